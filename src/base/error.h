@@ -1,0 +1,22 @@
+/* An error that carries its cause and remedy up to main, which alone prints it and exits. */
+#pragma once
+
+#include "src/base/util.h"
+
+/* The values are the exit statuses. */
+enum error_kind {
+	ERROR_SYSTEM = 1, /* cannot measure, read or write */
+	ERROR_USAGE = 2,  /* a wrong command line */
+	ERROR_NOT_EXECUTABLE = 126,
+	ERROR_NOT_FOUND = 127,
+};
+
+struct error {
+	enum error_kind kind;
+	char message[1024];
+};
+
+void error_set(struct error *error, enum error_kind kind, const char *format, ...) PRINTF(3, 4);
+
+/* For `return FAIL(error, ...)` in a function that returns whether it succeeded. */
+#define FAIL(...) (error_set(__VA_ARGS__), false)

@@ -1,0 +1,18 @@
+/* Reading the kernel's text files in /proc and /sys. Paths are printf formats. */
+#pragma once
+
+#include "src/base/vector.h"
+
+/* The whole file as a string to free, or NULL with errno set. */
+char *file_read(const char *format, ...) PRINTF(1, 2);
+
+/* The number that the file begins with, or `otherwise`. */
+int64_t file_read_number(int64_t otherwise, const char *format, ...) PRINTF(2, 3);
+
+FILE *file_open(const char *format, ...) PRINTF(1, 2);
+
+/* Appends the numbers among a directory's names: the pids in /proc, the tids in /proc/PID/task. */
+bool file_list_ids(id_vector *ids, const char *format, ...) PRINTF(2, 3);
+
+/* What follows "NAME:" in the text of a file like /proc/PID/status, or "". */
+const char *status_field(const char *status, const char *name);

@@ -1,0 +1,25 @@
+/* What tells one mapped file from another. A path never does. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+	MAX_BUILD_ID = 20
+};
+
+struct build_id {
+	uint8_t bytes[MAX_BUILD_ID]; /* zero past `size` */
+	uint32_t size;
+};
+
+/* The kernel gives either the build id or the rest; what it does not give is zero. There is no padding. */
+struct file_identity {
+	struct build_id build_id;
+	uint64_t device, inode, generation;
+};
+
+/* An executable mapping as the kernel reports it, in a record or in /proc. */
+struct mapped_range {
+	uint64_t start, end, offset;
+	struct file_identity file;
+};

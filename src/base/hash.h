@@ -1,0 +1,33 @@
+/* Fast hashing of short keys. Not cryptographic. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t hash_word(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+	return hash ^ (hash >> 29);
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+{
+	const uint8_t *next = bytes;
+	uint64_t word;
+
+	for (; size >= sizeof(word); size -= sizeof(word), next += sizeof(word)) {
+		memcpy(&word, next, sizeof(word));
+		hash = hash_word(hash, word);
+	}
+	if (!size)
+		return hash;
+	for (word = size; size; size--)
+		word = word << 8 | *next++;
+	return hash_word(hash, word);
+}
+
+static inline uint64_t hash_string(uint64_t hash, const char *text)
+{
+	return hash_bytes(hash + 1, text, strlen(text));
+}

@@ -1,0 +1,43 @@
+#include "src/base/notice.h"
+
+#include <stdarg.h>
+
+const char *notice_code(enum notice_kind kind)
+{
+	static const char *const codes[] = {
+#define X(constant, code) [constant] = (code),
+		NOTICE_KINDS(X)
+#undef X
+	};
+
+	return codes[kind];
+}
+
+void notices_add(notice_vector *notices, enum notice_kind kind, const char *format, ...)
+{
+	va_list arguments;
+	char text[1024];
+	size_t place = notices->count;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	const struct notice notice = { .kind = kind, .text = xstrdup(text) };
+	while (place && notices->items[place - 1].kind > kind)
+		place--;
+	vector_splice(notices, place, 0, &notice, 1);
+}
+
+void notices_add_all(notice_vector *notices, const notice_vector *more)
+{
+	vector_for_each(notice, more)
+		notices_add(notices, notice->kind, "%s", notice->text);
+}
+
+void notices_deinit(notice_vector *notices)
+{
+	vector_for_each(notice, notices)
+		free(notice->text);
+	vector_deinit(notices);
+}

@@ -1,0 +1,44 @@
+/* Notices: what the user must know to read a profile rightly, with the remedy where there is one. */
+#pragma once
+
+#include "src/base/vector.h"
+
+/* X(constant, code in JSON), the most pressing first. */
+#define NOTICE_KINDS(X)                                                                                                \
+	X(NOTICE_TARGET_EXITED, "target-exited")                                                                       \
+	X(NOTICE_LAG, "lag")                                                                                           \
+	X(NOTICE_LOST, "lost")                                                                                         \
+	X(NOTICE_DROPPED, "dropped")                                                                                   \
+	X(NOTICE_TASKS_LOST, "tasks-lost")                                                                             \
+	X(NOTICE_THROTTLED, "throttled")                                                                               \
+	X(NOTICE_TRUNCATED, "truncated")                                                                               \
+	X(NOTICE_NOT_ATTACHED, "not-attached")                                                                         \
+	X(NOTICE_OWN_PROCESSES, "own-processes")                                                                       \
+	X(NOTICE_USER_ONLY, "user-only")                                                                               \
+	X(NOTICE_EARLIER_CHILDREN, "earlier-children")                                                                 \
+	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
+	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
+	X(NOTICE_NO_SYMBOLS, "no-symbols")                                                                             \
+	X(NOTICE_NO_PMU, "no-pmu")
+
+enum notice_kind {
+#define X(constant, code) constant,
+	NOTICE_KINDS(X)
+#undef X
+	NOTICE_KIND_COUNT
+};
+
+struct notice {
+	enum notice_kind kind;
+	char *text; /* may hold outside text, not escaped */
+};
+
+typedef VECTOR(struct notice) notice_vector;
+
+const char *notice_code(enum notice_kind kind);
+
+/* Keeps the list in order of kind. */
+void notices_add(notice_vector *notices, enum notice_kind kind, const char *format, ...) PRINTF(3, 4);
+
+void notices_add_all(notice_vector *notices, const notice_vector *more);
+void notices_deinit(notice_vector *notices);

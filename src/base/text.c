@@ -1,0 +1,162 @@
+#include "src/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <strings.h>
+#include <wchar.h>
+#include <wctype.h>
+
+void text_copy(char *to, size_t size, const char *from)
+{
+	const size_t length = strnlen(from, size - 1);
+
+	memcpy(to, from, length);
+	memset(to + length, 0, size - length);
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *skip_space(const char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+char *text_trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + (skip_space(text) - text);
+}
+
+void text_split(const char *text, const char *separators, string_vector *parts)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest;) {
+		const char *const part = text_trim(strsep(&rest, separators));
+
+		if (*part)
+			vector_push(parts, xstrdup(part));
+	}
+}
+
+/* Returns what follows the number and its white space, or NULL. */
+static const char *read_number(const char *text, uint64_t *number)
+{
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((unsigned char)*text))
+		return NULL;
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	return errno ? NULL : skip_space(end);
+}
+
+bool text_to_number(const char *text, uint64_t *number)
+{
+	const char *const rest = read_number(text, number);
+
+	return rest && !*rest;
+}
+
+bool text_to_size(const char *text, uint64_t *bytes)
+{
+	static const char units[] = "kmg";
+	const char *rest = read_number(text, bytes);
+
+	if (!rest)
+		return false;
+
+	const char *const unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
+	if (unit) {
+		if (__builtin_mul_overflow(*bytes, UINT64_C(1024) << (10 * (unit - units)), bytes))
+			return false;
+		rest += strncasecmp(rest + 1, "ib", 2) == 0 ? 2 : 1;
+	}
+	if (tolower((unsigned char)*rest) == 'b')
+		rest++;
+	return !*skip_space(rest);
+}
+
+/* The length of the character at `text`, or 0 if there is no valid one. */
+static size_t decode(const char *text, wchar_t *character)
+{
+	mbstate_t state = { 0 };
+
+	*character = (unsigned char)*text;
+	if (*character < 0x80)
+		return 1;
+
+	const size_t length = mbrtowc(character, text, strnlen(text, 4), &state);
+	return length <= 4 && *character <= 0x10ffff ? length : 0;
+}
+
+static bool is_printable(wchar_t character)
+{
+	const bool reorders =
+		(character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+
+	return iswprint((wint_t)character) && !reorders;
+}
+
+char *text_escape(const char *text, enum escape what)
+{
+	char *const escaped = xreallocarray(NULL, strlen(text) + 1, 4);
+	char *end = escaped;
+
+	while (*text) {
+		wchar_t character;
+		const size_t length = decode(text, &character);
+
+		if (length && (what == ESCAPE_INVALID || is_printable(character))) {
+			end = mempcpy(end, text, length);
+			text += length;
+			continue;
+		}
+		for (size_t i = 0; i < MAX(length, 1); i++)
+			end += snprintf(end, 5, "\\x%02x", (unsigned char)*text++);
+	}
+	*end = '\0';
+	return escaped;
+}
+
+/* Walks the text until it ends or would pass `limit` columns. Returns the bytes walked. */
+static size_t walk(const char *text, int32_t limit, int32_t *width)
+{
+	size_t walked = 0;
+
+	for (*width = 0; text[walked];) {
+		wchar_t character;
+		const size_t length = decode(text + walked, &character);
+		const int32_t columns = length && character >= 0x80 ? wcwidth(character) : 1;
+
+		if (*width + columns > limit)
+			break;
+		*width += MAX(columns, 0);
+		walked += MAX(length, 1);
+	}
+	return walked;
+}
+
+int32_t text_width(const char *text)
+{
+	int32_t width;
+
+	walk(text, INT32_MAX - 2, &width);
+	return width;
+}
+
+size_t text_fit(const char *text, int32_t width)
+{
+	int32_t used;
+
+	return walk(text, width, &used);
+}

@@ -1,0 +1,35 @@
+/* Reading what people type, and making outside text safe to show. */
+#pragma once
+
+#include "src/base/vector.h"
+
+/* Copies as much as fits and zeroes the rest, so that the array can be compared as bytes. */
+void text_copy(char *to, size_t size, const char *from);
+
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+/* Appends copies of the parts between any of `separators`, trimmed. Empty parts are left out. */
+void text_split(const char *text, const char *separators, string_vector *parts);
+
+/* A whole decimal number with no sign, and white space around it at most. */
+MUST_CHECK bool text_to_number(const char *text, uint64_t *number);
+
+/* A number of bytes, with an optional K, M or G (powers of 1024) and B or iB, in any letter case. */
+MUST_CHECK bool text_to_size(const char *text, uint64_t *bytes);
+
+enum escape {
+	ESCAPE_INVALID,     /* bytes that are no character in the thread's locale */
+	ESCAPE_UNPRINTABLE, /* those, control characters, and characters that reorder text */
+};
+
+/* A copy with such bytes written as \xNN. */
+char *text_escape(const char *text, enum escape what);
+
+/* The columns that escaped text takes on a terminal. */
+int32_t text_width(const char *text);
+
+/* How many bytes of escaped text fit into `width` columns. */
+size_t text_fit(const char *text, int32_t width);

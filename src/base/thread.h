@@ -1,0 +1,19 @@
+/* Starting threads and waking them. */
+#pragma once
+
+#include <poll.h>
+#include <pthread.h>
+
+#include "src/base/error.h"
+
+/* `stack_size` 0 is the default. `name` is what the thread view shows. */
+MUST_CHECK bool thread_start(pthread_t *thread, const char *name, size_t stack_size, void *(*run)(void *),
+                             void *argument, struct error *error);
+
+/* A wakeup is a descriptor that polls readable from wakeup_signal until wakeup_clear. Signalling never blocks. */
+MUST_CHECK bool wakeup_open(int *fd, struct error *error);
+void wakeup_signal(int fd);
+void wakeup_clear(int fd);
+
+/* Polls until something is ready or the deadline, which may be NEVER, has come. */
+void poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);

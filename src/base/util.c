@@ -1,0 +1,44 @@
+#include "src/base/util.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+static void *or_abort(void *pointer)
+{
+	if (!pointer) {
+		fputs("ptop: out of memory\n", stderr);
+		abort();
+	}
+	return pointer;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return or_abort(calloc(MAX(count, 1), size));
+}
+
+void *xreallocarray(void *pointer, size_t count, size_t size)
+{
+	return or_abort(reallocarray(pointer, MAX(count, 1), size));
+}
+
+char *xstrdup(const char *text)
+{
+	return or_abort(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return or_abort(strndup(text, length));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	const int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return or_abort(length < 0 ? NULL : text);
+}

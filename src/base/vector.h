@@ -1,0 +1,82 @@
+/* A growable array of any type. A zeroed one is empty. Growth moves the items. */
+#pragma once
+
+#include <string.h>
+
+#include "src/base/util.h"
+
+#define VECTOR(type)                                                                                                   \
+	struct {                                                                                                       \
+		type *items;                                                                                           \
+		size_t count, capacity;                                                                                \
+	}
+
+#define vector_item_size(vector) sizeof(__typeof__(*(vector)->items))
+
+/* Makes room for `extra` more items. */
+#define vector_reserve(vector, extra)                                                                                  \
+	((vector)->items = vector_grow((vector)->items, &(vector)->capacity, (vector)->count + (extra),                \
+	                               vector_item_size(vector)))
+
+#define vector_push(vector, ...) (vector_reserve(vector, 1), (void)((vector)->items[(vector)->count++] = (__VA_ARGS__)))
+
+/* Replaces `removed` items at `index` with `added` items from `source`, which must not lie in the vector. */
+#define vector_splice(vector, index, removed, source, added)                                                           \
+	(vector_reserve(vector, added),                                                                                \
+	 vector_replace((vector)->items, &(vector)->count, vector_item_size(vector), index, removed, source, added))
+
+#define vector_append(vector, source, added) vector_splice(vector, (vector)->count, 0, source, added)
+
+#define vector_shrink(vector)                                                                                          \
+	((vector)->items = xreallocarray((vector)->items, (vector)->count, vector_item_size(vector)),                  \
+	 (vector)->capacity = (vector)->count)
+
+#define vector_sort(vector, compare)                                                                                   \
+	((vector)->count > 1 ? qsort((vector)->items, (vector)->count, vector_item_size(vector), compare) : (void)0)
+
+#define vector_deinit(vector) (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
+
+/* `item` points at each item in turn. The body must not add or remove items. */
+#define vector_for_each(item, vector)                                                                                  \
+	for (__typeof__((vector)->items + 0) item = (vector)->items; item && item < (vector)->items + (vector)->count; \
+	     item++)
+
+static inline void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
+{
+	if (items && needed <= *capacity)
+		return items;
+	*capacity = MAX(needed, *capacity * 2);
+	return xreallocarray(items, *capacity, item_size);
+}
+
+static inline void vector_replace(void *items, size_t *count, size_t item_size, size_t index, size_t removed,
+                                  const void *source, size_t added)
+{
+	uint8_t *const place = (uint8_t *)items + index * item_size;
+
+	if (index + removed < *count)
+		memmove(place + added * item_size, place + removed * item_size, (*count - index - removed) * item_size);
+	if (added)
+		memcpy(place, source, added * item_size);
+	*count = *count - removed + added;
+}
+
+typedef VECTOR(int32_t) id_vector;
+typedef VECTOR(char) char_vector;
+typedef VECTOR(char *) string_vector;
+
+static inline bool id_vector_has(const id_vector *ids, int32_t wanted)
+{
+	vector_for_each(id, ids)
+		if (*id == wanted)
+			return true;
+	return false;
+}
+
+/* Frees the strings too. */
+static inline void string_vector_deinit(string_vector *strings)
+{
+	vector_for_each(string, strings)
+		free(*string);
+	vector_deinit(strings);
+}
