@@ -1,0 +1,148 @@
+#include "events/features.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "src/base/file.h"
+
+enum {
+	CAPABILITY_PERFMON = 38,
+	SECCOMP_FILTER = 2,
+	PARANOID_UNKNOWN = -2,
+	PARANOID_NOTHING = 3
+};
+
+int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, uint32_t flags)
+{
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr perf_dummy_attr(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(struct perf_event_attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
+int features_try(const struct features *features, struct perf_event_attr *attr)
+{
+	AUTO_CLOSE int fd = perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, features->cpu, 0);
+
+	return fd < 0 ? errno : 0;
+}
+
+static void ask_kernel(struct perf_event_attr *attr)
+{
+	attr->exclude_kernel = 0;
+}
+
+static void ask_ksymbol(struct perf_event_attr *attr)
+{
+	attr->ksymbol = 1;
+}
+
+static void ask_cgroup(struct perf_event_attr *attr)
+{
+	attr->cgroup = 1;
+	attr->sample_type = PERF_SAMPLE_CGROUP;
+}
+
+static void ask_build_id(struct perf_event_attr *attr)
+{
+	attr->build_id = 1;
+}
+
+static void ask_lost_count(struct perf_event_attr *attr)
+{
+	attr->read_format = READ_FORMAT_LOST;
+}
+
+static const struct {
+	void (*ask)(struct perf_event_attr *attr);
+	const char *fallback;
+} probes[FEATURE_COUNT] = {
+	[FEATURE_CPU_WIDE] = { NULL, "sampling whole CPUs is not permitted: attaching to each thread" },
+	[FEATURE_KERNEL] = { ask_kernel, "sampling the kernel is not permitted: user code only" },
+	[FEATURE_KSYMBOL] = { ask_ksymbol, "no KSYMBOL records (Linux 5.1): new BPF programs have no names" },
+	[FEATURE_CGROUP] = { ask_cgroup, "no cgroup in samples (Linux 5.7): reading it from /proc" },
+	[FEATURE_BUILD_ID] = { ask_build_id, "no build ids in map records (Linux 5.12): knowing files by inode" },
+	[FEATURE_LOST_COUNT] = { ask_lost_count, "no loss count for each event (Linux 6.0): counting LOST records" },
+};
+
+const char *feature_fallback(enum feature feature)
+{
+	return probes[feature].fallback;
+}
+
+static bool explain_refusal(const struct features *features, int code, struct error *error)
+{
+	AUTO_FREE char *status = file_read("/proc/self/status");
+	const uint64_t capabilities = strtoull(status_field(status, "CapEff"), NULL, 16);
+	const bool capable = capabilities >> CAP_SYS_ADMIN & 1 || capabilities >> CAPABILITY_PERFMON & 1;
+	const bool filtered = strtol(status_field(status, "Seccomp"), NULL, 10) == SECCOMP_FILTER;
+	const bool paranoid = features->paranoid >= PARANOID_NOTHING && code == EACCES;
+
+	/* The kernel itself answers a null attr with EFAULT; a filter refuses it like any other call. */
+	if (filtered && !paranoid && perf_open(NULL, 0, -1, 0) < 0 && errno != EFAULT)
+		return FAIL(error, ERROR_SYSTEM,
+		            "a seccomp filter blocks perf_event_open (%s), as containers do by default.\n"
+		            "Start the container with the capability that lifts it: docker run --cap-add PERFMON ...\n"
+		            "or allow the call in the filter (systemd: SystemCallFilter=perf_event_open)",
+		            strerror(code));
+	if (paranoid)
+		return FAIL(error, ERROR_SYSTEM,
+		            "kernel.perf_event_paranoid is %d, which lets only privileged users measure%s.\n"
+		            "Run: sudo ptop\n"
+		            "or let users profile their own processes: sudo sysctl kernel.perf_event_paranoid=2",
+		            features->paranoid, capable ? ", and this process's capabilities do not count for it" : "");
+	if (code == ENOSYS)
+		return FAIL(error, ERROR_SYSTEM,
+		            "this kernel has no perf events. Boot one built with CONFIG_PERF_EVENTS=y");
+	if (code != EACCES && code != EPERM)
+		return FAIL(error, ERROR_SYSTEM, "perf_event_open failed: %s%s", strerror(code),
+		            code == EMFILE ? ". Raise the limit (ulimit -n)" : ". ptop needs Linux 5.4 or later");
+	if (!capable)
+		return FAIL(error, ERROR_SYSTEM,
+		            "perf_event_open is not permitted (%s), and ptop lacks the capability CAP_PERFMON.\n"
+		            "Run: sudo ptop\n"
+		            "or grant it: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep \"$(command -v ptop)\"",
+		            strerror(code));
+	return FAIL(error, ERROR_SYSTEM,
+	            "a security module (SELinux, AppArmor or lockdown) denies perf_event_open (%s).\n"
+	            "See which, and its rule: sudo dmesg | grep -i -e denied -e lockdown",
+	            strerror(code));
+}
+
+bool features_probe(struct features *features, int32_t cpu, struct error *error)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	*features = (struct features){
+		.has[FEATURE_CPU_WIDE] = true,
+		.cpu = cpu,
+		.paranoid = (int32_t)file_read_number(PARANOID_UNKNOWN, "/proc/sys/kernel/perf_event_paranoid"),
+		.max_frequency = (uint64_t)file_read_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate"),
+	};
+	if (features_try(features, &attr)) {
+		features->has[FEATURE_CPU_WIDE] = false;
+
+		const int code = features_try(features, &attr);
+		if (code)
+			return explain_refusal(features, code, error);
+	}
+	for (size_t i = 0; i < FEATURE_COUNT; i++) {
+		if (!probes[i].ask)
+			continue;
+		attr = perf_dummy_attr();
+		probes[i].ask(&attr);
+		features->has[i] = !features_try(features, &attr);
+	}
+	return true;
+}

@@ -1,0 +1,41 @@
+/* What this kernel can do, and what it lets this user do: found once, by trying. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "src/base/error.h"
+
+enum feature {
+	FEATURE_CPU_WIDE, /* may sample every task on a CPU */
+	FEATURE_KERNEL,   /* may sample kernel code */
+	FEATURE_KSYMBOL,
+	FEATURE_CGROUP,
+	FEATURE_BUILD_ID,
+	FEATURE_LOST_COUNT,
+	FEATURE_COUNT
+};
+
+struct features {
+	bool has[FEATURE_COUNT];
+	int32_t cpu;      /* an online CPU to try things on */
+	int32_t paranoid; /* kernel.perf_event_paranoid */
+	uint64_t max_frequency;
+};
+
+/* Fails, naming the cause and its remedy, when nothing at all may be measured. */
+MUST_CHECK bool features_probe(struct features *features, int32_t cpu, struct error *error);
+
+/* What ptop does without the feature. */
+const char *feature_fallback(enum feature feature);
+
+/* 0 if the kernel would open this event, else the errno. */
+int features_try(const struct features *features, struct perf_event_attr *attr);
+
+/* The one call of perf_event_open. The descriptor closes on exec. */
+int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, uint32_t flags);
+
+/* An event that counts nothing and that any user who may measure at all may open. */
+struct perf_event_attr perf_dummy_attr(void);
+
+/* PERF_FORMAT_LOST, which kernel headers have only from Linux 6.0. */
+#define READ_FORMAT_LOST (UINT64_C(1) << 4)

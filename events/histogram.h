@@ -1,0 +1,108 @@
+/*
+ * The lock-free histogram. Each reader counts samples by raw key in a shard of its own, and hands it to the collector
+ * a page at a time. A shard has two pages, so neither side ever waits for the other, and nothing is allocated.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "src/base/util.h"
+
+enum {
+	HISTOGRAM_PAGE_ENTRIES = 2048
+};
+
+/* No padding: keys are hashed and compared as bytes. */
+struct histogram_key {
+	uint64_t ip, cgroup;
+	int32_t pid, tid;
+	uint32_t slice; /* on the grid of time slices */
+	uint32_t epoch; /* changes when addresses or ids may have changed their meaning */
+	uint32_t origin;
+	uint16_t cpu;
+	uint8_t event, mode;
+};
+
+/* What samples add up to. */
+struct weight {
+	uint64_t samples;
+	uint64_t sum;   /* of their periods */
+	double squares; /* of their periods, for the effective sample size */
+};
+
+static inline void weight_add(struct weight *weight, const struct weight *more)
+{
+	weight->samples += more->samples;
+	weight->sum += more->sum;
+	weight->squares += more->squares;
+}
+
+struct histogram_entry {
+	struct histogram_key key;
+	uint64_t first_ns, last_ns;
+	struct weight weight;
+};
+
+/* A stretch of time; `to_ns` is 0 if there is none. */
+struct span {
+	uint64_t from_ns, to_ns;
+};
+
+static inline void span_include(struct span *span, struct span more)
+{
+	if (more.to_ns)
+		*span = span->to_ns ? (struct span){ MIN(span->from_ns, more.from_ns), MAX(span->to_ns, more.to_ns) }
+		                    : more;
+}
+
+/* One counter for each kind of loss. */
+struct losses {
+	uint64_t lost;      /* samples that the kernel had no room for */
+	uint64_t dropped;   /* samples that ptop had no room for */
+	uint64_t throttled; /* times that the kernel suspended an event for sampling too fast */
+};
+
+static inline void losses_add(struct losses *losses, const struct losses *more)
+{
+	losses->lost += more->lost;
+	losses->dropped += more->dropped;
+	losses->throttled += more->throttled;
+}
+
+/* What a reader saw beside samples. */
+struct reader_report {
+	uint64_t drained_ns; /* all earlier records are on this page or an earlier one, or in the queue */
+	struct losses losses;
+	uint64_t lost_records; /* by LOST records, which do not say whether they were samples */
+	struct span overflow;  /* the kernel may have had no room for records */
+	struct span gap;       /* task or map records were dropped */
+};
+
+struct histogram_page {
+	struct reader_report report;
+	size_t count;
+	struct histogram_entry entries[HISTOGRAM_PAGE_ENTRIES];
+};
+
+struct histogram_shard {
+	/* The reader's. */
+	struct histogram_page *active;
+	uint16_t index[HISTOGRAM_PAGE_ENTRIES * 2]; /* positions in the active page, plus one */
+
+	/* The page that is not active is in one of these, or with the collector. */
+	_Atomic(struct histogram_page *) published, spare;
+};
+
+void histogram_init(struct histogram_shard *shard);
+void histogram_deinit(struct histogram_shard *shard);
+
+/* Reader. False, and nothing is counted, if the key is new and the page is full. */
+MUST_CHECK bool histogram_add(struct histogram_shard *shard, const struct histogram_key *key, uint64_t time_ns,
+                              uint64_t period);
+
+/* Reader. Hands over the active page; false if the collector has not returned the last one. */
+MUST_CHECK bool histogram_publish(struct histogram_shard *shard);
+
+/* Collector. The published page or NULL. It must be returned before another can come. */
+struct histogram_page *histogram_take(struct histogram_shard *shard);
+void histogram_return(struct histogram_shard *shard, struct histogram_page *page);

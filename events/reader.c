@@ -1,0 +1,300 @@
+#include "events/reader.h"
+
+#include "src/base/clock.h"
+#include "src/base/thread.h"
+
+#define QUEUE_SIZE (128 * KIB)
+#define STACK_SIZE (256 * KIB)
+
+/* The largest record that ptop asks for: a mapping with a path of PATH_MAX. */
+#define LARGEST_RECORD (4 * KIB + 256)
+
+/* While the collector has no room, records wait in the kernel's ring. Once that is half full, they wait this long. */
+#define PATIENCE_NS (50 * MILLISECOND)
+#define RETRY_NS MILLISECOND
+
+enum {
+	EPOCHS = 256
+};
+
+struct reader {
+	struct reader_config config;
+	pthread_t thread;
+	bool started;
+	int wakeup_fd;
+
+	/* The reader's own. */
+	uint64_t answered_ns, last_record_ns, stalled_since_ns;
+	uint32_t epochs[EPOCHS]; /* by pid, hashed: a busy process keeps its entries while others fork and map */
+	uint32_t kernel_epoch;
+	struct ring_scratch scratch;
+
+	/* Shared. */
+	struct histogram_shard shard;
+	struct ring queue;
+	_Atomic uint64_t queue_head, queue_tail;
+	_Atomic uint64_t asked_ns;
+	atomic_bool holding; /* it has taken records from the ring that it has not yet published */
+	atomic_bool stopping;
+
+	/* The collector's own. */
+	uint64_t taken_ns, idle_ns;
+};
+
+struct reader *reader_create(const struct reader_config *config, struct error *error)
+{
+	struct reader *const reader = xcalloc(1, sizeof(*reader));
+
+	reader->config = *config;
+	reader->last_record_ns = reader->taken_ns = config->grid.origin_ns;
+	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, xcalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
+	histogram_init(&reader->shard);
+	if (wakeup_open(&reader->wakeup_fd, error))
+		return reader;
+	reader_destroy(reader);
+	return NULL;
+}
+
+void reader_destroy(struct reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->started) {
+		atomic_store(&reader->stopping, true);
+		wakeup_signal(reader->wakeup_fd);
+		pthread_join(reader->thread, NULL);
+	}
+	close_fd(&reader->wakeup_fd);
+	histogram_deinit(&reader->shard);
+	free(reader->queue.data);
+	free(reader);
+}
+
+static struct reader_report *report_of(struct reader *reader)
+{
+	return &reader->shard.active->report;
+}
+
+static bool count_sample(struct reader *reader, const struct source *source, const struct sample *sample)
+{
+	const struct grid *const grid = &reader->config.grid;
+	const struct histogram_key key = {
+		.ip = sample->ip,
+		.cgroup = sample->cgroup,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns),
+		.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch,
+		.origin = source->origin,
+		.cpu = (uint16_t)reader->config.cpu,
+		.event = (uint8_t)source->event,
+		.mode = (uint8_t)sample->mode,
+	};
+
+	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
+}
+
+/* False if the record must be queued and there is no room. */
+static bool note_record(struct reader *reader, const struct perf_event_header *record, uint64_t time_ns)
+{
+	struct reader_report *const report = report_of(reader);
+
+	if (record_is_change(record)) {
+		if (record->type == PERF_RECORD_KSYMBOL)
+			reader->kernel_epoch++;
+		else
+			reader->epochs[(uint32_t)record_pid(record) % EPOCHS]++;
+		return ring_push(&reader->queue, record);
+	}
+	if (record->type == PERF_RECORD_LOST) {
+		report->lost_records += record_lost_count(record);
+		span_include(&report->overflow, (struct span){ reader->last_record_ns, time_ns });
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+		report->losses.lost += record_lost_count(record);
+	} else if (record->type == PERF_RECORD_THROTTLE) {
+		report->losses.throttled++;
+	}
+	return true;
+}
+
+static void drop_record(struct reader *reader, const struct perf_event_header *record, uint64_t time_ns)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		report_of(reader)->losses.dropped++;
+	else
+		span_include(&report_of(reader)->gap, (struct span){ time_ns, time_ns });
+}
+
+enum outcome {
+	CONSUMED,
+	TOO_NEW,
+	NO_ROOM
+};
+
+static enum outcome consume(struct reader *reader, const struct perf_event_header *record, uint64_t until_ns,
+                            bool may_drop)
+{
+	const struct source *const source = sources_find(reader->config.sources, record_id(record));
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct sample sample;
+
+	if (!source || (is_sample && !record_to_sample(record, source, &sample))) {
+		drop_record(reader, record, reader->last_record_ns);
+		return CONSUMED;
+	}
+
+	const uint64_t time_ns = is_sample ? sample.time_ns : record_time_ns(record, source);
+	if (time_ns > until_ns)
+		return TOO_NEW;
+	if (!(is_sample ? count_sample(reader, source, &sample) : note_record(reader, record, time_ns))) {
+		if (!may_drop)
+			return NO_ROOM;
+		drop_record(reader, record, time_ns);
+	}
+	reader->last_record_ns = MAX(reader->last_record_ns, time_ns);
+	return CONSUMED;
+}
+
+/* False if it stopped for want of room. */
+static bool drain(struct reader *reader, uint64_t until_ns, uint64_t now)
+{
+	const struct ring *const ring = &reader->config.ring;
+	struct ring_view view = ring_begin(ring);
+	const size_t used = (size_t)(view.end - view.next);
+	const bool may_drop =
+		reader->stalled_since_ns && now - reader->stalled_since_ns > PATIENCE_NS && used > ring->size / 2;
+	enum outcome outcome = CONSUMED;
+	bool damaged = false;
+
+	if (!used)
+		return true;
+
+	/* Relaxed: the release in ring_commit orders it before the ring looks empty. */
+	atomic_store_explicit(&reader->holding, true, memory_order_relaxed);
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &reader->scratch, &damaged));) {
+		outcome = consume(reader, record, until_ns, may_drop);
+		if (outcome != CONSUMED)
+			break;
+		ring_advance(&view, record);
+	}
+	ring_commit(&view);
+
+	/* The kernel tells of a loss only with its next record, which may be long in coming. A full ring tells now. */
+	if (ring->size - used < MIN(LARGEST_RECORD, ring->size / 8))
+		span_include(&report_of(reader)->overflow, (struct span){ reader->last_record_ns, now });
+	if (damaged)
+		span_include(&report_of(reader)->gap, (struct span){ reader->last_record_ns, now });
+	return outcome != NO_ROOM;
+}
+
+static bool publish(struct reader *reader, uint64_t drained_ns)
+{
+	report_of(reader)->drained_ns = drained_ns;
+	if (!histogram_publish(&reader->shard))
+		return false;
+
+	/* Release: a collector that sees this finds the page. */
+	atomic_store_explicit(&reader->holding, false, memory_order_release);
+	return true;
+}
+
+bool reader_step(struct reader *reader, uint64_t now)
+{
+	/* Relaxed: the time is the whole message. */
+	const uint64_t asked_ns = atomic_load_explicit(&reader->asked_ns, memory_order_relaxed);
+	const bool flushing = asked_ns > reader->answered_ns;
+	const uint64_t until_ns = flushing ? asked_ns : now;
+	const bool drained = drain(reader, until_ns, now);
+	const bool filling =
+		reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 || ring_used(&reader->queue) > QUEUE_SIZE / 2;
+
+	if (drained && !flushing && !filling) {
+		reader->stalled_since_ns = 0;
+		return true;
+	}
+
+	const bool published = publish(reader, drained ? until_ns : minus_or_zero(reader->last_record_ns, 1));
+	if (published)
+		reader->stalled_since_ns = 0;
+	else if (!reader->stalled_since_ns)
+		reader->stalled_since_ns = now;
+	if (published && drained && flushing)
+		reader->answered_ns = asked_ns;
+	wakeup_signal(reader->config.collector_fd);
+	return drained && (published || !flushing);
+}
+
+static void *run(void *argument)
+{
+	struct reader *const reader = argument;
+	struct pollfd fds[] = { { .fd = reader->wakeup_fd, .events = POLLIN },
+		                { .fd = reader->config.ring_fd, .events = POLLIN } };
+
+	for (bool done = true; !atomic_load(&reader->stopping);) {
+		poll_until(fds, ARRAY_SIZE(fds), done ? NEVER : now_ns() + RETRY_NS);
+		if (fds[0].revents)
+			wakeup_clear(reader->wakeup_fd);
+		if (fds[1].revents & ~POLLIN)
+			fds[1].fd = -1; /* it would poll so for ever; flushes still drain the ring */
+		done = reader_step(reader, now_ns());
+	}
+	return NULL;
+}
+
+bool reader_start(struct reader *reader, struct error *error)
+{
+	reader->started = thread_start(&reader->thread, "ptop-reader", STACK_SIZE, run, reader, error);
+	return reader->started;
+}
+
+void reader_ask_flush(struct reader *reader, uint64_t until_ns)
+{
+	/*
+	 * The reader of an idle CPU is left asleep. It sets `holding` before it empties the ring and clears it after it
+	 * publishes, so an empty ring and then no holding mean that the next reader_take gets all there is.
+	 */
+	if (!ring_used(&reader->config.ring) && !atomic_load_explicit(&reader->holding, memory_order_acquire)) {
+		reader->idle_ns = until_ns;
+		return;
+	}
+	atomic_store_explicit(&reader->asked_ns, until_ns, memory_order_relaxed);
+	wakeup_signal(reader->wakeup_fd);
+}
+
+static void take_changes(struct reader *reader, struct harvest *harvest)
+{
+	struct ring_view view = ring_begin(&reader->queue);
+	struct ring_scratch scratch;
+	struct change change;
+	bool damaged = false; /* never: the reader has checked every size */
+
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
+		if (record_to_change(record, sources_find(reader->config.sources, record_id(record)), &change))
+			harvest_add_change(harvest, change);
+		ring_advance(&view, record);
+	}
+	ring_commit(&view);
+}
+
+void reader_take(struct reader *reader, struct harvest *harvest, struct reader_report *report)
+{
+	struct histogram_page *const page = histogram_take(&reader->shard);
+
+	/* After the page, so that every change up to its time is in the queue. */
+	take_changes(reader, harvest);
+	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
+	if (!page)
+		return;
+	vector_append(&harvest->entries, page->entries, page->count);
+	losses_add(&report->losses, &page->report.losses);
+	report->lost_records += page->report.lost_records;
+	span_include(&report->overflow, page->report.overflow);
+	span_include(&report->gap, page->report.gap);
+	reader->taken_ns = MAX(reader->taken_ns, page->report.drained_ns);
+	histogram_return(&reader->shard, page);
+}
+
+uint64_t reader_taken_ns(const struct reader *reader)
+{
+	return reader->taken_ns;
+}

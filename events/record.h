@@ -1,0 +1,87 @@
+/* Decodes the kernel's records. Every size is checked, so the bytes may come from anywhere. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "src/base/file_identity.h"
+#include "src/base/vector.h"
+
+/* How one counter's records are laid out, and what they stand for. */
+struct source {
+	uint64_t id;
+	uint64_t sample_type;
+	uint64_t period; /* of samples that carry none */
+	uint32_t origin; /* which attachment the counter belongs to; later ones are greater */
+	uint16_t event;
+};
+
+enum cpu_mode {
+	MODE_UNKNOWN = PERF_RECORD_MISC_CPUMODE_UNKNOWN,
+	MODE_KERNEL = PERF_RECORD_MISC_KERNEL,
+	MODE_USER = PERF_RECORD_MISC_USER,
+	MODE_HYPERVISOR = PERF_RECORD_MISC_HYPERVISOR,
+	MODE_GUEST_KERNEL = PERF_RECORD_MISC_GUEST_KERNEL,
+	MODE_GUEST_USER = PERF_RECORD_MISC_GUEST_USER,
+};
+
+struct sample {
+	uint64_t ip, time_ns, period, cgroup;
+	int32_t pid, tid;
+	enum cpu_mode mode;
+};
+
+enum change_kind {
+	CHANGE_FORK,
+	CHANGE_EXIT,
+	CHANGE_COMM,
+	CHANGE_EXEC,
+	CHANGE_MAP,
+	CHANGE_KSYMBOL_ADD,
+	CHANGE_KSYMBOL_REMOVE,
+	CHANGE_CGROUP,
+	CHANGE_GAP_BEGIN, /* from here until the matching end, changes may have been lost */
+	CHANGE_GAP_END,
+};
+
+/* A task or map record: something that changes what later samples mean. */
+struct change {
+	enum change_kind kind;
+	uint64_t time_ns;
+	uint64_t sequence; /* orders changes of the same time */
+	int32_t pid, tid;
+	union {
+		struct {
+			int32_t pid, tid;
+		} parent;
+		struct mapped_range map;
+		struct {
+			uint64_t start, end;
+			bool is_bpf;
+		} ksymbol;
+		uint64_t cgroup;
+	};
+	char *name; /* the comm, path or symbol, or NULL; owned */
+};
+
+typedef VECTOR(struct change) change_vector;
+
+/* The PERF_SAMPLE_IDENTIFIER of any record, or 0. */
+uint64_t record_id(const struct perf_event_header *record);
+
+/* The time of a record that is no sample, or 0. */
+uint64_t record_time_ns(const struct perf_event_header *record, const struct source *source);
+
+/* How many a LOST or LOST_SAMPLES record stands for. */
+uint64_t record_lost_count(const struct perf_event_header *record);
+
+bool record_is_change(const struct perf_event_header *record);
+
+/* The process that a FORK, EXIT, COMM or MMAP2 record is about. */
+int32_t record_pid(const struct perf_event_header *record);
+
+MUST_CHECK bool record_to_sample(const struct perf_event_header *record, const struct source *source,
+                                 struct sample *sample);
+
+/* Allocates change->name, so readers never call it. */
+MUST_CHECK bool record_to_change(const struct perf_event_header *record, const struct source *source,
+                                 struct change *change);

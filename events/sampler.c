@@ -1,0 +1,97 @@
+#include "events/sampler.h"
+
+#include "events/reader.h"
+#include "src/base/clock.h"
+#include "src/base/thread.h"
+
+#define FLUSH_WAIT_NS (20 * MILLISECOND)
+#define STARVED_NS (2 * SECOND)
+
+struct sampler {
+	struct counters *counters;
+	bool counts_losses; /* the counters say how many samples they lost, which is more exact than LOST records */
+	VECTOR(struct reader *) readers;
+	int wakeup_fd;
+	uint64_t behind_since_ns;
+};
+
+struct sampler *sampler_create(struct counters *counters, const struct features *features, struct grid grid,
+                               struct error *error)
+{
+	struct sampler *const sampler = xcalloc(1, sizeof(*sampler));
+	size_t count;
+	const struct cpu_ring *const rings = counters_rings(counters, &count);
+	bool ok = wakeup_open(&sampler->wakeup_fd, error);
+
+	sampler->counters = counters;
+	sampler->counts_losses = features->has[FEATURE_LOST_COUNT];
+	for (const struct cpu_ring *ring = rings; ok && ring < rings + count; ring++) {
+		const struct reader_config config = { ring->cpu,      ring->ring, ring->fd,
+			                              &ring->sources, grid,       sampler->wakeup_fd };
+		struct reader *const reader = reader_create(&config, error);
+
+		vector_push(&sampler->readers, reader);
+		ok = reader && reader_start(reader, error);
+	}
+	if (ok)
+		return sampler;
+	sampler_destroy(sampler);
+	return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	vector_for_each(reader, &sampler->readers)
+		reader_destroy(*reader);
+	vector_deinit(&sampler->readers);
+	close_fd(&sampler->wakeup_fd);
+	free(sampler);
+}
+
+int sampler_fd(const struct sampler *sampler)
+{
+	return sampler->wakeup_fd;
+}
+
+void sampler_gather(struct sampler *sampler, struct harvest *harvest)
+{
+	struct reader_report report = { 0 };
+	uint64_t complete_ns = NEVER;
+
+	wakeup_clear(sampler->wakeup_fd);
+	vector_for_each(reader, &sampler->readers) {
+		reader_take(*reader, harvest, &report);
+		complete_ns = MIN(complete_ns, reader_taken_ns(*reader));
+	}
+	harvest->complete_ns = MAX(harvest->complete_ns, complete_ns);
+	losses_add(&harvest->losses, &report.losses);
+	if (!sampler->counts_losses)
+		harvest->losses.lost += report.lost_records;
+	if (report.overflow.to_ns && counters_lost_changes(sampler->counters))
+		span_include(&report.gap, report.overflow);
+	harvest_add_gap(harvest, report.gap);
+}
+
+void sampler_flush(struct sampler *sampler, uint64_t until_ns, struct harvest *harvest)
+{
+	const uint64_t deadline_ns = now_ns() + FLUSH_WAIT_NS, before_ns = harvest->complete_ns;
+	struct pollfd answer = { .fd = sampler->wakeup_fd, .events = POLLIN };
+
+	vector_for_each(reader, &sampler->readers)
+		reader_ask_flush(*reader, until_ns);
+	for (sampler_gather(sampler, harvest); harvest->complete_ns < until_ns && now_ns() < deadline_ns;) {
+		poll_until(&answer, 1, deadline_ns);
+		sampler_gather(sampler, harvest);
+	}
+
+	if (harvest->complete_ns > before_ns) {
+		sampler->behind_since_ns = 0;
+	} else if (!sampler->behind_since_ns) {
+		sampler->behind_since_ns = until_ns;
+	} else if (until_ns - sampler->behind_since_ns > STARVED_NS) {
+		harvest_add_gap(harvest, (struct span){ before_ns, until_ns });
+		harvest->complete_ns = until_ns;
+	}
+}
