@@ -1,0 +1,162 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include "src/base/text.h"
+#include "symbols/eh_frame.h"
+
+void elf_file_setup(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+Elf *elf_file_open(int fd)
+{
+	Elf *const elf = elf_begin(fd, ELF_C_READ, NULL);
+
+	if (elf_kind(elf) == ELF_K_ELF)
+		return elf;
+	elf_end(elf);
+	return NULL;
+}
+
+struct build_id elf_file_build_id(Elf *elf)
+{
+	struct build_id id = { 0 };
+	const void *bytes;
+	const ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+
+	if (size > 0 && size <= MAX_BUILD_ID) {
+		id.size = (uint32_t)size;
+		memcpy(id.bytes, bytes, id.size);
+	}
+	return id;
+}
+
+static Elf_Scn *section_of_type(Elf *elf, GElf_Word type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			return section;
+	return NULL;
+}
+
+static Elf_Scn *section_named(Elf *elf, const char *wanted)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *const name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (name && strcmp(name, wanted) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+static bool is_within_limit(Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	return !gelf_getshdr(section, &header) || header.sh_size <= MAX_TABLE_BYTES;
+}
+
+bool elf_file_has_symtab(Elf *elf)
+{
+	return section_of_type(elf, SHT_SYMTAB);
+}
+
+static enum binding binding_of(const GElf_Sym *symbol)
+{
+	/* An IFUNC symbol names the code that chooses an implementation, so any other name for that code is truer. */
+	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
+		return BINDING_LABEL;
+	switch (GELF_ST_BIND(symbol->st_info)) {
+	case STB_LOCAL:
+		return BINDING_LOCAL;
+	case STB_WEAK:
+		return BINDING_WEAK;
+	default:
+		return BINDING_GLOBAL;
+	}
+}
+
+static void add_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings, bool is_thumb_capable, struct symtab *table)
+{
+	const uint8_t type = GELF_ST_TYPE(symbol->st_info);
+	GElf_Shdr home;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
+	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR))
+		return;
+
+	const uint64_t start = symbol->st_value & ~(uint64_t)is_thumb_capable;
+	const char *const name = elf_strptr(elf, strings, symbol->st_name);
+
+	/* Arm's $x and $d, and the assembler's .L labels, mark places and name nothing. */
+	if (!name || !*name || (type == STT_NOTYPE && (*name == '$' || *name == '.')) ||
+	    start - home.sh_addr >= home.sh_size)
+		return;
+	symtab_add(table, &(struct symbol_source){
+				  .start = start,
+				  .size = symbol->st_size ? symbol->st_size : home.sh_addr + home.sh_size - start,
+				  .name = name,
+				  .binding = binding_of(symbol),
+				  .open_ended = !symbol->st_size,
+			  });
+}
+
+static enum trouble add_symbols(Elf *elf, Elf_Scn *section, struct symtab *table)
+{
+	GElf_Ehdr file;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!gelf_getehdr(elf, &file) || !gelf_getshdr(section, &header))
+		return TROUBLE_DAMAGED;
+	if (!is_within_limit(section) || !is_within_limit(elf_getscn(elf, header.sh_link)))
+		return TROUBLE_TOO_BIG;
+
+	Elf_Data *const data = elf_getdata(section, NULL);
+	if (!data || !elf_strptr(elf, header.sh_link, 0))
+		return TROUBLE_DAMAGED;
+	for (int index = 0; gelf_getsym(data, index, &symbol); index++)
+		add_symbol(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
+	return TROUBLE_NONE;
+}
+
+static void add_segments(Elf *elf, struct symtab *table)
+{
+	GElf_Phdr header;
+
+	for (int index = 0; gelf_getphdr(elf, index, &header); index++)
+		if (header.p_type == PT_LOAD)
+			vector_push(&table->segments,
+			            (struct segment){ header.p_offset, header.p_filesz, header.p_vaddr });
+}
+
+enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table)
+{
+	Elf *const named = debug ? debug : elf;
+	Elf_Scn *const all = section_of_type(named, SHT_SYMTAB), *const exported = section_of_type(elf, SHT_DYNSYM);
+	Elf_Scn *const frames = section_named(elf, ".eh_frame");
+
+	/* The segments are always the mapped file's: a debug file keeps their addresses but not their offsets. */
+	add_segments(elf, table);
+	if (!table->segments.count)
+		return TROUBLE_DAMAGED;
+
+	const enum trouble trouble = all ? add_symbols(named, all, table) : TROUBLE_STRIPPED;
+	if (exported && (trouble || table->symbols.count < 2))
+		add_symbols(elf, exported, table);
+	if (frames && is_within_limit(frames))
+		eh_frame_add_functions(elf, frames, table);
+	symtab_finish(table);
+	return trouble;
+}

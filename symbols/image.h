@@ -1,0 +1,81 @@
+/*
+ * An image is code that samples can land in: a file, the kernel, generated code. A sample is kept as an image and an
+ * offset, and is named only when a query asks, so names that load late still reach it. The collector owns all images.
+ */
+#pragma once
+
+#include "src/base/file_identity.h"
+#include "src/base/map.h"
+#include "symbols/symtab.h"
+#include "symbols/trouble.h"
+
+enum image_kind {
+	IMAGE_FILE,
+	IMAGE_VDSO,
+	IMAGE_JIT,
+	IMAGE_KERNEL,
+	IMAGE_MODULES, /* kernel code outside the kernel's own text, as it lay at one time */
+	IMAGE_KSYMBOL, /* one BPF program or trampoline */
+	IMAGE_GUEST,   /* or the hypervisor */
+	IMAGE_OTHER,   /* nothing that has names */
+};
+
+enum image_state {
+	IMAGE_UNOPENED, /* no sample has landed in it */
+	IMAGE_OPENING,
+	IMAGE_LOADING,
+	IMAGE_SETTLED, /* it has the names that it will get */
+};
+
+struct image {
+	enum image_kind kind;
+	enum image_state state;
+	enum trouble trouble;
+	char *path;
+	const char *name; /* what the DSO column shows */
+	struct file_identity identity;
+	uint64_t dso_id;     /* the same for images that are one DSO to the user */
+	struct image *twin;  /* the same code, met earlier under another identity; it has the names */
+	struct symtab table; /* empty until settled */
+	struct map demangled;
+	uint64_t mapped_ns; /* of the mapping for which it was opened */
+	uint64_t asked_ns;  /* when it was opened */
+	bool in_use;        /* set by whoever refers to it before images_sweep */
+};
+
+/* Where an offset lies. The ids stay the same when images are freed and loaded again. */
+struct place {
+	uint64_t dso_id, symbol_id;
+	const struct symbol *symbol; /* NULL outside every known function */
+	const char *module;          /* of a kernel symbol, or NULL */
+};
+
+/* Room for a label that has to be put together. */
+struct label_buffer {
+	char text[320];
+};
+
+struct image *image_create(enum image_kind kind, const char *path);
+void image_destroy(struct image *image);
+
+/* The image that has this one's names. The calls below want that one. */
+static inline struct image *image_original(struct image *image)
+{
+	return image->twin ? image->twin : image;
+}
+
+static inline bool image_is_kernel(const struct image *image)
+{
+	return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULES || image->kind == IMAGE_KSYMBOL;
+}
+
+struct place image_find_place(const struct image *image, uint64_t offset);
+
+bool place_is_named(const struct place *place);
+
+/* Valid while the image and the buffer are. Code without a name gets a label in brackets. */
+const char *image_symbol_label(struct image *image, const struct place *place, struct label_buffer *buffer);
+const char *image_dso_label(const struct image *image, const struct place *place, struct label_buffer *buffer);
+
+/* Why code of this image has no name, with the remedy, as a string to free; NULL if there is nothing to say. */
+char *image_explain(const struct image *image);

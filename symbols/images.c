@@ -1,0 +1,270 @@
+#include "symbols/images.h"
+
+#include "src/base/clock.h"
+#include "src/base/hash.h"
+#include "src/base/text.h"
+#include "symbols/loader.h"
+
+/* A file that could not be reached through one process is tried through another, but no more often than this. */
+#define RETRY_NS (200 * MILLISECOND)
+
+struct known_image {
+	uint64_t key; /* a hash of the identity and the path */
+	struct image *image;
+};
+
+struct images {
+	struct loader loader;
+	uint64_t start_ns;
+	VECTOR(struct image *) all;
+	struct map known;
+	struct image *stand_ins[STAND_IN_COUNT], *jit, *kernel;
+	struct image *modules; /* for samples up to the time when it was asked for */
+	space ksymbols;
+};
+
+static struct image *add(struct images *images, enum image_kind kind, const char *path)
+{
+	struct image *const image = image_create(kind, path);
+
+	vector_push(&images->all, image);
+	return image;
+}
+
+struct images *images_create(struct workers *workers)
+{
+	struct images *const images = xcalloc(1, sizeof(*images));
+
+	loader_init(&images->loader, workers);
+	map_init(&images->known, sizeof(uint64_t), sizeof(struct known_image));
+	images->start_ns = now_ns();
+	images->stand_ins[STAND_IN_UNKNOWN] = add(images, IMAGE_OTHER, "[unknown]");
+	images->stand_ins[STAND_IN_UNKNOWN]->trouble = TROUBLE_UNMAPPED;
+	images->stand_ins[STAND_IN_FOLDED] = add(images, IMAGE_OTHER, "[folded]");
+	images->stand_ins[STAND_IN_GUEST_USER] = add(images, IMAGE_GUEST, "[guest]");
+	images->stand_ins[STAND_IN_GUEST_KERNEL] = add(images, IMAGE_GUEST, "[guest-kernel]");
+	images->stand_ins[STAND_IN_HYPERVISOR] = add(images, IMAGE_GUEST, "[hypervisor]");
+	images->jit = add(images, IMAGE_JIT, "[jit]");
+	images->jit->trouble = TROUBLE_GENERATED;
+	images->kernel = add(images, IMAGE_KERNEL, "[kernel]");
+	return images;
+}
+
+void images_destroy(struct images *images)
+{
+	if (!images)
+		return;
+	vector_for_each(image, &images->all)
+		image_destroy(*image);
+	vector_deinit(&images->all);
+	vector_deinit(&images->ksymbols);
+	map_deinit(&images->known);
+	loader_deinit(&images->loader);
+	free(images);
+}
+
+struct location images_stand_in(const struct images *images, enum stand_in which)
+{
+	return (struct location){ .image = images->stand_ins[which] };
+}
+
+static uint64_t key_of(const struct file_identity *identity, const char *path)
+{
+	return hash_string(hash_bytes(0, identity, sizeof(*identity)), path);
+}
+
+/* A new image, which takes the place of any other with this identity and path for mappings to come. */
+static struct image *add_known(struct images *images, enum image_kind kind, const struct file_identity *identity,
+                               const char *path)
+{
+	const uint64_t key = key_of(identity, path);
+	struct known_image *const known = map_insert(&images->known, &key, NULL);
+
+	known->image = add(images, kind, path);
+	known->image->identity = *identity;
+	return known->image;
+}
+
+static struct image *find_or_add(struct images *images, enum image_kind kind, const struct file_identity *identity,
+                                 const char *path)
+{
+	const uint64_t key = key_of(identity, path);
+	const struct known_image *const known = map_find(&images->known, &key);
+
+	if (known && memcmp(&known->image->identity, identity, sizeof(*identity)) == 0 &&
+	    strcmp(known->image->path, path) == 0)
+		return known->image;
+	return add_known(images, kind, identity, path);
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = { "//anon",         "[anon",     "[heap]", "[stack",
+		                                "/anon_hugepage", "/dev/zero", "/SYSV" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+static struct image *image_of(struct images *images, const struct mapped_range *range, const char *path)
+{
+	static const char deleted[] = " (deleted)";
+	size_t length = strlen(path);
+
+	if (is_anonymous(path))
+		return images->jit;
+	if (strcmp(path, "[vdso]") == 0) /* there is one for each width of process */
+		return find_or_add(images, IMAGE_VDSO, &(struct file_identity){ .inode = range->start > UINT32_MAX },
+		                   path);
+	if (*path != '/')
+		return find_or_add(images, IMAGE_OTHER, &(struct file_identity){ 0 }, path);
+	if (length >= sizeof(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
+		length -= strlen(deleted);
+
+	AUTO_FREE char *bare = xstrndup(path, length);
+	return find_or_add(images, IMAGE_FILE, &range->file, bare);
+}
+
+struct mapping images_map(struct images *images, const struct mapped_range *range, const char *path, uint64_t since_ns)
+{
+	struct image *const image = image_of(images, range, path);
+	const uint64_t offset = image->kind == IMAGE_FILE ? range->offset : 0;
+
+	return (struct mapping){ range->start, range->end, image == images->jit ? 0 : range->start - offset, since_ns,
+		                 image };
+}
+
+/*
+ * An inode does not say what is in it. Opening the file showed that it had not changed from `mapped_ns` until then,
+ * so the image serves mappings made in between. Any other needs a look of its own, which usually finds a twin.
+ */
+static bool serves(const struct image *image, uint64_t mapped_ns)
+{
+	if (image->kind != IMAGE_FILE || image->identity.build_id.size || image->state == IMAGE_UNOPENED)
+		return true;
+	if (image->trouble == TROUBLE_CHANGED)
+		return mapped_ns == image->mapped_ns;
+	return mapped_ns >= image->mapped_ns && mapped_ns <= image->asked_ns;
+}
+
+struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
+                                   int32_t tid)
+{
+	const uint64_t mapped_ns = MAX(mapping->since_ns, images->start_ns);
+	struct image *image = mapping->image;
+
+	if (!serves(image, mapped_ns))
+		image = find_or_add(images, IMAGE_FILE, &image->identity, image->path);
+	if (!serves(image, mapped_ns))
+		image = add_known(images, IMAGE_FILE, &image->identity, image->path);
+	mapping->image = image;
+
+	const bool retry = image->state == IMAGE_SETTLED && image->trouble == TROUBLE_GONE &&
+	                   now_ns() - image->asked_ns > RETRY_NS;
+	if (image->state == IMAGE_UNOPENED)
+		image->mapped_ns = mapped_ns;
+	if (image->state == IMAGE_UNOPENED || retry)
+		loader_start(&images->loader, image, &(struct witness){ pid, tid, mapping->start, mapping->end });
+	return (struct location){ image, address - mapping->bias };
+}
+
+void images_prepare_kernel(struct images *images)
+{
+	if (images->kernel->state == IMAGE_UNOPENED)
+		loader_start(&images->loader, images->kernel, &(struct witness){ 0 });
+}
+
+struct location images_locate_kernel(struct images *images, uint64_t address, uint64_t first_ns, uint64_t last_ns)
+{
+	const struct kernel_text *const text = &images->loader.kernel_text;
+	const struct mapping *const ksymbol = space_find(&images->ksymbols, address);
+
+	if (ksymbol && ksymbol->since_ns > first_ns)
+		return images_stand_in(images, STAND_IN_UNKNOWN);
+	if (ksymbol)
+		return (struct location){ ksymbol->image, address - ksymbol->bias };
+	images_prepare_kernel(images);
+	if (!text->end || (address >= text->start && address < text->end))
+		return (struct location){ images->kernel, address };
+
+	/* No record tells when a module comes or goes, so each such sample is named by a look taken after it. */
+	if (!images->modules || images->modules->asked_ns < last_ns) {
+		images->modules = add(images, IMAGE_MODULES, "[kernel]");
+		loader_start(&images->loader, images->modules, &(struct witness){ 0 });
+	}
+	return (struct location){ images->modules, address };
+}
+
+void images_add_ksymbol(struct images *images, uint64_t start, uint64_t end, const char *name, bool is_bpf,
+                        uint64_t time_ns)
+{
+	struct image *const image = add(images, IMAGE_KSYMBOL, "[kernel]");
+
+	symtab_add(&image->table,
+	           &(struct symbol_source){ .size = end - start, .name = name, .module = is_bpf ? "bpf" : NULL });
+	space_map(&images->ksymbols, &(struct mapping){ start, end, start, time_ns, image });
+}
+
+void images_remove_ksymbol(struct images *images, uint64_t start, uint64_t end)
+{
+	space_unmap(&images->ksymbols, start, end);
+}
+
+bool images_settled(const struct images *images, uint64_t asked_before_ns)
+{
+	vector_for_each(image, &images->loader.busy)
+		if ((*image)->asked_ns < asked_before_ns)
+			return false;
+	return true;
+}
+
+static void mark_own(struct images *images)
+{
+	struct image *const kept[] = { images->jit, images->kernel, images->modules, images->loader.modules };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		if (kept[i])
+			kept[i]->in_use = true;
+	for (size_t i = 0; i < STAND_IN_COUNT; i++)
+		images->stand_ins[i]->in_use = true;
+	vector_for_each(image, &images->loader.busy)
+		(*image)->in_use = true;
+	space_mark(&images->ksymbols);
+	vector_for_each(image, &images->all)
+		if ((*image)->in_use)
+			image_original(*image)->in_use = true;
+}
+
+static void forget(struct images *images, struct image *image)
+{
+	const uint64_t key = key_of(&image->identity, image->path);
+	const struct known_image *const known = map_find(&images->known, &key);
+
+	if (known && known->image == image)
+		map_remove(&images->known, &key);
+	loader_forget(&images->loader, image);
+	image_destroy(image);
+}
+
+void images_sweep(struct images *images)
+{
+	size_t kept = 0;
+
+	mark_own(images);
+	vector_for_each(image, &images->all) {
+		if ((*image)->in_use) {
+			(*image)->in_use = false;
+			images->all.items[kept++] = *image;
+		} else {
+			forget(images, *image);
+		}
+	}
+	images->all.count = kept;
+}
+
+size_t images_count(const struct images *images)
+{
+	return images->all.count;
+}

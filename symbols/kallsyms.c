@@ -1,0 +1,127 @@
+#include "symbols/kallsyms.h"
+
+#include <ctype.h>
+#include <stdio_ext.h>
+
+#include "src/base/hash.h"
+#include "src/base/map.h"
+#include "src/base/text.h"
+
+/* The list gives no sizes. A symbol ends at the next one, at its module's end, or after this much. */
+#define MAX_FUNCTION_SIZE MIB
+
+struct module {
+	uint64_t name_hash;
+	uint64_t start, end;
+};
+
+/* Lines read "ext4 983040 1 jbd2, Live 0xffffffffc0a00000". */
+static void read_modules(const char *text, struct map *modules)
+{
+	string_vector lines = { 0 };
+
+	map_init(modules, sizeof(uint64_t), sizeof(struct module));
+	text_split(text ? text : "", "\n", &lines);
+	vector_for_each(line, &lines) {
+		const char *const address = strstr(*line, " 0x");
+		char *rest = *line;
+		const uint64_t name_hash = hash_string(0, strsep(&rest, " "));
+
+		if (!address)
+			continue;
+
+		struct module *const module = map_insert(modules, &name_hash, NULL);
+		module->start = strtoull(address, NULL, 16);
+		module->end = module->start + strtoull(rest, NULL, 10);
+	}
+	string_vector_deinit(&lines);
+}
+
+uint64_t kallsyms_modules_id(const char *modules)
+{
+	struct map parsed;
+
+	read_modules(modules, &parsed);
+
+	const uint64_t id = hash_bytes(1, parsed.entries, parsed.count * parsed.entry_size);
+	map_deinit(&parsed);
+	return id;
+}
+
+/* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". False for what is not code. */
+static bool parse_line(char *line, struct symbol_source *symbol)
+{
+	char *rest;
+
+	*symbol = (struct symbol_source){ .start = strtoull(line, &rest, 16),
+		                          .size = MAX_FUNCTION_SIZE,
+		                          .open_ended = true };
+	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ' || !strchr("tTwW", rest[1]))
+		return false;
+	symbol->binding = rest[1] == 'T' ? BINDING_GLOBAL : rest[1] == 't' ? BINDING_LOCAL : BINDING_WEAK;
+	rest += 3;
+	symbol->name = strsep(&rest, "\t\n");
+	if (rest && *rest == '[') {
+		rest++;
+		symbol->module = strsep(&rest, "]");
+	}
+	return *symbol->name != '$';
+}
+
+/* Symbols that the linker puts at the edges of sections share their address with a real function. */
+static bool marks_a_section(const char *name)
+{
+	const size_t length = strlen(name);
+
+	return strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||
+	       (length > 11 && strcmp(name + length - 11, "_text_start") == 0) ||
+	       (length > 9 && strcmp(name + length - 9, "_text_end") == 0);
+}
+
+static void bound_by_module(const struct map *modules, struct symbol_source *symbol)
+{
+	const uint64_t name_hash = hash_string(0, symbol->module);
+	const struct module *const module = map_find(modules, &name_hash);
+
+	if (module && symbol->start >= module->start && symbol->start < module->end)
+		symbol->size = module->end - symbol->start;
+}
+
+enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *table, struct kernel_text *text)
+{
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	struct symbol_source symbol;
+	struct map parsed;
+	bool shown = false;
+
+	if (!symbols)
+		return TROUBLE_HIDDEN;
+	__fsetlocking(symbols, FSETLOCKING_BYCALLER);
+	read_modules(modules, &parsed);
+	while (getline(&line, &capacity, symbols) > 0) {
+		if (!parse_line(line, &symbol))
+			continue;
+		shown = symbol.start;
+		if (!shown)
+			break; /* kptr_restrict: every address reads as zero */
+		if (symbol.module) {
+			bound_by_module(&parsed, &symbol);
+		} else if (!text) {
+			continue;
+		} else if (*symbol.name == '_') {
+			if (strcmp(symbol.name, "_stext") == 0)
+				text->start = symbol.start;
+			if (strcmp(symbol.name, "_etext") == 0)
+				text->end = symbol.start;
+			if (strcmp(symbol.name, "_etext") == 0 || strcmp(symbol.name, "_einittext") == 0)
+				symbol.size = 1; /* it only ends the function before it */
+			if (marks_a_section(symbol.name))
+				symbol.binding = BINDING_LABEL;
+		}
+		symtab_add(table, &symbol);
+	}
+	map_deinit(&parsed);
+	symtab_finish(table);
+	return shown ? TROUBLE_NONE : TROUBLE_HIDDEN;
+}

@@ -1,0 +1,223 @@
+#include "symbols/loader.h"
+
+#include <sys/auxv.h>
+#include <sys/uio.h>
+
+#include "src/base/clock.h"
+#include "src/base/file.h"
+#include "src/base/hash.h"
+#include "src/base/text.h"
+#include "symbols/elf_file.h"
+
+#define MAX_VDSO_SIZE MIB
+
+struct original {
+	uint64_t dso_id;
+	struct image *image;
+};
+
+struct image_job {
+	struct job job;
+	struct loader *loader; /* these two are for `finish` alone */
+	struct image *image;
+
+	char *path;
+	struct wanted_file wanted;
+	struct located_file file;
+	uint64_t modules_id; /* in: those that are known, 0 for none; out: those that are there */
+	bool same_modules;
+	struct kernel_text kernel_text;
+	struct symtab table;
+	enum trouble trouble;
+};
+
+void loader_init(struct loader *loader, struct workers *workers)
+{
+	*loader = (struct loader){ .workers = workers };
+	map_init(&loader->originals, sizeof(uint64_t), sizeof(struct original));
+	elf_file_setup();
+}
+
+void loader_deinit(struct loader *loader)
+{
+	vector_deinit(&loader->busy);
+	map_deinit(&loader->originals);
+}
+
+void loader_forget(struct loader *loader, const struct image *image)
+{
+	const struct original *const original = map_find(&loader->originals, &image->dso_id);
+
+	if (original && original->image == image)
+		map_remove(&loader->originals, &image->dso_id);
+}
+
+static struct image_job *job_create(const struct job_type *type, struct loader *loader, struct image *image)
+{
+	struct image_job *const job = xcalloc(1, sizeof(*job));
+
+	job->job.type = type;
+	job->loader = loader;
+	job->image = image;
+	job->path = xstrdup(image->path);
+	job->file.fd = job->file.root_fd = -1;
+	return job;
+}
+
+static void job_destroy(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+
+	close_fd(&job->file.fd);
+	close_fd(&job->file.root_fd);
+	symtab_deinit(&job->table);
+	free(job->path);
+	free(job);
+}
+
+static void settle(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	struct image *const image = job->image;
+
+	image->state = IMAGE_SETTLED;
+	image->trouble = job->trouble;
+	image->table = job->table;
+	job->table = (struct symtab){ 0 };
+	vector_for_each(busy, &job->loader->busy) {
+		if (*busy == image) {
+			*busy = job->loader->busy.items[--job->loader->busy.count];
+			break;
+		}
+	}
+}
+
+static void read_file(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	AUTO_ELF Elf *elf = elf_file_open(job->file.fd);
+
+	if (!elf) {
+		job->trouble = TROUBLE_DAMAGED;
+		return;
+	}
+
+	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, job->path, job->file.root_fd);
+	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
+	job->trouble = elf_file_read_functions(elf, debug, &job->table);
+}
+
+static const struct job_type read_file_job = { read_file, settle, job_destroy, false };
+
+static void open_file(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+
+	job->trouble = locate_file(&job->wanted, &job->file);
+}
+
+/* Opening and reading are two jobs: the first cannot wait, and often shows that the second has been done before. */
+static void finish_opening(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	struct image *const image = job->image;
+	bool added;
+
+	if (job->trouble == TROUBLE_NOT_ELF && text_starts_with(image->path, "/memfd:")) {
+		image->kind = IMAGE_JIT;
+		image->name = "[jit]";
+		image->dso_id = hash_string(0, image->name);
+		job->trouble = TROUBLE_GENERATED;
+	}
+	if (job->trouble) {
+		settle(base);
+		return;
+	}
+	image->dso_id = hash_string(job->file.content_id, image->name);
+
+	struct original *const original = map_insert(&job->loader->originals, &image->dso_id, &added);
+	if (!added) {
+		image->twin = original->image;
+		settle(base);
+		return;
+	}
+	original->image = image;
+	image->state = IMAGE_LOADING;
+
+	struct image_job *const next = job_create(&read_file_job, job->loader, image);
+	next->file = (struct located_file){ .fd = take_fd(&job->file.fd), .root_fd = take_fd(&job->file.root_fd) };
+	workers_submit(job->loader->workers, &next->job);
+}
+
+/* A process of our own width has the same vdso as we have. Any other has to show its own. */
+static void read_vdso(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	const struct witness *const witness = &job->wanted.witness;
+	const uint64_t ours = getauxval(AT_SYSINFO_EHDR);
+	const bool is_like_ours = (witness->start > UINT32_MAX) == (ours > UINT32_MAX);
+	const size_t size = (size_t)MIN(witness->end - witness->start, MAX_VDSO_SIZE);
+	AUTO_FREE char *bytes = xcalloc(size, 1);
+	const struct iovec to = { bytes, size },
+			   from = { (void *)(uintptr_t)(is_like_ours ? ours : witness->start), size };
+	const ssize_t length = process_vm_readv(is_like_ours ? getpid() : witness->tid, &to, 1, &from, 1, 0);
+	AUTO_ELF Elf *elf = length > 0 ? elf_memory(bytes, (size_t)length) : NULL;
+
+	if (elf_kind(elf) != ELF_K_ELF) {
+		job->trouble = TROUBLE_GONE;
+		return;
+	}
+
+	AUTO_CLOSE int debug_fd = locate_debug_file(elf, job->path, -1);
+	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
+	job->trouble = elf_file_read_functions(elf, debug, &job->table);
+}
+
+static void read_kernel(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	AUTO_FREE char *modules = file_read("/proc/modules");
+	const uint64_t known_id = job->modules_id;
+
+	job->modules_id = kallsyms_modules_id(modules);
+	job->same_modules = job->modules_id == known_id;
+	if (job->same_modules)
+		return;
+
+	AUTO_FCLOSE FILE *symbols = file_open("/proc/kallsyms");
+	job->trouble = kallsyms_read(symbols, modules, &job->table, known_id ? NULL : &job->kernel_text);
+}
+
+static void finish_kernel(struct job *base)
+{
+	struct image_job *const job = (struct image_job *)base;
+	struct loader *const loader = job->loader;
+
+	if (job->image->kind == IMAGE_KERNEL)
+		loader->kernel_text = job->kernel_text;
+	if (job->modules_id == loader->modules_id) {
+		job->image->twin = loader->modules;
+	} else if (!job->same_modules) {
+		loader->modules = job->image;
+		loader->modules_id = job->modules_id;
+	}
+	settle(base);
+}
+
+void loader_start(struct loader *loader, struct image *image, const struct witness *witness)
+{
+	static const struct job_type types[] = {
+		[IMAGE_FILE] = { open_file, finish_opening, job_destroy, true },
+		[IMAGE_VDSO] = { read_vdso, settle, job_destroy, true },
+		[IMAGE_KERNEL] = { read_kernel, finish_kernel, job_destroy, false },
+		[IMAGE_MODULES] = { read_kernel, finish_kernel, job_destroy, true },
+	};
+	struct image_job *const job = job_create(&types[image->kind], loader, image);
+
+	job->wanted = (struct wanted_file){ job->path, image->identity, *witness, image->mapped_ns };
+	job->modules_id = loader->modules_id;
+	image->state = IMAGE_OPENING;
+	image->asked_ns = now_ns();
+	vector_push(&loader->busy, image);
+	workers_submit(loader->workers, &job->job);
+}

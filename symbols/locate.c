@@ -1,0 +1,215 @@
+#include "symbols/locate.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <zlib.h>
+
+#include "src/base/clock.h"
+#include "src/base/hash.h"
+#include "symbols/elf_file.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define MAX_CHECKSUMMED_BYTES (4096 * (uint64_t)MIB)
+
+enum {
+	OUR_ROOT = AT_FDCWD
+};
+
+/* An O_PATH descriptor: making one has no effect on a device or a pipe. */
+static int look_up(int root_fd, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+
+	if (root_fd == OUR_ROOT)
+		return open(path, O_PATH | O_CLOEXEC);
+
+	const int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
+		return fd;
+	/* Before Linux 5.6 a link can lead out of the root, but only to a file that then has to prove its identity. */
+	return openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
+}
+
+static int open_regular(int root_fd, const char *path, struct stat *status)
+{
+	AUTO_CLOSE int handle = look_up(root_fd, path);
+	char again[32];
+
+	if (handle < 0 || fstat(handle, status))
+		return -1;
+	if (!S_ISREG(status->st_mode)) {
+		errno = EINVAL;
+		return -1;
+	}
+	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
+	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static bool is_same_inode(int fd, const struct stat *status, const struct file_identity *identity)
+{
+	struct statfs system;
+
+	if (status->st_ino != identity->inode)
+		return false;
+	/* These two give stat another device than they give mappings. */
+	return status->st_dev == identity->device ||
+	       (fstatfs(fd, &system) == 0 &&
+	        (system.f_type == BTRFS_SUPER_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC));
+}
+
+static bool is_after(struct timespec file_time, uint64_t monotonic_ns)
+{
+	const uint64_t real_now = clock_read_ns(CLOCK_REALTIME), time = timespec_ns(file_time);
+
+	/* A time in the future comes from another clock, and says nothing. */
+	return time <= real_now && real_now - time < now_ns() - monotonic_ns;
+}
+
+/* `held` says that the path leads through the mapping itself, so that the inode cannot be a reused one. */
+static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, bool held,
+                             struct located_file *found)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = open_regular(root_fd, path, &status);
+
+	if (fd < 0)
+		return errno == EACCES && !held ? TROUBLE_DENIED : TROUBLE_GONE;
+
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+	const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+
+	if (wanted->identity.build_id.size) {
+		if (memcmp(&id, &wanted->identity.build_id, sizeof(id)) != 0)
+			return TROUBLE_GONE;
+	} else if (!is_same_inode(fd, &status, &wanted->identity)) {
+		return TROUBLE_GONE;
+	} else if (is_after(status.st_ctim, wanted->mapped_ns) &&
+	           (!held || is_after(status.st_mtim, wanted->mapped_ns))) {
+		return TROUBLE_CHANGED;
+	} else if (!elf) {
+		return TROUBLE_NOT_ELF;
+	}
+
+	/* With the size, since a stripped copy has the same build id. */
+	const uint64_t inode[] = { status.st_dev, status.st_ino, timespec_ns(held ? status.st_mtim : status.st_ctim) };
+	found->content_id = id.size ? hash_bytes(0, &id, sizeof(id)) : hash_bytes(0, inode, sizeof(inode));
+	found->content_id = hash_word(found->content_id, (uint64_t)status.st_size);
+	found->fd = take_fd(&fd);
+	return TROUBLE_NONE;
+}
+
+static int open_root(int32_t task)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/root", task);
+
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+enum trouble locate_file(const struct wanted_file *wanted, struct located_file *found)
+{
+	const struct witness *const witness = &wanted->witness;
+	int32_t task = witness->tid; /* first, as /proc has nothing under a main thread that has exited */
+
+	*found = (struct located_file){ .fd = -1, .root_fd = open_root(task) };
+	if (found->root_fd < 0)
+		found->root_fd = open_root(task = witness->pid);
+
+	AUTO_FREE char *mapped =
+		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, witness->start, witness->end);
+	AUTO_FREE char *program = xasprintf("/proc/%d/exe", task);
+	const struct {
+		const char *path;
+		int root_fd;
+		bool held;
+	} ways[] = {
+		{ mapped, OUR_ROOT, true },
+		{ program, OUR_ROOT, true },
+		{ wanted->path, found->root_fd, false },
+		{ wanted->path, OUR_ROOT, false },
+	};
+	enum trouble trouble = TROUBLE_GONE;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ways) && trouble != TROUBLE_NONE; i++) {
+		const enum trouble result =
+			ways[i].root_fd == -1 ? TROUBLE_GONE
+					      : try_path(wanted, ways[i].root_fd, ways[i].path, ways[i].held, found);
+
+		if (result != TROUBLE_GONE)
+			trouble = result;
+	}
+	return trouble;
+}
+
+static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
+{
+	uint8_t block[64 * KIB];
+	uLong checksum = crc32(0, NULL, 0);
+	ssize_t length;
+
+	for (off_t offset = 0; size <= MAX_CHECKSUMMED_BYTES && (uint64_t)offset < size; offset += length) {
+		length = pread(fd, block, sizeof(block), offset);
+		if (length <= 0)
+			return false;
+		checksum = crc32(checksum, block, (uInt)length);
+	}
+	return checksum == wanted;
+}
+
+/* It must have the build id, or with none, the debug link's checksum. */
+static int try_debug_file(int root_fd, const char *path, const struct build_id *id, uint32_t checksum)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = open_regular(root_fd, path, &status);
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+
+	if (!elf || !elf_file_has_symtab(elf))
+		return -1;
+
+	const struct build_id its_id = elf_file_build_id(elf);
+	const bool matches =
+		id->size ? memcmp(id, &its_id, sizeof(*id)) == 0 : has_checksum(fd, (uint64_t)status.st_size, checksum);
+	return matches ? take_fd(&fd) : -1;
+}
+
+static void list_debug_paths(const struct build_id *id, const char *link, const char *path, string_vector *paths)
+{
+	AUTO_FREE char *copy = xstrdup(path);
+	const char *const directory = dirname(copy);
+	char hex[2 * MAX_BUILD_ID + 1];
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
+	if (id->size)
+		vector_push(paths, xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+	if (link && !strchr(link, '/') && *directory == '/') {
+		vector_push(paths, xasprintf("%s/%s", directory, link));
+		vector_push(paths, xasprintf("%s/.debug/%s", directory, link));
+		vector_push(paths, xasprintf(DEBUG_DIRECTORY "%s/%s", directory, link));
+	}
+}
+
+int locate_debug_file(Elf *elf, const char *path, int root_fd)
+{
+	const struct build_id id = elf_file_build_id(elf);
+	GElf_Word checksum = 0;
+	string_vector paths = { 0 };
+	int fd = -1;
+
+	list_debug_paths(&id, dwelf_elf_gnu_debuglink(elf, &checksum), path, &paths);
+	vector_for_each(candidate, &paths) {
+		if (fd < 0 && root_fd >= 0)
+			fd = try_debug_file(root_fd, *candidate, &id, checksum);
+		if (fd < 0)
+			fd = try_debug_file(OUR_ROOT, *candidate, &id, checksum);
+	}
+	string_vector_deinit(&paths);
+	return fd;
+}

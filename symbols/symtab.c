@@ -1,0 +1,197 @@
+#include "symbols/symtab.h"
+
+/* A name is stored as one byte of these flags, the name, and the module if there is one. */
+enum {
+	FLAG_BINDING = 3,
+	FLAG_OPEN_ENDED = 4,
+	FLAG_MODULE = 8
+};
+
+/* Symbols with a size can nest (entry points within a function), though hardly this many in a row. */
+enum {
+	MAX_NESTED = 16
+};
+
+void symtab_deinit(struct symtab *table)
+{
+	vector_deinit(&table->symbols);
+	vector_deinit(&table->segments);
+	vector_deinit(&table->names);
+}
+
+static void add_string(struct symtab *table, const char *text, size_t length)
+{
+	vector_append(&table->names, text, length);
+	vector_push(&table->names, '\0');
+}
+
+/* "memcpy@@GLIBC_2.14" is memcpy. */
+static size_t unversioned_length(const char *name)
+{
+	const size_t length = strnlen(name, MAX_SYMBOL_NAME);
+	const char *const at = memchr(name, '@', length);
+
+	return at && at != name ? (size_t)(at - name) : length;
+}
+
+void symtab_add(struct symtab *table, const struct symbol_source *source)
+{
+	struct symbol symbol = { .start = source->start, .size = (uint32_t)MIN(source->size, UINT32_MAX) };
+
+	if (!symbol.size)
+		return;
+	if (source->name && table->names.count < MAX_TABLE_BYTES) {
+		vector_push(&table->names,
+		            (char)((uint32_t)source->binding | (source->open_ended ? FLAG_OPEN_ENDED : 0) |
+		                   (source->module ? FLAG_MODULE : 0)));
+		symbol.name = (uint32_t)table->names.count;
+		add_string(table, source->name, unversioned_length(source->name));
+		if (source->module)
+			add_string(table, source->module, strlen(source->module));
+	}
+	vector_push(&table->symbols, symbol);
+}
+
+static uint8_t flags_of(const struct symtab *table, const struct symbol *symbol)
+{
+	return symbol->name ? (uint8_t)table->names.items[symbol->name - 1] : 0;
+}
+
+const char *symtab_name(const struct symtab *table, const struct symbol *symbol)
+{
+	return symbol->name ? table->names.items + symbol->name : NULL;
+}
+
+const char *symtab_module(const struct symtab *table, const struct symbol *symbol)
+{
+	return flags_of(table, symbol) & FLAG_MODULE ? strchr(table->names.items + symbol->name, '\0') + 1 : NULL;
+}
+
+/* The name that a programmer would have written: malloc rather than __libc_malloc, free rather than cfree. */
+static bool has_better_name(const struct symtab *table, const struct symbol *a, const struct symbol *b)
+{
+	const char *const name_a = symtab_name(table, a), *const name_b = symtab_name(table, b);
+
+	if (!name_a || !name_b)
+		return name_a;
+
+	const int32_t binding_a = flags_of(table, a) & FLAG_BINDING, binding_b = flags_of(table, b) & FLAG_BINDING;
+	const int32_t preferences[] = {
+		COMPARE(binding_a > BINDING_LABEL, binding_b > BINDING_LABEL),
+		COMPARE(binding_a > BINDING_LOCAL, binding_b > BINDING_LOCAL),
+		COMPARE(strspn(name_b, "_"), strspn(name_a, "_")),
+		COMPARE(binding_a, binding_b),
+		COMPARE(strlen(name_b), strlen(name_a)),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(preferences); i++)
+		if (preferences[i])
+			return preferences[i] > 0;
+	return strcmp(name_a, name_b) < 0;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct symbol *)a)->start, ((const struct symbol *)b)->start);
+}
+
+/* The kernel's come sorted, and sorting would need as much memory again. */
+static void sort(struct symtab *table)
+{
+	for (size_t i = 1; i < table->symbols.count; i++) {
+		if (table->symbols.items[i].start < table->symbols.items[i - 1].start) {
+			vector_sort(&table->symbols, compare_starts);
+			return;
+		}
+	}
+}
+
+/* Merges the symbols that start where *next does, and steps past them. */
+static struct symbol merge_aliases(const struct symtab *table, size_t *next, bool *open_ended, bool *declared)
+{
+	const struct symbol *const symbols = table->symbols.items;
+	struct symbol best = symbols[*next];
+	uint32_t declared_size = 0, frame_size = 0;
+
+	for (; *next < table->symbols.count && symbols[*next].start == best.start; ++*next) {
+		const struct symbol *const alias = &symbols[*next];
+
+		if (!alias->name)
+			frame_size = MAX(frame_size, alias->size);
+		else if (!(flags_of(table, alias) & FLAG_OPEN_ENDED))
+			declared_size = MAX(declared_size, alias->size);
+		if (alias->name != best.name && has_better_name(table, alias, &best))
+			best = *alias;
+	}
+	*declared = declared_size;
+	*open_ended = !declared_size && !frame_size;
+	if (!*open_ended)
+		best.size = declared_size ? declared_size : frame_size;
+	return best;
+}
+
+void symtab_finish(struct symtab *table)
+{
+	struct symbol *symbols;
+	uint64_t declared_end = 0;
+	size_t kept = 0;
+
+	sort(table);
+	symbols = table->symbols.items;
+	for (size_t next = 0; next < table->symbols.count;) {
+		bool open_ended, declared;
+		struct symbol symbol = merge_aliases(table, &next, &open_ended, &declared);
+
+		if (declared)
+			declared_end = MAX(declared_end, symbol.start + symbol.size);
+		else if (symbol.start < declared_end)
+			continue; /* a label or a frame description within a function */
+		if (open_ended && next < table->symbols.count)
+			symbol.size = (uint32_t)MIN(symbol.size, symbols[next].start - symbol.start);
+		symbols[kept++] = symbol;
+	}
+	table->symbols.count = kept;
+	vector_shrink(&table->symbols);
+	vector_shrink(&table->names);
+}
+
+static bool to_address(const struct symtab *table, uint64_t *offset)
+{
+	vector_for_each(segment, &table->segments) {
+		if (*offset - segment->offset < segment->size) {
+			*offset += segment->address - segment->offset;
+			return true;
+		}
+	}
+	return !table->segments.count;
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t offset)
+{
+	const struct symbol *const symbols = table->symbols.items;
+	size_t low = 0, high = table->symbols.count;
+	uint64_t address = offset;
+
+	if (!to_address(table, &address))
+		return NULL;
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (symbols[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i && low - i < MAX_NESTED; i--)
+		if (address - symbols[i - 1].start < symbols[i - 1].size)
+			return &symbols[i - 1];
+	return NULL;
+}
+
+uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset)
+{
+	const struct symbol *const symbol = symtab_find(table, offset);
+	uint64_t address = offset;
+
+	return symbol && to_address(table, &address) ? offset - (address - symbol->start) : offset;
+}

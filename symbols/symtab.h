@@ -1,0 +1,58 @@
+/* A sorted table of the functions in one image. A worker builds it; after symtab_finish it never changes. */
+#pragma once
+
+#include "src/base/vector.h"
+
+#define MAX_SYMBOL_NAME (16 * KIB)
+#define MAX_TABLE_BYTES (512 * MIB) /* of any one ELF section that is read, and of all names */
+
+/* Among aliases, the higher binding gives the name, other things being equal. */
+enum binding {
+	BINDING_LABEL,
+	BINDING_LOCAL,
+	BINDING_WEAK,
+	BINDING_GLOBAL
+};
+
+struct symbol_source {
+	uint64_t start, size;
+	const char *name;   /* NULL for a function of which only the bounds are known */
+	const char *module; /* NULL but for kernel symbols that have one */
+	enum binding binding;
+	bool open_ended; /* it ends where the next one starts; `size` is only a limit */
+};
+
+struct symbol {
+	uint64_t start;
+	uint32_t size;
+	uint32_t name; /* into `names`; 0 for none */
+};
+
+/* Where a part of the file lies in the addresses that symbols use. */
+struct segment {
+	uint64_t offset, size, address;
+};
+
+/* A zeroed one is empty. */
+struct symtab {
+	VECTOR(struct symbol) symbols;
+	VECTOR(struct segment) segments; /* none if offsets are addresses already */
+	char_vector names;
+};
+
+void symtab_deinit(struct symtab *table);
+
+void symtab_add(struct symtab *table, const struct symbol_source *source);
+
+/* Sorts, chooses among aliases and gives open-ended symbols their ends. */
+void symtab_finish(struct symtab *table);
+
+/* The function that holds this offset, or NULL: never a neighbour. */
+const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);
+
+/* The offset at which the function that holds this one starts; this one if there is none. */
+uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset);
+
+/* NULL if it has none. */
+const char *symtab_name(const struct symtab *table, const struct symbol *symbol);
+const char *symtab_module(const struct symtab *table, const struct symbol *symbol);
