@@ -1,0 +1,79 @@
+#include "src/profile/filter.h"
+
+#include <ctype.h>
+
+/* glibc makes a copy of the expression for each repetition, so a{99}{99}{99} would take gigabytes. */
+enum {
+	MAX_REPETITIONS = 256
+};
+
+static bool has_capital(const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '\\' && text[1])
+			text++; /* \W and \S are no letters */
+		else if (isupper((unsigned char)*text))
+			return true;
+	}
+	return false;
+}
+
+static bool is_affordable(const char *text)
+{
+	uint64_t copies = 1;
+
+	for (; *text && copies <= MAX_REPETITIONS; text++) {
+		if (*text == '\\' && text[1] && isdigit((unsigned char)*++text))
+			return false; /* back-references can take exponential time */
+		if (*text == '+')
+			copies *= 2;
+		if (*text == '{' || *text == ',')
+			copies *= CLAMP(strtoull(text + 1, NULL, 10), 1, MAX_REPETITIONS + 1);
+	}
+	return copies <= MAX_REPETITIONS;
+}
+
+bool pattern_init(struct pattern *pattern, const char *text, struct error *error)
+{
+	char reason[128];
+
+	*pattern = (struct pattern){ .text = text, .case_blind = !has_capital(text) };
+	if (!is_affordable(text))
+		return FAIL(error, ERROR_USAGE,
+		            "the filter '%s' has a back-reference, or more than the limit of %d repetitions", text,
+		            MAX_REPETITIONS);
+
+	const int code =
+		regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB | (pattern->case_blind ? REG_ICASE : 0));
+	pattern->compiled = !code;
+	if (!code)
+		return true;
+	regerror(code, &pattern->regex, reason, sizeof(reason));
+	return FAIL(error, ERROR_USAGE, "the filter '%s' is not a regular expression: %s", text, reason);
+}
+
+void pattern_deinit(struct pattern *pattern)
+{
+	if (pattern->compiled)
+		regfree(&pattern->regex);
+}
+
+/* As plain text too, since "operator()" and "libstdc++" should find what they spell. */
+bool pattern_matches(const struct pattern *pattern, const char *name)
+{
+	if (pattern->case_blind ? strcasestr(name, pattern->text) : strstr(name, pattern->text))
+		return true;
+	return pattern->compiled && strpbrk(pattern->text, "\\^$.|?*+([{") &&
+	       regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+}
+
+bool names_allow(const string_vector *names, const char *name)
+{
+	vector_for_each(wanted, names) {
+		const size_t length = strlen(*wanted);
+
+		if (strncmp(name, *wanted, length) == 0 && (!name[length] || name[length] == '('))
+			return true;
+	}
+	return !names->count;
+}

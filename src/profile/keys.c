@@ -1,0 +1,62 @@
+#include "src/profile/keys.h"
+
+#include <strings.h>
+
+#include "src/base/text.h"
+
+const struct field_info field_infos[FIELD_COUNT] = {
+	[FIELD_SOCKET] = { "socket", "Socket", true }, [FIELD_CPU] = { "cpu", "CPU", true },
+	[FIELD_PID] = { "pid", "PID", true },          [FIELD_TID] = { "tid", "TID", true },
+	[FIELD_COMM] = { "comm", "Command", false },   [FIELD_CGROUP] = { "cgroup", "Cgroup", false },
+	[FIELD_DSO] = { "dso", "DSO", false },         [FIELD_SYMBOL] = { "symbol", "Symbol", false },
+};
+
+static const struct {
+	const char *name, *perf_name;
+	uint32_t implied, fields;
+} key_infos[KEY_COUNT] = {
+	[KEY_SYMBOL] = { "symbol", "sym", BIT(KEY_DSO), BIT(FIELD_SYMBOL) },
+	[KEY_DSO] = { "dso", "dso", 0, BIT(FIELD_DSO) },
+	[KEY_THREAD] = { "thread", "tid", 0, BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM) },
+	[KEY_PROCESS] = { "process", "pid", 0, BIT(FIELD_PID) | BIT(FIELD_COMM) },
+	[KEY_COMM] = { "comm", "comm", 0, BIT(FIELD_COMM) },
+	[KEY_CPU] = { "cpu", "cpu", 0, BIT(FIELD_CPU) },
+	[KEY_SOCKET] = { "socket", "socket", 0, BIT(FIELD_SOCKET) },
+	[KEY_CGROUP] = { "cgroup", "cgroup", 0, BIT(FIELD_CGROUP) },
+};
+
+static bool add_key(const char *name, uint32_t *keys, struct error *error)
+{
+	char all[128] = "";
+
+	for (uint32_t key = 0; key < KEY_COUNT; key++) {
+		if (strcasecmp(name, key_infos[key].name) == 0 || strcasecmp(name, key_infos[key].perf_name) == 0) {
+			*keys |= BIT(key) | key_infos[key].implied;
+			return true;
+		}
+		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s", key ? ", " : "", key_infos[key].name);
+	}
+	return FAIL(error, ERROR_USAGE, "'%s' is not a row key. The keys are %s", name, all);
+}
+
+bool keys_parse(const char *text, uint32_t *keys, struct error *error)
+{
+	string_vector names = { 0 };
+
+	text_split(text, ",", &names);
+	bool ok = names.count || add_key(text, keys, error);
+	vector_for_each(name, &names)
+		ok = ok && add_key(*name, keys, error);
+	string_vector_deinit(&names);
+	return ok;
+}
+
+uint32_t keys_fields(uint32_t keys)
+{
+	uint32_t fields = 0;
+
+	for (uint32_t key = 0; key < KEY_COUNT; key++)
+		if (keys & BIT(key))
+			fields |= key_infos[key].fields;
+	return fields;
+}

@@ -1,0 +1,50 @@
+/* Row keys, which say what a row stands for, and the fields that label it. */
+#pragma once
+
+#include "src/base/error.h"
+
+enum row_key {
+	KEY_SYMBOL,
+	KEY_DSO,
+	KEY_THREAD,
+	KEY_PROCESS,
+	KEY_COMM,
+	KEY_CPU,
+	KEY_SOCKET,
+	KEY_CGROUP,
+	KEY_COUNT
+};
+
+/* In the order of their columns. */
+enum field {
+	FIELD_SOCKET,
+	FIELD_CPU,
+	FIELD_PID,
+	FIELD_TID,
+	FIELD_COMM,
+	FIELD_CGROUP,
+	FIELD_DSO,
+	FIELD_SYMBOL,
+	FIELD_COUNT
+};
+
+struct field_info {
+	const char *name; /* in JSON */
+	const char *title;
+	bool is_number;
+};
+
+extern const struct field_info field_infos[FIELD_COUNT];
+
+/* Sets of keys and of fields are masks of BIT(key). A symbol is a symbol of its DSO. */
+#define KEYS_SYMBOL (BIT(KEY_SYMBOL) | BIT(KEY_DSO))
+
+/* Adds the keys of a comma-separated list, and those that they imply. */
+MUST_CHECK bool keys_parse(const char *text, uint32_t *keys, struct error *error);
+
+uint32_t keys_fields(uint32_t keys);
+
+/* Tells a row from the others of its view, and stays the same from one snapshot to the next. */
+struct row_id {
+	uint64_t parts[KEY_COUNT]; /* zero for keys that the view lacks */
+};

@@ -1,0 +1,69 @@
+#include "src/profile/load.h"
+
+#include <ctype.h>
+
+#include "src/base/clock.h"
+#include "src/base/cpus.h"
+#include "src/base/file.h"
+
+static struct cpu_time *time_of(load_vector *load, size_t cpu)
+{
+	while (load->count <= cpu)
+		vector_push(load, (struct cpu_time){ 0 });
+	return &load->items[cpu];
+}
+
+void load_parse(const char *stat, load_vector *totals)
+{
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ,
+		STEAL,
+		FIELDS
+	};
+
+	for (const char *line = stat; (line = strstr(line, "\ncpu")) && isdigit((unsigned char)line[4]);) {
+		char *rest;
+		const size_t cpu = strtoul(line + 4, &rest, 10);
+		uint64_t ticks[FIELDS], total = 0;
+
+		for (size_t i = 0; i < FIELDS; i++)
+			total += ticks[i] = strtoull(rest, &rest, 10);
+		if (cpu < MAX_CPUS)
+			*time_of(totals, cpu) = (struct cpu_time){ ticks[USER] + ticks[NICE],
+				                                   ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ], total };
+		line = rest;
+	}
+}
+
+void load_read(load_vector *totals, load_vector *change)
+{
+	AUTO_FREE char *stat = file_read("/proc/stat");
+
+	change->count = 0;
+	vector_append(change, totals->items, totals->count);
+	load_parse(stat ? stat : "", totals);
+	for (size_t cpu = 0; cpu < change->count; cpu++) {
+		const struct cpu_time before = change->items[cpu], now = totals->items[cpu];
+
+		change->items[cpu] = (struct cpu_time){ minus_or_zero(now.user, before.user),
+			                                minus_or_zero(now.kernel, before.kernel),
+			                                minus_or_zero(now.total, before.total) };
+	}
+}
+
+void load_add(load_vector *sum, const load_vector *more)
+{
+	for (size_t cpu = 0; cpu < more->count; cpu++) {
+		struct cpu_time *const time = time_of(sum, cpu);
+
+		time->user += more->items[cpu].user;
+		time->kernel += more->items[cpu].kernel;
+		time->total += more->items[cpu].total;
+	}
+}

@@ -1,0 +1,49 @@
+/* The model: turns harvests into time slices, giving each sample the meaning that it had when it was taken. */
+#pragma once
+
+#include "events/harvest.h"
+#include "src/profile/scanner.h"
+#include "src/profile/tasks.h"
+#include "src/profile/timeline.h"
+
+struct profile_config {
+	const struct task_filter *filter; /* these two must outlive the profile */
+	const event_vector *events;
+	struct grid grid;
+	size_t memory_budget;
+	bool samples_have_cgroup;
+	bool pid_0_is_idle;     /* in a container it is any task outside */
+	bool clocks_count_idle; /* as those of whole CPUs do, though their samples leave it out */
+};
+
+/* The collector owns it. It must not move, and must outlive the workers. */
+struct profile {
+	struct profile_config config;
+	struct images *images;
+	struct cgroups *cgroups;
+	struct scanner scanner;
+	struct tasks tasks;
+	struct actors actors;
+	struct timeline timeline;
+	entry_vector parked; /* samples that wait for a scan of their process */
+	uint64_t time_ns;    /* all that is earlier has been applied */
+	uint64_t swept_ns, verified_ns;
+};
+
+void profile_init(struct profile *profile, const struct profile_config *config, struct workers *workers);
+void profile_deinit(struct profile *profile);
+
+/* Has a process that is already running scanned in the background, in case it is sampled and then exits. */
+void profile_expect(struct profile *profile, int32_t pid);
+
+/* Works through the harvest as far as it is complete, and leaves the rest in it. */
+void profile_advance(struct profile *profile, struct harvest *harvest);
+
+/* Whether samples from before this time of the run still wait for a scan. */
+bool profile_has_parked(const struct profile *profile, uint64_t before_ns);
+
+/* Whether all names that were asked for before this time of the clock have arrived. */
+bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns);
+
+/* Frees what nothing keeps, and folds what is over the budget. */
+void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count);

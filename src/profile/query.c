@@ -1,0 +1,230 @@
+#include "src/profile/query.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/profile/filter.h"
+#include "src/profile/findings.h"
+
+/* Half the width of Wilson's 95% interval, in points. Uneven periods make samples worth less than their number. */
+static double error_of(double percent, const struct weight *whole)
+{
+	const double z = 1.96, p = percent / 100;
+
+	if (!whole->sum)
+		return 0;
+
+	const double n = (double)whole->sum * (double)whole->sum / whole->squares;
+	return 100 * z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n));
+}
+
+static enum code_kind code_kind_of(const struct image *image)
+{
+	if (image_is_kernel(image))
+		return CODE_KERNEL;
+	if (image->kind == IMAGE_JIT)
+		return CODE_GENERATED;
+	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
+}
+
+/* The text of its labels is borrowed, from the profile and from the buffers. */
+static void label_row(const struct profile *profile, uint32_t keys, const struct group *group, struct row *row,
+                      struct label_buffer buffers[2])
+{
+	const struct cell_key *const cell = &group->latest->key;
+	const struct actor_labels *const actor = &cell->actor->labels;
+	const bool by_own_name = keys & BIT(KEY_COMM) || (keys & BIT(KEY_THREAD) && actor->thread);
+
+	row->labels[FIELD_SOCKET].number = (int64_t)group->id.parts[KEY_SOCKET];
+	row->labels[FIELD_CPU].number = cell->cpu;
+	row->labels[FIELD_PID].number = actor->pid;
+	row->labels[FIELD_TID].number = actor->tid;
+	row->labels[FIELD_COMM].text = by_own_name ? actor->comm : actor->process_comm;
+	if (keys & BIT(KEY_CGROUP))
+		row->labels[FIELD_CGROUP].text = cgroups_path(profile->cgroups, actor->cgroup);
+	if (!(keys & BIT(KEY_DSO)))
+		return;
+
+	struct image *const image = image_original(cell->image);
+	const struct place place = image_find_place(image, cell->offset);
+
+	row->code = code_kind_of(image);
+	row->path = image->kind == IMAGE_FILE ? image->path : NULL;
+	row->labels[FIELD_DSO].text = image_dso_label(image, &place, &buffers[0]);
+	if (keys & BIT(KEY_SYMBOL)) {
+		row->labels[FIELD_SYMBOL].text = image_symbol_label(image, &place, &buffers[1]);
+		row->unnamed = !place_is_named(&place);
+	}
+}
+
+static bool row_matches(const struct row *row, uint32_t fields, const struct pattern *pattern)
+{
+	char number[24];
+
+	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
+		if (!(fields & BIT(field)))
+			continue;
+		if (field_infos[field].is_number)
+			snprintf(number, sizeof(number), "%" PRId64, row->labels[field].number);
+		if (pattern_matches(pattern, field_infos[field].is_number ? number : row->labels[field].text))
+			return true;
+	}
+	return false;
+}
+
+/* Many rows have the same DSO, path and thread. */
+struct shared_text {
+	const char *borrowed, *kept;
+};
+
+struct builder {
+	struct snapshot *snapshot;
+	struct map shared;
+};
+
+/* Only for text that stays where it is in the profile. */
+static const char *keep_shared(struct builder *builder, const char *text)
+{
+	struct shared_text *const shared = map_insert(&builder->shared, &text, NULL);
+
+	if (!shared->kept)
+		shared->kept = snapshot_keep_text(builder->snapshot, text);
+	return shared->kept;
+}
+
+static const char *keep_dso(struct builder *builder, const struct cell *cell)
+{
+	const struct image *const image = image_original(cell->key.image);
+	const struct place place =
+		image_is_kernel(image) ? image_find_place(image, cell->key.offset) : (struct place){ 0 };
+	struct label_buffer buffer;
+
+	return place.module ? snapshot_keep_text(builder->snapshot, image_dso_label(image, &place, &buffer))
+	                    : keep_shared(builder, image->name);
+}
+
+static void keep_row(struct builder *builder, const struct group *group, uint32_t fields, struct row row)
+{
+	struct snapshot *const snapshot = builder->snapshot;
+
+	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
+		if (!(fields & BIT(field)))
+			row.labels[field] = (union label){ 0 };
+		else if (field == FIELD_DSO)
+			row.labels[field].text = keep_dso(builder, group->latest);
+		else if (!field_infos[field].is_number)
+			row.labels[field].text = snapshot_keep_text(snapshot, row.labels[field].text);
+	}
+	if (row.path)
+		row.path = keep_shared(builder, row.path);
+	row.tallies = snapshot_keep(snapshot, group->tallies, snapshot->events.count * sizeof(struct tally));
+	memcpy(row.trend, group->trend, sizeof(row.trend));
+	if (group->thread.cell) {
+		const struct actor_labels *const thread = &group->thread.cell->key.actor->labels;
+
+		row.thread = (struct lead){ group->thread.id, keep_shared(builder, thread->comm), thread->tid };
+		row.dso = (struct lead){ group->dso.id, keep_dso(builder, group->dso.cell), NO_ID };
+	}
+	vector_push(&snapshot->rows, row);
+}
+
+static void add_rows(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	const struct query *const query = &snapshot->query;
+	const uint32_t fields = keys_fields(query->keys);
+	struct builder builder = { .snapshot = snapshot };
+	struct label_buffer buffers[2];
+	struct pattern pattern = { 0 };
+	struct error ignored;
+
+	map_init(&builder.shared, sizeof(const char *), sizeof(struct shared_text));
+	snapshot->filter_is_text = *query->filter && !pattern_init(&pattern, query->filter, &ignored);
+	vector_reserve(&snapshot->rows, groups->rows.count);
+	map_for_each(const struct group, group, &groups->rows) {
+		struct row row = { .id = group->id,
+			           .percent = percent_of(group->tallies[query->event].count, groups->zoomed.sum) };
+
+		if (row.percent < query->percent_limit)
+			continue;
+		label_row(profile, query->keys, group, &row, buffers);
+		if (*query->filter && !row_matches(&row, fields, &pattern))
+			continue;
+		row.error = error_of(row.percent, &groups->zoomed);
+		snapshot->shown_percent += row.percent;
+		keep_row(&builder, group, fields, row);
+	}
+	pattern_deinit(&pattern);
+	map_deinit(&builder.shared);
+}
+
+static int compare_labels(const struct row *a, const struct row *b, uint32_t field)
+{
+	if (field_infos[field].is_number)
+		return COMPARE(a->labels[field].number, b->labels[field].number);
+	return a->labels[field].text ? strverscmp(a->labels[field].text, b->labels[field].text) : 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct snapshot *const snapshot = context;
+	const struct order *const order = &snapshot->query.order;
+	const struct row *const a = left, *const b = right;
+	const uint32_t event = order->kind == BY_EVENT ? order->index : snapshot->query.event;
+	int result = order->kind == BY_FIELD ? compare_labels(a, b, order->index)
+	                                     : COMPARE(b->tallies[event].count, a->tallies[event].count);
+
+	if (result)
+		return order->inverted ? -result : result;
+
+	/* Ties are broken the same way every time, so that rows do not jump about. */
+	result = COMPARE(b->percent, a->percent);
+	for (size_t i = 0; !result && i < snapshot->events.count; i++)
+		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
+	for (size_t i = 0; !result && i < KEY_COUNT; i++)
+		result = COMPARE(a->id.parts[i], b->id.parts[i]);
+	return result;
+}
+
+static void summarize_events(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	const event_vector *const events = profile->config.events;
+
+	for (size_t i = 0; i < events->count; i++) {
+		const struct reading *const reading =
+			i < groups->account.events.count ? &groups->account.events.items[i].reading : NULL;
+		const bool shared = reading && reading->running_ns < reading->enabled_ns;
+
+		vector_push(&snapshot->events,
+		            (struct event_summary){
+				    .event = events->items[i],
+				    .total = groups->totals[i],
+				    .coverage = shared ? percent_of(reading->running_ns, reading->enabled_ns) / 100 : 1,
+			    });
+		if (snapshot->clock < 0 && event_is_clock(&events->items[i]))
+			snapshot->clock = (int32_t)i;
+	}
+}
+
+struct snapshot *query_run(struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
+{
+	struct snapshot *const snapshot = snapshot_create();
+	struct groups groups;
+
+	groups_collect(&groups, profile, query, from_ns, to_ns);
+	snapshot->query = *query;
+	snapshot->from_ns = groups.from_ns;
+	snapshot->to_ns = groups.to_ns;
+	snapshot->losses = groups.account.losses;
+	snapshot->zoom_percent = percent_of(groups.zoomed.sum, groups.totals[query->event].count);
+	load_add(&snapshot->load, &groups.account.load);
+	summarize_events(profile, &groups, snapshot);
+	add_rows(profile, &groups, snapshot);
+	findings_add(profile, &groups, snapshot);
+	groups_deinit(&groups);
+
+	qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, snapshot);
+	snapshot->matching_rows = snapshot->rows.count;
+	if (query->row_limit)
+		snapshot->rows.count = MIN(snapshot->rows.count, query->row_limit);
+	return snapshot;
+}

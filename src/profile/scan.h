@@ -1,0 +1,46 @@
+/* Reads from /proc what records would have told about a process that was already running. It can block: use a worker.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "src/base/file_identity.h"
+#include "src/profile/actors.h"
+
+#define ANY_USER ((uid_t)-1)
+
+struct scan_request {
+	int32_t pid;
+	uid_t only_user; /* a process of another user is not looked into */
+	bool wants_maps, wants_children, wants_cgroup;
+};
+
+struct scanned_thread {
+	int32_t tid;
+	char comm[COMM_SIZE];
+};
+
+struct scanned_map {
+	struct mapped_range range;
+	char *path;
+};
+
+struct scan {
+	struct scan_request request;
+	uint64_t began_ns, ended_ns;
+	bool other_user;
+	VECTOR(struct scanned_thread) threads; /* none if it has gone */
+	VECTOR(struct scanned_map) maps;       /* the executable ones */
+	id_vector children;
+	char *cgroup;
+};
+
+/* Fills in a scan that holds only its request. */
+void scan_run(struct scan *scan);
+void scan_deinit(struct scan *scan);
+
+/* Parses one line of /proc/PID/maps. False unless it is an executable mapping. `*path` points into the line. */
+bool scan_parse_map(char *line, struct mapped_range *range, const char **path);
+
+/* The effective user of a task, or ANY_USER if it has gone. */
+uid_t scan_user(int32_t pid);

@@ -1,0 +1,39 @@
+#include "src/profile/snapshot.h"
+
+static void *obstack_chunk_alloc(long size)
+{
+	return xreallocarray(NULL, (size_t)size, 1);
+}
+
+#define obstack_chunk_free free
+
+struct snapshot *snapshot_create(void)
+{
+	struct snapshot *const snapshot = xcalloc(1, sizeof(*snapshot));
+
+	snapshot->clock = -1;
+	obstack_init(&snapshot->storage);
+	return snapshot;
+}
+
+void snapshot_destroy(struct snapshot *snapshot)
+{
+	if (!snapshot)
+		return;
+	vector_deinit(&snapshot->events);
+	vector_deinit(&snapshot->load);
+	vector_deinit(&snapshot->rows);
+	notices_deinit(&snapshot->notices);
+	obstack_free(&snapshot->storage, NULL);
+	free(snapshot);
+}
+
+void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size)
+{
+	return memcpy(obstack_alloc(&snapshot->storage, (int)size), bytes, size);
+}
+
+const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)
+{
+	return snapshot_keep(snapshot, text, strlen(text) + 1);
+}

@@ -1,0 +1,383 @@
+#include "src/profile/tasks.h"
+
+#include <errno.h>
+#include <signal.h>
+
+#include "src/base/hash.h"
+#include "src/base/text.h"
+
+struct thread_slot {
+	int32_t tid;
+	struct thread *thread;
+};
+
+struct process_slot {
+	int32_t pid;
+	struct process *process;
+};
+
+static struct thread *find_thread(const struct tasks *tasks, int32_t tid)
+{
+	const struct thread_slot *const slot = map_find(&tasks->threads, &tid);
+
+	return slot ? slot->thread : NULL;
+}
+
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
+{
+	const struct process_slot *const slot = map_find(&tasks->processes, &pid);
+
+	return slot ? slot->process : NULL;
+}
+
+static void free_process(struct process *process)
+{
+	vector_deinit(&process->mappings);
+	free(process);
+}
+
+static void remove_thread(struct tasks *tasks, int32_t tid)
+{
+	struct thread *const thread = find_thread(tasks, tid);
+
+	if (!thread)
+		return;
+
+	struct process *const process = thread->process;
+	map_remove(&tasks->threads, &tid);
+	free(thread);
+	if (--process->thread_count)
+		return;
+	if (tasks_find_process(tasks, process->pid) == process)
+		map_remove(&tasks->processes, &process->pid);
+	free_process(process);
+}
+
+static void set_name(struct thread *thread, const char *comm)
+{
+	text_copy(thread->comm, COMM_SIZE, comm);
+	thread->named = true;
+	if (thread->tid == thread->process->pid)
+		text_copy(thread->process->comm, COMM_SIZE, comm);
+}
+
+/* It takes the place of any earlier process with this pid, which lives on until its threads are swept. */
+static struct process *add_process(struct tasks *tasks, int32_t pid)
+{
+	struct process *const process = xcalloc(1, sizeof(*process));
+
+	process->pid = pid;
+	process->serial = ++tasks->serials;
+	process->is_target = tasks->filter->kind == FILTER_NONE;
+	process->unread = true;
+	process->doubted = tasks->gap_ns;
+	text_copy(process->comm, COMM_SIZE, "[unknown]");
+	process->unhashed = (struct thread){ .tid = NO_ID, .serial = ++tasks->serials, .process = process };
+	set_name(&process->unhashed, "[exiting]");
+	((struct process_slot *)map_insert(&tasks->processes, &pid, NULL))->process = process;
+	return process;
+}
+
+static struct thread *add_thread(struct tasks *tasks, struct process *process, int32_t tid)
+{
+	struct thread *const thread = xcalloc(1, sizeof(*thread));
+
+	*thread = (struct thread){ .tid = tid, .serial = ++tasks->serials, .process = process, .comm = "[unknown]" };
+	process->thread_count++;
+	remove_thread(tasks, tid);
+	((struct thread_slot *)map_insert(&tasks->threads, &tid, NULL))->thread = thread;
+	return thread;
+}
+
+static struct thread *thread_of(struct tasks *tasks, struct process *process, int32_t tid)
+{
+	struct thread *const thread = tid > 0 ? find_thread(tasks, tid) : &process->unhashed;
+
+	return thread && thread->process == process ? thread : add_thread(tasks, process, tid);
+}
+
+static struct process *process_of(struct tasks *tasks, int32_t pid)
+{
+	struct process *const process = tasks_find_process(tasks, pid);
+
+	return process ? process : add_process(tasks, pid);
+}
+
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	if (tasks->filter->kind == FILTER_TASKS && !tasks_find_process(tasks, pid))
+		return NULL;
+	return thread_of(tasks, process_of(tasks, pid), pid > 0 ? tid : NO_ID);
+}
+
+/* Samples have pid 0 for a task outside our pid namespace, and -1 for one that has already been reaped. */
+static void add_stand_in(struct tasks *tasks, int32_t pid, const char *name)
+{
+	struct process *const process = add_process(tasks, pid);
+
+	process->unread = false;
+	process->unhashed.tid = pid;
+	set_name(&process->unhashed, name);
+}
+
+static struct thread *add_named_target(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	if (!tasks_find_process(tasks, pid))
+		vector_push(&tasks->to_scan, pid);
+	return thread_of(tasks, process_of(tasks, pid), tid);
+}
+
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups)
+{
+	*tasks = (struct tasks){ .filter = filter, .images = images, .cgroups = cgroups };
+	map_init(&tasks->threads, sizeof(int32_t), sizeof(struct thread_slot));
+	map_init(&tasks->processes, sizeof(int32_t), sizeof(struct process_slot));
+	add_stand_in(tasks, 0, "[outside]");
+	add_stand_in(tasks, NO_ID, "[exiting]");
+	vector_for_each(pid, &filter->pids)
+		add_named_target(tasks, *pid, *pid)->process->is_target = true;
+	vector_for_each(id, &filter->threads)
+		add_named_target(tasks, id->pid, id->tid)->membership = CHOSEN;
+	if (filter->command_pid)
+		thread_of(tasks, process_of(tasks, filter->command_pid), filter->command_pid)->process->awaits_exec =
+			true;
+}
+
+void tasks_deinit(struct tasks *tasks)
+{
+	while (tasks->threads.count)
+		remove_thread(tasks, ((const struct thread_slot *)map_at(&tasks->threads, 0))->tid);
+	map_for_each(struct process_slot, slot, &tasks->processes)
+		free_process(slot->process);
+	map_deinit(&tasks->threads);
+	map_deinit(&tasks->processes);
+	vector_deinit(&tasks->earlier_children);
+	vector_deinit(&tasks->to_scan);
+}
+
+static struct process *fork_process(struct tasks *tasks, const struct change *change, const struct thread *parent)
+{
+	struct process *const child = add_process(tasks, change->pid);
+	const struct process *const from = parent->process;
+
+	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
+	child->unread = from->unread || from->pid <= 0;
+	child->doubted = from->doubted;
+	child->cgroup = from->cgroup;
+	child->program_ns = change->time_ns;
+	vector_append(&child->mappings, from->mappings.items, from->mappings.count);
+	return child;
+}
+
+static void apply_fork(struct tasks *tasks, const struct change *change)
+{
+	const bool is_process = change->pid != change->parent.pid;
+	const bool follows = tasks->filter->inherit || tasks->filter->kind != FILTER_TASKS;
+
+	if (change->pid <= 0 || change->tid <= 0 || change->tid == change->parent.tid)
+		return;
+
+	/* The id has a new owner now, whether or not that is of interest. */
+	const struct thread *const parent = tasks_thread(tasks, change->parent.pid, change->parent.tid);
+	if (is_process || !parent) {
+		remove_thread(tasks, change->tid);
+		map_remove(&tasks->processes, &change->pid);
+	}
+	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
+		return;
+
+	struct thread *const child =
+		add_thread(tasks, is_process ? fork_process(tasks, change, parent) : parent->process, change->tid);
+	child->forked = true;
+	child->born_ns = child->seen_ns = change->time_ns;
+	if (!is_process)
+		child->membership = follows ? parent->membership : LEFT_OUT;
+	if (parent->named && parent->tid > 0)
+		set_name(child, parent->comm);
+}
+
+static void apply_exec(struct thread *thread, const struct change *change)
+{
+	struct process *const process = thread->process;
+
+	process->mappings.count = 0;
+	process->unread = process->doubted = false;
+	process->program_ns = change->time_ns;
+	process->is_target |= process->awaits_exec;
+	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
+	set_name(thread, change->name);
+}
+
+static void apply_to_thread(struct tasks *tasks, const struct change *change)
+{
+	struct thread *const thread = change->pid > 0 ? tasks_thread(tasks, change->pid, change->tid) : NULL;
+
+	if (!thread)
+		return;
+	thread->seen_ns = change->time_ns;
+	if (change->kind == CHANGE_EXIT) {
+		thread->exited = true;
+	} else if (change->kind == CHANGE_COMM) {
+		set_name(thread, change->name);
+	} else if (change->kind == CHANGE_EXEC) {
+		apply_exec(thread, change);
+	} else {
+		const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
+
+		space_map(&thread->process->mappings, &mapping);
+	}
+}
+
+/* At both ends of a gap, since records from other CPUs that lie within it may have been overtaken by lost ones. */
+static void apply_gap(struct tasks *tasks, const struct change *change)
+{
+	const bool ends = change->kind == CHANGE_GAP_END;
+
+	tasks->open_gaps = ends ? tasks->open_gaps - 1 : tasks->open_gaps + 1;
+	tasks->gap_ns = change->time_ns;
+	map_for_each(struct thread_slot, slot, &tasks->threads) {
+		struct process *const process = slot->thread->process;
+
+		slot->thread->named = false;
+		process->mappings.count = 0;
+		process->unread = process->doubted = true;
+		process->is_target |= process->awaits_exec;
+
+		/* The children that it started meanwhile are known to /proc alone. */
+		if (ends && tasks->filter->kind == FILTER_TASKS && slot->tid == process->pid)
+			vector_push(&tasks->to_scan, process->pid);
+	}
+}
+
+void tasks_apply_change(struct tasks *tasks, const struct change *change)
+{
+	switch (change->kind) {
+	case CHANGE_FORK:
+		apply_fork(tasks, change);
+		break;
+	case CHANGE_EXIT:
+	case CHANGE_COMM:
+	case CHANGE_EXEC:
+	case CHANGE_MAP:
+		apply_to_thread(tasks, change);
+		break;
+	case CHANGE_KSYMBOL_ADD:
+		images_add_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end, change->name,
+		                   change->ksymbol.is_bpf, change->time_ns);
+		break;
+	case CHANGE_KSYMBOL_REMOVE:
+		images_remove_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end);
+		break;
+	case CHANGE_CGROUP:
+		cgroups_name(tasks->cgroups, change->cgroup, change->name);
+		break;
+	case CHANGE_GAP_BEGIN:
+	case CHANGE_GAP_END:
+		apply_gap(tasks, change);
+		break;
+	}
+}
+
+/*
+ * Every mapping made since we began to look has had its record, so whatever else /proc shows was there all along.
+ * After a gap that no longer holds.
+ */
+static void take_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
+{
+	if (!process->unread || !scan->request.wants_maps)
+		return;
+	vector_for_each(map, &scan->maps) {
+		const struct mapping mapping =
+			images_map(tasks->images, &map->range, map->path, process->doubted ? scan->ended_ns : 0);
+
+		space_fill(&process->mappings, &mapping);
+	}
+	process->unread = false;
+}
+
+static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
+{
+	vector_for_each(child, &scan->children) {
+		if (!process->is_target || *child == getpid() || tasks_find_process(tasks, *child) ||
+		    id_vector_has(&tasks->earlier_children, *child))
+			continue;
+		if (!tasks->gap_ns) {
+			vector_push(&tasks->earlier_children, *child);
+			continue;
+		}
+
+		struct thread *const adopted = add_named_target(tasks, *child, *child);
+		adopted->forked = adopted->process->is_target = true;
+	}
+}
+
+void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
+{
+	struct process *process = tasks_find_process(tasks, scan->request.pid);
+
+	if (!process && (!scan->threads.count || tasks->filter->kind == FILTER_TASKS))
+		return;
+	if (!process)
+		process = add_process(tasks, scan->request.pid);
+	process->scanning = false;
+
+	/* It may have read another program than the one that runs now. */
+	if (MAX(process->program_ns, tasks->gap_ns) > scan->began_ns || tasks->open_gaps)
+		return;
+	process->scanned_ns = scan->began_ns;
+	if (scan->other_user)
+		return;
+	process->is_target |= tasks->filter->kind == FILTER_USER;
+	vector_for_each(found, &scan->threads) {
+		struct thread *const thread = thread_of(tasks, process, found->tid);
+
+		if (!thread->named)
+			set_name(thread, found->comm);
+	}
+	take_maps(tasks, process, scan);
+	take_children(tasks, process, scan);
+	if (scan->cgroup) {
+		process->cgroup = hash_string(0, scan->cgroup);
+		cgroups_name(tasks->cgroups, process->cgroup, scan->cgroup);
+	}
+}
+
+bool tasks_have_descendants(const struct tasks *tasks)
+{
+	map_for_each(const struct thread_slot, slot, &tasks->threads)
+		if (slot->thread->forked && !slot->thread->exited && thread_is_target(slot->thread))
+			return true;
+	return false;
+}
+
+static void mark_actor(const struct thread *thread)
+{
+	if (thread->actor)
+		thread->actor->in_use = true;
+}
+
+void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns)
+{
+	for (size_t i = tasks->threads.count; i--;) {
+		const struct thread *const thread = ((const struct thread_slot *)map_at(&tasks->threads, i))->thread;
+
+		if (thread->exited && thread->seen_ns < seen_before_ns)
+			remove_thread(tasks, thread->tid);
+		else
+			mark_actor(thread);
+	}
+
+	/* A process whose pid has been reused is never asked about again, so what it refers to may go. */
+	map_for_each(const struct process_slot, slot, &tasks->processes) {
+		space_mark(&slot->process->mappings);
+		mark_actor(&slot->process->unhashed);
+		cgroups_use(tasks->cgroups, slot->process->cgroup);
+	}
+}
+
+void tasks_verify(struct tasks *tasks)
+{
+	map_for_each(struct thread_slot, slot, &tasks->threads)
+		if (!slot->thread->exited && kill(slot->tid, 0) && errno == ESRCH)
+			slot->thread->exited = true;
+}

@@ -1,0 +1,103 @@
+/*
+ * The processes and threads as of the last change applied: their names, their address spaces, and whether they are
+ * targets. Changes and scans must be applied in time order. The collector owns it.
+ */
+#pragma once
+
+#include "events/record.h"
+#include "src/profile/cgroups.h"
+#include "src/profile/scan.h"
+#include "symbols/images.h"
+
+struct task_id {
+	int32_t pid, tid;
+};
+
+/* Whose samples count. Whole CPUs are sampled where that is permitted, so the choice is made here. */
+struct task_filter {
+	enum {
+		FILTER_NONE,
+		FILTER_TASKS,
+		FILTER_USER
+	} kind;
+	id_vector pids;
+	VECTOR(struct task_id) threads;
+	int32_t command_pid; /* a target from its exec on; 0 for none */
+	uid_t user;
+	bool inherit;
+};
+
+enum membership {
+	AS_ITS_PROCESS,
+	CHOSEN,
+	LEFT_OUT
+};
+
+struct thread {
+	int32_t tid;
+	uint64_t serial;
+	struct process *process;
+	char comm[COMM_SIZE];
+	bool named;  /* or as well as it ever will be */
+	bool forked; /* we saw it start */
+	bool exited;
+	enum membership membership;
+	uint32_t origin;     /* the attachment whose samples count, should two cover it */
+	uint64_t born_ns;    /* 0 if before we looked */
+	uint64_t seen_ns;    /* its last sample or record */
+	struct actor *actor; /* of its last sample */
+};
+
+struct process {
+	int32_t pid;
+	uint64_t serial;
+	size_t thread_count;
+	char comm[COMM_SIZE];
+	space mappings;
+	uint64_t cgroup; /* where samples do not say */
+	bool is_target;
+	bool awaits_exec;
+	bool unread;         /* it has mappings that only /proc can tell */
+	bool doubted;        /* records were lost, so /proc says nothing about the time before it was read */
+	bool scanning;       /* samples are waiting for a scan of it */
+	uint64_t program_ns; /* its fork or last exec; 0 if before we looked */
+	uint64_t scanned_ns;
+	struct thread unhashed; /* stands for its threads in their last moments, when samples no longer have a tid */
+};
+
+struct tasks {
+	const struct task_filter *filter;
+	struct images *images;
+	struct cgroups *cgroups;
+	struct map threads, processes;
+	uint64_t serials;
+	uint32_t open_gaps;
+	uint64_t gap_ns;            /* the last start or end of one; 0 if there was none */
+	id_vector earlier_children; /* of targets; they ran before we looked, and are no targets */
+	id_vector to_scan;          /* processes that the owner should have scanned */
+};
+
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups);
+void tasks_deinit(struct tasks *tasks);
+
+void tasks_apply_change(struct tasks *tasks, const struct change *change);
+void tasks_apply_scan(struct tasks *tasks, const struct scan *scan);
+
+/* Adds it if it is new. NULL if its process can never be a target. */
+struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
+
+struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+
+static inline bool thread_is_target(const struct thread *thread)
+{
+	return thread->membership == CHOSEN || (thread->membership == AS_ITS_PROCESS && thread->process->is_target);
+}
+
+/* Whether any thread or process that a target started is still running. */
+bool tasks_have_descendants(const struct tasks *tasks);
+
+/* Frees the threads that have exited and were last seen before this time, and marks all that the rest refer to. */
+void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns);
+
+/* Marks as exited the threads that no longer exist: their EXIT record may have been lost. */
+void tasks_verify(struct tasks *tasks);

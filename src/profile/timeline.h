@@ -1,0 +1,88 @@
+/*
+ * The profile over time: a row of slices, each holding the samples of its stretch as cells. Slices start on a grid,
+ * can be cut short, and merge as they age. Times here count from the start of the run.
+ */
+#pragma once
+
+#include "events/counters.h"
+#include "events/histogram.h"
+#include "src/profile/actors.h"
+#include "src/profile/load.h"
+#include "symbols/image.h"
+
+/* No padding: it is hashed as bytes. */
+struct cell_key {
+	struct image *image;
+	struct actor *actor;
+	uint64_t offset;
+	uint32_t cpu, event;
+};
+
+struct cell {
+	struct cell_key key;
+	struct weight weight; /* scaled for multiplexing once its slice is closed */
+};
+
+/* What is known of an event beside its cells. */
+struct event_account {
+	struct reading reading;
+	uint64_t sampled; /* the periods of all its samples, unscaled, also of those that are in no cell */
+};
+
+/* What is known of a stretch of time beside its cells. */
+struct account {
+	VECTOR(struct event_account) events;
+	struct losses losses;
+	load_vector load;
+	bool has_gap; /* task or map records were lost */
+	bool folded;
+};
+
+struct slice {
+	uint64_t from_ns, to_ns;
+	VECTOR(struct cell) cells; /* a key may occur more than once */
+	size_t distinct;           /* how many cells there were when no key last did */
+	struct account account;
+};
+
+struct timeline {
+	uint64_t step_ns;
+	size_t event_count;
+	VECTOR(struct slice) slices;
+	uint64_t closed_ns; /* the slices up to here are complete, but for stragglers */
+};
+
+/* A stretch that queries may still ask for. */
+struct keep {
+	uint64_t from_ns, to_ns;
+	uint64_t grain_ns; /* slices within it may merge up to this length */
+};
+
+void account_add(struct account *sum, const struct account *more);
+void account_deinit(struct account *account);
+
+void timeline_init(struct timeline *timeline, uint64_t step_ns, size_t event_count);
+void timeline_deinit(struct timeline *timeline);
+
+/* The slice of that time, or the next one if that has been discarded. Valid until the timeline next changes. */
+struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
+
+void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell);
+
+/*
+ * Closes all up to `until_ns`, cutting a slice there if need be. The readings, one for each event, and the load
+ * cover the time since the last call.
+ */
+void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct reading *readings,
+                    const load_vector *load);
+
+/* Discards the closed slices that nothing keeps, and merges those that may be. */
+void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t count);
+
+/* Adds up the cells that have the same key. */
+void slice_compact(struct slice *slice);
+
+/* Keeps the images and actors of all cells from being swept. */
+void timeline_mark(struct timeline *timeline);
+
+size_t timeline_bytes(const struct timeline *timeline);
