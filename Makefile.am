@@ -1,0 +1,59 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir)
+WARNINGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(WERROR)
+TYPE_WARNINGS = -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
+	-Wwrite-strings -Wcast-qual
+AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
+ARFLAGS = cr
+
+bin_PROGRAMS = ptop
+dist_man_MANS = man/ptop.1
+
+# One library for each layer, from the top down. Each may use only those after it.
+noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
+LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS)
+
+ptop_SOURCES = src/main.c
+ptop_DEPENDENCIES = $(noinst_LIBRARIES)
+
+libsession_a_SOURCES = \
+	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h src/live.c \
+	src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h src/schedule.c src/schedule.h \
+	src/session.c src/session.h src/target.c src/target.h src/watch.c src/watch.h
+
+libui_a_SOURCES = \
+	ui/actions.c ui/actions.h ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \
+	ui/pages.c ui/parts.h ui/pen.c ui/pen.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/ui.c ui/ui.h
+
+libreport_a_SOURCES = \
+	src/report/columns.c src/report/columns.h src/report/glyphs.c src/report/glyphs.h src/report/report.c \
+	src/report/report.h src/report/shorten.c src/report/shorten.h src/report/text.c src/report/words.c \
+	src/report/words.h
+if HAVE_JANSSON
+libreport_a_SOURCES += src/report/json.c
+endif
+
+libprofile_a_SOURCES = \
+	src/profile/actors.c src/profile/actors.h src/profile/cgroups.c src/profile/cgroups.h src/profile/filter.c \
+	src/profile/filter.h src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h \
+	src/profile/groups.c src/profile/groups.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
+	src/profile/load.h src/profile/profile.c src/profile/profile.h src/profile/query.c src/profile/query.h \
+	src/profile/scan.c src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/snapshot.c \
+	src/profile/snapshot.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h
+
+libevents_a_SOURCES = \
+	events/counters.c events/counters.h events/event.c events/event.h events/features.c events/features.h \
+	events/harvest.h events/histogram.c events/histogram.h events/plan.c events/plan.h events/reader.c \
+	events/reader.h events/record.c events/record.h events/ring.c events/ring.h events/sampler.c \
+	events/sampler.h events/sources.c events/sources.h events/vendor.c events/vendor.h
+
+libsymbols_a_SOURCES = \
+	symbols/demangle.c symbols/demangle.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
+	symbols/elf_file.h symbols/image.c symbols/image.h symbols/images.c symbols/images.h symbols/kallsyms.c \
+	symbols/kallsyms.h symbols/loader.c symbols/loader.h symbols/locate.c symbols/locate.h symbols/space.c \
+	symbols/space.h symbols/symtab.c symbols/symtab.h symbols/trouble.h
+
+libbase_a_SOURCES = \
+	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \
+	src/base/file.c src/base/file.h src/base/file_identity.h src/base/hash.h src/base/map.c src/base/map.h \
+	src/base/notice.c src/base/notice.h src/base/text.c src/base/text.h src/base/thread.c src/base/thread.h \
+	src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h

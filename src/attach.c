@@ -1,0 +1,169 @@
+#include "src/attach.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "src/base/file.h"
+#include "src/watch.h"
+
+/* Left for reading /proc and binaries, without which samples would have no names. */
+enum {
+	SPARE_DESCRIPTORS = 48
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+static bool has_sorted(const id_vector *ids, size_t count, int32_t id)
+{
+	return count && bsearch(&id, ids->items, count, sizeof(id), compare_ids);
+}
+
+static enum attach_mode mode_for(const struct task_filter *filter, int32_t pid, int32_t tid)
+{
+	if (filter->kind != FILTER_TASKS || id_vector_has(&filter->pids, pid))
+		return ATTACH_SAMPLE;
+	vector_for_each(chosen, &filter->threads)
+		if (chosen->tid == tid)
+			return ATTACH_SAMPLE;
+	return ATTACH_TRACK_ONLY;
+}
+
+static int attach_thread(struct attacher *attacher, int32_t pid, int32_t tid)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (counters_descriptors_with_another(attacher->counters) + SPARE_DESCRIPTORS > limit.rlim_cur)
+		return EMFILE;
+	return counters_attach_thread(attacher->counters, tid, mode_for(&attacher->target->filter, pid, tid));
+}
+
+/*
+ * Returns 0 or the errno. A thread that one not yet attached starts meanwhile inherits nothing, so the list is read
+ * again. One that did inherit is then attached twice, which the profile sorts out by origin.
+ */
+static int attach_process(struct attacher *attacher, int32_t pid, size_t *thread_count)
+{
+	enum {
+		MAX_PASSES = 4
+	};
+	id_vector done = { 0 }, listed = { 0 };
+	int code = 0;
+
+	for (size_t pass = 0, before = 0; pass < MAX_PASSES && !code && (!pass || done.count > before); pass++) {
+		before = done.count;
+		listed.count = 0;
+		file_list_ids(&listed, "/proc/%d/task", pid);
+		vector_for_each(tid, &listed) {
+			if (code || has_sorted(&done, before, *tid))
+				continue;
+			code = attach_thread(attacher, pid, *tid);
+
+			/* One that is exiting has given up its memory, and with it the right to be looked at. */
+			if (code == ESRCH || (code == EACCES && !task_is_alive(*tid, true)))
+				code = 0;
+			vector_push(&done, *tid);
+		}
+		vector_sort(&done, compare_ids);
+	}
+	*thread_count = listed.count;
+	vector_deinit(&done);
+	vector_deinit(&listed);
+	return code;
+}
+
+static bool attach_named(struct attacher *attacher, int32_t pid, struct error *error)
+{
+	size_t threads;
+
+	if (id_vector_has(&attacher->pids, pid))
+		return true;
+	vector_push(&attacher->pids, pid);
+
+	const int code = attach_process(attacher, pid, &threads);
+	if (code == EACCES || code == EPERM)
+		return FAIL(error, ERROR_SYSTEM,
+		            "you may not profile process %d: it is another user's, or has gained privileges.\nRun ptop "
+		            "with sudo",
+		            pid);
+	if (code == EMFILE)
+		return FAIL(error, ERROR_SYSTEM,
+		            "the %zu threads of process %d need a descriptor for each CPU and event, more than the "
+		            "limit allows.\n"
+		            "Raise it (ulimit -n), ask for fewer events or threads (-e, -t), or run ptop with sudo",
+		            threads, pid);
+	return !code || FAIL(error, ERROR_SYSTEM, "cannot attach to process %d: %s", pid, strerror(code));
+}
+
+static bool attach_tasks(struct attacher *attacher, struct error *error)
+{
+	const struct task_filter *const filter = &attacher->target->filter;
+
+	vector_for_each(pid, &filter->pids)
+		if (!attach_named(attacher, *pid, error))
+			return false;
+	vector_for_each(thread, &filter->threads)
+		if (!attach_named(attacher, thread->pid, error))
+			return false;
+
+	const int code = filter->command_pid
+	                         ? counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC)
+	                         : 0;
+	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
+}
+
+static bool is_own(int32_t pid)
+{
+	char path[32];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	return stat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
+void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
+{
+	id_vector pids = { 0 };
+	size_t kept = 0, threads;
+
+	if (attacher->target->reach != REACH_OWN)
+		return;
+	attacher->missed_threads = 0;
+	file_list_ids(&pids, "/proc");
+	vector_sort(&pids, compare_ids);
+	vector_for_each(pid, &pids) {
+		const struct process *const known = tasks ? tasks_find_process(tasks, *pid) : NULL;
+		const bool covered = has_sorted(&attacher->pids, attacher->pids.count, *pid) ||
+		                     (known && known->program_ns && attacher->target->filter.inherit);
+		const int code = covered ? 0 : is_own(*pid) ? attach_process(attacher, *pid, &threads) : EACCES;
+
+		if (!code)
+			pids.items[kept++] = *pid;
+		else if (code == EMFILE || code == ENOMEM)
+			attacher->missed_threads += threads;
+	}
+	pids.count = kept;
+	vector_deinit(&attacher->pids);
+	attacher->pids = pids;
+}
+
+bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target,
+                    struct error *error)
+{
+	*attacher = (struct attacher){ .counters = counters, .target = target };
+	if (target->reach == REACH_CPUS)
+		return counters_attach_cpus(counters, target->cgroup_fd, error);
+	if (target->reach == REACH_TASKS)
+		return attach_tasks(attacher, error);
+	attacher_catch_up(attacher, NULL);
+	return true;
+}
+
+void attacher_deinit(struct attacher *attacher)
+{
+	vector_deinit(&attacher->pids);
+}

@@ -1,0 +1,348 @@
+#include "src/collector.h"
+
+#include <sys/stat.h>
+
+#include "events/sampler.h"
+#include "src/base/file.h"
+#include "src/base/thread.h"
+#include "src/profile/profile.h"
+
+/* How long an answer waits for names. The screen is redrawn when late ones come; a printed snapshot is final. */
+#define SCREEN_PATIENCE_NS (50 * MILLISECOND)
+#define BATCH_PATIENCE_NS (15 * SECOND)
+#define INTERRUPTED_PATIENCE_NS SECOND
+
+#define RETRY_ROUND_NS (10 * MILLISECOND)
+#define NOTICEABLE_LAG_NS SECOND
+#define CATCH_UP_NS (2 * SECOND)
+
+/* This many entries and changes bring the next round forward. */
+enum {
+	LARGE_HARVEST = 8192
+};
+
+/* The query that is owed an answer. */
+struct debt {
+	bool owed;
+	bool at_once;           /* the user is waiting */
+	bool only_with_names;   /* it has been answered without some */
+	uint64_t ready_ns;      /* since when its window has been closed; 0 until then */
+	uint64_t names_from_ns; /* its names had all been asked for by this time of the clock; 0 until then */
+};
+
+struct collector {
+	struct collector_config config;
+	pthread_t thread;
+	bool started;
+	struct workers *workers;
+	struct sampler *sampler;
+	struct harvest harvest;
+	struct profile profile;
+	load_vector load_totals;
+	struct query query;
+	struct debt debt;
+	uint64_t origin_ns, next_round_ns, caught_up_ns, lag_ns;
+	enum run_state state;
+	bool interrupted;
+	char *end_words; /* once the named targets have ended */
+};
+
+static uint64_t run_time(const struct collector *collector)
+{
+	return now_ns() - collector->origin_ns;
+}
+
+static void owe_refresh(struct collector *collector)
+{
+	if (collector->config.schedule.is_live && (!collector->debt.owed || collector->debt.only_with_names))
+		collector->debt = (struct debt){ .owed = true };
+}
+
+static void set_state(struct collector *collector, enum run_state state)
+{
+	if (collector->state == RUN_ENDED)
+		return;
+	collector->state = state;
+	counters_enable(collector->config.counters, state == RUN_LIVE);
+	if (state == RUN_LIVE)
+		schedule_restart(&collector->config.schedule, run_time(collector));
+	else
+		schedule_stop(&collector->config.schedule, run_time(collector));
+	collector->next_round_ns = 0;
+}
+
+/* False to quit. */
+static bool take_requests(struct collector *collector)
+{
+	const uint32_t requests = mailbox_take_requests(collector->config.mailbox, &collector->query);
+
+	if (requests & REQUEST_QUERY)
+		collector->debt = (struct debt){ .owed = true, .at_once = collector->config.schedule.is_live };
+	if (requests & REQUEST_TOGGLE_SAMPLING)
+		set_state(collector, collector->state == RUN_LIVE ? RUN_STOPPED : RUN_LIVE);
+	if (requests & REQUEST_RESTART_WINDOW && collector->state == RUN_LIVE)
+		set_state(collector, RUN_LIVE);
+	if (requests & REQUEST_FINISH) {
+		collector->interrupted = true;
+		set_state(collector, RUN_ENDED);
+	}
+	return !(requests & REQUEST_QUIT);
+}
+
+/* The screen goes on while anything that the target started does, as when a daemon forks. */
+static void check_target(struct collector *collector)
+{
+	const struct target *const target = collector->config.target;
+	const bool outlives = collector->config.schedule.is_live && target->filter.kind == FILTER_TASKS &&
+	                      (target->is_command || !collector->config.watch->command_pid);
+
+	if (!collector->end_words && (collector->end_words = watch_check(collector->config.watch))) {
+		owe_refresh(collector);
+		collector->next_round_ns = 0;
+		if (!outlives)
+			set_state(collector, RUN_ENDED);
+	}
+}
+
+static void close_slices(struct collector *collector, uint64_t until_ns)
+{
+	struct schedule *const schedule = &collector->config.schedule;
+	struct reading readings[MAX_EVENTS];
+	load_vector load = { 0 };
+
+	counters_read(collector->config.counters, readings);
+	if (schedule->is_live)
+		load_read(&collector->load_totals, &load);
+	timeline_close(&collector->profile.timeline, until_ns, readings, &load);
+	vector_deinit(&load);
+	if (schedule_closed(schedule, until_ns) && (collector->query.follows_live || schedule->stopped))
+		owe_refresh(collector);
+}
+
+static void tidy(struct collector *collector)
+{
+	struct keep keeps[MAX_KEEPS];
+
+	profile_tidy(&collector->profile, keeps, schedule_keeps(&collector->config.schedule, &collector->query, keeps));
+}
+
+static void run_round(struct collector *collector)
+{
+	const struct schedule *const schedule = &collector->config.schedule;
+	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
+
+	sampler_flush(collector->sampler, collector->origin_ns + now, &collector->harvest);
+	profile_advance(&collector->profile, &collector->harvest);
+
+	const uint64_t complete_ns = collector->harvest.complete_ns - collector->origin_ns;
+	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
+
+	if (closable_ns > collector->profile.timeline.closed_ns)
+		close_slices(collector, closable_ns);
+	tidy(collector);
+	collector->lag_ns = minus_or_zero(now, complete_ns);
+	if (collector->lag_ns / NOTICEABLE_LAG_NS != lag_before_ns / NOTICEABLE_LAG_NS)
+		owe_refresh(collector);
+	collector->next_round_ns =
+		collector->lag_ns ? run_time(collector) + RETRY_ROUND_NS : schedule_next_round(schedule, now);
+	if (collector->end_words && !tasks_have_descendants(&collector->profile.tasks))
+		set_state(collector, RUN_ENDED);
+	if (collector->state == RUN_LIVE && now > collector->caught_up_ns + CATCH_UP_NS) {
+		attacher_catch_up(collector->config.attacher, &collector->profile.tasks);
+		collector->caught_up_ns = now;
+	}
+}
+
+static void describe_run(const struct collector *collector, struct snapshot *snapshot)
+{
+	const struct schedule *const schedule = &collector->config.schedule;
+	const bool reaches_stop = schedule->stopped && (schedule->is_live || snapshot->to_ns >= schedule->shown_ns);
+	const size_t missed = collector->config.attacher->missed_threads;
+
+	snapshot->target = snapshot_keep_text(snapshot, collector->config.target->description);
+	snapshot->state = reaches_stop ? collector->state : RUN_LIVE;
+	notices_add_all(&snapshot->notices, collector->config.notices);
+	if (collector->end_words && (reaches_stop || schedule->is_live))
+		notices_add(&snapshot->notices, NOTICE_TARGET_EXITED, "%s%s", collector->end_words,
+		            collector->state == RUN_ENDED ? "" : " What it started is still profiled.");
+	if (collector->lag_ns >= NOTICEABLE_LAG_NS)
+		notices_add(&snapshot->notices, NOTICE_LAG,
+		            "ptop is %.0f s behind, as it gets no CPU time. Try: sudo nice -n -10 ptop",
+		            seconds_of(collector->lag_ns));
+	if (missed)
+		notices_add(
+			&snapshot->notices, NOTICE_NOT_ATTACHED,
+			"Up to %zu threads are not profiled, for want of descriptors. Raise the limit (ulimit -n), or "
+			"choose processes with -p.",
+			missed);
+}
+
+static uint64_t debt_deadline(const struct collector *collector)
+{
+	const struct debt *const debt = &collector->debt;
+
+	if (!debt->owed || !debt->ready_ns || debt->only_with_names)
+		return NEVER;
+	if (collector->config.schedule.is_live)
+		return debt->ready_ns + (debt->at_once ? 0 : SCREEN_PATIENCE_NS);
+	return debt->ready_ns + (collector->interrupted ? INTERRUPTED_PATIENCE_NS : BATCH_PATIENCE_NS);
+}
+
+static void answer(struct collector *collector)
+{
+	struct debt *const debt = &collector->debt;
+	struct span window;
+
+	if (!debt->owed || !schedule_window(&collector->config.schedule, &collector->query,
+	                                    collector->profile.timeline.closed_ns, &window))
+		return;
+	if (!debt->ready_ns)
+		debt->ready_ns = run_time(collector);
+	if (!debt->names_from_ns && !profile_has_parked(&collector->profile, window.to_ns))
+		debt->names_from_ns = now_ns() + 1;
+
+	const bool has_names = debt->names_from_ns && profile_has_names(&collector->profile, debt->names_from_ns);
+	if (!has_names && run_time(collector) < debt_deadline(collector))
+		return;
+
+	struct snapshot *const snapshot =
+		query_run(&collector->profile, &collector->query, window.from_ns, window.to_ns);
+	describe_run(collector, snapshot);
+	mailbox_publish(collector->config.mailbox, snapshot);
+	debt->owed = debt->only_with_names = !has_names && collector->config.schedule.is_live;
+
+	/* A printed stretch is discarded at once, so that a straggler counts in the next one rather than in none. */
+	if (!collector->config.schedule.is_live) {
+		collector->query.from_ns = collector->query.to_ns;
+		tidy(collector);
+	}
+}
+
+static void wait_and_gather(struct collector *collector)
+{
+	enum {
+		REQUESTS,
+		SAMPLES,
+		WATCHED,
+		MAX_WATCHED = 62
+	}; /* any more are looked at with each round */
+	const struct watch *const watch = collector->config.watch;
+	const size_t watched = MIN(watch->fds.count, (size_t)MAX_WATCHED);
+	struct pollfd fds[WATCHED + MAX_WATCHED] = {
+		[REQUESTS] = { .fd = collector->config.mailbox->request_fd, .events = POLLIN },
+		[SAMPLES] = { .fd = sampler_fd(collector->sampler), .events = POLLIN },
+	};
+
+	for (size_t i = 0; i < watched; i++)
+		fds[WATCHED + i] = watch->fds.items[i];
+	poll_until(fds, WATCHED + watched,
+	           collector->origin_ns + MIN(collector->next_round_ns, debt_deadline(collector)));
+	if (fds[SAMPLES].revents)
+		sampler_gather(collector->sampler, &collector->harvest);
+}
+
+static bool round_is_due(const struct collector *collector)
+{
+	const struct harvest *const harvest = &collector->harvest;
+
+	if (run_time(collector) >= collector->next_round_ns)
+		return true;
+	return !collector->lag_ns && (harvest->entries.count + harvest->changes.count > LARGE_HARVEST ||
+	                              (collector->profile.parked.count && collector->profile.scanner.done.count));
+}
+
+static void *run(void *argument)
+{
+	struct collector *const collector = argument;
+
+	for (; take_requests(collector); wait_and_gather(collector)) {
+		workers_finish(collector->workers);
+		check_target(collector);
+		if (round_is_due(collector))
+			run_round(collector);
+		answer(collector);
+	}
+	return NULL;
+}
+
+static bool is_in_first_pid_namespace(void)
+{
+	const ino_t first = 0xEFFFFFFC; /* the kernel's PROC_PID_INIT_INO */
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == first;
+}
+
+static void start_profile(struct collector *collector, struct grid grid)
+{
+	const struct collector_config *const config = &collector->config;
+	const struct target *const target = config->target;
+	const struct profile_config profile_config = {
+		.filter = &target->filter,
+		.events = config->events,
+		.grid = grid,
+		.memory_budget = config->memory_budget,
+		.samples_have_cgroup = config->features->has[FEATURE_CGROUP],
+		.pid_0_is_idle = is_in_first_pid_namespace(),
+		.clocks_count_idle = target->reach == REACH_CPUS,
+	};
+	id_vector running = { 0 };
+
+	profile_init(&collector->profile, &profile_config, collector->workers);
+	if (target->reach == REACH_OWN)
+		vector_append(&running, config->attacher->pids.items, config->attacher->pids.count);
+	else if (target->filter.kind != FILTER_TASKS)
+		file_list_ids(&running, "/proc");
+	if (target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE && config->features->has[FEATURE_KERNEL])
+		images_prepare_kernel(collector->profile.images);
+	vector_for_each(pid, &running)
+		profile_expect(&collector->profile, *pid);
+	vector_deinit(&running);
+}
+
+struct collector *collector_start(const struct collector_config *config, struct error *error)
+{
+	struct workers *const workers = workers_create(config->mailbox->request_fd, error);
+
+	if (!workers)
+		return NULL;
+
+	struct collector *const collector = xcalloc(1, sizeof(*collector));
+	load_vector ignored = { 0 };
+
+	*collector =
+		(struct collector){ .config = *config, .workers = workers, .query = config->query, .debt.owed = true };
+	if (config->schedule.is_live)
+		load_read(&collector->load_totals, &ignored);
+	vector_deinit(&ignored);
+	collector->origin_ns = collector->harvest.complete_ns = now_ns();
+	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
+	counters_enable(config->counters, true);
+
+	const struct grid grid = { collector->origin_ns, config->schedule.step_ns };
+	collector->sampler = sampler_create(config->counters, config->features, grid, error);
+	start_profile(collector, grid);
+	collector->started =
+		collector->sampler && thread_start(&collector->thread, "ptop-collector", 0, run, collector, error);
+	if (collector->started)
+		return collector;
+	collector_destroy(collector);
+	return NULL;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	if (!collector)
+		return;
+	if (collector->started) {
+		mailbox_request(collector->config.mailbox, REQUEST_QUIT, NULL);
+		pthread_join(collector->thread, NULL);
+	}
+	workers_destroy(collector->workers);
+	sampler_destroy(collector->sampler);
+	profile_deinit(&collector->profile);
+	harvest_deinit(&collector->harvest);
+	vector_deinit(&collector->load_totals);
+	free(collector->end_words);
+	free(collector);
+}

@@ -1,0 +1,123 @@
+/* The screen's loop: carries keys to the UI, its queries to the collector, and snapshots back. It never blocks. */
+#include <errno.h>
+#include <signal.h>
+
+#include "src/base/thread.h"
+#include "src/session.h"
+#include "ui/ui.h"
+
+/* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */
+#define TYPE_AHEAD_NS (300 * MILLISECOND)
+
+/* A command that floods its output is redrawn no more often than this. */
+#define OUTPUT_REDRAW_NS (100 * MILLISECOND)
+
+struct live {
+	struct session *session;
+	struct ui *ui;
+	uint64_t keys_held_until_ns, redraw_ns;
+	bool quit;
+};
+
+static void take_signals(struct live *live)
+{
+	struct signalfd_siginfo signal;
+
+	while (session_take_signal(live->session, &signal)) {
+		if (signal.ssi_signo == SIGTSTP)
+			ui_suspend(live->ui);
+		else if (signal.ssi_signo == SIGWINCH || signal.ssi_signo == SIGCONT)
+			ui_reset(live->ui);
+		else
+			live->quit = true;
+		live->redraw_ns = 0;
+	}
+}
+
+static void take_output(struct live *live)
+{
+	char bytes[64 * KIB];
+	const ssize_t length = read(live->session->command.output_fd, bytes, sizeof(bytes));
+
+	if (length > 0 && ui_add_output(live->ui, bytes, (size_t)length))
+		live->redraw_ns = MIN(live->redraw_ns, now_ns() + OUTPUT_REDRAW_NS);
+	if (length == 0 || (length < 0 && errno != EAGAIN))
+		close_fd(&live->session->command.output_fd);
+}
+
+static void take_keys(struct live *live)
+{
+	const uint32_t commands = ui_read_keys(live->ui);
+
+	mailbox_request(&live->session->mailbox,
+	                (commands & UI_QUERY ? REQUEST_QUERY : 0U) |
+	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
+	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
+	                ui_query(live->ui));
+	live->keys_held_until_ns = commands & UI_QUERY ? now_ns() + TYPE_AHEAD_NS : 0;
+	live->quit |= (commands & UI_QUIT) != 0;
+	if (commands & UI_REDRAW)
+		live->redraw_ns = 0;
+}
+
+static void take_snapshot(struct live *live)
+{
+	struct snapshot *const snapshot = mailbox_take_snapshot(&live->session->mailbox);
+
+	if (snapshot && ui_show(live->ui, snapshot)) {
+		live->keys_held_until_ns = MIN(live->keys_held_until_ns, 1);
+		live->redraw_ns = 0;
+	}
+}
+
+static void turn(struct live *live)
+{
+	enum {
+		KEYS,
+		SNAPSHOTS,
+		SIGNALS,
+		OUTPUT
+	};
+	const uint64_t held_ns = live->keys_held_until_ns;
+	struct pollfd fds[] = {
+		[KEYS] = { .fd = ui_input_fd(live->ui), .events = held_ns ? 0 : POLLIN },
+		[SNAPSHOTS] = { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN },
+		[SIGNALS] = { .fd = live->session->signal_fd, .events = POLLIN },
+		[OUTPUT] = { .fd = live->session->command.output_fd, .events = POLLIN },
+	};
+
+	poll_until(fds, ARRAY_SIZE(fds), MIN(held_ns ? held_ns : NEVER, live->redraw_ns));
+	if (fds[KEYS].revents & ~POLLIN) { /* the terminal has gone */
+		live->quit = true;
+		return;
+	}
+	if (fds[SIGNALS].revents)
+		take_signals(live);
+	if (fds[OUTPUT].revents)
+		take_output(live);
+	if (fds[SNAPSHOTS].revents)
+		take_snapshot(live);
+	if (fds[KEYS].revents || (held_ns && now_ns() >= live->keys_held_until_ns))
+		take_keys(live);
+	if (!live->quit && now_ns() >= live->redraw_ns) {
+		ui_draw(live->ui);
+		live->redraw_ns = NEVER;
+	}
+}
+
+bool live_run(struct session *session, struct error *error)
+{
+	const struct ui_config config = {
+		.query = session->query,
+		.cpus = &session->target.cpus,
+		.has_command = session->options->target.command,
+	};
+	struct live live = { .session = session, .ui = ui_create(&config, error), .redraw_ns = NEVER };
+	const bool ok = live.ui && session_start(session, ui_query(live.ui), error);
+
+	live.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
+	while (ok && !live.quit)
+		turn(&live);
+	ui_destroy(live.ui);
+	return ok;
+}

@@ -1,0 +1,44 @@
+#include <locale.h>
+#include <malloc.h>
+
+#include "config.h"
+#include "src/session.h"
+
+static bool run(const struct options *options, int *status, struct error *error)
+{
+	const bool is_live = !options->batch && !options->has_count && isatty(STDOUT_FILENO);
+	struct session session;
+
+	if (options->mode != MODE_PROFILE) {
+		if (options->mode == MODE_HELP)
+			options_write_help(stdout);
+		else
+			puts(PACKAGE_STRING);
+		return fflush(stdout) == 0 || FAIL(error, ERROR_SYSTEM, "cannot write to standard output: %m");
+	}
+
+	const bool ok = session_init(&session, options, is_live, error) &&
+	                (is_live ? live_run(&session, error) : batch_run(&session, status, error));
+	session_deinit(&session);
+	return ok;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options;
+	struct error error;
+	int status = 0;
+
+	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
+
+	/* Left to itself, glibc raises this as large blocks are freed, and then never gives them back. */
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+
+	if (!options_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {
+		status = (int)error.kind;
+		if (*error.message)
+			report_message(error.message);
+	}
+	options_deinit(&options);
+	return status;
+}

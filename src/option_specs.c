@@ -1,0 +1,310 @@
+/* Each option: one row of the table and one function. Values come trimmed. */
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+
+#include "src/base/cpus.h"
+#include "src/base/text.h"
+#include "src/options.h"
+#include "src/profile/filter.h"
+
+#define MIN_SECONDS 0.01
+#define MAX_SECONDS 1e7
+#define MAX_RING_BYTES (1024 * MIB)
+#define MIN_MEMORY_BYTES MIB
+
+#define OPTION(function) static bool function(struct options *options, const char *value, struct error *error)
+
+#define SWITCH(function, statement)                                                                                    \
+	OPTION(function)                                                                                               \
+	{                                                                                                              \
+		(void)value;                                                                                           \
+		(void)error;                                                                                           \
+		statement;                                                                                             \
+		return true;                                                                                           \
+	}
+
+SWITCH(set_all, options->target.all = true)
+SWITCH(set_no_inherit, options->target.inherit = false)
+SWITCH(set_no_metrics, options->companions = false)
+SWITCH(set_zero, options->window_is_interval = true)
+SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
+SWITCH(set_hide_user, options->samples.hide_user = true)
+SWITCH(set_verbose, options->verbose = true)
+SWITCH(set_batch, options->batch = true)
+SWITCH(set_help, options->mode = MODE_HELP)
+SWITCH(set_version, options->mode = MODE_VERSION)
+
+static bool refuse(const char *option, const char *wanted, const char *value, struct error *error)
+{
+	return FAIL(error, ERROR_USAGE, "%s takes %s, not '%.200s'", option, wanted, value);
+}
+
+static bool set_once(char **field, const char *option, const char *value, struct error *error)
+{
+	if (!*value)
+		return refuse(option, "a name", value, error);
+	if (*field)
+		return FAIL(error, ERROR_USAGE, "%s is given twice, as '%s' and '%s'. It takes one name", option,
+		            *field, value);
+	*field = xstrdup(value);
+	return true;
+}
+
+/* Spaces part them too, as pgrep and pidof print them. */
+static bool add_ids(id_vector *ids, const char *option, const char *value, struct error *error)
+{
+	static const char wanted[] = "ids such as 812,815";
+	string_vector parts = { 0 };
+	uint64_t id = 0;
+
+	text_split(value, ", \t\n", &parts);
+	bool ok = parts.count || refuse(option, wanted, value, error);
+	vector_for_each(part, &parts) {
+		ok = ok &&
+		     ((text_to_number(*part, &id) && id && id <= INT32_MAX) || refuse(option, wanted, *part, error));
+		if (ok && !id_vector_has(ids, (int32_t)id))
+			vector_push(ids, (int32_t)id);
+	}
+	string_vector_deinit(&parts);
+	return ok;
+}
+
+static bool add_names(string_vector *names, const char *option, const char *value, struct error *error)
+{
+	const size_t before = names->count;
+
+	text_split(value, ",\n", names);
+	return names->count > before || refuse(option, "a list of names", value, error);
+}
+
+/* A decimal number in a range, which one `unit` may follow. */
+static bool read_decimal(const char *value, const char *unit, double low, double high, double *number)
+{
+	char *rest;
+
+	*number = strtod(value, &rest);
+	if (rest == value)
+		return false;
+	rest += strspn(rest, " ");
+	return (!*rest || strcasecmp(rest, unit) == 0) && *number >= low && *number <= high;
+}
+
+static bool read_seconds(const char *value, uint64_t *ns)
+{
+	double seconds;
+
+	if (!read_decimal(value, "s", MIN_SECONDS, MAX_SECONDS, &seconds))
+		return false;
+	*ns = (uint64_t)llround(seconds * 1e6) * 1000;
+	return true;
+}
+
+OPTION(set_cpus)
+{
+	return cpus_parse(value, &options->target.cpus, error);
+}
+
+OPTION(set_pids)
+{
+	return add_ids(&options->target.pids, "-p", value, error);
+}
+
+OPTION(set_tids)
+{
+	return add_ids(&options->target.tids, "-t", value, error);
+}
+
+OPTION(set_user)
+{
+	return set_once(&options->target.user, "-u", value, error);
+}
+
+OPTION(set_cgroup)
+{
+	return set_once(&options->target.cgroup, "-G", value, error);
+}
+
+OPTION(set_events)
+{
+	return events_parse(value, &options->events, error);
+}
+
+OPTION(set_frequency)
+{
+	uint64_t *const frequency = &options->rate.frequency;
+
+	*frequency = FREQUENCY_MAX;
+	return strcasecmp(value, "max") == 0 || (text_to_number(value, frequency) && *frequency) ||
+	       refuse("-F", "a number of samples a second, or max", value, error);
+}
+
+OPTION(set_period)
+{
+	uint64_t *const period = &options->rate.period;
+
+	return (text_to_number(value, period) && *period && *period <= INT64_MAX) ||
+	       refuse("-c", "a number of occurrences for each sample", value, error);
+}
+
+OPTION(set_ring)
+{
+	const uint64_t page = (uint64_t)getpagesize();
+	uint64_t pages = 0, bytes;
+
+	if (!text_to_number(value, &pages) && text_to_size(value, &bytes))
+		pages = bytes / page + (bytes % page != 0);
+	if (!pages || pages > MAX_RING_BYTES / page)
+		return refuse("-m", "a number of pages, or a size such as 512K, up to 1G", value, error);
+	for (options->ring_pages = 1; options->ring_pages < pages;)
+		options->ring_pages *= 2;
+	return true;
+}
+
+OPTION(set_keys)
+{
+	return keys_parse(value, &options->query.keys, error);
+}
+
+OPTION(set_order)
+{
+	return set_once(&options->order, "--order", value, error);
+}
+
+OPTION(set_interval)
+{
+	return read_seconds(value, &options->interval_ns) ||
+	       refuse("-d", "seconds from 0.01 to 10000000, such as 0.5", value, error);
+}
+
+OPTION(set_window)
+{
+	options->query.window_ns = NEVER;
+	return strcasecmp(value, "all") == 0 || read_seconds(value, &options->query.window_ns) ||
+	       refuse("--window", "seconds from 0.01 to 10000000, or all", value, error);
+}
+
+OPTION(set_filter)
+{
+	struct pattern pattern;
+
+	if (strlen(value) > MAX_FILTER_LENGTH)
+		return FAIL(error, ERROR_USAGE, "the filter is longer than the limit of %d bytes", MAX_FILTER_LENGTH);
+	text_copy(options->query.filter, sizeof(options->query.filter), value);
+
+	const bool valid = pattern_init(&pattern, value, error);
+	pattern_deinit(&pattern);
+	return valid;
+}
+
+OPTION(set_comms)
+{
+	return add_names(&options->samples.comms, "--comms", value, error);
+}
+
+OPTION(set_dsos)
+{
+	return add_names(&options->samples.dsos, "--dsos", value, error);
+}
+
+OPTION(set_symbols)
+{
+	return add_names(&options->samples.symbols, "--symbols", value, error);
+}
+
+OPTION(set_entries)
+{
+	uint64_t rows;
+
+	if (!text_to_number(value, &rows))
+		return refuse("-E", "a number of rows, or 0 for all", value, error);
+	options->has_row_limit = true;
+	options->query.row_limit = (size_t)rows;
+	return true;
+}
+
+OPTION(set_percent_limit)
+{
+	return read_decimal(value, "%", 0, 100, &options->query.percent_limit) ||
+	       refuse("--percent-limit", "a percentage from 0 to 100, such as 0.5", value, error);
+}
+
+OPTION(set_memory)
+{
+	return (text_to_size(value, &options->memory_bytes) && options->memory_bytes >= MIN_MEMORY_BYTES) ||
+	       refuse("--memory", "a size of at least 1M, such as 64M", value, error);
+}
+
+OPTION(set_count)
+{
+	options->has_count = true;
+	return text_to_number(value, &options->count) ||
+	       refuse("-n", "a number of snapshots, or 0 for no limit", value, error);
+}
+
+OPTION(set_format)
+{
+	options->batch = true;
+	return report_find_format(value, &options->format, error);
+}
+
+OPTION(set_output)
+{
+	options->batch = true;
+	free(options->output);
+	options->output = strcmp(value, "-") == 0 ? NULL : xstrdup(value);
+	return *value || refuse("-o", "a file name", value, error);
+}
+
+/* clang-format off */
+#define HEADING(text) { { .doc = (text) }, NULL, NULL }
+#define ROW(letter, long_name, value, alias, function, text) \
+	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, alias, function }
+
+const struct option_spec option_specs[] = {
+	HEADING("What to profile:"),
+	ROW('a', "all-cpus", NULL, NULL, set_all, "All CPUs (the default); with a command, for as long as it runs"),
+	ROW('C', "cpu", "CPUS", NULL, set_cpus, "These CPUs, as in 0-3,8"),
+	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes"),
+	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
+	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
+	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
+	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
+
+	HEADING("What to measure:"),
+	ROW('e', "event", "EVENTS", NULL, set_events, "Events such as cycles,cache-misses; the first sorts the table"),
+	ROW('F', "freq", "HZ", NULL, set_frequency, "Samples a second of each event, or max (997)"),
+	ROW('c', "count", "PERIOD", NULL, set_period, "One sample for every PERIOD occurrences"),
+	ROW('m', "mmap-pages", "PAGES", NULL, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K)"),
+	ROW(0, "no-metrics", NULL, NULL, set_no_metrics, "Do not add cpu-clock for the CPU% column"),
+
+	HEADING("What to show:"),
+	ROW('s', "sort", "KEYS", NULL, set_keys, "Rows by symbol, thread, dso, process, comm, cpu, socket or cgroup"),
+	ROW(0, "order", "EVENT", NULL, set_order, "Sort by this event, and give shares of it"),
+	ROW('d', "delay", "SECONDS", NULL, set_interval, "Time between refreshes or snapshots (1)"),
+	ROW(0, "window", "SECONDS", NULL, set_window, "Time that the screen covers, or all (5)"),
+	ROW('z', "zero", NULL, NULL, set_zero, "The screen covers one interval"),
+	ROW(0, "filter", "REGEX", NULL, set_filter, "Only rows that match; case-blind unless it has a capital"),
+	ROW(0, "comms", "NAMES", NULL, set_comms, "Only samples of threads with these names"),
+	ROW(0, "dsos", "NAMES", NULL, set_dsos, "Only samples in these files"),
+	ROW(0, "symbols", "NAMES", NULL, set_symbols, "Only samples in these functions"),
+	ROW('K', "hide_kernel_symbols", NULL, NULL, set_hide_kernel, "Hide kernel code"),
+	ROW('U', "hide_user_symbols", NULL, NULL, set_hide_user, "Hide user code"),
+	ROW('E', "entries", "N", NULL, set_entries, "At most N rows; 0 for all"),
+	ROW(0, "percent-limit", "P", NULL, set_percent_limit, "Only rows with a share of at least P percent"),
+	ROW(0, "memory", "SIZE", NULL, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
+
+	HEADING("Batch mode:"),
+	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
+	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
+	ROW(0, "format", "FORMAT", NULL, set_format, "text or json"),
+	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE"),
+
+	HEADING("Other:"),
+	ROW('v', "verbose", NULL, NULL, set_verbose, "Print each perf_event_attr, and each fallback taken"),
+	ROW('h', "help", NULL, NULL, set_help, "Show this help"),
+	ROW('V', "version", NULL, NULL, set_version, "Show the version"),
+};
+/* clang-format on */
+
+const size_t option_spec_count = ARRAY_SIZE(option_specs);

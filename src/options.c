@@ -1,0 +1,138 @@
+#include "src/options.h"
+
+#include "src/base/text.h"
+
+#define DEFAULT_WINDOW_NS (5 * SECOND)
+
+/* The argp key of an option without a letter is this plus its place in the table. */
+enum {
+	FIRST_LONG_KEY = 0x100
+};
+
+struct parsing {
+	struct options *options;
+	struct error *error;
+};
+
+static int key_of(size_t index)
+{
+	return option_specs[index].argp.key ? option_specs[index].argp.key : FIRST_LONG_KEY + (int)index;
+}
+
+static error_t parse_one(int key, char *argument, struct argp_state *state)
+{
+	const struct parsing *const parsing = state->input;
+
+	if (key == ARGP_KEY_ARG) {
+		parsing->options->target.command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		return 0;
+	}
+	for (size_t i = 0; i < option_spec_count; i++) {
+		if (!option_specs[i].apply || key != key_of(i))
+			continue;
+
+		AUTO_FREE char *value = xstrdup(argument ? argument : "");
+		return option_specs[i].apply(parsing->options, text_trim(value), parsing->error) ? 0 : EINVAL;
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+/* `*rows` is for the caller to free. */
+static struct argp make_argp(struct argp_option **rows)
+{
+	struct argp_option *row = *rows = xcalloc(2 * option_spec_count + 1, sizeof(**rows));
+
+	for (size_t i = 0; i < option_spec_count; i++) {
+		*row = option_specs[i].argp;
+		row->key = option_specs[i].apply ? key_of(i) : 0;
+		row->group = (int)i + 1; /* keeps the table's order */
+		row++;
+		if (option_specs[i].alias)
+			*row++ = (struct argp_option){ .name = option_specs[i].alias, .flags = OPTION_ALIAS };
+	}
+	return (struct argp){
+		.options = *rows,
+		.parser = parse_one,
+		.args_doc = "[-- COMMAND [ARG...]]",
+		.doc = "Show live which functions, threads and libraries use the machine."
+		       "\vPress ? on the screen for the keys. The manual is ptop(1).",
+	};
+}
+
+void options_write_help(FILE *out)
+{
+	AUTO_FREE struct argp_option *rows = NULL;
+	const struct argp argp = make_argp(&rows);
+	char name[] = "ptop";
+
+	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, name);
+}
+
+static bool check_together(const struct options *options, struct error *error)
+{
+	const struct target_options *const target = &options->target;
+	const char *chosen[4];
+	size_t count = 0;
+
+	if (target->all)
+		chosen[count++] = "-a";
+	if (target->pids.count || target->tids.count)
+		chosen[count++] = target->pids.count ? "-p" : "-t";
+	if (target->user)
+		chosen[count++] = "-u";
+	if (target->cgroup)
+		chosen[count++] = "-G";
+
+	/* perf users write -a -G, which says nothing that -G alone does not. */
+	if (count > 1 && !(count == 2 && target->all && target->cgroup))
+		return FAIL(error, ERROR_USAGE, "%s and %s choose different targets. Give one of them", chosen[0],
+		            chosen[1]);
+	if (options->rate.frequency && options->rate.period)
+		return FAIL(error, ERROR_USAGE,
+		            "-F and -c both set the rate. Give one of them, or a rate for each event, "
+		            "as in -e cpu-clock@f99,page-faults@101");
+	if (options->samples.hide_kernel && options->samples.hide_user)
+		return FAIL(error, ERROR_USAGE, "-K and -U together hide everything. Give one of them");
+	return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	AUTO_FREE struct argp_option *rows = NULL;
+	const struct argp argp = make_argp(&rows);
+	struct parsing parsing = { options, error };
+
+	*options = (struct options){
+		.target.inherit = true,
+		.companions = true,
+		.query = { .window_ns = DEFAULT_WINDOW_NS, .samples = &options->samples },
+		.interval_ns = SECOND,
+		.format = report_formats,
+	};
+
+	/* For an option that does not exist or lacks its value, argp has printed the message. */
+	*error = (struct error){ .kind = ERROR_USAGE };
+	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_EXIT | ARGP_NO_HELP, NULL, &parsing))
+		return false;
+	if (!options->query.keys)
+		options->query.keys = KEYS_SYMBOL;
+	if (options->window_is_interval)
+		options->query.window_ns = options->interval_ns;
+	return check_together(options, error);
+}
+
+void options_deinit(struct options *options)
+{
+	vector_deinit(&options->target.cpus);
+	vector_deinit(&options->target.pids);
+	vector_deinit(&options->target.tids);
+	vector_deinit(&options->events);
+	string_vector_deinit(&options->samples.comms);
+	string_vector_deinit(&options->samples.dsos);
+	string_vector_deinit(&options->samples.symbols);
+	free(options->target.user);
+	free(options->target.cgroup);
+	free(options->order);
+	free(options->output);
+}

@@ -1,0 +1,254 @@
+#include "src/report/columns.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+#include "src/report/words.h"
+
+enum {
+	BAR_WIDTH = 10,
+	ALWAYS = 0
+};
+
+static char *share_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return row->tallies[layout->snapshot->query.event].samples ? xasprintf("%.1f%%", row->percent) : xstrdup("-");
+}
+
+static char *bar_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	char_vector bar = { 0 };
+
+	for (int64_t left = llround(row->percent / 100 * column->width * GLYPH_LEVELS); left > 0;
+	     left -= GLYPH_LEVELS) {
+		const char *const piece = layout->glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
+
+		vector_append(&bar, piece, strlen(piece));
+	}
+	vector_push(&bar, '\0');
+	return bar.items;
+}
+
+static char *error_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return row->tallies[layout->snapshot->query.event].samples ? xasprintf("%.1f", row->error) : xstrdup("");
+}
+
+static char *cpu_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	const double percent = percent_of(row->tallies[column->index].count, snapshot->to_ns - snapshot->from_ns);
+
+	return percent > 0 ? xasprintf("%.*f", percent < 9999, percent) : xstrdup("-");
+}
+
+static char *samples_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return xasprintf("%" PRIu64, row->tallies[layout->snapshot->query.event].samples);
+}
+
+static char *event_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const uint64_t count = row->tallies[column->index].count;
+
+	return xstrdup(count ? words_amount((double)count / snapshot_seconds(layout->snapshot)).text : "-");
+}
+
+/* From zero to the row's own peak, so that a steady row is flat. */
+static char *trend_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	char_vector line = { 0 };
+	float peak = 0;
+
+	(void)column;
+	for (size_t point = 0; point < TREND_POINTS; point++)
+		peak = MAX(peak, row->trend[point]);
+	for (size_t point = 0; point < TREND_POINTS; point++) {
+		const char *const piece =
+			row->trend[point] > 0 ? glyphs_height(layout->glyphs, row->trend[point] / peak) : " ";
+
+		vector_append(&line, piece, strlen(piece));
+	}
+	vector_push(&line, '\0');
+	return line.items;
+}
+
+static char *field_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const union label *const label = &row->labels[column->index];
+	const char *const ellipsis = layout->glyphs->ellipsis;
+
+	if (field_infos[column->index].is_number)
+		return label->number < 0 ? xstrdup("-") : xasprintf("%" PRId64, label->number);
+
+	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
+	if (column->index == FIELD_SYMBOL && *text != '[')
+		return shorten_symbol(text, column->width, ellipsis);
+	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP)
+		return shorten_start(text, column->width, ellipsis);
+	return shorten_end(text, column->width, ellipsis);
+}
+
+static const struct {
+	const char *title;
+	int32_t width;
+	bool flush_left, sortable;
+	int32_t rank; /* the highest is the first to go */
+	char *(*cell)(const struct layout *layout, const struct column *column, const struct row *row);
+} kinds[] = {
+	[COLUMN_SHARE] = { "Share", 6, false, true, ALWAYS, share_cell },
+	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, 5, bar_cell },
+	[COLUMN_ERROR] = { NULL, 4, false, false, 2, error_cell },
+	[COLUMN_CPU] = { "CPU%", 6, false, true, 1, cpu_cell },
+	[COLUMN_SAMPLES] = { "Samples", 7, false, false, 6, samples_cell },
+	[COLUMN_EVENT] = { NULL, 6, false, true, 4, event_cell },
+	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, 3, trend_cell },
+	[COLUMN_FIELD] = { NULL, 0, true, true, ALWAYS, field_cell },
+};
+
+/* For text: the least width, the most beside other labels, and what it wants as the last column at 80. */
+static const struct {
+	int32_t least, most, as_last;
+} field_widths[FIELD_COUNT] = {
+	[FIELD_SOCKET] = { 7, 7, 7 }, [FIELD_CPU] = { 4, 4, 4 },     [FIELD_PID] = { 7, 7, 7 },
+	[FIELD_TID] = { 7, 7, 7 },    [FIELD_COMM] = { 15, 15, 15 }, [FIELD_CGROUP] = { 12, 48, 36 },
+	[FIELD_DSO] = { 12, 28, 22 }, [FIELD_SYMBOL] = { 0, 0, 34 },
+};
+
+bool column_order(const struct column *column, struct order *order)
+{
+	*order = (struct order){
+		.kind = column->kind == COLUMN_SHARE   ? BY_SHARE
+		        : column->kind == COLUMN_FIELD ? BY_FIELD
+		                                       : BY_EVENT,
+		.index = column->index,
+	};
+	return kinds[column->kind].sortable;
+}
+
+bool column_is_sorted(const struct column *column, const struct order *order)
+{
+	struct order own;
+
+	return column_order(column, &own) && own.kind == order->kind && own.index == order->index;
+}
+
+static void add_column(struct layout *layout, enum column_kind kind, uint32_t index, const char *title)
+{
+	struct column column = { .kind = kind, .index = index, .flush_left = kinds[kind].flush_left };
+
+	text_copy(column.title, sizeof(column.title), title ? title : kinds[kind].title);
+	column.width = MAX(kinds[kind].width, text_width(column.title) + kinds[kind].sortable);
+	vector_push(&layout->columns, column);
+}
+
+static void add_figures(struct layout *layout)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	const bool on_screen = snapshot->query.wants_trend;
+
+	add_column(layout, COLUMN_SHARE, 0, NULL);
+	add_column(layout, COLUMN_ERROR, 0, layout->glyphs->plus_minus);
+	if (on_screen)
+		add_column(layout, COLUMN_BAR, 0, NULL);
+	if (snapshot->clock >= 0)
+		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock, NULL);
+	add_column(layout, COLUMN_SAMPLES, 0, NULL);
+	for (uint32_t i = 0; i < snapshot->events.count; i++) {
+		const struct event *const event = &snapshot->events.items[i].event;
+		AUTO_FREE char *title = xasprintf("%s/s", event->title ? event->title : event->name);
+
+		if ((int32_t)i != snapshot->clock)
+			add_column(layout, COLUMN_EVENT, i, title);
+	}
+	if (on_screen)
+		add_column(layout, COLUMN_TREND, 0, NULL);
+}
+
+static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, size_t rows)
+{
+	int32_t widest = 0;
+
+	for (size_t i = 0; i < MIN(snapshot->rows.count, rows); i++) {
+		AUTO_FREE char *text = text_escape(snapshot->rows.items[i].labels[field].text, ESCAPE_UNPRINTABLE);
+
+		widest = MAX(widest, text_width(text));
+	}
+	return widest;
+}
+
+/* On a screen the widths do not depend on the rows, so that columns stay where they are from frame to frame. */
+static void add_labels(struct layout *layout, int32_t width)
+{
+	const uint32_t fields = keys_fields(layout->snapshot->query.keys);
+
+	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
+		if (!(fields & BIT(field)))
+			continue;
+		add_column(layout, COLUMN_FIELD, field, field_infos[field].title);
+
+		struct column *const column = &layout->columns.items[layout->columns.count - 1];
+		const int32_t extra = MAX(width - 80, 0);
+
+		column->flush_left = !field_infos[field].is_number;
+		if (width == UNLIMITED_WIDTH && column->flush_left)
+			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
+		else if (fields >> field == 1 && column->flush_left)
+			column->width = field_widths[field].as_last + extra / 5;
+		else
+			column->width = MIN(field_widths[field].least + extra / 6, field_widths[field].most);
+	}
+}
+
+/* Returns the width of all. */
+static int32_t place_columns(struct layout *layout)
+{
+	int32_t x = 0;
+
+	vector_for_each(column, &layout->columns) {
+		column->x = x + 1 + column->flush_left;
+		x = column->x + column->width;
+	}
+	return x;
+}
+
+static bool drop_column(struct layout *layout)
+{
+	const struct column *least = NULL;
+
+	vector_for_each(column, &layout->columns)
+		if (kinds[column->kind].rank != ALWAYS && !column_is_sorted(column, &layout->snapshot->query.order) &&
+		    (!least || kinds[column->kind].rank >= kinds[least->kind].rank))
+			least = column;
+	if (least)
+		vector_splice(&layout->columns, (size_t)(least - layout->columns.items), 1, NULL, 0);
+	return least;
+}
+
+void layout_init(struct layout *layout, const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width)
+{
+	*layout = (struct layout){ .snapshot = snapshot, .glyphs = glyphs };
+	add_figures(layout);
+	add_labels(layout, width);
+	while (place_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout))
+		continue;
+
+	struct column *const last = &layout->columns.items[layout->columns.count - 1];
+	if (width != UNLIMITED_WIDTH && last->flush_left)
+		last->width = MAX(width - last->x, 1);
+}
+
+void layout_deinit(struct layout *layout)
+{
+	vector_deinit(&layout->columns);
+}
+
+char *layout_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	return kinds[column->kind].cell(layout, column, row);
+}

@@ -1,0 +1,111 @@
+#include "src/report/shorten.h"
+
+#include <ctype.h>
+
+#include "src/base/text.h"
+
+char *shorten_end(const char *text, int32_t width, const char *ellipsis)
+{
+	if (text_width(text) <= width)
+		return xstrdup(text);
+	if (width <= text_width(ellipsis))
+		ellipsis = "";
+	return xasprintf("%.*s%s", (int)text_fit(text, width - text_width(ellipsis)), text, ellipsis);
+}
+
+char *shorten_start(const char *text, int32_t width, const char *ellipsis)
+{
+	const int32_t excess = text_width(text) - width;
+
+	if (excess <= 0 || width <= text_width(ellipsis) + 1)
+		return shorten_end(text, width, ellipsis);
+
+	const char *rest = text + text_fit(text, excess + text_width(ellipsis));
+	if (text_width(rest) + text_width(ellipsis) > width) /* a wide character straddled the cut */
+		rest += text_fit(rest, 2);
+	return xasprintf("%s%s", ellipsis, rest);
+}
+
+/* The length of what is at `at` and must not be taken for a bracket: operator<<, operator(), Rust's ->. */
+static size_t literal_length(const char *name, const char *at)
+{
+	static const char *const operators[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
+		                                 "<=",  ">=",  "->",  "()",  "<",  ">" };
+	static const char keyword[] = "operator";
+
+	if (text_starts_with(at, "->"))
+		return 2;
+	if (text_starts_with(at, "(anonymous namespace)"))
+		return strlen("(anonymous namespace)");
+	if (!text_starts_with(at, keyword) || (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(operators); i++)
+		if (text_starts_with(at + strlen(keyword), operators[i]))
+			return strlen(keyword) + strlen(operators[i]);
+	return 0;
+}
+
+/* A copy without what lies `depth` deep within this pair of brackets. */
+static char *collapse(const char *name, const char brackets[2], int32_t depth, const char *ellipsis)
+{
+	char_vector out = { 0 };
+	int32_t level = 0;
+
+	for (const char *at = name; *at;) {
+		const size_t literal = literal_length(name, at), length = MAX(literal, 1);
+
+		if (!literal && *at == brackets[1] && level > 0)
+			level--;
+		if (level < depth)
+			vector_append(&out, at, length);
+		if (!literal && *at == brackets[0] && ++level == depth && at[1] != brackets[1])
+			vector_append(&out, ellipsis, strlen(ellipsis));
+		at += length;
+	}
+	vector_push(&out, '\0');
+	return out.items;
+}
+
+/* A lambda's or a closure's own name says nothing without the function that it is in. */
+static bool is_anonymous(const char *scope)
+{
+	return *scope == '{' || *scope == '<' || text_starts_with(scope, "$_");
+}
+
+static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
+{
+	const char *rest = name;
+
+	for (const char *colons;
+	     text_width(rest) + text_width(ellipsis) > width && (colons = strstr(rest + 1, "::"));) {
+		if (is_anonymous(colons + 2))
+			break;
+		rest = colons;
+	}
+	if (rest == name)
+		return shorten_end(name, width, ellipsis);
+
+	/* The marks for what is missing go before the name itself would have to. */
+	const size_t own_length = strcspn(rest + 2, "(<");
+	const bool has_room = (int32_t)own_length + 2 + 2 * text_width(ellipsis) <= width;
+	AUTO_FREE char *marked = xasprintf("%s%s", ellipsis, rest);
+
+	return shorten_end(has_room ? marked : rest + 2, width, ellipsis);
+}
+
+char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)
+{
+	static const struct {
+		const char *brackets;
+		int32_t depth;
+	} steps[] = { { "()", 1 }, { "<>", 3 }, { "<>", 2 }, { "<>", 1 } };
+	AUTO_FREE char *shorter = xstrdup(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && text_width(shorter) > width; i++) {
+		char *const next = collapse(shorter, steps[i].brackets, steps[i].depth, ellipsis);
+
+		free(shorter);
+		shorter = next;
+	}
+	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : xstrdup(shorter);
+}

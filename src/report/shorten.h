@@ -1,0 +1,15 @@
+/* Fitting escaped text into a column. Each returns a string to free; `ellipsis` marks what was left out. */
+#pragma once
+
+#include <stdint.h>
+
+char *shorten_end(const char *text, int32_t width, const char *ellipsis);
+
+/* For paths, whose last part says most. */
+char *shorten_start(const char *text, int32_t width, const char *ellipsis);
+
+/*
+ * Keeps the function's own name. Gives up, as far as needed and in this order: parameters, template arguments from
+ * the innermost outwards, scopes from the outermost inwards.
+ */
+char *shorten_symbol(const char *name, int32_t width, const char *ellipsis);

@@ -1,0 +1,84 @@
+/* A snapshot as a plain table under a header of lines that start with #. */
+#include <inttypes.h>
+
+#include "src/base/text.h"
+#include "src/report/columns.h"
+#include "src/report/report.h"
+#include "src/report/words.h"
+
+static void write_line(FILE *out, const char *heading, const char *text)
+{
+	AUTO_FREE char *escaped = text_escape(text, ESCAPE_UNPRINTABLE);
+
+	fprintf(out, "# %-7s %s\n", heading, escaped);
+}
+
+static void write_event(FILE *out, const struct snapshot *snapshot, const struct event_summary *summary)
+{
+	const struct event *const event = &summary->event;
+
+	fprintf(out, "# event:  %s, %s: %" PRIu64 " samples, %s", event->name, words_rate(event).text,
+	        summary->total.samples, words_flow(event, summary->total.count, snapshot_seconds(snapshot)).text);
+	if (summary->coverage < 0.995)
+		fprintf(out, ", counted %.0f%% of the time", 100 * summary->coverage);
+	fputs(snapshot->events.count > 1 && summary == &snapshot->events.items[snapshot->query.event]
+	              ? " (Share is of this)\n"
+	              : "\n",
+	      out);
+}
+
+static void write_header(FILE *out, const struct snapshot *snapshot)
+{
+	const struct losses *const losses = &snapshot->losses;
+
+	write_line(out, "target:", snapshot->target);
+	fprintf(out, "# window: %s, from %s into the run\n", words_seconds(snapshot_seconds(snapshot)).text,
+	        words_seconds(seconds_of(snapshot->from_ns)).text);
+	vector_for_each(summary, &snapshot->events)
+		write_event(out, snapshot, summary);
+	fprintf(out, "# losses: lost %" PRIu64 ", dropped %" PRIu64 ", throttled %" PRIu64 "\n", losses->lost,
+	        losses->dropped, losses->throttled);
+	if (*snapshot->query.filter)
+		write_line(out, "filter:", snapshot->query.filter);
+	if (snapshot->query.zoom.keys || snapshot->query.zoom.kernel_only)
+		fprintf(out, "# zoom:   shares are of %.1f%% of the whole\n", snapshot->zoom_percent);
+	vector_for_each(notice, &snapshot->notices)
+		write_line(out, "notice:", notice->text);
+}
+
+/* The titles if `row` is NULL. */
+static void write_row(FILE *out, const struct layout *layout, const struct row *row)
+{
+	int32_t x = 0;
+
+	vector_for_each(column, &layout->columns) {
+		AUTO_FREE char *text = row ? layout_cell(layout, column, row) : xstrdup(column->title);
+		const int32_t width = text_width(text);
+		const int32_t start = MAX(column->flush_left ? column->x : column->x + column->width - width, x + 1);
+
+		fprintf(out, "%*s%s", start - x, "", text);
+		x = start + width;
+	}
+	fputc('\n', out);
+}
+
+void report_text(FILE *out, const struct snapshot *snapshot)
+{
+	struct layout layout;
+
+	layout_init(&layout, snapshot, &glyphs_ascii, UNLIMITED_WIDTH);
+	write_header(out, snapshot);
+	write_row(out, &layout, NULL);
+	vector_for_each(row, &snapshot->rows)
+		write_row(out, &layout, row);
+	if (snapshot->matching_rows > snapshot->rows.count)
+		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
+		        snapshot->matching_rows - snapshot->rows.count);
+	if (!snapshot->rows.count)
+		fputs(snapshot->events.items[snapshot->query.event].total.samples
+		              ? "# no row passes the filters\n"
+		              : "# no samples: the target was idle\n",
+		      out);
+	fputc('\n', out);
+	layout_deinit(&layout);
+}

@@ -1,0 +1,24 @@
+/* Figures as short text, the same on the screen and in text snapshots. */
+#pragma once
+
+#include "src/profile/snapshot.h"
+
+/* Returned by value, so that several can go into one printf. */
+struct words {
+	char text[64];
+};
+
+/* Three digits and a prefix: 950, 12.3k, 1.20G. */
+struct words words_amount(double amount);
+
+/* "5 s", "0.4 s". */
+struct words words_seconds(double seconds);
+
+/* Time into the run: "0:17", "1:02:03". */
+struct words words_elapsed(uint64_t ns);
+
+/* "997 Hz", "period 101". */
+struct words words_rate(const struct event *event);
+
+/* How much of an event there was: "9.80G/s", or "1.50 CPUs" for a clock. */
+struct words words_flow(const struct event *event, uint64_t count, double seconds);

@@ -1,0 +1,38 @@
+/* One run of ptop: wires the target, the counters and the collector together, for batch mode or the screen. */
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include "src/collector.h"
+#include "src/command.h"
+
+struct session {
+	const struct options *options;
+	bool is_live;
+	struct target target;
+	struct command command;
+	struct features features;
+	event_vector events;
+	notice_vector notices;
+	struct counters *counters;
+	struct attacher attacher;
+	struct watch watch;
+	struct mailbox mailbox;
+	struct schedule schedule;
+	struct query query; /* the options', with the sorting event */
+	struct collector *collector;
+	int signal_fd; /* the signals that end, suspend or resize; they are blocked in every thread */
+};
+
+/* Prepares all, but samples nothing and holds the command. It needs session_deinit whether or not it succeeds. */
+MUST_CHECK bool session_init(struct session *session, const struct options *options, bool is_live, struct error *error);
+void session_deinit(struct session *session);
+
+MUST_CHECK bool session_start(struct session *session, const struct query *query, struct error *error);
+
+/* False if none is waiting. */
+bool session_take_signal(const struct session *session, struct signalfd_siginfo *signal);
+
+/* Each runs a prepared session to its end. `status` is ptop's exit status. */
+MUST_CHECK bool batch_run(struct session *session, int *status, struct error *error);
+MUST_CHECK bool live_run(struct session *session, struct error *error);

@@ -1,0 +1,255 @@
+#include "ui/actions.h"
+
+#include <curses.h>
+#include <errno.h>
+
+#include "src/report/report.h"
+#include "ui/navigate.h"
+
+#define ACTION(function) static void function(struct ui *ui, __attribute__((unused)) int32_t key)
+#define CONTROL(letter) ((letter)&0x1f)
+
+void actions_scroll(struct ui *ui, int64_t lines)
+{
+	if (ui->page == PAGE_TABLE) {
+		navigate_select(ui, (int64_t)ui->selection.index + lines);
+		return;
+	}
+	ui->page_top = (size_t)MAX((int64_t)ui->page_top + lines, 0);
+	ui->page_at_end = false;
+}
+
+static void open_page(struct ui *ui, enum page page)
+{
+	if (ui->page == PAGE_DETAILS && ui->selection.index == SIZE_MAX)
+		ui->selection = (struct selection){ 0 };
+	ui->page = ui->page == page ? PAGE_TABLE : page;
+	ui->page_top = 0;
+	ui->page_at_end = page == PAGE_OUTPUT;
+}
+
+static void close_page(struct ui *ui)
+{
+	open_page(ui, PAGE_TABLE);
+}
+
+ACTION(choose_view)
+{
+	close_page(ui);
+	navigate_to_view(ui, views[key - '1'].keys);
+}
+
+ACTION(move_line)
+{
+	actions_scroll(ui, key == KEY_UP ? -1 : 1);
+}
+
+ACTION(move_page)
+{
+	actions_scroll(ui, (int64_t)MAX(ui->body_height - 1, 1) * (key == KEY_PPAGE ? -1 : 1));
+}
+
+ACTION(move_to_end)
+{
+	actions_scroll(ui, key == KEY_HOME ? -(int64_t)UINT32_MAX : INT32_MAX);
+}
+
+ACTION(show_details)
+{
+	if (ui->page != PAGE_DETAILS && !navigate_selected_row(ui))
+		return;
+	if (ui->page != PAGE_DETAILS)
+		navigate_select(ui, (int64_t)ui->selection.index);
+	open_page(ui, PAGE_DETAILS);
+}
+
+ACTION(open_row)
+{
+	if (ui->page != PAGE_TABLE)
+		close_page(ui);
+	else if (!navigate_drill_down(ui))
+		show_details(ui, key);
+}
+
+ACTION(go_back)
+{
+	if (ui->page != PAGE_TABLE) {
+		close_page(ui);
+	} else if (*ui->query.filter) {
+		ui->query.filter[0] = '\0';
+		navigate_requery(ui);
+	} else {
+		navigate_back(ui);
+	}
+}
+
+ACTION(zoom)
+{
+	close_page(ui);
+	if (key == 'k')
+		navigate_zoom_to_kernel(ui);
+	else
+		navigate_zoom_to_lead(ui, key == 'd' ? KEY_DSO : KEY_THREAD);
+}
+
+ACTION(start_filter)
+{
+	close_page(ui);
+	ui->typing = true;
+}
+
+/* Goes round the columns on the screen that can be sorted by. */
+ACTION(change_sort)
+{
+	struct layout layout;
+	struct order order;
+	size_t index = 0;
+
+	if (!ui->snapshot || ui->snapshot->query.keys != ui->query.keys)
+		return;
+	layout_init(&layout, ui->snapshot, ui->glyphs, ui_table_width());
+
+	const size_t count = layout.columns.count;
+	for (size_t i = 0; i < count; i++)
+		if (column_is_sorted(&layout.columns.items[i], &ui->query.order))
+			index = i;
+	do
+		index = (index + (key == '>' ? 1 : count - 1)) % count;
+	while (!column_order(&layout.columns.items[index], &order));
+	layout_deinit(&layout);
+	navigate_sort(ui, order);
+}
+
+ACTION(invert_sort)
+{
+	ui->query.order.inverted = !ui->query.order.inverted;
+	navigate_requery(ui);
+}
+
+ACTION(change_event)
+{
+	const uint32_t count = ui->snapshot ? (uint32_t)ui->snapshot->events.count : 0;
+
+	if (!count)
+		return;
+	ui->query.event = (ui->query.event + (key == KEY_BTAB ? count - 1 : 1)) % count;
+	navigate_sort(ui, (struct order){ 0 });
+}
+
+static void resume(struct ui *ui)
+{
+	ui->query.follows_live = true;
+	navigate_requery(ui);
+}
+
+ACTION(toggle_pause)
+{
+	if (!ui->query.follows_live) {
+		resume(ui);
+	} else if (ui->snapshot) {
+		ui->query.follows_live = false;
+		ui->query.from_ns = ui->snapshot->from_ns;
+		ui->query.to_ns = ui->snapshot->to_ns;
+		navigate_requery(ui);
+	}
+}
+
+ACTION(go_live)
+{
+	resume(ui);
+}
+
+ACTION(toggle_sampling)
+{
+	ui->commands |= UI_TOGGLE_SAMPLING;
+	resume(ui);
+}
+
+ACTION(restart_window)
+{
+	ui->commands |= UI_RESTART_WINDOW;
+	resume(ui);
+}
+
+/* To a file that did not exist, so that nothing is overwritten and no link is followed. */
+ACTION(write_view)
+{
+	enum {
+		MAX_FILES = 9999
+	};
+	FILE *file = NULL;
+	char name[32];
+
+	if (!ui->snapshot)
+		return;
+	for (int32_t number = 1; !file && number <= MAX_FILES && (number == 1 || errno == EEXIST); number++) {
+		snprintf(name, sizeof(name), "ptop-%d.txt", number);
+		file = fopen(name, "wxe");
+	}
+	if (file)
+		report_text(file, ui->snapshot);
+	if (file && (ferror(file) | fclose(file)) == 0)
+		snprintf(ui->message, sizeof(ui->message), "Wrote this view to %s", name);
+	else
+		snprintf(ui->message, sizeof(ui->message), "Cannot write %s: %m", name);
+}
+
+ACTION(show_page)
+{
+	open_page(ui, key == '!' ? PAGE_NOTICES : key == 'o' ? PAGE_OUTPUT : PAGE_HELP);
+}
+
+ACTION(redraw)
+{
+	ui_reset(ui);
+}
+
+ACTION(quit)
+{
+	ui->commands |= UI_QUIT;
+}
+
+/* clang-format off */
+const struct action actions[] = {
+	{ NULL, "Move", NULL, { 0 } },
+	{ "1 to 6", "Symbols, threads, DSOs, processes, CPUs, cgroups", choose_view, { '1', '2', '3', '4', '5', '6' } },
+	{ "Up, Down", "Move the selection; it then stays on its row", move_line, { KEY_UP, KEY_DOWN } },
+	{ "PgUp, PgDn", "Move by a page", move_page, { KEY_PPAGE, KEY_NPAGE } },
+	{ "Home, End", "Move to the first or last row", move_to_end, { KEY_HOME, KEY_END } },
+	{ "Enter, Right", "Drill down: process, thread, DSO, symbol", open_row, { '\r', '\n', KEY_ENTER, KEY_RIGHT } },
+	{ "Esc, Left", "Clear the filter, or go back", go_back, { KEY_ESCAPE, KEY_LEFT } },
+	{ "Mouse", "Click a row, a title, a view or a key; scroll", NULL, { 0 } },
+
+	{ NULL, "Narrow and sort", NULL, { 0 } },
+	{ "/", "Filter as you type, by regular expression", start_filter, { '/' } },
+	{ "d, t, k", "Zoom to the row's DSO, its thread, or the kernel", zoom, { 'd', 't', 'k' } },
+	{ "<, >", "Sort by the previous or next column", change_sort, { '<', '>' } },
+	{ "I", "Invert the order", invert_sort, { 'I' } },
+	{ "Tab, Shift-Tab", "Show shares of the next or previous event", change_event, { '\t', KEY_BTAB } },
+
+	{ NULL, "Time", NULL, { 0 } },
+	{ "Space", "Pause the screen; sampling goes on", toggle_pause, { ' ' } },
+	{ "L", "Back to live", go_live, { 'L' } },
+	{ "f", "Stop or start sampling", toggle_sampling, { 'f' } },
+	{ "z", "Start the window anew", restart_window, { 'z' } },
+
+	{ NULL, "Other", NULL, { 0 } },
+	{ "i", "Details of the row, with its full name", show_details, { 'i' } },
+	{ "!", "Notices in full", show_page, { '!' } },
+	{ "o", "Output of the started command", show_page, { 'o' } },
+	{ "P", "Write the view to a text file", write_view, { 'P' } },
+	{ "Ctrl-L", "Draw the screen anew", redraw, { CONTROL('L') } },
+	{ "?, h, F1", "Help", show_page, { '?', 'h', KEY_F(1) } },
+	{ "q, F10", "Quit", quit, { 'q', KEY_F(10) } },
+};
+/* clang-format on */
+
+const size_t action_count = ARRAY_SIZE(actions);
+
+void actions_run(struct ui *ui, int32_t key)
+{
+	for (size_t i = 0; i < action_count; i++)
+		for (size_t j = 0; j < MAX_BINDINGS && actions[i].bindings[j]; j++)
+			if (actions[i].bindings[j] == key)
+				actions[i].run(ui, key);
+}

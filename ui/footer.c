@@ -1,0 +1,111 @@
+/* The lines below the table: the most pressing notice, and the key bar or the filter's text field. */
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+#include "ui/actions.h"
+#include "ui/parts.h"
+
+enum {
+	NOTICE_MIN_HEIGHT = 10,
+	KEYS_MIN_HEIGHT = 5
+};
+
+struct hint {
+	const char *key, *label;
+	int32_t code; /* that a click stands for */
+	int32_t rank; /* the highest is the first to go when room is short; -1 if it does not apply now */
+};
+
+static int32_t width_of(const struct hint *hints, size_t count, int32_t max_rank)
+{
+	int32_t width = 0;
+
+	for (const struct hint *hint = hints; hint < hints + count; hint++)
+		if (hint->rank >= 0 && hint->rank <= max_rank)
+			width += text_width(hint->key) + text_width(hint->label) + 3;
+	return width - 1;
+}
+
+static void draw_keys(struct ui *ui, struct pen *pen)
+{
+	const bool table = ui->page == PAGE_TABLE, can_go_back = !table || ui->levels.count || *ui->query.filter;
+	const struct hint hints[] = {
+		{ "Enter", "Open", '\r', table ? 2 : -1 },
+		{ "Esc", "Back", KEY_ESCAPE, can_go_back ? 1 : -1 },
+		{ "/", "Filter", '/', table ? 3 : -1 },
+		{ "<>", "Sort", '>', table ? 5 : -1 },
+		{ "Tab", "Event", '\t', table && ui->snapshot->events.count > 1 ? 6 : -1 },
+		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 4 },
+		{ "k", "Kernel", 'k', table ? 9 : -1 },
+		{ "i", "Details", 'i', table ? 8 : -1 },
+		{ "z", "Restart", 'z', table ? 10 : -1 },
+		{ "o", "Output", 'o', table && ui->config.has_command ? 7 : -1 },
+		{ "?", "Help", '?', 0 },
+		{ "q", "Quit", 'q', 0 },
+	};
+	int32_t max_rank = (int32_t)ARRAY_SIZE(hints);
+
+	while (max_rank && width_of(hints, ARRAY_SIZE(hints), max_rank) > pen->limit)
+		max_rank--;
+	for (const struct hint *hint = hints; hint < hints + ARRAY_SIZE(hints); hint++) {
+		const int32_t from_x = pen->x;
+
+		if (hint->rank < 0 || hint->rank > max_rank)
+			continue;
+		pen_printf(pen, STYLE_ACCENT, " %s", hint->key);
+		pen_printf(pen, STYLE_PLAIN, " %s ", hint->label);
+		ui_add_hot_spot(ui, pen, from_x, hint->code);
+	}
+}
+
+static void draw_field(const struct ui *ui, struct pen *pen)
+{
+	static const char hint[] = "Enter Keep  Esc Clear ";
+
+	pen_put(pen, STYLE_ACCENT, " Filter: ");
+
+	AUTO_FREE char *escaped = text_escape(ui->query.filter, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted = shorten_start(escaped, MAX(pen_room(pen) - 2, 1), ui->glyphs->ellipsis);
+
+	pen_put(pen, STYLE_STRONG, fitted);
+	pen_put(pen, STYLE_SELECTED, " ");
+	if (pen_room(pen) > text_width(hint) + 1) {
+		pen->x = pen->limit - text_width(hint);
+		pen_put(pen, STYLE_FAINT, hint);
+	}
+}
+
+static void draw_notice(struct ui *ui, struct pen *pen)
+{
+	const notice_vector *const notices = &ui->snapshot->notices;
+	AUTO_FREE char *more = notices->count > 1 ? xasprintf(" +%zu", notices->count - 1) : xstrdup("");
+	AUTO_FREE char *escaped = text_escape(notices->items->text, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen->limit - 4 - text_width(more), 1), ui->glyphs->ellipsis);
+
+	pen_put(pen, STYLE_ACCENT, " ! ");
+	pen_put(pen, notices->items->kind == NOTICE_NO_PMU ? STYLE_FAINT : STYLE_WARNING, fitted);
+	pen_put(pen, STYLE_ACCENT, more);
+	ui_add_hot_spot(ui, pen, 0, '!');
+}
+
+int32_t footer_draw(struct ui *ui)
+{
+	int32_t y = screen_height();
+	struct pen pen = pen_at(&ui->theme, y - 1);
+
+	if (y < KEYS_MIN_HEIGHT && !ui->typing)
+		return y;
+	if (ui->typing)
+		draw_field(ui, &pen);
+	else
+		draw_keys(ui, &pen);
+	if (y-- < NOTICE_MIN_HEIGHT)
+		return y;
+	pen = pen_at(&ui->theme, y - 1);
+	if (*ui->message)
+		pen_printf(&pen, STYLE_STRONG, " %s", ui->message);
+	else if (ui->snapshot->notices.count && ui->page == PAGE_TABLE)
+		draw_notice(ui, &pen);
+	else
+		return y;
+	return y - 1;
+}

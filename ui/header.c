@@ -1,0 +1,173 @@
+/* The lines above the table: what is measured, over which time, and where the user is. */
+#include <inttypes.h>
+
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+#include "src/report/words.h"
+#include "ui/actions.h"
+#include "ui/parts.h"
+
+/* Below these heights a line is left out, to keep room for rows. */
+enum {
+	EVENTS_MIN_HEIGHT = 12,
+	METERS_MIN_HEIGHT = 16,
+	TABS_MIN_HEIGHT = 7
+};
+
+static void draw_loss(struct pen *pen, const char *name, uint64_t count, bool always)
+{
+	if (count || always)
+		pen_printf(pen, count ? STYLE_BAD : STYLE_FAINT, "%s %s  ", name,
+		           count < 10 ? (char[]){ (char)('0' + count), '\0' } : words_amount((double)count).text);
+}
+
+static void draw_status(const struct ui *ui, struct pen *pen)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	const bool wide = screen_width() >= 110;
+
+	draw_loss(pen, "lost", snapshot->losses.lost, true);
+	draw_loss(pen, "dropped", snapshot->losses.dropped, wide);
+	draw_loss(pen, "throttled", snapshot->losses.throttled, wide);
+	if (snapshot->state == RUN_ENDED)
+		pen_printf(pen, STYLE_BAD, "%s ended ", ui->glyphs->dot);
+	else if (snapshot->state == RUN_STOPPED)
+		pen_printf(pen, STYLE_WARNING, "%s stopped ", ui->glyphs->dot);
+	else if (!snapshot->query.follows_live)
+		pen_printf(pen, STYLE_WARNING, "%s paused ", ui->glyphs->dot);
+	else
+		pen_printf(pen, STYLE_GOOD, "%s live ", ui->glyphs->dot);
+}
+
+static void draw_title(const struct ui *ui)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	const struct words length = words_seconds(snapshot_seconds(snapshot));
+	const struct words rate = words_rate(&snapshot->events.items[snapshot->query.event].event);
+	AUTO_FREE char *window = snapshot->query.follows_live && snapshot->state == RUN_LIVE
+	                                 ? xasprintf("last %s", length.text)
+	                                 : xasprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
+	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };
+
+	draw_status(ui, &status); /* with no room, this only measures */
+	pen.limit = MAX(pen.limit - status.x - 1, MIN(pen.limit, 20));
+	pen_put(&pen, STYLE_BADGE, " ptop ");
+	pen.x++;
+
+	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *target = shorten_end(
+		escaped, MAX(pen_room(&pen) - text_width(rate.text) - text_width(window) - 4, 8), ui->glyphs->ellipsis);
+
+	pen_put(&pen, STYLE_STRONG, target);
+	pen_printf(&pen, STYLE_PLAIN, "  %s  %s", rate.text, window);
+	status = (struct pen){ .theme = &ui->theme, .x = pen.limit + 1, .limit = screen_width() };
+	draw_status(ui, &status);
+}
+
+static void draw_event(const struct ui *ui, struct pen *pen, size_t index)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	const struct event_summary *const summary = &snapshot->events.items[index];
+
+	pen_printf(pen, index == snapshot->query.event ? STYLE_ACCENT : STYLE_FAINT, " %s ", summary->event.name);
+	pen_put(pen, STYLE_STRONG, words_flow(&summary->event, summary->total.count, snapshot_seconds(snapshot)).text);
+	if (summary->coverage < 0.995)
+		pen_printf(pen, STYLE_WARNING, " (counted %.0f%%)", 100 * summary->coverage);
+	pen->x += 2;
+}
+
+static int32_t event_width(const struct ui *ui, size_t index)
+{
+	struct pen pen = { .theme = &ui->theme };
+
+	draw_event(ui, &pen, index);
+	return pen.x;
+}
+
+/* As many as fit whole, the one that shares are of among them. */
+static void draw_events(struct ui *ui, int32_t y)
+{
+	const size_t count = ui->snapshot->events.count;
+	struct pen pen = pen_at(&ui->theme, y);
+	size_t first = ui->snapshot->query.event, shown = 0;
+
+	for (int32_t width = event_width(ui, first); first && (width += event_width(ui, first - 1)) <= pen.limit - 2;)
+		first--;
+	for (size_t i = first; i < count && (i == first || event_width(ui, i) - 2 <= pen_room(&pen)); i++, shown++)
+		draw_event(ui, &pen, i);
+	if (shown < count)
+		pen_printf(&pen, STYLE_FAINT, "+%zu", count - shown);
+	ui_add_hot_spot(ui, &pen, 0, '\t');
+}
+
+static void draw_tabs(struct ui *ui, int32_t y)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	struct pen pen = pen_at(&ui->theme, y);
+
+	for (int32_t i = 0; i < VIEW_COUNT; i++) {
+		const bool active = views[i].keys == snapshot->query.keys;
+		const int32_t from_x = pen.x;
+
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %d", i + 1);
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ",
+		           pen.limit < 62 ? views[i].short_title : views[i].title);
+		ui_add_hot_spot(ui, &pen, from_x, '1' + i);
+	}
+
+	AUTO_FREE char *count =
+		xasprintf("%zu row%s ", snapshot->matching_rows, snapshot->matching_rows == 1 ? "" : "s");
+	if (text_width(count) < pen_room(&pen)) {
+		pen.x = pen.limit - text_width(count);
+		pen_put(&pen, STYLE_FAINT, count);
+	}
+}
+
+static void draw_trail(struct ui *ui, int32_t y)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	char_vector trail = { 0 };
+	struct pen pen = pen_at(&ui->theme, y);
+
+	vector_append(&trail, "All", 3);
+	vector_for_each(level, &ui->levels) {
+		AUTO_FREE char *crumb = text_escape(level->crumb, ESCAPE_UNPRINTABLE);
+		AUTO_FREE char *step = xasprintf(" %s %s", ui->glyphs->crumb, crumb);
+
+		vector_append(&trail, step, strlen(step));
+	}
+	vector_push(&trail, '\0');
+
+	AUTO_FREE char *share = ui->levels.count ? xasprintf("  %.1f%% of all", snapshot->zoom_percent) : xstrdup("");
+	const int32_t filter_room = *snapshot->query.filter ? 28 : 0;
+	AUTO_FREE char *fitted = shorten_start(trail.items, MAX(pen.limit - 2 - text_width(share) - filter_room, 8),
+	                                       ui->glyphs->ellipsis);
+
+	pen.x++;
+	pen_put(&pen, STYLE_STRONG, fitted);
+	pen_put(&pen, STYLE_FAINT, share);
+	if (*snapshot->query.filter) {
+		pen_printf(&pen, STYLE_WARNING, "  /%s", snapshot->query.filter);
+		pen_printf(&pen, STYLE_FAINT, "  %.1f%% match%s", snapshot->shown_percent,
+		           snapshot->filter_is_text ? ", as plain text" : "");
+	}
+	ui_add_hot_spot(ui, &pen, 0, KEY_ESCAPE);
+	vector_deinit(&trail);
+}
+
+int32_t header_draw(struct ui *ui)
+{
+	const int32_t height = screen_height();
+	int32_t y = 1;
+
+	draw_title(ui);
+	if (height >= EVENTS_MIN_HEIGHT)
+		draw_events(ui, y++);
+	if (height >= METERS_MIN_HEIGHT)
+		y = meters_draw(ui, y);
+	if (height >= TABS_MIN_HEIGHT)
+		draw_tabs(ui, y++);
+	if (height >= TABS_MIN_HEIGHT && (ui->levels.count || *ui->snapshot->query.filter))
+		draw_trail(ui, y++);
+	return y;
+}

@@ -1,0 +1,199 @@
+#include "ui/navigate.h"
+
+#include <inttypes.h>
+
+#include "src/base/text.h"
+
+const struct view views[VIEW_COUNT] = {
+	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL },
+	[VIEW_THREADS] = { "Threads", "Thr", BIT(KEY_THREAD) },
+	[VIEW_DSOS] = { "DSOs", "DSO", BIT(KEY_DSO) },
+	[VIEW_PROCESSES] = { "Processes", "Proc", BIT(KEY_PROCESS) },
+	[VIEW_CPUS] = { "CPUs", "CPU", BIT(KEY_CPU) },
+	[VIEW_CGROUPS] = { "Cgroups", "Cgr", BIT(KEY_CGROUP) },
+};
+
+void navigate_requery(struct ui *ui)
+{
+	ui->query.serial++;
+	ui->commands |= UI_QUERY;
+}
+
+static bool is_current(const struct ui *ui)
+{
+	return ui->snapshot && ui->snapshot->query.serial == ui->query.serial;
+}
+
+const struct row *navigate_selected_row(const struct ui *ui)
+{
+	return is_current(ui) && ui->selection.index < ui->snapshot->rows.count
+	               ? &ui->snapshot->rows.items[ui->selection.index]
+	               : NULL;
+}
+
+void navigate_select(struct ui *ui, int64_t index)
+{
+	if (!is_current(ui) || !ui->snapshot->rows.count)
+		return;
+	ui->selection.index = (size_t)CLAMP(index, 0, (int64_t)ui->snapshot->rows.count - 1);
+	ui->selection.id = ui->snapshot->rows.items[ui->selection.index].id;
+	ui->selection.follows = true;
+}
+
+void navigate_follow_selection(struct ui *ui)
+{
+	struct selection *const selection = &ui->selection;
+
+	if (!selection->follows)
+		return;
+	vector_for_each(row, &ui->snapshot->rows) {
+		if (memcmp(&row->id, &selection->id, sizeof(row->id)) == 0) {
+			selection->index = (size_t)(row - ui->snapshot->rows.items);
+			return;
+		}
+	}
+
+	/* Its row has gone. The details of another must not appear in its place. */
+	if (ui->page == PAGE_DETAILS)
+		selection->index = SIZE_MAX;
+	else
+		navigate_select(ui, (int64_t)MIN(selection->index, ui->snapshot->rows.count));
+}
+
+void navigate_to_view(struct ui *ui, uint32_t keys)
+{
+	struct query *const query = &ui->query;
+
+	ui->page = PAGE_TABLE;
+	if (keys != query->keys) {
+		ui->selection = (struct selection){ 0 };
+		query->filter[0] = '\0'; /* it was about the other view's labels */
+	}
+	query->keys = keys;
+	if (query->order.kind == BY_FIELD && !(keys_fields(keys) & BIT(query->order.index)))
+		query->order = (struct order){ 0 };
+	navigate_requery(ui);
+}
+
+void navigate_sort(struct ui *ui, struct order order)
+{
+	ui->query.order = order;
+	navigate_requery(ui);
+}
+
+static void push_level(struct ui *ui, const char *crumb)
+{
+	struct level level = { ui->query, ui->selection, "" };
+	const struct row *const row = navigate_selected_row(ui);
+
+	/* Coming back, the user expects the row that was opened, wherever it is by then. */
+	if (row) {
+		level.selection.id = row->id;
+		level.selection.follows = true;
+	}
+	text_copy(level.crumb, sizeof(level.crumb), crumb);
+	vector_push(&ui->levels, level);
+}
+
+/* The time and the event stay as they are now. */
+void navigate_back(struct ui *ui)
+{
+	if (!ui->levels.count)
+		return;
+
+	const struct level *const level = &ui->levels.items[--ui->levels.count];
+	ui->query.keys = level->query.keys;
+	ui->query.order = level->query.order;
+	ui->query.zoom = level->query.zoom;
+	memcpy(ui->query.filter, level->query.filter, sizeof(ui->query.filter));
+	ui->selection = level->selection;
+	navigate_requery(ui);
+}
+
+static char *crumb_of(const struct row *row, uint32_t keys)
+{
+	const union label *const labels = row->labels;
+
+	if (keys & BIT(KEY_DSO))
+		return xstrdup(labels[FIELD_DSO].text);
+	if (keys & BIT(KEY_THREAD))
+		return xasprintf("thread %" PRId64 " %s", labels[FIELD_TID].number, labels[FIELD_COMM].text);
+	if (keys & BIT(KEY_PROCESS))
+		return xasprintf("process %" PRId64 " %s", labels[FIELD_PID].number, labels[FIELD_COMM].text);
+	if (keys & BIT(KEY_COMM))
+		return xstrdup(labels[FIELD_COMM].text);
+	if (keys & BIT(KEY_CGROUP))
+		return xasprintf("cgroup %s", labels[FIELD_CGROUP].text);
+	if (keys & BIT(KEY_CPU))
+		return xasprintf("CPU %" PRId64, labels[FIELD_CPU].number);
+	return xasprintf("socket %" PRId64, labels[FIELD_SOCKET].number);
+}
+
+static uint32_t finer_view(uint32_t keys)
+{
+	if (keys & BIT(KEY_DSO))
+		return views[VIEW_SYMBOLS].keys;
+	if (keys & BIT(KEY_THREAD))
+		return views[VIEW_DSOS].keys;
+	return views[keys & BIT(KEY_PROCESS) ? VIEW_THREADS : VIEW_PROCESSES].keys;
+}
+
+bool navigate_drill_down(struct ui *ui)
+{
+	const struct row *const row = navigate_selected_row(ui);
+	const uint32_t keys = ui->query.keys;
+	struct zoom *const zoom = &ui->query.zoom;
+
+	if (!row)
+		return true;
+	if (keys & BIT(KEY_SYMBOL))
+		return false;
+	if (keys & ~zoom->keys) {
+		AUTO_FREE char *crumb = crumb_of(row, keys);
+
+		push_level(ui, crumb);
+	}
+	zoom->keys |= keys;
+	for (uint32_t key = 0; key < KEY_COUNT; key++)
+		if (keys & BIT(key))
+			zoom->id.parts[key] = row->id.parts[key];
+	navigate_to_view(ui, finer_view(keys));
+	return true;
+}
+
+void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
+{
+	const struct row *const row = navigate_selected_row(ui);
+	struct zoom *const zoom = &ui->query.zoom;
+
+	if (zoom->keys & BIT(key)) {
+		while (zoom->keys & BIT(key))
+			navigate_back(ui);
+		return;
+	}
+	if (!row)
+		return;
+
+	const struct lead *const lead = key == KEY_DSO ? &row->dso : &row->thread;
+	AUTO_FREE char *crumb = key == KEY_DSO ? xstrdup(lead->name) : xasprintf("thread %d %s", lead->tid, lead->name);
+	const bool one_row_left =
+		ui->query.keys == BIT(key) || (key == KEY_THREAD && ui->query.keys == BIT(KEY_PROCESS));
+
+	push_level(ui, crumb);
+	zoom->keys |= BIT(key);
+	zoom->id.parts[key] = lead->id;
+	navigate_to_view(ui, one_row_left ? KEYS_SYMBOL : ui->query.keys);
+}
+
+void navigate_zoom_to_kernel(struct ui *ui)
+{
+	if (ui->query.zoom.kernel_only) {
+		while (ui->query.zoom.kernel_only)
+			navigate_back(ui);
+		return;
+	}
+	push_level(ui, "kernel");
+	ui->query.zoom.kernel_only = true;
+	ui->selection = (struct selection){ 0 };
+	navigate_to_view(ui, ui->query.keys);
+}

@@ -1,0 +1,26 @@
+/* Moving through the profile: the selection, the views, and the stack of zooms. It draws nothing. */
+#pragma once
+
+#include "ui/state.h"
+
+/* Call after changing ui->query. */
+void navigate_requery(struct ui *ui);
+
+/* NULL if there is none, or the rows are still those of another query. */
+const struct row *navigate_selected_row(const struct ui *ui);
+
+/* Finds the selected row in a new snapshot. */
+void navigate_follow_selection(struct ui *ui);
+
+void navigate_select(struct ui *ui, int64_t index);
+void navigate_to_view(struct ui *ui, uint32_t keys);
+void navigate_sort(struct ui *ui, struct order order);
+
+/* Zooms to the selected row, in the next finer view. False for a symbol, which has none. */
+bool navigate_drill_down(struct ui *ui);
+
+/* Each undoes its zoom if that is already in force. */
+void navigate_zoom_to_lead(struct ui *ui, enum row_key key);
+void navigate_zoom_to_kernel(struct ui *ui);
+
+void navigate_back(struct ui *ui);

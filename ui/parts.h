@@ -1,0 +1,18 @@
+/* The parts of a frame, top to bottom. Each needs a snapshot. */
+#pragma once
+
+#include "ui/state.h"
+
+/* These return the first line below what they drew. */
+int32_t header_draw(struct ui *ui);
+int32_t meters_draw(const struct ui *ui, int32_t y);
+
+/* Returns the first line of what it drew. */
+int32_t footer_draw(struct ui *ui);
+
+/* These draw a title on line `y`, and fill the lines below it up to `end_y`. */
+void table_draw(struct ui *ui, int32_t y, int32_t end_y);
+void page_draw(struct ui *ui, int32_t y, int32_t end_y);
+
+/* For a body that shows `total` lines from `top` on. */
+void scroll_bar_draw(const struct ui *ui, size_t top, size_t total);

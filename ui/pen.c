@@ -1,0 +1,98 @@
+#include "ui/pen.h"
+
+#include <curses.h>
+#include <stdarg.h>
+
+#include "src/base/text.h"
+
+enum {
+	DEFAULT = -1
+};
+
+/* The terminal's own eight colours on its own background, so that light and dark schemes both work. */
+static const struct {
+	int16_t foreground, background;
+	attr_t with_colour, without_colour;
+} looks[STYLE_COUNT] = {
+	[STYLE_PLAIN] = { DEFAULT, DEFAULT, A_NORMAL, A_NORMAL },
+	[STYLE_FAINT] = { DEFAULT, DEFAULT, A_DIM, A_DIM },
+	[STYLE_STRONG] = { DEFAULT, DEFAULT, A_BOLD, A_BOLD },
+	[STYLE_ACCENT] = { COLOR_CYAN, DEFAULT, A_BOLD, A_BOLD },
+	[STYLE_USER] = { COLOR_GREEN, DEFAULT, A_NORMAL, A_NORMAL },
+	[STYLE_KERNEL] = { COLOR_MAGENTA, DEFAULT, A_NORMAL, A_BOLD },
+	[STYLE_GENERATED] = { COLOR_CYAN, DEFAULT, A_NORMAL, A_NORMAL },
+	[STYLE_WARM] = { COLOR_YELLOW, DEFAULT, A_NORMAL, A_NORMAL },
+	[STYLE_HOT] = { COLOR_RED, DEFAULT, A_BOLD, A_BOLD },
+	[STYLE_GOOD] = { COLOR_GREEN, DEFAULT, A_BOLD, A_NORMAL },
+	[STYLE_WARNING] = { COLOR_YELLOW, DEFAULT, A_NORMAL, A_BOLD },
+	[STYLE_BAD] = { COLOR_RED, DEFAULT, A_BOLD, A_BOLD },
+	[STYLE_BADGE] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+	[STYLE_TITLES] = { DEFAULT, DEFAULT, A_BOLD | A_UNDERLINE, A_BOLD | A_UNDERLINE },
+	[STYLE_SORTED_TITLE] = { COLOR_CYAN, DEFAULT, A_BOLD | A_UNDERLINE, A_BOLD | A_UNDERLINE },
+	[STYLE_SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
+};
+
+void theme_init(struct theme *theme)
+{
+	const char *const no_colour = getenv("NO_COLOR");
+	const bool coloured =
+		!(no_colour && *no_colour) && has_colors() && start_color() == OK && use_default_colors() == OK;
+
+	for (size_t style = 0; style < STYLE_COUNT; style++) {
+		const int16_t pair = (int16_t)(style + 1);
+
+		theme->attributes[style] = looks[style].without_colour;
+		if (coloured && init_pair(pair, looks[style].foreground, looks[style].background) == OK)
+			theme->attributes[style] = looks[style].with_colour | (attr_t)COLOR_PAIR(pair);
+	}
+}
+
+int32_t screen_width(void)
+{
+	return getmaxx(stdscr);
+}
+
+int32_t screen_height(void)
+{
+	return getmaxy(stdscr);
+}
+
+struct pen pen_at(const struct theme *theme, int32_t y)
+{
+	return (struct pen){ .theme = theme, .y = y, .limit = screen_width() };
+}
+
+void pen_put(struct pen *pen, enum style style, const char *text)
+{
+	const int32_t room = pen_room(pen), width = text_width(text);
+	const size_t length = width <= room ? strlen(text) : text_fit(text, room);
+
+	if (length && room && move(pen->y, pen->x) == OK) {
+		wattr_set(stdscr, pen->theme->attributes[style], (short)PAIR_NUMBER((int)pen->theme->attributes[style]),
+		          NULL);
+		addnstr(text, (int)length);
+	}
+	pen->x += width;
+}
+
+void pen_printf(struct pen *pen, enum style style, const char *format, ...)
+{
+	char text[2 * KIB];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	AUTO_FREE char *escaped = text_escape(text, ESCAPE_UNPRINTABLE);
+	pen_put(pen, style, escaped);
+}
+
+void pen_fill(struct pen *pen, enum style style, int32_t x)
+{
+	const int32_t count = MIN(x, pen->limit) - pen->x;
+
+	if (count > 0 && style != STYLE_PLAIN)
+		mvhline(pen->y, pen->x, ' ' | pen->theme->attributes[style], count);
+	pen->x = MAX(pen->x, x);
+}

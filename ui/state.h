@@ -1,0 +1,87 @@
+/* What the parts of the UI share. Nothing outside ui/ includes this. */
+#pragma once
+
+#include "src/report/columns.h"
+#include "ui/pen.h"
+#include "ui/terminal.h"
+#include "ui/ui.h"
+
+struct view {
+	const char *title, *short_title;
+	uint32_t keys;
+};
+
+enum {
+	VIEW_SYMBOLS,
+	VIEW_THREADS,
+	VIEW_DSOS,
+	VIEW_PROCESSES,
+	VIEW_CPUS,
+	VIEW_CGROUPS,
+	VIEW_COUNT
+};
+
+extern const struct view views[VIEW_COUNT];
+
+struct selection {
+	size_t index, top;
+	struct row_id id;
+	bool follows; /* its row, as the order changes; until the user moves it, it stays on top */
+};
+
+/* Where the user was before a zoom. */
+struct level {
+	struct query query;
+	struct selection selection;
+	char crumb[96]; /* what was zoomed to from there */
+};
+
+enum page {
+	PAGE_TABLE,
+	PAGE_HELP,
+	PAGE_NOTICES,
+	PAGE_OUTPUT,
+	PAGE_DETAILS
+};
+
+/* A part of the last frame that a click acts on. */
+struct hot_spot {
+	int32_t y, from_x, to_x;
+	int32_t key; /* that the click stands for; 0 to sort by `order` */
+	struct order order;
+};
+
+struct ui {
+	struct ui_config config;
+	struct terminal terminal;
+	struct theme theme;
+	const struct glyphs *glyphs;
+
+	struct query query;
+	struct snapshot *snapshot; /* NULL until the first has come */
+	struct selection selection;
+	VECTOR(struct level) levels;
+	uint32_t commands; /* for ui_read_keys to return */
+
+	bool typing; /* the filter */
+	enum page page;
+	size_t page_top;
+	bool page_at_end; /* and stays there as the page grows */
+	char_vector output;
+	char message[256]; /* stands in for the notices until the next key */
+
+	/* Of the last frame. */
+	int32_t body_y, body_height;
+	VECTOR(struct hot_spot) hot_spots;
+};
+
+/* Makes what the pen has written since `from_x` act as a key when it is clicked. */
+static inline void ui_add_hot_spot(struct ui *ui, const struct pen *pen, int32_t from_x, int32_t key)
+{
+	vector_push(&ui->hot_spots, (struct hot_spot){ .y = pen->y, .from_x = from_x, .to_x = pen->x, .key = key });
+}
+
+static inline int32_t ui_table_width(void)
+{
+	return MAX(screen_width() - 1, 1); /* the last column is the scroll bar's */
+}

@@ -1,0 +1,151 @@
+/* The table of rows. Only those on the screen are formatted. */
+#include "src/base/text.h"
+#include "ui/parts.h"
+
+#define HOT_PERCENT 20.0
+#define WARM_PERCENT 5.0
+
+static enum style heat_of(const struct row *row)
+{
+	return row->percent >= HOT_PERCENT ? STYLE_HOT : row->percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+}
+
+static enum style style_of_code(enum code_kind code)
+{
+	static const enum style styles[] = { [CODE_MIXED] = STYLE_GENERATED,
+		                             [CODE_USER] = STYLE_USER,
+		                             [CODE_KERNEL] = STYLE_KERNEL,
+		                             [CODE_GENERATED] = STYLE_GENERATED,
+		                             [CODE_OTHER] = STYLE_FAINT };
+
+	return styles[code];
+}
+
+static enum style style_of(const struct column *column, const struct row *row, const char *text)
+{
+	if (strcmp(text, "-") == 0)
+		return STYLE_FAINT;
+	switch (column->kind) {
+	case COLUMN_SHARE:
+		return heat_of(row);
+	case COLUMN_BAR:
+		return style_of_code(row->code);
+	case COLUMN_ERROR:
+	case COLUMN_SAMPLES:
+	case COLUMN_TREND:
+		return STYLE_FAINT;
+	case COLUMN_FIELD:
+		if (column->index == FIELD_DSO)
+			return style_of_code(row->code);
+		if (column->index == FIELD_SYMBOL && row->unnamed)
+			return STYLE_FAINT;
+		return column->flush_left && row->percent >= WARM_PERCENT ? STYLE_STRONG : STYLE_PLAIN;
+	default:
+		return STYLE_PLAIN;
+	}
+}
+
+/* `gap` is the style of the spaces before it. */
+static void draw_cell(struct pen *pen, const struct column *column, const char *text, enum style style, enum style gap)
+{
+	pen_fill(pen, gap,
+	         column->flush_left ? column->x : MAX(column->x + column->width - text_width(text), pen->x + 1));
+	pen_put(pen, style, text);
+}
+
+static void draw_titles(struct ui *ui, const struct layout *layout, int32_t y)
+{
+	const struct order *const order = &ui->snapshot->query.order;
+	struct pen pen = pen_at(&ui->theme, y);
+
+	vector_for_each(column, &layout->columns) {
+		const bool sorted = column_is_sorted(column, order),
+			   rising = (order->kind == BY_FIELD) != order->inverted;
+		AUTO_FREE char *title = xasprintf("%s%s", column->title,
+		                                  !sorted  ? ""
+		                                  : rising ? ui->glyphs->up
+		                                           : ui->glyphs->down);
+		struct hot_spot spot = { .y = y, .from_x = column->x, .to_x = column->x + column->width };
+
+		draw_cell(&pen, column, title, sorted ? STYLE_SORTED_TITLE : STYLE_TITLES, STYLE_TITLES);
+		if (column_order(column, &spot.order))
+			vector_push(&ui->hot_spots, spot);
+	}
+	pen_fill(&pen, STYLE_TITLES, pen.limit);
+}
+
+static void draw_row(const struct ui *ui, const struct layout *layout, size_t index, int32_t y)
+{
+	const struct row *const row = &ui->snapshot->rows.items[index];
+	const bool selected = index == ui->selection.index;
+	const enum style gap = selected ? STYLE_SELECTED : STYLE_PLAIN;
+	struct pen pen = pen_at(&ui->theme, y);
+
+	vector_for_each(column, &layout->columns) {
+		AUTO_FREE char *text = layout_cell(layout, column, row);
+
+		draw_cell(&pen, column, text, selected ? STYLE_SELECTED : style_of(column, row, text), gap);
+	}
+	pen_fill(&pen, gap, pen.limit);
+}
+
+static void draw_emptiness(const struct ui *ui)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+	const struct event_summary *const event = &snapshot->events.items[snapshot->query.event];
+	struct pen pen = pen_at(&ui->theme, ui->body_y + (ui->body_height > 2));
+
+	if (*snapshot->query.filter)
+		pen_put(&pen, STYLE_FAINT, "  No row matches the filter. Esc clears it.");
+	else if (ui->levels.count)
+		pen_put(&pen, STYLE_FAINT, "  No samples here in this window. Esc goes back.");
+	else if (event->total.samples)
+		pen_put(&pen, STYLE_FAINT, "  The filters on the command line leave no rows.");
+	else
+		pen_printf(&pen, STYLE_FAINT, "  No samples of %s in this window: the target is idle.",
+		           event->event.name);
+}
+
+void scroll_bar_draw(const struct ui *ui, size_t top, size_t total)
+{
+	const size_t height = (size_t)ui->body_height;
+
+	if (total <= height)
+		return;
+
+	const size_t length = MAX(height * height / total, 1), start = top * (height - length) / (total - height);
+	for (size_t line = start; line < start + length; line++) {
+		struct pen pen = pen_at(&ui->theme, ui->body_y + (int32_t)line);
+
+		pen.x = pen.limit - 1;
+		pen_put(&pen, STYLE_FAINT, ui->glyphs->scroll);
+	}
+}
+
+static void scroll_to_selection(struct selection *selection, size_t count, size_t height)
+{
+	selection->index = MIN(selection->index, count - 1);
+	selection->top = CLAMP(selection->top, minus_or_zero(selection->index + 1, height), selection->index);
+	selection->top = MIN(selection->top, minus_or_zero(count, height));
+}
+
+void table_draw(struct ui *ui, int32_t y, int32_t end_y)
+{
+	const size_t count = ui->snapshot->rows.count;
+	struct selection selection = ui->selection;
+	struct layout layout;
+
+	layout_init(&layout, ui->snapshot, ui->glyphs, ui_table_width());
+	draw_titles(ui, &layout, y);
+	if (ui->body_height && !count)
+		draw_emptiness(ui);
+	if (ui->body_height && count) {
+		scroll_to_selection(&selection, count, (size_t)ui->body_height);
+		if (ui->snapshot->query.serial == ui->query.serial)
+			ui->selection = selection;
+		for (size_t index = selection.top; ++y < end_y && index < count; index++)
+			draw_row(ui, &layout, index, y);
+		scroll_bar_draw(ui, selection.top, count);
+	}
+	layout_deinit(&layout);
+}

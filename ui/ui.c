@@ -1,0 +1,101 @@
+#include "ui/ui.h"
+
+#include <curses.h>
+
+#include "ui/navigate.h"
+#include "ui/parts.h"
+
+/* Of a started command's output, the end is kept. */
+#define OUTPUT_BYTES (64 * KIB)
+
+struct ui *ui_create(const struct ui_config *config, struct error *error)
+{
+	struct ui *const ui = xcalloc(1, sizeof(*ui));
+
+	ui->config = *config;
+	ui->glyphs = glyphs_for_locale();
+	ui->query = config->query;
+	ui->query.follows_live = ui->query.wants_trend = true;
+	if (!terminal_open(&ui->terminal, error)) {
+		ui_destroy(ui);
+		return NULL;
+	}
+	theme_init(&ui->theme);
+	return ui;
+}
+
+void ui_destroy(struct ui *ui)
+{
+	if (!ui)
+		return;
+	terminal_close(&ui->terminal);
+	snapshot_destroy(ui->snapshot);
+	vector_deinit(&ui->levels);
+	vector_deinit(&ui->output);
+	vector_deinit(&ui->hot_spots);
+	free(ui);
+}
+
+int ui_input_fd(const struct ui *ui)
+{
+	return fileno(ui->terminal.input);
+}
+
+const struct query *ui_query(const struct ui *ui)
+{
+	return &ui->query;
+}
+
+bool ui_show(struct ui *ui, struct snapshot *snapshot)
+{
+	if (snapshot->query.serial != ui->query.serial) {
+		snapshot_destroy(snapshot);
+		return false;
+	}
+	snapshot_destroy(ui->snapshot);
+	ui->snapshot = snapshot;
+	navigate_follow_selection(ui);
+	return true;
+}
+
+bool ui_add_output(struct ui *ui, const char *bytes, size_t size)
+{
+	const size_t before = ui->output.count;
+
+	vector_append(&ui->output, bytes, size);
+	for (char *byte = ui->output.items + before; byte < ui->output.items + ui->output.count; byte++)
+		if (*byte == '\0' || *byte == '\t')
+			*byte = ' ';
+	if (ui->output.count > OUTPUT_BYTES)
+		vector_splice(&ui->output, 0, ui->output.count - OUTPUT_BYTES, NULL, 0);
+	return ui->page == PAGE_OUTPUT;
+}
+
+void ui_draw(struct ui *ui)
+{
+	if (!ui->snapshot)
+		return;
+	erase();
+	ui->hot_spots.count = 0;
+
+	const int32_t y = header_draw(ui), end_y = footer_draw(ui);
+	ui->body_y = y + 1;
+	ui->body_height = MAX(end_y - ui->body_y, 0);
+	if (y < end_y && ui->page == PAGE_TABLE)
+		table_draw(ui, y, end_y);
+	else if (y < end_y)
+		page_draw(ui, y, end_y);
+	refresh();
+}
+
+void ui_reset(struct ui *ui)
+{
+	(void)ui;
+	terminal_reset();
+}
+
+void ui_suspend(struct ui *ui)
+{
+	(void)ui;
+	terminal_suspend();
+}

@@ -1,0 +1,45 @@
+/* The screen. It draws snapshots and turns keys into queries and commands; it never blocks. Main thread only. */
+#pragma once
+
+#include "src/profile/snapshot.h"
+
+struct ui_config {
+	struct query query;
+	const id_vector *cpus; /* that get a meter */
+	bool has_command;
+};
+
+enum ui_command {
+	UI_REDRAW = 1 << 0,
+	UI_QUERY = 1 << 1, /* ui_query has changed */
+	UI_RESTART_WINDOW = 1 << 2,
+	UI_TOGGLE_SAMPLING = 1 << 3,
+	UI_QUIT = 1 << 4,
+};
+
+struct ui;
+
+/* Takes the terminal, until ui_destroy or a fatal signal gives it back. */
+struct ui *ui_create(const struct ui_config *config, struct error *error);
+void ui_destroy(struct ui *ui);
+
+int ui_input_fd(const struct ui *ui);
+
+/* Returns a mask of commands. It stops at a key that changes the query: call it again when that is answered. */
+uint32_t ui_read_keys(struct ui *ui);
+
+const struct query *ui_query(const struct ui *ui);
+
+/* Takes over the snapshot. Returns whether it answers the current query. */
+bool ui_show(struct ui *ui, struct snapshot *snapshot);
+
+/* What the started command wrote. Returns whether that is on the screen. */
+bool ui_add_output(struct ui *ui, const char *bytes, size_t size);
+
+void ui_draw(struct ui *ui);
+
+/* After a resize or a stop: asks the terminal for its size, and draws all anew next time. */
+void ui_reset(struct ui *ui);
+
+/* Gives the terminal back and stops the process. Returns when that continues. */
+void ui_suspend(struct ui *ui);
