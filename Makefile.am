@@ -10,9 +10,8 @@ dist_man_MANS = man/ptop.1
 
 # One library for each layer, from the top down. Each may use only those after it.
 noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
-LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS)
-
 ptop_SOURCES = src/main.c
+ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
@@ -57,3 +56,44 @@ libbase_a_SOURCES = \
 	src/base/file.c src/base/file.h src/base/file_identity.h src/base/hash.h src/base/map.c src/base/map.h \
 	src/base/notice.c src/base/notice.h src/base/text.c src/base/text.h src/base/thread.c src/base/thread.h \
 	src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
+
+# The type warnings are for the source alone.
+TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
+UNIT_TESTS = \
+	tests/unit/test_base tests/unit/test_event tests/unit/test_histogram tests/unit/test_manual \
+	tests/unit/test_profile tests/unit/test_reader tests/unit/test_report tests/unit/test_ring \
+	tests/unit/test_schedule tests/unit/test_symbols
+check_PROGRAMS = $(UNIT_TESTS)
+tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_reader_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_ring_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_schedule_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_symbols_CFLAGS = $(TEST_CFLAGS)
+TESTS = $(UNIT_TESTS)
+LDADD = $(ptop_LDADD) $(CMOCKA_LIBS)
+$(UNIT_TESTS): $(noinst_LIBRARIES)
+
+check-layers:
+	$(srcdir)/build-aux/check-layers $(srcdir)
+
+check-live: ptop
+	@test -n "$(PYTEST)" || { echo "pytest is missing: ./bootstrap check installs it" >&2; exit 1; }
+	PTOP="$(abs_builddir)/ptop" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
+		$(srcdir)/tests/live
+
+check-unit: $(check_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) check-TESTS
+
+# After the unit tests, so that nothing competes with the live tests' workloads for the CPUs.
+check-local: check-layers check-TESTS
+	$(MAKE) $(AM_MAKEFLAGS) check-live
+
+.PHONY: check-layers check-live check-unit
+
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/live tests/workloads \
+	tests/unit/records.h tests/unit/unit.h

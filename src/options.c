@@ -46,7 +46,6 @@ static struct argp make_argp(struct argp_option **rows)
 	for (size_t i = 0; i < option_spec_count; i++) {
 		*row = option_specs[i].argp;
 		row->key = option_specs[i].apply ? key_of(i) : 0;
-		row->group = (int)i + 1; /* keeps the table's order */
 		row++;
 		if (option_specs[i].alias)
 			*row++ = (struct argp_option){ .name = option_specs[i].alias, .flags = OPTION_ALIAS };

@@ -10,6 +10,10 @@
 /* The list gives no sizes. A symbol ends at the next one, at its module's end, or after this much. */
 #define MAX_FUNCTION_SIZE MIB
 
+enum {
+	STUB_SIZE = 16
+};
+
 struct module {
 	uint64_t name_hash;
 	uint64_t start, end;
@@ -93,6 +97,7 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 	size_t capacity = 0;
 	struct symbol_source symbol;
 	struct map parsed;
+	uint64_t stub_start = 0;
 	bool shown = false;
 
 	if (!symbols)
@@ -105,6 +110,15 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 		shown = symbol.start;
 		if (!shown)
 			break; /* kptr_restrict: every address reads as zero */
+
+		/* Some kernels put a stub before every function. It is counted with the function, which halves the
+		 * table. */
+		if (text_starts_with(symbol.name, "__cfi_") || text_starts_with(symbol.name, "__pfx_")) {
+			stub_start = symbol.start;
+			continue;
+		}
+		if (symbol.start - stub_start <= STUB_SIZE)
+			symbol.start = stub_start;
 		if (symbol.module) {
 			bound_by_module(&parsed, &symbol);
 		} else if (!text) {

@@ -1,4 +1,6 @@
 /* The lines below the table: the most pressing notice, and the key bar or the filter's text field. */
+#include <curses.h>
+
 #include "src/base/text.h"
 #include "src/report/shorten.h"
 #include "ui/actions.h"
@@ -30,6 +32,7 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 	const bool table = ui->page == PAGE_TABLE, can_go_back = !table || ui->levels.count || *ui->query.filter;
 	const struct hint hints[] = {
 		{ "Enter", "Open", '\r', table ? 2 : -1 },
+		{ "PgUp PgDn", "Scroll", KEY_NPAGE, table ? -1 : 2 },
 		{ "Esc", "Back", KEY_ESCAPE, can_go_back ? 1 : -1 },
 		{ "/", "Filter", '/', table ? 3 : -1 },
 		{ "<>", "Sort", '>', table ? 5 : -1 },

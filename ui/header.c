@@ -139,7 +139,7 @@ static void draw_trail(struct ui *ui, int32_t y)
 	vector_push(&trail, '\0');
 
 	AUTO_FREE char *share = ui->levels.count ? xasprintf("  %.1f%% of all", snapshot->zoom_percent) : xstrdup("");
-	const int32_t filter_room = *snapshot->query.filter ? 28 : 0;
+	const int32_t filter_room = *snapshot->query.filter ? MIN(text_width(snapshot->query.filter), 12) + 16 : 0;
 	AUTO_FREE char *fitted = shorten_start(trail.items, MAX(pen.limit - 2 - text_width(share) - filter_room, 8),
 	                                       ui->glyphs->ellipsis);
 
@@ -161,6 +161,8 @@ int32_t header_draw(struct ui *ui)
 	int32_t y = 1;
 
 	draw_title(ui);
+	if (ui->page == PAGE_HELP)
+		return y;
 	if (height >= EVENTS_MIN_HEIGHT)
 		draw_events(ui, y++);
 	if (height >= METERS_MIN_HEIGHT)

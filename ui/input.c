@@ -102,6 +102,22 @@ static void take_mouse(struct ui *ui)
 		actions_scroll(ui, event.bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
 }
 
+/* A key that the terminal's description lacks arrives as Esc and some characters, which must not act as keys. */
+static bool skip_unknown_sequence(void)
+{
+	int next = getch();
+
+	if (next != '[' && next != 'O') {
+		if (next != ERR)
+			ungetch(next);
+		return false;
+	}
+	do
+		next = getch();
+	while (next >= ' ' && next < '@'); /* parameters, up to the final letter */
+	return true;
+}
+
 uint32_t ui_read_keys(struct ui *ui)
 {
 	wint_t key;
@@ -115,6 +131,8 @@ uint32_t ui_read_keys(struct ui *ui)
 			take_mouse(ui);
 			continue;
 		}
+		if (!is_function && key == KEY_ESCAPE && skip_unknown_sequence())
+			continue;
 		ui->message[0] = '\0';
 		if (!(ui->typing && edit_filter(ui, key, is_function)) && (is_function || key < DELETE))
 			actions_run(ui, (int32_t)key);

@@ -62,14 +62,20 @@ struct pen pen_at(const struct theme *theme, int32_t y)
 	return (struct pen){ .theme = theme, .y = y, .limit = screen_width() };
 }
 
+static void use_style(const struct pen *pen, enum style style)
+{
+	const attr_t attributes = pen->theme->attributes[style];
+
+	wattr_set(stdscr, attributes, (short)PAIR_NUMBER((int)attributes), NULL);
+}
+
 void pen_put(struct pen *pen, enum style style, const char *text)
 {
 	const int32_t room = pen_room(pen), width = text_width(text);
 	const size_t length = width <= room ? strlen(text) : text_fit(text, room);
 
 	if (length && room && move(pen->y, pen->x) == OK) {
-		wattr_set(stdscr, pen->theme->attributes[style], (short)PAIR_NUMBER((int)pen->theme->attributes[style]),
-		          NULL);
+		use_style(pen, style);
 		addnstr(text, (int)length);
 	}
 	pen->x += width;
@@ -92,7 +98,9 @@ void pen_fill(struct pen *pen, enum style style, int32_t x)
 {
 	const int32_t count = MIN(x, pen->limit) - pen->x;
 
-	if (count > 0 && style != STYLE_PLAIN)
-		mvhline(pen->y, pen->x, ' ' | pen->theme->attributes[style], count);
+	if (count > 0 && style != STYLE_PLAIN) {
+		use_style(pen, style);
+		mvhline(pen->y, pen->x, ' ', count);
+	}
 	pen->x = MAX(pen->x, x);
 }

@@ -151,6 +151,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 			continue;
 		row.error = error_of(row.percent, &groups->zoomed);
 		snapshot->shown_percent += row.percent;
+		snapshot->top_percent = MAX(snapshot->top_percent, row.percent);
 		keep_row(&builder, group, fields, row);
 	}
 	pattern_deinit(&pattern);

@@ -74,6 +74,7 @@ struct snapshot {
 	size_t matching_rows; /* before the row limit */
 	double zoom_percent;  /* the zoom's share of the whole */
 	double shown_percent; /* the matching rows' share of the zoom */
+	double top_percent;   /* the largest of their shares */
 	bool filter_is_text;  /* it was no valid regular expression */
 	struct obstack storage;
 };

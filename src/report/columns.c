@@ -18,12 +18,14 @@ static char *share_cell(const struct layout *layout, const struct column *column
 	return row->tallies[layout->snapshot->query.event].samples ? xasprintf("%.1f%%", row->percent) : xstrdup("-");
 }
 
+/* The largest share fills the column, so that a flat profile has a shape too. */
 static char *bar_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	char_vector bar = { 0 };
 
-	for (int64_t left = llround(row->percent / 100 * column->width * GLYPH_LEVELS); left > 0;
-	     left -= GLYPH_LEVELS) {
+	for (int64_t left =
+	             llround(row->percent / MAX(layout->snapshot->top_percent, 0.1) * column->width * GLYPH_LEVELS);
+	     left > 0; left -= GLYPH_LEVELS) {
 		const char *const piece = layout->glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
 
 		vector_append(&bar, piece, strlen(piece));

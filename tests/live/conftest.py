@@ -1,0 +1,58 @@
+"""Fixtures: a scratch folder with the real ptop, workloads built on demand, and processes that end with the test."""
+import contextlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "screen")
+
+from harness import Bench  # noqa: E402
+from screen import Screen  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A folder that an unprivileged user can reach too."""
+    with tempfile.TemporaryDirectory(prefix="ptop-programs-") as name:
+        os.chmod(name, 0o755)
+        shutil.copy(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"), Path(name) / "ptop")
+        yield Path(name)
+
+
+@pytest.fixture
+def bench(programs):
+    """For tests that measure nothing."""
+    with contextlib.ExitStack() as cleanup:
+        yield Bench(programs, cleanup)
+
+
+@pytest.fixture
+def t(bench):
+    bench.need_to_measure()
+    return bench
+
+
+@pytest.fixture
+def root(t):
+    if os.geteuid():
+        pytest.skip("needs root")
+    return t
+
+
+@pytest.fixture(params=["as it is", "unprivileged", "Linux 5.4"])
+def any_way(t, request):
+    """Each way in which ptop reaches its target: whole CPUs, attached to threads, and without newer kernel features."""
+    if request.param == "unprivileged":
+        t.drop_privileges()
+    if request.param == "Linux 5.4":
+        t.pretend_old_kernel()
+    return t
+
+
+@pytest.fixture
+def open_screen(t):
+    t.need("tmux")
+    return lambda *arguments, **options: Screen(t, *arguments, **options)

@@ -1,0 +1,172 @@
+"""Builds workloads, runs ptop on them, and reads its snapshots."""
+import contextlib
+import hashlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+CLOCK = ("-e", "cpu-clock", "-F", 3989)
+NOBODY = 65534
+AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+FOREVER = 60
+PATIENCE = 30
+CANNOT = 77
+
+
+def words(arguments):
+    return [str(argument) for argument in arguments]
+
+
+def paranoid():
+    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, what() if callable(what) else what
+        time.sleep(0.02)
+    return result
+
+
+class Snapshot(dict):
+    def rows(self, **labels):
+        return [row for row in self["rows"] if labels.items() <= row.items()]
+
+    def row(self, **labels):
+        [row] = self.rows(**labels)
+        return row
+
+    def share(self, **labels):
+        return sum(row["percent"] for row in self.rows(**labels))
+
+    def seconds(self, **labels):
+        return sum(row["counts"]["cpu-clock"] for row in self.rows(**labels)) / 1e9
+
+    def notice(self, code):
+        return " ".join(notice["text"] for notice in self["notices"] if notice["code"] == code)
+
+    def assert_split(self, dso="split"):
+        shares = [self.share(symbol=name, dso=dso) for name in ("sixty", "thirty", "ten")]
+        assert sum(shares) > 0, self
+        assert [100 * share / sum(shares) for share in shares] == pytest.approx([60, 30, 10], abs=8)
+
+
+class Bench:
+    def __init__(self, programs, cleanup):
+        self.programs, self.cleanup = programs, cleanup
+        self.ptop = programs / "ptop"
+        self.dir = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ptop-test-")))
+        self.dir.chmod(0o777)
+        self.env = {**os.environ, "HOME": str(self.dir), "LC_ALL": "C.UTF-8", "TERM": "xterm"}
+        self.env.pop("NO_COLOR", None)
+        self.env.pop("TMUX", None)
+        self.user = ()  # what runs ptop and the workloads
+        self.preload = ()
+
+    @staticmethod
+    def need(program):
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+
+    def need_to_measure(self):
+        done = self.run("-b", "-d", 0.01, "-e", "cpu-clock", "--", "true")
+        if done.returncode == 1 and any(cause in done.stderr for cause in ("paranoid", "seccomp", "CAP_PERFMON")):
+            pytest.skip(f"may not measure: {done.stderr.splitlines()[0]}")
+
+    def drop_privileges(self):
+        if paranoid() != 2:
+            pytest.skip("needs kernel.perf_event_paranoid=2")
+        if not os.geteuid():
+            self.need("setpriv")
+            self.user = AS_NOBODY
+
+    def pretend_old_kernel(self):
+        shim = self.build("linux_5_4", "-shared", "-fPIC", "-ldl")
+        self.preload = ("env", f"LD_PRELOAD={shim}", "ASAN_OPTIONS=verify_asan_link_order=0")
+
+    def sh(self, *command):
+        return subprocess.run(words(command), cwd=self.dir, env=self.env, check=True, stdout=subprocess.PIPE).stdout
+
+    def build(self, name, *flags, optional=False):
+        """The program is shared between tests: change only a copy."""
+        [source] = WORKLOADS.glob(f"{name}.c*")
+        program = self.programs / hashlib.sha1(repr(flags).encode()).hexdigest()[:8] / name
+        compiler = "cc" if source.suffix == ".c" else "c++"
+        self.need(compiler)
+        if not program.exists():
+            program.parent.mkdir(exist_ok=True)
+            done = subprocess.run(words([compiler, "-O2", "-g", "-pthread", source, *flags, "-o", program]),
+                                  capture_output=True, text=True)
+            if done.returncode and optional:
+                pytest.skip(f"cannot build with {' '.join(flags)}")
+            assert done.returncode == 0, done.stderr
+        return program
+
+    def copy(self, program, name=None):
+        return Path(shutil.copy(program, self.dir / (name or program.name)))
+
+    def spawn(self, *command, **options):
+        process = subprocess.Popen(words([*self.user, *command]), cwd=self.dir, env=self.env, start_new_session=True,
+                                   stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
+        self.cleanup.enter_context(process)
+        self.cleanup.callback(self._end, process)
+        return process
+
+    @staticmethod
+    def _end(process):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    def start(self, *command):
+        """Returns once the workload says that it is ready."""
+        process = self.spawn(*command)
+        assert process.stdout.readline() == b"ready\n"
+        return process
+
+    def spawn_ptop(self, *arguments, under=()):
+        return self.spawn(*under, *self.preload, self.ptop, *arguments, stderr=subprocess.PIPE)
+
+    def stream(self, *arguments):
+        """ptop printing one snapshot after another; returns once the first has shown that it is sampling."""
+        process = self.spawn_ptop("--format", "json", "-n", 0, *arguments)
+        assert process.stdout.readline(), process.stderr.read()
+        return process
+
+    @staticmethod
+    def finish(stream):
+        stream.send_signal(signal.SIGINT)
+        snapshots = [Snapshot(json.loads(line)) for line in stream.stdout]
+        assert stream.wait(PATIENCE) == 0, stream.stderr.read()
+        return snapshots
+
+    def run(self, *arguments, under=()):
+        process = self.spawn_ptop(*arguments, under=under)
+        out, err = process.communicate(timeout=2 * PATIENCE)
+        return subprocess.CompletedProcess(arguments, process.returncode, out.decode(), err.decode())
+
+    def output(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        if done.returncode == CANNOT:
+            pytest.skip("the workload cannot run on this machine")
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def snapshots(self, *arguments, **options):
+        return [Snapshot(json.loads(line)) for line in self.output("--format", "json", *arguments, **options).splitlines()]
+
+    def snapshot(self, *arguments, **options):
+        [snapshot] = self.snapshots(*arguments, **options)
+        return snapshot
+
+    def refuses(self, status, cause, *arguments, **options):
+        done = self.run(*arguments, **options)
+        assert (done.returncode, cause in done.stderr) == (status, True), done.stderr

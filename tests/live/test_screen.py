@@ -1,0 +1,234 @@
+"""The screen, in tmux."""
+import os
+import random
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from harness import CLOCK, FOREVER, wait_for
+
+
+def in_order(*names):
+    return lambda text: all(name in text for name in names) and sorted(names, key=text.index) == list(names)
+
+
+@pytest.fixture
+def target(t):
+    return t.start(t.build("split"), FOREVER)
+
+
+@pytest.fixture
+def ui(open_screen, target):
+    screen = open_screen(*CLOCK, "-K", "-d", 0.2, "-p", target.pid)
+    screen.shows("live", such_that=in_order("sixty", "thirty", " ten"))
+    return screen
+
+
+def test_the_first_frame_does_not_wait_for_the_interval(open_screen, target):
+    open_screen("-d", 600, "-p", target.pid).shows(f"pid {target.pid}", "sixty", "lost 0", "CPU%", "Trend", "q Quit")
+
+
+def test_each_view_has_its_columns(ui, target):
+    for key, title in zip("23456", ("TID", "DSO\n", "PID  Command", " CPU\n", "Cgroup\n")):
+        ui.press(key)
+        ui.shows(title, without=["sixty"])
+
+
+def test_drilling_down_leaves_a_trail_that_esc_walks_back(ui, target):
+    ui.press("4", "Enter", "Enter", "Enter")
+    ui.shows(f"thread {target.pid} split › split", "sixty")
+    ui.press("Enter")
+    ui.shows("Details", "sixty", "File", without=["thirty"])
+    for expected in ("thirty", "DSO\n", "TID", "PID  Command"):
+        ui.press("Escape")
+        ui.shows(expected)
+    ui.shows(without=["›"])
+
+
+def test_zooms_undo_themselves(ui):
+    for key, crumb in (("d", "› split"), ("t", "› thread"), ("k", "› kernel")):
+        ui.press(key)
+        ui.shows(crumb)
+        ui.press(key)
+        ui.shows("sixty", without=["›"])
+
+
+def test_the_filter_works_while_it_is_typed_and_takes_every_letter(ui):
+    ui.press("/", "thi")
+    ui.shows("thirty", without=["sixty"])
+    ui.press("q(")
+    ui.shows("No row matches", "thiq(")
+    ui.press("BSpace", "BSpace", "|^ten", "Enter")
+    ui.shows("thirty", " ten", without=["sixty", "Filter:"])
+    ui.press("Escape")
+    ui.shows("sixty")
+
+
+def test_sorting_by_keys_and_the_selection_stays_on_its_row(ui):
+    ui.press("Down", "<")
+    ui.shows("Symbol▲", such_that=in_order("sixty", " ten", "thirty"))
+    ui.press("I")
+    ui.shows("Symbol▼", such_that=in_order("thirty", " ten", "sixty"))
+    ui.press("i")
+    ui.shows("Details", "thirty", without=["sixty"])
+
+
+def test_the_mouse_sorts_switches_views_and_opens_rows(ui):
+    ui.click("Share")
+    ui.shows("Share▲", such_that=in_order(" ten", "thirty", "sixty"))
+    ui.click("Share")
+    ui.shows("Share▼")
+    ui.click("DSOs")
+    ui.shows(" split", without=["sixty"])
+    ui.click(" split")
+    ui.click(" split")
+    ui.shows("› split", "sixty")
+
+
+def test_an_unknown_escape_sequence_is_not_taken_for_keys(ui):
+    ui.tmux("send-keys", "-l", "\x1b[99;4q")
+    ui.press("I")
+    ui.shows("Share▲", "sixty")
+
+
+def test_tab_shows_shares_of_the_next_event(t, open_screen):
+    ui = open_screen("-e", "cpu-clock,page-faults", "-K", "--", t.build("faults"))
+    ui.shows("ended", such_that=in_order("spinner", "toucher"))
+    ui.press("Tab")
+    ui.shows("period 97", such_that=in_order("toucher", "spinner"))
+
+
+def test_a_pause_holds_the_window_in_every_view(ui, target):
+    ui.press("Space")
+    paused = ui.shows("paused")
+    time.sleep(0.5)
+    assert ui.text() == paused
+    ui.press("2", "1")
+    ui.shows(paused)
+    ui.press("Space")
+    ui.shows("live")
+
+
+def test_z_and_f_start_the_window_anew(t, open_screen):
+    os.mkfifo(t.dir / "go")
+    ui = open_screen(*CLOCK, "-K", "--window", "all", "-d", 0.2, "--", "sh", "-c",
+                     f"{t.build('split')} 0.2; read x <go; exec {t.build('tasks')} orphan x")
+    ui.shows("sixty")
+    (t.dir / "go").write_text("\n")
+    ui.shows("sixty", "big_work")
+    ui.press("z")
+    ui.shows("big_work", without=["sixty"])
+    ui.press("f")
+    stopped = ui.shows("stopped", "big_work")
+    time.sleep(0.5)
+    assert ui.text() == stopped
+    ui.press("f")
+    ui.shows("live", "big_work")
+
+
+def test_the_screen_stays_when_the_command_ends(t, open_screen):
+    ui = open_screen(*CLOCK, "--window", 0.5, "-d", 0.1, "--", "sh", "-c", f"{t.build('split')} 0.3; printf 'a\\033[2Jb' >&2; exit 3")
+    ui.shows("exited with status 3", "ended", without=["ready"])
+    time.sleep(1)
+    ui.shows("sixty")
+    ui.press("o")
+    ui.shows("ready", "a\\x1b[2Jb")
+    ui.press("!")
+    ui.shows("target-exited")
+    ui.press("q")
+    ui.ends_cleanly(0)
+
+
+def test_the_screen_follows_a_daemon_and_ends_it_on_quitting(t, open_screen):
+    ui = open_screen(*CLOCK, "--", "sh", "-c", f"{t.build('split')} {FOREVER} & echo $! >daemon")
+    ui.shows("still profiled", "sixty", "live")
+    ui.press("q")
+    stat = Path(f"/proc/{int((t.dir / 'daemon').read_text())}/stat")
+    wait_for(lambda: not stat.exists() or ") Z " in stat.read_text(), "the daemon lives on")
+
+
+def test_a_long_cpp_name_keeps_the_functions_own(t, open_screen):
+    ui = open_screen(*CLOCK, "--", t.build("templates", "-std=c++17"), FOREVER)
+    ui.shows("::find_free_slot(…)", without=["basic_string"])
+    ui.press("i")
+    ui.shows("storage::engine::ConcurrentHashTable<std::")
+
+
+def test_help_scrolls_to_its_end(ui):
+    ui.press("?")
+    ui.shows("Drill down", without=["sixty", "Colours"])
+    ui.press("End")
+    ui.shows("Colours")
+    ui.press("Escape")
+    ui.shows("sixty")
+
+
+def test_the_view_is_written_to_a_new_file(t, ui):
+    (t.dir / "ptop-1.txt").write_text("precious")
+    ui.press("P")
+    ui.shows("Wrote this view to ptop-2.txt")
+    assert "sixty" in (t.dir / "ptop-2.txt").read_text() and (t.dir / "ptop-1.txt").read_text() == "precious"
+
+
+def test_no_color_and_ascii(open_screen, target, ui):
+    colour = re.compile(r"\x1b\[(\d+;)*[34][0-7]m")
+    plain = open_screen("-p", target.pid, env=["NO_COLOR=1", "LC_ALL=C"])
+    assert plain.shows("sixty", "+/-").isascii()
+    assert colour.search(ui.text("-e")) and not colour.search(plain.text("-e"))
+
+
+def test_a_larger_terminal_gets_more_columns(ui):
+    ui.shows(without=["Samples"])
+    ui.resize(200, 50)
+    ui.shows("Samples", "dropped 0", such_that=lambda text: "q Quit" in text.splitlines()[-1])
+
+
+def test_any_key_at_any_size(t, open_screen):
+    ui = open_screen("-d", 0.1, "--", t.build("tasks"), "pair", FOREVER)
+    ui.shows("big_work")
+    chance = random.Random(1)
+    keys = [*"123456789dtki/<>IfzL!o?(é", "Enter", "Escape", "Tab", "BTab", "Up", "Down", "Left", "Right", "Home", "End",
+            "NPage", "PPage", "Space", "BSpace", "C-l"]
+    for _ in range(40):
+        ui.tmux("send-keys", "--", *chance.choices(keys, k=25))
+        ui.resize(chance.choice([1, 2, 20, 80, 250]), chance.choice([1, 2, 5, 8, 24, 70]))
+        time.sleep(0.03)
+    ui.resize(80, 24)
+    ui.shows("ptop")
+    ui.press("x", "F10")
+    ui.ends_cleanly(0)
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGHUP, 0),
+                                            (signal.SIGQUIT, 131), (signal.SIGABRT, 134), (signal.SIGUSR1, 138)])
+def test_a_signal_gives_the_terminal_back(ui, number, status):
+    assert ui.is_taken()
+    os.kill(ui.pid, number)
+    ui.ends_cleanly(status)
+
+
+def test_suspending_gives_the_terminal_back_and_takes_it_again(open_screen, target):
+    ui = open_screen(*CLOCK, "-p", target.pid, in_shell=True)
+    ui.shows("sixty")
+    ui.press("C-z")
+    ui.shows("Stopped", without=["sixty"])
+    assert not ui.is_taken()
+    ui.press("fg", "Enter")
+    ui.shows("sixty")
+    ui.press("2")
+    ui.shows("TID")
+
+
+def test_ptop_ends_when_its_terminal_goes(ui):
+    stat = Path(f"/proc/{ui.pid}/stat")
+    ui.close()
+    wait_for(lambda: not stat.exists() or ") Z " in stat.read_text(), "ptop lives on")
+
+
+def test_errors_are_readable_after_the_screen(open_screen):
+    ui = open_screen("--", "no-such-program")
+    ui.ends_cleanly(127)
+    ui.shows("EXIT 127", "command not found")
+    open_screen("--", "true", env=["TERM=dumb"]).shows("EXIT 1", "use -b")

@@ -1,0 +1,166 @@
+#include "tests/unit/unit.h"
+
+#include <locale.h>
+#include <semaphore.h>
+
+#include "src/base/clock.h"
+#include "src/base/cpus.h"
+#include "src/base/cursor.h"
+#include "src/base/map.h"
+#include "src/base/text.h"
+#include "src/base/thread.h"
+#include "src/base/workers.h"
+
+TEST(a_map_agrees_with_an_array_through_random_changes)
+{
+	enum {
+		KEYS = 500
+	};
+	struct entry {
+		uint32_t key, value;
+	};
+	uint32_t model[KEYS] = { 0 };
+	uint64_t seed = 1;
+	size_t count = 0;
+	struct map map;
+
+	map_init(&map, sizeof(uint32_t), sizeof(struct entry));
+	for (uint32_t step = 1; step < 100000; step++) {
+		const uint32_t key = random_below(&seed, KEYS);
+		const struct entry *const found = map_find(&map, &key);
+
+		assert_int_equal(found ? found->value : 0, model[key]);
+		count -= model[key] != 0;
+		model[key] = random_below(&seed, 2) ? step : 0;
+		count += model[key] != 0;
+		if (model[key])
+			((struct entry *)map_insert(&map, &key, NULL))->value = step;
+		else
+			map_remove(&map, &key);
+		assert_int_equal(map.count, count);
+	}
+	map_deinit(&map);
+}
+
+TEST(a_cursor_fails_for_good_at_the_end)
+{
+	struct cursor cursor = cursor_over("\x01\x02\x03", 3);
+
+	assert_int_equal(cursor_u8(&cursor), 1);
+	assert_int_equal(cursor_u32(&cursor), 0);
+	assert_int_equal(cursor_u8(&cursor), 0);
+	assert_true(cursor.failed);
+	cursor = cursor_over("abc", 3);
+	assert_string_equal(cursor_string(&cursor), "");
+	assert_true(cursor.failed);
+	cursor = cursor_over("\xe5\x8e\x26\xc0\xbb\x78", 6);
+	assert_int_equal(cursor_leb128(&cursor, false), 624485);
+	assert_int_equal(cursor_leb128(&cursor, true), (uint64_t)-123456);
+}
+
+TEST(cpu_lists_are_read_as_people_type_them)
+{
+	static const char *const wrong[] = { "", "3-1", "a", "1-", "-1", "1-2-3", "0x1", "99999" };
+	id_vector cpus = { 0 };
+	struct error error;
+
+	assert_true(cpus_parse(" 8, 0 - 3,,2,10-11\r\n", &cpus, &error));
+	assert_new_string_equal(cpus_format(&cpus), "0-3,8,10-11");
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++) {
+		assert_false(cpus_parse(wrong[i], &cpus, &error));
+		assert_contains(error.message, wrong[i]);
+	}
+	vector_deinit(&cpus);
+}
+
+TEST(sizes_take_any_spelling_of_their_unit_and_never_overflow)
+{
+	static const char *const right[] = { "64M", "64m", " 64 MB ", "64MiB", "65536k", "67108864" };
+	static const char *const wrong[] = { "",    "M",    "-1",           "1.5M",
+		                             "64X", "64MM", "17179869184G", "99999999999999999999" };
+	uint64_t bytes;
+
+	for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
+		assert_true(text_to_size(right[i], &bytes));
+		assert_int_equal(bytes, 64 * MIB);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		assert_false(text_to_size(wrong[i], &bytes));
+}
+
+TEST(control_bytes_and_broken_characters_become_text)
+{
+	if (!setlocale(LC_CTYPE, "C.UTF-8")) {
+		print_message("the C.UTF-8 locale is not installed\n");
+		skip();
+	}
+	assert_new_string_equal(text_escape("a\033[2J\n\x7f", ESCAPE_UNPRINTABLE), "a\\x1b[2J\\x0a\\x7f");
+	assert_new_string_equal(text_escape("日本\xe8\xaa", ESCAPE_UNPRINTABLE), "日本\\xe8\\xaa");
+	assert_new_string_equal(text_escape("\xc2\x9b\xe2\x80\xae\xe2\x80\xac", ESCAPE_UNPRINTABLE),
+	                        "\\xc2\\x9b\\xe2\\x80\\xae\\xe2\\x80\\xac");
+	assert_new_string_equal(text_escape("\n\xed\xa0\x80\xf4\x90\x80\x80", ESCAPE_INVALID),
+	                        "\n\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80");
+	assert_int_equal(text_width("日本a"), 5);
+	assert_int_equal(text_fit("日本a", 3), 3);
+	assert_non_null(setlocale(LC_CTYPE, "C"));
+	assert_new_string_equal(text_escape("é", ESCAPE_UNPRINTABLE), "\\xc3\\xa9");
+}
+
+struct gate_job {
+	struct job job;
+	sem_t started, released, destroyed;
+	bool finished;
+};
+
+static void wait_at_gate(struct job *job)
+{
+	sem_post(&((struct gate_job *)job)->started);
+	sem_wait(&((struct gate_job *)job)->released);
+}
+
+static void note_finish(struct job *job)
+{
+	((struct gate_job *)job)->finished = true;
+}
+
+static void note_destruction(struct job *job)
+{
+	sem_post(&((struct gate_job *)job)->destroyed);
+}
+
+TEST(a_hung_job_holds_up_neither_other_jobs_nor_quitting)
+{
+	static const struct job_type type = { wait_at_gate, note_finish, note_destruction, false };
+	static struct gate_job hung = { .job.type = &type }, quick = { .job.type = &type };
+	struct pollfd done = { .events = POLLIN };
+	struct error error;
+
+	assert_true(wakeup_open(&done.fd, &error));
+
+	struct workers *const workers = workers_create(done.fd, &error);
+	for (struct gate_job *job = &hung; job; job = job == &hung ? &quick : NULL) {
+		sem_init(&job->started, 0, 0);
+		sem_init(&job->released, 0, job == &quick);
+		sem_init(&job->destroyed, 0, 0);
+		workers_submit(workers, &job->job);
+		sem_wait(&job->started);
+	}
+	poll_until(&done, 1, NEVER);
+	assert_true(workers_finish(workers));
+	assert_true(quick.finished);
+	workers_destroy(workers);
+	sem_post(&hung.released);
+	sem_wait(&hung.destroyed);
+	assert_false(hung.finished);
+	close(done.fd);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array_through_random_changes),
+	          cmocka_unit_test(a_cursor_fails_for_good_at_the_end),
+	          cmocka_unit_test(cpu_lists_are_read_as_people_type_them),
+	          cmocka_unit_test(sizes_take_any_spelling_of_their_unit_and_never_overflow),
+	          cmocka_unit_test(control_bytes_and_broken_characters_become_text),
+	          cmocka_unit_test(a_hung_job_holds_up_neither_other_jobs_nor_quitting));
+}

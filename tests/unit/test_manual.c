@@ -1,0 +1,104 @@
+/* The man page against the tables that --help, the help screen and the notices come from. */
+#include "tests/unit/unit.h"
+
+#include "src/base/file.h"
+#include "src/options.h"
+#include "ui/actions.h"
+
+/* One section of the page, without roff's escapes for hyphens and fonts. */
+static char *section(const char *heading)
+{
+	AUTO_FREE char *page = file_read(SOURCE_DIR "/man/ptop.1");
+	AUTO_FREE char *title = xasprintf("\n.SH %s\n", heading);
+	char_vector text = { 0 };
+
+	assert_non_null(page);
+	assert_contains(page, title);
+	for (const char *at = strstr(page, title) + 1; *at && strncmp(at, "\n.SH ", 5) != 0; at++) {
+		if (at[0] == '\\' && at[1] == 'f')
+			at += 2;
+		else if (at[0] == '\\' && at[1] == '&')
+			at++;
+		else if (at[0] != '\\' || at[1] != '-')
+			vector_push(&text, *at);
+	}
+	vector_append(&text, "\n", 2);
+	return text.items;
+}
+
+static size_t count_entries(const char *text)
+{
+	size_t count = 0;
+
+	for (; (text = strstr(text, "\n.TP\n")); text++)
+		count++;
+	return count;
+}
+
+TEST(the_manual_has_every_option_and_no_other)
+{
+	AUTO_FREE char *text = section("OPTIONS");
+	size_t count = 0;
+
+	for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
+		const struct argp_option *const option = &spec->argp;
+
+		if (!spec->apply)
+			continue;
+
+		AUTO_FREE char *letter = option->key ? xasprintf("-%c, ", option->key) : xstrdup("");
+		AUTO_FREE char *entry = xasprintf("\n.TP\n%s--%s%s%s%s%s\n", letter, option->name,
+		                                  spec->alias ? ", --" : "", spec->alias ? spec->alias : "",
+		                                  option->arg ? " " : "", option->arg ? option->arg : "");
+		assert_contains(text, entry);
+		count++;
+	}
+	assert_int_equal(count_entries(text), count);
+}
+
+TEST(the_manual_has_every_key_in_the_words_of_the_help_screen)
+{
+	AUTO_FREE char *text = section("KEYS");
+	size_t count = 0;
+
+	for (const struct action *action = actions; action < actions + action_count; action++) {
+		if (!action->keys)
+			continue;
+
+		AUTO_FREE char *entry = xasprintf("\n.TP\n%s\n%s.", action->keys, action->help);
+		assert_contains(text, entry);
+		count++;
+	}
+	assert_int_equal(count_entries(text), count);
+}
+
+TEST(the_manual_has_every_notice)
+{
+	AUTO_FREE char *text = section("NOTICES");
+
+	for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++) {
+		AUTO_FREE char *entry = xasprintf("\n.TP\n%s\n", notice_code(kind));
+
+		assert_contains(text, entry);
+	}
+	assert_int_equal(count_entries(text), NOTICE_KIND_COUNT);
+}
+
+TEST(no_key_is_bound_twice)
+{
+	bool bound[1024] = { false };
+
+	for (const struct action *action = actions; action < actions + action_count; action++) {
+		for (size_t i = 0; i < MAX_BINDINGS && action->bindings[i]; i++) {
+			assert_false(bound[action->bindings[i]]);
+			bound[action->bindings[i]] = true;
+		}
+	}
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(the_manual_has_every_option_and_no_other),
+	          cmocka_unit_test(the_manual_has_every_key_in_the_words_of_the_help_screen),
+	          cmocka_unit_test(the_manual_has_every_notice), cmocka_unit_test(no_key_is_bound_twice));
+}

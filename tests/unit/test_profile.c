@@ -1,0 +1,404 @@
+/* The model, on made-up harvests. The pids are above any that Linux gives, and mappings like "[a]" are no files. */
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#include "src/base/thread.h"
+#include "src/profile/filter.h"
+#include "src/profile/profile.h"
+#include "src/profile/snapshot.h"
+
+enum {
+	SHELL = 9000000,
+	CHILD,
+	OTHER,
+	CODE = 0x1000
+};
+
+struct bench {
+	int wakeup_fd;
+	struct workers *workers;
+	struct task_filter filter;
+	event_vector events;
+	struct profile profile;
+	struct harvest harvest;
+	struct snapshot *snapshot;
+};
+
+static void change(struct bench *bench, uint64_t time_ns, enum change_kind kind, int32_t pid, const char *name)
+{
+	struct change change = {
+		.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name ? xstrdup(name) : NULL
+	};
+
+	if (kind == CHANGE_MAP)
+		change.map = (struct mapped_range){ .start = CODE, .end = CODE + MIB };
+	if (kind == CHANGE_KSYMBOL_ADD || kind == CHANGE_KSYMBOL_REMOVE) {
+		change.ksymbol.start = CODE;
+		change.ksymbol.end = 2 * CODE;
+		change.ksymbol.is_bpf = true;
+	}
+	harvest_add_change(&bench->harvest, change);
+}
+
+static void forked(struct bench *bench, uint64_t time_ns, int32_t parent, int32_t pid, int32_t tid)
+{
+	harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_FORK,
+	                                                     .time_ns = time_ns,
+	                                                     .pid = pid,
+	                                                     .tid = tid,
+	                                                     .parent = { parent, parent } });
+}
+
+/* Samples with a period of 10. The entry is valid until the next. */
+static struct histogram_entry *sampled(struct bench *bench, uint64_t first_ns, uint64_t last_ns, int32_t pid,
+                                       uint64_t samples)
+{
+	vector_push(&bench->harvest.entries, (struct histogram_entry){
+						     .key = { .ip = CODE, .pid = pid, .tid = pid, .mode = MODE_USER },
+						     .first_ns = first_ns,
+						     .last_ns = last_ns,
+						     .weight = { samples, 10 * samples, 100 * (double)samples },
+					     });
+	return &bench->harvest.entries.items[bench->harvest.entries.count - 1];
+}
+
+/* The shell is the command, and runs "[sh]" from time 2 on. */
+static int set_up(void **state)
+{
+	struct bench *const bench = *state = xcalloc(1, sizeof(*bench));
+	struct error error;
+
+	assert_true(wakeup_open(&bench->wakeup_fd, &error) && events_parse("cycles@10", &bench->events, &error));
+	bench->workers = workers_create(bench->wakeup_fd, &error);
+	bench->filter = (struct task_filter){ .kind = FILTER_TASKS, .command_pid = SHELL, .inherit = true };
+	profile_init(&bench->profile,
+	             &(struct profile_config){ .filter = &bench->filter,
+	                                       .events = &bench->events,
+	                                       .grid = { 0, SECOND },
+	                                       .memory_budget = MIB,
+	                                       .samples_have_cgroup = true,
+	                                       .pid_0_is_idle = true },
+	             bench->workers);
+	change(bench, 2, CHANGE_EXEC, SHELL, "sh");
+	change(bench, 3, CHANGE_MAP, SHELL, "[sh]");
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct bench *const bench = *state;
+
+	snapshot_destroy(bench->snapshot);
+	workers_destroy(bench->workers);
+	profile_deinit(&bench->profile);
+	harvest_deinit(&bench->harvest);
+	vector_deinit(&bench->events);
+	close(bench->wakeup_fd);
+	free(bench);
+	return 0;
+}
+
+#define BENCH_TEST(name)                                                                                               \
+	static void name##_body(struct bench *bench);                                                                  \
+	static void name(void **state)                                                                                 \
+	{                                                                                                              \
+		set_up(state);                                                                                         \
+		name##_body(*state);                                                                                   \
+		tear_down(state);                                                                                      \
+	}                                                                                                              \
+	static void name##_body(struct bench *bench)
+
+static void close_at(struct bench *bench, uint64_t until_ns, struct reading reading)
+{
+	bench->harvest.complete_ns = until_ns;
+	profile_advance(&bench->profile, &bench->harvest);
+	timeline_close(&bench->profile.timeline, until_ns, &reading, &(load_vector){ 0 });
+}
+
+/* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */
+static const struct snapshot *ask(struct bench *bench, struct query query, uint64_t from_ns)
+{
+	close_at(bench, 5 * SECOND, (struct reading){ 0 });
+	snapshot_destroy(bench->snapshot);
+	return bench->snapshot = query_run(&bench->profile, &query, from_ns, 5 * SECOND);
+}
+
+/* Compares all rows, written as "label=samples" and sorted by share. */
+static void assert_rows(struct bench *bench, uint32_t keys, enum field field, const char *expected)
+{
+	char rows[512] = "";
+
+	vector_for_each(row, &ask(bench, (struct query){ .keys = keys }, 0)->rows)
+		snprintf(rows + strlen(rows), sizeof(rows) - strlen(rows), "%s%s=%d", *rows ? " " : "",
+		         row->labels[field].text, (int)row->tallies->samples);
+	assert_string_equal(rows, expected);
+}
+
+static bool has_notice(const struct snapshot *snapshot, enum notice_kind kind)
+{
+	vector_for_each(notice, &snapshot->notices)
+		if (notice->kind == kind)
+			return true;
+	return false;
+}
+
+BENCH_TEST(changes_from_several_cpus_apply_in_time_order)
+{
+	sampled(bench, 50, 60, CHILD, 7);
+	change(bench, 40, CHANGE_MAP, CHILD, "[cc]");
+	change(bench, 30, CHANGE_EXEC, CHILD, "cc");
+	change(bench, 55, CHANGE_EXIT, CHILD, NULL);
+	sampled(bench, 21, 29, CHILD, 2);
+	forked(bench, 20, SHELL, CHILD, CHILD);
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[cc]=7 [sh]=2");
+	assert_rows(bench, BIT(KEY_COMM), FIELD_COMM, "cc=7 sh=2");
+	assert_rows(bench, BIT(KEY_PROCESS), FIELD_COMM, "cc=9");
+}
+
+BENCH_TEST(an_entry_that_another_cpu_remapped_midway_is_unknown)
+{
+	sampled(bench, 10, 15, SHELL, 5);
+	change(bench, 20, CHANGE_MAP, SHELL, "[plugin]");
+	change(bench, 30, CHANGE_MAP, SHELL, "[sh]");
+	sampled(bench, 15, 35, SHELL, 3);
+	change(bench, 45, CHANGE_MAP, SHELL, "[sh]"); /* the same code again changes nothing */
+	sampled(bench, 40, 50, SHELL, 1);
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=6 [unknown]=3");
+}
+
+BENCH_TEST(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent)
+{
+	forked(bench, 10, SHELL, CHILD, CHILD);
+	change(bench, 11, CHANGE_COMM, CHILD, "first");
+	sampled(bench, 12, 12, CHILD, 3);
+	change(bench, 13, CHANGE_EXIT, CHILD, NULL);
+	forked(bench, 20, SHELL, CHILD, CHILD);
+	sampled(bench, 21, 21, CHILD, 2);
+	change(bench, 22, CHANGE_EXIT, CHILD, NULL);
+	forked(bench, 30, OTHER, CHILD, CHILD);
+	sampled(bench, 31, 31, CHILD, 100);
+	assert_rows(bench, BIT(KEY_PROCESS), FIELD_COMM, "first=3 sh=2");
+}
+
+BENCH_TEST(a_command_counts_from_its_exec_and_other_tasks_never)
+{
+	sampled(bench, 1, 1, SHELL, 100);
+	sampled(bench, 10, 10, OTHER, 100);
+	sampled(bench, 10, 10, 0, 100);
+	sampled(bench, 10, 10, SHELL, 1);
+	assert_rows(bench, BIT(KEY_THREAD), FIELD_COMM, "sh=1");
+}
+
+BENCH_TEST(what_lies_past_the_slowest_reader_waits_for_its_changes)
+{
+	sampled(bench, 50, 60, CHILD, 4);
+	close_at(bench, 15, (struct reading){ 0 });
+	forked(bench, 20, SHELL, CHILD, CHILD);
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=4");
+}
+
+BENCH_TEST(after_lost_changes_old_mappings_name_nothing)
+{
+	sampled(bench, 10, 10, SHELL, 5);
+	harvest_add_gap(&bench->harvest, (struct span){ 20, 30 });
+	change(bench, 24, CHANGE_MAP, SHELL, "[overtaken]");
+	sampled(bench, 25, 25, SHELL, 1);
+	sampled(bench, 40, 40, SHELL, 2);
+	change(bench, 50, CHANGE_MAP, SHELL, "[fresh]");
+	sampled(bench, 60, 60, SHELL, 1);
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=5 [unknown]=3 [fresh]=1");
+	assert_true(has_notice(bench->snapshot, NOTICE_TASKS_LOST));
+}
+
+BENCH_TEST(a_thread_that_is_attached_twice_counts_once)
+{
+	sampled(bench, 10, 10, SHELL, 4)->key.origin = 2;
+	sampled(bench, 11, 11, SHELL, 4)->key.origin = 1;
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=4");
+}
+
+BENCH_TEST(guests_and_the_hypervisor_have_their_own_rows)
+{
+	sampled(bench, 10, 10, SHELL, 4)->key.mode = MODE_GUEST_USER;
+	sampled(bench, 10, 10, SHELL, 3)->key.mode = MODE_GUEST_KERNEL;
+	sampled(bench, 10, 10, SHELL, 2)->key.mode = MODE_HYPERVISOR;
+	sampled(bench, 10, 10, SHELL, 1);
+	assert_rows(bench, KEYS_SYMBOL, FIELD_DSO, "[guest]=4 [guest-kernel]=3 [hypervisor]=2 [sh]=1");
+}
+
+BENCH_TEST(bpf_programs_at_one_address_keep_their_own_samples)
+{
+	change(bench, 10, CHANGE_KSYMBOL_ADD, 0, "bpf_prog_old");
+	sampled(bench, 11, 12, SHELL, 2)->key.mode = MODE_KERNEL;
+	change(bench, 20, CHANGE_KSYMBOL_REMOVE, 0, "bpf_prog_old");
+	change(bench, 30, CHANGE_KSYMBOL_ADD, 0, "bpf_prog_new");
+	sampled(bench, 31, 32, SHELL, 1)->key.mode = MODE_KERNEL;
+	assert_rows(bench, KEYS_SYMBOL, FIELD_SYMBOL, "bpf_prog_old=2 bpf_prog_new=1");
+	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[bpf]=3");
+}
+
+BENCH_TEST(a_window_holds_exactly_its_own_slices)
+{
+	sampled(bench, 10, SECOND - 1, SHELL, 5);
+	sampled(bench, SECOND, SECOND + 1, SHELL, 2);
+	assert_int_equal(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, SECOND)->events.items->total.samples, 2);
+	assert_int_equal(bench->snapshot->from_ns, SECOND);
+}
+
+BENCH_TEST(each_slice_is_scaled_by_its_own_coverage)
+{
+	sampled(bench, 10, 10, SHELL, 6);
+	close_at(bench, SECOND, (struct reading){ .count = 60, .enabled_ns = 1000, .running_ns = 250 });
+	sampled(bench, SECOND, SECOND, SHELL, 6);
+	close_at(bench, 2 * SECOND, (struct reading){ .count = 60, .enabled_ns = 1000, .running_ns = 1000 });
+	assert_int_equal(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0)->events.items->total.count, 4 * 60 + 60);
+	assert_float_equal(bench->snapshot->events.items->coverage, 0.625, 1e-9);
+	assert_false(has_notice(bench->snapshot, NOTICE_UNSAMPLED));
+}
+
+BENCH_TEST(what_the_counter_saw_beyond_the_samples_is_a_notice)
+{
+	sampled(bench, 10, 10, SHELL, 100);
+	close_at(bench, SECOND, (struct reading){ .count = 4000 });
+	assert_true(has_notice(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_UNSAMPLED));
+	assert_contains(bench->snapshot->notices.items->text, "75% of cycles");
+}
+
+BENCH_TEST(the_error_follows_the_effective_number_of_samples)
+{
+	sampled(bench, 10, 10, SHELL, 6000);
+	sampled(bench, 10, 10, SHELL, 4000)->key.cpu = 1;
+	assert_float_equal(ask(bench, (struct query){ .keys = BIT(KEY_CPU) }, 0)->rows.items->error,
+	                   196 * sqrt(0.6 * 0.4 / 10000), 0.001);
+
+	/* One sample as heavy as all the others leaves about four. */
+	sampled(bench, 20, 20, SHELL, 1)->weight = (struct weight){ 1, 100000, 1e10 };
+	assert_true(ask(bench, (struct query){ .keys = BIT(KEY_CPU) }, 0)->rows.items->error > 30);
+}
+
+BENCH_TEST(a_zoom_rescales_shares_and_a_filter_does_not)
+{
+	struct query query = { .keys = BIT(KEY_DSO), .filter = "^.PLUG" };
+
+	sampled(bench, 10, 10, SHELL, 3);
+	change(bench, 20, CHANGE_MAP, SHELL, "[plugin]");
+	sampled(bench, 30, 30, SHELL, 1);
+	assert_int_equal(ask(bench, query, 0)->rows.count, 0);
+	strcpy(query.filter, "^.plug");
+	assert_float_equal(ask(bench, query, 0)->rows.items->percent, 25, 1e-9);
+	query = (struct query){ .keys = BIT(KEY_THREAD), .zoom = { BIT(KEY_DSO), bench->snapshot->rows.items->id } };
+	assert_float_equal(ask(bench, query, 0)->rows.items->percent, 100, 1e-9);
+	assert_float_equal(bench->snapshot->zoom_percent, 25, 1e-9);
+}
+
+BENCH_TEST(a_straggler_whose_slice_is_gone_counts_in_the_next)
+{
+	close_at(bench, SECOND, (struct reading){ 0 });
+	profile_tidy(&bench->profile, &(struct keep){ SECOND, NEVER, 0 }, 1);
+	sampled(bench, SECOND - 1, SECOND - 1, SHELL, 1);
+	assert_int_equal(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, SECOND)->events.items->total.samples, 1);
+}
+
+BENCH_TEST(a_fork_storm_stays_within_the_budget_and_keeps_its_totals)
+{
+	enum {
+		ROUNDS = 20,
+		FORKS = 3000
+	};
+	const struct keep all = { 0, NEVER, NEVER };
+	int32_t pid = OTHER;
+
+	for (uint64_t round = 0; round < ROUNDS; round++) {
+		for (uint64_t time_ns = round * SECOND + 10, end_ns = time_ns + FORKS; time_ns < end_ns; time_ns++) {
+			forked(bench, time_ns, SHELL, pid, pid);
+			sampled(bench, time_ns, time_ns, pid, 1)->key.ip += pid % 100;
+			change(bench, time_ns, CHANGE_EXIT, pid++, NULL);
+		}
+		close_at(bench, (round + 1) * SECOND, (struct reading){ 0 });
+		profile_tidy(&bench->profile, &all, 1);
+		assert_true(timeline_bytes(&bench->profile.timeline) <= MIB / 2);
+		assert_true(bench->profile.tasks.threads.count <= 5 * FORKS + 1);
+	}
+	bench->snapshot =
+		query_run(&bench->profile, &(struct query){ .keys = BIT(KEY_DSO) | BIT(KEY_COMM) }, 0, ROUNDS * SECOND);
+	assert_int_equal(bench->snapshot->rows.count, 1);
+	assert_int_equal(bench->snapshot->rows.items->tallies->samples, ROUNDS * FORKS);
+	assert_true(has_notice(bench->snapshot, NOTICE_TRUNCATED));
+}
+
+BENCH_TEST(images_that_nothing_refers_to_are_freed)
+{
+	const size_t before = images_count(bench->profile.images);
+
+	for (uint64_t i = 0; i < 100; i++) {
+		AUTO_FREE char *name = xasprintf("[plugin%d]", (int)i);
+
+		change(bench, 10 + 2 * i, CHANGE_MAP, SHELL, name);
+		sampled(bench, 11 + 2 * i, 11 + 2 * i, SHELL, 1);
+	}
+	close_at(bench, 5 * SECOND, (struct reading){ 0 });
+	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	assert_int_equal(images_count(bench->profile.images), before + 100);
+	close_at(bench, 10 * SECOND, (struct reading){ 0 });
+	profile_tidy(&bench->profile, &(struct keep){ 9 * SECOND, NEVER, 0 }, 1);
+	assert_int_equal(images_count(bench->profile.images), before + 1);
+}
+
+TEST(a_filter_that_is_no_affordable_expression_matches_as_text)
+{
+	static const char *const texts[] = { "operator(", "a{99}{99}{99}", "(a*)*\\1" };
+	struct pattern pattern;
+	struct error error;
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		assert_false(pattern_init(&pattern, texts[i], &error));
+		assert_true(pattern_matches(&pattern, texts[i]));
+		assert_false(pattern_matches(&pattern, "aaaa"));
+		pattern_deinit(&pattern);
+	}
+}
+
+TEST(proc_files_are_parsed)
+{
+	char code[] = "7f00-9f00 r-xp 00026000 fe:01 1234       /my files/lib x.so (deleted)\n",
+	     data[] = "1-2 rw-p 0 0:0 0\n";
+	struct mapped_range range;
+	load_vector load = { 0 };
+	const char *path;
+
+	assert_false(scan_parse_map(data, &range, &path));
+	assert_true(scan_parse_map(code, &range, &path));
+	assert_string_equal(path, "/my files/lib x.so (deleted)");
+	assert_true(range.start == 0x7f00 && range.end == 0x9f00 && range.offset == 0x26000 &&
+	            range.file.inode == 1234);
+	assert_new_string_equal(cgroup_of_task("3:cpu:/no\n0::/yes:too\n"), "/yes:too");
+	assert_new_string_equal(cgroup_of_task("3:cpu,perf_event:/yes\n0::/no\n"), "/yes");
+	load_parse("cpu  9 9 9 9\ncpu2 1 2 4 8 16 32 64 128 0 0\nintr 5\n", &load);
+	assert_int_equal(load.count, 3);
+	assert_true(load.items[2].user == 3 && load.items[2].kernel == 100 && load.items[2].total == 255);
+	vector_deinit(&load);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
+	          cmocka_unit_test(an_entry_that_another_cpu_remapped_midway_is_unknown),
+	          cmocka_unit_test(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent),
+	          cmocka_unit_test(a_command_counts_from_its_exec_and_other_tasks_never),
+	          cmocka_unit_test(what_lies_past_the_slowest_reader_waits_for_its_changes),
+	          cmocka_unit_test(after_lost_changes_old_mappings_name_nothing),
+	          cmocka_unit_test(a_thread_that_is_attached_twice_counts_once),
+	          cmocka_unit_test(guests_and_the_hypervisor_have_their_own_rows),
+	          cmocka_unit_test(bpf_programs_at_one_address_keep_their_own_samples),
+	          cmocka_unit_test(a_window_holds_exactly_its_own_slices),
+	          cmocka_unit_test(each_slice_is_scaled_by_its_own_coverage),
+	          cmocka_unit_test(what_the_counter_saw_beyond_the_samples_is_a_notice),
+	          cmocka_unit_test(the_error_follows_the_effective_number_of_samples),
+	          cmocka_unit_test(a_zoom_rescales_shares_and_a_filter_does_not),
+	          cmocka_unit_test(a_straggler_whose_slice_is_gone_counts_in_the_next),
+	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
+	          cmocka_unit_test(images_that_nothing_refers_to_are_freed),
+	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),
+	          cmocka_unit_test(proc_files_are_parsed));
+}

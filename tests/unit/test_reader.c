@@ -1,0 +1,227 @@
+#include "tests/unit/unit.h"
+
+#include <sched.h>
+
+#include "events/reader.h"
+#include "src/base/clock.h"
+#include "src/base/thread.h"
+#include "tests/unit/records.h"
+
+struct bench {
+	struct memory_ring memory;
+	struct sources sources;
+	int wakeup_fd;
+	struct reader *reader;
+	struct harvest harvest;
+	struct reader_report report;
+};
+
+static void bench_init(struct bench *bench, size_t ring_size)
+{
+	struct error error;
+
+	memset(bench, 0, sizeof(*bench));
+	memory_ring_init(&bench->memory, ring_size, 8);
+	sources_add(&bench->sources, &test_source);
+	assert_true(wakeup_open(&bench->wakeup_fd, &error));
+	bench->reader = reader_create(
+		&(struct reader_config){ 3, bench->memory.ring, -1, &bench->sources, { 0, SECOND }, bench->wakeup_fd },
+		&error);
+}
+
+static void bench_deinit(struct bench *bench)
+{
+	reader_destroy(bench->reader);
+	harvest_deinit(&bench->harvest);
+	sources_deinit(&bench->sources);
+	close(bench->wakeup_fd);
+	free(bench->memory.ring.data);
+}
+
+static void push(struct bench *bench, union made_record record)
+{
+	assert_true(ring_push(&bench->memory.ring, &record.header));
+}
+
+static void flush(struct bench *bench, uint64_t until_ns)
+{
+	for (reader_ask_flush(bench->reader, until_ns); reader_taken_ns(bench->reader) < until_ns;) {
+		reader_step(bench->reader, until_ns);
+		reader_take(bench->reader, &bench->harvest, &bench->report);
+	}
+}
+
+static uint64_t samples_taken(const struct bench *bench)
+{
+	uint64_t samples = 0;
+
+	vector_for_each(entry, &bench->harvest.entries)
+		samples += entry->weight.samples;
+	return samples;
+}
+
+TEST(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process)
+{
+	struct bench bench;
+
+	bench_init(&bench, 4 * KIB);
+	push(&bench, make_sample(10, 0x1000, 1, 5));
+	push(&bench, make_map(11, "/another/process", 2));
+	push(&bench, make_sample(10, 0x1000, 3, 5));
+	push(&bench, make_map(10, "/its/own", 4));
+	push(&bench, make_sample(10, 0x1000, 5, 5));
+	push(&bench, make_sample(10, 0x1000, SECOND, 5));
+	flush(&bench, 2 * SECOND);
+	assert_int_equal(bench.harvest.changes.count, 2);
+	assert_int_equal(bench.harvest.entries.count, 3);
+	assert_int_equal(bench.harvest.entries.items[0].weight.sum, 10);
+	assert_int_equal(bench.harvest.entries.items[0].last_ns, 3);
+	assert_int_equal(bench.harvest.entries.items[0].key.cpu, 3);
+	bench_deinit(&bench);
+}
+
+TEST(a_flush_leaves_later_records_in_the_ring)
+{
+	struct bench bench;
+
+	bench_init(&bench, 4 * KIB);
+	push(&bench, make_sample(10, 0x1000, 100, 1));
+	push(&bench, make_sample(10, 0x1000, 300, 1));
+	flush(&bench, 200);
+	assert_int_equal(samples_taken(&bench), 1);
+	flush(&bench, 400);
+	assert_int_equal(samples_taken(&bench), 2);
+	bench_deinit(&bench);
+}
+
+TEST(an_idle_reader_is_not_woken_but_one_that_holds_samples_is)
+{
+	struct bench bench;
+
+	bench_init(&bench, 4 * KIB);
+	reader_ask_flush(bench.reader, 100);
+	reader_take(bench.reader, &bench.harvest, &bench.report);
+	assert_int_equal(reader_taken_ns(bench.reader), 100);
+
+	push(&bench, make_sample(10, 0x1000, 150, 1));
+	reader_step(bench.reader, 160);
+	reader_ask_flush(bench.reader, 200);
+	reader_take(bench.reader, &bench.harvest, &bench.report);
+	assert_int_equal(reader_taken_ns(bench.reader), 100);
+	flush(&bench, 200);
+	assert_int_equal(samples_taken(&bench), 1);
+	bench_deinit(&bench);
+}
+
+TEST(a_burst_larger_than_the_shard_waits_in_the_ring)
+{
+	enum {
+		SAMPLES = 5 * HISTOGRAM_PAGE_ENTRIES
+	};
+	struct bench bench;
+
+	bench_init(&bench, MIB);
+	for (uint64_t i = 1; i <= SAMPLES; i++)
+		push(&bench, make_sample(10, i, i, 1));
+	flush(&bench, SECOND);
+	assert_int_equal(samples_taken(&bench), SAMPLES);
+	assert_int_equal(bench.report.losses.dropped, 0);
+	bench_deinit(&bench);
+}
+
+TEST(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped)
+{
+	enum {
+		SAMPLES = 10 * HISTOGRAM_PAGE_ENTRIES
+	};
+	struct bench bench;
+
+	bench_init(&bench, MIB);
+	for (uint64_t i = 1; i <= SAMPLES; i++)
+		push(&bench, make_sample(10, i, i, 1));
+	push(&bench, make_map(10, "/kept/all/the/same", SAMPLES));
+	for (uint64_t second = 1; second <= 4; second++)
+		reader_step(bench.reader, second * SECOND);
+	flush(&bench, 5 * SECOND);
+	assert_int_equal(samples_taken(&bench), 2 * HISTOGRAM_PAGE_ENTRIES);
+	assert_int_equal(bench.report.losses.dropped, SAMPLES - 2 * HISTOGRAM_PAGE_ENTRIES);
+	assert_int_equal(bench.harvest.changes.count, 1);
+	assert_int_equal(bench.report.gap.to_ns, 0);
+	bench_deinit(&bench);
+}
+
+TEST(dropped_changes_leave_a_gap)
+{
+	struct bench bench;
+
+	bench_init(&bench, MIB);
+	for (uint64_t i = 1; i <= 9000; i++)
+		push(&bench, make_map(10, "/lib/x", i));
+	for (uint64_t second = 1; second <= 4; second++)
+		reader_step(bench.reader, second * SECOND);
+	flush(&bench, 5 * SECOND);
+	assert_int_equal(bench.report.gap.from_ns, bench.harvest.changes.count + 1);
+	assert_int_equal(bench.report.gap.to_ns, 9000);
+	bench_deinit(&bench);
+}
+
+TEST(losses_and_throttling_by_the_kernel_are_reported)
+{
+	union made_record throttle = begin_record(PERF_RECORD_THROTTLE, 0);
+	struct bench bench;
+
+	ADD_WORDS(&throttle, 600, SAMPLE_ID, SAMPLE_ID);
+	bench_init(&bench, 4 * KIB);
+	push(&bench, make_sample(10, 0x1000, 100, 1));
+	push(&bench, make_lost(17, 500));
+	push(&bench, end_record(throttle, NULL, 10, 600));
+	flush(&bench, 1000);
+	assert_int_equal(bench.report.lost_records, 17);
+	assert_int_equal(bench.report.overflow.from_ns, 100);
+	assert_int_equal(bench.report.overflow.to_ns, 500);
+	assert_int_equal(bench.report.losses.throttled, 1);
+	bench_deinit(&bench);
+}
+
+/* The test is the kernel and the collector at once; the reader's own thread runs between them. */
+TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
+{
+	enum {
+		RECORDS = 60000
+	};
+	struct bench bench;
+	struct error error;
+	uint64_t seed = 3, maps = 0;
+
+	bench_init(&bench, 8 * KIB);
+	assert_true(reader_start(bench.reader, &error));
+	for (uint64_t time_ns = 1; time_ns <= RECORDS; time_ns++) {
+		const bool is_map = !random_below(&seed, 10);
+		const union made_record record =
+			is_map ? make_map(10, "/lib/x", time_ns) : make_sample(10, random_below(&seed, 50), time_ns, 1);
+
+		maps += is_map;
+		while (!ring_push(&bench.memory.ring, &record.header)) {
+			reader_ask_flush(bench.reader, time_ns - 1);
+			reader_take(bench.reader, &bench.harvest, &bench.report);
+			sched_yield();
+		}
+	}
+	for (reader_ask_flush(bench.reader, RECORDS); reader_taken_ns(bench.reader) < RECORDS; sched_yield())
+		reader_take(bench.reader, &bench.harvest, &bench.report);
+	assert_int_equal(bench.harvest.changes.count, maps);
+	assert_int_equal(samples_taken(&bench), RECORDS - maps);
+	bench_deinit(&bench);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process),
+	          cmocka_unit_test(a_flush_leaves_later_records_in_the_ring),
+	          cmocka_unit_test(an_idle_reader_is_not_woken_but_one_that_holds_samples_is),
+	          cmocka_unit_test(a_burst_larger_than_the_shard_waits_in_the_ring),
+	          cmocka_unit_test(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped),
+	          cmocka_unit_test(dropped_changes_leave_a_gap),
+	          cmocka_unit_test(losses_and_throttling_by_the_kernel_are_reported),
+	          cmocka_unit_test(a_running_reader_hands_over_all_that_wraps_through_a_small_ring));
+}

@@ -1,0 +1,101 @@
+#include "tests/unit/unit.h"
+
+#include <locale.h>
+
+#include "src/base/text.h"
+#include "src/report/columns.h"
+#include "src/report/shorten.h"
+#include "src/report/words.h"
+
+TEST(a_long_name_gives_up_parameters_then_templates_then_scopes)
+{
+	static const char name[] = "ns::Table<std::pair<int, long>, Hash>::find_slot(unsigned long) const";
+
+	assert_new_string_equal(shorten_symbol(name, 80, "~"), name);
+	assert_new_string_equal(shorten_symbol(name, 60, "~"),
+	                        "ns::Table<std::pair<int, long>, Hash>::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 50, "~"), "ns::Table<std::pair<~>, Hash>::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 35, "~"), "ns::Table<~>::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 25, "~"), "~::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 10, "~"), "find_slot~");
+}
+
+TEST(operators_lambdas_and_traits_keep_their_own_names)
+{
+	assert_new_string_equal(shorten_symbol("a::Stream<char, Traits>::operator<<(long long)", 30, "~"),
+	                        "a::Stream<~>::operator<<(~)");
+	assert_new_string_equal(shorten_symbol("a::Less<Key, Value>::operator()(Key, Key)", 26, "~"),
+	                        "a::Less<~>::operator()(~)");
+	assert_new_string_equal(
+		shorten_symbol("server::worker::parse(char*)::{lambda(int)#1}::operator()(int) const", 30, "~"),
+		"~::parse(~)::{lambda(~)#1}::o~");
+	assert_new_string_equal(shorten_symbol("<alloc::vec::Vec<T> as core::ops::Drop>::drop_slow", 20, "~"),
+	                        "<~>::drop_slow");
+}
+
+TEST(nothing_shortened_is_wider_than_its_column)
+{
+	static const char *const pieces[] = { "a", "::", "<", ">", "(", ")", "operator", "日", "->", "{", " " };
+	uint64_t seed = 5;
+
+	if (!setlocale(LC_CTYPE, "C.UTF-8")) {
+		print_message("the C.UTF-8 locale is not installed\n");
+		skip();
+	}
+	for (size_t round = 0; round < 20000; round++) {
+		const int32_t width = (int32_t)random_below(&seed, 30);
+		const char *const ellipsis = round % 2 ? "…" : "..";
+		char name[256] = "";
+
+		for (size_t count = random_below(&seed, 25); count; count--)
+			strncat(name, pieces[random_below(&seed, ARRAY_SIZE(pieces))], sizeof(name) - strlen(name) - 1);
+
+		AUTO_FREE char *symbol = shorten_symbol(name, width, ellipsis);
+		AUTO_FREE char *path = shorten_start(name, width, ellipsis);
+		assert_true(text_width(symbol) <= width && text_width(path) <= width);
+		assert_new_string_equal(text_escape(symbol, ESCAPE_INVALID), symbol);
+		assert_new_string_equal(text_escape(path, ESCAPE_INVALID), path);
+	}
+}
+
+TEST(amounts_have_three_digits)
+{
+	assert_string_equal(words_amount(0).text, "0");
+	assert_string_equal(words_amount(0.2).text, "0.2");
+	assert_string_equal(words_amount(999.4).text, "999");
+	assert_string_equal(words_amount(999.6).text, "1.00k");
+	assert_string_equal(words_amount(14.14e9).text, "14.1G");
+	assert_string_equal(words_elapsed(3723 * SECOND).text, "1:02:03");
+}
+
+TEST(every_view_fits_80_columns_and_more_with_many_events)
+{
+	struct snapshot *const snapshot = snapshot_create();
+	struct layout layout;
+
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		vector_push(&snapshot->events, (struct event_summary){ .event.name = "an-event" });
+	snapshot->clock = 0;
+	for (uint32_t key = 0; key < KEY_COUNT; key++) {
+		for (int32_t width = 79; width < 300; width++) {
+			snapshot->query = (struct query){ .keys = key == KEY_SYMBOL ? KEYS_SYMBOL : BIT(key),
+				                          .wants_trend = true };
+			layout_init(&layout, snapshot, &glyphs_ascii, width);
+
+			const struct column *const last = &layout.columns.items[layout.columns.count - 1];
+			assert_true(last->x + last->width <= width);
+			assert_true(key != KEY_SYMBOL || last->width >= 34);
+			layout_deinit(&layout);
+		}
+	}
+	snapshot_destroy(snapshot);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(a_long_name_gives_up_parameters_then_templates_then_scopes),
+	          cmocka_unit_test(operators_lambdas_and_traits_keep_their_own_names),
+	          cmocka_unit_test(nothing_shortened_is_wider_than_its_column),
+	          cmocka_unit_test(amounts_have_three_digits),
+	          cmocka_unit_test(every_view_fits_80_columns_and_more_with_many_events));
+}

@@ -1,0 +1,123 @@
+#include "tests/unit/unit.h"
+
+#include "src/schedule.h"
+
+struct run {
+	struct schedule schedule;
+	struct timeline timeline;
+	struct query query;
+	uint64_t now;
+	size_t refreshes;
+};
+
+static void run_init(struct run *run, uint64_t interval_ns, uint64_t window_ns)
+{
+	*run = (struct run){ .query = { .follows_live = true, .window_ns = window_ns } };
+	schedule_init(&run->schedule, interval_ns, window_ns, true);
+	timeline_init(&run->timeline, run->schedule.step_ns, 0);
+}
+
+/* As the collector does, with readers that answer at once. */
+static void run_until(struct run *run, uint64_t end_ns)
+{
+	struct keep keeps[MAX_KEEPS];
+
+	while (schedule_next_round(&run->schedule, run->now) <= end_ns) {
+		run->now = schedule_next_round(&run->schedule, run->now);
+
+		const uint64_t closable_ns = schedule_closable(&run->schedule, run->now);
+		if (closable_ns > run->timeline.closed_ns) {
+			timeline_close(&run->timeline, closable_ns, NULL, &(load_vector){ 0 });
+			run->refreshes += schedule_closed(&run->schedule, closable_ns);
+		}
+		timeline_tidy(&run->timeline, keeps, schedule_keeps(&run->schedule, &run->query, keeps));
+	}
+	run->now = end_ns;
+}
+
+/* The window is this, and slices cover exactly it. */
+static void assert_window(const struct run *run, uint64_t from_ms, uint64_t to_ms)
+{
+	struct span window;
+
+	assert_true(schedule_window(&run->schedule, &run->query, run->timeline.closed_ns, &window));
+	assert_int_equal(window.from_ns, from_ms * MILLISECOND);
+	assert_int_equal(window.to_ns, to_ms * MILLISECOND);
+	vector_for_each(slice, &run->timeline.slices)
+		if (slice->from_ns == window.from_ns && slice->to_ns <= window.to_ns)
+			window.from_ns = slice->to_ns;
+	assert_int_equal(window.from_ns, window.to_ns);
+}
+
+TEST(the_first_frame_does_not_wait_for_a_long_interval)
+{
+	struct run run;
+
+	run_init(&run, 60 * SECOND, 5 * SECOND);
+	run_until(&run, 150 * MILLISECOND);
+	assert_window(&run, 0, 100);
+	run_until(&run, 130 * SECOND);
+	assert_int_equal(run.refreshes, 3 + 2);
+	assert_window(&run, 115000, 120000);
+	timeline_deinit(&run.timeline);
+}
+
+TEST(a_window_need_not_be_a_whole_number_of_intervals)
+{
+	struct run run;
+
+	run_init(&run, SECOND, 2500 * MILLISECOND);
+	run_until(&run, 10 * SECOND);
+	assert_window(&run, 7500, 10000);
+	timeline_deinit(&run.timeline);
+}
+
+TEST(a_day_in_one_window_takes_few_slices)
+{
+	struct run run;
+
+	run_init(&run, SECOND, NEVER);
+	run_until(&run, 86400 * SECOND);
+	assert_window(&run, 0, 86400000);
+	assert_true(run.timeline.slices.count <= TREND_POINTS + 2);
+	timeline_deinit(&run.timeline);
+}
+
+TEST(a_paused_window_stays_while_the_live_one_moves_on)
+{
+	struct run run;
+
+	run_init(&run, SECOND, 5 * SECOND);
+	run_until(&run, 20 * SECOND);
+	run.query = (struct query){ .window_ns = 5 * SECOND, .from_ns = 15 * SECOND, .to_ns = 20 * SECOND };
+	run_until(&run, 1000 * SECOND);
+	assert_window(&run, 15000, 20000);
+	assert_true(run.timeline.slices.count <= 2 * TREND_POINTS + 1);
+	run.query.follows_live = true;
+	assert_window(&run, 995000, 1000000);
+	timeline_deinit(&run.timeline);
+}
+
+TEST(a_stop_keeps_the_window_and_a_restart_begins_a_new_one)
+{
+	struct run run;
+
+	run_init(&run, SECOND, 5 * SECOND);
+	run_until(&run, 3300 * MILLISECOND);
+	schedule_stop(&run.schedule, run.now);
+	run_until(&run, 50500 * MILLISECOND);
+	assert_window(&run, 0, 3300);
+	schedule_restart(&run.schedule, run.now);
+	run_until(&run, 52 * SECOND);
+	assert_window(&run, 50500, 52000);
+	timeline_deinit(&run.timeline);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
+	          cmocka_unit_test(a_window_need_not_be_a_whole_number_of_intervals),
+	          cmocka_unit_test(a_day_in_one_window_takes_few_slices),
+	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
+	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one));
+}

@@ -1,0 +1,209 @@
+#include "tests/unit/unit.h"
+
+#include "config.h"
+#include "symbols/demangle.h"
+#include "symbols/kallsyms.h"
+#include "symbols/space.h"
+
+static const char *name_at(const struct symtab *table, uint64_t offset)
+{
+	const struct symbol *const symbol = symtab_find(table, offset);
+
+	return !symbol ? "none" : symbol->name ? symtab_name(table, symbol) : "nameless";
+}
+
+static void add(struct symtab *table, uint64_t start, uint64_t size, const char *name, enum binding binding)
+{
+	symtab_add(table, &(struct symbol_source){ start, size ? size : 0x1000, name, NULL, binding, !size });
+}
+
+TEST(an_address_never_gets_a_neighbours_name)
+{
+	struct symtab table = { 0 };
+
+	add(&table, 0x300, 0, "sizeless", BINDING_GLOBAL);
+	add(&table, 0x100, 0x80, "outer", BINDING_GLOBAL);
+	add(&table, 0x110, 0, "label", BINDING_LABEL);
+	add(&table, 0x120, 0x10, "inner", BINDING_LOCAL);
+	add(&table, 0x100, 0x80, NULL, BINDING_LABEL);
+	add(&table, 0x340, 0x10, NULL, BINDING_LABEL);
+	symtab_finish(&table);
+	assert_string_equal(name_at(&table, 0xff), "none");
+	assert_string_equal(name_at(&table, 0x110), "outer");
+	assert_string_equal(name_at(&table, 0x120), "inner");
+	assert_string_equal(name_at(&table, 0x17f), "outer");
+	assert_string_equal(name_at(&table, 0x180), "none");
+	assert_string_equal(name_at(&table, 0x33f), "sizeless");
+	assert_string_equal(name_at(&table, 0x340), "nameless");
+	assert_string_equal(name_at(&table, 0x350), "none");
+	symtab_deinit(&table);
+}
+
+TEST(the_public_alias_gives_the_name)
+{
+	struct symtab table = { 0 };
+
+	add(&table, 0x100, 8, "__GI___write", BINDING_LOCAL);
+	add(&table, 0x100, 8, "__write", BINDING_GLOBAL);
+	add(&table, 0x100, 8, "write@@GLIBC_2.2.5", BINDING_WEAK);
+	add(&table, 0x200, 8, "cfree", BINDING_GLOBAL);
+	add(&table, 0x200, 8, "free", BINDING_GLOBAL);
+	symtab_finish(&table);
+	assert_string_equal(name_at(&table, 0x100), "write");
+	assert_string_equal(name_at(&table, 0x200), "free");
+	symtab_deinit(&table);
+}
+
+TEST(each_segment_has_its_own_distance_from_offset_to_address)
+{
+	struct symtab table = { 0 };
+
+	vector_push(&table.segments, (struct segment){ 0x1000, 0x100, 0x401000 });
+	vector_push(&table.segments, (struct segment){ 0x1100, 0x100, 0x900100 });
+	add(&table, 0x401000, 0x200, "near", BINDING_GLOBAL);
+	add(&table, 0x900100, 0x200, "far", BINDING_GLOBAL);
+	symtab_finish(&table);
+	assert_string_equal(name_at(&table, 0x10ff), "near");
+	assert_string_equal(name_at(&table, 0x1100), "far");
+	assert_string_equal(name_at(&table, 0x1200), "none");
+	assert_int_equal(symtab_function_offset(&table, 0x1180), 0x1100);
+	symtab_deinit(&table);
+}
+
+TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
+{
+	enum {
+		PAGES = 64
+	};
+	struct image *const images[] = { image_create(IMAGE_OTHER, "a"), image_create(IMAGE_OTHER, "b") };
+	struct mapping model[PAGES] = { 0 };
+	space mappings = { 0 };
+	uint64_t seed = 4;
+
+	for (uint64_t time_ns = 1; time_ns < 5000; time_ns++) {
+		const uint64_t start = random_below(&seed, PAGES), end = start + random_below(&seed, PAGES - start + 1);
+		const struct mapping new = { start, end, random_below(&seed, 2), time_ns,
+			                     images[random_below(&seed, 2)] };
+		const enum {
+			MAP,
+			FILL,
+			UNMAP
+		} action = random_below(&seed, 3);
+
+		if (action == UNMAP)
+			space_unmap(&mappings, start, end);
+		else
+			(action == MAP ? space_map : space_fill)(&mappings, &new);
+		for (struct mapping *page = model + start; page < model + end; page++) {
+			if (action == UNMAP)
+				page->image = NULL;
+			else if (!page->image ||
+			         (action == MAP && (page->image != new.image || page->bias != new.bias)))
+				*page = new;
+		}
+		for (uint64_t page = 0; page < PAGES; page++) {
+			const struct mapping *const found = space_find(&mappings, page);
+
+			assert_ptr_equal(found ? found->image : NULL, model[page].image);
+			assert_true(!found ||
+			            (found->since_ns == model[page].since_ns && found->bias == model[page].bias));
+		}
+	}
+	vector_deinit(&mappings);
+	image_destroy(images[0]);
+	image_destroy(images[1]);
+}
+
+static const char modules[] = "ext4 4096 1 jbd2, Live 0xffffffffc0001000\n";
+
+static enum trouble read_text(const char *symbols, struct symtab *table, struct kernel_text *text)
+{
+	AUTO_FCLOSE FILE *stream = fmemopen((char *)symbols, strlen(symbols), "r");
+
+	return kallsyms_read(stream, modules, table, text);
+}
+
+TEST(kernel_symbols_end_at_the_next_one_or_with_their_module)
+{
+	struct symtab table = { 0 };
+	struct kernel_text text = { 0 };
+
+	assert_int_equal(read_text("0000000000000000 A fixed_percpu_data\n"
+	                           "ffffffff81000000 T _stext\n"
+	                           "ffffffff81000000 t first\n"
+	                           "ffffffff81000100 T __pfx_second\n"
+	                           "ffffffff81000110 T second\n"
+	                           "ffffffff81000200 T _etext\n"
+	                           "ffffffff81000300 D data\n"
+	                           "ffffffffc0005000 t bpf_prog_1_filter\t[bpf]\n"
+	                           "ffffffffc0001000 t ext4_read\t[ext4]\n",
+	                           &table, &text),
+	                 TROUBLE_NONE);
+	assert_int_equal(text.end - text.start, 0x200);
+	assert_string_equal(name_at(&table, 0xffffffff810000ff), "first");
+	assert_string_equal(name_at(&table, 0xffffffff81000100), "second");
+	assert_string_equal(name_at(&table, 0xffffffff81000300), "none");
+	assert_string_equal(symtab_module(&table, symtab_find(&table, 0xffffffffc0001fff)), "ext4");
+	assert_string_equal(name_at(&table, 0xffffffffc0002000), "none");
+	assert_string_equal(name_at(&table, 0xffffffffc0005010), "bpf_prog_1_filter");
+	symtab_deinit(&table);
+}
+
+TEST(hidden_kernel_addresses_give_no_names)
+{
+	struct symtab table = { 0 };
+	struct kernel_text text = { 0 };
+
+	assert_int_equal(read_text("0000000000000000 T _stext\n0000000000000000 t first\n", &table, &text),
+	                 TROUBLE_HIDDEN);
+	assert_string_equal(name_at(&table, 0), "none");
+	symtab_deinit(&table);
+}
+
+TEST(modules_count_as_changed_when_they_move_not_when_they_are_used)
+{
+	assert_int_equal(kallsyms_modules_id(modules), kallsyms_modules_id("ext4 4096 7 - Live 0xffffffffc0001000\n"));
+	assert_int_not_equal(kallsyms_modules_id(modules),
+	                     kallsyms_modules_id("ext4 4096 1 - Live 0xffffffffc0009000\n"));
+	assert_int_not_equal(kallsyms_modules_id(modules), kallsyms_modules_id(NULL));
+}
+
+TEST(cpp_and_rust_names_are_demangled_with_their_suffixes)
+{
+#ifndef HAVE_LIBIBERTY
+	print_message("built without libiberty\n");
+	skip();
+#endif
+	assert_new_string_equal(demangle("_ZN2ns3Foo3barEi"), "ns::Foo::bar(int)");
+	assert_new_string_equal(demangle("_Z3maxIiET_S0_S0_"), "max<int>(int, int)");
+	assert_new_string_equal(demangle("_ZN2ns3Foo3barEi.isra.0.cold"), "ns::Foo::bar(int).isra.0.cold");
+	assert_new_string_equal(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+	assert_new_string_equal(demangle("_ZN29_$LT$a..B$u20$as$u20$c..D$GT$3run17h0123456789abcdefE.llvm.7"),
+	                        "<a::B as c::D>::run.llvm.7");
+	assert_new_string_equal(demangle("_RNvNtCs1234_7mycrate3foo3bar"), "mycrate::foo::bar");
+	assert_null(demangle("main"));
+	assert_null(demangle("_Znonsense"));
+}
+
+/* Each parameter is a pair of the one before it, so the text doubles thirty times. */
+TEST(a_name_that_expands_without_bound_stays_mangled)
+{
+	char name[512] = "_Z1f1PIiiE";
+
+	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRST"; *digit; digit++)
+		snprintf(name + strlen(name), sizeof(name) - strlen(name), "S_IS%c_S%c_E", *digit, *digit);
+	assert_null(demangle(name));
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(an_address_never_gets_a_neighbours_name),
+	          cmocka_unit_test(the_public_alias_gives_the_name),
+	          cmocka_unit_test(each_segment_has_its_own_distance_from_offset_to_address),
+	          cmocka_unit_test(an_address_space_agrees_with_a_page_table_through_random_changes),
+	          cmocka_unit_test(kernel_symbols_end_at_the_next_one_or_with_their_module),
+	          cmocka_unit_test(hidden_kernel_addresses_give_no_names),
+	          cmocka_unit_test(modules_count_as_changed_when_they_move_not_when_they_are_used),
+	          cmocka_unit_test(cpp_and_rust_names_are_demangled_with_their_suffixes),
+	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled));
+}
