@@ -16,8 +16,8 @@ ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
 	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h src/live.c \
-	src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h src/schedule.c src/schedule.h \
-	src/session.c src/session.h src/target.c src/target.h src/watch.c src/watch.h
+	src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h src/output.c src/output.h \
+	src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \

@@ -94,7 +94,7 @@ static int open_rings(struct counters *counters, size_t pages)
 
 struct counters *counters_create(const struct counters_config *config, struct error *error)
 {
-	struct counters *const counters = xcalloc(1, sizeof(*counters));
+	struct counters *const counters = ecalloc(1, sizeof(*counters));
 	size_t pages = config->ring_pages;
 	int code;
 

@@ -117,7 +117,7 @@ static void apply_modifiers(const char *modifiers, struct event *event)
 
 bool event_parse(const char *text, struct event *event, struct error *error)
 {
-	AUTO_FREE char *copy = xstrdup(text);
+	AUTO_FREE char *copy = estrdup(text);
 	char *rate = copy;
 	char *const name = text_trim(strsep(&rate, "@"));
 

@@ -7,9 +7,9 @@ _Static_assert(sizeof(struct histogram_key) == 40, "keys are compared as bytes, 
 void histogram_init(struct histogram_shard *shard)
 {
 	memset(shard->index, 0, sizeof(shard->index));
-	shard->active = xcalloc(1, sizeof(*shard->active));
+	shard->active = ecalloc(1, sizeof(*shard->active));
 	atomic_init(&shard->published, NULL);
-	atomic_init(&shard->spare, xcalloc(1, sizeof(*shard->active)));
+	atomic_init(&shard->spare, ecalloc(1, sizeof(*shard->active)));
 }
 
 void histogram_deinit(struct histogram_shard *shard)

@@ -66,7 +66,7 @@ struct perf_event_attr plan_sampling_attr(const struct event *event, const struc
 char *plan_describe_attr(const char *name, const struct perf_event_attr *attr)
 {
 #define FLAG(flag) (attr->flag ? " " #flag : "")
-	return xasprintf("%s: type=%u config=%#llx config1=%#llx config2=%#llx %s=%llu sample_type=%#llx "
+	return easprintf("%s: type=%u config=%#llx config1=%#llx config2=%#llx %s=%llu sample_type=%#llx "
 	                 "read_format=%#llx%s%s%s%s%s%s%s%s%s%s%s",
 	                 name, attr->type, attr->config, attr->config1, attr->config2,
 	                 attr->freq ? "sample_freq" : "sample_period", attr->sample_period, attr->sample_type,

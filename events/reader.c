@@ -43,11 +43,11 @@ struct reader {
 
 struct reader *reader_create(const struct reader_config *config, struct error *error)
 {
-	struct reader *const reader = xcalloc(1, sizeof(*reader));
+	struct reader *const reader = ecalloc(1, sizeof(*reader));
 
 	reader->config = *config;
 	reader->last_record_ns = reader->taken_ns = config->grid.origin_ns;
-	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, xcalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
+	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, ecalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
 	histogram_init(&reader->shard);
 	if (wakeup_open(&reader->wakeup_fd, error))
 		return reader;

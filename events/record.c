@@ -175,6 +175,6 @@ bool record_to_change(const struct perf_event_header *record, const struct sourc
 	const char *const name = cursor_string(&body);
 	if (body.failed)
 		return false;
-	change->name = xstrdup(name);
+	change->name = estrdup(name);
 	return true;
 }

@@ -18,7 +18,7 @@ struct sampler {
 struct sampler *sampler_create(struct counters *counters, const struct features *features, struct grid grid,
                                struct error *error)
 {
-	struct sampler *const sampler = xcalloc(1, sizeof(*sampler));
+	struct sampler *const sampler = ecalloc(1, sizeof(*sampler));
 	size_t count;
 	const struct cpu_ring *const rings = counters_rings(counters, &count);
 	bool ok = wakeup_open(&sampler->wakeup_fd, error);

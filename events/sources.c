@@ -27,7 +27,7 @@ void sources_add(struct sources *sources, const struct source *source)
 
 	if (!array || count == array->capacity) {
 		const size_t capacity = MAX(FIRST_CAPACITY, count * 2);
-		struct source_array *const larger = xcalloc(1, sizeof(*larger) + capacity * sizeof(*source));
+		struct source_array *const larger = ecalloc(1, sizeof(*larger) + capacity * sizeof(*source));
 
 		larger->outgrown = array;
 		larger->capacity = capacity;

@@ -1,10 +1,8 @@
 /* Batch mode: asks for one interval after another, and prints each. */
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "src/base/thread.h"
+#include "src/output.h"
 #include "src/session.h"
 
 /* How long a command that was passed a signal gets to end, so that its status can be ours. */
@@ -12,34 +10,9 @@
 
 struct batch {
 	struct session *session;
-	FILE *out;
-	const char *out_name;
+	struct output output;
 	int signal; /* that interrupted the run, or 0 */
 };
-
-static bool refuse_output(const struct batch *batch, struct error *error)
-{
-	return FAIL(error, ERROR_SYSTEM, "cannot write to %s: %m", batch->out_name);
-}
-
-/* Opened before the run, to fail early, but emptied only when there is something to put in it. */
-static bool open_output(struct batch *batch, struct error *error)
-{
-	const char *const path = batch->session->options->output;
-
-	batch->out_name = path ? path : "standard output";
-	batch->out = path ? fdopen(open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666), "w") : stdout;
-	return batch->out || refuse_output(batch, error);
-}
-
-static bool empty_output(const struct batch *batch, struct error *error)
-{
-	struct stat status;
-
-	if (batch->out == stdout || fstat(fileno(batch->out), &status) || !S_ISREG(status.st_mode))
-		return true;
-	return ftruncate(fileno(batch->out), 0) == 0 || refuse_output(batch, error);
-}
 
 static void take_signals(struct batch *batch)
 {
@@ -47,6 +20,7 @@ static void take_signals(struct batch *batch)
 
 	while (session_take_signal(batch->session, &signal)) {
 		batch->signal = (int)signal.ssi_signo;
+		batch->output.in_a_hurry = true;
 		mailbox_request(&batch->session->mailbox, REQUEST_FINISH, NULL);
 		if (signal.ssi_code != SI_KERNEL) /* what comes from the terminal, the command has had too */
 			command_signal(&batch->session->command, batch->signal);
@@ -59,10 +33,10 @@ static struct snapshot *await_snapshot(struct batch *batch)
 		                { .fd = batch->session->signal_fd, .events = POLLIN } };
 	struct snapshot *snapshot;
 
-	while (!(snapshot = mailbox_take_snapshot(&batch->session->mailbox))) {
+	do {
 		poll_until(fds, ARRAY_SIZE(fds), NEVER);
 		take_signals(batch);
-	}
+	} while (!(snapshot = mailbox_take_snapshot(&batch->session->mailbox)));
 	return snapshot;
 }
 
@@ -78,23 +52,16 @@ static bool print_snapshots(struct batch *batch, struct error *error)
 		query.row_limit = options->format->usual_rows;
 	if (!session_start(session, &query, error))
 		return false;
-	for (uint64_t printed = 0;;) {
+	for (uint64_t printed = 1;; printed++) {
 		struct snapshot *const snapshot = await_snapshot(batch);
-		const bool is_last = ++printed == count || snapshot->state == RUN_ENDED;
-		bool ok = printed > 1 || empty_output(batch, error);
+		const bool is_last = printed == count || snapshot->state == RUN_ENDED;
 
-		if (ok)
-			options->format->write(batch->out, snapshot);
+		options->format->write(batch->output.stream, snapshot);
 		snapshot_destroy(snapshot);
-
-		/* A reader that has had enough, such as head, is no failure to report. */
-		if (ok && (fflush(batch->out) || ferror(batch->out))) {
-			ok = refuse_output(batch, error);
-			if (errno == EPIPE)
-				error->message[0] = '\0';
-		}
-		if (!ok || is_last)
-			return ok;
+		if (!output_flush(&batch->output, error))
+			return false;
+		if (is_last)
+			return true;
 		query.from_ns = query.to_ns;
 		query.to_ns += session->schedule.interval_ns;
 		mailbox_request(&session->mailbox, REQUEST_QUERY, &query);
@@ -105,15 +72,13 @@ bool batch_run(struct session *session, int *status, struct error *error)
 {
 	struct batch batch = { .session = session };
 
-	if (!open_output(&batch, error))
+	if (!output_open(&batch.output, session->options->output, session->signal_fd, error))
 		return false;
 
-	bool ok = print_snapshots(&batch, error);
-	if (batch.out != stdout && fclose(batch.out) && ok)
-		ok = refuse_output(&batch, error);
+	const bool printed = print_snapshots(&batch, error), closed = output_close(&batch.output, error);
 
 	/* A command that outlasts the snapshots is ended by us, and so has no status of its own. */
 	*status = batch.signal && session->command.pid ? 128 + batch.signal : 0;
 	command_wait(&session->command, batch.signal ? COMMAND_PATIENCE_NS : 0, status);
-	return ok;
+	return printed && closed;
 }

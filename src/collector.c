@@ -307,7 +307,7 @@ struct collector *collector_start(const struct collector_config *config, struct 
 	if (!workers)
 		return NULL;
 
-	struct collector *const collector = xcalloc(1, sizeof(*collector));
+	struct collector *const collector = ecalloc(1, sizeof(*collector));
 	load_vector ignored = { 0 };
 
 	*collector =

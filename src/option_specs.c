@@ -47,7 +47,7 @@ static bool set_once(char **field, const char *option, const char *value, struct
 	if (*field)
 		return FAIL(error, ERROR_USAGE, "%s is given twice, as '%s' and '%s'. It takes one name", option,
 		            *field, value);
-	*field = xstrdup(value);
+	*field = estrdup(value);
 	return true;
 }
 
@@ -252,7 +252,7 @@ OPTION(set_output)
 {
 	options->batch = true;
 	free(options->output);
-	options->output = strcmp(value, "-") == 0 ? NULL : xstrdup(value);
+	options->output = strcmp(value, "-") == 0 ? NULL : estrdup(value);
 	return *value || refuse("-o", "a file name", value, error);
 }
 

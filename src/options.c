@@ -32,7 +32,7 @@ static error_t parse_one(int key, char *argument, struct argp_state *state)
 		if (!option_specs[i].apply || key != key_of(i))
 			continue;
 
-		AUTO_FREE char *value = xstrdup(argument ? argument : "");
+		AUTO_FREE char *value = estrdup(argument ? argument : "");
 		return option_specs[i].apply(parsing->options, text_trim(value), parsing->error) ? 0 : EINVAL;
 	}
 	return ARGP_ERR_UNKNOWN;
@@ -41,7 +41,7 @@ static error_t parse_one(int key, char *argument, struct argp_state *state)
 /* `*rows` is for the caller to free. */
 static struct argp make_argp(struct argp_option **rows)
 {
-	struct argp_option *row = *rows = xcalloc(2 * option_spec_count + 1, sizeof(**rows));
+	struct argp_option *row = *rows = ecalloc(2 * option_spec_count + 1, sizeof(**rows));
 
 	for (size_t i = 0; i < option_spec_count; i++) {
 		*row = option_specs[i].argp;

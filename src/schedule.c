@@ -37,7 +37,7 @@ void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t win
 		unit_ns = common_ns >= SHORTEST_COMMON_STEP_NS ? common_ns : MIN(interval_ns, window_ns);
 	}
 
-	const uint64_t step_ns = unit_ns / ((unit_ns + LONGEST_STEP_NS - 1) / LONGEST_STEP_NS);
+	const uint64_t step_ns = MAX(unit_ns / (minus_or_zero(unit_ns, 1) / LONGEST_STEP_NS + 1), 1);
 	*schedule = (struct schedule){
 		.step_ns = step_ns,
 		.interval_ns = (interval_ns + step_ns / 2) / step_ns * step_ns,

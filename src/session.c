@@ -4,10 +4,27 @@
 #include <sys/resource.h>
 
 #include "events/plan.h"
+#include "src/base/file.h"
 
 #define DEFAULT_RING_BYTES (512 * KIB)
 #define DEFAULT_MEMORY_BYTES (32 * MIB)
 #define MEMORY_BYTES_PER_CPU (512 * KIB)
+
+/* In these two namespaces, ptop would take one process or one time for another. */
+static bool check_namespaces(struct error *error)
+{
+	AUTO_FREE char *offsets = file_read("/proc/self/timens_offsets");
+	const char *const offset = offsets ? strstr(offsets, "monotonic") : NULL;
+
+	if (file_read_number(0, "/proc/self/stat") != getpid())
+		return FAIL(error, ERROR_SYSTEM,
+		            "/proc is missing, or belongs to another pid namespace. Mount this one's: mount -t proc "
+		            "proc /proc");
+	if (offset && strcspn(offset, "123456789") < strcspn(offset, "\n"))
+		return FAIL(error, ERROR_SYSTEM,
+		            "this time namespace shifts the clock that samples are stamped with. Run ptop outside it");
+	return true;
+}
 
 static bool prepare_command(struct session *session, struct error *error)
 {
@@ -94,7 +111,7 @@ static void report_setup(const struct session *session)
 {
 	size_t count;
 	const struct cpu_ring *const rings = counters_rings(session->counters, &count);
-	AUTO_FREE char *line = xasprintf("%zu rings of %zu KiB", count, rings->ring.size / KIB);
+	AUTO_FREE char *line = easprintf("%zu rings of %zu KiB", count, rings->ring.size / KIB);
 
 	for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
 		if (!session->features.has[feature])
@@ -126,7 +143,8 @@ bool session_init(struct session *session, const struct options *options, bool i
 		.signal_fd = -1,
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
-	if (!mailbox_init(&session->mailbox, error) || !target_init(&session->target, &options->target, error) ||
+	if (!mailbox_init(&session->mailbox, error) || !check_namespaces(error) ||
+	    !target_init(&session->target, &options->target, error) ||
 	    !features_probe(&session->features, session->target.cpus.items[0], error) ||
 	    !choose_events(session, error) || !prepare_command(session, error) || !prepare_process(session, error) ||
 	    !target_choose_reach(&session->target, &options->target, session->command.pid, &session->features,

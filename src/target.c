@@ -108,7 +108,7 @@ static bool choose_cgroup(struct target *target, const char *name, struct error 
 		            "Mount it: mount -t cgroup2 none /sys/fs/cgroup",
 		            name);
 
-	AUTO_FREE char *path = text_starts_with(name, root) ? xstrdup(name) : xasprintf("%s/%s", root, name);
+	AUTO_FREE char *path = text_starts_with(name, root) ? estrdup(name) : easprintf("%s/%s", root, name);
 	target->cgroup_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (target->cgroup_fd < 0 || fstatfs(target->cgroup_fd, &system) ||
 	    (system.f_type != CGROUP2_SUPER_MAGIC && system.f_type != CGROUP_SUPER_MAGIC))
@@ -174,7 +174,7 @@ static char *describe(const struct target *target, const struct target_options *
 	FILE *const out = open_memstream(&text, &size);
 
 	if (!out)
-		return xstrdup("");
+		return estrdup("");
 	describe_tasks(out, target, options);
 	if (options->cpus.count)
 		fprintf(out, "%sCPU%s %s", ftell(out) ? " on " : "", target->cpus.count > 1 ? "s" : "", cpus);

@@ -64,9 +64,9 @@ static char *announce_command(int32_t pid)
 
 	waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT);
 	if (info.si_code == CLD_KILLED || info.si_code == CLD_DUMPED)
-		return xasprintf("The command has exited on signal %d (%s).", info.si_status,
+		return easprintf("The command has exited on signal %d (%s).", info.si_status,
 		                 strsignal(info.si_status));
-	return xasprintf("The command has exited with status %d.", info.si_status);
+	return easprintf("The command has exited with status %d.", info.si_status);
 }
 
 char *watch_check(struct watch *watch)
@@ -89,7 +89,7 @@ char *watch_check(struct watch *watch)
 		if (task.id == watch->command_pid)
 			words = announce_command(task.id);
 		else if (!words && watch->tasks.count == (watch->command_pid ? 1 : 0))
-			words = xstrdup("The target has exited.");
+			words = estrdup("The target has exited.");
 	}
 	if (words)
 		watch_deinit(watch);

@@ -56,10 +56,10 @@ char *demangle(const char *name)
 		return NULL;
 
 	const size_t length = suffix_start(name);
-	AUTO_FREE char *bare = xstrndup(name, length);
+	AUTO_FREE char *bare = estrndup(name, length);
 	struct output output;
 
-	return expand(bare, &output) ? xasprintf("%s%s", output.text, name + length) : NULL;
+	return expand(bare, &output) ? easprintf("%s%s", output.text, name + length) : NULL;
 }
 
 #else

@@ -12,13 +12,13 @@ struct demangled_name {
 
 struct image *image_create(enum image_kind kind, const char *path)
 {
-	struct image *const image = xcalloc(1, sizeof(*image));
+	struct image *const image = ecalloc(1, sizeof(*image));
 	const bool has_names =
 		kind == IMAGE_FILE || kind == IMAGE_VDSO || kind == IMAGE_KERNEL || kind == IMAGE_MODULES;
 
 	image->kind = kind;
 	image->state = has_names ? IMAGE_UNOPENED : IMAGE_SETTLED;
-	image->path = xstrdup(path);
+	image->path = estrdup(path);
 	image->name = basename(image->path);
 	image->dso_id = hash_string(0, image->name);
 	map_init(&image->demangled, sizeof(const struct symbol *), sizeof(struct demangled_name));
@@ -127,6 +127,6 @@ char *image_explain(const struct image *image)
 	if (nameless_by_nature)
 		return NULL;
 	if (image->state != IMAGE_SETTLED)
-		return xasprintf("%s is still being read.", image->name);
-	return xasprintf("%s %s", image->name, reasons[image->trouble]);
+		return easprintf("%s is still being read.", image->name);
+	return easprintf("%s %s", image->name, reasons[image->trouble]);
 }

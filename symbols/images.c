@@ -33,7 +33,7 @@ static struct image *add(struct images *images, enum image_kind kind, const char
 
 struct images *images_create(struct workers *workers)
 {
-	struct images *const images = xcalloc(1, sizeof(*images));
+	struct images *const images = ecalloc(1, sizeof(*images));
 
 	loader_init(&images->loader, workers);
 	map_init(&images->known, sizeof(uint64_t), sizeof(struct known_image));
@@ -123,7 +123,7 @@ static struct image *image_of(struct images *images, const struct mapped_range *
 	if (length >= sizeof(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
 		length -= strlen(deleted);
 
-	AUTO_FREE char *bare = xstrndup(path, length);
+	AUTO_FREE char *bare = estrndup(path, length);
 	return find_or_add(images, IMAGE_FILE, &range->file, bare);
 }
 

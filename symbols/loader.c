@@ -54,12 +54,12 @@ void loader_forget(struct loader *loader, const struct image *image)
 
 static struct image_job *job_create(const struct job_type *type, struct loader *loader, struct image *image)
 {
-	struct image_job *const job = xcalloc(1, sizeof(*job));
+	struct image_job *const job = ecalloc(1, sizeof(*job));
 
 	job->job.type = type;
 	job->loader = loader;
 	job->image = image;
-	job->path = xstrdup(image->path);
+	job->path = estrdup(image->path);
 	job->file.fd = job->file.root_fd = -1;
 	return job;
 }
@@ -157,7 +157,7 @@ static void read_vdso(struct job *base)
 	const uint64_t ours = getauxval(AT_SYSINFO_EHDR);
 	const bool is_like_ours = (witness->start > UINT32_MAX) == (ours > UINT32_MAX);
 	const size_t size = (size_t)MIN(witness->end - witness->start, MAX_VDSO_SIZE);
-	AUTO_FREE char *bytes = xcalloc(size, 1);
+	AUTO_FREE char *bytes = ecalloc(size, 1);
 	const struct iovec to = { bytes, size },
 			   from = { (void *)(uintptr_t)(is_like_ours ? ours : witness->start), size };
 	const ssize_t length = process_vm_readv(is_like_ours ? getpid() : witness->tid, &to, 1, &from, 1, 0);

@@ -108,7 +108,7 @@ static enum trouble try_path(const struct wanted_file *wanted, int root_fd, cons
 
 static int open_root(int32_t task)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/root", task);
+	AUTO_FREE char *path = easprintf("/proc/%d/root", task);
 
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
@@ -123,8 +123,8 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 		found->root_fd = open_root(task = witness->pid);
 
 	AUTO_FREE char *mapped =
-		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, witness->start, witness->end);
-	AUTO_FREE char *program = xasprintf("/proc/%d/exe", task);
+		easprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, witness->start, witness->end);
+	AUTO_FREE char *program = easprintf("/proc/%d/exe", task);
 	const struct {
 		const char *path;
 		int root_fd;
@@ -168,7 +168,7 @@ static int try_debug_file(int root_fd, const char *path, const struct build_id *
 {
 	struct stat status;
 	AUTO_CLOSE int fd = open_regular(root_fd, path, &status);
-	AUTO_ELF Elf *elf = elf_file_open(fd);
+	AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
 
 	if (!elf || !elf_file_has_symtab(elf))
 		return -1;
@@ -181,18 +181,18 @@ static int try_debug_file(int root_fd, const char *path, const struct build_id *
 
 static void list_debug_paths(const struct build_id *id, const char *link, const char *path, string_vector *paths)
 {
-	AUTO_FREE char *copy = xstrdup(path);
+	AUTO_FREE char *copy = estrdup(path);
 	const char *const directory = dirname(copy);
 	char hex[2 * MAX_BUILD_ID + 1];
 
 	for (size_t i = 0; i < id->size; i++)
 		snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
 	if (id->size)
-		vector_push(paths, xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+		vector_push(paths, easprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
 	if (link && !strchr(link, '/') && *directory == '/') {
-		vector_push(paths, xasprintf("%s/%s", directory, link));
-		vector_push(paths, xasprintf("%s/.debug/%s", directory, link));
-		vector_push(paths, xasprintf(DEBUG_DIRECTORY "%s/%s", directory, link));
+		vector_push(paths, easprintf("%s/%s", directory, link));
+		vector_push(paths, easprintf("%s/.debug/%s", directory, link));
+		vector_push(paths, easprintf(DEBUG_DIRECTORY "%s/%s", directory, link));
 	}
 }
 

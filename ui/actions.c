@@ -102,7 +102,7 @@ ACTION(start_filter)
 ACTION(change_sort)
 {
 	struct layout layout;
-	struct order order;
+	struct order order = { 0 };
 	size_t index = 0;
 
 	if (!ui->snapshot || ui->snapshot->query.keys != ui->query.keys)
@@ -113,9 +113,10 @@ ACTION(change_sort)
 	for (size_t i = 0; i < count; i++)
 		if (column_is_sorted(&layout.columns.items[i], &ui->query.order))
 			index = i;
-	do
-		index = (index + (key == '>' ? 1 : count - 1)) % count;
-	while (!column_order(&layout.columns.items[index], &order));
+	for (size_t step = 1; step <= count; step++)
+		if (column_order(&layout.columns.items[(key == '>' ? index + step : index + count - step) % count],
+		                 &order))
+			break;
 	layout_deinit(&layout);
 	navigate_sort(ui, order);
 }

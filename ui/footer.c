@@ -80,7 +80,7 @@ static void draw_field(const struct ui *ui, struct pen *pen)
 static void draw_notice(struct ui *ui, struct pen *pen)
 {
 	const notice_vector *const notices = &ui->snapshot->notices;
-	AUTO_FREE char *more = notices->count > 1 ? xasprintf(" +%zu", notices->count - 1) : xstrdup("");
+	AUTO_FREE char *more = notices->count > 1 ? easprintf(" +%zu", notices->count - 1) : estrdup("");
 	AUTO_FREE char *escaped = text_escape(notices->items->text, ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen->limit - 4 - text_width(more), 1), ui->glyphs->ellipsis);
 

@@ -45,8 +45,8 @@ static void draw_title(const struct ui *ui)
 	const struct words length = words_seconds(snapshot_seconds(snapshot));
 	const struct words rate = words_rate(&snapshot->events.items[snapshot->query.event].event);
 	AUTO_FREE char *window = snapshot->query.follows_live && snapshot->state == RUN_LIVE
-	                                 ? xasprintf("last %s", length.text)
-	                                 : xasprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
+	                                 ? easprintf("last %s", length.text)
+	                                 : easprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };
 
 	draw_status(ui, &status); /* with no room, this only measures */
@@ -116,7 +116,7 @@ static void draw_tabs(struct ui *ui, int32_t y)
 	}
 
 	AUTO_FREE char *count =
-		xasprintf("%zu row%s ", snapshot->matching_rows, snapshot->matching_rows == 1 ? "" : "s");
+		easprintf("%zu row%s ", snapshot->matching_rows, snapshot->matching_rows == 1 ? "" : "s");
 	if (text_width(count) < pen_room(&pen)) {
 		pen.x = pen.limit - text_width(count);
 		pen_put(&pen, STYLE_FAINT, count);
@@ -132,13 +132,13 @@ static void draw_trail(struct ui *ui, int32_t y)
 	vector_append(&trail, "All", 3);
 	vector_for_each(level, &ui->levels) {
 		AUTO_FREE char *crumb = text_escape(level->crumb, ESCAPE_UNPRINTABLE);
-		AUTO_FREE char *step = xasprintf(" %s %s", ui->glyphs->crumb, crumb);
+		AUTO_FREE char *step = easprintf(" %s %s", ui->glyphs->crumb, crumb);
 
 		vector_append(&trail, step, strlen(step));
 	}
 	vector_push(&trail, '\0');
 
-	AUTO_FREE char *share = ui->levels.count ? xasprintf("  %.1f%% of all", snapshot->zoom_percent) : xstrdup("");
+	AUTO_FREE char *share = ui->levels.count ? easprintf("  %.1f%% of all", snapshot->zoom_percent) : estrdup("");
 	const int32_t filter_room = *snapshot->query.filter ? MIN(text_width(snapshot->query.filter), 12) + 16 : 0;
 	AUTO_FREE char *fitted = shorten_start(trail.items, MAX(pen.limit - 2 - text_width(share) - filter_room, 8),
 	                                       ui->glyphs->ellipsis);

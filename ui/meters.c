@@ -86,14 +86,14 @@ int32_t meters_draw(const struct ui *ui, int32_t y)
 	draw_summary(ui, &pen);
 
 	const int32_t room = pen_room(&pen), most = room / NARROWEST_BAR;
-	const int32_t lines = most ? (count + most - 1) / most : INT32_MAX;
+	const int32_t lines = most ? MAX((count + most - 1) / most, 1) : INT32_MAX;
 
 	if (lines > MAX(screen_height() / LINES_PER_METER_LINE, 1)) {
 		draw_heights(ui, &pen);
 		return y + 1;
 	}
 
-	const int32_t across = (count + lines - 1) / lines, width = MIN(room / across, WIDEST_BAR);
+	const int32_t across = MAX((count + lines - 1) / lines, 1), width = MIN(room / across, WIDEST_BAR);
 	for (int32_t i = 0; i < count; i++) {
 		pen.y = y + i / across;
 		pen.x = SUMMARY_WIDTH + i % across * width;

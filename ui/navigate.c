@@ -115,18 +115,18 @@ static char *crumb_of(const struct row *row, uint32_t keys)
 	const union label *const labels = row->labels;
 
 	if (keys & BIT(KEY_DSO))
-		return xstrdup(labels[FIELD_DSO].text);
+		return estrdup(labels[FIELD_DSO].text);
 	if (keys & BIT(KEY_THREAD))
-		return xasprintf("thread %" PRId64 " %s", labels[FIELD_TID].number, labels[FIELD_COMM].text);
+		return easprintf("thread %" PRId64 " %s", labels[FIELD_TID].number, labels[FIELD_COMM].text);
 	if (keys & BIT(KEY_PROCESS))
-		return xasprintf("process %" PRId64 " %s", labels[FIELD_PID].number, labels[FIELD_COMM].text);
+		return easprintf("process %" PRId64 " %s", labels[FIELD_PID].number, labels[FIELD_COMM].text);
 	if (keys & BIT(KEY_COMM))
-		return xstrdup(labels[FIELD_COMM].text);
+		return estrdup(labels[FIELD_COMM].text);
 	if (keys & BIT(KEY_CGROUP))
-		return xasprintf("cgroup %s", labels[FIELD_CGROUP].text);
+		return easprintf("cgroup %s", labels[FIELD_CGROUP].text);
 	if (keys & BIT(KEY_CPU))
-		return xasprintf("CPU %" PRId64, labels[FIELD_CPU].number);
-	return xasprintf("socket %" PRId64, labels[FIELD_SOCKET].number);
+		return easprintf("CPU %" PRId64, labels[FIELD_CPU].number);
+	return easprintf("socket %" PRId64, labels[FIELD_SOCKET].number);
 }
 
 static uint32_t finer_view(uint32_t keys)
@@ -175,7 +175,7 @@ void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 		return;
 
 	const struct lead *const lead = key == KEY_DSO ? &row->dso : &row->thread;
-	AUTO_FREE char *crumb = key == KEY_DSO ? xstrdup(lead->name) : xasprintf("thread %d %s", lead->tid, lead->name);
+	AUTO_FREE char *crumb = key == KEY_DSO ? estrdup(lead->name) : easprintf("thread %d %s", lead->tid, lead->name);
 	const bool one_row_left =
 		ui->query.keys == BIT(key) || (key == KEY_THREAD && ui->query.keys == BIT(KEY_PROCESS));
 

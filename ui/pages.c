@@ -41,8 +41,8 @@ PRINTF(4, 5) static void add(struct document *document, const char *term, enum s
 
 		if (space && space > rest + taken / 2)
 			taken = (size_t)(space - rest);
-		vector_push(&document->lines, (struct line){ term && rest == escaped ? xstrdup(term) : NULL,
-		                                             xstrndup(rest, taken), style });
+		vector_push(&document->lines, (struct line){ term && rest == escaped ? estrdup(term) : NULL,
+		                                             estrndup(rest, taken), style });
 		rest += taken + (rest[taken] == ' ');
 	} while (*rest);
 }
@@ -94,7 +94,7 @@ static void write_output(const struct ui *ui, struct document *document)
 		return;
 	}
 
-	AUTO_FREE char *copy = xstrndup(ui->output.items, ui->output.count);
+	AUTO_FREE char *copy = estrndup(ui->output.items, ui->output.count);
 	for (char *rest = copy; rest && *rest;) {
 		char *line = strsep(&rest, "\n");
 

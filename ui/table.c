@@ -61,7 +61,7 @@ static void draw_titles(struct ui *ui, const struct layout *layout, int32_t y)
 	vector_for_each(column, &layout->columns) {
 		const bool sorted = column_is_sorted(column, order),
 			   rising = (order->kind == BY_FIELD) != order->inverted;
-		AUTO_FREE char *title = xasprintf("%s%s", column->title,
+		AUTO_FREE char *title = easprintf("%s%s", column->title,
 		                                  !sorted  ? ""
 		                                  : rising ? ui->glyphs->up
 		                                           : ui->glyphs->down);

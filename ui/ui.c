@@ -10,7 +10,7 @@
 
 struct ui *ui_create(const struct ui_config *config, struct error *error)
 {
-	struct ui *const ui = xcalloc(1, sizeof(*ui));
+	struct ui *const ui = ecalloc(1, sizeof(*ui));
 
 	ui->config = *config;
 	ui->glyphs = glyphs_for_locale();

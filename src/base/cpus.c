@@ -7,7 +7,7 @@
 
 static bool parse_range(const char *range, bool chosen[MAX_CPUS], struct error *error)
 {
-	AUTO_FREE char *copy = xstrdup(range);
+	AUTO_FREE char *copy = estrdup(range);
 	char *rest = copy;
 	uint64_t first, last;
 

@@ -51,8 +51,8 @@ static void grow(struct map *map)
 	const size_t old_count = map->capacity * 2;
 
 	map->capacity = MAX(FIRST_CAPACITY, map->capacity * 2);
-	map->entries = xreallocarray(map->entries, map->capacity, map->entry_size);
-	map->slots = xcalloc(map->capacity * 2, sizeof(*map->slots));
+	map->entries = ereallocarray(map->entries, map->capacity, map->entry_size);
+	map->slots = ecalloc(map->capacity * 2, sizeof(*map->slots));
 	for (size_t i = 0; i < old_count; i++) {
 		size_t place = old[i].hash;
 

@@ -23,7 +23,7 @@ void notices_add(notice_vector *notices, enum notice_kind kind, const char *form
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 
-	const struct notice notice = { .kind = kind, .text = xstrdup(text) };
+	const struct notice notice = { .kind = kind, .text = estrdup(text) };
 	while (place && notices->items[place - 1].kind > kind)
 		place--;
 	vector_splice(notices, place, 0, &notice, 1);

@@ -37,13 +37,13 @@ char *text_trim(char *text)
 
 void text_split(const char *text, const char *separators, string_vector *parts)
 {
-	AUTO_FREE char *copy = xstrdup(text);
+	AUTO_FREE char *copy = estrdup(text);
 
 	for (char *rest = copy; rest;) {
 		const char *const part = text_trim(strsep(&rest, separators));
 
 		if (*part)
-			vector_push(parts, xstrdup(part));
+			vector_push(parts, estrdup(part));
 	}
 }
 
@@ -109,7 +109,7 @@ static bool is_printable(wchar_t character)
 
 char *text_escape(const char *text, enum escape what)
 {
-	char *const escaped = xreallocarray(NULL, strlen(text) + 1, 4);
+	char *const escaped = ereallocarray(NULL, strlen(text) + 1, 4);
 	char *end = escaped;
 
 	while (*text) {

@@ -12,27 +12,27 @@ static void *or_abort(void *pointer)
 	return pointer;
 }
 
-void *xcalloc(size_t count, size_t size)
+void *ecalloc(size_t count, size_t size)
 {
 	return or_abort(calloc(MAX(count, 1), size));
 }
 
-void *xreallocarray(void *pointer, size_t count, size_t size)
+void *ereallocarray(void *pointer, size_t count, size_t size)
 {
 	return or_abort(reallocarray(pointer, MAX(count, 1), size));
 }
 
-char *xstrdup(const char *text)
+char *estrdup(const char *text)
 {
 	return or_abort(strdup(text));
 }
 
-char *xstrndup(const char *text, size_t length)
+char *estrndup(const char *text, size_t length)
 {
 	return or_abort(strndup(text, length));
 }
 
-char *xasprintf(const char *format, ...)
+char *easprintf(const char *format, ...)
 {
 	va_list arguments;
 	char *text;

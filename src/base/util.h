@@ -63,8 +63,8 @@ static inline void cleanup_closedir(DIR **dir)
  * These abort when memory runs out. Sizes that come from outside are checked against a stated limit first, so that
  * happens only when the machine has none left.
  */
-void *xcalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
-void *xreallocarray(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((malloc, returns_nonnull));
-char *xstrndup(const char *text, size_t length) __attribute__((malloc, returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF(1, 2) __attribute__((malloc, returns_nonnull));
+void *ecalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+void *ereallocarray(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
+char *estrdup(const char *text) __attribute__((malloc, returns_nonnull));
+char *estrndup(const char *text, size_t length) __attribute__((malloc, returns_nonnull));
+char *easprintf(const char *format, ...) PRINTF(1, 2) __attribute__((malloc, returns_nonnull));

@@ -28,7 +28,7 @@
 #define vector_append(vector, source, added) vector_splice(vector, (vector)->count, 0, source, added)
 
 #define vector_shrink(vector)                                                                                          \
-	((vector)->items = xreallocarray((vector)->items, (vector)->count, vector_item_size(vector)),                  \
+	((vector)->items = ereallocarray((vector)->items, (vector)->count, vector_item_size(vector)),                  \
 	 (vector)->capacity = (vector)->count)
 
 #define vector_sort(vector, compare)                                                                                   \
@@ -46,7 +46,7 @@ static inline void *vector_grow(void *items, size_t *capacity, size_t needed, si
 	if (items && needed <= *capacity)
 		return items;
 	*capacity = MAX(needed, *capacity * 2);
-	return xreallocarray(items, *capacity, item_size);
+	return ereallocarray(items, *capacity, item_size);
 }
 
 static inline void vector_replace(void *items, size_t *count, size_t item_size, size_t index, size_t removed,

@@ -99,7 +99,7 @@ static bool add_thread(struct workers *workers, struct error *error)
 
 struct workers *workers_create(int wakeup_fd, struct error *error)
 {
-	struct workers *const workers = xcalloc(1, sizeof(*workers));
+	struct workers *const workers = ecalloc(1, sizeof(*workers));
 
 	workers->wakeup_fd = wakeup_fd;
 	pthread_mutex_init(&workers->lock, NULL);

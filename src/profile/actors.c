@@ -23,7 +23,7 @@ void actors_deinit(struct actors *actors)
 
 struct actor *actors_add(struct actors *actors, const struct actor_labels *labels)
 {
-	struct actor *const actor = xcalloc(1, sizeof(*actor));
+	struct actor *const actor = ecalloc(1, sizeof(*actor));
 
 	actor->labels = *labels;
 	actor->age_order = ++actors->made;

@@ -37,10 +37,10 @@ char *cgroup_mount_point(void)
 	while (mounts && getmntent_r(mounts, &mount, text, sizeof(text))) {
 		if (strcmp(mount.mnt_type, "cgroup") == 0 && hasmntopt(&mount, "perf_event")) {
 			free(unified);
-			return xstrdup(mount.mnt_dir);
+			return estrdup(mount.mnt_dir);
 		}
 		if (!unified && strcmp(mount.mnt_type, "cgroup2") == 0)
-			unified = xstrdup(mount.mnt_dir);
+			unified = estrdup(mount.mnt_dir);
 	}
 	return unified;
 }
@@ -48,7 +48,7 @@ char *cgroup_mount_point(void)
 /* Lines read "4:cpu,perf_event:/path", and "0::/path" for the unified hierarchy, which has what the others lack. */
 char *cgroup_of_task(const char *text)
 {
-	AUTO_FREE char *copy = xstrdup(text);
+	AUTO_FREE char *copy = estrdup(text);
 	const char *unified = NULL;
 
 	for (char *lines = copy; lines;) {
@@ -58,16 +58,16 @@ char *cgroup_of_task(const char *text)
 
 		const char *const controllers = strsep(&rest, ":");
 		if (rest && strstr(controllers, "perf_event"))
-			return xstrdup(rest);
+			return estrdup(rest);
 		if (rest && !*controllers)
 			unified = rest;
 	}
-	return unified ? xstrdup(unified) : NULL;
+	return unified ? estrdup(unified) : NULL;
 }
 
 struct cgroups *cgroups_create(struct workers *workers)
 {
-	struct cgroups *const cgroups = xcalloc(1, sizeof(*cgroups));
+	struct cgroups *const cgroups = ecalloc(1, sizeof(*cgroups));
 
 	cgroups->workers = workers;
 	map_init(&cgroups->by_id, sizeof(uint64_t), sizeof(struct cgroup));
@@ -89,7 +89,7 @@ static struct cgroup *set_path(struct cgroups *cgroups, uint64_t id, const char 
 	struct cgroup *const cgroup = map_insert(&cgroups->by_id, &id, NULL);
 
 	free(cgroup->path);
-	cgroup->path = xstrdup(path);
+	cgroup->path = estrdup(path);
 	return cgroup;
 }
 
@@ -114,7 +114,7 @@ static void walk(struct job *base)
 			vector_push(&job->found,
 			            (struct cgroup){
 					    .id = entry->fts_ino,
-					    .path = xstrdup(entry->fts_level ? entry->fts_path + strlen(root) : "/"),
+					    .path = estrdup(entry->fts_level ? entry->fts_path + strlen(root) : "/"),
 				    });
 	fts_close(tree);
 }
@@ -153,7 +153,7 @@ static void start_walk(struct cgroups *cgroups)
 	if (cgroups->walking)
 		return;
 
-	struct walk_job *const job = xcalloc(1, sizeof(*job));
+	struct walk_job *const job = ecalloc(1, sizeof(*job));
 	job->job.type = &type;
 	job->cgroups = cgroups;
 	cgroups->walking = true;

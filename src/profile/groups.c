@@ -142,7 +142,9 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	const struct row_id id = id_of(collection, query->keys, cell, &place);
 	struct group *const group = in_window ? map_insert(&groups->rows, &id, NULL) : map_find(&groups->rows, &id);
 
-	if (group && is_sorting_event && point >= 0)
+	if (!group)
+		return;
+	if (is_sorting_event && point >= 0)
 		group->trend[point] += (float)cell->weight.sum;
 	if (!in_window)
 		return;

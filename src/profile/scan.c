@@ -47,7 +47,7 @@ static void read_maps(struct scan *scan, int32_t tid)
 
 	while (maps && getline(&line, &capacity, maps) > 0)
 		if (scan_parse_map(line, &range, &path))
-			vector_push(&scan->maps, (struct scanned_map){ range, xstrdup(path) });
+			vector_push(&scan->maps, (struct scanned_map){ range, estrdup(path) });
 }
 
 static void read_children(struct scan *scan, int32_t tid)

@@ -52,7 +52,7 @@ static void finish(struct job *base)
 static void submit(struct scanner *scanner, const struct job_type *type, const struct scan_request *requests,
                    size_t count)
 {
-	struct scan_job *const job = xcalloc(1, sizeof(*job));
+	struct scan_job *const job = ecalloc(1, sizeof(*job));
 
 	job->job.type = type;
 	job->scanner = scanner;

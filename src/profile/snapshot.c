@@ -2,14 +2,14 @@
 
 static void *obstack_chunk_alloc(long size)
 {
-	return xreallocarray(NULL, (size_t)size, 1);
+	return ereallocarray(NULL, (size_t)size, 1);
 }
 
 #define obstack_chunk_free free
 
 struct snapshot *snapshot_create(void)
 {
-	struct snapshot *const snapshot = xcalloc(1, sizeof(*snapshot));
+	struct snapshot *const snapshot = ecalloc(1, sizeof(*snapshot));
 
 	snapshot->clock = -1;
 	obstack_init(&snapshot->storage);

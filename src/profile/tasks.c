@@ -64,7 +64,7 @@ static void set_name(struct thread *thread, const char *comm)
 /* It takes the place of any earlier process with this pid, which lives on until its threads are swept. */
 static struct process *add_process(struct tasks *tasks, int32_t pid)
 {
-	struct process *const process = xcalloc(1, sizeof(*process));
+	struct process *const process = ecalloc(1, sizeof(*process));
 
 	process->pid = pid;
 	process->serial = ++tasks->serials;
@@ -80,7 +80,7 @@ static struct process *add_process(struct tasks *tasks, int32_t pid)
 
 static struct thread *add_thread(struct tasks *tasks, struct process *process, int32_t tid)
 {
-	struct thread *const thread = xcalloc(1, sizeof(*thread));
+	struct thread *const thread = ecalloc(1, sizeof(*thread));
 
 	*thread = (struct thread){ .tid = tid, .serial = ++tasks->serials, .process = process, .comm = "[unknown]" };
 	process->thread_count++;
@@ -205,6 +205,7 @@ static void apply_exec(struct thread *thread, const struct change *change)
 	process->program_ns = change->time_ns;
 	process->is_target |= process->awaits_exec;
 	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
+	thread->origin = 0;
 	set_name(thread, change->name);
 }
 

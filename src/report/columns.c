@@ -15,7 +15,7 @@ enum {
 static char *share_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return row->tallies[layout->snapshot->query.event].samples ? xasprintf("%.1f%%", row->percent) : xstrdup("-");
+	return row->tallies[layout->snapshot->query.event].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
 }
 
 /* The largest share fills the column, so that a flat profile has a shape too. */
@@ -37,7 +37,7 @@ static char *bar_cell(const struct layout *layout, const struct column *column, 
 static char *error_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return row->tallies[layout->snapshot->query.event].samples ? xasprintf("%.1f", row->error) : xstrdup("");
+	return row->tallies[layout->snapshot->query.event].samples ? easprintf("%.1f", row->error) : estrdup("");
 }
 
 static char *cpu_cell(const struct layout *layout, const struct column *column, const struct row *row)
@@ -45,20 +45,20 @@ static char *cpu_cell(const struct layout *layout, const struct column *column, 
 	const struct snapshot *const snapshot = layout->snapshot;
 	const double percent = percent_of(row->tallies[column->index].count, snapshot->to_ns - snapshot->from_ns);
 
-	return percent > 0 ? xasprintf("%.*f", percent < 9999, percent) : xstrdup("-");
+	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
 }
 
 static char *samples_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return xasprintf("%" PRIu64, row->tallies[layout->snapshot->query.event].samples);
+	return easprintf("%" PRIu64, row->tallies[layout->snapshot->query.event].samples);
 }
 
 static char *event_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	const uint64_t count = row->tallies[column->index].count;
 
-	return xstrdup(count ? words_amount((double)count / snapshot_seconds(layout->snapshot)).text : "-");
+	return estrdup(count ? words_amount((double)count / snapshot_seconds(layout->snapshot)).text : "-");
 }
 
 /* From zero to the row's own peak, so that a steady row is flat. */
@@ -86,7 +86,7 @@ static char *field_cell(const struct layout *layout, const struct column *column
 	const char *const ellipsis = layout->glyphs->ellipsis;
 
 	if (field_infos[column->index].is_number)
-		return label->number < 0 ? xstrdup("-") : xasprintf("%" PRId64, label->number);
+		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
 	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
 	if (column->index == FIELD_SYMBOL && *text != '[')
@@ -163,7 +163,7 @@ static void add_figures(struct layout *layout)
 	add_column(layout, COLUMN_SAMPLES, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
-		AUTO_FREE char *title = xasprintf("%s/s", event->title ? event->title : event->name);
+		AUTO_FREE char *title = easprintf("%s/s", event->title ? event->title : event->name);
 
 		if ((int32_t)i != snapshot->clock)
 			add_column(layout, COLUMN_EVENT, i, title);

@@ -31,7 +31,7 @@ bool report_find_format(const char *name, const struct format **format, struct e
 
 void report_message(const char *message)
 {
-	AUTO_FREE char *copy = xstrdup(message);
+	AUTO_FREE char *copy = estrdup(message);
 	const char *lead = "ptop: ";
 
 	for (char *rest = copy; rest; lead = "      ") {

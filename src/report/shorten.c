@@ -7,10 +7,10 @@
 char *shorten_end(const char *text, int32_t width, const char *ellipsis)
 {
 	if (text_width(text) <= width)
-		return xstrdup(text);
+		return estrdup(text);
 	if (width <= text_width(ellipsis))
 		ellipsis = "";
-	return xasprintf("%.*s%s", (int)text_fit(text, width - text_width(ellipsis)), text, ellipsis);
+	return easprintf("%.*s%s", (int)text_fit(text, width - text_width(ellipsis)), text, ellipsis);
 }
 
 char *shorten_start(const char *text, int32_t width, const char *ellipsis)
@@ -23,7 +23,7 @@ char *shorten_start(const char *text, int32_t width, const char *ellipsis)
 	const char *rest = text + text_fit(text, excess + text_width(ellipsis));
 	if (text_width(rest) + text_width(ellipsis) > width) /* a wide character straddled the cut */
 		rest += text_fit(rest, 2);
-	return xasprintf("%s%s", ellipsis, rest);
+	return easprintf("%s%s", ellipsis, rest);
 }
 
 /* The length of what is at `at` and must not be taken for a bracket: operator<<, operator(), Rust's ->. */
@@ -88,7 +88,7 @@ static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 	/* The marks for what is missing go before the name itself would have to. */
 	const size_t own_length = strcspn(rest + 2, "(<");
 	const bool has_room = (int32_t)own_length + 2 + 2 * text_width(ellipsis) <= width;
-	AUTO_FREE char *marked = xasprintf("%s%s", ellipsis, rest);
+	AUTO_FREE char *marked = easprintf("%s%s", ellipsis, rest);
 
 	return shorten_end(has_room ? marked : rest + 2, width, ellipsis);
 }
@@ -99,7 +99,7 @@ char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)
 		const char *brackets;
 		int32_t depth;
 	} steps[] = { { "()", 1 }, { "<>", 3 }, { "<>", 2 }, { "<>", 1 } };
-	AUTO_FREE char *shorter = xstrdup(name);
+	AUTO_FREE char *shorter = estrdup(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && text_width(shorter) > width; i++) {
 		char *const next = collapse(shorter, steps[i].brackets, steps[i].depth, ellipsis);
@@ -107,5 +107,5 @@ char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)
 		free(shorter);
 		shorter = next;
 	}
-	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : xstrdup(shorter);
+	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : estrdup(shorter);
 }

@@ -52,7 +52,7 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 	int32_t x = 0;
 
 	vector_for_each(column, &layout->columns) {
-		AUTO_FREE char *text = row ? layout_cell(layout, column, row) : xstrdup(column->title);
+		AUTO_FREE char *text = row ? layout_cell(layout, column, row) : estrdup(column->title);
 		const int32_t width = text_width(text);
 		const int32_t start = MAX(column->flush_left ? column->x : column->x + column->width - width, x + 1);
 

@@ -1,4 +1,5 @@
 """Snapshots: their figures, their formats, and how a run ends."""
+import fcntl
 import json
 import os
 import signal
@@ -149,3 +150,14 @@ def test_a_failed_write_is_an_error_and_a_closed_pipe_is_quiet(t):
     stream = t.stream(*CLOCK, "-d", 0.05, "--", "sleep", FOREVER)
     stream.stdout.close()
     assert (stream.wait(PATIENCE), stream.stderr.read()) == (1, b"")
+
+
+def test_a_signal_ends_ptop_although_nobody_reads_its_output(t):
+    os.mkfifo(t.dir / "pipe")
+    ptop = t.spawn_ptop("-n", 0, "-d", 0.01, "-o", "pipe", "--", "sleep", FOREVER)
+    with open(t.dir / "pipe", "rb", buffering=0) as pipe:
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)
+        assert pipe.read(1) == b"#"
+        time.sleep(0.5)
+        ptop.terminate()
+        assert ptop.wait(PATIENCE) == 1

@@ -83,3 +83,11 @@ def test_verbose_names_each_fallback(t):
     t.pretend_old_kernel()
     told = t.run("-b", "-v", *CLOCK, "--", "true").stderr
     assert all(part in told for part in ("Linux 5.7", "Linux 5.12", "Linux 6.0", "cpu-clock: type=1", "sample_freq=3989"))
+
+
+@pytest.mark.parametrize("cause, namespace", [("mount -t proc", ("--pid",)), ("time namespace", ("--time", "--monotonic=99"))])
+def test_a_namespace_in_which_figures_would_be_wrong(root, cause, namespace):
+    unshare = ("unshare", "--fork", *namespace)
+    if root.spawn(*unshare, "true").wait():
+        pytest.skip("needs to make namespaces")
+    root.refuses(1, cause, "-b", under=unshare)

@@ -147,6 +147,16 @@ def test_a_cgroup_is_a_target_and_a_row(root, cgroup, old_kernel):
     assert snapshot.row(comm="outside")["cgroup"] != f"/{cgroup.name}"
 
 
+def test_in_a_pid_namespace_other_tasks_share_one_row(root):
+    unshare = ("unshare", "--fork", "--pid", "--mount-proc")
+    if root.spawn(*unshare, "true").wait():
+        pytest.skip("needs to make namespaces")
+    root.start(root.build("tasks"), "orphan", "beyond")
+    snapshot = root.snapshot(*CLOCK, "-a", "-s", "comm,symbol", "--", root.build("split"), 0.4, under=unshare)
+    snapshot.assert_split()
+    assert snapshot.row(comm="[outside]", dso="[unknown]")["percent"] > 10
+
+
 def test_a_command_beside_another_target_only_says_for_how_long(t):
     target = t.start(t.build("split"), FOREVER)
     snapshot = t.snapshot(*CLOCK, "-d", FOREVER, "-p", target.pid, "--", "sleep", 0.5)

@@ -88,5 +88,5 @@ static inline void memory_ring_init(struct memory_ring *memory, size_t size, uin
 {
 	atomic_init(&memory->head, position);
 	atomic_init(&memory->tail, position);
-	memory->ring = (struct ring){ &memory->head, &memory->tail, xcalloc(size, 1), size };
+	memory->ring = (struct ring){ &memory->head, &memory->tail, ecalloc(size, 1), size };
 }

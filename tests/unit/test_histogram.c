@@ -96,7 +96,7 @@ static uint64_t take_page(struct writer *writer)
 
 TEST(many_threads_lose_and_double_nothing)
 {
-	struct writer *const writers = xcalloc(THREADS, sizeof(*writers));
+	struct writer *const writers = ecalloc(THREADS, sizeof(*writers));
 	uint64_t samples = 0;
 
 	for (size_t i = 0; i < THREADS; i++) {

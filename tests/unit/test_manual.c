@@ -9,7 +9,7 @@
 static char *section(const char *heading)
 {
 	AUTO_FREE char *page = file_read(SOURCE_DIR "/man/ptop.1");
-	AUTO_FREE char *title = xasprintf("\n.SH %s\n", heading);
+	AUTO_FREE char *title = easprintf("\n.SH %s\n", heading);
 	char_vector text = { 0 };
 
 	assert_non_null(page);
@@ -46,8 +46,8 @@ TEST(the_manual_has_every_option_and_no_other)
 		if (!spec->apply)
 			continue;
 
-		AUTO_FREE char *letter = option->key ? xasprintf("-%c, ", option->key) : xstrdup("");
-		AUTO_FREE char *entry = xasprintf("\n.TP\n%s--%s%s%s%s%s\n", letter, option->name,
+		AUTO_FREE char *letter = option->key ? easprintf("-%c, ", option->key) : estrdup("");
+		AUTO_FREE char *entry = easprintf("\n.TP\n%s--%s%s%s%s%s\n", letter, option->name,
 		                                  spec->alias ? ", --" : "", spec->alias ? spec->alias : "",
 		                                  option->arg ? " " : "", option->arg ? option->arg : "");
 		assert_contains(text, entry);
@@ -65,7 +65,7 @@ TEST(the_manual_has_every_key_in_the_words_of_the_help_screen)
 		if (!action->keys)
 			continue;
 
-		AUTO_FREE char *entry = xasprintf("\n.TP\n%s\n%s.", action->keys, action->help);
+		AUTO_FREE char *entry = easprintf("\n.TP\n%s\n%s.", action->keys, action->help);
 		assert_contains(text, entry);
 		count++;
 	}
@@ -77,7 +77,7 @@ TEST(the_manual_has_every_notice)
 	AUTO_FREE char *text = section("NOTICES");
 
 	for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++) {
-		AUTO_FREE char *entry = xasprintf("\n.TP\n%s\n", notice_code(kind));
+		AUTO_FREE char *entry = easprintf("\n.TP\n%s\n", notice_code(kind));
 
 		assert_contains(text, entry);
 	}

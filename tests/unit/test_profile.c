@@ -11,9 +11,10 @@
 enum {
 	SHELL = 9000000,
 	CHILD,
-	OTHER,
-	CODE = 0x1000
+	OTHER
 };
+
+#define CODE UINT64_C(0x1000)
 
 struct bench {
 	int wakeup_fd;
@@ -28,7 +29,7 @@ struct bench {
 static void change(struct bench *bench, uint64_t time_ns, enum change_kind kind, int32_t pid, const char *name)
 {
 	struct change change = {
-		.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name ? xstrdup(name) : NULL
+		.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name ? estrdup(name) : NULL
 	};
 
 	if (kind == CHANGE_MAP)
@@ -66,7 +67,7 @@ static struct histogram_entry *sampled(struct bench *bench, uint64_t first_ns, u
 /* The shell is the command, and runs "[sh]" from time 2 on. */
 static int set_up(void **state)
 {
-	struct bench *const bench = *state = xcalloc(1, sizeof(*bench));
+	struct bench *const bench = *state = ecalloc(1, sizeof(*bench));
 	struct error error;
 
 	assert_true(wakeup_open(&bench->wakeup_fd, &error) && events_parse("cycles@10", &bench->events, &error));
@@ -332,7 +333,7 @@ BENCH_TEST(images_that_nothing_refers_to_are_freed)
 	const size_t before = images_count(bench->profile.images);
 
 	for (uint64_t i = 0; i < 100; i++) {
-		AUTO_FREE char *name = xasprintf("[plugin%d]", (int)i);
+		AUTO_FREE char *name = easprintf("[plugin%d]", (int)i);
 
 		change(bench, 10 + 2 * i, CHANGE_MAP, SHELL, name);
 		sampled(bench, 11 + 2 * i, 11 + 2 * i, SHELL, 1);

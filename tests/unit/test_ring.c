@@ -95,7 +95,7 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 
 	for (size_t round = 0; round < 20000; round++) {
 		const size_t size = 8 * (1 + random_below(&seed, 16));
-		AUTO_FREE struct perf_event_header *record = xcalloc(size, 1);
+		AUTO_FREE struct perf_event_header *record = ecalloc(size, 1);
 		struct change change;
 		struct sample sample;
 
@@ -115,7 +115,7 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 
 TEST(sources_stay_where_they_are_as_the_table_grows)
 {
-	struct sources sources = { 0 };
+	static struct sources sources;
 
 	assert_null(sources_find(&sources, 1));
 	sources_add(&sources, &(struct source){ .id = 2, .period = 2 });
