@@ -113,6 +113,12 @@ static struct span live_window(const struct schedule *schedule, uint64_t window_
 		              schedule->shown_ns };
 }
 
+static struct span fixed_window(const struct schedule *schedule, const struct query *query)
+{
+	return (struct span){ query->from_ns,
+		              schedule->stopped ? MIN(query->to_ns, schedule->shown_ns) : query->to_ns };
+}
+
 bool schedule_window(const struct schedule *schedule, const struct query *query, uint64_t closed_ns,
                      struct span *window)
 {
@@ -120,8 +126,7 @@ bool schedule_window(const struct schedule *schedule, const struct query *query,
 		*window = live_window(schedule, query->window_ns);
 		return schedule->shown_ns;
 	}
-	*window = (struct span){ query->from_ns,
-		                 schedule->stopped ? MIN(query->to_ns, schedule->shown_ns) : query->to_ns };
+	*window = fixed_window(schedule, query);
 	return window->to_ns <= closed_ns;
 }
 
@@ -132,17 +137,17 @@ static struct keep keep_trend(const struct schedule *schedule, uint64_t to_ns)
 
 size_t schedule_keeps(const struct schedule *schedule, const struct query *query, struct keep keeps[MAX_KEEPS])
 {
-	const struct span live = live_window(schedule, query->window_ns);
+	const struct span live = live_window(schedule, query->window_ns), fixed = fixed_window(schedule, query);
 	size_t count = 0;
 
 	if (!query->follows_live)
-		keeps[count++] = (struct keep){ query->from_ns, query->to_ns, NEVER };
+		keeps[count++] = (struct keep){ fixed.from_ns, fixed.to_ns, NEVER };
 	if (!schedule->is_live) {
-		keeps[count++] = (struct keep){ query->to_ns, NEVER, 0 };
+		keeps[count++] = (struct keep){ fixed.to_ns, NEVER, 0 };
 		return count;
 	}
 	if (!query->follows_live)
-		keeps[count++] = keep_trend(schedule, query->to_ns);
+		keeps[count++] = keep_trend(schedule, fixed.to_ns);
 	keeps[count++] = (struct keep){ live.from_ns, live.to_ns, query->window_ns / WINDOW_GRAINS };
 	keeps[count++] = keep_trend(schedule, live.to_ns);
 	if (!schedule->stopped)

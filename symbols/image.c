@@ -114,9 +114,8 @@ char *image_explain(const struct image *image)
 		[TROUBLE_NOT_ELF] = "is not an ELF file, so ptop cannot read names from it.",
 		[TROUBLE_DAMAGED] = "has a damaged symbol table. Reinstall or rebuild it.",
 		[TROUBLE_TOO_BIG] = "has a symbol table larger than the limit of 512 MiB.",
-		[TROUBLE_HIDDEN] =
-			"has no names, as /proc/kallsyms hides its addresses. Run ptop with sudo; if that is "
-			"not enough: sudo sysctl kernel.kptr_restrict=1",
+		[TROUBLE_HIDDEN] = "has its addresses hidden in /proc/kallsyms. Run ptop with sudo; if that is "
+				   "not enough: sudo sysctl kernel.kptr_restrict=1",
 		[TROUBLE_GENERATED] = "is code that a runtime generated, which ptop has no names for.",
 		[TROUBLE_UNMAPPED] = "is code whose mapping ptop never saw: its process had gone, its /proc files are "
 				     "closed to this user, or records were lost.",

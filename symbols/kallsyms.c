@@ -41,7 +41,7 @@ static void read_modules(const char *text, struct map *modules)
 	string_vector_deinit(&lines);
 }
 
-uint64_t kallsyms_modules_id(const char *modules)
+static uint64_t modules_id(const char *modules)
 {
 	struct map parsed;
 
@@ -50,6 +50,57 @@ uint64_t kallsyms_modules_id(const char *modules)
 	const uint64_t id = hash_bytes(1, parsed.entries, parsed.count * parsed.entry_size);
 	map_deinit(&parsed);
 	return id;
+}
+
+bool kallsyms_same_modules(const char *a, const char *b)
+{
+	return modules_id(a) == modules_id(b);
+}
+
+static bool is_listed(const struct map *modules, const struct module *module)
+{
+	const struct module *const listed = map_find(modules, &module->name_hash);
+
+	return listed && listed->start == module->start && listed->end == module->end;
+}
+
+static bool took_a_place(const struct module *module, const struct map *earlier, const struct map *now)
+{
+	if (is_listed(earlier, module))
+		return false;
+	map_for_each(const struct module, old, earlier)
+		if (old->start < module->end && module->start < old->end && !is_listed(now, old))
+			return true;
+	return false;
+}
+
+bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *before, const char *after)
+{
+	struct map old, first, last, steady;
+	size_t kept = 0;
+
+	read_modules(earlier, &old);
+	read_modules(before, &first);
+	read_modules(after, &last);
+	read_modules(NULL, &steady);
+	map_for_each(const struct module, module, &last)
+		if (is_listed(&first, module) && !took_a_place(module, &old, &last))
+			map_insert(&steady, &module->name_hash, NULL);
+	vector_for_each(symbol, &table->symbols) {
+		const char *const name = symtab_module(table, symbol);
+		const bool is_module = name && strcmp(name, "bpf") != 0 && !text_starts_with(name, "__builtin");
+
+		if (!is_module || map_find(&steady, &(uint64_t){ hash_string(0, name) }))
+			table->symbols.items[kept++] = *symbol;
+	}
+	table->symbols.count = kept;
+
+	const bool whole = steady.count == last.count;
+	map_deinit(&old);
+	map_deinit(&first);
+	map_deinit(&last);
+	map_deinit(&steady);
+	return whole;
 }
 
 /* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". False for what is not code. */

@@ -8,11 +8,18 @@ struct kernel_text {
 	uint64_t start, end;
 };
 
-/* Changes when the text of /proc/modules (NULL if there is none) shows other modules, or shows them elsewhere. */
-uint64_t kallsyms_modules_id(const char *modules);
+/* Whether two texts of /proc/modules (NULL if there is none) show the same modules in the same places. */
+bool kallsyms_same_modules(const char *a, const char *b);
 
 /*
  * Fills and finishes `table` from a stream like /proc/kallsyms. With `text`, reads all symbols and says where the
  * kernel's own code lies; with NULL, reads only those of modules and BPF programs.
  */
 enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *table, struct kernel_text *text);
+
+/*
+ * No record tells when a module comes or goes, so only listings can show that it stayed put. This takes from `table`
+ * each module that was not there both `before` and `after` the table was read, or that has taken the place of one in
+ * the `earlier` listing, from before the samples. Returns whether the table still has all of `after`.
+ */
+bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *before, const char *after);

@@ -24,7 +24,9 @@ struct image_job {
 	char *path;
 	struct wanted_file wanted;
 	struct located_file file;
-	uint64_t modules_id; /* in: those that are known, 0 for none; out: those that are there */
+	bool wants_kernel;     /* and not its modules alone */
+	char *listing;         /* of modules: the last one known, and then the job's own */
+	bool listing_is_named; /* by an earlier image, and then by this one */
 	bool same_modules;
 	struct kernel_text kernel_text;
 	struct symtab table;
@@ -42,6 +44,7 @@ void loader_deinit(struct loader *loader)
 {
 	vector_deinit(&loader->busy);
 	map_deinit(&loader->originals);
+	free(loader->listing);
 }
 
 void loader_forget(struct loader *loader, const struct image *image)
@@ -71,6 +74,7 @@ static void job_destroy(struct job *base)
 	close_fd(&job->file.fd);
 	close_fd(&job->file.root_fd);
 	symtab_deinit(&job->table);
+	free(job->listing);
 	free(job->path);
 	free(job);
 }
@@ -176,16 +180,18 @@ static void read_vdso(struct job *base)
 static void read_kernel(struct job *base)
 {
 	struct image_job *const job = (struct image_job *)base;
-	AUTO_FREE char *modules = file_read("/proc/modules");
-	const uint64_t known_id = job->modules_id;
+	AUTO_FREE char *before = file_read("/proc/modules");
 
-	job->modules_id = kallsyms_modules_id(modules);
-	job->same_modules = job->modules_id == known_id;
+	job->same_modules = job->listing_is_named && kallsyms_same_modules(before, job->listing);
 	if (job->same_modules)
 		return;
 
 	AUTO_FCLOSE FILE *symbols = file_open("/proc/kallsyms");
-	job->trouble = kallsyms_read(symbols, modules, &job->table, known_id ? NULL : &job->kernel_text);
+	AUTO_FREE char *earlier = job->listing;
+
+	job->trouble = kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->kernel_text : NULL);
+	job->listing = file_read("/proc/modules");
+	job->listing_is_named = kallsyms_drop_moved(&job->table, earlier, before, job->listing);
 }
 
 static void finish_kernel(struct job *base)
@@ -193,13 +199,15 @@ static void finish_kernel(struct job *base)
 	struct image_job *const job = (struct image_job *)base;
 	struct loader *const loader = job->loader;
 
-	if (job->image->kind == IMAGE_KERNEL)
+	if (job->wants_kernel)
 		loader->kernel_text = job->kernel_text;
-	if (job->modules_id == loader->modules_id) {
+	if (!job->same_modules) {
+		free(loader->listing);
+		loader->listing = job->listing;
+		loader->modules = job->listing_is_named ? job->image : NULL;
+		job->listing = NULL;
+	} else if (kallsyms_same_modules(job->listing, loader->listing)) {
 		job->image->twin = loader->modules;
-	} else if (!job->same_modules) {
-		loader->modules = job->image;
-		loader->modules_id = job->modules_id;
 	}
 	settle(base);
 }
@@ -215,7 +223,11 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 	struct image_job *const job = job_create(&types[image->kind], loader, image);
 
 	job->wanted = (struct wanted_file){ job->path, image->identity, *witness, image->mapped_ns };
-	job->modules_id = loader->modules_id;
+	job->wants_kernel = image->kind == IMAGE_KERNEL;
+	if (image->kind == IMAGE_MODULES) {
+		job->listing = loader->listing ? estrdup(loader->listing) : NULL;
+		job->listing_is_named = loader->modules;
+	}
 	image->state = IMAGE_OPENING;
 	image->asked_ns = now_ns();
 	vector_push(&loader->busy, image);

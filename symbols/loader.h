@@ -13,8 +13,8 @@ struct loader {
 
 	/* Set once the kernel has been read. */
 	struct kernel_text kernel_text;
-	struct image *modules; /* has the names of the modules that were there at the last look */
-	uint64_t modules_id;
+	char *listing;         /* /proc/modules at the last look */
+	struct image *modules; /* has the names of all in that listing; NULL if none has */
 };
 
 void loader_init(struct loader *loader, struct workers *workers);

@@ -113,11 +113,26 @@ TEST(a_stop_keeps_the_window_and_a_restart_begins_a_new_one)
 	timeline_deinit(&run.timeline);
 }
 
+TEST(a_run_that_has_ended_stays_whole_while_its_names_load)
+{
+	struct run run;
+
+	run_init(&run, SECOND, 5 * SECOND);
+	schedule_init(&run.schedule, SECOND, 5 * SECOND, false);
+	run.query = (struct query){ .to_ns = NEVER };
+	run_until(&run, 1700 * MILLISECOND);
+	schedule_stop(&run.schedule, run.now);
+	run_until(&run, 5 * SECOND);
+	assert_window(&run, 0, 1700);
+	timeline_deinit(&run.timeline);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
 	          cmocka_unit_test(a_window_need_not_be_a_whole_number_of_intervals),
 	          cmocka_unit_test(a_day_in_one_window_takes_few_slices),
 	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
-	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one));
+	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one),
+	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load));
 }

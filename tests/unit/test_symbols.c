@@ -162,10 +162,35 @@ TEST(hidden_kernel_addresses_give_no_names)
 
 TEST(modules_count_as_changed_when_they_move_not_when_they_are_used)
 {
-	assert_int_equal(kallsyms_modules_id(modules), kallsyms_modules_id("ext4 4096 7 - Live 0xffffffffc0001000\n"));
-	assert_int_not_equal(kallsyms_modules_id(modules),
-	                     kallsyms_modules_id("ext4 4096 1 - Live 0xffffffffc0009000\n"));
-	assert_int_not_equal(kallsyms_modules_id(modules), kallsyms_modules_id(NULL));
+	assert_true(kallsyms_same_modules(modules, "ext4 4096 7 - Live 0xffffffffc0001000\n"));
+	assert_false(kallsyms_same_modules(modules, "ext4 4096 1 - Live 0xffffffffc0009000\n"));
+	assert_false(kallsyms_same_modules(modules, NULL));
+}
+
+TEST(a_module_names_samples_only_if_no_other_can_have_been_in_its_place)
+{
+	static const char rival[] = "xfs 8192 0 - Live 0xffffffffc0000000\n",
+			  neighbour[] = "xfs 4096 0 - Live 0xffffffffc0000000\n";
+	static const struct {
+		const char *earlier, *before, *after, *name;
+	} cases[] = {
+		{ modules, modules, modules, "ext4_read" },
+		{ neighbour, modules, modules, "ext4_read" },
+		{ rival, modules, modules, "none" },
+		{ modules, modules, rival, "none" },
+		{ NULL, NULL, modules, "none" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct symtab table = { 0 };
+
+		read_text("ffffffffc0001000 t ext4_read\t[ext4]\nffffffffc0005000 t bpf_prog\t[bpf]\n", &table, NULL);
+		assert_int_equal(kallsyms_drop_moved(&table, cases[i].earlier, cases[i].before, cases[i].after),
+		                 *cases[i].name == 'e');
+		assert_string_equal(name_at(&table, 0xffffffffc0001000), cases[i].name);
+		assert_string_equal(name_at(&table, 0xffffffffc0005000), "bpf_prog");
+		symtab_deinit(&table);
+	}
 }
 
 TEST(cpp_and_rust_names_are_demangled_with_their_suffixes)
@@ -204,6 +229,7 @@ int main(void)
 	          cmocka_unit_test(kernel_symbols_end_at_the_next_one_or_with_their_module),
 	          cmocka_unit_test(hidden_kernel_addresses_give_no_names),
 	          cmocka_unit_test(modules_count_as_changed_when_they_move_not_when_they_are_used),
+	          cmocka_unit_test(a_module_names_samples_only_if_no_other_can_have_been_in_its_place),
 	          cmocka_unit_test(cpp_and_rust_names_are_demangled_with_their_suffixes),
 	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled));
 }
