@@ -19,7 +19,7 @@ struct images {
 	VECTOR(struct image *) all;
 	struct map known;
 	struct image *stand_ins[STAND_IN_COUNT], *jit, *kernel;
-	struct image *modules; /* for samples up to the time when it was asked for */
+	struct image *modules; /* the latest look at them */
 	space ksymbols;
 };
 
@@ -189,8 +189,8 @@ struct location images_locate_kernel(struct images *images, uint64_t address, ui
 	if (!text->end || (address >= text->start && address < text->end))
 		return (struct location){ images->kernel, address };
 
-	/* No record tells when a module comes or goes, so each such sample is named by a look taken after it. */
-	if (!images->modules || images->modules->asked_ns < last_ns) {
+	/* No record tells when a module comes or goes, so each such sample is named by a look that ends after it. */
+	if (!images->modules || (images->modules->state == IMAGE_SETTLED && images->modules->asked_ns < last_ns)) {
 		images->modules = add(images, IMAGE_MODULES, "[kernel]");
 		loader_start(&images->loader, images->modules, &(struct witness){ 0 });
 	}
