@@ -186,7 +186,8 @@ struct location images_locate_kernel(struct images *images, uint64_t address, ui
 	if (ksymbol)
 		return (struct location){ ksymbol->image, address - ksymbol->bias };
 	images_prepare_kernel(images);
-	if (!text->end || (address >= text->start && address < text->end))
+	if (images->kernel->state != IMAGE_SETTLED || images->kernel->trouble ||
+	    (address >= text->start && address < text->end))
 		return (struct location){ images->kernel, address };
 
 	/* No record tells when a module comes or goes, so each such sample is named by a look that ends after it. */

@@ -111,7 +111,9 @@ static bool parse_line(char *line, struct symbol_source *symbol)
 	*symbol = (struct symbol_source){ .start = strtoull(line, &rest, 16),
 		                          .size = MAX_FUNCTION_SIZE,
 		                          .open_ended = true };
-	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ' || !strchr("tTwW", rest[1]))
+	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+		return false;
+	if (!strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext\n") != 0) /* arm64 lists that as data */
 		return false;
 	symbol->binding = rest[1] == 'T' ? BINDING_GLOBAL : rest[1] == 't' ? BINDING_LOCAL : BINDING_WEAK;
 	rest += 3;
@@ -148,7 +150,7 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 	size_t capacity = 0;
 	struct symbol_source symbol;
 	struct map parsed;
-	uint64_t stub_start = 0;
+	uint64_t stub_start = 0, last_in_kernel = 0;
 	bool shown = false;
 
 	if (!symbols)
@@ -184,9 +186,13 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 			if (marks_a_section(symbol.name))
 				symbol.binding = BINDING_LABEL;
 		}
+		if (!symbol.module)
+			last_in_kernel = symbol.start;
 		symtab_add(table, &symbol);
 	}
 	map_deinit(&parsed);
 	symtab_finish(table);
+	if (text && !text->end)
+		text->end = last_in_kernel + 1;
 	return shown ? TROUBLE_NONE : TROUBLE_HIDDEN;
 }

@@ -81,7 +81,8 @@ static bool has_better_name(const struct symtab *table, const struct symbol *a, 
 		COMPARE(binding_a > BINDING_LOCAL, binding_b > BINDING_LOCAL),
 		COMPARE(strspn(name_b, "_"), strspn(name_a, "_")),
 		COMPARE(binding_a, binding_b),
-		COMPARE(strlen(name_b), strlen(name_a)),
+		/* Of internal names the longer says more, and is the one that perf shows. */
+		COMPARE(strlen(name_b), strlen(name_a)) * (binding_a > BINDING_LOCAL ? 1 : -1),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(preferences); i++)

@@ -133,7 +133,7 @@ TEST(kernel_symbols_end_at_the_next_one_or_with_their_module)
 	                           "ffffffff81000000 t first\n"
 	                           "ffffffff81000100 T __pfx_second\n"
 	                           "ffffffff81000110 T second\n"
-	                           "ffffffff81000200 T _etext\n"
+	                           "ffffffff81000200 D _etext\n"
 	                           "ffffffff81000300 D data\n"
 	                           "ffffffffc0005000 t bpf_prog_1_filter\t[bpf]\n"
 	                           "ffffffffc0001000 t ext4_read\t[ext4]\n",
