@@ -127,5 +127,8 @@ char *image_explain(const struct image *image)
 		return NULL;
 	if (image->state != IMAGE_SETTLED)
 		return easprintf("%s is still being read.", image->name);
+	if (image_is_kernel(image) && !image->trouble)
+		return estrdup("kernel code that /proc/kallsyms does not list: a module that came or went, or BPF that "
+		               "net.core.bpf_jit_kallsyms=0 hides.");
 	return easprintf("%s %s", image->name, reasons[image->trouble]);
 }
