@@ -1,4 +1,4 @@
-/* The lines below the table: the most pressing notice, and the key bar or the filter's text field. */
+/* The lines below the table: notices, and the key bar or the filter's text field. */
 #include <curses.h>
 
 #include "src/base/text.h"
@@ -8,7 +8,9 @@
 
 enum {
 	NOTICE_MIN_HEIGHT = 10,
-	KEYS_MIN_HEIGHT = 5
+	KEYS_MIN_HEIGHT = 5,
+	LINES_PER_NOTICE = 18,
+	LINES_AROUND_ROWS = 4
 };
 
 struct hint {
@@ -77,20 +79,33 @@ static void draw_field(const struct ui *ui, struct pen *pen)
 	}
 }
 
-static void draw_notice(struct ui *ui, struct pen *pen)
+static void draw_notice(struct ui *ui, const struct notice *notice, size_t more, int32_t y)
 {
-	const notice_vector *const notices = &ui->snapshot->notices;
-	AUTO_FREE char *more = notices->count > 1 ? easprintf(" +%zu", notices->count - 1) : estrdup("");
-	AUTO_FREE char *escaped = text_escape(notices->items->text, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen->limit - 4 - text_width(more), 1), ui->glyphs->ellipsis);
+	struct pen pen = pen_at(&ui->theme, y);
+	AUTO_FREE char *rest = more ? easprintf(" +%zu", more) : estrdup("");
+	AUTO_FREE char *escaped = text_escape(notice->text, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen.limit - 4 - text_width(rest), 1), ui->glyphs->ellipsis);
 
-	pen_put(pen, STYLE_ACCENT, " ! ");
-	pen_put(pen, notices->items->kind == NOTICE_NO_PMU ? STYLE_FAINT : STYLE_WARNING, fitted);
-	pen_put(pen, STYLE_ACCENT, more);
-	ui_add_hot_spot(ui, pen, 0, '!');
+	pen_put(&pen, STYLE_ACCENT, " ! ");
+	pen_put(&pen, notice->kind == NOTICE_NO_PMU ? STYLE_FAINT : STYLE_WARNING, fitted);
+	pen_put(&pen, STYLE_ACCENT, rest);
+	ui_add_hot_spot(ui, &pen, 0, '!');
 }
 
-int32_t footer_draw(struct ui *ui)
+/* The most pressing one always, and more where the screen is tall or the rows leave room. */
+static int32_t draw_notices(struct ui *ui, int32_t top_y, int32_t end_y)
+{
+	const notice_vector *const notices = &ui->snapshot->notices;
+	const int64_t spare = (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->rows.count;
+	const size_t shown = MIN(notices->count, (size_t)MAX(spare, MAX(screen_height() / LINES_PER_NOTICE, 1)));
+
+	end_y -= (int32_t)shown;
+	for (size_t i = 0; i < shown; i++)
+		draw_notice(ui, &notices->items[i], i + 1 == shown ? notices->count - shown : 0, end_y + (int32_t)i);
+	return end_y;
+}
+
+int32_t footer_draw(struct ui *ui, int32_t top_y)
 {
 	int32_t y = screen_height();
 	struct pen pen = pen_at(&ui->theme, y - 1);
@@ -103,12 +118,9 @@ int32_t footer_draw(struct ui *ui)
 		draw_keys(ui, &pen);
 	if (y-- < NOTICE_MIN_HEIGHT)
 		return y;
+	if (!*ui->message)
+		return ui->page == PAGE_TABLE ? draw_notices(ui, top_y, y) : y;
 	pen = pen_at(&ui->theme, y - 1);
-	if (*ui->message)
-		pen_printf(&pen, STYLE_STRONG, " %s", ui->message);
-	else if (ui->snapshot->notices.count && ui->page == PAGE_TABLE)
-		draw_notice(ui, &pen);
-	else
-		return y;
+	pen_printf(&pen, STYLE_STRONG, " %s", ui->message);
 	return y - 1;
 }

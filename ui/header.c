@@ -26,6 +26,8 @@ static void draw_status(const struct ui *ui, struct pen *pen)
 	const struct snapshot *const snapshot = ui->snapshot;
 	const bool wide = screen_width() >= 110;
 
+	if (notices_have(&snapshot->notices, NOTICE_USER_ONLY))
+		pen_put(pen, STYLE_WARNING, "user code only  ");
 	draw_loss(pen, "lost", snapshot->losses.lost, true);
 	draw_loss(pen, "dropped", snapshot->losses.dropped, wide);
 	draw_loss(pen, "throttled", snapshot->losses.throttled, wide);

@@ -7,8 +7,8 @@
 int32_t header_draw(struct ui *ui);
 int32_t meters_draw(const struct ui *ui, int32_t y);
 
-/* Returns the first line of what it drew. */
-int32_t footer_draw(struct ui *ui);
+/* Returns the first line of what it drew. The table starts at `top_y`. */
+int32_t footer_draw(struct ui *ui, int32_t top_y);
 
 /* These draw a title on line `y`, and fill the lines below it up to `end_y`. */
 void table_draw(struct ui *ui, int32_t y, int32_t end_y);

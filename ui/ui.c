@@ -78,7 +78,7 @@ void ui_draw(struct ui *ui)
 	erase();
 	ui->hot_spots.count = 0;
 
-	const int32_t y = header_draw(ui), end_y = footer_draw(ui);
+	const int32_t y = header_draw(ui), end_y = footer_draw(ui, y);
 	ui->body_y = y + 1;
 	ui->body_height = MAX(end_y - ui->body_y, 0);
 	if (y < end_y && ui->page == PAGE_TABLE)

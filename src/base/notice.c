@@ -35,6 +35,14 @@ void notices_add_all(notice_vector *notices, const notice_vector *more)
 		notices_add(notices, notice->kind, "%s", notice->text);
 }
 
+bool notices_have(const notice_vector *notices, enum notice_kind kind)
+{
+	vector_for_each(notice, notices)
+		if (notice->kind == kind)
+			return true;
+	return false;
+}
+
 void notices_deinit(notice_vector *notices)
 {
 	vector_for_each(notice, notices)

@@ -41,4 +41,5 @@ const char *notice_code(enum notice_kind kind);
 void notices_add(notice_vector *notices, enum notice_kind kind, const char *format, ...) PRINTF(3, 4);
 
 void notices_add_all(notice_vector *notices, const notice_vector *more);
+bool notices_have(const notice_vector *notices, enum notice_kind kind);
 void notices_deinit(notice_vector *notices);

@@ -1,4 +1,4 @@
-/* A growable array of any type. A zeroed one is empty. Growth moves the items. */
+/* A growable array of any type. A zeroed one is empty. Growth moves the items. `vector` is evaluated many times. */
 #pragma once
 
 #include <string.h>

@@ -1,9 +1,11 @@
 """Snapshots: their figures, their formats, and how a run ends."""
+import ctypes
 import fcntl
 import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER, PATIENCE, Snapshot, wait_for
@@ -161,3 +163,22 @@ def test_a_signal_ends_ptop_although_nobody_reads_its_output(t):
         time.sleep(0.5)
         ptop.terminate()
         assert ptop.wait(PATIENCE) == 1
+
+
+def test_a_starved_reader_costs_names_but_never_freezes_the_run(root):
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    stream = root.stream(*CLOCK, "-d", 0.2, "-p", root.start(root.build("split"), FOREVER).pid)
+    readers = [int(path.parent.name) for path in Path(f"/proc/{stream.pid}/task").glob("*/comm")
+               if path.read_text() == "ptop-reader\n"]
+    try:
+        for tid in readers:
+            if ptrace(seize, tid, None, None):
+                pytest.skip("needs ptrace")
+            ptrace(interrupt, tid, None, None)
+            os.waitpid(tid, any_thread)
+        wait_for(lambda: b"tasks-lost" in stream.stdout.readline(), "the run has frozen")
+    finally:
+        for tid in readers:
+            ptrace(detach, tid, None, None)
+    wait_for(lambda: b'"sixty"' in stream.stdout.readline(), "names never come back")

@@ -102,13 +102,18 @@ def test_tab_shows_shares_of_the_next_event(t, open_screen):
 
 def test_a_pause_holds_the_window_in_every_view(ui, target):
     ui.press("Space")
-    paused = ui.shows("paused")
-    time.sleep(0.5)
-    assert ui.text() == paused
-    ui.press("2", "1")
-    ui.shows(paused)
+    title = ui.shows("up to", "paused").splitlines()[0]
+    target.kill()
+    time.sleep(1.2)
+    ui.press("2")
+    ui.shows(title.split("lost")[0], "TID", "split")
+
+
+def test_space_pauses_and_resumes(ui):
     ui.press("Space")
-    ui.shows("live")
+    ui.shows("paused", "Resume")
+    ui.press("Space")
+    ui.shows("live", "last")
 
 
 def test_z_and_f_start_the_window_anew(t, open_screen):
@@ -121,9 +126,9 @@ def test_z_and_f_start_the_window_anew(t, open_screen):
     ui.press("z")
     ui.shows("big_work", without=["sixty"])
     ui.press("f")
-    stopped = ui.shows("stopped", "big_work")
+    title = ui.shows("up to", "stopped", "big_work").splitlines()[0]
     time.sleep(0.5)
-    assert ui.text() == stopped
+    ui.shows(title)
     ui.press("f")
     ui.shows("live", "big_work")
 
@@ -170,6 +175,11 @@ def test_the_view_is_written_to_a_new_file(t, ui):
     ui.press("P")
     ui.shows("Wrote this view to ptop-2.txt")
     assert "sixty" in (t.dir / "ptop-2.txt").read_text() and (t.dir / "ptop-1.txt").read_text() == "precious"
+
+
+def test_an_unprivileged_user_sees_what_is_left_out(t, open_screen):
+    t.drop_privileges()
+    open_screen("--", t.build("split"), FOREVER).shows("sixty", "user code only", "Kernel time is not measured")
 
 
 def test_no_color_and_ascii(open_screen, target, ui):

@@ -130,7 +130,8 @@ static void assert_rows(struct bench *bench, uint32_t keys, enum field field, co
 {
 	char rows[512] = "";
 
-	vector_for_each(row, &ask(bench, (struct query){ .keys = keys }, 0)->rows)
+	ask(bench, (struct query){ .keys = keys }, 0);
+	vector_for_each(row, &bench->snapshot->rows)
 		snprintf(rows + strlen(rows), sizeof(rows) - strlen(rows), "%s%s=%d", *rows ? " " : "",
 		         row->labels[field].text, (int)row->tallies->samples);
 	assert_string_equal(rows, expected);
@@ -138,10 +139,7 @@ static void assert_rows(struct bench *bench, uint32_t keys, enum field field, co
 
 static bool has_notice(const struct snapshot *snapshot, enum notice_kind kind)
 {
-	vector_for_each(notice, &snapshot->notices)
-		if (notice->kind == kind)
-			return true;
-	return false;
+	return notices_have(&snapshot->notices, kind);
 }
 
 BENCH_TEST(changes_from_several_cpus_apply_in_time_order)
