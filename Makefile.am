@@ -86,8 +86,7 @@ check-live: ptop
 	PTOP="$(abs_builddir)/ptop" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
 		$(srcdir)/tests/live
 
-check-unit: $(check_PROGRAMS)
-	$(MAKE) $(AM_MAKEFLAGS) check-TESTS
+check-unit: check-TESTS
 
 # After the unit tests, so that nothing competes with the live tests' workloads for the CPUs.
 check-local: check-layers check-TESTS
@@ -95,5 +94,5 @@ check-local: check-layers check-TESTS
 
 .PHONY: check-layers check-live check-unit
 
-EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/live tests/workloads \
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/live tests/workloads \
 	tests/unit/records.h tests/unit/unit.h

@@ -52,7 +52,7 @@ static void draw_title(const struct ui *ui)
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };
 
 	draw_status(ui, &status); /* with no room, this only measures */
-	pen.limit = MAX(pen.limit - status.x - 1, MIN(pen.limit, 20));
+	pen.limit = MAX(pen.limit - status.x - 2, MIN(pen.limit, 20));
 	pen_put(&pen, STYLE_BADGE, " ptop ");
 	pen.x++;
 
@@ -62,7 +62,7 @@ static void draw_title(const struct ui *ui)
 
 	pen_put(&pen, STYLE_STRONG, target);
 	pen_printf(&pen, STYLE_PLAIN, "  %s  %s", rate.text, window);
-	status = (struct pen){ .theme = &ui->theme, .x = pen.limit + 1, .limit = screen_width() };
+	status = (struct pen){ .theme = &ui->theme, .x = pen.limit + 2, .limit = screen_width() };
 	draw_status(ui, &status);
 }
 

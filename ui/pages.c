@@ -127,9 +127,9 @@ static void write_details(const struct ui *ui, struct document *document)
 	if (row->path)
 		add(document, "File", STYLE_PLAIN, "%s", row->path);
 	if (!(fields & BIT(FIELD_TID)))
-		add(document, "Main thread", STYLE_PLAIN, "%d %s", row->thread.tid, row->thread.name);
+		add(document, "In thread", STYLE_PLAIN, "%d %s", row->thread.tid, row->thread.name);
 	if (!(fields & BIT(FIELD_DSO)))
-		add(document, "Main DSO", STYLE_PLAIN, "%s", row->dso.name);
+		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
 	for (size_t i = 0; i < snapshot->events.count; i++) {

@@ -72,25 +72,51 @@ static bool is_anonymous(const char *scope)
 	return *scope == '{' || *scope == '<' || text_starts_with(scope, "$_");
 }
 
+/* What follows the outermost scope; NULL if only the function's own name is left. */
+static const char *inner_part(const char *name)
+{
+	const char *const colons = strstr(name, "::");
+
+	return colons && !is_anonymous(colons + 2) ? colons + 2 : NULL;
+}
+
+/* A copy without the brackets that `collapse` has emptied. */
+static char *without_marks(const char *name, const char *ellipsis)
+{
+	const size_t length = strlen(ellipsis);
+	char *const bare = estrdup(name);
+	char *end = bare;
+
+	for (const char *at = name; *at;) {
+		if (at > name && strchr("(<", *at) && text_starts_with(at + 1, ellipsis) && at[1 + length] &&
+		    strchr(")>", at[1 + length]))
+			at += length + 2;
+		else
+			*end++ = *at++;
+	}
+	*end = '\0';
+	return bare;
+}
+
 static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 {
-	const char *rest = name;
+	const char *with_class = name;
 
-	for (const char *colons;
-	     text_width(rest) + text_width(ellipsis) > width && (colons = strstr(rest + 1, "::"));) {
-		if (is_anonymous(colons + 2))
-			break;
-		rest = colons;
+	for (const char *inner; (inner = inner_part(with_class)) && inner_part(inner);) {
+		with_class = inner;
+		if (text_width(ellipsis) + 2 + text_width(inner) <= width)
+			return easprintf("%s::%s", ellipsis, inner);
 	}
-	if (rest == name)
-		return shorten_end(name, width, ellipsis);
 
-	/* The marks for what is missing go before the name itself would have to. */
-	const size_t own_length = strcspn(rest + 2, "(<");
-	const bool has_room = (int32_t)own_length + 2 + 2 * text_width(ellipsis) <= width;
-	AUTO_FREE char *marked = easprintf("%s%s", ellipsis, rest);
+	/* The class says more than the marks for what is missing do. */
+	AUTO_FREE char *bare = without_marks(with_class, ellipsis);
+	const char *const own = inner_part(bare);
 
-	return shorten_end(has_room ? marked : rest + 2, width, ellipsis);
+	if (!own || text_width(bare) <= width)
+		return shorten_end(bare, width, ellipsis);
+	if (text_width(ellipsis) + 2 + text_width(own) > width)
+		return shorten_end(own, width, ellipsis);
+	return shorten_start(bare, width, ellipsis);
 }
 
 char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)

@@ -10,6 +10,6 @@ char *shorten_start(const char *text, int32_t width, const char *ellipsis);
 
 /*
  * Keeps the function's own name. Gives up, as far as needed and in this order: parameters, template arguments from
- * the innermost outwards, scopes from the outermost inwards.
+ * the innermost outwards, scopes from the outermost inwards, and last the class.
  */
 char *shorten_symbol(const char *name, int32_t width, const char *ellipsis);

@@ -16,7 +16,10 @@ TEST(a_long_name_gives_up_parameters_then_templates_then_scopes)
 	                        "ns::Table<std::pair<int, long>, Hash>::find_slot(~) const");
 	assert_new_string_equal(shorten_symbol(name, 50, "~"), "ns::Table<std::pair<~>, Hash>::find_slot(~) const");
 	assert_new_string_equal(shorten_symbol(name, 35, "~"), "ns::Table<~>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 25, "~"), "~::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 32, "~"), "ns::Table<~>::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 31, "~"), "~::Table<~>::find_slot(~) const");
+	assert_new_string_equal(shorten_symbol(name, 25, "~"), "Table::find_slot const");
+	assert_new_string_equal(shorten_symbol(name, 20, "~"), "~le::find_slot const");
 	assert_new_string_equal(shorten_symbol(name, 10, "~"), "find_slot~");
 }
 
@@ -28,7 +31,7 @@ TEST(operators_lambdas_and_traits_keep_their_own_names)
 	                        "a::Less<~>::operator()(~)");
 	assert_new_string_equal(
 		shorten_symbol("server::worker::parse(char*)::{lambda(int)#1}::operator()(int) const", 30, "~"),
-		"~::parse(~)::{lambda(~)#1}::o~");
+		"parse::{lambda#1}::operator()~");
 	assert_new_string_equal(shorten_symbol("<alloc::vec::Vec<T> as core::ops::Drop>::drop_slow", 20, "~"),
 	                        "<~>::drop_slow");
 }
