@@ -308,6 +308,7 @@ struct collector *collector_start(const struct collector_config *config, struct 
 		return NULL;
 
 	struct collector *const collector = ecalloc(1, sizeof(*collector));
+	struct reading before[MAX_EVENTS];
 	load_vector ignored = { 0 };
 
 	*collector =
@@ -318,6 +319,7 @@ struct collector *collector_start(const struct collector_config *config, struct 
 	collector->origin_ns = collector->harvest.complete_ns = now_ns();
 	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
 	counters_enable(config->counters, true);
+	counters_read(config->counters, before); /* or the time that attaching took would count as multiplexed */
 
 	const struct grid grid = { collector->origin_ns, config->schedule.step_ns };
 	collector->sampler = sampler_create(config->counters, config->features, grid, error);

@@ -21,7 +21,7 @@ struct schedule {
 	bool stopped;              /* `shown_ns` stays */
 };
 
-/* The interval may be rounded by some nanoseconds, to a whole number of slices. */
+/* The interval is rounded to a whole number of slices. */
 void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t window_ns, bool is_live);
 
 /* Starts the live window anew, also after a stop. */

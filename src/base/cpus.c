@@ -17,7 +17,9 @@ static bool parse_range(const char *range, bool chosen[MAX_CPUS], struct error *
 		return FAIL(error, ERROR_USAGE, "the CPU range '%s' runs backwards. Write %" PRIu64 "-%" PRIu64, range,
 		            last, first);
 	if (last >= MAX_CPUS)
-		return FAIL(error, ERROR_SYSTEM, "there is no CPU %" PRIu64, last);
+		return FAIL(error, ERROR_SYSTEM,
+		            "there is no CPU %" PRIu64 ": the limit is %d. List the online ones with: lscpu", last,
+		            MAX_CPUS - 1);
 	while (first <= last)
 		chosen[first++] = true;
 	return true;

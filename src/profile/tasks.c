@@ -162,6 +162,8 @@ static struct process *fork_process(struct tasks *tasks, const struct change *ch
 
 	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
 	child->unread = from->unread || from->pid <= 0;
+	if (from->unread && child->is_target && !from->scanning && !id_vector_has(&tasks->to_scan, from->pid))
+		vector_push(&tasks->to_scan, from->pid); /* its next child may be too short to be read itself */
 	child->doubted = from->doubted;
 	child->cgroup = from->cgroup;
 	child->program_ns = change->time_ns;
