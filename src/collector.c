@@ -282,6 +282,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 		.events = config->events,
 		.grid = grid,
 		.memory_budget = config->memory_budget,
+		.unasked_keys = config->schedule.is_live ? 0 : ~query_needed_keys(&config->query),
 		.samples_have_cgroup = config->features->has[FEATURE_CGROUP],
 		.pid_0_is_idle = is_in_first_pid_namespace(),
 		.clocks_count_idle = target->reach == REACH_CPUS,

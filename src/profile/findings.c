@@ -111,6 +111,7 @@ void findings_add(const struct profile *profile, const struct groups *groups, st
 {
 	add_losses(&groups->account, &snapshot->notices);
 	add_unsampled(profile, groups, snapshot);
-	add_unnamed(groups, snapshot);
+	if (snapshot->query.keys & KEYS_SYMBOL)
+		add_unnamed(groups, snapshot);
 	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);
 }

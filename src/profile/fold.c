@@ -1,34 +1,54 @@
 #include "src/profile/fold.h"
 
+#include "src/profile/keys.h"
+
 enum {
 	FIRST_LEVEL_FOR_CODE = 3
 };
 
-/* Returns whether a table could tell the difference. */
-static bool fold_cell(struct cell *cell, struct actors *actors, const struct images *images, uint32_t level)
+static void drop_code(const struct profile *profile, struct cell_key *key)
 {
-	struct cell_key *const key = &cell->key;
+	key->image = images_stand_in(profile->images, STAND_IN_FOLDED).image;
+	key->offset = 0;
+}
+
+static void drop_unneeded(struct profile *profile, struct cell_key *key)
+{
+	const uint32_t needed = ~profile->config.unasked_keys;
 
 	key->image = image_original(key->image);
 	key->offset = key->image->kind == IMAGE_JIT ? 0 : symtab_function_offset(&key->image->table, key->offset);
-	if (!level || cell->weight.samples > UINT64_C(8) << level)
-		return false;
-
-	const bool wholly =
-		level >= FIRST_LEVEL_FOR_CODE && cell->weight.samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
-	key->actor = actors_fold(actors, key->actor, wholly);
-	if (wholly) {
-		key->image = images_stand_in(images, STAND_IN_FOLDED).image;
-		key->offset = 0;
-	}
-	return true;
+	if (!(needed & KEYS_SYMBOL))
+		drop_code(profile, key);
+	if (!(needed & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))))
+		key->actor = actors_fold(&profile->actors, key->actor, false);
+	if (!(needed & (BIT(KEY_CPU) | BIT(KEY_SOCKET))))
+		key->cpu = 0;
 }
 
-void fold(struct timeline *timeline, struct actors *actors, const struct images *images, uint32_t level)
+/* Returns whether anything was lost. */
+static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t level)
 {
-	vector_for_each(slice, &timeline->slices) {
-		vector_for_each(cell, &slice->cells)
-			slice->account.folded |= fold_cell(cell, actors, images, level);
+	const struct cell_key before = cell->key;
+	const uint64_t samples = cell->weight.samples;
+	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
+
+	if (samples <= UINT64_C(8) << level)
+		cell->key.actor = actors_fold(&profile->actors, cell->key.actor, wholly);
+	if (wholly)
+		drop_code(profile, &cell->key);
+	return cell->key.actor != before.actor || cell->key.image != before.image;
+}
+
+void fold(struct profile *profile, uint32_t level)
+{
+	vector_for_each(slice, &profile->timeline.slices) {
+		vector_for_each(cell, &slice->cells) {
+			if (level)
+				slice->account.folded |= drop_if_rare(profile, cell, level);
+			else
+				drop_unneeded(profile, &cell->key);
+		}
 		slice_compact(slice);
 	}
 }

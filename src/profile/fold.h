@@ -1,8 +1,7 @@
 /* Gives up detail, never samples, to keep the timeline within its memory budget. */
 #pragma once
 
-#include "src/profile/timeline.h"
-#include "symbols/images.h"
+#include "src/profile/profile.h"
 
 /* Each level frees more than the one before. Past this one there is nothing left to fold. */
 enum {
@@ -10,7 +9,8 @@ enum {
 };
 
 /*
- * Level 0 moves addresses to the start of their function, which changes no table. From level 1 rare cells lose their
- * thread and keep its name; from level 3 the rarest lose that and their code too. "Rare" doubles with each level.
+ * Level 0 changes no table: it moves addresses to the start of their function, and drops what no query will ask for.
+ * From level 1 rare cells lose their thread and keep its name; from level 3 the rarest lose that and their code too.
+ * "Rare" doubles with each level.
  */
-void fold(struct timeline *timeline, struct actors *actors, const struct images *images, uint32_t level);
+void fold(struct profile *profile, uint32_t level);

@@ -318,7 +318,7 @@ void profile_tidy(struct profile *profile, const struct keep *keeps, size_t coun
 	if (bytes_used(profile) <= limit)
 		return;
 	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && bytes_used(profile) > limit / 4 * 3; level++) {
-		fold(&profile->timeline, &profile->actors, profile->images, level);
+		fold(profile, level);
 		sweep(profile);
 	}
 }

@@ -11,6 +11,7 @@ struct profile_config {
 	const event_vector *events;
 	struct grid grid;
 	size_t memory_budget;
+	uint32_t unasked_keys; /* that no query will need, so that they are the first detail to go */
 	bool samples_have_cgroup;
 	bool pid_0_is_idle;     /* in a container it is any task outside */
 	bool clocks_count_idle; /* as those of whole CPUs do, though their samples leave it out */

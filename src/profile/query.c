@@ -206,6 +206,16 @@ static void summarize_events(const struct profile *profile, const struct groups 
 	}
 }
 
+uint32_t query_needed_keys(const struct query *query)
+{
+	const struct sample_filter *const filter = query->samples;
+	const bool by_code =
+		query->zoom.kernel_only ||
+		(filter && (filter->dsos.count || filter->symbols.count || filter->hide_kernel || filter->hide_user));
+
+	return query->keys | query->zoom.keys | BIT(KEY_COMM) | (by_code ? KEYS_SYMBOL : 0);
+}
+
 struct snapshot *query_run(struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
 	struct snapshot *const snapshot = snapshot_create();

@@ -52,6 +52,9 @@ struct query {
 	bool wants_trend; /* and each row's main thread and DSO */
 };
 
+/* The row keys without which it could not be answered. */
+uint32_t query_needed_keys(const struct query *query);
+
 struct profile;
 struct snapshot;
 

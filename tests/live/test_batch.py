@@ -182,3 +182,12 @@ def test_a_starved_reader_costs_names_but_never_freezes_the_run(root):
         for tid in readers:
             ptrace(detach, tid, None, None)
     wait_for(lambda: b'"sixty"' in stream.stdout.readline(), "names never come back")
+
+
+@pytest.mark.parametrize("keys, folded", [("symbol", False), ("process", False), ("process,symbol", True)])
+def test_a_small_budget_costs_only_detail_that_does_not_fit(root, keys, folded):
+    snapshot = root.snapshot("-e", "cpu-clock,page-faults@1", "--memory", "1M", "-s", keys, "--", "bash", "-c",
+                             "for i in {1..600}; do /bin/true; done")
+    assert bool(snapshot.notice("truncated")) == folded
+    assert any("[folded]" in row.values() for row in snapshot["rows"]) == folded
+    assert sum(row["samples"]["page-faults"] for row in snapshot["rows"]) == snapshot["events"][1]["samples"] > 20_000
