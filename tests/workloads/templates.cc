@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-namespace storage::engine {
+namespace storage::engine
+{
 template <typename Key, typename Value> struct ConcurrentHashTable {
 	OPAQUE static std::size_t find_free_slot(const Key &key, const Value &)
 	{
@@ -13,7 +14,7 @@ template <typename Key, typename Value> struct ConcurrentHashTable {
 		return key.size();
 	}
 };
-}
+} // namespace storage::engine
 
 int main(int, char **argv)
 {
