@@ -81,6 +81,15 @@ const char *feature_fallback(enum feature feature)
 	return probes[feature].fallback;
 }
 
+/* To root, as in a container, sudo would give nothing. */
+char *features_remedy(enum paranoid_level level)
+{
+	return easprintf("%s, or: sudo sysctl kernel.perf_event_paranoid=%d",
+	                 geteuid() ? "Run ptop with sudo"
+	                           : "Grant the capability CAP_PERFMON (docker run --cap-add PERFMON)",
+	                 (int)level);
+}
+
 static bool explain_refusal(const struct features *features, int code, struct error *error)
 {
 	AUTO_FREE char *status = file_read("/proc/self/status");
@@ -96,12 +105,14 @@ static bool explain_refusal(const struct features *features, int code, struct er
 		            "Start the container with the capability that lifts it: docker run --cap-add PERFMON ...\n"
 		            "or allow the call in the filter (systemd: SystemCallFilter=perf_event_open)",
 		            strerror(code));
+	/* Debian's and Ubuntu's levels above 2 yield to CAP_SYS_ADMIN, not to CAP_PERFMON. */
 	if (paranoid)
 		return FAIL(error, ERROR_SYSTEM,
-		            "kernel.perf_event_paranoid is %d, which lets only privileged users measure%s.\n"
-		            "Run: sudo ptop\n"
-		            "or let users profile their own processes: sudo sysctl kernel.perf_event_paranoid=2",
-		            features->paranoid, capable ? ", and this process's capabilities do not count for it" : "");
+		            "kernel.perf_event_paranoid is %d, so measuring takes the capability CAP_SYS_ADMIN.\n"
+		            "%s\nor let users profile their own processes: sudo sysctl kernel.perf_event_paranoid=%d",
+		            features->paranoid,
+		            geteuid() ? "Run: sudo ptop" : "Grant it: docker run --cap-add SYS_ADMIN ...",
+		            PARANOID_USER_CODE);
 	if (code == ENOSYS)
 		return FAIL(error, ERROR_SYSTEM,
 		            "this kernel has no perf events. Boot one built with CONFIG_PERF_EVENTS=y");

@@ -28,6 +28,15 @@ MUST_CHECK bool features_probe(struct features *features, int32_t cpu, struct er
 /* What ptop does without the feature. */
 const char *feature_fallback(enum feature feature);
 
+enum paranoid_level {
+	PARANOID_WHOLE_CPUS = 0,
+	PARANOID_KERNEL = 1,
+	PARANOID_USER_CODE = 2
+};
+
+/* How this user can get what that level permits, as a sentence to free. */
+char *features_remedy(enum paranoid_level level);
+
 /* 0 if the kernel would open this event, else the errno. */
 int features_try(const struct features *features, struct perf_event_attr *attr);
 

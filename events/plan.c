@@ -141,11 +141,13 @@ static int try_event(const struct planner *planner, struct event event)
 
 static bool add_asked(const struct planner *planner, const struct event *event, struct error *error)
 {
-	if (event_needs_kernel(event) && !planner->features->has[FEATURE_KERNEL])
+	if (event_needs_kernel(event) && !planner->features->has[FEATURE_KERNEL]) {
+		AUTO_FREE char *remedy = features_remedy(PARANOID_KERNEL);
+
 		return FAIL(error, ERROR_SYSTEM,
-		            "'%s' happens in the kernel, which kernel.perf_event_paranoid=%d does not let you sample.\n"
-		            "Run ptop with sudo, or: sudo sysctl kernel.perf_event_paranoid=1",
-		            event->name, planner->features->paranoid);
+		            "'%s' is a kernel event, which kernel.perf_event_paranoid=%d forbids.\n%s", event->name,
+		            planner->features->paranoid, remedy);
+	}
 
 	const int code = try_event(planner, *event);
 	if (code == ENOENT || code == ENODEV || code == ENXIO)
@@ -212,11 +214,13 @@ bool plan_events(const struct plan_request *request, const struct features *feat
 		add_defaults(&planner);
 	if (request->companions)
 		add_companions(&planner);
-	if (!features->has[FEATURE_KERNEL])
+	if (!features->has[FEATURE_KERNEL]) {
+		AUTO_FREE char *remedy = features_remedy(PARANOID_KERNEL);
+
 		notices_add(notices, NOTICE_USER_ONLY,
-		            "Kernel time is not measured: kernel.perf_event_paranoid is %d. "
-		            "Run ptop with sudo, or: sudo sysctl kernel.perf_event_paranoid=1",
-		            features->paranoid);
+		            "Kernel time is not measured: kernel.perf_event_paranoid is %d. %s", features->paranoid,
+		            remedy);
+	}
 	return events->count ||
 	       FAIL(error, ERROR_SYSTEM, "the kernel refuses every default event. See why with -e cpu-clock");
 }

@@ -87,8 +87,8 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 	const int code = attach_process(attacher, pid, &threads);
 	if (code == EACCES || code == EPERM)
 		return FAIL(error, ERROR_SYSTEM,
-		            "you may not profile process %d: it is another user's, or has gained privileges.\nRun ptop "
-		            "with sudo",
+		            "you may not profile process %d: it is another user's, or has privileges that ptop "
+		            "lacks.\nRun ptop with sudo, or with the capability CAP_PERFMON",
 		            pid);
 	if (code == EMFILE)
 		return FAIL(error, ERROR_SYSTEM,

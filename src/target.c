@@ -189,7 +189,7 @@ static char *describe(const struct target *target, const struct target_options *
 static bool fall_back_to_own(struct target *target, const struct target_options *options, int32_t paranoid,
                              notice_vector *notices, struct error *error)
 {
-	static const char remedy[] = "Run ptop with sudo, or: sudo sysctl kernel.perf_event_paranoid=0";
+	AUTO_FREE char *remedy = features_remedy(PARANOID_WHOLE_CPUS);
 
 	if (options->cgroup || (options->user && target->filter.user != geteuid()))
 		return FAIL(error, ERROR_SYSTEM,

@@ -2,7 +2,7 @@
 import os
 
 import pytest
-from harness import CANNOT, CLOCK, FOREVER
+from harness import CANNOT, CLOCK, FOREVER, paranoid
 
 
 @pytest.mark.parametrize("status, cause, arguments", [
@@ -64,6 +64,13 @@ def test_an_unprivileged_user_is_refused_what_is_not_theirs(t):
     t.refuses(1, "another user's", "-b", "-p", 1)
     t.refuses(1, "sudo", "-b", "-u", "root")
     t.refuses(1, "perf_event_paranoid=1", "-b", "-e", "context-switches")
+
+
+def test_root_without_capabilities_is_not_sent_to_sudo(root):
+    if paranoid() != 2:
+        pytest.skip("needs kernel.perf_event_paranoid=2")
+    snapshot = root.snapshot("-d", 0.1, under=("setpriv", "--bounding-set=-all", "--inh-caps=-all"))
+    assert "CAP_PERFMON" in snapshot.notice("own-processes") and "CAP_PERFMON" in snapshot.notice("user-only")
 
 
 def test_too_few_descriptors_for_the_threads(t):

@@ -286,7 +286,8 @@ BENCH_TEST(a_zoom_rescales_shares_and_a_filter_does_not)
 	assert_int_equal(ask(bench, query, 0)->rows.count, 0);
 	strcpy(query.filter, "^.plug");
 	assert_float_equal(ask(bench, query, 0)->rows.items->percent, 25, 1e-9);
-	query = (struct query){ .keys = BIT(KEY_THREAD), .zoom = { BIT(KEY_DSO), bench->snapshot->rows.items->id } };
+	query = (struct query){ .keys = BIT(KEY_THREAD),
+		                .zoom = { .keys = BIT(KEY_DSO), .id = bench->snapshot->rows.items->id } };
 	assert_float_equal(ask(bench, query, 0)->rows.items->percent, 100, 1e-9);
 	assert_float_equal(bench->snapshot->zoom_percent, 25, 1e-9);
 }
