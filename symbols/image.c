@@ -44,6 +44,8 @@ struct place image_find_place(const struct image *image, uint64_t offset)
 		return place;
 	}
 	place.symbol_id = place.symbol->start + 2;
+	if (!image_is_kernel(image))
+		return place;
 	place.module = symtab_module(&image->table, place.symbol);
 
 	/* These come and go, and take each other's addresses. */

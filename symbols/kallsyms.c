@@ -164,8 +164,7 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 		if (!shown)
 			break; /* kptr_restrict: every address reads as zero */
 
-		/* Some kernels put a stub before every function. It is counted with the function, which halves the
-		 * table. */
+		/* Some kernels have a stub before every function. Counting it with that halves the table. */
 		if (text_starts_with(symbol.name, "__cfi_") || text_starts_with(symbol.name, "__pfx_")) {
 			stub_start = symbol.start;
 			continue;

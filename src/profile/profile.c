@@ -98,8 +98,7 @@ static struct location locate(struct profile *profile, const struct thread *thre
 	case MODE_KERNEL:
 		return images_locate_kernel(profile->images, key->ip, entry->first_ns, entry->last_ns);
 	case MODE_USER:
-		/* A mapping newer than the first sample was made on another CPU meanwhile: some samples are not its
-		 * own. */
+		/* A mapping newer than the first sample was made meanwhile on another CPU. */
 		mapping = space_find(&thread->process->mappings, key->ip);
 		if (!mapping || mapping->since_ns > entry->first_ns || thread->process->program_ns > entry->last_ns ||
 		    profile->tasks.open_gaps)

@@ -216,7 +216,7 @@ uint32_t query_needed_keys(const struct query *query)
 	return query->keys | query->zoom.keys | BIT(KEY_COMM) | (by_code ? KEYS_SYMBOL : 0);
 }
 
-struct snapshot *query_run(struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
+struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
 	struct snapshot *const snapshot = snapshot_create();
 	struct groups groups;

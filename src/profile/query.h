@@ -59,4 +59,4 @@ struct profile;
 struct snapshot;
 
 /* Answers for the slices from `from_ns` to `to_ns`, which the caller has worked out from the query. Collector only. */
-struct snapshot *query_run(struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);
+struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);

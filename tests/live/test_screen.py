@@ -30,6 +30,12 @@ def test_the_first_frame_does_not_wait_for_the_interval(open_screen, target):
     open_screen("-d", 600, "-p", target.pid).shows(f"pid {target.pid}", "sixty", "lost 0", "CPU%", "Trend", "q Quit")
 
 
+@pytest.mark.parametrize("option, length", [(("-z",), "0.2 s"), (("--window", "0.6s"), "0.6 s")])
+def test_the_window_slides_and_is_stated(t, open_screen, option, length):
+    ui = open_screen(*CLOCK, "-d", 0.2, *option, "--", t.build("split"), 1, t.build("tasks"), "orphan", "x")
+    ui.shows("big_work", f"last {length}", without=["sixty"])
+
+
 def test_each_view_has_its_columns(ui, target):
     for key, title in zip("23456", ("TID", "DSO\n", "PID  Command", " CPU\n", "Cgroup\n")):
         ui.press(key)
