@@ -2,6 +2,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,14 @@ def programs():
         os.chmod(name, 0o755)
         shutil.copy(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"), Path(name) / "ptop")
         yield Path(name)
+
+
+@pytest.fixture(autouse=True)
+def a_hang_is_a_failure():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(120)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

@@ -13,8 +13,10 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
+/* The alarm makes a hang a failure. */
 #define RUN_TESTS(...)                                                                                                 \
 	const struct CMUnitTest tests[] = { __VA_ARGS__ };                                                             \
+	alarm(120);                                                                                                    \
 	return cmocka_run_group_tests(tests, NULL, NULL)
 
 /* Property tests are seeded, so that a failure repeats. */
