@@ -2,6 +2,7 @@
 import os
 import random
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -97,6 +98,19 @@ def test_a_file_that_is_rewritten_between_runs_never_lends_its_names(any_way, fl
     assert snapshot.seconds(symbol="sixty") < 0.03
     snapshot = any_way.snapshot(*CLOCK, "--", "sh", "-c", f"cp {old} job; ./job 0.5; cp {new} job")
     assert not snapshot.rows(symbol="newer")
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
+def test_a_file_that_is_rewritten_before_ptop_can_open_it_has_no_names(root, flags):
+    old, new = root.build("split", *flags), root.build("split", "-Dsixty=newer", *flags)
+    stream = root.stream(*CLOCK, "-d", 0.2, "--dsos", "job")
+    stream.send_signal(signal.SIGSTOP)
+    root.sh(root.copy(old, "job"), 0.2)
+    root.copy(new, "job")
+    stream.send_signal(signal.SIGCONT)
+    snapshots = root.finish(stream)
+    assert {row["symbol"] for snapshot in snapshots for row in snapshot["rows"]} == {"[unknown]"}
+    assert any("job" in snapshot.notice("no-symbols") for snapshot in snapshots)
 
 
 def test_a_program_that_was_replaced_before_ptop_started_keeps_its_names(any_way):
