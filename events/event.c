@@ -69,7 +69,7 @@ static bool refuse_name(const char *name, struct error *error)
 	     known++) {
 		if (distance(name, known->name) < distance(name, nearest->name))
 			nearest = known;
-		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s", *all ? ", " : "", known->name);
+		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", known->name);
 	}
 	if (distance(name, nearest->name) <= 1 + strlen(nearest->name) / 4)
 		return FAIL(error, ERROR_USAGE, "there is no event '%s'. Did you mean '%s'?", name, nearest->name);
@@ -105,14 +105,12 @@ static bool parse_rate(const char *text, struct rate *rate)
 
 static void apply_modifiers(const char *modifiers, struct event *event)
 {
-	const size_t length = strlen(event->name);
-
 	event->exclude_user = !strpbrk(modifiers, "uU");
 	event->exclude_kernel = !strpbrk(modifiers, "kK");
 	event->exclude_hypervisor = true;
 	event->title = NULL;
-	snprintf(event->name + length, sizeof(event->name) - length, ":%s%s", event->exclude_user ? "" : "u",
-	         event->exclude_kernel ? "" : "k");
+	text_append(event->name, sizeof(event->name), ":%s%s", event->exclude_user ? "" : "u",
+	            event->exclude_kernel ? "" : "k");
 }
 
 bool event_parse(const char *text, struct event *event, struct error *error)

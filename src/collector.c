@@ -24,7 +24,7 @@ enum {
 /* The query that is owed an answer. */
 struct debt {
 	bool owed;
-	bool at_once;           /* the user is waiting */
+	bool at_once;           /* on the screen: the user is waiting */
 	bool only_with_names;   /* it has been answered without some */
 	uint64_t ready_ns;      /* since when its window has been closed; 0 until then */
 	uint64_t names_from_ns; /* its names had all been asked for by this time of the clock; 0 until then */
@@ -77,7 +77,7 @@ static bool take_requests(struct collector *collector)
 	const uint32_t requests = mailbox_take_requests(collector->config.mailbox, &collector->query);
 
 	if (requests & REQUEST_QUERY)
-		collector->debt = (struct debt){ .owed = true, .at_once = collector->config.schedule.is_live };
+		collector->debt = (struct debt){ .owed = true, .at_once = true };
 	if (requests & REQUEST_TOGGLE_SAMPLING)
 		set_state(collector, collector->state == RUN_LIVE ? RUN_STOPPED : RUN_LIVE);
 	if (requests & REQUEST_RESTART_WINDOW && collector->state == RUN_LIVE)

@@ -88,8 +88,7 @@ static bool refuse_cgroup(const char *name, const char *root, struct error *erro
 
 	for (const struct dirent *entry; dir && listed < MAX_LISTED && (entry = readdir(dir));) {
 		if (entry->d_type == DT_DIR && entry->d_name[0] != '.') {
-			snprintf(examples + strlen(examples), sizeof(examples) - strlen(examples), ", %.64s",
-			         entry->d_name);
+			text_append(examples, sizeof(examples), ", %.64s", entry->d_name);
 			listed++;
 		}
 	}

@@ -6,6 +6,8 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "src/base/text.h"
+
 enum {
 	ESCAPE_DELAY_MS = 25
 };
@@ -27,10 +29,8 @@ static void on_fatal_signal(int number)
 
 static void add_to_rescue(const char *sequence)
 {
-	const size_t length = strlen(rescue.sequence);
-
 	if (sequence && !strstr(sequence, "$<")) /* padding is for curses to interpret */
-		snprintf(rescue.sequence + length, sizeof(rescue.sequence) - length, "%s", sequence);
+		text_append(rescue.sequence, sizeof(rescue.sequence), "%s", sequence);
 }
 
 static void replace_handler(int number, void (*expected)(int), void (*handler)(int))

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
 #include <strings.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -12,6 +13,16 @@ void text_copy(char *to, size_t size, const char *from)
 
 	memcpy(to, from, length);
 	memset(to + length, 0, size - length);
+}
+
+void text_append(char *to, size_t size, const char *format, ...)
+{
+	const size_t length = strlen(to);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(to + length, size - length, format, arguments);
+	va_end(arguments);
 }
 
 bool text_starts_with(const char *text, const char *prefix)

@@ -6,6 +6,9 @@
 /* Copies as much as fits and zeroes the rest, so that the array can be compared as bytes. */
 void text_copy(char *to, size_t size, const char *from);
 
+/* Adds as much as fits to the string in an array of `size` bytes. */
+void text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
+
 bool text_starts_with(const char *text, const char *prefix);
 
 /* Cuts white space from both ends, in place. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/base/text.h"
+
 static void add_losses(const struct account *account, notice_vector *notices)
 {
 	const struct losses *const losses = &account->losses;
@@ -101,7 +103,7 @@ static void add_earlier_children(const id_vector *children, notice_vector *notic
 	if (!children->count)
 		return;
 	for (size_t i = 0; i < MIN(children->count, (size_t)MAX_LISTED); i++)
-		snprintf(list + strlen(list), sizeof(list) - strlen(list), "%s%d", i ? "," : "", children->items[i]);
+		text_append(list, sizeof(list), "%s%d", i ? "," : "", children->items[i]);
 	notices_add(notices, NOTICE_EARLIER_CHILDREN,
 	            "Children that the target had before ptop started are not profiled. Add them with -p %s%s", list,
 	            children->count > MAX_LISTED ? ",..." : "");

@@ -34,7 +34,7 @@ static bool add_key(const char *name, uint32_t *keys, struct error *error)
 			*keys |= BIT(key) | key_infos[key].implied;
 			return true;
 		}
-		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s", key ? ", " : "", key_infos[key].name);
+		text_append(all, sizeof(all), "%s%s", key ? ", " : "", key_infos[key].name);
 	}
 	return FAIL(error, ERROR_USAGE, "'%s' is not a row key. The keys are %s", name, all);
 }

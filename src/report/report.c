@@ -24,7 +24,7 @@ bool report_find_format(const char *name, const struct format **format, struct e
 			return (*format)->write ||
 			       FAIL(error, ERROR_SYSTEM, "this ptop cannot write %s. Build it with %s", (*format)->name,
 			            (*format)->library);
-		snprintf(all + strlen(all), sizeof(all) - strlen(all), "%s%s", *all ? ", " : "", (*format)->name);
+		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", (*format)->name);
 	}
 	return FAIL(error, ERROR_USAGE, "'%s' is not an output format. The formats are %s", name, all);
 }
