@@ -15,35 +15,45 @@ ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(EL
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
-	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h src/live.c \
-	src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h src/output.c src/output.h \
-	src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h src/watch.c src/watch.h
+	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h \
+	src/config_file.c src/config_file.h src/defaults.c src/defaults.h src/grouping.c src/grouping.h src/intake.c \
+	src/intake.h src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c src/mailbox.h src/option_specs.c \
+	src/options.c src/options.h src/output.c src/output.h src/rig.c src/rig.h src/schedule.c src/schedule.h \
+	src/session.c src/session.h src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \
-	ui/pages.c ui/parts.h ui/pen.c ui/pen.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/ui.c ui/ui.h
+	ui/offers.c ui/offers.h ui/pages.c ui/parts.h ui/pen.c ui/pen.h ui/picker.c ui/picker.h ui/state.h ui/table.c \
+	ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
 
 libreport_a_SOURCES = \
-	src/report/columns.c src/report/columns.h src/report/glyphs.c src/report/glyphs.h src/report/report.c \
-	src/report/report.h src/report/shorten.c src/report/shorten.h src/report/text.c src/report/words.c \
-	src/report/words.h
+	src/report/columns.c src/report/columns.h src/report/glyphs.c src/report/glyphs.h src/report/list.c \
+	src/report/list.h src/report/report.c src/report/report.h src/report/shorten.c src/report/shorten.h \
+	src/report/text.c src/report/words.c src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
 
 libprofile_a_SOURCES = \
-	src/profile/actors.c src/profile/actors.h src/profile/cgroups.c src/profile/cgroups.h src/profile/filter.c \
-	src/profile/filter.h src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h \
-	src/profile/groups.c src/profile/groups.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
-	src/profile/load.h src/profile/profile.c src/profile/profile.h src/profile/query.c src/profile/query.h \
+	src/profile/actors.c src/profile/actors.h src/profile/audit.c src/profile/audit.h src/profile/builtins.c \
+	src/profile/builtins.h src/profile/cgroups.c src/profile/cgroups.h src/profile/choices.h \
+	src/profile/expression.c src/profile/expression.h src/profile/filter.c src/profile/filter.h \
+	src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c \
+	src/profile/groups.h src/profile/keys.c src/profile/keys.h src/profile/load.c src/profile/load.h \
+	src/profile/metrics.c src/profile/metrics.h src/profile/order.c src/profile/order.h src/profile/profile.c \
+	src/profile/profile.h src/profile/query.c src/profile/query.h src/profile/ratios.c src/profile/ratios.h \
 	src/profile/scan.c src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/snapshot.c \
 	src/profile/snapshot.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h
 
 libevents_a_SOURCES = \
-	events/counters.c events/counters.h events/event.c events/event.h events/features.c events/features.h \
-	events/harvest.h events/histogram.c events/histogram.h events/plan.c events/plan.h events/reader.c \
-	events/reader.h events/record.c events/record.h events/ring.c events/ring.h events/sampler.c \
-	events/sampler.h events/sources.c events/sources.h events/vendor.c events/vendor.h
+	events/attr.c events/attr.h events/catalog.c events/catalog.h events/counter.c events/counter.h \
+	events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/event.c events/event.h \
+	events/features.c events/features.h events/generic.c events/generic.h events/grammar.c events/grammar.h \
+	events/harvest.h events/histogram.c events/histogram.h events/hotplug.c events/hotplug.h events/known.c \
+	events/known.h events/names.c events/names.h events/pmus.c events/pmus.h events/probe.c events/probe.h \
+	events/reader.c events/reader.h events/readings.c events/readings.h events/record.c events/record.h \
+	events/ring.c events/ring.h events/sampler.c events/sampler.h events/sources.c events/sources.h events/terms.c \
+	events/terms.h events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/demangle.c symbols/demangle.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
@@ -55,20 +65,23 @@ libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h src/base/file_identity.h src/base/hash.h src/base/map.c src/base/map.h \
 	src/base/notice.c src/base/notice.h src/base/text.c src/base/text.h src/base/thread.c src/base/thread.h \
-	src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
+	src/base/typo.c src/base/typo.h src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c \
+	src/base/workers.h
 
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 UNIT_TESTS = \
 	tests/unit/test_base tests/unit/test_event tests/unit/test_histogram tests/unit/test_manual \
-	tests/unit/test_profile tests/unit/test_reader tests/unit/test_report tests/unit/test_ring \
-	tests/unit/test_schedule tests/unit/test_symbols
+	tests/unit/test_metric tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader \
+	tests/unit/test_report tests/unit/test_ring tests/unit/test_schedule tests/unit/test_symbols
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_metric_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_ratio_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_reader_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_ring_CFLAGS = $(TEST_CFLAGS)
@@ -95,4 +108,4 @@ check-local: check-layers check-TESTS
 .PHONY: check-layers check-live check-unit
 
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/live tests/workloads \
-	tests/unit/records.h tests/unit/unit.h
+	tests/unit/bench.h tests/unit/records.h tests/unit/unit.h

@@ -4,119 +4,208 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
-#include "events/plan.h"
-#include "src/base/clock.h"
+#include "events/attr.h"
+#include "events/counter.h"
 
-/* The index of the dummy event that reports tasks and mappings. */
-enum {
-	TRACKER = MAX_EVENTS
-};
-
-struct counter {
-	int fd;
-	uint16_t event;
-	bool on_sampled_cpu;
-	struct reading last; /* totals */
+/* An online CPU. */
+struct site {
+	struct cpu_ring *ring;
+	const struct pmu *core; /* NULL unless the CPU is a hybrid one */
+	bool sampled;
 };
 
 struct attachment {
 	int32_t tid; /* -1 for whole CPUs */
 	enum attach_mode mode;
-	VECTOR(struct counter) counters;
+	VECTOR(struct counter) counters; /* those of a CPU together, its tracker first */
 };
 
 struct counters {
-	struct counters_config config;
-	VECTOR(struct cpu_ring) rings;
+	const struct features *features;
+	const struct cpu_rings *rings;
+	event_vector events;
+	VECTOR(struct site) sites;
 	VECTOR(struct attachment) attachments;
-	uint32_t origins;
-	bool enabled;
-	bool lost_changes;
+	size_t descriptors, descriptors_of_earlier;
+	uint64_t frequency_limit;
+	uint32_t origin;
+	bool inherit, enabled, lost_changes;
 };
 
-static void close_rings(struct counters *counters)
+static void attachment_deinit(struct counters *counters, struct attachment *attachment)
 {
-	vector_for_each(ring, &counters->rings) {
-		if (ring->mapping != MAP_FAILED)
-			munmap(ring->mapping, ring->mapping_size);
-		close_fd(&ring->fd);
-		sources_deinit(&ring->sources);
-	}
-	vector_deinit(&counters->rings);
+	vector_for_each(counter, &attachment->counters)
+		close_fd(&counter->fd);
+	counters->descriptors -= attachment->counters.count;
+	vector_deinit(&attachment->counters);
 }
 
-/* Returns 0 or the errno. */
-static int open_ring(const struct features *features, size_t pages, struct cpu_ring *ring)
+/* Keeps it if all its counters have opened. */
+static int attachment_finish(struct counters *counters, struct attachment *attachment, int code)
 {
-	const size_t page_size = (size_t)getpagesize();
-	struct perf_event_attr attr = plan_ring_attr(features);
+	if (code || !attachment->counters.count)
+		attachment_deinit(counters, attachment);
+	else
+		vector_push(&counters->attachments, *attachment);
+	return code;
+}
 
-	attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)MIN(pages * page_size / 4, 64 * KIB);
-	ring->fd = perf_open(&attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, ring->cpu, 0);
-	if (ring->fd < 0)
-		return errno;
-	ring->mapping_size = (pages + 1) * page_size;
-	ring->mapping = mmap(NULL, ring->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-	if (ring->mapping == MAP_FAILED)
-		return errno;
+/* These return 0 or the errno. */
+static int add_counter(struct counters *counters, struct attachment *attachment, struct counter counter,
+                       struct counter_request *request)
+{
+	struct perf_event_attr *const attr = &request->attr;
+	const bool tracks = counter.event == TRACKER;
+	const uint64_t frequency = attr->sample_freq;
 
-	struct perf_event_mmap_page *const control = ring->mapping;
-	ring->ring = (struct ring){
-		.head = (void *)&control->data_head,
-		.tail = (void *)&control->data_tail,
-		.data = (uint8_t *)ring->mapping + page_size,
-		.size = pages * page_size,
-	};
+	counter.leads = request->leader_fd < 0;
+	request->tid = attachment->tid;
+	request->origin = counters->origin;
+
+	/* Trackers are always inherited: a new thread can map code that a sampled one runs. */
+	attr->inherit = attachment->tid >= 0 && (tracks || counters->inherit);
+	attr->enable_on_exec = counter.leads && attachment->mode == ATTACH_FROM_EXEC;
+	attr->disabled = counter.leads && (attr->enable_on_exec || !(tracks || counters->enabled));
+
+	const int code = counter_open(&counter, request);
+	if (attr->sample_freq < frequency)
+		counters->frequency_limit = attr->sample_freq;
+	vector_push(&attachment->counters, counter);
+	counters->descriptors++;
+	return code;
+}
+
+static bool takes_turns(const event_vector *events, const struct event *event)
+{
+	vector_for_each(other, events)
+		if ((other == event || (event->group && other->group == event->group)) && !event_is_software(other))
+			return true;
+	return false;
+}
+
+/* The first of a group that this type of core has leads it there. */
+static int attach_events(struct counters *counters, struct attachment *attachment, const struct site *site,
+                         int cgroup_fd)
+{
+	int leader_fds[MAX_EVENTS + 1];
+
+	memset(leader_fds, -1, sizeof(leader_fds));
+	vector_for_each(event, &counters->events) {
+		const struct encoding *const encoding = event_encoding_on(event, site->core);
+
+		if (!encoding)
+			continue;
+
+		struct counter_request request = {
+			.attr = attr_for_event(event, encoding, counters->features),
+			.cgroup_fd = cgroup_fd,
+			.leader_fd = leader_fds[event->group],
+			.filter = event->filter,
+			.ring = event->counts_only ? NULL : site->ring,
+		};
+		const struct counter counter = { .event = (uint16_t)event->id,
+			                         .cpu = (uint16_t)site->ring->cpu,
+			                         .takes_turns = takes_turns(&counters->events, event) };
+		const int code = add_counter(counters, attachment, counter, &request);
+
+		if (code)
+			return code;
+		if (event->group && request.leader_fd < 0)
+			leader_fds[event->group] = attachment->counters.items[attachment->counters.count - 1].fd;
+	}
 	return 0;
 }
 
-static int open_rings(struct counters *counters, size_t pages)
+static int attach(struct counters *counters, struct attachment attachment, int cgroup_fd)
 {
-	const struct counters_config *const config = &counters->config;
+	int code = 0;
 
-	vector_for_each(cpu, config->online_cpus) {
-		struct cpu_ring ring = { .cpu = *cpu,
-			                 .sampled = id_vector_has(config->sampled_cpus, *cpu),
-			                 .mapping = MAP_FAILED };
-		const int code = open_ring(config->features, pages, &ring);
+	counters->origin++;
+	for (const struct site *site = counters->sites.items;
+	     !code && site < counters->sites.items + counters->sites.count; site++) {
+		struct counter_request request = { .attr = attr_for_tracking(counters->features),
+			                           .cgroup_fd = -1,
+			                           .leader_fd = -1,
+			                           .ring = site->ring };
 
-		vector_push(&counters->rings, ring);
-		if (code) {
-			close_rings(counters);
-			return code;
+		/* On every CPU: task and map records go only to the one where they happen. */
+		code = add_counter(counters, &attachment,
+		                   (struct counter){ .event = TRACKER, .cpu = (uint16_t)site->ring->cpu }, &request);
+		if (!code && site->sampled && attachment.mode != ATTACH_TRACK_ONLY)
+			code = attach_events(counters, &attachment, site, cgroup_fd);
+	}
+	return attachment_finish(counters, &attachment, code);
+}
+
+/* On every box, and on each CPU that stands for a package. The kernel moves it when that CPU goes offline. */
+static int attach_uncore(struct counters *counters, const struct event *event)
+{
+	struct attachment attachment = { .tid = -1 };
+	id_vector cpus = { 0 };
+	int code = 0;
+
+	vector_for_each(box, &event->encodings->pmu->boxes) {
+		pmu_box_cpus(box, &cpus);
+		for (size_t i = 0; !code && i < cpus.count; i++) {
+			const struct counter counter = { .event = (uint16_t)event->id,
+				                         .cpu = (uint16_t)cpus.items[i],
+				                         .takes_turns = true };
+			struct counter_request request = { .attr = attr_for_event(event, event->encodings,
+				                                                  counters->features),
+				                           .cgroup_fd = -1,
+				                           .leader_fd = -1 };
+
+			request.attr.type = box->type;
+			code = add_counter(counters, &attachment, counter, &request);
 		}
 	}
-	return 0;
+	vector_deinit(&cpus);
+	return attachment_finish(counters, &attachment, code);
+}
+
+/* Types of core are looked up anew, as some list only the CPUs that are online. */
+static void add_sites(struct counters *counters, const struct counters_config *config)
+{
+	id_vector cpus = { 0 };
+
+	vector_for_each(cpu, config->online_cpus)
+		vector_push(&counters->sites, (struct site){ .ring = cpu_rings_find(config->rings, *cpu),
+		                                             .sampled = id_vector_has(config->sampled_cpus, *cpu) });
+	for (size_t i = 0; config->pmus->core_count > 1 && i < config->pmus->core_count; i++) {
+		pmu_box_cpus(config->pmus->cores[i]->boxes.items, &cpus);
+		vector_for_each(site, &counters->sites)
+			if (id_vector_has(&cpus, site->ring->cpu))
+				site->core = config->pmus->cores[i];
+	}
+	vector_deinit(&cpus);
 }
 
 struct counters *counters_create(const struct counters_config *config, struct error *error)
 {
 	struct counters *const counters = ecalloc(1, sizeof(*counters));
-	size_t pages = config->ring_pages;
-	int code;
 
-	counters->config = *config;
-	while ((code = open_rings(counters, pages)) && (code == EPERM || code == ENOMEM) && pages > 1)
-		pages /= 2;
-	if (!code)
-		return counters;
-	error_set(error, ERROR_SYSTEM, "cannot set up a ring on each of %zu CPUs: %s. %s", config->online_cpus->count,
-	          strerror(code),
-	          code == EMFILE ? "Raise the limit (ulimit -n)"
-	                         : "End other profilers, or allow more locked memory (ulimit -l, or "
-	                           "sudo sysctl kernel.perf_event_mlock_kb=2048)");
-	free(counters);
-	return NULL;
-}
+	*counters = (struct counters){
+		.features = config->features,
+		.rings = config->rings,
+		.inherit = config->inherit,
+		.frequency_limit = UINT64_MAX,
+		.descriptors_of_earlier = config->earlier ? config->earlier->descriptors : 0,
+		.origin = config->earlier ? origin_next_generation(config->earlier->origin) : 0,
+	};
+	vector_append(&counters->events, config->events->items, config->events->count);
+	add_sites(counters, config);
+	vector_for_each(event, &counters->events) {
+		const int code = event_is_uncore(event) ? attach_uncore(counters, event) : 0;
 
-static void attachment_deinit(struct attachment *attachment)
-{
-	vector_for_each(counter, &attachment->counters)
-		close_fd(&counter->fd);
-	vector_deinit(&attachment->counters);
+		if (code) {
+			error_set(error, ERROR_SYSTEM, "cannot open '%s' on every package: %s", event->name,
+			          strerror(code));
+			counters_destroy(counters);
+			return NULL;
+		}
+	}
+	return counters;
 }
 
 void counters_destroy(struct counters *counters)
@@ -124,71 +213,11 @@ void counters_destroy(struct counters *counters)
 	if (!counters)
 		return;
 	vector_for_each(attachment, &counters->attachments)
-		attachment_deinit(attachment);
+		attachment_deinit(counters, attachment);
 	vector_deinit(&counters->attachments);
-	close_rings(counters);
+	vector_deinit(&counters->sites);
+	vector_deinit(&counters->events);
 	free(counters);
-}
-
-const struct cpu_ring *counters_rings(const struct counters *counters, size_t *count)
-{
-	*count = counters->rings.count;
-	return counters->rings.items;
-}
-
-/* Returns 0 or the errno. */
-static int open_counter(struct counters *counters, struct attachment *attachment, struct cpu_ring *ring, uint16_t event,
-                        int cgroup_fd)
-{
-	const struct counters_config *const config = &counters->config;
-	const bool tracks = event == TRACKER, in_cgroup = cgroup_fd >= 0 && !tracks;
-	struct perf_event_attr attr = tracks ? plan_tracking_attr(config->features)
-	                                     : plan_sampling_attr(&config->events->items[event], config->features);
-
-	/* Trackers are always inherited: a new thread can map code that a sampled one runs. */
-	attr.inherit = attachment->tid >= 0 && (tracks || config->inherit);
-	attr.enable_on_exec = attachment->mode == ATTACH_FROM_EXEC;
-	attr.disabled = attr.enable_on_exec || !(tracks || counters->enabled);
-
-	const int fd = perf_open(&attr, in_cgroup ? cgroup_fd : attachment->tid, ring->cpu,
-	                         in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-	struct source source = {
-		.sample_type = attr.sample_type,
-		.period = attr.freq ? 0 : attr.sample_period,
-		.origin = counters->origins,
-		.event = event,
-	};
-
-	if (fd < 0)
-		return errno;
-	vector_push(&attachment->counters,
-	            (struct counter){ .fd = fd, .event = event, .on_sampled_cpu = ring->sampled });
-	if (ioctl(fd, PERF_EVENT_IOC_ID, &source.id))
-		return errno;
-	sources_add(&ring->sources, &source);
-	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno : 0;
-}
-
-static int attach(struct counters *counters, struct attachment attachment, int cgroup_fd)
-{
-	int code = 0;
-
-	counters->origins++;
-	vector_for_each(ring, &counters->rings) {
-		const size_t events =
-			ring->sampled && attachment.mode != ATTACH_TRACK_ONLY ? counters->config.events->count : 0;
-
-		/* On every CPU: task and map records go only to the one where they happen. */
-		code = open_counter(counters, &attachment, ring, TRACKER, cgroup_fd);
-		for (uint16_t event = 0; !code && event < events; event++)
-			code = open_counter(counters, &attachment, ring, event, cgroup_fd);
-		if (code) {
-			attachment_deinit(&attachment);
-			return code;
-		}
-	}
-	vector_push(&counters->attachments, attachment);
-	return 0;
 }
 
 bool counters_attach_cpus(struct counters *counters, int cgroup_fd, struct error *error)
@@ -205,17 +234,20 @@ int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_m
 	return attach(counters, (struct attachment){ .tid = tid, .mode = mode }, -1);
 }
 
-size_t counters_descriptors_with_another(const struct counters *counters)
+size_t counters_descriptors(const struct counters *counters, size_t more_threads)
 {
-	const struct counters_config *const config = &counters->config;
-	const size_t each = counters->rings.count + config->sampled_cpus->count * config->events->count;
+	size_t each = 0;
 
-	return 2 * counters->rings.count + (counters->attachments.count + 1) * each; /* a ring's reader has one too */
+	vector_for_each(site, &counters->sites)
+		each += 1 + (site->sampled ? counters->events.count : 0);
+	return 2 * counters->rings->rings.count + /* a ring's reader has one too */
+	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
 }
 
 void counters_enable(struct counters *counters, bool enable)
 {
 	counters->enabled = enable;
+	counters->descriptors_of_earlier = 0; /* from here on these have taken over */
 	vector_for_each(attachment, &counters->attachments) {
 		/* The first start of a command's counters is its exec. */
 		if (attachment->mode == ATTACH_FROM_EXEC) {
@@ -224,55 +256,39 @@ void counters_enable(struct counters *counters, bool enable)
 				continue;
 		}
 		vector_for_each(counter, &attachment->counters)
-			if (counter->event != TRACKER)
+			if (counter->leads && counter->event != TRACKER)
 				ioctl(counter->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 	}
 }
 
-/* What the counter saw since it was last read. */
-static struct reading read_counter(struct counters *counters, struct counter *counter)
+/*
+ * A task's counter on one CPU counts as enabled while the task runs on any. The tracker before it never waits for
+ * hardware, so its running time is the time that the task spent on this CPU. It is read only where that is needed.
+ */
+static void read_attachment(struct counters *counters, struct attachment *attachment, struct readings *readings)
 {
-	struct reading total = { 0 }; /* laid out as the kernel writes it; `lost` comes only with FEATURE_LOST_COUNT */
-	const struct reading last = counter->last;
-
-	if (read(counter->fd, &total, sizeof(total)) <= 0)
-		return total;
-	counter->last = total;
-	if (counter->event == TRACKER && total.lost != last.lost)
-		counters->lost_changes = true;
-	return (struct reading){ minus_or_zero(total.count, last.count),
-		                 minus_or_zero(total.enabled_ns, last.enabled_ns),
-		                 minus_or_zero(total.running_ns, last.running_ns), total.lost - last.lost };
-}
-
-static void read_attachment(struct counters *counters, struct attachment *attachment, struct reading *readings)
-{
+	struct counter *unread_tracker = NULL;
 	uint64_t on_cpu_ns = 0;
 
 	vector_for_each(counter, &attachment->counters) {
-		const bool tracks = counter->event == TRACKER;
-
-		if (tracks && (attachment->tid < 0 || !counter->on_sampled_cpu))
-			continue;
-
-		const struct reading reading = read_counter(counters, counter);
-		if (tracks) {
-			on_cpu_ns = reading.running_ns;
+		if (counter->event == TRACKER) {
+			unread_tracker = attachment->tid >= 0 ? counter : NULL;
 			continue;
 		}
+		if (counter->takes_turns && unread_tracker) {
+			const struct reading tracked = counter_read(unread_tracker);
 
-		/*
-		 * A task's counter on one CPU counts as enabled while the task runs on any. The tracker before it never
-		 * waits for hardware, so its running time is the time that the task spent on this CPU.
-		 */
-		struct reading *const sum = &readings[counter->event];
-
-		if (!event_is_software(&counters->config.events->items[counter->event])) {
-			sum->enabled_ns += attachment->tid >= 0 ? on_cpu_ns : reading.enabled_ns;
-			sum->running_ns += reading.running_ns;
+			on_cpu_ns = tracked.running_ns;
+			counters->lost_changes |= tracked.lost != 0;
+			unread_tracker = NULL;
 		}
-		sum->count += reading.count;
-		sum->lost += reading.lost;
+
+		struct reading reading = counter_read(counter);
+		if (!counter->takes_turns)
+			reading.enabled_ns = reading.running_ns = 0;
+		else if (attachment->tid >= 0)
+			reading.enabled_ns = MIN(reading.enabled_ns, on_cpu_ns);
+		readings_add(readings, counter->cpu, counter->event, &reading);
 	}
 }
 
@@ -285,17 +301,16 @@ static bool has_ended(const struct attachment *attachment)
 	return attachment->tid >= 0 && kill(attachment->tid, 0) && errno == ESRCH && poll(&first, 1, 0) > 0;
 }
 
-void counters_read(struct counters *counters, struct reading *readings)
+void counters_read(struct counters *counters, struct readings *readings)
 {
 	size_t kept = 0;
 
-	memset(readings, 0, counters->config.events->count * sizeof(*readings));
 	vector_for_each(attachment, &counters->attachments) {
 		const bool ended = has_ended(attachment);
 
 		read_attachment(counters, attachment, readings);
 		if (ended)
-			attachment_deinit(attachment);
+			attachment_deinit(counters, attachment);
 		else
 			counters->attachments.items[kept++] = *attachment;
 	}
@@ -304,7 +319,9 @@ void counters_read(struct counters *counters, struct reading *readings)
 
 bool counters_lost_changes(struct counters *counters)
 {
-	if (!counters->config.features->has[FEATURE_LOST_COUNT])
+	bool lost = counters->lost_changes;
+
+	if (!counters->features->has[FEATURE_LOST_COUNT])
 		return true;
 	vector_for_each(attachment, &counters->attachments) {
 		vector_for_each(counter, &attachment->counters) {
@@ -312,12 +329,32 @@ bool counters_lost_changes(struct counters *counters)
 
 			if (counter->event != TRACKER)
 				continue;
-			read_counter(counters, counter);
+			lost |= counter_read(counter).lost != 0;
 			counter->last.running_ns = last.running_ns; /* that is for counters_read to take */
 		}
 	}
-
-	const bool lost = counters->lost_changes;
 	counters->lost_changes = false;
 	return lost;
+}
+
+/* A task's counters outlive a CPU's time offline. */
+bool counters_miss_any(const struct counters *counters, const id_vector *cpus)
+{
+	size_t known = 0;
+
+	vector_for_each(site, &counters->sites)
+		known += id_vector_has(cpus, site->ring->cpu);
+	if (known < cpus->count)
+		return true;
+	vector_for_each(attachment, &counters->attachments)
+		vector_for_each(counter, &attachment->counters)
+			if (attachment->tid < 0 && counter->event == TRACKER && id_vector_has(cpus, counter->cpu) &&
+			    counter_is_dead(counter))
+				return true;
+	return false;
+}
+
+uint64_t counters_frequency_limit(const struct counters *counters)
+{
+	return counters->frequency_limit;
 }

@@ -1,205 +1,169 @@
 #include "events/event.h"
 
-#include <ctype.h>
 #include <linux/perf_event.h>
 #include <strings.h>
 
-#include "events/vendor.h"
 #include "src/base/text.h"
 
-struct generic_event {
-	const char *name, *alias, *title;
-	uint32_t type;
-	uint64_t config, usual_period;
-};
-
-#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, 0
-#define SOFTWARE(config, usual_period) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, usual_period
-
-/* The usual periods are prime, so that they do not fall in step with a loop. */
-static const struct generic_event generic_events[] = {
-	{ "cycles", "cpu-cycles", "Cycles", HARDWARE(CPU_CYCLES) },
-	{ "instructions", NULL, "Instr", HARDWARE(INSTRUCTIONS) },
-	{ "cache-references", NULL, "CacheRef", HARDWARE(CACHE_REFERENCES) },
-	{ "cache-misses", NULL, "CacheMiss", HARDWARE(CACHE_MISSES) },
-	{ "branches", "branch-instructions", "Branches", HARDWARE(BRANCH_INSTRUCTIONS) },
-	{ "branch-misses", NULL, "BrMiss", HARDWARE(BRANCH_MISSES) },
-	{ "bus-cycles", NULL, "BusCyc", HARDWARE(BUS_CYCLES) },
-	{ "stalled-cycles-frontend", "idle-cycles-frontend", "StallFE", HARDWARE(STALLED_CYCLES_FRONTEND) },
-	{ "stalled-cycles-backend", "idle-cycles-backend", "StallBE", HARDWARE(STALLED_CYCLES_BACKEND) },
-	{ "ref-cycles", NULL, "RefCyc", HARDWARE(REF_CPU_CYCLES) },
-	{ "cpu-clock", NULL, NULL, SOFTWARE(CPU_CLOCK, 0) },
-	{ "task-clock", NULL, NULL, SOFTWARE(TASK_CLOCK, 0) },
-	{ "page-faults", "faults", "Faults", SOFTWARE(PAGE_FAULTS, 97) },
-	{ "minor-faults", NULL, "MinFlt", SOFTWARE(PAGE_FAULTS_MIN, 97) },
-	{ "major-faults", NULL, "MajFlt", SOFTWARE(PAGE_FAULTS_MAJ, 1) },
-	{ "context-switches", "cs", "Switch", SOFTWARE(CONTEXT_SWITCHES, 31) },
-	{ "cpu-migrations", "migrations", "Migr", SOFTWARE(CPU_MIGRATIONS, 3) },
-	{ "alignment-faults", NULL, "AlignFlt", SOFTWARE(ALIGNMENT_FAULTS, 3) },
-	{ "emulation-faults", NULL, "EmulFlt", SOFTWARE(EMULATION_FAULTS, 3) },
-};
-
-/* The edit distance, blind to letter case. */
-static size_t distance(const char *typed, const char *known)
+static bool counts_the_same(const struct event *a, const struct event *b)
 {
-	size_t row[EVENT_NAME_SIZE];
-	const size_t length = strlen(known);
+	const struct encoding *const first = a->encodings, *const second = b->encodings;
 
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *typed; typed++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			const size_t replace = diagonal + (tolower((unsigned char)*typed) != known[j - 1]);
-
-			diagonal = row[j];
-			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
-static bool refuse_name(const char *name, struct error *error)
-{
-	const struct generic_event *nearest = generic_events;
-	char all[512] = "";
-
-	for (const struct generic_event *known = generic_events; known < generic_events + ARRAY_SIZE(generic_events);
-	     known++) {
-		if (distance(name, known->name) < distance(name, nearest->name))
-			nearest = known;
-		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", known->name);
-	}
-	if (distance(name, nearest->name) <= 1 + strlen(nearest->name) / 4)
-		return FAIL(error, ERROR_USAGE, "there is no event '%s'. Did you mean '%s'?", name, nearest->name);
-	return FAIL(error, ERROR_USAGE, "there is no event '%s'. The generic events are %s", name, all);
-}
-
-static bool look_up(const char *name, struct event *event, struct error *error)
-{
-	text_copy(event->name, sizeof(event->name), name);
-	for (const struct generic_event *known = generic_events; known < generic_events + ARRAY_SIZE(generic_events);
-	     known++) {
-		const bool is_alias = known->alias && strcasecmp(name, known->alias) == 0;
-
-		if (!is_alias && strcasecmp(name, known->name) != 0)
-			continue;
-		text_copy(event->name, sizeof(event->name), is_alias ? known->alias : known->name);
-		event->title = known->title;
-		event->type = known->type;
-		event->config = known->config;
-		event->usual_period = known->usual_period;
+	if (a->modifiers.levels != b->modifiers.levels || a->only_on != b->only_on || strcmp(a->filter, b->filter) != 0)
+		return false;
+	if (a->generic && a->generic == b->generic)
 		return true;
+	return first->type == second->type && memcmp(first->config, second->config, sizeof(first->config)) == 0 &&
+	       (!event_is_uncore(a) || first->pmu == second->pmu);
+}
+
+static bool is_as_precise(const struct event *a, const struct event *b)
+{
+	return a->modifiers.precision == b->modifiers.precision &&
+	       a->modifiers.most_precise == b->modifiers.most_precise;
+}
+
+bool events_add(event_vector *events, const struct event *event, struct error *error)
+{
+	size_t asked = 0;
+
+	vector_for_each(other, events) {
+		if (strcmp(other->name, event->name) == 0)
+			return FAIL(error, ERROR_USAGE,
+			            "the event '%s' is given twice. Leave one out, or tell them apart with /name=NAME/",
+			            event->name);
+		if (!other->is_renamed && !event->is_renamed && counts_the_same(other, event) &&
+		    is_as_precise(other, event))
+			return FAIL(error, ERROR_USAGE,
+			            "the event '%s' is given twice: '%s' is a duplicate. Leave one out", other->name,
+			            event->name);
+		asked += other->role != ROLE_COMPANION;
 	}
-	return vendor_encode(name, event) || refuse_name(name, error);
-}
-
-static bool parse_rate(const char *text, struct rate *rate)
-{
-	const bool is_frequency = tolower((unsigned char)*text) == 'f';
-	uint64_t *const value = is_frequency ? &rate->frequency : &rate->period;
-
-	return text_to_number(text + is_frequency, value) && *value && *value <= INT64_MAX;
-}
-
-static void apply_modifiers(const char *modifiers, struct event *event)
-{
-	event->exclude_user = !strpbrk(modifiers, "uU");
-	event->exclude_kernel = !strpbrk(modifiers, "kK");
-	event->exclude_hypervisor = true;
-	event->title = NULL;
-	text_append(event->name, sizeof(event->name), ":%s%s", event->exclude_user ? "" : "u",
-	            event->exclude_kernel ? "" : "k");
-}
-
-bool event_parse(const char *text, struct event *event, struct error *error)
-{
-	AUTO_FREE char *copy = estrdup(text);
-	char *rate = copy;
-	char *const name = text_trim(strsep(&rate, "@"));
-
-	*event = (struct event){ 0 };
-	if (strlen(name) >= EVENT_NAME_SIZE)
-		return FAIL(error, ERROR_USAGE, "the event name '%.40s...' is longer than the limit of %d bytes", name,
-		            EVENT_NAME_SIZE - 1);
-	if (rate && !parse_rate(text_trim(rate), &event->rate))
-		return FAIL(error, ERROR_USAGE, "the rate in '%s' is wrong. Write @N for a period, @fN for a frequency",
-		            text);
-
-	char *const colon = strrchr(name, ':');
-	const char *const modifiers = colon ? text_trim(colon + 1) : "";
-	const bool has_modifiers = *modifiers && !modifiers[strspn(modifiers, "ukUK")];
-
-	if (has_modifiers)
-		*colon = '\0';
-	if (!look_up(text_trim(name), event, error))
-		return false;
-	if (has_modifiers)
-		apply_modifiers(modifiers, event);
+	if (asked + (event->role != ROLE_COMPANION) > MAX_ASKED_EVENTS)
+		return FAIL(error, ERROR_USAGE, "'%s' is one more than the limit of %d events", event->name,
+		            MAX_ASKED_EVENTS);
+	vector_push(events, *event);
 	return true;
 }
 
-static int32_t find_same(const event_vector *events, const struct event *wanted)
+struct event *events_find_name(const event_vector *events, const char *name)
 {
-	vector_for_each(event, events)
-		if (event->type == wanted->type && event->config == wanted->config &&
-		    event->config1 == wanted->config1 && event->config2 == wanted->config2 &&
-		    event->exclude_user == wanted->exclude_user && event->exclude_kernel == wanted->exclude_kernel)
-			return (int32_t)(event - events->items);
-	return -1;
-}
-
-static bool add_event(const char *text, event_vector *events, struct error *error)
-{
-	struct event event;
-
-	if (!event_parse(text, &event, error))
-		return false;
-	if (find_same(events, &event) >= 0)
-		return FAIL(error, ERROR_USAGE, "the event '%s' is given twice. Leave one out", event.name);
-	if (events->count == MAX_EVENTS)
-		return FAIL(error, ERROR_USAGE, "'%s' is one more than the limit of %d events", event.name, MAX_EVENTS);
-	vector_push(events, event);
-	return true;
-}
-
-bool events_parse(const char *text, event_vector *events, struct error *error)
-{
-	string_vector names = { 0 };
-
-	text_split(text, ",", &names);
-	bool ok = names.count || FAIL(error, ERROR_USAGE, "the list of events is empty. Name one, as in -e cpu-clock");
-	vector_for_each(name, &names)
-		ok = ok && add_event(*name, events, error);
-	string_vector_deinit(&names);
-	return ok;
-}
-
-int32_t events_find(const event_vector *events, const char *name)
-{
-	struct event wanted;
-	struct error ignored;
+	struct event *found = NULL;
 
 	vector_for_each(event, events)
-		if (strcasecmp(event->name, name) == 0)
-			return (int32_t)(event - events->items);
-	return event_parse(name, &wanted, &ignored) ? find_same(events, &wanted) : -1;
+		if (strcmp(event->name, name) == 0 || (!found && strcasecmp(event->name, name) == 0))
+			found = event;
+	return found;
 }
 
-bool event_is_software(const struct event *event)
+struct event *events_find_id(const event_vector *events, uint32_t id)
 {
-	return event->type == PERF_TYPE_SOFTWARE;
+	vector_for_each(event, events)
+		if (event->id == id)
+			return event;
+	return NULL;
+}
+
+struct event *events_find_like(const event_vector *events, const struct event *wanted)
+{
+	struct event *found = NULL;
+
+	vector_for_each(event, events)
+		if (counts_the_same(event, wanted) &&
+		    (!found || (is_as_precise(event, wanted) && !is_as_precise(found, wanted))))
+			found = event;
+	return found;
+}
+
+const struct event *events_first_sampled(const event_vector *events)
+{
+	vector_for_each(event, events)
+		if (!event->counts_only)
+			return event;
+	return events->items;
+}
+
+uint64_t events_mask(const event_vector *events)
+{
+	uint64_t mask = 0;
+
+	vector_for_each(event, events)
+		mask |= EVENT_BIT(event->id);
+	return mask;
+}
+
+void modifiers_append(const struct modifiers *modifiers, char *to, size_t size)
+{
+	static const char letters[] = "ukhGH";
+
+	for (size_t i = 0; letters[i]; i++)
+		if (modifiers->levels & BIT(i))
+			text_append(to, size, "%c", letters[i]);
+	text_append(to, size, "%.*s%s", (int)modifiers->precision, "ppp", modifiers->most_precise ? "P" : "");
+}
+
+const char *event_title(const struct event *event)
+{
+	const struct generic_event *const generic = event->generic;
+
+	return generic && generic->title && generic_find(event->name, NULL) == generic ? generic->title : event->name;
+}
+
+static bool is_software(const struct event *event, uint64_t config)
+{
+	return event->encodings->type == PERF_TYPE_SOFTWARE && event->encodings->config[0] == config;
 }
 
 bool event_is_clock(const struct event *event)
 {
-	return event_is_software(event) &&
-	       (event->config == PERF_COUNT_SW_CPU_CLOCK || event->config == PERF_COUNT_SW_TASK_CLOCK);
+	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) || is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool event_is_software(const struct event *event)
+{
+	return event->encodings->type == PERF_TYPE_SOFTWARE || event->encodings->type == PERF_TYPE_TRACEPOINT;
+}
+
+bool event_is_on_core(const struct event *event)
+{
+	return !event_is_software(event) && (!event->encodings->pmu || event->encodings->pmu->kind == PMU_CORE);
+}
+
+bool event_is_uncore(const struct event *event)
+{
+	return event->encodings->pmu && event->encodings->pmu->kind == PMU_UNCORE;
 }
 
 bool event_needs_kernel(const struct event *event)
 {
-	return event->exclude_user || (event_is_software(event) && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-	                                                            event->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+	const uint32_t levels = event->modifiers.levels;
+
+	return (levels & (LEVEL_KERNEL | LEVEL_HYPERVISOR) && !(levels & LEVEL_USER)) ||
+	       event->encodings->type == PERF_TYPE_TRACEPOINT || is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+const struct encoding *event_encoding_on(const struct event *event, const struct pmu *core)
+{
+	event_for_each_encoding(encoding, event) {
+		const struct pmu *const pmu = encoding->pmu;
+
+		if (!encoding->absent && (!pmu || pmu->kind == PMU_OTHER ||
+		                          (pmu->kind == PMU_CORE && (pmu == core || pmu->core_types == 1))))
+			return encoding;
+	}
+	return NULL;
+}
+
+uint32_t event_partial_cores(const struct event *event)
+{
+	const struct pmu *const first = event->encodings->pmu;
+	uint32_t cores = 0;
+
+	if (!first || first->kind != PMU_CORE)
+		return 0;
+	event_for_each_encoding(encoding, event)
+		if (!encoding->absent)
+			cores |= BIT(encoding->pmu->core_place);
+	return cores == BIT(first->core_types) - 1 ? 0 : cores;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -14,9 +15,16 @@ enum {
 	PARANOID_NOTHING = 3
 };
 
-int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, uint32_t flags)
+int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags)
 {
-	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, leader_fd, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+uint64_t perf_max_frequency(void)
+{
+	const int64_t frequency = file_read_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate");
+
+	return (uint64_t)MAX(frequency, 1);
 }
 
 struct perf_event_attr perf_dummy_attr(void)
@@ -31,9 +39,10 @@ struct perf_event_attr perf_dummy_attr(void)
 	};
 }
 
-int features_try(const struct features *features, struct perf_event_attr *attr)
+/* 0 if the kernel would open this event, else the errno. */
+static int features_try(const struct features *features, struct perf_event_attr *attr)
 {
-	AUTO_CLOSE int fd = perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, features->cpu, 0);
+	AUTO_CLOSE int fd = perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, MAX(sched_getcpu(), 0), -1, 0);
 
 	return fd < 0 ? errno : 0;
 }
@@ -99,7 +108,7 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	const bool paranoid = features->paranoid >= PARANOID_NOTHING && code == EACCES;
 
 	/* The kernel itself answers a null attr with EFAULT; a filter refuses it like any other call. */
-	if (filtered && !paranoid && perf_open(NULL, 0, -1, 0) < 0 && errno != EFAULT)
+	if (filtered && !paranoid && perf_open(NULL, 0, -1, -1, 0) < 0 && errno != EFAULT)
 		return FAIL(error, ERROR_SYSTEM,
 		            "a seccomp filter blocks perf_event_open (%s), as containers do by default.\n"
 		            "Start the container with the capability that lifts it: docker run --cap-add PERFMON ...\n"
@@ -122,24 +131,22 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	if (!capable)
 		return FAIL(error, ERROR_SYSTEM,
 		            "perf_event_open is not permitted (%s), and ptop lacks the capability CAP_PERFMON.\n"
-		            "Run: sudo ptop\n"
-		            "or grant it: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep \"$(command -v ptop)\"",
-		            strerror(code));
+		            "%s\nor grant it to the program: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep "
+		            "\"$(command -v ptop)\"",
+		            strerror(code), geteuid() ? "Run: sudo ptop" : "Run: docker run --cap-add PERFMON ...");
 	return FAIL(error, ERROR_SYSTEM,
 	            "a security module (SELinux, AppArmor or lockdown) denies perf_event_open (%s).\n"
 	            "See which, and its rule: sudo dmesg | grep -i -e denied -e lockdown",
 	            strerror(code));
 }
 
-bool features_probe(struct features *features, int32_t cpu, struct error *error)
+bool features_probe(struct features *features, struct error *error)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
 	*features = (struct features){
 		.has[FEATURE_CPU_WIDE] = true,
-		.cpu = cpu,
 		.paranoid = (int32_t)file_read_number(PARANOID_UNKNOWN, "/proc/sys/kernel/perf_event_paranoid"),
-		.max_frequency = (uint64_t)file_read_number(100000, "/proc/sys/kernel/perf_event_max_sample_rate"),
 	};
 	if (features_try(features, &attr)) {
 		features->has[FEATURE_CPU_WIDE] = false;

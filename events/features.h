@@ -17,18 +17,17 @@ enum feature {
 
 struct features {
 	bool has[FEATURE_COUNT];
-	int32_t cpu;      /* an online CPU to try things on */
 	int32_t paranoid; /* kernel.perf_event_paranoid */
-	uint64_t max_frequency;
 };
 
 /* Fails, naming the cause and its remedy, when nothing at all may be measured. */
-MUST_CHECK bool features_probe(struct features *features, int32_t cpu, struct error *error);
+MUST_CHECK bool features_probe(struct features *features, struct error *error);
 
 /* What ptop does without the feature. */
 const char *feature_fallback(enum feature feature);
 
 enum paranoid_level {
+	PARANOID_NOTHING_FORBIDDEN = -1,
 	PARANOID_WHOLE_CPUS = 0,
 	PARANOID_KERNEL = 1,
 	PARANOID_USER_CODE = 2
@@ -37,11 +36,11 @@ enum paranoid_level {
 /* How this user can get what that level permits, as a sentence to free. */
 char *features_remedy(enum paranoid_level level);
 
-/* 0 if the kernel would open this event, else the errno. */
-int features_try(const struct features *features, struct perf_event_attr *attr);
+/* The one call of perf_event_open. `leader_fd` is -1 outside a group. The descriptor closes on exec. */
+int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags);
 
-/* The one call of perf_event_open. The descriptor closes on exec. */
-int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, uint32_t flags);
+/* The highest frequency that the kernel allows now. It lowers that by itself when interrupts take long. */
+uint64_t perf_max_frequency(void);
 
 /* An event that counts nothing and that any user who may measure at all may open. */
 struct perf_event_attr perf_dummy_attr(void);

@@ -1,5 +1,6 @@
 #include "events/reader.h"
 
+#include "events/event.h"
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
@@ -95,7 +96,8 @@ static bool count_sample(struct reader *reader, const struct source *source, con
 }
 
 /* False if the record must be queued and there is no room. */
-static bool note_record(struct reader *reader, const struct perf_event_header *record, uint64_t time_ns)
+static bool note_record(struct reader *reader, const struct source *source, const struct perf_event_header *record,
+                        uint64_t time_ns)
 {
 	struct reader_report *const report = report_of(reader);
 
@@ -113,6 +115,7 @@ static bool note_record(struct reader *reader, const struct perf_event_header *r
 		report->losses.lost += record_lost_count(record);
 	} else if (record->type == PERF_RECORD_THROTTLE) {
 		report->losses.throttled++;
+		report->losses.throttled_events |= EVENT_BIT(source->event % MAX_EVENTS);
 	}
 	return true;
 }
@@ -146,7 +149,7 @@ static enum outcome consume(struct reader *reader, const struct perf_event_heade
 	const uint64_t time_ns = is_sample ? sample.time_ns : record_time_ns(record, source);
 	if (time_ns > until_ns)
 		return TOO_NEW;
-	if (!(is_sample ? count_sample(reader, source, &sample) : note_record(reader, record, time_ns))) {
+	if (!(is_sample ? count_sample(reader, source, &sample) : note_record(reader, source, record, time_ns))) {
 		if (!may_drop)
 			return NO_ROOM;
 		drop_record(reader, record, time_ns);

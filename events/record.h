@@ -11,9 +11,25 @@ struct source {
 	uint64_t id;
 	uint64_t sample_type;
 	uint64_t period; /* of samples that carry none */
-	uint32_t origin; /* which attachment the counter belongs to; later ones are greater */
-	uint16_t event;
+	uint32_t origin; /* which attachment the counter belongs to */
+	uint16_t event;  /* its id */
 };
+
+/* An origin's top bits change when new counters take over from the old, and the rest counts the attachments. */
+enum {
+	ORIGIN_GENERATION_SHIFT = 28
+};
+
+static inline uint32_t origin_next_generation(uint32_t origin)
+{
+	return ((origin >> ORIGIN_GENERATION_SHIFT) + 1) << ORIGIN_GENERATION_SHIFT;
+}
+
+/* Whether both were open at the same time, and `origin` was opened first. */
+static inline bool origin_is_superseded(uint32_t origin, uint32_t by)
+{
+	return origin < by && origin >> ORIGIN_GENERATION_SHIFT == by >> ORIGIN_GENERATION_SHIFT;
+}
 
 enum cpu_mode {
 	MODE_UNKNOWN = PERF_RECORD_MISC_CPUMODE_UNKNOWN,
@@ -59,6 +75,7 @@ struct change {
 			bool is_bpf;
 		} ksymbol;
 		uint64_t cgroup;
+		bool is_hotplug; /* of a gap: a CPU came online and was not watched at once */
 	};
 	char *name; /* the comm, path or symbol, or NULL; owned */
 };

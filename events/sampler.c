@@ -8,32 +8,37 @@
 #define STARVED_NS (2 * SECOND)
 
 struct sampler {
-	struct counters *counters;
-	bool counts_losses; /* the counters say how many samples they lost, which is more exact than LOST records */
+	const struct cpu_rings *rings;
+	struct grid grid;
 	VECTOR(struct reader *) readers;
 	int wakeup_fd;
 	uint64_t behind_since_ns;
 };
 
-struct sampler *sampler_create(struct counters *counters, const struct features *features, struct grid grid,
-                               struct error *error)
+bool sampler_extend(struct sampler *sampler, struct error *error)
 {
-	struct sampler *const sampler = ecalloc(1, sizeof(*sampler));
-	size_t count;
-	const struct cpu_ring *const rings = counters_rings(counters, &count);
-	bool ok = wakeup_open(&sampler->wakeup_fd, error);
-
-	sampler->counters = counters;
-	sampler->counts_losses = features->has[FEATURE_LOST_COUNT];
-	for (const struct cpu_ring *ring = rings; ok && ring < rings + count; ring++) {
-		const struct reader_config config = { ring->cpu,      ring->ring, ring->fd,
-			                              &ring->sources, grid,       sampler->wakeup_fd };
+	while (sampler->readers.count < sampler->rings->rings.count) {
+		const struct cpu_ring *const ring = sampler->rings->rings.items[sampler->readers.count];
+		const struct reader_config config = { ring->cpu,      ring->ring,    ring->fd,
+			                              &ring->sources, sampler->grid, sampler->wakeup_fd };
 		struct reader *const reader = reader_create(&config, error);
 
+		if (!reader || !reader_start(reader, error)) {
+			reader_destroy(reader);
+			return false;
+		}
 		vector_push(&sampler->readers, reader);
-		ok = reader && reader_start(reader, error);
 	}
-	if (ok)
+	return true;
+}
+
+struct sampler *sampler_create(const struct cpu_rings *rings, struct grid grid, struct error *error)
+{
+	struct sampler *const sampler = ecalloc(1, sizeof(*sampler));
+
+	sampler->rings = rings;
+	sampler->grid = grid;
+	if (wakeup_open(&sampler->wakeup_fd, error) && sampler_extend(sampler, error))
 		return sampler;
 	sampler_destroy(sampler);
 	return NULL;
@@ -55,7 +60,7 @@ int sampler_fd(const struct sampler *sampler)
 	return sampler->wakeup_fd;
 }
 
-void sampler_gather(struct sampler *sampler, struct harvest *harvest)
+void sampler_gather(struct sampler *sampler, struct counters *counters, struct harvest *harvest)
 {
 	struct reader_report report = { 0 };
 	uint64_t complete_ns = NEVER;
@@ -67,23 +72,25 @@ void sampler_gather(struct sampler *sampler, struct harvest *harvest)
 	}
 	harvest->complete_ns = MAX(harvest->complete_ns, complete_ns);
 	losses_add(&harvest->losses, &report.losses);
-	if (!sampler->counts_losses)
+
+	/* Where the counters say how many samples they lost, that is more exact than LOST records. */
+	if (!sampler->rings->features->has[FEATURE_LOST_COUNT])
 		harvest->losses.lost += report.lost_records;
-	if (report.overflow.to_ns && counters_lost_changes(sampler->counters))
+	if (report.overflow.to_ns && counters_lost_changes(counters))
 		span_include(&report.gap, report.overflow);
 	harvest_add_gap(harvest, report.gap);
 }
 
-void sampler_flush(struct sampler *sampler, uint64_t until_ns, struct harvest *harvest)
+void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest)
 {
 	const uint64_t deadline_ns = now_ns() + FLUSH_WAIT_NS, before_ns = harvest->complete_ns;
 	struct pollfd answer = { .fd = sampler->wakeup_fd, .events = POLLIN };
 
 	vector_for_each(reader, &sampler->readers)
 		reader_ask_flush(*reader, until_ns);
-	for (sampler_gather(sampler, harvest); harvest->complete_ns < until_ns && now_ns() < deadline_ns;) {
+	for (sampler_gather(sampler, counters, harvest); harvest->complete_ns < until_ns && now_ns() < deadline_ns;) {
 		poll_until(&answer, 1, deadline_ns);
-		sampler_gather(sampler, harvest);
+		sampler_gather(sampler, counters, harvest);
 	}
 
 	if (harvest->complete_ns > before_ns) {

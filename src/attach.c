@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/watch.h"
 
@@ -22,8 +23,10 @@ static bool has_sorted(const id_vector *ids, size_t count, int32_t id)
 	return count && bsearch(&id, ids->items, count, sizeof(id), compare_ids);
 }
 
-static enum attach_mode mode_for(const struct task_filter *filter, int32_t pid, int32_t tid)
+static enum attach_mode mode_for(const struct task_filter *filter, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
+	if (tasks && filter->kind == FILTER_TASKS)
+		return tasks_leave_out(tasks, tid) ? ATTACH_TRACK_ONLY : ATTACH_SAMPLE;
 	if (filter->kind != FILTER_TASKS || id_vector_has(&filter->pids, pid))
 		return ATTACH_SAMPLE;
 	vector_for_each(chosen, &filter->threads)
@@ -32,21 +35,21 @@ static enum attach_mode mode_for(const struct task_filter *filter, int32_t pid, 
 	return ATTACH_TRACK_ONLY;
 }
 
-static int attach_thread(struct attacher *attacher, int32_t pid, int32_t tid)
+static int attach_thread(struct attacher *attacher, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	struct rlimit limit;
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	if (counters_descriptors_with_another(attacher->counters) + SPARE_DESCRIPTORS > limit.rlim_cur)
+	if (counters_descriptors(attacher->counters, 1) + SPARE_DESCRIPTORS > limit.rlim_cur)
 		return EMFILE;
-	return counters_attach_thread(attacher->counters, tid, mode_for(&attacher->target->filter, pid, tid));
+	return counters_attach_thread(attacher->counters, tid, mode_for(&attacher->target->filter, tasks, pid, tid));
 }
 
 /*
  * Returns 0 or the errno. A thread that one not yet attached starts meanwhile inherits nothing, so the list is read
  * again. One that did inherit is then attached twice, which the profile sorts out by origin.
  */
-static int attach_process(struct attacher *attacher, int32_t pid, size_t *thread_count)
+static int attach_process(struct attacher *attacher, const struct tasks *tasks, int32_t pid, size_t *thread_count)
 {
 	enum {
 		MAX_PASSES = 4
@@ -61,7 +64,7 @@ static int attach_process(struct attacher *attacher, int32_t pid, size_t *thread
 		vector_for_each(tid, &listed) {
 			if (code || has_sorted(&done, before, *tid))
 				continue;
-			code = attach_thread(attacher, pid, *tid);
+			code = attach_thread(attacher, tasks, pid, *tid);
 
 			/* One that is exiting has given up its memory, and with it the right to be looked at. */
 			if (code == ESRCH || (code == EACCES && !task_is_alive(*tid, true)))
@@ -84,7 +87,7 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 		return true;
 	vector_push(&attacher->pids, pid);
 
-	const int code = attach_process(attacher, pid, &threads);
+	const int code = attach_process(attacher, NULL, pid, &threads);
 	if (code == EACCES || code == EPERM)
 		return FAIL(error, ERROR_SYSTEM,
 		            "you may not profile process %d: it is another user's, or has privileges that ptop "
@@ -125,21 +128,20 @@ static bool is_own(int32_t pid)
 	return stat(path, &status) == 0 && status.st_uid == geteuid();
 }
 
-void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
+static void attach_own(struct attacher *attacher, const struct tasks *tasks)
 {
 	id_vector pids = { 0 };
 	size_t kept = 0, threads;
 
-	if (attacher->target->reach != REACH_OWN)
-		return;
 	attacher->missed_threads = 0;
 	file_list_ids(&pids, "/proc");
 	vector_sort(&pids, compare_ids);
 	vector_for_each(pid, &pids) {
 		const struct process *const known = tasks ? tasks_find_process(tasks, *pid) : NULL;
-		const bool covered = has_sorted(&attacher->pids, attacher->pids.count, *pid) ||
-		                     (known && known->program_ns && attacher->target->filter.inherit);
-		const int code = covered ? 0 : is_own(*pid) ? attach_process(attacher, *pid, &threads) : EACCES;
+		const bool covered =
+			has_sorted(&attacher->pids, attacher->pids.count, *pid) ||
+			(known && known->program_ns > attacher->renewed_ns && attacher->target->filter.inherit);
+		const int code = covered ? 0 : is_own(*pid) ? attach_process(attacher, NULL, *pid, &threads) : EACCES;
 
 		if (!code)
 			pids.items[kept++] = *pid;
@@ -151,19 +153,57 @@ void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
 	attacher->pids = pids;
 }
 
+/* A process that has gone, or has become another user's, is no longer ours to follow. */
+static void attach_descendants(struct attacher *attacher, const struct tasks *tasks, uint64_t born_before_ns)
+{
+	const size_t done = attacher->pids.count;
+	id_vector pids = { 0 };
+	size_t threads;
+
+	tasks_list_targets(tasks, born_before_ns, &pids);
+	vector_sort(&pids, compare_ids);
+	for (size_t i = 0; i < pids.count; i++) {
+		const int32_t pid = pids.items[i];
+
+		if ((i && pid == pids.items[i - 1]) || has_sorted(&attacher->pids, done, pid))
+			continue;
+
+		const int code = attach_process(attacher, tasks, pid, &threads);
+		if (code == EMFILE || code == ENOMEM)
+			attacher->missed_threads += threads;
+		vector_push(&attacher->pids, pid);
+	}
+	vector_sort(&attacher->pids, compare_ids);
+	vector_deinit(&pids);
+}
+
+void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
+{
+	if (attacher->target->reach == REACH_OWN)
+		attach_own(attacher, tasks);
+	else if (attacher->target->reach == REACH_TASKS && attacher->renewed_ns)
+		attach_descendants(attacher, tasks, attacher->renewed_ns);
+}
+
 bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target,
-                    struct error *error)
+                    const struct tasks *tasks, struct error *error)
 {
 	*attacher = (struct attacher){ .counters = counters, .target = target };
 	if (target->reach == REACH_CPUS)
 		return counters_attach_cpus(counters, target->cgroup_fd, error);
-	if (target->reach == REACH_TASKS)
+	if (target->reach == REACH_OWN)
+		attach_own(attacher, NULL);
+	else if (tasks)
+		attach_descendants(attacher, tasks, NEVER);
+	else
 		return attach_tasks(attacher, error);
-	attacher_catch_up(attacher, NULL);
+	attacher->renewed_ns = tasks ? now_ns() : 0;
 	return true;
 }
 
 void attacher_deinit(struct attacher *attacher)
 {
+	counters_destroy(attacher->counters);
 	vector_deinit(&attacher->pids);
+	*attacher = (struct attacher){ 0 };
 }

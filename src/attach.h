@@ -4,16 +4,22 @@
 #include "events/counters.h"
 #include "src/target.h"
 
+/* A zeroed one has no counters. */
 struct attacher {
 	struct counters *counters;
 	const struct target *target;
-	id_vector pids;        /* own processes that have been attached, sorted */
-	size_t missed_threads; /* of own processes, at the last look, for want of descriptors or memory */
+	id_vector pids;        /* the processes that have been attached, sorted */
+	size_t missed_threads; /* at the last look, for want of descriptors or memory */
+	uint64_t renewed_ns;   /* if these counters replace others: tasks that start after this inherit them */
 };
 
+/*
+ * Takes over the counters, and needs attacher_deinit whether or not it succeeds. `tasks` is NULL at the start of a
+ * run; later it has what the target has started since.
+ */
 MUST_CHECK bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target,
-                               struct error *error);
+                               const struct tasks *tasks, struct error *error);
 void attacher_deinit(struct attacher *attacher);
 
-/* Attaches to own processes that inherited no counters: those of a new login, say. `tasks` has those that did. */
+/* Attaches to processes that inherited no counters: those of a new login, say. `tasks` has those that did. */
 void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks);

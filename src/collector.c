@@ -2,10 +2,9 @@
 
 #include <sys/stat.h>
 
-#include "events/sampler.h"
 #include "src/base/file.h"
 #include "src/base/thread.h"
-#include "src/profile/profile.h"
+#include "src/intake.h"
 
 /* How long an answer waits for names. The screen is redrawn when late ones come; a printed snapshot is final. */
 #define SCREEN_PATIENCE_NS (50 * MILLISECOND)
@@ -35,8 +34,7 @@ struct collector {
 	pthread_t thread;
 	bool started;
 	struct workers *workers;
-	struct sampler *sampler;
-	struct harvest harvest;
+	struct intake intake;
 	struct profile profile;
 	load_vector load_totals;
 	struct query query;
@@ -63,7 +61,7 @@ static void set_state(struct collector *collector, enum run_state state)
 	if (collector->state == RUN_ENDED)
 		return;
 	collector->state = state;
-	counters_enable(collector->config.counters, state == RUN_LIVE);
+	intake_enable(&collector->intake, state == RUN_LIVE);
 	if (state == RUN_LIVE)
 		schedule_restart(&collector->config.schedule, run_time(collector));
 	else
@@ -71,11 +69,33 @@ static void set_state(struct collector *collector, enum run_state state)
 	collector->next_round_ns = 0;
 }
 
+/* A slice is cut short, so that a new event counts from now and not from the next one. */
+static void take_edits(struct collector *collector)
+{
+	struct edit edit;
+	struct error error;
+
+	while (mailbox_take_edit(collector->config.mailbox, &edit)) {
+		if (!intake_edit(&collector->intake, &edit, &error)) {
+			mailbox_refuse(collector->config.mailbox, error.message);
+			continue;
+		}
+		schedule_cut(&collector->config.schedule, run_time(collector));
+		collector->next_round_ns = 0;
+	}
+}
+
 /* False to quit. */
 static bool take_requests(struct collector *collector)
 {
 	const uint32_t requests = mailbox_take_requests(collector->config.mailbox, &collector->query);
 
+	if (requests & REQUEST_QUIT)
+		return false;
+	if (requests & REQUEST_EDITS)
+		take_edits(collector);
+	if (requests & REQUEST_CHOICES)
+		mailbox_offer(collector->config.mailbox, lineup_choices(&collector->config.rig->lineup));
 	if (requests & REQUEST_QUERY)
 		collector->debt = (struct debt){ .owed = true, .at_once = true };
 	if (requests & REQUEST_TOGGLE_SAMPLING)
@@ -86,13 +106,13 @@ static bool take_requests(struct collector *collector)
 		collector->interrupted = true;
 		set_state(collector, RUN_ENDED);
 	}
-	return !(requests & REQUEST_QUIT);
+	return true;
 }
 
 /* The screen goes on while anything that the target started does, as when a daemon forks. */
 static void check_target(struct collector *collector)
 {
-	const struct target *const target = collector->config.target;
+	const struct target *const target = collector->config.rig->target;
 	const bool outlives = collector->config.schedule.is_live && target->filter.kind == FILTER_TASKS &&
 	                      (target->is_command || !collector->config.watch->command_pid);
 
@@ -107,13 +127,11 @@ static void check_target(struct collector *collector)
 static void close_slices(struct collector *collector, uint64_t until_ns)
 {
 	struct schedule *const schedule = &collector->config.schedule;
-	struct reading readings[MAX_EVENTS];
 	load_vector load = { 0 };
 
-	counters_read(collector->config.counters, readings);
 	if (schedule->is_live)
 		load_read(&collector->load_totals, &load);
-	timeline_close(&collector->profile.timeline, until_ns, readings, &load);
+	intake_close(&collector->intake, until_ns, &load);
 	vector_deinit(&load);
 	if (schedule_closed(schedule, until_ns) && (collector->query.follows_live || schedule->stopped))
 		owe_refresh(collector);
@@ -131,10 +149,9 @@ static void run_round(struct collector *collector)
 	const struct schedule *const schedule = &collector->config.schedule;
 	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
 
-	sampler_flush(collector->sampler, collector->origin_ns + now, &collector->harvest);
-	profile_advance(&collector->profile, &collector->harvest);
+	intake_advance(&collector->intake, collector->origin_ns + now);
 
-	const uint64_t complete_ns = collector->harvest.complete_ns - collector->origin_ns;
+	const uint64_t complete_ns = collector->intake.harvest.complete_ns - collector->origin_ns;
 	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
 
 	if (closable_ns > collector->profile.timeline.closed_ns)
@@ -148,7 +165,7 @@ static void run_round(struct collector *collector)
 	if (collector->end_words && !tasks_have_descendants(&collector->profile.tasks))
 		set_state(collector, RUN_ENDED);
 	if (collector->state == RUN_LIVE && now > collector->caught_up_ns + CATCH_UP_NS) {
-		attacher_catch_up(collector->config.attacher, &collector->profile.tasks);
+		attacher_catch_up(&collector->config.rig->attacher, &collector->profile.tasks);
 		collector->caught_up_ns = now;
 	}
 }
@@ -157,9 +174,8 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 {
 	const struct schedule *const schedule = &collector->config.schedule;
 	const bool reaches_stop = schedule->stopped && (schedule->is_live || snapshot->to_ns >= schedule->shown_ns);
-	const size_t missed = collector->config.attacher->missed_threads;
 
-	snapshot->target = snapshot_keep_text(snapshot, collector->config.target->description);
+	rig_describe(collector->config.rig, snapshot);
 	snapshot->state = reaches_stop ? collector->state : RUN_LIVE;
 	notices_add_all(&snapshot->notices, collector->config.notices);
 	if (collector->end_words && (reaches_stop || schedule->is_live))
@@ -169,12 +185,10 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 		notices_add(&snapshot->notices, NOTICE_LAG,
 		            "ptop is %.0f s behind, as it gets no CPU time. Try: sudo nice -n -10 ptop",
 		            seconds_of(collector->lag_ns));
-	if (missed)
-		notices_add(
-			&snapshot->notices, NOTICE_NOT_ATTACHED,
-			"Up to %zu threads are not profiled, for want of descriptors. Raise the limit (ulimit -n), or "
-			"choose processes with -p.",
-			missed);
+	if (collector->intake.trouble)
+		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
+		            "A CPU came online and is not sampled, so user code is [unknown]: %s",
+		            collector->intake.trouble);
 }
 
 static uint64_t debt_deadline(const struct collector *collector)
@@ -230,7 +244,7 @@ static void wait_and_gather(struct collector *collector)
 	const size_t watched = MIN(watch->fds.count, (size_t)MAX_WATCHED);
 	struct pollfd fds[WATCHED + MAX_WATCHED] = {
 		[REQUESTS] = { .fd = collector->config.mailbox->request_fd, .events = POLLIN },
-		[SAMPLES] = { .fd = sampler_fd(collector->sampler), .events = POLLIN },
+		[SAMPLES] = { .fd = sampler_fd(collector->intake.sampler), .events = POLLIN },
 	};
 
 	for (size_t i = 0; i < watched; i++)
@@ -238,12 +252,12 @@ static void wait_and_gather(struct collector *collector)
 	poll_until(fds, WATCHED + watched,
 	           collector->origin_ns + MIN(collector->next_round_ns, debt_deadline(collector)));
 	if (fds[SAMPLES].revents)
-		sampler_gather(collector->sampler, &collector->harvest);
+		intake_gather(&collector->intake);
 }
 
 static bool round_is_due(const struct collector *collector)
 {
-	const struct harvest *const harvest = &collector->harvest;
+	const struct harvest *const harvest = &collector->intake.harvest;
 
 	if (run_time(collector) >= collector->next_round_ns)
 		return true;
@@ -276,14 +290,17 @@ static bool is_in_first_pid_namespace(void)
 static void start_profile(struct collector *collector, struct grid grid)
 {
 	const struct collector_config *const config = &collector->config;
-	const struct target *const target = config->target;
+	const struct rig *const rig = config->rig;
+	const struct target *const target = rig->target;
+	const struct features *const features = rig->lineup.config.features;
 	const struct profile_config profile_config = {
 		.filter = &target->filter,
-		.events = config->events,
+		.events = &rig->lineup.events,
+		.metrics = &rig->lineup.metrics,
 		.grid = grid,
 		.memory_budget = config->memory_budget,
 		.unasked_keys = config->schedule.is_live ? 0 : ~query_needed_keys(&config->query),
-		.samples_have_cgroup = config->features->has[FEATURE_CGROUP],
+		.samples_have_cgroup = features->has[FEATURE_CGROUP],
 		.pid_0_is_idle = is_in_first_pid_namespace(),
 		.clocks_count_idle = target->reach == REACH_CPUS,
 	};
@@ -291,10 +308,10 @@ static void start_profile(struct collector *collector, struct grid grid)
 
 	profile_init(&collector->profile, &profile_config, collector->workers);
 	if (target->reach == REACH_OWN)
-		vector_append(&running, config->attacher->pids.items, config->attacher->pids.count);
+		vector_append(&running, rig->attacher.pids.items, rig->attacher.pids.count);
 	else if (target->filter.kind != FILTER_TASKS)
 		file_list_ids(&running, "/proc");
-	if (target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE && config->features->has[FEATURE_KERNEL])
+	if (target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE && features->has[FEATURE_KERNEL])
 		images_prepare_kernel(collector->profile.images);
 	vector_for_each(pid, &running)
 		profile_expect(&collector->profile, *pid);
@@ -309,7 +326,6 @@ struct collector *collector_start(const struct collector_config *config, struct 
 		return NULL;
 
 	struct collector *const collector = ecalloc(1, sizeof(*collector));
-	struct reading before[MAX_EVENTS];
 	load_vector ignored = { 0 };
 
 	*collector =
@@ -317,16 +333,15 @@ struct collector *collector_start(const struct collector_config *config, struct 
 	if (config->schedule.is_live)
 		load_read(&collector->load_totals, &ignored);
 	vector_deinit(&ignored);
-	collector->origin_ns = collector->harvest.complete_ns = now_ns();
+	collector->origin_ns = now_ns();
 	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
-	counters_enable(config->counters, true);
-	counters_read(config->counters, before); /* or the time that attaching took would count as multiplexed */
 
 	const struct grid grid = { collector->origin_ns, config->schedule.step_ns };
-	collector->sampler = sampler_create(config->counters, config->features, grid, error);
+	const bool is_sampling = intake_init(&collector->intake, config->rig, &collector->profile, grid, error);
+
 	start_profile(collector, grid);
 	collector->started =
-		collector->sampler && thread_start(&collector->thread, "ptop-collector", 0, run, collector, error);
+		is_sampling && thread_start(&collector->thread, "ptop-collector", 0, run, collector, error);
 	if (collector->started)
 		return collector;
 	collector_destroy(collector);
@@ -342,9 +357,8 @@ void collector_destroy(struct collector *collector)
 		pthread_join(collector->thread, NULL);
 	}
 	workers_destroy(collector->workers);
-	sampler_destroy(collector->sampler);
+	intake_deinit(&collector->intake);
 	profile_deinit(&collector->profile);
-	harvest_deinit(&collector->harvest);
 	vector_deinit(&collector->load_totals);
 	free(collector->end_words);
 	free(collector);

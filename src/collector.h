@@ -1,20 +1,16 @@
 /* The collector: the one thread that owns the profile. It flushes the readers, closes slices and answers queries. */
 #pragma once
 
-#include "src/attach.h"
 #include "src/mailbox.h"
+#include "src/rig.h"
 #include "src/schedule.h"
 #include "src/watch.h"
 
 /* All of it must outlive the collector, and is the collector's alone once that starts, but for the mailbox. */
 struct collector_config {
 	struct mailbox *mailbox;
-	struct counters *counters;
-	struct attacher *attacher;
+	struct rig *rig;
 	struct watch *watch;
-	const struct target *target;
-	const struct features *features;
-	const event_vector *events;
 	const notice_vector *notices; /* that hold for the whole run */
 	struct schedule schedule;
 	struct query query; /* the first */

@@ -9,6 +9,9 @@
 /* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */
 #define TYPE_AHEAD_NS (300 * MILLISECOND)
 
+/* A picker needs longer, as it asks the kernel. */
+#define PICKER_TYPE_AHEAD_NS (2 * SECOND)
+
 /* A command that floods its output is redrawn no more often than this. */
 #define OUTPUT_REDRAW_NS (100 * MILLISECOND)
 
@@ -49,21 +52,33 @@ static void take_keys(struct live *live)
 {
 	const uint32_t commands = ui_read_keys(live->ui);
 
+	if (commands & UI_EDIT)
+		mailbox_send_edit(&live->session->mailbox, ui_edit(live->ui));
 	mailbox_request(&live->session->mailbox,
-	                (commands & UI_QUERY ? REQUEST_QUERY : 0U) |
+	                (commands & UI_EDIT ? REQUEST_EDITS : 0U) | (commands & UI_CHOICES ? REQUEST_CHOICES : 0U) |
+	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) |
 	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
 	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
 	                ui_query(live->ui));
-	live->keys_held_until_ns = commands & UI_QUERY ? now_ns() + TYPE_AHEAD_NS : 0;
+	live->keys_held_until_ns =
+		commands & UI_QUERY
+			? now_ns() + (commands & (UI_EDIT | UI_CHOICES) ? PICKER_TYPE_AHEAD_NS : TYPE_AHEAD_NS)
+			: 0;
 	live->quit |= (commands & UI_QUIT) != 0;
 	if (commands & UI_REDRAW)
 		live->redraw_ns = 0;
 }
 
-static void take_snapshot(struct live *live)
+static void take_answers(struct live *live)
 {
 	struct snapshot *const snapshot = mailbox_take_snapshot(&live->session->mailbox);
+	struct choices *const choices = mailbox_take_choices(&live->session->mailbox);
+	AUTO_FREE char *refusal = mailbox_take_refusal(&live->session->mailbox);
 
+	if (choices)
+		ui_offer(live->ui, choices);
+	if (refusal)
+		ui_refuse(live->ui, refusal);
 	if (snapshot && ui_show(live->ui, snapshot)) {
 		live->keys_held_until_ns = MIN(live->keys_held_until_ns, 1);
 		live->redraw_ns = 0;
@@ -96,7 +111,7 @@ static void turn(struct live *live)
 	if (fds[OUTPUT].revents)
 		take_output(live);
 	if (fds[SNAPSHOTS].revents)
-		take_snapshot(live);
+		take_answers(live);
 	if (fds[KEYS].revents || (held_ns && now_ns() >= live->keys_held_until_ns))
 		take_keys(live);
 	if (!live->quit && now_ns() >= live->redraw_ns) {
@@ -109,7 +124,6 @@ bool live_run(struct session *session, struct error *error)
 {
 	const struct ui_config config = {
 		.query = session->query,
-		.cpus = &session->target.cpus,
 		.has_command = session->options->target.command,
 	};
 	struct live live = { .session = session, .ui = ui_create(&config, error), .redraw_ns = NEVER };

@@ -11,6 +11,9 @@ bool mailbox_init(struct mailbox *mailbox, struct error *error)
 void mailbox_deinit(struct mailbox *mailbox)
 {
 	snapshot_destroy(mailbox->snapshot);
+	choices_destroy(mailbox->choices);
+	free(mailbox->refusal);
+	vector_deinit(&mailbox->edits);
 	close_fd(&mailbox->request_fd);
 	close_fd(&mailbox->snapshot_fd);
 	pthread_mutex_destroy(&mailbox->lock);
@@ -43,24 +46,66 @@ uint32_t mailbox_take_requests(struct mailbox *mailbox, struct query *query)
 	return requests;
 }
 
-static struct snapshot *exchange(struct mailbox *mailbox, struct snapshot *snapshot)
+void mailbox_send_edit(struct mailbox *mailbox, const struct edit *edit)
+{
+	pthread_mutex_lock(&mailbox->lock);
+	vector_push(&mailbox->edits, *edit);
+	pthread_mutex_unlock(&mailbox->lock);
+}
+
+bool mailbox_take_edit(struct mailbox *mailbox, struct edit *edit)
 {
 	pthread_mutex_lock(&mailbox->lock);
 
-	struct snapshot *const old = mailbox->snapshot;
-	mailbox->snapshot = snapshot;
+	const bool any = mailbox->edits.count;
+	if (any) {
+		*edit = mailbox->edits.items[0];
+		vector_splice(&mailbox->edits, 0, 1, NULL, 0);
+	}
 	pthread_mutex_unlock(&mailbox->lock);
-	return old;
+	return any;
 }
+
+/* Puts a pointer into one of the mailbox's slots, and gives the one that was there. */
+#define EXCHANGE(mailbox, slot, pointer)                                                                               \
+	({                                                                                                             \
+		pthread_mutex_lock(&(mailbox)->lock);                                                                  \
+		__auto_type old = (mailbox)->slot;                                                                     \
+		(mailbox)->slot = (pointer);                                                                           \
+		pthread_mutex_unlock(&(mailbox)->lock);                                                                \
+		old;                                                                                                   \
+	})
 
 void mailbox_publish(struct mailbox *mailbox, struct snapshot *snapshot)
 {
-	snapshot_destroy(exchange(mailbox, snapshot));
+	snapshot_destroy(EXCHANGE(mailbox, snapshot, snapshot));
+	wakeup_signal(mailbox->snapshot_fd);
+}
+
+void mailbox_refuse(struct mailbox *mailbox, const char *reason)
+{
+	free(EXCHANGE(mailbox, refusal, estrdup(reason)));
+	wakeup_signal(mailbox->snapshot_fd);
+}
+
+void mailbox_offer(struct mailbox *mailbox, struct choices *choices)
+{
+	choices_destroy(EXCHANGE(mailbox, choices, choices));
 	wakeup_signal(mailbox->snapshot_fd);
 }
 
 struct snapshot *mailbox_take_snapshot(struct mailbox *mailbox)
 {
 	wakeup_clear(mailbox->snapshot_fd);
-	return exchange(mailbox, NULL);
+	return EXCHANGE(mailbox, snapshot, NULL);
+}
+
+char *mailbox_take_refusal(struct mailbox *mailbox)
+{
+	return EXCHANGE(mailbox, refusal, NULL);
+}
+
+struct choices *mailbox_take_choices(struct mailbox *mailbox)
+{
+	return EXCHANGE(mailbox, choices, NULL);
 }

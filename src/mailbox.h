@@ -1,8 +1,9 @@
-/* All that passes between the main thread and the collector: requests one way, snapshots the other. The latest wins. */
+/* All that passes between the main thread and the collector: requests one way, answers the other. The latest wins. */
 #pragma once
 
 #include <pthread.h>
 
+#include "src/profile/choices.h"
 #include "src/profile/snapshot.h"
 
 enum request {
@@ -11,13 +12,18 @@ enum request {
 	REQUEST_TOGGLE_SAMPLING = 1 << 2,
 	REQUEST_FINISH = 1 << 3, /* end the run now, as if the target had */
 	REQUEST_QUIT = 1 << 4,
+	REQUEST_EDITS = 1 << 5, /* make those that were sent: all, in order, and before the query */
+	REQUEST_CHOICES = 1 << 6,
 };
 
 struct mailbox {
 	pthread_mutex_t lock;
 	uint32_t requests;
 	struct query query;
+	edit_vector edits;
 	struct snapshot *snapshot;
+	struct choices *choices;
+	char *refusal;
 	int request_fd, snapshot_fd; /* wakeups */
 };
 
@@ -36,3 +42,17 @@ uint32_t mailbox_take_requests(struct mailbox *mailbox, struct query *query);
 
 /* Collector. Takes over the snapshot. */
 void mailbox_publish(struct mailbox *mailbox, struct snapshot *snapshot);
+
+/* Main thread, before REQUEST_EDITS. */
+void mailbox_send_edit(struct mailbox *mailbox, const struct edit *edit);
+
+/* Collector. False if there is none left. */
+bool mailbox_take_edit(struct mailbox *mailbox, struct edit *edit);
+
+/* Collector. Says why an edit was not made; takes over the choices. Both wake the main thread as a snapshot does. */
+void mailbox_refuse(struct mailbox *mailbox, const char *reason);
+void mailbox_offer(struct mailbox *mailbox, struct choices *choices);
+
+/* Main thread, after mailbox_take_snapshot. The caller owns them; NULL if there is nothing new. */
+char *mailbox_take_refusal(struct mailbox *mailbox);
+struct choices *mailbox_take_choices(struct mailbox *mailbox);

@@ -9,13 +9,15 @@ static bool run(const struct options *options, int *status, struct error *error)
 	const bool is_live = !options->batch && !options->has_count && isatty(STDOUT_FILENO);
 	struct session session;
 
-	if (options->mode != MODE_PROFILE) {
-		if (options->mode == MODE_HELP)
-			options_write_help(stdout);
-		else
-			puts(PACKAGE_STRING);
-		return fflush(stdout) == 0 || FAIL(error, ERROR_SYSTEM, "cannot write to standard output: %m");
-	}
+	if (options->mode == MODE_HELP)
+		options_write_help(stdout);
+	if (options->mode == MODE_VERSION)
+		puts(PACKAGE_STRING);
+	if (options->mode == MODE_LIST && !listing_run(options, error))
+		return false;
+	if (options->mode != MODE_PROFILE)
+		return (fflush(stdout) == 0 && !ferror(stdout)) ||
+		       FAIL(error, ERROR_SYSTEM, "cannot write to standard output: %m");
 
 	const bool ok = session_init(&session, options, is_live, error) &&
 	                (is_live ? live_run(&session, error) : batch_run(&session, status, error));
@@ -25,6 +27,8 @@ static bool run(const struct options *options, int *status, struct error *error)
 
 int main(int argc, char **argv)
 {
+	const char *const sysfs = secure_getenv("SYSFS_PATH"); /* as in perf */
+	struct pmus pmus;
 	struct options options;
 	struct error error;
 	int status = 0;
@@ -34,11 +38,14 @@ int main(int argc, char **argv)
 	/* Left to itself, glibc raises this as large blocks are freed, and then never gives them back. */
 	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
 
+	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
+	options_init(&options, &pmus);
 	if (!options_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {
 		status = (int)error.kind;
 		if (*error.message)
 			report_message(error.message);
 	}
 	options_deinit(&options);
+	pmus_deinit(&pmus);
 	return status;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "events/grammar.h"
+#include "events/tracepoints.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/options.h"
@@ -31,6 +33,7 @@ SWITCH(set_zero, options->window_is_interval = true)
 SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
 SWITCH(set_hide_user, options->samples.hide_user = true)
 SWITCH(set_verbose, options->verbose = true)
+SWITCH(set_no_config, (void)options) /* it has had its effect by now */
 SWITCH(set_batch, options->batch = true)
 SWITCH(set_help, options->mode = MODE_HELP)
 SWITCH(set_version, options->mode = MODE_VERSION)
@@ -127,7 +130,25 @@ OPTION(set_cgroup)
 
 OPTION(set_events)
 {
-	return events_parse(value, &options->events, error);
+	return events_parse(options->pmus, value, &options->events, error);
+}
+
+OPTION(set_event_filter)
+{
+	return tracepoints_filter_last(&options->events, value, error);
+}
+
+OPTION(set_metric)
+{
+	return metrics_ask(&options->metrics, value, error);
+}
+
+OPTION(set_list)
+{
+	options->mode = MODE_LIST;
+	if (strlen(value) > MAX_FILTER_LENGTH)
+		return FAIL(error, ERROR_USAGE, "the pattern is longer than the limit of %d bytes", MAX_FILTER_LENGTH);
+	return !*value || set_once(&options->list_pattern, "--list-events", value, error);
 }
 
 OPTION(set_frequency)
@@ -257,9 +278,13 @@ OPTION(set_output)
 }
 
 /* clang-format off */
-#define HEADING(text) { { .doc = (text) }, NULL, NULL }
+#define HEADING(text) { { .doc = (text) }, NULL, NULL, SETTING_NONE }
 #define ROW(letter, long_name, value, alias, function, text) \
-	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, alias, function }
+	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, alias, function, SETTING_NONE }
+
+/* One that the configuration file may set too. */
+#define DEFAULT(letter, long_name, value, setting, function, text) \
+	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, NULL, function, SETTING_##setting }
 
 const struct option_spec option_specs[] = {
 	HEADING("What to profile:"),
@@ -272,27 +297,36 @@ const struct option_spec option_specs[] = {
 	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
 
 	HEADING("What to measure:"),
-	ROW('e', "event", "EVENTS", NULL, set_events, "Events such as cycles,cache-misses; the first sorts the table"),
-	ROW('F', "freq", "HZ", NULL, set_frequency, "Samples a second of each event, or max (997)"),
-	ROW('c', "count", "PERIOD", NULL, set_period, "One sample for every PERIOD occurrences"),
-	ROW('m', "mmap-pages", "PAGES", NULL, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K)"),
-	ROW(0, "no-metrics", NULL, NULL, set_no_metrics, "Do not add cpu-clock for the CPU% column"),
+	DEFAULT('e', "event", "EVENTS", EVENTS, set_events,
+		"Events such as cycles,cache-misses; the first sorts the table"),
+	DEFAULT(0, "event-filter", "EXPR", EVENTS, set_event_filter,
+		"Kernel-side filter for the tracepoint before it, as in 'fd == 1'"),
+	DEFAULT(0, "metric", "NAME[=EXPR]", METRICS, set_metric,
+		"A ratio column, as in ipc or 'fps=[page-faults]/seconds'"),
+	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, or max (997)"),
+	DEFAULT('c', "count", "PERIOD", RATE, set_period, "One sample for every PERIOD occurrences"),
+	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K)"),
+	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
+	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
+	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
 
 	HEADING("What to show:"),
-	ROW('s', "sort", "KEYS", NULL, set_keys, "Rows by symbol, thread, dso, process, comm, cpu, socket or cgroup"),
-	ROW(0, "order", "EVENT", NULL, set_order, "Sort by this event, and give shares of it"),
-	ROW('d', "delay", "SECONDS", NULL, set_interval, "Time between refreshes or snapshots (1)"),
-	ROW(0, "window", "SECONDS", NULL, set_window, "Time that the screen covers, or all (5)"),
-	ROW('z', "zero", NULL, NULL, set_zero, "The screen covers one interval"),
+	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
+		"Rows by symbol, thread, dso, process, comm, cpu, socket or cgroup"),
+	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, or by this event and give shares of it"),
+	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
+	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
+	DEFAULT('z', "zero", NULL, WINDOW, set_zero, "The screen covers one interval"),
 	ROW(0, "filter", "REGEX", NULL, set_filter, "Only rows that match; case-blind unless it has a capital"),
 	ROW(0, "comms", "NAMES", NULL, set_comms, "Only samples of threads with these names"),
 	ROW(0, "dsos", "NAMES", NULL, set_dsos, "Only samples in these files"),
 	ROW(0, "symbols", "NAMES", NULL, set_symbols, "Only samples in these functions"),
-	ROW('K', "hide_kernel_symbols", NULL, NULL, set_hide_kernel, "Hide kernel code"),
-	ROW('U', "hide_user_symbols", NULL, NULL, set_hide_user, "Hide user code"),
-	ROW('E', "entries", "N", NULL, set_entries, "At most N rows; 0 for all"),
-	ROW(0, "percent-limit", "P", NULL, set_percent_limit, "Only rows with a share of at least P percent"),
-	ROW(0, "memory", "SIZE", NULL, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
+	DEFAULT('K', "hide_kernel_symbols", NULL, HIDDEN_CODE, set_hide_kernel, "Hide kernel code"),
+	DEFAULT('U', "hide_user_symbols", NULL, HIDDEN_CODE, set_hide_user, "Hide user code"),
+	DEFAULT('E', "entries", "N", ROW_LIMIT, set_entries, "At most N rows; 0 for all"),
+	DEFAULT(0, "percent-limit", "P", PERCENT_LIMIT, set_percent_limit,
+		"Only rows with a share of at least P percent"),
+	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
 
 	HEADING("Batch mode:"),
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
@@ -301,6 +335,7 @@ const struct option_spec option_specs[] = {
 	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE"),
 
 	HEADING("Other:"),
+	ROW(0, "no-config", NULL, NULL, set_no_config, "Do not read $XDG_CONFIG_HOME/ptop/config"),
 	ROW('v', "verbose", NULL, NULL, set_verbose, "Print each perf_event_attr, and each fallback taken"),
 	ROW('h', "help", NULL, NULL, set_help, "Show this help"),
 	ROW('V', "version", NULL, NULL, set_version, "Show the version"),

@@ -1,6 +1,7 @@
 #include "src/options.h"
 
 #include "src/base/text.h"
+#include "src/defaults.h"
 
 #define DEFAULT_WINDOW_NS (5 * SECOND)
 
@@ -9,9 +10,17 @@ enum {
 	FIRST_LONG_KEY = 0x100
 };
 
+/* The command line is read whole before any of it is applied, as it decides what the configuration file may set. */
+struct argument {
+	const struct option_spec *spec;
+	const char *value;
+};
+
 struct parsing {
-	struct options *options;
-	struct error *error;
+	VECTOR(struct argument) arguments;
+	char *const *command;
+	uint32_t settings;
+	bool lists, reads_config;
 };
 
 static int key_of(size_t index)
@@ -21,19 +30,32 @@ static int key_of(size_t index)
 
 static error_t parse_one(int key, char *argument, struct argp_state *state)
 {
-	const struct parsing *const parsing = state->input;
+	struct parsing *const parsing = state->input;
 
+	/* argp takes an optional value only after an equals sign. */
+	if (key == ARGP_KEY_ARG && parsing->lists) {
+		vector_for_each(earlier, &parsing->arguments) {
+			if (earlier->spec->argp.flags & OPTION_ARG_OPTIONAL && !*earlier->value) {
+				earlier->value = argument;
+				return 0;
+			}
+		}
+	}
 	if (key == ARGP_KEY_ARG) {
-		parsing->options->target.command = &state->argv[state->next - 1];
+		parsing->command = &state->argv[state->next - 1];
 		state->next = state->argc;
 		return 0;
 	}
 	for (size_t i = 0; i < option_spec_count; i++) {
-		if (!option_specs[i].apply || key != key_of(i))
-			continue;
+		const struct option_spec *const spec = &option_specs[i];
 
-		AUTO_FREE char *value = estrdup(argument ? argument : "");
-		return option_specs[i].apply(parsing->options, text_trim(value), parsing->error) ? 0 : EINVAL;
+		if (!spec->apply || key != key_of(i))
+			continue;
+		vector_push(&parsing->arguments, (struct argument){ spec, argument ? argument : "" });
+		parsing->settings |= BIT(spec->setting);
+		parsing->lists |= strcmp(spec->argp.name, "list-events") == 0;
+		parsing->reads_config &= strcmp(spec->argp.name, "no-config") != 0 && key != 'h' && key != 'V';
+		return 0;
 	}
 	return ARGP_ERR_UNKNOWN;
 }
@@ -68,7 +90,7 @@ void options_write_help(FILE *out)
 	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, name);
 }
 
-static bool check_together(const struct options *options, struct error *error)
+bool options_check_together(const struct options *options, struct error *error)
 {
 	const struct target_options *const target = &options->target;
 	const char *chosen[4];
@@ -87,6 +109,9 @@ static bool check_together(const struct options *options, struct error *error)
 	if (count > 1 && !(count == 2 && target->all && target->cgroup))
 		return FAIL(error, ERROR_USAGE, "%s and %s choose different targets. Give one of them", chosen[0],
 		            chosen[1]);
+	if (options->mode == MODE_LIST && target->command)
+		return FAIL(error, ERROR_USAGE,
+		            "--list-events takes one regular expression. For either of two, write 'a|b'");
 	if (options->rate.frequency && options->rate.period)
 		return FAIL(error, ERROR_USAGE,
 		            "-F and -c both set the rate. Give one of them, or a rate for each event, "
@@ -96,29 +121,56 @@ static bool check_together(const struct options *options, struct error *error)
 	return true;
 }
 
-bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+void options_init(struct options *options, const struct pmus *pmus)
 {
-	AUTO_FREE struct argp_option *rows = NULL;
-	const struct argp argp = make_argp(&rows);
-	struct parsing parsing = { options, error };
-
 	*options = (struct options){
 		.target.inherit = true,
+		.pmus = pmus,
 		.companions = true,
 		.query = { .window_ns = DEFAULT_WINDOW_NS, .samples = &options->samples },
 		.interval_ns = SECOND,
 		.format = report_formats,
 	};
+	metrics_add_builtins(&options->metrics);
+}
 
-	/* For an option that does not exist or lacks its value, argp has printed the message. */
-	*error = (struct error){ .kind = ERROR_USAGE };
-	if (argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_EXIT | ARGP_NO_HELP, NULL, &parsing))
+static bool apply_all(struct options *options, const struct parsing *parsing, struct error *error)
+{
+	if (parsing->reads_config &&
+	    (!config_file_read(&options->config, error) || !defaults_apply(options, parsing->settings, error)))
 		return false;
+	options->target.command = parsing->command;
+	vector_for_each(argument, &parsing->arguments) {
+		AUTO_FREE char *value = estrdup(argument->value);
+
+		if (!argument->spec->apply(options, text_trim(value), error))
+			return false;
+	}
 	if (!options->query.keys)
 		options->query.keys = KEYS_SYMBOL;
 	if (options->window_is_interval)
 		options->query.window_ns = options->interval_ns;
-	return check_together(options, error);
+
+	/* To order by a metric is to ask for it, unless an event has that name. */
+	struct metric *const ordering = options->order ? metrics_find(&options->metrics, options->order) : NULL;
+	if (ordering && !events_find_name(&options->events, options->order))
+		ordering->state = METRIC_ASKED;
+	return defaults_check_metrics(options, error) && options_check_together(options, error);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	AUTO_FREE struct argp_option *rows = NULL;
+	const struct argp argp = make_argp(&rows);
+	struct parsing parsing = { .reads_config = true };
+
+	/* For an option that does not exist or lacks its value, argp has printed the message. */
+	*error = (struct error){ .kind = ERROR_USAGE };
+
+	const bool ok = !argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_EXIT | ARGP_NO_HELP, NULL, &parsing) &&
+	                apply_all(options, &parsing, error);
+	vector_deinit(&parsing.arguments);
+	return ok;
 }
 
 void options_deinit(struct options *options)
@@ -127,6 +179,10 @@ void options_deinit(struct options *options)
 	vector_deinit(&options->target.pids);
 	vector_deinit(&options->target.tids);
 	vector_deinit(&options->events);
+	vector_deinit(&options->metrics);
+	config_file_deinit(&options->config);
+	string_vector_deinit(&options->unused_names);
+	free(options->list_pattern);
 	string_vector_deinit(&options->samples.comms);
 	string_vector_deinit(&options->samples.dsos);
 	string_vector_deinit(&options->samples.symbols);

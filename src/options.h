@@ -1,9 +1,10 @@
-/* The command line. */
+/* The command line, over the defaults of the configuration file. */
 #pragma once
 
 #include <argp.h>
 
-#include "events/event.h"
+#include "src/config_file.h"
+#include "src/profile/metrics.h"
 #include "src/profile/query.h"
 #include "src/report/report.h"
 
@@ -18,6 +19,7 @@ struct target_options {
 
 enum run_mode {
 	MODE_PROFILE,
+	MODE_LIST,
 	MODE_HELP,
 	MODE_VERSION
 };
@@ -26,7 +28,10 @@ struct options {
 	enum run_mode mode;
 	struct target_options target;
 
+	const struct pmus *pmus;
 	event_vector events;
+	metric_vector metrics; /* all that are known */
+	char *list_pattern;    /* NULL for none */
 	struct rate rate;
 	bool companions;
 	size_t ring_pages;     /* 0 for the default */
@@ -43,20 +48,50 @@ struct options {
 	uint64_t count;
 	const struct format *format;
 	char *output; /* NULL for standard output */
+
+	struct config_file config;
+	uint32_t events_line, metrics_line, order_line; /* of that file, if it is where they come from */
+	string_vector unused_names;                     /* of its events, if the command line has others */
+};
+
+/* What an option decides. Where the command line decides it, the configuration file does not. */
+enum setting {
+	SETTING_NONE, /* the option is not for the file */
+	SETTING_EVENTS,
+	SETTING_METRICS,
+	SETTING_COMPANIONS,
+	SETTING_RATE,
+	SETTING_RINGS,
+	SETTING_KEYS,
+	SETTING_ORDER,
+	SETTING_INTERVAL,
+	SETTING_WINDOW,
+	SETTING_HIDDEN_CODE,
+	SETTING_ROW_LIMIT,
+	SETTING_PERCENT_LIMIT,
+	SETTING_MEMORY
 };
 
 struct option_spec {
 	struct argp_option argp; /* `key` is the short option or 0; with no name it is a heading */
 	const char *alias;
 	bool (*apply)(struct options *options, const char *value, struct error *error);
+	enum setting setting;
 };
 
 /* The one table of options: the parser, --help and the check of the man page read it. */
 extern const struct option_spec option_specs[];
 extern const size_t option_spec_count;
 
-/* Needs options_deinit whether or not it succeeds. The options must not move, and point into `argv`. */
+/* The options must not move, and `pmus` must outlive them. */
+void options_init(struct options *options, const struct pmus *pmus);
+
+/* The options point into `argv`. */
 MUST_CHECK bool options_parse(struct options *options, int argc, char **argv, struct error *error);
+
+/* Fails for options that contradict each other. */
+MUST_CHECK bool options_check_together(const struct options *options, struct error *error);
+
 void options_deinit(struct options *options);
 
 void options_write_help(FILE *out);

@@ -62,6 +62,12 @@ void schedule_stop(struct schedule *schedule, uint64_t now)
 	schedule->restarting = false;
 }
 
+void schedule_cut(struct schedule *schedule, uint64_t now)
+{
+	if (!schedule->stopped)
+		schedule->cut_ns = MIN(schedule->cut_ns, now);
+}
+
 uint64_t schedule_next_round(const struct schedule *schedule, uint64_t now)
 {
 	const uint64_t boundary_ns = (now / schedule->step_ns + 1) * schedule->step_ns;

@@ -28,6 +28,9 @@ void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t win
 void schedule_restart(struct schedule *schedule, uint64_t now);
 void schedule_stop(struct schedule *schedule, uint64_t now);
 
+/* Has a slice close now, unless sampling has stopped. */
+void schedule_cut(struct schedule *schedule, uint64_t now);
+
 /* When the readers are next to be flushed. */
 uint64_t schedule_next_round(const struct schedule *schedule, uint64_t now);
 

@@ -3,8 +3,10 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "events/plan.h"
+#include "events/grammar.h"
 #include "src/base/file.h"
+#include "src/base/typo.h"
+#include "src/verbose.h"
 
 #define DEFAULT_RING_BYTES (512 * KIB)
 #define DEFAULT_MEMORY_BYTES (32 * MIB)
@@ -66,60 +68,76 @@ static bool prepare_process(struct session *session, struct error *error)
 	return session->signal_fd >= 0 || FAIL(error, ERROR_SYSTEM, "cannot watch for signals: %m");
 }
 
-static bool choose_events(struct session *session, struct error *error)
+static bool order_by_metric(struct session *session, const struct metric *metric, struct error *error)
+{
+	const struct lineup *const lineup = &session->rig.lineup;
+
+	session->query.order = (struct order){ .kind = BY_METRIC, .index = (uint32_t)(metric - lineup->metrics.items) };
+	vector_for_each(event, &lineup->events)
+		if (event->counts_only && metric_events(metric) & EVENT_BIT(event->id))
+			return FAIL(error, ERROR_USAGE,
+			            "--order names '%s', which has no value for rows: %s only counts", metric->name,
+			            event->name);
+	return metric_fits_keys(metric, query_needed_keys(&session->query)) ||
+	       FAIL(error, ERROR_USAGE, "--order names '%s', which means nothing by code. Add -s thread or -s process",
+	            metric->name);
+}
+
+static bool choose_order(struct session *session, const char *name, struct error *error)
+{
+	const struct lineup *const lineup = &session->rig.lineup;
+	const struct metric *const metric =
+		events_find_name(&lineup->events, name) ? NULL : metrics_find(&lineup->metrics, name);
+	const struct event *const event = events_find(lineup->config.pmus, &lineup->events, name);
+
+	if (metric)
+		return order_by_metric(session, metric, error);
+	if (event && event->counts_only)
+		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
+		            event->name);
+	if (event) {
+		session->query.event = event->id;
+		return true;
+	}
+
+	string_vector names = { 0 };
+	vector_for_each(open, &lineup->events)
+		vector_push(&names, estrdup(open->name));
+	vector_for_each(shown, &lineup->metrics)
+		if (metric_is_shown(shown))
+			vector_push(&names, estrdup(shown->name));
+	error_set(error, ERROR_USAGE, "--order names '%.100s', which is not being measured", name);
+	typo_suggest(error, name, &names, "Add it with -e or --metric, or order by one of");
+	string_vector_deinit(&names);
+	return false;
+}
+
+static bool choose_lineup(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
-	const struct plan_request request = { &options->events, options->rate, options->companions };
+	const struct lineup_config config = { options->pmus, &session->features, options->rate, options->companions };
+	struct lineup *const lineup = &session->rig.lineup;
 
-	if (!plan_events(&request, &session->features, &session->events, &session->notices, error))
+	if (!lineup_init(lineup, &config, &options->events, &options->metrics, &session->notices, error)) {
+		if (options->events_line || options->metrics_line)
+			error_append(error, "\n%s:%u chooses what to measure. Leave the file out with --no-config",
+			             options->config.path,
+			             options->events_line ? options->events_line : options->metrics_line);
 		return false;
+	}
+	if (!session->features.has[FEATURE_KERNEL]) {
+		AUTO_FREE char *remedy = features_remedy(PARANOID_KERNEL);
 
-	const int32_t sorting = options->order ? events_find(&session->events, options->order) : 0;
-	if (sorting < 0)
-		return FAIL(error, ERROR_USAGE,
-		            "--order names '%s', which is not being measured. Add it with -e, or order by %s",
-		            options->order, session->events.items[0].name);
-	session->query.event = (uint32_t)sorting;
-	return true;
-}
-
-static bool open_counters(struct session *session, struct error *error)
-{
-	const struct options *const options = session->options;
-	const struct counters_config config = {
-		.features = &session->features,
-		.events = &session->events,
-		.online_cpus = &session->target.online_cpus,
-		.sampled_cpus = &session->target.cpus,
-		.ring_pages =
-			options->ring_pages ? options->ring_pages : MAX(DEFAULT_RING_BYTES / (size_t)getpagesize(), 1),
-		.inherit = options->target.inherit,
-	};
-
-	session->counters = counters_create(&config, error);
-	return session->counters && attacher_start(&session->attacher, session->counters, &session->target, error);
-}
-
-static void report_attr(const char *name, struct perf_event_attr attr)
-{
-	AUTO_FREE char *line = plan_describe_attr(name, &attr);
-
-	report_message(line);
-}
-
-static void report_setup(const struct session *session)
-{
-	size_t count;
-	const struct cpu_ring *const rings = counters_rings(session->counters, &count);
-	AUTO_FREE char *line = easprintf("%zu rings of %zu KiB", count, rings->ring.size / KIB);
-
-	for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
-		if (!session->features.has[feature])
-			report_message(feature_fallback(feature));
-	report_message(line);
-	report_attr("dummy", plan_tracking_attr(&session->features));
-	vector_for_each(event, &session->events)
-		report_attr(event->name, plan_sampling_attr(event, &session->features));
+		notices_add(&session->notices, NOTICE_USER_ONLY,
+		            "Kernel time is not measured: kernel.perf_event_paranoid is %d. %s",
+		            session->features.paranoid, remedy);
+	}
+	session->query.event = events_first_sampled(&lineup->events)->id;
+	if (!options->order || choose_order(session, options->order, error))
+		return true;
+	if (options->order_line)
+		config_file_blame(&options->config, options->order_line, error);
+	return false;
 }
 
 static void watch_target(struct session *session)
@@ -144,17 +162,18 @@ bool session_init(struct session *session, const struct options *options, bool i
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
 	if (!mailbox_init(&session->mailbox, error) || !check_namespaces(error) ||
-	    !target_init(&session->target, &options->target, error) ||
-	    !features_probe(&session->features, session->target.cpus.items[0], error) ||
-	    !choose_events(session, error) || !prepare_command(session, error) || !prepare_process(session, error) ||
+	    !target_init(&session->target, &options->target, error) || !features_probe(&session->features, error) ||
+	    !choose_lineup(session, error) || !prepare_command(session, error) || !prepare_process(session, error) ||
 	    !target_choose_reach(&session->target, &options->target, session->command.pid, &session->features,
 	                         &session->notices, error))
 		return false;
 	watch_target(session);
-	if (!open_counters(session, error))
+	if (!rig_open(&session->rig, &session->target,
+	              options->ring_pages ? options->ring_pages : MAX(DEFAULT_RING_BYTES / (size_t)getpagesize(), 1),
+	              error))
 		return false;
 	if (options->verbose)
-		report_setup(session);
+		verbose_report(&session->rig);
 	return true;
 }
 
@@ -163,12 +182,8 @@ bool session_start(struct session *session, const struct query *query, struct er
 	const uint64_t asked_bytes = session->options->memory_bytes;
 	const struct collector_config config = {
 		.mailbox = &session->mailbox,
-		.counters = session->counters,
-		.attacher = &session->attacher,
+		.rig = &session->rig,
 		.watch = &session->watch,
-		.target = &session->target,
-		.features = &session->features,
-		.events = &session->events,
 		.notices = &session->notices,
 		.schedule = session->schedule,
 		.query = *query,
@@ -191,11 +206,9 @@ void session_deinit(struct session *session)
 	collector_destroy(session->collector);
 	command_deinit(&session->command);
 	watch_deinit(&session->watch);
-	attacher_deinit(&session->attacher);
-	counters_destroy(session->counters);
+	rig_deinit(&session->rig);
 	mailbox_deinit(&session->mailbox);
 	notices_deinit(&session->notices);
-	vector_deinit(&session->events);
 	target_deinit(&session->target);
 	close_fd(&session->signal_fd);
 }

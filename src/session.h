@@ -12,14 +12,12 @@ struct session {
 	struct target target;
 	struct command command;
 	struct features features;
-	event_vector events;
 	notice_vector notices;
-	struct counters *counters;
-	struct attacher attacher;
+	struct rig rig;
 	struct watch watch;
 	struct mailbox mailbox;
 	struct schedule schedule;
-	struct query query; /* the options', with the sorting event */
+	struct query query; /* the options', with the sorting event or metric */
 	struct collector *collector;
 	int signal_fd; /* the signals that end, suspend or resize; they are blocked in every thread */
 };
@@ -36,3 +34,6 @@ bool session_take_signal(const struct session *session, struct signalfd_siginfo 
 /* Each runs a prepared session to its end. `status` is ptop's exit status. */
 MUST_CHECK bool batch_run(struct session *session, int *status, struct error *error);
 MUST_CHECK bool live_run(struct session *session, struct error *error);
+
+/* --list-events needs no session. */
+MUST_CHECK bool listing_run(const struct options *options, struct error *error);

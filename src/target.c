@@ -24,6 +24,7 @@ static bool choose_cpus(struct target *target, const id_vector *asked, struct er
 	}
 
 	const id_vector *const chosen = asked->count ? asked : &target->online_cpus;
+	target->has_own_cpus = asked->count;
 	vector_append(&target->cpus, chosen->items, chosen->count);
 	return true;
 }
@@ -177,12 +178,15 @@ static char *describe(const struct target *target, const struct target_options *
 	describe_tasks(out, target, options);
 	if (options->cpus.count)
 		fprintf(out, "%sCPU%s %s", ftell(out) ? " on " : "", target->cpus.count > 1 ? "s" : "", cpus);
-	else if (!ftell(out) && target->cpus.count > 1)
-		fprintf(out, "all %zu CPUs", target->cpus.count);
-	else if (!ftell(out))
-		fputs("the one CPU", out);
 	fclose(out);
 	return text;
+}
+
+char *target_describe(const struct target *target, size_t cpu_count)
+{
+	if (*target->description)
+		return estrdup(target->description);
+	return cpu_count > 1 ? easprintf("all %zu CPUs", cpu_count) : estrdup("the one CPU");
 }
 
 static bool fall_back_to_own(struct target *target, const struct target_options *options, int32_t paranoid,

@@ -12,12 +12,13 @@ enum reach {
 };
 
 struct target {
-	id_vector online_cpus, cpus;
+	id_vector online_cpus, cpus; /* at the start */
+	bool has_own_cpus;           /* if not, it has whichever are online */
 	struct task_filter filter;
 	int cgroup_fd;   /* -1 for none */
 	bool is_command; /* if not, a command only says for how long */
 	enum reach reach;
-	char *description;
+	char *description; /* empty for the whole machine */
 };
 
 /* Checks all that needs no rights. It needs target_deinit whether or not it succeeds. */
@@ -27,3 +28,6 @@ void target_deinit(struct target *target);
 /* Decides how to reach it, and describes it. `command_pid` is 0 if there is no command. */
 MUST_CHECK bool target_choose_reach(struct target *target, const struct target_options *options, int32_t command_pid,
                                     const struct features *features, notice_vector *notices, struct error *error);
+
+/* A string to free. */
+char *target_describe(const struct target *target, size_t cpu_count);

@@ -5,6 +5,7 @@
 
 #include "src/report/report.h"
 #include "ui/navigate.h"
+#include "ui/picker.h"
 
 #define ACTION(function) static void function(struct ui *ui, __attribute__((unused)) int32_t key)
 #define CONTROL(letter) ((letter)&0x1f)
@@ -13,6 +14,10 @@ void actions_scroll(struct ui *ui, int64_t lines)
 {
 	if (ui->page == PAGE_TABLE) {
 		navigate_select(ui, (int64_t)ui->selection.index + lines);
+		return;
+	}
+	if (picker_is_open(ui)) {
+		picker_move(ui, lines);
 		return;
 	}
 	ui->page_top = (size_t)MAX((int64_t)ui->page_top + lines, 0);
@@ -98,27 +103,21 @@ ACTION(start_filter)
 	ui->typing = true;
 }
 
-/* Goes round the columns on the screen that can be sorted by. */
+/* Goes round the columns that can be sorted by. A metric that had no room gets some when its turn comes. */
 ACTION(change_sort)
 {
-	struct layout layout;
-	struct order order = { 0 };
+	order_vector orders = { 0 };
 	size_t index = 0;
 
 	if (!ui->snapshot || ui->snapshot->query.keys != ui->query.keys)
 		return;
-	layout_init(&layout, ui->snapshot, ui->glyphs, ui_table_width());
-
-	const size_t count = layout.columns.count;
-	for (size_t i = 0; i < count; i++)
-		if (column_is_sorted(&layout.columns.items[i], &ui->query.order))
+	layout_list_orders(ui->snapshot, ui->glyphs, ui_table_width(), &orders);
+	for (size_t i = 0; i < orders.count; i++)
+		if (orders.items[i].kind == ui->query.order.kind && orders.items[i].index == ui->query.order.index)
 			index = i;
-	for (size_t step = 1; step <= count; step++)
-		if (column_order(&layout.columns.items[(key == '>' ? index + step : index + count - step) % count],
-		                 &order))
-			break;
-	layout_deinit(&layout);
-	navigate_sort(ui, order);
+	if (orders.count)
+		navigate_sort(ui, orders.items[(key == '>' ? index + 1 : index + orders.count - 1) % orders.count]);
+	vector_deinit(&orders);
 }
 
 ACTION(invert_sort)
@@ -129,12 +128,32 @@ ACTION(invert_sort)
 
 ACTION(change_event)
 {
-	const uint32_t count = ui->snapshot ? (uint32_t)ui->snapshot->events.count : 0;
+	const size_t count = ui->snapshot ? ui->snapshot->events.count : 0;
+	size_t place = 0;
 
-	if (!count)
+	for (size_t i = 0; i < count; i++)
+		if (ui->snapshot->events.items[i].event.id == ui->query.event)
+			place = i;
+	for (size_t step = 1; step <= count; step++) {
+		const struct event *const event =
+			&ui->snapshot->events.items[(key == KEY_BTAB ? place + count - step : place + step) % count]
+				 .event;
+
+		if (!event->counts_only) {
+			ui->query.event = event->id;
+			navigate_sort(ui, (struct order){ 0 });
+			return;
+		}
+	}
+}
+
+ACTION(open_picker)
+{
+	if (!ui->snapshot)
 		return;
-	ui->query.event = (ui->query.event + (key == KEY_BTAB ? count - 1 : 1)) % count;
-	navigate_sort(ui, (struct order){ 0 });
+	close_page(ui);
+	open_page(ui, key == 'e' ? PAGE_EVENTS : PAGE_METRICS);
+	picker_start(ui);
 }
 
 static void resume(struct ui *ui)
@@ -227,6 +246,10 @@ const struct action actions[] = {
 	{ "<, >", "Sort by the previous or next column", change_sort, { '<', '>' } },
 	{ "I", "Invert the order", invert_sort, { 'I' } },
 	{ "Tab, Shift-Tab", "Show shares of the next or previous event", change_event, { '\t', KEY_BTAB } },
+
+	{ NULL, "Measure", NULL, { 0 } },
+	{ "e", "Add or remove events; the run goes on", open_picker, { 'e' } },
+	{ "m", "Show or hide metrics, or define one", open_picker, { 'm' } },
 
 	{ NULL, "Time", NULL, { 0 } },
 	{ "Space", "Pause the screen; sampling goes on", toggle_pause, { ' ' } },

@@ -1,15 +1,17 @@
-/* The lines below the table: notices, and the key bar or the filter's text field. */
+/* The lines below the table: notices, and the key bar or a text field. */
 #include <curses.h>
 
 #include "src/base/text.h"
 #include "src/report/shorten.h"
 #include "ui/actions.h"
 #include "ui/parts.h"
+#include "ui/picker.h"
 
 enum {
 	NOTICE_MIN_HEIGHT = 10,
 	KEYS_MIN_HEIGHT = 5,
 	LINES_PER_NOTICE = 18,
+	LINES_PER_MESSAGE_LINE = 6,
 	LINES_AROUND_ROWS = 4
 };
 
@@ -38,11 +40,13 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 		{ "Esc", "Back", KEY_ESCAPE, can_go_back ? 1 : -1 },
 		{ "/", "Filter", '/', table ? 3 : -1 },
 		{ "<>", "Sort", '>', table ? 5 : -1 },
-		{ "Tab", "Event", '\t', table && ui->snapshot->events.count > 1 ? 6 : -1 },
+		{ "Tab", "Next event", '\t', table && ui->snapshot->events.count > 1 ? 9 : -1 },
+		{ "e", "Events", 'e', table ? 6 : -1 },
+		{ "m", "Metrics", 'm', table ? 8 : -1 },
 		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 4 },
-		{ "k", "Kernel", 'k', table ? 9 : -1 },
-		{ "i", "Details", 'i', table ? 8 : -1 },
-		{ "z", "Restart", 'z', table ? 10 : -1 },
+		{ "k", "Kernel", 'k', table ? 11 : -1 },
+		{ "i", "Details", 'i', table ? 10 : -1 },
+		{ "z", "Restart", 'z', table ? 12 : -1 },
 		{ "o", "Output", 'o', table && ui->config.has_command ? 7 : -1 },
 		{ "?", "Help", '?', 0 },
 		{ "q", "Quit", 'q', 0 },
@@ -64,11 +68,12 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 
 static void draw_field(const struct ui *ui, struct pen *pen)
 {
-	static const char hint[] = "Enter Keep  Esc Clear ";
+	const bool picks = picker_is_open(ui);
+	const char *const hint = picks ? "Enter On/off  Tab And stay  Esc Close " : "Enter Keep  Esc Clear ";
 
-	pen_put(pen, STYLE_ACCENT, " Filter: ");
+	pen_put(pen, STYLE_ACCENT, picks ? " Search: " : " Filter: ");
 
-	AUTO_FREE char *escaped = text_escape(ui->query.filter, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *escaped = text_escape(picks ? ui->picker.text : ui->query.filter, ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = shorten_start(escaped, MAX(pen_room(pen) - 2, 1), ui->glyphs->ellipsis);
 
 	pen_put(pen, STYLE_STRONG, fitted);
@@ -87,7 +92,8 @@ static void draw_notice(struct ui *ui, const struct notice *notice, size_t more,
 	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen.limit - 4 - text_width(rest), 1), ui->glyphs->ellipsis);
 
 	pen_put(&pen, STYLE_ACCENT, " ! ");
-	pen_put(&pen, notice->kind == NOTICE_NO_PMU ? STYLE_FAINT : STYLE_WARNING, fitted);
+	pen_put(&pen, notice->kind == NOTICE_NO_PMU || notice->kind == NOTICE_COUNT_ONLY ? STYLE_FAINT : STYLE_WARNING,
+	        fitted);
 	pen_put(&pen, STYLE_ACCENT, rest);
 	ui_add_hot_spot(ui, &pen, 0, '!');
 }
@@ -105,22 +111,38 @@ static int32_t draw_notices(struct ui *ui, int32_t top_y, int32_t end_y)
 	return end_y;
 }
 
+static int32_t draw_message(const struct ui *ui, int32_t end_y)
+{
+	string_vector lines = { 0 };
+
+	text_wrap(ui->message, screen_width() - 2, &lines);
+
+	const int32_t count = MIN((int32_t)lines.count, screen_height() / LINES_PER_MESSAGE_LINE);
+	for (int32_t i = 0; i < count; i++) {
+		struct pen pen = pen_at(&ui->theme, end_y - count + i);
+
+		pen.x = 1;
+		pen_put(&pen, STYLE_STRONG, lines.items[i]);
+	}
+	string_vector_deinit(&lines);
+	return end_y - count;
+}
+
 int32_t footer_draw(struct ui *ui, int32_t top_y)
 {
+	const bool has_field = ui->typing || picker_is_open(ui);
 	int32_t y = screen_height();
 	struct pen pen = pen_at(&ui->theme, y - 1);
 
-	if (y < KEYS_MIN_HEIGHT && !ui->typing)
+	if (y < KEYS_MIN_HEIGHT && !has_field)
 		return y;
-	if (ui->typing)
+	if (has_field)
 		draw_field(ui, &pen);
 	else
 		draw_keys(ui, &pen);
 	if (y-- < NOTICE_MIN_HEIGHT)
 		return y;
-	if (!*ui->message)
-		return ui->page == PAGE_TABLE ? draw_notices(ui, top_y, y) : y;
-	pen = pen_at(&ui->theme, y - 1);
-	pen_printf(&pen, STYLE_STRONG, " %s", ui->message);
-	return y - 1;
+	if (*ui->message)
+		return draw_message(ui, y);
+	return ui->page == PAGE_TABLE ? draw_notices(ui, top_y, y) : y;
 }

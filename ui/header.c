@@ -6,6 +6,7 @@
 #include "src/report/words.h"
 #include "ui/actions.h"
 #include "ui/parts.h"
+#include "ui/picker.h"
 
 /* Below these heights a line is left out, to keep room for rows. */
 enum {
@@ -45,7 +46,7 @@ static void draw_title(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
 	const struct words length = words_seconds(snapshot_seconds(snapshot));
-	const struct words rate = words_rate(&snapshot->events.items[snapshot->query.event].event);
+	const struct words rate = words_rate(&snapshot->events.items[snapshot->sorting].event);
 	AUTO_FREE char *window = snapshot->query.follows_live && snapshot->state == RUN_LIVE
 	                                 ? easprintf("last %s", length.text)
 	                                 : easprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
@@ -64,42 +65,6 @@ static void draw_title(const struct ui *ui)
 	pen_printf(&pen, STYLE_PLAIN, "  %s  %s", rate.text, window);
 	status = (struct pen){ .theme = &ui->theme, .x = pen.limit + 2, .limit = screen_width() };
 	draw_status(ui, &status);
-}
-
-static void draw_event(const struct ui *ui, struct pen *pen, size_t index)
-{
-	const struct snapshot *const snapshot = ui->snapshot;
-	const struct event_summary *const summary = &snapshot->events.items[index];
-
-	pen_printf(pen, index == snapshot->query.event ? STYLE_ACCENT : STYLE_FAINT, " %s ", summary->event.name);
-	pen_put(pen, STYLE_STRONG, words_flow(&summary->event, summary->total.count, snapshot_seconds(snapshot)).text);
-	if (summary->coverage < 0.995)
-		pen_printf(pen, STYLE_WARNING, " (counted %.0f%%)", 100 * summary->coverage);
-	pen->x += 2;
-}
-
-static int32_t event_width(const struct ui *ui, size_t index)
-{
-	struct pen pen = { .theme = &ui->theme };
-
-	draw_event(ui, &pen, index);
-	return pen.x;
-}
-
-/* As many as fit whole, the one that shares are of among them. */
-static void draw_events(struct ui *ui, int32_t y)
-{
-	const size_t count = ui->snapshot->events.count;
-	struct pen pen = pen_at(&ui->theme, y);
-	size_t first = ui->snapshot->query.event, shown = 0;
-
-	for (int32_t width = event_width(ui, first); first && (width += event_width(ui, first - 1)) <= pen.limit - 2;)
-		first--;
-	for (size_t i = first; i < count && (i == first || event_width(ui, i) - 2 <= pen_room(&pen)); i++, shown++)
-		draw_event(ui, &pen, i);
-	if (shown < count)
-		pen_printf(&pen, STYLE_FAINT, "+%zu", count - shown);
-	ui_add_hot_spot(ui, &pen, 0, '\t');
 }
 
 static void draw_tabs(struct ui *ui, int32_t y)
@@ -163,10 +128,10 @@ int32_t header_draw(struct ui *ui)
 	int32_t y = 1;
 
 	draw_title(ui);
-	if (ui->page == PAGE_HELP)
+	if (ui->page == PAGE_HELP || picker_is_open(ui))
 		return y;
 	if (height >= EVENTS_MIN_HEIGHT)
-		draw_events(ui, y++);
+		y = totals_draw(ui, y);
 	if (height >= METERS_MIN_HEIGHT)
 		y = meters_draw(ui, y);
 	if (height >= TABS_MIN_HEIGHT)

@@ -1,4 +1,4 @@
-/* Reads keys and the mouse, and gives each to the filter's text field or to the table of actions. */
+/* Reads keys and the mouse, and gives each to a text field or to the table of actions. */
 #include <curses.h>
 #include <limits.h>
 #include <wchar.h>
@@ -6,6 +6,7 @@
 
 #include "ui/actions.h"
 #include "ui/navigate.h"
+#include "ui/picker.h"
 
 enum {
 	WHEEL_LINES = 3,
@@ -22,40 +23,86 @@ static void erase_character(char *text)
 	text[last] = '\0';
 }
 
-static void append_character(char *text, wchar_t character)
+static void append_character(char *text, size_t size, wchar_t character)
 {
 	char bytes[MB_LEN_MAX];
 	const size_t length = strlen(text);
 	const int added = wctomb(bytes, character);
 
-	if (added > 0 && length + (size_t)added <= MAX_FILTER_LENGTH)
+	if (added > 0 && length + (size_t)added < size)
 		*(char *)mempcpy(text + length, bytes, (size_t)added) = '\0';
 }
 
-/* False for the keys that keep their usual meaning while the user types: those that move, and F10. */
-static bool edit_filter(struct ui *ui, wint_t key, bool is_function)
-{
-	char *const filter = ui->query.filter;
+struct key {
+	wint_t code;
+	bool is_function;
+};
 
-	if (is_function ? key == KEY_ENTER : key == '\r' || key == '\n') {
-		ui->typing = false;
-		return true;
-	}
-	if (is_function ? key == KEY_BACKSPACE : key == DELETE || key == '\b') {
-		erase_character(filter);
-	} else if (is_function) {
-		return key != KEY_UP && key != KEY_DOWN && key != KEY_PPAGE && key != KEY_NPAGE && key != KEY_F(10);
-	} else if (key == KEY_ESCAPE || key == CONTROL_U) {
-		ui->typing = key == CONTROL_U;
-		filter[0] = '\0';
-	} else if (iswprint(key)) {
-		append_character(filter, (wchar_t)key);
-	} else {
-		return true;
-	}
-	ui->selection = (struct selection){ 0 };
-	navigate_requery(ui);
+static bool is_enter(struct key key)
+{
+	return key.is_function ? key.code == KEY_ENTER : key.code == '\r' || key.code == '\n';
+}
+
+static bool is_character(struct key key, wint_t character)
+{
+	return !key.is_function && key.code == character;
+}
+
+/* These keep their usual meaning while the user types. */
+static bool passes_field(struct key key)
+{
+	return key.is_function && (key.code == KEY_UP || key.code == KEY_DOWN || key.code == KEY_PPAGE ||
+	                           key.code == KEY_NPAGE || key.code == KEY_F(10));
+}
+
+/* Returns whether the key is one that edits. */
+static bool edit_text(char *text, size_t size, struct key key)
+{
+	if (key.is_function ? key.code == KEY_BACKSPACE : key.code == DELETE || key.code == '\b')
+		erase_character(text);
+	else if (is_character(key, CONTROL_U))
+		text[0] = '\0';
+	else if (!key.is_function && iswprint(key.code))
+		append_character(text, size, (wchar_t)key.code);
+	else
+		return false;
 	return true;
+}
+
+static void type_filter(struct ui *ui, struct key key)
+{
+	const bool clears = is_character(key, KEY_ESCAPE);
+
+	ui->typing = !clears && !is_enter(key);
+	if (clears)
+		ui->query.filter[0] = '\0';
+	if (clears || edit_text(ui->query.filter, sizeof(ui->query.filter), key)) {
+		ui->selection = (struct selection){ 0 };
+		navigate_requery(ui);
+	}
+}
+
+static void type_in_picker(struct ui *ui, struct key key)
+{
+	if (is_enter(key) || is_character(key, '\t'))
+		picker_toggle(ui);
+	if (is_enter(key) || is_character(key, KEY_ESCAPE))
+		actions_run(ui, KEY_ESCAPE);
+	else if (key.is_function && (key.code == KEY_HOME || key.code == KEY_END))
+		actions_run(ui, (int32_t)key.code);
+	else if (edit_text(ui->picker.text, sizeof(ui->picker.text), key))
+		ui->picker.index = 0;
+}
+
+static void take_key(struct ui *ui, struct key key)
+{
+	ui->message[0] = '\0';
+	if (picker_is_open(ui) && !passes_field(key))
+		type_in_picker(ui, key);
+	else if (ui->typing && !passes_field(key))
+		type_filter(ui, key);
+	else if (key.is_function || key.code < DELETE)
+		actions_run(ui, (int32_t)key.code);
 }
 
 static void click_spot(struct ui *ui, struct hot_spot spot)
@@ -80,7 +127,13 @@ static void click(struct ui *ui, int32_t y, int32_t x)
 			return;
 		}
 	}
-	if (ui->page != PAGE_TABLE || !ui->snapshot || y < ui->body_y || y >= ui->body_y + ui->body_height)
+	if (!ui->snapshot || y < ui->body_y || y >= ui->body_y + ui->body_height)
+		return;
+	if (picker_is_open(ui)) {
+		ui->picker.index = ui->picker.top + (size_t)(y - ui->body_y);
+		picker_toggle(ui);
+	}
+	if (ui->page != PAGE_TABLE)
 		return;
 
 	const size_t index = ui->selection.top + (size_t)(y - ui->body_y);
@@ -133,9 +186,7 @@ uint32_t ui_read_keys(struct ui *ui)
 		}
 		if (!is_function && key == KEY_ESCAPE && skip_unknown_sequence())
 			continue;
-		ui->message[0] = '\0';
-		if (!(ui->typing && edit_filter(ui, key, is_function)) && (is_function || key < DELETE))
-			actions_run(ui, (int32_t)key);
+		take_key(ui, (struct key){ key, is_function });
 	}
 	return ui->commands;
 }

@@ -13,7 +13,7 @@ enum {
 /* Of `count` of the CPUs that have meters, from the `first` on. */
 static struct cpu_time time_of(const struct ui *ui, size_t first, size_t count)
 {
-	const id_vector *const cpus = ui->config.cpus;
+	const id_vector *const cpus = &ui->snapshot->cpus;
 	const load_vector *const load = &ui->snapshot->load;
 	struct cpu_time sum = { 0 };
 
@@ -34,7 +34,7 @@ static double busy_percent(struct cpu_time time)
 
 static void draw_summary(const struct ui *ui, struct pen *pen)
 {
-	const struct cpu_time time = time_of(ui, 0, ui->config.cpus->count);
+	const struct cpu_time time = time_of(ui, 0, ui->snapshot->cpus.count);
 
 	pen_put(pen, STYLE_FAINT, " CPU ");
 	pen_printf(pen, STYLE_STRONG, "%3.0f%%", busy_percent(time));
@@ -52,7 +52,7 @@ static void draw_bar(const struct ui *ui, struct pen *pen, size_t index, int32_t
 	const int64_t user = lround(percent_of(time.user, time.total) * cells / 100),
 		      busy = lround(busy_percent(time) * cells / 100);
 
-	pen_printf(pen, STYLE_FAINT, "%3d ", ui->config.cpus->items[index]);
+	pen_printf(pen, STYLE_FAINT, "%3d ", ui->snapshot->cpus.items[index]);
 	for (int32_t cell = 0; cell < cells; cell++) {
 		if (cell < user)
 			pen_put(pen, STYLE_USER, ui->glyphs->meter);
@@ -67,8 +67,8 @@ static void draw_bar(const struct ui *ui, struct pen *pen, size_t index, int32_t
 /* With more CPUs than columns, a character stands for several. */
 static void draw_heights(const struct ui *ui, struct pen *pen)
 {
-	const size_t count = ui->config.cpus->count, room = (size_t)MAX(pen_room(pen) - 1, 1);
-	const size_t group = (count + room - 1) / room;
+	const size_t count = ui->snapshot->cpus.count, room = (size_t)MAX(pen_room(pen) - 1, 1);
+	const size_t group = MAX((count + room - 1) / room, 1);
 
 	for (size_t first = 0; first < count; first += group) {
 		const struct cpu_time time = time_of(ui, first, group);
@@ -80,7 +80,7 @@ static void draw_heights(const struct ui *ui, struct pen *pen)
 
 int32_t meters_draw(const struct ui *ui, int32_t y)
 {
-	const int32_t count = (int32_t)ui->config.cpus->count;
+	const int32_t count = (int32_t)ui->snapshot->cpus.count;
 	struct pen pen = pen_at(&ui->theme, y);
 
 	draw_summary(ui, &pen);

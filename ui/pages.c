@@ -1,5 +1,6 @@
 /* Pages of text that take the table's place: help, notices, the command's output, a row's details. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 
 #include "src/base/text.h"
@@ -33,18 +34,13 @@ PRINTF(4, 5) static void add(struct document *document, const char *term, enum s
 		return;
 	}
 
-	AUTO_FREE char *escaped = text_escape(raw, ESCAPE_UNPRINTABLE);
-	const char *rest = escaped;
-	do {
-		size_t taken = text_fit(rest, document->width);
-		const char *const space = rest[taken] ? memrchr(rest, ' ', taken + 1) : NULL;
-
-		if (space && space > rest + taken / 2)
-			taken = (size_t)(space - rest);
-		vector_push(&document->lines, (struct line){ term && rest == escaped ? estrdup(term) : NULL,
-		                                             estrndup(rest, taken), style });
-		rest += taken + (rest[taken] == ' ');
-	} while (*rest);
+	string_vector lines = { 0 };
+	text_wrap(raw, document->width, &lines);
+	vector_for_each(line, &lines)
+		vector_push(&document->lines,
+		            (struct line){ term && line == lines.items ? text_escape(term, ESCAPE_UNPRINTABLE) : NULL,
+		                           *line, style });
+	vector_deinit(&lines);
 }
 
 static void add_heading(struct document *document, const char *heading)
@@ -67,12 +63,15 @@ static void write_help(const struct ui *ui, struct document *document)
 	add(document, ui->glyphs->plus_minus, STYLE_PLAIN, "Half the share's 95%% interval, in points");
 	add(document, "CPU%", STYLE_PLAIN, "100 is one CPU, busy for the whole window");
 	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
+	vector_for_each(metric, &ui->snapshot->metrics)
+		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
+	add(document, "", STYLE_PLAIN, "A ratio is blank with too few samples, and has a ? if unreliable");
 	add_heading(document, "Colours");
 	add(document, "", STYLE_USER, "User code");
 	add(document, "", STYLE_KERNEL, "Kernel code");
 	add(document, "", STYLE_GENERATED, "Generated code");
-	add(document, "", STYLE_WARM, "A share of 5%% or more");
-	add(document, "", STYLE_HOT, "A share of 20%% or more");
+	add(document, "", STYLE_WARM, "A share of 5%% or more; a poor ratio");
+	add(document, "", STYLE_HOT, "A share of 20%% or more; a bad ratio");
 }
 
 static void write_notices(const struct ui *ui, struct document *document)
@@ -108,6 +107,35 @@ static void write_output(const struct ui *ui, struct document *document)
 	}
 }
 
+static void write_figures(const struct ui *ui, const struct row *row, struct document *document)
+{
+	const struct snapshot *const snapshot = ui->snapshot;
+
+	for (size_t i = 0; i < snapshot->metrics.count; i++) {
+		const struct metric_summary *const metric = &snapshot->metrics.items[i];
+		const struct estimate *const estimate = &row->metrics[i];
+
+		if (metric->is_for_rows && isnan(estimate->value))
+			add(document, metric->name, STYLE_FAINT, "%10s  too few samples", "-");
+		else if (metric->is_for_rows)
+			add(document, metric->name, style_of_estimate(metric, estimate, STYLE_PLAIN),
+			    "%10s  %s %-7s %s overall", words_estimate(metric, estimate).text, ui->glyphs->plus_minus,
+			    words_ratio(estimate->error).text, words_estimate(metric, &metric->whole).text);
+	}
+	for (size_t i = 0; i < snapshot->events.count; i++) {
+		const struct event_summary *const summary = &snapshot->events.items[i];
+		const struct tally *const tally = &row->tallies[i];
+		char coverage[32] = "";
+
+		if (summary_is_partial(summary))
+			text_append(coverage, sizeof(coverage), ", counted %.0f%%", 100 * summary->coverage);
+		if (!summary->event.counts_only)
+			add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " samples%s",
+			    words_flow(summary, tally->count).text, percent_of(tally->count, summary->total.count),
+			    tally->samples, coverage);
+	}
+}
+
 static void write_details(const struct ui *ui, struct document *document)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
@@ -132,14 +160,7 @@ static void write_details(const struct ui *ui, struct document *document)
 		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
-	for (size_t i = 0; i < snapshot->events.count; i++) {
-		const struct event_summary *const summary = &snapshot->events.items[i];
-		const struct tally *const tally = &row->tallies[i];
-
-		add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " samples",
-		    words_flow(&summary->event, tally->count, snapshot_seconds(snapshot)).text,
-		    percent_of(tally->count, summary->total.count), tally->samples);
-	}
+	write_figures(ui, row, document);
 }
 
 static const struct {
@@ -150,7 +171,7 @@ static const struct {
 	[PAGE_HELP] = { "Help", 19, write_help },
 	[PAGE_NOTICES] = { "Notices", 19, write_notices },
 	[PAGE_OUTPUT] = { "Output of the command", 1, write_output },
-	[PAGE_DETAILS] = { "Details", 19, write_details },
+	[PAGE_DETAILS] = { "Details", 26, write_details },
 };
 
 static void draw_line(const struct ui *ui, const struct line *line, int32_t margin, int32_t y)

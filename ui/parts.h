@@ -5,6 +5,7 @@
 
 /* These return the first line below what they drew. */
 int32_t header_draw(struct ui *ui);
+int32_t totals_draw(struct ui *ui, int32_t y);
 int32_t meters_draw(const struct ui *ui, int32_t y);
 
 /* Returns the first line of what it drew. The table starts at `top_y`. */
@@ -16,3 +17,7 @@ void page_draw(struct ui *ui, int32_t y, int32_t end_y);
 
 /* For a body that shows `total` lines from `top` on. */
 void scroll_bar_draw(const struct ui *ui, size_t top, size_t total);
+
+/* By how bad it is; `otherwise` if it is fine. */
+enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *estimate,
+                             enum style otherwise);

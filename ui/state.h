@@ -41,7 +41,15 @@ enum page {
 	PAGE_HELP,
 	PAGE_NOTICES,
 	PAGE_OUTPUT,
-	PAGE_DETAILS
+	PAGE_DETAILS,
+	PAGE_EVENTS,
+	PAGE_METRICS
+};
+
+struct picker {
+	char text[EDIT_SIZE];
+	size_t index, top;
+	string_vector pinned; /* the names of the events on top of the list */
 };
 
 /* A part of the last frame that a click acts on. */
@@ -68,7 +76,12 @@ struct ui {
 	size_t page_top;
 	bool page_at_end; /* and stays there as the page grows */
 	char_vector output;
-	char message[256]; /* stands in for the notices until the next key */
+	char message[KIB]; /* stands in for the notices until the next key */
+
+	struct picker picker;
+	struct choices *choices; /* NULL until a picker has asked */
+	struct edit edit;
+	char promised[256]; /* the message for when that has been made */
 
 	/* Of the last frame. */
 	int32_t body_y, body_height;

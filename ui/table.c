@@ -21,13 +21,26 @@ static enum style style_of_code(enum code_kind code)
 	return styles[code];
 }
 
-static enum style style_of(const struct column *column, const struct row *row, const char *text)
+enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *estimate, enum style otherwise)
+{
+	if (metric->doubt)
+		return STYLE_FAINT;
+	return estimate->verdict == VERDICT_BAD    ? STYLE_BAD
+	       : estimate->verdict == VERDICT_POOR ? STYLE_WARNING
+	                                           : otherwise;
+}
+
+static enum style style_of(const struct snapshot *snapshot, const struct column *column, const struct row *row,
+                           const char *text)
 {
 	if (strcmp(text, "-") == 0)
 		return STYLE_FAINT;
 	switch (column->kind) {
 	case COLUMN_SHARE:
 		return heat_of(row);
+	case COLUMN_METRIC:
+		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
+		                         STYLE_PLAIN);
 	case COLUMN_BAR:
 		return style_of_code(row->code);
 	case COLUMN_ERROR:
@@ -71,6 +84,13 @@ static void draw_titles(struct ui *ui, const struct layout *layout, int32_t y)
 		if (column_order(column, &spot.order))
 			vector_push(&ui->hot_spots, spot);
 	}
+
+	AUTO_FREE char *more =
+		easprintf("+%zu ratio%s: > ", layout->hidden_metrics, layout->hidden_metrics > 1 ? "s" : "");
+	if (layout->hidden_metrics && pen_room(&pen) > text_width(more)) {
+		pen_fill(&pen, STYLE_TITLES, pen.limit - text_width(more));
+		pen_put(&pen, STYLE_TITLES, more);
+	}
 	pen_fill(&pen, STYLE_TITLES, pen.limit);
 }
 
@@ -84,7 +104,8 @@ static void draw_row(const struct ui *ui, const struct layout *layout, size_t in
 	vector_for_each(column, &layout->columns) {
 		AUTO_FREE char *text = layout_cell(layout, column, row);
 
-		draw_cell(&pen, column, text, selected ? STYLE_SELECTED : style_of(column, row, text), gap);
+		draw_cell(&pen, column, text, selected ? STYLE_SELECTED : style_of(ui->snapshot, column, row, text),
+		          gap);
 	}
 	pen_fill(&pen, gap, pen.limit);
 }
@@ -92,13 +113,15 @@ static void draw_row(const struct ui *ui, const struct layout *layout, size_t in
 static void draw_emptiness(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
-	const struct event_summary *const event = &snapshot->events.items[snapshot->query.event];
+	const struct event_summary *const event = &snapshot->events.items[snapshot->sorting];
 	struct pen pen = pen_at(&ui->theme, ui->body_y + (ui->body_height > 2));
 
 	if (*snapshot->query.filter)
 		pen_put(&pen, STYLE_FAINT, "  No row matches the filter. Esc clears it.");
 	else if (ui->levels.count)
 		pen_put(&pen, STYLE_FAINT, "  No samples here in this window. Esc goes back.");
+	else if (event->event.counts_only)
+		pen_put(&pen, STYLE_FAINT, "  No event is sampled, so there are no rows. e adds one.");
 	else if (event->total.samples)
 		pen_put(&pen, STYLE_FAINT, "  The filters on the command line leave no rows.");
 	else

@@ -2,8 +2,10 @@
 
 #include <curses.h>
 
+#include "src/base/text.h"
 #include "ui/navigate.h"
 #include "ui/parts.h"
+#include "ui/picker.h"
 
 /* Of a started command's output, the end is kept. */
 #define OUTPUT_BYTES (64 * KIB)
@@ -30,6 +32,8 @@ void ui_destroy(struct ui *ui)
 		return;
 	terminal_close(&ui->terminal);
 	snapshot_destroy(ui->snapshot);
+	choices_destroy(ui->choices);
+	string_vector_deinit(&ui->picker.pinned);
 	vector_deinit(&ui->levels);
 	vector_deinit(&ui->output);
 	vector_deinit(&ui->hot_spots);
@@ -46,6 +50,26 @@ const struct query *ui_query(const struct ui *ui)
 	return &ui->query;
 }
 
+const struct edit *ui_edit(const struct ui *ui)
+{
+	return &ui->edit;
+}
+
+/* The lines that point into the text are for a terminal's standard error. */
+void ui_refuse(struct ui *ui, const char *reason)
+{
+	ui->promised[0] = '\0';
+	text_copy(ui->message, sizeof(ui->message), reason);
+	for (char *end; (end = strchr(ui->message, '\n'));)
+		*end = strstr(end, "^ position") ? '\0' : ' ';
+}
+
+void ui_offer(struct ui *ui, struct choices *choices)
+{
+	choices_destroy(ui->choices);
+	ui->choices = choices;
+}
+
 bool ui_show(struct ui *ui, struct snapshot *snapshot)
 {
 	if (snapshot->query.serial != ui->query.serial) {
@@ -54,6 +78,11 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot)
 	}
 	snapshot_destroy(ui->snapshot);
 	ui->snapshot = snapshot;
+	ui->query.event = snapshot->query.event;
+	ui->query.order = snapshot->query.order;
+	if (*ui->promised)
+		text_copy(ui->message, sizeof(ui->message), ui->promised);
+	ui->promised[0] = '\0';
 	navigate_follow_selection(ui);
 	return true;
 }
@@ -83,6 +112,8 @@ void ui_draw(struct ui *ui)
 	ui->body_height = MAX(end_y - ui->body_y, 0);
 	if (y < end_y && ui->page == PAGE_TABLE)
 		table_draw(ui, y, end_y);
+	else if (y < end_y && picker_is_open(ui))
+		picker_draw(ui, y, end_y);
 	else if (y < end_y)
 		page_draw(ui, y, end_y);
 	refresh();

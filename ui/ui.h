@@ -1,11 +1,11 @@
 /* The screen. It draws snapshots and turns keys into queries and commands; it never blocks. Main thread only. */
 #pragma once
 
+#include "src/profile/choices.h"
 #include "src/profile/snapshot.h"
 
 struct ui_config {
 	struct query query;
-	const id_vector *cpus; /* that get a meter */
 	bool has_command;
 };
 
@@ -15,6 +15,8 @@ enum ui_command {
 	UI_RESTART_WINDOW = 1 << 2,
 	UI_TOGGLE_SAMPLING = 1 << 3,
 	UI_QUIT = 1 << 4,
+	UI_EDIT = 1 << 5,    /* ui_edit is to be made */
+	UI_CHOICES = 1 << 6, /* a picker wants ui_offer */
 };
 
 struct ui;
@@ -29,6 +31,11 @@ int ui_input_fd(const struct ui *ui);
 uint32_t ui_read_keys(struct ui *ui);
 
 const struct query *ui_query(const struct ui *ui);
+const struct edit *ui_edit(const struct ui *ui);
+
+/* The answers to those two: why the edit was not made, and the choices, which it takes over. */
+void ui_refuse(struct ui *ui, const char *reason);
+void ui_offer(struct ui *ui, struct choices *choices);
 
 /* Takes over the snapshot. Returns whether it answers the current query. */
 bool ui_show(struct ui *ui, struct snapshot *snapshot);

@@ -13,10 +13,16 @@ enum error_kind {
 
 struct error {
 	enum error_kind kind;
-	char message[1024];
+	char message[2048];
 };
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...) PRINTF(3, 4);
+
+/* Adds as much to the message as fits. */
+void error_append(struct error *error, const char *format, ...) PRINTF(2, 3);
+
+/* Puts words before the message, to say where it comes from. */
+void error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 /* For `return FAIL(error, ...)` in a function that returns whether it succeeded. */
 #define FAIL(...) (error_set(__VA_ARGS__), false)

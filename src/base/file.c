@@ -75,6 +75,22 @@ bool file_list_ids(id_vector *ids, const char *format, ...)
 	return true;
 }
 
+void file_list_names(string_vector *names, const char *format, ...)
+{
+	char path[PATH_MAX];
+	struct dirent **entries = NULL;
+
+	FORMAT_PATH(path, format);
+
+	const int count = scandir(path, &entries, NULL, versionsort);
+	for (int i = 0; i < count; i++) {
+		if (entries[i]->d_name[0] != '.')
+			vector_push(names, estrdup(entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
+}
+
 const char *status_field(const char *status, const char *name)
 {
 	const size_t length = strlen(name);

@@ -14,5 +14,8 @@ FILE *file_open(const char *format, ...) PRINTF(1, 2);
 /* Appends the numbers among a directory's names: the pids in /proc, the tids in /proc/PID/task. */
 bool file_list_ids(id_vector *ids, const char *format, ...) PRINTF(2, 3);
 
+/* Appends a directory's names in their natural order, but for those that start with a dot. */
+void file_list_names(string_vector *names, const char *format, ...) PRINTF(2, 3);
+
 /* What follows "NAME:" in the text of a file like /proc/PID/status, or "". */
 const char *status_field(const char *status, const char *name);

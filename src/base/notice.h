@@ -11,6 +11,10 @@
 	X(NOTICE_DROPPED, "dropped")                                                                                   \
 	X(NOTICE_TASKS_LOST, "tasks-lost")                                                                             \
 	X(NOTICE_THROTTLED, "throttled")                                                                               \
+	X(NOTICE_UNRELIABLE, "unreliable")                                                                             \
+	X(NOTICE_NOT_COUNTED, "not-counted")                                                                           \
+	X(NOTICE_OTHER_VIEW, "other-view")                                                                             \
+	X(NOTICE_CPUS_CHANGED, "cpus-changed")                                                                         \
 	X(NOTICE_TRUNCATED, "truncated")                                                                               \
 	X(NOTICE_NOT_ATTACHED, "not-attached")                                                                         \
 	X(NOTICE_OWN_PROCESSES, "own-processes")                                                                       \
@@ -18,7 +22,9 @@
 	X(NOTICE_EARLIER_CHILDREN, "earlier-children")                                                                 \
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
+	X(NOTICE_SOME_CORES, "some-cores")                                                                             \
 	X(NOTICE_NO_SYMBOLS, "no-symbols")                                                                             \
+	X(NOTICE_COUNT_ONLY, "count-only")                                                                             \
 	X(NOTICE_NO_PMU, "no-pmu")
 
 enum notice_kind {

@@ -30,6 +30,16 @@ bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+const char *text_find(const string_vector *names, const char *wanted)
+{
+	const char *found = NULL;
+
+	vector_for_each(name, names)
+		if (strcmp(*name, wanted) == 0 || (!found && strcasecmp(*name, wanted) == 0))
+			found = *name;
+	return found;
+}
+
 static const char *skip_space(const char *text)
 {
 	while (isspace((unsigned char)*text))
@@ -170,4 +180,20 @@ size_t text_fit(const char *text, int32_t width)
 	int32_t used;
 
 	return walk(text, width, &used);
+}
+
+void text_wrap(const char *text, int32_t width, string_vector *lines)
+{
+	AUTO_FREE char *escaped = text_escape(text, ESCAPE_UNPRINTABLE);
+	const char *rest = escaped;
+
+	do {
+		size_t taken = text_fit(rest, MAX(width, 2)); /* room for any character */
+		const char *const space = rest[taken] ? memrchr(rest, ' ', taken + 1) : NULL;
+
+		if (space && space > rest + taken / 2)
+			taken = (size_t)(space - rest);
+		vector_push(lines, estrndup(rest, taken));
+		rest += taken + (rest[taken] == ' ');
+	} while (*rest);
 }

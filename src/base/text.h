@@ -11,6 +11,9 @@ void text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 
 bool text_starts_with(const char *text, const char *prefix);
 
+/* The one of `names` that is `wanted`, in another letter case if need be; NULL if there is none. */
+const char *text_find(const string_vector *names, const char *wanted);
+
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 
@@ -33,6 +36,9 @@ char *text_escape(const char *text, enum escape what);
 
 /* The columns that escaped text takes on a terminal. */
 int32_t text_width(const char *text);
+
+/* Appends the text, escaped, as lines of at most `width` columns. It breaks them at spaces where it can. */
+void text_wrap(const char *text, int32_t width, string_vector *lines);
 
 /* How many bytes of escaped text fit into `width` columns. */
 size_t text_fit(const char *text, int32_t width);

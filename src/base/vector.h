@@ -73,6 +73,16 @@ static inline bool id_vector_has(const id_vector *ids, int32_t wanted)
 	return false;
 }
 
+static inline bool id_vector_equals(const id_vector *a, const id_vector *b)
+{
+	return a->count == b->count && (!a->count || memcmp(a->items, b->items, a->count * sizeof(*a->items)) == 0);
+}
+
+static inline void id_vector_assign(id_vector *ids, const id_vector *from)
+{
+	vector_splice(ids, 0, ids->count, from->items, from->count);
+}
+
 /* Frees the strings too. */
 static inline void string_vector_deinit(string_vector *strings)
 {

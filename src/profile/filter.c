@@ -33,11 +33,11 @@ static bool is_affordable(const char *text)
 	return copies <= MAX_REPETITIONS;
 }
 
-bool pattern_init(struct pattern *pattern, const char *text, struct error *error)
+static bool compile(struct pattern *pattern, const char *text, bool case_blind, struct error *error)
 {
 	char reason[128];
 
-	*pattern = (struct pattern){ .text = text, .case_blind = !has_capital(text) };
+	*pattern = (struct pattern){ .text = text, .case_blind = case_blind };
 	if (!is_affordable(text))
 		return FAIL(error, ERROR_USAGE,
 		            "the filter '%s' has a back-reference, or more than the limit of %d repetitions", text,
@@ -50,6 +50,16 @@ bool pattern_init(struct pattern *pattern, const char *text, struct error *error
 		return true;
 	regerror(code, &pattern->regex, reason, sizeof(reason));
 	return FAIL(error, ERROR_USAGE, "the filter '%s' is not a regular expression: %s", text, reason);
+}
+
+bool pattern_init(struct pattern *pattern, const char *text, struct error *error)
+{
+	return compile(pattern, text, !has_capital(text), error);
+}
+
+bool pattern_init_case_blind(struct pattern *pattern, const char *text, struct error *error)
+{
+	return compile(pattern, text, true, error);
 }
 
 void pattern_deinit(struct pattern *pattern)

@@ -16,6 +16,7 @@ struct pattern {
 
 /* False, with the reason, if it matches as plain text. It needs pattern_deinit either way, and `text` until then. */
 bool pattern_init(struct pattern *pattern, const char *text, struct error *error);
+bool pattern_init_case_blind(struct pattern *pattern, const char *text, struct error *error);
 void pattern_deinit(struct pattern *pattern);
 
 bool pattern_matches(const struct pattern *pattern, const char *name);

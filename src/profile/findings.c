@@ -22,6 +22,10 @@ static void add_losses(const struct account *account, notice_vector *notices)
 		notices_add(notices, NOTICE_TASKS_LOST,
 		            "Records of tasks and mappings were lost: code of that time is [unknown], and short-lived "
 		            "children may be missing. Enlarge the rings (-m).");
+	if (account->cpu_came)
+		notices_add(notices, NOTICE_CPUS_CHANGED,
+		            "A CPU came online. Its first moments were not sampled, and user code of that time is "
+		            "[unknown].");
 	if (losses->throttled)
 		notices_add(notices, NOTICE_THROTTLED,
 		            "The kernel throttled sampling %" PRIu64
@@ -31,37 +35,6 @@ static void add_losses(const struct account *account, notice_vector *notices)
 	if (account->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
 		            "To stay within --memory, rare samples were merged into [folded] rows. Totals are exact.");
-}
-
-/* What the counter saw and the samples did not. */
-static void add_unsampled(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
-{
-	enum {
-		MIN_PERCENT = 15,
-		MIN_PERIODS = 50
-	};
-
-	for (size_t i = 0; i < groups->account.events.count; i++) {
-		const struct event *const event = &snapshot->events.items[i].event;
-		const struct event_account *const account = &groups->account.events.items[i];
-		const uint64_t missing = minus_or_zero(account->reading.count, account->sampled);
-		const uint64_t usual_period = event->rate.period ? event->rate.period
-		                              : event_is_clock(event)
-		                                      ? SECOND / event->rate.frequency
-		                                      : account->sampled / MAX(groups->totals[i].samples, 1);
-
-		if ((event_is_clock(event) && profile->config.clocks_count_idle) ||
-		    missing / MAX(usual_period, 1) < MIN_PERIODS ||
-		    percent_of(missing, account->reading.count) < MIN_PERCENT)
-			continue;
-		notices_add(&snapshot->notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample. %s",
-		            percent_of(missing, account->reading.count), event->name,
-		            profile->config.clocks_count_idle ? "Samples were lost or throttled, or the count comes in "
-		                                                "bursts: try a fixed period (-c)."
-		                                              : "That is time in the kernel, or in tasks that end "
-		                                                "before their first sample; as root, "
-		                                                "ptop sees both.");
-	}
 }
 
 static int compare_unnamed(const void *a, const void *b)
@@ -112,7 +85,6 @@ static void add_earlier_children(const id_vector *children, notice_vector *notic
 void findings_add(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	add_losses(&groups->account, &snapshot->notices);
-	add_unsampled(profile, groups, snapshot);
 	if (snapshot->query.keys & KEYS_SYMBOL)
 		add_unnamed(groups, snapshot);
 	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);

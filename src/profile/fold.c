@@ -12,7 +12,8 @@ static void drop_code(const struct profile *profile, struct cell_key *key)
 	key->offset = 0;
 }
 
-static void drop_unneeded(struct profile *profile, struct cell_key *key)
+/* Until its slice is closed, a cell needs its CPU to be scaled by. */
+static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is_closed)
 {
 	const uint32_t needed = ~profile->config.unasked_keys;
 
@@ -22,7 +23,7 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key)
 		drop_code(profile, key);
 	if (!(needed & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))))
 		key->actor = actors_fold(&profile->actors, key->actor, false);
-	if (!(needed & (BIT(KEY_CPU) | BIT(KEY_SOCKET))))
+	if (is_closed && !(needed & (BIT(KEY_CPU) | BIT(KEY_SOCKET))))
 		key->cpu = 0;
 }
 
@@ -47,7 +48,7 @@ void fold(struct profile *profile, uint32_t level)
 			if (level)
 				slice->account.folded |= drop_if_rare(profile, cell, level);
 			else
-				drop_unneeded(profile, &cell->key);
+				drop_unneeded(profile, &cell->key, slice->to_ns <= profile->timeline.closed_ns);
 		}
 		slice_compact(slice);
 	}

@@ -7,7 +7,9 @@
 struct collection {
 	struct groups *groups;
 	const struct query *query;
-	id_vector sockets; /* by CPU, as far as they have been looked up */
+	const event_vector *events;
+	uint64_t slice_events; /* that count in the slice at hand */
+	id_vector sockets;     /* by CPU, as far as they have been looked up */
 };
 
 static uint64_t socket_of(struct collection *collection, uint32_t cpu)
@@ -91,6 +93,20 @@ static void tally_add(struct tally *tally, const struct weight *weight)
 {
 	tally->samples += weight->samples;
 	tally->count += weight->sum;
+	tally->squares += weight->squares;
+}
+
+/* Adds the cell to the layers that its slice is in: to a group's tallies or, if that is NULL, to the totals. */
+static void add_to_layers(const struct collection *collection, struct group *group, const struct cell *cell)
+{
+	const struct groups *const groups = collection->groups;
+	const size_t place = groups->places[cell->key.event];
+
+	for (size_t i = 0; i < groups->layers.count; i++)
+		if (!(groups->layers.items[i].events & ~collection->slice_events))
+			tally_add(group ? &group->tallies[i * collection->events->count + place]
+			                : &groups->layers.items[i].totals[place],
+			          &cell->weight);
 }
 
 static void cast_vote(struct vote *vote, uint64_t id, const struct cell *cell, uint64_t weight)
@@ -110,7 +126,6 @@ static void add_to_group(const struct query *query, struct group *group, const s
 
 	if (!group->latest || cell->key.actor->age_order > group->latest->key.actor->age_order)
 		group->latest = cell;
-	tally_add(&group->tallies[cell->key.event], &cell->weight);
 	if (query->wants_trend) {
 		cast_vote(&group->thread, cell->key.actor->labels.thread, cell, votes);
 		cast_vote(&group->dso, place->dso_id, cell, votes);
@@ -124,10 +139,10 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	const struct query *const query = collection->query;
 	const bool is_sorting_event = cell->key.event == query->event;
 
-	if (!in_window && !is_sorting_event)
+	if ((!in_window && !is_sorting_event) || !(collection->slice_events & EVENT_BIT(cell->key.event)))
 		return;
 	if (in_window)
-		tally_add(&groups->totals[cell->key.event], &cell->weight);
+		add_to_layers(collection, NULL, cell);
 
 	const struct image *const image = image_original(cell->key.image);
 	const struct place place = image_find_place(image, cell->key.offset);
@@ -148,6 +163,7 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 		group->trend[point] += (float)cell->weight.sum;
 	if (!in_window)
 		return;
+	add_to_layers(collection, group, cell);
 	add_to_group(query, group, cell, &place);
 	if (is_sorting_event && !place_is_named(&place))
 		tally_add(&((struct unnamed_code *)map_insert(&groups->unnamed, &image, NULL))->tally, &cell->weight);
@@ -164,18 +180,71 @@ static void level_trend(struct groups *groups, const uint64_t lengths_ns[TREND_P
 	}
 }
 
+static const struct layer *find_layer(const struct groups *groups, uint64_t events)
+{
+	vector_for_each(layer, &groups->layers)
+		if (layer->events == events)
+			return layer;
+	return NULL;
+}
+
+const struct layer *groups_layer(const struct groups *groups, const struct metric *metric)
+{
+	return find_layer(groups, metric_events(metric) & ~groups->steady_events);
+}
+
+static void init_groups(struct groups *groups, const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
+{
+	const event_vector *const events = profile->config.events;
+
+	*groups = (struct groups){ .from_ns = to_ns, .to_ns = to_ns, .steady_events = UINT64_MAX };
+	for (size_t place = 0; place < events->count; place++)
+		groups->places[events->items[place].id] = place;
+	vector_for_each(slice, &profile->timeline.slices)
+		if (slice->to_ns > from_ns && slice->to_ns <= to_ns)
+			groups->steady_events &= slice->events;
+	vector_push(&groups->layers, (struct layer){ 0 });
+	vector_for_each(metric, profile->config.metrics)
+		if (metric_is_shown(metric) && !groups_layer(groups, metric))
+			vector_push(&groups->layers,
+			            (struct layer){ .events = metric_events(metric) & ~groups->steady_events });
+	map_init(&groups->rows, sizeof(struct row_id),
+	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
+	map_init(&groups->unnamed, sizeof(struct image *), sizeof(struct unnamed_code));
+}
+
+static void add_account(const struct collection *collection, const struct slice *slice)
+{
+	struct groups *const groups = collection->groups;
+	const uint64_t length_ns = slice->to_ns - slice->from_ns;
+
+	groups->from_ns = slice->from_ns;
+	account_add(&groups->account, &slice->account);
+	vector_for_each(event, collection->events)
+		groups->open_ns[event->id] += slice->events & EVENT_BIT(event->id) ? length_ns : 0;
+	vector_for_each(layer, &groups->layers) {
+		if (layer->events & ~slice->events)
+			continue;
+		layer->length_ns += length_ns;
+		vector_for_each(event, collection->events) {
+			const struct reading reading = account_of(&slice->account, event->id).reading;
+
+			if (event->counts_only)
+				layer->totals[groups->places[event->id]].count +=
+					(uint64_t)((double)reading.count * reading_factor(&reading));
+		}
+	}
+}
+
 void groups_collect(struct groups *groups, const struct profile *profile, const struct query *query, uint64_t from_ns,
                     uint64_t to_ns)
 {
 	const struct timeline *const timeline = &profile->timeline;
-	struct collection collection = { .groups = groups, .query = query };
+	struct collection collection = { .groups = groups, .query = query, .events = profile->config.events };
 	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };
 
-	*groups = (struct groups){ .from_ns = to_ns, .to_ns = to_ns };
-	map_init(&groups->rows, sizeof(struct row_id),
-	         sizeof(struct group) + timeline->event_count * sizeof(struct tally));
-	map_init(&groups->unnamed, sizeof(struct image *), sizeof(struct unnamed_code));
+	init_groups(groups, profile, from_ns, to_ns);
 
 	/* From the newest, so that every row exists before the slices that only add to trends. */
 	for (size_t i = timeline->slices.count; i--;) {
@@ -188,10 +257,9 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
 			continue;
 		if (point >= 0)
 			lengths_ns[point] += slice->to_ns - slice->from_ns;
-		if (in_window) {
-			groups->from_ns = slice->from_ns;
-			account_add(&groups->account, &slice->account);
-		}
+		if (in_window)
+			add_account(&collection, slice);
+		collection.slice_events = slice->events & timeline->open_events;
 		vector_for_each(cell, &slice->cells)
 			add_cell(&collection, cell, in_window, point);
 	}
@@ -204,4 +272,5 @@ void groups_deinit(struct groups *groups)
 	map_deinit(&groups->rows);
 	map_deinit(&groups->unnamed);
 	account_deinit(&groups->account);
+	vector_deinit(&groups->layers);
 }

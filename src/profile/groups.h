@@ -16,7 +16,7 @@ struct group {
 	const struct cell *latest; /* its labels come from this cell, which has its newest names */
 	float trend[TREND_POINTS];
 	struct vote thread, dso;
-	struct tally tallies[]; /* one for each event */
+	struct tally tallies[]; /* for each layer, one for each event */
 };
 
 /* Of the event that shares are of. */
@@ -25,15 +25,33 @@ struct unnamed_code {
 	struct tally tally;
 };
 
+/*
+ * The slices in which some events were all open. The first layer is the whole window. There are more only while an
+ * event is younger than that, so that its ratios compare it with the others over the same time.
+ */
+struct layer {
+	uint64_t events;
+	uint64_t length_ns;
+	struct tally totals[MAX_EVENTS]; /* of an event that only counts, its scaled reading */
+};
+
+/* Tallies and totals are by an event's place among the open ones. */
 struct groups {
 	struct map rows;    /* struct group */
 	struct map unnamed; /* struct unnamed_code */
 	struct account account;
-	struct tally totals[MAX_EVENTS];
-	struct weight zoomed; /* of the event that shares are of */
+	VECTOR(struct layer) layers;
+	uint64_t steady_events;       /* that were open all through the window */
+	size_t places[MAX_EVENTS];    /* by id */
+	uint64_t open_ns[MAX_EVENTS]; /* by id */
+	struct weight zoomed;         /* of the event that shares are of */
 	uint64_t from_ns, to_ns;
 };
 
+/* The query's event must be open. */
 void groups_collect(struct groups *groups, const struct profile *profile, const struct query *query, uint64_t from_ns,
                     uint64_t to_ns);
 void groups_deinit(struct groups *groups);
+
+/* The layer that a metric that is shown is computed from. */
+const struct layer *groups_layer(const struct groups *groups, const struct metric *metric);

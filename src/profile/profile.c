@@ -69,7 +69,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 	};
 	tasks_init(&profile->tasks, config->filter, profile->images, profile->cgroups);
 	actors_init(&profile->actors);
-	timeline_init(&profile->timeline, config->grid.step_ns, config->events->count);
+	timeline_init(&profile->timeline, config->grid.step_ns, events_mask(config->events));
 	ask_for_wanted_scans(profile);
 }
 
@@ -177,8 +177,9 @@ static bool place_entry(struct profile *profile, const struct histogram_entry *e
 	}
 
 	/* A thread that started while we attached can have inherited counters beside its own, which are the later. */
-	thread->origin = MAX(thread->origin, key->origin);
-	if (!thread_is_target(thread) || (key->origin < thread->origin && thread->tid > 0))
+	if (!origin_is_superseded(key->origin, thread->origin))
+		thread->origin = key->origin;
+	if (!thread_is_target(thread) || (key->origin != thread->origin && thread->tid > 0))
 		return true;
 
 	const struct location location = locate(profile, thread, entry);
@@ -223,8 +224,11 @@ static void apply_until(struct profile *profile, const change_vector *changes, s
 
 		apply_scans(profile, change->time_ns);
 		tasks_apply_change(&profile->tasks, change);
-		if (change->kind == CHANGE_GAP_BEGIN || change->kind == CHANGE_GAP_END)
-			slice_at(profile, change->time_ns)->account.has_gap = true;
+		if (change->kind == CHANGE_GAP_BEGIN || change->kind == CHANGE_GAP_END) {
+			struct account *const account = &slice_at(profile, change->time_ns)->account;
+
+			*(change->is_hotplug ? &account->cpu_came : &account->has_gap) = true;
+		}
 		free(change->name);
 	}
 	apply_scans(profile, until_ns);
@@ -258,7 +262,11 @@ void profile_advance(struct profile *profile, struct harvest *harvest)
 			continue;
 		}
 		apply_until(profile, &harvest->changes, &applied, entry->last_ns);
-		slice_at(profile, entry->first_ns)->account.events.items[entry->key.event].sampled += entry->weight.sum;
+
+		struct event_account *const account =
+			account_at(&slice_at(profile, entry->first_ns)->account, entry->key.event);
+		account->samples += entry->weight.samples;
+		account->sampled += entry->weight.sum;
 		if (!place_entry(profile, entry))
 			vector_push(&profile->parked, *entry);
 	}

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "events/harvest.h"
+#include "src/profile/metrics.h"
 #include "src/profile/scanner.h"
 #include "src/profile/tasks.h"
 #include "src/profile/timeline.h"
 
 struct profile_config {
-	const struct task_filter *filter; /* these two must outlive the profile */
-	const event_vector *events;
+	const struct task_filter *filter; /* these three must outlive the profile */
+	const event_vector *events;       /* call timeline_set_events when they change */
+	const metric_vector *metrics;
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* that no query will need, so that they are the first detail to go */

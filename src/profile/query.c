@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/profile/audit.h"
 #include "src/profile/filter.h"
 #include "src/profile/findings.h"
+#include "src/profile/order.h"
+#include "src/profile/ratios.h"
 
 /* Half the width of Wilson's 95% interval, in points. Uneven periods make samples worth less than their number. */
 static double error_of(double percent, const struct weight *whole)
@@ -142,7 +145,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 	vector_reserve(&snapshot->rows, groups->rows.count);
 	map_for_each(const struct group, group, &groups->rows) {
 		struct row row = { .id = group->id,
-			           .percent = percent_of(group->tallies[query->event].count, groups->zoomed.sum) };
+			           .percent = percent_of(group->tallies[snapshot->sorting].count, groups->zoomed.sum) };
 
 		if (row.percent < query->percent_limit)
 			continue;
@@ -150,6 +153,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 		if (*query->filter && !row_matches(&row, fields, &pattern))
 			continue;
 		row.error = error_of(row.percent, &groups->zoomed);
+		row.metrics = ratios_of_group(profile, groups, group, snapshot);
 		snapshot->shown_percent += row.percent;
 		snapshot->top_percent = MAX(snapshot->top_percent, row.percent);
 		keep_row(&builder, group, fields, row);
@@ -158,52 +162,41 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 	map_deinit(&builder.shared);
 }
 
-static int compare_labels(const struct row *a, const struct row *b, uint32_t field)
+/* No samples tell whose the counts are of an event that only counts. */
+static const char *scope_of(const struct profile *profile, const struct event *event)
 {
-	if (field_infos[field].is_number)
-		return COMPARE(a->labels[field].number, b->labels[field].number);
-	return a->labels[field].text ? strverscmp(a->labels[field].text, b->labels[field].text) : 0;
-}
-
-static int compare_rows(const void *left, const void *right, void *context)
-{
-	const struct snapshot *const snapshot = context;
-	const struct order *const order = &snapshot->query.order;
-	const struct row *const a = left, *const b = right;
-	const uint32_t event = order->kind == BY_EVENT ? order->index : snapshot->query.event;
-	int result = order->kind == BY_FIELD ? compare_labels(a, b, order->index)
-	                                     : COMPARE(b->tallies[event].count, a->tallies[event].count);
-
-	if (result)
-		return order->inverted ? -result : result;
-
-	/* Ties are broken the same way every time, so that rows do not jump about. */
-	result = COMPARE(b->percent, a->percent);
-	for (size_t i = 0; !result && i < snapshot->events.count; i++)
-		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
-	for (size_t i = 0; !result && i < KEY_COUNT; i++)
-		result = COMPARE(a->id.parts[i], b->id.parts[i]);
-	return result;
+	if (event_is_uncore(event))
+		return "whole machine";
+	return event->counts_only && profile->config.clocks_count_idle && profile->config.filter->kind != FILTER_NONE
+	               ? "all tasks"
+	               : NULL;
 }
 
 static void summarize_events(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	const event_vector *const events = profile->config.events;
 
-	for (size_t i = 0; i < events->count; i++) {
-		const struct reading *const reading =
-			i < groups->account.events.count ? &groups->account.events.items[i].reading : NULL;
-		const bool shared = reading && reading->running_ns < reading->enabled_ns;
+	for (size_t place = 0; place < events->count; place++) {
+		const struct event *const event = &events->items[place];
+		const struct reading reading = account_of(&groups->account, event->id).reading;
+		const struct tally total = groups->layers.items->totals[place];
+		const uint64_t open_ns = groups->open_ns[event->id], length_ns = groups->layers.items->length_ns;
+		const struct event_summary summary = {
+			.event = *event,
+			.total = event->counts_only ? (struct tally){ 0 } : total,
+			.counted = event->counts_only ? total.count : 0,
+			.open_ns = open_ns,
+			.coverage = reading_coverage(&reading) *
+			            (open_ns < length_ns ? (double)open_ns / (double)length_ns : 1),
+			.takes_turns = reading.enabled_ns,
+			.scope = scope_of(profile, event),
+		};
 
-		vector_push(&snapshot->events,
-		            (struct event_summary){
-				    .event = events->items[i],
-				    .total = groups->totals[i],
-				    .coverage = shared ? percent_of(reading->running_ns, reading->enabled_ns) / 100 : 1,
-			    });
-		if (snapshot->clock < 0 && event_is_clock(&events->items[i]))
-			snapshot->clock = (int32_t)i;
+		vector_push(&snapshot->events, summary);
+		if (snapshot->clock < 0 && event_is_clock(event))
+			snapshot->clock = (int32_t)place;
 	}
+	snapshot->sorting = groups->places[snapshot->query.event];
 }
 
 uint32_t query_needed_keys(const struct query *query)
@@ -218,22 +211,27 @@ uint32_t query_needed_keys(const struct query *query)
 
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
+	const struct event *const event = events_find_id(profile->config.events, query->event);
 	struct snapshot *const snapshot = snapshot_create();
 	struct groups groups;
 
-	groups_collect(&groups, profile, query, from_ns, to_ns);
 	snapshot->query = *query;
+	if (!event || event->counts_only)
+		snapshot->query.event = events_first_sampled(profile->config.events)->id;
+	groups_collect(&groups, profile, &snapshot->query, from_ns, to_ns);
 	snapshot->from_ns = groups.from_ns;
 	snapshot->to_ns = groups.to_ns;
 	snapshot->losses = groups.account.losses;
-	snapshot->zoom_percent = percent_of(groups.zoomed.sum, groups.totals[query->event].count);
 	load_add(&snapshot->load, &groups.account.load);
 	summarize_events(profile, &groups, snapshot);
+	snapshot->zoom_percent = percent_of(groups.zoomed.sum, snapshot->events.items[snapshot->sorting].total.count);
+	ratios_summarize(profile, &groups, snapshot);
 	add_rows(profile, &groups, snapshot);
 	findings_add(profile, &groups, snapshot);
+	audit_snapshot(profile, &groups, snapshot);
 	groups_deinit(&groups);
 
-	qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, snapshot);
+	order_rows(snapshot);
 	snapshot->matching_rows = snapshot->rows.count;
 	if (query->row_limit)
 		snapshot->rows.count = MIN(snapshot->rows.count, query->row_limit);

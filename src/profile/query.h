@@ -27,10 +27,11 @@ struct order {
 	enum {
 		BY_SHARE,
 		BY_EVENT,
+		BY_METRIC,
 		BY_FIELD
 	} kind;
-	uint32_t index; /* of the event or the field */
-	bool inverted;  /* counts run downwards and labels upwards, unless this is set */
+	uint32_t index; /* the id of the event or the metric, or the field */
+	bool inverted;  /* figures run downwards and labels upwards, unless this is set */
 };
 
 struct query {
@@ -42,7 +43,7 @@ struct query {
 	uint64_t from_ns, to_ns; /* otherwise these; `to_ns` may be NEVER, for the end of the run */
 
 	uint32_t keys;
-	uint32_t event; /* that shares are of */
+	uint32_t event; /* the id of the one that shares are of; if it is not open, the first that is sampled */
 	struct order order;
 	struct zoom zoom;
 	const struct sample_filter *samples; /* never changes, and outlives the collector; may be NULL */

@@ -21,6 +21,8 @@ void snapshot_destroy(struct snapshot *snapshot)
 	if (!snapshot)
 		return;
 	vector_deinit(&snapshot->events);
+	vector_deinit(&snapshot->metrics);
+	vector_deinit(&snapshot->cpus);
 	vector_deinit(&snapshot->load);
 	vector_deinit(&snapshot->rows);
 	notices_deinit(&snapshot->notices);
@@ -28,9 +30,14 @@ void snapshot_destroy(struct snapshot *snapshot)
 	free(snapshot);
 }
 
+void *snapshot_allocate(struct snapshot *snapshot, size_t size)
+{
+	return obstack_alloc(&snapshot->storage, (int)size);
+}
+
 void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size)
 {
-	return memcpy(obstack_alloc(&snapshot->storage, (int)size), bytes, size);
+	return memcpy(snapshot_allocate(snapshot, size), bytes, size);
 }
 
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)

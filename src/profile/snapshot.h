@@ -18,6 +18,20 @@ union label {
 struct tally {
 	uint64_t samples;
 	uint64_t count; /* the sum of their periods, scaled for multiplexing */
+	double squares; /* of those */
+};
+
+enum verdict {
+	VERDICT_FINE,
+	VERDICT_POOR,
+	VERDICT_BAD
+};
+
+/* The value of a metric. */
+struct estimate {
+	double value; /* NAN if too few samples support it */
+	double error; /* half its 95% interval */
+	enum verdict verdict;
 };
 
 enum code_kind {
@@ -38,7 +52,8 @@ struct lead {
 struct row {
 	struct row_id id;
 	union label labels[FIELD_COUNT];
-	const struct tally *tallies; /* one for each event */
+	const struct tally *tallies;    /* one for each event */
+	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
 	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
@@ -50,7 +65,22 @@ struct row {
 struct event_summary {
 	struct event event;
 	struct tally total;
-	double coverage;
+	uint64_t counted;  /* of an event that only counts: its reading, scaled for multiplexing */
+	uint64_t open_ns;  /* how much of the window it was open for; its rates are over that time */
+	double coverage;   /* the share of the window for which it was counted */
+	bool takes_turns;  /* it needs a hardware counter, or its group does */
+	const char *scope; /* what it counts if that is more than the target, or NULL */
+};
+
+struct metric_summary {
+	uint32_t id;
+	const char *name, *title, *formula;
+	const char *help; /* NULL for the user's own */
+	uint64_t events;
+	bool is_asked;
+	bool is_for_rows;      /* if not, it has a value for the whole alone */
+	struct estimate whole; /* whatever the zoom and the filters are */
+	const char *doubt;     /* why it is unreliable, or NULL */
 };
 
 enum run_state {
@@ -60,12 +90,15 @@ enum run_state {
 };
 
 struct snapshot {
-	struct query query;
+	struct query query; /* with the event and the order that it came to */
 	uint64_t from_ns, to_ns;
 	const char *target;
 	enum run_state state;
 	VECTOR(struct event_summary) events;
-	int32_t clock; /* the event that gives CPU%, or -1 */
+	VECTOR(struct metric_summary) metrics;
+	size_t sorting; /* the place of the event that shares are of */
+	int32_t clock;  /* the place of the one that gives CPU%, or -1 */
+	id_vector cpus; /* that are sampled and online */
 	struct losses losses;
 	load_vector load;
 	notice_vector notices;
@@ -82,13 +115,32 @@ struct snapshot {
 struct snapshot *snapshot_create(void);
 void snapshot_destroy(struct snapshot *snapshot);
 
-/* A copy that lives as long as the snapshot. */
+/* Room, and copies, that live as long as the snapshot. */
+void *snapshot_allocate(struct snapshot *snapshot, size_t size);
 void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size);
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
 
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
 	return seconds_of(snapshot->to_ns - snapshot->from_ns);
+}
+
+/* So many of an event in the window, as an amount a second. */
+static inline double summary_rate(const struct event_summary *summary, uint64_t count)
+{
+	return summary->open_ns ? event_amount(&summary->event, count) / seconds_of(summary->open_ns) : 0;
+}
+
+/* How much of it there was: by its samples or, if it only counts, by its counter. */
+static inline uint64_t summary_count(const struct event_summary *summary)
+{
+	return summary->event.counts_only ? summary->counted : summary->total.count;
+}
+
+/* Whether its coverage is worth a word. */
+static inline bool summary_is_partial(const struct event_summary *summary)
+{
+	return summary->coverage < 0.995;
 }
 
 static inline double percent_of(uint64_t part, uint64_t whole)

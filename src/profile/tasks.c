@@ -345,6 +345,21 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
 	}
 }
 
+void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_vector *pids)
+{
+	map_for_each(const struct thread_slot, slot, &tasks->threads)
+		if (!slot->thread->exited && slot->thread->born_ns < born_before_ns &&
+		    !tasks_leave_out(tasks, slot->tid))
+			vector_push(pids, slot->thread->process->pid);
+}
+
+bool tasks_leave_out(const struct tasks *tasks, int32_t tid)
+{
+	const struct thread *const thread = find_thread(tasks, tid);
+
+	return thread && !thread_is_target(thread) && !(thread->process->awaits_exec && !thread->process->is_target);
+}
+
 bool tasks_have_descendants(const struct tasks *tasks)
 {
 	map_for_each(const struct thread_slot, slot, &tasks->threads)

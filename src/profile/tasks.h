@@ -93,6 +93,12 @@ static inline bool thread_is_target(const struct thread *thread)
 	return thread->membership == CHOSEN || (thread->membership == AS_ITS_PROCESS && thread->process->is_target);
 }
 
+/* Appends the processes with a running thread that is a target, or soon will be, and that started before this time. */
+void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_vector *pids);
+
+/* Whether it is known that the thread is no target. */
+bool tasks_leave_out(const struct tasks *tasks, int32_t tid);
+
 /* Whether any thread or process that a target started is still running. */
 bool tasks_have_descendants(const struct tasks *tasks);
 

@@ -2,25 +2,31 @@
 
 #include <math.h>
 
-static void reading_add(struct reading *sum, const struct reading *more)
+struct event_account *account_at(struct account *account, uint32_t event)
 {
-	sum->count += more->count;
-	sum->enabled_ns += more->enabled_ns;
-	sum->running_ns += more->running_ns;
-	sum->lost += more->lost;
+	while (account->events.count <= event)
+		vector_push(&account->events, (struct event_account){ 0 });
+	return &account->events.items[event];
+}
+
+struct event_account account_of(const struct account *account, uint32_t event)
+{
+	return event < account->events.count ? account->events.items[event] : (struct event_account){ 0 };
 }
 
 void account_add(struct account *sum, const struct account *more)
 {
-	for (size_t i = 0; i < more->events.count; i++) {
-		if (i == sum->events.count)
-			vector_push(&sum->events, (struct event_account){ 0 });
-		reading_add(&sum->events.items[i].reading, &more->events.items[i].reading);
-		sum->events.items[i].sampled += more->events.items[i].sampled;
+	for (uint32_t id = 0; id < more->events.count; id++) {
+		struct event_account *const event = account_at(sum, id);
+
+		reading_add(&event->reading, &more->events.items[id].reading);
+		event->samples += more->events.items[id].samples;
+		event->sampled += more->events.items[id].sampled;
 	}
 	losses_add(&sum->losses, &more->losses);
 	load_add(&sum->load, &more->load);
 	sum->has_gap |= more->has_gap;
+	sum->cpu_came |= more->cpu_came;
 	sum->folded |= more->folded;
 }
 
@@ -36,9 +42,23 @@ static void slice_deinit(struct slice *slice)
 	account_deinit(&slice->account);
 }
 
-void timeline_init(struct timeline *timeline, uint64_t step_ns, size_t event_count)
+void timeline_init(struct timeline *timeline, uint64_t step_ns, uint64_t events)
 {
-	*timeline = (struct timeline){ .step_ns = step_ns, .event_count = event_count };
+	*timeline = (struct timeline){ .step_ns = step_ns, .open_events = events, .steady_events = events };
+}
+
+void timeline_set_events(struct timeline *timeline, uint64_t events)
+{
+	const uint64_t added = events & ~timeline->open_events;
+
+	vector_for_each(slice, &timeline->slices) {
+		slice->events &= ~added;
+		for (uint32_t id = 0; id < slice->account.events.count; id++)
+			if (added & EVENT_BIT(id))
+				slice->account.events.items[id] = (struct event_account){ 0 };
+	}
+	timeline->open_events = events;
+	timeline->steady_events &= events;
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -50,10 +70,9 @@ void timeline_deinit(struct timeline *timeline)
 
 static void insert_slice(struct timeline *timeline, size_t place, uint64_t from_ns)
 {
-	struct slice slice = { .from_ns = from_ns, .to_ns = (from_ns / timeline->step_ns + 1) * timeline->step_ns };
+	const struct slice slice = { .from_ns = from_ns,
+		                     .to_ns = (from_ns / timeline->step_ns + 1) * timeline->step_ns };
 
-	for (size_t i = 0; i < timeline->event_count; i++)
-		vector_push(&slice.account.events, (struct event_account){ 0 });
 	vector_splice(&timeline->slices, place, 0, &slice, 1);
 }
 
@@ -70,15 +89,10 @@ struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns)
 	return &timeline->slices.items[place];
 }
 
-/* An event that had a hardware counter for half the time stands for twice what it saw. */
-static void scale(const struct slice *slice, struct cell *cell)
+static void scale(struct cell *cell, double factor)
 {
-	const struct reading *const reading = &slice->account.events.items[cell->key.event].reading;
-
-	if (!reading->running_ns || reading->running_ns >= reading->enabled_ns)
+	if (factor <= 1)
 		return;
-
-	const double factor = (double)reading->enabled_ns / (double)reading->running_ns;
 	cell->weight.sum = (uint64_t)llround((double)cell->weight.sum * factor);
 	cell->weight.squares *= factor * factor;
 }
@@ -113,26 +127,34 @@ static void compact_if_grown(struct slice *slice)
 void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell)
 {
 	if (slice->to_ns <= timeline->closed_ns)
-		scale(slice, &cell);
+		scale(&cell, reading_factor(&account_at(&slice->account, cell.key.event)->reading));
 	vector_push(&slice->cells, cell);
 	compact_if_grown(slice);
 }
 
 /* Several slices close at once only after a stall. They share the readings by their length. */
-static void close_slice(struct slice *slice, const struct reading *readings, double share)
+static void close_slice(struct slice *slice, uint64_t events, const struct readings *readings, double share)
 {
-	for (size_t i = 0; i < slice->account.events.count; i++)
-		slice->account.events.items[i].reading = (struct reading){
-			.count = (uint64_t)((double)readings[i].count * share),
-			.enabled_ns = (uint64_t)((double)readings[i].enabled_ns * share),
-			.running_ns = (uint64_t)((double)readings[i].running_ns * share),
+	slice->events = events;
+	for (; events; events &= events - 1) {
+		const uint32_t id = (uint32_t)__builtin_ctzll(events);
+		const struct reading *const reading = &readings->events[id];
+
+		account_at(&slice->account, id)->reading = (struct reading){
+			.count = (uint64_t)((double)reading->count * share),
+			.enabled_ns = (uint64_t)((double)reading->enabled_ns * share),
+			.running_ns = (uint64_t)((double)reading->running_ns * share),
 		};
+	}
+	for (uint32_t id = 0; id < slice->account.events.count; id++)
+		if (!(slice->events & EVENT_BIT(id)))
+			slice->account.events.items[id] = (struct event_account){ 0 };
 	slice_compact(slice);
 	vector_for_each(cell, &slice->cells)
-		scale(slice, cell);
+		scale(cell, readings_factor(readings, cell->key.cpu, cell->key.event));
 }
 
-void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct reading *readings,
+void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct readings *readings,
                     const load_vector *load)
 {
 	const uint64_t from_ns = timeline->closed_ns;
@@ -142,17 +164,18 @@ void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct r
 
 	struct slice *const last = timeline_slice(timeline, until_ns - 1);
 	load_add(&last->account.load, load);
-	for (size_t i = 0; i < timeline->event_count; i++)
-		last->account.losses.lost += readings[i].lost;
+	for (size_t id = 0; id < MAX_EVENTS; id++)
+		last->account.losses.lost += readings->events[id].lost;
 	if (last->to_ns > until_ns) {
 		last->to_ns = until_ns;
 		insert_slice(timeline, (size_t)(last - timeline->slices.items) + 1, until_ns);
 	}
 	vector_for_each(slice, &timeline->slices)
 		if (slice->from_ns >= from_ns && slice->to_ns <= until_ns)
-			close_slice(slice, readings,
+			close_slice(slice, timeline->steady_events, readings,
 			            (double)(slice->to_ns - slice->from_ns) / (double)(until_ns - from_ns));
 	timeline->closed_ns = until_ns;
+	timeline->steady_events = timeline->open_events;
 }
 
 static bool overlaps(const struct keep *keep, uint64_t from_ns, uint64_t to_ns)
@@ -174,7 +197,7 @@ static bool may_merge(const struct slice *a, const struct slice *b, const struct
 		if (overlaps(keep, a->from_ns, b->to_ns) &&
 		    (a->from_ns < keep->from_ns || b->to_ns > keep->to_ns || b->to_ns - a->from_ns > keep->grain_ns))
 			return false;
-	return a->to_ns == b->from_ns;
+	return a->to_ns == b->from_ns && a->events == b->events;
 }
 
 static void merge(struct slice *into, const struct slice *next)

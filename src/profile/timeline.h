@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "events/counters.h"
 #include "events/histogram.h"
+#include "events/readings.h"
 #include "src/profile/actors.h"
 #include "src/profile/load.h"
 #include "symbols/image.h"
@@ -26,15 +26,16 @@ struct cell {
 /* What is known of an event beside its cells. */
 struct event_account {
 	struct reading reading;
-	uint64_t sampled; /* the periods of all its samples, unscaled, also of those that are in no cell */
+	uint64_t samples, sampled; /* all its samples and their periods, unscaled, also those that are in no cell */
 };
 
 /* What is known of a stretch of time beside its cells. */
 struct account {
-	VECTOR(struct event_account) events;
+	VECTOR(struct event_account) events; /* by id, as far as any has something */
 	struct losses losses;
 	load_vector load;
-	bool has_gap; /* task or map records were lost */
+	bool has_gap;  /* task or map records were lost */
+	bool cpu_came; /* so they were, as a CPU came online */
 	bool folded;
 };
 
@@ -42,12 +43,13 @@ struct slice {
 	uint64_t from_ns, to_ns;
 	VECTOR(struct cell) cells; /* a key may occur more than once */
 	size_t distinct;           /* how many cells there were when no key last did */
+	uint64_t events;           /* that were open all through it, once it is closed; cells of others do not count */
 	struct account account;
 };
 
 struct timeline {
 	uint64_t step_ns;
-	size_t event_count;
+	uint64_t open_events, steady_events; /* now, and ever since the last slice closed */
 	VECTOR(struct slice) slices;
 	uint64_t closed_ns; /* the slices up to here are complete, but for stragglers */
 };
@@ -61,8 +63,15 @@ struct keep {
 void account_add(struct account *sum, const struct account *more);
 void account_deinit(struct account *account);
 
-void timeline_init(struct timeline *timeline, uint64_t step_ns, size_t event_count);
+/* What it has of an event: to add to, and to read. */
+struct event_account *account_at(struct account *account, uint32_t event);
+struct event_account account_of(const struct account *account, uint32_t event);
+
+void timeline_init(struct timeline *timeline, uint64_t step_ns, uint64_t events);
 void timeline_deinit(struct timeline *timeline);
+
+/* These are the open events from now on. What an earlier event left under the id of a new one is forgotten. */
+void timeline_set_events(struct timeline *timeline, uint64_t events);
 
 /* The slice of that time, or the next one if that has been discarded. Valid until the timeline next changes. */
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
@@ -70,10 +79,10 @@ struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
 void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell);
 
 /*
- * Closes all up to `until_ns`, cutting a slice there if need be. The readings, one for each event, and the load
- * cover the time since the last call.
+ * Closes all up to `until_ns`, cutting a slice there if need be. The readings and the load cover the time since the
+ * last call.
  */
-void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct reading *readings,
+void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct readings *readings,
                     const load_vector *load);
 
 /* Discards the closed slices that nothing keeps, and merges those that may be. */

@@ -9,13 +9,29 @@
 
 enum {
 	BAR_WIDTH = 10,
-	ALWAYS = 0
+	MAX_TITLE_WIDTH = 18, /* on a screen */
+	LEADING_METRICS = 2,
+	SYMBOL_ROOM_FOR_METRICS = 8
+};
+
+/* From the last to go to the first. */
+enum rank {
+	RANK_ALWAYS,
+	RANK_ASKED_METRIC,
+	RANK_CPU,
+	RANK_LEADING_METRIC,
+	RANK_ERROR,
+	RANK_METRIC,
+	RANK_TREND,
+	RANK_EVENT,
+	RANK_BAR,
+	RANK_SAMPLES
 };
 
 static char *share_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return row->tallies[layout->snapshot->query.event].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
+	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
 }
 
 /* The largest share fills the column, so that a flat profile has a shape too. */
@@ -37,13 +53,13 @@ static char *bar_cell(const struct layout *layout, const struct column *column, 
 static char *error_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return row->tallies[layout->snapshot->query.event].samples ? easprintf("%.1f", row->error) : estrdup("");
+	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f", row->error) : estrdup("");
 }
 
 static char *cpu_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const struct snapshot *const snapshot = layout->snapshot;
-	const double percent = percent_of(row->tallies[column->index].count, snapshot->to_ns - snapshot->from_ns);
+	const double percent =
+		percent_of(row->tallies[column->index].count, layout->snapshot->events.items[column->index].open_ns);
 
 	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
 }
@@ -51,14 +67,26 @@ static char *cpu_cell(const struct layout *layout, const struct column *column, 
 static char *samples_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return easprintf("%" PRIu64, row->tallies[layout->snapshot->query.event].samples);
+	return easprintf("%" PRIu64, row->tallies[layout->snapshot->sorting].samples);
 }
 
 static char *event_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	const uint64_t count = row->tallies[column->index].count;
 
-	return estrdup(count ? words_amount((double)count / snapshot_seconds(layout->snapshot)).text : "-");
+	return estrdup(count ? words_amount(summary_rate(&layout->snapshot->events.items[column->index], count)).text
+	                     : "-");
+}
+
+/* Text keeps a dash where the screen is blank, so that its columns can be split at spaces. */
+static char *metric_cell(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	const struct estimate *const estimate = &row->metrics[column->index];
+
+	if (isnan(estimate->value) && snapshot->query.wants_trend)
+		return estrdup("");
+	return estrdup(words_estimate(&snapshot->metrics.items[column->index], estimate).text);
 }
 
 /* From zero to the row's own peak, so that a steady row is flat. */
@@ -100,17 +128,18 @@ static const struct {
 	const char *title;
 	int32_t width;
 	bool flush_left, sortable;
-	int32_t rank; /* the highest is the first to go */
+	enum rank rank;
 	char *(*cell)(const struct layout *layout, const struct column *column, const struct row *row);
 } kinds[] = {
-	[COLUMN_SHARE] = { "Share", 6, false, true, ALWAYS, share_cell },
-	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, 5, bar_cell },
-	[COLUMN_ERROR] = { NULL, 4, false, false, 2, error_cell },
-	[COLUMN_CPU] = { "CPU%", 6, false, true, 1, cpu_cell },
-	[COLUMN_SAMPLES] = { "Samples", 7, false, false, 6, samples_cell },
-	[COLUMN_EVENT] = { NULL, 6, false, true, 4, event_cell },
-	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, 3, trend_cell },
-	[COLUMN_FIELD] = { NULL, 0, true, true, ALWAYS, field_cell },
+	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, share_cell },
+	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, bar_cell },
+	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, error_cell },
+	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cpu_cell },
+	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, metric_cell },
+	[COLUMN_SAMPLES] = { "Samples", 7, false, false, RANK_SAMPLES, samples_cell },
+	[COLUMN_EVENT] = { NULL, 6, false, true, RANK_EVENT, event_cell },
+	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, RANK_TREND, trend_cell },
+	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, field_cell },
 };
 
 /* For text: the least width, the most beside other labels, and what it wants as the last column at 80. */
@@ -125,10 +154,11 @@ static const struct {
 bool column_order(const struct column *column, struct order *order)
 {
 	*order = (struct order){
-		.kind = column->kind == COLUMN_SHARE   ? BY_SHARE
-		        : column->kind == COLUMN_FIELD ? BY_FIELD
-		                                       : BY_EVENT,
-		.index = column->index,
+		.kind = column->kind == COLUMN_SHARE    ? BY_SHARE
+		        : column->kind == COLUMN_FIELD  ? BY_FIELD
+		        : column->kind == COLUMN_METRIC ? BY_METRIC
+		                                        : BY_EVENT,
+		.index = column->id,
 	};
 	return kinds[column->kind].sortable;
 }
@@ -140,13 +170,40 @@ bool column_is_sorted(const struct column *column, const struct order *order)
 	return column_order(column, &own) && own.kind == order->kind && own.index == order->index;
 }
 
-static void add_column(struct layout *layout, enum column_kind kind, uint32_t index, const char *title)
+static struct column *add_column(struct layout *layout, enum column_kind kind, uint32_t index, uint32_t id,
+                                 const char *title)
 {
-	struct column column = { .kind = kind, .index = index, .flush_left = kinds[kind].flush_left };
+	const int32_t most = layout->snapshot->query.wants_trend ? MAX_TITLE_WIDTH : EVENT_NAME_SIZE;
+	AUTO_FREE char *escaped = text_escape(title ? title : kinds[kind].title, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted = shorten_start(escaped, most, layout->glyphs->ellipsis);
+	struct column column = { .kind = kind,
+		                 .index = index,
+		                 .id = id,
+		                 .rank = (int32_t)kinds[kind].rank,
+		                 .flush_left = kinds[kind].flush_left };
 
-	text_copy(column.title, sizeof(column.title), title ? title : kinds[kind].title);
+	text_copy(column.title, sizeof(column.title), fitted);
 	column.width = MAX(kinds[kind].width, text_width(column.title) + kinds[kind].sortable);
 	vector_push(&layout->columns, column);
+	return &layout->columns.items[layout->columns.count - 1];
+}
+
+static void add_metrics(struct layout *layout)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < snapshot->metrics.count; i++) {
+		const struct metric_summary *const metric = &snapshot->metrics.items[i];
+
+		if (!metric->is_for_rows)
+			continue;
+
+		struct column *const column = add_column(layout, COLUMN_METRIC, i, metric->id, metric->title);
+		if (metric->is_asked || count < LEADING_METRICS)
+			column->rank = metric->is_asked ? RANK_ASKED_METRIC : RANK_LEADING_METRIC;
+		count++;
+	}
 }
 
 static void add_figures(struct layout *layout)
@@ -154,22 +211,35 @@ static void add_figures(struct layout *layout)
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool on_screen = snapshot->query.wants_trend;
 
-	add_column(layout, COLUMN_SHARE, 0, NULL);
-	add_column(layout, COLUMN_ERROR, 0, layout->glyphs->plus_minus);
+	add_column(layout, COLUMN_SHARE, 0, 0, NULL);
+	add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen)
-		add_column(layout, COLUMN_BAR, 0, NULL);
+		add_column(layout, COLUMN_BAR, 0, 0, NULL);
 	if (snapshot->clock >= 0)
-		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock, NULL);
-	add_column(layout, COLUMN_SAMPLES, 0, NULL);
+		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
+		           snapshot->events.items[snapshot->clock].event.id, NULL);
+	if (on_screen)
+		add_metrics(layout);
+	add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
-		AUTO_FREE char *title = easprintf("%s/s", event->title ? event->title : event->name);
+		AUTO_FREE char *title = easprintf("%s/s", event_title(event));
 
-		if ((int32_t)i != snapshot->clock)
-			add_column(layout, COLUMN_EVENT, i, title);
+		if ((int32_t)i != snapshot->clock && !event->counts_only)
+			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen)
-		add_column(layout, COLUMN_TREND, 0, NULL);
+		add_column(layout, COLUMN_TREND, 0, 0, NULL);
+	else
+		add_metrics(layout);
+}
+
+static bool has_metrics(const struct layout *layout)
+{
+	vector_for_each(column, &layout->columns)
+		if (column->kind == COLUMN_METRIC)
+			return true;
+	return false;
 }
 
 static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, size_t rows)
@@ -192,16 +262,16 @@ static void add_labels(struct layout *layout, int32_t width)
 	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
 		if (!(fields & BIT(field)))
 			continue;
-		add_column(layout, COLUMN_FIELD, field, field_infos[field].title);
 
-		struct column *const column = &layout->columns.items[layout->columns.count - 1];
+		struct column *const column = add_column(layout, COLUMN_FIELD, field, field, field_infos[field].title);
 		const int32_t extra = MAX(width - 80, 0);
 
 		column->flush_left = !field_infos[field].is_number;
 		if (width == UNLIMITED_WIDTH && column->flush_left)
 			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
 		else if (fields >> field == 1 && column->flush_left)
-			column->width = field_widths[field].as_last + extra / 5;
+			column->width = field_widths[field].as_last + extra / 5 -
+			                (field == FIELD_SYMBOL && has_metrics(layout) ? SYMBOL_ROOM_FOR_METRICS : 0);
 		else
 			column->width = MIN(field_widths[field].least + extra / 6, field_widths[field].most);
 	}
@@ -224,12 +294,14 @@ static bool drop_column(struct layout *layout)
 	const struct column *least = NULL;
 
 	vector_for_each(column, &layout->columns)
-		if (kinds[column->kind].rank != ALWAYS && !column_is_sorted(column, &layout->snapshot->query.order) &&
-		    (!least || kinds[column->kind].rank >= kinds[least->kind].rank))
+		if (column->rank != RANK_ALWAYS && !column_is_sorted(column, &layout->snapshot->query.order) &&
+		    (!least || column->rank >= least->rank))
 			least = column;
-	if (least)
-		vector_splice(&layout->columns, (size_t)(least - layout->columns.items), 1, NULL, 0);
-	return least;
+	if (!least)
+		return false;
+	layout->hidden_metrics += least->kind == COLUMN_METRIC;
+	vector_splice(&layout->columns, (size_t)(least - layout->columns.items), 1, NULL, 0);
+	return true;
 }
 
 void layout_init(struct layout *layout, const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width)
@@ -243,6 +315,27 @@ void layout_init(struct layout *layout, const struct snapshot *snapshot, const s
 	struct column *const last = &layout->columns.items[layout->columns.count - 1];
 	if (width != UNLIMITED_WIDTH && last->flush_left)
 		last->width = MAX(width - last->x, 1);
+}
+
+void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width,
+                        order_vector *orders)
+{
+	struct layout all = { .snapshot = snapshot, .glyphs = glyphs }, fitting;
+	struct order order;
+
+	add_figures(&all);
+	add_labels(&all, width);
+	layout_init(&fitting, snapshot, glyphs, width);
+	vector_for_each(column, &all.columns) {
+		bool is_offered = column->kind == COLUMN_METRIC;
+
+		vector_for_each(shown, &fitting.columns)
+			is_offered |= shown->kind == column->kind && shown->index == column->index;
+		if (is_offered && column_order(column, &order))
+			vector_push(orders, order);
+	}
+	layout_deinit(&all);
+	layout_deinit(&fitting);
 }
 
 void layout_deinit(struct layout *layout)

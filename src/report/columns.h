@@ -9,6 +9,7 @@ enum column_kind {
 	COLUMN_BAR,
 	COLUMN_ERROR,
 	COLUMN_CPU,
+	COLUMN_METRIC,
 	COLUMN_SAMPLES,
 	COLUMN_EVENT,
 	COLUMN_TREND,
@@ -17,8 +18,10 @@ enum column_kind {
 
 struct column {
 	enum column_kind kind;
-	uint32_t index; /* of the event or the field */
-	char title[EVENT_NAME_SIZE + 2];
+	uint32_t index;                  /* the place of the event or the metric in the snapshot, or the field */
+	uint32_t id;                     /* of the event or the metric, or the field again */
+	char title[EVENT_NAME_SIZE + 8]; /* escaped */
+	int32_t rank;                    /* the highest is the first to go */
 	int32_t x, width;
 	bool flush_left;
 };
@@ -31,10 +34,17 @@ struct layout {
 	const struct snapshot *snapshot;
 	const struct glyphs *glyphs;
 	VECTOR(struct column) columns;
+	size_t hidden_metrics; /* for want of room */
 };
 
 /* Leaves out the columns that matter least until the labels have room. */
 void layout_init(struct layout *layout, const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width);
+
+/* What the user can sort by, in the order of the columns: those that fit, and every metric. */
+typedef VECTOR(struct order) order_vector;
+void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width,
+                        order_vector *orders);
+
 void layout_deinit(struct layout *layout);
 
 /* Escaped, and no wider than the column. A string to free. */

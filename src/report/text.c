@@ -1,5 +1,6 @@
 /* A snapshot as a plain table under a header of lines that start with #. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "src/base/text.h"
 #include "src/report/columns.h"
@@ -16,15 +17,36 @@ static void write_line(FILE *out, const char *heading, const char *text)
 static void write_event(FILE *out, const struct snapshot *snapshot, const struct event_summary *summary)
 {
 	const struct event *const event = &summary->event;
+	char line[KIB] = "";
 
-	fprintf(out, "# event:  %s, %s: %" PRIu64 " samples, %s", event->name, words_rate(event).text,
-	        summary->total.samples, words_flow(event, summary->total.count, snapshot_seconds(snapshot)).text);
-	if (summary->coverage < 0.995)
-		fprintf(out, ", counted %.0f%% of the time", 100 * summary->coverage);
-	fputs(snapshot->events.count > 1 && summary == &snapshot->events.items[snapshot->query.event]
-	              ? " (Share is of this)\n"
-	              : "\n",
-	      out);
+	text_append(line, sizeof(line), "%s, %s: ", event->name, words_rate(event).text);
+	if (!event->counts_only)
+		text_append(line, sizeof(line), "%" PRIu64 " samples, ", summary->total.samples);
+	text_append(line, sizeof(line), "%s", words_flow(summary, summary_count(summary)).text);
+	if (summary->scope)
+		text_append(line, sizeof(line), " (%s)", summary->scope);
+	if (*event->filter)
+		text_append(line, sizeof(line), ", where %s", event->filter);
+	if (summary_is_partial(summary))
+		text_append(line, sizeof(line), ", counted %.0f%% of the time", 100 * summary->coverage);
+	if (snapshot->events.count > 1 && summary == &snapshot->events.items[snapshot->sorting])
+		text_append(line, sizeof(line), " (Share is of this)");
+	write_line(out, "event:", line);
+}
+
+static void write_metric(FILE *out, const struct metric_summary *metric)
+{
+	char line[KIB] = "";
+
+	text_append(line, sizeof(line), "%s", metric->name);
+	if (metric->is_for_rows && strcasecmp(metric->title, metric->name) != 0)
+		text_append(line, sizeof(line), " (%s)", metric->title);
+	text_append(line, sizeof(line), " = %s: ", metric->formula);
+	if (isnan(metric->whole.value))
+		text_append(line, sizeof(line), "no value overall");
+	else
+		text_append(line, sizeof(line), "%s overall", words_estimate(metric, &metric->whole).text);
+	write_line(out, "metric:", line);
 }
 
 static void write_header(FILE *out, const struct snapshot *snapshot)
@@ -36,6 +58,8 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	        words_seconds(seconds_of(snapshot->from_ns)).text);
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
+	vector_for_each(metric, &snapshot->metrics)
+		write_metric(out, metric);
 	fprintf(out, "# losses: lost %" PRIu64 ", dropped %" PRIu64 ", throttled %" PRIu64 "\n", losses->lost,
 	        losses->dropped, losses->throttled);
 	if (*snapshot->query.filter)
@@ -64,6 +88,7 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 
 void report_text(FILE *out, const struct snapshot *snapshot)
 {
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct layout layout;
 
 	layout_init(&layout, snapshot, &glyphs_ascii, UNLIMITED_WIDTH);
@@ -75,9 +100,9 @@ void report_text(FILE *out, const struct snapshot *snapshot)
 		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
 		        snapshot->matching_rows - snapshot->rows.count);
 	if (!snapshot->rows.count)
-		fputs(snapshot->events.items[snapshot->query.event].total.samples
-		              ? "# no row passes the filters\n"
-		              : "# no samples: the target was idle\n",
+		fputs(sorting->event.counts_only ? "# no rows: no event is sampled\n"
+		      : sorting->total.samples   ? "# no row passes the filters\n"
+		                                 : "# no samples: the target was idle\n",
 		      out);
 	fputc('\n', out);
 	layout_deinit(&layout);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/base/text.h"
+
 struct words words_amount(double amount)
 {
 	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
@@ -43,21 +45,57 @@ struct words words_rate(const struct event *event)
 {
 	struct words words;
 
-	if (event->rate.period)
+	if (event->counts_only)
+		snprintf(words.text, sizeof(words.text), "only counts");
+	else if (event->rate.period)
 		snprintf(words.text, sizeof(words.text), "period %" PRIu64, event->rate.period);
 	else
 		snprintf(words.text, sizeof(words.text), "%" PRIu64 " Hz", event->rate.frequency);
 	return words;
 }
 
-struct words words_flow(const struct event *event, uint64_t count, double seconds)
+struct words words_flow(const struct event_summary *summary, uint64_t count)
 {
-	const double rate = seconds > 0 ? (double)count / seconds : 0;
+	const char *const unit = summary->event.unit;
+	const double rate = summary_rate(summary, count);
 	struct words words;
 
-	if (event_is_clock(event))
+	if (event_is_clock(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f CPUs", rate / (double)SECOND);
+	else if (strcmp(unit, "Joules") == 0)
+		snprintf(words.text, sizeof(words.text), "%.20s W", words_ratio(rate).text);
+	else if (*unit)
+		snprintf(words.text, sizeof(words.text), "%.20s %s/s", words_ratio(rate).text, unit);
 	else
 		snprintf(words.text, sizeof(words.text), "%.20s/s", words_amount(rate).text);
+	return words;
+}
+
+struct words words_ratio(double value)
+{
+	const double size = fabs(value);
+	struct words words;
+
+	if (size >= 1e18 || (size > 0 && size < 0.00995)) {
+		snprintf(words.text, sizeof(words.text), "%.1e", value);
+
+		char *const exponent = strchr(words.text, 'e');
+		snprintf(exponent + 1, 8, "%d", (int)strtol(exponent + 1, NULL, 10) % 1000);
+	} else if (size >= 999.5) {
+		snprintf(words.text, sizeof(words.text), "%s%.20s", value < 0 ? "-" : "", words_amount(size).text);
+	} else {
+		snprintf(words.text, sizeof(words.text), "%.*f",
+		         size ? (size < 99.95) + (size < 9.995) + (size < 0.0995) : 0, size ? value : 0);
+	}
+	return words;
+}
+
+struct words words_estimate(const struct metric_summary *metric, const struct estimate *estimate)
+{
+	if (isnan(estimate->value))
+		return (struct words){ "-" };
+
+	struct words words = words_ratio(estimate->value);
+	text_append(words.text, sizeof(words.text), "%s", metric->doubt ? "?" : "");
 	return words;
 }

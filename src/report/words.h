@@ -17,8 +17,14 @@ struct words words_seconds(double seconds);
 /* Time into the run: "0:17", "1:02:03". */
 struct words words_elapsed(uint64_t ns);
 
-/* "997 Hz", "period 101". */
+/* "997 Hz", "period 101", "only counts". */
 struct words words_rate(const struct event *event);
 
-/* How much of an event there was: "9.80G/s", or "1.50 CPUs" for a clock. */
-struct words words_flow(const struct event *event, uint64_t count, double seconds);
+/* So much of an event, as a rate: "9.80G/s", "12.5 W", or "1.50 CPUs" for a clock. */
+struct words words_flow(const struct event_summary *summary, uint64_t count);
+
+/* Two or three digits, of any size and sign: 0.41, 38.2, 1.20k, 2.5e-4. */
+struct words words_ratio(double value);
+
+/* That with a question mark if the metric is unreliable, or "-" if there is no value. */
+struct words words_estimate(const struct metric_summary *metric, const struct estimate *estimate);

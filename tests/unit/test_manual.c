@@ -84,6 +84,28 @@ TEST(the_manual_has_every_notice)
 	assert_int_equal(count_entries(text), NOTICE_KIND_COUNT);
 }
 
+TEST(the_manual_has_every_built_in_metric_with_its_formula)
+{
+	AUTO_FREE char *text = section("METRICS");
+	size_t count = 0;
+
+	for (const struct builtin_metric *metric = builtin_metrics; metric->name; metric++, count++) {
+		AUTO_FREE char *entry = easprintf("\n.TP\n%s (%s)\n%s\n", metric->name, metric->title, metric->formula);
+
+		assert_contains(text, entry);
+	}
+	assert_int_equal(count_entries(text), count);
+}
+
+TEST(the_manual_has_every_setting_of_the_configuration_file)
+{
+	AUTO_FREE char *text = section("CONFIGURATION");
+
+	for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
+		if (spec->setting)
+			assert_contains(text, spec->argp.name);
+}
+
 TEST(no_key_is_bound_twice)
 {
 	bool bound[1024] = { false };
@@ -100,5 +122,8 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(the_manual_has_every_option_and_no_other),
 	          cmocka_unit_test(the_manual_has_every_key_in_the_words_of_the_help_screen),
-	          cmocka_unit_test(the_manual_has_every_notice), cmocka_unit_test(no_key_is_bound_twice));
+	          cmocka_unit_test(the_manual_has_every_notice),
+	          cmocka_unit_test(the_manual_has_every_built_in_metric_with_its_formula),
+	          cmocka_unit_test(the_manual_has_every_setting_of_the_configuration_file),
+	          cmocka_unit_test(no_key_is_bound_twice));
 }

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include <locale.h>
+#include <math.h>
 
 #include "src/base/text.h"
 #include "src/report/columns.h"
@@ -71,6 +72,51 @@ TEST(amounts_have_three_digits)
 	assert_string_equal(words_elapsed(3723 * SECOND).text, "1:02:03");
 }
 
+TEST(ratios_of_any_size_fit_their_column)
+{
+	uint64_t seed = 1;
+
+	assert_string_equal(words_ratio(0.41).text, "0.41");
+	assert_string_equal(words_ratio(38.24).text, "38.2");
+	assert_string_equal(words_ratio(-1200).text, "-1.20k");
+	assert_string_equal(words_ratio(0.00025).text, "2.5e-4");
+	assert_string_equal(words_ratio(-0.0).text, "0");
+	for (int round = 0; round < 10000; round++) {
+		const double value = pow(10, (double)random_below(&seed, 12000) / 1000 - 9);
+
+		assert_in_range(strlen(words_ratio(value).text), 1, 6);
+		assert_true(fabs(strtod(words_ratio(value).text, NULL) / value - 1) < 0.06 || value >= 999.5);
+	}
+}
+
+TEST(ratios_come_before_the_trend_and_each_can_be_sorted_by)
+{
+	struct snapshot *const snapshot = snapshot_create();
+	order_vector orders = { 0 };
+	struct layout layout;
+	size_t shown = 0, sortable = 0;
+
+	vector_push(&snapshot->events, (struct event_summary){ .event.name = "cpu-clock" });
+	for (uint32_t id = 0; id < 10; id++)
+		vector_push(&snapshot->metrics,
+		            (struct metric_summary){ .id = id, .title = "Miss/ki", .is_for_rows = true });
+	snapshot->query = (struct query){ .keys = KEYS_SYMBOL, .wants_trend = true, .order = { BY_METRIC, 9, false } };
+	layout_init(&layout, snapshot, &glyphs_ascii, 79);
+	vector_for_each(column, &layout.columns) {
+		assert_int_not_equal(column->kind, COLUMN_TREND);
+		shown |= column->kind == COLUMN_METRIC ? BIT(column->id) : 0;
+	}
+	assert_int_equal(shown, BIT(0) | BIT(1) | BIT(9));
+	assert_int_equal(layout.hidden_metrics, 7);
+	layout_list_orders(snapshot, &glyphs_ascii, 79, &orders);
+	vector_for_each(order, &orders)
+		sortable += order->kind == BY_METRIC;
+	assert_int_equal(sortable, 10);
+	vector_deinit(&orders);
+	layout_deinit(&layout);
+	snapshot_destroy(snapshot);
+}
+
 TEST(every_view_fits_80_columns_and_more_with_many_events)
 {
 	struct snapshot *const snapshot = snapshot_create();
@@ -99,6 +145,7 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(a_long_name_gives_up_parameters_then_templates_then_scopes),
 	          cmocka_unit_test(operators_lambdas_and_traits_keep_their_own_names),
 	          cmocka_unit_test(nothing_shortened_is_wider_than_its_column),
-	          cmocka_unit_test(amounts_have_three_digits),
+	          cmocka_unit_test(amounts_have_three_digits), cmocka_unit_test(ratios_of_any_size_fit_their_column),
+	          cmocka_unit_test(ratios_come_before_the_trend_and_each_can_be_sorted_by),
 	          cmocka_unit_test(every_view_fits_80_columns_and_more_with_many_events));
 }

@@ -27,7 +27,7 @@ static void run_until(struct run *run, uint64_t end_ns)
 
 		const uint64_t closable_ns = schedule_closable(&run->schedule, run->now);
 		if (closable_ns > run->timeline.closed_ns) {
-			timeline_close(&run->timeline, closable_ns, NULL, &(load_vector){ 0 });
+			timeline_close(&run->timeline, closable_ns, &(struct readings){ 0 }, &(load_vector){ 0 });
 			run->refreshes += schedule_closed(&run->schedule, closable_ns);
 		}
 		timeline_tidy(&run->timeline, keeps, schedule_keeps(&run->schedule, &run->query, keeps));

@@ -1,0 +1,97 @@
+#include "events/attr.h"
+
+#include <time.h>
+
+/* Where a generic event's config holds the type of its PMU. */
+enum {
+	PMU_TYPE_SHIFT = 32
+};
+
+struct perf_event_attr attr_for_ring(const struct features *features)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (features->has[FEATURE_LOST_COUNT])
+		attr.read_format |= READ_FORMAT_LOST;
+	attr.sample_id_all = 1;
+	attr.use_clockid = 1;
+	attr.clockid = CLOCK_MONOTONIC;
+	return attr;
+}
+
+struct perf_event_attr attr_for_tracking(const struct features *features)
+{
+	struct perf_event_attr attr = attr_for_ring(features);
+
+	attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+	attr.ksymbol = features->has[FEATURE_KSYMBOL] && features->has[FEATURE_KERNEL];
+	attr.cgroup = features->has[FEATURE_CGROUP];
+	attr.build_id = features->has[FEATURE_BUILD_ID];
+	return attr;
+}
+
+static void set_levels(struct perf_event_attr *attr, uint32_t levels, const struct features *features)
+{
+	const uint32_t rings = LEVEL_USER | LEVEL_KERNEL | LEVEL_HYPERVISOR, worlds = LEVEL_GUEST | LEVEL_HOST;
+	const uint32_t counted = levels | (levels & rings ? 0 : rings) | (levels & worlds ? 0 : worlds);
+
+	attr->exclude_user = !(counted & LEVEL_USER);
+	attr->exclude_kernel = !(counted & LEVEL_KERNEL) || !features->has[FEATURE_KERNEL];
+	attr->exclude_hv = !(counted & LEVEL_HYPERVISOR) || !features->has[FEATURE_KERNEL];
+	attr->exclude_guest = !(counted & LEVEL_GUEST);
+	attr->exclude_host = !(counted & LEVEL_HOST);
+}
+
+static void set_sampling(struct perf_event_attr *attr, const struct event *event, const struct features *features)
+{
+	attr->exclude_idle = event_is_clock(event);
+	attr->sample_type |= PERF_SAMPLE_IP;
+	if (features->has[FEATURE_CGROUP])
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
+	attr->freq = !event->rate.period;
+	attr->sample_period = attr->freq ? event->rate.frequency : event->rate.period;
+
+	/*
+	 * With a fixed period, PERF_SAMPLE_PERIOD makes a software event sample every occurrence. That is just what a
+	 * period of 1 needs, as some tracepoints count many at once.
+	 */
+	if (attr->freq || (event->rate.period == 1 && *event->tracepoint))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+struct perf_event_attr attr_for_event(const struct event *event, const struct encoding *encoding,
+                                      const struct features *features)
+{
+	const bool is_generic = encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE;
+	struct perf_event_attr attr = attr_for_ring(features);
+
+	attr.type = encoding->type;
+	attr.config = encoding->config[0];
+	attr.config1 = encoding->config[1];
+	attr.config2 = encoding->config[2];
+	if (is_generic && encoding->pmu && !encoding->untyped)
+		attr.config |= (uint64_t)encoding->pmu->boxes.items->type << PMU_TYPE_SHIFT;
+	set_levels(&attr, event->modifiers.levels, features);
+	attr.exclude_guest |= encoding->avoids_guest;
+	attr.precise_ip = encoding->precision & 3;
+	if (event->counts_only)
+		attr.sample_type = attr.sample_id_all = 0;
+	else
+		set_sampling(&attr, event, features);
+	return attr;
+}
+
+char *attr_describe(const struct perf_event_attr *attr)
+{
+#define FLAG(flag) (attr->flag ? " " #flag : "")
+	return easprintf("type=%u config=%#llx config1=%#llx config2=%#llx %s=%llu sample_type=%#llx read_format=%#llx "
+	                 "precise_ip=%u%s%s%s%s%s%s%s%s%s%s%s%s",
+	                 attr->type, attr->config, attr->config1, attr->config2,
+	                 attr->freq ? "sample_freq" : "sample_period", attr->sample_period, attr->sample_type,
+	                 attr->read_format, (unsigned)attr->precise_ip, FLAG(exclude_user), FLAG(exclude_kernel),
+	                 FLAG(exclude_hv), FLAG(exclude_guest), FLAG(exclude_host), FLAG(exclude_idle), FLAG(task),
+	                 FLAG(comm), FLAG(mmap2), FLAG(ksymbol), FLAG(cgroup), FLAG(build_id));
+#undef FLAG
+}

@@ -1,0 +1,26 @@
+/* Finds the events that one name stands for. The grammar around names is in grammar.h. */
+#pragma once
+
+#include "events/event.h"
+
+/* KEY or KEY=VALUE between slashes. */
+struct term {
+	const char *key, *value; /* `value` may be NULL */
+};
+
+typedef VECTOR(struct term) term_vector;
+
+/* One event as it was written, without its modifiers, its rate and name=. */
+struct spelling {
+	const char *base;
+	bool has_slashes;
+	term_vector terms;
+	const char *fault; /* after a failure: the base, key or value that is wrong */
+};
+
+/* Appends one event, or one for each tracepoint that a wildcard matches. They point into `pmus`. */
+MUST_CHECK bool names_resolve(const struct pmus *pmus, struct spelling *spelling, event_vector *found,
+                              struct error *error);
+
+/* Whether this, with no terms, is a generic or a raw event. */
+bool names_is_plain(const char *base);

@@ -1,0 +1,18 @@
+/* Asks the kernel, by trying, how it would open an event for this user, and which events fit on the PMU together. */
+#pragma once
+
+#include "events/event.h"
+#include "events/features.h"
+#include "src/base/notice.h"
+
+/*
+ * Settles an event that has its rate: the rate that is allowed, the types of core that have it, its precision, and
+ * whether it only counts. It is never replaced: it opens, or this fails and says why.
+ */
+MUST_CHECK bool probe_event(struct event *event, const struct features *features, struct error *error);
+
+/* Whether the events of this set, which have been probed, can all have a counter at the same time. */
+bool probe_group(const event_vector *events, uint64_t members, const struct features *features);
+
+/* Tells where the events came out otherwise than a user would assume. */
+void probe_add_notices(const event_vector *events, notice_vector *notices);

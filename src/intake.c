@@ -1,0 +1,128 @@
+#include "src/intake.h"
+
+bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid, struct error *error)
+{
+	*intake = (struct intake){ .rig = rig, .profile = profile, .harvest.complete_ns = grid.origin_ns };
+	intake_enable(intake, true);
+	counters_read(rig->attacher.counters,
+	              &rig->readings); /* or the time that attaching took would count as multiplexed */
+	readings_deinit(&rig->readings);
+	rig->readings = (struct readings){ 0 };
+	intake->sampler = sampler_create(&rig->rings, grid, error);
+	return intake->sampler;
+}
+
+void intake_deinit(struct intake *intake)
+{
+	sampler_destroy(intake->sampler);
+	harvest_deinit(&intake->harvest);
+	free(intake->trouble);
+}
+
+void intake_enable(struct intake *intake, bool enable)
+{
+	intake->enabled = enable;
+	counters_enable(intake->rig->attacher.counters, enable);
+}
+
+void intake_gather(struct intake *intake)
+{
+	sampler_gather(intake->sampler, intake->rig->attacher.counters, &intake->harvest);
+}
+
+static void flush(struct intake *intake, uint64_t until_ns)
+{
+	sampler_flush(intake->sampler, intake->rig->attacher.counters, until_ns, &intake->harvest);
+}
+
+/* Only where counters follow tasks does it matter which tasks there are by now. */
+static const struct tasks *current_tasks(struct intake *intake)
+{
+	if (intake->rig->target->reach == REACH_TASKS) {
+		flush(intake, now_ns());
+		profile_advance(intake->profile, &intake->harvest);
+	}
+	return &intake->profile->tasks;
+}
+
+static bool renew_counters(struct intake *intake, const event_vector *events, struct error *error)
+{
+	if (!rig_prepare(intake->rig, events, current_tasks(intake), error))
+		return false;
+	if (!sampler_extend(intake->sampler, error)) {
+		rig_abandon(intake->rig);
+		return false;
+	}
+	rig_take_over(intake->rig, current_tasks(intake), intake->enabled);
+	return true;
+}
+
+static void set_gap(struct intake *intake, bool has_gap, uint64_t time_ns)
+{
+	if (intake->has_gap != has_gap)
+		harvest_add_change(&intake->harvest,
+		                   (struct change){ .kind = has_gap ? CHANGE_GAP_BEGIN : CHANGE_GAP_END,
+		                                    .time_ns = time_ns,
+		                                    .is_hotplug = true });
+	intake->has_gap = has_gap;
+}
+
+/*
+ * What ran on a CPU before it had counters may have mapped other code, which makes a gap in the records. A first
+ * failure is no trouble yet: a CPU counts as online a moment before it takes events, and after it has dropped them.
+ */
+static void follow_cpus(struct intake *intake)
+{
+	struct rig *const rig = intake->rig;
+	const uint64_t last_look_ns = rig->hotplug.looked_ns;
+	const bool has_failed = intake->has_gap;
+	struct error error;
+
+	if (!hotplug_look(&rig->hotplug) && !(has_failed && now_ns() >= intake->retry_ns))
+		return;
+	free(intake->trouble);
+	intake->trouble = NULL;
+	if (counters_miss_any(rig->attacher.counters, &rig->hotplug.online)) {
+		set_gap(intake, true, last_look_ns);
+		if (!renew_counters(intake, &rig->lineup.events, &error)) {
+			intake->trouble = has_failed ? estrdup(error.message) : NULL;
+			intake->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
+			return;
+		}
+	}
+	set_gap(intake, false, now_ns());
+}
+
+/* The CPUs are looked at before any sample of the time since the last look gets its meaning. */
+void intake_advance(struct intake *intake, uint64_t until_ns)
+{
+	flush(intake, until_ns);
+	follow_cpus(intake);
+	profile_advance(intake->profile, &intake->harvest);
+}
+
+void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load)
+{
+	struct rig *const rig = intake->rig;
+
+	counters_read(rig->attacher.counters, &rig->readings);
+	timeline_close(&intake->profile->timeline, until_ns, &rig->readings, load);
+	readings_restart(&rig->readings);
+}
+
+bool intake_edit(struct intake *intake, const struct edit *edit, struct error *error)
+{
+	struct lineup *const lineup = &intake->rig->lineup;
+	struct lineup edited;
+
+	follow_cpus(intake);
+	if (!lineup_edit(lineup, edit, &edited, error) ||
+	    !(lineup_has_same_events(lineup, &edited) || renew_counters(intake, &edited.events, error))) {
+		lineup_deinit(&edited);
+		return false;
+	}
+	lineup_deinit(lineup);
+	*lineup = edited;
+	timeline_set_events(&intake->profile->timeline, events_mask(&lineup->events));
+	return true;
+}

@@ -1,0 +1,41 @@
+/*
+ * Keeps samples flowing from the rig into the profile, also while the rig changes: when the user picks other events,
+ * and when a CPU comes online. Collector only.
+ */
+#pragma once
+
+#include "events/sampler.h"
+#include "src/profile/profile.h"
+#include "src/rig.h"
+
+struct intake {
+	struct rig *rig;
+	struct profile *profile;
+	struct sampler *sampler;
+	struct harvest harvest;
+	bool enabled;
+
+	/* While a CPU that is online has no counters. */
+	bool has_gap;
+	uint64_t retry_ns;
+	char *trouble; /* why, once that has lasted; else NULL */
+};
+
+/* Starts sampling. It needs intake_deinit whether or not it succeeds. */
+MUST_CHECK bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid,
+                            struct error *error);
+void intake_deinit(struct intake *intake);
+
+void intake_enable(struct intake *intake, bool enable);
+
+/* Takes what readers have handed over unasked. */
+void intake_gather(struct intake *intake);
+
+/* Brings the profile up to this time of the clock, or as far as harvest.complete_ns then says. */
+void intake_advance(struct intake *intake, uint64_t until_ns);
+
+/* Closes the profile's slices up to this time of the run. */
+void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load);
+
+/* On failure all stays as it was. */
+MUST_CHECK bool intake_edit(struct intake *intake, const struct edit *edit, struct error *error);

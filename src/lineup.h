@@ -1,0 +1,42 @@
+/*
+ * What a run measures: the events that were asked for, those that its metrics need, and their companions, all probed
+ * and put into groups. It opens nothing for good. One thread at a time uses it, as it uses libpfm4.
+ */
+#pragma once
+
+#include "events/features.h"
+#include "src/base/notice.h"
+#include "src/profile/choices.h"
+#include "src/profile/metrics.h"
+
+struct lineup_config {
+	const struct pmus *pmus; /* these two must outlive the lineup */
+	const struct features *features;
+	struct rate rate; /* for events without their own */
+	bool companions;  /* and metrics that appear by themselves */
+};
+
+struct lineup {
+	struct lineup_config config;
+	event_vector events;
+	metric_vector metrics;
+	uint32_t next_id, braces;
+};
+
+/*
+ * With no events it takes the defaults. An event that was asked for is never replaced: it opens, or this fails.
+ * It needs lineup_deinit whether or not it succeeds.
+ */
+MUST_CHECK bool lineup_init(struct lineup *lineup, const struct lineup_config *config, const event_vector *events,
+                            const metric_vector *metrics, notice_vector *notices, struct error *error);
+void lineup_deinit(struct lineup *lineup);
+
+/* Makes `edited` the lineup with the edit made. That needs lineup_deinit whether or not this succeeds. */
+MUST_CHECK bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct lineup *edited,
+                            struct error *error);
+
+/* Whether the two need the same counters. */
+bool lineup_has_same_events(const struct lineup *a, const struct lineup *b);
+
+/* All that could be added to it. */
+struct choices *lineup_choices(const struct lineup *lineup);

@@ -1,0 +1,141 @@
+#include "src/profile/audit.h"
+
+#include <math.h>
+
+#include "src/base/text.h"
+
+enum {
+	MIN_PERIODS = 50, /* each counter holds back up to one, which is no loss */
+	UNSAMPLED_PERCENT = 15,
+	UNRELIABLE_PERCENT = 10,
+	UNRELIABLE_LOSS_PERCENT = 2,
+	REASON_SIZE = 512
+};
+
+/* A turn comes round in less. */
+#define SHUT_OUT_NS (100 * MILLISECOND)
+
+/* By how many percent of the counter's reading the samples fall short of it; less than 0 if they exceed it. */
+static double shortfall_of(const struct profile *profile, const struct event *event,
+                           const struct event_account *account)
+{
+	const double missing = (double)account->reading.count - (double)account->sampled;
+	const uint64_t usual_period = event->rate.period      ? event->rate.period
+	                              : event_is_clock(event) ? SECOND / event->rate.frequency
+	                                                      : account->sampled / MAX(account->samples, 1);
+
+	/* A clock's counter runs on through idle time, and through the levels that its samples leave out. */
+	if (event->counts_only || !account->reading.count ||
+	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
+	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
+		return 0;
+	return 100 * missing / (double)account->reading.count;
+}
+
+static void audit_event(const struct profile *profile, const struct event *event, const struct event_account *account,
+                        notice_vector *notices)
+{
+	const double shortfall = shortfall_of(profile, event, account);
+
+	if (account->reading.enabled_ns >= SHUT_OUT_NS && !account->reading.running_ns)
+		notices_add(notices, NOTICE_NOT_COUNTED,
+		            "%s never got a hardware counter. End other profilers, make its group smaller, or free the "
+		            "watchdog's: sudo sysctl kernel.nmi_watchdog=0",
+		            event->name);
+	if (shortfall >= UNSAMPLED_PERCENT)
+		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample. %s", shortfall,
+		            event->name,
+		            profile->config.clocks_count_idle ? "Samples were lost or throttled, or the count comes in "
+		                                                "bursts: try a fixed period (-c)."
+		                                              : "That is time in the kernel, or in tasks that end "
+		                                                "before their first sample; as root, "
+		                                                "ptop sees both.");
+}
+
+/* A throttled counter stops, so its reading tells nothing. Newer kernels stop its whole group, and name the leader. */
+static bool was_throttled(const struct event *event, const struct snapshot *snapshot)
+{
+	vector_for_each(other, &snapshot->events)
+		if (snapshot->losses.throttled_events & EVENT_BIT(other->event.id) &&
+		    (other->event.id == event->id || (event->group && other->event.group == event->group)))
+			return true;
+	return false;
+}
+
+static double loss_percent(const struct account *account)
+{
+	const uint64_t missing = account->losses.lost + account->losses.dropped;
+	uint64_t all = missing;
+
+	vector_for_each(event, &account->events)
+		all += event->samples;
+	return percent_of(missing, all);
+}
+
+/* Leaves `reason` empty if there is none. */
+static void find_doubt(const struct profile *profile, const struct groups *groups, const struct snapshot *snapshot,
+                       uint64_t events, char reason[REASON_SIZE])
+{
+	const struct event *first = NULL;
+
+	reason[0] = '\0';
+	vector_for_each(summary, &snapshot->events) {
+		const struct event *const event = &summary->event;
+
+		if (*reason || !(events & EVENT_BIT(event->id)) || event->counts_only)
+			continue;
+
+		const struct event_account account = account_of(&groups->account, event->id);
+		const double shortfall = shortfall_of(profile, event, &account);
+
+		first = first ? first : event;
+		if (was_throttled(event, snapshot))
+			text_append(reason, REASON_SIZE, "the kernel throttled %s. Lower its rate", event->name);
+		else if (loss_percent(&groups->account) >= UNRELIABLE_LOSS_PERCENT)
+			text_append(reason, REASON_SIZE, "%.0f%% of the samples were lost. Lower the rate (-F)",
+			            loss_percent(&groups->account));
+		else if (fabs(shortfall) >= UNRELIABLE_PERCENT)
+			text_append(reason, REASON_SIZE, "the samples of %s stand for %.0f%% of what its counter saw",
+			            event->name, 100 - shortfall);
+		else if (event_partial_cores(event) != event_partial_cores(first))
+			text_append(reason, REASON_SIZE, "%s and %s are not counted on the same cores", first->name,
+			            event->name);
+	}
+}
+
+/* Metrics with the same reason share a notice. */
+static void audit_metrics(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	char reason[REASON_SIZE];
+
+	vector_for_each(metric, &snapshot->metrics) {
+		find_doubt(profile, groups, snapshot, metric->events, reason);
+		metric->doubt = *reason ? snapshot_keep_text(snapshot, reason) : NULL;
+	}
+	vector_for_each(metric, &snapshot->metrics) {
+		const struct metric_summary *first = NULL;
+		char names[REASON_SIZE] = "";
+		size_t count = 0;
+
+		vector_for_each(other, &snapshot->metrics) {
+			if (!metric->doubt || !other->doubt || strcmp(other->doubt, metric->doubt) != 0 ||
+			    !(other->is_for_rows || other->is_asked))
+				continue;
+			first = first ? first : other;
+			text_append(names, sizeof(names), "%s%s", count++ ? ", " : "", other->name);
+		}
+		if (first == metric)
+			notices_add(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,
+			            count > 1 ? "are" : "is", metric->doubt);
+	}
+}
+
+void audit_snapshot(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	vector_for_each(summary, &snapshot->events) {
+		const struct event_account account = account_of(&groups->account, summary->event.id);
+
+		audit_event(profile, &summary->event, &account, &snapshot->notices);
+	}
+	audit_metrics(profile, groups, snapshot);
+}

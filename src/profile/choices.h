@@ -1,0 +1,48 @@
+/* What the user can choose to measure, and a change to that choice. Both pass between the UI and the collector. */
+#pragma once
+
+#include "events/catalog.h"
+
+enum {
+	EDIT_SIZE = 640 /* a metric's name and formula */
+};
+
+enum edit_kind {
+	EDIT_ADD_EVENTS, /* as -e takes them */
+	EDIT_REMOVE_EVENT,
+	EDIT_SHOW_METRIC, /* as --metric takes it */
+	EDIT_HIDE_METRIC
+};
+
+struct edit {
+	enum edit_kind kind;
+	char text[EDIT_SIZE];
+};
+
+typedef VECTOR(struct edit) edit_vector;
+
+struct metric_choice {
+	char *name, *formula;
+	const char *help; /* NULL for the user's own */
+	bool is_possible; /* this machine has its events, and permits them */
+};
+
+typedef VECTOR(struct metric_choice) metric_choice_vector;
+
+struct choices {
+	struct catalog *catalog;
+	metric_choice_vector metrics;
+};
+
+static inline void choices_destroy(struct choices *choices)
+{
+	if (!choices)
+		return;
+	catalog_destroy(choices->catalog);
+	vector_for_each(metric, &choices->metrics) {
+		free(metric->name);
+		free(metric->formula);
+	}
+	vector_deinit(&choices->metrics);
+	free(choices);
+}

@@ -1,0 +1,65 @@
+#include "src/profile/order.h"
+
+#include <math.h>
+
+struct sorter {
+	const struct snapshot *snapshot;
+	size_t place; /* of the event or the metric in the snapshot */
+};
+
+static int compare_labels(const struct row *a, const struct row *b, uint32_t field)
+{
+	if (field_infos[field].is_number)
+		return COMPARE(a->labels[field].number, b->labels[field].number);
+	return a->labels[field].text ? strverscmp(a->labels[field].text, b->labels[field].text) : 0;
+}
+
+/* Rows without a value come last, whichever way the others run. */
+static int compare_estimates(const struct estimate *a, const struct estimate *b, int direction)
+{
+	if (isnan(a->value) || isnan(b->value))
+		return COMPARE(isnan(a->value) != 0, isnan(b->value) != 0);
+	return direction * COMPARE(b->value, a->value);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct sorter *const sorter = context;
+	const struct order *const order = &sorter->snapshot->query.order;
+	const struct row *const a = left, *const b = right;
+	const int direction = order->inverted ? -1 : 1;
+	const size_t place = sorter->place;
+	int result = order->kind == BY_FIELD    ? direction * compare_labels(a, b, order->index)
+	             : order->kind == BY_METRIC ? compare_estimates(&a->metrics[place], &b->metrics[place], direction)
+	                                        : direction * COMPARE(b->tallies[place].count, a->tallies[place].count);
+
+	/* Ties are broken the same way every time, so that rows do not jump about. */
+	if (!result)
+		result = COMPARE(b->percent, a->percent);
+	for (size_t i = 0; !result && i < sorter->snapshot->events.count; i++)
+		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
+	for (size_t i = 0; !result && i < KEY_COUNT; i++)
+		result = COMPARE(a->id.parts[i], b->id.parts[i]);
+	return result;
+}
+
+static bool find_place(const struct snapshot *snapshot, const struct order *order, size_t *place)
+{
+	for (*place = 0; order->kind == BY_EVENT && *place < snapshot->events.count; ++*place)
+		if (snapshot->events.items[*place].event.id == order->index)
+			return true;
+	for (*place = 0; order->kind == BY_METRIC && *place < snapshot->metrics.count; ++*place)
+		if (snapshot->metrics.items[*place].id == order->index && snapshot->metrics.items[*place].is_for_rows)
+			return true;
+	*place = snapshot->sorting;
+	return order->kind == BY_SHARE || order->kind == BY_FIELD;
+}
+
+void order_rows(struct snapshot *snapshot)
+{
+	struct sorter sorter = { .snapshot = snapshot };
+
+	if (!find_place(snapshot, &snapshot->query.order, &sorter.place))
+		snapshot->query.order = (struct order){ 0 };
+	qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, &sorter);
+}

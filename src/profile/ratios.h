@@ -1,0 +1,18 @@
+/* The metrics of a query: their values for a row and for the whole, and whether enough samples support them. */
+#pragma once
+
+#include "src/profile/groups.h"
+
+enum {
+	/* An event supports a ratio from this many effective samples on, which is to within 36%... */
+	MIN_EFFECTIVE_SAMPLES = 30,
+	/* ...and with this many real ones, however uneven their periods. */
+	ALWAYS_ENOUGH_SAMPLES = 200
+};
+
+/* Lists the metrics that are shown, those that were asked for first. The snapshot has its events. */
+void ratios_summarize(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot);
+
+/* One for each of the snapshot's metrics, in its storage. */
+const struct estimate *ratios_of_group(const struct profile *profile, const struct groups *groups,
+                                       const struct group *group, struct snapshot *snapshot);

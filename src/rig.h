@@ -1,0 +1,38 @@
+/*
+ * All that is open in the kernel for a run: the rings, and the counters of its lineup on its target. When events or
+ * CPUs change, new counters are opened beside the old ones and then take over, so a failure loses nothing.
+ * Once the collector runs, it alone uses this.
+ */
+#pragma once
+
+#include "events/hotplug.h"
+#include "src/attach.h"
+#include "src/lineup.h"
+
+struct rig {
+	const struct target *target;
+	struct lineup lineup;
+	struct cpu_rings rings;
+	struct hotplug hotplug;
+	struct attacher attacher;  /* with the counters */
+	struct attacher successor; /* between rig_prepare and rig_take_over */
+	struct readings readings;  /* since the last slice closed */
+};
+
+/* The lineup has been set up. The rig needs rig_deinit whether or not this succeeds, or has been called. */
+MUST_CHECK bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, struct error *error);
+void rig_deinit(struct rig *rig);
+
+/* Opens counters for these events on the CPUs that are online, disabled. `tasks` has what the target has become. */
+MUST_CHECK bool rig_prepare(struct rig *rig, const event_vector *events, const struct tasks *tasks,
+                            struct error *error);
+
+/* Closes the old counters. By now `tasks` has those that started during rig_prepare. */
+void rig_take_over(struct rig *rig, const struct tasks *tasks, bool enable);
+void rig_abandon(struct rig *rig);
+
+/* The target's CPUs that are online. */
+void rig_sampled_cpus(const struct rig *rig, id_vector *cpus);
+
+/* Adds what the snapshot must say of the events and CPUs as they are now. */
+void rig_describe(const struct rig *rig, struct snapshot *snapshot);

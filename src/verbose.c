@@ -1,0 +1,49 @@
+#include "src/verbose.h"
+
+#include "events/attr.h"
+#include "src/base/text.h"
+
+static const struct event *leader_of(const event_vector *events, const struct event *event)
+{
+	vector_for_each(other, events)
+		if (event->group && other->group == event->group)
+			return other;
+	return NULL;
+}
+
+static void report_event(const struct lineup *lineup, const struct event *event)
+{
+	const struct event *const leader = leader_of(&lineup->events, event);
+
+	event_for_each_encoding(encoding, event) {
+		const struct perf_event_attr attr = attr_for_event(event, encoding, lineup->config.features);
+		AUTO_FREE char *fields = attr_describe(&attr);
+		char line[2 * KIB] = "";
+
+		text_append(line, sizeof(line), "%s: %s", event->name, encoding->absent ? "not counted" : fields);
+		if (encoding->pmu)
+			text_append(line, sizeof(line), " pmu=%s", encoding->pmu->name);
+		if (leader && !encoding->absent)
+			text_append(line, sizeof(line), " group=%s", leader->name);
+		if (*event->filter)
+			text_append(line, sizeof(line), " filter='%s'", event->filter);
+		report_message(line);
+	}
+}
+
+void verbose_report(const struct rig *rig)
+{
+	const struct features *const features = rig->lineup.config.features;
+	const struct perf_event_attr tracking = attr_for_tracking(features);
+	AUTO_FREE char *fields = attr_describe(&tracking), *tracker = easprintf("dummy: %s", fields);
+	AUTO_FREE char *rings =
+		easprintf("%zu rings of %zu KiB", rig->rings.rings.count, rig->rings.rings.items[0]->ring.size / KIB);
+
+	for (enum feature feature = 0; feature < FEATURE_COUNT; feature++)
+		if (!features->has[feature])
+			report_message(feature_fallback(feature));
+	report_message(rings);
+	report_message(tracker);
+	vector_for_each(event, &rig->lineup.events)
+		report_event(&rig->lineup, event);
+}

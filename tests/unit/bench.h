@@ -1,0 +1,137 @@
+/* A profile that is fed made-up harvests. The pids are above any that Linux gives, and mappings like "[a]" are no
+ * files. */
+#pragma once
+
+#include "tests/unit/unit.h"
+
+#include "events/grammar.h"
+#include "src/base/thread.h"
+#include "src/profile/profile.h"
+#include "src/profile/snapshot.h"
+
+enum {
+	SHELL = 9000000,
+	CHILD,
+	OTHER
+};
+
+#define CODE UINT64_C(0x1000)
+
+struct bench {
+	int wakeup_fd;
+	struct workers *workers;
+	struct task_filter filter;
+	event_vector events;
+	metric_vector metrics;
+	struct profile profile;
+	struct harvest harvest;
+	struct snapshot *snapshot;
+};
+
+static inline void change(struct bench *bench, uint64_t time_ns, enum change_kind kind, int32_t pid, const char *name)
+{
+	struct change change = {
+		.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name ? estrdup(name) : NULL
+	};
+
+	if (kind == CHANGE_MAP)
+		change.map = (struct mapped_range){ .start = CODE, .end = CODE + MIB };
+	if (kind == CHANGE_KSYMBOL_ADD || kind == CHANGE_KSYMBOL_REMOVE) {
+		change.ksymbol.start = CODE;
+		change.ksymbol.end = 2 * CODE;
+		change.ksymbol.is_bpf = true;
+	}
+	harvest_add_change(&bench->harvest, change);
+}
+
+static inline void forked(struct bench *bench, uint64_t time_ns, int32_t parent, int32_t pid, int32_t tid)
+{
+	harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_FORK,
+	                                                     .time_ns = time_ns,
+	                                                     .pid = pid,
+	                                                     .tid = tid,
+	                                                     .parent = { parent, parent } });
+}
+
+/* Samples with a period of 10. The entry is valid until the next. */
+static struct histogram_entry *sampled(struct bench *bench, uint64_t first_ns, uint64_t last_ns, int32_t pid,
+                                       uint64_t samples)
+{
+	vector_push(&bench->harvest.entries, (struct histogram_entry){
+						     .key = { .ip = CODE, .pid = pid, .tid = pid, .mode = MODE_USER },
+						     .first_ns = first_ns,
+						     .last_ns = last_ns,
+						     .weight = { samples, 10 * samples, 100 * (double)samples },
+					     });
+	return &bench->harvest.entries.items[bench->harvest.entries.count - 1];
+}
+
+/* The shell is the command, and runs "[sh]" from time 2 on. */
+static int set_up(void **state)
+{
+	struct bench *const bench = *state = ecalloc(1, sizeof(*bench));
+	struct error error;
+
+	assert_true(wakeup_open(&bench->wakeup_fd, &error) &&
+	            events_parse(&(struct pmus){ 0 }, "cycles@10", &bench->events, &error));
+	bench->workers = workers_create(bench->wakeup_fd, &error);
+	bench->filter = (struct task_filter){ .kind = FILTER_TASKS, .command_pid = SHELL, .inherit = true };
+	profile_init(&bench->profile,
+	             &(struct profile_config){ .filter = &bench->filter,
+	                                       .events = &bench->events,
+	                                       .metrics = &bench->metrics,
+	                                       .grid = { 0, SECOND },
+	                                       .memory_budget = MIB,
+	                                       .samples_have_cgroup = true,
+	                                       .pid_0_is_idle = true },
+	             bench->workers);
+	change(bench, 2, CHANGE_EXEC, SHELL, "sh");
+	change(bench, 3, CHANGE_MAP, SHELL, "[sh]");
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct bench *const bench = *state;
+
+	snapshot_destroy(bench->snapshot);
+	workers_destroy(bench->workers);
+	profile_deinit(&bench->profile);
+	harvest_deinit(&bench->harvest);
+	vector_deinit(&bench->events);
+	vector_deinit(&bench->metrics);
+	close(bench->wakeup_fd);
+	free(bench);
+	return 0;
+}
+
+#define BENCH_TEST(name)                                                                                               \
+	static void name##_body(struct bench *bench);                                                                  \
+	static void name(void **state)                                                                                 \
+	{                                                                                                              \
+		set_up(state);                                                                                         \
+		name##_body(*state);                                                                                   \
+		tear_down(state);                                                                                      \
+	}                                                                                                              \
+	static void name##_body(struct bench *bench)
+
+static void close_at(struct bench *bench, uint64_t until_ns, struct reading reading)
+{
+	bench->harvest.complete_ns = until_ns;
+	profile_advance(&bench->profile, &bench->harvest);
+	timeline_close(&bench->profile.timeline, until_ns, &(struct readings){ .events = { reading } },
+	               &(load_vector){ 0 });
+}
+
+/* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */
+static const struct snapshot *ask(struct bench *bench, struct query query, uint64_t from_ns)
+{
+	close_at(bench, 5 * SECOND, (struct reading){ 0 });
+	snapshot_destroy(bench->snapshot);
+	return bench->snapshot = query_run(&bench->profile, &query, from_ns, 5 * SECOND);
+}
+
+static inline bool has_notice(const struct snapshot *snapshot, enum notice_kind kind)
+{
+	return notices_have(&snapshot->notices, kind);
+}

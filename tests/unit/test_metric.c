@@ -1,0 +1,181 @@
+/* Formulas, and how metrics find their events. */
+#include "tests/unit/unit.h"
+
+#include <math.h>
+
+#include "events/grammar.h"
+#include "src/base/text.h"
+#include "src/profile/metrics.h"
+
+static const struct pmus none;
+
+/* With [a] = 6, [b] = 4 in the order in which they appear, over 2 seconds. */
+static double value_of(const char *text)
+{
+	struct expression expression;
+	struct error error;
+	size_t fault;
+
+	if (!expression_parse(&expression, text, &fault, &error))
+		fail_msg("%s: %s", text, error.message);
+	return expression_evaluate(&expression, (double[]){ 6, 4 }, 2);
+}
+
+static void assert_refused(const char *text, const char *cause)
+{
+	metric_vector metrics = { 0 };
+	struct error error;
+
+	metrics_add_builtins(&metrics);
+	assert_false(metrics_ask(&metrics, text, &error));
+	assert_int_equal(error.kind, ERROR_USAGE);
+	assert_contains(error.message, cause);
+	vector_deinit(&metrics);
+}
+
+TEST(operators_bind_as_in_arithmetic)
+{
+	assert_float_equal(value_of("1+2*3"), 7, 0);
+	assert_float_equal(value_of("(1+2)*3"), 9, 0);
+	assert_float_equal(value_of("8/4/2"), 1, 0);
+	assert_float_equal(value_of("8-4-2"), 2, 0);
+	assert_float_equal(value_of("2*-3 - -1"), -5, 0);
+	assert_float_equal(value_of(" [ a ] / [b]*1E3\r\n"), 1500, 0);
+	assert_float_equal(value_of("([cpu/event=1/]-[b]+[cpu/event=1/])/Seconds*.5"), 2, 0);
+}
+
+TEST(what_has_no_value_is_never_a_number)
+{
+	assert_true(isnan(value_of("1/0")));
+	assert_true(isnan(value_of("1/(1/([a]-6))")));
+	assert_true(isnan(value_of("1/(1e300*1e300)")));
+}
+
+/* Appends a random formula, with only the brackets that it needs at this `level`, and returns its value. */
+static double make_formula(uint64_t *seed, int depth, uint64_t level, char text[EXPRESSION_SIZE])
+{
+	if (!depth || !random_below(seed, 4)) {
+		const uint64_t number = 1 + random_below(seed, 9);
+
+		text_append(text, EXPRESSION_SIZE, "%d", (int)number);
+		return (double)number;
+	}
+
+	const uint64_t kind = random_below(seed, 4), own = kind / 2;
+	text_append(text, EXPRESSION_SIZE, "%s", own < level ? "(" : "");
+
+	const double left = make_formula(seed, depth - 1, own, text);
+	text_append(text, EXPRESSION_SIZE, "%c", "+-*/"[kind]);
+
+	const double right = make_formula(seed, depth - 1, own + 1, text);
+	text_append(text, EXPRESSION_SIZE, "%s", own < level ? ")" : "");
+	return kind == 0    ? left + right
+	       : kind == 1  ? left - right
+	       : kind == 2  ? left * right
+	       : right != 0 ? left / right
+	                    : NAN;
+}
+
+TEST(a_random_formula_has_the_value_that_it_was_built_to_have)
+{
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 3000; round++) {
+		char text[EXPRESSION_SIZE] = "";
+		const double expected = make_formula(&seed, 5, 0, text), actual = value_of(text);
+
+		if (isnan(expected) ? !isnan(actual) : !(fabs(actual - expected) <= 1e-9 * (1 + fabs(expected))))
+			fail_msg("%s is %g, not %g", text, expected, actual);
+	}
+}
+
+TEST(each_mistake_in_a_metric_has_its_own_message)
+{
+	char text[2 * EXPRESSION_SIZE] = "x=";
+
+	assert_refused("x=1+", "x=1+\n    ^ position 5");
+	assert_refused("x = (1", "'(' is not closed\nx = (1\n    ^");
+	assert_refused("x=1)", "closes nothing");
+	assert_refused("x=1 2", "+ - * /");
+	assert_refused("x=[cycles", "'[' is not closed");
+	assert_refused("x=[ ]", "must stand in the brackets");
+	assert_refused("x=cache-misses/2", "[cache-misses]");
+	assert_refused("x=1e999", "too large");
+	assert_refused("[cpu/event=1/]", "needs a name");
+	assert_refused("ipc,cache-mpk", "Did you mean 'cache-mpki'?");
+	for (int i = 0; i <= MAX_OPERANDS; i++)
+		text_append(text, sizeof(text), "[r%d]+", i);
+	assert_refused(text, "limit of 16 events");
+	for (text[2] = '\0'; strlen(text) < 200;)
+		text_append(text, sizeof(text), "1+");
+	assert_refused(text, "limit of 128");
+	memset(text + 2, '(', sizeof(text) - 3);
+	assert_refused(text, "limit of 511 bytes");
+}
+
+TEST(every_built_in_metric_is_a_ratio_of_two_generic_events)
+{
+	metric_vector metrics = { 0 };
+
+	metrics_add_builtins(&metrics);
+	assert_null(builtin_metrics[metrics.count].name);
+	vector_for_each(metric, &metrics) {
+		assert_int_equal(metric->expression.operand_count, 2);
+		assert_ptr_equal(metrics_find(&metrics, metric->name), metric);
+		for (size_t i = 0; i < 2; i++) {
+			AUTO_FREE char *name = expression_operand(&metric->expression, i);
+
+			assert_string_equal(generic_find(name, NULL)->name, name);
+		}
+	}
+	vector_deinit(&metrics);
+}
+
+/* The metrics that are shown, each with the ids of its events. */
+static void assert_bound(const char *list, const char *own, const char *expected)
+{
+	metric_vector metrics = { 0 };
+	event_vector events = { 0 };
+	struct error error;
+	char shown[256] = "";
+
+	metrics_add_builtins(&metrics);
+	assert_true(events_parse(&none, list, &events, &error) && (!own || metrics_ask(&metrics, own, &error)));
+	vector_for_each(event, &events)
+		event->id = (uint32_t)(event - events.items);
+	metrics_bind(&metrics, &none, &events);
+	vector_for_each(metric, &metrics)
+		if (metric_is_shown(metric))
+			text_append(shown, sizeof(shown), "%s%s=%u/%u", *shown ? " " : "", metric->name,
+			            metric->events[0], metric->events[1]);
+	assert_string_equal(shown, expected);
+	vector_deinit(&events);
+	vector_deinit(&metrics);
+}
+
+TEST(a_built_in_metric_appears_for_events_of_the_same_levels)
+{
+	assert_bound("cycles,instructions,cache-misses,branch-misses", NULL, "ipc=1/0 cache-mpki=2/1 branch-mpki=3/1");
+	assert_bound("cycles,cpu-cycles:upp,instructions/name=i/u", NULL, "ipc=2/1");
+	assert_bound("cycles:k,instructions:u", NULL, "");
+	assert_bound("task-clock,faults", NULL, "faults-per-ms=1/0");
+}
+
+TEST(a_formula_means_exactly_the_events_that_it_names)
+{
+	assert_bound("cycles,cycles:u", "user=[CYCLES:U]/[cpu-cycles]", "user=1/0");
+	assert_bound("cycles:u", "user=[cycles:u]/[cycles]", "");
+	assert_bound("r1/name=Mine/,r2:pp", "x=[mine]/[r2]", "x=0/1");
+	assert_bound("cycles,instructions", "IPC=[cycles]/[instructions]", "IPC=0/1");
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(operators_bind_as_in_arithmetic),
+	          cmocka_unit_test(what_has_no_value_is_never_a_number),
+	          cmocka_unit_test(a_random_formula_has_the_value_that_it_was_built_to_have),
+	          cmocka_unit_test(each_mistake_in_a_metric_has_its_own_message),
+	          cmocka_unit_test(every_built_in_metric_is_a_ratio_of_two_generic_events),
+	          cmocka_unit_test(a_built_in_metric_appears_for_events_of_the_same_levels),
+	          cmocka_unit_test(a_formula_means_exactly_the_events_that_it_names));
+}

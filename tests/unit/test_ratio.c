@@ -1,0 +1,258 @@
+/* Scaling and ratios in the model. Each sample has a period of 10. */
+#include "tests/unit/bench.h"
+
+#include <math.h>
+
+enum {
+	CYCLES,
+	INSTRUCTIONS
+};
+
+/* Gives it the next id. */
+static void open_event(struct bench *bench, const char *text)
+{
+	struct error error;
+
+	assert_true(events_parse(&(struct pmus){ 0 }, text, &bench->events, &error));
+	bench->events.items[bench->events.count - 1].id = (uint32_t)bench->events.count - 1;
+	if (!bench->metrics.count)
+		metrics_add_builtins(&bench->metrics);
+	metrics_bind(&bench->metrics, &(struct pmus){ 0 }, &bench->events);
+	timeline_set_events(&bench->profile.timeline, events_mask(&bench->events));
+}
+
+static void open_from_the_start(struct bench *bench, const char *text)
+{
+	open_event(bench, text);
+	bench->profile.timeline.steady_events = bench->profile.timeline.open_events;
+}
+
+static struct histogram_entry *count(struct bench *bench, uint64_t time_ns, uint16_t cpu, uint8_t event,
+                                     uint64_t samples)
+{
+	struct histogram_entry *const entry = sampled(bench, time_ns, time_ns, SHELL, samples);
+
+	entry->key.cpu = cpu;
+	entry->key.event = event;
+	return entry;
+}
+
+static void count_both(struct bench *bench, uint16_t cpu, uint64_t instructions, uint64_t cycles)
+{
+	count(bench, 10, cpu, INSTRUCTIONS, instructions);
+	count(bench, 10, cpu, CYCLES, cycles);
+}
+
+static const struct row *row_of_cpu(struct bench *bench, int64_t cpu)
+{
+	ask(bench, (struct query){ .keys = BIT(KEY_CPU) }, 0);
+	vector_for_each(row, &bench->snapshot->rows)
+		if (row->labels[FIELD_CPU].number == cpu)
+			return row;
+	fail_msg("CPU %d has no row", (int)cpu);
+	abort();
+}
+
+static struct estimate ratio_of_cpu(struct bench *bench, int64_t cpu)
+{
+	return *row_of_cpu(bench, cpu)->metrics;
+}
+
+static void close_with(struct bench *bench, uint64_t until_ns, struct readings *readings)
+{
+	bench->harvest.complete_ns = until_ns;
+	profile_advance(&bench->profile, &bench->harvest);
+	timeline_close(&bench->profile.timeline, until_ns, readings, &(load_vector){ 0 });
+	readings_restart(readings);
+}
+
+BENCH_TEST(a_ratio_has_the_error_of_its_two_counts)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 800, 400);
+	assert_float_equal(ratio_of_cpu(bench, 0).value, 2, 1e-9);
+	assert_float_equal(ratio_of_cpu(bench, 0).error, 1.96 * 2 * sqrt(1.0 / 800 + 1.0 / 400), 1e-3);
+	assert_float_equal(bench->snapshot->metrics.items->whole.value, 2, 1e-9);
+}
+
+BENCH_TEST(too_few_samples_leave_a_ratio_blank_and_200_always_suffice)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 29, 5000);
+	count_both(bench, 1, 30, 30);
+	count_both(bench, 2, 100, 100);
+	count(bench, 10, 2, CYCLES, 1)->weight = (struct weight){ 1, 100000, 1e10 };
+	count_both(bench, 3, 200, 199);
+	count(bench, 10, 3, CYCLES, 1)->weight = (struct weight){ 1, 100000, 1e10 };
+	count(bench, 10, 4, CYCLES, 5000);
+	assert_true(isnan(ratio_of_cpu(bench, 0).value));
+	assert_false(isnan(ratio_of_cpu(bench, 1).value));
+	assert_true(isnan(ratio_of_cpu(bench, 2).value));
+	assert_false(isnan(ratio_of_cpu(bench, 3).value));
+	assert_true(isnan(ratio_of_cpu(bench, 4).value));
+}
+
+BENCH_TEST(only_what_is_bad_beyond_its_error_is_called_so)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 3000, 10000);
+	count_both(bench, 1, 30, 100);
+	count_both(bench, 2, 60, 100);
+	assert_int_equal(ratio_of_cpu(bench, 0).verdict, VERDICT_BAD);
+	assert_int_equal(ratio_of_cpu(bench, 1).verdict, VERDICT_POOR);
+	assert_int_equal(ratio_of_cpu(bench, 2).verdict, VERDICT_FINE);
+}
+
+BENCH_TEST(rows_without_a_value_sort_last_in_both_directions)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 100, 100);
+	count_both(bench, 1, 1, 9000);
+	count_both(bench, 2, 300, 100);
+	for (int inverted = 0; inverted < 2; inverted++) {
+		const struct query query = { .keys = BIT(KEY_CPU), .order = { BY_METRIC, 0, inverted } };
+		const struct row *const rows = ask(bench, query, 0)->rows.items;
+
+		assert_int_equal(rows[0].labels[FIELD_CPU].number, inverted ? 0 : 2);
+		assert_int_equal(rows[2].labels[FIELD_CPU].number, 1);
+	}
+}
+
+BENCH_TEST(each_cpu_is_scaled_by_its_own_turns)
+{
+	struct readings readings = { 0 };
+
+	count(bench, 10, 0, CYCLES, 100);
+	count(bench, 10, 1, CYCLES, 100);
+	readings_add(&readings, 0, CYCLES, &(struct reading){ 1000, SECOND, SECOND, 0 });
+	readings_add(&readings, 1, CYCLES, &(struct reading){ 1000, SECOND, SECOND / 4, 0 });
+	close_with(bench, SECOND, &readings);
+	assert_int_equal(row_of_cpu(bench, 0)->tallies->count, 1000);
+	assert_int_equal(row_of_cpu(bench, 1)->tallies->count, 4000);
+	readings_deinit(&readings);
+}
+
+BENCH_TEST(a_turn_stands_for_the_short_slices_without_one_before_it)
+{
+	struct readings readings = { 0 };
+
+	readings_add(&readings, 0, CYCLES, &(struct reading){ .enabled_ns = 10 * MILLISECOND });
+	close_with(bench, 10 * MILLISECOND, &readings);
+	count(bench, 15 * MILLISECOND, 0, CYCLES, 100);
+	readings_add(&readings, 0, CYCLES, &(struct reading){ 1000, 10 * MILLISECOND, 4 * MILLISECOND, 0 });
+	close_with(bench, 20 * MILLISECOND, &readings);
+	assert_int_equal(row_of_cpu(bench, 0)->tallies->count, 5000);
+	readings_deinit(&readings);
+}
+
+BENCH_TEST(an_event_that_never_gets_a_counter_is_a_notice)
+{
+	close_at(bench, SECOND, (struct reading){ .enabled_ns = SECOND });
+	assert_true(has_notice(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_NOT_COUNTED));
+	assert_float_equal(bench->snapshot->events.items->coverage, 0, 0);
+}
+
+BENCH_TEST(a_younger_event_is_compared_over_its_own_time)
+{
+	count(bench, 10, 0, CYCLES, 9000);
+	close_at(bench, 3 * SECOND, (struct reading){ 0 });
+	open_event(bench, "instructions@10");
+	count(bench, 3 * SECOND + 1, 0, INSTRUCTIONS, 7); /* in the slice that it came in the middle of */
+	close_at(bench, 4 * SECOND, (struct reading){ 0 });
+	count(bench, 4 * SECOND + 1, 0, CYCLES, 1000);
+	count(bench, 4 * SECOND + 1, 0, INSTRUCTIONS, 2000);
+	assert_float_equal(ratio_of_cpu(bench, 0).value, 2, 1e-9);
+
+	const struct event_summary *const events = bench->snapshot->events.items;
+	assert_float_equal(summary_rate(&events[CYCLES], events[CYCLES].total.count), 100000 / 5.0, 1e-3);
+	assert_float_equal(summary_rate(&events[INSTRUCTIONS], events[INSTRUCTIONS].total.count), 20000, 1e-3);
+	assert_float_equal(events[INSTRUCTIONS].coverage, 0.2, 1e-6);
+}
+
+BENCH_TEST(a_new_event_inherits_nothing_from_the_last_with_its_id)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 500, 500);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	bench->events.count--;
+	timeline_set_events(&bench->profile.timeline, events_mask(&bench->events));
+	open_event(bench, "cache-misses@10");
+	assert_int_equal(
+		ask(bench, (struct query){ .keys = BIT(KEY_CPU), .event = 5 }, 0)->events.items[1].total.samples, 0);
+	assert_int_equal(bench->snapshot->query.event, CYCLES);
+}
+
+static void assert_doubt(struct bench *bench, const char *reason)
+{
+	const struct metric_summary *const ipc = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0)->metrics.items;
+
+	assert_int_equal(has_notice(bench->snapshot, NOTICE_UNRELIABLE), reason != NULL);
+	assert_int_equal(ipc->doubt != NULL, reason != NULL);
+	if (reason && ipc->doubt)
+		assert_contains(ipc->doubt, reason);
+}
+
+BENCH_TEST(samples_that_match_their_counter_leave_no_doubt)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 1000, 1000);
+	bench->harvest.losses.lost = 10;
+	close_at(bench, SECOND, (struct reading){ .count = 10500 });
+	assert_doubt(bench, NULL);
+}
+
+BENCH_TEST(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 1000, 1000);
+	close_at(bench, SECOND, (struct reading){ .count = 12500 });
+	assert_doubt(bench, "cycles stand for 80%");
+}
+
+BENCH_TEST(so_does_loss)
+{
+	open_from_the_start(bench, "instructions@10");
+	count_both(bench, 0, 450, 450);
+	bench->harvest.losses.lost = 100;
+	assert_doubt(bench, "10% of the samples");
+}
+
+BENCH_TEST(so_does_throttling_of_its_own_events_alone)
+{
+	open_from_the_start(bench, "instructions@10");
+	open_from_the_start(bench, "r1@10");
+	bench->harvest.losses = (struct losses){ .throttled = 1, .throttled_events = EVENT_BIT(2) };
+	assert_doubt(bench, NULL);
+	bench->events.items[INSTRUCTIONS].group = bench->events.items[2].group = 1;
+	assert_doubt(bench, "throttled instructions");
+}
+
+BENCH_TEST(faults_for_each_millisecond_mean_nothing_by_code)
+{
+	open_from_the_start(bench, "cpu-clock@10");
+	open_from_the_start(bench, "page-faults@1");
+	count(bench, 10, 0, 1, 1000);
+	assert_false(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0)->metrics.items->is_for_rows);
+	assert_false(ask(bench, (struct query){ .keys = BIT(KEY_THREAD), .zoom.kernel_only = true }, 0)
+	                     ->metrics.items->is_for_rows);
+
+	/* At a period of 1, no samples are no faults. */
+	assert_true(ratio_of_cpu(bench, 0).value == 0);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(a_ratio_has_the_error_of_its_two_counts),
+	          cmocka_unit_test(too_few_samples_leave_a_ratio_blank_and_200_always_suffice),
+	          cmocka_unit_test(only_what_is_bad_beyond_its_error_is_called_so),
+	          cmocka_unit_test(rows_without_a_value_sort_last_in_both_directions),
+	          cmocka_unit_test(each_cpu_is_scaled_by_its_own_turns),
+	          cmocka_unit_test(a_turn_stands_for_the_short_slices_without_one_before_it),
+	          cmocka_unit_test(an_event_that_never_gets_a_counter_is_a_notice),
+	          cmocka_unit_test(a_younger_event_is_compared_over_its_own_time),
+	          cmocka_unit_test(a_new_event_inherits_nothing_from_the_last_with_its_id),
+	          cmocka_unit_test(samples_that_match_their_counter_leave_no_doubt),
+	          cmocka_unit_test(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable),
+	          cmocka_unit_test(so_does_loss), cmocka_unit_test(so_does_throttling_of_its_own_events_alone),
+	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code));
+}
