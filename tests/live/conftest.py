@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "screen")
+pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
 from harness import Bench  # noqa: E402
 from screen import Screen  # noqa: E402

@@ -17,6 +17,7 @@ CLOCK = ("-e", "cpu-clock", "-F", 3989)
 NOBODY = 65534
 AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
 FOREVER = 60
+FAULTS = 50_000  # that the workload "faults" takes
 PATIENCE = 30
 CANNOT = 77
 
@@ -51,6 +52,9 @@ class Snapshot(dict):
     def seconds(self, **labels):
         return sum(row["counts"]["cpu-clock"] for row in self.rows(**labels)) / 1e9
 
+    def event_names(self):
+        return [event["name"] for event in self["events"]]
+
     def notice(self, code):
         return " ".join(notice["text"] for notice in self["notices"] if notice["code"] == code)
 
@@ -67,8 +71,8 @@ class Bench:
         self.dir = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ptop-test-")))
         self.dir.chmod(0o777)
         self.env = {**os.environ, "HOME": str(self.dir), "LC_ALL": "C.UTF-8", "TERM": "xterm"}
-        self.env.pop("NO_COLOR", None)
-        self.env.pop("TMUX", None)
+        for name in "NO_COLOR", "TMUX", "XDG_CONFIG_HOME", "SYSFS_PATH":
+            self.env.pop(name, None)
         self.user = ()  # what runs ptop and the workloads
         self.preload = ()
 
