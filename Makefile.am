@@ -99,13 +99,30 @@ check-live: ptop
 	PTOP="$(abs_builddir)/ptop" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
 		$(srcdir)/tests/live
 
+# Cross-built from a copy of the sources, as a tree that is configured in place cannot be built from elsewhere too.
+GUEST_DIR = $(abs_builddir)/_guest
+IN_CROSS = $(abs_srcdir)/tests/guest/machine "$(GUEST_DIR)/cache" cross
+check-guest:
+	@hash qemu-system-aarch64 aarch64-linux-gnu-gcc cpio $(PYTEST) || \
+		{ echo "tools are missing: ./bootstrap check-guest installs them" >&2; exit 1; }
+	$(MKDIR_P) "$(GUEST_DIR)/build"
+	$(MAKE) $(AM_MAKEFLAGS) distdir distdir="$(GUEST_DIR)/source" top_distdir="$(GUEST_DIR)/source"
+	cd "$(GUEST_DIR)/build" && { test -f Makefile || \
+		$(IN_CROSS) ../source/configure --quiet --host=aarch64-linux-gnu $(if $(WERROR),--enable-werror); }
+	$(IN_CROSS) $(MAKE) -C "$(GUEST_DIR)/build" ptop tests/unit/test_event
+	GUEST_DIR="$(GUEST_DIR)" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
+		$(srcdir)/tests/guest
+
+distclean-local:
+	rm -rf _guest
+
 check-unit: check-TESTS
 
 # After the unit tests, so that nothing competes with the live tests' workloads for the CPUs.
 check-local: check-layers check-TESTS
 	$(MAKE) $(AM_MAKEFLAGS) check-live
 
-.PHONY: check-layers check-live check-unit
+.PHONY: check-guest check-layers check-live check-unit
 
-EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/live tests/workloads \
-	tests/unit/bench.h tests/unit/records.h tests/unit/unit.h
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/guest tests/live \
+	tests/workloads tests/unit/bench.h tests/unit/records.h tests/unit/unit.h

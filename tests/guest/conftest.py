@@ -1,0 +1,71 @@
+"""Runs commands on an arm64 kernel with an emulated PMU. `make check-guest` builds what it needs and sets GUEST_DIR."""
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "live"))
+pytest.register_assert_rewrite("harness")
+
+from harness import WORKLOADS, Snapshot  # noqa: E402
+
+# What the steps can call. `stream` returns once ptop is sampling; `until_line` waits for a snapshot that matches.
+PRELUDE = r"""
+dmesg -n 1
+as_user() { su user -c "$*"; }
+set_cpu() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
+until_line() { until tail -n 1 /tmp/stream | grep -q "$1"; do sleep 0.1; done; }
+stream() {
+	rm -f /tmp/stream /tmp/pid
+	${STREAM_AS:-sh -c} "echo \$\$ >/tmp/pid; exec ptop --format json -n 0 -d 0.5 $* >/tmp/stream" &
+	until [ -s /tmp/stream ]; do sleep 0.1; done
+}
+finish() { kill "$(cat /tmp/pid)"; wait; cat /tmp/stream; }
+step() {
+	(eval "$2") >/tmp/out 2>/tmp/err
+	echo "@@step $1 $?"; cat /tmp/out; echo; echo "@@stderr"; cat /tmp/err
+}
+"""
+
+
+class Step:
+    def __init__(self, status, stdout, stderr):
+        self.status, self.stdout, self.stderr = int(status), stdout, stderr
+
+    @property
+    def snapshots(self):
+        assert self.status == 0, self.stderr
+        return [Snapshot(json.loads(line)) for line in self.stdout.splitlines() if line.startswith("{")]
+
+    @property
+    def snapshot(self):
+        [snapshot] = self.snapshots
+        return snapshot
+
+
+@pytest.fixture(scope="session")
+def boot(tmp_path_factory):
+    """boot(cpus, kernel_arguments, name=command, ...) runs the commands in turn, and gives a Step for each name."""
+    if "GUEST_DIR" not in os.environ:
+        pytest.skip("needs the guest: make check-guest")
+    folder, payload = Path(os.environ["GUEST_DIR"]), tmp_path_factory.mktemp("payload")
+    for program in "ptop", "tests/unit/test_event":
+        shutil.copy(folder / "build" / program, payload)
+    for name in "exact", "hog":
+        subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-static", WORKLOADS / f"{name}.c", "-o", payload / name], check=True)
+
+    def run(cpus=1, kernel_arguments="", **steps):
+        script = PRELUDE + "".join(f"step {name} {shlex.quote(command)}\n" for name, command in steps.items())
+        env = {**os.environ, "PAYLOAD": str(payload), "SMP": str(cpus), "APPEND": kernel_arguments, "TIMEOUT": "240"}
+        done = subprocess.run([HERE / "machine", folder / "cache", "run", script], env=env, stdout=subprocess.PIPE, text=True)
+        assert done.returncode == 0, done.stdout[-2000:]
+        found = re.findall(r"^@@step (\w+) (\d+)\n(.*?)^@@stderr\n(.*?)(?=^@@step |\Z)", done.stdout, re.M | re.S)
+        return {name: Step(*rest) for name, *rest in found}
+    return run
