@@ -16,10 +16,11 @@ ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
 	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h \
-	src/config_file.c src/config_file.h src/defaults.c src/defaults.h src/grouping.c src/grouping.h src/intake.c \
-	src/intake.h src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c src/mailbox.h src/option_specs.c \
-	src/options.c src/options.h src/output.c src/output.h src/rig.c src/rig.h src/schedule.c src/schedule.h \
-	src/session.c src/session.h src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
+	src/companions.c src/companions.h src/config_file.c src/config_file.h src/defaults.c src/defaults.h \
+	src/edits.c src/edits.h src/grouping.c src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h \
+	src/listing.c src/live.c src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h \
+	src/output.c src/output.h src/rig.c src/rig.h src/schedule.c src/schedule.h src/session.c src/session.h \
+	src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \
@@ -27,9 +28,9 @@ libui_a_SOURCES = \
 	ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
 
 libreport_a_SOURCES = \
-	src/report/columns.c src/report/columns.h src/report/glyphs.c src/report/glyphs.h src/report/list.c \
-	src/report/list.h src/report/report.c src/report/report.h src/report/shorten.c src/report/shorten.h \
-	src/report/text.c src/report/words.c src/report/words.h
+	src/report/cells.c src/report/cells.h src/report/columns.c src/report/columns.h src/report/glyphs.c \
+	src/report/glyphs.h src/report/list.c src/report/list.h src/report/report.c src/report/report.h \
+	src/report/shorten.c src/report/shorten.h src/report/text.c src/report/words.c src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
@@ -46,14 +47,15 @@ libprofile_a_SOURCES = \
 	src/profile/snapshot.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h
 
 libevents_a_SOURCES = \
-	events/attr.c events/attr.h events/catalog.c events/catalog.h events/counter.c events/counter.h \
-	events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/event.c events/event.h \
-	events/features.c events/features.h events/generic.c events/generic.h events/grammar.c events/grammar.h \
-	events/harvest.h events/histogram.c events/histogram.h events/hotplug.c events/hotplug.h events/known.c \
-	events/known.h events/names.c events/names.h events/pmus.c events/pmus.h events/probe.c events/probe.h \
-	events/reader.c events/reader.h events/readings.c events/readings.h events/record.c events/record.h \
-	events/ring.c events/ring.h events/sampler.c events/sampler.h events/sources.c events/sources.h events/terms.c \
-	events/terms.h events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
+	events/attachments.c events/attachments.h events/attr.c events/attr.h events/catalog.c events/catalog.h \
+	events/counter.c events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h \
+	events/event.c events/event.h events/features.c events/features.h events/generic.c events/generic.h \
+	events/grammar.c events/grammar.h events/harvest.h events/histogram.c events/histogram.h events/hotplug.c \
+	events/hotplug.h events/known.c events/known.h events/names.c events/names.h events/pmus.c events/pmus.h \
+	events/probe.c events/probe.h events/reader.c events/reader.h events/readings.c events/readings.h \
+	events/record.c events/record.h events/ring.c events/ring.h events/sampler.c events/sampler.h events/sources.c \
+	events/sources.h events/terms.c events/terms.h events/tracepoints.c events/tracepoints.h events/vendor.c \
+	events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/demangle.c symbols/demangle.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \

@@ -13,6 +13,16 @@ static int open_descriptor(const struct counter *counter, struct counter_request
 	                 request->leader_fd, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
+/* Software events pay no heed to G and H. */
+static uint8_t unwanted_modes(const struct perf_event_attr *attr)
+{
+	const uint8_t guest = BIT(MODE_GUEST_KERNEL) | BIT(MODE_GUEST_USER);
+
+	if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT)
+		return 0;
+	return (uint8_t)((attr->exclude_guest ? guest : 0) | (attr->exclude_host ? ~guest : 0));
+}
+
 int counter_open(struct counter *counter, struct counter_request *request)
 {
 	struct perf_event_attr *const attr = &request->attr;
@@ -31,6 +41,7 @@ int counter_open(struct counter *counter, struct counter_request *request)
 		.period = attr->freq ? 0 : attr->sample_period,
 		.origin = request->origin,
 		.event = counter->event,
+		.unwanted_modes = unwanted_modes(attr),
 	};
 
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))

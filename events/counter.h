@@ -1,4 +1,4 @@
-/* One descriptor of the kernel's, for events/counters.c. */
+/* One descriptor of the kernel's for an event, a CPU and a task. */
 #pragma once
 
 #include "events/cpu_rings.h"

@@ -1,3 +1,4 @@
+/* Runs the open counters: starts, stops and reads them. */
 #include "events/counters.h"
 
 #include <errno.h>
@@ -5,249 +6,11 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 
-#include "events/attr.h"
-#include "events/counter.h"
-
-/* An online CPU. */
-struct site {
-	struct cpu_ring *ring;
-	const struct pmu *core; /* NULL unless the CPU is a hybrid one */
-	bool sampled;
-};
-
-struct attachment {
-	int32_t tid; /* -1 for whole CPUs */
-	enum attach_mode mode;
-	VECTOR(struct counter) counters; /* those of a CPU together, its tracker first */
-};
-
-struct counters {
-	const struct features *features;
-	const struct cpu_rings *rings;
-	event_vector events;
-	VECTOR(struct site) sites;
-	VECTOR(struct attachment) attachments;
-	size_t descriptors, descriptors_of_earlier;
-	uint64_t frequency_limit;
-	uint32_t origin;
-	bool inherit, enabled, lost_changes;
-};
-
-static void attachment_deinit(struct counters *counters, struct attachment *attachment)
-{
-	vector_for_each(counter, &attachment->counters)
-		close_fd(&counter->fd);
-	counters->descriptors -= attachment->counters.count;
-	vector_deinit(&attachment->counters);
-}
-
-/* Keeps it if all its counters have opened. */
-static int attachment_finish(struct counters *counters, struct attachment *attachment, int code)
-{
-	if (code || !attachment->counters.count)
-		attachment_deinit(counters, attachment);
-	else
-		vector_push(&counters->attachments, *attachment);
-	return code;
-}
-
-/* These return 0 or the errno. */
-static int add_counter(struct counters *counters, struct attachment *attachment, struct counter counter,
-                       struct counter_request *request)
-{
-	struct perf_event_attr *const attr = &request->attr;
-	const bool tracks = counter.event == TRACKER;
-	const uint64_t frequency = attr->sample_freq;
-
-	counter.leads = request->leader_fd < 0;
-	request->tid = attachment->tid;
-	request->origin = counters->origin;
-
-	/* Trackers are always inherited: a new thread can map code that a sampled one runs. */
-	attr->inherit = attachment->tid >= 0 && (tracks || counters->inherit);
-	attr->enable_on_exec = counter.leads && attachment->mode == ATTACH_FROM_EXEC;
-	attr->disabled = counter.leads && (attr->enable_on_exec || !(tracks || counters->enabled));
-
-	const int code = counter_open(&counter, request);
-	if (attr->sample_freq < frequency)
-		counters->frequency_limit = attr->sample_freq;
-	vector_push(&attachment->counters, counter);
-	counters->descriptors++;
-	return code;
-}
-
-static bool takes_turns(const event_vector *events, const struct event *event)
-{
-	vector_for_each(other, events)
-		if ((other == event || (event->group && other->group == event->group)) && !event_is_software(other))
-			return true;
-	return false;
-}
-
-/* The first of a group that this type of core has leads it there. */
-static int attach_events(struct counters *counters, struct attachment *attachment, const struct site *site,
-                         int cgroup_fd)
-{
-	int leader_fds[MAX_EVENTS + 1];
-
-	memset(leader_fds, -1, sizeof(leader_fds));
-	vector_for_each(event, &counters->events) {
-		const struct encoding *const encoding = event_encoding_on(event, site->core);
-
-		if (!encoding)
-			continue;
-
-		struct counter_request request = {
-			.attr = attr_for_event(event, encoding, counters->features),
-			.cgroup_fd = cgroup_fd,
-			.leader_fd = leader_fds[event->group],
-			.filter = event->filter,
-			.ring = event->counts_only ? NULL : site->ring,
-		};
-		const struct counter counter = { .event = (uint16_t)event->id,
-			                         .cpu = (uint16_t)site->ring->cpu,
-			                         .takes_turns = takes_turns(&counters->events, event) };
-		const int code = add_counter(counters, attachment, counter, &request);
-
-		if (code)
-			return code;
-		if (event->group && request.leader_fd < 0)
-			leader_fds[event->group] = attachment->counters.items[attachment->counters.count - 1].fd;
-	}
-	return 0;
-}
-
-static int attach(struct counters *counters, struct attachment attachment, int cgroup_fd)
-{
-	int code = 0;
-
-	counters->origin++;
-	for (const struct site *site = counters->sites.items;
-	     !code && site < counters->sites.items + counters->sites.count; site++) {
-		struct counter_request request = { .attr = attr_for_tracking(counters->features),
-			                           .cgroup_fd = -1,
-			                           .leader_fd = -1,
-			                           .ring = site->ring };
-
-		/* On every CPU: task and map records go only to the one where they happen. */
-		code = add_counter(counters, &attachment,
-		                   (struct counter){ .event = TRACKER, .cpu = (uint16_t)site->ring->cpu }, &request);
-		if (!code && site->sampled && attachment.mode != ATTACH_TRACK_ONLY)
-			code = attach_events(counters, &attachment, site, cgroup_fd);
-	}
-	return attachment_finish(counters, &attachment, code);
-}
-
-/* On every box, and on each CPU that stands for a package. The kernel moves it when that CPU goes offline. */
-static int attach_uncore(struct counters *counters, const struct event *event)
-{
-	struct attachment attachment = { .tid = -1 };
-	id_vector cpus = { 0 };
-	int code = 0;
-
-	vector_for_each(box, &event->encodings->pmu->boxes) {
-		pmu_box_cpus(box, &cpus);
-		for (size_t i = 0; !code && i < cpus.count; i++) {
-			const struct counter counter = { .event = (uint16_t)event->id,
-				                         .cpu = (uint16_t)cpus.items[i],
-				                         .takes_turns = true };
-			struct counter_request request = { .attr = attr_for_event(event, event->encodings,
-				                                                  counters->features),
-				                           .cgroup_fd = -1,
-				                           .leader_fd = -1 };
-
-			request.attr.type = box->type;
-			code = add_counter(counters, &attachment, counter, &request);
-		}
-	}
-	vector_deinit(&cpus);
-	return attachment_finish(counters, &attachment, code);
-}
-
-/* Types of core are looked up anew, as some list only the CPUs that are online. */
-static void add_sites(struct counters *counters, const struct counters_config *config)
-{
-	id_vector cpus = { 0 };
-
-	vector_for_each(cpu, config->online_cpus)
-		vector_push(&counters->sites, (struct site){ .ring = cpu_rings_find(config->rings, *cpu),
-		                                             .sampled = id_vector_has(config->sampled_cpus, *cpu) });
-	for (size_t i = 0; config->pmus->core_count > 1 && i < config->pmus->core_count; i++) {
-		pmu_box_cpus(config->pmus->cores[i]->boxes.items, &cpus);
-		vector_for_each(site, &counters->sites)
-			if (id_vector_has(&cpus, site->ring->cpu))
-				site->core = config->pmus->cores[i];
-	}
-	vector_deinit(&cpus);
-}
-
-struct counters *counters_create(const struct counters_config *config, struct error *error)
-{
-	struct counters *const counters = ecalloc(1, sizeof(*counters));
-
-	*counters = (struct counters){
-		.features = config->features,
-		.rings = config->rings,
-		.inherit = config->inherit,
-		.frequency_limit = UINT64_MAX,
-		.descriptors_of_earlier = config->earlier ? config->earlier->descriptors : 0,
-		.origin = config->earlier ? origin_next_generation(config->earlier->origin) : 0,
-	};
-	vector_append(&counters->events, config->events->items, config->events->count);
-	add_sites(counters, config);
-	vector_for_each(event, &counters->events) {
-		const int code = event_is_uncore(event) ? attach_uncore(counters, event) : 0;
-
-		if (code) {
-			error_set(error, ERROR_SYSTEM, "cannot open '%s' on every package: %s", event->name,
-			          strerror(code));
-			counters_destroy(counters);
-			return NULL;
-		}
-	}
-	return counters;
-}
-
-void counters_destroy(struct counters *counters)
-{
-	if (!counters)
-		return;
-	vector_for_each(attachment, &counters->attachments)
-		attachment_deinit(counters, attachment);
-	vector_deinit(&counters->attachments);
-	vector_deinit(&counters->sites);
-	vector_deinit(&counters->events);
-	free(counters);
-}
-
-bool counters_attach_cpus(struct counters *counters, int cgroup_fd, struct error *error)
-{
-	const int code = attach(counters, (struct attachment){ .tid = -1 }, cgroup_fd);
-
-	return !code || FAIL(error, ERROR_SYSTEM, "cannot open the events on every CPU%s: %s%s",
-	                     cgroup_fd >= 0 ? " for that cgroup" : "", strerror(code),
-	                     code == EMFILE ? ". Raise the limit (ulimit -n), or ask for fewer events or CPUs" : "");
-}
-
-int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_mode mode)
-{
-	return attach(counters, (struct attachment){ .tid = tid, .mode = mode }, -1);
-}
-
-size_t counters_descriptors(const struct counters *counters, size_t more_threads)
-{
-	size_t each = 0;
-
-	vector_for_each(site, &counters->sites)
-		each += 1 + (site->sampled ? counters->events.count : 0);
-	return 2 * counters->rings->rings.count + /* a ring's reader has one too */
-	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
-}
+#include "events/attachments.h"
 
 void counters_enable(struct counters *counters, bool enable)
 {
 	counters->enabled = enable;
-	counters->descriptors_of_earlier = 0; /* from here on these have taken over */
 	vector_for_each(attachment, &counters->attachments) {
 		/* The first start of a command's counters is its exec. */
 		if (attachment->mode == ATTACH_FROM_EXEC) {
@@ -315,6 +78,26 @@ void counters_read(struct counters *counters, struct readings *readings)
 			counters->attachments.items[kept++] = *attachment;
 	}
 	counters->attachments.count = kept;
+}
+
+void counters_zero(struct counters *counters)
+{
+	struct readings ignored = { 0 };
+
+	counters_read(counters, &ignored);
+	readings_deinit(&ignored);
+}
+
+void counters_take_over(struct counters *counters, struct counters *earlier, struct readings *readings)
+{
+	const bool enable = earlier->enabled;
+
+	counters_zero(counters);
+	counters_enable(earlier, false);
+	counters_enable(counters, enable);
+	counters_read(earlier, readings);
+	counters->lost_changes |= counters_lost_changes(earlier);
+	counters->descriptors_of_earlier = 0;
 }
 
 bool counters_lost_changes(struct counters *counters)

@@ -42,6 +42,12 @@ size_t counters_descriptors(const struct counters *counters, size_t more_threads
 /* Starts or stops sampling. Tasks and mappings are reported throughout. */
 void counters_enable(struct counters *counters, bool enable);
 
+/* Starts them as sampling was before, and stops the earlier ones, whose last readings it adds. Destroy those then. */
+void counters_take_over(struct counters *counters, struct counters *earlier, struct readings *readings);
+
+/* Call at their first start, or the time that attaching took would count as multiplexed. */
+void counters_zero(struct counters *counters);
+
 /* Adds what they saw since the last call, and closes the attachments whose tasks have all gone. */
 void counters_read(struct counters *counters, struct readings *readings);
 

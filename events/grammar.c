@@ -22,6 +22,7 @@ struct parser {
 	char *copy;
 	event_vector *events;
 	struct error *error;
+	bool wants_advice;
 };
 
 /* What is said of an event beside which one it is. */
@@ -223,7 +224,7 @@ static bool parse_event(const struct parser *parser, char *text, const struct se
 	char *const rate = cut_at(text, "@"), *const terms = cut_at(text, "/");
 	char *const after_terms = terms ? cut_at(terms, "/") : NULL;
 	struct settings settings = { .modifiers = shared->modifiers, .braces = shared->braces };
-	struct spelling spelling = { .has_slashes = terms };
+	struct spelling spelling = { .has_slashes = terms, .wants_advice = parser->wants_advice };
 
 	if (terms && !after_terms)
 		return REFUSE(parser, terms - 1, "this '/' is not closed. Write terms as in cpu/event=0x3c/");
@@ -278,10 +279,11 @@ static bool parse_group(const struct parser *parser, char *brace, char **next)
 	return ok && (parser->events->count >= shared.braces || REFUSE(parser, brace, "the group is empty"));
 }
 
-bool events_parse(const struct pmus *pmus, const char *text, event_vector *events, struct error *error)
+static bool parse_list(const struct pmus *pmus, const char *text, event_vector *events, struct error *error,
+                       bool wants_advice)
 {
 	AUTO_FREE char *copy = estrdup(text);
-	const struct parser parser = { pmus, text, copy, events, error };
+	const struct parser parser = { pmus, text, copy, events, error, wants_advice };
 	const size_t before = events->count;
 	bool ok = true;
 
@@ -296,6 +298,11 @@ bool events_parse(const struct pmus *pmus, const char *text, event_vector *event
 	}
 	return ok && (events->count > before ||
 	              FAIL(error, ERROR_USAGE, "the list of events is empty. Name one, as in -e cpu-clock"));
+}
+
+bool events_parse(const struct pmus *pmus, const char *text, event_vector *events, struct error *error)
+{
+	return parse_list(pmus, text, events, error, true);
 }
 
 bool event_parse(const struct pmus *pmus, const char *text, struct event *event, struct error *error)
@@ -314,12 +321,14 @@ bool event_parse(const struct pmus *pmus, const char *text, struct event *event,
 
 struct event *events_find(const struct pmus *pmus, const event_vector *events, const char *text)
 {
-	struct event *const named = events_find_name(events, text);
-	struct event wanted;
+	struct event *found = events_find_name(events, text);
+	event_vector wanted = { 0 };
 	struct error ignored;
 
-	if (named || !event_parse(pmus, text, &wanted, &ignored))
-		return named;
-	return events_find_name(events, wanted.name) ? events_find_name(events, wanted.name)
-	                                             : events_find_like(events, &wanted);
+	if (!found && parse_list(pmus, text, &wanted, &ignored, false) && wanted.count == 1) {
+		found = events_find_name(events, wanted.items->name);
+		found = found ? found : events_find_like(events, wanted.items);
+	}
+	vector_deinit(&wanted);
+	return found;
 }

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "src/base/util.h"
+#include "events/event.h"
 
 enum {
 	HISTOGRAM_PAGE_ENTRIES = 2048
@@ -57,10 +57,10 @@ static inline void span_include(struct span *span, struct span more)
 
 /* One counter for each kind of loss. */
 struct losses {
-	uint64_t lost;             /* samples that the kernel had no room for */
-	uint64_t dropped;          /* samples that ptop had no room for */
-	uint64_t throttled;        /* times that the kernel suspended an event for sampling too fast */
-	uint64_t throttled_events; /* which ones, as a mask of their ids */
+	uint64_t lost;                  /* samples that the kernel had no room for */
+	uint64_t dropped;               /* samples that ptop had no room for */
+	uint64_t throttled;             /* times that the kernel suspended an event for sampling too fast */
+	uint32_t throttles[MAX_EVENTS]; /* those, by event */
 };
 
 static inline void losses_add(struct losses *losses, const struct losses *more)
@@ -68,7 +68,8 @@ static inline void losses_add(struct losses *losses, const struct losses *more)
 	losses->lost += more->lost;
 	losses->dropped += more->dropped;
 	losses->throttled += more->throttled;
-	losses->throttled_events |= more->throttled_events;
+	for (size_t id = 0; more->throttled && id < MAX_EVENTS; id++)
+		losses->throttles[id] += more->throttles[id];
 }
 
 /* What a reader saw beside samples. */

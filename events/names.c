@@ -173,6 +173,8 @@ static bool suggest_event(const struct lookup *lookup)
 	known_vector known = { 0 };
 	string_vector names = { 0 };
 
+	if (!lookup->spelling->wants_advice)
+		return false;
 	known_collect(lookup->pmus, &known, NULL);
 	vector_for_each(entry, &known) {
 		const char *const slash = strchr(entry->name, '/');

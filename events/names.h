@@ -15,6 +15,7 @@ struct spelling {
 	const char *base;
 	bool has_slashes;
 	term_vector terms;
+	bool wants_advice; /* a suggestion takes a look at every name there is */
 	const char *fault; /* after a failure: the base, key or value that is wrong */
 };
 

@@ -191,6 +191,10 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	clamp_rate(event);
 	event->counts_only = event_is_uncore(event);
 
+	/* Closing a tracepoint takes the kernel tens of milliseconds, and one that tracefs lists is there. */
+	if (*event->tracepoint && !*event->filter && !event->modifiers.precision && features->has[FEATURE_CPU_WIDE])
+		return true;
+
 	int code = try_event(event, features);
 
 	/* A core answers EINVAL to a period that it cannot take, and that is no reason to give up sampling. */
@@ -289,15 +293,17 @@ static void add_partial(const struct event *event, notice_vector *notices)
 void probe_add_notices(const event_vector *events, notice_vector *notices)
 {
 	char counted[512] = "";
+	size_t count = 0;
 
 	add_clamped(events, notices);
 	vector_for_each(event, events) {
 		if (event_partial_cores(event) && !event->only_on)
 			add_partial(event, notices);
 		if (event->counts_only)
-			text_append(counted, sizeof(counted), "%s%s", *counted ? ", " : "", event->name);
+			text_append(counted, sizeof(counted), "%s%s", count++ ? ", " : "", event->name);
 	}
 	if (*counted)
-		notices_add(notices, NOTICE_COUNT_ONLY, "In the header and in no row, for the PMU only counts: %s.",
-		            counted);
+		notices_add(notices, NOTICE_COUNT_ONLY,
+		            "%s can only be counted, and so %s in the header and in no row.", counted,
+		            count > 1 ? "are" : "is");
 }

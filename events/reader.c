@@ -1,6 +1,5 @@
 #include "events/reader.h"
 
-#include "events/event.h"
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
@@ -92,7 +91,8 @@ static bool count_sample(struct reader *reader, const struct source *source, con
 		.mode = (uint8_t)sample->mode,
 	};
 
-	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
+	return source->unwanted_modes & BIT(sample->mode) ||
+	       histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
 }
 
 /* False if the record must be queued and there is no room. */
@@ -115,7 +115,7 @@ static bool note_record(struct reader *reader, const struct source *source, cons
 		report->losses.lost += record_lost_count(record);
 	} else if (record->type == PERF_RECORD_THROTTLE) {
 		report->losses.throttled++;
-		report->losses.throttled_events |= EVENT_BIT(source->event % MAX_EVENTS);
+		report->losses.throttles[source->event % MAX_EVENTS]++;
 	}
 	return true;
 }

@@ -10,9 +10,10 @@
 struct source {
 	uint64_t id;
 	uint64_t sample_type;
-	uint64_t period; /* of samples that carry none */
-	uint32_t origin; /* which attachment the counter belongs to */
-	uint16_t event;  /* its id */
+	uint64_t period;        /* of samples that carry none */
+	uint32_t origin;        /* which attachment the counter belongs to */
+	uint16_t event;         /* its id */
+	uint8_t unwanted_modes; /* a mask of the cpu_modes whose samples the kernel should have left out */
 };
 
 /* An origin's top bits change when new counters take over from the old, and the rest counts the attachments. */

@@ -61,7 +61,7 @@ static void set_state(struct collector *collector, enum run_state state)
 	if (collector->state == RUN_ENDED)
 		return;
 	collector->state = state;
-	intake_enable(&collector->intake, state == RUN_LIVE);
+	counters_enable(collector->config.rig->attacher.counters, state == RUN_LIVE);
 	if (state == RUN_LIVE)
 		schedule_restart(&collector->config.schedule, run_time(collector));
 	else

@@ -3,11 +3,8 @@
 bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid, struct error *error)
 {
 	*intake = (struct intake){ .rig = rig, .profile = profile, .harvest.complete_ns = grid.origin_ns };
-	intake_enable(intake, true);
-	counters_read(rig->attacher.counters,
-	              &rig->readings); /* or the time that attaching took would count as multiplexed */
-	readings_deinit(&rig->readings);
-	rig->readings = (struct readings){ 0 };
+	counters_enable(rig->attacher.counters, true);
+	counters_zero(rig->attacher.counters);
 	intake->sampler = sampler_create(&rig->rings, grid, error);
 	return intake->sampler;
 }
@@ -17,12 +14,6 @@ void intake_deinit(struct intake *intake)
 	sampler_destroy(intake->sampler);
 	harvest_deinit(&intake->harvest);
 	free(intake->trouble);
-}
-
-void intake_enable(struct intake *intake, bool enable)
-{
-	intake->enabled = enable;
-	counters_enable(intake->rig->attacher.counters, enable);
 }
 
 void intake_gather(struct intake *intake)
@@ -53,7 +44,7 @@ static bool renew_counters(struct intake *intake, const event_vector *events, st
 		rig_abandon(intake->rig);
 		return false;
 	}
-	rig_take_over(intake->rig, current_tasks(intake), intake->enabled);
+	rig_take_over(intake->rig, current_tasks(intake));
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "events/sampler.h"
+#include "src/edits.h"
 #include "src/profile/profile.h"
 #include "src/rig.h"
 
@@ -13,7 +14,6 @@ struct intake {
 	struct profile *profile;
 	struct sampler *sampler;
 	struct harvest harvest;
-	bool enabled;
 
 	/* While a CPU that is online has no counters. */
 	bool has_gap;
@@ -25,8 +25,6 @@ struct intake {
 MUST_CHECK bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid,
                             struct error *error);
 void intake_deinit(struct intake *intake);
-
-void intake_enable(struct intake *intake, bool enable);
 
 /* Takes what readers have handed over unasked. */
 void intake_gather(struct intake *intake);

@@ -6,7 +6,6 @@
 
 #include "events/features.h"
 #include "src/base/notice.h"
-#include "src/profile/choices.h"
 #include "src/profile/metrics.h"
 
 struct lineup_config {
@@ -31,12 +30,12 @@ MUST_CHECK bool lineup_init(struct lineup *lineup, const struct lineup_config *c
                             const metric_vector *metrics, notice_vector *notices, struct error *error);
 void lineup_deinit(struct lineup *lineup);
 
-/* Makes `edited` the lineup with the edit made. That needs lineup_deinit whether or not this succeeds. */
-MUST_CHECK bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct lineup *edited,
-                            struct error *error);
+/* The steps that a lineup is built in. Each event is given its rate and id, and is probed. */
+MUST_CHECK bool lineup_add_asked(struct lineup *lineup, const event_vector *events, struct error *error);
+MUST_CHECK bool lineup_add_named(struct lineup *lineup, const char *text, enum event_role role, struct error *error);
 
-/* Whether the two need the same counters. */
-bool lineup_has_same_events(const struct lineup *a, const struct lineup *b);
+/* Passes over one that does not open, or only counts and so would fill no column. */
+void lineup_add_if_sampled(struct lineup *lineup, const char *text, enum event_role role);
 
-/* All that could be added to it. */
-struct choices *lineup_choices(const struct lineup *lineup);
+/* The last step: binds the metrics and arranges the groups. */
+MUST_CHECK bool lineup_settle(struct lineup *lineup, struct error *error);

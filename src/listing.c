@@ -1,6 +1,7 @@
 /* --list-events: what this machine lets this user measure. */
 #include "events/tracepoints.h"
 #include "src/base/text.h"
+#include "src/edits.h"
 #include "src/profile/filter.h"
 #include "src/report/list.h"
 #include "src/session.h"

@@ -74,17 +74,10 @@ void rig_abandon(struct rig *rig)
 	attacher_deinit(&rig->successor);
 }
 
-void rig_take_over(struct rig *rig, const struct tasks *tasks, bool enable)
+void rig_take_over(struct rig *rig, const struct tasks *tasks)
 {
-	struct readings before = { 0 };
-
 	attacher_catch_up(&rig->successor, rig->target->reach == REACH_OWN ? NULL : tasks);
-	counters_read(rig->successor.counters,
-	              &before); /* or the time that attaching took would count as multiplexed */
-	readings_deinit(&before);
-	counters_enable(rig->attacher.counters, false);
-	counters_enable(rig->successor.counters, enable);
-	counters_read(rig->attacher.counters, &rig->readings);
+	counters_take_over(rig->successor.counters, rig->attacher.counters, &rig->readings);
 	attacher_deinit(&rig->attacher);
 	rig->attacher = rig->successor;
 	rig->successor = (struct attacher){ 0 };

@@ -28,7 +28,7 @@ MUST_CHECK bool rig_prepare(struct rig *rig, const event_vector *events, const s
                             struct error *error);
 
 /* Closes the old counters. By now `tasks` has those that started during rig_prepare. */
-void rig_take_over(struct rig *rig, const struct tasks *tasks, bool enable);
+void rig_take_over(struct rig *rig, const struct tasks *tasks);
 void rig_abandon(struct rig *rig);
 
 /* The target's CPUs that are online. */

@@ -69,7 +69,7 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 static void draw_field(const struct ui *ui, struct pen *pen)
 {
 	const bool picks = picker_is_open(ui);
-	const char *const hint = picks ? "Enter On/off  Tab And stay  Esc Close " : "Enter Keep  Esc Clear ";
+	const char *const hint = picks ? "Enter Toggle  Tab Toggle and stay  Esc Close " : "Enter Keep  Esc Clear ";
 
 	pen_put(pen, STYLE_ACCENT, picks ? " Search: " : " Filter: ");
 

@@ -104,8 +104,12 @@ static void draw_row(const struct ui *ui, const struct layout *layout, size_t in
 	vector_for_each(column, &layout->columns) {
 		AUTO_FREE char *text = layout_cell(layout, column, row);
 
-		draw_cell(&pen, column, text, selected ? STYLE_SELECTED : style_of(ui->snapshot, column, row, text),
-		          gap);
+		/* A bar in the selection's own colours would look like a hole in it. */
+		const enum style style = !selected                    ? style_of(ui->snapshot, column, row, text)
+		                         : column->kind == COLUMN_BAR ? STYLE_SELECTED_BAR
+		                                                      : STYLE_SELECTED;
+
+		draw_cell(&pen, column, text, style, gap);
 	}
 	pen_fill(&pen, gap, pen.limit);
 }

@@ -9,6 +9,7 @@ enum {
 	UNSAMPLED_PERCENT = 15,
 	UNRELIABLE_PERCENT = 10,
 	UNRELIABLE_LOSS_PERCENT = 2,
+	UNRELIABLE_THROTTLE_PERCENT = 5,
 	REASON_SIZE = 512
 };
 
@@ -24,9 +25,10 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 	                              : event_is_clock(event) ? SECOND / event->rate.frequency
 	                                                      : account->sampled / MAX(account->samples, 1);
 
-	/* A clock's counter runs on through idle time, and through the levels that its samples leave out. */
+	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
 	if (event->counts_only || !account->reading.count ||
 	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
+	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
 	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
 		return 0;
 	return 100 * missing / (double)account->reading.count;
@@ -52,14 +54,23 @@ static void audit_event(const struct profile *profile, const struct event *event
 		                                                "ptop sees both.");
 }
 
-/* A throttled counter stops, so its reading tells nothing. Newer kernels stop its whole group, and name the leader. */
-static bool was_throttled(const struct event *event, const struct snapshot *snapshot)
+/*
+ * A throttled counter stops until the next tick, so its reading tells nothing. At a frequency, a few ticks among many
+ * samples do no harm; at a period, one may have hidden a whole burst. Newer kernels stop a group and name its leader.
+ */
+static bool was_throttled(const struct event *event, uint64_t samples, const struct snapshot *snapshot)
 {
+	struct timespec tick = { 0 };
+	uint64_t throttles = 0;
+
 	vector_for_each(other, &snapshot->events)
-		if (snapshot->losses.throttled_events & EVENT_BIT(other->event.id) &&
-		    (other->event.id == event->id || (event->group && other->event.group == event->group)))
-			return true;
-	return false;
+		if (other->event.id == event->id || (event->group && other->event.group == event->group))
+			throttles += snapshot->losses.throttles[other->event.id];
+	if (!throttles || event->rate.period)
+		return throttles;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (double)throttles * seconds_of(timespec_ns(tick)) * (double)event->rate.frequency >=
+	       (double)samples * UNRELIABLE_THROTTLE_PERCENT / 100;
 }
 
 static double loss_percent(const struct account *account)
@@ -89,7 +100,7 @@ static void find_doubt(const struct profile *profile, const struct groups *group
 		const double shortfall = shortfall_of(profile, event, &account);
 
 		first = first ? first : event;
-		if (was_throttled(event, snapshot))
+		if (was_throttled(event, account.samples, snapshot))
 			text_append(reason, REASON_SIZE, "the kernel throttled %s. Lower its rate", event->name);
 		else if (loss_percent(&groups->account) >= UNRELIABLE_LOSS_PERCENT)
 			text_append(reason, REASON_SIZE, "%.0f%% of the samples were lost. Lower the rate (-F)",

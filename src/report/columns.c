@@ -1,11 +1,8 @@
 #include "src/report/columns.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 #include "src/base/text.h"
+#include "src/report/cells.h"
 #include "src/report/shorten.h"
-#include "src/report/words.h"
 
 enum {
 	BAR_WIDTH = 10,
@@ -28,102 +25,6 @@ enum rank {
 	RANK_SAMPLES
 };
 
-static char *share_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	(void)column;
-	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
-}
-
-/* The largest share fills the column, so that a flat profile has a shape too. */
-static char *bar_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	char_vector bar = { 0 };
-
-	for (int64_t left =
-	             llround(row->percent / MAX(layout->snapshot->top_percent, 0.1) * column->width * GLYPH_LEVELS);
-	     left > 0; left -= GLYPH_LEVELS) {
-		const char *const piece = layout->glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
-
-		vector_append(&bar, piece, strlen(piece));
-	}
-	vector_push(&bar, '\0');
-	return bar.items;
-}
-
-static char *error_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	(void)column;
-	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f", row->error) : estrdup("");
-}
-
-static char *cpu_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	const double percent =
-		percent_of(row->tallies[column->index].count, layout->snapshot->events.items[column->index].open_ns);
-
-	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
-}
-
-static char *samples_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	(void)column;
-	return easprintf("%" PRIu64, row->tallies[layout->snapshot->sorting].samples);
-}
-
-static char *event_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	const uint64_t count = row->tallies[column->index].count;
-
-	return estrdup(count ? words_amount(summary_rate(&layout->snapshot->events.items[column->index], count)).text
-	                     : "-");
-}
-
-/* Text keeps a dash where the screen is blank, so that its columns can be split at spaces. */
-static char *metric_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	const struct snapshot *const snapshot = layout->snapshot;
-	const struct estimate *const estimate = &row->metrics[column->index];
-
-	if (isnan(estimate->value) && snapshot->query.wants_trend)
-		return estrdup("");
-	return estrdup(words_estimate(&snapshot->metrics.items[column->index], estimate).text);
-}
-
-/* From zero to the row's own peak, so that a steady row is flat. */
-static char *trend_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	char_vector line = { 0 };
-	float peak = 0;
-
-	(void)column;
-	for (size_t point = 0; point < TREND_POINTS; point++)
-		peak = MAX(peak, row->trend[point]);
-	for (size_t point = 0; point < TREND_POINTS; point++) {
-		const char *const piece =
-			row->trend[point] > 0 ? glyphs_height(layout->glyphs, row->trend[point] / peak) : " ";
-
-		vector_append(&line, piece, strlen(piece));
-	}
-	vector_push(&line, '\0');
-	return line.items;
-}
-
-static char *field_cell(const struct layout *layout, const struct column *column, const struct row *row)
-{
-	const union label *const label = &row->labels[column->index];
-	const char *const ellipsis = layout->glyphs->ellipsis;
-
-	if (field_infos[column->index].is_number)
-		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
-
-	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
-	if (column->index == FIELD_SYMBOL && *text != '[')
-		return shorten_symbol(text, column->width, ellipsis);
-	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP)
-		return shorten_start(text, column->width, ellipsis);
-	return shorten_end(text, column->width, ellipsis);
-}
-
 static const struct {
 	const char *title;
 	int32_t width;
@@ -131,15 +32,15 @@ static const struct {
 	enum rank rank;
 	char *(*cell)(const struct layout *layout, const struct column *column, const struct row *row);
 } kinds[] = {
-	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, share_cell },
-	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, bar_cell },
-	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, error_cell },
-	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cpu_cell },
-	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, metric_cell },
-	[COLUMN_SAMPLES] = { "Samples", 7, false, false, RANK_SAMPLES, samples_cell },
-	[COLUMN_EVENT] = { NULL, 6, false, true, RANK_EVENT, event_cell },
-	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, RANK_TREND, trend_cell },
-	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, field_cell },
+	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, cell_of_share },
+	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
+	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
+	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
+	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, cell_of_metric },
+	[COLUMN_SAMPLES] = { "Samples", 7, false, false, RANK_SAMPLES, cell_of_samples },
+	[COLUMN_EVENT] = { NULL, 6, false, true, RANK_EVENT, cell_of_event },
+	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, RANK_TREND, cell_of_trend },
+	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, cell_of_field },
 };
 
 /* For text: the least width, the most beside other labels, and what it wants as the last column at 80. */

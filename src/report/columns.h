@@ -1,4 +1,4 @@
-/* The columns of a table: which ones fit, and what they say. The screen and text snapshots share them. */
+/* The columns of a table: which ones there are, and which fit. The screen and text snapshots share them. */
 #pragma once
 
 #include "src/profile/snapshot.h"

@@ -221,9 +221,19 @@ BENCH_TEST(so_does_throttling_of_its_own_events_alone)
 {
 	open_from_the_start(bench, "instructions@10");
 	open_from_the_start(bench, "r1@10");
-	bench->harvest.losses = (struct losses){ .throttled = 1, .throttled_events = EVENT_BIT(2) };
+	bench->harvest.losses = (struct losses){ .throttled = 1, .throttles[2] = 1 };
 	assert_doubt(bench, NULL);
 	bench->events.items[INSTRUCTIONS].group = bench->events.items[2].group = 1;
+	assert_doubt(bench, "throttled instructions");
+}
+
+BENCH_TEST(at_a_frequency_a_little_throttling_does_no_harm)
+{
+	open_from_the_start(bench, "instructions@f1000");
+	count_both(bench, 0, 1000, 1000);
+	bench->harvest.losses = (struct losses){ .throttled = 1, .throttles[INSTRUCTIONS] = 1 };
+	assert_doubt(bench, NULL);
+	bench->profile.timeline.slices.items->account.losses.throttles[INSTRUCTIONS] = 100;
 	assert_doubt(bench, "throttled instructions");
 }
 
@@ -254,5 +264,6 @@ int main(void)
 	          cmocka_unit_test(samples_that_match_their_counter_leave_no_doubt),
 	          cmocka_unit_test(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable),
 	          cmocka_unit_test(so_does_loss), cmocka_unit_test(so_does_throttling_of_its_own_events_alone),
+	          cmocka_unit_test(at_a_frequency_a_little_throttling_does_no_harm),
 	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code));
 }

@@ -1,0 +1,114 @@
+#include "src/edits.h"
+
+#include "events/grammar.h"
+#include "src/companions.h"
+
+static bool add_events(struct lineup *lineup, const char *text, struct error *error)
+{
+	event_vector events = { 0 };
+	const bool ok =
+		events_parse(lineup->config.pmus, text, &events, error) && lineup_add_asked(lineup, &events, error);
+	const struct event *const lone = companions_find_lone(&lineup->events);
+
+	if (ok && lone && lineup->config.companions && events_find_name(&events, lone->name))
+		companions_add_denominator(lineup, *lone);
+	vector_deinit(&events);
+	return ok;
+}
+
+/* Metrics that need it go with it. */
+static bool remove_event(struct lineup *lineup, const char *name, struct error *error)
+{
+	const struct event *const event = events_find_name(&lineup->events, name);
+
+	if (!event)
+		return FAIL(error, ERROR_USAGE, "%s is not being measured", name);
+	if (lineup->events.count == 1)
+		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
+	vector_for_each(metric, &lineup->metrics)
+		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
+			metric->state = METRIC_AUTOMATIC;
+	vector_splice(&lineup->events, (size_t)(event - lineup->events.items), 1, NULL, 0);
+	return true;
+}
+
+/* Events that were opened for it alone go with it, but a clock stays for CPU%. */
+static bool hide_metric(struct lineup *lineup, const char *name, struct error *error)
+{
+	struct metric *const hidden = metrics_find(&lineup->metrics, name);
+
+	if (!hidden)
+		return FAIL(error, ERROR_USAGE, "there is no metric '%s'", name);
+
+	uint64_t unneeded = metric_events(hidden);
+	hidden->state = METRIC_HIDDEN;
+	vector_for_each(metric, &lineup->metrics)
+		if (metric->state == METRIC_ASKED)
+			unneeded &= ~metric_events(metric);
+	for (size_t i = lineup->events.count; i-- && lineup->events.count > 1;) {
+		const struct event *const event = &lineup->events.items[i];
+
+		if (unneeded & EVENT_BIT(event->id) && event->role == ROLE_FOR_METRIC && !event_is_clock(event))
+			vector_splice(&lineup->events, i, 1, NULL, 0);
+	}
+	return true;
+}
+
+static bool show_metric(struct lineup *lineup, const char *text, struct error *error)
+{
+	vector_for_each(metric, &lineup->metrics)
+		metric->is_on_command_line = false;
+	return metrics_ask(&lineup->metrics, text, error) && companions_open_for_asked(lineup, error);
+}
+
+static void copy(const struct lineup *lineup, struct lineup *to)
+{
+	*to = (struct lineup){ .config = lineup->config, .next_id = lineup->next_id, .braces = lineup->braces };
+	vector_append(&to->events, lineup->events.items, lineup->events.count);
+	vector_append(&to->metrics, lineup->metrics.items, lineup->metrics.count);
+}
+
+bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct lineup *edited, struct error *error)
+{
+	static bool (*const edits[])(struct lineup *, const char *, struct error *) = {
+		[EDIT_ADD_EVENTS] = add_events,
+		[EDIT_REMOVE_EVENT] = remove_event,
+		[EDIT_SHOW_METRIC] = show_metric,
+		[EDIT_HIDE_METRIC] = hide_metric,
+	};
+
+	copy(lineup, edited);
+	return edits[edit->kind](edited, edit->text, error) && lineup_settle(edited, error);
+}
+
+bool lineup_has_same_events(const struct lineup *a, const struct lineup *b)
+{
+	return events_mask(&a->events) == events_mask(&b->events);
+}
+
+static bool is_possible(const struct lineup *lineup, const struct metric *metric)
+{
+	struct lineup trial = { .config = lineup->config, .next_id = lineup->next_id };
+	struct error ignored;
+
+	vector_append(&trial.events, lineup->events.items, lineup->events.count);
+
+	const bool possible = metric->is_bound || companions_open_for(&trial, metric, &ignored);
+	lineup_deinit(&trial);
+	return possible;
+}
+
+struct choices *lineup_choices(const struct lineup *lineup)
+{
+	struct choices *const choices = ecalloc(1, sizeof(*choices));
+
+	choices->catalog = catalog_create(lineup->config.pmus, lineup->config.features);
+	vector_for_each(metric, &lineup->metrics)
+		vector_push(&choices->metrics, (struct metric_choice){
+						       .name = estrdup(metric->name),
+						       .formula = estrdup(metric->expression.text),
+						       .help = metric->builtin ? metric->builtin->help : NULL,
+						       .is_possible = is_possible(lineup, metric),
+					       });
+	return choices;
+}

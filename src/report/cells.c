@@ -1,0 +1,104 @@
+#include "src/report/cells.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+#include "src/report/words.h"
+
+char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
+}
+
+/* The largest share fills the column, so that a flat profile has a shape too. */
+char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	char_vector bar = { 0 };
+
+	for (int64_t left =
+	             llround(row->percent / MAX(layout->snapshot->top_percent, 0.1) * column->width * GLYPH_LEVELS);
+	     left > 0; left -= GLYPH_LEVELS) {
+		const char *const piece = layout->glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
+
+		vector_append(&bar, piece, strlen(piece));
+	}
+	vector_push(&bar, '\0');
+	return bar.items;
+}
+
+char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f", row->error) : estrdup("");
+}
+
+char *cell_of_cpu(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const double percent =
+		percent_of(row->tallies[column->index].count, layout->snapshot->events.items[column->index].open_ns);
+
+	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
+}
+
+char *cell_of_samples(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)column;
+	return easprintf("%" PRIu64, row->tallies[layout->snapshot->sorting].samples);
+}
+
+char *cell_of_event(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const uint64_t count = row->tallies[column->index].count;
+
+	return estrdup(count ? words_amount(summary_rate(&layout->snapshot->events.items[column->index], count)).text
+	                     : "-");
+}
+
+/* Text keeps a dash where the screen is blank, so that its columns can be split at spaces. */
+char *cell_of_metric(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	const struct estimate *const estimate = &row->metrics[column->index];
+
+	if (isnan(estimate->value) && snapshot->query.wants_trend)
+		return estrdup("");
+	return estrdup(words_estimate(&snapshot->metrics.items[column->index], estimate).text);
+}
+
+/* From zero to the row's own peak, so that a steady row is flat. */
+char *cell_of_trend(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	char_vector line = { 0 };
+	float peak = 0;
+
+	(void)column;
+	for (size_t point = 0; point < TREND_POINTS; point++)
+		peak = MAX(peak, row->trend[point]);
+	for (size_t point = 0; point < TREND_POINTS; point++) {
+		const char *const piece =
+			row->trend[point] > 0 ? glyphs_height(layout->glyphs, row->trend[point] / peak) : " ";
+
+		vector_append(&line, piece, strlen(piece));
+	}
+	vector_push(&line, '\0');
+	return line.items;
+}
+
+char *cell_of_field(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const union label *const label = &row->labels[column->index];
+	const char *const ellipsis = layout->glyphs->ellipsis;
+
+	if (field_infos[column->index].is_number)
+		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
+
+	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
+	if (column->index == FIELD_SYMBOL && *text != '[')
+		return shorten_symbol(text, column->width, ellipsis);
+	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP)
+		return shorten_start(text, column->width, ellipsis);
+	return shorten_end(text, column->width, ellipsis);
+}

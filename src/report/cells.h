@@ -1,0 +1,14 @@
+/* What each kind of column says of a row: escaped text to free. */
+#pragma once
+
+#include "src/report/columns.h"
+
+char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_cpu(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_samples(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_event(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_metric(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_trend(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_field(const struct layout *layout, const struct column *column, const struct row *row);
