@@ -9,10 +9,13 @@ struct reading {
 	uint64_t lost;                   /* with FEATURE_LOST_COUNT */
 };
 
+struct turns {
+	double enabled_ns, running_ns;
+};
+
 struct cpu_turns {
-	struct {
-		uint64_t enabled_ns, running_ns;
-	} events[MAX_EVENTS];
+	struct turns now[MAX_EVENTS], before[MAX_EVENTS];
+	double owed_ns[MAX_EVENTS]; /* time that no turn has stood for yet; less than 0 if turns have stood for more */
 };
 
 /* Events are by id. A zeroed one is empty. */
@@ -25,7 +28,7 @@ void readings_deinit(struct readings *readings);
 
 void readings_add(struct readings *readings, uint32_t cpu, uint32_t event, const struct reading *reading);
 
-/* Begins the next stretch. An event that got no turn in this one has its next turn stand for both. */
+/* Begins the next stretch. */
 void readings_restart(struct readings *readings);
 
 /* What a sample is multiplied by: an event that had a counter for half the time stands for twice what it saw. */

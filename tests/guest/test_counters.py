@@ -22,6 +22,7 @@ def ran(boot):
         vendor=f"{JSON} -e inst_retired:u@153287,cpu/cpu_cycles/u@611149 --no-metrics -- exact",
         shared=f"{JSON} -c 611149 -e {copies(12)} -- exact",
         shared_by_task=f"sysctl -q -w kernel.perf_event_paranoid=2; as_user {JSON} -c 611149 -e {copies(12)} -- exact",
+        shared_briefly=f"{JSON} -d 0.1 -c 611149 -e {copies(40)} -- exact",
         shared_ratio=f"{JSON} -v -c 2000003 -e cycles:u,instructions:u@250007,{copies(10)} -- exact",
         big_group=f"ptop -b -e '{{{copies(9)}}}' -- true",
         held_group=f"hog 4 ptop -b -e '{{{copies(4)}}}' -- true",
@@ -59,6 +60,11 @@ def test_counts_are_scaled_to_within_ten_percent(ran, step):
         assert event["coverage"] == pytest.approx(7 / 12, abs=0.1)
         assert snapshot.row(symbol="major")["counts"][event["name"]] == pytest.approx(8 * MAJOR, rel=0.1)
         assert event["total"] == pytest.approx(8 * (MAJOR + MINOR), rel=0.1)
+
+
+def test_slices_as_short_as_a_turn_add_up_all_the_same(ran):
+    totals = [event["total"] for event in ran["shared_briefly"].snapshot["events"][:40]]
+    assert totals == pytest.approx([8 * (MAJOR + MINOR)] * 40, rel=0.15)
 
 
 def test_a_ratio_holds_while_its_group_takes_turns(ran):

@@ -132,16 +132,23 @@ BENCH_TEST(each_cpu_is_scaled_by_its_own_turns)
 	readings_deinit(&readings);
 }
 
-BENCH_TEST(a_turn_stands_for_the_short_slices_without_one_before_it)
+/* One turn of 10 ms in every 50. The counters are read 2 ms late, so its samples start a slice after its reading does.
+ */
+BENCH_TEST(slices_as_short_as_a_turn_add_up_all_the_same)
 {
+	const uint64_t step_ns = 10 * MILLISECOND;
 	struct readings readings = { 0 };
 
-	readings_add(&readings, 0, CYCLES, &(struct reading){ .enabled_ns = 10 * MILLISECOND });
-	close_with(bench, 10 * MILLISECOND, &readings);
-	count(bench, 15 * MILLISECOND, 0, CYCLES, 100);
-	readings_add(&readings, 0, CYCLES, &(struct reading){ 1000, 10 * MILLISECOND, 4 * MILLISECOND, 0 });
-	close_with(bench, 20 * MILLISECOND, &readings);
-	assert_int_equal(row_of_cpu(bench, 0)->tallies->count, 5000);
+	for (uint64_t slice = 0; slice < 400; slice++) {
+		const uint64_t running_ms = slice % 5 == 3 ? 2 : slice % 5 == 4 ? 8 : 0;
+
+		if (slice % 5 == 4)
+			count(bench, slice * step_ns + 1, 0, CYCLES, 100);
+		readings_add(&readings, 0, CYCLES,
+		             &(struct reading){ .enabled_ns = step_ns, .running_ns = running_ms * MILLISECOND });
+		close_with(bench, (slice + 1) * step_ns, &readings);
+	}
+	assert_in_range(row_of_cpu(bench, 0)->tallies->count, 0.95 * 400000, 1.05 * 400000);
 	readings_deinit(&readings);
 }
 
@@ -257,7 +264,7 @@ int main(void)
 	          cmocka_unit_test(only_what_is_bad_beyond_its_error_is_called_so),
 	          cmocka_unit_test(rows_without_a_value_sort_last_in_both_directions),
 	          cmocka_unit_test(each_cpu_is_scaled_by_its_own_turns),
-	          cmocka_unit_test(a_turn_stands_for_the_short_slices_without_one_before_it),
+	          cmocka_unit_test(slices_as_short_as_a_turn_add_up_all_the_same),
 	          cmocka_unit_test(an_event_that_never_gets_a_counter_is_a_notice),
 	          cmocka_unit_test(a_younger_event_is_compared_over_its_own_time),
 	          cmocka_unit_test(a_new_event_inherits_nothing_from_the_last_with_its_id),
