@@ -1,14 +1,18 @@
 #include "events/hotplug.h"
 
+#include <fcntl.h>
+
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
-#include "src/base/file.h"
 
 #define SHORTEST_SUSPEND_NS (50 * MILLISECOND)
 
-static int64_t count_uevents(void)
+/* -1 if sysfs does not tell. */
+static int64_t count_uevents(const struct hotplug *hotplug)
 {
-	return file_read_number(0, "/sys/kernel/uevent_seqnum");
+	char text[32] = "";
+
+	return pread(hotplug->uevents_fd, text, sizeof(text) - 1, 0) > 0 ? strtoll(text, NULL, 10) : -1;
 }
 
 static uint64_t time_suspended_ns(void)
@@ -18,22 +22,28 @@ static uint64_t time_suspended_ns(void)
 	return minus_or_zero(since_boot_ns, now_ns());
 }
 
+/* The count of uevents is left unknown, so that the first look finds what happened while the counters were opened. */
 void hotplug_init(struct hotplug *hotplug, const id_vector *online)
 {
-	*hotplug = (struct hotplug){ .looked_ns = now_ns(),
-		                     .uevents = count_uevents(),
-		                     .suspended_ns = time_suspended_ns() };
+	*hotplug = (struct hotplug){
+		.looked_ns = now_ns(),
+		.uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC),
+		.uevents = -1,
+		.suspended_ns = time_suspended_ns(),
+	};
 	vector_append(&hotplug->online, online->items, online->count);
 }
 
 void hotplug_deinit(struct hotplug *hotplug)
 {
+	if (hotplug->looked_ns)
+		close_fd(&hotplug->uevents_fd);
 	vector_deinit(&hotplug->online);
 }
 
 bool hotplug_look(struct hotplug *hotplug)
 {
-	const int64_t uevents = count_uevents();
+	const int64_t uevents = count_uevents(hotplug);
 	const uint64_t suspended_ns = time_suspended_ns();
 	bool changed = uevents != hotplug->uevents || suspended_ns > hotplug->suspended_ns + SHORTEST_SUSPEND_NS;
 	id_vector online = { 0 };
@@ -42,7 +52,8 @@ bool hotplug_look(struct hotplug *hotplug)
 	hotplug->looked_ns = now_ns();
 	hotplug->uevents = uevents;
 	hotplug->suspended_ns = MAX(hotplug->suspended_ns, suspended_ns);
-	if (cpus_online(&online, &ignored) && !id_vector_equals(&online, &hotplug->online)) {
+	if ((changed || uevents < 0) && cpus_online(&online, &ignored) &&
+	    !id_vector_equals(&online, &hotplug->online)) {
 		id_vector_assign(&hotplug->online, &online);
 		changed = true;
 	}

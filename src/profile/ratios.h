@@ -4,7 +4,7 @@
 #include "src/profile/groups.h"
 
 enum {
-	/* An event supports a ratio from this many effective samples on, which is to within 36%... */
+	/* An event supports a ratio from this many effective samples on, which is to within 36% of its count... */
 	MIN_EFFECTIVE_SAMPLES = 30,
 	/* ...and with this many real ones, however uneven their periods. */
 	ALWAYS_ENOUGH_SAMPLES = 200
