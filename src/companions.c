@@ -106,9 +106,9 @@ void companions_add_denominator(struct lineup *lineup, struct event lone)
 		return;
 
 	AUTO_FREE char *definition = easprintf("per-ki=[%s]/[%s]*1000", lone.name, lineup->events.items[before].name);
-	struct metric *const made = metrics_find(&lineup->metrics, "per-ki")
-	                                    ? NULL
-	                                    : metrics_define(&lineup->metrics, definition, &ignored);
+	const struct metric *const known = metrics_find(&lineup->metrics, "per-ki");
+	const bool is_users = known && !known->title;
+	struct metric *const made = is_users ? NULL : metrics_define(&lineup->metrics, definition, &ignored);
 
 	if (made)
 		made->title = "Per ki";

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import FOREVER
+from harness import FOREVER, wait_for
 
 FPM = "fpm=[page-faults]/[cpu-clock]*1e6"
 
@@ -104,3 +104,21 @@ def test_a_software_ratio_has_a_column_where_it_means_something(t, open_screen):
     assert "Flt/ms" in titles(ui.shows("PID"))
     ui.press("i")
     ui.shows("faults-per-ms", "overall")
+
+
+def test_more_edits_than_there_are_ids_leak_nothing_and_lose_no_child(either_user, open_screen):
+    t = either_user
+    ui = open_screen("-e", "cpu-clock", "-z", "--", "sh", "-c", f"while :; do {t.build('split')} 0.05; done")
+    ui.shows("sixty")
+
+    def counters():
+        return t.sh("sh", "-c", f"ls -l /proc/{ui.pid}/fd 2>&1; true").count(b"perf_event")
+    before = counters()
+    ui.press("e", "minor")
+    ui.shows("[ ] minor-faults")
+    ui.tmux("send-keys", *["Tab"] * 140, "C-u", "task-cl", "Tab")
+    ui.shows("[x] task-clock")
+    ui.press("Enter")
+    ui.shows("Removed task-clock", without=["minor-faults", "[unknown]"],
+             such_that=lambda text: re.search(r"^ *[4-7]\d\.\d%.* sixty", text, re.M))
+    wait_for(lambda: counters() == before, "counters were left open")
