@@ -11,7 +11,8 @@ dist_man_MANS = man/ptop.1
 # One library for each layer, from the top down. Each may use only those after it.
 noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
-ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS)
+ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
+	$(LZMA_LIBS) $(ZSTD_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
@@ -59,9 +60,12 @@ libevents_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	symbols/demangle.c symbols/demangle.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
-	symbols/elf_file.h symbols/image.c symbols/image.h symbols/images.c symbols/images.h symbols/kallsyms.c \
-	symbols/kallsyms.h symbols/loader.c symbols/loader.h symbols/locate.c symbols/locate.h symbols/space.c \
-	symbols/space.h symbols/symtab.c symbols/symtab.h symbols/trouble.h
+	symbols/elf_file.h symbols/image.c symbols/image.h symbols/images.c symbols/images.h symbols/jit.c \
+	symbols/jit.h symbols/jit_file.c symbols/jit_file.h symbols/jit_look.c symbols/jit_ranges.c \
+	symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h symbols/loader.c symbols/loader.h symbols/locate.c \
+	symbols/locate.h symbols/maps.c symbols/maps.h symbols/plt.c symbols/plt.h symbols/remap.c symbols/remap.h \
+	symbols/search.h symbols/slots.c symbols/slots.h symbols/space.c symbols/space.h symbols/symtab.c \
+	symbols/symtab.h symbols/trouble.h symbols/unpack.c symbols/unpack.h
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \

@@ -46,6 +46,16 @@ AS_IF([test "x$with_jansson" != xno],
 		AC_DEFINE([HAVE_JANSSON], [1], [Define to write JSON.])], [:])])
 AM_CONDITIONAL([HAVE_JANSSON], [test "$json" = yes])
 
+mini_debug_info="no (needs liblzma-dev)"
+PKG_CHECK_MODULES([LZMA], [liblzma], [
+	mini_debug_info=yes
+	AC_DEFINE([HAVE_LZMA], [1], [Define to read MiniDebugInfo.])], [:])
+
+zstd="no (needs libzstd-dev)"
+PKG_CHECK_MODULES([ZSTD], [libzstd], [
+	zstd=yes
+	AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections that zstd has packed.])], [:])
+
 tests=yes
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [tests="no (needs libcmocka-dev)"])
 AC_CHECK_PROGS([PYTEST], [pytest-3 pytest])
@@ -58,5 +68,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
 
   C++ and Rust demangling   $demangling
   JSON output               $json
+  MiniDebugInfo             $mini_debug_info
+  zstd debug sections       $zstd
   make check                $tests
 ])

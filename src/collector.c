@@ -270,7 +270,8 @@ static void *run(void *argument)
 	struct collector *const collector = argument;
 
 	for (; take_requests(collector); wait_and_gather(collector)) {
-		workers_finish(collector->workers);
+		if (workers_finish(collector->workers))
+			profile_retry(&collector->profile);
 		check_target(collector);
 		if (round_is_due(collector))
 			run_round(collector);
@@ -297,6 +298,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 		.filter = &target->filter,
 		.events = &rig->lineup.events,
 		.metrics = &rig->lineup.metrics,
+		.search = *config->search,
 		.grid = grid,
 		.memory_budget = config->memory_budget,
 		.unasked_keys = config->schedule.is_live ? 0 : ~query_needed_keys(&config->query),

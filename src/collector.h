@@ -12,6 +12,7 @@ struct collector_config {
 	struct rig *rig;
 	struct watch *watch;
 	const notice_vector *notices; /* that hold for the whole run */
+	const struct search_paths *search;
 	struct schedule schedule;
 	struct query query; /* the first */
 	size_t memory_budget;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "events/grammar.h"
 #include "events/tracepoints.h"
@@ -256,6 +257,26 @@ OPTION(set_memory)
 	       refuse("--memory", "a size of at least 1M, such as 64M", value, error);
 }
 
+static bool set_path(char path[SEARCH_PATH_SIZE], const char *option, mode_t kind, const char *value,
+                     struct error *error)
+{
+	struct stat status;
+
+	if (strlen(value) >= SEARCH_PATH_SIZE)
+		return FAIL(error, ERROR_USAGE, "the path of %s is longer than the limit of %d bytes", option,
+		            SEARCH_PATH_SIZE - 1);
+	if (stat(value, &status))
+		return FAIL(error, ERROR_SYSTEM, "cannot find '%s', which %s names: %m", value, option);
+	text_copy(path, SEARCH_PATH_SIZE, value);
+	return (status.st_mode & S_IFMT) == kind ||
+	       refuse(option, kind == S_IFDIR ? "a folder" : "a file", value, error);
+}
+
+OPTION(set_symfs)
+{
+	return set_path(options->search.symfs, "--symfs", S_IFDIR, value, error);
+}
+
 OPTION(set_count)
 {
 	options->has_count = true;
@@ -327,6 +348,9 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "percent-limit", "P", PERCENT_LIMIT, set_percent_limit,
 		"Only rows with a share of at least P percent"),
 	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
+
+	HEADING("Code and source:"),
+	DEFAULT(0, "symfs", "DIR", SYMFS, set_symfs, "Look for binaries and debug files below DIR too"),
 
 	HEADING("Batch mode:"),
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),

@@ -7,6 +7,7 @@
 #include "src/profile/metrics.h"
 #include "src/profile/query.h"
 #include "src/report/report.h"
+#include "symbols/search.h"
 
 struct target_options {
 	bool all;
@@ -40,6 +41,7 @@ struct options {
 
 	struct query query; /* as far as the command line alone decides it */
 	struct sample_filter samples;
+	struct search_paths search;
 	char *order;
 	uint64_t interval_ns;
 	bool window_is_interval, has_row_limit;
@@ -69,7 +71,11 @@ enum setting {
 	SETTING_HIDDEN_CODE,
 	SETTING_ROW_LIMIT,
 	SETTING_PERCENT_LIMIT,
-	SETTING_MEMORY
+	SETTING_MEMORY,
+	SETTING_SYMFS,
+	SETTING_VMLINUX,
+	SETTING_SOURCE_DIRS,
+	SETTING_SYNTAX
 };
 
 struct option_spec {

@@ -185,6 +185,7 @@ bool session_start(struct session *session, const struct query *query, struct er
 		.rig = &session->rig,
 		.watch = &session->watch,
 		.notices = &session->notices,
+		.search = &session->options->search,
 		.schedule = session->schedule,
 		.query = *query,
 		.memory_budget =

@@ -1,10 +1,11 @@
 #include "symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <gelf.h>
 
 #include "src/base/text.h"
 #include "symbols/eh_frame.h"
+#include "symbols/plt.h"
+#include "symbols/unpack.h"
 
 void elf_file_setup(void)
 {
@@ -34,7 +35,7 @@ struct build_id elf_file_build_id(Elf *elf)
 	return id;
 }
 
-static Elf_Scn *section_of_type(Elf *elf, GElf_Word type)
+Elf_Scn *elf_file_section_of_type(Elf *elf, GElf_Word type)
 {
 	GElf_Shdr header;
 
@@ -44,7 +45,7 @@ static Elf_Scn *section_of_type(Elf *elf, GElf_Word type)
 	return NULL;
 }
 
-static Elf_Scn *section_named(Elf *elf, const char *wanted)
+Elf_Scn *elf_file_section(Elf *elf, const char *wanted)
 {
 	GElf_Shdr header;
 	size_t names;
@@ -60,6 +61,28 @@ static Elf_Scn *section_named(Elf *elf, const char *wanted)
 	return NULL;
 }
 
+bool elf_file_read_at(Elf *elf, uint64_t address, void *bytes, size_t size)
+{
+	GElf_Phdr header;
+
+	for (int index = 0; gelf_getphdr(elf, index, &header); index++) {
+		const uint64_t within = address - header.p_vaddr;
+
+		if (header.p_type != PT_LOAD || within >= header.p_filesz || size > header.p_filesz - within)
+			continue;
+
+		const Elf_Data *const data =
+			elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + within), size, ELF_T_BYTE);
+		return data && memcpy(bytes, data->d_buf, size);
+	}
+	return false;
+}
+
+bool elf_file_has_lines(Elf *elf)
+{
+	return elf_file_section(elf, ".debug_line") || elf_file_section(elf, ".zdebug_line");
+}
+
 static bool is_within_limit(Elf_Scn *section)
 {
 	GElf_Shdr header;
@@ -69,7 +92,7 @@ static bool is_within_limit(Elf_Scn *section)
 
 bool elf_file_has_symtab(Elf *elf)
 {
-	return section_of_type(elf, SHT_SYMTAB);
+	return elf_file_section_of_type(elf, SHT_SYMTAB);
 }
 
 static enum binding binding_of(const GElf_Sym *symbol)
@@ -143,9 +166,13 @@ static void add_segments(Elf *elf, struct symtab *table)
 
 enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 {
-	Elf *const named = debug ? debug : elf;
-	Elf_Scn *const all = section_of_type(named, SHT_SYMTAB), *const exported = section_of_type(elf, SHT_DYNSYM);
-	Elf_Scn *const frames = section_named(elf, ".eh_frame");
+	size_t mini_size = 0;
+	AUTO_FREE char *mini_bytes = debug || elf_file_has_symtab(elf) ? NULL : unpack_mini_debug_info(elf, &mini_size);
+	AUTO_ELF Elf *mini = mini_bytes ? elf_memory(mini_bytes, mini_size) : NULL;
+	Elf *const named = debug ? debug : elf_kind(mini) == ELF_K_ELF ? mini : elf;
+	Elf_Scn *const all = elf_file_section_of_type(named, SHT_SYMTAB), *const exported = elf_file_section_of_type(
+										  elf, SHT_DYNSYM);
+	Elf_Scn *const frames = elf_file_section(elf, ".eh_frame");
 
 	/* The segments are always the mapped file's: a debug file keeps their addresses but not their offsets. */
 	add_segments(elf, table);
@@ -153,8 +180,9 @@ enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 		return TROUBLE_DAMAGED;
 
 	const enum trouble trouble = all ? add_symbols(named, all, table) : TROUBLE_STRIPPED;
-	if (exported && (trouble || table->symbols.count < 2))
+	if (exported && (trouble || named == mini || table->symbols.count < 2))
 		add_symbols(elf, exported, table);
+	plt_add_stubs(elf, named, table);
 	if (frames && is_within_limit(frames))
 		eh_frame_add_functions(elf, frames, table);
 	symtab_finish(table);

@@ -1,7 +1,7 @@
 /* Reading ELF files of any layout and class. They are read, never mapped: a truncated file would raise SIGBUS. */
 #pragma once
 
-#include <libelf.h>
+#include <gelf.h>
 
 #include "src/base/file_identity.h"
 #include "symbols/symtab.h"
@@ -22,6 +22,16 @@ Elf *elf_file_open(int fd);
 
 /* Its size is 0 if there is none, or one longer than the kernel would report. */
 struct build_id elf_file_build_id(Elf *elf);
+
+/* The first such section, or NULL. */
+Elf_Scn *elf_file_section(Elf *elf, const char *wanted);
+Elf_Scn *elf_file_section_of_type(Elf *elf, GElf_Word type);
+
+/* What is loaded at an address. False if the file does not have it all. */
+bool elf_file_read_at(Elf *elf, uint64_t address, void *bytes, size_t size);
+
+/* Whether it has DWARF of its own. */
+bool elf_file_has_lines(Elf *elf);
 
 /* Whether it has a .symtab, and so names for functions that it does not export. */
 bool elf_file_has_symtab(Elf *elf);

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "src/base/hash.h"
+#include "src/base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/jit.h"
 
 struct demangled_name {
-	const struct symbol *symbol;
+	uint64_t start;
 	char *text; /* NULL if it is no mangled name after all */
 };
 
@@ -17,33 +19,49 @@ struct image *image_create(enum image_kind kind, const char *path)
 		kind == IMAGE_FILE || kind == IMAGE_VDSO || kind == IMAGE_KERNEL || kind == IMAGE_MODULES;
 
 	image->kind = kind;
+	image->file.fd = image->file.root_fd = -1;
 	image->state = has_names ? IMAGE_UNOPENED : IMAGE_SETTLED;
 	image->path = estrdup(path);
 	image->name = basename(image->path);
 	image->dso_id = hash_string(0, image->name);
-	map_init(&image->demangled, sizeof(const struct symbol *), sizeof(struct demangled_name));
+	map_init(&image->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
 	return image;
 }
 
-void image_destroy(struct image *image)
+void image_replace_table(struct image *image, struct symtab *table)
 {
 	map_for_each(struct demangled_name, name, &image->demangled)
 		free(name->text);
 	map_deinit(&image->demangled);
+	map_init(&image->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
 	symtab_deinit(&image->table);
+	image->table = *table;
+	*table = (struct symtab){ 0 };
+}
+
+void image_destroy(struct image *image)
+{
+	image_replace_table(image, &(struct symtab){ 0 });
+	map_deinit(&image->demangled);
+	jit_destroy(image->jit);
+	close_fd(&image->file.fd);
+	close_fd(&image->file.root_fd);
 	free(image->path);
 	free(image);
 }
 
 struct place image_find_place(const struct image *image, uint64_t offset)
 {
-	struct place place = { .dso_id = image->dso_id, .symbol = symtab_find(&image->table, offset) };
+	struct place place = { .dso_id = image->dso_id, .offset = jit_named_offset(image, offset) };
 
+	place.symbol = symtab_find(&image->table, place.offset);
 	if (!place.symbol) {
 		place.symbol_id = image->state != IMAGE_SETTLED;
 		return place;
 	}
 	place.symbol_id = place.symbol->start + 2;
+	if (image->jit) /* a function that is compiled again stays one row */
+		place.symbol_id = hash_string(0, symtab_name(&image->table, place.symbol));
 	if (!image_is_kernel(image))
 		return place;
 	place.module = symtab_module(&image->table, place.symbol);
@@ -69,7 +87,7 @@ static const char *demangled_name(struct image *image, const struct symbol *symb
 	if (!may_be_mangled(name))
 		return name;
 
-	struct demangled_name *const cached = map_insert(&image->demangled, &symbol, &added);
+	struct demangled_name *const cached = map_insert(&image->demangled, &symbol->start, &added);
 	if (added)
 		cached->text = demangle(name);
 	return cached->text ? cached->text : name;
@@ -101,12 +119,33 @@ const char *image_dso_label(const struct image *image, const struct place *place
 	return buffer->text;
 }
 
+char *image_debug_remedy(const struct image *image)
+{
+	const bool is_libc = text_starts_with(image->name, "libc.so") || text_starts_with(image->name, "libm.so") ||
+	                     text_starts_with(image->name, "ld-linux");
+
+	if (is_libc)
+		return estrdup("(libc6-dbg or glibc-debuginfo), set DEBUGINFOD_URLS");
+	return easprintf("(the -dbgsym or -debuginfo of its package: dpkg -S or rpm -qf %s), set DEBUGINFOD_URLS",
+	                 image->path);
+}
+
+static char *explain_generated(const struct image *image, const char *reason)
+{
+	AUTO_FREE char *remedy = jit_remedy(image->jit);
+	const bool is_bad = image->trouble == TROUBLE_TOO_BIG || image->trouble == TROUBLE_DAMAGED;
+
+	if (is_bad)
+		return easprintf("[jit] of %s is generated code whose list of names is %s.", image->jit->runtime,
+		                 image->trouble == TROUBLE_DAMAGED ? "damaged" : "larger than the limit of 256 MiB");
+	return easprintf("[jit] of %s %s %s.", image->jit->runtime, reason, remedy);
+}
+
 char *image_explain(const struct image *image)
 {
 	static const char *const reasons[TROUBLE_COUNT] = {
 		[TROUBLE_NONE] = "has code that none of its symbols covers.",
-		[TROUBLE_STRIPPED] = "is stripped: only exported functions have names. Install its debug symbols "
-				     "(a -dbgsym, -dbg or -debuginfo package), or build it without -s.",
+		[TROUBLE_STRIPPED] = "is stripped: only exported functions have names. Install its debug symbols",
 		[TROUBLE_GONE] =
 			"was deleted or replaced before ptop could read it. As root, ptop can read such a file "
 			"while a process has it mapped.",
@@ -118,7 +157,8 @@ char *image_explain(const struct image *image)
 		[TROUBLE_TOO_BIG] = "has a symbol table larger than the limit of 512 MiB.",
 		[TROUBLE_HIDDEN] = "has its addresses hidden in /proc/kallsyms. Run ptop with sudo; if that is "
 				   "not enough: sudo sysctl kernel.kptr_restrict=1",
-		[TROUBLE_GENERATED] = "is code that a runtime generated, which ptop has no names for.",
+		[TROUBLE_GENERATED] = "is code that a runtime generated.",
+		[TROUBLE_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
 		[TROUBLE_UNMAPPED] = "is code whose mapping ptop never saw: its process had gone, its /proc files are "
 				     "closed to this user, or records were lost.",
 	};
@@ -132,5 +172,12 @@ char *image_explain(const struct image *image)
 	if (image_is_kernel(image) && !image->trouble)
 		return estrdup("kernel code that /proc/kallsyms does not list: a module that came or went, or BPF that "
 		               "net.core.bpf_jit_kallsyms=0 hides.");
-	return easprintf("%s %s", image->name, reasons[image->trouble]);
+	if (image->jit && image->trouble != TROUBLE_DENIED)
+		return explain_generated(
+			image, reasons[image->trouble == TROUBLE_FOREIGN ? TROUBLE_FOREIGN : TROUBLE_GENERATED]);
+	if (image->trouble != TROUBLE_STRIPPED)
+		return easprintf("%s %s", image->name, reasons[image->trouble]);
+
+	AUTO_FREE char *remedy = image_debug_remedy(image);
+	return easprintf("%s %s %s, or build it without -s.", image->name, reasons[image->trouble], remedy);
 }

@@ -6,6 +6,7 @@
 
 #include "src/base/file_identity.h"
 #include "src/base/map.h"
+#include "symbols/locate.h"
 #include "symbols/symtab.h"
 #include "symbols/trouble.h"
 
@@ -27,6 +28,9 @@ enum image_state {
 	IMAGE_SETTLED, /* it has the names that it will get */
 };
 
+struct jit;
+struct inspection;
+
 struct image {
 	enum image_kind kind;
 	enum image_state state;
@@ -38,9 +42,14 @@ struct image {
 	struct image *twin;  /* the same code, met earlier under another identity; it has the names */
 	struct symtab table; /* empty until settled */
 	struct map demangled;
-	uint64_t mapped_ns; /* of the mapping for which it was opened */
-	uint64_t asked_ns;  /* when it was opened */
-	bool in_use;        /* set by whoever refers to it before images_sweep */
+	struct jit *jit;               /* of one process's generated code; else NULL */
+	struct inspection *inspection; /* NULL until its lines or its code are asked for */
+	struct located_file file;      /* kept open, as it may be deleted before it is annotated; -1 if it is not */
+	struct witness witness;        /* to open it again if it is not */
+	uint64_t base;                 /* of a BPF program: its address */
+	uint64_t mapped_ns;            /* of the mapping for which it was opened */
+	uint64_t asked_ns;             /* when it was opened */
+	bool in_use;                   /* set by whoever refers to it before images_sweep */
 };
 
 /* Where an offset lies. The ids stay the same when images are freed and loaded again. */
@@ -48,6 +57,7 @@ struct place {
 	uint64_t dso_id, symbol_id;
 	const struct symbol *symbol; /* NULL outside every known function */
 	const char *module;          /* of a kernel symbol, or NULL */
+	uint64_t offset;             /* in the table, which generated code may not have had when it was sampled */
 };
 
 /* Room for a label that has to be put together. */
@@ -57,6 +67,9 @@ struct label_buffer {
 
 struct image *image_create(enum image_kind kind, const char *path);
 void image_destroy(struct image *image);
+
+/* Takes over a better table than the one that it has. */
+void image_replace_table(struct image *image, struct symtab *table);
 
 /* The image that has this one's names. The calls below want that one. */
 static inline struct image *image_original(struct image *image)
@@ -79,3 +92,6 @@ const char *image_dso_label(const struct image *image, const struct place *place
 
 /* Why code of this image has no name, with the remedy, as a string to free; NULL if there is nothing to say. */
 char *image_explain(const struct image *image);
+
+/* The words that follow "Install its debug symbols", to free. */
+char *image_debug_remedy(const struct image *image);

@@ -1,9 +1,12 @@
 #include "symbols/images.h"
 
+#include <fnmatch.h>
+
 #include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "symbols/loader.h"
+#include "symbols/maps.h"
 
 /* A file that could not be reached through one process is tried through another, but no more often than this. */
 #define RETRY_NS (200 * MILLISECOND)
@@ -31,11 +34,11 @@ static struct image *add(struct images *images, enum image_kind kind, const char
 	return image;
 }
 
-struct images *images_create(struct workers *workers)
+struct images *images_create(struct workers *workers, const struct search_paths *search)
 {
 	struct images *const images = ecalloc(1, sizeof(*images));
 
-	loader_init(&images->loader, workers);
+	loader_init(&images->loader, workers, search);
 	map_init(&images->known, sizeof(uint64_t), sizeof(struct known_image));
 	images->start_ns = now_ns();
 	images->stand_ins[STAND_IN_UNKNOWN] = add(images, IMAGE_OTHER, "[unknown]");
@@ -97,33 +100,17 @@ static struct image *find_or_add(struct images *images, enum image_kind kind, co
 	return add_known(images, kind, identity, path);
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = { "//anon",         "[anon",     "[heap]", "[stack",
-		                                "/anon_hugepage", "/dev/zero", "/SYSV" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(path, prefixes[i]))
-			return true;
-	return !*path;
-}
-
 static struct image *image_of(struct images *images, const struct mapped_range *range, const char *path)
 {
-	static const char deleted[] = " (deleted)";
-	size_t length = strlen(path);
-
-	if (is_anonymous(path))
+	if (maps_is_anonymous(path))
 		return images->jit;
 	if (strcmp(path, "[vdso]") == 0) /* there is one for each width of process */
 		return find_or_add(images, IMAGE_VDSO, &(struct file_identity){ .inode = range->start > UINT32_MAX },
 		                   path);
 	if (*path != '/')
 		return find_or_add(images, IMAGE_OTHER, &(struct file_identity){ 0 }, path);
-	if (length >= sizeof(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
-		length -= strlen(deleted);
 
-	AUTO_FREE char *bare = estrndup(path, length);
+	AUTO_FREE char *bare = maps_bare_path(path);
 	return find_or_add(images, IMAGE_FILE, &range->file, bare);
 }
 
@@ -170,6 +157,46 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 	return (struct location){ image, address - mapping->bias };
 }
 
+bool images_kind_is_open(const struct image *image)
+{
+	return image->state == IMAGE_OPENING && !image->identity.build_id.size &&
+	       text_starts_with(image->path, "/memfd:");
+}
+
+struct image *images_add_jit(struct images *images, const struct witness *witness, const char *runtime,
+                             uint64_t born_ns)
+{
+	struct image *const image = jit_create(witness, runtime, born_ns);
+
+	vector_push(&images->all, image);
+	return image;
+}
+
+void images_look_at_jit(struct images *images, struct image *image, const space *mappings, uint64_t after_ns)
+{
+	struct jit *const jit = image->jit;
+
+	if (!jit->dump_path && !jit->is_looking && jit->cursor.read_ns < after_ns)
+		vector_for_each(mapping, mappings)
+			if (!jit->dump_path && fnmatch("jit-*.dump", mapping->image->name, 0) == 0)
+				jit->dump_path = estrdup(mapping->image->path);
+	loader_look_at_jit(&images->loader, image, after_ns);
+}
+
+void images_apply_remaps(struct images *images, struct image *image, space *mappings)
+{
+	vector_for_each(remap, &image->jit->remaps) {
+		const struct mapping *const old = space_find(mappings, remap->range.start);
+
+		if (old && old->image->kind == IMAGE_JIT) {
+			const struct mapping mapping = images_map(images, &remap->range, remap->path, old->since_ns);
+
+			space_map(mappings, &mapping);
+		}
+	}
+	remaps_deinit(&image->jit->remaps);
+}
+
 void images_prepare_kernel(struct images *images)
 {
 	if (images->kernel->state == IMAGE_UNOPENED)
@@ -203,6 +230,7 @@ void images_add_ksymbol(struct images *images, uint64_t start, uint64_t end, con
 {
 	struct image *const image = add(images, IMAGE_KSYMBOL, "[kernel]");
 
+	image->base = start;
 	symtab_add(&image->table,
 	           &(struct symbol_source){ .size = end - start, .name = name, .module = is_bpf ? "bpf" : NULL });
 	space_map(&images->ksymbols, &(struct mapping){ start, end, start, time_ns, image });

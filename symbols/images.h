@@ -2,6 +2,8 @@
 #pragma once
 
 #include "src/base/workers.h"
+#include "symbols/jit.h"
+#include "symbols/search.h"
 #include "symbols/space.h"
 
 /* Where a sample landed. */
@@ -23,7 +25,7 @@ enum stand_in {
 struct images;
 
 /* Destroy the workers first. */
-struct images *images_create(struct workers *workers);
+struct images *images_create(struct workers *workers, const struct search_paths *search);
 void images_destroy(struct images *images);
 
 struct location images_stand_in(const struct images *images, enum stand_in which);
@@ -34,6 +36,19 @@ struct mapping images_map(struct images *images, const struct mapped_range *rang
 /* These two start to read the image if this is its first sample. The task is one that has the mapping. */
 struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
                                    int32_t tid);
+
+/* Whether it is not known yet if the image is a file or generated code. */
+bool images_kind_is_open(const struct image *image);
+
+/* A new image for the generated code of a process; its mappings only say that they hold such code. */
+struct image *images_add_jit(struct images *images, const struct witness *witness, const char *runtime,
+                             uint64_t born_ns);
+
+/* Makes sure that its names are read after this time. `mappings` may have its jitdump. */
+void images_look_at_jit(struct images *images, struct image *image, const space *mappings, uint64_t after_ns);
+
+/* Gives the text that the looks have found on anonymous memory back to its files. */
+void images_apply_remaps(struct images *images, struct image *image, space *mappings);
 
 /* For samples taken between the two times. */
 struct location images_locate_kernel(struct images *images, uint64_t address, uint64_t first_ns, uint64_t last_ns);

@@ -1,6 +1,8 @@
 #include "symbols/loader.h"
 
 #include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 
 #include "src/base/clock.h"
@@ -21,7 +23,7 @@ struct image_job {
 	struct loader *loader; /* these two are for `finish` alone */
 	struct image *image;
 
-	char *path;
+	char *path, *symfs;
 	struct wanted_file wanted;
 	struct located_file file;
 	bool wants_kernel;     /* and not its modules alone */
@@ -33,9 +35,15 @@ struct image_job {
 	enum trouble trouble;
 };
 
-void loader_init(struct loader *loader, struct workers *workers)
+void loader_init(struct loader *loader, struct workers *workers, const struct search_paths *search)
 {
-	*loader = (struct loader){ .workers = workers };
+	struct rlimit files = { 0 };
+
+	/* Each takes two descriptors, and counters need them more. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	*loader = (struct loader){ .workers = workers,
+		                   .search = *search,
+		                   .spare_files = (size_t)MIN(files.rlim_cur / 64, 4096) };
 	map_init(&loader->originals, sizeof(uint64_t), sizeof(struct original));
 	elf_file_setup();
 }
@@ -51,6 +59,7 @@ void loader_forget(struct loader *loader, const struct image *image)
 {
 	const struct original *const original = map_find(&loader->originals, &image->dso_id);
 
+	loader->spare_files += image->file.fd >= 0;
 	if (original && original->image == image)
 		map_remove(&loader->originals, &image->dso_id);
 }
@@ -63,6 +72,7 @@ static struct image_job *job_create(const struct job_type *type, struct loader *
 	job->loader = loader;
 	job->image = image;
 	job->path = estrdup(image->path);
+	job->symfs = estrdup(loader->search.symfs);
 	job->file.fd = job->file.root_fd = -1;
 	return job;
 }
@@ -76,7 +86,18 @@ static void job_destroy(struct job *base)
 	symtab_deinit(&job->table);
 	free(job->listing);
 	free(job->path);
+	free(job->symfs);
 	free(job);
+}
+
+void loader_release(struct loader *loader, const struct image *image)
+{
+	vector_for_each(busy, &loader->busy) {
+		if (*busy == image) {
+			*busy = loader->busy.items[--loader->busy.count];
+			break;
+		}
+	}
 }
 
 static void settle(struct job *base)
@@ -86,14 +107,15 @@ static void settle(struct job *base)
 
 	image->state = IMAGE_SETTLED;
 	image->trouble = job->trouble;
-	image->table = job->table;
-	job->table = (struct symtab){ 0 };
-	vector_for_each(busy, &job->loader->busy) {
-		if (*busy == image) {
-			*busy = job->loader->busy.items[--job->loader->busy.count];
-			break;
-		}
+	image_replace_table(image, &job->table);
+	image->file.build_id = job->file.build_id;
+	image->file.stamp = job->file.stamp;
+	if (!image->twin && job->file.fd >= 0 && (job->loader->spare_files || image->kind == IMAGE_VDSO)) {
+		job->loader->spare_files -= job->loader->spare_files > 0;
+		image->file.fd = take_fd(&job->file.fd);
+		image->file.root_fd = take_fd(&job->file.root_fd);
 	}
+	loader_release(job->loader, image);
 }
 
 static void read_file(struct job *base)
@@ -106,7 +128,8 @@ static void read_file(struct job *base)
 		return;
 	}
 
-	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, job->path, job->file.root_fd);
+	const struct debug_search search = { job->path, job->file.root_fd, job->symfs, elf_file_has_symtab };
+	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
 }
@@ -149,7 +172,8 @@ static void finish_opening(struct job *base)
 	image->state = IMAGE_LOADING;
 
 	struct image_job *const next = job_create(&read_file_job, job->loader, image);
-	next->file = (struct located_file){ .fd = take_fd(&job->file.fd), .root_fd = take_fd(&job->file.root_fd) };
+	next->file = job->file;
+	job->file.fd = job->file.root_fd = -1;
 	workers_submit(job->loader->workers, &next->job);
 }
 
@@ -172,7 +196,14 @@ static void read_vdso(struct job *base)
 		return;
 	}
 
-	AUTO_CLOSE int debug_fd = locate_debug_file(elf, job->path, -1);
+	/* As a file of its own, so that it is annotated as any other is. */
+	job->file.fd = memfd_create("vdso", MFD_CLOEXEC);
+	if (write(job->file.fd, bytes, (size_t)length) != length)
+		close_fd(&job->file.fd);
+	job->file.stamp = locate_stamp(job->file.fd);
+
+	AUTO_CLOSE int debug_fd =
+		locate_debug_file(elf, &(struct debug_search){ job->path, -1, job->symfs, elf_file_has_symtab });
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
 }
@@ -222,7 +253,8 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 	};
 	struct image_job *const job = job_create(&types[image->kind], loader, image);
 
-	job->wanted = (struct wanted_file){ job->path, image->identity, *witness, image->mapped_ns };
+	job->wanted = (struct wanted_file){ job->path, image->identity, *witness, image->mapped_ns, job->symfs };
+	image->witness = *witness;
 	job->wants_kernel = image->kind == IMAGE_KERNEL;
 	if (image->kind == IMAGE_MODULES) {
 		job->listing = loader->listing ? estrdup(loader->listing) : NULL;

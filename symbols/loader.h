@@ -1,13 +1,16 @@
-/* Gives images their names, on workers. Only images.c uses this. */
+/* Gives images their names, on workers. Only symbols/ uses this. */
 #pragma once
 
 #include "src/base/workers.h"
 #include "symbols/image.h"
 #include "symbols/kallsyms.h"
 #include "symbols/locate.h"
+#include "symbols/search.h"
 
 struct loader {
 	struct workers *workers;
+	struct search_paths search;
+	size_t spare_files;          /* how many more images may keep theirs open */
 	VECTOR(struct image *) busy; /* opening or loading; they must not be freed */
 	struct map originals;        /* the image that has the names of each dso_id */
 
@@ -17,11 +20,17 @@ struct loader {
 	struct image *modules; /* has the names of all in that listing; NULL if none has */
 };
 
-void loader_init(struct loader *loader, struct workers *workers);
+void loader_init(struct loader *loader, struct workers *workers, const struct search_paths *search);
 void loader_deinit(struct loader *loader);
 
 /* Starts to open and read the image. It must outlive the job or the workers. */
 void loader_start(struct loader *loader, struct image *image, const struct witness *witness);
+
+/* Makes sure of a look at a process's generated code that begins after this time. */
+void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t after_ns);
+
+/* Its job is done. */
+void loader_release(struct loader *loader, const struct image *image);
 
 /* Call before freeing an image. */
 void loader_forget(struct loader *loader, const struct image *image);

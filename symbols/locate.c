@@ -2,12 +2,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <zlib.h>
@@ -18,10 +16,6 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_CHECKSUMMED_BYTES (4096 * (uint64_t)MIB)
-
-enum {
-	OUR_ROOT = AT_FDCWD
-};
 
 /* An O_PATH descriptor: making one has no effect on a device or a pipe. */
 static int look_up(int root_fd, const char *path)
@@ -38,7 +32,7 @@ static int look_up(int root_fd, const char *path)
 	return openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
 }
 
-static int open_regular(int root_fd, const char *path, struct stat *status)
+int locate_open(int root_fd, const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = look_up(root_fd, path);
 	char again[32];
@@ -73,12 +67,19 @@ static bool is_after(struct timespec file_time, uint64_t monotonic_ns)
 	return time <= real_now && real_now - time < now_ns() - monotonic_ns;
 }
 
+uint64_t locate_stamp(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) ? 0 : hash_word(timespec_ns(status.st_mtim), (uint64_t)status.st_size);
+}
+
 /* `held` says that the path leads through the mapping itself, so that the inode cannot be a reused one. */
 static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, bool held,
                              struct located_file *found)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = open_regular(root_fd, path, &status);
+	AUTO_CLOSE int fd = locate_open(root_fd, path, &status);
 
 	if (fd < 0)
 		return errno == EACCES && !held ? TROUBLE_DENIED : TROUBLE_GONE;
@@ -102,6 +103,8 @@ static enum trouble try_path(const struct wanted_file *wanted, int root_fd, cons
 	const uint64_t inode[] = { status.st_dev, status.st_ino, timespec_ns(held ? status.st_mtim : status.st_ctim) };
 	found->content_id = id.size ? hash_bytes(0, &id, sizeof(id)) : hash_bytes(0, inode, sizeof(inode));
 	found->content_id = hash_word(found->content_id, (uint64_t)status.st_size);
+	found->build_id = id;
+	found->stamp = locate_stamp(fd);
 	found->fd = take_fd(&fd);
 	return TROUBLE_NONE;
 }
@@ -111,6 +114,13 @@ static int open_root(int32_t task)
 	AUTO_FREE char *path = easprintf("/proc/%d/root", task);
 
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+int locate_root(const struct witness *witness)
+{
+	const int fd = open_root(witness->tid);
+
+	return fd >= 0 ? fd : open_root(witness->pid);
 }
 
 enum trouble locate_file(const struct wanted_file *wanted, struct located_file *found)
@@ -125,6 +135,8 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 	AUTO_FREE char *mapped =
 		easprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, witness->start, witness->end);
 	AUTO_FREE char *program = easprintf("/proc/%d/exe", task);
+	const bool has_symfs = wanted->symfs && *wanted->symfs;
+	AUTO_FREE char *copy = easprintf("%s%s", has_symfs ? wanted->symfs : "", wanted->path);
 	const struct {
 		const char *path;
 		int root_fd;
@@ -134,6 +146,7 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 		{ program, OUR_ROOT, true },
 		{ wanted->path, found->root_fd, false },
 		{ wanted->path, OUR_ROOT, false },
+		{ copy, has_symfs ? OUR_ROOT : -1, false },
 	};
 	enum trouble trouble = TROUBLE_GONE;
 
@@ -164,13 +177,14 @@ static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
 }
 
 /* It must have the build id, or with none, the debug link's checksum. */
-static int try_debug_file(int root_fd, const char *path, const struct build_id *id, uint32_t checksum)
+static int try_debug_file(int root_fd, const char *path, const struct build_id *id, uint32_t checksum,
+                          const struct debug_search *search)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = open_regular(root_fd, path, &status);
+	AUTO_CLOSE int fd = locate_open(root_fd, path, &status);
 	AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
 
-	if (!elf || !elf_file_has_symtab(elf))
+	if (!elf || !search->is_useful(elf))
 		return -1;
 
 	const struct build_id its_id = elf_file_build_id(elf);
@@ -196,20 +210,49 @@ static void list_debug_paths(const struct build_id *id, const char *link, const 
 	}
 }
 
-int locate_debug_file(Elf *elf, const char *path, int root_fd)
+static int try_debug_paths(string_vector *paths, const struct build_id *id, uint32_t checksum,
+                           const struct debug_search *search)
+{
+	int fd = -1;
+
+	vector_for_each(candidate, paths) {
+		AUTO_FREE char *copy = easprintf("%s/%s", search->symfs, *candidate);
+
+		if (fd < 0 && *search->symfs)
+			fd = try_debug_file(OUR_ROOT, copy, id, checksum, search);
+		if (fd < 0 && search->root_fd >= 0)
+			fd = try_debug_file(search->root_fd, *candidate, id, checksum, search);
+		if (fd < 0)
+			fd = try_debug_file(OUR_ROOT, *candidate, id, checksum, search);
+	}
+	string_vector_deinit(paths);
+	return fd;
+}
+
+int locate_debug_file(Elf *elf, const struct debug_search *search)
 {
 	const struct build_id id = elf_file_build_id(elf);
 	GElf_Word checksum = 0;
 	string_vector paths = { 0 };
-	int fd = -1;
 
-	list_debug_paths(&id, dwelf_elf_gnu_debuglink(elf, &checksum), path, &paths);
-	vector_for_each(candidate, &paths) {
-		if (fd < 0 && root_fd >= 0)
-			fd = try_debug_file(root_fd, *candidate, &id, checksum);
-		if (fd < 0)
-			fd = try_debug_file(OUR_ROOT, *candidate, &id, checksum);
+	list_debug_paths(&id, dwelf_elf_gnu_debuglink(elf, &checksum), search->path, &paths);
+	if (*search->symfs && id.size) {
+		vector_push(&paths, estrdup(paths.items[0] + strlen(DEBUG_DIRECTORY)));
+		vector_push(&paths, estrdup(search->path));
+		vector_push(&paths, easprintf("/%s", strrchr(search->path, '/') ? strrchr(search->path, '/') + 1
+		                                                                : search->path));
 	}
-	string_vector_deinit(&paths);
-	return fd;
+	return try_debug_paths(&paths, &id, checksum, search);
+}
+
+int locate_by_build_id(const struct build_id *id, const char *link, const struct debug_search *search)
+{
+	AUTO_FREE char *copy = estrdup(search->path);
+	string_vector paths = { 0 };
+
+	if (!id->size)
+		return -1;
+	list_debug_paths(id, NULL, search->path, &paths);
+	vector_push(&paths, *link == '/' ? estrdup(link) : easprintf("%s/%s", dirname(copy), link));
+	return try_debug_paths(&paths, id, 0, search);
 }

@@ -6,10 +6,18 @@
  */
 #pragma once
 
+#include <fcntl.h>
 #include <libelf.h>
+#include <stdbool.h>
+#include <sys/stat.h>
 
 #include "src/base/file_identity.h"
 #include "symbols/trouble.h"
+
+/* In place of a descriptor of a root directory. */
+enum {
+	OUR_ROOT = AT_FDCWD
+};
 
 /* A task that has the file mapped, and where. It may have gone by now. */
 struct witness {
@@ -22,16 +30,36 @@ struct wanted_file {
 	struct file_identity identity;
 	struct witness witness;
 	uint64_t mapped_ns; /* a file that is known by its inode must not have changed since */
+	const char *symfs;  /* a folder that may have a copy; NULL or empty for none */
 };
 
 struct located_file {
 	int fd;
-	int root_fd;         /* the witness's root directory, or -1 */
+	int root_fd; /* the witness's root directory, or -1 */
+	struct build_id build_id;
+	uint64_t stamp;      /* tells if it is written to later */
 	uint64_t content_id; /* the same for the same file, however it was identified */
 };
 
 /* Sets both descriptors in any case; the caller closes those that are not -1. */
 enum trouble locate_file(const struct wanted_file *wanted, struct located_file *found);
 
-/* A descriptor of the debug file, found by build id or debug link, or -1. */
-int locate_debug_file(Elf *elf, const char *path, int root_fd);
+/* Of the open file as it is now. */
+uint64_t locate_stamp(int fd);
+
+/* These give a descriptor or -1. The first is of the task's root directory. */
+int locate_root(const struct witness *witness);
+int locate_open(int root_fd, const char *path, struct stat *status);
+
+struct debug_search {
+	const char *path; /* of the file that it is for */
+	int root_fd;      /* -1 for none but ours */
+	const char *symfs;
+	bool (*is_useful)(Elf *candidate);
+};
+
+/* The separate debug file, by build id or debug link, or an unstripped copy below `symfs`. */
+int locate_debug_file(Elf *elf, const struct debug_search *search);
+
+/* The file that dwz shares between debug files, by its build id and the link to it. */
+int locate_by_build_id(const struct build_id *id, const char *link, const struct debug_search *search);

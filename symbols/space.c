@@ -82,6 +82,14 @@ void space_map(space *mappings, const struct mapping *mapping)
 	space_fill(mappings, mapping);
 }
 
+bool space_has_file(const space *mappings, uint64_t start, uint64_t end)
+{
+	for (size_t i = first_after(mappings, start); i < mappings->count && mappings->items[i].start < end; i++)
+		if (mappings->items[i].image->kind == IMAGE_FILE)
+			return true;
+	return false;
+}
+
 void space_mark(const space *mappings)
 {
 	vector_for_each(mapping, mappings)

@@ -24,5 +24,8 @@ void space_unmap(space *mappings, uint64_t start, uint64_t end);
 /* NULL if nothing is mapped there. */
 struct mapping *space_find(const space *mappings, uint64_t address);
 
+/* Whether any part of the range is mapped from a file. */
+bool space_has_file(const space *mappings, uint64_t start, uint64_t end);
+
 /* Keeps its images from being swept. */
 void space_mark(const space *mappings);

@@ -45,7 +45,9 @@ void symtab_add(struct symtab *table, const struct symbol_source *source)
 		            (char)((uint32_t)source->binding | (source->open_ended ? FLAG_OPEN_ENDED : 0) |
 		                   (source->module ? FLAG_MODULE : 0)));
 		symbol.name = (uint32_t)table->names.count;
-		add_string(table, source->name, unversioned_length(source->name));
+		vector_append(&table->names, source->name,
+		              source->is_verbatim ? strlen(source->name) : unversioned_length(source->name));
+		add_string(table, source->suffix, source->suffix ? strlen(source->suffix) : 0);
 		if (source->module)
 			add_string(table, source->module, strlen(source->module));
 	}
@@ -156,11 +158,22 @@ void symtab_finish(struct symtab *table)
 	vector_shrink(&table->names);
 }
 
-static bool to_address(const struct symtab *table, uint64_t *offset)
+bool symtab_to_address(const struct symtab *table, uint64_t *offset)
 {
 	vector_for_each(segment, &table->segments) {
 		if (*offset - segment->offset < segment->size) {
 			*offset += segment->address - segment->offset;
+			return true;
+		}
+	}
+	return !table->segments.count;
+}
+
+bool symtab_to_offset(const struct symtab *table, uint64_t *address)
+{
+	vector_for_each(segment, &table->segments) {
+		if (*address - segment->address < segment->size) {
+			*address += segment->offset - segment->address;
 			return true;
 		}
 	}
@@ -173,7 +186,7 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset)
 	size_t low = 0, high = table->symbols.count;
 	uint64_t address = offset;
 
-	if (!to_address(table, &address))
+	if (!symtab_to_address(table, &address))
 		return NULL;
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
@@ -194,5 +207,5 @@ uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset)
 	const struct symbol *const symbol = symtab_find(table, offset);
 	uint64_t address = offset;
 
-	return symbol && to_address(table, &address) ? offset - (address - symbol->start) : offset;
+	return symbol && symtab_to_address(table, &address) ? offset - (address - symbol->start) : offset;
 }

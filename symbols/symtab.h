@@ -1,4 +1,7 @@
-/* A sorted table of the functions in one image. A worker builds it; after symtab_finish it never changes. */
+/*
+ * A sorted table of the functions in one image. A worker builds it; after symtab_finish it never changes.
+ * That of generated code is the exception: the collector adds to it, in order.
+ */
 #pragma once
 
 #include "src/base/vector.h"
@@ -18,6 +21,8 @@ struct symbol_source {
 	uint64_t start, size;
 	const char *name;   /* NULL for a function of which only the bounds are known */
 	const char *module; /* NULL but for kernel symbols that have one */
+	const char *suffix; /* goes after the name; may be NULL */
+	bool is_verbatim;   /* an @ in the name starts no version */
 	enum binding binding;
 	bool open_ended; /* it ends where the next one starts; `size` is only a limit */
 };
@@ -52,6 +57,10 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);
 
 /* The offset at which the function that holds this one starts; this one if there is none. */
 uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset);
+
+/* Between offsets in the file and the addresses that symbols use. False if no segment has it. */
+bool symtab_to_address(const struct symtab *table, uint64_t *offset);
+bool symtab_to_offset(const struct symtab *table, uint64_t *address);
 
 /* NULL if it has none. */
 const char *symtab_name(const struct symtab *table, const struct symbol *symbol);

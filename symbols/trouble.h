@@ -12,6 +12,7 @@ enum trouble {
 	TROUBLE_TOO_BIG,
 	TROUBLE_HIDDEN, /* the kernel does not give its addresses */
 	TROUBLE_GENERATED,
+	TROUBLE_FOREIGN,  /* the map of generated code is another process's */
 	TROUBLE_UNMAPPED, /* ptop does not know what was mapped there */
 	TROUBLE_COUNT
 };

@@ -18,7 +18,10 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 	const uint32_t needed = ~profile->config.unasked_keys;
 
 	key->image = image_original(key->image);
-	key->offset = key->image->kind == IMAGE_JIT ? 0 : symtab_function_offset(&key->image->table, key->offset);
+	key->offset = jit_named_offset(key->image, key->offset);
+	key->offset = key->image->kind == IMAGE_JIT && key->offset < JIT_FIRST_OFFSET
+	                      ? 0
+	                      : symtab_function_offset(&key->image->table, key->offset);
 	if (!(needed & KEYS_SYMBOL))
 		drop_code(profile, key);
 	if (!(needed & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))))

@@ -1,5 +1,7 @@
 #include "src/profile/profile.h"
 
+#include <math.h>
+
 #include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/profile/fold.h"
@@ -61,7 +63,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 {
 	*profile = (struct profile){
 		.config = *config,
-		.images = images_create(workers),
+		.images = images_create(workers, &config->search),
 		.cgroups = cgroups_create(workers),
 		.scanner.workers = workers,
 		.swept_ns = config->grid.origin_ns,
@@ -161,17 +163,86 @@ static bool needs_scan(const struct profile *profile, const struct thread *threa
 	return !profile->config.samples_have_cgroup && !thread->exited && is_due_for_recheck(process, entry->last_ns);
 }
 
-/* Puts the entry into its slice, unless it is no target's. False if it has to wait for a scan. */
+/* False if they have to wait for a look at the process's generated code. */
+static bool prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry)
+{
+	const struct witness witness = { .pid = entry->key.pid,
+		                         .tid = entry->key.tid > 0 ? entry->key.tid : entry->key.pid };
+
+	if (!process->jit)
+		process->jit = images_add_jit(profile->images, &witness, process->comm, process->program_ns);
+	process->jit->jit->witness = witness;
+	images_look_at_jit(profile->images, process->jit, &process->mappings, entry->last_ns + 1);
+	return jit_is_current(process->jit->jit, entry->last_ns);
+}
+
+/* Without a current look, a name that is known may have been overwritten, so the samples get none. */
+static void add_generated(struct profile *profile, struct cell whole, const struct histogram_entry *entry,
+                          bool is_current)
+{
+	struct jit_part parts[MAX_JIT_PARTS] = { { 0, 1 } };
+	const size_t count =
+		is_current ? jit_locate(whole.key.image, entry->key.ip, entry->first_ns, entry->last_ns, parts) : 1;
+	struct weight left = entry->weight;
+	double share = 0;
+
+	for (size_t i = 0; i < count && left.samples; i++) {
+		const uint64_t taken = entry->weight.samples - left.samples;
+		const uint64_t due = (uint64_t)llround((share += parts[i].share) * (double)entry->weight.samples);
+		const uint64_t samples = i + 1 == count ? left.samples : MIN(minus_or_zero(due, taken), left.samples);
+		const double part = (double)samples / (double)left.samples;
+
+		whole.key.offset = parts[i].offset;
+		whole.weight = samples == left.samples ? left
+		                                       : (struct weight){ samples, (uint64_t)((double)left.sum * part),
+			                                                  left.squares * part };
+		left = (struct weight){ left.samples - samples, left.sum - whole.weight.sum,
+			                left.squares - whole.weight.squares };
+		if (samples)
+			timeline_add(&profile->timeline, slice_at(profile, entry->first_ns), whole);
+	}
+}
+
+/* False if it has to wait. */
+static bool add_cell(struct profile *profile, struct thread *thread, const struct histogram_entry *entry, bool may_wait)
+{
+	struct process *const process = thread->process;
+
+	if (process->jit)
+		images_apply_remaps(profile->images, process->jit, &process->mappings);
+
+	const struct location location = locate(profile, thread, entry);
+	const bool is_generated = location.image->kind == IMAGE_JIT;
+	const bool is_known =
+		is_generated ? prepare_generated(profile, process, entry) : !images_kind_is_open(location.image);
+
+	if (!is_known && may_wait)
+		return false;
+
+	const struct cell cell = {
+		.key = { is_generated ? process->jit : location.image, actor_of(profile, thread, entry),
+		         location.offset, entry->key.cpu, entry->key.event },
+		.weight = entry->weight,
+	};
+	if (is_generated)
+		add_generated(profile, cell, entry, is_known);
+	else
+		timeline_add(&profile->timeline, slice_at(profile, entry->first_ns), cell);
+	return true;
+}
+
+/* Puts the entry into its slice, unless it is no target's. False if it has to wait. */
 static bool place_entry(struct profile *profile, const struct histogram_entry *entry)
 {
 	const struct histogram_key *const key = &entry->key;
 	const bool is_idle = key->pid == 0 && profile->config.pid_0_is_idle;
+	const bool may_wait = entry->last_ns + PARKING_NS > profile->time_ns;
 	struct thread *const thread = is_idle ? NULL : tasks_thread(&profile->tasks, key->pid, key->tid);
 
 	if (!thread)
 		return true;
 	thread->seen_ns = MAX(thread->seen_ns, entry->last_ns);
-	if (entry->last_ns + PARKING_NS > profile->time_ns && needs_scan(profile, thread, entry)) {
+	if (may_wait && needs_scan(profile, thread, entry)) {
 		ask_for_scan(profile, thread->process);
 		return false;
 	}
@@ -182,13 +253,7 @@ static bool place_entry(struct profile *profile, const struct histogram_entry *e
 	if (!thread_is_target(thread) || (key->origin != thread->origin && thread->tid > 0))
 		return true;
 
-	const struct location location = locate(profile, thread, entry);
-	const struct cell cell = {
-		.key = { location.image, actor_of(profile, thread, entry), location.offset, key->cpu, key->event },
-		.weight = entry->weight,
-	};
-	timeline_add(&profile->timeline, slice_at(profile, entry->first_ns), cell);
-	return true;
+	return add_cell(profile, thread, entry, may_wait);
 }
 
 /* Those of one process, or with NO_ID those that have waited long enough. */
@@ -202,6 +267,16 @@ static void retry_parked(struct profile *profile, int32_t pid)
 		if (!due || !place_entry(profile, entry))
 			profile->parked.items[kept++] = *entry;
 	}
+	profile->parked.count = kept;
+}
+
+void profile_retry(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vector_for_each(entry, &profile->parked)
+		if (!place_entry(profile, entry))
+			profile->parked.items[kept++] = *entry;
 	profile->parked.count = kept;
 }
 

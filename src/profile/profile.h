@@ -11,6 +11,7 @@ struct profile_config {
 	const struct task_filter *filter; /* these three must outlive the profile */
 	const event_vector *events;       /* call timeline_set_events when they change */
 	const metric_vector *metrics;
+	struct search_paths search;
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* that no query will need, so that they are the first detail to go */
@@ -28,7 +29,7 @@ struct profile {
 	struct tasks tasks;
 	struct actors actors;
 	struct timeline timeline;
-	entry_vector parked; /* samples that wait for a scan of their process */
+	entry_vector parked; /* samples that wait for a scan of their process, or a look at its generated code */
 	uint64_t time_ns;    /* all that is earlier has been applied */
 	uint64_t swept_ns, verified_ns;
 };
@@ -41,6 +42,9 @@ void profile_expect(struct profile *profile, int32_t pid);
 
 /* Works through the harvest as far as it is complete, and leaves the rest in it. */
 void profile_advance(struct profile *profile, struct harvest *harvest);
+
+/* Call when workers have finished something: parked samples may have waited for it. */
+void profile_retry(struct profile *profile);
 
 /* Whether samples from before this time of the run still wait for a scan. */
 bool profile_has_parked(const struct profile *profile, uint64_t before_ns);

@@ -1,33 +1,10 @@
 #include "src/profile/scan.h"
 
-#include <sys/sysmacros.h>
-
 #include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/profile/cgroups.h"
-
-/* "7f12a000-7f12c000 r-xp 00026000 fe:00 1234    /usr/lib/libc.so.6" */
-bool scan_parse_map(char *line, struct mapped_range *range, const char **path)
-{
-	const char *const permissions = strchr(line, ' ');
-	char *rest;
-
-	if (!permissions || strnlen(permissions, 6) < 6 || permissions[3] != 'x')
-		return false;
-	*range = (struct mapped_range){ .start = strtoull(line, &rest, 16) };
-	range->end = strtoull(rest + 1, &rest, 16);
-	range->offset = strtoull(permissions + 5, &rest, 16);
-
-	const uint32_t major = (uint32_t)strtoul(rest, &rest, 16);
-	if (*rest != ':')
-		return false;
-	range->file.device = makedev(major, (uint32_t)strtoul(rest + 1, &rest, 16));
-	range->file.inode = strtoull(rest, &rest, 10);
-	rest += strspn(rest, " ");
-	*path = strsep(&rest, "\n");
-	return true;
-}
+#include "symbols/maps.h"
 
 uid_t scan_user(int32_t pid)
 {
@@ -42,12 +19,11 @@ static void read_maps(struct scan *scan, int32_t tid)
 	AUTO_FCLOSE FILE *maps = file_open("/proc/%d/task/%d/maps", scan->request.pid, tid);
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
-	struct mapped_range range;
-	const char *path;
+	struct maps_line map;
 
 	while (maps && getline(&line, &capacity, maps) > 0)
-		if (scan_parse_map(line, &range, &path))
-			vector_push(&scan->maps, (struct scanned_map){ range, estrdup(path) });
+		if (maps_parse_line(line, &map) && map.is_executable)
+			vector_push(&scan->maps, (struct scanned_map){ map.range, estrdup(map.path) });
 }
 
 static void read_children(struct scan *scan, int32_t tid)

@@ -39,8 +39,5 @@ struct scan {
 void scan_run(struct scan *scan);
 void scan_deinit(struct scan *scan);
 
-/* Parses one line of /proc/PID/maps. False unless it is an executable mapping. `*path` points into the line. */
-bool scan_parse_map(char *line, struct mapped_range *range, const char **path);
-
 /* The effective user of a task, or ANY_USER if it has gone. */
 uid_t scan_user(int32_t pid);

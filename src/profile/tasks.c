@@ -203,6 +203,7 @@ static void apply_exec(struct thread *thread, const struct change *change)
 	struct process *const process = thread->process;
 
 	process->mappings.count = 0;
+	process->jit = NULL;
 	process->unread = process->doubted = false;
 	process->program_ns = change->time_ns;
 	process->is_target |= process->awaits_exec;
@@ -220,6 +221,9 @@ static void apply_to_thread(struct tasks *tasks, const struct change *change)
 	thread->seen_ns = change->time_ns;
 	if (change->kind == CHANGE_EXIT) {
 		thread->exited = true;
+		if (thread->process->jit && thread->tid == change->pid) /* a runtime may write its names last of all */
+			images_look_at_jit(tasks->images, thread->process->jit, &thread->process->mappings,
+			                   change->time_ns);
 	} else if (change->kind == CHANGE_COMM) {
 		set_name(thread, change->name);
 	} else if (change->kind == CHANGE_EXEC) {
@@ -227,6 +231,9 @@ static void apply_to_thread(struct tasks *tasks, const struct change *change)
 	} else {
 		const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
 
+		if (thread->process->jit && mapping.image->kind == IMAGE_JIT &&
+		    space_has_file(&thread->process->mappings, mapping.start, mapping.end))
+			thread->process->jit->jit->remaps_are_due = true;
 		space_map(&thread->process->mappings, &mapping);
 	}
 }
@@ -244,6 +251,8 @@ static void apply_gap(struct tasks *tasks, const struct change *change)
 		slot->thread->named = false;
 		process->mappings.count = 0;
 		process->unread = process->doubted = true;
+		if (process->jit)
+			process->jit->jit->remaps_are_due = true;
 		process->is_target |= process->awaits_exec;
 
 		/* The children that it started meanwhile are known to /proc alone. */
@@ -388,6 +397,8 @@ void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns)
 	/* A process whose pid has been reused is never asked about again, so what it refers to may go. */
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
 		space_mark(&slot->process->mappings);
+		if (slot->process->jit)
+			slot->process->jit->in_use = true;
 		mark_actor(&slot->process->unhashed);
 		cgroups_use(tasks->cgroups, slot->process->cgroup);
 	}

@@ -54,7 +54,8 @@ struct process {
 	size_t thread_count;
 	char comm[COMM_SIZE];
 	space mappings;
-	uint64_t cgroup; /* where samples do not say */
+	struct image *jit; /* its generated code; NULL until that is sampled */
+	uint64_t cgroup;   /* where samples do not say */
 	bool is_target;
 	bool awaits_exec;
 	bool unread;         /* it has mappings that only /proc can tell */

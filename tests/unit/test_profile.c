@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "src/profile/filter.h"
+#include "symbols/maps.h"
 
 /* Compares all rows, written as "label=samples" and sorted by share. */
 static void assert_rows(struct bench *bench, uint32_t keys, enum field field, const char *expected)
@@ -246,15 +247,14 @@ TEST(proc_files_are_parsed)
 {
 	char code[] = "7f00-9f00 r-xp 00026000 fe:01 1234       /my files/lib x.so (deleted)\n",
 	     data[] = "1-2 rw-p 0 0:0 0\n";
-	struct mapped_range range;
+	struct maps_line line;
 	load_vector load = { 0 };
-	const char *path;
 
-	assert_false(scan_parse_map(data, &range, &path));
-	assert_true(scan_parse_map(code, &range, &path));
-	assert_string_equal(path, "/my files/lib x.so (deleted)");
-	assert_true(range.start == 0x7f00 && range.end == 0x9f00 && range.offset == 0x26000 &&
-	            range.file.inode == 1234);
+	assert_true(maps_parse_line(data, &line) && !line.is_executable);
+	assert_true(maps_parse_line(code, &line) && line.is_executable);
+	assert_string_equal(line.path, "/my files/lib x.so (deleted)");
+	assert_true(line.range.start == 0x7f00 && line.range.end == 0x9f00 && line.range.offset == 0x26000 &&
+	            line.range.file.inode == 1234);
 	assert_new_string_equal(cgroup_of_task("3:cpu:/no\n0::/yes:too\n"), "/yes:too");
 	assert_new_string_equal(cgroup_of_task("3:cpu,perf_event:/yes\n0::/no\n"), "/yes");
 	load_parse("cpu  9 9 9 9\ncpu2 1 2 4 8 16 32 64 128 0 0\nintr 5\n", &load);

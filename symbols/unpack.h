@@ -1,0 +1,12 @@
+/* The compressed sections that libelf does not unpack by itself. What is returned is to be freed. */
+#pragma once
+
+#include <libelf.h>
+
+#include "src/base/util.h"
+
+/* MiniDebugInfo: a small ELF file with the symbols that are not exported. NULL if there is none. */
+char *unpack_mini_debug_info(Elf *elf, size_t *size);
+
+/* Unpacks a section in place. Returns the memory that it now lies in if that is not libelf's own, else NULL. */
+char *unpack_section(Elf_Scn *section, size_t limit);
