@@ -6,6 +6,7 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+AC_CANONICAL_HOST
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
@@ -20,6 +21,7 @@ AC_DEFUN([PTOP_MISSING], [AC_MSG_ERROR([$1 is missing. Install $2, or let ./boot
 
 AC_SEARCH_LIBS([pthread_create], [pthread], [], [PTOP_MISSING([pthreads], [libc6-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PTOP_MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([ELF], [libdw libelf zlib], [], [PTOP_MISSING([libdw, libelf or zlib], [libdw-dev])])
 AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [AC_SUBST([PFM_LIBS], [-lpfm])],
@@ -56,6 +58,21 @@ PKG_CHECK_MODULES([ZSTD], [libzstd], [
 	zstd=yes
 	AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections that zstd has packed.])], [:])
 
+disassembly="no (for x86 and arm64 alone)"
+AS_CASE([$host_cpu],
+	[x86_64 | i?86], [
+		disassembly="no (needs libzydis-dev 4)"
+		AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [
+			disassembly=yes
+			AC_SUBST([DISASSEMBLER_LIBS], [-lZydis])
+			AC_DEFINE([HAVE_ZYDIS], [1], [Define to disassemble x86.])])],
+	[aarch64], [
+		disassembly="no (needs libcapstone-dev)"
+		AC_CHECK_LIB([capstone], [cs_disasm_iter], [
+			disassembly=yes
+			AC_SUBST([DISASSEMBLER_LIBS], [-lcapstone])
+			AC_DEFINE([HAVE_CAPSTONE], [1], [Define to disassemble arm64.])])])
+
 tests=yes
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [tests="no (needs libcmocka-dev)"])
 AC_CHECK_PROGS([PYTEST], [pytest-3 pytest])
@@ -68,6 +85,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
 
   C++ and Rust demangling   $demangling
   JSON output               $json
+  Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
   zstd debug sections       $zstd
   make check                $tests

@@ -215,12 +215,19 @@ static void answer(struct collector *collector)
 	if (!debt->names_from_ns && !profile_has_parked(&collector->profile, window.to_ns))
 		debt->names_from_ns = now_ns() + 1;
 
-	const bool has_names = debt->names_from_ns && profile_has_names(&collector->profile, debt->names_from_ns);
+	bool has_names = debt->names_from_ns && profile_has_names(&collector->profile, debt->names_from_ns);
 	if (!has_names && run_time(collector) < debt_deadline(collector))
 		return;
 
 	struct snapshot *const snapshot =
 		query_run(&collector->profile, &collector->query, window.from_ns, window.to_ns);
+
+	/* Only the query itself can tell which lines, code and debug files it lacks. */
+	has_names &= !inspector_submit(images_inspector(collector->profile.images));
+	if (!has_names && !debt->only_with_names && run_time(collector) < debt_deadline(collector)) {
+		snapshot_destroy(snapshot);
+		return;
+	}
 	describe_run(collector, snapshot);
 	mailbox_publish(collector->config.mailbox, snapshot);
 	debt->owed = debt->only_with_names = !has_names && collector->config.schedule.is_live;
@@ -272,6 +279,7 @@ static void *run(void *argument)
 	for (; take_requests(collector); wait_and_gather(collector)) {
 		if (workers_finish(collector->workers))
 			profile_retry(&collector->profile);
+		inspector_finish(images_inspector(collector->profile.images));
 		check_target(collector);
 		if (round_is_due(collector))
 			run_round(collector);
@@ -301,7 +309,9 @@ static void start_profile(struct collector *collector, struct grid grid)
 		.search = *config->search,
 		.grid = grid,
 		.memory_budget = config->memory_budget,
-		.unasked_keys = config->schedule.is_live ? 0 : ~query_needed_keys(&config->query),
+		.unasked_keys = config->schedule.is_live ? 0
+		                                         : ~(query_needed_keys(&config->query) |
+		                                             (config->query.annotate.is_wanted ? KEYS_CODE : 0)),
 		.samples_have_cgroup = features->has[FEATURE_CGROUP],
 		.pid_0_is_idle = is_in_first_pid_namespace(),
 		.clocks_count_idle = target->reach == REACH_CPUS,

@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "src/session.h"
+#include "symbols/debuginfod.h"
 
 static bool run(const struct options *options, int *status, struct error *error)
 {
@@ -44,6 +45,12 @@ int main(int argc, char **argv)
 		status = (int)error.kind;
 		if (*error.message)
 			report_message(error.message);
+	}
+
+	/* A download may still be under way, and exit would pull its libraries from under it. */
+	if (debuginfod_is_configured()) {
+		fflush(NULL);
+		_exit(status);
 	}
 	options_deinit(&options);
 	pmus_deinit(&pmus);

@@ -277,6 +277,35 @@ OPTION(set_symfs)
 	return set_path(options->search.symfs, "--symfs", S_IFDIR, value, error);
 }
 
+OPTION(set_vmlinux)
+{
+	return set_path(options->search.vmlinux, "-k", S_IFREG, value, error);
+}
+
+OPTION(set_source_dir)
+{
+	for (size_t i = 0; i < MAX_SOURCE_DIRS; i++)
+		if (!*options->search.source_dirs[i])
+			return set_path(options->search.source_dirs[i], "--source-dir", S_IFDIR, value, error);
+	return FAIL(error, ERROR_USAGE, "--source-dir is given more often than the limit of %d times", MAX_SOURCE_DIRS);
+}
+
+OPTION(set_syntax)
+{
+	options->query.annotate.syntax = strcasecmp(value, "intel") == 0 ? SYNTAX_INTEL : SYNTAX_ATT;
+	return options->query.annotate.syntax == SYNTAX_INTEL || strcasecmp(value, "att") == 0 ||
+	       refuse("-M", "att or intel", value, error);
+}
+
+OPTION(set_annotate)
+{
+	if (!set_once(&options->annotate, "--annotate", value, error))
+		return false;
+	options->batch = options->query.annotate.is_wanted = true;
+	options->query.annotate.name = options->annotate;
+	return true;
+}
+
 OPTION(set_count)
 {
 	options->has_count = true;
@@ -333,7 +362,7 @@ const struct option_spec option_specs[] = {
 
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
-		"Rows by symbol, thread, dso, process, comm, cpu, socket or cgroup"),
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line or inline"),
 	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, or by this event and give shares of it"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
 	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
@@ -351,12 +380,16 @@ const struct option_spec option_specs[] = {
 
 	HEADING("Code and source:"),
 	DEFAULT(0, "symfs", "DIR", SYMFS, set_symfs, "Look for binaries and debug files below DIR too"),
+	DEFAULT('k', "vmlinux", "VMLINUX", VMLINUX, set_vmlinux, "The running kernel, for its lines and code"),
+	DEFAULT(0, "source-dir", "DIR", SOURCE_DIRS, set_source_dir, "Look for source files below DIR first"),
+	DEFAULT('M', "disassembler-style", "SYNTAX", SYNTAX, set_syntax, "att or intel"),
 
 	HEADING("Batch mode:"),
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
 	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
 	ROW(0, "format", "FORMAT", NULL, set_format, "text or json"),
 	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE"),
+	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
 
 	HEADING("Other:"),
 	ROW(0, "no-config", NULL, NULL, set_no_config, "Do not read $XDG_CONFIG_HOME/ptop/config"),

@@ -189,5 +189,6 @@ void options_deinit(struct options *options)
 	free(options->target.user);
 	free(options->target.cgroup);
 	free(options->order);
+	free(options->annotate);
 	free(options->output);
 }

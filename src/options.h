@@ -42,7 +42,7 @@ struct options {
 	struct query query; /* as far as the command line alone decides it */
 	struct sample_filter samples;
 	struct search_paths search;
-	char *order;
+	char *order, *annotate;
 	uint64_t interval_ns;
 	bool window_is_interval, has_row_limit;
 

@@ -119,7 +119,8 @@ const char *image_dso_label(const struct image *image, const struct place *place
 	return buffer->text;
 }
 
-char *image_debug_remedy(const struct image *image)
+/* The words that follow "Install its debug symbols", to free. */
+static char *debug_remedy(const struct image *image)
 {
 	const bool is_libc = text_starts_with(image->name, "libc.so") || text_starts_with(image->name, "libm.so") ||
 	                     text_starts_with(image->name, "ld-linux");
@@ -128,6 +129,18 @@ char *image_debug_remedy(const struct image *image)
 		return estrdup("(libc6-dbg or glibc-debuginfo), set DEBUGINFOD_URLS");
 	return easprintf("(the -dbgsym or -debuginfo of its package: dpkg -S or rpm -qf %s), set DEBUGINFOD_URLS",
 	                 image->path);
+}
+
+char *image_lines_remedy(const struct image *image)
+{
+	AUTO_FREE char *remedy = debug_remedy(image);
+
+	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_VDSO)
+		return estrdup("Install the kernel's debug package (linux-image-*-dbg, kernel-debuginfo), or name its "
+		               "vmlinux with -k.");
+	if (image->kind != IMAGE_FILE)
+		return estrdup("ptop reads none for generated code, modules and BPF.");
+	return easprintf("Install its debug symbols %s, or build it with -g.", remedy);
 }
 
 static char *explain_generated(const struct image *image, const char *reason)
@@ -178,6 +191,6 @@ char *image_explain(const struct image *image)
 	if (image->trouble != TROUBLE_STRIPPED)
 		return easprintf("%s %s", image->name, reasons[image->trouble]);
 
-	AUTO_FREE char *remedy = image_debug_remedy(image);
+	AUTO_FREE char *remedy = debug_remedy(image);
 	return easprintf("%s %s %s, or build it without -s.", image->name, reasons[image->trouble], remedy);
 }

@@ -18,6 +18,7 @@ struct known_image {
 
 struct images {
 	struct loader loader;
+	struct inspector *inspector;
 	uint64_t start_ns;
 	VECTOR(struct image *) all;
 	struct map known;
@@ -50,6 +51,7 @@ struct images *images_create(struct workers *workers, const struct search_paths 
 	images->jit = add(images, IMAGE_JIT, "[jit]");
 	images->jit->trouble = TROUBLE_GENERATED;
 	images->kernel = add(images, IMAGE_KERNEL, "[kernel]");
+	images->inspector = inspector_create(&images->loader, images->kernel);
 	return images;
 }
 
@@ -57,6 +59,7 @@ void images_destroy(struct images *images)
 {
 	if (!images)
 		return;
+	inspector_destroy(images->inspector);
 	vector_for_each(image, &images->all)
 		image_destroy(*image);
 	vector_deinit(&images->all);
@@ -64,6 +67,11 @@ void images_destroy(struct images *images)
 	map_deinit(&images->known);
 	loader_deinit(&images->loader);
 	free(images);
+}
+
+struct inspector *images_inspector(const struct images *images)
+{
+	return images->inspector;
 }
 
 struct location images_stand_in(const struct images *images, enum stand_in which)
@@ -261,6 +269,7 @@ static void mark_own(struct images *images)
 	vector_for_each(image, &images->loader.busy)
 		(*image)->in_use = true;
 	space_mark(&images->ksymbols);
+	inspector_mark(images->inspector);
 	vector_for_each(image, &images->all)
 		if ((*image)->in_use)
 			image_original(*image)->in_use = true;
@@ -273,6 +282,7 @@ static void forget(struct images *images, struct image *image)
 
 	if (known && known->image == image)
 		map_remove(&images->known, &key);
+	inspector_forget(images->inspector, image);
 	loader_forget(&images->loader, image);
 	image_destroy(image);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/workers.h"
+#include "symbols/inspector.h"
 #include "symbols/jit.h"
 #include "symbols/search.h"
 #include "symbols/space.h"
@@ -27,6 +28,8 @@ struct images;
 /* Destroy the workers first. */
 struct images *images_create(struct workers *workers, const struct search_paths *search);
 void images_destroy(struct images *images);
+
+struct inspector *images_inspector(const struct images *images);
 
 struct location images_stand_in(const struct images *images, enum stand_in which);
 

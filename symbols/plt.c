@@ -74,6 +74,7 @@ static uint64_t decode_arm64(struct cursor code, uint64_t address)
 static void find_stubs(const struct decoder *decoder, Elf_Scn *section, stub_vector *stubs)
 {
 	const bool is_arm = decoder->machine == EM_AARCH64;
+	const size_t longest = is_arm ? ARM64_STUB_SIZE : X86_STUB_SIZE;
 	GElf_Shdr header;
 	const Elf_Data *const data =
 		gelf_getshdr(section, &header) && header.sh_size <= MAX_PLT_BYTES ? elf_getdata(section, NULL) : NULL;
@@ -84,10 +85,7 @@ static void find_stubs(const struct decoder *decoder, Elf_Scn *section, stub_vec
 		const uint64_t slot = is_arm ? decode_arm64(code, address) : decode_x86(decoder, code, address);
 
 		if (slot)
-			vector_push(stubs,
-			            (struct stub){ address,
-			                           address + MIN(code.left, is_arm ? ARM64_STUB_SIZE : X86_STUB_SIZE),
-			                           slot });
+			vector_push(stubs, (struct stub){ address, address + MIN(code.left, longest), slot });
 		at += !is_arm ? 8 : slot ? 16 : 4;
 	}
 }

@@ -21,10 +21,10 @@ struct symbol_source {
 	uint64_t start, size;
 	const char *name;   /* NULL for a function of which only the bounds are known */
 	const char *module; /* NULL but for kernel symbols that have one */
+	enum binding binding;
+	bool open_ended;    /* it ends where the next one starts; `size` is only a limit */
 	const char *suffix; /* goes after the name; may be NULL */
 	bool is_verbatim;   /* an @ in the name starts no version */
-	enum binding binding;
-	bool open_ended; /* it ends where the next one starts; `size` is only a limit */
 };
 
 struct symbol {

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "src/report/report.h"
+#include "ui/annotation.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -12,6 +13,10 @@
 
 void actions_scroll(struct ui *ui, int64_t lines)
 {
+	if (annotation_is_open(ui)) {
+		annotation_move(ui, lines);
+		return;
+	}
 	if (ui->page == PAGE_TABLE) {
 		navigate_select(ui, (int64_t)ui->selection.index + lines);
 		return;
@@ -72,14 +77,45 @@ ACTION(open_row)
 {
 	if (ui->page != PAGE_TABLE)
 		close_page(ui);
+	else if (annotation_is_open(ui))
+		annotation_follow(ui);
 	else if (!navigate_drill_down(ui))
-		show_details(ui, key);
+		annotation_open(ui);
+}
+
+ACTION(annotate_row)
+{
+	close_page(ui);
+	if (!annotation_is_open(ui))
+		annotation_open(ui);
+}
+
+ACTION(go_to_spot)
+{
+	if (annotation_is_open(ui) && key == 'H')
+		annotation_go_to_hottest(ui);
+	else if (annotation_is_open(ui))
+		annotation_go_on(ui, key == 'n' ? 1 : -1);
+}
+
+ACTION(change_mode)
+{
+	if (annotation_is_open(ui))
+		annotation_change_mode(ui);
+}
+
+ACTION(change_syntax)
+{
+	ui->query.annotate.syntax = ui->query.annotate.syntax == SYNTAX_ATT ? SYNTAX_INTEL : SYNTAX_ATT;
+	navigate_requery(ui);
 }
 
 ACTION(go_back)
 {
 	if (ui->page != PAGE_TABLE) {
 		close_page(ui);
+	} else if (annotation_is_open(ui)) {
+		annotation_back(ui);
 	} else if (*ui->query.filter) {
 		ui->query.filter[0] = '\0';
 		navigate_requery(ui);
@@ -236,7 +272,8 @@ const struct action actions[] = {
 	{ "Up, Down", "Move the selection; it then stays on its row", move_line, { KEY_UP, KEY_DOWN } },
 	{ "PgUp, PgDn", "Move by a page", move_page, { KEY_PPAGE, KEY_NPAGE } },
 	{ "Home, End", "Move to the first or last row", move_to_end, { KEY_HOME, KEY_END } },
-	{ "Enter, Right", "Drill down: process, thread, DSO, symbol", open_row, { '\r', '\n', KEY_ENTER, KEY_RIGHT } },
+	{ "Enter, Right", "Drill down: process, thread, DSO, symbol, code", open_row,
+	  { '\r', '\n', KEY_ENTER, KEY_RIGHT } },
 	{ "Esc, Left", "Clear the filter, or go back", go_back, { KEY_ESCAPE, KEY_LEFT } },
 	{ "Mouse", "Click a row, a title, a view or a key; scroll", NULL, { 0 } },
 
@@ -246,6 +283,13 @@ const struct action actions[] = {
 	{ "<, >", "Sort by the previous or next column", change_sort, { '<', '>' } },
 	{ "I", "Invert the order", invert_sort, { 'I' } },
 	{ "Tab, Shift-Tab", "Show shares of the next or previous event", change_event, { '\t', KEY_BTAB } },
+
+	{ NULL, "Annotate", NULL, { 0 } },
+	{ "a", "Show the source and code of the row's function", annotate_row, { 'a' } },
+	{ "H, n, N", "Hottest, next or previous hot spot, or match", go_to_spot, { 'H', 'n', 'N' } },
+	{ "s", "Source, assembly or both", change_mode, { 's' } },
+	{ "M", "AT&T or Intel syntax", change_syntax, { 'M' } },
+	{ "Enter, Esc, /", "There: follow a call or jump, return, search", NULL, { 0 } },
 
 	{ NULL, "Measure", NULL, { 0 } },
 	{ "e", "Add or remove events; the run goes on", open_picker, { 'e' } },

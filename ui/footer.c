@@ -4,6 +4,7 @@
 #include "src/base/text.h"
 #include "src/report/shorten.h"
 #include "ui/actions.h"
+#include "ui/annotation.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
 
@@ -33,17 +34,25 @@ static int32_t width_of(const struct hint *hints, size_t count, int32_t max_rank
 
 static void draw_keys(struct ui *ui, struct pen *pen)
 {
-	const bool table = ui->page == PAGE_TABLE, can_go_back = !table || ui->levels.count || *ui->query.filter;
+	const bool code = annotation_is_open(ui), table = ui->page == PAGE_TABLE && !code;
+	const bool can_go_back = !table || ui->levels.count || *ui->query.filter;
 	const struct hint hints[] = {
 		{ "Enter", "Open", '\r', table ? 2 : -1 },
-		{ "PgUp PgDn", "Scroll", KEY_NPAGE, table ? -1 : 2 },
+		{ "Enter", "Follow", '\r', code ? 2 : -1 },
+		{ "PgUp PgDn", "Scroll", KEY_NPAGE, table || code ? -1 : 2 },
 		{ "Esc", "Back", KEY_ESCAPE, can_go_back ? 1 : -1 },
 		{ "/", "Filter", '/', table ? 3 : -1 },
+		{ "s", "Mode", 's', code ? 2 : -1 },
+		{ "H", "Hottest", 'H', code ? 3 : -1 },
+		{ "n", "Next", 'n', code ? 3 : -1 },
+		{ "/", "Search", '/', code ? 3 : -1 },
+		{ "M", "Syntax", 'M', code ? 5 : -1 },
 		{ "<>", "Sort", '>', table ? 5 : -1 },
 		{ "Tab", "Next event", '\t', table && ui->snapshot->events.count > 1 ? 9 : -1 },
 		{ "e", "Events", 'e', table ? 6 : -1 },
 		{ "m", "Metrics", 'm', table ? 8 : -1 },
 		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 4 },
+		{ "a", "Annotate", 'a', table ? 9 : -1 },
 		{ "k", "Kernel", 'k', table ? 11 : -1 },
 		{ "i", "Details", 'i', table ? 10 : -1 },
 		{ "z", "Restart", 'z', table ? 12 : -1 },
@@ -71,9 +80,12 @@ static void draw_field(const struct ui *ui, struct pen *pen)
 	const bool picks = picker_is_open(ui);
 	const char *const hint = picks ? "Enter Toggle  Tab Toggle and stay  Esc Close " : "Enter Keep  Esc Clear ";
 
-	pen_put(pen, STYLE_ACCENT, picks ? " Search: " : " Filter: ");
+	pen_put(pen, STYLE_ACCENT, picks || annotation_is_open(ui) ? " Search: " : " Filter: ");
 
-	AUTO_FREE char *escaped = text_escape(picks ? ui->picker.text : ui->query.filter, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *escaped = text_escape(picks                    ? ui->picker.text
+	                                      : annotation_is_open(ui) ? ui->reading.search
+	                                                               : ui->query.filter,
+	                                      ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = shorten_start(escaped, MAX(pen_room(pen) - 2, 1), ui->glyphs->ellipsis);
 
 	pen_put(pen, STYLE_STRONG, fitted);
@@ -92,7 +104,10 @@ static void draw_notice(struct ui *ui, const struct notice *notice, size_t more,
 	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen.limit - 4 - text_width(rest), 1), ui->glyphs->ellipsis);
 
 	pen_put(&pen, STYLE_ACCENT, " ! ");
-	pen_put(&pen, notice->kind == NOTICE_NO_PMU || notice->kind == NOTICE_COUNT_ONLY ? STYLE_FAINT : STYLE_WARNING,
+	pen_put(&pen,
+	        notice->kind == NOTICE_NO_PMU || notice->kind == NOTICE_SKID || notice->kind == NOTICE_COUNT_ONLY
+	                ? STYLE_FAINT
+	                : STYLE_WARNING,
 	        fitted);
 	pen_put(&pen, STYLE_ACCENT, rest);
 	ui_add_hot_spot(ui, &pen, 0, '!');
@@ -102,7 +117,9 @@ static void draw_notice(struct ui *ui, const struct notice *notice, size_t more,
 static int32_t draw_notices(struct ui *ui, int32_t top_y, int32_t end_y)
 {
 	const notice_vector *const notices = &ui->snapshot->notices;
-	const int64_t spare = (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->rows.count;
+	const int64_t spare = annotation_is_open(ui)
+	                              ? 2
+	                              : (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->rows.count;
 	const size_t shown = MIN(notices->count, (size_t)MAX(spare, MAX(screen_height() / LINES_PER_NOTICE, 1)));
 
 	end_y -= (int32_t)shown;

@@ -5,6 +5,7 @@
 #include <wctype.h>
 
 #include "ui/actions.h"
+#include "ui/annotation.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -82,6 +83,15 @@ static void type_filter(struct ui *ui, struct key key)
 	}
 }
 
+static void type_search(struct ui *ui, struct key key)
+{
+	ui->typing = !is_character(key, KEY_ESCAPE) && !is_enter(key);
+	if (is_character(key, KEY_ESCAPE))
+		ui->reading.search[0] = '\0';
+	else if (edit_text(ui->reading.search, sizeof(ui->reading.search), key))
+		annotation_go_on(ui, 0);
+}
+
 static void type_in_picker(struct ui *ui, struct key key)
 {
 	if (is_enter(key) || is_character(key, '\t'))
@@ -99,6 +109,8 @@ static void take_key(struct ui *ui, struct key key)
 	ui->message[0] = '\0';
 	if (picker_is_open(ui) && !passes_field(key))
 		type_in_picker(ui, key);
+	else if (ui->typing && annotation_is_open(ui) && !passes_field(key))
+		type_search(ui, key);
 	else if (ui->typing && !passes_field(key))
 		type_filter(ui, key);
 	else if (key.is_function || key.code < DELETE)
@@ -132,6 +144,15 @@ static void click(struct ui *ui, int32_t y, int32_t x)
 	if (picker_is_open(ui)) {
 		ui->picker.index = ui->picker.top + (size_t)(y - ui->body_y);
 		picker_toggle(ui);
+	}
+	if (annotation_is_open(ui)) {
+		const int64_t rows = (int64_t)(ui->reading.top + (size_t)(y - ui->body_y)) - (int64_t)ui->reading.index;
+
+		if (rows)
+			annotation_move(ui, rows);
+		else
+			annotation_follow(ui);
+		return;
 	}
 	if (ui->page != PAGE_TABLE)
 		return;

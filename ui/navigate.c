@@ -65,6 +65,7 @@ void navigate_to_view(struct ui *ui, uint32_t keys)
 	struct query *const query = &ui->query;
 
 	ui->page = PAGE_TABLE;
+	query->annotate.is_wanted = false;
 	if (keys != query->keys) {
 		ui->selection = (struct selection){ 0 };
 		query->filter[0] = '\0'; /* it was about the other view's labels */
@@ -105,6 +106,7 @@ void navigate_back(struct ui *ui)
 	ui->query.keys = level->query.keys;
 	ui->query.order = level->query.order;
 	ui->query.zoom = level->query.zoom;
+	ui->query.annotate.is_wanted = false;
 	memcpy(ui->query.filter, level->query.filter, sizeof(ui->query.filter));
 	ui->selection = level->selection;
 	navigate_requery(ui);
@@ -146,7 +148,7 @@ bool navigate_drill_down(struct ui *ui)
 
 	if (!row)
 		return true;
-	if (keys & BIT(KEY_SYMBOL))
+	if (keys & (BIT(KEY_SYMBOL) | KEYS_IN_FUNCTION))
 		return false;
 	if (keys & ~zoom->keys) {
 		AUTO_FREE char *crumb = crumb_of(row, keys);

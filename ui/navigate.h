@@ -16,7 +16,7 @@ void navigate_select(struct ui *ui, int64_t index);
 void navigate_to_view(struct ui *ui, uint32_t keys);
 void navigate_sort(struct ui *ui, struct order order);
 
-/* Zooms to the selected row, in the next finer view. False for a symbol, which has none. */
+/* Zooms to the selected row, in the next finer view. False for a symbol or a line, which has none. */
 bool navigate_drill_down(struct ui *ui);
 
 /* Each undoes its zoom if that is already in force. */

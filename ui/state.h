@@ -1,7 +1,7 @@
 /* What the parts of the UI share. Nothing outside ui/ includes this. */
 #pragma once
 
-#include "src/report/columns.h"
+#include "src/report/sheet.h"
 #include "ui/pen.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -46,6 +46,22 @@ enum page {
 	PAGE_METRICS
 };
 
+/* Where the user was before following a call. */
+struct caller {
+	struct function_id id;
+	enum sheet_mode mode;
+	size_t index, top;
+};
+
+/* In an annotation. */
+struct reading_place {
+	enum sheet_mode mode;
+	size_t index, top;
+	bool is_placed; /* if not, the hottest row is selected as soon as there are rows */
+	char search[MAX_FILTER_LENGTH + 1];
+	VECTOR(struct caller) callers;
+};
+
 struct picker {
 	char text[EDIT_SIZE];
 	size_t index, top;
@@ -71,7 +87,8 @@ struct ui {
 	VECTOR(struct level) levels;
 	uint32_t commands; /* for ui_read_keys to return */
 
-	bool typing; /* the filter */
+	struct reading_place reading;
+	bool typing; /* the filter, or the search in an annotation */
 	enum page page;
 	size_t page_top;
 	bool page_at_end; /* and stays there as the page grows */

@@ -3,6 +3,7 @@
 #include <curses.h>
 
 #include "src/base/text.h"
+#include "ui/annotation.h"
 #include "ui/navigate.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
@@ -17,6 +18,7 @@ struct ui *ui_create(const struct ui_config *config, struct error *error)
 	ui->config = *config;
 	ui->glyphs = glyphs_for_locale();
 	ui->query = config->query;
+	ui->reading.mode = SHEET_MIXED;
 	ui->query.follows_live = ui->query.wants_trend = true;
 	if (!terminal_open(&ui->terminal, error)) {
 		ui_destroy(ui);
@@ -34,6 +36,7 @@ void ui_destroy(struct ui *ui)
 	snapshot_destroy(ui->snapshot);
 	choices_destroy(ui->choices);
 	string_vector_deinit(&ui->picker.pinned);
+	vector_deinit(&ui->reading.callers);
 	vector_deinit(&ui->levels);
 	vector_deinit(&ui->output);
 	vector_deinit(&ui->hot_spots);
@@ -110,7 +113,9 @@ void ui_draw(struct ui *ui)
 	const int32_t y = header_draw(ui), end_y = footer_draw(ui, y);
 	ui->body_y = y + 1;
 	ui->body_height = MAX(end_y - ui->body_y, 0);
-	if (y < end_y && ui->page == PAGE_TABLE)
+	if (y < end_y && annotation_is_open(ui))
+		annotation_draw(ui, y, end_y);
+	else if (y < end_y && ui->page == PAGE_TABLE)
 		table_draw(ui, y, end_y);
 	else if (y < end_y && picker_is_open(ui))
 		picker_draw(ui, y, end_y);

@@ -5,6 +5,7 @@
 
 /* X(constant, code in JSON), the most pressing first. */
 #define NOTICE_KINDS(X)                                                                                                \
+	X(NOTICE_ANNOTATION, "annotation")                                                                             \
 	X(NOTICE_TARGET_EXITED, "target-exited")                                                                       \
 	X(NOTICE_LAG, "lag")                                                                                           \
 	X(NOTICE_LOST, "lost")                                                                                         \
@@ -23,6 +24,8 @@
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
 	X(NOTICE_SOME_CORES, "some-cores")                                                                             \
+	X(NOTICE_SKID, "skid")                                                                                         \
+	X(NOTICE_NO_LINES, "no-lines")                                                                                 \
 	X(NOTICE_NO_SYMBOLS, "no-symbols")                                                                             \
 	X(NOTICE_COUNT_ONLY, "count-only")                                                                             \
 	X(NOTICE_NO_PMU, "no-pmu")

@@ -110,6 +110,11 @@ struct workers *workers_create(int wakeup_fd, struct error *error)
 	return NULL;
 }
 
+struct workers *workers_create_beside(const struct workers *workers, struct error *error)
+{
+	return workers_create(workers->wakeup_fd, error);
+}
+
 void workers_destroy(struct workers *workers)
 {
 	if (!workers)

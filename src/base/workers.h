@@ -28,6 +28,9 @@ struct workers;
 /* `wakeup_fd` is signalled when a job is ready for workers_finish. */
 struct workers *workers_create(int wakeup_fd, struct error *error);
 
+/* Another pool, for the same owner and wakeup. */
+struct workers *workers_create_beside(const struct workers *workers, struct error *error);
+
 /* Does not wait for running jobs. */
 void workers_destroy(struct workers *workers);
 

@@ -5,7 +5,7 @@
 #define ANY_ROWS (BIT(KEY_COUNT) - 1), false
 
 /* Time and occurrence land in different code: a fault's time in the kernel and the fault in user code, say. */
-#define NOT_BY_CODE ((BIT(KEY_COUNT) - 1) & ~KEYS_SYMBOL), false
+#define NOT_BY_CODE ((BIT(KEY_COUNT) - 1) & ~KEYS_CODE), false
 
 #define ON_REQUEST (BIT(KEY_COUNT) - 1), true
 

@@ -42,26 +42,52 @@ static int compare_unnamed(const void *a, const void *b)
 	return COMPARE(((const struct unnamed_code *)b)->tally.count, ((const struct unnamed_code *)a)->tally.count);
 }
 
-static void add_unnamed(const struct groups *groups, struct snapshot *snapshot)
+typedef VECTOR(struct unnamed_code) code_vector;
+
+static void find_hot(const struct map *codes, const struct groups *groups, code_vector *hot)
 {
 	enum {
 		MAX_NOTICES = 5,
 		MIN_SAMPLES = 3
 	};
-	VECTOR(struct unnamed_code) hot = { 0 };
 
-	map_for_each(const struct unnamed_code, code, &groups->unnamed) {
+	map_for_each(const struct unnamed_code, code, codes) {
 		if (code->tally.samples >= MIN_SAMPLES && percent_of(code->tally.count, groups->zoomed.sum) >= 1)
-			vector_push(&hot, *code);
+			vector_push(hot, *code);
 	}
-	vector_sort(&hot, compare_unnamed);
-	hot.count = MIN(hot.count, (size_t)MAX_NOTICES);
-	vector_for_each(code, &hot) {
-		AUTO_FREE char *reason = image_explain(code->image);
+	vector_sort(hot, compare_unnamed);
+	hot->count = MIN(hot->count, (size_t)MAX_NOTICES);
+}
 
+/* Only what is hot is worth a download. */
+static void add_unnamed(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	code_vector hot = { 0 };
+
+	find_hot(&groups->unnamed, groups, &hot);
+	vector_for_each(code, &hot) {
+		if (code->image->trouble == TROUBLE_STRIPPED)
+			inspector_fetch(images_inspector(profile->images), code->image);
+
+		AUTO_FREE char *reason = image_explain(code->image), *news = inspector_fetch_news(code->image);
 		if (reason)
-			notices_add(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s",
-			            percent_of(code->tally.count, groups->zoomed.sum), reason);
+			notices_add(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s%s%s",
+			            percent_of(code->tally.count, groups->zoomed.sum), reason, news ? " " : "",
+			            news ? news : "");
+	}
+	vector_deinit(&hot);
+}
+
+static void add_lineless(const struct groups *groups, struct snapshot *snapshot)
+{
+	code_vector hot = { 0 };
+
+	find_hot(&groups->lineless, groups, &hot);
+	vector_for_each(code, &hot) {
+		AUTO_FREE char *remedy = image_lines_remedy(code->image);
+
+		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
+		            percent_of(code->tally.count, groups->zoomed.sum), code->image->name, remedy);
 	}
 	vector_deinit(&hot);
 }
@@ -86,6 +112,7 @@ void findings_add(const struct profile *profile, const struct groups *groups, st
 {
 	add_losses(&groups->account, &snapshot->notices);
 	if (snapshot->query.keys & KEYS_SYMBOL)
-		add_unnamed(groups, snapshot);
+		add_unnamed(profile, groups, snapshot);
+	add_lineless(groups, snapshot);
 	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);
 }

@@ -3,6 +3,7 @@
 #include "src/profile/keys.h"
 
 enum {
+	FIRST_LEVEL_FOR_THREADS = 2,
 	FIRST_LEVEL_FOR_CODE = 3
 };
 
@@ -12,16 +13,23 @@ static void drop_code(const struct profile *profile, struct cell_key *key)
 	key->offset = 0;
 }
 
+static void drop_address(struct cell_key *key)
+{
+	const uint64_t offset = jit_named_offset(key->image, key->offset);
+	const bool is_nameless = key->image->kind == IMAGE_JIT && offset < JIT_FIRST_OFFSET;
+
+	key->offset = is_nameless ? 0 : symtab_function_offset(&key->image->table, offset);
+	key->is_coarse = true;
+}
+
 /* Until its slice is closed, a cell needs its CPU to be scaled by. */
 static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is_closed)
 {
 	const uint32_t needed = ~profile->config.unasked_keys;
 
 	key->image = image_original(key->image);
-	key->offset = jit_named_offset(key->image, key->offset);
-	key->offset = key->image->kind == IMAGE_JIT && key->offset < JIT_FIRST_OFFSET
-	                      ? 0
-	                      : symtab_function_offset(&key->image->table, key->offset);
+	if (!(needed & KEYS_IN_FUNCTION))
+		drop_address(key);
 	if (!(needed & KEYS_SYMBOL))
 		drop_code(profile, key);
 	if (!(needed & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))))
@@ -37,11 +45,15 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 	const uint64_t samples = cell->weight.samples;
 	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
 
+	cell->key.image = image_original(cell->key.image);
 	if (samples <= UINT64_C(8) << level)
+		drop_address(&cell->key);
+	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
 		cell->key.actor = actors_fold(&profile->actors, cell->key.actor, wholly);
 	if (wholly)
 		drop_code(profile, &cell->key);
-	return cell->key.actor != before.actor || cell->key.image != before.image;
+	return cell->key.actor != before.actor || cell->key.image != image_original(before.image) ||
+	       cell->key.is_coarse != before.is_coarse;
 }
 
 void fold(struct profile *profile, uint32_t level)

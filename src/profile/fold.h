@@ -9,8 +9,8 @@ enum {
 };
 
 /*
- * Level 0 changes no table: it moves addresses to the start of their function, and drops what no query will ask for.
- * From level 1 rare cells lose their thread and keep its name; from level 3 the rarest lose that and their code too.
+ * Level 0 drops what no query will ask for. From level 1 rare cells lose their address and keep their function; from
+ * level 2 they lose their thread and keep its name; from level 3 the rarest lose that and their code too.
  * "Rare" doubles with each level.
  */
 void fold(struct profile *profile, uint32_t level);

@@ -5,6 +5,7 @@
 #include "src/profile/filter.h"
 
 struct collection {
+	const struct profile *profile;
 	struct groups *groups;
 	const struct query *query;
 	const event_vector *events;
@@ -21,6 +22,37 @@ static uint64_t socket_of(struct collection *collection, uint32_t cpu)
 		vector_push(sockets, (int32_t)socket);
 	}
 	return (uint64_t)collection->sockets.items[cpu];
+}
+
+const struct line_info *groups_line_of(const struct profile *profile, const struct cell_key *cell,
+                                       const struct place *place)
+{
+	static const struct line_info none;
+
+	return cell->is_coarse ? &none
+	                       : inspector_line(images_inspector(profile->images), image_original(cell->image), place);
+}
+
+/* Code without lines has a row for each function. A function is one row, whether it is inlined or called. */
+static uint64_t part_in_function(const struct profile *profile, enum row_key key, const struct cell_key *cell,
+                                 const struct place *place)
+{
+	struct image *const image = image_original(cell->image);
+	struct label_buffer buffer;
+
+	if (key == KEY_ADDRESS) {
+		const uint64_t start = symtab_function_offset(&image->table, place->offset);
+		const uint64_t version = image->jit ? hash_word((uintptr_t)image, start) : 0;
+
+		return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(place->offset - start));
+	}
+
+	const struct line_info *const info = groups_line_of(profile, cell, place);
+	if (!info)
+		return 0;
+	if (key == KEY_LINE)
+		return info->line_id ? info->line_id : place->symbol_id + 1;
+	return info->inlined_id ? info->inlined_id : hash_string(0, image_symbol_label(image, place, &buffer));
 }
 
 static uint64_t part_of(struct collection *collection, enum row_key key, const struct cell *cell,
@@ -43,8 +75,10 @@ static uint64_t part_of(struct collection *collection, enum row_key key, const s
 		return cell->key.cpu;
 	case KEY_SOCKET:
 		return socket_of(collection, cell->key.cpu);
-	default:
+	case KEY_CGROUP:
 		return actor->cgroup;
+	default:
+		return part_in_function(collection->profile, key, &cell->key, place);
 	}
 }
 
@@ -129,6 +163,7 @@ static void add_to_group(const struct query *query, struct group *group, const s
 	if (query->wants_trend) {
 		cast_vote(&group->thread, cell->key.actor->labels.thread, cell, votes);
 		cast_vote(&group->dso, place->dso_id, cell, votes);
+		cast_vote(&group->function, place->dso_id ^ place->symbol_id, cell, votes);
 	}
 }
 
@@ -144,7 +179,7 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	if (in_window)
 		add_to_layers(collection, NULL, cell);
 
-	const struct image *const image = image_original(cell->key.image);
+	struct image *const image = image_original(cell->key.image);
 	const struct place place = image_find_place(image, cell->key.offset);
 
 	if (!is_in_zoom(collection, cell, &place))
@@ -167,6 +202,13 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	add_to_group(query, group, cell, &place);
 	if (is_sorting_event && !place_is_named(&place))
 		tally_add(&((struct unnamed_code *)map_insert(&groups->unnamed, &image, NULL))->tally, &cell->weight);
+
+	const struct line_info *const info =
+		is_sorting_event && query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE)) && !cell->key.is_coarse
+			? groups_line_of(collection->profile, &cell->key, &place)
+			: NULL;
+	if (info && !info->site.file && place_is_named(&place))
+		tally_add(&((struct unnamed_code *)map_insert(&groups->lineless, &image, NULL))->tally, &cell->weight);
 }
 
 /* Makes rates of the counts: the newest point, and the first of a run, may cover less time than the others. */
@@ -211,6 +253,7 @@ static void init_groups(struct groups *groups, const struct profile *profile, ui
 	map_init(&groups->rows, sizeof(struct row_id),
 	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
 	map_init(&groups->unnamed, sizeof(struct image *), sizeof(struct unnamed_code));
+	map_init(&groups->lineless, sizeof(struct image *), sizeof(struct unnamed_code));
 }
 
 static void add_account(const struct collection *collection, const struct slice *slice)
@@ -240,7 +283,9 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
                     uint64_t to_ns)
 {
 	const struct timeline *const timeline = &profile->timeline;
-	struct collection collection = { .groups = groups, .query = query, .events = profile->config.events };
+	struct collection collection = {
+		.profile = profile, .groups = groups, .query = query, .events = profile->config.events
+	};
 	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };
 
@@ -271,6 +316,7 @@ void groups_deinit(struct groups *groups)
 {
 	map_deinit(&groups->rows);
 	map_deinit(&groups->unnamed);
+	map_deinit(&groups->lineless);
 	account_deinit(&groups->account);
 	vector_deinit(&groups->layers);
 }

@@ -15,13 +15,13 @@ struct group {
 	struct row_id id;
 	const struct cell *latest; /* its labels come from this cell, which has its newest names */
 	float trend[TREND_POINTS];
-	struct vote thread, dso;
+	struct vote thread, dso, function;
 	struct tally tallies[]; /* for each layer, one for each event */
 };
 
 /* Of the event that shares are of. */
 struct unnamed_code {
-	const struct image *image;
+	struct image *image;
 	struct tally tally;
 };
 
@@ -37,8 +37,9 @@ struct layer {
 
 /* Tallies and totals are by an event's place among the open ones. */
 struct groups {
-	struct map rows;    /* struct group */
-	struct map unnamed; /* struct unnamed_code */
+	struct map rows;     /* struct group */
+	struct map unnamed;  /* struct unnamed_code */
+	struct map lineless; /* the same, of code without lines, if the rows are by line */
 	struct account account;
 	VECTOR(struct layer) layers;
 	uint64_t steady_events;       /* that were open all through the window */
@@ -52,6 +53,10 @@ struct groups {
 void groups_collect(struct groups *groups, const struct profile *profile, const struct query *query, uint64_t from_ns,
                     uint64_t to_ns);
 void groups_deinit(struct groups *groups);
+
+/* The line of a cell's place; NULL while it is being read. */
+const struct line_info *groups_line_of(const struct profile *profile, const struct cell_key *cell,
+                                       const struct place *place);
 
 /* The layer that a metric that is shown is computed from. */
 const struct layer *groups_layer(const struct groups *groups, const struct metric *metric);

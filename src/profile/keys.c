@@ -5,10 +5,17 @@
 #include "src/base/text.h"
 
 const struct field_info field_infos[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { "socket", "Socket", true }, [FIELD_CPU] = { "cpu", "CPU", true },
-	[FIELD_PID] = { "pid", "PID", true },          [FIELD_TID] = { "tid", "TID", true },
-	[FIELD_COMM] = { "comm", "Command", false },   [FIELD_CGROUP] = { "cgroup", "Cgroup", false },
-	[FIELD_DSO] = { "dso", "DSO", false },         [FIELD_SYMBOL] = { "symbol", "Symbol", false },
+	[FIELD_SOCKET] = { "socket", "Socket", true },
+	[FIELD_CPU] = { "cpu", "CPU", true },
+	[FIELD_PID] = { "pid", "PID", true },
+	[FIELD_TID] = { "tid", "TID", true },
+	[FIELD_COMM] = { "comm", "Command", false },
+	[FIELD_CGROUP] = { "cgroup", "Cgroup", false },
+	[FIELD_DSO] = { "dso", "DSO", false },
+	[FIELD_SYMBOL] = { "symbol", "Symbol", false },
+	[FIELD_LINE] = { "line", "Line", true },
+	[FIELD_FILE] = { "file", "File", false },
+	[FIELD_INLINE] = { "inline", "Function, inlined or not", false },
 };
 
 static const struct {
@@ -23,13 +30,15 @@ static const struct {
 	[KEY_CPU] = { "cpu", "cpu", 0, BIT(FIELD_CPU) },
 	[KEY_SOCKET] = { "socket", "socket", 0, BIT(FIELD_SOCKET) },
 	[KEY_CGROUP] = { "cgroup", "cgroup", 0, BIT(FIELD_CGROUP) },
+	[KEY_LINE] = { "line", "srcline", BIT(KEY_DSO), BIT(FIELD_FILE) | BIT(FIELD_LINE) },
+	[KEY_INLINE] = { "inline", "inline", BIT(KEY_DSO), BIT(FIELD_INLINE) },
 };
 
 static bool add_key(const char *name, uint32_t *keys, struct error *error)
 {
 	char all[128] = "";
 
-	for (uint32_t key = 0; key < KEY_COUNT; key++) {
+	for (uint32_t key = 0; key < KEY_ADDRESS; key++) {
 		if (strcasecmp(name, key_infos[key].name) == 0 || strcasecmp(name, key_infos[key].perf_name) == 0) {
 			*keys |= BIT(key) | key_infos[key].implied;
 			return true;

@@ -12,6 +12,9 @@ enum row_key {
 	KEY_CPU,
 	KEY_SOCKET,
 	KEY_CGROUP,
+	KEY_LINE,
+	KEY_INLINE,
+	KEY_ADDRESS, /* within a function; for annotation alone */
 	KEY_COUNT
 };
 
@@ -24,6 +27,9 @@ enum field {
 	FIELD_COMM,
 	FIELD_CGROUP,
 	FIELD_DSO,
+	FIELD_LINE,
+	FIELD_FILE,
+	FIELD_INLINE,
 	FIELD_SYMBOL,
 	FIELD_COUNT
 };
@@ -38,6 +44,8 @@ extern const struct field_info field_infos[FIELD_COUNT];
 
 /* Sets of keys and of fields are masks of BIT(key). A symbol is a symbol of its DSO. */
 #define KEYS_SYMBOL (BIT(KEY_SYMBOL) | BIT(KEY_DSO))
+#define KEYS_IN_FUNCTION (BIT(KEY_LINE) | BIT(KEY_INLINE) | BIT(KEY_ADDRESS))
+#define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
 /* Adds the keys of a comma-separated list, and those that they imply. */
 MUST_CHECK bool keys_parse(const char *text, uint32_t *keys, struct error *error);

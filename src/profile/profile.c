@@ -221,7 +221,7 @@ static bool add_cell(struct profile *profile, struct thread *thread, const struc
 
 	const struct cell cell = {
 		.key = { is_generated ? process->jit : location.image, actor_of(profile, thread, entry),
-		         location.offset, entry->key.cpu, entry->key.event },
+		         location.offset, entry->key.cpu, entry->key.event, false },
 		.weight = entry->weight,
 	};
 	if (is_generated)
@@ -365,7 +365,8 @@ bool profile_has_parked(const struct profile *profile, uint64_t before_ns)
 
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 {
-	return images_settled(profile->images, asked_before_ns) && cgroups_settled(profile->cgroups);
+	return images_settled(profile->images, asked_before_ns) && cgroups_settled(profile->cgroups) &&
+	       inspector_is_idle(images_inspector(profile->images));
 }
 
 static void sweep(struct profile *profile)

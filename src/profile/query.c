@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/profile/annotate.h"
 #include "src/profile/audit.h"
 #include "src/profile/filter.h"
 #include "src/profile/findings.h"
@@ -30,9 +31,18 @@ static enum code_kind code_kind_of(const struct image *image)
 	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
 }
 
+/* Without a line, its function stands in brackets for the file. */
+static void label_line(const struct line_info *info, const char *symbol, struct row *row, struct label_buffer *buffer)
+{
+	snprintf(buffer->text, sizeof(buffer->text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
+	row->labels[FIELD_FILE].text = !info ? "[loading]" : info->site.file ? info->site.file : buffer->text;
+	row->labels[FIELD_LINE].number = info && info->site.file ? (int64_t)info->site.line : NO_ID;
+	row->labels[FIELD_INLINE].text = !info ? "[loading]" : info->site.inlined ? info->site.inlined : symbol;
+}
+
 /* The text of its labels is borrowed, from the profile and from the buffers. */
 static void label_row(const struct profile *profile, uint32_t keys, const struct group *group, struct row *row,
-                      struct label_buffer buffers[2])
+                      struct label_buffer buffers[3])
 {
 	const struct cell_key *const cell = &group->latest->key;
 	const struct actor_labels *const actor = &cell->actor->labels;
@@ -58,6 +68,9 @@ static void label_row(const struct profile *profile, uint32_t keys, const struct
 		row->labels[FIELD_SYMBOL].text = image_symbol_label(image, &place, &buffers[1]);
 		row->unnamed = !place_is_named(&place);
 	}
+	if (keys & KEYS_IN_FUNCTION)
+		label_line(groups_line_of(profile, cell, &place), image_symbol_label(image, &place, &buffers[1]), row,
+		           &buffers[2]);
 }
 
 static bool row_matches(const struct row *row, uint32_t fields, const struct pattern *pattern)
@@ -127,6 +140,10 @@ static void keep_row(struct builder *builder, const struct group *group, uint32_
 
 		row.thread = (struct lead){ group->thread.id, keep_shared(builder, thread->comm), thread->tid };
 		row.dso = (struct lead){ group->dso.id, keep_dso(builder, group->dso.cell), NO_ID };
+
+		const struct cell_key *const code = &group->function.cell->key;
+		const struct place place = image_find_place(image_original(code->image), code->offset);
+		row.function = (struct function_id){ place.dso_id, place.symbol_id };
 	}
 	vector_push(&snapshot->rows, row);
 }
@@ -136,7 +153,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 	const struct query *const query = &snapshot->query;
 	const uint32_t fields = keys_fields(query->keys);
 	struct builder builder = { .snapshot = snapshot };
-	struct label_buffer buffers[2];
+	struct label_buffer buffers[3];
 	struct pattern pattern = { 0 };
 	struct error ignored;
 
@@ -153,7 +170,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 		if (*query->filter && !row_matches(&row, fields, &pattern))
 			continue;
 		row.error = error_of(row.percent, &groups->zoomed);
-		row.metrics = ratios_of_group(profile, groups, group, snapshot);
+		row.metrics = ratios_of_tallies(profile, groups, group->tallies, snapshot);
 		snapshot->shown_percent += row.percent;
 		snapshot->top_percent = MAX(snapshot->top_percent, row.percent);
 		keep_row(&builder, group, fields, row);
@@ -231,6 +248,8 @@ struct snapshot *query_run(const struct profile *profile, const struct query *qu
 	audit_snapshot(profile, &groups, snapshot);
 	groups_deinit(&groups);
 
+	if (query->annotate.is_wanted)
+		annotate(profile, snapshot);
 	order_rows(snapshot);
 	snapshot->matching_rows = snapshot->rows.count;
 	if (query->row_limit)

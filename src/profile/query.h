@@ -4,6 +4,7 @@
 #include "src/base/clock.h"
 #include "src/base/vector.h"
 #include "src/profile/keys.h"
+#include "symbols/listing.h"
 
 enum {
 	MAX_FILTER_LENGTH = 255,
@@ -34,6 +35,14 @@ struct order {
 	bool inverted;  /* figures run downwards and labels upwards, unless this is set */
 };
 
+/* Which function to show the code of. */
+struct annotation_request {
+	bool is_wanted;
+	const char *name;      /* never changes, and outlives the collector; or NULL... */
+	struct function_id id; /* ...and then this says which */
+	enum syntax syntax;
+};
+
 struct query {
 	uint64_t serial; /* comes back in the snapshot */
 
@@ -46,18 +55,22 @@ struct query {
 	uint32_t event; /* the id of the one that shares are of; if it is not open, the first that is sampled */
 	struct order order;
 	struct zoom zoom;
+	struct annotation_request annotate;
 	const struct sample_filter *samples; /* never changes, and outlives the collector; may be NULL */
 	char filter[MAX_FILTER_LENGTH + 1];  /* of rows, by their labels */
 	double percent_limit;
 	size_t row_limit; /* 0 for none */
-	bool wants_trend; /* and each row's main thread and DSO */
+	bool wants_trend; /* and each row's main thread, DSO and function */
 };
 
-/* The row keys without which it could not be answered. */
+/* The row keys without which its rows could not be made. */
 uint32_t query_needed_keys(const struct query *query);
 
 struct profile;
 struct snapshot;
 
-/* Answers for the slices from `from_ns` to `to_ns`, which the caller has worked out from the query. Collector only. */
+/*
+ * Answers for the slices from `from_ns` to `to_ns`, which the caller has worked out from the query. Collector only.
+ * It asks the inspector for the lines and code that it lacks.
+ */
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);

@@ -87,6 +87,7 @@ static void summarize(const struct metric *metric, uint32_t id, const struct gro
 		.events = metric_events(metric),
 		.is_asked = metric->state == METRIC_ASKED,
 		.is_for_rows = fits && !has_count_only(metric, groups, snapshot),
+		.is_for_code = metric_fits_keys(metric, KEYS_CODE) && !has_count_only(metric, groups, snapshot),
 		.whole = estimate_of(metric, groups, groups_layer(groups, metric)->totals, snapshot),
 	};
 
@@ -109,8 +110,8 @@ void ratios_summarize(const struct profile *profile, const struct groups *groups
 				summarize(metric, (uint32_t)(metric - metrics->items), groups, snapshot);
 }
 
-const struct estimate *ratios_of_group(const struct profile *profile, const struct groups *groups,
-                                       const struct group *group, struct snapshot *snapshot)
+const struct estimate *ratios_of_tallies(const struct profile *profile, const struct groups *groups,
+                                         const struct tally *tallies, struct snapshot *snapshot)
 {
 	struct estimate *const estimates = snapshot_allocate(snapshot, snapshot->metrics.count * sizeof(*estimates));
 
@@ -119,10 +120,9 @@ const struct estimate *ratios_of_group(const struct profile *profile, const stru
 		const struct metric *const metric = &profile->config.metrics->items[summary->id];
 		const size_t layer = (size_t)(groups_layer(groups, metric) - groups->layers.items);
 
-		estimates[i] =
-			summary->is_for_rows
-				? estimate_of(metric, groups, group->tallies + layer * snapshot->events.count, snapshot)
-				: blank;
+		estimates[i] = summary->is_for_rows || summary->is_for_code
+		                       ? estimate_of(metric, groups, tallies + layer * snapshot->events.count, snapshot)
+		                       : blank;
 	}
 	return estimates;
 }

@@ -20,6 +20,12 @@ void snapshot_destroy(struct snapshot *snapshot)
 {
 	if (!snapshot)
 		return;
+	if (snapshot->annotation) {
+		listing_deinit(&snapshot->annotation->listing);
+		free(snapshot->annotation->of_instructions);
+		free(snapshot->annotation->of_lines);
+		free(snapshot->annotation);
+	}
 	vector_deinit(&snapshot->events);
 	vector_deinit(&snapshot->metrics);
 	vector_deinit(&snapshot->cpus);

@@ -57,7 +57,8 @@ struct row {
 	double percent, error;
 	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
-	const char *path; /* of its file, or NULL */
+	struct function_id function; /* chosen as they are */
+	const char *path;            /* of its file, or NULL */
 	enum code_kind code;
 	bool unnamed;
 };
@@ -79,8 +80,24 @@ struct metric_summary {
 	uint64_t events;
 	bool is_asked;
 	bool is_for_rows;      /* if not, it has a value for the whole alone */
+	bool is_for_code;      /* it means something for a line or an instruction */
 	struct estimate whole; /* whatever the zoom and the filters are */
 	const char *doubt;     /* why it is unreliable, or NULL */
+};
+
+/* Of a function, or of one of its lines or instructions. */
+struct figures {
+	struct tally *tallies;          /* one for each event; NULL if it has no samples at all */
+	const struct estimate *metrics; /* one for each metric */
+	double percent;                 /* of the function, in the event that shares are of */
+};
+
+/* Why it has no instructions or no lines is in the notices. */
+struct annotation {
+	struct function_id id;
+	const char *symbol, *dso;
+	struct listing listing;
+	struct figures whole, *of_instructions, *of_lines;
 };
 
 enum run_state {
@@ -103,6 +120,7 @@ struct snapshot {
 	load_vector load;
 	notice_vector notices;
 
+	struct annotation *annotation; /* NULL unless it was asked for and there is such a function */
 	VECTOR(struct row) rows;
 	size_t matching_rows; /* before the row limit */
 	double zoom_percent;  /* the zoom's share of the whole */

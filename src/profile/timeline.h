@@ -15,7 +15,9 @@ struct cell_key {
 	struct image *image;
 	struct actor *actor;
 	uint64_t offset;
-	uint32_t cpu, event;
+	uint32_t cpu;
+	uint16_t event;
+	uint16_t is_coarse; /* the offset says which function, and no more */
 };
 
 struct cell {

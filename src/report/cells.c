@@ -96,9 +96,9 @@ char *cell_of_field(const struct layout *layout, const struct column *column, co
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
 	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
-	if (column->index == FIELD_SYMBOL && *text != '[')
+	if ((column->index == FIELD_SYMBOL || column->index == FIELD_INLINE) && *text != '[')
 		return shorten_symbol(text, column->width, ellipsis);
-	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP)
+	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP || column->index == FIELD_FILE)
 		return shorten_start(text, column->width, ellipsis);
 	return shorten_end(text, column->width, ellipsis);
 }

@@ -47,9 +47,10 @@ static const struct {
 static const struct {
 	int32_t least, most, as_last;
 } field_widths[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { 7, 7, 7 }, [FIELD_CPU] = { 4, 4, 4 },     [FIELD_PID] = { 7, 7, 7 },
-	[FIELD_TID] = { 7, 7, 7 },    [FIELD_COMM] = { 15, 15, 15 }, [FIELD_CGROUP] = { 12, 48, 36 },
-	[FIELD_DSO] = { 12, 28, 22 }, [FIELD_SYMBOL] = { 0, 0, 34 },
+	[FIELD_SOCKET] = { 7, 7, 7 },  [FIELD_CPU] = { 4, 4, 4 },       [FIELD_PID] = { 7, 7, 7 },
+	[FIELD_TID] = { 7, 7, 7 },     [FIELD_COMM] = { 15, 15, 15 },   [FIELD_CGROUP] = { 12, 48, 36 },
+	[FIELD_DSO] = { 12, 28, 22 },  [FIELD_SYMBOL] = { 0, 0, 34 },   [FIELD_LINE] = { 5, 5, 5 },
+	[FIELD_FILE] = { 16, 48, 28 }, [FIELD_INLINE] = { 24, 48, 34 },
 };
 
 bool column_order(const struct column *column, struct order *order)

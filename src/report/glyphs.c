@@ -19,6 +19,12 @@ const struct glyphs glyphs_ascii = {
 	.meter_kernel = "!",
 	.meter_empty = ".",
 	.scroll = "#",
+	.arrow_top = ",",
+	.arrow_line = "|",
+	.arrow_bottom = "`",
+	.arrow_head = ">",
+	.jump_up = "^",
+	.jump_down = "v",
 };
 
 static const struct glyphs glyphs_unicode = {
@@ -34,6 +40,12 @@ static const struct glyphs glyphs_unicode = {
 	.meter_kernel = "■",
 	.meter_empty = "·",
 	.scroll = "┃",
+	.arrow_top = "┌",
+	.arrow_line = "│",
+	.arrow_bottom = "└",
+	.arrow_head = "→",
+	.jump_up = "↑",
+	.jump_down = "↓",
 };
 
 const struct glyphs *glyphs_for_locale(void)

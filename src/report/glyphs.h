@@ -11,6 +11,7 @@ struct glyphs {
 	const char *heights[GLYPH_LEVELS]; /* of a sparkline, lowest first */
 	const char *widths[GLYPH_LEVELS];  /* of the end of a bar, thinnest first */
 	const char *ellipsis, *plus_minus, *down, *up, *crumb, *dot, *meter, *meter_kernel, *meter_empty, *scroll;
+	const char *arrow_top, *arrow_line, *arrow_bottom, *arrow_head, *jump_up, *jump_down;
 };
 
 extern const struct glyphs glyphs_ascii;

@@ -1,10 +1,12 @@
 /* A snapshot as one line of JSON. Rows are written one by one, so that no tree of them all is ever built. */
+#include <inttypes.h>
 #include <jansson.h>
 #include <locale.h>
 #include <math.h>
 
 #include "src/base/text.h"
 #include "src/report/report.h"
+#include "src/report/sheet.h"
 
 enum {
 	FORMAT_VERSION = 1
@@ -15,9 +17,9 @@ enum {
 
 static json_t *string_of(const char *text)
 {
-	AUTO_FREE char *valid = text_escape(text, ESCAPE_INVALID);
+	AUTO_FREE char *valid = text ? text_escape(text, ESCAPE_INVALID) : NULL;
 
-	return json_string(valid);
+	return valid ? json_string(valid) : json_null();
 }
 
 static double rounded(double value)
@@ -106,8 +108,8 @@ static void add_metrics(const struct snapshot *snapshot, const struct row *row, 
 
 		if (!metric->is_for_rows && !metric->is_asked)
 			continue;
-		set(values, metric->name, number_of(row->metrics[i].value));
-		set(errors, metric->name, number_of(row->metrics[i].error));
+		set(values, metric->name, number_of(metric->is_for_rows ? row->metrics[i].value : NAN));
+		set(errors, metric->name, number_of(metric->is_for_rows ? row->metrics[i].error : NAN));
 	}
 	json_object_set_new(object, "metrics", values);
 	json_object_set_new(object, "metric_errors", errors);
@@ -137,6 +139,70 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	return object;
 }
 
+/* Adds them to the object, and returns that. What has no samples has its percent alone. */
+static json_t *with_figures(json_t *object, const struct snapshot *snapshot, const struct figures *figures)
+{
+	set(object, "percent", json_real(rounded(figures->percent)));
+	if (!figures->tallies)
+		return object;
+
+	json_t *const samples = json_object(), *const counts = json_object(), *const metrics = json_object();
+	for (size_t i = 0; i < snapshot->events.count; i++) {
+		set(samples, snapshot->events.items[i].event.name,
+		    json_integer((json_int_t)figures->tallies[i].samples));
+		set(counts, snapshot->events.items[i].event.name, json_integer((json_int_t)figures->tallies[i].count));
+	}
+	for (size_t i = 0; i < snapshot->metrics.count; i++)
+		if (snapshot->metrics.items[i].is_for_code)
+			set(metrics, snapshot->metrics.items[i].name, number_of(figures->metrics[i].value));
+	set(object, "samples", samples);
+	set(object, "counts", counts);
+	set(object, "metrics", metrics);
+	return object;
+}
+
+static json_t *line_of(const struct source_line *line)
+{
+	return json_pack("{so so so}", "file", string_of(line ? line->file : NULL), "line",
+	                 line ? json_integer(line->number) : json_null(), "inline",
+	                 string_of(line ? line->inlined : NULL));
+}
+
+/* An address is text, as the kernel's fit no number that JSON is sure to keep. */
+static json_t *annotation_of(const struct snapshot *snapshot)
+{
+	const struct annotation *const annotation = snapshot->annotation;
+
+	if (!annotation)
+		return json_null();
+
+	const struct listing *const listing = &annotation->listing;
+	json_t *const lines = json_array(), *const instructions = json_array();
+
+	for (size_t i = 0; i < listing->lines.count; i++) {
+		const struct source_line *const line = &listing->lines.items[i];
+
+		if (!line->has_code && !line->text)
+			continue;
+
+		json_t *const object = line_of(line);
+		set(object, "text", string_of(line->text ? line->text : ""));
+		json_array_append_new(lines, with_figures(object, snapshot, &annotation->of_lines[i]));
+	}
+	for (size_t i = 0; i < listing->instructions.count; i++) {
+		const struct instruction *const instruction = &listing->instructions.items[i];
+		AUTO_FREE char *address = easprintf("0x%" PRIx64, instruction->address),
+			       *text = sheet_instruction_text(instruction);
+		json_t *const object = line_of(instruction->line < 0 ? NULL : &listing->lines.items[instruction->line]);
+
+		set(object, "address", json_string(address));
+		set(object, "text", string_of(text));
+		json_array_append_new(instructions, with_figures(object, snapshot, &annotation->of_instructions[i]));
+	}
+	return json_pack("{so so so so}", "symbol", string_of(annotation->symbol), "dso", string_of(annotation->dso),
+	                 "lines", lines, "instructions", instructions);
+}
+
 static void dump(FILE *out, const char *before, json_t *value, size_t flags)
 {
 	fputs(before, out);
@@ -153,7 +219,10 @@ void report_json(FILE *out, const struct snapshot *snapshot)
 	fputs(", \"rows\": [", out);
 	vector_for_each(row, &snapshot->rows)
 		dump(out, row == snapshot->rows.items ? "" : ", ", row_of(snapshot, row), 0);
-	fputs("]}\n", out);
+	fputc(']', out);
+	if (snapshot->query.annotate.is_wanted)
+		dump(out, ", \"annotation\": ", annotation_of(snapshot), JSON_ENCODE_ANY);
+	fputs("}\n", out);
 	uselocale(before);
 	if (utf8)
 		freelocale(utf8);

@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "src/report/columns.h"
 #include "src/report/report.h"
+#include "src/report/sheet.h"
 #include "src/report/words.h"
 
 static void write_line(FILE *out, const char *heading, const char *text)
@@ -86,6 +87,46 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 	fputc('\n', out);
 }
 
+static void write_sheet(FILE *out, const struct snapshot *snapshot, enum sheet_mode mode)
+{
+	struct sheet sheet;
+
+	sheet_init(&sheet, snapshot, mode, UNLIMITED_WIDTH);
+	vector_for_each(column, &sheet.columns)
+		fprintf(out, " %*s%s", column->width - text_width(column->title), "", column->title);
+	fputs(mode == SHEET_SOURCE ? "   Line  Source\n" : "   Addr  Code\n", out);
+	vector_for_each(row, &sheet.rows) {
+		AUTO_FREE char *margin = sheet_margin(&sheet, row), *text = sheet_text(&sheet, row);
+
+		vector_for_each(column, &sheet.columns) {
+			AUTO_FREE char *cell = sheet_cell(&sheet, column, sheet_figures(&sheet, row));
+
+			fprintf(out, " %*s", column->width, cell);
+		}
+		fprintf(out, " %s%s%s\n", margin,
+		        !*text || !*margin               ? ""
+		        : row->kind == SHEET_INSTRUCTION ? ":   "
+		                                         : "  ",
+		        text);
+	}
+	fputc('\n', out);
+	sheet_deinit(&sheet);
+}
+
+static void write_annotation(FILE *out, const struct snapshot *snapshot)
+{
+	const struct annotation *const annotation = snapshot->annotation;
+	AUTO_FREE char *title =
+		easprintf("%s in %s, %" PRIu64 " samples; shares are of the function", annotation->symbol,
+	                  annotation->dso, annotation->whole.tallies[snapshot->sorting].samples);
+
+	write_line(out, "annotation:", title);
+	if (annotation->listing.lines.count)
+		write_sheet(out, snapshot, SHEET_SOURCE);
+	if (annotation->listing.instructions.count)
+		write_sheet(out, snapshot, SHEET_MIXED);
+}
+
 void report_text(FILE *out, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
@@ -106,4 +147,6 @@ void report_text(FILE *out, const struct snapshot *snapshot)
 		      out);
 	fputc('\n', out);
 	layout_deinit(&layout);
+	if (snapshot->annotation)
+		write_annotation(out, snapshot);
 }

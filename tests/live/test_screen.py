@@ -45,7 +45,7 @@ def test_each_view_has_its_columns(ui, target):
 def test_drilling_down_leaves_a_trail_that_esc_walks_back(ui, target):
     ui.press("4", "Enter", "Enter", "Enter")
     ui.shows(f"thread {target.pid} split › split", "sixty")
-    ui.press("Enter")
+    ui.press("i")
     ui.shows("Details", "sixty", "File", without=["thirty"])
     for expected in ("thirty", "DSO\n", "TID", "PID  Command"):
         ui.press("Escape")
@@ -205,7 +205,7 @@ def test_any_key_at_any_size(t, open_screen):
     ui = open_screen("-d", 0.1, "--", t.build("tasks"), "pair", FOREVER)
     ui.shows("big_work")
     chance = random.Random(1)
-    keys = [*"123456789dtkiem/<>IfzL!o?(é", "Enter", "Escape", "Tab", "BTab", "Up", "Down", "Left", "Right", "Home", "End",
+    keys = [*"123456789dtkiemaaHnNsM/<>IfzL!o?(é", "Enter", "Escape", "Tab", "BTab", "Up", "Down", "Left", "Right", "Home", "End",
             "NPage", "PPage", "Space", "BSpace", "C-l"]
     for _ in range(40):
         ui.tmux("send-keys", "--", *chance.choices(keys, k=25))

@@ -125,7 +125,7 @@ TEST(every_view_fits_80_columns_and_more_with_many_events)
 	for (size_t i = 0; i < MAX_EVENTS; i++)
 		vector_push(&snapshot->events, (struct event_summary){ .event.name = "an-event" });
 	snapshot->clock = 0;
-	for (uint32_t key = 0; key < KEY_COUNT; key++) {
+	for (uint32_t key = 0; key < KEY_ADDRESS; key++) {
 		for (int32_t width = 79; width < 300; width++) {
 			snapshot->query = (struct query){ .keys = key == KEY_SYMBOL ? KEYS_SYMBOL : BIT(key),
 				                          .wants_trend = true };

@@ -14,7 +14,8 @@ static const char *name_at(const struct symtab *table, uint64_t offset)
 
 static void add(struct symtab *table, uint64_t start, uint64_t size, const char *name, enum binding binding)
 {
-	symtab_add(table, &(struct symbol_source){ start, size ? size : 0x1000, name, NULL, binding, !size });
+	symtab_add(table,
+	           &(struct symbol_source){ start, size ? size : 0x1000, name, NULL, binding, !size, NULL, false });
 }
 
 TEST(an_address_never_gets_a_neighbours_name)

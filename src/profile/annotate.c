@@ -1,0 +1,244 @@
+#include "src/profile/annotate.h"
+
+#include <strings.h>
+
+#include "src/base/text.h"
+#include "src/base/typo.h"
+#include "src/profile/ratios.h"
+
+struct annotator {
+	const struct profile *profile;
+	struct snapshot *snapshot;
+	struct annotation *annotation;
+	struct groups groups; /* of the function, by address */
+	size_t tally_count;   /* in a group */
+};
+
+/* A C++ function may be named without its parameters. The exact spelling is the better. */
+static uint32_t match_of(const char *label, const char *name)
+{
+	const size_t length = strlen(name);
+
+	if (strncasecmp(label, name, length) != 0 || (label[length] && label[length] != '('))
+		return 0;
+	return strncmp(label, name, length) == 0 ? 2 : 1;
+}
+
+/* Of all that have the name, the one with most samples. */
+static bool find_by_name(const struct profile *profile, struct snapshot *snapshot, struct function_id *id)
+{
+	const char *const name = snapshot->query.annotate.name;
+	struct query query = snapshot->query;
+	string_vector labels = { 0 };
+	struct label_buffer buffer;
+	struct groups groups;
+	uint64_t best_count = 0;
+	uint32_t best = 0;
+
+	query.keys = KEYS_SYMBOL;
+	groups_collect(&groups, profile, &query, snapshot->from_ns, snapshot->to_ns);
+	map_for_each(const struct group, group, &groups.rows) {
+		struct image *const image = image_original(group->latest->key.image);
+		const struct place place = image_find_place(image, group->latest->key.offset);
+		const char *const label = image_symbol_label(image, &place, &buffer);
+		const uint32_t match = match_of(label, name);
+
+		vector_push(&labels, estrndup(label, strcspn(label, "(")));
+		if (!match || match < best || (match == best && group->tallies[snapshot->sorting].count <= best_count))
+			continue;
+		best = match;
+		best_count = group->tallies[snapshot->sorting].count;
+		*id = (struct function_id){ place.dso_id, place.symbol_id };
+	}
+
+	const char *const nearest = best ? NULL : typo_nearest(name, &labels);
+	if (!best)
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "No function '%s' has samples in this window.%s%s%s",
+		            name, nearest ? " Did you mean '" : "", nearest ? nearest : "", nearest ? "'?" : "");
+	string_vector_deinit(&labels);
+	groups_deinit(&groups);
+	return best;
+}
+
+static uint64_t version_of(const struct group *group)
+{
+	return group->id.parts[KEY_ADDRESS] >> 32;
+}
+
+/* Generated code can have several versions under one name. This is a group of the hottest, by a majority vote. */
+static const struct group *find_lead(const struct annotator *annotator)
+{
+	const struct group *lead = NULL;
+	uint64_t margin = 0;
+
+	map_for_each(const struct group, group, &annotator->groups.rows) {
+		const uint64_t votes = group->tallies[annotator->snapshot->sorting].count;
+
+		if (lead && version_of(lead) == version_of(group)) {
+			margin += votes;
+		} else if (lead && margin >= votes) {
+			margin -= votes;
+		} else {
+			lead = group;
+			margin = votes - margin;
+		}
+	}
+	return lead;
+}
+
+static void add_tallies(struct annotator *annotator, struct figures *figures, const struct group *group)
+{
+	const size_t size = annotator->tally_count * sizeof(struct tally);
+
+	if (!figures->tallies)
+		figures->tallies = memset(snapshot_allocate(annotator->snapshot, size), 0, size);
+	for (size_t i = 0; group && i < annotator->tally_count; i++) {
+		figures->tallies[i].samples += group->tallies[i].samples;
+		figures->tallies[i].count += group->tallies[i].count;
+		figures->tallies[i].squares += group->tallies[i].squares;
+	}
+}
+
+static void finish_figures(struct annotator *annotator, struct figures *figures)
+{
+	const size_t sorting = annotator->snapshot->sorting;
+
+	if (!figures->tallies)
+		return;
+	figures->percent =
+		percent_of(figures->tallies[sorting].count, annotator->annotation->whole.tallies[sorting].count);
+	figures->metrics =
+		ratios_of_tallies(annotator->profile, &annotator->groups, figures->tallies, annotator->snapshot);
+}
+
+static const char *keep(struct annotator *annotator, const char *text)
+{
+	return strings_intern(&annotator->annotation->listing.strings, text);
+}
+
+static void copy_listing(struct annotator *annotator, const struct listing *from)
+{
+	struct annotation *const annotation = annotator->annotation;
+	struct listing *const to = &annotation->listing;
+
+	to->address = from->address;
+	to->size = from->size;
+	vector_append(&to->instructions, from->instructions.items, from->instructions.count);
+	vector_append(&to->lines, from->lines.items, from->lines.count);
+	vector_for_each(instruction, &to->instructions) {
+		instruction->text = keep(annotator, instruction->text);
+		instruction->target_name = keep(annotator, instruction->target_name);
+	}
+	vector_for_each(line, &to->lines) {
+		line->file = keep(annotator, line->file);
+		line->inlined = keep(annotator, line->inlined);
+		line->text = keep(annotator, line->text);
+	}
+	vector_for_each(remark, &from->remarks)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", *remark);
+	annotation->of_instructions = ecalloc(to->instructions.count + 1, sizeof(struct figures));
+	annotation->of_lines = ecalloc(to->lines.count + 1, sizeof(struct figures));
+}
+
+static void place_samples(struct annotator *annotator, const struct group *lead)
+{
+	struct annotation *const annotation = annotator->annotation;
+	const struct listing *const listing = &annotation->listing;
+	struct figures elsewhere = { 0 };
+
+	add_tallies(annotator, &annotation->whole, NULL);
+	map_for_each(const struct group, group, &annotator->groups.rows) {
+		const int64_t place =
+			version_of(group) == version_of(lead)
+				? listing_find(listing, listing->address + (uint32_t)group->id.parts[KEY_ADDRESS])
+				: -1;
+
+		add_tallies(annotator, &annotation->whole, group);
+		add_tallies(annotator, place < 0 ? &elsewhere : &annotation->of_instructions[place], group);
+		if (place >= 0 && listing->instructions.items[place].line >= 0)
+			add_tallies(annotator, &annotation->of_lines[listing->instructions.items[place].line], group);
+	}
+	finish_figures(annotator, &annotation->whole);
+	finish_figures(annotator, &elsewhere);
+	for (size_t i = 0; i < listing->instructions.count; i++)
+		finish_figures(annotator, &annotation->of_instructions[i]);
+	for (size_t i = 0; i < listing->lines.count; i++)
+		finish_figures(annotator, &annotation->of_lines[i]);
+	if (elsewhere.percent >= 0.05 && listing->instructions.count)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
+		            "%.1f%% of its samples are on no line: they are in other versions of it, or lost their "
+		            "address to stay within --memory.",
+		            elsewhere.percent);
+}
+
+/* Occurrences that the kernel counts by itself are sampled where they happen. */
+static void add_hints(struct snapshot *snapshot, const struct function *function)
+{
+	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	AUTO_FREE char *news = inspector_fetch_news(function->image);
+
+	if (news)
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "%s", news);
+	if (snapshot->annotation->listing.instructions.count &&
+	    (event_is_clock(event) || (!event_is_software(event) && !event->encodings->precision)))
+		notices_add(&snapshot->notices, NOTICE_SKID,
+		            "Skid: a sample often lands just after the instruction that caused it.%s",
+		            event_is_clock(event) ? "" : " An event with :P lands closer.");
+}
+
+static void describe(struct annotator *annotator, const struct function *function, const struct group *lead)
+{
+	struct inspector *const inspector = images_inspector(annotator->profile->images);
+	struct annotation *const annotation = annotator->annotation;
+	const struct place place = image_find_place(function->image, function->offset);
+	const struct listing *const listing =
+		place.symbol ? inspector_listing(inspector, function, annotator->snapshot->query.annotate.syntax)
+			     : NULL;
+	AUTO_FREE char *reason = place.symbol ? NULL : image_explain(function->image);
+	AUTO_FREE char *progress = place.symbol && !listing ? inspector_progress(inspector, function) : NULL;
+	struct label_buffer buffer;
+
+	annotation->id = function->id;
+	annotation->symbol = keep(annotator, image_symbol_label(function->image, &place, &buffer));
+	annotation->dso = keep(annotator, image_dso_label(function->image, &place, &buffer));
+	copy_listing(annotator, listing ? listing : &(struct listing){ 0 });
+	place_samples(annotator, lead);
+	if (progress)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", progress);
+	if (!place.symbol)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
+		            "These samples are in no known function. %s", reason ? reason : "");
+	add_hints(annotator->snapshot, function);
+}
+
+void annotate(const struct profile *profile, struct snapshot *snapshot)
+{
+	struct annotator annotator = { .profile = profile, .snapshot = snapshot };
+	struct function function = { .id = snapshot->query.annotate.id };
+	struct query query = snapshot->query;
+
+	if (query.annotate.name && !find_by_name(profile, snapshot, &function.id))
+		return;
+	query.keys = BIT(KEY_ADDRESS);
+	query.wants_trend = false;
+	query.zoom.keys = (query.zoom.keys & ~KEYS_CODE) | KEYS_SYMBOL;
+	query.zoom.id.parts[KEY_LINE] = query.zoom.id.parts[KEY_INLINE] = 0;
+	query.zoom.id.parts[KEY_DSO] = function.id.dso;
+	query.zoom.id.parts[KEY_SYMBOL] = function.id.symbol;
+	groups_collect(&annotator.groups, profile, &query, snapshot->from_ns, snapshot->to_ns);
+	annotator.tally_count = annotator.groups.layers.count * snapshot->events.count;
+
+	const struct group *const lead = find_lead(&annotator);
+	if (lead) {
+		function.image = image_original(lead->latest->key.image);
+		function.offset = symtab_function_offset(&function.image->table,
+		                                         jit_named_offset(function.image, lead->latest->key.offset));
+	}
+	if (lead || inspector_recall(images_inspector(profile->images), function.id, &function)) {
+		annotator.annotation = snapshot->annotation = ecalloc(1, sizeof(struct annotation));
+		describe(&annotator, &function, lead);
+	} else {
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "This function has no samples in the window.");
+	}
+	groups_deinit(&annotator.groups);
+}

@@ -1,0 +1,161 @@
+#include "src/report/sheet.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+#include "src/report/words.h"
+
+enum {
+	TEXT_ROOM = 56,
+	FIGURE_WIDTH = 6,
+	MAX_TITLE_WIDTH = 14,
+	MARGIN_WIDTH = 6
+};
+
+static void add_column(struct sheet *sheet, enum column_kind kind, size_t index, const char *title, int32_t width)
+{
+	AUTO_FREE char *escaped = text_escape(title, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted =
+		shorten_start(escaped, width == UNLIMITED_WIDTH ? EVENT_NAME_SIZE : MAX_TITLE_WIDTH, "..");
+	const struct column column = { .kind = kind,
+		                       .index = (uint32_t)index,
+		                       .x = sheet->text_x + 1,
+		                       .width = MAX(text_width(fitted), FIGURE_WIDTH) };
+
+	if (sheet->columns.count && width != UNLIMITED_WIDTH &&
+	    column.x + column.width + MAX(TEXT_ROOM, width / 2) > width)
+		return;
+	vector_push(&sheet->columns, column);
+	text_copy(sheet->columns.items[sheet->columns.count - 1].title, sizeof(column.title), fitted);
+	sheet->text_x = column.x + column.width;
+}
+
+/* The event that shares are of, then ratios, then the other events. */
+static void add_columns(struct sheet *sheet, int32_t width)
+{
+	const struct snapshot *const snapshot = sheet->snapshot;
+
+	add_column(sheet, COLUMN_EVENT, snapshot->sorting,
+	           event_title(&snapshot->events.items[snapshot->sorting].event), width);
+	for (size_t i = 0; i < snapshot->metrics.count; i++)
+		if (snapshot->metrics.items[i].is_for_code)
+			add_column(sheet, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		if (i != snapshot->sorting && !snapshot->events.items[i].event.counts_only)
+			add_column(sheet, COLUMN_EVENT, i, event_title(&snapshot->events.items[i].event), width);
+	sheet->text_x += 1;
+}
+
+void sheet_init(struct sheet *sheet, const struct snapshot *snapshot, enum sheet_mode mode, int32_t width)
+{
+	const struct listing *const listing = &snapshot->annotation->listing;
+	const bool is_source = mode == SHEET_SOURCE && listing->lines.count;
+	int32_t last = -1;
+
+	*sheet = (struct sheet){ .snapshot = snapshot, .annotation = snapshot->annotation };
+	add_columns(sheet, width);
+	for (uint32_t i = 0; is_source && i < listing->lines.count; i++) {
+		const struct source_line *const line = &listing->lines.items[i];
+
+		if (line->starts_block)
+			vector_push(&sheet->rows, (struct sheet_row){ SHEET_HEADING, i });
+		if (line->has_code || line->text)
+			vector_push(&sheet->rows, (struct sheet_row){ SHEET_LINE, i });
+	}
+	for (uint32_t i = 0; !is_source && i < listing->instructions.count; i++) {
+		const int32_t line = listing->instructions.items[i].line;
+
+		if (mode == SHEET_MIXED && line >= 0 && line != last)
+			vector_push(&sheet->rows, (struct sheet_row){ SHEET_REMINDER, (uint32_t)line });
+		vector_push(&sheet->rows, (struct sheet_row){ SHEET_INSTRUCTION, i });
+		last = line;
+	}
+}
+
+void sheet_deinit(struct sheet *sheet)
+{
+	vector_deinit(&sheet->rows);
+	vector_deinit(&sheet->columns);
+}
+
+const struct figures *sheet_figures(const struct sheet *sheet, const struct sheet_row *row)
+{
+	const struct figures *const figures = row->kind == SHEET_LINE ? &sheet->annotation->of_lines[row->index]
+	                                      : row->kind == SHEET_INSTRUCTION
+	                                              ? &sheet->annotation->of_instructions[row->index]
+	                                              : NULL;
+
+	return figures && figures->tallies ? figures : NULL;
+}
+
+double sheet_percent(const struct sheet *sheet, const struct column *column, const struct figures *figures)
+{
+	return figures ? percent_of(figures->tallies[column->index].count,
+	                            sheet->annotation->whole.tallies[column->index].count)
+	               : 0;
+}
+
+char *sheet_cell(const struct sheet *sheet, const struct column *column, const struct figures *figures)
+{
+	if (!figures)
+		return estrdup("");
+	if (column->kind == COLUMN_EVENT)
+		return figures->tallies[column->index].samples
+		               ? easprintf("%.1f%%", sheet_percent(sheet, column, figures))
+		               : estrdup("");
+
+	const struct estimate *const estimate = &figures->metrics[column->index];
+	return estrdup(isnan(estimate->value)
+	                       ? ""
+	                       : words_estimate(&sheet->snapshot->metrics.items[column->index], estimate).text);
+}
+
+/* Of a long address, the digits in which the function's differ are enough. */
+char *sheet_margin(const struct sheet *sheet, const struct sheet_row *row)
+{
+	const struct listing *const listing = &sheet->annotation->listing;
+
+	if (row->kind == SHEET_HEADING)
+		return estrdup("");
+	if (row->kind != SHEET_INSTRUCTION)
+		return easprintf("%*" PRIu32, MARGIN_WIDTH, listing->lines.items[row->index].number);
+	return easprintf("%*" PRIx64, MARGIN_WIDTH,
+	                 listing->instructions.items[row->index].address &
+	                         (listing->address >> 32 ? 0xffffff : UINT32_MAX));
+}
+
+char *sheet_instruction_text(const struct instruction *instruction)
+{
+	return instruction->target_name ? easprintf("%s <%s>", instruction->text, instruction->target_name)
+	                                : estrdup(instruction->text);
+}
+
+static char *line_text(const struct sheet *sheet, const struct sheet_row *row)
+{
+	const struct source_line *const first = sheet->annotation->listing.lines.items, *const line =
+												&first[row->index];
+	const char *const file = basename(line->file);
+
+	if (row->kind == SHEET_HEADING)
+		return line->inlined ? easprintf("inlined %s, %s", line->inlined, line->file) : estrdup(line->file);
+	if (row->kind == SHEET_LINE)
+		return estrdup(line->text ? line->text : file);
+
+	const char *const text = line->text ? line->text + strspn(line->text, " ") : file;
+	if (line->inlined)
+		return easprintf("%s  [inlined %s%s%s]", text, line->inlined, line->text ? ", " : "",
+		                 line->text ? file : "");
+	return line->text && line->file != first->file ? easprintf("%s  [%s]", text, file) : estrdup(text);
+}
+
+char *sheet_text(const struct sheet *sheet, const struct sheet_row *row)
+{
+	AUTO_FREE char *text =
+		row->kind == SHEET_INSTRUCTION
+			? sheet_instruction_text(&sheet->annotation->listing.instructions.items[row->index])
+			: line_text(sheet, row);
+
+	return text_escape(text, ESCAPE_UNPRINTABLE);
+}

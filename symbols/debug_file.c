@@ -1,0 +1,108 @@
+#include "symbols/debug_file.h"
+
+#include "src/base/cursor.h"
+#include "src/base/text.h"
+#include "symbols/elf_file.h"
+#include "symbols/unpack.h"
+
+/* libdw reads every section that it knows, and passes over those without contents. Only our copy of the header changes.
+ */
+static void hide(Elf_Scn *section, GElf_Shdr *header)
+{
+	header->sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, header);
+}
+
+static bool is_needless(const char *name)
+{
+	static const char *const parts[] = { "debug_loc",   "debug_mac",     "debug_pub",   "debug_types",
+		                             "debug_frame", "debug_aranges", "debugaltlink" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
+static void prepare_sections(struct debug_file *file)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *const name =
+			gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+
+		if (!name || !strstr(name, "debug"))
+			continue;
+		if (is_needless(name) || header.sh_size > MAX_DEBUG_SECTION_BYTES) {
+			hide(section, &header);
+		} else if (header.sh_flags & SHF_COMPRESSED) {
+			vector_push(&file->unpacked,
+			            unpack_section(section, (size_t)MIN(MAX_DEBUG_SECTION_BYTES, SIZE_MAX)));
+			if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+				hide(section, &header);
+		}
+	}
+}
+
+static bool is_any(Elf *elf)
+{
+	return elf;
+}
+
+/* The section has a path, and then a build id. */
+static int locate_shared(Elf *elf, struct debug_search search)
+{
+	Elf_Scn *const section = elf_file_section(elf, ".gnu_debugaltlink");
+	GElf_Shdr header;
+	const Elf_Data *const data =
+		gelf_getshdr(section, &header) && header.sh_size < 8 * KIB ? elf_getdata(section, NULL) : NULL;
+	const size_t length = data && data->d_buf ? strnlen(data->d_buf, data->d_size) : 0;
+	struct build_id id = { 0 };
+
+	if (!length || length == data->d_size || data->d_size - length - 1 > MAX_BUILD_ID)
+		return -1;
+	id.size = (uint32_t)(data->d_size - length - 1);
+	memcpy(id.bytes, (const char *)data->d_buf + length + 1, id.size);
+	search.is_useful = is_any;
+	return locate_by_build_id(&id, data->d_buf, &search);
+}
+
+struct debug_file *debug_file_open(int fd, const struct debug_search *search)
+{
+	struct debug_file *const file = ecalloc(1, sizeof(*file));
+
+	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	file->elf = elf_file_open(file->fd);
+
+	AUTO_CLOSE int shared_fd = file->elf && search ? locate_shared(file->elf, *search) : -1;
+	if (file->elf) {
+		prepare_sections(file);
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	}
+	if (!file->dwarf) {
+		debug_file_close(file);
+		return NULL;
+	}
+	file->shared = shared_fd >= 0 ? debug_file_open(shared_fd, NULL) : NULL;
+	if (file->shared)
+		dwarf_setalt(file->dwarf, file->shared->dwarf);
+	return file;
+}
+
+void debug_file_close(struct debug_file *file)
+{
+	if (!file)
+		return;
+	dwarf_end(file->dwarf);
+	debug_file_close(file->shared);
+	elf_end(file->elf);
+	vector_for_each(bytes, &file->unpacked)
+		free(*bytes);
+	vector_deinit(&file->unpacked);
+	close_fd(&file->fd);
+	free(file);
+}

@@ -1,0 +1,21 @@
+/* A file's DWARF, opened for libdw with nothing left for that to look up by path. One thread at a time uses it. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "src/base/vector.h"
+#include "symbols/locate.h"
+
+#define MAX_DEBUG_SECTION_BYTES (4096 * (uint64_t)MIB)
+
+struct debug_file {
+	int fd;
+	Elf *elf;
+	Dwarf *dwarf;
+	VECTOR(char *) unpacked;
+	struct debug_file *shared; /* what dwz has moved out of it, or NULL */
+};
+
+/* Takes a descriptor of its own. NULL if libdw can make nothing of the file. */
+struct debug_file *debug_file_open(int fd, const struct debug_search *search);
+void debug_file_close(struct debug_file *file);

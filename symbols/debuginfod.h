@@ -1,0 +1,11 @@
+/* Debug files from the servers that DEBUGINFOD_URLS names. Nothing else in ptop uses the network. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "src/base/file_identity.h"
+
+bool debuginfod_is_configured(void);
+
+/* A descriptor, or the negative errno; ELIBACC means that libdebuginfod is not installed. It can take minutes. */
+int debuginfod_fetch(const struct build_id *id);

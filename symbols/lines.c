@@ -1,0 +1,199 @@
+#include "symbols/lines.h"
+
+#include <dwarf.h>
+
+#include "src/base/text.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+
+enum {
+	MAX_DEPTH = 256
+};
+
+struct die_range {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
+
+typedef VECTOR(struct die_range) die_ranges;
+
+struct line_reader {
+	struct debug_file *file;
+	die_ranges units;     /* from the units themselves: clang writes no .debug_aranges */
+	die_ranges functions; /* of one unit, as addresses come in order */
+	const void *unit_of_functions;
+	bool maps_files;
+};
+
+/* What the linker has dropped lies at address 0. */
+static int add_ranges(Dwarf_Die *die, void *context)
+{
+	die_ranges *const ranges = context;
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+		if (start > 1 && start < end)
+			vector_push(ranges, (struct die_range){ start, end, *die });
+	return DWARF_CB_OK;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+	return COMPARE(((const struct die_range *)a)->start, ((const struct die_range *)b)->start);
+}
+
+static struct die_range *find_range(const die_ranges *ranges, uint64_t address)
+{
+	size_t low = 0, high = ranges->count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (ranges->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+}
+
+struct line_reader *line_reader_open(int fd, const struct debug_search *search)
+{
+	struct debug_file *const file = debug_file_open(fd, search);
+	Dwarf_Die die;
+
+	if (!file)
+		return NULL;
+
+	struct line_reader *const reader = ecalloc(1, sizeof(*reader));
+	reader->file = file;
+	for (Dwarf_CU *unit = NULL; dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+		add_ranges(&die, &reader->units);
+	vector_sort(&reader->units, compare_ranges);
+	return reader;
+}
+
+void line_reader_close(struct line_reader *reader)
+{
+	if (!reader)
+		return;
+	vector_deinit(&reader->units);
+	vector_deinit(&reader->functions);
+	debug_file_close(reader->file);
+	free(reader);
+}
+
+bool line_reader_maps_files(const struct line_reader *reader)
+{
+	return reader->maps_files;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Of a unit's own: to integrate would open its .dwo file. */
+static const char *own_text_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+static char *join(const char *folder, const char *path)
+{
+	return !folder || *path == '/' || (*folder != '/' && text_starts_with(path, folder))
+	               ? estrdup(path)
+	               : easprintf("%s/%s", folder, path);
+}
+
+/* libdw opens a .dwo file itself, beside the debug file or where it was built, and would wait on a pipe for ever. */
+static bool may_open_split_unit(const struct line_reader *reader, Dwarf_Die *unit, const char *name)
+{
+	AUTO_FREE char *link = easprintf("/proc/self/fd/%d", reader->file->fd), *own = realpath(link, NULL);
+	AUTO_FREE char *as_built = join(own_text_of(unit, DW_AT_comp_dir), name);
+	const char *const paths[] = { name, as_built };
+	struct stat status;
+
+	if (own)
+		*strrchr(own, '/') = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		AUTO_FREE char *path = join(own, paths[i]);
+
+		if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+			return false;
+	}
+	return true;
+}
+
+static void index_functions(struct line_reader *reader, Dwarf_Die *unit)
+{
+	const char *const split =
+		own_text_of(unit, dwarf_hasattr(unit, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+	Dwarf_Die full = *unit;
+
+	reader->unit_of_functions = unit->addr;
+	reader->functions.count = 0;
+	if (split && (!may_open_split_unit(reader, unit, split) ||
+	              dwarf_cu_info(unit->cu, NULL, NULL, NULL, &full, NULL, NULL, NULL) || !full.addr))
+		return;
+	reader->maps_files |= split != NULL;
+	dwarf_getfuncs(&full, add_ranges, &reader->functions, 0);
+	vector_sort(&reader->functions, compare_ranges);
+}
+
+static bool find_child(Dwarf_Die *parent, uint64_t address, Dwarf_Die *child)
+{
+	for (int result = dwarf_child(parent, child); result == 0; result = dwarf_siblingof(child, child)) {
+		const int tag = dwarf_tag(child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(child, address) > 0)
+			return true;
+	}
+	return false;
+}
+
+static const char *find_inlined(Dwarf_Die scope, uint64_t address, struct strings *strings)
+{
+	Dwarf_Die innermost = { 0 }, child;
+
+	for (size_t depth = 0; depth < MAX_DEPTH && find_child(&scope, address, &child); depth++) {
+		scope = child;
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			innermost = scope;
+	}
+	if (!innermost.addr)
+		return NULL;
+
+	const char *const linkage = text_of(&innermost, DW_AT_linkage_name), *const name =
+										     text_of(&innermost, DW_AT_name);
+	AUTO_FREE char *demangled = linkage ? demangle(linkage) : NULL;
+	return strings_intern(strings, demangled ? demangled : name ? name : "[inlined]");
+}
+
+struct site line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings)
+{
+	struct die_range *const unit = find_range(&reader->units, address);
+	Dwarf_Line *const line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	const char *const file = dwarf_linesrc(line, NULL, NULL);
+	struct site site = { 0 };
+	int number = 0;
+
+	if (!unit)
+		return site;
+	if (file && dwarf_lineno(line, &number) == 0 && number > 0) {
+		AUTO_FREE char *path = join(own_text_of(&unit->die, DW_AT_comp_dir), file);
+
+		site = (struct site){ .file = strings_intern(strings, path), .line = (uint32_t)number };
+	}
+	if (reader->unit_of_functions != unit->die.addr)
+		index_functions(reader, &unit->die);
+
+	const struct die_range *const function = find_range(&reader->functions, address);
+	site.inlined = function ? find_inlined(function->die, address, strings) : NULL;
+	return site;
+}

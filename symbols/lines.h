@@ -1,0 +1,23 @@
+/* From an address to its source line and the function that was inlined there. One thread at a time uses a reader. */
+#pragma once
+
+#include "src/base/intern.h"
+#include "symbols/locate.h"
+
+struct site {
+	const char *file;    /* NULL if the address has no line */
+	const char *inlined; /* the innermost inlined function, or NULL */
+	uint32_t line;
+};
+
+struct line_reader;
+
+/* NULL if the file has no debug information that can be read. */
+struct line_reader *line_reader_open(int fd, const struct debug_search *search);
+void line_reader_close(struct line_reader *reader);
+
+/* The site's text is kept in `strings`. */
+struct site line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings);
+
+/* Whether libdw has mapped a .dwo file. Such a reader is not kept: a rebuild would truncate the file under it. */
+bool line_reader_maps_files(const struct line_reader *reader);

@@ -1,0 +1,215 @@
+#include "symbols/study.h"
+
+#include <sys/uio.h>
+
+#include "src/base/clock.h"
+#include "symbols/disassemble.h"
+#include "symbols/elf_file.h"
+#include "symbols/kernel_code.h"
+#include "symbols/slots.h"
+#include "symbols/source.h"
+
+/* The ELF file of the subject, while a study runs. */
+struct code_file {
+	Elf *elf; /* NULL if there is none */
+	uint64_t shift;
+};
+
+void study_subject_init(struct study_subject *subject, const struct image *image, const struct search_paths *search)
+{
+	*subject = (struct study_subject){ image->kind,      estrdup(image->path), image->identity, image->witness,
+		                           image->mapped_ns, image->file,          *search };
+	subject->file.fd = fcntl(image->file.fd, F_DUPFD_CLOEXEC, 0);
+	subject->file.root_fd = fcntl(image->file.root_fd, F_DUPFD_CLOEXEC, 0);
+}
+
+void study_subject_deinit(struct study_subject *subject)
+{
+	free(subject->path);
+	close_fd(&subject->file.fd);
+	close_fd(&subject->file.root_fd);
+}
+
+bool study_subject_open(struct study_subject *subject)
+{
+	const struct wanted_file wanted = { subject->path, subject->identity, subject->witness, subject->mapped_ns,
+		                            subject->search.symfs };
+	const uint64_t stamp = subject->file.stamp;
+
+	if (subject->file.fd < 0 && subject->kind == IMAGE_FILE) {
+		close_fd(&subject->file.root_fd);
+		locate_file(&wanted, &subject->file);
+	}
+	return subject->file.fd >= 0 && locate_stamp(subject->file.fd) == stamp;
+}
+
+void study_deinit(struct study *study)
+{
+	study_subject_deinit(&study->subject);
+	close_fd(&study->fetched_fd);
+	line_reader_close(study->reader);
+	vector_deinit(&study->sites);
+	strings_deinit(&study->strings);
+	listing_deinit(&study->listing);
+	free(study->fleeting_name);
+	free(study->debug_remedy);
+}
+
+static struct code_file open_code(struct study *study)
+{
+	struct study_subject *const subject = &study->subject;
+	struct code_file file = { 0 };
+
+	if (subject->kind == IMAGE_KERNEL)
+		subject->file.fd = kernel_open_vmlinux(subject->search.vmlinux, subject->search.symfs,
+		                                       study->kernel_text_start, &file.shift);
+	if (subject->kind == IMAGE_KERNEL || study_subject_open(subject))
+		file.elf = elf_file_open(subject->file.fd);
+	return file;
+}
+
+static void open_lines(struct study *study, Elf *elf)
+{
+	const struct study_subject *const subject = &study->subject;
+	const struct debug_search search = { subject->path, subject->file.root_fd, subject->search.symfs,
+		                             elf_file_has_lines };
+	AUTO_CLOSE int debug_fd = elf_file_has_lines(elf) ? -1 : locate_debug_file(elf, &search);
+	const int fd = elf_file_has_lines(elf) ? subject->file.fd : debug_fd >= 0 ? debug_fd : study->fetched_fd;
+
+	study->reader = fd < 0 ? NULL : line_reader_open(fd, &search);
+	study->has_no_lines = !study->reader;
+}
+
+/* These return why there is no code, or NULL. */
+static const char *read_generated(const struct study *study, uint8_t *bytes, size_t size)
+{
+	const struct witness *const witness = &study->subject.witness;
+	const struct iovec to = { bytes, size }, from = { (void *)(uintptr_t)study->listing.address, size };
+	AUTO_CLOSE int root_fd = locate_root(witness);
+	struct stat status;
+	AUTO_CLOSE int fd =
+		study->dump_offset ? locate_open(root_fd < 0 ? OUR_ROOT : root_fd, study->subject.path, &status) : -1;
+
+	if (fd >= 0 && status.st_ino == study->subject.identity.inode &&
+	    pread(fd, bytes, size, (off_t)study->dump_offset) == (ssize_t)size)
+		return NULL;
+	if (study->is_overwritten)
+		return "Other code has taken its place. A jitdump would have kept it (node --perf-prof).";
+	if (process_vm_readv(witness->tid, &to, 1, &from, 1, 0) == (ssize_t)size ||
+	    process_vm_readv(witness->pid, &to, 1, &from, 1, 0) == (ssize_t)size)
+		return NULL;
+	return "Its process has gone, or this user may not read its memory. A jitdump would have kept the code (node "
+	       "--perf-prof).";
+}
+
+static const char *read_kernel(const struct study *study, const struct code_file *file, uint8_t *bytes, size_t size)
+{
+	const uint64_t address = study->listing.address;
+	const bool is_read =
+		kernel_read_code(address, bytes, size) ||
+		(file->elf && !study->fleeting_name && elf_file_read_at(file->elf, address - file->shift, bytes, size));
+
+	if (!is_read)
+		return "Kernel code needs /proc/kcore, which only root can read and some kernels lack, or this "
+		       "kernel's vmlinux (-k).";
+	return study->fleeting_name && !kernel_still_has(study->fleeting_name, address)
+	               ? "It is no longer in the kernel."
+	               : NULL;
+}
+
+static const char *read_code(const struct study *study, const struct code_file *file, uint8_t *bytes)
+{
+	const size_t size = (size_t)study->listing.size;
+
+	if (study->subject.kind == IMAGE_JIT)
+		return read_generated(study, bytes, size);
+	if (study->subject.kind != IMAGE_FILE && study->subject.kind != IMAGE_VDSO)
+		return read_kernel(study, file, bytes, size);
+	if (!file->elf)
+		return "The file has been changed or deleted since it ran, so its code would be another's.";
+	return elf_file_read_at(file->elf, study->listing.address, bytes, size)
+	               ? NULL
+	               : "The file does not have this code: it is damaged.";
+}
+
+/* Calls that go through the offset table, as all do with -fno-plt. */
+static void resolve_slots(struct listing *listing, Elf *elf)
+{
+	struct map slots;
+
+	slots_init(&slots);
+	vector_for_each(instruction, &listing->instructions)
+		if (instruction->slot)
+			map_insert(&slots, &instruction->slot, NULL);
+	slots_resolve(elf, &slots);
+	vector_for_each(instruction, &listing->instructions) {
+		const struct slot *const slot = instruction->slot ? map_find(&slots, &instruction->slot) : NULL;
+
+		if (slot) {
+			instruction->target_name = strings_intern(&listing->strings, slot->name);
+			instruction->target = slot->is_ifunc ? 0 : slot->target;
+		}
+	}
+	map_deinit(&slots);
+}
+
+static char *explain_no_lines(const struct study *study)
+{
+	if (study->fleeting_name)
+		return estrdup("No lines. ptop reads none for modules and BPF.");
+	if (study->subject.kind == IMAGE_KERNEL && *study->subject.search.vmlinux && study->subject.file.fd < 0)
+		return easprintf("No lines: %s is not the running kernel, by its build id.",
+		                 study->subject.search.vmlinux);
+	return easprintf("No lines. %s", study->debug_remedy);
+}
+
+static void make_listing(struct study *study, const struct code_file *file)
+{
+	struct listing *const listing = &study->listing;
+	AUTO_FREE uint8_t *bytes = ecalloc((size_t)listing->size, 1);
+	const char *const trouble = read_code(study, file, bytes);
+	struct source_search search = { &study->subject.search, study->subject.file.root_fd, 0 };
+	GElf_Ehdr header = { .e_machine = disassemble_own_machine() };
+	struct stat status;
+
+	if (trouble) {
+		vector_push(&listing->remarks, estrdup(trouble));
+		return;
+	}
+	if (file->elf)
+		gelf_getehdr(file->elf, &header);
+	disassemble(listing, bytes, header.e_machine, study->syntax);
+	if (file->elf && study->subject.kind == IMAGE_FILE)
+		resolve_slots(listing, file->elf);
+	if (study->subject.kind != IMAGE_VDSO && fstat(study->subject.file.fd, &status) == 0)
+		search.built_ns = timespec_ns(status.st_mtim);
+	if (listing->instructions.count &&
+	    !(study->reader && source_add_lines(listing, study->reader, file->shift, &search)))
+		vector_push(&listing->remarks, explain_no_lines(study));
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	return COMPARE(((const struct found_site *)a)->address, ((const struct found_site *)b)->address);
+}
+
+void study_run(struct study *study)
+{
+	const struct code_file file = open_code(study);
+
+	atomic_store(&study->stage, STAGE_DEBUG_INFO);
+	if (!study->reader && !study->has_no_lines && file.elf)
+		open_lines(study, file.elf);
+	atomic_store(&study->stage, STAGE_LINES);
+	vector_sort(&study->sites, compare_sites);
+	vector_for_each(found, &study->sites)
+		if (study->reader)
+			found->site = line_reader_find(study->reader, found->address - file.shift, &study->strings);
+	if (study->listing.size)
+		make_listing(study, &file);
+	if (study->reader && line_reader_maps_files(study->reader)) {
+		line_reader_close(study->reader);
+		study->reader = NULL;
+	}
+	elf_end(file.elf);
+}
