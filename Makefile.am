@@ -83,13 +83,16 @@ libbase_a_SOURCES = \
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 UNIT_TESTS = \
-	tests/unit/test_base tests/unit/test_event tests/unit/test_histogram tests/unit/test_manual \
-	tests/unit/test_metric tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader \
-	tests/unit/test_report tests/unit/test_ring tests/unit/test_schedule tests/unit/test_symbols
+	tests/unit/test_base tests/unit/test_disassemble tests/unit/test_event tests/unit/test_histogram \
+	tests/unit/test_jit tests/unit/test_manual tests/unit/test_metric tests/unit/test_profile \
+	tests/unit/test_ratio tests/unit/test_reader tests/unit/test_report tests/unit/test_ring \
+	tests/unit/test_schedule tests/unit/test_symbols
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_disassemble_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_jit_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_metric_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)

@@ -7,7 +7,8 @@
 #include "symbols/demangle.h"
 
 enum {
-	MAX_DEPTH = 256
+	MAX_DEPTH = 256,
+	MAX_ROWS_BACK = 8
 };
 
 struct die_range {
@@ -175,25 +176,42 @@ static const char *find_inlined(Dwarf_Die scope, uint64_t address, struct string
 	return strings_intern(strings, demangled ? demangled : name ? name : "[inlined]");
 }
 
+/* clang gives line 0 to code that it has merged or moved. As in debuggers, that goes with the line before it. */
+static Dwarf_Line *find_line(Dwarf_Die *unit, const struct die_range *function, uint64_t *address, int *number)
+{
+	for (size_t step = 0; step < MAX_ROWS_BACK; step++) {
+		Dwarf_Line *const line = dwarf_getsrc_die(unit, *address);
+		Dwarf_Addr start;
+
+		if (dwarf_lineno(line, number) || dwarf_lineaddr(line, &start))
+			break;
+		if (*number > 0)
+			return line;
+		if (!function || start <= function->start)
+			break;
+		*address = start - 1;
+	}
+	return NULL;
+}
+
 struct site line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings)
 {
 	struct die_range *const unit = find_range(&reader->units, address);
-	Dwarf_Line *const line = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
-	const char *const file = dwarf_linesrc(line, NULL, NULL);
-	struct site site = { 0 };
+	uint64_t of_line = address;
 	int number = 0;
 
 	if (!unit)
-		return site;
-	if (file && dwarf_lineno(line, &number) == 0 && number > 0) {
-		AUTO_FREE char *path = join(own_text_of(&unit->die, DW_AT_comp_dir), file);
-
-		site = (struct site){ .file = strings_intern(strings, path), .line = (uint32_t)number };
-	}
+		return (struct site){ 0 };
 	if (reader->unit_of_functions != unit->die.addr)
 		index_functions(reader, &unit->die);
 
 	const struct die_range *const function = find_range(&reader->functions, address);
-	site.inlined = function ? find_inlined(function->die, address, strings) : NULL;
-	return site;
+	const char *const file = dwarf_linesrc(find_line(&unit->die, function, &of_line, &number), NULL, NULL);
+	AUTO_FREE char *path = file ? join(own_text_of(&unit->die, DW_AT_comp_dir), file) : NULL;
+
+	return (struct site){
+		.file = strings_intern(strings, path),
+		.inlined = function ? find_inlined(function->die, file ? of_line : address, strings) : NULL,
+		.line = file ? (uint32_t)number : 0,
+	};
 }

@@ -150,7 +150,8 @@ static void finish_opening(struct job *base)
 	struct image *const image = job->image;
 	bool added;
 
-	if (job->trouble == TROUBLE_NOT_ELF && text_starts_with(image->path, "/memfd:")) {
+	/* Only root can open a memfd, to see that it is no ELF file. */
+	if (job->trouble && !image->identity.build_id.size && text_starts_with(image->path, "/memfd:")) {
 		image->kind = IMAGE_JIT;
 		image->name = "[jit]";
 		image->dso_id = hash_string(0, image->name);

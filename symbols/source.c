@@ -54,7 +54,7 @@ static void arrange(struct listing *listing, const struct use *uses, size_t coun
 	}
 }
 
-/* Below a folder of the user's, the longest end of the path that is there. */
+/* Below a folder of the user's, the longest end of the path that is there. A relative path is from our own folder. */
 static int open_source(const char *path, const struct source_search *search, struct stat *status)
 {
 	for (size_t i = 0; i < MAX_SOURCE_DIRS && *search->paths->source_dirs[i]; i++) {
@@ -66,7 +66,7 @@ static int open_source(const char *path, const struct source_search *search, str
 				return fd;
 		}
 	}
-	return locate_open(search->root_fd < 0 ? OUR_ROOT : search->root_fd, path, status);
+	return locate_open(search->root_fd < 0 || *path != '/' ? OUR_ROOT : search->root_fd, path, status);
 }
 
 static const char *keep_text(struct listing *listing, const char *line, size_t length)

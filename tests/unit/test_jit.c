@@ -1,0 +1,151 @@
+/* Perf maps, and which name generated code has when. */
+#include "tests/unit/unit.h"
+
+#include "symbols/jit.h"
+
+/* Reads the text from the cursor on, as news that came between the two times. */
+static void read_map(struct image *image, const char *text, uint64_t from_ns, uint64_t sure_ns)
+{
+	AUTO_FREE char *copy = estrdup(text);
+	AUTO_FCLOSE FILE *file = fmemopen(copy, strlen(copy), "r");
+	struct jit_news news = { 0 };
+
+	jit_file_read_map(&image->jit->cursor, file, &news);
+	vector_for_each(range, &news.ranges) {
+		range->from_ns = from_ns;
+		range->sure_ns = sure_ns;
+	}
+	jit_ranges_flatten(&news.ranges);
+	jit_add_news(image, &news);
+	jit_news_deinit(&news);
+}
+
+static const char *name_at(struct image *image, uint64_t offset)
+{
+	static struct label_buffer buffer;
+	const struct place place = image_find_place(image, offset);
+
+	return image_symbol_label(image, &place, &buffer);
+}
+
+static uint64_t offset_now(const struct image *image, uint64_t address)
+{
+	struct jit_part parts[MAX_JIT_PARTS];
+
+	assert_int_equal(jit_locate(image, address, 1000, 1000, parts), 1);
+	return parts->offset;
+}
+
+TEST(lines_as_runtimes_write_them)
+{
+	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
+
+	read_map(image,
+	         "0x1000 0x10 JS:*a /x/@scope/y.js:1\r\n\n  2000\t10  int b(int) \nnonsense\n3000 0 empty\n"
+	         "fffffffffffffff0 20 wraps\n4000 10\n5000 10 half writ",
+	         0, 0);
+	assert_string_equal(name_at(image, offset_now(image, 0x100f)), "JS:*a /x/@scope/y.js:1");
+	assert_string_equal(name_at(image, offset_now(image, 0x2000)), "int b(int)");
+	assert_string_equal(name_at(image, offset_now(image, 0x1010)), "[generated code]");
+	assert_int_equal(image->table.symbols.count, 2);
+	image_destroy(image);
+}
+
+TEST(a_sample_keeps_its_name_and_one_without_gets_the_first)
+{
+	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
+	const uint64_t early = offset_now(image, 0x1004);
+	struct jit_part parts[MAX_JIT_PARTS];
+
+	read_map(image, "1000 10 stale\n1000 10 old\n", 0, 0);
+
+	const uint64_t middle = offset_now(image, 0x1004);
+	read_map(image, "1000 10 stale\n1000 10 old\n1000 8 new\n", 120, 150);
+	assert_string_equal(name_at(image, early), "old");
+	assert_string_equal(name_at(image, middle), "old");
+	assert_string_equal(name_at(image, offset_now(image, 0x1004)), "new");
+
+	/* Between the two times it could have been either. */
+	assert_int_equal(jit_locate(image, 0x1004, 100, 199, parts), 3);
+	assert_string_equal(name_at(image, parts[0].offset), "new");
+	assert_string_equal(name_at(image, parts[1].offset), "old");
+	assert_string_equal(name_at(image, parts[2].offset), "[generated code]");
+	assert_float_equal(parts[0].share, 0.5, 1e-6);
+	assert_float_equal(parts[1].share, 0.2, 1e-6);
+	image_destroy(image);
+}
+
+TEST(a_map_that_is_written_anew_adds_only_what_has_changed)
+{
+	struct image *const image = jit_create(&(struct witness){ 0 }, "java", 0);
+
+	read_map(image, "1000 10 a\n2000 10 b\n", 0, 0);
+	image->jit->cursor.offset = 0;
+	read_map(image, "1000 10 a\n2000 10 c\n", 5, 6);
+	assert_int_equal(image->table.symbols.count, 3);
+	image_destroy(image);
+}
+
+TEST(of_overlapping_ranges_the_later_wins)
+{
+	enum {
+		ADDRESSES = 200
+	};
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 500; round++) {
+		uint64_t painted[ADDRESSES] = { 0 };
+		jit_ranges ranges = { 0 };
+
+		for (uint64_t function = 1, count = random_below(&seed, 30); function <= count; function++) {
+			const uint64_t start = random_below(&seed, ADDRESSES - 40),
+				       end = start + 1 + random_below(&seed, 40);
+
+			vector_push(&ranges, (struct jit_range){ .start = start, .end = end, .function = function });
+			for (uint64_t address = start; address < end; address++)
+				painted[address] = function;
+		}
+		jit_ranges_flatten(&ranges);
+		for (uint64_t address = 0; address < ADDRESSES; address++) {
+			const struct jit_range *const range = jit_ranges_find(&ranges, address);
+
+			assert_int_equal(range ? range->function : 0, painted[address]);
+		}
+		vector_deinit(&ranges);
+	}
+}
+
+TEST(a_damaged_jitdump_is_read_within_its_bounds)
+{
+	const uint32_t whole[] = {
+		0x4A695444, 1,  40, 0, 0, 0, 0,      0, 0,      0, /* a load of four bytes, named "f" */
+		0,          64, 0,  0, 0, 0, 0x1000, 0, 0x1000, 0, 4, 0, 0, 0, 'f', 0
+	};
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 2000; round++) {
+		uint8_t bytes[sizeof(whole)];
+		const size_t size = round ? 1 + random_below(&seed, sizeof(bytes)) : sizeof(bytes);
+		struct jit_cursor cursor = { 0 };
+		struct jit_news news = { 0 };
+
+		memcpy(bytes, whole, sizeof(bytes));
+		if (round)
+			bytes[random_below(&seed, sizeof(bytes))] = (uint8_t)random_below(&seed, 256);
+
+		AUTO_FCLOSE FILE *file = fmemopen(bytes, size, "r");
+		jit_file_read_dump(&cursor, file, size, &news);
+		assert_true(round ? news.functions.count <= 1
+		                  : news.functions.count == 1 && news.functions.items->dump_offset == 100);
+		jit_news_deinit(&news);
+	}
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(lines_as_runtimes_write_them),
+	          cmocka_unit_test(a_sample_keeps_its_name_and_one_without_gets_the_first),
+	          cmocka_unit_test(a_map_that_is_written_anew_adds_only_what_has_changed),
+	          cmocka_unit_test(of_overlapping_ranges_the_later_wins),
+	          cmocka_unit_test(a_damaged_jitdump_is_read_within_its_bounds));
+}
