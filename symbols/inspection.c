@@ -61,8 +61,13 @@ static void name_target(const struct inspector *inspector, struct kept_listing *
 		return;
 
 	const uint64_t start = symtab_function_offset(&image->table, place.offset);
+
+	/* Kernel symbols have no sizes, so what is far into one may be anything: a module's trampolines, say. */
+	if (image_is_kernel(image) && place.offset - start > KERNEL_STUB_SIZE)
+		return;
+
 	const char *const label = image_symbol_label(image, &place, &buffer);
-	AUTO_FREE char *name = place.offset == start || (image_is_kernel(image) && instruction->flow == FLOW_CALL)
+	AUTO_FREE char *name = place.offset == start || image_is_kernel(image)
 	                               ? estrdup(label)
 	                               : easprintf("%s+0x%" PRIx64, label, place.offset - start);
 

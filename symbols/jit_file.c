@@ -64,14 +64,15 @@ void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *n
 		char *rest = line;
 
 		offset++;
-		if (byte != '\n') {
-			line[length] = (char)byte;
-			length += length < sizeof(line) - 1;
+		if (byte != '\n' && !cursor->skips_line && length < sizeof(line) - 1) {
+			line[length++] = (char)byte;
 			continue;
 		}
 		line[length] = '\0';
-		if (read_hexadecimal(&rest, &function.address) && read_hexadecimal(&rest, &function.size))
+		if (!cursor->skips_line && read_hexadecimal(&rest, &function.address) &&
+		    read_hexadecimal(&rest, &function.size))
 			add_function(news, function, text_trim(rest), 0);
+		cursor->skips_line = byte != '\n';
 		cursor->offset = offset;
 		length = 0;
 	}
@@ -259,7 +260,7 @@ void jit_file_read(struct jit_cursor *cursor, const struct witness *witness, con
 	take_fd(&fd);
 	news->trouble = TROUBLE_NONE;
 	if (status.st_ino != cursor->inode || hash_tail(file, cursor->offset) != cursor->tail_hash)
-		cursor->offset = 0;
+		cursor->offset = cursor->skips_line = false;
 	cursor->inode = status.st_ino;
 	if (cursor->kind == JIT_DUMP)
 		jit_file_read_dump(cursor, file, (uint64_t)status.st_size, news);

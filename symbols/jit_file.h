@@ -20,6 +20,7 @@ struct jit_cursor {
 	uint64_t
 		tail_hash; /* of the bytes before the offset, to tell a file that grew from one that was written anew */
 	uint64_t read_ns;  /* when it was last looked for */
+	bool skips_line;   /* the offset lies in a line whose name was cut */
 	bool has_own_clock; /* a jitdump whose times are not ours */
 };
 

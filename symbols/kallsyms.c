@@ -10,10 +10,6 @@
 /* The list gives no sizes. A symbol ends at the next one, at its module's end, or after this much. */
 #define MAX_FUNCTION_SIZE MIB
 
-enum {
-	STUB_SIZE = 16
-};
-
 struct module {
 	uint64_t name_hash;
 	uint64_t start, end;
@@ -169,7 +165,7 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 			stub_start = symbol.start;
 			continue;
 		}
-		if (symbol.start - stub_start <= STUB_SIZE)
+		if (symbol.start - stub_start <= KERNEL_STUB_SIZE)
 			symbol.start = stub_start;
 		if (symbol.module) {
 			bound_by_module(&parsed, &symbol);

@@ -4,6 +4,11 @@
 #include "symbols/symtab.h"
 #include "symbols/trouble.h"
 
+/* Some kernels have a stub of at most this size before every function, which is counted with it. */
+enum {
+	KERNEL_STUB_SIZE = 16
+};
+
 struct kernel_text {
 	uint64_t start, end;
 };

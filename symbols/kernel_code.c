@@ -5,11 +5,8 @@
 #include "src/base/cursor.h"
 #include "src/base/file.h"
 #include "symbols/elf_file.h"
+#include "symbols/kallsyms.h"
 #include "symbols/locate.h"
-
-enum {
-	STUB_SIZE = 16
-};
 
 static struct build_id running_build_id(void)
 {
@@ -86,7 +83,7 @@ bool kernel_still_has(const char *name, uint64_t address)
 	char *rest;
 
 	while (symbols && getline(&line, &capacity, symbols) > 0)
-		if (strtoull(line, &rest, 16) - address <= STUB_SIZE && strlen(rest) > 3 + length &&
+		if (strtoull(line, &rest, 16) - address <= KERNEL_STUB_SIZE && strlen(rest) > 3 + length &&
 		    strncmp(rest + 3, name, length) == 0 && strchr("\t\n", rest[3 + length]))
 			return true;
 	return false;

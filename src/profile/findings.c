@@ -34,7 +34,8 @@ static void add_losses(const struct account *account, notice_vector *notices)
 		            losses->throttled);
 	if (account->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
-		            "To stay within --memory, rare samples were merged into [folded] rows. Totals are exact.");
+		            "To stay within --memory, rare samples lost their line, or were merged into [folded] rows. "
+		            "Totals are exact.");
 }
 
 static int compare_unnamed(const void *a, const void *b)

@@ -10,7 +10,7 @@ def ran(boot):
         program="ptop --format json -e cycles@611149,instructions@153287 --annotate major -- exact 300",
         stubs=f"{ANNOTATE} caller -- stubs 0.2",
         module=f"for name in af_alg algif_hash sha512_generic; do insmod /lib/modules/$name.ko; done; "
-               f"{ANNOTATE} sha512_generic_block_fn -- hasher",
+               f"{ANNOTATE} sha512_transform -- hasher",
         kernel=f"{ANNOTATE} __arch_clear_user -- dd if=/dev/zero of=/dev/null bs=64k count=1500",
         as_user=f"sysctl -q -w kernel.perf_event_paranoid=1; as_user {ANNOTATE} __arch_clear_user -- "
                 "dd if=/dev/zero of=/dev/null bs=64k count=500",

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER, WORKLOADS
@@ -131,6 +132,22 @@ def test_source_and_debug_file_come_from_the_container(root):
     lines.unlink()
     (root.dir / "lines.c").write_text("the host's file\n" * 99)
     assert_lines(annotate(root, "-d", 0.3, "-p", target.pid))
+
+
+def test_a_vmlinux_gives_lines_only_if_it_is_the_running_kernel(root):
+    """It is made up: one function of one line, as long as any kernel's text, under this kernel's build id."""
+    notes = Path("/sys/kernel/notes").read_bytes()
+    found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes, re.S)
+    if not found:
+        pytest.skip("needs a kernel with a build id")
+    (root.dir / "kernel.c").write_text('void _start(void)\n{\n__asm__(".fill 0x4000000");\n}\n')
+    work = "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000"
+    for digits, has_lines in (found[1].hex(), True), ("ab" * 20, False):
+        root.sh("cc", "-g", "-nostdlib", "-static", f"-Wl,--build-id=0x{digits}", "kernel.c", "-o", "vmlinux")
+        snapshot = root.snapshot(*CLOCK, "-k", "vmlinux", "-s", "line", *work)
+        if "hidden" in snapshot.notice("no-symbols"):
+            pytest.skip("needs the kernel's addresses")
+        assert (snapshot.share(dso="[kernel]", file=f"{root.dir}/kernel.c", line=3) > 50) == has_lines
 
 
 def test_a_name_without_samples(t):

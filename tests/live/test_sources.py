@@ -156,8 +156,8 @@ def test_a_runtime_that_tells_nothing_gets_the_remedy(t):
     assert f"/tmp/perf-{snapshot['rows'][0]['pid']}.map" in snapshot.notice("no-symbols")
 
 
-@pytest.mark.parametrize("fault", ["older", "another user's", "a pipe"])
-def test_a_map_that_is_not_the_processes_own_is_not_used(root, fault):
+@pytest.mark.parametrize("fault", ["older", "another user's", "a pipe", "too big"])
+def test_a_map_that_is_too_big_or_not_the_processes_own_is_not_used(root, fault):
     target = root.start(root.build("runtime"), "nothing", FOREVER)
     path = Path(f"/tmp/perf-{target.pid}.map")
     forget_map(root, target.pid)
@@ -166,6 +166,8 @@ def test_a_map_that_is_not_the_processes_own_is_not_used(root, fault):
     assert root.snapshot(*CLOCK, "-d", 0.2, "-p", target.pid).rows(symbol="planted")
     if fault == "older":
         os.utime(path, (1, 1))
+    elif fault == "too big":
+        os.truncate(path, 1 << 40)
     elif fault == "a pipe":
         path.unlink()
         os.mkfifo(path)
@@ -221,3 +223,15 @@ def test_java_is_named_once_jcmd_has_written_its_map(t, open_screen):
         pytest.skip("needs Java 17 or later")
     ui.shows(such_that=lambda text: re.search(r"^ +(9\d|100)\.\d%.*fibonacci", text, re.M))
     assert "fibonacci" in t.snapshot(*CLOCK, "-d", 0.3, "-p", target.pid)["rows"][0]["symbol"]
+
+
+def test_java_that_ptop_starts_and_that_writes_its_map_at_exit(t):
+    t.need("java")
+    flags = "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"
+    (t.dir / "Fib.java").write_text("class Fib { static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); } "
+                                    "public static void main(String[] a) { fibonacci(42); } }")
+    if t.spawn("java", *flags, "-XX:-DumpPerfMapAtExit", "--version").wait():
+        pytest.skip("needs Java 17 or later")
+    top = t.snapshot(*CLOCK, "-s", "symbol,process", "--dsos", "[jit]", "--", "java", *flags, "Fib.java")["rows"][0]
+    forget_map(t, top["pid"])
+    assert "fibonacci" in top["symbol"]

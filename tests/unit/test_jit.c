@@ -51,6 +51,21 @@ TEST(lines_as_runtimes_write_them)
 	image_destroy(image);
 }
 
+TEST(a_name_past_the_limit_is_cut_and_read_only_once)
+{
+	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
+	AUTO_FREE char *start = easprintf("1000 10 x%*s", 3 * (int)MAX_SYMBOL_NAME, "2000 10 y");
+	AUTO_FREE char *whole = easprintf("%s\n3000 10 z\n", start);
+
+	read_map(image, start, 0, 0);
+	assert_int_equal(image->jit->cursor.offset, strlen(start));
+	read_map(image, whole, 0, 0);
+	assert_string_equal(name_at(image, 0x1000), "x");
+	assert_string_equal(name_at(image, 0x2000), "[generated code]");
+	assert_string_equal(name_at(image, 0x3000), "z");
+	image_destroy(image);
+}
+
 TEST(a_sample_keeps_its_name_and_one_without_gets_the_first)
 {
 	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
@@ -144,6 +159,7 @@ TEST(a_damaged_jitdump_is_read_within_its_bounds)
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(lines_as_runtimes_write_them),
+	          cmocka_unit_test(a_name_past_the_limit_is_cut_and_read_only_once),
 	          cmocka_unit_test(a_sample_keeps_its_name_and_one_without_gets_the_first),
 	          cmocka_unit_test(a_map_that_is_written_anew_adds_only_what_has_changed),
 	          cmocka_unit_test(of_overlapping_ranges_the_later_wins),
