@@ -140,7 +140,7 @@ def test_a_vmlinux_gives_lines_only_if_it_is_the_running_kernel(root):
     found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes, re.S)
     if not found:
         pytest.skip("needs a kernel with a build id")
-    (root.dir / "kernel.c").write_text('void _start(void)\n{\n__asm__(".fill 0x4000000");\n}\n')
+    (root.dir / "kernel.c").write_text('void _start(void)\n{\n__asm__("nop; .fill 0x4000000");\n}\n')
     work = "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000"
     for digits, has_lines in (found[1].hex(), True), ("ab" * 20, False):
         root.sh("cc", "-g", "-nostdlib", "-static", f"-Wl,--build-id=0x{digits}", "kernel.c", "-o", "vmlinux")
