@@ -58,13 +58,15 @@ static void arrange(struct listing *listing, const struct use *uses, size_t coun
 static int open_source(const char *path, const struct source_search *search, struct stat *status)
 {
 	for (size_t i = 0; i < MAX_SOURCE_DIRS && *search->paths->source_dirs[i]; i++) {
-		for (const char *end = path; end; end = strchr(end + 1, '/')) {
+		const char *end = path;
+
+		do {
 			AUTO_FREE char *candidate = easprintf("%s/%s", search->paths->source_dirs[i], end);
 			const int fd = locate_open(OUR_ROOT, candidate, status);
 
 			if (fd >= 0 || !*end)
 				return fd;
-		}
+		} while ((end = strchr(end + 1, '/')));
 	}
 	return locate_open(search->root_fd < 0 || *path != '/' ? OUR_ROOT : search->root_fd, path, status);
 }

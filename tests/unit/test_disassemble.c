@@ -39,8 +39,9 @@ static void ask_objdump(const char *path, address_vector *addresses)
 /* Returns how many instructions it has. */
 static size_t compare_function(Elf *elf, const struct symbol *symbol, const address_vector *expected)
 {
-	const uint64_t *next =
-		bsearch(&symbol->start, expected->items, expected->count, sizeof(uint64_t), compare_addresses);
+	const uint64_t *next = expected->items ? bsearch(&symbol->start, expected->items, expected->count,
+	                                                 sizeof(uint64_t), compare_addresses)
+	                                       : NULL;
 	AUTO_FREE uint8_t *bytes = ecalloc(symbol->size, 1);
 	struct listing listing = { .address = symbol->start, .size = symbol->size };
 
