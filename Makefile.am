@@ -24,30 +24,35 @@ libsession_a_SOURCES = \
 	src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
-	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/footer.c ui/header.c \
-	ui/input.c ui/meters.c ui/navigate.c ui/navigate.h ui/offers.c ui/offers.h ui/pages.c ui/parts.h ui/pen.c \
-	ui/pen.h ui/picker.c ui/picker.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
+	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
+	ui/calls.c ui/calls.h ui/flame.c ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \
+	ui/offers.c ui/offers.h ui/outline.c ui/outline.h ui/pages.c ui/parts.h ui/pen.c ui/pen.h ui/picker.c \
+	ui/picker.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
 
 libreport_a_SOURCES = \
-	src/report/cells.c src/report/cells.h src/report/columns.c src/report/columns.h src/report/glyphs.c \
-	src/report/glyphs.h src/report/list.c src/report/list.h src/report/report.c src/report/report.h \
-	src/report/sheet.c src/report/sheet.h src/report/shorten.c src/report/shorten.h src/report/text.c \
-	src/report/words.c src/report/words.h
+	src/report/callers.c src/report/callers.h src/report/cells.c src/report/cells.h src/report/columns.c \
+	src/report/columns.h src/report/folded.c src/report/glyphs.c src/report/glyphs.h src/report/list.c \
+	src/report/list.h src/report/report.c src/report/report.h src/report/sheet.c src/report/sheet.h \
+	src/report/shorten.c src/report/shorten.h src/report/text.c src/report/words.c src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
 
 libprofile_a_SOURCES = \
 	src/profile/actors.c src/profile/actors.h src/profile/annotate.c src/profile/annotate.h src/profile/audit.c \
-	src/profile/audit.h src/profile/builtins.c src/profile/builtins.h src/profile/cgroups.c src/profile/cgroups.h \
-	src/profile/choices.h src/profile/expression.c src/profile/expression.h src/profile/filter.c \
-	src/profile/filter.h src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h \
-	src/profile/groups.c src/profile/groups.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
-	src/profile/load.h src/profile/metrics.c src/profile/metrics.h src/profile/order.c src/profile/order.h \
+	src/profile/audit.h src/profile/builtins.c src/profile/builtins.h src/profile/calls.h src/profile/cgroups.c \
+	src/profile/cgroups.h src/profile/choices.h src/profile/completeness.c src/profile/completeness.h \
+	src/profile/expression.c src/profile/expression.h src/profile/filter.c src/profile/filter.h \
+	src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c \
+	src/profile/groups.h src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c src/profile/keys.h \
+	src/profile/load.c src/profile/load.h src/profile/metrics.c src/profile/metrics.h src/profile/order.c \
+	src/profile/order.h src/profile/paths.c src/profile/paths.h src/profile/placing.c src/profile/placing.h \
 	src/profile/profile.c src/profile/profile.h src/profile/query.c src/profile/query.h src/profile/ratios.c \
 	src/profile/ratios.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c src/profile/scanner.h \
-	src/profile/snapshot.c src/profile/snapshot.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c \
-	src/profile/timeline.h
+	src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c \
+	src/profile/snapshot.h src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h \
+	src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c \
+	src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/catalog.c events/catalog.h \
@@ -56,29 +61,30 @@ libevents_a_SOURCES = \
 	events/grammar.c events/grammar.h events/harvest.h events/histogram.c events/histogram.h events/hotplug.c \
 	events/hotplug.h events/known.c events/known.h events/names.c events/names.h events/pmus.c events/pmus.h \
 	events/probe.c events/probe.h events/reader.c events/reader.h events/readings.c events/readings.h \
-	events/record.c events/record.h events/ring.c events/ring.h events/sampler.c events/sampler.h events/sources.c \
-	events/sources.h events/terms.c events/terms.h events/tracepoints.c events/tracepoints.h events/vendor.c \
-	events/vendor.h
+	events/record.c events/record.h events/ring.c events/ring.h events/sampler.c events/sampler.h events/singles.c \
+	events/singles.h events/sources.c events/sources.h events/terms.c events/terms.h events/trace.c events/trace.h \
+	events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
 
 libsymbols_a_SOURCES = \
+	symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c symbols/cfi_expression.h symbols/cfi_job.c \
 	symbols/debug_file.c symbols/debug_file.h symbols/debuginfod.c symbols/debuginfod.h symbols/demangle.c \
 	symbols/demangle.h symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c symbols/eh_frame.h \
-	symbols/elf_file.c symbols/elf_file.h symbols/fetch.c symbols/image.c symbols/image.h symbols/images.c \
-	symbols/images.h symbols/inspection.c symbols/inspection.h symbols/inspector.c symbols/inspector.h \
-	symbols/jit.c symbols/jit.h symbols/jit_file.c symbols/jit_file.h symbols/jit_look.c symbols/jit_ranges.c \
-	symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h symbols/kernel_code.c symbols/kernel_code.h \
-	symbols/lines.c symbols/lines.h symbols/listing.h symbols/loader.c symbols/loader.h symbols/locate.c \
-	symbols/locate.h symbols/maps.c symbols/maps.h symbols/plt.c symbols/plt.h symbols/remap.c symbols/remap.h \
-	symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c symbols/source.h symbols/space.c \
-	symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h symbols/trouble.h \
-	symbols/unpack.c symbols/unpack.h
+	symbols/elf_file.c symbols/elf_file.h symbols/fetch.c symbols/frames.c symbols/frames.h symbols/image.c \
+	symbols/image.h symbols/images.c symbols/images.h symbols/inspection.c symbols/inspection.h \
+	symbols/inspector.c symbols/inspector.h symbols/jit.c symbols/jit.h symbols/jit_file.c symbols/jit_file.h \
+	symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h \
+	symbols/kernel_code.c symbols/kernel_code.h symbols/lines.c symbols/lines.h symbols/listing.h symbols/loader.c \
+	symbols/loader.h symbols/locate.c symbols/locate.h symbols/maps.c symbols/maps.h symbols/plt.c symbols/plt.h \
+	symbols/remap.c symbols/remap.h symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c \
+	symbols/source.h symbols/space.c symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c \
+	symbols/symtab.h symbols/trouble.h symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h src/base/file_identity.h src/base/hash.h src/base/intern.c src/base/intern.h \
-	src/base/map.c src/base/map.h src/base/notice.c src/base/notice.h src/base/text.c src/base/text.h \
-	src/base/thread.c src/base/thread.h src/base/typo.c src/base/typo.h src/base/util.c src/base/util.h \
-	src/base/vector.h src/base/workers.c src/base/workers.h
+	src/base/map.c src/base/map.h src/base/notice.c src/base/notice.h src/base/registers.h src/base/text.c \
+	src/base/text.h src/base/thread.c src/base/thread.h src/base/typo.c src/base/typo.h src/base/util.c \
+	src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
 
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'

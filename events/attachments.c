@@ -56,6 +56,30 @@ static bool takes_turns(const event_vector *events, const struct event *event)
 	return false;
 }
 
+static const struct event *first_wait(const event_vector *events)
+{
+	vector_for_each(event, events)
+		if (event_is_wait(event))
+			return event;
+	return NULL;
+}
+
+/* A thread that blocks on a CPU that is sampled may resume on any. */
+static int attach_wait_ends(struct counters *counters, struct attachment *attachment, const struct site *site,
+                            int cgroup_fd)
+{
+	const struct event *const wait = first_wait(&counters->events);
+	struct counter_request request = { .attr = attr_for_switches(counters->features),
+		                           .cgroup_fd = cgroup_fd,
+		                           .leader_fd = -1,
+		                           .ring = site->ring };
+
+	return wait ? add_counter(counters, attachment,
+	                          (struct counter){ .event = (uint16_t)wait->id, .cpu = (uint16_t)site->ring->cpu },
+	                          &request)
+	            : 0;
+}
+
 /* The first of a group that this type of core has leads it there. */
 static int attach_events(struct counters *counters, struct attachment *attachment, const struct site *site,
                          int cgroup_fd)
@@ -66,7 +90,7 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 	vector_for_each(event, &counters->events) {
 		const struct encoding *const encoding = event_encoding_on(event, site->core);
 
-		if (!encoding)
+		if (!encoding || (event_is_wait(event) && event != first_wait(&counters->events)))
 			continue;
 
 		struct counter_request request = {
@@ -75,6 +99,7 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 			.leader_fd = leader_fds[event->group],
 			.filter = event->filter,
 			.ring = event->counts_only ? NULL : site->ring,
+			.peeks = event->stacks.mode == STACKS_NONE,
 		};
 		const struct counter counter = { .event = (uint16_t)event->id,
 			                         .cpu = (uint16_t)site->ring->cpu,
@@ -106,8 +131,9 @@ static int attach(struct counters *counters, struct attachment attachment, int c
 		/* On every CPU: task and map records go only to the one where they happen. */
 		code = add_counter(counters, &attachment,
 		                   (struct counter){ .event = TRACKER, .cpu = (uint16_t)site->ring->cpu }, &request);
-		if (!code && site->sampled && attachment.mode != ATTACH_TRACK_ONLY)
-			code = attach_events(counters, &attachment, site, cgroup_fd);
+		if (!code && attachment.mode != ATTACH_TRACK_ONLY)
+			code = (site->sampled ? attach_events : attach_wait_ends)(counters, &attachment, site,
+			                                                          cgroup_fd);
 	}
 	return attachment_finish(counters, &attachment, code);
 }
@@ -214,7 +240,7 @@ size_t counters_descriptors(const struct counters *counters, size_t more_threads
 	size_t each = 0;
 
 	vector_for_each(site, &counters->sites)
-		each += 1 + (site->sampled ? counters->events.count : 0);
+		each += 1 + (site->sampled ? counters->events.count : events_have_wait(&counters->events));
 	return 2 * counters->rings->rings.count + /* a ring's reader has one too */
 	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
 }

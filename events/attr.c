@@ -1,10 +1,16 @@
 #include "events/attr.h"
+#include "events/trace.h"
 
 #include <time.h>
 
 /* Where a generic event's config holds the type of its PMU. */
 enum {
 	PMU_TYPE_SHIFT = 32
+};
+
+/* Enough to step out of the C library, to the function that waits. */
+enum {
+	PEEK_BYTES = 2048
 };
 
 struct perf_event_attr attr_for_ring(const struct features *features)
@@ -44,6 +50,36 @@ static void set_levels(struct perf_event_attr *attr, uint32_t levels, const stru
 	attr->exclude_host = !(counted & LEVEL_HOST);
 }
 
+struct perf_event_attr attr_for_switches(const struct features *features)
+{
+	struct perf_event_attr attr = attr_for_ring(features);
+
+	attr.context_switch = 1;
+	return attr;
+}
+
+/* A switch happens in the kernel, so who may not sample that gets no samples of it. */
+uint32_t attr_copied_bytes(const struct event *event, const struct features *features)
+{
+	if (event_is_wait(event) && !features->has[FEATURE_KERNEL])
+		return 0;
+	if (event->stacks.mode == STACKS_NONE)
+		return event_is_wait(event) && trace_register_mask() ? PEEK_BYTES : 0;
+	return event->stacks.mode == STACKS_COPIED ? event->stacks.bytes : 0;
+}
+
+static void set_stacks(struct perf_event_attr *attr, const struct event *event, const struct features *features)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->sample_stack_user = attr_copied_bytes(event, features);
+	if (!attr->sample_stack_user)
+		return;
+	attr->exclude_callchain_user = 1;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = trace_register_mask();
+}
+
 static void set_sampling(struct perf_event_attr *attr, const struct event *event, const struct features *features)
 {
 	attr->exclude_idle = event_is_clock(event);
@@ -59,6 +95,9 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	 */
 	if (attr->freq || (event->rate.period == 1 && *event->tracepoint))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	attr->context_switch = event_is_wait(event);
+	if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
+		set_stacks(attr, event, features);
 }
 
 struct perf_event_attr attr_for_event(const struct event *event, const struct encoding *encoding,
@@ -86,12 +125,17 @@ struct perf_event_attr attr_for_event(const struct event *event, const struct en
 char *attr_describe(const struct perf_event_attr *attr)
 {
 #define FLAG(flag) (attr->flag ? " " #flag : "")
+	char copied[32] = "";
+
+	if (attr->sample_stack_user)
+		snprintf(copied, sizeof(copied), " sample_stack_user=%u", attr->sample_stack_user);
 	return easprintf("type=%u config=%#llx config1=%#llx config2=%#llx %s=%llu sample_type=%#llx read_format=%#llx "
-	                 "precise_ip=%u%s%s%s%s%s%s%s%s%s%s%s%s",
+	                 "precise_ip=%u%s%s%s%s%s%s%s%s%s%s%s%s%s%s",
 	                 attr->type, attr->config, attr->config1, attr->config2,
 	                 attr->freq ? "sample_freq" : "sample_period", attr->sample_period, attr->sample_type,
 	                 attr->read_format, (unsigned)attr->precise_ip, FLAG(exclude_user), FLAG(exclude_kernel),
 	                 FLAG(exclude_hv), FLAG(exclude_guest), FLAG(exclude_host), FLAG(exclude_idle), FLAG(task),
-	                 FLAG(comm), FLAG(mmap2), FLAG(ksymbol), FLAG(cgroup), FLAG(build_id));
+	                 FLAG(comm), FLAG(mmap2), FLAG(ksymbol), FLAG(cgroup), FLAG(build_id), FLAG(context_switch),
+	                 copied);
 #undef FLAG
 }

@@ -8,6 +8,12 @@
 struct perf_event_attr attr_for_event(const struct event *event, const struct encoding *encoding,
                                       const struct features *features);
 
+/* How much of the user stack each of its samples has room for. */
+uint32_t attr_copied_bytes(const struct event *event, const struct features *features);
+
+/* A dummy event that reports switches. */
+struct perf_event_attr attr_for_switches(const struct features *features);
+
 /* The dummy event that reports tasks and mappings. */
 struct perf_event_attr attr_for_tracking(const struct features *features);
 

@@ -42,6 +42,10 @@ int counter_open(struct counter *counter, struct counter_request *request)
 		.origin = request->origin,
 		.event = counter->event,
 		.unwanted_modes = unwanted_modes(attr),
+		.register_count = (uint8_t)__builtin_popcountll(attr->sample_regs_user),
+		.is_wait = attr->context_switch,
+		.only_ends_waits = attr->context_switch && attr->config == PERF_COUNT_SW_DUMMY,
+		.peeks = request->peeks,
 	};
 
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))

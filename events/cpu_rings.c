@@ -26,9 +26,9 @@ void cpu_rings_deinit(struct cpu_rings *rings)
 
 struct cpu_ring *cpu_rings_find(const struct cpu_rings *rings, int32_t cpu)
 {
-	vector_for_each(ring, &rings->rings)
-		if ((*ring)->cpu == cpu)
-			return *ring;
+	for (size_t i = rings->rings.count; i--;)
+		if (rings->rings.items[i]->cpu == cpu)
+			return rings->rings.items[i];
 	return NULL;
 }
 
@@ -41,7 +41,7 @@ static int add_ring(struct cpu_rings *rings, int32_t cpu, size_t pages)
 
 	vector_push(&rings->rings, ring);
 	attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)MIN(pages * page_size / 4, 64 * KIB);
+	attr.wakeup_watermark = (uint32_t)MIN(pages * page_size / 4, MAX(64 * KIB, pages * page_size / 16));
 	ring->cpu = cpu;
 	ring->mapping = MAP_FAILED;
 	ring->fd = perf_open(&attr, rings->features->has[FEATURE_CPU_WIDE] ? -1 : 0, cpu, -1, 0);
@@ -62,12 +62,12 @@ static int add_ring(struct cpu_rings *rings, int32_t cpu, size_t pages)
 	return 0;
 }
 
-static int add_rings(struct cpu_rings *rings, const id_vector *cpus, size_t pages)
+static int add_rings(struct cpu_rings *rings, const id_vector *cpus, size_t pages, bool replaces)
 {
 	const size_t before = rings->rings.count;
 
 	vector_for_each(cpu, cpus) {
-		const int code = cpu_rings_find(rings, *cpu) ? 0 : add_ring(rings, *cpu, pages);
+		const int code = !replaces && cpu_rings_find(rings, *cpu) ? 0 : add_ring(rings, *cpu, pages);
 
 		if (code) {
 			close_rings_from(rings, before);
@@ -77,12 +77,22 @@ static int add_rings(struct cpu_rings *rings, const id_vector *cpus, size_t page
 	return 0;
 }
 
+void cpu_rings_enlarge(struct cpu_rings *rings, const id_vector *cpus, size_t pages)
+{
+	if (pages <= rings->tried_pages)
+		return;
+	rings->tried_pages = pages;
+	while (pages > rings->pages && add_rings(rings, cpus, pages, true))
+		pages /= 2;
+	rings->pages = MAX(rings->pages, pages);
+}
+
 bool cpu_rings_extend(struct cpu_rings *rings, const id_vector *cpus, struct error *error)
 {
 	size_t pages = rings->pages;
 	int code;
 
-	while ((code = add_rings(rings, cpus, pages)) && (code == EPERM || code == ENOMEM) && pages > 1)
+	while ((code = add_rings(rings, cpus, pages, false)) && (code == EPERM || code == ENOMEM) && pages > 1)
 		pages /= 2;
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot set up a ring on each of %zu CPUs: %s. %s", cpus->count,
 	                     strerror(code),

@@ -20,6 +20,7 @@ struct cpu_ring {
 struct cpu_rings {
 	const struct features *features;
 	size_t pages;                    /* a power of two; halved until the kernel grants it */
+	size_t tried_pages;              /* the most that cpu_rings_enlarge has asked for */
 	VECTOR(struct cpu_ring *) rings; /* in the order in which they came */
 };
 
@@ -28,5 +29,8 @@ void cpu_rings_deinit(struct cpu_rings *rings);
 /* Gives a ring to each of these CPUs that has none. On failure it gives none. */
 MUST_CHECK bool cpu_rings_extend(struct cpu_rings *rings, const id_vector *cpus, struct error *error);
 
-/* NULL if it has none. */
+/* Gives each of these CPUs a larger ring, as far as the kernel grants one. The old one stays, and runs dry. */
+void cpu_rings_enlarge(struct cpu_rings *rings, const id_vector *cpus, size_t pages);
+
+/* Its latest; NULL if it has none. */
 struct cpu_ring *cpu_rings_find(const struct cpu_rings *rings, int32_t cpu);

@@ -13,6 +13,8 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 		return false;
 	if (a->generic && a->generic == b->generic)
 		return true;
+	if (event_is_wait(a) || event_is_wait(b))
+		return false;
 	return first->type == second->type && memcmp(first->config, second->config, sizeof(first->config)) == 0 &&
 	       (!event_is_uncore(a) || first->pmu == second->pmu);
 }
@@ -32,6 +34,9 @@ bool events_add(event_vector *events, const struct event *event, struct error *e
 			return FAIL(error, ERROR_USAGE,
 			            "the event '%s' is given twice. Leave one out, or tell them apart with /name=NAME/",
 			            event->name);
+		if (event_is_wait(event) && other->generic == event->generic)
+			return FAIL(error, ERROR_USAGE, "the event '%s' is given twice. Leave one out",
+			            event->generic->name);
 		if (!other->is_renamed && !event->is_renamed && counts_the_same(other, event) &&
 		    is_as_precise(other, event))
 			return FAIL(error, ERROR_USAGE,
@@ -60,6 +65,14 @@ struct event *events_find_id(const event_vector *events, uint32_t id)
 {
 	vector_for_each(event, events)
 		if (event->id == id)
+			return event;
+	return NULL;
+}
+
+struct event *events_find_wait(const event_vector *events, enum wait_event wait)
+{
+	vector_for_each(event, events)
+		if (event->generic && event->generic->wait == wait)
 			return event;
 	return NULL;
 }
@@ -138,6 +151,8 @@ bool event_needs_kernel(const struct event *event)
 {
 	const uint32_t levels = event->modifiers.levels;
 
+	if (event_is_wait(event))
+		return false;
 	return (levels & (LEVEL_KERNEL | LEVEL_HYPERVISOR) && !(levels & LEVEL_USER)) ||
 	       event->encodings->type == PERF_TYPE_TRACEPOINT || is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);

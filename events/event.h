@@ -53,6 +53,16 @@ struct encoding {
 	uint32_t precision;
 };
 
+/* How call stacks are taken. */
+struct call_graph {
+	enum {
+		STACKS_NONE,
+		STACKS_FP,    /* the kernel follows frame pointers */
+		STACKS_COPIED /* it copies registers and stack memory, and ptop unwinds them */
+	} mode;
+	uint32_t bytes; /* that it copies */
+};
+
 /* Why an event is open. */
 enum event_role {
 	ROLE_ASKED,
@@ -82,6 +92,7 @@ struct event {
 	uint32_t group; /* events with the same one get their counters together; up to MAX_EVENTS, 0 for none */
 	struct rate asked_rate;
 	bool counts_only; /* it cannot be sampled */
+	struct call_graph stacks;
 };
 
 typedef VECTOR(struct event) event_vector;
@@ -96,6 +107,7 @@ MUST_CHECK bool events_add(event_vector *events, const struct event *event, stru
 /* These give NULL if there is none. The name may be in any letter case. */
 struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
+struct event *events_find_wait(const event_vector *events, enum wait_event wait);
 
 /* One that counts what `wanted` does, whatever its name and rate. One of the same precision is preferred. */
 struct event *events_find_like(const event_vector *events, const struct event *wanted);
@@ -119,6 +131,17 @@ static inline double event_amount(const struct event *event, uint64_t count)
 
 /* Whether it counts nanoseconds on a CPU. */
 bool event_is_clock(const struct event *event);
+
+/* Whether it counts nanoseconds off a CPU. All such events share the counters of the first. */
+static inline bool event_is_wait(const struct event *event)
+{
+	return event->generic && event->generic->wait;
+}
+
+static inline bool events_have_wait(const event_vector *events)
+{
+	return events_find_wait(events, WAIT_EVENT_BLOCKED) || events_find_wait(events, WAIT_EVENT_PREEMPTED);
+}
 
 /* Whether the kernel counts it by itself, so that it never waits for a counter. Tracepoints are such events. */
 bool event_is_software(const struct event *event);

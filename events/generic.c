@@ -3,13 +3,14 @@
 #include <linux/perf_event.h>
 #include <strings.h>
 
-#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, 0
-#define SOFTWARE(config, usual_period) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, usual_period
+#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, 0, WAIT_EVENT_NONE
+#define SOFTWARE(config, usual_period) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, usual_period, WAIT_EVENT_NONE
+#define WAIT(kind) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1, WAIT_EVENT_##kind
 
 /* clang-format off */
 #define CACHE_CONFIG(cache, operation, result) \
 	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
-	PERF_COUNT_HW_CACHE_RESULT_##result << 16, 0
+	PERF_COUNT_HW_CACHE_RESULT_##result << 16, 0, WAIT_EVENT_NONE
 
 #define CACHE_OPERATION(name, cache, place, operation, one, many, words) \
 	{ name "-" many, NULL, NULL, CACHE_CONFIG(cache, operation, ACCESS), words " that go to " place }, \
@@ -44,6 +45,8 @@ const struct generic_event generic_events[] = {
 	{ "cpu-migrations", "migrations", "Migr", SOFTWARE(CPU_MIGRATIONS, 3), "Times that a task moved to another CPU" },
 	{ "alignment-faults", NULL, "AlignFlt", SOFTWARE(ALIGNMENT_FAULTS, 3), "Unaligned accesses that the kernel mended" },
 	{ "emulation-faults", NULL, "EmulFlt", SOFTWARE(EMULATION_FAULTS, 3), "Instructions that the kernel emulated" },
+	{ "off-cpu", "offcpu", "Blocked", WAIT(BLOCKED), "Time spent blocked: on a lock, asleep or for I/O" },
+	{ "cpu-wait", NULL, "Queued", WAIT(PREEMPTED), "Time spent waiting for a CPU after being preempted" },
 
 	CACHE("L1-dcache", L1D, "the first-level data cache"),
 	CACHE("L1-icache", L1I, "the first-level instruction cache"),
@@ -52,7 +55,7 @@ const struct generic_event generic_events[] = {
 	CACHE("iTLB", ITLB, "the instruction TLB"),
 	CACHE("branch", BPU, "the branch predictor"),
 	CACHE("node", NODE, "the local node's memory"),
-	{ NULL, NULL, NULL, 0, 0, 0, NULL },
+	{ NULL, NULL, NULL, 0, 0, 0, WAIT_EVENT_NONE, NULL },
 };
 /* clang-format on */
 

@@ -3,12 +3,20 @@
 
 #include "src/base/util.h"
 
+/* Two events are no counts of the kernel's, but the times between its switch records. */
+enum wait_event {
+	WAIT_EVENT_NONE,
+	WAIT_EVENT_BLOCKED,
+	WAIT_EVENT_PREEMPTED
+};
+
 struct generic_event {
 	const char *name, *alias;
 	const char *title; /* for a narrow column; NULL if the name has to do */
 	uint32_t type;
 	uint64_t config;
 	uint64_t usual_period; /* for occurrences that come in bursts, which frequency mode weighs badly; else 0 */
+	enum wait_event wait;
 	const char *description;
 };
 

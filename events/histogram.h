@@ -20,7 +20,9 @@ struct histogram_key {
 	uint32_t epoch; /* changes when addresses or ids may have changed their meaning */
 	uint32_t origin;
 	uint16_t cpu;
-	uint8_t event, mode;
+	uint8_t event;
+	uint8_t mode : 7;
+	bool lost_stack : 1; /* there was no room for it */
 };
 
 /* What samples add up to. */
@@ -37,10 +39,23 @@ static inline void weight_add(struct weight *weight, const struct weight *more)
 	weight->squares += more->squares;
 }
 
+/* A reader counts only the first kind. The others are moments in the life of one thread. */
+enum entry_kind {
+	ENTRY_SAMPLES,
+	ENTRY_LEAVES, /* its CPU, at this place; one of the next two follows */
+	ENTRY_BLOCKS,
+	ENTRY_IS_PREEMPTED,
+	ENTRY_RESUMES
+};
+
+struct trace;
+
 struct histogram_entry {
 	struct histogram_key key;
 	uint64_t first_ns, last_ns;
 	struct weight weight;
+	enum entry_kind kind;
+	struct trace *trace; /* of a single sample, or NULL; owned */
 };
 
 /* A stretch of time; `to_ns` is 0 if there is none. */
@@ -76,9 +91,10 @@ static inline void losses_add(struct losses *losses, const struct losses *more)
 struct reader_report {
 	uint64_t drained_ns; /* all earlier records are on this page or an earlier one, or in the queue */
 	struct losses losses;
-	uint64_t lost_records; /* by LOST records, which do not say whether they were samples */
-	struct span overflow;  /* the kernel may have had no room for records */
-	struct span gap;       /* task or map records were dropped */
+	uint64_t lost_records;  /* by LOST records, which do not say whether they were samples */
+	struct span overflow;   /* the kernel may have had no room for records */
+	struct span gap;        /* task or map records were dropped */
+	struct span switch_gap; /* switch records were dropped */
 };
 
 struct histogram_page {

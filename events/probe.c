@@ -186,6 +186,9 @@ static bool check_precision(const struct event *event, struct error *error)
 
 bool probe_event(struct event *event, const struct features *features, struct error *error)
 {
+	if (event_is_wait(event) && (event->rate.period != 1 || event->modifiers.levels || event->braces))
+		return FAIL(error, ERROR_USAGE, "%s measures every wait, so it takes no rate, modifier or group",
+		            event->generic->name);
 	if (!check_rights(event, features, error))
 		return false;
 	clamp_rate(event);

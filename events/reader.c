@@ -1,12 +1,15 @@
 #include "events/reader.h"
 
+#include "events/singles.h"
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
 #define QUEUE_SIZE (128 * KIB)
+#define MIN_SINGLES_SIZE (512 * KIB)
+#define MAX_SINGLES_SIZE (2 * MIB)
 #define STACK_SIZE (256 * KIB)
 
-/* The largest record that ptop asks for: a mapping with a path of PATH_MAX. */
+/* The largest task or map record: a mapping with a path of PATH_MAX. */
 #define LARGEST_RECORD (4 * KIB + 256)
 
 /* While the collector has no room, records wait in the kernel's ring. Once that is half full, they wait this long. */
@@ -31,8 +34,8 @@ struct reader {
 
 	/* Shared. */
 	struct histogram_shard shard;
-	struct ring queue;
-	_Atomic uint64_t queue_head, queue_tail;
+	struct ring queue, singles;
+	_Atomic uint64_t queue_head, queue_tail, singles_head, singles_tail;
 	_Atomic uint64_t asked_ns;
 	atomic_bool holding; /* it has taken records from the ring that it has not yet published */
 	atomic_bool stopping;
@@ -44,10 +47,13 @@ struct reader {
 struct reader *reader_create(const struct reader_config *config, struct error *error)
 {
 	struct reader *const reader = ecalloc(1, sizeof(*reader));
+	const size_t singles_size = CLAMP(config->ring.size / 2, MIN_SINGLES_SIZE, MAX_SINGLES_SIZE);
 
 	reader->config = *config;
 	reader->last_record_ns = reader->taken_ns = config->grid.origin_ns;
 	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, ecalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
+	reader->singles =
+		(struct ring){ &reader->singles_head, &reader->singles_tail, ecalloc(singles_size, 1), singles_size };
 	histogram_init(&reader->shard);
 	if (wakeup_open(&reader->wakeup_fd, error))
 		return reader;
@@ -67,6 +73,7 @@ void reader_destroy(struct reader *reader)
 	close_fd(&reader->wakeup_fd);
 	histogram_deinit(&reader->shard);
 	free(reader->queue.data);
+	free(reader->singles.data);
 	free(reader);
 }
 
@@ -88,11 +95,25 @@ static bool count_sample(struct reader *reader, const struct source *source, con
 		.origin = source->origin,
 		.cpu = (uint16_t)reader->config.cpu,
 		.event = (uint8_t)source->event,
-		.mode = (uint8_t)sample->mode,
+		.mode = sample->mode & PERF_RECORD_MISC_CPUMODE_MASK,
+		.lost_stack = (source->sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
 	};
 
-	return source->unwanted_modes & BIT(sample->mode) ||
-	       histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
+	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
+}
+
+/* Stacks go first: once the kernel's ring is half full, a sample whose stack has no room is counted without it. */
+static bool take_sample(struct reader *reader, const struct source *source, const struct perf_event_header *record,
+                        const struct sample *sample)
+{
+	if (source->unwanted_modes & BIT(sample->mode))
+		return true;
+	if (!(source->sample_type & PERF_SAMPLE_CALLCHAIN))
+		return count_sample(reader, source, sample);
+	if (singles_push_sample(&reader->singles, record, sample))
+		return true;
+	return ring_used(&reader->config.ring) > reader->config.ring.size / 2 &&
+	       (source->is_wait || count_sample(reader, source, sample));
 }
 
 /* False if the record must be queued and there is no room. */
@@ -108,6 +129,8 @@ static bool note_record(struct reader *reader, const struct source *source, cons
 			reader->epochs[(uint32_t)record_pid(record) % EPOCHS]++;
 		return ring_push(&reader->queue, record);
 	}
+	if (record_is_switch(record))
+		return singles_push_switch(&reader->singles, record, source);
 	if (record->type == PERF_RECORD_LOST) {
 		report->lost_records += record_lost_count(record);
 		span_include(&report->overflow, (struct span){ reader->last_record_ns, time_ns });
@@ -124,6 +147,8 @@ static void drop_record(struct reader *reader, const struct perf_event_header *r
 {
 	if (record->type == PERF_RECORD_SAMPLE)
 		report_of(reader)->losses.dropped++;
+	else if (record_is_switch(record))
+		span_include(&report_of(reader)->switch_gap, (struct span){ time_ns, time_ns });
 	else
 		span_include(&report_of(reader)->gap, (struct span){ time_ns, time_ns });
 }
@@ -149,7 +174,8 @@ static enum outcome consume(struct reader *reader, const struct perf_event_heade
 	const uint64_t time_ns = is_sample ? sample.time_ns : record_time_ns(record, source);
 	if (time_ns > until_ns)
 		return TOO_NEW;
-	if (!(is_sample ? count_sample(reader, source, &sample) : note_record(reader, source, record, time_ns))) {
+	if (!(is_sample ? take_sample(reader, source, record, &sample)
+	                : note_record(reader, source, record, time_ns))) {
 		if (!may_drop)
 			return NO_ROOM;
 		drop_record(reader, record, time_ns);
@@ -208,8 +234,9 @@ bool reader_step(struct reader *reader, uint64_t now)
 	const bool flushing = asked_ns > reader->answered_ns;
 	const uint64_t until_ns = flushing ? asked_ns : now;
 	const bool drained = drain(reader, until_ns, now);
-	const bool filling =
-		reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 || ring_used(&reader->queue) > QUEUE_SIZE / 2;
+	const bool filling = reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 ||
+	                     ring_used(&reader->queue) > QUEUE_SIZE / 2 ||
+	                     ring_used(&reader->singles) > reader->singles.size / 4;
 
 	if (drained && !flushing && !filling) {
 		reader->stalled_since_ns = 0;
@@ -283,8 +310,9 @@ void reader_take(struct reader *reader, struct harvest *harvest, struct reader_r
 {
 	struct histogram_page *const page = histogram_take(&reader->shard);
 
-	/* After the page, so that every change up to its time is in the queue. */
+	/* After the page, so that every record up to its time is in the queues. */
 	take_changes(reader, harvest);
+	singles_take(&reader->singles, reader->config.sources, reader->config.cpu, harvest);
 	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
 	if (!page)
 		return;
@@ -293,6 +321,7 @@ void reader_take(struct reader *reader, struct harvest *harvest, struct reader_r
 	report->lost_records += page->report.lost_records;
 	span_include(&report->overflow, page->report.overflow);
 	span_include(&report->gap, page->report.gap);
+	span_include(&report->switch_gap, page->report.switch_gap);
 	reader->taken_ns = MAX(reader->taken_ns, page->report.drained_ns);
 	histogram_return(&reader->shard, page);
 }

@@ -1,5 +1,5 @@
 /*
- * A reader drains one CPU's ring: it counts samples in its shard of the histogram and queues task and map records.
+ * A reader drains one CPU's ring: it counts samples in its shard of the histogram and queues what cannot be counted.
  * Its thread takes no lock, allocates nothing and names nothing. The collector makes all calls but reader_step.
  */
 #pragma once

@@ -2,14 +2,12 @@
 
 #include <sys/sysmacros.h>
 
-#include "src/base/cursor.h"
-
 /* The fields that can follow the time in the trailer of a record that is no sample. */
 #define AFTER_TIME (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 #define KNOWN_FIELDS                                                                                                   \
 	(AFTER_TIME | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |    \
-	 PERF_SAMPLE_CGROUP)
+	 PERF_SAMPLE_CGROUP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 static struct cursor body_of(const struct perf_event_header *record)
 {
@@ -75,6 +73,41 @@ int32_t record_pid(const struct perf_event_header *record)
 	return cursor_s32(&body);
 }
 
+static struct cursor take_words(struct cursor *body, uint64_t count)
+{
+	const size_t size = (size_t)MIN(count, UINT16_MAX) * sizeof(uint64_t);
+	const void *const words = cursor_take(body, size);
+
+	return cursor_over(words, words ? size : 0);
+}
+
+static void read_stack(struct cursor *body, const struct source *source, struct sample *sample)
+{
+	const uint64_t fields = source->sample_type;
+
+	sample->chain = take_words(body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(body) : 0);
+	sample->abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(body) : PERF_SAMPLE_REGS_ABI_NONE;
+	sample->registers = take_words(body, sample->abi ? source->register_count : 0);
+	sample->memory = take_words(body, fields & PERF_SAMPLE_STACK_USER ? cursor_u64(body) / sizeof(uint64_t) : 0);
+	sample->memory_room = sample->memory.left;
+
+	const uint64_t filled = sample->memory_room ? cursor_u64(body) : 0;
+	sample->memory.left = (size_t)MIN(filled, sample->memory_room);
+	sample->memory_is_full = filled >= sample->memory_room;
+}
+
+bool record_to_switch(const struct perf_event_header *record, const struct source *source, struct sample *sample)
+{
+	struct cursor body = body_of(record);
+
+	*sample = (struct sample){ .time_ns = record_time_ns(record, source) };
+	if (record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		cursor_u64(&body); /* the other task */
+	sample->pid = cursor_s32(&body);
+	sample->tid = cursor_s32(&body);
+	return !body.failed && source->sample_type & PERF_SAMPLE_TID;
+}
+
 bool record_to_sample(const struct perf_event_header *record, const struct source *source, struct sample *sample)
 {
 	const uint64_t fields = source->sample_type;
@@ -90,6 +123,7 @@ bool record_to_sample(const struct perf_event_header *record, const struct sourc
 	cursor_take(&body,
 	            size_of(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
 	sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : source->period;
+	read_stack(&body, source, sample);
 	sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(&body) : 0;
 	return !body.failed && !(fields & ~(uint64_t)KNOWN_FIELDS);
 }

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "src/base/cursor.h"
 #include "src/base/file_identity.h"
 #include "src/base/vector.h"
 
@@ -14,6 +15,10 @@ struct source {
 	uint32_t origin;        /* which attachment the counter belongs to */
 	uint16_t event;         /* its id */
 	uint8_t unwanted_modes; /* a mask of the cpu_modes whose samples the kernel should have left out */
+	uint8_t register_count;
+	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
+	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */
+	bool peeks;           /* it copies no more of a stack than shows who waits */
 };
 
 /* An origin's top bits change when new counters take over from the old, and the rest counts the attachments. */
@@ -45,6 +50,12 @@ struct sample {
 	uint64_t ip, time_ns, period, cgroup;
 	int32_t pid, tid;
 	enum cpu_mode mode;
+
+	/* Of its stack. These point into the record. */
+	struct cursor chain, registers, memory;
+	size_t memory_room;
+	bool memory_is_full;
+	uint64_t abi;
 };
 
 enum change_kind {
@@ -58,6 +69,8 @@ enum change_kind {
 	CHANGE_CGROUP,
 	CHANGE_GAP_BEGIN, /* from here until the matching end, changes may have been lost */
 	CHANGE_GAP_END,
+	CHANGE_WAITS_END, /* from here until they begin again, switch records may be missing */
+	CHANGE_WAITS_BEGIN,
 };
 
 /* A task or map record: something that changes what later samples mean. */
@@ -94,10 +107,19 @@ uint64_t record_lost_count(const struct perf_event_header *record);
 
 bool record_is_change(const struct perf_event_header *record);
 
+static inline bool record_is_switch(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 /* The process that a FORK, EXIT, COMM or MMAP2 record is about. */
 int32_t record_pid(const struct perf_event_header *record);
 
 MUST_CHECK bool record_to_sample(const struct perf_event_header *record, const struct source *source,
+                                 struct sample *sample);
+
+/* Gives the task and the time. */
+MUST_CHECK bool record_to_switch(const struct perf_event_header *record, const struct source *source,
                                  struct sample *sample);
 
 /* Allocates change->name, so readers never call it. */

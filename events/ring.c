@@ -10,19 +10,29 @@ size_t ring_used(const struct ring *ring)
 	return (size_t)(atomic_load_explicit(ring->head, memory_order_acquire) - tail);
 }
 
+bool ring_push_parts(const struct ring *ring, const struct ring_part *parts, size_t count)
+{
+	uint64_t head = atomic_load_explicit(ring->head, memory_order_relaxed); /* only we store it */
+	size_t size = 0;
+
+	for (size_t i = 0; i < count; i++)
+		size += parts[i].size;
+	if (size > ring->size - ring_used(ring))
+		return false;
+	for (const struct ring_part *part = parts; part < parts + count; head += part++->size) {
+		const size_t start = (size_t)(head & (ring->size - 1));
+		const size_t before_end = MIN(part->size, ring->size - start);
+
+		memcpy(ring->data + start, part->bytes, before_end);
+		memcpy(ring->data, (const uint8_t *)part->bytes + before_end, part->size - before_end);
+	}
+	atomic_store_explicit(ring->head, head, memory_order_release);
+	return true;
+}
+
 bool ring_push(const struct ring *ring, const struct perf_event_header *record)
 {
-	if (record->size > ring->size - ring_used(ring))
-		return false;
-
-	const uint64_t head = atomic_load_explicit(ring->head, memory_order_relaxed); /* only we store it */
-	const size_t start = (size_t)(head & (ring->size - 1));
-	const size_t before_end = MIN(record->size, ring->size - start);
-
-	memcpy(ring->data + start, record, before_end);
-	memcpy(ring->data, (const uint8_t *)record + before_end, record->size - before_end);
-	atomic_store_explicit(ring->head, head + record->size, memory_order_release);
-	return true;
+	return ring_push_parts(ring, &(struct ring_part){ record, record->size }, 1);
 }
 
 struct ring_view ring_begin(const struct ring *ring)
@@ -45,7 +55,7 @@ const struct perf_event_header *ring_peek(struct ring_view *view, struct ring_sc
 	const struct perf_event_header *const record = (const void *)(view->ring->data + start);
 	const size_t size = record->size;
 
-	if (!size || size % sizeof(uint64_t) || size > view->end - view->next || size > sizeof(scratch->bytes)) {
+	if (!size || size % sizeof(uint64_t) || size > view->end - view->next) {
 		view->next = view->end;
 		*damaged = true;
 		return NULL;

@@ -19,9 +19,9 @@ struct ring {
 	size_t size; /* a power of two */
 };
 
-/* Room for a record that wraps around the ring's end. The largest that ptop asks for holds a path. */
+/* Room for a record that wraps around the ring's end. Its pages are touched only as far as records reach. */
 struct ring_scratch {
-	_Alignas(uint64_t) uint8_t bytes[8 * KIB];
+	_Alignas(uint64_t) uint8_t bytes[64 * KIB];
 };
 
 /* The consumer's place: it sees what was in the ring at ring_begin. */
@@ -35,6 +35,13 @@ size_t ring_used(const struct ring *ring);
 
 /* Producer. False if there is no room. */
 MUST_CHECK bool ring_push(const struct ring *ring, const struct perf_event_header *record);
+
+/* The same for a record that lies in pieces. */
+struct ring_part {
+	const void *bytes;
+	size_t size;
+};
+MUST_CHECK bool ring_push_parts(const struct ring *ring, const struct ring_part *parts, size_t count);
 
 struct ring_view ring_begin(const struct ring *ring);
 

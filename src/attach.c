@@ -97,8 +97,11 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 		return FAIL(error, ERROR_SYSTEM,
 		            "the %zu threads of process %d need a descriptor for each CPU and event, more than the "
 		            "limit allows.\n"
-		            "Raise it (ulimit -n), ask for fewer events or threads (-e, -t), or run ptop with sudo",
-		            threads, pid);
+		            "Raise it (ulimit -n), ask for fewer events or threads (-e, -t), or %s",
+		            threads, pid,
+		            attacher->target->reach == REACH_CPUS
+		                    ? "use --call-graph fp and no off-cpu, which sample whole CPUs"
+		                    : "run ptop with sudo");
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot attach to process %d: %s", pid, strerror(code));
 }
 
@@ -119,13 +122,13 @@ static bool attach_tasks(struct attacher *attacher, struct error *error)
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
 }
 
-static bool is_own(int32_t pid)
+static bool is_own(const struct task_filter *filter, int32_t pid)
 {
 	char path[32];
 	struct stat status;
 
 	snprintf(path, sizeof(path), "/proc/%d", pid);
-	return stat(path, &status) == 0 && status.st_uid == geteuid();
+	return stat(path, &status) == 0 && status.st_uid == (filter->kind == FILTER_USER ? filter->user : geteuid());
 }
 
 static void attach_own(struct attacher *attacher, const struct tasks *tasks)
@@ -141,7 +144,10 @@ static void attach_own(struct attacher *attacher, const struct tasks *tasks)
 		const bool covered =
 			has_sorted(&attacher->pids, attacher->pids.count, *pid) ||
 			(known && known->program_ns > attacher->renewed_ns && attacher->target->filter.inherit);
-		const int code = covered ? 0 : is_own(*pid) ? attach_process(attacher, NULL, *pid, &threads) : EACCES;
+		const int code = covered ? 0
+		                 : is_own(&attacher->target->filter, *pid)
+		                         ? attach_process(attacher, NULL, *pid, &threads)
+		                         : EACCES;
 
 		if (!code)
 			pids.items[kept++] = *pid;
@@ -179,19 +185,19 @@ static void attach_descendants(struct attacher *attacher, const struct tasks *ta
 
 void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
 {
-	if (attacher->target->reach == REACH_OWN)
+	if (attacher->reach == REACH_OWN)
 		attach_own(attacher, tasks);
-	else if (attacher->target->reach == REACH_TASKS && attacher->renewed_ns)
+	else if (attacher->reach == REACH_TASKS && attacher->renewed_ns)
 		attach_descendants(attacher, tasks, attacher->renewed_ns);
 }
 
-bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target,
+bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target, enum reach reach,
                     const struct tasks *tasks, struct error *error)
 {
-	*attacher = (struct attacher){ .counters = counters, .target = target };
-	if (target->reach == REACH_CPUS)
+	*attacher = (struct attacher){ .counters = counters, .target = target, .reach = reach };
+	if (reach == REACH_CPUS)
 		return counters_attach_cpus(counters, target->cgroup_fd, error);
-	if (target->reach == REACH_OWN)
+	if (reach == REACH_OWN)
 		attach_own(attacher, NULL);
 	else if (tasks)
 		attach_descendants(attacher, tasks, NEVER);

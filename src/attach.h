@@ -8,6 +8,7 @@
 struct attacher {
 	struct counters *counters;
 	const struct target *target;
+	enum reach reach;      /* the target's, or a narrower one */
 	id_vector pids;        /* the processes that have been attached, sorted */
 	size_t missed_threads; /* at the last look, for want of descriptors or memory */
 	uint64_t renewed_ns;   /* if these counters replace others: tasks that start after this inherit them */
@@ -18,7 +19,7 @@ struct attacher {
  * run; later it has what the target has started since.
  */
 MUST_CHECK bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target,
-                               const struct tasks *tasks, struct error *error);
+                               enum reach reach, const struct tasks *tasks, struct error *error);
 void attacher_deinit(struct attacher *attacher);
 
 /* Attaches to processes that inherited no counters: those of a new login, say. `tasks` has those that did. */

@@ -50,6 +50,9 @@ static bool print_snapshots(struct batch *batch, struct error *error)
 	query.to_ns = !options->has_count && options->target.command ? NEVER : session->schedule.interval_ns;
 	if (!options->has_row_limit)
 		query.row_limit = options->format->usual_rows;
+	if (options->format->calls != CALLS_OF_ROWS ||
+	    (options->stacks.mode != STACKS_NONE && query.keys == KEYS_SYMBOL))
+		query.calls.shape = options->format->calls;
 	if (!session_start(session, &query, error))
 		return false;
 	for (uint64_t printed = 1;; printed++) {

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "src/base/file.h"
 #include "src/base/thread.h"
 #include "src/intake.h"
 
@@ -15,9 +14,10 @@
 #define NOTICEABLE_LAG_NS SECOND
 #define CATCH_UP_NS (2 * SECOND)
 
-/* This many entries and changes bring the next round forward. */
+/* This many entries and changes, or bytes of stacks, bring the next round forward. */
 enum {
-	LARGE_HARVEST = 8192
+	LARGE_HARVEST = 8192,
+	LARGE_HARVEST_BYTES = 1024 * 1024
 };
 
 /* The query that is owed an answer. */
@@ -61,7 +61,7 @@ static void set_state(struct collector *collector, enum run_state state)
 	if (collector->state == RUN_ENDED)
 		return;
 	collector->state = state;
-	counters_enable(collector->config.rig->attacher.counters, state == RUN_LIVE);
+	intake_enable(&collector->intake, state == RUN_LIVE);
 	if (state == RUN_LIVE)
 		schedule_restart(&collector->config.schedule, run_time(collector));
 	else
@@ -269,7 +269,9 @@ static bool round_is_due(const struct collector *collector)
 	if (run_time(collector) >= collector->next_round_ns)
 		return true;
 	return !collector->lag_ns && (harvest->entries.count + harvest->changes.count > LARGE_HARVEST ||
-	                              (collector->profile.parked.count && collector->profile.scanner.done.count));
+	                              harvest->trace_bytes > LARGE_HARVEST_BYTES ||
+	                              (collector->profile.scanner.done.count &&
+	                               profile_has_parked(&collector->profile, run_time(collector))));
 }
 
 static void *run(void *argument)
@@ -306,6 +308,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 		.filter = &target->filter,
 		.events = &rig->lineup.events,
 		.metrics = &rig->lineup.metrics,
+		.cpus = target->has_own_cpus ? &target->cpus : NULL,
 		.search = *config->search,
 		.grid = grid,
 		.memory_budget = config->memory_budget,
@@ -313,21 +316,22 @@ static void start_profile(struct collector *collector, struct grid grid)
 		                                         : ~(query_needed_keys(&config->query) |
 		                                             (config->query.annotate.is_wanted ? KEYS_CODE : 0)),
 		.samples_have_cgroup = features->has[FEATURE_CGROUP],
+		.sees_kernel = features->has[FEATURE_KERNEL],
 		.pid_0_is_idle = is_in_first_pid_namespace(),
-		.clocks_count_idle = target->reach == REACH_CPUS,
+		.clocks_count_idle = rig->attacher.reach == REACH_CPUS,
 	};
 	id_vector running = { 0 };
 
 	profile_init(&collector->profile, &profile_config, collector->workers);
-	if (target->reach == REACH_OWN)
-		vector_append(&running, rig->attacher.pids.items, rig->attacher.pids.count);
-	else if (target->filter.kind != FILTER_TASKS)
-		file_list_ids(&running, "/proc");
-	if (target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE && features->has[FEATURE_KERNEL])
+	if (target->filter.kind != FILTER_TASKS)
+		rig_list_processes(rig, &collector->profile.tasks, &running);
+	if (features->has[FEATURE_KERNEL] && ((target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE) ||
+	                                      events_have_wait(&rig->lineup.events)))
 		images_prepare_kernel(collector->profile.images);
 	vector_for_each(pid, &running)
 		profile_expect(&collector->profile, *pid);
 	vector_deinit(&running);
+	intake_seek_sleepers(&collector->intake);
 }
 
 struct collector *collector_start(const struct collector_config *config, struct error *error)

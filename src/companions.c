@@ -114,6 +114,13 @@ void companions_add_denominator(struct lineup *lineup, struct event lone)
 		made->title = "Per ki";
 }
 
+void companions_add_cpu_wait(struct lineup *lineup)
+{
+	if (events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED) &&
+	    !events_find_wait(&lineup->events, WAIT_EVENT_PREEMPTED))
+		lineup_add_if_sampled(lineup, "cpu-wait", ROLE_COMPANION);
+}
+
 void companions_add(struct lineup *lineup)
 {
 	const struct event *const lone = companions_find_lone(&lineup->events);
@@ -125,4 +132,5 @@ void companions_add(struct lineup *lineup)
 		has_clock |= event_is_clock(event);
 	if (!has_clock)
 		lineup_add_if_sampled(lineup, "cpu-clock", ROLE_COMPANION);
+	companions_add_cpu_wait(lineup);
 }

@@ -12,4 +12,5 @@ const struct event *companions_find_lone(const event_vector *events);
 
 /* These add what this machine has, and pass over the rest. */
 void companions_add_denominator(struct lineup *lineup, struct event lone);
+void companions_add_cpu_wait(struct lineup *lineup);
 void companions_add(struct lineup *lineup);

@@ -12,6 +12,8 @@ static bool add_events(struct lineup *lineup, const char *text, struct error *er
 
 	if (ok && lone && lineup->config.companions && events_find_name(&events, lone->name))
 		companions_add_denominator(lineup, *lone);
+	if (ok && lineup->config.companions && events_find_wait(&events, WAIT_EVENT_BLOCKED))
+		companions_add_cpu_wait(lineup);
 	vector_deinit(&events);
 	return ok;
 }
@@ -29,6 +31,12 @@ static bool remove_event(struct lineup *lineup, const char *name, struct error *
 		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
 			metric->state = METRIC_AUTOMATIC;
 	vector_splice(&lineup->events, (size_t)(event - lineup->events.items), 1, NULL, 0);
+
+	/* Its companion alone would go on costing all that off-cpu did. */
+	const struct event *const queued = events_find_wait(&lineup->events, WAIT_EVENT_PREEMPTED);
+	if (queued && queued->role == ROLE_COMPANION && lineup->events.count > 1 &&
+	    !events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED))
+		vector_splice(&lineup->events, (size_t)(queued - lineup->events.items), 1, NULL, 0);
 	return true;
 }
 
@@ -61,6 +69,16 @@ static bool show_metric(struct lineup *lineup, const char *text, struct error *e
 	return metrics_ask(&lineup->metrics, text, error) && companions_open_for_asked(lineup, error);
 }
 
+static bool trace_event(struct lineup *lineup, const char *name, struct error *error)
+{
+	const struct event *const event = events_find_name(&lineup->events, name);
+
+	if (!event || event->counts_only)
+		return FAIL(error, ERROR_USAGE, "%s is not being sampled, so it has no stacks", name);
+	lineup_trace(lineup, event->id);
+	return true;
+}
+
 static void copy(const struct lineup *lineup, struct lineup *to)
 {
 	*to = (struct lineup){ .config = lineup->config, .next_id = lineup->next_id, .braces = lineup->braces };
@@ -71,10 +89,8 @@ static void copy(const struct lineup *lineup, struct lineup *to)
 bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct lineup *edited, struct error *error)
 {
 	static bool (*const edits[])(struct lineup *, const char *, struct error *) = {
-		[EDIT_ADD_EVENTS] = add_events,
-		[EDIT_REMOVE_EVENT] = remove_event,
-		[EDIT_SHOW_METRIC] = show_metric,
-		[EDIT_HIDE_METRIC] = hide_metric,
+		[EDIT_ADD_EVENTS] = add_events,   [EDIT_REMOVE_EVENT] = remove_event, [EDIT_SHOW_METRIC] = show_metric,
+		[EDIT_HIDE_METRIC] = hide_metric, [EDIT_TRACE_EVENT] = trace_event,
 	};
 
 	copy(lineup, edited);
@@ -83,7 +99,12 @@ bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct li
 
 bool lineup_has_same_events(const struct lineup *a, const struct lineup *b)
 {
-	return events_mask(&a->events) == events_mask(&b->events);
+	if (events_mask(&a->events) != events_mask(&b->events))
+		return false;
+	vector_for_each(event, &a->events)
+		if (event->stacks.mode != events_find_id(&b->events, event->id)->stacks.mode)
+			return false;
+	return true;
 }
 
 static bool is_possible(const struct lineup *lineup, const struct metric *metric)

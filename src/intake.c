@@ -1,5 +1,9 @@
 #include "src/intake.h"
 
+#include <sys/stat.h>
+
+#include "events/attr.h"
+
 bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid, struct error *error)
 {
 	*intake = (struct intake){ .rig = rig, .profile = profile, .harvest.complete_ns = grid.origin_ns };
@@ -26,10 +30,10 @@ static void flush(struct intake *intake, uint64_t until_ns)
 	sampler_flush(intake->sampler, intake->rig->attacher.counters, until_ns, &intake->harvest);
 }
 
-/* Only where counters follow tasks does it matter which tasks there are by now. */
+/* Only where counters may follow tasks does it matter which tasks there are by now. */
 static const struct tasks *current_tasks(struct intake *intake)
 {
-	if (intake->rig->target->reach == REACH_TASKS) {
+	if (intake->rig->target->filter.kind == FILTER_TASKS) {
 		flush(intake, now_ns());
 		profile_advance(intake->profile, &intake->harvest);
 	}
@@ -44,8 +48,47 @@ static bool renew_counters(struct intake *intake, const event_vector *events, st
 		rig_abandon(intake->rig);
 		return false;
 	}
-	rig_take_over(intake->rig, current_tasks(intake));
+	const struct tasks *const tasks = current_tasks(intake);
+	const uint64_t from_ns = now_ns();
+
+	rig_take_over(intake->rig, tasks);
+	harvest_add_switch_gap(&intake->harvest, (struct span){ from_ns, now_ns() });
+	intake->profile->config.clocks_count_idle = intake->rig->attacher.reach == REACH_CPUS;
 	return true;
+}
+
+void intake_enable(struct intake *intake, bool enable)
+{
+	const uint64_t before_ns = now_ns();
+
+	counters_enable(intake->rig->attacher.counters, enable);
+	if (enable == intake->is_stopped)
+		harvest_add_change(&intake->harvest,
+		                   (struct change){ .kind = enable ? CHANGE_WAITS_BEGIN : CHANGE_WAITS_END,
+		                                    .time_ns = enable ? now_ns() : before_ns });
+	intake->is_stopped = !enable;
+}
+
+void intake_seek_sleepers(struct intake *intake)
+{
+	const struct rig *const rig = intake->rig;
+	struct stat cgroup = { 0 };
+	id_vector pids = { 0 };
+
+	if (!waits_want_scans(intake->profile))
+		return;
+
+	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
+	const struct event *const event = events_find_wait(&rig->lineup.events, WAIT_EVENT_BLOCKED);
+	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
+	fstat(rig->target->cgroup_fd, &cgroup);
+	rig_list_processes(rig, &intake->profile->tasks, &pids);
+	vector_for_each(pid, &pids)
+		profile_seek_sleepers(intake->profile, *pid,
+		                      &(struct sleeper_request){ true, cgroup.st_ino,
+		                                                 attr_copied_bytes(event, &with_kernel),
+		                                                 event->stacks.mode == STACKS_NONE });
+	vector_deinit(&pids);
 }
 
 static void set_gap(struct intake *intake, bool has_gap, uint64_t time_ns)
@@ -90,6 +133,7 @@ void intake_advance(struct intake *intake, uint64_t until_ns)
 	flush(intake, until_ns);
 	follow_cpus(intake);
 	profile_advance(intake->profile, &intake->harvest);
+	intake_seek_sleepers(intake);
 }
 
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load)
@@ -97,7 +141,7 @@ void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *l
 	struct rig *const rig = intake->rig;
 
 	counters_read(rig->attacher.counters, &rig->readings);
-	timeline_close(&intake->profile->timeline, until_ns, &rig->readings, load);
+	profile_close(intake->profile, until_ns, &rig->readings, load);
 	readings_restart(&rig->readings);
 }
 

@@ -14,6 +14,7 @@ struct intake {
 	struct profile *profile;
 	struct sampler *sampler;
 	struct harvest harvest;
+	bool is_stopped;
 
 	/* While a CPU that is online has no counters. */
 	bool has_gap;
@@ -25,6 +26,12 @@ struct intake {
 MUST_CHECK bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid,
                             struct error *error);
 void intake_deinit(struct intake *intake);
+
+/* Starts or stops sampling. */
+void intake_enable(struct intake *intake, bool enable);
+
+/* Has the threads looked for that were blocked before their switches were recorded, if that is due. */
+void intake_seek_sleepers(struct intake *intake);
 
 /* Takes what readers have handed over unasked. */
 void intake_gather(struct intake *intake);

@@ -2,6 +2,7 @@
 
 #include "events/grammar.h"
 #include "events/probe.h"
+#include "events/trace.h"
 #include "src/companions.h"
 #include "src/grouping.h"
 
@@ -18,7 +19,7 @@ static struct rate rate_for(const struct lineup *lineup, const struct event *eve
 
 	if (is_set(event->rate))
 		return event->rate;
-	if (is_set(common) && event->role == ROLE_ASKED)
+	if (is_set(common) && event->role == ROLE_ASKED && !event_is_wait(event))
 		return common;
 	if (usual_period)
 		return (struct rate){ .period = usual_period };
@@ -89,8 +90,28 @@ static bool add_defaults(struct lineup *lineup, notice_vector *notices, struct e
 	       FAIL(error, ERROR_SYSTEM, "the kernel refuses every default event. See why with -e cpu-clock");
 }
 
+/* Frame pointers are cheap enough for all events. Copies are for waits, and for those that have been chosen. */
+static void spread_stacks(struct lineup *lineup)
+{
+	vector_for_each(event, &lineup->events)
+		if (!event->counts_only && (lineup->config.stacks.mode == STACKS_FP || event_is_wait(event)))
+			event->stacks = lineup->config.stacks;
+}
+
+void lineup_trace(struct lineup *lineup, uint32_t id)
+{
+	struct event *const event = events_find_id(&lineup->events, id);
+
+	if (lineup->config.stacks.mode == STACKS_NONE)
+		lineup->config.stacks = trace_best_way();
+	if (!event->counts_only)
+		event->stacks = lineup->config.stacks;
+	spread_stacks(lineup);
+}
+
 bool lineup_settle(struct lineup *lineup, struct error *error)
 {
+	spread_stacks(lineup);
 	metrics_bind(&lineup->metrics, lineup->config.pmus, &lineup->events);
 	return grouping_arrange(&lineup->events, &lineup->metrics, lineup->config.features, error);
 }
@@ -104,6 +125,8 @@ bool lineup_init(struct lineup *lineup, const struct lineup_config *config, cons
 		if (!config->companions && metric->state == METRIC_AUTOMATIC)
 			metric->state = METRIC_HIDDEN;
 	if (!(events->count ? lineup_add_asked(lineup, events, error) : add_defaults(lineup, notices, error)) ||
+	    (config->off_cpu && !events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED) &&
+	     !lineup_add_named(lineup, "off-cpu", ROLE_ASKED, error)) ||
 	    !companions_open_for_asked(lineup, error))
 		return false;
 	if (config->companions)

@@ -13,6 +13,8 @@ struct lineup_config {
 	const struct features *features;
 	struct rate rate; /* for events without their own */
 	bool companions;  /* and metrics that appear by themselves */
+	struct call_graph stacks;
+	bool off_cpu; /* is added to the events */
 };
 
 struct lineup {
@@ -36,6 +38,9 @@ MUST_CHECK bool lineup_add_named(struct lineup *lineup, const char *text, enum e
 
 /* Passes over one that does not open, or only counts and so would fill no column. */
 void lineup_add_if_sampled(struct lineup *lineup, const char *text, enum event_role role);
+
+/* Has an event sampled with stacks. They are turned on if they are not. */
+void lineup_trace(struct lineup *lineup, uint32_t id);
 
 /* The last step: binds the metrics and arranges the groups. */
 MUST_CHECK bool lineup_settle(struct lineup *lineup, struct error *error);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "events/grammar.h"
+#include "events/trace.h"
 #include "events/tracepoints.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
@@ -36,6 +37,11 @@ SWITCH(set_hide_user, options->samples.hide_user = true)
 SWITCH(set_verbose, options->verbose = true)
 SWITCH(set_no_config, (void)options) /* it has had its effect by now */
 SWITCH(set_batch, options->batch = true)
+SWITCH(set_off_cpu, options->off_cpu = true)
+SWITCH(set_inline, options->query.calls.with_inlined = true)
+SWITCH(set_children, (options->query.hides_callers = false, options->query.order.kind = BY_INCLUSIVE))
+SWITCH(set_no_children, (options->query.hides_callers = true, options->query.order.kind = BY_SHARE))
+SWITCH(set_stacks, options->stacks = options->stacks.mode ? options->stacks : trace_best_way())
 SWITCH(set_help, options->mode = MODE_HELP)
 SWITCH(set_version, options->mode = MODE_VERSION)
 
@@ -181,6 +187,30 @@ OPTION(set_ring)
 	for (options->ring_pages = 1; options->ring_pages < pages;)
 		options->ring_pages *= 2;
 	return true;
+}
+
+OPTION(set_call_graph)
+{
+	string_vector parts = { 0 };
+	uint64_t bytes = DEFAULT_COPY_BYTES;
+
+	text_split(value, ",", &parts);
+
+	const bool copies = parts.count && strcasecmp(parts.items[0], "dwarf") == 0;
+	const bool follows = parts.count == 1 && strcasecmp(parts.items[0], "fp") == 0;
+	const bool ok = copies ? parts.count == 1 || (parts.count == 2 && text_to_size(parts.items[1], &bytes) &&
+	                                              bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
+	                       : follows || strcasecmp(value, "none") == 0;
+
+	string_vector_deinit(&parts);
+	options->stacks = copies ? (struct call_graph){ STACKS_COPIED, (uint32_t)MIN(roundup(bytes, sizeof(uint64_t)),
+		                                                                     MAX_COPY_BYTES) }
+	                         : (struct call_graph){ follows ? STACKS_FP : STACKS_NONE, 0 };
+	if (!ok)
+		return refuse("--call-graph", "fp, dwarf, dwarf with a size from 512 to 64K as in dwarf,16K, or none",
+		              value, error);
+	return !copies || trace_register_mask() ||
+	       FAIL(error, ERROR_SYSTEM, "ptop unwinds stacks only on x86-64 and arm64. Use --call-graph fp");
 }
 
 OPTION(set_keys)
@@ -355,14 +385,18 @@ const struct option_spec option_specs[] = {
 		"A ratio column, as in ipc or 'fps=[page-faults]/seconds'"),
 	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, or max (997)"),
 	DEFAULT('c', "count", "PERIOD", RATE, set_period, "One sample for every PERIOD occurrences"),
-	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K)"),
+	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K, or more for stacks)"),
+	DEFAULT('g', "stacks", NULL, STACKS, set_stacks, "Call stacks, right with or without frame pointers"),
+	DEFAULT(0, "call-graph", "MODE", STACKS, set_call_graph,
+		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 32K) or none"),
+	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
 	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
 
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
-		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line or inline"),
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline or wait"),
 	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, or by this event and give shares of it"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
 	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
@@ -376,6 +410,9 @@ const struct option_spec option_specs[] = {
 	DEFAULT('E', "entries", "N", ROW_LIMIT, set_entries, "At most N rows; 0 for all"),
 	DEFAULT(0, "percent-limit", "P", PERCENT_LIMIT, set_percent_limit,
 		"Only rows with a share of at least P percent"),
+	DEFAULT(0, "children", NULL, CHILDREN, set_children, "With stacks, sort by the time of a row and all that it calls"),
+	DEFAULT(0, "no-children", NULL, CHILDREN, set_no_children, "With stacks, no rows for code that only calls"),
+	DEFAULT(0, "inline", NULL, INLINE, set_inline, "Show inlined functions in stacks"),
 	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
 
 	HEADING("Code and source:"),
@@ -387,7 +424,7 @@ const struct option_spec option_specs[] = {
 	HEADING("Batch mode:"),
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
 	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
-	ROW(0, "format", "FORMAT", NULL, set_format, "text or json"),
+	ROW(0, "format", "FORMAT", NULL, set_format, "text, json or folded"),
 	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE"),
 	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
 

@@ -148,6 +148,7 @@ static bool apply_all(struct options *options, const struct parsing *parsing, st
 	}
 	if (!options->query.keys)
 		options->query.keys = KEYS_SYMBOL;
+	options->off_cpu |= (options->query.keys & BIT(KEY_WAIT)) != 0;
 	if (options->window_is_interval)
 		options->query.window_ns = options->interval_ns;
 

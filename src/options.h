@@ -34,6 +34,8 @@ struct options {
 	metric_vector metrics; /* all that are known */
 	char *list_pattern;    /* NULL for none */
 	struct rate rate;
+	struct call_graph stacks;
+	bool off_cpu;
 	bool companions;
 	size_t ring_pages;     /* 0 for the default */
 	uint64_t memory_bytes; /* 0 for the default */
@@ -64,6 +66,10 @@ enum setting {
 	SETTING_COMPANIONS,
 	SETTING_RATE,
 	SETTING_RINGS,
+	SETTING_STACKS,
+	SETTING_OFF_CPU,
+	SETTING_CHILDREN,
+	SETTING_INLINE,
 	SETTING_KEYS,
 	SETTING_ORDER,
 	SETTING_INTERVAL,

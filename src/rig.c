@@ -2,8 +2,56 @@
 
 #include <inttypes.h>
 
+#include "events/attr.h"
 #include "events/probe.h"
 #include "src/base/cpus.h"
+#include "src/base/file.h"
+
+#define USUAL_RING_BYTES (512 * KIB)
+#define LARGEST_RING_BYTES (16 * MIB)
+#define ALL_RINGS_BYTES (256 * MIB)
+
+/* A ring holds the copied stacks of this part of a second, for which its reader may have to wait for a CPU. */
+enum {
+	RING_TURNS_PER_SECOND = 16,
+	ASSUMED_RATE = 2000 /* of an event that has a period */
+};
+
+static size_t ring_pages_for(const struct rig *rig, const event_vector *events)
+{
+	const size_t most = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / MAX(rig->hotplug.online.count, 1));
+	uint64_t flow = 0;
+	size_t bytes = USUAL_RING_BYTES;
+
+	vector_for_each(event, events)
+		flow += attr_copied_bytes(event, rig->lineup.config.features) *
+		        (event->rate.frequency ? event->rate.frequency : ASSUMED_RATE);
+	while (bytes < flow / RING_TURNS_PER_SECOND && 2 * bytes <= most)
+		bytes *= 2;
+	return MAX(bytes / (size_t)getpagesize(), 1);
+}
+
+/* The stack memory of a task that is no target is never copied, and its switches are never slowed. */
+static enum reach reach_for(const struct rig *rig, const event_vector *events)
+{
+	bool is_intrusive = events_have_wait(events);
+
+	vector_for_each(event, events)
+		is_intrusive |= event->stacks.mode == STACKS_COPIED;
+	if (!is_intrusive || rig->target->reach != REACH_CPUS || rig->target->filter.kind == FILTER_NONE)
+		return rig->target->reach;
+	return rig->target->filter.kind == FILTER_TASKS ? REACH_TASKS : REACH_OWN;
+}
+
+void rig_list_processes(const struct rig *rig, const struct tasks *tasks, id_vector *pids)
+{
+	if (rig->target->filter.kind == FILTER_TASKS)
+		tasks_list_target_processes(tasks, pids);
+	else if (rig->attacher.reach == REACH_OWN)
+		vector_append(pids, rig->attacher.pids.items, rig->attacher.pids.count);
+	else
+		file_list_ids(pids, "/proc");
+}
 
 void rig_sampled_cpus(const struct rig *rig, id_vector *cpus)
 {
@@ -27,6 +75,8 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 	};
 
 	rig_sampled_cpus(rig, &sampled);
+	if (rig->sizes_rings && rig->rings.rings.count)
+		cpu_rings_enlarge(&rig->rings, &rig->hotplug.online, ring_pages_for(rig, events));
 
 	struct counters *const counters =
 		cpu_rings_extend(&rig->rings, &rig->hotplug.online, error) ? counters_create(&config, error) : NULL;
@@ -37,11 +87,16 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, struct error *error)
 {
 	rig->target = target;
-	rig->rings = (struct cpu_rings){ .features = rig->lineup.config.features, .pages = ring_pages };
+	rig->sizes_rings = !ring_pages;
 	hotplug_init(&rig->hotplug, &target->online_cpus);
+	ring_pages = ring_pages ? ring_pages : ring_pages_for(rig, &rig->lineup.events);
+	rig->rings = (struct cpu_rings){ .features = rig->lineup.config.features,
+		                         .pages = ring_pages,
+		                         .tried_pages = ring_pages };
 
 	struct counters *const counters = create_counters(rig, &rig->lineup.events, error);
-	return counters && attacher_start(&rig->attacher, counters, target, NULL, error);
+	return counters &&
+	       attacher_start(&rig->attacher, counters, target, reach_for(rig, &rig->lineup.events), NULL, error);
 }
 
 void rig_deinit(struct rig *rig)
@@ -58,7 +113,8 @@ bool rig_prepare(struct rig *rig, const event_vector *events, const struct tasks
 {
 	struct counters *const counters = create_counters(rig, events, error);
 
-	if (!counters || !attacher_start(&rig->successor, counters, rig->target, tasks, error)) {
+	if (!counters ||
+	    !attacher_start(&rig->successor, counters, rig->target, reach_for(rig, events), tasks, error)) {
 		rig_abandon(rig);
 		return false;
 	}
@@ -76,7 +132,7 @@ void rig_abandon(struct rig *rig)
 
 void rig_take_over(struct rig *rig, const struct tasks *tasks)
 {
-	attacher_catch_up(&rig->successor, rig->target->reach == REACH_OWN ? NULL : tasks);
+	attacher_catch_up(&rig->successor, rig->successor.reach == REACH_OWN ? NULL : tasks);
 	counters_take_over(rig->successor.counters, rig->attacher.counters, &rig->readings);
 	attacher_deinit(&rig->attacher);
 	rig->attacher = rig->successor;

@@ -13,13 +13,17 @@ struct rig {
 	const struct target *target;
 	struct lineup lineup;
 	struct cpu_rings rings;
+	bool sizes_rings; /* as the user has not */
 	struct hotplug hotplug;
 	struct attacher attacher;  /* with the counters */
 	struct attacher successor; /* between rig_prepare and rig_take_over */
 	struct readings readings;  /* since the last slice closed */
 };
 
-/* The lineup has been set up. The rig needs rig_deinit whether or not this succeeds, or has been called. */
+/*
+ * The lineup has been set up. With no `ring_pages`, rings are as large as the events need. The rig needs rig_deinit
+ * whether or not this succeeds, or has been called.
+ */
 MUST_CHECK bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, struct error *error);
 void rig_deinit(struct rig *rig);
 
@@ -30,6 +34,9 @@ MUST_CHECK bool rig_prepare(struct rig *rig, const event_vector *events, const s
 /* Closes the old counters. By now `tasks` has those that started during rig_prepare. */
 void rig_take_over(struct rig *rig, const struct tasks *tasks);
 void rig_abandon(struct rig *rig);
+
+/* Appends the processes that have counters and may be targets. */
+void rig_list_processes(const struct rig *rig, const struct tasks *tasks, id_vector *pids);
 
 /* The target's CPUs that are online. */
 void rig_sampled_cpus(const struct rig *rig, id_vector *cpus);

@@ -8,7 +8,6 @@
 #include "src/base/typo.h"
 #include "src/verbose.h"
 
-#define DEFAULT_RING_BYTES (512 * KIB)
 #define DEFAULT_MEMORY_BYTES (32 * MIB)
 #define MEMORY_BYTES_PER_CPU (512 * KIB)
 
@@ -115,7 +114,8 @@ static bool choose_order(struct session *session, const char *name, struct error
 static bool choose_lineup(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
-	const struct lineup_config config = { options->pmus, &session->features, options->rate, options->companions };
+	const struct lineup_config config = { options->pmus,       &session->features, options->rate,
+		                              options->companions, options->stacks,    options->off_cpu };
 	struct lineup *const lineup = &session->rig.lineup;
 
 	if (!lineup_init(lineup, &config, &options->events, &options->metrics, &session->notices, error)) {
@@ -133,11 +133,16 @@ static bool choose_lineup(struct session *session, struct error *error)
 		            session->features.paranoid, remedy);
 	}
 	session->query.event = events_first_sampled(&lineup->events)->id;
-	if (!options->order || choose_order(session, options->order, error))
-		return true;
-	if (options->order_line)
-		config_file_blame(&options->config, options->order_line, error);
-	return false;
+	if (session->query.keys & BIT(KEY_WAIT))
+		session->query.event = events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED)->id;
+	if (options->order && !choose_order(session, options->order, error)) {
+		if (options->order_line)
+			config_file_blame(&options->config, options->order_line, error);
+		return false;
+	}
+	if (options->stacks.mode != STACKS_NONE)
+		lineup_trace(lineup, session->query.event);
+	return true;
 }
 
 static void watch_target(struct session *session)
@@ -168,9 +173,7 @@ bool session_init(struct session *session, const struct options *options, bool i
 	                         &session->notices, error))
 		return false;
 	watch_target(session);
-	if (!rig_open(&session->rig, &session->target,
-	              options->ring_pages ? options->ring_pages : MAX(DEFAULT_RING_BYTES / (size_t)getpagesize(), 1),
-	              error))
+	if (!rig_open(&session->rig, &session->target, options->ring_pages, error))
 		return false;
 	if (options->verbose)
 		verbose_report(&session->rig);

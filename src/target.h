@@ -8,7 +8,7 @@
 enum reach {
 	REACH_CPUS,  /* sample whole CPUs, or a cgroup on them; the filter picks the tasks */
 	REACH_TASKS, /* attach to the filter's threads */
-	REACH_OWN,   /* attach to every process of this user */
+	REACH_OWN,   /* attach to every process of one user */
 };
 
 struct target {

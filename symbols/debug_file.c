@@ -24,7 +24,12 @@ static bool is_needless(const char *name)
 	return false;
 }
 
-static void prepare_sections(struct debug_file *file)
+static bool is_not_frames(const char *name)
+{
+	return !strstr(name, "debug_frame");
+}
+
+static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const char *name))
 {
 	GElf_Shdr header;
 	size_t names;
@@ -37,7 +42,7 @@ static void prepare_sections(struct debug_file *file)
 
 		if (!name || !strstr(name, "debug"))
 			continue;
-		if (is_needless(name) || header.sh_size > MAX_DEBUG_SECTION_BYTES) {
+		if (is_unwanted(name) || header.sh_size > MAX_DEBUG_SECTION_BYTES) {
 			hide(section, &header);
 		} else if (header.sh_flags & SHF_COMPRESSED) {
 			vector_push(&file->unpacked,
@@ -71,7 +76,8 @@ static int locate_shared(Elf *elf, struct debug_search search)
 	return locate_by_build_id(&id, data->d_buf, &search);
 }
 
-struct debug_file *debug_file_open(int fd, const struct debug_search *search)
+static struct debug_file *open_sections(int fd, const struct debug_search *search,
+                                        bool (*is_unwanted)(const char *name))
 {
 	struct debug_file *const file = ecalloc(1, sizeof(*file));
 
@@ -80,16 +86,32 @@ struct debug_file *debug_file_open(int fd, const struct debug_search *search)
 
 	AUTO_CLOSE int shared_fd = file->elf && search ? locate_shared(file->elf, *search) : -1;
 	if (file->elf) {
-		prepare_sections(file);
+		prepare_sections(file, is_unwanted);
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	}
 	if (!file->dwarf) {
 		debug_file_close(file);
 		return NULL;
 	}
-	file->shared = shared_fd >= 0 ? debug_file_open(shared_fd, NULL) : NULL;
+	file->shared = shared_fd >= 0 ? open_sections(shared_fd, NULL, is_unwanted) : NULL;
 	if (file->shared)
 		dwarf_setalt(file->dwarf, file->shared->dwarf);
+	return file;
+}
+
+struct debug_file *debug_file_open(int fd, const struct debug_search *search)
+{
+	return open_sections(fd, search, is_needless);
+}
+
+struct debug_file *debug_file_open_frames(int fd)
+{
+	struct debug_file *const file = open_sections(fd, NULL, is_not_frames);
+
+	if (file) {
+		elf_cntl(file->elf, ELF_C_FDDONE);
+		close_fd(&file->fd);
+	}
 	return file;
 }
 

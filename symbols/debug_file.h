@@ -18,4 +18,8 @@ struct debug_file {
 
 /* Takes a descriptor of its own. NULL if libdw can make nothing of the file. */
 struct debug_file *debug_file_open(int fd, const struct debug_search *search);
+
+/* With .debug_frame alone, and no descriptor. */
+struct debug_file *debug_file_open_frames(int fd);
+
 void debug_file_close(struct debug_file *file);

@@ -4,6 +4,7 @@
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
+#include "symbols/cfi.h"
 #include "symbols/demangle.h"
 #include "symbols/jit.h"
 
@@ -11,6 +12,17 @@ struct demangled_name {
 	uint64_t start;
 	char *text; /* NULL if it is no mangled name after all */
 };
+
+static bool is_runtime(const char *name)
+{
+	static const char *const beginnings[] = { "libc.so", "libc-2.", "libc.musl",    "libpthread", "ld-linux",
+		                                  "ld-2.",   "ld-musl", "libstdc++.so", "libc++.so",  "[vdso]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(beginnings); i++)
+		if (text_starts_with(name, beginnings[i]))
+			return true;
+	return false;
+}
 
 struct image *image_create(enum image_kind kind, const char *path)
 {
@@ -23,6 +35,7 @@ struct image *image_create(enum image_kind kind, const char *path)
 	image->state = has_names ? IMAGE_UNOPENED : IMAGE_SETTLED;
 	image->path = estrdup(path);
 	image->name = basename(image->path);
+	image->is_runtime = is_runtime(image->name);
 	image->dso_id = hash_string(0, image->name);
 	map_init(&image->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
 	return image;
@@ -44,6 +57,7 @@ void image_destroy(struct image *image)
 	image_replace_table(image, &(struct symtab){ 0 });
 	map_deinit(&image->demangled);
 	jit_destroy(image->jit);
+	cfi_close(image->cfi);
 	close_fd(&image->file.fd);
 	close_fd(&image->file.root_fd);
 	free(image->path);
@@ -108,7 +122,7 @@ const char *image_symbol_label(struct image *image, const struct place *place, s
 		return "[loading]";
 	if (image->kind == IMAGE_JIT)
 		return "[generated code]";
-	return image->kind == IMAGE_GUEST ? image->name : "[unknown]";
+	return image->kind == IMAGE_LABEL ? image->name : "[unknown]";
 }
 
 const char *image_dso_label(const struct image *image, const struct place *place, struct label_buffer *buffer)
@@ -175,7 +189,7 @@ char *image_explain(const struct image *image)
 		[TROUBLE_UNMAPPED] = "is code whose mapping ptop never saw: its process had gone, its /proc files are "
 				     "closed to this user, or records were lost.",
 	};
-	const bool nameless_by_nature = image->kind == IMAGE_GUEST || image->kind == IMAGE_VDSO ||
+	const bool nameless_by_nature = image->kind == IMAGE_LABEL || image->kind == IMAGE_VDSO ||
 	                                (image->kind == IMAGE_OTHER && image->trouble == TROUBLE_NONE);
 
 	if (nameless_by_nature)

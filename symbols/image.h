@@ -17,7 +17,7 @@ enum image_kind {
 	IMAGE_KERNEL,
 	IMAGE_MODULES, /* kernel code outside the kernel's own text, as it lay at one time */
 	IMAGE_KSYMBOL, /* one BPF program or trampoline */
-	IMAGE_GUEST,   /* or the hypervisor */
+	IMAGE_LABEL,   /* named only as a whole: a guest, the hypervisor, waits of unknown place */
 	IMAGE_OTHER,   /* nothing that has names */
 };
 
@@ -28,6 +28,7 @@ enum image_state {
 	IMAGE_SETTLED, /* it has the names that it will get */
 };
 
+struct cfi;
 struct jit;
 struct inspection;
 
@@ -42,6 +43,9 @@ struct image {
 	struct image *twin;  /* the same code, met earlier under another identity; it has the names */
 	struct symtab table; /* empty until settled */
 	struct map demangled;
+	enum image_state cfi_state;
+	struct cfi *cfi;               /* NULL until a stack needs it, and if the file cannot be read */
+	bool is_runtime;               /* the C or C++ library, the dynamic loader or the vdso */
 	struct jit *jit;               /* of one process's generated code; else NULL */
 	struct inspection *inspection; /* NULL until its lines or its code are asked for */
 	struct located_file file;      /* kept open, as it may be deleted before it is annotated; -1 if it is not */

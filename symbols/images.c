@@ -45,9 +45,10 @@ struct images *images_create(struct workers *workers, const struct search_paths 
 	images->stand_ins[STAND_IN_UNKNOWN] = add(images, IMAGE_OTHER, "[unknown]");
 	images->stand_ins[STAND_IN_UNKNOWN]->trouble = TROUBLE_UNMAPPED;
 	images->stand_ins[STAND_IN_FOLDED] = add(images, IMAGE_OTHER, "[folded]");
-	images->stand_ins[STAND_IN_GUEST_USER] = add(images, IMAGE_GUEST, "[guest]");
-	images->stand_ins[STAND_IN_GUEST_KERNEL] = add(images, IMAGE_GUEST, "[guest-kernel]");
-	images->stand_ins[STAND_IN_HYPERVISOR] = add(images, IMAGE_GUEST, "[hypervisor]");
+	images->stand_ins[STAND_IN_GUEST_USER] = add(images, IMAGE_LABEL, "[guest]");
+	images->stand_ins[STAND_IN_GUEST_KERNEL] = add(images, IMAGE_LABEL, "[guest-kernel]");
+	images->stand_ins[STAND_IN_HYPERVISOR] = add(images, IMAGE_LABEL, "[hypervisor]");
+	images->stand_ins[STAND_IN_WAIT] = add(images, IMAGE_LABEL, "[off-cpu]");
 	images->jit = add(images, IMAGE_JIT, "[jit]");
 	images->jit->trouble = TROUBLE_GENERATED;
 	images->kernel = add(images, IMAGE_KERNEL, "[kernel]");
@@ -163,6 +164,13 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 	if (image->state == IMAGE_UNOPENED || retry)
 		loader_start(&images->loader, image, &(struct witness){ pid, tid, mapping->start, mapping->end });
 	return (struct location){ image, address - mapping->bias };
+}
+
+bool images_prepare_cfi(struct images *images, struct image *image)
+{
+	if (image->cfi_state == IMAGE_UNOPENED && image->table.segments.count)
+		loader_read_cfi(&images->loader, image);
+	return image->cfi_state != IMAGE_LOADING;
 }
 
 bool images_kind_is_open(const struct image *image)

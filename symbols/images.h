@@ -20,6 +20,7 @@ enum stand_in {
 	STAND_IN_GUEST_USER,
 	STAND_IN_GUEST_KERNEL,
 	STAND_IN_HYPERVISOR,
+	STAND_IN_WAIT, /* a thread was off its CPU, and nothing tells where */
 	STAND_IN_COUNT
 };
 
@@ -39,6 +40,9 @@ struct mapping images_map(struct images *images, const struct mapped_range *rang
 /* These two start to read the image if this is its first sample. The task is one that has the mapping. */
 struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
                                    int32_t tid);
+
+/* Starts to read the call frame information of an original that has settled. Returns whether that is done. */
+bool images_prepare_cfi(struct images *images, struct image *image);
 
 /* Whether it is not known yet if the image is a file or generated code. */
 bool images_kind_is_open(const struct image *image);

@@ -103,7 +103,8 @@ static void take_sites(struct inspection *inspection, const struct study *study)
 		known->is_found = true;
 		known->info = (struct line_info){
 			.site = { strings_intern(&inspection->strings, site->file),
-			          strings_intern(&inspection->strings, site->inlined), site->line },
+			          strings_intern(&inspection->strings, site->inlined),
+			          strings_intern(&inspection->strings, site->chain), site->line },
 			.line_id = site->file ? hash_string(site->line, site->file) : 0,
 			.inlined_id = site->inlined ? hash_string(0, site->inlined) : 0,
 		};

@@ -158,22 +158,34 @@ static bool find_child(Dwarf_Die *parent, uint64_t address, Dwarf_Die *child)
 	return false;
 }
 
-static const char *find_inlined(Dwarf_Die scope, uint64_t address, struct strings *strings)
+static const char *name_of_inlined(Dwarf_Die *die, struct strings *strings)
 {
-	Dwarf_Die innermost = { 0 }, child;
-
-	for (size_t depth = 0; depth < MAX_DEPTH && find_child(&scope, address, &child); depth++) {
-		scope = child;
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-			innermost = scope;
-	}
-	if (!innermost.addr)
-		return NULL;
-
-	const char *const linkage = text_of(&innermost, DW_AT_linkage_name), *const name =
-										     text_of(&innermost, DW_AT_name);
+	const char *const linkage = text_of(die, DW_AT_linkage_name), *const name = text_of(die, DW_AT_name);
 	AUTO_FREE char *demangled = linkage ? demangle(linkage) : NULL;
+
 	return strings_intern(strings, demangled ? demangled : name ? name : "[inlined]");
+}
+
+static void find_inlined(Dwarf_Die scope, uint64_t address, struct strings *strings, struct site *site)
+{
+	char_vector chain = { 0 };
+
+	for (size_t depth = 0; depth < MAX_DEPTH; depth++) {
+		Dwarf_Die child;
+
+		if (!find_child(&scope, address, &child))
+			break;
+		scope = child;
+		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+			continue;
+		site->inlined = name_of_inlined(&scope, strings);
+		vector_append(&chain, site->inlined, strlen(site->inlined));
+		vector_push(&chain, '\n');
+	}
+	if (chain.count)
+		chain.items[chain.count - 1] = '\0';
+	site->chain = strings_intern(strings, chain.items);
+	vector_deinit(&chain);
 }
 
 /* clang gives line 0 to code that it has merged or moved. As in debuggers, that goes with the line before it. */
@@ -209,9 +221,9 @@ struct site line_reader_find(struct line_reader *reader, uint64_t address, struc
 	const char *const file = dwarf_linesrc(find_line(&unit->die, function, &of_line, &number), NULL, NULL);
 	AUTO_FREE char *path = file ? join(own_text_of(&unit->die, DW_AT_comp_dir), file) : NULL;
 
-	return (struct site){
-		.file = strings_intern(strings, path),
-		.inlined = function ? find_inlined(function->die, file ? of_line : address, strings) : NULL,
-		.line = file ? (uint32_t)number : 0,
-	};
+	struct site site = { .file = strings_intern(strings, path), .line = file ? (uint32_t)number : 0 };
+
+	if (function)
+		find_inlined(function->die, file ? of_line : address, strings, &site);
+	return site;
 }

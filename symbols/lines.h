@@ -7,6 +7,7 @@
 struct site {
 	const char *file;    /* NULL if the address has no line */
 	const char *inlined; /* the innermost inlined function, or NULL */
+	const char *chain;   /* all that are inlined there, outermost first, each on a line; or NULL */
 	uint32_t line;
 };
 

@@ -29,6 +29,8 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 /* Makes sure of a look at a process's generated code that begins after this time. */
 void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t after_ns);
 
+void loader_read_cfi(struct loader *loader, struct image *image);
+
 /* Its job is done. */
 void loader_release(struct loader *loader, const struct image *image);
 

@@ -5,6 +5,7 @@
 
 #include "src/report/report.h"
 #include "ui/annotation.h"
+#include "ui/calls.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -15,6 +16,10 @@ void actions_scroll(struct ui *ui, int64_t lines)
 {
 	if (annotation_is_open(ui)) {
 		annotation_move(ui, lines);
+		return;
+	}
+	if (calls_are_open(ui)) {
+		calls_move(ui, lines);
 		return;
 	}
 	if (ui->page == PAGE_TABLE) {
@@ -46,7 +51,7 @@ static void close_page(struct ui *ui)
 ACTION(choose_view)
 {
 	close_page(ui);
-	navigate_to_view(ui, views[key - '1'].keys);
+	navigate_to_tab(ui, &views[key - '1']);
 }
 
 ACTION(move_line)
@@ -66,6 +71,11 @@ ACTION(move_to_end)
 
 ACTION(show_details)
 {
+	const struct callee *const callee = calls_are_open(ui) ? calls_selected(ui) : NULL;
+
+	if (callee)
+		snprintf(ui->message, sizeof(ui->message), "%.800s%s%s", callee->symbol, *callee->dso ? " in " : "",
+		         callee->dso);
 	if (ui->page != PAGE_DETAILS && !navigate_selected_row(ui))
 		return;
 	if (ui->page != PAGE_DETAILS)
@@ -79,7 +89,9 @@ ACTION(open_row)
 		close_page(ui);
 	else if (annotation_is_open(ui))
 		annotation_follow(ui);
-	else if (!navigate_drill_down(ui))
+	else if (calls_are_open(ui) && !(key == KEY_RIGHT && calls_move_sideways(ui, 1)))
+		calls_open(ui);
+	else if (!calls_are_open(ui) && !navigate_drill_down(ui))
 		annotation_open(ui);
 }
 
@@ -96,6 +108,41 @@ ACTION(go_to_spot)
 		annotation_go_to_hottest(ui);
 	else if (annotation_is_open(ui))
 		annotation_go_on(ui, key == 'n' ? 1 : -1);
+	else if (calls_are_open(ui) && key == 'H')
+		calls_start_over(ui);
+	else if (calls_are_open(ui))
+		calls_go_to_match(ui, key == 'n' ? 1 : -1);
+}
+
+ACTION(show_neighbours)
+{
+	close_page(ui);
+
+	const struct row *const row = navigate_selected_row(ui);
+	const struct callee *const callee = calls_selected(ui);
+
+	navigate_select(ui, (int64_t)ui->selection.index);
+	if (annotation_is_open(ui))
+		calls_show_around(ui, ui->query.annotate.id);
+	else if (row || callee)
+		calls_show_around(ui, row ? row->function : callee->id);
+}
+
+ACTION(turn_tree)
+{
+	const enum calls_shape shape = ui->query.calls.shape == CALLS_UP ? CALLS_DOWN : CALLS_UP;
+
+	close_page(ui);
+	navigate_to_view(ui, KEYS_SYMBOL);
+	calls_show(ui, shape);
+}
+
+ACTION(toggle_inlined)
+{
+	ui->query.calls.with_inlined = !ui->query.calls.with_inlined;
+	snprintf(ui->message, sizeof(ui->message), "Stacks are shown %s inlined functions",
+	         ui->query.calls.with_inlined ? "with" : "without");
+	navigate_requery(ui);
 }
 
 ACTION(change_mode)
@@ -116,6 +163,8 @@ ACTION(go_back)
 		close_page(ui);
 	} else if (annotation_is_open(ui)) {
 		annotation_back(ui);
+	} else if ((key == KEY_LEFT && calls_move_sideways(ui, -1)) || calls_back(ui)) {
+		return;
 	} else if (*ui->query.filter) {
 		ui->query.filter[0] = '\0';
 		navigate_requery(ui);
@@ -145,7 +194,7 @@ ACTION(change_sort)
 	order_vector orders = { 0 };
 	size_t index = 0;
 
-	if (!ui->snapshot || ui->snapshot->query.keys != ui->query.keys)
+	if (!ui->snapshot || ui->snapshot->query.keys != ui->query.keys || ui->query.calls.shape)
 		return;
 	layout_list_orders(ui->snapshot, ui->glyphs, ui_table_width(), &orders);
 	for (size_t i = 0; i < orders.count; i++)
@@ -178,6 +227,8 @@ ACTION(change_event)
 		if (!event->counts_only) {
 			ui->query.event = event->id;
 			navigate_sort(ui, (struct order){ 0 });
+			if (ui->query.calls.shape)
+				calls_need_stacks(ui);
 			return;
 		}
 	}
@@ -269,6 +320,8 @@ ACTION(quit)
 const struct action actions[] = {
 	{ NULL, "Move", NULL, { 0 } },
 	{ "1 to 6", "Symbols, threads, DSOs, processes, CPUs, cgroups", choose_view, { '1', '2', '3', '4', '5', '6' } },
+	{ "7, 8", "Call tree, flame graph; they turn stacks on", choose_view, { '7', '8' } },
+	{ "9", "Where threads wait, and for what; it turns off-cpu on", choose_view, { '9' } },
 	{ "Up, Down", "Move the selection; it then stays on its row", move_line, { KEY_UP, KEY_DOWN } },
 	{ "PgUp, PgDn", "Move by a page", move_page, { KEY_PPAGE, KEY_NPAGE } },
 	{ "Home, End", "Move to the first or last row", move_to_end, { KEY_HOME, KEY_END } },
@@ -290,6 +343,13 @@ const struct action actions[] = {
 	{ "s", "Source, assembly or both", change_mode, { 's' } },
 	{ "M", "AT&T or Intel syntax", change_syntax, { 'M' } },
 	{ "Enter, Esc, /", "There: follow a call or jump, return, search", NULL, { 0 } },
+
+	{ NULL, "Calls", NULL, { 0 } },
+	{ "c", "Callers and callees of the row's function", show_neighbours, { 'c' } },
+	{ "r", "The call tree from the bottom up, or from the top down", turn_tree, { 'r' } },
+	{ "x", "Show or hide inlined functions in stacks", toggle_inlined, { 'x' } },
+	{ "Enter, arrows", "There: open, walk or zoom; move among the calls", NULL, { 0 } },
+	{ "/, n, N, H", "There: search; next or previous match; the hot path", NULL, { 0 } },
 
 	{ NULL, "Measure", NULL, { 0 } },
 	{ "e", "Add or remove events; the run goes on", open_picker, { 'e' } },

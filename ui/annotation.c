@@ -1,6 +1,7 @@
 #include "ui/annotation.h"
 
 #include "src/base/text.h"
+#include "ui/calls.h"
 #include "ui/navigate.h"
 
 /* A share of the function from which n and N stop at a row. */
@@ -18,13 +19,14 @@ static void show(struct ui *ui, struct function_id id)
 void annotation_open(struct ui *ui)
 {
 	const struct row *const row = navigate_selected_row(ui);
+	const struct callee *const callee = calls_selected(ui);
 
-	if (!row)
+	if (!row && !(callee && callee->home.dso))
 		return;
 	navigate_select(ui, (int64_t)ui->selection.index);
 	ui->reading.callers.count = 0;
 	ui->reading.search[0] = '\0';
-	show(ui, row->function);
+	show(ui, row ? row->function : callee->home);
 }
 
 void annotation_back(struct ui *ui)
@@ -49,9 +51,7 @@ void annotation_back(struct ui *ui)
 
 static double percent_at(const struct sheet *sheet, size_t index)
 {
-	const struct figures *const figures = sheet_figures(sheet, &sheet->rows.items[index]);
-
-	return figures ? figures->percent : 0;
+	return sheet_heat(sheet, sheet_figures(sheet, &sheet->rows.items[index]));
 }
 
 /* A row that is out of sight comes to the middle. */

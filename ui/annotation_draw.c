@@ -4,9 +4,6 @@
 #include "ui/annotation.h"
 #include "ui/parts.h"
 
-#define HOT_PERCENT 20.0
-#define WARM_PERCENT 5.0
-
 /* The one jump that is drawn as a line, by the places of its two instructions. */
 struct arrow {
 	int64_t from, to; /* -1 for none */
@@ -58,20 +55,14 @@ static void draw_jump(const struct ui *ui, struct pen *pen, const struct sheet *
 		                                                     : ui->glyphs->jump_up);
 }
 
-static enum style heat_of(double percent)
-{
-	return percent >= HOT_PERCENT ? STYLE_HOT : percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
-}
-
 static void draw_figures(struct pen *pen, const struct sheet *sheet, const struct figures *figures, bool selected)
 {
 	vector_for_each(column, &sheet->columns) {
 		AUTO_FREE char *text = sheet_cell(sheet, column, figures);
-		const enum style style =
-			column->kind == COLUMN_EVENT || !figures
-				? heat_of(sheet_percent(sheet, column, column->kind == COLUMN_EVENT ? figures : NULL))
-				: style_of_estimate(&sheet->snapshot->metrics.items[column->index],
-		                                    &figures->metrics[column->index], STYLE_PLAIN);
+		const enum style style = column->kind != COLUMN_METRIC || !figures
+		                                 ? style_of_share(sheet_percent(sheet, column, figures))
+		                                 : style_of_estimate(&sheet->snapshot->metrics.items[column->index],
+		                                                     &figures->metrics[column->index], STYLE_PLAIN);
 
 		pen_fill(pen, selected ? STYLE_SELECTED : STYLE_PLAIN, column->x + column->width - text_width(text));
 		pen_put(pen, selected ? STYLE_SELECTED : style, text);
@@ -92,7 +83,7 @@ static enum style style_of_text(const struct ui *ui, const struct sheet *sheet, 
 		return sheet->annotation->listing.lines.items[row->index].inlined ? STYLE_GENERATED : STYLE_USER;
 	if (row->kind == SHEET_LINE && !sheet->annotation->listing.lines.items[row->index].has_code)
 		return STYLE_FAINT;
-	return heat_of(figures ? figures->percent : 0);
+	return style_of_share(sheet_heat(sheet, figures));
 }
 
 static void draw_row(const struct ui *ui, const struct sheet *sheet, size_t index, struct arrow arrow, int32_t y)

@@ -5,6 +5,7 @@
 #include "src/report/shorten.h"
 #include "ui/actions.h"
 #include "ui/annotation.h"
+#include "ui/calls.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
 
@@ -13,7 +14,8 @@ enum {
 	KEYS_MIN_HEIGHT = 5,
 	LINES_PER_NOTICE = 18,
 	LINES_PER_MESSAGE_LINE = 6,
-	LINES_AROUND_ROWS = 4
+	LINES_AROUND_ROWS = 4,
+	MAX_RANK = 20
 };
 
 struct hint {
@@ -30,6 +32,51 @@ static int32_t width_of(const struct hint *hints, size_t count, int32_t max_rank
 		if (hint->rank >= 0 && hint->rank <= max_rank)
 			width += text_width(hint->key) + text_width(hint->label) + 3;
 	return width - 1;
+}
+
+static void draw_hints(struct ui *ui, struct pen *pen, const struct hint *hints, size_t count)
+{
+	int32_t max_rank = MAX_RANK;
+
+	while (max_rank && width_of(hints, count, max_rank) > pen->limit)
+		max_rank--;
+	for (const struct hint *hint = hints; hint < hints + count; hint++) {
+		const int32_t from_x = pen->x;
+
+		if (hint->rank < 0 || hint->rank > max_rank)
+			continue;
+		pen_printf(pen, STYLE_ACCENT, " %s", hint->key);
+		pen_printf(pen, STYLE_PLAIN, " %s ", hint->label);
+		ui_add_hot_spot(ui, pen, from_x, hint->code);
+	}
+}
+
+static void draw_keys_of_calls(struct ui *ui, struct pen *pen)
+{
+	const enum calls_shape shape = ui->query.calls.shape;
+	const struct hint hints[] = {
+		{ "Enter",
+		  shape == CALLS_FLAME    ? "Zoom"
+		  : shape == CALLS_AROUND ? "Walk"
+		                          : "Open",
+		  '\r', 2 },
+		{ "Esc", "Back", KEY_ESCAPE,
+		  ui->browsing.trail.count || ui->levels.count || *ui->query.filter ? 1 : -1 },
+		{ "/", "Search", '/', 3 },
+		{ "n", "Next", 'n', *ui->query.filter ? 4 : -1 },
+		{ "a", "Annotate", 'a', 3 },
+		{ "c", "Callers", 'c', shape == CALLS_AROUND ? -1 : 6 },
+		{ "r", shape == CALLS_UP ? "Top-down" : "Bottom-up", 'r',
+		  shape == CALLS_DOWN || shape == CALLS_UP ? 5 : -1 },
+		{ "x", "Inlined", 'x', 8 },
+		{ "H", "Hot path", 'H', shape == CALLS_AROUND ? -1 : 9 },
+		{ "Tab", "Next event", '\t', ui->snapshot->events.count > 1 ? 10 : -1 },
+		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 7 },
+		{ "?", "Help", '?', 0 },
+		{ "q", "Quit", 'q', 0 },
+	};
+
+	draw_hints(ui, pen, hints, ARRAY_SIZE(hints));
 }
 
 static void draw_keys(struct ui *ui, struct pen *pen)
@@ -53,6 +100,7 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 		{ "m", "Metrics", 'm', table ? 8 : -1 },
 		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 4 },
 		{ "a", "Annotate", 'a', table ? 9 : -1 },
+		{ "c", "Callers", 'c', table || code ? (ui->snapshot->has_stacks ? 4 : 9) : -1 },
 		{ "k", "Kernel", 'k', table ? 11 : -1 },
 		{ "i", "Details", 'i', table ? 10 : -1 },
 		{ "z", "Restart", 'z', table ? 12 : -1 },
@@ -60,19 +108,8 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 		{ "?", "Help", '?', 0 },
 		{ "q", "Quit", 'q', 0 },
 	};
-	int32_t max_rank = (int32_t)ARRAY_SIZE(hints);
 
-	while (max_rank && width_of(hints, ARRAY_SIZE(hints), max_rank) > pen->limit)
-		max_rank--;
-	for (const struct hint *hint = hints; hint < hints + ARRAY_SIZE(hints); hint++) {
-		const int32_t from_x = pen->x;
-
-		if (hint->rank < 0 || hint->rank > max_rank)
-			continue;
-		pen_printf(pen, STYLE_ACCENT, " %s", hint->key);
-		pen_printf(pen, STYLE_PLAIN, " %s ", hint->label);
-		ui_add_hot_spot(ui, pen, from_x, hint->code);
-	}
+	draw_hints(ui, pen, hints, ARRAY_SIZE(hints));
 }
 
 static void draw_field(const struct ui *ui, struct pen *pen)
@@ -117,8 +154,9 @@ static void draw_notice(struct ui *ui, const struct notice *notice, size_t more,
 static int32_t draw_notices(struct ui *ui, int32_t top_y, int32_t end_y)
 {
 	const notice_vector *const notices = &ui->snapshot->notices;
-	const int64_t spare = annotation_is_open(ui)
-	                              ? 2
+	const int64_t spare = annotation_is_open(ui) ? 2
+	                      : calls_are_open(ui)
+	                              ? 1
 	                              : (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->rows.count;
 	const size_t shown = MIN(notices->count, (size_t)MAX(spare, MAX(screen_height() / LINES_PER_NOTICE, 1)));
 
@@ -155,6 +193,8 @@ int32_t footer_draw(struct ui *ui, int32_t top_y)
 		return y;
 	if (has_field)
 		draw_field(ui, &pen);
+	else if (calls_are_open(ui))
+		draw_keys_of_calls(ui, &pen);
 	else
 		draw_keys(ui, &pen);
 	if (y-- < NOTICE_MIN_HEIGHT)

@@ -15,6 +15,11 @@ enum {
 	TABS_MIN_HEIGHT = 7
 };
 
+enum {
+	WIDTH_FOR_ALL_TABS = 90,
+	GOOD_STACKS_PERCENT = 98
+};
+
 static void draw_loss(struct pen *pen, const char *name, uint64_t count, bool always)
 {
 	if (count || always)
@@ -67,27 +72,62 @@ static void draw_title(const struct ui *ui)
 	draw_status(ui, &status);
 }
 
+static bool is_active(const struct view *view, const struct query *query)
+{
+	if (query->calls.shape)
+		return view->shape == (query->calls.shape == CALLS_FLAME ? CALLS_FLAME : CALLS_DOWN);
+	return !view->shape && view->keys == query->keys;
+}
+
+/* Titles are shortened from the longest down, until all fit. */
+static int32_t longest_title(int32_t count, int32_t room)
+{
+	for (int32_t longest = (int32_t)strlen(views[VIEW_PROCESSES].title);; longest--) {
+		int32_t width = -1;
+
+		for (int32_t i = 0; i < count; i++)
+			width += text_width(text_width(views[i].title) <= longest ? views[i].title
+			                                                          : views[i].short_title) +
+			         4;
+		if (width <= room || !longest)
+			return longest;
+	}
+}
+
 static void draw_tabs(struct ui *ui, int32_t y)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
 	struct pen pen = pen_at(&ui->theme, y);
+	const bool offers_waits = pen.limit >= WIDTH_FOR_ALL_TABS || snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
+	const int32_t count = offers_waits ? VIEW_COUNT : VIEW_WAITS, longest = longest_title(count, pen.limit);
 
-	for (int32_t i = 0; i < VIEW_COUNT; i++) {
-		const bool active = views[i].keys == snapshot->query.keys;
+	for (int32_t i = 0; i < count; i++) {
+		const bool active = is_active(&views[i], &snapshot->query);
 		const int32_t from_x = pen.x;
 
 		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %d", i + 1);
 		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ",
-		           pen.limit < 62 ? views[i].short_title : views[i].title);
+		           text_width(views[i].title) <= longest ? views[i].title : views[i].short_title);
 		ui_add_hot_spot(ui, &pen, from_x, '1' + i);
 	}
 
-	AUTO_FREE char *count =
+	AUTO_FREE char *rows =
 		easprintf("%zu row%s ", snapshot->matching_rows, snapshot->matching_rows == 1 ? "" : "s");
-	if (text_width(count) < pen_room(&pen)) {
-		pen.x = pen.limit - text_width(count);
-		pen_put(&pen, STYLE_FAINT, count);
+	if (query_wants_rows(&snapshot->query) && text_width(rows) < pen_room(&pen)) {
+		pen.x = pen.limit - text_width(rows);
+		pen_put(&pen, STYLE_FAINT, rows);
 	}
+}
+
+static void draw_stacks(struct ui *ui, int32_t y)
+{
+	const double complete = ui->snapshot->stack_percents[STACK_COMPLETE];
+	AUTO_FREE char *words = words_stacks(ui->snapshot);
+	struct pen pen = pen_at(&ui->theme, y);
+
+	pen_put(&pen, STYLE_FAINT, " stacks ");
+	pen_put(&pen, complete >= GOOD_STACKS_PERCENT || !strchr(words, '%') ? STYLE_PLAIN : STYLE_WARNING, words);
+	ui_add_hot_spot(ui, &pen, 0, '!');
 }
 
 static void draw_trail(struct ui *ui, int32_t y)
@@ -132,6 +172,8 @@ int32_t header_draw(struct ui *ui)
 		return y;
 	if (height >= EVENTS_MIN_HEIGHT)
 		y = totals_draw(ui, y);
+	if (height >= EVENTS_MIN_HEIGHT && ui->snapshot->has_stacks)
+		draw_stacks(ui, y++);
 	if (height >= METERS_MIN_HEIGHT)
 		y = meters_draw(ui, y);
 	if (height >= TABS_MIN_HEIGHT)

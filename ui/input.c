@@ -6,6 +6,7 @@
 
 #include "ui/actions.h"
 #include "ui/annotation.h"
+#include "ui/calls.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -154,7 +155,9 @@ static void click(struct ui *ui, int32_t y, int32_t x)
 			annotation_follow(ui);
 		return;
 	}
-	if (ui->page != PAGE_TABLE)
+	if (calls_are_open(ui))
+		calls_click(ui, y - ui->body_y, x);
+	if (ui->page != PAGE_TABLE || ui->query.calls.shape)
 		return;
 
 	const size_t index = ui->selection.top + (size_t)(y - ui->body_y);

@@ -3,20 +3,34 @@
 #include <inttypes.h>
 
 #include "src/base/text.h"
+#include "src/profile/actors.h"
+#include "ui/calls.h"
 
 const struct view views[VIEW_COUNT] = {
-	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL },
-	[VIEW_THREADS] = { "Threads", "Thr", BIT(KEY_THREAD) },
-	[VIEW_DSOS] = { "DSOs", "DSO", BIT(KEY_DSO) },
-	[VIEW_PROCESSES] = { "Processes", "Proc", BIT(KEY_PROCESS) },
-	[VIEW_CPUS] = { "CPUs", "CPU", BIT(KEY_CPU) },
-	[VIEW_CGROUPS] = { "Cgroups", "Cgr", BIT(KEY_CGROUP) },
+	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL, CALLS_NONE },
+	[VIEW_THREADS] = { "Threads", "Thr", BIT(KEY_THREAD), CALLS_NONE },
+	[VIEW_DSOS] = { "DSOs", "DSO", BIT(KEY_DSO), CALLS_NONE },
+	[VIEW_PROCESSES] = { "Processes", "Proc", BIT(KEY_PROCESS), CALLS_NONE },
+	[VIEW_CPUS] = { "CPUs", "CPU", BIT(KEY_CPU), CALLS_NONE },
+	[VIEW_CGROUPS] = { "Cgroups", "Cgr", BIT(KEY_CGROUP), CALLS_NONE },
+	[VIEW_CALLS] = { "Calls", "Call", KEYS_SYMBOL, CALLS_DOWN },
+	[VIEW_FLAME] = { "Flame", "Flm", KEYS_SYMBOL, CALLS_FLAME },
+	[VIEW_WAITS] = { "Waits", "Wait", KEYS_SYMBOL | BIT(KEY_WAIT), CALLS_NONE },
 };
 
 void navigate_requery(struct ui *ui)
 {
 	ui->query.serial++;
 	ui->commands |= UI_QUERY;
+}
+
+void navigate_measure(struct ui *ui, enum edit_kind kind, const char *text)
+{
+	ui->edit.kind = kind;
+	text_copy(ui->edit.text, sizeof(ui->edit.text), text);
+	ui->commands |= UI_EDIT | UI_RESTART_WINDOW;
+	ui->query.follows_live = true;
+	navigate_requery(ui);
 }
 
 static bool is_current(const struct ui *ui)
@@ -76,6 +90,29 @@ void navigate_to_view(struct ui *ui, uint32_t keys)
 	navigate_requery(ui);
 }
 
+static void need_off_cpu(struct ui *ui)
+{
+	ui->query.prefers_off_cpu = true;
+	ui->query.order = (struct order){ 0 };
+	if (!ui->snapshot || snapshot_has_wait(ui->snapshot, WAIT_EVENT_BLOCKED))
+		return;
+	if (ui->snapshot->state == RUN_ENDED) {
+		text_copy(ui->message, sizeof(ui->message), "The run has ended. Next time, start ptop with --off-cpu.");
+		return;
+	}
+	navigate_measure(ui, EDIT_ADD_EVENTS, "off-cpu");
+	text_copy(ui->promised, sizeof(ui->promised),
+	          "Measuring off-cpu from now on. Tab goes back to time on the CPU");
+}
+
+void navigate_to_tab(struct ui *ui, const struct view *view)
+{
+	navigate_to_view(ui, view->keys);
+	calls_show(ui, view->shape);
+	if (view->keys & BIT(KEY_WAIT))
+		need_off_cpu(ui);
+}
+
 void navigate_sort(struct ui *ui, struct order order)
 {
 	ui->query.order = order;
@@ -106,6 +143,8 @@ void navigate_back(struct ui *ui)
 	ui->query.keys = level->query.keys;
 	ui->query.order = level->query.order;
 	ui->query.zoom = level->query.zoom;
+	if (ui->query.calls.shape != level->query.calls.shape)
+		calls_show(ui, level->query.calls.shape == CALLS_AROUND ? CALLS_NONE : level->query.calls.shape);
 	ui->query.annotate.is_wanted = false;
 	memcpy(ui->query.filter, level->query.filter, sizeof(ui->query.filter));
 	ui->selection = level->selection;
@@ -124,6 +163,8 @@ static char *crumb_of(const struct row *row, uint32_t keys)
 		return easprintf("process %" PRId64 " %s", labels[FIELD_PID].number, labels[FIELD_COMM].text);
 	if (keys & BIT(KEY_COMM))
 		return estrdup(labels[FIELD_COMM].text);
+	if (keys & BIT(KEY_WAIT))
+		return estrdup(labels[FIELD_WAIT].text);
 	if (keys & BIT(KEY_CGROUP))
 		return easprintf("cgroup %s", labels[FIELD_CGROUP].text);
 	if (keys & BIT(KEY_CPU))
@@ -166,6 +207,7 @@ bool navigate_drill_down(struct ui *ui)
 void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 {
 	const struct row *const row = navigate_selected_row(ui);
+	const struct callee *const callee = calls_selected(ui);
 	struct zoom *const zoom = &ui->query.zoom;
 
 	if (zoom->keys & BIT(key)) {
@@ -173,17 +215,19 @@ void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 			navigate_back(ui);
 		return;
 	}
-	if (!row)
+	if (!row && !(callee && key == KEY_DSO && callee->home.dso))
 		return;
 
-	const struct lead *const lead = key == KEY_DSO ? &row->dso : &row->thread;
-	AUTO_FREE char *crumb = key == KEY_DSO ? estrdup(lead->name) : easprintf("thread %d %s", lead->tid, lead->name);
+	const struct lead lead = !row             ? (struct lead){ callee->home.dso, callee->dso, NO_ID }
+	                         : key == KEY_DSO ? row->dso
+	                                          : row->thread;
+	AUTO_FREE char *crumb = key == KEY_DSO ? estrdup(lead.name) : easprintf("thread %d %s", lead.tid, lead.name);
 	const bool one_row_left =
 		ui->query.keys == BIT(key) || (key == KEY_THREAD && ui->query.keys == BIT(KEY_PROCESS));
 
 	push_level(ui, crumb);
 	zoom->keys |= BIT(key);
-	zoom->id.parts[key] = lead->id;
+	zoom->id.parts[key] = lead.id;
 	navigate_to_view(ui, one_row_left ? KEYS_SYMBOL : ui->query.keys);
 }
 

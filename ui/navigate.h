@@ -6,6 +6,9 @@
 /* Call after changing ui->query. */
 void navigate_requery(struct ui *ui);
 
+/* Changes what is measured, and starts the window anew, so that all of it has what is new. */
+void navigate_measure(struct ui *ui, enum edit_kind kind, const char *text);
+
 /* NULL if there is none, or the rows are still those of another query. */
 const struct row *navigate_selected_row(const struct ui *ui);
 
@@ -14,6 +17,10 @@ void navigate_follow_selection(struct ui *ui);
 
 void navigate_select(struct ui *ui, int64_t index);
 void navigate_to_view(struct ui *ui, uint32_t keys);
+
+/* One of the numbered views. It turns on what that needs. */
+void navigate_to_tab(struct ui *ui, const struct view *view);
+
 void navigate_sort(struct ui *ui, struct order order);
 
 /* Zooms to the selected row, in the next finer view. False for a symbol or a line, which has none. */

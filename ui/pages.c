@@ -60,8 +60,10 @@ static void write_help(const struct ui *ui, struct document *document)
 	}
 	add_heading(document, "Columns");
 	add(document, "Share", STYLE_PLAIN, "Of the highlighted event, within the window and the zoom");
+	add(document, "Self, Total", STYLE_PLAIN, "With stacks: its own share, and that with all it calls");
 	add(document, ui->glyphs->plus_minus, STYLE_PLAIN, "Half the share's 95%% interval, in points");
 	add(document, "CPU%", STYLE_PLAIN, "100 is one CPU, busy for the whole window");
+	add(document, "Blocked%, Queued%", STYLE_PLAIN, "100 is one thread, blocked or waiting for a CPU all along");
 	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
 	vector_for_each(metric, &ui->snapshot->metrics)
 		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
@@ -159,6 +161,8 @@ static void write_details(const struct ui *ui, struct document *document)
 	if (!(fields & BIT(FIELD_DSO)))
 		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
+	if (snapshot_has_inclusive(snapshot))
+		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
 	write_figures(ui, row, document);
 }

@@ -18,6 +18,9 @@ void page_draw(struct ui *ui, int32_t y, int32_t end_y);
 /* For a body that shows `total` lines from `top` on. */
 void scroll_bar_draw(const struct ui *ui, size_t top, size_t total);
 
+enum style style_of_share(double percent);
+enum style style_of_code(enum code_kind code);
+
 /* By how bad it is; `otherwise` if it is fine. */
 enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *estimate,
                              enum style otherwise);

@@ -6,14 +6,16 @@
 #include "src/base/text.h"
 
 enum {
-	DEFAULT = -1
+	DEFAULT = -1,
+	MANY_COLOURS = 256,
+	PURE_BLACK = 16
 };
 
 /* The terminal's own eight colours on its own background, so that light and dark schemes both work. */
-static const struct {
+static const struct look {
 	int16_t foreground, background;
 	attr_t with_colour, without_colour;
-} looks[STYLE_COUNT] = {
+} looks[STYLE_FLAME_USER] = {
 	[STYLE_PLAIN] = { DEFAULT, DEFAULT, A_NORMAL, A_NORMAL },
 	[STYLE_FAINT] = { DEFAULT, DEFAULT, A_DIM, A_DIM },
 	[STYLE_STRONG] = { DEFAULT, DEFAULT, A_BOLD, A_BOLD },
@@ -31,7 +33,31 @@ static const struct {
 	[STYLE_SORTED_TITLE] = { COLOR_CYAN, DEFAULT, A_BOLD | A_UNDERLINE, A_BOLD | A_UNDERLINE },
 	[STYLE_SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_NORMAL, A_REVERSE },
 	[STYLE_SELECTED_BAR] = { COLOR_WHITE, COLOR_CYAN, A_BOLD, A_REVERSE },
+	[STYLE_MATCH] = { COLOR_WHITE, COLOR_BLUE, A_BOLD, A_BOLD | A_UNDERLINE },
+	[STYLE_FLAME_SELECTED] = { COLOR_BLACK, COLOR_CYAN, A_UNDERLINE, A_REVERSE },
+	[STYLE_FLAME_LABEL] = { COLOR_BLACK, COLOR_WHITE, A_NORMAL, A_NORMAL },
 };
+
+/* The backgrounds of a flame graph's boxes, under black text: among 256 colours, and among eight. */
+static const struct {
+	int16_t shades[FLAME_SHADES], plain;
+} flames[] = {
+	{ { 209, 215, 221, 216 }, COLOR_YELLOW },
+	{ { 111, 147, 153, 110 }, COLOR_YELLOW },
+	{ { 176, 182, 175, 218 }, COLOR_MAGENTA },
+	{ { 114, 150, 149, 151 }, COLOR_GREEN },
+};
+
+static struct look look_of(size_t style)
+{
+	if (style < STYLE_FLAME_USER)
+		return looks[style];
+
+	const size_t kind = (style - STYLE_FLAME_USER) / FLAME_SHADES,
+		     shade = (style - STYLE_FLAME_USER) % FLAME_SHADES;
+	return COLORS >= MANY_COLOURS ? (struct look){ PURE_BLACK, flames[kind].shades[shade], A_NORMAL, A_NORMAL }
+	                              : (struct look){ COLOR_BLACK, flames[kind].plain, A_NORMAL, A_NORMAL };
+}
 
 void theme_init(struct theme *theme)
 {
@@ -41,10 +67,11 @@ void theme_init(struct theme *theme)
 
 	for (size_t style = 0; style < STYLE_COUNT; style++) {
 		const int16_t pair = (int16_t)(style + 1);
+		const struct look look = look_of(style);
 
-		theme->attributes[style] = looks[style].without_colour;
-		if (coloured && init_pair(pair, looks[style].foreground, looks[style].background) == OK)
-			theme->attributes[style] = looks[style].with_colour | (attr_t)COLOR_PAIR(pair);
+		theme->attributes[style] = look.without_colour;
+		if (coloured && init_pair(pair, look.foreground, look.background) == OK)
+			theme->attributes[style] = look.with_colour | (attr_t)COLOR_PAIR(pair);
 	}
 }
 

@@ -9,6 +9,7 @@
 struct view {
 	const char *title, *short_title;
 	uint32_t keys;
+	enum calls_shape shape;
 };
 
 enum {
@@ -18,6 +19,9 @@ enum {
 	VIEW_PROCESSES,
 	VIEW_CPUS,
 	VIEW_CGROUPS,
+	VIEW_CALLS,
+	VIEW_FLAME,
+	VIEW_WAITS,
 	VIEW_COUNT
 };
 
@@ -62,6 +66,27 @@ struct reading_place {
 	VECTOR(struct caller) callers;
 };
 
+/* Among the nodes of a view of calls. */
+struct call_place {
+	uint64_t id;
+	size_t index, top;
+	bool follows; /* the user has chosen it */
+};
+
+/* Where the user was before a step to a function's neighbours, or into the flame graph. */
+struct call_step {
+	struct calls_request request;
+	struct call_place place;
+	char filter[MAX_FILTER_LENGTH + 1];
+};
+
+struct browsing {
+	struct call_place place;
+	struct map opened; /* the ids of nodes of the tree */
+	bool is_steered;   /* if not, what is open follows the hot path */
+	VECTOR(struct call_step) trail;
+};
+
 struct picker {
 	char text[EDIT_SIZE];
 	size_t index, top;
@@ -88,6 +113,7 @@ struct ui {
 	uint32_t commands; /* for ui_read_keys to return */
 
 	struct reading_place reading;
+	struct browsing browsing;
 	bool typing; /* the filter, or the search in an annotation */
 	enum page page;
 	size_t page_top;

@@ -5,12 +5,12 @@
 #define HOT_PERCENT 20.0
 #define WARM_PERCENT 5.0
 
-static enum style heat_of(const struct row *row)
+enum style style_of_share(double percent)
 {
-	return row->percent >= HOT_PERCENT ? STYLE_HOT : row->percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
+	return percent >= HOT_PERCENT ? STYLE_HOT : percent >= WARM_PERCENT ? STYLE_WARM : STYLE_PLAIN;
 }
 
-static enum style style_of_code(enum code_kind code)
+enum style style_of_code(enum code_kind code)
 {
 	static const enum style styles[] = { [CODE_MIXED] = STYLE_GENERATED,
 		                             [CODE_USER] = STYLE_USER,
@@ -37,7 +37,9 @@ static enum style style_of(const struct snapshot *snapshot, const struct column 
 		return STYLE_FAINT;
 	switch (column->kind) {
 	case COLUMN_SHARE:
-		return heat_of(row);
+		return style_of_share(row->percent);
+	case COLUMN_INCLUSIVE:
+		return style_of_share(row->inclusive);
 	case COLUMN_METRIC:
 		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
 		                         STYLE_PLAIN);

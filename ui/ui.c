@@ -4,6 +4,7 @@
 
 #include "src/base/text.h"
 #include "ui/annotation.h"
+#include "ui/calls.h"
 #include "ui/navigate.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
@@ -19,6 +20,7 @@ struct ui *ui_create(const struct ui_config *config, struct error *error)
 	ui->glyphs = glyphs_for_locale();
 	ui->query = config->query;
 	ui->reading.mode = SHEET_MIXED;
+	map_init(&ui->browsing.opened, sizeof(uint64_t), sizeof(uint64_t));
 	ui->query.follows_live = ui->query.wants_trend = true;
 	if (!terminal_open(&ui->terminal, error)) {
 		ui_destroy(ui);
@@ -37,6 +39,8 @@ void ui_destroy(struct ui *ui)
 	choices_destroy(ui->choices);
 	string_vector_deinit(&ui->picker.pinned);
 	vector_deinit(&ui->reading.callers);
+	map_deinit(&ui->browsing.opened);
+	vector_deinit(&ui->browsing.trail);
 	vector_deinit(&ui->levels);
 	vector_deinit(&ui->output);
 	vector_deinit(&ui->hot_spots);
@@ -82,6 +86,7 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot)
 	snapshot_destroy(ui->snapshot);
 	ui->snapshot = snapshot;
 	ui->query.event = snapshot->query.event;
+	ui->query.prefers_off_cpu = false;
 	ui->query.order = snapshot->query.order;
 	if (*ui->promised)
 		text_copy(ui->message, sizeof(ui->message), ui->promised);
@@ -115,6 +120,8 @@ void ui_draw(struct ui *ui)
 	ui->body_height = MAX(end_y - ui->body_y, 0);
 	if (y < end_y && annotation_is_open(ui))
 		annotation_draw(ui, y, end_y);
+	else if (y < end_y && calls_are_open(ui))
+		calls_draw(ui, y, end_y);
 	else if (y < end_y && ui->page == PAGE_TABLE)
 		table_draw(ui, y, end_y);
 	else if (y < end_y && picker_is_open(ui))

@@ -36,6 +36,8 @@ static bool find_by_name(const struct profile *profile, struct snapshot *snapsho
 	uint32_t best = 0;
 
 	query.keys = KEYS_SYMBOL;
+	query.calls.shape = CALLS_NONE;
+	query.hides_callers = false;
 	groups_collect(&groups, profile, &query, snapshot->from_ns, snapshot->to_ns);
 	map_for_each(const struct group, group, &groups.rows) {
 		struct image *const image = image_original(group->latest->key.image);
@@ -72,7 +74,7 @@ static const struct group *find_lead(const struct annotator *annotator)
 	uint64_t margin = 0;
 
 	map_for_each(const struct group, group, &annotator->groups.rows) {
-		const uint64_t votes = group->tallies[annotator->snapshot->sorting].count;
+		const uint64_t votes = MAX(group->tallies[annotator->snapshot->sorting].count, group->inclusive);
 
 		if (lead && version_of(lead) == version_of(group)) {
 			margin += votes;
@@ -92,6 +94,7 @@ static void add_tallies(struct annotator *annotator, struct figures *figures, co
 
 	if (!figures->tallies)
 		figures->tallies = memset(snapshot_allocate(annotator->snapshot, size), 0, size);
+	figures->inclusive += group ? group->inclusive : 0;
 	for (size_t i = 0; group && i < annotator->tally_count; i++) {
 		figures->tallies[i].samples += group->tallies[i].samples;
 		figures->tallies[i].count += group->tallies[i].count;
@@ -220,7 +223,9 @@ void annotate(const struct profile *profile, struct snapshot *snapshot)
 	if (query.annotate.name && !find_by_name(profile, snapshot, &function.id))
 		return;
 	query.keys = BIT(KEY_ADDRESS);
-	query.wants_trend = false;
+	query.wants_trend = query.hides_callers = false;
+	query.calls.shape = CALLS_NONE;
+	query.zoom.is_of_frames = true;
 	query.zoom.keys = (query.zoom.keys & ~KEYS_CODE) | KEYS_SYMBOL;
 	query.zoom.id.parts[KEY_LINE] = query.zoom.id.parts[KEY_INLINE] = 0;
 	query.zoom.id.parts[KEY_DSO] = function.id.dso;

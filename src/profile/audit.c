@@ -26,7 +26,7 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 	                                                      : account->sampled / MAX(account->samples, 1);
 
 	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
-	if (event->counts_only || !account->reading.count ||
+	if (event->counts_only || event_is_wait(event) || !account->reading.count ||
 	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
 	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
 	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
@@ -49,9 +49,10 @@ static void audit_event(const struct profile *profile, const struct event *event
 		            event->name,
 		            profile->config.clocks_count_idle ? "Samples were lost or throttled, or the count comes in "
 		                                                "bursts: try a fixed period (-c)."
-		                                              : "That is time in the kernel, or in tasks that end "
-		                                                "before their first sample; as root, "
-		                                                "ptop sees both.");
+		            : profile->config.sees_kernel ? "That is in tasks that end before their first sample. Only "
+		                                            "sampling whole CPUs sees those."
+		                                          : "That is time in the kernel, or in tasks that end before "
+		                                            "their first sample; as root, ptop sees both.");
 }
 
 /*

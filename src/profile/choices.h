@@ -11,7 +11,8 @@ enum edit_kind {
 	EDIT_ADD_EVENTS, /* as -e takes them */
 	EDIT_REMOVE_EVENT,
 	EDIT_SHOW_METRIC, /* as --metric takes it */
-	EDIT_HIDE_METRIC
+	EDIT_HIDE_METRIC,
+	EDIT_TRACE_EVENT /* sample it with stacks */
 };
 
 struct edit {

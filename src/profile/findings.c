@@ -34,8 +34,8 @@ static void add_losses(const struct account *account, notice_vector *notices)
 		            losses->throttled);
 	if (account->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
-		            "To stay within --memory, rare samples lost their line, or were merged into [folded] rows. "
-		            "Totals are exact.");
+		            "To stay within --memory, rare samples lost their outer frames or their line, or were "
+		            "merged into [folded] rows. Totals are exact.");
 }
 
 static int compare_unnamed(const void *a, const void *b)
@@ -109,11 +109,28 @@ static void add_earlier_children(const id_vector *children, notice_vector *notic
 	            children->count > MAX_LISTED ? ",..." : "");
 }
 
+/* A profile of time on the CPU says little of a program that is slow because it waits. */
+static void add_idleness(const struct profile *profile, struct snapshot *snapshot)
+{
+	const double idle_percent = 20, least_seconds = 0.5;
+	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
+
+	if (!clock || clock->event.modifiers.levels || seconds_of(clock->open_ns) < least_seconds ||
+	    profile->config.filter->kind != FILTER_TASKS || profile->config.cpus ||
+	    events_have_wait(profile->config.events) || percent_of(clock->total.count, clock->open_ns) >= idle_percent)
+		return;
+	notices_add(&snapshot->notices, NOTICE_IDLE,
+	            "The target is mostly idle (%.0f%% of a CPU). %s where it waits (off-CPU).",
+	            percent_of(clock->total.count, clock->open_ns),
+	            snapshot->query.wants_trend ? "Press 9 to see" : "--off-cpu shows");
+}
+
 void findings_add(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	add_losses(&groups->account, &snapshot->notices);
 	if (snapshot->query.keys & KEYS_SYMBOL)
 		add_unnamed(profile, groups, snapshot);
 	add_lineless(groups, snapshot);
+	add_idleness(profile, snapshot);
 	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);
 }

@@ -7,6 +7,38 @@ enum {
 	FIRST_LEVEL_FOR_CODE = 3
 };
 
+/* A stack with no more than so many samples keeps so many callers. */
+static const struct {
+	uint64_t samples;
+	uint32_t callers;
+} stack_levels[] = { { 1, 16 }, { 4, 8 }, { 16, 4 }, { 256, 1 }, { UINT64_MAX, 0 } };
+
+/* A wait is one sample however long it is, so it is worth as many as a clock would have taken. */
+static uint64_t samples_of(const struct cell *cell)
+{
+	return cell->key.wait ? cell->weight.sum / MILLISECOND + 1 : cell->weight.samples;
+}
+
+/* A stack is in many cells, and rare only if they all are. */
+static void shorten_rare_stacks(struct profile *profile, uint32_t level)
+{
+	vector_for_each(slice, &profile->timeline.slices)
+		vector_for_each(cell, &slice->cells)
+			if (cell->key.stack)
+				cell->key.stack->samples = 0;
+	vector_for_each(slice, &profile->timeline.slices)
+		vector_for_each(cell, &slice->cells)
+			if (cell->key.stack)
+				cell->key.stack->samples += samples_of(cell);
+	vector_for_each(slice, &profile->timeline.slices) {
+		vector_for_each(cell, &slice->cells)
+			if (cell->key.stack && cell->key.stack->samples <= stack_levels[level].samples)
+				cell->key.stack =
+					stacks_shorten(&profile->stacks, cell->key.stack, stack_levels[level].callers);
+		slice_compact(slice);
+	}
+}
+
 static void drop_code(const struct profile *profile, struct cell_key *key)
 {
 	key->image = images_stand_in(profile->images, STAND_IN_FOLDED).image;
@@ -42,7 +74,7 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t level)
 {
 	const struct cell_key before = cell->key;
-	const uint64_t samples = cell->weight.samples;
+	const uint64_t samples = samples_of(cell);
 	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
 
 	cell->key.image = image_original(cell->key.image);
@@ -58,10 +90,17 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 
 void fold(struct profile *profile, uint32_t level)
 {
+	const uint32_t stack_level_count = ARRAY_SIZE(stack_levels);
+
+	if (level && level <= stack_level_count) {
+		if (profile->stacks.bytes)
+			shorten_rare_stacks(profile, level - 1);
+		return;
+	}
 	vector_for_each(slice, &profile->timeline.slices) {
 		vector_for_each(cell, &slice->cells) {
 			if (level)
-				slice->account.folded |= drop_if_rare(profile, cell, level);
+				slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
 			else
 				drop_unneeded(profile, &cell->key, slice->to_ns <= profile->timeline.closed_ns);
 		}

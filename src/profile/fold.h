@@ -5,12 +5,12 @@
 
 /* Each level frees more than the one before. Past this one there is nothing left to fold. */
 enum {
-	FOLD_LAST_LEVEL = 24
+	FOLD_LAST_LEVEL = 29
 };
 
 /*
- * Level 0 drops what no query will ask for. From level 1 rare cells lose their address and keep their function; from
- * level 2 they lose their thread and keep its name; from level 3 the rarest lose that and their code too.
- * "Rare" doubles with each level.
+ * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames, until all have lost
+ * all. Then rare cells lose their address and keep their function; a level later they lose their thread and keep its
+ * name; and from the next the rarest lose that and their code too. "Rare" doubles with each level.
  */
 void fold(struct profile *profile, uint32_t level);

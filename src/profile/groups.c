@@ -1,8 +1,7 @@
 #include "src/profile/groups.h"
 
-#include "src/base/file.h"
-#include "src/base/hash.h"
-#include "src/profile/filter.h"
+#include "src/profile/inclusive.h"
+#include "src/profile/sieve.h"
 
 struct collection {
 	const struct profile *profile;
@@ -10,118 +9,8 @@ struct collection {
 	const struct query *query;
 	const event_vector *events;
 	uint64_t slice_events; /* that count in the slice at hand */
-	id_vector sockets;     /* by CPU, as far as they have been looked up */
+	struct sieve sieve;
 };
-
-static uint64_t socket_of(struct collection *collection, uint32_t cpu)
-{
-	for (id_vector *const sockets = &collection->sockets; sockets->count <= cpu;) {
-		const int64_t socket = file_read_number(
-			NO_ID, "/sys/devices/system/cpu/cpu%zu/topology/physical_package_id", sockets->count);
-
-		vector_push(sockets, (int32_t)socket);
-	}
-	return (uint64_t)collection->sockets.items[cpu];
-}
-
-const struct line_info *groups_line_of(const struct profile *profile, const struct cell_key *cell,
-                                       const struct place *place)
-{
-	static const struct line_info none;
-
-	return cell->is_coarse ? &none
-	                       : inspector_line(images_inspector(profile->images), image_original(cell->image), place);
-}
-
-/* Code without lines has a row for each function. A function is one row, whether it is inlined or called. */
-static uint64_t part_in_function(const struct profile *profile, enum row_key key, const struct cell_key *cell,
-                                 const struct place *place)
-{
-	struct image *const image = image_original(cell->image);
-	struct label_buffer buffer;
-
-	if (key == KEY_ADDRESS) {
-		const uint64_t start = symtab_function_offset(&image->table, place->offset);
-		const uint64_t version = image->jit ? hash_word((uintptr_t)image, start) : 0;
-
-		return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(place->offset - start));
-	}
-
-	const struct line_info *const info = groups_line_of(profile, cell, place);
-	if (!info)
-		return 0;
-	if (key == KEY_LINE)
-		return info->line_id ? info->line_id : place->symbol_id + 1;
-	return info->inlined_id ? info->inlined_id : hash_string(0, image_symbol_label(image, place, &buffer));
-}
-
-static uint64_t part_of(struct collection *collection, enum row_key key, const struct cell *cell,
-                        const struct place *place)
-{
-	const struct actor_labels *const actor = &cell->key.actor->labels;
-
-	switch (key) {
-	case KEY_SYMBOL:
-		return place->symbol_id;
-	case KEY_DSO:
-		return place->dso_id;
-	case KEY_THREAD:
-		return actor->thread;
-	case KEY_PROCESS:
-		return actor->process;
-	case KEY_COMM:
-		return hash_string(0, actor->comm);
-	case KEY_CPU:
-		return cell->key.cpu;
-	case KEY_SOCKET:
-		return socket_of(collection, cell->key.cpu);
-	case KEY_CGROUP:
-		return actor->cgroup;
-	default:
-		return part_in_function(collection->profile, key, &cell->key, place);
-	}
-}
-
-static struct row_id id_of(struct collection *collection, uint32_t keys, const struct cell *cell,
-                           const struct place *place)
-{
-	struct row_id id = { 0 };
-
-	for (; keys; keys &= keys - 1) {
-		const enum row_key key = (enum row_key)__builtin_ctz(keys);
-
-		id.parts[key] = part_of(collection, key, cell, place);
-	}
-	return id;
-}
-
-static bool is_in_zoom(struct collection *collection, const struct cell *cell, const struct place *place)
-{
-	const struct zoom *const zoom = &collection->query->zoom;
-
-	if (zoom->kernel_only && !image_is_kernel(cell->key.image))
-		return false;
-	if (!zoom->keys)
-		return true;
-
-	const struct row_id id = id_of(collection, zoom->keys, cell, place);
-	return memcmp(&id, &zoom->id, sizeof(id)) == 0;
-}
-
-static bool passes(const struct sample_filter *filter, const struct cell *cell, const struct place *place)
-{
-	struct image *const image = image_original(cell->key.image);
-	struct label_buffer buffer;
-
-	if (!filter)
-		return true;
-	if (image_is_kernel(image) ? filter->hide_kernel : filter->hide_user)
-		return false;
-	return names_allow(&filter->comms, cell->key.actor->labels.comm) &&
-	       (!filter->dsos.count || names_allow(&filter->dsos, image_dso_label(image, place, &buffer)) ||
-	        names_allow(&filter->dsos, image->path)) &&
-	       (!filter->symbols.count || names_allow(&filter->symbols, image_symbol_label(image, place, &buffer)));
-}
 
 static void tally_add(struct tally *tally, const struct weight *weight)
 {
@@ -167,6 +56,28 @@ static void add_to_group(const struct query *query, struct group *group, const s
 	}
 }
 
+/* Keeps those that stacks will be needed of. Returns whether the cell itself belongs in a row. */
+static bool sift(struct collection *collection, const struct cell *cell, const struct place *place, bool is_shared)
+{
+	struct groups *const groups = collection->groups;
+	const struct zoom *const zoom = &collection->query->zoom;
+
+	if ((zoom->kernel_only && !image_is_kernel(cell->key.image)) ||
+	    !sieve_in_zoom(&collection->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, cell, place))
+		return false;
+
+	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&collection->sieve, KEYS_CODE, cell, place);
+	if (is_shared && is_in_zoom) {
+		weight_add(&groups->zoomed, &cell->weight);
+		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
+	}
+	if (!sieve_passes_actor(&collection->sieve, cell))
+		return false;
+	if (is_shared && (groups->has_stacks || collection->query->calls.shape))
+		vector_push(&groups->traced, cell);
+	return is_in_zoom && sieve_passes_code(&collection->sieve, cell, place);
+}
+
 /* `point` is the slice's place in the trend, or -1. A slice before the window only adds to the trend. */
 static void add_cell(struct collection *collection, const struct cell *cell, bool in_window, int32_t point)
 {
@@ -182,14 +93,10 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	struct image *const image = image_original(cell->key.image);
 	const struct place place = image_find_place(image, cell->key.offset);
 
-	if (!is_in_zoom(collection, cell, &place))
-		return;
-	if (in_window && is_sorting_event)
-		weight_add(&groups->zoomed, &cell->weight);
-	if (!passes(query->samples, cell, &place))
+	if (!sift(collection, cell, &place, in_window && is_sorting_event))
 		return;
 
-	const struct row_id id = id_of(collection, query->keys, cell, &place);
+	const struct row_id id = sieve_id(&collection->sieve, query->keys, cell, &place);
 	struct group *const group = in_window ? map_insert(&groups->rows, &id, NULL) : map_find(&groups->rows, &id);
 
 	if (!group)
@@ -205,7 +112,7 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 
 	const struct line_info *const info =
 		is_sorting_event && query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE)) && !cell->key.is_coarse
-			? groups_line_of(collection->profile, &cell->key, &place)
+			? sieve_line_of(collection->profile, &cell->key, &place)
 			: NULL;
 	if (info && !info->site.file && place_is_named(&place))
 		tally_add(&((struct unnamed_code *)map_insert(&groups->lineless, &image, NULL))->tally, &cell->weight);
@@ -283,13 +190,16 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
                     uint64_t to_ns)
 {
 	const struct timeline *const timeline = &profile->timeline;
-	struct collection collection = {
-		.profile = profile, .groups = groups, .query = query, .events = profile->config.events
-	};
+	struct collection collection = { .profile = profile,
+		                         .groups = groups,
+		                         .query = query,
+		                         .events = profile->config.events,
+		                         .sieve = { .profile = profile, .query = query } };
 	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };
 
 	init_groups(groups, profile, from_ns, to_ns);
+	groups->has_stacks = events_find_id(profile->config.events, query->event)->stacks.mode != STACKS_NONE;
 
 	/* From the newest, so that every row exists before the slices that only add to trends. */
 	for (size_t i = timeline->slices.count; i--;) {
@@ -309,11 +219,26 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
 			add_cell(&collection, cell, in_window, point);
 	}
 	level_trend(groups, lengths_ns);
-	vector_deinit(&collection.sockets);
+	sieve_deinit(&collection.sieve);
+	if (groups->has_stacks && query->keys & KEYS_CODE && query_wants_rows(query))
+		inclusive_add(groups, profile, query);
+}
+
+enum code_kind groups_code_kind(const struct image *image)
+{
+	if (image_is_kernel(image))
+		return CODE_KERNEL;
+	if (image->kind == IMAGE_JIT)
+		return CODE_GENERATED;
+	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
 }
 
 void groups_deinit(struct groups *groups)
 {
+	vector_for_each(cell, &groups->made)
+		free(*cell);
+	vector_deinit(&groups->made);
+	vector_deinit(&groups->traced);
 	map_deinit(&groups->rows);
 	map_deinit(&groups->unnamed);
 	map_deinit(&groups->lineless);

@@ -16,7 +16,9 @@ struct group {
 	const struct cell *latest; /* its labels come from this cell, which has its newest names */
 	float trend[TREND_POINTS];
 	struct vote thread, dso, function;
-	struct tally tallies[]; /* for each layer, one for each event */
+	uint64_t inclusive;          /* of the event that shares are of, with all that it calls */
+	const struct cell *included; /* the last that was added to that */
+	struct tally tallies[];      /* for each layer, one for each event */
 };
 
 /* Of the event that shares are of. */
@@ -47,6 +49,12 @@ struct groups {
 	uint64_t open_ns[MAX_EVENTS]; /* by id */
 	struct weight zoomed;         /* of the event that shares are of */
 	uint64_t from_ns, to_ns;
+
+	/* Of that event too. */
+	bool has_stacks;
+	uint64_t stack_ends[STACK_END_COUNT];
+	VECTOR(const struct cell *) traced; /* in the zoom, whatever their code */
+	VECTOR(struct cell *) made;         /* for rows that only call */
 };
 
 /* The query's event must be open. */
@@ -54,9 +62,7 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
                     uint64_t to_ns);
 void groups_deinit(struct groups *groups);
 
-/* The line of a cell's place; NULL while it is being read. */
-const struct line_info *groups_line_of(const struct profile *profile, const struct cell_key *cell,
-                                       const struct place *place);
+enum code_kind groups_code_kind(const struct image *image);
 
 /* The layer that a metric that is shown is computed from. */
 const struct layer *groups_layer(const struct groups *groups, const struct metric *metric);

@@ -11,6 +11,7 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_TID] = { "tid", "TID", true },
 	[FIELD_COMM] = { "comm", "Command", false },
 	[FIELD_CGROUP] = { "cgroup", "Cgroup", false },
+	[FIELD_WAIT] = { "wait", "Wait", false },
 	[FIELD_DSO] = { "dso", "DSO", false },
 	[FIELD_SYMBOL] = { "symbol", "Symbol", false },
 	[FIELD_LINE] = { "line", "Line", true },
@@ -32,6 +33,7 @@ static const struct {
 	[KEY_CGROUP] = { "cgroup", "cgroup", 0, BIT(FIELD_CGROUP) },
 	[KEY_LINE] = { "line", "srcline", BIT(KEY_DSO), BIT(FIELD_FILE) | BIT(FIELD_LINE) },
 	[KEY_INLINE] = { "inline", "inline", BIT(KEY_DSO), BIT(FIELD_INLINE) },
+	[KEY_WAIT] = { "wait", "wait", 0, BIT(FIELD_WAIT) },
 };
 
 static bool add_key(const char *name, uint32_t *keys, struct error *error)

@@ -14,6 +14,7 @@ enum row_key {
 	KEY_CGROUP,
 	KEY_LINE,
 	KEY_INLINE,
+	KEY_WAIT,
 	KEY_ADDRESS, /* within a function; for annotation alone */
 	KEY_COUNT
 };
@@ -26,6 +27,7 @@ enum field {
 	FIELD_TID,
 	FIELD_COMM,
 	FIELD_CGROUP,
+	FIELD_WAIT,
 	FIELD_DSO,
 	FIELD_LINE,
 	FIELD_FILE,

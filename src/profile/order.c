@@ -29,13 +29,16 @@ static int compare_rows(const void *left, const void *right, void *context)
 	const struct row *const a = left, *const b = right;
 	const int direction = order->inverted ? -1 : 1;
 	const size_t place = sorter->place;
-	int result = order->kind == BY_FIELD    ? direction * compare_labels(a, b, order->index)
+	int result = order->kind == BY_FIELD       ? direction * compare_labels(a, b, order->index)
+	             : order->kind == BY_INCLUSIVE ? direction * COMPARE(b->inclusive, a->inclusive)
 	             : order->kind == BY_METRIC ? compare_estimates(&a->metrics[place], &b->metrics[place], direction)
 	                                        : direction * COMPARE(b->tallies[place].count, a->tallies[place].count);
 
 	/* Ties are broken the same way every time, so that rows do not jump about. */
 	if (!result)
 		result = COMPARE(b->percent, a->percent);
+	if (!result)
+		result = COMPARE(b->inclusive, a->inclusive);
 	for (size_t i = 0; !result && i < sorter->snapshot->events.count; i++)
 		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
 	for (size_t i = 0; !result && i < KEY_COUNT; i++)
@@ -52,7 +55,8 @@ static bool find_place(const struct snapshot *snapshot, const struct order *orde
 		if (snapshot->metrics.items[*place].id == order->index && snapshot->metrics.items[*place].is_for_rows)
 			return true;
 	*place = snapshot->sorting;
-	return order->kind == BY_SHARE || order->kind == BY_FIELD;
+	return order->kind == BY_SHARE || order->kind == BY_FIELD ||
+	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
 }
 
 void order_rows(struct snapshot *snapshot)

@@ -2,20 +2,24 @@
 #pragma once
 
 #include "events/harvest.h"
+#include "src/base/clock.h"
 #include "src/profile/metrics.h"
 #include "src/profile/scanner.h"
 #include "src/profile/tasks.h"
 #include "src/profile/timeline.h"
+#include "src/profile/waits.h"
 
 struct profile_config {
-	const struct task_filter *filter; /* these three must outlive the profile */
+	const struct task_filter *filter; /* these four must outlive the profile */
 	const event_vector *events;       /* call timeline_set_events when they change */
 	const metric_vector *metrics;
+	const id_vector *cpus; /* that are sampled; NULL for all */
 	struct search_paths search;
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* that no query will need, so that they are the first detail to go */
 	bool samples_have_cgroup;
+	bool sees_kernel;       /* and so where a thread leaves its CPU */
 	bool pid_0_is_idle;     /* in a container it is any task outside */
 	bool clocks_count_idle; /* as those of whole CPUs do, though their samples leave it out */
 };
@@ -29,7 +33,11 @@ struct profile {
 	struct tasks tasks;
 	struct actors actors;
 	struct timeline timeline;
-	entry_vector parked; /* samples that wait for a scan of their process, or a look at its generated code */
+	struct stacks stacks;
+	struct waits waits;
+	entry_vector
+		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
+	size_t parked_bytes; /* of their traces, and those of waits */
 	uint64_t time_ns;    /* all that is earlier has been applied */
 	uint64_t swept_ns, verified_ns;
 };
@@ -40,8 +48,24 @@ void profile_deinit(struct profile *profile);
 /* Has a process that is already running scanned in the background, in case it is sampled and then exits. */
 void profile_expect(struct profile *profile, int32_t pid);
 
+/* Has the process scanned at once, as samples wait for that. */
+void profile_ask_for_scan(struct profile *profile, struct process *process);
+
+/* Has it scanned for the threads that are blocked. Call it for every target when waits_want_scans says so. */
+void profile_seek_sleepers(struct profile *profile, int32_t pid, const struct sleeper_request *sleepers);
+
+/* The slice of a time of the clock. */
+static inline struct slice *profile_slice(struct profile *profile, uint64_t time_ns)
+{
+	return timeline_slice(&profile->timeline, minus_or_zero(time_ns, profile->config.grid.origin_ns));
+}
+
 /* Works through the harvest as far as it is complete, and leaves the rest in it. */
 void profile_advance(struct profile *profile, struct harvest *harvest);
+
+/* Closes the slices up to this time of the run, as timeline_close does, with the waits that still go on. */
+void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings,
+                   const load_vector *load);
 
 /* Call when workers have finished something: parked samples may have waited for it. */
 void profile_retry(struct profile *profile);

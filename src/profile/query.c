@@ -5,10 +5,14 @@
 
 #include "src/profile/annotate.h"
 #include "src/profile/audit.h"
+#include "src/profile/completeness.h"
 #include "src/profile/filter.h"
 #include "src/profile/findings.h"
 #include "src/profile/order.h"
+#include "src/profile/paths.h"
 #include "src/profile/ratios.h"
+#include "src/profile/sieve.h"
+#include "src/profile/tree.h"
 
 /* Half the width of Wilson's 95% interval, in points. Uneven periods make samples worth less than their number. */
 static double error_of(double percent, const struct weight *whole)
@@ -20,15 +24,6 @@ static double error_of(double percent, const struct weight *whole)
 
 	const double n = (double)whole->sum * (double)whole->sum / whole->squares;
 	return 100 * z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n));
-}
-
-static enum code_kind code_kind_of(const struct image *image)
-{
-	if (image_is_kernel(image))
-		return CODE_KERNEL;
-	if (image->kind == IMAGE_JIT)
-		return CODE_GENERATED;
-	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
 }
 
 /* Without a line, its function stands in brackets for the file. */
@@ -53,6 +48,7 @@ static void label_row(const struct profile *profile, uint32_t keys, const struct
 	row->labels[FIELD_PID].number = actor->pid;
 	row->labels[FIELD_TID].number = actor->tid;
 	row->labels[FIELD_COMM].text = by_own_name ? actor->comm : actor->process_comm;
+	row->labels[FIELD_WAIT].text = wait_kind_name((enum wait_kind)cell->wait);
 	if (keys & BIT(KEY_CGROUP))
 		row->labels[FIELD_CGROUP].text = cgroups_path(profile->cgroups, actor->cgroup);
 	if (!(keys & BIT(KEY_DSO)))
@@ -61,7 +57,7 @@ static void label_row(const struct profile *profile, uint32_t keys, const struct
 	struct image *const image = image_original(cell->image);
 	const struct place place = image_find_place(image, cell->offset);
 
-	row->code = code_kind_of(image);
+	row->code = groups_code_kind(image);
 	row->path = image->kind == IMAGE_FILE ? image->path : NULL;
 	row->labels[FIELD_DSO].text = image_dso_label(image, &place, &buffers[0]);
 	if (keys & BIT(KEY_SYMBOL)) {
@@ -69,7 +65,7 @@ static void label_row(const struct profile *profile, uint32_t keys, const struct
 		row->unnamed = !place_is_named(&place);
 	}
 	if (keys & KEYS_IN_FUNCTION)
-		label_line(groups_line_of(profile, cell, &place), image_symbol_label(image, &place, &buffers[1]), row,
+		label_line(sieve_line_of(profile, cell, &place), image_symbol_label(image, &place, &buffers[1]), row,
 		           &buffers[2]);
 }
 
@@ -152,6 +148,7 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 {
 	const struct query *const query = &snapshot->query;
 	const uint32_t fields = keys_fields(query->keys);
+	const bool is_exact = event_is_wait(&snapshot->events.items[snapshot->sorting].event);
 	struct builder builder = { .snapshot = snapshot };
 	struct label_buffer buffers[3];
 	struct pattern pattern = { 0 };
@@ -164,12 +161,15 @@ static void add_rows(const struct profile *profile, const struct groups *groups,
 		struct row row = { .id = group->id,
 			           .percent = percent_of(group->tallies[snapshot->sorting].count, groups->zoomed.sum) };
 
-		if (row.percent < query->percent_limit)
+		row.inclusive =
+			query->keys & KEYS_CODE ? percent_of(group->inclusive, groups->zoomed.sum) : row.percent;
+		if ((query->order.kind == BY_INCLUSIVE && snapshot->has_stacks ? row.inclusive : row.percent) <
+		    query->percent_limit)
 			continue;
 		label_row(profile, query->keys, group, &row, buffers);
 		if (*query->filter && !row_matches(&row, fields, &pattern))
 			continue;
-		row.error = error_of(row.percent, &groups->zoomed);
+		row.error = is_exact ? 0 : error_of(row.percent, &groups->zoomed);
 		row.metrics = ratios_of_tallies(profile, groups, group->tallies, snapshot);
 		snapshot->shown_percent += row.percent;
 		snapshot->top_percent = MAX(snapshot->top_percent, row.percent);
@@ -223,18 +223,35 @@ uint32_t query_needed_keys(const struct query *query)
 		query->zoom.kernel_only ||
 		(filter && (filter->dsos.count || filter->symbols.count || filter->hide_kernel || filter->hide_user));
 
-	return query->keys | query->zoom.keys | BIT(KEY_COMM) | (by_code ? KEYS_SYMBOL : 0);
+	return query->keys | query->zoom.keys | BIT(KEY_COMM) | (by_code || query->calls.shape ? KEYS_SYMBOL : 0) |
+	       (query->calls.shape && query->calls.with_inlined ? BIT(KEY_INLINE) : 0);
+}
+
+static void add_calls(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	const struct query *const query = &snapshot->query;
+	uint64_t shown = 0;
+
+	paths_collect(profile, groups, snapshot);
+	vector_for_each(path, &snapshot->calls.paths)
+		shown += path->count;
+	if (!query_wants_rows(query))
+		snapshot->shown_percent = percent_of(shown, groups->zoomed.sum);
+	if (query->calls.shape != CALLS_PATHS)
+		tree_build(&snapshot->calls, &query->calls);
 }
 
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
-	const struct event *const event = events_find_id(profile->config.events, query->event);
+	const struct event *const off_cpu =
+		query->prefers_off_cpu ? events_find_wait(profile->config.events, WAIT_EVENT_BLOCKED) : NULL;
+	const struct event *const event = off_cpu ? off_cpu : events_find_id(profile->config.events, query->event);
 	struct snapshot *const snapshot = snapshot_create();
 	struct groups groups;
 
 	snapshot->query = *query;
-	if (!event || event->counts_only)
-		snapshot->query.event = events_first_sampled(profile->config.events)->id;
+	snapshot->query.event =
+		(event && !event->counts_only ? event : events_first_sampled(profile->config.events))->id;
 	groups_collect(&groups, profile, &snapshot->query, from_ns, to_ns);
 	snapshot->from_ns = groups.from_ns;
 	snapshot->to_ns = groups.to_ns;
@@ -243,7 +260,14 @@ struct snapshot *query_run(const struct profile *profile, const struct query *qu
 	summarize_events(profile, &groups, snapshot);
 	snapshot->zoom_percent = percent_of(groups.zoomed.sum, snapshot->events.items[snapshot->sorting].total.count);
 	ratios_summarize(profile, &groups, snapshot);
-	add_rows(profile, &groups, snapshot);
+	snapshot->has_stacks = groups.has_stacks;
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		snapshot->stack_percents[end] = percent_of(groups.stack_ends[end], groups.zoomed.sum);
+	if (query_wants_rows(query))
+		add_rows(profile, &groups, snapshot);
+	if (query->calls.shape)
+		add_calls(profile, &groups, snapshot);
+	completeness_add_notices(snapshot, profile->config.sees_kernel);
 	findings_add(profile, &groups, snapshot);
 	audit_snapshot(profile, &groups, snapshot);
 	groups_deinit(&groups);

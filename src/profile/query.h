@@ -16,6 +16,7 @@ struct zoom {
 	uint32_t keys;
 	struct row_id id;
 	bool kernel_only;
+	bool is_of_frames; /* its keys of code take a sample by any frame of its stack */
 };
 
 /* Leaves samples out of the rows. Shares stay those of the whole. */
@@ -27,6 +28,7 @@ struct sample_filter {
 struct order {
 	enum {
 		BY_SHARE,
+		BY_INCLUSIVE,
 		BY_EVENT,
 		BY_METRIC,
 		BY_FIELD
@@ -43,6 +45,24 @@ struct annotation_request {
 	enum syntax syntax;
 };
 
+enum calls_shape {
+	CALLS_NONE,
+	CALLS_OF_ROWS, /* as CALLS_UP, beside the rows; all others take their place */
+	CALLS_DOWN,    /* a tree from the threads' names to what they call, largest first */
+	CALLS_UP,      /* from the functions that have samples to their callers */
+	CALLS_FLAME,   /* as CALLS_DOWN, in the order of names */
+	CALLS_AROUND,  /* the callers and callees of one function */
+	CALLS_PATHS    /* every stack */
+};
+
+struct calls_request {
+	enum calls_shape shape;
+	bool with_inlined;
+	struct function_id function; /* of CALLS_AROUND */
+	uint64_t focus;              /* CALLS_FLAME has only what runs through the node with this id... */
+	uint32_t focus_depth;        /* ...and this depth; 0 for all */
+};
+
 struct query {
 	uint64_t serial; /* comes back in the snapshot */
 
@@ -52,16 +72,24 @@ struct query {
 	uint64_t from_ns, to_ns; /* otherwise these; `to_ns` may be NEVER, for the end of the run */
 
 	uint32_t keys;
-	uint32_t event; /* the id of the one that shares are of; if it is not open, the first that is sampled */
+	uint32_t event;       /* the id of the one that shares are of; if it is not open, the first that is sampled */
+	bool prefers_off_cpu; /* to that, for a caller that does not know its id yet */
 	struct order order;
 	struct zoom zoom;
 	struct annotation_request annotate;
+	struct calls_request calls;
+	bool hides_callers;                  /* no rows for code that only calls */
 	const struct sample_filter *samples; /* never changes, and outlives the collector; may be NULL */
-	char filter[MAX_FILTER_LENGTH + 1];  /* of rows, by their labels */
+	char filter[MAX_FILTER_LENGTH + 1];  /* of rows by their labels, and of stacks by any of their functions */
 	double percent_limit;
 	size_t row_limit; /* 0 for none */
 	bool wants_trend; /* and each row's main thread, DSO and function */
 };
+
+static inline bool query_wants_rows(const struct query *query)
+{
+	return query->calls.shape <= CALLS_OF_ROWS;
+}
 
 /* The row keys without which its rows could not be made. */
 uint32_t query_needed_keys(const struct query *query);

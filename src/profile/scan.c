@@ -87,12 +87,15 @@ void scan_run(struct scan *scan)
 	scan->other_user = request->only_user != ANY_USER && scan_user(request->pid) != request->only_user;
 	if (!scan->other_user)
 		read_threads(scan);
-	if (scan->threads.count && request->wants_cgroup) {
+	if (scan->threads.count && (request->wants_cgroup || request->sleepers.is_wanted)) {
 		AUTO_FREE char *text = file_read("/proc/%d/task/%d/cgroup", request->pid,
 		                                 scan->threads.items[scan->threads.count - 1].tid);
 
 		scan->cgroup = text ? cgroup_of_task(text) : NULL;
 	}
+	if (request->sleepers.is_wanted && sleeper_is_in_cgroup(scan->cgroup, &request->sleepers, &scan->cgroup_id))
+		vector_for_each(thread, &scan->threads)
+			thread->sleeper = sleeper_read(request->pid, thread->tid, &request->sleepers);
 	scan->ended_ns = now_ns();
 }
 
@@ -101,6 +104,8 @@ void scan_deinit(struct scan *scan)
 	vector_for_each(map, &scan->maps)
 		free(map->path);
 	vector_deinit(&scan->maps);
+	vector_for_each(thread, &scan->threads)
+		free(thread->sleeper.trace);
 	vector_deinit(&scan->threads);
 	vector_deinit(&scan->children);
 	free(scan->cgroup);

@@ -6,6 +6,7 @@
 
 #include "src/base/file_identity.h"
 #include "src/profile/actors.h"
+#include "src/profile/sleepers.h"
 
 #define ANY_USER ((uid_t)-1)
 
@@ -13,11 +14,13 @@ struct scan_request {
 	int32_t pid;
 	uid_t only_user; /* a process of another user is not looked into */
 	bool wants_maps, wants_children, wants_cgroup;
+	struct sleeper_request sleepers;
 };
 
 struct scanned_thread {
 	int32_t tid;
 	char comm[COMM_SIZE];
+	struct sleeper sleeper;
 };
 
 struct scanned_map {
@@ -33,6 +36,7 @@ struct scan {
 	VECTOR(struct scanned_map) maps;       /* the executable ones */
 	id_vector children;
 	char *cgroup;
+	uint64_t cgroup_id; /* if sleepers were wanted; else 0 */
 };
 
 /* Fills in a scan that holds only its request. */

@@ -31,6 +31,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vector_deinit(&snapshot->cpus);
 	vector_deinit(&snapshot->load);
 	vector_deinit(&snapshot->rows);
+	calls_deinit(&snapshot->calls);
 	notices_deinit(&snapshot->notices);
 	obstack_free(&snapshot->storage, NULL);
 	free(snapshot);

@@ -6,8 +6,10 @@
 #include "events/event.h"
 #include "events/histogram.h"
 #include "src/base/notice.h"
+#include "src/profile/calls.h"
 #include "src/profile/load.h"
 #include "src/profile/query.h"
+#include "symbols/unwind.h"
 
 /* Text is as the target gave it: whoever shows it escapes it. */
 union label {
@@ -34,14 +36,6 @@ struct estimate {
 	enum verdict verdict;
 };
 
-enum code_kind {
-	CODE_MIXED,
-	CODE_USER,
-	CODE_KERNEL,
-	CODE_GENERATED,
-	CODE_OTHER
-};
-
 /* The thread or DSO with most of a row's samples or, where none has half, one that has some. */
 struct lead {
 	uint64_t id;
@@ -55,6 +49,7 @@ struct row {
 	const struct tally *tallies;    /* one for each event */
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
+	double inclusive;          /* its percent with all that it calls */
 	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
@@ -90,6 +85,7 @@ struct figures {
 	struct tally *tallies;          /* one for each event; NULL if it has no samples at all */
 	const struct estimate *metrics; /* one for each metric */
 	double percent;                 /* of the function, in the event that shares are of */
+	uint64_t inclusive;             /* the count of that event with what is called from there, if it has stacks */
 };
 
 /* Why it has no instructions or no lines is in the notices. */
@@ -120,6 +116,10 @@ struct snapshot {
 	load_vector load;
 	notice_vector notices;
 
+	bool has_stacks;                        /* the event that shares are of is sampled with them */
+	double stack_percents[STACK_END_COUNT]; /* of the zoom, by how they end */
+	struct calls calls;
+
 	struct annotation *annotation; /* NULL unless it was asked for and there is such a function */
 	VECTOR(struct row) rows;
 	size_t matching_rows; /* before the row limit */
@@ -141,6 +141,20 @@ const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
 	return seconds_of(snapshot->to_ns - snapshot->from_ns);
+}
+
+static inline bool snapshot_has_wait(const struct snapshot *snapshot, enum wait_event wait)
+{
+	vector_for_each(summary, &snapshot->events)
+		if (summary->event.generic && summary->event.generic->wait == wait)
+			return true;
+	return false;
+}
+
+/* Whether its rows are of code that may call other code. */
+static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)
+{
+	return snapshot->has_stacks && snapshot->query.keys & KEYS_CODE;
 }
 
 /* So many of an event in the window, as an amount a second. */

@@ -32,6 +32,7 @@ struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
 
 static void free_process(struct process *process)
 {
+	vector_deinit(&process->earlier.mappings);
 	vector_deinit(&process->mappings);
 	free(process);
 }
@@ -202,7 +203,11 @@ static void apply_exec(struct thread *thread, const struct change *change)
 {
 	struct process *const process = thread->process;
 
-	process->mappings.count = 0;
+	vector_deinit(&process->earlier.mappings);
+	process->earlier.mappings = process->mappings;
+	process->earlier.program_ns = process->program_ns;
+	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
+	process->mappings = (space){ 0 };
 	process->jit = NULL;
 	process->unread = process->doubted = false;
 	process->program_ns = change->time_ns;
@@ -249,7 +254,7 @@ static void apply_gap(struct tasks *tasks, const struct change *change)
 		struct process *const process = slot->thread->process;
 
 		slot->thread->named = false;
-		process->mappings.count = 0;
+		process->mappings.count = process->earlier.mappings.count = 0;
 		process->unread = process->doubted = true;
 		if (process->jit)
 			process->jit->jit->remaps_are_due = true;
@@ -286,6 +291,9 @@ void tasks_apply_change(struct tasks *tasks, const struct change *change)
 	case CHANGE_GAP_BEGIN:
 	case CHANGE_GAP_END:
 		apply_gap(tasks, change);
+		break;
+	case CHANGE_WAITS_END:
+	case CHANGE_WAITS_BEGIN:
 		break;
 	}
 }
@@ -332,6 +340,8 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
 	if (!process)
 		process = add_process(tasks, scan->request.pid);
 	process->scanning = false;
+	if (scan->cgroup_id && !scan->request.wants_cgroup)
+		process->cgroup = scan->cgroup_id;
 
 	/* It may have read another program than the one that runs now. */
 	if (MAX(process->program_ns, tasks->gap_ns) > scan->began_ns || tasks->open_gaps)
@@ -348,7 +358,7 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
 	}
 	take_maps(tasks, process, scan);
 	take_children(tasks, process, scan);
-	if (scan->cgroup) {
+	if (scan->cgroup && scan->request.wants_cgroup) {
 		process->cgroup = hash_string(0, scan->cgroup);
 		cgroups_name(tasks->cgroups, process->cgroup, scan->cgroup);
 	}
@@ -362,11 +372,35 @@ void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_v
 			vector_push(pids, slot->thread->process->pid);
 }
 
+void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids)
+{
+	id_vector all = { 0 };
+	struct map seen;
+	bool added;
+
+	map_init(&seen, sizeof(int32_t), sizeof(int32_t));
+	tasks_list_targets(tasks, UINT64_MAX, &all);
+	vector_for_each(pid, &all) {
+		map_insert(&seen, pid, &added);
+		if (added)
+			vector_push(pids, *pid);
+	}
+	map_deinit(&seen);
+	vector_deinit(&all);
+}
+
 bool tasks_leave_out(const struct tasks *tasks, int32_t tid)
 {
 	const struct thread *const thread = find_thread(tasks, tid);
 
 	return thread && !thread_is_target(thread) && !(thread->process->awaits_exec && !thread->process->is_target);
+}
+
+bool tasks_has_exited(const struct tasks *tasks, int32_t tid)
+{
+	const struct thread *const thread = find_thread(tasks, tid);
+
+	return !thread || thread->exited;
 }
 
 bool tasks_have_descendants(const struct tasks *tasks)
@@ -396,6 +430,9 @@ void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns)
 
 	/* A process whose pid has been reused is never asked about again, so what it refers to may go. */
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
+		if (slot->process->program_ns < seen_before_ns)
+			vector_deinit(&slot->process->earlier.mappings);
+		space_mark(&slot->process->earlier.mappings);
 		space_mark(&slot->process->mappings);
 		if (slot->process->jit)
 			slot->process->jit->in_use = true;

@@ -42,10 +42,11 @@ struct thread {
 	bool forked; /* we saw it start */
 	bool exited;
 	enum membership membership;
-	uint32_t origin;     /* the attachment whose samples count, should two cover it */
-	uint64_t born_ns;    /* 0 if before we looked */
-	uint64_t seen_ns;    /* its last sample or record */
-	struct actor *actor; /* of its last sample */
+	uint32_t origin;      /* the attachment whose samples count, should two cover it */
+	uint64_t born_ns;     /* 0 if before we looked */
+	uint64_t seen_ns;     /* its last sample or record */
+	uint64_t switched_ns; /* its last switch record */
+	struct actor *actor;  /* of its last sample */
 };
 
 struct process {
@@ -63,6 +64,14 @@ struct process {
 	bool scanning;       /* samples are waiting for a scan of it */
 	uint64_t program_ns; /* its fork or last exec; 0 if before we looked */
 	uint64_t scanned_ns;
+
+	/* What it was before its last exec, kept briefly for samples that wait for a worker. */
+	struct {
+		space mappings;
+		char comm[COMM_SIZE];
+		uint64_t program_ns;
+	} earlier;
+
 	struct thread unhashed; /* stands for its threads in their last moments, when samples no longer have a tid */
 };
 
@@ -97,8 +106,14 @@ static inline bool thread_is_target(const struct thread *thread)
 /* Appends the processes with a running thread that is a target, or soon will be, and that started before this time. */
 void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_vector *pids);
 
+/* Appends each process that has such a thread, once. */
+void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids);
+
 /* Whether it is known that the thread is no target. */
 bool tasks_leave_out(const struct tasks *tasks, int32_t tid);
+
+/* Whether it has, or is not known. */
+bool tasks_has_exited(const struct tasks *tasks, int32_t tid);
 
 /* Whether any thread or process that a target started is still running. */
 bool tasks_have_descendants(const struct tasks *tasks);

@@ -230,12 +230,9 @@ void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t c
 
 void timeline_mark(struct timeline *timeline)
 {
-	vector_for_each(slice, &timeline->slices) {
-		vector_for_each(cell, &slice->cells) {
-			cell->key.image = image_original(cell->key.image);
-			cell->key.image->in_use = cell->key.actor->in_use = true;
-		}
-	}
+	vector_for_each(slice, &timeline->slices)
+		vector_for_each(cell, &slice->cells)
+			cell_key_mark(&cell->key);
 }
 
 size_t timeline_bytes(const struct timeline *timeline)

@@ -8,17 +8,29 @@
 #include "events/readings.h"
 #include "src/profile/actors.h"
 #include "src/profile/load.h"
-#include "symbols/image.h"
+#include "src/profile/stacks.h"
+#include "src/profile/wait_kinds.h"
 
 /* No padding: it is hashed as bytes. */
 struct cell_key {
 	struct image *image;
 	struct actor *actor;
+	struct stack *stack; /* NULL if none was taken */
 	uint64_t offset;
 	uint32_t cpu;
 	uint16_t event;
-	uint16_t is_coarse; /* the offset says which function, and no more */
+	uint8_t wait;   /* enum wait_kind */
+	bool is_coarse; /* the offset says which function, and no more */
 };
+
+/* Keeps its image, its actor and its stack from being swept. */
+static inline void cell_key_mark(struct cell_key *key)
+{
+	key->image = image_original(key->image);
+	key->image->in_use = key->actor->in_use = true;
+	if (key->stack)
+		key->stack->in_use = true;
+}
 
 struct cell {
 	struct cell_key key;
@@ -93,7 +105,7 @@ void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t c
 /* Adds up the cells that have the same key. */
 void slice_compact(struct slice *slice);
 
-/* Keeps the images and actors of all cells from being swept. */
+/* Keeps all that its cells refer to from being swept. */
 void timeline_mark(struct timeline *timeline);
 
 size_t timeline_bytes(const struct timeline *timeline);

@@ -13,20 +13,17 @@ char *cell_of_share(const struct layout *layout, const struct column *column, co
 	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
 }
 
+char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)layout;
+	(void)column;
+	return row->inclusive > 0 ? easprintf("%.1f%%", row->inclusive) : estrdup("-");
+}
+
 /* The largest share fills the column, so that a flat profile has a shape too. */
 char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	char_vector bar = { 0 };
-
-	for (int64_t left =
-	             llround(row->percent / MAX(layout->snapshot->top_percent, 0.1) * column->width * GLYPH_LEVELS);
-	     left > 0; left -= GLYPH_LEVELS) {
-		const char *const piece = layout->glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
-
-		vector_append(&bar, piece, strlen(piece));
-	}
-	vector_push(&bar, '\0');
-	return bar.items;
+	return glyphs_bar(layout->glyphs, row->percent / MAX(layout->snapshot->top_percent, 0.1), column->width);
 }
 
 char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row)

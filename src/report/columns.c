@@ -33,6 +33,7 @@ static const struct {
 	char *(*cell)(const struct layout *layout, const struct column *column, const struct row *row);
 } kinds[] = {
 	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, cell_of_share },
+	[COLUMN_INCLUSIVE] = { "Total", 6, false, true, RANK_ALWAYS, cell_of_inclusive },
 	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
 	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
@@ -50,16 +51,17 @@ static const struct {
 	[FIELD_SOCKET] = { 7, 7, 7 },  [FIELD_CPU] = { 4, 4, 4 },       [FIELD_PID] = { 7, 7, 7 },
 	[FIELD_TID] = { 7, 7, 7 },     [FIELD_COMM] = { 15, 15, 15 },   [FIELD_CGROUP] = { 12, 48, 36 },
 	[FIELD_DSO] = { 12, 28, 22 },  [FIELD_SYMBOL] = { 0, 0, 34 },   [FIELD_LINE] = { 5, 5, 5 },
-	[FIELD_FILE] = { 16, 48, 28 }, [FIELD_INLINE] = { 24, 48, 34 },
+	[FIELD_FILE] = { 16, 48, 28 }, [FIELD_INLINE] = { 24, 48, 34 }, [FIELD_WAIT] = { 7, 7, 7 },
 };
 
 bool column_order(const struct column *column, struct order *order)
 {
 	*order = (struct order){
-		.kind = column->kind == COLUMN_SHARE    ? BY_SHARE
-		        : column->kind == COLUMN_FIELD  ? BY_FIELD
-		        : column->kind == COLUMN_METRIC ? BY_METRIC
-		                                        : BY_EVENT,
+		.kind = column->kind == COLUMN_SHARE       ? BY_SHARE
+		        : column->kind == COLUMN_INCLUSIVE ? BY_INCLUSIVE
+		        : column->kind == COLUMN_FIELD     ? BY_FIELD
+		        : column->kind == COLUMN_METRIC    ? BY_METRIC
+		                                           : BY_EVENT,
 		.index = column->id,
 	};
 	return kinds[column->kind].sortable;
@@ -108,18 +110,38 @@ static void add_metrics(struct layout *layout)
 	}
 }
 
+/* Time on a CPU and off it, all in the same unit: 100 is one thread for the whole window. */
+static void add_times(struct layout *layout)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+
+	if (snapshot->clock >= 0)
+		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
+		           snapshot->events.items[snapshot->clock].event.id, NULL);
+	for (uint32_t i = 0; i < snapshot->events.count; i++) {
+		const struct event *const event = &snapshot->events.items[i].event;
+		AUTO_FREE char *title = event_is_wait(event) ? easprintf("%s%%", event_title(event)) : NULL;
+
+		if (title)
+			add_column(layout, COLUMN_CPU, i, event->id, title)->rank =
+				event->role == ROLE_COMPANION ? RANK_LEADING_METRIC : RANK_CPU;
+	}
+}
+
 static void add_figures(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool on_screen = snapshot->query.wants_trend;
+	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
 
-	add_column(layout, COLUMN_SHARE, 0, 0, NULL);
-	add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
+	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL);
+	if (!event_is_wait(&snapshot->events.items[snapshot->sorting].event))
+		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen)
 		add_column(layout, COLUMN_BAR, 0, 0, NULL);
-	if (snapshot->clock >= 0)
-		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
-		           snapshot->events.items[snapshot->clock].event.id, NULL);
+	if (has_inclusive)
+		add_column(layout, COLUMN_INCLUSIVE, 0, 0, NULL);
+	add_times(layout);
 	if (on_screen)
 		add_metrics(layout);
 	add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
@@ -127,7 +149,7 @@ static void add_figures(struct layout *layout)
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s/s", event_title(event));
 
-		if ((int32_t)i != snapshot->clock && !event->counts_only)
+		if ((int32_t)i != snapshot->clock && !event->counts_only && !event_is_wait(event))
 			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen)
@@ -136,10 +158,11 @@ static void add_figures(struct layout *layout)
 		add_metrics(layout);
 }
 
-static bool has_metrics(const struct layout *layout)
+static bool has_figures_that_matter(const struct layout *layout)
 {
 	vector_for_each(column, &layout->columns)
-		if (column->kind == COLUMN_METRIC)
+		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE ||
+		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock))
 			return true;
 	return false;
 }
@@ -172,8 +195,10 @@ static void add_labels(struct layout *layout, int32_t width)
 		if (width == UNLIMITED_WIDTH && column->flush_left)
 			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
 		else if (fields >> field == 1 && column->flush_left)
-			column->width = field_widths[field].as_last + extra / 5 -
-			                (field == FIELD_SYMBOL && has_metrics(layout) ? SYMBOL_ROOM_FOR_METRICS : 0);
+			column->width =
+				field_widths[field].as_last + extra / 5 -
+				(field == FIELD_SYMBOL && has_figures_that_matter(layout) ? SYMBOL_ROOM_FOR_METRICS
+			                                                                  : 0);
 		else
 			column->width = MIN(field_widths[field].least + extra / 6, field_widths[field].most);
 	}

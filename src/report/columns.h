@@ -6,6 +6,7 @@
 
 enum column_kind {
 	COLUMN_SHARE,
+	COLUMN_INCLUSIVE,
 	COLUMN_BAR,
 	COLUMN_ERROR,
 	COLUMN_CPU,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "src/base/util.h"
+#include "src/base/vector.h"
 
 const struct glyphs glyphs_ascii = {
 	.heights = { "_", ".", ":", "-", "=", "+", "*", "#" },
@@ -25,6 +25,11 @@ const struct glyphs glyphs_ascii = {
 	.arrow_head = ">",
 	.jump_up = "^",
 	.jump_down = "v",
+	.branch = "|",
+	.dash = "-",
+	.opened = "-",
+	.closed = "+",
+	.edge = "|",
 };
 
 static const struct glyphs glyphs_unicode = {
@@ -46,6 +51,11 @@ static const struct glyphs glyphs_unicode = {
 	.arrow_head = "→",
 	.jump_up = "↑",
 	.jump_down = "↓",
+	.branch = "├",
+	.dash = "─",
+	.opened = "▾",
+	.closed = "▸",
+	.edge = "▏",
 };
 
 const struct glyphs *glyphs_for_locale(void)
@@ -57,4 +67,17 @@ const char *glyphs_height(const struct glyphs *glyphs, double value)
 {
 	/* The full block is left out: those of neighbouring rows would run together. */
 	return glyphs->heights[lround(CLAMP(value, 0, 1) * (GLYPH_LEVELS - 2))];
+}
+
+char *glyphs_bar(const struct glyphs *glyphs, double part, int32_t width)
+{
+	char_vector bar = { 0 };
+
+	for (int64_t left = llround(part * width * GLYPH_LEVELS); left > 0; left -= GLYPH_LEVELS) {
+		const char *const piece = glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
+
+		vector_append(&bar, piece, strlen(piece));
+	}
+	vector_push(&bar, '\0');
+	return bar.items;
 }

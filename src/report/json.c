@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/completeness.h"
 #include "src/report/report.h"
 #include "src/report/sheet.h"
 
@@ -99,6 +100,15 @@ static json_t *header_of(const struct snapshot *snapshot)
 	                 "throttled", (json_int_t)losses->throttled, "notices", notices_of(snapshot));
 }
 
+static json_t *stacks_of(const struct snapshot *snapshot)
+{
+	json_t *const percents = json_object();
+
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		set(percents, stack_end_infos[end].code, json_real(rounded(snapshot->stack_percents[end])));
+	return percents;
+}
+
 static void add_metrics(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
 	json_t *const values = json_object(), *const errors = json_object();
@@ -133,6 +143,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	}
 	json_object_set_new(object, "percent", json_real(rounded(row->percent)));
 	json_object_set_new(object, "error", json_real(rounded(row->error)));
+	if (snapshot->has_stacks)
+		set(object, "inclusive", json_real(rounded(row->inclusive)));
 	json_object_set_new(object, "samples", samples);
 	json_object_set_new(object, "counts", counts);
 	add_metrics(snapshot, row, object);
@@ -143,6 +155,9 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 static json_t *with_figures(json_t *object, const struct snapshot *snapshot, const struct figures *figures)
 {
 	set(object, "percent", json_real(rounded(figures->percent)));
+	if (snapshot->has_stacks)
+		set(object, "inclusive",
+		    json_real(rounded(percent_of(figures->inclusive, snapshot->annotation->whole.inclusive))));
 	if (!figures->tallies)
 		return object;
 
@@ -216,6 +231,8 @@ void report_json(FILE *out, const struct snapshot *snapshot)
 	const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
 
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
+	if (snapshot->has_stacks)
+		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
 	fputs(", \"rows\": [", out);
 	vector_for_each(row, &snapshot->rows)
 		dump(out, row == snapshot->rows.items ? "" : ", ", row_of(snapshot, row), 0);

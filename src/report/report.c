@@ -10,8 +10,9 @@
 #endif
 
 const struct format report_formats[] = {
-	{ .name = "text", .write = report_text, .usual_rows = 40 },
+	{ .name = "text", .write = report_text, .usual_rows = 40, .calls = CALLS_OF_ROWS },
 	{ .name = "json", .write = report_json, .library = "Jansson (libjansson-dev)", .for_programs = true },
+	{ .name = "folded", .write = report_folded, .for_programs = true, .calls = CALLS_PATHS },
 	{ .name = NULL },
 };
 

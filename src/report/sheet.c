@@ -24,7 +24,7 @@ static void add_column(struct sheet *sheet, enum column_kind kind, size_t index,
 		                       .x = sheet->text_x + 1,
 		                       .width = MAX(text_width(fitted), FIGURE_WIDTH) };
 
-	if (sheet->columns.count && width != UNLIMITED_WIDTH &&
+	if (sheet->columns.count && kind != COLUMN_INCLUSIVE && width != UNLIMITED_WIDTH &&
 	    column.x + column.width + MAX(TEXT_ROOM, width / 2) > width)
 		return;
 	vector_push(&sheet->columns, column);
@@ -32,13 +32,15 @@ static void add_column(struct sheet *sheet, enum column_kind kind, size_t index,
 	sheet->text_x = column.x + column.width;
 }
 
-/* The event that shares are of, then ratios, then the other events. */
+/* The event that shares are of, alone and with what is called, then ratios, then the other events. */
 static void add_columns(struct sheet *sheet, int32_t width)
 {
 	const struct snapshot *const snapshot = sheet->snapshot;
 
 	add_column(sheet, COLUMN_EVENT, snapshot->sorting,
 	           event_title(&snapshot->events.items[snapshot->sorting].event), width);
+	if (snapshot->has_stacks)
+		add_column(sheet, COLUMN_INCLUSIVE, snapshot->sorting, "Total", width);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_code)
 			add_column(sheet, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
@@ -92,17 +94,28 @@ const struct figures *sheet_figures(const struct sheet *sheet, const struct shee
 
 double sheet_percent(const struct sheet *sheet, const struct column *column, const struct figures *figures)
 {
+	if (figures && column->kind == COLUMN_INCLUSIVE)
+		return percent_of(figures->inclusive, sheet->annotation->whole.inclusive);
 	return figures ? percent_of(figures->tallies[column->index].count,
 	                            sheet->annotation->whole.tallies[column->index].count)
 	               : 0;
+}
+
+double sheet_heat(const struct sheet *sheet, const struct figures *figures)
+{
+	if (!figures)
+		return 0;
+	return sheet->snapshot->has_stacks ? percent_of(figures->inclusive, sheet->annotation->whole.inclusive)
+	                                   : figures->percent;
 }
 
 char *sheet_cell(const struct sheet *sheet, const struct column *column, const struct figures *figures)
 {
 	if (!figures)
 		return estrdup("");
-	if (column->kind == COLUMN_EVENT)
-		return figures->tallies[column->index].samples
+	if (column->kind != COLUMN_METRIC)
+		return figures->tallies[column->index].samples ||
+		                       (column->kind == COLUMN_INCLUSIVE && figures->inclusive)
 		               ? easprintf("%.1f%%", sheet_percent(sheet, column, figures))
 		               : estrdup("");
 

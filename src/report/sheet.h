@@ -38,6 +38,9 @@ const struct figures *sheet_figures(const struct sheet *sheet, const struct shee
 /* A row's share of the function in an event's column. */
 double sheet_percent(const struct sheet *sheet, const struct column *column, const struct figures *figures);
 
+/* What makes a row hot: its share of the function, with what it calls if that is known. */
+double sheet_heat(const struct sheet *sheet, const struct figures *figures);
+
 /* These are escaped, and to be freed. A row's margin has its line number or its address. */
 char *sheet_cell(const struct sheet *sheet, const struct column *column, const struct figures *figures);
 char *sheet_margin(const struct sheet *sheet, const struct sheet_row *row);

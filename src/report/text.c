@@ -3,10 +3,15 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/report/callers.h"
 #include "src/report/columns.h"
 #include "src/report/report.h"
 #include "src/report/sheet.h"
 #include "src/report/words.h"
+
+enum {
+	CALLERS_X = 12
+};
 
 static void write_line(FILE *out, const char *heading, const char *text)
 {
@@ -63,6 +68,11 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 		write_metric(out, metric);
 	fprintf(out, "# losses: lost %" PRIu64 ", dropped %" PRIu64 ", throttled %" PRIu64 "\n", losses->lost,
 	        losses->dropped, losses->throttled);
+	if (snapshot->has_stacks) {
+		AUTO_FREE char *stacks = words_stacks(snapshot);
+
+		write_line(out, "stacks:", stacks);
+	}
 	if (*snapshot->query.filter)
 		write_line(out, "filter:", snapshot->query.filter);
 	if (snapshot->query.zoom.keys || snapshot->query.zoom.kernel_only)
@@ -127,16 +137,18 @@ static void write_annotation(FILE *out, const struct snapshot *snapshot)
 		write_sheet(out, snapshot, SHEET_MIXED);
 }
 
-void report_text(FILE *out, const struct snapshot *snapshot)
+static void write_rows(FILE *out, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct layout layout;
 
 	layout_init(&layout, snapshot, &glyphs_ascii, UNLIMITED_WIDTH);
-	write_header(out, snapshot);
 	write_row(out, &layout, NULL);
-	vector_for_each(row, &snapshot->rows)
+	vector_for_each(row, &snapshot->rows) {
 		write_row(out, &layout, row);
+		if (snapshot->query.calls.shape == CALLS_OF_ROWS)
+			callers_write(out, snapshot, row, CALLERS_X);
+	}
 	if (snapshot->matching_rows > snapshot->rows.count)
 		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
 		        snapshot->matching_rows - snapshot->rows.count);
@@ -147,6 +159,15 @@ void report_text(FILE *out, const struct snapshot *snapshot)
 		      out);
 	fputc('\n', out);
 	layout_deinit(&layout);
+}
+
+void report_text(FILE *out, const struct snapshot *snapshot)
+{
+	write_header(out, snapshot);
+	if (query_wants_rows(&snapshot->query))
+		write_rows(out, snapshot);
+	else
+		callers_write_tree(out, snapshot);
 	if (snapshot->annotation)
 		write_annotation(out, snapshot);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/completeness.h"
 
 struct words words_amount(double amount)
 {
@@ -47,6 +48,8 @@ struct words words_rate(const struct event *event)
 
 	if (event->counts_only)
 		snprintf(words.text, sizeof(words.text), "only counts");
+	else if (event_is_wait(event))
+		snprintf(words.text, sizeof(words.text), "every wait");
 	else if (event->rate.period)
 		snprintf(words.text, sizeof(words.text), "period %" PRIu64, event->rate.period);
 	else
@@ -62,6 +65,8 @@ struct words words_flow(const struct event_summary *summary, uint64_t count)
 
 	if (event_is_clock(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f CPUs", rate / (double)SECOND);
+	else if (event_is_wait(&summary->event))
+		snprintf(words.text, sizeof(words.text), "%.2f threads", rate / (double)SECOND);
 	else if (strcmp(unit, "Joules") == 0)
 		snprintf(words.text, sizeof(words.text), "%.20s W", words_ratio(rate).text);
 	else if (*unit)
@@ -98,4 +103,19 @@ struct words words_estimate(const struct metric_summary *metric, const struct es
 	struct words words = words_ratio(estimate->value);
 	text_append(words.text, sizeof(words.text), "%s", metric->doubt ? "?" : "");
 	return words;
+}
+
+char *words_stacks(const struct snapshot *snapshot)
+{
+	const double *const percents = snapshot->stack_percents;
+	char text[256] = "";
+	double all = 0;
+
+	for (size_t end = 0; end < STACK_END_COUNT; end++) {
+		all += percents[end];
+		if (end == STACK_COMPLETE || percents[end] >= 0.05)
+			text_append(text, sizeof(text), "%s%.1f%% %s", end ? ", " : "", percents[end],
+			            stack_end_infos[end].words);
+	}
+	return estrdup(all > 0 ? text : "none in this window");
 }

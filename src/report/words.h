@@ -28,3 +28,6 @@ struct words words_ratio(double value);
 
 /* That with a question mark if the metric is unreliable, or "-" if there is no value. */
 struct words words_estimate(const struct metric_summary *metric, const struct estimate *estimate);
+
+/* "98.5% complete, 1.5% too deep", to free. */
+char *words_stacks(const struct snapshot *snapshot);

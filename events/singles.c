@@ -1,0 +1,86 @@
+#include "events/singles.h"
+
+/* Only while the collector waits for a starved reader do traces pile up so. */
+#define MAX_HARVESTED_BYTES (16 * MIB)
+
+/* The kernel makes room for all that was asked for, however little of it the stack fills. That room stays behind. */
+bool singles_push_sample(const struct ring *queue, const struct perf_event_header *record, const struct sample *sample)
+{
+	const uint8_t *const start = (const uint8_t *)record, *const memory = sample->memory.next;
+	const uint64_t room = MIN((sample->memory.left / sizeof(uint64_t) + 1) * sizeof(uint64_t), sample->memory_room);
+	struct perf_event_header header = *record;
+
+	header.size = (uint16_t)(record->size - (sample->memory_room - room));
+	if (ring_used(queue) + header.size > queue->size - queue->size / 8)
+		return false;
+	if (!sample->memory_room)
+		return ring_push(queue, record);
+
+	const struct ring_part parts[] = {
+		{ &header, sizeof(header) },
+		{ record + 1, (size_t)(memory - start) - sizeof(header) - sizeof(room) },
+		{ &room, sizeof(room) },
+		{ memory, (size_t)room },
+		{ memory + sample->memory_room, record->size - (size_t)(memory - start) - sample->memory_room },
+	};
+	return ring_push_parts(queue, parts, ARRAY_SIZE(parts));
+}
+
+bool singles_push_switch(const struct ring *queue, const struct perf_event_header *record, const struct source *source)
+{
+	return (source->only_ends_waits && record->misc & PERF_RECORD_MISC_SWITCH_OUT) || ring_push(queue, record);
+}
+
+static enum entry_kind kind_of_switch(const struct perf_event_header *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return ENTRY_RESUMES;
+	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ENTRY_IS_PREEMPTED : ENTRY_BLOCKS;
+}
+
+static void take_one(const struct perf_event_header *record, const struct source *source, int32_t cpu,
+                     struct harvest *harvest)
+{
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct sample sample;
+
+	if (!(is_sample ? record_to_sample(record, source, &sample) : record_to_switch(record, source, &sample)))
+		return;
+
+	const bool has_room = harvest->trace_bytes < MAX_HARVESTED_BYTES;
+	const struct histogram_entry entry = {
+		.key = { .ip = sample.ip,
+		         .cgroup = sample.cgroup,
+		         .pid = sample.pid,
+		         .tid = sample.tid,
+		         .origin = source->origin,
+		         .cpu = (uint16_t)cpu,
+		         .event = (uint8_t)source->event,
+		         .mode = sample.mode & PERF_RECORD_MISC_CPUMODE_MASK,
+		         .lost_stack = is_sample && !has_room },
+		.first_ns = sample.time_ns,
+		.last_ns = sample.time_ns,
+		.weight = { 1, sample.period, (double)sample.period * (double)sample.period },
+		.kind = !is_sample        ? kind_of_switch(record)
+		        : source->is_wait ? ENTRY_LEAVES
+		                          : ENTRY_SAMPLES,
+		.trace = is_sample && has_room ? trace_create(&sample, source) : NULL,
+	};
+
+	vector_push(&harvest->entries, entry);
+	harvest->trace_bytes += trace_size(entry.trace);
+	harvest->is_ordered |= entry.kind != ENTRY_SAMPLES;
+}
+
+void singles_take(const struct ring *queue, const struct sources *sources, int32_t cpu, struct harvest *harvest)
+{
+	struct ring_view view = ring_begin(queue);
+	struct ring_scratch scratch;
+	bool damaged = false; /* never: the reader has checked every size */
+
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
+		take_one(record, sources_find(sources, record_id(record)), cpu, harvest);
+		ring_advance(&view, record);
+	}
+	ring_commit(&view);
+}

@@ -1,0 +1,41 @@
+/* What one sample holds of its call stack: return addresses, or the registers and the memory to find them in. */
+#pragma once
+
+#include "events/event.h"
+#include "events/record.h"
+#include "src/base/registers.h"
+
+enum {
+	MIN_COPY_BYTES = 512,
+	DEFAULT_COPY_BYTES = 32 * 1024,
+	MAX_COPY_BYTES = 65528 /* a record's size has 16 bits */
+};
+
+/* One block of memory, to free. */
+struct trace {
+	uint32_t kernel_depth, user_depth; /* of the two chains in `words`, each innermost first */
+	uint32_t copied;                   /* bytes of the user stack, from its pointer up; they follow the chains */
+	bool is_cut;                       /* the stack or its chain goes on beyond what was taken */
+	bool is_peek;                      /* it is only to find the function that waits, and makes no stack */
+	struct registers registers;
+	uint64_t words[];
+};
+
+static inline size_t trace_size(const struct trace *trace)
+{
+	return trace ? sizeof(*trace) + (trace->kernel_depth + trace->user_depth) * sizeof(uint64_t) + trace->copied
+	             : 0;
+}
+
+static inline const uint8_t *trace_memory(const struct trace *trace)
+{
+	return (const uint8_t *)(trace->words + trace->kernel_depth + trace->user_depth);
+}
+
+struct trace *trace_create(const struct sample *sample, const struct source *source);
+
+/* The registers that unwinding needs here, for sample_regs_user; 0 if ptop cannot unwind on this machine. */
+uint64_t trace_register_mask(void);
+
+/* The way of taking stacks that gives right callers on this machine most often. */
+struct call_graph trace_best_way(void);

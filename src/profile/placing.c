@@ -1,0 +1,228 @@
+#include "src/profile/placing.h"
+
+#include <math.h>
+
+#include "src/base/clock.h"
+#include "src/base/text.h"
+#include "src/profile/tracing.h"
+
+/* No record tells when a process changes its user or, on old kernels, its cgroup. */
+#define RECHECK_NS SECOND
+
+/* Of copied stacks that wait for a worker. Beyond it, stacks end where they would have had to wait. */
+#define MAX_PARKED_BYTES (16 * MIB)
+
+/* A mapping newer than the first sample was made meanwhile on another CPU. */
+struct mapping *placing_find_mapping(const struct profile *profile, struct process *process,
+                                     const struct histogram_entry *entry, uint64_t address)
+{
+	const bool is_earlier = process->program_ns > entry->last_ns;
+	struct mapping *const mapping =
+		space_find(is_earlier ? &process->earlier.mappings : &process->mappings, address);
+
+	if (!mapping || mapping->since_ns > entry->first_ns || profile->tasks.open_gaps)
+		return NULL;
+	return is_earlier && (process->earlier.program_ns > entry->last_ns || mapping->image->kind == IMAGE_JIT)
+	               ? NULL
+	               : mapping;
+}
+
+static struct location locate(struct profile *profile, const struct thread *thread, const struct histogram_entry *entry)
+{
+	const struct histogram_key *const key = &entry->key;
+	struct mapping *mapping;
+
+	switch (key->mode) {
+	case MODE_KERNEL:
+		return images_locate_kernel(profile->images, key->ip, entry->first_ns, entry->last_ns);
+	case MODE_USER:
+		mapping = placing_find_mapping(profile, thread->process, entry, key->ip);
+		if (!mapping)
+			break;
+		return images_locate_user(profile->images, mapping, key->ip, key->pid, key->tid);
+	case MODE_GUEST_USER:
+		return images_stand_in(profile->images, STAND_IN_GUEST_USER);
+	case MODE_GUEST_KERNEL:
+		return images_stand_in(profile->images, STAND_IN_GUEST_KERNEL);
+	case MODE_HYPERVISOR:
+		return images_stand_in(profile->images, STAND_IN_HYPERVISOR);
+	default:
+		break;
+	}
+	return images_stand_in(profile->images, STAND_IN_UNKNOWN);
+}
+
+/* Switch records name no cgroup. */
+static uint64_t cgroup_of(const struct profile *profile, const struct thread *thread,
+                          const struct histogram_entry *entry)
+{
+	if (profile->config.samples_have_cgroup && entry->key.cgroup)
+		return entry->key.cgroup;
+	return profile->config.samples_have_cgroup && thread->actor && thread->actor->labels.cgroup
+	               ? thread->actor->labels.cgroup
+	               : thread->process->cgroup;
+}
+
+static struct actor *actor_of(struct profile *profile, struct thread *thread, const struct histogram_entry *entry)
+{
+	const struct process *const process = thread->process;
+	struct actor_labels labels = {
+		.process = process->serial,
+		.thread = thread->serial,
+		.cgroup = cgroup_of(profile, thread, entry),
+		.pid = process->pid,
+		.tid = thread->tid,
+	};
+
+	if (process->program_ns > entry->last_ns) { /* it waited for a worker, and the process has moved on */
+		const bool is_known = *process->earlier.comm && process->earlier.program_ns <= entry->last_ns;
+
+		text_copy(labels.comm, COMM_SIZE, is_known ? process->earlier.comm : "[unknown]");
+		memcpy(labels.process_comm, labels.comm, COMM_SIZE);
+	} else {
+		memcpy(labels.comm, thread->comm, COMM_SIZE);
+		memcpy(labels.process_comm, process->comm, COMM_SIZE);
+	}
+	if (!thread->actor || memcmp(&thread->actor->labels, &labels, sizeof(labels)) != 0) {
+		thread->actor = actors_add(&profile->actors, &labels);
+		cgroups_use(profile->cgroups, labels.cgroup);
+	}
+	return thread->actor;
+}
+
+static bool is_due_for_recheck(const struct process *process, uint64_t time_ns)
+{
+	return process->scanned_ns <= process->program_ns || process->scanned_ns + RECHECK_NS < time_ns;
+}
+
+/* Whether /proc could tell something that the sample needs. */
+static bool needs_scan(const struct profile *profile, const struct thread *thread, const struct histogram_entry *entry)
+{
+	const struct process *const process = thread->process;
+
+	if (process->pid <= 0 || process->scanned_ns > entry->last_ns || profile->tasks.open_gaps)
+		return false;
+	if (!thread_is_target(thread))
+		return profile->config.filter->kind == FILTER_USER && !thread->exited &&
+		       is_due_for_recheck(process, entry->last_ns);
+	if (!thread->named || (process->unread && (entry->key.mode == MODE_USER || entry->trace)))
+		return true;
+	return !profile->config.samples_have_cgroup && !thread->exited && is_due_for_recheck(process, entry->last_ns);
+}
+
+bool placing_prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry)
+{
+	const struct witness witness = { .pid = entry->key.pid,
+		                         .tid = entry->key.tid > 0 ? entry->key.tid : entry->key.pid };
+
+	if (!process->jit)
+		process->jit = images_add_jit(profile->images, &witness, process->comm, process->program_ns);
+	process->jit->jit->witness = witness;
+	images_look_at_jit(profile->images, process->jit, &process->mappings, entry->last_ns + 1);
+	return jit_is_current(process->jit->jit, entry->last_ns);
+}
+
+/* Without a current look, a name that is known may have been overwritten, so the samples get none. */
+static void add_generated(struct profile *profile, struct cell whole, const struct histogram_entry *entry,
+                          bool is_current)
+{
+	struct jit_part parts[MAX_JIT_PARTS] = { { 0, 1 } };
+	const size_t count =
+		is_current ? jit_locate(whole.key.image, entry->key.ip, entry->first_ns, entry->last_ns, parts) : 1;
+	struct weight left = entry->weight;
+	double share = 0;
+
+	for (size_t i = 0; i < count && left.samples; i++) {
+		const uint64_t taken = entry->weight.samples - left.samples;
+		const uint64_t due = (uint64_t)llround((share += parts[i].share) * (double)entry->weight.samples);
+		const uint64_t samples = i + 1 == count ? left.samples : MIN(minus_or_zero(due, taken), left.samples);
+		const double part = (double)samples / (double)left.samples;
+
+		whole.key.offset = parts[i].offset;
+		whole.weight = samples == left.samples ? left
+		                                       : (struct weight){ samples, (uint64_t)((double)left.sum * part),
+			                                                  left.squares * part };
+		left = (struct weight){ left.samples - samples, left.sum - whole.weight.sum,
+			                left.squares - whole.weight.squares };
+		if (samples)
+			timeline_add(&profile->timeline, profile_slice(profile, entry->first_ns), whole);
+	}
+}
+
+static bool may_wait(const struct profile *profile, const struct histogram_entry *entry)
+{
+	return entry->last_ns + PARKING_NS > profile->time_ns &&
+	       (!entry->trace || profile->parked_bytes < MAX_PARKED_BYTES);
+}
+
+static enum placing find_thread(struct profile *profile, const struct histogram_entry *entry, struct thread **found)
+{
+	const bool is_idle = entry->key.pid == 0 && profile->config.pid_0_is_idle;
+	struct thread *const thread = *found =
+		is_idle ? NULL : tasks_thread(&profile->tasks, entry->key.pid, entry->key.tid);
+
+	if (!thread)
+		return PLACED_NOWHERE;
+	thread->seen_ns = MAX(thread->seen_ns, entry->last_ns);
+	if (may_wait(profile, entry) && needs_scan(profile, thread, entry)) {
+		profile_ask_for_scan(profile, thread->process);
+		return PLACED_LATER;
+	}
+	if (!thread_is_target(thread))
+		return PLACED_NOWHERE;
+	if (thread->process->jit)
+		images_apply_remaps(profile->images, thread->process->jit, &thread->process->mappings);
+	return PLACED;
+}
+
+enum placing placing_add_samples(struct profile *profile, const struct histogram_entry *entry)
+{
+	struct thread *thread;
+	const enum placing placing = find_thread(profile, entry, &thread);
+
+	if (placing != PLACED)
+		return placing;
+
+	/* A thread that started while we attached can have inherited counters beside its own, which are the later. */
+	if (!origin_is_superseded(entry->key.origin, thread->origin))
+		thread->origin = entry->key.origin;
+	if (entry->key.origin != thread->origin && thread->tid > 0)
+		return PLACED_NOWHERE;
+
+	const struct tracing tracing = { profile, thread->process, entry, may_wait(profile, entry) };
+	const struct location location = locate(profile, thread, entry);
+	const bool is_generated = location.image->kind == IMAGE_JIT;
+	const bool is_known = is_generated ? placing_prepare_generated(profile, thread->process, entry)
+	                                   : !images_kind_is_open(location.image);
+	struct cell cell = {
+		.key = { .image = is_generated ? thread->process->jit : location.image,
+		         .offset = location.offset,
+		         .cpu = entry->key.cpu,
+		         .event = entry->key.event },
+		.weight = entry->weight,
+	};
+
+	if ((!is_known && tracing.may_wait) || !tracing_find_callers(&tracing, &cell.key.stack))
+		return PLACED_LATER;
+	cell.key.actor = actor_of(profile, thread, entry);
+	if (is_generated)
+		add_generated(profile, cell, entry, is_known);
+	else
+		timeline_add(&profile->timeline, profile_slice(profile, entry->first_ns), cell);
+	return PLACED;
+}
+
+enum placing placing_find_wait(struct profile *profile, const struct histogram_entry *entry, enum wait_kind kind,
+                               struct cell_key *key)
+{
+	struct thread *thread;
+	const enum placing placing = find_thread(profile, entry, &thread);
+
+	if (placing != PLACED)
+		return placing;
+	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .wait = (uint8_t)kind };
+	if (!tracing_find_waiter(&(struct tracing){ profile, thread->process, entry, may_wait(profile, entry) }, key))
+		return PLACED_LATER;
+	key->actor = actor_of(profile, thread, entry);
+	return PLACED;
+}

@@ -1,0 +1,27 @@
+/* What a query makes of one cell: whether it is in the zoom, whether it passes the filters, and which row it is in. */
+#pragma once
+
+#include "src/profile/profile.h"
+#include "src/profile/query.h"
+
+/* One with its profile and query set is ready. */
+struct sieve {
+	const struct profile *profile;
+	const struct query *query;
+	id_vector sockets; /* by CPU, as far as they have been looked up */
+};
+
+void sieve_deinit(struct sieve *sieve);
+
+/* `place` is the cell's. It is needed only for keys of code. */
+struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
+
+/* As far as these keys decide it. */
+bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
+
+bool sieve_passes_actor(const struct sieve *sieve, const struct cell *cell);
+bool sieve_passes_code(const struct sieve *sieve, const struct cell *cell, const struct place *place);
+
+/* The line of a cell's place; NULL while it is being read. */
+const struct line_info *sieve_line_of(const struct profile *profile, const struct cell_key *cell,
+                                      const struct place *place);

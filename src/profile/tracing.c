@@ -1,0 +1,206 @@
+#include "src/profile/tracing.h"
+
+#include "src/profile/placing.h"
+
+struct tracer {
+	struct tracing tracing;
+	struct walk walk;
+	uint32_t kernel_depth;
+	enum stack_end end;
+	bool lacks_something; /* that a worker is reading */
+	uint32_t numbers[MAX_STACK_DEPTH];
+};
+
+static enum stack_end lack(struct tracer *tracer)
+{
+	tracer->lacks_something = true;
+	return STACK_DROPPED;
+}
+
+/* Each function has offsets of its own, so the stretch is one address. Unnamed code still has its frame pointers. */
+static enum stack_end find_generated(struct tracer *tracer, uint64_t address, struct mapping *code)
+{
+	const struct tracing *const tracing = &tracer->tracing;
+	struct jit_part parts[MAX_JIT_PARTS] = { { 0, 1 } };
+	const bool is_current = placing_prepare_generated(tracing->profile, tracing->process, tracing->entry);
+
+	if (!is_current && tracing->may_wait)
+		return lack(tracer);
+
+	const size_t count = is_current ? jit_locate(tracing->process->jit, address, tracing->entry->last_ns,
+	                                             tracing->entry->last_ns, parts)
+	                                : 1;
+	size_t likeliest = 0;
+
+	for (size_t i = 1; i < count; i++)
+		likeliest = parts[i].share > parts[likeliest].share ? i : likeliest;
+	*code = (struct mapping){ address, address + 1, address - parts[likeliest].offset, 0, tracing->process->jit };
+	return STACK_COMPLETE;
+}
+
+static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
+{
+	struct tracer *const tracer = context;
+	const struct tracing *const tracing = &tracer->tracing;
+	const struct histogram_entry *const entry = tracing->entry;
+	struct images *const images = tracing->profile->images;
+	struct mapping *const mapping = placing_find_mapping(tracing->profile, tracing->process, entry, address);
+
+	if (!mapping)
+		return STACK_UNMAPPED;
+
+	struct image *const image =
+		image_original(images_locate_user(images, mapping, address, entry->key.pid, entry->key.tid).image);
+	const bool needs_rules = entry->trace->copied && (image->is_runtime || !tracer->walk.stops_at_program);
+
+	if (image->kind == IMAGE_JIT)
+		return find_generated(tracer, address, code);
+	if (image->state != IMAGE_SETTLED || (needs_rules && !images_prepare_cfi(images, image)))
+		return lack(tracer);
+	*code = *mapping;
+	code->image = image;
+	return STACK_COMPLETE;
+}
+
+static void add_kernel_frames(struct tracer *tracer)
+{
+	const struct histogram_entry *const entry = tracer->tracing.entry;
+	struct walk *const walk = &tracer->walk;
+
+	for (; walk->depth < MIN(entry->trace->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
+		const struct location location = images_locate_kernel(
+			tracer->tracing.profile->images, entry->trace->words[walk->depth] - (walk->depth > 0),
+			entry->last_ns, entry->last_ns);
+
+		walk->numbers[walk->depth] =
+			frames_intern(walk->frames, image_original(location.image), location.offset);
+	}
+	tracer->kernel_depth = walk->depth;
+}
+
+/* Fills in all but the frames' numbers, which need no clearing. */
+static bool run(struct tracer *tracer, const struct tracing *tracing)
+{
+	const struct trace *const trace = tracing->entry->trace;
+	const bool is_in_kernel = tracing->entry->key.mode == MODE_KERNEL;
+
+	tracer->tracing = *tracing;
+	tracer->walk = (struct walk){ .frames = &tracing->profile->stacks.frames,
+		                      .find_code = find_code,
+		                      .context = tracer,
+		                      .stops_at_program = trace->is_peek,
+		                      .numbers = tracer->numbers };
+	tracer->kernel_depth = 0;
+	tracer->lacks_something = false;
+	if (is_in_kernel)
+		add_kernel_frames(tracer);
+	tracer->end = trace->registers.machine ? unwind_copy(&tracer->walk, &trace->registers, trace_memory(trace),
+	                                                     trace->copied, trace->is_cut)
+	                                       : unwind_chain(&tracer->walk, trace->words + trace->kernel_depth,
+	                                                      trace->user_depth, trace->is_cut);
+
+	/* In the middle of an exec the registers are still those of a program that has gone. */
+	if (tracer->end == STACK_UNMAPPED && is_in_kernel && tracer->walk.depth == tracer->kernel_depth &&
+	    !trace->copied && trace->user_depth <= 1 && !tracing->process->unread && !tracing->process->doubted)
+		tracer->end = STACK_COMPLETE;
+	return !tracer->lacks_something || !tracing->may_wait;
+}
+
+bool tracing_find_callers(const struct tracing *tracing, struct stack **stack)
+{
+	struct stacks *const stacks = &tracing->profile->stacks;
+	struct tracer tracer;
+
+	if (!tracing->entry->trace) {
+		*stack = tracing->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
+		return true;
+	}
+	if (!run(&tracer, tracing))
+		return false;
+
+	const uint32_t own = tracing->entry->key.mode == MODE_USER ? tracer.walk.depth > 0 : tracer.kernel_depth > 0;
+	*stack = stacks_intern(stacks, tracer.numbers + own, tracer.walk.depth - own, 0, tracer.end);
+	return true;
+}
+
+static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
+{
+	return &tracer->walk.frames->all.items[tracer->numbers[depth]];
+}
+
+/* NULL if it has none. */
+static const char *name_of(const struct frame *frame)
+{
+	const struct image *const image = image_original(frame->image);
+	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
+
+	return symbol ? symtab_name(&image->table, symbol) : NULL;
+}
+
+/* WAIT_NONE while the kernel's names are being read. Each frame remembers what it tells. */
+static enum wait_kind find_kind(const struct tracer *tracer)
+{
+	enum wait_kind kind = WAIT_UNKNOWN;
+
+	for (uint32_t depth = 0; depth < tracer->kernel_depth && kind >= WAIT_OTHER; depth++) {
+		struct frame *const frame = frame_at(tracer, depth);
+
+		if (frame->image->state != IMAGE_SETTLED && frame->image->kind == IMAGE_KERNEL)
+			return WAIT_NONE;
+		if (!frame->note)
+			frame->note = (uint8_t)(name_of(frame) ? wait_kind_of_function(name_of(frame)) : WAIT_UNKNOWN);
+		kind = MIN(kind, (enum wait_kind)frame->note);
+	}
+	return kind;
+}
+
+/*
+ * Nearly every thread blocks in the same few functions of the C library, so the one that waits is the first outside
+ * it. A chain of frame pointers may have skipped that one. A kernel thread waits outside the scheduler.
+ */
+static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
+{
+	const uint32_t depth = tracer->walk.depth;
+
+	if (depth == tracer->kernel_depth) {
+		for (uint32_t i = 0; i < depth; i++)
+			if (!name_of(frame_at(tracer, i)) || !strstr(name_of(frame_at(tracer, i)), "schedule"))
+				return i;
+		return 0;
+	}
+	for (uint32_t i = tracer->kernel_depth; kind != WAIT_CPU && tracer->tracing.entry->trace->copied && i < depth;
+	     i++)
+		if (!frame_at(tracer, i)->image->is_runtime)
+			return i;
+	return tracer->kernel_depth;
+}
+
+bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key)
+{
+	const struct trace *const trace = tracing->entry->trace;
+	struct stacks *const stacks = &tracing->profile->stacks;
+	struct tracer tracer;
+
+	if (trace && !run(&tracer, tracing))
+		return false;
+
+	const enum wait_kind kind = key->wait ? (enum wait_kind)key->wait : trace ? find_kind(&tracer) : WAIT_UNKNOWN;
+	if (!kind && tracing->may_wait)
+		return false;
+	key->wait = (uint8_t)(kind ? kind : WAIT_UNKNOWN);
+	if (!trace || !tracer.walk.depth) {
+		key->image = images_stand_in(tracing->profile->images, STAND_IN_WAIT).image;
+		key->stack = stacks_intern(stacks, NULL, 0, 0,
+		                           trace                            ? tracer.end
+		                           : tracing->entry->key.lost_stack ? STACK_DROPPED
+		                                                            : STACK_ABSENT);
+		return true;
+	}
+
+	const uint32_t own = find_waiter(&tracer, kind), others = tracer.walk.depth - 1;
+	key->image = frame_at(&tracer, own)->image;
+	key->offset = frame_at(&tracer, own)->offset;
+	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));
+	key->stack = trace->is_peek ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
+	return true;
+}

@@ -1,0 +1,16 @@
+/* Turns the trace of one sample into a stack. These give false if a worker has yet to read something for it. */
+#pragma once
+
+#include "src/profile/profile.h"
+
+struct tracing {
+	struct profile *profile;
+	struct process *process;
+	const struct histogram_entry *entry;
+	bool may_wait;
+};
+
+MUST_CHECK bool tracing_find_callers(const struct tracing *tracing, struct stack **stack);
+
+/* Sets the key's code, which is the function that waits, its stack, and its kind of wait if that is WAIT_NONE. */
+MUST_CHECK bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key);

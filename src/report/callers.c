@@ -1,0 +1,113 @@
+#include "src/report/callers.h"
+
+#include "src/base/text.h"
+#include "src/report/shorten.h"
+
+#define LEAST_TREE_PERCENT 0.5
+
+enum {
+	MAX_CHAINS = 3,
+	MAX_CHAIN_LENGTH = 6,
+	SMALLEST_PART = 20, /* of the row, for a caller to be named */
+	NAME_WIDTH = 60
+};
+
+typedef VECTOR(const struct call_node *) node_vector;
+
+static void write_name(FILE *out, const struct callee *callee, int32_t width)
+{
+	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *fitted = shorten_symbol(escaped, width, "..");
+
+	fprintf(out, "%s%s", fitted, callee->is_inlined ? " [inlined]" : "");
+}
+
+/* A chain goes on while the callers that are large enough to be named are most of it. */
+static void find_chains(const struct calls *calls, const struct call_node *row, node_vector *ends)
+{
+	node_vector open = { 0 };
+
+	for (vector_push(&open, row); open.count;) {
+		const struct call_node *const node = open.items[--open.count];
+		const size_t before = open.count;
+		uint64_t named = 0;
+
+		call_node_for_each_child(child, calls, node)
+		{
+			if (child->total * SMALLEST_PART >= row->total && node->depth <= MAX_CHAIN_LENGTH) {
+				vector_push(&open, child);
+				named += child->total;
+			}
+		}
+		if (node != row && named <= node->total / 2) {
+			open.count = before;
+			vector_push(ends, node);
+		}
+	}
+	vector_deinit(&open);
+}
+
+static int compare_totals(const void *a, const void *b)
+{
+	return COMPARE((*(const struct call_node *const *)b)->total, (*(const struct call_node *const *)a)->total);
+}
+
+static void write_chain(FILE *out, const struct calls *calls, const struct call_node *end)
+{
+	const struct call_node *chain[MAX_CHAIN_LENGTH];
+	size_t length = 0;
+
+	for (const struct call_node *node = end; node->depth > 1 && length < MAX_CHAIN_LENGTH;
+	     node = &calls->nodes.items[node->parent])
+		chain[length++] = node;
+	while (length--) {
+		fputs(" <- ", out);
+		write_name(out, calls_callee(calls, chain[length]), NAME_WIDTH);
+	}
+	fputc('\n', out);
+}
+
+void callers_write(FILE *out, const struct snapshot *snapshot, const struct row *row, int32_t x)
+{
+	const struct calls *const calls = &snapshot->calls;
+	node_vector ends = { 0 };
+
+	call_node_for_each_child(node, calls, calls->nodes.items)
+	{
+		const struct function_id id = calls_callee(calls, node)->id;
+
+		if (id.dso == row->id.parts[KEY_DSO] && id.symbol == row->id.parts[KEY_SYMBOL])
+			find_chains(calls, node, &ends);
+	}
+	vector_sort(&ends, compare_totals);
+	for (size_t i = 0; i < MIN(ends.count, (size_t)MAX_CHAINS); i++) {
+		fprintf(out, "%*s%5.1f%%", x, "", percent_of(ends.items[i]->total, calls->whole));
+		write_chain(out, calls, ends.items[i]);
+	}
+	vector_deinit(&ends);
+}
+
+void callers_write_tree(FILE *out, const struct snapshot *snapshot)
+{
+	const struct calls *const calls = &snapshot->calls;
+	node_vector open = { 0 };
+
+	fputs("  Total   Self  Function\n", out);
+	for (vector_push(&open, calls->nodes.items); open.count;) {
+		const struct call_node *const node = open.items[--open.count];
+
+		for (uint32_t i = node->child_count; i--;)
+			if (percent_of(calls->nodes.items[node->first_child + i].total, calls->whole) >=
+			    LEAST_TREE_PERCENT)
+				vector_push(&open, &calls->nodes.items[node->first_child + i]);
+		if (!node->depth)
+			continue;
+		fprintf(out, " %5.1f%% %5.1f%%  %*s%s", percent_of(node->total, calls->whole),
+		        percent_of(node->self, calls->whole), (int)node->depth - 1, "",
+		        node->is_caller || (snapshot->query.calls.shape == CALLS_UP && node->depth > 1) ? "<- " : "");
+		write_name(out, calls_callee(calls, node), INT16_MAX);
+		fputc('\n', out);
+	}
+	fputc('\n', out);
+	vector_deinit(&open);
+}

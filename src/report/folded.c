@@ -1,0 +1,90 @@
+/* A snapshot as folded stacks: comm;outermost;...;innermost WEIGHT, one line for each, in the order of their text. */
+#include <inttypes.h>
+
+#include "src/base/intern.h"
+#include "src/base/text.h"
+#include "src/report/report.h"
+
+struct folder {
+	const struct calls *calls;
+	const char **names; /* by callee; equal ones are the same pointer */
+};
+
+/* Other tools part frames at semicolons, and know an inlined function by this ending. */
+static const char *name_of(const struct callee *callee, struct strings *strings)
+{
+	AUTO_FREE char *raw =
+		easprintf("%s%s", *callee->symbol ? callee->symbol : "[unnamed]", callee->is_inlined ? "_[i]" : "");
+	AUTO_FREE char *name = text_escape(raw, ESCAPE_UNPRINTABLE);
+
+	for (char *semicolon = name; (semicolon = strchr(semicolon, ';'));)
+		*semicolon = ':';
+	return strings_intern(strings, name);
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+	const struct folder *const folder = context;
+	const struct path *const a = left, *const b = right;
+	const uint32_t *const steps = folder->calls->steps.items;
+
+	for (uint32_t i = 0; i < MIN(a->length, b->length); i++)
+		if (folder->names[steps[a->start + i]] != folder->names[steps[b->start + i]])
+			return strcmp(folder->names[steps[a->start + i]], folder->names[steps[b->start + i]]);
+	return COMPARE(a->length, b->length);
+}
+
+static int compare_counts(const void *left, const void *right, void *context)
+{
+	const struct path *const a = left, *const b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : compare_names(left, right, context);
+}
+
+/* Sorts them, and adds up those that read the same. Returns how many are left. */
+static size_t merge(struct folder *folder, struct path *paths, size_t count)
+{
+	size_t kept = 0;
+
+	qsort_r(paths, count, sizeof(*paths), compare_names, folder);
+	for (size_t i = 0; i < count; i++) {
+		if (kept && compare_names(&paths[kept - 1], &paths[i], folder) == 0)
+			paths[kept - 1].count += paths[i].count;
+		else
+			paths[kept++] = paths[i];
+	}
+	return kept;
+}
+
+/* The format has no place for notices, so those that bear on its figures go to standard error. */
+void report_folded(FILE *out, const struct snapshot *snapshot)
+{
+	const struct calls *const calls = &snapshot->calls;
+	const struct query *const query = &snapshot->query;
+	AUTO_FREE const char **names = ecalloc(calls->callees.count + 1, sizeof(*names));
+	AUTO_FREE struct path *paths = ecalloc(calls->paths.count + 1, sizeof(*paths));
+	struct folder folder = { calls, names };
+	struct strings strings = { 0 };
+
+	for (size_t i = 0; i < calls->callees.count; i++)
+		names[i] = name_of(&calls->callees.items[i], &strings);
+	for (size_t i = 0; i < calls->paths.count; i++)
+		paths[i] = calls->paths.items[i];
+
+	size_t count = merge(&folder, paths, calls->paths.count);
+	if (query->row_limit && count > query->row_limit) {
+		qsort_r(paths, count, sizeof(*paths), compare_counts, &folder);
+		count = merge(&folder, paths, query->row_limit);
+	}
+	for (const struct path *path = paths; path < paths + count; path++) {
+		if (percent_of(path->count, calls->whole) < query->percent_limit)
+			continue;
+		for (uint32_t i = 0; i < path->length; i++)
+			fprintf(out, "%s%s", i ? ";" : "", names[calls->steps.items[path->start + i]]);
+		fprintf(out, " %" PRIu64 "\n", path->count);
+	}
+	strings_deinit(&strings);
+	vector_for_each(notice, &snapshot->notices)
+		if (notice->kind != NOTICE_TARGET_EXITED && notice->kind != NOTICE_NO_PMU)
+			report_message(notice->text);
+}

@@ -1,0 +1,134 @@
+#include "symbols/frames.h"
+
+enum {
+	FIRST_INDEX_SIZE = 64,
+	MAX_RULES = 8192 /* after which they are learnt anew */
+};
+
+static void enter(struct frames *frames, uint32_t number)
+{
+	const struct frame *const frame = &frames->all.items[number];
+	size_t slot = frames_slot(frame->image, frame->offset);
+
+	while (frames->index[slot & (frames->index_size - 1)])
+		slot++;
+	frames->index[slot & (frames->index_size - 1)] = number + 1;
+}
+
+static void build_index(struct frames *frames)
+{
+	free(frames->index);
+	for (frames->index_size = FIRST_INDEX_SIZE; frames->index_size < 3 * frames->all.count;)
+		frames->index_size *= 2;
+	frames->index = ecalloc(frames->index_size, sizeof(*frames->index));
+	for (uint32_t number = 0; number < frames->all.count; number++)
+		if (frames->all.items[number].image)
+			enter(frames, number);
+}
+
+void frames_init(struct frames *frames)
+{
+	*frames = (struct frames){ 0 };
+	map_init(&frames->rules, sizeof(struct rule), sizeof(struct rule));
+	build_index(frames);
+}
+
+void frames_deinit(struct frames *frames)
+{
+	vector_deinit(&frames->all);
+	vector_deinit(&frames->unused);
+	map_deinit(&frames->rules);
+	free(frames->index);
+}
+
+uint32_t frames_add(struct frames *frames, struct image *image, uint64_t offset)
+{
+	const uint32_t number =
+		frames->unused.count ? frames->unused.items[--frames->unused.count] : (uint32_t)frames->all.count;
+
+	if (number == frames->all.count)
+		vector_push(&frames->all, (struct frame){ 0 });
+	frames->all.items[number] = (struct frame){ .image = image, .offset = offset };
+	if (2 * frames->all.count > frames->index_size)
+		build_index(frames);
+	else
+		enter(frames, number);
+	return number;
+}
+
+static bool is_named(const struct image *image, uint64_t offset, const char *ending)
+{
+	const struct symbol *const symbol = symtab_find(&image->table, offset);
+	const char *const name = symbol ? symtab_name(&image->table, symbol) : NULL;
+
+	return name && strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+/* The call has just been made. */
+static struct rule rule_at_start(enum machine machine)
+{
+	const struct machine_info info = machine_info(machine);
+
+	if (machine == MACHINE_ARM64)
+		return (struct rule){ .kind = RULE_PLAIN, .cfa_register = info.sp };
+	return (struct rule){ info.word_size, RULE_PLAIN, info.sp, 1, { { info.link, -1 } } };
+}
+
+/* Linkers describe no PLT stubs but on x86, the dynamic loader not its start, and glibc not the middle of clone. */
+static struct rule rule_of(const struct frame *frame, enum machine machine)
+{
+	const struct image *const image = frame->image;
+	uint64_t address = frame->offset;
+
+	if (machine == MACHINE_ARM64 && image->kind == IMAGE_VDSO &&
+	    (is_named(image, address, "_rt_sigreturn") || is_named(image, address + 1, "_rt_sigreturn")))
+		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (!image->cfi || !symtab_to_address(&image->table, &address))
+		return (struct rule){ .kind = RULE_NONE };
+
+	const struct rule rule = cfi_rule(image->cfi, address, machine);
+	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
+
+	if (rule.kind != RULE_NONE)
+		return rule;
+	if (image->is_runtime && cfi_is_entry(image->cfi, address))
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	if ((symbol && symbol->start == address) || is_named(image, frame->offset, "@plt") ||
+	    (machine != MACHINE_ARM64 && strcmp(image->name, "libc.so.6") == 0))
+		return rule_at_start(machine);
+	return rule;
+}
+
+void frames_learn_rule(struct frames *frames, struct frame *frame, enum machine machine)
+{
+	const struct rule rule = rule_of(frame, machine);
+	const struct rule *const kept = map_insert(&frames->rules, &rule, NULL);
+
+	frame->rule = (uint32_t)(kept - (const struct rule *)frames->rules.entries) + 1;
+}
+
+void frames_sweep(struct frames *frames)
+{
+	const bool forgets_rules = frames->rules.count > MAX_RULES;
+	const size_t unused_before = frames->unused.count;
+
+	vector_for_each(frame, &frames->all) {
+		if (frame->in_use) {
+			frame->image->in_use = true;
+			frame->in_use = false;
+			frame->rule = forgets_rules ? 0 : frame->rule;
+		} else if (frame->image) {
+			frame->image = NULL;
+			vector_push(&frames->unused, (uint32_t)(frame - frames->all.items));
+		}
+	}
+	if (forgets_rules)
+		map_deinit(&frames->rules);
+	if (frames->unused.count > unused_before)
+		build_index(frames);
+}
+
+size_t frames_bytes(const struct frames *frames)
+{
+	return (frames->all.count - frames->unused.count) * (sizeof(struct frame) + 3 * sizeof(*frames->index));
+}

@@ -1,0 +1,213 @@
+#include "symbols/unwind.h"
+
+/* Pointer authentication signs a return address in the bits above these. */
+#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+/* Where x0 is in a signal frame of arm64: after siginfo, the start of ucontext, and the fault address. */
+#define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
+
+/* An address this far above the stack pointer is taken for a wrong one, not for a part of the stack. */
+#define LARGEST_STACK (8 * MIB)
+
+struct unwinding {
+	struct walk *walk;
+	struct machine_info machine;
+	struct registers registers;
+	struct stack_copy copy;
+	bool was_interrupted; /* the pc is an instruction that is about to run, and no return address */
+	bool came_by_fp;
+	bool knows_sp; /* on arm64 a frame pointer does not tell where its frame ends */
+};
+
+static enum stack_end add_frame(struct walk *walk, uint64_t address)
+{
+	if (walk->depth == MAX_STACK_DEPTH)
+		return STACK_TOO_DEEP;
+	if (address - walk->code.start >= walk->code.end - walk->code.start) {
+		const enum stack_end end = walk->find_code(walk->context, address, &walk->code);
+
+		if (end != STACK_COMPLETE)
+			return end;
+	}
+	walk->numbers[walk->depth++] = frames_intern(walk->frames, walk->code.image, address - walk->code.bias);
+	return STACK_COMPLETE;
+}
+
+static bool step_plainly(struct unwinding *unwinding, const struct rule *rule)
+{
+	const struct machine_info *const machine = &unwinding->machine;
+	uint64_t *const values = unwinding->registers.values;
+	uint64_t cfa = values[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
+
+	for (size_t i = 0; !unwinding->knows_sp && rule->cfa_register == machine->sp; i++) {
+		if (i == rule->save_count)
+			return false;
+		unwinding->knows_sp = rule->saves[i].number == machine->fp;
+		cfa = values[machine->fp] - (uint64_t)((int64_t)rule->saves[i].slot * machine->word_size);
+	}
+	for (size_t i = 0; i < rule->save_count; i++) {
+		const uint64_t address = cfa + (uint64_t)((int64_t)rule->saves[i].slot * machine->word_size);
+		const uint16_t number = rule->saves[i].number;
+
+		/* Below the stack pointer is what an epilogue has restored already. */
+		if ((address >= unwinding->copy.address || number == machine->link) &&
+		    !stack_read(&unwinding->copy, address, &values[number]))
+			return false;
+	}
+	values[machine->sp] = cfa;
+	unwinding->knows_sp = true;
+	return true;
+}
+
+/* A function that has called another has a link register that points into itself, and one that has not, to its caller.
+ */
+static bool has_own_link(const struct unwinding *unwinding)
+{
+	const struct mapping *const code = &unwinding->walk->code;
+	const uint64_t link = unwinding->registers.values[unwinding->machine.link] & ARM64_ADDRESS_MASK;
+
+	return code->image->jit || (link - code->start < code->end - code->start &&
+	                            symtab_find(&code->image->table, link - 1 - code->bias) ==
+	                                    symtab_find(&code->image->table, unwinding->registers.pc - code->bias));
+}
+
+static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
+{
+	const struct machine_info *const machine = &unwinding->machine;
+	const bool is_arm64 = unwinding->registers.machine == MACHINE_ARM64;
+	uint64_t *const values = unwinding->registers.values;
+	const uint64_t fp = values[machine->fp];
+	uint64_t link;
+
+	if (fp < values[machine->sp] || !stack_read(&unwinding->copy, fp + machine->word_size, &link))
+		return false;
+	unwinding->knows_sp = !is_arm64;
+	if (is_arm64 && is_innermost && (link ^ values[machine->link]) & ARM64_ADDRESS_MASK && !has_own_link(unwinding))
+		return true;
+	values[machine->link] = link;
+	values[machine->sp] = fp + UINT64_C(2) * machine->word_size;
+	return stack_read(&unwinding->copy, fp, &values[machine->fp]);
+}
+
+/* The kernel links a frame record of its own into the chain, but only the stack pointer tells where the registers are.
+ */
+static bool step_over_signal(struct unwinding *unwinding)
+{
+	struct registers *const registers = &unwinding->registers;
+	const uint64_t saved = registers->values[unwinding->machine.sp] + ARM64_SIGNAL_REGISTERS;
+	bool ok = unwinding->knows_sp;
+
+	for (size_t i = 0; i <= MAX_REGISTERS; i++)
+		ok = ok && stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
+		                      i < MAX_REGISTERS ? &registers->values[i] : &registers->pc);
+	return unwinding->was_interrupted = ok;
+}
+
+static bool step_generally(struct unwinding *unwinding)
+{
+	const struct walk *const walk = unwinding->walk;
+	const struct frame *const frame = &walk->frames->all.items[walk->numbers[walk->depth - 1]];
+	uint64_t address = frame->offset;
+
+	return unwinding->knows_sp && symtab_to_address(&frame->image->table, &address) &&
+	       cfi_step(frame->image->cfi, address, &unwinding->registers, &unwinding->copy,
+	                &unwinding->was_interrupted);
+}
+
+/* To the caller. Every step but the first of a function that was interrupted must lead up the stack. */
+static bool step(struct unwinding *unwinding, const struct rule *rule)
+{
+	struct registers *const registers = &unwinding->registers;
+	const uint64_t sp = registers->values[unwinding->machine.sp];
+	const bool is_innermost = unwinding->was_interrupted;
+
+	unwinding->copy.missed = 0;
+	unwinding->was_interrupted = false;
+	unwinding->came_by_fp = rule->kind == RULE_NONE;
+	if (rule->kind == RULE_SIGRETURN)
+		return step_over_signal(unwinding);
+	if (!(rule->kind == RULE_PLAIN     ? step_plainly(unwinding, rule)
+	      : rule->kind == RULE_GENERAL ? step_generally(unwinding)
+	                                   : step_by_fp(unwinding, is_innermost)))
+		return false;
+	registers->pc = registers->values[unwinding->machine.link] &
+	                (registers->machine == MACHINE_ARM64 ? ARM64_ADDRESS_MASK : UINT64_MAX);
+	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
+}
+
+static enum stack_end explain_failure(const struct unwinding *unwinding, bool is_cut)
+{
+	const struct stack_copy *const copy = &unwinding->copy;
+
+	if (copy->missed && copy->missed - copy->address < LARGEST_STACK)
+		return is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
+	return unwinding->registers.values[unwinding->machine.sp] - copy->address < copy->size ? STACK_NO_RULES
+	                                                                                       : STACK_NOT_COPIED;
+}
+
+enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
+                           bool is_cut)
+{
+	const struct machine_info machine = machine_info(registers->machine);
+	struct unwinding unwinding = {
+		.walk = walk,
+		.machine = machine,
+		.registers = *registers,
+		.copy = { bytes, registers->values[machine.sp], size, machine.word_size, 0 },
+		.was_interrupted = true,
+		.knows_sp = true,
+	};
+
+	if (!machine.word_size)
+		return registers->machine == MACHINE_NONE ? STACK_COMPLETE : STACK_NO_RULES;
+	for (const uint32_t first = walk->depth;;) {
+		const enum stack_end end = add_frame(walk, unwinding.registers.pc - !unwinding.was_interrupted);
+
+		if (end != STACK_COMPLETE)
+			return end == STACK_UNMAPPED && unwinding.came_by_fp ? STACK_NO_RULES : end;
+		if (walk->stops_at_program && !walk->code.image->is_runtime)
+			return STACK_ABSENT;
+		if (!walk->code.image->cfi && !walk->code.image->jit)
+			return STACK_NO_RULES;
+
+		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
+		const struct rule *const rule =
+			frames_rule(walk->frames, walk->numbers[walk->depth - 1], registers->machine);
+		if (rule->kind == RULE_OUTERMOST || (rule->kind == RULE_NONE && unwinding.came_by_fp &&
+		                                     !unwinding.registers.values[machine.fp] && !walk->code.image->jit))
+			return STACK_COMPLETE;
+		if (!step(&unwinding, rule))
+			return explain_failure(&unwinding, is_cut);
+		if (!unwinding.registers.pc)
+			return walk->depth > first + 1 && !unwinding.came_by_fp ? STACK_COMPLETE : STACK_NO_RULES;
+	}
+}
+
+/* The C library has no frame pointers in most distributions, so a chain that reaches its start-up code is whole. */
+static bool is_outermost(const struct frame *frame)
+{
+	static const char *const names[] = { "_start",       "__libc_start_call_main", "__libc_start_main",
+		                             "start_thread", "thread_start",           "clone",
+		                             "clone3",       "runtime.goexit",         "runtime.goexit.abi0" };
+	const struct place place = image_find_place(frame->image, frame->offset);
+
+	for (size_t i = 0; place_is_named(&place) && i < ARRAY_SIZE(names); i++)
+		if (strcmp(symtab_name(&frame->image->table, place.symbol), names[i]) == 0)
+			return true;
+	return !place_is_named(&place) && frame->image->is_runtime;
+}
+
+enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t count, bool is_cut)
+{
+	const uint32_t first = walk->depth;
+	enum stack_end end = STACK_COMPLETE;
+
+	for (size_t i = 0; i < count && end == STACK_COMPLETE; i++)
+		end = add_frame(walk, addresses[i] - (i > 0));
+	if (end != STACK_COMPLETE && (end != STACK_UNMAPPED || walk->depth == first))
+		return end;
+	if (!count ||
+	    (walk->depth > first + 1 && is_outermost(&walk->frames->all.items[walk->numbers[walk->depth - 1]])))
+		return STACK_COMPLETE;
+	return is_cut && end == STACK_COMPLETE ? STACK_TOO_DEEP : STACK_NO_RULES;
+}
