@@ -24,7 +24,7 @@ uint64_t trace_register_mask(void)
 
 struct call_graph trace_best_way(void)
 {
-	return trace_register_mask() ? (struct call_graph){ STACKS_COPIED, DEFAULT_COPY_BYTES }
+	return trace_register_mask() ? (struct call_graph){ STACKS_COPIED, MAX_COPY_BYTES }
 	                             : (struct call_graph){ STACKS_FP, 0 };
 }
 

@@ -7,7 +7,6 @@
 
 enum {
 	MIN_COPY_BYTES = 512,
-	DEFAULT_COPY_BYTES = 32 * 1024,
 	MAX_COPY_BYTES = 65528 /* a record's size has 16 bits */
 };
 

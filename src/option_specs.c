@@ -192,7 +192,7 @@ OPTION(set_ring)
 OPTION(set_call_graph)
 {
 	string_vector parts = { 0 };
-	uint64_t bytes = DEFAULT_COPY_BYTES;
+	uint64_t bytes = MAX_COPY_BYTES;
 
 	text_split(value, ",", &parts);
 
@@ -388,7 +388,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K, or more for stacks)"),
 	DEFAULT('g', "stacks", NULL, STACKS, set_stacks, "Call stacks, right with or without frame pointers"),
 	DEFAULT(0, "call-graph", "MODE", STACKS, set_call_graph,
-		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 32K) or none"),
+		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 64K) or none"),
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,

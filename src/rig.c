@@ -14,6 +14,7 @@
 /* A ring holds the copied stacks of this part of a second, for which its reader may have to wait for a CPU. */
 enum {
 	RING_TURNS_PER_SECOND = 16,
+	LEAST_STACKS_IN_RING = 4,
 	ASSUMED_RATE = 2000 /* of an event that has a period */
 };
 
@@ -60,6 +61,21 @@ void rig_sampled_cpus(const struct rig *rig, id_vector *cpus)
 			vector_push(cpus, *cpu);
 }
 
+static bool check_ring_size(const struct rig *rig, const event_vector *events, struct error *error)
+{
+	const size_t size = cpu_rings_find(&rig->rings, rig->hotplug.online.items[0])->ring.size;
+
+	vector_for_each(event, events)
+		if (size < (size_t)LEAST_STACKS_IN_RING * attr_copied_bytes(event, rig->lineup.config.features))
+			return FAIL(error, ERROR_SYSTEM,
+			            "rings of %zu KiB are too small for the stacks of %s. %s, or copy less: "
+			            "--call-graph dwarf,%zu",
+			            size / KIB, event->name,
+			            rig->sizes_rings ? "Allow more locked memory (ulimit -l)" : "Enlarge them (-m)",
+			            size / LEAST_STACKS_IN_RING);
+	return true;
+}
+
 static struct counters *create_counters(struct rig *rig, const event_vector *events, struct error *error)
 {
 	id_vector sampled = { 0 };
@@ -79,7 +95,9 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 		cpu_rings_enlarge(&rig->rings, &rig->hotplug.online, ring_pages_for(rig, events));
 
 	struct counters *const counters =
-		cpu_rings_extend(&rig->rings, &rig->hotplug.online, error) ? counters_create(&config, error) : NULL;
+		cpu_rings_extend(&rig->rings, &rig->hotplug.online, error) && check_ring_size(rig, events, error)
+			? counters_create(&config, error)
+			: NULL;
 	vector_deinit(&sampled);
 	return counters;
 }

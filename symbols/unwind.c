@@ -135,6 +135,14 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
 }
 
+/* A signal trampoline is returned to without having called, so its place is not the byte before. */
+static void correct_trampoline(struct walk *walk)
+{
+	const struct frame frame = walk->frames->all.items[walk->numbers[walk->depth - 1]];
+
+	walk->numbers[walk->depth - 1] = frames_intern(walk->frames, frame.image, frame.offset + 1);
+}
+
 static enum stack_end explain_failure(const struct unwinding *unwinding, bool is_cut)
 {
 	const struct stack_copy *const copy = &unwinding->copy;
@@ -178,6 +186,8 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 			return STACK_COMPLETE;
 		if (!step(&unwinding, rule))
 			return explain_failure(&unwinding, is_cut);
+		if (unwinding.was_interrupted && walk->depth > first + 1)
+			correct_trampoline(walk);
 		if (!unwinding.registers.pc)
 			return walk->depth > first + 1 && !unwinding.came_by_fp ? STACK_COMPLETE : STACK_NO_RULES;
 	}

@@ -21,7 +21,7 @@ static const char *explain_depth(const struct call_graph *stacks)
 		return "are deeper than the kernel follows (sysctl kernel.perf_event_max_stack), and lack their outer "
 		       "frames.";
 	return stacks->bytes < MAX_COPY_BYTES
-	               ? "are deeper than was copied, and lack their outer frames. Copy more: --call-graph dwarf,65528"
+	               ? "are deeper than was copied, and lack their outer frames. -g copies the most."
 	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames, and lack their "
 	                 "outer frames.";
 }

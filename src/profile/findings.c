@@ -4,15 +4,15 @@
 
 #include "src/base/text.h"
 
-static void add_losses(const struct account *account, notice_vector *notices)
+static void add_losses(const struct account *account, bool copies_stacks, notice_vector *notices)
 {
 	const struct losses *const losses = &account->losses;
 
 	if (losses->lost)
 		notices_add(notices, NOTICE_LOST,
 		            "The kernel lost %" PRIu64
-		            " samples, so counts are too low. Lower the rate (-F) or enlarge the rings (-m).",
-		            losses->lost);
+		            " samples, so counts are too low. Lower the rate (-F)%s or enlarge the rings (-m).",
+		            losses->lost, copies_stacks ? ", copy less (--call-graph dwarf,8K)" : "");
 	if (losses->dropped)
 		notices_add(notices, NOTICE_DROPPED,
 		            "ptop could not keep up and dropped %" PRIu64
@@ -127,7 +127,11 @@ static void add_idleness(const struct profile *profile, struct snapshot *snapsho
 
 void findings_add(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
-	add_losses(&groups->account, &snapshot->notices);
+	bool copies_stacks = false;
+
+	vector_for_each(event, profile->config.events)
+		copies_stacks |= event->stacks.mode == STACKS_COPIED;
+	add_losses(&groups->account, copies_stacks, &snapshot->notices);
 	if (snapshot->query.keys & KEYS_SYMBOL)
 		add_unnamed(profile, groups, snapshot);
 	add_lineless(groups, snapshot);
