@@ -89,12 +89,14 @@ libbase_a_SOURCES = \
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 UNIT_TESTS = \
-	tests/unit/test_base tests/unit/test_disassemble tests/unit/test_event tests/unit/test_histogram \
-	tests/unit/test_jit tests/unit/test_manual tests/unit/test_metric tests/unit/test_profile \
-	tests/unit/test_ratio tests/unit/test_reader tests/unit/test_report tests/unit/test_ring \
-	tests/unit/test_schedule tests/unit/test_symbols
+	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
+	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_manual tests/unit/test_metric \
+	tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader tests/unit/test_report \
+	tests/unit/test_ring tests/unit/test_schedule tests/unit/test_symbols tests/unit/test_unwind \
+	tests/unit/test_waits
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_calls_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_disassemble_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
@@ -108,9 +110,15 @@ tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_ring_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_schedule_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_symbols_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_unwind_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_waits_CFLAGS = $(TEST_CFLAGS)
 TESTS = $(UNIT_TESTS)
 LDADD = $(ptop_LDADD) $(CMOCKA_LIBS)
 $(UNIT_TESTS): $(noinst_LIBRARIES)
+
+EXTRA_PROGRAMS = tests/bench/unwind
+tests_bench_unwind_CFLAGS = $(TEST_CFLAGS)
+EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
 
 check-layers:
 	$(srcdir)/build-aux/check-layers $(srcdir)
@@ -146,4 +154,4 @@ check-local: check-layers check-TESTS
 .PHONY: check-guest check-layers check-live check-unit
 
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/guest tests/live \
-	tests/workloads tests/unit/bench.h tests/unit/records.h tests/unit/unit.h
+	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/records.h tests/unit/unit.h

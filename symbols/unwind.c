@@ -153,8 +153,8 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 	                                                                                       : STACK_NOT_COPIED;
 }
 
-enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
-                           bool is_cut)
+static enum stack_end walk_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
+                                bool is_cut)
 {
 	const struct machine_info machine = machine_info(registers->machine);
 	struct unwinding unwinding = {
@@ -191,6 +191,15 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 		if (!unwinding.registers.pc)
 			return walk->depth > first + 1 && !unwinding.came_by_fp ? STACK_COMPLETE : STACK_NO_RULES;
 	}
+}
+
+/* No thread starts in the vdso, whatever the description of its signal trampoline comes to. */
+enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
+                           bool is_cut)
+{
+	const enum stack_end end = walk_copy(walk, registers, bytes, size, is_cut);
+
+	return end == STACK_COMPLETE && walk->code.image && walk->code.image->kind == IMAGE_VDSO ? STACK_NO_RULES : end;
 }
 
 /* The C library has no frame pointers in most distributions, so a chain that reaches its start-up code is whole. */

@@ -1,9 +1,9 @@
 /* The call tree, from the top down or from the bottom up. Only a fork indents, so deep stacks keep their room. */
 #include "ui/outline.h"
 
-/* Of the whole: every node with so much is open at first, beside the hot path. */
 enum {
-	OPEN_PART = 4
+	OPEN_PART = 4, /* of the whole: every node with so much is open at first */
+	HOT_PART = 8   /* of its first node: the hot path ends where less is left */
 };
 
 static bool is_open(const struct ui *ui, const struct call_node *node)
@@ -28,11 +28,12 @@ static void open_hot_path(struct ui *ui)
 	const struct calls *const calls = &ui->snapshot->calls;
 	const bool is_downwards = ui->snapshot->query.calls.shape == CALLS_DOWN;
 	const struct call_node *node = calls_hottest_child(calls, calls->nodes.items);
+	const uint64_t least = node->total / HOT_PART;
 
 	map_deinit(&ui->browsing.opened);
 	ui->browsing.place.id = node->id;
 	for (const struct call_node *child;
-	     (child = calls_hottest_child(calls, node)) && child->total * OPEN_PART >= node->total; node = child) {
+	     (child = calls_hottest_child(calls, node)) && child->total >= MAX(least, node->self); node = child) {
 		set_open(ui, node, true);
 		ui->browsing.place.id = is_downwards ? child->id : ui->browsing.place.id;
 	}

@@ -163,25 +163,44 @@ void calls_click(struct ui *ui, int32_t line, int32_t x)
 		calls_select(ui, node);
 }
 
+static int compare_sizes(const void *left, const void *right)
+{
+	const struct call_node *const a = *(const struct call_node *const *)left,
+				      *const b = *(const struct call_node *const *)right;
+
+	return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a, b);
+}
+
+/* From the largest down, and round again. */
+static bool reveal_match(struct ui *ui, const struct calls_view *view, int32_t step)
+{
+	const struct calls *const calls = &ui->snapshot->calls;
+	const struct call_node *const selected = view->settle(ui);
+	VECTOR(const struct call_node *) matches = { 0 };
+	bool is_revealed = false;
+
+	vector_for_each(node, &calls->nodes)
+		if (node->depth && calls_callee(calls, node)->matches)
+			vector_push(&matches, node);
+	vector_sort(&matches, compare_sizes);
+
+	size_t at = step > 0 ? matches.count - 1 : 0;
+	for (size_t i = 0; i < matches.count; i++)
+		at = matches.items[i] == selected ? i : at;
+	for (size_t i = 0; i < matches.count && !is_revealed; i++) {
+		at = (step > 0 ? at + 1 : at + matches.count - 1) % matches.count;
+		is_revealed = view->reveal(ui, matches.items[at]);
+	}
+	vector_deinit(&matches);
+	return is_revealed;
+}
+
 void calls_go_to_match(struct ui *ui, int32_t step)
 {
-	const struct calls_view *const view = current_view(ui);
-
-	if (!view)
-		return;
-
-	const struct calls *const calls = &ui->snapshot->calls;
-	const size_t count = calls->nodes.count, from = (size_t)(view->settle(ui) - calls->nodes.items);
-
-	for (size_t distance = 1; distance <= count; distance++) {
-		const struct call_node *const node =
-			&calls->nodes.items[(step > 0 ? from + distance : from + count - distance) % count];
-
-		if (node->depth && calls_callee(calls, node)->matches && view->reveal(ui, node))
-			return;
-	}
-	text_copy(ui->message, sizeof(ui->message),
-	          *ui->query.filter ? "No match is large enough to be shown." : "/ searches for a function first.");
+	if (current_view(ui) && !reveal_match(ui, current_view(ui), step))
+		text_copy(ui->message, sizeof(ui->message),
+		          *ui->query.filter ? "No match is large enough to be shown."
+		                            : "/ searches for a function first.");
 }
 
 char *calls_label(const struct ui *ui, const struct callee *callee, int32_t width)
@@ -189,8 +208,9 @@ char *calls_label(const struct ui *ui, const struct callee *callee, int32_t widt
 	static const char mark[] = " [inlined]";
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
 	const bool is_marked = callee->is_inlined && text_width(escaped) + text_width(mark) <= width;
-	AUTO_FREE char *fitted =
-		(*escaped == '[' ? shorten_end : shorten_symbol)(escaped, MAX(width, 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = (*escaped != '['        ? shorten_symbol
+	                          : strchr(escaped, '+') ? shorten_start
+	                                                 : shorten_end)(escaped, MAX(width, 1), ui->glyphs->ellipsis);
 
 	return easprintf("%s%s", fitted, is_marked ? mark : "");
 }

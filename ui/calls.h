@@ -57,7 +57,7 @@ bool calls_move_sideways(struct ui *ui, int32_t step);
 void calls_open(struct ui *ui);
 void calls_click(struct ui *ui, int32_t line, int32_t x);
 
-/* To the next or the previous node that matches the filter. */
+/* To the next smaller or larger node that matches the filter. */
 void calls_go_to_match(struct ui *ui, int32_t step);
 
 /* Forgets the selection and what the user has opened, so that the hot path is shown again. */

@@ -34,13 +34,14 @@ static struct box *lay_out(const struct calls *calls)
 	return boxes;
 }
 
-/* At first the selection is where the graph begins to fork, as all above that is one box wide. */
+/* At first the selection is where the graph begins to spread out, as all above that is much the same box. */
 static const struct call_node *first_selection(const struct calls *calls)
 {
 	const struct call_node *node = calls_hottest_child(calls, calls->nodes.items);
+	const uint64_t least = node->total - node->total / 4;
 
-	for (const struct call_node *child; (child = calls_hottest_child(calls, node)) &&
-	                                    child->total >= node->total - node->total / 16 && child->child_count;)
+	for (const struct call_node *child;
+	     (child = calls_hottest_child(calls, node)) && child->total >= least && child->child_count;)
 		node = child;
 	return node;
 }

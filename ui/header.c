@@ -79,18 +79,20 @@ static bool is_active(const struct view *view, const struct query *query)
 	return !view->shape && view->keys == query->keys;
 }
 
-/* Titles are shortened from the longest down, until all fit. */
-static int32_t longest_title(int32_t count, int32_t room)
+/* Titles are shortened, the longest first, until all fit. */
+static void choose_titles(const char *titles[VIEW_COUNT], int32_t count, int32_t room)
 {
-	for (int32_t longest = (int32_t)strlen(views[VIEW_PROCESSES].title);; longest--) {
-		int32_t width = -1;
+	int32_t width = -1;
+
+	for (int32_t i = 0; i < count; i++)
+		width += text_width(titles[i] = views[i].title) + 4;
+	for (int32_t turn = 0; turn < count && width > room; turn++) {
+		int32_t longest = 0;
 
 		for (int32_t i = 0; i < count; i++)
-			width += text_width(text_width(views[i].title) <= longest ? views[i].title
-			                                                          : views[i].short_title) +
-			         4;
-		if (width <= room || !longest)
-			return longest;
+			longest = strlen(titles[i]) >= strlen(titles[longest]) ? i : longest;
+		width -= text_width(titles[longest]) - text_width(views[longest].short_title);
+		titles[longest] = views[longest].short_title;
 	}
 }
 
@@ -99,15 +101,16 @@ static void draw_tabs(struct ui *ui, int32_t y)
 	const struct snapshot *const snapshot = ui->snapshot;
 	struct pen pen = pen_at(&ui->theme, y);
 	const bool offers_waits = pen.limit >= WIDTH_FOR_ALL_TABS || snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
-	const int32_t count = offers_waits ? VIEW_COUNT : VIEW_WAITS, longest = longest_title(count, pen.limit);
+	const int32_t count = offers_waits ? VIEW_COUNT : VIEW_WAITS;
+	const char *titles[VIEW_COUNT];
 
+	choose_titles(titles, count, pen.limit);
 	for (int32_t i = 0; i < count; i++) {
 		const bool active = is_active(&views[i], &snapshot->query);
 		const int32_t from_x = pen.x;
 
 		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %d", i + 1);
-		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ",
-		           text_width(views[i].title) <= longest ? views[i].title : views[i].short_title);
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ", titles[i]);
 		ui_add_hot_spot(ui, &pen, from_x, '1' + i);
 	}
 

@@ -19,10 +19,10 @@
 	X(NOTICE_TRUNCATED, "truncated")                                                                               \
 	X(NOTICE_NOT_ATTACHED, "not-attached")                                                                         \
 	X(NOTICE_WAITS, "waits-unplaced")                                                                              \
-	X(NOTICE_IDLE, "idle")                                                                                         \
 	X(NOTICE_OWN_PROCESSES, "own-processes")                                                                       \
 	X(NOTICE_USER_ONLY, "user-only")                                                                               \
 	X(NOTICE_EARLIER_CHILDREN, "earlier-children")                                                                 \
+	X(NOTICE_IDLE, "idle")                                                                                         \
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
 	X(NOTICE_SOME_CORES, "some-cores")                                                                             \

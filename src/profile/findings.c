@@ -110,19 +110,24 @@ static void add_earlier_children(const id_vector *children, notice_vector *notic
 }
 
 /* A profile of time on the CPU says little of a program that is slow because it waits. */
-static void add_idleness(const struct profile *profile, struct snapshot *snapshot)
+static void add_idleness(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	const double idle_percent = 20, least_seconds = 0.5;
 	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
 
 	if (!clock || clock->event.modifiers.levels || seconds_of(clock->open_ns) < least_seconds ||
-	    profile->config.filter->kind != FILTER_TASKS || profile->config.cpus ||
-	    events_have_wait(profile->config.events) || percent_of(clock->total.count, clock->open_ns) >= idle_percent)
+	    events_have_wait(profile->config.events))
 		return;
-	notices_add(&snapshot->notices, NOTICE_IDLE,
-	            "The target is mostly idle (%.0f%% of a CPU). %s where it waits (off-CPU).",
-	            percent_of(clock->total.count, clock->open_ns),
-	            snapshot->query.wants_trend ? "Press 9 to see" : "--off-cpu shows");
+
+	/* A task's own counter has seen its time in the kernel, whether or not that may be sampled. */
+	const uint64_t counted =
+		profile->config.clocks_count_idle ? 0 : account_of(&groups->account, clock->event.id).reading.count;
+	const double percent = percent_of(MAX(clock->total.count, counted), clock->open_ns);
+
+	if (percent < idle_percent)
+		notices_add(&snapshot->notices, NOTICE_IDLE, "The target is mostly idle (%.0f%% CPU). %s", percent,
+		            snapshot->query.wants_trend ? "Press 9 to see its waits (off-CPU)."
+		                                        : "--off-cpu shows where it waits.");
 }
 
 void findings_add(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
@@ -135,6 +140,6 @@ void findings_add(const struct profile *profile, const struct groups *groups, st
 	if (snapshot->query.keys & KEYS_SYMBOL)
 		add_unnamed(profile, groups, snapshot);
 	add_lineless(groups, snapshot);
-	add_idleness(profile, snapshot);
+	add_idleness(profile, groups, snapshot);
 	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);
 }

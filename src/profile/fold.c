@@ -20,7 +20,7 @@ static uint64_t samples_of(const struct cell *cell)
 }
 
 /* A stack is in many cells, and rare only if they all are. */
-static void shorten_rare_stacks(struct profile *profile, uint32_t level)
+static void count_stacks(struct profile *profile)
 {
 	vector_for_each(slice, &profile->timeline.slices)
 		vector_for_each(cell, &slice->cells)
@@ -30,11 +30,28 @@ static void shorten_rare_stacks(struct profile *profile, uint32_t level)
 		vector_for_each(cell, &slice->cells)
 			if (cell->key.stack)
 				cell->key.stack->samples += samples_of(cell);
+}
+
+/* The oldest first, and no more than it takes. */
+static void shorten_rare_stacks(struct profile *profile, uint32_t level, size_t excess)
+{
+	double left = (double)excess;
+
+	count_stacks(profile);
 	vector_for_each(slice, &profile->timeline.slices) {
-		vector_for_each(cell, &slice->cells)
-			if (cell->key.stack && cell->key.stack->samples <= stack_levels[level].samples)
-				cell->key.stack =
-					stacks_shorten(&profile->stacks, cell->key.stack, stack_levels[level].callers);
+		if (left <= 0)
+			break;
+		vector_for_each(cell, &slice->cells) {
+			struct stack *const stack = cell->key.stack;
+
+			if (left <= 0 || !stack || stack->samples > stack_levels[level].samples)
+				continue;
+			cell->key.stack = stacks_shorten(&profile->stacks, stack, stack_levels[level].callers);
+			slice->account.folded |= cell->key.stack != stack;
+			left -= (double)((size_t)(stack->depth - cell->key.stack->depth) * sizeof(*stack->frames) *
+			                 samples_of(cell)) /
+			        (double)MAX(stack->samples, 1);
+		}
 		slice_compact(slice);
 	}
 }
@@ -88,13 +105,13 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 	       cell->key.is_coarse != before.is_coarse;
 }
 
-void fold(struct profile *profile, uint32_t level)
+void fold(struct profile *profile, uint32_t level, size_t excess)
 {
 	const uint32_t stack_level_count = ARRAY_SIZE(stack_levels);
 
 	if (level && level <= stack_level_count) {
 		if (profile->stacks.bytes)
-			shorten_rare_stacks(profile, level - 1);
+			shorten_rare_stacks(profile, level - 1, excess);
 		return;
 	}
 	vector_for_each(slice, &profile->timeline.slices) {

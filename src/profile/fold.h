@@ -9,8 +9,8 @@ enum {
 };
 
 /*
- * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames, until all have lost
- * all. Then rare cells lose their address and keep their function; a level later they lose their thread and keep its
- * name; and from the next the rarest lose that and their code too. "Rare" doubles with each level.
+ * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames, until about `excess`
+ * bytes are freed. Then rare cells lose their address and keep their function; a level later they lose their thread and
+ * keep its name; and from the next the rarest lose that and their code too. "Rare" doubles with each level.
  */
-void fold(struct profile *profile, uint32_t level);
+void fold(struct profile *profile, uint32_t level, size_t excess);

@@ -213,7 +213,7 @@ enum placing placing_add_samples(struct profile *profile, const struct histogram
 }
 
 enum placing placing_find_wait(struct profile *profile, const struct histogram_entry *entry, enum wait_kind kind,
-                               struct cell_key *key)
+                               struct cell_key *key, struct stack **untold)
 {
 	struct thread *thread;
 	const enum placing placing = find_thread(profile, entry, &thread);
@@ -221,7 +221,8 @@ enum placing placing_find_wait(struct profile *profile, const struct histogram_e
 	if (placing != PLACED)
 		return placing;
 	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .wait = (uint8_t)kind };
-	if (!tracing_find_waiter(&(struct tracing){ profile, thread->process, entry, may_wait(profile, entry) }, key))
+	if (!tracing_find_waiter(&(struct tracing){ profile, thread->process, entry, may_wait(profile, entry) }, key,
+	                         untold))
 		return PLACED_LATER;
 	key->actor = actor_of(profile, thread, entry);
 	return PLACED;

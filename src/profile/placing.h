@@ -15,9 +15,9 @@ enum placing {
 /* Puts samples into their slice. */
 enum placing placing_add_samples(struct profile *profile, const struct histogram_entry *entry);
 
-/* Finds the cell for the time that a thread is off its CPU. Its kind is worked out if that is WAIT_NONE. */
+/* Finds the cell for the time that a thread is off its CPU. The rest is as for tracing_find_waiter. */
 enum placing placing_find_wait(struct profile *profile, const struct histogram_entry *entry, enum wait_kind kind,
-                               struct cell_key *key);
+                               struct cell_key *key, struct stack **untold);
 
 /* Starts to read the process's generated code. Returns whether its names are known as of the entry's time. */
 bool placing_prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry);

@@ -253,25 +253,25 @@ static void sweep(struct profile *profile)
 	profile->swept_ns = profile->time_ns;
 }
 
-static size_t bytes_used(const struct profile *profile)
+/* Adding up the cells of a slice needs as much room again. */
+static size_t bytes_needed(const struct profile *profile)
 {
-	return timeline_bytes(&profile->timeline) + stacks_bytes(&profile->stacks) +
-	       profile->actors.all.count * sizeof(struct actor);
+	return 2 * (timeline_bytes(&profile->timeline) + profile->actors.all.count * sizeof(struct actor)) +
+	       stacks_bytes(&profile->stacks);
 }
 
 void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
 {
-	/* Adding up the cells of a slice needs as much room again. */
-	const size_t limit = profile->config.memory_budget / 2;
+	const size_t budget = profile->config.memory_budget, goal = budget / 4 * 3;
 
 	timeline_tidy(&profile->timeline, keeps, count);
 	if (profile->time_ns > profile->swept_ns + SWEEP_NS)
 		sweep(profile);
-	if (bytes_used(profile) <= limit)
+	if (bytes_needed(profile) <= budget)
 		return;
 	sweep(profile); /* stacks and actors of slices that have just gone */
-	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && bytes_used(profile) > limit / 4 * 3; level++) {
-		fold(profile, level);
+	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && bytes_needed(profile) > goal; level++) {
+		fold(profile, level, bytes_needed(profile) - goal + budget / 16);
 		sweep(profile);
 	}
 }

@@ -137,13 +137,13 @@ static const char *name_of(const struct frame *frame)
 	return symbol ? symtab_name(&image->table, symbol) : NULL;
 }
 
-/* WAIT_NONE while the kernel's names are being read. Each frame remembers what it tells. */
-static enum wait_kind find_kind(const struct tracer *tracer)
+/* Each frame remembers what it tells. */
+enum wait_kind tracing_tell_kind(struct frames *frames, const uint32_t *numbers, uint32_t count)
 {
 	enum wait_kind kind = WAIT_UNKNOWN;
 
-	for (uint32_t depth = 0; depth < tracer->kernel_depth && kind >= WAIT_OTHER; depth++) {
-		struct frame *const frame = frame_at(tracer, depth);
+	for (uint32_t depth = 0; depth < count && kind >= WAIT_OTHER; depth++) {
+		struct frame *const frame = &frames->all.items[numbers[depth]];
 
 		if (frame->image->state != IMAGE_SETTLED && frame->image->kind == IMAGE_KERNEL)
 			return WAIT_NONE;
@@ -175,7 +175,7 @@ static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
 	return tracer->kernel_depth;
 }
 
-bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key)
+bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, struct stack **untold)
 {
 	const struct trace *const trace = tracing->entry->trace;
 	struct stacks *const stacks = &tracing->profile->stacks;
@@ -184,10 +184,12 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key)
 	if (trace && !run(&tracer, tracing))
 		return false;
 
-	const enum wait_kind kind = key->wait ? (enum wait_kind)key->wait : trace ? find_kind(&tracer) : WAIT_UNKNOWN;
-	if (!kind && tracing->may_wait)
-		return false;
-	key->wait = (uint8_t)(kind ? kind : WAIT_UNKNOWN);
+	const enum wait_kind kind =
+		key->wait ? (enum wait_kind)key->wait
+			  : tracing_tell_kind(&stacks->frames, tracer.numbers, trace ? tracer.kernel_depth : 0);
+
+	key->wait = (uint8_t)kind;
+	*untold = trace && !kind ? stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT) : NULL;
 	if (!trace || !tracer.walk.depth) {
 		key->image = images_stand_in(tracing->profile->images, STAND_IN_WAIT).image;
 		key->stack = stacks_intern(stacks, NULL, 0, 0,

@@ -12,5 +12,11 @@ struct tracing {
 
 MUST_CHECK bool tracing_find_callers(const struct tracing *tracing, struct stack **stack);
 
-/* Sets the key's code, which is the function that waits, its stack, and its kind of wait if that is WAIT_NONE. */
-MUST_CHECK bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key);
+/*
+ * Sets the key's code, which is the function that waits, its stack, and its kind of wait if that is WAIT_NONE. The
+ * kernel's names can take long, so without them the kind stays open and `untold` gets the frames that will tell it.
+ */
+MUST_CHECK bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, struct stack **untold);
+
+/* What these kernel frames say that a thread waits for; WAIT_NONE while the kernel's names are being read. */
+enum wait_kind tracing_tell_kind(struct frames *frames, const uint32_t *numbers, uint32_t count);

@@ -2,6 +2,7 @@
 
 #include "src/base/clock.h"
 #include "src/profile/placing.h"
+#include "src/profile/tracing.h"
 
 /* Under overload records are lost all the time, and each loss calls for new scans. */
 #define SEEK_NS SECOND
@@ -32,16 +33,23 @@ static void drop_trace(struct profile *profile, struct wait *wait)
 /* One that is no target's is placed too, with no actor. */
 static bool place(struct profile *profile, struct wait *wait)
 {
-	if (!wait->is_placed && wait->since_ns) {
-		const enum placing placing = placing_find_wait(profile, &wait->site, wait->kind, &wait->key);
+	if (wait->is_placed || !wait->since_ns)
+		return wait->is_placed;
+	if (!wait->untold) {
+		const enum placing placing =
+			placing_find_wait(profile, &wait->site, wait->kind, &wait->key, &wait->untold);
 
-		wait->is_placed = placing != PLACED_LATER;
 		if (placing != PLACED)
 			wait->key = (struct cell_key){ 0 };
-		if (wait->is_placed)
-			drop_trace(profile, wait);
+		if (placing == PLACED_LATER)
+			return false;
+		drop_trace(profile, wait);
 	}
-	return wait->is_placed;
+	if (wait->untold)
+		wait->key.wait =
+			(uint8_t)tracing_tell_kind(&profile->stacks.frames, wait->untold->frames, wait->untold->depth);
+	wait->untold = wait->key.wait ? NULL : wait->untold;
+	return wait->is_placed = !wait->untold;
 }
 
 /* Time in a slice that has been discarded is gone with it. */
@@ -230,9 +238,18 @@ bool waits_are_parked(const struct waits *waits, uint64_t before_ns)
 	return false;
 }
 
+static void mark(struct wait *wait)
+{
+	if (wait->key.actor)
+		cell_key_mark(&wait->key);
+	if (wait->untold)
+		wait->untold->in_use = true;
+}
+
 void waits_mark(struct waits *waits)
 {
 	map_for_each(struct wait, wait, &waits->open)
-		if (wait->key.actor)
-			cell_key_mark(&wait->key);
+		mark(wait);
+	vector_for_each(wait, &waits->ended)
+		mark(wait);
 }

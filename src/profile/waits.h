@@ -16,6 +16,7 @@ struct wait {
 	uint64_t until_ns;           /* once it has ended */
 	struct histogram_entry site; /* where it began; that has its trace until it is placed */
 	struct cell_key key;
+	struct stack *untold; /* the kernel frames that will tell its kind, once all else is known; or NULL */
 };
 
 struct waits {

@@ -58,7 +58,7 @@ def boot(tmp_path_factory):
     folder, payload = Path(os.environ["GUEST_DIR"]), tmp_path_factory.mktemp("payload")
     for program in "ptop", "tests/unit/test_event":
         shutil.copy(folder / "build" / program, payload)
-    for name in "exact", "hasher", "hog", "stubs":
+    for name in "callers", "exact", "hasher", "hog", "stubs", "waiter":
         subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-g", "-fno-builtin", WORKLOADS / f"{name}.c", "-o", payload / name], check=True)
 
     def run(cpus=1, kernel_arguments="", **steps):

@@ -64,6 +64,23 @@ class Snapshot(dict):
         assert [100 * share / sum(shares) for share in shares] == pytest.approx([60, 30, 10], abs=8)
 
 
+class Folded(list):
+    """(frames, weight) for each line."""
+
+    def __init__(self, text):
+        super().__init__((stack.split(";"), int(weight)) for stack, weight in (line.rsplit(" ", 1) for line in text.splitlines()))
+
+    def weight(self, *chain):
+        """Of the stacks in which each of these calls the next. An ellipsis stands for any one frame."""
+        def holds(frames):
+            return any(all(want in (..., frame) for want, frame in zip(chain, frames[at:]))
+                       for at in range(len(frames) - len(chain) + 1))
+        return sum(weight for frames, weight in self if holds(frames))
+
+    def share(self, *chain):
+        return 100 * self.weight(*chain) / self.weight()
+
+
 class Bench:
     def __init__(self, programs, cleanup):
         self.programs, self.cleanup = programs, cleanup
@@ -170,6 +187,9 @@ class Bench:
     def snapshot(self, *arguments, **options):
         [snapshot] = self.snapshots(*arguments, **options)
         return snapshot
+
+    def folded(self, *arguments, **options):
+        return Folded(self.output("--format", "folded", *arguments, **options))
 
     def refuses(self, status, cause, *arguments, **options):
         done = self.run(*arguments, **options)

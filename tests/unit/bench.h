@@ -119,12 +119,11 @@ static void close_at(struct bench *bench, uint64_t until_ns, struct reading read
 {
 	bench->harvest.complete_ns = until_ns;
 	profile_advance(&bench->profile, &bench->harvest);
-	timeline_close(&bench->profile.timeline, until_ns, &(struct readings){ .events = { reading } },
-	               &(load_vector){ 0 });
+	profile_close(&bench->profile, until_ns, &(struct readings){ .events = { reading } }, &(load_vector){ 0 });
 }
 
 /* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */
-static const struct snapshot *ask(struct bench *bench, struct query query, uint64_t from_ns)
+static inline const struct snapshot *ask(struct bench *bench, struct query query, uint64_t from_ns)
 {
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
 	snapshot_destroy(bench->snapshot);

@@ -214,6 +214,83 @@ TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
 	bench_deinit(&bench);
 }
 
+enum {
+	STACK_ID = SAMPLE_ID + 1,
+	STACK_ROOM = 8192
+};
+
+static const struct source stack_source = {
+	.id = STACK_ID,
+	.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER |
+	               PERF_SAMPLE_CGROUP,
+	.period = 1,
+};
+
+/* Its stack has bytes that are all the low byte of its time, and its cgroup is that time. */
+static bool push_stack(struct bench *bench, uint64_t time_ns, uint64_t filled)
+{
+	static uint8_t memory[STACK_ROOM];
+	union made_record head = begin_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL);
+	const uint64_t tail[] = { filled, time_ns };
+
+	ADD_WORDS(&head, STACK_ID, time_ns, 3, PERF_CONTEXT_KERNEL, 0x10, 0x20, STACK_ROOM);
+	memset(memory, (uint8_t)time_ns, sizeof(memory));
+
+	const struct ring_part parts[] = { { &head, head.header.size },
+		                           { memory, sizeof(memory) },
+		                           { tail, sizeof(tail) } };
+	head.header.size += sizeof(memory) + sizeof(tail);
+	return ring_push_parts(&bench->memory.ring, parts, ARRAY_SIZE(parts));
+}
+
+TEST(a_stack_comes_through_with_just_the_bytes_that_it_filled)
+{
+	struct bench bench;
+	uint64_t seed = 1;
+
+	bench_init(&bench, 64 * KIB);
+	sources_add(&bench.sources, &stack_source);
+	for (uint64_t time_ns = 1; time_ns < 400; time_ns++) {
+		const uint64_t filled = time_ns % 50 ? random_below(&seed, STACK_ROOM) : time_ns % 100 ? STACK_ROOM : 0;
+
+		assert_true(push_stack(&bench, time_ns, filled));
+		flush(&bench, time_ns);
+
+		const struct histogram_entry *const entry = &bench.harvest.entries.items[time_ns - 1];
+		assert_int_equal(entry->key.cgroup, time_ns);
+		assert_int_equal(entry->trace->copied, filled);
+		assert_int_equal(entry->trace->is_cut, filled == STACK_ROOM);
+		assert_int_equal(entry->trace->kernel_depth, 2);
+		assert_int_equal(entry->trace->words[1], 0x20);
+		for (size_t i = 0; i < filled; i++)
+			assert_int_equal(trace_memory(entry->trace)[i], (uint8_t)time_ns);
+	}
+	bench_deinit(&bench);
+}
+
+TEST(while_the_collector_is_away_stacks_go_and_their_samples_stay)
+{
+	const uint64_t count = 300;
+	struct bench bench;
+	uint64_t stackless = 0;
+
+	bench_init(&bench, 64 * KIB);
+	sources_add(&bench.sources, &stack_source);
+	for (uint64_t time_ns = 1; time_ns <= count; time_ns++) {
+		assert_true(push_stack(&bench, time_ns, STACK_ROOM));
+		reader_step(bench.reader, time_ns);
+	}
+	flush(&bench, count);
+	vector_for_each(entry, &bench.harvest.entries) {
+		assert_int_equal(entry->key.lost_stack, !entry->trace);
+		stackless += entry->trace ? 0 : entry->weight.samples;
+	}
+	assert_int_equal(samples_taken(&bench), count);
+	assert_in_range(stackless, 1, count - 50);
+	assert_int_equal(bench.report.losses.dropped, 0);
+	bench_deinit(&bench);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process),
@@ -223,5 +300,7 @@ int main(void)
 	          cmocka_unit_test(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped),
 	          cmocka_unit_test(dropped_changes_leave_a_gap),
 	          cmocka_unit_test(losses_and_throttling_by_the_kernel_are_reported),
-	          cmocka_unit_test(a_running_reader_hands_over_all_that_wraps_through_a_small_ring));
+	          cmocka_unit_test(a_running_reader_hands_over_all_that_wraps_through_a_small_ring),
+	          cmocka_unit_test(a_stack_comes_through_with_just_the_bytes_that_it_filled),
+	          cmocka_unit_test(while_the_collector_is_away_stacks_go_and_their_samples_stay));
 }

@@ -1,0 +1,196 @@
+/* Random stacks of made-up kernel functions, against counting by hand. */
+#include "tests/unit/bench.h"
+
+enum {
+	FUNCTIONS = 6,
+	STACKS = 400,
+	DEEPEST = 40
+};
+
+/* Function numbers, outermost first. */
+struct made_stack {
+	uint8_t functions[DEEPEST];
+	uint32_t depth;
+};
+
+static void add_functions(struct bench *bench)
+{
+	for (uint64_t i = 0; i < FUNCTIONS; i++)
+		harvest_add_change(&bench->harvest,
+		                   (struct change){ .kind = CHANGE_KSYMBOL_ADD,
+		                                    .time_ns = 4,
+		                                    .ksymbol = { (i + 1) * CODE, (i + 2) * CODE, true },
+		                                    .name = easprintf("%d", (int)i) });
+}
+
+static void sample_stack(struct bench *bench, const struct made_stack *stack, uint64_t time_ns)
+{
+	struct histogram_entry *const entry = sampled(bench, time_ns, time_ns, SHELL, 1);
+
+	entry->trace = ecalloc(1, sizeof(struct trace) + stack->depth * sizeof(uint64_t));
+	entry->trace->kernel_depth = stack->depth;
+	for (uint32_t i = 0; i < stack->depth; i++)
+		entry->trace->words[i] = (stack->functions[stack->depth - 1 - i] + 1U) * CODE + 8 + time_ns % 3;
+	entry->key.mode = MODE_KERNEL;
+	entry->key.ip = entry->trace->words[0];
+	bench->harvest.trace_bytes += trace_size(entry->trace);
+}
+
+static struct made_stack *sample_stacks(struct bench *bench, size_t count, uint32_t deepest)
+{
+	struct made_stack *const stacks = ecalloc(count, sizeof(*stacks));
+	uint64_t seed = 1;
+
+	bench->events.items->stacks.mode = STACKS_FP;
+	add_functions(bench);
+	for (size_t i = 0; i < count; i++) {
+		stacks[i].depth = 1 + random_below(&seed, deepest);
+		for (uint32_t depth = 0; depth < stacks[i].depth; depth++)
+			stacks[i].functions[depth] = random_below(&seed, FUNCTIONS);
+		sample_stack(bench, &stacks[i], 10 + i * (4 * SECOND / count + 1));
+	}
+	return stacks;
+}
+
+/* The weight of the stacks in which these functions call each other. */
+static uint64_t weight_with(const struct made_stack *stacks, const uint8_t *chain, size_t length)
+{
+	uint64_t weight = 0;
+
+	for (size_t i = 0; i < STACKS; i++)
+		weight += memmem(stacks[i].functions, stacks[i].depth, chain, length) ? 10 : 0;
+	return weight;
+}
+
+static uint8_t number_of(const struct calls *calls, const struct call_node *node)
+{
+	return *calls_callee(calls, node)->symbol - '0';
+}
+
+BENCH_TEST(a_row_includes_each_stack_that_it_is_on_once)
+{
+	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
+	const struct snapshot *const snapshot = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+
+	assert_int_equal(snapshot->rows.count, FUNCTIONS);
+	assert_float_equal(snapshot->stack_percents[STACK_COMPLETE], 100, 1e-6);
+	vector_for_each(row, &snapshot->rows)
+		assert_float_equal(
+			row->inclusive,
+			percent_of(weight_with(stacks, (uint8_t[]){ *row->labels[FIELD_SYMBOL].text - '0' }, 1),
+		                   UINT64_C(10) * STACKS),
+			1e-3);
+}
+
+static uint64_t weight_through(const struct made_stack *stacks, const struct calls *calls, const struct call_node *node,
+                               bool is_upwards)
+{
+	const uint32_t length = node->depth - !is_upwards;
+	uint64_t weight = 0;
+
+	for (const struct made_stack *stack = stacks; stack < stacks + STACKS; stack++) {
+		const struct call_node *above = node;
+		bool matches = stack->depth >= length;
+
+		for (uint32_t i = length; matches && i--; above = &calls->nodes.items[above->parent])
+			matches = stack->functions[is_upwards ? stack->depth - 1 - i : i] == number_of(calls, above);
+		weight += matches ? 10 : 0;
+	}
+	return weight;
+}
+
+BENCH_TEST(each_node_of_a_tree_has_the_stacks_that_run_through_it)
+{
+	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
+
+	for (enum calls_shape shape = CALLS_DOWN; shape <= CALLS_FLAME; shape++) {
+		const struct calls *const calls =
+			&ask(bench, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = shape }, 0)->calls;
+
+		assert_true(calls->nodes.count > STACKS);
+		vector_for_each(node, &calls->nodes) {
+			uint64_t below = 0;
+
+			call_node_for_each_child(child, calls, node)
+			{
+				below += child->total;
+				assert_int_equal(child->total, weight_through(stacks, calls, child, shape == CALLS_UP));
+				if (child > calls->nodes.items + node->first_child)
+					assert_true(shape == CALLS_FLAME
+					                    ? number_of(calls, child - 1) < number_of(calls, child)
+					                    : child[-1].total >= child->total);
+			}
+			if (shape != CALLS_UP)
+				assert_int_equal(below + node->self, node->total);
+		}
+	}
+}
+
+BENCH_TEST(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it)
+{
+	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
+	struct query query = { .keys = KEYS_SYMBOL, .calls.shape = CALLS_FLAME };
+	const struct call_node node = ask(bench, query, 0)->calls.nodes.items[3];
+
+	query.calls.focus = node.id;
+	query.calls.focus_depth = node.depth;
+
+	const struct calls *const calls = &ask(bench, query, 0)->calls;
+	assert_int_equal(calls->nodes.items->total, node.total);
+	assert_int_equal(calls->nodes.items[node.depth].id, node.id);
+	assert_int_equal(calls->whole, 10 * STACKS);
+}
+
+BENCH_TEST(callers_and_callees_count_a_stack_once)
+{
+	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, DEEPEST);
+	const struct row_id id = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0)->rows.items->id;
+	const struct query query = { .keys = KEYS_SYMBOL,
+		                     .calls = { .shape = CALLS_AROUND,
+		                                .function = { id.parts[KEY_DSO], id.parts[KEY_SYMBOL] } } };
+	const struct calls *const calls = &ask(bench, query, 0)->calls;
+	const struct call_node *const centre = &calls->nodes.items[1];
+	const uint8_t own = number_of(calls, centre);
+
+	assert_int_equal(centre->total, weight_with(stacks, &own, 1));
+	assert_int_equal(centre->child_count, 2 * FUNCTIONS);
+	call_node_for_each_child(child, calls, centre)
+	{
+		const uint8_t both[] = { number_of(calls, child), own, number_of(calls, child) };
+
+		assert_int_equal(child->total, weight_with(stacks, both + !child->is_caller, 2));
+	}
+}
+
+BENCH_TEST(over_the_budget_old_stacks_lose_their_outer_frames_first)
+{
+	const size_t count = 5000;
+	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, count, DEEPEST);
+	const struct query query = { .keys = KEYS_SYMBOL };
+	const double top_before = ask(bench, query, 0)->top_percent;
+
+	bench->profile.config.memory_budget =
+		stacks_bytes(&bench->profile.stacks) + 2 * timeline_bytes(&bench->profile.timeline) - 1;
+	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+
+	const double folded = ask(bench, query, 0)->stack_percents[STACK_FOLDED];
+	assert_true(folded > 10 && has_notice(bench->snapshot, NOTICE_TRUNCATED));
+	assert_float_equal(bench->snapshot->top_percent, top_before, 1e-6);
+	assert_int_equal(bench->snapshot->events.items->total.samples, count);
+	assert_true(ask(bench, query, 3 * SECOND)->stack_percents[STACK_FOLDED] < folded);
+
+	profile_tidy(&bench->profile, NULL, 0);
+	close_at(bench, 9 * SECOND, (struct reading){ 0 });
+	profile_tidy(&bench->profile, NULL, 0);
+	assert_int_equal(stacks_bytes(&bench->profile.stacks), 0);
+	assert_int_equal(bench->profile.parked_bytes, 0);
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(a_row_includes_each_stack_that_it_is_on_once),
+	          cmocka_unit_test(each_node_of_a_tree_has_the_stacks_that_run_through_it),
+	          cmocka_unit_test(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it),
+	          cmocka_unit_test(callers_and_callees_count_a_stack_once),
+	          cmocka_unit_test(over_the_budget_old_stacks_lose_their_outer_frames_first));
+}

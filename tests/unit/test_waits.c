@@ -1,0 +1,112 @@
+#include "tests/unit/bench.h"
+
+enum {
+	BLOCKED = 1, /* the ids and places of the two events */
+	QUEUED,
+	SECONDS = 5
+};
+
+static void measure_waits(struct bench *bench)
+{
+	struct error error;
+
+	assert_true(events_parse(&(struct pmus){ 0 }, "off-cpu,cpu-wait", &bench->events, &error));
+	for (uint32_t id = 0; id < bench->events.count; id++)
+		bench->events.items[id].id = id;
+	timeline_init(&bench->profile.timeline, SECOND, events_mask(&bench->events));
+}
+
+static void switched(struct bench *bench, uint64_t time_ns, enum entry_kind kind)
+{
+	sampled(bench, time_ns, time_ns, SHELL, 1)->kind = kind;
+	bench->harvest.is_ordered = true;
+}
+
+static uint64_t total_in(struct bench *bench, uint64_t second, size_t event)
+{
+	snapshot_destroy(bench->snapshot);
+	bench->snapshot = query_run(&bench->profile, &(struct query){ .keys = BIT(KEY_WAIT) }, second * SECOND,
+	                            (second + 1) * SECOND);
+	return bench->snapshot->events.items[event].total.count;
+}
+
+BENCH_TEST(each_slice_has_exactly_the_part_of_each_wait_that_lies_in_it)
+{
+	uint64_t truth[SECONDS][QUEUED + 1] = { { 0 } }, seed = 1;
+
+	measure_waits(bench);
+	for (uint64_t time_ms = 1; time_ms < SECONDS * UINT64_C(1000); time_ms += 1 + random_below(&seed, 40)) {
+		const size_t event = BLOCKED + random_below(&seed, 2);
+		const uint64_t end_ms = time_ms + 1 + random_below(&seed, random_below(&seed, 20) ? 30 : 2500);
+
+		switched(bench, end_ms * MILLISECOND, ENTRY_RESUMES); /* another CPU's records may come first */
+		switched(bench, time_ms * MILLISECOND, event == BLOCKED ? ENTRY_BLOCKS : ENTRY_IS_PREEMPTED);
+		for (; time_ms < end_ms; time_ms++)
+			if (time_ms / 1000 < SECONDS)
+				truth[time_ms / 1000][event] += MILLISECOND;
+	}
+	for (uint64_t second = 0; second < SECONDS; second++) {
+		close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+		assert_int_equal(total_in(bench, second, BLOCKED), truth[second][BLOCKED]);
+		assert_int_equal(total_in(bench, second, QUEUED), truth[second][QUEUED]);
+	}
+}
+
+BENCH_TEST(a_wait_ends_where_its_end_may_have_been_lost)
+{
+	measure_waits(bench);
+	switched(bench, 100, ENTRY_BLOCKS);
+	harvest_add_switch_gap(&bench->harvest, (struct span){ 300, 600 });
+	switched(bench, 500, ENTRY_BLOCKS);
+	switched(bench, 900, ENTRY_RESUMES);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 0, BLOCKED), 200);
+	assert_true(waits_want_scans(&bench->profile));
+	assert_false(waits_want_scans(&bench->profile));
+}
+
+BENCH_TEST(records_that_come_twice_count_once_and_an_exit_is_no_wait)
+{
+	measure_waits(bench);
+	for (uint64_t copy = 0; copy < 2; copy++) {
+		switched(bench, 100 + copy, ENTRY_LEAVES);
+		switched(bench, 110 + copy, ENTRY_BLOCKS);
+		switched(bench, 210 + copy, ENTRY_RESUMES);
+	}
+	change(bench, 300, CHANGE_EXIT, SHELL, NULL);
+	switched(bench, 310, ENTRY_BLOCKS);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 0, BLOCKED), 100);
+}
+
+TEST(kernel_functions_tell_what_is_waited_for)
+{
+	static const struct {
+		const char *function;
+		enum wait_kind kind;
+	} cases[] = {
+		{ "futex_wait_queue_me", WAIT_LOCK },
+		{ "rwsem_down_read_slowpath", WAIT_LOCK },
+		{ "do_nanosleep", WAIT_SLEEP },
+		{ "ep_poll", WAIT_IO },
+		{ "io_schedule", WAIT_IO },
+		{ "do_wait", WAIT_CHILD },
+		{ "schedule_timeout", WAIT_OTHER },
+		{ "worker_thread", WAIT_OTHER },
+		{ "kthread", WAIT_OTHER },
+		{ "synchronize_rcu", WAIT_OTHER },
+		{ "do_signal_stop", WAIT_OTHER },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(wait_kind_name(wait_kind_of_function(cases[i].function)),
+		                    wait_kind_name(cases[i].kind));
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(each_slice_has_exactly_the_part_of_each_wait_that_lies_in_it),
+	          cmocka_unit_test(a_wait_ends_where_its_end_may_have_been_lost),
+	          cmocka_unit_test(records_that_come_twice_count_once_and_an_exit_is_no_wait),
+	          cmocka_unit_test(kernel_functions_tell_what_is_waited_for));
+}
