@@ -40,11 +40,12 @@ static inline void harvest_add_gap(struct harvest *harvest, struct span gap)
 }
 
 /* The same for switch records. */
-static inline void harvest_add_switch_gap(struct harvest *harvest, struct span gap)
+static inline void harvest_add_switch_gap(struct harvest *harvest, struct span gap, bool is_loss)
 {
 	if (!gap.to_ns)
 		return;
-	harvest_add_change(harvest, (struct change){ .kind = CHANGE_WAITS_END, .time_ns = gap.from_ns });
+	harvest_add_change(harvest,
+	                   (struct change){ .kind = CHANGE_WAITS_END, .time_ns = gap.from_ns, .is_loss = is_loss });
 	harvest_add_change(harvest,
 	                   (struct change){ .kind = CHANGE_WAITS_BEGIN, .time_ns = MAX(gap.from_ns, gap.to_ns) });
 }

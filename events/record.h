@@ -90,6 +90,7 @@ struct change {
 		} ksymbol;
 		uint64_t cgroup;
 		bool is_hotplug; /* of a gap: a CPU came online and was not watched at once */
+		bool is_loss;    /* of an end of waits: some records are missing, and not all */
 	};
 	char *name; /* the comm, path or symbol, or NULL; owned */
 };

@@ -80,7 +80,7 @@ void sampler_gather(struct sampler *sampler, struct counters *counters, struct h
 		span_include(&report.gap, report.overflow);
 	harvest_add_gap(harvest, report.gap);
 	span_include(&report.switch_gap, report.overflow);
-	harvest_add_switch_gap(harvest, report.switch_gap);
+	harvest_add_switch_gap(harvest, report.switch_gap, true);
 }
 
 void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest)
@@ -101,7 +101,7 @@ void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t 
 		sampler->behind_since_ns = until_ns;
 	} else if (until_ns - sampler->behind_since_ns > STARVED_NS) {
 		harvest_add_gap(harvest, (struct span){ before_ns, until_ns });
-		harvest_add_switch_gap(harvest, (struct span){ before_ns, until_ns });
+		harvest_add_switch_gap(harvest, (struct span){ before_ns, until_ns }, true);
 		harvest->complete_ns = until_ns;
 	}
 }

@@ -52,7 +52,7 @@ static bool renew_counters(struct intake *intake, const event_vector *events, st
 	const uint64_t from_ns = now_ns();
 
 	rig_take_over(intake->rig, tasks);
-	harvest_add_switch_gap(&intake->harvest, (struct span){ from_ns, now_ns() });
+	harvest_add_switch_gap(&intake->harvest, (struct span){ from_ns, now_ns() }, false);
 	intake->profile->config.clocks_count_idle = intake->rig->attacher.reach == REACH_CPUS;
 	return true;
 }

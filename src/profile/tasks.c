@@ -16,7 +16,7 @@ struct process_slot {
 	struct process *process;
 };
 
-static struct thread *find_thread(const struct tasks *tasks, int32_t tid)
+struct thread *tasks_find_thread(const struct tasks *tasks, int32_t tid)
 {
 	const struct thread_slot *const slot = map_find(&tasks->threads, &tid);
 
@@ -39,7 +39,7 @@ static void free_process(struct process *process)
 
 static void remove_thread(struct tasks *tasks, int32_t tid)
 {
-	struct thread *const thread = find_thread(tasks, tid);
+	struct thread *const thread = tasks_find_thread(tasks, tid);
 
 	if (!thread)
 		return;
@@ -92,7 +92,7 @@ static struct thread *add_thread(struct tasks *tasks, struct process *process, i
 
 static struct thread *thread_of(struct tasks *tasks, struct process *process, int32_t tid)
 {
-	struct thread *const thread = tid > 0 ? find_thread(tasks, tid) : &process->unhashed;
+	struct thread *const thread = tid > 0 ? tasks_find_thread(tasks, tid) : &process->unhashed;
 
 	return thread && thread->process == process ? thread : add_thread(tasks, process, tid);
 }
@@ -391,16 +391,9 @@ void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids)
 
 bool tasks_leave_out(const struct tasks *tasks, int32_t tid)
 {
-	const struct thread *const thread = find_thread(tasks, tid);
+	const struct thread *const thread = tasks_find_thread(tasks, tid);
 
 	return thread && !thread_is_target(thread) && !(thread->process->awaits_exec && !thread->process->is_target);
-}
-
-bool tasks_has_exited(const struct tasks *tasks, int32_t tid)
-{
-	const struct thread *const thread = find_thread(tasks, tid);
-
-	return !thread || thread->exited;
 }
 
 bool tasks_have_descendants(const struct tasks *tasks)

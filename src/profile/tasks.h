@@ -97,6 +97,7 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan);
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
 
 struct process *tasks_find_process(const struct tasks *tasks, int32_t pid);
+struct thread *tasks_find_thread(const struct tasks *tasks, int32_t tid);
 
 static inline bool thread_is_target(const struct thread *thread)
 {
@@ -111,9 +112,6 @@ void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids);
 
 /* Whether it is known that the thread is no target. */
 bool tasks_leave_out(const struct tasks *tasks, int32_t tid);
-
-/* Whether it has, or is not known. */
-bool tasks_has_exited(const struct tasks *tasks, int32_t tid);
 
 /* Whether any thread or process that a target started is still running. */
 bool tasks_have_descendants(const struct tasks *tasks);

@@ -181,16 +181,11 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 	struct stacks *const stacks = &tracing->profile->stacks;
 	struct tracer tracer;
 
+	*untold = NULL;
 	if (trace && !run(&tracer, tracing))
 		return false;
-
-	const enum wait_kind kind =
-		key->wait ? (enum wait_kind)key->wait
-			  : tracing_tell_kind(&stacks->frames, tracer.numbers, trace ? tracer.kernel_depth : 0);
-
-	key->wait = (uint8_t)kind;
-	*untold = trace && !kind ? stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT) : NULL;
 	if (!trace || !tracer.walk.depth) {
+		key->wait = key->wait ? key->wait : WAIT_UNKNOWN;
 		key->image = images_stand_in(tracing->profile->images, STAND_IN_WAIT).image;
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
 		                           trace                            ? tracer.end
@@ -198,8 +193,12 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 		                                                            : STACK_ABSENT);
 		return true;
 	}
+	if (!key->wait)
+		key->wait = (uint8_t)tracing_tell_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth);
+	if (!key->wait)
+		*untold = stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT);
 
-	const uint32_t own = find_waiter(&tracer, kind), others = tracer.walk.depth - 1;
+	const uint32_t own = find_waiter(&tracer, (enum wait_kind)key->wait), others = tracer.walk.depth - 1;
 	key->image = frame_at(&tracer, own)->image;
 	key->offset = frame_at(&tracer, own)->offset;
 	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));

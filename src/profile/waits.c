@@ -7,6 +7,9 @@
 /* Under overload records are lost all the time, and each loss calls for new scans. */
 #define SEEK_NS SECOND
 
+/* A wait that has lasted so long is unlikely to end just while records are lost. */
+#define STEADY_NS (100 * MILLISECOND)
+
 void waits_init(struct waits *waits, uint64_t began_ns)
 {
 	*waits = (struct waits){ .began_ns = began_ns };
@@ -52,11 +55,27 @@ static bool place(struct profile *profile, struct wait *wait)
 	return wait->is_placed = !wait->untold;
 }
 
+/* One thread may name another that is blocked, as many do with those that they have just started. */
+static void follow_name(struct profile *profile, struct wait *wait)
+{
+	struct thread *const thread = tasks_find_thread(&profile->tasks, wait->tid);
+
+	if (!wait->key.actor || !thread || thread->serial != wait->key.actor->labels.thread || !thread->named ||
+	    thread->process->program_ns > wait->site.last_ns || strcmp(thread->comm, wait->key.actor->labels.comm) == 0)
+		return;
+
+	struct actor_labels labels = wait->key.actor->labels;
+	memcpy(labels.comm, thread->comm, COMM_SIZE);
+	memcpy(labels.process_comm, thread->process->comm, COMM_SIZE);
+	wait->key.actor = thread->actor = actors_add(&profile->actors, &labels);
+}
+
 /* Time in a slice that has been discarded is gone with it. */
 static void add_time(struct profile *profile, struct wait *wait, uint64_t until_ns)
 {
 	const uint64_t origin_ns = profile->config.grid.origin_ns, to_ns = minus_or_zero(until_ns, origin_ns);
 
+	follow_name(profile, wait);
 	for (uint64_t from_ns = minus_or_zero(wait->since_ns, origin_ns); wait->key.actor && from_ns < to_ns;) {
 		struct slice *const slice = timeline_slice(&profile->timeline, from_ns);
 		const uint64_t length_ns = minus_or_zero(MIN(to_ns, slice->to_ns), MAX(from_ns, slice->from_ns));
@@ -119,7 +138,7 @@ void waits_apply_entry(struct profile *profile, const struct histogram_entry *en
 
 	if (thread)
 		thread->switched_ns = entry->last_ns;
-	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_LEAVES)) {
+	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_LEAVES || wait->is_doubted)) {
 		end(profile, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
 		wait = NULL;
 	}
@@ -130,24 +149,44 @@ void waits_apply_entry(struct profile *profile, const struct histogram_entry *en
 	}
 	if (!wait) {
 		wait = add(profile, entry);
+		wait->began_ns = entry->last_ns;
 		wait->site.key.lost_stack = profile->config.sees_kernel;
 	}
 	if (entry->kind != ENTRY_LEAVES)
 		begin(profile, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
 }
 
+/* A steady wait goes on through a loss, until a record or the scan that follows says otherwise. */
+static void pause_waits(struct profile *profile, const struct change *change)
+{
+	profile->waits.pauses++;
+	for (size_t i = profile->waits.open.count; i--;) {
+		struct wait *const wait = map_at(&profile->waits.open, i);
+
+		wait->is_doubted = true;
+		if (!change->is_loss || (wait->began_ns && wait->began_ns + STEADY_NS > change->time_ns))
+			end(profile, wait, change->time_ns);
+	}
+}
+
 void waits_apply_change(struct profile *profile, const struct change *change)
 {
-	struct waits *const waits = &profile->waits;
-
+	if (change->kind == CHANGE_WAITS_END)
+		pause_waits(profile, change);
 	if (change->kind == CHANGE_WAITS_BEGIN) {
-		waits->pauses--;
-		waits->began_ns = MAX(change->time_ns, profile->time_ns);
-	} else if (change->kind == CHANGE_WAITS_END) {
-		waits->pauses++;
-		while (waits->open.count)
-			end(profile, map_at(&waits->open, waits->open.count - 1), change->time_ns);
+		profile->waits.pauses--;
+		profile->waits.began_ns = MAX(change->time_ns, profile->time_ns);
 	}
+}
+
+static void settle_doubt(struct profile *profile, const struct scanned_thread *found)
+{
+	struct wait *const wait = map_find(&profile->waits.open, &found->tid);
+
+	if (wait && wait->is_doubted && !found->sleeper.kind)
+		end(profile, wait, profile->waits.began_ns);
+	else if (wait)
+		wait->is_doubted = false;
 }
 
 void waits_apply_scan(struct profile *profile, struct scan *scan)
@@ -156,7 +195,8 @@ void waits_apply_scan(struct profile *profile, struct scan *scan)
 	const id_vector *const cpus = profile->config.cpus;
 	struct waits *const waits = &profile->waits;
 
-	if (!process || waits->pauses || MAX(waits->began_ns, process->program_ns) > scan->began_ns)
+	if (!process || !scan->request.sleepers.is_wanted || waits->pauses ||
+	    MAX(waits->began_ns, process->program_ns) > scan->began_ns)
 		return;
 	vector_for_each(found, &scan->threads) {
 		const struct thread *const thread =
@@ -168,6 +208,7 @@ void waits_apply_scan(struct profile *profile, struct scan *scan)
 			.trace = found->sleeper.trace,
 		};
 
+		settle_doubt(profile, found);
 		if (!thread || thread->exited || !thread_is_target(thread) ||
 		    MAX(thread->switched_ns, thread->born_ns) > waits->began_ns ||
 		    map_find(&waits->open, &found->tid) || (cpus && !id_vector_has(cpus, found->sleeper.cpu)))
@@ -218,8 +259,9 @@ void waits_flush(struct profile *profile, uint64_t until_ns)
 {
 	for (size_t i = profile->waits.open.count; i--;) {
 		struct wait *const wait = map_at(&profile->waits.open, i);
+		const struct thread *const thread = tasks_find_thread(&profile->tasks, wait->tid);
 
-		if (tasks_has_exited(&profile->tasks, wait->tid))
+		if (!thread || thread->exited)
 			end(profile, wait, 0);
 		else if (wait->is_placed)
 			add_time(profile, wait, until_ns);

@@ -11,6 +11,8 @@
 struct wait {
 	int32_t tid;
 	bool is_placed;
+	bool is_doubted;             /* its end may have been lost */
+	uint64_t began_ns;           /* 0 if before records did */
 	enum wait_kind kind;         /* WAIT_NONE where its stack has to tell */
 	uint64_t since_ns;           /* its time before this is in the slices; 0 until it has begun */
 	uint64_t until_ns;           /* once it has ended */

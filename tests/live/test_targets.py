@@ -147,6 +147,14 @@ def test_a_cgroup_is_a_target_and_a_row(root, cgroup, old_kernel):
     assert snapshot.row(comm="outside")["cgroup"] != f"/{cgroup.name}"
 
 
+def test_only_the_cgroup_has_waits(root, cgroup):
+    root.start(root.build("waiter"), "stuck")
+    inside = root.start("sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; exec {root.build('split')} {FOREVER}")
+    asleep = root.start("sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; echo ready; exec sleep {FOREVER}")
+    snapshot = root.snapshots("-e", "off-cpu", "-s", "cgroup,process", "-d", 0.3, "-n", 2, "-G", cgroup.name)[-1]
+    assert {(row["cgroup"], row["pid"]) for row in snapshot["rows"]} == {(f"/{cgroup.name}", process.pid) for process in (inside, asleep)}
+
+
 def test_in_a_pid_namespace_other_tasks_share_one_row(root):
     unshare = ("unshare", "--fork", "--pid", "--mount-proc")
     if root.spawn(*unshare, "true").wait():

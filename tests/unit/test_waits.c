@@ -56,13 +56,26 @@ BENCH_TEST(a_wait_ends_where_its_end_may_have_been_lost)
 {
 	measure_waits(bench);
 	switched(bench, 100, ENTRY_BLOCKS);
-	harvest_add_switch_gap(&bench->harvest, (struct span){ 300, 600 });
+	harvest_add_switch_gap(&bench->harvest, (struct span){ 300, 600 }, true);
 	switched(bench, 500, ENTRY_BLOCKS);
 	switched(bench, 900, ENTRY_RESUMES);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(bench, 0, BLOCKED), 200);
 	assert_true(waits_want_scans(&bench->profile));
 	assert_false(waits_want_scans(&bench->profile));
+}
+
+BENCH_TEST(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended)
+{
+	measure_waits(bench);
+	switched(bench, 100, ENTRY_BLOCKS);
+	harvest_add_switch_gap(&bench->harvest, (struct span){ SECOND / 2, SECOND / 2 + 100 }, true);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 0, BLOCKED), SECOND - 100);
+	switched(bench, SECOND + 500, ENTRY_BLOCKS);
+	switched(bench, SECOND + 700, ENTRY_RESUMES);
+	close_at(bench, 2 * SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 1, BLOCKED), 200);
 }
 
 BENCH_TEST(records_that_come_twice_count_once_and_an_exit_is_no_wait)
@@ -77,6 +90,16 @@ BENCH_TEST(records_that_come_twice_count_once_and_an_exit_is_no_wait)
 	switched(bench, 310, ENTRY_BLOCKS);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(bench, 0, BLOCKED), 100);
+}
+
+BENCH_TEST(a_thread_that_is_named_while_it_is_blocked_has_that_name)
+{
+	measure_waits(bench);
+	switched(bench, 100, ENTRY_BLOCKS);
+	change(bench, 200, CHANGE_COMM, SHELL, "worker");
+	assert_string_equal(
+		ask(bench, (struct query){ .keys = BIT(KEY_THREAD) }, 0)->rows.items->labels[FIELD_COMM].text,
+		"worker");
 }
 
 TEST(kernel_functions_tell_what_is_waited_for)
@@ -107,6 +130,8 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(each_slice_has_exactly_the_part_of_each_wait_that_lies_in_it),
 	          cmocka_unit_test(a_wait_ends_where_its_end_may_have_been_lost),
+	          cmocka_unit_test(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended),
 	          cmocka_unit_test(records_that_come_twice_count_once_and_an_exit_is_no_wait),
+	          cmocka_unit_test(a_thread_that_is_named_while_it_is_blocked_has_that_name),
 	          cmocka_unit_test(kernel_functions_tell_what_is_waited_for));
 }
