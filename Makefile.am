@@ -2,7 +2,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir)
 WARNINGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(WERROR)
 TYPE_WARNINGS = -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wwrite-strings -Wcast-qual
-AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
+AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) \
+	$(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
 ARFLAGS = cr
 
 bin_PROGRAMS = ptop
@@ -12,7 +13,7 @@ dist_man_MANS = man/ptop.1
 noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
 ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
-	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS)
+	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
@@ -20,39 +21,60 @@ libsession_a_SOURCES = \
 	src/companions.c src/companions.h src/config_file.c src/config_file.h src/defaults.c src/defaults.h \
 	src/edits.c src/edits.h src/grouping.c src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h \
 	src/listing.c src/live.c src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h \
-	src/output.c src/output.h src/rig.c src/rig.h src/schedule.c src/schedule.h src/session.c src/session.h \
+	src/ordering.c src/ordering.h src/output.c src/output.h src/replace.c src/replace.h src/replay.c src/replay.h \
+	src/rig.c src/rig.h src/saver.c src/saver.h src/schedule.c src/schedule.h src/session.c src/session.h \
 	src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
-	ui/calls.c ui/calls.h ui/flame.c ui/footer.c ui/header.c ui/input.c ui/meters.c ui/navigate.c ui/navigate.h \
-	ui/offers.c ui/offers.h ui/outline.c ui/outline.h ui/pages.c ui/parts.h ui/pen.c ui/pen.h ui/picker.c \
-	ui/picker.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
+	ui/calls.c ui/calls.h ui/flame.c ui/footer.c ui/header.c ui/history.c ui/history.h ui/input.c ui/meters.c \
+	ui/navigate.c ui/navigate.h ui/offers.c ui/offers.h ui/outline.c ui/outline.h ui/pages.c ui/parts.h ui/pen.c \
+	ui/pen.h ui/picker.c ui/picker.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
 
 libreport_a_SOURCES = \
 	src/report/callers.c src/report/callers.h src/report/cells.c src/report/cells.h src/report/columns.c \
-	src/report/columns.h src/report/folded.c src/report/glyphs.c src/report/glyphs.h src/report/list.c \
-	src/report/list.h src/report/report.c src/report/report.h src/report/sheet.c src/report/sheet.h \
-	src/report/shorten.c src/report/shorten.h src/report/text.c src/report/words.c src/report/words.h
+	src/report/columns.h src/report/csv.c src/report/folded.c src/report/glyphs.c src/report/glyphs.h \
+	src/report/list.c src/report/list.h src/report/report.c src/report/report.h src/report/sheet.c \
+	src/report/sheet.h src/report/shorten.c src/report/shorten.h src/report/svg.c src/report/svg_script.h \
+	src/report/text.c src/report/words.c src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
+if HAVE_PPROF
+libreport_a_SOURCES += \
+	src/report/pprof_code.c src/report/pprof_file.c src/report/pprof_file.h src/report/pprof_format.h \
+	src/report/pprof_import.h src/report/pprof_notes_read.c src/report/pprof_notes_write.c src/report/pprof_read.c \
+	src/report/pprof_samples.c src/report/pprof_write.c
+
+# Generated code, and so without the type warnings.
+noinst_LIBRARIES += libmessages.a
+nodist_libmessages_a_SOURCES = src/report/pprof.pb-c.c src/report/pprof.pb-c.h
+libmessages_a_CFLAGS = $(PROTOBUF_CFLAGS)
+BUILT_SOURCES = $(nodist_libmessages_a_SOURCES)
+CLEANFILES = $(nodist_libmessages_a_SOURCES)
+$(libreport_a_OBJECTS): src/report/pprof.pb-c.h
+endif
+
+%.pb-c.c %.pb-c.h: %.proto
+	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(srcdir) --c_out=. $<
 
 libprofile_a_SOURCES = \
-	src/profile/actors.c src/profile/actors.h src/profile/annotate.c src/profile/annotate.h src/profile/audit.c \
-	src/profile/audit.h src/profile/builtins.c src/profile/builtins.h src/profile/calls.h src/profile/cgroups.c \
-	src/profile/cgroups.h src/profile/choices.h src/profile/completeness.c src/profile/completeness.h \
-	src/profile/expression.c src/profile/expression.h src/profile/filter.c src/profile/filter.h \
-	src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c \
-	src/profile/groups.h src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c src/profile/keys.h \
-	src/profile/load.c src/profile/load.h src/profile/metrics.c src/profile/metrics.h src/profile/order.c \
-	src/profile/order.h src/profile/paths.c src/profile/paths.h src/profile/placing.c src/profile/placing.h \
-	src/profile/profile.c src/profile/profile.h src/profile/query.c src/profile/query.h src/profile/ratios.c \
-	src/profile/ratios.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c src/profile/scanner.h \
-	src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c \
-	src/profile/snapshot.h src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h \
-	src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c \
-	src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
+	src/profile/actors.c src/profile/actors.h src/profile/annotate.c src/profile/annotate.h src/profile/archive.c \
+	src/profile/archive.h src/profile/audit.c src/profile/audit.h src/profile/builtins.c src/profile/builtins.h \
+	src/profile/calls.h src/profile/cgroups.c src/profile/cgroups.h src/profile/choices.h src/profile/compare.c \
+	src/profile/compare.h src/profile/completeness.c src/profile/completeness.h src/profile/expression.c \
+	src/profile/expression.h src/profile/filter.c src/profile/filter.h src/profile/findings.c \
+	src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c src/profile/groups.h \
+	src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
+	src/profile/load.h src/profile/metrics.c src/profile/metrics.h src/profile/order.c src/profile/order.h \
+	src/profile/paths.c src/profile/paths.h src/profile/placing.c src/profile/placing.h src/profile/profile.c \
+	src/profile/profile.h src/profile/query.c src/profile/query.h src/profile/ratios.c src/profile/ratios.h \
+	src/profile/rows.c src/profile/rows.h src/profile/saved.c src/profile/saved.h src/profile/scan.c \
+	src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h \
+	src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c src/profile/snapshot.h \
+	src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c \
+	src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h \
+	src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/catalog.c events/catalog.h \
@@ -153,5 +175,6 @@ check-local: check-layers check-TESTS
 
 .PHONY: check-guest check-layers check-live check-unit
 
-EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs tests/bench tests/guest tests/live \
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/pprof.proto tests/bench \
+	tests/fixtures tests/guest tests/live \
 	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/records.h tests/unit/unit.h

@@ -48,6 +48,15 @@ AS_IF([test "x$with_jansson" != xno],
 		AC_DEFINE([HAVE_JANSSON], [1], [Define to write JSON.])], [:])])
 AM_CONDITIONAL([HAVE_JANSSON], [test "$json" = yes])
 
+AC_ARG_WITH([protobuf-c], [AS_HELP_STRING([--without-protobuf-c], [neither save nor open profiles])])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+pprof="no (needs libprotobuf-c-dev, protobuf-c-compiler and libjansson-dev)"
+AS_IF([test "x$with_protobuf_c" != xno && test "$json" = yes && test -n "$PROTOC_C"],
+	[PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3], [
+		pprof=yes
+		AC_DEFINE([HAVE_PPROF], [1], [Define to save and open profiles.])], [:])])
+AM_CONDITIONAL([HAVE_PPROF], [test "$pprof" = yes])
+
 mini_debug_info="no (needs liblzma-dev)"
 PKG_CHECK_MODULES([LZMA], [liblzma], [
 	mini_debug_info=yes
@@ -85,6 +94,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
 
   C++ and Rust demangling   $demangling
   JSON output               $json
+  Saved profiles (pprof)    $pprof
   Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
   zstd debug sections       $zstd

@@ -93,6 +93,7 @@ struct event {
 	struct rate asked_rate;
 	bool counts_only; /* it cannot be sampled */
 	struct call_graph stacks;
+	bool has_no_samples; /* another program has saved its totals alone */
 };
 
 typedef VECTOR(struct event) event_vector;
@@ -136,6 +137,12 @@ bool event_is_clock(const struct event *event);
 static inline bool event_is_wait(const struct event *event)
 {
 	return event->generic && event->generic->wait;
+}
+
+/* Whether its shares have no error, or none that can be told. */
+static inline bool event_is_exact(const struct event *event)
+{
+	return event_is_wait(event) || event->has_no_samples;
 }
 
 static inline bool events_have_wait(const event_vector *events)

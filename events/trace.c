@@ -35,7 +35,7 @@ static void read_registers(const struct sample *sample, struct registers *regist
 
 	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
-	registers->machine = !is_narrow ? MACHINE_HOST : MACHINE_HOST == MACHINE_X86_64 ? MACHINE_I386 : MACHINE_OTHER;
+	registers->machine = !is_narrow ? MACHINE_HOST : MACHINE_NARROW;
 	for (int32_t i = 0; i < __builtin_popcountll(dumps[registers->machine].mask); i++) {
 		const uint8_t number = dumps[registers->machine].numbers[i];
 

@@ -1,8 +1,10 @@
 /* Batch mode: asks for one interval after another, and prints each. */
+#include <limits.h>
 #include <signal.h>
 
 #include "src/base/thread.h"
 #include "src/output.h"
+#include "src/replace.h"
 #include "src/session.h"
 
 /* How long a command that was passed a signal gets to end, so that its status can be ours. */
@@ -10,8 +12,11 @@
 
 struct batch {
 	struct session *session;
+	bool writes_files; /* one for each snapshot, and nothing to `output` */
 	struct output output;
-	int signal; /* that interrupted the run, or 0 */
+	char last_name[PATH_MAX];
+	uint32_t repeats; /* of that name */
+	int signal;       /* that interrupted the run, or 0 */
 };
 
 static void take_signals(struct batch *batch)
@@ -40,45 +45,127 @@ static struct snapshot *await_snapshot(struct batch *batch)
 	return snapshot;
 }
 
+/* With -n, the name is a pattern for the local time. */
+static bool name_file(const struct options *options, uint64_t calendar_ns, char name[PATH_MAX], struct error *error)
+{
+	const time_t seconds = (time_t)(calendar_ns / SECOND);
+	struct tm local;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	const bool fits = options->has_count
+	                          ? strftime(name, PATH_MAX, options->output, localtime_r(&seconds, &local)) > 0
+	                          : snprintf(name, PATH_MAX, "%s", options->output) < PATH_MAX;
+#pragma GCC diagnostic pop
+	return fits || FAIL(error, ERROR_USAGE, "the name that -o gives is empty, or longer than the limit of %d bytes",
+	                    PATH_MAX - 1);
+}
+
+/* An interval that gets the name of the one before has a number added, so that none is lost. */
+static bool write_file(struct batch *batch, const struct snapshot *snapshot, struct error *error)
+{
+	const struct options *const options = batch->session->options;
+	char name[PATH_MAX];
+
+	if (!name_file(options, snapshot->began_ns + snapshot->from_ns, name, error))
+		return false;
+	batch->repeats = strcmp(name, batch->last_name) == 0 ? batch->repeats + 1 : 0;
+	memcpy(batch->last_name, name, sizeof(name));
+
+	const char *const ending = strstr(basename(name), options->format->ending);
+	const int length = (int)(ending ? (size_t)(ending - name) : strlen(name));
+	AUTO_FREE char *path = batch->repeats ? easprintf("%.*s_%u%s", length, name, batch->repeats + 1, name + length)
+	                                      : estrdup(name);
+
+	return replace_write(path, false, options->format, snapshot, error);
+}
+
+static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot, struct error *error)
+{
+	const struct format *const format = batch->session->options->format;
+
+	if (format->has_no_notices)
+		report_notices(snapshot);
+	if (batch->writes_files)
+		return write_file(batch, snapshot, error);
+	report_write(format, batch->output.stream, snapshot);
+	return output_flush(&batch->output, error);
+}
+
+static struct query first_query(const struct session *session)
+{
+	const struct options *const options = session->options;
+	const bool has_stacks = session->saved ? session->saved->archive->events.items[session->query.event].stacks.mode
+	                                       : options->stacks.mode;
+	struct query query = session->query;
+
+	query.from_ns = session->saved ? saved_from_ns(session->saved) : 0;
+	query.to_ns = !options->has_count && (options->target.command || session->saved)
+	                      ? NEVER
+	                      : query.from_ns + session->schedule.interval_ns;
+	if (!options->has_row_limit)
+		query.row_limit = options->format->usual_rows;
+	if (options->format->calls != CALLS_OF_ROWS || (has_stacks && query.keys == KEYS_SYMBOL))
+		query.calls.shape = options->format->calls;
+	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;
+	query.wants_archive = options->format->wants_archive;
+	return query;
+}
+
 static bool print_snapshots(struct batch *batch, struct error *error)
 {
 	struct session *const session = batch->session;
-	const struct options *const options = session->options;
-	const uint64_t count = options->has_count ? options->count : 1;
-	struct query query = session->query;
+	const uint64_t count = session->options->has_count ? session->options->count : 1;
+	struct query query = first_query(session);
 
-	query.to_ns = !options->has_count && options->target.command ? NEVER : session->schedule.interval_ns;
-	if (!options->has_row_limit)
-		query.row_limit = options->format->usual_rows;
-	if (options->format->calls != CALLS_OF_ROWS ||
-	    (options->stacks.mode != STACKS_NONE && query.keys == KEYS_SYMBOL))
-		query.calls.shape = options->format->calls;
 	if (!session_start(session, &query, error))
 		return false;
-	for (uint64_t printed = 1;; printed++) {
+	for (;;) {
 		struct snapshot *const snapshot = await_snapshot(batch);
-		const bool is_last = printed == count || snapshot->state == RUN_ENDED;
+		const bool is_last =
+			++query.serial == count || snapshot->state == RUN_ENDED || (batch->signal && session->saved);
+		const bool is_written = write_snapshot(batch, snapshot, error);
 
-		options->format->write(batch->output.stream, snapshot);
+		/* The slices of a saved profile can be longer than an interval. */
+		query.from_ns = MAX(query.to_ns, snapshot->to_ns);
 		snapshot_destroy(snapshot);
-		if (!output_flush(&batch->output, error))
-			return false;
-		if (is_last)
-			return true;
-		query.from_ns = query.to_ns;
-		query.to_ns += session->schedule.interval_ns;
+		if (is_last || !is_written)
+			return is_written;
+		query.to_ns = query.from_ns + session->schedule.interval_ns;
 		mailbox_request(&session->mailbox, REQUEST_QUERY, &query);
 	}
+}
+
+static bool open_output(struct batch *batch, struct error *error)
+{
+	const struct options *const options = batch->session->options;
+	char name[PATH_MAX];
+
+	if (options->format->ending && options->output &&
+	    !name_file(options, clock_read_ns(CLOCK_REALTIME), name, error))
+		return false;
+	batch->writes_files = options->format->ending && options->output && replace_is_possible(name);
+	if (batch->writes_files)
+		return replace_check(name, error);
+	if (!output_open(&batch->output, options->output, batch->session->signal_fd, error))
+		return false;
+	if (!options->format->wants_archive || !isatty(batch->output.fd))
+		return true;
+
+	struct error ignored;
+	(void)!output_close(&batch->output, &ignored);
+	return FAIL(error, ERROR_USAGE, "a pprof file is not for a terminal. Name one with -o");
 }
 
 bool batch_run(struct session *session, int *status, struct error *error)
 {
 	struct batch batch = { .session = session };
 
-	if (!output_open(&batch.output, session->options->output, session->signal_fd, error))
+	if (!open_output(&batch, error))
 		return false;
 
-	const bool printed = print_snapshots(&batch, error), closed = output_close(&batch.output, error);
+	const bool printed = print_snapshots(&batch, error),
+		   closed = batch.writes_files || output_close(&batch.output, error);
 
 	/* A command that outlasts the snapshots is ended by us, and so has no status of its own. */
 	*status = batch.signal && session->command.pid ? 128 + batch.signal : 0;

@@ -1,14 +1,17 @@
 #include "src/collector.h"
 
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "src/base/thread.h"
 #include "src/intake.h"
+#include "src/profile/archive.h"
 
 /* How long an answer waits for names. The screen is redrawn when late ones come; a printed snapshot is final. */
 #define SCREEN_PATIENCE_NS (50 * MILLISECOND)
 #define BATCH_PATIENCE_NS (15 * SECOND)
 #define INTERRUPTED_PATIENCE_NS SECOND
+#define SAVE_PATIENCE_NS (5 * SECOND)
 
 #define RETRY_ROUND_NS (10 * MILLISECOND)
 #define NOTICEABLE_LAG_NS SECOND
@@ -39,6 +42,9 @@ struct collector {
 	load_vector load_totals;
 	struct query query;
 	struct debt debt;
+	uint64_t save_to_ns,
+		save_by_ns; /* of a save that is owed: how far it goes, and when it waits no longer; else 0 */
+	uint64_t began_ns;  /* on the calendar's clock */
 	uint64_t origin_ns, next_round_ns, caught_up_ns, lag_ns;
 	enum run_state state;
 	bool interrupted;
@@ -96,6 +102,10 @@ static bool take_requests(struct collector *collector)
 		take_edits(collector);
 	if (requests & REQUEST_CHOICES)
 		mailbox_offer(collector->config.mailbox, lineup_choices(&collector->config.rig->lineup));
+	if (requests & REQUEST_SAVE) {
+		collector->save_to_ns = collector->config.schedule.shown_ns;
+		collector->save_by_ns = run_time(collector) + SAVE_PATIENCE_NS;
+	}
 	if (requests & REQUEST_QUERY)
 		collector->debt = (struct debt){ .owed = true, .at_once = true };
 	if (requests & REQUEST_TOGGLE_SAMPLING)
@@ -174,8 +184,11 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 {
 	const struct schedule *const schedule = &collector->config.schedule;
 	const bool reaches_stop = schedule->stopped && (schedule->is_live || snapshot->to_ns >= schedule->shown_ns);
+	struct utsname system = { 0 };
 
 	rig_describe(collector->config.rig, snapshot);
+	if (schedule->is_live)
+		query_add_history(&collector->profile, snapshot, schedule->shown_ns);
 	snapshot->state = reaches_stop ? collector->state : RUN_LIVE;
 	notices_add_all(&snapshot->notices, collector->config.notices);
 	if (collector->end_words && (reaches_stop || schedule->is_live))
@@ -189,6 +202,10 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online and is not sampled, so user code is [unknown]: %s",
 		            collector->intake.trouble);
+	snapshot->began_ns = collector->began_ns;
+	uname(&system);
+	if (snapshot->archive)
+		archive_add_facts(snapshot->archive, snapshot, system.nodename, schedule->interval_ns);
 }
 
 static uint64_t debt_deadline(const struct collector *collector)
@@ -239,6 +256,26 @@ static void answer(struct collector *collector)
 	}
 }
 
+/* It waits for names and lines, which cannot be added later. */
+static void save(struct collector *collector)
+{
+	const struct query query = query_for_saving(&collector->query);
+	const bool may_wait = run_time(collector) < collector->save_by_ns;
+
+	if (!collector->save_by_ns ||
+	    (may_wait && !profile_has_names(&collector->profile, collector->origin_ns + collector->save_to_ns)))
+		return;
+
+	struct snapshot *const snapshot = query_run(&collector->profile, &query, 0, collector->save_to_ns);
+	if (inspector_submit(images_inspector(collector->profile.images)) && may_wait) {
+		snapshot_destroy(snapshot);
+		return;
+	}
+	describe_run(collector, snapshot);
+	mailbox_hand_over(collector->config.mailbox, snapshot);
+	collector->save_by_ns = 0;
+}
+
 static void wait_and_gather(struct collector *collector)
 {
 	enum {
@@ -286,6 +323,7 @@ static void *run(void *argument)
 		if (round_is_due(collector))
 			run_round(collector);
 		answer(collector);
+		save(collector);
 	}
 	return NULL;
 }
@@ -308,6 +346,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 		.filter = &target->filter,
 		.events = &rig->lineup.events,
 		.metrics = &rig->lineup.metrics,
+		.baseline = config->baseline,
 		.cpus = target->has_own_cpus ? &target->cpus : NULL,
 		.search = *config->search,
 		.grid = grid,
@@ -350,6 +389,7 @@ struct collector *collector_start(const struct collector_config *config, struct 
 		load_read(&collector->load_totals, &ignored);
 	vector_deinit(&ignored);
 	collector->origin_ns = now_ns();
+	collector->began_ns = clock_read_ns(CLOCK_REALTIME);
 	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
 
 	const struct grid grid = { collector->origin_ns, config->schedule.step_ns };

@@ -125,11 +125,6 @@ struct choices *lineup_choices(const struct lineup *lineup)
 
 	choices->catalog = catalog_create(lineup->config.pmus, lineup->config.features);
 	vector_for_each(metric, &lineup->metrics)
-		vector_push(&choices->metrics, (struct metric_choice){
-						       .name = estrdup(metric->name),
-						       .formula = estrdup(metric->expression.text),
-						       .help = metric->builtin ? metric->builtin->help : NULL,
-						       .is_possible = is_possible(lineup, metric),
-					       });
+		vector_push(&choices->metrics, metric_choice_of(metric, is_possible(lineup, metric)));
 	return choices;
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "src/base/thread.h"
+#include "src/saver.h"
 #include "src/session.h"
 #include "ui/ui.h"
 
@@ -18,6 +19,8 @@
 struct live {
 	struct session *session;
 	struct ui *ui;
+	struct saver saver;
+	bool awaits_archive;
 	uint64_t keys_held_until_ns, redraw_ns;
 	bool quit;
 };
@@ -56,7 +59,7 @@ static void take_keys(struct live *live)
 		mailbox_send_edit(&live->session->mailbox, ui_edit(live->ui));
 	mailbox_request(&live->session->mailbox,
 	                (commands & UI_EDIT ? REQUEST_EDITS : 0U) | (commands & UI_CHOICES ? REQUEST_CHOICES : 0U) |
-	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) |
+	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) | (commands & UI_SAVE ? REQUEST_SAVE : 0U) |
 	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
 	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
 	                ui_query(live->ui));
@@ -64,9 +67,19 @@ static void take_keys(struct live *live)
 		commands & UI_QUERY
 			? now_ns() + (commands & (UI_EDIT | UI_CHOICES) ? PICKER_TYPE_AHEAD_NS : TYPE_AHEAD_NS)
 			: 0;
+	live->awaits_archive |= (commands & UI_SAVE) != 0;
 	live->quit |= (commands & UI_QUIT) != 0;
 	if (commands & UI_REDRAW)
 		live->redraw_ns = 0;
+}
+
+static void take_to_save(struct live *live)
+{
+	struct snapshot *const snapshot = mailbox_take_to_save(&live->session->mailbox);
+
+	if (snapshot)
+		saver_start(&live->saver, snapshot);
+	live->awaits_archive &= !snapshot;
 }
 
 static void take_answers(struct live *live)
@@ -75,6 +88,13 @@ static void take_answers(struct live *live)
 	struct choices *const choices = mailbox_take_choices(&live->session->mailbox);
 	AUTO_FREE char *refusal = mailbox_take_refusal(&live->session->mailbox);
 
+	take_to_save(live);
+
+	const char *const saved = saver_finish(&live->saver, false);
+	if (saved) {
+		ui_tell(live->ui, saved);
+		live->redraw_ns = 0;
+	}
 	if (choices)
 		ui_offer(live->ui, choices);
 	if (refusal)
@@ -120,18 +140,40 @@ static void turn(struct live *live)
 	}
 }
 
+/* A save that was asked for is made, though the user has quit. */
+static void finish_saving(struct live *live)
+{
+	struct pollfd answer = { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN };
+
+	while (live->awaits_archive) {
+		poll_until(&answer, 1, now_ns() + OUTPUT_REDRAW_NS);
+		wakeup_clear(answer.fd);
+		take_to_save(live);
+	}
+
+	const char *const saved = saver_finish(&live->saver, true);
+	if (saved)
+		report_message(saved);
+}
+
 bool live_run(struct session *session, struct error *error)
 {
 	const struct ui_config config = {
 		.query = session->query,
+		.interval_ns = session->schedule.interval_ns,
 		.has_command = session->options->target.command,
+		.is_of_file = session->saved,
 	};
-	struct live live = { .session = session, .ui = ui_create(&config, error), .redraw_ns = NEVER };
+	struct live live = { .session = session,
+		             .ui = ui_create(&config, error),
+		             .redraw_ns = NEVER,
+		             .saver.wakeup_fd = session->mailbox.snapshot_fd };
 	const bool ok = live.ui && session_start(session, ui_query(live.ui), error);
 
 	live.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
 	while (ok && !live.quit)
 		turn(&live);
 	ui_destroy(live.ui);
+	finish_saving(&live);
 	return ok;
 }

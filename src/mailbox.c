@@ -11,6 +11,7 @@ bool mailbox_init(struct mailbox *mailbox, struct error *error)
 void mailbox_deinit(struct mailbox *mailbox)
 {
 	snapshot_destroy(mailbox->snapshot);
+	snapshot_destroy(mailbox->to_save);
 	choices_destroy(mailbox->choices);
 	free(mailbox->refusal);
 	vector_deinit(&mailbox->edits);
@@ -108,4 +109,15 @@ char *mailbox_take_refusal(struct mailbox *mailbox)
 struct choices *mailbox_take_choices(struct mailbox *mailbox)
 {
 	return EXCHANGE(mailbox, choices, NULL);
+}
+
+void mailbox_hand_over(struct mailbox *mailbox, struct snapshot *snapshot)
+{
+	snapshot_destroy(EXCHANGE(mailbox, to_save, snapshot));
+	wakeup_signal(mailbox->snapshot_fd);
+}
+
+struct snapshot *mailbox_take_to_save(struct mailbox *mailbox)
+{
+	return EXCHANGE(mailbox, to_save, NULL);
 }

@@ -14,6 +14,7 @@ enum request {
 	REQUEST_QUIT = 1 << 4,
 	REQUEST_EDITS = 1 << 5, /* make those that were sent: all, in order, and before the query */
 	REQUEST_CHOICES = 1 << 6,
+	REQUEST_SAVE = 1 << 7, /* hand over a snapshot with an archive of the whole run */
 };
 
 struct mailbox {
@@ -21,7 +22,7 @@ struct mailbox {
 	uint32_t requests;
 	struct query query;
 	edit_vector edits;
-	struct snapshot *snapshot;
+	struct snapshot *snapshot, *to_save;
 	struct choices *choices;
 	char *refusal;
 	int request_fd, snapshot_fd; /* wakeups */
@@ -56,3 +57,7 @@ void mailbox_offer(struct mailbox *mailbox, struct choices *choices);
 /* Main thread, after mailbox_take_snapshot. The caller owns them; NULL if there is nothing new. */
 char *mailbox_take_refusal(struct mailbox *mailbox);
 struct choices *mailbox_take_choices(struct mailbox *mailbox);
+struct snapshot *mailbox_take_to_save(struct mailbox *mailbox);
+
+/* Collector. The answer to REQUEST_SAVE, which it takes over. It wakes the main thread too. */
+void mailbox_hand_over(struct mailbox *mailbox, struct snapshot *snapshot);

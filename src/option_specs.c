@@ -135,6 +135,17 @@ OPTION(set_cgroup)
 	return set_once(&options->target.cgroup, "-G", value, error);
 }
 
+OPTION(set_input)
+{
+	return set_once(&options->input, "-i", value, error);
+}
+
+OPTION(set_baseline)
+{
+	options->query.baseline.kind = BASELINE_FILE;
+	return set_once(&options->baseline, "--baseline", value, error);
+}
+
 OPTION(set_events)
 {
 	return events_parse(options->pmus, value, &options->events, error);
@@ -374,6 +385,7 @@ const struct option_spec option_specs[] = {
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
+	ROW('i', "input", "FILE", NULL, set_input, "Open a saved profile or any pprof file; - is standard input"),
 	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
 
 	HEADING("What to measure:"),
@@ -397,7 +409,7 @@ const struct option_spec option_specs[] = {
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
 		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline or wait"),
-	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, or by this event and give shares of it"),
+	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, or by delta"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
 	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
 	DEFAULT('z', "zero", NULL, WINDOW, set_zero, "The screen covers one interval"),
@@ -413,6 +425,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "children", NULL, CHILDREN, set_children, "With stacks, sort by the time of a row and all that it calls"),
 	DEFAULT(0, "no-children", NULL, CHILDREN, set_no_children, "With stacks, no rows for code that only calls"),
 	DEFAULT(0, "inline", NULL, INLINE, set_inline, "Show inlined functions in stacks"),
+	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile"),
 	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
 
 	HEADING("Code and source:"),
@@ -424,8 +437,8 @@ const struct option_spec option_specs[] = {
 	HEADING("Batch mode:"),
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
 	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
-	ROW(0, "format", "FORMAT", NULL, set_format, "text, json or folded"),
-	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE"),
+	ROW(0, "format", "FORMAT", NULL, set_format, "text, json, csv, folded, pprof or svg"),
+	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE; with -n, pprof and svg take strftime's %"),
 	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
 
 	HEADING("Other:"),

@@ -90,6 +90,33 @@ void options_write_help(FILE *out)
 	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, name);
 }
 
+/* A profile has been measured already, so the configuration file's ways of measuring are passed over. */
+static bool check_files(const struct options *options, struct error *error)
+{
+	const struct target_options *const target = &options->target;
+	const uint32_t measuring = BIT(SETTING_EVENTS) | BIT(SETTING_RATE) | BIT(SETTING_RINGS) | BIT(SETTING_OFF_CPU);
+	const bool is_series = options->has_count && options->count != 1;
+
+	if (options->input && (target->all || target->cpus.count || target->pids.count || target->tids.count ||
+	                       target->user || target->cgroup || target->command))
+		return FAIL(
+			error, ERROR_USAGE,
+			"-i opens a profile, and takes no other target. Narrow it with --comms, --dsos or --filter");
+	if (options->input && options->given & measuring)
+		return FAIL(
+			error, ERROR_USAGE,
+			"-i opens a profile, which has been measured already. Choose one of its events with --order");
+	if (options->input && options->baseline && strcmp(options->input, "-") == 0 &&
+	    strcmp(options->baseline, "-") == 0)
+		return FAIL(error, ERROR_USAGE, "-i and --baseline cannot both read standard input");
+	if (options->format->ending && is_series && !(options->output && strchr(options->output, '%')))
+		return FAIL(error, ERROR_USAGE,
+		            "a file in the format %s holds one snapshot. With -n, give each its own, as in -o "
+		            "ptop-%%Y%%m%%d-%%H%%M%%S",
+		            options->format->name);
+	return true;
+}
+
 bool options_check_together(const struct options *options, struct error *error)
 {
 	const struct target_options *const target = &options->target;
@@ -118,7 +145,7 @@ bool options_check_together(const struct options *options, struct error *error)
 		            "as in -e cpu-clock@f99,page-faults@101");
 	if (options->samples.hide_kernel && options->samples.hide_user)
 		return FAIL(error, ERROR_USAGE, "-K and -U together hide everything. Give one of them");
-	return true;
+	return check_files(options, error);
 }
 
 void options_init(struct options *options, const struct pmus *pmus)
@@ -140,6 +167,7 @@ static bool apply_all(struct options *options, const struct parsing *parsing, st
 	    (!config_file_read(&options->config, error) || !defaults_apply(options, parsing->settings, error)))
 		return false;
 	options->target.command = parsing->command;
+	options->given = parsing->settings;
 	vector_for_each(argument, &parsing->arguments) {
 		AUTO_FREE char *value = estrdup(argument->value);
 
@@ -191,5 +219,7 @@ void options_deinit(struct options *options)
 	free(options->target.cgroup);
 	free(options->order);
 	free(options->annotate);
+	free(options->input);
+	free(options->baseline);
 	free(options->output);
 }

@@ -45,8 +45,10 @@ struct options {
 	struct sample_filter samples;
 	struct search_paths search;
 	char *order, *annotate;
+	char *input, *baseline; /* files, or NULL */
 	uint64_t interval_ns;
 	bool window_is_interval, has_row_limit;
+	uint32_t given; /* a mask of the settings that the command line has */
 
 	bool batch, has_count;
 	uint64_t count;

@@ -147,13 +147,17 @@ size_t schedule_keeps(const struct schedule *schedule, const struct query *query
 	size_t count = 0;
 
 	if (!query->follows_live)
-		keeps[count++] = (struct keep){ fixed.from_ns, fixed.to_ns, NEVER };
+		keeps[count++] =
+			(struct keep){ fixed.from_ns, fixed.to_ns, schedule->keeps_history ? GRAIN_BY_AGE : NEVER };
 	if (!schedule->is_live) {
 		keeps[count++] = (struct keep){ fixed.to_ns, NEVER, 0 };
 		return count;
 	}
 	if (!query->follows_live)
 		keeps[count++] = keep_trend(schedule, fixed.to_ns);
+	if (query->baseline.kind == BASELINE_WINDOW)
+		keeps[count++] = (struct keep){ query->baseline.from_ns, query->baseline.to_ns, NEVER };
+	keeps[count++] = (struct keep){ 0, live.to_ns, GRAIN_BY_AGE };
 	keeps[count++] = (struct keep){ live.from_ns, live.to_ns, query->window_ns / WINDOW_GRAINS };
 	keeps[count++] = keep_trend(schedule, live.to_ns);
 	if (!schedule->stopped)

@@ -8,12 +8,13 @@
 #include "src/profile/timeline.h"
 
 enum {
-	MAX_KEEPS = 5
+	MAX_KEEPS = 8
 };
 
 struct schedule {
 	uint64_t step_ns, interval_ns;
 	bool is_live;
+	bool keeps_history;        /* in batch mode: within each snapshot */
 	uint64_t cut_ns;           /* a slice is to close as soon after this as it can, off the grid; NEVER for none */
 	uint64_t floor_ns;         /* the live window starts no earlier */
 	uint64_t shown_ns;         /* and ends here */

@@ -3,9 +3,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "events/grammar.h"
 #include "src/base/file.h"
-#include "src/base/typo.h"
+#include "src/ordering.h"
 #include "src/verbose.h"
 
 #define DEFAULT_MEMORY_BYTES (32 * MIB)
@@ -67,50 +66,6 @@ static bool prepare_process(struct session *session, struct error *error)
 	return session->signal_fd >= 0 || FAIL(error, ERROR_SYSTEM, "cannot watch for signals: %m");
 }
 
-static bool order_by_metric(struct session *session, const struct metric *metric, struct error *error)
-{
-	const struct lineup *const lineup = &session->rig.lineup;
-
-	session->query.order = (struct order){ .kind = BY_METRIC, .index = (uint32_t)(metric - lineup->metrics.items) };
-	vector_for_each(event, &lineup->events)
-		if (event->counts_only && metric_events(metric) & EVENT_BIT(event->id))
-			return FAIL(error, ERROR_USAGE,
-			            "--order names '%s', which has no value for rows: %s only counts", metric->name,
-			            event->name);
-	return metric_fits_keys(metric, query_needed_keys(&session->query)) ||
-	       FAIL(error, ERROR_USAGE, "--order names '%s', which means nothing by code. Add -s thread or -s process",
-	            metric->name);
-}
-
-static bool choose_order(struct session *session, const char *name, struct error *error)
-{
-	const struct lineup *const lineup = &session->rig.lineup;
-	const struct metric *const metric =
-		events_find_name(&lineup->events, name) ? NULL : metrics_find(&lineup->metrics, name);
-	const struct event *const event = events_find(lineup->config.pmus, &lineup->events, name);
-
-	if (metric)
-		return order_by_metric(session, metric, error);
-	if (event && event->counts_only)
-		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
-		            event->name);
-	if (event) {
-		session->query.event = event->id;
-		return true;
-	}
-
-	string_vector names = { 0 };
-	vector_for_each(open, &lineup->events)
-		vector_push(&names, estrdup(open->name));
-	vector_for_each(shown, &lineup->metrics)
-		if (metric_is_shown(shown))
-			vector_push(&names, estrdup(shown->name));
-	error_set(error, ERROR_USAGE, "--order names '%.100s', which is not being measured", name);
-	typo_suggest(error, name, &names, "Add it with -e or --metric, or order by one of");
-	string_vector_deinit(&names);
-	return false;
-}
-
 static bool choose_lineup(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
@@ -133,13 +88,8 @@ static bool choose_lineup(struct session *session, struct error *error)
 		            session->features.paranoid, remedy);
 	}
 	session->query.event = events_first_sampled(&lineup->events)->id;
-	if (session->query.keys & BIT(KEY_WAIT))
-		session->query.event = events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED)->id;
-	if (options->order && !choose_order(session, options->order, error)) {
-		if (options->order_line)
-			config_file_blame(&options->config, options->order_line, error);
+	if (!ordering_choose(options, &lineup->events, &lineup->metrics, &session->query, error))
 		return false;
-	}
 	if (options->stacks.mode != STACKS_NONE)
 		lineup_trace(lineup, session->query.event);
 	return true;
@@ -155,6 +105,39 @@ static void watch_target(struct session *session)
 		watch_add_command(&session->watch, session->command.pid);
 }
 
+/* It is read before signals are blocked, so that it can be interrupted. Threads start only after. */
+static bool open_input(struct session *session, struct error *error)
+{
+	const struct options *const options = session->options;
+
+	struct archive *const archive = replay_read(options->input, error);
+
+	if (!archive || !prepare_process(session, error) ||
+	    !(session->workers = workers_create(session->mailbox.request_fd, error))) {
+		archive_destroy(archive);
+		return false;
+	}
+	session->saved = saved_create(archive, replay_name(options->input), session->workers, &options->search);
+	session->saved->profile.config.baseline = session->baseline;
+	session->query.event = archive->facts.event;
+	if (!(options->given & BIT(SETTING_WINDOW)))
+		session->query.window_ns = NEVER;
+	session->schedule.interval_ns =
+		options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->facts.interval_ns;
+	return replay_choose_metrics(session->saved, options, error) &&
+	       ordering_choose(options, &archive->events, &archive->metrics, &session->query, error);
+}
+
+static bool open_baseline(struct session *session, struct error *error)
+{
+	const struct options *const options = session->options;
+	struct archive *const archive = options->baseline ? replay_read(options->baseline, error) : NULL;
+
+	if (archive)
+		session->baseline = saved_create(archive, replay_name(options->baseline), NULL, &options->search);
+	return archive || !options->baseline;
+}
+
 bool session_init(struct session *session, const struct options *options, bool is_live, struct error *error)
 {
 	*session = (struct session){
@@ -166,9 +149,14 @@ bool session_init(struct session *session, const struct options *options, bool i
 		.signal_fd = -1,
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
-	if (!mailbox_init(&session->mailbox, error) || !check_namespaces(error) ||
-	    !target_init(&session->target, &options->target, error) || !features_probe(&session->features, error) ||
-	    !choose_lineup(session, error) || !prepare_command(session, error) || !prepare_process(session, error) ||
+	session->schedule.keeps_history = options->format->wants_archive;
+	if (!mailbox_init(&session->mailbox, error) || !open_baseline(session, error))
+		return false;
+	if (options->input)
+		return open_input(session, error);
+	if (!check_namespaces(error) || !target_init(&session->target, &options->target, error) ||
+	    !features_probe(&session->features, error) || !choose_lineup(session, error) ||
+	    !prepare_command(session, error) || !prepare_process(session, error) ||
 	    !target_choose_reach(&session->target, &options->target, session->command.pid, &session->features,
 	                         &session->notices, error))
 		return false;
@@ -180,7 +168,15 @@ bool session_init(struct session *session, const struct options *options, bool i
 	return true;
 }
 
-bool session_start(struct session *session, const struct query *query, struct error *error)
+static bool start_replay(struct session *session, const struct query *query, struct error *error)
+{
+	const struct replay_config config = { &session->mailbox,      session->workers, session->saved,
+		                              session->options->pmus, *query,           session->is_live };
+
+	return (session->replay = replay_start(&config, error));
+}
+
+static bool start_collector(struct session *session, const struct query *query, struct error *error)
 {
 	const uint64_t asked_bytes = session->options->memory_bytes;
 	const struct collector_config config = {
@@ -189,6 +185,7 @@ bool session_start(struct session *session, const struct query *query, struct er
 		.watch = &session->watch,
 		.notices = &session->notices,
 		.search = &session->options->search,
+		.baseline = session->baseline,
 		.schedule = session->schedule,
 		.query = *query,
 		.memory_budget =
@@ -200,6 +197,11 @@ bool session_start(struct session *session, const struct query *query, struct er
 	return session->collector && (!session->command.pid || command_release(&session->command, error));
 }
 
+bool session_start(struct session *session, const struct query *query, struct error *error)
+{
+	return (session->saved ? start_replay : start_collector)(session, query, error);
+}
+
 bool session_take_signal(const struct session *session, struct signalfd_siginfo *signal)
 {
 	return read(session->signal_fd, signal, sizeof(*signal)) == sizeof(*signal);
@@ -208,6 +210,10 @@ bool session_take_signal(const struct session *session, struct signalfd_siginfo 
 void session_deinit(struct session *session)
 {
 	collector_destroy(session->collector);
+	replay_destroy(session->replay);
+	workers_destroy(session->workers);
+	saved_destroy(session->saved);
+	saved_destroy(session->baseline);
 	command_deinit(&session->command);
 	watch_deinit(&session->watch);
 	rig_deinit(&session->rig);

@@ -5,6 +5,7 @@
 
 #include "src/collector.h"
 #include "src/command.h"
+#include "src/replay.h"
 
 struct session {
 	const struct options *options;
@@ -19,6 +20,13 @@ struct session {
 	struct schedule schedule;
 	struct query query; /* the options', with the sorting event or metric */
 	struct collector *collector;
+	struct saved *baseline; /* or NULL */
+
+	/* With -i, these take the place of the target, the rig and the collector. */
+	struct saved *saved;
+	struct workers *workers;
+	struct replay *replay;
+
 	int signal_fd; /* the signals that end, suspend or resize; they are blocked in every thread */
 };
 

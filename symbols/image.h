@@ -43,6 +43,7 @@ struct image {
 	struct image *twin;  /* the same code, met earlier under another identity; it has the names */
 	struct symtab table; /* empty until settled */
 	struct map demangled;
+	bool is_saved; /* its names and lines come from a saved profile, and only its code from a file */
 	enum image_state cfi_state;
 	struct cfi *cfi;               /* NULL until a stack needs it, and if the file cannot be read */
 	bool is_runtime;               /* the C or C++ library, the dynamic loader or the vdso */

@@ -188,6 +188,16 @@ struct image *images_add_jit(struct images *images, const struct witness *witnes
 	return image;
 }
 
+struct image *images_add_saved(struct images *images, enum image_kind kind, const char *path)
+{
+	struct image *const image = add(images, kind, path);
+
+	image->state = IMAGE_SETTLED;
+	image->is_saved = true;
+	image->dso_id = hash_word(image->dso_id, images->all.count);
+	return image;
+}
+
 void images_look_at_jit(struct images *images, struct image *image, const space *mappings, uint64_t after_ns)
 {
 	struct jit *const jit = image->jit;

@@ -51,6 +51,9 @@ bool images_kind_is_open(const struct image *image);
 struct image *images_add_jit(struct images *images, const struct witness *witness, const char *runtime,
                              uint64_t born_ns);
 
+/* A new image that has settled, for the caller to give the names that were saved. */
+struct image *images_add_saved(struct images *images, enum image_kind kind, const char *path);
+
 /* Makes sure that its names are read after this time. `mappings` may have its jitdump. */
 void images_look_at_jit(struct images *images, struct image *image, const space *mappings, uint64_t after_ns);
 

@@ -94,21 +94,18 @@ static void take_listing(const struct inspector *inspector, struct kept_listing 
 	}
 }
 
-static void take_sites(struct inspection *inspection, const struct study *study)
+void inspection_keep_site(struct inspection *inspection, uint64_t offset, const struct site *site)
 {
-	vector_for_each(found, &study->sites) {
-		struct known_site *const known = map_insert(&inspection->sites, &found->offset, NULL);
-		const struct site *const site = &found->site;
+	struct known_site *const known = map_insert(&inspection->sites, &offset, NULL);
 
-		known->is_found = true;
-		known->info = (struct line_info){
-			.site = { strings_intern(&inspection->strings, site->file),
-			          strings_intern(&inspection->strings, site->inlined),
-			          strings_intern(&inspection->strings, site->chain), site->line },
-			.line_id = site->file ? hash_string(site->line, site->file) : 0,
-			.inlined_id = site->inlined ? hash_string(0, site->inlined) : 0,
-		};
-	}
+	known->is_found = true;
+	known->info = (struct line_info){
+		.site = { strings_intern(&inspection->strings, site->file),
+		          strings_intern(&inspection->strings, site->inlined),
+		          strings_intern(&inspection->strings, site->chain), site->line },
+		.line_id = site->file ? hash_string(site->line, site->file) : 0,
+		.inlined_id = site->inlined ? hash_string(0, site->inlined) : 0,
+	};
 }
 
 static void finish(struct job *base)
@@ -123,7 +120,8 @@ static void finish(struct job *base)
 		inspection->reader = study->reader;
 		inspection->has_no_lines = study->has_no_lines;
 		study->reader = NULL;
-		take_sites(inspection, study);
+		vector_for_each(found, &study->sites)
+			inspection_keep_site(inspection, found->offset, &found->site);
 		vector_for_each(kept, &job->inspector->listings)
 			if (kept->function.image == job->image && kept->state == LISTING_STUDIED)
 				take_listing(job->inspector, kept, study);

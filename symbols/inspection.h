@@ -55,7 +55,9 @@ struct inspector {
 
 struct inspection *inspection_of(struct inspector *inspector, struct image *image);
 
-/* Forgets its lines and listings, so that they are read again. */
+void inspection_keep_site(struct inspection *inspection, uint64_t offset, const struct site *site);
+
+/* Forgets its listings and the lines that were not saved, so that they are read again. */
 void inspection_reset(struct inspector *inspector, struct image *image);
 
 /* Starts a study of what is wanted of the image, if anything is. */

@@ -33,10 +33,11 @@ void inspection_reset(struct inspector *inspector, struct image *image)
 	for (size_t i = inspector->listings.count; i--;)
 		if (inspector->listings.items[i].function.image == image)
 			drop_listing(inspector, i);
-	map_deinit(&inspection->sites);
-	map_init(&inspection->sites, sizeof(uint64_t), sizeof(struct known_site));
+	if (!image->is_saved) {
+		map_deinit(&inspection->sites);
+		strings_deinit(&inspection->strings);
+	}
 	vector_deinit(&inspection->wanted);
-	strings_deinit(&inspection->strings);
 	line_reader_close(inspection->reader);
 	inspection->reader = NULL;
 	inspection->has_no_lines = false;
@@ -49,6 +50,7 @@ void inspector_forget(struct inspector *inspector, struct image *image)
 		return;
 	inspection_reset(inspector, image);
 	map_deinit(&image->inspection->sites);
+	strings_deinit(&image->inspection->strings);
 	close_fd(&image->inspection->fetched_fd);
 	free(image->inspection);
 	image->inspection = NULL;
@@ -85,6 +87,12 @@ const struct line_info *inspector_line(struct inspector *inspector, struct image
 		image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO || image->kind == IMAGE_KERNEL;
 	bool added;
 
+	if (image->is_saved) {
+		const struct known_site *const saved =
+			image->inspection ? map_find(&image->inspection->sites, &place->offset) : NULL;
+
+		return saved ? &saved->info : &none;
+	}
 	if (image->state != IMAGE_SETTLED)
 		return NULL;
 	if (!may_have_lines || place->module || !image->table.symbols.count)
@@ -100,6 +108,11 @@ const struct line_info *inspector_line(struct inspector *inspector, struct image
 		inspector->has_asked = true;
 	}
 	return known->is_found ? &known->info : NULL;
+}
+
+void inspector_recall_site(struct inspector *inspector, struct image *image, uint64_t offset, const struct site *site)
+{
+	inspection_keep_site(inspection_of(inspector, image), offset, site);
 }
 
 const struct listing *inspector_listing(struct inspector *inspector, const struct function *function,
@@ -171,10 +184,9 @@ bool inspector_submit(struct inspector *inspector)
 	return has_asked;
 }
 
-void inspector_finish(struct inspector *inspector)
+bool inspector_finish(struct inspector *inspector)
 {
-	if (inspector->fetchers)
-		workers_finish(inspector->fetchers);
+	return inspector->fetchers && workers_finish(inspector->fetchers);
 }
 
 bool inspector_is_idle(const struct inspector *inspector)

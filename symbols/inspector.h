@@ -31,6 +31,9 @@ const struct line_info *inspector_line(struct inspector *inspector, struct image
 const struct listing *inspector_listing(struct inspector *inspector, const struct function *function,
                                         enum syntax syntax);
 
+/* Gives a saved image the line of one of its places. It has no others. */
+void inspector_recall_site(struct inspector *inspector, struct image *image, uint64_t offset, const struct site *site);
+
 /* How far a listing is, to free. */
 char *inspector_progress(const struct inspector *inspector, const struct function *function);
 
@@ -46,8 +49,8 @@ char *inspector_fetch_news(const struct image *image);
 /* Starts on what has been asked for. Returns whether a query has asked for anything new since the last call. */
 bool inspector_submit(struct inspector *inspector);
 
-/* Takes in the downloads that have ended. */
-void inspector_finish(struct inspector *inspector);
+/* Takes in the downloads that have ended. Returns whether there were any. */
+bool inspector_finish(struct inspector *inspector);
 
 /* Whether an answer need not wait: no study is under way, and no download is so young that it may be about to end. */
 bool inspector_is_idle(const struct inspector *inspector);

@@ -161,6 +161,24 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 	return trouble;
 }
 
+int locate_saved(const char *path, const struct located_file *known, const char *symfs)
+{
+	AUTO_FREE char *below = easprintf("%s/%s", symfs, path), *bare = easprintf("%s%s", symfs, strrchr(below, '/'));
+	const char *const paths[] = { path, below, bare };
+	struct stat status;
+
+	for (size_t i = 0; i < (*symfs ? ARRAY_SIZE(paths) : 1); i++) {
+		AUTO_CLOSE int fd = locate_open(OUR_ROOT, paths[i], &status);
+		AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
+		const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+
+		if (elf && memcmp(&id, &known->build_id, sizeof(id)) == 0 &&
+		    (id.size || locate_stamp(fd) == known->stamp))
+			return take_fd(&fd);
+	}
+	return -1;
+}
+
 static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
 {
 	uint8_t block[64 * KIB];

@@ -51,6 +51,9 @@ uint64_t locate_stamp(int fd);
 int locate_root(const struct witness *witness);
 int locate_open(int root_fd, const char *path, struct stat *status);
 
+/* The file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time. */
+int locate_saved(const char *path, const struct located_file *known, const char *symfs);
+
 struct debug_search {
 	const char *path; /* of the file that it is for */
 	int root_fd;      /* -1 for none but ours */

@@ -17,8 +17,11 @@ struct code_file {
 
 void study_subject_init(struct study_subject *subject, const struct image *image, const struct search_paths *search)
 {
-	*subject = (struct study_subject){ image->kind,      estrdup(image->path), image->identity, image->witness,
-		                           image->mapped_ns, image->file,          *search };
+	*subject = (struct study_subject){
+		image->kind,    estrdup(image->path), image->identity,
+		image->witness, image->mapped_ns,     image->file,
+		*search,        image->is_saved,      image->kind == IMAGE_FILE && image->table.segments.count
+	};
 	subject->file.fd = fcntl(image->file.fd, F_DUPFD_CLOEXEC, 0);
 	subject->file.root_fd = fcntl(image->file.root_fd, F_DUPFD_CLOEXEC, 0);
 }
@@ -36,6 +39,10 @@ bool study_subject_open(struct study_subject *subject)
 		                            subject->search.symfs };
 	const uint64_t stamp = subject->file.stamp;
 
+	if (subject->is_saved)
+		return subject->has_code &&
+		       (subject->file.fd >= 0 ||
+		        (subject->file.fd = locate_saved(subject->path, &subject->file, subject->search.symfs)) >= 0);
 	if (subject->file.fd < 0 && subject->kind == IMAGE_FILE) {
 		close_fd(&subject->file.root_fd);
 		locate_file(&wanted, &subject->file);
@@ -60,7 +67,7 @@ static struct code_file open_code(struct study *study)
 	struct study_subject *const subject = &study->subject;
 	struct code_file file = { 0 };
 
-	if (subject->kind == IMAGE_KERNEL)
+	if (subject->kind == IMAGE_KERNEL && !subject->is_saved)
 		subject->file.fd = kernel_open_vmlinux(subject->search.vmlinux, subject->search.symfs,
 		                                       study->kernel_text_start, &file.shift);
 	if (subject->kind == IMAGE_KERNEL || study_subject_open(subject))
@@ -121,6 +128,11 @@ static const char *read_code(const struct study *study, const struct code_file *
 {
 	const size_t size = (size_t)study->listing.size;
 
+	if (study->subject.is_saved && !file->elf)
+		return study->subject.has_code
+		               ? "The file that ran is not here, or is another build. --symfs names a folder that has "
+		                 "it."
+		               : "A saved profile has no code, and does not place this function in a file.";
 	if (study->subject.kind == IMAGE_JIT)
 		return read_generated(study, bytes, size);
 	if (study->subject.kind != IMAGE_FILE && study->subject.kind != IMAGE_VDSO)
@@ -153,6 +165,24 @@ static void resolve_slots(struct listing *listing, Elf *elf)
 	map_deinit(&slots);
 }
 
+/* A saved profile has the names of only those functions that were on a stack. */
+static void name_targets(struct listing *listing, Elf *elf)
+{
+	struct symtab table = { 0 };
+
+	elf_file_read_functions(elf, NULL, &table);
+	vector_deinit(&table.segments);
+	vector_for_each(instruction, &listing->instructions) {
+		const struct symbol *const symbol =
+			instruction->target ? symtab_find(&table, instruction->target) : NULL;
+
+		if (symbol && symbol->start == instruction->target && symbol->start != listing->address &&
+		    !instruction->target_name)
+			instruction->target_name = strings_intern(&listing->strings, symtab_name(&table, symbol));
+	}
+	symtab_deinit(&table);
+}
+
 static char *explain_no_lines(const struct study *study)
 {
 	if (study->fleeting_name)
@@ -181,6 +211,8 @@ static void make_listing(struct study *study, const struct code_file *file)
 	disassemble(listing, bytes, header.e_machine, study->syntax);
 	if (file->elf && study->subject.kind == IMAGE_FILE)
 		resolve_slots(listing, file->elf);
+	if (file->elf && study->subject.is_saved)
+		name_targets(listing, file->elf);
 	if (study->subject.kind != IMAGE_VDSO && fstat(study->subject.file.fd, &status) == 0)
 		search.built_ns = timespec_ns(status.st_mtim);
 	if (listing->instructions.count &&

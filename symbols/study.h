@@ -23,6 +23,7 @@ struct study_subject {
 	uint64_t mapped_ns;
 	struct located_file file; /* with descriptors of its own, or -1 */
 	struct search_paths search;
+	bool is_saved, has_code; /* the second: the offsets of a saved image are those of a file */
 };
 
 struct found_site {

@@ -6,6 +6,7 @@
 #include "src/report/report.h"
 #include "ui/annotation.h"
 #include "ui/calls.h"
+#include "ui/history.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -236,7 +237,9 @@ ACTION(change_event)
 
 ACTION(open_picker)
 {
-	if (!ui->snapshot)
+	if (key == 'e' && ui->config.is_of_file)
+		ui_tell(ui, "A saved profile has the events that it was saved with. Tab goes through them.");
+	if (!ui->snapshot || (key == 'e' && ui->config.is_of_file))
 		return;
 	close_page(ui);
 	open_page(ui, key == 'e' ? PAGE_EVENTS : PAGE_METRICS);
@@ -259,6 +262,16 @@ ACTION(toggle_pause)
 		ui->query.to_ns = ui->snapshot->to_ns;
 		navigate_requery(ui);
 	}
+}
+
+ACTION(move_window)
+{
+	history_move(ui, key == '[' ? -1 : 1);
+}
+
+ACTION(size_window)
+{
+	history_widen(ui, key == '-' ? -1 : 1);
 }
 
 ACTION(go_live)
@@ -299,6 +312,30 @@ ACTION(write_view)
 		snprintf(ui->message, sizeof(ui->message), "Wrote this view to %s", name);
 	else
 		snprintf(ui->message, sizeof(ui->message), "Cannot write %s: %m", name);
+}
+
+ACTION(save_profile)
+{
+	if (!ui->snapshot)
+		return;
+	ui->commands |= UI_SAVE;
+	ui_tell(ui, "Saving the profile");
+}
+
+/* After a window of this run, that of --baseline comes back. */
+ACTION(toggle_baseline)
+{
+	struct baseline_request *const baseline = &ui->query.baseline;
+
+	if (baseline->kind) {
+		*baseline = baseline->kind == BASELINE_WINDOW ? ui->config.query.baseline
+		                                              : (struct baseline_request){ BASELINE_NONE, 0, 0 };
+	} else if (ui->snapshot && ui->snapshot->from_ns < ui->snapshot->to_ns) {
+		*baseline = (struct baseline_request){ BASELINE_WINDOW, ui->snapshot->from_ns, ui->snapshot->to_ns };
+		ui_tell(ui, "This window is the baseline. Others are compared with it; > sorts by the change, b clears "
+		            "it.");
+	}
+	navigate_requery(ui);
 }
 
 ACTION(show_page)
@@ -357,15 +394,22 @@ const struct action actions[] = {
 
 	{ NULL, "Time", NULL, { 0 } },
 	{ "Space", "Pause the screen; sampling goes on", toggle_pause, { ' ' } },
+	{ "[, ]", "Move the window back or forward", move_window, { '[', ']' } },
+	{ "-, +", "Narrow or widen the window", size_window, { '-', '+', '=' } },
+	{ "Timeline", "Click to move the window there; drag to choose a stretch", NULL, { 0 } },
 	{ "L", "Back to live", go_live, { 'L' } },
 	{ "f", "Stop or start sampling", toggle_sampling, { 'f' } },
 	{ "z", "Start the window anew", restart_window, { 'z' } },
+
+	{ NULL, "Compare and keep", NULL, { 0 } },
+	{ "b", "Make this window the baseline, or clear the baseline", toggle_baseline, { 'b' } },
+	{ "w", "Save the profile of the whole run", save_profile, { 'w' } },
+	{ "P", "Write the view to a text file", write_view, { 'P' } },
 
 	{ NULL, "Other", NULL, { 0 } },
 	{ "i", "Details of the row, with its full name", show_details, { 'i' } },
 	{ "!", "Notices in full", show_page, { '!' } },
 	{ "o", "Output of the started command", show_page, { 'o' } },
-	{ "P", "Write the view to a text file", write_view, { 'P' } },
 	{ "Ctrl-L", "Draw the screen anew", redraw, { CONTROL('L') } },
 	{ "?, h, F1", "Help", show_page, { '?', 'h', KEY_F(1) } },
 	{ "q, F10", "Quit", quit, { 'q', KEY_F(10) } },

@@ -60,12 +60,18 @@ static const struct call_node *settle(struct ui *ui)
 	return node;
 }
 
-static enum style style_of(const struct snapshot *snapshot, const struct callee *callee)
+static enum style style_of(const struct snapshot *snapshot, const struct call_node *node)
 {
+	const struct callee *const callee = calls_callee(&snapshot->calls, node);
 	const uint32_t shade = (uint32_t)(hash_string(0, callee->symbol) % FLAME_SHADES);
 
 	if (callee->matches)
 		return STYLE_MATCH;
+	if (snapshot->calls.has_shifts && node->shift.is_noise)
+		return STYLE_FLAME_LABEL;
+	if (snapshot->calls.has_shifts)
+		return (node->shift.delta > 0 ? STYLE_FLAME_MORE : STYLE_FLAME_LESS) +
+		       (uint32_t)MIN(shift_strength(&node->shift) * FLAME_SHADES, FLAME_SHADES - 1);
 	if (callee->code == CODE_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
 	if (callee->code == CODE_GENERATED)
@@ -77,14 +83,14 @@ static enum style style_of(const struct snapshot *snapshot, const struct callee 
 	       shade;
 }
 
-static void draw_box(const struct ui *ui, const struct callee *callee, const struct box *box, bool selected, int32_t y)
+static void draw_box(const struct ui *ui, const struct call_node *node, const struct box *box, bool selected, int32_t y)
 {
-	const enum style style = selected ? STYLE_FLAME_SELECTED : style_of(ui->snapshot, callee);
+	const enum style style = selected ? STYLE_FLAME_SELECTED : style_of(ui->snapshot, node);
 	struct pen pen = { &ui->theme, y, box->x, box->x + box->width };
 
 	pen_put(&pen, style, ui->glyphs->edge);
 	if (pen_room(&pen) > 1) {
-		AUTO_FREE char *label = calls_label(ui, callee, pen_room(&pen));
+		AUTO_FREE char *label = calls_label(ui, calls_callee(&ui->snapshot->calls, node), pen_room(&pen));
 
 		pen_put(&pen, style, label);
 	}
@@ -98,6 +104,9 @@ static void draw_title(const struct ui *ui, const struct call_node *node, int32_
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
+	if (snapshot->calls.has_shifts)
+		pen_printf(&pen, STYLE_TITLES, "  %s %s%+.1f", ui->glyphs->delta, node->shift.is_noise ? "~" : "",
+		           node->shift.delta);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
 	           words_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
 
@@ -128,8 +137,7 @@ static void draw(struct ui *ui, int32_t y, __attribute__((unused)) int32_t end_y
 		const struct box *const box = &boxes[node - calls->nodes.items];
 
 		if (box->width && node->depth - 1 - place->top < (size_t)ui->body_height)
-			draw_box(ui, calls_callee(calls, node), box, node == selected,
-			         ui->body_y + (int32_t)(node->depth - 1 - place->top));
+			draw_box(ui, node, box, node == selected, ui->body_y + (int32_t)(node->depth - 1 - place->top));
 	}
 	if (ui->body_height)
 		scroll_bar_draw(ui, place->top, lines);

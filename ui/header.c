@@ -5,13 +5,15 @@
 #include "src/report/shorten.h"
 #include "src/report/words.h"
 #include "ui/actions.h"
+#include "ui/history.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
 
 /* Below these heights a line is left out, to keep room for rows. */
 enum {
 	EVENTS_MIN_HEIGHT = 12,
-	METERS_MIN_HEIGHT = 16,
+	HISTORY_MIN_HEIGHT = 14,
+	METERS_MIN_HEIGHT = 18,
 	TABS_MIN_HEIGHT = 7
 };
 
@@ -37,7 +39,9 @@ static void draw_status(const struct ui *ui, struct pen *pen)
 	draw_loss(pen, "lost", snapshot->losses.lost, true);
 	draw_loss(pen, "dropped", snapshot->losses.dropped, wide);
 	draw_loss(pen, "throttled", snapshot->losses.throttled, wide);
-	if (snapshot->state == RUN_ENDED)
+	if (snapshot->file)
+		pen_printf(pen, STYLE_ACCENT, "%s saved ", ui->glyphs->dot);
+	else if (snapshot->state == RUN_ENDED)
 		pen_printf(pen, STYLE_BAD, "%s ended ", ui->glyphs->dot);
 	else if (snapshot->state == RUN_STOPPED)
 		pen_printf(pen, STYLE_WARNING, "%s stopped ", ui->glyphs->dot);
@@ -162,6 +166,11 @@ static void draw_trail(struct ui *ui, int32_t y)
 		           snapshot->filter_is_text ? ", as plain text" : "");
 	}
 	ui_add_hot_spot(ui, &pen, 0, KEY_ESCAPE);
+	if (snapshot->baseline.is_compared) {
+		AUTO_FREE char *baseline = words_baseline(snapshot);
+
+		pen_printf(&pen, STYLE_WARNING, "  against baseline %s", baseline);
+	}
 	vector_deinit(&trail);
 }
 
@@ -171,17 +180,21 @@ int32_t header_draw(struct ui *ui)
 	int32_t y = 1;
 
 	draw_title(ui);
+	ui->history_y = -1;
 	if (ui->page == PAGE_HELP || picker_is_open(ui))
 		return y;
 	if (height >= EVENTS_MIN_HEIGHT)
 		y = totals_draw(ui, y);
 	if (height >= EVENTS_MIN_HEIGHT && ui->snapshot->has_stacks)
 		draw_stacks(ui, y++);
-	if (height >= METERS_MIN_HEIGHT)
+	if (height >= METERS_MIN_HEIGHT && ui->snapshot->load.count)
 		y = meters_draw(ui, y);
+	if (height >= HISTORY_MIN_HEIGHT)
+		y = history_draw(ui, y);
 	if (height >= TABS_MIN_HEIGHT)
 		draw_tabs(ui, y++);
-	if (height >= TABS_MIN_HEIGHT && (ui->levels.count || *ui->snapshot->query.filter))
+	if (height >= TABS_MIN_HEIGHT &&
+	    (ui->levels.count || *ui->snapshot->query.filter || ui->snapshot->baseline.is_compared))
 		draw_trail(ui, y++);
 	return y;
 }

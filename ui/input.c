@@ -7,6 +7,7 @@
 #include "ui/actions.h"
 #include "ui/annotation.h"
 #include "ui/calls.h"
+#include "ui/history.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
 
@@ -173,8 +174,14 @@ static void take_mouse(struct ui *ui)
 
 	if (getmouse(&event) != OK)
 		return;
-	if (event.bstate & BUTTON1_PRESSED)
+	if (event.bstate & BUTTON1_PRESSED && event.y == ui->history_y)
+		history_press(ui, event.x);
+	else if (event.bstate & BUTTON1_PRESSED)
 		click(ui, event.y, event.x);
+	else if (event.bstate & BUTTON1_RELEASED)
+		history_release(ui, event.x);
+	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && event.y == ui->history_y)
+		history_move(ui, event.bstate & BUTTON4_PRESSED ? -1 : 1);
 	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
 		actions_scroll(ui, event.bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
 }

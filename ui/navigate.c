@@ -97,7 +97,7 @@ static void need_off_cpu(struct ui *ui)
 	if (!ui->snapshot || snapshot_has_wait(ui->snapshot, WAIT_EVENT_BLOCKED))
 		return;
 	if (ui->snapshot->state == RUN_ENDED) {
-		text_copy(ui->message, sizeof(ui->message), "The run has ended. Next time, start ptop with --off-cpu.");
+		ui_tell(ui, "The run has ended without off-cpu. Next time, start ptop with --off-cpu.");
 		return;
 	}
 	navigate_measure(ui, EDIT_ADD_EVENTS, "off-cpu");

@@ -64,6 +64,8 @@ static void write_help(const struct ui *ui, struct document *document)
 	add(document, ui->glyphs->plus_minus, STYLE_PLAIN, "Half the share's 95%% interval, in points");
 	add(document, "CPU%", STYLE_PLAIN, "100 is one CPU, busy for the whole window");
 	add(document, "Blocked%, Queued%", STYLE_PLAIN, "100 is one thread, blocked or waiting for a CPU all along");
+	add(document, ui->glyphs->delta, STYLE_PLAIN,
+	    "The change since the baseline; dim and with ~ if it may be noise");
 	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
 	vector_for_each(metric, &ui->snapshot->metrics)
 		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
@@ -161,6 +163,9 @@ static void write_details(const struct ui *ui, struct document *document)
 	if (!(fields & BIT(FIELD_DSO)))
 		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
+	if (row->shifts)
+		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->shifts[SHARE_SHIFT].before,
+		    row->shifts[SHARE_SHIFT].delta, row->shifts[SHARE_SHIFT].is_noise ? ", which may be noise" : "");
 	if (snapshot_has_inclusive(snapshot))
 		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);
 	add(document, NULL, STYLE_PLAIN, "%s", "");

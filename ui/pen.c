@@ -42,10 +42,9 @@ static const struct look {
 static const struct {
 	int16_t shades[FLAME_SHADES], plain;
 } flames[] = {
-	{ { 209, 215, 221, 216 }, COLOR_YELLOW },
-	{ { 111, 147, 153, 110 }, COLOR_YELLOW },
-	{ { 176, 182, 175, 218 }, COLOR_MAGENTA },
-	{ { 114, 150, 149, 151 }, COLOR_GREEN },
+	{ { 209, 215, 221, 216 }, COLOR_YELLOW },  { { 111, 147, 153, 110 }, COLOR_YELLOW },
+	{ { 176, 182, 175, 218 }, COLOR_MAGENTA }, { { 114, 150, 149, 151 }, COLOR_GREEN },
+	{ { 224, 217, 210, 203 }, COLOR_RED },     { { 189, 153, 111, 75 }, COLOR_BLUE },
 };
 
 static struct look look_of(size_t style)

@@ -87,6 +87,13 @@ struct browsing {
 	VECTOR(struct call_step) trail;
 };
 
+/* Where the mouse went down on the timeline. */
+struct drag {
+	bool is_on;
+	int32_t x;
+	uint64_t time_ns;
+};
+
 struct picker {
 	char text[EDIT_SIZE];
 	size_t index, top;
@@ -114,6 +121,7 @@ struct ui {
 
 	struct reading_place reading;
 	struct browsing browsing;
+	struct drag drag;
 	bool typing; /* the filter, or the search in an annotation */
 	enum page page;
 	size_t page_top;
@@ -128,6 +136,7 @@ struct ui {
 
 	/* Of the last frame. */
 	int32_t body_y, body_height;
+	int32_t history_y; /* -1 if it had no timeline */
 	VECTOR(struct hot_spot) hot_spots;
 };
 

@@ -21,6 +21,11 @@ enum style style_of_code(enum code_kind code)
 	return styles[code];
 }
 
+enum style style_of_shift(const struct shift *shift)
+{
+	return shift->is_noise ? STYLE_FAINT : shift->delta < 0 ? STYLE_GOOD : STYLE_BAD;
+}
+
 enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *estimate, enum style otherwise)
 {
 	if (metric->doubt)
@@ -43,6 +48,10 @@ static enum style style_of(const struct snapshot *snapshot, const struct column 
 	case COLUMN_METRIC:
 		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
 		                         STYLE_PLAIN);
+	case COLUMN_SHIFT: /* more of a ratio may be good or bad */
+		if (column->id >= FIRST_METRIC_SHIFT && !row->shifts[column->index].is_noise)
+			return STYLE_STRONG;
+		return style_of_shift(&row->shifts[column->index]);
 	case COLUMN_BAR:
 		return style_of_code(row->code);
 	case COLUMN_ERROR:

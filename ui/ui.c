@@ -71,6 +71,11 @@ void ui_refuse(struct ui *ui, const char *reason)
 		*end = strstr(end, "^ position") ? '\0' : ' ';
 }
 
+void ui_tell(struct ui *ui, const char *message)
+{
+	text_copy(ui->message, sizeof(ui->message), message);
+}
+
 void ui_offer(struct ui *ui, struct choices *choices)
 {
 	choices_destroy(ui->choices);

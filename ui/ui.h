@@ -6,7 +6,9 @@
 
 struct ui_config {
 	struct query query;
+	uint64_t interval_ns;
 	bool has_command;
+	bool is_of_file;
 };
 
 enum ui_command {
@@ -17,6 +19,7 @@ enum ui_command {
 	UI_QUIT = 1 << 4,
 	UI_EDIT = 1 << 5,    /* ui_edit is to be made */
 	UI_CHOICES = 1 << 6, /* a picker wants ui_offer */
+	UI_SAVE = 1 << 7,    /* the profile; ui_tell says how that went */
 };
 
 struct ui;
@@ -36,6 +39,8 @@ const struct edit *ui_edit(const struct ui *ui);
 /* The answers to those two: why the edit was not made, and the choices, which it takes over. */
 void ui_refuse(struct ui *ui, const char *reason);
 void ui_offer(struct ui *ui, struct choices *choices);
+
+void ui_tell(struct ui *ui, const char *message);
 
 /* Takes over the snapshot. Returns whether it answers the current query. */
 bool ui_show(struct ui *ui, struct snapshot *snapshot);

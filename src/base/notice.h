@@ -14,6 +14,7 @@
 	X(NOTICE_THROTTLED, "throttled")                                                                               \
 	X(NOTICE_UNRELIABLE, "unreliable")                                                                             \
 	X(NOTICE_NOT_COUNTED, "not-counted")                                                                           \
+	X(NOTICE_BASELINE, "baseline")                                                                                 \
 	X(NOTICE_OTHER_VIEW, "other-view")                                                                             \
 	X(NOTICE_CPUS_CHANGED, "cpus-changed")                                                                         \
 	X(NOTICE_TRUNCATED, "truncated")                                                                               \

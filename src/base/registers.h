@@ -12,12 +12,16 @@ enum machine {
 	MACHINE_COUNT
 };
 
+/* This one, and that of its 32-bit processes. */
 #if defined(__x86_64__)
 #define MACHINE_HOST MACHINE_X86_64
+#define MACHINE_NARROW MACHINE_I386
 #elif defined(__aarch64__)
 #define MACHINE_HOST MACHINE_ARM64
+#define MACHINE_NARROW MACHINE_OTHER
 #else
 #define MACHINE_HOST MACHINE_OTHER
+#define MACHINE_NARROW MACHINE_OTHER
 #endif
 
 enum {

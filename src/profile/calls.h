@@ -11,10 +11,25 @@ enum code_kind {
 	CODE_OTHER
 };
 
+/* How a figure differs from the baseline's. Both numbers are NAN if one side has none. */
+struct shift {
+	double before, delta;
+	bool is_noise; /* sampling alone could have made it */
+};
+
+/* How much of the larger of the two the change is, from 0 to 1. */
+static inline double shift_strength(const struct shift *shift)
+{
+	const double larger = shift->before + MAX(shift->delta, 0);
+
+	return larger > 0 ? MAX(shift->delta, -shift->delta) / larger : 0;
+}
+
 /* A function, or a label that stands in a stack as one does: a thread's name, or the mark of an incomplete stack. */
 struct callee {
 	struct function_id id;
-	struct function_id home; /* whose code it is: another's if it is inlined; zero for a label */
+	struct function_id match; /* its id in the baseline */
+	struct function_id home;  /* whose code it is: another's if it is inlined; zero for a label */
 	const char *symbol, *dso;
 	enum code_kind code;
 	bool unnamed, is_inlined;
@@ -29,7 +44,9 @@ struct path {
 };
 
 struct call_node {
-	uint64_t id; /* the same for the same way from the root, in every snapshot */
+	uint64_t id;        /* the same for the same way from the root, in every snapshot */
+	uint64_t match;     /* its id in the baseline */
+	struct shift shift; /* of its share */
 	uint64_t total, self;
 	uint32_t callee; /* its place among the callees; the root has none */
 	uint32_t parent, first_child, child_count;
@@ -40,6 +57,7 @@ struct call_node {
 struct calls {
 	VECTOR(struct callee) callees;
 	uint64_t whole; /* that shares are of */
+	bool has_shifts;
 
 	/* For CALLS_PATHS. */
 	VECTOR(uint32_t) steps;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/catalog.h"
+#include "src/profile/metrics.h"
 
 enum {
 	EDIT_SIZE = 640 /* a metric's name and formula */
@@ -27,6 +28,12 @@ struct metric_choice {
 	const char *help; /* NULL for the user's own */
 	bool is_possible; /* this machine has its events, and permits them */
 };
+
+static inline struct metric_choice metric_choice_of(const struct metric *metric, bool is_possible)
+{
+	return (struct metric_choice){ estrdup(metric->name), estrdup(metric->expression.text),
+		                       metric->builtin ? metric->builtin->help : NULL, is_possible };
+}
 
 typedef VECTOR(struct metric_choice) metric_choice_vector;
 

@@ -115,8 +115,8 @@ static void add_idleness(const struct profile *profile, const struct groups *gro
 	const double idle_percent = 20, least_seconds = 0.5;
 	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
 
-	if (!clock || clock->event.modifiers.levels || seconds_of(clock->open_ns) < least_seconds ||
-	    events_have_wait(profile->config.events))
+	if (!clock || profile->config.sockets || clock->event.modifiers.levels ||
+	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(profile->config.events))
 		return;
 
 	/* A task's own counter has seen its time in the kernel, whether or not that may be sampled. */

@@ -4,7 +4,8 @@
 
 enum {
 	FIRST_LEVEL_FOR_THREADS = 2,
-	FIRST_LEVEL_FOR_CODE = 3
+	FIRST_LEVEL_FOR_CODE = 3,
+	LEVELS_BEHIND = 3
 };
 
 /* A stack with no more than so many samples keeps so many callers. */
@@ -32,28 +33,23 @@ static void count_stacks(struct profile *profile)
 				cell->key.stack->samples += samples_of(cell);
 }
 
-/* The oldest first, and no more than it takes. */
-static void shorten_rare_stacks(struct profile *profile, uint32_t level, size_t excess)
+/* Returns the bytes that it has freed. */
+static double shorten_rare_stacks(struct profile *profile, struct slice *slice, uint32_t level, double wanted)
 {
-	double left = (double)excess;
+	double freed = 0;
 
-	count_stacks(profile);
-	vector_for_each(slice, &profile->timeline.slices) {
-		if (left <= 0)
-			break;
-		vector_for_each(cell, &slice->cells) {
-			struct stack *const stack = cell->key.stack;
+	vector_for_each(cell, &slice->cells) {
+		struct stack *const stack = cell->key.stack;
 
-			if (left <= 0 || !stack || stack->samples > stack_levels[level].samples)
-				continue;
-			cell->key.stack = stacks_shorten(&profile->stacks, stack, stack_levels[level].callers);
-			slice->account.folded |= cell->key.stack != stack;
-			left -= (double)((size_t)(stack->depth - cell->key.stack->depth) * sizeof(*stack->frames) *
-			                 samples_of(cell)) /
-			        (double)MAX(stack->samples, 1);
-		}
-		slice_compact(slice);
+		if (freed >= wanted || !stack || stack->samples > stack_levels[level].samples)
+			continue;
+		cell->key.stack = stacks_shorten(&profile->stacks, stack, stack_levels[level].callers);
+		slice->account.folded |= cell->key.stack != stack;
+		freed += (double)((size_t)(stack->depth - cell->key.stack->depth) * sizeof(*stack->frames) *
+		                  samples_of(cell)) /
+		         (double)MAX(stack->samples, 1);
 	}
+	return freed;
 }
 
 static void drop_code(const struct profile *profile, struct cell_key *key)
@@ -105,22 +101,44 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 	       cell->key.is_coarse != before.is_coarse;
 }
 
-void fold(struct profile *profile, uint32_t level, size_t excess)
+/* Returns the bytes that it has freed. */
+static double fold_slice(struct profile *profile, struct slice *slice, uint32_t level, double wanted)
 {
 	const uint32_t stack_level_count = ARRAY_SIZE(stack_levels);
+	const bool is_closed = slice->to_ns <= profile->timeline.closed_ns;
+	const size_t cells = slice->cells.count;
+	const double freed =
+		level && level <= stack_level_count ? shorten_rare_stacks(profile, slice, level - 1, wanted) : 0;
 
-	if (level && level <= stack_level_count) {
-		if (profile->stacks.bytes)
-			shorten_rare_stacks(profile, level - 1, excess);
-		return;
+	vector_for_each(cell, &slice->cells) {
+		if (!level)
+			drop_unneeded(profile, &cell->key, is_closed);
+		else if (level > stack_level_count)
+			slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
 	}
+	slice_compact(slice);
+	if (is_closed && freed < wanted)
+		slice->folds = level + 1;
+	return freed + (double)(2 * (cells - slice->cells.count) * sizeof(struct cell));
+}
+
+bool fold(struct profile *profile, uint32_t level, size_t excess, const struct keep *keeps, size_t count)
+{
+	double left = (double)excess;
+	bool has_begun = false;
+
 	vector_for_each(slice, &profile->timeline.slices) {
-		vector_for_each(cell, &slice->cells) {
-			if (level)
-				slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
-			else
-				drop_unneeded(profile, &cell->key, slice->to_ns <= profile->timeline.closed_ns);
-		}
-		slice_compact(slice);
+		const uint32_t own =
+			slice_is_asked_for(slice, keeps, count) ? (uint32_t)minus_or_zero(level, LEVELS_BEHIND) : level;
+		const bool is_of_stacks = own && own <= ARRAY_SIZE(stack_levels);
+
+		if (left <= 0 || own < slice->folds || (!own && (level || !profile->config.unasked_keys)) ||
+		    (is_of_stacks && !profile->stacks.bytes))
+			continue;
+		if (!has_begun && profile->stacks.bytes)
+			count_stacks(profile);
+		has_begun = true;
+		left -= fold_slice(profile, slice, own, left);
 	}
+	return has_begun;
 }

@@ -5,12 +5,15 @@
 
 /* Each level frees more than the one before. Past this one there is nothing left to fold. */
 enum {
-	FOLD_LAST_LEVEL = 29
+	FOLD_LAST_LEVEL = 36
 };
 
 /*
- * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames, until about `excess`
- * bytes are freed. Then rare cells lose their address and keep their function; a level later they lose their thread and
- * keep its name; and from the next the rarest lose that and their code too. "Rare" doubles with each level.
+ * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames. Then rare cells
+ * lose their address and keep their function; a level later they lose their thread and keep its name; and from the
+ * next the rarest lose that and their code too. "Rare" doubles with each level.
+ *
+ * It starts at the oldest slice, and stops when about `excess` bytes are freed. The slices that a query has asked for
+ * are some levels behind the rest. Returns whether it did anything.
  */
-void fold(struct profile *profile, uint32_t level, size_t excess);
+bool fold(struct profile *profile, uint32_t level, size_t excess, const struct keep *keeps, size_t count);

@@ -67,6 +67,7 @@ static bool sift(struct collection *collection, const struct cell *cell, const s
 		return false;
 
 	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&collection->sieve, KEYS_CODE, cell, place);
+	groups->in_zoom = groups->in_zoom || !is_in_zoom ? groups->in_zoom : cell;
 	if (is_shared && is_in_zoom) {
 		weight_add(&groups->zoomed, &cell->weight);
 		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;

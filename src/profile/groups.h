@@ -48,6 +48,7 @@ struct groups {
 	size_t places[MAX_EVENTS];    /* by id */
 	uint64_t open_ns[MAX_EVENTS]; /* by id */
 	struct weight zoomed;         /* of the event that shares are of */
+	const struct cell *in_zoom;   /* one of its newest, or NULL */
 	uint64_t from_ns, to_ns;
 
 	/* Of that event too. */

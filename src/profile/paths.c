@@ -59,6 +59,7 @@ static const struct known_callee *add_callee(struct pathfinder *finder, struct c
 static struct run run_of_label(struct pathfinder *finder, const char *text, enum code_kind code)
 {
 	const struct callee label = { .id = { 0, hash_string(code, text) },
+		                      .match = { 0, hash_string(code, text) },
 		                      .symbol = text,
 		                      .dso = "",
 		                      .code = code,
@@ -70,13 +71,16 @@ static struct run run_of_label(struct pathfinder *finder, const char *text, enum
 
 static struct known_callee callee_at(struct pathfinder *finder, struct image *image, const struct place *place)
 {
-	struct callee callee = { .id = { place->dso_id, place->symbol_id } };
+	const struct query *const query = &finder->snapshot->query;
+	struct callee callee = { .id = query->is_by_name ? sieve_function_by_name(image, place)
+		                                         : (struct function_id){ place->dso_id, place->symbol_id } };
 	const struct known_callee *const known = find_callee(finder, &callee);
 	struct label_buffer buffers[2];
 
 	if (known)
 		return *known;
 	callee.home = callee.id;
+	callee.match = query->baseline.kind == BASELINE_FILE ? sieve_function_by_name(image, place) : callee.id;
 	callee.symbol = image_symbol_label(image, place, &buffers[0]);
 	callee.dso = image_dso_label(image, place, &buffers[1]);
 	callee.code = groups_code_kind(image);
@@ -110,7 +114,7 @@ static struct run run_of_place(struct pathfinder *finder, const struct cell_key 
 		struct callee inlined = finder->calls->callees.items[outer.place];
 
 		inlined.symbol = strsep(&rest, "\n");
-		inlined.id.symbol = hash_string(1, inlined.symbol);
+		inlined.id.symbol = inlined.match.symbol = hash_string(1, inlined.symbol);
 		inlined.is_inlined = true;
 		inlined.unnamed = false;
 

@@ -235,13 +235,19 @@ bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 	       inspector_is_idle(images_inspector(profile->images));
 }
 
-static void sweep(struct profile *profile)
+static void sweep_tasks(struct profile *profile)
 {
 	if (profile->time_ns > profile->verified_ns + VERIFY_NS) {
 		tasks_verify(&profile->tasks);
 		profile->verified_ns = profile->time_ns;
 	}
 	tasks_sweep(&profile->tasks, minus_or_zero(profile->time_ns, AFTERLIFE_NS + PARKING_NS));
+	profile->tasks_swept_ns = profile->time_ns;
+}
+
+static void sweep(struct profile *profile)
+{
+	sweep_tasks(profile);
 	timeline_mark(&profile->timeline);
 	waits_mark(&profile->waits);
 	stacks_sweep(&profile->stacks);
@@ -254,24 +260,36 @@ static void sweep(struct profile *profile)
 }
 
 /* Adding up the cells of a slice needs as much room again. */
-static size_t bytes_needed(const struct profile *profile)
+size_t profile_bytes(const struct profile *profile)
 {
 	return 2 * (timeline_bytes(&profile->timeline) + profile->actors.all.count * sizeof(struct actor)) +
 	       stacks_bytes(&profile->stacks);
 }
 
-void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
+static void shrink(struct profile *profile, const struct keep *keeps, size_t count)
 {
 	const size_t budget = profile->config.memory_budget, goal = budget / 4 * 3;
 
-	timeline_tidy(&profile->timeline, keeps, count);
-	if (profile->time_ns > profile->swept_ns + SWEEP_NS)
-		sweep(profile);
-	if (bytes_needed(profile) <= budget)
-		return;
 	sweep(profile); /* stacks and actors of slices that have just gone */
-	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && bytes_needed(profile) > goal; level++) {
-		fold(profile, level, bytes_needed(profile) - goal + budget / 16);
-		sweep(profile);
+	while (profile_bytes(profile) > goal && profile->timeline.fineness > LEAST_FINENESS) {
+		profile->timeline.fineness /= 2;
+		timeline_tidy(&profile->timeline, keeps, count);
 	}
+	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && profile_bytes(profile) > goal; level++)
+		if (fold(profile, level, profile_bytes(profile) - goal + budget / 16, keeps, count))
+			sweep(profile);
+}
+
+/* A sweep reads all of history, so the larger that is, the rarer they are. */
+void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
+{
+	timeline_tidy(&profile->timeline, keeps, count);
+
+	const size_t bytes = profile_bytes(profile);
+	if (bytes > profile->config.memory_budget)
+		shrink(profile, keeps, count);
+	else if (profile->time_ns > profile->swept_ns + MAX(SWEEP_NS, bytes / MIB * SECOND))
+		sweep(profile);
+	else if (profile->time_ns > profile->tasks_swept_ns + SWEEP_NS)
+		sweep_tasks(profile);
 }

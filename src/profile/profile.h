@@ -9,11 +9,15 @@
 #include "src/profile/timeline.h"
 #include "src/profile/waits.h"
 
+struct saved;
+
 struct profile_config {
-	const struct task_filter *filter; /* these four must outlive the profile */
+	const struct task_filter *filter; /* all that these point to must outlive the profile */
 	const event_vector *events;       /* call timeline_set_events when they change */
 	const metric_vector *metrics;
-	const id_vector *cpus; /* that are sampled; NULL for all */
+	const id_vector *cpus;    /* that are sampled; NULL for all */
+	const id_vector *sockets; /* of each CPU, if the profile was saved; NULL if it is live */
+	struct saved *baseline;   /* that BASELINE_FILE means, or NULL */
 	struct search_paths search;
 	struct grid grid;
 	size_t memory_budget;
@@ -39,7 +43,7 @@ struct profile {
 		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
 	size_t parked_bytes; /* of their traces, and those of waits */
 	uint64_t time_ns;    /* all that is earlier has been applied */
-	uint64_t swept_ns, verified_ns;
+	uint64_t swept_ns, tasks_swept_ns, verified_ns;
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, struct workers *workers);
@@ -75,6 +79,9 @@ bool profile_has_parked(const struct profile *profile, uint64_t before_ns);
 
 /* Whether all names that were asked for before this time of the clock have arrived. */
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns);
+
+/* What counts towards the budget. */
+size_t profile_bytes(const struct profile *profile);
 
 /* Frees what nothing keeps, and folds what is over the budget. */
 void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count);

@@ -1,183 +1,20 @@
 #include "src/profile/query.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "src/profile/annotate.h"
+#include "src/profile/archive.h"
 #include "src/profile/audit.h"
+#include "src/profile/compare.h"
 #include "src/profile/completeness.h"
-#include "src/profile/filter.h"
 #include "src/profile/findings.h"
 #include "src/profile/order.h"
 #include "src/profile/paths.h"
 #include "src/profile/ratios.h"
+#include "src/profile/rows.h"
+#include "src/profile/saved.h"
 #include "src/profile/sieve.h"
 #include "src/profile/tree.h"
-
-/* Half the width of Wilson's 95% interval, in points. Uneven periods make samples worth less than their number. */
-static double error_of(double percent, const struct weight *whole)
-{
-	const double z = 1.96, p = percent / 100;
-
-	if (!whole->sum)
-		return 0;
-
-	const double n = (double)whole->sum * (double)whole->sum / whole->squares;
-	return 100 * z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n));
-}
-
-/* Without a line, its function stands in brackets for the file. */
-static void label_line(const struct line_info *info, const char *symbol, struct row *row, struct label_buffer *buffer)
-{
-	snprintf(buffer->text, sizeof(buffer->text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
-	row->labels[FIELD_FILE].text = !info ? "[loading]" : info->site.file ? info->site.file : buffer->text;
-	row->labels[FIELD_LINE].number = info && info->site.file ? (int64_t)info->site.line : NO_ID;
-	row->labels[FIELD_INLINE].text = !info ? "[loading]" : info->site.inlined ? info->site.inlined : symbol;
-}
-
-/* The text of its labels is borrowed, from the profile and from the buffers. */
-static void label_row(const struct profile *profile, uint32_t keys, const struct group *group, struct row *row,
-                      struct label_buffer buffers[3])
-{
-	const struct cell_key *const cell = &group->latest->key;
-	const struct actor_labels *const actor = &cell->actor->labels;
-	const bool by_own_name = keys & BIT(KEY_COMM) || (keys & BIT(KEY_THREAD) && actor->thread);
-
-	row->labels[FIELD_SOCKET].number = (int64_t)group->id.parts[KEY_SOCKET];
-	row->labels[FIELD_CPU].number = cell->cpu;
-	row->labels[FIELD_PID].number = actor->pid;
-	row->labels[FIELD_TID].number = actor->tid;
-	row->labels[FIELD_COMM].text = by_own_name ? actor->comm : actor->process_comm;
-	row->labels[FIELD_WAIT].text = wait_kind_name((enum wait_kind)cell->wait);
-	if (keys & BIT(KEY_CGROUP))
-		row->labels[FIELD_CGROUP].text = cgroups_path(profile->cgroups, actor->cgroup);
-	if (!(keys & BIT(KEY_DSO)))
-		return;
-
-	struct image *const image = image_original(cell->image);
-	const struct place place = image_find_place(image, cell->offset);
-
-	row->code = groups_code_kind(image);
-	row->path = image->kind == IMAGE_FILE ? image->path : NULL;
-	row->labels[FIELD_DSO].text = image_dso_label(image, &place, &buffers[0]);
-	if (keys & BIT(KEY_SYMBOL)) {
-		row->labels[FIELD_SYMBOL].text = image_symbol_label(image, &place, &buffers[1]);
-		row->unnamed = !place_is_named(&place);
-	}
-	if (keys & KEYS_IN_FUNCTION)
-		label_line(sieve_line_of(profile, cell, &place), image_symbol_label(image, &place, &buffers[1]), row,
-		           &buffers[2]);
-}
-
-static bool row_matches(const struct row *row, uint32_t fields, const struct pattern *pattern)
-{
-	char number[24];
-
-	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
-		if (!(fields & BIT(field)))
-			continue;
-		if (field_infos[field].is_number)
-			snprintf(number, sizeof(number), "%" PRId64, row->labels[field].number);
-		if (pattern_matches(pattern, field_infos[field].is_number ? number : row->labels[field].text))
-			return true;
-	}
-	return false;
-}
-
-/* Many rows have the same DSO, path and thread. */
-struct shared_text {
-	const char *borrowed, *kept;
-};
-
-struct builder {
-	struct snapshot *snapshot;
-	struct map shared;
-};
-
-/* Only for text that stays where it is in the profile. */
-static const char *keep_shared(struct builder *builder, const char *text)
-{
-	struct shared_text *const shared = map_insert(&builder->shared, &text, NULL);
-
-	if (!shared->kept)
-		shared->kept = snapshot_keep_text(builder->snapshot, text);
-	return shared->kept;
-}
-
-static const char *keep_dso(struct builder *builder, const struct cell *cell)
-{
-	const struct image *const image = image_original(cell->key.image);
-	const struct place place =
-		image_is_kernel(image) ? image_find_place(image, cell->key.offset) : (struct place){ 0 };
-	struct label_buffer buffer;
-
-	return place.module ? snapshot_keep_text(builder->snapshot, image_dso_label(image, &place, &buffer))
-	                    : keep_shared(builder, image->name);
-}
-
-static void keep_row(struct builder *builder, const struct group *group, uint32_t fields, struct row row)
-{
-	struct snapshot *const snapshot = builder->snapshot;
-
-	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
-		if (!(fields & BIT(field)))
-			row.labels[field] = (union label){ 0 };
-		else if (field == FIELD_DSO)
-			row.labels[field].text = keep_dso(builder, group->latest);
-		else if (!field_infos[field].is_number)
-			row.labels[field].text = snapshot_keep_text(snapshot, row.labels[field].text);
-	}
-	if (row.path)
-		row.path = keep_shared(builder, row.path);
-	row.tallies = snapshot_keep(snapshot, group->tallies, snapshot->events.count * sizeof(struct tally));
-	memcpy(row.trend, group->trend, sizeof(row.trend));
-	if (group->thread.cell) {
-		const struct actor_labels *const thread = &group->thread.cell->key.actor->labels;
-
-		row.thread = (struct lead){ group->thread.id, keep_shared(builder, thread->comm), thread->tid };
-		row.dso = (struct lead){ group->dso.id, keep_dso(builder, group->dso.cell), NO_ID };
-
-		const struct cell_key *const code = &group->function.cell->key;
-		const struct place place = image_find_place(image_original(code->image), code->offset);
-		row.function = (struct function_id){ place.dso_id, place.symbol_id };
-	}
-	vector_push(&snapshot->rows, row);
-}
-
-static void add_rows(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
-{
-	const struct query *const query = &snapshot->query;
-	const uint32_t fields = keys_fields(query->keys);
-	const bool is_exact = event_is_wait(&snapshot->events.items[snapshot->sorting].event);
-	struct builder builder = { .snapshot = snapshot };
-	struct label_buffer buffers[3];
-	struct pattern pattern = { 0 };
-	struct error ignored;
-
-	map_init(&builder.shared, sizeof(const char *), sizeof(struct shared_text));
-	snapshot->filter_is_text = *query->filter && !pattern_init(&pattern, query->filter, &ignored);
-	vector_reserve(&snapshot->rows, groups->rows.count);
-	map_for_each(const struct group, group, &groups->rows) {
-		struct row row = { .id = group->id,
-			           .percent = percent_of(group->tallies[snapshot->sorting].count, groups->zoomed.sum) };
-
-		row.inclusive =
-			query->keys & KEYS_CODE ? percent_of(group->inclusive, groups->zoomed.sum) : row.percent;
-		if ((query->order.kind == BY_INCLUSIVE && snapshot->has_stacks ? row.inclusive : row.percent) <
-		    query->percent_limit)
-			continue;
-		label_row(profile, query->keys, group, &row, buffers);
-		if (*query->filter && !row_matches(&row, fields, &pattern))
-			continue;
-		row.error = is_exact ? 0 : error_of(row.percent, &groups->zoomed);
-		row.metrics = ratios_of_tallies(profile, groups, group->tallies, snapshot);
-		snapshot->shown_percent += row.percent;
-		snapshot->top_percent = MAX(snapshot->top_percent, row.percent);
-		keep_row(&builder, group, fields, row);
-	}
-	pattern_deinit(&pattern);
-	map_deinit(&builder.shared);
-}
 
 /* No samples tell whose the counts are of an event that only counts. */
 static const char *scope_of(const struct profile *profile, const struct event *event)
@@ -223,6 +60,8 @@ uint32_t query_needed_keys(const struct query *query)
 		query->zoom.kernel_only ||
 		(filter && (filter->dsos.count || filter->symbols.count || filter->hide_kernel || filter->hide_user));
 
+	if (query->wants_archive)
+		return UINT32_MAX;
 	return query->keys | query->zoom.keys | BIT(KEY_COMM) | (by_code || query->calls.shape ? KEYS_SYMBOL : 0) |
 	       (query->calls.shape && query->calls.with_inlined ? BIT(KEY_INLINE) : 0);
 }
@@ -241,42 +80,157 @@ static void add_calls(const struct profile *profile, const struct groups *groups
 		tree_build(&snapshot->calls, &query->calls);
 }
 
+/* All but the notices, the annotation, the order and the limits. `groups` needs groups_deinit. */
+static struct snapshot *answer(const struct profile *profile, const struct query *query, struct span window,
+                               struct groups *groups)
+{
+	struct snapshot *const snapshot = snapshot_create();
+
+	snapshot->query = *query;
+	groups_collect(groups, profile, query, window.from_ns,
+	               window.from_ns < window.to_ns ? timeline_round_up(&profile->timeline, window.to_ns)
+	                                             : window.to_ns);
+	snapshot->from_ns = groups->from_ns;
+	snapshot->to_ns = groups->to_ns;
+	snapshot->losses = groups->account.losses;
+	load_add(&snapshot->load, &groups->account.load);
+	summarize_events(profile, groups, snapshot);
+
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	snapshot->zoom_percent = percent_of(groups->zoomed.sum, sorting->total.count);
+	snapshot->effective_samples =
+		event_is_exact(&sorting->event) ? (double)INFINITY
+		: groups->zoomed.squares > 0
+			? (double)groups->zoomed.sum * (double)groups->zoomed.sum / groups->zoomed.squares
+			: 0;
+	snapshot->has_stacks = groups->has_stacks;
+	for (size_t end = 0; end < STACK_END_COUNT; end++)
+		snapshot->stack_percents[end] = percent_of(groups->stack_ends[end], groups->zoomed.sum);
+	ratios_summarize(profile, groups, snapshot);
+	if (query_wants_rows(query))
+		rows_add(profile, groups, query->baseline.kind ? 0 : query->percent_limit, snapshot);
+	if (query->calls.shape)
+		add_calls(profile, groups, snapshot);
+	return snapshot;
+}
+
+/* Another run has other ids, so there the zoom and the place among the calls go by name. */
+static struct query query_by_name(const struct profile *profile, const struct groups *groups,
+                                  const struct snapshot *snapshot)
+{
+	struct query query = snapshot->query;
+	struct sieve sieve = { .profile = profile, .query = &snapshot->query };
+
+	query.is_by_name = true;
+	if (groups->in_zoom)
+		query.zoom.id = sieve_id_by_name(&sieve, query.zoom.keys, groups->in_zoom);
+	vector_for_each(node, &snapshot->calls.nodes)
+		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;
+	if (query.calls.shape == CALLS_AROUND && snapshot->calls.nodes.count > 1)
+		query.calls.function = calls_callee(&snapshot->calls, &snapshot->calls.nodes.items[1])->match;
+	sieve_deinit(&sieve);
+	return query;
+}
+
+/* The baseline has our metrics, on its own events. */
+static void lend_metrics(const struct profile *profile, struct saved *saved)
+{
+	metric_vector *const metrics = &saved->archive->metrics;
+
+	metrics->count = 0;
+	vector_append(metrics, profile->config.metrics->items, profile->config.metrics->count);
+	vector_for_each(metric, metrics) {
+		for (size_t i = 0; metric->is_bound && i < metric->expression.operand_count; i++) {
+			const struct event *const event = compare_find_event(
+				&saved->archive->events, events_find_id(profile->config.events, metric->events[i]));
+
+			metric->is_bound = event;
+			metric->events[i] = event ? event->id : 0;
+		}
+	}
+}
+
+static void add_baseline(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+{
+	struct saved *const saved = snapshot->query.baseline.kind == BASELINE_FILE ? profile->config.baseline : NULL;
+	const struct profile *const other = saved ? &saved->profile : profile;
+	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
+	const struct event *const theirs = compare_find_event(other->config.events, ours);
+	struct query query = saved ? query_by_name(profile, groups, snapshot) : snapshot->query;
+	struct groups its_groups;
+
+	if (saved)
+		lend_metrics(profile, saved);
+	query.event = theirs ? theirs->id : events_first_sampled(other->config.events)->id;
+	query.calls.shape = query_wants_rows(&query) ? CALLS_NONE : query.calls.shape;
+
+	struct snapshot *const baseline = answer(other, &query,
+	                                         saved ? (struct span){ 0, other->timeline.closed_ns }
+	                                               : (struct span){ query.baseline.from_ns, query.baseline.to_ns },
+	                                         &its_groups);
+	if (theirs && baseline->events.items[baseline->sorting].open_ns) {
+		compare_snapshots(snapshot, baseline);
+		snapshot->baseline =
+			(struct baseline_summary){ true, saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
+			                           baseline->from_ns, baseline->to_ns };
+	} else {
+		notices_add(&snapshot->notices, NOTICE_BASELINE, "Nothing is compared: the baseline has no %s.",
+		            ours->name);
+	}
+	groups_deinit(&its_groups);
+	snapshot_destroy(baseline);
+}
+
+static void apply_limits(struct snapshot *snapshot)
+{
+	const struct query *const query = &snapshot->query;
+	size_t kept = 0;
+
+	vector_for_each(row, &snapshot->rows)
+		if (MAX(row_limited_percent(snapshot, row), row->shifts ? row->shifts[SHARE_SHIFT].before : 0) >=
+		    query->percent_limit)
+			snapshot->rows.items[kept++] = *row;
+	snapshot->matching_rows = snapshot->rows.count = kept;
+	order_rows(snapshot);
+	if (query->row_limit)
+		snapshot->rows.count = MIN(snapshot->rows.count, query->row_limit);
+}
+
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
 	const struct event *const off_cpu =
 		query->prefers_off_cpu ? events_find_wait(profile->config.events, WAIT_EVENT_BLOCKED) : NULL;
 	const struct event *const event = off_cpu ? off_cpu : events_find_id(profile->config.events, query->event);
-	struct snapshot *const snapshot = snapshot_create();
+	struct query settled = *query;
 	struct groups groups;
 
-	snapshot->query = *query;
-	snapshot->query.event =
-		(event && !event->counts_only ? event : events_first_sampled(profile->config.events))->id;
-	groups_collect(&groups, profile, &snapshot->query, from_ns, to_ns);
-	snapshot->from_ns = groups.from_ns;
-	snapshot->to_ns = groups.to_ns;
-	snapshot->losses = groups.account.losses;
-	load_add(&snapshot->load, &groups.account.load);
-	summarize_events(profile, &groups, snapshot);
-	snapshot->zoom_percent = percent_of(groups.zoomed.sum, snapshot->events.items[snapshot->sorting].total.count);
-	ratios_summarize(profile, &groups, snapshot);
-	snapshot->has_stacks = groups.has_stacks;
-	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		snapshot->stack_percents[end] = percent_of(groups.stack_ends[end], groups.zoomed.sum);
-	if (query_wants_rows(query))
-		add_rows(profile, &groups, snapshot);
-	if (query->calls.shape)
-		add_calls(profile, &groups, snapshot);
+	settled.event = (event && !event->counts_only ? event : events_first_sampled(profile->config.events))->id;
+
+	struct snapshot *const snapshot = answer(profile, &settled, (struct span){ from_ns, to_ns }, &groups);
+	if (query->baseline.kind)
+		add_baseline(profile, &groups, snapshot);
 	completeness_add_notices(snapshot, profile->config.sees_kernel);
 	findings_add(profile, &groups, snapshot);
 	audit_snapshot(profile, &groups, snapshot);
 	groups_deinit(&groups);
-
 	if (query->annotate.is_wanted)
 		annotate(profile, snapshot);
-	order_rows(snapshot);
-	snapshot->matching_rows = snapshot->rows.count;
-	if (query->row_limit)
-		snapshot->rows.count = MIN(snapshot->rows.count, query->row_limit);
+	if (query->wants_archive)
+		snapshot->archive = archive_create(profile, snapshot);
+	apply_limits(snapshot);
 	return snapshot;
+}
+
+void query_add_history(const struct profile *profile, struct snapshot *snapshot, uint64_t until_ns)
+{
+	const uint32_t event = snapshot->query.event;
+
+	snapshot->step_ns = profile->timeline.step_ns;
+	vector_for_each(slice, &profile->timeline.slices)
+		if (slice->to_ns <= until_ns)
+			vector_push(&snapshot->history,
+			            (struct moment){ slice->from_ns, slice->to_ns,
+			                             slice->events & EVENT_BIT(event)
+			                                     ? account_of(&slice->account, event).total
+			                                     : 0 });
 }

@@ -31,10 +31,19 @@ struct order {
 		BY_INCLUSIVE,
 		BY_EVENT,
 		BY_METRIC,
+		BY_SHIFT,
 		BY_FIELD
 	} kind;
-	uint32_t index; /* the id of the event or the metric, or the field */
+	uint32_t index; /* the id of the event, the metric or the shift, or the field */
 	bool inverted;  /* figures run downwards and labels upwards, unless this is set */
+};
+
+/* The ids of the figures that are compared with a baseline. An event's or a metric's own id is added to the first. */
+enum {
+	SHARE_SHIFT,
+	INCLUSIVE_SHIFT,
+	FIRST_EVENT_SHIFT,
+	FIRST_METRIC_SHIFT = FIRST_EVENT_SHIFT + 64
 };
 
 /* Which function to show the code of. */
@@ -61,6 +70,17 @@ struct calls_request {
 	struct function_id function; /* of CALLS_AROUND */
 	uint64_t focus;              /* CALLS_FLAME has only what runs through the node with this id... */
 	uint32_t focus_depth;        /* ...and this depth; 0 for all */
+	bool is_detailed;            /* it has ten times smaller nodes, as it cannot be asked for again */
+};
+
+/* What to compare with. */
+struct baseline_request {
+	enum {
+		BASELINE_NONE,
+		BASELINE_WINDOW, /* another stretch of this profile */
+		BASELINE_FILE
+	} kind;
+	uint64_t from_ns, to_ns;
 };
 
 struct query {
@@ -78,6 +98,9 @@ struct query {
 	struct zoom zoom;
 	struct annotation_request annotate;
 	struct calls_request calls;
+	struct baseline_request baseline;
+	bool is_by_name; /* its ids are hashes of names, as those of a baseline are */
+	bool wants_archive;
 	bool hides_callers;                  /* no rows for code that only calls */
 	const struct sample_filter *samples; /* never changes, and outlives the collector; may be NULL */
 	char filter[MAX_FILTER_LENGTH + 1];  /* of rows by their labels, and of stacks by any of their functions */
@@ -91,6 +114,16 @@ static inline bool query_wants_rows(const struct query *query)
 	return query->calls.shape <= CALLS_OF_ROWS;
 }
 
+/* For an archive of the whole run. */
+static inline struct query query_for_saving(const struct query *shown)
+{
+	return (struct query){ .to_ns = NEVER,
+		               .keys = BIT(KEY_CPU),
+		               .event = shown->event,
+		               .samples = shown->samples,
+		               .wants_archive = true };
+}
+
 /* The row keys without which its rows could not be made. */
 uint32_t query_needed_keys(const struct query *query);
 
@@ -102,3 +135,5 @@ struct snapshot;
  * It asks the inspector for the lines and code that it lacks.
  */
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);
+
+void query_add_history(const struct profile *profile, struct snapshot *snapshot, uint64_t until_ns);

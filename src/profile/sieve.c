@@ -9,8 +9,12 @@ void sieve_deinit(struct sieve *sieve)
 	vector_deinit(&sieve->sockets);
 }
 
-static uint64_t socket_of(struct sieve *sieve, uint32_t cpu)
+uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu)
 {
+	const id_vector *const saved = sieve->profile->config.sockets;
+
+	if (saved)
+		return (uint64_t)(cpu < saved->count ? saved->items[cpu] : NO_ID);
 	for (id_vector *const sockets = &sieve->sockets; sockets->count <= cpu;) {
 		const int64_t socket = file_read_number(
 			NO_ID, "/sys/devices/system/cpu/cpu%zu/topology/physical_package_id", sockets->count);
@@ -51,7 +55,7 @@ static uint64_t part_in_function(const struct profile *profile, enum row_key key
 	return info->inlined_id ? info->inlined_id : hash_string(0, image_symbol_label(image, place, &buffer));
 }
 
-static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
 {
 	const struct actor_labels *const actor = &cell->key.actor->labels;
 
@@ -69,7 +73,7 @@ static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell
 	case KEY_CPU:
 		return cell->key.cpu;
 	case KEY_SOCKET:
-		return socket_of(sieve, cell->key.cpu);
+		return sieve_socket(sieve, cell->key.cpu);
 	case KEY_CGROUP:
 		return actor->cgroup;
 	case KEY_WAIT:
@@ -77,6 +81,66 @@ static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell
 	default:
 		return part_in_function(sieve->profile, key, &cell->key, place);
 	}
+}
+
+/* A compiler numbers the copies of a function that it specializes anew in each build. */
+static uint64_t hash_function_name(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", ".__uniq." };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && memchr(name, '.', length); i++) {
+		const char *const suffix = memmem(name, length, suffixes[i], strlen(suffixes[i]));
+
+		length = suffix ? (size_t)(suffix - name) : length;
+	}
+	return hash_bytes(1, name, length);
+}
+
+/* A library has its version in its name. */
+struct function_id sieve_function_by_name(struct image *image, const struct place *place)
+{
+	struct label_buffer buffers[2];
+	const char *const dso = image_dso_label(image, place, &buffers[0]), *const version = strstr(dso, ".so.");
+
+	return (struct function_id){ hash_bytes(1, dso,
+		                                version ? (size_t)(version - dso) + strlen(".so") : strlen(dso)),
+		                     hash_function_name(image_symbol_label(image, place, &buffers[1])) };
+}
+
+static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+{
+	const struct actor_labels *const actor = &cell->key.actor->labels;
+	const struct line_info *const info =
+		key == KEY_LINE || key == KEY_INLINE ? sieve_line_of(sieve->profile, &cell->key, place) : NULL;
+
+	if (key == KEY_LINE && info && info->site.file)
+		return hash_string(info->site.line, basename(info->site.file));
+	if (key == KEY_INLINE && info && info->site.inlined)
+		return hash_function_name(info->site.inlined);
+	if (key == KEY_DSO)
+		return sieve_function_by_name(image_original(cell->key.image), place).dso;
+	if (KEYS_CODE & BIT(key))
+		return sieve_function_by_name(image_original(cell->key.image), place).symbol;
+	if (key == KEY_THREAD || key == KEY_PROCESS)
+		return hash_string(0, key == KEY_THREAD ? actor->comm : actor->process_comm);
+	return key == KEY_CGROUP ? hash_string(0, cgroups_path(sieve->profile->cgroups, actor->cgroup))
+	                         : own_part(sieve, key, cell, place);
+}
+
+static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+{
+	return (sieve->query->is_by_name ? part_by_name : own_part)(sieve, key, cell, place);
+}
+
+struct row_id sieve_id_by_name(struct sieve *sieve, uint32_t keys, const struct cell *cell)
+{
+	const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
+	struct row_id id = { 0 };
+
+	for (enum row_key key = 0; key < KEY_COUNT; key++)
+		id.parts[key] = keys & BIT(key) ? part_by_name(sieve, key, cell, &place) : 0;
+	return id;
 }
 
 struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place)

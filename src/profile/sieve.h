@@ -16,6 +16,12 @@ void sieve_deinit(struct sieve *sieve);
 /* `place` is the cell's. It is needed only for keys of code. */
 struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
 
+/* Ids that another run, also of another build, has too. */
+struct row_id sieve_id_by_name(struct sieve *sieve, uint32_t keys, const struct cell *cell);
+struct function_id sieve_function_by_name(struct image *image, const struct place *place);
+
+uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu);
+
 /* As far as these keys decide it. */
 bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
 

@@ -42,9 +42,7 @@ static struct trace *read_trace(int32_t pid, int32_t tid, const struct sleeper_r
 	const ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
 	struct registers *const registers = &trace->registers;
 
-	registers->machine = sp > UINT32_MAX                  ? MACHINE_HOST
-	                     : MACHINE_HOST == MACHINE_X86_64 ? MACHINE_I386
-	                                                      : MACHINE_OTHER;
+	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_NARROW;
 	registers->pc = strtoull(last, NULL, 16);
 	registers->values[machine_info(registers->machine).sp] = sp;
 	trace->copied = (uint32_t)MAX(copied, 0);

@@ -1,5 +1,9 @@
 #include "src/profile/snapshot.h"
 
+#include <math.h>
+
+#include "src/profile/archive.h"
+
 static void *obstack_chunk_alloc(long size)
 {
 	return ereallocarray(NULL, (size_t)size, 1);
@@ -31,6 +35,8 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vector_deinit(&snapshot->cpus);
 	vector_deinit(&snapshot->load);
 	vector_deinit(&snapshot->rows);
+	vector_deinit(&snapshot->history);
+	archive_destroy(snapshot->archive);
 	calls_deinit(&snapshot->calls);
 	notices_deinit(&snapshot->notices);
 	obstack_free(&snapshot->storage, NULL);
@@ -50,4 +56,12 @@ void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size)
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)
 {
 	return snapshot_keep(snapshot, text, strlen(text) + 1);
+}
+
+/* Wilson's, which holds for few samples too. */
+double share_error(double percent, double effective_samples)
+{
+	const double z = 1.96, p = CLAMP(percent / 100, 0, 1), n = effective_samples;
+
+	return n > 0 ? 100 * z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) : 0;
 }

@@ -49,8 +49,10 @@ struct row {
 	const struct tally *tallies;    /* one for each event */
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
-	double inclusive;          /* its percent with all that it calls */
-	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
+	double inclusive;           /* its percent with all that it calls */
+	uint64_t match;             /* the same for its row in the baseline */
+	const struct shift *shifts; /* with a baseline: of its two shares, each event's rate and each metric */
+	float trend[TREND_POINTS];  /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
 	const char *path;            /* of its file, or NULL */
@@ -96,17 +98,38 @@ struct annotation {
 	struct figures whole, *of_instructions, *of_lines;
 };
 
+/* One slice of the whole run. */
+struct moment {
+	uint64_t from_ns, to_ns;
+	uint64_t count; /* of the event that shares are of */
+};
+
+struct baseline_summary {
+	bool is_compared;
+	const char *name; /* of its file; NULL for a window of this run */
+	uint64_t from_ns, to_ns;
+};
+
 enum run_state {
 	RUN_LIVE,
 	RUN_STOPPED,
 	RUN_ENDED
 };
 
+struct archive;
+
 struct snapshot {
 	struct query query; /* with the event and the order that it came to */
 	uint64_t from_ns, to_ns;
 	const char *target;
+	uint64_t began_ns;             /* the run, on the calendar's clock; 0 if that is not known */
+	uint64_t step_ns;              /* of the shortest slices */
+	VECTOR(struct moment) history; /* for the screen; up to where the live window ends */
 	enum run_state state;
+	const char *file; /* that the profile is from; NULL if it is live */
+	struct baseline_summary baseline;
+	struct archive *archive;  /* if it was asked for */
+	double effective_samples; /* in the zoom; fewer than there are if their periods are uneven, infinite if exact */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
 	size_t sorting; /* the place of the event that shares are of */
@@ -149,6 +172,15 @@ static inline bool snapshot_has_wait(const struct snapshot *snapshot, enum wait_
 		if (summary->event.generic && summary->event.generic->wait == wait)
 			return true;
 	return false;
+}
+
+/* Half the width of a share's 95% interval, in points. */
+double share_error(double percent, double effective_samples);
+
+/* The share of a row that --percent-limit is about. */
+static inline double row_limited_percent(const struct snapshot *snapshot, const struct row *row)
+{
+	return snapshot->query.order.kind == BY_INCLUSIVE && snapshot->has_stacks ? row->inclusive : row->percent;
 }
 
 /* Whether its rows are of code that may call other code. */

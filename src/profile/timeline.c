@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "src/base/clock.h"
+
 struct event_account *account_at(struct account *account, uint32_t event)
 {
 	while (account->events.count <= event)
@@ -22,6 +24,7 @@ void account_add(struct account *sum, const struct account *more)
 		reading_add(&event->reading, &more->events.items[id].reading);
 		event->samples += more->events.items[id].samples;
 		event->sampled += more->events.items[id].sampled;
+		event->total += more->events.items[id].total;
 	}
 	losses_add(&sum->losses, &more->losses);
 	load_add(&sum->load, &more->load);
@@ -44,7 +47,9 @@ static void slice_deinit(struct slice *slice)
 
 void timeline_init(struct timeline *timeline, uint64_t step_ns, uint64_t events)
 {
-	*timeline = (struct timeline){ .step_ns = step_ns, .open_events = events, .steady_events = events };
+	*timeline = (struct timeline){
+		.step_ns = step_ns, .fineness = MOST_FINENESS, .open_events = events, .steady_events = events
+	};
 }
 
 void timeline_set_events(struct timeline *timeline, uint64_t events)
@@ -126,8 +131,12 @@ static void compact_if_grown(struct slice *slice)
 
 void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell)
 {
-	if (slice->to_ns <= timeline->closed_ns)
-		scale(&cell, reading_factor(&account_at(&slice->account, cell.key.event)->reading));
+	if (slice->to_ns <= timeline->closed_ns) {
+		struct event_account *const account = account_at(&slice->account, cell.key.event);
+
+		scale(&cell, reading_factor(&account->reading));
+		account->total += cell.weight.sum;
+	}
 	vector_push(&slice->cells, cell);
 	compact_if_grown(slice);
 }
@@ -150,8 +159,10 @@ static void close_slice(struct slice *slice, uint64_t events, const struct readi
 		if (!(slice->events & EVENT_BIT(id)))
 			slice->account.events.items[id] = (struct event_account){ 0 };
 	slice_compact(slice);
-	vector_for_each(cell, &slice->cells)
+	vector_for_each(cell, &slice->cells) {
 		scale(cell, readings_factor(readings, cell->key.cpu, cell->key.event));
+		account_at(&slice->account, cell->key.event)->total += cell->weight.sum;
+	}
 }
 
 void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct readings *readings,
@@ -191,21 +202,52 @@ static bool is_kept(const struct slice *slice, const struct keep *keeps, size_t 
 	return false;
 }
 
-static bool may_merge(const struct slice *a, const struct slice *b, const struct keep *keeps, size_t count)
+bool slice_is_asked_for(const struct slice *slice, const struct keep *keeps, size_t count)
+{
+	while (count--)
+		if (keeps[count].grain_ns != GRAIN_BY_AGE && overlaps(&keeps[count], slice->from_ns, slice->to_ns))
+			return true;
+	return false;
+}
+
+/* Old slices lie on coarser grids, each twice the one before, so that they merge in pairs and never split. */
+static bool is_old_enough(const struct timeline *timeline, const struct keep *keep, uint64_t from_ns, uint64_t to_ns)
+{
+	const uint64_t age =
+		minus_or_zero(MIN(keep->to_ns, timeline->closed_ns), to_ns) / timeline->step_ns / timeline->fineness;
+	const uint64_t grain_ns = timeline->step_ns << (63 - __builtin_clzll(age | 1));
+
+	return age && from_ns / grain_ns == (to_ns - 1) / grain_ns;
+}
+
+static bool may_merge(const struct timeline *timeline, const struct slice *a, const struct slice *b,
+                      const struct keep *keeps, size_t count)
 {
 	for (const struct keep *keep = keeps; keep < keeps + count; keep++)
 		if (overlaps(keep, a->from_ns, b->to_ns) &&
-		    (a->from_ns < keep->from_ns || b->to_ns > keep->to_ns || b->to_ns - a->from_ns > keep->grain_ns))
+		    (a->from_ns < keep->from_ns || b->to_ns > keep->to_ns || b->to_ns - a->from_ns > keep->grain_ns ||
+		     (keep->grain_ns == GRAIN_BY_AGE && !is_old_enough(timeline, keep, a->from_ns, b->to_ns))))
 			return false;
 	return a->to_ns == b->from_ns && a->events == b->events;
 }
 
 static void merge(struct slice *into, const struct slice *next)
 {
+	const bool is_like_it = 4 * (next->to_ns - next->from_ns) >= into->to_ns - into->from_ns;
+
 	into->to_ns = next->to_ns;
+	into->folds = MIN(into->folds, next->folds);
 	vector_append(&into->cells, next->cells.items, next->cells.count);
 	account_add(&into->account, &next->account);
-	compact_if_grown(into);
+	(is_like_it ? slice_compact : compact_if_grown)(into);
+}
+
+uint64_t timeline_round_up(const struct timeline *timeline, uint64_t time_ns)
+{
+	vector_for_each(slice, &timeline->slices)
+		if (slice->from_ns < time_ns && time_ns <= slice->to_ns && slice->to_ns <= timeline->closed_ns)
+			return slice->to_ns;
+	return time_ns;
 }
 
 void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t count)
@@ -218,7 +260,7 @@ void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t c
 
 		if (closed && !is_kept(slice, keeps, count)) {
 			slice_deinit(slice);
-		} else if (closed && kept && may_merge(&slices[kept - 1], slice, keeps, count)) {
+		} else if (closed && kept && may_merge(timeline, &slices[kept - 1], slice, keeps, count)) {
 			merge(&slices[kept - 1], slice);
 			slice_deinit(slice);
 		} else {
@@ -240,6 +282,8 @@ size_t timeline_bytes(const struct timeline *timeline)
 	size_t bytes = 0;
 
 	vector_for_each(slice, &timeline->slices)
-		bytes += slice->cells.count * sizeof(struct cell);
+		bytes += slice->cells.count * sizeof(struct cell) + sizeof(*slice) +
+		         slice->account.load.count * sizeof(struct cpu_time) +
+		         slice->account.events.count * sizeof(struct event_account);
 	return bytes;
 }

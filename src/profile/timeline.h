@@ -41,6 +41,7 @@ struct cell {
 struct event_account {
 	struct reading reading;
 	uint64_t samples, sampled; /* all its samples and their periods, unscaled, also those that are in no cell */
+	uint64_t total;            /* of its cells, once the slice is closed */
 };
 
 /* What is known of a stretch of time beside its cells. */
@@ -58,11 +59,13 @@ struct slice {
 	VECTOR(struct cell) cells; /* a key may occur more than once */
 	size_t distinct;           /* how many cells there were when no key last did */
 	uint64_t events;           /* that were open all through it, once it is closed; cells of others do not count */
+	uint32_t folds;            /* how many levels of folding it has been through */
 	struct account account;
 };
 
 struct timeline {
 	uint64_t step_ns;
+	uint64_t fineness; /* history has so many slices of each length, and twice as many of the shortest */
 	uint64_t open_events, steady_events; /* now, and ever since the last slice closed */
 	VECTOR(struct slice) slices;
 	uint64_t closed_ns; /* the slices up to here are complete, but for stragglers */
@@ -72,6 +75,14 @@ struct timeline {
 struct keep {
 	uint64_t from_ns, to_ns;
 	uint64_t grain_ns; /* slices within it may merge up to this length */
+};
+
+/* The grain of history, which nothing has asked for yet: a slice may be twice as long when it is twice as old. */
+#define GRAIN_BY_AGE (UINT64_MAX - 1)
+
+enum {
+	MOST_FINENESS = 64,
+	LEAST_FINENESS = 16
 };
 
 void account_add(struct account *sum, const struct account *more);
@@ -101,6 +112,12 @@ void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct r
 
 /* Discards the closed slices that nothing keeps, and merges those that may be. */
 void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t count);
+
+/* Whether a keep other than history has any of it. */
+bool slice_is_asked_for(const struct slice *slice, const struct keep *keeps, size_t count);
+
+/* The end of the closed slice that this time lies within; the time itself if it lies within none. */
+uint64_t timeline_round_up(const struct timeline *timeline, uint64_t time_ns);
 
 /* Adds up the cells that have the same key. */
 void slice_compact(struct slice *slice);

@@ -53,6 +53,9 @@ static struct bud *bud_for(struct builder *builder, uint32_t parent, uint32_t ca
 
 	if (!*position) {
 		const struct call_node node = { .id = id_below(builder->calls, above->id + is_caller, callee),
+			                        .match = hash_bytes(above->match + is_caller,
+			                                            &builder->calls->callees.items[callee].match,
+			                                            sizeof(struct function_id)),
 			                        .callee = callee,
 			                        .parent = parent,
 			                        .depth = above->depth + 1,
@@ -119,7 +122,7 @@ static void open_node(struct builder *builder, uint32_t place)
 		builder->next[at] = bud->paths;
 		bud->paths = at;
 	}
-	adopt(builder, place, calls->nodes.items->total / SMALLEST_PART);
+	adopt(builder, place, calls->nodes.items->total / SMALLEST_PART / (builder->request->is_detailed ? 10 : 1));
 }
 
 static bool is_in_focus(const struct builder *builder, const struct path *path)

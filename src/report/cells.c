@@ -10,7 +10,9 @@
 char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	return row->tallies[layout->snapshot->sorting].samples ? easprintf("%.1f%%", row->percent) : estrdup("-");
+	if (row->tallies[layout->snapshot->sorting].samples)
+		return easprintf("%.1f%%", row->percent);
+	return estrdup(row->shifts && row->shifts[SHARE_SHIFT].before > 0 ? "gone" : "-");
 }
 
 char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row)
@@ -18,6 +20,35 @@ char *cell_of_inclusive(const struct layout *layout, const struct column *column
 	(void)layout;
 	(void)column;
 	return row->inclusive > 0 ? easprintf("%.1f%%", row->inclusive) : estrdup("-");
+}
+
+char *cell_of_before(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const double before = row->shifts[SHARE_SHIFT].before;
+
+	(void)layout;
+	(void)column;
+	return before > 0 ? easprintf("%.1f%%", before) : estrdup(row->percent > 0 ? "new" : "-");
+}
+
+/* In the unit of the column that it follows. Noise has a mark too, for where nothing is dimmed. */
+char *cell_of_shift(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+	const struct shift *const shift = &row->shifts[column->index];
+	const size_t place = column->index - (size_t)FIRST_EVENT_SHIFT;
+	const struct event *const event = place < snapshot->events.count ? &snapshot->events.items[place].event : NULL;
+	const bool is_time = event && ((int32_t)place == snapshot->clock || event_is_wait(event));
+	const char *const mark = shift->is_noise ? "~" : "", *const sign = shift->delta < 0 ? "-" : "+";
+
+	if (isnan(shift->delta) || (!shift->before && !shift->delta))
+		return estrdup("-");
+	if (is_time || column->index < FIRST_EVENT_SHIFT) {
+		const double points = fabs(shift->delta) * (is_time ? 100 / (double)SECOND : 1);
+
+		return easprintf("%s%s%.*f", mark, sign, points < 999, points);
+	}
+	return easprintf("%s%s%s", mark, sign, (event ? words_amount : words_ratio)(fabs(shift->delta)).text);
 }
 
 /* The largest share fills the column, so that a flat profile has a shape too. */

@@ -34,6 +34,8 @@ static const struct {
 } kinds[] = {
 	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, cell_of_share },
 	[COLUMN_INCLUSIVE] = { "Total", 6, false, true, RANK_ALWAYS, cell_of_inclusive },
+	[COLUMN_BEFORE] = { "Before", 6, false, false, RANK_CPU, cell_of_before },
+	[COLUMN_SHIFT] = { NULL, 7, false, true, RANK_ALWAYS, cell_of_shift },
 	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
 	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
@@ -59,6 +61,7 @@ bool column_order(const struct column *column, struct order *order)
 	*order = (struct order){
 		.kind = column->kind == COLUMN_SHARE       ? BY_SHARE
 		        : column->kind == COLUMN_INCLUSIVE ? BY_INCLUSIVE
+		        : column->kind == COLUMN_SHIFT     ? BY_SHIFT
 		        : column->kind == COLUMN_FIELD     ? BY_FIELD
 		        : column->kind == COLUMN_METRIC    ? BY_METRIC
 		                                           : BY_EVENT,
@@ -128,14 +131,14 @@ static void add_times(struct layout *layout)
 	}
 }
 
-static void add_figures(struct layout *layout)
+static void add_plain_figures(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool on_screen = snapshot->query.wants_trend;
 	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
 
 	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL);
-	if (!event_is_wait(&snapshot->events.items[snapshot->sorting].event))
+	if (!event_is_exact(&snapshot->events.items[snapshot->sorting].event))
 		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen)
 		add_column(layout, COLUMN_BAR, 0, 0, NULL);
@@ -158,10 +161,59 @@ static void add_figures(struct layout *layout)
 		add_metrics(layout);
 }
 
+/* Whether the column has a figure that is compared, and which. */
+static bool find_shift(const struct layout *layout, const struct column *column, struct column *shift)
+{
+	const uint32_t events = (uint32_t)layout->snapshot->events.count;
+	const bool is_of_event = column->kind == COLUMN_CPU || column->kind == COLUMN_EVENT;
+
+	shift->index = is_of_event                     ? FIRST_EVENT_SHIFT + column->index
+	               : column->kind == COLUMN_METRIC ? FIRST_EVENT_SHIFT + events + column->index
+	               : column->kind == COLUMN_SHARE  ? SHARE_SHIFT
+	                                               : INCLUSIVE_SHIFT;
+	shift->id = is_of_event                     ? FIRST_EVENT_SHIFT + column->id
+	            : column->kind == COLUMN_METRIC ? FIRST_METRIC_SHIFT + column->id
+	                                            : shift->index;
+	return is_of_event || column->kind == COLUMN_METRIC || column->kind == COLUMN_SHARE ||
+	       column->kind == COLUMN_INCLUSIVE;
+}
+
+/* Each figure is followed by its change, which goes just before it does. The change of the sorting event's rate stays.
+ */
+static void add_shifts(struct layout *layout)
+{
+	__typeof__(layout->columns) plain = layout->columns;
+	struct column shift;
+
+	layout->columns = (__typeof__(plain)){ 0 };
+	vector_for_each(column, &plain) {
+		AUTO_FREE char *title = easprintf("%s%s", layout->glyphs->delta,
+		                                  column->kind == COLUMN_SHARE ? "Share" : column->title);
+
+		vector_push(&layout->columns, *column);
+		if (!find_shift(layout, column, &shift))
+			continue;
+		if (column->kind == COLUMN_SHARE)
+			add_column(layout, COLUMN_BEFORE, 0, 0, NULL);
+		add_column(layout, COLUMN_SHIFT, shift.index, shift.id, title)->rank =
+			shift.index == FIRST_EVENT_SHIFT + layout->snapshot->sorting ? RANK_ASKED_METRIC
+			: column->kind == COLUMN_INCLUSIVE                           ? RANK_CPU
+										     : column->rank;
+	}
+	vector_deinit(&plain);
+}
+
+static void add_figures(struct layout *layout)
+{
+	add_plain_figures(layout);
+	if (layout->snapshot->baseline.is_compared)
+		add_shifts(layout);
+}
+
 static bool has_figures_that_matter(const struct layout *layout)
 {
 	vector_for_each(column, &layout->columns)
-		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE ||
+		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_SHIFT ||
 		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock))
 			return true;
 	return false;
@@ -254,7 +306,7 @@ void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *gl
 	add_labels(&all, width);
 	layout_init(&fitting, snapshot, glyphs, width);
 	vector_for_each(column, &all.columns) {
-		bool is_offered = column->kind == COLUMN_METRIC;
+		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_SHIFT;
 
 		vector_for_each(shown, &fitting.columns)
 			is_offered |= shown->kind == column->kind && shown->index == column->index;

@@ -7,6 +7,8 @@
 enum column_kind {
 	COLUMN_SHARE,
 	COLUMN_INCLUSIVE,
+	COLUMN_BEFORE,
+	COLUMN_SHIFT,
 	COLUMN_BAR,
 	COLUMN_ERROR,
 	COLUMN_CPU,
@@ -19,8 +21,8 @@ enum column_kind {
 
 struct column {
 	enum column_kind kind;
-	uint32_t index;                  /* the place of the event or the metric in the snapshot, or the field */
-	uint32_t id;                     /* of the event or the metric, or the field again */
+	uint32_t index; /* the place of the event, the metric or the shift in the snapshot, or the field */
+	uint32_t id;    /* of the event, the metric or the shift, or the field again */
 	char title[EVENT_NAME_SIZE + 8]; /* escaped */
 	int32_t rank;                    /* the highest is the first to go */
 	int32_t x, width;
@@ -41,7 +43,7 @@ struct layout {
 /* Leaves out the columns that matter least until the labels have room. */
 void layout_init(struct layout *layout, const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width);
 
-/* What the user can sort by, in the order of the columns: those that fit, and every metric. */
+/* What the user can sort by, in the order of the columns: those that fit, and every metric and change. */
 typedef VECTOR(struct order) order_vector;
 void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width,
                         order_vector *orders);

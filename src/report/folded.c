@@ -56,7 +56,6 @@ static size_t merge(struct folder *folder, struct path *paths, size_t count)
 	return kept;
 }
 
-/* The format has no place for notices, so those that bear on its figures go to standard error. */
 void report_folded(FILE *out, const struct snapshot *snapshot)
 {
 	const struct calls *const calls = &snapshot->calls;
@@ -84,7 +83,4 @@ void report_folded(FILE *out, const struct snapshot *snapshot)
 		fprintf(out, " %" PRIu64 "\n", path->count);
 	}
 	strings_deinit(&strings);
-	vector_for_each(notice, &snapshot->notices)
-		if (notice->kind != NOTICE_TARGET_EXITED && notice->kind != NOTICE_NO_PMU)
-			report_message(notice->text);
 }

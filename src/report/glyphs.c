@@ -30,6 +30,7 @@ const struct glyphs glyphs_ascii = {
 	.opened = "-",
 	.closed = "+",
 	.edge = "|",
+	.delta = "d",
 };
 
 static const struct glyphs glyphs_unicode = {
@@ -56,6 +57,7 @@ static const struct glyphs glyphs_unicode = {
 	.opened = "▾",
 	.closed = "▸",
 	.edge = "▏",
+	.delta = "Δ",
 };
 
 const struct glyphs *glyphs_for_locale(void)

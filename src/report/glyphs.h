@@ -13,7 +13,7 @@ struct glyphs {
 	const char *widths[GLYPH_LEVELS];  /* of the end of a bar, thinnest first */
 	const char *ellipsis, *plus_minus, *down, *up, *crumb, *dot, *meter, *meter_kernel, *meter_empty, *scroll;
 	const char *arrow_top, *arrow_line, *arrow_bottom, *arrow_head, *jump_up, *jump_down;
-	const char *branch, *dash, *opened, *closed, *edge;
+	const char *branch, *dash, *opened, *closed, *edge, *delta;
 };
 
 extern const struct glyphs glyphs_ascii;

@@ -1,7 +1,6 @@
 /* A snapshot as one line of JSON. Rows are written one by one, so that no tree of them all is ever built. */
 #include <inttypes.h>
 #include <jansson.h>
-#include <locale.h>
 #include <math.h>
 
 #include "src/base/text.h"
@@ -125,6 +124,31 @@ static void add_metrics(const struct snapshot *snapshot, const struct row *row, 
 	json_object_set_new(object, "metric_errors", errors);
 }
 
+static json_t *shift_of(const struct shift *shift)
+{
+	return isnan(shift->delta) ? json_null()
+	                           : json_pack("{sf sf sb}", "baseline", shift->before, "delta", shift->delta,
+	                                       "significant", !shift->is_noise);
+}
+
+static void add_shifts(const struct snapshot *snapshot, const struct row *row, json_t *object)
+{
+	json_t *const rates = json_object(), *const metrics = json_object();
+
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		set(rates, snapshot->events.items[i].event.name, shift_of(&row->shifts[FIRST_EVENT_SHIFT + i]));
+	for (size_t i = 0; i < snapshot->metrics.count; i++)
+		if (snapshot->metrics.items[i].is_for_rows)
+			set(metrics, snapshot->metrics.items[i].name,
+			    shift_of(&row->shifts[FIRST_EVENT_SHIFT + snapshot->events.count + i]));
+	set(object, "baseline", json_real(rounded(row->shifts[SHARE_SHIFT].before)));
+	set(object, "delta", json_real(rounded(row->shifts[SHARE_SHIFT].delta)));
+	set(object, "significant", json_boolean(!row->shifts[SHARE_SHIFT].is_noise));
+	set(object, "changes",
+	    json_pack("{so so so}", "inclusive", shift_of(&row->shifts[INCLUSIVE_SHIFT]), "rates", rates, "metrics",
+	              metrics));
+}
+
 static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 {
 	const uint32_t fields = keys_fields(snapshot->query.keys);
@@ -148,6 +172,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	json_object_set_new(object, "samples", samples);
 	json_object_set_new(object, "counts", counts);
 	add_metrics(snapshot, row, object);
+	if (row->shifts)
+		add_shifts(snapshot, row, object);
 	return object;
 }
 
@@ -227,9 +253,6 @@ static void dump(FILE *out, const char *before, json_t *value, size_t flags)
 
 void report_json(FILE *out, const struct snapshot *snapshot)
 {
-	/* Names are read as UTF-8 whatever the user's locale is. */
-	const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(utf8);
-
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
 	if (snapshot->has_stacks)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
@@ -240,7 +263,4 @@ void report_json(FILE *out, const struct snapshot *snapshot)
 	if (snapshot->query.annotate.is_wanted)
 		dump(out, ", \"annotation\": ", annotation_of(snapshot), JSON_ENCODE_ANY);
 	fputs("}\n", out);
-	uselocale(before);
-	if (utf8)
-		freelocale(utf8);
 }

@@ -1,5 +1,6 @@
 #include "src/report/report.h"
 
+#include <locale.h>
 #include <strings.h>
 
 #include "config.h"
@@ -9,10 +10,40 @@
 #define report_json NULL
 #endif
 
+#define PPROF_LIBRARIES "Jansson and protobuf-c (libjansson-dev, libprotobuf-c-dev, protobuf-c-compiler)"
+
+#ifndef HAVE_PPROF
+#define report_pprof NULL
+
+struct archive *report_read_pprof(__attribute__((unused)) int fd, struct error *error)
+{
+	error_set(error, ERROR_SYSTEM, "this ptop cannot read profiles. Build it with " PPROF_LIBRARIES);
+	return NULL;
+}
+#endif
+
 const struct format report_formats[] = {
 	{ .name = "text", .write = report_text, .usual_rows = 40, .calls = CALLS_OF_ROWS },
 	{ .name = "json", .write = report_json, .library = "Jansson (libjansson-dev)", .for_programs = true },
-	{ .name = "folded", .write = report_folded, .for_programs = true, .calls = CALLS_PATHS },
+	{ .name = "csv", .write = report_csv, .for_programs = true, .has_no_notices = true },
+	{ .name = "folded",
+	  .write = report_folded,
+	  .for_programs = true,
+	  .calls = CALLS_PATHS,
+	  .has_no_notices = true },
+	{ .name = "pprof",
+	  .write = report_pprof,
+	  .library = PPROF_LIBRARIES,
+	  .for_programs = true,
+	  .wants_archive = true,
+	  .has_no_notices = true,
+	  .ending = ".pb" },
+	{ .name = "svg",
+	  .write = report_svg,
+	  .for_programs = true,
+	  .calls = CALLS_FLAME,
+	  .has_no_notices = true,
+	  .ending = ".svg" },
 	{ .name = NULL },
 };
 
@@ -28,6 +59,25 @@ bool report_find_format(const char *name, const struct format **format, struct e
 		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", (*format)->name);
 	}
 	return FAIL(error, ERROR_USAGE, "'%s' is not an output format. The formats are %s", name, all);
+}
+
+void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot)
+{
+	const locale_t utf8 = format->for_programs ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL,
+		       before = uselocale(utf8);
+
+	format->write(out, snapshot);
+	uselocale(before);
+	if (utf8)
+		freelocale(utf8);
+}
+
+void report_notices(const struct snapshot *snapshot)
+{
+	vector_for_each(notice, &snapshot->notices)
+		if (notice->kind != NOTICE_TARGET_EXITED && notice->kind != NOTICE_NO_PMU &&
+		    notice->kind != NOTICE_IDLE)
+			report_message(notice->text);
 }
 
 void report_message(const char *message)

@@ -10,6 +10,9 @@ struct format {
 	size_t usual_rows;      /* 0 for all */
 	bool for_programs;      /* nothing else may be mixed into it */
 	enum calls_shape calls; /* what it needs of stacks */
+	bool wants_archive;
+	bool has_no_notices; /* so they go to standard error */
+	const char *ending;  /* of its files, if it has one snapshot in each; else NULL */
 };
 
 /* The first is the default. A NULL name ends them. */
@@ -17,9 +20,21 @@ extern const struct format report_formats[];
 
 MUST_CHECK bool report_find_format(const char *name, const struct format **format, struct error *error);
 
+/* What is for programs is in UTF-8, whatever the user's locale is. */
+void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot);
+
 void report_text(FILE *out, const struct snapshot *snapshot);
 void report_json(FILE *out, const struct snapshot *snapshot);
+void report_csv(FILE *out, const struct snapshot *snapshot); /* with the header if the query's serial is 0 */
 void report_folded(FILE *out, const struct snapshot *snapshot);
+void report_pprof(FILE *out, const struct snapshot *snapshot);
+void report_svg(FILE *out, const struct snapshot *snapshot);
+
+/* NULL if it cannot be read. The error then says only why. */
+struct archive *report_read_pprof(int fd, struct error *error);
+
+/* Those that bear on its figures, on standard error. */
+void report_notices(const struct snapshot *snapshot);
 
 /* A line on standard error after "ptop: ". Outside text in it is escaped; line breaks stay. */
 void report_message(const char *message);

@@ -68,6 +68,14 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 		write_metric(out, metric);
 	fprintf(out, "# losses: lost %" PRIu64 ", dropped %" PRIu64 ", throttled %" PRIu64 "\n", losses->lost,
 	        losses->dropped, losses->throttled);
+	if (snapshot->file)
+		write_line(out, "file:", snapshot->file);
+	if (snapshot->baseline.is_compared) {
+		AUTO_FREE char *baseline = words_baseline(snapshot),
+			       *line = easprintf("%s; ~ marks a change within sampling noise", baseline);
+
+		write_line(out, "baseline:", line);
+	}
 	if (snapshot->has_stacks) {
 		AUTO_FREE char *stacks = words_stacks(snapshot);
 

@@ -50,6 +50,8 @@ struct words words_rate(const struct event *event)
 		snprintf(words.text, sizeof(words.text), "only counts");
 	else if (event_is_wait(event))
 		snprintf(words.text, sizeof(words.text), "every wait");
+	else if (event->rate.period == UINT64_MAX)
+		snprintf(words.text, sizeof(words.text), "rate unknown");
 	else if (event->rate.period)
 		snprintf(words.text, sizeof(words.text), "period %" PRIu64, event->rate.period);
 	else
@@ -118,4 +120,14 @@ char *words_stacks(const struct snapshot *snapshot)
 			            stack_end_infos[end].words);
 	}
 	return estrdup(all > 0 ? text : "none in this window");
+}
+
+char *words_baseline(const struct snapshot *snapshot)
+{
+	const struct baseline_summary *const baseline = &snapshot->baseline;
+
+	if (baseline->name)
+		return easprintf("%s (%s)", baseline->name,
+		                 words_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);
+	return easprintf("%s to %s", words_elapsed(baseline->from_ns).text, words_elapsed(baseline->to_ns).text);
 }

@@ -31,3 +31,6 @@ struct words words_estimate(const struct metric_summary *metric, const struct es
 
 /* "98.5% complete, 1.5% too deep", to free. */
 char *words_stacks(const struct snapshot *snapshot);
+
+/* "old.pb.gz (5 s)", or "0:10 to 0:15" for a window of this run. To free. */
+char *words_baseline(const struct snapshot *snapshot);

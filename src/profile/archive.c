@@ -1,0 +1,332 @@
+#include "src/profile/archive.h"
+
+#include "src/profile/sieve.h"
+#include "src/profile/snapshot.h"
+
+/* From what the profile has to its place in the archive. */
+struct known {
+	uint64_t key[3];
+	uint32_t place;
+};
+
+struct archiver {
+	const struct profile *profile;
+	struct archive *archive;
+	struct sieve sieve;
+	struct map images, functions, places, stacks, actors;
+	uint32_t *of_frames;        /* places plus one, by number */
+	uint8_t events[MAX_EVENTS]; /* places, by id */
+};
+
+const struct pmu *archive_core_pmu(uint32_t place)
+{
+	static const struct pmu cores[MAX_CORE_TYPES] = { { .kind = PMU_CORE } };
+
+	return &cores[place % MAX_CORE_TYPES];
+}
+
+const struct pmu *archive_uncore_pmu(void)
+{
+	static const struct pmu package = { .kind = PMU_UNCORE };
+
+	return &package;
+}
+
+/* Returns whether it is new. Then it has the place `count`. */
+static bool find(struct map *map, struct known wanted, size_t count, uint32_t *place)
+{
+	bool added;
+	struct known *const known = map_insert(map, wanted.key, &added);
+
+	known->place = added ? (uint32_t)count : known->place;
+	*place = known->place;
+	return added;
+}
+
+static const char *keep(struct archiver *archiver, const char *text)
+{
+	return strings_intern(&archiver->archive->strings, text);
+}
+
+static uint32_t add_image(struct archiver *archiver, const struct image *image, const struct place *place)
+{
+	struct archive *const archive = archiver->archive;
+	const bool has_bounds = (image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO) && image->table.segments.count;
+	struct label_buffer buffer;
+	uint32_t index;
+
+	if (!find(&archiver->images, (struct known){ { place->dso_id }, 0 }, archive->images.count, &index))
+		return index;
+	vector_push(&archive->images,
+	            (struct archived_image){
+			    .path = keep(archiver, image->kind == IMAGE_FILE ? image->path
+	                                                                     : image_dso_label(image, place, &buffer)),
+			    .kind = image_is_kernel(image) ? IMAGE_KERNEL : image->kind,
+			    .trouble = image->trouble,
+			    .build_id = image->file.build_id.size ? image->file.build_id : image->identity.build_id,
+			    .stamp = image->file.stamp,
+			    .has_bounds = has_bounds,
+			    .first_segment = (uint32_t)archive->segments.count,
+			    .segment_count = (uint32_t)image->table.segments.count,
+		    });
+	vector_append(&archive->segments, image->table.segments.items, image->table.segments.count);
+	return index;
+}
+
+static uint32_t add_function(struct archiver *archiver, struct image *image, const struct place *place)
+{
+	struct archive *const archive = archiver->archive;
+	struct label_buffer buffer;
+	uint32_t index;
+
+	if (!find(&archiver->functions, (struct known){ { place->dso_id, place->symbol ? place->symbol_id : 0 }, 0 },
+	          archive->functions.count, &index))
+		return index;
+
+	const uint32_t home = add_image(archiver, image, place);
+	vector_push(
+		&archive->functions,
+		(struct archived_function){
+			.image = home,
+			.name = keep(archiver, image->state == IMAGE_SETTLED ? image_symbol_label(image, place, &buffer)
+	                                                                     : "[unknown]"),
+			.is_named = place_is_named(place),
+			.start = archive->images.items[home].has_bounds && place->symbol ? place->symbol->start : index,
+			.size = place->symbol ? place->symbol->size : 0,
+		});
+	return index;
+}
+
+/* Generated code has no offsets that would mean anything later. */
+static uint32_t add_place(struct archiver *archiver, const struct cell_key *key)
+{
+	struct archive *const archive = archiver->archive;
+	struct image *const image = image_original(key->image);
+	const struct place place = image_find_place(image, key->offset);
+	const uint32_t function = add_function(archiver, image, &place);
+	const uint64_t offset = image->kind == IMAGE_JIT ? 0 : key->offset;
+	uint32_t index;
+
+	if (!find(&archiver->places, (struct known){ { function, offset, key->is_coarse }, 0 }, archive->places.count,
+	          &index))
+		return index;
+
+	const struct line_info *const info = sieve_line_of(archiver->profile, key, &place);
+	const struct site site = info ? info->site : (struct site){ 0 };
+
+	vector_push(&archive->places,
+	            (struct archived_place){ function,
+	                                     offset,
+	                                     { keep(archiver, site.file), keep(archiver, site.inlined),
+	                                       keep(archiver, site.chain), site.line } });
+	return index;
+}
+
+static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
+{
+	struct archive *const archive = archiver->archive;
+	uint32_t index = NO_STACK;
+
+	if (!stack ||
+	    !find(&archiver->stacks, (struct known){ { (uintptr_t)stack }, 0 }, archive->stacks.count, &index))
+		return index;
+	vector_push(&archive->stacks, (struct archived_stack){ (uint32_t)archive->frames.count, stack->depth,
+	                                                       stack->below, stack_end_of(stack) });
+	for (uint32_t depth = 0; depth < stack->depth; depth++) {
+		const struct frame *const frame = &archiver->profile->stacks.frames.all.items[stack->frames[depth]];
+		uint32_t *const position = &archiver->of_frames[stack->frames[depth]];
+
+		if (!*position)
+			*position = add_place(archiver,
+			                      &(struct cell_key){ .image = frame->image, .offset = frame->offset }) +
+			            1;
+		vector_push(&archive->frames, *position - 1);
+	}
+	return index;
+}
+
+static void add_cell(struct archiver *archiver, const struct cell *cell)
+{
+	const struct cell_key *const key = &cell->key;
+	const struct place place = image_find_place(image_original(key->image), key->offset);
+	struct archived_cell archived = { .slice = (uint32_t)archiver->archive->slices.count - 1,
+		                          .cpu = key->cpu,
+		                          .event = archiver->events[key->event],
+		                          .wait = key->wait,
+		                          .is_coarse = key->is_coarse,
+		                          .weight = cell->weight };
+
+	if (!sieve_passes_actor(&archiver->sieve, cell) || !sieve_passes_code(&archiver->sieve, cell, &place))
+		return;
+	find(&archiver->actors, (struct known){ { (uintptr_t)key->actor }, 0 }, archiver->actors.count,
+	     &archived.actor);
+	archived.place = add_place(archiver, key);
+	archived.stack = add_stack(archiver, key->stack);
+	vector_push(&archiver->archive->cells, archived);
+}
+
+static void add_slice(struct archiver *archiver, const struct slice *slice)
+{
+	const event_vector *const events = archiver->profile->config.events;
+	struct archived_slice archived = { slice->from_ns, slice->to_ns, 0, slice->account };
+
+	archived.account.events = (__typeof__(archived.account.events)){ 0 };
+	archived.account.load = (load_vector){ 0 };
+	memset(archived.account.losses.throttles, 0, sizeof(archived.account.losses.throttles));
+	load_add(&archived.account.load, &slice->account.load);
+	for (uint32_t place = 0; place < events->count; place++) {
+		const uint32_t id = events->items[place].id;
+
+		archived.events |= slice->events & EVENT_BIT(id) ? EVENT_BIT(place) : 0;
+		archived.account.losses.throttles[place] = slice->account.losses.throttles[id];
+		*account_at(&archived.account, place) = account_of(&slice->account, id);
+	}
+	vector_push(&archiver->archive->slices, archived);
+	vector_for_each(cell, &slice->cells)
+		if (slice->events & archiver->profile->timeline.open_events & EVENT_BIT(cell->key.event))
+			add_cell(archiver, cell);
+}
+
+/* The profile's are in the order in which they were made, and the cells have them as they were met. */
+static void add_actors(struct archiver *archiver)
+{
+	struct archive *const archive = archiver->archive;
+	AUTO_FREE uint32_t *places = ecalloc(archiver->actors.count + 1, sizeof(*places));
+
+	vector_for_each(actor, &archiver->profile->actors.all) {
+		const struct known *const known =
+			map_find(&archiver->actors, &(struct known){ { (uintptr_t)*actor }, 0 });
+		const char *const path = cgroups_path(archiver->profile->cgroups, (*actor)->labels.cgroup);
+
+		if (!known)
+			continue;
+		places[known->place] = (uint32_t)archive->actors.count;
+		vector_push(&archive->actors,
+		            (struct archived_actor){ (*actor)->labels, *path == '/' ? keep(archiver, path) : NULL });
+	}
+	vector_for_each(cell, &archive->cells)
+		cell->actor = places[cell->actor];
+}
+
+/* pprof takes the first mapping for the program's. */
+static void add_program(struct archiver *archiver)
+{
+	const struct profile *const profile = archiver->profile;
+
+	vector_for_each(slice, &profile->timeline.slices) {
+		vector_for_each(cell, &slice->cells) {
+			const struct stack *const stack = cell->key.stack;
+			struct image *const image = image_original(
+				stack && stack->depth
+					? profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].image
+					: cell->key.image);
+
+			if (image->kind == IMAGE_FILE && !strstr(image->name, ".so") &&
+			    sieve_passes_actor(&archiver->sieve, cell)) {
+				add_image(archiver, image, &(struct place){ .dso_id = image->dso_id });
+				return;
+			}
+		}
+	}
+}
+
+static void add_lineup(struct archiver *archiver, const struct snapshot *snapshot)
+{
+	const struct profile_config *const config = &archiver->profile->config;
+	struct archive *const archive = archiver->archive;
+
+	vector_for_each(event, config->events) {
+		archiver->events[event->id] = (uint8_t)archive->events.count;
+		vector_push(&archive->events, *event);
+		archive->events.items[archive->events.count - 1].id = archiver->events[event->id];
+	}
+	vector_for_each(metric, config->metrics)
+		if (metric->is_bound)
+			vector_push(&archive->metrics, *metric);
+	archive->facts = (struct run_facts){
+		.step_ns = archiver->profile->timeline.step_ns,
+		.event = (uint32_t)snapshot->sorting,
+		.clocks_count_idle = config->clocks_count_idle,
+		.sees_kernel = config->sees_kernel,
+		.has_targets = config->filter->kind != FILTER_NONE,
+	};
+}
+
+struct archive *archive_create(const struct profile *profile, const struct snapshot *snapshot)
+{
+	struct archiver archiver = { .profile = profile,
+		                     .archive = ecalloc(1, sizeof(struct archive)),
+		                     .sieve = { .profile = profile, .query = &snapshot->query },
+		                     .of_frames = ecalloc(profile->stacks.frames.all.count + 1, sizeof(uint32_t)) };
+	struct map *const maps[] = { &archiver.images, &archiver.functions, &archiver.places, &archiver.stacks,
+		                     &archiver.actors };
+	id_vector *const sockets = &archiver.archive->facts.sockets;
+
+	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
+		map_init(maps[i], offsetof(struct known, place), sizeof(struct known));
+	add_lineup(&archiver, snapshot);
+	add_program(&archiver);
+	vector_for_each(slice, &profile->timeline.slices)
+		if (slice->to_ns > snapshot->from_ns && slice->to_ns <= snapshot->to_ns)
+			add_slice(&archiver, slice);
+	add_actors(&archiver);
+	vector_for_each(cell, &archiver.archive->cells)
+		while (sockets->count <= cell->cpu) {
+			const int32_t socket = (int32_t)sieve_socket(&archiver.sieve, (uint32_t)sockets->count);
+
+			vector_push(sockets, socket);
+		}
+	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
+		map_deinit(maps[i]);
+	sieve_deinit(&archiver.sieve);
+	free(archiver.of_frames);
+	return archiver.archive;
+}
+
+/* The others follow from the samples, and are worked out again. */
+static bool is_about_the_run(enum notice_kind kind)
+{
+	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
+	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES ||
+	       kind == NOTICE_COUNT_ONLY || kind == NOTICE_NO_PMU;
+}
+
+void archive_add_facts(struct archive *archive, const struct snapshot *snapshot, const char *host, uint64_t interval_ns)
+{
+	struct run_facts *const facts = &archive->facts;
+
+	facts->target = strings_intern(&archive->strings, snapshot->target);
+	facts->host = strings_intern(&archive->strings, host);
+	facts->began_ns = snapshot->began_ns;
+	facts->interval_ns = interval_ns;
+	id_vector_assign(&facts->cpus, &snapshot->cpus);
+	vector_for_each(notice, &snapshot->notices)
+		if (is_about_the_run(notice->kind))
+			notices_add(&facts->notices, notice->kind, "%s", notice->text);
+	for (size_t place = 0; place < archive->events.count; place++)
+		archive->events.items[place].rate = snapshot->events.items[place].event.rate;
+}
+
+void archive_destroy(struct archive *archive)
+{
+	if (!archive)
+		return;
+	vector_for_each(slice, &archive->slices)
+		account_deinit(&slice->account);
+	vector_deinit(&archive->facts.cpus);
+	vector_deinit(&archive->facts.sockets);
+	notices_deinit(&archive->facts.notices);
+	vector_deinit(&archive->events);
+	vector_deinit(&archive->metrics);
+	vector_deinit(&archive->images);
+	vector_deinit(&archive->segments);
+	vector_deinit(&archive->functions);
+	vector_deinit(&archive->places);
+	vector_deinit(&archive->frames);
+	vector_deinit(&archive->stacks);
+	vector_deinit(&archive->actors);
+	vector_deinit(&archive->slices);
+	vector_deinit(&archive->cells);
+	strings_deinit(&archive->strings);
+	free(archive);
+}

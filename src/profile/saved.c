@@ -1,0 +1,192 @@
+#include "src/profile/saved.h"
+
+/* Where there are no bounds, each function gets so many offsets, and each of its places the next. */
+#define MADE_UP_SIZE UINT32_MAX
+
+struct restorer {
+	struct profile *profile;
+	const struct archive *archive;
+	struct image **images;
+	struct location *locations; /* by place */
+	struct stack **stacks;
+	struct actor **actors;
+};
+
+static uint64_t start_of(const struct archive *archive, uint32_t index)
+{
+	const struct archived_function *const function = &archive->functions.items[index];
+
+	return archive->images.items[function->image].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
+}
+
+static void restore_images(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+
+	for (size_t i = 0; i < archive->images.count; i++) {
+		const struct archived_image *const archived = &archive->images.items[i];
+		struct image *const image = restorer->images[i] =
+			images_add_saved(restorer->profile->images, archived->kind, archived->path);
+
+		image->trouble = archived->trouble;
+		image->file.build_id = archived->build_id;
+		image->file.stamp = archived->stamp;
+		if (archived->has_bounds && archived->segment_count)
+			vector_append(&image->table.segments, archive->segments.items + archived->first_segment,
+			              archived->segment_count);
+	}
+	for (uint32_t i = 0; i < archive->functions.count; i++) {
+		const struct archived_function *const function = &archive->functions.items[i];
+
+		symtab_add(&restorer->images[function->image]->table,
+		           &(struct symbol_source){
+				   .start = start_of(archive, i),
+				   .size = archive->images.items[function->image].has_bounds || !function->size
+		                                   ? function->size
+		                                   : MADE_UP_SIZE,
+				   .name = function->is_named ? function->name : NULL,
+				   .is_verbatim = true,
+			   });
+	}
+	for (size_t i = 0; i < archive->images.count; i++)
+		symtab_finish(&restorer->images[i]->table);
+}
+
+static void restore_places(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+
+	for (size_t i = 0; i < archive->places.count; i++) {
+		const struct archived_place *const place = &archive->places.items[i];
+		const uint32_t image = archive->functions.items[place->function].image;
+		const struct location location = { restorer->images[image],
+			                           archive->images.items[image].has_bounds
+			                                   ? place->offset
+			                                   : start_of(archive, place->function) + i };
+
+		restorer->locations[i] = location;
+		if (place->site.file || place->site.inlined)
+			inspector_recall_site(images_inspector(restorer->profile->images), location.image,
+			                      location.offset, &place->site);
+	}
+}
+
+static void restore_stacks(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	struct stacks *const stacks = &restorer->profile->stacks;
+	uint32_t numbers[MAX_STACK_DEPTH];
+
+	for (size_t i = 0; i < archive->stacks.count; i++) {
+		const struct archived_stack *const stack = &archive->stacks.items[i];
+
+		for (uint32_t depth = 0; depth < stack->depth; depth++) {
+			const struct location *const location =
+				&restorer->locations[archive->frames.items[stack->first + depth]];
+
+			numbers[depth] = frames_intern(&stacks->frames, location->image, location->offset);
+		}
+		restorer->stacks[i] = stacks_intern(stacks, numbers, stack->depth, stack->below, stack->end);
+	}
+}
+
+static void restore_actors(struct restorer *restorer)
+{
+	for (size_t i = 0; i < restorer->archive->actors.count; i++) {
+		const struct archived_actor *const actor = &restorer->archive->actors.items[i];
+		struct actor_labels labels = actor->labels;
+
+		labels.cgroup = actor->cgroup ? hash_string(0, actor->cgroup) : 0;
+		if (actor->cgroup)
+			cgroups_name(restorer->profile->cgroups, labels.cgroup, actor->cgroup);
+		restorer->actors[i] = actors_add(&restorer->profile->actors, &labels);
+	}
+}
+
+static void restore_slices(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	struct timeline *const timeline = &restorer->profile->timeline;
+
+	vector_for_each(archived, &archive->slices) {
+		struct slice slice = { .from_ns = archived->from_ns,
+			               .to_ns = archived->to_ns,
+			               .events = archived->events };
+
+		account_add(&slice.account, &archived->account);
+		vector_for_each(event, &slice.account.events)
+			event->total = 0;
+		vector_push(&timeline->slices, slice);
+		timeline->closed_ns = slice.to_ns;
+	}
+	vector_for_each(cell, &archive->cells) {
+		struct slice *const slice = &timeline->slices.items[cell->slice];
+		const struct cell_key key = {
+			.image = restorer->locations[cell->place].image,
+			.actor = restorer->actors[cell->actor],
+			.stack = cell->stack == NO_STACK ? NULL : restorer->stacks[cell->stack],
+			.offset = restorer->locations[cell->place].offset,
+			.cpu = cell->cpu,
+			.event = cell->event,
+			.wait = cell->wait,
+			.is_coarse = cell->is_coarse,
+		};
+
+		vector_push(&slice->cells, (struct cell){ key, cell->weight });
+		account_at(&slice->account, cell->event)->total += cell->weight.sum;
+	}
+}
+
+static void restore(struct profile *profile, struct archive *archive)
+{
+	AUTO_FREE struct image **images = ecalloc(archive->images.count + 1, sizeof(struct image *));
+	AUTO_FREE struct location *locations = ecalloc(archive->places.count + 1, sizeof(*locations));
+	AUTO_FREE struct stack **stacks = ecalloc(archive->stacks.count + 1, sizeof(struct stack *));
+	AUTO_FREE struct actor **actors = ecalloc(archive->actors.count + 1, sizeof(struct actor *));
+	struct restorer restorer = { profile, archive, images, locations, stacks, actors };
+
+	restore_images(&restorer);
+	restore_places(&restorer);
+	restore_stacks(&restorer);
+	restore_actors(&restorer);
+	restore_slices(&restorer);
+	vector_deinit(&archive->functions);
+	vector_deinit(&archive->places);
+	vector_deinit(&archive->frames);
+	vector_deinit(&archive->stacks);
+	vector_deinit(&archive->actors);
+	vector_deinit(&archive->cells);
+}
+
+struct saved *saved_create(struct archive *archive, const char *name, struct workers *workers,
+                           const struct search_paths *search)
+{
+	struct saved *const saved = ecalloc(1, sizeof(*saved));
+	const struct profile_config config = {
+		.filter = &saved->filter,
+		.events = &archive->events,
+		.metrics = &archive->metrics,
+		.sockets = &archive->facts.sockets,
+		.search = *search,
+		.grid = { 0, archive->facts.step_ns },
+		.sees_kernel = archive->facts.sees_kernel,
+		.clocks_count_idle = archive->facts.clocks_count_idle,
+	};
+
+	saved->archive = archive;
+	saved->name = estrdup(name);
+	saved->filter.kind = archive->facts.has_targets ? FILTER_TASKS : FILTER_NONE;
+	profile_init(&saved->profile, &config, workers);
+	restore(&saved->profile, archive);
+	return saved;
+}
+
+void saved_destroy(struct saved *saved)
+{
+	if (!saved)
+		return;
+	profile_deinit(&saved->profile);
+	archive_destroy(saved->archive);
+	free(saved->name);
+	free(saved);
+}

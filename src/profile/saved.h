@@ -1,0 +1,25 @@
+/* A profile that has been restored from an archive. It answers queries as the one did that was saved. */
+#pragma once
+
+#include "src/profile/archive.h"
+#include "src/profile/profile.h"
+
+/* It must not move. */
+struct saved {
+	struct profile profile;
+	struct archive *archive; /* keeps only its facts, events and metrics */
+	struct task_filter filter;
+	char *name; /* of its file */
+};
+
+/* Takes over the archive. Without workers it cannot be annotated. */
+struct saved *saved_create(struct archive *archive, const char *name, struct workers *workers,
+                           const struct search_paths *search);
+
+/* Destroy the workers first. */
+void saved_destroy(struct saved *saved);
+
+static inline uint64_t saved_from_ns(const struct saved *saved)
+{
+	return saved->profile.timeline.slices.count ? saved->profile.timeline.slices.items->from_ns : 0;
+}

@@ -1,0 +1,217 @@
+#include "src/replay.h"
+
+#include <fcntl.h>
+
+#include "events/grammar.h"
+#include "src/base/thread.h"
+
+/* How long a printed snapshot waits for code and debug files. */
+#define BATCH_PATIENCE_NS (15 * SECOND)
+#define RECHECK_NS (200 * MILLISECOND)
+
+struct replay {
+	struct replay_config config;
+	pthread_t thread;
+	bool is_owed;
+	uint64_t asked_ns;
+};
+
+static bool is_recording(int fd)
+{
+	char magic[8] = "";
+
+	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && memcmp(magic, "PERFILE2", sizeof(magic)) == 0;
+}
+
+struct archive *replay_read(const char *path, struct error *error)
+{
+	const bool is_input = strcmp(path, "-") == 0;
+	AUTO_CLOSE int fd =
+		is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	struct archive *archive = NULL;
+
+	if (fd < 0)
+		error_set(error, ERROR_SYSTEM, "%m");
+	else if (isatty(fd))
+		error_set(error, ERROR_SYSTEM, "it is a terminal");
+	else if (is_recording(fd))
+		error_set(error, ERROR_SYSTEM,
+		          "it is a perf.data recording, and ptop opens only profiles in pprof's format");
+	else
+		archive = report_read_pprof(fd, error);
+	if (!archive)
+		error_prefix(error, "cannot open %s: ", replay_name(path));
+	return archive;
+}
+
+static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struct error *error)
+{
+	metrics_bind(&archive->metrics, pmus, &archive->events);
+	vector_for_each(metric, &archive->metrics) {
+		if (metric->state == METRIC_ASKED && !metric->is_bound) {
+			metric->state = METRIC_AUTOMATIC;
+			return FAIL(error, ERROR_SYSTEM,
+			            "the metric '%s' needs events that the profile does not have: %s", metric->name,
+			            metric->expression.text);
+		}
+	}
+	return true;
+}
+
+/* The configuration file asks for metrics so that a run opens their events. A profile has what it has. */
+bool replay_choose_metrics(struct saved *saved, const struct options *options, struct error *error)
+{
+	metric_vector *const metrics = &saved->archive->metrics;
+
+	vector_for_each(wanted, &options->metrics) {
+		struct metric *const known = metrics_find(metrics, wanted->name);
+		const bool is_asked = wanted->state == METRIC_ASKED && !options->metrics_line;
+
+		if (known && wanted->is_on_command_line)
+			*known = *wanted;
+		else if (known && is_asked)
+			known->state = METRIC_ASKED;
+		else if (!known)
+			vector_push(metrics, *wanted);
+		if (!known && !is_asked && wanted->state == METRIC_ASKED)
+			metrics->items[metrics->count - 1].state = METRIC_AUTOMATIC;
+	}
+	vector_for_each(metric, metrics)
+		if (!options->companions && metric->state == METRIC_AUTOMATIC)
+			metric->state = METRIC_HIDDEN;
+	return bind_metrics(saved->archive, options->pmus, error);
+}
+
+static bool make_edit(const struct replay *replay, const struct edit *edit, struct error *error)
+{
+	struct archive *const archive = replay->config.saved->archive;
+	struct metric *const hidden =
+		edit->kind == EDIT_HIDE_METRIC ? metrics_find(&archive->metrics, edit->text) : NULL;
+
+	if (hidden) {
+		hidden->state = METRIC_HIDDEN;
+		return true;
+	}
+	if (edit->kind != EDIT_SHOW_METRIC)
+		return FAIL(error, ERROR_USAGE, "A saved profile has the events and stacks that it was saved with.");
+	vector_for_each(metric, &archive->metrics)
+		metric->is_on_command_line = false;
+
+	const bool is_known = metrics_ask(&archive->metrics, edit->text, error);
+	struct error other;
+	bool is_bound = bind_metrics(archive, replay->config.pmus, is_known ? error : &other);
+
+	for (bool rest_is_bound = is_bound; !rest_is_bound;)
+		rest_is_bound = bind_metrics(archive, replay->config.pmus, &other);
+	return is_known && is_bound;
+}
+
+static struct choices *list_choices(const struct archive *archive)
+{
+	struct choices *const choices = ecalloc(1, sizeof(*choices));
+
+	choices->catalog = ecalloc(1, sizeof(*choices->catalog));
+	vector_for_each(metric, &archive->metrics)
+		vector_push(&choices->metrics, metric_choice_of(metric, metric->is_bound));
+	return choices;
+}
+
+static struct snapshot *ask(const struct replay *replay, const struct query *query)
+{
+	const struct saved *const saved = replay->config.saved;
+	const struct run_facts *const facts = &saved->archive->facts;
+	const uint64_t end_ns = saved->profile.timeline.closed_ns;
+	struct snapshot *const snapshot =
+		query->follows_live ? query_run(&saved->profile, query, minus_or_zero(end_ns, query->window_ns), end_ns)
+				    : query_run(&saved->profile, query, query->from_ns, MIN(query->to_ns, end_ns));
+
+	snapshot->target = snapshot_keep_text(snapshot, *facts->target ? facts->target : saved->name);
+	snapshot->file = snapshot_keep_text(snapshot, saved->name);
+	snapshot->state = replay->config.is_live || snapshot->to_ns >= end_ns ? RUN_ENDED : RUN_LIVE;
+	snapshot->began_ns = facts->began_ns;
+	id_vector_assign(&snapshot->cpus, &facts->cpus);
+	notices_add_all(&snapshot->notices, &facts->notices);
+	if (replay->config.is_live)
+		query_add_history(&saved->profile, snapshot, end_ns);
+	if (snapshot->archive)
+		archive_add_facts(snapshot->archive, snapshot, facts->host, facts->interval_ns);
+	return snapshot;
+}
+
+/* The screen is answered at once, and again when the code that it asked for has come. */
+static void answer(struct replay *replay)
+{
+	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	const bool may_wait = !replay->config.is_live && now_ns() < replay->asked_ns + BATCH_PATIENCE_NS;
+
+	if (may_wait && !inspector_is_idle(inspector))
+		return;
+
+	struct snapshot *const snapshot = ask(replay, &replay->config.query);
+	const bool lacks = inspector_submit(inspector) || !inspector_is_idle(inspector);
+
+	replay->is_owed = lacks && (may_wait || replay->config.is_live);
+	if (lacks && may_wait)
+		snapshot_destroy(snapshot);
+	else
+		mailbox_publish(replay->config.mailbox, snapshot);
+}
+
+/* False to quit. */
+static bool take_requests(struct replay *replay)
+{
+	struct mailbox *const mailbox = replay->config.mailbox;
+	const uint32_t requests = mailbox_take_requests(mailbox, &replay->config.query);
+	struct edit edit;
+	struct error error;
+
+	while (requests & REQUEST_EDITS && mailbox_take_edit(mailbox, &edit))
+		if (!make_edit(replay, &edit, &error))
+			mailbox_refuse(mailbox, error.message);
+	if (requests & REQUEST_CHOICES)
+		mailbox_offer(mailbox, list_choices(replay->config.saved->archive));
+	if (requests & REQUEST_SAVE) {
+		const struct query query = query_for_saving(&replay->config.query);
+
+		mailbox_hand_over(mailbox, ask(replay, &query));
+	}
+	if (requests & (REQUEST_QUERY | REQUEST_FINISH))
+		replay->asked_ns = requests & REQUEST_FINISH ? 0 : now_ns();
+	replay->is_owed |= (requests & REQUEST_QUERY) != 0;
+	return !(requests & REQUEST_QUIT);
+}
+
+static void *run(void *argument)
+{
+	struct replay *const replay = argument;
+	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	struct pollfd wakeup = { .fd = replay->config.mailbox->request_fd, .events = POLLIN };
+
+	for (; take_requests(replay); poll_until(&wakeup, 1, replay->is_owed ? now_ns() + RECHECK_NS : NEVER)) {
+		workers_finish(replay->config.workers);
+		replay->is_owed |= inspector_finish(inspector) && replay->config.is_live;
+		if (replay->is_owed)
+			answer(replay);
+	}
+	return NULL;
+}
+
+struct replay *replay_start(const struct replay_config *config, struct error *error)
+{
+	struct replay *const replay = ecalloc(1, sizeof(*replay));
+
+	*replay = (struct replay){ .config = *config, .is_owed = true, .asked_ns = now_ns() };
+	if (thread_start(&replay->thread, "ptop-replay", 0, run, replay, error))
+		return replay;
+	free(replay);
+	return NULL;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	mailbox_request(replay->config.mailbox, REQUEST_QUIT, NULL);
+	pthread_join(replay->thread, NULL);
+	free(replay);
+}

@@ -1,0 +1,32 @@
+/* Takes the collector's place for a saved profile: the one thread that owns it, and answers queries. */
+#pragma once
+
+#include "src/mailbox.h"
+#include "src/options.h"
+#include "src/profile/saved.h"
+
+/* `path` may be "-". NULL if it cannot be read; the error names the file. */
+struct archive *replay_read(const char *path, struct error *error);
+
+static inline const char *replay_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+/* Adds the metrics that the user has defined or asked for to those that were saved, and binds them all. */
+MUST_CHECK bool replay_choose_metrics(struct saved *saved, const struct options *options, struct error *error);
+
+struct replay;
+
+/* All of it must outlive the replay, and is the replay's alone from now on, but for the mailbox. */
+struct replay_config {
+	struct mailbox *mailbox;
+	struct workers *workers;
+	struct saved *saved;
+	const struct pmus *pmus;
+	struct query query; /* the first */
+	bool is_live;
+};
+
+struct replay *replay_start(const struct replay_config *config, struct error *error);
+void replay_destroy(struct replay *replay);

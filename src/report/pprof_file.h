@@ -1,0 +1,17 @@
+/* A pprof file, gzipped or not, taken apart: its tables unpacked, and its samples still as they were. */
+#pragma once
+
+#include "src/base/error.h"
+#include "src/base/vector.h"
+#include "src/report/pprof.pb-c.h"
+
+struct pprof_file {
+	Pprof__Profile *tables;
+	VECTOR(uint8_t) samples; /* each after its length, as a uint32_t */
+	ProtobufCAllocator allocator;
+	size_t allocated;
+};
+
+/* It must not move, and needs pprof_file_deinit whether or not this succeeds. The error says only what is wrong. */
+MUST_CHECK bool pprof_file_read(struct pprof_file *file, int fd, struct error *error);
+void pprof_file_deinit(struct pprof_file *file);

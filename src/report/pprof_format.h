@@ -1,0 +1,78 @@
+/* What the writer and the reader of saved profiles agree on. docs/profiles.md describes it. */
+#pragma once
+
+#include <jansson.h>
+
+#include "src/base/hash.h"
+#include "src/profile/archive.h"
+#include "src/report/pprof.pb-c.h"
+
+/* Raise it for any change that an earlier ptop would misread, and go on reading every earlier one. */
+enum {
+	SAVED_FORMAT_VERSION = 1
+};
+
+/* pprof leaves a comment that starts with # out of its reports. */
+#define NOTES_PREFIX "#ptop "
+
+/* Of the sample type that counts an event's samples. */
+#define SAMPLES_SUFFIX "_samples"
+
+/* The unit of the label that says by how much uneven periods raise the sum of their squares. */
+#define SPREAD_UNIT 1e9
+
+/* X(constant, key, unit). A label with a unit is a number. */
+#define PPROF_LABELS(X)                                                                                                \
+	X(LABEL_HOST, "host", NULL)                                                                                    \
+	X(LABEL_PROCESS, "process", NULL)                                                                              \
+	X(LABEL_THREAD, "thread", NULL)                                                                                \
+	X(LABEL_CGROUP, "cgroup", NULL)                                                                                \
+	X(LABEL_WAIT, "wait", NULL)                                                                                    \
+	X(LABEL_STACK, "stack", NULL)                                                                                  \
+	X(LABEL_PID, "pid", "id")                                                                                      \
+	X(LABEL_TID, "tid", "id")                                                                                      \
+	X(LABEL_CPU, "cpu", "id")                                                                                      \
+	X(LABEL_TIME, "time", "nanoseconds")                                                                           \
+	X(LABEL_ACTOR, "ptop.actor", "id")                                                                             \
+	X(LABEL_BELOW, "ptop.below", "count")                                                                          \
+	X(LABEL_COARSE, "ptop.coarse", "count")                                                                        \
+	X(LABEL_SPREAD, "ptop.spread", "count")
+
+enum pprof_label {
+#define X(constant, key, unit) constant,
+	PPROF_LABELS(X)
+#undef X
+	LABEL_COUNT
+};
+
+static inline const char *pprof_label_key(enum pprof_label label)
+{
+#define X(constant, key, unit) key,
+	static const char *const keys[] = { PPROF_LABELS(X) };
+#undef X
+
+	return keys[label];
+}
+
+/* The notes refer to mappings, functions and locations by id. This tells whether another tool has renumbered them. */
+static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *location)
+{
+	const uint64_t words[] = { location->id, location->mapping_id, location->address, location->n_line,
+		                   location->n_line ? location->line[0]->function_id : 0 };
+
+	return hash_bytes(digest, words, sizeof(words));
+}
+
+/* The names that enums have in the notes, in their order. A NULL ends each list. */
+extern const char *const pprof_image_kinds[],
+	*const pprof_troubles[], *const pprof_roles[], *const pprof_stack_modes[], *const pprof_metric_states[];
+
+/* All of the archive that pprof has no place for. `functions` has the archive's function for each of pprof's. */
+json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
+                         uint64_t digest);
+
+/* Fills in the facts, events, metrics and slices, and the actors' serial numbers. False if the notes are damaged. */
+MUST_CHECK bool pprof_notes_read_run(json_t *notes, struct archive *archive);
+
+/* Adds to the images, which are there, what the notes say of them. */
+MUST_CHECK bool pprof_notes_read_images(json_t *notes, struct archive *archive);

@@ -1,0 +1,209 @@
+#include "src/base/clock.h"
+#include "src/base/cpus.h"
+#include "src/base/text.h"
+#include "src/report/pprof_format.h"
+
+/* Thirty years, so that no sum of two times overflows. */
+#define LATEST_NS (UINT64_C(1000000000) * SECOND)
+
+enum {
+	NUMBERS_OF_COUNTER = 7,
+	NUMBERS_OF_CPU = 3,
+	NUMBERS_OF_SEGMENT = 3,
+	NUMBERS_OF_ACTOR = 2
+};
+
+/* What is missing or of another type reads as 0, "" or false. */
+static uint64_t number_of(json_t *object, const char *key)
+{
+	return (uint64_t)json_integer_value(json_object_get(object, key));
+}
+
+static uint64_t number_at(json_t *array, size_t index)
+{
+	return (uint64_t)json_integer_value(json_array_get(array, index));
+}
+
+static const char *text_of(json_t *object, const char *key)
+{
+	const char *const text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+static bool flag_of(json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+/* A name that is not known reads as the first. */
+static uint32_t choice_of(json_t *object, const char *key, const char *const *names)
+{
+	for (uint32_t i = 0; names[i]; i++)
+		if (strcmp(names[i], text_of(object, key)) == 0)
+			return i;
+	return 0;
+}
+
+static bool read_event(json_t *object, struct archive *archive)
+{
+	const int64_t core = (int64_t)number_of(object, "core");
+	struct event event = {
+		.generic = generic_find(text_of(object, "generic"), NULL),
+		.only_on = core < 0 ? NULL : archive_core_pmu((uint32_t)core),
+		.encodings = { { .pmu = flag_of(object, "uncore") ? archive_uncore_pmu() : NULL,
+		                 .type = (uint32_t)number_of(object, "type"),
+		                 .config = { number_of(object, "config") },
+		                 .precision = (uint32_t)number_of(object, "precision") } },
+		.encoding_count = 1,
+		.modifiers.levels = (uint32_t)number_of(object, "levels"),
+		.rate = { number_of(object, "frequency"), number_of(object, "period") },
+		.scale = json_number_value(json_object_get(object, "scale")),
+		.id = (uint32_t)archive->events.count,
+		.role = choice_of(object, "role", pprof_roles),
+		.group = (uint32_t)number_of(object, "group"),
+		.counts_only = flag_of(object, "counts_only"),
+		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
+		.has_no_samples = flag_of(object, "totals_only"),
+	};
+
+	text_copy(event.name, sizeof(event.name), text_of(object, "name"));
+	text_copy(event.unit, sizeof(event.unit), text_of(object, "unit"));
+	text_copy(event.filter, sizeof(event.filter), text_of(object, "filter"));
+	event.asked_rate = event.rate;
+	vector_push(&archive->events, event);
+	return event.id < MAX_EVENTS && *event.name && (event.rate.frequency || event.rate.period) &&
+	       event.scale < 1e18;
+}
+
+static bool read_metric(json_t *object, struct archive *archive)
+{
+	AUTO_FREE char *definition = easprintf("%s=%s", text_of(object, "name"), text_of(object, "formula"));
+	struct error ignored;
+	struct metric *const metric = flag_of(object, "builtin")
+	                                      ? metrics_find(&archive->metrics, text_of(object, "name"))
+	                                      : metrics_define(&archive->metrics, definition, &ignored);
+
+	if (!metric)
+		return flag_of(object, "builtin"); /* a later ptop may have more of those */
+	metric->state = choice_of(object, "state", pprof_metric_states);
+	if (!metric->builtin && *text_of(object, "title"))
+		metric->title = strings_intern(&archive->strings, text_of(object, "title"));
+	return true;
+}
+
+static bool read_slice(json_t *object, struct archive *archive)
+{
+	json_t *const counters = json_object_get(object, "counters"), *const load = json_object_get(object, "load");
+	const uint64_t earliest_ns = archive->slices.count ? archive->slices.items[archive->slices.count - 1].to_ns : 0;
+	struct archived_slice slice = {
+		.from_ns = number_of(object, "from"),
+		.to_ns = number_of(object, "to"),
+		.account = { .losses = { .lost = number_of(object, "lost"),
+		                         .dropped = number_of(object, "dropped"),
+		                         .throttled = number_of(object, "throttled") },
+		             .has_gap = flag_of(object, "gap"),
+		             .cpu_came = flag_of(object, "cpu_came"),
+		             .folded = flag_of(object, "folded") },
+	};
+
+	if (slice.from_ns < earliest_ns || slice.to_ns <= slice.from_ns || slice.to_ns > LATEST_NS ||
+	    json_array_size(counters) != NUMBERS_OF_COUNTER * archive->events.count ||
+	    json_array_size(load) / NUMBERS_OF_CPU > MAX_CPUS)
+		return false;
+	for (size_t id = 0, at = 0; id < archive->events.count; id++, at += NUMBERS_OF_COUNTER) {
+		slice.events |= number_at(counters, at) ? EVENT_BIT(id) : 0;
+		*account_at(&slice.account, (uint32_t)id) = (struct event_account){
+			.reading = { number_at(counters, at + 1), number_at(counters, at + 2),
+			             number_at(counters, at + 3), 0 },
+			.samples = number_at(counters, at + 4),
+			.sampled = number_at(counters, at + 5),
+		};
+		slice.account.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
+	}
+	for (size_t at = 0; at < json_array_size(load); at += NUMBERS_OF_CPU) {
+		const uint64_t total = (uint32_t)number_at(load, at + 2), user = MIN(number_at(load, at), total);
+
+		vector_push(&slice.account.load,
+		            (struct cpu_time){ user, MIN(number_at(load, at + 1), total - user), total });
+	}
+	vector_push(&archive->slices, slice);
+	return true;
+}
+
+static bool read_notice(json_t *object, struct archive *archive)
+{
+	for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++)
+		if (strcmp(notice_code(kind), text_of(object, "code")) == 0 &&
+		    archive->facts.notices.count < MAX_EVENTS)
+			notices_add(&archive->facts.notices, kind, "%s", text_of(object, "text"));
+	return true;
+}
+
+static bool read_each(json_t *notes, const char *key, bool (*read_one)(json_t *object, struct archive *archive),
+                      struct archive *archive)
+{
+	json_t *const list = json_object_get(notes, key);
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!read_one(json_array_get(list, i), archive))
+			return false;
+	return json_is_array(list);
+}
+
+static void read_ids(json_t *list, id_vector *ids)
+{
+	for (size_t i = 0; i < MIN(json_array_size(list), (size_t)MAX_CPUS); i++)
+		vector_push(ids, (int32_t)number_at(list, i));
+}
+
+bool pprof_notes_read_run(json_t *notes, struct archive *archive)
+{
+	struct run_facts *const facts = &archive->facts;
+	json_t *const actors = json_object_get(notes, "actors");
+
+	*facts = (struct run_facts){
+		.target = strings_intern(&archive->strings, text_of(notes, "target")),
+		.host = strings_intern(&archive->strings, text_of(notes, "host")),
+		.began_ns = number_of(notes, "began"),
+		.step_ns = number_of(notes, "step"),
+		.interval_ns = number_of(notes, "interval"),
+		.event = (uint32_t)number_of(notes, "event"),
+		.clocks_count_idle = flag_of(notes, "whole_cpus"),
+		.sees_kernel = flag_of(notes, "kernel"),
+		.has_targets = flag_of(notes, "targets"),
+	};
+	read_ids(json_object_get(notes, "cpus"), &facts->cpus);
+	read_ids(json_object_get(notes, "sockets"), &facts->sockets);
+	for (size_t at = 0; at < json_array_size(actors); at += NUMBERS_OF_ACTOR)
+		vector_push(&archive->actors,
+		            (struct archived_actor){ .labels = { .process = number_at(actors, at),
+		                                                 .thread = number_at(actors, at + 1) } });
+	return read_each(notes, "events", read_event, archive) && read_each(notes, "metrics", read_metric, archive) &&
+	       read_each(notes, "slices", read_slice, archive) && read_each(notes, "notices", read_notice, archive) &&
+	       facts->event < archive->events.count && facts->step_ns - 1 < LATEST_NS &&
+	       facts->interval_ns - 1 < LATEST_NS;
+}
+
+bool pprof_notes_read_images(json_t *notes, struct archive *archive)
+{
+	json_t *const list = json_object_get(notes, "mappings");
+
+	for (size_t i = 0; i < MIN(archive->images.count, json_array_size(list)); i++) {
+		json_t *const object = json_array_get(list, i), *const segments = json_object_get(object, "segments");
+		struct archived_image *const image = &archive->images.items[i];
+
+		image->kind = choice_of(object, "kind", pprof_image_kinds);
+		image->trouble = choice_of(object, "trouble", pprof_troubles);
+		image->stamp = number_of(object, "stamp");
+		image->first_segment = (uint32_t)archive->segments.count;
+		for (size_t at = 0; at < MIN(json_array_size(segments), (size_t)NUMBERS_OF_SEGMENT * UINT8_MAX);
+		     at += NUMBERS_OF_SEGMENT)
+			vector_push(&archive->segments,
+			            (struct segment){ number_at(segments, at), number_at(segments, at + 1),
+			                              number_at(segments, at + 2) });
+		image->segment_count = (uint32_t)archive->segments.count - image->first_segment;
+		image->has_bounds = image->segment_count;
+	}
+	return archive->images.count == json_array_size(list);
+}

@@ -1,0 +1,157 @@
+#include "src/base/text.h"
+#include "src/report/pprof_format.h"
+
+const char *const pprof_image_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
+const char *const pprof_troubles[] = { "none",    "stripped", "gone",      "denied",  "changed",  "not-elf", "damaged",
+	                               "too-big", "hidden",   "generated", "foreign", "unmapped", NULL };
+const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
+const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
+const char *const pprof_metric_states[] = { "automatic", "asked", "hidden", NULL };
+
+_Static_assert(ARRAY_SIZE(pprof_image_kinds) == IMAGE_OTHER + 2 && ARRAY_SIZE(pprof_troubles) == TROUBLE_COUNT + 1,
+               "each value has a name");
+
+static json_t *string_of(const char *text)
+{
+	AUTO_FREE char *valid = text_escape(text ? text : "", ESCAPE_INVALID);
+
+	return json_string(valid);
+}
+
+/* One above 2^63 comes out negative, and is read back as it was. */
+static void add_numbers(json_t *array, const uint64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, json_integer((json_int_t)numbers[i]));
+}
+
+#define ADD_NUMBERS(array, ...)                                                                                        \
+	add_numbers(array, (const uint64_t[]){ __VA_ARGS__ },                                                          \
+	            sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+static json_t *ids_of(const id_vector *ids)
+{
+	json_t *const array = json_array();
+
+	vector_for_each(id, ids)
+		json_array_append_new(array, json_integer(*id));
+	return array;
+}
+
+static json_t *event_of(const struct event *event)
+{
+	int32_t core = -1;
+
+	for (uint32_t place = 0; event->only_on && place < MAX_CORE_TYPES; place++)
+		core = event->only_on == archive_core_pmu(place) || (core < 0 && event->only_on->core_place == place)
+		               ? (int32_t)place
+		               : core;
+	return json_pack("{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb}", "name", string_of(event->name),
+	                 "generic", event->generic ? event->generic->name : "", "type",
+	                 (json_int_t)event->encodings->type, "config", (json_int_t)event->encodings->config[0],
+	                 "levels", (json_int_t)event->modifiers.levels, "precision",
+	                 (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
+	                 "period", (json_int_t)event->rate.period, "scale", event->scale, "unit",
+	                 string_of(event->unit), "filter", string_of(event->filter), "role", pprof_roles[event->role],
+	                 "group", (json_int_t)event->group, "counts_only", event->counts_only, "stacks",
+	                 pprof_stack_modes[event->stacks.mode], "copied", (json_int_t)event->stacks.bytes, "core", core,
+	                 "uncore", event_is_uncore(event), "totals_only", event->has_no_samples);
+}
+
+static json_t *slice_of(const struct archived_slice *slice)
+{
+	const struct account *const account = &slice->account;
+	json_t *const counters = json_array(), *const load = json_array();
+
+	for (size_t i = 0; i < account->events.count; i++) {
+		const struct event_account *const event = &account->events.items[i];
+
+		ADD_NUMBERS(counters, slice->events >> i & 1, event->reading.count, event->reading.enabled_ns,
+		            event->reading.running_ns, event->samples, event->sampled, account->losses.throttles[i]);
+	}
+	vector_for_each(cpu, &account->load)
+		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
+	return json_pack("{sI sI so so sI sI sI sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
+	                 (json_int_t)slice->to_ns, "counters", counters, "load", load, "lost",
+	                 (json_int_t)account->losses.lost, "dropped", (json_int_t)account->losses.dropped, "throttled",
+	                 (json_int_t)account->losses.throttled, "gap", account->has_gap, "cpu_came", account->cpu_came,
+	                 "folded", account->folded);
+}
+
+static json_t *image_of(const struct archive *archive, const struct archived_image *image)
+{
+	json_t *const segments = json_array();
+
+	for (uint32_t i = 0; image->has_bounds && i < image->segment_count; i++) {
+		const struct segment *const segment = &archive->segments.items[image->first_segment + i];
+
+		ADD_NUMBERS(segments, segment->offset, segment->size, segment->address);
+	}
+	return json_pack("{ss ss sI so}", "kind", pprof_image_kinds[image->kind], "trouble",
+	                 pprof_troubles[image->trouble], "stamp", (json_int_t)image->stamp, "segments", segments);
+}
+
+static json_t *add_list(json_t *notes, const char *key)
+{
+	json_t *const list = json_array();
+
+	json_object_set_new(notes, key, list);
+	return list;
+}
+
+static void add_code(json_t *notes, const struct archive *archive, const uint32_t *functions, size_t function_count)
+{
+	json_t *const images = add_list(notes, "mappings"), *const bounds = add_list(notes, "functions");
+	json_t *const inlined = json_object();
+
+	vector_for_each(image, &archive->images)
+		json_array_append_new(images, image_of(archive, image));
+	for (size_t i = 0; i < function_count; i++) {
+		const struct archived_function *const function = &archive->functions.items[functions[i]];
+
+		ADD_NUMBERS(bounds, function->start, function->size, function->is_named);
+	}
+	for (size_t i = 0; i < archive->places.count; i++) {
+		const char *const chain = archive->places.items[i].site.chain;
+		AUTO_FREE char *key = chain ? text_escape(chain, ESCAPE_INVALID) : NULL;
+
+		if (key)
+			ADD_NUMBERS(json_object_get(inlined, key) ? json_object_get(inlined, key)
+			                                          : add_list(inlined, key),
+			            i + 1);
+	}
+	json_object_set_new(notes, "inlined", inlined);
+}
+
+json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
+                         uint64_t digest)
+{
+	const struct run_facts *const facts = &archive->facts;
+	json_t *const notes =
+		json_pack("{si sI so so sI sI sI sI so so sb sb sb}", "format", SAVED_FORMAT_VERSION, "digest",
+	                  (json_int_t)digest, "target", string_of(facts->target), "host", string_of(facts->host),
+	                  "began", (json_int_t)facts->began_ns, "step", (json_int_t)facts->step_ns, "interval",
+	                  (json_int_t)facts->interval_ns, "event", (json_int_t)facts->event, "cpus",
+	                  ids_of(&facts->cpus), "sockets", ids_of(&facts->sockets), "whole_cpus",
+	                  facts->clocks_count_idle, "kernel", facts->sees_kernel, "targets", facts->has_targets);
+	json_t *const notices = add_list(notes, "notices"), *const events = add_list(notes, "events");
+	json_t *const metrics = add_list(notes, "metrics"), *const slices = add_list(notes, "slices");
+	json_t *const actors = add_list(notes, "actors");
+
+	vector_for_each(notice, &facts->notices)
+		json_array_append_new(notices, json_pack("{ss so}", "code", notice_code(notice->kind), "text",
+		                                         string_of(notice->text)));
+	vector_for_each(event, &archive->events)
+		json_array_append_new(events, event_of(event));
+	vector_for_each(metric, &archive->metrics)
+		json_array_append_new(metrics, json_pack("{so so so sb ss}", "name", string_of(metric->name), "formula",
+		                                         string_of(metric->expression.text), "title",
+		                                         string_of(metric->title), "builtin", metric->builtin != NULL,
+		                                         "state", pprof_metric_states[metric->state]));
+	vector_for_each(slice, &archive->slices)
+		json_array_append_new(slices, slice_of(slice));
+	vector_for_each(actor, &archive->actors)
+		ADD_NUMBERS(actors, actor->labels.process, actor->labels.thread);
+	add_code(notes, archive, functions, function_count);
+	return notes;
+}

@@ -1,0 +1,212 @@
+/* Reads a pprof file's samples. */
+#include "src/base/cpus.h"
+#include "src/base/cursor.h"
+#include "src/base/text.h"
+#include "src/profile/completeness.h"
+#include "src/report/pprof_import.h"
+
+enum {
+	MAX_CELLS = 16000000,
+	MAX_FRAMES = 256000000
+};
+
+struct known {
+	uint64_t hash;
+	uint32_t place;
+};
+
+struct sample_import {
+	struct import *import;
+	struct map stacks, actors; /* struct known */
+	const char *keys[LABEL_COUNT];
+	const char *program; /* stands for the name of a thread that has none */
+};
+
+/* Of one sample. */
+struct labels {
+	const char *texts[LABEL_COUNT]; /* NULL for none */
+	int64_t numbers[LABEL_COUNT];
+};
+
+/* Strings are interned, so a key is known by its address. */
+static struct labels labels_of(struct sample_import *samples, const Pprof__Sample *sample)
+{
+	struct labels labels = { .numbers = { [LABEL_PID] = NO_ID, [LABEL_TID] = NO_ID } };
+
+	for (size_t i = 0; i < sample->n_label; i++) {
+		const char *const key = import_string(samples->import, sample->label[i]->key);
+
+		for (enum pprof_label label = 0; label < LABEL_COUNT; label++) {
+			if (key == samples->keys[label] && sample->label[i]->str)
+				labels.texts[label] = import_string(samples->import, sample->label[i]->str);
+			else if (key == samples->keys[label])
+				labels.numbers[label] = sample->label[i]->num;
+		}
+	}
+	return labels;
+}
+
+static uint32_t actor_of(struct sample_import *samples, const struct labels *labels)
+{
+	struct archive *const archive = samples->import->archive;
+	const char *const process = labels->texts[LABEL_PROCESS] ? labels->texts[LABEL_PROCESS] : samples->program;
+	struct archived_actor actor = { .labels = { .pid = (int32_t)labels->numbers[LABEL_PID],
+		                                    .tid = (int32_t)labels->numbers[LABEL_TID] },
+		                        .cgroup = labels->texts[LABEL_CGROUP] };
+	const uint64_t index = (uint64_t)labels->numbers[LABEL_ACTOR];
+	bool added;
+
+	text_copy(actor.labels.comm, COMM_SIZE,
+	          labels->texts[LABEL_THREAD] ? labels->texts[LABEL_THREAD]
+	          : samples->import->notes    ? ""
+	                                      : process);
+	text_copy(actor.labels.process_comm, COMM_SIZE, process);
+	if (samples->import->notes) {
+		samples->import->is_damaged |= index >= archive->actors.count;
+		if (index >= archive->actors.count)
+			return 0;
+		actor.labels.process = archive->actors.items[index].labels.process;
+		actor.labels.thread = archive->actors.items[index].labels.thread;
+		archive->actors.items[index] = actor;
+		return (uint32_t)index;
+	}
+	actor.labels.process =
+		hash_string(hash_word((uintptr_t)labels->texts[LABEL_HOST], (uint64_t)actor.labels.pid), process) | 1;
+	actor.labels.thread = hash_word(actor.labels.process, (uint64_t)actor.labels.tid) | 1;
+
+	const uint64_t hash = hash_bytes((uintptr_t)actor.cgroup, &actor.labels, sizeof(actor.labels));
+	struct known *const known = map_insert(&samples->actors, &hash, &added);
+	if (added) {
+		known->place = (uint32_t)archive->actors.count;
+		vector_push(&archive->actors, actor);
+	}
+	return known->place;
+}
+
+static uint32_t slice_of(struct import *import, uint64_t time_ns)
+{
+	const struct archived_slice *const slices = import->archive->slices.items;
+	size_t low = 0, high = import->notes ? import->archive->slices.count : 0;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (slices[middle].to_ns <= time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	import->is_damaged |= low == import->archive->slices.count;
+	return (uint32_t)low;
+}
+
+/* Returns how many places it has, up to one more than a stack and its cell can. */
+static uint32_t list_places(struct import *import, const Pprof__Sample *sample, uint32_t places[MAX_STACK_DEPTH + 2])
+{
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < MAX(sample->n_location_id, 1); i++) {
+		const uint64_t id = sample->n_location_id ? sample->location_id[i] : 0;
+		const struct imported_location *const location = map_find(&import->locations, &id);
+
+		import->is_damaged |= !location;
+		for (uint32_t at = 0; location && at < location->count && count < MAX_STACK_DEPTH + 2; at++)
+			places[count++] = location->first + at;
+	}
+	return count;
+}
+
+static void add_stack(struct sample_import *samples, const Pprof__Sample *sample, const struct labels *labels,
+                      struct archived_cell *cell)
+{
+	struct archive *const archive = samples->import->archive;
+	uint32_t places[MAX_STACK_DEPTH + 2];
+	const uint32_t count = list_places(samples->import, sample, places),
+		       depth = MIN(count - 1, (uint32_t)MAX_STACK_DEPTH);
+	struct archived_stack stack = { (uint32_t)archive->frames.count, depth,
+		                        (uint32_t)CLAMP(labels->numbers[LABEL_BELOW], 0, depth),
+		                        count > depth + 1 ? STACK_TOO_DEEP : STACK_COMPLETE };
+	bool added;
+
+	if (!count)
+		return;
+	for (enum stack_end end = 0; labels->texts[LABEL_STACK] && end < STACK_END_COUNT; end++)
+		stack.end = strcmp(labels->texts[LABEL_STACK], stack_end_infos[end].code) == 0 ? end : stack.end;
+	cell->place = places[stack.below];
+	if (samples->import->notes && !labels->texts[LABEL_STACK])
+		return;
+	memmove(places + stack.below, places + stack.below + 1, (depth - stack.below) * sizeof(*places));
+
+	const uint64_t hash =
+		hash_bytes(hash_word(stack.below, (uint64_t)stack.end << 32 | depth), places, depth * sizeof(*places));
+	struct known *const known = map_insert(&samples->stacks, &hash, &added);
+	if (added) {
+		known->place = (uint32_t)archive->stacks.count;
+		vector_push(&archive->stacks, stack);
+		vector_append(&archive->frames, places, depth);
+	}
+	cell->stack = known->place;
+}
+
+static bool add_sample(struct sample_import *samples, const Pprof__Sample *sample, struct error *error)
+{
+	struct import *const import = samples->import;
+	struct archive *const archive = import->archive;
+	const struct labels labels = labels_of(samples, sample);
+	struct archived_cell cell = { .slice = slice_of(import, (uint64_t)labels.numbers[LABEL_TIME]),
+		                      .actor = actor_of(samples, &labels),
+		                      .stack = NO_STACK,
+		                      .cpu = (uint32_t)CLAMP(labels.numbers[LABEL_CPU], 0, MAX_CPUS - 1),
+		                      .is_coarse = import->notes && labels.numbers[LABEL_COARSE] };
+
+	for (uint8_t kind = 0; labels.texts[LABEL_WAIT] && kind < WAIT_KIND_COUNT; kind++)
+		cell.wait = strcmp(labels.texts[LABEL_WAIT], wait_kind_name(kind)) == 0 ? kind : cell.wait;
+	add_stack(samples, sample, &labels, &cell);
+	import->is_damaged |= sample->n_value != import->file.tables->n_sample_type;
+	for (; cell.event < archive->events.count && !import->is_damaged; cell.event++) {
+		const int32_t counted = import->values[cell.event].samples;
+		const int64_t sum = sample->value[import->values[cell.event].total],
+			      count = counted < 0 ? sum != 0 : sample->value[counted];
+		const double spread =
+			1 + (double)MAX(labels.numbers[LABEL_SPREAD], -(int64_t)SPREAD_UNIT / 2) / SPREAD_UNIT;
+
+		if (sum < 0 || count < 0)
+			return FAIL(
+				error, ERROR_SYSTEM,
+				"it has values below zero, as a difference has. Compare two profiles with --baseline");
+		cell.weight = (struct weight){ (uint64_t)MAX(count, 1), (uint64_t)sum,
+			                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
+		if (sum || count)
+			vector_push(&archive->cells, cell);
+	}
+	return (archive->cells.count <= MAX_CELLS && archive->frames.count <= MAX_FRAMES) ||
+	       FAIL(error, ERROR_SYSTEM, "it is too large: the limits are 16 million values and 256 million frames");
+}
+
+bool import_samples(struct import *import, struct error *error)
+{
+	const struct archive *const archive = import->archive;
+	struct sample_import samples = { .import = import,
+		                         .program = import->notes || !archive->images.count
+		                                            ? ""
+		                                            : basename(archive->images.items->path) };
+	struct cursor rest = cursor_over(import->file.samples.items, import->file.samples.count);
+	bool ok = true;
+
+	map_init(&samples.stacks, sizeof(uint64_t), sizeof(struct known));
+	map_init(&samples.actors, sizeof(uint64_t), sizeof(struct known));
+	for (enum pprof_label label = 0; label < LABEL_COUNT; label++)
+		samples.keys[label] = strings_intern(&import->archive->strings, pprof_label_key(label));
+	while (ok && rest.left && !import->is_damaged) {
+		const uint32_t size = cursor_u32(&rest);
+		Pprof__Sample *const sample = pprof__sample__unpack(NULL, size, cursor_take(&rest, size));
+
+		import->is_damaged |= !sample;
+		ok = !sample || add_sample(&samples, sample, error);
+		if (sample)
+			pprof__sample__free_unpacked(sample, NULL);
+	}
+	map_deinit(&samples.stacks);
+	map_deinit(&samples.actors);
+	return ok;
+}

@@ -1,0 +1,298 @@
+/* A snapshot's archive as a gzipped pprof file. Messages add up, so it is packed an item at a time. */
+#include <math.h>
+#include <zlib.h>
+
+#include "src/base/text.h"
+#include "src/profile/completeness.h"
+#include "src/report/pprof_format.h"
+#include "src/report/report.h"
+
+enum {
+	GZIP_WINDOW_BITS = 15 + 16,
+	GZIP_LEVEL = 4,
+	MEMORY_LEVEL = 8
+};
+
+struct known_string {
+	const char *text; /* interned */
+	int64_t place;
+};
+
+/* pprof has a function for each file that one of ours has lines in. */
+struct known_function {
+	uint64_t function;
+	const char *file;
+	uint64_t id;
+};
+
+struct writer {
+	const struct archive *archive;
+	FILE *out;
+	z_stream zip;
+	VECTOR(uint8_t) packed;
+	struct strings strings;
+	struct map places; /* struct known_string */
+	VECTOR(uint32_t) functions;
+	uint64_t digest;
+	int64_t keys[LABEL_COUNT], units[LABEL_COUNT];
+};
+
+static void flush(struct writer *writer, int how)
+{
+	uint8_t block[16 * KIB];
+
+	writer->zip.next_in = writer->packed.items;
+	writer->zip.avail_in = (uInt)writer->packed.count;
+	do {
+		writer->zip.next_out = block;
+		writer->zip.avail_out = sizeof(block);
+		deflate(&writer->zip, how);
+		fwrite(block, 1, sizeof(block) - writer->zip.avail_out, writer->out);
+	} while (!writer->zip.avail_out);
+	writer->packed.count = 0;
+}
+
+static void put(struct writer *writer, const Pprof__Profile *part)
+{
+	vector_reserve(&writer->packed, pprof__profile__get_packed_size(part));
+	writer->packed.count += pprof__profile__pack(part, writer->packed.items + writer->packed.count);
+	if (writer->packed.count > 64 * KIB)
+		flush(writer, Z_NO_FLUSH);
+}
+
+#define PUT_ONE(writer, field, item)                                                                                   \
+	do {                                                                                                           \
+		Pprof__Profile part = PPROF__PROFILE__INIT;                                                            \
+		__typeof__(*part.field) one = (item);                                                                  \
+                                                                                                                       \
+		part.field = &one;                                                                                     \
+		part.n_##field = 1;                                                                                    \
+		put(writer, &part);                                                                                    \
+	} while (0)
+
+/* Its place in the string table, where it is put when it is new. */
+static int64_t string(struct writer *writer, const char *text)
+{
+	const char *const interned = strings_intern(&writer->strings, text ? text : "");
+	bool added;
+	struct known_string *const known = map_insert(&writer->places, &interned, &added);
+
+	if (added) {
+		AUTO_FREE char *valid = text_escape(interned, ESCAPE_INVALID);
+
+		known->place = (int64_t)writer->places.count - 1;
+		PUT_ONE(writer, string_table, ((ProtobufCBinaryData){ strlen(valid), (uint8_t *)valid }));
+	}
+	return known->place;
+}
+
+static Pprof__ValueType type_of(struct writer *writer, const char *name, const char *unit)
+{
+	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+
+	type.type = string(writer, name);
+	type.unit = string(writer, unit);
+	return type;
+}
+
+static const char *unit_of(const struct event *event)
+{
+	if (event_is_clock(event) || event_is_wait(event))
+		return "nanoseconds";
+	return event->has_no_samples && *event->unit ? event->unit : "count";
+}
+
+static void put_header(struct writer *writer)
+{
+	const struct archive *const archive = writer->archive;
+	const struct event *const sorting = &archive->events.items[archive->facts.event];
+	const uint64_t from_ns = archive->slices.count ? archive->slices.items->from_ns : 0;
+	Pprof__ValueType period_type = type_of(writer, sorting->name, unit_of(sorting));
+	Pprof__Profile header = PPROF__PROFILE__INIT;
+
+	vector_for_each(event, &archive->events) {
+		AUTO_FREE char *name = easprintf("%s" SAMPLES_SUFFIX, event->name);
+		Pprof__ValueType samples = type_of(writer, name, "count"),
+				 total = type_of(writer, event->name, unit_of(event));
+
+		PUT_ONE(writer, sample_type, &samples);
+		PUT_ONE(writer, sample_type, &total);
+	}
+	header.time_nanos = archive->facts.began_ns ? (int64_t)(archive->facts.began_ns + from_ns) : 0;
+	header.duration_nanos =
+		archive->slices.count ? (int64_t)(archive->slices.items[archive->slices.count - 1].to_ns - from_ns) : 0;
+	header.period_type = &period_type;
+	header.period = (int64_t)(sorting->rate.frequency && event_is_clock(sorting) ? SECOND / sorting->rate.frequency
+	                                                                             : sorting->rate.period);
+	header.default_sample_type = period_type.type;
+	put(writer, &header);
+}
+
+/* Addresses are offsets in the file, as no one process has them all. pprof is not to name anything anew. */
+static void put_mappings(struct writer *writer)
+{
+	for (size_t i = 0; i < writer->archive->images.count; i++) {
+		const struct archived_image *const image = &writer->archive->images.items[i];
+		Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+		char hex[2 * MAX_BUILD_ID + 1] = "";
+
+		for (size_t at = 0; at < image->build_id.size; at++)
+			text_append(hex, sizeof(hex), "%02x", image->build_id.bytes[at]);
+		mapping.id = i + 1;
+		mapping.memory_limit = UINT64_MAX;
+		mapping.filename = string(writer, image->path);
+		mapping.build_id = string(writer, hex);
+		mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
+		PUT_ONE(writer, mapping, &mapping);
+	}
+}
+
+static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_place *place)
+{
+	struct known_function *const known =
+		map_insert(functions, &(struct known_function){ place->function, place->site.file, 0 }, NULL);
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+
+	if (known->id)
+		return known->id;
+	vector_push(&writer->functions, place->function);
+	function.id = known->id = writer->functions.count;
+	function.name = string(writer, writer->archive->functions.items[place->function].name);
+	function.filename = string(writer, place->site.file);
+	PUT_ONE(writer, function, &function);
+	return known->id;
+}
+
+/* Inlined functions are no lines of their own, so that pprof has the same functions on top as ptop has. */
+static void put_locations(struct writer *writer)
+{
+	const struct archive *const archive = writer->archive;
+	struct map functions;
+
+	map_init(&functions, offsetof(struct known_function, file) + sizeof(const char *),
+	         sizeof(struct known_function));
+	for (size_t i = 0; i < archive->places.count; i++) {
+		const struct archived_place *const place = &archive->places.items[i];
+		Pprof__Location location = PPROF__LOCATION__INIT;
+		Pprof__Line line = PPROF__LINE__INIT, *lines[] = { &line };
+
+		line.function_id = put_function(writer, &functions, place);
+		line.line = place->site.line;
+		location.id = i + 1;
+		location.mapping_id = archive->functions.items[place->function].image + UINT64_C(1);
+		location.address = place->offset;
+		location.line = lines;
+		location.n_line = 1;
+		writer->digest = pprof_digest(writer->digest, &location);
+		PUT_ONE(writer, location, &location);
+	}
+	map_deinit(&functions);
+}
+
+struct labels {
+	Pprof__Label items[LABEL_COUNT], *pointers[LABEL_COUNT];
+	size_t count;
+};
+
+static void add_label(const struct writer *writer, struct labels *labels, enum pprof_label which, int64_t value,
+                      bool is_wanted)
+{
+	Pprof__Label *const label = labels->pointers[labels->count] = &labels->items[labels->count];
+
+	pprof__label__init(label);
+	label->key = writer->keys[which];
+	label->num_unit = writer->units[which];
+	*(writer->units[which] ? &label->num : &label->str) = value;
+	labels->count += is_wanted && (value || writer->units[which]);
+}
+
+static void add_labels(struct writer *writer, struct labels *labels, const struct archived_cell *cell,
+                       const struct archived_stack *stack)
+{
+	const struct archive *const archive = writer->archive;
+	const struct archived_actor *const actor = &archive->actors.items[cell->actor];
+	const double even = (double)cell->weight.sum * (double)cell->weight.sum / (double)MAX(cell->weight.samples, 1);
+	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e9) * SPREAD_UNIT) : 0;
+
+	labels->count = 0;
+	add_label(writer, labels, LABEL_HOST, string(writer, archive->facts.host), true);
+	add_label(writer, labels, LABEL_PROCESS, string(writer, actor->labels.process_comm), true);
+	add_label(writer, labels, LABEL_THREAD, string(writer, actor->labels.comm), true);
+	add_label(writer, labels, LABEL_CGROUP, string(writer, actor->cgroup), true);
+	add_label(writer, labels, LABEL_WAIT, cell->wait ? string(writer, wait_kind_name(cell->wait)) : 0, true);
+	add_label(writer, labels, LABEL_STACK, stack ? string(writer, stack_end_infos[stack->end].code) : 0, true);
+	add_label(writer, labels, LABEL_PID, actor->labels.pid, actor->labels.pid != NO_ID);
+	add_label(writer, labels, LABEL_TID, actor->labels.tid, actor->labels.tid != NO_ID);
+	add_label(writer, labels, LABEL_CPU, cell->cpu, true);
+	add_label(writer, labels, LABEL_TIME, (int64_t)archive->slices.items[cell->slice].from_ns, true);
+	add_label(writer, labels, LABEL_ACTOR, cell->actor, true);
+	add_label(writer, labels, LABEL_BELOW, stack ? stack->below : 0, stack && stack->below);
+	add_label(writer, labels, LABEL_COARSE, 1, cell->is_coarse);
+	add_label(writer, labels, LABEL_SPREAD, spread, spread);
+}
+
+static void put_sample(struct writer *writer, const struct archived_cell *cell)
+{
+	const struct archive *const archive = writer->archive;
+	const struct archived_stack *const stack = cell->stack == NO_STACK ? NULL : &archive->stacks.items[cell->stack];
+	const uint32_t depth = stack ? stack->depth : 0, below = stack ? stack->below : 0;
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	uint64_t locations[MAX_STACK_DEPTH + 1];
+	int64_t values[2 * MAX_EVENTS] = { 0 };
+	struct labels labels;
+
+	locations[below] = cell->place + UINT64_C(1);
+	for (uint32_t i = 0; i < depth; i++)
+		locations[i + (i >= below)] = archive->frames.items[stack->first + i] + UINT64_C(1);
+	values[(size_t)2 * cell->event] = (int64_t)cell->weight.samples;
+	values[(size_t)2 * cell->event + 1] = (int64_t)cell->weight.sum;
+	add_labels(writer, &labels, cell, stack);
+	sample.location_id = locations;
+	sample.n_location_id = depth + 1;
+	sample.value = values;
+	sample.n_value = 2 * archive->events.count;
+	sample.label = labels.pointers;
+	sample.n_label = labels.count;
+	PUT_ONE(writer, sample, &sample);
+}
+
+static void put_notes(struct writer *writer)
+{
+	json_t *const notes =
+		pprof_notes_make(writer->archive, writer->functions.items, writer->functions.count, writer->digest);
+	AUTO_FREE char *text = json_dumps(notes, JSON_COMPACT | JSON_ENSURE_ASCII);
+	AUTO_FREE char *comment = easprintf(NOTES_PREFIX "%s", text ? text : "");
+
+	json_decref(notes);
+	PUT_ONE(writer, comment, string(writer, comment));
+}
+
+void report_pprof(FILE *out, const struct snapshot *snapshot)
+{
+#define X(constant, key, unit) unit,
+	static const char *const units[] = { PPROF_LABELS(X) };
+#undef X
+	struct writer writer = { .archive = snapshot->archive, .out = out };
+
+	if (deflateInit2(&writer.zip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
+	    Z_OK)
+		abort(); /* as for any memory that runs out */
+	map_init(&writer.places, sizeof(const char *), sizeof(struct known_string));
+	string(&writer, "");
+	for (enum pprof_label label = 0; label < LABEL_COUNT; label++) {
+		writer.keys[label] = string(&writer, pprof_label_key(label));
+		writer.units[label] = string(&writer, units[label]);
+	}
+	put_header(&writer);
+	put_mappings(&writer);
+	put_locations(&writer);
+	vector_for_each(cell, &writer.archive->cells)
+		put_sample(&writer, cell);
+	put_notes(&writer);
+	flush(&writer, Z_FINISH);
+	deflateEnd(&writer.zip);
+	vector_deinit(&writer.packed);
+	vector_deinit(&writer.functions);
+	map_deinit(&writer.places);
+	strings_deinit(&writer.strings);
+}
