@@ -114,8 +114,8 @@ UNIT_TESTS = \
 	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
 	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_manual tests/unit/test_metric \
 	tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader tests/unit/test_report \
-	tests/unit/test_ring tests/unit/test_schedule tests/unit/test_symbols tests/unit/test_unwind \
-	tests/unit/test_waits
+	tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule tests/unit/test_symbols \
+	tests/unit/test_unwind tests/unit/test_waits
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_calls_CFLAGS = $(TEST_CFLAGS)
@@ -130,6 +130,7 @@ tests_unit_test_ratio_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_reader_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_ring_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_saved_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_schedule_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_symbols_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_unwind_CFLAGS = $(TEST_CFLAGS)

@@ -145,11 +145,11 @@ static char *debug_remedy(const struct image *image)
 	                 image->path);
 }
 
-char *image_lines_remedy(const struct image *image)
+char *image_lines_remedy(const struct image *image, const char *dso)
 {
 	AUTO_FREE char *remedy = debug_remedy(image);
 
-	if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_VDSO)
+	if (strcmp(dso, "[kernel]") == 0 || image->kind == IMAGE_VDSO)
 		return estrdup("Install the kernel's debug package (linux-image-*-dbg, kernel-debuginfo), or name its "
 		               "vmlinux with -k.");
 	if (image->kind != IMAGE_FILE)

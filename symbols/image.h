@@ -98,5 +98,5 @@ const char *image_dso_label(const struct image *image, const struct place *place
 /* Why code of this image has no name, with the remedy, as a string to free; NULL if there is nothing to say. */
 char *image_explain(const struct image *image);
 
-/* How to get lines for its code, as a sentence to free. */
-char *image_lines_remedy(const struct image *image);
+/* How to get lines for its code, as a sentence to free. `dso` is its label, which tells a module from the kernel. */
+char *image_lines_remedy(const struct image *image, const char *dso);

@@ -158,7 +158,7 @@ static void ask_for_listing(struct kept_listing *kept, struct study *study)
 	study->listing.address = address_of(image, kept->function.offset);
 	study->listing.size = MIN(place.symbol->size, MAX_LISTED_BYTES);
 	study->syntax = kept->syntax;
-	study->debug_remedy = image_lines_remedy(image);
+	study->debug_remedy = image_lines_remedy(image, image_dso_label(image, &place, &(struct label_buffer){ 0 }));
 	if (place.symbol->size > MAX_LISTED_BYTES)
 		vector_push(&study->listing.remarks, estrdup("Only its first megabyte is shown."));
 	if (image_is_kernel(image) && (place.module || image->kind != IMAGE_KERNEL) && place_is_named(&place))

@@ -24,26 +24,33 @@ struct hint {
 	int32_t rank; /* the highest is the first to go when room is short; -1 if it does not apply now */
 };
 
-static int32_t width_of(const struct hint *hints, size_t count, int32_t max_rank)
+static int32_t width_of(const struct hint *hint)
 {
-	int32_t width = 0;
+	return text_width(hint->key) + text_width(hint->label) + 3;
+}
 
-	for (const struct hint *hint = hints; hint < hints + count; hint++)
-		if (hint->rank >= 0 && hint->rank <= max_rank)
-			width += text_width(hint->key) + text_width(hint->label) + 3;
-	return width - 1;
+/* As many as fit, by their rank and then by their order. */
+static uint32_t choose_hints(const struct hint *hints, size_t count, int32_t room)
+{
+	uint32_t chosen = 0;
+
+	for (int32_t rank = 0; rank <= MAX_RANK; rank++) {
+		for (size_t i = 0; i < count; i++) {
+			room -= hints[i].rank == rank ? width_of(&hints[i]) : 0;
+			chosen |= hints[i].rank == rank && (room >= 0 || !rank) ? BIT(i) : 0;
+		}
+	}
+	return chosen;
 }
 
 static void draw_hints(struct ui *ui, struct pen *pen, const struct hint *hints, size_t count)
 {
-	int32_t max_rank = MAX_RANK;
+	const uint32_t chosen = choose_hints(hints, count, pen->limit + 1);
 
-	while (max_rank && width_of(hints, count, max_rank) > pen->limit)
-		max_rank--;
 	for (const struct hint *hint = hints; hint < hints + count; hint++) {
 		const int32_t from_x = pen->x;
 
-		if (hint->rank < 0 || hint->rank > max_rank)
+		if (!(chosen & BIT(hint - hints)))
 			continue;
 		pen_printf(pen, STYLE_ACCENT, " %s", hint->key);
 		pen_printf(pen, STYLE_PLAIN, " %s ", hint->label);
@@ -98,11 +105,11 @@ static void draw_keys(struct ui *ui, struct pen *pen)
 		{ "M", "Syntax", 'M', code ? 5 : -1 },
 		{ "<>", "Sort", '>', table ? 5 : -1 },
 		{ "Tab", "Next event", '\t', table && ui->snapshot->events.count > 1 ? 9 : -1 },
-		{ "e", "Events", 'e', table && !ui->config.is_of_file ? 6 : -1 },
+		{ "e", "Events", 'e', table && !ui->config.is_of_file ? 7 : -1 },
 		{ "m", "Metrics", 'm', table ? 8 : -1 },
-		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', 4 },
-		{ "[]", "Rewind", '[', table ? 5 : 6 },
-		{ "b", "Baseline", 'b', table ? (ui->query.follows_live && !ui->query.baseline.kind ? 7 : 3) : -1 },
+		{ "Space", ui->query.follows_live ? "Pause" : "Resume", ' ', ui->config.is_of_file ? -1 : 4 },
+		{ "[]", "Rewind", '[', table ? 4 : 6 },
+		{ "b", "Baseline", 'b', table ? (ui->query.follows_live && !ui->query.baseline.kind ? 6 : 3) : -1 },
 		{ "w", "Save", 'w', table ? 10 : -1 },
 		{ "a", "Annotate", 'a', table ? 9 : -1 },
 		{ "c", "Callers", 'c', table || code ? (ui->snapshot->has_stacks ? 4 : 9) : -1 },

@@ -7,12 +7,14 @@
 enum {
 	LABEL_WIDTH = 9,
 	BRACKETS = 2,
+	MOST_COLUMNS_OF_STEP = 4,
 	SIZE_STEPS = 5 /* a long window changes by this part of itself */
 };
 
 /* Time runs from the left, and a column stands for more of it as the run grows. */
 struct axis {
 	uint64_t from_ns, to_ns, column_ns;
+	uint64_t unit_ns; /* that the mouse chooses: a column, or a slice if that is longer */
 	int32_t x, columns;
 	int32_t first, last; /* of the window */
 };
@@ -33,7 +35,13 @@ static bool find_axis(const struct snapshot *snapshot, struct axis *axis)
 
 	axis->from_ns = snapshot->history.items->from_ns;
 	axis->to_ns = snapshot->history.items[snapshot->history.count - 1].to_ns;
-	axis->column_ns = howmany(howmany(axis->to_ns - axis->from_ns, step_ns), room) * step_ns;
+	const uint64_t steps = howmany(axis->to_ns - axis->from_ns, step_ns);
+	uint64_t columns_of_step = MOST_COLUMNS_OF_STEP;
+
+	while (columns_of_step > 1 && (steps * columns_of_step > room || step_ns % columns_of_step))
+		columns_of_step /= 2;
+	axis->unit_ns = howmany(steps, room) * step_ns;
+	axis->column_ns = axis->unit_ns / columns_of_step;
 	axis->columns = (int32_t)howmany(axis->to_ns - axis->from_ns, axis->column_ns);
 	axis->x = text_width(words_elapsed(axis->from_ns).text) + 2;
 	axis->first = column_of(axis, snapshot->from_ns);
@@ -164,7 +172,8 @@ static uint64_t time_at(const struct axis *axis, int32_t x)
 
 	column -= column > axis->first;
 	column -= column > axis->last;
-	return axis->from_ns + (uint64_t)CLAMP(column, 0, axis->columns - 1) * axis->column_ns;
+	return axis->from_ns +
+	       (uint64_t)CLAMP(column, 0, axis->columns - 1) * axis->column_ns / axis->unit_ns * axis->unit_ns;
 }
 
 void history_press(struct ui *ui, int32_t x)
@@ -177,9 +186,9 @@ void history_press(struct ui *ui, int32_t x)
 	const uint64_t time_ns = time_at(&axis, x), step_ns = ui->snapshot->step_ns;
 
 	ui->drag = (struct drag){ true, x, time_ns };
-	if (ui->query.window_ns >= axis.to_ns - axis.from_ns || ui->query.window_ns < axis.column_ns)
-		ui->query.window_ns = axis.column_ns;
-	show(ui, &axis, time_ns + axis.column_ns + (ui->query.window_ns - axis.column_ns) / step_ns / 2 * step_ns);
+	if (ui->query.window_ns >= axis.to_ns - axis.from_ns || ui->query.window_ns < axis.unit_ns)
+		ui->query.window_ns = axis.unit_ns;
+	show(ui, &axis, time_ns + axis.unit_ns + (ui->query.window_ns - axis.unit_ns) / step_ns / 2 * step_ns);
 }
 
 void history_release(struct ui *ui, int32_t x)
@@ -191,8 +200,7 @@ void history_release(struct ui *ui, int32_t x)
 	if (!drag.is_on || x == drag.x || !find_axis(ui->snapshot, &axis))
 		return;
 
-	const uint64_t time_ns = time_at(&axis, x),
-		       to_ns = MIN(MAX(time_ns, drag.time_ns) + axis.column_ns, axis.to_ns);
+	const uint64_t time_ns = time_at(&axis, x), to_ns = MIN(MAX(time_ns, drag.time_ns) + axis.unit_ns, axis.to_ns);
 
 	ui->query.window_ns = MAX(minus_or_zero(to_ns, MIN(time_ns, drag.time_ns)), 1);
 	show(ui, &axis, to_ns);

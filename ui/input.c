@@ -168,12 +168,8 @@ static void click(struct ui *ui, int32_t y, int32_t x)
 		navigate_select(ui, (int64_t)index);
 }
 
-static void take_mouse(struct ui *ui)
+static void take_mouse_event(struct ui *ui, MEVENT event)
 {
-	MEVENT event;
-
-	if (getmouse(&event) != OK)
-		return;
 	if (event.bstate & BUTTON1_PRESSED && event.y == ui->history_y)
 		history_press(ui, event.x);
 	else if (event.bstate & BUTTON1_PRESSED)
@@ -184,6 +180,18 @@ static void take_mouse(struct ui *ui)
 		history_move(ui, event.bstate & BUTTON4_PRESSED ? -1 : 1);
 	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
 		actions_scroll(ui, event.bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
+}
+
+/* Events that came together are one KEY_MOUSE, and getmouse gives the last of them first. */
+static void take_mouse(struct ui *ui)
+{
+	MEVENT events[8];
+	size_t count = 0;
+
+	while (count < ARRAY_SIZE(events) && getmouse(&events[count]) == OK)
+		count++;
+	while (count--)
+		take_mouse_event(ui, events[count]);
 }
 
 /* A key that the terminal's description lacks arrives as Esc and some characters, which must not act as keys. */

@@ -4,9 +4,10 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The seed is spread first, so that a small one cannot cancel the low bits of the word. */
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	hash = (hash * UINT64_C(0xbf58476d1ce4e5b9) + word) * UINT64_C(0x9e3779b97f4a7c15);
 	hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
 	return hash ^ (hash >> 29);
 }

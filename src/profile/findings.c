@@ -85,10 +85,13 @@ static void add_lineless(const struct groups *groups, struct snapshot *snapshot)
 
 	find_hot(&groups->lineless, groups, &hot);
 	vector_for_each(code, &hot) {
-		AUTO_FREE char *remedy = image_lines_remedy(code->image);
+		const struct place place = image_find_place(code->image, code->offset);
+		struct label_buffer buffer;
+		const char *const dso = image_dso_label(code->image, &place, &buffer);
+		AUTO_FREE char *remedy = image_lines_remedy(code->image, dso);
 
 		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
-		            percent_of(code->tally.count, groups->zoomed.sum), code->image->name, remedy);
+		            percent_of(code->tally.count, groups->zoomed.sum), dso, remedy);
 	}
 	vector_deinit(&hot);
 }

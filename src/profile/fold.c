@@ -122,14 +122,27 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 	return freed + (double)(2 * (cells - slice->cells.count) * sizeof(struct cell));
 }
 
+/* Then folding it would gain little, and it is what somebody is looking at. */
+static bool is_little_asked_for(const struct timeline *timeline, const struct keep *keeps, size_t count)
+{
+	size_t all = 0, asked_for = 0;
+
+	vector_for_each(slice, &timeline->slices) {
+		all += slice->cells.count;
+		asked_for += slice_is_asked_for(slice, keeps, count) ? slice->cells.count : 0;
+	}
+	return 4 * asked_for < all;
+}
+
 bool fold(struct profile *profile, uint32_t level, size_t excess, const struct keep *keeps, size_t count)
 {
+	const uint32_t behind = is_little_asked_for(&profile->timeline, keeps, count) ? level : LEVELS_BEHIND;
 	double left = (double)excess;
 	bool has_begun = false;
 
 	vector_for_each(slice, &profile->timeline.slices) {
 		const uint32_t own =
-			slice_is_asked_for(slice, keeps, count) ? (uint32_t)minus_or_zero(level, LEVELS_BEHIND) : level;
+			slice_is_asked_for(slice, keeps, count) ? (uint32_t)minus_or_zero(level, behind) : level;
 		const bool is_of_stacks = own && own <= ARRAY_SIZE(stack_levels);
 
 		if (left <= 0 || own < slice->folds || (!own && (level || !profile->config.unasked_keys)) ||

@@ -14,6 +14,7 @@ enum {
  * next the rarest lose that and their code too. "Rare" doubles with each level.
  *
  * It starts at the oldest slice, and stops when about `excess` bytes are freed. The slices that a query has asked for
- * are some levels behind the rest. Returns whether it did anything.
+ * are some levels behind the rest, and spared while they are less than a quarter of it all. Returns whether it did
+ * anything.
  */
 bool fold(struct profile *profile, uint32_t level, size_t excess, const struct keep *keeps, size_t count);

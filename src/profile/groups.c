@@ -79,6 +79,15 @@ static bool sift(struct collection *collection, const struct cell *cell, const s
 	return is_in_zoom && sieve_passes_code(&collection->sieve, cell, place);
 }
 
+static void add_lacking(struct map *codes, uint64_t key, const struct cell *cell)
+{
+	struct unnamed_code *const code = map_insert(codes, &key, NULL);
+
+	code->image = image_original(cell->key.image);
+	code->offset = cell->key.offset;
+	tally_add(&code->tally, &cell->weight);
+}
+
 /* `point` is the slice's place in the trend, or -1. A slice before the window only adds to the trend. */
 static void add_cell(struct collection *collection, const struct cell *cell, bool in_window, int32_t point)
 {
@@ -109,14 +118,14 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 	add_to_layers(collection, group, cell);
 	add_to_group(query, group, cell, &place);
 	if (is_sorting_event && !place_is_named(&place))
-		tally_add(&((struct unnamed_code *)map_insert(&groups->unnamed, &image, NULL))->tally, &cell->weight);
+		add_lacking(&groups->unnamed, (uintptr_t)image, cell);
 
 	const struct line_info *const info =
 		is_sorting_event && query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE)) && !cell->key.is_coarse
 			? sieve_line_of(collection->profile, &cell->key, &place)
 			: NULL;
 	if (info && !info->site.file && place_is_named(&place))
-		tally_add(&((struct unnamed_code *)map_insert(&groups->lineless, &image, NULL))->tally, &cell->weight);
+		add_lacking(&groups->lineless, place.dso_id, cell);
 }
 
 /* Makes rates of the counts: the newest point, and the first of a run, may cover less time than the others. */
@@ -160,8 +169,8 @@ static void init_groups(struct groups *groups, const struct profile *profile, ui
 			            (struct layer){ .events = metric_events(metric) & ~groups->steady_events });
 	map_init(&groups->rows, sizeof(struct row_id),
 	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
-	map_init(&groups->unnamed, sizeof(struct image *), sizeof(struct unnamed_code));
-	map_init(&groups->lineless, sizeof(struct image *), sizeof(struct unnamed_code));
+	map_init(&groups->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
+	map_init(&groups->lineless, sizeof(uint64_t), sizeof(struct unnamed_code));
 }
 
 static void add_account(const struct collection *collection, const struct slice *slice)

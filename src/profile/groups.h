@@ -23,7 +23,9 @@ struct group {
 
 /* Of the event that shares are of. */
 struct unnamed_code {
+	uint64_t key;
 	struct image *image;
+	uint64_t offset; /* of one of its samples */
 	struct tally tally;
 };
 

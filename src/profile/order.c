@@ -36,7 +36,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		: order->kind == BY_SHIFT  ? compare_values(a->shifts[place].delta, b->shifts[place].delta, direction)
 					   : direction * COMPARE(b->tallies[place].count, a->tallies[place].count);
 
-	/* Ties are broken the same way every time, so that rows do not jump about. */
+	/* Ties are broken the same way every time, so that rows do not jump about, and the same in a saved profile. */
 	if (!result)
 		result = COMPARE(b->percent, a->percent);
 	if (!result && a->shifts)
@@ -45,6 +45,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 		result = COMPARE(b->inclusive, a->inclusive);
 	for (size_t i = 0; !result && i < sorter->snapshot->events.count; i++)
 		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
+	for (uint32_t field = FIELD_COUNT; !result && field--;)
+		result = compare_labels(a, b, field);
 	for (size_t i = 0; !result && i < KEY_COUNT; i++)
 		result = COMPARE(a->id.parts[i], b->id.parts[i]);
 	return result;

@@ -80,7 +80,7 @@ static struct known_callee callee_at(struct pathfinder *finder, struct image *im
 	if (known)
 		return *known;
 	callee.home = callee.id;
-	callee.match = query->baseline.kind == BASELINE_FILE ? sieve_function_by_name(image, place) : callee.id;
+	callee.match = query->baseline.kind ? sieve_function_by_name(image, place) : callee.id;
 	callee.symbol = image_symbol_label(image, place, &buffers[0]);
 	callee.dso = image_dso_label(image, place, &buffers[1]);
 	callee.code = groups_code_kind(image);

@@ -114,7 +114,7 @@ static struct snapshot *answer(const struct profile *profile, const struct query
 	return snapshot;
 }
 
-/* Another run has other ids, so there the zoom and the place among the calls go by name. */
+/* Another build has other ids, so in the baseline the zoom and the place among the calls go by name. */
 static struct query query_by_name(const struct profile *profile, const struct groups *groups,
                                   const struct snapshot *snapshot)
 {
@@ -156,7 +156,7 @@ static void add_baseline(const struct profile *profile, const struct groups *gro
 	const struct profile *const other = saved ? &saved->profile : profile;
 	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
 	const struct event *const theirs = compare_find_event(other->config.events, ours);
-	struct query query = saved ? query_by_name(profile, groups, snapshot) : snapshot->query;
+	struct query query = query_by_name(profile, groups, snapshot);
 	struct groups its_groups;
 
 	if (saved)

@@ -126,7 +126,7 @@ static void keep_row(struct builder *builder, const struct group *group, uint32_
 
 static uint64_t match_of(struct sieve *sieve, const struct group *group)
 {
-	if (sieve->query->baseline.kind != BASELINE_FILE || sieve->query->is_by_name)
+	if (sieve->query->is_by_name)
 		return hash_bytes(0, &group->id, sizeof(group->id));
 
 	const struct row_id id = sieve_id_by_name(sieve, sieve->query->keys, group->latest);

@@ -7,6 +7,7 @@
 void sieve_deinit(struct sieve *sieve)
 {
 	vector_deinit(&sieve->sockets);
+	map_deinit(&sieve->last_actors);
 }
 
 uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu)
@@ -108,6 +109,39 @@ struct function_id sieve_function_by_name(struct image *image, const struct plac
 		                     hash_function_name(image_symbol_label(image, place, &buffers[1])) };
 }
 
+struct last_actor {
+	uint64_t key, serial; /* KEY_THREAD or KEY_PROCESS, and the task's */
+	const struct actor *actor;
+};
+
+static struct last_actor task_of(enum row_key key, const struct actor *actor)
+{
+	return (struct last_actor){ key, key == KEY_THREAD ? actor->labels.thread : actor->labels.process, actor };
+}
+
+/* A task is one row under all the names that it has had, so it is matched by the last of them. */
+static const char *last_name(struct sieve *sieve, enum row_key key, const struct actor *actor)
+{
+	const struct last_actor task = task_of(key, actor);
+
+	if (!sieve->last_actors.count) {
+		map_init(&sieve->last_actors, offsetof(struct last_actor, actor), sizeof(struct last_actor));
+		vector_for_each(other, &sieve->profile->actors.all) {
+			const struct last_actor tasks[] = { task_of(KEY_THREAD, *other), task_of(KEY_PROCESS, *other) };
+
+			for (size_t i = 0; i < ARRAY_SIZE(tasks); i++) {
+				struct last_actor *const last = map_insert(&sieve->last_actors, &tasks[i], NULL);
+
+				if (!last->actor || last->actor->age_order < (*other)->age_order)
+					last->actor = *other;
+			}
+		}
+	}
+	if (task.serial)
+		actor = ((const struct last_actor *)map_find(&sieve->last_actors, &task))->actor;
+	return key == KEY_THREAD ? actor->labels.comm : actor->labels.process_comm;
+}
+
 static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
 {
 	const struct actor_labels *const actor = &cell->key.actor->labels;
@@ -122,8 +156,8 @@ static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct
 		return sieve_function_by_name(image_original(cell->key.image), place).dso;
 	if (KEYS_CODE & BIT(key))
 		return sieve_function_by_name(image_original(cell->key.image), place).symbol;
-	if (key == KEY_THREAD || key == KEY_PROCESS)
-		return hash_string(0, key == KEY_THREAD ? actor->comm : actor->process_comm);
+	if ((key == KEY_THREAD || key == KEY_PROCESS) && sieve->query->baseline.kind == BASELINE_FILE)
+		return hash_string(0, last_name(sieve, key, cell->key.actor));
 	return key == KEY_CGROUP ? hash_string(0, cgroups_path(sieve->profile->cgroups, actor->cgroup))
 	                         : own_part(sieve, key, cell, place);
 }

@@ -8,7 +8,8 @@
 struct sieve {
 	const struct profile *profile;
 	const struct query *query;
-	id_vector sockets; /* by CPU, as far as they have been looked up */
+	id_vector sockets;      /* by CPU, as far as they have been looked up */
+	struct map last_actors; /* by task, once one has been looked up */
 };
 
 void sieve_deinit(struct sieve *sieve);
@@ -16,7 +17,7 @@ void sieve_deinit(struct sieve *sieve);
 /* `place` is the cell's. It is needed only for keys of code. */
 struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
 
-/* Ids that another run, also of another build, has too. */
+/* Ids that the baseline has too, though it is of another build. Within one run, tasks keep their own. */
 struct row_id sieve_id_by_name(struct sieve *sieve, uint32_t keys, const struct cell *cell);
 struct function_id sieve_function_by_name(struct image *image, const struct place *place);
 

@@ -78,8 +78,12 @@ static int compare_buds(const void *left, const void *right, void *context)
 	if (builder->request->shape != CALLS_FLAME && a->total != b->total)
 		return COMPARE(b->total, a->total);
 
-	const int by_name = strcmp(calls_callee(builder->calls, a)->symbol, calls_callee(builder->calls, b)->symbol);
-	return by_name ? by_name : COMPARE(a->id, b->id);
+	const struct callee *const one = calls_callee(builder->calls, a), *const other =
+										  calls_callee(builder->calls, b);
+	const int by_name = strcmp(one->symbol, other->symbol),
+		  by_dso = strcmp(one->dso ? one->dso : "", other->dso ? other->dso : "");
+
+	return by_name ? by_name : by_dso ? by_dso : COMPARE(a->id, b->id);
 }
 
 /* Makes children of the buds that have at least this much. */

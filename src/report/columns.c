@@ -138,7 +138,7 @@ static void add_plain_figures(struct layout *layout)
 	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
 
 	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL);
-	if (!event_is_exact(&snapshot->events.items[snapshot->sorting].event))
+	if (!event_is_exact(&snapshot->events.items[snapshot->sorting].event) && !snapshot->baseline.is_compared)
 		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen)
 		add_column(layout, COLUMN_BAR, 0, 0, NULL);

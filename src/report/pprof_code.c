@@ -1,6 +1,7 @@
 /* Reads a pprof file's mappings, functions and locations. */
 #include <ctype.h>
 
+#include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/report/pprof_import.h"
 
@@ -16,7 +17,7 @@ struct known {
 
 struct code_import {
 	struct import *import;
-	struct map mappings, their_functions, our_functions;
+	struct map mappings, our_images, their_functions, our_functions;
 };
 
 static size_t place_of(struct code_import *code, const struct map *map, uint64_t id)
@@ -49,7 +50,7 @@ static void add_image(struct code_import *code, uint64_t id, const char *path, c
 	struct archive *const archive = code->import->archive;
 	const uint64_t key = code->import->notes ? id : hash_string(hash_string(1, path), build_id);
 	bool added;
-	struct known *const same = map_insert(&code->our_functions, &key, &added);
+	struct known *const same = map_insert(&code->our_images, &key, &added);
 
 	if (added) {
 		same->place = archive->images.count;
@@ -148,6 +149,7 @@ void import_code(struct import *import)
 	struct code_import code = { .import = import };
 
 	map_init(&code.mappings, sizeof(uint64_t), sizeof(struct known));
+	map_init(&code.our_images, sizeof(uint64_t), sizeof(struct known));
 	map_init(&code.their_functions, sizeof(uint64_t), sizeof(struct known));
 	map_init(&code.our_functions, sizeof(uint64_t), sizeof(struct known));
 	for (size_t i = 0; i < tables->n_mapping; i++)
@@ -162,6 +164,7 @@ void import_code(struct import *import)
 		add_location(&code, tables->location[i]);
 	add_inlined(import);
 	map_deinit(&code.mappings);
+	map_deinit(&code.our_images);
 	map_deinit(&code.their_functions);
 	map_deinit(&code.our_functions);
 }

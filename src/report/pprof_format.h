@@ -3,7 +3,6 @@
 
 #include <jansson.h>
 
-#include "src/base/hash.h"
 #include "src/profile/archive.h"
 #include "src/report/pprof.pb-c.h"
 
@@ -19,7 +18,7 @@ enum {
 #define SAMPLES_SUFFIX "_samples"
 
 /* The unit of the label that says by how much uneven periods raise the sum of their squares. */
-#define SPREAD_UNIT 1e9
+#define SPREAD_UNIT 1e12
 
 /* X(constant, key, unit). A label with a unit is a number. */
 #define PPROF_LABELS(X)                                                                                                \
@@ -54,13 +53,18 @@ static inline const char *pprof_label_key(enum pprof_label label)
 	return keys[label];
 }
 
-/* The notes refer to mappings, functions and locations by id. This tells whether another tool has renumbered them. */
+/*
+ * The notes refer to mappings, functions and locations by id. This tells whether another tool has renumbered them. It
+ * is part of the format, so it does not use hash.h, which may change.
+ */
 static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *location)
 {
 	const uint64_t words[] = { location->id, location->mapping_id, location->address, location->n_line,
 		                   location->n_line ? location->line[0]->function_id : 0 };
 
-	return hash_bytes(digest, words, sizeof(words));
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		digest = (digest ^ words[i]) * UINT64_C(0x100000001b3);
+	return digest;
 }
 
 /* The names that enums have in the notes, in their order. A NULL ends each list. */

@@ -1,6 +1,7 @@
 /* Reads a pprof file's samples. */
 #include "src/base/cpus.h"
 #include "src/base/cursor.h"
+#include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
 #include "src/report/pprof_import.h"

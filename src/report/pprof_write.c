@@ -212,7 +212,7 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	const struct archive *const archive = writer->archive;
 	const struct archived_actor *const actor = &archive->actors.items[cell->actor];
 	const double even = (double)cell->weight.sum * (double)cell->weight.sum / (double)MAX(cell->weight.samples, 1);
-	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e9) * SPREAD_UNIT) : 0;
+	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
 	add_label(writer, labels, LABEL_HOST, string(writer, archive->facts.host), true);

@@ -37,11 +37,14 @@ class Screen:
 
     def click(self, label):
         y, line = next((y, line) for y, line in enumerate(self.text().splitlines()) if label in line)
-        x, y = line.index(label) + 1, y + 1
+        self.drag(y, line.index(label), line.index(label))
+
+    def drag(self, y, from_x, to_x):
+        y, from_x, to_x = y + 1, from_x + 1, to_x + 1
         if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == b"1":
-            report = f"\x1b[<0;{x};{y}M\x1b[<0;{x};{y}m"
+            report = f"\x1b[<0;{from_x};{y}M\x1b[<0;{to_x};{y}m"
         else:
-            report = "".join("\x1b[M" + "".join(chr(32 + value) for value in (button, x, y)) for button in (0, 3))
+            report = "".join("\x1b[M" + "".join(chr(32 + value) for value in (button, x, y)) for button, x in ((0, from_x), (3, to_x)))
         self.tmux("send-keys", "-H", *(f"{byte:x}" for byte in report.encode()))
 
     def resize(self, width, height):

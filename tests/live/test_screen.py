@@ -205,7 +205,7 @@ def test_any_key_at_any_size(t, open_screen):
     ui = open_screen("-d", 0.1, "--", t.build("tasks"), "pair", FOREVER)
     ui.shows("big_work")
     chance = random.Random(1)
-    keys = [*"12345677889ccrxdtkiemaaHnNsM/<>IfzL!o?(é", "Enter", "Escape", "Tab", "BTab", "Up", "Down", "Left", "Right", "Home", "End",
+    keys = [*"12345677889ccrx[[]+-bbdtkiemaaHnNsM/<>IfzL!o?(é", "Enter", "Escape", "Tab", "BTab", "Up", "Down", "Left", "Right", "Home", "End",
             "NPage", "PPage", "Space", "BSpace", "C-l"]
     for _ in range(40):
         ui.tmux("send-keys", "--", *chance.choices(keys, k=25))

@@ -29,8 +29,8 @@ static void run_until(struct run *run, uint64_t end_ns)
 		if (closable_ns > run->timeline.closed_ns) {
 			timeline_close(&run->timeline, closable_ns, &(struct readings){ 0 }, &(load_vector){ 0 });
 			run->refreshes += schedule_closed(&run->schedule, closable_ns);
+			timeline_tidy(&run->timeline, keeps, schedule_keeps(&run->schedule, &run->query, keeps));
 		}
-		timeline_tidy(&run->timeline, keeps, schedule_keeps(&run->schedule, &run->query, keeps));
 	}
 	run->now = end_ns;
 }
@@ -72,14 +72,16 @@ TEST(a_window_need_not_be_a_whole_number_of_intervals)
 	timeline_deinit(&run.timeline);
 }
 
-TEST(a_day_in_one_window_takes_few_slices)
+TEST(a_day_has_fine_slices_for_its_last_minutes_and_few_in_all)
 {
 	struct run run;
 
 	run_init(&run, SECOND, NEVER);
 	run_until(&run, 86400 * SECOND);
 	assert_window(&run, 0, 86400000);
-	assert_true(run.timeline.slices.count <= TREND_POINTS + 2);
+	assert_true(run.timeline.slices.count < 800);
+	vector_for_each(slice, &run.timeline.slices)
+		assert_true(slice->to_ns - slice->from_ns <= MAX((run.now - slice->to_ns) / MOST_FINENESS, SECOND));
 	timeline_deinit(&run.timeline);
 }
 
@@ -92,7 +94,6 @@ TEST(a_paused_window_stays_while_the_live_one_moves_on)
 	run.query = (struct query){ .window_ns = 5 * SECOND, .from_ns = 15 * SECOND, .to_ns = 20 * SECOND };
 	run_until(&run, 1000 * SECOND);
 	assert_window(&run, 15000, 20000);
-	assert_true(run.timeline.slices.count <= 2 * TREND_POINTS + 1);
 	run.query.follows_live = true;
 	assert_window(&run, 995000, 1000000);
 	timeline_deinit(&run.timeline);
@@ -131,7 +132,7 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
 	          cmocka_unit_test(a_window_need_not_be_a_whole_number_of_intervals),
-	          cmocka_unit_test(a_day_in_one_window_takes_few_slices),
+	          cmocka_unit_test(a_day_has_fine_slices_for_its_last_minutes_and_few_in_all),
 	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
 	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one),
 	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load));

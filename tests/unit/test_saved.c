@@ -1,0 +1,372 @@
+/* Saving and opening a profile, comparing two, and keeping a long run. */
+#include "tests/unit/bench.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <zlib.h>
+
+#include "src/base/file.h"
+#include "src/profile/saved.h"
+#include "src/report/report.h"
+#include "src/schedule.h"
+#include "symbols/maps.h"
+
+#define OWN_CODE UINT64_C(0x40000000)
+#define KERNEL_CODE UINT64_C(0xffff000000000000)
+
+enum {
+	KERNEL_FUNCTIONS = 5,
+	PLACES = 60
+};
+
+/* The shell maps this very program, so that its samples have names, lines and inlined functions. */
+static uint64_t map_own_code(struct bench *bench)
+{
+	AUTO_FCLOSE FILE *maps = file_open("/proc/self/maps");
+	AUTO_FREE char *text = NULL;
+	size_t capacity = 0;
+	struct maps_line line = { 0 };
+
+	while (getline(&text, &capacity, maps) > 0 &&
+	       !(maps_parse_line(text, &line) &&
+	         (uintptr_t)map_own_code - line.range.start < line.range.end - line.range.start))
+		continue;
+
+	const uint64_t size = line.range.end - line.range.start;
+	harvest_add_change(&bench->harvest,
+	                   (struct change){ .kind = CHANGE_MAP,
+	                                    .time_ns = 4,
+	                                    .pid = SHELL,
+	                                    .tid = SHELL,
+	                                    .map = { OWN_CODE, OWN_CODE + size, line.range.offset, line.range.file },
+	                                    .name = estrdup(line.path ? line.path : "") });
+	return size;
+}
+
+static void add_tasks_and_events(struct bench *bench)
+{
+	struct error error;
+
+	assert_true(
+		events_parse(&(struct pmus){ 0 }, "instructions@7,cpu-clock@f99,off-cpu@1", &bench->events, &error));
+	for (uint32_t place = 0; place < bench->events.count; place++)
+		bench->events.items[place].id = 3 * place;
+	bench->events.items->stacks.mode = STACKS_FP;
+	metrics_add_builtins(&bench->metrics);
+	assert_true(metrics_ask(&bench->metrics, "mine=[instructions]/seconds", &error));
+	metrics_bind(&bench->metrics, &(struct pmus){ 0 }, &bench->events);
+	timeline_init(&bench->profile.timeline, SECOND, events_mask(&bench->events));
+	for (uint64_t i = 0; i < KERNEL_FUNCTIONS; i++)
+		harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_KSYMBOL_ADD,
+		                                                     .time_ns = 4,
+		                                                     .ksymbol = { KERNEL_CODE + i * CODE,
+		                                                                  KERNEL_CODE + (i + 1) * CODE, i % 2 },
+		                                                     .name = easprintf("k%d", (int)i) });
+	forked(bench, 5, SHELL, SHELL, OTHER);
+	forked(bench, 6, SHELL, CHILD, CHILD);
+	change(bench, 2 * SECOND, CHANGE_COMM, CHILD, "renamed");
+	forked(bench, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
+	cgroups_name(bench->profile.cgroups, 1, "/one");
+	cgroups_name(bench->profile.cgroups, 2, "/two");
+}
+
+static void add_sample(struct bench *bench, uint64_t *seed, uint64_t time_ns, uint64_t code_size)
+{
+	const uint64_t event = random_below(seed, 3), period = 1 + random_below(seed, 1000),
+		       kernel_depth = random_below(seed, 2) * random_below(seed, 4);
+	const uint64_t depth = kernel_depth + 1 + random_below(seed, 6);
+	struct histogram_entry *const entry =
+		sampled(bench, time_ns, time_ns, random_below(seed, 3) ? SHELL : CHILD, 1);
+	struct trace *const trace = ecalloc(1, sizeof(*trace) + depth * sizeof(uint64_t));
+
+	*trace = (struct trace){ .kernel_depth = kernel_depth, .user_depth = depth - kernel_depth };
+	for (uint64_t i = 0; i < depth; i++)
+		trace->words[i] = i < kernel_depth ? KERNEL_CODE + 1 + random_below(seed, KERNEL_FUNCTIONS * CODE - 1)
+		                  : random_below(seed, 9)
+		                          ? OWN_CODE + 1 + random_below(seed, PLACES) * (code_size / PLACES)
+		                          : random_below(seed, 3 * CODE);
+	entry->key = (struct histogram_key){ .ip = trace->words[0],
+		                             .cgroup = 1 + random_below(seed, 2),
+		                             .pid = entry->key.pid,
+		                             .tid = entry->key.pid == SHELL && random_below(seed, 2) ? OTHER
+		                                                                                     : entry->key.pid,
+		                             .cpu = random_below(seed, 2),
+		                             .event = 3 * event,
+		                             .mode = kernel_depth ? MODE_KERNEL : MODE_USER };
+	entry->weight = (struct weight){ 1, period, (double)(period * period) };
+	entry->trace = event ? NULL : trace;
+	bench->harvest.trace_bytes += trace_size(entry->trace);
+	if (event)
+		free(trace);
+}
+
+static void wait_for_workers(struct bench *bench)
+{
+	while (!profile_has_names(&bench->profile, NEVER)) {
+		poll_until(&(struct pollfd){ .fd = bench->wakeup_fd, .events = POLLIN }, 1,
+		           now_ns() + 10 * MILLISECOND);
+		wakeup_clear(bench->wakeup_fd);
+		workers_finish(bench->workers);
+		profile_retry(&bench->profile);
+	}
+}
+
+static void fill_randomly(struct bench *bench, size_t samples)
+{
+	const uint64_t code_size = map_own_code(bench);
+	uint64_t seed = 1;
+
+	add_tasks_and_events(bench);
+	for (size_t i = 0; i < samples; i++)
+		add_sample(bench, &seed, 10 + i * (5 * SECOND / samples), code_size);
+	sampled(bench, SECOND / 2, SECOND / 2, SHELL, 1)->kind = ENTRY_BLOCKS;
+	sampled(bench, 2 * SECOND + 9, 2 * SECOND + 9, SHELL, 1)->kind = ENTRY_RESUMES;
+	for (uint64_t until_ns = SECOND / 2; until_ns <= 5 * SECOND; until_ns += SECOND / 2) {
+		bench->harvest.losses.dropped = until_ns / SECOND;
+		close_at(bench, until_ns, (struct reading){ 5000, 100, 40 + until_ns / SECOND, 2 });
+		wait_for_workers(bench);
+	}
+}
+
+/* Of a profile, into a file in memory. */
+static int save(struct bench *bench, const struct profile *profile)
+{
+	const struct query query = query_for_saving(&(struct query){ 0 });
+	const int fd = memfd_create("saved", 0);
+	AUTO_FCLOSE FILE *file = fdopen(dup(fd), "w");
+
+	snapshot_destroy(query_run(profile, &query, 0, 5 * SECOND));
+	inspector_submit(images_inspector(profile->images));
+	wait_for_workers(bench);
+
+	struct snapshot *const snapshot = query_run(profile, &query, 0, 5 * SECOND);
+	snapshot->target = "made up";
+	archive_add_facts(snapshot->archive, snapshot, "host", SECOND);
+	report_pprof(file, snapshot);
+	snapshot_destroy(snapshot);
+	return fd;
+}
+
+/* NULL if it is refused. Closes the file. */
+static struct saved *reopen(int fd)
+{
+	struct error error;
+
+	lseek(fd, 0, SEEK_SET);
+
+	struct archive *const archive = report_read_pprof(fd, &error);
+	close(fd);
+	if (archive)
+		metrics_bind(&archive->metrics, &(struct pmus){ 0 }, &archive->events);
+	return archive ? saved_create(archive, "saved", NULL, &(struct search_paths){ 0 }) : NULL;
+}
+
+static char *answer_of(const struct profile *profile, struct query query, size_t event, uint64_t from_ns,
+                       uint64_t to_ns)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *const out = open_memstream(&text, &size);
+
+	query.event = profile->config.events->items[event % profile->config.events->count].id;
+
+	struct snapshot *const snapshot = query_run(profile, &query, from_ns, to_ns);
+	snapshot->target = "";
+	(query.calls.shape == CALLS_PATHS ? report_folded
+	 : query.calls.shape              ? report_text
+	                                  : report_json)(out, snapshot);
+	snapshot_destroy(snapshot);
+	fclose(out);
+	return text;
+}
+
+static struct query random_query(uint64_t *seed)
+{
+	static const enum calls_shape shapes[] = { CALLS_NONE, CALLS_NONE,  CALLS_DOWN,
+		                                   CALLS_UP,   CALLS_FLAME, CALLS_PATHS };
+	struct query query = { .calls = { .shape = shapes[random_below(seed, ARRAY_SIZE(shapes))],
+		                          .with_inlined = random_below(seed, 2) },
+		               .zoom.kernel_only = !random_below(seed, 5),
+		               .hides_callers = !random_below(seed, 4) };
+
+	for (uint64_t count = 1 + random_below(seed, 3); count--;)
+		query.keys |= BIT(random_below(seed, KEY_ADDRESS));
+	query.keys |= query.keys & KEYS_CODE ? BIT(KEY_DSO) : 0;
+	strcpy(query.filter, random_below(seed, 4) ? "" : "k[12]|a");
+	return query;
+}
+
+/* Sums of squares are saved to twelve digits. */
+static void assert_same_but_for_rounding(const char *one, const char *other)
+{
+	while (*one || *other) {
+		char *ends[2];
+
+		if (isdigit(*one) && isdigit(*other) && one[strspn(one, "0123456789")] == '.') {
+			const double value = strtod(one, &ends[0]);
+
+			if (fabs(strtod(other, &ends[1]) - value) > 1e-9 * value)
+				break;
+			one = ends[0];
+			other = ends[1];
+		} else if (*one == *other) {
+			one++;
+			other++;
+		} else {
+			break;
+		}
+	}
+	assert_string_equal(one, other);
+}
+
+static void assert_same_answers(const struct profile *one, const struct profile *other)
+{
+	uint64_t seed = 2;
+
+	for (size_t turn = 0; turn < 150; turn++) {
+		const struct query query = random_query(&seed);
+		const uint64_t from_ns = random_below(&seed, 4 * SECOND),
+			       to_ns = from_ns + 1 + random_below(&seed, 5 * SECOND - from_ns);
+		const size_t event = random_below(&seed, 2) * random_below(&seed, 4);
+		AUTO_FREE char *expected = answer_of(one, query, event, from_ns, to_ns);
+		AUTO_FREE char *answer = answer_of(other, query, event, from_ns, to_ns);
+
+		assert_same_but_for_rounding(answer, expected);
+	}
+}
+
+BENCH_TEST(saving_and_opening_changes_the_answer_to_no_query)
+{
+	fill_randomly(bench, 2500);
+
+	struct saved *const saved = reopen(save(bench, &bench->profile));
+	struct saved *const again = reopen(save(bench, &saved->profile));
+	AUTO_FREE char *by_line =
+		answer_of(&saved->profile, (struct query){ .keys = BIT(KEY_LINE) | BIT(KEY_DSO) }, 0, 0, 5 * SECOND);
+
+	assert_contains(by_line, "test_saved");
+	assert_same_answers(&bench->profile, &saved->profile);
+	assert_same_answers(&bench->profile, &again->profile);
+	saved_destroy(saved);
+	saved_destroy(again);
+}
+
+BENCH_TEST(what_has_been_folded_is_saved_as_it_is)
+{
+	fill_randomly(bench, 2500);
+	snapshot_destroy(query_run(&bench->profile, &(struct query){ .keys = KEYS_SYMBOL }, 0, 5 * SECOND));
+	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 4;
+	profile_tidy(&bench->profile, (struct keep[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } }, 2);
+
+	struct saved *const saved = reopen(save(bench, &bench->profile));
+	assert_true(has_notice(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_TRUNCATED));
+	assert_same_answers(&bench->profile, &saved->profile);
+	saved_destroy(saved);
+}
+
+BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
+{
+	static uint8_t whole[256 * KIB], damaged[sizeof(whole)];
+	size_t refused = 0, turns = 400;
+	uint64_t seed = 3;
+
+	fill_randomly(bench, 40);
+
+	const int fd = save(bench, &bench->profile);
+	lseek(fd, 0, SEEK_SET);
+
+	gzFile in = gzdopen(fd, "rb");
+	const size_t size = (size_t)gzread(in, whole, sizeof(whole));
+	gzclose(in);
+	for (size_t turn = 0; turn < turns; turn++) {
+		const int copy = memfd_create("damaged", 0);
+		const size_t at = random_below(&seed, size);
+
+		memcpy(damaged, whole, size);
+		damaged[at] = isdigit(whole[at]) ? '0' + random_below(&seed, 10) : random_below(&seed, 128);
+		assert_int_equal(write(copy, damaged, size), size);
+
+		struct saved *const saved = reopen(copy);
+		for (size_t i = 0; saved && i < 3; i++)
+			free(answer_of(&saved->profile, random_query(&seed), i, 0, saved->profile.timeline.closed_ns));
+		refused += !saved;
+		saved_destroy(saved);
+	}
+	assert_in_range(refused, turns / 10, turns - turns / 10);
+}
+
+BENCH_TEST(a_profile_does_not_differ_from_its_own_file)
+{
+	uint64_t seed = 4;
+
+	fill_randomly(bench, 1500);
+	bench->profile.config.baseline = reopen(save(bench, &bench->profile));
+	for (size_t turn = 0; turn < 60; turn++) {
+		struct query query = random_query(&seed);
+		const struct snapshot *snapshot = ask(bench, (struct query){ .keys = BIT(KEY_DSO) }, 0);
+
+		if (turn % 2)
+			query.zoom = (struct zoom){ .keys = BIT(KEY_DSO), .id = snapshot->rows.items->id };
+		query.filter[0] = '\0';
+		query.baseline = (struct baseline_request){ turn % 3 ? BASELINE_FILE : BASELINE_WINDOW, 0, 5 * SECOND };
+		snapshot = ask(bench, query, 0);
+		assert_true(snapshot->baseline.is_compared);
+		vector_for_each(row, &snapshot->rows)
+			assert_true(row->shifts[SHARE_SHIFT].is_noise && fabs(row->shifts[SHARE_SHIFT].delta) < 1e-6);
+		for (size_t i = 1; i < snapshot->calls.nodes.count; i++)
+			assert_true(snapshot->calls.nodes.items[i].shift.is_noise &&
+			            snapshot->calls.nodes.items[i].shift.before > 0);
+	}
+	saved_destroy(bench->profile.config.baseline);
+}
+
+/* Each second has a few hot places, and samples at addresses and in stacks that never come again. */
+BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
+{
+	const uint64_t day = 86400, each_second = 1004;
+	struct schedule schedule;
+	const struct query live = { .follows_live = true, .window_ns = 5 * SECOND, .keys = KEYS_SYMBOL };
+	struct keep keeps[MAX_KEEPS];
+	uint64_t seed = 5;
+
+	schedule_init(&schedule, SECOND, live.window_ns, true);
+	bench->events.items->stacks.mode = STACKS_FP;
+	for (uint64_t second = 0; second < day; second++) {
+		const uint64_t time_ns = second * SECOND + 10;
+
+		for (size_t i = 0; i < 4; i++) {
+			struct histogram_entry *const rare = sampled(bench, time_ns, time_ns, SHELL, 1);
+
+			rare->trace = ecalloc(1, sizeof(struct trace) + 8 * sizeof(uint64_t));
+			for (; rare->trace->user_depth < 8; rare->trace->user_depth++)
+				rare->trace->words[rare->trace->user_depth] = CODE + 1 + random_below(&seed, 300);
+			rare->key.ip = CODE + random_below(&seed, MIB);
+			bench->harvest.trace_bytes += trace_size(rare->trace);
+			sampled(bench, time_ns, time_ns, SHELL, 250)->key.ip = CODE + i;
+		}
+		if (second % 20 != 19)
+			continue;
+		close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+		schedule_closed(&schedule, (second + 1) * SECOND);
+		profile_tidy(&bench->profile, keeps, schedule_keeps(&schedule, &live, keeps));
+		assert_true(profile_bytes(&bench->profile) <= MIB);
+	}
+	vector_for_each(slice, &bench->profile.timeline.slices)
+		assert_int_equal(account_of(&slice->account, 0).total,
+		                 (slice->to_ns - slice->from_ns) / SECOND * each_second * 10);
+	bench->snapshot = query_run(&bench->profile, &live, 0, day * SECOND);
+	assert_int_equal(bench->snapshot->events.items->total.samples, day * each_second);
+	snapshot_destroy(bench->snapshot);
+	bench->snapshot = query_run(&bench->profile, &live, (day - 5) * SECOND, day * SECOND);
+	assert_false(has_notice(bench->snapshot, NOTICE_TRUNCATED));
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(saving_and_opening_changes_the_answer_to_no_query),
+	          cmocka_unit_test(what_has_been_folded_is_saved_as_it_is),
+	          cmocka_unit_test(a_damaged_file_is_refused_or_answers_queries),
+	          cmocka_unit_test(a_profile_does_not_differ_from_its_own_file),
+	          cmocka_unit_test(a_day_stays_within_the_budget_and_keeps_every_sample));
+}
