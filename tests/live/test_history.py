@@ -76,7 +76,7 @@ def test_b_pins_the_window_and_rows_appear_and_vanish(after_the_spike):
     ui.shows(such_that=lambda text: re.search(r"Symbol.*\n +gone +(9\d|100)\.\d% +-(9\d|100)\.\d .* spike", text))
     ui.press("8")
     ui.shows("▏calm")
-    ui.press("Home")
+    ui.press("Up")
     ui.shows("▏calm", such_that=lambda _: re.search(r"\x1b\[48;5;203m▏calm", ui.text("-e")))
     ui.press("1", "b")
     ui.shows("Self", without=["ΔShare", "against"])
