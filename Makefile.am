@@ -19,11 +19,12 @@ ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 libsession_a_SOURCES = \
 	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h \
 	src/companions.c src/companions.h src/config_file.c src/config_file.h src/defaults.c src/defaults.h \
-	src/edits.c src/edits.h src/grouping.c src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h \
-	src/listing.c src/live.c src/mailbox.c src/mailbox.h src/option_specs.c src/options.c src/options.h \
-	src/ordering.c src/ordering.h src/output.c src/output.h src/replace.c src/replace.h src/replay.c src/replay.h \
-	src/rig.c src/rig.h src/saver.c src/saver.h src/schedule.c src/schedule.h src/session.c src/session.h \
-	src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
+	src/edits.c src/edits.h src/extras.c src/extras.h src/grouping.c src/grouping.h src/intake.c src/intake.h \
+	src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c src/mailbox.h src/opening.c src/opening.h \
+	src/option_specs.c src/options.c src/options.h src/ordering.c src/ordering.h src/output.c src/output.h \
+	src/playback.c src/playback.h src/replace.c src/replace.h src/replay.c src/replay.h src/rig.c src/rig.h \
+	src/saver.c src/saver.h src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h \
+	src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
@@ -34,9 +35,9 @@ libui_a_SOURCES = \
 libreport_a_SOURCES = \
 	src/report/callers.c src/report/callers.h src/report/cells.c src/report/cells.h src/report/columns.c \
 	src/report/columns.h src/report/csv.c src/report/folded.c src/report/glyphs.c src/report/glyphs.h \
-	src/report/list.c src/report/list.h src/report/report.c src/report/report.h src/report/sheet.c \
-	src/report/sheet.h src/report/shorten.c src/report/shorten.h src/report/svg.c src/report/svg_script.h \
-	src/report/text.c src/report/words.c src/report/words.h
+	src/report/list.c src/report/list.h src/report/progress.c src/report/progress.h src/report/report.c \
+	src/report/report.h src/report/sheet.c src/report/sheet.h src/report/shorten.c src/report/shorten.h \
+	src/report/svg.c src/report/svg_script.h src/report/text.c src/report/words.c src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
@@ -62,7 +63,8 @@ libprofile_a_SOURCES = \
 	src/profile/actors.c src/profile/actors.h src/profile/annotate.c src/profile/annotate.h src/profile/archive.c \
 	src/profile/archive.h src/profile/audit.c src/profile/audit.h src/profile/builtins.c src/profile/builtins.h \
 	src/profile/calls.h src/profile/cgroups.c src/profile/cgroups.h src/profile/choices.h src/profile/compare.c \
-	src/profile/compare.h src/profile/completeness.c src/profile/completeness.h src/profile/expression.c \
+	src/profile/compare.h src/profile/completeness.c src/profile/completeness.h src/profile/detailing.c \
+	src/profile/detailing.h src/profile/details.c src/profile/details.h src/profile/expression.c \
 	src/profile/expression.h src/profile/filter.c src/profile/filter.h src/profile/findings.c \
 	src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c src/profile/groups.h \
 	src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
@@ -77,15 +79,18 @@ libprofile_a_SOURCES = \
 	src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
-	events/attachments.c events/attachments.h events/attr.c events/attr.h events/catalog.c events/catalog.h \
-	events/counter.c events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h \
-	events/event.c events/event.h events/features.c events/features.h events/generic.c events/generic.h \
-	events/grammar.c events/grammar.h events/harvest.h events/histogram.c events/histogram.h events/hotplug.c \
-	events/hotplug.h events/known.c events/known.h events/names.c events/names.h events/pmus.c events/pmus.h \
-	events/probe.c events/probe.h events/reader.c events/reader.h events/readings.c events/readings.h \
-	events/record.c events/record.h events/ring.c events/ring.h events/sampler.c events/sampler.h events/singles.c \
-	events/singles.h events/sources.c events/sources.h events/terms.c events/terms.h events/trace.c events/trace.h \
-	events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
+	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \
+	events/branch_filter.c events/branch_filter.h events/catalog.c events/catalog.h events/counter.c \
+	events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/detail.c \
+	events/detail.h events/event.c events/event.h events/features.c events/features.h events/generic.c \
+	events/generic.h events/grammar.c events/grammar.h events/harvest.h events/histogram.c events/histogram.h \
+	events/hotplug.c events/hotplug.h events/known.c events/known.h events/names.c events/names.h \
+	events/perf_events.c events/perf_events.h events/perf_features.c events/perf_header.c events/perf_header.h \
+	events/perf_stream.c events/perf_stream.h events/pmus.c events/pmus.h events/probe.c events/probe.h \
+	events/reader.c events/reader.h events/readings.c events/readings.h events/record.c events/record.h \
+	events/recording.c events/recording.h events/ring.c events/ring.h events/sampler.c events/sampler.h \
+	events/singles.c events/singles.h events/sources.c events/sources.h events/terms.c events/terms.h \
+	events/trace.c events/trace.h events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c symbols/cfi_expression.h symbols/cfi_job.c \
@@ -97,9 +102,10 @@ libsymbols_a_SOURCES = \
 	symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h \
 	symbols/kernel_code.c symbols/kernel_code.h symbols/lines.c symbols/lines.h symbols/listing.h symbols/loader.c \
 	symbols/loader.h symbols/locate.c symbols/locate.h symbols/maps.c symbols/maps.h symbols/plt.c symbols/plt.h \
-	symbols/remap.c symbols/remap.h symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c \
-	symbols/source.h symbols/space.c symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c \
-	symbols/symtab.h symbols/trouble.h symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
+	symbols/recorded.h symbols/recorded_kernel.c symbols/recorded_tables.c symbols/remap.c symbols/remap.h \
+	symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c symbols/source.h symbols/space.c \
+	symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h symbols/trouble.h \
+	symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h symbols/variables_job.c
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \

@@ -99,6 +99,7 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 			.leader_fd = leader_fds[event->group],
 			.filter = event->filter,
 			.ring = event->counts_only ? NULL : site->ring,
+			.branch_event = event->branch_event,
 			.peeks = event->stacks.mode == STACKS_NONE,
 		};
 		const struct counter counter = { .event = (uint16_t)event->id,
@@ -127,6 +128,8 @@ static int attach(struct counters *counters, struct attachment attachment, int c
 			                           .cgroup_fd = -1,
 			                           .leader_fd = -1,
 			                           .ring = site->ring };
+
+		request.attr.mmap_data = events_find_detail(&counters->events, DETAIL_DATA) != NULL;
 
 		/* On every CPU: task and map records go only to the one where they happen. */
 		code = add_counter(counters, &attachment,

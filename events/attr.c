@@ -95,6 +95,11 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	 */
 	if (attr->freq || (event->rate.period == 1 && *event->tracepoint))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (event->detail == DETAIL_DATA)
+		attr->sample_type |=
+			PERF_SAMPLE_ADDR | (event_is_software(event) ? 0 : PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC);
+	attr->sample_type |= event->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0;
+	attr->branch_sample_type = event->branch_filter;
 	attr->context_switch = event_is_wait(event);
 	if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
 		set_stacks(attr, event, features);

@@ -36,18 +36,15 @@ int counter_open(struct counter *counter, struct counter_request *request)
 		attr->sample_freq = allowed;
 	}
 
-	struct source source = {
-		.sample_type = attr->sample_type,
-		.period = attr->freq ? 0 : attr->sample_period,
-		.origin = request->origin,
-		.event = counter->event,
-		.unwanted_modes = unwanted_modes(attr),
-		.register_count = (uint8_t)__builtin_popcountll(attr->sample_regs_user),
-		.is_wait = attr->context_switch,
-		.only_ends_waits = attr->context_switch && attr->config == PERF_COUNT_SW_DUMMY,
-		.peeks = request->peeks,
-	};
+	struct source source = source_of_attr(attr);
 
+	source.origin = request->origin;
+	source.event = counter->event;
+	source.branch_event = request->branch_event;
+	source.unwanted_modes = unwanted_modes(attr);
+	source.is_wait = attr->context_switch;
+	source.only_ends_waits = attr->context_switch && attr->config == PERF_COUNT_SW_DUMMY;
+	source.peeks = request->peeks;
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))
 		return errno;
 	if (!request->ring)

@@ -24,7 +24,8 @@ struct counter_request {
 	const char *filter;       /* NULL or empty for none */
 	struct cpu_ring *ring;    /* that it writes to; NULL if it only counts */
 	uint32_t origin;
-	bool peeks; /* as a source does */
+	uint16_t branch_event; /* as in struct source */
+	bool peeks;            /* as a source does */
 };
 
 /* Opens a counter that has its event and CPU. Returns 0 or the errno. It may lower the frequency in the request. */

@@ -77,6 +77,14 @@ struct event *events_find_wait(const event_vector *events, enum wait_event wait)
 	return NULL;
 }
 
+struct event *events_find_detail(const event_vector *events, enum detail_kind detail)
+{
+	vector_for_each(event, events)
+		if (event->detail == detail)
+			return event;
+	return NULL;
+}
+
 struct event *events_find_like(const event_vector *events, const struct event *wanted)
 {
 	struct event *found = NULL;
@@ -130,6 +138,28 @@ static bool is_software(const struct event *event, uint64_t config)
 bool event_is_clock(const struct event *event)
 {
 	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) || is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+struct event event_of_branches(void)
+{
+	return (struct event){
+		.name = "branch-records",
+		.encodings = { { .type = PERF_TYPE_SOFTWARE, .config = { PERF_COUNT_SW_DUMMY }, .absent = true } },
+		.encoding_count = 1,
+		.rate.period = 1,
+		.asked_rate.period = 1,
+		.role = ROLE_COMPANION,
+		.detail = DETAIL_BRANCH
+	};
+}
+
+bool event_may_have_addresses(const struct event *event)
+{
+	return is_software(event, PERF_COUNT_SW_PAGE_FAULTS) || is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+	       is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ) || event->encodings->type == PERF_TYPE_BREAKPOINT ||
+	       (!event_is_software(event) && !event->counts_only && event->encodings->precision &&
+	        !(event->generic && event->generic->type == PERF_TYPE_HARDWARE &&
+	          !strstr(event->generic->name, "cache")));
 }
 
 bool event_is_software(const struct event *event)

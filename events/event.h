@@ -63,6 +63,13 @@ struct call_graph {
 	uint32_t bytes; /* that it copies */
 };
 
+/* What a sample says beside where it was taken. */
+enum detail_kind {
+	DETAIL_NONE,
+	DETAIL_DATA,  /* the address that was read or written */
+	DETAIL_BRANCH /* it is one branch of another event's sample, and says where that went */
+};
+
 /* Why an event is open. */
 enum event_role {
 	ROLE_ASKED,
@@ -93,7 +100,10 @@ struct event {
 	struct rate asked_rate;
 	bool counts_only; /* it cannot be sampled */
 	struct call_graph stacks;
-	bool has_no_samples; /* another program has saved its totals alone */
+	enum detail_kind detail;
+	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
+	uint16_t branch_event;  /* ...and the id of the event that they count for */
+	bool has_no_samples;    /* another program has saved its totals alone */
 };
 
 typedef VECTOR(struct event) event_vector;
@@ -102,6 +112,12 @@ typedef VECTOR(struct event) event_vector;
 	for (__typeof__((event)->encodings + 0) encoding = (event)->encodings;                                         \
 	     encoding < (event)->encodings + (event)->encoding_count; encoding++)
 
+/* The event that counts the branches in the samples of others. It has no counter. */
+struct event event_of_branches(void);
+
+/* Whether the kernel can give the data addresses of its samples. */
+bool event_may_have_addresses(const struct event *event);
+
 /* Fails for a duplicate, and past MAX_ASKED_EVENTS. */
 MUST_CHECK bool events_add(event_vector *events, const struct event *event, struct error *error);
 
@@ -109,6 +125,7 @@ MUST_CHECK bool events_add(event_vector *events, const struct event *event, stru
 struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
 struct event *events_find_wait(const event_vector *events, enum wait_event wait);
+struct event *events_find_detail(const event_vector *events, enum detail_kind detail);
 
 /* One that counts what `wanted` does, whatever its name and rate. One of the same precision is preferred. */
 struct event *events_find_like(const event_vector *events, const struct event *wanted);

@@ -72,3 +72,11 @@ const struct generic_event *generic_find(const char *name, const char **spelling
 	}
 	return NULL;
 }
+
+const struct generic_event *generic_decode(uint32_t type, uint64_t config)
+{
+	for (const struct generic_event *generic = generic_events; generic->name; generic++)
+		if (generic->type == type && generic->config == config && !generic->wait)
+			return generic;
+	return NULL;
+}

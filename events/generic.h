@@ -26,3 +26,6 @@ extern const struct generic_event generic_events[];
 /* By its name or alias in any letter case; NULL if there is none. `spelling` may be NULL, and gets the one that
  * matched. */
 const struct generic_event *generic_find(const char *name, const char **spelling);
+
+/* By what the kernel is asked for; NULL if there is none. */
+const struct generic_event *generic_decode(uint32_t type, uint64_t config);

@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 
+#include "events/detail.h"
 #include "events/event.h"
 
 enum {
@@ -55,6 +56,8 @@ struct histogram_entry {
 	uint64_t first_ns, last_ns;
 	struct weight weight;
 	enum entry_kind kind;
+	struct detail_facts detail;
+	uint64_t address;    /* of its data, or of its branch's target */
 	struct trace *trace; /* of a single sample, or NULL; owned */
 };
 

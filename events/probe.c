@@ -208,6 +208,14 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	return code ? explain(event, code, features, error) : check_precision(event, error);
 }
 
+bool probe_again(const struct event *event, const struct features *features)
+{
+	event_for_each_encoding(encoding, event)
+		if (!encoding->absent && (errno = try_as_it_is(event, encoding, features)))
+			return false;
+	return true;
+}
+
 /*
  * The kernel checks a group only against an empty PMU, though the NMI watchdog may hold a counter for good. A pinned
  * group goes before all that share, and reads as empty if there is no room for it even so.

@@ -11,6 +11,9 @@
  */
 MUST_CHECK bool probe_event(struct event *event, const struct features *features, struct error *error);
 
+/* Whether one that has been probed still opens, now that it asks for more. If not, errno says why. */
+bool probe_again(const struct event *event, const struct features *features);
+
 /* Whether the events of this set, which have been probed, can all have a counter at the same time. */
 bool probe_group(const event_vector *events, uint64_t members, const struct features *features);
 

@@ -108,7 +108,7 @@ static bool take_sample(struct reader *reader, const struct source *source, cons
 {
 	if (source->unwanted_modes & BIT(sample->mode))
 		return true;
-	if (!(source->sample_type & PERF_SAMPLE_CALLCHAIN))
+	if (!source_has_singles(source))
 		return count_sample(reader, source, sample);
 	if (singles_push_sample(&reader->singles, record, sample))
 		return true;

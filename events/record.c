@@ -1,13 +1,23 @@
 #include "events/record.h"
+#include "events/features.h"
+#include "src/base/cpus.h"
 
 #include <sys/sysmacros.h>
 
 /* The fields that can follow the time in the trailer of a record that is no sample. */
 #define AFTER_TIME (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-#define KNOWN_FIELDS                                                                                                   \
-	(AFTER_TIME | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD |    \
-	 PERF_SAMPLE_CGROUP | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* Newer than the oldest headers. */
+enum {
+	BRANCH_COUNTERS = 1 << 19
+};
+
+enum {
+	WORDS_OF_BRANCH = 3
+};
 
 static struct cursor body_of(const struct perf_event_header *record)
 {
@@ -35,9 +45,40 @@ uint64_t record_id(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_SAMPLE ? cursor_u64(&body) : word_before_end(record, sizeof(uint64_t));
 }
 
+struct source source_of_attr(const struct perf_event_attr *attr)
+{
+	return (struct source){
+		.sample_type = attr->sample_type,
+		.read_format = attr->read_format,
+		.branch_type = attr->branch_sample_type,
+		.register_mask = attr->sample_regs_user,
+		.period = attr->freq ? 1 : attr->sample_period,
+		.machine = MACHINE_HOST,
+		.interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
+		.has_trailer = attr->sample_id_all,
+		.has_addresses = attr->sample_type & PERF_SAMPLE_ADDR,
+	};
+}
+
+uint64_t record_id_as(const struct perf_event_header *record, const struct source *source)
+{
+	const uint64_t fields = source->sample_type;
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct cursor body = body_of(record);
+
+	if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || !(is_sample || source->has_trailer))
+		return 0;
+	if (fields & PERF_SAMPLE_IDENTIFIER)
+		return record_id(record);
+	if (!is_sample)
+		return word_before_end(record, size_of(fields & AFTER_TIME));
+	cursor_take(&body, size_of(fields & BEFORE_ID));
+	return cursor_u64(&body);
+}
+
 uint64_t record_time_ns(const struct perf_event_header *record, const struct source *source)
 {
-	if (!(source->sample_type & PERF_SAMPLE_TIME))
+	if (!(source->sample_type & PERF_SAMPLE_TIME) || !source->has_trailer)
 		return 0;
 	return word_before_end(record, size_of(source->sample_type & (PERF_SAMPLE_TIME | AFTER_TIME)));
 }
@@ -57,6 +98,7 @@ bool record_is_change(const struct perf_event_header *record)
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 	case PERF_RECORD_COMM:
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 	case PERF_RECORD_KSYMBOL:
 	case PERF_RECORD_CGROUP:
@@ -81,13 +123,84 @@ static struct cursor take_words(struct cursor *body, uint64_t count)
 	return cursor_over(words, words ? size : 0);
 }
 
+static uint64_t words_of_count(uint64_t format)
+{
+	return 1 + (uint64_t)__builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST |
+	                                                    (format & PERF_FORMAT_GROUP ? 0 : READ_TIMES)));
+}
+
+static struct cursor take_counts(struct cursor *body, uint64_t format)
+{
+	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
+
+	cursor_take(body, format & PERF_FORMAT_GROUP ? size_of(format & READ_TIMES) : 0);
+	return take_words(body, MIN(count, UINT16_MAX) * words_of_count(format));
+}
+
+bool sample_next_count(struct cursor *counts, const struct source *source, struct sample_count *count)
+{
+	const uint64_t format = source->read_format;
+	struct cursor words = take_words(counts, words_of_count(format));
+
+	count->total = cursor_u64(&words);
+	cursor_take(&words, format & PERF_FORMAT_GROUP ? 0 : size_of(format & READ_TIMES));
+	count->id = format & PERF_FORMAT_ID ? cursor_u64(&words) : 0;
+	return !words.failed;
+}
+
+static struct cursor take_branches(struct cursor *body, uint64_t type)
+{
+	const uint64_t count = cursor_u64(body);
+
+	take_words(body, (type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0);
+
+	const struct cursor branches = take_words(body, MIN(count, UINT16_MAX) * WORDS_OF_BRANCH);
+	take_words(body, type & BRANCH_COUNTERS ? count : 0);
+	return branches;
+}
+
+bool sample_next_branch(struct cursor *branches, struct sample_branch *branch)
+{
+	branch->from = cursor_u64(branches);
+	branch->to = cursor_u64(branches);
+
+	const uint64_t flags = cursor_u64(branches);
+	branch->is_mispredicted = flags & 1;
+	branch->is_predicted = flags & 2;
+	return !branches->failed;
+}
+
+static void read_lists(struct cursor *body, const struct source *source, struct sample *sample)
+{
+	const uint64_t fields = source->sample_type;
+
+	sample->counts = fields & PERF_SAMPLE_READ ? take_counts(body, source->read_format) : (struct cursor){ 0 };
+	sample->chain = take_words(body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(body) : 0);
+	cursor_take(body, fields & PERF_SAMPLE_RAW ? cursor_u32(body) : 0);
+	sample->branches =
+		fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(body, source->branch_type) : (struct cursor){ 0 };
+}
+
+/* Whatever follows the cgroup is of no use here, so later kernels may add to it. */
+static void read_end(struct cursor *body, const struct source *source, struct sample *sample)
+{
+	const uint64_t fields = source->sample_type;
+
+	sample->latency = fields & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT) ? cursor_u64(body) & UINT32_MAX : 0;
+	sample->data_source = fields & PERF_SAMPLE_DATA_SRC ? cursor_u64(body) : 0;
+	cursor_take(body, size_of(fields & PERF_SAMPLE_TRANSACTION));
+	if (fields & PERF_SAMPLE_REGS_INTR && cursor_u64(body))
+		take_words(body, source->interrupt_registers);
+	cursor_take(body, size_of(fields & PERF_SAMPLE_PHYS_ADDR));
+	sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
+}
+
 static void read_stack(struct cursor *body, const struct source *source, struct sample *sample)
 {
 	const uint64_t fields = source->sample_type;
 
-	sample->chain = take_words(body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(body) : 0);
 	sample->abi = fields & PERF_SAMPLE_REGS_USER ? cursor_u64(body) : PERF_SAMPLE_REGS_ABI_NONE;
-	sample->registers = take_words(body, sample->abi ? source->register_count : 0);
+	sample->registers = take_words(body, sample->abi ? (uint64_t)__builtin_popcountll(source->register_mask) : 0);
 	sample->memory = take_words(body, fields & PERF_SAMPLE_STACK_USER ? cursor_u64(body) / sizeof(uint64_t) : 0);
 	sample->memory_room = sample->memory.left;
 
@@ -120,12 +233,14 @@ bool record_to_sample(const struct perf_event_header *record, const struct sourc
 	sample->pid = fields & PERF_SAMPLE_TID ? cursor_s32(&body) : -1;
 	sample->tid = fields & PERF_SAMPLE_TID ? cursor_s32(&body) : -1;
 	sample->time_ns = fields & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
-	cursor_take(&body,
-	            size_of(fields & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU)));
+	sample->address = fields & PERF_SAMPLE_ADDR ? cursor_u64(&body) : 0;
+	cursor_take(&body, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+	sample->cpu = fields & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(&body) : NO_CPU;
 	sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : source->period;
+	read_lists(&body, source, sample);
 	read_stack(&body, source, sample);
-	sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(&body) : 0;
-	return !body.failed && !(fields & ~(uint64_t)KNOWN_FIELDS);
+	read_end(&body, source, sample);
+	return !body.failed;
 }
 
 static void read_task(struct cursor *body, struct change *change)
@@ -154,13 +269,20 @@ static void read_identity(struct cursor *body, bool has_build_id, struct file_id
 	file->generation = cursor_u64(body);
 }
 
-static void read_map(struct cursor *body, uint16_t misc, struct change *change)
+static void read_map(struct cursor *body, const struct perf_event_header *record, struct change *change)
 {
+	const uint16_t misc = record->misc;
+
+	change->kind = (misc & PERF_RECORD_MISC_CPUMODE_MASK) == MODE_KERNEL ? CHANGE_KERNEL_MAP
+	               : misc & PERF_RECORD_MISC_MMAP_DATA                   ? CHANGE_DATA_MAP
+	                                                                     : CHANGE_MAP;
 	change->pid = cursor_s32(body);
 	change->tid = cursor_s32(body);
 	change->map.start = cursor_u64(body);
 	change->map.end = change->map.start + cursor_u64(body);
 	change->map.offset = cursor_u64(body);
+	if (record->type == PERF_RECORD_MMAP)
+		return;
 	read_identity(body, misc & PERF_RECORD_MISC_MMAP_BUILD_ID, &change->map.file);
 	cursor_u64(body); /* protection and flags */
 }
@@ -191,9 +313,9 @@ bool record_to_change(const struct perf_event_header *record, const struct sourc
 		change->pid = cursor_s32(&body);
 		change->tid = cursor_s32(&body);
 		break;
+	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		change->kind = CHANGE_MAP;
-		read_map(&body, record->misc, change);
+		read_map(&body, record, change);
 		break;
 	case PERF_RECORD_KSYMBOL:
 		read_ksymbol(&body, change);

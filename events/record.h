@@ -5,17 +5,23 @@
 
 #include "src/base/cursor.h"
 #include "src/base/file_identity.h"
+#include "src/base/registers.h"
 #include "src/base/vector.h"
 
 /* How one counter's records are laid out, and what they stand for. */
 struct source {
 	uint64_t id;
-	uint64_t sample_type;
-	uint64_t period;        /* of samples that carry none */
-	uint32_t origin;        /* which attachment the counter belongs to */
-	uint16_t event;         /* its id */
-	uint8_t unwanted_modes; /* a mask of the cpu_modes whose samples the kernel should have left out */
-	uint8_t register_count;
+	uint64_t sample_type, read_format, branch_type;
+	uint64_t register_mask;
+	uint64_t period;             /* of samples that carry none */
+	uint32_t origin;             /* which attachment the counter belongs to */
+	enum machine machine;        /* of the kernel */
+	uint16_t event;              /* its id */
+	uint16_t branch_event;       /* that counts its branch records */
+	uint8_t unwanted_modes;      /* a mask of the cpu_modes whose samples the kernel should have left out */
+	uint8_t interrupt_registers; /* how many */
+	bool has_trailer;            /* its other records end in their task, time and id */
+	bool has_addresses;          /* of data */
 	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
 	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */
 	bool peeks;           /* it copies no more of a stack than shows who waits */
@@ -48,14 +54,29 @@ enum cpu_mode {
 
 struct sample {
 	uint64_t ip, time_ns, period, cgroup;
+	uint64_t address, data_source, latency;
 	int32_t pid, tid;
+	uint32_t cpu;
 	enum cpu_mode mode;
 
-	/* Of its stack. These point into the record. */
+	/* These point into the record. */
+	struct cursor counts, branches;
 	struct cursor chain, registers, memory;
 	size_t memory_room;
 	bool memory_is_full;
 	uint64_t abi;
+};
+
+/* One of a sample's counts, with PERF_SAMPLE_READ. */
+struct sample_count {
+	uint64_t id; /* 0 if it has none */
+	uint64_t total;
+};
+
+/* One of its branches, the latest first. */
+struct sample_branch {
+	uint64_t from, to;
+	bool is_mispredicted, is_predicted;
 };
 
 enum change_kind {
@@ -64,6 +85,8 @@ enum change_kind {
 	CHANGE_COMM,
 	CHANGE_EXEC,
 	CHANGE_MAP,
+	CHANGE_DATA_MAP,   /* one that is not executable */
+	CHANGE_KERNEL_MAP, /* in a recording: where the kernel or a module lies */
 	CHANGE_KSYMBOL_ADD,
 	CHANGE_KSYMBOL_REMOVE,
 	CHANGE_CGROUP,
@@ -97,6 +120,24 @@ struct change {
 
 typedef VECTOR(struct change) change_vector;
 
+/* Fills in the layout, for a counter on this machine. */
+struct source source_of_attr(const struct perf_event_attr *attr);
+
+/* Whether its samples have branches that were taken, and not the calls that have yet to return. */
+static inline bool source_has_branches(const struct source *source)
+{
+	return source->sample_type & PERF_SAMPLE_BRANCH_STACK && !(source->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
+/* Whether its samples say more than a histogram can count. */
+static inline bool source_has_singles(const struct source *source)
+{
+	return source->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK) || source->has_addresses;
+}
+
+/* The id of a record that is laid out as the source's are, with or without PERF_SAMPLE_IDENTIFIER; or 0. */
+uint64_t record_id_as(const struct perf_event_header *record, const struct source *source);
+
 /* The PERF_SAMPLE_IDENTIFIER of any record, or 0. */
 uint64_t record_id(const struct perf_event_header *record);
 
@@ -122,6 +163,10 @@ MUST_CHECK bool record_to_sample(const struct perf_event_header *record, const s
 /* Gives the task and the time. */
 MUST_CHECK bool record_to_switch(const struct perf_event_header *record, const struct source *source,
                                  struct sample *sample);
+
+/* These take the next from a copy of the sample's cursor. False if there is none. */
+bool sample_next_count(struct cursor *counts, const struct source *source, struct sample_count *count);
+bool sample_next_branch(struct cursor *branches, struct sample_branch *branch);
 
 /* Allocates change->name, so readers never call it. */
 MUST_CHECK bool record_to_change(const struct perf_event_header *record, const struct source *source,

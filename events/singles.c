@@ -38,6 +38,58 @@ static enum entry_kind kind_of_switch(const struct perf_event_header *record)
 	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ENTRY_IS_PREEMPTED : ENTRY_BLOCKS;
 }
 
+static struct histogram_entry entry_of(const struct sample *sample, const struct source *source)
+{
+	return (struct histogram_entry){
+		.key = singles_key(sample, source),
+		.first_ns = sample->time_ns,
+		.last_ns = sample->time_ns,
+		.weight = { 1, sample->period, (double)sample->period * (double)sample->period },
+	};
+}
+
+void singles_add_sample(struct harvest *harvest, const struct sample *sample, const struct source *source,
+                        bool has_room)
+{
+	const bool has_stack = source->sample_type & PERF_SAMPLE_CALLCHAIN;
+	struct histogram_entry entry = entry_of(sample, source);
+
+	entry.key.lost_stack = has_stack && !has_room;
+	entry.kind = source->is_wait ? ENTRY_LEAVES : ENTRY_SAMPLES;
+	entry.trace = has_stack && has_room ? trace_create(sample, source) : NULL;
+	if (source->has_addresses) {
+		entry.address = sample->address;
+		entry.detail = (struct detail_facts){ .latency = (uint32_t)sample->latency,
+			                              .kind = DETAIL_DATA,
+			                              .level = (uint8_t)memory_level_of(sample->data_source) };
+	}
+	vector_push(&harvest->entries, entry);
+	harvest->trace_bytes += trace_size(entry.trace);
+	harvest->is_ordered |= source->is_wait;
+}
+
+void singles_add_branches(struct harvest *harvest, const struct sample *sample, const struct source *source)
+{
+	struct histogram_entry entry = entry_of(sample, source);
+	struct sample_branch branch;
+
+	entry.key.event = (uint8_t)source->branch_event;
+	entry.weight = (struct weight){ 1, 1, 1 };
+	entry.detail.kind = DETAIL_BRANCH;
+	for (struct cursor branches = sample->branches;
+	     source_has_branches(source) && sample_next_branch(&branches, &branch);) {
+		entry.key.ip = branch.from;
+		if (sample->mode == MODE_USER || sample->mode == MODE_KERNEL)
+			entry.key.mode = address_is_of_kernel(branch.from) ? MODE_KERNEL : MODE_USER;
+		entry.address = branch.to;
+		entry.detail.outcome = branch.is_mispredicted ? OUTCOME_MISPREDICTED
+		                       : branch.is_predicted  ? OUTCOME_PREDICTED
+		                                              : OUTCOME_UNKNOWN;
+		if (branch.from || branch.to)
+			vector_push(&harvest->entries, entry);
+	}
+}
+
 static void take_one(const struct perf_event_header *record, const struct source *source, int32_t cpu,
                      struct harvest *harvest)
 {
@@ -46,30 +98,17 @@ static void take_one(const struct perf_event_header *record, const struct source
 
 	if (!(is_sample ? record_to_sample(record, source, &sample) : record_to_switch(record, source, &sample)))
 		return;
+	sample.cpu = (uint32_t)cpu;
+	if (is_sample) {
+		singles_add_sample(harvest, &sample, source, harvest->trace_bytes < MAX_HARVESTED_BYTES);
+		singles_add_branches(harvest, &sample, source);
+		return;
+	}
 
-	const bool has_room = harvest->trace_bytes < MAX_HARVESTED_BYTES;
-	const struct histogram_entry entry = {
-		.key = { .ip = sample.ip,
-		         .cgroup = sample.cgroup,
-		         .pid = sample.pid,
-		         .tid = sample.tid,
-		         .origin = source->origin,
-		         .cpu = (uint16_t)cpu,
-		         .event = (uint8_t)source->event,
-		         .mode = sample.mode & PERF_RECORD_MISC_CPUMODE_MASK,
-		         .lost_stack = is_sample && !has_room },
-		.first_ns = sample.time_ns,
-		.last_ns = sample.time_ns,
-		.weight = { 1, sample.period, (double)sample.period * (double)sample.period },
-		.kind = !is_sample        ? kind_of_switch(record)
-		        : source->is_wait ? ENTRY_LEAVES
-		                          : ENTRY_SAMPLES,
-		.trace = is_sample && has_room ? trace_create(&sample, source) : NULL,
-	};
-
+	struct histogram_entry entry = entry_of(&sample, source);
+	entry.kind = kind_of_switch(record);
 	vector_push(&harvest->entries, entry);
-	harvest->trace_bytes += trace_size(entry.trace);
-	harvest->is_ordered |= entry.kind != ENTRY_SAMPLES;
+	harvest->is_ordered = true;
 }
 
 void singles_take(const struct ring *queue, const struct sources *sources, int32_t cpu, struct harvest *harvest)

@@ -16,3 +16,23 @@ MUST_CHECK bool singles_push_switch(const struct ring *queue, const struct perf_
 
 /* Collector. Makes an entry of each record. */
 void singles_take(const struct ring *queue, const struct sources *sources, int32_t cpu, struct harvest *harvest);
+
+/* All but its slice and its epoch. */
+static inline struct histogram_key singles_key(const struct sample *sample, const struct source *source)
+{
+	return (struct histogram_key){ .ip = sample->ip,
+		                       .cgroup = sample->cgroup,
+		                       .pid = sample->pid,
+		                       .tid = sample->tid,
+		                       .origin = source->origin,
+		                       .cpu = (uint16_t)sample->cpu,
+		                       .event = (uint8_t)source->event,
+		                       .mode = sample->mode & PERF_RECORD_MISC_CPUMODE_MASK };
+}
+
+/* Adds one sample as an entry of its own: with its stack if there is room for that, and its data address. */
+void singles_add_sample(struct harvest *harvest, const struct sample *sample, const struct source *source,
+                        bool has_room);
+
+/* Adds an entry for each of its branches. */
+void singles_add_branches(struct harvest *harvest, const struct sample *sample, const struct source *source);

@@ -6,12 +6,12 @@ enum {
 	PC = MAX_REGISTERS
 };
 
-/* DWARF's numbers for the registers of a sample, in the order in which it has them. */
+/* The registers that unwinding needs, and DWARF's number for each of them, by its bit in that mask. */
 static const struct {
 	uint64_t mask;
 	uint8_t numbers[MAX_REGISTERS + 1];
 } dumps[MACHINE_COUNT] = {
-	[MACHINE_X86_64] = { 0xff01ff, { 0, 3, 2, 1, 4, 5, 6, 7, PC, 8, 9, 10, 11, 12, 13, 14, 15 } },
+	[MACHINE_X86_64] = { 0xff01ff, { 0, 3, 2, 1, 4, 5, 6, 7, PC, [16] = 8, 9, 10, 11, 12, 13, 14, 15 } },
 	[MACHINE_I386] = { 0x1ff, { 0, 3, 1, 2, 6, 7, 5, 4, PC } },
 	[MACHINE_ARM64] = { 0x1ffffffff, { 0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
 	                                   17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, PC } },
@@ -28,28 +28,34 @@ struct call_graph trace_best_way(void)
 	                             : (struct call_graph){ STACKS_FP, 0 };
 }
 
-static void read_registers(const struct sample *sample, struct registers *registers)
+static void read_registers(const struct sample *sample, const struct source *source, struct registers *registers)
 {
 	const bool is_narrow = sample->abi == PERF_SAMPLE_REGS_ABI_32;
+	const bool is_x86 = source->machine == MACHINE_X86_64 || source->machine == MACHINE_I386;
 	struct cursor dump = sample->registers;
 
-	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE)
+	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || !(source->sample_type & PERF_SAMPLE_STACK_USER))
 		return;
-	registers->machine = !is_narrow ? MACHINE_HOST : MACHINE_NARROW;
-	for (int32_t i = 0; i < __builtin_popcountll(dumps[registers->machine].mask); i++) {
-		const uint8_t number = dumps[registers->machine].numbers[i];
+	registers->machine = !is_narrow ? source->machine : is_x86 ? MACHINE_I386 : MACHINE_OTHER;
+	for (uint64_t left = source->register_mask; left; left &= left - 1) {
+		const int32_t bit = __builtin_ctzll(left);
+		const uint64_t value = cursor_u64(&dump) & (is_narrow ? UINT32_MAX : UINT64_MAX);
 
-		*(number == PC ? &registers->pc : &registers->values[number]) =
-			cursor_u64(&dump) & (is_narrow ? UINT32_MAX : UINT64_MAX);
+		if (!(dumps[registers->machine].mask >> bit & 1))
+			continue;
+
+		const uint8_t number = dumps[registers->machine].numbers[bit];
+		*(number == PC ? &registers->pc : &registers->values[number]) = value;
 	}
 }
 
 /* Appends the addresses that follow one of the chain's markers, and returns how many there are. */
-static uint32_t read_chain(struct cursor chain, uint64_t wanted, uint64_t *addresses)
+static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_t *addresses)
 {
+	uint64_t context = (uint64_t)(sample->mode == MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
 	uint32_t count = 0;
 
-	for (uint64_t context = 0; chain.left;) {
+	for (struct cursor chain = sample->chain; chain.left;) {
 		const uint64_t word = cursor_u64(&chain);
 
 		if (word >= (uint64_t)PERF_CONTEXT_MAX)
@@ -60,14 +66,34 @@ static uint32_t read_chain(struct cursor chain, uint64_t wanted, uint64_t *addre
 	return count;
 }
 
+/* The CPU has kept the calls that have not returned. They are made to look like return addresses. */
+static uint32_t read_calls(const struct sample *sample, uint64_t *addresses, uint32_t count)
+{
+	struct sample_branch call;
+
+	if (sample->mode == MODE_USER)
+		addresses[0] = sample->ip;
+	count = count || sample->mode == MODE_USER;
+	for (struct cursor calls = sample->branches; sample_next_branch(&calls, &call);) {
+		if (!count)
+			addresses[count++] = call.to;
+		addresses[count++] = call.from + 1;
+	}
+	return count;
+}
+
 struct trace *trace_create(const struct sample *sample, const struct source *source)
 {
-	struct trace *const trace = ereallocarray(NULL, sizeof(*trace) + sample->chain.left + sample->memory.left, 1);
+	const size_t calls_size = source_has_branches(source) ? 0 : sample->branches.left;
+	struct trace *const trace =
+		ereallocarray(NULL, sizeof(*trace) + sample->chain.left + calls_size + sample->memory.left, 1);
 
 	*trace = (struct trace){ .copied = (uint32_t)sample->memory.left, .is_peek = source->peeks };
-	trace->kernel_depth = read_chain(sample->chain, (uint64_t)PERF_CONTEXT_KERNEL, trace->words);
-	trace->user_depth = read_chain(sample->chain, (uint64_t)PERF_CONTEXT_USER, trace->words + trace->kernel_depth);
-	read_registers(sample, &trace->registers);
+	trace->kernel_depth = read_chain(sample, (uint64_t)PERF_CONTEXT_KERNEL, trace->words);
+	trace->user_depth = read_chain(sample, (uint64_t)PERF_CONTEXT_USER, trace->words + trace->kernel_depth);
+	if (calls_size)
+		trace->user_depth = read_calls(sample, trace->words + trace->kernel_depth, trace->user_depth);
+	read_registers(sample, source, &trace->registers);
 	if (trace->copied)
 		memcpy(trace->words + trace->kernel_depth + trace->user_depth, sample->memory.next, trace->copied);
 	trace->is_cut = trace->copied ? sample->memory_is_full

@@ -1,7 +1,9 @@
 #include "src/edits.h"
 
+#include "events/branch_filter.h"
 #include "events/grammar.h"
 #include "src/companions.h"
+#include "src/extras.h"
 
 static bool add_events(struct lineup *lineup, const char *text, struct error *error)
 {
@@ -25,12 +27,15 @@ static bool remove_event(struct lineup *lineup, const char *name, struct error *
 
 	if (!event)
 		return FAIL(error, ERROR_USAGE, "%s is not being measured", name);
-	if (lineup->events.count == 1)
+	if (lineup->events.count == 1 + (event->branch_filter != 0))
 		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
 	vector_for_each(metric, &lineup->metrics)
 		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
 			metric->state = METRIC_AUTOMATIC;
+	const bool ends_branches = event->branch_filter || event->detail == DETAIL_BRANCH;
 	vector_splice(&lineup->events, (size_t)(event - lineup->events.items), 1, NULL, 0);
+	if (ends_branches)
+		extras_remove_branches(lineup);
 
 	/* Its companion alone would go on costing all that off-cpu did. */
 	const struct event *const queued = events_find_wait(&lineup->events, WAIT_EVENT_PREEMPTED);
@@ -79,6 +84,19 @@ static bool trace_event(struct lineup *lineup, const char *name, struct error *e
 	return true;
 }
 
+static bool add_addresses(struct lineup *lineup, const char *unused, struct error *error)
+{
+	(void)unused;
+	return extras_add_addresses(lineup, true, error);
+}
+
+static bool add_branches(struct lineup *lineup, const char *unused, struct error *error)
+{
+	(void)unused;
+	return extras_add_branches(lineup, lineup->config.branch_filter ? lineup->config.branch_filter : ALL_BRANCHES,
+	                           error);
+}
+
 static void copy(const struct lineup *lineup, struct lineup *to)
 {
 	*to = (struct lineup){ .config = lineup->config, .next_id = lineup->next_id, .braces = lineup->braces };
@@ -89,8 +107,10 @@ static void copy(const struct lineup *lineup, struct lineup *to)
 bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct lineup *edited, struct error *error)
 {
 	static bool (*const edits[])(struct lineup *, const char *, struct error *) = {
-		[EDIT_ADD_EVENTS] = add_events,   [EDIT_REMOVE_EVENT] = remove_event, [EDIT_SHOW_METRIC] = show_metric,
-		[EDIT_HIDE_METRIC] = hide_metric, [EDIT_TRACE_EVENT] = trace_event,
+		[EDIT_ADD_EVENTS] = add_events,     [EDIT_REMOVE_EVENT] = remove_event,
+		[EDIT_SHOW_METRIC] = show_metric,   [EDIT_HIDE_METRIC] = hide_metric,
+		[EDIT_TRACE_EVENT] = trace_event,   [EDIT_ADD_ADDRESSES] = add_addresses,
+		[EDIT_ADD_BRANCHES] = add_branches,
 	};
 
 	copy(lineup, edited);
@@ -102,7 +122,8 @@ bool lineup_has_same_events(const struct lineup *a, const struct lineup *b)
 	if (events_mask(&a->events) != events_mask(&b->events))
 		return false;
 	vector_for_each(event, &a->events)
-		if (event->stacks.mode != events_find_id(&b->events, event->id)->stacks.mode)
+		if (event->stacks.mode != events_find_id(&b->events, event->id)->stacks.mode ||
+		    event->detail != events_find_id(&b->events, event->id)->detail)
 			return false;
 	return true;
 }

@@ -158,6 +158,6 @@ bool intake_edit(struct intake *intake, const struct edit *edit, struct error *e
 	}
 	lineup_deinit(lineup);
 	*lineup = edited;
-	timeline_set_events(&intake->profile->timeline, events_mask(&lineup->events));
+	profile_set_events(intake->profile, now_ns());
 	return true;
 }

@@ -4,6 +4,7 @@
 #include "events/probe.h"
 #include "events/trace.h"
 #include "src/companions.h"
+#include "src/extras.h"
 #include "src/grouping.h"
 
 static bool is_set(struct rate rate)
@@ -27,15 +28,20 @@ static struct rate rate_for(const struct lineup *lineup, const struct event *eve
 }
 
 /* Ids go round, so that a removed event's last samples are long gone when another gets its id. */
-static bool add_event(struct lineup *lineup, struct event event, struct error *error)
+bool lineup_add_probed(struct lineup *lineup, struct event event, struct error *error)
 {
-	event.rate = rate_for(lineup, &event);
 	for (event.id = lineup->next_id; events_find_id(&lineup->events, event.id);)
 		event.id = (event.id + 1) % MAX_EVENTS;
-	if (!probe_event(&event, lineup->config.features, error) || !events_add(&lineup->events, &event, error))
+	if (!events_add(&lineup->events, &event, error))
 		return false;
 	lineup->next_id = (event.id + 1) % MAX_EVENTS;
 	return true;
+}
+
+static bool add_event(struct lineup *lineup, struct event event, struct error *error)
+{
+	event.rate = rate_for(lineup, &event);
+	return probe_event(&event, lineup->config.features, error) && lineup_add_probed(lineup, event, error);
 }
 
 bool lineup_add_named(struct lineup *lineup, const char *text, enum event_role role, struct error *error)
@@ -127,7 +133,9 @@ bool lineup_init(struct lineup *lineup, const struct lineup_config *config, cons
 	if (!(events->count ? lineup_add_asked(lineup, events, error) : add_defaults(lineup, notices, error)) ||
 	    (config->off_cpu && !events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED) &&
 	     !lineup_add_named(lineup, "off-cpu", ROLE_ASKED, error)) ||
-	    !companions_open_for_asked(lineup, error))
+	    !companions_open_for_asked(lineup, error) ||
+	    (config->addresses && !extras_add_addresses(lineup, !events->count, error)) ||
+	    (config->branch_filter && !extras_add_branches(lineup, config->branch_filter, error)))
 		return false;
 	if (config->companions)
 		companions_add(lineup);

@@ -14,7 +14,9 @@ struct lineup_config {
 	struct rate rate; /* for events without their own */
 	bool companions;  /* and metrics that appear by themselves */
 	struct call_graph stacks;
-	bool off_cpu; /* is added to the events */
+	bool off_cpu;           /* is added to the events */
+	bool addresses;         /* of data */
+	uint64_t branch_filter; /* 0 for no branches */
 };
 
 struct lineup {
@@ -35,6 +37,9 @@ void lineup_deinit(struct lineup *lineup);
 /* The steps that a lineup is built in. Each event is given its rate and id, and is probed. */
 MUST_CHECK bool lineup_add_asked(struct lineup *lineup, const event_vector *events, struct error *error);
 MUST_CHECK bool lineup_add_named(struct lineup *lineup, const char *text, enum event_role role, struct error *error);
+
+/* For one that needs no probing. */
+MUST_CHECK bool lineup_add_probed(struct lineup *lineup, struct event event, struct error *error);
 
 /* Passes over one that does not open, or only counts and so would fill no column. */
 void lineup_add_if_sampled(struct lineup *lineup, const char *text, enum event_role role);

@@ -4,6 +4,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "events/branch_filter.h"
 #include "events/grammar.h"
 #include "events/trace.h"
 #include "events/tracepoints.h"
@@ -224,6 +225,11 @@ OPTION(set_call_graph)
 	       FAIL(error, ERROR_SYSTEM, "ptop unwinds stacks only on x86-64 and arm64. Use --call-graph fp");
 }
 
+OPTION(set_branches)
+{
+	return branch_filter_parse(value, &options->branch_filter, error);
+}
+
 OPTION(set_keys)
 {
 	return keys_parse(value, &options->query.keys, error);
@@ -385,7 +391,7 @@ const struct option_spec option_specs[] = {
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
-	ROW('i', "input", "FILE", NULL, set_input, "Open a saved profile or any pprof file; - is standard input"),
+	ROW('i', "input", "FILE", NULL, set_input, "Open a saved profile, a pprof file or a perf.data; - is standard input"),
 	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
 
 	HEADING("What to measure:"),
@@ -402,13 +408,14 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "call-graph", "MODE", STACKS, set_call_graph,
 		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 64K) or none"),
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
+	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
 	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
 
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
-		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline or wait"),
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, data or branch"),
 	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, or by delta"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
 	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
@@ -425,7 +432,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "children", NULL, CHILDREN, set_children, "With stacks, sort by the time of a row and all that it calls"),
 	DEFAULT(0, "no-children", NULL, CHILDREN, set_no_children, "With stacks, no rows for code that only calls"),
 	DEFAULT(0, "inline", NULL, INLINE, set_inline, "Show inlined functions in stacks"),
-	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile"),
+	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile or a perf.data"),
 	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
 
 	HEADING("Code and source:"),

@@ -1,8 +1,11 @@
 #include "src/options.h"
 
+#include "events/branch_filter.h"
 #include "src/base/text.h"
 #include "src/defaults.h"
 
+#define DEFAULT_MEMORY_BYTES (32 * MIB)
+#define MEMORY_BYTES_PER_CPU (512 * KIB)
 #define DEFAULT_WINDOW_NS (5 * SECOND)
 
 /* The argp key of an option without a letter is this plus its place in the table. */
@@ -94,7 +97,8 @@ void options_write_help(FILE *out)
 static bool check_files(const struct options *options, struct error *error)
 {
 	const struct target_options *const target = &options->target;
-	const uint32_t measuring = BIT(SETTING_EVENTS) | BIT(SETTING_RATE) | BIT(SETTING_RINGS) | BIT(SETTING_OFF_CPU);
+	const uint32_t measuring = BIT(SETTING_EVENTS) | BIT(SETTING_RATE) | BIT(SETTING_RINGS) | BIT(SETTING_OFF_CPU) |
+	                           BIT(SETTING_BRANCHES);
 	const bool is_series = options->has_count && options->count != 1;
 
 	if (options->input && (target->all || target->cpus.count || target->pids.count || target->tids.count ||
@@ -175,7 +179,10 @@ static bool apply_all(struct options *options, const struct parsing *parsing, st
 			return false;
 	}
 	if (!options->query.keys)
-		options->query.keys = KEYS_SYMBOL;
+		options->query.keys =
+			options->given & BIT(SETTING_BRANCHES) ? BIT(KEY_BRANCH) | BIT(KEY_DSO) : KEYS_SYMBOL;
+	if (options->query.keys & BIT(KEY_BRANCH) && !options->branch_filter)
+		options->branch_filter = ALL_BRANCHES;
 	options->off_cpu |= (options->query.keys & BIT(KEY_WAIT)) != 0;
 	if (options->window_is_interval)
 		options->query.window_ns = options->interval_ns;
@@ -200,6 +207,13 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	                apply_all(options, &parsing, error);
 	vector_deinit(&parsing.arguments);
 	return ok;
+}
+
+size_t options_memory_budget(const struct options *options)
+{
+	return options->memory_bytes
+	               ? (size_t)options->memory_bytes
+	               : DEFAULT_MEMORY_BYTES + (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) * MEMORY_BYTES_PER_CPU;
 }
 
 void options_deinit(struct options *options)

@@ -36,6 +36,7 @@ struct options {
 	struct rate rate;
 	struct call_graph stacks;
 	bool off_cpu;
+	uint64_t branch_filter; /* 0 for no branches */
 	bool companions;
 	size_t ring_pages;     /* 0 for the default */
 	uint64_t memory_bytes; /* 0 for the default */
@@ -70,6 +71,7 @@ enum setting {
 	SETTING_RINGS,
 	SETTING_STACKS,
 	SETTING_OFF_CPU,
+	SETTING_BRANCHES,
 	SETTING_CHILDREN,
 	SETTING_INLINE,
 	SETTING_KEYS,
@@ -107,5 +109,7 @@ MUST_CHECK bool options_parse(struct options *options, int argc, char **argv, st
 MUST_CHECK bool options_check_together(const struct options *options, struct error *error);
 
 void options_deinit(struct options *options);
+
+size_t options_memory_budget(const struct options *options);
 
 void options_write_help(FILE *out);

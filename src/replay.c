@@ -1,7 +1,5 @@
 #include "src/replay.h"
 
-#include <fcntl.h>
-
 #include "events/grammar.h"
 #include "src/base/thread.h"
 
@@ -16,32 +14,15 @@ struct replay {
 	uint64_t asked_ns;
 };
 
-static bool is_recording(int fd)
+bool replay_check_keys(const struct saved *saved, const struct query *query, struct error *error)
 {
-	char magic[8] = "";
+	const bool is_of_data = query_detail(query) == DETAIL_DATA;
 
-	return pread(fd, magic, sizeof(magic), 0) == sizeof(magic) && memcmp(magic, "PERFILE2", sizeof(magic)) == 0;
-}
-
-struct archive *replay_read(const char *path, struct error *error)
-{
-	const bool is_input = strcmp(path, "-") == 0;
-	AUTO_CLOSE int fd =
-		is_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	struct archive *archive = NULL;
-
-	if (fd < 0)
-		error_set(error, ERROR_SYSTEM, "%m");
-	else if (isatty(fd))
-		error_set(error, ERROR_SYSTEM, "it is a terminal");
-	else if (is_recording(fd))
-		error_set(error, ERROR_SYSTEM,
-		          "it is a perf.data recording, and ptop opens only profiles in pprof's format");
-	else
-		archive = report_read_pprof(fd, error);
-	if (!archive)
-		error_prefix(error, "cannot open %s: ", replay_name(path));
-	return archive;
+	return query_row_events(query, &saved->archive->events) ||
+	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s", saved->name,
+	            is_of_data ? "data addresses" : "branches",
+	            is_of_data ? "perf mem record, perf record -d -e page-faults, or ptop -s data"
+	                       : "perf record -b, or ptop -j any");
 }
 
 static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struct error *error)
@@ -135,6 +116,9 @@ static struct snapshot *ask(const struct replay *replay, const struct query *que
 		query_add_history(&saved->profile, snapshot, end_ns);
 	if (snapshot->archive)
 		archive_add_facts(snapshot->archive, snapshot, facts->host, facts->interval_ns);
+	vector_for_each(notice, &facts->notices)
+		if (snapshot->archive && notice->kind == NOTICE_TRUNCATED)
+			notices_add(&snapshot->archive->facts.notices, notice->kind, "%s", notice->text);
 	return snapshot;
 }
 

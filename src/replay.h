@@ -1,17 +1,12 @@
-/* Takes the collector's place for a saved profile: the one thread that owns it, and answers queries. */
+/* Takes the collector's place for a profile from a file: the one thread that owns it, and answers queries. */
 #pragma once
 
 #include "src/mailbox.h"
 #include "src/options.h"
 #include "src/profile/saved.h"
 
-/* `path` may be "-". NULL if it cannot be read; the error names the file. */
-struct archive *replay_read(const char *path, struct error *error);
-
-static inline const char *replay_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? "standard input" : path;
-}
+/* Fails if the rows are of data or branches, and it has none. */
+MUST_CHECK bool replay_check_keys(const struct saved *saved, const struct query *query, struct error *error);
 
 /* Adds the metrics that the user has defined or asked for to those that were saved, and binds them all. */
 MUST_CHECK bool replay_choose_metrics(struct saved *saved, const struct options *options, struct error *error);

@@ -4,11 +4,9 @@
 #include <sys/resource.h>
 
 #include "src/base/file.h"
+#include "src/opening.h"
 #include "src/ordering.h"
 #include "src/verbose.h"
-
-#define DEFAULT_MEMORY_BYTES (32 * MIB)
-#define MEMORY_BYTES_PER_CPU (512 * KIB)
 
 /* In these two namespaces, ptop would take one process or one time for another. */
 static bool check_namespaces(struct error *error)
@@ -38,17 +36,24 @@ static bool prepare_command(struct session *session, struct error *error)
 	return !options->target.command || command_prepare(&session->command, options->target.command, streams, error);
 }
 
-/* After the command is forked, so that it inherits neither these settings nor the raised limit. */
-static bool prepare_process(struct session *session, struct error *error)
+static void raise_file_limit(void)
 {
-	struct sigaction hangup;
 	struct rlimit files;
-	sigset_t signals;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+}
+
+/* After the command is forked, so that it inherits neither these settings nor the raised limit. */
+static bool prepare_process(struct session *session, struct error *error)
+{
+	struct sigaction hangup;
+
+	sigset_t signals;
+
+	raise_file_limit();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&signals);
@@ -69,8 +74,14 @@ static bool prepare_process(struct session *session, struct error *error)
 static bool choose_lineup(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
-	const struct lineup_config config = { options->pmus,       &session->features, options->rate,
-		                              options->companions, options->stacks,    options->off_cpu };
+	const struct lineup_config config = { options->pmus,
+		                              &session->features,
+		                              options->rate,
+		                              options->companions,
+		                              options->stacks,
+		                              options->off_cpu,
+		                              options->query.keys & BIT(KEY_DATA),
+		                              options->branch_filter };
 	struct lineup *const lineup = &session->rig.lineup;
 
 	if (!lineup_init(lineup, &config, &options->events, &options->metrics, &session->notices, error)) {
@@ -105,37 +116,27 @@ static void watch_target(struct session *session)
 		watch_add_command(&session->watch, session->command.pid);
 }
 
-/* It is read before signals are blocked, so that it can be interrupted. Threads start only after. */
+/* It is read before signals are blocked, so that it can be interrupted. */
 static bool open_input(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
 
-	struct archive *const archive = replay_read(options->input, error);
-
-	if (!archive || !prepare_process(session, error) ||
-	    !(session->workers = workers_create(session->mailbox.request_fd, error))) {
-		archive_destroy(archive);
+	raise_file_limit();
+	if (!(session->workers = workers_create(session->mailbox.request_fd, error)) ||
+	    !(session->saved = opening_input(options, session->is_live, session->workers, error)) ||
+	    !prepare_process(session, error))
 		return false;
-	}
-	session->saved = saved_create(archive, replay_name(options->input), session->workers, &options->search);
+
+	const struct archive *const archive = session->saved->archive;
 	session->saved->profile.config.baseline = session->baseline;
 	session->query.event = archive->facts.event;
 	if (!(options->given & BIT(SETTING_WINDOW)))
 		session->query.window_ns = NEVER;
 	session->schedule.interval_ns =
 		options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->facts.interval_ns;
-	return replay_choose_metrics(session->saved, options, error) &&
+	return replay_check_keys(session->saved, &session->query, error) &&
+	       replay_choose_metrics(session->saved, options, error) &&
 	       ordering_choose(options, &archive->events, &archive->metrics, &session->query, error);
-}
-
-static bool open_baseline(struct session *session, struct error *error)
-{
-	const struct options *const options = session->options;
-	struct archive *const archive = options->baseline ? replay_read(options->baseline, error) : NULL;
-
-	if (archive)
-		session->baseline = saved_create(archive, replay_name(options->baseline), NULL, &options->search);
-	return archive || !options->baseline;
 }
 
 bool session_init(struct session *session, const struct options *options, bool is_live, struct error *error)
@@ -150,7 +151,8 @@ bool session_init(struct session *session, const struct options *options, bool i
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
 	session->schedule.keeps_history = options->format->wants_archive;
-	if (!mailbox_init(&session->mailbox, error) || !open_baseline(session, error))
+	if (!mailbox_init(&session->mailbox, error) ||
+	    (options->baseline && !(session->baseline = opening_baseline(options, session->mailbox.request_fd, error))))
 		return false;
 	if (options->input)
 		return open_input(session, error);
@@ -178,7 +180,7 @@ static bool start_replay(struct session *session, const struct query *query, str
 
 static bool start_collector(struct session *session, const struct query *query, struct error *error)
 {
-	const uint64_t asked_bytes = session->options->memory_bytes;
+
 	const struct collector_config config = {
 		.mailbox = &session->mailbox,
 		.rig = &session->rig,
@@ -188,9 +190,7 @@ static bool start_collector(struct session *session, const struct query *query, 
 		.baseline = session->baseline,
 		.schedule = session->schedule,
 		.query = *query,
-		.memory_budget =
-			asked_bytes ? (size_t)asked_bytes
-				    : DEFAULT_MEMORY_BYTES + session->target.online_cpus.count * MEMORY_BYTES_PER_CPU,
+		.memory_budget = options_memory_budget(session->options),
 	};
 
 	session->collector = collector_start(&config, error);

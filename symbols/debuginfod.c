@@ -13,12 +13,14 @@ bool debuginfod_is_configured(void)
 	return urls && urls[strspn(urls, " \t\r\n")];
 }
 
-int debuginfod_fetch(const struct build_id *id)
+int debuginfod_fetch(const struct build_id *id, enum fetched_part part)
 {
 	void *const library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
 	void *(*const begin)(void) = library ? dlsym(library, "debuginfod_begin") : NULL;
 	int (*const find)(void *, const unsigned char *, int, char **) =
-		library ? dlsym(library, "debuginfod_find_debuginfo") : NULL;
+		library ? dlsym(library,
+	                        part == FETCH_PROGRAM ? "debuginfod_find_executable" : "debuginfod_find_debuginfo")
+			: NULL;
 	void (*const end)(void *) = library ? dlsym(library, "debuginfod_end") : NULL;
 	void *const client = begin && find && end ? begin() : NULL;
 

@@ -7,5 +7,10 @@
 
 bool debuginfod_is_configured(void);
 
+enum fetched_part {
+	FETCH_DEBUG_FILE,
+	FETCH_PROGRAM
+};
+
 /* A descriptor, or the negative errno; ELIBACC means that libdebuginfod is not installed. It can take minutes. */
-int debuginfod_fetch(const struct build_id *id);
+int debuginfod_fetch(const struct build_id *id, enum fetched_part part);

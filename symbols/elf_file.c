@@ -110,7 +110,7 @@ static enum binding binding_of(const GElf_Sym *symbol)
 	}
 }
 
-static void add_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings, bool is_thumb_capable, struct symtab *table)
+static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, bool is_thumb_capable, struct symtab *table)
 {
 	const uint8_t type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr home;
@@ -135,7 +135,22 @@ static void add_symbol(Elf *elf, const GElf_Sym *symbol, size_t strings, bool is
 			  });
 }
 
-static enum trouble add_symbols(Elf *elf, Elf_Scn *section, struct symtab *table)
+static void add_variable(Elf *elf, const GElf_Sym *symbol, size_t strings, struct symtab *table)
+{
+	const char *const name = elf_strptr(elf, strings, symbol->st_name);
+	GElf_Shdr home;
+
+	if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && name && *name &&
+	    gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &home) && home.sh_flags & SHF_ALLOC)
+		symtab_add(table, &(struct symbol_source){ .start = symbol->st_value,
+		                                           .size = symbol->st_size,
+		                                           .name = name,
+		                                           .binding = GELF_ST_BIND(symbol->st_info) == STB_LOCAL
+		                                                              ? BINDING_LOCAL
+		                                                              : BINDING_GLOBAL });
+}
+
+static enum trouble add_symbols(Elf *elf, Elf_Scn *section, bool wants_variables, struct symtab *table)
 {
 	GElf_Ehdr file;
 	GElf_Shdr header;
@@ -149,8 +164,12 @@ static enum trouble add_symbols(Elf *elf, Elf_Scn *section, struct symtab *table
 	Elf_Data *const data = elf_getdata(section, NULL);
 	if (!data || !elf_strptr(elf, header.sh_link, 0))
 		return TROUBLE_DAMAGED;
-	for (int index = 0; gelf_getsym(data, index, &symbol); index++)
-		add_symbol(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
+	for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
+		if (wants_variables)
+			add_variable(elf, &symbol, header.sh_link, table);
+		else
+			add_function(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
+	}
 	return TROUBLE_NONE;
 }
 
@@ -179,12 +198,28 @@ enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	if (!table->segments.count)
 		return TROUBLE_DAMAGED;
 
-	const enum trouble trouble = all ? add_symbols(named, all, table) : TROUBLE_STRIPPED;
+	const enum trouble trouble = all ? add_symbols(named, all, false, table) : TROUBLE_STRIPPED;
 	if (exported && (trouble || named == mini || table->symbols.count < 2))
-		add_symbols(elf, exported, table);
+		add_symbols(elf, exported, false, table);
 	plt_add_stubs(elf, named, table);
 	if (frames && is_within_limit(frames))
 		eh_frame_add_functions(elf, frames, table);
 	symtab_finish(table);
 	return trouble;
+}
+
+void elf_file_read_variables(Elf *elf, Elf *debug, struct symtab *table)
+{
+	Elf *const named = debug ? debug : elf;
+	Elf_Scn *const all = elf_file_section_of_type(named, SHT_SYMTAB);
+	GElf_Phdr header;
+
+	add_symbols(all ? named : elf, all ? all : elf_file_section_of_type(elf, SHT_DYNSYM), true, table);
+	symtab_finish(table);
+
+	/* One segment for all addresses. Its offset may have wrapped round. */
+	for (int index = 0; !table->segments.count && gelf_getphdr(elf, index, &header); index++)
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X)
+			vector_push(&table->segments,
+			            (struct segment){ header.p_offset - header.p_vaddr, INT64_MAX, 0 });
 }

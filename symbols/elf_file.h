@@ -38,3 +38,6 @@ bool elf_file_has_symtab(Elf *elf);
 
 /* Fills and finishes `table`. `debug` is its separate debug file, or NULL. */
 enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table);
+
+/* The same for its variables. Each is at the offset that it would have if the file were mapped as its code is. */
+void elf_file_read_variables(Elf *elf, Elf *debug, struct symtab *table);

@@ -22,7 +22,7 @@ struct fetch {
 static void run(struct job *job)
 {
 	struct fetch *const fetch = (struct fetch *)job;
-	const int result = debuginfod_fetch(&fetch->id);
+	const int result = debuginfod_fetch(&fetch->id, FETCH_DEBUG_FILE);
 	AUTO_CLOSE int fd = MAX(result, -1);
 	AUTO_ELF Elf *debug = elf_file_open(fd);
 	const struct build_id id = debug ? elf_file_build_id(debug) : (struct build_id){ 0 };

@@ -58,6 +58,7 @@ void image_destroy(struct image *image)
 	map_deinit(&image->demangled);
 	jit_destroy(image->jit);
 	cfi_close(image->cfi);
+	symtab_deinit(&image->variables);
 	close_fd(&image->file.fd);
 	close_fd(&image->file.root_fd);
 	free(image->path);
@@ -188,6 +189,10 @@ char *image_explain(const struct image *image)
 		[TROUBLE_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
 		[TROUBLE_UNMAPPED] = "is code whose mapping ptop never saw: its process had gone, its /proc files are "
 				     "closed to this user, or records were lost.",
+		[TROUBLE_ELSEWHERE] = "is not here, or is another build. Name a folder that has it with --symfs, or "
+				      "unpack what perf archive makes into ~/.debug.",
+		[TROUBLE_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
+				     "Record with --buildid-mmap.",
 	};
 	const bool nameless_by_nature = image->kind == IMAGE_LABEL || image->kind == IMAGE_VDSO ||
 	                                (image->kind == IMAGE_OTHER && image->trouble == TROUBLE_NONE);
@@ -196,6 +201,11 @@ char *image_explain(const struct image *image)
 		return NULL;
 	if (image->state != IMAGE_SETTLED)
 		return easprintf("%s is still being read.", image->name);
+	if (image_is_kernel(image) && image->trouble == TROUBLE_ELSEWHERE)
+		return easprintf("%s is not known to be the one that runs here.%s", image->name,
+		                 strcmp(image->name, "[kernel]") == 0
+		                         ? " Name its vmlinux with -k, or unpack what perf archive makes into ~/.debug."
+		                         : "");
 	if (image_is_kernel(image) && !image->trouble)
 		return estrdup("kernel code that /proc/kallsyms does not list: a module that came or went, or BPF that "
 		               "net.core.bpf_jit_kallsyms=0 hides.");

@@ -45,7 +45,9 @@ struct image {
 	struct map demangled;
 	bool is_saved; /* its names and lines come from a saved profile, and only its code from a file */
 	enum image_state cfi_state;
-	struct cfi *cfi;               /* NULL until a stack needs it, and if the file cannot be read */
+	struct cfi *cfi; /* NULL until a stack needs it, and if the file cannot be read */
+	enum image_state variables_state;
+	struct symtab variables;       /* empty until a data address needs them */
 	bool is_runtime;               /* the C or C++ library, the dynamic loader or the vdso */
 	struct jit *jit;               /* of one process's generated code; else NULL */
 	struct inspection *inspection; /* NULL until its lines or its code are asked for */

@@ -109,14 +109,34 @@ static struct image *find_or_add(struct images *images, enum image_kind kind, co
 	return add_known(images, kind, identity, path);
 }
 
+static bool is_recorded(const struct images *images)
+{
+	return images->loader.search.recording.is_set;
+}
+
+/* No process of a recording can be asked for the names of its generated code. */
+static struct image *generated_image(struct images *images)
+{
+	struct image *const image = is_recorded(images)
+	                                    ? find_or_add(images, IMAGE_OTHER, &(struct file_identity){ 0 }, "[jit]")
+	                                    : images->jit;
+
+	image->trouble = TROUBLE_GENERATED;
+	return image;
+}
+
 static struct image *image_of(struct images *images, const struct mapped_range *range, const char *path)
 {
-	if (maps_is_anonymous(path))
-		return images->jit;
+	const bool is_unproven = is_recorded(images) && !range->file.build_id.size;
+
+	if (maps_is_anonymous(path) || (is_unproven && text_starts_with(path, "/memfd:")))
+		return generated_image(images);
 	if (strcmp(path, "[vdso]") == 0) /* there is one for each width of process */
-		return find_or_add(images, IMAGE_VDSO, &(struct file_identity){ .inode = range->start > UINT32_MAX },
-		                   path);
-	if (*path != '/')
+		return find_or_add(
+			images, IMAGE_VDSO,
+			&(struct file_identity){ .build_id = range->file.build_id, .inode = range->start > UINT32_MAX },
+			path);
+	if (*path != '/' && (*path == '[' || !is_recorded(images)))
 		return find_or_add(images, IMAGE_OTHER, &(struct file_identity){ 0 }, path);
 
 	AUTO_FREE char *bare = maps_bare_path(path);
@@ -126,10 +146,46 @@ static struct image *image_of(struct images *images, const struct mapped_range *
 struct mapping images_map(struct images *images, const struct mapped_range *range, const char *path, uint64_t since_ns)
 {
 	struct image *const image = image_of(images, range, path);
-	const uint64_t offset = image->kind == IMAGE_FILE ? range->offset : 0;
+	struct mapped_range seen = *range;
 
-	return (struct mapping){ range->start, range->end, image == images->jit ? 0 : range->start - offset, since_ns,
-		                 image };
+	seen.offset = image->kind == IMAGE_FILE ? range->offset : 0;
+	if (is_recorded(images))
+		recorded_see_mapping(&images->loader.recorded, image->path, &seen);
+
+	return (struct mapping){ range->start, range->end, image == images->jit ? 0 : range->start - seen.offset,
+		                 since_ns, image };
+}
+
+struct mapping images_map_data(struct images *images, const struct mapped_range *range, const char *path,
+                               uint64_t since_ns)
+{
+	const bool is_plain = !*path || text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
+	                      text_starts_with(path, "/anon_hugepage");
+	AUTO_FREE char *bare = maps_bare_path(is_plain                           ? "[anon]"
+	                                      : text_starts_with(path, "[stack") ? "[stack]"
+	                                                                         : path);
+
+	/* The identity keeps it apart from the code of the same path. */
+	return (struct mapping){ range->start, range->end, 0, since_ns,
+		                 find_or_add(images, IMAGE_OTHER, &(struct file_identity){ .generation = UINT64_MAX },
+		                             bare) };
+}
+
+void images_map_kernel(struct images *images, const struct mapped_range *range, const char *path)
+{
+	if (is_recorded(images))
+		recorded_map_kernel(&images->loader.recorded, &images->loader.search.recording, range, path);
+}
+
+void images_embed_tables(struct images *images, const void *bytes, size_t size, bool is_file2)
+{
+	recorded_add_tables(&images->loader.recorded, cursor_over(bytes, size), is_file2);
+}
+
+void images_embed_kallsyms(struct images *images, const char *text, size_t size)
+{
+	free(images->loader.recorded.kallsyms);
+	images->loader.recorded.kallsyms = size ? estrndup(text, size) : NULL;
 }
 
 /*
@@ -148,7 +204,7 @@ static bool serves(const struct image *image, uint64_t mapped_ns)
 struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
                                    int32_t tid)
 {
-	const uint64_t mapped_ns = MAX(mapping->since_ns, images->start_ns);
+	const uint64_t mapped_ns = is_recorded(images) ? 0 : MAX(mapping->since_ns, images->start_ns);
 	struct image *image = mapping->image;
 
 	if (!serves(image, mapped_ns))
@@ -171,6 +227,13 @@ bool images_prepare_cfi(struct images *images, struct image *image)
 	if (image->cfi_state == IMAGE_UNOPENED && image->table.segments.count)
 		loader_read_cfi(&images->loader, image);
 	return image->cfi_state != IMAGE_LOADING;
+}
+
+bool images_prepare_variables(struct images *images, struct image *image)
+{
+	if (image->variables_state == IMAGE_UNOPENED && image->table.segments.count)
+		loader_read_variables(&images->loader, image);
+	return image->variables_state != IMAGE_LOADING;
 }
 
 bool images_kind_is_open(const struct image *image)
@@ -223,8 +286,31 @@ void images_apply_remaps(struct images *images, struct image *image, space *mapp
 	remaps_deinit(&image->jit->remaps);
 }
 
+/* Nothing waits for the thread that reads a recording, so it does this itself. Each module is an image of its own. */
+static void read_recorded_kernel(struct images *images)
+{
+	struct loader *const loader = &images->loader;
+	struct symtab *const all = &images->kernel->table;
+	size_t kept = 0;
+
+	images->kernel->state = IMAGE_SETTLED;
+	images->kernel->trouble = recorded_read_kernel(&loader->recorded, &loader->search, all, &loader->kernel_text);
+	vector_for_each(module, &loader->recorded.modules) {
+		struct image *const image = images_add_saved(images, IMAGE_KERNEL, module->name);
+
+		image->trouble = recorded_read_module(&loader->recorded, module, all, &image->table);
+		space_fill(&images->ksymbols, &(struct mapping){ module->start, module->end, 0, 0, image });
+	}
+	vector_for_each(symbol, &all->symbols)
+		if (!symtab_module(all, symbol) || loader->recorded.kallsyms)
+			all->symbols.items[kept++] = *symbol;
+	all->symbols.count = kept;
+}
+
 void images_prepare_kernel(struct images *images)
 {
+	if (images->kernel->state == IMAGE_UNOPENED && is_recorded(images))
+		read_recorded_kernel(images);
 	if (images->kernel->state == IMAGE_UNOPENED)
 		loader_start(&images->loader, images->kernel, &(struct witness){ 0 });
 }
@@ -232,14 +318,14 @@ void images_prepare_kernel(struct images *images)
 struct location images_locate_kernel(struct images *images, uint64_t address, uint64_t first_ns, uint64_t last_ns)
 {
 	const struct kernel_text *const text = &images->loader.kernel_text;
-	const struct mapping *const ksymbol = space_find(&images->ksymbols, address);
+	images_prepare_kernel(images);
 
+	const struct mapping *const ksymbol = space_find(&images->ksymbols, address);
 	if (ksymbol && ksymbol->since_ns > first_ns)
 		return images_stand_in(images, STAND_IN_UNKNOWN);
 	if (ksymbol)
 		return (struct location){ ksymbol->image, address - ksymbol->bias };
-	images_prepare_kernel(images);
-	if (images->kernel->state != IMAGE_SETTLED || images->kernel->trouble ||
+	if (is_recorded(images) || images->kernel->state != IMAGE_SETTLED || images->kernel->trouble ||
 	    (address >= text->start && address < text->end))
 		return (struct location){ images->kernel, address };
 

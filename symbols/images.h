@@ -37,12 +37,24 @@ struct location images_stand_in(const struct images *images, enum stand_in which
 /* `path` is as the kernel gives it, in a record or in /proc/PID/maps. Nothing is opened yet. */
 struct mapping images_map(struct images *images, const struct mapped_range *range, const char *path, uint64_t since_ns);
 
+/* The same for a mapping of data. Its image only has a path to call it by: a file's, [heap], [stack] or [anon]. */
+struct mapping images_map_data(struct images *images, const struct mapped_range *range, const char *path,
+                               uint64_t since_ns);
+
+/* Of a recording: where its kernel or a module lies, and the names that simpleperf has put into it. */
+void images_map_kernel(struct images *images, const struct mapped_range *range, const char *path);
+void images_embed_tables(struct images *images, const void *bytes, size_t size, bool is_file2);
+void images_embed_kallsyms(struct images *images, const char *text, size_t size);
+
 /* These two start to read the image if this is its first sample. The task is one that has the mapping. */
 struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
                                    int32_t tid);
 
 /* Starts to read the call frame information of an original that has settled. Returns whether that is done. */
 bool images_prepare_cfi(struct images *images, struct image *image);
+
+/* The same for its variables. */
+bool images_prepare_variables(struct images *images, struct image *image);
 
 /* Whether it is not known yet if the image is a file or generated code. */
 bool images_kind_is_open(const struct image *image);

@@ -109,7 +109,8 @@ static bool parse_line(char *line, struct symbol_source *symbol)
 		                          .open_ended = true };
 	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
-	if (!strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext\n") != 0) /* arm64 lists that as data */
+	if (!strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext\n") != 0 &&
+	    strcmp(rest + 3, "_text\n") != 0) /* arm64 lists those as data */
 		return false;
 	symbol->binding = rest[1] == 'T' ? BINDING_GLOBAL : rest[1] == 't' ? BINDING_LOCAL : BINDING_WEAK;
 	rest += 3;
@@ -172,6 +173,8 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 		} else if (!text) {
 			continue;
 		} else if (*symbol.name == '_') {
+			if (strcmp(symbol.name, "_text") == 0)
+				text->base = symbol.start;
 			if (strcmp(symbol.name, "_stext") == 0)
 				text->start = symbol.start;
 			if (strcmp(symbol.name, "_etext") == 0)

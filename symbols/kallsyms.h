@@ -11,6 +11,7 @@ enum {
 
 struct kernel_text {
 	uint64_t start, end;
+	uint64_t base; /* of the whole image, at or before the start */
 };
 
 /* Whether two texts of /proc/modules (NULL if there is none) show the same modules in the same places. */

@@ -8,7 +8,7 @@
 #include "symbols/kallsyms.h"
 #include "symbols/locate.h"
 
-static struct build_id running_build_id(void)
+struct build_id kernel_build_id(void)
 {
 	uint8_t bytes[4 * KIB];
 	AUTO_CLOSE int fd = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
@@ -37,13 +37,13 @@ static int try_vmlinux(const char *path, const struct build_id *id, uint64_t tex
 	const struct build_id its_id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
 	GElf_Shdr text;
 
-	if (!id->size || memcmp(id, &its_id, sizeof(*id)) != 0 || !gelf_getshdr(elf_file_section(elf, ".text"), &text))
+	if (!id->size || !build_id_equals(id, &its_id) || !gelf_getshdr(elf_file_section(elf, ".text"), &text))
 		return -1;
 	*shift = text_start - text.sh_addr;
 	return take_fd(&fd);
 }
 
-int kernel_open_vmlinux(const char *path, const char *symfs, uint64_t text_start, uint64_t *shift)
+int kernel_open_vmlinux(const struct search_paths *search, uint64_t text_start, uint64_t *shift)
 {
 	static const char *const places[][2] = {
 		{ "/usr/lib/debug/boot/vmlinux-", "" },
@@ -51,7 +51,9 @@ int kernel_open_vmlinux(const char *path, const char *symfs, uint64_t text_start
 		{ "/boot/vmlinux-", "" },
 		{ "/lib/modules/", "/build/vmlinux" },
 	};
-	const struct build_id id = running_build_id();
+	const struct build_id id = search->recording.is_set ? search->recording.kernel_id : kernel_build_id();
+	const char *const path = search->vmlinux, *const symfs = search->symfs;
+	AUTO_FREE char *cached = locate_in_cache(&id, "/elf"), *copy = easprintf("%s/vmlinux", symfs);
 	struct utsname system;
 	int fd = -1;
 
@@ -63,6 +65,10 @@ int kernel_open_vmlinux(const char *path, const char *symfs, uint64_t text_start
 
 		fd = try_vmlinux(candidate, &id, text_start, shift);
 	}
+	if (fd < 0 && *symfs)
+		fd = try_vmlinux(copy, &id, text_start, shift);
+	if (fd < 0 && cached)
+		fd = try_vmlinux(cached, &id, text_start, shift);
 	return fd;
 }
 

@@ -45,6 +45,7 @@ void loader_init(struct loader *loader, struct workers *workers, const struct se
 		                   .search = *search,
 		                   .spare_files = (size_t)MIN(files.rlim_cur / 64, 4096) };
 	map_init(&loader->originals, sizeof(uint64_t), sizeof(struct original));
+	recorded_init(&loader->recorded);
 	elf_file_setup();
 }
 
@@ -52,6 +53,7 @@ void loader_deinit(struct loader *loader)
 {
 	vector_deinit(&loader->busy);
 	map_deinit(&loader->originals);
+	recorded_deinit(&loader->recorded);
 	free(loader->listing);
 }
 
@@ -105,6 +107,8 @@ static void settle(struct job *base)
 	struct image_job *const job = (struct image_job *)base;
 	struct image *const image = job->image;
 
+	if (job->trouble && recorded_copy_table(&job->loader->recorded, image->path, &job->table))
+		job->trouble = TROUBLE_NONE;
 	image->state = IMAGE_SETTLED;
 	image->trouble = job->trouble;
 	image_replace_table(image, &job->table);
@@ -178,6 +182,15 @@ static void finish_opening(struct job *base)
 	workers_submit(job->loader->workers, &next->job);
 }
 
+/* A recording's is ours only by its build id or, if it has none, by its kernel. */
+static bool is_recorded_vdso(Elf *elf, const struct wanted_file *wanted)
+{
+	const struct build_id id = elf_file_build_id(elf);
+
+	return wanted->identity.build_id.size ? build_id_equals(&id, &wanted->identity.build_id)
+	                                      : wanted->recording.has_this_release;
+}
+
 /* A process of our own width has the same vdso as we have. Any other has to show its own. */
 static void read_vdso(struct job *base)
 {
@@ -189,9 +202,18 @@ static void read_vdso(struct job *base)
 	AUTO_FREE char *bytes = ecalloc(size, 1);
 	const struct iovec to = { bytes, size },
 			   from = { (void *)(uintptr_t)(is_like_ours ? ours : witness->start), size };
-	const ssize_t length = process_vm_readv(is_like_ours ? getpid() : witness->tid, &to, 1, &from, 1, 0);
+	const bool is_recorded = job->wanted.recording.is_set;
+	const ssize_t length = is_recorded && !is_like_ours
+	                               ? 0
+	                               : process_vm_readv(is_like_ours ? getpid() : witness->tid, &to, 1, &from, 1, 0);
 	AUTO_ELF Elf *elf = length > 0 ? elf_memory(bytes, (size_t)length) : NULL;
 
+	if (is_recorded && (elf_kind(elf) != ELF_K_ELF || !is_recorded_vdso(elf, &job->wanted))) {
+		open_file(base);
+		if (!job->trouble)
+			read_file(base);
+		return;
+	}
 	if (elf_kind(elf) != ELF_K_ELF) {
 		job->trouble = TROUBLE_GONE;
 		return;
@@ -254,7 +276,8 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 	};
 	struct image_job *const job = job_create(&types[image->kind], loader, image);
 
-	job->wanted = (struct wanted_file){ job->path, image->identity, *witness, image->mapped_ns, job->symfs };
+	job->wanted = (struct wanted_file){ job->path,        image->identity, *witness,
+		                            image->mapped_ns, job->symfs,      loader->search.recording };
 	image->witness = *witness;
 	job->wants_kernel = image->kind == IMAGE_KERNEL;
 	if (image->kind == IMAGE_MODULES) {

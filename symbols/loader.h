@@ -5,6 +5,7 @@
 #include "symbols/image.h"
 #include "symbols/kallsyms.h"
 #include "symbols/locate.h"
+#include "symbols/recorded.h"
 #include "symbols/search.h"
 
 struct loader {
@@ -13,6 +14,7 @@ struct loader {
 	size_t spare_files;          /* how many more images may keep theirs open */
 	VECTOR(struct image *) busy; /* opening or loading; they must not be freed */
 	struct map originals;        /* the image that has the names of each dso_id */
+	struct recorded recorded;    /* empty unless the code is a recording's */
 
 	/* Set once the kernel has been read. */
 	struct kernel_text kernel_text;
@@ -30,6 +32,7 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t after_ns);
 
 void loader_read_cfi(struct loader *loader, struct image *image);
+void loader_read_variables(struct loader *loader, struct image *image);
 
 /* Its job is done. */
 void loader_release(struct loader *loader, const struct image *image);

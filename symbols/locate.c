@@ -4,14 +4,17 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <zlib.h>
 
 #include "src/base/clock.h"
 #include "src/base/hash.h"
+#include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -74,6 +77,19 @@ uint64_t locate_stamp(int fd)
 	return fstat(fd, &status) ? 0 : hash_word(timespec_ns(status.st_mtim), (uint64_t)status.st_size);
 }
 
+/* A recording may be old enough for the inode to have been used again. */
+static bool has_changed(int fd, const struct stat *status, const struct wanted_file *wanted, bool held)
+{
+	long generation = 0;
+
+	if (!wanted->recording.is_set)
+		return is_after(status->st_ctim, wanted->mapped_ns) &&
+		       (!held || is_after(status->st_mtim, wanted->mapped_ns));
+	return timespec_ns(status->st_ctim) > wanted->recording.calendar_ns ||
+	       (wanted->identity.generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
+	        (uint32_t)generation != (uint32_t)wanted->identity.generation);
+}
+
 /* `held` says that the path leads through the mapping itself, so that the inode cannot be a reused one. */
 static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, bool held,
                              struct located_file *found)
@@ -88,12 +104,11 @@ static enum trouble try_path(const struct wanted_file *wanted, int root_fd, cons
 	const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
 
 	if (wanted->identity.build_id.size) {
-		if (memcmp(&id, &wanted->identity.build_id, sizeof(id)) != 0)
+		if (!build_id_equals(&id, &wanted->identity.build_id))
 			return TROUBLE_GONE;
 	} else if (!is_same_inode(fd, &status, &wanted->identity)) {
 		return TROUBLE_GONE;
-	} else if (is_after(status.st_ctim, wanted->mapped_ns) &&
-	           (!held || is_after(status.st_mtim, wanted->mapped_ns))) {
+	} else if (has_changed(fd, &status, wanted, held)) {
 		return TROUBLE_CHANGED;
 	} else if (!elf) {
 		return TROUBLE_NOT_ELF;
@@ -123,7 +138,73 @@ int locate_root(const struct witness *witness)
 	return fd >= 0 ? fd : open_root(witness->pid);
 }
 
-enum trouble locate_file(const struct wanted_file *wanted, struct located_file *found)
+/* ".build-id/12/3456", to free. */
+static char *build_id_path(const struct build_id *id)
+{
+	char hex[2 * MAX_BUILD_ID + 1] = "00";
+
+	for (size_t i = 0; i < id->size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
+	return easprintf(".build-id/%.2s/%s", hex, hex + 2);
+}
+
+char *locate_in_cache(const struct build_id *id, const char *ending)
+{
+	const char *const chosen = secure_getenv("PERF_BUILDID_DIR"), *const home = secure_getenv("HOME");
+	AUTO_FREE char *place = build_id_path(id);
+
+	if (!id->size || !(chosen || home))
+		return NULL;
+	return easprintf("%s%s/%s%s", chosen ? chosen : home, chosen ? "" : "/.debug", place, ending);
+}
+
+static void list_copies(const struct wanted_file *wanted, string_vector *paths)
+{
+	static const char *const endings[] = { "/elf", "/vdso", "" };
+	AUTO_FREE char *place = build_id_path(&wanted->identity.build_id);
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		char *const cached = locate_in_cache(&wanted->identity.build_id, endings[i]);
+
+		if (cached)
+			vector_push(paths, cached);
+		if (*wanted->symfs)
+			vector_push(paths, easprintf("%s/%s%s", wanted->symfs, place, endings[i]));
+	}
+	if (*wanted->symfs) {
+		vector_push(paths, easprintf("%s/%s", wanted->symfs, wanted->path));
+		vector_push(paths, easprintf("%s/%s", wanted->symfs,
+		                             strrchr(wanted->path, '/') ? strrchr(wanted->path, '/') : ""));
+	}
+}
+
+static enum trouble locate_recorded(const struct wanted_file *wanted, struct located_file *found)
+{
+	const struct build_id *const id = &wanted->identity.build_id;
+	string_vector paths = { 0 };
+
+	*found = (struct located_file){ .fd = -1, .root_fd = -1 };
+	if (!id->size && !(wanted->recording.may_be_here && wanted->identity.inode))
+		return TROUBLE_UNPROVEN;
+
+	enum trouble trouble = try_path(wanted, OUR_ROOT, wanted->path, false, found);
+	if (id->size)
+		list_copies(wanted, &paths);
+	vector_for_each(path, &paths)
+		trouble = trouble && try_path(wanted, OUR_ROOT, *path, false, found) ? trouble : TROUBLE_NONE;
+	string_vector_deinit(&paths);
+
+	AUTO_CLOSE int fetched =
+		trouble && id->size && debuginfod_is_configured() ? debuginfod_fetch(id, FETCH_PROGRAM) : -1;
+	AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fetched);
+	if (fetched >= 0)
+		trouble = try_path(wanted, OUR_ROOT, path, false, found);
+	if (trouble == TROUBLE_GONE || trouble == TROUBLE_CHANGED)
+		return id->size ? TROUBLE_ELSEWHERE : TROUBLE_UNPROVEN;
+	return trouble;
+}
+
+static enum trouble locate_running(const struct wanted_file *wanted, struct located_file *found)
 {
 	const struct witness *const witness = &wanted->witness;
 	int32_t task = witness->tid; /* first, as /proc has nothing under a main thread that has exited */
@@ -159,6 +240,11 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 			trouble = result;
 	}
 	return trouble;
+}
+
+enum trouble locate_file(const struct wanted_file *wanted, struct located_file *found)
+{
+	return (wanted->recording.is_set ? locate_recorded : locate_running)(wanted, found);
 }
 
 int locate_saved(const char *path, const struct located_file *known, const char *symfs)
@@ -215,12 +301,10 @@ static void list_debug_paths(const struct build_id *id, const char *link, const 
 {
 	AUTO_FREE char *copy = estrdup(path);
 	const char *const directory = dirname(copy);
-	char hex[2 * MAX_BUILD_ID + 1];
+	AUTO_FREE char *place = build_id_path(id);
 
-	for (size_t i = 0; i < id->size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", id->bytes[i]);
 	if (id->size)
-		vector_push(paths, easprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", hex, hex + 2));
+		vector_push(paths, easprintf(DEBUG_DIRECTORY "/%s.debug", place));
 	if (link && !strchr(link, '/') && *directory == '/') {
 		vector_push(paths, easprintf("%s/%s", directory, link));
 		vector_push(paths, easprintf("%s/.debug/%s", directory, link));

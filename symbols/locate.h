@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-#include "src/base/file_identity.h"
+#include "symbols/search.h"
 #include "symbols/trouble.h"
 
 /* In place of a descriptor of a root directory. */
@@ -31,6 +31,7 @@ struct wanted_file {
 	struct witness witness;
 	uint64_t mapped_ns; /* a file that is known by its inode must not have changed since */
 	const char *symfs;  /* a folder that may have a copy; NULL or empty for none */
+	struct recording_origin recording;
 };
 
 struct located_file {
@@ -50,6 +51,9 @@ uint64_t locate_stamp(int fd);
 /* These give a descriptor or -1. The first is of the task's root directory. */
 int locate_root(const struct witness *witness);
 int locate_open(int root_fd, const char *path, struct stat *status);
+
+/* Where perf keeps what it has for a build id, with `ending` after it. To free; NULL if there is no such place. */
+char *locate_in_cache(const struct build_id *id, const char *ending);
 
 /* The file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time. */
 int locate_saved(const char *path, const struct located_file *known, const char *symfs);

@@ -59,9 +59,10 @@ static bool try_neighbour(const struct witness *witness, const struct maps_line 
 {
 	const struct mapped_range *const near = &neighbour->range;
 	AUTO_FREE char *path = maps_bare_path(neighbour->path);
-	const struct wanted_file wanted = {
-		path, near->file, { witness->pid, witness->tid, near->start, near->end }, now_ns(), NULL
-	};
+	const struct wanted_file wanted = { .path = path,
+		                            .identity = near->file,
+		                            .witness = { witness->pid, witness->tid, near->start, near->end },
+		                            .mapped_ns = now_ns() };
 	struct mapped_range range = { anonymous->range.start, anonymous->range.end, 0, near->file };
 	struct located_file file;
 	uint64_t near_distance = 0, distance = 0;

@@ -16,11 +16,18 @@ static size_t first_after(const space *mappings, uint64_t address)
 	return low;
 }
 
-struct mapping *space_find(const space *mappings, uint64_t address)
+struct mapping *space_find_from(const space *mappings, uint64_t address)
 {
 	const size_t index = first_after(mappings, address);
 
-	return index < mappings->count && mappings->items[index].start <= address ? &mappings->items[index] : NULL;
+	return index < mappings->count ? &mappings->items[index] : NULL;
+}
+
+struct mapping *space_find(const space *mappings, uint64_t address)
+{
+	struct mapping *const mapping = space_find_from(mappings, address);
+
+	return mapping && mapping->start <= address ? mapping : NULL;
 }
 
 /* A file that is known only by its inode may have been rewritten between two mappings. */

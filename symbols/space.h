@@ -24,6 +24,9 @@ void space_unmap(space *mappings, uint64_t start, uint64_t end);
 /* NULL if nothing is mapped there. */
 struct mapping *space_find(const space *mappings, uint64_t address);
 
+/* That one, or else the next above; NULL if there is none. */
+struct mapping *space_find_from(const space *mappings, uint64_t address);
+
 /* Whether any part of the range is mapped from a file. */
 bool space_has_file(const space *mappings, uint64_t start, uint64_t end);
 

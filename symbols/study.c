@@ -35,8 +35,8 @@ void study_subject_deinit(struct study_subject *subject)
 
 bool study_subject_open(struct study_subject *subject)
 {
-	const struct wanted_file wanted = { subject->path, subject->identity, subject->witness, subject->mapped_ns,
-		                            subject->search.symfs };
+	const struct wanted_file wanted = { subject->path,      subject->identity,     subject->witness,
+		                            subject->mapped_ns, subject->search.symfs, subject->search.recording };
 	const uint64_t stamp = subject->file.stamp;
 
 	if (subject->is_saved)
@@ -68,8 +68,7 @@ static struct code_file open_code(struct study *study)
 	struct code_file file = { 0 };
 
 	if (subject->kind == IMAGE_KERNEL && !subject->is_saved)
-		subject->file.fd = kernel_open_vmlinux(subject->search.vmlinux, subject->search.symfs,
-		                                       study->kernel_text_start, &file.shift);
+		subject->file.fd = kernel_open_vmlinux(&subject->search, study->kernel_text_start, &file.shift);
 	if (subject->kind == IMAGE_KERNEL || study_subject_open(subject))
 		file.elf = elf_file_open(subject->file.fd);
 	return file;
@@ -112,10 +111,13 @@ static const char *read_generated(const struct study *study, uint8_t *bytes, siz
 static const char *read_kernel(const struct study *study, const struct code_file *file, uint8_t *bytes, size_t size)
 {
 	const uint64_t address = study->listing.address;
+	const struct recording_origin *const recording = &study->subject.search.recording;
 	const bool is_read =
-		kernel_read_code(address, bytes, size) ||
+		((!recording->is_set || recording->is_this_boot) && kernel_read_code(address, bytes, size)) ||
 		(file->elf && !study->fleeting_name && elf_file_read_at(file->elf, address - file->shift, bytes, size));
 
+	if (!is_read && recording->is_set)
+		return "Kernel code needs the vmlinux of the kernel that was recorded (-k).";
 	if (!is_read)
 		return "Kernel code needs /proc/kcore, which only root can read and some kernels lack, or this "
 		       "kernel's vmlinux (-k).";
@@ -128,6 +130,8 @@ static const char *read_code(const struct study *study, const struct code_file *
 {
 	const size_t size = (size_t)study->listing.size;
 
+	if (study->subject.search.recording.is_set && study->subject.kind == IMAGE_FILE && !file->elf)
+		return "The file that ran is not here, or is another build. --symfs names a folder that has it.";
 	if (study->subject.is_saved && !file->elf)
 		return study->subject.has_code
 		               ? "The file that ran is not here, or is another build. --symfs names a folder that has "
@@ -188,7 +192,7 @@ static char *explain_no_lines(const struct study *study)
 	if (study->fleeting_name)
 		return estrdup("No lines. ptop reads none for modules and BPF.");
 	if (study->subject.kind == IMAGE_KERNEL && *study->subject.search.vmlinux && study->subject.file.fd < 0)
-		return easprintf("No lines: %s is not the running kernel, by its build id.",
+		return easprintf("No lines: %s is not the kernel that ran, by its build id.",
 		                 study->subject.search.vmlinux);
 	return easprintf("No lines. %s", study->debug_remedy);
 }

@@ -12,7 +12,9 @@ enum trouble {
 	TROUBLE_TOO_BIG,
 	TROUBLE_HIDDEN, /* the kernel does not give its addresses */
 	TROUBLE_GENERATED,
-	TROUBLE_FOREIGN,  /* the map of generated code is another process's */
-	TROUBLE_UNMAPPED, /* ptop does not know what was mapped there */
+	TROUBLE_FOREIGN,   /* the map of generated code is another process's */
+	TROUBLE_UNMAPPED,  /* ptop does not know what was mapped there */
+	TROUBLE_ELSEWHERE, /* a recording's file or kernel is not here, or is another build */
+	TROUBLE_UNPROVEN,  /* the recording has nothing to tell its file by */
 	TROUBLE_COUNT
 };

@@ -52,7 +52,9 @@ static void close_page(struct ui *ui)
 ACTION(choose_view)
 {
 	close_page(ui);
-	navigate_to_tab(ui, &views[key - '1']);
+	for (const struct view *view = views; view < views + VIEW_COUNT; view++)
+		if (view->key == key)
+			navigate_to_tab(ui, view);
 }
 
 ACTION(move_line)
@@ -359,6 +361,7 @@ const struct action actions[] = {
 	{ "1 to 6", "Symbols, threads, DSOs, processes, CPUs, cgroups", choose_view, { '1', '2', '3', '4', '5', '6' } },
 	{ "7, 8", "Call tree, flame graph; they turn stacks on", choose_view, { '7', '8' } },
 	{ "9", "Where threads wait, and for what; it turns off-cpu on", choose_view, { '9' } },
+	{ "0, J", "The data that is touched; the branches that are taken", choose_view, { '0', 'J' } },
 	{ "Up, Down", "Move the selection; it then stays on its row", move_line, { KEY_UP, KEY_DOWN } },
 	{ "PgUp, PgDn", "Move by a page", move_page, { KEY_PPAGE, KEY_NPAGE } },
 	{ "Home, End", "Move to the first or last row", move_to_end, { KEY_HOME, KEY_END } },

@@ -84,38 +84,51 @@ static bool is_active(const struct view *view, const struct query *query)
 }
 
 /* Titles are shortened, the longest first, until all fit. */
-static void choose_titles(const char *titles[VIEW_COUNT], int32_t count, int32_t room)
+static void choose_titles(const struct view *const *offered, const char **titles, int32_t count, int32_t room)
 {
 	int32_t width = -1;
 
 	for (int32_t i = 0; i < count; i++)
-		width += text_width(titles[i] = views[i].title) + 4;
+		width += text_width(titles[i] = offered[i]->title) + 4;
 	for (int32_t turn = 0; turn < count && width > room; turn++) {
 		int32_t longest = 0;
 
 		for (int32_t i = 0; i < count; i++)
 			longest = strlen(titles[i]) >= strlen(titles[longest]) ? i : longest;
-		width -= text_width(titles[longest]) - text_width(views[longest].short_title);
-		titles[longest] = views[longest].short_title;
+		width -= text_width(titles[longest]) - text_width(offered[longest]->short_title);
+		titles[longest] = offered[longest]->short_title;
 	}
+}
+
+static bool is_offered(const struct view *view, const struct snapshot *snapshot, int32_t width)
+{
+	const enum detail_kind detail = query_detail(&(struct query){ .keys = view->keys });
+
+	if (view->keys & BIT(KEY_WAIT))
+		return (width >= WIDTH_FOR_ALL_TABS && !snapshot->file) ||
+		       snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
+	return !detail || snapshot_has_detail(snapshot, detail);
 }
 
 static void draw_tabs(struct ui *ui, int32_t y)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
 	struct pen pen = pen_at(&ui->theme, y);
-	const bool offers_waits = pen.limit >= WIDTH_FOR_ALL_TABS || snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
-	const int32_t count = offers_waits ? VIEW_COUNT : VIEW_WAITS;
+	const struct view *offered[VIEW_COUNT];
 	const char *titles[VIEW_COUNT];
+	int32_t count = 0;
 
-	choose_titles(titles, count, pen.limit);
+	for (const struct view *view = views; view < views + VIEW_COUNT; view++)
+		if (is_offered(view, snapshot, pen.limit))
+			offered[count++] = view;
+	choose_titles(offered, titles, count, pen.limit);
 	for (int32_t i = 0; i < count; i++) {
-		const bool active = is_active(&views[i], &snapshot->query);
+		const bool active = is_active(offered[i], &snapshot->query);
 		const int32_t from_x = pen.x;
 
-		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %d", i + 1);
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %c", offered[i]->key);
 		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ", titles[i]);
-		ui_add_hot_spot(ui, &pen, from_x, '1' + i);
+		ui_add_hot_spot(ui, &pen, from_x, offered[i]->key);
 	}
 
 	AUTO_FREE char *rows =

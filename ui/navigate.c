@@ -7,15 +7,17 @@
 #include "ui/calls.h"
 
 const struct view views[VIEW_COUNT] = {
-	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL, CALLS_NONE },
-	[VIEW_THREADS] = { "Threads", "Thr", BIT(KEY_THREAD), CALLS_NONE },
-	[VIEW_DSOS] = { "DSOs", "DSO", BIT(KEY_DSO), CALLS_NONE },
-	[VIEW_PROCESSES] = { "Processes", "Proc", BIT(KEY_PROCESS), CALLS_NONE },
-	[VIEW_CPUS] = { "CPUs", "CPU", BIT(KEY_CPU), CALLS_NONE },
-	[VIEW_CGROUPS] = { "Cgroups", "Cgr", BIT(KEY_CGROUP), CALLS_NONE },
-	[VIEW_CALLS] = { "Calls", "Call", KEYS_SYMBOL, CALLS_DOWN },
-	[VIEW_FLAME] = { "Flame", "Flm", KEYS_SYMBOL, CALLS_FLAME },
-	[VIEW_WAITS] = { "Waits", "Wait", KEYS_SYMBOL | BIT(KEY_WAIT), CALLS_NONE },
+	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL, CALLS_NONE, '1' },
+	[VIEW_THREADS] = { "Threads", "Thr", BIT(KEY_THREAD), CALLS_NONE, '2' },
+	[VIEW_DSOS] = { "DSOs", "DSO", BIT(KEY_DSO), CALLS_NONE, '3' },
+	[VIEW_PROCESSES] = { "Processes", "Proc", BIT(KEY_PROCESS), CALLS_NONE, '4' },
+	[VIEW_CPUS] = { "CPUs", "CPU", BIT(KEY_CPU), CALLS_NONE, '5' },
+	[VIEW_CGROUPS] = { "Cgroups", "Cgr", BIT(KEY_CGROUP), CALLS_NONE, '6' },
+	[VIEW_CALLS] = { "Calls", "Call", KEYS_SYMBOL, CALLS_DOWN, '7' },
+	[VIEW_FLAME] = { "Flame", "Flm", KEYS_SYMBOL, CALLS_FLAME, '8' },
+	[VIEW_WAITS] = { "Waits", "Wait", KEYS_SYMBOL | BIT(KEY_WAIT), CALLS_NONE, '9' },
+	[VIEW_DATA] = { "Data", "Data", BIT(KEY_DATA), CALLS_NONE, '0' },
+	[VIEW_BRANCHES] = { "Branches", "Br", BIT(KEY_BRANCH) | BIT(KEY_DSO), CALLS_NONE, 'J' },
 };
 
 void navigate_requery(struct ui *ui)
@@ -105,8 +107,34 @@ static void need_off_cpu(struct ui *ui)
 	          "Measuring off-cpu from now on. Tab goes back to time on the CPU");
 }
 
+/* False if the view cannot be had. */
+static bool need_detail(struct ui *ui, enum detail_kind kind)
+{
+	const bool is_of_data = kind == DETAIL_DATA;
+
+	if (!ui->snapshot || snapshot_has_detail(ui->snapshot, kind))
+		return ui->snapshot;
+	if (ui->snapshot->state == RUN_ENDED) {
+		ui_tell(ui,
+		        is_of_data ? "This run has no data addresses. ptop -s data samples them, and so does perf mem "
+		                     "record."
+		                   : "This run has no branches. ptop -j any samples them, and so does perf record -b.");
+		return false;
+	}
+	navigate_measure(ui, is_of_data ? EDIT_ADD_ADDRESSES : EDIT_ADD_BRANCHES, "");
+	text_copy(ui->promised, sizeof(ui->promised),
+	          is_of_data ? "Sampling data addresses from now on" : "Sampling branches from now on");
+	return true;
+}
+
 void navigate_to_tab(struct ui *ui, const struct view *view)
 {
+	const enum detail_kind detail = query_detail(&(struct query){ .keys = view->keys });
+
+	if (detail && !need_detail(ui, detail))
+		return;
+	if (ui->query.keys & BIT(KEY_BRANCH) && !detail)
+		ui->query.event = MAX_EVENTS; /* the first again */
 	navigate_to_view(ui, view->keys);
 	calls_show(ui, view->shape);
 	if (view->keys & BIT(KEY_WAIT))
@@ -155,6 +183,8 @@ static char *crumb_of(const struct row *row, uint32_t keys)
 {
 	const union label *const labels = row->labels;
 
+	if (keys & BIT(KEY_DATA))
+		return easprintf("data %s", labels[FIELD_DATA].text);
 	if (keys & BIT(KEY_DSO))
 		return estrdup(labels[FIELD_DSO].text);
 	if (keys & BIT(KEY_THREAD))
@@ -174,7 +204,7 @@ static char *crumb_of(const struct row *row, uint32_t keys)
 
 static uint32_t finer_view(uint32_t keys)
 {
-	if (keys & BIT(KEY_DSO))
+	if (keys & (BIT(KEY_DSO) | BIT(KEY_DATA)))
 		return views[VIEW_SYMBOLS].keys;
 	if (keys & BIT(KEY_THREAD))
 		return views[VIEW_DSOS].keys;
@@ -189,7 +219,7 @@ bool navigate_drill_down(struct ui *ui)
 
 	if (!row)
 		return true;
-	if (keys & (BIT(KEY_SYMBOL) | KEYS_IN_FUNCTION))
+	if (keys & (BIT(KEY_SYMBOL) | BIT(KEY_BRANCH) | KEYS_IN_FUNCTION))
 		return false;
 	if (keys & ~zoom->keys) {
 		AUTO_FREE char *crumb = crumb_of(row, keys);

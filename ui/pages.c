@@ -140,6 +140,18 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 	}
 }
 
+static void write_accesses(const struct row *row, struct document *document)
+{
+	if (!isnan(detail_sums_latency(row->details)))
+		add(document, "Latency", STYLE_PLAIN, "%.0f cycles, the mean of %" PRIu64,
+		    detail_sums_latency(row->details), row->details->timed);
+	if (detail_sums_placed(row->details))
+		add(document, "Found in", STYLE_PLAIN, "%s", words_levels(row->details, MEMORY_LEVEL_COUNT).text);
+	if (!isnan(detail_sums_mispredicted(row->details)))
+		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->details->mispredicted,
+		    row->details->mispredicted + row->details->predicted);
+}
+
 static void write_details(const struct ui *ui, struct document *document)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
@@ -168,6 +180,7 @@ static void write_details(const struct ui *ui, struct document *document)
 		    row->shifts[SHARE_SHIFT].delta, row->shifts[SHARE_SHIFT].is_noise ? ", which may be noise" : "");
 	if (snapshot_has_inclusive(snapshot))
 		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);
+	write_accesses(row, document);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
 	write_figures(ui, row, document);
 }

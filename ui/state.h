@@ -10,6 +10,7 @@ struct view {
 	const char *title, *short_title;
 	uint32_t keys;
 	enum calls_shape shape;
+	char key;
 };
 
 enum {
@@ -22,6 +23,8 @@ enum {
 	VIEW_CALLS,
 	VIEW_FLAME,
 	VIEW_WAITS,
+	VIEW_DATA,
+	VIEW_BRANCHES,
 	VIEW_COUNT
 };
 

@@ -5,7 +5,8 @@
 #include "src/base/vector.h"
 
 enum {
-	MAX_CPUS = 8192
+	MAX_CPUS = 8192,
+	NO_CPU = UINT16_MAX /* of a recorded sample that does not say */
 };
 
 /* Adds the CPUs that `text` names. */

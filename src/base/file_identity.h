@@ -1,7 +1,9 @@
 /* What tells one mapped file from another. A path never does. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
 	MAX_BUILD_ID = 20
@@ -11,6 +13,12 @@ struct build_id {
 	uint8_t bytes[MAX_BUILD_ID]; /* zero past `size` */
 	uint32_t size;
 };
+
+/* An old perf pads a short id, and does not say how long it was. */
+static inline bool build_id_equals(const struct build_id *a, const struct build_id *b)
+{
+	return memcmp(a->bytes, b->bytes, MAX_BUILD_ID) == 0;
+}
 
 /* The kernel gives either the build id or the rest; what it does not give is zero. There is no padding. */
 struct file_identity {

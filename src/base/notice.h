@@ -18,6 +18,7 @@
 	X(NOTICE_OTHER_VIEW, "other-view")                                                                             \
 	X(NOTICE_CPUS_CHANGED, "cpus-changed")                                                                         \
 	X(NOTICE_TRUNCATED, "truncated")                                                                               \
+	X(NOTICE_RECORDING, "recording")                                                                               \
 	X(NOTICE_NOT_ATTACHED, "not-attached")                                                                         \
 	X(NOTICE_WAITS, "waits-unplaced")                                                                              \
 	X(NOTICE_OWN_PROCESSES, "own-processes")                                                                       \

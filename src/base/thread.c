@@ -1,5 +1,6 @@
 #include "src/base/thread.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -9,12 +10,17 @@ bool thread_start(pthread_t *thread, const char *name, size_t stack_size, void *
                   struct error *error)
 {
 	pthread_attr_t attributes;
+	sigset_t all, ours;
 
 	pthread_attr_init(&attributes);
 	if (stack_size)
 		pthread_attr_setstacksize(&attributes, stack_size);
 
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &ours);
+
 	const int code = pthread_create(thread, &attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &ours, NULL);
 	pthread_attr_destroy(&attributes);
 	if (code)
 		return FAIL(error, ERROR_SYSTEM, "cannot start a thread: %s. Raise the limit on processes (ulimit -u)",

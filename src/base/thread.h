@@ -6,7 +6,7 @@
 
 #include "src/base/error.h"
 
-/* `stack_size` 0 is the default. `name` is what the thread view shows. */
+/* `stack_size` 0 is the default. `name` is what the thread view shows. It gets no signals. */
 MUST_CHECK bool thread_start(pthread_t *thread, const char *name, size_t stack_size, void *(*run)(void *),
                              void *argument, struct error *error);
 

@@ -13,7 +13,7 @@ struct job_list {
 
 struct workers {
 	pthread_mutex_t lock; /* guards all below */
-	pthread_cond_t work;
+	pthread_cond_t work, finished;
 	struct job_list urgent, ordinary, done;
 	uint32_t threads, unfinished;
 	int wakeup_fd;
@@ -57,6 +57,7 @@ static void leave(struct workers *workers)
 	list_destroy(&workers->ordinary);
 	list_destroy(&workers->done);
 	pthread_cond_destroy(&workers->work);
+	pthread_cond_destroy(&workers->finished);
 	pthread_mutex_destroy(&workers->lock);
 	free(workers);
 }
@@ -78,6 +79,7 @@ static void *work(void *argument)
 		pthread_mutex_lock(&workers->lock);
 		workers->unfinished--;
 		list_push(&workers->done, job);
+		pthread_cond_signal(&workers->finished);
 		if (!workers->abandoned)
 			wakeup_signal(workers->wakeup_fd);
 	}
@@ -104,6 +106,7 @@ struct workers *workers_create(int wakeup_fd, struct error *error)
 	workers->wakeup_fd = wakeup_fd;
 	pthread_mutex_init(&workers->lock, NULL);
 	pthread_cond_init(&workers->work, NULL);
+	pthread_cond_init(&workers->finished, NULL);
 	if (add_thread(workers, error))
 		return workers;
 	workers_destroy(workers);
@@ -150,4 +153,13 @@ bool workers_finish(struct workers *workers)
 		job->type->destroy(job);
 	}
 	return any;
+}
+
+bool workers_wait(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+	while (workers->unfinished && !workers->done.first)
+		pthread_cond_wait(&workers->finished, &workers->lock);
+	pthread_mutex_unlock(&workers->lock);
+	return workers_finish(workers);
 }

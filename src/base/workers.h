@@ -39,3 +39,6 @@ void workers_submit(struct workers *workers, struct job *job);
 
 /* Finishes and destroys the jobs that have run. Returns whether there were any. */
 bool workers_finish(struct workers *workers);
+
+/* The same, but it waits for one. False if there is none to wait for. */
+bool workers_wait(struct workers *workers);

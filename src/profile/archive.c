@@ -1,5 +1,6 @@
 #include "src/profile/archive.h"
 
+#include "src/base/cpus.h"
 #include "src/profile/sieve.h"
 #include "src/profile/snapshot.h"
 
@@ -160,6 +161,13 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 		return;
 	find(&archiver->actors, (struct known){ { (uintptr_t)key->actor }, 0 }, archiver->actors.count,
 	     &archived.actor);
+	if (key->detail) {
+		const struct detail *const detail = details_at(&archiver->profile->details, key->detail);
+
+		archived.detail = detail->facts;
+		archived.names[0] = keep(archiver, detail->name);
+		archived.names[1] = keep(archiver, detail->other);
+	}
 	archived.place = add_place(archiver, key);
 	archived.stack = add_stack(archiver, key->stack);
 	vector_push(&archiver->archive->cells, archived);
@@ -271,7 +279,7 @@ struct archive *archive_create(const struct profile *profile, const struct snaps
 			add_slice(&archiver, slice);
 	add_actors(&archiver);
 	vector_for_each(cell, &archiver.archive->cells)
-		while (sockets->count <= cell->cpu) {
+		while (sockets->count <= cell->cpu && cell->cpu != NO_CPU) {
 			const int32_t socket = (int32_t)sieve_socket(&archiver.sieve, (uint32_t)sockets->count);
 
 			vector_push(sockets, socket);
@@ -288,7 +296,7 @@ static bool is_about_the_run(enum notice_kind kind)
 {
 	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
 	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES ||
-	       kind == NOTICE_COUNT_ONLY || kind == NOTICE_NO_PMU;
+	       kind == NOTICE_COUNT_ONLY || kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU;
 }
 
 void archive_add_facts(struct archive *archive, const struct snapshot *snapshot, const char *host, uint64_t interval_ns)

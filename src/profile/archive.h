@@ -49,10 +49,13 @@ struct archived_actor {
 };
 
 struct archived_cell {
-	uint32_t slice, actor, place, stack, cpu;
+	uint32_t slice, actor, place, stack;
+	uint16_t cpu;
 	uint8_t event, wait;
 	bool is_coarse;
 	struct weight weight;
+	struct detail_facts detail;
+	const char *names[2]; /* of that, if it is of any kind */
 };
 
 struct archived_slice {

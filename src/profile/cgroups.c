@@ -167,7 +167,7 @@ void cgroups_use(struct cgroups *cgroups, uint64_t id)
 	if (!id)
 		return;
 	((struct cgroup *)map_insert(&cgroups->by_id, &id, &added))->used = true;
-	if (added)
+	if (added && cgroups->workers)
 		start_walk(cgroups);
 }
 
@@ -189,7 +189,7 @@ void cgroups_sweep(struct cgroups *cgroups)
 		struct cgroup *const cgroup = map_at(&cgroups->by_id, i);
 		const uint64_t id = cgroup->id;
 
-		if (cgroup->used || cgroup->listed) {
+		if (cgroup->used || cgroup->listed || !cgroups->workers) {
 			cgroup->used = false;
 			continue;
 		}

@@ -11,7 +11,7 @@ char *cgroup_of_task(const char *text);
 
 struct cgroups;
 
-/* The collector makes all calls. Destroy the workers first. */
+/* The collector makes all calls. Destroy the workers first. Without any, it has only the names that it is told. */
 struct cgroups *cgroups_create(struct workers *workers);
 void cgroups_destroy(struct cgroups *cgroups);
 

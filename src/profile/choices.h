@@ -13,7 +13,9 @@ enum edit_kind {
 	EDIT_REMOVE_EVENT,
 	EDIT_SHOW_METRIC, /* as --metric takes it */
 	EDIT_HIDE_METRIC,
-	EDIT_TRACE_EVENT /* sample it with stacks */
+	EDIT_TRACE_EVENT, /* sample it with stacks */
+	EDIT_ADD_ADDRESSES,
+	EDIT_ADD_BRANCHES
 };
 
 struct edit {

@@ -115,6 +115,7 @@ static void add_vanished(const struct comparer *comparer, const struct row *befo
 	row.dso.name = keep_or_null(snapshot, row.dso.name);
 	row.tallies = memset(snapshot_allocate(snapshot, tallies_size), 0, tallies_size);
 	row.metrics = estimates;
+	row.details = NULL;
 	row.percent = row.error = row.inclusive = 0;
 	memset(row.trend, 0, sizeof(row.trend));
 	add_shifts(comparer, &row, before, 1);

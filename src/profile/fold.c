@@ -58,6 +58,14 @@ static void drop_code(const struct profile *profile, struct cell_key *key)
 	key->offset = 0;
 }
 
+static void drop_detail(struct profile *profile, struct cell_key *key)
+{
+	const struct detail_facts facts = { .kind = details_at(&profile->details, key->detail)->facts.kind };
+
+	key->detail =
+		details_intern(&profile->details, facts, "[folded]", facts.kind == DETAIL_BRANCH ? "[folded]" : "");
+}
+
 static void drop_address(struct cell_key *key)
 {
 	const uint64_t offset = jit_named_offset(key->image, key->offset);
@@ -97,8 +105,10 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 		cell->key.actor = actors_fold(&profile->actors, cell->key.actor, wholly);
 	if (wholly)
 		drop_code(profile, &cell->key);
+	if (wholly && cell->key.detail)
+		drop_detail(profile, &cell->key);
 	return cell->key.actor != before.actor || cell->key.image != image_original(before.image) ||
-	       cell->key.is_coarse != before.is_coarse;
+	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
 }
 
 /* Returns the bytes that it has freed. */

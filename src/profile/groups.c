@@ -8,6 +8,7 @@ struct collection {
 	struct groups *groups;
 	const struct query *query;
 	const event_vector *events;
+	uint64_t row_events;   /* that can say what the rows stand for */
 	uint64_t slice_events; /* that count in the slice at hand */
 	struct sieve sieve;
 };
@@ -79,6 +80,16 @@ static bool sift(struct collection *collection, const struct cell *cell, const s
 	return is_in_zoom && sieve_passes_code(&collection->sieve, cell, place);
 }
 
+static void add_detail(struct collection *collection, struct group *group, const struct cell *cell)
+{
+	const struct detail_facts *const facts = &details_at(&collection->profile->details, cell->key.detail)->facts;
+
+	if (!group->details)
+		group->details = ecalloc(1, sizeof(*group->details));
+	detail_sums_add(group->details, facts, cell->weight.samples);
+	detail_sums_add(&collection->groups->details, facts, cell->weight.samples);
+}
+
 static void add_lacking(struct map *codes, uint64_t key, const struct cell *cell)
 {
 	struct unnamed_code *const code = map_insert(codes, &key, NULL);
@@ -99,6 +110,8 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 		return;
 	if (in_window)
 		add_to_layers(collection, NULL, cell);
+	if (!(collection->row_events & EVENT_BIT(cell->key.event)))
+		return;
 
 	struct image *const image = image_original(cell->key.image);
 	const struct place place = image_find_place(image, cell->key.offset);
@@ -117,6 +130,8 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 		return;
 	add_to_layers(collection, group, cell);
 	add_to_group(query, group, cell, &place);
+	if (is_sorting_event && cell->key.detail)
+		add_detail(collection, group, cell);
 	if (is_sorting_event && !place_is_named(&place))
 		add_lacking(&groups->unnamed, (uintptr_t)image, cell);
 
@@ -204,6 +219,7 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
 		                         .groups = groups,
 		                         .query = query,
 		                         .events = profile->config.events,
+		                         .row_events = query_row_events(query, profile->config.events),
 		                         .sieve = { .profile = profile, .query = query } };
 	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };
@@ -249,6 +265,8 @@ void groups_deinit(struct groups *groups)
 		free(*cell);
 	vector_deinit(&groups->made);
 	vector_deinit(&groups->traced);
+	map_for_each(struct group, group, &groups->rows)
+		free(group->details);
 	map_deinit(&groups->rows);
 	map_deinit(&groups->unnamed);
 	map_deinit(&groups->lineless);

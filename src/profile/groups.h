@@ -18,6 +18,7 @@ struct group {
 	struct vote thread, dso, function;
 	uint64_t inclusive;          /* of the event that shares are of, with all that it calls */
 	const struct cell *included; /* the last that was added to that */
+	struct detail_sums *details; /* NULL unless that event has some */
 	struct tally tallies[];      /* for each layer, one for each event */
 };
 
@@ -58,6 +59,7 @@ struct groups {
 	uint64_t stack_ends[STACK_END_COUNT];
 	VECTOR(const struct cell *) traced; /* in the zoom, whatever their code */
 	VECTOR(struct cell *) made;         /* for rows that only call */
+	struct detail_sums details;
 };
 
 /* The query's event must be open. */

@@ -17,6 +17,10 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_LINE] = { "line", "Line", true },
 	[FIELD_FILE] = { "file", "File", false },
 	[FIELD_INLINE] = { "inline", "Function, inlined or not", false },
+	[FIELD_OWNER] = { "data_dso", "Variable of", false },
+	[FIELD_DATA] = { "data", "Data", false },
+	[FIELD_FROM] = { "from", "From", false },
+	[FIELD_TO] = { "to", "To", false },
 };
 
 static const struct {
@@ -34,11 +38,13 @@ static const struct {
 	[KEY_LINE] = { "line", "srcline", BIT(KEY_DSO), BIT(FIELD_FILE) | BIT(FIELD_LINE) },
 	[KEY_INLINE] = { "inline", "inline", BIT(KEY_DSO), BIT(FIELD_INLINE) },
 	[KEY_WAIT] = { "wait", "wait", 0, BIT(FIELD_WAIT) },
+	[KEY_DATA] = { "data", "symbol_daddr", 0, BIT(FIELD_OWNER) | BIT(FIELD_DATA) },
+	[KEY_BRANCH] = { "branch", "branch", BIT(KEY_DSO), BIT(FIELD_FROM) | BIT(FIELD_TO) },
 };
 
 static bool add_key(const char *name, uint32_t *keys, struct error *error)
 {
-	char all[128] = "";
+	char all[256] = "";
 
 	for (uint32_t key = 0; key < KEY_ADDRESS; key++) {
 		if (strcasecmp(name, key_infos[key].name) == 0 || strcasecmp(name, key_infos[key].perf_name) == 0) {
@@ -59,7 +65,8 @@ bool keys_parse(const char *text, uint32_t *keys, struct error *error)
 	vector_for_each(name, &names)
 		ok = ok && add_key(*name, keys, error);
 	string_vector_deinit(&names);
-	return ok;
+	return ok && ((*keys & KEYS_DETAIL) != KEYS_DETAIL ||
+	              FAIL(error, ERROR_USAGE, "no sample has both data and a branch. Give one of those keys"));
 }
 
 uint32_t keys_fields(uint32_t keys)

@@ -15,6 +15,8 @@ enum row_key {
 	KEY_LINE,
 	KEY_INLINE,
 	KEY_WAIT,
+	KEY_DATA,
+	KEY_BRANCH,
 	KEY_ADDRESS, /* within a function; for annotation alone */
 	KEY_COUNT
 };
@@ -32,6 +34,10 @@ enum field {
 	FIELD_LINE,
 	FIELD_FILE,
 	FIELD_INLINE,
+	FIELD_OWNER,
+	FIELD_DATA,
+	FIELD_FROM,
+	FIELD_TO,
 	FIELD_SYMBOL,
 	FIELD_COUNT
 };
@@ -47,6 +53,7 @@ extern const struct field_info field_infos[FIELD_COUNT];
 /* Sets of keys and of fields are masks of BIT(key). A symbol is a symbol of its DSO. */
 #define KEYS_SYMBOL (BIT(KEY_SYMBOL) | BIT(KEY_DSO))
 #define KEYS_IN_FUNCTION (BIT(KEY_LINE) | BIT(KEY_INLINE) | BIT(KEY_ADDRESS))
+#define KEYS_DETAIL (BIT(KEY_DATA) | BIT(KEY_BRANCH))
 #define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
 /* Adds the keys of a comma-separated list, and those that they imply. */

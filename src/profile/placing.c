@@ -4,6 +4,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
+#include "src/profile/detailing.h"
 #include "src/profile/tracing.h"
 
 /* No record tells when a process changes its user or, on old kernels, its cgroup. */
@@ -27,7 +28,7 @@ struct mapping *placing_find_mapping(const struct profile *profile, struct proce
 	               : mapping;
 }
 
-static struct location locate(struct profile *profile, const struct thread *thread, const struct histogram_entry *entry)
+struct location placing_locate(struct profile *profile, struct process *process, const struct histogram_entry *entry)
 {
 	const struct histogram_key *const key = &entry->key;
 	struct mapping *mapping;
@@ -36,7 +37,7 @@ static struct location locate(struct profile *profile, const struct thread *thre
 	case MODE_KERNEL:
 		return images_locate_kernel(profile->images, key->ip, entry->first_ns, entry->last_ns);
 	case MODE_USER:
-		mapping = placing_find_mapping(profile, thread->process, entry, key->ip);
+		mapping = placing_find_mapping(profile, process, entry, key->ip);
 		if (!mapping)
 			break;
 		return images_locate_user(profile->images, mapping, key->ip, key->pid, key->tid);
@@ -100,12 +101,15 @@ static bool needs_scan(const struct profile *profile, const struct thread *threa
 {
 	const struct process *const process = thread->process;
 
-	if (process->pid <= 0 || process->scanned_ns > entry->last_ns || profile->tasks.open_gaps)
+	if (process->pid <= 0 || profile_is_recorded(profile) || process->scanned_ns > entry->last_ns ||
+	    profile->tasks.open_gaps)
 		return false;
 	if (!thread_is_target(thread))
 		return profile->config.filter->kind == FILTER_USER && !thread->exited &&
 		       is_due_for_recheck(process, entry->last_ns);
-	if (!thread->named || (process->unread && (entry->key.mode == MODE_USER || entry->trace)))
+	if (!thread->named ||
+	    (process->unread && (entry->key.mode == MODE_USER || entry->trace || entry->detail.kind)) ||
+	    (entry->detail.kind == DETAIL_DATA && !process->knows_memory))
 		return true;
 	return !profile->config.samples_have_cgroup && !thread->exited && is_due_for_recheck(process, entry->last_ns);
 }
@@ -151,8 +155,8 @@ static void add_generated(struct profile *profile, struct cell whole, const stru
 
 static bool may_wait(const struct profile *profile, const struct histogram_entry *entry)
 {
-	return entry->last_ns + PARKING_NS > profile->time_ns &&
-	       (!entry->trace || profile->parked_bytes < MAX_PARKED_BYTES);
+	return profile_is_recorded(profile) || (entry->last_ns + PARKING_NS > profile->time_ns &&
+	                                        (!entry->trace || profile->parked_bytes < MAX_PARKED_BYTES));
 }
 
 static enum placing find_thread(struct profile *profile, const struct histogram_entry *entry, struct thread **found)
@@ -190,7 +194,7 @@ enum placing placing_add_samples(struct profile *profile, const struct histogram
 		return PLACED_NOWHERE;
 
 	const struct tracing tracing = { profile, thread->process, entry, may_wait(profile, entry) };
-	const struct location location = locate(profile, thread, entry);
+	const struct location location = placing_locate(profile, thread->process, entry);
 	const bool is_generated = location.image->kind == IMAGE_JIT;
 	const bool is_known = is_generated ? placing_prepare_generated(profile, thread->process, entry)
 	                                   : !images_kind_is_open(location.image);
@@ -202,7 +206,8 @@ enum placing placing_add_samples(struct profile *profile, const struct histogram
 		.weight = entry->weight,
 	};
 
-	if ((!is_known && tracing.may_wait) || !tracing_find_callers(&tracing, &cell.key.stack))
+	if ((!is_known && tracing.may_wait) || !detailing_find(&tracing, location, &cell.key.detail) ||
+	    !tracing_find_callers(&tracing, &cell.key.stack))
 		return PLACED_LATER;
 	cell.key.actor = actor_of(profile, thread, entry);
 	if (is_generated)
@@ -220,7 +225,7 @@ enum placing placing_find_wait(struct profile *profile, const struct histogram_e
 
 	if (placing != PLACED)
 		return placing;
-	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .wait = (uint8_t)kind };
+	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .wait = kind & WAIT_BITS };
 	if (!tracing_find_waiter(&(struct tracing){ profile, thread->process, entry, may_wait(profile, entry) }, key,
 	                         untold))
 		return PLACED_LATER;

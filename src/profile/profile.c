@@ -18,6 +18,7 @@ static struct scan_request request_for(const struct profile *profile, int32_t pi
 		.pid = pid,
 		.only_user = filter->kind == FILTER_USER && !(process && process->is_target) ? filter->user : ANY_USER,
 		.wants_maps = !process || process->unread,
+		.wants_memory = profile->tasks.memory_since_ns != NEVER && (!process || !process->knows_memory),
 		.wants_children = filter->kind == FILTER_TASKS && filter->inherit && process && process->unread,
 		.wants_cgroup = !profile->config.samples_have_cgroup,
 	};
@@ -25,7 +26,7 @@ static struct scan_request request_for(const struct profile *profile, int32_t pi
 
 void profile_ask_for_scan(struct profile *profile, struct process *process)
 {
-	if (process->scanning)
+	if (process->scanning || profile_is_recorded(profile))
 		return;
 
 	const struct scan_request request = request_for(profile, process->pid);
@@ -64,12 +65,16 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 	*profile = (struct profile){
 		.config = *config,
 		.images = images_create(workers, &config->search),
-		.cgroups = cgroups_create(workers),
+		.cgroups = cgroups_create(config->search.recording.is_set ? NULL : workers),
 		.scanner.workers = workers,
 		.swept_ns = config->grid.origin_ns,
 		.verified_ns = config->grid.origin_ns,
 	};
 	tasks_init(&profile->tasks, config->filter, profile->images, profile->cgroups);
+	if (profile_is_recorded(profile))
+		tasks_name_idle(&profile->tasks);
+	tasks_follow_memory(&profile->tasks, events_find_detail(config->events, DETAIL_DATA) ? 0 : NEVER);
+	details_init(&profile->details);
 	actors_init(&profile->actors);
 	stacks_init(&profile->stacks);
 	waits_init(&profile->waits, config->grid.origin_ns);
@@ -77,8 +82,17 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 	ask_for_wanted_scans(profile);
 }
 
+void profile_set_events(struct profile *profile, uint64_t now)
+{
+	timeline_set_events(&profile->timeline, events_mask(profile->config.events));
+	tasks_follow_memory(&profile->tasks, events_find_detail(profile->config.events, DETAIL_DATA)
+	                                             ? MIN(now, profile->tasks.memory_since_ns)
+	                                             : NEVER);
+}
+
 void profile_deinit(struct profile *profile)
 {
+	details_deinit(&profile->details);
 	entries_deinit(&profile->parked);
 	waits_deinit(&profile->waits);
 	stacks_deinit(&profile->stacks);
@@ -181,8 +195,12 @@ static void take_entry(struct profile *profile, const struct histogram_entry *en
 	account->samples += entry->weight.samples;
 	account->sampled += entry->weight.sum;
 	profile->parked_bytes += trace_size(entry->trace);
-	if (!place_entry(profile, entry))
-		vector_push(&profile->parked, *entry);
+	while (!place_entry(profile, entry)) {
+		if (!profile_is_recorded(profile) || !workers_wait(profile->scanner.workers)) {
+			vector_push(&profile->parked, *entry);
+			return;
+		}
+	}
 }
 
 void profile_advance(struct profile *profile, struct harvest *harvest)
@@ -237,7 +255,7 @@ bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 
 static void sweep_tasks(struct profile *profile)
 {
-	if (profile->time_ns > profile->verified_ns + VERIFY_NS) {
+	if (profile->time_ns > profile->verified_ns + VERIFY_NS && !profile_is_recorded(profile)) {
 		tasks_verify(&profile->tasks);
 		profile->verified_ns = profile->time_ns;
 	}
@@ -248,9 +266,10 @@ static void sweep_tasks(struct profile *profile)
 static void sweep(struct profile *profile)
 {
 	sweep_tasks(profile);
-	timeline_mark(&profile->timeline);
+	timeline_mark(&profile->timeline, &profile->details);
 	waits_mark(&profile->waits);
 	stacks_sweep(&profile->stacks);
+	details_sweep(&profile->details);
 	actors_sweep(&profile->actors);
 	images_sweep(profile->images);
 	vector_for_each(actor, &profile->actors.all)
@@ -263,7 +282,7 @@ static void sweep(struct profile *profile)
 size_t profile_bytes(const struct profile *profile)
 {
 	return 2 * (timeline_bytes(&profile->timeline) + profile->actors.all.count * sizeof(struct actor)) +
-	       stacks_bytes(&profile->stacks);
+	       stacks_bytes(&profile->stacks) + profile->details.bytes;
 }
 
 static void shrink(struct profile *profile, const struct keep *keeps, size_t count)

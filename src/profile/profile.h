@@ -13,7 +13,7 @@ struct saved;
 
 struct profile_config {
 	const struct task_filter *filter; /* all that these point to must outlive the profile */
-	const event_vector *events;       /* call timeline_set_events when they change */
+	const event_vector *events;
 	const metric_vector *metrics;
 	const id_vector *cpus;    /* that are sampled; NULL for all */
 	const id_vector *sockets; /* of each CPU, if the profile was saved; NULL if it is live */
@@ -38,6 +38,7 @@ struct profile {
 	struct actors actors;
 	struct timeline timeline;
 	struct stacks stacks;
+	struct details details;
 	struct waits waits;
 	entry_vector
 		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
@@ -48,6 +49,15 @@ struct profile {
 
 void profile_init(struct profile *profile, const struct profile_config *config, struct workers *workers);
 void profile_deinit(struct profile *profile);
+
+/* Then its tasks are not this machine's, and nothing hurries: each sample waits for all that it needs. */
+static inline bool profile_is_recorded(const struct profile *profile)
+{
+	return profile->config.search.recording.is_set;
+}
+
+/* Call when the events have changed. */
+void profile_set_events(struct profile *profile, uint64_t now);
 
 /* Has a process that is already running scanned in the background, in case it is sampled and then exits. */
 void profile_expect(struct profile *profile, int32_t pid);

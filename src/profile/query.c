@@ -53,6 +53,15 @@ static void summarize_events(const struct profile *profile, const struct groups 
 	snapshot->sorting = groups->places[snapshot->query.event];
 }
 
+uint64_t query_row_events(const struct query *query, const event_vector *events)
+{
+	uint64_t mask = 0;
+
+	vector_for_each(event, events)
+		mask |= !query_detail(query) || event->detail == query_detail(query) ? EVENT_BIT(event->id) : 0;
+	return mask;
+}
+
 uint32_t query_needed_keys(const struct query *query)
 {
 	const struct sample_filter *const filter = query->samples;
@@ -104,6 +113,7 @@ static struct snapshot *answer(const struct profile *profile, const struct query
 			? (double)groups->zoomed.sum * (double)groups->zoomed.sum / groups->zoomed.squares
 			: 0;
 	snapshot->has_stacks = groups->has_stacks;
+	snapshot->details = groups->details;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		snapshot->stack_percents[end] = percent_of(groups->stack_ends[end], groups->zoomed.sum);
 	ratios_summarize(profile, groups, snapshot);
@@ -200,7 +210,10 @@ struct snapshot *query_run(const struct profile *profile, const struct query *qu
 {
 	const struct event *const off_cpu =
 		query->prefers_off_cpu ? events_find_wait(profile->config.events, WAIT_EVENT_BLOCKED) : NULL;
-	const struct event *const event = off_cpu ? off_cpu : events_find_id(profile->config.events, query->event);
+	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(profile->config.events, query->event);
+	const struct event *const fitting =
+		query_detail(query) ? events_find_detail(profile->config.events, query_detail(query)) : NULL;
+	const struct event *const event = fitting && (!chosen || chosen->detail != fitting->detail) ? fitting : chosen;
 	struct query settled = *query;
 	struct groups groups;
 

@@ -1,6 +1,7 @@
 /* The one question that can be put to a profile. It is a plain value, so it can be copied to the collector. */
 #pragma once
 
+#include "events/event.h"
 #include "src/base/clock.h"
 #include "src/base/vector.h"
 #include "src/profile/keys.h"
@@ -123,6 +124,17 @@ static inline struct query query_for_saving(const struct query *shown)
 		               .samples = shown->samples,
 		               .wants_archive = true };
 }
+
+/* What the rows or the zoom need a sample to say. */
+static inline enum detail_kind query_detail(const struct query *query)
+{
+	const uint32_t keys = query->keys | query->zoom.keys;
+
+	return query->keys & BIT(KEY_BRANCH) ? DETAIL_BRANCH : keys & BIT(KEY_DATA) ? DETAIL_DATA : DETAIL_NONE;
+}
+
+/* The events whose samples can be in its rows. */
+uint64_t query_row_events(const struct query *query, const event_vector *events);
 
 /* The row keys without which its rows could not be made. */
 uint32_t query_needed_keys(const struct query *query);

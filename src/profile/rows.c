@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "src/base/cpus.h"
 #include "src/profile/filter.h"
 #include "src/profile/ratios.h"
 #include "src/profile/sieve.h"
@@ -21,10 +22,13 @@ static void label_row(const struct profile *profile, uint32_t keys, const struct
 {
 	const struct cell_key *const cell = &group->latest->key;
 	const struct actor_labels *const actor = &cell->actor->labels;
+	const struct detail *const detail = details_at(&profile->details, cell->detail);
 	const bool by_own_name = keys & BIT(KEY_COMM) || (keys & BIT(KEY_THREAD) && actor->thread);
 
 	row->labels[FIELD_SOCKET].number = (int64_t)group->id.parts[KEY_SOCKET];
-	row->labels[FIELD_CPU].number = cell->cpu;
+	row->labels[FIELD_DATA].text = row->labels[FIELD_FROM].text = detail->name;
+	row->labels[FIELD_OWNER].text = row->labels[FIELD_TO].text = detail->other;
+	row->labels[FIELD_CPU].number = cell->cpu == NO_CPU ? NO_ID : cell->cpu;
 	row->labels[FIELD_PID].number = actor->pid;
 	row->labels[FIELD_TID].number = actor->tid;
 	row->labels[FIELD_COMM].text = by_own_name ? actor->comm : actor->process_comm;
@@ -110,6 +114,8 @@ static void keep_row(struct builder *builder, const struct group *group, uint32_
 	if (row.path)
 		row.path = keep_shared(builder, row.path);
 	row.tallies = snapshot_keep(snapshot, group->tallies, snapshot->events.count * sizeof(struct tally));
+	if (group->details)
+		row.details = snapshot_keep(snapshot, group->details, sizeof(*group->details));
 	memcpy(row.trend, group->trend, sizeof(row.trend));
 	if (group->thread.cell) {
 		const struct actor_labels *const thread = &group->thread.cell->key.actor->labels;

@@ -126,9 +126,12 @@ static void restore_slices(struct restorer *restorer)
 			.actor = restorer->actors[cell->actor],
 			.stack = cell->stack == NO_STACK ? NULL : restorer->stacks[cell->stack],
 			.offset = restorer->locations[cell->place].offset,
+			.detail = cell->detail.kind ? details_intern(&restorer->profile->details, cell->detail,
+			                                             cell->names[0], cell->names[1])
+			                            : NO_DETAIL,
 			.cpu = cell->cpu,
 			.event = cell->event,
-			.wait = cell->wait,
+			.wait = cell->wait & WAIT_BITS,
 			.is_coarse = cell->is_coarse,
 		};
 
@@ -169,6 +172,7 @@ struct saved *saved_create(struct archive *archive, const char *name, struct wor
 		.sockets = &archive->facts.sockets,
 		.search = *search,
 		.grid = { 0, archive->facts.step_ns },
+		.samples_have_cgroup = true,
 		.sees_kernel = archive->facts.sees_kernel,
 		.clocks_count_idle = archive->facts.clocks_count_idle,
 	};

@@ -1,4 +1,4 @@
-/* A profile that has been restored from an archive. It answers queries as the one did that was saved. */
+/* A profile that has been read from a file. One that was saved answers queries as it did then. */
 #pragma once
 
 #include "src/profile/archive.h"
@@ -22,4 +22,9 @@ void saved_destroy(struct saved *saved);
 static inline uint64_t saved_from_ns(const struct saved *saved)
 {
 	return saved->profile.timeline.slices.count ? saved->profile.timeline.slices.items->from_ns : 0;
+}
+
+static inline bool saved_is_recording(const struct saved *saved)
+{
+	return profile_is_recorded(&saved->profile);
 }

@@ -22,8 +22,9 @@ static void read_maps(struct scan *scan, int32_t tid)
 	struct maps_line map;
 
 	while (maps && getline(&line, &capacity, maps) > 0)
-		if (maps_parse_line(line, &map) && map.is_executable)
-			vector_push(&scan->maps, (struct scanned_map){ map.range, estrdup(map.path) });
+		if (maps_parse_line(line, &map) && (map.is_executable || scan->request.wants_memory))
+			vector_push(&scan->maps,
+			            (struct scanned_map){ map.range, estrdup(map.path), map.is_executable });
 }
 
 static void read_children(struct scan *scan, int32_t tid)
@@ -71,7 +72,8 @@ static void read_threads(struct scan *scan)
 		vector_push(&scan->threads, thread);
 
 		/* A thread that has exited, as the main one may have, shows no maps. */
-		if (request->wants_maps && !scan->maps.count && scan->threads.count <= MAX_TRIES)
+		if ((request->wants_maps || request->wants_memory) && !scan->maps.count &&
+		    scan->threads.count <= MAX_TRIES)
 			read_maps(scan, *tid);
 		if (request->wants_children)
 			read_children(scan, *tid);

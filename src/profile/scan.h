@@ -13,7 +13,7 @@
 struct scan_request {
 	int32_t pid;
 	uid_t only_user; /* a process of another user is not looked into */
-	bool wants_maps, wants_children, wants_cgroup;
+	bool wants_maps, wants_memory, wants_children, wants_cgroup;
 	struct sleeper_request sleepers;
 };
 
@@ -26,6 +26,7 @@ struct scanned_thread {
 struct scanned_map {
 	struct mapped_range range;
 	char *path;
+	bool is_executable;
 };
 
 struct scan {
@@ -33,7 +34,7 @@ struct scan {
 	uint64_t began_ns, ended_ns;
 	bool other_user;
 	VECTOR(struct scanned_thread) threads; /* none if it has gone */
-	VECTOR(struct scanned_map) maps;       /* the executable ones */
+	VECTOR(struct scanned_map) maps;       /* the executable ones, or with wants_memory all */
 	id_vector children;
 	char *cgroup;
 	uint64_t cgroup_id; /* if sleepers were wanted; else 0 */

@@ -1,5 +1,6 @@
 #include "src/profile/sieve.h"
 
+#include "src/base/cpus.h"
 #include "src/base/file.h"
 #include "src/base/hash.h"
 #include "src/profile/filter.h"
@@ -79,6 +80,9 @@ static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cel
 		return actor->cgroup;
 	case KEY_WAIT:
 		return cell->key.wait;
+	case KEY_DATA:
+	case KEY_BRANCH:
+		return details_at(&sieve->profile->details, cell->key.detail)->id;
 	default:
 		return part_in_function(sieve->profile, key, &cell->key, place);
 	}

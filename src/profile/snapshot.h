@@ -7,6 +7,7 @@
 #include "events/histogram.h"
 #include "src/base/notice.h"
 #include "src/profile/calls.h"
+#include "src/profile/details.h"
 #include "src/profile/load.h"
 #include "src/profile/query.h"
 #include "symbols/unwind.h"
@@ -49,10 +50,11 @@ struct row {
 	const struct tally *tallies;    /* one for each event */
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
-	double inclusive;           /* its percent with all that it calls */
-	uint64_t match;             /* the same for its row in the baseline */
-	const struct shift *shifts; /* with a baseline: of its two shares, each event's rate and each metric */
-	float trend[TREND_POINTS];  /* counts of the latest slices, oldest first */
+	const struct detail_sums *details; /* of the event that shares are of; NULL if it has none */
+	double inclusive;                  /* its percent with all that it calls */
+	uint64_t match;                    /* the same for its row in the baseline */
+	const struct shift *shifts;        /* with a baseline: of its two shares, each event's rate and each metric */
+	float trend[TREND_POINTS];         /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
 	const char *path;            /* of its file, or NULL */
@@ -139,6 +141,8 @@ struct snapshot {
 	load_vector load;
 	notice_vector notices;
 
+	struct detail_sums details; /* of all rows */
+
 	bool has_stacks;                        /* the event that shares are of is sampled with them */
 	double stack_percents[STACK_END_COUNT]; /* of the zoom, by how they end */
 	struct calls calls;
@@ -170,6 +174,14 @@ static inline bool snapshot_has_wait(const struct snapshot *snapshot, enum wait_
 {
 	vector_for_each(summary, &snapshot->events)
 		if (summary->event.generic && summary->event.generic->wait == wait)
+			return true;
+	return false;
+}
+
+static inline bool snapshot_has_detail(const struct snapshot *snapshot, enum detail_kind kind)
+{
+	vector_for_each(summary, &snapshot->events)
+		if (summary->event.detail == kind)
 			return true;
 	return false;
 }

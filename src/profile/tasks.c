@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
+#include "symbols/maps.h"
 
 struct thread_slot {
 	int32_t tid;
@@ -34,6 +36,7 @@ static void free_process(struct process *process)
 {
 	vector_deinit(&process->earlier.mappings);
 	vector_deinit(&process->mappings);
+	vector_deinit(&process->memory);
 	free(process);
 }
 
@@ -130,7 +133,7 @@ static struct thread *add_named_target(struct tasks *tasks, int32_t pid, int32_t
 
 void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups)
 {
-	*tasks = (struct tasks){ .filter = filter, .images = images, .cgroups = cgroups };
+	*tasks = (struct tasks){ .filter = filter, .images = images, .cgroups = cgroups, .memory_since_ns = NEVER };
 	map_init(&tasks->threads, sizeof(int32_t), sizeof(struct thread_slot));
 	map_init(&tasks->processes, sizeof(int32_t), sizeof(struct process_slot));
 	add_stand_in(tasks, 0, "[outside]");
@@ -142,6 +145,22 @@ void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct im
 	if (filter->command_pid)
 		thread_of(tasks, process_of(tasks, filter->command_pid), filter->command_pid)->process->awaits_exec =
 			true;
+}
+
+void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns)
+{
+	tasks->memory_since_ns = since_ns;
+	map_for_each(const struct process_slot, slot, &tasks->processes) {
+		if (since_ns == NEVER) {
+			vector_deinit(&slot->process->memory);
+			slot->process->knows_memory = false;
+		}
+	}
+}
+
+void tasks_name_idle(struct tasks *tasks)
+{
+	set_name(&tasks_find_process(tasks, 0)->unhashed, "swapper");
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -169,6 +188,8 @@ static struct process *fork_process(struct tasks *tasks, const struct change *ch
 	child->cgroup = from->cgroup;
 	child->program_ns = change->time_ns;
 	vector_append(&child->mappings, from->mappings.items, from->mappings.count);
+	vector_append(&child->memory, from->memory.items, from->memory.count);
+	child->knows_memory = from->knows_memory;
 	return child;
 }
 
@@ -199,7 +220,7 @@ static void apply_fork(struct tasks *tasks, const struct change *change)
 		set_name(child, parent->comm);
 }
 
-static void apply_exec(struct thread *thread, const struct change *change)
+static void apply_exec(const struct tasks *tasks, struct thread *thread, const struct change *change)
 {
 	struct process *const process = thread->process;
 
@@ -208,6 +229,8 @@ static void apply_exec(struct thread *thread, const struct change *change)
 	process->earlier.program_ns = process->program_ns;
 	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
 	process->mappings = (space){ 0 };
+	process->memory.count = 0;
+	process->knows_memory = change->time_ns >= tasks->memory_since_ns;
 	process->jit = NULL;
 	process->unread = process->doubted = false;
 	process->program_ns = change->time_ns;
@@ -215,6 +238,31 @@ static void apply_exec(struct thread *thread, const struct change *change)
 	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
 	thread->origin = 0;
 	set_name(thread, change->name);
+}
+
+static void apply_map(struct tasks *tasks, struct process *process, const struct change *change)
+{
+	if (change->time_ns >= tasks->memory_since_ns) {
+		const struct mapping memory =
+			images_map_data(tasks->images, &change->map, change->name, change->time_ns);
+
+		space_map(&process->memory, &memory);
+	}
+
+	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
+	if (change->kind == CHANGE_DATA_MAP) {
+		if (maps_is_anonymous(change->name) &&
+		    space_has_file(&process->mappings, change->map.start, change->map.end))
+			space_unmap(&process->mappings, change->map.start, change->map.end);
+		return;
+	}
+
+	const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
+
+	if (process->jit && mapping.image->kind == IMAGE_JIT &&
+	    space_has_file(&process->mappings, mapping.start, mapping.end))
+		process->jit->jit->remaps_are_due = true;
+	space_map(&process->mappings, &mapping);
 }
 
 static void apply_to_thread(struct tasks *tasks, const struct change *change)
@@ -232,14 +280,9 @@ static void apply_to_thread(struct tasks *tasks, const struct change *change)
 	} else if (change->kind == CHANGE_COMM) {
 		set_name(thread, change->name);
 	} else if (change->kind == CHANGE_EXEC) {
-		apply_exec(thread, change);
+		apply_exec(tasks, thread, change);
 	} else {
-		const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
-
-		if (thread->process->jit && mapping.image->kind == IMAGE_JIT &&
-		    space_has_file(&thread->process->mappings, mapping.start, mapping.end))
-			thread->process->jit->jit->remaps_are_due = true;
-		space_map(&thread->process->mappings, &mapping);
+		apply_map(tasks, thread->process, change);
 	}
 }
 
@@ -254,7 +297,8 @@ static void apply_gap(struct tasks *tasks, const struct change *change)
 		struct process *const process = slot->thread->process;
 
 		slot->thread->named = false;
-		process->mappings.count = process->earlier.mappings.count = 0;
+		process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
+		process->knows_memory = false;
 		process->unread = process->doubted = true;
 		if (process->jit)
 			process->jit->jit->remaps_are_due = true;
@@ -276,7 +320,11 @@ void tasks_apply_change(struct tasks *tasks, const struct change *change)
 	case CHANGE_COMM:
 	case CHANGE_EXEC:
 	case CHANGE_MAP:
+	case CHANGE_DATA_MAP:
 		apply_to_thread(tasks, change);
+		break;
+	case CHANGE_KERNEL_MAP:
+		images_map_kernel(tasks->images, &change->map, change->name);
 		break;
 	case CHANGE_KSYMBOL_ADD:
 		images_add_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end, change->name,
@@ -304,15 +352,25 @@ void tasks_apply_change(struct tasks *tasks, const struct change *change)
  */
 static void take_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
 {
-	if (!process->unread || !scan->request.wants_maps)
-		return;
-	vector_for_each(map, &scan->maps) {
-		const struct mapping mapping =
-			images_map(tasks->images, &map->range, map->path, process->doubted ? scan->ended_ns : 0);
+	const uint64_t since_ns = process->doubted ? scan->ended_ns : 0;
+	const bool takes_code = process->unread && scan->request.wants_maps;
+	const bool takes_memory =
+		!process->knows_memory && scan->request.wants_memory && scan->began_ns >= tasks->memory_since_ns;
 
-		space_fill(&process->mappings, &mapping);
+	vector_for_each(map, &scan->maps) {
+		if (takes_code && map->is_executable) {
+			const struct mapping mapping = images_map(tasks->images, &map->range, map->path, since_ns);
+
+			space_fill(&process->mappings, &mapping);
+		}
+		if (takes_memory) {
+			const struct mapping memory = images_map_data(tasks->images, &map->range, map->path, since_ns);
+
+			space_fill(&process->memory, &memory);
+		}
 	}
-	process->unread = false;
+	process->unread &= !takes_code;
+	process->knows_memory |= takes_memory;
 }
 
 static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
@@ -427,6 +485,7 @@ void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns)
 			vector_deinit(&slot->process->earlier.mappings);
 		space_mark(&slot->process->earlier.mappings);
 		space_mark(&slot->process->mappings);
+		space_mark(&slot->process->memory);
 		if (slot->process->jit)
 			slot->process->jit->in_use = true;
 		mark_actor(&slot->process->unhashed);

@@ -55,6 +55,8 @@ struct process {
 	size_t thread_count;
 	char comm[COMM_SIZE];
 	space mappings;
+	space memory;      /* all its mappings, while data addresses are sampled */
+	bool knows_memory; /* also those from before that */
 	struct image *jit; /* its generated code; NULL until that is sampled */
 	uint64_t cgroup;   /* where samples do not say */
 	bool is_target;
@@ -83,12 +85,18 @@ struct tasks {
 	uint64_t serials;
 	uint32_t open_gaps;
 	uint64_t gap_ns;            /* the last start or end of one; 0 if there was none */
+	uint64_t memory_since_ns;   /* mappings of data have had records; NEVER while they have not */
 	id_vector earlier_children; /* of targets; they ran before we looked, and are no targets */
 	id_vector to_scan;          /* processes that the owner should have scanned */
 };
 
 void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups);
 void tasks_deinit(struct tasks *tasks);
+
+void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns);
+
+/* In a recording the idle task has samples too. */
+void tasks_name_idle(struct tasks *tasks);
 
 void tasks_apply_change(struct tasks *tasks, const struct change *change);
 void tasks_apply_scan(struct tasks *tasks, const struct scan *scan);

@@ -270,11 +270,31 @@ void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t c
 	timeline->slices.count = kept;
 }
 
-void timeline_mark(struct timeline *timeline)
+void timeline_coarsen(struct timeline *timeline, uint64_t step_ns)
 {
-	vector_for_each(slice, &timeline->slices)
-		vector_for_each(cell, &slice->cells)
+	struct slice *const slices = timeline->slices.items;
+	size_t kept = 0;
+
+	timeline->step_ns = step_ns;
+	vector_for_each(slice, &timeline->slices) {
+		if (kept && slice->from_ns % step_ns && slice->from_ns != timeline->closed_ns) {
+			merge(&slices[kept - 1], slice);
+			slice_deinit(slice);
+		} else {
+			slices[kept++] = *slice;
+		}
+	}
+	timeline->slices.count = kept;
+}
+
+void timeline_mark(struct timeline *timeline, const struct details *details)
+{
+	vector_for_each(slice, &timeline->slices) {
+		vector_for_each(cell, &slice->cells) {
 			cell_key_mark(&cell->key);
+			details_at(details, cell->key.detail)->in_use = true;
+		}
+	}
 }
 
 size_t timeline_bytes(const struct timeline *timeline)

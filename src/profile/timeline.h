@@ -7,6 +7,7 @@
 #include "events/histogram.h"
 #include "events/readings.h"
 #include "src/profile/actors.h"
+#include "src/profile/details.h"
 #include "src/profile/load.h"
 #include "src/profile/stacks.h"
 #include "src/profile/wait_kinds.h"
@@ -17,10 +18,11 @@ struct cell_key {
 	struct actor *actor;
 	struct stack *stack; /* NULL if none was taken */
 	uint64_t offset;
-	uint32_t cpu;
-	uint16_t event;
-	uint8_t wait;   /* enum wait_kind */
-	bool is_coarse; /* the offset says which function, and no more */
+	uint32_t detail;
+	uint16_t cpu;
+	uint8_t event;
+	uint8_t wait : 7;   /* enum wait_kind */
+	bool is_coarse : 1; /* the offset says which function, and no more */
 };
 
 /* Keeps its image, its actor and its stack from being swept. */
@@ -113,6 +115,9 @@ void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct r
 /* Discards the closed slices that nothing keeps, and merges those that may be. */
 void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t count);
 
+/* Changes to a step that is a multiple of the last, and merges the slices that it makes one. */
+void timeline_coarsen(struct timeline *timeline, uint64_t step_ns);
+
 /* Whether a keep other than history has any of it. */
 bool slice_is_asked_for(const struct slice *slice, const struct keep *keeps, size_t count);
 
@@ -123,6 +128,6 @@ uint64_t timeline_round_up(const struct timeline *timeline, uint64_t time_ns);
 void slice_compact(struct slice *slice);
 
 /* Keeps all that its cells refer to from being swept. */
-void timeline_mark(struct timeline *timeline);
+void timeline_mark(struct timeline *timeline, const struct details *details);
 
 size_t timeline_bytes(const struct timeline *timeline);

@@ -194,7 +194,7 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 		return true;
 	}
 	if (!key->wait)
-		key->wait = (uint8_t)tracing_tell_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth);
+		key->wait = tracing_tell_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth) & WAIT_BITS;
 	if (!key->wait)
 		*untold = stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT);
 

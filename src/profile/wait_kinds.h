@@ -17,3 +17,6 @@ const char *wait_kind_name(enum wait_kind kind);
 
 /* WAIT_OTHER if this function does not tell. The innermost one that does decides. */
 enum wait_kind wait_kind_of_function(const char *name);
+
+/* A cell has so many bits for one. */
+#define WAIT_BITS 0x7fU

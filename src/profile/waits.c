@@ -49,8 +49,8 @@ static bool place(struct profile *profile, struct wait *wait)
 		drop_trace(profile, wait);
 	}
 	if (wait->untold)
-		wait->key.wait =
-			(uint8_t)tracing_tell_kind(&profile->stacks.frames, wait->untold->frames, wait->untold->depth);
+		wait->key.wait = tracing_tell_kind(&profile->stacks.frames, wait->untold->frames, wait->untold->depth) &
+		                 WAIT_BITS;
 	wait->untold = wait->key.wait ? NULL : wait->untold;
 	return wait->is_placed = !wait->untold;
 }

@@ -71,6 +71,31 @@ char *cell_of_cpu(const struct layout *layout, const struct column *column, cons
 	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
 }
 
+char *cell_of_latency(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const double cycles = detail_sums_latency(row->details);
+
+	(void)layout;
+	(void)column;
+	return isnan(cycles) ? estrdup("-") : easprintf("%.0f", cycles);
+}
+
+char *cell_of_levels(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct words levels = words_levels(row->details, 2);
+
+	return shorten_end(*levels.text ? levels.text : "-", column->width, layout->glyphs->ellipsis);
+}
+
+char *cell_of_mispredicted(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const double percent = detail_sums_mispredicted(row->details);
+
+	(void)layout;
+	(void)column;
+	return isnan(percent) ? estrdup("-") : easprintf("%.1f", percent);
+}
+
 char *cell_of_samples(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
@@ -123,10 +148,12 @@ char *cell_of_field(const struct layout *layout, const struct column *column, co
 	if (field_infos[column->index].is_number)
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
-	AUTO_FREE char *text = text_escape(label->text, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *text =
+		text_escape(column->index == FIELD_OWNER && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
 	if ((column->index == FIELD_SYMBOL || column->index == FIELD_INLINE) && *text != '[')
 		return shorten_symbol(text, column->width, ellipsis);
-	if (column->index == FIELD_SYMBOL || column->index == FIELD_CGROUP || column->index == FIELD_FILE)
+	if (BIT(column->index) & (BIT(FIELD_SYMBOL) | BIT(FIELD_CGROUP) | BIT(FIELD_FILE) | BIT(FIELD_DATA) |
+	                          BIT(FIELD_FROM) | BIT(FIELD_TO)))
 		return shorten_start(text, column->width, ellipsis);
 	return shorten_end(text, column->width, ellipsis);
 }

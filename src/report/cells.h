@@ -10,6 +10,9 @@ char *cell_of_shift(const struct layout *layout, const struct column *column, co
 char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_cpu(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_latency(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_levels(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_mispredicted(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_samples(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_event(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_metric(const struct layout *layout, const struct column *column, const struct row *row);

@@ -3,6 +3,7 @@
 #include "src/base/text.h"
 #include "src/report/cells.h"
 #include "src/report/shorten.h"
+#include <math.h>
 
 enum {
 	BAR_WIDTH = 10,
@@ -40,6 +41,9 @@ static const struct {
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
 	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
 	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, cell_of_metric },
+	[COLUMN_LATENCY] = { "Latency", 7, false, false, RANK_ASKED_METRIC, cell_of_latency },
+	[COLUMN_LEVELS] = { "Found in", 15, true, false, RANK_CPU, cell_of_levels },
+	[COLUMN_MISPREDICTED] = { "Mispred%", 8, false, false, RANK_ASKED_METRIC, cell_of_mispredicted },
 	[COLUMN_SAMPLES] = { "Samples", 7, false, false, RANK_SAMPLES, cell_of_samples },
 	[COLUMN_EVENT] = { NULL, 6, false, true, RANK_EVENT, cell_of_event },
 	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, RANK_TREND, cell_of_trend },
@@ -50,10 +54,12 @@ static const struct {
 static const struct {
 	int32_t least, most, as_last;
 } field_widths[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { 7, 7, 7 },  [FIELD_CPU] = { 4, 4, 4 },       [FIELD_PID] = { 7, 7, 7 },
-	[FIELD_TID] = { 7, 7, 7 },     [FIELD_COMM] = { 15, 15, 15 },   [FIELD_CGROUP] = { 12, 48, 36 },
-	[FIELD_DSO] = { 12, 28, 22 },  [FIELD_SYMBOL] = { 0, 0, 34 },   [FIELD_LINE] = { 5, 5, 5 },
-	[FIELD_FILE] = { 16, 48, 28 }, [FIELD_INLINE] = { 24, 48, 34 }, [FIELD_WAIT] = { 7, 7, 7 },
+	[FIELD_SOCKET] = { 7, 7, 7 },   [FIELD_CPU] = { 4, 4, 4 },       [FIELD_PID] = { 7, 7, 7 },
+	[FIELD_TID] = { 7, 7, 7 },      [FIELD_COMM] = { 15, 15, 15 },   [FIELD_CGROUP] = { 12, 48, 36 },
+	[FIELD_DSO] = { 12, 28, 22 },   [FIELD_SYMBOL] = { 0, 0, 34 },   [FIELD_LINE] = { 5, 5, 5 },
+	[FIELD_FILE] = { 16, 48, 28 },  [FIELD_INLINE] = { 24, 48, 34 }, [FIELD_WAIT] = { 7, 7, 7 },
+	[FIELD_OWNER] = { 12, 28, 22 }, [FIELD_DATA] = { 20, 48, 28 },   [FIELD_FROM] = { 22, 60, 22 },
+	[FIELD_TO] = { 22, 60, 22 },
 };
 
 bool column_order(const struct column *column, struct order *order)
@@ -118,6 +124,8 @@ static void add_times(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
 
+	if (query_detail(&snapshot->query))
+		return;
 	if (snapshot->clock >= 0)
 		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
 		           snapshot->events.items[snapshot->clock].event.id, NULL);
@@ -129,6 +137,27 @@ static void add_times(struct layout *layout)
 			add_column(layout, COLUMN_CPU, i, event->id, title)->rank =
 				event->role == ROLE_COMPANION ? RANK_LEADING_METRIC : RANK_CPU;
 	}
+}
+
+static void add_details(struct layout *layout)
+{
+	const struct detail_sums *const details = &layout->snapshot->details;
+
+	if (details->timed)
+		add_column(layout, COLUMN_LATENCY, 0, 0, NULL);
+	if (detail_sums_placed(details))
+		add_column(layout, COLUMN_LEVELS, 0, 0, NULL);
+	if (!isnan(detail_sums_mispredicted(details)))
+		add_column(layout, COLUMN_MISPREDICTED, 0, 0, NULL);
+}
+
+/* Branch records are too few of all branches to have a rate. */
+static bool has_rate(const struct snapshot *snapshot, const struct event *event)
+{
+	const enum detail_kind needed = query_detail(&snapshot->query);
+
+	return !event->counts_only && !event_is_wait(event) && event->detail != DETAIL_BRANCH &&
+	       (!needed || event->detail == needed);
 }
 
 static void add_plain_figures(struct layout *layout)
@@ -145,6 +174,7 @@ static void add_plain_figures(struct layout *layout)
 	if (has_inclusive)
 		add_column(layout, COLUMN_INCLUSIVE, 0, 0, NULL);
 	add_times(layout);
+	add_details(layout);
 	if (on_screen)
 		add_metrics(layout);
 	add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
@@ -152,7 +182,7 @@ static void add_plain_figures(struct layout *layout)
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s/s", event_title(event));
 
-		if ((int32_t)i != snapshot->clock && !event->counts_only && !event_is_wait(event))
+		if ((int32_t)i != snapshot->clock && has_rate(snapshot, event))
 			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen)

@@ -68,6 +68,22 @@ static void put_shifts(struct table *table, const struct row *row)
 			                       : NAN);
 }
 
+/* By the event, so that every snapshot has the columns of the header. */
+static void put_details(struct table *table, const struct row *row)
+{
+	const enum detail_kind kind = table->snapshot->events.items[table->snapshot->sorting].event.detail;
+	const uint64_t placed = detail_sums_placed(row->details);
+
+	if (kind == DETAIL_BRANCH)
+		put_figure(table, "", "mispredicted", detail_sums_mispredicted(row->details));
+	if (kind != DETAIL_DATA || event_is_software(&table->snapshot->events.items[table->snapshot->sorting].event))
+		return;
+	put_figure(table, "", "latency", detail_sums_latency(row->details));
+	for (enum memory_level level = MEMORY_L1; level < MEMORY_LEVEL_COUNT; level++)
+		put_figure(table, "levels:", memory_level_name(level),
+		           placed ? percent_of(row->details->levels[level], placed) : (double)NAN);
+}
+
 static void put_row(FILE *out, const struct snapshot *snapshot, const struct row *of)
 {
 	static const struct row blank;
@@ -94,6 +110,7 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_rows)
 			put_figure(&table, "metrics:", snapshot->metrics.items[i].name, of ? row->metrics[i].value : 0);
+	put_details(&table, row);
 	if (snapshot->query.baseline.kind)
 		put_shifts(&table, row);
 	put_figure(&table, "", "start", seconds_of(snapshot->from_ns));

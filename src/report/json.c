@@ -149,6 +149,23 @@ static void add_shifts(const struct snapshot *snapshot, const struct row *row, j
 	              metrics));
 }
 
+static void add_details(const struct snapshot *snapshot, const struct row *row, json_t *object)
+{
+	const uint64_t placed = detail_sums_placed(row->details);
+	json_t *const levels = detail_sums_placed(&snapshot->details) ? json_object() : NULL;
+
+	if (snapshot->details.timed)
+		set(object, "latency", number_of(detail_sums_latency(row->details)));
+	for (enum memory_level level = MEMORY_L1; placed && level < MEMORY_LEVEL_COUNT; level++)
+		if (row->details->levels[level])
+			set(levels, memory_level_name(level),
+			    json_real(rounded(percent_of(row->details->levels[level], placed))));
+	if (levels)
+		set(object, "levels", levels);
+	if (!isnan(detail_sums_mispredicted(&snapshot->details)))
+		set(object, "mispredicted", number_of(detail_sums_mispredicted(row->details)));
+}
+
 static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 {
 	const uint32_t fields = keys_fields(snapshot->query.keys);
@@ -172,6 +189,7 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	json_object_set_new(object, "samples", samples);
 	json_object_set_new(object, "counts", counts);
 	add_metrics(snapshot, row, object);
+	add_details(snapshot, row, object);
 	if (row->shifts)
 		add_shifts(snapshot, row, object);
 	return object;

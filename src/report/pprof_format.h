@@ -28,6 +28,13 @@ enum {
 	X(LABEL_CGROUP, "cgroup", NULL)                                                                                \
 	X(LABEL_WAIT, "wait", NULL)                                                                                    \
 	X(LABEL_STACK, "stack", NULL)                                                                                  \
+	X(LABEL_DATA, "data", NULL)                                                                                    \
+	X(LABEL_OWNER, "data_dso", NULL)                                                                               \
+	X(LABEL_LEVEL, "level", NULL)                                                                                  \
+	X(LABEL_FROM, "from", NULL)                                                                                    \
+	X(LABEL_TO, "to", NULL)                                                                                        \
+	X(LABEL_LATENCY, "latency", "cycles")                                                                          \
+	X(LABEL_MISPREDICTED, "mispredicted", "count")                                                                 \
 	X(LABEL_PID, "pid", "id")                                                                                      \
 	X(LABEL_TID, "tid", "id")                                                                                      \
 	X(LABEL_CPU, "cpu", "id")                                                                                      \
@@ -69,7 +76,8 @@ static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *loca
 
 /* The names that enums have in the notes, in their order. A NULL ends each list. */
 extern const char *const pprof_image_kinds[],
-	*const pprof_troubles[], *const pprof_roles[], *const pprof_stack_modes[], *const pprof_metric_states[];
+	*const pprof_troubles[], *const pprof_roles[], *const pprof_stack_modes[], *const pprof_metric_states[],
+											   *const pprof_detail_kinds[];
 
 /* All of the archive that pprof has no place for. `functions` has the archive's function for each of pprof's. */
 json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,

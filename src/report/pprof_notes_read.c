@@ -64,6 +64,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.group = (uint32_t)number_of(object, "group"),
 		.counts_only = flag_of(object, "counts_only"),
 		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
+		.detail = choice_of(object, "detail", pprof_detail_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
 	};
 

@@ -32,7 +32,10 @@ struct labels {
 /* Strings are interned, so a key is known by its address. */
 static struct labels labels_of(struct sample_import *samples, const Pprof__Sample *sample)
 {
-	struct labels labels = { .numbers = { [LABEL_PID] = NO_ID, [LABEL_TID] = NO_ID } };
+	struct labels labels = { .numbers = { [LABEL_PID] = NO_ID,
+		                              [LABEL_TID] = NO_ID,
+		                              [LABEL_CPU] = NO_ID,
+		                              [LABEL_MISPREDICTED] = NO_ID } };
 
 	for (size_t i = 0; i < sample->n_label; i++) {
 		const char *const key = import_string(samples->import, sample->label[i]->key);
@@ -149,6 +152,28 @@ static void add_stack(struct sample_import *samples, const Pprof__Sample *sample
 	cell->stack = known->place;
 }
 
+static void add_detail(const struct labels *labels, struct archived_cell *cell)
+{
+	const char *const *const texts = labels->texts;
+	const int64_t mispredicted = labels->numbers[LABEL_MISPREDICTED];
+	const char *const other = texts[texts[LABEL_DATA] ? LABEL_OWNER : LABEL_TO];
+
+	cell->names[0] = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
+	cell->names[1] = other ? other : "";
+	cell->detail = (struct detail_facts){
+		.latency = (uint32_t)labels->numbers[LABEL_LATENCY],
+		.kind = texts[LABEL_DATA]   ? DETAIL_DATA
+		        : texts[LABEL_FROM] ? DETAIL_BRANCH
+		                            : DETAIL_NONE,
+		.outcome = mispredicted < 0 ? OUTCOME_UNKNOWN
+		           : mispredicted   ? OUTCOME_MISPREDICTED
+		                            : OUTCOME_PREDICTED,
+	};
+	for (uint8_t level = 0; texts[LABEL_LEVEL] && level < MEMORY_LEVEL_COUNT; level++)
+		cell->detail.level =
+			strcmp(texts[LABEL_LEVEL], memory_level_name(level)) == 0 ? level : cell->detail.level;
+}
+
 static bool add_sample(struct sample_import *samples, const Pprof__Sample *sample, struct error *error)
 {
 	struct import *const import = samples->import;
@@ -157,11 +182,15 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	struct archived_cell cell = { .slice = slice_of(import, (uint64_t)labels.numbers[LABEL_TIME]),
 		                      .actor = actor_of(samples, &labels),
 		                      .stack = NO_STACK,
-		                      .cpu = (uint32_t)CLAMP(labels.numbers[LABEL_CPU], 0, MAX_CPUS - 1),
+		                      .cpu = (uint64_t)labels.numbers[LABEL_CPU] < MAX_CPUS
+		                                     ? (uint16_t)labels.numbers[LABEL_CPU]
+		                                     : NO_CPU,
 		                      .is_coarse = import->notes && labels.numbers[LABEL_COARSE] };
 
 	for (uint8_t kind = 0; labels.texts[LABEL_WAIT] && kind < WAIT_KIND_COUNT; kind++)
 		cell.wait = strcmp(labels.texts[LABEL_WAIT], wait_kind_name(kind)) == 0 ? kind : cell.wait;
+	if (import->notes)
+		add_detail(&labels, &cell);
 	add_stack(samples, sample, &labels, &cell);
 	import->is_damaged |= sample->n_value != import->file.tables->n_sample_type;
 	for (; cell.event < archive->events.count && !import->is_damaged; cell.event++) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <zlib.h>
 
+#include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
 #include "src/report/pprof_format.h"
@@ -206,6 +207,19 @@ static void add_label(const struct writer *writer, struct labels *labels, enum p
 	labels->count += is_wanted && (value || writer->units[which]);
 }
 
+static void add_detail(struct writer *writer, struct labels *labels, const struct archived_cell *cell)
+{
+	const struct detail_facts *const facts = &cell->detail;
+	const bool is_of_data = facts->kind == DETAIL_DATA;
+
+	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->names[0]), true);
+	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string(writer, cell->names[1]), true);
+	add_label(writer, labels, LABEL_LEVEL, facts->level ? string(writer, memory_level_name(facts->level)) : 0,
+	          true);
+	add_label(writer, labels, LABEL_LATENCY, facts->latency, facts->latency);
+	add_label(writer, labels, LABEL_MISPREDICTED, facts->outcome == OUTCOME_MISPREDICTED, facts->outcome);
+}
+
 static void add_labels(struct writer *writer, struct labels *labels, const struct archived_cell *cell,
                        const struct archived_stack *stack)
 {
@@ -223,12 +237,14 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_STACK, stack ? string(writer, stack_end_infos[stack->end].code) : 0, true);
 	add_label(writer, labels, LABEL_PID, actor->labels.pid, actor->labels.pid != NO_ID);
 	add_label(writer, labels, LABEL_TID, actor->labels.tid, actor->labels.tid != NO_ID);
-	add_label(writer, labels, LABEL_CPU, cell->cpu, true);
+	add_label(writer, labels, LABEL_CPU, cell->cpu, cell->cpu != NO_CPU);
 	add_label(writer, labels, LABEL_TIME, (int64_t)archive->slices.items[cell->slice].from_ns, true);
 	add_label(writer, labels, LABEL_ACTOR, cell->actor, true);
 	add_label(writer, labels, LABEL_BELOW, stack ? stack->below : 0, stack && stack->below);
 	add_label(writer, labels, LABEL_COARSE, 1, cell->is_coarse);
 	add_label(writer, labels, LABEL_SPREAD, spread, spread);
+	if (cell->detail.kind)
+		add_detail(writer, labels, cell);
 }
 
 static void put_sample(struct writer *writer, const struct archived_cell *cell)

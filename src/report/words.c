@@ -131,3 +131,21 @@ char *words_baseline(const struct snapshot *snapshot)
 		                 words_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);
 	return easprintf("%s to %s", words_elapsed(baseline->from_ns).text, words_elapsed(baseline->to_ns).text);
 }
+
+struct words words_levels(const struct detail_sums *sums, size_t most)
+{
+	const uint64_t placed = detail_sums_placed(sums);
+	struct detail_sums left = placed ? *sums : (struct detail_sums){ 0 };
+	struct words words = { "" };
+
+	while (most-- && detail_sums_placed(&left)) {
+		enum memory_level top = MEMORY_L1;
+
+		for (enum memory_level level = top; level < MEMORY_LEVEL_COUNT; level++)
+			top = left.levels[level] > left.levels[top] ? level : top;
+		text_append(words.text, sizeof(words.text), "%s%s:%.0f%%", *words.text ? "," : "",
+		            memory_level_name(top), percent_of(left.levels[top], placed));
+		left.levels[top] = 0;
+	}
+	return words;
+}

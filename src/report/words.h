@@ -34,3 +34,6 @@ char *words_stacks(const struct snapshot *snapshot);
 
 /* "old.pb.gz (5 s)", or "0:10 to 0:15" for a window of this run. To free. */
 char *words_baseline(const struct snapshot *snapshot);
+
+/* "L3:62%,RAM:30%": where most of the data was found, the most first. */
+struct words words_levels(const struct detail_sums *sums, size_t most);

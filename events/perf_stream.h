@@ -1,0 +1,48 @@
+/* The records of a perf.data file or pipe, one whole one at a time, unpacked. It holds less than a megabyte. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "src/base/util.h"
+
+/* The records that perf and simpleperf add to the kernel's. */
+enum tool_record {
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE = 71,
+	RECORD_EVENT_UPDATE = 78,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+	SIMPLEPERF_KERNEL_SYMBOL = 32769,
+	SIMPLEPERF_SPLIT = 32772,
+	SIMPLEPERF_SPLIT_END = 32773,
+	SIMPLEPERF_EVENT_ID = 32774,
+};
+
+enum stream_end {
+	STREAM_GOES_ON,
+	STREAM_WHOLE,
+	STREAM_CUT,
+	STREAM_DAMAGED,
+	STREAM_UNREADABLE, /* errno says why */
+	STREAM_NEEDS_ZSTD
+};
+
+#define SIZE_UNKNOWN UINT64_MAX
+
+struct perf_stream;
+
+/* Reads `size` bytes from where the descriptor is, which it takes over. */
+struct perf_stream *perf_stream_create(int fd, uint64_t size);
+void perf_stream_destroy(struct perf_stream *stream);
+
+/* Valid until the next call. NULL at the end. */
+const struct perf_event_header *perf_stream_next(struct perf_stream *stream);
+
+enum stream_end perf_stream_end(const struct perf_stream *stream);
+
+/* How much of the file it has read. */
+uint64_t perf_stream_offset(const struct perf_stream *stream);
