@@ -65,7 +65,7 @@ PKG_CHECK_MODULES([LZMA], [liblzma], [
 zstd="no (needs libzstd-dev)"
 PKG_CHECK_MODULES([ZSTD], [libzstd], [
 	zstd=yes
-	AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections that zstd has packed.])], [:])
+	AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])
 
 disassembly="no (for x86 and arm64 alone)"
 AS_CASE([$host_cpu],
@@ -97,6 +97,6 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   Saved profiles (pprof)    $pprof
   Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
-  zstd debug sections       $zstd
+  zstd                      $zstd
   make check                $tests
 ])

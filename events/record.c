@@ -55,7 +55,7 @@ struct source source_of_attr(const struct perf_event_attr *attr)
 		.period = attr->freq ? 1 : attr->sample_period,
 		.machine = MACHINE_HOST,
 		.interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
-		.has_trailer = attr->sample_id_all,
+		.lacks_trailer = !attr->sample_id_all,
 		.has_addresses = attr->sample_type & PERF_SAMPLE_ADDR,
 	};
 }
@@ -66,7 +66,7 @@ uint64_t record_id_as(const struct perf_event_header *record, const struct sourc
 	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	struct cursor body = body_of(record);
 
-	if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || !(is_sample || source->has_trailer))
+	if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || (!is_sample && source->lacks_trailer))
 		return 0;
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		return record_id(record);
@@ -78,7 +78,7 @@ uint64_t record_id_as(const struct perf_event_header *record, const struct sourc
 
 uint64_t record_time_ns(const struct perf_event_header *record, const struct source *source)
 {
-	if (!(source->sample_type & PERF_SAMPLE_TIME) || !source->has_trailer)
+	if (!(source->sample_type & PERF_SAMPLE_TIME) || source->lacks_trailer)
 		return 0;
 	return word_before_end(record, size_of(source->sample_type & (PERF_SAMPLE_TIME | AFTER_TIME)));
 }

@@ -20,7 +20,7 @@ struct source {
 	uint16_t branch_event;       /* that counts its branch records */
 	uint8_t unwanted_modes;      /* a mask of the cpu_modes whose samples the kernel should have left out */
 	uint8_t interrupt_registers; /* how many */
-	bool has_trailer;            /* its other records end in their task, time and id */
+	bool lacks_trailer;          /* its other records do not end in their task, time and id */
 	bool has_addresses;          /* of data */
 	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
 	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */

@@ -131,7 +131,7 @@ static void take_change(struct recording *recording, const struct perf_event_hea
 		return;
 
 	/* perf makes up a fork for each task that already runs, which has long had mappings of its own. */
-	const bool is_dated = source->has_trailer && source->sample_type & PERF_SAMPLE_TIME;
+	const bool is_dated = !source->lacks_trailer && source->sample_type & PERF_SAMPLE_TIME;
 	if (change.kind == CHANGE_FORK && (record->misc & PERF_RECORD_MISC_FORK_EXEC || (is_dated && !change.time_ns)))
 		return;
 

@@ -69,7 +69,8 @@ static void drop_detail(struct profile *profile, struct cell_key *key)
 static void drop_address(struct cell_key *key)
 {
 	const uint64_t offset = jit_named_offset(key->image, key->offset);
-	const bool is_nameless = key->image->kind == IMAGE_JIT && offset < JIT_FIRST_OFFSET;
+	const bool is_nameless = (key->image->kind == IMAGE_JIT && offset < JIT_FIRST_OFFSET) ||
+	                         key->image->trouble == TROUBLE_ELSEWHERE || key->image->trouble == TROUBLE_UNPROVEN;
 
 	key->offset = is_nameless ? 0 : symtab_function_offset(&key->image->table, offset);
 	key->is_coarse = true;
