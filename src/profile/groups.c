@@ -8,7 +8,6 @@ struct collection {
 	struct groups *groups;
 	const struct query *query;
 	const event_vector *events;
-	uint64_t row_events;   /* that can say what the rows stand for */
 	uint64_t slice_events; /* that count in the slice at hand */
 	struct sieve sieve;
 };
@@ -110,7 +109,7 @@ static void add_cell(struct collection *collection, const struct cell *cell, boo
 		return;
 	if (in_window)
 		add_to_layers(collection, NULL, cell);
-	if (!(collection->row_events & EVENT_BIT(cell->key.event)))
+	if (!(groups->row_events & EVENT_BIT(cell->key.event)))
 		return;
 
 	struct image *const image = image_original(cell->key.image);
@@ -182,6 +181,7 @@ static void init_groups(struct groups *groups, const struct profile *profile, ui
 		if (metric_is_shown(metric) && !groups_layer(groups, metric))
 			vector_push(&groups->layers,
 			            (struct layer){ .events = metric_events(metric) & ~groups->steady_events });
+	groups->row_events = query_row_events(collection->query, events);
 	map_init(&groups->rows, sizeof(struct row_id),
 	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
 	map_init(&groups->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
@@ -219,7 +219,6 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
 		                         .groups = groups,
 		                         .query = query,
 		                         .events = profile->config.events,
-		                         .row_events = query_row_events(query, profile->config.events),
 		                         .sieve = { .profile = profile, .query = query } };
 	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };

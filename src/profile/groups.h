@@ -60,6 +60,7 @@ struct groups {
 	VECTOR(const struct cell *) traced; /* in the zoom, whatever their code */
 	VECTOR(struct cell *) made;         /* for rows that only call */
 	struct detail_sums details;
+	uint64_t row_events; /* that can say what the rows stand for */
 };
 
 /* The query's event must be open. */

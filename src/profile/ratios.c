@@ -86,8 +86,7 @@ static void summarize(const struct metric *metric, uint32_t id, const struct gro
 		.help = metric->builtin ? metric->builtin->help : NULL,
 		.events = metric_events(metric),
 		.is_asked = metric->state == METRIC_ASKED,
-		.is_for_rows = fits &&
-		               !(metric_events(metric) & ~query_row_events(&snapshot->query, profile->config.events)) &&
+		.is_for_rows = fits && !(metric_events(metric) & ~groups->row_events) &&
 		               !has_count_only(metric, groups, snapshot),
 		.is_for_code = metric_fits_keys(metric, KEYS_CODE) && !has_count_only(metric, groups, snapshot),
 		.whole = estimate_of(metric, groups, groups_layer(groups, metric)->totals, snapshot),

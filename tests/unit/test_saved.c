@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "src/base/file.h"
+#include "src/base/text.h"
 #include "src/profile/saved.h"
 #include "src/report/report.h"
 #include "src/schedule.h"
@@ -193,7 +194,7 @@ static struct query random_query(uint64_t *seed)
 	for (uint64_t count = 1 + random_below(seed, 3); count--;)
 		query.keys |= BIT(random_below(seed, KEY_ADDRESS));
 	query.keys |= query.keys & KEYS_CODE ? BIT(KEY_DSO) : 0;
-	strcpy(query.filter, random_below(seed, 4) ? "" : "k[12]|a");
+	text_copy(query.filter, sizeof(query.filter), random_below(seed, 4) ? "" : "k[12]|a");
 	return query;
 }
 
