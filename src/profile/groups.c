@@ -181,7 +181,6 @@ static void init_groups(struct groups *groups, const struct profile *profile, ui
 		if (metric_is_shown(metric) && !groups_layer(groups, metric))
 			vector_push(&groups->layers,
 			            (struct layer){ .events = metric_events(metric) & ~groups->steady_events });
-	groups->row_events = query_row_events(collection->query, events);
 	map_init(&groups->rows, sizeof(struct row_id),
 	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
 	map_init(&groups->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
@@ -224,6 +223,7 @@ void groups_collect(struct groups *groups, const struct profile *profile, const 
 	uint64_t lengths_ns[TREND_POINTS] = { 0 };
 
 	init_groups(groups, profile, from_ns, to_ns);
+	groups->row_events = query_row_events(query, profile->config.events);
 	groups->has_stacks = events_find_id(profile->config.events, query->event)->stacks.mode != STACKS_NONE;
 
 	/* From the newest, so that every row exists before the slices that only add to trends. */
