@@ -22,10 +22,10 @@ def padded(name):
 
 
 class Attr:
-    def __init__(self, fields="ip tid time id cpu period", type=0, config=0, id=1, period=1000, read_format=0, size=128):
+    def __init__(self, fields="ip tid time id cpu period", type=0, config=0, id=1, period=1000, read_format=0, branch_type=8, size=128):
         self.fields, self.id = fields.split(), id
         mask = sum(1 << FIELDS.index(field) for field in self.fields)
-        self.bytes = (struct.pack("II", type, size) + words(config, period, mask, read_format, 1 << 18, 0, 0, 0, 8, 3, 0, 7)).ljust(size, b"\0")[:size]
+        self.bytes = (struct.pack("II", type, size) + words(config, period, mask, read_format, 1 << 18, 0, 0, 0, branch_type, 3, 0, 7)).ljust(size, b"\0")[:size]
 
     def values(self, time, pid):
         return {"identifier": words(self.id), "tid": struct.pack("ii", pid, pid), "time": words(time), "id": words(self.id),

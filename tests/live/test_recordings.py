@@ -107,6 +107,39 @@ def test_another_machines_kernel_has_no_names_from_this_one(bench):
     assert counts(opened(bench, data), "symbol") == {"[unknown]": 10}
 
 
+KALLSYMS = "ffffffff81000000 T _text\nffffffff81000000 T _stext\nffffffff81000100 T far_away\nffffffff81000200 T _etext\nffffffffc0000000 t probe\t[my_disk]\n"
+
+
+def in_the_kernel(attr, text):
+    return (attr.map(0, text, "[kernel.kallsyms]_text", made.KERNEL, text), attr.map(0, 0xffffffffc0000000, "/lib/my-disk.ko.xz", made.KERNEL),
+            attr.sample(1, text + 0x110, misc=made.KERNEL), attr.sample(2, 0xffffffffc0000010, 5, misc=made.KERNEL))
+
+
+@pytest.mark.parametrize("text, of_module", [(0xffffffff81000000, "probe"), (0xffffffff99000000, "[unknown]")])
+def test_the_kernel_is_named_from_perfs_cache_wherever_it_lay(bench, text, of_module):
+    attr, cached = Attr(), bench.dir / "cache" / ".build-id" / "ab" / ("ab" * 19)
+    cached.mkdir(parents=True)
+    (cached / "kallsyms").write_text(KALLSYMS)
+    bench.env["PERF_BUILDID_DIR"] = str(bench.dir / "cache")
+    build_id = made.record(0, bytes(4) + b"\xab" * 20 + bytes(4) + made.padded("[kernel.kallsyms]"), made.KERNEL)
+    snapshot = opened(bench, made.file([attr], *in_the_kernel(attr, text), features={2: build_id}))
+    assert [(row["dso"], row["symbol"]) for row in snapshot["rows"]] == [("[kernel]", "far_away"), ("[my_disk]", of_module)]
+
+
+def test_simpleperfs_copy_of_kallsyms_names_the_kernel(bench):
+    attr, copy = Attr(), made.record(32769, struct.pack("I", len(KALLSYMS)) + made.padded(KALLSYMS))
+    for records in [copy], [made.record(32772, copy[:50]), made.record(32772, copy[50:]), made.record(32773, b"")]:
+        snapshot = opened(bench, made.file([attr], *records, *in_the_kernel(attr, 0xffffffff81000000)))
+        assert counts(snapshot, "symbol") == {"far_away": 10, "probe": 5}
+
+
+def test_the_calls_that_a_cpu_has_kept_make_a_stack(bench):
+    attr = Attr("ip tid time period callchain branches", branch_type=1 << 11)
+    sample = attr.sample(1, 0x2010, branches=made.words(1, 0x1012, 0x2000, 0))
+    (bench.dir / "perf.data").write_bytes(made.file([attr], attr.map(0, 0x1000, "/one.so"), attr.map(0, 0x2000, "/two.so"), sample, features={128: embedded("/one.so")}))
+    assert re.search(r"inner\(\);\[\S+ 10$", bench.output("-i", "perf.data", "--format", "folded"))
+
+
 def test_a_long_recording_has_intervals_and_stays_exact_in_little_memory(bench):
     attr = Attr()
     records = [attr.sample(10**9 + step * 10**5, 0x1000 + step % 4001) for step in range(100_000)]
