@@ -87,5 +87,6 @@ void order_rows(struct snapshot *snapshot)
 
 	if (!find_place(snapshot, &snapshot->query.order, &sorter.place))
 		snapshot->query.order = (struct order){ 0 };
-	qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, &sorter);
+	if (snapshot->rows.count)
+		qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, &sorter);
 }

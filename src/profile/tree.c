@@ -83,7 +83,9 @@ static int compare_buds(const void *left, const void *right, void *context)
 	const int by_name = strcmp(one->symbol, other->symbol),
 		  by_dso = strcmp(one->dso ? one->dso : "", other->dso ? other->dso : "");
 
-	return by_name ? by_name : by_dso ? by_dso : COMPARE(a->id, b->id);
+	if (by_name || by_dso)
+		return by_name ? by_name : by_dso;
+	return one->id.symbol != other->id.symbol ? COMPARE(one->id.symbol, other->id.symbol) : COMPARE(a->id, b->id);
 }
 
 /* Makes children of the buds that have at least this much. */

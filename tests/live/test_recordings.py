@@ -201,9 +201,9 @@ def test_a_rebuilt_program_gives_no_names_and_a_copy_of_the_old_one_does(t, opti
 
 
 def test_faults_fall_on_a_variable_by_name(t, any_way):
-    snapshot = t.snapshot("-e", "page-faults@1", "-s", "data", "--", t.build("faults", "-DGLOBAL"))
+    snapshot = t.snapshot("-e", "page-faults@13", "-s", "data", "--", t.build("faults", "-DGLOBAL"))
     assert snapshot.row(data="pool", data_dso="faults")["counts"]["page-faults"] == pytest.approx(FAULTS, rel=0.01)
-    assert snapshot.rows(data="[stack]")
+    assert t.snapshot("-e", "page-faults@1", "-s", "data", "--", "true").rows(data="[stack]")
 
 
 def test_the_screen_goes_from_data_to_the_code_that_touches_it(t, open_screen):
