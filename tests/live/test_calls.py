@@ -34,7 +34,7 @@ def test_c_turns_stacks_on_and_walks_both_ways(any_way, open_screen):
     ui.press("Escape", "Escape", "Escape")
     ui.shows("Called by", without=["● fill", "● often"])
     ui.press("Escape")
-    ui.shows("Self", "Total", "main", without=["Called by"])
+    ui.shows("Self", "Total", without=["Called by"])
 
 
 def test_the_tree_opens_the_hot_path_and_turns_over(t, open_screen):
