@@ -29,6 +29,16 @@ static bool is_not_frames(const char *name)
 	return !strstr(name, "debug_frame");
 }
 
+/* libdw would read past the end of a last string that has none. The bytes are our own copy. */
+static void end_strings(Elf_Scn *section, const char *name)
+{
+	const bool has_strings = text_starts_with(name, ".debug") && strstr(name, "_str") && !strstr(name, "_offsets");
+	const Elf_Data *const data = has_strings ? elf_getdata(section, NULL) : NULL;
+
+	if (data && data->d_buf && data->d_size)
+		((char *)data->d_buf)[data->d_size - 1] = '\0';
+}
+
 static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const char *name))
 {
 	GElf_Shdr header;
@@ -50,6 +60,8 @@ static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const 
 			if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
 				hide(section, &header);
 		}
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS)
+			end_strings(section, name);
 	}
 }
 
