@@ -85,20 +85,12 @@ static struct reader_report *report_of(struct reader *reader)
 static bool count_sample(struct reader *reader, const struct source *source, const struct sample *sample)
 {
 	const struct grid *const grid = &reader->config.grid;
-	const struct histogram_key key = {
-		.ip = sample->ip,
-		.cgroup = sample->cgroup,
-		.pid = sample->pid,
-		.tid = sample->tid,
-		.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns),
-		.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch,
-		.origin = source->origin,
-		.cpu = (uint16_t)reader->config.cpu,
-		.event = (uint8_t)source->event,
-		.mode = sample->mode & PERF_RECORD_MISC_CPUMODE_MASK,
-		.lost_stack = (source->sample_type & PERF_SAMPLE_CALLCHAIN) != 0,
-	};
+	struct histogram_key key = singles_key(sample, source);
 
+	key.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns);
+	key.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch;
+	key.cpu = (uint16_t)reader->config.cpu;
+	key.lost_stack = (source->sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
 	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
 }
 
