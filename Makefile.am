@@ -30,7 +30,8 @@ libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
 	ui/calls.c ui/calls.h ui/flame.c ui/footer.c ui/header.c ui/history.c ui/history.h ui/input.c ui/meters.c \
 	ui/navigate.c ui/navigate.h ui/offers.c ui/offers.h ui/outline.c ui/outline.h ui/pages.c ui/parts.h ui/pen.c \
-	ui/pen.h ui/picker.c ui/picker.h ui/state.h ui/table.c ui/terminal.c ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
+	ui/pen.h ui/picker.c ui/picker.h ui/selection.c ui/selection.h ui/state.h ui/table.c ui/terminal.c \
+	ui/terminal.h ui/totals.c ui/ui.c ui/ui.h
 
 libreport_a_SOURCES = \
 	src/report/callers.c src/report/callers.h src/report/cells.c src/report/cells.h src/report/columns.c \
@@ -64,19 +65,21 @@ libprofile_a_SOURCES = \
 	src/profile/archive.h src/profile/audit.c src/profile/audit.h src/profile/builtins.c src/profile/builtins.h \
 	src/profile/calls.h src/profile/cgroups.c src/profile/cgroups.h src/profile/choices.h src/profile/compare.c \
 	src/profile/compare.h src/profile/completeness.c src/profile/completeness.h src/profile/detailing.c \
-	src/profile/detailing.h src/profile/details.c src/profile/details.h src/profile/expression.c \
-	src/profile/expression.h src/profile/filter.c src/profile/filter.h src/profile/findings.c \
-	src/profile/findings.h src/profile/fold.c src/profile/fold.h src/profile/groups.c src/profile/groups.h \
-	src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c src/profile/keys.h src/profile/load.c \
-	src/profile/load.h src/profile/metrics.c src/profile/metrics.h src/profile/order.c src/profile/order.h \
-	src/profile/paths.c src/profile/paths.h src/profile/placing.c src/profile/placing.h src/profile/profile.c \
-	src/profile/profile.h src/profile/query.c src/profile/query.h src/profile/ratios.c src/profile/ratios.h \
-	src/profile/rows.c src/profile/rows.h src/profile/saved.c src/profile/saved.h src/profile/scan.c \
-	src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h \
-	src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c src/profile/snapshot.h \
-	src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c \
-	src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h \
-	src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
+	src/profile/detailing.h src/profile/details.c src/profile/details.h src/profile/entrants.c \
+	src/profile/entrants.h src/profile/expression.c src/profile/expression.h src/profile/filter.c \
+	src/profile/filter.h src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h \
+	src/profile/groups.c src/profile/groups.h src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c \
+	src/profile/keys.h src/profile/labels.c src/profile/labels.h src/profile/leads.c src/profile/leads.h \
+	src/profile/ledger.c src/profile/ledger.h src/profile/load.c src/profile/load.h src/profile/metrics.c \
+	src/profile/metrics.h src/profile/order.c src/profile/order.h src/profile/paths.c src/profile/paths.h \
+	src/profile/placing.c src/profile/placing.h src/profile/profile.c src/profile/profile.h src/profile/query.c \
+	src/profile/query.h src/profile/ratios.c src/profile/ratios.h src/profile/rows.c src/profile/rows.h \
+	src/profile/saved.c src/profile/saved.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c \
+	src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h \
+	src/profile/snapshot.c src/profile/snapshot.h src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c \
+	src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h \
+	src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c \
+	src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \

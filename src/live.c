@@ -36,6 +36,7 @@ static void take_signals(struct live *live)
 			ui_reset(live->ui);
 		else
 			live->quit = true;
+		live->keys_held_until_ns = MAX(live->keys_held_until_ns, 1); /* a taller screen needs more rows */
 		live->redraw_ns = 0;
 	}
 }
@@ -60,6 +61,7 @@ static void take_keys(struct live *live)
 	mailbox_request(&live->session->mailbox,
 	                (commands & UI_EDIT ? REQUEST_EDITS : 0U) | (commands & UI_CHOICES ? REQUEST_CHOICES : 0U) |
 	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) | (commands & UI_SAVE ? REQUEST_SAVE : 0U) |
+	                        (commands & UI_EXCERPT ? REQUEST_EXCERPT : 0U) |
 	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
 	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
 	                ui_query(live->ui));
@@ -100,7 +102,7 @@ static void take_answers(struct live *live)
 	if (refusal)
 		ui_refuse(live->ui, refusal);
 	if (snapshot && ui_show(live->ui, snapshot)) {
-		live->keys_held_until_ns = MIN(live->keys_held_until_ns, 1);
+		live->keys_held_until_ns = 1;
 		live->redraw_ns = 0;
 	}
 }

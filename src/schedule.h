@@ -7,10 +7,6 @@
 #include "src/profile/query.h"
 #include "src/profile/timeline.h"
 
-enum {
-	MAX_KEEPS = 8
-};
-
 struct schedule {
 	uint64_t step_ns, interval_ns;
 	bool is_live;

@@ -47,6 +47,7 @@ static void finish(struct job *job)
 	inspection->fetch = FETCH_DONE;
 	inspection->fetch_error = fetch->error;
 	inspection->fetched_fd = take_fd(&fetch->fd);
+	loader_rename(fetch->inspector->loader, fetch->image);
 	if (fetch->table.symbols.count) {
 		image_replace_table(fetch->image, &fetch->table);
 		fetch->image->trouble = TROUBLE_NONE;

@@ -89,11 +89,6 @@ struct place image_find_place(const struct image *image, uint64_t offset)
 	return place;
 }
 
-bool place_is_named(const struct place *place)
-{
-	return place->symbol && place->symbol->name;
-}
-
 static const char *demangled_name(struct image *image, const struct symbol *symbol)
 {
 	const char *const name = symtab_name(&image->table, symbol);

@@ -56,6 +56,7 @@ struct image {
 	uint64_t base;                 /* of a BPF program: its address */
 	uint64_t mapped_ns;            /* of the mapping for which it was opened */
 	uint64_t asked_ns;             /* when it was opened */
+	bool is_counted;               /* somebody has relied on its ids since they last changed */
 	bool in_use;                   /* set by whoever refers to it before images_sweep */
 };
 
@@ -91,7 +92,20 @@ static inline bool image_is_kernel(const struct image *image)
 
 struct place image_find_place(const struct image *image, uint64_t offset);
 
-bool place_is_named(const struct place *place);
+/* The same of its original, for a caller that keeps the ids: images_renamings tells when they may have changed. */
+static inline struct place image_count_place(struct image *image, uint64_t offset)
+{
+	struct image *const original = image_original(image);
+	const struct place place = image_find_place(original, offset);
+
+	original->is_counted |= !original->jit || !place.symbol; /* generated code only gains names */
+	return place;
+}
+
+static inline bool place_is_named(const struct place *place)
+{
+	return place->symbol && place->symbol->name;
+}
 
 /* Valid while the image and the buffer are. Code without a name gets a label in brackets. */
 const char *image_symbol_label(struct image *image, const struct place *place, struct label_buffer *buffer);

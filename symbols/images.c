@@ -361,6 +361,11 @@ bool images_settled(const struct images *images, uint64_t asked_before_ns)
 	return true;
 }
 
+uint64_t images_renamings(const struct images *images)
+{
+	return images->loader.renamings;
+}
+
 static void mark_own(struct images *images)
 {
 	struct image *const kept[] = { images->jit, images->kernel, images->modules, images->loader.modules };

@@ -86,6 +86,9 @@ void images_remove_ksymbol(struct images *images, uint64_t start, uint64_t end);
 /* Whether every image that was asked for before this time has settled. */
 bool images_settled(const struct images *images, uint64_t asked_before_ns);
 
+/* Grows whenever an id that image_count_place has given may have changed. */
+uint64_t images_renamings(const struct images *images);
+
 /* Frees those not marked in_use, and clears the marks. */
 void images_sweep(struct images *images);
 

@@ -33,6 +33,8 @@ static void finish(struct job *job)
 	jit->cursor = look->cursor;
 	jit->is_looking = jit->seeks_remaps = false;
 	jit_add_news(look->image, &look->news);
+	if (look->news.ranges.count)
+		loader_rename(look->loader, look->image);
 	vector_append(&jit->remaps, look->remaps.items, look->remaps.count);
 	look->remaps.count = 0;
 	loader_release(look->loader, look->image);

@@ -109,6 +109,7 @@ static void settle(struct job *base)
 
 	if (job->trouble && recorded_copy_table(&job->loader->recorded, image->path, &job->table))
 		job->trouble = TROUBLE_NONE;
+	loader_rename(job->loader, image);
 	image->state = IMAGE_SETTLED;
 	image->trouble = job->trouble;
 	image_replace_table(image, &job->table);
@@ -175,6 +176,7 @@ static void finish_opening(struct job *base)
 	}
 	original->image = image;
 	image->state = IMAGE_LOADING;
+	loader_rename(job->loader, image);
 
 	struct image_job *const next = job_create(&read_file_job, job->loader, image);
 	next->file = job->file;
@@ -284,6 +286,7 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 		job->listing = loader->listing ? estrdup(loader->listing) : NULL;
 		job->listing_is_named = loader->modules;
 	}
+	loader_rename(loader, image);
 	image->state = IMAGE_OPENING;
 	image->asked_ns = now_ns();
 	vector_push(&loader->busy, image);

@@ -14,7 +14,8 @@ struct loader {
 	size_t spare_files;          /* how many more images may keep theirs open */
 	VECTOR(struct image *) busy; /* opening or loading; they must not be freed */
 	struct map originals;        /* the image that has the names of each dso_id */
-	struct recorded recorded;    /* empty unless the code is a recording's */
+	uint64_t renamings;
+	struct recorded recorded; /* empty unless the code is a recording's */
 
 	/* Set once the kernel has been read. */
 	struct kernel_text kernel_text;
@@ -33,6 +34,13 @@ void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t aft
 
 void loader_read_cfi(struct loader *loader, struct image *image);
 void loader_read_variables(struct loader *loader, struct image *image);
+
+/* Call when the image's places, or their lines, get other ids. */
+static inline void loader_rename(struct loader *loader, struct image *image)
+{
+	loader->renamings += image->is_counted;
+	image->is_counted = false;
+}
 
 /* Its job is done. */
 void loader_release(struct loader *loader, const struct image *image);

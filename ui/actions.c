@@ -9,6 +9,7 @@
 #include "ui/history.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
+#include "ui/selection.h"
 
 #define ACTION(function) static void function(struct ui *ui, __attribute__((unused)) int32_t key)
 #define CONTROL(letter) ((letter)&0x1f)
@@ -24,7 +25,7 @@ void actions_scroll(struct ui *ui, int64_t lines)
 		return;
 	}
 	if (ui->page == PAGE_TABLE) {
-		navigate_select(ui, (int64_t)ui->selection.index + lines);
+		selection_move_to(ui, (int64_t)ui->selection.index + lines);
 		return;
 	}
 	if (picker_is_open(ui)) {
@@ -79,10 +80,10 @@ ACTION(show_details)
 	if (callee)
 		snprintf(ui->message, sizeof(ui->message), "%.800s%s%s", callee->symbol, *callee->dso ? " in " : "",
 		         callee->dso);
-	if (ui->page != PAGE_DETAILS && !navigate_selected_row(ui))
+	if (ui->page != PAGE_DETAILS && (!selection_row(ui) || selection_awaits(ui, NEED_LEADS, key)))
 		return;
 	if (ui->page != PAGE_DETAILS)
-		navigate_select(ui, (int64_t)ui->selection.index);
+		selection_move_to(ui, (int64_t)ui->selection.index);
 	open_page(ui, PAGE_DETAILS);
 }
 
@@ -94,14 +95,14 @@ ACTION(open_row)
 		annotation_follow(ui);
 	else if (calls_are_open(ui) && !(key == KEY_RIGHT && calls_move_sideways(ui, 1)))
 		calls_open(ui);
-	else if (!calls_are_open(ui) && !navigate_drill_down(ui))
+	else if (!calls_are_open(ui) && !navigate_drill_down(ui) && !selection_awaits_lead(ui, KEY_SYMBOL, key))
 		annotation_open(ui);
 }
 
 ACTION(annotate_row)
 {
 	close_page(ui);
-	if (!annotation_is_open(ui))
+	if (!annotation_is_open(ui) && !selection_awaits_lead(ui, KEY_SYMBOL, key))
 		annotation_open(ui);
 }
 
@@ -120,11 +121,13 @@ ACTION(go_to_spot)
 ACTION(show_neighbours)
 {
 	close_page(ui);
+	if (!annotation_is_open(ui) && selection_awaits_lead(ui, KEY_SYMBOL, key))
+		return;
 
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 	const struct callee *const callee = calls_selected(ui);
 
-	navigate_select(ui, (int64_t)ui->selection.index);
+	selection_move_to(ui, (int64_t)ui->selection.index);
 	if (annotation_is_open(ui))
 		calls_show_around(ui, ui->query.annotate.id);
 	else if (row || callee)
@@ -178,11 +181,13 @@ ACTION(go_back)
 
 ACTION(zoom)
 {
+	const enum row_key lead = key == 'd' ? KEY_DSO : KEY_THREAD;
+
 	close_page(ui);
 	if (key == 'k')
 		navigate_zoom_to_kernel(ui);
-	else
-		navigate_zoom_to_lead(ui, key == 'd' ? KEY_DSO : KEY_THREAD);
+	else if (ui->query.zoom.keys & BIT(lead) || !selection_awaits_lead(ui, lead, key))
+		navigate_zoom_to_lead(ui, lead);
 }
 
 ACTION(start_filter)
@@ -302,7 +307,7 @@ ACTION(write_view)
 	FILE *file = NULL;
 	char name[32];
 
-	if (!ui->snapshot)
+	if (!ui->snapshot || selection_awaits(ui, NEED_ALL_ROWS, key))
 		return;
 	for (int32_t number = 1; !file && number <= MAX_FILES && (number == 1 || errno == EEXIST); number++) {
 		snprintf(name, sizeof(name), "ptop-%d.txt", number);

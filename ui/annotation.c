@@ -3,6 +3,7 @@
 #include "src/base/text.h"
 #include "ui/calls.h"
 #include "ui/navigate.h"
+#include "ui/selection.h"
 
 /* A share of the function from which n and N stop at a row. */
 #define HOT_SPOT_PERCENT 1.0
@@ -18,12 +19,12 @@ static void show(struct ui *ui, struct function_id id)
 
 void annotation_open(struct ui *ui)
 {
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 	const struct callee *const callee = calls_selected(ui);
 
 	if (!row && !(callee && callee->home.dso))
 		return;
-	navigate_select(ui, (int64_t)ui->selection.index);
+	selection_move_to(ui, (int64_t)ui->selection.index);
 	ui->reading.callers.count = 0;
 	ui->reading.search[0] = '\0';
 	show(ui, row ? row->function : callee->home);

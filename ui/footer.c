@@ -169,7 +169,7 @@ static int32_t draw_notices(struct ui *ui, int32_t top_y, int32_t end_y)
 	const int64_t spare = annotation_is_open(ui) ? 2
 	                      : calls_are_open(ui)
 	                              ? 1
-	                              : (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->rows.count;
+	                              : (int64_t)end_y - top_y - LINES_AROUND_ROWS - (int64_t)ui->snapshot->listed_rows;
 	const size_t shown = MIN(notices->count, (size_t)MAX(spare, MAX(screen_height() / LINES_PER_NOTICE, 1)));
 
 	end_y -= (int32_t)shown;

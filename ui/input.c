@@ -10,6 +10,7 @@
 #include "ui/history.h"
 #include "ui/navigate.h"
 #include "ui/picker.h"
+#include "ui/selection.h"
 
 enum {
 	WHEEL_LINES = 3,
@@ -109,6 +110,7 @@ static void type_in_picker(struct ui *ui, struct key key)
 static void take_key(struct ui *ui, struct key key)
 {
 	ui->message[0] = '\0';
+	ui->waiting_key = 0; /* its answer is late, and the user has moved on */
 	if (picker_is_open(ui) && !passes_field(key))
 		type_in_picker(ui, key);
 	else if (ui->typing && annotation_is_open(ui) && !passes_field(key))
@@ -164,8 +166,8 @@ static void click(struct ui *ui, int32_t y, int32_t x)
 	const size_t index = ui->selection.top + (size_t)(y - ui->body_y);
 	if (index == ui->selection.index && ui->selection.follows)
 		actions_run(ui, '\r');
-	else if (index < ui->snapshot->rows.count)
-		navigate_select(ui, (int64_t)index);
+	else if (index < ui->snapshot->listed_rows)
+		selection_move_to(ui, (int64_t)index);
 }
 
 static void take_mouse_event(struct ui *ui, MEVENT event)
@@ -212,9 +214,13 @@ static bool skip_unknown_sequence(void)
 
 uint32_t ui_read_keys(struct ui *ui)
 {
+	const int32_t waiting_key = ui->need ? 0 : ui->waiting_key;
 	wint_t key;
 
-	ui->commands = 0;
+	if (waiting_key) {
+		ui->waiting_key = 0;
+		actions_run(ui, waiting_key);
+	}
 	for (int kind; !(ui->commands & (UI_QUERY | UI_QUIT)) && (kind = get_wch(&key)) != ERR;) {
 		const bool is_function = kind == KEY_CODE_YES;
 
@@ -227,5 +233,9 @@ uint32_t ui_read_keys(struct ui *ui)
 			continue;
 		take_key(ui, (struct key){ key, is_function });
 	}
-	return ui->commands;
+	selection_ask(ui);
+
+	const uint32_t commands = ui->commands;
+	ui->commands = 0;
+	return commands;
 }

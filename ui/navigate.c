@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "src/profile/actors.h"
 #include "ui/calls.h"
+#include "ui/selection.h"
 
 const struct view views[VIEW_COUNT] = {
 	[VIEW_SYMBOLS] = { "Symbols", "Sym", KEYS_SYMBOL, CALLS_NONE, '1' },
@@ -33,47 +34,6 @@ void navigate_measure(struct ui *ui, enum edit_kind kind, const char *text)
 	ui->commands |= UI_EDIT | UI_RESTART_WINDOW;
 	ui->query.follows_live = true;
 	navigate_requery(ui);
-}
-
-static bool is_current(const struct ui *ui)
-{
-	return ui->snapshot && ui->snapshot->query.serial == ui->query.serial;
-}
-
-const struct row *navigate_selected_row(const struct ui *ui)
-{
-	return is_current(ui) && ui->selection.index < ui->snapshot->rows.count
-	               ? &ui->snapshot->rows.items[ui->selection.index]
-	               : NULL;
-}
-
-void navigate_select(struct ui *ui, int64_t index)
-{
-	if (!is_current(ui) || !ui->snapshot->rows.count)
-		return;
-	ui->selection.index = (size_t)CLAMP(index, 0, (int64_t)ui->snapshot->rows.count - 1);
-	ui->selection.id = ui->snapshot->rows.items[ui->selection.index].id;
-	ui->selection.follows = true;
-}
-
-void navigate_follow_selection(struct ui *ui)
-{
-	struct selection *const selection = &ui->selection;
-
-	if (!selection->follows)
-		return;
-	vector_for_each(row, &ui->snapshot->rows) {
-		if (memcmp(&row->id, &selection->id, sizeof(row->id)) == 0) {
-			selection->index = (size_t)(row - ui->snapshot->rows.items);
-			return;
-		}
-	}
-
-	/* Its row has gone. The details of another must not appear in its place. */
-	if (ui->page == PAGE_DETAILS)
-		selection->index = SIZE_MAX;
-	else
-		navigate_select(ui, (int64_t)MIN(selection->index, ui->snapshot->rows.count));
 }
 
 void navigate_to_view(struct ui *ui, uint32_t keys)
@@ -150,7 +110,7 @@ void navigate_sort(struct ui *ui, struct order order)
 static void push_level(struct ui *ui, const char *crumb)
 {
 	struct level level = { ui->query, ui->selection, "" };
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 
 	/* Coming back, the user expects the row that was opened, wherever it is by then. */
 	if (row) {
@@ -213,7 +173,7 @@ static uint32_t finer_view(uint32_t keys)
 
 bool navigate_drill_down(struct ui *ui)
 {
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 	const uint32_t keys = ui->query.keys;
 	struct zoom *const zoom = &ui->query.zoom;
 
@@ -236,7 +196,7 @@ bool navigate_drill_down(struct ui *ui)
 
 void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 {
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 	const struct callee *const callee = calls_selected(ui);
 	struct zoom *const zoom = &ui->query.zoom;
 

@@ -9,13 +9,6 @@ void navigate_requery(struct ui *ui);
 /* Changes what is measured, and starts the window anew, so that all of it has what is new. */
 void navigate_measure(struct ui *ui, enum edit_kind kind, const char *text);
 
-/* NULL if there is none, or the rows are still those of another query. */
-const struct row *navigate_selected_row(const struct ui *ui);
-
-/* Finds the selected row in a new snapshot. */
-void navigate_follow_selection(struct ui *ui);
-
-void navigate_select(struct ui *ui, int64_t index);
 void navigate_to_view(struct ui *ui, uint32_t keys);
 
 /* One of the numbered views. It turns on what that needs. */

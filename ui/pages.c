@@ -8,6 +8,7 @@
 #include "ui/actions.h"
 #include "ui/navigate.h"
 #include "ui/parts.h"
+#include "ui/selection.h"
 
 struct line {
 	char *term; /* in the margin, or NULL */
@@ -155,7 +156,7 @@ static void write_accesses(const struct row *row, struct document *document)
 static void write_details(const struct ui *ui, struct document *document)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
-	const struct row *const row = navigate_selected_row(ui);
+	const struct row *const row = selection_row(ui);
 	const uint32_t fields = keys_fields(snapshot->query.keys);
 
 	if (!row) {

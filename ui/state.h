@@ -36,6 +36,14 @@ struct selection {
 	bool follows; /* its row, as the order changes; until the user moves it, it stays on top */
 };
 
+/* What a key needs that snapshots do not usually have. */
+enum need {
+	NEED_NOTHING,
+	NEED_SELECTED_ROW,
+	NEED_LEADS,
+	NEED_ALL_ROWS
+};
+
 /* Where the user was before a zoom. */
 struct level {
 	struct query query;
@@ -121,6 +129,8 @@ struct ui {
 	struct selection selection;
 	VECTOR(struct level) levels;
 	uint32_t commands; /* for ui_read_keys to return */
+	enum need need;
+	int32_t waiting_key; /* is taken again once the answer has that; 0 for none */
 
 	struct reading_place reading;
 	struct browsing browsing;

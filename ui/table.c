@@ -107,7 +107,7 @@ static void draw_titles(struct ui *ui, const struct layout *layout, int32_t y)
 
 static void draw_row(const struct ui *ui, const struct layout *layout, size_t index, int32_t y)
 {
-	const struct row *const row = &ui->snapshot->rows.items[index];
+	const struct row *const row = snapshot_row(ui->snapshot, index);
 	const bool selected = index == ui->selection.index;
 	const enum style gap = selected ? STYLE_SELECTED : STYLE_PLAIN;
 	struct pen pen = pen_at(&ui->theme, y);
@@ -160,11 +160,14 @@ void scroll_bar_draw(const struct ui *ui, size_t top, size_t total)
 	}
 }
 
-static void scroll_to_selection(struct selection *selection, size_t count, size_t height)
+/* Within the rows that have come. */
+static void scroll_to_selection(struct selection *selection, const struct snapshot *snapshot, size_t height)
 {
-	selection->index = MIN(selection->index, count - 1);
+	const size_t first = snapshot->first_row, end = first + snapshot->rows.count;
+
+	selection->index = CLAMP(selection->index, first, end - 1);
 	selection->top = CLAMP(selection->top, minus_or_zero(selection->index + 1, height), selection->index);
-	selection->top = MIN(selection->top, minus_or_zero(count, height));
+	selection->top = MAX(MIN(selection->top, minus_or_zero(end, height)), first);
 }
 
 void table_draw(struct ui *ui, int32_t y, int32_t end_y)
@@ -178,12 +181,12 @@ void table_draw(struct ui *ui, int32_t y, int32_t end_y)
 	if (ui->body_height && !count)
 		draw_emptiness(ui);
 	if (ui->body_height && count) {
-		scroll_to_selection(&selection, count, (size_t)ui->body_height);
+		scroll_to_selection(&selection, ui->snapshot, (size_t)ui->body_height);
 		if (ui->snapshot->query.serial == ui->query.serial)
 			ui->selection = selection;
-		for (size_t index = selection.top; ++y < end_y && index < count; index++)
+		for (size_t index = selection.top; ++y < end_y && snapshot_row(ui->snapshot, index); index++)
 			draw_row(ui, &layout, index, y);
-		scroll_bar_draw(ui, selection.top, count);
+		scroll_bar_draw(ui, selection.top, ui->snapshot->listed_rows);
 	}
 	layout_deinit(&layout);
 }

@@ -8,6 +8,7 @@
 #include "ui/navigate.h"
 #include "ui/parts.h"
 #include "ui/picker.h"
+#include "ui/selection.h"
 
 /* Of a started command's output, the end is kept. */
 #define OUTPUT_BYTES (64 * KIB)
@@ -27,6 +28,7 @@ struct ui *ui_create(const struct ui_config *config, struct error *error)
 		return NULL;
 	}
 	theme_init(&ui->theme);
+	selection_ask(ui);
 	return ui;
 }
 
@@ -84,9 +86,12 @@ void ui_offer(struct ui *ui, struct choices *choices)
 
 bool ui_show(struct ui *ui, struct snapshot *snapshot)
 {
-	if (snapshot->query.serial != ui->query.serial) {
+	const bool is_current = snapshot->query.serial == ui->query.serial;
+
+	if (!is_current || !selection_is_known_to(ui, snapshot)) {
 		snapshot_destroy(snapshot);
-		return false;
+		ui->commands |= is_current ? UI_QUERY : 0;
+		return is_current;
 	}
 	snapshot_destroy(ui->snapshot);
 	ui->snapshot = snapshot;
@@ -96,7 +101,7 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot)
 	if (*ui->promised)
 		text_copy(ui->message, sizeof(ui->message), ui->promised);
 	ui->promised[0] = '\0';
-	navigate_follow_selection(ui);
+	selection_follow(ui);
 	return true;
 }
 

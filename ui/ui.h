@@ -20,6 +20,7 @@ enum ui_command {
 	UI_EDIT = 1 << 5,    /* ui_edit is to be made */
 	UI_CHOICES = 1 << 6, /* a picker wants ui_offer */
 	UI_SAVE = 1 << 7,    /* the profile; ui_tell says how that went */
+	UI_EXCERPT = 1 << 8, /* ui_query has changed, but only for the answers to come */
 };
 
 struct ui;
@@ -42,7 +43,7 @@ void ui_offer(struct ui *ui, struct choices *choices);
 
 void ui_tell(struct ui *ui, const char *message);
 
-/* Takes over the snapshot. Returns whether it answers the current query. */
+/* Takes over the snapshot. Returns whether it answers the current query; call ui_read_keys then. */
 bool ui_show(struct ui *ui, struct snapshot *snapshot);
 
 /* What the started command wrote. Returns whether that is on the screen. */

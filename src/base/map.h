@@ -32,6 +32,11 @@ static inline void *map_at(const struct map *map, size_t index)
 	return (uint8_t *)map->entries + index * map->entry_size;
 }
 
+static inline size_t map_index(const struct map *map, const void *entry)
+{
+	return (size_t)((const uint8_t *)entry - (const uint8_t *)map->entries) / map->entry_size;
+}
+
 #define map_for_each(type, entry, map)                                                                                 \
 	for (type *entry = (map)->entries; entry && (const void *)entry < map_at(map, (map)->count);                   \
 	     entry = (type *)((uintptr_t)entry + (map)->entry_size))

@@ -1,5 +1,6 @@
 #include "src/profile/actors.h"
 
+#include "src/base/hash.h"
 #include "src/base/text.h"
 
 struct folded_actor {
@@ -27,6 +28,7 @@ struct actor *actors_add(struct actors *actors, const struct actor_labels *label
 
 	actor->labels = *labels;
 	actor->age_order = ++actors->made;
+	actor->comm_id = hash_string(0, labels->comm);
 	vector_push(&actors->all, actor);
 	return actor;
 }

@@ -23,6 +23,7 @@ struct actor_labels {
 struct actor {
 	struct actor_labels labels;
 	uint64_t age_order; /* greater for actors that were made later */
+	uint64_t comm_id;   /* the same for the same comm */
 	bool in_use;        /* set by whoever refers to it before actors_sweep */
 };
 

@@ -4,14 +4,15 @@
 
 #include "src/base/text.h"
 #include "src/base/typo.h"
+#include "src/profile/ledger.h"
 #include "src/profile/ratios.h"
 
 struct annotator {
 	const struct profile *profile;
 	struct snapshot *snapshot;
 	struct annotation *annotation;
-	struct groups groups; /* of the function, by address */
-	size_t tally_count;   /* in a group */
+	struct groups *groups; /* of the function, by address */
+	size_t tally_count;    /* in a group */
 };
 
 /* A C++ function may be named without its parameters. The exact spelling is the better. */
@@ -31,19 +32,19 @@ static bool find_by_name(const struct profile *profile, struct snapshot *snapsho
 	struct query query = snapshot->query;
 	string_vector labels = { 0 };
 	struct label_buffer buffer;
-	struct groups groups;
 	uint64_t best_count = 0;
 	uint32_t best = 0;
 
 	query.keys = KEYS_SYMBOL;
 	query.calls.shape = CALLS_NONE;
 	query.hides_callers = false;
-	groups_collect(&groups, profile, &query, snapshot->from_ns, snapshot->to_ns);
-	map_for_each(const struct group, group, &groups.rows) {
-		struct image *const image = image_original(group->latest->key.image);
-		const struct place place = image_find_place(image, group->latest->key.offset);
+	const struct groups *const groups =
+		ledger_ask(profile, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
+	map_for_each(const struct group, group, &groups->rows) {
+		struct image *const image = image_original(group->latest.image);
+		const struct place place = image_find_place(image, group->latest.offset);
 		const char *const label = image_symbol_label(image, &place, &buffer);
-		const uint32_t match = match_of(label, name);
+		const uint32_t match = group_is_row(groups, group) ? match_of(label, name) : 0;
 
 		vector_push(&labels, estrndup(label, strcspn(label, "(")));
 		if (!match || match < best || (match == best && group->tallies[snapshot->sorting].count <= best_count))
@@ -58,13 +59,18 @@ static bool find_by_name(const struct profile *profile, struct snapshot *snapsho
 		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "No function '%s' has samples in this window.%s%s%s",
 		            name, nearest ? " Did you mean '" : "", nearest ? nearest : "", nearest ? "'?" : "");
 	string_vector_deinit(&labels);
-	groups_deinit(&groups);
+
 	return best;
 }
 
-static uint64_t version_of(const struct group *group)
+static uint64_t address_of(const struct annotator *annotator, const struct group *group)
 {
-	return group->id.parts[KEY_ADDRESS] >> 32;
+	return group_id(annotator->groups, group).parts[KEY_ADDRESS];
+}
+
+static uint64_t version_of(const struct annotator *annotator, const struct group *group)
+{
+	return address_of(annotator, group) >> 32;
 }
 
 /* Generated code can have several versions under one name. This is a group of the hottest, by a majority vote. */
@@ -73,10 +79,12 @@ static const struct group *find_lead(const struct annotator *annotator)
 	const struct group *lead = NULL;
 	uint64_t margin = 0;
 
-	map_for_each(const struct group, group, &annotator->groups.rows) {
+	map_for_each(const struct group, group, &annotator->groups->rows) {
 		const uint64_t votes = MAX(group->tallies[annotator->snapshot->sorting].count, group->inclusive);
 
-		if (lead && version_of(lead) == version_of(group)) {
+		if (!group_is_row(annotator->groups, group))
+			continue;
+		if (lead && version_of(annotator, lead) == version_of(annotator, group)) {
 			margin += votes;
 		} else if (lead && margin >= votes) {
 			margin -= votes;
@@ -110,8 +118,10 @@ static void finish_figures(struct annotator *annotator, struct figures *figures)
 		return;
 	figures->percent =
 		percent_of(figures->tallies[sorting].count, annotator->annotation->whole.tallies[sorting].count);
-	figures->metrics =
-		ratios_of_tallies(annotator->profile, &annotator->groups, figures->tallies, annotator->snapshot);
+	struct estimate *const metrics =
+		snapshot_allocate(annotator->snapshot, annotator->snapshot->metrics.count * sizeof(*metrics));
+	ratios_estimate(annotator->groups, figures->tallies, annotator->snapshot, metrics);
+	figures->metrics = metrics;
 }
 
 static const char *keep(struct annotator *annotator, const char *text)
@@ -150,12 +160,14 @@ static void place_samples(struct annotator *annotator, const struct group *lead)
 	struct figures elsewhere = { 0 };
 
 	add_tallies(annotator, &annotation->whole, NULL);
-	map_for_each(const struct group, group, &annotator->groups.rows) {
+	map_for_each(const struct group, group, &annotator->groups->rows) {
 		const int64_t place =
-			version_of(group) == version_of(lead)
-				? listing_find(listing, listing->address + (uint32_t)group->id.parts[KEY_ADDRESS])
+			version_of(annotator, group) == version_of(annotator, lead)
+				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, group))
 				: -1;
 
+		if (!group_is_row(annotator->groups, group))
+			continue;
 		add_tallies(annotator, &annotation->whole, group);
 		add_tallies(annotator, place < 0 ? &elsewhere : &annotation->of_instructions[place], group);
 		if (place >= 0 && listing->instructions.items[place].line >= 0)
@@ -230,14 +242,14 @@ void annotate(const struct profile *profile, struct snapshot *snapshot)
 	query.zoom.id.parts[KEY_LINE] = query.zoom.id.parts[KEY_INLINE] = 0;
 	query.zoom.id.parts[KEY_DSO] = function.id.dso;
 	query.zoom.id.parts[KEY_SYMBOL] = function.id.symbol;
-	groups_collect(&annotator.groups, profile, &query, snapshot->from_ns, snapshot->to_ns);
-	annotator.tally_count = annotator.groups.layers.count * snapshot->events.count;
+	annotator.groups = ledger_ask(profile, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
+	annotator.tally_count = annotator.groups->layers.count * snapshot->events.count;
 
 	const struct group *const lead = find_lead(&annotator);
 	if (lead) {
-		function.image = image_original(lead->latest->key.image);
+		function.image = image_original(lead->latest.image);
 		function.offset = symtab_function_offset(&function.image->table,
-		                                         jit_named_offset(function.image, lead->latest->key.offset));
+		                                         jit_named_offset(function.image, lead->latest.offset));
 	}
 	if (lead || inspector_recall(images_inspector(profile->images), function.id, &function)) {
 		annotator.annotation = snapshot->annotation = ecalloc(1, sizeof(struct annotation));
@@ -245,5 +257,4 @@ void annotate(const struct profile *profile, struct snapshot *snapshot)
 	} else {
 		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "This function has no samples in the window.");
 	}
-	groups_deinit(&annotator.groups);
 }

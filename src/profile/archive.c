@@ -157,7 +157,7 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 		                          .is_coarse = key->is_coarse,
 		                          .weight = cell->weight };
 
-	if (!sieve_passes_actor(&archiver->sieve, cell) || !sieve_passes_code(&archiver->sieve, cell, &place))
+	if (!sieve_passes_actor(&archiver->sieve, &cell->key) || !sieve_passes_code(&archiver->sieve, key, &place))
 		return;
 	find(&archiver->actors, (struct known){ { (uintptr_t)key->actor }, 0 }, archiver->actors.count,
 	     &archived.actor);
@@ -230,7 +230,7 @@ static void add_program(struct archiver *archiver)
 					: cell->key.image);
 
 			if (image->kind == IMAGE_FILE && !strstr(image->name, ".so") &&
-			    sieve_passes_actor(&archiver->sieve, cell)) {
+			    sieve_passes_actor(&archiver->sieve, &cell->key)) {
 				add_image(archiver, image, &(struct place){ .dso_id = image->dso_id });
 				return;
 			}

@@ -6,20 +6,6 @@
 
 #define Z_95 1.96
 
-/* The rows that match one of the baseline's: more than one if they differ only in what a name does not tell. */
-struct match {
-	uint64_t id;
-	const struct row *before;
-	double percent;
-	size_t rows;
-};
-
-struct comparer {
-	struct snapshot *snapshot;
-	const struct snapshot *baseline;
-	int32_t events[MAX_EVENTS]; /* the baseline's place for each of ours, or -1 */
-};
-
 static bool is_the_same(const struct event *a, const struct event *b)
 {
 	return strcmp(a->name, b->name) == 0 ||
@@ -42,10 +28,10 @@ static struct shift shift_of(double now, double now_error, double before, double
 	return (struct shift){ before, now - before, !(fabs(now - before) > hypot(now_error, before_error)) };
 }
 
-static struct shift shift_of_share(const struct comparer *comparer, double now, double before)
+static struct shift shift_of_share(const struct comparison *comparison, double now, double before)
 {
-	return shift_of(now, share_error(now, comparer->snapshot->effective_samples), before,
-	                share_error(before, comparer->baseline->effective_samples));
+	return shift_of(now, share_error(now, comparison->snapshot->effective_samples), before,
+	                share_error(before, comparison->baseline->effective_samples));
 }
 
 /* One sample more or less is always noise, also where there were none. */
@@ -57,25 +43,23 @@ static double rate_error(const struct event_summary *summary, const struct tally
 	                                       : Z_95 * summary_rate(summary, 1) * sqrt(tally->squares + usual * usual);
 }
 
-static void add_shifts(const struct comparer *comparer, struct row *row, const struct row *before, double part)
+void compare_row(const struct comparison *comparison, const struct row *row, const struct row *before, double part,
+                 struct shift *shifts)
 {
 	static const struct tally none;
 	const struct shift unknown = { NAN, NAN, true };
-	struct snapshot *const snapshot = comparer->snapshot;
-	const struct snapshot *const baseline = comparer->baseline;
-	struct shift *shift = snapshot_allocate(
-		snapshot, (FIRST_EVENT_SHIFT + snapshot->events.count + snapshot->metrics.count) * sizeof(*shift));
+	const struct snapshot *const snapshot = comparison->snapshot, *const baseline = comparison->baseline;
+	struct shift *shift = shifts;
 
-	row->shifts = shift;
-	*shift++ = shift_of_share(comparer, row->percent, before ? part * before->percent : 0);
+	*shift++ = shift_of_share(comparison, row->percent, before ? part * before->percent : 0);
 	*shift++ = snapshot->has_stacks && baseline->has_stacks
-	                   ? shift_of_share(comparer, row->inclusive, before ? part * before->inclusive : 0)
+	                   ? shift_of_share(comparison, row->inclusive, before ? part * before->inclusive : 0)
 	                   : unknown;
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event_summary *const ours = &snapshot->events.items[i];
 		const struct event_summary *const theirs =
-			comparer->events[i] < 0 ? NULL : &baseline->events.items[comparer->events[i]];
-		const struct tally *const tally = theirs && before ? &before->tallies[comparer->events[i]] : &none;
+			comparison->events[i] < 0 ? NULL : &baseline->events.items[comparison->events[i]];
+		const struct tally *const tally = theirs && before ? &before->tallies[comparison->events[i]] : &none;
 
 		*shift++ =
 			!theirs || !theirs->open_ns || !ours->open_ns
@@ -93,70 +77,13 @@ static void add_shifts(const struct comparer *comparer, struct row *row, const s
 	}
 }
 
-static const char *keep_or_null(struct snapshot *snapshot, const char *text)
-{
-	return text ? snapshot_keep_text(snapshot, text) : NULL;
-}
-
-static void add_vanished(const struct comparer *comparer, const struct row *before)
-{
-	struct snapshot *const snapshot = comparer->snapshot;
-	const size_t tallies_size = snapshot->events.count * sizeof(struct tally);
-	struct estimate *const estimates = snapshot_allocate(snapshot, snapshot->metrics.count * sizeof(*estimates));
-	struct row row = *before;
-
-	for (uint32_t field = 0; field < FIELD_COUNT; field++)
-		if (!field_infos[field].is_number)
-			row.labels[field].text = keep_or_null(snapshot, row.labels[field].text);
-	for (size_t i = 0; i < snapshot->metrics.count; i++)
-		estimates[i] = (struct estimate){ NAN, NAN, VERDICT_FINE };
-	row.path = keep_or_null(snapshot, row.path);
-	row.thread.name = keep_or_null(snapshot, row.thread.name);
-	row.dso.name = keep_or_null(snapshot, row.dso.name);
-	row.tallies = memset(snapshot_allocate(snapshot, tallies_size), 0, tallies_size);
-	row.metrics = estimates;
-	row.details = NULL;
-	row.percent = row.error = row.inclusive = 0;
-	memset(row.trend, 0, sizeof(row.trend));
-	add_shifts(comparer, &row, before, 1);
-	vector_push(&snapshot->rows, row);
-}
-
-/* Rows that match the same one share it as they share their samples now. */
-static void compare_rows(const struct comparer *comparer)
-{
-	struct snapshot *const snapshot = comparer->snapshot;
-	struct map matches;
-
-	map_init(&matches, sizeof(uint64_t), sizeof(struct match));
-	vector_for_each(before, &comparer->baseline->rows)
-		((struct match *)map_insert(&matches, &before->match, NULL))->before = before;
-	vector_for_each(row, &snapshot->rows) {
-		struct match *const match = map_insert(&matches, &row->match, NULL);
-
-		match->percent += row->percent;
-		match->rows++;
-	}
-	vector_for_each(row, &snapshot->rows) {
-		const struct match *const match = map_find(&matches, &row->match);
-
-		add_shifts(comparer, row, match->before,
-		           match->percent > 0 ? row->percent / match->percent : 1 / (double)match->rows);
-	}
-	map_for_each(const struct match, match, &matches)
-		if (!match->rows &&
-		    (match->before->percent > 0 || (snapshot->has_stacks && match->before->inclusive > 0)))
-			add_vanished(comparer, match->before);
-	map_deinit(&matches);
-}
-
-static void compare_nodes(const struct comparer *comparer)
+static void compare_nodes(const struct comparison *comparison, struct calls *calls)
 {
 	struct total {
 		uint64_t id, count;
 	};
-	const struct calls *const before = &comparer->baseline->calls;
-	struct calls *const calls = &comparer->snapshot->calls;
+	const struct calls *const before = &comparison->baseline->calls;
+
 	struct map totals;
 
 	map_init(&totals, sizeof(uint64_t), sizeof(struct total));
@@ -165,16 +92,15 @@ static void compare_nodes(const struct comparer *comparer)
 	vector_for_each(node, &calls->nodes) {
 		const struct total *const total = map_find(&totals, &node->match);
 
-		node->shift = shift_of_share(comparer, percent_of(node->total, calls->whole),
+		node->shift = shift_of_share(comparison, percent_of(node->total, calls->whole),
 		                             total ? percent_of(total->count, before->whole) : 0);
 	}
 	calls->has_shifts = true;
 	map_deinit(&totals);
 }
 
-void compare_snapshots(struct snapshot *snapshot, const struct snapshot *baseline)
+void compare_events(const struct snapshot *snapshot, const struct snapshot *baseline, int32_t places[MAX_EVENTS])
 {
-	struct comparer comparer = { .snapshot = snapshot, .baseline = baseline };
 	event_vector events = { 0 };
 
 	vector_for_each(summary, &baseline->events)
@@ -182,13 +108,16 @@ void compare_snapshots(struct snapshot *snapshot, const struct snapshot *baselin
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = compare_find_event(&events, &snapshot->events.items[i].event);
 
-		comparer.events[i] = event ? (int32_t)(event - events.items) : -1;
+		places[i] = event ? (int32_t)(event - events.items) : -1;
 	}
 	vector_deinit(&events);
-	compare_rows(&comparer);
+}
+
+void compare_calls(struct snapshot *snapshot, const struct snapshot *baseline)
+{
 	if (snapshot->calls.nodes.count && snapshot->has_stacks == baseline->has_stacks &&
 	    snapshot->query.calls.shape != CALLS_OF_ROWS)
-		compare_nodes(&comparer);
+		compare_nodes(&(struct comparison){ snapshot, baseline, NULL }, &snapshot->calls);
 	else if (snapshot->calls.nodes.count && !query_wants_rows(&snapshot->query))
 		notices_add(&snapshot->notices, NOTICE_BASELINE,
 		            "Calls are not compared: only one of the two sides has stacks.");

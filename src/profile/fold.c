@@ -1,6 +1,7 @@
 #include "src/profile/fold.h"
 
 #include "src/profile/keys.h"
+#include "src/profile/ledger.h"
 
 enum {
 	FIRST_LEVEL_FOR_THREADS = 2,
@@ -128,6 +129,7 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 			slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
 	}
 	slice_compact(slice);
+	ledger_forget(profile->ledger, slice);
 	if (is_closed && freed < wanted)
 		slice->folds = level + 1;
 	return freed + (double)(2 * (cells - slice->cells.count) * sizeof(struct cell));

@@ -1,156 +1,207 @@
 #include "src/profile/groups.h"
 
 #include "src/profile/inclusive.h"
-#include "src/profile/sieve.h"
 
-struct collection {
-	const struct profile *profile;
-	struct groups *groups;
-	const struct query *query;
-	const event_vector *events;
-	uint64_t slice_events; /* that count in the slice at hand */
-	struct sieve sieve;
-};
+/* Counts wrap around, so a cell is taken out by adding its negative. */
+static struct weight negative_of(const struct weight *weight)
+{
+	return (struct weight){ 0 - weight->samples, 0 - weight->sum, -weight->squares };
+}
 
-static void tally_add(struct tally *tally, const struct weight *weight)
+/* Doubles add whole numbers exactly up to 2^53. Beyond that, taking much out may leave little but rounding errors. */
+static void add_squares(struct groups *groups, double *squares, double more, uint64_t count)
+{
+	*squares = count ? *squares + more : 0;
+	groups->is_spoilt |= count && more < -0x1p48 && *squares < -more * 0x1p-30;
+}
+
+static void tally_add(struct groups *groups, struct tally *tally, const struct weight *weight)
 {
 	tally->samples += weight->samples;
 	tally->count += weight->sum;
-	tally->squares += weight->squares;
+	add_squares(groups, &tally->squares, weight->squares, tally->count);
 }
 
 /* Adds the cell to the layers that its slice is in: to a group's tallies or, if that is NULL, to the totals. */
-static void add_to_layers(const struct collection *collection, struct group *group, const struct cell *cell)
+static void add_to_layers(struct groups *groups, uint64_t events, struct group *group, const struct cell *cell)
 {
-	const struct groups *const groups = collection->groups;
 	const size_t place = groups->places[cell->key.event];
 
 	for (size_t i = 0; i < groups->layers.count; i++)
-		if (!(groups->layers.items[i].events & ~collection->slice_events))
-			tally_add(group ? &group->tallies[i * collection->events->count + place]
+		if (!(groups->layers.items[i].events & ~events))
+			tally_add(groups,
+			          group ? &group->tallies[i * groups->event_count + place]
 			                : &groups->layers.items[i].totals[place],
 			          &cell->weight);
 }
 
-static void cast_vote(struct vote *vote, uint64_t id, const struct cell *cell, uint64_t weight)
+struct group *groups_enter(struct groups *groups, uint64_t key, const struct cell_key *cell)
 {
-	if (vote->cell && vote->id == id)
-		*vote = (struct vote){ cell, id, vote->margin + weight };
-	else if (vote->cell && vote->margin >= weight)
-		vote->margin -= weight;
-	else
-		*vote = (struct vote){ cell, id, weight - vote->margin };
+	struct group *const group = map_insert(&groups->rows, &key, NULL);
+
+	if (!group->latest.image ||
+	    (groups->query.keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS)) && cell->actor != group->latest.actor &&
+	     cell->actor->age_order > group->latest.actor->age_order)) {
+		group->latest = *cell;
+		group->latest.stack = NULL;
+	}
+	return group;
 }
 
-static void add_to_group(const struct query *query, struct group *group, const struct cell *cell,
-                         const struct place *place)
+static void add_to_trend(struct group *group, uint64_t step, uint64_t count)
 {
-	const uint64_t votes = cell->key.event == query->event ? cell->weight.sum : 0;
+	for (uint64_t new = MAX(group->trend_step, minus_or_zero(step, TREND_POINTS)) + 1; new <= step; new ++)
+		group->trend[new % TREND_POINTS] = 0;
+	group->trend_step = MAX(group->trend_step, step);
+	if (step + TREND_POINTS > group->trend_step)
+		group->trend[step % TREND_POINTS] += (float)count;
+}
 
-	if (!group->latest || cell->key.actor->age_order > group->latest->key.actor->age_order)
-		group->latest = cell;
-	if (query->wants_trend) {
-		cast_vote(&group->thread, cell->key.actor->labels.thread, cell, votes);
-		cast_vote(&group->dso, place->dso_id, cell, votes);
-		cast_vote(&group->function, place->dso_id ^ place->symbol_id, cell, votes);
+/* The newest point, and the first of a run, may cover less time than the others. */
+void group_trend(const struct groups *groups, const struct group *group, float trend[TREND_POINTS])
+{
+	for (uint64_t age = 0; age < TREND_POINTS; age++) {
+		const uint64_t step = groups->trend_step - age;
+		const float seconds = groups->trend_seconds[age];
+
+		trend[TREND_POINTS - 1 - age] =
+			seconds > 0 && step <= group->trend_step ? group->trend[step % TREND_POINTS] / seconds : 0;
 	}
 }
 
-/* Keeps those that stacks will be needed of. Returns whether the cell itself belongs in a row. */
-static bool sift(struct collection *collection, const struct cell *cell, const struct place *place, bool is_shared)
+static void add_detail(struct groups *groups, struct group *group, const struct cell *cell)
 {
-	struct groups *const groups = collection->groups;
-	const struct zoom *const zoom = &collection->query->zoom;
+	const struct detail_facts *const facts = &details_at(&groups->sieve.profile->details, cell->key.detail)->facts;
 
-	if ((zoom->kernel_only && !image_is_kernel(cell->key.image)) ||
-	    !sieve_in_zoom(&collection->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, cell, place))
-		return false;
-
-	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&collection->sieve, KEYS_CODE, cell, place);
-	groups->in_zoom = groups->in_zoom || !is_in_zoom ? groups->in_zoom : cell;
-	if (is_shared && is_in_zoom) {
-		weight_add(&groups->zoomed, &cell->weight);
-		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
-	}
-	if (!sieve_passes_actor(&collection->sieve, cell))
-		return false;
-	if (is_shared && (groups->has_stacks || collection->query->calls.shape))
-		vector_push(&groups->traced, cell);
-	return is_in_zoom && sieve_passes_code(&collection->sieve, cell, place);
-}
-
-static void add_detail(struct collection *collection, struct group *group, const struct cell *cell)
-{
-	const struct detail_facts *const facts = &details_at(&collection->profile->details, cell->key.detail)->facts;
-
-	if (!group->details)
+	if (group && !group->details)
 		group->details = ecalloc(1, sizeof(*group->details));
-	detail_sums_add(group->details, facts, cell->weight.samples);
-	detail_sums_add(&collection->groups->details, facts, cell->weight.samples);
+	if (group)
+		detail_sums_add(group->details, facts, cell->weight.samples);
+	detail_sums_add(&groups->details, facts, cell->weight.samples);
 }
 
-static void add_lacking(struct map *codes, uint64_t key, const struct cell *cell)
+static void add_lacking(struct groups *groups, struct map *codes, uint64_t key, const struct cell *cell)
 {
 	struct unnamed_code *const code = map_insert(codes, &key, NULL);
 
 	code->image = image_original(cell->key.image);
 	code->offset = cell->key.offset;
-	tally_add(&code->tally, &cell->weight);
+	tally_add(groups, &code->tally, &cell->weight);
+	if (!code->tally.samples && !code->tally.count)
+		map_remove(codes, &key);
 }
 
-/* `point` is the slice's place in the trend, or -1. A slice before the window only adds to the trend. */
-static void add_cell(struct collection *collection, const struct cell *cell, bool in_window, int32_t point)
+static void add_traced(struct groups *groups, const struct cell *cell, const struct place *place)
 {
-	struct groups *const groups = collection->groups;
-	const struct query *const query = collection->query;
-	const bool is_sorting_event = cell->key.event == query->event;
+	const bool has_inlined = groups->query.calls.with_inlined && !cell->key.is_coarse;
+	const uint64_t parts[] = { (uintptr_t)cell->key.stack, place->dso_id, place->symbol_id,
+		                   has_inlined ? hash_word((uintptr_t)cell->key.image, cell->key.offset) : 0,
+		                   cell->key.actor->comm_id };
+	const uint64_t key = hash_bytes(0, parts, sizeof(parts));
+	struct traced *const traced = map_insert(&groups->traced, &key, NULL);
 
-	if ((!in_window && !is_sorting_event) || !(collection->slice_events & EVENT_BIT(cell->key.event)))
+	traced->cell = cell->key;
+	traced->count += cell->weight.sum;
+	if (!traced->count)
+		map_remove(&groups->traced, &key);
+}
+
+/* All else that is kept of the event that shares are of. */
+static void add_shared(struct groups *groups, struct group *group, const struct cell *cell, const struct place *place)
+{
+	const struct query *const query = &groups->query;
+
+	if (cell->key.detail)
+		add_detail(groups, group, cell);
+	if (query->calls.shape)
+		add_traced(groups, cell, place);
+	if (query->keys & KEYS_SYMBOL && !place_is_named(place))
+		add_lacking(groups, &groups->unnamed, (uintptr_t)image_original(cell->key.image), cell);
+	if (!(query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE))) || cell->key.is_coarse)
 		return;
-	if (in_window)
-		add_to_layers(collection, NULL, cell);
+
+	const struct line_info *const info = sieve_line_of(groups->sieve.profile, &cell->key, place);
+	if (info && !info->site.file && place_is_named(place))
+		add_lacking(groups, &groups->lineless, place->dso_id, cell);
+}
+
+/* Counts it towards the zoom. Returns whether the cell itself belongs in a row. */
+static bool sift(struct groups *groups, const struct cell *cell, const struct place *place, enum counting how)
+{
+	const struct zoom *const zoom = &groups->query.zoom;
+	const bool is_shared = how != COUNT_IN_TREND && cell->key.event == groups->query.event;
+
+	if ((zoom->kernel_only && !image_is_kernel(cell->key.image)) ||
+	    (zoom->keys &&
+	     !sieve_in_zoom(&groups->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, place)))
+		return false;
+
+	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&groups->sieve, KEYS_CODE, &cell->key, place);
+	if (zoom->keys && is_in_zoom && how == COUNT_IN)
+		groups->in_zoom = cell->key;
+	if (is_shared && is_in_zoom) {
+		groups->zoomed.samples += cell->weight.samples;
+		groups->zoomed.sum += cell->weight.sum;
+		add_squares(groups, &groups->zoomed.squares, cell->weight.squares, groups->zoomed.sum);
+		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
+	}
+	if (!sieve_passes_actor(&groups->sieve, &cell->key))
+		return false;
+
+	const bool is_in_row = is_in_zoom && sieve_passes_code(&groups->sieve, &cell->key, place);
+	if (is_shared && groups->needs_inclusive)
+		inclusive_add(groups, cell, is_in_row ? place : NULL);
+	return is_in_row;
+}
+
+/* `step` is the slice's, or NEVER if it has no part in the trend. */
+static void add_cell(struct groups *groups, uint64_t events, const struct cell *cell, uint64_t step, enum counting how)
+{
+	const bool is_sorting_event = cell->key.event == groups->query.event;
+
+	if (how != COUNT_IN_TREND)
+		add_to_layers(groups, events, NULL, cell);
 	if (!(groups->row_events & EVENT_BIT(cell->key.event)))
 		return;
 
-	struct image *const image = image_original(cell->key.image);
-	const struct place place = image_find_place(image, cell->key.offset);
+	const struct place place =
+		groups->needs_places ? image_count_place(cell->key.image, cell->key.offset) : (struct place){ 0 };
 
-	if (!sift(collection, cell, &place, in_window && is_sorting_event))
+	if (!sift(groups, cell, &place, how))
 		return;
 
-	const struct row_id id = sieve_id(&collection->sieve, query->keys, cell, &place);
-	struct group *const group = in_window ? map_insert(&groups->rows, &id, NULL) : map_find(&groups->rows, &id);
-
-	if (!group)
-		return;
-	if (is_sorting_event && point >= 0)
-		group->trend[point] += (float)cell->weight.sum;
-	if (!in_window)
-		return;
-	add_to_layers(collection, group, cell);
-	add_to_group(query, group, cell, &place);
-	if (is_sorting_event && cell->key.detail)
-		add_detail(collection, group, cell);
-	if (is_sorting_event && !place_is_named(&place))
-		add_lacking(&groups->unnamed, (uintptr_t)image, cell);
-
-	const struct line_info *const info =
-		is_sorting_event && query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE)) && !cell->key.is_coarse
-			? sieve_line_of(collection->profile, &cell->key, &place)
+	struct group *const group =
+		query_wants_rows(&groups->query)
+			? groups_enter(groups, sieve_key(&groups->sieve, groups->query.keys, &cell->key, &place),
+	                               &cell->key)
 			: NULL;
-	if (info && !info->site.file && place_is_named(&place))
-		add_lacking(&groups->lineless, place.dso_id, cell);
+	if (group && is_sorting_event && step != NEVER)
+		add_to_trend(group, step, cell->weight.sum);
+	if (how == COUNT_IN_TREND)
+		return;
+	if (group)
+		add_to_layers(groups, events, group, cell);
+	if (is_sorting_event)
+		add_shared(groups, group, cell, &place);
 }
 
-/* Makes rates of the counts: the newest point, and the first of a run, may cover less time than the others. */
-static void level_trend(struct groups *groups, const uint64_t lengths_ns[TREND_POINTS])
+void groups_count(struct groups *groups, const struct slice *slice, const struct cell *cells, size_t count,
+                  enum counting how)
 {
-	for (size_t point = 0; point < TREND_POINTS; point++) {
-		if (!lengths_ns[point])
-			continue;
-		map_for_each(struct group, group, &groups->rows)
-			group->trend[point] /= (float)seconds_of(lengths_ns[point]);
+	const struct timeline *const timeline = &groups->sieve.profile->timeline;
+	const uint64_t events = slice->events & timeline->open_events, step = slice->from_ns / timeline->step_ns;
+	const uint64_t wanted = how == COUNT_IN_TREND ? events & EVENT_BIT(groups->query.event) : events;
+	const bool is_in_trend =
+		groups->query.wants_trend && how != COUNT_OUT && step + TREND_POINTS > groups->trend_step;
+
+	for (size_t i = 0; i < count && (is_in_trend || how != COUNT_IN_TREND); i++) {
+		const struct cell cell = { cells[i].key,
+			                   how == COUNT_OUT ? negative_of(&cells[i].weight) : cells[i].weight };
+
+		if (wanted & EVENT_BIT(cell.key.event))
+			add_cell(groups, events, &cell, is_in_trend ? step : NEVER, how);
 	}
+	groups->is_spoilt |= groups->sieve.has_guessed;
 }
 
 static const struct layer *find_layer(const struct groups *groups, uint64_t events)
@@ -166,41 +217,81 @@ const struct layer *groups_layer(const struct groups *groups, const struct metri
 	return find_layer(groups, metric_events(metric) & ~groups->steady_events);
 }
 
-static void init_groups(struct groups *groups, const struct profile *profile, uint64_t from_ns, uint64_t to_ns)
+static uint64_t find_steady_events(const struct timeline *timeline, struct span window)
+{
+	uint64_t events = UINT64_MAX;
+
+	vector_for_each(slice, &timeline->slices)
+		if (slice_is_in(slice, window))
+			events &= slice->events;
+	return events;
+}
+
+bool groups_fit(const struct groups *groups, struct span window)
+{
+	vector_for_each(metric, groups->sieve.profile->config.metrics)
+		if (metric_is_shown(metric) && !groups_layer(groups, metric))
+			return false;
+	return groups->steady_events == find_steady_events(&groups->sieve.profile->timeline, window);
+}
+
+void groups_init(struct groups *groups, const struct profile *profile, const struct query *query, struct span window)
 {
 	const event_vector *const events = profile->config.events;
+	const bool has_stacks = events_find_id(events, query->event)->stacks.mode != STACKS_NONE;
 
-	*groups = (struct groups){ .from_ns = to_ns, .to_ns = to_ns, .steady_events = UINT64_MAX };
+	*groups = (struct groups){
+		.query = *query,
+		.sieve = { .profile = profile, .query = &groups->query },
+		.steady_events = find_steady_events(&profile->timeline, window),
+		.row_events = query_row_events(query, events),
+		.event_count = events->count,
+		.needs_places = query_needed_keys(query) & KEYS_CODE,
+		.needs_inclusive = has_stacks && query->keys & KEYS_CODE && query_wants_rows(query),
+		.has_stacks = has_stacks,
+	};
 	for (size_t place = 0; place < events->count; place++)
 		groups->places[events->items[place].id] = place;
-	vector_for_each(slice, &profile->timeline.slices)
-		if (slice->to_ns > from_ns && slice->to_ns <= to_ns)
-			groups->steady_events &= slice->events;
 	vector_push(&groups->layers, (struct layer){ 0 });
 	vector_for_each(metric, profile->config.metrics)
 		if (metric_is_shown(metric) && !groups_layer(groups, metric))
 			vector_push(&groups->layers,
 			            (struct layer){ .events = metric_events(metric) & ~groups->steady_events });
-	map_init(&groups->rows, sizeof(struct row_id),
+	map_init(&groups->rows, sizeof(uint64_t),
 	         sizeof(struct group) + groups->layers.count * events->count * sizeof(struct tally));
+	map_init(&groups->traced, sizeof(uint64_t), sizeof(struct traced));
 	map_init(&groups->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
 	map_init(&groups->lineless, sizeof(uint64_t), sizeof(struct unnamed_code));
 }
 
-static void add_account(const struct collection *collection, const struct slice *slice)
+void groups_deinit(struct groups *groups)
 {
-	struct groups *const groups = collection->groups;
+	map_for_each(struct group, group, &groups->rows)
+		free(group->details);
+	map_deinit(&groups->rows);
+	map_deinit(&groups->traced);
+	map_deinit(&groups->unnamed);
+	map_deinit(&groups->lineless);
+	account_deinit(&groups->account);
+	vector_deinit(&groups->layers);
+	vector_deinit(&groups->frames);
+	sieve_deinit(&groups->sieve);
+}
+
+static void add_account(struct groups *groups, const struct slice *slice)
+{
+	const event_vector *const events = groups->sieve.profile->config.events;
 	const uint64_t length_ns = slice->to_ns - slice->from_ns;
 
-	groups->from_ns = slice->from_ns;
+	groups->from_ns = MIN(groups->from_ns, slice->from_ns);
 	account_add(&groups->account, &slice->account);
-	vector_for_each(event, collection->events)
+	vector_for_each(event, events)
 		groups->open_ns[event->id] += slice->events & EVENT_BIT(event->id) ? length_ns : 0;
 	vector_for_each(layer, &groups->layers) {
 		if (layer->events & ~slice->events)
 			continue;
 		layer->length_ns += length_ns;
-		vector_for_each(event, collection->events) {
+		vector_for_each(event, events) {
 			const struct reading reading = account_of(&slice->account, event->id).reading;
 
 			if (event->counts_only)
@@ -210,43 +301,63 @@ static void add_account(const struct collection *collection, const struct slice 
 	}
 }
 
-void groups_collect(struct groups *groups, const struct profile *profile, const struct query *query, uint64_t from_ns,
-                    uint64_t to_ns)
+void groups_set_window(struct groups *groups, struct span window)
 {
-	const struct timeline *const timeline = &profile->timeline;
-	struct collection collection = { .profile = profile,
-		                         .groups = groups,
-		                         .query = query,
-		                         .events = profile->config.events,
-		                         .sieve = { .profile = profile, .query = query } };
-	const uint64_t newest_step = minus_or_zero(to_ns, 1) / timeline->step_ns;
-	uint64_t lengths_ns[TREND_POINTS] = { 0 };
+	const struct profile *const profile = groups->sieve.profile;
 
-	init_groups(groups, profile, from_ns, to_ns);
-	groups->row_events = query_row_events(query, profile->config.events);
-	groups->has_stacks = events_find_id(profile->config.events, query->event)->stacks.mode != STACKS_NONE;
-
-	/* From the newest, so that every row exists before the slices that only add to trends. */
-	for (size_t i = timeline->slices.count; i--;) {
-		const struct slice *const slice = &timeline->slices.items[i];
-		const uint64_t age = newest_step - slice->from_ns / timeline->step_ns;
-		const int32_t point = query->wants_trend && age < TREND_POINTS ? TREND_POINTS - 1 - (int32_t)age : -1;
-		const bool in_window = slice->to_ns > from_ns;
-
-		if (slice->to_ns > to_ns || (!in_window && point < 0))
-			continue;
-		if (point >= 0)
-			lengths_ns[point] += slice->to_ns - slice->from_ns;
-		if (in_window)
-			add_account(&collection, slice);
-		collection.slice_events = slice->events & timeline->open_events;
-		vector_for_each(cell, &slice->cells)
-			add_cell(&collection, cell, in_window, point);
+	groups->from_ns = groups->to_ns = window.to_ns;
+	groups->trend_step = minus_or_zero(window.to_ns, 1) / profile->timeline.step_ns;
+	account_deinit(&groups->account);
+	groups->account = (struct account){ 0 };
+	memset(groups->open_ns, 0, sizeof(groups->open_ns));
+	memset(groups->trend_seconds, 0, sizeof(groups->trend_seconds));
+	vector_for_each(layer, &groups->layers) {
+		layer->length_ns = 0;
+		vector_for_each(event, profile->config.events)
+			if (event->counts_only)
+				layer->totals[groups->places[event->id]].count = 0;
 	}
-	level_trend(groups, lengths_ns);
-	sieve_deinit(&collection.sieve);
-	if (groups->has_stacks && query->keys & KEYS_CODE && query_wants_rows(query))
-		inclusive_add(groups, profile, query);
+	vector_for_each(slice, &profile->timeline.slices) {
+		const uint64_t age = groups->trend_step - slice->from_ns / profile->timeline.step_ns;
+
+		if (slice_is_in(slice, window))
+			add_account(groups, slice);
+		if (slice->to_ns <= window.to_ns && age < TREND_POINTS)
+			groups->trend_seconds[age] += (float)seconds_of(slice->to_ns - slice->from_ns);
+	}
+}
+
+static void mark(const struct groups *groups, struct cell_key *cell)
+{
+	cell_key_mark(cell);
+	details_at(&groups->sieve.profile->details, cell->detail)->in_use = true;
+}
+
+void groups_sweep(struct groups *groups)
+{
+	for (size_t i = groups->rows.count; i--;) {
+		struct group *const group = map_at(&groups->rows, i);
+
+		if (group_is_row(groups, group) || group->inclusive ||
+		    group->trend_step + TREND_POINTS > groups->trend_step) {
+			mark(groups, &group->latest);
+			continue;
+		}
+		free(group->details);
+		map_remove(&groups->rows, &(uint64_t){ group->key });
+	}
+	groups->frames.count = 0; /* groups have moved, and frames are about to get new numbers */
+	map_for_each(struct traced, traced, &groups->traced)
+		mark(groups, &traced->cell);
+	map_for_each(struct unnamed_code, code, &groups->lineless)
+		code->image->in_use = true;
+	if (groups->in_zoom.image)
+		mark(groups, &groups->in_zoom);
+}
+
+struct row_id group_id(struct groups *groups, const struct group *group)
+{
+	return sieve_id(&groups->sieve, groups->query.keys, &group->latest);
 }
 
 enum code_kind groups_code_kind(const struct image *image)
@@ -256,19 +367,4 @@ enum code_kind groups_code_kind(const struct image *image)
 	if (image->kind == IMAGE_JIT)
 		return CODE_GENERATED;
 	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
-}
-
-void groups_deinit(struct groups *groups)
-{
-	vector_for_each(cell, &groups->made)
-		free(*cell);
-	vector_deinit(&groups->made);
-	vector_deinit(&groups->traced);
-	map_for_each(struct group, group, &groups->rows)
-		free(group->details);
-	map_deinit(&groups->rows);
-	map_deinit(&groups->unnamed);
-	map_deinit(&groups->lineless);
-	account_deinit(&groups->account);
-	vector_deinit(&groups->layers);
 }

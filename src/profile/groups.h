@@ -1,28 +1,29 @@
-/* The first half of a query: adding up the cells of a window by row key. */
+/* The first half of a query: the sums of a window's cells by row key. Cells can be added and taken out again. */
 #pragma once
 
-#include "src/profile/profile.h"
+#include "src/profile/sieve.h"
 #include "src/profile/snapshot.h"
 
-/* A running majority vote. */
-struct vote {
-	const struct cell *cell; /* one of the leader's */
-	uint64_t id, margin;
-};
-
-/* One row to be. It points into the timeline, which must not change meanwhile. */
+/* One row to be. */
 struct group {
-	struct row_id id;
-	const struct cell *latest; /* its labels come from this cell, which has its newest names */
+	uint64_t key;           /* sieve_key of its cells */
+	struct cell_key latest; /* its labels come from this one, which has its newest names; it has no stack */
+	uint64_t inclusive;     /* of the event that shares are of, with all that it calls */
+	uint64_t included;      /* the number of the last cell that went into that */
+	uint64_t trend_step;    /* the newest that has a point; each step has the one of its remainder */
 	float trend[TREND_POINTS];
-	struct vote thread, dso, function;
-	uint64_t inclusive;          /* of the event that shares are of, with all that it calls */
-	const struct cell *included; /* the last that was added to that */
 	struct detail_sums *details; /* NULL unless that event has some */
 	struct tally tallies[];      /* for each layer, one for each event */
 };
 
-/* Of the event that shares are of. */
+/* The samples of that event with one stack, in one function and under one thread name. */
+struct traced {
+	uint64_t key;
+	struct cell_key cell;
+	uint64_t count;
+};
+
+/* Of that event too. */
 struct unnamed_code {
 	uint64_t key;
 	struct image *image;
@@ -40,33 +41,96 @@ struct layer {
 	struct tally totals[MAX_EVENTS]; /* of an event that only counts, its scaled reading */
 };
 
-/* Tallies and totals are by an event's place among the open ones. */
-struct groups {
-	struct map rows;     /* struct group */
-	struct map unnamed;  /* struct unnamed_code */
-	struct map lineless; /* the same, of code without lines, if the rows are by line */
-	struct account account;
-	VECTOR(struct layer) layers;
-	uint64_t steady_events;       /* that were open all through the window */
-	size_t places[MAX_EVENTS];    /* by id */
-	uint64_t open_ns[MAX_EVENTS]; /* by id */
-	struct weight zoomed;         /* of the event that shares are of */
-	const struct cell *in_zoom;   /* one of its newest, or NULL */
-	uint64_t from_ns, to_ns;
-
-	/* Of that event too. */
-	bool has_stacks;
-	uint64_t stack_ends[STACK_END_COUNT];
-	VECTOR(const struct cell *) traced; /* in the zoom, whatever their code */
-	VECTOR(struct cell *) made;         /* for rows that only call */
-	struct detail_sums details;
-	uint64_t row_events; /* that can say what the rows stand for */
+/* What a frame came to the last time. */
+struct known_frame {
+	uint64_t context; /* sieve_key of the keys that are not of code, made odd; 0 if the frame has not been met */
+	uint32_t group;   /* its place plus one; 0 for none */
 };
 
-/* The query's event must be open. */
-void groups_collect(struct groups *groups, const struct profile *profile, const struct query *query, uint64_t from_ns,
-                    uint64_t to_ns);
+/* It must not move. Tallies and totals are by an event's place among the open ones. */
+struct groups {
+	struct query query; /* the first that they were for */
+	struct sieve sieve;
+
+	struct map rows;     /* struct group; only those count of which group_is_row says so */
+	struct map traced;   /* struct traced, if the query is for calls */
+	struct map unnamed;  /* struct unnamed_code */
+	struct map lineless; /* the same, of code without lines, if the rows are by line */
+	VECTOR(struct layer) layers;
+	uint64_t steady_events;    /* that were open all through the window */
+	uint64_t row_events;       /* that can say what the rows stand for */
+	size_t places[MAX_EVENTS]; /* by id */
+	size_t event_count;
+	bool needs_places, needs_inclusive;
+	bool is_spoilt; /* these sums cannot be carried on: they have a stand-in for a line, or have lost precision */
+
+	/* Of the event that shares are of. */
+	struct weight zoomed;
+	struct cell_key in_zoom; /* one of the newest; it has no image if there was none */
+	bool has_stacks;
+	uint64_t stack_ends[STACK_END_COUNT];
+	struct detail_sums details;
+	VECTOR(struct known_frame) frames; /* by number */
+	uint64_t included_cells;
+
+	/* Set by groups_set_window. */
+	uint64_t from_ns, to_ns;
+	struct account account;
+	uint64_t open_ns[MAX_EVENTS]; /* by id */
+	uint64_t trend_step;          /* the newest */
+	float trend_seconds[TREND_POINTS];
+};
+
+enum counting {
+	COUNT_IN,
+	COUNT_OUT,     /* of the window; it stays in the trend */
+	COUNT_IN_TREND /* alone, as it is from before the window */
+};
+
+/* They have no cells yet. The query's event must be open. */
+void groups_init(struct groups *groups, const struct profile *profile, const struct query *query, struct span window);
 void groups_deinit(struct groups *groups);
+
+/* Whether they have the layers that this window needs. */
+bool groups_fit(const struct groups *groups, struct span window);
+
+/* Takes all that slices know beside their cells. The window has those that end within it. */
+void groups_set_window(struct groups *groups, struct span window);
+
+static inline struct span groups_window(const struct groups *groups)
+{
+	return (struct span){ groups->from_ns, groups->to_ns };
+}
+
+/* After groups_set_window. */
+void groups_count(struct groups *groups, const struct slice *slice, const struct cell *cells, size_t count,
+                  enum counting how);
+
+/* The group of this key, which is added if need be. Valid until the next is. */
+struct group *groups_enter(struct groups *groups, uint64_t key, const struct cell_key *cell);
+
+/* Frees the groups that are empty, and keeps what the rest refer to from being swept. */
+void groups_sweep(struct groups *groups);
+
+/* Whether it has anything in the window to show. */
+static inline bool group_is_row(const struct groups *groups, const struct group *group)
+{
+	for (size_t place = 0; place < groups->event_count; place++)
+		if (group->tallies[place].samples | group->tallies[place].count)
+			return true;
+	return group->inclusive && !groups->query.hides_callers;
+}
+
+/* Of the event that shares are of. */
+static inline uint64_t group_count(const struct groups *groups, const struct group *group)
+{
+	return group->tallies[groups->places[groups->query.event]].count;
+}
+
+struct row_id group_id(struct groups *groups, const struct group *group);
+
+/* Rates, oldest first. */
+void group_trend(const struct groups *groups, const struct group *group, float trend[TREND_POINTS]);
 
 enum code_kind groups_code_kind(const struct image *image);
 

@@ -1,104 +1,64 @@
 #include "src/profile/inclusive.h"
 
-#include "src/profile/sieve.h"
-
-/* What a frame came to the last time. */
-struct known_frame {
-	uint64_t context; /* a hash of the keys that are not of code, which is never 0 */
-	uint32_t group;   /* its place plus one; 0 for none */
-};
-
-struct includer {
-	struct groups *groups;
-	struct sieve sieve;
-	struct known_frame *known; /* by number */
-};
-
-/* A row that has no samples of its own takes its labels from a cell that is made up for it. */
-static uint32_t find_group(struct includer *includer, const struct cell *cell)
+/* Its place plus one. */
+static uint32_t find_group(struct groups *groups, const struct cell_key *cell, const struct place *place)
 {
-	const struct query *const query = includer->sieve.query;
-	struct groups *const groups = includer->groups;
-	const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
+	const struct group *const group =
+		groups_enter(groups, sieve_key(&groups->sieve, groups->query.keys, cell, place), cell);
 
-	if (!sieve_passes_code(&includer->sieve, cell, &place) ||
-	    (query->zoom.is_of_frames && !sieve_in_zoom(&includer->sieve, KEYS_CODE, cell, &place)))
-		return 0;
-
-	const struct row_id id = sieve_id(&includer->sieve, query->keys, cell, &place);
-	struct group *const group =
-		query->hides_callers ? map_find(&groups->rows, &id) : map_insert(&groups->rows, &id, NULL);
-
-	if (!group)
-		return 0;
-	if (!group->latest) {
-		struct cell *const made = ecalloc(1, sizeof(*made));
-
-		made->key = cell->key;
-		vector_push(&groups->made, made);
-		group->latest = made;
-		group->thread = (struct vote){ made, made->key.actor->labels.thread, 0 };
-		group->dso = (struct vote){ made, place.dso_id, 0 };
-		group->function.cell = made;
-	}
-	return (uint32_t)(((uintptr_t)group - (uintptr_t)groups->rows.entries) / groups->rows.entry_size) + 1;
+	return (uint32_t)map_index(&groups->rows, group) + 1;
 }
 
-static uint32_t group_of_frame(struct includer *includer, const struct cell *cell, uint32_t number, uint64_t context)
+/* A row that has no samples of its own takes its labels from a cell that is made up for it. 0 if it is in none. */
+static uint32_t find_caller(struct groups *groups, struct cell_key caller, uint32_t number)
 {
-	struct known_frame *const known = &includer->known[number];
+	const struct frame *const frame = &groups->sieve.profile->stacks.frames.all.items[number];
+	const struct place place = image_count_place(frame->image, frame->offset);
 
-	if (known->context != context) {
-		const struct frame *const frame = &includer->sieve.profile->stacks.frames.all.items[number];
-		struct cell caller = *cell;
-
-		caller.key.image = frame->image;
-		caller.key.offset = frame->offset;
-		caller.key.is_coarse = false;
-		*known = (struct known_frame){ context, find_group(includer, &caller) };
-	}
-	return known->group;
+	caller.image = frame->image;
+	caller.offset = frame->offset;
+	caller.is_coarse = false;
+	if (!sieve_passes_code(&groups->sieve, &caller, &place) ||
+	    (groups->query.zoom.is_of_frames && !sieve_in_zoom(&groups->sieve, KEYS_CODE, &caller, &place)))
+		return 0;
+	return find_group(groups, &caller, &place);
 }
 
-/* Returns whether there is such a group. */
-static bool include(struct groups *groups, uint32_t position, const struct cell *cell)
+/* Without a branch: whether a function is on the stack twice cannot be predicted. */
+static void include(struct group *group, uint64_t number, uint64_t count)
 {
-	struct group *const group = position ? map_at(&groups->rows, position - 1) : NULL;
-
-	if (group && group->included != cell) {
-		group->included = cell;
-		group->inclusive += cell->weight.sum;
-	}
-	return group;
+	group->inclusive += count & (0 - (uint64_t)(group->included != number));
+	group->included = number;
 }
 
 /* Within one function only its innermost frame counts, so that its calls and its own time add up to the whole. */
-static void add_stack(struct includer *includer, const struct cell *cell)
+void inclusive_add(struct groups *groups, const struct cell *cell, const struct place *place)
 {
-	const struct query *const query = includer->sieve.query;
+	const bool is_in_function = groups->query.zoom.is_of_frames;
 	const struct stack *const stack = cell->key.stack;
-	const struct row_id others = sieve_id(&includer->sieve, query->keys & ~KEYS_CODE, cell, NULL);
-	const uint64_t context = query->keys & ~KEYS_CODE ? hash_bytes(0, &others, sizeof(others)) | 1 : 1;
+	const uint64_t context = sieve_key(&groups->sieve, groups->query.keys & ~KEYS_CODE, &cell->key, NULL) | 1;
+	const uint64_t number = ++groups->included_cells, count = cell->weight.sum;
 
-	if (include(includer->groups, find_group(includer, cell), cell) && query->zoom.is_of_frames)
+	if (place) {
+		const uint32_t own = find_group(groups, &cell->key, place);
+
+		include(map_at(&groups->rows, own - 1), number, count);
+	}
+	if (!stack || (place && is_in_function))
 		return;
+	while (groups->frames.count < groups->sieve.profile->stacks.frames.all.count)
+		vector_push(&groups->frames, (struct known_frame){ 0 });
 
 	/* What lies below a wait is the same for nearly all, and would head every table. */
-	for (uint32_t depth = stack && !query->zoom.is_of_frames ? stack->below : 0; stack && depth < stack->depth;
-	     depth++)
-		if (include(includer->groups, group_of_frame(includer, cell, stack->frames[depth], context), cell) &&
-		    query->zoom.is_of_frames)
+	for (uint32_t depth = is_in_function ? 0 : stack->below; depth < stack->depth; depth++) {
+		struct known_frame *const known = &groups->frames.items[stack->frames[depth]];
+
+		if (known->context != context)
+			*known = (struct known_frame){ context, find_caller(groups, cell->key, stack->frames[depth]) };
+		if (!known->group)
+			continue;
+		include(map_at(&groups->rows, known->group - 1), number, count);
+		if (is_in_function)
 			return;
-}
-
-void inclusive_add(struct groups *groups, const struct profile *profile, const struct query *query)
-{
-	struct includer includer = { groups,
-		                     { .profile = profile, .query = query },
-		                     ecalloc(profile->stacks.frames.all.count + 1, sizeof(struct known_frame)) };
-
-	vector_for_each(cell, &groups->traced)
-		add_stack(&includer, *cell);
-	sieve_deinit(&includer.sieve);
-	free(includer.known);
+	}
 }

@@ -1,8 +1,7 @@
-/* Adds to each row of code the time of all that it calls. */
+/* Gives each row what it has with all that it calls, and makes rows of code that only calls. */
 #pragma once
 
 #include "src/profile/groups.h"
 
-/* A sample counts once for a row, however often that is on its stack. A row that only calls is added if it is wanted.
- */
-void inclusive_add(struct groups *groups, const struct profile *profile, const struct query *query);
+/* Counts the cell once in each row that is on its stack. `place` is its own, or NULL if that is in no row. */
+void inclusive_add(struct groups *groups, const struct cell *cell, const struct place *place);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/error.h"
+#include "src/base/hash.h"
 
 enum row_key {
 	KEY_SYMBOL,
@@ -65,3 +66,13 @@ uint32_t keys_fields(uint32_t keys);
 struct row_id {
 	uint64_t parts[KEY_COUNT]; /* zero for keys that the view lacks */
 };
+
+/* Tells rows apart as their ids do, but for a chance of one in 2^64 for each pair. */
+static inline uint64_t row_id_key(const struct row_id *id, uint32_t keys)
+{
+	uint64_t hash = 0;
+
+	for (; keys; keys &= keys - 1)
+		hash = hash_word(hash, id->parts[__builtin_ctz(keys)]);
+	return hash;
+}

@@ -2,54 +2,176 @@
 
 #include <math.h>
 
-struct sorter {
-	const struct snapshot *snapshot;
-	size_t place; /* of the event, the metric or the shift in the snapshot */
+#include "src/profile/labels.h"
+
+static union label label_of(struct sorter *sorter, const struct entrant *entrant, enum field field,
+                            struct label_buffer *buffer)
+{
+	const struct entrants *const entrants = sorter->entrants;
+	const size_t own = entrants->now.groups->rows.count;
+	struct groups *groups;
+	const struct group *const group = entrant_group(entrants, entrant, &groups);
+
+	if (field != sorter->field || field_infos[field].is_number)
+		return group_label(groups, group, field, buffer);
+	if (!sorter->texts)
+		sorter->texts = ecalloc(own + (entrants->before.groups ? entrants->before.groups->rows.count : 0) + 1,
+		                        sizeof(*sorter->texts));
+
+	const char **const text = &sorter->texts[entrant->now ? entrant->now : own + entrant->before];
+	if (!*text)
+		*text = group_label(groups, group, field, buffer).text;
+	if (*text == buffer->text)
+		*text = snapshot_keep_text(entrants->now.snapshot, *text);
+	return (union label){ .text = *text };
+}
+
+static int compare_labels(struct sorter *sorter, const struct entrant *a, const struct entrant *b, enum field field)
+{
+	struct label_buffer buffers[2];
+	const union label one = label_of(sorter, a, field, &buffers[0]),
+			  other = label_of(sorter, b, field, &buffers[1]);
+
+	if (field_infos[field].is_number)
+		return COMPARE(one.number, other.number);
+	return one.text == other.text ? 0 : strverscmp(one.text, other.text);
+}
+
+static int compare_figures(const struct entrants *entrants, const struct entrant *a, const struct entrant *b)
+{
+	const struct groups *const groups = entrants->now.groups;
+	const struct group *const one = entrant_now(entrants, a), *const other = entrant_now(entrants, b);
+	int result = COMPARE(other ? group_count(groups, other) : 0, one ? group_count(groups, one) : 0);
+
+	if (!result && (a->before || b->before))
+		result = COMPARE(entrant_percent_before(entrants, b), entrant_percent_before(entrants, a));
+	if (!result)
+		result = COMPARE(other ? other->inclusive : 0, one ? one->inclusive : 0);
+	for (size_t i = 0; !result && i < groups->event_count; i++)
+		result = COMPARE(other ? other->tallies[i].count : 0, one ? one->tallies[i].count : 0);
+	return result;
+}
+
+static struct row_id id_of(const struct entrants *entrants, const struct entrant *entrant)
+{
+	struct groups *groups;
+	const struct group *const group = entrant_group(entrants, entrant, &groups);
+
+	return group_id(groups, group);
+}
+
+/* Of two with the same key. The same way every time, so that rows do not jump about, and the same in a saved profile.
+ */
+static int break_tie(struct sorter *sorter, const struct entrant *a, const struct entrant *b)
+{
+	const struct query *const query = &sorter->entrants->now.snapshot->query;
+	int result = 0;
+
+	if (a->now == b->now && a->before == b->before)
+		return 0;
+	if (query->order.kind == BY_FIELD)
+		result =
+			(query->order.inverted ? -1 : 1) * compare_labels(sorter, a, b, (enum field)query->order.index);
+	if (!result)
+		result = compare_figures(sorter->entrants, a, b);
+	for (uint32_t field = FIELD_COUNT; !result && field--;)
+		result = sorter->fields & BIT(field) ? compare_labels(sorter, a, b, (enum field)field) : 0;
+	if (result)
+		return result;
+
+	const struct row_id one = id_of(sorter->entrants, a), other = id_of(sorter->entrants, b);
+	for (size_t i = 0; !result && i < KEY_COUNT; i++)
+		result = COMPARE(one.parts[i], other.parts[i]);
+	return result;
+}
+
+size_t sorter_rank(struct sorter *sorter, const struct entrant *entrant)
+{
+	size_t rank = 0;
+
+	vector_for_each(other, &sorter->entrants->all)
+		rank += other->key == entrant->key ? break_tie(sorter, other, entrant) < 0 : other->key < entrant->key;
+	return rank;
+}
+
+/* Entrants that are in no order yet among themselves. */
+struct heap {
+	size_t from, to;
+	bool is_tie; /* they all have the same key */
 };
 
-static int compare_labels(const struct row *a, const struct row *b, uint32_t field)
+static void swap(struct entrant *a, struct entrant *b)
 {
-	if (field_infos[field].is_number)
-		return COMPARE(a->labels[field].number, b->labels[field].number);
-	return a->labels[field].text ? strverscmp(a->labels[field].text, b->labels[field].text) : 0;
+	const struct entrant kept = *a;
+
+	*a = *b;
+	*b = kept;
 }
 
-/* Rows without a value come last, whichever way the others run. */
-static int compare_values(double a, double b, int direction)
+/* Leaves those that equal the pivot in the middle, and returns where. */
+static struct heap divide(struct sorter *sorter, struct heap heap, struct entrant pivot)
 {
-	if (isnan(a) || isnan(b))
-		return COMPARE(isnan(a) != 0, isnan(b) != 0);
-	return direction * COMPARE(b, a);
+	struct entrant *const all = sorter->entrants->all.items;
+
+	for (size_t next = heap.from; next < heap.to;) {
+		const int result =
+			heap.is_tie ? break_tie(sorter, &all[next], &pivot) : COMPARE(all[next].key, pivot.key);
+
+		if (result < 0)
+			swap(&all[next++], &all[heap.from++]);
+		else if (result > 0)
+			swap(&all[next], &all[--heap.to]);
+		else
+			next++;
+	}
+	return heap;
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
+/*
+ * A screen wants a few rows of many, mostly at one end. Of some entrants that are drawn by lot, the pivot is the one
+ * that should lie just beyond those rows, so that one pass leaves few.
+ */
+static struct entrant choose_pivot(struct sorter *sorter, struct heap heap, size_t from, size_t to)
 {
-	const struct sorter *const sorter = context;
-	const struct order *const order = &sorter->snapshot->query.order;
-	const struct row *const a = left, *const b = right;
-	const int direction = order->inverted ? -1 : 1;
-	const size_t place = sorter->place;
-	int result =
-		order->kind == BY_FIELD       ? direction * compare_labels(a, b, order->index)
-		: order->kind == BY_INCLUSIVE ? direction * COMPARE(b->inclusive, a->inclusive)
-		: order->kind == BY_METRIC ? compare_values(a->metrics[place].value, b->metrics[place].value, direction)
-		: order->kind == BY_SHIFT  ? compare_values(a->shifts[place].delta, b->shifts[place].delta, direction)
-					   : direction * COMPARE(b->tallies[place].count, a->tallies[place].count);
+	enum {
+		LOTS = 31,
+		FEW = 512
+	};
+	const struct entrant *const all = sorter->entrants->all.items;
+	const size_t count = heap.to - heap.from, lots = count < FEW ? 1 : LOTS;
+	const size_t below = minus_or_zero(from, heap.from), above = minus_or_zero(heap.to, to);
+	const size_t rank = below + above < count / 2 ? lots / 2
+	                    : below < above           ? (count - above) * lots / count + 1
+	                                              : minus_or_zero(below * lots / count, 2);
+	struct entrant drawn[LOTS];
 
-	/* Ties are broken the same way every time, so that rows do not jump about, and the same in a saved profile. */
-	if (!result)
-		result = COMPARE(b->percent, a->percent);
-	if (!result && a->shifts)
-		result = COMPARE(b->shifts[SHARE_SHIFT].before, a->shifts[SHARE_SHIFT].before);
-	if (!result)
-		result = COMPARE(b->inclusive, a->inclusive);
-	for (size_t i = 0; !result && i < sorter->snapshot->events.count; i++)
-		result = COMPARE(b->tallies[i].count, a->tallies[i].count);
-	for (uint32_t field = FIELD_COUNT; !result && field--;)
-		result = compare_labels(a, b, field);
-	for (size_t i = 0; !result && i < KEY_COUNT; i++)
-		result = COMPARE(a->id.parts[i], b->id.parts[i]);
-	return result;
+	for (size_t i = 0; i < lots; i++) {
+		drawn[i] = all[heap.from + hash_word(heap.from + i, count) % count];
+		for (size_t j = i; j && (heap.is_tie ? break_tie(sorter, &drawn[j], &drawn[j - 1]) < 0
+		                                     : drawn[j].key < drawn[j - 1].key);
+		     j--)
+			swap(&drawn[j], &drawn[j - 1]);
+	}
+	return drawn[MIN(rank, lots - 1)];
+}
+
+void sorter_sort(struct sorter *sorter, size_t from, size_t to)
+{
+	VECTOR(struct heap) heaps = { 0 };
+
+	for (vector_push(&heaps, (struct heap){ 0, sorter->entrants->all.count, false }); heaps.count;) {
+		const struct heap heap = heaps.items[--heaps.count];
+
+		if (heap.to - heap.from < 2 || heap.to <= from || heap.from >= to)
+			continue;
+
+		const struct heap equal = divide(sorter, heap, choose_pivot(sorter, heap, from, to));
+		vector_push(&heaps, (struct heap){ heap.from, equal.from, heap.is_tie });
+		vector_push(&heaps, (struct heap){ equal.to, heap.to, heap.is_tie });
+		if (!heap.is_tie)
+			vector_push(&heaps, (struct heap){ equal.from, equal.to, true });
+	}
+	vector_deinit(&heaps);
 }
 
 static bool find_shift(const struct snapshot *snapshot, uint32_t id, size_t *place)
@@ -75,18 +197,57 @@ static bool find_place(const struct snapshot *snapshot, const struct order *orde
 		if (snapshot->metrics.items[*place].id == order->index && snapshot->metrics.items[*place].is_for_rows)
 			return true;
 	*place = snapshot->sorting;
-	return order->kind == BY_SHARE || order->kind == BY_FIELD ||
+	return order->kind == BY_SHARE ||
+	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
 	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
 }
 
-void order_rows(struct snapshot *snapshot)
+/* Figures run downwards and labels upwards. NAN if it has no value. */
+static double key_of(struct sorter *sorter, const struct order *order, const struct entrant *entrant)
 {
-	struct sorter sorter = { .snapshot = snapshot };
+	const struct group *const group = entrant_now(sorter->entrants, entrant);
+	struct label_buffer buffer;
+	struct row row;
+
+	switch (order->kind) {
+	case BY_FIELD:
+		return field_infos[order->index].is_number
+		               ? (double)label_of(sorter, entrant, (enum field)order->index, &buffer).number
+		               : 0;
+	case BY_INCLUSIVE:
+		return group ? -(double)group->inclusive : 0;
+	case BY_METRIC:
+	case BY_SHIFT:
+		entrant_figures(sorter->entrants, entrant, &row);
+		return order->kind == BY_METRIC ? -row.metrics[sorter->place].value : -row.shifts[sorter->place].delta;
+	default:
+		return group ? -(double)group->tallies[sorter->place].count : 0;
+	}
+}
+
+void sorter_init(struct sorter *sorter, struct entrants *entrants)
+{
+	struct snapshot *const snapshot = entrants->now.snapshot;
+	struct order *const order = &snapshot->query.order;
 
 	_Static_assert(FIRST_METRIC_SHIFT - FIRST_EVENT_SHIFT == MAX_EVENTS, "each event has the id of a shift");
 
-	if (!find_place(snapshot, &snapshot->query.order, &sorter.place))
-		snapshot->query.order = (struct order){ 0 };
-	if (snapshot->rows.count)
-		qsort_r(snapshot->rows.items, snapshot->rows.count, sizeof(struct row), compare_rows, &sorter);
+	*sorter = (struct sorter){ .entrants = entrants, .fields = keys_fields(snapshot->query.keys) };
+	if (!find_place(snapshot, order, &sorter->place))
+		*order = (struct order){ 0 };
+	sorter->field = (enum field)(order->kind == BY_FIELD && order->index != FIELD_DSO
+	                                     ? (int)order->index
+	                                     : 31 - __builtin_clz(sorter->fields | 1));
+
+	/* Rows without a value come last, whichever way the others run. */
+	vector_for_each(entrant, &entrants->all) {
+		const double key = key_of(sorter, order, entrant);
+
+		entrant->key = isnan(key) ? (double)INFINITY : order->inverted ? -key : key;
+	}
+}
+
+void sorter_deinit(struct sorter *sorter)
+{
+	free(sorter->texts);
 }

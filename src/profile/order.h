@@ -1,7 +1,22 @@
-/* The order of a snapshot's rows. */
+/* The order of rows. Only as much of it is worked out as is asked for. */
 #pragma once
 
-#include "src/profile/snapshot.h"
+#include "src/profile/entrants.h"
 
-/* Sorts by the query's order or, if that is by a column that the snapshot lacks, makes it the order by share. */
-void order_rows(struct snapshot *snapshot);
+struct sorter {
+	struct entrants *entrants;
+	size_t place; /* of the event, the metric or the shift in the snapshot */
+	uint32_t fields;
+	enum field field;   /* whose labels are compared most */
+	const char **texts; /* of that field, by the place of the group, as far as they have been needed */
+};
+
+/* By the query's order or, if that is by a column that the snapshot lacks, by share, which the query then says. */
+void sorter_init(struct sorter *sorter, struct entrants *entrants);
+void sorter_deinit(struct sorter *sorter);
+
+/* How many come before this one. */
+size_t sorter_rank(struct sorter *sorter, const struct entrant *entrant);
+
+/* Puts those that belong from one place up to another there. */
+void sorter_sort(struct sorter *sorter, size_t from, size_t to);

@@ -14,22 +14,12 @@ struct known_callee {
 	struct run alone;
 };
 
-struct path_key {
-	const struct stack *stack;
-	uint32_t own, root; /* the starts of their runs */
-};
-
-struct known_path {
-	struct path_key key;
-	size_t place; /* plus one; 0 if the filter leaves it out */
-};
-
 struct pathfinder {
 	const struct profile *profile;
 	struct snapshot *snapshot;
 	struct calls *calls;
 	struct pattern pattern;
-	struct map callees, paths;
+	struct map callees;
 	VECTOR(uint32_t) expansions;
 	struct run *of_frames; /* by number; empty until it is met */
 };
@@ -149,11 +139,16 @@ static void append_frames(struct pathfinder *finder, const struct stack *stack, 
 	}
 }
 
-/* Returns its place plus one, or 0 if no function of it matches the filter. */
-static size_t add_path(struct pathfinder *finder, const struct stack *stack, struct run root, struct run own)
+/* Unless no function of it matches the filter. */
+static void add_path(struct pathfinder *finder, const struct traced *traced)
 {
+	const struct calls_request *const request = &finder->snapshot->query.calls;
+	const struct stack *const stack = traced->cell.stack;
+	const struct run root = run_of_label(finder, traced->cell.actor->labels.comm, CODE_MIXED);
+	const struct run own =
+		run_of_place(finder, &traced->cell, request->with_inlined && request->shape != CALLS_OF_ROWS);
 	struct calls *const calls = finder->calls;
-	struct path path = { .start = (uint32_t)calls->steps.count };
+	struct path path = { .start = (uint32_t)calls->steps.count, .count = traced->count };
 	bool matches = !*finder->snapshot->query.filter;
 
 	append(finder, root);
@@ -168,33 +163,14 @@ static size_t add_path(struct pathfinder *finder, const struct stack *stack, str
 	path.length = (uint32_t)calls->steps.count - path.start;
 	for (uint32_t i = 0; !matches && i < path.length; i++)
 		matches = calls->callees.items[calls->steps.items[path.start + i]].matches;
-	if (!matches) {
+	if (matches)
+		vector_push(&calls->paths, path);
+	else
 		calls->steps.count = path.start;
-		return 0;
-	}
-	vector_push(&calls->paths, path);
-	return calls->paths.count;
-}
-
-static void add_cell(struct pathfinder *finder, const struct cell *cell)
-{
-	const struct calls_request *const request = &finder->snapshot->query.calls;
-	const struct run root = run_of_label(finder, cell->key.actor->labels.comm, CODE_MIXED);
-	const struct run own =
-		run_of_place(finder, &cell->key, request->with_inlined && request->shape != CALLS_OF_ROWS);
-	bool added;
-	struct known_path *const known =
-		map_insert(&finder->paths, &(struct path_key){ cell->key.stack, own.start, root.start }, &added);
-
-	if (added)
-		known->place = add_path(finder, cell->key.stack, root, own);
-	if (known->place)
-		finder->calls->paths.items[known->place - 1].count += cell->weight.sum;
 }
 
 void paths_collect(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
-	const struct sieve sieve = { .profile = profile, .query = &snapshot->query };
 	struct pathfinder finder = { .profile = profile,
 		                     .snapshot = snapshot,
 		                     .calls = &snapshot->calls,
@@ -202,19 +178,15 @@ void paths_collect(const struct profile *profile, const struct groups *groups, s
 	struct error ignored;
 
 	map_init(&finder.callees, sizeof(struct function_id), sizeof(struct known_callee));
-	map_init(&finder.paths, sizeof(struct path_key), sizeof(struct known_path));
+
 	snapshot->filter_is_text =
 		*snapshot->query.filter && !pattern_init(&finder.pattern, snapshot->query.filter, &ignored);
 	snapshot->calls.whole = groups->zoomed.sum;
-	vector_for_each(cell, &groups->traced) {
-		const struct place place = image_find_place(image_original((*cell)->key.image), (*cell)->key.offset);
-
-		if (sieve_passes_code(&sieve, *cell, &place))
-			add_cell(&finder, *cell);
-	}
+	map_for_each(const struct traced, traced, &groups->traced)
+		add_path(&finder, traced);
 	pattern_deinit(&finder.pattern);
 	map_deinit(&finder.callees);
-	map_deinit(&finder.paths);
+
 	vector_deinit(&finder.expansions);
 	free(finder.of_frames);
 }

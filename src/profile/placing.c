@@ -149,7 +149,7 @@ static void add_generated(struct profile *profile, struct cell whole, const stru
 		left = (struct weight){ left.samples - samples, left.sum - whole.weight.sum,
 			                left.squares - whole.weight.squares };
 		if (samples)
-			timeline_add(&profile->timeline, profile_slice(profile, entry->first_ns), whole);
+			profile_add_cell(profile, profile_slice(profile, entry->first_ns), whole);
 	}
 }
 
@@ -213,7 +213,7 @@ enum placing placing_add_samples(struct profile *profile, const struct histogram
 	if (is_generated)
 		add_generated(profile, cell, entry, is_known);
 	else
-		timeline_add(&profile->timeline, profile_slice(profile, entry->first_ns), cell);
+		profile_add_cell(profile, profile_slice(profile, entry->first_ns), cell);
 	return PLACED;
 }
 

@@ -2,6 +2,7 @@
 
 #include "src/base/clock.h"
 #include "src/profile/fold.h"
+#include "src/profile/ledger.h"
 #include "src/profile/placing.h"
 
 /* Samples can come after their thread's EXIT record. */
@@ -67,6 +68,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 		.images = images_create(workers, &config->search),
 		.cgroups = cgroups_create(config->search.recording.is_set ? NULL : workers),
 		.scanner.workers = workers,
+		.ledger = ledger_create(),
 		.swept_ns = config->grid.origin_ns,
 		.verified_ns = config->grid.origin_ns,
 	};
@@ -84,6 +86,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 
 void profile_set_events(struct profile *profile, uint64_t now)
 {
+	ledger_clear(profile->ledger);
 	timeline_set_events(&profile->timeline, events_mask(profile->config.events));
 	tasks_follow_memory(&profile->tasks, events_find_detail(profile->config.events, DETAIL_DATA)
 	                                             ? MIN(now, profile->tasks.memory_since_ns)
@@ -92,6 +95,7 @@ void profile_set_events(struct profile *profile, uint64_t now)
 
 void profile_deinit(struct profile *profile)
 {
+	ledger_destroy(profile->ledger);
 	details_deinit(&profile->details);
 	entries_deinit(&profile->parked);
 	waits_deinit(&profile->waits);
@@ -102,6 +106,12 @@ void profile_deinit(struct profile *profile)
 	scanner_deinit(&profile->scanner);
 	cgroups_destroy(profile->cgroups);
 	images_destroy(profile->images);
+}
+
+void profile_add_cell(struct profile *profile, struct slice *slice, struct cell cell)
+{
+	if (timeline_add(&profile->timeline, slice, &cell))
+		ledger_add_straggler(profile, slice, &cell);
 }
 
 /* False if it has to wait. */
@@ -268,6 +278,7 @@ static void sweep(struct profile *profile)
 	sweep_tasks(profile);
 	timeline_mark(&profile->timeline, &profile->details);
 	waits_mark(&profile->waits);
+	ledger_sweep(profile);
 	stacks_sweep(&profile->stacks);
 	details_sweep(&profile->details);
 	actors_sweep(&profile->actors);
@@ -285,6 +296,14 @@ size_t profile_bytes(const struct profile *profile)
 	       stacks_bytes(&profile->stacks) + profile->details.bytes;
 }
 
+static void tidy_slices(struct profile *profile, const struct keep *keeps, size_t count)
+{
+	struct keep all[MAX_KEEPS + MAX_KEPT_GROUPS];
+
+	memcpy(all, keeps, count * sizeof(*keeps));
+	timeline_tidy(&profile->timeline, all, count + ledger_keeps(profile->ledger, all + count));
+}
+
 static void shrink(struct profile *profile, const struct keep *keeps, size_t count)
 {
 	const size_t budget = profile->config.memory_budget, goal = budget / 4 * 3;
@@ -292,7 +311,7 @@ static void shrink(struct profile *profile, const struct keep *keeps, size_t cou
 	sweep(profile); /* stacks and actors of slices that have just gone */
 	while (profile_bytes(profile) > goal && profile->timeline.fineness > LEAST_FINENESS) {
 		profile->timeline.fineness /= 2;
-		timeline_tidy(&profile->timeline, keeps, count);
+		tidy_slices(profile, keeps, count);
 	}
 	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && profile_bytes(profile) > goal; level++)
 		if (fold(profile, level, profile_bytes(profile) - goal + budget / 16, keeps, count))
@@ -302,7 +321,7 @@ static void shrink(struct profile *profile, const struct keep *keeps, size_t cou
 /* A sweep reads all of history, so the larger that is, the rarer they are. */
 void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
 {
-	timeline_tidy(&profile->timeline, keeps, count);
+	tidy_slices(profile, keeps, count);
 
 	const size_t bytes = profile_bytes(profile);
 	if (bytes > profile->config.memory_budget)

@@ -9,6 +9,7 @@
 #include "src/profile/timeline.h"
 #include "src/profile/waits.h"
 
+struct ledger;
 struct saved;
 
 struct profile_config {
@@ -40,6 +41,7 @@ struct profile {
 	struct stacks stacks;
 	struct details details;
 	struct waits waits;
+	struct ledger *ledger;
 	entry_vector
 		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
 	size_t parked_bytes; /* of their traces, and those of waits */
@@ -73,6 +75,8 @@ static inline struct slice *profile_slice(struct profile *profile, uint64_t time
 {
 	return timeline_slice(&profile->timeline, minus_or_zero(time_ns, profile->config.grid.origin_ns));
 }
+
+void profile_add_cell(struct profile *profile, struct slice *slice, struct cell cell);
 
 /* Works through the harvest as far as it is complete, and leaves the rest in it. */
 void profile_advance(struct profile *profile, struct harvest *harvest);

@@ -8,7 +8,7 @@
 #include "src/profile/compare.h"
 #include "src/profile/completeness.h"
 #include "src/profile/findings.h"
-#include "src/profile/order.h"
+#include "src/profile/ledger.h"
 #include "src/profile/paths.h"
 #include "src/profile/ratios.h"
 #include "src/profile/rows.h"
@@ -89,16 +89,16 @@ static void add_calls(const struct profile *profile, const struct groups *groups
 		tree_build(&snapshot->calls, &query->calls);
 }
 
-/* All but the notices, the annotation, the order and the limits. `groups` needs groups_deinit. */
-static struct snapshot *answer(const struct profile *profile, const struct query *query, struct span window,
-                               struct groups *groups)
+/* All but the notices, the rows and the annotation. */
+static struct side answer(const struct profile *profile, const struct query *query, struct span window)
 {
 	struct snapshot *const snapshot = snapshot_create();
 
+	if (window.from_ns < window.to_ns)
+		window.to_ns = timeline_round_up(&profile->timeline, window.to_ns);
+
+	struct groups *const groups = ledger_ask(profile, query, window);
 	snapshot->query = *query;
-	groups_collect(groups, profile, query, window.from_ns,
-	               window.from_ns < window.to_ns ? timeline_round_up(&profile->timeline, window.to_ns)
-	                                             : window.to_ns);
 	snapshot->from_ns = groups->from_ns;
 	snapshot->to_ns = groups->to_ns;
 	snapshot->losses = groups->account.losses;
@@ -117,11 +117,10 @@ static struct snapshot *answer(const struct profile *profile, const struct query
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		snapshot->stack_percents[end] = percent_of(groups->stack_ends[end], groups->zoomed.sum);
 	ratios_summarize(profile, groups, snapshot);
-	if (query_wants_rows(query))
-		rows_add(profile, groups, query->baseline.kind ? 0 : query->percent_limit, snapshot);
+
 	if (query->calls.shape)
 		add_calls(profile, groups, snapshot);
-	return snapshot;
+	return (struct side){ groups, snapshot };
 }
 
 /* Another build has other ids, so in the baseline the zoom and the place among the calls go by name. */
@@ -129,11 +128,11 @@ static struct query query_by_name(const struct profile *profile, const struct gr
                                   const struct snapshot *snapshot)
 {
 	struct query query = snapshot->query;
-	struct sieve sieve = { .profile = profile, .query = &snapshot->query };
+	struct sieve sieve = { .profile = profile, .query = &query };
 
 	query.is_by_name = true;
-	if (groups->in_zoom)
-		query.zoom.id = sieve_id_by_name(&sieve, query.zoom.keys, groups->in_zoom);
+	if (groups->in_zoom.image)
+		query.zoom.id = sieve_id(&sieve, query.zoom.keys, &groups->in_zoom);
 	vector_for_each(node, &snapshot->calls.nodes)
 		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;
 	if (query.calls.shape == CALLS_AROUND && snapshot->calls.nodes.count > 1)
@@ -160,50 +159,34 @@ static void lend_metrics(const struct profile *profile, struct saved *saved)
 	}
 }
 
-static void add_baseline(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
+/* Empty if it lacks the event. */
+static struct side ask_baseline(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	struct saved *const saved = snapshot->query.baseline.kind == BASELINE_FILE ? profile->config.baseline : NULL;
 	const struct profile *const other = saved ? &saved->profile : profile;
 	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
 	const struct event *const theirs = compare_find_event(other->config.events, ours);
 	struct query query = query_by_name(profile, groups, snapshot);
-	struct groups its_groups;
 
 	if (saved)
 		lend_metrics(profile, saved);
 	query.event = theirs ? theirs->id : events_first_sampled(other->config.events)->id;
+	query.wants_trend = false;
 	query.calls.shape = query_wants_rows(&query) ? CALLS_NONE : query.calls.shape;
 
-	struct snapshot *const baseline = answer(other, &query,
-	                                         saved ? (struct span){ 0, other->timeline.closed_ns }
-	                                               : (struct span){ query.baseline.from_ns, query.baseline.to_ns },
-	                                         &its_groups);
-	if (theirs && baseline->events.items[baseline->sorting].open_ns) {
-		compare_snapshots(snapshot, baseline);
-		snapshot->baseline =
-			(struct baseline_summary){ true, saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
-			                           baseline->from_ns, baseline->to_ns };
-	} else {
+	const struct side baseline = answer(other, &query,
+	                                    saved ? (struct span){ 0, other->timeline.closed_ns }
+	                                          : (struct span){ query.baseline.from_ns, query.baseline.to_ns });
+	if (!theirs || !baseline.snapshot->events.items[baseline.snapshot->sorting].open_ns) {
 		notices_add(&snapshot->notices, NOTICE_BASELINE, "Nothing is compared: the baseline has no %s.",
 		            ours->name);
+		snapshot_destroy(baseline.snapshot);
+		return (struct side){ 0 };
 	}
-	groups_deinit(&its_groups);
-	snapshot_destroy(baseline);
-}
-
-static void apply_limits(struct snapshot *snapshot)
-{
-	const struct query *const query = &snapshot->query;
-	size_t kept = 0;
-
-	vector_for_each(row, &snapshot->rows)
-		if (MAX(row_limited_percent(snapshot, row), row->shifts ? row->shifts[SHARE_SHIFT].before : 0) >=
-		    query->percent_limit)
-			snapshot->rows.items[kept++] = *row;
-	snapshot->matching_rows = snapshot->rows.count = kept;
-	order_rows(snapshot);
-	if (query->row_limit)
-		snapshot->rows.count = MIN(snapshot->rows.count, query->row_limit);
+	compare_calls(snapshot, baseline.snapshot);
+	snapshot->baseline = (struct baseline_summary){ true, saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
+		                                        baseline.snapshot->from_ns, baseline.snapshot->to_ns };
+	return baseline;
 }
 
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
@@ -215,22 +198,26 @@ struct snapshot *query_run(const struct profile *profile, const struct query *qu
 		query_detail(query) ? events_find_detail(profile->config.events, query_detail(query)) : NULL;
 	const struct event *const event = fitting && (!chosen || chosen->detail != fitting->detail) ? fitting : chosen;
 	struct query settled = *query;
-	struct groups groups;
 
 	settled.event = (event && !event->counts_only ? event : events_first_sampled(profile->config.events))->id;
 
-	struct snapshot *const snapshot = answer(profile, &settled, (struct span){ from_ns, to_ns }, &groups);
-	if (query->baseline.kind)
-		add_baseline(profile, &groups, snapshot);
+	const struct side now = answer(profile, &settled, (struct span){ from_ns, to_ns });
+	struct snapshot *const snapshot = now.snapshot;
+	const struct side before =
+		query->baseline.kind ? ask_baseline(profile, now.groups, snapshot) : (struct side){ 0 };
+
+	if (query_wants_rows(query))
+		rows_add(now, before);
+	snapshot_destroy(before.snapshot);
 	completeness_add_notices(snapshot, profile->config.sees_kernel);
-	findings_add(profile, &groups, snapshot);
-	audit_snapshot(profile, &groups, snapshot);
-	groups_deinit(&groups);
+	findings_add(profile, now.groups, snapshot);
+	audit_snapshot(profile, now.groups, snapshot);
 	if (query->annotate.is_wanted)
 		annotate(profile, snapshot);
+	if (!query->wants_trend)
+		ledger_clear(profile->ledger);
 	if (query->wants_archive)
 		snapshot->archive = archive_create(profile, snapshot);
-	apply_limits(snapshot);
 	return snapshot;
 }
 

@@ -84,6 +84,15 @@ struct baseline_request {
 	uint64_t from_ns, to_ns;
 };
 
+/* The rows that a screen needs: those around the one that is selected. */
+struct excerpt {
+	size_t reach;     /* so many to either side; 0 for all rows */
+	struct row_id id; /* of that row... */
+	size_t index;     /* ...or its place, if it has no id or has gone */
+	bool has_id;
+	bool wants_leads; /* of that row */
+};
+
 struct query {
 	uint64_t serial; /* comes back in the snapshot */
 
@@ -107,7 +116,8 @@ struct query {
 	char filter[MAX_FILTER_LENGTH + 1];  /* of rows by their labels, and of stacks by any of their functions */
 	double percent_limit;
 	size_t row_limit; /* 0 for none */
-	bool wants_trend; /* and each row's main thread, DSO and function */
+	struct excerpt excerpt;
+	bool wants_trend; /* it is a screen's, and will be asked again */
 };
 
 static inline bool query_wants_rows(const struct query *query)

@@ -111,19 +111,16 @@ void ratios_summarize(const struct profile *profile, const struct groups *groups
 				summarize(metric, (uint32_t)(metric - metrics->items), groups, snapshot);
 }
 
-const struct estimate *ratios_of_tallies(const struct profile *profile, const struct groups *groups,
-                                         const struct tally *tallies, struct snapshot *snapshot)
+void ratios_estimate(const struct groups *groups, const struct tally *tallies, const struct snapshot *snapshot,
+                     struct estimate *estimates)
 {
-	struct estimate *const estimates = snapshot_allocate(snapshot, snapshot->metrics.count * sizeof(*estimates));
-
 	for (size_t i = 0; i < snapshot->metrics.count; i++) {
 		const struct metric_summary *const summary = &snapshot->metrics.items[i];
-		const struct metric *const metric = &profile->config.metrics->items[summary->id];
+		const struct metric *const metric = &groups->sieve.profile->config.metrics->items[summary->id];
 		const size_t layer = (size_t)(groups_layer(groups, metric) - groups->layers.items);
 
 		estimates[i] = summary->is_for_rows || summary->is_for_code
 		                       ? estimate_of(metric, groups, tallies + layer * snapshot->events.count, snapshot)
 		                       : blank;
 	}
-	return estimates;
 }

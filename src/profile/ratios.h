@@ -13,6 +13,6 @@ enum {
 /* Lists the metrics that are shown, those that were asked for first. The snapshot has its events. */
 void ratios_summarize(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot);
 
-/* One for each of the snapshot's metrics, in its storage. The tallies are laid out as a group's are. */
-const struct estimate *ratios_of_tallies(const struct profile *profile, const struct groups *groups,
-                                         const struct tally *tallies, struct snapshot *snapshot);
+/* Fills in one for each of the snapshot's metrics. The tallies are laid out as a group's are. */
+void ratios_estimate(const struct groups *groups, const struct tally *tallies, const struct snapshot *snapshot,
+                     struct estimate *estimates);

@@ -1,8 +1,7 @@
-/* The second half of a query: making rows of its groups, with their labels. */
+/* The second half of a query: making rows of the groups that it asks for, with their labels. */
 #pragma once
 
-#include "src/profile/groups.h"
+#include "src/profile/entrants.h"
 
-/* Adds those that match the query's filter and have at least this share. */
-void rows_add(const struct profile *profile, const struct groups *groups, double least_percent,
-              struct snapshot *snapshot);
+/* To the snapshot of the first side. The second is empty without a baseline. */
+void rows_add(struct side now, struct side before);

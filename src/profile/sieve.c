@@ -36,7 +36,7 @@ const struct line_info *sieve_line_of(const struct profile *profile, const struc
 }
 
 /* Code without lines has a row for each function. A function is one row, whether it is inlined or called. */
-static uint64_t part_in_function(const struct profile *profile, enum row_key key, const struct cell_key *cell,
+static uint64_t part_in_function(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
                                  const struct place *place)
 {
 	struct image *const image = image_original(cell->image);
@@ -49,7 +49,8 @@ static uint64_t part_in_function(const struct profile *profile, enum row_key key
 		return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(place->offset - start));
 	}
 
-	const struct line_info *const info = sieve_line_of(profile, cell, place);
+	const struct line_info *const info = sieve_line_of(sieve->profile, cell, place);
+	sieve->has_guessed |= !info;
 	if (!info)
 		return 0;
 	if (key == KEY_LINE)
@@ -57,34 +58,30 @@ static uint64_t part_in_function(const struct profile *profile, enum row_key key
 	return info->inlined_id ? info->inlined_id : hash_string(0, image_symbol_label(image, place, &buffer));
 }
 
-static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cell_key *cell, const struct place *place)
 {
-	const struct actor_labels *const actor = &cell->key.actor->labels;
+	const struct actor_labels *const actor = &cell->actor->labels;
 
 	switch (key) {
-	case KEY_SYMBOL:
-		return place->symbol_id;
-	case KEY_DSO:
-		return place->dso_id;
 	case KEY_THREAD:
 		return actor->thread;
 	case KEY_PROCESS:
 		return actor->process;
 	case KEY_COMM:
-		return hash_string(0, actor->comm);
+		return cell->actor->comm_id;
 	case KEY_CPU:
-		return cell->key.cpu;
+		return cell->cpu;
 	case KEY_SOCKET:
-		return sieve_socket(sieve, cell->key.cpu);
+		return sieve_socket(sieve, cell->cpu);
 	case KEY_CGROUP:
 		return actor->cgroup;
 	case KEY_WAIT:
-		return cell->key.wait;
+		return cell->wait;
 	case KEY_DATA:
 	case KEY_BRANCH:
-		return details_at(&sieve->profile->details, cell->key.detail)->id;
+		return details_at(&sieve->profile->details, cell->detail)->id;
 	default:
-		return part_in_function(sieve->profile, key, &cell->key, place);
+		return part_in_function(sieve, key, cell, place);
 	}
 }
 
@@ -146,54 +143,58 @@ static const char *last_name(struct sieve *sieve, enum row_key key, const struct
 	return key == KEY_THREAD ? actor->labels.comm : actor->labels.process_comm;
 }
 
-static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
+                             const struct place *place)
 {
-	const struct actor_labels *const actor = &cell->key.actor->labels;
+	const struct actor_labels *const actor = &cell->actor->labels;
 	const struct line_info *const info =
-		key == KEY_LINE || key == KEY_INLINE ? sieve_line_of(sieve->profile, &cell->key, place) : NULL;
+		key == KEY_LINE || key == KEY_INLINE ? sieve_line_of(sieve->profile, cell, place) : NULL;
 
+	sieve->has_guessed |= key == KEY_CGROUP ? !cgroups_settled(sieve->profile->cgroups)
+	                                        : (key == KEY_LINE || key == KEY_INLINE) && !info;
 	if (key == KEY_LINE && info && info->site.file)
 		return hash_string(info->site.line, basename(info->site.file));
 	if (key == KEY_INLINE && info && info->site.inlined)
 		return hash_function_name(info->site.inlined);
 	if (key == KEY_DSO)
-		return sieve_function_by_name(image_original(cell->key.image), place).dso;
+		return sieve_function_by_name(image_original(cell->image), place).dso;
 	if (KEYS_CODE & BIT(key))
-		return sieve_function_by_name(image_original(cell->key.image), place).symbol;
+		return sieve_function_by_name(image_original(cell->image), place).symbol;
 	if ((key == KEY_THREAD || key == KEY_PROCESS) && sieve->query->baseline.kind == BASELINE_FILE)
-		return hash_string(0, last_name(sieve, key, cell->key.actor));
+		return hash_string(0, last_name(sieve, key, cell->actor));
 	return key == KEY_CGROUP ? hash_string(0, cgroups_path(sieve->profile->cgroups, actor->cgroup))
 	                         : own_part(sieve, key, cell, place);
 }
 
-static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell *cell, const struct place *place)
+static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell_key *cell, const struct place *place)
 {
-	return (sieve->query->is_by_name ? part_by_name : own_part)(sieve, key, cell, place);
+	if (sieve->query->is_by_name)
+		return part_by_name(sieve, key, cell, place);
+	return key == KEY_SYMBOL ? place->symbol_id
+	       : key == KEY_DSO  ? place->dso_id
+	                         : own_part(sieve, key, cell, place);
 }
 
-struct row_id sieve_id_by_name(struct sieve *sieve, uint32_t keys, const struct cell *cell)
+struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell_key *cell)
 {
-	const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
+	const struct place place = image_find_place(image_original(cell->image), cell->offset);
 	struct row_id id = { 0 };
 
 	for (enum row_key key = 0; key < KEY_COUNT; key++)
-		id.parts[key] = keys & BIT(key) ? part_by_name(sieve, key, cell, &place) : 0;
+		id.parts[key] = keys & BIT(key) ? part_of(sieve, key, cell, &place) : 0;
 	return id;
 }
 
-struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place)
+uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place)
 {
-	struct row_id id = { 0 };
+	uint64_t hash = 0;
 
-	for (; keys; keys &= keys - 1) {
-		const enum row_key key = (enum row_key)__builtin_ctz(keys);
-
-		id.parts[key] = part_of(sieve, key, cell, place);
-	}
-	return id;
+	for (; keys; keys &= keys - 1)
+		hash = hash_word(hash, part_of(sieve, (enum row_key)__builtin_ctz(keys), cell, place));
+	return hash;
 }
 
-bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place)
+bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place)
 {
 	const struct zoom *const zoom = &sieve->query->zoom;
 
@@ -206,15 +207,15 @@ bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell *cell, 
 	return true;
 }
 
-bool sieve_passes_actor(const struct sieve *sieve, const struct cell *cell)
+bool sieve_passes_actor(const struct sieve *sieve, const struct cell_key *cell)
 {
-	return !sieve->query->samples || names_allow(&sieve->query->samples->comms, cell->key.actor->labels.comm);
+	return !sieve->query->samples || names_allow(&sieve->query->samples->comms, cell->actor->labels.comm);
 }
 
-bool sieve_passes_code(const struct sieve *sieve, const struct cell *cell, const struct place *place)
+bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct place *place)
 {
 	const struct sample_filter *const filter = sieve->query->samples;
-	struct image *const image = image_original(cell->key.image);
+	struct image *const image = image_original(cell->image);
 	struct label_buffer buffer;
 
 	if (!filter)

@@ -10,24 +10,26 @@ struct sieve {
 	const struct query *query;
 	id_vector sockets;      /* by CPU, as far as they have been looked up */
 	struct map last_actors; /* by task, once one has been looked up */
+	bool has_guessed;       /* some id may be another once a worker has finished */
 };
 
 void sieve_deinit(struct sieve *sieve);
 
-/* `place` is the cell's. It is needed only for keys of code. */
-struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
+/* Those of a query that is by name are the baseline's too, though it is of another build. */
+struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell_key *cell);
 
-/* Ids that the baseline has too, though it is of another build. Within one run, tasks keep their own. */
-struct row_id sieve_id_by_name(struct sieve *sieve, uint32_t keys, const struct cell *cell);
+/* The row_id_key of that. `place` is the cell's, and needed only for keys of code. */
+uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place);
+
 struct function_id sieve_function_by_name(struct image *image, const struct place *place);
 
 uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu);
 
 /* As far as these keys decide it. */
-bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell *cell, const struct place *place);
+bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place);
 
-bool sieve_passes_actor(const struct sieve *sieve, const struct cell *cell);
-bool sieve_passes_code(const struct sieve *sieve, const struct cell *cell, const struct place *place);
+bool sieve_passes_actor(const struct sieve *sieve, const struct cell_key *cell);
+bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct place *place);
 
 /* The line of a cell's place; NULL while it is being read. */
 const struct line_info *sieve_line_of(const struct profile *profile, const struct cell_key *cell,

@@ -52,14 +52,15 @@ struct row {
 	double percent, error;
 	const struct detail_sums *details; /* of the event that shares are of; NULL if it has none */
 	double inclusive;                  /* its percent with all that it calls */
-	uint64_t match;                    /* the same for its row in the baseline */
-	const struct shift *shifts;        /* with a baseline: of its two shares, each event's rate and each metric */
-	float trend[TREND_POINTS];         /* counts of the latest slices, oldest first */
+
+	const struct shift *shifts; /* with a baseline: of its two shares, each event's rate and each metric */
+	float trend[TREND_POINTS];  /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
 	const char *path;            /* of its file, or NULL */
 	enum code_kind code;
 	bool unnamed;
+	bool has_leads; /* if not, its thread, DSO and function are those of any of its samples */
 };
 
 struct event_summary {
@@ -147,13 +148,14 @@ struct snapshot {
 	double stack_percents[STACK_END_COUNT]; /* of the zoom, by how they end */
 	struct calls calls;
 
-	struct annotation *annotation; /* NULL unless it was asked for and there is such a function */
-	VECTOR(struct row) rows;
-	size_t matching_rows; /* before the row limit */
-	double zoom_percent;  /* the zoom's share of the whole */
-	double shown_percent; /* the matching rows' share of the zoom */
-	double top_percent;   /* the largest of their shares */
-	bool filter_is_text;  /* it was no valid regular expression */
+	struct annotation *annotation;     /* NULL unless it was asked for and there is such a function */
+	VECTOR(struct row) rows;           /* those of the excerpt */
+	size_t first_row;                  /* the place of the first of them */
+	size_t listed_rows, matching_rows; /* in all: after the row limit, and before it */
+	double zoom_percent;               /* the zoom's share of the whole */
+	double shown_percent;              /* the matching rows' share of the zoom */
+	double top_percent;                /* the largest of their shares */
+	bool filter_is_text;               /* it was no valid regular expression */
 	struct obstack storage;
 };
 
@@ -164,6 +166,19 @@ void snapshot_destroy(struct snapshot *snapshot);
 void *snapshot_allocate(struct snapshot *snapshot, size_t size);
 void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size);
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
+
+/* NULL unless the excerpt has the row of this place. */
+static inline const struct row *snapshot_row(const struct snapshot *snapshot, size_t index)
+{
+	return index - snapshot->first_row < snapshot->rows.count ? &snapshot->rows.items[index - snapshot->first_row]
+	                                                          : NULL;
+}
+
+/* Of a row that has any. */
+static inline size_t snapshot_shift_count(const struct snapshot *snapshot)
+{
+	return FIRST_EVENT_SHIFT + snapshot->events.count + snapshot->metrics.count;
+}
 
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
@@ -188,12 +203,6 @@ static inline bool snapshot_has_detail(const struct snapshot *snapshot, enum det
 
 /* Half the width of a share's 95% interval, in points. */
 double share_error(double percent, double effective_samples);
-
-/* The share of a row that --percent-limit is about. */
-static inline double row_limited_percent(const struct snapshot *snapshot, const struct row *row)
-{
-	return snapshot->query.order.kind == BY_INCLUSIVE && snapshot->has_stacks ? row->inclusive : row->percent;
-}
 
 /* Whether its rows are of code that may call other code. */
 static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)

@@ -129,16 +129,19 @@ static void compact_if_grown(struct slice *slice)
 		slice_compact(slice);
 }
 
-void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell)
+bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *cell)
 {
-	if (slice->to_ns <= timeline->closed_ns) {
-		struct event_account *const account = account_at(&slice->account, cell.key.event);
+	const bool is_closed = slice->to_ns <= timeline->closed_ns;
 
-		scale(&cell, reading_factor(&account->reading));
-		account->total += cell.weight.sum;
+	if (is_closed) {
+		struct event_account *const account = account_at(&slice->account, cell->key.event);
+
+		scale(cell, reading_factor(&account->reading));
+		account->total += cell->weight.sum;
 	}
-	vector_push(&slice->cells, cell);
+	vector_push(&slice->cells, *cell);
 	compact_if_grown(slice);
+	return is_closed;
 }
 
 /* Several slices close at once only after a stall. They share the readings by their length. */

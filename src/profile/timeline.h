@@ -83,6 +83,7 @@ struct keep {
 #define GRAIN_BY_AGE (UINT64_MAX - 1)
 
 enum {
+	MAX_KEEPS = 8,
 	MOST_FINENESS = 64,
 	LEAST_FINENESS = 16
 };
@@ -103,7 +104,8 @@ void timeline_set_events(struct timeline *timeline, uint64_t events);
 /* The slice of that time, or the next one if that has been discarded. Valid until the timeline next changes. */
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
 
-void timeline_add(struct timeline *timeline, struct slice *slice, struct cell cell);
+/* Returns whether the slice is closed; the cell has then been scaled. */
+bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *cell);
 
 /*
  * Closes all up to `until_ns`, cutting a slice there if need be. The readings and the load cover the time since the
@@ -117,6 +119,12 @@ void timeline_tidy(struct timeline *timeline, const struct keep *keeps, size_t c
 
 /* Changes to a step that is a multiple of the last, and merges the slices that it makes one. */
 void timeline_coarsen(struct timeline *timeline, uint64_t step_ns);
+
+/* A window has the slices that end within it. */
+static inline bool slice_is_in(const struct slice *slice, struct span window)
+{
+	return slice->to_ns > window.from_ns && slice->to_ns <= window.to_ns;
+}
 
 /* Whether a keep other than history has any of it. */
 bool slice_is_asked_for(const struct slice *slice, const struct keep *keeps, size_t count);

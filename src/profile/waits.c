@@ -82,8 +82,8 @@ static void add_time(struct profile *profile, struct wait *wait, uint64_t until_
 
 		from_ns = slice->to_ns;
 		if (length_ns)
-			timeline_add(
-				&profile->timeline, slice,
+			profile_add_cell(
+				profile, slice,
 				(struct cell){ wait->key, { 1, length_ns, (double)length_ns * (double)length_ns } });
 	}
 	wait->since_ns = MAX(wait->since_ns, until_ns);

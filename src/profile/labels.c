@@ -1,0 +1,84 @@
+#include "src/profile/labels.h"
+
+#include "src/base/cpus.h"
+
+static union label text_label(const char *text)
+{
+	return (union label){ .text = text };
+}
+
+static union label number_label(int64_t number)
+{
+	return (union label){ .number = number };
+}
+
+/* Without a line, its function stands in brackets for the file. */
+static union label label_line(const struct line_info *info, const char *symbol, enum field field,
+                              struct label_buffer *buffer)
+{
+	if (field == FIELD_LINE)
+		return number_label(info && info->site.file ? (int64_t)info->site.line : NO_ID);
+	if (!info)
+		return text_label("[loading]");
+	if (field == FIELD_INLINE)
+		return text_label(info->site.inlined ? info->site.inlined : symbol);
+	if (info->site.file)
+		return text_label(info->site.file);
+
+	struct label_buffer bracketed;
+	snprintf(bracketed.text, sizeof(bracketed.text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
+	*buffer = bracketed;
+	return text_label(buffer->text);
+}
+
+static union label label_code(const struct profile *profile, const struct cell_key *cell, enum field field,
+                              struct label_buffer *buffer)
+{
+	struct image *const image = image_original(cell->image);
+
+	if (field == FIELD_DSO && !image_is_kernel(image))
+		return text_label(image->name);
+
+	const struct place place = image_find_place(image, cell->offset);
+	if (field == FIELD_DSO)
+		return text_label(image_dso_label(image, &place, buffer));
+
+	const char *const symbol = image_symbol_label(image, &place, buffer);
+	return field == FIELD_SYMBOL ? text_label(symbol)
+	                             : label_line(sieve_line_of(profile, cell, &place), symbol, field, buffer);
+}
+
+union label group_label(struct groups *groups, const struct group *group, enum field field, struct label_buffer *buffer)
+{
+	const struct profile *const profile = groups->sieve.profile;
+	const struct cell_key *const cell = &group->latest;
+	const struct actor_labels *const actor = &cell->actor->labels;
+	const uint32_t keys = groups->query.keys;
+
+	switch (field) {
+	case FIELD_SOCKET:
+		return number_label((int64_t)sieve_socket(&groups->sieve, cell->cpu));
+	case FIELD_CPU:
+		return number_label(cell->cpu == NO_CPU ? NO_ID : cell->cpu);
+	case FIELD_PID:
+		return number_label(actor->pid);
+	case FIELD_TID:
+		return number_label(actor->tid);
+	case FIELD_COMM:
+		return text_label(keys & BIT(KEY_COMM) || (keys & BIT(KEY_THREAD) && actor->thread)
+		                          ? actor->comm
+		                          : actor->process_comm);
+	case FIELD_CGROUP:
+		return text_label(cgroups_path(profile->cgroups, actor->cgroup));
+	case FIELD_WAIT:
+		return text_label(wait_kind_name((enum wait_kind)cell->wait));
+	case FIELD_DATA:
+	case FIELD_FROM:
+		return text_label(details_at(&profile->details, cell->detail)->name);
+	case FIELD_OWNER:
+	case FIELD_TO:
+		return text_label(details_at(&profile->details, cell->detail)->other);
+	default:
+		return label_code(profile, cell, field, buffer);
+	}
+}

@@ -1,0 +1,83 @@
+#include "src/profile/leads.h"
+
+/* A running majority vote. */
+struct vote {
+	const struct cell_key *cell; /* one of the leader's */
+	uint64_t id, margin;
+};
+
+struct votes {
+	struct vote thread, dso, function;
+};
+
+static void cast(struct vote *vote, uint64_t id, const struct cell_key *cell, uint64_t weight)
+{
+	if (vote->id == id)
+		*vote = (struct vote){ cell, id, vote->margin + weight };
+	else if (vote->margin >= weight && vote->id)
+		vote->margin -= weight;
+	else
+		*vote = (struct vote){ cell, id, weight - MIN(vote->margin, weight) };
+}
+
+static void announce(const struct votes *votes, struct row *row, struct snapshot *snapshot)
+{
+	const struct actor_labels *const thread = &votes->thread.cell->actor->labels;
+	const struct image *const image = image_original(votes->dso.cell->image);
+	const struct place in_dso = image_find_place(image, votes->dso.cell->offset);
+	const struct place in_function =
+		image_find_place(image_original(votes->function.cell->image), votes->function.cell->offset);
+	struct label_buffer buffer;
+
+	row->thread = (struct lead){ thread->thread, snapshot_keep_text(snapshot, thread->comm), thread->tid };
+	row->dso = (struct lead){ in_dso.dso_id, snapshot_keep_text(snapshot, image_dso_label(image, &in_dso, &buffer)),
+		                  NO_ID };
+	row->function = (struct function_id){ in_function.dso_id, in_function.symbol_id };
+}
+
+static struct votes no_votes(const struct group *group)
+{
+	return (struct votes){ { &group->latest, 0, 0 }, { &group->latest, 0, 0 }, { &group->latest, 0, 0 } };
+}
+
+void leads_guess(const struct group *group, struct row *row, struct snapshot *snapshot)
+{
+	const struct votes votes = no_votes(group);
+
+	announce(&votes, row, snapshot);
+}
+
+static bool is_in_group(struct groups *groups, const struct group *group, const struct cell_key *cell,
+                        const struct place *place)
+{
+	struct sieve *const sieve = &groups->sieve;
+
+	return sieve_key(sieve, groups->query.keys, cell, place) == group->key &&
+	       (!groups->query.zoom.kernel_only || image_is_kernel(cell->image)) &&
+	       sieve_in_zoom(sieve, UINT32_MAX, cell, place) && sieve_passes_actor(sieve, cell) &&
+	       sieve_passes_code(sieve, cell, place);
+}
+
+/* Cells of other events have no weight, and decide only for a row that has no others. */
+void leads_find(struct groups *groups, const struct group *group, struct row *row, struct snapshot *snapshot)
+{
+	struct votes votes = no_votes(group);
+
+	vector_for_each(slice, &groups->sieve.profile->timeline.slices) {
+		if (!slice_is_in(slice, groups_window(groups)))
+			continue;
+		vector_for_each(cell, &slice->cells) {
+			const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
+			const uint64_t weight = cell->key.event == groups->query.event ? cell->weight.sum : 0;
+
+			if (!(slice->events & groups->row_events & EVENT_BIT(cell->key.event)) ||
+			    !is_in_group(groups, group, &cell->key, &place))
+				continue;
+			cast(&votes.thread, cell->key.actor->labels.thread + 1, &cell->key, weight);
+			cast(&votes.dso, place.dso_id, &cell->key, weight);
+			cast(&votes.function, place.dso_id ^ place.symbol_id, &cell->key, weight);
+		}
+	}
+	announce(&votes, row, snapshot);
+	row->has_leads = true;
+}
