@@ -12,7 +12,7 @@ dist_man_MANS = man/ptop.1
 # One library for each layer, from the top down. Each may use only those after it.
 noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
-ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
+ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
 	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
@@ -86,14 +86,15 @@ libevents_a_SOURCES = \
 	events/branch_filter.c events/branch_filter.h events/catalog.c events/catalog.h events/counter.c \
 	events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/detail.c \
 	events/detail.h events/event.c events/event.h events/features.c events/features.h events/generic.c \
-	events/generic.h events/grammar.c events/grammar.h events/harvest.h events/histogram.c events/histogram.h \
-	events/hotplug.c events/hotplug.h events/known.c events/known.h events/names.c events/names.h \
-	events/perf_events.c events/perf_events.h events/perf_features.c events/perf_header.c events/perf_header.h \
-	events/perf_stream.c events/perf_stream.h events/pmus.c events/pmus.h events/probe.c events/probe.h \
-	events/reader.c events/reader.h events/readings.c events/readings.h events/record.c events/record.h \
-	events/recording.c events/recording.h events/ring.c events/ring.h events/sampler.c events/sampler.h \
-	events/singles.c events/singles.h events/sources.c events/sources.h events/terms.c events/terms.h \
-	events/trace.c events/trace.h events/tracepoints.c events/tracepoints.h events/vendor.c events/vendor.h
+	events/generic.h events/grammar.c events/grammar.h events/harvest.c events/harvest.h events/histogram.c \
+	events/histogram.h events/hotplug.c events/hotplug.h events/known.c events/known.h events/names.c \
+	events/names.h events/perf_events.c events/perf_events.h events/perf_features.c events/perf_header.c \
+	events/perf_header.h events/perf_stream.c events/perf_stream.h events/pmus.c events/pmus.h events/probe.c \
+	events/probe.h events/reader.c events/reader.h events/readings.c events/readings.h events/record.c \
+	events/record.h events/recording.c events/recording.h events/ring.c events/ring.h events/sampler.c \
+	events/sampler.h events/singles.c events/singles.h events/sources.c events/sources.h events/terms.c \
+	events/terms.h events/trace.c events/trace.h events/tracepoints.c events/tracepoints.h events/vendor.c \
+	events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c symbols/cfi_expression.h symbols/cfi_job.c \
@@ -113,9 +114,9 @@ libsymbols_a_SOURCES = \
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \
 	src/base/file.c src/base/file.h src/base/file_identity.h src/base/hash.h src/base/intern.c src/base/intern.h \
-	src/base/map.c src/base/map.h src/base/notice.c src/base/notice.h src/base/registers.h src/base/text.c \
-	src/base/text.h src/base/thread.c src/base/thread.h src/base/typo.c src/base/typo.h src/base/util.c \
-	src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
+	src/base/map.c src/base/map.h src/base/notice.c src/base/notice.h src/base/radix.c src/base/radix.h \
+	src/base/registers.h src/base/text.c src/base/text.h src/base/thread.c src/base/thread.h src/base/typo.c \
+	src/base/typo.h src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
 
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'

@@ -24,7 +24,7 @@ AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PTOP_MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([ELF], [libdw libelf zlib], [], [PTOP_MISSING([libdw, libelf or zlib], [libdw-dev])])
-AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [AC_SUBST([PFM_LIBS], [-lpfm])],
+AC_CHECK_LIB([pfm], [pfm_get_os_event_encoding], [:],
 	[PTOP_MISSING([libpfm4], [libpfm4-dev])])
 AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
 	[AC_MSG_ERROR([the kernel headers are older than Linux 5.12. The program itself runs on 5.4 and later.])],

@@ -41,7 +41,7 @@ static int add_ring(struct cpu_rings *rings, int32_t cpu, size_t pages)
 
 	vector_push(&rings->rings, ring);
 	attr.watermark = 1;
-	attr.wakeup_watermark = (uint32_t)MIN(pages * page_size / 4, MAX(64 * KIB, pages * page_size / 16));
+	attr.wakeup_watermark = (uint32_t)MIN(pages * page_size / 4, rings->wake_bytes);
 	ring->cpu = cpu;
 	ring->mapping = MAP_FAILED;
 	ring->fd = perf_open(&attr, rings->features->has[FEATURE_CPU_WIDE] ? -1 : 0, cpu, -1, 0);

@@ -19,8 +19,9 @@ struct cpu_ring {
 
 struct cpu_rings {
 	const struct features *features;
-	size_t pages;                    /* a power of two; halved until the kernel grants it */
-	size_t tried_pages;              /* the most that cpu_rings_enlarge has asked for */
+	size_t pages;       /* a power of two; halved until the kernel grants it */
+	size_t wake_bytes;  /* a reader is woken when so much has come, or a quarter of its ring; for rings to come */
+	size_t tried_pages; /* the most that cpu_rings_enlarge has asked for */
 	VECTOR(struct cpu_ring *) rings; /* in the order in which they came */
 };
 

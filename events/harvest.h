@@ -16,51 +16,24 @@ struct grid {
 struct harvest {
 	entry_vector entries;
 	change_vector changes;
+	char_vector names; /* of those, and of some that have been applied */
 	struct losses losses;
 	size_t trace_bytes;
 	bool is_ordered;      /* it has entries that must be taken in the order of their times */
 	uint64_t complete_ns; /* nothing earlier is still to come */
-	uint64_t sequence;    /* of the last change */
 };
 
-/* Takes over change.name. */
-static inline void harvest_add_change(struct harvest *harvest, struct change change)
-{
-	change.sequence = ++harvest->sequence;
-	vector_push(&harvest->changes, change);
-}
+/* Copies change.name. Changes of the same time are applied in the order in which they were added. */
+void harvest_add_change(struct harvest *harvest, struct change change);
 
 /* Says that task and map records of this stretch, if there is one, may be missing. */
-static inline void harvest_add_gap(struct harvest *harvest, struct span gap)
-{
-	if (!gap.to_ns)
-		return;
-	harvest_add_change(harvest, (struct change){ .kind = CHANGE_GAP_BEGIN, .time_ns = gap.from_ns });
-	harvest_add_change(harvest, (struct change){ .kind = CHANGE_GAP_END, .time_ns = MAX(gap.from_ns, gap.to_ns) });
-}
+void harvest_add_gap(struct harvest *harvest, struct span gap);
 
 /* The same for switch records. */
-static inline void harvest_add_switch_gap(struct harvest *harvest, struct span gap, bool is_loss)
-{
-	if (!gap.to_ns)
-		return;
-	harvest_add_change(harvest,
-	                   (struct change){ .kind = CHANGE_WAITS_END, .time_ns = gap.from_ns, .is_loss = is_loss });
-	harvest_add_change(harvest,
-	                   (struct change){ .kind = CHANGE_WAITS_BEGIN, .time_ns = MAX(gap.from_ns, gap.to_ns) });
-}
+void harvest_add_switch_gap(struct harvest *harvest, struct span gap, bool is_loss);
 
-static inline void entries_deinit(entry_vector *entries)
-{
-	vector_for_each(entry, entries)
-		free(entry->trace);
-	vector_deinit(entries);
-}
+/* Forgets all up to `complete_ns`. The caller has taken over the traces. */
+void harvest_drop_complete(struct harvest *harvest);
 
-static inline void harvest_deinit(struct harvest *harvest)
-{
-	vector_for_each(change, &harvest->changes)
-		free(change->name);
-	vector_deinit(&harvest->changes);
-	entries_deinit(&harvest->entries);
-}
+void harvest_deinit(struct harvest *harvest);
+void entries_deinit(entry_vector *entries);

@@ -25,7 +25,7 @@ bool histogram_add(struct histogram_shard *shard, const struct histogram_key *ke
 	struct histogram_entry *entry;
 
 	/* The index is never more than half full, so the search ends. */
-	for (uint64_t place = hash_bytes(0, key, sizeof(*key));; place++) {
+	for (uint64_t place = hash_slot(key, sizeof(*key));; place++) {
 		uint16_t *const position = &shard->index[place % ARRAY_SIZE(shard->index)];
 
 		if (*position) {

@@ -16,6 +16,9 @@
 #define PATIENCE_NS (50 * MILLISECOND)
 #define RETRY_NS MILLISECOND
 
+/* The first task or map record after so long is handed over at once, as the collector may be resting. */
+#define CALM_NS SECOND
+
 enum {
 	EPOCHS = 256
 };
@@ -27,7 +30,7 @@ struct reader {
 	int wakeup_fd;
 
 	/* The reader's own. */
-	uint64_t answered_ns, last_record_ns, stalled_since_ns;
+	uint64_t answered_ns, changed_ns, last_record_ns, stalled_since_ns;
 	uint32_t epochs[EPOCHS]; /* by pid, hashed: a busy process keeps its entries while others fork and map */
 	uint32_t kernel_epoch;
 	struct ring_scratch scratch;
@@ -226,11 +229,14 @@ bool reader_step(struct reader *reader, uint64_t now)
 	const bool flushing = asked_ns > reader->answered_ns;
 	const uint64_t until_ns = flushing ? asked_ns : now;
 	const bool drained = drain(reader, until_ns, now);
+	const bool has_news = ring_used(&reader->queue) && reader->changed_ns + CALM_NS < now;
 	const bool filling = reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 ||
 	                     ring_used(&reader->queue) > QUEUE_SIZE / 2 ||
 	                     ring_used(&reader->singles) > reader->singles.size / 4;
 
-	if (drained && !flushing && !filling) {
+	if (ring_used(&reader->queue))
+		reader->changed_ns = now;
+	if (drained && !flushing && !filling && !has_news) {
 		reader->stalled_since_ns = 0;
 		return true;
 	}

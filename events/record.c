@@ -9,6 +9,7 @@
 
 #define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+#define PLAIN_FIELDS ((uint64_t)(BEFORE_ID | AFTER_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP))
 
 /* Newer than the oldest headers. */
 enum {
@@ -195,6 +196,16 @@ static void read_end(struct cursor *body, const struct source *source, struct sa
 	sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
 }
 
+/* Most samples have none of the lists. */
+static void read_plain_end(struct cursor *body, const struct source *source, struct sample *sample)
+{
+	sample->counts = sample->branches = sample->chain = sample->registers = sample->memory = (struct cursor){ 0 };
+	sample->memory_room = 0;
+	sample->latency = sample->data_source = sample->abi = 0;
+	sample->memory_is_full = false;
+	sample->cgroup = source->sample_type & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
+}
+
 static void read_stack(struct cursor *body, const struct source *source, struct sample *sample)
 {
 	const uint64_t fields = source->sample_type;
@@ -234,9 +245,14 @@ bool record_to_sample(const struct perf_event_header *record, const struct sourc
 	sample->tid = fields & PERF_SAMPLE_TID ? cursor_s32(&body) : -1;
 	sample->time_ns = fields & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
 	sample->address = fields & PERF_SAMPLE_ADDR ? cursor_u64(&body) : 0;
-	cursor_take(&body, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+	cursor_take(&body, (fields & PERF_SAMPLE_ID ? sizeof(uint64_t) : 0) +
+	                           (fields & PERF_SAMPLE_STREAM_ID ? sizeof(uint64_t) : 0));
 	sample->cpu = fields & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(&body) : NO_CPU;
 	sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : source->period;
+	if (!(fields & ~PLAIN_FIELDS)) {
+		read_plain_end(&body, source, sample);
+		return !body.failed;
+	}
 	read_lists(&body, source, sample);
 	read_stack(&body, source, sample);
 	read_end(&body, source, sample);
@@ -328,9 +344,6 @@ bool record_to_change(const struct perf_event_header *record, const struct sourc
 		return false;
 	}
 
-	const char *const name = cursor_string(&body);
-	if (body.failed)
-		return false;
-	change->name = estrdup(name);
-	return true;
+	change->name = cursor_string(&body);
+	return !body.failed;
 }

@@ -100,7 +100,7 @@ enum change_kind {
 struct change {
 	enum change_kind kind;
 	uint64_t time_ns;
-	uint64_t sequence; /* orders changes of the same time */
+
 	int32_t pid, tid;
 	union {
 		struct {
@@ -115,7 +115,7 @@ struct change {
 		bool is_hotplug; /* of a gap: a CPU came online and was not watched at once */
 		bool is_loss;    /* of an end of waits: some records are missing, and not all */
 	};
-	char *name; /* the comm, path or symbol, or NULL; owned */
+	const char *name; /* the comm, path or symbol, or NULL */
 };
 
 typedef VECTOR(struct change) change_vector;
@@ -168,6 +168,6 @@ MUST_CHECK bool record_to_switch(const struct perf_event_header *record, const s
 bool sample_next_count(struct cursor *counts, const struct source *source, struct sample_count *count);
 bool sample_next_branch(struct cursor *branches, struct sample_branch *branch);
 
-/* Allocates change->name, so readers never call it. */
+/* change->name points into the record. */
 MUST_CHECK bool record_to_change(const struct perf_event_header *record, const struct source *source,
                                  struct change *change);

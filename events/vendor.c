@@ -1,17 +1,40 @@
 #include "events/vendor.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <strings.h>
 
 #include "src/base/text.h"
 
+/* The library is loaded only for names that nothing else knows, as relocating its tables takes 2 MB. */
+struct pfm {
+	__typeof__(pfm_initialize) *initialize;
+	__typeof__(pfm_strerror) *strerror;
+	__typeof__(pfm_get_pmu_info) *get_pmu_info;
+	__typeof__(pfm_get_event_next) *get_event_next;
+	__typeof__(pfm_get_event_info) *get_event_info;
+	__typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+};
+
+/* It stays loaded. False if it is not installed, which dlerror then explains. */
+static bool load(struct pfm *pfm)
+{
+	void *const library = dlopen("libpfm.so.4", RTLD_NOW);
+
+#define FIND(name) (pfm->name = (__typeof__(pfm->name))dlsym(library, "pfm_" #name))
+	return library && FIND(initialize) && FIND(strerror) && FIND(get_pmu_info) && FIND(get_event_next) &&
+	       FIND(get_event_info) && FIND(get_event_attr_info) && FIND(get_os_event_encoding);
+#undef FIND
+}
+
 /* False past the last. */
-static bool next_model(int *id, pfm_pmu_info_t *model)
+static bool next_model(const struct pfm *pfm, int *id, pfm_pmu_info_t *model)
 {
 	for (; *id < PFM_PMU_MAX; ++*id) {
 		*model = (pfm_pmu_info_t){ .size = sizeof(*model) };
-		if (pfm_get_pmu_info((pfm_pmu_t)*id, model) == PFM_SUCCESS) {
+		if (pfm->get_pmu_info((pfm_pmu_t)*id, model) == PFM_SUCCESS) {
 			++*id;
 			return true;
 		}
@@ -25,11 +48,11 @@ static bool is_own_core(const pfm_pmu_info_t *model)
 }
 
 /* Returns libpfm4's status. A type that the event already has an encoding for is left as it is. */
-static int add_encoding(const struct pmus *pmus, const char *name, struct event *event)
+static int add_encoding(const struct pfm *pfm, const struct pmus *pmus, const char *name, struct event *event)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t argument = { .attr = &attr, .size = sizeof(argument) };
-	const int status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+	const int status = pfm->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 
 	if (status != PFM_SUCCESS)
 		return status;
@@ -49,25 +72,25 @@ static int add_encoding(const struct pmus *pmus, const char *name, struct event 
 }
 
 /* The other types of core know the name under their own models, and perhaps by other codes. */
-static void add_other_cores(const struct pmus *pmus, const char *name, struct event *event)
+static void add_other_cores(const struct pfm *pfm, const struct pmus *pmus, const char *name, struct event *event)
 {
 	pfm_pmu_info_t model;
 
-	for (int id = 0; next_model(&id, &model);) {
+	for (int id = 0; next_model(pfm, &id, &model);) {
 		AUTO_FREE char *in_full = easprintf("%s::%s", model.name, name);
 		const size_t before = event->encoding_count;
 
-		if (is_own_core(&model) && add_encoding(pmus, in_full, event) == PFM_SUCCESS &&
+		if (is_own_core(&model) && add_encoding(pfm, pmus, in_full, event) == PFM_SUCCESS &&
 		    event->encoding_count > before && !event->encodings[before].pmu)
 			event->encoding_count = before;
 	}
 }
 
-static bool names_another_cpu(const char *name, size_t model_length)
+static bool names_another_cpu(const struct pfm *pfm, const char *name, size_t model_length)
 {
 	pfm_pmu_info_t model;
 
-	for (int id = 0; next_model(&id, &model);)
+	for (int id = 0; next_model(pfm, &id, &model);)
 		if (strlen(model.name) == model_length && strncasecmp(name, model.name, model_length) == 0)
 			return !model.is_present;
 	return false;
@@ -90,35 +113,41 @@ static void spell(const char *name, struct event *event)
 enum vendor_answer vendor_encode(const struct pmus *pmus, const char *name, struct event *event, const char **reason)
 {
 	const char *const after_model = strstr(name, "::");
+	struct pfm pfm[1];
 
-	if (pfm_initialize() != PFM_SUCCESS)
+	if (!load(pfm)) {
+		*reason = dlerror();
+		return VENDOR_MISUSED;
+	}
+	if (pfm->initialize() != PFM_SUCCESS)
 		return VENDOR_UNKNOWN;
 
-	const int status = add_encoding(pmus, name, event);
+	const int status = add_encoding(pfm, pmus, name, event);
 	if (status == PFM_SUCCESS) {
 		if (!after_model && pmus->core_count > 1 && event->encodings->pmu && event_is_on_core(event))
-			add_other_cores(pmus, name, event);
+			add_other_cores(pfm, pmus, name, event);
 		spell(name, event);
 		return VENDOR_ENCODED;
 	}
-	*reason = pfm_strerror(status);
-	if (after_model && names_another_cpu(name, (size_t)(after_model - name)))
+	*reason = pfm->strerror(status);
+	if (after_model && names_another_cpu(pfm, name, (size_t)(after_model - name)))
 		return status == PFM_ERR_NOTFOUND ? VENDOR_OTHER_CPU : VENDOR_MISUSED;
 	return status == PFM_ERR_NOTFOUND ? VENDOR_UNKNOWN : VENDOR_MISUSED;
 }
 
-static void visit_event(int index, void (*visit)(void *context, const char *name, const char *description),
-                        void *context)
+static void visit_event(const struct pfm *pfm, int index,
+                        void (*visit)(void *context, const char *name, const char *description), void *context)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
 
-	if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS || event.equiv)
+	if (pfm->get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS || event.equiv)
 		return;
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS || mask.type != PFM_ATTR_UMASK)
+		if (pfm->get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+		    mask.type != PFM_ATTR_UMASK)
 			continue;
 
 		AUTO_FREE char *name = easprintf("%s.%s", event.name, mask.name);
@@ -133,11 +162,12 @@ static void visit_event(int index, void (*visit)(void *context, const char *name
 void vendor_for_each(void (*visit)(void *context, const char *name, const char *description), void *context)
 {
 	pfm_pmu_info_t model;
+	struct pfm pfm[1];
 
-	if (pfm_initialize() != PFM_SUCCESS)
+	if (!load(pfm) || pfm->initialize() != PFM_SUCCESS)
 		return;
-	for (int id = 0; next_model(&id, &model);)
+	for (int id = 0; next_model(pfm, &id, &model);)
 		for (int index = is_own_core(&model) ? model.first_event : -1; index >= 0;
-		     index = pfm_get_event_next(index))
-			visit_event(index, visit, context);
+		     index = pfm->get_event_next(index))
+			visit_event(pfm, index, visit, context);
 }

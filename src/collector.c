@@ -17,10 +17,11 @@
 #define NOTICEABLE_LAG_NS SECOND
 #define CATCH_UP_NS (2 * SECOND)
 
-/* This many entries and changes, or bytes of stacks, bring the next round forward. */
+/* This many entries and changes, or bytes of stacks, bring the next round forward. A round wakes every reader. */
 enum {
 	LARGE_HARVEST = 8192,
-	LARGE_HARVEST_BYTES = 1024 * 1024
+	LARGE_HARVEST_BYTES = 1024 * 1024,
+	RINGS_OF_LARGE_HARVEST = 8
 };
 
 /* The query that is owed an answer. */
@@ -45,7 +46,7 @@ struct collector {
 	uint64_t save_to_ns,
 		save_by_ns; /* of a save that is owed: how far it goes, and when it waits no longer; else 0 */
 	uint64_t began_ns;  /* on the calendar's clock */
-	uint64_t origin_ns, next_round_ns, caught_up_ns, lag_ns;
+	uint64_t origin_ns, round_ns, next_round_ns, caught_up_ns, lag_ns;
 	enum run_state state;
 	bool interrupted;
 	char *end_words; /* once the named targets have ended */
@@ -154,12 +155,22 @@ static void tidy(struct collector *collector)
 	profile_tidy(&collector->profile, keeps, schedule_keeps(&collector->config.schedule, &collector->query, keeps));
 }
 
+static void stir(struct collector *collector)
+{
+	struct schedule *const schedule = &collector->config.schedule;
+
+	schedule->stirred_ns = run_time(collector);
+	collector->next_round_ns = MIN(collector->next_round_ns, schedule_next_round(schedule, collector->round_ns));
+}
+
 static void run_round(struct collector *collector)
 {
 	const struct schedule *const schedule = &collector->config.schedule;
 	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
 
-	intake_advance(&collector->intake, collector->origin_ns + now);
+	collector->round_ns = now;
+	if (intake_advance(&collector->intake, collector->origin_ns + now))
+		stir(collector);
 
 	const uint64_t complete_ns = collector->intake.harvest.complete_ns - collector->origin_ns;
 	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
@@ -219,6 +230,17 @@ static uint64_t debt_deadline(const struct collector *collector)
 	return debt->ready_ns + (collector->interrupted ? INTERRUPTED_PATIENCE_NS : BATCH_PATIENCE_NS);
 }
 
+/* Whatever runs is sampled in the kernel sooner or later. Its names are read behind the first frame, to be there then.
+ */
+static void expect_kernel(struct collector *collector, const struct snapshot *snapshot)
+{
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+
+	if (collector->config.schedule.is_live && collector->profile.config.sees_kernel && sorting->total.samples &&
+	    sorting->event.modifiers.levels != LEVEL_USER && snapshot->rows.count)
+		images_prepare_kernel(collector->profile.images);
+}
+
 static void answer(struct collector *collector)
 {
 	struct debt *const debt = &collector->debt;
@@ -246,6 +268,7 @@ static void answer(struct collector *collector)
 		return;
 	}
 	describe_run(collector, snapshot);
+	expect_kernel(collector, snapshot);
 	mailbox_publish(collector->config.mailbox, snapshot);
 	debt->owed = debt->only_with_names = !has_names && collector->config.schedule.is_live;
 
@@ -295,18 +318,19 @@ static void wait_and_gather(struct collector *collector)
 		fds[WATCHED + i] = watch->fds.items[i];
 	poll_until(fds, WATCHED + watched,
 	           collector->origin_ns + MIN(collector->next_round_ns, debt_deadline(collector)));
-	if (fds[SAMPLES].revents)
-		intake_gather(&collector->intake);
+	if (fds[SAMPLES].revents && intake_gather(&collector->intake))
+		stir(collector);
 }
 
 static bool round_is_due(const struct collector *collector)
 {
 	const struct harvest *const harvest = &collector->intake.harvest;
+	const size_t scale = MAX(collector->config.rig->rings.rings.count / RINGS_OF_LARGE_HARVEST, 1);
 
 	if (run_time(collector) >= collector->next_round_ns)
 		return true;
-	return !collector->lag_ns && (harvest->entries.count + harvest->changes.count > LARGE_HARVEST ||
-	                              harvest->trace_bytes > LARGE_HARVEST_BYTES ||
+	return !collector->lag_ns && (harvest->entries.count + harvest->changes.count > scale * LARGE_HARVEST ||
+	                              harvest->trace_bytes > scale * LARGE_HARVEST_BYTES ||
 	                              (collector->profile.scanner.done.count &&
 	                               profile_has_parked(&collector->profile, run_time(collector))));
 }
@@ -316,8 +340,10 @@ static void *run(void *argument)
 	struct collector *const collector = argument;
 
 	for (; take_requests(collector); wait_and_gather(collector)) {
-		if (workers_finish(collector->workers))
+		if (workers_finish(collector->workers)) {
 			profile_retry(&collector->profile);
+			stir(collector);
+		}
 		inspector_finish(images_inspector(collector->profile.images));
 		check_target(collector);
 		if (round_is_due(collector))

@@ -20,9 +20,10 @@ void intake_deinit(struct intake *intake)
 	free(intake->trouble);
 }
 
-void intake_gather(struct intake *intake)
+bool intake_gather(struct intake *intake)
 {
 	sampler_gather(intake->sampler, intake->rig->attacher.counters, &intake->harvest);
+	return intake->harvest.changes.count;
 }
 
 static void flush(struct intake *intake, uint64_t until_ns)
@@ -128,12 +129,15 @@ static void follow_cpus(struct intake *intake)
 }
 
 /* The CPUs are looked at before any sample of the time since the last look gets its meaning. */
-void intake_advance(struct intake *intake, uint64_t until_ns)
+bool intake_advance(struct intake *intake, uint64_t until_ns)
 {
 	flush(intake, until_ns);
 	follow_cpus(intake);
+
+	const bool has_changes = intake->harvest.changes.count;
 	profile_advance(intake->profile, &intake->harvest);
 	intake_seek_sleepers(intake);
+	return has_changes;
 }
 
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load)

@@ -33,11 +33,11 @@ void intake_enable(struct intake *intake, bool enable);
 /* Has the threads looked for that were blocked before their switches were recorded, if that is due. */
 void intake_seek_sleepers(struct intake *intake);
 
-/* Takes what readers have handed over unasked. */
-void intake_gather(struct intake *intake);
+/* Takes what readers have handed over unasked. This and the next return whether tasks or mappings have changed. */
+bool intake_gather(struct intake *intake);
 
 /* Brings the profile up to this time of the clock, or as far as harvest.complete_ns then says. */
-void intake_advance(struct intake *intake, uint64_t until_ns);
+bool intake_advance(struct intake *intake, uint64_t until_ns);
 
 /* Closes the profile's slices up to this time of the run. */
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load);

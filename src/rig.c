@@ -10,11 +10,15 @@
 #define USUAL_RING_BYTES (512 * KIB)
 #define LARGEST_RING_BYTES (16 * MIB)
 #define ALL_RINGS_BYTES (256 * MIB)
+#define LEAST_WAKE_BYTES (8 * KIB)
+#define MOST_WAKE_BYTES (128 * KIB)
 
 /* A ring holds the copied stacks of this part of a second, for which its reader may have to wait for a CPU. */
 enum {
 	RING_TURNS_PER_SECOND = 16,
 	LEAST_STACKS_IN_RING = 4,
+	WAKES_PER_SECOND = 4,
+	USUAL_SAMPLE_BYTES = 56,
 	ASSUMED_RATE = 2000 /* of an event that has a period */
 };
 
@@ -30,6 +34,24 @@ static size_t ring_pages_for(const struct rig *rig, const event_vector *events)
 	while (bytes < flow / RING_TURNS_PER_SECOND && 2 * bytes <= most)
 		bytes *= 2;
 	return MAX(bytes / (size_t)getpagesize(), 1);
+}
+
+/*
+ * A busy CPU wakes its reader about four times a second, which is when a calm collector hears of new tasks. Stacks fill
+ * rings faster than that, and their rings are large.
+ */
+static size_t wake_bytes_for(const event_vector *events, size_t ring_pages)
+{
+	uint64_t rate = 0;
+
+	vector_for_each(event, events) {
+		if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
+			return MAX(MOST_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 16);
+		if (!event->counts_only &&
+		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
+			rate += event->rate.frequency ? event->rate.frequency : ASSUMED_RATE;
+	}
+	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, LEAST_WAKE_BYTES, MOST_WAKE_BYTES);
 }
 
 /* The stack memory of a task that is no target is never copied, and its switches are never slowed. */
@@ -91,6 +113,8 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 	};
 
 	rig_sampled_cpus(rig, &sampled);
+	rig->rings.wake_bytes =
+		wake_bytes_for(events, rig->sizes_rings ? ring_pages_for(rig, events) : rig->rings.pages);
 	if (rig->sizes_rings && rig->rings.rings.count)
 		cpu_rings_enlarge(&rig->rings, &rig->hotplug.online, ring_pages_for(rig, events));
 

@@ -7,9 +7,11 @@
 #define FIRST_FRAME_NS (100 * MILLISECOND)
 #define LAST_EARLY_FRAME_NS (2 * SECOND)
 
-/* Rounds come more often than slices, so that the files of a short process are opened while it lives. */
+/* Rounds come more often than slices, so that the files of a short process are opened while it lives.
+ * Once nothing has stirred for a while, they come only with slices. */
 #define FIRST_ROUND_NS (20 * MILLISECOND)
 #define LONGEST_ROUND_NS (250 * MILLISECOND)
+#define CALM_NS (2 * SECOND)
 
 /* A long window is kept in about this many slices, so it slides by that part of its length. */
 enum {
@@ -71,7 +73,9 @@ void schedule_cut(struct schedule *schedule, uint64_t now)
 uint64_t schedule_next_round(const struct schedule *schedule, uint64_t now)
 {
 	const uint64_t boundary_ns = (now / schedule->step_ns + 1) * schedule->step_ns;
-	const uint64_t pause_ns = schedule->stopped ? SECOND : CLAMP(now, FIRST_ROUND_NS, LONGEST_ROUND_NS);
+	const uint64_t pause_ns = schedule->stopped || now >= schedule->stirred_ns + CALM_NS
+	                                  ? SECOND
+	                                  : CLAMP(now, FIRST_ROUND_NS, LONGEST_ROUND_NS);
 
 	return MIN(MIN(now + pause_ns, boundary_ns), schedule->cut_ns);
 }

@@ -16,6 +16,7 @@ struct schedule {
 	uint64_t shown_ns;         /* and ends here */
 	bool restarting, stopping; /* what the cut is for, if not for an early frame */
 	bool stopped;              /* `shown_ns` stays */
+	uint64_t stirred_ns;       /* when tasks or mappings last changed, or a worker last finished */
 };
 
 /* The interval is rounded to a whole number of slices. */

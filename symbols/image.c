@@ -49,6 +49,7 @@ void image_replace_table(struct image *image, struct symtab *table)
 	map_init(&image->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
 	symtab_deinit(&image->table);
 	image->table = *table;
+	symtab_add_guide(&image->table);
 	*table = (struct symtab){ 0 };
 }
 
@@ -67,7 +68,8 @@ void image_destroy(struct image *image)
 
 struct place image_find_place(const struct image *image, uint64_t offset)
 {
-	struct place place = { .dso_id = image->dso_id, .offset = jit_named_offset(image, offset) };
+	struct place place = { .dso_id = image->dso_id,
+		               .offset = image->jit ? jit_named_offset(image, offset) : offset };
 
 	place.symbol = symtab_find(&image->table, place.offset);
 	if (!place.symbol) {

@@ -82,7 +82,7 @@ struct location images_stand_in(const struct images *images, enum stand_in which
 
 static uint64_t key_of(const struct file_identity *identity, const char *path)
 {
-	return hash_string(hash_bytes(0, identity, sizeof(*identity)), path);
+	return hash_slot(identity, sizeof(*identity)) << 32 | hash_slot(path, strlen(path));
 }
 
 /* A new image, which takes the place of any other with this identity and path for mappings to come. */
@@ -97,16 +97,23 @@ static struct image *add_known(struct images *images, enum image_kind kind, cons
 	return known->image;
 }
 
-static struct image *find_or_add(struct images *images, enum image_kind kind, const struct file_identity *identity,
-                                 const char *path)
+static struct image *find_known(const struct images *images, const struct file_identity *identity, const char *path)
 {
 	const uint64_t key = key_of(identity, path);
 	const struct known_image *const known = map_find(&images->known, &key);
 
-	if (known && memcmp(&known->image->identity, identity, sizeof(*identity)) == 0 &&
-	    strcmp(known->image->path, path) == 0)
-		return known->image;
-	return add_known(images, kind, identity, path);
+	return known && memcmp(&known->image->identity, identity, sizeof(*identity)) == 0 &&
+	                       strcmp(known->image->path, path) == 0
+	               ? known->image
+	               : NULL;
+}
+
+static struct image *find_or_add(struct images *images, enum image_kind kind, const struct file_identity *identity,
+                                 const char *path)
+{
+	struct image *const known = find_known(images, identity, path);
+
+	return known ? known : add_known(images, kind, identity, path);
 }
 
 static bool is_recorded(const struct images *images)
@@ -129,6 +136,10 @@ static struct image *image_of(struct images *images, const struct mapped_range *
 {
 	const bool is_unproven = is_recorded(images) && !range->file.build_id.size;
 
+	/* Most are of a file that has been mapped before. */
+	struct image *const known = range->file.build_id.size ? find_known(images, &range->file, path) : NULL;
+	if (known && known->kind == IMAGE_FILE)
+		return known;
 	if (maps_is_anonymous(path) || (is_unproven && text_starts_with(path, "/memfd:")))
 		return generated_image(images);
 	if (strcmp(path, "[vdso]") == 0) /* there is one for each width of process */

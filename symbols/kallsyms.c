@@ -99,14 +99,23 @@ bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *
 	return whole;
 }
 
+/* strtoull would take a fifth of the time that the whole list does. */
+static uint64_t parse_address(char **text)
+{
+	uint64_t address = 0;
+
+	for (char *digit = *text; isxdigit((unsigned char)*digit); *text = ++digit)
+		address = address << 4 | (uint64_t)((*digit & 0xf) + 9 * (*digit >> 6));
+	return address;
+}
+
 /* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". False for what is not code. */
 static bool parse_line(char *line, struct symbol_source *symbol)
 {
-	char *rest;
+	char *rest = line;
 
-	*symbol = (struct symbol_source){ .start = strtoull(line, &rest, 16),
-		                          .size = MAX_FUNCTION_SIZE,
-		                          .open_ended = true };
+	*symbol =
+		(struct symbol_source){ .start = parse_address(&rest), .size = MAX_FUNCTION_SIZE, .open_ended = true };
 	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
 	if (!strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext\n") != 0 &&
@@ -114,7 +123,10 @@ static bool parse_line(char *line, struct symbol_source *symbol)
 		return false;
 	symbol->binding = rest[1] == 'T' ? BINDING_GLOBAL : rest[1] == 't' ? BINDING_LOCAL : BINDING_WEAK;
 	rest += 3;
-	symbol->name = strsep(&rest, "\t\n");
+	symbol->name = rest;
+	*strchrnul(rest, '\n') = '\0';
+	if ((rest = strchr(rest, '\t')))
+		*rest++ = '\0';
 	if (rest && *rest == '[') {
 		rest++;
 		symbol->module = strsep(&rest, "]");

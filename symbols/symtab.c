@@ -17,6 +17,7 @@ void symtab_deinit(struct symtab *table)
 	vector_deinit(&table->symbols);
 	vector_deinit(&table->segments);
 	vector_deinit(&table->names);
+	vector_deinit(&table->guide);
 }
 
 static void add_string(struct symtab *table, const char *text, size_t length)
@@ -48,8 +49,12 @@ void symtab_add(struct symtab *table, const struct symbol_source *source)
 		vector_append(&table->names, source->name,
 		              source->is_verbatim ? strlen(source->name) : unversioned_length(source->name));
 		add_string(table, source->suffix, source->suffix ? strlen(source->suffix) : 0);
-		if (source->module)
+		if (source->module) {
 			add_string(table, source->module, strlen(source->module));
+			table->first_in_module =
+				MIN(table->last_in_module ? table->first_in_module : UINT64_MAX, symbol.start);
+			table->last_in_module = MAX(table->last_in_module, symbol.start);
+		}
 	}
 	vector_push(&table->symbols, symbol);
 }
@@ -66,6 +71,8 @@ const char *symtab_name(const struct symtab *table, const struct symbol *symbol)
 
 const char *symtab_module(const struct symtab *table, const struct symbol *symbol)
 {
+	if (symbol->start < table->first_in_module || symbol->start > table->last_in_module)
+		return NULL;
 	return flags_of(table, symbol) & FLAG_MODULE ? strchr(table->names.items + symbol->name, '\0') + 1 : NULL;
 }
 
@@ -158,6 +165,24 @@ void symtab_finish(struct symtab *table)
 	vector_shrink(&table->names);
 }
 
+/* A kernel's modules lie far from the rest, so the guide is fitted to the first half. */
+void symtab_add_guide(struct symtab *table)
+{
+	const struct symbol *const symbols = table->symbols.items;
+	const size_t count = table->symbols.count, stretches = count / 2;
+
+	if (!stretches)
+		return;
+	while (table->guide_shift < 63 &&
+	       (symbols[stretches].start - symbols->start) >> table->guide_shift > stretches / 2)
+		table->guide_shift++;
+	vector_reserve(&table->guide, stretches + 1);
+	for (uint32_t before = 0; table->guide.count <= stretches; table->guide.items[table->guide.count++] = before)
+		while (before < count &&
+		       (symbols[before].start - symbols->start) >> table->guide_shift < table->guide.count)
+			before++;
+}
+
 bool symtab_to_address(const struct symtab *table, uint64_t *offset)
 {
 	vector_for_each(segment, &table->segments) {
@@ -188,6 +213,12 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset)
 
 	if (!symtab_to_address(table, &address))
 		return NULL;
+	if (table->guide.count && address >= symbols->start) {
+		const uint64_t stretch = (address - symbols->start) >> table->guide_shift;
+
+		low = table->guide.items[MIN(stretch, table->guide.count - 1)];
+		high = stretch < table->guide.count - 1 ? table->guide.items[stretch + 1] : high;
+	}
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
 

@@ -43,6 +43,11 @@ struct symtab {
 	VECTOR(struct symbol) symbols;
 	VECTOR(struct segment) segments; /* none if offsets are addresses already */
 	char_vector names;
+
+	/* For each stretch of addresses from the first symbol on, how many start before it. It may be empty. */
+	VECTOR(uint32_t) guide;
+	uint32_t guide_shift;
+	uint64_t last_in_module, first_in_module; /* starts; symbols outside have none */
 };
 
 void symtab_deinit(struct symtab *table);
@@ -51,6 +56,9 @@ void symtab_add(struct symtab *table, const struct symbol_source *source);
 
 /* Sorts, chooses among aliases and gives open-ended symbols their ends. */
 void symtab_finish(struct symtab *table);
+
+/* Makes finding faster in a table that will not change again. */
+void symtab_add_guide(struct symtab *table);
 
 /* The function that holds this offset, or NULL: never a neighbour. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);

@@ -28,6 +28,22 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 	return hash_word(hash, word);
 }
 
+/* Only for finding the slot of a key that is then compared. Its words are multiplied side by side, and not in turn. */
+static inline uint64_t hash_slot(const void *key, size_t size)
+{
+	uint64_t sum = 0, factor = UINT64_C(0x9e3779b97f4a7c15), word;
+	size_t at = 0;
+
+	for (; at + sizeof(word) <= size; at += sizeof(word), factor += UINT64_C(0xbf58476d1ce4e5ba)) {
+		memcpy(&word, (const uint8_t *)key + at, sizeof(word));
+		sum += (word ^ word >> 32) * factor;
+	}
+	for (; at < size; at++)
+		sum = sum * 257 + ((const uint8_t *)key)[at];
+	sum = (sum ^ sum >> 32) * UINT64_C(0xd6e8feb86659fd93);
+	return sum >> 32;
+}
+
 static inline uint64_t hash_string(uint64_t hash, const char *text)
 {
 	return hash_bytes(hash + 1, text, strlen(text));

@@ -30,17 +30,28 @@ static size_t slot_mask(const struct map *map)
 
 static uint32_t hash_key(const struct map *map, const void *key)
 {
-	return (uint32_t)hash_bytes(0, key, map->key_size);
+	if (map->key_size == sizeof(uint64_t))
+		return (uint32_t)hash_slot(key, sizeof(uint64_t));
+	return (uint32_t)(map->key_size == sizeof(uint32_t) ? hash_slot(key, sizeof(uint32_t))
+	                                                    : hash_slot(key, map->key_size));
+}
+
+/* With the usual sizes as constants, the compiler needs no call. */
+static bool is_key(const struct map *map, const void *entry, const void *key)
+{
+	if (map->key_size == sizeof(uint64_t))
+		return memcmp(entry, key, sizeof(uint64_t)) == 0;
+	return (map->key_size == sizeof(uint32_t) ? memcmp(entry, key, sizeof(uint32_t))
+	                                          : memcmp(entry, key, map->key_size)) == 0;
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
-static struct map_slot *probe(const struct map *map, const void *key, uint32_t hash)
+static inline struct map_slot *probe(const struct map *map, const void *key, uint32_t hash)
 {
 	for (size_t i = hash;; i++) {
 		struct map_slot *const slot = &map->slots[i & slot_mask(map)];
 
-		if (!slot->position ||
-		    (slot->hash == hash && memcmp(map_at(map, slot->position - 1), key, map->key_size) == 0))
+		if (!slot->position || (slot->hash == hash && is_key(map, map_at(map, slot->position - 1), key)))
 			return slot;
 	}
 }
@@ -71,6 +82,20 @@ void *map_find(const struct map *map, const void *key)
 
 	const struct map_slot *const slot = probe(map, key, hash_key(map, key));
 	return slot->position ? map_at(map, slot->position - 1) : NULL;
+}
+
+void map_prefetch(const struct map *map, const uint64_t *keys, size_t count)
+{
+	for (size_t i = 0; map->count && i < count; i++)
+		__builtin_prefetch(&map->slots[hash_slot(&keys[i], sizeof(*keys)) & slot_mask(map)]);
+	for (size_t i = 0; map->count && i < count; i++) {
+		const struct map_slot *const slot = &map->slots[hash_slot(&keys[i], sizeof(*keys)) & slot_mask(map)];
+		const uint8_t *const entry = map_at(map, slot->position - (slot->position > 0));
+
+		for (size_t at = 0; at < map->entry_size; at += CACHE_LINE)
+			__builtin_prefetch(entry + at);
+		__builtin_prefetch(entry + map->entry_size - 1);
+	}
 }
 
 void *map_insert(struct map *map, const void *key, bool *added)

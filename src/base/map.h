@@ -24,6 +24,9 @@ void *map_find(const struct map *map, const void *key);
 /* Finds the entry, or adds one that is zero but for its key. `added` may be NULL. */
 void *map_insert(struct map *map, const void *key, bool *added) __attribute__((returns_nonnull));
 
+/* For keys of eight bytes that are about to be looked up: waits for their memory together, and not one by one. */
+void map_prefetch(const struct map *map, const uint64_t *keys, size_t count);
+
 /* The last entry takes the place of the removed one, so remove while walking backwards. */
 void map_remove(struct map *map, const void *key);
 

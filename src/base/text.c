@@ -25,11 +25,6 @@ void text_append(char *to, size_t size, const char *format, ...)
 	va_end(arguments);
 }
 
-bool text_starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 const char *text_find(const string_vector *names, const char *wanted)
 {
 	const char *found = NULL;
@@ -128,8 +123,21 @@ static bool is_printable(wchar_t character)
 	return iswprint((wint_t)character) && !reorders;
 }
 
+/* The length of what is printable ASCII from the start on, as nearly all names are throughout. */
+static size_t plain_length(const char *text)
+{
+	size_t length = 0;
+
+	while (text[length] >= ' ' && text[length] <= '~')
+		length++;
+	return length;
+}
+
 char *text_escape(const char *text, enum escape what)
 {
+	if (!text[plain_length(text)])
+		return estrdup(text);
+
 	char *const escaped = ereallocarray(NULL, strlen(text) + 1, 4);
 	char *end = escaped;
 
@@ -152,9 +160,9 @@ char *text_escape(const char *text, enum escape what)
 /* Walks the text until it ends or would pass `limit` columns. Returns the bytes walked. */
 static size_t walk(const char *text, int32_t limit, int32_t *width)
 {
-	size_t walked = 0;
+	size_t walked = MIN(plain_length(text), (size_t)MAX(limit, 0));
 
-	for (*width = 0; text[walked];) {
+	for (*width = (int32_t)walked; text[walked];) {
 		wchar_t character;
 		const size_t length = decode(text + walked, &character);
 		const int32_t columns = length && character >= 0x80 ? wcwidth(character) : 1;

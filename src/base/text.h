@@ -9,7 +9,10 @@ void text_copy(char *to, size_t size, const char *from);
 /* Adds as much as fits to the string in an array of `size` bytes. */
 void text_append(char *to, size_t size, const char *format, ...) PRINTF(3, 4);
 
-bool text_starts_with(const char *text, const char *prefix);
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return *text == *prefix ? strncmp(text, prefix, strlen(prefix)) == 0 : !*prefix;
+}
 
 /* The one of `names` that is `wanted`, in another letter case if need be; NULL if there is none. */
 const char *text_find(const string_vector *names, const char *wanted);

@@ -23,7 +23,7 @@ static void tally_add(struct groups *groups, struct tally *tally, const struct w
 }
 
 /* Adds the cell to the layers that its slice is in: to a group's tallies or, if that is NULL, to the totals. */
-static void add_to_layers(struct groups *groups, uint64_t events, struct group *group, const struct cell *cell)
+static inline void add_to_layers(struct groups *groups, uint64_t events, struct group *group, const struct cell *cell)
 {
 	const size_t place = groups->places[cell->key.event];
 
@@ -69,15 +69,10 @@ void group_trend(const struct groups *groups, const struct group *group, float t
 	}
 }
 
-static void add_detail(struct groups *groups, struct group *group, const struct cell *cell)
+static void add_detail(const struct groups *groups, struct detail_sums *sums, const struct cell *cell)
 {
-	const struct detail_facts *const facts = &details_at(&groups->sieve.profile->details, cell->key.detail)->facts;
-
-	if (group && !group->details)
-		group->details = ecalloc(1, sizeof(*group->details));
-	if (group)
-		detail_sums_add(group->details, facts, cell->weight.samples);
-	detail_sums_add(&groups->details, facts, cell->weight.samples);
+	detail_sums_add(sums, &details_at(&groups->sieve.profile->details, cell->key.detail)->facts,
+	                cell->weight.samples);
 }
 
 static void add_lacking(struct groups *groups, struct map *codes, uint64_t key, const struct cell *cell)
@@ -107,12 +102,12 @@ static void add_traced(struct groups *groups, const struct cell *cell, const str
 }
 
 /* All else that is kept of the event that shares are of. */
-static void add_shared(struct groups *groups, struct group *group, const struct cell *cell, const struct place *place)
+static void add_shared(struct groups *groups, const struct cell *cell, const struct place *place)
 {
 	const struct query *const query = &groups->query;
 
 	if (cell->key.detail)
-		add_detail(groups, group, cell);
+		add_detail(groups, &groups->details, cell);
 	if (query->calls.shape)
 		add_traced(groups, cell, place);
 	if (query->keys & KEYS_SYMBOL && !place_is_named(place))
@@ -145,7 +140,7 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 		add_squares(groups, &groups->zoomed.squares, cell->weight.squares, groups->zoomed.sum);
 		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 	}
-	if (!sieve_passes_actor(&groups->sieve, &cell->key))
+	if (groups->query.samples && !sieve_passes_actor(&groups->sieve, &cell->key))
 		return false;
 
 	const bool is_in_row = is_in_zoom && sieve_passes_code(&groups->sieve, &cell->key, place);
@@ -154,35 +149,61 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 	return is_in_row;
 }
 
-/* `step` is the slice's, or NEVER if it has no part in the trend. */
-static void add_cell(struct groups *groups, uint64_t events, const struct cell *cell, uint64_t step, enum counting how)
-{
-	const bool is_sorting_event = cell->key.event == groups->query.event;
+enum {
+	BATCH = 32
+};
 
-	if (how != COUNT_IN_TREND)
-		add_to_layers(groups, events, NULL, cell);
+/* Cells that belong in a row. A refresh finds the groups out of the cache, so it fetches many at once. */
+struct batch {
+	uint64_t events; /* that count in their slice */
+	uint64_t step;   /* of that, or NEVER if it has no part in the trend */
+	enum counting how;
+	size_t count;
+	struct cell cells[BATCH];
+	uint64_t keys[BATCH];
+};
+
+static void add_to_rows(struct groups *groups, struct batch *batch)
+{
+	map_prefetch(&groups->rows, batch->keys, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct cell *const cell = &batch->cells[i];
+		struct group *const group = groups_enter(groups, batch->keys[i], &cell->key);
+		const bool is_shared = cell->key.event == groups->query.event;
+
+		if (is_shared && batch->step != NEVER)
+			add_to_trend(group, batch->step, cell->weight.sum);
+		if (batch->how == COUNT_IN_TREND)
+			continue;
+		add_to_layers(groups, batch->events, group, cell);
+		if (is_shared && cell->key.detail && !group->details)
+			group->details = ecalloc(1, sizeof(*group->details));
+		if (is_shared && cell->key.detail)
+			add_detail(groups, group->details, cell);
+	}
+	batch->count = 0;
+}
+
+/* The one after the batch's last. */
+static void add_cell(struct groups *groups, struct batch *batch)
+{
+	const struct cell *const cell = &batch->cells[batch->count];
+	struct place place = { 0 };
+
+	if (batch->how != COUNT_IN_TREND)
+		add_to_layers(groups, batch->events, NULL, cell);
 	if (!(groups->row_events & EVENT_BIT(cell->key.event)))
 		return;
-
-	const struct place place =
-		groups->needs_places ? image_count_place(cell->key.image, cell->key.offset) : (struct place){ 0 };
-
-	if (!sift(groups, cell, &place, how))
+	if (groups->needs_places)
+		place = image_count_place(cell->key.image, cell->key.offset);
+	if (!sift(groups, cell, &place, batch->how))
 		return;
-
-	struct group *const group =
-		query_wants_rows(&groups->query)
-			? groups_enter(groups, sieve_key(&groups->sieve, groups->query.keys, &cell->key, &place),
-	                               &cell->key)
-			: NULL;
-	if (group && is_sorting_event && step != NEVER)
-		add_to_trend(group, step, cell->weight.sum);
-	if (how == COUNT_IN_TREND)
-		return;
-	if (group)
-		add_to_layers(groups, events, group, cell);
-	if (is_sorting_event)
-		add_shared(groups, group, cell, &place);
+	if (batch->how != COUNT_IN_TREND && cell->key.event == groups->query.event)
+		add_shared(groups, cell, &place);
+	if (query_wants_rows(&groups->query))
+		batch->keys[batch->count++] = sieve_key(&groups->sieve, groups->query.keys, &cell->key, &place);
+	if (batch->count == BATCH)
+		add_to_rows(groups, batch);
 }
 
 void groups_count(struct groups *groups, const struct slice *slice, const struct cell *cells, size_t count,
@@ -193,14 +214,19 @@ void groups_count(struct groups *groups, const struct slice *slice, const struct
 	const uint64_t wanted = how == COUNT_IN_TREND ? events & EVENT_BIT(groups->query.event) : events;
 	const bool is_in_trend =
 		groups->query.wants_trend && how != COUNT_OUT && step + TREND_POINTS > groups->trend_step;
+	struct batch batch;
 
+	batch.events = events;
+	batch.step = is_in_trend ? step : NEVER;
+	batch.how = how;
+	batch.count = 0;
 	for (size_t i = 0; i < count && (is_in_trend || how != COUNT_IN_TREND); i++) {
-		const struct cell cell = { cells[i].key,
-			                   how == COUNT_OUT ? negative_of(&cells[i].weight) : cells[i].weight };
-
-		if (wanted & EVENT_BIT(cell.key.event))
-			add_cell(groups, events, &cell, is_in_trend ? step : NEVER, how);
+		batch.cells[batch.count] = (struct cell){ cells[i].key, how == COUNT_OUT ? negative_of(&cells[i].weight)
+			                                                                 : cells[i].weight };
+		if (wanted & EVENT_BIT(cells[i].key.event))
+			add_cell(groups, &batch);
 	}
+	add_to_rows(groups, &batch);
 	groups->is_spoilt |= groups->sieve.has_guessed;
 }
 

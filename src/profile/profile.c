@@ -1,6 +1,7 @@
 #include "src/profile/profile.h"
 
 #include "src/base/clock.h"
+#include "src/base/radix.h"
 #include "src/profile/fold.h"
 #include "src/profile/ledger.h"
 #include "src/profile/placing.h"
@@ -153,7 +154,7 @@ static void apply_scans(struct profile *profile, uint64_t until_ns)
 {
 	struct scan scan;
 
-	while (scanner_take(&profile->scanner, until_ns, &scan)) {
+	while (profile->scanner.done.count && scanner_take(&profile->scanner, until_ns, &scan)) {
 		tasks_apply_scan(&profile->tasks, &scan);
 		waits_apply_scan(profile, &scan);
 		retry_parked(profile, scan.request.pid);
@@ -161,13 +162,27 @@ static void apply_scans(struct profile *profile, uint64_t until_ns)
 	}
 }
 
-/* Applies the changes from *next on, and the scans, up to a time. */
-static void apply_until(struct profile *profile, const change_vector *changes, size_t *next, uint64_t until_ns)
+static bool has_late_samples(const struct profile *profile)
 {
-	for (; *next < changes->count && changes->items[*next].time_ns <= until_ns; ++*next) {
-		const struct change *const change = &changes->items[*next];
+	return profile->parked.count || profile->waits.unplaced || profile->waits.ended.count;
+}
+
+/* The changes of a harvest in the order of their times, and how many of them have been applied. */
+struct agenda {
+	const change_vector *changes;
+	keyed_vector order;
+	size_t applied;
+};
+
+/* Applies the changes and the scans up to a time. */
+static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t until_ns)
+{
+	for (; agenda->applied < agenda->order.count && agenda->order.items[agenda->applied].key <= until_ns;
+	     agenda->applied++) {
+		const struct change *const change = &agenda->changes->items[agenda->order.items[agenda->applied].index];
 
 		apply_scans(profile, change->time_ns);
+		profile->tasks.has_late_samples = has_late_samples(profile);
 		tasks_apply_change(&profile->tasks, change);
 		waits_apply_change(profile, change);
 		if (change->kind == CHANGE_GAP_BEGIN || change->kind == CHANGE_GAP_END) {
@@ -175,22 +190,9 @@ static void apply_until(struct profile *profile, const change_vector *changes, s
 
 			*(change->is_hotplug ? &account->cpu_came : &account->has_gap) = true;
 		}
-		free(change->name);
 	}
 	apply_scans(profile, until_ns);
 	profile->time_ns = MAX(profile->time_ns, until_ns);
-}
-
-static int compare_changes(const void *left, const void *right)
-{
-	const struct change *const a = left, *const b = right;
-
-	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->sequence, b->sequence);
-}
-
-static int compare_entries(const void *a, const void *b)
-{
-	return COMPARE(((const struct histogram_entry *)a)->last_ns, ((const struct histogram_entry *)b)->last_ns);
 }
 
 static void take_entry(struct profile *profile, const struct histogram_entry *entry)
@@ -213,28 +215,46 @@ static void take_entry(struct profile *profile, const struct histogram_entry *en
 	}
 }
 
-void profile_advance(struct profile *profile, struct harvest *harvest)
+/* Each entry is placed as of its last sample. With nothing to apply in between, their order does not matter. */
+static void take_entries(struct profile *profile, struct harvest *harvest, struct agenda *agenda)
 {
-	const uint64_t until_ns = harvest->complete_ns;
-	size_t applied = 0, kept = 0;
+	enum {
+		AHEAD = 4
+	};
+	const entry_vector *const entries = &harvest->entries;
+	const bool has_order = agenda->order.count || profile->scanner.done.count || harvest->is_ordered;
+	keyed_vector order = { 0 };
 
-	/* Each entry is placed as of its last sample. With nothing to apply in between, their order does not matter. */
-	vector_sort(&harvest->changes, compare_changes);
-	if (harvest->changes.count || profile->scanner.done.count || harvest->is_ordered)
-		vector_sort(&harvest->entries, compare_entries);
-	vector_for_each(entry, &harvest->entries) {
-		if (entry->last_ns > until_ns) {
-			harvest->entries.items[kept++] = *entry;
-			continue;
+	for (size_t i = 0; has_order && i < entries->count; i++)
+		vector_push(&order, (struct keyed){ entries->items[i].last_ns, i });
+	radix_sort(&order);
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].index : i];
+
+		if (i + AHEAD < order.count) {
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].index]);
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].index].kind);
 		}
-		apply_until(profile, &harvest->changes, &applied, entry->last_ns);
+		if (entry->last_ns > harvest->complete_ns)
+			continue;
+		apply_until(profile, agenda, entry->last_ns);
 		harvest->trace_bytes -= trace_size(entry->trace);
 		take_entry(profile, entry);
 	}
-	harvest->entries.count = kept;
-	harvest->is_ordered &= kept > 0;
-	apply_until(profile, &harvest->changes, &applied, until_ns);
-	vector_splice(&harvest->changes, 0, applied, NULL, 0);
+	vector_deinit(&order);
+}
+
+void profile_advance(struct profile *profile, struct harvest *harvest)
+{
+	struct agenda agenda = { .changes = &harvest->changes };
+
+	for (size_t i = 0; i < harvest->changes.count; i++)
+		vector_push(&agenda.order, (struct keyed){ harvest->changes.items[i].time_ns, i });
+	radix_sort(&agenda.order);
+	take_entries(profile, harvest, &agenda);
+	apply_until(profile, &agenda, harvest->complete_ns);
+	vector_deinit(&agenda.order);
+	harvest_drop_complete(harvest);
 	retry_parked(profile, NO_ID);
 	waits_retry(profile);
 	ask_for_wanted_scans(profile);
@@ -263,19 +283,20 @@ bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 	       inspector_is_idle(images_inspector(profile->images));
 }
 
-static void sweep_tasks(struct profile *profile)
+static void bury_tasks(struct profile *profile)
 {
+
 	if (profile->time_ns > profile->verified_ns + VERIFY_NS && !profile_is_recorded(profile)) {
 		tasks_verify(&profile->tasks);
 		profile->verified_ns = profile->time_ns;
 	}
-	tasks_sweep(&profile->tasks, minus_or_zero(profile->time_ns, AFTERLIFE_NS + PARKING_NS));
-	profile->tasks_swept_ns = profile->time_ns;
+	tasks_bury(&profile->tasks,
+	           minus_or_zero(profile->time_ns, AFTERLIFE_NS + (has_late_samples(profile) ? PARKING_NS : 0)));
 }
 
 static void sweep(struct profile *profile)
 {
-	sweep_tasks(profile);
+	tasks_mark(&profile->tasks, minus_or_zero(profile->time_ns, AFTERLIFE_NS + PARKING_NS));
 	timeline_mark(&profile->timeline, &profile->details);
 	waits_mark(&profile->waits);
 	ledger_sweep(profile);
@@ -318,16 +339,21 @@ static void shrink(struct profile *profile, const struct keep *keeps, size_t cou
 			sweep(profile);
 }
 
-/* A sweep reads all of history, so the larger that is, the rarer they are. */
+/* A sweep reads all of history and all tasks, so the more there is, the rarer they are. */
 void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
 {
+	enum {
+		THREADS_OF_SECOND = 500
+	};
+
 	tidy_slices(profile, keeps, count);
+	bury_tasks(profile);
 
 	const size_t bytes = profile_bytes(profile);
 	if (bytes > profile->config.memory_budget)
 		shrink(profile, keeps, count);
-	else if (profile->time_ns > profile->swept_ns + MAX(SWEEP_NS, bytes / MIB * SECOND))
+	else if (profile->time_ns >
+	         profile->swept_ns +
+	                 MAX(SWEEP_NS, (bytes / MIB + profile->tasks.threads.count / THREADS_OF_SECOND) * SECOND))
 		sweep(profile);
-	else if (profile->time_ns > profile->tasks_swept_ns + SWEEP_NS)
-		sweep_tasks(profile);
 }

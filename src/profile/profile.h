@@ -46,7 +46,7 @@ struct profile {
 		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
 	size_t parked_bytes; /* of their traces, and those of waits */
 	uint64_t time_ns;    /* all that is earlier has been applied */
-	uint64_t swept_ns, tasks_swept_ns, verified_ns;
+	uint64_t swept_ns, verified_ns;
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, struct workers *workers);

@@ -8,6 +8,11 @@
 #include "src/base/text.h"
 #include "symbols/maps.h"
 
+enum {
+	MAX_STRAGGLERS = 64,
+	USUAL_MAPPINGS = 6
+};
+
 struct thread_slot {
 	int32_t tid;
 	struct thread *thread;
@@ -48,6 +53,7 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 		return;
 
 	struct process *const process = thread->process;
+	tasks->last = NULL;
 	map_remove(&tasks->threads, &tid);
 	free(thread);
 	if (--process->thread_count)
@@ -55,6 +61,12 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 	if (tasks_find_process(tasks, process->pid) == process)
 		map_remove(&tasks->processes, &process->pid);
 	free_process(process);
+}
+
+static void end_thread(struct tasks *tasks, struct thread *thread)
+{
+	thread->exited = true;
+	vector_push(&tasks->exited, thread->tid);
 }
 
 static void set_name(struct thread *thread, const char *comm)
@@ -70,6 +82,7 @@ static struct process *add_process(struct tasks *tasks, int32_t pid)
 {
 	struct process *const process = ecalloc(1, sizeof(*process));
 
+	tasks->last = NULL;
 	process->pid = pid;
 	process->serial = ++tasks->serials;
 	process->is_target = tasks->filter->kind == FILTER_NONE;
@@ -109,9 +122,12 @@ static struct process *process_of(struct tasks *tasks, int32_t pid)
 
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 {
-	if (tasks->filter->kind == FILTER_TASKS && !tasks_find_process(tasks, pid))
-		return NULL;
-	return thread_of(tasks, process_of(tasks, pid), pid > 0 ? tid : NO_ID);
+	if (tasks->last && tasks->last->tid == tid && tasks->last->process->pid == pid)
+		return tasks->last;
+
+	struct process *const process =
+		tasks->filter->kind == FILTER_TASKS ? tasks_find_process(tasks, pid) : process_of(tasks, pid);
+	return process ? tasks->last = thread_of(tasks, process, pid > 0 ? tid : NO_ID) : NULL;
 }
 
 /* Samples have pid 0 for a task outside our pid namespace, and -1 for one that has already been reaped. */
@@ -173,6 +189,7 @@ void tasks_deinit(struct tasks *tasks)
 	map_deinit(&tasks->processes);
 	vector_deinit(&tasks->earlier_children);
 	vector_deinit(&tasks->to_scan);
+	vector_deinit(&tasks->exited);
 }
 
 static struct process *fork_process(struct tasks *tasks, const struct change *change, const struct thread *parent)
@@ -206,6 +223,7 @@ static void apply_fork(struct tasks *tasks, const struct change *change)
 	if (is_process || !parent) {
 		remove_thread(tasks, change->tid);
 		map_remove(&tasks->processes, &change->pid);
+		tasks->last = NULL;
 	}
 	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
 		return;
@@ -225,10 +243,14 @@ static void apply_exec(const struct tasks *tasks, struct thread *thread, const s
 	struct process *const process = thread->process;
 
 	vector_deinit(&process->earlier.mappings);
-	process->earlier.mappings = process->mappings;
+	if (tasks->has_late_samples) {
+		process->earlier.mappings = process->mappings;
+		process->mappings = (space){ 0 };
+	}
+	process->mappings.count = 0;
+	vector_reserve(&process->mappings, USUAL_MAPPINGS);
 	process->earlier.program_ns = process->program_ns;
 	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
-	process->mappings = (space){ 0 };
 	process->memory.count = 0;
 	process->knows_memory = change->time_ns >= tasks->memory_since_ns;
 	process->jit = NULL;
@@ -273,7 +295,7 @@ static void apply_to_thread(struct tasks *tasks, const struct change *change)
 		return;
 	thread->seen_ns = change->time_ns;
 	if (change->kind == CHANGE_EXIT) {
-		thread->exited = true;
+		end_thread(tasks, thread);
 		if (thread->process->jit && thread->tid == change->pid) /* a runtime may write its names last of all */
 			images_look_at_jit(tasks->images, thread->process->jit, &thread->process->mappings,
 			                   change->time_ns);
@@ -468,20 +490,30 @@ static void mark_actor(const struct thread *thread)
 		thread->actor->in_use = true;
 }
 
-void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns)
+void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns)
 {
-	for (size_t i = tasks->threads.count; i--;) {
-		const struct thread *const thread = ((const struct thread_slot *)map_at(&tasks->threads, i))->thread;
+	size_t kept = 0, next = 0;
 
-		if (thread->exited && thread->seen_ns < seen_before_ns)
+	/* Their order is nearly that of their last samples, so a few that are too young end the search. */
+	for (; next < tasks->exited.count && kept < MAX_STRAGGLERS; next++) {
+		const struct thread *const thread = tasks_find_thread(tasks, tasks->exited.items[next]);
+
+		if (thread && thread->exited && thread->seen_ns < seen_before_ns)
 			remove_thread(tasks, thread->tid);
-		else
-			mark_actor(thread);
+		else if (thread && thread->exited)
+			tasks->exited.items[kept++] = thread->tid;
 	}
+	vector_splice(&tasks->exited, kept, next - kept, NULL, 0);
+}
+
+void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
+{
+	map_for_each(const struct thread_slot, slot, &tasks->threads)
+		mark_actor(slot->thread);
 
 	/* A process whose pid has been reused is never asked about again, so what it refers to may go. */
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
-		if (slot->process->program_ns < seen_before_ns)
+		if (slot->process->program_ns < replaced_before_ns)
 			vector_deinit(&slot->process->earlier.mappings);
 		space_mark(&slot->process->earlier.mappings);
 		space_mark(&slot->process->mappings);
@@ -497,5 +529,5 @@ void tasks_verify(struct tasks *tasks)
 {
 	map_for_each(struct thread_slot, slot, &tasks->threads)
 		if (!slot->thread->exited && kill(slot->tid, 0) && errno == ESRCH)
-			slot->thread->exited = true;
+			end_thread(tasks, slot->thread);
 }

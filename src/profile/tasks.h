@@ -88,6 +88,9 @@ struct tasks {
 	uint64_t memory_since_ns;   /* mappings of data have had records; NEVER while they have not */
 	id_vector earlier_children; /* of targets; they ran before we looked, and are no targets */
 	id_vector to_scan;          /* processes that the owner should have scanned */
+	id_vector exited;           /* threads, in the order in which they did; some have since been replaced */
+	struct thread *last;        /* that tasks_thread gave; NULL once any task has come or gone */
+	bool has_late_samples;      /* set by the owner: some wait for a worker, and may be of a program that execs */
 };
 
 void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups);
@@ -124,8 +127,11 @@ bool tasks_leave_out(const struct tasks *tasks, int32_t tid);
 /* Whether any thread or process that a target started is still running. */
 bool tasks_have_descendants(const struct tasks *tasks);
 
-/* Frees the threads that have exited and were last seen before this time, and marks all that the rest refer to. */
-void tasks_sweep(struct tasks *tasks, uint64_t seen_before_ns);
+/* Frees the threads that have exited and were last seen before this time. */
+void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns);
+
+/* Keeps all that they refer to from being swept, but for programs that were replaced before this time. */
+void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns);
 
 /* Marks as exited the threads that no longer exist: their EXIT record may have been lost. */
 void tasks_verify(struct tasks *tasks);

@@ -102,20 +102,56 @@ static void scale(struct cell *cell, double factor)
 	cell->weight.squares *= factor * factor;
 }
 
+/* Adds it to the kept cell with its key, or makes it the next. Returns whether it did that. */
+static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell, uint32_t *index, uint32_t mask,
+                      uint32_t hash)
+{
+	for (uint32_t slot = hash;; slot++) {
+		const uint32_t found = index[slot & mask];
+
+		if (!found) {
+			index[slot & mask] = (hash & ~mask) | (kept + 1);
+			cells[kept] = *cell;
+			return true;
+		}
+		if (!((found ^ hash) & ~mask) &&
+		    memcmp(&cells[(found & mask) - 1].key, &cell->key, sizeof(cell->key)) == 0) {
+			weight_add(&cells[(found & mask) - 1].weight, &cell->weight);
+			return false;
+		}
+	}
+}
+
+/* In place, with an index that has each cell's place plus one under the top of its hash. */
+static void add_up(struct slice *slice)
+{
+	enum {
+		AHEAD = 8
+	};
+	struct cell *const cells = slice->cells.items;
+	const size_t count = slice->cells.count;
+	const uint32_t mask = (uint32_t)(UINT32_MAX >> __builtin_clz((uint32_t)(count + count / 2) | 1));
+	AUTO_FREE uint32_t *index = ecalloc((size_t)mask + 1, sizeof(*index));
+	uint32_t kept = 0, hashes[AHEAD];
+
+	for (size_t i = 0; i < count + AHEAD; i++) {
+		const uint32_t hash = i >= AHEAD ? hashes[i % AHEAD] : 0;
+
+		if (i < count) {
+			cells[i].key.image = image_original(cells[i].key.image);
+			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key));
+			__builtin_prefetch(&index[hashes[i % AHEAD] & mask]);
+		}
+		if (i >= AHEAD)
+			kept += keep_cell(cells, kept, &cells[i - AHEAD], index, mask, hash);
+	}
+	slice->distinct = slice->cells.count = kept;
+}
+
 void slice_compact(struct slice *slice)
 {
-	struct map distinct;
-
-	map_init(&distinct, sizeof(struct cell_key), sizeof(struct cell));
-	vector_for_each(cell, &slice->cells) {
-		cell->key.image = image_original(cell->key.image);
-		weight_add(&((struct cell *)map_insert(&distinct, &cell->key, NULL))->weight, &cell->weight);
-	}
-	slice->cells.count = 0;
-	vector_append(&slice->cells, distinct.entries, distinct.count);
+	add_up(slice);
 	vector_shrink(&slice->cells);
-	slice->distinct = distinct.count;
-	map_deinit(&distinct);
 }
 
 /* Only when it has doubled, so that the work stays in proportion to what was added. */
@@ -126,7 +162,7 @@ static void compact_if_grown(struct slice *slice)
 	};
 
 	if (slice->cells.count > 2 * MAX(slice->distinct, (size_t)FEW))
-		slice_compact(slice);
+		add_up(slice);
 }
 
 bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *cell)

@@ -99,7 +99,9 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 		const int32_t width = text_width(text);
 		const int32_t start = MAX(column->flush_left ? column->x : column->x + column->width - width, x + 1);
 
-		fprintf(out, "%*s%s", start - x, "", text);
+		for (; x < start; x++)
+			putc_unlocked(' ', out);
+		fputs_unlocked(text, out);
 		x = start + width;
 	}
 	fputc('\n', out);

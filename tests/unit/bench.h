@@ -30,9 +30,7 @@ struct bench {
 
 static inline void change(struct bench *bench, uint64_t time_ns, enum change_kind kind, int32_t pid, const char *name)
 {
-	struct change change = {
-		.kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name ? estrdup(name) : NULL
-	};
+	struct change change = { .kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name };
 
 	if (kind == CHANGE_MAP)
 		change.map = (struct mapped_range){ .start = CODE, .end = CODE + MIB };

@@ -84,7 +84,7 @@ TEST(a_map_record_is_decoded)
 	assert_int_equal(change.map.offset, 0x3000);
 	assert_int_equal(change.map.file.device, makedev(8, 1));
 	assert_int_equal(change.map.file.inode, 99);
-	assert_new_string_equal(change.name, "/bin/true");
+	assert_string_equal(change.name, "/bin/true");
 }
 
 /* Each lies in a block of its own size, so that a sanitizer sees any read past it. */
@@ -106,7 +106,7 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 		assert_int_equal(record_to_sample(record, &test_source, &sample), size >= 48);
 		if (record_to_change(record, &test_source, &change)) {
 			assert_true(record_is_change(record) && (!change.name || strlen(change.name) < size));
-			free(change.name);
+
 			accepted++;
 		}
 	}

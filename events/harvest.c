@@ -1,0 +1,82 @@
+#include "events/harvest.h"
+
+static const char *keep_name(char_vector *names, const char *name, size_t size)
+{
+	char *const kept = memcpy(names->items + names->count, name, size);
+
+	names->count += size;
+	return kept;
+}
+
+/* A fork storm has thousands a second, so they share one block. It is made anew when it is full. */
+static void make_room_for_name(struct harvest *harvest, size_t size)
+{
+	char_vector names = { 0 };
+
+	vector_for_each(change, &harvest->changes)
+		size += change->name ? strlen(change->name) + 1 : 0;
+	vector_reserve(&names, MAX(2 * size, 16 * KIB));
+	vector_for_each(change, &harvest->changes)
+		change->name = change->name ? keep_name(&names, change->name, strlen(change->name) + 1) : NULL;
+	vector_deinit(&harvest->names);
+	harvest->names = names;
+}
+
+void harvest_add_change(struct harvest *harvest, struct change change)
+{
+	const size_t size = change.name ? strlen(change.name) + 1 : 0;
+
+	if (size > harvest->names.capacity - harvest->names.count)
+		make_room_for_name(harvest, size);
+	if (size)
+		change.name = keep_name(&harvest->names, change.name, size);
+	vector_push(&harvest->changes, change);
+}
+
+void harvest_add_gap(struct harvest *harvest, struct span gap)
+{
+	if (!gap.to_ns)
+		return;
+	harvest_add_change(harvest, (struct change){ .kind = CHANGE_GAP_BEGIN, .time_ns = gap.from_ns });
+	harvest_add_change(harvest, (struct change){ .kind = CHANGE_GAP_END, .time_ns = MAX(gap.from_ns, gap.to_ns) });
+}
+
+void harvest_add_switch_gap(struct harvest *harvest, struct span gap, bool is_loss)
+{
+	if (!gap.to_ns)
+		return;
+	harvest_add_change(harvest,
+	                   (struct change){ .kind = CHANGE_WAITS_END, .time_ns = gap.from_ns, .is_loss = is_loss });
+	harvest_add_change(harvest,
+	                   (struct change){ .kind = CHANGE_WAITS_BEGIN, .time_ns = MAX(gap.from_ns, gap.to_ns) });
+}
+
+void harvest_drop_complete(struct harvest *harvest)
+{
+	size_t entries = 0, changes = 0;
+
+	vector_for_each(entry, &harvest->entries)
+		if (entry->last_ns > harvest->complete_ns)
+			harvest->entries.items[entries++] = *entry;
+	vector_for_each(change, &harvest->changes)
+		if (change->time_ns > harvest->complete_ns)
+			harvest->changes.items[changes++] = *change;
+	harvest->entries.count = entries;
+	harvest->changes.count = changes;
+	harvest->names.count = changes ? harvest->names.count : 0;
+	harvest->is_ordered &= entries > 0;
+}
+
+void entries_deinit(entry_vector *entries)
+{
+	vector_for_each(entry, entries)
+		free(entry->trace);
+	vector_deinit(entries);
+}
+
+void harvest_deinit(struct harvest *harvest)
+{
+	vector_deinit(&harvest->names);
+	vector_deinit(&harvest->changes);
+	entries_deinit(&harvest->entries);
+}

@@ -1,0 +1,36 @@
+#include "src/base/radix.h"
+
+enum {
+	DIGIT_BITS = 8,
+	DIGITS = 1 << DIGIT_BITS
+};
+
+void radix_sort(keyed_vector *items)
+{
+	uint64_t least = UINT64_MAX, most = 0;
+	bool is_sorted = true;
+
+	vector_for_each(item, items) {
+		is_sorted &= item->key >= most;
+		least = MIN(least, item->key);
+		most = MAX(most, item->key);
+	}
+	if (is_sorted)
+		return;
+
+	keyed_vector spare = { ereallocarray(NULL, items->count, sizeof(struct keyed)), items->count, items->count };
+	for (uint32_t shift = 0; shift < 64 && (most - least) >> shift; shift += DIGIT_BITS) {
+		const keyed_vector from = *items;
+		size_t places[DIGITS + 1] = { 0 };
+
+		vector_for_each(item, &from)
+			places[((item->key - least) >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			places[digit] += places[digit - 1];
+		vector_for_each(item, &from)
+			spare.items[places[((item->key - least) >> shift) % DIGITS]++] = *item;
+		*items = spare;
+		spare = from;
+	}
+	vector_deinit(&spare);
+}
