@@ -9,17 +9,17 @@ enum {
 	USUAL_NAME_BYTES = 64
 };
 
-void backlog_init(struct backlog *backlog)
+void backlog_init(struct backlog *backlog, size_t most_counted_bytes)
 {
-	*backlog = (struct backlog){ 0 };
-	histogram_init(&backlog->shard);
+	*backlog = (struct backlog){ .most_counted = most_counted_bytes / sizeof(struct histogram_entry) };
+	map_init(&backlog->counted, sizeof(struct histogram_key), sizeof(struct histogram_entry));
 }
 
 void backlog_deinit(struct backlog *backlog)
 {
 	harvest_deinit(&backlog->harvest);
 	vector_deinit(&backlog->samples);
-	histogram_deinit(&backlog->shard);
+	map_deinit(&backlog->counted);
 }
 
 void backlog_add(struct backlog *backlog, const struct sample *sample, const struct source *source)
@@ -30,8 +30,12 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const str
 		singles_add_sample(&backlog->harvest, sample, source, true);
 		return;
 	}
-	vector_push(&backlog->samples,
-	            (struct held_sample){ singles_key(sample, source), sample->time_ns, sample->period });
+	vector_reserve(&backlog->samples, 1);
+
+	struct held_sample *const held = &backlog->samples.items[backlog->samples.count++];
+	singles_set_key(&held->key, sample, source);
+	held->time_ns = sample->time_ns;
+	held->period = sample->period;
 }
 
 size_t backlog_bytes(const struct backlog *backlog)
@@ -84,36 +88,62 @@ static uint32_t count_until(const time_vector *times, uint64_t time_ns)
 	return (uint32_t)low;
 }
 
-static void empty_shard(struct backlog *backlog)
+/* There may be megabytes of them, so the harvest takes over their array. */
+static void hand_over(struct backlog *backlog)
 {
-	struct histogram_page *const page = histogram_publish(&backlog->shard) ? histogram_take(&backlog->shard) : NULL;
+	entry_vector *const entries = &backlog->harvest.entries;
+	entry_vector all = { backlog->counted.entries, backlog->counted.count, backlog->counted.capacity };
 
-	if (!page)
+	if (!all.count)
 		return;
-	vector_append(&backlog->harvest.entries, page->entries, page->count);
-	histogram_return(&backlog->shard, page);
+	vector_append(&all, entries->items, entries->count);
+	vector_deinit(entries);
+	*entries = all;
+	backlog->counted.entries = NULL;
+	map_deinit(&backlog->counted);
+}
+
+static void count_samples(struct backlog *backlog, const struct held_sample *samples, size_t count)
+{
+	void *entries[MAP_BATCH];
+
+	for (size_t taken; (taken = MIN(count, (size_t)MAP_BATCH)); samples += taken, count -= taken) {
+		map_insert_batch(&backlog->counted, samples, sizeof(*samples), taken, entries);
+		for (size_t i = 0; i < taken; i++)
+			entry_count(entries[i], samples[i].time_ns, samples[i].period);
+	}
 }
 
 /* Samples need no sorting: those that lie between the same two changes mean the same. */
-void backlog_count(struct backlog *backlog, uint64_t until_ns, struct grid grid)
+void backlog_count(struct backlog *backlog, uint64_t until_ns, struct grid grid, bool is_last)
 {
+	struct held_sample *const samples = backlog->samples.items;
 	time_vector changes = { 0 };
 	size_t kept = 0;
 
+	if (until_ns >= backlog->counted_until_ns || grid.step_ns != backlog->counted_step_ns)
+		hand_over(backlog);
 	vector_for_each(change, &backlog->harvest.changes)
-		vector_push(&changes, change->time_ns);
+		if (change->time_ns <= until_ns)
+			vector_push(&changes, change->time_ns);
 	vector_sort(&changes, compare_times);
-	vector_for_each(sample, &backlog->samples) {
-		if (sample->time_ns > until_ns) {
-			backlog->samples.items[kept++] = *sample;
+	for (size_t i = 0, first = 0; i <= backlog->samples.count; i++) {
+		if (i < backlog->samples.count && samples[i].time_ns <= until_ns) {
+			const uint64_t time_ns = minus_or_zero(samples[i].time_ns, grid.origin_ns);
+
+			samples[i].key.slice = time_ns < grid.step_ns ? 0 : (uint32_t)(time_ns / grid.step_ns);
+			samples[i].key.epoch = count_until(&changes, samples[i].time_ns);
 			continue;
 		}
-		sample->key.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid.origin_ns) / grid.step_ns);
-		sample->key.epoch = count_until(&changes, sample->time_ns);
-		while (!histogram_add(&backlog->shard, &sample->key, sample->time_ns, sample->period))
-			empty_shard(backlog);
+		count_samples(backlog, samples + first, i - first);
+		first = i + 1;
+		if (i < backlog->samples.count)
+			samples[kept++] = samples[i];
 	}
-	empty_shard(backlog);
+	if (is_last || changes.count || backlog->counted.count > backlog->most_counted)
+		hand_over(backlog);
+	backlog->counted_until_ns = until_ns + grid.step_ns - minus_or_zero(until_ns, grid.origin_ns) % grid.step_ns;
+	backlog->counted_step_ns = grid.step_ns;
 	backlog->samples.count = kept;
 	backlog->harvest.complete_ns = until_ns;
 	vector_deinit(&changes);

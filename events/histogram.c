@@ -37,13 +37,11 @@ bool histogram_add(struct histogram_shard *shard, const struct histogram_key *ke
 		if (page->count == HISTOGRAM_PAGE_ENTRIES)
 			return false;
 		entry = &page->entries[page->count++];
-		*entry = (struct histogram_entry){ .key = *key, .first_ns = time_ns };
+		*entry = (struct histogram_entry){ .key = *key };
 		*position = (uint16_t)page->count;
 		break;
 	}
-	entry->first_ns = MIN(entry->first_ns, time_ns);
-	entry->last_ns = MAX(entry->last_ns, time_ns);
-	weight_add(&entry->weight, &(struct weight){ 1, period, (double)period * (double)period });
+	entry_count(entry, time_ns, period);
 	return true;
 }
 

@@ -61,6 +61,14 @@ struct histogram_entry {
 	struct trace *trace; /* of a single sample, or NULL; owned */
 };
 
+/* Adds a sample. A new entry is zero but for its key. */
+static inline void entry_count(struct histogram_entry *entry, uint64_t time_ns, uint64_t period)
+{
+	entry->first_ns = entry->weight.samples ? MIN(entry->first_ns, time_ns) : time_ns;
+	entry->last_ns = MAX(entry->last_ns, time_ns);
+	weight_add(&entry->weight, &(struct weight){ 1, period, (double)period * (double)period });
+}
+
 /* A stretch of time; `to_ns` is 0 if there is none. */
 struct span {
 	uint64_t from_ns, to_ns;

@@ -140,7 +140,7 @@ static bool look_at(struct perf_stream *stream, const struct perf_event_header *
 	return false;
 }
 
-const struct perf_event_header *perf_stream_next(struct perf_stream *stream)
+static __attribute__((noinline)) const struct perf_event_header *find_next(struct perf_stream *stream)
 {
 	while (!stream->end) {
 		const struct perf_event_header *record = take_record(stream, &stream->unpacked);
@@ -158,4 +158,19 @@ const struct perf_event_header *perf_stream_next(struct perf_stream *stream)
 			read_more(stream);
 	}
 	return NULL;
+}
+
+/* Nearly all are samples that lie whole in the window. */
+const struct perf_event_header *perf_stream_next(struct perf_stream *stream)
+{
+	struct window *const raw = &stream->raw;
+	const struct perf_event_header *const record =
+		(const void *)(raw->bytes + raw->from / sizeof(uint64_t) * sizeof(uint64_t));
+
+	if (stream->end || stream->may_unpack || stream->unpacker || stream->to_skip || raw->from % sizeof(uint64_t) ||
+	    raw->to - raw->from < sizeof(*record) || record->type != PERF_RECORD_SAMPLE ||
+	    record->size < sizeof(*record) || record->size > raw->to - raw->from)
+		return find_next(stream);
+	raw->from += record->size;
+	return record;
 }

@@ -88,8 +88,9 @@ static struct reader_report *report_of(struct reader *reader)
 static bool count_sample(struct reader *reader, const struct source *source, const struct sample *sample)
 {
 	const struct grid *const grid = &reader->config.grid;
-	struct histogram_key key = singles_key(sample, source);
+	struct histogram_key key;
 
+	singles_set_key(&key, sample, source);
 	key.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns);
 	key.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch;
 	key.cpu = (uint16_t)reader->config.cpu;

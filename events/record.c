@@ -196,16 +196,6 @@ static void read_end(struct cursor *body, const struct source *source, struct sa
 	sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
 }
 
-/* Most samples have none of the lists. */
-static void read_plain_end(struct cursor *body, const struct source *source, struct sample *sample)
-{
-	sample->counts = sample->branches = sample->chain = sample->registers = sample->memory = (struct cursor){ 0 };
-	sample->memory_room = 0;
-	sample->latency = sample->data_source = sample->abi = 0;
-	sample->memory_is_full = false;
-	sample->cgroup = source->sample_type & PERF_SAMPLE_CGROUP ? cursor_u64(body) : 0;
-}
-
 static void read_stack(struct cursor *body, const struct source *source, struct sample *sample)
 {
 	const uint64_t fields = source->sample_type;
@@ -232,9 +222,9 @@ bool record_to_switch(const struct perf_event_header *record, const struct sourc
 	return !body.failed && source->sample_type & PERF_SAMPLE_TID;
 }
 
-bool record_to_sample(const struct perf_event_header *record, const struct source *source, struct sample *sample)
+static inline __attribute__((always_inline)) bool
+read_sample(const struct perf_event_header *record, const struct source *source, uint64_t fields, struct sample *sample)
 {
-	const uint64_t fields = source->sample_type;
 	struct cursor body = body_of(record);
 
 	sample->mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -245,18 +235,38 @@ bool record_to_sample(const struct perf_event_header *record, const struct sourc
 	sample->tid = fields & PERF_SAMPLE_TID ? cursor_s32(&body) : -1;
 	sample->time_ns = fields & PERF_SAMPLE_TIME ? cursor_u64(&body) : 0;
 	sample->address = fields & PERF_SAMPLE_ADDR ? cursor_u64(&body) : 0;
-	cursor_take(&body, (fields & PERF_SAMPLE_ID ? sizeof(uint64_t) : 0) +
-	                           (fields & PERF_SAMPLE_STREAM_ID ? sizeof(uint64_t) : 0));
+	cursor_take(&body, size_of(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
 	sample->cpu = fields & PERF_SAMPLE_CPU ? (uint32_t)cursor_u64(&body) : NO_CPU;
 	sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : source->period;
+
 	if (!(fields & ~PLAIN_FIELDS)) {
-		read_plain_end(&body, source, sample);
+		sample->counts = sample->branches = sample->chain = sample->registers = sample->memory =
+			(struct cursor){ 0 };
+		sample->memory_room = 0;
+		sample->memory_is_full = false;
+		sample->latency = sample->data_source = sample->abi = 0;
+		sample->cgroup = fields & PERF_SAMPLE_CGROUP ? cursor_u64(&body) : 0;
 		return !body.failed;
 	}
-	read_lists(&body, source, sample);
-	read_stack(&body, source, sample);
-	read_end(&body, source, sample);
-	return !body.failed;
+
+	struct cursor rest = body;
+	read_lists(&rest, source, sample);
+	read_stack(&rest, source, sample);
+	read_end(&rest, source, sample);
+	return !rest.failed;
+}
+
+/* The compiler makes a short copy for each of the usual layouts: perf record's and ptop's. */
+bool record_to_sample(const struct perf_event_header *record, const struct source *source, struct sample *sample)
+{
+	const uint64_t least = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+	const uint64_t ours = least | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CGROUP;
+
+	if (source->sample_type == least)
+		return read_sample(record, source, least, sample);
+	if (source->sample_type == ours)
+		return read_sample(record, source, ours, sample);
+	return read_sample(record, source, source->sample_type, sample);
 }
 
 static void read_task(struct cursor *body, struct change *change)

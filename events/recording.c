@@ -17,7 +17,8 @@ enum {
 	MISC_FILTERED_BY_BPF = 1 << 15,
 
 	MAX_TOTALS = 4000000,
-	RECORDS_OF_TURN = 4096
+	RECORDS_OF_TURN = 4096,
+	RECORDS_OF_LOOK = 8 /* at how much is held */
 };
 
 /* perf record --threads writes one for each of its threads. */
@@ -46,7 +47,8 @@ struct recording {
 	bool has_times, has_trace, was_forced, is_out_of_order;
 };
 
-static const struct recorded_attr *attr_of(const struct recording *recording, const struct perf_event_header *record)
+static inline const struct recorded_attr *attr_of(const struct recording *recording,
+                                                  const struct perf_event_header *record)
 {
 	const struct perf_header *const header = &recording->header;
 	const uint64_t id = header->attrs.count > 1 ? record_id_as(record, &header->attrs.items->source) : 0;
@@ -73,7 +75,8 @@ static void add_sample(struct recording *recording, const struct sample *sample,
 }
 
 /* The sample stands for what each counter of its group has counted since the last one. */
-static void add_counts(struct recording *recording, struct sample sample, const struct recorded_attr *leader)
+static __attribute__((noinline)) void add_counts(struct recording *recording, struct sample sample,
+                                                 const struct recorded_attr *leader)
 {
 	struct sample_count count;
 
@@ -209,8 +212,9 @@ static bool read_turn(struct recording *recording, struct part *part)
 	bool has_ended = false;
 
 	recording->first_sample = NULL;
-	for (size_t i = 0; i < RECORDS_OF_TURN && !has_ended &&
-	                   backlog_bytes(&recording->backlog) <= recording->most_held_bytes + MIB;
+	for (size_t i = 0;
+	     i < RECORDS_OF_TURN && !has_ended &&
+	     (i % RECORDS_OF_LOOK || backlog_bytes(&recording->backlog) <= recording->most_held_bytes + MIB);
 	     i++) {
 		if (!record && !(record = next_of(part)))
 			break;
@@ -251,7 +255,8 @@ struct harvest *recording_take(struct recording *recording, struct grid grid)
 {
 	struct harvest *const harvest = &recording->backlog.harvest;
 
-	backlog_count(&recording->backlog, MIN(recording->ripe_ns, MAX(recording->latest_ns, 1)), grid);
+	backlog_count(&recording->backlog, MIN(recording->ripe_ns, MAX(recording->latest_ns, 1)), grid,
+	              recording->ripe_ns == NEVER);
 	vector_for_each(change, &harvest->changes) {
 		const bool is_map = change->kind == CHANGE_MAP || change->kind == CHANGE_KERNEL_MAP;
 		const bool is_kernel = is_map && text_starts_with(change->name, "[kernel.kallsyms]");
@@ -337,7 +342,7 @@ struct recording *recording_open(int fd, size_t most_held_bytes, event_vector *e
 	struct recording *const recording = ecalloc(1, sizeof(*recording));
 
 	recording->most_held_bytes = most_held_bytes;
-	backlog_init(&recording->backlog);
+	backlog_init(&recording->backlog, most_held_bytes / 2);
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
 	if (open_parts(recording, fd, error) && read_to_first_sample(recording, error) &&
 	    perf_events_choose(&recording->header, events, error))

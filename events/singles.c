@@ -40,12 +40,11 @@ static enum entry_kind kind_of_switch(const struct perf_event_header *record)
 
 static struct histogram_entry entry_of(const struct sample *sample, const struct source *source)
 {
-	return (struct histogram_entry){
-		.key = singles_key(sample, source),
-		.first_ns = sample->time_ns,
-		.last_ns = sample->time_ns,
-		.weight = { 1, sample->period, (double)sample->period * (double)sample->period },
-	};
+	struct histogram_entry entry = { 0 };
+
+	singles_set_key(&entry.key, sample, source);
+	entry_count(&entry, sample->time_ns, sample->period);
+	return entry;
 }
 
 void singles_add_sample(struct harvest *harvest, const struct sample *sample, const struct source *source,

@@ -17,10 +17,10 @@ MUST_CHECK bool singles_push_switch(const struct ring *queue, const struct perf_
 /* Collector. Makes an entry of each record. */
 void singles_take(const struct ring *queue, const struct sources *sources, int32_t cpu, struct harvest *harvest);
 
-/* All but its slice and its epoch. */
-static inline struct histogram_key singles_key(const struct sample *sample, const struct source *source)
+/* With a slice and an epoch of 0. In place, as a CPU is slow to copy what it has just written field by field. */
+static inline void singles_set_key(struct histogram_key *key, const struct sample *sample, const struct source *source)
 {
-	return (struct histogram_key){ .ip = sample->ip,
+	*key = (struct histogram_key){ .ip = sample->ip,
 		                       .cgroup = sample->cgroup,
 		                       .pid = sample->pid,
 		                       .tid = sample->tid,

@@ -1,7 +1,6 @@
 #include "symbols/kallsyms.h"
 
-#include <ctype.h>
-#include <stdio_ext.h>
+#include <endian.h>
 
 #include "src/base/hash.h"
 #include "src/base/map.h"
@@ -99,39 +98,55 @@ bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *
 	return whole;
 }
 
-/* strtoull would take a fifth of the time that the whole list does. */
-static uint64_t parse_address(char **text)
+/* Eight hexadecimal digits at once, as strtoull would take a fifth of the time that the whole list does. */
+static uint64_t parse_digits(const char *digits)
 {
-	uint64_t address = 0;
+	uint64_t word;
 
-	for (char *digit = *text; isxdigit((unsigned char)*digit); *text = ++digit)
-		address = address << 4 | (uint64_t)((*digit & 0xf) + 9 * (*digit >> 6));
-	return address;
+	memcpy(&word, digits, sizeof(word));
+	word = be64toh(word);
+	word = (word & UINT64_C(0x0f0f0f0f0f0f0f0f)) + 9 * (word >> 6 & UINT64_C(0x0101010101010101));
+	word = (word | word >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+	word = (word | word >> 8) & UINT64_C(0x0000ffff0000ffff);
+	return (word | word >> 16) & UINT32_MAX;
+}
+
+static uint64_t parse_address(char *line, size_t length, char **rest)
+{
+	if (length <= 16 || line[16] != ' ' || line[8] == ' ')
+		return strtoull(line, rest, 16);
+	*rest = line + 16;
+	return parse_digits(line) << 32 | parse_digits(line + 8);
 }
 
 /* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". False for what is not code. */
-static bool parse_line(char *line, struct symbol_source *symbol)
+static bool parse_line(char *line, size_t length, struct symbol_source *symbol)
 {
-	char *rest = line;
+	char *rest;
 
-	*symbol =
-		(struct symbol_source){ .start = parse_address(&rest), .size = MAX_FUNCTION_SIZE, .open_ended = true };
+	*symbol = (struct symbol_source){ .start = parse_address(line, length, &rest),
+		                          .size = MAX_FUNCTION_SIZE,
+		                          .open_ended = true };
 	if (rest[0] != ' ' || !rest[1] || rest[2] != ' ')
 		return false;
-	if (!strchr("tTwW", rest[1]) && strcmp(rest + 3, "_etext\n") != 0 &&
-	    strcmp(rest + 3, "_text\n") != 0) /* arm64 lists those as data */
+	if ((rest[1] | 0x20) != 't' && (rest[1] | 0x20) != 'w' && strcmp(rest + 3, "_etext") != 0 &&
+	    strcmp(rest + 3, "_text") != 0) /* arm64 lists those as data */
 		return false;
 	symbol->binding = rest[1] == 'T' ? BINDING_GLOBAL : rest[1] == 't' ? BINDING_LOCAL : BINDING_WEAK;
 	rest += 3;
 	symbol->name = rest;
-	*strchrnul(rest, '\n') = '\0';
-	if ((rest = strchr(rest, '\t')))
-		*rest++ = '\0';
-	if (rest && *rest == '[') {
-		rest++;
+	if (line[length - 1] == ']' && (rest = strstr(rest, "\t["))) {
+		*rest = '\0';
+		rest += 2;
 		symbol->module = strsep(&rest, "]");
 	}
 	return *symbol->name != '$';
+}
+
+static bool is_stub(const char *name)
+{
+	return name[0] == '_' && name[1] == '_' &&
+	       strncmp(name, name[2] == 'p' ? "__pfx_" : "__cfi_", strlen("__pfx_")) == 0;
 }
 
 /* Symbols that the linker puts at the edges of sections share their address with a real function. */
@@ -153,10 +168,53 @@ static void bound_by_module(const struct map *modules, struct symbol_source *sym
 		symbol->size = module->end - symbol->start;
 }
 
+/* Lines, in blocks: through stdio, a file of /proc would be read in four times as many calls. */
+struct lines {
+	FILE *file;
+	size_t from, to;
+	char bytes[64 * KIB];
+};
+
+/* Without its end, and valid until the next. NULL at the end of the file, and at a line that is longer than a block. */
+static char *next_line(struct lines *lines, size_t *length)
+{
+	char *end = memchr(lines->bytes + lines->from, '\n', lines->to - lines->from);
+
+	if (!end) {
+		memmove(lines->bytes, lines->bytes + lines->from, lines->to - lines->from);
+		lines->to -= lines->from;
+		lines->from = 0;
+		lines->to += fread(lines->bytes + lines->to, 1, sizeof(lines->bytes) - lines->to, lines->file);
+		if (!(end = memchr(lines->bytes, '\n', lines->to)))
+			return NULL;
+	}
+
+	char *const line = lines->bytes + lines->from;
+	*end = '\0';
+	*length = (size_t)(end - line);
+	lines->from += *length + 1;
+	return line;
+}
+
+/* Notes where the kernel's own code lies. */
+static void take_marker(struct symbol_source *symbol, struct kernel_text *text)
+{
+	if (strcmp(symbol->name, "_text") == 0)
+		text->base = symbol->start;
+	if (strcmp(symbol->name, "_stext") == 0)
+		text->start = symbol->start;
+	if (strcmp(symbol->name, "_etext") == 0)
+		text->end = symbol->start;
+	if (strcmp(symbol->name, "_etext") == 0 || strcmp(symbol->name, "_einittext") == 0)
+		symbol->size = 1; /* it only ends the function before it */
+	if (marks_a_section(symbol->name))
+		symbol->binding = BINDING_LABEL;
+}
+
 enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *table, struct kernel_text *text)
 {
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
+	AUTO_FREE struct lines *lines = ecalloc(1, sizeof(*lines));
+	size_t length;
 	struct symbol_source symbol;
 	struct map parsed;
 	uint64_t stub_start = 0, last_in_kernel = 0;
@@ -164,38 +222,28 @@ enum trouble kallsyms_read(FILE *symbols, const char *modules, struct symtab *ta
 
 	if (!symbols)
 		return TROUBLE_HIDDEN;
-	__fsetlocking(symbols, FSETLOCKING_BYCALLER);
+	lines->file = symbols;
 	read_modules(modules, &parsed);
-	while (getline(&line, &capacity, symbols) > 0) {
-		if (!parse_line(line, &symbol))
+	for (char *line; (line = next_line(lines, &length));) {
+		if (!parse_line(line, length, &symbol))
 			continue;
 		shown = symbol.start;
 		if (!shown)
 			break; /* kptr_restrict: every address reads as zero */
 
 		/* Some kernels have a stub before every function. Counting it with that halves the table. */
-		if (text_starts_with(symbol.name, "__cfi_") || text_starts_with(symbol.name, "__pfx_")) {
+		if (is_stub(symbol.name)) {
 			stub_start = symbol.start;
 			continue;
 		}
 		if (symbol.start - stub_start <= KERNEL_STUB_SIZE)
 			symbol.start = stub_start;
-		if (symbol.module) {
+		if (symbol.module)
 			bound_by_module(&parsed, &symbol);
-		} else if (!text) {
+		else if (!text)
 			continue;
-		} else if (*symbol.name == '_') {
-			if (strcmp(symbol.name, "_text") == 0)
-				text->base = symbol.start;
-			if (strcmp(symbol.name, "_stext") == 0)
-				text->start = symbol.start;
-			if (strcmp(symbol.name, "_etext") == 0)
-				text->end = symbol.start;
-			if (strcmp(symbol.name, "_etext") == 0 || strcmp(symbol.name, "_einittext") == 0)
-				symbol.size = 1; /* it only ends the function before it */
-			if (marks_a_section(symbol.name))
-				symbol.binding = BINDING_LABEL;
-		}
+		else if (*symbol.name == '_' && strstr(symbol.name, "text"))
+			take_marker(&symbol, text);
 		if (!symbol.module)
 			last_in_kernel = symbol.start;
 		symtab_add(table, &symbol);

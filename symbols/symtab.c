@@ -1,4 +1,5 @@
 #include "symbols/symtab.h"
+#include "src/base/radix.h"
 
 /* A name is stored as one byte of these flags, the name, and the module if there is one. */
 enum {
@@ -100,20 +101,27 @@ static bool has_better_name(const struct symtab *table, const struct symbol *a, 
 	return strcmp(name_a, name_b) < 0;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct symbol *)a)->start, ((const struct symbol *)b)->start);
-}
-
 /* The kernel's come sorted, and sorting would need as much memory again. */
 static void sort(struct symtab *table)
 {
-	for (size_t i = 1; i < table->symbols.count; i++) {
-		if (table->symbols.items[i].start < table->symbols.items[i - 1].start) {
-			vector_sort(&table->symbols, compare_starts);
-			return;
-		}
-	}
+	struct symbol *const symbols = table->symbols.items;
+	const size_t count = table->symbols.count;
+	keyed_vector order = { 0 };
+	size_t sorted = 1;
+
+	while (sorted < count && symbols[sorted - 1].start <= symbols[sorted].start)
+		sorted++;
+	if (sorted >= count)
+		return;
+	vector_reserve(&order, count);
+	for (size_t i = 0; i < count; i++)
+		vector_push(&order,
+		            (struct keyed){ symbols[i].start, (uint64_t)symbols[i].size << 32 | symbols[i].name });
+	radix_sort(&order);
+	for (size_t i = 0; i < count; i++)
+		symbols[i] = (struct symbol){ order.items[i].key, (uint32_t)(order.items[i].value >> 32),
+			                      (uint32_t)order.items[i].value };
+	vector_deinit(&order);
 }
 
 /* Merges the symbols that start where *next does, and steps past them. */

@@ -34,6 +34,7 @@ static inline uint64_t hash_slot(const void *key, size_t size)
 	uint64_t sum = 0, factor = UINT64_C(0x9e3779b97f4a7c15), word;
 	size_t at = 0;
 
+#pragma GCC unroll 5
 	for (; at + sizeof(word) <= size; at += sizeof(word), factor += UINT64_C(0xbf58476d1ce4e5ba)) {
 		memcpy(&word, (const uint8_t *)key + at, sizeof(word));
 		sum += (word ^ word >> 32) * factor;

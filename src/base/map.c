@@ -28,21 +28,19 @@ static size_t slot_mask(const struct map *map)
 	return map->capacity * 2 - 1;
 }
 
-static uint32_t hash_key(const struct map *map, const void *key)
+/* With the usual sizes as constants, the compiler needs no loop and no call: ids, hashes, and the keys of samples. */
+#define WITH_SIZE(size, use) ((size) == 8 ? use(8) : (size) == 4 ? use(4) : (size) == 40 ? use(40) : use(size))
+
+static inline __attribute__((always_inline)) uint32_t hash_key(const struct map *map, const void *key)
 {
-	if (map->key_size == sizeof(uint64_t))
-		return (uint32_t)hash_slot(key, sizeof(uint64_t));
-	return (uint32_t)(map->key_size == sizeof(uint32_t) ? hash_slot(key, sizeof(uint32_t))
-	                                                    : hash_slot(key, map->key_size));
+#define HASH(size) hash_slot(key, size)
+	return (uint32_t)WITH_SIZE(map->key_size, HASH);
 }
 
-/* With the usual sizes as constants, the compiler needs no call. */
-static bool is_key(const struct map *map, const void *entry, const void *key)
+static inline bool is_key(const struct map *map, const void *entry, const void *key)
 {
-	if (map->key_size == sizeof(uint64_t))
-		return memcmp(entry, key, sizeof(uint64_t)) == 0;
-	return (map->key_size == sizeof(uint32_t) ? memcmp(entry, key, sizeof(uint32_t))
-	                                          : memcmp(entry, key, map->key_size)) == 0;
+#define EQUAL(size) (memcmp(entry, key, size) == 0)
+	return WITH_SIZE(map->key_size, EQUAL);
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
@@ -84,26 +82,9 @@ void *map_find(const struct map *map, const void *key)
 	return slot->position ? map_at(map, slot->position - 1) : NULL;
 }
 
-void map_prefetch(const struct map *map, const uint64_t *keys, size_t count)
+/* There must be room. */
+static inline void *insert(struct map *map, const void *key, uint32_t hash, bool *added)
 {
-	for (size_t i = 0; map->count && i < count; i++)
-		__builtin_prefetch(&map->slots[hash_slot(&keys[i], sizeof(*keys)) & slot_mask(map)]);
-	for (size_t i = 0; map->count && i < count; i++) {
-		const struct map_slot *const slot = &map->slots[hash_slot(&keys[i], sizeof(*keys)) & slot_mask(map)];
-		const uint8_t *const entry = map_at(map, slot->position - (slot->position > 0));
-
-		for (size_t at = 0; at < map->entry_size; at += CACHE_LINE)
-			__builtin_prefetch(entry + at);
-		__builtin_prefetch(entry + map->entry_size - 1);
-	}
-}
-
-void *map_insert(struct map *map, const void *key, bool *added)
-{
-	if (map->count == map->capacity)
-		grow(map);
-
-	const uint32_t hash = hash_key(map, key);
 	struct map_slot *const slot = probe(map, key, hash);
 
 	if (added)
@@ -115,6 +96,35 @@ void *map_insert(struct map *map, const void *key, bool *added)
 	*slot = (struct map_slot){ .hash = hash, .position = (uint32_t)map->count };
 	memset(entry, 0, map->entry_size);
 	return memcpy(entry, key, map->key_size);
+}
+
+void *map_insert(struct map *map, const void *key, bool *added)
+{
+	if (map->count == map->capacity)
+		grow(map);
+	return insert(map, key, hash_key(map, key), added);
+}
+
+void map_insert_batch(struct map *map, const void *keys, size_t stride, size_t count, void *entries[MAP_BATCH])
+{
+	uint32_t hashes[MAP_BATCH];
+
+	while (map->count + count > map->capacity)
+		grow(map);
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_key(map, (const uint8_t *)keys + i * stride);
+		__builtin_prefetch(&map->slots[hashes[i] & slot_mask(map)]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t position = map->slots[hashes[i] & slot_mask(map)].position;
+		const uint8_t *const entry = map_at(map, position - (position > 0));
+
+		__builtin_prefetch(entry);
+		__builtin_prefetch(entry + map->entry_size / 2);
+		__builtin_prefetch(entry + map->entry_size - 1);
+	}
+	for (size_t i = 0; i < count; i++)
+		entries[i] = insert(map, (const uint8_t *)keys + i * stride, hashes[i], NULL);
 }
 
 /* Closes the hole in a run of slots, so that probing needs no tombstones. */

@@ -6,6 +6,10 @@
 
 #include "src/base/util.h"
 
+enum {
+	MAP_BATCH = 32 /* the most keys in a batch */
+};
+
 struct map_slot;
 
 struct map {
@@ -24,8 +28,11 @@ void *map_find(const struct map *map, const void *key);
 /* Finds the entry, or adds one that is zero but for its key. `added` may be NULL. */
 void *map_insert(struct map *map, const void *key, bool *added) __attribute__((returns_nonnull));
 
-/* For keys of eight bytes that are about to be looked up: waits for their memory together, and not one by one. */
-void map_prefetch(const struct map *map, const uint64_t *keys, size_t count);
+/*
+ * Inserts keys that lie `stride` bytes apart, and gives their entries. It waits for the memory of all together, which
+ * is several times as fast where the map is not in the cache.
+ */
+void map_insert_batch(struct map *map, const void *keys, size_t stride, size_t count, void *entries[MAP_BATCH]);
 
 /* The last entry takes the place of the removed one, so remove while walking backwards. */
 void map_remove(struct map *map, const void *key);

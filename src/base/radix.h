@@ -5,7 +5,7 @@
 
 struct keyed {
 	uint64_t key;
-	size_t index; /* of the item that it stands for */
+	uint64_t value; /* the place of the item that it stands for, say */
 };
 
 typedef VECTOR(struct keyed) keyed_vector;

@@ -128,7 +128,7 @@ static size_t plain_length(const char *text)
 {
 	size_t length = 0;
 
-	while (text[length] >= ' ' && text[length] <= '~')
+	while ((unsigned char)(text[length] - ' ') <= '~' - ' ')
 		length++;
 	return length;
 }

@@ -16,7 +16,6 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
-#define CACHE_LINE ((size_t)64)
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))

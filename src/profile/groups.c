@@ -35,9 +35,8 @@ static inline void add_to_layers(struct groups *groups, uint64_t events, struct 
 			          &cell->weight);
 }
 
-struct group *groups_enter(struct groups *groups, uint64_t key, const struct cell_key *cell)
+static struct group *label_by(const struct groups *groups, struct group *group, const struct cell_key *cell)
 {
-	struct group *const group = map_insert(&groups->rows, &key, NULL);
 
 	if (!group->latest.image ||
 	    (groups->query.keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS)) && cell->actor != group->latest.actor &&
@@ -46,6 +45,11 @@ struct group *groups_enter(struct groups *groups, uint64_t key, const struct cel
 		group->latest.stack = NULL;
 	}
 	return group;
+}
+
+struct group *groups_enter(struct groups *groups, uint64_t key, const struct cell_key *cell)
+{
+	return label_by(groups, map_insert(&groups->rows, &key, NULL), cell);
 }
 
 static void add_to_trend(struct group *group, uint64_t step, uint64_t count)
@@ -149,26 +153,24 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 	return is_in_row;
 }
 
-enum {
-	BATCH = 32
-};
-
 /* Cells that belong in a row. A refresh finds the groups out of the cache, so it fetches many at once. */
 struct batch {
 	uint64_t events; /* that count in their slice */
 	uint64_t step;   /* of that, or NEVER if it has no part in the trend */
 	enum counting how;
 	size_t count;
-	struct cell cells[BATCH];
-	uint64_t keys[BATCH];
+	struct cell cells[MAP_BATCH];
+	uint64_t keys[MAP_BATCH];
 };
 
 static void add_to_rows(struct groups *groups, struct batch *batch)
 {
-	map_prefetch(&groups->rows, batch->keys, batch->count);
+	void *found[MAP_BATCH];
+
+	map_insert_batch(&groups->rows, batch->keys, sizeof(*batch->keys), batch->count, found);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct cell *const cell = &batch->cells[i];
-		struct group *const group = groups_enter(groups, batch->keys[i], &cell->key);
+		struct group *const group = label_by(groups, found[i], &cell->key);
 		const bool is_shared = cell->key.event == groups->query.event;
 
 		if (is_shared && batch->step != NEVER)
@@ -202,7 +204,7 @@ static void add_cell(struct groups *groups, struct batch *batch)
 		add_shared(groups, cell, &place);
 	if (query_wants_rows(&groups->query))
 		batch->keys[batch->count++] = sieve_key(&groups->sieve, groups->query.keys, &cell->key, &place);
-	if (batch->count == BATCH)
+	if (batch->count == MAP_BATCH)
 		add_to_rows(groups, batch);
 }
 

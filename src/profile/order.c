@@ -4,6 +4,11 @@
 
 #include "src/profile/labels.h"
 
+static enum field last_field(uint32_t fields)
+{
+	return (enum field)(31 - __builtin_clz(fields));
+}
+
 static union label label_of(struct sorter *sorter, const struct entrant *entrant, enum field field,
                             struct label_buffer *buffer)
 {
@@ -72,10 +77,10 @@ static int break_tie(struct sorter *sorter, const struct entrant *a, const struc
 	if (query->order.kind == BY_FIELD)
 		result =
 			(query->order.inverted ? -1 : 1) * compare_labels(sorter, a, b, (enum field)query->order.index);
-	if (!result)
+	if (!result && !sorter->has_one_figure)
 		result = compare_figures(sorter->entrants, a, b);
-	for (uint32_t field = FIELD_COUNT; !result && field--;)
-		result = sorter->fields & BIT(field) ? compare_labels(sorter, a, b, (enum field)field) : 0;
+	for (uint32_t fields = sorter->fields; !result && fields; fields &= ~BIT(last_field(fields)))
+		result = compare_labels(sorter, a, b, last_field(fields));
 	if (result)
 		return result;
 
@@ -235,9 +240,10 @@ void sorter_init(struct sorter *sorter, struct entrants *entrants)
 	*sorter = (struct sorter){ .entrants = entrants, .fields = keys_fields(snapshot->query.keys) };
 	if (!find_place(snapshot, order, &sorter->place))
 		*order = (struct order){ 0 };
-	sorter->field = (enum field)(order->kind == BY_FIELD && order->index != FIELD_DSO
-	                                     ? (int)order->index
-	                                     : 31 - __builtin_clz(sorter->fields | 1));
+	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index
+	                                                                     : last_field(sorter->fields | 1);
+	sorter->has_one_figure = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
+	                         !entrants->before.groups;
 
 	/* Rows without a value come last, whichever way the others run. */
 	vector_for_each(entrant, &entrants->all) {

@@ -5,7 +5,8 @@
 
 struct sorter {
 	struct entrants *entrants;
-	size_t place; /* of the event, the metric or the shift in the snapshot */
+	size_t place;        /* of the event, the metric or the shift in the snapshot */
+	bool has_one_figure; /* so rows with the same key differ only in their labels */
 	uint32_t fields;
 	enum field field;   /* whose labels are compared most */
 	const char **texts; /* of that field, by the place of the group, as far as they have been needed */

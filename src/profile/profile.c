@@ -179,7 +179,7 @@ static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t
 {
 	for (; agenda->applied < agenda->order.count && agenda->order.items[agenda->applied].key <= until_ns;
 	     agenda->applied++) {
-		const struct change *const change = &agenda->changes->items[agenda->order.items[agenda->applied].index];
+		const struct change *const change = &agenda->changes->items[agenda->order.items[agenda->applied].value];
 
 		apply_scans(profile, change->time_ns);
 		profile->tasks.has_late_samples = has_late_samples(profile);
@@ -229,11 +229,11 @@ static void take_entries(struct profile *profile, struct harvest *harvest, struc
 		vector_push(&order, (struct keyed){ entries->items[i].last_ns, i });
 	radix_sort(&order);
 	for (size_t i = 0; i < entries->count; i++) {
-		const struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].index : i];
+		const struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].value : i];
 
 		if (i + AHEAD < order.count) {
-			__builtin_prefetch(&entries->items[order.items[i + AHEAD].index]);
-			__builtin_prefetch(&entries->items[order.items[i + AHEAD].index].kind);
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value]);
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value].kind);
 		}
 		if (entry->last_ns > harvest->complete_ns)
 			continue;

@@ -125,6 +125,9 @@ char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)
 		const char *brackets;
 		int32_t depth;
 	} steps[] = { { "()", 1 }, { "<>", 3 }, { "<>", 2 }, { "<>", 1 } };
+	if (text_width(name) <= width)
+		return estrdup(name);
+
 	AUTO_FREE char *shorter = estrdup(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && text_width(shorter) > width; i++) {
