@@ -76,10 +76,10 @@ libprofile_a_SOURCES = \
 	src/profile/query.h src/profile/ratios.c src/profile/ratios.h src/profile/rows.c src/profile/rows.h \
 	src/profile/saved.c src/profile/saved.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c \
 	src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h \
-	src/profile/snapshot.c src/profile/snapshot.h src/profile/stacks.c src/profile/stacks.h src/profile/tasks.c \
-	src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h \
-	src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c \
-	src/profile/waits.h
+	src/profile/snapshot.c src/profile/snapshot.h src/profile/split.c src/profile/split.h src/profile/stacks.c \
+	src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h \
+	src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c \
+	src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \
@@ -122,10 +122,10 @@ libbase_a_SOURCES = \
 TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 UNIT_TESTS = \
 	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
-	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_manual tests/unit/test_metric \
-	tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader tests/unit/test_report \
-	tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule tests/unit/test_symbols \
-	tests/unit/test_unwind tests/unit/test_waits
+	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_ledger tests/unit/test_manual \
+	tests/unit/test_metric tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader \
+	tests/unit/test_report tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule \
+	tests/unit/test_symbols tests/unit/test_unwind tests/unit/test_waits
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_calls_CFLAGS = $(TEST_CFLAGS)
@@ -133,6 +133,7 @@ tests_unit_test_disassemble_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_jit_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_ledger_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_metric_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)
@@ -149,9 +150,16 @@ TESTS = $(UNIT_TESTS)
 LDADD = $(ptop_LDADD) $(CMOCKA_LIBS)
 $(UNIT_TESTS): $(noinst_LIBRARIES)
 
-EXTRA_PROGRAMS = tests/bench/unwind
+EXTRA_PROGRAMS = tests/bench/machine tests/bench/unwind
+tests_bench_machine_CFLAGS = $(TEST_CFLAGS)
+tests_bench_machine_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=poll_until
+EXTRA_tests_bench_machine_DEPENDENCIES = $(noinst_LIBRARIES)
 tests_bench_unwind_CFLAGS = $(TEST_CFLAGS)
 EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
+
+# BENCH picks some of its parts: cost target machines growth keys.
+bench: ptop tests/bench/machine
+	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/run.py . $(BENCH)
 
 check-layers:
 	$(srcdir)/build-aux/check-layers $(srcdir)
@@ -184,8 +192,9 @@ check-unit: check-TESTS
 check-local: check-layers check-TESTS
 	$(MAKE) $(AM_MAKEFLAGS) check-live
 
-.PHONY: check-guest check-layers check-live check-unit
+.PHONY: bench check-guest check-layers check-live check-unit
 
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/pprof.proto tests/bench \
 	tests/fixtures tests/guest tests/live \
-	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/records.h tests/unit/unit.h
+	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
+	tests/unit/records.h tests/unit/unit.h

@@ -14,7 +14,7 @@
 
 /* While the collector has no room, records wait in the kernel's ring. Once that is half full, they wait this long. */
 #define PATIENCE_NS (50 * MILLISECOND)
-#define RETRY_NS MILLISECOND
+#define RETRY_NS (PATIENCE_NS / 2)
 
 /* The first task or map record after so long is handed over at once, as the collector may be resting. */
 #define CALM_NS SECOND
@@ -41,6 +41,7 @@ struct reader {
 	_Atomic uint64_t queue_head, queue_tail, singles_head, singles_tail;
 	_Atomic uint64_t asked_ns;
 	atomic_bool holding; /* it has taken records from the ring that it has not yet published */
+	atomic_bool waiting; /* for room: it wants to be woken when the collector has made some */
 	atomic_bool stopping;
 
 	/* The collector's own. */
@@ -266,6 +267,12 @@ static void *run(void *argument)
 		if (fds[1].revents & ~POLLIN)
 			fds[1].fd = -1; /* it would poll so for ever; flushes still drain the ring */
 		done = reader_step(reader, now_ns());
+		if (done)
+			continue;
+
+		/* A collector that makes room after the next step has looked for some sees this. */
+		atomic_store(&reader->waiting, true);
+		done = reader_step(reader, now_ns());
 	}
 	return NULL;
 }
@@ -305,16 +312,9 @@ static void take_changes(struct reader *reader, struct harvest *harvest)
 	ring_commit(&view);
 }
 
-void reader_take(struct reader *reader, struct harvest *harvest, struct reader_report *report)
+static void take_page(struct reader *reader, struct histogram_page *page, struct harvest *harvest,
+                      struct reader_report *report)
 {
-	struct histogram_page *const page = histogram_take(&reader->shard);
-
-	/* After the page, so that every record up to its time is in the queues. */
-	take_changes(reader, harvest);
-	singles_take(&reader->singles, reader->config.sources, reader->config.cpu, harvest);
-	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
-	if (!page)
-		return;
 	vector_append(&harvest->entries, page->entries, page->count);
 	losses_add(&report->losses, &page->report.losses);
 	report->lost_records += page->report.lost_records;
@@ -323,6 +323,25 @@ void reader_take(struct reader *reader, struct harvest *harvest, struct reader_r
 	span_include(&report->switch_gap, page->report.switch_gap);
 	reader->taken_ns = MAX(reader->taken_ns, page->report.drained_ns);
 	histogram_return(&reader->shard, page);
+}
+
+void reader_take(struct reader *reader, struct harvest *harvest, struct reader_report *report)
+{
+	struct histogram_page *const page = histogram_take(&reader->shard);
+
+	/* After the page, so that every record up to its time is in the queues. */
+	const bool has_changes = ring_used(&reader->queue), has_singles = ring_used(&reader->singles);
+	const bool has_taken = page || has_changes || has_singles;
+
+	if (has_changes)
+		take_changes(reader, harvest);
+	if (has_singles)
+		singles_take(&reader->singles, reader->config.sources, reader->config.cpu, harvest);
+	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
+	if (page)
+		take_page(reader, page, harvest, report);
+	if (has_taken && atomic_exchange(&reader->waiting, false))
+		wakeup_signal(reader->wakeup_fd);
 }
 
 uint64_t reader_taken_ns(const struct reader *reader)

@@ -13,6 +13,7 @@ struct sampler {
 	VECTOR(struct reader *) readers;
 	int wakeup_fd;
 	uint64_t behind_since_ns;
+	struct overflows overflows;
 };
 
 bool sampler_extend(struct sampler *sampler, struct error *error)
@@ -72,6 +73,8 @@ void sampler_gather(struct sampler *sampler, struct counters *counters, struct h
 	}
 	harvest->complete_ns = MAX(harvest->complete_ns, complete_ns);
 	losses_add(&harvest->losses, &report.losses);
+	sampler->overflows.is_seen |= report.overflow.to_ns > 0;
+	sampler->overflows.recorded += report.lost_records;
 
 	/* Where the counters say how many samples they lost, that is more exact than LOST records. */
 	if (!sampler->rings->features->has[FEATURE_LOST_COUNT])
@@ -103,5 +106,21 @@ void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t 
 		harvest_add_gap(harvest, (struct span){ before_ns, until_ns });
 		harvest_add_switch_gap(harvest, (struct span){ before_ns, until_ns }, true);
 		harvest->complete_ns = until_ns;
+		sampler->overflows.is_seen = true;
 	}
+}
+
+void sampler_check_losses(struct sampler *sampler, const event_vector *events, struct readings *readings)
+{
+	uint64_t *clock_losses = NULL, lost = 0;
+
+	vector_for_each(event, events) {
+		if (!event_is_clock(event))
+			continue;
+		clock_losses = &readings->events[event->id].lost;
+		lost += *clock_losses;
+		*clock_losses = 0;
+	}
+	if (clock_losses)
+		*clock_losses = overflows_explain(&sampler->overflows, lost);
 }

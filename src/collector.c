@@ -142,6 +142,8 @@ static void close_slices(struct collector *collector, uint64_t until_ns)
 
 	if (schedule->is_live)
 		load_read(&collector->load_totals, &load);
+	collector->profile.focus_keys = collector->query.zoom.keys;
+	collector->profile.focus = collector->query.zoom.id;
 	intake_close(&collector->intake, until_ns, &load);
 	vector_deinit(&load);
 	if (schedule_closed(schedule, until_ns) && (collector->query.follows_live || schedule->stopped))

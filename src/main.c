@@ -1,5 +1,4 @@
 #include <locale.h>
-#include <malloc.h>
 
 #include "config.h"
 #include "src/session.h"
@@ -36,12 +35,7 @@ int main(int argc, char **argv)
 
 	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
 
-	/* Left to itself, glibc raises this as large blocks are freed, and then never gives them back. */
-	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
-
-	/* What one thread frees another can then use. Readers allocate nothing, so few threads contend for it. */
-	mallopt(M_ARENA_MAX, 1);
-
+	allocator_set_up();
 	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
 	options_init(&options, &pmus);
 	if (!options_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {

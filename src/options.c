@@ -209,11 +209,15 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	return ok;
 }
 
+size_t options_usual_memory(size_t cpus)
+{
+	return DEFAULT_MEMORY_BYTES + cpus * MEMORY_BYTES_PER_CPU;
+}
+
 size_t options_memory_budget(const struct options *options)
 {
-	return options->memory_bytes
-	               ? (size_t)options->memory_bytes
-	               : DEFAULT_MEMORY_BYTES + (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) * MEMORY_BYTES_PER_CPU;
+	return options->memory_bytes ? (size_t)options->memory_bytes
+	                             : options_usual_memory((size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
 }
 
 void options_deinit(struct options *options)

@@ -111,5 +111,6 @@ MUST_CHECK bool options_check_together(const struct options *options, struct err
 void options_deinit(struct options *options);
 
 size_t options_memory_budget(const struct options *options);
+size_t options_usual_memory(size_t cpus);
 
 void options_write_help(FILE *out);

@@ -40,7 +40,7 @@ static size_t ring_pages_for(const struct rig *rig, const event_vector *events)
  * A busy CPU wakes its reader about four times a second, which is when a calm collector hears of new tasks. Stacks fill
  * rings faster than that, and their rings are large.
  */
-static size_t wake_bytes_for(const event_vector *events, size_t ring_pages)
+size_t rig_wake_bytes(const event_vector *events, size_t ring_pages)
 {
 	uint64_t rate = 0;
 
@@ -114,7 +114,7 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 
 	rig_sampled_cpus(rig, &sampled);
 	rig->rings.wake_bytes =
-		wake_bytes_for(events, rig->sizes_rings ? ring_pages_for(rig, events) : rig->rings.pages);
+		rig_wake_bytes(events, rig->sizes_rings ? ring_pages_for(rig, events) : rig->rings.pages);
 	if (rig->sizes_rings && rig->rings.rings.count)
 		cpu_rings_enlarge(&rig->rings, &rig->hotplug.online, ring_pages_for(rig, events));
 

@@ -27,6 +27,9 @@ struct rig {
 MUST_CHECK bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, struct error *error);
 void rig_deinit(struct rig *rig);
 
+/* How much has to come into a ring of so many pages before its reader is woken. */
+size_t rig_wake_bytes(const event_vector *events, size_t ring_pages);
+
 /* Opens counters for these events on the CPUs that are online, disabled. `tasks` has what the target has become. */
 MUST_CHECK bool rig_prepare(struct rig *rig, const event_vector *events, const struct tasks *tasks,
                             struct error *error);

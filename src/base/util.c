@@ -1,7 +1,17 @@
 #include "src/base/util.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
+
+void allocator_set_up(void)
+{
+	/* Left to itself, glibc raises this as large blocks are freed, and then never gives them back. */
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+
+	/* What one thread frees another can then use. Readers allocate nothing, so few threads contend for it. */
+	mallopt(M_ARENA_MAX, 1);
+}
 
 static void *or_abort(void *pointer)
 {

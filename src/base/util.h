@@ -59,6 +59,9 @@ static inline void cleanup_closedir(DIR **dir)
 		closedir(*dir);
 }
 
+/* Call before any thread starts. */
+void allocator_set_up(void);
+
 /*
  * These abort when memory runs out. Sizes that come from outside are checked against a stated limit first, so that
  * happens only when the machine has none left.

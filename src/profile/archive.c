@@ -189,9 +189,11 @@ static void add_slice(struct archiver *archiver, const struct slice *slice)
 		archived.account.losses.throttles[place] = slice->account.losses.throttles[id];
 		*account_at(&archived.account, place) = account_of(&slice->account, id);
 	}
+	archived.account.folded |= slice->account.was_split;
 	vector_push(&archiver->archive->slices, archived);
 	vector_for_each(cell, &slice->cells)
-		if (slice->events & archiver->profile->timeline.open_events & EVENT_BIT(cell->key.event))
+		if (slice->events & archiver->profile->timeline.open_events & EVENT_BIT(cell->key.event) &&
+		    cell->key.half != HALF_OF_TASK)
 			add_cell(archiver, cell);
 }
 

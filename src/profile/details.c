@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "events/event.h"
 #include "src/base/hash.h"
 
 struct known_detail {
@@ -52,6 +53,13 @@ uint32_t details_intern(struct details *details, struct detail_facts facts, cons
 	details->all.items[known->number] = (struct detail){ facts, wanted.id, estrdup(name), estrdup(other), false };
 	details->bytes += size_of(details_at(details, known->number));
 	return known->number;
+}
+
+uint32_t details_fold(struct details *details, uint32_t number)
+{
+	const struct detail_facts facts = { .kind = details_at(details, number)->facts.kind };
+
+	return details_intern(details, facts, "[folded]", facts.kind == DETAIL_BRANCH ? "[folded]" : "");
 }
 
 void details_sweep(struct details *details)

@@ -35,6 +35,9 @@ void details_deinit(struct details *details);
 
 uint32_t details_intern(struct details *details, struct detail_facts facts, const char *name, const char *other);
 
+/* The one that stands for all of its kind. */
+uint32_t details_fold(struct details *details, uint32_t number);
+
 /* Valid until the next is added. That of NO_DETAIL is of no kind. */
 static inline struct detail *details_at(const struct details *details, uint32_t number)
 {

@@ -10,14 +10,15 @@
 
 struct screening {
 	struct pattern pattern;
+	uint32_t fields;
 	const char *refused[FIELD_COUNT]; /* the last text of each that did not match; most rows have the same DSO */
 };
 
-static bool has_matching_label(struct screening *screening, struct groups *groups, const struct group *group)
+static bool has_matching_label(struct screening *screening, struct groups *groups, struct group *group)
 {
 	struct label_buffer buffer;
 
-	for (uint32_t fields = keys_fields(groups->query.keys); fields; fields &= fields - 1) {
+	for (uint32_t fields = screening->fields; fields; fields &= fields - 1) {
 		const enum field field = (enum field)__builtin_ctz(fields);
 		const union label label = group_label(groups, group, field, &buffer);
 		const char *const text = field_infos[field].is_number ? buffer.text : label.text;
@@ -54,27 +55,26 @@ static void screen(struct entrants *entrants)
 {
 	struct snapshot *const snapshot = entrants->now.snapshot;
 	const struct query *const query = &snapshot->query;
-	struct screening screening = { 0 };
+	struct screening screening = { .fields = keys_fields(query->keys) };
 	struct error ignored;
-	uint64_t shown = 0, top = 0;
+	double shown = 0, top = 0;
 	size_t kept = 0;
 
 	snapshot->filter_is_text = *query->filter && !pattern_init(&screening.pattern, query->filter, &ignored);
 	vector_for_each(entrant, &entrants->all) {
 		struct groups *groups;
-		const struct group *const group = entrant_group(entrants, entrant, &groups);
-		const uint64_t count = entrant->now ? group_count(groups, group) : 0;
+		struct group *const group = entrant_group(entrants, entrant, &groups);
 
 		if ((query->percent_limit > 0 && !is_large_enough(entrants, entrant)) ||
 		    (*query->filter && !has_matching_label(&screening, groups, group)))
 			continue;
-		shown += count;
-		top = MAX(top, count);
+		shown -= entrant->key;
+		top = MAX(top, -entrant->key);
 		entrants->all.items[kept++] = *entrant;
 	}
 	snapshot->matching_rows = entrants->all.count = kept;
-	snapshot->shown_percent = percent_of(shown, entrants->now.groups->zoomed.sum);
-	snapshot->top_percent = percent_of(top, entrants->now.groups->zoomed.sum);
+	snapshot->shown_percent = shown * percent_of(1, entrants->now.groups->zoomed.sum);
+	snapshot->top_percent = top * percent_of(1, entrants->now.groups->zoomed.sum);
 	pattern_deinit(&screening.pattern);
 }
 
@@ -121,8 +121,11 @@ void entrants_init(struct entrants *entrants, struct side now, struct side befor
 		                       .metrics = ecalloc(now.snapshot->metrics.count, sizeof(struct estimate)) };
 	vector_reserve(&entrants->all, groups->rows.count);
 	for (uint32_t place = 0; place < groups->rows.count; place++) {
-		entrants->all.items[entrants->all.count] = (struct entrant){ .now = place + 1 };
-		entrants->all.count += group_is_row(groups, map_at(&groups->rows, place));
+		const struct group *const group = map_at(&groups->rows, place);
+
+		entrants->all.items[entrants->all.count] =
+			(struct entrant){ -(double)group_count(groups, group), place + 1, 0 };
+		entrants->all.count += group_is_row(groups, group);
 	}
 	if (before.groups)
 		match_baseline(entrants);

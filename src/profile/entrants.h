@@ -14,7 +14,8 @@ struct side {
 
 /* The places of its groups, plus one; 0 where a side has none. */
 struct entrant {
-	double key; /* what it is sorted by first, upwards */
+	double key; /* what it is sorted by first, upwards; at first its count of the event that shares are of, negated
+	             */
 	uint32_t now, before;
 };
 
@@ -41,8 +42,8 @@ void entrants_init(struct entrants *entrants, struct side now, struct side befor
 void entrants_deinit(struct entrants *entrants);
 
 /* The group that has its labels: its own or, if it has vanished, the baseline's. */
-static inline const struct group *entrant_group(const struct entrants *entrants, const struct entrant *entrant,
-                                                struct groups **groups)
+static inline struct group *entrant_group(const struct entrants *entrants, const struct entrant *entrant,
+                                          struct groups **groups)
 {
 	*groups = entrant->now ? entrants->now.groups : entrants->before.groups;
 	return map_at(&(*groups)->rows, (entrant->now ? entrant->now : entrant->before) - 1);

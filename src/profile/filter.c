@@ -33,19 +33,39 @@ static bool is_affordable(const char *text)
 	return copies <= MAX_REPETITIONS;
 }
 
+static bool is_ascii(const char *text)
+{
+	while (*text && isascii(*text))
+		text++;
+	return !*text;
+}
+
 static bool compile(struct pattern *pattern, const char *text, bool case_blind, struct error *error)
 {
 	char reason[128];
 
-	*pattern = (struct pattern){ .text = text, .case_blind = case_blind };
+	*pattern =
+		(struct pattern){ .text = text, .case_blind = case_blind, .is_plain = !strpbrk(text, "\\^$.|?*+([{") };
 	if (!is_affordable(text))
 		return FAIL(error, ERROR_USAGE,
 		            "the filter '%s' has a back-reference, or more than the limit of %d repetitions", text,
 		            MAX_REPETITIONS);
 
-	const int code =
-		regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB | (pattern->case_blind ? REG_ICASE : 0));
+	const int flags = REG_EXTENDED | REG_NOSUB | (pattern->case_blind ? REG_ICASE : 0);
+	const int code = regcomp(&pattern->regex, text, flags);
 	pattern->compiled = !code;
+	if (!code && !pattern->is_plain && is_ascii(text) && (pattern->bytes = newlocale(LC_ALL_MASK, "C", 0))) {
+		const locale_t usual = uselocale(pattern->bytes);
+
+		/* A leading .* changes no answer, and makes the search quadratic. */
+		if (regcomp(&pattern->bytes_regex,
+		            text + (strncmp(text, ".*", 2) == 0 && !strchr("*+?{", text[2]) ? 2 : 0), flags)) {
+			uselocale(usual);
+			freelocale(pattern->bytes);
+			pattern->bytes = 0;
+		}
+		uselocale(usual);
+	}
 	if (!code)
 		return true;
 	regerror(code, &pattern->regex, reason, sizeof(reason));
@@ -66,15 +86,31 @@ void pattern_deinit(struct pattern *pattern)
 {
 	if (pattern->compiled)
 		regfree(&pattern->regex);
+	if (!pattern->bytes)
+		return;
+	regfree(&pattern->bytes_regex);
+	freelocale(pattern->bytes);
+}
+
+/* strcasestr prepares a table for every call, which takes longer than a short name does to read. */
+static bool has_text_in_any_case(const char *name, const char *text)
+{
+	const size_t length = strlen(text);
+
+	for (; *name; name++)
+		if ((*name | ' ') == (*text | ' ') && strncasecmp(name, text, length) == 0)
+			return true;
+	return !length;
 }
 
 /* As plain text too, since "operator()" and "libstdc++" should find what they spell. */
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
-	if (pattern->case_blind ? strcasestr(name, pattern->text) : strstr(name, pattern->text))
+	if (pattern->case_blind ? has_text_in_any_case(name, pattern->text) : strstr(name, pattern->text) != NULL)
 		return true;
-	return pattern->compiled && strpbrk(pattern->text, "\\^$.|?*+([{") &&
-	       regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+	return pattern->compiled && !pattern->is_plain &&
+	       regexec(pattern->bytes && is_ascii(name) ? &pattern->bytes_regex : &pattern->regex, name, 0, NULL, 0) ==
+	               0;
 }
 
 bool names_allow(const string_vector *names, const char *name)

@@ -1,6 +1,7 @@
 /* Matching names against what the user asked for. */
 #pragma once
 
+#include <locale.h>
 #include <regex.h>
 
 #include "src/base/error.h"
@@ -11,7 +12,12 @@ struct pattern {
 	const char *text;
 	bool case_blind;
 	bool compiled; /* if not, it matches as plain text: the user may still be typing */
+	bool is_plain; /* it has no character with a meaning, so the regular expression adds nothing */
 	regex_t regex;
+
+	/* Several times as fast, for names that are ASCII as the text is. The locale is 0 if the text is not. */
+	locale_t bytes;
+	regex_t bytes_regex;
 };
 
 /* False, with the reason, if it matches as plain text. It needs pattern_deinit either way, and `text` until then. */

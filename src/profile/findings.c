@@ -38,6 +38,20 @@ static void add_losses(const struct account *account, bool copies_stacks, notice
 		            "merged into [folded] rows. Totals are exact.");
 }
 
+static void add_split(const struct groups *groups, struct snapshot *snapshot)
+{
+	const uint32_t needed = query_needed_keys(&snapshot->query);
+
+	if (groups->account.was_split && needed & KEYS_TASK && needed & (KEYS_CODE | KEYS_DETAIL))
+		notices_add(&snapshot->notices, NOTICE_TRUNCATED,
+		            "To stay within --memory, rare samples are kept by code and by task, but not by both: here "
+		            "they are [folded].%s",
+		            snapshot->query.wants_trend && snapshot->query.zoom.keys & KEYS_TASK &&
+		                            snapshot->query.follows_live
+		                    ? " Those of this zoom are kept whole from now on."
+		                    : "");
+}
+
 static int compare_unnamed(const void *a, const void *b)
 {
 	return COMPARE(((const struct unnamed_code *)b)->tally.count, ((const struct unnamed_code *)a)->tally.count);
@@ -140,6 +154,7 @@ void findings_add(const struct profile *profile, const struct groups *groups, st
 	vector_for_each(event, profile->config.events)
 		copies_stacks |= event->stacks.mode == STACKS_COPIED;
 	add_losses(&groups->account, copies_stacks, &snapshot->notices);
+	add_split(groups, snapshot);
 	if (snapshot->query.keys & KEYS_SYMBOL)
 		add_unnamed(profile, groups, snapshot);
 	add_lineless(groups, snapshot);

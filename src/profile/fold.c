@@ -2,6 +2,7 @@
 
 #include "src/profile/keys.h"
 #include "src/profile/ledger.h"
+#include "src/profile/split.h"
 
 enum {
 	FIRST_LEVEL_FOR_THREADS = 2,
@@ -15,12 +16,6 @@ static const struct {
 	uint32_t callers;
 } stack_levels[] = { { 1, 16 }, { 4, 8 }, { 16, 4 }, { 256, 1 }, { UINT64_MAX, 0 } };
 
-/* A wait is one sample however long it is, so it is worth as many as a clock would have taken. */
-static uint64_t samples_of(const struct cell *cell)
-{
-	return cell->key.wait ? cell->weight.sum / MILLISECOND + 1 : cell->weight.samples;
-}
-
 /* A stack is in many cells, and rare only if they all are. */
 static void count_stacks(struct profile *profile)
 {
@@ -31,7 +26,7 @@ static void count_stacks(struct profile *profile)
 	vector_for_each(slice, &profile->timeline.slices)
 		vector_for_each(cell, &slice->cells)
 			if (cell->key.stack)
-				cell->key.stack->samples += samples_of(cell);
+				cell->key.stack->samples += cell_samples(cell);
 }
 
 /* Returns the bytes that it has freed. */
@@ -47,7 +42,7 @@ static double shorten_rare_stacks(struct profile *profile, struct slice *slice, 
 		cell->key.stack = stacks_shorten(&profile->stacks, stack, stack_levels[level].callers);
 		slice->account.folded |= cell->key.stack != stack;
 		freed += (double)((size_t)(stack->depth - cell->key.stack->depth) * sizeof(*stack->frames) *
-		                  samples_of(cell)) /
+		                  cell_samples(cell)) /
 		         (double)MAX(stack->samples, 1);
 	}
 	return freed;
@@ -57,14 +52,6 @@ static void drop_code(const struct profile *profile, struct cell_key *key)
 {
 	key->image = images_stand_in(profile->images, STAND_IN_FOLDED).image;
 	key->offset = 0;
-}
-
-static void drop_detail(struct profile *profile, struct cell_key *key)
-{
-	const struct detail_facts facts = { .kind = details_at(&profile->details, key->detail)->facts.kind };
-
-	key->detail =
-		details_intern(&profile->details, facts, "[folded]", facts.kind == DETAIL_BRANCH ? "[folded]" : "");
 }
 
 static void drop_address(struct cell_key *key)
@@ -97,7 +84,7 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t level)
 {
 	const struct cell_key before = cell->key;
-	const uint64_t samples = samples_of(cell);
+	const uint64_t samples = cell_samples(cell);
 	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
 
 	cell->key.image = image_original(cell->key.image);
@@ -108,7 +95,7 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 	if (wholly)
 		drop_code(profile, &cell->key);
 	if (wholly && cell->key.detail)
-		drop_detail(profile, &cell->key);
+		cell->key.detail = details_fold(&profile->details, cell->key.detail);
 	return cell->key.actor != before.actor || cell->key.image != image_original(before.image) ||
 	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
 }
@@ -122,6 +109,8 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 	const double freed =
 		level && level <= stack_level_count ? shorten_rare_stacks(profile, slice, level - 1, wanted) : 0;
 
+	if (level > stack_level_count && (slice->account.was_split || slice_is_crowded(slice)))
+		split_slice(profile, slice, UINT64_C(8) << (level - stack_level_count));
 	vector_for_each(cell, &slice->cells) {
 		if (!level)
 			drop_unneeded(profile, &cell->key, is_closed);
@@ -132,7 +121,7 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 	ledger_forget(profile->ledger, slice);
 	if (is_closed && freed < wanted)
 		slice->folds = level + 1;
-	return freed + (double)(2 * (cells - slice->cells.count) * sizeof(struct cell));
+	return freed + (double)(2 * minus_or_zero(cells, slice->cells.count) * sizeof(struct cell));
 }
 
 /* Then folding it would gain little, and it is what somebody is looking at. */

@@ -1,6 +1,7 @@
 #include "src/profile/groups.h"
 
 #include "src/profile/inclusive.h"
+#include "src/profile/split.h"
 
 /* Counts wrap around, so a cell is taken out by adding its negative. */
 static struct weight negative_of(const struct weight *weight)
@@ -43,6 +44,7 @@ static struct group *label_by(const struct groups *groups, struct group *group, 
 	     cell->actor->age_order > group->latest.actor->age_order)) {
 		group->latest = *cell;
 		group->latest.stack = NULL;
+		group->name = NULL;
 	}
 	return group;
 }
@@ -225,7 +227,7 @@ void groups_count(struct groups *groups, const struct slice *slice, const struct
 	for (size_t i = 0; i < count && (is_in_trend || how != COUNT_IN_TREND); i++) {
 		batch.cells[batch.count] = (struct cell){ cells[i].key, how == COUNT_OUT ? negative_of(&cells[i].weight)
 			                                                                 : cells[i].weight };
-		if (wanted & EVENT_BIT(cells[i].key.event))
+		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.half != groups->unused_half)
 			add_cell(groups, &batch);
 	}
 	add_to_rows(groups, &batch);
@@ -274,6 +276,7 @@ void groups_init(struct groups *groups, const struct profile *profile, const str
 		.steady_events = find_steady_events(&profile->timeline, window),
 		.row_events = query_row_events(query, events),
 		.event_count = events->count,
+		.unused_half = split_unused_half(query),
 		.needs_places = query_needed_keys(query) & KEYS_CODE,
 		.needs_inclusive = has_stacks && query->keys & KEYS_CODE && query_wants_rows(query),
 		.has_stacks = has_stacks,

@@ -8,6 +8,7 @@
 struct group {
 	uint64_t key;           /* sieve_key of its cells */
 	struct cell_key latest; /* its labels come from this one, which has its newest names; it has no stack */
+	const char *name;       /* of its function once that has been needed, if the image keeps it; else NULL */
 	uint64_t inclusive;     /* of the event that shares are of, with all that it calls */
 	uint64_t included;      /* the number of the last cell that went into that */
 	uint64_t trend_step;    /* the newest that has a point; each step has the one of its remainder */
@@ -61,6 +62,7 @@ struct groups {
 	uint64_t row_events;       /* that can say what the rows stand for */
 	size_t places[MAX_EVENTS]; /* by id */
 	size_t event_count;
+	enum cell_half unused_half;
 	bool needs_places, needs_inclusive;
 	bool is_spoilt; /* these sums cannot be carried on: they have a stand-in for a line, or have lost precision */
 

@@ -55,6 +55,7 @@ extern const struct field_info field_infos[FIELD_COUNT];
 #define KEYS_SYMBOL (BIT(KEY_SYMBOL) | BIT(KEY_DSO))
 #define KEYS_IN_FUNCTION (BIT(KEY_LINE) | BIT(KEY_INLINE) | BIT(KEY_ADDRESS))
 #define KEYS_DETAIL (BIT(KEY_DATA) | BIT(KEY_BRANCH))
+#define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SOCKET))
 #define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
 /* Adds the keys of a comma-separated list, and those that they imply. */

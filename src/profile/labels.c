@@ -48,7 +48,17 @@ static union label label_code(const struct profile *profile, const struct cell_k
 	                             : label_line(sieve_line_of(profile, cell, &place), symbol, field, buffer);
 }
 
-union label group_label(struct groups *groups, const struct group *group, enum field field, struct label_buffer *buffer)
+/* The groups do not outlast a change of an image's table. That of generated code moves as it grows. */
+static union label label_function(const struct profile *profile, struct group *group, struct label_buffer *buffer)
+{
+	const union label label = label_code(profile, &group->latest, FIELD_SYMBOL, buffer);
+
+	if (label.text != buffer->text && !group->latest.image->jit)
+		group->name = label.text;
+	return label;
+}
+
+union label group_label(struct groups *groups, struct group *group, enum field field, struct label_buffer *buffer)
 {
 	const struct profile *const profile = groups->sieve.profile;
 	const struct cell_key *const cell = &group->latest;
@@ -56,6 +66,8 @@ union label group_label(struct groups *groups, const struct group *group, enum f
 	const uint32_t keys = groups->query.keys;
 
 	switch (field) {
+	case FIELD_SYMBOL:
+		return group->name ? text_label(group->name) : label_function(profile, group, buffer);
 	case FIELD_SOCKET:
 		return number_label((int64_t)sieve_socket(&groups->sieve, cell->cpu));
 	case FIELD_CPU:

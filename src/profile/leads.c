@@ -61,19 +61,29 @@ static bool is_in_group(struct groups *groups, const struct group *group, const 
 /* Cells of other events have no weight, and decide only for a row that has no others. */
 void leads_find(struct groups *groups, const struct group *group, struct row *row, struct snapshot *snapshot)
 {
+	const struct image *const image = image_original(group->latest.image);
+	const struct symbol *const symbol = groups->query.keys & BIT(KEY_SYMBOL) && image->kind == IMAGE_FILE
+	                                            ? symtab_find(&image->table, group->latest.offset)
+	                                            : NULL;
+	const uint64_t start = symtab_function_offset(&image->table, group->latest.offset);
 	struct votes votes = no_votes(group);
 
 	vector_for_each(slice, &groups->sieve.profile->timeline.slices) {
 		if (!slice_is_in(slice, groups_window(groups)))
 			continue;
 		vector_for_each(cell, &slice->cells) {
+			if (symbol && cell->key.image == image && cell->key.offset - start >= symbol->size)
+				continue;
 			const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
 			const uint64_t weight = cell->key.event == groups->query.event ? cell->weight.sum : 0;
 
 			if (!(slice->events & groups->row_events & EVENT_BIT(cell->key.event)) ||
-			    !is_in_group(groups, group, &cell->key, &place))
+			    cell->key.half == groups->unused_half || !is_in_group(groups, group, &cell->key, &place))
 				continue;
-			cast(&votes.thread, cell->key.actor->labels.thread + 1, &cell->key, weight);
+			if (cell->key.half != HALF_OF_CODE)
+				cast(&votes.thread, cell->key.actor->labels.thread + 1, &cell->key, weight);
+			if (cell->key.half == HALF_OF_TASK)
+				continue;
 			cast(&votes.dso, place.dso_id, &cell->key, weight);
 			cast(&votes.function, place.dso_id ^ place.symbol_id, &cell->key, weight);
 		}

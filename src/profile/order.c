@@ -15,8 +15,10 @@ static union label label_of(struct sorter *sorter, const struct entrant *entrant
 	const struct entrants *const entrants = sorter->entrants;
 	const size_t own = entrants->now.groups->rows.count;
 	struct groups *groups;
-	const struct group *const group = entrant_group(entrants, entrant, &groups);
+	struct group *const group = entrant_group(entrants, entrant, &groups);
 
+	if (field == FIELD_SYMBOL && group->name)
+		return (union label){ .text = group->name };
 	if (field != sorter->field || field_infos[field].is_number)
 		return group_label(groups, group, field, buffer);
 	if (!sorter->texts)
@@ -60,7 +62,7 @@ static int compare_figures(const struct entrants *entrants, const struct entrant
 static struct row_id id_of(const struct entrants *entrants, const struct entrant *entrant)
 {
 	struct groups *groups;
-	const struct group *const group = entrant_group(entrants, entrant, &groups);
+	struct group *const group = entrant_group(entrants, entrant, &groups);
 
 	return group_id(groups, group);
 }
@@ -247,7 +249,7 @@ void sorter_init(struct sorter *sorter, struct entrants *entrants)
 
 	/* Rows without a value come last, whichever way the others run. */
 	vector_for_each(entrant, &entrants->all) {
-		const double key = key_of(sorter, order, entrant);
+		const double key = order->kind == BY_SHARE ? entrant->key : key_of(sorter, order, entrant);
 
 		entrant->key = isnan(key) ? (double)INFINITY : order->inverted ? -key : key;
 	}

@@ -5,6 +5,7 @@
 #include "src/profile/fold.h"
 #include "src/profile/ledger.h"
 #include "src/profile/placing.h"
+#include "src/profile/split.h"
 
 /* Samples can come after their thread's EXIT record. */
 #define AFTERLIFE_NS SECOND
@@ -265,8 +266,11 @@ void profile_advance(struct profile *profile, struct harvest *harvest)
 
 void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings, const load_vector *load)
 {
+	const uint64_t from_ns = profile->timeline.closed_ns;
+
 	waits_flush(profile, profile->config.grid.origin_ns + until_ns);
 	timeline_close(&profile->timeline, until_ns, readings, load);
+	split_large_slices(profile, (struct span){ from_ns, until_ns });
 }
 
 bool profile_has_parked(const struct profile *profile, uint64_t before_ns)
@@ -310,10 +314,9 @@ static void sweep(struct profile *profile)
 	profile->swept_ns = profile->time_ns;
 }
 
-/* Adding up the cells of a slice needs as much room again. */
 size_t profile_bytes(const struct profile *profile)
 {
-	return 2 * (timeline_bytes(&profile->timeline) + profile->actors.all.count * sizeof(struct actor)) +
+	return timeline_bytes(&profile->timeline) + 2 * profile->actors.all.count * sizeof(struct actor) +
 	       stacks_bytes(&profile->stacks) + profile->details.bytes;
 }
 
@@ -348,6 +351,7 @@ void profile_tidy(struct profile *profile, const struct keep *keeps, size_t coun
 
 	tidy_slices(profile, keeps, count);
 	bury_tasks(profile);
+	split_large_slices(profile, (struct span){ profile->timeline.closed_ns, NEVER });
 
 	const size_t bytes = profile_bytes(profile);
 	if (bytes > profile->config.memory_budget)

@@ -3,6 +3,7 @@
 
 #include "events/harvest.h"
 #include "src/base/clock.h"
+#include "src/profile/keys.h"
 #include "src/profile/metrics.h"
 #include "src/profile/scanner.h"
 #include "src/profile/tasks.h"
@@ -42,6 +43,8 @@ struct profile {
 	struct details details;
 	struct waits waits;
 	struct ledger *ledger;
+	uint32_t focus_keys; /* the zoom on the screen, whose cells are not split */
+	struct row_id focus;
 	entry_vector
 		parked; /* samples that wait for a scan of their process, its generated code or its unwinding rules */
 	size_t parked_bytes; /* of their traces, and those of waits */

@@ -23,7 +23,7 @@ static const char *keep_shared(struct snapshot *snapshot, struct shared_text *la
 	return last->kept;
 }
 
-static void keep_labels(struct builder *builder, struct groups *groups, const struct group *group, struct row *row)
+static void keep_labels(struct builder *builder, struct groups *groups, struct group *group, struct row *row)
 {
 	struct snapshot *const snapshot = builder->snapshot;
 	const uint32_t keys = snapshot->query.keys;
@@ -68,7 +68,7 @@ static void add_row(struct builder *builder, const struct entrant *entrant)
 	struct snapshot *const snapshot = builder->snapshot;
 	const struct excerpt *const excerpt = &snapshot->query.excerpt;
 	struct groups *groups;
-	const struct group *const group = entrant_group(&builder->entrants, entrant, &groups);
+	struct group *const group = entrant_group(&builder->entrants, entrant, &groups);
 	struct row row = { 0 };
 
 	entrant_figures(&builder->entrants, entrant, &row);
@@ -83,18 +83,27 @@ static void add_row(struct builder *builder, const struct entrant *entrant)
 	vector_push(&snapshot->rows, row);
 }
 
+/* Plus one; 0 if there is no such group. */
+static uint32_t place_of(const struct groups *groups, uint64_t key)
+{
+	const struct group *const group = groups ? map_find(&groups->rows, &key) : NULL;
+
+	return group ? (uint32_t)map_index(&groups->rows, group) + 1 : 0;
+}
+
 /* The place of the row that the excerpt lies around. */
 static size_t find_middle(struct sorter *sorter, const struct snapshot *snapshot)
 {
 	const struct excerpt *const excerpt = &snapshot->query.excerpt;
+	const struct entrants *const entrants = sorter->entrants;
 	const uint64_t key = row_id_key(&excerpt->id, snapshot->query.keys);
+	const uint32_t now = place_of(entrants->now.groups, key), before = place_of(entrants->before.groups, key);
 	size_t rank = SIZE_MAX;
 
-	for (size_t i = 0; excerpt->has_id && rank == SIZE_MAX && i < sorter->entrants->all.count; i++) {
-		const struct entrant *const entrant = &sorter->entrants->all.items[i];
-		struct groups *groups;
+	for (size_t i = 0; excerpt->has_id && rank == SIZE_MAX && i < entrants->all.count; i++) {
+		const struct entrant *const entrant = &entrants->all.items[i];
 
-		if (entrant_group(sorter->entrants, entrant, &groups)->key == key)
+		if (entrant->now ? entrant->now == now : entrant->before == before)
 			rank = sorter_rank(sorter, entrant);
 	}
 	return rank < snapshot->listed_rows ? rank : MIN(excerpt->index, snapshot->listed_rows);

@@ -15,8 +15,8 @@ uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu)
 {
 	const id_vector *const saved = sieve->profile->config.sockets;
 
-	if (saved)
-		return (uint64_t)(cpu < saved->count ? saved->items[cpu] : NO_ID);
+	if (saved || cpu == NO_CPU)
+		return (uint64_t)(saved && cpu < saved->count ? saved->items[cpu] : NO_ID);
 	for (id_vector *const sockets = &sieve->sockets; sockets->count <= cpu;) {
 		const int64_t socket = file_read_number(
 			NO_ID, "/sys/devices/system/cpu/cpu%zu/topology/physical_package_id", sockets->count);

@@ -31,6 +31,7 @@ void account_add(struct account *sum, const struct account *more)
 	sum->has_gap |= more->has_gap;
 	sum->cpu_came |= more->cpu_came;
 	sum->folded |= more->folded;
+	sum->was_split |= more->was_split;
 }
 
 void account_deinit(struct account *account)
@@ -76,7 +77,8 @@ void timeline_deinit(struct timeline *timeline)
 static void insert_slice(struct timeline *timeline, size_t place, uint64_t from_ns)
 {
 	const struct slice slice = { .from_ns = from_ns,
-		                     .to_ns = (from_ns / timeline->step_ns + 1) * timeline->step_ns };
+		                     .to_ns = (from_ns / timeline->step_ns + 1) * timeline->step_ns,
+		                     .distinct = timeline->usual_cells };
 
 	vector_splice(&timeline->slices, place, 0, &slice, 1);
 }
@@ -123,7 +125,7 @@ static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell
 }
 
 /* In place, with an index that has each cell's place plus one under the top of its hash. */
-static void add_up(struct slice *slice)
+void slice_compact(struct slice *slice)
 {
 	enum {
 		AHEAD = 8
@@ -146,12 +148,8 @@ static void add_up(struct slice *slice)
 			kept += keep_cell(cells, kept, &cells[i - AHEAD], index, mask, hash);
 	}
 	slice->distinct = slice->cells.count = kept;
-}
-
-void slice_compact(struct slice *slice)
-{
-	add_up(slice);
-	vector_shrink(&slice->cells);
+	if (slice->events) /* it is closed */
+		vector_shrink(&slice->cells);
 }
 
 /* Only when it has doubled, so that the work stays in proportion to what was added. */
@@ -162,7 +160,7 @@ static void compact_if_grown(struct slice *slice)
 	};
 
 	if (slice->cells.count > 2 * MAX(slice->distinct, (size_t)FEW))
-		add_up(slice);
+		slice_compact(slice);
 }
 
 bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *cell)
@@ -200,7 +198,8 @@ static void close_slice(struct slice *slice, uint64_t events, const struct readi
 	slice_compact(slice);
 	vector_for_each(cell, &slice->cells) {
 		scale(cell, readings_factor(readings, cell->key.cpu, cell->key.event));
-		account_at(&slice->account, cell->key.event)->total += cell->weight.sum;
+		if (cell->key.half != HALF_OF_TASK)
+			account_at(&slice->account, cell->key.event)->total += cell->weight.sum;
 	}
 }
 
@@ -221,9 +220,11 @@ void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct r
 		insert_slice(timeline, (size_t)(last - timeline->slices.items) + 1, until_ns);
 	}
 	vector_for_each(slice, &timeline->slices)
-		if (slice->from_ns >= from_ns && slice->to_ns <= until_ns)
+		if (slice->from_ns >= from_ns && slice->to_ns <= until_ns) {
 			close_slice(slice, timeline->steady_events, readings,
 			            (double)(slice->to_ns - slice->from_ns) / (double)(until_ns - from_ns));
+			timeline->usual_cells = slice->cells.count;
+		}
 	timeline->closed_ns = until_ns;
 	timeline->steady_events = timeline->open_events;
 }
@@ -341,8 +342,8 @@ size_t timeline_bytes(const struct timeline *timeline)
 	size_t bytes = 0;
 
 	vector_for_each(slice, &timeline->slices)
-		bytes += slice->cells.count * sizeof(struct cell) + sizeof(*slice) +
-		         slice->account.load.count * sizeof(struct cpu_time) +
+		bytes += (slice->to_ns <= timeline->closed_ns ? 2 : 1) * slice->cells.count * sizeof(struct cell) +
+		         sizeof(*slice) + slice->account.load.count * sizeof(struct cpu_time) +
 		         slice->account.events.count * sizeof(struct event_account);
 	return bytes;
 }

@@ -6,11 +6,19 @@
 
 #include "events/histogram.h"
 #include "events/readings.h"
+#include "src/base/clock.h"
 #include "src/profile/actors.h"
 #include "src/profile/details.h"
 #include "src/profile/load.h"
 #include "src/profile/stacks.h"
 #include "src/profile/wait_kinds.h"
+
+/* A split cell is two, each with all its weight (src/profile/split.h). */
+enum cell_half {
+	WHOLE_CELL,
+	HALF_OF_CODE,
+	HALF_OF_TASK
+};
 
 /* No padding: it is hashed as bytes. */
 struct cell_key {
@@ -21,7 +29,8 @@ struct cell_key {
 	uint32_t detail;
 	uint16_t cpu;
 	uint8_t event;
-	uint8_t wait : 7;   /* enum wait_kind */
+	uint8_t wait : 5;   /* enum wait_kind */
+	uint8_t half : 2;   /* enum cell_half */
 	bool is_coarse : 1; /* the offset says which function, and no more */
 };
 
@@ -39,6 +48,12 @@ struct cell {
 	struct weight weight; /* scaled for multiplexing once its slice is closed */
 };
 
+/* A wait is one sample however long it is, so it is worth as many as a clock would have taken. */
+static inline uint64_t cell_samples(const struct cell *cell)
+{
+	return cell->key.wait ? cell->weight.sum / MILLISECOND + 1 : cell->weight.samples;
+}
+
 /* What is known of an event beside its cells. */
 struct event_account {
 	struct reading reading;
@@ -53,7 +68,7 @@ struct account {
 	load_vector load;
 	bool has_gap;  /* task or map records were lost */
 	bool cpu_came; /* so they were, as a CPU came online */
-	bool folded;
+	bool folded, was_split;
 };
 
 struct slice {
@@ -70,6 +85,7 @@ struct timeline {
 	uint64_t fineness; /* history has so many slices of each length, and twice as many of the shortest */
 	uint64_t open_events, steady_events; /* now, and ever since the last slice closed */
 	VECTOR(struct slice) slices;
+	size_t usual_cells; /* of the last that closed; the next is not added up before it has twice as many */
 	uint64_t closed_ns; /* the slices up to here are complete, but for stragglers */
 };
 
@@ -138,4 +154,5 @@ void slice_compact(struct slice *slice);
 /* Keeps all that its cells refer to from being swept. */
 void timeline_mark(struct timeline *timeline, const struct details *details);
 
+/* With the room that queries need for the cells of closed slices, which is about as much again. */
 size_t timeline_bytes(const struct timeline *timeline);

@@ -7,6 +7,7 @@
 #include "src/base/cpus.h"
 #include "src/base/cursor.h"
 #include "src/base/map.h"
+#include "src/base/radix.h"
 #include "src/base/text.h"
 #include "src/base/thread.h"
 #include "src/base/workers.h"
@@ -155,6 +156,27 @@ TEST(a_hung_job_holds_up_neither_other_jobs_nor_quitting)
 	close(done.fd);
 }
 
+TEST(radix_sort_orders_by_key_and_keeps_the_order_of_equals)
+{
+	uint64_t seed = 9;
+
+	for (uint32_t bits = 1; bits < 64; bits += 7) {
+		keyed_vector items = { 0 };
+		uint64_t sum = 0;
+
+		for (uint64_t i = 0; i < 3000; i++)
+			vector_push(&items, (struct keyed){ UINT64_MAX - random_below(&seed, UINT64_C(1) << bits), i });
+		radix_sort(&items);
+		vector_for_each(item, &items) {
+			sum += item->value;
+			assert_true(item == items.items || item[-1].key < item->key ||
+			            (item[-1].key == item->key && item[-1].value < item->value));
+		}
+		assert_int_equal(sum, 2999 * 3000 / 2);
+		vector_deinit(&items);
+	}
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array_through_random_changes),
@@ -162,5 +184,6 @@ int main(void)
 	          cmocka_unit_test(cpu_lists_are_read_as_people_type_them),
 	          cmocka_unit_test(sizes_take_any_spelling_of_their_unit_and_never_overflow),
 	          cmocka_unit_test(control_bytes_and_broken_characters_become_text),
-	          cmocka_unit_test(a_hung_job_holds_up_neither_other_jobs_nor_quitting));
+	          cmocka_unit_test(a_hung_job_holds_up_neither_other_jobs_nor_quitting),
+	          cmocka_unit_test(radix_sort_orders_by_key_and_keeps_the_order_of_equals));
 }

@@ -169,8 +169,7 @@ BENCH_TEST(over_the_budget_old_stacks_lose_their_outer_frames_first)
 	const struct query query = { .keys = KEYS_SYMBOL };
 	const double top_before = ask(bench, query, 0)->top_percent;
 
-	bench->profile.config.memory_budget =
-		stacks_bytes(&bench->profile.stacks) + 2 * timeline_bytes(&bench->profile.timeline) - 1;
+	bench->profile.config.memory_budget = profile_bytes(&bench->profile) - KIB;
 	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
 
 	const double folded = ask(bench, query, 0)->stack_percents[STACK_FOLDED];

@@ -257,6 +257,19 @@ BENCH_TEST(faults_for_each_millisecond_mean_nothing_by_code)
 	assert_true(ratio_of_cpu(bench, 0).value == 0);
 }
 
+TEST(a_clock_loses_samples_only_as_far_as_a_ring_has_overflowed)
+{
+	struct overflows overflows = { 0 };
+
+	assert_int_equal(overflows_explain(&overflows, 50), 0);
+	overflows.is_seen = true; /* a reader found its ring full */
+	assert_int_equal(overflows_explain(&overflows, 7000), 7000);
+	assert_int_equal(overflows_explain(&overflows, 930), 0);
+	overflows.is_seen = true; /* the LOST record for 900 of those comes now */
+	overflows.recorded = 900;
+	assert_int_equal(overflows_explain(&overflows, 0), 900);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_ratio_has_the_error_of_its_two_counts),
@@ -272,5 +285,6 @@ int main(void)
 	          cmocka_unit_test(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable),
 	          cmocka_unit_test(so_does_loss), cmocka_unit_test(so_does_throttling_of_its_own_events_alone),
 	          cmocka_unit_test(at_a_frequency_a_little_throttling_does_no_harm),
-	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code));
+	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code),
+	          cmocka_unit_test(a_clock_loses_samples_only_as_far_as_a_ring_has_overflowed));
 }

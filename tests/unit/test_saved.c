@@ -1,117 +1,11 @@
 /* Saving and opening a profile, comparing two, and keeping a long run. */
-#include "tests/unit/bench.h"
-
-#include <ctype.h>
-#include <math.h>
+#include "tests/unit/random_profile.h"
 #include <sys/mman.h>
 #include <zlib.h>
 
-#include "src/base/file.h"
-#include "src/base/text.h"
 #include "src/profile/saved.h"
 #include "src/report/report.h"
 #include "src/schedule.h"
-#include "symbols/maps.h"
-
-#define OWN_CODE UINT64_C(0x40000000)
-#define KERNEL_CODE UINT64_C(0xffff000000000000)
-
-enum {
-	KERNEL_FUNCTIONS = 5,
-	PLACES = 60
-};
-
-/* The shell maps this very program, so that its samples have names, lines and inlined functions. */
-static uint64_t map_own_code(struct bench *bench)
-{
-	AUTO_FCLOSE FILE *maps = file_open("/proc/self/maps");
-	AUTO_FREE char *text = NULL;
-	size_t capacity = 0;
-	struct maps_line line = { 0 };
-
-	while (getline(&text, &capacity, maps) > 0 &&
-	       !(maps_parse_line(text, &line) &&
-	         (uintptr_t)map_own_code - line.range.start < line.range.end - line.range.start))
-		continue;
-
-	const uint64_t size = line.range.end - line.range.start;
-	harvest_add_change(&bench->harvest,
-	                   (struct change){ .kind = CHANGE_MAP,
-	                                    .time_ns = 4,
-	                                    .pid = SHELL,
-	                                    .tid = SHELL,
-	                                    .map = { OWN_CODE, OWN_CODE + size, line.range.offset, line.range.file },
-	                                    .name = estrdup(line.path ? line.path : "") });
-	return size;
-}
-
-static void add_tasks_and_events(struct bench *bench)
-{
-	struct error error;
-
-	assert_true(
-		events_parse(&(struct pmus){ 0 }, "instructions@7,cpu-clock@f99,off-cpu@1", &bench->events, &error));
-	for (uint32_t place = 0; place < bench->events.count; place++)
-		bench->events.items[place].id = 3 * place;
-	bench->events.items->stacks.mode = STACKS_FP;
-	metrics_add_builtins(&bench->metrics);
-	assert_true(metrics_ask(&bench->metrics, "mine=[instructions]/seconds", &error));
-	metrics_bind(&bench->metrics, &(struct pmus){ 0 }, &bench->events);
-	timeline_init(&bench->profile.timeline, SECOND, events_mask(&bench->events));
-	for (uint64_t i = 0; i < KERNEL_FUNCTIONS; i++)
-		harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_KSYMBOL_ADD,
-		                                                     .time_ns = 4,
-		                                                     .ksymbol = { KERNEL_CODE + i * CODE,
-		                                                                  KERNEL_CODE + (i + 1) * CODE, i % 2 },
-		                                                     .name = easprintf("k%d", (int)i) });
-	forked(bench, 5, SHELL, SHELL, OTHER);
-	forked(bench, 6, SHELL, CHILD, CHILD);
-	change(bench, 2 * SECOND, CHANGE_COMM, CHILD, "renamed");
-	forked(bench, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
-	cgroups_name(bench->profile.cgroups, 1, "/one");
-	cgroups_name(bench->profile.cgroups, 2, "/two");
-}
-
-static void add_sample(struct bench *bench, uint64_t *seed, uint64_t time_ns, uint64_t code_size)
-{
-	const uint64_t event = random_below(seed, 3), period = 1 + random_below(seed, 1000),
-		       kernel_depth = random_below(seed, 2) * random_below(seed, 4);
-	const uint64_t depth = kernel_depth + 1 + random_below(seed, 6);
-	struct histogram_entry *const entry =
-		sampled(bench, time_ns, time_ns, random_below(seed, 3) ? SHELL : CHILD, 1);
-	struct trace *const trace = ecalloc(1, sizeof(*trace) + depth * sizeof(uint64_t));
-
-	*trace = (struct trace){ .kernel_depth = kernel_depth, .user_depth = depth - kernel_depth };
-	for (uint64_t i = 0; i < depth; i++)
-		trace->words[i] = i < kernel_depth ? KERNEL_CODE + 1 + random_below(seed, KERNEL_FUNCTIONS * CODE - 1)
-		                  : random_below(seed, 9)
-		                          ? OWN_CODE + 1 + random_below(seed, PLACES) * (code_size / PLACES)
-		                          : random_below(seed, 3 * CODE);
-	entry->key = (struct histogram_key){ .ip = trace->words[0],
-		                             .cgroup = 1 + random_below(seed, 2),
-		                             .pid = entry->key.pid,
-		                             .tid = entry->key.pid == SHELL && random_below(seed, 2) ? OTHER
-		                                                                                     : entry->key.pid,
-		                             .cpu = random_below(seed, 2),
-		                             .event = 3 * event,
-		                             .mode = kernel_depth ? MODE_KERNEL : MODE_USER };
-	entry->weight = (struct weight){ 1, period, (double)(period * period) };
-	entry->trace = event ? NULL : trace;
-	bench->harvest.trace_bytes += trace_size(entry->trace);
-	if (event)
-		free(trace);
-}
-
-static void wait_for_workers(struct bench *bench)
-{
-	while (!profile_has_names(&bench->profile, NEVER)) {
-		poll_until(&(struct pollfd){ .fd = bench->wakeup_fd, .events = POLLIN }, 1,
-		           now_ns() + 10 * MILLISECOND);
-		wakeup_clear(bench->wakeup_fd);
-		workers_finish(bench->workers);
-		profile_retry(&bench->profile);
-	}
-}
 
 static void fill_randomly(struct bench *bench, size_t samples)
 {
@@ -180,45 +74,6 @@ static char *answer_of(const struct profile *profile, struct query query, size_t
 	snapshot_destroy(snapshot);
 	fclose(out);
 	return text;
-}
-
-static struct query random_query(uint64_t *seed)
-{
-	static const enum calls_shape shapes[] = { CALLS_NONE, CALLS_NONE,  CALLS_DOWN,
-		                                   CALLS_UP,   CALLS_FLAME, CALLS_PATHS };
-	struct query query = { .calls = { .shape = shapes[random_below(seed, ARRAY_SIZE(shapes))],
-		                          .with_inlined = random_below(seed, 2) },
-		               .zoom.kernel_only = !random_below(seed, 5),
-		               .hides_callers = !random_below(seed, 4) };
-
-	for (uint64_t count = 1 + random_below(seed, 3); count--;)
-		query.keys |= BIT(random_below(seed, KEY_ADDRESS));
-	query.keys |= query.keys & KEYS_CODE ? BIT(KEY_DSO) : 0;
-	text_copy(query.filter, sizeof(query.filter), random_below(seed, 4) ? "" : "k[12]|a");
-	return query;
-}
-
-/* Sums of squares are saved to twelve digits. */
-static void assert_same_but_for_rounding(const char *one, const char *other)
-{
-	while (*one || *other) {
-		char *ends[2];
-
-		if (isdigit(*one) && isdigit(*other) && one[strspn(one, "0123456789")] == '.') {
-			const double value = strtod(one, &ends[0]);
-
-			if (fabs(strtod(other, &ends[1]) - value) > 1e-9 * value)
-				break;
-			one = ends[0];
-			other = ends[1];
-		} else if (*one == *other) {
-			one++;
-			other++;
-		} else {
-			break;
-		}
-	}
-	assert_string_equal(one, other);
 }
 
 static void assert_same_answers(const struct profile *one, const struct profile *other)

@@ -128,6 +128,16 @@ TEST(a_run_that_has_ended_stays_whole_while_its_names_load)
 	timeline_deinit(&run.timeline);
 }
 
+TEST(rounds_come_only_with_slices_until_something_stirs)
+{
+	struct schedule schedule;
+
+	schedule_init(&schedule, SECOND, 5 * SECOND, false);
+	assert_int_equal(schedule_next_round(&schedule, 10 * SECOND), 11 * SECOND);
+	schedule.stirred_ns = 10 * SECOND;
+	assert_int_equal(schedule_next_round(&schedule, 11 * SECOND), 11250 * MILLISECOND);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
@@ -135,5 +145,6 @@ int main(void)
 	          cmocka_unit_test(a_day_has_fine_slices_for_its_last_minutes_and_few_in_all),
 	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
 	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one),
-	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load));
+	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load),
+	          cmocka_unit_test(rounds_come_only_with_slices_until_something_stirs));
 }

@@ -221,6 +221,31 @@ TEST(a_name_that_expands_without_bound_stays_mangled)
 	assert_null(demangle(name));
 }
 
+TEST(a_guide_changes_no_answer_wherever_the_symbols_lie)
+{
+	uint64_t seed = 11;
+
+	for (uint64_t count = 1; count < 600; count = count * 2 + 1) {
+		struct symtab plain = { 0 };
+
+		for (uint64_t i = 0; i < count; i++)
+			symtab_add(&plain, &(struct symbol_source){ .start = (random_below(&seed, 9) / 7 << 62) + 100 +
+			                                                     random_below(&seed, 40 * count),
+			                                            .size = 1 + random_below(&seed, 90),
+			                                            .name = "f" });
+		symtab_finish(&plain);
+
+		struct symtab guided = plain;
+		symtab_add_guide(&guided);
+		for (uint64_t address = 0; address < 40 * count + 300; address++) {
+			assert_ptr_equal(symtab_find(&guided, address), symtab_find(&plain, address));
+			assert_ptr_equal(symtab_find(&guided, address | UINT64_C(1) << 62),
+			                 symtab_find(&plain, address | UINT64_C(1) << 62));
+		}
+		symtab_deinit(&guided);
+	}
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(an_address_never_gets_a_neighbours_name),
@@ -232,5 +257,6 @@ int main(void)
 	          cmocka_unit_test(modules_count_as_changed_when_they_move_not_when_they_are_used),
 	          cmocka_unit_test(a_module_names_samples_only_if_no_other_can_have_been_in_its_place),
 	          cmocka_unit_test(cpp_and_rust_names_are_demangled_with_their_suffixes),
-	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled));
+	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled),
+	          cmocka_unit_test(a_guide_changes_no_answer_wherever_the_symbols_lie));
 }

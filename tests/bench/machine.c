@@ -1,0 +1,175 @@
+/*
+ * machine PROGRAM EVENTS CPUS THREADS STACKS FREQUENCY WINDOW SECONDS
+ *
+ * Runs the real readers, histogram and collector on made-up rings in real time, with the screen's query, and prints
+ * what the last five seconds cost as a line of JSON. PROGRAM is a build of tests/workloads/wide.c. WINDOW 0 is all.
+ */
+#include <inttypes.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include "src/base/cpus.h"
+#include "src/base/file.h"
+#include "src/collector.h"
+#include "tests/bench/made_up.h"
+
+#define MEASURED_NS (5 * SECOND)
+#define TICK_NS (10 * MILLISECOND)
+
+/* Polling a kernel's ring clears its wakeup, and polling the eventfd that stands in for it does not. */
+void __real_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
+void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
+void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns)
+{
+	static _Thread_local char name[16];
+
+	if (!*name || strcmp(name, "machine") == 0)
+		pthread_getname_np(pthread_self(), name, sizeof(name));
+	__real_poll_until(fds, count, deadline_ns);
+	if (strcmp(name, "ptop-reader") == 0 && fds[1].revents)
+		wakeup_clear(fds[1].fd);
+}
+
+static double cpu_ns_of(const char *name)
+{
+	id_vector tids = { 0 };
+	int64_t sum = 0;
+
+	file_list_ids(&tids, "/proc/self/task");
+	vector_for_each(tid, &tids) {
+		AUTO_FREE char *comm = file_read("/proc/self/task/%d/comm", *tid);
+
+		if (comm && strncmp(comm, name, strlen(name)) == 0)
+			sum += file_read_number(0, "/proc/self/task/%d/schedstat", *tid);
+	}
+	vector_deinit(&tids);
+	return (double)sum;
+}
+
+static double peak_bytes(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return (double)usage.ru_maxrss * KIB;
+}
+
+struct run {
+	struct made_up machine;
+	struct mailbox mailbox;
+	struct snapshot *shown;
+	uint64_t began_ns, ticked, frames;
+};
+
+static void take_snapshot(struct run *run)
+{
+	struct snapshot *const snapshot = mailbox_take_snapshot(&run->mailbox);
+
+	if (snapshot) {
+		snapshot_destroy(run->shown);
+		run->shown = snapshot;
+		run->frames++;
+	}
+}
+
+static void run_until(struct run *run, uint64_t time_ns)
+{
+	for (uint64_t now; (now = now_ns() - run->began_ns) < time_ns; take_snapshot(run)) {
+		const uint64_t due = now * run->machine.shape.frequency / SECOND;
+
+		made_up_tick(&run->machine, due - run->ticked);
+		run->ticked = due;
+		poll_until(NULL, 0, run->began_ns + now + TICK_NS);
+	}
+}
+
+static double folded_percent(const struct snapshot *snapshot)
+{
+	double percent = 0;
+
+	vector_for_each(row, &snapshot->rows)
+		percent += row->labels[FIELD_DSO].text[0] == '[' ? row->percent : 0;
+	return percent;
+}
+
+/* Every sample that went into a ring must be in the profile or counted as dropped. */
+static void print_account(struct run *run, struct query query)
+{
+	uint64_t kept = 0;
+
+	printf(", \"rows\": %zu, \"nameless_percent\": %.2f", run->shown->matching_rows, folded_percent(run->shown));
+	query.window_ns = NEVER;
+	query.serial++;
+	mailbox_request(&run->mailbox, REQUEST_FINISH | REQUEST_QUERY, &query);
+	while (run->shown->query.serial != query.serial ||
+	       run->shown->to_ns < run->ticked * SECOND / run->machine.shape.frequency) {
+		poll_until(&(struct pollfd){ .fd = run->mailbox.snapshot_fd, .events = POLLIN }, 1, NEVER);
+		take_snapshot(run);
+	}
+	vector_for_each(event, &run->shown->events)
+		kept += event->total.samples;
+	printf(", \"made\": %" PRIu64 ", \"kept\": %" PRIu64 ", \"lost\": %" PRIu64 ", \"dropped\": %" PRIu64 "}\n",
+	       run->machine.made, kept, run->machine.lost, run->shown->losses.dropped);
+}
+
+static void measure(struct run *run, uint64_t length_ns, double bytes_before)
+{
+	run_until(run, minus_or_zero(length_ns, MEASURED_NS));
+
+	const double readers_ns = cpu_ns_of("ptop-reader"), collector_ns = cpu_ns_of("ptop-collector");
+	const uint64_t made = run->machine.made - run->machine.lost, frames = run->frames;
+
+	run_until(run, length_ns);
+
+	const double samples = (double)(run->machine.made - run->machine.lost - made);
+	printf("{\"samples_per_second\": %.0f, \"reader_ns\": %.1f, \"collector_ns\": %.1f, \"bytes\": %.0f, "
+	       "\"frames\": %" PRIu64,
+	       samples / seconds_of(MEASURED_NS), (cpu_ns_of("ptop-reader") - readers_ns) / samples,
+	       (cpu_ns_of("ptop-collector") - collector_ns) / samples, peak_bytes() - bytes_before,
+	       run->frames - frames);
+}
+
+static uint32_t number_of(const char *text)
+{
+	return (uint32_t)strtoul(text, NULL, 10);
+}
+
+int main(int argc, char **argv)
+{
+	static struct run run;
+	struct rlimit files;
+	struct error error;
+
+	or_exit(argc == 9,
+	        &(struct error){
+			.message = "usage: machine PROGRAM EVENTS CPUS THREADS STACKS FREQUENCY WINDOW SECONDS" });
+	allocator_set_up();
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+
+	const double bytes_before = peak_bytes() + DRAWS * sizeof(uint32_t);
+	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
+	                                           number_of(argv[6]), argv[2], argv[1] });
+
+	struct collector_config config = {
+		.mailbox = &run.mailbox,
+		.rig = &run.machine.rig,
+		.watch = &(struct watch){ 0 },
+		.notices = &(notice_vector){ 0 },
+		.search = &(struct search_paths){ .symfs = "" },
+		.query = { .follows_live = true,
+		           .window_ns = number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
+		           .keys = KEYS_SYMBOL,
+		           .excerpt.reach = 120,
+		           .wants_trend = true },
+		.memory_budget = options_usual_memory(run.machine.shape.cpus),
+	};
+	schedule_init(&config.schedule, SECOND, config.query.window_ns, true);
+	or_exit(mailbox_init(&run.mailbox, &error) && collector_start(&config, &error), &error);
+	made_up_start_tasks(&run.machine);
+	run.began_ns = now_ns();
+	measure(&run, number_of(argv[8]) * SECOND, bytes_before);
+	print_account(&run, config.query);
+	fflush(stdout);
+	_exit(0);
+}

@@ -1,0 +1,154 @@
+#!/usr/bin/env python3
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys ...]
+
+Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
+"""
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median, quantiles
+
+from terminal import Terminal, build, started
+
+TURNS = 3
+LIVE = ("-e", "cpu-clock", "-F", 4000, "-d", 1)
+DEFAULT_EVENTS = "cycles,instructions,cache-misses,branch-misses,cpu-clock"
+DEFAULT_RATE = 997
+
+
+def head(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def line(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def versus(ours, theirs, digits):
+    ours, theirs = median(ours), median(theirs)
+    return f"{ours:.{digits}f} / {theirs:.{digits}f} = 1/{theirs / ours:.1f}"
+
+
+def watch_once(tool, workload, hot, flags):
+    with started(*workload) as target:
+        flags = [target.pid if flag == "PID" else flag for flag in flags]
+        with Terminal(*tool, *LIVE, *flags, awaited=hot) as terminal:
+            cpu = terminal.cpu_ms_per_second(3, 8)
+            if terminal.first is None:
+                sys.exit(f"{tool[0]} never showed {hot}")
+            return cpu, terminal.megabytes(), terminal.first
+
+
+def read_once(*command):
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return 1000 * (usage.ru_utime + usage.ru_stime), usage.ru_maxrss / 1024
+
+
+def cost(folder):
+    head("ptop / perf top", "Workload", "CPU, ms a second", "Peak memory, MB", "First names, s")
+    for title, workload, hot, flags in (
+            ("3 hot functions", [build(folder, "split"), 60], "sixty", ["-p", "PID"]),
+            ("10,000 hot functions", [build(folder, "wide"), 60], "wide_", ["-p", "PID"]),
+            ("All stacks different", [build(folder, "maze", "-fno-omit-frame-pointer"), 60], "leaf", ["--call-graph", "fp", "-p", "PID"]),
+            ("Fork and exec storm, `-a`", [build(folder, "storm"), 60], "brief", ["-a"]),
+            ("An idle target", ["sh", "-c", "echo; exec sleep 60"], "cpu-clock", ["-p", "PID"])):
+        turns = [[watch_once(tool, workload, hot, flags) for tool in ([PTOP], ["perf", "top"])] for _ in range(TURNS)]
+        ours, theirs = (list(zip(*runs)) for runs in zip(*turns))
+        line(title, *(versus(*figures) for figures in zip(ours, theirs, (1, 1, 2))))
+
+    recording = f"{folder}/perf.data"
+    subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "50000", "-o", recording, build(folder, "wide"), "8"],
+                   check=True, stdout=subprocess.DEVNULL)
+    turns = [[read_once(*tool, "-i", recording) for tool in ([PTOP, "-b", "-E", "20000"], ["perf", "report", "--stdio"])] for _ in range(3 * TURNS)]
+    ours, theirs = (list(zip(*runs)) for runs in zip(*turns))
+    line("400,000 recorded samples, beside `perf report` (ms in all)", versus(ours[0], theirs[0], 0), versus(ours[1], theirs[1], 1), "")
+
+
+def target(folder):
+    """Each turn under a profiler lies between two without, as the speed of a machine drifts."""
+    def time_job(job):
+        job.stdin.write(b"\n" * 5)
+        job.stdin.flush()
+        return median(float(job.stdout.readline()) for _ in range(5))
+
+    head("Slowdown of a fixed job", "Profiler", "Median", "Quartiles")
+    with started(build(folder, "job")) as job:
+        for title, tool in (("`ptop`", [PTOP]), ("`perf top`", ["perf", "top"]), ("`ptop -g -p PID`", [PTOP, "-g", "-p", job.pid]),
+                            ("`perf top -g -p PID`", ["perf", "top", "-g", "-p", job.pid]),
+                            ("`perf top --call-graph dwarf -p PID`", ["perf", "top", "--call-graph", "dwarf", "-p", job.pid]),
+                            ("None: the noise", ["sleep", 60])):
+            slowdowns, before = [], time_job(job)
+            for _ in range(3 * TURNS):
+                with Terminal(*tool) as terminal:
+                    terminal.watch(1.5)
+                    watched = time_job(job)
+                after = time_job(job)
+                slowdowns.append(100 * (2 * watched / (before + after) - 1))
+                before = after
+            low, middle, high = quantiles(slowdowns)
+            line(title, f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
+
+
+def made_up(folder, cpus, threads=None, functions=10_000, events=DEFAULT_EVENTS, stacks=0, rate=DEFAULT_RATE, window=5, seconds=15):
+    arguments = build(folder, "wide", f"-DFUNCTIONS={functions}"), events, cpus, threads or 4 * cpus, stacks, rate, window, seconds
+    run = json.loads(subprocess.run([BUILD / "tests/bench/machine", *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout)
+    if run["kept"] + run["lost"] + run["dropped"] != run["made"]:
+        sys.exit(f"samples are not accounted for: {run}")
+    return run
+
+
+def machines(folder):
+    head("Made-up machines", "CPUs", "Rate", "Samples a second", "Readers, ns a sample", "Collector, ns a sample",
+         "Collector's load", "MB a CPU", "Lost or dropped", "Folded")
+    for cpus, times in (2, 1), (8, 1), (32, 1), (128, 1), (256, 1), (512, 1), (256, 2), (256, 3), (256, 4), (256, 6):
+        run = made_up(folder, cpus, rate=times * DEFAULT_RATE)
+        line(cpus, f"{times * DEFAULT_RATE} Hz", f"{5 * cpus * times * DEFAULT_RATE:,}", round(run["reader_ns"]), round(run["collector_ns"]),
+             f"{run['collector_ns'] * run['samples_per_second'] / 1e7:.1f}%", f"{run['bytes'] / cpus / 2**20:.1f}",
+             f"{100 * (run['lost'] + run['dropped']) / run['made']:.0f}%", f"{run['nameless_percent']:.0f}%")
+
+
+def growth(folder):
+    def figures(**shape):
+        run = made_up(folder, **{"cpus": 2, "events": "cpu-clock", "rate": 4000, "seconds": 10, **shape})
+        return f"{(run['reader_ns'] + run['collector_ns']) * run['samples_per_second'] / 1e6:.1f} ms/s, {run['bytes'] / 2**20:.0f} MB"
+
+    head("Growth", "What grows", "From", "To", "Cost", "At ten times")
+    for title, name, small, more in (("Functions", "functions", 10_000, {}), ("Threads", "threads", 1000, {}),
+                                     ("Distinct stacks", "stacks", 5000, {}), ("Seconds of the run", "seconds", 10, {}),
+                                     ("Seconds of the run, `--window all`", "seconds", 10, {"window": 0})):
+        line(title, f"{small:,}", f"{10 * small:,}", figures(**{name: small}, **more), figures(**{name: 10 * small}, **more))
+
+
+def keys(folder):
+    """The screen is paused, so that only the key changes it. Sampling goes on."""
+    with started(build(folder, "wide", "-DFUNCTIONS=100000"), 600) as job, \
+            Terminal(PTOP, "-e", "cpu-clock", "-F", 50000, "--window", "all", "--memory", "512M", "-p", job.pid) as terminal:
+        terminal.watch(12.5)
+        terminal.press(" ")
+        terminal.press("\f")
+        rows = int(re.findall(rb"(\d+) rows", terminal.tail)[-1])
+        head(f"Keys, with {rows:,} rows", "Key", "Median, ms", "Slowest, ms")
+        for title, *steps in (("Down, PgDn", "\033OB", "\033[6~", "\033[6~", "\033[6~"), ("End, Home", "\033OF", "\033OH"),
+                              ("`I`", "I", "I"), ("`>`, `<`", ">", "<"), ("`<` to the names, and back", "<", ">"),
+                              ("A filter of letters", "/", "e", "_", "7", "\025", "\r"), ("A filter that is a pattern", "/", ".", "*", "_", ".", "5", "$", "\025", "\r"),
+                              ("Another view and back", "2", "1"), ("`i`", "i", "i"), ("`[`, `]`", "[", "]")):
+            times = [1000 * terminal.press(key) for _ in range(TURNS) for key in steps]
+            line(title, f"{median(times):.1f}", f"{max(times):.1f}")
+
+
+PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys)}
+if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
+    sys.exit(__doc__)
+BUILD = Path(sys.argv[1]).resolve()
+PTOP = BUILD / "ptop"
+with tempfile.TemporaryDirectory() as scratch:
+    os.environ["HOME"] = scratch
+    for chosen in sys.argv[2:] or PARTS:
+        PARTS[chosen](scratch)

@@ -1,0 +1,93 @@
+"""A profiler on a terminal of its own, and the workloads that it is measured on."""
+import contextlib
+import fcntl
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import termios
+import time
+from pathlib import Path
+
+WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+
+
+def build(folder, name, *flags):
+    program = Path(folder) / "".join([name, *(re.sub(r"\D", "", flag) for flag in flags if flag.startswith("-D"))])
+    if not program.exists():
+        subprocess.run(["cc", "-O2", "-pthread", *flags, WORKLOADS / f"{name}.c", "-o", program], check=True)
+    return program
+
+
+@contextlib.contextmanager
+def started(*command):
+    """A workload, once it has said that it is ready."""
+    with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+class Terminal:
+    """160 columns by 40 lines. Times count from the start of the profiler."""
+
+    def __init__(self, *command, awaited=None):
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 160, 0, 0))
+        self.awaited, self.first, self.last, self.tail = awaited, None, None, b""
+        self.began = time.monotonic()
+        self.process = subprocess.Popen(
+            ["prlimit", f"--as={8 << 30}", *map(str, command)], stdin=slave, stdout=slave, stderr=slave,
+            start_new_session=True, env={**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8"},
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+
+    def now(self):
+        return time.monotonic() - self.began
+
+    def watch(self, until):
+        while (left := until - self.now()) > 0:
+            if select.select([self.master], [], [], left)[0]:
+                try:
+                    self.tail = self.tail[-32768:] + os.read(self.master, 1 << 16)
+                except OSError:
+                    raise SystemExit(f"{self.process.args} has ended: {self.tail[-500:]}") from None
+                self.last = self.now()
+                if self.first is None and self.awaited and self.awaited.encode() in self.tail:
+                    self.first = self.last
+
+    def press(self, key):
+        """Seconds until the screen has stopped changing."""
+        pressed, self.last = self.now(), None
+        os.write(self.master, key.encode())
+        self.watch(pressed + 0.4)
+        if self.last is None:
+            raise SystemExit(f"{key!r} changed nothing")
+        return self.last - pressed
+
+    def cpu_seconds(self):
+        return time.clock_gettime((~self.process.pid << 3) | 2)  # the process's CPU clock, of all its threads
+
+    def cpu_ms_per_second(self, since, until):
+        self.watch(since)
+        before = self.cpu_seconds()
+        self.watch(until)
+        return 1000 * (self.cpu_seconds() - before) / (until - since)
+
+    def megabytes(self, kind="VmHWM"):
+        return int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))

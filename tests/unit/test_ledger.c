@@ -1,0 +1,234 @@
+/* Sums that are carried from one refresh to the next, excerpts of their rows, and cells that are split. */
+#include "tests/unit/random_profile.h"
+
+#include "src/profile/ledger.h"
+#include "src/profile/split.h"
+#include "src/report/report.h"
+#include "src/schedule.h"
+
+/* With a ledger of its own, which knows nothing. */
+static struct snapshot *ask_afresh(const struct profile *profile, const struct query *query, struct span window)
+{
+	struct profile fresh = *profile;
+
+	fresh.ledger = ledger_create();
+
+	struct snapshot *const snapshot = query_run(&fresh, query, window.from_ns, window.to_ns);
+	ledger_destroy(fresh.ledger);
+	return snapshot;
+}
+
+static char *text_of(struct snapshot *snapshot)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *const out = open_memstream(&text, &size);
+
+	snapshot->target = "";
+	(snapshot->query.calls.shape == CALLS_PATHS ? report_folded : report_text)(out, snapshot);
+	vector_for_each(row, &snapshot->rows)
+		for (size_t i = 0; i < snapshot->events.count; i++)
+			fprintf(out, " %llu %.1f", (unsigned long long)row->tallies[i].count, row->tallies[i].squares);
+	fclose(out);
+	snapshot_destroy(snapshot);
+	return text;
+}
+
+/* Some are late for their slice. */
+static void run_second(struct bench *bench, uint64_t *seed, uint64_t second, uint64_t code_size)
+{
+	for (uint64_t i = 0; i < 150; i++)
+		add_sample(bench, seed, second * SECOND + 10 + i * MILLISECOND - (second > 6 && i < 5 ? i * SECOND : 0),
+		           code_size);
+	close_at(bench, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7, 0 });
+}
+
+/* Names come late, slices merge and fold, and the view changes. */
+BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
+{
+	const uint64_t code_size = map_own_code(bench);
+	struct query queries[3];
+	struct schedule schedule;
+	struct keep keeps[MAX_KEEPS];
+	uint64_t seed = 1;
+
+	add_tasks_and_events(bench);
+	schedule_init(&schedule, SECOND, 5 * SECOND, true);
+	for (uint64_t second = 0; second < 240; second++) {
+		for (size_t i = 0; second % 10 == 0 && i < ARRAY_SIZE(queries); i++) {
+			queries[i] = random_query(&seed);
+			queries[i].follows_live = queries[i].wants_trend = true;
+			queries[i].window_ns =
+				(uint64_t[]){ SECOND, 5 * SECOND, 40 * SECOND, NEVER }[random_below(&seed, 4)];
+		}
+		run_second(bench, &seed, second, code_size);
+		if (second % 3 == 2)
+			wait_for_workers(bench);
+		schedule_closed(&schedule, (second + 1) * SECOND);
+		profile_tidy(&bench->profile, keeps, schedule_keeps(&schedule, queries, keeps));
+		for (size_t i = 0; i < 1 + second % ARRAY_SIZE(queries); i++) {
+			const struct span window = { minus_or_zero((second + 1) * SECOND, queries[i].window_ns),
+				                     (second + 1) * SECOND };
+			AUTO_FREE char *carried =
+				text_of(query_run(&bench->profile, &queries[i], window.from_ns, window.to_ns));
+			AUTO_FREE char *fresh = text_of(ask_afresh(&bench->profile, &queries[i], window));
+
+			assert_string_equal(carried, fresh);
+			inspector_submit(images_inspector(bench->profile.images));
+		}
+	}
+}
+
+static void sample_places(struct bench *bench, uint64_t second, uint64_t places)
+{
+	for (uint64_t i = 0; i < places; i++)
+		sampled(bench, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip = CODE + i;
+	close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+}
+
+static uint64_t work_of(struct bench *bench, const struct query *query, uint64_t from_ns, uint64_t to_ns)
+{
+	const uint64_t before = ledger_work(bench->profile.ledger);
+
+	snapshot_destroy(query_run(&bench->profile, query, from_ns, to_ns));
+	return ledger_work(bench->profile.ledger) - before;
+}
+
+BENCH_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
+{
+	struct query query = { .keys = KEYS_SYMBOL, .wants_trend = true };
+
+	for (uint64_t second = 0; second < 32; second++)
+		sample_places(bench, second, 100);
+	assert_int_equal(work_of(bench, &query, 0, 30 * SECOND), 3000);
+	assert_int_equal(work_of(bench, &query, 0, 31 * SECOND), 100);
+	assert_int_equal(work_of(bench, &query, SECOND, 32 * SECOND), 200);
+	query.order.inverted = true;
+	text_copy(query.filter, sizeof(query.filter), "sh");
+	assert_int_equal(work_of(bench, &query, SECOND, 32 * SECOND), 0);
+}
+
+static void assert_excerpt_fits(struct bench *bench, struct query query, const struct snapshot *whole, size_t index)
+{
+	struct snapshot *const part = query_run(&bench->profile, &query, 0, 5 * SECOND);
+
+	assert_int_equal(part->listed_rows, whole->rows.count);
+	assert_int_equal(part->first_row, minus_or_zero(index, query.excerpt.reach));
+	assert_int_equal(part->first_row + part->rows.count, MIN(index + query.excerpt.reach + 1, whole->rows.count));
+	for (size_t i = 0; i < part->rows.count; i++)
+		assert_memory_equal(&part->rows.items[i].id, &whole->rows.items[part->first_row + i].id,
+		                    sizeof(struct row_id));
+	snapshot_destroy(part);
+}
+
+/* Two thousand threads with few samples each, so most rows tie. */
+BENCH_TEST(an_excerpt_is_that_part_of_all_rows)
+{
+	static const struct order orders[] = { { BY_SHARE, 0, false },
+		                               { BY_SHARE, 0, true },
+		                               { BY_FIELD, FIELD_TID, true },
+		                               { BY_FIELD, FIELD_COMM, false } };
+	uint64_t seed = 3;
+
+	for (int32_t tid = OTHER; tid < OTHER + 2000; tid++) {
+		forked(bench, 5, SHELL, tid, tid);
+		change(bench, 6, CHANGE_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
+		sampled(bench, 10, 10, tid, 1 + random_below(&seed, 3));
+	}
+	for (size_t turn = 0; turn < 24; turn++) {
+		struct query query = { .keys = BIT(KEY_THREAD),
+			               .order = orders[turn % ARRAY_SIZE(orders)],
+			               .wants_trend = true };
+		const struct snapshot *const whole = ask(bench, query, 0);
+		const size_t index = turn < 8 ? turn / 4 * 1999 : random_below(&seed, 2000);
+
+		assert_int_equal(whole->rows.count, 2000);
+		for (size_t i = 1; !query.order.kind && i < 2000; i++)
+			assert_true((query.order.inverted ? -1 : 1) *
+			                    (whole->rows.items[i - 1].percent - whole->rows.items[i].percent) >=
+			            0);
+		query.excerpt = (struct excerpt){ .reach = 1 + random_below(&seed, 100), .index = index };
+		assert_excerpt_fits(bench, query, whole, index);
+		query.excerpt = (struct excerpt){ .reach = 20, .id = whole->rows.items[index].id, .has_id = true };
+		assert_excerpt_fits(bench, query, whole, index);
+	}
+}
+
+BENCH_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
+{
+	struct query query = { .keys = BIT(KEY_DSO), .wants_trend = true };
+
+	forked(bench, 5, SHELL, SHELL, OTHER);
+	sampled(bench, 10, 10, SHELL, 900);
+	sampled(bench, 2 * SECOND, 2 * SECOND, SHELL, 40);
+	sampled(bench, 3 * SECOND, 3 * SECOND, SHELL, 60)->key.tid = OTHER;
+	query.excerpt = (struct excerpt){
+		.reach = 1, .id = ask(bench, query, 0)->rows.items->id, .has_id = true, .wants_leads = true
+	};
+	assert_int_equal(ask(bench, query, 0)->rows.items->thread.tid, SHELL);
+	assert_int_equal(ask(bench, query, SECOND)->rows.items->thread.tid, OTHER);
+}
+
+static void fill_crowd(struct bench *bench)
+{
+	const uint64_t code_size = map_own_code(bench);
+	uint64_t seed = 4;
+
+	add_tasks_and_events(bench);
+	bench->events.items->stacks.mode = STACKS_NONE;
+	bench->profile.config.memory_budget = 64 * MIB;
+	for (uint64_t i = 0; i < 60000; i++) {
+		add_sample(bench, &seed, 10 + i * 60000, code_size);
+
+		struct histogram_entry *const entry = &bench->harvest.entries.items[i];
+		entry->key.cpu = random_below(&seed, 32);
+		entry->key.cgroup = 1 + (entry->key.pid == CHILD);
+		entry->key.ip -= entry->key.mode == MODE_KERNEL ? (entry->key.ip - KERNEL_CODE) % CODE : 0;
+		bench->harvest.trace_bytes -= trace_size(entry->trace);
+		free(entry->trace);
+		entry->trace = NULL;
+	}
+	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	wait_for_workers(bench);
+}
+
+BENCH_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus)
+{
+	struct query queries[] = { { .keys = KEYS_SYMBOL },
+		                   { .keys = BIT(KEY_THREAD) },
+		                   { .keys = BIT(KEY_CPU) | BIT(KEY_PROCESS) },
+		                   { .keys = BIT(KEY_CGROUP) },
+		                   { .keys = BIT(KEY_DSO) | BIT(KEY_COMM) },
+		                   { .keys = KEYS_SYMBOL, .zoom = { BIT(KEY_CPU), { .parts[KEY_CPU] = 7 } } } };
+	const struct span all = { 0, 5 * SECOND };
+	char *before[ARRAY_SIZE(queries)];
+
+	fill_crowd(bench);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+		before[i] = text_of(ask_afresh(&bench->profile, &queries[i], all));
+
+	const size_t bytes = timeline_bytes(&bench->profile.timeline);
+	bench->profile.config.memory_budget = MIB;
+	bench->profile.focus_keys = BIT(KEY_CPU);
+	bench->profile.focus.parts[KEY_CPU] = 7;
+	split_large_slices(&bench->profile, all);
+	assert_in_range(timeline_bytes(&bench->profile.timeline), 1, bytes / 2);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		AUTO_FREE char *after = text_of(ask_afresh(&bench->profile, &queries[i], all));
+
+		assert_string_equal(strstr(after, "\n  Share"), strstr(before[i], "\n  Share"));
+		free(before[i]);
+	}
+	queries[5].zoom.id.parts[KEY_CPU] = 8;
+	assert_true(has_notice(ask(bench, queries[5], 0), NOTICE_TRUNCATED));
+	assert_string_equal(bench->snapshot->rows.items->labels[FIELD_DSO].text, "[folded]");
+}
+
+int main(void)
+{
+	RUN_TESTS(cmocka_unit_test(a_refresh_gives_what_adding_up_anew_would),
+	          cmocka_unit_test(a_refresh_adds_up_only_the_slices_that_come_and_go),
+	          cmocka_unit_test(an_excerpt_is_that_part_of_all_rows),
+	          cmocka_unit_test(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window),
+	          cmocka_unit_test(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus));
+}
