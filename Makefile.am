@@ -97,10 +97,11 @@ libevents_a_SOURCES = \
 	events/vendor.h
 
 libsymbols_a_SOURCES = \
-	symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c symbols/cfi_expression.h symbols/cfi_job.c \
-	symbols/debug_file.c symbols/debug_file.h symbols/debuginfod.c symbols/debuginfod.h symbols/demangle.c \
-	symbols/demangle.h symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c symbols/eh_frame.h \
-	symbols/elf_file.c symbols/elf_file.h symbols/fetch.c symbols/frames.c symbols/frames.h symbols/image.c \
+	symbols/access.c symbols/access.h symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c \
+	symbols/cfi_expression.h symbols/debug_file.c symbols/debug_file.h symbols/debug_search.c \
+	symbols/debug_search.h symbols/debuginfod.c symbols/debuginfod.h symbols/demangle.c symbols/demangle.h \
+	symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
+	symbols/elf_file.h symbols/extras_job.c symbols/fetch.c symbols/frames.c symbols/frames.h symbols/image.c \
 	symbols/image.h symbols/images.c symbols/images.h symbols/inspection.c symbols/inspection.h \
 	symbols/inspector.c symbols/inspector.h symbols/jit.c symbols/jit.h symbols/jit_file.c symbols/jit_file.h \
 	symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h \
@@ -109,7 +110,7 @@ libsymbols_a_SOURCES = \
 	symbols/recorded.h symbols/recorded_kernel.c symbols/recorded_tables.c symbols/remap.c symbols/remap.h \
 	symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c symbols/source.h symbols/space.c \
 	symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h symbols/trouble.h \
-	symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h symbols/variables_job.c
+	symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \
@@ -161,6 +162,9 @@ EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
 bench: ptop tests/bench/machine
 	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/run.py . $(BENCH)
 
+soak: ptop
+	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/soak.py . $(SOAK_SECONDS)
+
 check-layers:
 	$(srcdir)/build-aux/check-layers $(srcdir)
 
@@ -192,7 +196,7 @@ check-unit: check-TESTS
 check-local: check-layers check-TESTS
 	$(MAKE) $(AM_MAKEFLAGS) check-live
 
-.PHONY: bench check-guest check-layers check-live check-unit
+.PHONY: bench check-guest check-layers check-live check-unit soak
 
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/pprof.proto tests/bench \
 	tests/fixtures tests/guest tests/live \

@@ -370,7 +370,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 	const struct rig *const rig = config->rig;
 	const struct target *const target = rig->target;
 	const struct features *const features = rig->lineup.config.features;
-	const struct profile_config profile_config = {
+	struct profile_config profile_config = {
 		.filter = &target->filter,
 		.events = &rig->lineup.events,
 		.metrics = &rig->lineup.metrics,
@@ -389,6 +389,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 	};
 	id_vector running = { 0 };
 
+	profile_config.search.trusts_the_gone = target->is_command;
 	profile_init(&collector->profile, &profile_config, collector->workers);
 	if (target->filter.kind != FILTER_TASKS)
 		rig_list_processes(rig, &collector->profile.tasks, &running);

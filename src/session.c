@@ -36,6 +36,7 @@ static bool prepare_command(struct session *session, struct error *error)
 	return !options->target.command || command_prepare(&session->command, options->target.command, streams, error);
 }
 
+/* After the command is forked, so that it does not inherit the limit. */
 static void raise_file_limit(void)
 {
 	struct rlimit files;
@@ -46,14 +47,12 @@ static void raise_file_limit(void)
 	}
 }
 
-/* After the command is forked, so that it inherits neither these settings nor the raised limit. */
+/* After the command is forked, so that it inherits none of this. */
 static bool prepare_process(struct session *session, struct error *error)
 {
 	struct sigaction hangup;
-
 	sigset_t signals;
 
-	raise_file_limit();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&signals);
@@ -158,7 +157,10 @@ bool session_init(struct session *session, const struct options *options, bool i
 		return open_input(session, error);
 	if (!check_namespaces(error) || !target_init(&session->target, &options->target, error) ||
 	    !features_probe(&session->features, error) || !choose_lineup(session, error) ||
-	    !prepare_command(session, error) || !prepare_process(session, error) ||
+	    !prepare_command(session, error))
+		return false;
+	raise_file_limit();
+	if (!prepare_process(session, error) ||
 	    !target_choose_reach(&session->target, &options->target, session->command.pid, &session->features,
 	                         &session->notices, error))
 		return false;
@@ -180,7 +182,6 @@ static bool start_replay(struct session *session, const struct query *query, str
 
 static bool start_collector(struct session *session, const struct query *query, struct error *error)
 {
-
 	const struct collector_config config = {
 		.mailbox = &session->mailbox,
 		.rig = &session->rig,

@@ -35,7 +35,7 @@ struct cfi *cfi_open(int fd, const struct debug_search *search)
 	}
 
 	struct cfi *const cfi = ecalloc(1, sizeof(*cfi));
-	const struct debug_search for_frames = { search->path, search->root_fd, search->symfs, has_debug_frame };
+	const struct debug_search for_frames = { search->path, search->file, search->symfs, has_debug_frame };
 	AUTO_CLOSE int debug_fd = has_debug_frame(elf) ? -1 : locate_debug_file(elf, &for_frames);
 
 	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry };

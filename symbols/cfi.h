@@ -8,7 +8,7 @@
 
 #include "src/base/registers.h"
 #include "src/base/util.h"
-#include "symbols/locate.h"
+#include "symbols/debug_search.h"
 
 /* A piece of a thread's stack. */
 struct stack_copy {

@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "src/base/vector.h"
-#include "symbols/locate.h"
+#include "symbols/debug_search.h"
 
 #define MAX_DEBUG_SECTION_BYTES (4096 * (uint64_t)MIB)
 

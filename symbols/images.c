@@ -258,6 +258,9 @@ struct image *images_add_jit(struct images *images, const struct witness *witnes
 {
 	struct image *const image = jit_create(witness, runtime, born_ns);
 
+	if (!images->loader.search.trusts_the_gone)
+		image->jit->cursor.access = access_of_stranger();
+
 	vector_push(&images->all, image);
 	return image;
 }

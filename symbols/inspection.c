@@ -138,6 +138,7 @@ static void describe_generated(const struct jit *jit, size_t number, struct stud
 	const struct jit_range *const now = jit_ranges_find(&jit->now, function->address);
 
 	study->subject.witness = jit->witness;
+	study->subject.file.access = jit->cursor.access;
 	study->subject.identity.inode = jit->cursor.inode;
 	study->dump_offset = jit->dump_path ? function->dump_offset : 0;
 	study->is_overwritten = !now || now->function != number || now->end - now->start != function->size;

@@ -188,10 +188,10 @@ static int open_map(const struct jit_cursor *cursor, int root_fd, int32_t pid, s
                     enum trouble *trouble)
 {
 	AUTO_FREE char *path = easprintf("/tmp/perf-%d.map", pid);
-	AUTO_CLOSE int fd = locate_open(root_fd, path, status);
+	AUTO_CLOSE int fd = access_open(&cursor->access, root_fd, path, status);
 
 	if (fd < 0 && errno == EACCES)
-		*trouble = TROUBLE_DENIED;
+		*trouble = geteuid() ? TROUBLE_DENIED : TROUBLE_FOREIGN;
 	if (fd < 0)
 		return -1;
 	if (written_ns(status) + FILE_TIME_SLACK_NS < cursor->born_ns ||
@@ -209,6 +209,8 @@ static int open_file(struct jit_cursor *cursor, const struct witness *witness, c
 	AUTO_CLOSE int root_fd = locate_root(witness);
 	int fd = -1;
 
+	if (root_fd >= 0 && !cursor->kind && !access_of_task(witness->tid, root_fd, &cursor->access))
+		access_of_task(witness->pid, root_fd, &cursor->access);
 	if (cursor->kind != JIT_DUMP && root_fd >= 0 && cursor->own_pid)
 		fd = open_map(cursor, root_fd, cursor->own_pid, status, trouble);
 	if (cursor->kind != JIT_DUMP && fd < 0 && (root_fd < 0 || cursor->own_pid != witness->pid))
@@ -216,7 +218,7 @@ static int open_file(struct jit_cursor *cursor, const struct witness *witness, c
 	if (fd >= 0)
 		cursor->kind = JIT_MAP;
 	else if (cursor->kind != JIT_MAP && *dump_path &&
-	         (fd = locate_open(root_fd < 0 ? OUR_ROOT : root_fd, dump_path, status)) >= 0)
+	         (fd = access_open(&cursor->access, root_fd, dump_path, status)) >= 0)
 		cursor->kind = JIT_DUMP;
 	return fd;
 }

@@ -15,7 +15,8 @@ struct jit_cursor {
 	} kind;
 	int32_t own_pid;   /* as the process sees it; 0 until that is known */
 	uint32_t users[2]; /* real and effective */
-	uint64_t born_ns;  /* a file that is older is another process's */
+	struct access access;
+	uint64_t born_ns; /* a file that is older is another process's */
 	uint64_t inode, offset;
 	uint64_t
 		tail_hash; /* of the bytes before the offset, to tell a file that grew from one that was written anew */

@@ -32,7 +32,7 @@ struct build_id kernel_build_id(void)
 static int try_vmlinux(const char *path, const struct build_id *id, uint64_t text_start, uint64_t *shift)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = locate_open(OUR_ROOT, path, &status);
+	AUTO_CLOSE int fd = access_open_own(OUR_ROOT, path, &status);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	const struct build_id its_id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
 	GElf_Shdr text;

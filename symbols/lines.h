@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/intern.h"
-#include "symbols/locate.h"
+#include "symbols/debug_search.h"
 
 struct site {
 	const char *file;    /* NULL if the address has no line */

@@ -9,6 +9,7 @@
 #include "src/base/file.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
+#include "symbols/debug_search.h"
 #include "symbols/elf_file.h"
 
 #define MAX_VDSO_SIZE MIB
@@ -115,6 +116,7 @@ static void settle(struct job *base)
 	image_replace_table(image, &job->table);
 	image->file.build_id = job->file.build_id;
 	image->file.stamp = job->file.stamp;
+	image->file.access = job->file.access;
 	if (!image->twin && job->file.fd >= 0 && (job->loader->spare_files || image->kind == IMAGE_VDSO)) {
 		job->loader->spare_files -= job->loader->spare_files > 0;
 		image->file.fd = take_fd(&job->file.fd);
@@ -133,7 +135,7 @@ static void read_file(struct job *base)
 		return;
 	}
 
-	const struct debug_search search = { job->path, job->file.root_fd, job->symfs, elf_file_has_symtab };
+	const struct debug_search search = { job->path, &job->file, job->symfs, elf_file_has_symtab };
 	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
@@ -227,8 +229,8 @@ static void read_vdso(struct job *base)
 		close_fd(&job->file.fd);
 	job->file.stamp = locate_stamp(job->file.fd);
 
-	AUTO_CLOSE int debug_fd =
-		locate_debug_file(elf, &(struct debug_search){ job->path, -1, job->symfs, elf_file_has_symtab });
+	AUTO_CLOSE int debug_fd = locate_debug_file(
+		elf, &(struct debug_search){ job->path, &job->file, job->symfs, elf_file_has_symtab });
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
 }
@@ -278,8 +280,13 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 	};
 	struct image_job *const job = job_create(&types[image->kind], loader, image);
 
-	job->wanted = (struct wanted_file){ job->path,        image->identity, *witness,
-		                            image->mapped_ns, job->symfs,      loader->search.recording };
+	job->wanted = (struct wanted_file){ job->path,
+		                            image->identity,
+		                            *witness,
+		                            image->mapped_ns,
+		                            job->symfs,
+		                            loader->search.recording,
+		                            loader->search.trusts_the_gone };
 	image->witness = *witness;
 	job->wants_kernel = image->kind == IMAGE_KERNEL;
 	if (image->kind == IMAGE_MODULES) {

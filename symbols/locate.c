@@ -1,54 +1,19 @@
 #include "symbols/locate.h"
 
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <libgen.h>
+
 #include <linux/fs.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
+
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
+
 #include <sys/vfs.h>
-#include <zlib.h>
 
 #include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
-
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-#define MAX_CHECKSUMMED_BYTES (4096 * (uint64_t)MIB)
-
-/* An O_PATH descriptor: making one has no effect on a device or a pipe. */
-static int look_up(int root_fd, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	if (root_fd == OUR_ROOT)
-		return open(path, O_PATH | O_CLOEXEC);
-
-	const int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
-		return fd;
-	/* Before Linux 5.6 a link can lead out of the root, but only to a file that then has to prove its identity. */
-	return openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC);
-}
-
-int locate_open(int root_fd, const char *path, struct stat *status)
-{
-	AUTO_CLOSE int handle = look_up(root_fd, path);
-	char again[32];
-
-	if (handle < 0 || fstat(handle, status))
-		return -1;
-	if (!S_ISREG(status->st_mode)) {
-		errno = EINVAL;
-		return -1;
-	}
-	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-}
 
 static bool is_same_inode(int fd, const struct stat *status, const struct file_identity *identity)
 {
@@ -90,12 +55,20 @@ static bool has_changed(int fd, const struct stat *status, const struct wanted_f
 	        (uint32_t)generation != (uint32_t)wanted->identity.generation);
 }
 
+static struct access limited_to_owner(struct access access, const struct stat *status)
+{
+	struct access owner = access_of_owner(status);
+
+	owner.is_confined = access.is_confined;
+	return access.is_limited && access.user == owner.user ? access : owner;
+}
+
 /* `held` says that the path leads through the mapping itself, so that the inode cannot be a reused one. */
 static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, bool held,
                              struct located_file *found)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = locate_open(root_fd, path, &status);
+	AUTO_CLOSE int fd = access_open_own(root_fd, path, &status);
 
 	if (fd < 0)
 		return errno == EACCES && !held ? TROUBLE_DENIED : TROUBLE_GONE;
@@ -119,6 +92,8 @@ static enum trouble try_path(const struct wanted_file *wanted, int root_fd, cons
 	found->content_id = id.size ? hash_bytes(0, &id, sizeof(id)) : hash_bytes(0, inode, sizeof(inode));
 	found->content_id = hash_word(found->content_id, (uint64_t)status.st_size);
 	found->build_id = id;
+	if (!held && status.st_uid) /* the task may by now be another program, and a more privileged one */
+		found->access = limited_to_owner(found->access, &status);
 	found->stamp = locate_stamp(fd);
 	found->fd = take_fd(&fd);
 	return TROUBLE_NONE;
@@ -138,8 +113,7 @@ int locate_root(const struct witness *witness)
 	return fd >= 0 ? fd : open_root(witness->pid);
 }
 
-/* ".build-id/12/3456", to free. */
-static char *build_id_path(const struct build_id *id)
+char *locate_build_id_path(const struct build_id *id)
 {
 	char hex[2 * MAX_BUILD_ID + 1] = "00";
 
@@ -151,7 +125,7 @@ static char *build_id_path(const struct build_id *id)
 char *locate_in_cache(const struct build_id *id, const char *ending)
 {
 	const char *const chosen = secure_getenv("PERF_BUILDID_DIR"), *const home = secure_getenv("HOME");
-	AUTO_FREE char *place = build_id_path(id);
+	AUTO_FREE char *place = locate_build_id_path(id);
 
 	if (!id->size || !(chosen || home))
 		return NULL;
@@ -161,7 +135,7 @@ char *locate_in_cache(const struct build_id *id, const char *ending)
 static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 {
 	static const char *const endings[] = { "/elf", "/vdso", "" };
-	AUTO_FREE char *place = build_id_path(&wanted->identity.build_id);
+	AUTO_FREE char *place = locate_build_id_path(&wanted->identity.build_id);
 
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
 		char *const cached = locate_in_cache(&wanted->identity.build_id, endings[i]);
@@ -212,6 +186,8 @@ static enum trouble locate_running(const struct wanted_file *wanted, struct loca
 	*found = (struct located_file){ .fd = -1, .root_fd = open_root(task) };
 	if (found->root_fd < 0)
 		found->root_fd = open_root(task = witness->pid);
+	if (!access_of_task(task, found->root_fd, &found->access) && !wanted->trusts_the_gone)
+		found->access = access_of_stranger();
 
 	AUTO_FREE char *mapped =
 		easprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, witness->start, witness->end);
@@ -247,114 +223,23 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 	return (wanted->recording.is_set ? locate_recorded : locate_running)(wanted, found);
 }
 
-int locate_saved(const char *path, const struct located_file *known, const char *symfs)
+bool locate_saved(const char *path, struct located_file *known, const char *symfs)
 {
 	AUTO_FREE char *below = easprintf("%s/%s", symfs, path), *bare = easprintf("%s%s", symfs, strrchr(below, '/'));
 	const char *const paths[] = { path, below, bare };
 	struct stat status;
 
 	for (size_t i = 0; i < (*symfs ? ARRAY_SIZE(paths) : 1); i++) {
-		AUTO_CLOSE int fd = locate_open(OUR_ROOT, paths[i], &status);
+		AUTO_CLOSE int fd = access_open_own(OUR_ROOT, paths[i], &status);
 		AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
 		const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
 
 		if (elf && memcmp(&id, &known->build_id, sizeof(id)) == 0 &&
-		    (id.size || locate_stamp(fd) == known->stamp))
-			return take_fd(&fd);
+		    (id.size || locate_stamp(fd) == known->stamp)) {
+			known->fd = take_fd(&fd);
+			known->access = access_of_owner(&status);
+			return true;
+		}
 	}
-	return -1;
-}
-
-static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
-{
-	uint8_t block[64 * KIB];
-	uLong checksum = crc32(0, NULL, 0);
-	ssize_t length;
-
-	for (off_t offset = 0; size <= MAX_CHECKSUMMED_BYTES && (uint64_t)offset < size; offset += length) {
-		length = pread(fd, block, sizeof(block), offset);
-		if (length <= 0)
-			return false;
-		checksum = crc32(checksum, block, (uInt)length);
-	}
-	return checksum == wanted;
-}
-
-/* It must have the build id, or with none, the debug link's checksum. */
-static int try_debug_file(int root_fd, const char *path, const struct build_id *id, uint32_t checksum,
-                          const struct debug_search *search)
-{
-	struct stat status;
-	AUTO_CLOSE int fd = locate_open(root_fd, path, &status);
-	AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
-
-	if (!elf || !search->is_useful(elf))
-		return -1;
-
-	const struct build_id its_id = elf_file_build_id(elf);
-	const bool matches =
-		id->size ? memcmp(id, &its_id, sizeof(*id)) == 0 : has_checksum(fd, (uint64_t)status.st_size, checksum);
-	return matches ? take_fd(&fd) : -1;
-}
-
-static void list_debug_paths(const struct build_id *id, const char *link, const char *path, string_vector *paths)
-{
-	AUTO_FREE char *copy = estrdup(path);
-	const char *const directory = dirname(copy);
-	AUTO_FREE char *place = build_id_path(id);
-
-	if (id->size)
-		vector_push(paths, easprintf(DEBUG_DIRECTORY "/%s.debug", place));
-	if (link && !strchr(link, '/') && *directory == '/') {
-		vector_push(paths, easprintf("%s/%s", directory, link));
-		vector_push(paths, easprintf("%s/.debug/%s", directory, link));
-		vector_push(paths, easprintf(DEBUG_DIRECTORY "%s/%s", directory, link));
-	}
-}
-
-static int try_debug_paths(string_vector *paths, const struct build_id *id, uint32_t checksum,
-                           const struct debug_search *search)
-{
-	int fd = -1;
-
-	vector_for_each(candidate, paths) {
-		AUTO_FREE char *copy = easprintf("%s/%s", search->symfs, *candidate);
-
-		if (fd < 0 && *search->symfs)
-			fd = try_debug_file(OUR_ROOT, copy, id, checksum, search);
-		if (fd < 0 && search->root_fd >= 0)
-			fd = try_debug_file(search->root_fd, *candidate, id, checksum, search);
-		if (fd < 0)
-			fd = try_debug_file(OUR_ROOT, *candidate, id, checksum, search);
-	}
-	string_vector_deinit(paths);
-	return fd;
-}
-
-int locate_debug_file(Elf *elf, const struct debug_search *search)
-{
-	const struct build_id id = elf_file_build_id(elf);
-	GElf_Word checksum = 0;
-	string_vector paths = { 0 };
-
-	list_debug_paths(&id, dwelf_elf_gnu_debuglink(elf, &checksum), search->path, &paths);
-	if (*search->symfs && id.size) {
-		vector_push(&paths, estrdup(paths.items[0] + strlen(DEBUG_DIRECTORY)));
-		vector_push(&paths, estrdup(search->path));
-		vector_push(&paths, easprintf("/%s", strrchr(search->path, '/') ? strrchr(search->path, '/') + 1
-		                                                                : search->path));
-	}
-	return try_debug_paths(&paths, &id, checksum, search);
-}
-
-int locate_by_build_id(const struct build_id *id, const char *link, const struct debug_search *search)
-{
-	AUTO_FREE char *copy = estrdup(search->path);
-	string_vector paths = { 0 };
-
-	if (!id->size)
-		return -1;
-	list_debug_paths(id, NULL, search->path, &paths);
-	vector_push(&paths, *link == '/' ? estrdup(link) : easprintf("%s/%s", dirname(copy), link));
-	return try_debug_paths(&paths, id, 0, search);
+	return false;
 }

@@ -1,23 +1,16 @@
 /*
  * Opens the file that a process really mapped, and its separate debug file. Workers only: any of this can hang.
  *
- * Paths come from the target, so only regular files are opened, without blocking, and links never lead out of the
- * target's root. Whatever is found must prove its identity.
+ * Paths come from the target, so they are opened through symbols/access.h, and whatever is found must prove its
+ * identity.
  */
 #pragma once
 
-#include <fcntl.h>
 #include <libelf.h>
-#include <stdbool.h>
-#include <sys/stat.h>
 
+#include "symbols/access.h"
 #include "symbols/search.h"
 #include "symbols/trouble.h"
-
-/* In place of a descriptor of a root directory. */
-enum {
-	OUR_ROOT = AT_FDCWD
-};
 
 /* A task that has the file mapped, and where. It may have gone by now. */
 struct witness {
@@ -32,11 +25,13 @@ struct wanted_file {
 	uint64_t mapped_ns; /* a file that is known by its inode must not have changed since */
 	const char *symfs;  /* a folder that may have a copy; NULL or empty for none */
 	struct recording_origin recording;
+	bool trusts_the_gone; /* as in struct search_paths */
 };
 
 struct located_file {
 	int fd;
-	int root_fd; /* the witness's root directory, or -1 */
+	int root_fd;          /* the witness's root directory, or -1 */
+	struct access access; /* for the paths that are in the file */
 	struct build_id build_id;
 	uint64_t stamp;      /* tells if it is written to later */
 	uint64_t content_id; /* the same for the same file, however it was identified */
@@ -48,25 +43,15 @@ enum trouble locate_file(const struct wanted_file *wanted, struct located_file *
 /* Of the open file as it is now. */
 uint64_t locate_stamp(int fd);
 
-/* These give a descriptor or -1. The first is of the task's root directory. */
+/* A descriptor of the task's root directory, or -1. */
 int locate_root(const struct witness *witness);
-int locate_open(int root_fd, const char *path, struct stat *status);
+
+/* ".build-id/12/3456", to free. */
+char *locate_build_id_path(const struct build_id *id);
 
 /* Where perf keeps what it has for a build id, with `ending` after it. To free; NULL if there is no such place. */
 char *locate_in_cache(const struct build_id *id, const char *ending);
 
-/* The file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time. */
-int locate_saved(const char *path, const struct located_file *known, const char *symfs);
-
-struct debug_search {
-	const char *path; /* of the file that it is for */
-	int root_fd;      /* -1 for none but ours */
-	const char *symfs;
-	bool (*is_useful)(Elf *candidate);
-};
-
-/* The separate debug file, by build id or debug link, or an unstripped copy below `symfs`. */
-int locate_debug_file(Elf *elf, const struct debug_search *search);
-
-/* The file that dwz shares between debug files, by its build id and the link to it. */
-int locate_by_build_id(const struct build_id *id, const char *link, const struct debug_search *search);
+/* Opens the file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time.
+ */
+bool locate_saved(const char *path, struct located_file *known, const char *symfs);

@@ -100,7 +100,7 @@ static bool read_cached(const struct recorded *recorded, const struct search_pat
 {
 	AUTO_FREE char *path = locate_in_cache(&search->recording.kernel_id, "/kallsyms");
 	struct stat status;
-	const int fd = path ? locate_open(OUR_ROOT, path, &status) : -1;
+	const int fd = path ? access_open_own(OUR_ROOT, path, &status) : -1;
 	AUTO_FCLOSE FILE *symbols = fd < 0 ? NULL : fdopen(fd, "r");
 
 	return !kallsyms_read(symbols, NULL, table, text) && move_to_anchor(recorded, table, text);

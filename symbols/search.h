@@ -24,4 +24,5 @@ struct search_paths {
 	char symfs[SEARCH_PATH_SIZE], vmlinux[SEARCH_PATH_SIZE];
 	char source_dirs[MAX_SOURCE_DIRS][SEARCH_PATH_SIZE];
 	struct recording_origin recording;
+	bool trusts_the_gone; /* a task whose user can no longer be seen has ptop's rights, as ptop has started it */
 };

@@ -54,21 +54,32 @@ static void arrange(struct listing *listing, const struct use *uses, size_t coun
 	}
 }
 
+/* What lies in a folder of the user's is read with ptop's rights. A link out of it is the target's to follow. */
+static int open_below(const char *folder, const char *path, const struct access *access, struct stat *status)
+{
+	AUTO_CLOSE int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *whole = easprintf("%s/%s", folder, path);
+	const int fd = folder_fd < 0 ? -1 : access_open_own(folder_fd, path, status);
+
+	return fd >= 0 ? fd : access_open(access, -1, whole, status);
+}
+
 /* Below a folder of the user's, the longest end of the path that is there. A relative path is from our own folder. */
 static int open_source(const char *path, const struct source_search *search, struct stat *status)
 {
+	const struct access *const access = &search->file->access;
+
 	for (size_t i = 0; i < MAX_SOURCE_DIRS && *search->paths->source_dirs[i]; i++) {
 		const char *end = path;
 
 		do {
-			AUTO_FREE char *candidate = easprintf("%s/%s", search->paths->source_dirs[i], end);
-			const int fd = locate_open(OUR_ROOT, candidate, status);
+			const int fd = open_below(search->paths->source_dirs[i], end, access, status);
 
 			if (fd >= 0 || !*end)
 				return fd;
 		} while ((end = strchr(end + 1, '/')));
 	}
-	return locate_open(search->root_fd < 0 || *path != '/' ? OUR_ROOT : search->root_fd, path, status);
+	return access_open(access, *path == '/' || access->is_confined ? search->file->root_fd : -1, path, status);
 }
 
 static const char *keep_text(struct listing *listing, const char *line, size_t length)
@@ -87,7 +98,6 @@ static const char *keep_text(struct listing *listing, const char *line, size_t l
 	return strings_intern(&listing->strings, text);
 }
 
-/* Only as much as its size says: a file of /proc has none, and reading one can have effects. */
 static bool read_texts(struct listing *listing, const char *file, const struct source_search *search)
 {
 	struct stat status;
@@ -131,7 +141,9 @@ static void add_texts(struct listing *listing, const struct source_search *searc
 		done[count++] = line->file;
 		if (!read_texts(listing, line->file, search) && count == 1)
 			vector_push(&listing->remarks,
-			            easprintf("No source: name the folder that has %s with --source-dir.", line->file));
+			            easprintf("No source: %s is not there, or closed to its program's user. Name a "
+			                      "folder that has it with --source-dir.",
+			                      line->file));
 	}
 }
 

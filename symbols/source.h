@@ -3,14 +3,15 @@
 
 #include "symbols/lines.h"
 #include "symbols/listing.h"
+#include "symbols/locate.h"
 #include "symbols/search.h"
 
 #define MAX_SOURCE_BYTES (64 * MIB)
 
 struct source_search {
 	const struct search_paths *paths;
-	int root_fd;       /* the target's; -1 for ours */
-	uint64_t built_ns; /* when the binary was written, in real time; 0 if that is not known */
+	const struct located_file *file; /* for its root and its access */
+	uint64_t built_ns;               /* when the binary was written, in real time; 0 if that is not known */
 };
 
 /* `shift` is what the listing's addresses are above those of the debug information. Returns whether any has a line. */

@@ -35,19 +35,30 @@ void study_subject_deinit(struct study_subject *subject)
 
 bool study_subject_open(struct study_subject *subject)
 {
-	const struct wanted_file wanted = { subject->path,      subject->identity,     subject->witness,
-		                            subject->mapped_ns, subject->search.symfs, subject->search.recording };
+	const struct wanted_file wanted = { subject->path,
+		                            subject->identity,
+		                            subject->witness,
+		                            subject->mapped_ns,
+		                            subject->search.symfs,
+		                            subject->search.recording,
+		                            false };
+	const struct access access = subject->file.access;
 	const uint64_t stamp = subject->file.stamp;
 
 	if (subject->is_saved)
 		return subject->has_code &&
-		       (subject->file.fd >= 0 ||
-		        (subject->file.fd = locate_saved(subject->path, &subject->file, subject->search.symfs)) >= 0);
+		       (subject->file.fd >= 0 || locate_saved(subject->path, &subject->file, subject->search.symfs));
 	if (subject->file.fd < 0 && subject->kind == IMAGE_FILE) {
 		close_fd(&subject->file.root_fd);
 		locate_file(&wanted, &subject->file);
+		subject->file.access = access;
 	}
 	return subject->file.fd >= 0 && locate_stamp(subject->file.fd) == stamp;
+}
+
+struct debug_search study_subject_search(const struct study_subject *subject, bool (*is_useful)(Elf *candidate))
+{
+	return (struct debug_search){ subject->path, &subject->file, subject->search.symfs, is_useful };
 }
 
 void study_deinit(struct study *study)
@@ -77,8 +88,7 @@ static struct code_file open_code(struct study *study)
 static void open_lines(struct study *study, Elf *elf)
 {
 	const struct study_subject *const subject = &study->subject;
-	const struct debug_search search = { subject->path, subject->file.root_fd, subject->search.symfs,
-		                             elf_file_has_lines };
+	const struct debug_search search = study_subject_search(subject, elf_file_has_lines);
 	AUTO_CLOSE int debug_fd = elf_file_has_lines(elf) ? -1 : locate_debug_file(elf, &search);
 	const int fd = elf_file_has_lines(elf) ? subject->file.fd : debug_fd >= 0 ? debug_fd : study->fetched_fd;
 
@@ -93,8 +103,9 @@ static const char *read_generated(const struct study *study, uint8_t *bytes, siz
 	const struct iovec to = { bytes, size }, from = { (void *)(uintptr_t)study->listing.address, size };
 	AUTO_CLOSE int root_fd = locate_root(witness);
 	struct stat status;
-	AUTO_CLOSE int fd =
-		study->dump_offset ? locate_open(root_fd < 0 ? OUR_ROOT : root_fd, study->subject.path, &status) : -1;
+	AUTO_CLOSE int fd = study->dump_offset
+	                            ? access_open(&study->subject.file.access, root_fd, study->subject.path, &status)
+	                            : -1;
 
 	if (fd >= 0 && status.st_ino == study->subject.identity.inode &&
 	    pread(fd, bytes, size, (off_t)study->dump_offset) == (ssize_t)size)
@@ -202,7 +213,7 @@ static void make_listing(struct study *study, const struct code_file *file)
 	struct listing *const listing = &study->listing;
 	AUTO_FREE uint8_t *bytes = ecalloc((size_t)listing->size, 1);
 	const char *const trouble = read_code(study, file, bytes);
-	struct source_search search = { &study->subject.search, study->subject.file.root_fd, 0 };
+	struct source_search search = { &study->subject.search, &study->subject.file, 0 };
 	GElf_Ehdr header = { .e_machine = disassemble_own_machine() };
 	struct stat status;
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "symbols/debug_search.h"
 #include "symbols/image.h"
 #include "symbols/lines.h"
 #include "symbols/listing.h"
@@ -56,6 +57,9 @@ void study_subject_deinit(struct study_subject *subject);
 
 /* Worker. Makes sure that the file is open, and still the one that was mapped. */
 bool study_subject_open(struct study_subject *subject);
+
+/* For its debug files, once it is open. */
+struct debug_search study_subject_search(const struct study_subject *subject, bool (*is_useful)(Elf *candidate));
 
 void study_run(struct study *study);
 void study_deinit(struct study *study);

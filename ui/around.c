@@ -34,27 +34,7 @@ static outline list_rows(struct ui *ui)
 
 static void draw(struct ui *ui, int32_t y, int32_t end_y)
 {
-	outline rows = list_rows(ui);
-
-	outline_draw(ui, &rows, "Callers and callees: the share of each call", y, end_y);
-	vector_deinit(&rows);
-}
-
-static const struct call_node *settle(struct ui *ui)
-{
-	outline rows = list_rows(ui);
-	const struct call_node *const node = outline_settle(ui, &rows);
-
-	vector_deinit(&rows);
-	return node;
-}
-
-static void move(struct ui *ui, int64_t lines)
-{
-	outline rows = list_rows(ui);
-
-	outline_move(ui, &rows, lines);
-	vector_deinit(&rows);
+	outline_draw(ui, "Callers and callees: the share of each call", y, end_y);
 }
 
 static bool walk(struct ui *ui, const struct call_node *node)
@@ -70,13 +50,5 @@ static bool reveal(struct ui *ui, const struct call_node *node)
 	return true;
 }
 
-static const struct call_node *node_at(struct ui *ui, int32_t line, __attribute__((unused)) int32_t x)
-{
-	outline rows = list_rows(ui);
-	const struct call_node *const node = outline_node_at(ui, &rows, line);
-
-	vector_deinit(&rows);
-	return node;
-}
-
-const struct calls_view around_view = { draw, settle, move, NULL, walk, reveal, node_at };
+const struct calls_view around_view = { draw, outline_settle, outline_move,    NULL,
+	                                walk, reveal,         outline_node_at, list_rows };

@@ -82,30 +82,10 @@ static outline list_rows(struct ui *ui)
 
 static void draw(struct ui *ui, int32_t y, int32_t end_y)
 {
-	outline rows = list_rows(ui);
-
-	outline_draw(ui, &rows,
+	outline_draw(ui,
 	             ui->snapshot->query.calls.shape == CALLS_DOWN ? "Top-down: each calls those below"
 	                                                           : "Bottom-up: each is called by those below",
 	             y, end_y);
-	vector_deinit(&rows);
-}
-
-static const struct call_node *settle(struct ui *ui)
-{
-	outline rows = list_rows(ui);
-	const struct call_node *const node = outline_settle(ui, &rows);
-
-	vector_deinit(&rows);
-	return node;
-}
-
-static void move(struct ui *ui, int64_t lines)
-{
-	outline rows = list_rows(ui);
-
-	outline_move(ui, &rows, lines);
-	vector_deinit(&rows);
 }
 
 /* A chain without forks opens all at once. */
@@ -123,7 +103,7 @@ static bool toggle(struct ui *ui, const struct call_node *node)
 
 static void move_sideways(struct ui *ui, int32_t step)
 {
-	const struct call_node *const node = settle(ui);
+	const struct call_node *const node = outline_settle(ui);
 
 	if (node->child_count && is_open(ui, node) == (step < 0))
 		toggle(ui, node);
@@ -139,13 +119,5 @@ static bool reveal(struct ui *ui, const struct call_node *node)
 	return true;
 }
 
-static const struct call_node *node_at(struct ui *ui, int32_t line, __attribute__((unused)) int32_t x)
-{
-	outline rows = list_rows(ui);
-	const struct call_node *const node = outline_node_at(ui, &rows, line);
-
-	vector_deinit(&rows);
-	return node;
-}
-
-const struct calls_view tree_view = { draw, settle, move, move_sideways, toggle, reveal, node_at };
+const struct calls_view tree_view = { draw,   outline_settle, outline_move,    move_sideways,
+	                              toggle, reveal,         outline_node_at, list_rows };

@@ -6,7 +6,7 @@
 #include "ui/navigate.h"
 
 /* NULL unless there are nodes to show. While a filter is typed, the last ones will do. */
-static const struct calls_view *view_of(const struct ui *ui)
+const struct calls_view *calls_view_of(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
 
@@ -20,7 +20,7 @@ static const struct calls_view *view_of(const struct ui *ui)
 
 static const struct calls_view *current_view(const struct ui *ui)
 {
-	return view_of(ui) && ui->snapshot->query.serial == ui->query.serial ? view_of(ui) : NULL;
+	return calls_view_of(ui) && ui->snapshot->query.serial == ui->query.serial ? calls_view_of(ui) : NULL;
 }
 
 void calls_start_over(struct ui *ui)
@@ -238,8 +238,8 @@ void calls_draw(struct ui *ui, int32_t y, int32_t end_y)
 {
 	struct pen pen = pen_at(&ui->theme, y);
 
-	if (view_of(ui)) {
-		view_of(ui)->draw(ui, y, end_y);
+	if (calls_view_of(ui)) {
+		calls_view_of(ui)->draw(ui, y, end_y);
 		return;
 	}
 	pen_put(&pen, STYLE_TITLES, " Calls");

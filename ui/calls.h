@@ -3,6 +3,17 @@
 
 #include "ui/state.h"
 
+struct outline_row {
+	const struct call_node *node; /* NULL for a heading */
+	const char *heading;
+	const char *mark;
+	int32_t indent; /* in steps: one for each fork above it */
+	int64_t fork;   /* the nearest row above it that has siblings and that it lies under, or -1 */
+	bool has_siblings, is_last;
+};
+
+typedef VECTOR(struct outline_row) outline;
+
 /* What each of them does. They are called only with nodes that answer the query, and the root has children. */
 struct calls_view {
 	/* Draws a title on line `y`, and fills the lines below it up to `end_y`. */
@@ -21,7 +32,13 @@ struct calls_view {
 
 	/* NULL if none is drawn there. */
 	const struct call_node *(*node_at)(struct ui *ui, int32_t line, int32_t x);
+
+	/* Its lines, if it is an outline; else NULL. */
+	outline (*list_rows)(struct ui *ui);
 };
+
+/* The one that is open. */
+const struct calls_view *calls_view_of(const struct ui *ui);
 
 extern const struct calls_view tree_view, around_view, flame_view;
 

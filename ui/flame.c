@@ -207,4 +207,4 @@ static const struct call_node *node_at(struct ui *ui, int32_t line, int32_t x)
 	return NULL;
 }
 
-const struct calls_view flame_view = { draw, settle, move, move_sideways, zoom, reveal, node_at };
+const struct calls_view flame_view = { draw, settle, move, move_sideways, zoom, reveal, node_at, NULL };

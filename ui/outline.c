@@ -27,29 +27,47 @@ static void select_row(struct ui *ui, const outline *rows, int64_t index, int32_
 	ui->browsing.place.id = rows->items[index].node->id;
 }
 
-const struct call_node *outline_settle(struct ui *ui, const outline *rows)
+static void cleanup_outline(outline *rows)
 {
+	vector_deinit(rows);
+}
+
+#define AUTO_OUTLINE __attribute__((cleanup(cleanup_outline)))
+
+/* Makes the selection one of the rows: the one that it was, or else the one in its place. */
+static outline list_and_settle(struct ui *ui)
+{
+	const outline rows = calls_view_of(ui)->list_rows(ui);
 	struct call_place *const place = &ui->browsing.place;
 
-	vector_for_each(row, rows)
+	vector_for_each(row, &rows)
 		if (row->node && row->node->id == place->id)
-			place->index = (size_t)(row - rows->items);
-	select_row(ui, rows, (int64_t)place->index, 1);
-	return rows->items[place->index].node;
+			place->index = (size_t)(row - rows.items);
+	select_row(ui, &rows, (int64_t)place->index, 1);
+	return rows;
 }
 
-void outline_move(struct ui *ui, const outline *rows, int64_t lines)
+const struct call_node *outline_settle(struct ui *ui)
 {
-	outline_settle(ui, rows);
-	select_row(ui, rows, (int64_t)ui->browsing.place.index + lines, lines < 0 ? -1 : 1);
-	calls_select(ui, rows->items[ui->browsing.place.index].node);
+	AUTO_OUTLINE outline rows = list_and_settle(ui);
+
+	return rows.items[ui->browsing.place.index].node;
 }
 
-const struct call_node *outline_node_at(const struct ui *ui, const outline *rows, int32_t line)
+void outline_move(struct ui *ui, int64_t lines)
 {
+	AUTO_OUTLINE outline rows = list_and_settle(ui);
+
+	select_row(ui, &rows, (int64_t)ui->browsing.place.index + lines, lines < 0 ? -1 : 1);
+	calls_select(ui, rows.items[ui->browsing.place.index].node);
+}
+
+const struct call_node *outline_node_at(struct ui *ui, int32_t line, __attribute__((unused)) int32_t x)
+{
+	AUTO_OUTLINE outline rows = calls_view_of(ui)->list_rows(ui);
 	const size_t index = ui->browsing.place.top + (size_t)line;
 
-	return index < rows->count ? rows->items[index].node : NULL;
+	return index < rows.count ? rows.items[index].node : NULL;
 }
 
 static void draw_branches(const struct ui *ui, struct pen *pen, const outline *rows, const struct outline_row *row,
@@ -133,13 +151,14 @@ static struct columns choose_columns(const struct calls *calls, const struct out
 	return columns;
 }
 
-void outline_draw(struct ui *ui, const outline *rows, const char *title, int32_t y, int32_t end_y)
+void outline_draw(struct ui *ui, const char *title, int32_t y, int32_t end_y)
 {
+	AUTO_OUTLINE outline listed = list_and_settle(ui);
+	const outline *const rows = &listed;
 	struct call_place *const place = &ui->browsing.place;
 	const size_t height = (size_t)MAX(ui->body_height, 1), margin = MIN(height / 4, 3);
 	struct pen pen = pen_at(&ui->theme, y);
 
-	outline_settle(ui, rows);
 	place->top = CLAMP(place->top, minus_or_zero(place->index + margin + 1, height),
 	                   minus_or_zero(place->index, margin));
 	place->top = MIN(place->top, minus_or_zero(rows->count, height));

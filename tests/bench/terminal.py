@@ -68,11 +68,13 @@ class Terminal:
                 if self.first is None and self.awaited and self.awaited.encode() in self.tail:
                     self.first = self.last
 
-    def press(self, key):
+    def press(self, key, within=0.4):
         """Seconds until the screen has stopped changing."""
         pressed, self.last = self.now(), None
         os.write(self.master, key.encode())
         self.watch(pressed + 0.4)
+        while self.last is None and self.now() < pressed + within:
+            self.watch(self.now() + 0.1)
         if self.last is None:
             raise SystemExit(f"{key!r} changed nothing")
         return self.last - pressed

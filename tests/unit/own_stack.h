@@ -29,7 +29,8 @@ static inline void own_stack_map(struct own_stack *own, const struct maps_line *
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 
 	image->trouble = elf_file_read_functions(elf, NULL, &image->table);
-	image->cfi = cfi_open(fd, &(struct debug_search){ line->path, -1, "", NULL });
+	image->cfi =
+		cfi_open(fd, &(struct debug_search){ line->path, &(struct located_file){ .root_fd = -1 }, "", NULL });
 	space_map(&own->mappings, &(struct mapping){ line->range.start, line->range.end,
 	                                             line->range.start - line->range.offset, 0, image });
 }

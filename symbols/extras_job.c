@@ -1,0 +1,97 @@
+/* The jobs that read more of an image than its functions: its call frame information, or its global variables. */
+#include "symbols/cfi.h"
+#include "symbols/elf_file.h"
+#include "symbols/loader.h"
+#include "symbols/study.h"
+
+struct extras_job {
+	struct job job;
+	struct loader *loader; /* these two are for `finish` alone */
+	struct image *image;
+	struct study_subject subject;
+	struct cfi *cfi;
+	struct symtab variables;
+};
+
+static void read_cfi(struct job *base)
+{
+	struct extras_job *const job = (struct extras_job *)base;
+
+	if (!study_subject_open(&job->subject))
+		return;
+
+	const struct debug_search search = study_subject_search(&job->subject, NULL);
+	job->cfi = cfi_open(job->subject.file.fd, &search);
+}
+
+static void finish_cfi(struct job *base)
+{
+	struct extras_job *const job = (struct extras_job *)base;
+
+	job->image->cfi = job->cfi;
+	job->image->cfi_state = IMAGE_SETTLED;
+	job->cfi = NULL;
+	loader_release(job->loader, job->image);
+}
+
+static void read_variables(struct job *base)
+{
+	struct extras_job *const job = (struct extras_job *)base;
+	AUTO_ELF Elf *elf = study_subject_open(&job->subject) ? elf_file_open(job->subject.file.fd) : NULL;
+
+	if (!elf)
+		return;
+
+	const struct debug_search search = study_subject_search(&job->subject, elf_file_has_symtab);
+	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
+	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
+	elf_file_read_variables(elf, debug, &job->variables);
+}
+
+static void finish_variables(struct job *base)
+{
+	struct extras_job *const job = (struct extras_job *)base;
+
+	job->image->variables = job->variables;
+	job->image->variables_state = IMAGE_SETTLED;
+	job->variables = (struct symtab){ 0 };
+	loader_release(job->loader, job->image);
+}
+
+static void destroy(struct job *base)
+{
+	struct extras_job *const job = (struct extras_job *)base;
+
+	study_subject_deinit(&job->subject);
+	cfi_close(job->cfi);
+	symtab_deinit(&job->variables);
+	free(job);
+}
+
+static void start(struct loader *loader, struct image *image, const struct job_type *type)
+{
+	struct extras_job *const job = ecalloc(1, sizeof(*job));
+
+	job->job.type = type;
+	job->loader = loader;
+	job->image = image;
+	study_subject_init(&job->subject, image, &loader->search);
+	vector_push(&loader->busy, image);
+	workers_submit(loader->workers, &job->job);
+}
+
+void loader_read_cfi(struct loader *loader, struct image *image)
+{
+	static const struct job_type type = { read_cfi, finish_cfi, destroy, true };
+
+	image->cfi_state = IMAGE_LOADING;
+	start(loader, image, &type);
+}
+
+void loader_read_variables(struct loader *loader, struct image *image)
+{
+	static const struct job_type type = { read_variables, finish_variables, destroy, true };
+
+	image->variables_state = IMAGE_LOADING;
+	start(loader, image, &type);
+}
