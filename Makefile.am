@@ -109,8 +109,8 @@ libsymbols_a_SOURCES = \
 	symbols/loader.h symbols/locate.c symbols/locate.h symbols/maps.c symbols/maps.h symbols/plt.c symbols/plt.h \
 	symbols/recorded.h symbols/recorded_kernel.c symbols/recorded_tables.c symbols/remap.c symbols/remap.h \
 	symbols/search.h symbols/slots.c symbols/slots.h symbols/source.c symbols/source.h symbols/space.c \
-	symbols/space.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h symbols/trouble.h \
-	symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
+	symbols/space.h symbols/split_unit.c symbols/split_unit.h symbols/study.c symbols/study.h symbols/symtab.c \
+	symbols/symtab.h symbols/trouble.h symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \

@@ -30,13 +30,30 @@ static bool is_not_frames(const char *name)
 }
 
 /* libdw would read past the end of a last string that has none. The bytes are our own copy. */
-static void end_strings(Elf_Scn *section, const char *name)
+static void end_strings(struct debug_file *file, Elf_Scn *section, const char *name)
 {
 	const bool has_strings = text_starts_with(name, ".debug") && strstr(name, "_str") && !strstr(name, "_offsets");
-	const Elf_Data *const data = has_strings ? elf_getdata(section, NULL) : NULL;
+	Elf_Data *const data = has_strings ? elf_getdata(section, NULL) : NULL;
 
-	if (data && data->d_buf && data->d_size)
-		((char *)data->d_buf)[data->d_size - 1] = '\0';
+	if (!data || !data->d_buf || !data->d_size)
+		return;
+	((char *)data->d_buf)[data->d_size - 1] = '\0';
+	if (data->d_size < MIB) { /* a larger one is all room but for its last string */
+		data->d_buf = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
+		vector_push(&file->unpacked, data->d_buf);
+	}
+	vector_push(&file->strings, data);
+}
+
+char *debug_file_find_string(const struct debug_file *file, const char *string)
+{
+	vector_for_each(data, &file->strings) {
+		const uintptr_t offset = (uintptr_t)string - (uintptr_t)(*data)->d_buf;
+
+		if (offset < (*data)->d_size - ((*data)->d_size < MIB ? 0 : STRING_SLACK))
+			return (char *)(*data)->d_buf + offset;
+	}
+	return NULL;
 }
 
 static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const char *name))
@@ -61,7 +78,7 @@ static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const 
 				hide(section, &header);
 		}
 		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS)
-			end_strings(section, name);
+			end_strings(file, section, name);
 	}
 }
 
@@ -137,6 +154,7 @@ void debug_file_close(struct debug_file *file)
 	vector_for_each(bytes, &file->unpacked)
 		free(*bytes);
 	vector_deinit(&file->unpacked);
+	vector_deinit(&file->strings);
 	close_fd(&file->fd);
 	free(file);
 }

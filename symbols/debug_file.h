@@ -8,8 +8,13 @@
 
 #define MAX_DEBUG_SECTION_BYTES (4096 * (uint64_t)MIB)
 
+enum {
+	STRING_SLACK = 32
+};
+
 struct debug_file {
 	int fd;
+	VECTOR(Elf_Data *) strings; /* its sections of them, which are our own copies */
 	Elf *elf;
 	Dwarf *dwarf;
 	VECTOR(char *) unpacked;
@@ -21,5 +26,8 @@ struct debug_file *debug_file_open(int fd, const struct debug_search *search);
 
 /* With .debug_frame alone, and no descriptor. */
 struct debug_file *debug_file_open_frames(int fd);
+
+/* The same string, to write STRING_SLACK bytes to for a moment. NULL if there is no such room. */
+char *debug_file_find_string(const struct debug_file *file, const char *string);
 
 void debug_file_close(struct debug_file *file);

@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/split_unit.h"
 
 enum {
 	MAX_DEPTH = 256,
@@ -23,7 +24,12 @@ struct line_reader {
 	die_ranges units;     /* from the units themselves: clang writes no .debug_aranges */
 	die_ranges functions; /* of one unit, as addresses come in order */
 	const void *unit_of_functions;
-	bool maps_files;
+	bool has_split_units;
+
+	/* For those. */
+	char *path;
+	struct located_file home;
+	struct debug_search search;
 };
 
 /* What the linker has dropped lies at address 0. */
@@ -68,6 +74,11 @@ struct line_reader *line_reader_open(int fd, const struct debug_search *search)
 
 	struct line_reader *const reader = ecalloc(1, sizeof(*reader));
 	reader->file = file;
+	reader->path = estrdup(search->path);
+	reader->home = (struct located_file){ .fd = -1,
+		                              .root_fd = fcntl(search->file->root_fd, F_DUPFD_CLOEXEC, 0),
+		                              .access = search->file->access };
+	reader->search = (struct debug_search){ reader->path, &reader->home, "", NULL };
 	for (Dwarf_CU *unit = NULL; dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(&die, &reader->units);
 	vector_sort(&reader->units, compare_ranges);
@@ -81,12 +92,14 @@ void line_reader_close(struct line_reader *reader)
 	vector_deinit(&reader->units);
 	vector_deinit(&reader->functions);
 	debug_file_close(reader->file);
+	close_fd(&reader->home.root_fd);
+	free(reader->path);
 	free(reader);
 }
 
-bool line_reader_maps_files(const struct line_reader *reader)
+bool line_reader_has_copies(const struct line_reader *reader)
 {
-	return reader->maps_files;
+	return reader->has_split_units;
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned int name)
@@ -111,37 +124,16 @@ static char *join(const char *folder, const char *path)
 	               : easprintf("%s/%s", folder, path);
 }
 
-/* libdw opens a .dwo file itself, beside the debug file or where it was built, and would wait on a pipe for ever. */
-static bool may_open_split_unit(const struct line_reader *reader, Dwarf_Die *unit, const char *name)
-{
-	AUTO_FREE char *link = easprintf("/proc/self/fd/%d", reader->file->fd), *own = realpath(link, NULL);
-	AUTO_FREE char *as_built = join(own_text_of(unit, DW_AT_comp_dir), name);
-	const char *const paths[] = { name, as_built };
-	struct stat status;
-
-	if (own)
-		*strrchr(own, '/') = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		AUTO_FREE char *path = join(own, paths[i]);
-
-		if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-			return false;
-	}
-	return true;
-}
-
 static void index_functions(struct line_reader *reader, Dwarf_Die *unit)
 {
-	const char *const split =
-		own_text_of(unit, dwarf_hasattr(unit, DW_AT_dwo_name) ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
+	const bool is_split = split_unit_name(unit);
 	Dwarf_Die full = *unit;
 
 	reader->unit_of_functions = unit->addr;
 	reader->functions.count = 0;
-	if (split && (!may_open_split_unit(reader, unit, split) ||
-	              dwarf_cu_info(unit->cu, NULL, NULL, NULL, &full, NULL, NULL, NULL) || !full.addr))
+	if (is_split && !split_unit_open(reader->file, unit, &reader->search, &full))
 		return;
-	reader->maps_files |= split != NULL;
+	reader->has_split_units |= is_split;
 	dwarf_getfuncs(&full, add_ranges, &reader->functions, 0);
 	vector_sort(&reader->functions, compare_ranges);
 }

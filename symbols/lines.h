@@ -20,5 +20,5 @@ void line_reader_close(struct line_reader *reader);
 /* The site's text is kept in `strings`. */
 struct site line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings);
 
-/* Whether libdw has mapped a .dwo file. Such a reader is not kept: a rebuild would truncate the file under it. */
-bool line_reader_maps_files(const struct line_reader *reader);
+/* Whether it holds copies of .dwo files. Such a reader is not kept, as a program may have thousands. */
+bool line_reader_has_copies(const struct line_reader *reader);

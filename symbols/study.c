@@ -254,7 +254,7 @@ void study_run(struct study *study)
 			found->site = line_reader_find(study->reader, found->address - file.shift, &study->strings);
 	if (study->listing.size)
 		make_listing(study, &file);
-	if (study->reader && line_reader_maps_files(study->reader)) {
+	if (study->reader && line_reader_has_copies(study->reader)) {
 		line_reader_close(study->reader);
 		study->reader = NULL;
 	}

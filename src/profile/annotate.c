@@ -161,13 +161,13 @@ static void place_samples(struct annotator *annotator, const struct group *lead)
 
 	add_tallies(annotator, &annotation->whole, NULL);
 	map_for_each(const struct group, group, &annotator->groups->rows) {
+		if (!group_is_row(annotator->groups, group))
+			continue;
+
 		const int64_t place =
 			version_of(annotator, group) == version_of(annotator, lead)
 				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, group))
 				: -1;
-
-		if (!group_is_row(annotator->groups, group))
-			continue;
 		add_tallies(annotator, &annotation->whole, group);
 		add_tallies(annotator, place < 0 ? &elsewhere : &annotation->of_instructions[place], group);
 		if (place >= 0 && listing->instructions.items[place].line >= 0)

@@ -252,17 +252,17 @@ def test_errors_are_readable_after_the_screen(open_screen):
 
 def test_any_of_many_rows_can_be_reached_followed_and_written(bench, open_screen):
     ui = open_screen(*CLOCK, "--window", "all", "-K", "--dsos", "wide", "--filter", "wide_",
-                "-p", bench.start(bench.build("wide", "-DFUNCTIONS=1000"), FOREVER).pid)
+                "-p", bench.start(bench.build("wide", "-DFUNCTIONS=1000"), FOREVER).pid, size=(140, 24))
     ui.shows("1000 rows")
     ui.press("<")
-    ui.shows("Symbol▲", "wide_0 ")
+    ui.shows("Symbol▲", "wide_0")
     ui.press("End")
-    ui.shows("wide_999 ", without=["wide_0 "])
+    ui.shows("wide_999", without=["wide_0"])
     ui.press(*["PPage"] * 20, "i")
     chosen = re.search(r"wide_\d+", ui.shows("In thread", " wide\n").split("Symbol ")[-1])[0]
     assert 600 < int(chosen[5:]) < 800
     ui.press("Escape", "I")  # far from where it was
-    ui.shows("Symbol▼", chosen + " ", without=["In thread"])
+    ui.shows("Symbol▼", chosen, without=["In thread"])
     ui.press("P")
     ui.shows("Wrote")
     assert re.findall(r"wide_\d+", (bench.dir / "ptop-1.txt").read_text()) == [f"wide_{n}" for n in range(999, -1, -1)]

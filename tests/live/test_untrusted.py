@@ -143,3 +143,18 @@ def test_a_file_that_is_cut_again_and_again_while_it_is_read(t):
     finally:
         stop.set()
         cutter.join()
+
+
+@pytest.mark.parametrize("fault", ["closed", "a pipe"])
+def test_a_split_debug_file_that_the_target_may_not_read_is_not_used(root, suspect, fault):
+    def inlined():
+        return root.snapshot(*CLOCK, "-d", 0.2, "-s", "inline", "-p", target.pid).rows(inline="tucked_in")
+
+    target = suspect(claiming_source(root, "lines.c", "-gsplit-dwarf"), FOREVER)
+    assert inlined()
+    [split] = root.dir.glob("*.dwo")
+    split.chmod(0o600)
+    if fault == "a pipe":
+        split.unlink()
+        os.mkfifo(split)
+    assert not inlined()

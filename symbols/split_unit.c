@@ -1,0 +1,69 @@
+#include "symbols/split_unit.h"
+
+#include <dwarf.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#include "symbols/elf_file.h"
+
+/* Of the unit's own: to integrate would open its .dwo file. */
+static const char *own_text_of(Dwarf_Die *unit, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(unit, name, &attribute));
+}
+
+const char *split_unit_name(Dwarf_Die *unit)
+{
+	const char *const name = own_text_of(unit, DW_AT_dwo_name);
+
+	return name ? name : own_text_of(unit, DW_AT_GNU_dwo_name);
+}
+
+/* Beside the program, or where it was built. */
+static int open_file(Dwarf_Die *unit, const char *name, const struct debug_search *search, struct stat *status)
+{
+	const char *const built_in = own_text_of(unit, DW_AT_comp_dir), *const slash = strrchr(search->path, '/');
+	const int length = slash ? (int)(slash - search->path) : 0;
+	AUTO_FREE char *beside = easprintf("%.*s/%s", *name == '/' ? 0 : length, search->path, name);
+	AUTO_FREE char *as_built = built_in && *built_in == '/' ? easprintf("%s/%s", built_in, name)
+	                                                        : easprintf("%.*s/%s/%s", length, search->path,
+	                                                                    built_in ? built_in : "", name);
+	const int fd = access_open(&search->file->access, search->file->root_fd, beside, status);
+
+	return fd >= 0 ? fd : access_open(&search->file->access, search->file->root_fd, as_built, status);
+}
+
+/* libdw would follow a link in it to yet another file. */
+static int copy_file(int fd, const struct stat *status)
+{
+	AUTO_CLOSE int copy = (uint64_t)status->st_size > MAX_SPLIT_FILE_BYTES ? -1 : memfd_create("dwo", MFD_CLOEXEC);
+
+	if (copy < 0 || sendfile(copy, fd, NULL, (size_t)status->st_size) != status->st_size)
+		return -1;
+
+	AUTO_ELF Elf *elf = elf_file_open(copy);
+	return elf && !elf_file_section(elf, ".gnu_debugaltlink") ? take_fd(&copy) : -1;
+}
+
+/* libdw has no way to be handed a file, so for the length of one call the unit names the copy. */
+bool split_unit_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search, Dwarf_Die *full)
+{
+	const char *const name = split_unit_name(unit);
+	char *const place = debug_file_find_string(file, name);
+	char kept[STRING_SLACK];
+	struct stat status;
+
+	if (!place)
+		return false;
+
+	AUTO_CLOSE int fd = open_file(unit, name, search, &status), copy = fd < 0 ? -1 : copy_file(fd, &status);
+	memcpy(kept, place, sizeof(kept));
+	snprintf(place, sizeof(kept), "/proc/self/fd/%d", copy);
+
+	/* Also without a copy, so that libdw has looked once and never does by itself. */
+	const bool is_open = dwarf_cu_info(unit->cu, NULL, NULL, NULL, full, NULL, NULL, NULL) == 0 && full->addr;
+	memcpy(place, kept, sizeof(kept));
+	return is_open;
+}
