@@ -20,8 +20,8 @@
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
-#define AUTO_FREE __attribute__((cleanup(cleanup_free)))
-#define AUTO_CLOSE __attribute__((cleanup(close_fd)))
+#define AUTO_FREE __attribute__((cleanup(cleanup_free), unused))
+#define AUTO_CLOSE __attribute__((cleanup(close_fd), unused))
 #define AUTO_FCLOSE __attribute__((cleanup(cleanup_fclose)))
 #define AUTO_CLOSEDIR __attribute__((cleanup(cleanup_closedir)))
 

@@ -41,7 +41,7 @@ char *cell_of_shift(const struct layout *layout, const struct column *column, co
 	const bool is_time = event && ((int32_t)place == snapshot->clock || event_is_wait(event));
 	const char *const mark = shift->is_noise ? "~" : "", *const sign = shift->delta < 0 ? "-" : "+";
 
-	if (isnan(shift->delta) || (!shift->before && !shift->delta))
+	if (isnan(shift->delta) || (shift->before == 0 && shift->delta == 0))
 		return estrdup("-");
 	if (is_time || column->index < FIRST_EVENT_SHIFT) {
 		const double points = fabs(shift->delta) * (is_time ? 100 / (double)SECOND : 1);

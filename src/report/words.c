@@ -92,7 +92,7 @@ struct words words_ratio(double value)
 		snprintf(words.text, sizeof(words.text), "%s%.20s", value < 0 ? "-" : "", words_amount(size).text);
 	} else {
 		snprintf(words.text, sizeof(words.text), "%.*f",
-		         size ? (size < 99.95) + (size < 9.995) + (size < 0.0995) : 0, size ? value : 0);
+		         size != 0 ? (size < 99.95) + (size < 9.995) + (size < 0.0995) : 0, size != 0 ? value : 0);
 	}
 	return words;
 }
