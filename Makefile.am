@@ -1,9 +1,10 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_builddir) $(HARDENING_CPPFLAGS)
 WARNINGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(WERROR)
 TYPE_WARNINGS = -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wwrite-strings -Wcast-qual
-AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) \
+AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(HARDENING_CFLAGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) \
 	$(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
+AM_LDFLAGS = $(HARDENING_LDFLAGS)
 ARFLAGS = cr
 
 bin_PROGRAMS = ptop
@@ -51,7 +52,7 @@ libreport_a_SOURCES += \
 # Generated code, and so without the type warnings.
 noinst_LIBRARIES += libmessages.a
 nodist_libmessages_a_SOURCES = src/report/pprof.pb-c.c src/report/pprof.pb-c.h
-libmessages_a_CFLAGS = $(PROTOBUF_CFLAGS)
+libmessages_a_CFLAGS = $(HARDENING_CFLAGS) $(PROTOBUF_CFLAGS)
 BUILT_SOURCES = $(nodist_libmessages_a_SOURCES)
 CLEANFILES = $(nodist_libmessages_a_SOURCES)
 $(libreport_a_OBJECTS): src/report/pprof.pb-c.h
@@ -120,7 +121,7 @@ libbase_a_SOURCES = \
 	src/base/typo.h src/base/util.c src/base/util.h src/base/vector.h src/base/workers.c src/base/workers.h
 
 # The type warnings are for the source alone.
-TEST_CFLAGS = $(WARNINGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
+TEST_CFLAGS = $(WARNINGS) $(HARDENING_CFLAGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 UNIT_TESTS = \
 	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
 	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_ledger tests/unit/test_manual \

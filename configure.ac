@@ -10,6 +10,7 @@ AC_CANONICAL_HOST
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_PROG_SED
 AC_SYS_LARGEFILE
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: ./bootstrap installs it])])
 PKG_PROG_PKG_CONFIG
@@ -30,9 +31,15 @@ AC_CHECK_DECL([PERF_RECORD_MISC_MMAP_BUILD_ID], [],
 	[AC_MSG_ERROR([the kernel headers are older than Linux 5.12. The program itself runs on 5.4 and later.])],
 	[[#include <linux/perf_event.h>]])
 
-AC_ARG_WITH([libiberty], [AS_HELP_STRING([--without-libiberty], [do not demangle C++ and Rust names])])
-demangling="no (needs libiberty-dev)"
-AS_IF([test "x$with_libiberty" != xno],
+# PTOP_OPTIONAL(NAME, HELP, VARIABLE, NEEDS, SEARCH): SEARCH sets VARIABLE to yes if it finds the library.
+# Otherwise VARIABLE says why not. With --with-NAME, that is an error.
+AC_DEFUN([PTOP_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [$2])])
+	$3="no (needs $4)"
+	AS_IF([test "x$AS_TR_SH([with_$1])" = xno], [$3="no (--without-$1)"], [$5])
+	AS_IF([test "x$AS_TR_SH([with_$1])" = xyes && test "$$3" != yes], [AC_MSG_ERROR([--with-$1 needs $4.])])])
+
+PTOP_OPTIONAL([libiberty], [do not demangle C++ and Rust names], [demangling], [libiberty-dev],
 	[AC_CHECK_HEADER([libiberty/demangle.h],
 		[AC_CHECK_LIB([iberty], [rust_demangle_callback], [
 			demangling=yes
@@ -40,47 +47,81 @@ AS_IF([test "x$with_libiberty" != xno],
 			AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle names.])])],
 		[], [[#define HAVE_DECL_BASENAME 1]])])
 
-AC_ARG_WITH([jansson], [AS_HELP_STRING([--without-jansson], [leave out --format json])])
-json="no (needs libjansson-dev)"
-AS_IF([test "x$with_jansson" != xno],
+PTOP_OPTIONAL([jansson], [leave out --format json, and saved profiles], [json], [libjansson-dev],
 	[PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [
 		json=yes
 		AC_DEFINE([HAVE_JANSSON], [1], [Define to write JSON.])], [:])])
 AM_CONDITIONAL([HAVE_JANSSON], [test "$json" = yes])
 
-AC_ARG_WITH([protobuf-c], [AS_HELP_STRING([--without-protobuf-c], [neither save nor open profiles])])
 AC_CHECK_PROGS([PROTOC_C], [protoc-c])
-pprof="no (needs libprotobuf-c-dev, protobuf-c-compiler and libjansson-dev)"
-AS_IF([test "x$with_protobuf_c" != xno && test "$json" = yes && test -n "$PROTOC_C"],
-	[PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3], [
-		pprof=yes
-		AC_DEFINE([HAVE_PPROF], [1], [Define to save and open profiles.])], [:])])
+PTOP_OPTIONAL([protobuf-c], [neither save nor open profiles], [pprof],
+	[libprotobuf-c-dev, protobuf-c-compiler and libjansson-dev],
+	[AS_IF([test "$json" = yes && test -n "$PROTOC_C"],
+		[PKG_CHECK_MODULES([PROTOBUF], [libprotobuf-c >= 1.3], [
+			pprof=yes
+			AC_DEFINE([HAVE_PPROF], [1], [Define to save and open profiles.])], [:])])])
 AM_CONDITIONAL([HAVE_PPROF], [test "$pprof" = yes])
 
-mini_debug_info="no (needs liblzma-dev)"
-PKG_CHECK_MODULES([LZMA], [liblzma], [
-	mini_debug_info=yes
-	AC_DEFINE([HAVE_LZMA], [1], [Define to read MiniDebugInfo.])], [:])
+PTOP_OPTIONAL([lzma], [do not read MiniDebugInfo], [mini_debug_info], [liblzma-dev],
+	[PKG_CHECK_MODULES([LZMA], [liblzma], [
+		mini_debug_info=yes
+		AC_DEFINE([HAVE_LZMA], [1], [Define to read MiniDebugInfo.])], [:])])
 
-zstd="no (needs libzstd-dev)"
-PKG_CHECK_MODULES([ZSTD], [libzstd], [
-	zstd=yes
-	AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])
+PTOP_OPTIONAL([zstd], [do not read debug sections and recordings that zstd has packed], [zstd], [libzstd-dev],
+	[PKG_CHECK_MODULES([ZSTD], [libzstd], [
+		zstd=yes
+		AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])])
 
 disassembly="no (for x86 and arm64 alone)"
 AS_CASE([$host_cpu],
-	[x86_64 | i?86], [
-		disassembly="no (needs libzydis-dev 4)"
-		AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [
+	[x86_64 | i?86], [PTOP_OPTIONAL([zydis], [on x86, do not show instructions], [disassembly], [libzydis-dev 4],
+		[AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [
 			disassembly=yes
 			AC_SUBST([DISASSEMBLER_LIBS], [-lZydis])
-			AC_DEFINE([HAVE_ZYDIS], [1], [Define to disassemble x86.])])],
-	[aarch64], [
-		disassembly="no (needs libcapstone-dev)"
-		AC_CHECK_LIB([capstone], [cs_disasm_iter], [
+			AC_DEFINE([HAVE_ZYDIS], [1], [Define to disassemble x86.])])])],
+	[aarch64], [PTOP_OPTIONAL([capstone], [on arm64, do not show instructions], [disassembly], [libcapstone-dev],
+		[AC_CHECK_LIB([capstone], [cs_disasm_iter], [
 			disassembly=yes
 			AC_SUBST([DISASSEMBLER_LIBS], [-lcapstone])
-			AC_DEFINE([HAVE_CAPSTONE], [1], [Define to disassemble arm64.])])])
+			AC_DEFINE([HAVE_CAPSTONE], [1], [Define to disassemble arm64.])])])])
+
+# PTOP_HARDEN(VARIABLE, FLAGS): adds FLAGS to VARIABLE if a program builds with them and nothing warns.
+AC_DEFUN([PTOP_HARDEN], [
+	AC_MSG_CHECKING([whether to harden with $2])
+	users_cflags=$CFLAGS
+	CFLAGS="$HARDENING_CFLAGS $2 $CFLAGS -Werror"
+	AC_LINK_IFELSE([AC_LANG_SOURCE([[
+		#include <stdio.h>
+		int main(void) { char line[64]; return !fgets(line, sizeof(line), stdin); }]])],
+		[$1="${$1:+$$1 }$2"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+	CFLAGS=$users_cflags])
+
+AC_ARG_ENABLE([hardening], [AS_HELP_STRING([--disable-hardening], [add no hardening flags to the compiler's own])])
+hardening="no (--disable-hardening)"
+AS_IF([test "x$enable_hardening" != xno], [
+	PTOP_HARDEN([HARDENING_CFLAGS], [-fstack-protector-strong])
+	PTOP_HARDEN([HARDENING_CFLAGS], [-fstack-clash-protection])
+	AS_CASE([$host_cpu],
+		[x86_64 | i?86], [PTOP_HARDEN([HARDENING_CFLAGS], [-fcf-protection=full])],
+		[aarch64], [PTOP_HARDEN([HARDENING_CFLAGS], [-mbranch-protection=standard])])
+	PTOP_HARDEN([HARDENING_CFLAGS], [-fPIE])
+	PTOP_HARDEN([HARDENING_LDFLAGS], [-pie])
+	PTOP_HARDEN([HARDENING_LDFLAGS], [-Wl,-z,relro,-z,now])
+	PTOP_HARDEN([HARDENING_LDFLAGS], [-Wl,-z,noexecstack])
+
+	# A level that the compiler or the flags have set stands. The sanitizers do not see into fortified calls.
+	AS_CASE(["$CC $CPPFLAGS $CFLAGS"], [*_FORTIFY_SOURCE* | *-fsanitize=*], [], [
+		AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+			#if defined _FORTIFY_SOURCE || !defined __OPTIMIZE__
+			#error
+			#endif
+			int unused;]])], [
+			PTOP_HARDEN([HARDENING_CPPFLAGS], [-D_FORTIFY_SOURCE=3])
+			AS_IF([test -z "$HARDENING_CPPFLAGS"], [PTOP_HARDEN([HARDENING_CPPFLAGS], [-D_FORTIFY_SOURCE=2])])])])
+	hardening="$HARDENING_CFLAGS $HARDENING_LDFLAGS $HARDENING_CPPFLAGS"])
+AC_SUBST([HARDENING_CPPFLAGS])
+AC_SUBST([HARDENING_CFLAGS])
+AC_SUBST([HARDENING_LDFLAGS])
 
 tests=yes
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [tests="no (needs libcmocka-dev)"])
@@ -98,5 +139,6 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
   zstd                      $zstd
+  Hardening                 $hardening
   make check                $tests
 ])
