@@ -10,8 +10,18 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
-from harness import Bench  # noqa: E402
+from harness import PTOP, Bench, need_library  # noqa: E402
 from screen import Screen  # noqa: E402
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "built_with(*libraries): skip if ptop was configured without one of them")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("built_with"):
+        for name in marker.args:
+            need_library(name)
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +29,7 @@ def programs():
     """A folder that an unprivileged user can reach too."""
     with tempfile.TemporaryDirectory(prefix="ptop-programs-") as name:
         os.chmod(name, 0o755)
-        shutil.copy(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"), Path(name) / "ptop")
+        shutil.copy(PTOP, Path(name) / "ptop")
         yield Path(name)
 
 

@@ -3,6 +3,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -20,10 +21,28 @@ FOREVER = 60
 FAULTS = 50_000  # that the workload "faults" takes
 PATIENCE = 30
 CANNOT = 77
+REFUSALS = ("paranoid", "seccomp", "CAP_PERFMON", "security module", "has no perf events", "/proc is missing", "mount -t sysfs")
+PTOP = Path(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"))
+
+# What configure defines for each optional library, and for the formats that need one.
+LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
+             "libzstd": "HAVE_ZSTD", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+FORMATS = {"json": "Jansson", "pprof": "protobuf-c"}
 
 
 def words(arguments):
     return [str(argument) for argument in arguments]
+
+
+def is_built_with(library):
+    """Asks the build, as a ptop that has lost a feature must fail. One that is not in its build folder needs them all."""
+    config = PTOP.resolve().with_name("config.h")
+    return not config.exists() or bool(re.search(f"^#define {LIBRARIES[library]} ", config.read_text(), re.M))
+
+
+def need_library(library):
+    if not is_built_with(library):
+        pytest.skip(f"needs a ptop built with {library}")
 
 
 def paranoid():
@@ -100,7 +119,7 @@ class Bench:
 
     def need_to_measure(self):
         done = self.run("-b", "-d", 0.01, "-e", "cpu-clock", "--", "true")
-        if done.returncode == 1 and any(cause in done.stderr for cause in ("paranoid", "seccomp", "CAP_PERFMON")):
+        if done.returncode == 1 and any(cause in done.stderr for cause in REFUSALS):
             pytest.skip(f"may not measure: {done.stderr.splitlines()[0]}")
 
     def drop_privileges(self):
@@ -154,6 +173,12 @@ class Bench:
         return process
 
     def spawn_ptop(self, *arguments, under=()):
+        """Skips the test if it asks for what this ptop was built without, unless it writes --option=value."""
+        for option, value in zip(arguments, arguments[1:]):
+            if option == "--format" and value.lower() in FORMATS:
+                need_library(FORMATS[value.lower()])
+            if option == "--annotate":
+                need_library("a disassembler")
         return self.spawn(*under, *self.preload, self.ptop, *arguments, stderr=subprocess.PIPE)
 
     def stream(self, *arguments):

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CLOCK, FOREVER, WORKLOADS
+from harness import CLOCK, FOREVER, WORKLOADS, need_library
 
 SOURCE = (WORKLOADS / "lines.c").read_text().splitlines()
 HEAVY, LIGHT = (next(number for number, text in enumerate(SOURCE, 1) if mark in text) for mark in ("heavy line", "light line"))
@@ -54,6 +54,8 @@ def assert_lines(snapshot, has_text=True):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_debug_information(t, form):
+    if "zstd" in form:
+        need_library("libzstd")
     assert_lines(annotate(t, "--", build_here(t, *FORMS[form]), 0.3))
 
 
@@ -129,6 +131,8 @@ def test_source_and_debug_file_come_from_the_container(root):
     if root.spawn("unshare", "-m", "true").wait():
         pytest.skip("needs to make namespaces")
     target = root.start("unshare", "-m", "sh", "-c", script)
+    if os.readlink(f"/proc/{target.pid}/root") != "/":
+        pytest.skip("in a chroot, the kernel gives another mount namespace's paths from outside it")
     lines.unlink()
     (root.dir / "lines.c").write_text("the host's file\n" * 99)
     assert_lines(annotate(root, "-d", 0.3, "-p", target.pid))
@@ -176,6 +180,7 @@ def test_damaged_debug_information_costs_only_lines(t):
         assert annotate(t, "--", "./damaged", 0.05)["annotation"]["instructions"]
 
 
+@pytest.mark.built_with("a disassembler")
 def test_the_screen_drills_down_follows_a_call_and_returns(t, open_screen):
     ui = open_screen("-e", "cpu-clock", "--", t.build("lines"), FOREVER, size=(100, 30))
     ui.shows("outer")
@@ -195,6 +200,7 @@ def test_the_screen_drills_down_follows_a_call_and_returns(t, open_screen):
     ui.shows("Share", without=["assembly"])
 
 
+@pytest.mark.built_with("a disassembler")
 def test_an_annotation_is_live_and_keeps_to_the_zoom(t, open_screen):
     lines = t.build("lines")
     busy, stopped = t.start(lines, FOREVER), t.start(t.copy(lines, "other"), FOREVER)

@@ -1,6 +1,7 @@
 """The views of calls and waits, in tmux."""
 import re
 
+import pytest
 from harness import CLOCK, FOREVER
 
 PLAIN = ("-fno-builtin", "-fomit-frame-pointer")
@@ -49,6 +50,7 @@ def test_the_tree_opens_the_hot_path_and_turns_over(t, open_screen):
     ui.shows("Bottom-up", such_that=lambda text: 0 < text.find(" fill") < text.find(" often") < text.find(" main"))
 
 
+@pytest.mark.built_with("a disassembler")
 def test_the_flame_graph_zooms_searches_and_leads_to_annotation(t, open_screen):
     ui = open_split(t, open_screen, "-g", "--window", 1, size=(94, 30))
     ui.press("8")

@@ -34,6 +34,7 @@ def after_the_spike(t, open_screen):
     return open_it
 
 
+@pytest.mark.built_with("a disassembler")
 def test_every_view_shows_the_stretch_that_the_window_is_on(after_the_spike):
     ui = after_the_spike("-g", size=(100, 30))
     rewind_to(ui, "spike")

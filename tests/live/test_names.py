@@ -139,6 +139,7 @@ def test_damage_past_the_code_costs_only_names(t):
         assert t.snapshot(*CLOCK, "-s", "dso", "--", program, 0.05)["rows"][0]["dso"] == program.name
 
 
+@pytest.mark.built_with("libiberty")
 def test_cpp_names_are_demangled(t):
     symbol = t.snapshot(*CLOCK, "--", t.build("templates", "-std=c++17"), 0.2)["rows"][0]["symbol"]
     assert symbol.startswith("storage::engine::ConcurrentHashTable<std::") and ">::find_free_slot(" in symbol

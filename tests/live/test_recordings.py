@@ -41,6 +41,7 @@ def test_every_layout_of_a_sample_gives_the_same(bench):
 
 
 @pytest.mark.parametrize("form", [made.file, made.pipe])
+@pytest.mark.built_with("Jansson", "libzstd")
 def test_packed_and_foreign_records_come_through_a_pipe(bench, form):
     attr = Attr()
     trace = made.record(71, made.words(24, 0, 0, 0, 0)) + attr.sample(1, 0)[:24]
@@ -133,6 +134,7 @@ def test_simpleperfs_copy_of_kallsyms_names_the_kernel(bench):
         assert counts(snapshot, "symbol") == {"far_away": 10, "probe": 5}
 
 
+@pytest.mark.built_with("libiberty")
 def test_the_calls_that_a_cpu_has_kept_make_a_stack(bench):
     attr = Attr("ip tid time period callchain branches", branch_type=1 << 11)
     sample = attr.sample(1, 0x2010, branches=made.words(1, 0x1012, 0x2000, 0))
@@ -178,7 +180,8 @@ def record(t, *arguments):
         pytest.skip(f"perf does not record here: {done.stderr.strip()[:200]}")
 
 
-@pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", "-z", "-e {cpu-clock,task-clock}:S", "--threads"])
+@pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", pytest.param("-z", marks=pytest.mark.built_with("libzstd")),
+                                     "-e {cpu-clock,task-clock}:S", "--threads"])
 def test_a_fresh_recording_has_the_totals_of_perf_report(t, options):
     record(t, *(() if "-e" in options else ("-e", "cpu-clock")), *options.split(), t.build("split"), 0.2)
     report = t.sh("perf", "report", "--stdio", "--no-group", "--no-children", "-g", "none", "-F", "period,sym").decode()

@@ -16,6 +16,7 @@ from harness import CLOCK, FOREVER, PATIENCE, Snapshot, wait_for, words
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 SAVED = FIXTURES / "format-1.pb.gz"
 PPROF = ("--format", "pprof")
+pytestmark = pytest.mark.built_with("protobuf-c")
 
 
 def go(t, *arguments):

@@ -160,6 +160,7 @@ def test_the_screen_follows_a_daemon_and_ends_it_on_quitting(t, open_screen):
     wait_for(lambda: not stat.exists() or ") Z " in stat.read_text(), "the daemon lives on")
 
 
+@pytest.mark.built_with("libiberty")
 def test_a_long_cpp_name_keeps_the_functions_own(t, open_screen):
     ui = open_screen(*CLOCK, "--", t.build("templates", "-std=c++17"), FOREVER)
     ui.shows("Table::find_free_slot", without=["basic_string"])

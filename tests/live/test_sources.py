@@ -40,6 +40,7 @@ def build_id(t, program):
     return re.search(r"Build ID: (\w+)", t.sh("readelf", "-n", program).decode())[1]
 
 
+@pytest.mark.built_with("liblzma")
 def test_mini_debug_info(t):
     t.need("xz")
     split = t.copy(t.build("split"))
@@ -106,6 +107,7 @@ def test_a_server_that_sends_another_file_names_nothing(t, stripped):
     assert snapshot["rows"][0]["symbol"].startswith("[split+0x") and "another build id" in snapshot.notice("no-symbols")
 
 
+@pytest.mark.built_with("a disassembler")
 def test_a_silent_server_holds_up_neither_the_screen_nor_the_exit(t, stripped, open_screen):
     silent = t.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
     t.env["DEBUGINFOD_URLS"] = f"http://127.0.0.1:{silent.getsockname()[1]}"

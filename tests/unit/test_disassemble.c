@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 
+#include "config.h"
 #include "symbols/disassemble.h"
 #include "symbols/elf_file.h"
 
@@ -62,6 +63,10 @@ static size_t compare_function(Elf *elf, const struct symbol *symbol, const addr
 
 TEST(instructions_start_where_objdump_says)
 {
+#if !defined(HAVE_ZYDIS) && !defined(HAVE_CAPSTONE)
+	print_message("built without Zydis and Capstone\n");
+	skip();
+#endif
 	address_vector expected = { 0 };
 	struct symtab table = { 0 };
 	size_t compared = 0;

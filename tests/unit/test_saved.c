@@ -3,9 +3,16 @@
 #include <sys/mman.h>
 #include <zlib.h>
 
+#include "config.h"
 #include "src/profile/saved.h"
 #include "src/report/report.h"
 #include "src/schedule.h"
+
+/* So that it links. The tests that would call these skip. */
+#ifndef HAVE_PPROF
+#define report_json report_text
+#define report_pprof report_text
+#endif
 
 static void fill_randomly(struct bench *bench, size_t samples)
 {
@@ -27,6 +34,10 @@ static void fill_randomly(struct bench *bench, size_t samples)
 /* Of a profile, into a file in memory. */
 static int save(struct bench *bench, const struct profile *profile)
 {
+#ifndef HAVE_PPROF
+	print_message("built without protobuf-c\n");
+	skip();
+#endif
 	const struct query query = query_for_saving(&(struct query){ 0 });
 	const int fd = memfd_create("saved", 0);
 	AUTO_FCLOSE FILE *file = fdopen(dup(fd), "w");

@@ -13,9 +13,15 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
+#define SKIPPED 77 /* the status that tells Automake so */
+
 /* The alarm makes a hang a failure. */
 #define RUN_TESTS(...)                                                                                                 \
 	const struct CMUnitTest tests[] = { __VA_ARGS__ };                                                             \
+	if (access("/proc/self", F_OK)) {                                                                              \
+		print_message("needs /proc\n");                                                                        \
+		return SKIPPED;                                                                                        \
+	}                                                                                                              \
 	alarm(120);                                                                                                    \
 	return cmocka_run_group_tests(tests, NULL, NULL)
 
