@@ -203,3 +203,5 @@ EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/
 	tests/fixtures tests/guest tests/live \
 	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
 	tests/unit/records.h tests/unit/unit.h
+
+include build-aux/install.am
