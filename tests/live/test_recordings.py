@@ -95,6 +95,7 @@ def embedded(path):
     return struct.pack("I", len(table)) + table
 
 
+@pytest.mark.built_with("libiberty")
 def test_simpleperf_brings_its_own_names(bench):
     attr = Attr()
     snapshot = opened(bench, made.file([attr], *two_libraries(attr), features={128: embedded("/one.so")}))
