@@ -118,10 +118,10 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	if (paranoid)
 		return FAIL(error, ERROR_SYSTEM,
 		            "kernel.perf_event_paranoid is %d, so measuring takes the capability CAP_SYS_ADMIN.\n"
-		            "%s\nor let users profile their own processes: sudo sysctl kernel.perf_event_paranoid=%d",
+		            "%s%s\nor let users profile their own processes: sudo sysctl kernel.perf_event_paranoid=%d",
 		            features->paranoid,
-		            geteuid() ? "Run: sudo ptop" : "Grant it: docker run --cap-add SYS_ADMIN ...",
-		            PARANOID_USER_CODE);
+		            geteuid() ? "Run: sudo " : "Grant it: docker run --cap-add SYS_ADMIN ...",
+		            geteuid() ? OWN_NAME : "", PARANOID_USER_CODE);
 	if (code == ENOSYS)
 		return FAIL(error, ERROR_SYSTEM,
 		            "this kernel has no perf events. Boot one built with CONFIG_PERF_EVENTS=y");
@@ -131,9 +131,10 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	if (!capable)
 		return FAIL(error, ERROR_SYSTEM,
 		            "perf_event_open is not permitted (%s), and ptop lacks the capability CAP_PERFMON.\n"
-		            "%s\nor grant it to the program: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep "
-		            "\"$(command -v ptop)\"",
-		            strerror(code), geteuid() ? "Run: sudo ptop" : "Run: docker run --cap-add PERFMON ...");
+		            "%s%s\nor grant it to the program: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep "
+		            "\"$(command -v %s)\"",
+		            strerror(code), geteuid() ? "Run: sudo " : "Run: docker run --cap-add PERFMON ...",
+		            geteuid() ? OWN_NAME : "", OWN_NAME);
 	return FAIL(error, ERROR_SYSTEM,
 	            "a security module (SELinux, AppArmor or lockdown) denies perf_event_open (%s).\n"
 	            "See which, and its rule: sudo dmesg | grep -i -e denied -e lockdown",

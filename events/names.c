@@ -206,13 +206,13 @@ static enum outcome find_vendor(const struct lookup *lookup)
 	case VENDOR_MISUSED:
 		error_set(lookup->error, ERROR_USAGE, "libpfm4 refuses '%s': %s", name, reason);
 		if (!suggest_event(lookup))
-			error_append(lookup->error, ". See what there is with: ptop --list-events '^%.*s'",
+			error_append(lookup->error, ". See what there is with: %s --list-events '^%.*s'", OWN_NAME,
 			             (int)strcspn(name, ":."), name);
 		return REFUSED;
 	case VENDOR_OTHER_CPU:
 		error_set(lookup->error, ERROR_SYSTEM,
-		          "this machine cannot count '%s': that is for another model of CPU. See: ptop --list-events",
-		          name);
+		          "this machine cannot count '%s': that is for another model of CPU. See: %s --list-events",
+		          name, OWN_NAME);
 		return REFUSED;
 	default:
 		return NOT_THIS_KIND;
@@ -258,9 +258,8 @@ static void refuse_name(const struct lookup *lookup)
 	error_set(lookup->error, ERROR_USAGE, "there is no event '%s'", name);
 	if (!suggest_event(lookup))
 		error_append(lookup->error, "%s",
-		             strpbrk(name, " \t;")
-		                     ? ". Part events with commas"
-		                     : ". Try cycles or cpu-clock, or see them all with: ptop --list-events");
+		             strpbrk(name, " \t;") ? ". Part events with commas"
+		                                   : ". Try cycles or cpu-clock, or see them all with --list-events");
 }
 
 bool names_resolve(const struct pmus *pmus, struct spelling *spelling, event_vector *found, struct error *error)

@@ -163,11 +163,12 @@ static bool explain(const struct event *event, int code, const struct features *
 		            event->rate.period);
 	if (means_absent(code) || means_unsupported(code))
 		return FAIL(error, ERROR_SYSTEM,
-		            "this machine cannot count '%s': %s. Try -e cpu-clock, or see: ptop --list-events",
+		            "this machine cannot count '%s': %s. Try -e cpu-clock, or see: %s --list-events",
 		            event->name,
 		            event_is_on_core(event)
 		                    ? "its CPU has no such counter, or it is a virtual machine without a PMU"
-		                    : "the kernel knows no such event");
+		                    : "the kernel knows no such event",
+		            OWN_NAME);
 	return FAIL(error, ERROR_SYSTEM, "the kernel refuses the event '%s': %s", event->name, strerror(code));
 }
 

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <sys/auxv.h>
 
 #include "config.h"
 #include "src/session.h"
@@ -25,6 +26,25 @@ static bool run(const struct options *options, int *status, struct error *error)
 	return ok;
 }
 
+/* With file capabilities, no library may parse a file of the user's choice. ptop's own settings use secure_getenv. */
+static void drop_unsafe_settings(void)
+{
+	static const char *const names[] = { "TERMINFO",
+		                             "TERMINFO_DIRS",
+		                             "TERMCAP",
+		                             "TERMPATH",
+		                             "LIBPFM_DEBUG",
+		                             "LIBPFM_DEBUG_STDOUT",
+		                             "LIBPFM_DISABLED_PMUS",
+		                             "LIBPFM_ENCODE_INACTIVE",
+		                             "LIBPFM_FORCE_PMU",
+		                             "LIBPFM_PROC_CPUINFO",
+		                             "LIBPFM_VERBOSE" };
+
+	for (size_t i = 0; getauxval(AT_SECURE) && i < ARRAY_SIZE(names); i++)
+		unsetenv(names[i]);
+}
+
 int main(int argc, char **argv)
 {
 	const char *const sysfs = secure_getenv("SYSFS_PATH"); /* as in perf */
@@ -36,6 +56,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
 
 	allocator_set_up();
+	drop_unsafe_settings();
 	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
 	options_init(&options, &pmus);
 	if (!options_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {

@@ -80,7 +80,7 @@ static struct argp make_argp(struct argp_option **rows)
 		.parser = parse_one,
 		.args_doc = "[-- COMMAND [ARG...]]",
 		.doc = "Show live which functions, threads and libraries use the machine."
-		       "\vPress ? on the screen for the keys. The manual is ptop(1).",
+		       "\vPress ? on the screen for the keys. The manual page has the name of this command.",
 	};
 }
 
@@ -88,9 +88,8 @@ void options_write_help(FILE *out)
 {
 	AUTO_FREE struct argp_option *rows = NULL;
 	const struct argp argp = make_argp(&rows);
-	char name[] = "ptop";
 
-	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, name);
+	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, program_invocation_short_name);
 }
 
 /* A profile has been measured already, so the configuration file's ways of measuring are passed over. */

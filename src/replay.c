@@ -19,10 +19,10 @@ bool replay_check_keys(const struct saved *saved, const struct query *query, str
 	const bool is_of_data = query_detail(query) == DETAIL_DATA;
 
 	return query_row_events(query, &saved->archive->events) ||
-	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s", saved->name,
+	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", saved->name,
 	            is_of_data ? "data addresses" : "branches",
-	            is_of_data ? "perf mem record, perf record -d -e page-faults, or ptop -s data"
-	                       : "perf record -b, or ptop -j any");
+	            is_of_data ? "perf mem record, perf record -d -e page-faults" : "perf record -b", OWN_NAME,
+	            is_of_data ? "-s data" : "-j any");
 }
 
 static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struct error *error)

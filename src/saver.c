@@ -22,8 +22,8 @@ static void *save(void *argument)
 		snprintf(name, sizeof(name), "ptop-%d.pb.gz", number);
 	while (faccessat(AT_FDCWD, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0 && number++ < MAX_FILES);
 	if (report_find_format("pprof", &format, &error) && replace_write(name, true, format, saver->snapshot, &error))
-		snprintf(saver->message, sizeof(saver->message), "Saved the profile to %s. Open it with: ptop -i %s",
-		         name, name);
+		snprintf(saver->message, sizeof(saver->message), "Saved the profile to %s. Open it with: %s -i %s",
+		         name, OWN_NAME, name);
 	else
 		snprintf(saver->message, sizeof(saver->message), "Not saved: %.1000s", error.message);
 	atomic_store(&saver->is_done, true);

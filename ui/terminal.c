@@ -3,6 +3,7 @@
 #include <curses.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 
@@ -72,6 +73,8 @@ bool terminal_open(struct terminal *terminal, struct error *error)
 	*terminal = (struct terminal){ .input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re") };
 	if (!terminal->input || tcgetattr(STDOUT_FILENO, &rescue.modes))
 		return FAIL(error, ERROR_SYSTEM, "there is no terminal to read keys from. Use -b to print snapshots");
+	if (getauxval(AT_SECURE))
+		unsetenv("HOME"); /* for ~/.terminfo; a command has been forked by now, and keeps it */
 	terminal->screen = newterm(NULL, stdout, terminal->input);
 	if (!terminal->screen || !tigetstr("cup"))
 		return FAIL(error, ERROR_SYSTEM,

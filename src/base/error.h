@@ -1,6 +1,8 @@
 /* An error that carries its cause and remedy up to main, which alone prints it and exits. */
 #pragma once
 
+#include <errno.h>
+
 #include "src/base/util.h"
 
 /* The values are the exit statuses. */
@@ -10,6 +12,9 @@ enum error_kind {
 	ERROR_NOT_EXECUTABLE = 126,
 	ERROR_NOT_FOUND = 127,
 };
+
+/* For commands that a message suggests: the program as it was called. A bare "ptop" may be Free Pascal's. */
+#define OWN_NAME program_invocation_name
 
 struct error {
 	enum error_kind kind;
