@@ -78,9 +78,9 @@ libprofile_a_SOURCES = \
 	src/profile/saved.c src/profile/saved.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c \
 	src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h \
 	src/profile/snapshot.c src/profile/snapshot.h src/profile/split.c src/profile/split.h src/profile/stacks.c \
-	src/profile/stacks.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h \
-	src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c \
-	src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
+	src/profile/stacks.h src/profile/task_news.c src/profile/task_table.h src/profile/tasks.c src/profile/tasks.h \
+	src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c \
+	src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \

@@ -219,6 +219,7 @@ ACTION(invert_sort)
 	navigate_requery(ui);
 }
 
+/* The first Tab after the view of waits has chosen off-cpu goes back. */
 ACTION(change_event)
 {
 	const size_t count = ui->snapshot ? ui->snapshot->events.count : 0;
@@ -227,6 +228,12 @@ ACTION(change_event)
 	for (size_t i = 0; i < count; i++)
 		if (ui->snapshot->events.items[i].event.id == ui->query.event)
 			place = i;
+	for (size_t i = 0;
+	     i < count && key != KEY_BTAB && event_is_wait(&ui->snapshot->events.items[ui->snapshot->sorting].event);
+	     i++)
+		if (ui->snapshot->events.items[i].event.id + 1 == ui->left_event)
+			place = i + count - 1;
+	ui->left_event = 0;
 	for (size_t step = 1; step <= count; step++) {
 		const struct event *const event =
 			&ui->snapshot->events.items[(key == KEY_BTAB ? place + count - step : place + step) % count]

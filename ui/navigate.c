@@ -54,6 +54,8 @@ void navigate_to_view(struct ui *ui, uint32_t keys)
 
 static void need_off_cpu(struct ui *ui)
 {
+	if (ui->snapshot && !event_is_wait(&ui->snapshot->events.items[ui->snapshot->sorting].event))
+		ui->left_event = ui->query.event + 1;
 	ui->query.prefers_off_cpu = true;
 	ui->query.order = (struct order){ 0 };
 	if (!ui->snapshot || snapshot_has_wait(ui->snapshot, WAIT_EVENT_BLOCKED))

@@ -128,7 +128,8 @@ struct ui {
 	struct snapshot *snapshot; /* NULL until the first has come */
 	struct selection selection;
 	VECTOR(struct level) levels;
-	uint32_t commands; /* for ui_read_keys to return */
+	uint32_t commands;   /* for ui_read_keys to return */
+	uint32_t left_event; /* the id, plus one, of the event that the view of waits has taken the place of; else 0 */
 	enum need need;
 	int32_t waiting_key; /* is taken again once the answer has that; 0 for none */
 

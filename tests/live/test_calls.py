@@ -121,7 +121,9 @@ def test_an_idle_target_leads_to_its_waits(root, open_screen):
     ui.press("f", "2")
     ui.shows("live", such_that=line_with("100.0", "sleeper"))
     ui.press("8")
-    ui.shows("▏take_lock", "▏await_child")
+    ui.shows("▏take_lock", "▏await_child", "every wait")
+    ui.press("1", "Tab")
+    ui.shows("997 Hz", without=["every wait"])
 
 
 def test_after_the_end_stacks_cannot_be_turned_on(t, open_screen):

@@ -1,0 +1,262 @@
+/* Applies to the tasks what records and scans of /proc tell. */
+#include "src/profile/task_table.h"
+
+#include "src/base/hash.h"
+#include "src/base/text.h"
+#include "symbols/maps.h"
+
+enum {
+	USUAL_MAPPINGS = 6
+};
+
+static struct process *fork_process(struct tasks *tasks, const struct change *change, const struct thread *parent)
+{
+	struct process *const child = tasks_add_process(tasks, change->pid);
+	const struct process *const from = parent->process;
+
+	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
+	child->unread = from->unread || from->pid <= 0;
+	if (from->unread && child->is_target && !from->scanning && !id_vector_has(&tasks->to_scan, from->pid))
+		vector_push(&tasks->to_scan, from->pid); /* its next child may be too short to be read itself */
+	child->doubted = from->doubted;
+	child->cgroup = from->cgroup;
+	child->program_ns = change->time_ns;
+	vector_append(&child->mappings, from->mappings.items, from->mappings.count);
+	vector_append(&child->memory, from->memory.items, from->memory.count);
+	child->knows_memory = from->knows_memory;
+	return child;
+}
+
+static void apply_fork(struct tasks *tasks, const struct change *change)
+{
+	const bool is_process = change->pid != change->parent.pid;
+	const bool follows = tasks->filter->inherit || tasks->filter->kind != FILTER_TASKS;
+
+	if (change->pid <= 0 || change->tid <= 0 || change->tid == change->parent.tid)
+		return;
+
+	/* The id has a new owner now, whether or not that is of interest. */
+	const struct thread *const parent = tasks_thread(tasks, change->parent.pid, change->parent.tid);
+	if (is_process || !parent) {
+		tasks_remove_thread(tasks, change->tid);
+		map_remove(&tasks->processes, &change->pid);
+		tasks->last = NULL;
+	}
+	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
+		return;
+
+	struct thread *const child = tasks_add_thread(
+		tasks, is_process ? fork_process(tasks, change, parent) : parent->process, change->tid);
+	child->forked = true;
+	child->born_ns = child->seen_ns = change->time_ns;
+	if (!is_process)
+		child->membership = follows ? parent->membership : LEFT_OUT;
+	if (parent->named && parent->tid > 0)
+		thread_set_name(child, parent->comm);
+}
+
+static void apply_exec(const struct tasks *tasks, struct thread *thread, const struct change *change)
+{
+	struct process *const process = thread->process;
+
+	vector_deinit(&process->earlier.mappings);
+	if (tasks->has_late_samples) {
+		process->earlier.mappings = process->mappings;
+		process->mappings = (space){ 0 };
+	}
+	process->mappings.count = 0;
+	vector_reserve(&process->mappings, USUAL_MAPPINGS);
+	process->earlier.program_ns = process->program_ns;
+	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
+	process->memory.count = 0;
+	process->knows_memory = change->time_ns >= tasks->memory_since_ns;
+	process->jit = NULL;
+	process->unread = process->doubted = false;
+	process->program_ns = change->time_ns;
+	process->is_target |= process->awaits_exec;
+	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
+	thread->origin = 0;
+	thread_set_name(thread, change->name);
+}
+
+static void apply_map(struct tasks *tasks, struct process *process, const struct change *change)
+{
+	if (change->time_ns >= tasks->memory_since_ns) {
+		const struct mapping memory =
+			images_map_data(tasks->images, &change->map, change->name, change->time_ns);
+
+		space_map(&process->memory, &memory);
+	}
+
+	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
+	if (change->kind == CHANGE_DATA_MAP) {
+		if (maps_is_anonymous(change->name) &&
+		    space_has_file(&process->mappings, change->map.start, change->map.end))
+			space_unmap(&process->mappings, change->map.start, change->map.end);
+		return;
+	}
+
+	const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
+
+	if (process->jit && mapping.image->kind == IMAGE_JIT &&
+	    space_has_file(&process->mappings, mapping.start, mapping.end))
+		process->jit->jit->remaps_are_due = true;
+	space_map(&process->mappings, &mapping);
+}
+
+static void apply_to_thread(struct tasks *tasks, const struct change *change)
+{
+	struct thread *const thread = change->pid > 0 ? tasks_thread(tasks, change->pid, change->tid) : NULL;
+
+	if (!thread)
+		return;
+	thread->seen_ns = change->time_ns;
+	if (change->kind == CHANGE_EXIT) {
+		tasks_end_thread(tasks, thread);
+		if (thread->process->jit && thread->tid == change->pid) /* a runtime may write its names last of all */
+			images_look_at_jit(tasks->images, thread->process->jit, &thread->process->mappings,
+			                   change->time_ns);
+	} else if (change->kind == CHANGE_COMM) {
+		thread_set_name(thread, change->name);
+	} else if (change->kind == CHANGE_EXEC) {
+		apply_exec(tasks, thread, change);
+	} else {
+		apply_map(tasks, thread->process, change);
+	}
+}
+
+/* At both ends of a gap, since records from other CPUs that lie within it may have been overtaken by lost ones. */
+static void apply_gap(struct tasks *tasks, const struct change *change)
+{
+	const bool ends = change->kind == CHANGE_GAP_END;
+
+	tasks->open_gaps = ends ? tasks->open_gaps - 1 : tasks->open_gaps + 1;
+	tasks->gap_ns = change->time_ns;
+	map_for_each(struct thread_slot, slot, &tasks->threads) {
+		struct process *const process = slot->thread->process;
+
+		slot->thread->named = false;
+		process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
+		process->knows_memory = false;
+		process->unread = process->doubted = true;
+		if (process->jit)
+			process->jit->jit->remaps_are_due = true;
+		process->is_target |= process->awaits_exec;
+
+		/* The children that it started meanwhile are known to /proc alone. */
+		if (ends && tasks->filter->kind == FILTER_TASKS && slot->tid == process->pid)
+			vector_push(&tasks->to_scan, process->pid);
+	}
+}
+
+void tasks_apply_change(struct tasks *tasks, const struct change *change)
+{
+	switch (change->kind) {
+	case CHANGE_FORK:
+		apply_fork(tasks, change);
+		break;
+	case CHANGE_EXIT:
+	case CHANGE_COMM:
+	case CHANGE_EXEC:
+	case CHANGE_MAP:
+	case CHANGE_DATA_MAP:
+		apply_to_thread(tasks, change);
+		break;
+	case CHANGE_KERNEL_MAP:
+		images_map_kernel(tasks->images, &change->map, change->name);
+		break;
+	case CHANGE_KSYMBOL_ADD:
+		images_add_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end, change->name,
+		                   change->ksymbol.is_bpf, change->time_ns);
+		break;
+	case CHANGE_KSYMBOL_REMOVE:
+		images_remove_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end);
+		break;
+	case CHANGE_CGROUP:
+		cgroups_name(tasks->cgroups, change->cgroup, change->name);
+		break;
+	case CHANGE_GAP_BEGIN:
+	case CHANGE_GAP_END:
+		apply_gap(tasks, change);
+		break;
+	case CHANGE_WAITS_END:
+	case CHANGE_WAITS_BEGIN:
+		break;
+	}
+}
+
+/*
+ * Every mapping made since we began to look has had its record, so whatever else /proc shows was there all along.
+ * After a gap that no longer holds.
+ */
+static void take_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
+{
+	const uint64_t since_ns = process->doubted ? scan->ended_ns : 0;
+	const bool takes_code = process->unread && scan->request.wants_maps;
+	const bool takes_memory =
+		!process->knows_memory && scan->request.wants_memory && scan->began_ns >= tasks->memory_since_ns;
+
+	vector_for_each(map, &scan->maps) {
+		if (takes_code && map->is_executable) {
+			const struct mapping mapping = images_map(tasks->images, &map->range, map->path, since_ns);
+
+			space_fill(&process->mappings, &mapping);
+		}
+		if (takes_memory) {
+			const struct mapping memory = images_map_data(tasks->images, &map->range, map->path, since_ns);
+
+			space_fill(&process->memory, &memory);
+		}
+	}
+	process->unread &= !takes_code;
+	process->knows_memory |= takes_memory;
+}
+
+static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
+{
+	vector_for_each(child, &scan->children) {
+		if (!process->is_target || *child == getpid() || tasks_find_process(tasks, *child) ||
+		    id_vector_has(&tasks->earlier_children, *child))
+			continue;
+		if (!tasks->gap_ns) {
+			vector_push(&tasks->earlier_children, *child);
+			continue;
+		}
+
+		struct thread *const adopted = tasks_add_named_target(tasks, *child, *child);
+		adopted->forked = adopted->process->is_target = true;
+	}
+}
+
+void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
+{
+	struct process *process = tasks_find_process(tasks, scan->request.pid);
+
+	if (!process && (!scan->threads.count || tasks->filter->kind == FILTER_TASKS))
+		return;
+	if (!process)
+		process = tasks_add_process(tasks, scan->request.pid);
+	process->scanning = false;
+	if (scan->cgroup_id && !scan->request.wants_cgroup)
+		process->cgroup = scan->cgroup_id;
+
+	/* It may have read another program than the one that runs now. */
+	if (MAX(process->program_ns, tasks->gap_ns) > scan->began_ns || tasks->open_gaps)
+		return;
+	process->scanned_ns = scan->began_ns;
+	if (scan->other_user)
+		return;
+	process->is_target |= tasks->filter->kind == FILTER_USER;
+	vector_for_each(found, &scan->threads) {
+		struct thread *const thread = tasks_thread_of(tasks, process, found->tid);
+
+		if (!thread->named)
+			thread_set_name(thread, found->comm);
+	}
+	take_maps(tasks, process, scan);
+	take_children(tasks, process, scan);
+	if (scan->cgroup && scan->request.wants_cgroup) {
+		process->cgroup = hash_string(0, scan->cgroup);
+		cgroups_name(tasks->cgroups, process->cgroup, scan->cgroup);
+	}
+}

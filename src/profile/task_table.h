@@ -1,0 +1,22 @@
+/* What the two halves of src/profile/tasks.h share: tasks.c keeps the table, and task_news.c changes it. */
+#pragma once
+
+#include "src/profile/tasks.h"
+
+struct thread_slot {
+	int32_t tid;
+	struct thread *thread;
+};
+
+struct process_slot {
+	int32_t pid;
+	struct process *process;
+};
+
+void tasks_remove_thread(struct tasks *tasks, int32_t tid);
+void tasks_end_thread(struct tasks *tasks, struct thread *thread);
+void thread_set_name(struct thread *thread, const char *comm);
+struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid);
+struct thread *tasks_thread_of(struct tasks *tasks, struct process *process, int32_t tid);
+struct thread *tasks_add_named_target(struct tasks *tasks, int32_t pid, int32_t tid);
