@@ -166,6 +166,8 @@ bench: ptop tests/bench/machine
 soak: ptop
 	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/soak.py . $(SOAK_SECONDS)
 
+include tests/fuzz/fuzz.am
+
 check-layers:
 	$(srcdir)/build-aux/check-layers $(srcdir)
 
@@ -200,7 +202,7 @@ check-local: check-layers check-TESTS
 .PHONY: bench check-guest check-layers check-live check-unit soak
 
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/pprof.proto tests/bench \
-	tests/fixtures tests/guest tests/live \
+	tests/fixtures tests/fuzz/run tests/fuzz/seeds.py tests/guest tests/live \
 	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
 	tests/unit/records.h tests/unit/unit.h
 

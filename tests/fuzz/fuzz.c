@@ -1,0 +1,93 @@
+/* Keeps a target away from the user's files and from the network, and gives each input a limit of CPU time. */
+#include "tests/fuzz/fuzz.h"
+
+#include <ftw.h>
+#include <locale.h>
+#include <signal.h>
+#include <sys/time.h>
+
+#include "src/base/thread.h"
+#include "tests/unit/hybrid.h"
+
+enum {
+	MAX_CPU_SECONDS = 10 /* unlike libFuzzer's -timeout, it does not depend on how busy the machine is */
+};
+
+static char home[] = "/tmp/ptop-fuzz-XXXXXX";
+
+void fuzz_fail(const char *what, const char *file, int line)
+{
+	fprintf(stderr, "%s:%d: this does not hold: %s\n", file, line, what);
+	abort();
+}
+
+char *fuzz_save(const struct fuzz *fuzz, const char *name, const void *bytes, size_t size)
+{
+	char *const path = easprintf("%s/%s", fuzz->home, name);
+
+	for (char *slash = path + strlen(fuzz->home); (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		mkdir(path, 0700);
+	}
+
+	/* Some file systems write a file out at once if it is emptied first. */
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	REQUIRE(write(fd, bytes, size) == (ssize_t)size && ftruncate(fd, (off_t)size) == 0);
+	return path;
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+	(void)status, (void)kind, (void)walk;
+	return remove(path);
+}
+
+static void remove_home(void)
+{
+	nftw(home, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void give_up(int signal)
+{
+	static const char message[] = "the input takes too much CPU time\n";
+
+	(void)signal;
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	abort();
+}
+
+static void set_up(struct fuzz *fuzz)
+{
+	struct error error;
+	int wakeup_fd;
+
+	REQUIRE((fuzz->home = mkdtemp(home)) && atexit(remove_home) == 0);
+	setenv("HOME", home, true);
+	setenv("TMPDIR", home, true);
+	setenv("LIBPFM_ENCODE_INACTIVE", "1", true);
+	unsetenv("XDG_CONFIG_HOME");
+	unsetenv("PERF_BUILDID_DIR");
+	unsetenv("DEBUGINFOD_URLS");
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; i < ARRAY_SIZE(hybrid_files); i++) {
+		AUTO_FREE char *name = easprintf("bus/event_source/devices/%s", hybrid_files[i][0]);
+
+		free(fuzz_save(fuzz, name, hybrid_files[i][1], strlen(hybrid_files[i][1])));
+	}
+	pmus_load(&fuzz->pmus, home);
+	REQUIRE(wakeup_open(&wakeup_fd, &error) && (fuzz->workers = workers_create(wakeup_fd, &error)));
+	REQUIRE((fuzz->nowhere = fopen("/dev/null", "we")));
+	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = give_up }, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct fuzz fuzz;
+
+	if (!fuzz.home)
+		set_up(&fuzz);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = MAX_CPU_SECONDS }, NULL);
+	fuzz_one(&fuzz, data, size);
+	setitimer(ITIMER_PROF, &(struct itimerval){ 0 }, NULL);
+	return 0;
+}

@@ -1,0 +1,10 @@
+/* A perf.data, as a file or as a pipe's stream. */
+#include "tests/fuzz/fuzz.h"
+
+#include "events/perf_header.h"
+
+void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
+{
+	if (perf_header_matches(data, size))
+		fuzz_open(fuzz, data, size);
+}

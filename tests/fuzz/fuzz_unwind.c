@@ -1,0 +1,98 @@
+/*
+ * The unwinder, and the ELF file that gives it its rules. The input has a byte each for the machine and for flags,
+ * two for the size of the stack, the pc, the registers, the stack, and then the file.
+ */
+#include "tests/fuzz/fuzz.h"
+
+#include "src/base/cursor.h"
+#include "symbols/elf_file.h"
+#include "symbols/jit.h"
+#include "symbols/unwind.h"
+
+enum flag {
+	IS_CUT = 1,
+	IS_VDSO = 2,
+	IS_RUNTIME = 4,
+	STOPS_AT_PROGRAM = 8
+};
+
+enum {
+	IMAGES = 2, /* the file in the first mebibyte, and generated code in the second */
+	MAX_STARTS = 16
+};
+
+static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
+{
+	struct image *const *const images = context;
+	const uint64_t start = address / MIB * MIB;
+
+	if (address / MIB >= IMAGES)
+		return STACK_UNMAPPED;
+	*code = (struct mapping){ start, start + MIB, start, 0, images[address / MIB] };
+	return STACK_COMPLETE;
+}
+
+static struct image *load(const struct fuzz *fuzz, struct cursor file, uint8_t flags)
+{
+	AUTO_FREE char *path = fuzz_save(fuzz, "code", file.next, file.left);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct image *const image = image_create(flags & IS_VDSO ? IMAGE_VDSO : IMAGE_FILE, path);
+
+	elf_file_setup();
+
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+	if (elf) {
+		image->trouble = elf_file_read_functions(elf, NULL, &image->table);
+		elf_file_read_variables(elf, NULL, &image->variables);
+	}
+	image->is_runtime = flags & IS_RUNTIME;
+	image->cfi = cfi_open(fd, &(struct debug_search){ path, -1, "", NULL });
+	return image;
+}
+
+static void check(const struct walk *walk, enum stack_end end)
+{
+	struct label_buffer buffer;
+
+	REQUIRE(end < STACK_END_COUNT && walk->depth <= MAX_STACK_DEPTH);
+	for (uint32_t depth = 0; depth < MIN(walk->depth, MAX_STARTS); depth++) {
+		const struct frame *const frame = &walk->frames->all.items[walk->numbers[depth]];
+		const struct place place = image_find_place(frame->image, frame->offset);
+
+		REQUIRE(frame->offset <= MIB && image_symbol_label(frame->image, &place, &buffer));
+	}
+}
+
+void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
+{
+	struct cursor input = cursor_over(data, size);
+	struct registers registers = { .machine = cursor_u8(&input) % MACHINE_COUNT };
+	const uint8_t flags = cursor_u8(&input);
+	const size_t copied = cursor_u16(&input);
+	AUTO_FREE uint64_t *stack = ecalloc(copied, 1);
+	uint32_t numbers[MAX_STACK_DEPTH];
+	struct frames frames;
+
+	registers.pc = cursor_u64(&input);
+	cursor_read(&input, registers.values, sizeof(registers.values));
+	cursor_read(&input, stack, copied);
+
+	struct image *images[IMAGES] = { load(fuzz, input, flags), jit_create(&(struct witness){ 0 }, "node", 0) };
+	const struct symtab *const table = &images[0]->table;
+	const struct walk fresh = { &frames, find_code, images, flags & STOPS_AT_PROGRAM, numbers, 0, { 0 } };
+	struct walk walk = fresh;
+
+	frames_init(&frames);
+	check(&walk, unwind_chain(&walk, stack, copied / sizeof(*stack), flags & IS_CUT));
+
+	/* From the pc, and then from the end of each function, where all of its rules have had their effect. */
+	for (size_t i = 0; i <= MIN(table->symbols.count, (size_t)MAX_STARTS); i++) {
+		if (i)
+			registers.pc = table->symbols.items[i - 1].start + table->symbols.items[i - 1].size - 1;
+		walk = fresh;
+		check(&walk, unwind_copy(&walk, &registers, (const uint8_t *)stack, copied, flags & IS_CUT));
+	}
+	frames_deinit(&frames);
+	image_destroy(images[0]);
+	image_destroy(images[1]);
+}

@@ -1,0 +1,157 @@
+/* Uses a profile as the screen and batch mode do, since what a parser lets through may do its harm only then. */
+#include "tests/fuzz/fuzz.h"
+
+#include "src/base/thread.h"
+#include "src/opening.h"
+#include "src/replay.h"
+
+enum {
+	VIEWS_OF_INPUT = 3
+};
+
+struct view {
+	const char *keys;
+	const char *format; /* NULL for one that only the screen has */
+	enum calls_shape shape;
+};
+
+static const struct view views[] = {
+	{ "symbol", "text", CALLS_OF_ROWS },   { "symbol", "json", CALLS_NONE },
+	{ "symbol", "folded", CALLS_PATHS },   { "symbol", "svg", CALLS_FLAME },
+	{ "cpu", "pprof", CALLS_NONE },        { "thread,cgroup", "csv", CALLS_NONE },
+	{ "process,dso", "text", CALLS_NONE }, { "socket,cpu,comm", "json", CALLS_NONE },
+	{ "line,inline", "text", CALLS_NONE }, { "wait,symbol", "json", CALLS_NONE },
+	{ "data", "text", CALLS_NONE },        { "data,symbol", "json", CALLS_NONE },
+	{ "branch", "text", CALLS_NONE },      { "branch", "csv", CALLS_NONE },
+	{ "symbol", NULL, CALLS_DOWN },        { "symbol", NULL, CALLS_UP },
+};
+
+/* Takes the next part of the choice. */
+static uint64_t choose(uint64_t *choice, uint64_t count)
+{
+	return (*choice = hash_word(*choice, count)) % count;
+}
+
+/* What ptop has saved, it must open. */
+static void save_and_open(const struct fuzz *fuzz, const struct format *format, const struct snapshot *snapshot)
+{
+	AUTO_FREE char *path = fuzz_save(fuzz, "saved", "", 0);
+	AUTO_FCLOSE FILE *file = fopen(path, "r+e");
+	struct error error;
+
+	archive_add_facts(snapshot->archive, snapshot, "host", SECOND);
+	report_write(format, file, snapshot);
+	REQUIRE(fflush(file) == 0 && lseek(fileno(file), 0, SEEK_SET) == 0);
+
+	struct archive *const archive = report_read_pprof(fileno(file), &error);
+	if (!archive)
+		fuzz_fail(error.message, __FILE__, __LINE__);
+	archive_destroy(archive);
+}
+
+/* The caller destroys the answer. */
+static struct snapshot *answer(const struct fuzz *fuzz, const struct profile *profile, const struct query *query,
+                               const char *format_name)
+{
+	const uint64_t end_ns = profile->timeline.closed_ns;
+	struct snapshot *snapshot = query_run(profile, query, query->from_ns, end_ns);
+	const struct format *format;
+	struct error error;
+
+	if (inspector_submit(images_inspector(profile->images))) {
+		while (workers_wait(fuzz->workers))
+			continue;
+		snapshot_destroy(snapshot);
+		snapshot = query_run(profile, query, query->from_ns, end_ns);
+	}
+	snapshot->target = snapshot->file = "input";
+	query_add_history(profile, snapshot, end_ns);
+	if (!format_name || !report_find_format(format_name, &format, &error))
+		return snapshot;
+	if (format->wants_archive)
+		save_and_open(fuzz, format, snapshot);
+	else
+		report_write(format, fuzz->nowhere, snapshot);
+	return snapshot;
+}
+
+/* What the keys of the screen do with a row: zoom, annotate, and show its callers and callees. */
+static void follow(const struct fuzz *fuzz, const struct profile *profile, const struct query *shown,
+                   const struct row *row)
+{
+	struct query zoomed = *shown, annotated = *shown, around = *shown;
+
+	zoomed.zoom = (struct zoom){ .keys = shown->keys, .id = row->id };
+	zoomed.keys = KEYS_SYMBOL;
+	snapshot_destroy(answer(fuzz, profile, &zoomed, "text"));
+	annotated.annotate = (struct annotation_request){ .is_wanted = true, .id = row->function };
+	snapshot_destroy(answer(fuzz, profile, &annotated, "json"));
+	around.calls = (struct calls_request){ .shape = CALLS_AROUND, .function = row->function };
+	snapshot_destroy(answer(fuzz, profile, &around, NULL));
+}
+
+static void show(const struct fuzz *fuzz, const struct profile *profile, uint32_t event, uint64_t *choice)
+{
+	const struct view *const view = &views[choose(choice, ARRAY_SIZE(views))];
+	const event_vector *const events = profile->config.events;
+	const uint64_t half_ns = profile->timeline.closed_ns / 2;
+	struct query query = { .to_ns = NEVER, .event = event, .calls.shape = view->shape, .wants_trend = true };
+	struct error error;
+
+	REQUIRE(keys_parse(view->keys, &query.keys, &error));
+	if (choose(choice, 2))
+		query.event = events->items[choose(choice, events->count)].id;
+	query.calls.with_inlined = choose(choice, 2);
+	if (!choose(choice, 4)) {
+		query.from_ns = half_ns;
+		query.baseline = (struct baseline_request){ BASELINE_WINDOW, 0, half_ns };
+	} else if (profile->config.baseline) {
+		query.baseline.kind = BASELINE_FILE;
+	}
+	if (view->format && strcmp(view->format, "pprof") == 0)
+		query = query_for_saving(&query);
+	if (!query_row_events(&query, events))
+		return;
+
+	struct snapshot *const snapshot = answer(fuzz, profile, &query, view->format);
+	if (snapshot->rows.count && !query.wants_archive && !choose(choice, 4))
+		follow(fuzz, profile, &query, &snapshot->rows.items[choose(choice, snapshot->rows.count)]);
+	snapshot_destroy(snapshot);
+}
+
+void fuzz_ask(const struct fuzz *fuzz, struct profile *profile, uint32_t event, uint64_t choice)
+{
+	for (size_t i = 0; i < VIEWS_OF_INPUT; i++)
+		show(fuzz, profile, event, &choice);
+}
+
+void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
+{
+	uint64_t choice = hash_bytes(0, data, size);
+	struct options options;
+	struct error error = { 0 };
+
+	options_init(&options, &fuzz->pmus);
+	options.input = fuzz_save(fuzz, "input", data, size);
+	options.has_count = !choose(&choice, 4);
+	options.memory_bytes = choose(&choice, 4) ? 0 : 4 * KIB; /* so that small inputs are folded too */
+
+	struct saved *const saved = opening_input(&options, true, fuzz->workers, &error);
+	REQUIRE(saved || *error.message);
+	if (saved && !choose(&choice, 8)) {
+		int wakeup_fd;
+
+		options.baseline = estrdup(options.input);
+		REQUIRE(wakeup_open(&wakeup_fd, &error));
+		REQUIRE((saved->profile.config.baseline = opening_baseline(&options, wakeup_fd, &error)));
+		close(wakeup_fd);
+	}
+	if (saved && replay_choose_metrics(saved, &options, &error))
+		fuzz_ask(fuzz, &saved->profile, saved->archive->facts.event, choice);
+	while (workers_wait(fuzz->workers))
+		continue;
+	if (saved)
+		saved_destroy(saved->profile.config.baseline);
+	saved_destroy(saved);
+	options_deinit(&options);
+}
