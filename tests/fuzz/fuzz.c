@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
+#include "events/tracepoints.h"
 #include "src/base/thread.h"
 #include "tests/unit/hybrid.h"
 
@@ -56,6 +57,28 @@ static void give_up(int signal)
 	abort();
 }
 
+/* The linker puts it in the place of tracefs_open, as the real tracepoints are many, and for root alone. */
+bool __wrap_tracefs_open(struct tracefs *tracefs, struct error *error);
+bool __wrap_tracefs_open(struct tracefs *tracefs, struct error *error)
+{
+	(void)error;
+	*tracefs = (struct tracefs){ .events = easprintf("%s/tracepoints", home), .mount_fd = -1 };
+	return true;
+}
+
+static void make_up_machine(struct fuzz *fuzz)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hybrid_files); i++) {
+		AUTO_FREE char *name = easprintf("bus/event_source/devices/%s", hybrid_files[i][0]);
+
+		free(fuzz_save(fuzz, name, hybrid_files[i][1], strlen(hybrid_files[i][1])));
+	}
+	pmus_load(&fuzz->pmus, home);
+	free(fuzz_save(fuzz, "tracepoints/sched/sched_switch/id", "1", 1));
+	free(fuzz_save(fuzz, "tracepoints/sched/sched_waking/id", "2", 1));
+	free(fuzz_save(fuzz, "tracepoints/sched/sched_wakeup/id", "3", 1));
+}
+
 static void set_up(struct fuzz *fuzz)
 {
 	struct error error;
@@ -69,12 +92,7 @@ static void set_up(struct fuzz *fuzz)
 	unsetenv("PERF_BUILDID_DIR");
 	unsetenv("DEBUGINFOD_URLS");
 	setlocale(LC_CTYPE, "C.UTF-8");
-	for (size_t i = 0; i < ARRAY_SIZE(hybrid_files); i++) {
-		AUTO_FREE char *name = easprintf("bus/event_source/devices/%s", hybrid_files[i][0]);
-
-		free(fuzz_save(fuzz, name, hybrid_files[i][1], strlen(hybrid_files[i][1])));
-	}
-	pmus_load(&fuzz->pmus, home);
+	make_up_machine(fuzz);
 	REQUIRE(wakeup_open(&wakeup_fd, &error) && (fuzz->workers = workers_create(wakeup_fd, &error)));
 	REQUIRE((fuzz->nowhere = fopen("/dev/null", "we")));
 	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = give_up }, NULL);

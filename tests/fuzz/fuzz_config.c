@@ -52,7 +52,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	make_untidy(file, length, &untidy);
 
 	const uint64_t result = parse(fuzz, file, length, &arguments);
-	if (untidy.count < 64 * KIB && !memmem(file, length, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+	if (untidy.count < 64 * KIB)
 		REQUIRE(parse(fuzz, untidy.items, untidy.count, &arguments) == result);
 	vector_deinit(&untidy);
 	string_vector_deinit(&arguments);

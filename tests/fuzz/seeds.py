@@ -15,6 +15,7 @@ sys.path.insert(0, str(ROOT / "tests/live"))
 import elf_file  # noqa: E402
 import perf_data as made  # noqa: E402
 from perf_data import KERNEL, USER, Attr, padded, record, words  # noqa: E402
+from pprof_data import message, varint  # noqa: E402
 
 KERNEL_TEXT = 0xffffffff81000000
 KALLSYMS = "ffffffff81000000 T _text\nffffffff81000100 T schedule\nffffffff81000200 T _etext\nffffffffc0000000 t probe\t[disk]\n"
@@ -31,15 +32,6 @@ def sized(data: bytes) -> bytes:
 
 def text(value: str) -> bytes:
     return sized(padded(value))
-
-
-def varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7f | 0x80]) + varint(value >> 7)
-
-
-def message(*fields: tuple[int, int | bytes]) -> bytes:
-    return b"".join(varint(tag << 3) + varint(value) if isinstance(value, int) else varint(tag << 3 | 2) + varint(len(value)) + value
-                    for tag, value in fields)
 
 
 def literals(*patterns: str) -> list[bytes]:

@@ -71,3 +71,9 @@ def packed(data, cut):
     parts[0] = b"\x28\xb5\x2f\xfd\x00\x58" + parts[0]
     return b"".join(record(81, part) if place % 2 else record(83, words(len(part)) + part + bytes(-len(part) % 8))
                     for place, part in enumerate(parts))
+
+
+def padded_by_zstd(start, zeros, times):
+    """So many records, of which zstd stores the start and repeats the zeros."""
+    blocks = (len(start) << 3).to_bytes(3, "little") + start + (zeros << 3 | 2).to_bytes(3, "little") + b"\0"
+    return record(81, b"\x28\xb5\x2f\xfd\x00\x58") + record(81, blocks) * times
