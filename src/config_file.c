@@ -8,6 +8,8 @@
 
 #define MAX_BYTES (64 * KIB)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *find_path(void)
 {
@@ -34,25 +36,49 @@ static char *without_comment(char *line)
 	return text_trim(line);
 }
 
+char *config_file_unquote(char *value)
+{
+	value = text_trim(value);
+	if (!*value || !strchr("'\"", *value) || strchr(value + 1, *value) != value + strlen(value) - 1)
+		return value;
+	value[strlen(value) - 1] = '\0';
+	return text_trim(value + 1);
+}
+
 /* It may be written as on the command line: --metric 'a=[b]'. */
 static struct config_line split_line(char *line, uint32_t number)
 {
 	char *const key = line + (text_starts_with(line, "--") ? 2 : 0), *const end = key + strcspn(key, " \t=");
 	char *value = end + strspn(end, " \t");
 
-	value = text_trim(value + (*value == '='));
+	value = config_file_unquote(value + (*value == '='));
 	*end = '\0';
-	if (*value && strchr("'\"", *value) && strchr(value + 1, *value) == value + strlen(value) - 1) {
-		value[strlen(value) - 1] = '\0';
-		value = text_trim(value + 1);
+	return (struct config_line){ number, config_file_unquote(key), value };
+}
+
+/* They come with text that is pasted from a page or joined from two files, and no message could show them. */
+static void remove_invisible(char *text)
+{
+	char *to = text;
+
+	while (*text) {
+		if (text_starts_with(text, BYTE_ORDER_MARK) || text_starts_with(text, ZERO_WIDTH_SPACE)) {
+			text += strlen(BYTE_ORDER_MARK);
+		} else if (text_starts_with(text, NO_BREAK_SPACE)) {
+			text += strlen(NO_BREAK_SPACE);
+			*to++ = ' ';
+		} else {
+			*to++ = *text++;
+		}
 	}
-	return (struct config_line){ number, key, value };
+	*to = '\0';
 }
 
 static void split_text(struct config_file *file)
 {
-	char *rest = file->text + (text_starts_with(file->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	char *rest = file->text;
 
+	remove_invisible(rest);
 	for (uint32_t number = 1; *rest; number++) {
 		char *const start = rest, *const end = rest + strcspn(rest, "\r\n");
 
@@ -87,8 +113,8 @@ bool config_file_read(struct config_file *file, struct error *error)
 	if (strlen(file->text) < (size_t)length) {
 		uint32_t number = 1;
 
-		for (const char *at = file->text; (at = strchr(at, '\n')); at++)
-			number++;
+		for (const char *at = file->text; *at; at++)
+			number += *at == '\n' || (*at == '\r' && at[1] != '\n');
 		error_set(error, ERROR_USAGE, "this is not plain text. Save the file as UTF-8");
 		config_file_blame(file, number, error);
 		return false;

@@ -19,5 +19,8 @@ struct config_file {
 MUST_CHECK bool config_file_read(struct config_file *file, struct error *error);
 void config_file_deinit(struct config_file *file);
 
+/* Cuts white space and one pair of quotes from both ends, in place. */
+char *config_file_unquote(char *value);
+
 /* Makes the message name the line. */
 void config_file_blame(const struct config_file *file, uint32_t number, struct error *error);

@@ -50,7 +50,11 @@ static bool apply_value(const struct option_spec *spec, const char *value, struc
 /* Unlike --metric, a definition here opens nothing: the metric appears when its events are open, or it is named. */
 static bool define_metric(struct options *options, const struct config_line *line, struct error *error)
 {
-	struct metric *const metric = metrics_define(&options->metrics, line->value, error);
+	AUTO_FREE char *copy = estrdup(line->value);
+	char *formula = copy;
+	const char *const name = config_file_unquote(strsep(&formula, "="));
+	AUTO_FREE char *text = formula ? easprintf("%s = %s", name, config_file_unquote(formula)) : estrdup(name);
+	struct metric *const metric = metrics_define(&options->metrics, text, error);
 
 	if (metric)
 		metric->line = line->number;

@@ -22,6 +22,8 @@ def outline(t, *arguments):
     CLEAN,
     "\ufeff# mine\r\n\r\n  EVENT=cpu-clock , Minor-Faults  # two\r\nSort\tPROCESS\r\nmetric = mine=[minor-faults]/seconds",
     "-e cpu-clock\r--event=minor-faults\r--sort 'process'\r--metric 'mine=[minor-faults] / seconds'\rno-metrics = no\r",
+    '\t"event"\t= " cpu-clock, minor-faults "\t\n \t\n\nsort = \'Process\' # it\'s mine\nmetric "mine" = "[minor-faults]/seconds"',
+    "event\u00a0=\u00a0cpu-clock,minor-faults\u00a0# pasted\n\ufeffsort\u200b = process\nmetric mine = '[minor-faults]/seconds'\n",
 ])
 def test_a_file_as_people_save_it(t, text):
     save(t, text)
@@ -52,6 +54,9 @@ def test_xdg_config_home_comes_before_home(t):
     ("zero = perhaps", "yes or no"),
     ("ipc = [a]/[b]", "metric NAME = FORMULA"),
     ("\0", "not plain text"),
+    ("sort: process", "Did you mean 'sort'"),
+    ('sort = "process', "'\"process' is not a row key"),
+    ("sort = \u201cprocess\u201d", "'\u201cprocess\u201d' is not a row key"),
 ])
 def test_an_error_names_its_line(bench, line, cause):
     path = save(bench, f"# one\r\n\r\n{line}\r\ndelay = 1\r\n")
@@ -59,6 +64,11 @@ def test_an_error_names_its_line(bench, line, cause):
         done = bench.run("-b", *arguments)
         assert done.returncode == 2 and f"{path}:3: " in done.stderr and cause in done.stderr, done.stderr
     assert "--no-config" in bench.output("--help")
+
+
+def test_a_file_that_is_not_text_names_its_line(bench):
+    for text, line in (CLEAN.encode("utf-16"), 1), ("# one\r\r\n\0", 3):
+        bench.refuses(2, f"{save(bench, text)}:{line}: this is not plain text. Save the file as UTF-8", "-b")
 
 
 def test_an_order_that_cannot_be_had_names_its_line(t):
