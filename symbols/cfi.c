@@ -4,6 +4,7 @@
 
 #include "symbols/cfi_expression.h"
 #include "symbols/debug_file.h"
+#include "symbols/eh_frame.h"
 #include "symbols/elf_file.h"
 
 enum {
@@ -18,16 +19,64 @@ struct cfi {
 	uint64_t entry;
 };
 
+static Elf_Scn *find_debug_frame(Elf *elf)
+{
+	Elf_Scn *const section = elf_file_section(elf, ".debug_frame");
+
+	return section ? section : elf_file_section(elf, ".zdebug_frame");
+}
+
 static bool has_debug_frame(Elf *elf)
 {
-	return elf_file_section(elf, ".debug_frame") || elf_file_section(elf, ".zdebug_frame");
+	return find_debug_frame(elf);
+}
+
+static struct debug_file *read_debug_frame(int fd)
+{
+	struct debug_file *const file = debug_file_open_frames(fd);
+
+	if (!file || eh_frame_is_modest(file->elf, find_debug_frame(file->elf), false))
+		return file;
+	debug_file_close(file);
+	return NULL;
+}
+
+static bool has_frame_segment(Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int index = 0; gelf_getphdr(elf, index, &header); index++)
+		if (header.p_type == PT_GNU_EH_FRAME)
+			return true;
+	return false;
+}
+
+/*
+ * Where only a segment leads to .eh_frame, libdw reads the whole file, and libelf then never frees the sections that
+ * it has read before. So such a file is opened anew, and read whole first.
+ */
+static void read_eh_frame(struct cfi *cfi, int fd)
+{
+	Elf_Scn *const section = elf_file_section(cfi->elf, ".eh_frame");
+	GElf_Shdr header;
+	struct stat status;
+
+	if (gelf_getshdr(section, &header)) {
+		if (header.sh_size <= MAX_TABLE_BYTES && eh_frame_is_modest(cfi->elf, section, true))
+			cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
+	} else if (has_frame_segment(cfi->elf) && fstat(fd, &status) == 0 &&
+	           (uint64_t)status.st_size <= MAX_TABLE_BYTES) {
+		elf_end(cfi->elf);
+		cfi->elf = elf_file_open(fd);
+		cfi->eh_frame = elf_rawfile(cfi->elf, NULL) ? dwarf_getcfi_elf(cfi->elf) : NULL;
+	}
+	elf_cntl(cfi->elf, ELF_C_FDDONE);
 }
 
 struct cfi *cfi_open(int fd, const struct debug_search *search)
 {
 	Elf *const elf = elf_file_open(fd);
 	GElf_Ehdr file;
-	GElf_Shdr header;
 
 	if (!gelf_getehdr(elf, &file)) {
 		elf_end(elf);
@@ -39,11 +88,9 @@ struct cfi *cfi_open(int fd, const struct debug_search *search)
 	AUTO_CLOSE int debug_fd = has_debug_frame(elf) ? -1 : locate_debug_file(elf, &for_frames);
 
 	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry };
-	if (!gelf_getshdr(elf_file_section(elf, ".eh_frame"), &header) || header.sh_size <= MAX_TABLE_BYTES)
-		cfi->eh_frame = dwarf_getcfi_elf(elf);
 	if (has_debug_frame(elf) || debug_fd >= 0)
-		cfi->debug = debug_file_open_frames(debug_fd >= 0 ? debug_fd : fd);
-	elf_cntl(elf, ELF_C_FDDONE);
+		cfi->debug = read_debug_frame(debug_fd >= 0 ? debug_fd : fd);
+	read_eh_frame(cfi, fd);
 	return cfi;
 }
 

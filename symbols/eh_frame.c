@@ -9,7 +9,16 @@
 
 enum {
 	FORMAT_MASK = 0x0f,
-	RELATION_MASK = 0xf0
+	RELATION_MASK = 0xf0,
+	PRIMARY_MASK = 0xc0, /* of an instruction that has its first operand in its other bits */
+	MAX_RULE_REGISTER = 1023,
+	MAX_REMEMBERED_STATES = 1024
+};
+
+struct common_entry {
+	Dwarf_Off offset;
+	uint8_t encoding;
+	bool has_data; /* in each of its functions, before the instructions */
 };
 
 /* A number in one of the DW_EH_PE formats. */
@@ -76,10 +85,6 @@ static void add_function(const Dwarf_FDE *entry, uint8_t encoding, uint64_t plac
 
 void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table)
 {
-	struct common_entry {
-		Dwarf_Off offset;
-		uint8_t encoding;
-	};
 	const unsigned char *const ident = (const unsigned char *)elf_getident(elf, NULL);
 	const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 	Elf_Data *const data = elf_rawdata(section, NULL);
@@ -104,4 +109,105 @@ void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table)
 		}
 	}
 	map_deinit(&commons);
+}
+
+/* A register that gets a rule, another number, a block, an address, or so many bytes. NULL for none. */
+static const char *const operands_of[] = {
+	[DW_CFA_set_loc] = "a",
+	[DW_CFA_advance_loc1] = "1",
+	[DW_CFA_advance_loc2] = "2",
+	[DW_CFA_advance_loc4] = "4",
+	[DW_CFA_offset_extended] = "rn",
+	[DW_CFA_restore_extended] = "r",
+	[DW_CFA_undefined] = "r",
+	[DW_CFA_same_value] = "r",
+	[DW_CFA_register] = "rn",
+	[DW_CFA_def_cfa] = "nn",
+	[DW_CFA_def_cfa_register] = "n",
+	[DW_CFA_def_cfa_offset] = "n",
+	[DW_CFA_def_cfa_expression] = "b",
+	[DW_CFA_expression] = "rb",
+	[DW_CFA_offset_extended_sf] = "rn",
+	[DW_CFA_def_cfa_sf] = "nn",
+	[DW_CFA_def_cfa_offset_sf] = "n",
+	[DW_CFA_val_offset] = "rn",
+	[DW_CFA_val_offset_sf] = "rn",
+	[DW_CFA_val_expression] = "rb",
+	[DW_CFA_MIPS_advance_loc8] = "8",
+	[DW_CFA_GNU_args_size] = "n",
+	[DW_CFA_GNU_negative_offset_extended] = "rn",
+};
+
+static bool is_modest_program(struct cursor program, uint8_t encoding, bool is_64_bit)
+{
+	for (uint32_t remembered = 0; program.left;) {
+		const uint8_t code = cursor_u8(&program);
+		const char *operand = (code & PRIMARY_MASK) == DW_CFA_offset ? "n"
+		                      : code < ARRAY_SIZE(operands_of)       ? operands_of[code]
+		                                                             : NULL;
+
+		remembered += code == DW_CFA_remember_state;
+		remembered -= code == DW_CFA_restore_state && remembered;
+		if (remembered > MAX_REMEMBERED_STATES)
+			return false;
+		for (; operand && *operand; operand++) {
+			const uint64_t number = *operand == 'a'   ? read_number(&program, encoding, is_64_bit)
+			                        : *operand <= '8' ? (uint64_t)(*operand - '0')
+			                                          : cursor_leb128(&program, false);
+
+			if ((*operand == 'r' && number > MAX_RULE_REGISTER) || (program.failed && program.left))
+				return false;
+			if (*operand == 'b' || *operand <= '8')
+				cursor_take(&program, (size_t)MIN(number, SIZE_MAX));
+		}
+	}
+	return true;
+}
+
+static bool is_modest_function(const Dwarf_FDE *entry, const struct common_entry *common, bool is_64_bit)
+{
+	struct cursor fields = cursor_over(entry->start, (size_t)(entry->end - entry->start));
+
+	read_number(&fields, common->encoding, is_64_bit);
+	read_number(&fields, common->encoding, is_64_bit);
+
+	const uint64_t data_size = common->has_data ? cursor_leb128(&fields, false) : 0;
+	cursor_take(&fields, (size_t)MIN(data_size, SIZE_MAX));
+	return fields.failed || is_modest_program(fields, common->encoding, is_64_bit);
+}
+
+bool eh_frame_is_modest(Elf *elf, Elf_Scn *section, bool is_eh_frame)
+{
+	const unsigned char *const ident = (const unsigned char *)elf_getident(elf, NULL);
+	const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
+	Elf_Data *const data = is_eh_frame ? elf_rawdata(section, NULL) : elf_getdata(section, NULL);
+	Dwarf_CFI_Entry entry;
+	struct map commons;
+	bool ok = true;
+
+	if (!ident || !data || !data->d_buf)
+		return true;
+	map_init(&commons, sizeof(Dwarf_Off), sizeof(struct common_entry));
+
+	/* As libdw does, it goes on after a damaged entry whose length is known. */
+	for (Dwarf_Off offset = 0, next = 0; ok && offset<data->d_size; offset = next> offset ? next : data->d_size) {
+		const Dwarf_CIE *const cie = &entry.cie;
+		struct common_entry *common;
+
+		if (dwarf_next_cfi(ident, data, is_eh_frame, offset, &next, &entry))
+			continue;
+		if (dwarf_cfi_cie_p(&entry)) {
+			common = map_insert(&commons, &offset, NULL);
+			*common = (struct common_entry){ offset, address_encoding(cie, is_64_bit),
+				                         *cie->augmentation == 'z' };
+			ok = is_modest_program(
+				cursor_over(cie->initial_instructions,
+			                    (size_t)(cie->initial_instructions_end - cie->initial_instructions)),
+				common->encoding, is_64_bit);
+		} else if ((common = map_find(&commons, &entry.fde.CIE_pointer))) {
+			ok = is_modest_function(&entry.fde, common, is_64_bit);
+		}
+	}
+	map_deinit(&commons);
+	return ok;
 }

@@ -7,3 +7,9 @@
 
 /* Adds a nameless symbol for each function that the .eh_frame `section` describes. */
 void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table);
+
+/*
+ * Whether its rules, or those of a .debug_frame, keep to 1024 registers and 1024 remembered states. libdw makes room
+ * for every register up to the one that a rule names, and copies that for each state: gigabytes for six bytes.
+ */
+bool eh_frame_is_modest(Elf *elf, Elf_Scn *section, bool is_eh_frame);

@@ -13,6 +13,7 @@
 #define MAX_MINI_BYTES (128 * MIB)
 
 enum {
+	BEST_RATIO = 32768,    /* zstd takes four bytes for a block of 128 KiB, and zlib far more */
 	COMPRESSED_BY_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
@@ -74,7 +75,8 @@ char *unpack_section(Elf_Scn *section, size_t limit)
 	const Elf_Data *const data = elf_getdata(section, NULL);
 	GElf_Chdr packing;
 
-	if (!data || !gelf_getchdr(section, &packing) || packing.ch_size > limit || elf_compress(section, 0, 0) >= 0 ||
+	if (!data || !gelf_getchdr(section, &packing) || packing.ch_size > limit ||
+	    packing.ch_size / BEST_RATIO > data->d_size || elf_compress(section, 0, 0) >= 0 ||
 	    packing.ch_type != COMPRESSED_BY_ZSTD)
 		return NULL;
 	return unpack_zstd(section, &packing,

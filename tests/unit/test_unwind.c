@@ -1,8 +1,12 @@
 #include "tests/unit/unit.h"
 
 #include <dwarf.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "symbols/cfi_expression.h"
+#include "symbols/unpack.h"
 #include "tests/unit/own_stack.h"
 
 enum {
@@ -109,11 +113,99 @@ TEST(the_expression_for_a_plt_stub_depends_on_the_pc)
 		cfi_evaluate(&context, (Dwarf_Op[]){ { .atom = DW_OP_lit1 }, { .atom = DW_OP_bra } }, 2, false, &cfa));
 }
 
+/* A copy of this program in which the section has another name. */
+static int copy_without(const char *name)
+{
+	AUTO_CLOSE int own = open("/proc/self/exe", O_RDONLY);
+	const int copy = memfd_create("copy", 0);
+	GElf_Shdr header, names;
+	size_t index;
+
+	elf_file_setup();
+	assert_true(sendfile(copy, own, NULL, INT32_MAX) > 0);
+
+	AUTO_ELF Elf *elf = elf_file_open(own);
+	assert_int_equal(elf_getshdrstrndx(elf, &index), 0);
+	assert_non_null(gelf_getshdr(elf_getscn(elf, index), &names));
+	assert_non_null(gelf_getshdr(elf_file_section(elf, name), &header));
+	assert_int_equal(pwrite(copy, "_", 1, names.sh_offset + header.sh_name), 1);
+	return copy;
+}
+
+/* Whether it has a rule for the program's first instruction. */
+static bool describes_entry(int fd)
+{
+	struct cfi *const cfi = cfi_open(fd, &(struct debug_search){ "", -1, "", NULL });
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+	GElf_Ehdr file;
+
+	assert_non_null(gelf_getehdr(elf, &file));
+
+	const struct rule rule = cfi_rule(cfi, file.e_entry, MACHINE_HOST);
+	cfi_close(cfi);
+	return rule.kind != RULE_NONE;
+}
+
+TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit)
+{
+	if (MACHINE_HOST == MACHINE_OTHER)
+		skip();
+
+	AUTO_CLOSE int fd = copy_without(".eh_frame");
+	size_t before = 0;
+
+	/* The first turns fill the caches of malloc. */
+	for (uint32_t turn = 0; turn < 100; turn++) {
+		before = turn == 20 ? mallinfo2().uordblks : before;
+		assert_true(describes_entry(fd));
+	}
+	assert_true(mallinfo2().uordblks < before + 8 * KIB);
+	assert_int_equal(ftruncate(fd, MAX_TABLE_BYTES + 1), 0);
+	assert_false(describes_entry(fd));
+}
+
+static uint64_t peak_kib(void)
+{
+	AUTO_FREE char *status = file_read("/proc/self/status");
+
+	return strtoull(status_field(status, "VmPeak"), NULL, 10);
+}
+
+TEST(a_packed_section_gets_no_room_for_more_than_it_can_hold)
+{
+	struct {
+		Elf64_Ehdr file;
+		Elf64_Shdr sections[2];
+		Elf64_Chdr packing;
+		char packed[64];
+	} made = { .packing = { .ch_type = 2 /* zstd */, .ch_size = 3072 * MIB, .ch_addralign = 1 } };
+
+	made.file = (Elf64_Ehdr){ .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64,
+		                               BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB, EV_CURRENT },
+		                  .e_shoff = sizeof(made.file),
+		                  .e_shentsize = sizeof(Elf64_Shdr),
+		                  .e_shnum = 2 };
+	made.sections[1] = (Elf64_Shdr){ .sh_type = SHT_PROGBITS,
+		                         .sh_flags = SHF_COMPRESSED,
+		                         .sh_offset = sizeof(made.file) + sizeof(made.sections),
+		                         .sh_size = sizeof(made.packing) + sizeof(made.packed) };
+	elf_file_setup();
+
+	AUTO_ELF Elf *elf = elf_memory((char *)&made, sizeof(made));
+	const uint64_t before = peak_kib();
+
+	assert_non_null(gelf_getchdr(elf_getscn(elf, 1), &(GElf_Chdr){ 0 }));
+	assert_null(unpack_section(elf_getscn(elf, 1), SIZE_MAX));
+	assert_true(peak_kib() < before + 1024 * KIB);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(our_own_stack_unwinds_to_its_start),
 	          cmocka_unit_test(a_short_copy_gives_the_innermost_frames_and_says_that_there_are_more),
 	          cmocka_unit_test(no_stack_is_deeper_than_the_limit),
 	          cmocka_unit_test(a_scrambled_stack_ends_and_has_only_mapped_code),
-	          cmocka_unit_test(the_expression_for_a_plt_stub_depends_on_the_pc));
+	          cmocka_unit_test(the_expression_for_a_plt_stub_depends_on_the_pc),
+	          cmocka_unit_test(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit),
+	          cmocka_unit_test(a_packed_section_gets_no_room_for_more_than_it_can_hold));
 }
