@@ -1,9 +1,12 @@
 #include "events/harvest.h"
 
+#include <limits.h>
+
 static const char *keep_name(char_vector *names, const char *name, size_t size)
 {
 	char *const kept = memcpy(names->items + names->count, name, size);
 
+	kept[size - 1] = '\0';
 	names->count += size;
 	return kept;
 }
@@ -24,7 +27,8 @@ static void make_room_for_name(struct harvest *harvest, size_t size)
 
 void harvest_add_change(struct harvest *harvest, struct change change)
 {
-	const size_t size = change.name ? strlen(change.name) + 1 : 0;
+	const size_t size =
+		change.name ? strnlen(change.name, PATH_MAX) + 1 : 0; /* the kernel gives none that is longer */
 
 	if (size > harvest->names.capacity - harvest->names.count)
 		make_room_for_name(harvest, size);

@@ -30,12 +30,12 @@ static void read_build_ids(struct perf_header *header, struct cursor *bytes)
 
 static void read_host(struct perf_header *header, struct cursor *bytes)
 {
-	header->host = strings_intern(&header->strings, take_text(bytes));
+	header->host = perf_header_keep(header, take_text(bytes));
 }
 
 static void read_release(struct perf_header *header, struct cursor *bytes)
 {
-	header->release = strings_intern(&header->strings, take_text(bytes));
+	header->release = perf_header_keep(header, take_text(bytes));
 }
 
 static void read_machine(struct perf_header *header, struct cursor *bytes)
@@ -62,7 +62,8 @@ static void read_sockets(struct perf_header *header, struct cursor *bytes)
 	sockets->count = 0;
 	while (sockets->count < MIN(header->cpu_count, (uint32_t)MAX_CPUS))
 		vector_push(sockets, -1);
-	for (uint32_t count = cursor_u32(bytes), socket = 0; socket < MIN(count, (uint32_t)MAX_CPUS); socket++) {
+	for (uint32_t count = cursor_u32(bytes), socket = 0; socket < MIN(count, (uint32_t)MAX_CPUS) && bytes->left;
+	     socket++) {
 		id_vector cpus = { 0 };
 
 		if (cpus_parse(take_text(bytes), &cpus, &ignored))
@@ -92,7 +93,7 @@ static void read_names(struct perf_header *header, struct cursor *bytes)
 
 		cursor_take(bytes, (size_t)MIN(id_count * (uint64_t)sizeof(uint64_t), SIZE_MAX));
 		if (!bytes->failed)
-			header->attrs.items[i].name = strings_intern(&header->strings, name);
+			header->attrs.items[i].name = perf_header_keep(header, name);
 	}
 }
 
@@ -119,16 +120,17 @@ static void read_clock(struct perf_header *header, struct cursor *bytes)
 	header->clock_ns = cursor_u64(bytes);
 }
 
+/* A file has each section once. In a pipe the last counts, so that repeating one takes no memory. */
 static void read_symbols(struct perf_header *header, struct cursor *bytes)
 {
 	header->is_simpleperf = true;
-	vector_append(&header->symbols[0], bytes->next, bytes->left);
+	vector_splice(&header->symbols[0], 0, header->symbols[0].count, bytes->next, bytes->left);
 }
 
 static void read_symbols2(struct perf_header *header, struct cursor *bytes)
 {
 	header->is_simpleperf = true;
-	vector_append(&header->symbols[1], bytes->next, bytes->left);
+	vector_splice(&header->symbols[1], 0, header->symbols[1].count, bytes->next, bytes->left);
 }
 
 /* Each line has "name,type,config", in the order of the attrs. */
@@ -145,7 +147,7 @@ static void name_simpleperf_events(struct perf_header *header, const char *list)
 		if (!end || generic_decode(attr->type, attr->config))
 			continue;
 		*end = '\0';
-		header->attrs.items[i].name = strings_intern(&header->strings, lines.items[i]);
+		header->attrs.items[i].name = perf_header_keep(header, lines.items[i]);
 	}
 	string_vector_deinit(&lines);
 }

@@ -15,6 +15,7 @@ enum {
 	FEATURE_BITS = 256,
 	MAX_ATTRS = 4096,
 	MAX_IDS = 4000000,
+	MAX_NAME_BYTES = 1024,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 	UPDATE_NAME = 2
 };
@@ -75,9 +76,24 @@ struct recorded_attr *perf_header_attr(const struct perf_header *header, uint64_
 	return place ? &header->attrs.items[place->attr] : NULL;
 }
 
+const char *perf_header_keep(struct perf_header *header, const char *name)
+{
+	AUTO_FREE char *cut = estrndup(name, MAX_NAME_BYTES);
+
+	return strings_intern(&header->strings, cut);
+}
+
+bool perf_header_check_limits(const struct perf_header *header, struct error *error)
+{
+	return !header->is_too_large ||
+	       FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d descriptions of events, or of %d counters",
+	            MAX_ATTRS, MAX_IDS);
+}
+
 void perf_header_add_id(struct perf_header *header, uint64_t id, size_t attr)
 {
-	if (attr < header->attrs.count && header->counters.count < MAX_IDS)
+	header->is_too_large |= header->counters.count == MAX_IDS && !map_find(&header->counters, &id);
+	if (attr < header->attrs.count && !header->is_too_large)
 		((struct counter_place *)map_insert(&header->counters, &id, NULL))->attr = attr;
 }
 
@@ -121,7 +137,8 @@ static void add_attr(struct perf_header *header, struct cursor *bytes, size_t si
 	struct recorded_attr recorded = { 0 };
 	const void *const attr = cursor_take(bytes, size);
 
-	if (!attr || size < PERF_ATTR_SIZE_VER0 || header->attrs.count == MAX_ATTRS)
+	header->is_too_large |= header->attrs.count == MAX_ATTRS;
+	if (!attr || size < PERF_ATTR_SIZE_VER0 || header->is_too_large)
 		return;
 	memcpy(&recorded.attr, attr, MIN(size, sizeof(recorded.attr)));
 	recorded.source = source_of_attr(&recorded.attr);
@@ -147,7 +164,7 @@ static void take_name(struct perf_header *header, struct cursor body)
 	struct recorded_attr *const attr = perf_header_attr(header, cursor_u64(&body));
 
 	if (what == UPDATE_NAME && attr)
-		attr->name = strings_intern(&header->strings, cursor_string(&body));
+		attr->name = perf_header_keep(header, cursor_string(&body));
 }
 
 static void take_ids(struct perf_header *header, struct cursor body)
@@ -222,19 +239,20 @@ static bool read_attrs(struct perf_header *header, int fd, const struct file_hea
 
 	if (!bytes || file->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
 		return false;
-	while (attrs.left >= file->attr_size && header->attrs.count < MAX_ATTRS) {
+	while (attrs.left >= file->attr_size && !header->is_too_large) {
 		const size_t size = (size_t)file->attr_size - sizeof(struct section);
 		struct section section;
 
 		memcpy(&section, attrs.next + size, sizeof(section));
 
 		AUTO_FREE void *ids = read_section(fd, section);
-		if (!ids || (id_bytes += section.size) > MAX_IDS * sizeof(uint64_t))
+		if (!ids)
 			return false;
+		header->is_too_large = (id_bytes += section.size) > MAX_IDS * sizeof(uint64_t);
 		add_attr(header, &attrs, size, cursor_over(ids, (size_t)section.size));
 		cursor_take(&attrs, sizeof(section));
 	}
-	return header->attrs.count;
+	return header->attrs.count || header->is_too_large;
 }
 
 /* A table of their sections follows the records. */

@@ -30,6 +30,7 @@ struct perf_header {
 
 	uint64_t data_size; /* SIZE_UNKNOWN for a pipe, and for a file that was never finished */
 	bool is_pipe, lacks_end;
+	bool is_too_large; /* it has more attrs or ids than were kept */
 };
 
 /* Whether these first bytes, of which there may be fewer than eight, are those of any form of perf.data. */
@@ -45,13 +46,17 @@ void perf_header_deinit(struct perf_header *header);
 /* Takes what one of the tool's own records has to add. */
 void perf_header_take(struct perf_header *header, const struct perf_event_header *record);
 
+/* Call once the events have been named. */
+MUST_CHECK bool perf_header_check_limits(const struct perf_header *header, struct error *error);
+
 /* The attr of the counter with this id; NULL if there is none. */
 struct recorded_attr *perf_header_attr(const struct perf_header *header, uint64_t id);
 
 /* Its size is 0 if the recording has none for the path, or more than one. */
 struct build_id perf_header_build_id(const struct perf_header *header, const char *path);
 
-/* For perf_features.c. */
+/* For perf_features.c. The first cuts a name that is past the limit. */
+const char *perf_header_keep(struct perf_header *header, const char *name);
 void perf_header_add_id(struct perf_header *header, uint64_t id, size_t attr);
 void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
 bool perf_feature_is_used(uint64_t feature);

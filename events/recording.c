@@ -345,6 +345,7 @@ struct recording *recording_open(int fd, size_t most_held_bytes, event_vector *e
 	backlog_init(&recording->backlog, most_held_bytes / 2);
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
 	if (open_parts(recording, fd, error) && read_to_first_sample(recording, error) &&
+	    perf_header_check_limits(&recording->header, error) &&
 	    perf_events_choose(&recording->header, events, error))
 		return recording;
 	recording_close(recording);

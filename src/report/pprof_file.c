@@ -7,7 +7,6 @@
 #define MAX_SAMPLE_BYTES (256 * KIB)
 
 enum {
-	MAX_ITEMS = 16000000,
 	FIELD_OF_SAMPLES = 2,
 	WIRE_BITS = 3,
 	ALLOCATION_OVERHEAD = 16
@@ -118,7 +117,7 @@ bool pprof_file_read(struct pprof_file *file, int fd, struct error *error)
 	*file = (struct pprof_file){ .allocator = { allocate, release, file } };
 	if (!in)
 		return FAIL(error, ERROR_SYSTEM, "%m");
-	for (size_t items = 0; outcome == READ_FIELD && items <= MAX_ITEMS; items++)
+	for (size_t items = 0; outcome == READ_FIELD && items <= MAX_PPROF_ITEMS; items++)
 		outcome = read_field(in, file, &tables);
 	gzerror(in, &code);
 	if (outcome == READ_ALL && code == Z_OK && tables.count)

@@ -5,6 +5,10 @@
 #include "src/base/vector.h"
 #include "src/report/pprof.pb-c.h"
 
+enum {
+	MAX_PPROF_ITEMS = 16000000
+};
+
 struct pprof_file {
 	Pprof__Profile *tables;
 	VECTOR(uint8_t) samples; /* each after its length, as a uint32_t */

@@ -9,33 +9,54 @@
 /* Thirty years. */
 #define LONGEST_NS (INT64_C(1000000000) * (int64_t)SECOND)
 
+/* A name is hashed for each line and each sample that has it, so a longer one is cut. */
+#define MAX_NAME_BYTES (64 * KIB)
+
+static char *copy_string(const ProtobufCBinaryData *bytes, size_t limit)
+{
+	return estrndup(bytes->len ? (const char *)bytes->data : "", MIN(bytes->len, limit));
+}
+
 static void keep_strings(struct import *import)
 {
 	const Pprof__Profile *const tables = import->file.tables;
 
 	import->strings = ecalloc(tables->n_string_table, sizeof(*import->strings));
 	for (size_t i = 0; i < tables->n_string_table; i++) {
-		const ProtobufCBinaryData *const bytes = &tables->string_table[i];
-		AUTO_FREE char *text = estrndup(bytes->len ? (const char *)bytes->data : "", bytes->len);
+		AUTO_FREE char *text = copy_string(&tables->string_table[i], MAX_NAME_BYTES);
 
 		import->strings[i] = strings_intern(&import->archive->strings, text);
 	}
+}
+
+/* No fewer than the values in it, each of which takes Jansson tens or hundreds of bytes. */
+static size_t count_items(const char *json)
+{
+	size_t count = 0;
+
+	for (; *json; json++)
+		count += *json == ',' || *json == '[' || *json == '{';
+	return count;
 }
 
 /* Notes count only if they are those of one file, whose tables are still as they were written. */
 static bool find_notes(struct import *import, struct error *error)
 {
 	const Pprof__Profile *const tables = import->file.tables;
-	const char *text = NULL;
+	int64_t place = 0;
 	uint64_t digest = 0;
 	size_t count = 0;
 
 	for (size_t i = 0; i < tables->n_comment; i++)
 		if (text_starts_with(import_string(import, tables->comment[i]), NOTES_PREFIX) && !count++)
-			text = import_string(import, tables->comment[i]) + strlen(NOTES_PREFIX);
+			place = tables->comment[i];
 	if (count != 1)
 		return true;
-	import->notes = json_loads(text, 0, NULL);
+
+	AUTO_FREE char *text = copy_string(&tables->string_table[place], SIZE_MAX);
+	if (count_items(text) > MAX_PPROF_ITEMS)
+		return FAIL(error, ERROR_SYSTEM, "it is too large: the limit is 16 million items in ptop's notes");
+	import->notes = json_loads(text + strlen(NOTES_PREFIX), 0, NULL);
 
 	const json_int_t version = json_integer_value(json_object_get(import->notes, "format"));
 	if (version > SAVED_FORMAT_VERSION)
