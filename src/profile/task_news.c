@@ -35,13 +35,11 @@ static void apply_fork(struct tasks *tasks, const struct change *change)
 	if (change->pid <= 0 || change->tid <= 0 || change->tid == change->parent.tid)
 		return;
 
-	/* The id has a new owner now, whether or not that is of interest. */
+	/* First, as it may free the process of a parent that has no tid. */
+	if (is_process || !tasks_thread(tasks, change->parent.pid, change->parent.tid))
+		tasks_release_ids(tasks, change->pid, change->tid);
+
 	const struct thread *const parent = tasks_thread(tasks, change->parent.pid, change->parent.tid);
-	if (is_process || !parent) {
-		tasks_remove_thread(tasks, change->tid);
-		map_remove(&tasks->processes, &change->pid);
-		tasks->last = NULL;
-	}
 	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
 		return;
 

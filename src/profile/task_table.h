@@ -13,7 +13,8 @@ struct process_slot {
 	struct process *process;
 };
 
-void tasks_remove_thread(struct tasks *tasks, int32_t tid);
+/* They have a new owner now, whether or not that is of interest. */
+void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid);
 void tasks_end_thread(struct tasks *tasks, struct thread *thread);
 void thread_set_name(struct thread *thread, const char *comm);
 struct process *tasks_add_process(struct tasks *tasks, int32_t pid);

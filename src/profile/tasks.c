@@ -33,7 +33,7 @@ static void free_process(struct process *process)
 	free(process);
 }
 
-void tasks_remove_thread(struct tasks *tasks, int32_t tid)
+static void remove_thread(struct tasks *tasks, int32_t tid)
 {
 	struct thread *const thread = tasks_find_thread(tasks, tid);
 
@@ -49,6 +49,17 @@ void tasks_remove_thread(struct tasks *tasks, int32_t tid)
 	if (tasks_find_process(tasks, process->pid) == process)
 		map_remove(&tasks->processes, &process->pid);
 	free_process(process);
+}
+
+void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
+{
+	remove_thread(tasks, tid);
+
+	struct process *const earlier = tasks_find_process(tasks, pid);
+	tasks->last = NULL;
+	map_remove(&tasks->processes, &pid);
+	if (earlier && !earlier->thread_count)
+		free_process(earlier);
 }
 
 void tasks_end_thread(struct tasks *tasks, struct thread *thread)
@@ -89,7 +100,7 @@ struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, in
 
 	*thread = (struct thread){ .tid = tid, .serial = ++tasks->serials, .process = process, .comm = "[unknown]" };
 	process->thread_count++;
-	tasks_remove_thread(tasks, tid);
+	remove_thread(tasks, tid);
 	((struct thread_slot *)map_insert(&tasks->threads, &tid, NULL))->thread = thread;
 	return thread;
 }
@@ -170,7 +181,7 @@ void tasks_name_idle(struct tasks *tasks)
 void tasks_deinit(struct tasks *tasks)
 {
 	while (tasks->threads.count)
-		tasks_remove_thread(tasks, ((const struct thread_slot *)map_at(&tasks->threads, 0))->tid);
+		remove_thread(tasks, ((const struct thread_slot *)map_at(&tasks->threads, 0))->tid);
 	map_for_each(struct process_slot, slot, &tasks->processes)
 		free_process(slot->process);
 	map_deinit(&tasks->threads);
@@ -235,7 +246,7 @@ void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns)
 		const struct thread *const thread = tasks_find_thread(tasks, tasks->exited.items[next]);
 
 		if (thread && thread->exited && thread->seen_ns < seen_before_ns)
-			tasks_remove_thread(tasks, thread->tid);
+			remove_thread(tasks, thread->tid);
 		else if (thread && thread->exited)
 			tasks->exited.items[kept++] = thread->tid;
 	}

@@ -88,3 +88,12 @@ def test_rules_that_libdw_would_need_too_much_room_for_are_not_used(bench, form,
     stacks = bench.folded("-i", "input")
     assert [(frames[-1], weight) for frames, weight in stacks] == [("plain", 10)]
     assert any(frames[-2] in ("framed()", "_Z6framedv") for frames, _ in stacks) == is_used
+
+
+@pytest.mark.parametrize("tid, parent, child", [(-1, 6, 7), (8, 7, 8)])
+def test_forks_among_tasks_that_have_lost_their_thread_ids(bench, tid, parent, child):
+    """The sanitizers see the faults: process 7 has no thread when its pid is used again, or loses its last to a child."""
+    before = SAMPLE[:20] + struct.pack("i", tid) + SAMPLE[24:]
+    fork = ATTR.other(7, struct.pack("4i", child, parent, child, -1) + words(10), 10)
+    snapshot = opened(bench, made.file([ATTR], before, fork, ATTR.sample(11, 0x1010, 5, pid=child)), "-s", "process")
+    assert [(row["pid"], row["counts"]["cycles"]) for row in snapshot["rows"]] == [(7, 10), (child, 5)]
