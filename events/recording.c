@@ -42,6 +42,7 @@ struct recording {
 	const struct perf_event_header *first_sample; /* until it has been taken in */
 	struct backlog backlog;
 	struct map totals;
+	uint64_t sums[MAX_EVENTS]; /* of each event's periods */
 	uint64_t latest_ns, round_ns, ripe_ns;
 	uint64_t lost_records, lost_samples;
 	bool has_times, has_trace, was_forced, is_out_of_order;
@@ -68,10 +69,17 @@ static uint64_t note_time(struct recording *recording, uint64_t time_ns, bool is
 	return time_ns;
 }
 
+/* Only damage makes a total that has no room in a saved profile, or that would wrap round. */
 static void add_sample(struct recording *recording, const struct sample *sample, const struct recorded_attr *attr)
 {
-	if (attr && attr->is_event)
-		backlog_add(&recording->backlog, sample, &attr->source);
+	if (!attr->is_event)
+		return;
+	if (sample->period > INT64_MAX - recording->sums[attr->source.event]) {
+		recording->backlog.harvest.losses.dropped++;
+		return;
+	}
+	recording->sums[attr->source.event] += sample->period;
+	backlog_add(&recording->backlog, sample, &attr->source);
 }
 
 /* The sample stands for what each counter of its group has counted since the last one. */

@@ -20,6 +20,9 @@ struct sample_import {
 	struct import *import;
 	struct map stacks, actors; /* struct known */
 	const char *keys[LABEL_COUNT];
+	struct {
+		int64_t samples, sum;
+	} totals[MAX_EVENTS];
 	const char *program; /* stands for the name of a thread that has none */
 };
 
@@ -174,6 +177,18 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 			strcmp(texts[LABEL_LEVEL], memory_level_name(level)) == 0 ? level : cell->detail.level;
 }
 
+static bool add_to_totals(struct sample_import *samples, uint8_t event, int64_t count, int64_t sum, struct error *error)
+{
+	if (sum < 0 || count < 0)
+		return FAIL(error, ERROR_SYSTEM,
+		            "it has values below zero, as a difference has. Compare two profiles with --baseline");
+	if (__builtin_add_overflow(samples->totals[event].samples, MAX(count, sum != 0),
+	                           &samples->totals[event].samples) ||
+	    __builtin_add_overflow(samples->totals[event].sum, sum, &samples->totals[event].sum))
+		return FAIL(error, ERROR_SYSTEM, "its values add up to more than the limit of 2^63 - 1");
+	return true;
+}
+
 static bool add_sample(struct sample_import *samples, const Pprof__Sample *sample, struct error *error)
 {
 	struct import *const import = samples->import;
@@ -200,10 +215,8 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 		const double spread =
 			1 + (double)MAX(labels.numbers[LABEL_SPREAD], -(int64_t)SPREAD_UNIT / 2) / SPREAD_UNIT;
 
-		if (sum < 0 || count < 0)
-			return FAIL(
-				error, ERROR_SYSTEM,
-				"it has values below zero, as a difference has. Compare two profiles with --baseline");
+		if (!add_to_totals(samples, cell.event, count, sum, error))
+			return false;
 		cell.weight = (struct weight){ (uint64_t)MAX(count, 1), (uint64_t)sum,
 			                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
 		if (sum || count)

@@ -97,3 +97,18 @@ def test_forks_among_tasks_that_have_lost_their_thread_ids(bench, tid, parent, c
     fork = ATTR.other(7, struct.pack("4i", child, parent, child, -1) + words(10), 10)
     snapshot = opened(bench, made.file([ATTR], before, fork, ATTR.sample(11, 0x1010, 5, pid=child)), "-s", "process")
     assert [(row["pid"], row["counts"]["cycles"]) for row in snapshot["rows"]] == [(7, 10), (child, 5)]
+
+
+@pytest.mark.parametrize("period", [2**63 - 10, 2**63, 2**64 - 5])
+def test_a_period_that_would_overflow_the_total_is_dropped(bench, period):
+    opened(bench, made.file([ATTR], SAMPLE, ATTR.sample(10, 0x1010, period, pid=8), SAMPLE))
+    bench.output("-i", "input", "--format", "pprof", "-o", "saved")
+    snapshot = bench.snapshot("-i", "saved", "-s", "process")
+    assert [(row["percent"], row["counts"]["cycles"]) for row in snapshot["rows"]] == [(100, 20)]
+    assert snapshot.notice("dropped")
+
+
+def test_a_profile_whose_values_overflow_is_refused(bench):
+    half = 2, message((2, varint(2**62)))
+    assert opened(bench, profile(half))["events"][0]["total"] == 2**62
+    refused(bench, profile(half, half), "add up to more than the limit")
