@@ -7,6 +7,7 @@
 #include <sys/time.h>
 
 #include "events/tracepoints.h"
+#include "src/base/hash.h"
 #include "src/base/thread.h"
 #include "tests/unit/hybrid.h"
 
@@ -35,6 +36,23 @@ char *fuzz_save(const struct fuzz *fuzz, const char *name, const void *bytes, si
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	REQUIRE(write(fd, bytes, size) == (ssize_t)size && ftruncate(fd, (off_t)size) == 0);
 	return path;
+}
+
+size_t fuzz_mutate_fields(uint8_t *data, size_t size, size_t room, uint64_t seed)
+{
+	const uint64_t way = hash_word(seed, 0) % 8, power = UINT64_C(1) << hash_word(seed, 1) % 64;
+	const size_t width = (size_t)4 << hash_word(seed, 2) % 2, fields = size / width;
+	const uint64_t extremes[] = { power, power - 1, UINT64_MAX, hash_word(seed, 3) % 16 };
+
+	if (way < 2 || !fields)
+		return LLVMFuzzerMutate(data, size, room);
+
+	uint8_t *const field = data + hash_word(seed, 4) % fields * width;
+	if (way < 4)
+		memmove(field, data + hash_word(seed, 5) % fields * width, width);
+	else
+		memcpy(field, &extremes[way - 4], width);
+	return size;
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)

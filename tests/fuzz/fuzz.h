@@ -27,4 +27,9 @@ void fuzz_ask(const struct fuzz *fuzz, struct profile *profile, uint32_t event, 
 /* Opens the bytes as -i does, and asks. */
 void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size);
 
+/* Mostly changes fields where they lie, since bytes that move spoil all the records after them. */
+size_t fuzz_mutate_fields(uint8_t *data, size_t size, size_t room, uint64_t seed);
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room) __attribute__((weak));

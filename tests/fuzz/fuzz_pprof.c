@@ -8,9 +8,6 @@ enum {
 	LENGTH_BYTES = 3 /* a length may be written with more bytes than it needs */
 };
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room) __attribute__((weak));
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
-
 void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {
 	if (!perf_header_matches(data, size))

@@ -126,3 +126,8 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	sources_deinit(&sources);
 	vector_deinit(&events);
 }
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+	return fuzz_mutate_fields(data, size, room, seed);
+}
