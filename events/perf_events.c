@@ -105,7 +105,7 @@ static struct event *find_twin(const struct perf_header *header, const struct re
 	for (const struct recorded_attr *other = header->attrs.items; other < recorded; other++) {
 		AUTO_FREE char *its_name = other->is_event ? without_pmu(other->name) : NULL;
 		struct event *const event = other->is_event ? &events->items[other->source.event] : NULL;
-		const bool have_names = name && its_name && strcmp(recorded->name, other->name) != 0;
+		const bool have_names = name && *name && its_name && strcmp(recorded->name, other->name) != 0;
 
 		if (have_names && strcmp(name, its_name) == 0) {
 			text_copy(event->name, sizeof(event->name), name);

@@ -3,8 +3,8 @@
 #include "src/base/text.h"
 #include "src/report/pprof_format.h"
 
-/* Thirty years, so that no sum of two times overflows. */
-#define LATEST_NS (UINT64_C(1000000000) * SECOND)
+/* As long as a recording can be, and so short that no sum of two times overflows. */
+#define LATEST_NS (UINT64_C(1) << 62)
 
 enum {
 	NUMBERS_OF_COUNTER = 7,

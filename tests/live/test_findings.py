@@ -112,3 +112,15 @@ def test_a_profile_whose_values_overflow_is_refused(bench):
     half = 2, message((2, varint(2**62)))
     assert opened(bench, profile(half))["events"][0]["total"] == 2**62
     refused(bench, profile(half, half), "add up to more than the limit")
+
+
+def named(id, name):
+    return record(78, words(2, id) + made.padded(name))
+
+
+@pytest.mark.parametrize("records", [[ATTR.sample(2**62 - 1, 0x1010)], [named(1, "a//"), named(2, "b//"), SAMPLE]], ids=["146 years", "empty names"])
+def test_what_is_saved_of_an_odd_recording_opens(bench, records):
+    before = opened(bench, made.pipe([ATTR, Attr(config=1, id=2)], *records, SAMPLE))
+    bench.output("-i", "input", "--format", "pprof", "-o", "saved")
+    after = bench.snapshot("-i", "saved")
+    assert after.event_names() == before.event_names() and after["events"][0]["total"] == 20
