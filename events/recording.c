@@ -128,8 +128,12 @@ static void take_sample(struct recording *recording, const struct perf_event_hea
 		add_counts(recording, sample, attr);
 	else
 		add_sample(recording, &sample, attr);
-	if (attr->is_event && sample.branches.left)
+
+	/* Its branches count even if it does not, and the slices are made to fit the span. */
+	if (attr->is_event && sample.branches.left) {
+		span_include(&recording->backlog.span, (struct span){ sample.time_ns, sample.time_ns });
 		singles_add_branches(&recording->backlog.harvest, &sample, &attr->source);
+	}
 }
 
 static void take_change(struct recording *recording, const struct perf_event_header *record,

@@ -124,3 +124,11 @@ def test_what_is_saved_of_an_odd_recording_opens(bench, records):
     bench.output("-i", "input", "--format", "pprof", "-o", "saved")
     after = bench.snapshot("-i", "saved")
     assert after.event_names() == before.event_names() and after["events"][0]["total"] == 20
+
+
+def test_a_late_sample_that_has_only_branches_takes_no_memory(bench):
+    attr = Attr("ip tid time id read branches", read_format=4)
+    same_count = {"read": words(50, 1), "branches": words(1, 0x1010, 0x1020, 0)}
+    soon, late = (made.file([attr], attr.sample(1, 1, **same_count), attr.sample(time, 1, **same_count)) for time in (2, 10**13))
+    assert cost(bench, late, "--format", "pprof")[1] < cost(bench, soon, "--format", "pprof")[1] + 100
+    assert [event["samples"] for event in opened(bench, late)["events"]] == [1, 2]
