@@ -85,6 +85,9 @@ static void read_rounds(struct cursor input, const struct sources *sources, stru
 			reader_step(reader, harvest.complete_ns);
 			reader_take(reader, &harvest, &report);
 		}
+		vector_for_each(entry, &harvest.entries)
+			entry->weight.sum &=
+				UINT32_MAX; /* no counter reaches 2^63, which a saved profile could not hold */
 		harvest.losses = report.losses;
 		harvest_add_gap(&harvest, report.overflow);
 		harvest_add_gap(&harvest, report.gap);
