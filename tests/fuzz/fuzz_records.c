@@ -31,8 +31,10 @@ static void add_counters(struct cursor *input, event_vector *events, struct sour
 		event->stacks.mode = event->id == BRANCHES ? STACKS_NONE : STACKS_FP;
 	}
 	events->items[FAULTS].detail = DETAIL_DATA;
-	for (uint16_t event = CLOCK; event < COUNTERS; event++) {
-		struct source source = { .id = event + 1U, .period = 7, .event = event, .branch_event = BRANCHES };
+	for (uint32_t event = CLOCK; event < COUNTERS; event++) {
+		struct source source = {
+			.id = event + 1, .period = 7, .event = (uint16_t)event, .branch_event = BRANCHES
+		};
 
 		source.sample_type = cursor_u64(input) | OWN_FIELDS;
 		source.read_format = cursor_u64(input);
