@@ -73,14 +73,15 @@ libprofile_a_SOURCES = \
 	src/profile/keys.h src/profile/labels.c src/profile/labels.h src/profile/leads.c src/profile/leads.h \
 	src/profile/ledger.c src/profile/ledger.h src/profile/load.c src/profile/load.h src/profile/metrics.c \
 	src/profile/metrics.h src/profile/order.c src/profile/order.h src/profile/paths.c src/profile/paths.h \
-	src/profile/placing.c src/profile/placing.h src/profile/profile.c src/profile/profile.h src/profile/query.c \
-	src/profile/query.h src/profile/ratios.c src/profile/ratios.h src/profile/rows.c src/profile/rows.h \
-	src/profile/saved.c src/profile/saved.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c \
-	src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h \
-	src/profile/snapshot.c src/profile/snapshot.h src/profile/split.c src/profile/split.h src/profile/stacks.c \
-	src/profile/stacks.h src/profile/task_news.c src/profile/task_table.h src/profile/tasks.c src/profile/tasks.h \
-	src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c \
-	src/profile/tree.h src/profile/wait_kinds.c src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
+	src/profile/placing.c src/profile/placing.h src/profile/profile.c src/profile/profile.h src/profile/pruning.c \
+	src/profile/pruning.h src/profile/query.c src/profile/query.h src/profile/ratios.c src/profile/ratios.h \
+	src/profile/rows.c src/profile/rows.h src/profile/saved.c src/profile/saved.h src/profile/scan.c \
+	src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h \
+	src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c src/profile/snapshot.h \
+	src/profile/split.c src/profile/split.h src/profile/stacks.c src/profile/stacks.h src/profile/task_news.c \
+	src/profile/task_table.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h \
+	src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c \
+	src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \

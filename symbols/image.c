@@ -53,6 +53,26 @@ void image_replace_table(struct image *image, struct symtab *table)
 	*table = (struct symtab){ 0 };
 }
 
+void image_prune(struct image *image)
+{
+	struct symtab table = { 0 };
+
+	vector_append(&table.segments, image->table.segments.items, image->table.segments.count);
+	vector_for_each(symbol, &image->table.symbols)
+		if (image->wanted_symbols[symbol - image->table.symbols.items])
+			symtab_add(&table, &(struct symbol_source){ .start = symbol->start,
+			                                            .size = symbol->size,
+			                                            .name = symtab_name(&image->table, symbol),
+			                                            .is_verbatim = true });
+	image_replace_table(image, &table);
+	symtab_deinit(&image->variables);
+	cfi_close(image->cfi);
+	free(image->wanted_symbols);
+	image->cfi = NULL;
+	image->wanted_symbols = NULL;
+	image->is_pruned = true;
+}
+
 void image_destroy(struct image *image)
 {
 	image_replace_table(image, &(struct symtab){ 0 });

@@ -56,6 +56,10 @@ struct image {
 	uint64_t base;                 /* of a BPF program: its address */
 	uint64_t mapped_ns;            /* of the mapping for which it was opened */
 	uint64_t asked_ns;             /* when it was opened */
+	uint64_t sampled_ns;           /* the last sweep before which it had samples, by the profile's time */
+	bool was_sampled;              /* since that */
+	bool is_pruned;                /* it has only the names that history needs, and gets no more samples */
+	bool *wanted_symbols;          /* one for each, while it is being pruned; else NULL */
 	bool is_counted;               /* somebody has relied on its ids since they last changed */
 	bool in_use;                   /* set by whoever refers to it before images_sweep */
 };
@@ -78,6 +82,9 @@ void image_destroy(struct image *image);
 
 /* Takes over a better table than the one that it has. */
 void image_replace_table(struct image *image, struct symtab *table);
+
+/* Keeps its wanted symbols alone, and nothing that new samples would need. */
+void image_prune(struct image *image);
 
 /* The image that has this one's names. The calls below want that one. */
 static inline struct image *image_original(struct image *image)

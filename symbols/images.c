@@ -11,6 +11,10 @@
 /* A file that could not be reached through one process is tried through another, but no more often than this. */
 #define RETRY_NS (200 * MILLISECOND)
 
+enum {
+	FEW_SYMBOLS = 256
+};
+
 struct known_image {
 	uint64_t key; /* a hash of the identity and the path */
 	struct image *image;
@@ -223,6 +227,7 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 	if (!serves(image, mapped_ns))
 		image = add_known(images, IMAGE_FILE, &image->identity, image->path);
 	mapping->image = image;
+	image_original(image)->was_sampled = true;
 
 	const bool retry = image->state == IMAGE_SETTLED && image->trouble == TROUBLE_GONE &&
 	                   now_ns() - image->asked_ns > RETRY_NS;
@@ -398,16 +403,55 @@ static void mark_own(struct images *images)
 			image_original(*image)->in_use = true;
 }
 
-static void forget(struct images *images, struct image *image)
+/* Mappings to come get another image. */
+static void disown(struct images *images, const struct image *image)
 {
 	const uint64_t key = key_of(&image->identity, image->path);
 	const struct known_image *const known = map_find(&images->known, &key);
 
 	if (known && known->image == image)
 		map_remove(&images->known, &key);
+}
+
+static void forget(struct images *images, struct image *image)
+{
+	disown(images, image);
 	inspector_forget(images->inspector, image);
 	loader_forget(&images->loader, image);
 	image_destroy(image);
+}
+
+bool images_begin_pruning(struct images *images, uint64_t now, uint64_t rested_ns)
+{
+	bool any = false;
+
+	mark_own(images);
+	vector_for_each(slot, &images->all) {
+		struct image *const image = *slot;
+
+		image->sampled_ns = image->was_sampled || !image->sampled_ns ? now : image->sampled_ns;
+		image->was_sampled = false;
+		if (image->kind != IMAGE_FILE || image->in_use || image->is_pruned || image->inspection ||
+		    image->table.symbols.count < FEW_SYMBOLS || image->sampled_ns + rested_ns > now)
+			continue;
+		image->wanted_symbols = ecalloc(image->table.symbols.count, sizeof(bool));
+		any = true;
+	}
+	return any;
+}
+
+void images_finish_pruning(struct images *images)
+{
+	vector_for_each(image, &images->all)
+		if (image_original(*image)->wanted_symbols)
+			disown(images, *image);
+	vector_for_each(image, &images->all) {
+		if (!(*image)->wanted_symbols)
+			continue;
+		loader_forget(&images->loader, *image);
+		loader_rename(&images->loader, *image);
+		image_prune(*image);
+	}
 }
 
 void images_sweep(struct images *images)

@@ -14,6 +14,10 @@
 
 #define MAX_VDSO_SIZE MIB
 
+enum {
+	MOST_OPEN_FILES = 256
+};
+
 struct original {
 	uint64_t dso_id;
 	struct image *image;
@@ -44,7 +48,7 @@ void loader_init(struct loader *loader, struct workers *workers, const struct se
 	getrlimit(RLIMIT_NOFILE, &files);
 	*loader = (struct loader){ .workers = workers,
 		                   .search = *search,
-		                   .spare_files = (size_t)MIN(files.rlim_cur / 64, 4096) };
+		                   .most_open_files = (size_t)CLAMP(files.rlim_cur / 64, 1, MOST_OPEN_FILES) };
 	map_init(&loader->originals, sizeof(uint64_t), sizeof(struct original));
 	recorded_init(&loader->recorded);
 	elf_file_setup();
@@ -53,16 +57,40 @@ void loader_init(struct loader *loader, struct workers *workers, const struct se
 void loader_deinit(struct loader *loader)
 {
 	vector_deinit(&loader->busy);
+	vector_deinit(&loader->open);
 	map_deinit(&loader->originals);
 	recorded_deinit(&loader->recorded);
 	free(loader->listing);
 }
 
-void loader_forget(struct loader *loader, const struct image *image)
+static void close_file(struct loader *loader, struct image **slot)
+{
+	close_fd(&(*slot)->file.fd);
+	close_fd(&(*slot)->file.root_fd);
+	*slot = loader->open.items[--loader->open.count];
+}
+
+/* The file that has gone longest without samples makes room. It is opened again if it is needed and still there. */
+static void keep_open(struct loader *loader, struct image *image)
+{
+	struct image **oldest = loader->open.items;
+
+	vector_for_each(other, &loader->open)
+		if ((*other)->was_sampled != (*oldest)->was_sampled ? (*oldest)->was_sampled
+		                                                    : (*other)->sampled_ns < (*oldest)->sampled_ns)
+			oldest = other;
+	if (oldest && loader->open.count >= loader->most_open_files)
+		close_file(loader, oldest);
+	vector_push(&loader->open, image);
+}
+
+void loader_forget(struct loader *loader, struct image *image)
 {
 	const struct original *const original = map_find(&loader->originals, &image->dso_id);
 
-	loader->spare_files += image->file.fd >= 0;
+	for (size_t i = loader->open.count; image->file.fd >= 0 && i--;)
+		if (loader->open.items[i] == image)
+			close_file(loader, &loader->open.items[i]);
 	if (original && original->image == image)
 		map_remove(&loader->originals, &image->dso_id);
 }
@@ -117,8 +145,9 @@ static void settle(struct job *base)
 	image->file.build_id = job->file.build_id;
 	image->file.stamp = job->file.stamp;
 	image->file.access = job->file.access;
-	if (!image->twin && job->file.fd >= 0 && (job->loader->spare_files || image->kind == IMAGE_VDSO)) {
-		job->loader->spare_files -= job->loader->spare_files > 0;
+	if (!image->twin && job->file.fd >= 0) {
+		if (image->kind != IMAGE_VDSO) /* that has no other copy */
+			keep_open(job->loader, image);
 		image->file.fd = take_fd(&job->file.fd);
 		image->file.root_fd = take_fd(&job->file.root_fd);
 	}

@@ -11,7 +11,8 @@
 struct loader {
 	struct workers *workers;
 	struct search_paths search;
-	size_t spare_files;          /* how many more images may keep theirs open */
+	size_t most_open_files;
+	VECTOR(struct image *) open; /* that keep their files so */
 	VECTOR(struct image *) busy; /* opening or loading; they must not be freed */
 	struct map originals;        /* the image that has the names of each dso_id */
 	uint64_t renamings;
@@ -45,5 +46,5 @@ static inline void loader_rename(struct loader *loader, struct image *image)
 /* Its job is done. */
 void loader_release(struct loader *loader, const struct image *image);
 
-/* Call before freeing an image. */
-void loader_forget(struct loader *loader, const struct image *image);
+/* Closes its file, and lends its names to no other image. Call it before freeing one. */
+void loader_forget(struct loader *loader, struct image *image);

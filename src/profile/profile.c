@@ -5,6 +5,7 @@
 #include "src/profile/fold.h"
 #include "src/profile/ledger.h"
 #include "src/profile/placing.h"
+#include "src/profile/pruning.h"
 #include "src/profile/split.h"
 
 /* Samples can come after their thread's EXIT record. */
@@ -301,6 +302,7 @@ static void bury_tasks(struct profile *profile)
 static void sweep(struct profile *profile)
 {
 	tasks_mark(&profile->tasks, minus_or_zero(profile->time_ns, AFTERLIFE_NS + PARKING_NS));
+	pruning_run(profile);
 	timeline_mark(&profile->timeline, &profile->details);
 	waits_mark(&profile->waits);
 	ledger_sweep(profile);

@@ -61,8 +61,9 @@ static void decode_alone(struct cursor input, const struct sources *sources)
 			memcpy(ecalloc(header.size, 1), cursor_take(&input, header.size), header.size);
 		const struct source *const source = sources_find(sources, record_id(record));
 
-		if (source && record_to_change(record, source, &change))
-			free(change.name);
+		if (source && record_to_change(record, source, &change) && change.name &&
+		    strlen(change.name) >= header.size)
+			abort();
 		if (source && header.type == PERF_RECORD_SAMPLE && record_to_sample(record, source, &sample))
 			free(trace_create(&sample, source));
 	}

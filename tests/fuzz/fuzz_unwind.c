@@ -46,7 +46,7 @@ static struct image *load(const struct fuzz *fuzz, struct cursor file, uint8_t f
 		elf_file_read_variables(elf, NULL, &image->variables);
 	}
 	image->is_runtime = flags & IS_RUNTIME;
-	image->cfi = cfi_open(fd, &(struct debug_search){ path, -1, "", NULL });
+	image->cfi = cfi_open(fd, &(struct debug_search){ path, &(struct located_file){ .root_fd = -1 }, "", NULL });
 	return image;
 }
 

@@ -169,6 +169,47 @@ BENCH_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
 	assert_int_equal(ask(bench, query, SECOND)->rows.items->thread.tid, OTHER);
 }
 
+static size_t symbols_of(const struct bench *bench, size_t slice)
+{
+	return image_original(bench->profile.timeline.slices.items[slice].cells.items->key.image)->table.symbols.count;
+}
+
+static void sample_own_code(struct bench *bench, uint64_t second, uint64_t code_size, uint64_t places)
+{
+	for (uint64_t i = 0; i < places; i++)
+		sampled(bench, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip =
+			OWN_CODE + code_size / 100 * (90 - i);
+	close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+	wait_for_workers(bench);
+	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+}
+
+BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again)
+{
+	const struct query query = { .keys = KEYS_SYMBOL };
+	const uint64_t code_size = map_own_code(bench);
+	const struct change map = bench->harvest.changes.items[bench->harvest.changes.count - 1];
+	AUTO_FREE char *path = estrdup(map.name);
+
+	bench->profile.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
+	sample_own_code(bench, 0, code_size, 20);
+	AUTO_FREE char *before = text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND }));
+	const size_t all = symbols_of(bench, 0);
+
+	change(bench, SECOND + 1, CHANGE_EXEC, SHELL, "sh");
+	for (uint64_t second = 5; second < 90; second += 5) {
+		sample_own_code(bench, second, code_size, 0);
+		assert_true(second > 55 || symbols_of(bench, 0) == all);
+	}
+	assert_in_range(symbols_of(bench, 0), 1, 20);
+	assert_new_string_equal(text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND })), before);
+
+	harvest_add_change(&bench->harvest,
+	                   (struct change){ CHANGE_MAP, 90 * SECOND, SHELL, SHELL, .map = map.map, .name = path });
+	sample_own_code(bench, 90, code_size, 1);
+	assert_int_equal(symbols_of(bench, 90), all);
+}
+
 static void fill_crowd(struct bench *bench)
 {
 	const uint64_t code_size = map_own_code(bench);
@@ -230,5 +271,6 @@ int main(void)
 	          cmocka_unit_test(a_refresh_adds_up_only_the_slices_that_come_and_go),
 	          cmocka_unit_test(an_excerpt_is_that_part_of_all_rows),
 	          cmocka_unit_test(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window),
+	          cmocka_unit_test(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again),
 	          cmocka_unit_test(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus));
 }

@@ -135,7 +135,8 @@ static int copy_without(const char *name)
 /* Whether it has a rule for the program's first instruction. */
 static bool describes_entry(int fd)
 {
-	struct cfi *const cfi = cfi_open(fd, &(struct debug_search){ "", -1, "", NULL });
+	struct cfi *const cfi =
+		cfi_open(fd, &(struct debug_search){ "", &(struct located_file){ .root_fd = -1 }, "", NULL });
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	GElf_Ehdr file;
 
