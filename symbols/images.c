@@ -11,10 +11,6 @@
 /* A file that could not be reached through one process is tried through another, but no more often than this. */
 #define RETRY_NS (200 * MILLISECOND)
 
-enum {
-	FEW_SYMBOLS = 256
-};
-
 struct known_image {
 	uint64_t key; /* a hash of the identity and the path */
 	struct image *image;
@@ -432,7 +428,7 @@ bool images_begin_pruning(struct images *images, uint64_t now, uint64_t rested_n
 		image->sampled_ns = image->was_sampled || !image->sampled_ns ? now : image->sampled_ns;
 		image->was_sampled = false;
 		if (image->kind != IMAGE_FILE || image->in_use || image->is_pruned || image->inspection ||
-		    image->table.symbols.count < FEW_SYMBOLS || image->sampled_ns + rested_ns > now)
+		    !image->table.symbols.count || image->sampled_ns + rested_ns > now)
 			continue;
 		image->wanted_symbols = ecalloc(image->table.symbols.count, sizeof(bool));
 		any = true;

@@ -90,7 +90,7 @@ bool images_settled(const struct images *images, uint64_t asked_before_ns);
 uint64_t images_renamings(const struct images *images);
 
 /*
- * Gives wanted_symbols to each large file that is not marked in_use and has had no samples for so long, and returns
+ * Gives wanted_symbols to each file that is not marked in_use and has had no samples for so long, and returns
  * whether there are any. The caller sets those, and the second call drops the other symbols.
  */
 bool images_begin_pruning(struct images *images, uint64_t now, uint64_t rested_ns);

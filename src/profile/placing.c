@@ -111,7 +111,7 @@ static bool needs_scan(const struct profile *profile, const struct thread *threa
 	    (process->unread && (entry->key.mode == MODE_USER || entry->trace || entry->detail.kind)) ||
 	    (entry->detail.kind == DETAIL_DATA && !process->knows_memory))
 		return true;
-	return !profile->config.samples_have_cgroup && !thread->exited && is_due_for_recheck(process, entry->last_ns);
+	return !profile->config.samples_have_cgroup && !thread->exited && process->scanned_ns <= process->program_ns;
 }
 
 bool placing_prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry)
@@ -174,6 +174,11 @@ static enum placing find_thread(struct profile *profile, const struct histogram_
 	}
 	if (!thread_is_target(thread))
 		return PLACED_NOWHERE;
+
+	/* Samples do not wait for this look: their mappings might change meanwhile, which is likelier. */
+	if (!profile->config.samples_have_cgroup && thread->process->pid > 0 && !thread->exited &&
+	    is_due_for_recheck(thread->process, entry->last_ns))
+		profile_ask_for_scan(profile, thread->process);
 	if (thread->process->jit)
 		images_apply_remaps(profile->images, thread->process->jit, &thread->process->mappings);
 	return PLACED;

@@ -319,7 +319,8 @@ static void sweep(struct profile *profile)
 size_t profile_bytes(const struct profile *profile)
 {
 	return timeline_bytes(&profile->timeline) + 2 * profile->actors.all.count * sizeof(struct actor) +
-	       stacks_bytes(&profile->stacks) + profile->details.bytes;
+	       stacks_bytes(&profile->stacks) + profile->details.bytes +
+	       images_count(profile->images) * sizeof(struct image);
 }
 
 static void tidy_slices(struct profile *profile, const struct keep *keeps, size_t count)

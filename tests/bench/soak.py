@@ -15,7 +15,7 @@ from terminal import Terminal, build
 
 LOOKS = 20
 KEYS = "21374851"
-SLACK = 1.15
+SLACK = 1.05
 
 if len(sys.argv) not in (2, 3) or os.geteuid():
     sys.exit(__doc__)
@@ -47,7 +47,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 for name, seen in looks.items():
     for what, figures in zip(("memory", "descriptors"), zip(*seen)):
-        if max(figures[LOOKS * 3 // 4:]) > SLACK * max(figures[:LOOKS // 2]):
+        if max(figures[LOOKS * 3 // 4:]) > SLACK * max(figures[:LOOKS * 3 // 4]):
             sys.exit(f"ptop {name}: its {what} did not level off")
 if any(statuses):
     sys.exit(f"ptop ended with {statuses}")
