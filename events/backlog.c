@@ -5,10 +5,6 @@
 
 typedef VECTOR(uint64_t) time_vector;
 
-enum {
-	USUAL_NAME_BYTES = 64
-};
-
 void backlog_init(struct backlog *backlog, size_t most_counted_bytes)
 {
 	*backlog = (struct backlog){ .most_counted = most_counted_bytes / sizeof(struct histogram_entry) };
@@ -44,7 +40,7 @@ size_t backlog_bytes(const struct backlog *backlog)
 
 	return backlog->samples.count * sizeof(struct held_sample) +
 	       harvest->entries.count * sizeof(struct histogram_entry) + harvest->trace_bytes +
-	       harvest->changes.count * (sizeof(struct change) + USUAL_NAME_BYTES);
+	       harvest->changes.count * sizeof(struct change) + harvest->name_bytes;
 }
 
 static int compare_times(const void *a, const void *b)

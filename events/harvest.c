@@ -16,9 +16,7 @@ static void make_room_for_name(struct harvest *harvest, size_t size)
 {
 	char_vector names = { 0 };
 
-	vector_for_each(change, &harvest->changes)
-		size += change->name ? strlen(change->name) + 1 : 0;
-	vector_reserve(&names, MAX(2 * size, 16 * KIB));
+	vector_reserve(&names, MAX(2 * (harvest->name_bytes + size), 16 * KIB));
 	vector_for_each(change, &harvest->changes)
 		change->name = change->name ? keep_name(&names, change->name, strlen(change->name) + 1) : NULL;
 	vector_deinit(&harvest->names);
@@ -34,6 +32,7 @@ void harvest_add_change(struct harvest *harvest, struct change change)
 		make_room_for_name(harvest, size);
 	if (size)
 		change.name = keep_name(&harvest->names, change.name, size);
+	harvest->name_bytes += size;
 	vector_push(&harvest->changes, change);
 }
 
@@ -68,6 +67,9 @@ void harvest_drop_complete(struct harvest *harvest)
 	harvest->entries.count = entries;
 	harvest->changes.count = changes;
 	harvest->names.count = changes ? harvest->names.count : 0;
+	harvest->name_bytes = 0;
+	vector_for_each(change, &harvest->changes)
+		harvest->name_bytes += change->name ? strlen(change->name) + 1 : 0;
 	harvest->is_ordered &= entries > 0;
 }
 

@@ -18,9 +18,9 @@ struct harvest {
 	change_vector changes;
 	char_vector names; /* of those, and of some that have been applied */
 	struct losses losses;
-	size_t trace_bytes;
-	bool is_ordered;      /* it has entries that must be taken in the order of their times */
-	uint64_t complete_ns; /* nothing earlier is still to come */
+	size_t name_bytes, trace_bytes; /* of its changes and its entries */
+	bool is_ordered;                /* it has entries that must be taken in the order of their times */
+	uint64_t complete_ns;           /* nothing earlier is still to come */
 };
 
 /* Copies change.name. Changes of the same time are applied in the order in which they were added. */

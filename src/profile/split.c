@@ -49,7 +49,7 @@ static void begin_half(struct profile *profile, struct task_half *half, const st
 
 void split_slice(struct profile *profile, struct slice *slice, uint64_t most_samples)
 {
-	const struct query query = { .zoom = { profile->focus_keys & KEYS_TASK, profile->focus } };
+	const struct query query = { .zoom = { .keys = profile->focus_keys & KEYS_TASK, .id = profile->focus } };
 	struct sieve sieve = { .profile = profile, .query = &query };
 	struct map halves;
 	bool added;

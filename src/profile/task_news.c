@@ -6,7 +6,12 @@
 #include "symbols/maps.h"
 
 enum {
-	USUAL_MAPPINGS = 6
+	USUAL_MAPPINGS = 6,
+	FEW_MAPPINGS = 64,
+
+	/* No record tells of an unmapping. Past either limit, a process is read from /proc anew. */
+	MAX_MAPPINGS = 1 << 17, /* of one process: twice what a kernel allows by default */
+	MAX_INHERITED = 1 << 20 /* that forks have copied, in all */
 };
 
 static struct process *fork_process(struct tasks *tasks, const struct change *change, const struct thread *parent)
@@ -21,6 +26,11 @@ static struct process *fork_process(struct tasks *tasks, const struct change *ch
 	child->doubted = from->doubted;
 	child->cgroup = from->cgroup;
 	child->program_ns = change->time_ns;
+	if (tasks->inherited + from->mappings.count + from->memory.count > MAX_INHERITED) {
+		child->unread = true;
+		return child;
+	}
+	tasks->inherited += child->inherited = from->mappings.count + from->memory.count;
 	vector_append(&child->mappings, from->mappings.items, from->mappings.count);
 	vector_append(&child->memory, from->memory.items, from->memory.count);
 	child->knows_memory = from->knows_memory;
@@ -53,7 +63,7 @@ static void apply_fork(struct tasks *tasks, const struct change *change)
 		thread_set_name(child, parent->comm);
 }
 
-static void apply_exec(const struct tasks *tasks, struct thread *thread, const struct change *change)
+static void apply_exec(struct tasks *tasks, struct thread *thread, const struct change *change)
 {
 	struct process *const process = thread->process;
 
@@ -62,11 +72,14 @@ static void apply_exec(const struct tasks *tasks, struct thread *thread, const s
 		process->earlier.mappings = process->mappings;
 		process->mappings = (space){ 0 };
 	}
-	process->mappings.count = 0;
+	if (process->mappings.capacity > FEW_MAPPINGS)
+		vector_deinit(&process->mappings);
+	tasks->inherited -= process->inherited;
+	process->inherited = process->mappings.count = 0;
 	vector_reserve(&process->mappings, USUAL_MAPPINGS);
 	process->earlier.program_ns = process->program_ns;
 	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
-	process->memory.count = 0;
+	vector_deinit(&process->memory);
 	process->knows_memory = change->time_ns >= tasks->memory_since_ns;
 	process->jit = NULL;
 	process->unread = process->doubted = false;
@@ -77,8 +90,19 @@ static void apply_exec(const struct tasks *tasks, struct thread *thread, const s
 	thread_set_name(thread, change->name);
 }
 
+static void forget_mappings(struct process *process)
+{
+	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
+	process->knows_memory = false;
+	process->unread = process->doubted = true;
+	if (process->jit)
+		process->jit->jit->remaps_are_due = true;
+}
+
 static void apply_map(struct tasks *tasks, struct process *process, const struct change *change)
 {
+	if (MAX(process->mappings.count, process->memory.count) >= MAX_MAPPINGS)
+		forget_mappings(process);
 	if (change->time_ns >= tasks->memory_since_ns) {
 		const struct mapping memory =
 			images_map_data(tasks->images, &change->map, change->name, change->time_ns);
@@ -134,11 +158,7 @@ static void apply_gap(struct tasks *tasks, const struct change *change)
 		struct process *const process = slot->thread->process;
 
 		slot->thread->named = false;
-		process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
-		process->knows_memory = false;
-		process->unread = process->doubted = true;
-		if (process->jit)
-			process->jit->jit->remaps_are_due = true;
+		forget_mappings(process);
 		process->is_target |= process->awaits_exec;
 
 		/* The children that it started meanwhile are known to /proc alone. */

@@ -25,8 +25,9 @@ struct process *tasks_find_process(const struct tasks *tasks, int32_t pid)
 	return slot ? slot->process : NULL;
 }
 
-static void free_process(struct process *process)
+static void free_process(struct tasks *tasks, struct process *process)
 {
+	tasks->inherited -= process->inherited;
 	vector_deinit(&process->earlier.mappings);
 	vector_deinit(&process->mappings);
 	vector_deinit(&process->memory);
@@ -48,7 +49,7 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 		return;
 	if (tasks_find_process(tasks, process->pid) == process)
 		map_remove(&tasks->processes, &process->pid);
-	free_process(process);
+	free_process(tasks, process);
 }
 
 void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -59,7 +60,7 @@ void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
 	tasks->last = NULL;
 	map_remove(&tasks->processes, &pid);
 	if (earlier && !earlier->thread_count)
-		free_process(earlier);
+		free_process(tasks, earlier);
 }
 
 void tasks_end_thread(struct tasks *tasks, struct thread *thread)
@@ -183,7 +184,7 @@ void tasks_deinit(struct tasks *tasks)
 	while (tasks->threads.count)
 		remove_thread(tasks, ((const struct thread_slot *)map_at(&tasks->threads, 0))->tid);
 	map_for_each(struct process_slot, slot, &tasks->processes)
-		free_process(slot->process);
+		free_process(tasks, slot->process);
 	map_deinit(&tasks->threads);
 	map_deinit(&tasks->processes);
 	vector_deinit(&tasks->earlier_children);

@@ -56,6 +56,7 @@ struct process {
 	char comm[COMM_SIZE];
 	space mappings;
 	space memory;      /* all its mappings, while data addresses are sampled */
+	size_t inherited;  /* how many of both its fork copied; 0 after an exec */
 	bool knows_memory; /* also those from before that */
 	struct image *jit; /* its generated code; NULL until that is sampled */
 	uint64_t cgroup;   /* where samples do not say */
@@ -83,6 +84,7 @@ struct tasks {
 	struct cgroups *cgroups;
 	struct map threads, processes;
 	uint64_t serials;
+	size_t inherited; /* of all processes */
 	uint32_t open_gaps;
 	uint64_t gap_ns;            /* the last start or end of one; 0 if there was none */
 	uint64_t memory_since_ns;   /* mappings of data have had records; NEVER while they have not */

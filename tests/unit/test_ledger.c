@@ -240,7 +240,7 @@ BENCH_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus)
 		                   { .keys = BIT(KEY_CPU) | BIT(KEY_PROCESS) },
 		                   { .keys = BIT(KEY_CGROUP) },
 		                   { .keys = BIT(KEY_DSO) | BIT(KEY_COMM) },
-		                   { .keys = KEYS_SYMBOL, .zoom = { BIT(KEY_CPU), { .parts[KEY_CPU] = 7 } } } };
+		                   { .keys = KEYS_SYMBOL, .zoom = { .keys = BIT(KEY_CPU), .id.parts[KEY_CPU] = 7 } } };
 	const struct span all = { 0, 5 * SECOND };
 	char *before[ARRAY_SIZE(queries)];
 

@@ -263,6 +263,28 @@ TEST(proc_files_are_parsed)
 	vector_deinit(&load);
 }
 
+BENCH_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
+{
+	const int32_t mappings = 4096, children = 300;
+
+	for (uint64_t i = 1; i < (uint64_t)mappings; i++)
+		harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_MAP,
+		                                                     .time_ns = 4,
+		                                                     .pid = SHELL,
+		                                                     .tid = SHELL,
+		                                                     .map = { 2 * i * MIB, 2 * i * MIB + CODE },
+		                                                     .name = "[sh]" });
+	for (int32_t i = 0; i < children; i++)
+		forked(bench, 5, SHELL, OTHER + i, OTHER + i);
+	change(bench, 6, CHANGE_EXEC, OTHER, "new");
+	forked(bench, 7, SHELL, CHILD, CHILD);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	assert_int_equal(tasks_find_process(&bench->profile.tasks, OTHER + 255)->mappings.count, mappings);
+	assert_int_equal(tasks_find_process(&bench->profile.tasks, OTHER + 256)->mappings.count, 0);
+	assert_true(tasks_find_process(&bench->profile.tasks, OTHER + 256)->unread);
+	assert_int_equal(tasks_find_process(&bench->profile.tasks, CHILD)->mappings.count, mappings);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
@@ -284,5 +306,6 @@ int main(void)
 	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
 	          cmocka_unit_test(images_that_nothing_refers_to_are_freed),
 	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),
-	          cmocka_unit_test(proc_files_are_parsed));
+	          cmocka_unit_test(proc_files_are_parsed),
+	          cmocka_unit_test(forks_copy_only_so_many_mappings_until_their_children_exec));
 }
