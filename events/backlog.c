@@ -1,5 +1,7 @@
 #include "events/backlog.h"
 
+#include <assert.h>
+
 #include "events/singles.h"
 #include "src/base/clock.h"
 
@@ -117,6 +119,7 @@ void backlog_count(struct backlog *backlog, uint64_t until_ns, struct grid grid,
 	time_vector changes = { 0 };
 	size_t kept = 0;
 
+	assert(grid.step_ns > 0);
 	if (until_ns >= backlog->counted_until_ns || grid.step_ns != backlog->counted_step_ns)
 		hand_over(backlog);
 	vector_for_each(change, &backlog->harvest.changes)

@@ -37,7 +37,7 @@ static const struct generic_event *generic_of(const struct recorded_attr *record
 	const bool may_have_pmu = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 	AUTO_FREE char *alias = without_pmu(recorded->name);
 
-	if (!alias || may_have_pmu || attr->type == PERF_TYPE_SOFTWARE)
+	if (!recorded->name || !alias || may_have_pmu || attr->type == PERF_TYPE_SOFTWARE)
 		return generic_decode(attr->type, may_have_pmu ? attr->config & UINT32_MAX : attr->config);
 	alias[strcspn(alias, ":,")] = '\0';
 

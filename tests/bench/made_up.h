@@ -83,6 +83,7 @@ static inline void made_up_read_program(struct made_up *machine)
 		        &(struct error){ .message = "the program is cut short" });
 
 	const uint64_t functions = machine->segment.p_filesz / FUNCTION_BYTES;
+	or_exit(functions > 0, &(struct error){ .message = "the program has no code" });
 	machine->draws = ecalloc(DRAWS, sizeof(*machine->draws));
 	for (uint64_t i = 0; i < DRAWS; i++) {
 		const uint64_t rank = (uint64_t)pow((double)functions, (double)(hash_word(1, i) % DRAWS) / DRAWS);
