@@ -268,12 +268,13 @@ BENCH_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
 	const int32_t mappings = 4096, children = 300;
 
 	for (uint64_t i = 1; i < (uint64_t)mappings; i++)
-		harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_MAP,
-		                                                     .time_ns = 4,
-		                                                     .pid = SHELL,
-		                                                     .tid = SHELL,
-		                                                     .map = { 2 * i * MIB, 2 * i * MIB + CODE },
-		                                                     .name = "[sh]" });
+		harvest_add_change(&bench->harvest,
+		                   (struct change){ .kind = CHANGE_MAP,
+		                                    .time_ns = 4,
+		                                    .pid = SHELL,
+		                                    .tid = SHELL,
+		                                    .map = { .start = 2 * i * MIB, .end = 2 * i * MIB + CODE },
+		                                    .name = "[sh]" });
 	for (int32_t i = 0; i < children; i++)
 		forked(bench, 5, SHELL, OTHER + i, OTHER + i);
 	change(bench, 6, CHANGE_EXEC, OTHER, "new");
