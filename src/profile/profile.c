@@ -327,7 +327,8 @@ static void tidy_slices(struct profile *profile, const struct keep *keeps, size_
 {
 	struct keep all[MAX_KEEPS + MAX_KEPT_GROUPS];
 
-	memcpy(all, keeps, count * sizeof(*keeps));
+	for (size_t i = 0; i < count; i++)
+		all[i] = keeps[i];
 	timeline_tidy(&profile->timeline, all, count + ledger_keeps(profile->ledger, all + count));
 }
 
