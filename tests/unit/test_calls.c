@@ -15,12 +15,15 @@ struct made_stack {
 
 static void add_functions(struct bench *bench)
 {
-	for (uint64_t i = 0; i < FUNCTIONS; i++)
+	for (uint64_t i = 0; i < FUNCTIONS; i++) {
+		AUTO_FREE char *name = easprintf("%d", (int)i);
+
 		harvest_add_change(&bench->harvest,
 		                   (struct change){ .kind = CHANGE_KSYMBOL_ADD,
 		                                    .time_ns = 4,
 		                                    .ksymbol = { (i + 1) * CODE, (i + 2) * CODE, true },
-		                                    .name = easprintf("%d", (int)i) });
+		                                    .name = name });
+	}
 }
 
 static void sample_stack(struct bench *bench, const struct made_stack *stack, uint64_t time_ns)
