@@ -7,6 +7,7 @@
 #include "symbols/cfi.h"
 #include "symbols/demangle.h"
 #include "symbols/jit.h"
+#include "symbols/listing.h"
 
 struct demangled_name {
 	uint64_t start;
@@ -93,10 +94,10 @@ struct place image_find_place(const struct image *image, uint64_t offset)
 
 	place.symbol = symtab_find(&image->table, place.offset);
 	if (!place.symbol) {
-		place.symbol_id = image->state != IMAGE_SETTLED;
+		place.symbol_id = image->state == IMAGE_SETTLED ? SYMBOL_UNKNOWN : SYMBOL_LOADING;
 		return place;
 	}
-	place.symbol_id = place.symbol->start + 2;
+	place.symbol_id = place.symbol->start + FIRST_SYMBOL;
 	if (image->jit) /* a function that is compiled again stays one row */
 		place.symbol_id = hash_string(0, symtab_name(&image->table, place.symbol));
 	if (!image_is_kernel(image))

@@ -18,6 +18,13 @@ enum flow {
 	FLOW_CALL
 };
 
+/* The ids of code that no function covers, and the least of all others. */
+enum {
+	SYMBOL_UNKNOWN,
+	SYMBOL_LOADING, /* nothing has this id once the image's names have come */
+	FIRST_SYMBOL
+};
+
 /* As a row has them. */
 struct function_id {
 	uint64_t dso, symbol;

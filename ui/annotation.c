@@ -22,7 +22,7 @@ void annotation_open(struct ui *ui)
 	const struct row *const row = selection_row(ui);
 	const struct callee *const callee = calls_selected(ui);
 
-	if (!row && !(callee && callee->home.dso))
+	if ((!row && !(callee && callee->home.dso)) || !navigate_may_open(ui, row ? row->function : callee->home))
 		return;
 	selection_move_to(ui, (int64_t)ui->selection.index);
 	ui->reading.callers.count = 0;

@@ -64,6 +64,8 @@ static void remember(struct ui *ui)
 
 void calls_show_around(struct ui *ui, struct function_id function)
 {
+	if (!navigate_may_open(ui, function))
+		return;
 	remember(ui);
 	ui->query.annotate.is_wanted = false;
 	ui->query.calls = (struct calls_request){ .shape = CALLS_AROUND,

@@ -196,6 +196,14 @@ bool navigate_drill_down(struct ui *ui)
 	return true;
 }
 
+bool navigate_may_open(struct ui *ui, struct function_id function)
+{
+	if (function.symbol == SYMBOL_LOADING)
+		text_copy(ui->message, sizeof(ui->message),
+		          "Its file is still being read. Its functions then get rows.");
+	return function.symbol != SYMBOL_LOADING;
+}
+
 void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 {
 	const struct row *const row = selection_row(ui);

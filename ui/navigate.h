@@ -19,6 +19,9 @@ void navigate_sort(struct ui *ui, struct order order);
 /* Zooms to the selected row, in the next finer view. False for a symbol or a line, which has none. */
 bool navigate_drill_down(struct ui *ui);
 
+/* Not while its file is being read, as the view would be empty for good; it then says so. */
+bool navigate_may_open(struct ui *ui, struct function_id function);
+
 /* Each undoes its zoom if that is already in force. */
 void navigate_zoom_to_lead(struct ui *ui, enum row_key key);
 void navigate_zoom_to_kernel(struct ui *ui);

@@ -23,7 +23,7 @@ def share_of(name, text):
 
 def test_c_turns_stacks_on_and_walks_both_ways(any_way, open_screen):
     ui = open_split(any_way, open_screen)
-    ui.shows("Share", "fill", without=["stacks"])  # by then the first row is no longer one of the start-up
+    ui.shows("Share", "fill", without=["stacks", "[loading]"], such_that=lambda text: share_of("libc.so.6", text) > 50)
     ui.press("c")
     ui.shows("Called by", "fill", "% complete")
     ui.press("Up", "Enter")
@@ -36,6 +36,20 @@ def test_c_turns_stacks_on_and_walks_both_ways(any_way, open_screen):
     ui.shows("Called by", without=["● fill", "● often"])
     ui.press("Escape")
     ui.shows("Self", "Total", without=["Called by"])
+
+
+@pytest.mark.parametrize("key, view", [("c", "Called by"), ("a", "sixty in split"), ("Enter", "sixty in split")])
+def test_a_row_is_not_opened_before_its_names_have_come(t, open_screen, key, view):
+    shim = t.build("slow_disk", "-shared", "-fPIC", "-ldl")
+    ui = open_screen(*CLOCK, "-d", 0.2, "--", t.build("split"), FOREVER,
+                     env=[f"LD_PRELOAD={shim}", "ASAN_OPTIONS=verify_asan_link_order=0"])
+    ui.shows("[loading]", such_that=lambda text: re.search(r"^ *(9\d|100)\.\d%.* split\b", text, re.M))
+    ui.press(key)
+    ui.shows("Its file is still being read", "[loading]")
+    (t.dir / "go").touch()
+    ui.shows("sixty", without=["[loading]"], such_that=lambda text: share_of("sixty", text) > 45)
+    ui.press("Home", key)
+    ui.shows(view)
 
 
 def test_the_tree_opens_the_hot_path_and_turns_over(t, open_screen):
