@@ -38,13 +38,12 @@ static inline void add_to_layers(struct groups *groups, uint64_t events, struct 
 
 static struct group *label_by(const struct groups *groups, struct group *group, const struct cell_key *cell)
 {
-
-	if (!group->latest.image ||
-	    (groups->query.keys & (BIT(KEY_THREAD) | BIT(KEY_PROCESS)) && cell->actor != group->latest.actor &&
-	     cell->actor->age_order > group->latest.actor->age_order)) {
+	if (!group->latest.image || (groups->query.keys & KEYS_RENAMED && cell->actor != group->latest.actor &&
+	                             cell->actor->age_order > group->latest.actor->age_order)) {
 		group->latest = *cell;
 		group->latest.stack = NULL;
 		group->name = NULL;
+		group->filter_number = 0;
 	}
 	return group;
 }
@@ -61,6 +60,16 @@ static void add_to_trend(struct group *group, uint64_t step, uint64_t count)
 	group->trend_step = MAX(group->trend_step, step);
 	if (step + TREND_POINTS > group->trend_step)
 		group->trend[step % TREND_POINTS] += (float)count;
+}
+
+void groups_cut_trend(struct groups *groups, struct steps kept, uint64_t newest)
+{
+	map_for_each(struct group, group, &groups->rows) {
+		for (uint64_t age = 0; age < TREND_POINTS; age++)
+			if (group->trend_step - age < kept.first || group->trend_step - age >= kept.end)
+				group->trend[(group->trend_step - age) % TREND_POINTS] = 0;
+		group->trend_step = MIN(group->trend_step, newest);
+	}
 }
 
 /* The newest point, and the first of a run, may cover less time than the others. */
@@ -122,6 +131,7 @@ static void add_shared(struct groups *groups, const struct cell *cell, const str
 		return;
 
 	const struct line_info *const info = sieve_line_of(groups->sieve.profile, &cell->key, place);
+	groups->sieve.has_guessed |= !info;
 	if (info && !info->site.file && place_is_named(place))
 		add_lacking(groups, &groups->lineless, place->dso_id, cell);
 }
@@ -138,7 +148,7 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 		return false;
 
 	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&groups->sieve, KEYS_CODE, &cell->key, place);
-	if (zoom->keys && is_in_zoom && how == COUNT_IN)
+	if (zoom->keys && is_in_zoom && (how == COUNT_IN || (how == COUNT_IN_WINDOW && !groups->in_zoom.image)))
 		groups->in_zoom = cell->key;
 	if (is_shared && is_in_zoom) {
 		groups->zoomed.samples += cell->weight.samples;
@@ -216,8 +226,8 @@ void groups_count(struct groups *groups, const struct slice *slice, const struct
 	const struct timeline *const timeline = &groups->sieve.profile->timeline;
 	const uint64_t events = slice->events & timeline->open_events, step = slice->from_ns / timeline->step_ns;
 	const uint64_t wanted = how == COUNT_IN_TREND ? events & EVENT_BIT(groups->query.event) : events;
-	const bool is_in_trend =
-		groups->query.wants_trend && how != COUNT_OUT && step + TREND_POINTS > groups->trend_step;
+	const bool is_in_trend = groups->query.wants_trend && (how == COUNT_IN || how == COUNT_IN_TREND) &&
+	                         step + TREND_POINTS > groups->trend_step;
 	struct batch batch;
 
 	batch.events = events;

@@ -13,6 +13,8 @@ struct group {
 	uint64_t included;      /* the number of the last cell that went into that */
 	uint64_t trend_step;    /* the newest that has a point; each step has the one of its remainder */
 	float trend[TREND_POINTS];
+	uint32_t filter_number;      /* of the groups, when `name` was last matched against their filter... */
+	bool name_matches;           /* ...with this result */
 	struct detail_sums *details; /* NULL unless that event has some */
 	struct tally tallies[];      /* for each layer, one for each event */
 };
@@ -75,6 +77,10 @@ struct groups {
 	VECTOR(struct known_frame) frames; /* by number */
 	uint64_t included_cells;
 
+	/* The last that the rows were matched against. A pattern takes longer than all else in a refresh. */
+	char filter[MAX_FILTER_LENGTH + 1];
+	uint32_t filter_number;
+
 	/* Set by groups_set_window. */
 	uint64_t from_ns, to_ns;
 	struct account account;
@@ -85,9 +91,18 @@ struct groups {
 
 enum counting {
 	COUNT_IN,
-	COUNT_OUT,     /* of the window; it stays in the trend */
-	COUNT_IN_TREND /* alone, as it is from before the window */
+	COUNT_OUT,       /* of the window; it stays in the trend */
+	COUNT_IN_WINDOW, /* alone, as the trend has it */
+	COUNT_IN_TREND   /* alone */
 };
+
+/* Of the timeline's grid. */
+struct steps {
+	uint64_t first, end;
+};
+
+/* The rows of these keys have the newest names of their cells. */
+#define KEYS_RENAMED (BIT(KEY_THREAD) | BIT(KEY_PROCESS))
 
 /* They have no cells yet. The query's event must be open. */
 void groups_init(struct groups *groups, const struct profile *profile, const struct query *query, struct span window);
@@ -98,6 +113,9 @@ bool groups_fit(const struct groups *groups, struct span window);
 
 /* Takes all that slices know beside their cells. The window has those that end within it. */
 void groups_set_window(struct groups *groups, struct span window);
+
+/* Before the window moves back to end in the step `newest`: the trends keep their points of these steps alone. */
+void groups_cut_trend(struct groups *groups, struct steps kept, uint64_t newest);
 
 static inline struct span groups_window(const struct groups *groups)
 {

@@ -67,38 +67,70 @@ static bool has_same_groups(const struct query *a, const struct query *b)
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
 
-/* Forward only, and while slices still begin and end where the groups' window does. */
-static bool can_move(const struct timeline *timeline, const struct groups *groups, struct span window)
+/* Both where they begin and where they end, so that what has been added can be taken out again. */
+static bool has_whole_slices(const struct timeline *timeline, const struct groups *groups)
 {
-	uint64_t counted_ns = 0, from_ns = NEVER;
+	uint64_t counted_ns = 0;
 
-	vector_for_each(slice, &timeline->slices) {
+	vector_for_each(slice, &timeline->slices)
 		if (slice->from_ns >= groups->from_ns && slice->to_ns <= MIN(groups->to_ns, timeline->closed_ns))
 			counted_ns += slice->to_ns - slice->from_ns;
-		if (slice_is_in(slice, window))
-			from_ns = MIN(from_ns, slice->from_ns);
-	}
-	return counted_ns == groups->to_ns - groups->from_ns && groups->from_ns <= from_ns &&
-	       from_ns <= groups->to_ns && groups->to_ns <= window.to_ns && groups_fit(groups, window);
+	return counted_ns == groups->to_ns - groups->from_ns;
+}
+
+static bool is_nearer_than_nothing(const struct timeline *timeline, struct span old, struct span window)
+{
+	size_t kept = 0, gone = 0;
+
+	vector_for_each(slice, &timeline->slices)
+		if (slice_is_in(slice, old))
+			*(slice_is_in(slice, window) ? &kept : &gone) += slice->cells.count;
+	return gone <= kept || (old.to_ns <= window.to_ns && window.from_ns <= old.to_ns);
+}
+
+/* The row of a task has its newest name, which cannot be taken back. */
+static bool can_move(const struct timeline *timeline, const struct groups *groups, struct span window)
+{
+	return (groups->to_ns <= window.to_ns || !(groups->query.keys & KEYS_RENAMED)) &&
+	       has_whole_slices(timeline, groups) && is_nearer_than_nothing(timeline, groups_window(groups), window) &&
+	       groups_fit(groups, window);
+}
+
+/* The steps of which the trend has all that it needs, up to the end of the old window. */
+static struct steps keep_trend(const struct timeline *timeline, struct groups *groups, struct span window)
+{
+	struct steps kept = { minus_or_zero(groups->trend_step + 1, TREND_POINTS), NEVER };
+
+	vector_for_each(slice, &timeline->slices)
+		if (slice->to_ns > window.to_ns && slice->to_ns <= groups->to_ns)
+			kept.end = MIN(kept.end, slice->from_ns / timeline->step_ns);
+	if (window.to_ns < groups->to_ns)
+		groups_cut_trend(groups, kept, minus_or_zero(window.to_ns, 1) / timeline->step_ns);
+	return kept;
 }
 
 /* From the window that they have to this one. New groups have the window {0, 0}. */
 static void move(struct ledger *ledger, const struct timeline *timeline, struct groups *groups, struct span window)
 {
 	const struct span old = groups_window(groups);
+	const struct steps kept = keep_trend(timeline, groups, window);
 
 	groups_set_window(groups, window);
 	groups->is_spoilt |= window.to_ns > timeline->closed_ns;
 	vector_for_each(slice, &timeline->slices) {
+		const uint64_t step = slice->from_ns / timeline->step_ns;
 		const bool was_in = slice_is_in(slice, old), is_in = slice_is_in(slice, window);
+		const bool is_in_trend = slice->to_ns <= old.to_ns && step >= kept.first && step < kept.end;
 
 		if (was_in != is_in) {
 			groups_count(groups, slice, slice->cells.items, slice->cells.count,
-			             is_in ? COUNT_IN : COUNT_OUT);
+			             was_in        ? COUNT_OUT
+			             : is_in_trend ? COUNT_IN_WINDOW
+			                           : COUNT_IN);
 			ledger->work += slice->cells.count;
-		} else if (!old.to_ns && slice->to_ns <= window.from_ns && slice->to_ns <= window.to_ns) {
-			groups_count(groups, slice, slice->cells.items, slice->cells.count, COUNT_IN_TREND);
 		}
+		if (!is_in_trend && slice->to_ns <= window.to_ns && (was_in || !is_in))
+			groups_count(groups, slice, slice->cells.items, slice->cells.count, COUNT_IN_TREND);
 	}
 }
 
@@ -113,7 +145,6 @@ static struct kept_groups *carry_on(const struct profile *profile, const struct 
 		if (!has_same_groups(&kept->groups.query, query))
 			continue;
 		if (is_sound(profile, kept) && can_move(&profile->timeline, &kept->groups, window)) {
-
 			move(ledger, &profile->timeline, &kept->groups, window);
 			if (!kept->groups.is_spoilt) {
 				vector_splice(&ledger->kept, i, 1, NULL, 0);

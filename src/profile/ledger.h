@@ -1,5 +1,5 @@
 /*
- * Keeps the groups of the last few queries. When their window has moved on, the slices that have come are added and
+ * Keeps the groups of the last few queries. When their window has moved, the slices that have come are added and
  * those that have gone are taken out, so a refresh costs what is new, and a key that changes only the order, the filter
  * or the rows on the screen adds nothing up.
  */
