@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/base/text.h"
 #include "src/profile/compare.h"
 #include "src/profile/filter.h"
 #include "src/profile/labels.h"
@@ -13,6 +14,14 @@ struct screening {
 	uint32_t fields;
 	const char *refused[FIELD_COUNT]; /* the last text of each that did not match; most rows have the same DSO */
 };
+
+static bool has_matching_name(const struct pattern *pattern, const struct groups *groups, struct group *group)
+{
+	if (group->filter_number != groups->filter_number)
+		group->name_matches = pattern_matches(pattern, group->name);
+	group->filter_number = groups->filter_number;
+	return group->name_matches;
+}
 
 static bool has_matching_label(struct screening *screening, struct groups *groups, struct group *group)
 {
@@ -25,7 +34,9 @@ static bool has_matching_label(struct screening *screening, struct groups *group
 
 		if (field_infos[field].is_number)
 			snprintf(buffer.text, sizeof(buffer.text), "%" PRId64, label.number);
-		if (text != screening->refused[field] && pattern_matches(&screening->pattern, text))
+		if (field == FIELD_SYMBOL && group->name
+		            ? has_matching_name(&screening->pattern, groups, group)
+		            : text != screening->refused[field] && pattern_matches(&screening->pattern, text))
 			return true;
 		screening->refused[field] = text == buffer.text ? NULL : text;
 	}
@@ -51,6 +62,14 @@ static bool is_large_enough(const struct entrants *entrants, const struct entran
 	       query->percent_limit;
 }
 
+static void note_filter(struct groups *groups, const char *filter)
+{
+	if (!groups || !*filter || strcmp(groups->filter, filter) == 0)
+		return;
+	text_copy(groups->filter, sizeof(groups->filter), filter);
+	groups->filter_number++;
+}
+
 static void screen(struct entrants *entrants)
 {
 	struct snapshot *const snapshot = entrants->now.snapshot;
@@ -60,6 +79,8 @@ static void screen(struct entrants *entrants)
 	double shown = 0, top = 0;
 	size_t kept = 0;
 
+	note_filter(entrants->now.groups, query->filter);
+	note_filter(entrants->before.groups, query->filter);
 	snapshot->filter_is_text = *query->filter && !pattern_init(&screening.pattern, query->filter, &ignored);
 	vector_for_each(entrant, &entrants->all) {
 		struct groups *groups;

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#define SPECIALS "\\^$.|?*+([{"
+
 /* glibc makes a copy of the expression for each repetition, so a{99}{99}{99} would take gigabytes. */
 enum {
 	MAX_REPETITIONS = 256
@@ -40,12 +42,27 @@ static bool is_ascii(const char *text)
 	return !*text;
 }
 
+/* The longest run of letters before any bracket that stands neither under a repetition nor beside an alternative. */
+static void find_needle(struct pattern *pattern)
+{
+	const char *const end = pattern->text + strcspn(pattern->text, "\\([{");
+
+	for (const char *run = pattern->text; run < end && !strchr(pattern->text, '|'); run++) {
+		const size_t length = strcspn(run, SPECIALS);
+		const size_t sure = MIN(length - (length && run[length] && strchr("*+?{", run[length])),
+		                        sizeof(pattern->needle) - 1);
+
+		if (sure > strlen(pattern->needle))
+			*(char *)mempcpy(pattern->needle, run, sure) = '\0';
+		run += length;
+	}
+}
+
 static bool compile(struct pattern *pattern, const char *text, bool case_blind, struct error *error)
 {
 	char reason[128];
 
-	*pattern =
-		(struct pattern){ .text = text, .case_blind = case_blind, .is_plain = !strpbrk(text, "\\^$.|?*+([{") };
+	*pattern = (struct pattern){ .text = text, .case_blind = case_blind, .is_plain = !strpbrk(text, SPECIALS) };
 	if (!is_affordable(text))
 		return FAIL(error, ERROR_USAGE,
 		            "the filter '%s' has a back-reference, or more than the limit of %d repetitions", text,
@@ -56,6 +73,8 @@ static bool compile(struct pattern *pattern, const char *text, bool case_blind, 
 	pattern->compiled = !code;
 	if (!code && !pattern->is_plain && is_ascii(text) && (pattern->bytes = newlocale(LC_ALL_MASK, "C", 0))) {
 		const locale_t usual = uselocale(pattern->bytes);
+
+		find_needle(pattern);
 
 		/* A leading .* changes no answer, and makes the search quadratic. */
 		if (regcomp(&pattern->bytes_regex,
@@ -103,14 +122,21 @@ static bool has_text_in_any_case(const char *name, const char *text)
 	return !length;
 }
 
+static bool has_text(const struct pattern *pattern, const char *name, const char *text)
+{
+	return pattern->case_blind ? has_text_in_any_case(name, text) : strstr(name, text) != NULL;
+}
+
 /* As plain text too, since "operator()" and "libstdc++" should find what they spell. */
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
-	if (pattern->case_blind ? has_text_in_any_case(name, pattern->text) : strstr(name, pattern->text) != NULL)
+	if (has_text(pattern, name, pattern->text))
 		return true;
-	return pattern->compiled && !pattern->is_plain &&
-	       regexec(pattern->bytes && is_ascii(name) ? &pattern->bytes_regex : &pattern->regex, name, 0, NULL, 0) ==
-	               0;
+	if (!pattern->compiled || pattern->is_plain)
+		return false;
+	if (!pattern->bytes || !is_ascii(name))
+		return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+	return has_text(pattern, name, pattern->needle) && regexec(&pattern->bytes_regex, name, 0, NULL, 0) == 0;
 }
 
 bool names_allow(const string_vector *names, const char *name)

@@ -18,6 +18,7 @@ struct pattern {
 	/* Several times as fast, for names that are ASCII as the text is. The locale is 0 if the text is not. */
 	locale_t bytes;
 	regex_t bytes_regex;
+	char needle[32]; /* that every match of it has */
 };
 
 /* False, with the reason, if it matches as plain text. It needs pattern_deinit either way, and `text` until then. */

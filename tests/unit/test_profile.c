@@ -243,6 +243,35 @@ TEST(a_filter_that_is_no_affordable_expression_matches_as_text)
 	}
 }
 
+static void random_text(uint64_t *seed, const char *letters, char *text, size_t size)
+{
+	const size_t length = 1 + random_below(seed, size - 1);
+
+	for (size_t i = 0; i < length; i++)
+		text[i] = letters[random_below(seed, strlen(letters))];
+	text[length] = '\0';
+}
+
+TEST(a_filter_matches_what_its_expression_or_its_text_does)
+{
+	uint64_t seed = 1;
+	char text[8], name[8];
+	struct pattern pattern;
+	struct error error;
+
+	for (size_t turn = 0; turn < 4000; turn++) {
+		random_text(&seed, "aaabbbB0..**+?^$|()[]{}\\", text, sizeof(text));
+		for (size_t i = pattern_init(&pattern, text, &error) ? 30 : 0; i; i--) {
+			random_text(&seed, "aabbAB0", name, sizeof(name));
+			if (pattern_matches(&pattern, name) !=
+			    ((pattern.case_blind ? strcasestr(name, text) : strstr(name, text)) ||
+			     regexec(&pattern.regex, name, 0, NULL, 0) == 0))
+				fail_msg("'%s' on '%s'", text, name);
+		}
+		pattern_deinit(&pattern);
+	}
+}
+
 TEST(proc_files_are_parsed)
 {
 	char code[] = "7f00-9f00 r-xp 00026000 fe:01 1234       /my files/lib x.so (deleted)\n",
@@ -307,6 +336,7 @@ int main(void)
 	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
 	          cmocka_unit_test(images_that_nothing_refers_to_are_freed),
 	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),
+	          cmocka_unit_test(a_filter_matches_what_its_expression_or_its_text_does),
 	          cmocka_unit_test(proc_files_are_parsed),
 	          cmocka_unit_test(forks_copy_only_so_many_mappings_until_their_children_exec));
 }
