@@ -49,3 +49,11 @@ def test_neither_the_command_nor_the_output_gets_the_capabilities(root, grant):
     grant("cap_perfmon,cap_syslog,cap_sys_ptrace")
     assert "CapPrm:\t0000000000000000" in root.output("-b", "--", "grep", "CapPrm", "/proc/self/status")
     root.refuses(1, "Permission denied", "-o", "closed/out", "--", "true")
+
+
+def test_libraries_are_not_steered_by_the_environment(root, grant):
+    command = "-b", "--", "sh", "-c", "echo seen: $TERMINFO_DIRS $LIBPFM_PROC_CPUINFO $OTHER"
+    root.env.update(TERMINFO_DIRS="one", LIBPFM_PROC_CPUINFO="two", OTHER="three")
+    assert "seen: one two three\n" in root.output(*command)
+    grant("cap_perfmon")
+    assert "seen: three\n" in root.output(*command)
