@@ -46,12 +46,12 @@ static double cpu_ns_of(const char *name)
 	return (double)sum;
 }
 
-static double peak_bytes(void)
+/* Not getrusage, whose peak starts at that of the parent. */
+static double status_bytes(const char *name)
 {
-	struct rusage usage;
+	AUTO_FREE char *status = file_read("/proc/self/status");
 
-	getrusage(RUSAGE_SELF, &usage);
-	return (double)usage.ru_maxrss * KIB;
+	return strtod(strstr(status, name) + strlen(name), NULL) * KIB;
 }
 
 struct run {
@@ -125,7 +125,7 @@ static void measure(struct run *run, uint64_t length_ns, double bytes_before)
 	printf("{\"samples_per_second\": %.0f, \"reader_ns\": %.1f, \"collector_ns\": %.1f, \"bytes\": %.0f, "
 	       "\"frames\": %" PRIu64,
 	       samples / seconds_of(MEASURED_NS), (cpu_ns_of("ptop-reader") - readers_ns) / samples,
-	       (cpu_ns_of("ptop-collector") - collector_ns) / samples, peak_bytes() - bytes_before,
+	       (cpu_ns_of("ptop-collector") - collector_ns) / samples, status_bytes("VmHWM:") - bytes_before,
 	       run->frames - frames);
 }
 
@@ -147,7 +147,7 @@ int main(int argc, char **argv)
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
-	const double bytes_before = peak_bytes() + DRAWS * sizeof(uint32_t);
+	const double bytes_before = status_bytes("VmRSS:") + DRAWS * sizeof(uint32_t);
 	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
 	                                           number_of(argv[6]), argv[2], argv[1] });
 
