@@ -100,9 +100,12 @@ static void print_account(struct run *run, struct query query)
 	printf(", \"rows\": %zu, \"nameless_percent\": %.2f", run->shown->matching_rows, folded_percent(run->shown));
 	query.window_ns = NEVER;
 	query.serial++;
+
+	/* A busy machine makes its last samples late. The run's clock began a moment before ours. */
+	const uint64_t end_ns = now_ns() - run->began_ns + 100 * MILLISECOND;
+	poll_until(NULL, 0, run->began_ns + end_ns);
 	mailbox_request(&run->mailbox, REQUEST_FINISH | REQUEST_QUERY, &query);
-	while (run->shown->query.serial != query.serial ||
-	       run->shown->to_ns < run->ticked * SECOND / run->machine.shape.frequency) {
+	while (run->shown->query.serial != query.serial || run->shown->to_ns < end_ns) {
 		poll_until(&(struct pollfd){ .fd = run->mailbox.snapshot_fd, .events = POLLIN }, 1, NEVER);
 		take_snapshot(run);
 	}
@@ -166,8 +169,8 @@ int main(int argc, char **argv)
 	};
 	schedule_init(&config.schedule, SECOND, config.query.window_ns, true);
 	or_exit(mailbox_init(&run.mailbox, &error) && collector_start(&config, &error), &error);
-	made_up_start_tasks(&run.machine);
 	run.began_ns = now_ns();
+	made_up_start_tasks(&run.machine);
 	measure(&run, number_of(argv[8]) * SECOND, bytes_before);
 	print_account(&run, config.query);
 	fflush(stdout);
