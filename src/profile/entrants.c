@@ -86,6 +86,8 @@ static void screen(struct entrants *entrants)
 		struct groups *groups;
 		struct group *const group = entrant_group(entrants, entrant, &groups);
 
+		if (*query->filter)
+			entrants_fetch_ahead(entrants, (size_t)(entrant - entrants->all.items), 1);
 		if ((query->percent_limit > 0 && !is_large_enough(entrants, entrant)) ||
 		    (*query->filter && !has_matching_label(&screening, groups, group)))
 			continue;

@@ -49,6 +49,22 @@ static inline struct group *entrant_group(const struct entrants *entrants, const
 	return map_at(&(*groups)->rows, (entrant->now ? entrant->now : entrant->before) - 1);
 }
 
+/*
+ * For a walk that reads names and has come to this place: groups and names lie all over the memory. gcc drops a call
+ * that only prefetches, unless it is inlined first.
+ */
+static inline __attribute__((always_inline)) void entrants_fetch_ahead(const struct entrants *entrants, size_t place,
+                                                                       int32_t direction)
+{
+	const size_t far = place + (size_t)(24 * direction), near = place + (size_t)(12 * direction);
+	struct groups *groups;
+
+	if (far >= entrants->all.count || near >= entrants->all.count)
+		return;
+	__builtin_prefetch(&entrant_group(entrants, &entrants->all.items[far], &groups)->name);
+	__builtin_prefetch(entrant_group(entrants, &entrants->all.items[near], &groups)->name);
+}
+
 /* NULL if it has vanished. */
 static inline const struct group *entrant_now(const struct entrants *entrants, const struct entrant *entrant)
 {

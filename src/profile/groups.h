@@ -9,12 +9,12 @@ struct group {
 	uint64_t key;           /* sieve_key of its cells */
 	struct cell_key latest; /* its labels come from this one, which has its newest names; it has no stack */
 	const char *name;       /* of its function once that has been needed, if the image keeps it; else NULL */
+	uint32_t filter_number; /* of the groups, when that was last matched against their filter... */
+	bool name_matches;      /* ...with this result */
 	uint64_t inclusive;     /* of the event that shares are of, with all that it calls */
 	uint64_t included;      /* the number of the last cell that went into that */
 	uint64_t trend_step;    /* the newest that has a point; each step has the one of its remainder */
 	float trend[TREND_POINTS];
-	uint32_t filter_number;      /* of the groups, when `name` was last matched against their filter... */
-	bool name_matches;           /* ...with this result */
 	struct detail_sums *details; /* NULL unless that event has some */
 	struct tally tallies[];      /* for each layer, one for each event */
 };

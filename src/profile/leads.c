@@ -58,6 +58,11 @@ static bool is_in_group(struct groups *groups, const struct group *group, const 
 	       sieve_passes_code(sieve, cell, place);
 }
 
+static bool may_share_dso(const struct image *one, const struct image *other)
+{
+	return one->dso_id == other->dso_id || (image_is_kernel(one) && image_is_kernel(other));
+}
+
 /* Cells of other events have no weight, and decide only for a row that has no others. */
 void leads_find(struct groups *groups, const struct group *group, struct row *row, struct snapshot *snapshot)
 {
@@ -66,13 +71,15 @@ void leads_find(struct groups *groups, const struct group *group, struct row *ro
 	                                            ? symtab_find(&image->table, group->latest.offset)
 	                                            : NULL;
 	const uint64_t start = symtab_function_offset(&image->table, group->latest.offset);
+	const bool is_of_dso = groups->query.keys & BIT(KEY_DSO) && !groups->query.is_by_name;
 	struct votes votes = no_votes(group);
 
 	vector_for_each(slice, &groups->sieve.profile->timeline.slices) {
 		if (!slice_is_in(slice, groups_window(groups)))
 			continue;
 		vector_for_each(cell, &slice->cells) {
-			if (symbol && cell->key.image == image && cell->key.offset - start >= symbol->size)
+			if ((symbol && cell->key.image == image && cell->key.offset - start >= symbol->size) ||
+			    (is_of_dso && !may_share_dso(image, image_original(cell->key.image))))
 				continue;
 			const struct place place = image_find_place(image_original(cell->key.image), cell->key.offset);
 			const uint64_t weight = cell->key.event == groups->query.event ? cell->weight.sum : 0;

@@ -96,8 +96,13 @@ size_t sorter_rank(struct sorter *sorter, const struct entrant *entrant)
 {
 	size_t rank = 0;
 
-	vector_for_each(other, &sorter->entrants->all)
+	for (size_t i = 0; i < sorter->entrants->all.count; i++) {
+		const struct entrant *const other = &sorter->entrants->all.items[i];
+
+		if (other->key == entrant->key)
+			entrants_fetch_ahead(sorter->entrants, i, 1);
 		rank += other->key == entrant->key ? break_tie(sorter, other, entrant) < 0 : other->key < entrant->key;
+	}
 	return rank;
 }
 
@@ -124,6 +129,8 @@ static struct heap divide(struct sorter *sorter, struct heap heap, struct entran
 		const int result =
 			heap.is_tie ? break_tie(sorter, &all[next], &pivot) : COMPARE(all[next].key, pivot.key);
 
+		if (heap.is_tie)
+			entrants_fetch_ahead(sorter->entrants, result > 0 ? heap.to : next, result > 0 ? -1 : 1);
 		if (result < 0)
 			swap(&all[next++], &all[heap.from++]);
 		else if (result > 0)

@@ -134,13 +134,13 @@ def keys(folder):
         terminal.press(" ")
         terminal.press("\f")
         rows = int(re.findall(rb"(\d+) rows", terminal.tail)[-1])
-        head(f"Keys, with {rows:,} rows", "Key", "Median, ms", "Slowest, ms")
+        head(f"Keys, with {rows:,} rows", "Key", "First byte, ms", "Last byte, ms", "Slowest, ms")
         for title, *steps in (("Down, PgDn", "\033OB", "\033[6~", "\033[6~", "\033[6~"), ("End, Home", "\033OF", "\033OH"),
                               ("`I`", "I", "I"), ("`>`, `<`", ">", "<"), ("`<` to the names, and back", "<", ">"),
                               ("A filter of letters", "/", "e", "_", "7", "\025", "\r"), ("A filter that is a pattern", "/", ".", "*", "_", ".", "5", "$", "\025", "\r"),
                               ("Another view and back", "2", "1"), ("`i`", "i", "i"), ("`[`, `]`", "[", "]")):
-            times = [1000 * terminal.press(key) for _ in range(TURNS) for key in steps]
-            line(title, f"{median(times):.1f}", f"{max(times):.1f}")
+            firsts, lasts = zip(*(terminal.press(key) for _ in range(TURNS) for key in steps))
+            line(title, *(f"{1000 * seconds:.0f}" for seconds in (median(firsts), median(lasts), max(lasts))))
 
 
 PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys)}

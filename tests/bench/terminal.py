@@ -69,15 +69,17 @@ class Terminal:
                     self.first = self.last
 
     def press(self, key, within=0.4):
-        """Seconds until the screen has stopped changing."""
+        """Seconds until the screen begins to change, and until it has stopped."""
         pressed, self.last = self.now(), None
         os.write(self.master, key.encode())
+        select.select([self.master], [], [], within)
+        reacted = self.now()
         self.watch(pressed + 0.4)
         while self.last is None and self.now() < pressed + within:
             self.watch(self.now() + 0.1)
         if self.last is None:
             raise SystemExit(f"{key!r} changed nothing")
-        return self.last - pressed
+        return reacted - pressed, self.last - pressed
 
     def cpu_seconds(self):
         return time.clock_gettime((~self.process.pid << 3) | 2)  # the process's CPU clock, of all its threads
