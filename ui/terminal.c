@@ -80,6 +80,10 @@ bool terminal_open(struct terminal *terminal, struct error *error)
 		return FAIL(error, ERROR_SYSTEM,
 		            "cannot draw on a terminal of type '%s'. Try TERM=xterm, or use -b to print snapshots",
 		            type ? type : "");
+
+	/* Until it has once been resumed, ncurses makes a write() of every move of the cursor. */
+	endwin();
+	refresh();
 	cbreak();
 	noecho();
 	nonl();

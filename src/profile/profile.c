@@ -290,7 +290,6 @@ bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 
 static void bury_tasks(struct profile *profile)
 {
-
 	if (profile->time_ns > profile->verified_ns + VERIFY_NS && !profile_is_recorded(profile)) {
 		tasks_verify(&profile->tasks);
 		profile->verified_ns = profile->time_ns;
