@@ -16,17 +16,15 @@
 #define MEASURED_NS (5 * SECOND)
 #define TICK_NS (10 * MILLISECOND)
 
+static int first_ring_fd, last_ring_fd; /* they are opened in a row */
+
 /* Polling a kernel's ring clears its wakeup, and polling the eventfd that stands in for it does not. */
 void __real_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
 void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
 void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns)
 {
-	static _Thread_local char name[16];
-
-	if (!*name || strcmp(name, "machine") == 0)
-		pthread_getname_np(pthread_self(), name, sizeof(name));
 	__real_poll_until(fds, count, deadline_ns);
-	if (strcmp(name, "ptop-reader") == 0 && fds[1].revents)
+	if (count == 2 && fds[1].revents && fds[1].fd >= first_ring_fd && fds[1].fd <= last_ring_fd)
 		wakeup_clear(fds[1].fd);
 }
 
@@ -153,6 +151,9 @@ int main(int argc, char **argv)
 	const double bytes_before = status_bytes("VmRSS:") + DRAWS * sizeof(uint32_t);
 	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
 	                                           number_of(argv[6]), argv[2], argv[1] });
+
+	first_ring_fd = run.machine.rig.rings.rings.items[0]->fd;
+	last_ring_fd = run.machine.rig.rings.rings.items[run.machine.shape.cpus - 1]->fd;
 
 	struct collector_config config = {
 		.mailbox = &run.mailbox,
