@@ -85,7 +85,7 @@ def target(folder):
                             ("`perf top --call-graph dwarf -p PID`", ["perf", "top", "--call-graph", "dwarf", "-p", job.pid]),
                             ("None: the noise", ["sleep", 60])):
             slowdowns, before = [], time_job(job)
-            for _ in range(3 * TURNS):
+            for _ in range(3 * TURNS if job.pid in tool else 9 * TURNS):  # small differences need more turns
                 with Terminal(*tool) as terminal:
                     terminal.watch(1.5)
                     watched = time_job(job)
