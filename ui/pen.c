@@ -96,6 +96,29 @@ static void use_style(const struct pen *pen, enum style style)
 	wattr_set(stdscr, attributes, (short)PAIR_NUMBER((int)attributes), NULL);
 }
 
+/* A cell has a character and those of no width after it. addnstr would take as long as all else in drawing. */
+static void add_cells(const char *text, const char *end)
+{
+	AUTO_FREE cchar_t *cells = ereallocarray(NULL, (size_t)(end - text), sizeof(*cells));
+	wchar_t character, joined[CCHARW_MAX + 1];
+	int32_t count = 0;
+
+	for (size_t length, used = 0; text < end; text += MAX(length, 1)) {
+		length = text_decode(text, &character);
+		if (character < 0x80 || wcwidth(character)) {
+			used = 0;
+			count++;
+		}
+		if (!count || used == CCHARW_MAX)
+			continue;
+		joined[used++] = character;
+		joined[used] = L'\0';
+		setcchar(&cells[count - 1], joined, A_NORMAL, 0, NULL);
+	}
+	if (count)
+		add_wchnstr(cells, count);
+}
+
 void pen_put(struct pen *pen, enum style style, const char *text)
 {
 	const int32_t room = pen_room(pen), width = text_width(text);
@@ -103,7 +126,7 @@ void pen_put(struct pen *pen, enum style style, const char *text)
 
 	if (length && room && move(pen->y, pen->x) == OK) {
 		use_style(pen, style);
-		addnstr(text, (int)length);
+		add_cells(text, text + length);
 	}
 	pen->x += width;
 }

@@ -102,8 +102,7 @@ bool text_to_size(const char *text, uint64_t *bytes)
 	return !*skip_space(rest);
 }
 
-/* The length of the character at `text`, or 0 if there is no valid one. */
-static size_t decode(const char *text, wchar_t *character)
+size_t text_decode(const char *text, wchar_t *character)
 {
 	mbstate_t state = { 0 };
 
@@ -143,7 +142,7 @@ char *text_escape(const char *text, enum escape what)
 
 	while (*text) {
 		wchar_t character;
-		const size_t length = decode(text, &character);
+		const size_t length = text_decode(text, &character);
 
 		if (length && (what == ESCAPE_INVALID || is_printable(character))) {
 			end = mempcpy(end, text, length);
@@ -164,7 +163,7 @@ static size_t walk(const char *text, int32_t limit, int32_t *width)
 
 	for (*width = (int32_t)walked; text[walked];) {
 		wchar_t character;
-		const size_t length = decode(text + walked, &character);
+		const size_t length = text_decode(text + walked, &character);
 		const int32_t columns = length && character >= 0x80 ? wcwidth(character) : 1;
 
 		if (*width + columns > limit)

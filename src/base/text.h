@@ -1,6 +1,8 @@
 /* Reading what people type, and making outside text safe to show. */
 #pragma once
 
+#include <wchar.h>
+
 #include "src/base/vector.h"
 
 /* Copies as much as fits and zeroes the rest, so that the array can be compared as bytes. */
@@ -45,3 +47,6 @@ void text_wrap(const char *text, int32_t width, string_vector *lines);
 
 /* How many bytes of escaped text fit into `width` columns. */
 size_t text_fit(const char *text, int32_t width);
+
+/* The length of the character at `text`, or 0 if there is no valid one. */
+size_t text_decode(const char *text, wchar_t *character);

@@ -2,6 +2,7 @@
 import os
 import random
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -166,6 +167,15 @@ def test_a_long_cpp_name_keeps_the_functions_own(t, open_screen):
     ui.shows("Table::find_free_slot", without=["basic_string"])
     ui.press("i")
     ui.shows("storage::engine::ConcurrentHashTable<std::")
+
+
+def test_wide_and_joined_characters_keep_the_columns(t, open_screen):
+    name = "日本語e\u0301x"
+    ui = open_screen(*CLOCK, "-K", "--", shutil.copy(t.build("split"), t.dir / name), FOREVER)
+    ui.shows("sixty", name)
+    lines = ui.text().splitlines()
+    titles, row = (next(line for line in lines if word in line) for word in (" DSO ", "sixty"))
+    assert row.index("sixty") + 3 - 1 == titles.index("Symbol")  # three take two columns, and one takes none
 
 
 def test_help_scrolls_to_its_end(ui):
