@@ -55,6 +55,8 @@ const struct perf_event_header *ring_peek(struct ring_view *view, struct ring_sc
 	const struct perf_event_header *const record = (const void *)(view->ring->data + start);
 	const size_t size = record->size;
 
+	/* Another CPU has written it, and a CPU does not look beyond a page by itself. */
+	__builtin_prefetch(view->ring->data + ((start + KIB) & (view->ring->size - 1)));
 	if (!size || size % sizeof(uint64_t) || size > view->end - view->next) {
 		view->next = view->end;
 		*damaged = true;

@@ -40,7 +40,7 @@ struct collector {
 	struct workers *workers;
 	struct intake intake;
 	struct profile profile;
-	load_vector load_totals;
+	struct load_meter load; /* on the screen */
 	struct query query;
 	struct debt debt;
 	uint64_t save_to_ns,
@@ -141,7 +141,7 @@ static void close_slices(struct collector *collector, uint64_t until_ns)
 	load_vector load = { 0 };
 
 	if (schedule->is_live)
-		load_read(&collector->load_totals, &load);
+		load_read(&collector->load, &load);
 	collector->profile.focus_keys = collector->query.zoom.keys;
 	collector->profile.focus = collector->query.zoom.id;
 	intake_close(&collector->intake, until_ns, &load);
@@ -410,13 +410,11 @@ struct collector *collector_start(const struct collector_config *config, struct 
 		return NULL;
 
 	struct collector *const collector = ecalloc(1, sizeof(*collector));
-	load_vector ignored = { 0 };
 
 	*collector =
 		(struct collector){ .config = *config, .workers = workers, .query = config->query, .debt.owed = true };
 	if (config->schedule.is_live)
-		load_read(&collector->load_totals, &ignored);
-	vector_deinit(&ignored);
+		load_meter_init(&collector->load);
 	collector->origin_ns = now_ns();
 	collector->began_ns = clock_read_ns(CLOCK_REALTIME);
 	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
@@ -444,7 +442,8 @@ void collector_destroy(struct collector *collector)
 	workers_destroy(collector->workers);
 	intake_deinit(&collector->intake);
 	profile_deinit(&collector->profile);
-	vector_deinit(&collector->load_totals);
+	if (collector->config.schedule.is_live)
+		load_meter_deinit(&collector->load);
 	free(collector->end_words);
 	free(collector);
 }

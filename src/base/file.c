@@ -15,13 +15,10 @@
 		va_end(arguments);                                                                                     \
 	} while (0)
 
-char *file_read(const char *format, ...)
+char *file_read_on(int fd)
 {
-	char path[PATH_MAX];
 	char_vector text = { 0 };
 
-	FORMAT_PATH(path, format);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	while (fd >= 0) {
 		vector_reserve(&text, 4 * KIB);
 
@@ -36,6 +33,15 @@ char *file_read(const char *format, ...)
 	}
 	vector_deinit(&text);
 	return NULL;
+}
+
+char *file_read(const char *format, ...)
+{
+	char path[PATH_MAX];
+
+	FORMAT_PATH(path, format);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return file_read_on(fd);
 }
 
 int64_t file_read_number(int64_t otherwise, const char *format, ...)

@@ -6,6 +6,9 @@
 /* The whole file as a string to free, or NULL with errno set. */
 char *file_read(const char *format, ...) PRINTF(1, 2);
 
+/* The same of one that is open, from where it stands. */
+char *file_read_on(int fd);
+
 /* The number that the file begins with, or `otherwise`. */
 int64_t file_read_number(int64_t otherwise, const char *format, ...) PRINTF(2, 3);
 

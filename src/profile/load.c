@@ -1,6 +1,7 @@
 #include "src/profile/load.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
@@ -41,15 +42,32 @@ void load_parse(const char *stat, load_vector *totals)
 	}
 }
 
-void load_read(load_vector *totals, load_vector *change)
+static void read_totals(struct load_meter *meter)
 {
-	AUTO_FREE char *stat = file_read("/proc/stat");
+	AUTO_FREE char *stat = lseek(meter->fd, 0, SEEK_SET) == 0 ? file_read_on(meter->fd) : NULL;
 
+	load_parse(stat ? stat : "", &meter->totals);
+}
+
+void load_meter_init(struct load_meter *meter)
+{
+	*meter = (struct load_meter){ .fd = open("/proc/stat", O_RDONLY | O_CLOEXEC) };
+	read_totals(meter);
+}
+
+void load_meter_deinit(struct load_meter *meter)
+{
+	close_fd(&meter->fd);
+	vector_deinit(&meter->totals);
+}
+
+void load_read(struct load_meter *meter, load_vector *change)
+{
 	change->count = 0;
-	vector_append(change, totals->items, totals->count);
-	load_parse(stat ? stat : "", totals);
+	vector_append(change, meter->totals.items, meter->totals.count);
+	read_totals(meter);
 	for (size_t cpu = 0; cpu < change->count; cpu++) {
-		const struct cpu_time before = change->items[cpu], now = totals->items[cpu];
+		const struct cpu_time before = change->items[cpu], now = meter->totals.items[cpu];
 
 		change->items[cpu] = (struct cpu_time){ minus_or_zero(now.user, before.user),
 			                                minus_or_zero(now.kernel, before.kernel),

@@ -13,7 +13,16 @@ typedef VECTOR(struct cpu_time) load_vector;
 
 void load_parse(const char *stat, load_vector *totals);
 
-/* Sets `change` to what has passed since `totals`, and brings those up to date. */
-void load_read(load_vector *totals, load_vector *change);
+/* Opening /proc/stat takes longer than reading it. */
+struct load_meter {
+	int fd;
+	load_vector totals;
+};
+
+void load_meter_init(struct load_meter *meter);
+void load_meter_deinit(struct load_meter *meter);
+
+/* Sets `change` to what has passed since the meter was last read or set up. */
+void load_read(struct load_meter *meter, load_vector *change);
 
 void load_add(load_vector *sum, const load_vector *more);
