@@ -17,8 +17,8 @@ def copies(count):
 @pytest.fixture(scope="module")
 def ran(boot):
     return boot(
-        defaults=f"{JSON} -v -F 199 -- exact",
-        lone=f"{JSON} -e instructions@f199 -C 0 -- exact",
+        defaults=f"{JSON} -v -F 199 -- exact 6000 by-lot",
+        lone=f"{JSON} -e instructions@f199 -C 0 -- exact 6000 by-lot",
         vendor=f"{JSON} -e inst_retired:u@153287,cpu/cpu_cycles/u@611149 --no-metrics -- exact",
         shared=f"{JSON} -c 611149 -e {copies(12)} -- exact",
         shared_by_task=f"sysctl -q -w kernel.perf_event_paranoid=2; as_user {JSON} -c 611149 -e {copies(12)} -- exact",

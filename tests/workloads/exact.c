@@ -1,4 +1,7 @@
-/* exact [TURNS], for arm64: in each of 1,000 turns, major() completes 150,000 instructions and minor() 50,000. */
+/*
+ * exact [TURNS [by-lot]], for arm64: in each of 1,000 turns, major() completes 150,000 instructions and minor() 50,000.
+ * With by-lot, each is left out of half the turns, so that no rate of sampling can fall in step with them.
+ */
 #include "spin.h"
 
 /* Two instructions for each round. */
@@ -21,8 +24,10 @@ OPAQUE void minor(void)
 int main(int argc, char **argv)
 {
 	for (long turns = argc > 1 ? strtol(argv[1], NULL, 10) : 1000; turns > 0; turns--) {
-		major();
-		minor();
+		if (argc < 3 || random() % 2)
+			major();
+		if (argc < 3 || random() % 2)
+			minor();
 	}
 	return 0;
 }
