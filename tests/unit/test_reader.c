@@ -207,7 +207,10 @@ TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
 			sched_yield();
 		}
 	}
-	for (reader_ask_flush(bench.reader, RECORDS); reader_taken_ns(bench.reader) < RECORDS; sched_yield())
+
+	/* By the real clock, as a reader that hands over unasked says how far it has come by that. */
+	const uint64_t end_ns = now_ns();
+	for (reader_ask_flush(bench.reader, end_ns); reader_taken_ns(bench.reader) < end_ns; sched_yield())
 		reader_take(bench.reader, &bench.harvest, &bench.report);
 	assert_int_equal(bench.harvest.changes.count, maps);
 	assert_int_equal(samples_taken(&bench), RECORDS - maps);
