@@ -11,6 +11,7 @@
 
 static char buffer[1 << 16];
 static double seconds;
+static int fills;
 static volatile sig_atomic_t is_done;
 
 OPAQUE void fill(int times)
@@ -23,19 +24,20 @@ OPAQUE void fill(int times)
 
 OPAQUE void often(void)
 {
-	fill(90);
+	fill(9 * fills);
 	NO_TAIL_CALL;
 }
 
 OPAQUE void seldom(void)
 {
-	fill(10);
+	fill(fills);
 	NO_TAIL_CALL;
 }
 
 OPAQUE void split(void)
 {
 	FOR_CPU_SECONDS(seconds) {
+		fills = (int)round_length();
 		often();
 		seldom();
 	}

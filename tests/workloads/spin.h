@@ -34,6 +34,15 @@ static inline double cpu_seconds(void)
 /* By the thread's own CPU time, so that a busy machine changes no share. */
 #define FOR_CPU_SECONDS(seconds) for (const double end_ = cpu_seconds() + (seconds); cpu_seconds() < end_;)
 
+/* From 8 to 23, by lot. Rounds of one length can fall into step with the samples, which then give any shares. */
+static inline unsigned long round_length(void)
+{
+	static unsigned long long state;
+
+	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return 8 + (unsigned long)(state >> 60);
+}
+
 #define BURN(seconds)                                                                                                  \
 	FOR_CPU_SECONDS(seconds)                                                                                       \
 	SPIN(200003)

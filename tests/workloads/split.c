@@ -5,28 +5,30 @@
 __attribute__((section("far_text")))
 #endif
 OPAQUE void
-sixty(void)
+sixty(unsigned long length)
 {
-	SPIN(600042);
+	SPIN(length * 36000);
 }
 
-OPAQUE void thirty(void)
+OPAQUE void thirty(unsigned long length)
 {
-	SPIN(300021);
+	SPIN(length * 18000);
 }
 
-OPAQUE static void ten(void)
+OPAQUE static void ten(unsigned long length)
 {
-	SPIN(100007);
+	SPIN(length * 6000);
 }
 
 int main(int argc, char **argv)
 {
 	say_ready();
 	FOR_CPU_SECONDS(strtod(argv[1], NULL)) {
-		sixty();
-		thirty();
-		ten();
+		const unsigned long length = round_length();
+
+		sixty(length);
+		thirty(length);
+		ten(length);
 	}
 	return argc > 2 ? execv(argv[2], argv + 2) : 0;
 }
