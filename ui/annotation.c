@@ -55,13 +55,24 @@ static double percent_at(const struct sheet *sheet, size_t index)
 	return sheet_heat(sheet, sheet_figures(sheet, &sheet->rows.items[index]));
 }
 
-/* A row that is out of sight comes to the middle. */
-static void jump_to(struct ui *ui, size_t index)
+/* How many rows above an instruction its source line stands; 0 if that is not within the limit. */
+static size_t distance_to_line(const struct sheet *sheet, size_t index, size_t limit)
+{
+	size_t distance = 0;
+
+	while (distance < MIN(index, limit) && sheet->rows.items[index - distance].kind == SHEET_INSTRUCTION)
+		distance++;
+	return sheet->rows.items[index - distance].kind == SHEET_REMINDER ? distance : 0;
+}
+
+/* A row that is out of sight comes to the middle, or lower if that brings its source line into sight. */
+static void jump_to(struct ui *ui, const struct sheet *sheet, size_t index)
 {
 	const size_t height = (size_t)MAX(ui->body_height, 1);
+	const size_t above = MAX(height / 2, distance_to_line(sheet, index, height - 1));
 
 	if (index - ui->reading.top >= height || !ui->reading.is_placed)
-		ui->reading.top = (size_t)minus_or_zero(index, height / 2);
+		ui->reading.top = (size_t)minus_or_zero(index, above);
 	ui->reading.index = index;
 }
 
@@ -72,7 +83,7 @@ static void select_hottest(struct ui *ui, const struct sheet *sheet)
 	for (size_t i = 0; i < sheet->rows.count; i++)
 		if (percent_at(sheet, i) > percent_at(sheet, hottest))
 			hottest = i;
-	jump_to(ui, hottest);
+	jump_to(ui, sheet, hottest);
 }
 
 bool annotation_sheet(struct ui *ui, struct sheet *sheet)
@@ -137,7 +148,7 @@ void annotation_go_on(struct ui *ui, int32_t step)
 			(step < 0 ? ui->reading.index + count - distance : ui->reading.index + distance) % count;
 
 		if ((found = is_stop(ui, &sheet, index)))
-			jump_to(ui, index);
+			jump_to(ui, &sheet, index);
 	}
 	if (!found)
 		text_copy(ui->message, sizeof(ui->message),
@@ -168,7 +179,7 @@ static void select_instruction(struct ui *ui, const struct sheet *sheet, size_t 
 	vector_for_each(row, &sheet->rows)
 		if (row->kind == SHEET_INSTRUCTION ? row->index == instruction
 		                                   : row->kind == SHEET_LINE && (int32_t)row->index == line)
-			jump_to(ui, (size_t)(row - sheet->rows.items));
+			jump_to(ui, sheet, (size_t)(row - sheet->rows.items));
 }
 
 void annotation_change_mode(struct ui *ui)
