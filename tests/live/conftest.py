@@ -48,9 +48,14 @@ def bench(programs):
         yield Bench(programs, cleanup)
 
 
+@pytest.fixture(scope="session")
+def may_measure(programs):
+    with contextlib.ExitStack() as cleanup:
+        Bench(programs, cleanup).need_to_measure()
+
+
 @pytest.fixture
-def t(bench):
-    bench.need_to_measure()
+def t(may_measure, bench):
     return bench
 
 

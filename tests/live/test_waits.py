@@ -24,8 +24,10 @@ def start_stuck(t, *under):
 @pytest.mark.parametrize("stacks", [(), ("-g",)], ids=["alone", "with stacks"])
 def test_blocked_time_goes_to_the_function_that_waits(root, stacks):
     done = root.run("--format", "json", "-e", "off-cpu", *stacks, "--", root.build("waiter"), "naps")
-    snapshot, truth = Snapshot(json.loads(done.stdout)), [float(word) for word in done.stderr.split()]
-    assert [blocked(snapshot, symbol=name) for name in ("long_nap", "short_nap")] == pytest.approx(truth, rel=0.1)
+    snapshot = Snapshot(json.loads(done.stdout))
+    long_took, short_took = map(float, done.stderr.split())
+    for name, asked, took in ("long_nap", 0.6, long_took), ("short_nap", 0.2, short_took):
+        assert 0.9 * asked <= blocked(snapshot, symbol=name) <= took  # a call also takes time on the CPU
     assert sum(row["counts"]["off-cpu"] for row in snapshot["rows"]) == snapshot["events"][0]["total"]
     assert snapshot.event_names() == ["off-cpu", "cpu-clock", "cpu-wait"]
 
