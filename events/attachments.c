@@ -2,8 +2,12 @@
 #include "events/attachments.h"
 
 #include <errno.h>
+#include <sys/resource.h>
 
 #include "events/attr.h"
+#include "events/clocks.h"
+#include "src/base/clock.h"
+#include "src/base/hash.h"
 
 void attachment_deinit(struct counters *counters, struct attachment *attachment)
 {
@@ -46,6 +50,46 @@ static int add_counter(struct counters *counters, struct attachment *attachment,
 	vector_push(&attachment->counters, counter);
 	counters->descriptors++;
 	return code;
+}
+
+static int last_fd(const struct attachment *attachment)
+{
+	return attachment->counters.items[attachment->counters.count - 1].fd;
+}
+
+/*
+ * Timers that all start at once have no tick for several mean periods, and by then lag half a tick each. One more
+ * timer makes up for that, so that the first moments of a run count as any others.
+ */
+static int add_first_ticks(struct counters *counters, struct attachment *attachment, struct counter counter,
+                           struct counter_request request)
+{
+	counter.role = COUNTER_FIRST_TICKS;
+	counter.first_ticks = (uint8_t)(counters->clocks / 2);
+	request.attr.sample_period = counter.timer_ns = request.weight + request.weight / 4;
+	request.leader_fd = -1;
+	return add_counter(counters, attachment, counter, &request);
+}
+
+/* In a group, all of a clock's timers are members, so that they have the same turns. */
+static int add_clocks(struct counters *counters, struct attachment *attachment, struct counter counter,
+                      struct counter_request request, bool is_in_group)
+{
+	const uint64_t mean_ns = request.attr.freq ? SECOND / request.attr.sample_freq : request.attr.sample_period;
+	uint64_t periods_ns[MAX_CLOCKS];
+	int code = 0;
+
+	clocks_draw_periods(mean_ns, counters->clocks, hash_word(now_ns(), counters->descriptors), periods_ns);
+	request.attr.freq = 0;
+	request.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	request.weight = counters->clocks > 1 ? mean_ns : 0;
+	for (size_t i = 0; !code && i < counters->clocks; i++) {
+		counter.role = i ? COUNTER_EXTRA_CLOCK : COUNTER_MAIN;
+		request.attr.sample_period = counter.timer_ns = MAX(periods_ns[i], (uint64_t)MIN_CLOCK_PERIOD_NS);
+		code = add_counter(counters, attachment, counter, &request);
+		request.leader_fd = is_in_group && request.leader_fd < 0 ? last_fd(attachment) : request.leader_fd;
+	}
+	return code || counters->clocks == 1 ? code : add_first_ticks(counters, attachment, counter, request);
 }
 
 static bool takes_turns(const event_vector *events, const struct event *event)
@@ -105,14 +149,17 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 		const struct counter counter = { .event = (uint16_t)event->id,
 			                         .cpu = (uint16_t)site->ring->cpu,
 			                         .takes_turns = takes_turns(&counters->events, event) };
-		const int code = add_counter(counters, attachment, counter, &request);
+		const size_t first = attachment->counters.count;
+		const int code = event_is_clock(event) && !event->counts_only
+		                         ? add_clocks(counters, attachment, counter, request, event->group)
+		                         : add_counter(counters, attachment, counter, &request);
 
 		if (code) {
 			counters->refused = event;
 			return code;
 		}
 		if (event->group && request.leader_fd < 0)
-			leader_fds[event->group] = attachment->counters.items[attachment->counters.count - 1].fd;
+			leader_fds[event->group] = attachment->counters.items[first].fd;
 	}
 	return 0;
 }
@@ -193,6 +240,7 @@ struct counters *counters_create(const struct counters_config *config, struct er
 		.rings = config->rings,
 		.inherit = config->inherit,
 		.frequency_limit = UINT64_MAX,
+		.clocks = 1,
 		.descriptors_of_earlier = config->earlier ? config->earlier->descriptors : 0,
 		.origin = config->earlier ? origin_next_generation(config->earlier->origin) : 0,
 	};
@@ -223,8 +271,25 @@ void counters_destroy(struct counters *counters)
 	free(counters);
 }
 
+/* They take at most a quarter of the descriptors that are left, as new counters are opened beside the old. */
+static size_t affordable_clocks(const struct counters *counters)
+{
+	struct rlimit limit = { 0 };
+	size_t clock_events = 0;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	vector_for_each(event, &counters->events)
+		clock_events += event_is_clock(event);
+
+	const uint64_t left = minus_or_zero(limit.rlim_cur, counters_descriptors(counters, 1));
+	return (size_t)CLAMP(left / 4 / MAX(clock_events * counters->sites.count, 1), 1, MAX_CLOCKS);
+}
+
+/* A timer that follows a task or a cgroup stops while that sleeps, so it cannot wake it, and one is enough. */
 bool counters_attach_cpus(struct counters *counters, int cgroup_fd, struct error *error)
 {
+	counters->clocks = cgroup_fd < 0 ? affordable_clocks(counters) : 1;
+
 	const int code = attach(counters, (struct attachment){ .tid = -1 }, cgroup_fd);
 
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open %s on every CPU%s: %s%s",

@@ -27,7 +27,8 @@ struct counters {
 	const struct event *refused; /* the last that would not open, or NULL */
 	uint64_t frequency_limit;
 	uint32_t origin;
-	bool inherit, enabled, lost_changes;
+	size_t clocks; /* that share the rate of a clock event on each CPU */
+	bool inherit, enabled;
 };
 
 void attachment_deinit(struct counters *counters, struct attachment *attachment);

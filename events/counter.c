@@ -40,6 +40,7 @@ int counter_open(struct counter *counter, struct counter_request *request)
 
 	source.origin = request->origin;
 	source.event = counter->event;
+	source.period = request->weight ? request->weight : source.period;
 	source.branch_event = request->branch_event;
 	source.unwanted_modes = unwanted_modes(attr);
 	source.is_wait = attr->context_switch;
@@ -55,24 +56,47 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	return ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, request->ring->fd) ? errno : 0;
 }
 
-/* A reading is laid out as the kernel writes it; `lost` comes only with FEATURE_LOST_COUNT. */
-static bool read_totals(const struct counter *counter, struct reading *totals)
+/* As the kernel writes it; `lost` comes only with FEATURE_LOST_COUNT. */
+struct totals {
+	struct reading reading;
+	uint64_t lost;
+};
+
+static bool read_totals(const struct counter *counter, struct totals *totals)
 {
-	*totals = (struct reading){ 0 };
+	*totals = (struct totals){ 0 };
 	return read(counter->fd, totals, sizeof(*totals)) > 0;
 }
 
 struct reading counter_read(struct counter *counter)
 {
 	const struct reading last = counter->last;
-	struct reading totals;
+	struct totals totals;
 
 	if (!read_totals(counter, &totals))
-		return totals;
-	counter->last = totals;
-	return (struct reading){ minus_or_zero(totals.count, last.count),
-		                 minus_or_zero(totals.enabled_ns, last.enabled_ns),
-		                 minus_or_zero(totals.running_ns, last.running_ns), totals.lost - last.lost };
+		return totals.reading;
+	counter->last = totals.reading;
+	return (struct reading){ minus_or_zero(counter->last.count, last.count),
+		                 minus_or_zero(counter->last.enabled_ns, last.enabled_ns),
+		                 minus_or_zero(counter->last.running_ns, last.running_ns) };
+}
+
+uint64_t counter_take_lost(struct counter *counter)
+{
+	struct totals totals;
+	const uint64_t lost = read_totals(counter, &totals) ? minus_or_zero(totals.lost, counter->lost) : 0;
+
+	counter->lost += lost;
+	return lost;
+}
+
+void counter_enable(struct counter *counter, bool enable)
+{
+	if (!enable || counter->role != COUNTER_FIRST_TICKS)
+		ioctl(counter->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	else if (counter->first_ticks)
+		ioctl(counter->fd, PERF_EVENT_IOC_REFRESH, (int)counter->first_ticks);
+	counter->first_ticks = enable ? 0 : counter->first_ticks;
 }
 
 bool counter_is_dead(const struct counter *counter)
@@ -80,12 +104,12 @@ bool counter_is_dead(const struct counter *counter)
 	enum {
 		LOOKS = 4 /* more than one, for a clock that is coarser than a system call is long */
 	};
-	struct reading first, later;
+	struct totals first, later;
 
 	if (!read_totals(counter, &first))
 		return true;
 	for (size_t look = 0; look < LOOKS; look++)
-		if (read_totals(counter, &later) && later.enabled_ns != first.enabled_ns)
+		if (read_totals(counter, &later) && later.reading.enabled_ns != first.reading.enabled_ns)
 			return false;
 	return true;
 }

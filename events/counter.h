@@ -9,12 +9,22 @@ enum {
 	TRACKER = MAX_EVENTS
 };
 
+enum counter_role {
+	COUNTER_MAIN,        /* its reading is the event's */
+	COUNTER_EXTRA_CLOCK, /* it takes a part of a clock's samples (events/clocks.h) */
+	COUNTER_FIRST_TICKS  /* it stands in for those until they first fire, and then stops for good */
+};
+
 struct counter {
 	int fd;
 	uint16_t event, cpu;
+	enum counter_role role;
 	bool leads;          /* it is enabled by itself, and not with its group */
 	bool takes_turns;    /* it, or one of its group, needs a hardware counter */
+	uint8_t first_ticks; /* that it has yet to be started for */
+	uint64_t timer_ns;   /* the period of its timer; 0 if it is no clock */
 	struct reading last; /* totals */
+	uint64_t lost;       /* in all, as far as they have been taken */
 };
 
 struct counter_request {
@@ -24,6 +34,7 @@ struct counter_request {
 	const char *filter;       /* NULL or empty for none */
 	struct cpu_ring *ring;    /* that it writes to; NULL if it only counts */
 	uint32_t origin;
+	uint64_t weight;       /* of each sample, if that is not its period; else 0 */
 	uint16_t branch_event; /* as in struct source */
 	bool peeks;            /* as a source does */
 };
@@ -34,5 +45,8 @@ MUST_CHECK int counter_open(struct counter *counter, struct counter_request *req
 /* What it saw since it was last read. */
 struct reading counter_read(struct counter *counter);
 
+/* How many of its records the kernel has had no room for since the last call. It needs FEATURE_LOST_COUNT. */
+uint64_t counter_take_lost(struct counter *counter);
+void counter_enable(struct counter *counter, bool enable);
 /* Whether its time stands still although it is enabled, as it does for good once its CPU has been offline. */
 bool counter_is_dead(const struct counter *counter);

@@ -20,7 +20,7 @@ void counters_enable(struct counters *counters, bool enable)
 		}
 		vector_for_each(counter, &attachment->counters)
 			if (counter->leads && counter->event != TRACKER)
-				ioctl(counter->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+				counter_enable(counter, enable);
 	}
 }
 
@@ -28,21 +28,18 @@ void counters_enable(struct counters *counters, bool enable)
  * A task's counter on one CPU counts as enabled while the task runs on any. The tracker before it never waits for
  * hardware, so its running time is the time that the task spent on this CPU. It is read only where that is needed.
  */
-static void read_attachment(struct counters *counters, struct attachment *attachment, struct readings *readings)
+static void read_attachment(struct attachment *attachment, struct readings *readings)
 {
 	struct counter *unread_tracker = NULL;
 	uint64_t on_cpu_ns = 0;
 
 	vector_for_each(counter, &attachment->counters) {
-		if (counter->event == TRACKER) {
+		if (counter->event == TRACKER)
 			unread_tracker = attachment->tid >= 0 ? counter : NULL;
+		if (counter->event == TRACKER || counter->role != COUNTER_MAIN)
 			continue;
-		}
 		if (counter->takes_turns && unread_tracker) {
-			const struct reading tracked = counter_read(unread_tracker);
-
-			on_cpu_ns = tracked.running_ns;
-			counters->lost_changes |= tracked.lost != 0;
+			on_cpu_ns = counter_read(unread_tracker).running_ns;
 			unread_tracker = NULL;
 		}
 
@@ -71,7 +68,7 @@ void counters_read(struct counters *counters, struct readings *readings)
 	vector_for_each(attachment, &counters->attachments) {
 		const bool ended = has_ended(attachment);
 
-		read_attachment(counters, attachment, readings);
+		read_attachment(attachment, readings);
 		if (ended)
 			attachment_deinit(counters, attachment);
 		else
@@ -96,27 +93,28 @@ void counters_take_over(struct counters *counters, struct counters *earlier, str
 	counters_enable(earlier, false);
 	counters_enable(counters, enable);
 	counters_read(earlier, readings);
-	counters->lost_changes |= counters_lost_changes(earlier);
 	counters->descriptors_of_earlier = 0;
 }
 
-bool counters_lost_changes(struct counters *counters)
+/*
+ * Some kernels count a tick of a clock as lost although its ring had room, and even where it would have been no sample
+ * (idle, or at an excluded level). So a clock has lost no more than the ticks that fell within the overflow.
+ */
+struct lost_records counters_take_lost(struct counters *counters, int32_t cpu, uint64_t overflow_ns)
 {
-	bool lost = counters->lost_changes;
+	struct lost_records lost = { 0 };
 
-	if (!counters->features->has[FEATURE_LOST_COUNT])
-		return true;
 	vector_for_each(attachment, &counters->attachments) {
 		vector_for_each(counter, &attachment->counters) {
-			const struct reading last = counter->last;
+			const uint64_t count = counter->cpu == cpu ? counter_take_lost(counter) : 0;
 
-			if (counter->event != TRACKER)
-				continue;
-			lost |= counter_read(counter).lost != 0;
-			counter->last.running_ns = last.running_ns; /* that is for counters_read to take */
+			if (counter->event == TRACKER)
+				lost.has_changes |= count != 0;
+			else
+				lost.samples +=
+					counter->timer_ns ? MIN(count, overflow_ns / counter->timer_ns + 1) : count;
 		}
 	}
-	counters->lost_changes = false;
 	return lost;
 }
 

@@ -51,9 +51,13 @@ void counters_zero(struct counters *counters);
 /* Adds what they saw since the last call, and closes the attachments whose tasks have all gone. */
 void counters_read(struct counters *counters, struct readings *readings);
 
-/* Whether the kernel lost task or map records since the last call. Without FEATURE_LOST_COUNT, it may have. */
-bool counters_lost_changes(struct counters *counters);
+struct lost_records {
+	uint64_t samples;
+	bool has_changes; /* task or map records */
+};
 
+/* What the kernel lost on a CPU since the last call, given how long its ring was full. It needs FEATURE_LOST_COUNT. */
+struct lost_records counters_take_lost(struct counters *counters, int32_t cpu, uint64_t overflow_ns);
 /* Whether one of these CPUs has no counters, or has lost them by being offline. That interrupts each CPU. */
 bool counters_miss_any(const struct counters *counters, const id_vector *cpus);
 

@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "src/base/clock.h"
+
 static const char *keep_name(char_vector *names, const char *name, size_t size)
 {
 	char *const kept = memcpy(names->items + names->count, name, size);
@@ -34,6 +36,26 @@ void harvest_add_change(struct harvest *harvest, struct change change)
 		change.name = keep_name(&harvest->names, change.name, size);
 	harvest->name_bytes += size;
 	vector_push(&harvest->changes, change);
+}
+
+/* Those that come close together are kept as one, and so are all beyond a limit. */
+void harvest_add_losses(struct harvest *harvest, struct span span, const struct losses *losses)
+{
+	enum {
+		MAX_HELD = 4096
+	};
+	struct timed_losses *const last =
+		harvest->losses.count ? &harvest->losses.items[harvest->losses.count - 1] : NULL;
+
+	if (!losses->lost && !losses->dropped && !losses->throttled)
+		return;
+	if (!last || (harvest->losses.count < MAX_HELD &&
+	              (span.from_ns < last->span.from_ns || span.to_ns > last->span.from_ns + MILLISECOND))) {
+		vector_push(&harvest->losses, (struct timed_losses){ span, *losses });
+		return;
+	}
+	span_include(&last->span, span);
+	losses_add(&last->losses, losses);
 }
 
 void harvest_add_gap(struct harvest *harvest, struct span gap)
@@ -82,6 +104,7 @@ void entries_deinit(entry_vector *entries)
 
 void harvest_deinit(struct harvest *harvest)
 {
+	vector_deinit(&harvest->losses);
 	vector_deinit(&harvest->names);
 	vector_deinit(&harvest->changes);
 	entries_deinit(&harvest->entries);

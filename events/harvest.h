@@ -12,12 +12,18 @@ struct grid {
 	uint64_t origin_ns, step_ns;
 };
 
+/* Samples that were lost, and the stretch in which they would have been. */
+struct timed_losses {
+	struct span span;
+	struct losses losses;
+};
+
 /* A zeroed one is empty. */
 struct harvest {
 	entry_vector entries;
 	change_vector changes;
 	char_vector names; /* of those, and of some that have been applied */
-	struct losses losses;
+	VECTOR(struct timed_losses) losses;
 	size_t name_bytes, trace_bytes; /* of its changes and its entries */
 	bool is_ordered;                /* it has entries that must be taken in the order of their times */
 	uint64_t complete_ns;           /* nothing earlier is still to come */
@@ -26,6 +32,7 @@ struct harvest {
 /* Copies change.name. Changes of the same time are applied in the order in which they were added. */
 void harvest_add_change(struct harvest *harvest, struct change change);
 
+void harvest_add_losses(struct harvest *harvest, struct span span, const struct losses *losses);
 /* Says that task and map records of this stretch, if there is one, may be missing. */
 void harvest_add_gap(struct harvest *harvest, struct span gap);
 

@@ -102,10 +102,12 @@ static inline void losses_add(struct losses *losses, const struct losses *more)
 struct reader_report {
 	uint64_t drained_ns; /* all earlier records are on this page or an earlier one, or in the queue */
 	struct losses losses;
-	uint64_t lost_records;  /* by LOST records, which do not say whether they were samples */
-	struct span overflow;   /* the kernel may have had no room for records */
-	struct span gap;        /* task or map records were dropped */
-	struct span switch_gap; /* switch records were dropped */
+	struct span losses_span; /* within which those happened */
+	uint64_t lost_records;   /* by LOST records, which do not say whether they were samples */
+	struct span lost_span;   /* within which those were lost; it may have been an earlier report's overflow */
+	struct span overflow;    /* the kernel may have had no room for records */
+	struct span gap;         /* task or map records were dropped */
+	struct span switch_gap;  /* switch records were dropped */
 };
 
 struct histogram_page {

@@ -6,13 +6,9 @@
 #include <sys/ioctl.h>
 
 #include "events/attr.h"
+#include "events/clocks.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
-
-/* The kernel's timer never fires sooner, whatever period it is given. */
-enum {
-	MIN_CLOCK_PERIOD_NS = 10000
-};
 
 /* A CPU that has the PMU, or -1 while they are all offline. */
 static int32_t cpu_for(const struct pmu *pmu)

@@ -33,6 +33,8 @@ struct reader {
 	uint64_t answered_ns, changed_ns, last_record_ns, stalled_since_ns;
 	uint32_t epochs[EPOCHS]; /* by pid, hashed: a busy process keeps its entries while others fork and map */
 	uint32_t kernel_epoch;
+	uint64_t full_at, full_until_ns; /* the ring's head when it was found full, and when that was; else 0 */
+	struct span last_overflow;
 	struct ring_scratch scratch;
 
 	/* Shared. */
@@ -113,12 +115,31 @@ static bool take_sample(struct reader *reader, const struct source *source, cons
 	       (source->is_wait || count_sample(reader, source, sample));
 }
 
+static struct losses *losses_at(struct reader *reader, uint64_t time_ns)
+{
+	span_include(&report_of(reader)->losses_span, (struct span){ time_ns, time_ns });
+	return &report_of(reader)->losses;
+}
+
+static void note_overflow(struct reader *reader, uint64_t until_ns)
+{
+	reader->last_overflow = (struct span){ reader->last_record_ns, MAX(until_ns, reader->last_record_ns) };
+	span_include(&report_of(reader)->overflow, reader->last_overflow);
+}
+
+/* A LOST record comes with the next record that fits, which may be long after the overflow has been noticed. */
+static void note_lost(struct reader *reader, uint64_t count, uint64_t time_ns)
+{
+	if (!reader->last_overflow.to_ns || reader->last_overflow.from_ns != reader->last_record_ns)
+		note_overflow(reader, time_ns);
+	report_of(reader)->lost_records += count;
+	span_include(&report_of(reader)->lost_span, reader->last_overflow);
+}
+
 /* False if the record must be queued and there is no room. */
 static bool note_record(struct reader *reader, const struct source *source, const struct perf_event_header *record,
                         uint64_t time_ns)
 {
-	struct reader_report *const report = report_of(reader);
-
 	if (record_is_change(record)) {
 		if (record->type == PERF_RECORD_KSYMBOL)
 			reader->kernel_epoch++;
@@ -129,13 +150,12 @@ static bool note_record(struct reader *reader, const struct source *source, cons
 	if (record_is_switch(record))
 		return singles_push_switch(&reader->singles, record, source);
 	if (record->type == PERF_RECORD_LOST) {
-		report->lost_records += record_lost_count(record);
-		span_include(&report->overflow, (struct span){ reader->last_record_ns, time_ns });
+		note_lost(reader, record_lost_count(record), time_ns);
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
-		report->losses.lost += record_lost_count(record);
+		losses_at(reader, time_ns)->lost += record_lost_count(record);
 	} else if (record->type == PERF_RECORD_THROTTLE) {
-		report->losses.throttled++;
-		report->losses.throttles[source->event % MAX_EVENTS]++;
+		losses_at(reader, time_ns)->throttled++;
+		losses_at(reader, time_ns)->throttles[source->event % MAX_EVENTS]++;
 	}
 	return true;
 }
@@ -143,7 +163,7 @@ static bool note_record(struct reader *reader, const struct source *source, cons
 static void drop_record(struct reader *reader, const struct perf_event_header *record, uint64_t time_ns)
 {
 	if (record->type == PERF_RECORD_SAMPLE)
-		report_of(reader)->losses.dropped++;
+		losses_at(reader, time_ns)->dropped++;
 	else if (record_is_switch(record))
 		span_include(&report_of(reader)->switch_gap, (struct span){ time_ns, time_ns });
 	else
@@ -181,6 +201,13 @@ static enum outcome consume(struct reader *reader, const struct perf_event_heade
 	return CONSUMED;
 }
 
+static bool is_full(const struct reader *reader, size_t used)
+{
+	const size_t size = reader->config.ring.size;
+
+	return size - used < MIN(LARGEST_RECORD, size / 8) + atomic_load(&reader->config.sources->most_stack_bytes);
+}
+
 /* False if it stopped for want of room. */
 static bool drain(struct reader *reader, uint64_t until_ns, uint64_t now)
 {
@@ -197,17 +224,20 @@ static bool drain(struct reader *reader, uint64_t until_ns, uint64_t now)
 
 	/* Relaxed: the release in ring_commit orders it before the ring looks empty. */
 	atomic_store_explicit(&reader->holding, true, memory_order_relaxed);
+	/* The kernel tells of a loss only with its next record, which may be long in coming. A full ring tells now. */
+	if (is_full(reader, used)) {
+		reader->full_at = view.end;
+		reader->full_until_ns = now;
+	}
 	for (const struct perf_event_header *record; (record = ring_peek(&view, &reader->scratch, &damaged));) {
 		outcome = consume(reader, record, until_ns, may_drop);
 		if (outcome != CONSUMED)
 			break;
 		ring_advance(&view, record);
+		if (view.next == reader->full_at)
+			note_overflow(reader, reader->full_until_ns);
 	}
 	ring_commit(&view);
-
-	/* The kernel tells of a loss only with its next record, which may be long in coming. A full ring tells now. */
-	if (ring->size - used < MIN(LARGEST_RECORD, ring->size / 8))
-		span_include(&report_of(reader)->overflow, (struct span){ reader->last_record_ns, now });
 	if (damaged)
 		span_include(&report_of(reader)->gap, (struct span){ reader->last_record_ns, now });
 	return outcome != NO_ROOM;
@@ -317,7 +347,9 @@ static void take_page(struct reader *reader, struct histogram_page *page, struct
 {
 	vector_append(&harvest->entries, page->entries, page->count);
 	losses_add(&report->losses, &page->report.losses);
+	span_include(&report->losses_span, page->report.losses_span);
 	report->lost_records += page->report.lost_records;
+	span_include(&report->lost_span, page->report.lost_span);
 	span_include(&report->overflow, page->report.overflow);
 	span_include(&report->gap, page->report.gap);
 	span_include(&report->switch_gap, page->report.switch_gap);

@@ -19,7 +19,6 @@ void reading_add(struct reading *sum, const struct reading *more)
 	sum->count += more->count;
 	sum->enabled_ns += more->enabled_ns;
 	sum->running_ns += more->running_ns;
-	sum->lost += more->lost;
 }
 
 void readings_add(struct readings *readings, uint32_t cpu, uint32_t event, const struct reading *reading)
@@ -84,12 +83,4 @@ double reading_coverage(const struct reading *reading)
 {
 	return reading->running_ns < reading->enabled_ns ? (double)reading->running_ns / (double)reading->enabled_ns
 	                                                 : 1;
-}
-
-uint64_t overflows_explain(struct overflows *overflows, uint64_t lost)
-{
-	const struct overflows seen = *overflows;
-
-	*overflows = (struct overflows){ .unexplained = seen.is_seen ? 0 : seen.unexplained + lost };
-	return seen.is_seen ? lost + MIN(seen.unexplained, minus_or_zero(seen.recorded, lost)) : 0;
 }

@@ -6,7 +6,6 @@
 struct reading {
 	uint64_t count;
 	uint64_t enabled_ns, running_ns; /* running is less if it shared a counter; both 0 if it never has to */
-	uint64_t lost;                   /* with FEATURE_LOST_COUNT */
 };
 
 struct turns {
@@ -39,17 +38,3 @@ void reading_add(struct reading *sum, const struct reading *more);
 
 /* The share of its time for which it had a counter. */
 double reading_coverage(const struct reading *reading);
-
-/*
- * Some kernels count a tick of a clock as lost although its ring had room, and even where it would have been no sample
- * (idle, or at an excluded level). Like any tick that a busy timer skips, that is time that the counter saw and the
- * samples did not. So a clock's losses count as far as rings have overflowed.
- */
-struct overflows {
-	bool is_seen;         /* since the last reading */
-	uint64_t recorded;    /* in LOST records since then; they can come long after their losses */
-	uint64_t unexplained; /* of earlier readings */
-};
-
-/* How many samples were lost, given what a new reading of the clocks says. */
-uint64_t overflows_explain(struct overflows *overflows, uint64_t lost);

@@ -54,6 +54,7 @@ struct source source_of_attr(const struct perf_event_attr *attr)
 		.branch_type = attr->branch_sample_type,
 		.register_mask = attr->sample_regs_user,
 		.period = attr->freq ? 1 : attr->sample_period,
+		.stack_bytes = attr->sample_stack_user,
 		.machine = MACHINE_HOST,
 		.interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
 		.lacks_trailer = !attr->sample_id_all,
@@ -261,9 +262,12 @@ bool record_to_sample(const struct perf_event_header *record, const struct sourc
 {
 	const uint64_t least = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
 	const uint64_t ours = least | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CGROUP;
+	const uint64_t of_clock = ours & ~(uint64_t)PERF_SAMPLE_PERIOD;
 
 	if (source->sample_type == least)
 		return read_sample(record, source, least, sample);
+	if (source->sample_type == of_clock)
+		return read_sample(record, source, of_clock, sample);
 	if (source->sample_type == ours)
 		return read_sample(record, source, ours, sample);
 	return read_sample(record, source, source->sample_type, sample);

@@ -14,6 +14,7 @@ struct source {
 	uint64_t sample_type, read_format, branch_type;
 	uint64_t register_mask;
 	uint64_t period;             /* of samples that carry none */
+	uint32_t stack_bytes;        /* that each sample has room for */
 	uint32_t origin;             /* which attachment the counter belongs to */
 	enum machine machine;        /* of the kernel */
 	uint16_t event;              /* its id */

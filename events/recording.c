@@ -69,13 +69,21 @@ static uint64_t note_time(struct recording *recording, uint64_t time_ns, bool is
 	return time_ns;
 }
 
+/* A recording ends with its last sample, so they are dated no later than that. A time of 0 is not known. */
+static void add_losses(struct recording *recording, uint64_t time_ns, const struct losses *losses)
+{
+	const uint64_t last_ns = recording->backlog.span.to_ns, at_ns = time_ns ? MIN(time_ns, last_ns) : last_ns;
+
+	harvest_add_losses(&recording->backlog.harvest, (struct span){ at_ns, at_ns }, losses);
+}
+
 /* Only damage makes a total that has no room in a saved profile, or that would wrap round. */
 static void add_sample(struct recording *recording, const struct sample *sample, const struct recorded_attr *attr)
 {
 	if (!attr->is_event)
 		return;
 	if (sample->period > INT64_MAX - recording->sums[attr->source.event]) {
-		recording->backlog.harvest.losses.dropped++;
+		add_losses(recording, 0, &(struct losses){ .dropped = 1 });
 		return;
 	}
 	recording->sums[attr->source.event] += sample->period;
@@ -97,7 +105,7 @@ static __attribute__((noinline)) void add_counts(struct recording *recording, st
 			recording->header.attrs.count > 1 ? perf_header_attr(&recording->header, count.id) : leader;
 
 		if (!total || !member) {
-			recording->backlog.harvest.losses.dropped++;
+			add_losses(recording, 0, &(struct losses){ .dropped = 1 });
 			continue;
 		}
 
@@ -119,7 +127,7 @@ static void take_sample(struct recording *recording, const struct perf_event_hea
 	struct sample sample;
 
 	if (!attr || !record_to_sample(record, &attr->source, &sample)) {
-		recording->backlog.harvest.losses.dropped++;
+		add_losses(recording, 0, &(struct losses){ .dropped = 1 });
 		return;
 	}
 	sample.time_ns = MAX(note_time(recording, sample.time_ns, attr->source.sample_type & PERF_SAMPLE_TIME), 1);
@@ -163,19 +171,21 @@ static void take_change(struct recording *recording, const struct perf_event_hea
 static void take_loss(struct recording *recording, const struct perf_event_header *record,
                       const struct recorded_attr *attr)
 {
-	struct losses *const losses = &recording->backlog.harvest.losses;
+	struct losses losses = { 0 };
 	const uint64_t before = MAX(recording->lost_records, recording->lost_samples);
 
 	if (record->type == PERF_RECORD_THROTTLE) {
-		losses->throttled++;
-		losses->throttles[attr->source.event] += attr->is_event;
+		losses.throttled++;
+		losses.throttles[attr->source.event] += attr->is_event;
 	} else if (record->type == PERF_RECORD_LOST) {
 		recording->lost_records += record_lost_count(record);
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES && !(record->misc & MISC_FILTERED_BY_BPF)) {
-		*(attr->attr.read_format & READ_FORMAT_LOST ? &recording->lost_samples : &losses->lost) +=
+		*(attr->attr.read_format & READ_FORMAT_LOST ? &recording->lost_samples : &losses.lost) +=
 			record_lost_count(record);
 	}
-	losses->lost += MAX(recording->lost_records, recording->lost_samples) - before;
+	losses.lost += MAX(recording->lost_records, recording->lost_samples) - before;
+	if (losses.lost || losses.throttled)
+		add_losses(recording, record_time_ns(record, &attr->source), &losses);
 }
 
 /* All that is earlier than the end of one round has come by the end of the next. Returns whether one has ended. */

@@ -5,6 +5,7 @@
 #include "src/base/thread.h"
 
 #define FLUSH_WAIT_NS (20 * MILLISECOND)
+#define LOST_RECORD_WAIT_NS (10 * MILLISECOND)
 #define STARVED_NS (2 * SECOND)
 
 struct sampler {
@@ -13,7 +14,7 @@ struct sampler {
 	VECTOR(struct reader *) readers;
 	int wakeup_fd;
 	uint64_t behind_since_ns;
-	struct overflows overflows;
+	bool awaits_lost_record;
 };
 
 bool sampler_extend(struct sampler *sampler, struct error *error)
@@ -61,32 +62,49 @@ int sampler_fd(const struct sampler *sampler)
 	return sampler->wakeup_fd;
 }
 
+/* Where the counters say how many samples they lost, that is more exact than LOST records, and known at once. */
+static void take_overflow(struct sampler *sampler, struct counters *counters, int32_t cpu, struct reader_report *report,
+                          struct harvest *harvest)
+{
+	struct lost_records lost = { report->lost_records, report->overflow.to_ns };
+	struct span span = report->lost_span;
+
+	span_include(&span, report->overflow);
+	if (!span.to_ns)
+		return;
+	if (sampler->rings->features->has[FEATURE_LOST_COUNT])
+		lost = counters_take_lost(counters, cpu, span.to_ns - span.from_ns);
+	else
+		sampler->awaits_lost_record = report->overflow.to_ns > report->lost_span.to_ns;
+	harvest_add_losses(harvest, span, &(struct losses){ .lost = lost.samples });
+	if (lost.has_changes)
+		span_include(&report->gap, span);
+	if (lost.has_changes || lost.samples)
+		span_include(&report->switch_gap, report->overflow);
+}
+
 void sampler_gather(struct sampler *sampler, struct counters *counters, struct harvest *harvest)
 {
-	struct reader_report report = { 0 };
+	struct span gap = { 0 }, switch_gap = { 0 };
 	uint64_t complete_ns = NEVER;
 
 	wakeup_clear(sampler->wakeup_fd);
-	vector_for_each(reader, &sampler->readers) {
-		reader_take(*reader, harvest, &report);
-		complete_ns = MIN(complete_ns, reader_taken_ns(*reader));
+	for (size_t i = 0; i < sampler->readers.count; i++) {
+		struct reader_report report = { 0 };
+
+		reader_take(sampler->readers.items[i], harvest, &report);
+		complete_ns = MIN(complete_ns, reader_taken_ns(sampler->readers.items[i]));
+		harvest_add_losses(harvest, report.losses_span, &report.losses);
+		take_overflow(sampler, counters, sampler->rings->rings.items[i]->cpu, &report, harvest);
+		span_include(&gap, report.gap);
+		span_include(&switch_gap, report.switch_gap);
 	}
 	harvest->complete_ns = MAX(harvest->complete_ns, complete_ns);
-	losses_add(&harvest->losses, &report.losses);
-	sampler->overflows.is_seen |= report.overflow.to_ns > 0;
-	sampler->overflows.recorded += report.lost_records;
-
-	/* Where the counters say how many samples they lost, that is more exact than LOST records. */
-	if (!sampler->rings->features->has[FEATURE_LOST_COUNT])
-		harvest->losses.lost += report.lost_records;
-	if (report.overflow.to_ns && counters_lost_changes(counters))
-		span_include(&report.gap, report.overflow);
-	harvest_add_gap(harvest, report.gap);
-	span_include(&report.switch_gap, report.overflow);
-	harvest_add_switch_gap(harvest, report.switch_gap, true);
+	harvest_add_gap(harvest, gap);
+	harvest_add_switch_gap(harvest, switch_gap, true);
 }
 
-void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest)
+static void flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest)
 {
 	const uint64_t deadline_ns = now_ns() + FLUSH_WAIT_NS, before_ns = harvest->complete_ns;
 	struct pollfd answer = { .fd = sampler->wakeup_fd, .events = POLLIN };
@@ -106,21 +124,16 @@ void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t 
 		harvest_add_gap(harvest, (struct span){ before_ns, until_ns });
 		harvest_add_switch_gap(harvest, (struct span){ before_ns, until_ns }, true);
 		harvest->complete_ns = until_ns;
-		sampler->overflows.is_seen = true;
 	}
 }
 
-void sampler_check_losses(struct sampler *sampler, const event_vector *events, struct readings *readings)
+/* A busy CPU soon writes the LOST record of an overflow, which should be counted before its slices close. */
+void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest)
 {
-	uint64_t *clock_losses = NULL, lost = 0;
-
-	vector_for_each(event, events) {
-		if (!event_is_clock(event))
-			continue;
-		clock_losses = &readings->events[event->id].lost;
-		lost += *clock_losses;
-		*clock_losses = 0;
-	}
-	if (clock_losses)
-		*clock_losses = overflows_explain(&sampler->overflows, lost);
+	flush(sampler, counters, until_ns, harvest);
+	if (!sampler->awaits_lost_record)
+		return;
+	poll_until(NULL, 0, now_ns() + LOST_RECORD_WAIT_NS);
+	flush(sampler, counters, now_ns(), harvest);
+	sampler->awaits_lost_record = false;
 }

@@ -24,6 +24,3 @@ void sampler_gather(struct sampler *sampler, struct counters *counters, struct h
  * behind; after a time-out it moves on regardless, and a gap says that changes may be missing.
  */
 void sampler_flush(struct sampler *sampler, struct counters *counters, uint64_t until_ns, struct harvest *harvest);
-
-/* Takes out of new readings the losses of clocks that no full ring accounts for (struct overflows). */
-void sampler_check_losses(struct sampler *sampler, const event_vector *events, struct readings *readings);

@@ -38,6 +38,8 @@ void sources_add(struct sources *sources, const struct source *source)
 		/* Release, here and below: a reader that sees the pointer or the count sees the items. */
 		atomic_store_explicit(&sources->array, array, memory_order_release);
 	}
+	if (source->stack_bytes > atomic_load(&sources->most_stack_bytes))
+		atomic_store(&sources->most_stack_bytes, source->stack_bytes);
 	array->items[count] = *source;
 	atomic_store_explicit(&array->count, count + 1, memory_order_release);
 }

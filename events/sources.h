@@ -13,6 +13,7 @@ struct source_array;
 /* A zeroed one is empty. */
 struct sources {
 	_Atomic(struct source_array *) array;
+	_Atomic uint32_t most_stack_bytes; /* of any of them */
 };
 
 void sources_deinit(struct sources *sources);

@@ -145,7 +145,6 @@ void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *l
 	struct rig *const rig = intake->rig;
 
 	counters_read(rig->attacher.counters, &rig->readings);
-	sampler_check_losses(intake->sampler, &rig->lineup.events, &rig->readings);
 	profile_close(intake->profile, until_ns, &rig->readings, load);
 	readings_restart(&rig->readings);
 }

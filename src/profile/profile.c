@@ -246,6 +246,25 @@ static void take_entries(struct profile *profile, struct harvest *harvest, struc
 	vector_deinit(&order);
 }
 
+/* A loss is taken as soon as it has begun, since the slices that it began in may be about to close. */
+static void take_losses(struct profile *profile, struct harvest *harvest)
+{
+	const uint64_t origin_ns = profile->config.grid.origin_ns;
+	const uint64_t latest_ns = profile_is_recorded(profile) ? harvest->complete_ns : NEVER;
+	size_t kept = 0;
+
+	vector_for_each(timed, &harvest->losses) {
+		const struct span span = { minus_or_zero(timed->span.from_ns, origin_ns),
+			                   minus_or_zero(MIN(timed->span.to_ns, latest_ns), origin_ns) };
+
+		if (timed->span.from_ns <= harvest->complete_ns)
+			timeline_add_losses(&profile->timeline, span, timed->losses);
+		else
+			harvest->losses.items[kept++] = *timed;
+	}
+	harvest->losses.count = kept;
+}
+
 void profile_advance(struct profile *profile, struct harvest *harvest)
 {
 	struct agenda agenda = { .changes = &harvest->changes };
@@ -261,8 +280,7 @@ void profile_advance(struct profile *profile, struct harvest *harvest)
 	waits_retry(profile);
 	ask_for_wanted_scans(profile);
 
-	losses_add(&timeline_slice(&profile->timeline, profile->timeline.closed_ns)->account.losses, &harvest->losses);
-	harvest->losses = (struct losses){ 0 };
+	take_losses(profile, harvest);
 }
 
 void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings, const load_vector *load)

@@ -96,6 +96,34 @@ struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns)
 	return &timeline->slices.items[place];
 }
 
+static uint64_t take_part(uint64_t *left, double part)
+{
+	const uint64_t taken = part < 1 ? MIN((uint64_t)((double)*left * part + 0.5), *left) : *left;
+
+	*left -= taken;
+	return taken;
+}
+
+void timeline_add_losses(struct timeline *timeline, struct span span, struct losses left)
+{
+	for (uint64_t from_ns = span.from_ns, to_ns = MAX(span.to_ns, from_ns + 1); from_ns < to_ns;) {
+		struct slice *const slice = timeline_slice(timeline, from_ns);
+		struct losses *const losses = &slice->account.losses;
+		const double part = (double)(slice->to_ns - from_ns) / (double)(to_ns - from_ns);
+
+		losses->lost += take_part(&left.lost, part);
+		losses->dropped += take_part(&left.dropped, part);
+		for (size_t id = 0; left.throttled && id < MAX_EVENTS; id++) {
+			uint64_t throttles = left.throttles[id];
+
+			losses->throttles[id] += (uint32_t)take_part(&throttles, part);
+			left.throttles[id] = (uint32_t)throttles;
+		}
+		losses->throttled += take_part(&left.throttled, part);
+		from_ns = slice->to_ns;
+	}
+}
+
 static void scale(struct cell *cell, double factor)
 {
 	if (factor <= 1)
@@ -213,8 +241,6 @@ void timeline_close(struct timeline *timeline, uint64_t until_ns, const struct r
 
 	struct slice *const last = timeline_slice(timeline, until_ns - 1);
 	load_add(&last->account.load, load);
-	for (size_t id = 0; id < MAX_EVENTS; id++)
-		last->account.losses.lost += readings->events[id].lost;
 	if (last->to_ns > until_ns) {
 		last->to_ns = until_ns;
 		insert_slice(timeline, (size_t)(last - timeline->slices.items) + 1, until_ns);

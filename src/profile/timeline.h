@@ -120,6 +120,8 @@ void timeline_set_events(struct timeline *timeline, uint64_t events);
 /* The slice of that time, or the next one if that has been discarded. Valid until the timeline next changes. */
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
 
+/* Spreads them over the slices of the span by their length. The part of a discarded slice goes to the next. */
+void timeline_add_losses(struct timeline *timeline, struct span span, struct losses losses);
 /* Returns whether the slice is closed; the cell has then been scaled. */
 bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *cell);
 

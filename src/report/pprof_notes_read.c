@@ -116,7 +116,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 		slice.events |= number_at(counters, at) ? EVENT_BIT(id) : 0;
 		*account_at(&slice.account, (uint32_t)id) = (struct event_account){
 			.reading = { number_at(counters, at + 1), number_at(counters, at + 2),
-			             number_at(counters, at + 3), 0 },
+			             number_at(counters, at + 3) },
 			.samples = number_at(counters, at + 4),
 			.sampled = number_at(counters, at + 5),
 		};

@@ -91,7 +91,7 @@ static void read_rounds(struct cursor input, const struct sources *sources, stru
 		vector_for_each(entry, &harvest.entries)
 			entry->weight.sum &=
 				UINT32_MAX; /* no counter reaches 2^63, which a saved profile could not hold */
-		harvest.losses = report.losses;
+		harvest_add_losses(&harvest, report.losses_span, &report.losses);
 		harvest_add_gap(&harvest, report.overflow);
 		harvest_add_gap(&harvest, report.gap);
 		profile_advance(profile, &harvest);

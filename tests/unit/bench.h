@@ -64,6 +64,11 @@ static struct histogram_entry *sampled(struct bench *bench, uint64_t first_ns, u
 	return &bench->harvest.entries.items[bench->harvest.entries.count - 1];
 }
 
+static inline void lose(struct bench *bench, uint64_t time_ns, struct losses losses)
+{
+	harvest_add_losses(&bench->harvest, (struct span){ time_ns, time_ns }, &losses);
+}
+
 /* The shell is the command, and runs "[sh]" from time 2 on. */
 static int set_up(void **state)
 {

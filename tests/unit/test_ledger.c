@@ -47,7 +47,7 @@ static void run_second(struct bench *bench, uint64_t *seed, uint64_t second, uin
 	for (uint64_t i = 0; i < 150; i++)
 		add_sample(bench, seed, second * SECOND + 10 + i * MILLISECOND - (second > 6 && i < 5 ? i * SECOND : 0),
 		           code_size);
-	close_at(bench, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7, 0 });
+	close_at(bench, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7 });
 }
 
 /* Names come late, slices merge and fold, and the view changes. */
@@ -96,7 +96,7 @@ BENCH_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 	for (uint64_t half = 0; half < end; half++) {
 		for (uint64_t i = 0; i < 60; i++)
 			add_sample(bench, &seed, half * SECOND / 2 + 10 + i * MILLISECOND, code_size);
-		close_at(bench, (half + 1) * SECOND / 2, (struct reading){ 5000, 100, 40 + half % 7, 0 });
+		close_at(bench, (half + 1) * SECOND / 2, (struct reading){ 5000, 100, 40 + half % 7 });
 		wait_for_workers(bench);
 	}
 	for (size_t turn = 0; turn < 30; turn++) {

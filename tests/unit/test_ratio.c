@@ -124,8 +124,8 @@ BENCH_TEST(each_cpu_is_scaled_by_its_own_turns)
 
 	count(bench, 10, 0, CYCLES, 100);
 	count(bench, 10, 1, CYCLES, 100);
-	readings_add(&readings, 0, CYCLES, &(struct reading){ 1000, SECOND, SECOND, 0 });
-	readings_add(&readings, 1, CYCLES, &(struct reading){ 1000, SECOND, SECOND / 4, 0 });
+	readings_add(&readings, 0, CYCLES, &(struct reading){ 1000, SECOND, SECOND });
+	readings_add(&readings, 1, CYCLES, &(struct reading){ 1000, SECOND, SECOND / 4 });
 	close_with(bench, SECOND, &readings);
 	assert_int_equal(row_of_cpu(bench, 0)->tallies->count, 1000);
 	assert_int_equal(row_of_cpu(bench, 1)->tallies->count, 4000);
@@ -203,7 +203,7 @@ BENCH_TEST(samples_that_match_their_counter_leave_no_doubt)
 {
 	open_from_the_start(bench, "instructions@10");
 	count_both(bench, 0, 1000, 1000);
-	bench->harvest.losses.lost = 10;
+	lose(bench, 1, (struct losses){ .lost = 10 });
 	close_at(bench, SECOND, (struct reading){ .count = 10500 });
 	assert_doubt(bench, NULL);
 }
@@ -220,7 +220,7 @@ BENCH_TEST(so_does_loss)
 {
 	open_from_the_start(bench, "instructions@10");
 	count_both(bench, 0, 450, 450);
-	bench->harvest.losses.lost = 100;
+	lose(bench, 1, (struct losses){ .lost = 100 });
 	assert_doubt(bench, "10% of the samples");
 }
 
@@ -228,7 +228,7 @@ BENCH_TEST(so_does_throttling_of_its_own_events_alone)
 {
 	open_from_the_start(bench, "instructions@10");
 	open_from_the_start(bench, "r1@10");
-	bench->harvest.losses = (struct losses){ .throttled = 1, .throttles[2] = 1 };
+	lose(bench, 1, (struct losses){ .throttled = 1, .throttles[2] = 1 });
 	assert_doubt(bench, NULL);
 	bench->events.items[INSTRUCTIONS].group = bench->events.items[2].group = 1;
 	assert_doubt(bench, "throttled instructions");
@@ -238,7 +238,7 @@ BENCH_TEST(at_a_frequency_a_little_throttling_does_no_harm)
 {
 	open_from_the_start(bench, "instructions@f1000");
 	count_both(bench, 0, 1000, 1000);
-	bench->harvest.losses = (struct losses){ .throttled = 1, .throttles[INSTRUCTIONS] = 1 };
+	lose(bench, 1, (struct losses){ .throttled = 1, .throttles[INSTRUCTIONS] = 1 });
 	assert_doubt(bench, NULL);
 	bench->profile.timeline.slices.items->account.losses.throttles[INSTRUCTIONS] = 100;
 	assert_doubt(bench, "throttled instructions");
@@ -257,19 +257,6 @@ BENCH_TEST(faults_for_each_millisecond_mean_nothing_by_code)
 	assert_true(ratio_of_cpu(bench, 0).value == 0);
 }
 
-TEST(a_clock_loses_samples_only_as_far_as_a_ring_has_overflowed)
-{
-	struct overflows overflows = { 0 };
-
-	assert_int_equal(overflows_explain(&overflows, 50), 0);
-	overflows.is_seen = true; /* a reader found its ring full */
-	assert_int_equal(overflows_explain(&overflows, 7000), 7000);
-	assert_int_equal(overflows_explain(&overflows, 930), 0);
-	overflows.is_seen = true; /* the LOST record for 900 of those comes now */
-	overflows.recorded = 900;
-	assert_int_equal(overflows_explain(&overflows, 0), 900);
-}
-
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_ratio_has_the_error_of_its_two_counts),
@@ -285,6 +272,5 @@ int main(void)
 	          cmocka_unit_test(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable),
 	          cmocka_unit_test(so_does_loss), cmocka_unit_test(so_does_throttling_of_its_own_events_alone),
 	          cmocka_unit_test(at_a_frequency_a_little_throttling_does_no_harm),
-	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code),
-	          cmocka_unit_test(a_clock_loses_samples_only_as_far_as_a_ring_has_overflowed));
+	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code));
 }

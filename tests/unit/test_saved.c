@@ -25,8 +25,8 @@ static void fill_randomly(struct bench *bench, size_t samples)
 	sampled(bench, SECOND / 2, SECOND / 2, SHELL, 1)->kind = ENTRY_BLOCKS;
 	sampled(bench, 2 * SECOND + 9, 2 * SECOND + 9, SHELL, 1)->kind = ENTRY_RESUMES;
 	for (uint64_t until_ns = SECOND / 2; until_ns <= 5 * SECOND; until_ns += SECOND / 2) {
-		bench->harvest.losses.dropped = until_ns / SECOND;
-		close_at(bench, until_ns, (struct reading){ 5000, 100, 40 + until_ns / SECOND, 2 });
+		lose(bench, until_ns - 1, (struct losses){ .dropped = until_ns / SECOND, .lost = 2 });
+		close_at(bench, until_ns, (struct reading){ 5000, 100, 40 + until_ns / SECOND });
 		wait_for_workers(bench);
 	}
 }
