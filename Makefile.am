@@ -3,9 +3,11 @@ WARNINGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $
 TYPE_WARNINGS = -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wwrite-strings -Wcast-qual
 AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(HARDENING_CFLAGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) \
-	$(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
+	$(LIBBPF_CFLAGS) $(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
 ARFLAGS = cr
+BUILT_SOURCES =
+CLEANFILES =
 
 bin_PROGRAMS = ptop
 dist_man_MANS = man/ptop.1
@@ -14,18 +16,18 @@ dist_man_MANS = man/ptop.1
 noinst_LIBRARIES = libsession.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
 ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
-	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS)
+	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 libsession_a_SOURCES = \
 	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h \
 	src/companions.c src/companions.h src/config_file.c src/config_file.h src/defaults.c src/defaults.h \
-	src/edits.c src/edits.h src/extras.c src/extras.h src/grouping.c src/grouping.h src/intake.c src/intake.h \
-	src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c src/mailbox.h src/opening.c src/opening.h \
-	src/option_specs.c src/options.c src/options.h src/ordering.c src/ordering.h src/output.c src/output.h \
-	src/playback.c src/playback.h src/replace.c src/replace.h src/replay.c src/replay.h src/rig.c src/rig.h \
-	src/saver.c src/saver.h src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h \
-	src/verbose.c src/verbose.h src/watch.c src/watch.h
+	src/descendants.c src/descendants.h src/edits.c src/edits.h src/extras.c src/extras.h src/grouping.c \
+	src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c \
+	src/mailbox.h src/opening.c src/opening.h src/option_specs.c src/options.c src/options.h src/ordering.c \
+	src/ordering.h src/output.c src/output.h src/playback.c src/playback.h src/replace.c src/replace.h \
+	src/replay.c src/replay.h src/rig.c src/rig.h src/saver.c src/saver.h src/schedule.c src/schedule.h \
+	src/session.c src/session.h src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
@@ -53,8 +55,8 @@ libreport_a_SOURCES += \
 noinst_LIBRARIES += libmessages.a
 nodist_libmessages_a_SOURCES = src/report/pprof.pb-c.c src/report/pprof.pb-c.h
 libmessages_a_CFLAGS = $(HARDENING_CFLAGS) $(PROTOBUF_CFLAGS)
-BUILT_SOURCES = $(nodist_libmessages_a_SOURCES)
-CLEANFILES = $(nodist_libmessages_a_SOURCES)
+BUILT_SOURCES += $(nodist_libmessages_a_SOURCES)
+CLEANFILES += $(nodist_libmessages_a_SOURCES)
 $(libreport_a_OBJECTS): src/report/pprof.pb-c.h
 endif
 
@@ -69,34 +71,37 @@ libprofile_a_SOURCES = \
 	src/profile/detailing.h src/profile/details.c src/profile/details.h src/profile/entrants.c \
 	src/profile/entrants.h src/profile/expression.c src/profile/expression.h src/profile/filter.c \
 	src/profile/filter.h src/profile/findings.c src/profile/findings.h src/profile/fold.c src/profile/fold.h \
-	src/profile/groups.c src/profile/groups.h src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c \
+	src/profile/fold_stacks.c src/profile/fold_stacks.h src/profile/groups.c src/profile/groups.h \
+	src/profile/idle.c src/profile/idle.h src/profile/inclusive.c src/profile/inclusive.h src/profile/keys.c \
 	src/profile/keys.h src/profile/labels.c src/profile/labels.h src/profile/leads.c src/profile/leads.h \
 	src/profile/ledger.c src/profile/ledger.h src/profile/load.c src/profile/load.h src/profile/metrics.c \
 	src/profile/metrics.h src/profile/order.c src/profile/order.h src/profile/paths.c src/profile/paths.h \
 	src/profile/placing.c src/profile/placing.h src/profile/profile.c src/profile/profile.h src/profile/pruning.c \
 	src/profile/pruning.h src/profile/query.c src/profile/query.h src/profile/ratios.c src/profile/ratios.h \
-	src/profile/rows.c src/profile/rows.h src/profile/saved.c src/profile/saved.h src/profile/scan.c \
-	src/profile/scan.h src/profile/scanner.c src/profile/scanner.h src/profile/sieve.c src/profile/sieve.h \
-	src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c src/profile/snapshot.h \
-	src/profile/split.c src/profile/split.h src/profile/stacks.c src/profile/stacks.h src/profile/task_news.c \
-	src/profile/task_table.h src/profile/tasks.c src/profile/tasks.h src/profile/timeline.c src/profile/timeline.h \
-	src/profile/tracing.c src/profile/tracing.h src/profile/tree.c src/profile/tree.h src/profile/wait_kinds.c \
+	src/profile/rows.c src/profile/rows.h src/profile/run_delays.c src/profile/run_delays.h src/profile/saved.c \
+	src/profile/saved.h src/profile/scan.c src/profile/scan.h src/profile/scanner.c src/profile/scanner.h \
+	src/profile/sieve.c src/profile/sieve.h src/profile/sleepers.c src/profile/sleepers.h src/profile/snapshot.c \
+	src/profile/snapshot.h src/profile/split.c src/profile/split.h src/profile/stacks.c src/profile/stacks.h \
+	src/profile/task_news.c src/profile/task_table.h src/profile/tasks.c src/profile/tasks.h \
+	src/profile/timeline.c src/profile/timeline.h src/profile/tracing.c src/profile/tracing.h src/profile/tree.c \
+	src/profile/tree.h src/profile/unsampled.c src/profile/unsampled.h src/profile/wait.h src/profile/wait_kinds.c \
 	src/profile/wait_kinds.h src/profile/waits.c src/profile/waits.h
 
 libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \
-	events/branch_filter.c events/branch_filter.h events/catalog.c events/catalog.h events/clocks.c \
-	events/clocks.h events/counter.c events/counter.h events/counters.c events/counters.h events/cpu_rings.c \
-	events/cpu_rings.h events/detail.c events/detail.h events/event.c events/event.h events/features.c \
-	events/features.h events/generic.c events/generic.h events/grammar.c events/grammar.h events/harvest.c \
-	events/harvest.h events/histogram.c events/histogram.h events/hotplug.c events/hotplug.h events/known.c \
-	events/known.h events/names.c events/names.h events/perf_events.c events/perf_events.h events/perf_features.c \
-	events/perf_header.c events/perf_header.h events/perf_stream.c events/perf_stream.h events/pmus.c \
-	events/pmus.h events/probe.c events/probe.h events/reader.c events/reader.h events/readings.c \
-	events/readings.h events/record.c events/record.h events/recording.c events/recording.h events/ring.c \
-	events/ring.h events/sampler.c events/sampler.h events/singles.c events/singles.h events/sources.c \
-	events/sources.h events/terms.c events/terms.h events/trace.c events/trace.h events/tracepoints.c \
-	events/tracepoints.h events/vendor.c events/vendor.h
+	events/bpf/shared.h events/bpf/target_bpf.c events/bpf/target_bpf.h events/branch_filter.c \
+	events/branch_filter.h events/catalog.c events/catalog.h events/clocks.c events/clocks.h events/counter.c \
+	events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/detail.c \
+	events/detail.h events/event.c events/event.h events/features.c events/features.h events/generic.c \
+	events/generic.h events/grammar.c events/grammar.h events/harvest.c events/harvest.h events/histogram.c \
+	events/histogram.h events/hotplug.c events/hotplug.h events/known.c events/known.h events/names.c \
+	events/names.h events/perf_events.c events/perf_events.h events/perf_features.c events/perf_header.c \
+	events/perf_header.h events/perf_stream.c events/perf_stream.h events/pmus.c events/pmus.h events/probe.c \
+	events/probe.h events/reader.c events/reader.h events/readings.c events/readings.h events/record.c \
+	events/record.h events/recording.c events/recording.h events/ring.c events/ring.h events/sampler.c \
+	events/sampler.h events/singles.c events/singles.h events/sources.c events/sources.h events/terms.c \
+	events/terms.h events/trace.c events/trace.h events/tracepoints.c events/tracepoints.h events/vendor.c \
+	events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/access.c symbols/access.h symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c \
@@ -207,4 +212,5 @@ EXTRA_DIST = LICENSE README.md bootstrap build-aux/check-layers docs src/report/
 	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
 	tests/unit/records.h tests/unit/unit.h
 
+include events/bpf/bpf.am
 include build-aux/install.am

@@ -72,6 +72,26 @@ PTOP_OPTIONAL([zstd], [do not read debug sections and recordings that zstd has p
 		zstd=yes
 		AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])])
 
+# For the target "bpf", clang does not look where this machine keeps the kernel's headers.
+AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF programs])
+AC_CHECK_PROGS([BPF_CC], [clang])
+PTOP_OPTIONAL([libbpf], [do without BPF: less exact with -g, waits and -u], [bpf], [libbpf-dev 1.0 and clang],
+	[PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [
+		BPF_FLAGS="-target bpf -std=gnu11 -ffreestanding -O2 -g $LIBBPF_CFLAGS"
+		for folder in $(${BPF_CC:-false} -E -v - </dev/null 2>&1 | $SED -n 's|^ \(/@<:@^ @:>@*\)$|\1|p'); do
+			BPF_FLAGS="$BPF_FLAGS -idirafter $folder"
+		done
+		AC_MSG_CHECKING([whether ${BPF_CC:-clang} compiles BPF])
+		printf '#include <%s>\n' linux/bpf.h bpf/bpf_helpers.h >conftest.c
+		AS_IF([${BPF_CC:-false} $BPF_FLAGS -c conftest.c -o conftest.o 2>&AS_MESSAGE_LOG_FD], [
+			bpf=yes
+			AC_DEFINE([HAVE_LIBBPF], [1], [Define to filter samples and time wake-ups with BPF.])],
+			[LIBBPF_LIBS=])
+		AC_MSG_RESULT([$bpf])
+		rm -f conftest.c conftest.o], [:])])
+AC_SUBST([BPF_FLAGS])
+AM_CONDITIONAL([HAVE_LIBBPF], [test "$bpf" = yes])
+
 disassembly="no (for x86 and arm64 alone)"
 AS_CASE([$host_cpu],
 	[x86_64 | i?86], [PTOP_OPTIONAL([zydis], [on x86, do not show instructions], [disassembly], [libzydis-dev 4],
@@ -139,6 +159,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
   zstd                      $zstd
+  BPF                       $bpf
   Hardening                 $hardening
   make check                $tests
 ])

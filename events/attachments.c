@@ -66,7 +66,7 @@ static int add_first_ticks(struct counters *counters, struct attachment *attachm
 {
 	counter.role = COUNTER_FIRST_TICKS;
 	counter.first_ticks = (uint8_t)(counters->clocks / 2);
-	request.attr.sample_period = counter.timer_ns = request.weight + request.weight / 4;
+	request.attr.sample_period = request.weight + request.weight / 4;
 	request.leader_fd = -1;
 	return add_counter(counters, attachment, counter, &request);
 }
@@ -80,12 +80,13 @@ static int add_clocks(struct counters *counters, struct attachment *attachment, 
 	int code = 0;
 
 	clocks_draw_periods(mean_ns, counters->clocks, hash_word(now_ns(), counters->descriptors), periods_ns);
+	counter.is_clock = true;
 	request.attr.freq = 0;
 	request.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
 	request.weight = counters->clocks > 1 ? mean_ns : 0;
 	for (size_t i = 0; !code && i < counters->clocks; i++) {
 		counter.role = i ? COUNTER_EXTRA_CLOCK : COUNTER_MAIN;
-		request.attr.sample_period = counter.timer_ns = MAX(periods_ns[i], (uint64_t)MIN_CLOCK_PERIOD_NS);
+		request.attr.sample_period = MAX(periods_ns[i], (uint64_t)MIN_CLOCK_PERIOD_NS);
 		code = add_counter(counters, attachment, counter, &request);
 		request.leader_fd = is_in_group && request.leader_fd < 0 ? last_fd(attachment) : request.leader_fd;
 	}
@@ -100,28 +101,32 @@ static bool takes_turns(const event_vector *events, const struct event *event)
 	return false;
 }
 
-static const struct event *first_wait(const event_vector *events)
+/*
+ * A thread that blocks on a CPU that is sampled may be woken from any, and resume on any. On one that is sampled, the
+ * event of the waits has the kernel's switch records, unless those of BPF take their place.
+ */
+static int attach_switches(struct counters *counters, struct attachment *attachment, const struct site *site,
+                           int cgroup_fd)
 {
-	vector_for_each(event, events)
-		if (event_is_wait(event))
-			return event;
-	return NULL;
-}
-
-/* A thread that blocks on a CPU that is sampled may resume on any. */
-static int attach_wait_ends(struct counters *counters, struct attachment *attachment, const struct site *site,
-                            int cgroup_fd)
-{
-	const struct event *const wait = first_wait(&counters->events);
+	const struct event *const wait = events_first_wait(&counters->events);
+	struct counter counter = { .cpu = (uint16_t)site->ring->cpu, .role = COUNTER_SWITCHES };
 	struct counter_request request = { .attr = attr_for_switches(counters->features),
 		                           .cgroup_fd = cgroup_fd,
 		                           .leader_fd = -1,
-		                           .ring = site->ring };
+		                           .ring = site->ring,
+		                           .only_ends_waits = !site->sampled };
 
-	return wait ? add_counter(counters, attachment,
-	                          (struct counter){ .event = (uint16_t)wait->id, .cpu = (uint16_t)site->ring->cpu },
-	                          &request)
-	            : 0;
+	if (!wait)
+		return 0;
+	counter.event = (uint16_t)wait->id;
+
+	const int code = site->sampled || target_bpf_filters(counters->bpf)
+	                         ? 0
+	                         : add_counter(counters, attachment, counter, &request);
+	request.attr = attr_for_bpf_output(counters->features);
+	request.cgroup_fd = -1;
+	counter.is_bpf_output = true;
+	return code || !counters->bpf ? code : add_counter(counters, attachment, counter, &request);
 }
 
 /* The first of a group that this type of core has leads it there. */
@@ -134,7 +139,7 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 	vector_for_each(event, &counters->events) {
 		const struct encoding *const encoding = event_encoding_on(event, site->core);
 
-		if (!encoding || (event_is_wait(event) && event != first_wait(&counters->events)))
+		if (!encoding || (event_is_wait(event) && event != events_first_wait(&counters->events)))
 			continue;
 
 		struct counter_request request = {
@@ -144,8 +149,11 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 			.filter = event->filter,
 			.ring = event->counts_only ? NULL : site->ring,
 			.branch_event = event->branch_event,
+			.is_wait = event_is_wait(event),
 			.peeks = event->stacks.mode == STACKS_NONE,
+			.bpf = target_bpf_filters(counters->bpf) && event_can_be_filtered(event) ? counters->bpf : NULL,
 		};
+		request.attr.context_switch &= !request.bpf;
 		const struct counter counter = { .event = (uint16_t)event->id,
 			                         .cpu = (uint16_t)site->ring->cpu,
 			                         .takes_turns = takes_turns(&counters->events, event) };
@@ -181,9 +189,10 @@ static int attach(struct counters *counters, struct attachment attachment, int c
 		/* On every CPU: task and map records go only to the one where they happen. */
 		code = add_counter(counters, &attachment,
 		                   (struct counter){ .event = TRACKER, .cpu = (uint16_t)site->ring->cpu }, &request);
+		if (!code && attachment.mode != ATTACH_TRACK_ONLY && site->sampled)
+			code = attach_events(counters, &attachment, site, cgroup_fd);
 		if (!code && attachment.mode != ATTACH_TRACK_ONLY)
-			code = (site->sampled ? attach_events : attach_wait_ends)(counters, &attachment, site,
-			                                                          cgroup_fd);
+			code = attach_switches(counters, &attachment, site, cgroup_fd);
 	}
 	return attachment_finish(counters, &attachment, code);
 }
@@ -238,6 +247,7 @@ struct counters *counters_create(const struct counters_config *config, struct er
 	*counters = (struct counters){
 		.features = config->features,
 		.rings = config->rings,
+		.bpf = config->bpf,
 		.inherit = config->inherit,
 		.frequency_limit = UINT64_MAX,
 		.clocks = 1,

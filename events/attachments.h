@@ -20,6 +20,7 @@ struct attachment {
 struct counters {
 	const struct features *features;
 	const struct cpu_rings *rings;
+	const struct target_bpf *bpf;
 	event_vector events;
 	VECTOR(struct site) sites;
 	VECTOR(struct attachment) attachments;

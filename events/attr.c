@@ -58,6 +58,16 @@ struct perf_event_attr attr_for_switches(const struct features *features)
 	return attr;
 }
 
+struct perf_event_attr attr_for_bpf_output(const struct features *features)
+{
+	struct perf_event_attr attr = attr_for_ring(features);
+
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	attr.sample_period = 1;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	return attr;
+}
+
 /* A switch happens in the kernel, so who may not sample that gets no samples of it. */
 uint32_t attr_copied_bytes(const struct event *event, const struct features *features)
 {
@@ -82,7 +92,7 @@ static void set_stacks(struct perf_event_attr *attr, const struct event *event, 
 
 static void set_sampling(struct perf_event_attr *attr, const struct event *event, const struct features *features)
 {
-	attr->exclude_idle = event_is_clock(event);
+	attr->exclude_idle = event_is_clock(event) && !event->samples_idle;
 	attr->sample_type |= PERF_SAMPLE_IP;
 	if (features->has[FEATURE_CGROUP])
 		attr->sample_type |= PERF_SAMPLE_CGROUP;

@@ -14,6 +14,8 @@ uint32_t attr_copied_bytes(const struct event *event, const struct features *fea
 /* A dummy event that reports switches. */
 struct perf_event_attr attr_for_switches(const struct features *features);
 
+/* The event that the BPF programs write their switch records to. */
+struct perf_event_attr attr_for_bpf_output(const struct features *features);
 /* The dummy event that reports tasks and mappings. */
 struct perf_event_attr attr_for_tracking(const struct features *features);
 

@@ -37,16 +37,20 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	}
 
 	struct source source = source_of_attr(attr);
+	counter->period = attr->freq ? UINT64_MAX : attr->sample_period;
 
 	source.origin = request->origin;
 	source.event = counter->event;
 	source.period = request->weight ? request->weight : source.period;
 	source.branch_event = request->branch_event;
 	source.unwanted_modes = unwanted_modes(attr);
-	source.is_wait = attr->context_switch;
-	source.only_ends_waits = attr->context_switch && attr->config == PERF_COUNT_SW_DUMMY;
+	source.is_wait = request->is_wait;
+	source.is_bpf_output = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+	source.only_ends_waits = request->only_ends_waits;
 	source.peeks = request->peeks;
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))
+		return errno;
+	if (request->bpf && target_bpf_filter(request->bpf, counter->fd))
 		return errno;
 	if (!request->ring)
 		return 0;

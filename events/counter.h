@@ -1,6 +1,7 @@
 /* One descriptor of the kernel's for an event, a CPU and a task. */
 #pragma once
 
+#include "events/bpf/target_bpf.h"
 #include "events/cpu_rings.h"
 #include "events/readings.h"
 
@@ -12,7 +13,8 @@ enum {
 enum counter_role {
 	COUNTER_MAIN,        /* its reading is the event's */
 	COUNTER_EXTRA_CLOCK, /* it takes a part of a clock's samples (events/clocks.h) */
-	COUNTER_FIRST_TICKS  /* it stands in for those until they first fire, and then stops for good */
+	COUNTER_FIRST_TICKS, /* it stands in for those until they first fire, and then stops for good */
+	COUNTER_SWITCHES     /* it only reports switches or wake-ups */
 };
 
 struct counter {
@@ -22,7 +24,8 @@ struct counter {
 	bool leads;          /* it is enabled by itself, and not with its group */
 	bool takes_turns;    /* it, or one of its group, needs a hardware counter */
 	uint8_t first_ticks; /* that it has yet to be started for */
-	uint64_t timer_ns;   /* the period of its timer; 0 if it is no clock */
+	bool is_clock, is_bpf_output;
+	uint64_t period;     /* UINT64_MAX at a frequency */
 	struct reading last; /* totals */
 	uint64_t lost;       /* in all, as far as they have been taken */
 };
@@ -34,9 +37,10 @@ struct counter_request {
 	const char *filter;       /* NULL or empty for none */
 	struct cpu_ring *ring;    /* that it writes to; NULL if it only counts */
 	uint32_t origin;
-	uint64_t weight;       /* of each sample, if that is not its period; else 0 */
-	uint16_t branch_event; /* as in struct source */
-	bool peeks;            /* as a source does */
+	uint64_t weight;                      /* of each sample, if that is not its period; else 0 */
+	uint16_t branch_event;                /* as in struct source */
+	bool is_wait, only_ends_waits, peeks; /* likewise */
+	const struct target_bpf *bpf;         /* that filters its samples, or NULL */
 };
 
 /* Opens a counter that has its event and CPU. Returns 0 or the errno. It may lower the frequency in the request. */

@@ -18,9 +18,12 @@ void counters_enable(struct counters *counters, bool enable)
 			if (enable)
 				continue;
 		}
-		vector_for_each(counter, &attachment->counters)
+		vector_for_each(counter, &attachment->counters) {
+			if (enable && counter->is_bpf_output)
+				target_bpf_set_output(counters->bpf, counter->cpu, counter->fd);
 			if (counter->leads && counter->event != TRACKER)
 				counter_enable(counter, enable);
+		}
 	}
 }
 
@@ -49,6 +52,7 @@ static void read_attachment(struct attachment *attachment, struct readings *read
 		else if (attachment->tid >= 0)
 			reading.enabled_ns = MIN(reading.enabled_ns, on_cpu_ns);
 		readings_add(readings, counter->cpu, counter->event, &reading);
+		readings->partial_periods[counter->event] += MIN(reading.count, counter->period);
 	}
 }
 
@@ -112,7 +116,7 @@ struct lost_records counters_take_lost(struct counters *counters, int32_t cpu, u
 				lost.has_changes |= count != 0;
 			else
 				lost.samples +=
-					counter->timer_ns ? MIN(count, overflow_ns / counter->timer_ns + 1) : count;
+					counter->is_clock ? MIN(count, overflow_ns / counter->period + 1) : count;
 		}
 	}
 	return lost;

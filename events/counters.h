@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "events/bpf/target_bpf.h"
 #include "events/cpu_rings.h"
 #include "events/readings.h"
 
@@ -18,6 +19,7 @@ struct counters_config {
 	const id_vector *online_cpus, *sampled_cpus;
 	bool inherit;                   /* threads and children of an attached thread are sampled too */
 	const struct counters *earlier; /* that these take over from, or NULL */
+	const struct target_bpf *bpf;   /* for counters on whole CPUs; or NULL */
 };
 
 enum attach_mode {

@@ -77,6 +77,14 @@ struct event *events_find_wait(const event_vector *events, enum wait_event wait)
 	return NULL;
 }
 
+struct event *events_first_wait(const event_vector *events)
+{
+	vector_for_each(event, events)
+		if (event_is_wait(event))
+			return event;
+	return NULL;
+}
+
 struct event *events_find_detail(const event_vector *events, enum detail_kind detail)
 {
 	vector_for_each(event, events)
@@ -165,6 +173,14 @@ bool event_may_have_addresses(const struct event *event)
 bool event_is_software(const struct event *event)
 {
 	return event->encodings->type == PERF_TYPE_SOFTWARE || event->encodings->type == PERF_TYPE_TRACEPOINT;
+}
+
+bool event_can_be_filtered(const struct event *event)
+{
+	const struct pmu *const pmu = event->encodings->pmu;
+
+	return !event->counts_only && event->encodings->type != PERF_TYPE_TRACEPOINT &&
+	       !(pmu && (strcmp(pmu->name, "kprobe") == 0 || strcmp(pmu->name, "uprobe") == 0));
 }
 
 bool event_is_on_core(const struct event *event)

@@ -98,7 +98,8 @@ struct event {
 	enum event_role role;
 	uint32_t group; /* events with the same one get their counters together; up to MAX_EVENTS, 0 for none */
 	struct rate asked_rate;
-	bool counts_only; /* it cannot be sampled */
+	bool counts_only;  /* it cannot be sampled */
+	bool samples_idle; /* a clock samples the idle task too, for the interrupts that it serves */
 	struct call_graph stacks;
 	enum detail_kind detail;
 	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
@@ -125,6 +126,7 @@ MUST_CHECK bool events_add(event_vector *events, const struct event *event, stru
 struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
 struct event *events_find_wait(const event_vector *events, enum wait_event wait);
+struct event *events_first_wait(const event_vector *events);
 struct event *events_find_detail(const event_vector *events, enum detail_kind detail);
 
 /* One that counts what `wanted` does, whatever its name and rate. One of the same precision is preferred. */
@@ -164,12 +166,14 @@ static inline bool event_is_exact(const struct event *event)
 
 static inline bool events_have_wait(const event_vector *events)
 {
-	return events_find_wait(events, WAIT_EVENT_BLOCKED) || events_find_wait(events, WAIT_EVENT_PREEMPTED);
+	return events_first_wait(events);
 }
 
 /* Whether the kernel counts it by itself, so that it never waits for a counter. Tracepoints are such events. */
 bool event_is_software(const struct event *event);
 
+/* Whether BPF can keep it to some tasks. On a tracepoint or a probe, the verdict would hold for its other users too. */
+bool event_can_be_filtered(const struct event *event);
 /* Whether it takes one of the counters of a core. */
 bool event_is_on_core(const struct event *event);
 

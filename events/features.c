@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "src/base/file.h"
@@ -18,6 +19,14 @@ enum {
 int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags)
 {
 	return (int)syscall(SYS_perf_event_open, attr, pid, cpu, leader_fd, flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+uint32_t own_pid_namespace(void)
+{
+	const ino_t first = 0xEFFFFFFC; /* the kernel's PROC_PID_INIT_INO */
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == first ? 0 : (uint32_t)status.st_ino;
 }
 
 uint64_t perf_max_frequency(void)
@@ -79,6 +88,7 @@ static const struct {
 } probes[FEATURE_COUNT] = {
 	[FEATURE_CPU_WIDE] = { NULL, "sampling whole CPUs is not permitted: attaching to each thread" },
 	[FEATURE_KERNEL] = { ask_kernel, "sampling the kernel is not permitted: user code only" },
+	[FEATURE_KERNEL_NAMES] = { NULL, "the kernel's names are hidden: interrupts of idle CPUs are left out" },
 	[FEATURE_KSYMBOL] = { ask_ksymbol, "no KSYMBOL records (Linux 5.1): new BPF programs have no names" },
 	[FEATURE_CGROUP] = { ask_cgroup, "no cgroup in samples (Linux 5.7): reading it from /proc" },
 	[FEATURE_BUILD_ID] = { ask_build_id, "no build ids in map records (Linux 5.12): knowing files by inode" },
@@ -141,12 +151,28 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	            strerror(code));
 }
 
+/* To others, every address is 0. */
+static bool sees_kernel_names(void)
+{
+	enum {
+		LINES = 16
+	};
+	AUTO_FCLOSE FILE *names = file_open("/proc/kallsyms");
+	char line[KIB];
+
+	for (size_t i = 0; names && i < LINES && fgets(line, sizeof(line), names); i++)
+		if (strtoull(line, NULL, 16))
+			return true;
+	return false;
+}
+
 bool features_probe(struct features *features, struct error *error)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
 
 	*features = (struct features){
 		.has[FEATURE_CPU_WIDE] = true,
+		.has[FEATURE_KERNEL_NAMES] = sees_kernel_names(),
 		.paranoid = (int32_t)file_read_number(PARANOID_UNKNOWN, "/proc/sys/kernel/perf_event_paranoid"),
 	};
 	if (features_try(features, &attr)) {

@@ -6,8 +6,9 @@
 #include "src/base/error.h"
 
 enum feature {
-	FEATURE_CPU_WIDE, /* may sample every task on a CPU */
-	FEATURE_KERNEL,   /* may sample kernel code */
+	FEATURE_CPU_WIDE,     /* may sample every task on a CPU */
+	FEATURE_KERNEL,       /* may sample kernel code */
+	FEATURE_KERNEL_NAMES, /* may see the addresses in /proc/kallsyms */
 	FEATURE_KSYMBOL,
 	FEATURE_CGROUP,
 	FEATURE_BUILD_ID,
@@ -35,6 +36,9 @@ enum paranoid_level {
 
 /* How this user can get what that level permits, as a sentence to free. */
 char *features_remedy(enum paranoid_level level);
+
+/* The inode number of ptop's pid namespace; 0 if that is the first, whose ids are the kernel's own. */
+uint32_t own_pid_namespace(void);
 
 /* The one call of perf_event_open. `leader_fd` is -1 outside a group. The descriptor closes on exec. */
 int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags);

@@ -46,7 +46,7 @@ const struct generic_event generic_events[] = {
 	{ "alignment-faults", NULL, "AlignFlt", SOFTWARE(ALIGNMENT_FAULTS, 3), "Unaligned accesses that the kernel mended" },
 	{ "emulation-faults", NULL, "EmulFlt", SOFTWARE(EMULATION_FAULTS, 3), "Instructions that the kernel emulated" },
 	{ "off-cpu", "offcpu", "Blocked", WAIT(BLOCKED), "Time spent blocked: on a lock, asleep or for I/O" },
-	{ "cpu-wait", NULL, "Queued", WAIT(PREEMPTED), "Time spent waiting for a CPU after being preempted" },
+	{ "cpu-wait", NULL, "Queued", WAIT(QUEUED), "Time spent waiting for a CPU, once woken or preempted" },
 
 	CACHE("L1-dcache", L1D, "the first-level data cache"),
 	CACHE("L1-icache", L1I, "the first-level instruction cache"),

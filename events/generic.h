@@ -7,7 +7,7 @@
 enum wait_event {
 	WAIT_EVENT_NONE,
 	WAIT_EVENT_BLOCKED,
-	WAIT_EVENT_PREEMPTED
+	WAIT_EVENT_QUEUED
 };
 
 struct generic_event {

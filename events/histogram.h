@@ -43,10 +43,15 @@ static inline void weight_add(struct weight *weight, const struct weight *more)
 /* A reader counts only the first kind. The others are moments in the life of one thread. */
 enum entry_kind {
 	ENTRY_SAMPLES,
-	ENTRY_LEAVES, /* its CPU, at this place; one of the next two follows */
+	ENTRY_LEAVES, /* its CPU, at this place; one of the next two comes just before or after */
 	ENTRY_BLOCKS,
 	ENTRY_IS_PREEMPTED,
-	ENTRY_RESUMES
+	ENTRY_IS_WOKEN,
+	ENTRY_RESUMES,
+	/* These come from /proc, where nothing reports wake-ups. */
+	ENTRY_IS_ASLEEP,
+	ENTRY_IS_RUNNABLE,
+	ENTRY_RUN_DELAY /* its weight's sum is all the time that it has waited for a CPU */
 };
 
 struct trace;

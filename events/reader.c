@@ -105,6 +105,8 @@ static bool count_sample(struct reader *reader, const struct source *source, con
 static bool take_sample(struct reader *reader, const struct source *source, const struct perf_event_header *record,
                         const struct sample *sample)
 {
+	if (source->is_bpf_output)
+		return ring_push(&reader->singles, record);
 	if (source->unwanted_modes & BIT(sample->mode))
 		return true;
 	if (!source_has_singles(source))
@@ -160,11 +162,13 @@ static bool note_record(struct reader *reader, const struct source *source, cons
 	return true;
 }
 
-static void drop_record(struct reader *reader, const struct perf_event_header *record, uint64_t time_ns)
+/* `source` is NULL if the record has none. */
+static void drop_record(struct reader *reader, const struct source *source, const struct perf_event_header *record,
+                        uint64_t time_ns)
 {
-	if (record->type == PERF_RECORD_SAMPLE)
+	if (record->type == PERF_RECORD_SAMPLE && !(source && source->is_bpf_output))
 		losses_at(reader, time_ns)->dropped++;
-	else if (record_is_switch(record))
+	else if (record->type == PERF_RECORD_SAMPLE || record_is_switch(record))
 		span_include(&report_of(reader)->switch_gap, (struct span){ time_ns, time_ns });
 	else
 		span_include(&report_of(reader)->gap, (struct span){ time_ns, time_ns });
@@ -184,7 +188,7 @@ static enum outcome consume(struct reader *reader, const struct perf_event_heade
 	struct sample sample;
 
 	if (!source || (is_sample && !record_to_sample(record, source, &sample))) {
-		drop_record(reader, record, reader->last_record_ns);
+		drop_record(reader, source, record, reader->last_record_ns);
 		return CONSUMED;
 	}
 
@@ -195,7 +199,7 @@ static enum outcome consume(struct reader *reader, const struct perf_event_heade
 	                : note_record(reader, source, record, time_ns))) {
 		if (!may_drop)
 			return NO_ROOM;
-		drop_record(reader, record, time_ns);
+		drop_record(reader, source, record, time_ns);
 	}
 	reader->last_record_ns = MAX(reader->last_record_ns, time_ns);
 	return CONSUMED;

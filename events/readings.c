@@ -52,6 +52,7 @@ static double factor_on(const struct cpu_turns *cpu, size_t event)
 void readings_restart(struct readings *readings)
 {
 	memset(readings->events, 0, sizeof(readings->events));
+	memset(readings->partial_periods, 0, sizeof(readings->partial_periods));
 	vector_for_each(cpu, &readings->cpus) {
 		for (size_t event = 0; event < MAX_EVENTS; event++) {
 			const struct turns now = cpu->now[event];

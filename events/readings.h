@@ -20,6 +20,7 @@ struct cpu_turns {
 /* Events are by id. A zeroed one is empty. */
 struct readings {
 	struct reading events[MAX_EVENTS];
+	uint64_t partial_periods[MAX_EVENTS]; /* the most that the counters may have counted towards later samples */
 	VECTOR(struct cpu_turns) cpus; /* apart, as the cores of a hybrid CPU differ in their number of counters */
 };
 

@@ -178,7 +178,10 @@ static void read_lists(struct cursor *body, const struct source *source, struct 
 
 	sample->counts = fields & PERF_SAMPLE_READ ? take_counts(body, source->read_format) : (struct cursor){ 0 };
 	sample->chain = take_words(body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(body) : 0);
-	cursor_take(body, fields & PERF_SAMPLE_RAW ? cursor_u32(body) : 0);
+
+	const size_t raw_size = fields & PERF_SAMPLE_RAW ? cursor_u32(body) : 0;
+	const void *const raw = cursor_take(body, raw_size);
+	sample->raw = cursor_over(raw, raw ? raw_size : 0);
 	sample->branches =
 		fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(body, source->branch_type) : (struct cursor){ 0 };
 }
@@ -241,7 +244,7 @@ read_sample(const struct perf_event_header *record, const struct source *source,
 	sample->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&body) : source->period;
 
 	if (!(fields & ~PLAIN_FIELDS)) {
-		sample->counts = sample->branches = sample->chain = sample->registers = sample->memory =
+		sample->counts = sample->raw = sample->branches = sample->chain = sample->registers = sample->memory =
 			(struct cursor){ 0 };
 		sample->memory_room = 0;
 		sample->memory_is_full = false;

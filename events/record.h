@@ -24,6 +24,7 @@ struct source {
 	bool lacks_trailer;          /* its other records do not end in their task, time and id */
 	bool has_addresses;          /* of data */
 	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
+	bool is_bpf_output;   /* its samples are the switch records of events/bpf/shared.h */
 	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */
 	bool peeks;           /* it copies no more of a stack than shows who waits */
 };
@@ -61,7 +62,7 @@ struct sample {
 	enum cpu_mode mode;
 
 	/* These point into the record. */
-	struct cursor counts, branches;
+	struct cursor counts, raw, branches;
 	struct cursor chain, registers, memory;
 	size_t memory_room;
 	bool memory_is_full;

@@ -1,5 +1,7 @@
 #include "events/singles.h"
 
+#include "events/bpf/shared.h"
+
 /* Only while the collector waits for a starved reader do traces pile up so. */
 #define MAX_HARVESTED_BYTES (16 * MIB)
 
@@ -89,6 +91,26 @@ void singles_add_branches(struct harvest *harvest, const struct sample *sample, 
 	}
 }
 
+/* False if it is of no use. */
+static bool read_bpf_switch(const struct sample *sample, const struct source *source, struct histogram_entry *entry)
+{
+	static const enum entry_kind kinds[] = { [SWITCH_BLOCKS] = ENTRY_BLOCKS,
+		                                 [SWITCH_IS_PREEMPTED] = ENTRY_IS_PREEMPTED,
+		                                 [SWITCH_IS_WOKEN] = ENTRY_IS_WOKEN,
+		                                 [SWITCH_RESUMES] = ENTRY_RESUMES };
+	struct cursor raw = sample->raw;
+	struct switch_record record;
+
+	cursor_read(&raw, &record, sizeof(record));
+	if (raw.failed || record.kind >= ARRAY_SIZE(kinds))
+		return false;
+	entry->key.pid = record.pid;
+	entry->key.tid = record.tid;
+	entry->key.mode = MODE_UNKNOWN;
+	entry->kind = kinds[record.kind];
+	return !source->only_ends_waits || record.kind >= SWITCH_IS_WOKEN;
+}
+
 static void take_one(const struct perf_event_header *record, const struct source *source, int32_t cpu,
                      struct harvest *harvest)
 {
@@ -98,7 +120,7 @@ static void take_one(const struct perf_event_header *record, const struct source
 	if (!(is_sample ? record_to_sample(record, source, &sample) : record_to_switch(record, source, &sample)))
 		return;
 	sample.cpu = (uint32_t)cpu;
-	if (is_sample) {
+	if (is_sample && !source->is_bpf_output) {
 		singles_add_sample(harvest, &sample, source, harvest->trace_bytes < MAX_HARVESTED_BYTES);
 		singles_add_branches(harvest, &sample, source);
 		return;
@@ -106,6 +128,8 @@ static void take_one(const struct perf_event_header *record, const struct source
 
 	struct histogram_entry entry = entry_of(&sample, source);
 	entry.kind = kind_of_switch(record);
+	if (is_sample && !read_bpf_switch(&sample, source, &entry))
+		return;
 	vector_push(&harvest->entries, entry);
 	harvest->is_ordered = true;
 }

@@ -6,6 +6,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
+#include "src/descendants.h"
 #include "src/watch.h"
 
 /* Left for reading /proc and binaries, without which samples would have no names. */
@@ -23,11 +24,14 @@ static bool has_sorted(const id_vector *ids, size_t count, int32_t id)
 	return count && bsearch(&id, ids->items, count, sizeof(id), compare_ids);
 }
 
-static enum attach_mode mode_for(const struct task_filter *filter, const struct tasks *tasks, int32_t pid, int32_t tid)
+static enum attach_mode mode_for(const struct attacher *attacher, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
+	const struct task_filter *const filter = &attacher->target->filter;
+
 	if (tasks && filter->kind == FILTER_TASKS)
 		return tasks_leave_out(tasks, tid) ? ATTACH_TRACK_ONLY : ATTACH_SAMPLE;
-	if (filter->kind != FILTER_TASKS || id_vector_has(&filter->pids, pid))
+	if (filter->kind != FILTER_TASKS || id_vector_has(&filter->pids, pid) ||
+	    id_vector_has(&attacher->descendants, pid))
 		return ATTACH_SAMPLE;
 	vector_for_each(chosen, &filter->threads)
 		if (chosen->tid == tid)
@@ -37,12 +41,15 @@ static enum attach_mode mode_for(const struct task_filter *filter, const struct 
 
 static int attach_thread(struct attacher *attacher, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
+	const enum attach_mode mode = mode_for(attacher, tasks, pid, tid);
 	struct rlimit limit;
 
+	if (attacher->reach == REACH_CPUS)
+		return mode == ATTACH_SAMPLE ? target_bpf_mark(attacher->bpf, tid) : 0;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (counters_descriptors(attacher->counters, 1) + SPARE_DESCRIPTORS > limit.rlim_cur)
 		return EMFILE;
-	return counters_attach_thread(attacher->counters, tid, mode_for(&attacher->target->filter, tasks, pid, tid));
+	return counters_attach_thread(attacher->counters, tid, mode);
 }
 
 /*
@@ -100,12 +107,19 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 		            "Raise it (ulimit -n), ask for fewer events or threads (-e, -t), or %s",
 		            threads, pid,
 		            attacher->target->reach == REACH_CPUS
-		                    ? "use --call-graph fp and no off-cpu, which sample whole CPUs"
+		                    ? "use --call-graph fp and no off-cpu, which sample whole CPUs without BPF"
 		                    : "run ptop with sudo");
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot attach to process %d: %s", pid, strerror(code));
 }
 
-static bool attach_tasks(struct attacher *attacher, struct error *error)
+/* Where whole CPUs are sampled with no filter, nothing needs to be done for each thread. */
+static bool reaches_each_thread(const struct attacher *attacher)
+{
+	return attacher->reach == REACH_TASKS ||
+	       (target_bpf_filters(attacher->bpf) && attacher->target->filter.kind == FILTER_TASKS);
+}
+
+static bool attach_roots(struct attacher *attacher, struct error *error)
 {
 	const struct task_filter *const filter = &attacher->target->filter;
 
@@ -116,10 +130,47 @@ static bool attach_tasks(struct attacher *attacher, struct error *error)
 		if (!attach_named(attacher, thread->pid, error))
 			return false;
 
-	const int code = filter->command_pid
-	                         ? counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC)
-	                         : 0;
+	const int code = !filter->command_pid ? 0
+	                 : attacher->bpf
+	                         ? target_bpf_mark(attacher->bpf, filter->command_pid)
+	                         : counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC);
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
+}
+
+/* One that cannot be attached is left out, and a notice says so. */
+static void attach_earlier(struct attacher *attacher, int32_t pid)
+{
+	size_t threads;
+
+	vector_push(&attacher->descendants, pid);
+
+	const int code = reaches_each_thread(attacher) ? attach_process(attacher, NULL, pid, &threads) : 0;
+	vector_push(&attacher->pids, pid);
+	attacher->denied_processes += code == EACCES || code == EPERM;
+	attacher->missed_threads += code == EMFILE || code == ENOMEM ? threads : 0;
+}
+
+/* A process that is forked before its parent has been attached inherits nothing, so /proc is read again. */
+static bool attach_tasks(struct attacher *attacher, struct error *error)
+{
+	enum {
+		MAX_PASSES = 3
+	};
+	const struct task_filter *const filter = &attacher->target->filter;
+	struct descendants descendants;
+
+	descendants_init(&descendants);
+
+	bool has_more = filter->inherit && descendants_find(&descendants, &filter->pids);
+	const bool ok = !reaches_each_thread(attacher) || attach_roots(attacher, error);
+	for (size_t pass = 0; ok && filter->inherit && (has_more || !pass); pass++) {
+		while (attacher->descendants.count < descendants.found.count)
+			attach_earlier(attacher, descendants.found.items[attacher->descendants.count]);
+		has_more = pass < MAX_PASSES && reaches_each_thread(attacher) &&
+		           descendants_find(&descendants, &filter->pids);
+	}
+	descendants_deinit(&descendants);
+	return ok;
 }
 
 static bool is_own(const struct task_filter *filter, int32_t pid)
@@ -187,22 +238,21 @@ void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks)
 {
 	if (attacher->reach == REACH_OWN)
 		attach_own(attacher, tasks);
-	else if (attacher->reach == REACH_TASKS && attacher->renewed_ns)
+	else if (reaches_each_thread(attacher) && attacher->renewed_ns)
 		attach_descendants(attacher, tasks, attacher->renewed_ns);
 }
 
-bool attacher_start(struct attacher *attacher, struct counters *counters, const struct target *target, enum reach reach,
-                    const struct tasks *tasks, struct error *error)
+bool attacher_start(struct attacher *attacher, const struct tasks *tasks, struct error *error)
 {
-	*attacher = (struct attacher){ .counters = counters, .target = target, .reach = reach };
-	if (reach == REACH_CPUS)
-		return counters_attach_cpus(counters, target->cgroup_fd, error);
-	if (reach == REACH_OWN)
+	if (attacher->reach == REACH_CPUS &&
+	    !counters_attach_cpus(attacher->counters, attacher->target->cgroup_fd, error))
+		return false;
+	if (attacher->reach == REACH_OWN)
 		attach_own(attacher, NULL);
-	else if (tasks)
-		attach_descendants(attacher, tasks, NEVER);
-	else
+	else if (!tasks)
 		return attach_tasks(attacher, error);
+	else if (reaches_each_thread(attacher))
+		attach_descendants(attacher, tasks, NEVER);
 	attacher->renewed_ns = tasks ? now_ns() : 0;
 	return true;
 }
@@ -210,6 +260,7 @@ bool attacher_start(struct attacher *attacher, struct counters *counters, const 
 void attacher_deinit(struct attacher *attacher)
 {
 	counters_destroy(attacher->counters);
+	vector_deinit(&attacher->descendants);
 	vector_deinit(&attacher->pids);
 	*attacher = (struct attacher){ 0 };
 }

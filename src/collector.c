@@ -1,6 +1,5 @@
 #include "src/collector.h"
 
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "src/base/thread.h"
@@ -144,10 +143,15 @@ static void close_slices(struct collector *collector, uint64_t until_ns)
 		load_read(&collector->load, &load);
 	collector->profile.focus_keys = collector->query.zoom.keys;
 	collector->profile.focus = collector->query.zoom.id;
+	if (schedule->stopped)
+		timeline_skip(&collector->profile.timeline);
 	intake_close(&collector->intake, until_ns, &load);
 	vector_deinit(&load);
 	if (schedule_closed(schedule, until_ns) && (collector->query.follows_live || schedule->stopped))
 		owe_refresh(collector);
+	if (schedule->stopped && collector->end_words && !collector->interrupted &&
+	    collector->config.rig->target->is_command)
+		collector->profile.whole_run_ns = collector->state == RUN_ENDED ? schedule->shown_ns : 0;
 }
 
 static void tidy(struct collector *collector)
@@ -168,27 +172,32 @@ static void stir(struct collector *collector)
 static void run_round(struct collector *collector)
 {
 	const struct schedule *const schedule = &collector->config.schedule;
-	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
+	const uint64_t began_ns = run_time(collector), until_ns = schedule_closable(schedule, began_ns);
 
-	collector->round_ns = now;
+	if (until_ns > collector->profile.timeline.closed_ns)
+		intake_read_counters(&collector->intake);
+
+	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
+	collector->round_ns = began_ns;
 	if (intake_advance(&collector->intake, collector->origin_ns + now))
 		stir(collector);
 
 	const uint64_t complete_ns = collector->intake.harvest.complete_ns - collector->origin_ns;
 	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
 
-	if (closable_ns > collector->profile.timeline.closed_ns)
+	if (MIN(closable_ns, until_ns) > collector->profile.timeline.closed_ns)
 		close_slices(collector, closable_ns);
 	tidy(collector);
 	collector->lag_ns = minus_or_zero(now, complete_ns);
 	if (collector->lag_ns / NOTICEABLE_LAG_NS != lag_before_ns / NOTICEABLE_LAG_NS)
 		owe_refresh(collector);
 	collector->next_round_ns =
-		collector->lag_ns ? run_time(collector) + RETRY_ROUND_NS : schedule_next_round(schedule, now);
-	if (collector->end_words && !tasks_have_descendants(&collector->profile.tasks))
+		collector->lag_ns ? run_time(collector) + RETRY_ROUND_NS : schedule_next_round(schedule, began_ns);
+	if (collector->end_words && !tasks_count_forked(&collector->profile.tasks))
 		set_state(collector, RUN_ENDED);
 	if (collector->state == RUN_LIVE && now > collector->caught_up_ns + CATCH_UP_NS) {
 		attacher_catch_up(&collector->config.rig->attacher, &collector->profile.tasks);
+		rig_configure(collector->config.rig, &collector->profile.config);
 		collector->caught_up_ns = now;
 	}
 }
@@ -356,18 +365,10 @@ static void *run(void *argument)
 	return NULL;
 }
 
-static bool is_in_first_pid_namespace(void)
-{
-	const ino_t first = 0xEFFFFFFC; /* the kernel's PROC_PID_INIT_INO */
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) || status.st_ino == first;
-}
-
 static void start_profile(struct collector *collector, struct grid grid)
 {
 	const struct collector_config *const config = &collector->config;
-	const struct rig *const rig = config->rig;
+	struct rig *const rig = config->rig;
 	const struct target *const target = rig->target;
 	const struct features *const features = rig->lineup.config.features;
 	struct profile_config profile_config = {
@@ -384,12 +385,14 @@ static void start_profile(struct collector *collector, struct grid grid)
 		                                             (config->query.annotate.is_wanted ? KEYS_CODE : 0)),
 		.samples_have_cgroup = features->has[FEATURE_CGROUP],
 		.sees_kernel = features->has[FEATURE_KERNEL],
-		.pid_0_is_idle = is_in_first_pid_namespace(),
-		.clocks_count_idle = rig->attacher.reach == REACH_CPUS,
+		.pid_0_is_idle = !own_pid_namespace(),
+		.leaves_out_idle = rig->lineup.config.samples_idle,
+		.descendants = &rig->attacher.descendants,
 	};
 	id_vector running = { 0 };
 
 	profile_config.search.trusts_the_gone = target->is_command;
+	rig_configure(rig, &profile_config);
 	profile_init(&collector->profile, &profile_config, collector->workers);
 	if (target->filter.kind != FILTER_TASKS)
 		rig_list_processes(rig, &collector->profile.tasks, &running);

@@ -117,7 +117,7 @@ void companions_add_denominator(struct lineup *lineup, struct event lone)
 void companions_add_cpu_wait(struct lineup *lineup)
 {
 	if (events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED) &&
-	    !events_find_wait(&lineup->events, WAIT_EVENT_PREEMPTED))
+	    !events_find_wait(&lineup->events, WAIT_EVENT_QUEUED))
 		lineup_add_if_sampled(lineup, "cpu-wait", ROLE_COMPANION);
 }
 

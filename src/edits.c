@@ -38,7 +38,7 @@ static bool remove_event(struct lineup *lineup, const char *name, struct error *
 		extras_remove_branches(lineup);
 
 	/* Its companion alone would go on costing all that off-cpu did. */
-	const struct event *const queued = events_find_wait(&lineup->events, WAIT_EVENT_PREEMPTED);
+	const struct event *const queued = events_find_wait(&lineup->events, WAIT_EVENT_QUEUED);
 	if (queued && queued->role == ROLE_COMPANION && lineup->events.count > 1 &&
 	    !events_find_wait(&lineup->events, WAIT_EVENT_BLOCKED))
 		vector_splice(&lineup->events, (size_t)(queued - lineup->events.items), 1, NULL, 0);

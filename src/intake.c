@@ -54,7 +54,6 @@ static bool renew_counters(struct intake *intake, const event_vector *events, st
 
 	rig_take_over(intake->rig, tasks);
 	harvest_add_switch_gap(&intake->harvest, (struct span){ from_ns, now_ns() }, false);
-	intake->profile->config.clocks_count_idle = intake->rig->attacher.reach == REACH_CPUS;
 	return true;
 }
 
@@ -80,7 +79,7 @@ void intake_seek_sleepers(struct intake *intake)
 		return;
 
 	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
-	const struct event *const event = events_find_wait(&rig->lineup.events, WAIT_EVENT_BLOCKED);
+	const struct event *const event = events_first_wait(&rig->lineup.events);
 	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
 	fstat(rig->target->cgroup_fd, &cgroup);
 	rig_list_processes(rig, &intake->profile->tasks, &pids);
@@ -124,6 +123,7 @@ static void follow_cpus(struct intake *intake)
 			intake->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
 			return;
 		}
+		rig_configure(rig, &intake->profile->config);
 	}
 	set_gap(intake, false, now_ns());
 }
@@ -137,14 +137,26 @@ bool intake_advance(struct intake *intake, uint64_t until_ns)
 	const bool has_changes = intake->harvest.changes.count;
 	profile_advance(intake->profile, &intake->harvest);
 	intake_seek_sleepers(intake);
-	return has_changes;
+	if (intake->profile->config.lacks_wakeups) {
+		run_delays_read(&intake->profile->waits.delays, &intake->profile->waits.open, &intake->harvest);
+		flush(intake, now_ns());
+		profile_advance(intake->profile, &intake->harvest);
+	}
+	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
+	return has_changes || intake->profile->config.lacks_wakeups;
+}
+
+void intake_read_counters(struct intake *intake)
+{
+	counters_read(intake->rig->attacher.counters, &intake->rig->readings);
+	intake->read_ns = now_ns();
 }
 
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load)
 {
 	struct rig *const rig = intake->rig;
 
-	counters_read(rig->attacher.counters, &rig->readings);
+	intake->profile->unsampled.is_in_step = intake->harvest.complete_ns >= intake->read_ns;
 	profile_close(intake->profile, until_ns, &rig->readings, load);
 	readings_restart(&rig->readings);
 }
@@ -162,6 +174,7 @@ bool intake_edit(struct intake *intake, const struct edit *edit, struct error *e
 	}
 	lineup_deinit(lineup);
 	*lineup = edited;
+	rig_configure(intake->rig, &intake->profile->config);
 	profile_set_events(intake->profile, now_ns());
 	return true;
 }

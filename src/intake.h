@@ -15,6 +15,7 @@ struct intake {
 	struct sampler *sampler;
 	struct harvest harvest;
 	bool is_stopped;
+	uint64_t read_ns; /* when the counters were last read */
 
 	/* While a CPU that is online has no counters. */
 	bool has_gap;
@@ -39,6 +40,8 @@ bool intake_gather(struct intake *intake);
 /* Brings the profile up to this time of the clock, or as far as harvest.complete_ns then says. */
 bool intake_advance(struct intake *intake, uint64_t until_ns);
 
+/* Call before the advance after which slices close, so that the samples of all that was counted are there. */
+void intake_read_counters(struct intake *intake);
 /* Closes the profile's slices up to this time of the run. */
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load);
 

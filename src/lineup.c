@@ -41,6 +41,7 @@ bool lineup_add_probed(struct lineup *lineup, struct event event, struct error *
 static bool add_event(struct lineup *lineup, struct event event, struct error *error)
 {
 	event.rate = rate_for(lineup, &event);
+	event.samples_idle = lineup->config.samples_idle;
 	return probe_event(&event, lineup->config.features, error) && lineup_add_probed(lineup, event, error);
 }
 

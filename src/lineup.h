@@ -17,6 +17,7 @@ struct lineup_config {
 	bool off_cpu;           /* is added to the events */
 	bool addresses;         /* of data */
 	uint64_t branch_filter; /* 0 for no branches */
+	bool samples_idle;      /* the target has the interrupts that idle CPUs serve */
 };
 
 struct lineup {

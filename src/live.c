@@ -164,6 +164,7 @@ bool live_run(struct session *session, struct error *error)
 		.query = session->query,
 		.interval_ns = session->schedule.interval_ns,
 		.has_command = session->options->target.command,
+		.has_window = session->options->has_window,
 		.is_of_file = session->saved,
 	};
 	struct live live = { .session = session,

@@ -32,7 +32,7 @@
 SWITCH(set_all, options->target.all = true)
 SWITCH(set_no_inherit, options->target.inherit = false)
 SWITCH(set_no_metrics, options->companions = false)
-SWITCH(set_zero, options->window_is_interval = true)
+SWITCH(set_zero, options->has_window = options->window_is_interval = true)
 SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
 SWITCH(set_hide_user, options->samples.hide_user = true)
 SWITCH(set_verbose, options->verbose = true)
@@ -248,6 +248,7 @@ OPTION(set_interval)
 
 OPTION(set_window)
 {
+	options->has_window = true;
 	options->query.window_ns = NEVER;
 	return strcasecmp(value, "all") == 0 || read_seconds(value, &options->query.window_ns) ||
 	       refuse("--window", "seconds from 0.01 to 10000000, or all", value, error);

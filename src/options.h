@@ -48,7 +48,7 @@ struct options {
 	char *order, *annotate;
 	char *input, *baseline; /* files, or NULL */
 	uint64_t interval_ns;
-	bool window_is_interval, has_row_limit;
+	bool has_window, window_is_interval, has_row_limit;
 	uint32_t given; /* a mask of the settings that the command line has */
 
 	bool batch, has_count;

@@ -42,14 +42,14 @@ static bool choose(const struct options *options, const event_vector *events, co
 	const char *const name = options->order + (is_shift ? strlen(DELTA ":") : 0);
 	const struct metric *const metric = events_find_name(events, name) ? NULL : metrics_find(metrics, name);
 	const struct event *const event = events_find(options->pmus, events, name);
-	const bool is_of_share = !metric && !event && strcasecmp(name, DELTA) == 0;
+	const bool is_of_cost = !metric && !event && strcasecmp(name, DELTA) == 0;
 
-	if ((is_shift || is_of_share) && !options->baseline)
+	if ((is_shift || is_of_cost) && !options->baseline)
 		return FAIL(error, ERROR_USAGE,
 		            "--order %s sorts by the change since a baseline. Name one with --baseline",
 		            options->order);
-	if (is_of_share) {
-		query->order = (struct order){ .kind = BY_SHIFT, .index = SHARE_SHIFT };
+	if (is_of_cost) {
+		query->order = (struct order){ .kind = BY_SHIFT, .index = COST_SHIFT };
 		return true;
 	}
 	if (metric && metric_is_shown(metric)) {

@@ -142,6 +142,8 @@ static void finish(struct playback *playback)
 	facts->step_ns = facts->interval_ns = profile->timeline.step_ns = MIN(profile->timeline.step_ns, length_ns);
 	facts->began_ns = header->calendar_ns ? header->calendar_ns + (origin_ns - header->clock_ns)
 	                                      : minus_or_zero(recording_written_ns(playback->recording), length_ns);
+	vector_for_each(attr, &header->attrs)
+		profile->whole_run_ns = attr->attr.enable_on_exec ? length_ns : profile->whole_run_ns;
 	recording_add_notices(playback->recording, &facts->notices);
 	vector_for_each(slice, &profile->timeline.slices)
 		account_add(&all, &slice->account);

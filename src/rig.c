@@ -6,6 +6,7 @@
 #include "events/probe.h"
 #include "src/base/cpus.h"
 #include "src/base/file.h"
+#include "src/base/text.h"
 
 #define USUAL_RING_BYTES (512 * KIB)
 #define LARGEST_RING_BYTES (16 * MIB)
@@ -54,16 +55,52 @@ size_t rig_wake_bytes(const event_vector *events, size_t ring_pages)
 	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, LEAST_WAKE_BYTES, MOST_WAKE_BYTES);
 }
 
-/* The stack memory of a task that is no target is never copied, and its switches are never slowed. */
-static enum reach reach_for(const struct rig *rig, const event_vector *events)
+static bool copies_stacks(const struct event *event)
 {
-	bool is_intrusive = events_have_wait(events);
+	return event->stacks.mode == STACKS_COPIED || event_is_wait(event);
+}
 
+/* The stack memory of a task that is no target is never copied: BPF sees to that, or else counters on each thread. */
+static enum reach reach_for(const struct rig *rig, const event_vector *events, bool has_bpf)
+{
+	const struct target *const target = rig->target;
+
+	if (target->reach != REACH_CPUS || target->filter.kind == FILTER_NONE)
+		return target->reach;
 	vector_for_each(event, events)
-		is_intrusive |= event->stacks.mode == STACKS_COPIED;
-	if (!is_intrusive || rig->target->reach != REACH_CPUS || rig->target->filter.kind == FILTER_NONE)
-		return rig->target->reach;
-	return rig->target->filter.kind == FILTER_TASKS ? REACH_TASKS : REACH_OWN;
+		if (copies_stacks(event) && !(has_bpf && event_can_be_filtered(event)))
+			return target->filter.kind == FILTER_TASKS ? REACH_TASKS : REACH_OWN;
+	return REACH_CPUS;
+}
+
+static bool needs_bpf(const struct rig *rig, const event_vector *events)
+{
+	return reach_for(rig, events, true) == REACH_CPUS &&
+	       (events_have_wait(events) || rig->target->filter.kind == FILTER_USER ||
+	        reach_for(rig, events, false) != REACH_CPUS);
+}
+
+/* NULL if these events have no use for it, or it cannot be had. Once it is loaded, it filters all that it can. */
+static struct target_bpf *bpf_for(struct rig *rig, const event_vector *events)
+{
+	static const enum target_kind kinds[] = {
+		[FILTER_NONE] = TARGET_ALL, [FILTER_TASKS] = TARGET_MARKED, [FILTER_USER] = TARGET_USER
+	};
+	const struct task_filter *const filter = &rig->target->filter;
+	const struct target_settings settings = { kinds[filter->kind], filter->user, filter->inherit,
+		                                  own_pid_namespace() };
+	struct error error;
+
+	if (needs_bpf(rig, events) && !rig->bpf && !rig->bpf_trouble &&
+	    !(rig->bpf = target_bpf_create(settings, &error)))
+		rig->bpf_trouble = estrdup(error.message);
+	if (!rig->bpf || rig->bpf_trouble || reach_for(rig, events, true) != REACH_CPUS)
+		return NULL;
+
+	const int code = events_have_wait(events) ? target_bpf_report_switches(rig->bpf, true) : 0;
+	if (code)
+		rig->bpf_trouble = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
+	return code ? NULL : rig->bpf;
 }
 
 void rig_list_processes(const struct rig *rig, const struct tasks *tasks, id_vector *pids)
@@ -98,7 +135,8 @@ static bool check_ring_size(const struct rig *rig, const event_vector *events, s
 	return true;
 }
 
-static struct counters *create_counters(struct rig *rig, const event_vector *events, struct error *error)
+static struct counters *create_counters(struct rig *rig, const event_vector *events, const struct target_bpf *bpf,
+                                        struct error *error)
 {
 	id_vector sampled = { 0 };
 	const struct counters_config config = {
@@ -110,6 +148,7 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 		.sampled_cpus = &sampled,
 		.inherit = rig->target->filter.inherit,
 		.earlier = rig->attacher.counters,
+		.bpf = bpf,
 	};
 
 	rig_sampled_cpus(rig, &sampled);
@@ -126,6 +165,18 @@ static struct counters *create_counters(struct rig *rig, const event_vector *eve
 	return counters;
 }
 
+static bool start_attacher(struct rig *rig, struct attacher *attacher, const event_vector *events,
+                           const struct tasks *tasks, struct error *error)
+{
+	struct target_bpf *const bpf = bpf_for(rig, events);
+	struct counters *const counters = create_counters(rig, events, bpf, error);
+
+	*attacher = (struct attacher){
+		.counters = counters, .target = rig->target, .reach = reach_for(rig, events, bpf), .bpf = bpf
+	};
+	return counters && attacher_start(attacher, tasks, error);
+}
+
 bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, struct error *error)
 {
 	rig->target = target;
@@ -136,15 +187,15 @@ bool rig_open(struct rig *rig, const struct target *target, size_t ring_pages, s
 		                         .pages = ring_pages,
 		                         .tried_pages = ring_pages };
 
-	struct counters *const counters = create_counters(rig, &rig->lineup.events, error);
-	return counters &&
-	       attacher_start(&rig->attacher, counters, target, reach_for(rig, &rig->lineup.events), NULL, error);
+	return start_attacher(rig, &rig->attacher, &rig->lineup.events, NULL, error);
 }
 
 void rig_deinit(struct rig *rig)
 {
 	attacher_deinit(&rig->successor);
 	attacher_deinit(&rig->attacher);
+	target_bpf_destroy(rig->bpf);
+	free(rig->bpf_trouble);
 	cpu_rings_deinit(&rig->rings);
 	hotplug_deinit(&rig->hotplug);
 	readings_deinit(&rig->readings);
@@ -153,10 +204,7 @@ void rig_deinit(struct rig *rig)
 
 bool rig_prepare(struct rig *rig, const event_vector *events, const struct tasks *tasks, struct error *error)
 {
-	struct counters *const counters = create_counters(rig, events, error);
-
-	if (!counters ||
-	    !attacher_start(&rig->successor, counters, rig->target, reach_for(rig, events), tasks, error)) {
+	if (!start_attacher(rig, &rig->successor, events, tasks, error)) {
 		rig_abandon(rig);
 		return false;
 	}
@@ -176,9 +224,45 @@ void rig_take_over(struct rig *rig, const struct tasks *tasks)
 {
 	attacher_catch_up(&rig->successor, rig->successor.reach == REACH_OWN ? NULL : tasks);
 	counters_take_over(rig->successor.counters, rig->attacher.counters, &rig->readings);
+	rig->successor.denied_processes = rig->attacher.denied_processes;
 	attacher_deinit(&rig->attacher);
 	rig->attacher = rig->successor;
 	rig->successor = (struct attacher){ 0 };
+}
+
+void rig_configure(struct rig *rig, struct profile_config *config)
+{
+	const bool has_waits = events_have_wait(&rig->lineup.events);
+	id_vector cpus = { 0 };
+
+	if (rig->bpf && !(has_waits && rig->attacher.bpf))
+		target_bpf_report_switches(rig->bpf, false);
+	rig_sampled_cpus(rig, &cpus);
+	config->cpu_count = cpus.count;
+	config->clocks_count_idle = rig->attacher.reach == REACH_CPUS;
+	config->follows_tasks = rig->attacher.reach != REACH_CPUS;
+	config->misses_tasks = rig->attacher.missed_threads || rig->attacher.denied_processes;
+	config->lacks_wakeups = has_waits && !rig->attacher.bpf;
+	config->filtered_events = 0;
+	vector_for_each(event, &rig->lineup.events)
+		if (target_bpf_filters(rig->attacher.bpf) && event_can_be_filtered(event))
+			config->filtered_events |= EVENT_BIT(event->id);
+	vector_deinit(&cpus);
+}
+
+static void describe_bpf(const struct rig *rig, notice_vector *notices)
+{
+	char loss[KIB] = "";
+
+	if (!rig->bpf_trouble || !needs_bpf(rig, &rig->lineup.events))
+		return;
+	if (rig->attacher.reach != REACH_CPUS)
+		text_append(loss, sizeof(loss), " Counters follow each thread, and miss those that run briefly.");
+	if (events_have_wait(&rig->lineup.events))
+		text_append(loss, sizeof(loss), " Wake-ups are estimated.");
+	if (rig->target->filter.kind == FILTER_USER)
+		text_append(loss, sizeof(loss), " A process that becomes this user may be missed for two seconds.");
+	notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", rig->bpf_trouble, loss);
 }
 
 static void describe_cpus(const struct rig *rig, struct snapshot *snapshot)
@@ -210,6 +294,11 @@ void rig_describe(const struct rig *rig, struct snapshot *snapshot)
 	probe_add_notices(&events, &snapshot->notices);
 	vector_deinit(&events);
 	describe_cpus(rig, snapshot);
+	describe_bpf(rig, &snapshot->notices);
+	if (rig->attacher.denied_processes)
+		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
+		            "%zu of the target's descendants may not be profiled by this user. Run ptop with sudo.",
+		            rig->attacher.denied_processes);
 	if (rig->attacher.missed_threads)
 		notices_add(
 			&snapshot->notices, NOTICE_NOT_ATTACHED,

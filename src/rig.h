@@ -8,6 +8,7 @@
 #include "events/hotplug.h"
 #include "src/attach.h"
 #include "src/lineup.h"
+#include "src/profile/profile.h"
 
 struct rig {
 	const struct target *target;
@@ -15,6 +16,8 @@ struct rig {
 	struct cpu_rings rings;
 	bool sizes_rings; /* as the user has not */
 	struct hotplug hotplug;
+	struct target_bpf *bpf;    /* from when it is first needed; else NULL */
+	char *bpf_trouble;         /* why it cannot be had, once that has been tried; else NULL */
 	struct attacher attacher;  /* with the counters */
 	struct attacher successor; /* between rig_prepare and rig_take_over */
 	struct readings readings;  /* since the last slice closed */
@@ -44,5 +47,7 @@ void rig_list_processes(const struct rig *rig, const struct tasks *tasks, id_vec
 /* The target's CPUs that are online. */
 void rig_sampled_cpus(const struct rig *rig, id_vector *cpus);
 
+/* Call when the counters and the lineup are in place. Sets what the profile must know of how the target is reached. */
+void rig_configure(struct rig *rig, struct profile_config *config);
 /* Adds what the snapshot must say of the events and CPUs as they are now. */
 void rig_describe(const struct rig *rig, struct snapshot *snapshot);

@@ -70,6 +70,13 @@ static bool prepare_process(struct session *session, struct error *error)
 	return session->signal_fd >= 0 || FAIL(error, ERROR_SYSTEM, "cannot watch for signals: %m");
 }
 
+/* Only the kernel's names tell the idle loop from the interrupts that it serves. */
+static bool samples_idle(const struct session *session)
+{
+	return session->target.filter.kind == FILTER_NONE && session->target.cgroup_fd < 0 &&
+	       session->features.has[FEATURE_CPU_WIDE] && session->features.has[FEATURE_KERNEL_NAMES];
+}
+
 static bool choose_lineup(struct session *session, struct error *error)
 {
 	const struct options *const options = session->options;
@@ -80,7 +87,8 @@ static bool choose_lineup(struct session *session, struct error *error)
 		                              options->stacks,
 		                              options->off_cpu,
 		                              options->query.keys & BIT(KEY_DATA),
-		                              options->branch_filter };
+		                              options->branch_filter,
+		                              samples_idle(session) };
 	struct lineup *const lineup = &session->rig.lineup;
 
 	if (!lineup_init(lineup, &config, &options->events, &options->metrics, &session->notices, error)) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <pwd.h>
+#include <signal.h>
 #include <sys/vfs.h>
 
 #include "src/base/cpus.h"
@@ -29,40 +30,58 @@ static bool choose_cpus(struct target *target, const id_vector *asked, struct er
 	return true;
 }
 
-/* Gives the process that the task belongs to. */
+/* Gives the process that the task belongs to, or 0 if it has gone. The error then says so. */
 static bool check_task(int32_t id, bool is_thread, int32_t *pid, struct error *error)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", id);
+	const int code = status ? 0 : errno;
 	const char *const kind = is_thread ? "thread" : "process";
 
 	*pid = (int32_t)strtol(status_field(status, "Tgid"), NULL, 10);
-	if (!*pid)
-		return FAIL(error, ERROR_SYSTEM, "there is no %s %d. List the running ones with: %s", kind, id,
-		            is_thread ? "ps -eL" : "ps -e");
-	if (!is_thread && *pid != id)
+	if (code && code != ENOENT && code != ESRCH)
+		return FAIL(error, ERROR_SYSTEM, "cannot read /proc/%d/status: %s", id, strerror(code));
+	if (*pid && !is_thread && *pid != id)
 		return FAIL(error, ERROR_SYSTEM,
 		            "%d is a thread of process %d. Use -t %d for the thread, or -p %d for them all", id, *pid,
 		            id, *pid);
-	return task_is_alive(id, is_thread) ||
-	       FAIL(error, ERROR_SYSTEM, "%s %d has already exited, and only waits to be reaped", kind, id);
+	if (!*pid && kill(id, 0) && errno == EPERM)
+		return FAIL(error, ERROR_SYSTEM, "%s %d is another user's, and /proc hides it. Run ptop with sudo",
+		            kind, id);
+	if (!*pid) {
+		error_set(error, ERROR_SYSTEM, "there is no %s %d. List the running ones with: %s", kind, id,
+		          is_thread ? "ps -eL" : "ps -e");
+	} else if (!task_is_alive(id, is_thread)) {
+		error_set(error, ERROR_SYSTEM, "%s %d has already exited, and only waits to be reaped", kind, id);
+		*pid = 0;
+	}
+	return true;
 }
 
-static bool choose_tasks(struct task_filter *filter, const struct target_options *options, struct error *error)
+/* A list of ids is often out of date by the time that it is read, so one survivor is enough. */
+static bool choose_tasks(struct target *target, const struct target_options *options, struct error *error)
 {
+	struct task_filter *const filter = &target->filter;
 	int32_t pid;
 
 	filter->kind = FILTER_TASKS;
-	vector_for_each(id, &options->pids) {
-		if (!check_task(*id, false, &pid, error))
+	for (size_t i = 0; i < options->pids.count + options->tids.count; i++) {
+		const bool is_thread = i >= options->pids.count;
+		const int32_t id = is_thread ? options->tids.items[i - options->pids.count] : options->pids.items[i];
+
+		if (!check_task(id, is_thread, &pid, error))
 			return false;
-		vector_push(&filter->pids, pid);
+		if (!pid)
+			vector_push(&target->missing, id);
+		else if (is_thread)
+			vector_push(&filter->threads, (struct task_id){ pid, id });
+		else
+			vector_push(&filter->pids, pid);
 	}
-	vector_for_each(id, &options->tids) {
-		if (!check_task(*id, true, &pid, error))
-			return false;
-		vector_push(&filter->threads, (struct task_id){ pid, *id });
-	}
-	return true;
+	if (filter->pids.count || filter->threads.count)
+		return true;
+	if (target->missing.count > 1)
+		error_prefix(error, "none of the %zu ids is running: ", target->missing.count);
+	return false;
 }
 
 static bool choose_user(struct task_filter *filter, const char *name, struct error *error)
@@ -122,7 +141,7 @@ bool target_init(struct target *target, const struct target_options *options, st
 	if (!choose_cpus(target, &options->cpus, error))
 		return false;
 	if (options->pids.count || options->tids.count)
-		return choose_tasks(&target->filter, options, error);
+		return choose_tasks(target, options, error);
 	if (options->user)
 		return choose_user(&target->filter, options->user, error);
 	if (options->cgroup)
@@ -137,25 +156,31 @@ void target_deinit(struct target *target)
 {
 	vector_deinit(&target->online_cpus);
 	vector_deinit(&target->cpus);
+	vector_deinit(&target->missing);
 	vector_deinit(&target->filter.pids);
 	vector_deinit(&target->filter.threads);
 	close_fd(&target->cgroup_fd);
 	free(target->description);
 }
 
-static void describe_ids(FILE *out, const char *kind, const id_vector *ids)
+static void describe_ids(FILE *out, const char *kind, const id_vector *ids, const id_vector *missing)
 {
+	bool is_first = true;
+
 	vector_for_each(id, ids) {
-		if (id == ids->items)
+		if (id_vector_has(missing, *id))
+			continue;
+		if (is_first)
 			fprintf(out, "%s%s ", ftell(out) ? " and " : "", kind);
-		fprintf(out, "%s%d", id == ids->items ? "" : ",", *id);
+		fprintf(out, "%s%d", is_first ? "" : ",", *id);
+		is_first = false;
 	}
 }
 
 static void describe_tasks(FILE *out, const struct target *target, const struct target_options *options)
 {
-	describe_ids(out, "pid", &options->pids);
-	describe_ids(out, "tid", &options->tids);
+	describe_ids(out, "pid", &options->pids, &target->missing);
+	describe_ids(out, "tid", &options->tids, &target->missing);
 	if (options->user)
 		fprintf(out, "user %s", options->user);
 	else if (options->cgroup)
@@ -208,6 +233,20 @@ static bool fall_back_to_own(struct target *target, const struct target_options 
 	return true;
 }
 
+static void tell_of_missing(const id_vector *missing, notice_vector *notices)
+{
+	enum {
+		MAX_LISTED = 8
+	};
+	char list[MAX_LISTED * 16] = "";
+
+	for (size_t i = 0; i < MIN(missing->count, (size_t)MAX_LISTED); i++)
+		text_append(list, sizeof(list), "%s%d", i ? ", " : "", missing->items[i]);
+	if (missing->count)
+		notices_add(notices, NOTICE_TARGET_MISSING, "Not running, and left out: %s%s.", list,
+		            missing->count > MAX_LISTED ? " and more" : "");
+}
+
 bool target_choose_reach(struct target *target, const struct target_options *options, int32_t command_pid,
                          const struct features *features, notice_vector *notices, struct error *error)
 {
@@ -223,6 +262,7 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
 		return false;
 	if (target->is_command)
 		target->filter.command_pid = command_pid;
+	tell_of_missing(&target->missing, notices);
 	target->description = describe(target, options);
 	return true;
 }

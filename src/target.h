@@ -15,8 +15,9 @@ struct target {
 	id_vector online_cpus, cpus; /* at the start */
 	bool has_own_cpus;           /* if not, it has whichever are online */
 	struct task_filter filter;
-	int cgroup_fd;   /* -1 for none */
-	bool is_command; /* if not, a command only says for how long */
+	id_vector missing; /* the ids that were asked for and are not running */
+	int cgroup_fd;     /* -1 for none */
+	bool is_command;   /* if not, a command only says for how long */
 	enum reach reach;
 	char *description; /* empty for the whole machine */
 };

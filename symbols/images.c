@@ -44,11 +44,12 @@ struct images *images_create(struct workers *workers, const struct search_paths 
 	images->start_ns = now_ns();
 	images->stand_ins[STAND_IN_UNKNOWN] = add(images, IMAGE_OTHER, "[unknown]");
 	images->stand_ins[STAND_IN_UNKNOWN]->trouble = TROUBLE_UNMAPPED;
-	images->stand_ins[STAND_IN_FOLDED] = add(images, IMAGE_OTHER, "[folded]");
+	images->stand_ins[STAND_IN_FOLDED] = add(images, IMAGE_LABEL, "[folded]");
 	images->stand_ins[STAND_IN_GUEST_USER] = add(images, IMAGE_LABEL, "[guest]");
 	images->stand_ins[STAND_IN_GUEST_KERNEL] = add(images, IMAGE_LABEL, "[guest-kernel]");
 	images->stand_ins[STAND_IN_HYPERVISOR] = add(images, IMAGE_LABEL, "[hypervisor]");
 	images->stand_ins[STAND_IN_WAIT] = add(images, IMAGE_LABEL, "[off-cpu]");
+	images->stand_ins[STAND_IN_UNSAMPLED] = add(images, IMAGE_LABEL, "[unsampled]");
 	images->jit = add(images, IMAGE_JIT, "[jit]");
 	images->jit->trouble = TROUBLE_GENERATED;
 	images->kernel = add(images, IMAGE_KERNEL, "[kernel]");

@@ -20,7 +20,8 @@ enum stand_in {
 	STAND_IN_GUEST_USER,
 	STAND_IN_GUEST_KERNEL,
 	STAND_IN_HYPERVISOR,
-	STAND_IN_WAIT, /* a thread was off its CPU, and nothing tells where */
+	STAND_IN_WAIT,      /* a thread was off its CPU, and nothing tells where */
+	STAND_IN_UNSAMPLED, /* a counter saw it, and no sample did */
 	STAND_IN_COUNT
 };
 

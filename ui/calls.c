@@ -224,7 +224,8 @@ static const char *explain_emptiness(const struct ui *ui)
 	if (snapshot->query.calls.shape != ui->query.calls.shape)
 		return "";
 	if (!snapshot->has_stacks)
-		return snapshot->state == RUN_ENDED
+		return snapshot->file ? "The profile has no stacks of this event."
+		       : snapshot->state == RUN_ENDED
 		               ? "The run has ended without stacks of this event. Next time, start ptop with -g."
 		               : "This event has no stacks. 7 or 8 turns them on.";
 	if (!snapshot->calls.whole)

@@ -105,8 +105,8 @@ static void draw_title(const struct ui *ui, const struct call_node *node, int32_
 
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
 	if (snapshot->calls.has_shifts)
-		pen_printf(&pen, STYLE_TITLES, "  %s %s%+.1f", ui->glyphs->delta, node->shift.is_noise ? "~" : "",
-		           node->shift.delta);
+		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", ui->glyphs->delta,
+		           words_cost_change(snapshot, &node->shift).text, words_relative_change(&node->shift).text);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
 	           words_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
 

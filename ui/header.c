@@ -182,6 +182,8 @@ static void draw_trail(struct ui *ui, int32_t y)
 	if (snapshot->baseline.is_compared) {
 		AUTO_FREE char *baseline = words_baseline(snapshot);
 
+		pen_printf(&pen, style_of_shift(&snapshot->baseline.cost), "  %s",
+		           words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
 		pen_printf(&pen, STYLE_WARNING, "  against baseline %s", baseline);
 	}
 	vector_deinit(&trail);

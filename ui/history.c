@@ -49,28 +49,59 @@ static bool find_axis(const struct snapshot *snapshot, struct axis *axis)
 	return true;
 }
 
-/* A column has the highest rate in it, so that no spike is averaged away. */
+struct bar {
+	double rate;
+	bool is_measured, has_losses;
+};
+
+/* A slice that was cut short has too few samples for a rate of its own, so it takes in those around it. */
+static double rate_around(const struct snapshot *snapshot, const struct moment *moment)
+{
+	const struct moment *const end = snapshot->history.items + snapshot->history.count;
+	const struct moment *first = moment, *last = moment;
+	uint64_t count = moment->count;
+
+	while (last->to_ns - first->from_ns < snapshot->step_ns / 2) {
+		if (last + 1 < end && last[1].is_measured && !last[1].has_losses)
+			count += (++last)->count;
+		else if (first > snapshot->history.items && first[-1].is_measured && !first[-1].has_losses)
+			count += (--first)->count;
+		else
+			break;
+	}
+	return (double)count / (double)(last->to_ns - first->from_ns);
+}
+
+/* A column has the highest rate in it, so that no spike is averaged away. Returns the highest of all. */
+static double fill_bars(const struct snapshot *snapshot, const struct axis *axis, struct bar *bars)
+{
+	double peak = 0;
+
+	vector_for_each(moment, &snapshot->history) {
+		const double rate = moment->is_measured ? rate_around(snapshot, moment) : 0;
+
+		for (int32_t column = column_of(axis, moment->from_ns); column <= column_of(axis, moment->to_ns - 1);
+		     column++) {
+			bars[column].rate = MAX(bars[column].rate, rate);
+			bars[column].is_measured |= moment->is_measured;
+			bars[column].has_losses |= moment->has_losses;
+		}
+		peak = MAX(peak, rate);
+	}
+	return peak;
+}
+
 int32_t history_draw(struct ui *ui, int32_t y)
 {
 	struct pen pen = pen_at(&ui->theme, y);
 	struct axis axis;
-	double peak = 0;
 
 	ui->history_y = y;
 	if (!find_axis(ui->snapshot, &axis))
 		return y + 1;
 
-	AUTO_FREE double *rates = ecalloc((size_t)axis.columns, sizeof(*rates));
-	vector_for_each(moment, &ui->snapshot->history) {
-		/* A slice that was cut short has too few samples for a rate of its own. */
-		const double rate =
-			(double)moment->count / (double)MAX(moment->to_ns - moment->from_ns, ui->snapshot->step_ns / 2);
-
-		for (int32_t column = column_of(&axis, moment->from_ns); column <= column_of(&axis, moment->to_ns - 1);
-		     column++)
-			rates[column] = MAX(rates[column], rate);
-		peak = MAX(peak, rate);
-	}
+	AUTO_FREE struct bar *bars = ecalloc((size_t)axis.columns, sizeof(*bars));
+	const double peak = fill_bars(ui->snapshot, &axis, bars);
 	pen_printf(&pen, STYLE_FAINT, " %s ", words_elapsed(axis.from_ns).text);
 	for (int32_t column = 0; column < axis.columns; column++) {
 		const struct baseline_request *const baseline = &ui->snapshot->query.baseline;
@@ -80,10 +111,14 @@ int32_t history_draw(struct ui *ui, int32_t y)
 
 		pen_put(&pen, STYLE_STRONG, column == axis.first ? "[" : "");
 		pen_put(&pen,
-		        column >= axis.first && column <= axis.last ? STYLE_ACCENT
-		        : is_pinned                                 ? STYLE_WARNING
-		                                                    : STYLE_FAINT,
-		        glyphs_height(ui->glyphs, peak > 0 ? rates[column] / peak : 0));
+		        bars[column].has_losses                       ? STYLE_BAD
+		        : column >= axis.first && column <= axis.last ? STYLE_ACCENT
+		        : is_pinned                                   ? STYLE_WARNING
+		                                                      : STYLE_FAINT,
+		        bars[column].has_losses ? "?"
+		        : !bars[column].is_measured
+		                ? " "
+		                : glyphs_height(ui->glyphs, peak > 0 ? bars[column].rate / peak : 0));
 		pen_put(&pen, STYLE_STRONG, column == axis.last ? "]" : "");
 	}
 	pen_printf(&pen, STYLE_FAINT, " %s", words_elapsed(axis.to_ns).text);

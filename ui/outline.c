@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/report/shorten.h"
+#include "src/report/words.h"
 #include "ui/parts.h"
 
 enum {
@@ -115,12 +116,9 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 	pen.limit = ui_table_width();
 	draw_share(&pen, percent, selected);
 	draw_share(&pen, percent_of(row->node->self, calls->whole), selected);
-	if (calls->has_shifts) {
-		AUTO_FREE char *shift =
-			easprintf("%s%+.1f", row->node->shift.is_noise ? "~" : "", row->node->shift.delta);
-
-		pen_printf(&pen, selected ? gap : style_of_shift(&row->node->shift), " %7s", shift);
-	}
+	if (calls->has_shifts)
+		pen_printf(&pen, selected ? gap : style_of_shift(&row->node->shift), " %8s",
+		           words_cost_change(ui->snapshot, &row->node->shift).text);
 	pen_fill(&pen, gap, columns->bar);
 	pen_put(&pen, selected ? STYLE_SELECTED_BAR : style_of_code(callee->code), bar);
 	pen_fill(&pen, gap, columns->dso);
@@ -143,7 +141,7 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 static struct columns choose_columns(const struct calls *calls, const struct outline_row *selected)
 {
 	const int32_t width = ui_table_width();
-	struct columns columns = { .bar = calls->has_shifts ? 24 : 16 };
+	struct columns columns = { .bar = calls->has_shifts ? 25 : 16 };
 
 	columns.dso = columns.bar + (width >= LEAST_WIDTH_FOR_BAR ? BAR_WIDTH + 1 : 0);
 	columns.name = columns.dso + CLAMP(width / 7 + 2, 8, 26);
@@ -166,7 +164,8 @@ void outline_draw(struct ui *ui, const char *title, int32_t y, int32_t end_y)
 	const struct columns columns = choose_columns(&ui->snapshot->calls, &rows->items[place->index]);
 	pen_put(&pen, STYLE_TITLES, "  Total   Self");
 	if (ui->snapshot->calls.has_shifts)
-		pen_printf(&pen, STYLE_TITLES, "  %sTotal", ui->glyphs->delta);
+		pen_printf(&pen, STYLE_TITLES, "%*s%sCost%s", ui->snapshot->baseline.is_of_runs ? 4 : 2, "",
+		           ui->glyphs->delta, ui->snapshot->baseline.is_of_runs ? "" : "/s");
 	pen_fill(&pen, STYLE_TITLES, columns.dso);
 	pen_put(&pen, STYLE_TITLES, "DSO");
 	pen_fill(&pen, STYLE_TITLES, columns.name);

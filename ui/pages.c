@@ -176,9 +176,13 @@ static void write_details(const struct ui *ui, struct document *document)
 	if (!(fields & BIT(FIELD_DSO)))
 		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
-	if (row->shifts)
+	if (row->shifts) {
+		add(document, "Cost", STYLE_PLAIN, "%s%s",
+		    words_cost_before_and_after(snapshot, &row->shifts[COST_SHIFT]).text,
+		    row->shifts[COST_SHIFT].is_noise ? ", which may be noise" : "");
 		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->shifts[SHARE_SHIFT].before,
 		    row->shifts[SHARE_SHIFT].delta, row->shifts[SHARE_SHIFT].is_noise ? ", which may be noise" : "");
+	}
 	if (snapshot_has_inclusive(snapshot))
 		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);
 	write_accesses(row, document);

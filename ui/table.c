@@ -1,5 +1,6 @@
 /* The table of rows. Only those on the screen are formatted. */
 #include "src/base/text.h"
+#include "src/report/words.h"
 #include "ui/parts.h"
 
 #define HOT_PERCENT 20.0
@@ -48,8 +49,11 @@ static enum style style_of(const struct snapshot *snapshot, const struct column 
 	case COLUMN_METRIC:
 		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
 		                         STYLE_PLAIN);
-	case COLUMN_SHIFT: /* more of a ratio may be good or bad */
-		if (column->id >= FIRST_METRIC_SHIFT && !row->shifts[column->index].is_noise)
+	case COLUMN_RELATIVE:
+		return style_of_shift(&row->shifts[column->index]);
+	case COLUMN_SHIFT: /* more of a ratio or a share may be good or bad */
+		if ((column->id >= FIRST_METRIC_SHIFT || column->id == SHARE_SHIFT) &&
+		    !row->shifts[column->index].is_noise)
 			return STYLE_STRONG;
 		return style_of_shift(&row->shifts[column->index]);
 	case COLUMN_BAR:
@@ -128,20 +132,17 @@ static void draw_row(const struct ui *ui, const struct layout *layout, size_t in
 static void draw_emptiness(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
-	const struct event_summary *const event = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct pen pen = pen_at(&ui->theme, ui->body_y + (ui->body_height > 2));
+	AUTO_FREE char *why = words_emptiness(snapshot);
 
-	if (*snapshot->query.filter)
+	if (*snapshot->query.filter && sorting->total.count)
 		pen_put(&pen, STYLE_FAINT, "  No row matches the filter. Esc clears it.");
-	else if (ui->levels.count)
+	else if (ui->levels.count && snapshot->zoom_percent <= 0 && sorting->total.count)
 		pen_put(&pen, STYLE_FAINT, "  No samples here in this window. Esc goes back.");
-	else if (event->event.counts_only)
-		pen_put(&pen, STYLE_FAINT, "  No event is sampled, so there are no rows. e adds one.");
-	else if (event->total.samples)
-		pen_put(&pen, STYLE_FAINT, "  The filters on the command line leave no rows.");
 	else
-		pen_printf(&pen, STYLE_FAINT, "  No samples of %s in this window: the target is idle.",
-		           event->event.name);
+		pen_printf(&pen, STYLE_FAINT, "  %s%s", why,
+		           sorting->event.counts_only && !snapshot->file ? " e adds one." : "");
 }
 
 void scroll_bar_draw(const struct ui *ui, size_t top, size_t total)

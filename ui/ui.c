@@ -84,6 +84,17 @@ void ui_offer(struct ui *ui, struct choices *choices)
 	ui->choices = choices;
 }
 
+/* Once a command has ended, its last seconds are of no more interest than its first. */
+static void show_whole_run(struct ui *ui)
+{
+	ui->config.has_window |= ui->query.window_ns != ui->config.query.window_ns;
+	if (ui->snapshot->state != RUN_ENDED || !ui->config.has_command || ui->config.has_window ||
+	    !ui->query.follows_live)
+		return;
+	ui->query.window_ns = NEVER;
+	navigate_requery(ui);
+}
+
 bool ui_show(struct ui *ui, struct snapshot *snapshot)
 {
 	const bool is_current = snapshot->query.serial == ui->query.serial;
@@ -102,6 +113,7 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot)
 		text_copy(ui->message, sizeof(ui->message), ui->promised);
 	ui->promised[0] = '\0';
 	selection_follow(ui);
+	show_whole_run(ui);
 	return true;
 }
 

@@ -8,6 +8,7 @@ struct ui_config {
 	struct query query;
 	uint64_t interval_ns;
 	bool has_command;
+	bool has_window; /* that the user has chosen */
 	bool is_of_file;
 };
 

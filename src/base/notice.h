@@ -23,7 +23,9 @@
 	X(NOTICE_WAITS, "waits-unplaced")                                                                              \
 	X(NOTICE_OWN_PROCESSES, "own-processes")                                                                       \
 	X(NOTICE_USER_ONLY, "user-only")                                                                               \
-	X(NOTICE_EARLIER_CHILDREN, "earlier-children")                                                                 \
+	X(NOTICE_TARGET_MISSING, "target-missing")                                                                     \
+	X(NOTICE_EARLIER_CHILDREN, "earlier-children") /* only in profiles of format 1 */                              \
+	X(NOTICE_NO_BPF, "no-bpf")                                                                                     \
 	X(NOTICE_IDLE, "idle")                                                                                         \
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \

@@ -116,8 +116,7 @@ static void finish_figures(struct annotator *annotator, struct figures *figures)
 
 	if (!figures->tallies)
 		return;
-	figures->percent =
-		percent_of(figures->tallies[sorting].count, annotator->annotation->whole.tallies[sorting].count);
+	figures->percent = percent_of(figures->tallies[sorting].count, annotation_whole(annotator->snapshot, sorting));
 	struct estimate *const metrics =
 		snapshot_allocate(annotator->snapshot, annotator->snapshot->metrics.count * sizeof(*metrics));
 	ratios_estimate(annotator->groups, figures->tallies, annotator->snapshot, metrics);

@@ -149,16 +149,15 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 static void add_cell(struct archiver *archiver, const struct cell *cell)
 {
 	const struct cell_key *const key = &cell->key;
-	const struct place place = image_find_place(image_original(key->image), key->offset);
 	struct archived_cell archived = { .slice = (uint32_t)archiver->archive->slices.count - 1,
 		                          .cpu = key->cpu,
 		                          .event = archiver->events[key->event],
 		                          .wait = key->wait,
+		                          .role = key->role,
 		                          .is_coarse = key->is_coarse,
+		                          .counts_for_dso = key->counts_for_dso,
 		                          .weight = cell->weight };
 
-	if (!sieve_passes_actor(&archiver->sieve, &cell->key) || !sieve_passes_code(&archiver->sieve, key, &place))
-		return;
 	find(&archiver->actors, (struct known){ { (uintptr_t)key->actor }, 0 }, archiver->actors.count,
 	     &archived.actor);
 	if (key->detail) {
@@ -189,11 +188,9 @@ static void add_slice(struct archiver *archiver, const struct slice *slice)
 		archived.account.losses.throttles[place] = slice->account.losses.throttles[id];
 		*account_at(&archived.account, place) = account_of(&slice->account, id);
 	}
-	archived.account.folded |= slice->account.was_split;
 	vector_push(&archiver->archive->slices, archived);
 	vector_for_each(cell, &slice->cells)
-		if (slice->events & archiver->profile->timeline.open_events & EVENT_BIT(cell->key.event) &&
-		    cell->key.half != HALF_OF_TASK)
+		if (slice->events & archiver->profile->timeline.open_events & EVENT_BIT(cell->key.event))
 			add_cell(archiver, cell);
 }
 
@@ -231,8 +228,7 @@ static void add_program(struct archiver *archiver)
 					? profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].image
 					: cell->key.image);
 
-			if (image->kind == IMAGE_FILE && !strstr(image->name, ".so") &&
-			    sieve_passes_actor(&archiver->sieve, &cell->key)) {
+			if (image->kind == IMAGE_FILE && !strstr(image->name, ".so")) {
 				add_image(archiver, image, &(struct place){ .dso_id = image->dso_id });
 				return;
 			}
@@ -258,6 +254,7 @@ static void add_lineup(struct archiver *archiver, const struct snapshot *snapsho
 		.event = (uint32_t)snapshot->sorting,
 		.clocks_count_idle = config->clocks_count_idle,
 		.sees_kernel = config->sees_kernel,
+		.is_whole_run = snapshot->is_whole_run,
 		.has_targets = config->filter->kind != FILTER_NONE,
 	};
 }
@@ -297,8 +294,9 @@ struct archive *archive_create(const struct profile *profile, const struct snaps
 static bool is_about_the_run(enum notice_kind kind)
 {
 	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
-	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES ||
-	       kind == NOTICE_COUNT_ONLY || kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU;
+	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_TARGET_MISSING || kind == NOTICE_NO_BPF ||
+	       kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES || kind == NOTICE_COUNT_ONLY ||
+	       kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU;
 }
 
 void archive_add_facts(struct archive *archive, const struct snapshot *snapshot, const char *host, uint64_t interval_ns)

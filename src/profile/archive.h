@@ -52,7 +52,8 @@ struct archived_cell {
 	uint32_t slice, actor, place, stack;
 	uint16_t cpu;
 	uint8_t event, wait;
-	bool is_coarse;
+	enum cell_role role;
+	bool is_coarse, counts_for_dso;
 	struct weight weight;
 	struct detail_facts detail;
 	const char *names[2]; /* of that, if it is of any kind */
@@ -72,6 +73,7 @@ struct run_facts {
 	id_vector cpus, sockets; /* those that were sampled; the socket of each CPU */
 	notice_vector notices;
 	bool clocks_count_idle, sees_kernel, has_targets;
+	bool is_whole_run; /* of a command */
 };
 
 /* An event's id is its place. A zeroed one is empty. */
@@ -94,7 +96,7 @@ struct archive {
 struct profile;
 struct snapshot;
 
-/* Of the snapshot's window and filters of samples. It asks the inspector for the lines that it lacks. */
+/* Of all samples in the snapshot's window. It asks the inspector for the lines that it lacks. */
 struct archive *archive_create(const struct profile *profile, const struct snapshot *snapshot);
 void archive_destroy(struct archive *archive);
 

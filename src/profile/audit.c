@@ -7,6 +7,7 @@
 enum {
 	MIN_PERIODS = 50, /* each counter holds back up to one, which is no loss */
 	UNSAMPLED_PERCENT = 15,
+	UNSAMPLED_ROW_PERCENT = 5,
 	UNRELIABLE_PERCENT = 10,
 	UNRELIABLE_LOSS_PERCENT = 2,
 	UNRELIABLE_THROTTLE_PERCENT = 5,
@@ -26,7 +27,7 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 	                                                      : account->sampled / MAX(account->samples, 1);
 
 	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
-	if (event->counts_only || event_is_wait(event) || !account->reading.count ||
+	if (event->counts_only || event_is_wait(event) || account->is_filtered || !account->reading.count ||
 	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
 	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
 	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
@@ -34,25 +35,48 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 	return 100 * missing / (double)account->reading.count;
 }
 
-static void audit_event(const struct profile *profile, const struct event *event, const struct event_account *account,
+/* Only what the figures show is named. Empty if they show no cause. */
+static const char *explain_shortfall(const struct profile *profile, const struct event *event,
+                                     const struct account *account, double missing)
+{
+	const struct event_account own = account_of(account, event->id);
+	const bool lacks_kernel = event_is_clock(event) && !profile->config.sees_kernel;
+
+	if (account_lost_share(account) * (double)own.reading.count >= missing / 2)
+		return " Samples were lost.";
+	if (account->losses.throttles[event->id])
+		return " The kernel throttled it.";
+	if ((double)own.bias >= missing / 2)
+		return lacks_kernel
+		               ? " That is time in the kernel, or in threads that ran too briefly for a sample; as "
+		                 "root, ptop sees both."
+		               : " Counters that follow threads miss those that run too briefly for a sample.";
+	return lacks_kernel ? " That is time in the kernel, which root may sample." : "";
+}
+
+static void audit_event(const struct profile *profile, const struct event *event, const struct account *account,
                         notice_vector *notices)
 {
-	const double shortfall = shortfall_of(profile, event, account);
+	const struct event_account own = account_of(account, event->id);
+	const double missing = own.unsampled ? (double)own.unsampled : (double)own.reading.count - (double)own.sampled;
+	const double percent = own.unsampled ? percent_of(own.unsampled, own.unsampled + own.sampled)
+	                                     : shortfall_of(profile, event, &own);
 
-	if (account->reading.enabled_ns >= SHUT_OUT_NS && !account->reading.running_ns)
+	if (own.reading.enabled_ns >= SHUT_OUT_NS && !own.reading.running_ns)
 		notices_add(notices, NOTICE_NOT_COUNTED,
 		            "%s never got a hardware counter. End other profilers, make its group smaller, or free the "
 		            "watchdog's: sudo sysctl kernel.nmi_watchdog=0",
 		            event->name);
-	if (shortfall >= UNSAMPLED_PERCENT)
-		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample. %s", shortfall,
-		            event->name,
-		            profile->config.clocks_count_idle ? "Samples were lost or throttled, or the count comes in "
-		                                                "bursts: try a fixed period (-c)."
-		            : profile->config.sees_kernel ? "That is in tasks that end before their first sample. Only "
-		                                            "sampling whole CPUs sees those."
-		                                          : "That is time in the kernel, or in tasks that end before "
-		                                            "their first sample; as root, ptop sees both.");
+	if (own.reading.running_ns >= SHUT_OUT_NS && !own.reading.count && !event_is_software(event))
+		notices_add(notices, NOTICE_NOT_COUNTED,
+		            "%s had a counter for %.1f s and counted nothing. Either that never happened, or this CPU "
+		            "or its "
+		            "hypervisor does not count it.",
+		            event->name, seconds_of(own.reading.running_ns));
+	if (percent >= (own.unsampled ? UNSAMPLED_ROW_PERCENT : UNSAMPLED_PERCENT))
+		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample%s.%s", percent,
+		            event->name, own.unsampled ? ": the row " UNSAMPLED_NAME : "",
+		            explain_shortfall(profile, event, account, missing));
 }
 
 /*
@@ -74,16 +98,6 @@ static bool was_throttled(const struct event *event, uint64_t samples, const str
 	       (double)samples * UNRELIABLE_THROTTLE_PERCENT / 100;
 }
 
-static double loss_percent(const struct account *account)
-{
-	const uint64_t missing = account->losses.lost + account->losses.dropped;
-	uint64_t all = missing;
-
-	vector_for_each(event, &account->events)
-		all += event->samples;
-	return percent_of(missing, all);
-}
-
 /* Leaves `reason` empty if there is none. */
 static void find_doubt(const struct profile *profile, const struct groups *groups, const struct snapshot *snapshot,
                        uint64_t events, char reason[REASON_SIZE])
@@ -103,9 +117,9 @@ static void find_doubt(const struct profile *profile, const struct groups *group
 		first = first ? first : event;
 		if (was_throttled(event, account.samples, snapshot))
 			text_append(reason, REASON_SIZE, "the kernel throttled %s. Lower its rate", event->name);
-		else if (loss_percent(&groups->account) >= UNRELIABLE_LOSS_PERCENT)
+		else if (100 * account_lost_share(&groups->account) >= UNRELIABLE_LOSS_PERCENT)
 			text_append(reason, REASON_SIZE, "%.0f%% of the samples were lost. Lower the rate (-F)",
-			            loss_percent(&groups->account));
+			            100 * account_lost_share(&groups->account));
 		else if (fabs(shortfall) >= UNRELIABLE_PERCENT)
 			text_append(reason, REASON_SIZE, "the samples of %s stand for %.0f%% of what its counter saw",
 			            event->name, 100 - shortfall);
@@ -144,10 +158,7 @@ static void audit_metrics(const struct profile *profile, const struct groups *gr
 
 void audit_snapshot(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
-	vector_for_each(summary, &snapshot->events) {
-		const struct event_account account = account_of(&groups->account, summary->event.id);
-
-		audit_event(profile, &summary->event, &account, &snapshot->notices);
-	}
+	vector_for_each(summary, &snapshot->events)
+		audit_event(profile, &summary->event, &groups->account, &snapshot->notices);
 	audit_metrics(profile, groups, snapshot);
 }

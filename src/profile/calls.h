@@ -41,12 +41,13 @@ struct path {
 	uint32_t start, length; /* among the steps */
 	uint32_t own_length;    /* up to the place of its samples; only a wait goes on beyond that */
 	uint64_t count;
+	uint64_t before; /* a path of the baseline has this in place of a count, for as long a time as ours covers */
 };
 
 struct call_node {
 	uint64_t id;        /* the same for the same way from the root, in every snapshot */
 	uint64_t match;     /* its id in the baseline */
-	struct shift shift; /* of its share */
+	struct shift shift; /* of its cost */
 	uint64_t total, self;
 	uint32_t callee; /* its place among the callees; the root has none */
 	uint32_t parent, first_child, child_count;

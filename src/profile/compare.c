@@ -30,17 +30,56 @@ static struct shift shift_of(double now, double now_error, double before, double
 
 static struct shift shift_of_share(const struct comparison *comparison, double now, double before)
 {
-	return shift_of(now, share_error(now, comparison->snapshot->effective_samples), before,
-	                share_error(before, comparison->baseline->effective_samples));
+	return shift_of(now, share_error(comparison->snapshot, now), before, share_error(comparison->baseline, before));
 }
 
-/* One sample more or less is always noise, also where there were none. */
+/* Half the 95% interval of a count. One sample more or less is always noise, also where there were none. */
+static double count_error(const struct event_summary *summary, double squares)
+{
+	const double usual = summary->total.count ? summary->total.squares / (double)summary->total.count : 0;
+
+	return event_is_exact(&summary->event) ? 0 : Z_95 * sqrt(squares + usual * usual);
+}
+
 static double rate_error(const struct event_summary *summary, const struct tally *tally)
 {
-	const double usual = (double)summary->total.count / (double)MAX(summary->total.samples, 1);
+	return summary_rate(summary, 1) * (count_error(summary, tally->squares) + summary->bias);
+}
 
-	return event_is_exact(&summary->event) ? 0
-	                                       : Z_95 * summary_rate(summary, 1) * sqrt(tally->squares + usual * usual);
+struct cost {
+	double value, error;
+};
+
+/* Of this percent of a side's zoom. All of a target has no bias between its rows. */
+static struct cost cost_of(const struct comparison *comparison, const struct snapshot *side, double percent,
+                           bool is_all)
+{
+	const struct event_summary *const summary = &side->events.items[side->sorting];
+	const double unit =
+		comparison->snapshot->baseline.is_of_runs ? event_amount(&summary->event, 1) : summary_rate(summary, 1);
+	const double count = (double)side->zoom_count * percent / 100;
+	const double squares =
+		side->effective_samples > 0 ? count * (double)side->zoom_count / side->effective_samples : 0;
+
+	return (struct cost){ unit * count,
+		              unit * (count_error(summary, squares) + (is_all ? summary->lost : summary->bias)) };
+}
+
+static struct shift shift_of_cost(const struct comparison *comparison, double now_percent, double before_percent,
+                                  bool is_all)
+{
+	const struct cost now = cost_of(comparison, comparison->snapshot, now_percent, is_all),
+			  before = cost_of(comparison, comparison->baseline, before_percent, is_all);
+
+	return shift_of(now.value, now.error, before.value, before.error);
+}
+
+void compare_totals(struct snapshot *snapshot, const struct snapshot *baseline)
+{
+	const struct zoom *const zoom = &snapshot->query.zoom;
+
+	snapshot->baseline.cost = shift_of_cost(&(struct comparison){ snapshot, baseline, NULL }, 100, 100,
+	                                        !zoom->keys && !zoom->kernel_only);
 }
 
 void compare_row(const struct comparison *comparison, const struct row *row, const struct row *before, double part,
@@ -49,12 +88,15 @@ void compare_row(const struct comparison *comparison, const struct row *row, con
 	static const struct tally none;
 	const struct shift unknown = { NAN, NAN, true };
 	const struct snapshot *const snapshot = comparison->snapshot, *const baseline = comparison->baseline;
-	struct shift *shift = shifts;
+	const double own = before ? part * before->percent : 0, inclusive = before ? part * before->inclusive : 0;
+	const bool has_stacks = snapshot->has_stacks && baseline->has_stacks;
+	struct shift *shift = shifts + FIRST_EVENT_SHIFT;
 
-	*shift++ = shift_of_share(comparison, row->percent, before ? part * before->percent : 0);
-	*shift++ = snapshot->has_stacks && baseline->has_stacks
-	                   ? shift_of_share(comparison, row->inclusive, before ? part * before->inclusive : 0)
-	                   : unknown;
+	shifts[SHARE_SHIFT] = shift_of_share(comparison, row->percent, own);
+	shifts[COST_SHIFT] = shift_of_cost(comparison, row->percent, own, false);
+	shifts[INCLUSIVE_SHIFT] = has_stacks ? shift_of_share(comparison, row->inclusive, inclusive) : unknown;
+	shifts[INCLUSIVE_COST_SHIFT] =
+		has_stacks ? shift_of_cost(comparison, row->inclusive, inclusive, false) : unknown;
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event_summary *const ours = &snapshot->events.items[i];
 		const struct event_summary *const theirs =
@@ -92,11 +134,37 @@ static void compare_nodes(const struct comparison *comparison, struct calls *cal
 	vector_for_each(node, &calls->nodes) {
 		const struct total *const total = map_find(&totals, &node->match);
 
-		node->shift = shift_of_share(comparison, percent_of(node->total, calls->whole),
-		                             total ? percent_of(total->count, before->whole) : 0);
+		node->shift = shift_of_cost(comparison, percent_of(node->total, calls->whole),
+		                            total ? percent_of(total->count, before->whole) : 0, false);
 	}
 	calls->has_shifts = true;
 	map_deinit(&totals);
+}
+
+/* Whoever writes them adds up those that read the same. */
+static void append_paths(struct snapshot *snapshot, const struct snapshot *baseline)
+{
+	const struct event_summary *const ours = &snapshot->events.items[snapshot->sorting];
+	const double scale =
+		snapshot->baseline.is_of_runs
+			? 1
+			: (double)ours->open_ns / (double)baseline->events.items[baseline->sorting].open_ns;
+	struct calls *const calls = &snapshot->calls;
+	const uint32_t first_callee = (uint32_t)calls->callees.count, first_step = (uint32_t)calls->steps.count;
+
+	vector_for_each(callee, &baseline->calls.callees) {
+		struct callee copy = *callee;
+
+		copy.symbol = snapshot_keep_text(snapshot, callee->symbol);
+		copy.dso = snapshot_keep_text(snapshot, callee->dso);
+		vector_push(&calls->callees, copy);
+	}
+	vector_for_each(step, &baseline->calls.steps)
+		vector_push(&calls->steps, first_callee + *step);
+	vector_for_each(path, &baseline->calls.paths)
+		vector_push(&calls->paths, (struct path){ first_step + path->start, path->length, path->own_length, 0,
+		                                          (uint64_t)fmin((double)path->count * scale + 0.5, 0x1p62) });
+	calls->has_shifts = true;
 }
 
 void compare_events(const struct snapshot *snapshot, const struct snapshot *baseline, int32_t places[MAX_EVENTS])
@@ -115,10 +183,13 @@ void compare_events(const struct snapshot *snapshot, const struct snapshot *base
 
 void compare_calls(struct snapshot *snapshot, const struct snapshot *baseline)
 {
-	if (snapshot->calls.nodes.count && snapshot->has_stacks == baseline->has_stacks &&
-	    snapshot->query.calls.shape != CALLS_OF_ROWS)
-		compare_nodes(&(struct comparison){ snapshot, baseline, NULL }, &snapshot->calls);
-	else if (snapshot->calls.nodes.count && !query_wants_rows(&snapshot->query))
+	if (query_wants_rows(&snapshot->query))
+		return;
+	if (snapshot->has_stacks != baseline->has_stacks)
 		notices_add(&snapshot->notices, NOTICE_BASELINE,
 		            "Calls are not compared: only one of the two sides has stacks.");
+	else if (snapshot->query.calls.shape == CALLS_PATHS)
+		append_paths(snapshot, baseline);
+	else
+		compare_nodes(&(struct comparison){ snapshot, baseline, NULL }, &snapshot->calls);
 }

@@ -18,5 +18,7 @@ void compare_events(const struct snapshot *snapshot, const struct snapshot *base
 void compare_row(const struct comparison *comparison, const struct row *row, const struct row *before, double part,
                  struct shift *shifts);
 
+/* Sets the cost of the whole. */
+void compare_totals(struct snapshot *snapshot, const struct snapshot *baseline);
 /* Gives each node its shift. */
 void compare_calls(struct snapshot *snapshot, const struct snapshot *baseline);

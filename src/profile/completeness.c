@@ -55,7 +55,7 @@ void completeness_add_notices(struct snapshot *snapshot, bool sees_kernel)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
 	const bool has_waits =
-		snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED) || snapshot_has_wait(snapshot, WAIT_EVENT_PREEMPTED);
+		snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED) || snapshot_has_wait(snapshot, WAIT_EVENT_QUEUED);
 
 	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
 		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))

@@ -195,7 +195,7 @@ static void set_figures(const struct side *side, uint32_t place, struct row *row
 	row->details = group->details;
 	row->percent = percent_of(group_count(groups, group), groups->zoomed.sum);
 	row->inclusive = percent_of(inclusive_of(groups, group), groups->zoomed.sum);
-	row->error = share_error(row->percent, side->snapshot->effective_samples);
+	row->error = share_error(side->snapshot, row->percent);
 	row->metrics = metrics;
 	ratios_estimate(groups, group->tallies, side->snapshot, metrics);
 }

@@ -34,8 +34,9 @@ static void add_losses(const struct account *account, bool copies_stacks, notice
 		            losses->throttled);
 	if (account->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
-		            "To stay within --memory, rare samples lost their outer frames or their line, or were "
-		            "merged into [folded] rows. Totals are exact.");
+		            "To stay within --memory, rare samples lost frames or their line, or were merged into "
+		            "[folded] rows. Each event's total is exact%s.",
+		            account->lacks_callers ? "; some functions' Totals may be too low" : "");
 }
 
 static void add_split(const struct groups *groups, struct snapshot *snapshot)
@@ -110,39 +111,28 @@ static void add_lineless(const struct groups *groups, struct snapshot *snapshot)
 	vector_deinit(&hot);
 }
 
-static void add_earlier_children(const id_vector *children, notice_vector *notices)
+/* Whether few samples prove that little ran. */
+static bool has_seen_all(const struct profile *profile, const struct account *account)
 {
-	enum {
-		MAX_LISTED = 8
-	};
-	char list[MAX_LISTED * 12] = "";
-
-	if (!children->count)
-		return;
-	for (size_t i = 0; i < MIN(children->count, (size_t)MAX_LISTED); i++)
-		text_append(list, sizeof(list), "%s%d", i ? "," : "", children->items[i]);
-	notices_add(notices, NOTICE_EARLIER_CHILDREN,
-	            "Children that the target had before ptop started are not profiled. Add them with -p %s%s", list,
-	            children->count > MAX_LISTED ? ",..." : "");
+	return !account->losses.lost && !account->losses.dropped && !account->losses.throttled && !account->has_gap &&
+	       !account->cpu_came && !profile->config.misses_tasks;
 }
 
-/* A profile of time on the CPU says little of a program that is slow because it waits. */
+/* A profile of time on the CPU says little of a program that is slow because it waits, be that for a CPU. */
 static void add_idleness(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
 {
 	const double idle_percent = 20, least_seconds = 0.5;
 	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
 
-	if (!clock || profile->config.sockets || clock->event.modifiers.levels ||
-	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(profile->config.events))
+	if (!clock || profile->config.sockets || clock->event.modifiers.levels || profile->config.cpus ||
+	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(profile->config.events) ||
+	    !has_seen_all(profile, &groups->account))
 		return;
 
-	/* A task's own counter has seen its time in the kernel, whether or not that may be sampled. */
-	const uint64_t counted =
-		profile->config.clocks_count_idle ? 0 : account_of(&groups->account, clock->event.id).reading.count;
-	const double percent = percent_of(MAX(clock->total.count, counted), clock->open_ns);
-
+	const double percent = percent_of(clock->total.count, clock->open_ns);
 	if (percent < idle_percent)
-		notices_add(&snapshot->notices, NOTICE_IDLE, "The target is mostly idle (%.0f%% CPU). %s", percent,
+		notices_add(&snapshot->notices, NOTICE_IDLE, "The target is mostly idle or waiting (%.0f%% CPU). %s",
+		            percent,
 		            snapshot->query.wants_trend ? "Press 9 to see its waits (off-CPU)."
 		                                        : "--off-cpu shows where it waits.");
 }
@@ -159,5 +149,4 @@ void findings_add(const struct profile *profile, const struct groups *groups, st
 		add_unnamed(profile, groups, snapshot);
 	add_lineless(groups, snapshot);
 	add_idleness(profile, groups, snapshot);
-	add_earlier_children(&profile->tasks.earlier_children, &snapshot->notices);
 }

@@ -1,5 +1,6 @@
 #include "src/profile/fold.h"
 
+#include "src/profile/fold_stacks.h"
 #include "src/profile/keys.h"
 #include "src/profile/ledger.h"
 #include "src/profile/split.h"
@@ -7,45 +8,20 @@
 enum {
 	FIRST_LEVEL_FOR_THREADS = 2,
 	FIRST_LEVEL_FOR_CODE = 3,
+	LEVELS_WITH_TRUNK = 4,
 	LEVELS_BEHIND = 3
 };
 
-/* A stack with no more than so many samples keeps so many callers. */
-static const struct {
-	uint64_t samples;
-	uint32_t callers;
-} stack_levels[] = { { 1, 16 }, { 4, 8 }, { 16, 4 }, { 256, 1 }, { UINT64_MAX, 0 } };
+/* Outer frames with so many samples stay at the first levels, and twice as many are needed at each level after. */
+static const uint64_t stack_levels[] = { 2, 8, 32, 256, 4096 };
 
-/* A stack is in many cells, and rare only if they all are. */
-static void count_stacks(struct profile *profile)
+/* Those with a hundredth of all samples stay until the cells have little left to give, and with a quarter for good. */
+static void prepare_stacks(struct profile *profile, uint32_t level)
 {
-	vector_for_each(slice, &profile->timeline.slices)
-		vector_for_each(cell, &slice->cells)
-			if (cell->key.stack)
-				cell->key.stack->samples = 0;
-	vector_for_each(slice, &profile->timeline.slices)
-		vector_for_each(cell, &slice->cells)
-			if (cell->key.stack)
-				cell->key.stack->samples += cell_samples(cell);
-}
+	const uint32_t count = ARRAY_SIZE(stack_levels);
 
-/* Returns the bytes that it has freed. */
-static double shorten_rare_stacks(struct profile *profile, struct slice *slice, uint32_t level, double wanted)
-{
-	double freed = 0;
-
-	vector_for_each(cell, &slice->cells) {
-		struct stack *const stack = cell->key.stack;
-
-		if (freed >= wanted || !stack || stack->samples > stack_levels[level].samples)
-			continue;
-		cell->key.stack = stacks_shorten(&profile->stacks, stack, stack_levels[level].callers);
-		slice->account.folded |= cell->key.stack != stack;
-		freed += (double)((size_t)(stack->depth - cell->key.stack->depth) * sizeof(*stack->frames) *
-		                  cell_samples(cell)) /
-		         (double)MAX(stack->samples, 1);
-	}
-	return freed;
+	fold_stacks_prepare(profile, stack_levels[MIN(level, count) - 1] << minus_or_zero(level, count),
+	                    level <= count + LEVELS_WITH_TRUNK ? 0.01 : 0.25);
 }
 
 static void drop_code(const struct profile *profile, struct cell_key *key)
@@ -80,13 +56,15 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 		key->cpu = 0;
 }
 
-/* Returns whether anything was lost. */
+/* Returns whether anything was lost. A caller's cell that has lost its code has no use. */
 static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t level)
 {
 	const struct cell_key before = cell->key;
 	const uint64_t samples = cell_samples(cell);
 	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
 
+	if (!samples) /* it is what no sample stands for */
+		return false;
 	cell->key.image = image_original(cell->key.image);
 	if (samples <= UINT64_C(8) << level)
 		drop_address(&cell->key);
@@ -100,14 +78,25 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
 }
 
+static void remove_useless(const struct profile *profile, struct slice *slice)
+{
+	const struct image *const folded = images_stand_in(profile->images, STAND_IN_FOLDED).image;
+	size_t kept = 0;
+
+	vector_for_each(cell, &slice->cells)
+		if (cell->key.role != CELL_OF_CALLER || cell->key.image != folded)
+			slice->cells.items[kept++] = *cell;
+	slice->account.lacks_callers |= kept < slice->cells.count;
+	slice->cells.count = kept;
+}
+
 /* Returns the bytes that it has freed. */
-static double fold_slice(struct profile *profile, struct slice *slice, uint32_t level, double wanted)
+static double fold_slice(struct profile *profile, struct slice *slice, uint32_t level)
 {
 	const uint32_t stack_level_count = ARRAY_SIZE(stack_levels);
 	const bool is_closed = slice->to_ns <= profile->timeline.closed_ns;
 	const size_t cells = slice->cells.count;
-	const double freed =
-		level && level <= stack_level_count ? shorten_rare_stacks(profile, slice, level - 1, wanted) : 0;
+	const double freed = level && profile->stacks.bytes ? fold_stacks(profile, slice) : 0;
 
 	if (level > stack_level_count && (slice->account.was_split || slice_is_crowded(slice)))
 		split_slice(profile, slice, UINT64_C(8) << (level - stack_level_count));
@@ -117,11 +106,12 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 		else if (level > stack_level_count)
 			slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
 	}
+	remove_useless(profile, slice);
 	slice_compact(slice);
 	ledger_forget(profile->ledger, slice);
-	if (is_closed && freed < wanted)
+	if (is_closed)
 		slice->folds = level + 1;
-	return freed + (double)(2 * minus_or_zero(cells, slice->cells.count) * sizeof(struct cell));
+	return freed + 2 * ((double)cells - (double)slice->cells.count) * (double)sizeof(struct cell);
 }
 
 /* Then folding it would gain little, and it is what somebody is looking at. */
@@ -140,6 +130,7 @@ bool fold(struct profile *profile, uint32_t level, size_t excess, const struct k
 {
 	const uint32_t behind = is_little_asked_for(&profile->timeline, keeps, count) ? level : LEVELS_BEHIND;
 	double left = (double)excess;
+	uint32_t prepared = 0;
 	bool has_begun = false;
 
 	vector_for_each(slice, &profile->timeline.slices) {
@@ -150,10 +141,10 @@ bool fold(struct profile *profile, uint32_t level, size_t excess, const struct k
 		if (left <= 0 || own < slice->folds || (!own && (level || !profile->config.unasked_keys)) ||
 		    (is_of_stacks && !profile->stacks.bytes))
 			continue;
-		if (!has_begun && profile->stacks.bytes)
-			count_stacks(profile);
+		if (own && own != prepared && profile->stacks.bytes)
+			prepare_stacks(profile, prepared = own);
 		has_begun = true;
-		left -= fold_slice(profile, slice, own, left);
+		left -= fold_slice(profile, slice, own);
 	}
 	return has_begun;
 }

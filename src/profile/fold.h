@@ -9,7 +9,7 @@ enum {
 };
 
 /*
- * Level 0 drops what no query will ask for. At the next five, rare stacks lose their outer frames. Then rare cells
+ * Level 0 drops what no query will ask for. At the next five, rare stacks lose their inner frames. Then rare cells
  * lose their address and keep their function; a level later they lose their thread and keep its name; and from the
  * next the rarest lose that and their code too. "Rare" doubles with each level. In a slice of many CPUs, rare cells are
  * split before any of that.

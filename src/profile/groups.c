@@ -198,12 +198,30 @@ static void add_to_rows(struct groups *groups, struct batch *batch)
 	batch->count = 0;
 }
 
+/* Whose sample it was that the function called is not known, so a zoom to code leaves it out. */
+static void add_caller(struct groups *groups, const struct cell *cell)
+{
+	const struct zoom *const zoom = &groups->query.zoom;
+	const struct place place = image_count_place(cell->key.image, cell->key.offset);
+
+	if ((cell->key.counts_for_dso || groups->query.keys & KEYS_CODE & ~BIT(KEY_DSO)) && !zoom->kernel_only &&
+	    (zoom->is_of_frames || !(zoom->keys & KEYS_CODE)) &&
+	    sieve_in_zoom(&groups->sieve, UINT32_MAX, &cell->key, &place) &&
+	    sieve_passes_actor(&groups->sieve, &cell->key) && sieve_passes_code(&groups->sieve, &cell->key, &place))
+		inclusive_add(groups, cell, &place);
+}
+
 /* The one after the batch's last. */
 static void add_cell(struct groups *groups, struct batch *batch)
 {
 	const struct cell *const cell = &batch->cells[batch->count];
 	struct place place = { 0 };
 
+	if (cell->key.role == CELL_OF_CALLER) {
+		if (groups->needs_inclusive && batch->how != COUNT_IN_TREND && cell->key.event == groups->query.event)
+			add_caller(groups, cell);
+		return;
+	}
 	if (batch->how != COUNT_IN_TREND)
 		add_to_layers(groups, batch->events, NULL, cell);
 	if (!(groups->row_events & EVENT_BIT(cell->key.event)))
@@ -237,7 +255,7 @@ void groups_count(struct groups *groups, const struct slice *slice, const struct
 	for (size_t i = 0; i < count && (is_in_trend || how != COUNT_IN_TREND); i++) {
 		batch.cells[batch.count] = (struct cell){ cells[i].key, how == COUNT_OUT ? negative_of(&cells[i].weight)
 			                                                                 : cells[i].weight };
-		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.half != groups->unused_half)
+		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.role != groups->unused_half)
 			add_cell(groups, &batch);
 	}
 	add_to_rows(groups, &batch);

@@ -64,7 +64,7 @@ struct groups {
 	uint64_t row_events;       /* that can say what the rows stand for */
 	size_t places[MAX_EVENTS]; /* by id */
 	size_t event_count;
-	enum cell_half unused_half;
+	enum cell_role unused_half;
 	bool needs_places, needs_inclusive;
 	bool is_spoilt; /* these sums cannot be carried on: they have a stand-in for a line, or have lost precision */
 

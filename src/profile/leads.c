@@ -85,11 +85,11 @@ void leads_find(struct groups *groups, const struct group *group, struct row *ro
 			const uint64_t weight = cell->key.event == groups->query.event ? cell->weight.sum : 0;
 
 			if (!(slice->events & groups->row_events & EVENT_BIT(cell->key.event)) ||
-			    cell->key.half == groups->unused_half || !is_in_group(groups, group, &cell->key, &place))
+			    cell->key.role == groups->unused_half || !is_in_group(groups, group, &cell->key, &place))
 				continue;
-			if (cell->key.half != HALF_OF_CODE)
+			if (cell->key.role != CELL_OF_CODE)
 				cast(&votes.thread, cell->key.actor->labels.thread + 1, &cell->key, weight);
-			if (cell->key.half == HALF_OF_TASK)
+			if (cell->key.role == CELL_OF_TASK)
 				continue;
 			cast(&votes.dso, place.dso_id, &cell->key, weight);
 			cast(&votes.function, place.dso_id ^ place.symbol_id, &cell->key, weight);

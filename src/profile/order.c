@@ -197,7 +197,7 @@ static bool find_shift(const struct snapshot *snapshot, uint32_t id, size_t *pla
 		if (FIRST_METRIC_SHIFT + snapshot->metrics.items[i].id == id && snapshot->metrics.items[i].is_for_rows)
 			*place = FIRST_EVENT_SHIFT + snapshot->events.count + i;
 	return snapshot->baseline.is_compared && *place != SIZE_MAX &&
-	       (id != INCLUSIVE_SHIFT || snapshot_has_inclusive(snapshot));
+	       ((id != INCLUSIVE_SHIFT && id != INCLUSIVE_COST_SHIFT) || snapshot_has_inclusive(snapshot));
 }
 
 static bool find_place(const struct snapshot *snapshot, const struct order *order, size_t *place)
@@ -214,6 +214,16 @@ static bool find_place(const struct snapshot *snapshot, const struct order *orde
 	return order->kind == BY_SHARE ||
 	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
 	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
+}
+
+/* A change of cost counts by its size, whichever way it goes, and those that may be noise come after all others. */
+static double key_of_shift(const struct shift *shifts, size_t place)
+{
+	const double size = fabs(shifts[place].delta);
+
+	if (place != COST_SHIFT && place != INCLUSIVE_COST_SHIFT)
+		return -shifts[place].delta;
+	return shifts[place].is_noise ? 1 / (1 + size) : -size;
 }
 
 /* Figures run downwards and labels upwards. NAN if it has no value. */
@@ -233,7 +243,8 @@ static double key_of(struct sorter *sorter, const struct order *order, const str
 	case BY_METRIC:
 	case BY_SHIFT:
 		entrant_figures(sorter->entrants, entrant, &row);
-		return order->kind == BY_METRIC ? -row.metrics[sorter->place].value : -row.shifts[sorter->place].delta;
+		return order->kind == BY_METRIC ? -row.metrics[sorter->place].value
+		                                : key_of_shift(row.shifts, sorter->place);
 	default:
 		return group ? -(double)group->tallies[sorter->place].count : 0;
 	}

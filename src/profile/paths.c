@@ -1,6 +1,7 @@
 #include "src/profile/paths.h"
 
 #include "src/profile/filter.h"
+#include "src/profile/fold_stacks.h"
 #include "src/profile/sieve.h"
 
 /* Some of the `expansions`: a function, and those that are inlined into it at one place. */
@@ -152,7 +153,7 @@ static void add_path(struct pathfinder *finder, const struct traced *traced)
 	bool matches = !*finder->snapshot->query.filter;
 
 	append(finder, root);
-	if (finder->snapshot->has_stacks && stack_end_of(stack) != STACK_COMPLETE)
+	if (finder->snapshot->has_stacks && !stack_has_root(&finder->profile->stacks, stack))
 		append(finder, run_of_label(finder, "[incomplete]", CODE_OTHER));
 	if (stack)
 		append_frames(finder, stack, stack->depth, stack->below);

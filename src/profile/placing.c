@@ -5,6 +5,7 @@
 #include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/profile/detailing.h"
+#include "src/profile/idle.h"
 #include "src/profile/tracing.h"
 
 /* No record tells when a process changes its user or, on old kernels, its cgroup. */
@@ -159,14 +160,39 @@ static bool may_wait(const struct profile *profile, const struct histogram_entry
 	                                        (!entry->trace || profile->parked_bytes < MAX_PARKED_BYTES));
 }
 
+/* In a pid namespace, pid 0 is the idle task or any task outside. Without names, the idle task counts as idle. */
+static enum placing check_idle(struct profile *profile, const struct histogram_entry *entry)
+{
+	const enum placing unless_known = profile->config.pid_0_is_idle ? PLACED_NOWHERE : PLACED;
+
+	if (!profile->config.leaves_out_idle || entry->key.mode != MODE_KERNEL)
+		return unless_known;
+
+	const struct location location =
+		images_locate_kernel(profile->images, entry->key.ip, entry->first_ns, entry->last_ns);
+	const struct image *const image = image_original(location.image);
+	const struct place place = image_find_place(image, location.offset);
+	if (image->state != IMAGE_SETTLED)
+		return may_wait(profile, entry) ? PLACED_LATER : PLACED_NOWHERE;
+	if (!place_is_named(&place))
+		return unless_known;
+	return function_is_idle(symtab_name(&image->table, place.symbol)) ? PLACED_NOWHERE : PLACED;
+}
+
 static enum placing find_thread(struct profile *profile, const struct histogram_entry *entry, struct thread **found)
 {
-	const bool is_idle = entry->key.pid == 0 && profile->config.pid_0_is_idle;
-	struct thread *const thread = *found =
-		is_idle ? NULL : tasks_thread(&profile->tasks, entry->key.pid, entry->key.tid);
+	const enum placing placing = entry->key.pid ? PLACED : check_idle(profile, entry);
 
+	if (placing != PLACED)
+		return placing;
+
+	struct thread *const thread = *found = tasks_thread(&profile->tasks, entry->key.pid, entry->key.tid);
 	if (!thread)
 		return PLACED_NOWHERE;
+	/* BPF knows the user as of the sample, where /proc would be too late for a short process. */
+	if (profile->config.filter->kind == FILTER_USER &&
+	    profile->config.filtered_events & EVENT_BIT(entry->key.event))
+		thread->process->is_target = true;
 	thread->seen_ns = MAX(thread->seen_ns, entry->last_ns);
 	if (may_wait(profile, entry) && needs_scan(profile, thread, entry)) {
 		profile_ask_for_scan(profile, thread->process);

@@ -76,7 +76,10 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 		.verified_ns = config->grid.origin_ns,
 	};
 	tasks_init(&profile->tasks, config->filter, profile->images, profile->cgroups);
-	if (profile_is_recorded(profile))
+	for (size_t i = 0; config->descendants && i < config->descendants->count; i++)
+		tasks_adopt(&profile->tasks, config->descendants->items[i]);
+	profile->config.descendants = NULL;
+	if (profile_is_recorded(profile) || config->pid_0_is_idle)
 		tasks_name_idle(&profile->tasks);
 	tasks_follow_memory(&profile->tasks, events_find_detail(config->events, DETAIL_DATA) ? 0 : NEVER);
 	details_init(&profile->details);
@@ -187,6 +190,7 @@ static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t
 		profile->tasks.has_late_samples = has_late_samples(profile);
 		tasks_apply_change(&profile->tasks, change);
 		waits_apply_change(profile, change);
+		profile->unsampled.forks += change->kind == CHANGE_FORK;
 		if (change->kind == CHANGE_GAP_BEGIN || change->kind == CHANGE_GAP_END) {
 			struct account *const account = &profile_slice(profile, change->time_ns)->account;
 
@@ -208,6 +212,8 @@ static void take_entry(struct profile *profile, const struct histogram_entry *en
 		account_at(&profile_slice(profile, entry->first_ns)->account, entry->key.event);
 	account->samples += entry->weight.samples;
 	account->sampled += entry->weight.sum;
+	profile->unsampled.samples[entry->key.event % MAX_EVENTS] += entry->weight.samples;
+	profile->unsampled.sampled[entry->key.event % MAX_EVENTS] += entry->weight.sum;
 	profile->parked_bytes += trace_size(entry->trace);
 	while (!place_entry(profile, entry)) {
 		if (!profile_is_recorded(profile) || !workers_wait(profile->scanner.workers)) {
@@ -288,7 +294,11 @@ void profile_close(struct profile *profile, uint64_t until_ns, const struct read
 	const uint64_t from_ns = profile->timeline.closed_ns;
 
 	waits_flush(profile, profile->config.grid.origin_ns + until_ns);
+	unsampled_add(profile, until_ns, readings);
 	timeline_close(&profile->timeline, until_ns, readings, load);
+	vector_for_each(slice, &profile->timeline.slices)
+		for (uint32_t id = 0; slice->from_ns >= from_ns && id < slice->account.events.count; id++)
+			slice->account.events.items[id].is_filtered = profile->config.filtered_events & EVENT_BIT(id);
 	split_large_slices(profile, (struct span){ from_ns, until_ns });
 }
 
@@ -322,6 +332,8 @@ static void sweep(struct profile *profile)
 	pruning_run(profile);
 	timeline_mark(&profile->timeline, &profile->details);
 	waits_mark(&profile->waits);
+	if (profile->unsampled.actor)
+		profile->unsampled.actor->in_use = true;
 	ledger_sweep(profile);
 	stacks_sweep(&profile->stacks);
 	details_sweep(&profile->details);

@@ -8,6 +8,7 @@
 #include "src/profile/scanner.h"
 #include "src/profile/tasks.h"
 #include "src/profile/timeline.h"
+#include "src/profile/unsampled.h"
 #include "src/profile/waits.h"
 
 struct ledger;
@@ -17,17 +18,25 @@ struct profile_config {
 	const struct task_filter *filter; /* all that these point to must outlive the profile */
 	const event_vector *events;
 	const metric_vector *metrics;
-	const id_vector *cpus;    /* that are sampled; NULL for all */
-	const id_vector *sockets; /* of each CPU, if the profile was saved; NULL if it is live */
-	struct saved *baseline;   /* that BASELINE_FILE means, or NULL */
+	const id_vector *descendants; /* that the filter's processes had at the start; may be NULL */
+	const id_vector *cpus;        /* that are sampled; NULL for all */
+	const id_vector *sockets;     /* of each CPU, if the profile was saved; NULL if it is live */
+	struct saved *baseline;       /* that BASELINE_FILE means, or NULL */
 	struct search_paths search;
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* that no query will need, so that they are the first detail to go */
 	bool samples_have_cgroup;
-	bool sees_kernel;       /* and so where a thread leaves its CPU */
-	bool pid_0_is_idle;     /* in a container it is any task outside */
-	bool clocks_count_idle; /* as those of whole CPUs do, though their samples leave it out */
+	bool sees_kernel;     /* and so where a thread leaves its CPU */
+	bool pid_0_is_idle;   /* in a container it is any task outside */
+	bool leaves_out_idle; /* the idle loop has samples, which are in no row */
+	/* These change with the counters. */
+	bool clocks_count_idle;   /* as those of whole CPUs do, whatever they sample */
+	bool follows_tasks;       /* so the counters' readings are the target's */
+	bool misses_tasks;        /* some of the target's have no counters */
+	bool lacks_wakeups;       /* so they are estimated */
+	uint64_t filtered_events; /* that have the target's samples alone */
+	size_t cpu_count;         /* that are sampled */
 };
 
 /* The collector owns it. It must not move, and must outlive the workers. */
@@ -42,6 +51,7 @@ struct profile {
 	struct stacks stacks;
 	struct details details;
 	struct waits waits;
+	struct unsampled unsampled;
 	struct ledger *ledger;
 	uint32_t focus_keys; /* the zoom on the screen, whose cells are not split */
 	struct row_id focus;
@@ -50,6 +60,8 @@ struct profile {
 	size_t parked_bytes; /* of their traces, and those of waits */
 	uint64_t time_ns;    /* all that is earlier has been applied */
 	uint64_t swept_ns, verified_ns;
+	uint64_t whole_run_ns; /* the time of the run at which a command that was profiled from its start ended; else 0
+	                        */
 };
 
 void profile_init(struct profile *profile, const struct profile_config *config, struct workers *workers);

@@ -16,6 +16,8 @@
 #include "src/profile/sieve.h"
 #include "src/profile/tree.h"
 
+#define NOTICEABLE_LOSS 0.2
+
 /* No samples tell whose the counts are of an event that only counts. */
 static const char *scope_of(const struct profile *profile, const struct event *event)
 {
@@ -24,6 +26,20 @@ static const char *scope_of(const struct profile *profile, const struct event *e
 	return event->counts_only && profile->config.clocks_count_idle && profile->config.filter->kind != FILTER_NONE
 	               ? "all tasks"
 	               : NULL;
+}
+
+/* Which events the lost samples were of is not known, so each has its part. They may all have been of one row. */
+static void add_bias(const struct account *account, struct event_summary *summary)
+{
+	const struct event_account own = account_of(account, summary->event.id);
+	const double share = MIN(account_lost_share(account), 0.99), total = (double)summary->total.count;
+
+	if (event_is_exact(&summary->event))
+		return;
+	/* The row of what is unsampled has them already. */
+	summary->lost = own.unsampled ? 0 : total * share / (1 - share);
+	summary->bias =
+		(own.unsampled ? total * share : summary->lost) + (double)own.bias * reading_factor(&own.reading);
 }
 
 static void summarize_events(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot)
@@ -35,7 +51,7 @@ static void summarize_events(const struct profile *profile, const struct groups 
 		const struct reading reading = account_of(&groups->account, event->id).reading;
 		const struct tally total = groups->layers.items->totals[place];
 		const uint64_t open_ns = groups->open_ns[event->id], length_ns = groups->layers.items->length_ns;
-		const struct event_summary summary = {
+		struct event_summary summary = {
 			.event = *event,
 			.total = event->counts_only ? (struct tally){ 0 } : total,
 			.counted = event->counts_only ? total.count : 0,
@@ -46,6 +62,7 @@ static void summarize_events(const struct profile *profile, const struct groups 
 			.scope = scope_of(profile, event),
 		};
 
+		add_bias(&groups->account, &summary);
 		vector_push(&snapshot->events, summary);
 		if (snapshot->clock < 0 && event_is_clock(event))
 			snapshot->clock = (int32_t)place;
@@ -106,12 +123,16 @@ static struct side answer(const struct profile *profile, const struct query *que
 	summarize_events(profile, groups, snapshot);
 
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	snapshot->is_whole_run =
+		profile->whole_run_ns && !snapshot->from_ns && sorting->open_ns >= profile->whole_run_ns;
+	snapshot->zoom_count = groups->zoomed.sum;
 	snapshot->zoom_percent = percent_of(groups->zoomed.sum, sorting->total.count);
 	snapshot->effective_samples =
 		event_is_exact(&sorting->event) ? (double)INFINITY
 		: groups->zoomed.squares > 0
 			? (double)groups->zoomed.sum * (double)groups->zoomed.sum / groups->zoomed.squares
 			: 0;
+	snapshot->bias_percent = groups->zoomed.sum ? 100 * sorting->bias / (double)groups->zoomed.sum : 0;
 	snapshot->has_stacks = groups->has_stacks;
 	snapshot->details = groups->details;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
@@ -183,9 +204,15 @@ static struct side ask_baseline(const struct profile *profile, const struct grou
 		snapshot_destroy(baseline.snapshot);
 		return (struct side){ 0 };
 	}
+	snapshot->baseline = (struct baseline_summary){
+		.is_compared = true,
+		.name = saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
+		.from_ns = baseline.snapshot->from_ns,
+		.to_ns = baseline.snapshot->to_ns,
+		.is_of_runs = snapshot->is_whole_run && baseline.snapshot->is_whole_run,
+	};
+	compare_totals(snapshot, baseline.snapshot);
 	compare_calls(snapshot, baseline.snapshot);
-	snapshot->baseline = (struct baseline_summary){ true, saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
-		                                        baseline.snapshot->from_ns, baseline.snapshot->to_ns };
 	return baseline;
 }
 
@@ -226,11 +253,14 @@ void query_add_history(const struct profile *profile, struct snapshot *snapshot,
 	const uint32_t event = snapshot->query.event;
 
 	snapshot->step_ns = profile->timeline.step_ns;
-	vector_for_each(slice, &profile->timeline.slices)
+	vector_for_each(slice, &profile->timeline.slices) {
+		const bool is_measured = slice->events & EVENT_BIT(event);
+
 		if (slice->to_ns <= until_ns)
 			vector_push(&snapshot->history,
 			            (struct moment){ slice->from_ns, slice->to_ns,
-			                             slice->events & EVENT_BIT(event)
-			                                     ? account_of(&slice->account, event).total
-			                                     : 0 });
+			                             is_measured ? account_of(&slice->account, event).total : 0,
+			                             is_measured,
+			                             account_lost_share(&slice->account) >= NOTICEABLE_LOSS });
+	}
 }

@@ -43,6 +43,8 @@ struct order {
 enum {
 	SHARE_SHIFT,
 	INCLUSIVE_SHIFT,
+	COST_SHIFT,
+	INCLUSIVE_COST_SHIFT,
 	FIRST_EVENT_SHIFT,
 	FIRST_METRIC_SHIFT = FIRST_EVENT_SHIFT + 64
 };
@@ -128,11 +130,7 @@ static inline bool query_wants_rows(const struct query *query)
 /* For an archive of the whole run. */
 static inline struct query query_for_saving(const struct query *shown)
 {
-	return (struct query){ .to_ns = NEVER,
-		               .keys = BIT(KEY_CPU),
-		               .event = shown->event,
-		               .samples = shown->samples,
-		               .wants_archive = true };
+	return (struct query){ .to_ns = NEVER, .keys = BIT(KEY_CPU), .event = shown->event, .wants_archive = true };
 }
 
 /* What the rows or the zoom need a sample to say. */

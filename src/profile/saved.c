@@ -132,11 +132,14 @@ static void restore_slices(struct restorer *restorer)
 			.cpu = cell->cpu,
 			.event = cell->event,
 			.wait = cell->wait & WAIT_BITS,
+			.role = cell->role & 3U,
+			.counts_for_dso = cell->counts_for_dso,
 			.is_coarse = cell->is_coarse,
 		};
 
 		vector_push(&slice->cells, (struct cell){ key, cell->weight });
-		account_at(&slice->account, cell->event)->total += cell->weight.sum;
+		if (cell_is_in_total(&slice->cells.items[slice->cells.count - 1]))
+			account_at(&slice->account, cell->event)->total += cell->weight.sum;
 	}
 }
 
@@ -182,6 +185,7 @@ struct saved *saved_create(struct archive *archive, const char *name, struct wor
 	saved->filter.kind = archive->facts.has_targets ? FILTER_TASKS : FILTER_NONE;
 	profile_init(&saved->profile, &config, workers);
 	restore(&saved->profile, archive);
+	saved->profile.whole_run_ns = archive->facts.is_whole_run ? saved->profile.timeline.closed_ns : 0;
 	return saved;
 }
 

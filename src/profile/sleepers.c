@@ -56,12 +56,16 @@ struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_reque
 	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
 	const char *field = stat ? strrchr(stat, ')') : NULL;
 
-	if (!field || !field[1] || !field[2] || !strchr("SDITt", field[2]))
+	if (!field || !field[1] || !field[2] || !strchr("RSDITt", field[2]))
 		return (struct sleeper){ .kind = WAIT_NONE };
+
+	const bool is_runnable = field[2] == 'R';
 	for (size_t i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
 		field = strchr(field + 1, ' ');
-	return (struct sleeper){ read_kind(pid, tid), field ? (uint16_t)strtoul(field, NULL, 10) : 0,
-		                 read_trace(pid, tid, request) };
+
+	const uint16_t cpu = field ? (uint16_t)strtoul(field, NULL, 10) : 0;
+	return is_runnable ? (struct sleeper){ WAIT_CPU, cpu, NULL }
+	                   : (struct sleeper){ read_kind(pid, tid), cpu, read_trace(pid, tid, request) };
 }
 
 /* A cgroup's id is the number of its directory's inode. */

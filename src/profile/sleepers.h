@@ -5,7 +5,7 @@
 #include "src/profile/wait_kinds.h"
 
 struct sleeper {
-	enum wait_kind kind; /* WAIT_NONE if it is not blocked */
+	enum wait_kind kind; /* WAIT_CPU if it is runnable, whether or not it runs; WAIT_NONE if it has gone */
 	uint16_t cpu;        /* that it last ran on */
 	struct trace *trace; /* NULL if its registers are closed to us; owned */
 };

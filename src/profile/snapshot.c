@@ -58,10 +58,11 @@ const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)
 	return snapshot_keep(snapshot, text, strlen(text) + 1);
 }
 
-/* Wilson's, which holds for few samples too. */
-double share_error(double percent, double effective_samples)
+/* Wilson's, which holds for few samples too. No share can be further off than to 0 or 100. */
+double share_error(const struct snapshot *snapshot, double percent)
 {
-	const double z = 1.96, p = CLAMP(percent / 100, 0, 1), n = effective_samples;
+	const double z = 1.96, p = CLAMP(percent / 100, 0, 1), n = snapshot->effective_samples;
+	const double half_width = n > 0 ? z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) : 0;
 
-	return n > 0 ? 100 * z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) : 0;
+	return MIN(100 * half_width + snapshot->bias_percent, 100 * MAX(p, 1 - p));
 }

@@ -53,8 +53,9 @@ struct row {
 	const struct detail_sums *details; /* of the event that shares are of; NULL if it has none */
 	double inclusive;                  /* its percent with all that it calls */
 
-	const struct shift *shifts; /* with a baseline: of its two shares, each event's rate and each metric */
-	float trend[TREND_POINTS];  /* counts of the latest slices, oldest first */
+	const struct shift
+		*shifts;           /* with a baseline: of its two shares and costs, each event's rate and each metric */
+	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
 	const char *path;            /* of its file, or NULL */
@@ -67,6 +68,8 @@ struct event_summary {
 	struct event event;
 	struct tally total;
 	uint64_t counted;  /* of an event that only counts: its reading, scaled for multiplexing */
+	double lost;       /* what the samples that were lost stand for, if they were like the others */
+	double bias;       /* how far a row's count may be off, because of those and of periods left unfinished */
 	uint64_t open_ns;  /* how much of the window it was open for; its rates are over that time */
 	double coverage;   /* the share of the window for which it was counted */
 	bool takes_turns;  /* it needs a hardware counter, or its group does */
@@ -104,13 +107,19 @@ struct annotation {
 /* One slice of the whole run. */
 struct moment {
 	uint64_t from_ns, to_ns;
-	uint64_t count; /* of the event that shares are of */
+	uint64_t count;   /* of the event that shares are of */
+	bool is_measured; /* that event was open, and sampling was on */
+	bool has_losses;  /* so many that the count says little */
 };
 
 struct baseline_summary {
 	bool is_compared;
 	const char *name; /* of its file; NULL for a window of this run */
 	uint64_t from_ns, to_ns;
+	/* A cost is the count of the event that shares are of, if both sides are whole runs; else that count a second.
+	 */
+	bool is_of_runs;
+	struct shift cost; /* of the zoom */
 };
 
 enum run_state {
@@ -129,10 +138,13 @@ struct snapshot {
 	uint64_t step_ns;              /* of the shortest slices */
 	VECTOR(struct moment) history; /* for the screen; up to where the live window ends */
 	enum run_state state;
-	const char *file; /* that the profile is from; NULL if it is live */
+	bool is_whole_run; /* the window has a command from its start to its end */
+	const char *file;  /* that the profile is from; NULL if it is live */
 	struct baseline_summary baseline;
 	struct archive *archive;  /* if it was asked for */
+	uint64_t zoom_count;      /* of the event that shares are of */
 	double effective_samples; /* in the zoom; fewer than there are if their periods are uneven, infinite if exact */
+	double bias_percent;      /* of the zoom: how far a share may be off because of samples that are missing */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
 	size_t sorting; /* the place of the event that shares are of */
@@ -202,7 +214,16 @@ static inline bool snapshot_has_detail(const struct snapshot *snapshot, enum det
 }
 
 /* Half the width of a share's 95% interval, in points. */
-double share_error(double percent, double effective_samples);
+double share_error(const struct snapshot *snapshot, double percent);
+
+/* What an annotation's shares of an event are of. Beside a Total that has the function's calls, so that the two
+ * compare. */
+static inline uint64_t annotation_whole(const struct snapshot *snapshot, size_t event)
+{
+	const struct figures *const whole = &snapshot->annotation->whole;
+
+	return MAX(whole->tallies[event].count, event == snapshot->sorting ? whole->inclusive : 0);
+}
 
 /* Whether its rows are of code that may call other code. */
 static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)

@@ -44,7 +44,7 @@ static void begin_half(struct profile *profile, struct task_half *half, const st
 		                   .cpu = key->cpu,
 		                   .event = key->event,
 		                   .wait = key->wait,
-		                   .half = HALF_OF_TASK };
+		                   .role = CELL_OF_TASK };
 }
 
 void split_slice(struct profile *profile, struct slice *slice, uint64_t most_samples)
@@ -60,7 +60,7 @@ void split_slice(struct profile *profile, struct slice *slice, uint64_t most_sam
 		const uint64_t id[] = { (uintptr_t)key->actor,
 			                (uint64_t)key->cpu << 16 | (uint64_t)key->event << 8 | key->wait };
 
-		if (key->half != WHOLE_CELL || cell_samples(cell) > most_samples)
+		if (key->role != CELL_WHOLE || cell_samples(cell) > most_samples || !cell->weight.samples)
 			continue;
 
 		struct task_half *const half = map_insert(&halves, id, &added);
@@ -71,7 +71,7 @@ void split_slice(struct profile *profile, struct slice *slice, uint64_t most_sam
 		weight_add(&half->cell.weight, &cell->weight);
 		key->actor = half->folded;
 		key->cpu = NO_CPU;
-		key->half = HALF_OF_CODE;
+		key->role = CELL_OF_CODE;
 	}
 	map_for_each(const struct task_half, half, &halves) {
 		if (half->folded)
@@ -95,10 +95,10 @@ void split_large_slices(struct profile *profile, struct span window)
 			            slice->to_ns <= profile->timeline.closed_ns ? RARE_IN_SLICE : RARE_IN_ROUND);
 }
 
-enum cell_half split_unused_half(const struct query *query)
+enum cell_role split_unused_half(const struct query *query)
 {
 	const bool is_of_tasks =
 		query->zoom.keys & KEYS_TASK || !(query_needed_keys(query) & (KEYS_CODE | KEYS_DETAIL));
 
-	return is_of_tasks ? HALF_OF_CODE : HALF_OF_TASK;
+	return is_of_tasks ? CELL_OF_CODE : CELL_OF_TASK;
 }

@@ -18,4 +18,4 @@ void split_slice(struct profile *profile, struct slice *slice, uint64_t most_sam
 void split_large_slices(struct profile *profile, struct span window);
 
 /* The half of split cells that a query must leave out. */
-enum cell_half split_unused_half(const struct query *query);
+enum cell_role split_unused_half(const struct query *query);

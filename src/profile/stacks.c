@@ -5,8 +5,7 @@ struct stack_slot {
 	struct stack *stack;
 };
 
-/* With its share of the map and the allocator's header. */
-static size_t bytes_of(const struct stack *stack)
+size_t stack_bytes(const struct stack *stack)
 {
 	return sizeof(*stack) + stack->depth * sizeof(*stack->frames) + 4 * sizeof(struct stack_slot);
 }
@@ -37,26 +36,20 @@ struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint3
 
 		if (!slot->stack) {
 			slot->stack = ereallocarray(NULL, sizeof(struct stack) + size, 1);
-			*slot->stack = (struct stack){
-				.hash = hash, .depth = (uint16_t)depth, .below = (uint16_t)below, .end = (uint8_t)end
-			};
+			*slot->stack = (struct stack){ .hash = hash,
+				                       .common = (uint16_t)depth,
+				                       .depth = (uint16_t)depth,
+				                       .below = (uint16_t)below,
+				                       .end = (uint8_t)end };
 			if (size)
 				memcpy(slot->stack->frames, frames, size);
-			stacks->bytes += bytes_of(slot->stack);
+			stacks->bytes += stack_bytes(slot->stack);
 			return slot->stack;
 		}
 		if (slot->stack->depth == depth && slot->stack->below == below && slot->stack->end == end &&
 		    (!size || memcmp(slot->stack->frames, frames, size) == 0))
 			return slot->stack;
 	}
-}
-
-struct stack *stacks_shorten(struct stacks *stacks, struct stack *stack, uint32_t callers)
-{
-	if (!stack || (callers ? stack->depth <= stack->below + callers : !stack->depth))
-		return stack;
-	return callers ? stacks_intern(stacks, stack->frames, stack->below + callers, stack->below, STACK_FOLDED)
-	               : stacks_intern(stacks, NULL, 0, 0, STACK_FOLDED);
 }
 
 void stacks_sweep(struct stacks *stacks)
@@ -66,7 +59,7 @@ void stacks_sweep(struct stacks *stacks)
 
 		if (!stack->in_use) {
 			map_remove(&stacks->by_hash, &stack->hash);
-			stacks->bytes -= bytes_of(stack);
+			stacks->bytes -= stack_bytes(stack);
 			free(stack);
 			continue;
 		}

@@ -9,6 +9,7 @@
 struct stack {
 	uint64_t hash;
 	uint64_t samples; /* room for whoever needs to know how rare it is */
+	uint16_t common;  /* and how many of its outer frames are not */
 	uint16_t depth;
 	uint16_t below;    /* so many of its frames are called by the cell's place, as those of a wait are */
 	uint8_t end;       /* enum stack_end */
@@ -33,10 +34,9 @@ void stacks_deinit(struct stacks *stacks);
 struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint32_t depth, uint32_t below,
                             enum stack_end end);
 
-/* The stack with no more than this many callers, the innermost ones. */
-struct stack *stacks_shorten(struct stacks *stacks, struct stack *stack, uint32_t callers);
-
 /* Frees those not marked in_use and their frames, and clears the marks. Call it before images_sweep. */
 void stacks_sweep(struct stacks *stacks);
 
+/* With its share of the map and the allocator's header. */
+size_t stack_bytes(const struct stack *stack);
 size_t stacks_bytes(const struct stacks *stacks);

@@ -232,18 +232,9 @@ static void take_maps(struct tasks *tasks, struct process *process, const struct
 
 static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
 {
-	vector_for_each(child, &scan->children) {
-		if (!process->is_target || *child == getpid() || tasks_find_process(tasks, *child) ||
-		    id_vector_has(&tasks->earlier_children, *child))
-			continue;
-		if (!tasks->gap_ns) {
-			vector_push(&tasks->earlier_children, *child);
-			continue;
-		}
-
-		struct thread *const adopted = tasks_add_named_target(tasks, *child, *child);
-		adopted->forked = adopted->process->is_target = true;
-	}
+	vector_for_each(child, &scan->children)
+		if (process->is_target && *child != getpid() && !tasks_find_process(tasks, *child))
+			tasks_adopt(tasks, *child);
 }
 
 void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)

@@ -20,4 +20,3 @@ void thread_set_name(struct thread *thread, const char *comm);
 struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid);
 struct thread *tasks_thread_of(struct tasks *tasks, struct process *process, int32_t tid);
-struct thread *tasks_add_named_target(struct tasks *tasks, int32_t pid, int32_t tid);

@@ -140,7 +140,7 @@ static void add_stand_in(struct tasks *tasks, int32_t pid, const char *name)
 	thread_set_name(&process->unhashed, name);
 }
 
-struct thread *tasks_add_named_target(struct tasks *tasks, int32_t pid, int32_t tid)
+static struct thread *add_named_target(struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	if (!tasks_find_process(tasks, pid))
 		vector_push(&tasks->to_scan, pid);
@@ -155,12 +155,19 @@ void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct im
 	add_stand_in(tasks, 0, "[outside]");
 	add_stand_in(tasks, NO_ID, "[exiting]");
 	vector_for_each(pid, &filter->pids)
-		tasks_add_named_target(tasks, *pid, *pid)->process->is_target = true;
+		add_named_target(tasks, *pid, *pid)->process->is_target = true;
 	vector_for_each(id, &filter->threads)
-		tasks_add_named_target(tasks, id->pid, id->tid)->membership = CHOSEN;
+		add_named_target(tasks, id->pid, id->tid)->membership = CHOSEN;
 	if (filter->command_pid)
 		tasks_thread_of(tasks, process_of(tasks, filter->command_pid), filter->command_pid)
 			->process->awaits_exec = true;
+}
+
+void tasks_adopt(struct tasks *tasks, int32_t pid)
+{
+	struct thread *const adopted = add_named_target(tasks, pid, pid);
+
+	adopted->forked = adopted->process->is_target = true;
 }
 
 void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns)
@@ -187,7 +194,6 @@ void tasks_deinit(struct tasks *tasks)
 		free_process(tasks, slot->process);
 	map_deinit(&tasks->threads);
 	map_deinit(&tasks->processes);
-	vector_deinit(&tasks->earlier_children);
 	vector_deinit(&tasks->to_scan);
 	vector_deinit(&tasks->exited);
 }
@@ -224,12 +230,13 @@ bool tasks_leave_out(const struct tasks *tasks, int32_t tid)
 	return thread && !thread_is_target(thread) && !(thread->process->awaits_exec && !thread->process->is_target);
 }
 
-bool tasks_have_descendants(const struct tasks *tasks)
+size_t tasks_count_forked(const struct tasks *tasks)
 {
+	size_t count = 0;
+
 	map_for_each(const struct thread_slot, slot, &tasks->threads)
-		if (slot->thread->forked && !slot->thread->exited && thread_is_target(slot->thread))
-			return true;
-	return false;
+		count += slot->thread->forked && !slot->thread->exited && thread_is_target(slot->thread);
+	return count;
 }
 
 static void mark_actor(const struct thread *thread)

@@ -39,7 +39,7 @@ struct thread {
 	struct process *process;
 	char comm[COMM_SIZE];
 	bool named;  /* or as well as it ever will be */
-	bool forked; /* we saw it start */
+	bool forked; /* a target started it, or we saw it start */
 	bool exited;
 	enum membership membership;
 	uint32_t origin;      /* the attachment whose samples count, should two cover it */
@@ -86,13 +86,12 @@ struct tasks {
 	uint64_t serials;
 	size_t inherited; /* of all processes */
 	uint32_t open_gaps;
-	uint64_t gap_ns;            /* the last start or end of one; 0 if there was none */
-	uint64_t memory_since_ns;   /* mappings of data have had records; NEVER while they have not */
-	id_vector earlier_children; /* of targets; they ran before we looked, and are no targets */
-	id_vector to_scan;          /* processes that the owner should have scanned */
-	id_vector exited;           /* threads, in the order in which they did; some have since been replaced */
-	struct thread *last;        /* that tasks_thread gave; NULL once any task has come or gone */
-	bool has_late_samples;      /* set by the owner: some wait for a worker, and may be of a program that execs */
+	uint64_t gap_ns;          /* the last start or end of one; 0 if there was none */
+	uint64_t memory_since_ns; /* mappings of data have had records; NEVER while they have not */
+	id_vector to_scan;        /* processes that the owner should have scanned */
+	id_vector exited;         /* threads, in the order in which they did; some have since been replaced */
+	struct thread *last;      /* that tasks_thread gave; NULL once any task has come or gone */
+	bool has_late_samples;    /* set by the owner: some wait for a worker, and may be of a program that execs */
 };
 
 void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups);
@@ -100,7 +99,9 @@ void tasks_deinit(struct tasks *tasks);
 
 void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns);
 
-/* In a recording the idle task has samples too. */
+/* Makes a target of a process that a target has started, though no record has told of that. */
+void tasks_adopt(struct tasks *tasks, int32_t pid);
+/* Call where pid 0 is the idle task. */
 void tasks_name_idle(struct tasks *tasks);
 
 void tasks_apply_change(struct tasks *tasks, const struct change *change);
@@ -126,9 +127,8 @@ void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids);
 /* Whether it is known that the thread is no target. */
 bool tasks_leave_out(const struct tasks *tasks, int32_t tid);
 
-/* Whether any thread or process that a target started is still running. */
-bool tasks_have_descendants(const struct tasks *tasks);
-
+/* How many threads and processes that a target started are still running. */
+size_t tasks_count_forked(const struct tasks *tasks);
 /* Frees the threads that have exited and were last seen before this time. */
 void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns);
 

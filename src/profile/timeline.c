@@ -25,13 +25,27 @@ void account_add(struct account *sum, const struct account *more)
 		event->samples += more->events.items[id].samples;
 		event->sampled += more->events.items[id].sampled;
 		event->total += more->events.items[id].total;
+		event->unsampled += more->events.items[id].unsampled;
+		event->bias += more->events.items[id].bias;
+		event->is_filtered |= more->events.items[id].is_filtered;
 	}
 	losses_add(&sum->losses, &more->losses);
 	load_add(&sum->load, &more->load);
 	sum->has_gap |= more->has_gap;
 	sum->cpu_came |= more->cpu_came;
 	sum->folded |= more->folded;
+	sum->lacks_callers |= more->lacks_callers;
 	sum->was_split |= more->was_split;
+}
+
+double account_lost_share(const struct account *account)
+{
+	const double missing = (double)account->losses.lost + (double)account->losses.dropped;
+	double all = missing;
+
+	vector_for_each(event, &account->events)
+		all += (double)event->samples;
+	return missing > 0 ? missing / all : 0;
 }
 
 void account_deinit(struct account *account)
@@ -65,6 +79,11 @@ void timeline_set_events(struct timeline *timeline, uint64_t events)
 	}
 	timeline->open_events = events;
 	timeline->steady_events &= events;
+}
+
+void timeline_skip(struct timeline *timeline)
+{
+	timeline->steady_events = 0;
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -226,7 +245,7 @@ static void close_slice(struct slice *slice, uint64_t events, const struct readi
 	slice_compact(slice);
 	vector_for_each(cell, &slice->cells) {
 		scale(cell, readings_factor(readings, cell->key.cpu, cell->key.event));
-		if (cell->key.half != HALF_OF_TASK)
+		if (cell_is_in_total(cell))
 			account_at(&slice->account, cell->key.event)->total += cell->weight.sum;
 	}
 }

@@ -13,11 +13,12 @@
 #include "src/profile/stacks.h"
 #include "src/profile/wait_kinds.h"
 
-/* A split cell is two, each with all its weight (src/profile/split.h). */
-enum cell_half {
-	WHOLE_CELL,
-	HALF_OF_CODE,
-	HALF_OF_TASK
+enum cell_role {
+	CELL_WHOLE,
+	/* A split cell is two, each with all its weight (src/profile/split.h). */
+	CELL_OF_CODE,
+	CELL_OF_TASK,
+	CELL_OF_CALLER /* it counts only towards the Total of its function (src/profile/fold_stacks.h) */
 };
 
 /* No padding: it is hashed as bytes. */
@@ -29,9 +30,10 @@ struct cell_key {
 	uint32_t detail;
 	uint16_t cpu;
 	uint8_t event;
-	uint8_t wait : 5;   /* enum wait_kind */
-	uint8_t half : 2;   /* enum cell_half */
-	bool is_coarse : 1; /* the offset says which function, and no more */
+	uint8_t wait : 4;        /* enum wait_kind */
+	uint8_t role : 2;        /* enum cell_role */
+	bool counts_for_dso : 1; /* a caller's cell does so for its DSO too */
+	bool is_coarse : 1;      /* the offset says which function, and no more */
 };
 
 /* Keeps its image, its actor and its stack from being swept. */
@@ -48,6 +50,12 @@ struct cell {
 	struct weight weight; /* scaled for multiplexing once its slice is closed */
 };
 
+/* Whether an event's total has it, which every sample is in once. */
+static inline bool cell_is_in_total(const struct cell *cell)
+{
+	return cell->key.role <= CELL_OF_CODE;
+}
+
 /* A wait is one sample however long it is, so it is worth as many as a clock would have taken. */
 static inline uint64_t cell_samples(const struct cell *cell)
 {
@@ -59,6 +67,8 @@ struct event_account {
 	struct reading reading;
 	uint64_t samples, sampled; /* all its samples and their periods, unscaled, also those that are in no cell */
 	uint64_t total;            /* of its cells, once the slice is closed */
+	bool is_filtered;          /* its reading is of all tasks, and its samples are of the target */
+	uint64_t unsampled, bias;  /* of src/profile/unsampled.h, unscaled: its row, and how far any other may be off */
 };
 
 /* What is known of a stretch of time beside its cells. */
@@ -69,6 +79,7 @@ struct account {
 	bool has_gap;  /* task or map records were lost */
 	bool cpu_came; /* so they were, as a CPU came online */
 	bool folded, was_split;
+	bool lacks_callers; /* some functions have lost part of their Totals */
 };
 
 struct slice {
@@ -107,6 +118,8 @@ enum {
 void account_add(struct account *sum, const struct account *more);
 void account_deinit(struct account *account);
 
+/* The part of all samples that the kernel has lost or ptop has dropped, from 0 to 1. */
+double account_lost_share(const struct account *account);
 /* What it has of an event: to add to, and to read. */
 struct event_account *account_at(struct account *account, uint32_t event);
 struct event_account account_of(const struct account *account, uint32_t event);
@@ -117,6 +130,8 @@ void timeline_deinit(struct timeline *timeline);
 /* These are the open events from now on. What an earlier event left under the id of a new one is forgotten. */
 void timeline_set_events(struct timeline *timeline, uint64_t events);
 
+/* Has the slices that close next count as not measured, with no event open. */
+void timeline_skip(struct timeline *timeline);
 /* The slice of that time, or the next one if that has been discarded. Valid until the timeline next changes. */
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns);
 

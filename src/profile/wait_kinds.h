@@ -19,4 +19,4 @@ const char *wait_kind_name(enum wait_kind kind);
 enum wait_kind wait_kind_of_function(const char *name);
 
 /* A cell has so many bits for one. */
-#define WAIT_BITS 0x1fU
+#define WAIT_BITS 0xfU

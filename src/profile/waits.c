@@ -9,11 +9,14 @@
 
 /* A wait that has lasted so long is unlikely to end just while records are lost. */
 #define STEADY_NS (100 * MILLISECOND)
+/* A thread that runs has had a sample of a clock by then. */
+#define PRESUMED_PERIODS 20
 
 void waits_init(struct waits *waits, uint64_t began_ns)
 {
 	*waits = (struct waits){ .began_ns = began_ns };
 	map_init(&waits->open, sizeof(int32_t), sizeof(struct wait));
+	run_delays_init(&waits->delays);
 }
 
 void waits_deinit(struct waits *waits)
@@ -24,6 +27,7 @@ void waits_deinit(struct waits *waits)
 		free(wait->site.trace);
 	map_deinit(&waits->open);
 	vector_deinit(&waits->ended);
+	run_delays_deinit(&waits->delays);
 }
 
 static void drop_trace(struct profile *profile, struct wait *wait)
@@ -71,79 +75,125 @@ static void follow_name(struct profile *profile, struct wait *wait)
 }
 
 /* Time in a slice that has been discarded is gone with it. */
-static void add_time(struct profile *profile, struct wait *wait, uint64_t until_ns)
+static void add_span(struct profile *profile, struct cell_key key, enum wait_event which, struct span span)
 {
-	const uint64_t origin_ns = profile->config.grid.origin_ns, to_ns = minus_or_zero(until_ns, origin_ns);
+	const struct event *const event =
+		span.from_ns < span.to_ns ? events_find_wait(profile->config.events, which) : NULL;
+	const uint64_t origin_ns = profile->config.grid.origin_ns, to_ns = minus_or_zero(span.to_ns, origin_ns);
 
-	follow_name(profile, wait);
-	for (uint64_t from_ns = minus_or_zero(wait->since_ns, origin_ns); wait->key.actor && from_ns < to_ns;) {
+	if (!event || !key.actor)
+		return;
+	key.event = (uint8_t)event->id;
+	if (which == WAIT_EVENT_QUEUED)
+		key.wait = WAIT_CPU;
+	for (uint64_t from_ns = minus_or_zero(span.from_ns, origin_ns); from_ns < to_ns;) {
 		struct slice *const slice = timeline_slice(&profile->timeline, from_ns);
 		const uint64_t length_ns = minus_or_zero(MIN(to_ns, slice->to_ns), MAX(from_ns, slice->from_ns));
 
 		from_ns = slice->to_ns;
 		if (length_ns)
-			profile_add_cell(
-				profile, slice,
-				(struct cell){ wait->key, { 1, length_ns, (double)length_ns * (double)length_ns } });
+			profile_add_cell(profile, slice,
+			                 (struct cell){ key, { 1, length_ns, (double)length_ns * (double)length_ns } });
 	}
+}
+
+static void add_time(struct profile *profile, struct wait *wait, uint64_t until_ns)
+{
+	const uint64_t woken_ns = wait->queued_ns ? MIN(MAX(wait->queued_ns, wait->since_ns), until_ns) : until_ns;
+
+	follow_name(profile, wait);
+	add_span(profile, wait->key, WAIT_EVENT_BLOCKED, (struct span){ wait->since_ns, woken_ns });
+	add_span(profile, wait->key, WAIT_EVENT_QUEUED, (struct span){ MAX(woken_ns, wait->since_ns), until_ns });
 	wait->since_ns = MAX(wait->since_ns, until_ns);
 }
 
 /* With a time of 0, what is not yet in the slices does not count. */
 static void end(struct profile *profile, struct wait *wait, uint64_t time_ns)
 {
+	struct waits *const waits = &profile->waits;
 	const int32_t tid = wait->tid;
+	const bool counts = wait->since_ns && time_ns, is_placed = counts && place(profile, wait);
 
 	wait->until_ns = time_ns;
-	if (!wait->since_ns || !time_ns)
+	if (!counts)
 		drop_trace(profile, wait);
-	else if (place(profile, wait))
+	else if (profile->config.lacks_wakeups && (!is_placed || wait->key.actor))
+		run_delays_take(&waits->delays, wait, &waits->ended);
+	else if (is_placed)
 		add_time(profile, wait, time_ns);
 	else
-		vector_push(&profile->waits.ended, *wait);
-	map_remove(&profile->waits.open, &tid);
+		vector_push(&waits->ended, *wait);
+	map_remove(&waits->open, &tid);
+}
+
+static void set_site(struct profile *profile, struct wait *wait, const struct histogram_entry *site)
+{
+	const struct event *const event = events_first_wait(profile->config.events);
+
+	wait->site = *site;
+	wait->site.key.event = (uint8_t)(event ? event->id : 0);
+	profile->parked_bytes += trace_size(site->trace);
 }
 
 static struct wait *add(struct profile *profile, const struct histogram_entry *site)
 {
 	struct wait *const wait = map_insert(&profile->waits.open, &site->key.tid, NULL);
 
-	wait->site = *site;
-	profile->parked_bytes += trace_size(site->trace);
+	set_site(profile, wait, site);
 	return wait;
+}
+
+static bool lacks_sample(const struct wait *wait)
+{
+	return wait->site.kind != ENTRY_LEAVES && wait->site.key.lost_stack;
 }
 
 static void begin(struct profile *profile, struct wait *wait, enum wait_kind kind, uint64_t time_ns)
 {
-	const struct event *const event =
-		events_find_wait(profile->config.events, kind == WAIT_CPU ? WAIT_EVENT_PREEMPTED : WAIT_EVENT_BLOCKED);
-
-	if (!event) {
-		end(profile, wait, 0);
-		return;
-	}
-	wait->site.key.event = (uint8_t)event->id;
 	wait->kind = kind;
 	wait->since_ns = MAX(time_ns, 1);
-	profile->waits.unplaced += !place(profile, wait);
+	wait->queued_ns = kind == WAIT_CPU ? wait->since_ns : 0;
+	profile->waits.unplaced += lacks_sample(wait) || !place(profile, wait);
+}
+
+static bool is_on_sampled_cpu(const struct profile *profile, uint16_t cpu)
+{
+	return !profile->config.cpus || id_vector_has(profile->config.cpus, cpu);
+}
+
+/* A new thread is in the run queue from its fork until it first runs. */
+static void add_first_wait(struct profile *profile, const struct thread *thread, const struct histogram_entry *entry)
+{
+	if (profile->config.lacks_wakeups)
+		run_delays_start_thread(&profile->waits.delays, entry->key.pid, entry->key.tid);
+	if (!is_on_sampled_cpu(profile, entry->key.cpu))
+		return;
+
+	struct wait *const wait = add(profile, entry);
+	begin(profile, wait, WAIT_CPU, thread->born_ns);
+	end(profile, wait, entry->last_ns);
 }
 
 /* A thread that two attachments cover has each record twice, which changes nothing. */
-void waits_apply_entry(struct profile *profile, const struct histogram_entry *entry)
+static void apply_switch(struct profile *profile, struct wait *wait, const struct histogram_entry *entry)
 {
 	const struct histogram_key *const key = &entry->key;
 	struct thread *const thread =
 		key->pid > 0 && key->tid > 0 ? tasks_thread(&profile->tasks, key->pid, key->tid) : NULL;
-	struct wait *wait = map_find(&profile->waits.open, &key->tid);
+	const bool is_watched =
+		thread && !thread->exited && !profile->waits.pauses && events_have_wait(profile->config.events);
 
-	if (thread)
-		thread->switched_ns = entry->last_ns;
-	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_LEAVES || wait->is_doubted)) {
+	if (wait &&
+	    (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_LEAVES || wait->is_doubted || wait->is_presumed)) {
 		end(profile, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
 		wait = NULL;
 	}
-	if (!thread || thread->exited || profile->waits.pauses || entry->kind == ENTRY_RESUMES ||
-	    (wait && wait->since_ns)) {
+	if (is_watched && entry->kind == ENTRY_RESUMES && !thread->switched_ns &&
+	    thread->born_ns > profile->waits.began_ns)
+		add_first_wait(profile, thread, entry);
+	if (thread)
+		thread->switched_ns = entry->last_ns;
+	if (!is_watched || entry->kind == ENTRY_RESUMES || (wait && wait->since_ns)) {
 		free(entry->trace);
 		return;
 	}
@@ -156,6 +206,76 @@ void waits_apply_entry(struct profile *profile, const struct histogram_entry *en
 		begin(profile, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
 }
 
+/* BPF reports a switch just before the sample that says where it happened. */
+static void take_late_sample(struct profile *profile, struct wait *wait, const struct histogram_entry *entry)
+{
+	set_site(profile, wait, entry);
+	wait->site.key.lost_stack = true;
+	wait->is_placed = false;
+	profile->waits.unplaced += !place(profile, wait);
+}
+
+/* One that is found runnable was woken some time after it was last known to sleep. */
+static void apply_state(struct wait *wait, const struct histogram_entry *entry)
+{
+	const uint64_t asleep_ns = MAX(wait->asleep_ns, wait->began_ns ? wait->began_ns : wait->since_ns);
+
+	if (entry->kind == ENTRY_IS_ASLEEP)
+		wait->asleep_ns = entry->last_ns;
+	else if (entry->kind == ENTRY_IS_WOKEN)
+		wait->queued_ns = entry->last_ns;
+	else
+		wait->queued_ns = MAX(asleep_ns + minus_or_zero(entry->last_ns, asleep_ns) / 2, wait->since_ns);
+}
+
+void waits_apply_entry(struct profile *profile, const struct histogram_entry *entry)
+{
+	struct waits *const waits = &profile->waits;
+	struct wait *const wait = map_find(&waits->open, &entry->key.tid);
+
+	switch (entry->kind) {
+	case ENTRY_IS_WOKEN:
+	case ENTRY_IS_ASLEEP:
+	case ENTRY_IS_RUNNABLE:
+		if (wait && wait->since_ns && !wait->queued_ns)
+			apply_state(wait, entry);
+		break;
+	case ENTRY_RUN_DELAY:
+		run_delays_apply(&waits->delays, entry->key.pid, entry->key.tid, entry->weight.sum, &waits->ended);
+		break;
+	default:
+		if (wait && entry->kind == ENTRY_LEAVES && lacks_sample(wait) && !wait->is_doubted)
+			take_late_sample(profile, wait, entry);
+		else
+			apply_switch(profile, wait, entry);
+	}
+}
+
+/* How long a thread that runs can go without a sample; NEVER if no clock would show that it runs. */
+static uint64_t longest_silence_ns(const struct profile *profile)
+{
+	vector_for_each(event, profile->config.events)
+		if (event_is_clock(event) && !event->modifiers.levels && !event->counts_only)
+			return PRESUMED_PERIODS *
+			       MIN(event->rate.period ? event->rate.period : SECOND / event->rate.frequency,
+			           3600 * SECOND);
+	return NEVER;
+}
+
+static bool has_run(const struct profile *profile, const struct wait *wait)
+{
+	const struct thread *const thread = tasks_find_thread(&profile->tasks, wait->tid);
+
+	return !thread || thread->seen_ns > wait->site.last_ns;
+}
+
+/* A runnable thread with no switch record is in the run queue, if it has had no sample for long. */
+static bool is_believed(const struct profile *profile, const struct wait *wait, uint64_t time_ns)
+{
+	return !wait->is_presumed ||
+	       (!has_run(profile, wait) && minus_or_zero(time_ns, wait->site.last_ns) > longest_silence_ns(profile));
+}
+
 /* A steady wait goes on through a loss, until a record or the scan that follows says otherwise. */
 static void pause_waits(struct profile *profile, const struct change *change)
 {
@@ -164,8 +284,9 @@ static void pause_waits(struct profile *profile, const struct change *change)
 		struct wait *const wait = map_at(&profile->waits.open, i);
 
 		wait->is_doubted = true;
-		if (!change->is_loss || (wait->began_ns && wait->began_ns + STEADY_NS > change->time_ns))
-			end(profile, wait, change->time_ns);
+		if (wait->is_presumed || !change->is_loss ||
+		    (wait->began_ns && wait->began_ns + STEADY_NS > change->time_ns))
+			end(profile, wait, is_believed(profile, wait, change->time_ns) ? change->time_ns : 0);
 	}
 }
 
@@ -175,6 +296,7 @@ void waits_apply_change(struct profile *profile, const struct change *change)
 		pause_waits(profile, change);
 	if (change->kind == CHANGE_WAITS_BEGIN) {
 		profile->waits.pauses--;
+		run_delays_forget_readings(&profile->waits.delays);
 		profile->waits.began_ns = MAX(change->time_ns, profile->time_ns);
 	}
 }
@@ -183,7 +305,7 @@ static void settle_doubt(struct profile *profile, const struct scanned_thread *f
 {
 	struct wait *const wait = map_find(&profile->waits.open, &found->tid);
 
-	if (wait && wait->is_doubted && !found->sleeper.kind)
+	if (wait && wait->is_doubted && (!found->sleeper.kind || found->sleeper.kind == WAIT_CPU))
 		end(profile, wait, profile->waits.began_ns);
 	else if (wait)
 		wait->is_doubted = false;
@@ -192,7 +314,6 @@ static void settle_doubt(struct profile *profile, const struct scanned_thread *f
 void waits_apply_scan(struct profile *profile, struct scan *scan)
 {
 	const struct process *const process = tasks_find_process(&profile->tasks, scan->request.pid);
-	const id_vector *const cpus = profile->config.cpus;
 	struct waits *const waits = &profile->waits;
 
 	if (!process || !scan->request.sleepers.is_wanted || waits->pauses ||
@@ -211,10 +332,13 @@ void waits_apply_scan(struct profile *profile, struct scan *scan)
 		settle_doubt(profile, found);
 		if (!thread || thread->exited || !thread_is_target(thread) ||
 		    MAX(thread->switched_ns, thread->born_ns) > waits->began_ns ||
-		    map_find(&waits->open, &found->tid) || (cpus && !id_vector_has(cpus, found->sleeper.cpu)))
+		    map_find(&waits->open, &found->tid) || !is_on_sampled_cpu(profile, found->sleeper.cpu))
 			continue;
 		found->sleeper.trace = NULL;
-		begin(profile, add(profile, &site), found->sleeper.kind, waits->began_ns);
+
+		struct wait *const wait = add(profile, &site);
+		wait->is_presumed = found->sleeper.kind == WAIT_CPU;
+		begin(profile, wait, found->sleeper.kind, waits->began_ns);
 	}
 }
 
@@ -223,8 +347,8 @@ bool waits_want_scans(struct profile *profile)
 	struct waits *const waits = &profile->waits;
 	const uint64_t now = MAX(profile->time_ns, waits->began_ns);
 
-	if (waits->pauses || !events_find_wait(profile->config.events, WAIT_EVENT_BLOCKED) ||
-	    waits->sought_ns >= waits->began_ns || (waits->sought_ns && now < waits->sought_ns + SEEK_NS))
+	if (waits->pauses || !events_have_wait(profile->config.events) || waits->sought_ns >= waits->began_ns ||
+	    (waits->sought_ns && now < waits->sought_ns + SEEK_NS))
 		return false;
 	waits->sought_ns = now;
 	return true;
@@ -248,22 +372,37 @@ void waits_retry(struct profile *profile)
 	map_for_each(struct wait, wait, &waits->open) {
 		if (wait->is_placed || !wait->since_ns)
 			continue;
-		if (place(profile, wait))
-			add_time(profile, wait, profile->config.grid.origin_ns + profile->timeline.closed_ns);
-		else
+		if (!place(profile, wait))
 			waits->unplaced++;
+		else if (!wait->is_presumed)
+			add_time(profile, wait, profile->config.grid.origin_ns + profile->timeline.closed_ns);
+	}
+}
+
+static void release_held(struct profile *profile, uint64_t until_ns)
+{
+	struct run_delays *const delays = &profile->waits.delays;
+
+	run_delays_release(delays, until_ns, &profile->waits.ended);
+	waits_retry(profile);
+	for (size_t i = delays->threads.count; i--;) {
+		const struct thread_delay *const thread = map_at(&delays->threads, i);
+
+		if (!thread->held.count && !tasks_find_thread(&profile->tasks, thread->tid))
+			run_delays_remove(delays, thread->tid);
 	}
 }
 
 void waits_flush(struct profile *profile, uint64_t until_ns)
 {
+	release_held(profile, until_ns);
 	for (size_t i = profile->waits.open.count; i--;) {
 		struct wait *const wait = map_at(&profile->waits.open, i);
 		const struct thread *const thread = tasks_find_thread(&profile->tasks, wait->tid);
 
-		if (!thread || thread->exited)
+		if (!thread || thread->exited || (wait->is_presumed && has_run(profile, wait)))
 			end(profile, wait, 0);
-		else if (wait->is_placed)
+		else if (wait->is_placed && is_believed(profile, wait, until_ns))
 			add_time(profile, wait, until_ns);
 	}
 }
@@ -294,4 +433,7 @@ void waits_mark(struct waits *waits)
 		mark(wait);
 	vector_for_each(wait, &waits->ended)
 		mark(wait);
+	map_for_each(struct thread_delay, thread, &waits->delays.threads)
+		vector_for_each(wait, &thread->held)
+			mark(wait);
 }

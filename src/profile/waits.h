@@ -1,33 +1,22 @@
 /*
  * The time that threads spend off their CPUs, from switch records in time order. A wait goes into every slice that it
- * overlaps, also while it lasts.
+ * overlaps, also while it lasts: as off-cpu until the thread is woken, and as cpu-wait from then on.
  */
 #pragma once
 
 #include "events/harvest.h"
+#include "src/profile/run_delays.h"
 #include "src/profile/scan.h"
 #include "src/profile/timeline.h"
 
-struct wait {
-	int32_t tid;
-	bool is_placed;
-	bool is_doubted;             /* its end may have been lost */
-	uint64_t began_ns;           /* 0 if before records did */
-	enum wait_kind kind;         /* WAIT_NONE where its stack has to tell */
-	uint64_t since_ns;           /* its time before this is in the slices; 0 until it has begun */
-	uint64_t until_ns;           /* once it has ended */
-	struct histogram_entry site; /* where it began; that has its trace until it is placed */
-	struct cell_key key;
-	struct stack *untold; /* the kernel frames that will tell its kind, once all else is known; or NULL */
-};
-
 struct waits {
-	struct map open;           /* struct wait */
-	VECTOR(struct wait) ended; /* before they could be placed */
-	size_t unplaced;           /* among the open ones, at most */
-	uint32_t pauses;           /* while there are any, switch records may be missing */
-	uint64_t began_ns;         /* since when there have been none */
-	uint64_t sought_ns;        /* when the threads that were blocked by then were last looked for */
+	struct map open;   /* struct wait */
+	wait_vector ended; /* and not yet in the slices */
+	struct run_delays delays;
+	size_t unplaced;    /* among the open ones, at most */
+	uint32_t pauses;    /* while there are any, switch records may be missing */
+	uint64_t began_ns;  /* since when there have been none */
+	uint64_t sought_ns; /* when the threads that were blocked by then were last looked for */
 };
 
 struct profile;

@@ -10,7 +10,7 @@
 char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)column;
-	if (row->tallies[layout->snapshot->sorting].samples)
+	if (row->tallies[layout->snapshot->sorting].samples || row->percent > 0)
 		return easprintf("%.1f%%", row->percent);
 	return estrdup(row->shifts && row->shifts[SHARE_SHIFT].before > 0 ? "gone" : "-");
 }
@@ -31,6 +31,19 @@ char *cell_of_before(const struct layout *layout, const struct column *column, c
 	return before > 0 ? easprintf("%.1f%%", before) : estrdup(row->percent > 0 ? "new" : "-");
 }
 
+char *cell_of_cost(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	const struct shift *const shift = &row->shifts[column->index];
+
+	return estrdup(row->percent > 0 ? words_cost(layout->snapshot, shift->before + shift->delta).text : "-");
+}
+
+char *cell_of_relative(const struct layout *layout, const struct column *column, const struct row *row)
+{
+	(void)layout;
+	return estrdup(words_relative_change(&row->shifts[column->index]).text);
+}
+
 /* In the unit of the column that it follows. Noise has a mark too, for where nothing is dimmed. */
 char *cell_of_shift(const struct layout *layout, const struct column *column, const struct row *row)
 {
@@ -43,6 +56,8 @@ char *cell_of_shift(const struct layout *layout, const struct column *column, co
 
 	if (isnan(shift->delta) || (shift->before == 0 && shift->delta == 0))
 		return estrdup("-");
+	if (column->index == COST_SHIFT || column->index == INCLUSIVE_COST_SHIFT)
+		return estrdup(words_cost_change(snapshot, shift).text);
 	if (is_time || column->index < FIRST_EVENT_SHIFT) {
 		const double points = fabs(shift->delta) * (is_time ? 100 / (double)SECOND : 1);
 

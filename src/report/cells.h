@@ -6,6 +6,8 @@
 char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_before(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_cost(const struct layout *layout, const struct column *column, const struct row *row);
+char *cell_of_relative(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_shift(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row);

@@ -7,6 +7,7 @@
 
 enum {
 	BAR_WIDTH = 10,
+	COST_CHANGE_WIDTH = 8,
 	MAX_TITLE_WIDTH = 18, /* on a screen */
 	LEADING_METRICS = 2,
 	SYMBOL_ROOM_FOR_METRICS = 8
@@ -35,7 +36,9 @@ static const struct {
 } kinds[] = {
 	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, cell_of_share },
 	[COLUMN_INCLUSIVE] = { "Total", 6, false, true, RANK_ALWAYS, cell_of_inclusive },
-	[COLUMN_BEFORE] = { "Before", 6, false, false, RANK_CPU, cell_of_before },
+	[COLUMN_BEFORE] = { "Before", 6, false, false, RANK_EVENT, cell_of_before },
+	[COLUMN_COST] = { NULL, 6, false, false, RANK_CPU, cell_of_cost },
+	[COLUMN_RELATIVE] = { NULL, 6, false, false, RANK_ASKED_METRIC, cell_of_relative },
 	[COLUMN_SHIFT] = { NULL, 7, false, true, RANK_ALWAYS, cell_of_shift },
 	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
@@ -200,7 +203,7 @@ static bool find_shift(const struct layout *layout, const struct column *column,
 	shift->index = is_of_event                     ? FIRST_EVENT_SHIFT + column->index
 	               : column->kind == COLUMN_METRIC ? FIRST_EVENT_SHIFT + events + column->index
 	               : column->kind == COLUMN_SHARE  ? SHARE_SHIFT
-	                                               : INCLUSIVE_SHIFT;
+	                                               : INCLUSIVE_COST_SHIFT;
 	shift->id = is_of_event                     ? FIRST_EVENT_SHIFT + column->id
 	            : column->kind == COLUMN_METRIC ? FIRST_METRIC_SHIFT + column->id
 	                                            : shift->index;
@@ -208,8 +211,18 @@ static bool find_shift(const struct layout *layout, const struct column *column,
 	       column->kind == COLUMN_INCLUSIVE;
 }
 
-/* Each figure is followed by its change, which goes just before it does. The change of the sorting event's rate stays.
- */
+static void add_cost(struct layout *layout)
+{
+	const char *const title = layout->snapshot->baseline.is_of_runs ? "Cost" : "Cost/s";
+	AUTO_FREE char *change = easprintf("%s%s", layout->glyphs->delta, title),
+		       *relative = easprintf("%s%%", layout->glyphs->delta);
+
+	add_column(layout, COLUMN_COST, COST_SHIFT, 0, title);
+	add_column(layout, COLUMN_SHIFT, COST_SHIFT, COST_SHIFT, change)->width = COST_CHANGE_WIDTH;
+	add_column(layout, COLUMN_RELATIVE, COST_SHIFT, 0, relative);
+}
+
+/* Each figure is followed by its change. Those of cost matter most: a share also rises when the others get cheaper. */
 static void add_shifts(struct layout *layout)
 {
 	__typeof__(layout->columns) plain = layout->columns;
@@ -225,10 +238,17 @@ static void add_shifts(struct layout *layout)
 			continue;
 		if (column->kind == COLUMN_SHARE)
 			add_column(layout, COLUMN_BEFORE, 0, 0, NULL);
-		add_column(layout, COLUMN_SHIFT, shift.index, shift.id, title)->rank =
-			shift.index == FIRST_EVENT_SHIFT + layout->snapshot->sorting ? RANK_ASKED_METRIC
-			: column->kind == COLUMN_INCLUSIVE                           ? RANK_CPU
-										     : column->rank;
+
+		struct column *const change = add_column(layout, COLUMN_SHIFT, shift.index, shift.id, title);
+		const bool is_like_cost = column->kind == COLUMN_CPU && column->index == layout->snapshot->sorting;
+		change->rank = column->kind == COLUMN_SHARE || is_like_cost ? RANK_EVENT
+		               : column->kind == COLUMN_INCLUSIVE           ? RANK_CPU
+		                                                            : column->rank;
+		change->width = column->kind == COLUMN_INCLUSIVE ? COST_CHANGE_WIDTH : change->width;
+		if (is_like_cost)
+			change[-1].rank = RANK_METRIC;
+		if (column->kind == COLUMN_SHARE)
+			add_cost(layout);
 	}
 	vector_deinit(&plain);
 }

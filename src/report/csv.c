@@ -68,6 +68,13 @@ static void put_shifts(struct table *table, const struct row *row)
 			                       : NAN);
 }
 
+static void put_cost(struct table *table, const char *prefix, const struct shift *cost)
+{
+	put_figure(table, prefix, "baseline", cost ? cost->before : NAN);
+	put_figure(table, prefix, "delta", cost ? cost->delta : NAN);
+	put_figure(table, prefix, "significant", cost ? (double)!cost->is_noise : NAN);
+}
+
 /* By the event, so that every snapshot has the columns of the header. */
 static void put_details(struct table *table, const struct row *row)
 {
@@ -115,6 +122,10 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 		put_shifts(&table, row);
 	put_figure(&table, "", "start", seconds_of(snapshot->from_ns));
 	put_figure(&table, "", "seconds", snapshot_seconds(snapshot));
+	if (snapshot->query.baseline.kind) {
+		put_cost(&table, "cost:", row->shifts ? &row->shifts[COST_SHIFT] : NULL);
+		put_cost(&table, "total_cost:", snapshot->baseline.is_compared ? &snapshot->baseline.cost : NULL);
+	}
 	fputc('\n', out);
 }
 

@@ -1,4 +1,7 @@
-/* A snapshot as folded stacks: comm;outermost;...;innermost WEIGHT, one line for each, in the order of their text. */
+/*
+ * A snapshot as folded stacks: comm;outermost;...;innermost WEIGHT, one line for each, in the order of their text.
+ * With a baseline its weight comes before ours, as differential flame graphs take it.
+ */
 #include <inttypes.h>
 
 #include "src/base/intern.h"
@@ -38,7 +41,9 @@ static int compare_counts(const void *left, const void *right, void *context)
 {
 	const struct path *const a = left, *const b = right;
 
-	return a->count != b->count ? COMPARE(b->count, a->count) : compare_names(left, right, context);
+	const uint64_t one = MAX(a->count, a->before), other = MAX(b->count, b->before);
+
+	return one != other ? COMPARE(other, one) : compare_names(left, right, context);
 }
 
 /* Sorts them, and adds up those that read the same. Returns how many are left. */
@@ -48,10 +53,12 @@ static size_t merge(struct folder *folder, struct path *paths, size_t count)
 
 	qsort_r(paths, count, sizeof(*paths), compare_names, folder);
 	for (size_t i = 0; i < count; i++) {
-		if (kept && compare_names(&paths[kept - 1], &paths[i], folder) == 0)
+		if (kept && compare_names(&paths[kept - 1], &paths[i], folder) == 0) {
 			paths[kept - 1].count += paths[i].count;
-		else
+			paths[kept - 1].before += paths[i].before;
+		} else {
 			paths[kept++] = paths[i];
+		}
 	}
 	return kept;
 }
@@ -76,10 +83,12 @@ void report_folded(FILE *out, const struct snapshot *snapshot)
 		count = merge(&folder, paths, query->row_limit);
 	}
 	for (const struct path *path = paths; path < paths + count; path++) {
-		if (percent_of(path->count, calls->whole) < query->percent_limit)
+		if (percent_of(MAX(path->count, path->before), calls->whole) < query->percent_limit)
 			continue;
 		for (uint32_t i = 0; i < path->length; i++)
 			fprintf(out, "%s%s", i ? ";" : "", names[calls->steps.items[path->start + i]]);
+		if (calls->has_shifts)
+			fprintf(out, " %" PRIu64, path->before);
 		fprintf(out, " %" PRIu64 "\n", path->count);
 	}
 	strings_deinit(&strings);

@@ -144,9 +144,10 @@ static void add_shifts(const struct snapshot *snapshot, const struct row *row, j
 	set(object, "baseline", json_real(rounded(row->shifts[SHARE_SHIFT].before)));
 	set(object, "delta", json_real(rounded(row->shifts[SHARE_SHIFT].delta)));
 	set(object, "significant", json_boolean(!row->shifts[SHARE_SHIFT].is_noise));
+	set(object, "cost", shift_of(&row->shifts[COST_SHIFT]));
 	set(object, "changes",
-	    json_pack("{so so so}", "inclusive", shift_of(&row->shifts[INCLUSIVE_SHIFT]), "rates", rates, "metrics",
-	              metrics));
+	    json_pack("{so so so so}", "inclusive", shift_of(&row->shifts[INCLUSIVE_SHIFT]), "inclusive_cost",
+	              shift_of(&row->shifts[INCLUSIVE_COST_SHIFT]), "rates", rates, "metrics", metrics));
 }
 
 static void add_details(const struct snapshot *snapshot, const struct row *row, json_t *object)
@@ -274,6 +275,10 @@ void report_json(FILE *out, const struct snapshot *snapshot)
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
 	if (snapshot->has_stacks)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
+	if (snapshot->baseline.is_compared) {
+		dump(out, ", \"cost\": ", shift_of(&snapshot->baseline.cost), 0);
+		fprintf(out, ", \"cost_per\": \"%s\"", snapshot->baseline.is_of_runs ? "run" : "second");
+	}
 	fputs(", \"rows\": [", out);
 	vector_for_each(row, &snapshot->rows)
 		dump(out, row == snapshot->rows.items ? "" : ", ", row_of(snapshot, row), 0);

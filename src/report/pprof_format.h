@@ -8,7 +8,7 @@
 
 /* Raise it for any change that an earlier ptop would misread, and go on reading every earlier one. */
 enum {
-	SAVED_FORMAT_VERSION = 1
+	SAVED_FORMAT_VERSION = 2
 };
 
 /* pprof leaves a comment that starts with # out of its reports. */
@@ -42,7 +42,12 @@ enum {
 	X(LABEL_ACTOR, "ptop.actor", "id")                                                                             \
 	X(LABEL_BELOW, "ptop.below", "count")                                                                          \
 	X(LABEL_COARSE, "ptop.coarse", "count")                                                                        \
-	X(LABEL_SPREAD, "ptop.spread", "count")
+	X(LABEL_SPREAD, "ptop.spread", "count")                                                                        \
+	X(LABEL_ROLE, "ptop.role", "id")                                                                               \
+	X(LABEL_DSO, "ptop.dso", "count")                                                                              \
+	X(LABEL_EVENT, "ptop.event", "id")                                                                             \
+	X(LABEL_SAMPLES, "ptop.samples", "count")                                                                      \
+	X(LABEL_SUM, "ptop.sum", "count")
 
 enum pprof_label {
 #define X(constant, key, unit) constant,

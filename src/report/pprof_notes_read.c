@@ -8,6 +8,7 @@
 
 enum {
 	NUMBERS_OF_COUNTER = 7,
+	NUMBERS_OF_MISSING = 3,
 	NUMBERS_OF_CPU = 3,
 	NUMBERS_OF_SEGMENT = 3,
 	NUMBERS_OF_ACTOR = 2
@@ -96,6 +97,7 @@ static bool read_metric(json_t *object, struct archive *archive)
 static bool read_slice(json_t *object, struct archive *archive)
 {
 	json_t *const counters = json_object_get(object, "counters"), *const load = json_object_get(object, "load");
+	json_t *const missing = json_object_get(object, "missing");
 	const uint64_t earliest_ns = archive->slices.count ? archive->slices.items[archive->slices.count - 1].to_ns : 0;
 	struct archived_slice slice = {
 		.from_ns = number_of(object, "from"),
@@ -105,7 +107,9 @@ static bool read_slice(json_t *object, struct archive *archive)
 		                         .throttled = number_of(object, "throttled") },
 		             .has_gap = flag_of(object, "gap"),
 		             .cpu_came = flag_of(object, "cpu_came"),
-		             .folded = flag_of(object, "folded") },
+		             .folded = flag_of(object, "folded"),
+		             .was_split = flag_of(object, "split"),
+		             .lacks_callers = flag_of(object, "lacks_callers") },
 	};
 
 	if (slice.from_ns < earliest_ns || slice.to_ns <= slice.from_ns || slice.to_ns > LATEST_NS ||
@@ -119,6 +123,9 @@ static bool read_slice(json_t *object, struct archive *archive)
 			             number_at(counters, at + 3) },
 			.samples = number_at(counters, at + 4),
 			.sampled = number_at(counters, at + 5),
+			.unsampled = number_at(missing, id * NUMBERS_OF_MISSING),
+			.bias = number_at(missing, id * NUMBERS_OF_MISSING + 1),
+			.is_filtered = number_at(missing, id * NUMBERS_OF_MISSING + 2),
 		};
 		slice.account.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
 	}
@@ -158,6 +165,18 @@ static void read_ids(json_t *list, id_vector *ids)
 		vector_push(ids, (int32_t)number_at(list, i));
 }
 
+/* Only the end of its command cut a file's last slice short. Folded stacks lost their outer frames, and so Totals. */
+static void migrate_format_1(struct archive *archive)
+{
+	struct run_facts *const facts = &archive->facts;
+
+	facts->is_whole_run = text_starts_with(facts->target, "command ") && archive->slices.count &&
+	                      !archive->slices.items->from_ns &&
+	                      archive->slices.items[archive->slices.count - 1].to_ns % facts->step_ns;
+	vector_for_each(slice, &archive->slices)
+		slice->account.lacks_callers = slice->account.folded;
+}
+
 bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 {
 	struct run_facts *const facts = &archive->facts;
@@ -173,6 +192,7 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 		.clocks_count_idle = flag_of(notes, "whole_cpus"),
 		.sees_kernel = flag_of(notes, "kernel"),
 		.has_targets = flag_of(notes, "targets"),
+		.is_whole_run = flag_of(notes, "whole_run"),
 	};
 	read_ids(json_object_get(notes, "cpus"), &facts->cpus);
 	read_ids(json_object_get(notes, "sockets"), &facts->sockets);
@@ -180,10 +200,14 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 		vector_push(&archive->actors,
 		            (struct archived_actor){ .labels = { .process = number_at(actors, at),
 		                                                 .thread = number_at(actors, at + 1) } });
-	return read_each(notes, "events", read_event, archive) && read_each(notes, "metrics", read_metric, archive) &&
-	       read_each(notes, "slices", read_slice, archive) && read_each(notes, "notices", read_notice, archive) &&
-	       facts->event < archive->events.count && facts->step_ns - 1 < LATEST_NS &&
-	       facts->interval_ns - 1 < LATEST_NS;
+	if (!read_each(notes, "events", read_event, archive) || !read_each(notes, "metrics", read_metric, archive) ||
+	    !read_each(notes, "slices", read_slice, archive) || !read_each(notes, "notices", read_notice, archive) ||
+	    facts->event >= archive->events.count || facts->step_ns - 1 >= LATEST_NS ||
+	    facts->interval_ns - 1 >= LATEST_NS)
+		return false;
+	if (number_of(notes, "format") == 1)
+		migrate_format_1(archive);
+	return true;
 }
 
 bool pprof_notes_read_images(json_t *notes, struct archive *archive)

@@ -63,21 +63,23 @@ static json_t *event_of(const struct event *event)
 static json_t *slice_of(const struct archived_slice *slice)
 {
 	const struct account *const account = &slice->account;
-	json_t *const counters = json_array(), *const load = json_array();
+	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array();
 
 	for (size_t i = 0; i < account->events.count; i++) {
 		const struct event_account *const event = &account->events.items[i];
 
 		ADD_NUMBERS(counters, slice->events >> i & 1, event->reading.count, event->reading.enabled_ns,
 		            event->reading.running_ns, event->samples, event->sampled, account->losses.throttles[i]);
+		ADD_NUMBERS(missing, event->unsampled, event->bias, event->is_filtered);
 	}
 	vector_for_each(cpu, &account->load)
 		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
-	return json_pack("{sI sI so so sI sI sI sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
-	                 (json_int_t)slice->to_ns, "counters", counters, "load", load, "lost",
+	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
+	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
 	                 (json_int_t)account->losses.lost, "dropped", (json_int_t)account->losses.dropped, "throttled",
 	                 (json_int_t)account->losses.throttled, "gap", account->has_gap, "cpu_came", account->cpu_came,
-	                 "folded", account->folded);
+	                 "folded", account->folded, "split", account->was_split, "lacks_callers",
+	                 account->lacks_callers);
 }
 
 static json_t *image_of(const struct archive *archive, const struct archived_image *image)
@@ -129,13 +131,13 @@ json_t *pprof_notes_make(const struct archive *archive, const uint32_t *function
                          uint64_t digest)
 {
 	const struct run_facts *const facts = &archive->facts;
-	json_t *const notes =
-		json_pack("{si sI so so sI sI sI sI so so sb sb sb}", "format", SAVED_FORMAT_VERSION, "digest",
-	                  (json_int_t)digest, "target", string_of(facts->target), "host", string_of(facts->host),
-	                  "began", (json_int_t)facts->began_ns, "step", (json_int_t)facts->step_ns, "interval",
-	                  (json_int_t)facts->interval_ns, "event", (json_int_t)facts->event, "cpus",
-	                  ids_of(&facts->cpus), "sockets", ids_of(&facts->sockets), "whole_cpus",
-	                  facts->clocks_count_idle, "kernel", facts->sees_kernel, "targets", facts->has_targets);
+	json_t *const notes = json_pack(
+		"{si sI so so sI sI sI sI so so sb sb sb sb}", "format", SAVED_FORMAT_VERSION, "digest",
+		(json_int_t)digest, "target", string_of(facts->target), "host", string_of(facts->host), "began",
+		(json_int_t)facts->began_ns, "step", (json_int_t)facts->step_ns, "interval",
+		(json_int_t)facts->interval_ns, "event", (json_int_t)facts->event, "cpus", ids_of(&facts->cpus),
+		"sockets", ids_of(&facts->sockets), "whole_cpus", facts->clocks_count_idle, "kernel",
+		facts->sees_kernel, "targets", facts->has_targets, "whole_run", facts->is_whole_run);
 	json_t *const notices = add_list(notes, "notices"), *const events = add_list(notes, "events");
 	json_t *const metrics = add_list(notes, "metrics"), *const slices = add_list(notes, "slices");
 	json_t *const actors = add_list(notes, "actors");

@@ -22,8 +22,8 @@ struct sample_import {
 	const char *keys[LABEL_COUNT];
 	struct {
 		int64_t samples, sum;
-	} totals[MAX_EVENTS];
-	const char *program; /* stands for the name of a thread that has none */
+	} totals[CELL_OF_CALLER + 1][MAX_EVENTS]; /* by role; the first has the halves of code too */
+	const char *program;                      /* stands for the name of a thread that has none */
 };
 
 /* Of one sample. */
@@ -177,15 +177,24 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 			strcmp(texts[LABEL_LEVEL], memory_level_name(level)) == 0 ? level : cell->detail.level;
 }
 
-static bool add_to_totals(struct sample_import *samples, uint8_t event, int64_t count, int64_t sum, struct error *error)
+static bool add_cell(struct sample_import *samples, struct archived_cell cell, const struct labels *labels,
+                     int64_t count, int64_t sum, struct error *error)
 {
+	__typeof__(**samples->totals) *const total =
+		&samples->totals[cell.role == CELL_OF_CODE ? CELL_WHOLE : cell.role][cell.event];
+	const double spread = 1 + (double)MAX(labels->numbers[LABEL_SPREAD], 1 - (int64_t)SPREAD_UNIT) / SPREAD_UNIT;
+
 	if (sum < 0 || count < 0)
 		return FAIL(error, ERROR_SYSTEM,
 		            "it has values below zero, as a difference has. Compare two profiles with --baseline");
-	if (__builtin_add_overflow(samples->totals[event].samples, MAX(count, sum != 0),
-	                           &samples->totals[event].samples) ||
-	    __builtin_add_overflow(samples->totals[event].sum, sum, &samples->totals[event].sum))
+	if (__builtin_add_overflow(total->samples, MAX(count, sum != 0), &total->samples) ||
+	    __builtin_add_overflow(total->sum, sum, &total->sum))
 		return FAIL(error, ERROR_SYSTEM, "its values add up to more than the limit of 2^63 - 1");
+	/* Of ptop's own, the row [unsampled] has no samples. */
+	cell.weight = (struct weight){ (uint64_t)MAX(count, !samples->import->notes), (uint64_t)sum,
+		                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
+	if (sum || count)
+		vector_push(&samples->import->archive->cells, cell);
 	return true;
 }
 
@@ -194,13 +203,16 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	struct import *const import = samples->import;
 	struct archive *const archive = import->archive;
 	const struct labels labels = labels_of(samples, sample);
-	struct archived_cell cell = { .slice = slice_of(import, (uint64_t)labels.numbers[LABEL_TIME]),
-		                      .actor = actor_of(samples, &labels),
-		                      .stack = NO_STACK,
-		                      .cpu = (uint64_t)labels.numbers[LABEL_CPU] < MAX_CPUS
-		                                     ? (uint16_t)labels.numbers[LABEL_CPU]
-		                                     : NO_CPU,
-		                      .is_coarse = import->notes && labels.numbers[LABEL_COARSE] };
+	struct archived_cell cell = {
+		.slice = slice_of(import, (uint64_t)labels.numbers[LABEL_TIME]),
+		.actor = actor_of(samples, &labels),
+		.stack = NO_STACK,
+		.cpu = (uint64_t)labels.numbers[LABEL_CPU] < MAX_CPUS ? (uint16_t)labels.numbers[LABEL_CPU] : NO_CPU,
+		.role = import->notes ? (enum cell_role)CLAMP(labels.numbers[LABEL_ROLE], 0, CELL_OF_CALLER)
+		                      : CELL_WHOLE,
+		.is_coarse = import->notes && labels.numbers[LABEL_COARSE],
+		.counts_for_dso = labels.numbers[LABEL_DSO]
+	};
 
 	for (uint8_t kind = 0; labels.texts[LABEL_WAIT] && kind < WAIT_KIND_COUNT; kind++)
 		cell.wait = strcmp(labels.texts[LABEL_WAIT], wait_kind_name(kind)) == 0 ? kind : cell.wait;
@@ -210,17 +222,15 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	import->is_damaged |= sample->n_value != import->file.tables->n_sample_type;
 	for (; cell.event < archive->events.count && !import->is_damaged; cell.event++) {
 		const int32_t counted = import->values[cell.event].samples;
-		const int64_t sum = sample->value[import->values[cell.event].total],
-			      count = counted < 0 ? sum != 0 : sample->value[counted];
-		const double spread =
-			1 + (double)MAX(labels.numbers[LABEL_SPREAD], -(int64_t)SPREAD_UNIT / 2) / SPREAD_UNIT;
+		const bool is_in_labels = cell.role > CELL_OF_CODE && labels.numbers[LABEL_EVENT] == cell.event;
+		const int64_t sum =
+			is_in_labels ? labels.numbers[LABEL_SUM] : sample->value[import->values[cell.event].total];
+		const int64_t count = is_in_labels  ? labels.numbers[LABEL_SAMPLES]
+		                      : counted < 0 ? sum != 0
+		                                    : sample->value[counted];
 
-		if (!add_to_totals(samples, cell.event, count, sum, error))
+		if (!add_cell(samples, cell, &labels, count, sum, error))
 			return false;
-		cell.weight = (struct weight){ (uint64_t)MAX(count, 1), (uint64_t)sum,
-			                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
-		if (sum || count)
-			vector_push(&archive->cells, cell);
 	}
 	return (archive->cells.count <= MAX_CELLS && archive->frames.count <= MAX_FRAMES) ||
 	       FAIL(error, ERROR_SYSTEM, "it is too large: the limits are 16 million values and 256 million frames");

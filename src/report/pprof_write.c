@@ -220,6 +220,12 @@ static void add_detail(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_MISPREDICTED, facts->outcome == OUTCOME_MISPREDICTED, facts->outcome);
 }
 
+/* A cell that repeats the samples of others has its weight in labels, so that no other tool counts it twice. */
+static bool has_values(const struct archived_cell *cell)
+{
+	return cell->role <= CELL_OF_CODE;
+}
+
 static void add_labels(struct writer *writer, struct labels *labels, const struct archived_cell *cell,
                        const struct archived_stack *stack)
 {
@@ -243,6 +249,11 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_BELOW, stack ? stack->below : 0, stack && stack->below);
 	add_label(writer, labels, LABEL_COARSE, 1, cell->is_coarse);
 	add_label(writer, labels, LABEL_SPREAD, spread, spread);
+	add_label(writer, labels, LABEL_ROLE, cell->role, cell->role);
+	add_label(writer, labels, LABEL_DSO, 1, cell->counts_for_dso);
+	add_label(writer, labels, LABEL_EVENT, cell->event, !has_values(cell));
+	add_label(writer, labels, LABEL_SAMPLES, (int64_t)cell->weight.samples, !has_values(cell));
+	add_label(writer, labels, LABEL_SUM, (int64_t)cell->weight.sum, !has_values(cell));
 	if (cell->detail.kind)
 		add_detail(writer, labels, cell);
 }
@@ -260,8 +271,8 @@ static void put_sample(struct writer *writer, const struct archived_cell *cell)
 	locations[below] = cell->place + UINT64_C(1);
 	for (uint32_t i = 0; i < depth; i++)
 		locations[i + (i >= below)] = archive->frames.items[stack->first + i] + UINT64_C(1);
-	values[(size_t)2 * cell->event] = (int64_t)cell->weight.samples;
-	values[(size_t)2 * cell->event + 1] = (int64_t)cell->weight.sum;
+	values[(size_t)2 * cell->event] = has_values(cell) ? (int64_t)cell->weight.samples : 0;
+	values[(size_t)2 * cell->event + 1] = has_values(cell) ? (int64_t)cell->weight.sum : 0;
 	add_labels(writer, &labels, cell, stack);
 	sample.location_id = locations;
 	sample.n_location_id = depth + 1;

@@ -5,6 +5,7 @@
 
 #include "config.h"
 #include "src/base/text.h"
+#include "src/report/words.h"
 
 #ifndef HAVE_JANSSON
 #define report_json NULL
@@ -78,6 +79,11 @@ void report_notices(const struct snapshot *snapshot)
 		if (notice->kind != NOTICE_TARGET_EXITED && notice->kind != NOTICE_NO_PMU &&
 		    notice->kind != NOTICE_IDLE)
 			report_message(notice->text);
+	if (snapshot->baseline.is_compared) {
+		AUTO_FREE char *cost = words_total_cost(snapshot), *line = easprintf("Cost: %s.", cost);
+
+		report_message(line);
+	}
 }
 
 void report_message(const char *message)

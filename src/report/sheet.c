@@ -97,7 +97,7 @@ double sheet_percent(const struct sheet *sheet, const struct column *column, con
 	if (figures && column->kind == COLUMN_INCLUSIVE)
 		return percent_of(figures->inclusive, sheet->annotation->whole.inclusive);
 	return figures ? percent_of(figures->tallies[column->index].count,
-	                            sheet->annotation->whole.tallies[column->index].count)
+	                            annotation_whole(sheet->snapshot, column->index))
 	               : 0;
 }
 

@@ -67,7 +67,8 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	fprintf(out, ": %.2f%%, self %.2f%%", percent_of(node->total, calls->whole),
 	        percent_of(node->self, calls->whole));
 	if (calls->has_shifts)
-		fprintf(out, ", %+.2f points%s", node->shift.delta, node->shift.is_noise ? " (noise)" : "");
+		fprintf(out, "; cost %s%s", words_cost_before_and_after(snapshot, &node->shift).text,
+		        node->shift.is_noise ? " (noise)" : "");
 	fprintf(out, "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 	        ROW_HEIGHT - 1);
 	put_colour(out, snapshot, node);
@@ -80,11 +81,14 @@ static void put_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	AUTO_FREE char *stacks = snapshot->has_stacks ? words_stacks(snapshot) : estrdup("not taken (-g)");
+	AUTO_FREE char *cost = snapshot->calls.has_shifts
+	                               ? easprintf("; cost %s: red rose and blue fell",
+	                                           words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
+	                               : estrdup("");
 	AUTO_FREE char *facts = easprintf(
 		"%s, %s over %s; stacks %s%s%s", sorting->event.name, words_flow(sorting, sorting->total.count).text,
 		words_seconds(snapshot_seconds(snapshot)).text, stacks,
-		snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "",
-		snapshot->calls.has_shifts ? "; red grew and blue shrank since the baseline" : "");
+		snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
 	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE),
 		       *target = shorten_end(escaped, 90, "..");
 

@@ -74,7 +74,10 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 		AUTO_FREE char *baseline = words_baseline(snapshot),
 			       *line = easprintf("%s; ~ marks a change within sampling noise", baseline);
 
+		AUTO_FREE char *cost = words_total_cost(snapshot);
+
 		write_line(out, "baseline:", line);
+		write_line(out, "cost:", cost);
 	}
 	if (snapshot->has_stacks) {
 		AUTO_FREE char *stacks = words_stacks(snapshot);
@@ -149,7 +152,6 @@ static void write_annotation(FILE *out, const struct snapshot *snapshot)
 
 static void write_rows(FILE *out, const struct snapshot *snapshot)
 {
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct layout layout;
 
 	layout_init(&layout, snapshot, &glyphs_ascii, UNLIMITED_WIDTH);
@@ -162,11 +164,11 @@ static void write_rows(FILE *out, const struct snapshot *snapshot)
 	if (snapshot->matching_rows > snapshot->rows.count)
 		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
 		        snapshot->matching_rows - snapshot->rows.count);
-	if (!snapshot->rows.count)
-		fputs(sorting->event.counts_only ? "# no rows: no event is sampled\n"
-		      : sorting->total.samples   ? "# no row passes the filters\n"
-		                                 : "# no samples: the target was idle\n",
-		      out);
+	if (!snapshot->rows.count) {
+		AUTO_FREE char *why = words_emptiness(snapshot);
+
+		write_line(out, "no rows:", why);
+	}
 	fputc('\n', out);
 	layout_deinit(&layout);
 }

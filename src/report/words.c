@@ -122,6 +122,94 @@ char *words_stacks(const struct snapshot *snapshot)
 	return estrdup(all > 0 ? text : "none in this window");
 }
 
+struct words words_cost(const struct snapshot *snapshot, double cost)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	struct words words;
+	size_t step = 0;
+
+	if (!event_is_clock(event) && !event_is_wait(event))
+		return words_amount(cost);
+	for (; cost >= 999.5 && step + 1 < ARRAY_SIZE(units); step++)
+		cost /= 1000;
+	snprintf(words.text, sizeof(words.text), "%.*f%s", step ? (cost < 9.995) + (cost < 99.95) : 0, cost,
+	         cost > 0 ? units[step] : "");
+	return words;
+}
+
+struct words words_cost_change(const struct snapshot *snapshot, const struct shift *shift)
+{
+	struct words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%s%.20s", shift->is_noise ? "~" : "", shift->delta < 0 ? "-" : "+",
+	         words_cost(snapshot, fabs(shift->delta)).text);
+	return words;
+}
+
+struct words words_relative_change(const struct shift *shift)
+{
+	const char *const mark = shift->is_noise ? "~" : "";
+	struct words words;
+
+	if (shift->before <= 0)
+		snprintf(words.text, sizeof(words.text), "%s", shift->delta > 0 ? "new" : "-");
+	else if (shift->delta >= 9.995 * shift->before)
+		snprintf(words.text, sizeof(words.text), "%sx%.20s", mark,
+		         words_amount(1 + shift->delta / shift->before).text);
+	else
+		snprintf(words.text, sizeof(words.text), "%s%+.0f%%", mark, 100 * shift->delta / shift->before);
+	return words;
+}
+
+struct words words_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift)
+{
+	const char *const per = snapshot->baseline.is_of_runs ? "" : "/s";
+	struct words words = { "" };
+
+	text_append(words.text, sizeof(words.text), "%s%s to %s%s, %s", words_cost(snapshot, shift->before).text, per,
+	            words_cost(snapshot, MAX(shift->before + shift->delta, 0)).text, per,
+	            words_relative_change(shift).text);
+	return words;
+}
+
+char *words_total_cost(const struct snapshot *snapshot)
+{
+	return easprintf("%s of %s%s", words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text,
+	                 snapshot->events.items[snapshot->sorting].event.name,
+	                 snapshot->baseline.is_of_runs ? " for the whole run" : "");
+}
+
+static bool has_sample_filter(const struct query *query)
+{
+	const struct sample_filter *const filter = query->samples;
+
+	return query->percent_limit > 0 ||
+	       (filter && (filter->comms.count || filter->dsos.count || filter->symbols.count || filter->hide_kernel ||
+	                   filter->hide_user));
+}
+
+char *words_emptiness(const struct snapshot *snapshot)
+{
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const enum detail_kind detail = query_detail(&snapshot->query);
+
+	if (sorting->event.counts_only)
+		return estrdup("No event is sampled, so there are no rows.");
+	if (detail && sorting->event.detail != detail)
+		return easprintf("No event has %s.", detail == DETAIL_DATA ? "data addresses" : "branches");
+	if (sorting->total.count && (*snapshot->query.filter || has_sample_filter(&snapshot->query)))
+		return estrdup("Nothing passes the filters.");
+	if (sorting->total.count)
+		return estrdup("No samples here in this window.");
+	if (snapshot->losses.lost || snapshot->losses.dropped)
+		return easprintf("No samples of %s in this window, in which samples were lost.", sorting->event.name);
+	return easprintf(sorting->open_ns || snapshot->from_ns == snapshot->to_ns
+	                         ? "No samples of %s in this window."
+	                         : "%s was not measured in this window.",
+	                 sorting->event.name);
+}
+
 char *words_baseline(const struct snapshot *snapshot)
 {
 	const struct baseline_summary *const baseline = &snapshot->baseline;

@@ -33,6 +33,17 @@ struct words words_estimate(const struct metric_summary *metric, const struct es
 char *words_stacks(const struct snapshot *snapshot);
 
 /* "old.pb.gz (5 s)", or "0:10 to 0:15" for a window of this run. To free. */
+/* A cost of the snapshot's comparison, without its "a second". */
+struct words words_cost(const struct snapshot *snapshot, double cost);
+/* These have a ~ in front if the change may be noise: "+310ms", and "+98%" or "new". */
+struct words words_cost_change(const struct snapshot *snapshot, const struct shift *shift);
+struct words words_relative_change(const struct shift *shift);
+/* "1.20s to 2.38s, +98%". */
+struct words words_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift);
+/* The same of the whole, with the event and what it is for, to free. */
+char *words_total_cost(const struct snapshot *snapshot);
+/* Why there are no rows or stacks, as far as the snapshot shows that: a sentence to free. */
+char *words_emptiness(const struct snapshot *snapshot);
 char *words_baseline(const struct snapshot *snapshot);
 
 /* "L3:62%,RAM:30%": where most of the data was found, the most first. */
