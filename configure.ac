@@ -77,7 +77,8 @@ AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF programs])
 AC_CHECK_PROGS([BPF_CC], [clang])
 PTOP_OPTIONAL([libbpf], [do without BPF: less exact with -g, waits and -u], [bpf], [libbpf-dev 1.0 and clang],
 	[PKG_CHECK_MODULES([LIBBPF], [libbpf >= 1.0], [
-		BPF_FLAGS="-target bpf -std=gnu11 -ffreestanding -O2 -g $LIBBPF_CFLAGS"
+		dnl The compiler's own headers must come before the C library's, which know nothing of this target.
+		BPF_FLAGS="-target bpf -std=gnu11 -ffreestanding -O2 -g $(echo " $LIBBPF_CFLAGS" | $SED 's/ -I/ -idirafter /g')"
 		for folder in $(${BPF_CC:-false} -E -v - </dev/null 2>&1 | $SED -n 's|^ \(/@<:@^ @:>@*\)$|\1|p'); do
 			BPF_FLAGS="$BPF_FLAGS -idirafter $folder"
 		done

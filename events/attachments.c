@@ -33,7 +33,6 @@ static int add_counter(struct counters *counters, struct attachment *attachment,
 {
 	struct perf_event_attr *const attr = &request->attr;
 	const bool tracks = counter.event == TRACKER;
-	const uint64_t frequency = attr->sample_freq;
 
 	counter.leads = request->leader_fd < 0;
 	request->tid = attachment->tid;
@@ -45,8 +44,6 @@ static int add_counter(struct counters *counters, struct attachment *attachment,
 	attr->disabled = counter.leads && (attr->enable_on_exec || !(tracks || counters->enabled));
 
 	const int code = counter_open(&counter, request);
-	if (attr->sample_freq < frequency)
-		counters->frequency_limit = attr->sample_freq;
 	vector_push(&attachment->counters, counter);
 	counters->descriptors++;
 	return code;
@@ -154,6 +151,9 @@ static int attach_events(struct counters *counters, struct attachment *attachmen
 			.bpf = target_bpf_filters(counters->bpf) && event_can_be_filtered(event) ? counters->bpf : NULL,
 		};
 		request.attr.context_switch &= !request.bpf;
+		if (event_is_tuned(event))
+			request.attr.sample_period = counters->tunings[event->id].period;
+
 		const struct counter counter = { .event = (uint16_t)event->id,
 			                         .cpu = (uint16_t)site->ring->cpu,
 			                         .takes_turns = takes_turns(&counters->events, event) };
@@ -240,6 +240,21 @@ static void add_sites(struct counters *counters, const struct counters_config *c
 	vector_deinit(&cpus);
 }
 
+static void start_tunings(struct counters *counters, const struct counters *earlier)
+{
+	vector_for_each(event, &counters->events) {
+		struct tuning *const tuning = &counters->tunings[event->id];
+
+		if (!event_is_tuned(event))
+			continue;
+		*tuning = earlier && events_find_id(&earlier->events, event->id)
+		                  ? earlier->tunings[event->id]
+		                  : tuning_start(event->busy_rate, event->rate.frequency);
+		tuning_update(tuning, 0, 0, event->rate.frequency);
+		counters->first_periods[event->id] = tuning->period;
+	}
+}
+
 struct counters *counters_create(const struct counters_config *config, struct error *error)
 {
 	struct counters *const counters = ecalloc(1, sizeof(*counters));
@@ -249,13 +264,14 @@ struct counters *counters_create(const struct counters_config *config, struct er
 		.rings = config->rings,
 		.bpf = config->bpf,
 		.inherit = config->inherit,
-		.frequency_limit = UINT64_MAX,
+		.tuned_ns = now_ns(),
 		.clocks = 1,
 		.descriptors_of_earlier = config->earlier ? config->earlier->descriptors : 0,
 		.origin = config->earlier ? origin_next_generation(config->earlier->origin) : 0,
 	};
 	vector_append(&counters->events, config->events->items, config->events->count);
 	add_sites(counters, config);
+	start_tunings(counters, config->earlier);
 	vector_for_each(event, &counters->events) {
 		const int code = event_is_uncore(event) ? attach_uncore(counters, event) : 0;
 

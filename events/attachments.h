@@ -3,6 +3,7 @@
 
 #include "events/counter.h"
 #include "events/counters.h"
+#include "events/tuning.h"
 
 /* An online CPU. */
 struct site {
@@ -25,8 +26,10 @@ struct counters {
 	VECTOR(struct site) sites;
 	VECTOR(struct attachment) attachments;
 	size_t descriptors, descriptors_of_earlier;
-	const struct event *refused; /* the last that would not open, or NULL */
-	uint64_t frequency_limit;
+	const struct event *refused;        /* the last that would not open, or NULL */
+	struct tuning tunings[MAX_EVENTS];  /* by id */
+	uint64_t first_periods[MAX_EVENTS]; /* of those, which inherited counters may still have */
+	uint64_t tuned_ns;
 	uint32_t origin;
 	size_t clocks; /* that share the rate of a clock event on each CPU */
 	bool inherit, enabled;

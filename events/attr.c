@@ -1,5 +1,6 @@
 #include "events/attr.h"
 #include "events/trace.h"
+#include "events/tuning.h"
 
 #include <time.h>
 
@@ -11,6 +12,11 @@ enum {
 /* Enough to step out of the C library, to the function that waits. */
 enum {
 	PEEK_BYTES = 2048
+};
+
+/* The kernel cuts a copied stack to fit a record, and forgets the interrupt's registers, which follow it. */
+enum {
+	MAX_PRECISE_COPY_BYTES = MAX_COPY_BYTES - 4096
 };
 
 struct perf_event_attr attr_for_ring(const struct features *features)
@@ -96,14 +102,16 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	attr->sample_type |= PERF_SAMPLE_IP;
 	if (features->has[FEATURE_CGROUP])
 		attr->sample_type |= PERF_SAMPLE_CGROUP;
-	attr->freq = !event->rate.period;
-	attr->sample_period = attr->freq ? event->rate.frequency : event->rate.period;
+	attr->freq = !event->rate.period && !event_is_tuned(event);
+	attr->sample_period = event_is_tuned(event) ? tuning_start(event->busy_rate, event->rate.frequency).period
+	                      : attr->freq          ? event->rate.frequency
+	                                            : event->rate.period;
 
 	/*
 	 * With a fixed period, PERF_SAMPLE_PERIOD makes a software event sample every occurrence. That is just what a
 	 * period of 1 needs, as some tracepoints count many at once.
 	 */
-	if (attr->freq || (event->rate.period == 1 && *event->tracepoint))
+	if (!event->rate.period || (event->rate.period == 1 && *event->tracepoint))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (event->detail == DETAIL_DATA)
 		attr->sample_type |=
@@ -113,6 +121,21 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	attr->context_switch = event_is_wait(event);
 	if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
 		set_stacks(attr, event, features);
+}
+
+/*
+ * A precise sample has the address of the event, but the other registers of the interrupt. Intel's CPUs record those
+ * of the event too, if any is asked for. AMD's do not, and only a chain has the interrupt's address to go with them.
+ */
+static void match_registers(struct perf_event_attr *attr, enum maker maker)
+{
+	if (maker != MAKER_INTEL) {
+		attr->exclude_callchain_user = 0;
+		return;
+	}
+	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+	attr->sample_regs_intr = 1;
+	attr->sample_stack_user = MIN(attr->sample_stack_user, (uint32_t)MAX_PRECISE_COPY_BYTES);
 }
 
 struct perf_event_attr attr_for_event(const struct event *event, const struct encoding *encoding,
@@ -134,6 +157,8 @@ struct perf_event_attr attr_for_event(const struct event *event, const struct en
 		attr.sample_type = attr.sample_id_all = 0;
 	else
 		set_sampling(&attr, event, features);
+	if (attr.sample_stack_user && encoding_is_precise(encoding))
+		match_registers(&attr, event->maker);
 	return attr;
 }
 

@@ -5,14 +5,6 @@
 
 #include "src/base/clock.h"
 
-static int open_descriptor(const struct counter *counter, struct counter_request *request)
-{
-	const bool in_cgroup = request->cgroup_fd >= 0;
-
-	return perf_open(&request->attr, in_cgroup ? request->cgroup_fd : request->tid, counter->cpu,
-	                 request->leader_fd, in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
-}
-
 /* Software events pay no heed to G and H. */
 static uint8_t unwanted_modes(const struct perf_event_attr *attr)
 {
@@ -26,15 +18,12 @@ static uint8_t unwanted_modes(const struct perf_event_attr *attr)
 int counter_open(struct counter *counter, struct counter_request *request)
 {
 	struct perf_event_attr *const attr = &request->attr;
+	const bool in_cgroup = request->cgroup_fd >= 0;
 
-	while ((counter->fd = open_descriptor(counter, request)) < 0) {
-		const int code = errno;
-		const uint64_t allowed = code == EINVAL && attr->freq ? perf_max_frequency() : UINT64_MAX;
-
-		if (attr->sample_freq <= allowed)
-			return code;
-		attr->sample_freq = allowed;
-	}
+	counter->fd = perf_open(attr, in_cgroup ? request->cgroup_fd : request->tid, counter->cpu, request->leader_fd,
+	                        in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	if (counter->fd < 0)
+		return errno;
 
 	struct source source = source_of_attr(attr);
 	counter->period = attr->freq ? UINT64_MAX : attr->sample_period;
@@ -101,6 +90,15 @@ void counter_enable(struct counter *counter, bool enable)
 	else if (counter->first_ticks)
 		ioctl(counter->fd, PERF_EVENT_IOC_REFRESH, (int)counter->first_ticks);
 	counter->first_ticks = enable ? 0 : counter->first_ticks;
+}
+
+/* AMD's instruction-based sampling takes only multiples of 16. */
+void counter_set_period(struct counter *counter, uint64_t period)
+{
+	const uint64_t rounded = period / 16 * 16;
+
+	if (!ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &period) || !ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &rounded))
+		counter->period = period;
 }
 
 bool counter_is_dead(const struct counter *counter)

@@ -25,9 +25,10 @@ struct counter {
 	bool takes_turns;    /* it, or one of its group, needs a hardware counter */
 	uint8_t first_ticks; /* that it has yet to be started for */
 	bool is_clock, is_bpf_output;
-	uint64_t period;     /* UINT64_MAX at a frequency */
-	struct reading last; /* totals */
-	uint64_t lost;       /* in all, as far as they have been taken */
+	uint64_t period;      /* UINT64_MAX at a frequency */
+	struct reading last;  /* totals */
+	struct reading tuned; /* totals when its period was last considered */
+	uint64_t lost;        /* in all, as far as they have been taken */
 };
 
 struct counter_request {
@@ -43,7 +44,7 @@ struct counter_request {
 	const struct target_bpf *bpf;         /* that filters its samples, or NULL */
 };
 
-/* Opens a counter that has its event and CPU. Returns 0 or the errno. It may lower the frequency in the request. */
+/* Opens a counter that has its event and CPU. Returns 0 or the errno. */
 MUST_CHECK int counter_open(struct counter *counter, struct counter_request *request);
 
 /* What it saw since it was last read. */
@@ -51,6 +52,11 @@ struct reading counter_read(struct counter *counter);
 
 /* How many of its records the kernel has had no room for since the last call. It needs FEATURE_LOST_COUNT. */
 uint64_t counter_take_lost(struct counter *counter);
+
 void counter_enable(struct counter *counter, bool enable);
+
+/* Discards what it has counted towards its next sample. Counters that threads have inherited keep their periods. */
+void counter_set_period(struct counter *counter, uint64_t period);
+
 /* Whether its time stands still although it is enabled, as it does for good once its CPU has been offline. */
 bool counter_is_dead(const struct counter *counter);

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "events/attachments.h"
+#include "src/base/clock.h"
 
 void counters_enable(struct counters *counters, bool enable)
 {
@@ -139,7 +140,56 @@ bool counters_miss_any(const struct counters *counters, const id_vector *cpus)
 	return false;
 }
 
-uint64_t counters_frequency_limit(const struct counters *counters)
+/* A counter that has run only briefly says little, so it counts as if it had run for a part of the time. */
+static void find_highest_rates(struct counters *counters, uint64_t elapsed_ns, double rates[MAX_EVENTS])
 {
-	return counters->frequency_limit;
+	vector_for_each(attachment, &counters->attachments) {
+		vector_for_each(counter, &attachment->counters) {
+			const uint64_t count = counter->last.count - counter->tuned.count;
+			const uint64_t running_ns = counter->last.running_ns - counter->tuned.running_ns;
+
+			if (counter->event != TRACKER && count)
+				rates[counter->event] =
+					MAX(rates[counter->event],
+				            (double)count / seconds_of(MAX(running_ns, elapsed_ns / 16 + 1)));
+			counter->tuned = counter->last;
+		}
+	}
+}
+
+static void set_periods(struct counters *counters, uint32_t event, uint64_t period)
+{
+	vector_for_each(attachment, &counters->attachments)
+		vector_for_each(counter, &attachment->counters)
+			if (counter->event == event && counter->period != period)
+				counter_set_period(counter, period);
+}
+
+bool counters_tune(struct counters *counters)
+{
+	enum {
+		TOLERATED_FACTOR = 6
+	};
+	const uint64_t now = now_ns(), elapsed_ns = now - counters->tuned_ns;
+	const bool are_inherited = counters->inherit && counters->attachments.count &&
+	                           counters->attachments.items[counters->attachments.count - 1].tid >= 0;
+	double rates[MAX_EVENTS] = { 0 };
+	bool are_far_off = false;
+
+	counters->tuned_ns = now;
+	find_highest_rates(counters, elapsed_ns, rates);
+	vector_for_each(event, &counters->events) {
+		struct tuning *const tuning = &counters->tunings[event->id];
+		uint64_t *const first = &counters->first_periods[event->id];
+
+		if (!event_is_tuned(event) || !counters->enabled)
+			continue;
+		tuning_update(tuning, rates[event->id], elapsed_ns, event->rate.frequency);
+		set_periods(counters, event->id, tuning->period);
+		if (MAX(*first, tuning->period) > TOLERATED_FACTOR * MIN(*first, tuning->period)) {
+			*first = tuning->period;
+			are_far_off = true;
+		}
+	}
+	return are_far_off && are_inherited;
 }

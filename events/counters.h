@@ -63,5 +63,8 @@ struct lost_records counters_take_lost(struct counters *counters, int32_t cpu, u
 /* Whether one of these CPUs has no counters, or has lost them by being offline. That interrupts each CPU. */
 bool counters_miss_any(const struct counters *counters, const id_vector *cpus);
 
-/* The kernel lowers its limit when interrupts take long. This is the one that was last in the way, or UINT64_MAX. */
-uint64_t counters_frequency_limit(const struct counters *counters);
+/*
+ * Adapts the periods that are tuned to what the counters had at their last reading. A new period does not reach those
+ * that threads have inherited: this returns true, once, when they are so far off that new counters should take over.
+ */
+bool counters_tune(struct counters *counters);

@@ -188,6 +188,24 @@ bool event_is_on_core(const struct event *event)
 	return !event_is_software(event) && (!event->encodings->pmu || event->encodings->pmu->kind == PMU_CORE);
 }
 
+/* AMD's instruction-based sampling has PMUs of its own. */
+static bool is_ibs(const struct encoding *encoding)
+{
+	return encoding->pmu && text_starts_with(encoding->pmu->name, "ibs_");
+}
+
+bool event_is_tuned(const struct event *event)
+{
+	return event->rate.frequency && !event->counts_only && event->encodings->type != PERF_TYPE_BREAKPOINT &&
+	       (event_is_on_core(event) || is_ibs(event->encodings));
+}
+
+bool encoding_is_precise(const struct encoding *encoding)
+{
+	return is_ibs(encoding) ||
+	       (encoding->precision && encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT);
+}
+
 bool event_is_uncore(const struct event *event)
 {
 	return event->encodings->pmu && event->encodings->pmu->kind == PMU_UNCORE;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/generic.h"
+#include "events/maker.h"
 #include "events/pmus.h"
 
 enum {
@@ -98,6 +99,8 @@ struct event {
 	enum event_role role;
 	uint32_t group; /* events with the same one get their counters together; up to MAX_EVENTS, 0 for none */
 	struct rate asked_rate;
+	enum maker maker;  /* of the CPU that counts it */
+	double busy_rate;  /* how often a second it happens in a thread that spins, if its period is tuned */
 	bool counts_only;  /* it cannot be sampled */
 	bool samples_idle; /* a clock samples the idle task too, for the interrupts that it serves */
 	struct call_graph stacks;
@@ -176,6 +179,12 @@ bool event_is_software(const struct event *event);
 bool event_can_be_filtered(const struct event *event);
 /* Whether it takes one of the counters of a core. */
 bool event_is_on_core(const struct event *event);
+
+/* Whether it was asked for at a frequency, and ptop chooses a period for that (events/tuning.h). */
+bool event_is_tuned(const struct event *event);
+
+/* Whether its samples have the address of the event, and the stack of an interrupt that comes a little later. */
+bool encoding_is_precise(const struct encoding *encoding);
 
 /* Whether it is counted for a whole package or a device, and not for a CPU or a task. */
 bool event_is_uncore(const struct event *event);

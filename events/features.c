@@ -173,6 +173,7 @@ bool features_probe(struct features *features, struct error *error)
 	*features = (struct features){
 		.has[FEATURE_CPU_WIDE] = true,
 		.has[FEATURE_KERNEL_NAMES] = sees_kernel_names(),
+		.maker = maker_of_host(),
 		.paranoid = (int32_t)file_read_number(PARANOID_UNKNOWN, "/proc/sys/kernel/perf_event_paranoid"),
 	};
 	if (features_try(features, &attr)) {

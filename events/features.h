@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "events/maker.h"
 #include "src/base/error.h"
 
 enum feature {
@@ -19,6 +20,7 @@ enum feature {
 struct features {
 	bool has[FEATURE_COUNT];
 	int32_t paranoid; /* kernel.perf_event_paranoid */
+	enum maker maker;
 };
 
 /* Fails, naming the cause and its remedy, when nothing at all may be measured. */
@@ -43,7 +45,7 @@ uint32_t own_pid_namespace(void);
 /* The one call of perf_event_open. `leader_fd` is -1 outside a group. The descriptor closes on exec. */
 int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags);
 
-/* The highest frequency that the kernel allows now. It lowers that by itself when interrupts take long. */
+/* kernel.perf_event_max_sample_rate, as it is now. */
 uint64_t perf_max_frequency(void);
 
 /* An event that counts nothing and that any user who may measure at all may open. */

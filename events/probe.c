@@ -98,10 +98,16 @@ static int try_event(struct event *event, const struct features *features)
 	return any ? 0 : worst;
 }
 
+/* The kernel throttles a counter as soon as it reaches the limit within one tick, so ptop stays below that. */
+uint64_t probe_max_frequency(void)
+{
+	return MAX(perf_max_frequency() * 4 / 5, 1);
+}
+
 static void clamp_rate(struct event *event)
 {
 	struct rate *const rate = &event->rate;
-	const uint64_t most = perf_max_frequency();
+	const uint64_t most = probe_max_frequency();
 
 	if (rate->frequency == FREQUENCY_MAX)
 		rate->frequency = most;
@@ -189,6 +195,7 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	if (!check_rights(event, features, error))
 		return false;
 	clamp_rate(event);
+	event->maker = features->maker;
 	event->counts_only = event_is_uncore(event);
 
 	/* Closing a tracepoint takes the kernel tens of milliseconds, and one that tracefs lists is there. */
@@ -281,7 +288,7 @@ static void add_clamped(const event_vector *events, notice_vector *notices)
 	}
 	if (first)
 		notices_add(notices, NOTICE_RATE_CLAMPED,
-		            "%s is sampled at %" PRIu64 " Hz, not %" PRIu64 "%s: the kernel allows no more "
+		            "%s is sampled at %" PRIu64 " Hz, not %" PRIu64 "%s: the kernel would throttle more "
 		            "(sysctl kernel.perf_event_max_sample_rate).",
 		            first->name, first->rate.frequency, first->asked_rate.frequency,
 		            count > 1 ? ", and so are other events" : "");

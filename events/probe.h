@@ -11,6 +11,9 @@
  */
 MUST_CHECK bool probe_event(struct event *event, const struct features *features, struct error *error);
 
+/* The highest frequency that ptop asks for now. The kernel lowers its limit by itself when interrupts take long. */
+uint64_t probe_max_frequency(void);
+
 /* Whether one that has been probed still opens, now that it asks for more. If not, errno says why. */
 bool probe_again(const struct event *event, const struct features *features);
 

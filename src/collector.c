@@ -174,8 +174,7 @@ static void run_round(struct collector *collector)
 	const struct schedule *const schedule = &collector->config.schedule;
 	const uint64_t began_ns = run_time(collector), until_ns = schedule_closable(schedule, began_ns);
 
-	if (until_ns > collector->profile.timeline.closed_ns)
-		intake_read_counters(&collector->intake);
+	intake_read_counters(&collector->intake, until_ns > collector->profile.timeline.closed_ns);
 
 	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
 	collector->round_ns = began_ns;

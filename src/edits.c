@@ -121,10 +121,13 @@ bool lineup_has_same_events(const struct lineup *a, const struct lineup *b)
 {
 	if (events_mask(&a->events) != events_mask(&b->events))
 		return false;
-	vector_for_each(event, &a->events)
-		if (event->stacks.mode != events_find_id(&b->events, event->id)->stacks.mode ||
-		    event->detail != events_find_id(&b->events, event->id)->detail)
+	vector_for_each(event, &a->events) {
+		const struct event *const other = events_find_id(&b->events, event->id);
+
+		if (event->stacks.mode != other->stacks.mode || event->detail != other->detail ||
+		    event->group != other->group || event->branch_filter != other->branch_filter)
 			return false;
+	}
 	return true;
 }
 

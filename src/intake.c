@@ -4,9 +4,16 @@
 
 #include "events/attr.h"
 
+#define FIRST_READING_NS (10 * MILLISECOND)
+#define LONGEST_READING_NS (1500 * MILLISECOND)
+
 bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid, struct error *error)
 {
-	*intake = (struct intake){ .rig = rig, .profile = profile, .harvest.complete_ns = grid.origin_ns };
+	*intake = (struct intake){ .rig = rig,
+		                   .profile = profile,
+		                   .read_ns = grid.origin_ns,
+		                   .edited_ns = grid.origin_ns,
+		                   .harvest.complete_ns = grid.origin_ns };
 	counters_enable(rig->attacher.counters, true);
 	counters_zero(rig->attacher.counters);
 	intake->sampler = sampler_create(&rig->rings, grid, error);
@@ -41,9 +48,10 @@ static const struct tasks *current_tasks(struct intake *intake)
 	return &intake->profile->tasks;
 }
 
-static bool renew_counters(struct intake *intake, const event_vector *events, struct error *error)
+static bool renew_counters(struct intake *intake, struct lineup *lineup, struct error *error)
 {
-	if (!rig_prepare(intake->rig, events, current_tasks(intake), error))
+	lineup_lower_rates(lineup);
+	if (!rig_prepare(intake->rig, &lineup->events, current_tasks(intake), error))
 		return false;
 	if (!sampler_extend(intake->sampler, error)) {
 		rig_abandon(intake->rig);
@@ -118,7 +126,7 @@ static void follow_cpus(struct intake *intake)
 	intake->trouble = NULL;
 	if (counters_miss_any(rig->attacher.counters, &rig->hotplug.online)) {
 		set_gap(intake, true, last_look_ns);
-		if (!renew_counters(intake, &rig->lineup.events, &error)) {
+		if (!renew_counters(intake, &rig->lineup, &error)) {
 			intake->trouble = has_failed ? estrdup(error.message) : NULL;
 			intake->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
 			return;
@@ -128,14 +136,47 @@ static void follow_cpus(struct intake *intake)
 	set_gap(intake, false, now_ns());
 }
 
+static bool was_throttled(const struct harvest *harvest)
+{
+	vector_for_each(timed, &harvest->losses)
+		if (timed->losses.throttled)
+			return true;
+	return false;
+}
+
+/* Readings come at growing distances, until those that close the slices are enough. */
+static bool tuning_wants_reading(const struct intake *intake)
+{
+	const uint64_t age_ns = intake->read_ns - intake->edited_ns;
+
+	vector_for_each(event, &intake->rig->lineup.events)
+		if (event_is_tuned(event))
+			return now_ns() - intake->read_ns >= CLAMP(age_ns / 2, FIRST_READING_NS, LONGEST_READING_NS);
+	return false;
+}
+
+/* If new counters do not open, the old ones go on as they are. */
+static void adapt_rates(struct intake *intake, bool is_throttled)
+{
+	struct rig *const rig = intake->rig;
+	struct error ignored;
+
+	if ((is_throttled && lineup_lower_rates(&rig->lineup)) || intake->has_stale_periods) {
+		intake->has_stale_periods = false;
+		if (renew_counters(intake, &rig->lineup, &ignored))
+			rig_configure(rig, &intake->profile->config);
+	}
+}
+
 /* The CPUs are looked at before any sample of the time since the last look gets its meaning. */
 bool intake_advance(struct intake *intake, uint64_t until_ns)
 {
 	flush(intake, until_ns);
 	follow_cpus(intake);
 
-	const bool has_changes = intake->harvest.changes.count;
+	const bool has_changes = intake->harvest.changes.count, is_throttled = was_throttled(&intake->harvest);
 	profile_advance(intake->profile, &intake->harvest);
+	adapt_rates(intake, is_throttled);
 	intake_seek_sleepers(intake);
 	if (intake->profile->config.lacks_wakeups) {
 		run_delays_read(&intake->profile->waits.delays, &intake->profile->waits.open, &intake->harvest);
@@ -143,13 +184,18 @@ bool intake_advance(struct intake *intake, uint64_t until_ns)
 		profile_advance(intake->profile, &intake->harvest);
 	}
 	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
-	return has_changes || intake->profile->config.lacks_wakeups;
+	return has_changes || is_throttled || intake->profile->config.lacks_wakeups;
 }
 
-void intake_read_counters(struct intake *intake)
+void intake_read_counters(struct intake *intake, bool closes_slice)
 {
-	counters_read(intake->rig->attacher.counters, &intake->rig->readings);
+	struct counters *const counters = intake->rig->attacher.counters;
+
+	if (!closes_slice && !tuning_wants_reading(intake))
+		return;
+	counters_read(counters, &intake->rig->readings);
 	intake->read_ns = now_ns();
+	intake->has_stale_periods |= counters_tune(counters);
 }
 
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load)
@@ -168,12 +214,13 @@ bool intake_edit(struct intake *intake, const struct edit *edit, struct error *e
 
 	follow_cpus(intake);
 	if (!lineup_edit(lineup, edit, &edited, error) ||
-	    !(lineup_has_same_events(lineup, &edited) || renew_counters(intake, &edited.events, error))) {
+	    !(lineup_has_same_events(lineup, &edited) || renew_counters(intake, &edited, error))) {
 		lineup_deinit(&edited);
 		return false;
 	}
 	lineup_deinit(lineup);
 	*lineup = edited;
+	intake->edited_ns = intake->read_ns;
 	rig_configure(intake->rig, &intake->profile->config);
 	profile_set_events(intake->profile, now_ns());
 	return true;

@@ -1,6 +1,6 @@
 /*
  * Keeps samples flowing from the rig into the profile, also while the rig changes: when the user picks other events,
- * and when a CPU comes online. Collector only.
+ * when a CPU comes online, and when a rate has to change. Collector only.
  */
 #pragma once
 
@@ -15,7 +15,9 @@ struct intake {
 	struct sampler *sampler;
 	struct harvest harvest;
 	bool is_stopped;
-	uint64_t read_ns; /* when the counters were last read */
+	uint64_t read_ns;       /* when the counters were last read */
+	uint64_t edited_ns;     /* when the events were last chosen, to within a reading */
+	bool has_stale_periods; /* in counters that threads have inherited */
 
 	/* While a CPU that is online has no counters. */
 	bool has_gap;
@@ -40,8 +42,12 @@ bool intake_gather(struct intake *intake);
 /* Brings the profile up to this time of the clock, or as far as harvest.complete_ns then says. */
 bool intake_advance(struct intake *intake, uint64_t until_ns);
 
-/* Call before the advance after which slices close, so that the samples of all that was counted are there. */
-void intake_read_counters(struct intake *intake);
+/*
+ * Call before each advance, so that the samples of all that was counted are there when slices close. Unless one does,
+ * the counters are read only if their periods need it.
+ */
+void intake_read_counters(struct intake *intake, bool closes_slice);
+
 /* Closes the profile's slices up to this time of the run. */
 void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *load);
 

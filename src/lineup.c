@@ -3,6 +3,7 @@
 #include "events/grammar.h"
 #include "events/probe.h"
 #include "events/trace.h"
+#include "events/trial.h"
 #include "src/companions.h"
 #include "src/extras.h"
 #include "src/grouping.h"
@@ -42,7 +43,10 @@ static bool add_event(struct lineup *lineup, struct event event, struct error *e
 {
 	event.rate = rate_for(lineup, &event);
 	event.samples_idle = lineup->config.samples_idle;
-	return probe_event(&event, lineup->config.features, error) && lineup_add_probed(lineup, event, error);
+	if (!probe_event(&event, lineup->config.features, error))
+		return false;
+	event.busy_rate = event_is_tuned(&event) ? trial_rate(&event, lineup->config.features) : 0;
+	return lineup_add_probed(lineup, event, error);
 }
 
 bool lineup_add_named(struct lineup *lineup, const char *text, enum event_role role, struct error *error)
@@ -79,22 +83,54 @@ void lineup_add_if_sampled(struct lineup *lineup, const char *text, enum event_r
 		lineup->events.count--;
 }
 
+/* Returns why they are of no use, and then adds none; else NULL. */
+static const char *add_hardware_defaults(struct lineup *lineup)
+{
+	static const char *const names[] = { "cycles", "instructions", "cache-misses", "branch-misses" };
+	static const char *const troubles[] = {
+		[TRIAL_GETS_NO_COUNTER] =
+			"Others hold all hardware counters (PMU): sampling software events. End other "
+			"profilers to get cycles and misses.",
+		[TRIAL_COUNTS_NOTHING] =
+			"The hardware counters (PMU) open but count nothing: sampling software events. "
+			"A hypervisor can filter them so.",
+		[TRIAL_TAKES_NO_SAMPLES] = "The hardware counters (PMU) count but take no samples: sampling software "
+					   "events.",
+	};
+	struct error ignored;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!lineup_add_named(lineup, names[i], ROLE_ASKED, &ignored))
+			continue;
+
+		const struct event *const event = &lineup->events.items[lineup->events.count - 1];
+		const bool is_in_every_thread = i < 2;
+		const enum trial_outcome outcome = event->counts_only   ? TRIAL_TAKES_NO_SAMPLES
+		                                   : is_in_every_thread ? trial_sample(event, lineup->config.features)
+		                                                        : TRIAL_WORKS;
+
+		lineup->events.count -= outcome != TRIAL_WORKS;
+		if (!lineup->events.count)
+			return troubles[outcome];
+	}
+	return lineup->events.count ? NULL
+	                            : "No hardware counters (PMU) here: sampling software events. "
+	                              "In a virtual machine, enable its virtual PMU to get cycles and misses.";
+}
+
 static bool add_defaults(struct lineup *lineup, notice_vector *notices, struct error *error)
 {
-	static const char *const hardware[] = { "cycles", "instructions", "cache-misses", "branch-misses" };
 	static const char *const software[] = { "cpu-clock", "page-faults", "context-switches" };
+	const char *const trouble = add_hardware_defaults(lineup);
 
-	for (size_t i = 0; i < ARRAY_SIZE(hardware); i++)
-		lineup_add_if_sampled(lineup, hardware[i], ROLE_ASKED);
-	if (lineup->events.count)
+	if (!trouble)
 		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(software); i++)
+	notices_add(notices, NOTICE_NO_PMU, "%s", trouble);
+	if (!lineup_add_named(lineup, software[0], ROLE_ASKED, error))
+		return false;
+	for (size_t i = 1; i < ARRAY_SIZE(software); i++)
 		lineup_add_if_sampled(lineup, software[i], ROLE_ASKED);
-	notices_add(notices, NOTICE_NO_PMU,
-	            "No hardware counters (PMU) here: sampling software events. "
-	            "In a virtual machine, enable its virtual PMU to get cycles and misses.");
-	return lineup->events.count ||
-	       FAIL(error, ERROR_SYSTEM, "the kernel refuses every default event. See why with -e cpu-clock");
+	return true;
 }
 
 /* Frame pointers are cheap enough for all events. Copies are for waits, and for those that have been chosen. */
@@ -142,6 +178,18 @@ bool lineup_init(struct lineup *lineup, const struct lineup_config *config, cons
 		companions_add(lineup);
 	lineup->config.rate.period = 0; /* for the same reason, events that are picked later do not take it */
 	return lineup_settle(lineup, error);
+}
+
+bool lineup_lower_rates(struct lineup *lineup)
+{
+	const uint64_t most = probe_max_frequency();
+	bool has_lowered = false;
+
+	vector_for_each(event, &lineup->events) {
+		has_lowered |= event->rate.frequency > most;
+		event->rate.frequency = MIN(event->rate.frequency, most);
+	}
+	return has_lowered;
 }
 
 void lineup_deinit(struct lineup *lineup)

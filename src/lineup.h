@@ -50,3 +50,6 @@ void lineup_trace(struct lineup *lineup, uint32_t id);
 
 /* The last step: binds the metrics and arranges the groups. */
 MUST_CHECK bool lineup_settle(struct lineup *lineup, struct error *error);
+
+/* Keeps the frequencies below the kernel's limit as it is now. Returns whether that has changed any. */
+bool lineup_lower_rates(struct lineup *lineup);

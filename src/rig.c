@@ -284,13 +284,10 @@ static void describe_cpus(const struct rig *rig, struct snapshot *snapshot)
 
 void rig_describe(const struct rig *rig, struct snapshot *snapshot)
 {
-	const uint64_t limit = counters_frequency_limit(rig->attacher.counters);
 	event_vector events = { 0 };
 
-	vector_for_each(summary, &snapshot->events) {
-		summary->event.rate.frequency = MIN(summary->event.rate.frequency, limit);
+	vector_for_each(summary, &snapshot->events)
 		vector_push(&events, summary->event);
-	}
 	probe_add_notices(&events, &snapshot->notices);
 	vector_deinit(&events);
 	describe_cpus(rig, snapshot);
