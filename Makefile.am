@@ -91,18 +91,18 @@ libevents_a_SOURCES = \
 	events/attachments.c events/attachments.h events/attr.c events/attr.h events/backlog.c events/backlog.h \
 	events/bpf/shared.h events/bpf/target_bpf.c events/bpf/target_bpf.h events/branch_filter.c \
 	events/branch_filter.h events/catalog.c events/catalog.h events/clocks.c events/clocks.h events/counter.c \
-	events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/detail.c \
-	events/detail.h events/event.c events/event.h events/features.c events/features.h events/generic.c \
-	events/generic.h events/grammar.c events/grammar.h events/harvest.c events/harvest.h events/histogram.c \
-	events/histogram.h events/hotplug.c events/hotplug.h events/known.c events/known.h events/maker.c \
-	events/maker.h events/names.c events/names.h events/perf_events.c events/perf_events.h events/perf_features.c \
-	events/perf_header.c events/perf_header.h events/perf_stream.c events/perf_stream.h events/pmus.c \
-	events/pmus.h events/probe.c events/probe.h events/reader.c events/reader.h events/readings.c \
-	events/readings.h events/record.c events/record.h events/recording.c events/recording.h events/ring.c \
-	events/ring.h events/sampler.c events/sampler.h events/singles.c events/singles.h events/sources.c \
-	events/sources.h events/terms.c events/terms.h events/trace.c events/trace.h events/tracepoints.c \
-	events/tracepoints.h events/trial.c events/trial.h events/tuning.c events/tuning.h events/vendor.c \
-	events/vendor.h
+	events/counter.h events/counters.c events/counters.h events/cpu_rings.c events/cpu_rings.h events/deferred.c \
+	events/deferred.h events/detail.c events/detail.h events/event.c events/event.h events/features.c \
+	events/features.h events/generic.c events/generic.h events/grammar.c events/grammar.h events/harvest.c \
+	events/harvest.h events/histogram.c events/histogram.h events/hotplug.c events/hotplug.h events/known.c \
+	events/known.h events/maker.c events/maker.h events/names.c events/names.h events/perf_events.c \
+	events/perf_events.h events/perf_features.c events/perf_header.c events/perf_header.h events/perf_stream.c \
+	events/perf_stream.h events/pmus.c events/pmus.h events/probe.c events/probe.h events/reader.c events/reader.h \
+	events/readings.c events/readings.h events/record.c events/record.h events/recording.c events/recording.h \
+	events/ring.c events/ring.h events/sampler.c events/sampler.h events/singles.c events/singles.h \
+	events/sources.c events/sources.h events/terms.c events/terms.h events/trace.c events/trace.h \
+	events/tracepoints.c events/tracepoints.h events/trial.c events/trial.h events/tuning.c events/tuning.h \
+	events/vendor.c events/vendor.h
 
 libsymbols_a_SOURCES = \
 	symbols/access.c symbols/access.h symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c \

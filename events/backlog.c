@@ -10,6 +10,7 @@ typedef VECTOR(uint64_t) time_vector;
 void backlog_init(struct backlog *backlog, size_t most_counted_bytes)
 {
 	*backlog = (struct backlog){ .most_counted = most_counted_bytes / sizeof(struct histogram_entry) };
+	deferred_init(&backlog->deferred);
 	map_init(&backlog->counted, sizeof(struct histogram_key), sizeof(struct histogram_entry));
 }
 
@@ -17,6 +18,7 @@ void backlog_deinit(struct backlog *backlog)
 {
 	harvest_deinit(&backlog->harvest);
 	vector_deinit(&backlog->samples);
+	deferred_deinit(&backlog->deferred);
 	map_deinit(&backlog->counted);
 }
 
@@ -26,6 +28,11 @@ void backlog_add(struct backlog *backlog, const struct sample *sample, const str
 	backlog->last_ns = sample->time_ns;
 	if (source_has_singles(source)) {
 		singles_add_sample(&backlog->harvest, sample, source, true);
+
+		const struct trace *const trace =
+			backlog->harvest.entries.items[backlog->harvest.entries.count - 1].trace;
+		if (trace && trace->is_deferred)
+			deferred_take_last(&backlog->deferred, &backlog->harvest);
 		return;
 	}
 	vector_reserve(&backlog->samples, 1);
@@ -42,7 +49,7 @@ size_t backlog_bytes(const struct backlog *backlog)
 
 	return backlog->samples.count * sizeof(struct held_sample) +
 	       harvest->entries.count * sizeof(struct histogram_entry) + harvest->trace_bytes +
-	       harvest->changes.count * sizeof(struct change) + harvest->name_bytes;
+	       harvest->changes.count * sizeof(struct change) + harvest->name_bytes + backlog->deferred.bytes;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -65,7 +72,7 @@ uint64_t backlog_middle_ns(const struct backlog *backlog)
 		vector_push(&times, backlog->harvest.entries.items[i].last_ns);
 	vector_sort(&times, compare_times);
 
-	const uint64_t middle_ns = times.count ? times.items[times.count / 2] : 0;
+	const uint64_t middle_ns = times.count ? times.items[times.count / 2] : backlog->span.to_ns;
 	vector_deinit(&times);
 	return middle_ns;
 }
@@ -120,6 +127,7 @@ void backlog_count(struct backlog *backlog, uint64_t until_ns, struct grid grid,
 	size_t kept = 0;
 
 	assert(grid.step_ns > 0);
+	deferred_release(&backlog->deferred, until_ns, &backlog->harvest);
 	if (until_ns >= backlog->counted_until_ns || grid.step_ns != backlog->counted_step_ns)
 		hand_over(backlog);
 	vector_for_each(change, &backlog->harvest.changes)

@@ -1,6 +1,7 @@
 /* The records of a recording that wait until all earlier ones have come. */
 #pragma once
 
+#include "events/deferred.h"
 #include "events/harvest.h"
 #include "src/base/map.h"
 
@@ -12,6 +13,7 @@ struct held_sample {
 struct backlog {
 	struct harvest harvest;             /* has the changes, and the samples that cannot be counted together */
 	VECTOR(struct held_sample) samples; /* the others */
+	struct deferred deferred;           /* those that wait for their chains */
 	/* Ripe ones, as struct histogram_entry. They go on being counted until a change or the end of their slice
 	 * comes. */
 	struct map counted;

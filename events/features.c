@@ -1,9 +1,11 @@
 #include "events/features.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -91,7 +93,9 @@ static const struct {
 	[FEATURE_KERNEL_NAMES] = { NULL, "the kernel's names are hidden: interrupts of idle CPUs are left out" },
 	[FEATURE_KSYMBOL] = { ask_ksymbol, "no KSYMBOL records (Linux 5.1): new BPF programs have no names" },
 	[FEATURE_CGROUP] = { ask_cgroup, "no cgroup in samples (Linux 5.7): reading it from /proc" },
-	[FEATURE_BUILD_ID] = { ask_build_id, "no build ids in map records (Linux 5.12): knowing files by inode" },
+	[FEATURE_BUILD_ID] = { ask_build_id,
+	                       "no build ids in map records (Linux 5.12), or they would damage other profilers': "
+	                       "knowing files by inode" },
 	[FEATURE_LOST_COUNT] = { ask_lost_count, "no loss count for each event (Linux 6.0): counting LOST records" },
 };
 
@@ -166,6 +170,50 @@ static bool sees_kernel_names(void)
 	return false;
 }
 
+/* One that reports the mappings of this thread into a ring of one page; -1 if that cannot be had. */
+static int watch_own_maps(bool with_build_ids, void **ring)
+{
+	struct perf_event_attr attr = perf_dummy_attr();
+
+	attr.disabled = 0;
+	attr.mmap = attr.mmap2 = 1;
+	attr.build_id = with_build_ids;
+
+	const int fd = perf_open(&attr, 0, -1, -1, 0);
+	*ring = mmap(NULL, 2 * (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return fd;
+}
+
+/*
+ * Some kernels leave the flag for a build id set in the record that they write next, for another event. A perf record
+ * beside ptop would then take devices and inodes for build ids. The event that asks is put between two that do not.
+ */
+static bool build_ids_harm_others(void)
+{
+	const size_t page = (size_t)getpagesize();
+	AUTO_CLOSE int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	void *rings[3];
+	int fds[ARRAY_SIZE(rings)];
+	bool is_flagged = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++)
+		fds[i] = watch_own_maps(i == 1, &rings[i]);
+
+	void *const code = mmap(NULL, page, PROT_READ | PROT_EXEC, MAP_PRIVATE, program, 0);
+	if (code != MAP_FAILED)
+		munmap(code, page);
+	for (size_t i = 0; i < ARRAY_SIZE(rings); i++) {
+		if (rings[i] != MAP_FAILED) {
+			const struct perf_event_header *const record = (const void *)((const char *)rings[i] + page);
+
+			is_flagged |= i != 1 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+			munmap(rings[i], 2 * page);
+		}
+		close_fd(&fds[i]);
+	}
+	return is_flagged;
+}
+
 bool features_probe(struct features *features, struct error *error)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
@@ -190,5 +238,6 @@ bool features_probe(struct features *features, struct error *error)
 		probes[i].ask(&attr);
 		features->has[i] = !features_try(features, &attr);
 	}
+	features->has[FEATURE_BUILD_ID] = features->has[FEATURE_BUILD_ID] && !build_ids_harm_others();
 	return true;
 }

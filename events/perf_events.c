@@ -18,6 +18,13 @@ static bool takes_no_samples(const struct recorded_attr *recorded)
 	return recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
+static bool is_off_cpu(const struct recorded_attr *recorded)
+{
+	return recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       recorded->attr.sample_type & PERF_SAMPLE_RAW && recorded->name &&
+	       strcmp(recorded->name, "offcpu-time") == 0;
+}
+
 /* "cpu_core/cycles/u" is "cycles:u". To free; NULL if it names no PMU. */
 static char *without_pmu(const char *name)
 {
@@ -83,7 +90,7 @@ static struct event event_of(const struct recorded_attr *recorded, struct rate r
 		.group = recorded->group <= MAX_EVENTS ? recorded->group : 0,
 	};
 
-	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN || is_off_cpu(recorded))
 		event.stacks = (struct call_graph){ is_copied ? STACKS_COPIED : STACKS_FP,
 			                            is_copied ? attr->sample_stack_user : 0 };
 
@@ -169,6 +176,8 @@ bool perf_events_choose(struct perf_header *header, event_vector *events, struct
 		recorded->source.event = twin ? (uint16_t)twin->id : add_event(events, event_of(recorded, rate));
 		recorded->source.has_addresses = events->items[recorded->source.event].detail == DETAIL_DATA;
 		recorded->source.machine = header->machine;
+		recorded->source.is_off_cpu = is_off_cpu(recorded);
+		events->items[recorded->source.event].maker = header->maker;
 	}
 	add_branches(header, events);
 	tell_names_apart(events);

@@ -46,6 +46,14 @@ static void read_machine(struct perf_header *header, struct cursor *bytes)
 	                  : strcmp(name, "aarch64") == 0 || strcmp(name, "arm64") == 0 ? MACHINE_ARM64
 	                  : strstr(name, "86")                                         ? MACHINE_I386
 	                                                                               : MACHINE_OTHER;
+	if (text_starts_with(name, "arm") || header->machine == MACHINE_ARM64)
+		header->maker = MAKER_ARM;
+}
+
+static void read_cpu_id(struct perf_header *header, struct cursor *bytes)
+{
+	if (!header->maker)
+		header->maker = maker_of_id(take_text(bytes));
 }
 
 static void read_cpu_count(struct perf_header *header, struct cursor *bytes)
@@ -164,9 +172,19 @@ static void read_simpleperf_facts(struct perf_header *header, struct cursor *byt
 }
 
 static void (*const readers[])(struct perf_header *header, struct cursor *bytes) = {
-	[2] = read_build_ids,  [3] = read_host,   [4] = read_release,   [6] = read_machine,
-	[7] = read_cpu_count,  [12] = read_names, [13] = read_sockets,  [17] = read_groups,
-	[24] = read_directory, [29] = read_clock, [128] = read_symbols, [129] = read_simpleperf_facts,
+	[2] = read_build_ids,
+	[3] = read_host,
+	[4] = read_release,
+	[6] = read_machine,
+	[7] = read_cpu_count,
+	[9] = read_cpu_id,
+	[12] = read_names,
+	[13] = read_sockets,
+	[17] = read_groups,
+	[24] = read_directory,
+	[29] = read_clock,
+	[128] = read_symbols,
+	[129] = read_simpleperf_facts,
 	[132] = read_symbols2,
 };
 

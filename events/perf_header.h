@@ -21,6 +21,7 @@ struct perf_header {
 	struct strings strings;
 	const char *host, *release; /* empty if they are not known */
 	enum machine machine;
+	enum maker maker;
 	uint32_t cpu_count;
 	id_vector sockets;
 	uint64_t clock_ns, calendar_ns; /* one moment on the samples' clock and on the calendar's; or 0 */

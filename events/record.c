@@ -59,6 +59,8 @@ struct source source_of_attr(const struct perf_event_attr *attr)
 		.interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
 		.lacks_trailer = !attr->sample_id_all,
 		.has_addresses = attr->sample_type & PERF_SAMPLE_ADDR,
+		.has_build_ids = attr->build_id,
+		.has_skid = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT,
 	};
 }
 
@@ -214,6 +216,37 @@ static void read_stack(struct cursor *body, const struct source *source, struct 
 	sample->memory_is_full = filled >= sample->memory_room;
 }
 
+/* perf's BPF program writes such a sample while another task runs. The chain's first word is its marker. */
+static bool read_off_cpu(struct sample *sample)
+{
+	struct cursor raw = sample->raw;
+
+	sample->mode = MODE_USER;
+	sample->pid = cursor_s32(&raw);
+	sample->tid = cursor_s32(&raw);
+	sample->period = cursor_u64(&raw);
+	sample->chain = take_words(&raw, cursor_u64(&raw));
+	sample->cgroup = cursor_u64(&raw);
+
+	struct cursor chain = sample->chain;
+	cursor_u64(&chain);
+	sample->ip = cursor_u64(&chain);
+	return !raw.failed;
+}
+
+bool record_to_deferred_chain(const struct perf_event_header *record, const struct source *source,
+                              struct deferred_chain *chain)
+{
+	struct cursor body = body_of(record);
+
+	chain->cookie = cursor_u64(&body);
+	chain->addresses = take_words(&body, cursor_u64(&body));
+	cursor_s32(&body); /* pid */
+	chain->tid = cursor_s32(&body);
+	chain->time_ns = record_time_ns(record, source);
+	return !body.failed && !source->lacks_trailer && source->sample_type & PERF_SAMPLE_TID;
+}
+
 bool record_to_switch(const struct perf_event_header *record, const struct source *source, struct sample *sample)
 {
 	struct cursor body = body_of(record);
@@ -257,7 +290,7 @@ read_sample(const struct perf_event_header *record, const struct source *source,
 	read_lists(&rest, source, sample);
 	read_stack(&rest, source, sample);
 	read_end(&rest, source, sample);
-	return !rest.failed;
+	return !rest.failed && (!source->is_off_cpu || read_off_cpu(sample));
 }
 
 /* The compiler makes a short copy for each of the usual layouts: perf record's and ptop's. */
@@ -302,7 +335,20 @@ static void read_identity(struct cursor *body, bool has_build_id, struct file_id
 	file->generation = cursor_u64(body);
 }
 
-static void read_map(struct cursor *body, const struct perf_event_header *record, struct change *change)
+/*
+ * Kernels from 5.12 may leave the flag set after another event's record, though this one has a device and an inode.
+ * perf sets it too without being asked, in the records that it makes up. No disk has 16 or 20 as its major number.
+ */
+static bool has_build_id(struct cursor body, uint16_t misc, const struct source *source)
+{
+	const uint32_t size_or_major = cursor_u32(&body);
+
+	return misc & PERF_RECORD_MISC_MMAP_BUILD_ID &&
+	       (source->has_build_ids || size_or_major == 16 || size_or_major == MAX_BUILD_ID);
+}
+
+static void read_map(struct cursor *body, const struct perf_event_header *record, const struct source *source,
+                     struct change *change)
 {
 	const uint16_t misc = record->misc;
 
@@ -316,7 +362,7 @@ static void read_map(struct cursor *body, const struct perf_event_header *record
 	change->map.offset = cursor_u64(body);
 	if (record->type == PERF_RECORD_MMAP)
 		return;
-	read_identity(body, misc & PERF_RECORD_MISC_MMAP_BUILD_ID, &change->map.file);
+	read_identity(body, has_build_id(*body, misc, source), &change->map.file);
 	cursor_u64(body); /* protection and flags */
 }
 
@@ -348,7 +394,7 @@ bool record_to_change(const struct perf_event_header *record, const struct sourc
 		break;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		read_map(&body, record, change);
+		read_map(&body, record, source, change);
 		break;
 	case PERF_RECORD_KSYMBOL:
 		read_ksymbol(&body, change);

@@ -23,6 +23,9 @@ struct source {
 	uint8_t interrupt_registers; /* how many */
 	bool lacks_trailer;          /* its other records do not end in their task, time and id */
 	bool has_addresses;          /* of data */
+	bool has_build_ids;          /* it asked for them in its map records */
+	bool has_skid;               /* a sample's address may be older than its stack */
+	bool is_off_cpu;      /* perf's event of that name, whose samples have their true fields in their raw data */
 	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
 	bool is_bpf_output;   /* its samples are the switch records of events/bpf/shared.h */
 	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */
@@ -131,10 +134,15 @@ static inline bool source_has_branches(const struct source *source)
 	return source->sample_type & PERF_SAMPLE_BRANCH_STACK && !(source->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 }
 
+static inline bool source_has_stacks(const struct source *source)
+{
+	return source->sample_type & PERF_SAMPLE_CALLCHAIN || source->is_off_cpu;
+}
+
 /* Whether its samples say more than a histogram can count. */
 static inline bool source_has_singles(const struct source *source)
 {
-	return source->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK) || source->has_addresses;
+	return source_has_stacks(source) || source->sample_type & PERF_SAMPLE_BRANCH_STACK || source->has_addresses;
 }
 
 /* The id of a record that is laid out as the source's are, with or without PERF_SAMPLE_IDENTIFIER; or 0. */
@@ -161,6 +169,21 @@ int32_t record_pid(const struct perf_event_header *record);
 
 MUST_CHECK bool record_to_sample(const struct perf_event_header *record, const struct source *source,
                                  struct sample *sample);
+
+/* From Linux 6.19, the user part of a call chain may come in a record of its own, once the thread leaves the kernel. */
+enum {
+	RECORD_DEFERRED_CHAIN = 22
+};
+
+struct deferred_chain {
+	uint64_t cookie; /* which the thread's samples have in its place */
+	uint64_t time_ns;
+	int32_t tid;
+	struct cursor addresses; /* points into the record */
+};
+
+MUST_CHECK bool record_to_deferred_chain(const struct perf_event_header *record, const struct source *source,
+                                         struct deferred_chain *chain);
 
 /* Gives the task and the time. */
 MUST_CHECK bool record_to_switch(const struct perf_event_header *record, const struct source *source,

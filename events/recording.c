@@ -144,6 +144,17 @@ static void take_sample(struct recording *recording, const struct perf_event_hea
 	}
 }
 
+/* The records that perf makes up do not name the event that has asked for build ids. */
+static struct source source_of_change(const struct recording *recording, const struct perf_event_header *record)
+{
+	struct source source = attr_of(recording, record)->source;
+
+	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		vector_for_each(attr, &recording->header.attrs)
+			source.has_build_ids |= attr->source.has_build_ids;
+	return source;
+}
+
 static void take_change(struct recording *recording, const struct perf_event_header *record,
                         const struct source *source)
 {
@@ -165,6 +176,16 @@ static void take_change(struct recording *recording, const struct perf_event_hea
 	change.time_ns = note_time(recording, change.time_ns, is_dated);
 	recording->is_out_of_order |= recording->was_forced && change.time_ns && change.time_ns < recording->ripe_ns;
 	harvest_add_change(&recording->backlog.harvest, change);
+}
+
+static void take_deferred_chain(struct recording *recording, const struct perf_event_header *record)
+{
+	struct deferred_chain chain;
+
+	if (!record_to_deferred_chain(record, &attr_of(recording, record)->source, &chain))
+		return;
+	chain.time_ns = MIN(chain.time_ns, recording->latest_ns + SECOND);
+	deferred_add_chain(&recording->backlog.deferred, &chain, &recording->backlog.harvest);
 }
 
 /* A perf that reads the counters' own losses writes them at its end, though LOST records have told of the same. */
@@ -194,14 +215,20 @@ static bool take_record(struct recording *recording, const struct perf_event_hea
 	if (record->type == PERF_RECORD_SAMPLE) {
 		take_sample(recording, record);
 	} else if (record->type == RECORD_FINISHED_ROUND && recording->parts.count == 1) {
-		recording->ripe_ns = MAX(recording->ripe_ns, recording->round_ns);
+		const uint64_t joined_ns = deferred_earliest_ns(&recording->backlog.deferred) - 1;
+
+		recording->ripe_ns = MAX(recording->ripe_ns, MIN(recording->round_ns, joined_ns));
 		recording->round_ns = recording->latest_ns;
 		return true;
 	} else if (record->type >= RECORD_ATTR) {
 		recording->has_trace |= record->type == RECORD_AUXTRACE;
 		perf_header_take(&recording->header, record);
 	} else if (recording->header.attrs.count && record_is_change(record)) {
-		take_change(recording, record, &attr_of(recording, record)->source);
+		const struct source source = source_of_change(recording, record);
+
+		take_change(recording, record, &source);
+	} else if (recording->header.attrs.count && record->type == RECORD_DEFERRED_CHAIN) {
+		take_deferred_chain(recording, record);
 	} else if (recording->header.attrs.count) {
 		take_loss(recording, record, attr_of(recording, record));
 	}

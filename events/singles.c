@@ -52,7 +52,7 @@ static struct histogram_entry entry_of(const struct sample *sample, const struct
 void singles_add_sample(struct harvest *harvest, const struct sample *sample, const struct source *source,
                         bool has_room)
 {
-	const bool has_stack = source->sample_type & PERF_SAMPLE_CALLCHAIN;
+	const bool has_stack = source_has_stacks(source);
 	struct histogram_entry entry = entry_of(sample, source);
 
 	entry.key.lost_stack = has_stack && !has_room;

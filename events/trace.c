@@ -66,6 +66,32 @@ static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_
 	return count;
 }
 
+/* The marker for that, PERF_CONTEXT_USER_DEFERRED, is the last word but one. */
+static bool read_cookie(struct cursor chain, uint64_t *cookie)
+{
+	const uint64_t marker = (uint64_t)-640;
+
+	cursor_take(&chain, chain.left - 2 * sizeof(uint64_t));
+
+	const bool is_deferred = cursor_u64(&chain) == marker;
+	*cookie = cursor_u64(&chain);
+	return is_deferred && !chain.failed;
+}
+
+/* Unless the CPU has recorded all registers, only the address among them is the sample's, and the chain has theirs. */
+static void find_skid(struct trace *trace, const struct sample *sample, const struct source *source)
+{
+	const bool is_user = sample->mode == MODE_USER;
+	const uint64_t *const first = trace->words + (is_user ? trace->kernel_depth : 0);
+
+	if (!source->has_skid || !(is_user ? trace->user_depth : trace->kernel_depth) ||
+	    (is_user && trace->registers.machine && source->interrupt_registers))
+		return;
+	trace->has_skid = *first != sample->ip;
+	if (is_user && trace->registers.machine)
+		trace->registers.pc = *first;
+}
+
 /* The CPU has kept the calls that have not returned. They are made to look like return addresses. */
 static uint32_t read_calls(const struct sample *sample, uint64_t *addresses, uint32_t count)
 {
@@ -94,9 +120,21 @@ struct trace *trace_create(const struct sample *sample, const struct source *sou
 	if (calls_size)
 		trace->user_depth = read_calls(sample, trace->words + trace->kernel_depth, trace->user_depth);
 	read_registers(sample, source, &trace->registers);
+	find_skid(trace, sample, source);
+	trace->is_deferred = !trace->user_depth && !sample->memory_room && read_cookie(sample->chain, &trace->cookie);
 	if (trace->copied)
 		memcpy(trace->words + trace->kernel_depth + trace->user_depth, sample->memory.next, trace->copied);
 	trace->is_cut = trace->copied ? sample->memory_is_full
 	                              : trace->kernel_depth + trace->user_depth >= PERF_MAX_STACK_DEPTH;
+	return trace;
+}
+
+struct trace *trace_add_user_chain(struct trace *trace, struct cursor addresses)
+{
+	trace = ereallocarray(trace, trace_size(trace) + addresses.left, 1);
+	trace->is_deferred = !addresses.left;
+	while (addresses.left)
+		trace->words[trace->kernel_depth + trace->user_depth++] = cursor_u64(&addresses);
+	trace->is_cut |= trace->user_depth >= PERF_MAX_STACK_DEPTH;
 	return trace;
 }

@@ -16,6 +16,9 @@ struct trace {
 	uint32_t copied;                   /* bytes of the user stack, from its pointer up; they follow the chains */
 	bool is_cut;                       /* the stack or its chain goes on beyond what was taken */
 	bool is_peek;                      /* it is only to find the function that waits, and makes no stack */
+	bool has_skid;                     /* it is that of an interrupt, at another address than the sample's */
+	bool is_deferred;                  /* its user chain is missing, and was to come with this cookie: */
+	uint64_t cookie;
 	struct registers registers;
 	uint64_t words[];
 };
@@ -32,6 +35,9 @@ static inline const uint8_t *trace_memory(const struct trace *trace)
 }
 
 struct trace *trace_create(const struct sample *sample, const struct source *source);
+
+/* Gives a deferred one its user chain. It may move. */
+struct trace *trace_add_user_chain(struct trace *trace, struct cursor addresses);
 
 /* The registers that unwinding needs here, for sample_regs_user; 0 if ptop cannot unwind on this machine. */
 uint64_t trace_register_mask(void);

@@ -47,11 +47,35 @@ static bool is_own_core(const pfm_pmu_info_t *model)
 	return model->is_present && model->type == PFM_PMU_TYPE_CORE;
 }
 
+/* libpfm4 4.13 has other codes for these than Intel's own tables. The name is in full, as the library spells it. */
+static uint64_t correct(const char *name, uint64_t config)
+{
+	static const struct {
+		const char *models, *event;
+		uint16_t wrong, right;
+	} corrections[] = {
+		{ "icl icx spr", "::TOPDOWN:BACKEND_BOUND_SLOTS:", 0x200, 0x2a4 },
+		{ "spr", "::TOPDOWN:BAD_SPEC_SLOTS:", 0x400, 0x4a4 },
+		{ "icl icx spr", "::TOPDOWN:BR_MISPREDICT_SLOTS:", 0x800, 0x8a4 },
+		{ "spr", "::TOPDOWN:MEMORY_BOUND_SLOTS:", 0x1000, 0x10a4 },
+		{ "spr", "::MEM_TRANS_RETIRED:STORE_SAMPLE:", 0x3cd, 0x2cd },
+		{ "icl icx", "::MEM_LOAD_MISC_RETIRED:UC:", 0x4c4, 0x4d4 },
+	};
+	AUTO_FREE char *model = estrndup(name, strcspn(name, ":"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(corrections); i++)
+		if (strstr(corrections[i].models, model) && strstr(name, corrections[i].event) &&
+		    (uint16_t)config == corrections[i].wrong)
+			return config - corrections[i].wrong + corrections[i].right;
+	return config;
+}
+
 /* Returns libpfm4's status. A type that the event already has an encoding for is left as it is. */
 static int add_encoding(const struct pfm *pfm, const struct pmus *pmus, const char *name, struct event *event)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
-	pfm_perf_encode_arg_t argument = { .attr = &attr, .size = sizeof(argument) };
+	AUTO_FREE char *in_full = NULL;
+	pfm_perf_encode_arg_t argument = { .attr = &attr, .fstr = &in_full, .size = sizeof(argument) };
 	const int status = pfm->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 
 	if (status != PFM_SUCCESS)
@@ -64,7 +88,7 @@ static int add_encoding(const struct pfm *pfm, const struct pmus *pmus, const ch
 	event->encodings[event->encoding_count++] = (struct encoding){
 		.pmu = pmus_find_type(pmus, attr.type),
 		.type = attr.type,
-		.config = { attr.config, attr.config1, attr.config2 },
+		.config = { correct(in_full, attr.config), attr.config1, attr.config2 },
 	};
 	if (attr.exclude_user != attr.exclude_kernel)
 		event->modifiers.levels = attr.exclude_user ? LEVEL_KERNEL : LEVEL_USER;

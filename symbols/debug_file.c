@@ -30,19 +30,26 @@ static bool is_not_frames(const char *name)
 }
 
 /* libdw would read past the end of a last string that has none. The bytes are our own copy. */
-static void end_strings(struct debug_file *file, Elf_Scn *section, const char *name)
+static void end_strings(struct debug_file *file, Elf_Scn *section, Elf_Data *data)
 {
-	const bool has_strings = text_starts_with(name, ".debug") && strstr(name, "_str") && !strstr(name, "_offsets");
-	Elf_Data *const data = has_strings ? elf_getdata(section, NULL) : NULL;
-
-	if (!data || !data->d_buf || !data->d_size)
-		return;
 	((char *)data->d_buf)[data->d_size - 1] = '\0';
 	if (data->d_size < MIB) { /* a larger one is all room but for its last string */
-		data->d_buf = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
-		vector_push(&file->unpacked, data->d_buf);
+		char *const bytes = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
+
+		unpack_replace_contents(section, bytes, data->d_size);
+		vector_push(&file->unpacked, bytes);
 	}
 	vector_push(&file->strings, data);
+}
+
+/* All is read now, as libdw gets no descriptor. */
+static void read_section(struct debug_file *file, Elf_Scn *section, const char *name)
+{
+	Elf_Data *const data = elf_getdata(section, NULL);
+
+	if (data && data->d_buf && data->d_size && text_starts_with(name, ".debug") && strstr(name, "_str") &&
+	    !strstr(name, "_offsets"))
+		end_strings(file, section, data);
 }
 
 char *debug_file_find_string(const struct debug_file *file, const char *string)
@@ -78,7 +85,7 @@ static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const 
 				hide(section, &header);
 		}
 		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS)
-			end_strings(file, section, name);
+			read_section(file, section, name);
 	}
 }
 
@@ -110,12 +117,13 @@ static struct debug_file *open_sections(int fd, const struct debug_search *searc
 {
 	struct debug_file *const file = ecalloc(1, sizeof(*file));
 
-	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	file->elf = elf_file_open(file->fd);
+	file->elf = elf_file_open(fd);
 
 	AUTO_CLOSE int shared_fd = file->elf && search ? locate_shared(file->elf, *search) : -1;
 	if (file->elf) {
 		prepare_sections(file, is_unwanted);
+		/* From a descriptor libdw would get a path, and open FILE.dwp beside it with none of our checks. */
+		elf_cntl(file->elf, ELF_C_FDDONE);
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	}
 	if (!file->dwarf) {
@@ -135,13 +143,7 @@ struct debug_file *debug_file_open(int fd, const struct debug_search *search)
 
 struct debug_file *debug_file_open_frames(int fd)
 {
-	struct debug_file *const file = open_sections(fd, NULL, is_not_frames);
-
-	if (file) {
-		elf_cntl(file->elf, ELF_C_FDDONE);
-		close_fd(&file->fd);
-	}
-	return file;
+	return open_sections(fd, NULL, is_not_frames);
 }
 
 void debug_file_close(struct debug_file *file)
@@ -155,6 +157,5 @@ void debug_file_close(struct debug_file *file)
 		free(*bytes);
 	vector_deinit(&file->unpacked);
 	vector_deinit(&file->strings);
-	close_fd(&file->fd);
 	free(file);
 }

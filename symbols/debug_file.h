@@ -13,7 +13,6 @@ enum {
 };
 
 struct debug_file {
-	int fd;
 	VECTOR(Elf_Data *) strings; /* its sections of them, which are our own copies */
 	Elf *elf;
 	Dwarf *dwarf;
@@ -21,10 +20,10 @@ struct debug_file {
 	struct debug_file *shared; /* what dwz has moved out of it, or NULL */
 };
 
-/* Takes a descriptor of its own. NULL if libdw can make nothing of the file. */
+/* Reads all that it needs at once, and keeps no descriptor. NULL if libdw can make nothing of the file. */
 struct debug_file *debug_file_open(int fd, const struct debug_search *search);
 
-/* With .debug_frame alone, and no descriptor. */
+/* With .debug_frame alone. */
 struct debug_file *debug_file_open_frames(int fd);
 
 /* The same string, to write STRING_SLACK bytes to for a moment. NULL if there is no such room. */

@@ -45,6 +45,20 @@ char *unpack_mini_debug_info(Elf *elf, size_t *size)
 	return NULL;
 }
 
+/* libdw takes the translated data up to 0.188, and the raw data from 0.189. */
+void unpack_replace_contents(Elf_Scn *section, char *bytes, size_t size)
+{
+	Elf_Data *const views[] = { elf_getdata(section, NULL), elf_rawdata(section, NULL) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		if (!views[i])
+			continue;
+		views[i]->d_buf = bytes;
+		views[i]->d_size = size;
+		views[i]->d_type = ELF_T_BYTE;
+	}
+}
+
 static char *unpack_zstd(Elf_Scn *section, const GElf_Chdr *packing, size_t header_size)
 {
 #ifdef HAVE_ZSTD
@@ -60,9 +74,7 @@ static char *unpack_zstd(Elf_Scn *section, const GElf_Chdr *packing, size_t head
 	}
 	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	gelf_update_shdr(section, &header);
-	data->d_buf = bytes;
-	data->d_size = (size_t)packing->ch_size;
-	data->d_type = ELF_T_BYTE;
+	unpack_replace_contents(section, bytes, (size_t)packing->ch_size);
 	return bytes;
 #else
 	(void)section, (void)packing, (void)header_size;

@@ -10,3 +10,6 @@ char *unpack_mini_debug_info(Elf *elf, size_t *size);
 
 /* Unpacks a section in place. Returns the memory that it now lies in if that is not libelf's own, else NULL. */
 char *unpack_section(Elf_Scn *section, size_t limit);
+
+/* Gives libdw these bytes for the section. They must outlive its Elf. */
+void unpack_replace_contents(Elf_Scn *section, char *bytes, size_t size);

@@ -18,6 +18,7 @@ enum stack_end {
 	STACK_DROPPED,    /* there was no room or time for it */
 	STACK_FOLDED,     /* its outer frames were given up to save memory */
 	STACK_ABSENT,     /* stacks were not being taken */
+	STACK_SKID,       /* it was taken after the sample's function had returned */
 	STACK_END_COUNT
 };
 

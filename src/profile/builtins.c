@@ -1,6 +1,7 @@
 #include "src/profile/builtins.h"
 
 #include "src/profile/keys.h"
+#include <string.h>
 
 #define ANY_ROWS (BIT(KEY_COUNT) - 1), false
 
@@ -55,4 +56,28 @@ const struct builtin_metric builtin_metrics[] = {
 	  "Moves between CPUs for each CPU-millisecond" },
 	{ NULL, NULL, NULL, 0, false, 0, 0, NULL },
 };
+
+/* The kernel's cache-misses are those of the last level on Intel, of the second on AMD and of the first on Arm. */
+static const struct builtin_metric variants[MAKER_COUNT][2] = {
+	[MAKER_AMD] = {
+		{ "cache-mpki", "L2Miss/ki", "[cache-misses]/[instructions]*1000", ANY_ROWS, 15, 50,
+		  "Second-level cache misses for each thousand instructions" },
+		{ "cache-miss-rate", "L2Miss%", "[cache-misses]/[cache-references]*100", ANY_ROWS, 40, 70,
+		  "Percent of references to the second-level cache that miss" },
+	},
+	[MAKER_ARM] = {
+		{ "cache-mpki", "L1Miss/ki", "[cache-misses]/[instructions]*1000", ANY_ROWS, 40, 100,
+		  "First-level data cache misses for each thousand instructions" },
+		{ "cache-miss-rate", "L1Miss%", "[cache-misses]/[cache-references]*100", ANY_ROWS, 10, 25,
+		  "Percent of references to the first-level data cache that miss" },
+	},
+};
 /* clang-format on */
+
+const struct builtin_metric *builtin_for_maker(const struct builtin_metric *builtin, enum maker maker)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(variants[maker]); i++)
+		if (variants[maker][i].name && strcmp(variants[maker][i].name, builtin->name) == 0)
+			return &variants[maker][i];
+	return builtin;
+}

@@ -1,6 +1,7 @@
 /* The one table of built-in metrics. */
 #pragma once
 
+#include "events/maker.h"
 #include "src/base/util.h"
 
 struct builtin_metric {
@@ -11,6 +12,9 @@ struct builtin_metric {
 	double poor, bad; /* values from which it is coloured; `bad` is the lower if less is worse; both 0 for never */
 	const char *help;
 };
+
+/* The same metric, with the title, colours and help that fit what its events mean on this maker's CPUs. */
+const struct builtin_metric *builtin_for_maker(const struct builtin_metric *builtin, enum maker maker);
 
 /* The more telling come first. A NULL name ends them. */
 extern const struct builtin_metric builtin_metrics[];

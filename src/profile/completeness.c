@@ -13,6 +13,7 @@ const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {
 	[STACK_DROPPED] = { "dropped", "dropped" },
 	[STACK_FOLDED] = { "folded", "folded" },
 	[STACK_ABSENT] = { "absent", "not taken" },
+	[STACK_SKID] = { "skid", "taken too late" },
 };
 
 static const char *explain_depth(const struct call_graph *stacks)
@@ -46,6 +47,10 @@ static const char *explain(enum stack_end end, const struct event *event)
 		return "lead to code whose mapping ptop does not know.";
 	case STACK_DROPPED:
 		return "were dropped, as ptop could not keep up; their samples still count. Lower the rate (-F).";
+	case STACK_SKID:
+		return "were taken a moment after their precise samples, when the function had returned, so its "
+		       "callers "
+		       "are not known.";
 	default:
 		return NULL;
 	}

@@ -140,6 +140,8 @@ static bool bind_builtin(struct metric *metric, const event_vector *events)
 			if (denominator->modifiers.levels != numerator->modifiers.levels ||
 			    denominator->only_on != numerator->only_on || !metric_takes(metric, 1, denominator))
 				continue;
+			metric->builtin = builtin_for_maker(metric->builtin, numerator->maker);
+			metric->title = metric->builtin->title;
 			metric->events[0] = numerator->id;
 			metric->events[1] = denominator->id;
 			return true;

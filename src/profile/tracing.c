@@ -103,24 +103,9 @@ static bool run(struct tracer *tracer, const struct tracing *tracing)
 	if (tracer->end == STACK_UNMAPPED && is_in_kernel && tracer->walk.depth == tracer->kernel_depth &&
 	    !trace->copied && trace->user_depth <= 1 && !tracing->process->unread && !tracing->process->doubted)
 		tracer->end = STACK_COMPLETE;
+	if (trace->is_deferred)
+		tracer->end = STACK_NOT_COPIED;
 	return !tracer->lacks_something || !tracing->may_wait;
-}
-
-bool tracing_find_callers(const struct tracing *tracing, struct stack **stack)
-{
-	struct stacks *const stacks = &tracing->profile->stacks;
-	struct tracer tracer;
-
-	if (!tracing->entry->trace) {
-		*stack = tracing->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
-		return true;
-	}
-	if (!run(&tracer, tracing))
-		return false;
-
-	const uint32_t own = tracing->entry->key.mode == MODE_USER ? tracer.walk.depth > 0 : tracer.kernel_depth > 0;
-	*stack = stacks_intern(stacks, tracer.numbers + own, tracer.walk.depth - own, 0, tracer.end);
-	return true;
 }
 
 static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
@@ -135,6 +120,56 @@ static const char *name_of(const struct frame *frame)
 	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
 
 	return symbol ? symtab_name(&image->table, symbol) : NULL;
+}
+
+/*
+ * How many frames lie at and below the sample's function, in a stack that was taken a moment later. By then the
+ * function may have called others. 0 if it is not there.
+ */
+static uint32_t count_own_frames(struct tracer *tracer)
+{
+	enum {
+		MAX_LATER_CALLS = 3
+	};
+	const struct tracing *const tracing = &tracer->tracing;
+	const struct location location = placing_locate(tracing->profile, tracing->process, tracing->entry);
+	const struct image *const image = image_original(location.image);
+
+	tracer->lacks_something |= image->state != IMAGE_SETTLED;
+	for (uint32_t depth = 0; depth < MIN(tracer->walk.depth, MAX_LATER_CALLS + 1U); depth++) {
+		const struct frame *const frame = frame_at(tracer, depth);
+
+		if (image->kind == IMAGE_JIT ? frame->image->kind == IMAGE_JIT
+		                             : image_original(frame->image) == image &&
+		                                       symtab_find(&image->table, frame->offset) ==
+		                                               symtab_find(&image->table, location.offset))
+			return depth + 1;
+	}
+	return 0;
+}
+
+bool tracing_find_callers(const struct tracing *tracing, struct stack **stack)
+{
+	const struct trace *const trace = tracing->entry->trace;
+	struct stacks *const stacks = &tracing->profile->stacks;
+	struct tracer tracer;
+
+	if (!trace) {
+		*stack = tracing->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
+		return true;
+	}
+	if (!run(&tracer, tracing))
+		return false;
+
+	const uint32_t own = trace->has_skid                         ? count_own_frames(&tracer)
+	                     : tracing->entry->key.mode == MODE_USER ? tracer.walk.depth > 0
+	                                                             : tracer.kernel_depth > 0;
+	if (tracer.lacks_something && tracing->may_wait)
+		return false;
+	*stack = trace->has_skid && tracer.walk.depth && !own
+	                 ? stacks_intern(stacks, NULL, 0, 0, STACK_SKID)
+	                 : stacks_intern(stacks, tracer.numbers + own, tracer.walk.depth - own, 0, tracer.end);
+	return true;
 }
 
 /* Each frame remembers what it tells. */
