@@ -113,6 +113,16 @@ char *features_remedy(enum paranoid_level level)
 	                 (int)level);
 }
 
+char *features_explain(const struct features *features, enum paranoid_level level)
+{
+	AUTO_FREE char *remedy = features_remedy(level);
+
+	if (features->paranoid > (int32_t)level)
+		return easprintf("kernel.perf_event_paranoid is %d. %s", features->paranoid, remedy);
+	return estrdup("the kernel refuses it, and not for kernel.perf_event_paranoid. A security module may tell why: "
+	               "sudo dmesg");
+}
+
 static bool explain_refusal(const struct features *features, int code, struct error *error)
 {
 	AUTO_FREE char *status = file_read("/proc/self/status");
@@ -141,7 +151,9 @@ static bool explain_refusal(const struct features *features, int code, struct er
 		            "this kernel has no perf events. Boot one built with CONFIG_PERF_EVENTS=y");
 	if (code != EACCES && code != EPERM)
 		return FAIL(error, ERROR_SYSTEM, "perf_event_open failed: %s%s", strerror(code),
-		            code == EMFILE ? ". Raise the limit (ulimit -n)" : ". ptop needs Linux 5.4 or later");
+		            code == EMFILE                    ? ". Raise the limit (ulimit -n)"
+		            : code == EINVAL || code == E2BIG ? ". ptop needs Linux 5.4 or later"
+		                                              : "");
 	if (!capable)
 		return FAIL(error, ERROR_SYSTEM,
 		            "perf_event_open is not permitted (%s), and ptop lacks the capability CAP_PERFMON.\n"

@@ -39,6 +39,9 @@ enum paranoid_level {
 /* How this user can get what that level permits, as a sentence to free. */
 char *features_remedy(enum paranoid_level level);
 
+/* Why this user lacks what that level permits, and the remedy, to free. */
+char *features_explain(const struct features *features, enum paranoid_level level);
+
 /* The inode number of ptop's pid namespace; 0 if that is the first, whose ids are the kernel's own. */
 uint32_t own_pid_namespace(void);
 

@@ -217,7 +217,7 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 		            collector->state == RUN_ENDED ? "" : " What it started is still profiled.");
 	if (collector->lag_ns >= NOTICEABLE_LAG_NS)
 		notices_add(&snapshot->notices, NOTICE_LAG,
-		            "ptop is %.0f s behind, as it gets no CPU time. Try: sudo nice -n -10 %s",
+		            "ptop is %.0f s behind. If the CPUs are crowded, try: sudo nice -n -10 %s",
 		            seconds_of(collector->lag_ns), OWN_NAME);
 	if (collector->intake.trouble)
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,

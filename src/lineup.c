@@ -113,9 +113,12 @@ static const char *add_hardware_defaults(struct lineup *lineup)
 		if (!lineup->events.count)
 			return troubles[outcome];
 	}
-	return lineup->events.count ? NULL
-	                            : "No hardware counters (PMU) here: sampling software events. "
-	                              "In a virtual machine, enable its virtual PMU to get cycles and misses.";
+	if (lineup->events.count)
+		return NULL;
+	return lineup->config.pmus->core_count
+	               ? "The hardware counters (PMU) do not open: sampling software events. -e cycles tells why."
+	               : "No hardware counters (PMU) here: sampling software events. "
+	                 "In a virtual machine, enable its virtual PMU to get cycles and misses.";
 }
 
 static bool add_defaults(struct lineup *lineup, notice_vector *notices, struct error *error)

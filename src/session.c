@@ -8,6 +8,15 @@
 #include "src/ordering.h"
 #include "src/verbose.h"
 
+/* What follows reads files of /proc and /sys, and would take one that it cannot open for one that is not there. */
+static bool check_descriptors(struct error *error)
+{
+	AUTO_CLOSE int first = open("/", O_PATH | O_CLOEXEC), second = open("/", O_PATH | O_CLOEXEC);
+
+	return (first >= 0 && second >= 0) ||
+	       FAIL(error, ERROR_SYSTEM, "cannot open a descriptor: %m. Raise the limit (ulimit -n)");
+}
+
 /* In these two namespaces, ptop would take one process or one time for another. */
 static bool check_namespaces(struct error *error)
 {
@@ -99,11 +108,9 @@ static bool choose_lineup(struct session *session, struct error *error)
 		return false;
 	}
 	if (!session->features.has[FEATURE_KERNEL]) {
-		AUTO_FREE char *remedy = features_remedy(PARANOID_KERNEL);
+		AUTO_FREE char *cause = features_explain(&session->features, PARANOID_KERNEL);
 
-		notices_add(&session->notices, NOTICE_USER_ONLY,
-		            "Kernel time is not measured: kernel.perf_event_paranoid is %d. %s",
-		            session->features.paranoid, remedy);
+		notices_add(&session->notices, NOTICE_USER_ONLY, "Kernel time is not measured: %s", cause);
 	}
 	session->query.event = events_first_sampled(&lineup->events)->id;
 	if (!ordering_choose(options, &lineup->events, &lineup->metrics, &session->query, error))
@@ -158,7 +165,7 @@ bool session_init(struct session *session, const struct options *options, bool i
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
 	session->schedule.keeps_history = options->format->wants_archive;
-	if (!mailbox_init(&session->mailbox, error) ||
+	if (!mailbox_init(&session->mailbox, error) || !check_descriptors(error) ||
 	    (options->baseline && !(session->baseline = opening_baseline(options, session->mailbox.request_fd, error))))
 		return false;
 	if (options->input)

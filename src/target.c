@@ -214,20 +214,17 @@ char *target_describe(const struct target *target, size_t cpu_count)
 	return cpu_count > 1 ? easprintf("all %zu CPUs", cpu_count) : estrdup("the one CPU");
 }
 
-static bool fall_back_to_own(struct target *target, const struct target_options *options, int32_t paranoid,
-                             notice_vector *notices, struct error *error)
+static bool fall_back_to_own(struct target *target, const struct target_options *options,
+                             const struct features *features, notice_vector *notices, struct error *error)
 {
-	AUTO_FREE char *remedy = features_remedy(PARANOID_WHOLE_CPUS);
+	AUTO_FREE char *cause = features_explain(features, PARANOID_WHOLE_CPUS);
 
 	if (options->cgroup || (options->user && target->filter.user != geteuid()))
-		return FAIL(error, ERROR_SYSTEM,
-		            "kernel.perf_event_paranoid is %d, which does not let you profile %s '%s'.\n%s", paranoid,
+		return FAIL(error, ERROR_SYSTEM, "you may not profile %s '%s': %s",
 		            options->cgroup ? "the cgroup" : "the other user",
-		            options->cgroup ? options->cgroup : options->user, remedy);
+		            options->cgroup ? options->cgroup : options->user, cause);
 	if (!options->user)
-		notices_add(notices, NOTICE_OWN_PROCESSES,
-		            "Only your own processes are profiled: kernel.perf_event_paranoid is %d. %s", paranoid,
-		            remedy);
+		notices_add(notices, NOTICE_OWN_PROCESSES, "Only your own processes are profiled: %s", cause);
 	target->reach = REACH_OWN;
 	target->filter.kind = FILTER_NONE;
 	return true;
@@ -258,7 +255,7 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
 		target->reach = REACH_CPUS;
 	else if (target->filter.kind == FILTER_TASKS)
 		target->reach = REACH_TASKS;
-	else if (!fall_back_to_own(target, options, features->paranoid, notices, error))
+	else if (!fall_back_to_own(target, options, features, notices, error))
 		return false;
 	if (target->is_command)
 		target->filter.command_pid = command_pid;

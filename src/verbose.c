@@ -21,6 +21,8 @@ static void report_event(const struct lineup *lineup, const struct event *event)
 		char line[2 * KIB] = "";
 
 		text_append(line, sizeof(line), "%s: %s", event->name, encoding->absent ? "not counted" : fields);
+		if (event_is_clock(event) || event_is_tuned(event))
+			text_append(line, sizeof(line), " periods=%s", event_is_clock(event) ? "drawn" : "tuned");
 		if (encoding->pmu)
 			text_append(line, sizeof(line), " pmu=%s", encoding->pmu->name);
 		if (leader && !encoding->absent)
@@ -43,6 +45,9 @@ void verbose_report(const struct rig *rig)
 		if (!features->has[feature])
 			report_message(feature_fallback(feature));
 	report_message(rings);
+	report_message(rig->attacher.reach != REACH_CPUS       ? "counters follow each thread"
+	               : target_bpf_filters(rig->attacher.bpf) ? "counters on whole CPUs, filtered by BPF"
+	                                                       : "counters on whole CPUs");
 	report_message(tracker);
 	vector_for_each(event, &rig->lineup.events)
 		report_event(&rig->lineup, event);

@@ -25,10 +25,14 @@ static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
 	return checksum == wanted;
 }
 
-/* It must have the build id, or with none, the debug link's checksum. */
+/* It must have the build id, or with none, the debug link's checksum. A shortage ends the search, and stays in errno.
+ */
 static int try_debug_file(const struct access *access, int root_fd, const char *path, const struct build_id *id,
                           uint32_t checksum, const struct debug_search *search)
 {
+	if (trouble_of_errno(errno, TROUBLE_NONE))
+		return -1;
+
 	struct stat status;
 	AUTO_CLOSE int fd = access_open(access, root_fd, path, &status);
 	AUTO_ELF Elf *elf = fd < 0 ? NULL : elf_file_open(fd);
@@ -62,6 +66,8 @@ static int try_debug_paths(string_vector *paths, const struct build_id *id, uint
 {
 	const struct access own = { 0 }, *const theirs = &search->file->access;
 	int fd = -1;
+
+	errno = 0;
 
 	/* The user has chosen --symfs and what is in the system's folder, but the target the path below them. */
 	vector_for_each(candidate, paths) {

@@ -152,6 +152,30 @@ const char *image_dso_label(const struct image *image, const struct place *place
 	return buffer->text;
 }
 
+static const char *const reasons[TROUBLE_COUNT] = {
+	[TROUBLE_NONE] = "has code that none of its symbols covers.",
+	[TROUBLE_STRIPPED] = "is stripped: only exported functions have names. Install its debug symbols",
+	[TROUBLE_GONE] = "was deleted or replaced before ptop could read it. As root, ptop can read such a file "
+			 "while a process has it mapped.",
+	[TROUBLE_DENIED] = "cannot be read by this user. Run ptop with sudo.",
+	[TROUBLE_CHANGED] = "has changed since it was mapped, so its names might be wrong. Restart the program.",
+	[TROUBLE_NOT_ELF] = "is not an ELF file, so ptop cannot read names from it.",
+	[TROUBLE_DAMAGED] = "has a damaged symbol table. Reinstall or rebuild it.",
+	[TROUBLE_TOO_BIG] = "has a symbol table larger than the limit of 512 MiB.",
+	[TROUBLE_HIDDEN] = "has its addresses hidden in /proc/kallsyms. Run ptop with sudo; if that is "
+			   "not enough: sudo sysctl kernel.kptr_restrict=1",
+	[TROUBLE_GENERATED] = "is code that a runtime generated.",
+	[TROUBLE_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
+	[TROUBLE_UNMAPPED] = "is code whose mapping ptop has not seen.",
+	[TROUBLE_ELSEWHERE] = "is not here, or is another build. Name a folder that has it with --symfs, or "
+			      "unpack what perf archive makes into ~/.debug.",
+	[TROUBLE_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
+			     "Record with --buildid-mmap.",
+	[TROUBLE_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",
+	[TROUBLE_NO_MEMORY] = "could not be read, as ptop ran out of memory.",
+	[TROUBLE_UNREADABLE] = "could not be read, as its file system gave an error.",
+};
+
 /* The words that follow "Install its debug symbols", to free. */
 static char *debug_remedy(const struct image *image)
 {
@@ -162,6 +186,11 @@ static char *debug_remedy(const struct image *image)
 		return estrdup("(libc6-dbg or glibc-debuginfo), set DEBUGINFOD_URLS");
 	return easprintf("(the -dbgsym or -debuginfo of its package: dpkg -S or rpm -qf %s), set DEBUGINFOD_URLS",
 	                 image->path);
+}
+
+const char *trouble_explain(enum trouble trouble)
+{
+	return reasons[trouble];
 }
 
 char *image_lines_remedy(const struct image *image, const char *dso)
@@ -189,29 +218,6 @@ static char *explain_generated(const struct image *image, const char *reason)
 
 char *image_explain(const struct image *image)
 {
-	static const char *const reasons[TROUBLE_COUNT] = {
-		[TROUBLE_NONE] = "has code that none of its symbols covers.",
-		[TROUBLE_STRIPPED] = "is stripped: only exported functions have names. Install its debug symbols",
-		[TROUBLE_GONE] =
-			"was deleted or replaced before ptop could read it. As root, ptop can read such a file "
-			"while a process has it mapped.",
-		[TROUBLE_DENIED] = "cannot be read by this user. Run ptop with sudo.",
-		[TROUBLE_CHANGED] =
-			"has changed since it was mapped, so its names might be wrong. Restart the program.",
-		[TROUBLE_NOT_ELF] = "is not an ELF file, so ptop cannot read names from it.",
-		[TROUBLE_DAMAGED] = "has a damaged symbol table. Reinstall or rebuild it.",
-		[TROUBLE_TOO_BIG] = "has a symbol table larger than the limit of 512 MiB.",
-		[TROUBLE_HIDDEN] = "has its addresses hidden in /proc/kallsyms. Run ptop with sudo; if that is "
-				   "not enough: sudo sysctl kernel.kptr_restrict=1",
-		[TROUBLE_GENERATED] = "is code that a runtime generated.",
-		[TROUBLE_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
-		[TROUBLE_UNMAPPED] = "is code whose mapping ptop never saw: its process had gone, its /proc files are "
-				     "closed to this user, or records were lost.",
-		[TROUBLE_ELSEWHERE] = "is not here, or is another build. Name a folder that has it with --symfs, or "
-				      "unpack what perf archive makes into ~/.debug.",
-		[TROUBLE_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
-				     "Record with --buildid-mmap.",
-	};
 	const bool nameless_by_nature = image->kind == IMAGE_LABEL || image->kind == IMAGE_VDSO ||
 	                                (image->kind == IMAGE_OTHER && image->trouble == TROUBLE_NONE);
 
@@ -225,9 +231,8 @@ char *image_explain(const struct image *image)
 		                         ? " Name its vmlinux with -k, or unpack what perf archive makes into ~/.debug."
 		                         : "");
 	if (image_is_kernel(image) && !image->trouble)
-		return estrdup("kernel code that /proc/kallsyms does not list: a module that came or went, or BPF that "
-		               "net.core.bpf_jit_kallsyms=0 hides.");
-	if (image->jit && image->trouble != TROUBLE_DENIED)
+		return estrdup("kernel code that /proc/kallsyms does not list.");
+	if (image->jit && image->trouble != TROUBLE_DENIED && !trouble_is_passing(image->trouble))
 		return explain_generated(
 			image, reasons[image->trouble == TROUBLE_FOREIGN ? TROUBLE_FOREIGN : TROUBLE_GENERATED]);
 	if (image->trouble != TROUBLE_STRIPPED)

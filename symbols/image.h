@@ -36,6 +36,7 @@ struct image {
 	enum image_kind kind;
 	enum image_state state;
 	enum trouble trouble;
+	enum trouble lines_trouble; /* why its file could not be had when some lines were wanted */
 	char *path;
 	const char *name; /* what the DSO column shows */
 	struct file_identity identity;

@@ -226,7 +226,8 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 	mapping->image = image;
 	image_original(image)->was_sampled = true;
 
-	const bool retry = image->state == IMAGE_SETTLED && image->trouble == TROUBLE_GONE &&
+	const bool retry = image->state == IMAGE_SETTLED && !image->file.stamp &&
+	                   (image->trouble == TROUBLE_GONE || trouble_is_passing(image->trouble)) &&
 	                   now_ns() - image->asked_ns > RETRY_NS;
 	if (image->state == IMAGE_UNOPENED)
 		image->mapped_ns = mapped_ns;

@@ -119,6 +119,8 @@ static void finish(struct job *base)
 	if (!inspection->is_outdated) {
 		inspection->reader = study->reader;
 		inspection->has_no_lines = study->has_no_lines;
+		if (study->subject.trouble)
+			job->image->lines_trouble = study->subject.trouble;
 		study->reader = NULL;
 		vector_for_each(found, &study->sites)
 			inspection_keep_site(inspection, found->offset, &found->site);

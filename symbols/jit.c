@@ -133,6 +133,11 @@ uint64_t jit_named_offset(const struct image *image, uint64_t offset)
 	return range ? offset_in(image, range, offset) : offset;
 }
 
+bool jit_is_java(const struct jit *jit)
+{
+	return jit && text_starts_with(jit->runtime, "java");
+}
+
 char *jit_remedy(const struct jit *jit)
 {
 	static const struct {
@@ -149,14 +154,13 @@ char *jit_remedy(const struct jit *jit)
 		{ "wasmtime", "Start it with --profile=perfmap" },
 	};
 
-	if (text_starts_with(jit->runtime, "java"))
+	if (jit_is_java(jit))
 		return easprintf("Run: jcmd %d Compiler.perfmap%s", jit->witness.pid, jit->cursor.kind ? " again" : "");
 	if (jit->cursor.kind)
 		return estrdup("Its runtime has not listed that code");
 	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
 		if (text_starts_with(jit->runtime, remedies[i].runtime))
 			return estrdup(remedies[i].remedy);
-	return easprintf("Have its runtime write /tmp/perf-%d.map or a jitdump (node --perf-basic-prof; for Java, jcmd "
-	                 "%d Compiler.perfmap)",
-	                 jit->cursor.own_pid ? jit->cursor.own_pid : jit->witness.pid, jit->witness.pid);
+	return easprintf("Have its runtime write /tmp/perf-%d.map or a jitdump",
+	                 jit->cursor.own_pid ? jit->cursor.own_pid : jit->witness.pid);
 }

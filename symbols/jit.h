@@ -55,3 +55,6 @@ uint64_t jit_named_offset(const struct image *image, uint64_t offset);
 
 /* How to make this runtime name its code, to free. */
 char *jit_remedy(const struct jit *jit);
+
+/* `jit` may be NULL. */
+bool jit_is_java(const struct jit *jit);

@@ -192,6 +192,8 @@ static int open_map(const struct jit_cursor *cursor, int root_fd, int32_t pid, s
 
 	if (fd < 0 && errno == EACCES)
 		*trouble = geteuid() ? TROUBLE_DENIED : TROUBLE_FOREIGN;
+	else if (fd < 0)
+		*trouble = trouble_of_errno(errno, *trouble);
 	if (fd < 0)
 		return -1;
 	if (written_ns(status) + FILE_TIME_SLACK_NS < cursor->born_ns ||

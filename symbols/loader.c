@@ -157,17 +157,23 @@ static void settle(struct job *base)
 static void read_file(struct job *base)
 {
 	struct image_job *const job = (struct image_job *)base;
-	AUTO_ELF Elf *elf = elf_file_open(job->file.fd);
 
+	errno = 0;
+
+	AUTO_ELF Elf *elf = elf_file_open(job->file.fd);
 	if (!elf) {
-		job->trouble = TROUBLE_DAMAGED;
+		job->trouble = trouble_of_errno(errno, TROUBLE_DAMAGED);
 		return;
 	}
 
 	const struct debug_search search = { job->path, &job->file, job->symfs, elf_file_has_symtab };
 	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
+	const enum trouble shortage = trouble_of_errno(errno, TROUBLE_NONE);
+
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
+	if (job->trouble)
+		job->trouble = shortage ? shortage : trouble_of_errno(errno, job->trouble);
 }
 
 static const struct job_type read_file_job = { read_file, settle, job_destroy, false };
@@ -187,7 +193,8 @@ static void finish_opening(struct job *base)
 	bool added;
 
 	/* Only root can open a memfd, to see that it is no ELF file. */
-	if (job->trouble && !image->identity.build_id.size && text_starts_with(image->path, "/memfd:")) {
+	if (job->trouble && !trouble_is_passing(job->trouble) && !image->identity.build_id.size &&
+	    text_starts_with(image->path, "/memfd:")) {
 		image->kind = IMAGE_JIT;
 		image->name = "[jit]";
 		image->dso_id = hash_string(0, image->name);
@@ -276,7 +283,9 @@ static void read_kernel(struct job *base)
 	AUTO_FCLOSE FILE *symbols = file_open("/proc/kallsyms");
 	AUTO_FREE char *earlier = job->listing;
 
-	job->trouble = kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->kernel_text : NULL);
+	job->trouble =
+		symbols ? kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->kernel_text : NULL)
+			: trouble_of_errno(errno, TROUBLE_HIDDEN);
 	job->listing = file_read("/proc/modules");
 	job->listing_is_named = kallsyms_drop_moved(&job->table, earlier, before, job->listing);
 }

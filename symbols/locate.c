@@ -71,11 +71,14 @@ static enum trouble try_path(const struct wanted_file *wanted, int root_fd, cons
 	AUTO_CLOSE int fd = access_open_own(root_fd, path, &status);
 
 	if (fd < 0)
-		return errno == EACCES && !held ? TROUBLE_DENIED : TROUBLE_GONE;
+		return errno == EACCES && !held ? TROUBLE_DENIED : trouble_of_errno(errno, TROUBLE_GONE);
+	errno = 0;
 
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
 
+	if (!id.size && trouble_of_errno(errno, TROUBLE_NONE))
+		return trouble_of_errno(errno, TROUBLE_NONE);
 	if (wanted->identity.build_id.size) {
 		if (!build_id_equals(&id, &wanted->identity.build_id))
 			return TROUBLE_GONE;
@@ -186,6 +189,8 @@ static enum trouble locate_running(const struct wanted_file *wanted, struct loca
 	*found = (struct located_file){ .fd = -1, .root_fd = open_root(task) };
 	if (found->root_fd < 0)
 		found->root_fd = open_root(task = witness->pid);
+	if (found->root_fd < 0 && trouble_of_errno(errno, TROUBLE_NONE))
+		return trouble_of_errno(errno, TROUBLE_NONE);
 	if (!access_of_task(task, found->root_fd, &found->access) && !wanted->trusts_the_gone)
 		found->access = access_of_stranger();
 
@@ -212,7 +217,7 @@ static enum trouble locate_running(const struct wanted_file *wanted, struct loca
 			ways[i].root_fd == -1 ? TROUBLE_GONE
 					      : try_path(wanted, ways[i].root_fd, ways[i].path, ways[i].held, found);
 
-		if (result != TROUBLE_GONE)
+		if (result != TROUBLE_GONE && !(result && trouble_is_passing(trouble)))
 			trouble = result;
 	}
 	return trouble;

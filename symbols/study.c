@@ -20,7 +20,8 @@ void study_subject_init(struct study_subject *subject, const struct image *image
 	*subject = (struct study_subject){
 		image->kind,    estrdup(image->path), image->identity,
 		image->witness, image->mapped_ns,     image->file,
-		*search,        image->is_saved,      image->kind == IMAGE_FILE && image->table.segments.count
+		*search,        image->is_saved,      image->kind == IMAGE_FILE && image->table.segments.count,
+		TROUBLE_NONE
 	};
 	subject->file.fd = fcntl(image->file.fd, F_DUPFD_CLOEXEC, 0);
 	subject->file.root_fd = fcntl(image->file.root_fd, F_DUPFD_CLOEXEC, 0);
@@ -45,15 +46,21 @@ bool study_subject_open(struct study_subject *subject)
 	const struct access access = subject->file.access;
 	const uint64_t stamp = subject->file.stamp;
 
-	if (subject->is_saved)
-		return subject->has_code &&
-		       (subject->file.fd >= 0 || locate_saved(subject->path, &subject->file, subject->search.symfs));
+	if (subject->is_saved) {
+		errno = 0;
+		if (subject->has_code && subject->file.fd < 0 &&
+		    !locate_saved(subject->path, &subject->file, subject->search.symfs))
+			subject->trouble = trouble_of_errno(errno, TROUBLE_ELSEWHERE);
+		return subject->has_code && !subject->trouble;
+	}
 	if (subject->file.fd < 0 && subject->kind == IMAGE_FILE) {
 		close_fd(&subject->file.root_fd);
-		locate_file(&wanted, &subject->file);
+		subject->trouble = locate_file(&wanted, &subject->file);
 		subject->file.access = access;
 	}
-	return subject->file.fd >= 0 && locate_stamp(subject->file.fd) == stamp;
+	if (subject->file.fd >= 0 && locate_stamp(subject->file.fd) != stamp)
+		subject->trouble = TROUBLE_CHANGED;
+	return subject->file.fd >= 0 && !subject->trouble;
 }
 
 struct debug_search study_subject_search(const struct study_subject *subject, bool (*is_useful)(Elf *candidate))
@@ -87,13 +94,17 @@ static struct code_file open_code(struct study *study)
 
 static void open_lines(struct study *study, Elf *elf)
 {
-	const struct study_subject *const subject = &study->subject;
+	struct study_subject *const subject = &study->subject;
 	const struct debug_search search = study_subject_search(subject, elf_file_has_lines);
+
+	errno = 0;
+
 	AUTO_CLOSE int debug_fd = elf_file_has_lines(elf) ? -1 : locate_debug_file(elf, &search);
 	const int fd = elf_file_has_lines(elf) ? subject->file.fd : debug_fd >= 0 ? debug_fd : study->fetched_fd;
 
 	study->reader = fd < 0 ? NULL : line_reader_open(fd, &search);
-	study->has_no_lines = !study->reader;
+	subject->trouble = study->reader ? TROUBLE_NONE : trouble_of_errno(errno, TROUBLE_NONE);
+	study->has_no_lines = !study->reader && !subject->trouble;
 }
 
 /* These return why there is no code, or NULL. */
@@ -111,12 +122,12 @@ static const char *read_generated(const struct study *study, uint8_t *bytes, siz
 	    pread(fd, bytes, size, (off_t)study->dump_offset) == (ssize_t)size)
 		return NULL;
 	if (study->is_overwritten)
-		return "Other code has taken its place. A jitdump would have kept it (node --perf-prof).";
+		return "Other code has taken its place. A jitdump would have kept it.";
 	if (process_vm_readv(witness->tid, &to, 1, &from, 1, 0) == (ssize_t)size ||
 	    process_vm_readv(witness->pid, &to, 1, &from, 1, 0) == (ssize_t)size)
 		return NULL;
-	return "Its process has gone, or this user may not read its memory. A jitdump would have kept the code (node "
-	       "--perf-prof).";
+	return errno == EPERM ? "This user may not read its process's memory. A jitdump would have the code."
+	                      : "Its process has gone, or no longer has that code. A jitdump would have kept it.";
 }
 
 static const char *read_kernel(const struct study *study, const struct code_file *file, uint8_t *bytes, size_t size)
@@ -205,6 +216,8 @@ static char *explain_no_lines(const struct study *study)
 	if (study->subject.kind == IMAGE_KERNEL && *study->subject.search.vmlinux && study->subject.file.fd < 0)
 		return easprintf("No lines: %s is not the kernel that ran, by its build id.",
 		                 study->subject.search.vmlinux);
+	if (study->subject.trouble)
+		return easprintf("No lines: its debug information %s", trouble_explain(study->subject.trouble));
 	return easprintf("No lines. %s", study->debug_remedy);
 }
 
@@ -218,7 +231,11 @@ static void make_listing(struct study *study, const struct code_file *file)
 	struct stat status;
 
 	if (trouble) {
-		vector_push(&listing->remarks, estrdup(trouble));
+		const enum trouble cause = study->subject.trouble;
+
+		vector_push(&listing->remarks, trouble_is_passing(cause) || cause == TROUBLE_DENIED
+		                                       ? easprintf("Its file %s", trouble_explain(cause))
+		                                       : estrdup(trouble));
 		return;
 	}
 	if (file->elf)

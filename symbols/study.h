@@ -25,6 +25,7 @@ struct study_subject {
 	struct located_file file; /* with descriptors of its own, or -1 */
 	struct search_paths search;
 	bool is_saved, has_code; /* the second: the offsets of a saved image are those of a file */
+	enum trouble trouble;    /* why its file or its debug information could not be opened */
 };
 
 struct found_site {

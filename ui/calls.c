@@ -233,8 +233,9 @@ static const char *explain_emptiness(const struct ui *ui)
 		                                            : "No samples in this window.";
 	if (*snapshot->query.filter)
 		return "No stack matches the filter. Esc clears it.";
-	return ui->browsing.trail.count ? "It is on no stack of this window. Esc goes back."
-	                                : "The filters on the command line leave no stacks.";
+	return ui->browsing.trail.count                    ? "It is on no stack of this window. Esc goes back."
+	       : query_has_sample_filter(&snapshot->query) ? "The filters leave no stacks."
+	                                                   : "No stack here has enough samples to be shown.";
 }
 
 void calls_draw(struct ui *ui, int32_t y, int32_t end_y)

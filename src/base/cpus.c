@@ -1,5 +1,6 @@
 #include "src/base/cpus.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "src/base/file.h"
@@ -51,7 +52,8 @@ bool cpus_online(id_vector *cpus, struct error *error)
 	AUTO_FREE char *text = file_read("%s", path);
 
 	if (!text)
-		return FAIL(error, ERROR_SYSTEM, "cannot read %s: %m. Mount it: mount -t sysfs sysfs /sys", path);
+		return FAIL(error, ERROR_SYSTEM, "cannot read %s: %m%s", path,
+		            errno == ENOENT ? ". Mount it: mount -t sysfs sysfs /sys" : "");
 	return cpus_parse(text, cpus, error);
 }
 

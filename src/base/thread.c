@@ -23,7 +23,9 @@ bool thread_start(pthread_t *thread, const char *name, size_t stack_size, void *
 	pthread_sigmask(SIG_SETMASK, &ours, NULL);
 	pthread_attr_destroy(&attributes);
 	if (code)
-		return FAIL(error, ERROR_SYSTEM, "cannot start a thread: %s. Raise the limit on processes (ulimit -u)",
+		return FAIL(error, ERROR_SYSTEM,
+		            "cannot start a thread: %s. It needs room within the limits on processes (ulimit -u) and "
+		            "on memory (ulimit -v)",
 		            strerror(code));
 	pthread_setname_np(*thread, name);
 	return true;

@@ -39,10 +39,10 @@ static const char *explain(enum stack_end end, const struct event *event)
 	case STACK_NO_RULES:
 		if (event->stacks.mode == STACKS_FP)
 			return "end in code without frame pointers, and may have skipped callers. -g needs none.";
-		return event_is_wait(event) ? "end in code without unwinding rules, or need a register that is unknown "
-		                              "for a thread that blocked before ptop began."
-		                            : "end in code with neither unwinding rules nor a frame pointer. For Java: "
-		                              "-XX:+PreserveFramePointer";
+		return event_is_wait(event)
+		               ? "end in code for which ptop has no unwinding rules, or need a register that "
+		                 "is unknown for a thread that blocked before ptop began."
+		               : "end in code for which ptop has no unwinding rules, and no frame pointer.";
 	case STACK_UNMAPPED:
 		return "lead to code whose mapping ptop does not know.";
 	case STACK_DROPPED:
@@ -64,8 +64,11 @@ void completeness_add_notices(struct snapshot *snapshot, bool sees_kernel)
 
 	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
 		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))
-			notices_add(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s",
-			            snapshot->stack_percents[end], explain(end, event));
+			notices_add(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s%s",
+			            snapshot->stack_percents[end], explain(end, event),
+			            end == STACK_NO_RULES && snapshot->java_stack_percent >= NOTICEABLE_PERCENT
+			                    ? " Start Java with -XX:+PreserveFramePointer."
+			                    : "");
 	if (has_waits && !sees_kernel)
 		notices_add(&snapshot->notices, NOTICE_WAITS,
 		            "Time off the CPU is known for each thread (-s thread), but where and for what it waits is "

@@ -103,7 +103,9 @@ static void add_lineless(const struct groups *groups, struct snapshot *snapshot)
 		const struct place place = image_find_place(code->image, code->offset);
 		struct label_buffer buffer;
 		const char *const dso = image_dso_label(code->image, &place, &buffer);
-		AUTO_FREE char *remedy = image_lines_remedy(code->image, dso);
+		const enum trouble trouble = code->image->lines_trouble;
+		AUTO_FREE char *remedy = trouble ? easprintf("Its file %s", trouble_explain(trouble))
+		                                 : image_lines_remedy(code->image, dso);
 
 		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
 		            percent_of(code->tally.count, groups->zoomed.sum), dso, remedy);

@@ -2,6 +2,7 @@
 
 #include "src/profile/inclusive.h"
 #include "src/profile/split.h"
+#include "symbols/jit.h"
 
 /* Counts wrap around, so a cell is taken out by adding its negative. */
 static struct weight negative_of(const struct weight *weight)
@@ -136,6 +137,14 @@ static void add_shared(struct groups *groups, const struct cell *cell, const str
 		add_lacking(groups, &groups->lineless, place->dso_id, cell);
 }
 
+static const struct image *outermost_image(const struct groups *groups, const struct cell_key *key)
+{
+	const struct stack *const stack = key->stack;
+
+	return stack->depth ? groups->sieve.profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].image
+	                    : key->image;
+}
+
 /* Counts it towards the zoom. Returns whether the cell itself belongs in a row. */
 static bool sift(struct groups *groups, const struct cell *cell, const struct place *place, enum counting how)
 {
@@ -155,6 +164,9 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 		groups->zoomed.sum += cell->weight.sum;
 		add_squares(groups, &groups->zoomed.squares, cell->weight.squares, groups->zoomed.sum);
 		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
+		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
+		    jit_is_java(outermost_image(groups, &cell->key)->jit))
+			groups->java_stack_ends += cell->weight.sum;
 	}
 	if (groups->query.samples && !sieve_passes_actor(&groups->sieve, &cell->key))
 		return false;

@@ -72,7 +72,7 @@ struct groups {
 	struct weight zoomed;
 	struct cell_key in_zoom; /* one of the newest; it has no image if there was none */
 	bool has_stacks;
-	uint64_t stack_ends[STACK_END_COUNT];
+	uint64_t stack_ends[STACK_END_COUNT], java_stack_ends;
 	struct detail_sums details;
 	VECTOR(struct known_frame) frames; /* by number */
 	uint64_t included_cells;

@@ -137,6 +137,7 @@ static struct side answer(const struct profile *profile, const struct query *que
 	snapshot->details = groups->details;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		snapshot->stack_percents[end] = percent_of(groups->stack_ends[end], groups->zoomed.sum);
+	snapshot->java_stack_percent = percent_of(groups->java_stack_ends, groups->zoomed.sum);
 	ratios_summarize(profile, groups, snapshot);
 
 	if (query->calls.shape)

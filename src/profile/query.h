@@ -122,6 +122,15 @@ struct query {
 	bool wants_trend; /* it is a screen's, and will be asked again */
 };
 
+static inline bool query_has_sample_filter(const struct query *query)
+{
+	const struct sample_filter *const filter = query->samples;
+
+	return query->percent_limit > 0 ||
+	       (filter && (filter->comms.count || filter->dsos.count || filter->symbols.count || filter->hide_kernel ||
+	                   filter->hide_user));
+}
+
 static inline bool query_wants_rows(const struct query *query)
 {
 	return query->calls.shape <= CALLS_OF_ROWS;

@@ -158,6 +158,7 @@ struct snapshot {
 
 	bool has_stacks;                        /* the event that shares are of is sampled with them */
 	double stack_percents[STACK_END_COUNT]; /* of the zoom, by how they end */
+	double java_stack_percent;              /* of those without rules, the ones that end in Java's code */
 	struct calls calls;
 
 	struct annotation *annotation;     /* NULL unless it was asked for and there is such a function */

@@ -2,9 +2,9 @@
 #include "src/report/pprof_format.h"
 
 const char *const pprof_image_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
-const char *const pprof_troubles[] = { "none",    "stripped", "gone",      "denied",   "changed",
-	                               "not-elf", "damaged",  "too-big",   "hidden",   "generated",
-	                               "foreign", "unmapped", "elsewhere", "unproven", NULL };
+const char *const pprof_troubles[] = { "none",      "stripped", "gone",           "denied",    "changed",    "not-elf",
+	                               "damaged",   "too-big",  "hidden",         "generated", "foreign",    "unmapped",
+	                               "elsewhere", "unproven", "no-descriptors", "no-memory", "unreadable", NULL };
 const char *const pprof_makers[] = { "unknown", "intel", "amd", "arm", NULL };
 const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };

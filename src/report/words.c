@@ -180,15 +180,6 @@ char *words_total_cost(const struct snapshot *snapshot)
 	                 snapshot->baseline.is_of_runs ? " for the whole run" : "");
 }
 
-static bool has_sample_filter(const struct query *query)
-{
-	const struct sample_filter *const filter = query->samples;
-
-	return query->percent_limit > 0 ||
-	       (filter && (filter->comms.count || filter->dsos.count || filter->symbols.count || filter->hide_kernel ||
-	                   filter->hide_user));
-}
-
 char *words_emptiness(const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
@@ -198,7 +189,7 @@ char *words_emptiness(const struct snapshot *snapshot)
 		return estrdup("No event is sampled, so there are no rows.");
 	if (detail && sorting->event.detail != detail)
 		return easprintf("No event has %s.", detail == DETAIL_DATA ? "data addresses" : "branches");
-	if (sorting->total.count && (*snapshot->query.filter || has_sample_filter(&snapshot->query)))
+	if (sorting->total.count && (*snapshot->query.filter || query_has_sample_filter(&snapshot->query)))
 		return estrdup("Nothing passes the filters.");
 	if (sorting->total.count)
 		return estrdup("No samples here in this window.");
