@@ -132,7 +132,8 @@ TEST_CFLAGS = $(WARNINGS) $(HARDENING_CFLAGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(
 UNIT_TESTS = \
 	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
 	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_ledger tests/unit/test_manual \
-	tests/unit/test_metric tests/unit/test_profile tests/unit/test_ratio tests/unit/test_reader \
+	tests/unit/test_metric tests/unit/test_missing tests/unit/test_profile tests/unit/test_rates \
+	tests/unit/test_ratio tests/unit/test_reader \
 	tests/unit/test_report tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule \
 	tests/unit/test_symbols tests/unit/test_unwind tests/unit/test_waits
 check_PROGRAMS = $(UNIT_TESTS)
@@ -145,7 +146,9 @@ tests_unit_test_jit_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_ledger_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_metric_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_missing_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_rates_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_ratio_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_reader_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
@@ -166,7 +169,7 @@ EXTRA_tests_bench_machine_DEPENDENCIES = $(noinst_LIBRARIES)
 tests_bench_unwind_CFLAGS = $(TEST_CFLAGS)
 EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
 
-# BENCH picks some of its parts: cost target machines growth keys.
+# BENCH picks some of its parts: cost target machines growth keys intervals.
 bench: ptop tests/bench/machine
 	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/run.py . $(BENCH)
 

@@ -12,6 +12,8 @@
 
 enum {
 	MAX_CLOCKS = 8,
+	/* A tick that is due while a thread is being woken is missed, or lands in the code that runs first. */
+	WAKEUP_SKID_NS = 3000,
 	MIN_CLOCK_PERIOD_NS = 10000 /* the kernel's timer never fires sooner, whatever period it is given */
 };
 

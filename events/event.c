@@ -148,6 +148,11 @@ bool event_is_clock(const struct event *event)
 	return is_software(event, PERF_COUNT_SW_CPU_CLOCK) || is_software(event, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool event_counts_switches(const struct event *event)
+{
+	return is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) && !event_is_wait(event);
+}
+
 struct event event_of_branches(void)
 {
 	return (struct event){

@@ -155,6 +155,8 @@ static inline double event_amount(const struct event *event, uint64_t count)
 /* Whether it counts nanoseconds on a CPU. */
 bool event_is_clock(const struct event *event);
 
+bool event_counts_switches(const struct event *event);
+
 /* Whether it counts nanoseconds off a CPU. All such events share the counters of the first. */
 static inline bool event_is_wait(const struct event *event)
 {

@@ -3,9 +3,22 @@
 #include <sys/stat.h>
 
 #include "events/attr.h"
+#include "src/base/file.h"
 
 #define FIRST_READING_NS (10 * MILLISECOND)
 #define LONGEST_READING_NS (1500 * MILLISECOND)
+
+/* Who may not sample the kernel cannot count the target's switches, but those of the machine are no fewer. */
+static uint64_t take_switches(struct intake *intake)
+{
+	const uint64_t before = intake->switches;
+	AUTO_FREE char *stat =
+		intake->rig->lineup.config.features->has[FEATURE_KERNEL] ? NULL : file_read("/proc/stat");
+	const char *const line = stat ? strstr(stat, "\nctxt ") : NULL;
+
+	intake->switches = line ? strtoull(line + strlen("\nctxt "), NULL, 10) : before;
+	return minus_or_zero(intake->switches, before);
+}
 
 bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile, struct grid grid, struct error *error)
 {
@@ -16,6 +29,7 @@ bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile
 		                   .harvest.complete_ns = grid.origin_ns };
 	counters_enable(rig->attacher.counters, true);
 	counters_zero(rig->attacher.counters);
+	take_switches(intake);
 	intake->sampler = sampler_create(&rig->rings, grid, error);
 	return intake->sampler;
 }
@@ -202,6 +216,7 @@ void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *l
 {
 	struct rig *const rig = intake->rig;
 
+	intake->profile->unsampled.switches += take_switches(intake);
 	intake->profile->unsampled.is_in_step = intake->harvest.complete_ns >= intake->read_ns;
 	profile_close(intake->profile, until_ns, &rig->readings, load);
 	readings_restart(&rig->readings);

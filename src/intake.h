@@ -17,6 +17,7 @@ struct intake {
 	bool is_stopped;
 	uint64_t read_ns;       /* when the counters were last read */
 	uint64_t edited_ns;     /* when the events were last chosen, to within a reading */
+	uint64_t switches;      /* of the whole machine, when a slice last closed */
 	bool has_stale_periods; /* in counters that threads have inherited */
 
 	/* While a CPU that is online has no counters. */

@@ -56,12 +56,30 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 		key->cpu = 0;
 }
 
-/* Returns whether anything was lost. A caller's cell that has lost its code has no use. */
-static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t level)
+struct function_samples {
+	uint64_t id[3];
+	uint64_t samples;
+};
+
+static uint64_t *samples_of_function(struct map *functions, struct cell_key key)
+{
+	key.image = image_original(key.image);
+	drop_address(&key);
+
+	const uint64_t id[] = { (uintptr_t)key.image, key.offset, key.event };
+	return &((struct function_samples *)map_insert(functions, id, NULL))->samples;
+}
+
+/*
+ * Returns whether anything was lost. A hot function is in many rare cells if it has many stacks or threads, so code is
+ * rare by the samples of its function. A caller's cell that has lost its code has no use.
+ */
+static bool drop_if_rare(struct profile *profile, struct cell *cell, struct map *functions, uint32_t level)
 {
 	const struct cell_key before = cell->key;
 	const uint64_t samples = cell_samples(cell);
-	const bool wholly = level >= FIRST_LEVEL_FOR_CODE && samples <= UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE);
+	const uint64_t few = level >= FIRST_LEVEL_FOR_CODE ? UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE) : 0;
+	const bool wholly = samples <= few;
 
 	if (!samples) /* it is what no sample stands for */
 		return false;
@@ -70,12 +88,29 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, uint32_t le
 		drop_address(&cell->key);
 	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
 		cell->key.actor = actors_fold(&profile->actors, cell->key.actor, wholly);
-	if (wholly)
+	if (wholly && *samples_of_function(functions, before) <= few)
 		drop_code(profile, &cell->key);
 	if (wholly && cell->key.detail)
 		cell->key.detail = details_fold(&profile->details, cell->key.detail);
 	return cell->key.actor != before.actor || cell->key.image != image_original(before.image) ||
 	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
+}
+
+static void drop_rare(struct profile *profile, struct slice *slice, uint32_t level)
+{
+	struct map functions;
+
+	map_init(&functions, offsetof(struct function_samples, samples), sizeof(struct function_samples));
+	vector_for_each(cell, &slice->cells)
+		if (level >= FIRST_LEVEL_FOR_CODE)
+			*samples_of_function(&functions, cell->key) += cell_samples(cell);
+	vector_for_each(cell, &slice->cells) {
+		const struct image *const image = image_original(cell->key.image);
+
+		slice->account.folded |= drop_if_rare(profile, cell, &functions, level);
+		slice->account.lacks_callers |= cell->key.stack && image_original(cell->key.image) != image;
+	}
+	map_deinit(&functions);
 }
 
 static void remove_useless(const struct profile *profile, struct slice *slice)
@@ -100,12 +135,11 @@ static double fold_slice(struct profile *profile, struct slice *slice, uint32_t 
 
 	if (level > stack_level_count && (slice->account.was_split || slice_is_crowded(slice)))
 		split_slice(profile, slice, UINT64_C(8) << (level - stack_level_count));
-	vector_for_each(cell, &slice->cells) {
+	if (level > stack_level_count)
+		drop_rare(profile, slice, level - stack_level_count);
+	vector_for_each(cell, &slice->cells)
 		if (!level)
 			drop_unneeded(profile, &cell->key, is_closed);
-		else if (level > stack_level_count)
-			slice->account.folded |= drop_if_rare(profile, cell, level - stack_level_count);
-	}
 	remove_useless(profile, slice);
 	slice_compact(slice);
 	ledger_forget(profile->ledger, slice);

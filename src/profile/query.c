@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "events/clocks.h"
 #include "src/profile/annotate.h"
 #include "src/profile/archive.h"
 #include "src/profile/audit.h"
@@ -106,6 +107,20 @@ static void add_calls(const struct profile *profile, const struct groups *groups
 		tree_build(&snapshot->calls, &query->calls);
 }
 
+/* Any switch may have been followed by a wake-up. What is too little to show in an error is left out. */
+static double skid_percent_of(const struct snapshot *snapshot)
+{
+	const double least_percent = 0.25;
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	double percent = 0;
+
+	vector_for_each(summary, &snapshot->events)
+		if (event_is_clock(&sorting->event) && event_counts_switches(&summary->event) && sorting->total.count)
+			percent = 100 * WAKEUP_SKID_NS * summary_rate(summary, summary->total.count) /
+			          summary_rate(sorting, sorting->total.count);
+	return percent >= least_percent ? percent : 0;
+}
+
 /* All but the notices, the rows and the annotation. */
 static struct side answer(const struct profile *profile, const struct query *query, struct span window)
 {
@@ -133,6 +148,7 @@ static struct side answer(const struct profile *profile, const struct query *que
 			? (double)groups->zoomed.sum * (double)groups->zoomed.sum / groups->zoomed.squares
 			: 0;
 	snapshot->bias_percent = groups->zoomed.sum ? 100 * sorting->bias / (double)groups->zoomed.sum : 0;
+	snapshot->skid_percent = skid_percent_of(snapshot);
 	snapshot->has_stacks = groups->has_stacks;
 	snapshot->details = groups->details;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)

@@ -63,6 +63,7 @@ double share_error(const struct snapshot *snapshot, double percent)
 {
 	const double z = 1.96, p = CLAMP(percent / 100, 0, 1), n = snapshot->effective_samples;
 	const double half_width = n > 0 ? z / (1 + z * z / n) * sqrt(p * (1 - p) / n + z * z / (4 * n * n)) : 0;
+	const double skid = fmin(snapshot->skid_percent, 100 * fmin(p, 1 - p));
 
-	return MIN(100 * half_width + snapshot->bias_percent, 100 * MAX(p, 1 - p));
+	return MIN(hypot(100 * half_width, skid) + snapshot->bias_percent, 100 * MAX(p, 1 - p));
 }

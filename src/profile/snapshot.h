@@ -145,6 +145,7 @@ struct snapshot {
 	uint64_t zoom_count;      /* of the event that shares are of */
 	double effective_samples; /* in the zoom; fewer than there are if their periods are uneven, infinite if exact */
 	double bias_percent;      /* of the zoom: how far a share may be off because of samples that are missing */
+	double skid_percent;      /* of a clock's samples: how many may have moved because they fell in a wake-up */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
 	size_t sorting; /* the place of the event that shares are of */

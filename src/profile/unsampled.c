@@ -1,5 +1,6 @@
 #include "src/profile/unsampled.h"
 
+#include "events/clocks.h"
 #include "src/base/cpus.h"
 #include "src/profile/profile.h"
 
@@ -25,7 +26,8 @@ static uint64_t usual_period(const struct profile *profile, const struct event *
 
 /*
  * The most by which a row's count may be off. Every counter that has run may hold up to a period, also those that
- * threads have inherited and that are not read apart. A difference beyond that is no bias: it is time in the kernel.
+ * threads have inherited and that are not read apart. Each wake-up may move a little of the kernel's time into
+ * user code. A difference beyond that is no bias: it is time in the kernel.
  */
 static uint64_t bias_of(const struct profile *profile, const struct event *event, const struct readings *readings)
 {
@@ -34,7 +36,8 @@ static uint64_t bias_of(const struct profile *profile, const struct event *event
 	const double period = event->rate.period == 1 ? 0 : (double)usual_period(profile, event);
 	const double inherited = (double)(tasks_count_forked(&profile->tasks) + unsampled->forks) *
 	                         (double)MAX(profile->config.cpu_count, 1);
-	const double held = (double)readings->partial_periods[event->id] + inherited * period;
+	const double held = (double)readings->partial_periods[event->id] + inherited * period +
+	                    (event_is_clock(event) ? (double)unsampled->switches * WAKEUP_SKID_NS : 0);
 	const double difference = (double)(MAX(counted, sampled) - MIN(counted, sampled));
 
 	return period > 0 ? (uint64_t)MIN(MIN(difference, held) + (double)unsampled->forks * period,
@@ -134,5 +137,5 @@ void unsampled_add(struct profile *profile, uint64_t until_ns, const struct read
 		unsampled->counted[id] = unsampled->sampled[id] = unsampled->samples[id] = 0;
 		unsampled->balance[id] = profile->timeline.open_events & EVENT_BIT(id) ? unsampled->balance[id] : 0;
 	}
-	unsampled->forks = 0;
+	unsampled->forks = unsampled->switches = 0;
 }

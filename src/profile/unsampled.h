@@ -20,6 +20,7 @@ struct unsampled {
 	uint64_t samples[MAX_EVENTS], sampled[MAX_EVENTS]; /* that have come, and their periods */
 	uint64_t counted[MAX_EVENTS];
 	uint64_t forks;
+	uint64_t switches; /* added by the owner: at least as many as the target's, or 0 */
 
 	int64_t balance[MAX_EVENTS]; /* what was counted before that, and is in no sample and no row */
 	bool is_in_step;             /* set by the owner: all samples up to the latest reading have come */

@@ -134,7 +134,7 @@ struct words words_cost(const struct snapshot *snapshot, double cost)
 	for (; cost >= 999.5 && step + 1 < ARRAY_SIZE(units); step++)
 		cost /= 1000;
 	snprintf(words.text, sizeof(words.text), "%.*f%s", step ? (cost < 9.995) + (cost < 99.95) : 0, cost,
-	         cost > 0 ? units[step] : "");
+	         cost >= 0.5 ? units[step] : "");
 	return words;
 }
 

@@ -203,8 +203,9 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	hotplug_init(&rig->hotplug, &online);
 	hotplug_look(&rig->hotplug);
 	rig->attacher = (struct attacher){ .target = &machine->target };
-	rig->attacher.counters = counters_create(
-		&(struct counters_config){ &machine->features, &rig->rings, &machine->pmus, &rig->lineup.events,
-	                                   &machine->target.online_cpus, &machine->target.online_cpus, false, NULL },
-		&error);
+	rig->attacher.counters =
+		counters_create(&(struct counters_config){ &machine->features, &rig->rings, &machine->pmus,
+	                                                   &rig->lineup.events, &machine->target.online_cpus,
+	                                                   &machine->target.online_cpus, false, NULL, NULL },
+	                        &error);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys ...]
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals ...]
 
 Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
 """
@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import mean, median, quantiles
 
 from terminal import Terminal, build, started
 
@@ -19,6 +19,8 @@ TURNS = 3
 LIVE = ("-e", "cpu-clock", "-F", 4000, "-d", 1)
 DEFAULT_EVENTS = "cycles,instructions,cache-misses,branch-misses,cpu-clock"
 DEFAULT_RATE = 997
+RUNS_FOR_INTERVALS = 30
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
 def head(title, *columns):
@@ -143,7 +145,39 @@ def keys(folder):
             line(title, *(f"{1000 * seconds:.0f}" for seconds in (median(firsts), median(lasts), max(lasts))))
 
 
-PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys)}
+def hold_truth(folder, prefix, flags, mode):
+    """Whether the intervals of two functions hold their true shares, the widest error, and the part of the CPU time that is in rows."""
+    cpus = sorted(os.sched_getaffinity(0))
+    command = [*prefix, "taskset", "-c", cpus[0], f"{folder}/ptop", "--format", "json", *flags, "--",
+               "taskset", "-c", cpus[-1], build(folder, "service", "-pthread"), mode[0], 1, *mode[1:]]
+    Path(folder, "truth").unlink(missing_ok=True)
+    snapshot = json.loads(subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True).stdout)
+    *times, used = map(float, Path(folder, "truth").read_text().split())
+    rows = {row["symbol"]: row for row in snapshot["rows"]}
+    # A function that was never sampled has no row, and so no interval.
+    holds = [abs(rows[name]["percent"] - 100 * time / used) <= rows[name]["error"] for name, time in zip(("lead", "follow"), times) if name in rows]
+    return holds, max(row["error"] for row in snapshot["rows"]), snapshot["events"][0]["total"] / 1e9 / used
+
+
+def intervals(folder):
+    shutil.copy(PTOP, folder)
+    os.chmod(folder, 0o777)
+    ways = {"Root": ((), ()), "Root, `-g`": ((), ("-g",)), "A user, `-g`": (AS_NOBODY, ("-g",))}
+    head("Intervals that hold the truth; widest error in points; CPU time in rows", "Workload", *ways)
+    everything = {way: [] for way in ways}
+    for title, *mode in (("A pool of 1,000 threads", "pool"), ("A process for each job", "fork"), ("A thread for each job", "thread"),
+                         ("50 µs of work, 200 of sleep", "naps", 50, 200), ("20 µs of work, 100 of sleep", "naps", 20, 100),
+                         ("In step with the rate", "step", DEFAULT_RATE)):
+        cells = []
+        for way, (prefix, flags) in ways.items():
+            holds, errors, seen = zip(*(hold_truth(folder, prefix, flags, mode) for _ in range(RUNS_FOR_INTERVALS)))
+            everything[way] += (held := sum(holds, []))
+            cells.append(f"{sum(held)} of {len(held)}; ±{median(errors):.1f}; {100 * median(seen):.0f}%")
+        line(title, *cells)
+    line("All", *(f"{100 * mean(held):.0f}%" for held in everything.values()))
+
+
+PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, intervals)}
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
     sys.exit(__doc__)
 BUILD = Path(sys.argv[1]).resolve()

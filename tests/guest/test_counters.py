@@ -31,6 +31,10 @@ def ran(boot):
         missing="ptop -b -e r1ff,ref-cycles -- true",
         listed="ptop --list-events",
         units="test_event",
+        tuned=f"{JSON} -v -e instructions,cycles:k -F 199 --no-metrics -- exact 6000 by-lot",
+        by_rate=f"{JSON} -e instructions -F 199 --no-metrics -n 0 -d 1 -C 0 -- sh -c 'sleep 3; exact 15000 by-lot'",
+        no_counter=f"hog 7 {JSON} -- exact 300",
+        lowered="stream -e cycles -F 400 --no-metrics -C 0; sysctl -q -w kernel.perf_event_max_sample_rate=250; exact 6000 by-lot; finish",
         clamped=f"sysctl -q -w kernel.perf_event_max_sample_rate=250; {JSON} -e cycles -F 5000 -- exact 100",
         throttled=f"{JSON} -e cycles@100003,instructions@f97 -- exact 300",
     )
@@ -99,8 +103,29 @@ def test_arm_names_are_encoded(ran):
     assert ran["units"].status == 0 and "OK ] vendor_names" in ran["units"].stdout, ran["units"].stderr
 
 
+def test_a_frequency_is_a_fixed_period_and_rows_have_their_true_counts(ran):
+    assert "sample_freq" not in ran["tuned"].stderr and "periods=tuned" in ran["tuned"].stderr
+    counts = ran["tuned"].snapshot.row(symbol="major")["counts"]
+    assert counts["instructions"] == pytest.approx(MAJOR, rel=0.1)
+
+
+def test_after_idleness_the_period_follows_the_work(ran):
+    busy = [snapshot["events"][0] for snapshot in ran["by_rate"].snapshots if snapshot["events"][0]["total"] > 100e6]
+    assert len(busy) >= 2 and max(event["samples"] for event in busy) < 4.5 * 199 and 199 / 2 < busy[-1]["samples"] < 199 * 1.6
+
+
+def test_the_defaults_give_way_to_the_clock_if_no_counter_is_free(ran):
+    snapshot = ran["no_counter"].snapshot
+    assert snapshot.event_names()[0] == "cpu-clock" and "hold all" in snapshot.notice("no-pmu") and snapshot.rows(symbol="major")
+
+
+def test_a_cap_that_falls_during_the_run_lowers_the_rate(ran):
+    snapshots = ran["lowered"].snapshots
+    assert any(snapshot["throttled"] for snapshot in snapshots) and "200 Hz, not 400" in snapshots[-1].notice("rate-clamped")
+
+
 def test_a_rate_above_the_cap_is_lowered(ran):
-    assert "250 Hz, not 5000" in ran["clamped"].snapshot.notice("rate-clamped")
+    assert "200 Hz, not 5000" in ran["clamped"].snapshot.notice("rate-clamped")
 
 
 def test_throttling_makes_a_ratio_unreliable(ran):

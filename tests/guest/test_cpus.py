@@ -58,4 +58,4 @@ def test_also_if_it_was_never_seen_offline(plugged):
 
 def test_also_if_the_kernel_has_lowered_its_cap_meanwhile(plugged):
     assert cpus_with_work(plugged["slower"]) == {1}
-    assert "150 Hz, not 199" in plugged["slower"].snapshots[-1].notice("rate-clamped")
+    assert "120 Hz, not 199" in plugged["slower"].snapshots[-1].notice("rate-clamped")

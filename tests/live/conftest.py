@@ -1,6 +1,7 @@
 """Fixtures: a scratch folder with the real ptop, workloads built on demand, and processes that end with the test."""
 import contextlib
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -12,6 +13,8 @@ pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
 from harness import PTOP, Bench, need_library  # noqa: E402
 from screen import Screen  # noqa: E402
+
+CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
 
 def pytest_configure(config):
@@ -64,6 +67,16 @@ def root(t):
     if os.geteuid():
         pytest.skip("needs root")
     return t
+
+
+@pytest.fixture
+def bpf(root):
+    """Asks the machine, as a ptop whose programs do not load must fail."""
+    need_library("libbpf")
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+    if not Path("/sys/kernel/btf/vmlinux").exists() or not capabilities & (1 << CAP_SYS_ADMIN | 1 << CAP_BPF):
+        pytest.skip("needs a kernel with BTF, and the right to load BPF")
+    return root
 
 
 @pytest.fixture(params=["as it is", "unprivileged", "Linux 5.4"])

@@ -16,7 +16,6 @@ import pytest
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 CLOCK = ("-e", "cpu-clock", "-F", 3989)
 NOBODY = 65534
-AS_NOBODY = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
 FOREVER = 60
 FAULTS = 50_000  # that the workload "faults" takes
 PATIENCE = 30
@@ -26,12 +25,19 @@ PTOP = Path(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"))
 
 # What configure defines for each optional library, and for the formats that need one.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
-             "libzstd": "HAVE_ZSTD", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+             "libzstd": "HAVE_ZSTD", "libbpf": "HAVE_LIBBPF", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
 FORMATS = {"json": "Jansson", "pprof": "protobuf-c"}
 
 
 def words(arguments):
     return [str(argument) for argument in arguments]
+
+
+def as_user(uid):
+    return ("setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups")
+
+
+AS_NOBODY = as_user(NOBODY)
 
 
 def is_built_with(library):
@@ -128,6 +134,19 @@ class Bench:
         if not os.geteuid():
             self.need("setpriv")
             self.user = AS_NOBODY
+
+    def forbid_bpf(self):
+        """Root keeps the right to sample whole CPUs."""
+        self.need("setpriv")
+        self.preload = ("setpriv", "--bounding-set=-bpf,-sys_admin")
+        if os.geteuid() or self.run("-b", "-a", "--", "true").returncode:
+            pytest.skip("needs root, and CAP_PERFMON to be enough")
+
+    def own_pid_namespace(self):
+        unshare = ("unshare", "--fork", "--pid", "--mount-proc")
+        if self.spawn(*unshare, "true").wait():
+            pytest.skip("needs to make namespaces")
+        return unshare
 
     def pretend_old_kernel(self):
         shim = self.build("linux_5_4", "-shared", "-fPIC", "-ldl")

@@ -6,11 +6,17 @@ FIELDS = ("ip tid time addr read callchain id cpu period stream_id raw branches 
 ORDER = ("identifier ip tid time addr id stream_id cpu period read callchain raw branches regs stack weight data_src "
          "transaction regs_intr phys_addr cgroup aux").split()
 KERNEL, USER, EXEC = 1, 2, 1 << 13
+BUILD_ID, ASKS_FOR_BUILD_IDS, PRECISE = 1 << 14, 1 << 34, 2 << 15
+IN_KERNEL, IN_USER, DEFERRED = (2**64 - marker for marker in (128, 512, 640))
 ROUND = struct.pack("IHH", 68, 0, 8)
 
 
 def words(*values):
     return struct.pack(f"{len(values)}Q", *values)
+
+
+def chain(*values):
+    return words(len(values), *values)
 
 
 def record(kind, body, misc=0):
@@ -22,17 +28,17 @@ def padded(name):
 
 
 class Attr:
-    def __init__(self, fields="ip tid time id cpu period", type=0, config=0, id=1, period=1000, read_format=0, branch_type=8, size=128):
+    def __init__(self, fields="ip tid time id cpu period", type=0, config=0, id=1, period=1000, read_format=0, branch_type=8, size=128, flags=0):
         self.fields, self.id = fields.split(), id
         mask = sum(1 << FIELDS.index(field) for field in self.fields)
-        self.bytes = (struct.pack("II", type, size) + words(config, period, mask, read_format, 1 << 18, 0, 0, 0, branch_type, 3, 0, 7)).ljust(size, b"\0")[:size]
+        self.bytes = (struct.pack("II", type, size) + words(config, period, mask, read_format, 1 << 18 | flags, 0, 0, 0, branch_type, 3, 0, 7)).ljust(size, b"\0")[:size]
 
     def values(self, time, pid):
         return {"identifier": words(self.id), "tid": struct.pack("ii", pid, pid), "time": words(time), "id": words(self.id),
                 "stream_id": words(9), "cpu": words(3)}
 
     def sample(self, time, ip, period=10, pid=7, misc=USER, **more):
-        values = {**self.values(time, pid), "ip": words(ip), "period": words(period), "callchain": words(2, 2**64 - 512, ip),
+        values = {**self.values(time, pid), "ip": words(ip), "period": words(period), "callchain": chain(IN_USER, ip),
                   "raw": struct.pack("I", 12) + bytes(12), "regs_intr": words(2, 1, 2, 3), **more}
         return record(9, b"".join(values.get(field, words(0)) for field in ORDER if field in self.fields), misc)
 

@@ -154,6 +154,14 @@ def test_a_vmlinux_gives_lines_only_if_it_is_the_running_kernel(root):
         assert (snapshot.share(dso="[kernel]", file=f"{root.dir}/kernel.c", line=3) > 50) == has_lines
 
 
+@pytest.mark.built_with("a disassembler")
+def test_an_instructions_total_is_never_below_its_own_share(t):
+    annotation = t.snapshot(*CLOCK, "-g", "--annotate", "lead", "--", t.build("halves"), 0.5)["annotation"]
+    assert all(line["inclusive"] >= line["percent"] - 1e-6 for line in annotation["instructions"] + annotation["lines"])
+    assert sum(line["inclusive"] for line in annotation["instructions"]) == pytest.approx(100, abs=0.5)
+    assert sum(line["percent"] for line in annotation["instructions"]) == pytest.approx(50, abs=8)
+
+
 def test_a_name_without_samples(t):
     snapshot = t.snapshot(*CLOCK, "--annotate", "outr", "--", t.build("lines"), 0.1)
     assert snapshot["annotation"] is None and "Did you mean 'outer'" in snapshot.notice("annotation")

@@ -66,7 +66,7 @@ def test_an_event_that_only_counts_is_a_rate_in_the_header(root):
     tsc = snapshot["events"][0]
     assert tsc["rate"] > 1e8 and (tsc["samples"], tsc["scope"]) == (0, "all tasks")
     snapshot.assert_split()
-    assert "no event is sampled" in root.output("-b", "-e", "tsc", "--no-metrics", "-d", 0.1)
+    assert "No event is sampled" in root.output("-b", "-e", "tsc", "--no-metrics", "-d", 0.1)
 
 
 def test_the_list_is_searched_in_any_letter_case(t):
@@ -79,9 +79,9 @@ def test_the_list_is_searched_in_any_letter_case(t):
 def test_a_formula_opens_its_events_and_follows_the_counts(any_way):
     snapshot = any_way.snapshot("-e", "cpu-clock", "--metric", FPM, "--metric", "fps = [FAULTS] / seconds",
                                 "-s", "process", "--", any_way.build("faults"))
-    [row] = snapshot["rows"]
+    row = snapshot.row(comm="faults")
     assert snapshot.event_names() == ["cpu-clock", "page-faults"]
-    assert row["metrics"] == pytest.approx({"fpm": FAULTS / snapshot.seconds() / 1000, "fps": FAULTS / snapshot["window"]["seconds"],
+    assert row["metrics"] == pytest.approx({"fpm": FAULTS / snapshot.seconds(comm="faults") / 1000, "fps": FAULTS / snapshot["window"]["seconds"],
                                             "faults-per-ms": row["metrics"]["fpm"]}, rel=0.05)
     assert 0 < row["metric_errors"]["fpm"] < row["metrics"]["fpm"] / 2
 

@@ -67,7 +67,40 @@ def test_companions(t, arguments, events, metrics):
 def test_a_companion_does_not_take_the_period_of_another_event(t):
     FakePmu(t)
     fields = dict(attrs(t, "-e", "cache-misses", "-c", 101))
-    assert "sample_period=101 " in fields["cache-misses"] and "sample_freq=997 " in fields["instructions"]
+    assert "sample_period=101 " in fields["cache-misses"] and "periods=tuned" in fields["instructions"]
+
+
+def test_a_frequency_becomes_a_fixed_prime_period_for_the_rate_of_the_event(t):
+    pmu = FakePmu(t)
+    snapshot = t.snapshot("-e", "cycles", "--no-metrics", "-F", 2000, "--", t.build("split"), 0.5)
+    assert not any(call["freq"] for call in pmu.opened())
+    period = pmu.opened()[-1]["period"]
+    assert period == pytest.approx(1e9 / 2000, rel=0.3) and all(period % divisor for divisor in range(2, 1000))
+    assert snapshot["events"][0]["total"] == pytest.approx(0.5e9, rel=0.25)
+
+
+@pytest.mark.parametrize("quirk, cause", [("counts-nothing", "count nothing"), ("never-interrupts", "take no samples")])
+def test_default_counters_that_open_and_do_not_work_give_way_to_the_clock(t, quirk, cause):
+    FakePmu(t, quirk=quirk)
+    snapshot = t.snapshot("--", t.build("split"), 0.7)
+    assert snapshot.event_names()[0] == "cpu-clock" and cause in snapshot.notice("no-pmu") and not snapshot.notice("idle")
+    snapshot.assert_split()
+
+
+def test_an_event_that_was_asked_for_and_counts_nothing_says_so(t):
+    FakePmu(t, quirk="counts-nothing")
+    snapshot = t.snapshot("-e", "cycles", "--", t.build("split"), 0.3)
+    assert "cycles had a counter" in snapshot.notice("not-counted") and not snapshot.notice("idle")
+
+
+def test_a_ratio_that_is_added_over_open_events_groups_them(t, open_screen):
+    target, pmu = t.start(t.build("split"), FOREVER), FakePmu(t)
+    ui = open_screen("-e", "cycles,instructions", "--no-metrics", "-p", target.pid, env=pmu.env)
+    ui.shows("sixty")
+    assert pmu.opened()[-1]["leader"] < 0
+    ui.press("m", "ipc", "Enter")
+    ui.shows("IPC", "Added ipc")
+    assert [call["leader"] >= 0 for call in pmu.opened()[-2 * len(pmu.cpus):]] == [False, True] * len(pmu.cpus)
 
 
 def test_each_refusal_has_its_own_message(t):

@@ -1,6 +1,4 @@
-"""Moving the window through the run, and comparing with a baseline."""
-import csv
-import io
+"""Moving the window through the run, and pinning it as a baseline."""
 import re
 import time
 
@@ -74,7 +72,7 @@ def test_b_pins_the_window_and_rows_appear_and_vanish(after_the_spike):
     ui.press("b", "L", ">")
     ui.shows("against baseline 0:0", "ΔShare▼", such_that=lambda text: re.search(r"\+9\d\.\d .* calm\b|\+100\.0 .* calm\b", text, re.M))
     ui.press("I")
-    ui.shows(such_that=lambda text: re.search(r"Symbol.*\n +gone +(9\d|100)\.\d% +-(9\d|100)\.\d .* spike", text))
+    ui.shows(such_that=lambda text: re.search(r"Symbol.*\n +gone +-(9\d|100)\.\d .* -100% .* spike", text))
     ui.press("8")
     ui.shows("▏calm")
     ui.press("Up")
@@ -91,48 +89,3 @@ def test_moving_back_does_not_stop_sampling(after_the_spike):
     assert window_of(ui.text()) == then
     ui.press("]", "]", "]", "]", "]")
     ui.shows("paused", "calm", such_that=lambda text: window_of(text) != then)
-
-
-@pytest.fixture
-def before(t):
-    t.output(*CLOCK, "-g", "--format", "pprof", "-o", "before.pb.gz", "--", t.build("phases"), 0.4, 0.1)
-    return ("--baseline", "before.pb.gz")
-
-
-def test_a_rebuilt_program_compares_by_name(t, before):
-    after = t.snapshot(*CLOCK, "-g", *before, "--order", "delta", "--", t.build("phases", "-O1", "-no-pie"), 0.1, 0.4)
-    spike, calm = after["rows"][0], after["rows"][-1]
-    assert (spike["symbol"], calm["symbol"]) == ("spike", "calm")
-    assert [spike["baseline"], spike["delta"], calm["delta"]] == pytest.approx([20, 60, -60], abs=8)
-    assert spike["significant"] and spike["changes"]["rates"]["cpu-clock"]["delta"] > 0
-    assert not after.row(symbol="main")["changes"]["inclusive"]["significant"]
-    assert sum(row["delta"] for row in after["rows"]) == pytest.approx(0, abs=0.01)
-
-
-def test_a_row_that_has_vanished_is_in_every_format(t, before):
-    command = (*CLOCK, *before, "--percent-limit", 5, "--", t.build("phases"), 0.2)
-    row = t.snapshot(*command).row(symbol="spike")
-    assert row["percent"] == 0 and row["delta"] == -row["baseline"] < -10
-    assert re.search(r"\n +gone +\d\d\.\d% +-\d\d\.\d .* spike\n", t.output("-b", *command))
-    rows = {row["symbol"]: row for row in csv.DictReader(io.StringIO(t.output("--format", "csv", *command)))}
-    assert float(rows["spike"]["delta"]) < -10 < 10 < float(rows["calm"]["delta"])
-
-
-def test_threads_compare_by_name_and_ratios_have_their_change(t):
-    command = ("-e", "cpu-clock,page-faults@1", "-F", 3989, "--metric", "per-second=[page-faults]/seconds", "-s", "thread")
-    t.output(*command, "--format", "pprof", "-o", "before.pb.gz", "--", t.build("split"), 0.1)
-    row = t.snapshot(*command, "--baseline", "before.pb.gz", "--order", "delta:per-second", "--", t.build("split"), 0.5).row(comm="split")
-    assert row["baseline"] == pytest.approx(100, abs=3)
-    change = row["changes"]["metrics"]["per-second"]
-    assert change["delta"] < 0 and change["baseline"] + change["delta"] == pytest.approx(row["metrics"]["per-second"])
-
-
-def test_a_baseline_without_the_event_says_so(t, before):
-    snapshot = t.snapshot("-e", "page-faults@1", *before, "--", "true")
-    assert "has no page-faults" in snapshot.notice("baseline") and "delta" not in snapshot["rows"][0]
-
-
-def test_a_baseline_that_is_missing_stops_the_run_before_it_starts(t):
-    t.refuses(1, "cannot open none.pb.gz", "-b", "--baseline", "none.pb.gz", "--", "touch", "ran")
-    t.refuses(2, "--baseline", "-b", "--order", "delta", "--", "touch", "ran")
-    assert not (t.dir / "ran").exists()

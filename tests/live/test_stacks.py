@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import CLOCK, FOREVER, NOBODY, AS_NOBODY
+from harness import CLOCK, FOREVER, NOBODY, AS_NOBODY, as_user
 
 PLAIN = ("-fno-builtin", "-fomit-frame-pointer")
 
@@ -142,16 +142,19 @@ def test_stacks_give_way_to_the_memory_budget_and_totals_stay(t):
 
 
 @pytest.mark.parametrize("way", ["-p", "-u"])
-def test_stacks_are_copied_by_counters_on_the_target_alone(root, way):
+@pytest.mark.parametrize("with_bpf", [True, False], ids=["with BPF", "without"])
+def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, request, way, with_bpf):
     root.need("strace")
     root.need("setpriv")
+    request.getfixturevalue("bpf") if with_bpf else root.forbid_bpf()
     user = NOBODY - 7  # that nothing else runs as
-    target = root.start(*(word.replace(str(NOBODY), str(user)) for word in AS_NOBODY), root.build("callers", *PLAIN), "split", FOREVER)
+    target = root.start(*as_user(user), root.build("callers", *PLAIN), "split", FOREVER)
     trace = root.dir / "trace"
     snapshot = root.snapshot(*CLOCK, "-g", "-d", 0.3, way, target.pid if way == "-p" else user,
-                             under=("env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-v", "-e", "perf_event_open", "-o", trace))
+                             under=("env", "ASAN_OPTIONS=detect_leaks=0", "strace", "-v", "-e", "perf_event_open,ioctl", "-o", trace))
     assert snapshot.row(symbol="main")["inclusive"] > 90
-    assert set(re.findall(r"PERF_SAMPLE_STACK_USER.*}, (-?\d+), ", trace.read_text())) == {str(target.pid)}
+    copiers = re.findall(r"PERF_SAMPLE_STACK_USER.*}, (-?\d+), .* = (\d+)\n(ioctl\(\2, PERF_EVENT_IOC_SET_BPF.* = 0)?", trace.read_text())
+    assert {(tid, bool(is_filtered)) for tid, _, is_filtered in copiers} == {("-1", True) if with_bpf else (str(target.pid), False)}
 
 
 def test_node_unwinds_through_its_generated_code(t):

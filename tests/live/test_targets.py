@@ -71,14 +71,20 @@ def test_threads_that_come_and_go_while_attaching_are_no_error_and_count_once(an
     assert 0 < snapshot.seconds(symbol="brief") <= 0.52
 
 
-def test_children_from_before_are_left_out_and_named(t):
-    parent = t.start("sh", "-c", f"{t.build('split')} {FOREVER} & wait")
-    children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
-    if not children.exists():
-        pytest.skip("needs a kernel with CONFIG_PROC_CHILDREN")
-    snapshot = t.snapshot(*CLOCK, "-d", 0.3, "-p", parent.pid)
-    assert not snapshot.rows(dso="split")
-    assert f"-p {children.read_text().strip()}" in snapshot.notice("earlier-children")
+@pytest.mark.parametrize("stacks", [(), ("-g",)], ids=["alone", "with stacks"])
+def test_the_workers_that_a_server_already_has_are_profiled_unless_told_not_to(any_way, stacks):
+    server = any_way.start("sh", "-c", f"({any_way.build('split')} {FOREVER} & wait) & wait")
+    any_way.snapshot(*CLOCK, *stacks, "-d", 0.4, "-p", server.pid).assert_split()
+    assert not any_way.snapshot(*CLOCK, *stacks, "-d", 0.1, "--no-inherit", "-p", server.pid).rows(dso="split")
+
+
+def test_a_pid_that_has_gone_is_named_and_the_others_are_profiled(any_way):
+    target, gone = any_way.start(any_way.build("split"), FOREVER), any_way.spawn("true")
+    gone.wait()
+    snapshot = any_way.snapshot(*CLOCK, "-d", 0.4, "-p", f"{gone.pid},{target.pid}")
+    snapshot.assert_split()
+    assert str(gone.pid) in snapshot.notice("target-missing")
+    any_way.refuses(1, f"there is no process {gone.pid}", "-b", "-p", gone.pid)
 
 
 def test_processes_shorter_than_a_period_are_counted(root):
@@ -156,9 +162,7 @@ def test_only_the_cgroup_has_waits(root, cgroup):
 
 
 def test_in_a_pid_namespace_other_tasks_share_one_row(root):
-    unshare = ("unshare", "--fork", "--pid", "--mount-proc")
-    if root.spawn(*unshare, "true").wait():
-        pytest.skip("needs to make namespaces")
+    unshare = root.own_pid_namespace()
     root.start(root.build("tasks"), "orphan", "beyond")
     snapshot = root.snapshot(*CLOCK, "-a", "-s", "comm,symbol", "--", root.build("split"), 0.4, under=unshare)
     snapshot.assert_split()

@@ -56,7 +56,7 @@ def test_a_thread_that_was_blocked_all_along_is_blocked_in_every_interval(root, 
     for snapshot in snapshots[1:]:
         for name, (kind, function) in STUCK.items():
             assert blocked(snapshot, comm=name, wait=kind, symbol=function) == pytest.approx(0.3, rel=0.001)
-        assert snapshot.row(symbol="main")["inclusive"] == pytest.approx(25, abs=0.1)
+        assert [row["inclusive"] for row in snapshot.rows(symbol="main")] == pytest.approx([20, 20], abs=0.1)  # it has a child
 
 
 def test_a_user_sees_their_own_blocked_threads(t):
@@ -71,7 +71,7 @@ def test_only_the_chosen_thread_and_cpus_count(root):
     target = start_stuck(root, "taskset", "-c", 1)
     common = ("-e", "off-cpu", "-s", "thread", "-d", 0.2, "-n", 2)
     assert [row["tid"] for row in root.snapshots(*common, "-t", target.pid)[-1]["rows"]] == [target.pid]
-    assert len(root.snapshots(*common, "-C", 1, "-p", target.pid)[-1]["rows"]) == 4
+    assert len(root.snapshots(*common, "-C", 1, "-p", target.pid)[-1]["rows"]) == 5
     assert not root.snapshots(*common, "-C", 0, "-p", target.pid)[-1]["rows"]
 
 

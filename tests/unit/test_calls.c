@@ -165,7 +165,7 @@ BENCH_TEST(callers_and_callees_count_a_stack_once)
 	}
 }
 
-BENCH_TEST(over_the_budget_old_stacks_lose_their_outer_frames_first)
+BENCH_TEST(over_the_budget_old_stacks_are_folded_first)
 {
 	const size_t count = 5000;
 	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, count, DEEPEST);
@@ -188,11 +188,54 @@ BENCH_TEST(over_the_budget_old_stacks_lose_their_outer_frames_first)
 	assert_int_equal(bench->profile.parked_bytes, 0);
 }
 
+/* Function 0 is on every stack, as main is, and the others where the lot puts them. */
+BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
+{
+	const size_t count = 20000;
+	uint64_t with[FUNCTIONS] = { 0 }, seed = 1;
+
+	bench->events.items->stacks.mode = STACKS_FP;
+	add_functions(bench);
+	for (size_t i = 0; i < count; i++) {
+		struct made_stack stack = { .depth = 2 + random_below(&seed, 9) };
+
+		for (uint32_t depth = 1; depth < stack.depth; depth++)
+			stack.functions[depth] = 1 + random_below(&seed, FUNCTIONS - 1);
+		for (uint8_t function = 0; function < FUNCTIONS; function++)
+			with[function] += memchr(stack.functions, function, stack.depth) != NULL;
+		sample_stack(bench, &stack, 10 + i * (4 * SECOND / count + 1));
+	}
+	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 8;
+	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+
+	const struct snapshot *const snapshot = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	size_t checked = 0;
+
+	assert_true(snapshot->stack_percents[STACK_FOLDED] > 50);
+	vector_for_each(row, &snapshot->rows) {
+		const size_t function = (size_t)(*row->labels[FIELD_SYMBOL].text - '0');
+
+		if (function < FUNCTIONS && ++checked)
+			assert_float_equal(row->inclusive, percent_of(with[function], count), 1e-3);
+	}
+	assert_int_equal(checked, FUNCTIONS);
+
+	const struct calls *const calls =
+		&ask(bench, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = CALLS_DOWN }, 0)->calls;
+	uint64_t below_roots = 0;
+
+	vector_for_each(node, &calls->nodes)
+		below_roots += node->depth == 2 && number_of(calls, node) == 0 ? node->total : 0;
+	assert_int_equal(below_roots, 10 * count);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_row_includes_each_stack_that_it_is_on_once),
 	          cmocka_unit_test(each_node_of_a_tree_has_the_stacks_that_run_through_it),
 	          cmocka_unit_test(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it),
 	          cmocka_unit_test(callers_and_callees_count_a_stack_once),
-	          cmocka_unit_test(over_the_budget_old_stacks_lose_their_outer_frames_first));
+	          cmocka_unit_test(over_the_budget_old_stacks_are_folded_first),
+	          cmocka_unit_test(folding_leaves_every_total_and_the_trunk_of_the_tree));
 }

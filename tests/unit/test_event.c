@@ -6,6 +6,7 @@
 
 #include "events/attr.h"
 #include "events/grammar.h"
+#include "events/trace.h"
 #include "events/tracepoints.h"
 #include "src/base/text.h"
 #include "tests/unit/hybrid.h"
@@ -186,6 +187,50 @@ TEST(vendor_names_of_intel_amd_and_arm_are_encoded)
 #endif
 }
 
+/* The codes are those of Intel's tables. */
+TEST(codes_that_libpfm4_has_wrong_are_corrected)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	static const struct {
+		const char *name;
+		uint64_t code;
+	} cases[] = {
+		{ "icl::TOPDOWN.BACKEND_BOUND_SLOTS", 0x2a4 },
+		{ "icx::topdown.backend_bound_slots", 0x2a4 },
+		{ "icl::MEM_LOAD_MISC_RETIRED.UC", 0x4d4 },
+		{ "spr::TOPDOWN.BACKEND_BOUND_SLOTS", 0x2a4 },
+		{ "spr::TOPDOWN.BAD_SPEC_SLOTS", 0x4a4 },
+		{ "spr::TOPDOWN.BR_MISPREDICT_SLOTS", 0x8a4 },
+		{ "spr::TOPDOWN.MEMORY_BOUND_SLOTS", 0x10a4 },
+		{ "spr::MEM_TRANS_RETIRED.STORE_SAMPLE", 0x2cd },
+		{ "spr::TOPDOWN.SLOTS", 0x400 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_int_equal(attr_of(cases[i].name).config & 0xffff, cases[i].code);
+#else
+	skip();
+#endif
+}
+
+TEST(a_precise_sample_brings_registers_that_belong_together)
+{
+	const struct features everything = { .has[FEATURE_KERNEL] = true };
+	struct event event = parsed(&none, "cycles:pp@f99");
+
+	event.encodings->precision = 2;
+	event.stacks = (struct call_graph){ STACKS_COPIED, MAX_COPY_BYTES };
+	event.maker = MAKER_INTEL;
+
+	const struct perf_event_attr intel = attr_for_event(&event, event.encodings, &everything);
+	event.maker = MAKER_AMD;
+
+	const struct perf_event_attr amd = attr_for_event(&event, event.encodings, &everything);
+	assert_true(intel.sample_type & PERF_SAMPLE_REGS_INTR && intel.sample_regs_intr);
+	assert_true(intel.sample_stack_user + 2 * KIB < UINT16_MAX && intel.exclude_callchain_user);
+	assert_false(amd.sample_type & PERF_SAMPLE_REGS_INTR || amd.exclude_callchain_user);
+}
+
 TEST(each_mistake_has_its_own_message_and_position)
 {
 	char many[1024] = "";
@@ -345,6 +390,8 @@ int main(void)
 	          cmocka_unit_test(modifiers_leave_out_what_they_do_not_name),
 	          cmocka_unit_test(each_event_can_have_its_own_rate),
 	          cmocka_unit_test(vendor_names_of_intel_amd_and_arm_are_encoded),
+	          cmocka_unit_test(codes_that_libpfm4_has_wrong_are_corrected),
+	          cmocka_unit_test(a_precise_sample_brings_registers_that_belong_together),
 	          cmocka_unit_test(each_mistake_has_its_own_message_and_position),
 	          cmocka_unit_test(one_name_opens_on_both_types_of_core),
 	          cmocka_unit_test(an_event_of_one_type_of_core_stays_there),

@@ -132,6 +132,33 @@ BENCH_TEST(what_has_been_folded_is_saved_as_it_is)
 	saved_destroy(saved);
 }
 
+/* Then rare samples are kept twice: by code, and by thread and CPU. */
+BENCH_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
+{
+	enum {
+		CPUS = 64,
+		SAMPLES = 30000
+	};
+	const uint64_t code_size = map_own_code(bench);
+	uint64_t seed = 6;
+
+	add_tasks_and_events(bench);
+	for (size_t i = 0; i < SAMPLES; i++) {
+		add_sample(bench, &seed, 10 + i * (5 * SECOND / SAMPLES), code_size);
+		bench->harvest.entries.items[i].key.cpu = random_below(&seed, CPUS);
+	}
+	close_at(bench, 5 * SECOND, (struct reading){ 0 });
+	wait_for_workers(bench);
+	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	assert_true(bench->profile.timeline.slices.items->account.was_split);
+
+	struct saved *const saved = reopen(save(bench, &bench->profile));
+	bench->snapshot = query_run(&saved->profile, &(struct query){ .keys = BIT(KEY_CPU) }, 0, 5 * SECOND);
+	assert_int_equal(bench->snapshot->rows.count, CPUS);
+	assert_same_answers(&bench->profile, &saved->profile);
+	saved_destroy(saved);
+}
+
 BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
 {
 	static uint8_t whole[256 * KIB], damaged[sizeof(whole)];
@@ -233,6 +260,7 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(saving_and_opening_changes_the_answer_to_no_query),
 	          cmocka_unit_test(what_has_been_folded_is_saved_as_it_is),
+	          cmocka_unit_test(a_profile_of_many_cpus_opens_to_the_tables_that_it_had),
 	          cmocka_unit_test(a_damaged_file_is_refused_or_answers_queries),
 	          cmocka_unit_test(a_profile_does_not_differ_from_its_own_file),
 	          cmocka_unit_test(a_day_stays_within_the_budget_and_keeps_every_sample));

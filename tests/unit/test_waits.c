@@ -52,6 +52,44 @@ BENCH_TEST(each_slice_has_exactly_the_part_of_each_wait_that_lies_in_it)
 	}
 }
 
+BENCH_TEST(a_thread_that_has_been_woken_waits_for_a_cpu)
+{
+	measure_waits(bench);
+	switched(bench, 100, ENTRY_BLOCKS);
+	switched(bench, 300, ENTRY_IS_WOKEN);
+	switched(bench, SECOND + 500, ENTRY_RESUMES);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	close_at(bench, 2 * SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 0, BLOCKED), 200);
+	assert_int_equal(total_in(bench, 0, QUEUED), SECOND - 300);
+	assert_int_equal(total_in(bench, 1, QUEUED), 500);
+}
+
+static void read_run_delay(struct bench *bench, uint64_t time_ns, uint64_t delay_ns)
+{
+	switched(bench, time_ns, ENTRY_RUN_DELAY);
+	bench->harvest.entries.items[bench->harvest.entries.count - 1].weight.sum = delay_ns;
+}
+
+BENCH_TEST(without_wakeups_the_run_delay_that_no_preemption_explains_is_taken_from_the_blocked_time)
+{
+	static const uint64_t blocked_ns[] = { 5000, 100, 3000 };
+
+	measure_waits(bench);
+	bench->profile.config.lacks_wakeups = true;
+	read_run_delay(bench, 10, 70000);
+	for (size_t i = 0; i < ARRAY_SIZE(blocked_ns); i++) {
+		switched(bench, (i + 1) * 10000, ENTRY_BLOCKS);
+		switched(bench, (i + 1) * 10000 + blocked_ns[i], ENTRY_RESUMES);
+	}
+	switched(bench, 50000, ENTRY_IS_PREEMPTED);
+	switched(bench, 50400, ENTRY_RESUMES);
+	read_run_delay(bench, 60000, 70000 + 400 + 2500);
+	close_at(bench, SECOND, (struct reading){ 0 });
+	assert_int_equal(total_in(bench, 0, QUEUED), 400 + 2500);
+	assert_int_equal(total_in(bench, 0, BLOCKED), 8100 - 2500);
+}
+
 BENCH_TEST(a_wait_ends_where_its_end_may_have_been_lost)
 {
 	measure_waits(bench);
@@ -129,6 +167,9 @@ TEST(kernel_functions_tell_what_is_waited_for)
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(each_slice_has_exactly_the_part_of_each_wait_that_lies_in_it),
+	          cmocka_unit_test(a_thread_that_has_been_woken_waits_for_a_cpu),
+	          cmocka_unit_test(
+			  without_wakeups_the_run_delay_that_no_preemption_explains_is_taken_from_the_blocked_time),
 	          cmocka_unit_test(a_wait_ends_where_its_end_may_have_been_lost),
 	          cmocka_unit_test(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended),
 	          cmocka_unit_test(records_that_come_twice_count_once_and_an_exit_is_no_wait),

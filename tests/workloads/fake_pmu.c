@@ -4,7 +4,8 @@
  * It writes each hardware event that is opened to FAKE_PMU_LOG.
  *
  * With FAKE_PMU_ATOM, that CPU and those above it are of a second type. FAKE_PMU_QUIRK is "untyped" for a kernel that
- * takes no PMU type in a config, or "no-interrupt" for cores that only count.
+ * takes no PMU type in a config, "no-interrupt" for cores that refuse to sample, "never-interrupts" for those that
+ * agree to and do not, or "counts-nothing".
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -79,7 +80,11 @@ static int translate(struct perf_event_attr *attr, int pid, int cpu, int leader)
 	if (leader >= 0 && counters_of_group[leader] == COUNTERS)
 		return EINVAL;
 	attr->type = PERF_TYPE_SOFTWARE;
-	attr->config = (unsigned)software;
+	attr->config = has_quirk("counts-nothing") ? PERF_COUNT_SW_DUMMY : (unsigned)software;
+	if (attr->sample_period && has_quirk("never-interrupts")) {
+		attr->freq = 0;
+		attr->sample_period = 1ULL << 60;
+	}
 	attr->precise_ip = 0;
 	return 0;
 }
@@ -91,8 +96,11 @@ static void write_log(const struct perf_event_attr *attr, int cpu, int leader, l
 
 	if (!log)
 		return;
-	fprintf(log, "{\"type\": %u, \"config\": %llu, \"cpu\": %d, \"precise\": %u, \"leader\": %d, \"fd\": %ld}\n",
-	        attr->type, attr->config, cpu, (unsigned)attr->precise_ip, leader, fd);
+	fprintf(log,
+	        "{\"type\": %u, \"config\": %llu, \"cpu\": %d, \"precise\": %u, \"leader\": %d, \"fd\": %ld, "
+	        "\"freq\": %u, \"period\": %llu}\n",
+	        attr->type, attr->config, cpu, (unsigned)attr->precise_ip, leader, fd, (unsigned)attr->freq,
+	        attr->sample_period);
 	fclose(log);
 }
 
