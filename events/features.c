@@ -157,7 +157,8 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	if (!capable)
 		return FAIL(error, ERROR_SYSTEM,
 		            "perf_event_open is not permitted (%s), and ptop lacks the capability CAP_PERFMON.\n"
-		            "%s%s\nor grant it to the program: sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog=ep "
+		            "%s%s\nor grant it to the program: sudo setcap "
+		            "cap_perfmon,cap_bpf,cap_sys_ptrace,cap_syslog=ep "
 		            "\"$(command -v %s)\"",
 		            strerror(code), geteuid() ? "Run: sudo " : "Run: docker run --cap-add PERFMON ...",
 		            geteuid() ? OWN_NAME : "", OWN_NAME);

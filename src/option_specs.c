@@ -388,7 +388,7 @@ const struct option_spec option_specs[] = {
 	HEADING("What to profile:"),
 	ROW('a', "all-cpus", NULL, NULL, set_all, "All CPUs (the default); with a command, for as long as it runs"),
 	ROW('C', "cpu", "CPUS", NULL, set_cpus, "These CPUs, as in 0-3,8"),
-	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes"),
+	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes, with their descendants"),
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),

@@ -106,7 +106,7 @@ def test_arm_names_are_encoded(ran):
 def test_a_frequency_is_a_fixed_period_and_rows_have_their_true_counts(ran):
     assert "sample_freq" not in ran["tuned"].stderr and "periods=tuned" in ran["tuned"].stderr
     counts = ran["tuned"].snapshot.row(symbol="major")["counts"]
-    assert counts["instructions"] == pytest.approx(MAJOR, rel=0.1)
+    assert counts["instructions"] == pytest.approx(6000 / 2 * 150e3, rel=0.1)
 
 
 def test_after_idleness_the_period_follows_the_work(ran):
