@@ -80,11 +80,13 @@ static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *loca
 }
 
 /* The names that enums have in the notes, in their order. A NULL ends each list. */
-extern const char *const pprof_image_kinds[],
-	*const pprof_troubles[], *const pprof_makers[], *const pprof_roles[],
-								*const pprof_stack_modes[],
-									*const pprof_metric_states[],
-										*const pprof_detail_kinds[];
+extern const char *const pprof_image_kinds[];
+extern const char *const pprof_troubles[];
+extern const char *const pprof_makers[];
+extern const char *const pprof_roles[];
+extern const char *const pprof_stack_modes[];
+extern const char *const pprof_metric_states[];
+extern const char *const pprof_detail_kinds[];
 
 /* All of the archive that pprof has no place for. `functions` has the archive's function for each of pprof's. */
 json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
