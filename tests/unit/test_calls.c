@@ -201,7 +201,7 @@ BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 
 		for (uint32_t depth = 1; depth < stack.depth; depth++)
 			stack.functions[depth] = 1 + random_below(&seed, FUNCTIONS - 1);
-		for (uint8_t function = 0; function < FUNCTIONS; function++)
+		for (int function = 0; function < FUNCTIONS; function++)
 			with[function] += memchr(stack.functions, function, stack.depth) != NULL;
 		sample_stack(bench, &stack, 10 + i * (4 * SECOND / count + 1));
 	}

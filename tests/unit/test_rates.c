@@ -40,8 +40,10 @@ TEST(a_loop_in_step_with_the_rate_has_half_the_ticks_in_its_first_half)
 
 		clocks_draw_periods(MEAN_NS, count, seed, periods_ns);
 		for (size_t i = 0; i < count; i++) {
-			for (uint64_t time_ns = periods_ns[i]; time_ns < 2 * SECOND; time_ns += periods_ns[i], ticks++)
+			for (uint64_t time_ns = periods_ns[i]; time_ns < 2 * SECOND; time_ns += periods_ns[i]) {
+				ticks++;
 				early += time_ns % MEAN_NS < MEAN_NS / 2;
+			}
 		}
 		outside += fabs(early / ticks - 0.5) > 1.96 * sqrt(0.25 / ticks);
 	}
