@@ -25,9 +25,10 @@ libsession_a_SOURCES = \
 	src/descendants.c src/descendants.h src/edits.c src/edits.h src/extras.c src/extras.h src/grouping.c \
 	src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c \
 	src/mailbox.h src/opening.c src/opening.h src/option_specs.c src/options.c src/options.h src/ordering.c \
-	src/ordering.h src/output.c src/output.h src/playback.c src/playback.h src/replace.c src/replace.h \
-	src/replay.c src/replay.h src/rig.c src/rig.h src/saver.c src/saver.h src/schedule.c src/schedule.h \
-	src/session.c src/session.h src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
+	src/ordering.h src/output.c src/output.h src/output_name.c src/output_name.h src/playback.c src/playback.h \
+	src/replace.c src/replace.h src/replay.c src/replay.h src/rig.c src/rig.h src/saver.c src/saver.h \
+	src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h src/verbose.c \
+	src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
@@ -109,8 +110,8 @@ libsymbols_a_SOURCES = \
 	symbols/cfi_expression.h symbols/debug_file.c symbols/debug_file.h symbols/debug_search.c \
 	symbols/debug_search.h symbols/debuginfod.c symbols/debuginfod.h symbols/demangle.c symbols/demangle.h \
 	symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
-	symbols/elf_file.h symbols/extras_job.c symbols/fetch.c symbols/frames.c symbols/frames.h symbols/image.c \
-	symbols/image.h symbols/images.c symbols/images.h symbols/inspection.c symbols/inspection.h \
+	symbols/elf_file.h symbols/extras_job.c symbols/fetch.c symbols/frames.c symbols/frames.h symbols/held_files.c \
+	symbols/image.c symbols/image.h symbols/images.c symbols/images.h symbols/inspection.c symbols/inspection.h \
 	symbols/inspector.c symbols/inspector.h symbols/jit.c symbols/jit.h symbols/jit_file.c symbols/jit_file.h \
 	symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h \
 	symbols/kernel_code.c symbols/kernel_code.h symbols/lines.c symbols/lines.h symbols/listing.h symbols/loader.c \

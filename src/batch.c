@@ -4,6 +4,7 @@
 
 #include "src/base/thread.h"
 #include "src/output.h"
+#include "src/output_name.h"
 #include "src/replace.h"
 #include "src/session.h"
 
@@ -14,9 +15,8 @@ struct batch {
 	struct session *session;
 	bool writes_files; /* one for each snapshot, and nothing to `output` */
 	struct output output;
-	char last_name[PATH_MAX];
-	uint32_t repeats; /* of that name */
-	int signal;       /* that interrupted the run, or 0 */
+	struct output_namer namer;
+	int signal; /* that interrupted the run, or 0 */
 };
 
 static void take_signals(struct batch *batch)
@@ -45,39 +45,12 @@ static struct snapshot *await_snapshot(struct batch *batch)
 	return snapshot;
 }
 
-/* With -n, the name is a pattern for the local time. */
-static bool name_file(const struct options *options, uint64_t calendar_ns, char name[PATH_MAX], struct error *error)
-{
-	const time_t seconds = (time_t)(calendar_ns / SECOND);
-	struct tm local;
-
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wformat-nonliteral"
-	const bool fits = options->has_count
-	                          ? strftime(name, PATH_MAX, options->output, localtime_r(&seconds, &local)) > 0
-	                          : snprintf(name, PATH_MAX, "%s", options->output) < PATH_MAX;
-#pragma GCC diagnostic pop
-	return fits || FAIL(error, ERROR_USAGE, "the name that -o gives is empty, or longer than the limit of %d bytes",
-	                    PATH_MAX - 1);
-}
-
-/* An interval that gets the name of the one before has a number added, so that none is lost. */
 static bool write_file(struct batch *batch, const struct snapshot *snapshot, struct error *error)
 {
 	const struct options *const options = batch->session->options;
-	char name[PATH_MAX];
+	AUTO_FREE char *path = output_name_next(&batch->namer, options, snapshot->began_ns + snapshot->from_ns, error);
 
-	if (!name_file(options, snapshot->began_ns + snapshot->from_ns, name, error))
-		return false;
-	batch->repeats = strcmp(name, batch->last_name) == 0 ? batch->repeats + 1 : 0;
-	memcpy(batch->last_name, name, sizeof(name));
-
-	const char *const ending = strstr(basename(name), options->format->ending);
-	const int length = (int)(ending ? (size_t)(ending - name) : strlen(name));
-	AUTO_FREE char *path = batch->repeats ? easprintf("%.*s_%u%s", length, name, batch->repeats + 1, name + length)
-	                                      : estrdup(name);
-
-	return replace_write(path, false, options->format, snapshot, error);
+	return path && replace_write(path, false, options->format, snapshot, error);
 }
 
 static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot, struct error *error)
@@ -141,10 +114,9 @@ static bool open_output(struct batch *batch, struct error *error)
 	const struct options *const options = batch->session->options;
 	char name[PATH_MAX];
 
-	if (options->format->ending && options->output &&
-	    !name_file(options, clock_read_ns(CLOCK_REALTIME), name, error))
+	if (options->output && !output_name_at(options, clock_read_ns(CLOCK_REALTIME), name, error))
 		return false;
-	batch->writes_files = options->format->ending && options->output && replace_is_possible(name);
+	batch->writes_files = options->format->is_one_snapshot && options->output && replace_is_possible(name);
 	if (batch->writes_files)
 		return replace_check(name, error);
 	if (!output_open(&batch->output, options->output, batch->session->signal_fd, error))

@@ -10,7 +10,7 @@
 #define SCREEN_PATIENCE_NS (50 * MILLISECOND)
 #define BATCH_PATIENCE_NS (15 * SECOND)
 #define INTERRUPTED_PATIENCE_NS SECOND
-#define SAVE_PATIENCE_NS (5 * SECOND)
+#define SAVE_PATIENCE_NS (15 * SECOND)
 
 #define RETRY_ROUND_NS (10 * MILLISECOND)
 #define NOTICEABLE_LAG_NS SECOND
@@ -178,6 +178,8 @@ static void run_round(struct collector *collector)
 
 	const uint64_t now = run_time(collector), lag_before_ns = collector->lag_ns;
 	collector->round_ns = began_ns;
+	if (schedule->is_live)
+		timeline_catch_up(&collector->profile.timeline, now);
 	if (intake_advance(&collector->intake, collector->origin_ns + now))
 		stir(collector);
 
@@ -251,6 +253,12 @@ static void expect_kernel(struct collector *collector, const struct snapshot *sn
 		images_prepare_kernel(collector->profile.images);
 }
 
+/* A file on a server that does not answer holds up no snapshot for long. */
+static bool waits_in_vain(const struct collector *collector)
+{
+	return collector->debt.names_from_ns && workers_are_stuck(collector->workers);
+}
+
 static void answer(struct collector *collector)
 {
 	struct debt *const debt = &collector->debt;
@@ -265,7 +273,7 @@ static void answer(struct collector *collector)
 		debt->names_from_ns = now_ns() + 1;
 
 	bool has_names = debt->names_from_ns && profile_has_names(&collector->profile, debt->names_from_ns);
-	if (!has_names && run_time(collector) < debt_deadline(collector))
+	if (!has_names && run_time(collector) < debt_deadline(collector) && !waits_in_vain(collector))
 		return;
 
 	struct snapshot *const snapshot =
@@ -273,7 +281,8 @@ static void answer(struct collector *collector)
 
 	/* Only the query itself can tell which lines, code and debug files it lacks. */
 	has_names &= !inspector_submit(images_inspector(collector->profile.images));
-	if (!has_names && !debt->only_with_names && run_time(collector) < debt_deadline(collector)) {
+	if (!has_names && !debt->only_with_names && run_time(collector) < debt_deadline(collector) &&
+	    !waits_in_vain(collector)) {
 		snapshot_destroy(snapshot);
 		return;
 	}
@@ -293,7 +302,7 @@ static void answer(struct collector *collector)
 static void save(struct collector *collector)
 {
 	const struct query query = query_for_saving(&collector->query);
-	const bool may_wait = run_time(collector) < collector->save_by_ns;
+	const bool may_wait = run_time(collector) < collector->save_by_ns && !workers_are_stuck(collector->workers);
 
 	if (!collector->save_by_ns ||
 	    (may_wait && !profile_has_names(&collector->profile, collector->origin_ns + collector->save_to_ns)))

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -27,6 +28,7 @@ __attribute__((noreturn)) static void run_child(char *const *argv, enum command_
 
 	/* If ptop fails first, the gate closes and the command never runs. */
 	if (read(gate_fd, &go, 1) == 1) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM); /* also if ptop crashes or runs out of memory */
 		execvp(argv[0], argv);
 
 		const int code = errno;

@@ -69,6 +69,8 @@ static void take_keys(struct live *live)
 		commands & UI_QUERY
 			? now_ns() + (commands & (UI_EDIT | UI_CHOICES) ? PICKER_TYPE_AHEAD_NS : TYPE_AHEAD_NS)
 			: 0;
+	if (commands & UI_WRITE_VIEW)
+		saver_add(&live->saver, (struct save){ .text = ui_take_view(live->ui) });
 	live->awaits_archive |= (commands & UI_SAVE) != 0;
 	live->quit |= (commands & UI_QUIT) != 0;
 	if (commands & UI_REDRAW)
@@ -80,7 +82,7 @@ static void take_to_save(struct live *live)
 	struct snapshot *const snapshot = mailbox_take_to_save(&live->session->mailbox);
 
 	if (snapshot)
-		saver_start(&live->saver, snapshot);
+		saver_add(&live->saver, (struct save){ .snapshot = snapshot });
 	live->awaits_archive &= !snapshot;
 }
 
@@ -92,7 +94,7 @@ static void take_answers(struct live *live)
 
 	take_to_save(live);
 
-	const char *const saved = saver_finish(&live->saver, false);
+	AUTO_FREE char *saved = saver_finish(&live->saver);
 	if (saved) {
 		ui_tell(live->ui, saved);
 		live->redraw_ns = 0;
@@ -142,20 +144,29 @@ static void turn(struct live *live)
 	}
 }
 
-/* A save that was asked for is made, though the user has quit. */
+/* What was asked for is saved, though the user has quit. Only a further signal gives that up. */
 static void finish_saving(struct live *live)
 {
-	struct pollfd answer = { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN };
+	struct pollfd fds[] = { { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN },
+		                { .fd = live->session->signal_fd, .events = POLLIN } };
+	struct signalfd_siginfo signal;
 
-	while (live->awaits_archive) {
-		poll_until(&answer, 1, now_ns() + OUTPUT_REDRAW_NS);
-		wakeup_clear(answer.fd);
+	for (uint64_t tell_ns = now_ns() + SECOND; live->awaits_archive || live->saver.is_busy;) {
+		poll_until(fds, ARRAY_SIZE(fds), now_ns() + OUTPUT_REDRAW_NS);
+		wakeup_clear(fds[0].fd);
 		take_to_save(live);
-	}
 
-	const char *const saved = saver_finish(&live->saver, true);
-	if (saved)
-		report_message(saved);
+		AUTO_FREE char *saved = saver_finish(&live->saver);
+		if (saved)
+			report_message(saved);
+		if (now_ns() >= tell_ns) {
+			report_message("Still saving. Ctrl-C gives that up.");
+			tell_ns = NEVER;
+		}
+		while (session_take_signal(live->session, &signal))
+			if (signal.ssi_signo == SIGINT || signal.ssi_signo == SIGTERM)
+				_exit(128 + (int)signal.ssi_signo);
+	}
 }
 
 bool live_run(struct session *session, struct error *error)

@@ -56,6 +56,7 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
 
 	allocator_set_up();
+	report_set_up();
 	drop_unsafe_settings();
 	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
 	options_init(&options, &pmus);

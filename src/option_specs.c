@@ -363,7 +363,7 @@ OPTION(set_count)
 
 OPTION(set_format)
 {
-	options->batch = true;
+	options->batch = options->has_format = true;
 	return report_find_format(value, &options->format, error);
 }
 
@@ -446,7 +446,7 @@ const struct option_spec option_specs[] = {
 	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
 	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
 	ROW(0, "format", "FORMAT", NULL, set_format, "text, json, csv, folded, pprof or svg"),
-	ROW('o', "output", "FILE", NULL, set_output, "Write snapshots to FILE; with -n, pprof and svg take strftime's %"),
+	ROW('o', "output", "FILE", NULL, set_output, "Write to FILE, in the format of its ending; with -n, pprof and svg take strftime's %"),
 	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
 
 	HEADING("Other:"),

@@ -112,7 +112,7 @@ static bool check_files(const struct options *options, struct error *error)
 	if (options->input && options->baseline && strcmp(options->input, "-") == 0 &&
 	    strcmp(options->baseline, "-") == 0)
 		return FAIL(error, ERROR_USAGE, "-i and --baseline cannot both read standard input");
-	if (options->format->ending && is_series && !(options->output && strchr(options->output, '%')))
+	if (options->format->is_one_snapshot && is_series && !(options->output && strchr(options->output, '%')))
 		return FAIL(error, ERROR_USAGE,
 		            "a file in the format %s holds one snapshot. With -n, give each its own, as in -o "
 		            "ptop-%%Y%%m%%d-%%H%%M%%S",
@@ -164,6 +164,15 @@ void options_init(struct options *options, const struct pmus *pmus)
 	metrics_add_builtins(&options->metrics);
 }
 
+static bool choose_format(struct options *options, struct error *error)
+{
+	size_t stem_length;
+	const struct format *const named =
+		options->output && !options->has_format ? report_format_of_name(options->output, &stem_length) : NULL;
+
+	return !named || report_find_format(named->name, &options->format, error);
+}
+
 static bool apply_all(struct options *options, const struct parsing *parsing, struct error *error)
 {
 	if (parsing->reads_config &&
@@ -183,6 +192,8 @@ static bool apply_all(struct options *options, const struct parsing *parsing, st
 	if (options->query.keys & BIT(KEY_BRANCH) && !options->branch_filter)
 		options->branch_filter = ALL_BRANCHES;
 	options->off_cpu |= (options->query.keys & BIT(KEY_WAIT)) != 0;
+	if (!choose_format(options, error))
+		return false;
 	if (options->window_is_interval)
 		options->query.window_ns = options->interval_ns;
 

@@ -48,6 +48,7 @@ struct options {
 	char *order, *annotate;
 	char *input, *baseline; /* files, or NULL */
 	uint64_t interval_ns;
+	bool has_format;
 	bool has_window, window_is_interval, has_row_limit;
 	uint32_t given; /* a mask of the settings that the command line has */
 

@@ -78,7 +78,7 @@ bool replace_write(const char *path, bool only_new, const struct format *format,
 {
 	AUTO_FREE char *real = only_new ? estrdup(path) : resolve(path), *copy = estrdup(real);
 	AUTO_FREE char *draft = easprintf("%s/.ptop-%d-%" PRIx64, dirname(copy), getpid(), now_ns());
-	const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	const int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, format->is_private ? 0600 : 0666);
 
 	if (fd < 0)
 		return refuse(path, error);

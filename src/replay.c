@@ -5,6 +5,7 @@
 
 /* How long a printed snapshot waits for code and debug files. */
 #define BATCH_PATIENCE_NS (15 * SECOND)
+#define SAVE_PATIENCE_NS (120 * SECOND)
 #define RECHECK_NS (200 * MILLISECOND)
 
 struct replay {
@@ -12,6 +13,7 @@ struct replay {
 	pthread_t thread;
 	bool is_owed;
 	uint64_t asked_ns;
+	uint64_t save_by_ns; /* when a save that is owed waits no longer; else 0 */
 };
 
 bool replay_check_keys(const struct saved *saved, const struct query *query, struct error *error)
@@ -126,7 +128,8 @@ static struct snapshot *ask(const struct replay *replay, const struct query *que
 static void answer(struct replay *replay)
 {
 	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
-	const bool may_wait = !replay->config.is_live && now_ns() < replay->asked_ns + BATCH_PATIENCE_NS;
+	const bool may_wait = !replay->config.is_live && now_ns() < replay->asked_ns + BATCH_PATIENCE_NS &&
+	                      !workers_are_stuck(replay->config.workers);
 
 	if (may_wait && !inspector_is_idle(inspector))
 		return;
@@ -139,6 +142,25 @@ static void answer(struct replay *replay)
 		snapshot_destroy(snapshot);
 	else
 		mailbox_publish(replay->config.mailbox, snapshot);
+}
+
+/* It waits for the lines of a recording, which cannot be added later. */
+static void save(struct replay *replay)
+{
+	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	const struct query query = query_for_saving(&replay->config.query);
+	const bool may_wait = now_ns() < replay->save_by_ns && !workers_are_stuck(replay->config.workers);
+
+	if (may_wait && !inspector_is_idle(inspector))
+		return;
+
+	struct snapshot *const snapshot = ask(replay, &query);
+	if (inspector_submit(inspector) && may_wait) {
+		snapshot_destroy(snapshot);
+		return;
+	}
+	mailbox_hand_over(replay->config.mailbox, snapshot);
+	replay->save_by_ns = 0;
 }
 
 /* False to quit. */
@@ -154,11 +176,8 @@ static bool take_requests(struct replay *replay)
 			mailbox_refuse(mailbox, error.message);
 	if (requests & REQUEST_CHOICES)
 		mailbox_offer(mailbox, list_choices(replay->config.saved->archive));
-	if (requests & REQUEST_SAVE) {
-		const struct query query = query_for_saving(&replay->config.query);
-
-		mailbox_hand_over(mailbox, ask(replay, &query));
-	}
+	if (requests & REQUEST_SAVE)
+		replay->save_by_ns = now_ns() + SAVE_PATIENCE_NS;
 	if (requests & (REQUEST_QUERY | REQUEST_FINISH))
 		replay->asked_ns = requests & REQUEST_FINISH ? 0 : now_ns();
 	replay->is_owed |= (requests & REQUEST_QUERY) != 0;
@@ -171,11 +190,14 @@ static void *run(void *argument)
 	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
 	struct pollfd wakeup = { .fd = replay->config.mailbox->request_fd, .events = POLLIN };
 
-	for (; take_requests(replay); poll_until(&wakeup, 1, replay->is_owed ? now_ns() + RECHECK_NS : NEVER)) {
+	for (; take_requests(replay);
+	     poll_until(&wakeup, 1, replay->is_owed || replay->save_by_ns ? now_ns() + RECHECK_NS : NEVER)) {
 		workers_finish(replay->config.workers);
 		replay->is_owed |= inspector_finish(inspector) && replay->config.is_live;
 		if (replay->is_owed)
 			answer(replay);
+		if (replay->save_by_ns)
+			save(replay);
 	}
 	return NULL;
 }

@@ -1,4 +1,7 @@
-/* Saves the profile that the screen has asked for, on a thread of its own. The main thread makes every call. */
+/*
+ * Writes the files that the screen asks for, one after another, on a thread of its own: the working directory may be on
+ * a file server that does not answer. The main thread makes every call.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -6,18 +9,25 @@
 
 #include "src/profile/snapshot.h"
 
+/* It has one of the two. */
+struct save {
+	struct snapshot *snapshot; /* with an archive */
+	char *text;                /* of a view */
+};
+
 /* A zeroed one with its wakeup set is ready. It must not move. */
 struct saver {
 	int wakeup_fd; /* signalled when a save has ended */
 	pthread_t thread;
-	bool has_thread;
-	struct snapshot *snapshot; /* NULL unless one is under way */
+	bool has_thread, is_busy;
+	struct save current;
+	VECTOR(struct save) waiting;
 	atomic_bool is_done;
 	char message[KIB];
 };
 
-/* Takes over a snapshot that has an archive. It waits for the last save. */
-void saver_start(struct saver *saver, struct snapshot *snapshot);
+/* Takes over what it is given. A profile that is still waiting gives way to a later one, which has all its samples. */
+void saver_add(struct saver *saver, struct save save);
 
-/* What has become of a save that has ended, once; else NULL. With `waits` any that is under way is waited for. */
-const char *saver_finish(struct saver *saver, bool waits);
+/* What has become of a save that has ended, once and to free; else NULL. It starts the next. */
+char *saver_finish(struct saver *saver);

@@ -6,6 +6,7 @@
 #include "src/base/file.h"
 #include "src/opening.h"
 #include "src/ordering.h"
+#include "src/output_name.h"
 #include "src/verbose.h"
 
 /* What follows reads files of /proc and /sys, and would take one that it cannot open for one that is not there. */
@@ -165,7 +166,8 @@ bool session_init(struct session *session, const struct options *options, bool i
 	};
 	schedule_init(&session->schedule, options->interval_ns, options->query.window_ns, is_live);
 	session->schedule.keeps_history = options->format->wants_archive;
-	if (!mailbox_init(&session->mailbox, error) || !check_descriptors(error) ||
+	if (!mailbox_init(&session->mailbox, error) ||
+	    (options->output && !output_name_check(options, options->output, error)) || !check_descriptors(error) ||
 	    (options->baseline && !(session->baseline = opening_baseline(options, session->mailbox.request_fd, error))))
 		return false;
 	if (options->input)

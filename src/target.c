@@ -196,7 +196,7 @@ static char *describe(const struct target *target, const struct target_options *
 	AUTO_FREE char *cpus = cpus_format(&target->cpus);
 	char *text = NULL;
 	size_t size;
-	FILE *const out = open_memstream(&text, &size);
+	FILE *const out = or_out_of_memory(open_memstream(&text, &size));
 
 	if (!out)
 		return estrdup("");

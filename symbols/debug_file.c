@@ -130,6 +130,7 @@ static struct debug_file *open_sections(int fd, const struct debug_search *searc
 		debug_file_close(file);
 		return NULL;
 	}
+	dwarf_new_oom_handler(file->dwarf, out_of_memory);
 	file->shared = shared_fd >= 0 ? open_sections(shared_fd, NULL, is_unwanted) : NULL;
 	if (file->shared)
 		dwarf_setalt(file->dwarf, file->shared->dwarf);

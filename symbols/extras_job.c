@@ -82,7 +82,7 @@ static void start(struct loader *loader, struct image *image, const struct job_t
 
 void loader_read_cfi(struct loader *loader, struct image *image)
 {
-	static const struct job_type type = { read_cfi, finish_cfi, destroy, true };
+	static const struct job_type type = { read_cfi, finish_cfi, destroy, JOB_URGENT };
 
 	image->cfi_state = IMAGE_LOADING;
 	start(loader, image, &type);
@@ -90,7 +90,7 @@ void loader_read_cfi(struct loader *loader, struct image *image)
 
 void loader_read_variables(struct loader *loader, struct image *image)
 {
-	static const struct job_type type = { read_variables, finish_variables, destroy, true };
+	static const struct job_type type = { read_variables, finish_variables, destroy, JOB_URGENT };
 
 	image->variables_state = IMAGE_LOADING;
 	start(loader, image, &type);

@@ -68,7 +68,7 @@ static void destroy(struct job *job)
 
 void inspector_fetch(struct inspector *inspector, struct image *image)
 {
-	static const struct job_type type = { run, finish, destroy, false };
+	static const struct job_type type = { run, finish, destroy, JOB_ORDINARY };
 	struct error ignored;
 
 	if (image->kind != IMAGE_FILE || !image->file.build_id.size || !debuginfod_is_configured() ||

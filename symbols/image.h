@@ -54,15 +54,22 @@ struct image {
 	struct inspection *inspection; /* NULL until its lines or its code are asked for */
 	struct located_file file;      /* kept open, as it may be deleted before it is annotated; -1 if it is not */
 	struct witness witness;        /* to open it again if it is not */
-	uint64_t base;                 /* of a BPF program: its address */
-	uint64_t mapped_ns;            /* of the mapping for which it was opened */
-	uint64_t asked_ns;             /* when it was opened */
-	uint64_t sampled_ns;           /* the last sweep before which it had samples, by the profile's time */
-	bool was_sampled;              /* since that */
-	bool is_pruned;                /* it has only the names that history needs, and gets no more samples */
-	bool *wanted_symbols;          /* one for each, while it is being pruned; else NULL */
-	bool is_counted;               /* somebody has relied on its ids since they last changed */
-	bool in_use;                   /* set by whoever refers to it before images_sweep */
+	size_t copied_bytes;           /* if that file is a copy in memory; else 0 */
+	bool is_being_copied;
+	struct {
+		uint64_t address, ns;
+		int32_t pid, tid;
+		bool is_new;  /* since `ns` */
+	} use;                /* its latest sample or frame */
+	uint64_t base;        /* of a BPF program: its address */
+	uint64_t mapped_ns;   /* of the mapping for which it was opened */
+	uint64_t asked_ns;    /* when it was opened */
+	uint64_t sampled_ns;  /* the last sweep before which it had samples, by the profile's time */
+	bool was_sampled;     /* since that */
+	bool is_pruned;       /* it has only the names that history needs, and gets no more samples */
+	bool *wanted_symbols; /* one for each, while it is being pruned; else NULL */
+	bool is_counted;      /* somebody has relied on its ids since they last changed */
+	bool in_use;          /* set by whoever refers to it before images_sweep */
 };
 
 /* Where an offset lies. The ids stay the same when images are freed and loaded again. */

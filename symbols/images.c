@@ -61,6 +61,7 @@ void images_destroy(struct images *images)
 {
 	if (!images)
 		return;
+	images->loader.workers = NULL; /* they have been destroyed */
 	inspector_destroy(images->inspector);
 	vector_for_each(image, &images->all)
 		image_destroy(*image);
@@ -224,7 +225,12 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 	if (!serves(image, mapped_ns))
 		image = add_known(images, IMAGE_FILE, &image->identity, image->path);
 	mapping->image = image;
-	image_original(image)->was_sampled = true;
+
+	struct image *const original = image_original(image);
+	original->was_sampled = original->use.is_new = true;
+	original->use.address = address;
+	original->use.pid = pid;
+	original->use.tid = tid;
 
 	const bool retry = image->state == IMAGE_SETTLED && !image->file.stamp &&
 	                   (image->trouble == TROUBLE_GONE || trouble_is_passing(image->trouble)) &&
@@ -419,6 +425,13 @@ static void forget(struct images *images, struct image *image)
 	image_destroy(image);
 }
 
+void images_release_files(struct images *images, bool (*is_running)(void *context, const struct image *image),
+                          void *context)
+{
+	loader_release_files(&images->loader, is_running, context);
+	inspector_release_roots(images->inspector);
+}
+
 bool images_begin_pruning(struct images *images, uint64_t now, uint64_t rested_ns)
 {
 	bool any = false;
@@ -429,8 +442,8 @@ bool images_begin_pruning(struct images *images, uint64_t now, uint64_t rested_n
 
 		image->sampled_ns = image->was_sampled || !image->sampled_ns ? now : image->sampled_ns;
 		image->was_sampled = false;
-		if (image->kind != IMAGE_FILE || image->in_use || image->is_pruned || image->inspection ||
-		    !image->table.symbols.count || image->sampled_ns + rested_ns > now)
+		if (image->kind != IMAGE_FILE || image->in_use || image->is_pruned || !image->table.symbols.count ||
+		    image->sampled_ns + rested_ns > now)
 			continue;
 		image->wanted_symbols = ecalloc(image->table.symbols.count, sizeof(bool));
 		any = true;

@@ -101,3 +101,7 @@ void images_finish_pruning(struct images *images);
 void images_sweep(struct images *images);
 
 size_t images_count(const struct images *images);
+
+/* Lets go of the files whose latest `use` was by a task that no longer runs them. Call it several times a second. */
+void images_release_files(struct images *images, bool (*is_running)(void *context, const struct image *image),
+                          void *context);

@@ -172,7 +172,7 @@ static void ask_for_listing(struct kept_listing *kept, struct study *study)
 
 void inspection_study(struct inspector *inspector, struct image *image)
 {
-	static const struct job_type type = { run, finish, destroy, false };
+	static const struct job_type type = { run, finish, destroy, JOB_BACKGROUND };
 	struct inspection *const inspection = image->inspection;
 	struct kept_listing *wanted = NULL;
 

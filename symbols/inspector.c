@@ -26,6 +26,25 @@ static void drop_listing(struct inspector *inspector, size_t index)
 	vector_splice(&inspector->listings, index, 1, NULL, 0);
 }
 
+static void close_reader(void *reader)
+{
+	line_reader_close(reader);
+}
+
+static void drop_reader(struct inspector *inspector, struct inspection *inspection)
+{
+	if (inspection->reader)
+		workers_dispose(inspector->loader->workers, close_reader, inspection->reader);
+	inspection->reader = NULL;
+}
+
+void inspector_release_roots(struct inspector *inspector)
+{
+	vector_for_each(image, &inspector->images)
+		if ((*image)->file.root_fd < 0 && (*image)->file.access.is_confined)
+			drop_reader(inspector, (*image)->inspection);
+}
+
 void inspection_reset(struct inspector *inspector, struct image *image)
 {
 	struct inspection *const inspection = image->inspection;
@@ -38,8 +57,7 @@ void inspection_reset(struct inspector *inspector, struct image *image)
 		strings_deinit(&inspection->strings);
 	}
 	vector_deinit(&inspection->wanted);
-	line_reader_close(inspection->reader);
-	inspection->reader = NULL;
+	drop_reader(inspector, inspection);
 	inspection->has_no_lines = false;
 	inspection->is_outdated = inspection->study;
 }
@@ -51,7 +69,7 @@ void inspector_forget(struct inspector *inspector, struct image *image)
 	inspection_reset(inspector, image);
 	map_deinit(&image->inspection->sites);
 	strings_deinit(&image->inspection->strings);
-	close_fd(&image->inspection->fetched_fd);
+	workers_close(inspector->loader->workers, &image->inspection->fetched_fd);
 	free(image->inspection);
 	image->inspection = NULL;
 	for (size_t i = inspector->images.count; i--;)
@@ -217,9 +235,7 @@ void inspector_mark(struct inspector *inspector)
 		struct inspection *const inspection = (*image)->inspection;
 
 		(*image)->in_use |= inspection->study || inspection->fetch == FETCH_RUNNING;
-		if (inspection->used_ns < stale_ns) {
-			line_reader_close(inspection->reader);
-			inspection->reader = NULL;
-		}
+		if (inspection->used_ns < stale_ns)
+			drop_reader(inspector, inspection);
 	}
 }

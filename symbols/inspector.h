@@ -60,3 +60,6 @@ void inspector_mark(struct inspector *inspector);
 
 /* Call before freeing an image. */
 void inspector_forget(struct inspector *inspector, struct image *image);
+
+/* A reader of lines holds the root of its image's container. This closes those whose images have let go of it. */
+void inspector_release_roots(struct inspector *inspector);

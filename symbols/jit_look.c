@@ -53,7 +53,7 @@ static void destroy(struct job *job)
 
 void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t after_ns)
 {
-	static const struct job_type type = { run, finish, destroy, true };
+	static const struct job_type type = { run, finish, destroy, JOB_URGENT };
 	struct jit *const jit = image->jit;
 	const bool is_owed = jit->wanted_ns > jit->cursor.read_ns; /* to samples from before the last look ended */
 

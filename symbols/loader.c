@@ -63,34 +63,11 @@ void loader_deinit(struct loader *loader)
 	free(loader->listing);
 }
 
-static void close_file(struct loader *loader, struct image **slot)
-{
-	close_fd(&(*slot)->file.fd);
-	close_fd(&(*slot)->file.root_fd);
-	*slot = loader->open.items[--loader->open.count];
-}
-
-/* The file that has gone longest without samples makes room. It is opened again if it is needed and still there. */
-static void keep_open(struct loader *loader, struct image *image)
-{
-	struct image **oldest = loader->open.items;
-
-	vector_for_each(other, &loader->open)
-		if ((*other)->was_sampled != (*oldest)->was_sampled ? (*oldest)->was_sampled
-		                                                    : (*other)->sampled_ns < (*oldest)->sampled_ns)
-			oldest = other;
-	if (oldest && loader->open.count >= loader->most_open_files)
-		close_file(loader, oldest);
-	vector_push(&loader->open, image);
-}
-
 void loader_forget(struct loader *loader, struct image *image)
 {
 	const struct original *const original = map_find(&loader->originals, &image->dso_id);
 
-	for (size_t i = loader->open.count; image->file.fd >= 0 && i--;)
-		if (loader->open.items[i] == image)
-			close_file(loader, &loader->open.items[i]);
+	loader_close_file(loader, image);
 	if (original && original->image == image)
 		map_remove(&loader->originals, &image->dso_id);
 }
@@ -147,7 +124,7 @@ static void settle(struct job *base)
 	image->file.access = job->file.access;
 	if (!image->twin && job->file.fd >= 0) {
 		if (image->kind != IMAGE_VDSO) /* that has no other copy */
-			keep_open(job->loader, image);
+			loader_hold_file(job->loader, image);
 		image->file.fd = take_fd(&job->file.fd);
 		image->file.root_fd = take_fd(&job->file.root_fd);
 	}
@@ -176,7 +153,7 @@ static void read_file(struct job *base)
 		job->trouble = shortage ? shortage : trouble_of_errno(errno, job->trouble);
 }
 
-static const struct job_type read_file_job = { read_file, settle, job_destroy, false };
+static const struct job_type read_file_job = { read_file, settle, job_destroy, JOB_ORDINARY };
 
 static void open_file(struct job *base)
 {
@@ -311,10 +288,10 @@ static void finish_kernel(struct job *base)
 void loader_start(struct loader *loader, struct image *image, const struct witness *witness)
 {
 	static const struct job_type types[] = {
-		[IMAGE_FILE] = { open_file, finish_opening, job_destroy, true },
-		[IMAGE_VDSO] = { read_vdso, settle, job_destroy, true },
-		[IMAGE_KERNEL] = { read_kernel, finish_kernel, job_destroy, false },
-		[IMAGE_MODULES] = { read_kernel, finish_kernel, job_destroy, true },
+		[IMAGE_FILE] = { open_file, finish_opening, job_destroy, JOB_URGENT },
+		[IMAGE_VDSO] = { read_vdso, settle, job_destroy, JOB_URGENT },
+		[IMAGE_KERNEL] = { read_kernel, finish_kernel, job_destroy, JOB_ORDINARY },
+		[IMAGE_MODULES] = { read_kernel, finish_kernel, job_destroy, JOB_URGENT },
 	};
 	struct image_job *const job = job_create(&types[image->kind], loader, image);
 

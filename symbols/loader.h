@@ -13,6 +13,7 @@ struct loader {
 	struct search_paths search;
 	size_t most_open_files;
 	VECTOR(struct image *) open; /* that keep their files so */
+	size_t copied_bytes;         /* of those that are copies */
 	VECTOR(struct image *) busy; /* opening or loading; they must not be freed */
 	struct map originals;        /* the image that has the names of each dso_id */
 	uint64_t renamings;
@@ -48,3 +49,9 @@ void loader_release(struct loader *loader, const struct image *image);
 
 /* Closes its file, and lends its names to no other image. Call it before freeing one. */
 void loader_forget(struct loader *loader, struct image *image);
+
+/* In held_files.c. The first is for an image that is about to get its descriptors. */
+void loader_hold_file(struct loader *loader, struct image *image);
+void loader_close_file(struct loader *loader, const struct image *image);
+void loader_release_files(struct loader *loader, bool (*is_running)(void *context, const struct image *image),
+                          void *context);

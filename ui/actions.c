@@ -305,27 +305,17 @@ ACTION(restart_window)
 	resume(ui);
 }
 
-/* To a file that did not exist, so that nothing is overwritten and no link is followed. */
 ACTION(write_view)
 {
-	enum {
-		MAX_FILES = 9999
-	};
-	FILE *file = NULL;
-	char name[32];
+	size_t size;
 
 	if (!ui->snapshot || selection_awaits(ui, NEED_ALL_ROWS, key))
 		return;
-	for (int32_t number = 1; !file && number <= MAX_FILES && (number == 1 || errno == EEXIST); number++) {
-		snprintf(name, sizeof(name), "ptop-%d.txt", number);
-		file = fopen(name, "wxe");
-	}
-	if (file)
-		report_text(file, ui->snapshot);
-	if (file && (ferror(file) | fclose(file)) == 0)
-		snprintf(ui->message, sizeof(ui->message), "Wrote this view to %s", name);
-	else
-		snprintf(ui->message, sizeof(ui->message), "Cannot write %s: %m", name);
+	free(ui->view_text);
+
+	AUTO_FCLOSE FILE *text = or_out_of_memory(open_memstream(&ui->view_text, &size));
+	report_text(text, ui->snapshot);
+	ui->commands |= UI_WRITE_VIEW;
 }
 
 ACTION(save_profile)

@@ -128,6 +128,7 @@ struct ui {
 	struct snapshot *snapshot; /* NULL until the first has come */
 	struct selection selection;
 	VECTOR(struct level) levels;
+	char *view_text;     /* that is to be written to a file, or NULL */
 	uint32_t commands;   /* for ui_read_keys to return */
 	uint32_t left_event; /* the id, plus one, of the event that the view of waits has taken the place of; else 0 */
 	enum need need;

@@ -1,6 +1,7 @@
 #include "ui/terminal.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -19,13 +20,29 @@ static struct {
 	char sequence[256];
 } rescue;
 
-static void on_fatal_signal(int number)
+static void restore(void)
 {
 	const ssize_t ignored = write(STDOUT_FILENO, rescue.sequence, strlen(rescue.sequence));
 
 	(void)ignored;
 	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
+}
+
+static void on_fatal_signal(int number)
+{
+	restore();
 	raise(number); /* the action is the default one again */
+}
+
+/* Another thread may have called quick_exit, so this one is kept from drawing on. */
+static void on_quick_exit(void)
+{
+	const int code = errno;
+
+	if (*rescue.sequence)
+		restore();
+	close(STDOUT_FILENO);
+	errno = code;
 }
 
 static void add_to_rescue(const char *sequence)
@@ -64,6 +81,7 @@ static void prepare_rescue(void)
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++)
 		add_to_rescue(tigetstr(capabilities[i]));
 	replace_fatal_handlers(SIG_DFL, on_fatal_signal);
+	at_quick_exit(on_quick_exit);
 }
 
 bool terminal_open(struct terminal *terminal, struct error *error)
@@ -104,6 +122,7 @@ void terminal_close(struct terminal *terminal)
 	if (terminal->screen) {
 		endwin();
 		replace_fatal_handlers(on_fatal_signal, SIG_DFL);
+		rescue.sequence[0] = '\0';
 		delscreen(terminal->screen);
 	}
 	if (terminal->input && terminal->input != stdin)

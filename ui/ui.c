@@ -59,6 +59,14 @@ const struct query *ui_query(const struct ui *ui)
 	return &ui->query;
 }
 
+char *ui_take_view(struct ui *ui)
+{
+	char *const text = ui->view_text;
+
+	ui->view_text = NULL;
+	return text;
+}
+
 const struct edit *ui_edit(const struct ui *ui)
 {
 	return &ui->edit;

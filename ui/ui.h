@@ -18,10 +18,11 @@ enum ui_command {
 	UI_RESTART_WINDOW = 1 << 2,
 	UI_TOGGLE_SAMPLING = 1 << 3,
 	UI_QUIT = 1 << 4,
-	UI_EDIT = 1 << 5,    /* ui_edit is to be made */
-	UI_CHOICES = 1 << 6, /* a picker wants ui_offer */
-	UI_SAVE = 1 << 7,    /* the profile; ui_tell says how that went */
-	UI_EXCERPT = 1 << 8, /* ui_query has changed, but only for the answers to come */
+	UI_EDIT = 1 << 5,       /* ui_edit is to be made */
+	UI_CHOICES = 1 << 6,    /* a picker wants ui_offer */
+	UI_SAVE = 1 << 7,       /* the profile; ui_tell says how that went */
+	UI_EXCERPT = 1 << 8,    /* ui_query has changed, but only for the answers to come */
+	UI_WRITE_VIEW = 1 << 9, /* ui_take_view has its text */
 };
 
 struct ui;
@@ -37,6 +38,9 @@ uint32_t ui_read_keys(struct ui *ui);
 
 const struct query *ui_query(const struct ui *ui);
 const struct edit *ui_edit(const struct ui *ui);
+
+/* To free. */
+char *ui_take_view(struct ui *ui);
 
 /* The answers to those two: why the edit was not made, and the choices, which it takes over. */
 void ui_refuse(struct ui *ui, const char *reason);

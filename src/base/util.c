@@ -1,8 +1,18 @@
 #include "src/base/util.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <string.h>
+
+/* As the first handler of quick_exit it runs last, when the terminal has been restored. The others keep errno. */
+static void tell_of_no_memory(void)
+{
+	static const char message[] = "ptop: out of memory. Allow it more (ulimit -v), or lower --memory or -m\n";
+	const ssize_t ignored = errno == ENOMEM ? write(STDERR_FILENO, message, sizeof(message) - 1) : 0;
+
+	(void)ignored;
+}
 
 void allocator_set_up(void)
 {
@@ -11,35 +21,45 @@ void allocator_set_up(void)
 
 	/* What one thread frees another can then use. Readers allocate nothing, so few threads contend for it. */
 	mallopt(M_ARENA_MAX, 1);
+	at_quick_exit(tell_of_no_memory);
 }
 
-static void *or_abort(void *pointer)
+void out_of_memory(void)
 {
-	if (!pointer) {
-		fputs("ptop: out of memory\n", stderr);
-		abort();
-	}
+	errno = ENOMEM;
+	quick_exit(EXIT_FAILURE);
+}
+
+void *or_out_of_memory(void *pointer)
+{
+	if (!pointer)
+		out_of_memory();
 	return pointer;
+}
+
+void *emalloc(size_t size)
+{
+	return or_out_of_memory(malloc(MAX(size, 1)));
 }
 
 void *ecalloc(size_t count, size_t size)
 {
-	return or_abort(calloc(MAX(count, 1), size));
+	return or_out_of_memory(calloc(MAX(count, 1), size));
 }
 
 void *ereallocarray(void *pointer, size_t count, size_t size)
 {
-	return or_abort(reallocarray(pointer, MAX(count, 1), size));
+	return or_out_of_memory(reallocarray(pointer, MAX(count, 1), size));
 }
 
 char *estrdup(const char *text)
 {
-	return or_abort(strdup(text));
+	return or_out_of_memory(strdup(text));
 }
 
 char *estrndup(const char *text, size_t length)
 {
-	return or_abort(strndup(text, length));
+	return or_out_of_memory(strndup(text, length));
 }
 
 char *easprintf(const char *format, ...)
@@ -50,5 +70,5 @@ char *easprintf(const char *format, ...)
 	va_start(arguments, format);
 	const int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
-	return or_abort(length < 0 ? NULL : text);
+	return or_out_of_memory(length < 0 ? NULL : text);
 }

@@ -62,10 +62,17 @@ static inline void cleanup_closedir(DIR **dir)
 /* Call before any thread starts. */
 void allocator_set_up(void);
 
+/* Ends ptop with a message and status 1, from any thread. */
+void out_of_memory(void) __attribute__((noreturn));
+
+/* For what a library has allocated. */
+void *or_out_of_memory(void *pointer) __attribute__((returns_nonnull));
+
 /*
- * These abort when memory runs out. Sizes that come from outside are checked against a stated limit first, so that
+ * These end ptop when memory runs out. Sizes that come from outside are checked against a stated limit first, so that
  * happens only when the machine has none left.
  */
+void *emalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *ecalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *ereallocarray(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
 char *estrdup(const char *text) __attribute__((malloc, returns_nonnull));

@@ -1,21 +1,39 @@
 #include "src/base/workers.h"
 
+#include "src/base/clock.h"
 #include "src/base/thread.h"
 
-/* Enough that a hung file system and a huge binary together still leave threads for the rest. */
+/* A job that has had no CPU time for so long counts as blocked, as stuck, and as not worth any wait. */
+#define BLOCKED_NS (50 * MILLISECOND)
+#define STUCK_NS (2 * SECOND)
+#define HOPELESS_NS (20 * SECOND)
+
 enum {
-	MAX_THREADS = 4
+	MAX_ACTIVE = 4,
+	MAX_ACTIVE_IN_BACKGROUND = 2,
+	MAX_THREADS = 512
 };
 
 struct job_list {
 	struct job *first, *last;
 };
 
+/* A thread while it has a job. It lies on that thread's stack. */
+struct worker {
+	struct worker *next;
+	enum job_priority priority;
+	bool is_awaited; /* the owner will finish its job */
+	clockid_t clock;
+	uint64_t cpu_ns, moved_ns; /* its CPU time, and when that was last seen to have changed */
+};
+
 struct workers {
 	pthread_mutex_t lock; /* guards all below */
 	pthread_cond_t work, finished;
-	struct job_list urgent, ordinary, done;
-	uint32_t threads, unfinished;
+	struct job_list queues[JOB_PRIORITY_COUNT], done;
+	struct worker *running;
+	uint32_t threads, idle;
+	uint32_t unfinished; /* jobs that have yet to run to their end */
 	int wakeup_fd;
 	bool abandoned; /* by the owner; the last thread to leave frees the pool */
 };
@@ -53,8 +71,8 @@ static void leave(struct workers *workers)
 	pthread_mutex_unlock(&workers->lock);
 	if (!last)
 		return;
-	list_destroy(&workers->urgent);
-	list_destroy(&workers->ordinary);
+	for (size_t i = 0; i < JOB_PRIORITY_COUNT; i++)
+		list_destroy(&workers->queues[i]);
 	list_destroy(&workers->done);
 	pthread_cond_destroy(&workers->work);
 	pthread_cond_destroy(&workers->finished);
@@ -62,31 +80,53 @@ static void leave(struct workers *workers)
 	free(workers);
 }
 
-static void *work(void *argument)
+/* The first look at a job counts as a change. */
+static bool is_blocked_for(struct worker *worker, uint64_t length_ns)
 {
-	struct workers *const workers = argument;
+	const uint64_t now = now_ns();
+	const uint64_t cpu_ns = now - worker->moved_ns < BLOCKED_NS / 2 ? worker->cpu_ns : clock_read_ns(worker->clock);
 
-	pthread_mutex_lock(&workers->lock);
-	while (!workers->abandoned) {
-		struct job *const job = list_pop(workers->urgent.first ? &workers->urgent : &workers->ordinary);
-
-		if (!job) {
-			pthread_cond_wait(&workers->work, &workers->lock);
-			continue;
-		}
-		pthread_mutex_unlock(&workers->lock);
-		job->type->run(job);
-		pthread_mutex_lock(&workers->lock);
-		workers->unfinished--;
-		list_push(&workers->done, job);
-		pthread_cond_signal(&workers->finished);
-		if (!workers->abandoned)
-			wakeup_signal(workers->wakeup_fd);
+	if (cpu_ns != worker->cpu_ns) {
+		worker->cpu_ns = cpu_ns;
+		worker->moved_ns = now;
 	}
-	workers->threads--;
-	leave(workers);
+	return now - worker->moved_ns >= length_ns;
+}
+
+static bool has_queued(const struct workers *workers)
+{
+	for (size_t i = 0; i < JOB_PRIORITY_COUNT; i++)
+		if (workers->queues[i].first)
+			return true;
+	return false;
+}
+
+/* NULL if there is none that may start. */
+static struct job *take_job(struct workers *workers)
+{
+	uint32_t active = 0, in_background = 0;
+
+	for (struct worker *worker = workers->running; worker; worker = worker->next) {
+		const bool is_active = !is_blocked_for(worker, BLOCKED_NS);
+
+		active += is_active;
+		in_background += is_active && worker->priority == JOB_BACKGROUND;
+	}
+	for (size_t i = 0; active < MAX_ACTIVE && i < JOB_PRIORITY_COUNT; i++)
+		if (workers->queues[i].first && (i != JOB_BACKGROUND || in_background < MAX_ACTIVE_IN_BACKGROUND))
+			return list_pop(&workers->queues[i]);
 	return NULL;
 }
+
+static void wait_briefly(struct workers *workers, pthread_cond_t *condition)
+{
+	const uint64_t until_ns = now_ns() + BLOCKED_NS / 2;
+
+	pthread_cond_clockwait(condition, &workers->lock, CLOCK_MONOTONIC,
+	                       &(struct timespec){ (time_t)(until_ns / SECOND), (long)(until_ns % SECOND) });
+}
+
+static void *work(void *argument);
 
 static bool add_thread(struct workers *workers, struct error *error)
 {
@@ -96,7 +136,69 @@ static bool add_thread(struct workers *workers, struct error *error)
 		return false;
 	pthread_detach(thread);
 	workers->threads++;
+	workers->idle++;
 	return true;
+}
+
+/* While jobs wait, one thread is kept free to look out for their turn. If none starts, the others get to them. */
+static void call_thread(struct workers *workers)
+{
+	struct error ignored;
+
+	if (!workers->idle && workers->threads < MAX_THREADS)
+		add_thread(workers, &ignored);
+	pthread_cond_signal(&workers->work);
+}
+
+static void run_job(struct workers *workers, struct job *job)
+{
+	struct worker worker = { workers->running, job->type->priority, !job->is_finished, 0, 0, now_ns() };
+	struct worker **link = &workers->running;
+
+	pthread_getcpuclockid(pthread_self(), &worker.clock);
+	workers->running = &worker;
+	workers->idle--;
+	if (has_queued(workers))
+		call_thread(workers);
+	pthread_mutex_unlock(&workers->lock);
+	(worker.is_awaited ? job->type->run : job->type->destroy)(job);
+	pthread_mutex_lock(&workers->lock);
+	while (*link != &worker)
+		link = &(*link)->next;
+	*link = worker.next;
+	workers->idle++;
+	if (!worker.is_awaited)
+		return;
+	workers->unfinished--;
+	list_push(&workers->done, job);
+	pthread_cond_signal(&workers->finished);
+	if (!workers->abandoned)
+		wakeup_signal(workers->wakeup_fd);
+}
+
+static void *work(void *argument)
+{
+	struct workers *const workers = argument;
+
+	pthread_mutex_lock(&workers->lock);
+	while (!workers->abandoned) {
+		struct job *const job = take_job(workers);
+
+		if (job)
+			run_job(workers, job);
+		else if (workers->idle > MAX_ACTIVE + 1)
+			break;
+		else if (has_queued(workers))
+			wait_briefly(workers, &workers->work);
+		else
+			pthread_cond_wait(&workers->work, &workers->lock);
+	}
+	workers->threads--;
+	workers->idle--;
+	if (has_queued(workers))
+		pthread_cond_signal(&workers->work);
+	leave(workers);
+	return NULL;
 }
 
 struct workers *workers_create(int wakeup_fd, struct error *error)
@@ -107,7 +209,11 @@ struct workers *workers_create(int wakeup_fd, struct error *error)
 	pthread_mutex_init(&workers->lock, NULL);
 	pthread_cond_init(&workers->work, NULL);
 	pthread_cond_init(&workers->finished, NULL);
-	if (add_thread(workers, error))
+	pthread_mutex_lock(&workers->lock);
+
+	const bool has_thread = add_thread(workers, error);
+	pthread_mutex_unlock(&workers->lock);
+	if (has_thread)
 		return workers;
 	workers_destroy(workers);
 	return NULL;
@@ -130,13 +236,10 @@ void workers_destroy(struct workers *workers)
 
 void workers_submit(struct workers *workers, struct job *job)
 {
-	struct error ignored; /* the threads that there are will get to the job */
-
 	pthread_mutex_lock(&workers->lock);
-	list_push(job->type->urgent ? &workers->urgent : &workers->ordinary, job);
-	if (++workers->unfinished > workers->threads && workers->threads < MAX_THREADS)
-		add_thread(workers, &ignored);
-	pthread_cond_signal(&workers->work);
+	list_push(&workers->queues[job->is_finished ? JOB_ORDINARY : job->type->priority], job);
+	workers->unfinished += !job->is_finished;
+	call_thread(workers);
 	pthread_mutex_unlock(&workers->lock);
 }
 
@@ -150,16 +253,72 @@ bool workers_finish(struct workers *workers)
 	const bool any = done.first;
 	for (struct job *job; (job = list_pop(&done));) {
 		job->type->finish(job);
-		job->type->destroy(job);
+		job->is_finished = true;
+		workers_submit(workers, job);
 	}
 	return any;
+}
+
+static bool are_all_blocked_for(struct workers *workers, uint64_t length_ns)
+{
+	uint32_t blocked = 0;
+
+	for (struct worker *worker = workers->running; worker; worker = worker->next)
+		blocked += worker->is_awaited && is_blocked_for(worker, length_ns);
+	return blocked && blocked == workers->unfinished && !workers->done.first;
 }
 
 bool workers_wait(struct workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
-	while (workers->unfinished && !workers->done.first)
-		pthread_cond_wait(&workers->finished, &workers->lock);
+	while (workers->unfinished && !workers->done.first && !are_all_blocked_for(workers, HOPELESS_NS))
+		wait_briefly(workers, &workers->finished);
 	pthread_mutex_unlock(&workers->lock);
 	return workers_finish(workers);
+}
+
+bool workers_are_stuck(struct workers *workers)
+{
+	pthread_mutex_lock(&workers->lock);
+
+	const bool are_stuck = are_all_blocked_for(workers, STUCK_NS);
+	pthread_mutex_unlock(&workers->lock);
+	return are_stuck;
+}
+
+struct disposal {
+	struct job job;
+	void (*dispose)(void *object);
+	void *object;
+};
+
+static void run_disposal(struct job *job)
+{
+	((struct disposal *)job)->dispose(((struct disposal *)job)->object);
+	free(job);
+}
+
+void workers_dispose(struct workers *workers, void (*dispose)(void *object), void *object)
+{
+	static const struct job_type type = { NULL, NULL, run_disposal, JOB_ORDINARY };
+
+	if (!workers) {
+		dispose(object);
+		return;
+	}
+
+	struct disposal *const disposal = emalloc(sizeof(*disposal));
+	*disposal = (struct disposal){ { .type = &type, .is_finished = true }, dispose, object };
+	workers_submit(workers, &disposal->job);
+}
+
+static void close_descriptor(void *fd)
+{
+	close((int)(intptr_t)fd);
+}
+
+void workers_close(struct workers *workers, int *fd)
+{
+	if (*fd >= 0)
+		workers_dispose(workers, close_descriptor, (void *)(intptr_t)take_fd(fd));
 }

@@ -2,7 +2,8 @@
  * A pool of threads for work that may be slow or may hang, such as reading a target's files.
  *
  * One thread, the owner, makes every call here. A job holds copies of all that `run` needs, so the owner can leave
- * without waiting for it.
+ * without waiting for it. A few jobs run at a time, but one that is blocked does not count, so any number of files on a
+ * server that has stopped answering leave the others their threads.
  */
 #pragma once
 
@@ -10,17 +11,25 @@
 
 struct job;
 
+enum job_priority {
+	JOB_URGENT, /* what it reads is about to vanish */
+	JOB_ORDINARY,
+	JOB_BACKGROUND, /* it may take long, and never has all threads */
+	JOB_PRIORITY_COUNT
+};
+
 struct job_type {
 	void (*run)(struct job *job);     /* on a worker */
 	void (*finish)(struct job *job);  /* on the owner, after run; not called once the pool is destroyed */
-	void (*destroy)(struct job *job); /* on either */
-	bool urgent;                      /* goes before the others: what it reads is about to vanish */
+	void (*destroy)(struct job *job); /* on a worker, as closing a file may hang too */
+	enum job_priority priority;
 };
 
 /* The first member of a job's own structure. */
 struct job {
 	const struct job_type *type;
 	struct job *next;
+	bool is_finished;
 };
 
 struct workers;
@@ -37,8 +46,16 @@ void workers_destroy(struct workers *workers);
 /* Takes over the job. */
 void workers_submit(struct workers *workers, struct job *job);
 
-/* Finishes and destroys the jobs that have run. Returns whether there were any. */
+/* Finishes the jobs that have run. Returns whether there were any. */
 bool workers_finish(struct workers *workers);
 
-/* The same, but it waits for one. False if there is none to wait for. */
+/* The same, but it waits for one. False if there is none to wait for, or they are all stuck for long. */
 bool workers_wait(struct workers *workers);
+
+/* Whether there are jobs, and all of them have been blocked for seconds. Waiting for them is then of little use. */
+bool workers_are_stuck(struct workers *workers);
+
+/* These have a worker call the function, or close the descriptor and mark it closed. With no workers, they do it now.
+ */
+void workers_dispose(struct workers *workers, void (*dispose)(void *object), void *object);
+void workers_close(struct workers *workers, int *fd);

@@ -147,7 +147,7 @@ static void finish_walk(struct job *base)
 
 static void start_walk(struct cgroups *cgroups)
 {
-	static const struct job_type type = { walk, finish_walk, destroy_walk, true };
+	static const struct job_type type = { walk, finish_walk, destroy_walk, JOB_URGENT };
 
 	cgroups->walk_again = cgroups->walking;
 	if (cgroups->walking)

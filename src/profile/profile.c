@@ -384,6 +384,8 @@ void profile_tidy(struct profile *profile, const struct keep *keeps, size_t coun
 
 	tidy_slices(profile, keeps, count);
 	bury_tasks(profile);
+	if (!profile_is_recorded(profile))
+		images_release_files(profile->images, tasks_still_run, &profile->tasks);
 	split_large_slices(profile, (struct span){ profile->timeline.closed_ns, NEVER });
 
 	const size_t bytes = profile_bytes(profile);

@@ -63,7 +63,7 @@ static void submit(struct scanner *scanner, const struct job_type *type, const s
 
 void scanner_ask(struct scanner *scanner, const struct scan_request *request)
 {
-	static const struct job_type type = { run, finish, destroy, true };
+	static const struct job_type type = { run, finish, destroy, JOB_URGENT };
 
 	submit(scanner, &type, request, 1);
 }
@@ -78,7 +78,7 @@ static void finish_batch(struct job *base)
 
 static void work_on_backlog(struct scanner *scanner)
 {
-	static const struct job_type type = { run, finish_batch, destroy, false };
+	static const struct job_type type = { run, finish_batch, destroy, JOB_ORDINARY };
 	const size_t count = MIN(scanner->backlog.count, (size_t)BACKLOG_BATCH);
 
 	scanner->working_on_backlog = count;

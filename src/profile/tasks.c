@@ -52,6 +52,13 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 	free_process(tasks, process);
 }
 
+/* Threads whose exits were lost keep a process that has no pid any more, and nothing keeps its images from a sweep. */
+static void forget_code(struct process *process)
+{
+	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
+	process->jit = NULL;
+}
+
 void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	remove_thread(tasks, tid);
@@ -61,6 +68,8 @@ void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
 	map_remove(&tasks->processes, &pid);
 	if (earlier && !earlier->thread_count)
 		free_process(tasks, earlier);
+	else if (earlier)
+		forget_code(earlier);
 }
 
 void tasks_end_thread(struct tasks *tasks, struct thread *thread)
@@ -285,4 +294,15 @@ void tasks_verify(struct tasks *tasks)
 	map_for_each(struct thread_slot, slot, &tasks->threads)
 		if (!slot->thread->exited && kill(slot->tid, 0) && errno == ESRCH)
 			tasks_end_thread(tasks, slot->thread);
+}
+
+bool tasks_still_run(void *tasks, const struct image *image)
+{
+	struct process *const process = tasks_find_process(tasks, image->use.pid);
+	const struct thread *const first = tasks_find_thread(tasks, image->use.pid), *const user = tasks_find_thread(
+											     tasks, image->use.tid);
+	const struct mapping *const mapping = process ? space_find(&process->mappings, image->use.address) : NULL;
+
+	return mapping && image_original(mapping->image) == image &&
+	       ((first && !first->exited) || (user && !user->exited));
 }

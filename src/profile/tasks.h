@@ -137,3 +137,6 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns);
 
 /* Marks as exited the threads that no longer exist: their EXIT record may have been lost. */
 void tasks_verify(struct tasks *tasks);
+
+/* Whether the process that last used the image runs, and still has it mapped there. `tasks` is a struct tasks. */
+bool tasks_still_run(void *tasks, const struct image *image);

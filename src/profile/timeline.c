@@ -102,6 +102,22 @@ static void insert_slice(struct timeline *timeline, size_t place, uint64_t from_
 	vector_splice(&timeline->slices, place, 0, &slice, 1);
 }
 
+void timeline_catch_up(struct timeline *timeline, uint64_t now)
+{
+	const size_t count = timeline->slices.count;
+
+	for (uint64_t end_ns = MAX(timeline->closed_ns, count ? timeline->slices.items[count - 1].to_ns : 0);
+	     minus_or_zero(now, end_ns) / timeline->fineness >= 2 * timeline->step_ns;) {
+		uint64_t length_ns = timeline->step_ns;
+
+		insert_slice(timeline, timeline->slices.count, end_ns);
+		while (end_ns % (2 * length_ns) == 0 && 2 * length_ns <= (now - end_ns) / (timeline->fineness + 1))
+			length_ns *= 2;
+		end_ns = timeline->slices.items[timeline->slices.count - 1].to_ns =
+			(end_ns / length_ns + 1) * length_ns;
+	}
+}
+
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns)
 {
 	size_t place = timeline->slices.count;

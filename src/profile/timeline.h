@@ -173,3 +173,9 @@ void timeline_mark(struct timeline *timeline, const struct details *details);
 
 /* With the room that queries need for the cells of closed slices, which is about as much again. */
 size_t timeline_bytes(const struct timeline *timeline);
+
+/*
+ * After ptop has been stopped for long, gives the time that it has missed slices as coarse as their age allows. Each
+ * blocked thread would otherwise get a cell for every second of it.
+ */
+void timeline_catch_up(struct timeline *timeline, uint64_t now);

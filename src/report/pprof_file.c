@@ -20,7 +20,7 @@ static void *allocate(void *context, size_t size)
 	struct pprof_file *const file = context;
 
 	file->allocated += size + ALLOCATION_OVERHEAD;
-	return file->allocated > MAX_UNPACKED_BYTES ? NULL : malloc(size);
+	return file->allocated > MAX_UNPACKED_BYTES ? NULL : emalloc(size);
 }
 
 static void release(__attribute__((unused)) void *context, void *pointer)

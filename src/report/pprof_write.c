@@ -303,7 +303,7 @@ void report_pprof(FILE *out, const struct snapshot *snapshot)
 
 	if (deflateInit2(&writer.zip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
 	    Z_OK)
-		abort(); /* as for any memory that runs out */
+		out_of_memory();
 	map_init(&writer.places, sizeof(const char *), sizeof(struct known_string));
 	string(&writer, "");
 	for (enum pprof_label label = 0; label < LABEL_COUNT; label++) {

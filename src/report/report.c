@@ -4,10 +4,13 @@
 #include <strings.h>
 
 #include "config.h"
+#include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/report/words.h"
 
-#ifndef HAVE_JANSSON
+#ifdef HAVE_JANSSON
+#include <jansson.h>
+#else
 #define report_json NULL
 #endif
 
@@ -25,26 +28,34 @@ struct archive *report_read_pprof(__attribute__((unused)) int fd, struct error *
 
 const struct format report_formats[] = {
 	{ .name = "text", .write = report_text, .usual_rows = 40, .calls = CALLS_OF_ROWS },
-	{ .name = "json", .write = report_json, .library = "Jansson (libjansson-dev)", .for_programs = true },
-	{ .name = "csv", .write = report_csv, .for_programs = true, .has_no_notices = true },
+	{ .name = "json",
+	  .write = report_json,
+	  .library = "Jansson (libjansson-dev)",
+	  .for_programs = true,
+	  .endings = { ".json", ".jsonl" } },
+	{ .name = "csv", .write = report_csv, .for_programs = true, .has_no_notices = true, .endings = { ".csv" } },
 	{ .name = "folded",
 	  .write = report_folded,
 	  .for_programs = true,
 	  .calls = CALLS_PATHS,
-	  .has_no_notices = true },
+	  .has_no_notices = true,
+	  .endings = { ".folded" } },
 	{ .name = "pprof",
 	  .write = report_pprof,
 	  .library = PPROF_LIBRARIES,
 	  .for_programs = true,
 	  .wants_archive = true,
 	  .has_no_notices = true,
-	  .ending = ".pb" },
+	  .is_one_snapshot = true,
+	  .is_private = true,
+	  .endings = { ".pb.gz", ".pprof", ".pb" } },
 	{ .name = "svg",
 	  .write = report_svg,
 	  .for_programs = true,
 	  .calls = CALLS_FLAME,
 	  .has_no_notices = true,
-	  .ending = ".svg" },
+	  .is_one_snapshot = true,
+	  .endings = { ".svg" } },
 	{ .name = NULL },
 };
 
@@ -60,6 +71,27 @@ bool report_find_format(const char *name, const struct format **format, struct e
 		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", (*format)->name);
 	}
 	return FAIL(error, ERROR_USAGE, "'%s' is not an output format. The formats are %s", name, all);
+}
+
+const struct format *report_format_of_name(const char *name, size_t *stem_length)
+{
+	for (const struct format *format = report_formats; format->name; format++) {
+		for (size_t i = 0; i < ARRAY_SIZE(format->endings) && format->endings[i]; i++) {
+			*stem_length = (size_t)minus_or_zero(strlen(name), strlen(format->endings[i]));
+			if (strcasecmp(name + *stem_length, format->endings[i]) == 0)
+				return format;
+		}
+	}
+	*stem_length = strlen(name);
+	return NULL;
+}
+
+void report_set_up(void)
+{
+#ifdef HAVE_JANSSON
+	/* Jansson would leave out what it has no room for. */
+	json_set_alloc_funcs(emalloc, free);
+#endif
 }
 
 void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot)

@@ -11,14 +11,22 @@ struct format {
 	bool for_programs;      /* nothing else may be mixed into it */
 	enum calls_shape calls; /* what it needs of stacks */
 	bool wants_archive;
-	bool has_no_notices; /* so they go to standard error */
-	const char *ending;  /* of its files, if it has one snapshot in each; else NULL */
+	bool has_no_notices;    /* so they go to standard error */
+	bool is_one_snapshot;   /* a file of it has no room for another */
+	bool is_private;        /* it has command lines and kernel addresses, so its files are for their owner alone */
+	const char *endings[3]; /* of the names of files that choose it */
 };
+
+/* Call before any thread starts. */
+void report_set_up(void);
 
 /* The first is the default. A NULL name ends them. */
 extern const struct format report_formats[];
 
 MUST_CHECK bool report_find_format(const char *name, const struct format **format, struct error *error);
+
+/* The format that a file's name chooses, in any letter case, and where its ending starts. NULL if there is none. */
+const struct format *report_format_of_name(const char *name, size_t *stem_length);
 
 /* What is for programs is in UTF-8, whatever the user's locale is. */
 void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot);

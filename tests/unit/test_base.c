@@ -131,7 +131,7 @@ static void note_destruction(struct job *job)
 
 TEST(a_hung_job_holds_up_neither_other_jobs_nor_quitting)
 {
-	static const struct job_type type = { wait_at_gate, note_finish, note_destruction, false };
+	static const struct job_type type = { wait_at_gate, note_finish, note_destruction, JOB_ORDINARY };
 	static struct gate_job hung = { .job.type = &type }, quick = { .job.type = &type };
 	struct pollfd done = { .events = POLLIN };
 	struct error error;
