@@ -121,6 +121,12 @@ static void read_directory(struct perf_header *header, struct cursor *bytes)
 	header->is_directory = cursor_u64(bytes);
 }
 
+static void read_sample_times(struct perf_header *header, struct cursor *bytes)
+{
+	cursor_u64(bytes); /* the first */
+	header->last_sample_ns = cursor_u64(bytes);
+}
+
 static void read_clock(struct perf_header *header, struct cursor *bytes)
 {
 	cursor_u64(bytes); /* the version, and which clock */
@@ -172,19 +178,13 @@ static void read_simpleperf_facts(struct perf_header *header, struct cursor *byt
 }
 
 static void (*const readers[])(struct perf_header *header, struct cursor *bytes) = {
-	[2] = read_build_ids,
-	[3] = read_host,
-	[4] = read_release,
-	[6] = read_machine,
-	[7] = read_cpu_count,
-	[9] = read_cpu_id,
-	[12] = read_names,
-	[13] = read_sockets,
-	[17] = read_groups,
-	[24] = read_directory,
-	[29] = read_clock,
-	[128] = read_symbols,
-	[129] = read_simpleperf_facts,
+	[2] = read_build_ids,  [3] = read_host,
+	[4] = read_release,    [6] = read_machine,
+	[7] = read_cpu_count,  [9] = read_cpu_id,
+	[12] = read_names,     [13] = read_sockets,
+	[17] = read_groups,    [21] = read_sample_times,
+	[24] = read_directory, [29] = read_clock,
+	[128] = read_symbols,  [129] = read_simpleperf_facts,
 	[132] = read_symbols2,
 };
 

@@ -167,6 +167,14 @@ static void take_name(struct perf_header *header, struct cursor body)
 		attr->name = perf_header_keep(header, cursor_string(&body));
 }
 
+static void take_event_type(struct perf_header *header, struct cursor body)
+{
+	const uint64_t id = cursor_u64(&body);
+	AUTO_FREE char *name = estrndup(body.left ? (const char *)body.next : "", body.left);
+
+	perf_header_name_tracepoint(header, id, name);
+}
+
 static void take_ids(struct perf_header *header, struct cursor body)
 {
 	for (uint64_t count = cursor_u64(&body); count-- && body.left;) {
@@ -208,6 +216,8 @@ void perf_header_take(struct perf_header *header, const struct perf_event_header
 		perf_header_add_build_id(header, record->misc, body);
 	else if (record->type == RECORD_EVENT_UPDATE)
 		take_name(header, body);
+	else if (record->type == RECORD_EVENT_TYPE)
+		take_event_type(header, body);
 	else if (record->type == SIMPLEPERF_EVENT_ID)
 		take_ids(header, body);
 	else if (record->type == SIMPLEPERF_KERNEL_SYMBOL || record->type == SIMPLEPERF_SPLIT ||

@@ -25,6 +25,7 @@ struct perf_header {
 	uint32_t cpu_count;
 	id_vector sockets;
 	uint64_t clock_ns, calendar_ns; /* one moment on the samples' clock and on the calendar's; or 0 */
+	uint64_t last_sample_ns;        /* 0 if it does not say */
 	bool is_simpleperf, is_directory;
 	char_vector symbols[2]; /* simpleperf's, in its first form and in its second */
 	char_vector kallsyms;   /* that it has copied */
@@ -62,3 +63,7 @@ void perf_header_add_id(struct perf_header *header, uint64_t id, size_t attr);
 void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body);
 bool perf_feature_is_used(uint64_t feature);
 void perf_feature_read(struct perf_header *header, uint64_t feature, struct cursor bytes);
+
+/* In perf_tracing.c. They name only the events that have no name yet. */
+void perf_header_name_tracepoint(struct perf_header *header, uint64_t id, const char *name);
+void perf_header_read_tracing_data(struct perf_header *header, struct cursor bytes);

@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "src/base/cursor.h"
+#include "src/base/vector.h"
 
 #ifdef HAVE_ZSTD
 #include <zstd.h>
@@ -15,10 +16,14 @@ struct window {
 	_Alignas(uint64_t) uint8_t bytes[192 * KIB];
 };
 
+#define MAX_TRACING_DATA_BYTES (64 * MIB)
+
 struct perf_stream {
 	int fd;
 	uint64_t offset, size;
 	uint64_t to_skip; /* that follow the last record and are no part of it */
+	bool keeps_skipped;
+	char_vector tracing_data;
 	enum stream_end end;
 	struct window raw, unpacked;
 	struct cursor packed; /* the rest of a record in `raw` */
@@ -44,7 +49,13 @@ void perf_stream_destroy(struct perf_stream *stream)
 	ZSTD_freeDStream(stream->unpacker);
 #endif
 	close(stream->fd);
+	vector_deinit(&stream->tracing_data);
 	free(stream);
+}
+
+struct cursor perf_stream_tracing_data(const struct perf_stream *stream)
+{
+	return cursor_over(stream->tracing_data.items, stream->tracing_data.count);
 }
 
 enum stream_end perf_stream_end(const struct perf_stream *stream)
@@ -128,6 +139,9 @@ static bool look_at(struct perf_stream *stream, const struct perf_event_header *
 		stream->to_skip = cursor_u64(&body);
 	if (record->type == RECORD_TRACING_DATA)
 		stream->to_skip = cursor_u32(&body);
+	stream->keeps_skipped = record->type == RECORD_TRACING_DATA && stream->to_skip <= MAX_TRACING_DATA_BYTES;
+	if (stream->keeps_skipped)
+		stream->tracing_data.count = 0;
 	if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
 		return true;
 
@@ -148,6 +162,8 @@ static __attribute__((noinline)) const struct perf_event_header *find_next(struc
 
 		if (record || stream->end)
 			return record;
+		if (stream->keeps_skipped && skipped)
+			vector_append(&stream->tracing_data, stream->raw.bytes + stream->raw.from, skipped);
 		stream->raw.from += skipped;
 		stream->to_skip -= skipped;
 		if (stream->may_unpack)

@@ -3,11 +3,13 @@
 
 #include <linux/perf_event.h>
 
+#include "src/base/cursor.h"
 #include "src/base/util.h"
 
 /* The records that perf and simpleperf add to the kernel's. */
 enum tool_record {
 	RECORD_ATTR = 64,
+	RECORD_EVENT_TYPE = 65,
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
@@ -46,3 +48,6 @@ enum stream_end perf_stream_end(const struct perf_stream *stream);
 
 /* How much of the file it has read. */
 uint64_t perf_stream_offset(const struct perf_stream *stream);
+
+/* What has followed the last such record so far: the formats of the tracepoints. */
+struct cursor perf_stream_tracing_data(const struct perf_stream *stream);

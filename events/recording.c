@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "events/backlog.h"
 #include "events/features.h"
 #include "events/perf_events.h"
+#include "events/replaced.h"
 #include "events/singles.h"
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
@@ -42,9 +44,11 @@ struct recording {
 	const struct perf_event_header *first_sample; /* until it has been taken in */
 	struct backlog backlog;
 	struct map totals;
+	struct replacements replacements;
 	uint64_t sums[MAX_EVENTS]; /* of each event's periods */
 	uint64_t latest_ns, round_ns, ripe_ns;
 	uint64_t lost_records, lost_samples;
+	bool is_of_this_host;
 	bool has_times, has_trace, was_forced, is_out_of_order;
 };
 
@@ -314,7 +318,9 @@ struct harvest *recording_take(struct recording *recording, struct grid grid)
 			const struct build_id id = perf_header_build_id(&recording->header,
 			                                                is_kernel ? "[kernel.kallsyms]" : change->name);
 
-			change->map.file = id.size ? (struct file_identity){ .build_id = id } : change->map.file;
+			if (id.size &&
+			    !(recording->is_of_this_host && replacements_have(&recording->replacements, change)))
+				change->map.file = (struct file_identity){ .build_id = id };
 		}
 	}
 	return harvest;
@@ -382,6 +388,7 @@ static bool read_to_first_sample(struct recording *recording, struct error *erro
 		take_record(recording, record);
 	}
 	recording->has_times = has_dated_samples(&recording->header);
+	perf_header_read_tracing_data(&recording->header, perf_stream_tracing_data(part->stream));
 	return perf_stream_end(part->stream) != STREAM_NEEDS_ZSTD ||
 	       FAIL(error, ERROR_SYSTEM, "it is compressed, and this ptop was built without libzstd");
 }
@@ -395,8 +402,14 @@ struct recording *recording_open(int fd, size_t most_held_bytes, event_vector *e
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
 	if (open_parts(recording, fd, error) && read_to_first_sample(recording, error) &&
 	    perf_header_check_limits(&recording->header, error) &&
-	    perf_events_choose(&recording->header, events, error))
+	    perf_events_choose(&recording->header, events, error)) {
+		struct utsname system = { 0 };
+
+		uname(&system);
+		recording->is_of_this_host = strcmp(recording->header.host, system.nodename) == 0;
+		replacements_init(&recording->replacements, recording->written_ns, recording->header.last_sample_ns);
 		return recording;
+	}
 	recording_close(recording);
 	return NULL;
 }
@@ -409,6 +422,7 @@ void recording_close(struct recording *recording)
 	perf_header_deinit(&recording->header);
 	backlog_deinit(&recording->backlog);
 	map_deinit(&recording->totals);
+	replacements_deinit(&recording->replacements);
 	free(recording);
 }
 

@@ -128,6 +128,20 @@ static uint64_t length_of(const struct playback *playback)
 	return recording_has_times(playback->recording) && span_ns ? span_ns + 1 : MAX(SECOND, span_ns + 1);
 }
 
+static void tell_of_unproven(const struct profile *profile, notice_vector *notices)
+{
+	string_vector names = { 0 };
+
+	images_list_unproven(profile->images, &names);
+	if (names.count)
+		notices_add(
+			notices, NOTICE_RECORDING,
+			"The recording has no build id for %s%s. The names are from --symfs, and are wrong if that is "
+			"another build.",
+			names.items[0], names.count > 1 ? " and other files" : "");
+	string_vector_deinit(&names);
+}
+
 static void finish(struct playback *playback)
 {
 	static const struct readings none;
@@ -153,6 +167,7 @@ static void finish(struct playback *playback)
 	do
 		progress_show(&playback->progress, "Reading names for", playback->config->name, 0, 0);
 	while (workers_wait(playback->config->workers));
+	tell_of_unproven(profile, &facts->notices);
 }
 
 static void ignore(int signal)

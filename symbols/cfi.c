@@ -21,9 +21,7 @@ struct cfi {
 
 static Elf_Scn *find_debug_frame(Elf *elf)
 {
-	Elf_Scn *const section = elf_file_section(elf, ".debug_frame");
-
-	return section ? section : elf_file_section(elf, ".zdebug_frame");
+	return elf_file_debug_section(elf, "frame");
 }
 
 static bool has_debug_frame(Elf *elf)

@@ -153,6 +153,7 @@ void debug_file_close(struct debug_file *file)
 		return;
 	dwarf_end(file->dwarf);
 	debug_file_close(file->shared);
+	debug_file_close(file->package);
 	elf_end(file->elf);
 	vector_for_each(bytes, &file->unpacked)
 		free(*bytes);

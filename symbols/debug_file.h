@@ -17,7 +17,9 @@ struct debug_file {
 	Elf *elf;
 	Dwarf *dwarf;
 	VECTOR(char *) unpacked;
-	struct debug_file *shared; /* what dwz has moved out of it, or NULL */
+	struct debug_file *shared;  /* what dwz has moved out of it, or NULL */
+	struct debug_file *package; /* its .dwp, or NULL */
+	bool has_sought_package;
 };
 
 /* Reads all that it needs at once, and keeps no descriptor. NULL if libdw can make nothing of the file. */

@@ -78,6 +78,8 @@ static int try_debug_paths(string_vector *paths, const struct build_id *id, uint
 			fd = try_debug_file(&own, OUR_ROOT, copy, id, checksum, search);
 		if (fd < 0)
 			fd = try_debug_file(theirs, search->file->root_fd, *candidate, id, checksum, search);
+		if (fd < 0 && search->file->is_in_our_root)
+			fd = try_debug_file(theirs, OUR_ROOT, *candidate, id, checksum, search);
 		if (fd < 0 && stays_below && text_starts_with(*candidate, DEBUG_DIRECTORY "/"))
 			fd = try_debug_file(&own, OUR_ROOT, *candidate, id, checksum, search);
 	}

@@ -83,16 +83,14 @@ static void add_function(const Dwarf_FDE *entry, uint8_t encoding, uint64_t plac
 		symtab_add(table, &function);
 }
 
-void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table)
+void eh_frame_add_functions(Elf *elf, Elf_Data *data, uint64_t address, struct symtab *table)
 {
 	const unsigned char *const ident = (const unsigned char *)elf_getident(elf, NULL);
 	const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
-	Elf_Data *const data = elf_rawdata(section, NULL);
-	GElf_Shdr header;
 	Dwarf_CFI_Entry entry;
 	struct map commons;
 
-	if (!ident || !data || !data->d_buf || !gelf_getshdr(section, &header))
+	if (!ident || !data || !data->d_buf)
 		return;
 	map_init(&commons, sizeof(Dwarf_Off), sizeof(struct common_entry));
 	for (Dwarf_Off offset = 0, next; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
@@ -102,8 +100,7 @@ void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table)
 			common = map_insert(&commons, &offset, NULL);
 			common->encoding = address_encoding(&entry.cie, is_64_bit);
 		} else if ((common = map_find(&commons, &entry.fde.CIE_pointer))) {
-			const uint64_t place =
-				header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
+			const uint64_t place = address + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
 
 			add_function(&entry.fde, common->encoding, place, is_64_bit, table);
 		}

@@ -5,8 +5,8 @@
 
 #include "symbols/symtab.h"
 
-/* Adds a nameless symbol for each function that the .eh_frame `section` describes. */
-void eh_frame_add_functions(Elf *elf, Elf_Scn *section, struct symtab *table);
+/* Adds a nameless symbol for each function that .eh_frame describes, given its bytes, if any, and their address. */
+void eh_frame_add_functions(Elf *elf, Elf_Data *data, uint64_t address, struct symtab *table);
 
 /*
  * Whether its rules, or those of a .debug_frame, keep to 1024 registers and 1024 remembered states. libdw makes room

@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "symbols/eh_frame.h"
 #include "symbols/plt.h"
+#include "symbols/segments.h"
 #include "symbols/unpack.h"
 
 void elf_file_setup(void)
@@ -61,26 +62,38 @@ Elf_Scn *elf_file_section(Elf *elf, const char *wanted)
 	return NULL;
 }
 
-bool elf_file_read_at(Elf *elf, uint64_t address, void *bytes, size_t size)
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t most, Elf_Type type)
 {
 	GElf_Phdr header;
 
 	for (int index = 0; gelf_getphdr(elf, index, &header); index++) {
 		const uint64_t within = address - header.p_vaddr;
 
-		if (header.p_type != PT_LOAD || within >= header.p_filesz || size > header.p_filesz - within)
-			continue;
-
-		const Elf_Data *const data =
-			elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + within), size, ELF_T_BYTE);
-		return data && memcpy(bytes, data->d_buf, size);
+		if (header.p_type == PT_LOAD && within < header.p_filesz)
+			return elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + within),
+			                            (size_t)MIN(most, header.p_filesz - within), type);
 	}
-	return false;
+	return NULL;
+}
+
+bool elf_file_read_at(Elf *elf, uint64_t address, void *bytes, size_t size)
+{
+	const Elf_Data *const data = elf_file_data_at(elf, address, size, ELF_T_BYTE);
+
+	return data && data->d_size == size && memcpy(bytes, data->d_buf, size);
+}
+
+Elf_Scn *elf_file_debug_section(Elf *elf, const char *part)
+{
+	AUTO_FREE char *name = easprintf(".debug_%s", part), *compressed = easprintf(".zdebug_%s", part);
+	Elf_Scn *const section = elf_file_section(elf, name);
+
+	return section ? section : elf_file_section(elf, compressed);
 }
 
 bool elf_file_has_lines(Elf *elf)
 {
-	return elf_file_section(elf, ".debug_line") || elf_file_section(elf, ".zdebug_line");
+	return elf_file_debug_section(elf, "line");
 }
 
 static bool is_within_limit(Elf_Scn *section)
@@ -95,7 +108,7 @@ bool elf_file_has_symtab(Elf *elf)
 	return elf_file_section_of_type(elf, SHT_SYMTAB);
 }
 
-static enum binding binding_of(const GElf_Sym *symbol)
+enum binding elf_file_binding(const GElf_Sym *symbol)
 {
 	/* An IFUNC symbol names the code that chooses an implementation, so any other name for that code is truer. */
 	if (GELF_ST_TYPE(symbol->st_info) != STT_FUNC)
@@ -130,7 +143,7 @@ static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, bool 
 				  .start = start,
 				  .size = symbol->st_size ? symbol->st_size : home.sh_addr + home.sh_size - start,
 				  .name = name,
-				  .binding = binding_of(symbol),
+				  .binding = elf_file_binding(symbol),
 				  .open_ended = !symbol->st_size,
 			  });
 }
@@ -201,9 +214,13 @@ enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	const enum trouble trouble = all ? add_symbols(named, all, false, table) : TROUBLE_STRIPPED;
 	if (exported && (trouble || named == mini || table->symbols.count < 2))
 		add_symbols(elf, exported, false, table);
+	if (!elf_file_section(elf, ".text"))
+		segments_add_functions(elf, table);
 	plt_add_stubs(elf, named, table);
-	if (frames && is_within_limit(frames))
-		eh_frame_add_functions(elf, frames, table);
+
+	GElf_Shdr header;
+	if (gelf_getshdr(frames, &header) && is_within_limit(frames))
+		eh_frame_add_functions(elf, elf_rawdata(frames, NULL), header.sh_addr, table);
 	symtab_finish(table);
 	return trouble;
 }

@@ -27,6 +27,13 @@ struct build_id elf_file_build_id(Elf *elf);
 Elf_Scn *elf_file_section(Elf *elf, const char *wanted);
 Elf_Scn *elf_file_section_of_type(Elf *elf, GElf_Word type);
 
+/* .debug_PART, or the older .zdebug_PART; NULL if there is neither. */
+Elf_Scn *elf_file_debug_section(Elf *elf, const char *part);
+
+/* What is loaded from an address to the end of its segment, up to `most` bytes. It lasts as the Elf does; NULL for
+ * none. */
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t most, Elf_Type type);
+
 /* What is loaded at an address. False if the file does not have it all. */
 bool elf_file_read_at(Elf *elf, uint64_t address, void *bytes, size_t size);
 
@@ -35,6 +42,8 @@ bool elf_file_has_lines(Elf *elf);
 
 /* Whether it has a .symtab, and so names for functions that it does not export. */
 bool elf_file_has_symtab(Elf *elf);
+
+enum binding elf_file_binding(const GElf_Sym *symbol);
 
 /* Fills and finishes `table`. `debug` is its separate debug file, or NULL. */
 enum trouble elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table);

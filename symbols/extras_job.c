@@ -46,6 +46,7 @@ static void read_variables(struct job *base)
 	AUTO_CLOSE int debug_fd = elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
 	AUTO_ELF Elf *debug = elf_file_open(debug_fd);
 	elf_file_read_variables(elf, debug, &job->variables);
+	symtab_move_segments(&job->variables, job->subject.file.start);
 }
 
 static void finish_variables(struct job *base)

@@ -35,6 +35,7 @@ static void run(struct job *job)
 
 		if (elf && elf_file_read_functions(elf, debug, &fetch->table))
 			symtab_deinit(&fetch->table);
+		symtab_move_segments(&fetch->table, fetch->subject.file.start);
 	}
 	fetch->fd = take_fd(&fd);
 }

@@ -59,12 +59,16 @@ void image_prune(struct image *image)
 	struct symtab table = { 0 };
 
 	vector_append(&table.segments, image->table.segments.items, image->table.segments.count);
-	vector_for_each(symbol, &image->table.symbols)
-		if (image->wanted_symbols[symbol - image->table.symbols.items])
-			symtab_add(&table, &(struct symbol_source){ .start = symbol->start,
-			                                            .size = symbol->size,
-			                                            .name = symtab_name(&image->table, symbol),
-			                                            .is_verbatim = true });
+	vector_for_each(symbol, &image->table.symbols) {
+		if (!image->wanted_symbols[symbol - image->table.symbols.items])
+			continue;
+		symtab_add(&table, &(struct symbol_source){ .start = symbol->start,
+		                                            .size = symbol->size,
+		                                            .name = symtab_name(&image->table, symbol),
+		                                            .is_verbatim = true });
+		symtab_for_each_alias(alias, &image->table, symbol)
+			symtab_add_alias(&table, alias->start, symtab_name(&image->table, alias));
+	}
 	image_replace_table(image, &table);
 	symtab_deinit(&image->variables);
 	cfi_close(image->cfi);
@@ -144,6 +148,37 @@ const char *image_symbol_label(struct image *image, const struct place *place, s
 	return image->kind == IMAGE_LABEL ? image->name : "[unknown]";
 }
 
+/* The constructors of a C++ class have several symbols, and one name. */
+void image_list_aliases(struct image *image, const struct place *place, string_vector *names)
+{
+	if (!place_is_named(place))
+		return;
+	symtab_for_each_alias(alias, &image->table, place->symbol) {
+		AUTO_FREE char *demangled = demangle(symtab_name(&image->table, alias));
+		const char *const name = demangled ? demangled : symtab_name(&image->table, alias);
+		bool is_new = strcmp(name, demangled_name(image, place->symbol)) != 0;
+
+		vector_for_each(listed, names)
+			is_new &= strcmp(*listed, name) != 0;
+		if (is_new)
+			vector_push(names, estrdup(name));
+	}
+}
+
+char *image_join_aliases(struct image *image, const struct place *place)
+{
+	string_vector names = { 0 };
+	char_vector text = { 0 };
+
+	image_list_aliases(image, place, &names);
+	vector_for_each(name, &names) {
+		vector_append(&text, *name, strlen(*name));
+		vector_push(&text, name + 1 < names.items + names.count ? '\n' : '\0');
+	}
+	string_vector_deinit(&names);
+	return text.items;
+}
+
 const char *image_dso_label(const struct image *image, const struct place *place, struct label_buffer *buffer)
 {
 	if (!place->module)
@@ -170,7 +205,7 @@ static const char *const reasons[TROUBLE_COUNT] = {
 	[TROUBLE_ELSEWHERE] = "is not here, or is another build. Name a folder that has it with --symfs, or "
 			      "unpack what perf archive makes into ~/.debug.",
 	[TROUBLE_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
-			     "Record with --buildid-mmap.",
+			     "Record with --buildid-mmap, or name a folder that has it with --symfs.",
 	[TROUBLE_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",
 	[TROUBLE_NO_MEMORY] = "could not be read, as ptop ran out of memory.",
 	[TROUBLE_UNREADABLE] = "could not be read, as its file system gave an error.",

@@ -126,6 +126,11 @@ static inline bool place_is_named(const struct place *place)
 const char *image_symbol_label(struct image *image, const struct place *place, struct label_buffer *buffer);
 const char *image_dso_label(const struct image *image, const struct place *place, struct label_buffer *buffer);
 
+/* The other functions that the linker has folded into its code. The second puts them on lines, to free; NULL for none.
+ */
+void image_list_aliases(struct image *image, const struct place *place, string_vector *names);
+char *image_join_aliases(struct image *image, const struct place *place);
+
 /* Why code of this image has no name, with the remedy, as a string to free; NULL if there is nothing to say. */
 char *image_explain(const struct image *image);
 

@@ -1,8 +1,10 @@
 #include "symbols/images.h"
 
 #include <fnmatch.h>
+#include <sys/sysmacros.h>
 
 #include "src/base/clock.h"
+#include "src/base/file.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "symbols/loader.h"
@@ -16,12 +18,17 @@ struct known_image {
 	struct image *image;
 };
 
+struct known_device {
+	uint64_t device;
+	bool is_btrfs;
+};
+
 struct images {
 	struct loader loader;
 	struct inspector *inspector;
 	uint64_t start_ns;
 	VECTOR(struct image *) all;
-	struct map known;
+	struct map known, devices;
 	struct image *stand_ins[STAND_IN_COUNT], *jit, *kernel;
 	struct image *modules; /* the latest look at them */
 	space ksymbols;
@@ -41,6 +48,7 @@ struct images *images_create(struct workers *workers, const struct search_paths 
 
 	loader_init(&images->loader, workers, search);
 	map_init(&images->known, sizeof(uint64_t), sizeof(struct known_image));
+	map_init(&images->devices, sizeof(uint64_t), sizeof(struct known_device));
 	images->start_ns = now_ns();
 	images->stand_ins[STAND_IN_UNKNOWN] = add(images, IMAGE_OTHER, "[unknown]");
 	images->stand_ins[STAND_IN_UNKNOWN]->trouble = TROUBLE_UNMAPPED;
@@ -68,6 +76,7 @@ void images_destroy(struct images *images)
 	vector_deinit(&images->all);
 	vector_deinit(&images->ksymbols);
 	map_deinit(&images->known);
+	map_deinit(&images->devices);
 	loader_deinit(&images->loader);
 	free(images);
 }
@@ -153,7 +162,10 @@ static struct image *image_of(struct images *images, const struct mapped_range *
 		return find_or_add(images, IMAGE_OTHER, &(struct file_identity){ 0 }, path);
 
 	AUTO_FREE char *bare = maps_bare_path(path);
-	return find_or_add(images, IMAGE_FILE, &range->file, bare);
+	struct file_identity identity = range->file;
+
+	identity.offset = identity.build_id.size || !identity.inode ? 0 : range->offset;
+	return find_or_add(images, IMAGE_FILE, &identity, bare);
 }
 
 struct mapping images_map(struct images *images, const struct mapped_range *range, const char *path, uint64_t since_ns)
@@ -166,7 +178,7 @@ struct mapping images_map(struct images *images, const struct mapped_range *rang
 		recorded_see_mapping(&images->loader.recorded, image->path, &seen);
 
 	return (struct mapping){ range->start, range->end, image == images->jit ? 0 : range->start - seen.offset,
-		                 since_ns, image };
+		                 since_ns,     image,      false };
 }
 
 struct mapping images_map_data(struct images *images, const struct mapped_range *range, const char *path,
@@ -179,9 +191,13 @@ struct mapping images_map_data(struct images *images, const struct mapped_range 
 	                                                                         : path);
 
 	/* The identity keeps it apart from the code of the same path. */
-	return (struct mapping){ range->start, range->end, 0, since_ns,
+	return (struct mapping){ range->start,
+		                 range->end,
+		                 0,
+		                 since_ns,
 		                 find_or_add(images, IMAGE_OTHER, &(struct file_identity){ .generation = UINT64_MAX },
-		                             bare) };
+		                             bare),
+		                 false };
 }
 
 void images_map_kernel(struct images *images, const struct mapped_range *range, const char *path)
@@ -214,6 +230,33 @@ static bool serves(const struct image *image, uint64_t mapped_ns)
 	return mapped_ns >= image->mapped_ns && mapped_ns <= image->asked_ns;
 }
 
+/* The subvolumes of a btrfs have one device, and each numbers its inodes anew. Only devices of major 0 can be one. */
+static bool has_ambiguous_inodes(struct images *images, dev_t device)
+{
+	bool added;
+
+	if (major(device) || is_recorded(images))
+		return false;
+
+	struct known_device *const known = map_insert(&images->devices, &(uint64_t){ device }, &added);
+	AUTO_FREE char *mounts = added ? file_read("/proc/self/mountinfo") : NULL;
+
+	for (char *rest = mounts; rest;) {
+		const char *const line = strsep(&rest, "\n");
+		AUTO_FREE char *number = easprintf(" 0:%u /", minor(device));
+
+		known->is_btrfs |= strstr(line, number) && strstr(line, " - btrfs ");
+	}
+	return known->is_btrfs;
+}
+
+/* Then each process needs a look of its own, but for the mappings that it has inherited. */
+static bool may_be_another_file(struct images *images, const struct image *image, int32_t pid)
+{
+	return image->kind == IMAGE_FILE && !image->identity.build_id.size && image->state != IMAGE_UNOPENED &&
+	       image->witness.pid != pid && has_ambiguous_inodes(images, image->identity.device);
+}
+
 struct location images_locate_user(struct images *images, struct mapping *mapping, uint64_t address, int32_t pid,
                                    int32_t tid)
 {
@@ -222,9 +265,11 @@ struct location images_locate_user(struct images *images, struct mapping *mappin
 
 	if (!serves(image, mapped_ns))
 		image = find_or_add(images, IMAGE_FILE, &image->identity, image->path);
-	if (!serves(image, mapped_ns))
+	if (!serves(image, mapped_ns) ||
+	    ((!mapping->is_checked || image != mapping->image) && may_be_another_file(images, image, pid)))
 		image = add_known(images, IMAGE_FILE, &image->identity, image->path);
 	mapping->image = image;
+	mapping->is_checked = true;
 
 	struct image *const original = image_original(image);
 	original->was_sampled = original->use.is_new = true;
@@ -289,9 +334,11 @@ void images_look_at_jit(struct images *images, struct image *image, const space 
 	struct jit *const jit = image->jit;
 
 	if (!jit->dump_path && !jit->is_looking && jit->cursor.read_ns < after_ns)
-		vector_for_each(mapping, mappings)
+		vector_for_each(mapping, mappings) {
 			if (!jit->dump_path && fnmatch("jit-*.dump", mapping->image->name, 0) == 0)
 				jit->dump_path = estrdup(mapping->image->path);
+			jit->has_jvm |= strcmp(mapping->image->name, "libjvm.so") == 0;
+		}
 	loader_look_at_jit(&images->loader, image, after_ns);
 }
 
@@ -322,7 +369,7 @@ static void read_recorded_kernel(struct images *images)
 		struct image *const image = images_add_saved(images, IMAGE_KERNEL, module->name);
 
 		image->trouble = recorded_read_module(&loader->recorded, module, all, &image->table);
-		space_fill(&images->ksymbols, &(struct mapping){ module->start, module->end, 0, 0, image });
+		space_fill(&images->ksymbols, &(struct mapping){ module->start, module->end, 0, 0, image, false });
 	}
 	vector_for_each(symbol, &all->symbols)
 		if (!symtab_module(all, symbol) || loader->recorded.kallsyms)
@@ -368,7 +415,7 @@ void images_add_ksymbol(struct images *images, uint64_t start, uint64_t end, con
 	image->base = start;
 	symtab_add(&image->table,
 	           &(struct symbol_source){ .size = end - start, .name = name, .module = is_bpf ? "bpf" : NULL });
-	space_map(&images->ksymbols, &(struct mapping){ start, end, start, time_ns, image });
+	space_map(&images->ksymbols, &(struct mapping){ start, end, start, time_ns, image, false });
 }
 
 void images_remove_ksymbol(struct images *images, uint64_t start, uint64_t end)
@@ -479,6 +526,13 @@ void images_sweep(struct images *images)
 		}
 	}
 	images->all.count = kept;
+}
+
+void images_list_unproven(const struct images *images, string_vector *names)
+{
+	vector_for_each(image, &images->all)
+		if ((*image)->file.is_unproven && !(*image)->twin)
+			vector_push(names, estrdup((*image)->name));
 }
 
 size_t images_count(const struct images *images)

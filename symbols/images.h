@@ -105,3 +105,6 @@ size_t images_count(const struct images *images);
 /* Lets go of the files whose latest `use` was by a task that no longer runs them. Call it several times a second. */
 void images_release_files(struct images *images, bool (*is_running)(void *context, const struct image *image),
                           void *context);
+
+/* The names of the files that were taken from --symfs on the user's word. */
+void images_list_unproven(const struct images *images, string_vector *names);

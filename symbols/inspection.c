@@ -134,16 +134,16 @@ static void finish(struct job *base)
 	inspection_study(job->inspector, job->image);
 }
 
-static void describe_generated(const struct jit *jit, size_t number, struct study *study)
+static void describe_generated(const struct jit *jit, size_t number, uint64_t size, struct study *study)
 {
-	const struct jit_function *const function = &jit->functions.items[number];
+	const struct jit_code *const function = &jit->functions.items[number];
 	const struct jit_range *const now = jit_ranges_find(&jit->now, function->address);
 
 	study->subject.witness = jit->witness;
 	study->subject.file.access = jit->cursor.access;
 	study->subject.identity.inode = jit->cursor.inode;
 	study->dump_offset = jit->dump_path ? function->dump_offset : 0;
-	study->is_overwritten = !now || now->function != number || now->end - now->start != function->size;
+	study->is_overwritten = !now || now->function != number || now->end - now->start != size;
 	if (jit->dump_path) {
 		free(study->subject.path);
 		study->subject.path = estrdup(jit->dump_path);
@@ -167,7 +167,8 @@ static void ask_for_listing(struct kept_listing *kept, struct study *study)
 	if (image_is_kernel(image) && (place.module || image->kind != IMAGE_KERNEL) && place_is_named(&place))
 		study->fleeting_name = estrdup(symtab_name(&image->table, place.symbol));
 	if (image->jit)
-		describe_generated(image->jit, (size_t)(place.symbol - image->table.symbols.items), study);
+		describe_generated(image->jit, (size_t)(place.symbol - image->table.symbols.items), place.symbol->size,
+		                   study);
 }
 
 void inspection_study(struct inspector *inspector, struct image *image)

@@ -3,8 +3,12 @@
 #include "src/base/clock.h"
 #include "src/base/text.h"
 
-/* Of names and tables, for one process. */
-#define MAX_JIT_BYTES (256 * MIB)
+/* Of one process. A map that is written anew, or a jitdump, can name more than a map at its limit has room for. */
+#define MAX_NAME_BYTES (2 * MAX_JIT_FILE_BYTES)
+#define MAX_FUNCTIONS (MAX_JIT_FILE_BYTES / 16)
+
+/* Java's map is of the moment at which it was asked for. Nothing tells when other code takes an address after that. */
+#define JAVA_MAP_LIFE_NS (5 * SECOND)
 
 struct image *jit_create(const struct witness *witness, const char *runtime, uint64_t born_ns)
 {
@@ -34,7 +38,7 @@ void jit_destroy(struct jit *jit)
 static bool is_known(const struct image *image, const struct jit_function *function, const char *name)
 {
 	const struct jit_range *const range = jit_ranges_find(&image->jit->now, function->address);
-	const struct jit_function *const known = range ? &image->jit->functions.items[range->function] : NULL;
+	const struct jit_code *const known = range ? &image->jit->functions.items[range->function] : NULL;
 
 	return known && range->start == function->address && range->end - range->start == function->size &&
 	       known->address == function->address && known->dump_offset == function->dump_offset &&
@@ -50,22 +54,50 @@ static uint64_t add_function(struct image *image, const struct jit_function *fun
 	                                           .size = function->size,
 	                                           .name = name,
 	                                           .is_verbatim = true });
-	vector_push(&image->jit->functions, *function);
+	vector_push(&image->jit->functions, (struct jit_code){ function->address, function->dump_offset });
 	return image->jit->functions.count - 1;
 }
 
-static size_t bytes_used(const struct image *image)
+static bool is_of_one_moment(const struct jit *jit)
 {
-	return image->table.names.count +
-	       image->table.symbols.count *
-	               (sizeof(struct symbol) + sizeof(struct jit_function) + 3 * sizeof(struct jit_range));
+	return jit_is_java(jit) && jit->cursor.kind == JIT_MAP && !jit->cursor.is_log;
+}
+
+/* The addresses keep their first names, for the samples that had none. */
+static void keep_first(struct jit *jit, const jit_ranges *displaced)
+{
+	jit_ranges first = { 0 };
+
+	if (!displaced->count)
+		return;
+	jit_ranges_overlay(displaced, &jit->first, &first);
+	vector_deinit(&jit->first);
+	jit->first = first;
+}
+
+/* What a new list of one moment lacks has gone. `listed` has the rest of it, which was known. */
+static void replace_ranges(struct jit *jit, const struct jit_news *news, const jit_ranges *added,
+                           const jit_ranges *listed)
+{
+	const bool drops_the_rest = news->is_rewritten && is_of_one_moment(jit);
+	jit_ranges now = { 0 };
+
+	if (!added->count && !drops_the_rest)
+		return;
+	jit->before.count = 0;
+	if (!news->is_first)
+		jit_ranges_intersect(&jit->now, added, &jit->before);
+	keep_first(jit, drops_the_rest ? &jit->now : &jit->before);
+	jit_ranges_overlay(drops_the_rest ? listed : &jit->now, added, &now);
+	vector_deinit(&jit->now);
+	jit->now = now;
 }
 
 /* Once news are missed, what is known may have been overwritten, so later samples get no names. */
 void jit_add_news(struct image *image, const struct jit_news *news)
 {
 	struct jit *const jit = image->jit;
-	jit_ranges added = { 0 }, first = { 0 };
+	jit_ranges added = { 0 }, listed = { 0 };
 
 	if (image->trouble == TROUBLE_TOO_BIG)
 		return;
@@ -75,28 +107,31 @@ void jit_add_news(struct image *image, const struct jit_news *news)
 		const struct jit_function *const function = &news->functions.items[range.function];
 		const char *const name = news->names.items + function->name;
 
-		if (bytes_used(image) > MAX_JIT_BYTES)
+		if (image->table.names.count > MAX_NAME_BYTES - MAX_SYMBOL_NAME || jit->functions.count > MAX_FUNCTIONS)
 			image->trouble = TROUBLE_TOO_BIG;
-		if (is_known(image, function, name))
+		if (is_known(image, function, name)) {
+			range.function = jit_ranges_find(&jit->now, function->address)->function;
+			range.from_ns = range.sure_ns = 0;
+			vector_push(&listed, range);
 			continue;
+		}
 		range.function = add_function(image, function, name);
 		vector_push(&added, range);
 	}
-	if (added.count) {
-		vector_deinit(&jit->before);
-		jit->before = jit->now;
-		jit->now = (jit_ranges){ 0 };
-		jit_ranges_overlay(&jit->before, &added, &jit->now);
-		jit_ranges_overlay(&added, &jit->first, &first);
-		vector_deinit(&jit->first);
-		jit->first = first;
-	}
+	replace_ranges(jit, news, &added, &listed);
 	vector_deinit(&added);
+	vector_deinit(&listed);
+}
+
+/* While a first look at a long map goes on, a later line may still take any address. */
+static bool has_names(const struct jit *jit)
+{
+	return jit->now.count && !jit->is_reading_first;
 }
 
 bool jit_is_current(const struct jit *jit, uint64_t time_ns)
 {
-	return !jit->remaps_are_due && !jit->seeks_remaps && (!jit->now.count || jit->cursor.read_ns > time_ns);
+	return !jit->remaps_are_due && !jit->seeks_remaps && (!has_names(jit) || jit->cursor.read_ns > time_ns);
 }
 
 static uint64_t offset_in(const struct image *image, const struct jit_range *range, uint64_t address)
@@ -108,11 +143,14 @@ static uint64_t offset_in(const struct image *image, const struct jit_range *ran
 size_t jit_locate(const struct image *image, uint64_t address, uint64_t first_ns, uint64_t last_ns,
                   struct jit_part parts[MAX_JIT_PARTS])
 {
-	const struct jit_range *const now = jit_ranges_find(&image->jit->now, address);
+	const struct jit_range *const now = has_names(image->jit) ? jit_ranges_find(&image->jit->now, address) : NULL;
 	const struct jit_range *const before = jit_ranges_find(&image->jit->before, address);
 
 	parts[0] = (struct jit_part){ now ? offset_in(image, now, address) : address % JIT_FIRST_OFFSET, 1 };
-	if (image->trouble == TROUBLE_TOO_BIG)
+	if (image->trouble == TROUBLE_TOO_BIG ||
+	    (is_of_one_moment(image->jit) && last_ns != NEVER &&
+	     last_ns > image->jit->cursor.written_ns + JAVA_MAP_LIFE_NS) ||
+	    (!now && jit_ranges_find(&image->jit->first, address)))
 		parts[0].offset = 0;
 	if (!now || !before || before->function == now->function || first_ns >= now->sure_ns || !parts[0].offset)
 		return 1;
@@ -127,15 +165,17 @@ size_t jit_locate(const struct image *image, uint64_t address, uint64_t first_ns
 
 uint64_t jit_named_offset(const struct image *image, uint64_t offset)
 {
-	const struct jit_range *const range =
-		image->jit && offset && offset < JIT_FIRST_OFFSET ? jit_ranges_find(&image->jit->first, offset) : NULL;
+	if (!image->jit || !offset || offset >= JIT_FIRST_OFFSET || image->jit->is_reading_first)
+		return offset;
 
+	const struct jit_range *const first = jit_ranges_find(&image->jit->first, offset);
+	const struct jit_range *const range = first ? first : jit_ranges_find(&image->jit->now, offset);
 	return range ? offset_in(image, range, offset) : offset;
 }
 
 bool jit_is_java(const struct jit *jit)
 {
-	return jit && text_starts_with(jit->runtime, "java");
+	return jit && (jit->has_jvm || text_starts_with(jit->runtime, "java"));
 }
 
 char *jit_remedy(const struct jit *jit)
@@ -155,7 +195,8 @@ char *jit_remedy(const struct jit *jit)
 	};
 
 	if (jit_is_java(jit))
-		return easprintf("Run: jcmd %d Compiler.perfmap%s", jit->witness.pid, jit->cursor.kind ? " again" : "");
+		return easprintf("Run: jcmd %d Compiler.perfmap%s", jit->witness.pid,
+		                 jit->cursor.kind ? " again. Its names hold for five seconds" : "");
 	if (jit->cursor.kind)
 		return estrdup("Its runtime has not listed that code");
 	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)

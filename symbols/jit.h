@@ -16,18 +16,26 @@ enum {
 	MAX_JIT_PARTS = 3
 };
 
+struct jit_code {
+	uint64_t address;
+	uint64_t dump_offset; /* in the jitdump; 0 for none */
+};
+
 struct jit {
 	struct witness witness;
 	char runtime[16]; /* the process's name, for the remedy */
 	char *dump_path;  /* NULL until it has mapped one */
 	struct jit_cursor cursor;
 	uint64_t wanted_ns; /* a look has to begin after this */
-	bool is_looking;
+	bool is_looking, is_reading_first;
 	bool remaps_are_due, seeks_remaps; /* at the next look, and at this one */
 	remap_vector remaps;               /* found, for the owner of the address space to take */
 
-	VECTOR(struct jit_function) functions; /* one for each symbol of the image */
-	jit_ranges now, before, first;         /* `before` is from before the last news that covered something */
+	bool has_jvm;                      /* among the mappings of its process */
+	VECTOR(struct jit_code) functions; /* one for each symbol of the image */
+	jit_ranges now;
+	jit_ranges before; /* what the last news that added something have taken the place of */
+	jit_ranges first;  /* where `now` has not got the first name that an address was given */
 };
 
 /* Some of the samples at one address. */

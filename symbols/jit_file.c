@@ -13,6 +13,9 @@
 /* File times come from a coarse clock. */
 #define FILE_TIME_SLACK_NS (20 * MILLISECOND)
 
+/* What one look has found takes several times its size until it has been taken in. */
+#define MAP_BYTES_OF_LOOK (8 * MIB)
+
 enum {
 	DUMP_MAGIC = 0x4A695444,
 	DUMP_HEADER_SIZE = 40,
@@ -59,7 +62,9 @@ void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *n
 	size_t length = 0;
 
 	fseeko(file, (off_t)offset, SEEK_SET);
-	for (int byte; offset < MAX_JIT_FILE_BYTES && (byte = getc_unlocked(file)) != EOF;) {
+
+	const uint64_t end = MIN(offset + MAP_BYTES_OF_LOOK, MAX_JIT_FILE_BYTES);
+	for (int byte; offset < end && (byte = getc_unlocked(file)) != EOF;) {
 		struct jit_function function = { 0 };
 		char *rest = line;
 
@@ -266,12 +271,20 @@ void jit_file_read(struct jit_cursor *cursor, const struct witness *witness, con
 	if (status.st_ino != cursor->inode || hash_tail(file, cursor->offset) != cursor->tail_hash)
 		cursor->offset = cursor->skips_line = false;
 	cursor->inode = status.st_ino;
+
+	const uint64_t first_offset = cursor->offset;
+	news->is_rewritten = !first_offset && status.st_size;
+	news->is_first = !last_look_ns;
+	cursor->is_log = first_offset && (cursor->is_log || written_ns(&status) > cursor->written_ns + SECOND);
+	cursor->written_ns = written_ns(&status);
 	if (cursor->kind == JIT_DUMP)
 		jit_file_read_dump(cursor, file, (uint64_t)status.st_size, news);
 	else if ((uint64_t)status.st_size > MAX_JIT_FILE_BYTES)
 		news->trouble = TROUBLE_TOO_BIG;
 	else
 		jit_file_read_map(cursor, file, news);
+	if (cursor->kind == JIT_MAP && cursor->offset - first_offset > MAP_BYTES_OF_LOOK - MAX_SYMBOL_NAME)
+		cursor->read_ns = last_look_ns; /* this look goes on in the next */
 	cursor->tail_hash = hash_tail(file, cursor->offset);
 	date_news(news, last_look_ns, fstat(fileno(file), &status) ? now_ns() : written_ns(&status));
 	jit_ranges_flatten(&news->ranges);

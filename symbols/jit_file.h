@@ -21,8 +21,10 @@ struct jit_cursor {
 	uint64_t
 		tail_hash; /* of the bytes before the offset, to tell a file that grew from one that was written anew */
 	uint64_t read_ns;  /* when it was last looked for */
-	bool skips_line;   /* the offset lies in a line whose name was cut */
-	bool has_own_clock; /* a jitdump whose times are not ours */
+	uint64_t written_ns; /* when it had last been written to, at that look */
+	bool is_log;         /* it has grown by a later addition, and so is no list of one moment */
+	bool skips_line;     /* the offset lies in a line whose name was cut */
+	bool has_own_clock;  /* a jitdump whose times are not ours */
 };
 
 struct jit_function {
@@ -37,6 +39,8 @@ struct jit_news {
 	char_vector names;
 	jit_ranges ranges; /* of those functions, the later winning */
 	enum trouble trouble;
+	bool is_rewritten; /* it is a new file, or has been written anew */
+	bool is_first;     /* it was there at the first look */
 };
 
 void jit_news_deinit(struct jit_news *news);
@@ -45,6 +49,7 @@ void jit_news_deinit(struct jit_news *news);
 void jit_file_read(struct jit_cursor *cursor, const struct witness *witness, const char *dump_path,
                    struct jit_news *news);
 
-/* Each adds what lies in the open file after the cursor, but for a last entry that is not whole yet. */
+/* Each adds what lies after the cursor, but for a last entry that is not whole yet. Of a map, it takes a few megabytes.
+ */
 void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *news);
 void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_news *news);

@@ -32,6 +32,7 @@ static void finish(struct job *job)
 
 	jit->cursor = look->cursor;
 	jit->is_looking = jit->seeks_remaps = false;
+	jit->is_reading_first = !jit->cursor.read_ns;
 	jit_add_news(look->image, &look->news);
 	if (look->news.ranges.count)
 		loader_rename(look->loader, look->image);

@@ -53,6 +53,19 @@ void jit_ranges_overlay(const jit_ranges *base, const jit_ranges *top, jit_range
 	overlay(base, top, false, result);
 }
 
+void jit_ranges_intersect(const jit_ranges *base, const jit_ranges *top, jit_ranges *result)
+{
+	size_t next = 0;
+
+	vector_for_each(upper, top) {
+		for (; next < base->count && base->items[next].start < upper->end; next++) {
+			push_part(result, base->items[next], upper->start, upper->end);
+			if (base->items[next].end > upper->end)
+				break;
+		}
+	}
+}
+
 void jit_ranges_flatten(jit_ranges *ranges)
 {
 	const size_t half = ranges->count / 2;

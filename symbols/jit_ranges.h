@@ -19,5 +19,8 @@ const struct jit_range *jit_ranges_find(const jit_ranges *ranges, uint64_t addre
 /* Appends `top`, and of `base` what that leaves uncovered. */
 void jit_ranges_overlay(const jit_ranges *base, const jit_ranges *top, jit_ranges *result);
 
+/* Appends the parts of `base` that `top` covers. */
+void jit_ranges_intersect(const jit_ranges *base, const jit_ranges *top, jit_ranges *result);
+
 /* Makes such ranges of a list in any order, in which the later wins. One that covers another takes its `from_ns`. */
 void jit_ranges_flatten(jit_ranges *ranges);

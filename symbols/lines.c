@@ -5,6 +5,8 @@
 #include "src/base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/elf_file.h"
+#include "symbols/line_table.h"
 #include "symbols/split_unit.h"
 
 enum {
@@ -23,6 +25,8 @@ struct line_reader {
 	struct debug_file *file;
 	die_ranges units;     /* from the units themselves: clang writes no .debug_aranges */
 	die_ranges functions; /* of one unit, as addresses come in order */
+	line_table lines;     /* likewise */
+	Dwarf_Files *files;
 	const void *unit_of_functions;
 	bool has_split_units;
 
@@ -91,6 +95,7 @@ void line_reader_close(struct line_reader *reader)
 		return;
 	vector_deinit(&reader->units);
 	vector_deinit(&reader->functions);
+	vector_deinit(&reader->lines);
 	debug_file_close(reader->file);
 	close_fd(&reader->home.root_fd);
 	free(reader->path);
@@ -122,6 +127,19 @@ static char *join(const char *folder, const char *path)
 	return !folder || *path == '/' || (*folder != '/' && text_starts_with(path, folder))
 	               ? estrdup(path)
 	               : easprintf("%s/%s", folder, path);
+}
+
+static void index_lines(struct line_reader *reader, Dwarf_Die *unit)
+{
+	const Elf_Data *const data = elf_getdata(elf_file_debug_section(reader->file->elf, "line"), NULL);
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	reader->lines.count = 0;
+	if (data && data->d_buf && dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+	    offset < data->d_size && dwarf_getsrcfiles(unit, &reader->files, NULL) == 0)
+		line_table_read(&reader->lines,
+		                cursor_over((const char *)data->d_buf + offset, data->d_size - (size_t)offset));
 }
 
 static void index_functions(struct line_reader *reader, Dwarf_Die *unit)
@@ -181,19 +199,16 @@ static void find_inlined(Dwarf_Die scope, uint64_t address, struct strings *stri
 }
 
 /* clang gives line 0 to code that it has merged or moved. As in debuggers, that goes with the line before it. */
-static Dwarf_Line *find_line(Dwarf_Die *unit, const struct die_range *function, uint64_t *address, int *number)
+static const struct line_row *find_line(const line_table *lines, const struct die_range *function, uint64_t *address)
 {
 	for (size_t step = 0; step < MAX_ROWS_BACK; step++) {
-		Dwarf_Line *const line = dwarf_getsrc_die(unit, *address);
-		Dwarf_Addr start;
+		const struct line_row *const row = line_table_find(lines, *address);
 
-		if (dwarf_lineno(line, number) || dwarf_lineaddr(line, &start))
+		if (!row || row->line)
+			return row;
+		if (!function || row->start <= function->start)
 			break;
-		if (*number > 0)
-			return line;
-		if (!function || start <= function->start)
-			break;
-		*address = start - 1;
+		*address = row->start - 1;
 	}
 	return NULL;
 }
@@ -202,18 +217,20 @@ struct site line_reader_find(struct line_reader *reader, uint64_t address, struc
 {
 	struct die_range *const unit = find_range(&reader->units, address);
 	uint64_t of_line = address;
-	int number = 0;
 
 	if (!unit)
 		return (struct site){ 0 };
-	if (reader->unit_of_functions != unit->die.addr)
+	if (reader->unit_of_functions != unit->die.addr) {
 		index_functions(reader, &unit->die);
+		index_lines(reader, &unit->die);
+	}
 
 	const struct die_range *const function = find_range(&reader->functions, address);
-	const char *const file = dwarf_linesrc(find_line(&unit->die, function, &of_line, &number), NULL, NULL);
+	const struct line_row *const row = find_line(&reader->lines, function, &of_line);
+	const char *const file = row ? dwarf_filesrc(reader->files, row->file, NULL, NULL) : NULL;
 	AUTO_FREE char *path = file ? join(own_text_of(&unit->die, DW_AT_comp_dir), file) : NULL;
 
-	struct site site = { .file = strings_intern(strings, path), .line = file ? (uint32_t)number : 0 };
+	struct site site = { .file = strings_intern(strings, path), .line = file ? row->line : 0 };
 
 	if (function)
 		find_inlined(function->die, file ? of_line : address, strings, &site);

@@ -122,6 +122,9 @@ static void settle(struct job *base)
 	image->file.build_id = job->file.build_id;
 	image->file.stamp = job->file.stamp;
 	image->file.access = job->file.access;
+	image->file.start = job->file.start;
+	image->file.is_in_our_root = job->file.is_in_our_root;
+	image->file.is_unproven = job->file.is_unproven;
 	if (!image->twin && job->file.fd >= 0) {
 		if (image->kind != IMAGE_VDSO) /* that has no other copy */
 			loader_hold_file(job->loader, image);
@@ -149,6 +152,7 @@ static void read_file(struct job *base)
 	const enum trouble shortage = trouble_of_errno(errno, TROUBLE_NONE);
 
 	job->trouble = elf_file_read_functions(elf, debug, &job->table);
+	symtab_move_segments(&job->table, job->file.start);
 	if (job->trouble)
 		job->trouble = shortage ? shortage : trouble_of_errno(errno, job->trouble);
 }

@@ -14,6 +14,7 @@
 #include "src/base/hash.h"
 #include "symbols/debuginfod.h"
 #include "symbols/elf_file.h"
+#include "symbols/embedded.h"
 
 static bool is_same_inode(int fd, const struct stat *status, const struct file_identity *identity)
 {
@@ -63,42 +64,78 @@ static struct access limited_to_owner(struct access access, const struct stat *s
 	return access.is_limited && access.user == owner.user ? access : owner;
 }
 
-/* `held` says that the path leads through the mapping itself, so that the inode cannot be a reused one. */
-static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, bool held,
+enum proof {
+	BY_IDENTITY,
+	BY_MAPPING, /* the path leads through the mapping itself, so the inode cannot be a reused one */
+	BY_USERS_WORD
+};
+
+/*
+ * A build id goes with the size, since a stripped copy has the same. Without one, the time of the inode's last change
+ * is of no use, as deleting the file is one. The first page has the build id of a Go program.
+ */
+static uint64_t content_id_of(const struct located_file *file, const struct stat *status)
+{
+	const uint64_t inode[] = { status->st_dev, status->st_ino, timespec_ns(status->st_mtim), file->start };
+	uint8_t page[4 * KIB];
+
+	if (file->build_id.size)
+		return hash_word(hash_bytes(file->start, &file->build_id, sizeof(file->build_id)),
+		                 (uint64_t)status->st_size);
+
+	const ssize_t length = pread(file->fd, page, sizeof(page), 0);
+	return hash_word(hash_bytes(hash_bytes(0, inode, sizeof(inode)), page, (size_t)MAX(length, 0)),
+	                 (uint64_t)status->st_size);
+}
+
+static enum trouble check_identity(int fd, const struct stat *status, const struct build_id *id,
+                                   const struct wanted_file *wanted, enum proof proof)
+{
+	if (proof == BY_USERS_WORD)
+		return TROUBLE_NONE;
+	if (wanted->identity.build_id.size)
+		return build_id_equals(id, &wanted->identity.build_id) ? TROUBLE_NONE : TROUBLE_GONE;
+	if (!is_same_inode(fd, status, &wanted->identity))
+		return TROUBLE_GONE;
+	return has_changed(fd, status, wanted, proof == BY_MAPPING) ? TROUBLE_CHANGED : TROUBLE_NONE;
+}
+
+static struct build_id build_id_of(int fd, bool *is_elf)
+{
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+
+	*is_elf = elf;
+	return elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+}
+
+static enum trouble try_path(const struct wanted_file *wanted, int root_fd, const char *path, enum proof proof,
                              struct located_file *found)
 {
 	struct stat status;
 	AUTO_CLOSE int fd = access_open_own(root_fd, path, &status);
+	bool is_elf;
 
 	if (fd < 0)
-		return errno == EACCES && !held ? TROUBLE_DENIED : trouble_of_errno(errno, TROUBLE_GONE);
+		return errno == EACCES && proof != BY_MAPPING ? TROUBLE_DENIED : trouble_of_errno(errno, TROUBLE_GONE);
 	errno = 0;
 
-	AUTO_ELF Elf *elf = elf_file_open(fd);
-	const struct build_id id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
+	const struct build_id id = build_id_of(fd, &is_elf);
+	const enum trouble shortage = id.size ? TROUBLE_NONE : trouble_of_errno(errno, TROUBLE_NONE);
+	const enum trouble trouble = shortage ? shortage : check_identity(fd, &status, &id, wanted, proof);
 
-	if (!id.size && trouble_of_errno(errno, TROUBLE_NONE))
-		return trouble_of_errno(errno, TROUBLE_NONE);
-	if (wanted->identity.build_id.size) {
-		if (!build_id_equals(&id, &wanted->identity.build_id))
-			return TROUBLE_GONE;
-	} else if (!is_same_inode(fd, &status, &wanted->identity)) {
-		return TROUBLE_GONE;
-	} else if (has_changed(fd, &status, wanted, held)) {
-		return TROUBLE_CHANGED;
-	} else if (!elf) {
-		return TROUBLE_NOT_ELF;
-	}
-
-	/* With the size, since a stripped copy has the same build id. */
-	const uint64_t inode[] = { status.st_dev, status.st_ino, timespec_ns(held ? status.st_mtim : status.st_ctim) };
-	found->content_id = id.size ? hash_bytes(0, &id, sizeof(id)) : hash_bytes(0, inode, sizeof(inode));
-	found->content_id = hash_word(found->content_id, (uint64_t)status.st_size);
-	found->build_id = id;
-	if (!held && status.st_uid) /* the task may by now be another program, and a more privileged one */
+	if (trouble)
+		return trouble;
+	found->start = 0;
+	found->fd = is_elf ? take_fd(&fd) : embedded_open(fd, wanted->identity.offset, &found->start);
+	if (found->fd < 0)
+		return trouble_of_errno(errno, TROUBLE_NOT_ELF);
+	found->build_id = is_elf ? id : build_id_of(found->fd, &is_elf);
+	found->content_id = content_id_of(found, &status);
+	found->stamp = locate_stamp(found->fd);
+	found->is_unproven = proof == BY_USERS_WORD;
+	if (proof != BY_MAPPING &&
+	    status.st_uid) /* the task may by now be another program, and a more privileged one */
 		found->access = limited_to_owner(found->access, &status);
-	found->stamp = locate_stamp(fd);
-	found->fd = take_fd(&fd);
 	return TROUBLE_NONE;
 }
 
@@ -140,7 +177,7 @@ static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 	static const char *const endings[] = { "/elf", "/vdso", "" };
 	AUTO_FREE char *place = locate_build_id_path(&wanted->identity.build_id);
 
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+	for (size_t i = 0; wanted->identity.build_id.size && i < ARRAY_SIZE(endings); i++) {
 		char *const cached = locate_in_cache(&wanted->identity.build_id, endings[i]);
 
 		if (cached)
@@ -148,7 +185,7 @@ static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 		if (*wanted->symfs)
 			vector_push(paths, easprintf("%s/%s%s", wanted->symfs, place, endings[i]));
 	}
-	if (*wanted->symfs) {
+	if (*wanted->symfs && (wanted->identity.build_id.size || !strstr(wanted->path, "/../"))) {
 		vector_push(paths, easprintf("%s/%s", wanted->symfs, wanted->path));
 		vector_push(paths, easprintf("%s/%s", wanted->symfs,
 		                             strrchr(wanted->path, '/') ? strrchr(wanted->path, '/') : ""));
@@ -161,24 +198,33 @@ static enum trouble locate_recorded(const struct wanted_file *wanted, struct loc
 	string_vector paths = { 0 };
 
 	*found = (struct located_file){ .fd = -1, .root_fd = -1 };
-	if (!id->size && !(wanted->recording.may_be_here && wanted->identity.inode))
-		return TROUBLE_UNPROVEN;
 
-	enum trouble trouble = try_path(wanted, OUR_ROOT, wanted->path, false, found);
-	if (id->size)
-		list_copies(wanted, &paths);
+	enum trouble trouble = id->size || (wanted->recording.may_be_here && wanted->identity.inode)
+	                               ? try_path(wanted, OUR_ROOT, wanted->path, BY_IDENTITY, found)
+	                               : TROUBLE_UNPROVEN;
+	list_copies(wanted, &paths);
 	vector_for_each(path, &paths)
-		trouble = trouble && try_path(wanted, OUR_ROOT, *path, false, found) ? trouble : TROUBLE_NONE;
+		if (trouble && !try_path(wanted, OUR_ROOT, *path, id->size ? BY_IDENTITY : BY_USERS_WORD, found))
+			trouble = TROUBLE_NONE;
 	string_vector_deinit(&paths);
 
 	AUTO_CLOSE int fetched =
 		trouble && id->size && debuginfod_is_configured() ? debuginfod_fetch(id, FETCH_PROGRAM) : -1;
 	AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fetched);
 	if (fetched >= 0)
-		trouble = try_path(wanted, OUR_ROOT, path, false, found);
+		trouble = try_path(wanted, OUR_ROOT, path, BY_IDENTITY, found);
 	if (trouble == TROUBLE_GONE || trouble == TROUBLE_CHANGED)
 		return id->size ? TROUBLE_ELSEWHERE : TROUBLE_UNPROVEN;
 	return trouble;
+}
+
+/* As the program of a daemon is that has called chroot since it started. */
+static bool is_in_our_root(const char *path, int fd)
+{
+	struct stat here, mapped;
+
+	return stat(path, &here) == 0 && fstat(fd, &mapped) == 0 && here.st_dev == mapped.st_dev &&
+	       here.st_ino == mapped.st_ino;
 }
 
 static enum trouble locate_running(const struct wanted_file *wanted, struct located_file *found)
@@ -202,24 +248,25 @@ static enum trouble locate_running(const struct wanted_file *wanted, struct loca
 	const struct {
 		const char *path;
 		int root_fd;
-		bool held;
+		enum proof proof;
 	} ways[] = {
-		{ mapped, OUR_ROOT, true },
-		{ program, OUR_ROOT, true },
-		{ wanted->path, found->root_fd, false },
-		{ wanted->path, OUR_ROOT, false },
-		{ copy, has_symfs ? OUR_ROOT : -1, false },
+		{ mapped, OUR_ROOT, BY_MAPPING },
+		{ program, OUR_ROOT, BY_MAPPING },
+		{ wanted->path, found->root_fd, BY_IDENTITY },
+		{ wanted->path, OUR_ROOT, BY_IDENTITY },
+		{ copy, has_symfs ? OUR_ROOT : -1, BY_IDENTITY },
 	};
 	enum trouble trouble = TROUBLE_GONE;
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways) && trouble != TROUBLE_NONE; i++) {
 		const enum trouble result =
 			ways[i].root_fd == -1 ? TROUBLE_GONE
-					      : try_path(wanted, ways[i].root_fd, ways[i].path, ways[i].held, found);
+					      : try_path(wanted, ways[i].root_fd, ways[i].path, ways[i].proof, found);
 
 		if (result != TROUBLE_GONE && !(result && trouble_is_passing(trouble)))
 			trouble = result;
 	}
+	found->is_in_our_root = !trouble && found->access.is_confined && is_in_our_root(wanted->path, found->fd);
 	return trouble;
 }
 

@@ -34,6 +34,9 @@ struct located_file {
 	struct access access; /* for the paths that are in the file */
 	struct build_id build_id;
 	uint64_t stamp;      /* tells if it is written to later */
+	uint64_t start;      /* of the ELF file within the one that was mapped; usually 0 */
+	bool is_in_our_root; /* at its path, so what lies beside it there is its own too */
+	bool is_unproven;    /* the user has named it, and nothing shows that it is the one that ran */
 	uint64_t content_id; /* the same for the same file, however it was identified */
 };
 

@@ -8,6 +8,7 @@ struct mapping {
 	uint64_t bias;     /* an address minus this is its offset in the image */
 	uint64_t since_ns; /* it says nothing about samples before that */
 	struct image *image;
+	bool is_checked; /* its image is known to be of this very file, though others may have its inode */
 };
 
 /* Sorted, without overlaps. A zeroed one is empty. */

@@ -5,6 +5,7 @@
 #include <sys/sendfile.h>
 
 #include "symbols/elf_file.h"
+#include "symbols/package.h"
 
 /* Of the unit's own: to integrate would open its .dwo file. */
 static const char *own_text_of(Dwarf_Die *unit, unsigned int name)
@@ -47,6 +48,24 @@ static int copy_file(int fd, const struct stat *status)
 	return elf && !elf_file_section(elf, ".gnu_debugaltlink") ? take_fd(&copy) : -1;
 }
 
+/* It lies beside the program, under that one's name. */
+static int copy_from_package(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search)
+{
+	uint64_t id = 0;
+
+	if (!file->has_sought_package) {
+		AUTO_FREE char *path = easprintf("%s.dwp", search->path);
+		struct stat status;
+		AUTO_CLOSE int fd = access_open(&search->file->access, search->file->root_fd, path, &status);
+
+		file->package = fd < 0 ? NULL : debug_file_open(fd, NULL);
+		file->has_sought_package = true;
+	}
+	return file->package && dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0
+	               ? package_extract(file->package, id)
+	               : -1;
+}
+
 /* libdw has no way to be handed a file, so for the length of one call the unit names the copy. */
 bool split_unit_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search, Dwarf_Die *full)
 {
@@ -58,7 +77,10 @@ bool split_unit_open(struct debug_file *file, Dwarf_Die *unit, const struct debu
 	if (!place)
 		return false;
 
-	AUTO_CLOSE int fd = open_file(unit, name, search, &status), copy = fd < 0 ? -1 : copy_file(fd, &status);
+	AUTO_CLOSE int copy = copy_from_package(file, unit, search);
+	AUTO_CLOSE int fd = copy < 0 ? open_file(unit, name, search, &status) : -1;
+
+	copy = fd < 0 ? copy : copy_file(fd, &status);
 	memcpy(kept, place, sizeof(kept));
 	snprintf(place, sizeof(kept), "/proc/self/fd/%d", copy);
 

@@ -1,6 +1,7 @@
 /*
- * The full unit of a skeleton, from its .dwo file. Left to itself libdw would open whatever the target names, with our
- * rights, wait on a pipe for ever, and map a file that can be cut short under it. So it is given a copy in memory.
+ * The full unit of a skeleton, from its .dwo file or its .dwp. Left to itself libdw would open whatever the target
+ * names, with our rights, wait on a pipe for ever, and map a file that can be cut short under it. So it is given a copy
+ * in memory.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 #include "symbols/symtab.h"
 #include "src/base/radix.h"
+#include "symbols/demangle.h"
 
 /* A name is stored as one byte of these flags, the name, and the module if there is one. */
 enum {
@@ -10,13 +11,15 @@ enum {
 
 /* Symbols with a size can nest (entry points within a function), though hardly this many in a row. */
 enum {
-	MAX_NESTED = 16
+	MAX_NESTED = 16,
+	MAX_ALIASES = 256
 };
 
 void symtab_deinit(struct symtab *table)
 {
 	vector_deinit(&table->symbols);
 	vector_deinit(&table->segments);
+	vector_deinit(&table->aliases);
 	vector_deinit(&table->names);
 	vector_deinit(&table->guide);
 }
@@ -148,6 +151,48 @@ static struct symbol merge_aliases(const struct symtab *table, size_t *next, boo
 	return best;
 }
 
+/* A library's reserved names for its own function, and a compiler's, are no other functions. */
+static bool is_own_function(const struct symtab *table, const struct symbol *symbol)
+{
+	const char *const name = symtab_name(table, symbol);
+
+	return name && !(flags_of(table, symbol) & FLAG_OPEN_ENDED) &&
+	       (flags_of(table, symbol) & FLAG_BINDING) != BINDING_LABEL && (name[0] != '_' || may_be_mangled(name)) &&
+	       !strstr(name, ".localalias");
+}
+
+static void keep_aliases(struct symtab *table, size_t first, size_t end, const struct symbol *best)
+{
+	for (size_t i = first; end - first > 1 && i < MIN(end, first + MAX_ALIASES); i++) {
+		const struct symbol *const other = &table->symbols.items[i];
+
+		if (is_own_function(table, other) && strcmp(symtab_name(table, other), symtab_name(table, best)) != 0)
+			vector_push(&table->aliases, *other);
+	}
+}
+
+void symtab_add_alias(struct symtab *table, uint64_t start, const char *name)
+{
+	vector_push(&table->names, '\0');
+	vector_push(&table->aliases, (struct symbol){ start, 1, (uint32_t)table->names.count });
+	add_string(table, name, strlen(name));
+}
+
+const struct symbol *symtab_first_alias(const struct symtab *table, const struct symbol *symbol)
+{
+	size_t low = 0, high = table->aliases.count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (table->aliases.items[middle].start < symbol->start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return table->aliases.count ? table->aliases.items + low : NULL;
+}
+
 void symtab_finish(struct symtab *table)
 {
 	struct symbol *symbols;
@@ -158,8 +203,10 @@ void symtab_finish(struct symtab *table)
 	symbols = table->symbols.items;
 	for (size_t next = 0; next < table->symbols.count;) {
 		bool open_ended, declared;
+		const size_t first = next;
 		struct symbol symbol = merge_aliases(table, &next, &open_ended, &declared);
 
+		keep_aliases(table, first, next, &symbol);
 		if (declared)
 			declared_end = MAX(declared_end, symbol.start + symbol.size);
 		else if (symbol.start < declared_end)
@@ -189,6 +236,12 @@ void symtab_add_guide(struct symtab *table)
 		while (before < count &&
 		       (symbols[before].start - symbols->start) >> table->guide_shift < table->guide.count)
 			before++;
+}
+
+void symtab_move_segments(struct symtab *table, uint64_t start)
+{
+	vector_for_each(segment, &table->segments)
+		segment->offset += start;
 }
 
 bool symtab_to_address(const struct symtab *table, uint64_t *offset)

@@ -42,6 +42,7 @@ struct segment {
 struct symtab {
 	VECTOR(struct symbol) symbols;
 	VECTOR(struct segment) segments; /* none if offsets are addresses already */
+	VECTOR(struct symbol) aliases;   /* sorted too: other functions that have the same code as a symbol */
 	char_vector names;
 
 	/* For each stretch of addresses from the first symbol on, how many start before it. It may be empty. */
@@ -66,9 +67,23 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);
 /* The offset at which the function that holds this one starts; this one if there is none. */
 uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset);
 
+/* For a file that starts at this offset of the one that is mapped. */
+void symtab_move_segments(struct symtab *table, uint64_t start);
+
 /* Between offsets in the file and the addresses that symbols use. False if no segment has it. */
 bool symtab_to_address(const struct symtab *table, uint64_t *offset);
 bool symtab_to_offset(const struct symtab *table, uint64_t *address);
+
+/* The first of the symbol's aliases, or of the next symbol that has any. They end with `aliases`. */
+const struct symbol *symtab_first_alias(const struct symtab *table, const struct symbol *symbol);
+
+#define symtab_for_each_alias(alias, table, first)                                                                     \
+	for (const struct symbol *alias = symtab_first_alias(table, first);                                            \
+	     alias && alias < (table)->aliases.items + (table)->aliases.count && alias->start == (first)->start;       \
+	     alias++)
+
+/* For a table that is made from another. They must end up in the order of their starts. */
+void symtab_add_alias(struct symtab *table, uint64_t start, const char *name);
 
 /* NULL if it has none. */
 const char *symtab_name(const struct symtab *table, const struct symbol *symbol);

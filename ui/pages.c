@@ -169,6 +169,9 @@ static void write_details(const struct ui *ui, struct document *document)
 		else if (fields & BIT(field))
 			add(document, field_infos[field].title, STYLE_STRONG, "%s", row->labels[field].text);
 	}
+	for (const char *alias = row->aliases; alias; alias = strchr(alias, '\n') ? strchr(alias, '\n') + 1 : NULL)
+		add(document, alias == row->aliases ? "Same code as" : "", STYLE_PLAIN, "%.*s",
+		    (int)strcspn(alias, "\n"), alias);
 	if (row->path)
 		add(document, "File", STYLE_PLAIN, "%s", row->path);
 	if (!(fields & BIT(FIELD_TID)))

@@ -24,6 +24,7 @@ static inline bool build_id_equals(const struct build_id *a, const struct build_
 struct file_identity {
 	struct build_id build_id;
 	uint64_t device, inode, generation;
+	uint64_t offset; /* of a mapping, where ptop tells apart the libraries within one archive; else 0 */
 };
 
 /* An executable mapping as the kernel reports it, in a record or in /proc. */

@@ -25,6 +25,18 @@ static uint32_t match_of(const char *label, const char *name)
 	return strncmp(label, name, length) == 0 ? 2 : 1;
 }
 
+static uint32_t match_of_aliases(struct image *image, const struct place *place, const char *name)
+{
+	string_vector aliases = { 0 };
+	uint32_t best = 0;
+
+	image_list_aliases(image, place, &aliases);
+	vector_for_each(alias, &aliases)
+		best = MAX(best, match_of(*alias, name));
+	string_vector_deinit(&aliases);
+	return best;
+}
+
 /* Of all that have the name, the one with most samples. */
 static bool find_by_name(const struct profile *profile, struct snapshot *snapshot, struct function_id *id)
 {
@@ -44,7 +56,9 @@ static bool find_by_name(const struct profile *profile, struct snapshot *snapsho
 		struct image *const image = image_original(group->latest.image);
 		const struct place place = image_find_place(image, group->latest.offset);
 		const char *const label = image_symbol_label(image, &place, &buffer);
-		const uint32_t match = group_is_row(groups, group) ? match_of(label, name) : 0;
+		const uint32_t match = group_is_row(groups, group)
+		                               ? MAX(match_of(label, name), match_of_aliases(image, &place, name))
+		                               : 0;
 
 		vector_push(&labels, estrndup(label, strcspn(label, "(")));
 		if (!match || match < best || (match == best && group->tallies[snapshot->sorting].count <= best_count))

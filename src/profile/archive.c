@@ -85,6 +85,8 @@ static uint32_t add_function(struct archiver *archiver, struct image *image, con
 		return index;
 
 	const uint32_t home = add_image(archiver, image, place);
+	AUTO_FREE char *aliases = image_join_aliases(image, place);
+
 	vector_push(
 		&archive->functions,
 		(struct archived_function){
@@ -94,6 +96,7 @@ static uint32_t add_function(struct archiver *archiver, struct image *image, con
 			.is_named = place_is_named(place),
 			.start = archive->images.items[home].has_bounds && place->symbol ? place->symbol->start : index,
 			.size = place->symbol ? place->symbol->size : 0,
+			.aliases = aliases ? keep(archiver, aliases) : NULL,
 		});
 	return index;
 }

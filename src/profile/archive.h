@@ -25,10 +25,11 @@ struct archived_image {
 
 struct archived_function {
 	uint32_t image;
-	const char *name; /* as it is shown */
-	bool is_named;    /* if not, that is a label in brackets */
-	uint64_t start;   /* without bounds, only what tells it from the others */
-	uint32_t size;    /* 0 for code that is in no function */
+	const char *name;    /* as it is shown */
+	bool is_named;       /* if not, that is a label in brackets */
+	uint64_t start;      /* without bounds, only what tells it from the others */
+	uint32_t size;       /* 0 for code that is in no function */
+	const char *aliases; /* one on each line, or NULL */
 };
 
 struct archived_place {

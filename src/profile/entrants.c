@@ -15,10 +15,28 @@ struct screening {
 	const char *refused[FIELD_COUNT]; /* the last text of each that did not match; most rows have the same DSO */
 };
 
+static bool has_matching_alias(const struct pattern *pattern, const struct cell_key *cell)
+{
+	struct image *const image = image_original(cell->image);
+	string_vector aliases = { 0 };
+	bool matches = false;
+
+	if (!image->table.aliases.count)
+		return false;
+
+	const struct place place = image_find_place(image, cell->offset);
+	image_list_aliases(image, &place, &aliases);
+	vector_for_each(alias, &aliases)
+		matches |= pattern_matches(pattern, *alias);
+	string_vector_deinit(&aliases);
+	return matches;
+}
+
 static bool has_matching_name(const struct pattern *pattern, const struct groups *groups, struct group *group)
 {
 	if (group->filter_number != groups->filter_number)
-		group->name_matches = pattern_matches(pattern, group->name);
+		group->name_matches =
+			pattern_matches(pattern, group->name) || has_matching_alias(pattern, &group->latest);
 	group->filter_number = groups->filter_number;
 	return group->name_matches;
 }

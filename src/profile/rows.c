@@ -27,7 +27,7 @@ static void keep_labels(struct builder *builder, struct groups *groups, struct g
 {
 	struct snapshot *const snapshot = builder->snapshot;
 	const uint32_t keys = snapshot->query.keys;
-	const struct image *const image = image_original(group->latest.image);
+	struct image *const image = image_original(group->latest.image);
 	struct label_buffer buffer;
 
 	row->id = group_id(groups, group);
@@ -48,6 +48,9 @@ static void keep_labels(struct builder *builder, struct groups *groups, struct g
 	row->code = groups_code_kind(image);
 	row->path = image->kind == IMAGE_FILE ? keep_shared(snapshot, &builder->path, image->path) : NULL;
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !place_is_named(&place);
+
+	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? image_join_aliases(image, &place) : NULL;
+	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
 }
 
 static void keep_figures(struct snapshot *snapshot, struct row *row)

@@ -19,6 +19,29 @@ static uint64_t start_of(const struct archive *archive, uint32_t index)
 	return archive->images.items[function->image].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
 }
 
+static int compare_starts(const void *a, const void *b)
+{
+	const struct symbol *const one = a, *const other = b;
+
+	return one->start != other->start ? COMPARE(one->start, other->start) : COMPARE(one->name, other->name);
+}
+
+static void restore_aliases(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+
+	for (uint32_t i = 0; i < archive->functions.count; i++) {
+		const struct archived_function *const function = &archive->functions.items[i];
+		AUTO_FREE char *lines = function->aliases ? estrdup(function->aliases) : NULL;
+
+		for (char *rest = lines; rest;)
+			symtab_add_alias(&restorer->images[function->image]->table, start_of(archive, i),
+			                 strsep(&rest, "\n"));
+	}
+	for (size_t i = 0; i < archive->images.count; i++)
+		vector_sort(&restorer->images[i]->table.aliases, compare_starts);
+}
+
 static void restore_images(struct restorer *restorer)
 {
 	const struct archive *const archive = restorer->archive;
@@ -50,6 +73,7 @@ static void restore_images(struct restorer *restorer)
 	}
 	for (size_t i = 0; i < archive->images.count; i++)
 		symtab_finish(&restorer->images[i]->table);
+	restore_aliases(restorer);
 }
 
 static void restore_places(struct restorer *restorer)

@@ -212,6 +212,18 @@ bool sieve_passes_actor(const struct sieve *sieve, const struct cell_key *cell)
 	return !sieve->query->samples || names_allow(&sieve->query->samples->comms, cell->actor->labels.comm);
 }
 
+static bool allows_alias(const string_vector *wanted, struct image *image, const struct place *place)
+{
+	string_vector aliases = { 0 };
+	bool allows = false;
+
+	image_list_aliases(image, place, &aliases);
+	vector_for_each(alias, &aliases)
+		allows |= names_allow(wanted, *alias);
+	string_vector_deinit(&aliases);
+	return allows;
+}
+
 bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct place *place)
 {
 	const struct sample_filter *const filter = sieve->query->samples;
@@ -224,5 +236,6 @@ bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, c
 		return false;
 	return (!filter->dsos.count || names_allow(&filter->dsos, image_dso_label(image, place, &buffer)) ||
 	        names_allow(&filter->dsos, image->path)) &&
-	       (!filter->symbols.count || names_allow(&filter->symbols, image_symbol_label(image, place, &buffer)));
+	       (!filter->symbols.count || names_allow(&filter->symbols, image_symbol_label(image, place, &buffer)) ||
+	        allows_alias(&filter->symbols, image, place));
 }

@@ -59,6 +59,7 @@ struct row {
 	struct lead thread, dso;
 	struct function_id function; /* chosen as they are */
 	const char *path;            /* of its file, or NULL */
+	const char *aliases;         /* of its function, one on each line; or NULL */
 	enum code_kind code;
 	bool unnamed;
 	bool has_leads; /* if not, its thread, DSO and function are those of any of its samples */

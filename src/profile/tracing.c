@@ -34,7 +34,8 @@ static enum stack_end find_generated(struct tracer *tracer, uint64_t address, st
 
 	for (size_t i = 1; i < count; i++)
 		likeliest = parts[i].share > parts[likeliest].share ? i : likeliest;
-	*code = (struct mapping){ address, address + 1, address - parts[likeliest].offset, 0, tracing->process->jit };
+	*code = (struct mapping){ address, address + 1,           address - parts[likeliest].offset,
+		                  0,       tracing->process->jit, false };
 	return STACK_COMPLETE;
 }
 

@@ -167,6 +167,16 @@ static void add_details(const struct snapshot *snapshot, const struct row *row, 
 		set(object, "mispredicted", number_of(detail_sums_mispredicted(row->details)));
 }
 
+static json_t *list_of_lines(const char *lines)
+{
+	AUTO_FREE char *copy = estrdup(lines);
+	json_t *const list = json_array();
+
+	for (char *rest = copy; rest;)
+		json_array_append_new(list, string_of(strsep(&rest, "\n")));
+	return list;
+}
+
 static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 {
 	const uint32_t fields = keys_fields(snapshot->query.keys);
@@ -183,6 +193,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 		set(samples, name, json_integer((json_int_t)row->tallies[i].samples));
 		set(counts, name, json_integer((json_int_t)row->tallies[i].count));
 	}
+	if (row->aliases)
+		json_object_set_new(object, "aliases", list_of_lines(row->aliases));
 	json_object_set_new(object, "percent", json_real(rounded(row->percent)));
 	json_object_set_new(object, "error", json_real(rounded(row->error)));
 	if (snapshot->has_stacks)

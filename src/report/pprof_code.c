@@ -1,5 +1,6 @@
 /* Reads a pprof file's mappings, functions and locations. */
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
@@ -83,8 +84,9 @@ static void add_place(struct code_import *code, uint32_t image, uint64_t address
 	const Pprof__Function *const theirs = index == SIZE_MAX ? NULL : import->file.tables->function[index];
 	const char *const name = theirs ? import_string(import, theirs->name ? theirs->name : theirs->system_name) : "";
 	const char *const file = theirs ? import_string(import, theirs->filename) : "";
-	struct archived_function function = { image, *name ? name : "[unknown]", *name, hash_string(0, name),
-		                              *name != '\0' };
+	struct archived_function function = { image,         *name ? name : "[unknown]",
+		                              *name,         hash_string(0, name),
+		                              *name != '\0', NULL };
 	json_t *const bounds = json_object_get(import->notes, "functions");
 
 	if (import->notes && theirs) {
@@ -94,6 +96,12 @@ static void add_place(struct code_import *code, uint32_t image, uint64_t address
 		function.start = (uint64_t)json_integer_value(json_array_get(bounds, at));
 		function.size = (uint32_t)json_integer_value(json_array_get(bounds, at + 1));
 		function.is_named = json_integer_value(json_array_get(bounds, at + 2));
+
+		char id[24];
+		snprintf(id, sizeof(id), "%" PRIu64, theirs->id);
+		function.aliases = strings_intern(
+			&import->archive->strings,
+			json_string_value(json_object_get(json_object_get(import->notes, "aliases"), id)));
 	}
 
 	const bool has_line = *file && line && line->line > 0;

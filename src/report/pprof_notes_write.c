@@ -108,7 +108,7 @@ static json_t *add_list(json_t *notes, const char *key)
 static void add_code(json_t *notes, const struct archive *archive, const uint32_t *functions, size_t function_count)
 {
 	json_t *const images = add_list(notes, "mappings"), *const bounds = add_list(notes, "functions");
-	json_t *const inlined = json_object();
+	json_t *const inlined = json_object(), *const aliases = json_object();
 
 	vector_for_each(image, &archive->images)
 		json_array_append_new(images, image_of(archive, image));
@@ -116,7 +116,12 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 		const struct archived_function *const function = &archive->functions.items[functions[i]];
 
 		ADD_NUMBERS(bounds, function->start, function->size, function->is_named);
+
+		AUTO_FREE char *id = function->aliases ? easprintf("%zu", i + 1) : NULL;
+		if (id)
+			json_object_set_new(aliases, id, string_of(function->aliases));
 	}
+	json_object_set_new(notes, "aliases", aliases);
 	for (size_t i = 0; i < archive->places.count; i++) {
 		const char *const chain = archive->places.items[i].site.chain;
 		AUTO_FREE char *key = chain ? text_escape(chain, ESCAPE_INVALID) : NULL;

@@ -28,7 +28,7 @@ static enum stack_end find_code(void *context, uint64_t address, struct mapping 
 
 	if (address / MIB >= IMAGES)
 		return STACK_UNMAPPED;
-	*code = (struct mapping){ start, start + MIB, start, 0, images[address / MIB] };
+	*code = (struct mapping){ start, start + MIB, start, 0, images[address / MIB], false };
 	return STACK_COMPLETE;
 }
 

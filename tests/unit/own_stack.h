@@ -32,7 +32,7 @@ static inline void own_stack_map(struct own_stack *own, const struct maps_line *
 	image->cfi =
 		cfi_open(fd, &(struct debug_search){ line->path, &(struct located_file){ .root_fd = -1 }, "", NULL });
 	space_map(&own->mappings, &(struct mapping){ line->range.start, line->range.end,
-	                                             line->range.start - line->range.offset, 0, image });
+	                                             line->range.start - line->range.offset, 0, image, false });
 }
 
 static inline struct own_stack *own_stack_create(void)

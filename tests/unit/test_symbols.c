@@ -83,8 +83,9 @@ TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
 
 	for (uint64_t time_ns = 1; time_ns < 5000; time_ns++) {
 		const uint64_t start = random_below(&seed, PAGES), end = start + random_below(&seed, PAGES - start + 1);
-		const struct mapping new = { start, end, random_below(&seed, 2), time_ns,
-			                     images[random_below(&seed, 2)] };
+		const struct mapping new = {
+			start, end, random_below(&seed, 2), time_ns, images[random_below(&seed, 2)], false
+		};
 		const enum {
 			MAP,
 			FILL,
