@@ -107,21 +107,23 @@ libevents_a_SOURCES = \
 
 libsymbols_a_SOURCES = \
 	symbols/access.c symbols/access.h symbols/cfi.c symbols/cfi.h symbols/cfi_expression.c \
-	symbols/cfi_expression.h symbols/debug_file.c symbols/debug_file.h symbols/debug_search.c \
-	symbols/debug_search.h symbols/debuginfod.c symbols/debuginfod.h symbols/demangle.c symbols/demangle.h \
-	symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c symbols/eh_frame.h symbols/elf_file.c \
-	symbols/elf_file.h symbols/embedded.c symbols/embedded.h symbols/extras_job.c symbols/fetch.c symbols/frames.c \
-	symbols/frames.h symbols/held_files.c symbols/image.c symbols/image.h symbols/images.c symbols/images.h \
-	symbols/inspection.c symbols/inspection.h symbols/inspector.c symbols/inspector.h symbols/jit.c symbols/jit.h \
-	symbols/jit_file.c symbols/jit_file.h symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h \
-	symbols/kallsyms.c symbols/kallsyms.h symbols/kernel_code.c symbols/kernel_code.h symbols/line_table.c \
-	symbols/line_table.h symbols/lines.c symbols/lines.h symbols/listing.h symbols/loader.c symbols/loader.h \
-	symbols/locate.c symbols/locate.h symbols/maps.c symbols/maps.h symbols/package.c symbols/package.h \
-	symbols/plt.c symbols/plt.h symbols/recorded.h symbols/recorded_kernel.c symbols/recorded_tables.c \
-	symbols/remap.c symbols/remap.h symbols/search.h symbols/segments.c symbols/segments.h symbols/slots.c \
-	symbols/slots.h symbols/source.c symbols/source.h symbols/space.c symbols/space.h symbols/split_unit.c \
-	symbols/split_unit.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h symbols/trouble.h \
-	symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h
+	symbols/cfi_expression.h symbols/code_pages.c symbols/code_pages.h symbols/code_reader.h symbols/debug_file.c \
+	symbols/debug_file.h symbols/debug_search.c symbols/debug_search.h symbols/debuginfod.c symbols/debuginfod.h \
+	symbols/demangle.c symbols/demangle.h symbols/disassemble.c symbols/disassemble.h symbols/eh_frame.c \
+	symbols/eh_frame.h symbols/elf_file.c symbols/elf_file.h symbols/embedded.c symbols/embedded.h \
+	symbols/extras_job.c symbols/fetch.c symbols/frames.c symbols/frames.h symbols/held_files.c symbols/image.c \
+	symbols/image.h symbols/images.c symbols/images.h symbols/inspection.c symbols/inspection.h \
+	symbols/inspector.c symbols/inspector.h symbols/jit.c symbols/jit.h symbols/jit_file.c symbols/jit_file.h \
+	symbols/jit_look.c symbols/jit_ranges.c symbols/jit_ranges.h symbols/kallsyms.c symbols/kallsyms.h \
+	symbols/kernel_code.c symbols/kernel_code.h symbols/line_table.c symbols/line_table.h symbols/lines.c \
+	symbols/lines.h symbols/listing.h symbols/loader.c symbols/loader.h symbols/locate.c symbols/locate.h \
+	symbols/maps.c symbols/maps.h symbols/package.c symbols/package.h symbols/plt.c symbols/plt.h \
+	symbols/recorded.h symbols/recorded_kernel.c symbols/recorded_tables.c symbols/remap.c symbols/remap.h \
+	symbols/return_site.c symbols/return_site.h symbols/search.h symbols/segments.c symbols/segments.h \
+	symbols/slots.c symbols/slots.h symbols/source.c symbols/source.h symbols/space.c symbols/space.h \
+	symbols/split_unit.c symbols/split_unit.h symbols/study.c symbols/study.h symbols/symtab.c symbols/symtab.h \
+	symbols/trouble.h symbols/unpack.c symbols/unpack.h symbols/unwind.c symbols/unwind.h symbols/x86_effects.c \
+	symbols/x86_effects.h symbols/x86_frame.c symbols/x86_frame.h
 
 libbase_a_SOURCES = \
 	src/base/clock.h src/base/cpus.c src/base/cpus.h src/base/cursor.h src/base/error.c src/base/error.h \

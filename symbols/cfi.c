@@ -17,6 +17,7 @@ struct cfi {
 	Dwarf_CFI *eh_frame;
 	struct debug_file *debug; /* with .debug_frame, or NULL */
 	uint64_t entry;
+	bool is_go;
 };
 
 static Elf_Scn *find_debug_frame(Elf *elf)
@@ -85,7 +86,7 @@ struct cfi *cfi_open(int fd, const struct debug_search *search)
 	const struct debug_search for_frames = { search->path, search->file, search->symfs, has_debug_frame };
 	AUTO_CLOSE int debug_fd = has_debug_frame(elf) ? -1 : locate_debug_file(elf, &for_frames);
 
-	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry };
+	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry, .is_go = elf_file_section(elf, ".go.buildinfo") };
 	if (has_debug_frame(elf) || debug_fd >= 0)
 		cfi->debug = read_debug_frame(debug_fd >= 0 ? debug_fd : fd);
 	read_eh_frame(cfi, fd);
@@ -105,6 +106,11 @@ void cfi_close(struct cfi *cfi)
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address)
 {
 	return cfi->entry && address - cfi->entry < ENTRY_BYTES;
+}
+
+bool cfi_has_frame_pointers(const struct cfi *cfi)
+{
+	return cfi->is_go;
 }
 
 /* To free; NULL if nothing describes the address. */

@@ -41,7 +41,9 @@ enum rule_kind {
 	RULE_PLAIN,     /* the frame ends at a register plus an offset, and saved registers lie at fixed places in it */
 	RULE_GENERAL,   /* cfi_step has to work it out each time */
 	RULE_OUTERMOST, /* it has no caller */
-	RULE_SIGRETURN  /* arm64's signal trampoline, which nothing describes */
+	RULE_SIGRETURN, /* a signal trampoline that nothing describes: arm64's, or musl's */
+	RULE_DERIVED,   /* a plain one that was worked out from instructions, so that its result wants checking */
+	RULE_INDIRECT   /* the same, but the frame ends at a word on the stack plus an offset */
 };
 
 enum {
@@ -52,11 +54,13 @@ enum {
 struct rule {
 	int32_t cfa_offset;
 	uint8_t kind, cfa_register;
-	uint16_t save_count;
+	uint8_t save_count;
+	bool may_be_outermost; /* it is, if the result fails the check */
 	struct {
 		uint16_t number;
 		int16_t slot; /* in words from the frame's end */
 	} saves[MAX_SAVES];
+	int32_t pointer_offset; /* where that word is, from the register */
 };
 
 struct cfi;
@@ -74,3 +78,6 @@ MUST_CHECK bool cfi_step(const struct cfi *cfi, uint64_t address, struct registe
 
 /* Whether the address is among the first instructions of the program. */
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address);
+
+/* Whether its compiler gives a frame pointer to every function that calls another, as Go's does. */
+bool cfi_has_frame_pointers(const struct cfi *cfi);

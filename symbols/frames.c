@@ -1,5 +1,7 @@
 #include "symbols/frames.h"
 
+#include "symbols/x86_frame.h"
+
 enum {
 	FIRST_INDEX_SIZE = 64,
 	MAX_RULES = 8192 /* after which they are learnt anew */
@@ -71,39 +73,79 @@ static struct rule rule_at_start(enum machine machine)
 
 	if (machine == MACHINE_ARM64)
 		return (struct rule){ .kind = RULE_PLAIN, .cfa_register = info.sp };
-	return (struct rule){ info.word_size, RULE_PLAIN, info.sp, 1, { { info.link, -1 } } };
+	return (struct rule){ .kind = RULE_PLAIN,
+		              .cfa_register = info.sp,
+		              .cfa_offset = info.word_size,
+		              .save_count = 1,
+		              .saves = { { info.link, -1 } } };
 }
 
-/* Linkers describe no PLT stubs but on x86, the dynamic loader not its start, and glibc not the middle of clone. */
-static struct rule rule_of(const struct frame *frame, enum machine machine)
+static struct rule derive_rule(struct frame *frame, struct code_reader *reader, bool is_caller)
+{
+	const struct symtab *const table = &frame->image->table;
+	const struct symbol *const symbol = symtab_find(table, frame->offset);
+	const char *const name = symbol ? symtab_name(table, symbol) : NULL;
+	struct x86_place place = { .offset = frame->offset, .is_caller = is_caller };
+
+	if (is_caller && frames_return_site(frame, reader) == SITE_SIGRETURN)
+		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (is_caller && cfi_has_frame_pointers(frame->image->cfi))
+		return (struct rule){ .kind = RULE_NONE };
+	if (symbol) {
+		place.start = symtab_function_offset(table, frame->offset);
+		place.end = place.start + symbol->size;
+		place.has_entry = name && !strstr(name, ".cold");
+	}
+	return x86_frame_rule(reader, &place);
+}
+
+/*
+ * For what no call frame information describes. Linkers describe no PLT stubs but on x86, the dynamic loader not its
+ * start, and glibc not the middle of clone.
+ */
+static struct rule make_rule(struct frame *frame, struct code_reader *reader, bool is_caller, uint64_t address)
+{
+	const struct image *const image = frame->image;
+	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
+	const bool is_arm64 = reader->machine == MACHINE_ARM64;
+
+	if (cfi_is_entry(image->cfi, address) && (image->is_runtime || (is_caller && !symbol)))
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	if ((symbol && symbol->start == address) || is_named(image, frame->offset, "@plt") ||
+	    (!is_arm64 && !is_caller && strcmp(image->name, "libc.so.6") == 0))
+		return rule_at_start(reader->machine);
+	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frame, reader, is_caller);
+}
+
+static struct rule rule_of(struct frame *frame, struct code_reader *reader, bool is_caller)
 {
 	const struct image *const image = frame->image;
 	uint64_t address = frame->offset;
 
-	if (machine == MACHINE_ARM64 && image->kind == IMAGE_VDSO &&
+	if (reader->machine == MACHINE_ARM64 && image->kind == IMAGE_VDSO &&
 	    (is_named(image, address, "_rt_sigreturn") || is_named(image, address + 1, "_rt_sigreturn")))
 		return (struct rule){ .kind = RULE_SIGRETURN };
 	if (!image->cfi || !symtab_to_address(&image->table, &address))
 		return (struct rule){ .kind = RULE_NONE };
 
-	const struct rule rule = cfi_rule(image->cfi, address, machine);
-	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
+	const struct rule rule = cfi_rule(image->cfi, address, reader->machine);
+	const struct symbol *const next = symtab_find(&image->table, frame->offset + 1);
 
-	if (rule.kind != RULE_NONE)
-		return rule;
-	if (image->is_runtime && cfi_is_entry(image->cfi, address))
-		return (struct rule){ .kind = RULE_OUTERMOST };
-	if ((symbol && symbol->start == address) || is_named(image, frame->offset, "@plt") ||
-	    (machine != MACHINE_ARM64 && strcmp(image->name, "libc.so.6") == 0))
-		return rule_at_start(machine);
-	return rule;
+	/* A signal trampoline is returned to without a call too, and has a general rule. */
+	frame->may_be_entry =
+		image->kind == IMAGE_FILE && !cfi_has_frame_pointers(image->cfi) &&
+		(rule.kind == RULE_NONE || (rule.kind == RULE_PLAIN && next && next->start == address + 1));
+	return rule.kind == RULE_NONE ? make_rule(frame, reader, is_caller, address) : rule;
 }
 
-void frames_learn_rule(struct frames *frames, struct frame *frame, enum machine machine)
+void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
-	const struct rule rule = rule_of(frame, machine);
-	const struct rule *const kept = map_insert(&frames->rules, &rule, NULL);
+	const struct rule rule = rule_of(frame, reader, is_caller);
 
+	if (reader->is_pending)
+		return;
+
+	const struct rule *const kept = map_insert(&frames->rules, &rule, NULL);
 	frame->rule = (uint32_t)(kept - (const struct rule *)frames->rules.entries) + 1;
 }
 

@@ -6,14 +6,16 @@
 
 #include "src/base/hash.h"
 #include "symbols/cfi.h"
-#include "symbols/image.h"
+#include "symbols/return_site.h"
 
 struct frame {
 	struct image *image; /* NULL if the number is free */
 	uint64_t offset;
-	uint32_t rule; /* its place among the rules plus one; 0 until that is needed */
-	uint8_t note;  /* for the owner of the stacks to remember something by; starts as 0 */
-	bool in_use;   /* set by whoever refers to it before frames_sweep */
+	uint32_t rule;     /* its place among the rules plus one; 0 until that is needed */
+	uint8_t note;      /* for the owner of the stacks to remember something by; starts as 0 */
+	uint8_t site;      /* an enum return_site, of the byte after it */
+	bool may_be_entry; /* that byte starts a function, or nothing describes this one; known with the rule */
+	bool in_use;       /* set by whoever refers to it before frames_sweep */
 };
 
 struct frames {
@@ -47,16 +49,26 @@ static inline uint32_t frames_intern(struct frames *frames, struct image *image,
 	}
 }
 
-void frames_learn_rule(struct frames *frames, struct frame *frame, enum machine machine);
+void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller);
 
-/* Valid until the next call. The frame's image has its call frame information, or is generated code. */
-static inline const struct rule *frames_rule(struct frames *frames, uint32_t number, enum machine machine)
+/*
+ * Valid until the next call, and NULL while the reader is pending. The frame's image is the reader's, and has its call
+ * frame information or is generated code.
+ */
+static inline const struct rule *frames_rule(struct frames *frames, struct frame *frame, struct code_reader *reader,
+                                             bool is_caller)
 {
-	struct frame *const frame = &frames->all.items[number];
-
 	if (!frame->rule)
-		frames_learn_rule(frames, frame, machine);
-	return map_at(&frames->rules, frame->rule - 1);
+		frames_learn_rule(frames, frame, reader, is_caller);
+	return frame->rule ? map_at(&frames->rules, frame->rule - 1) : NULL;
+}
+
+/* Of a caller's frame. */
+static inline enum return_site frames_return_site(struct frame *frame, struct code_reader *reader)
+{
+	if (frame->site == SITE_UNEXAMINED)
+		frame->site = (uint8_t)return_site_examine(reader, frame->offset + 1);
+	return (enum return_site)frame->site;
 }
 
 /* Frees those not marked in_use, clears the marks, and keeps the images of the rest from being swept. */

@@ -72,6 +72,7 @@ void image_prune(struct image *image)
 	image_replace_table(image, &table);
 	symtab_deinit(&image->variables);
 	cfi_close(image->cfi);
+	code_pages_clear(&image->code);
 	free(image->wanted_symbols);
 	image->cfi = NULL;
 	image->wanted_symbols = NULL;
@@ -84,6 +85,8 @@ void image_destroy(struct image *image)
 	map_deinit(&image->demangled);
 	jit_destroy(image->jit);
 	cfi_close(image->cfi);
+	code_pages_clear(&image->code);
+	vector_deinit(&image->code);
 	symtab_deinit(&image->variables);
 	close_fd(&image->file.fd);
 	close_fd(&image->file.root_fd);

@@ -6,6 +6,7 @@
 
 #include "src/base/file_identity.h"
 #include "src/base/map.h"
+#include "symbols/code_pages.h"
 #include "symbols/locate.h"
 #include "symbols/symtab.h"
 #include "symbols/trouble.h"
@@ -47,6 +48,7 @@ struct image {
 	bool is_saved; /* its names and lines come from a saved profile, and only its code from a file */
 	enum image_state cfi_state;
 	struct cfi *cfi; /* NULL until a stack needs it, and if the file cannot be read */
+	code_pages code; /* where that does not describe it */
 	enum image_state variables_state;
 	struct symtab variables;       /* empty until a data address needs them */
 	bool is_runtime;               /* the C or C++ library, the dynamic loader or the vdso */

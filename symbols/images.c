@@ -294,6 +294,22 @@ bool images_prepare_cfi(struct images *images, struct image *image)
 	return image->cfi_state != IMAGE_LOADING;
 }
 
+enum code_read images_read_code(struct images *images, struct image *image, uint64_t offset, uint8_t *bytes)
+{
+	const struct code_page *const page = code_pages_find(&image->code, offset);
+	uint64_t address = offset;
+
+	if (!page && !symtab_to_address(&image->table, &address))
+		return CODE_ABSENT;
+	if (!page)
+		loader_read_code(&images->loader, image, offset);
+	if (!page || page->is_loading)
+		return CODE_PENDING;
+	if (page->bytes)
+		memcpy(bytes, page->bytes + (offset - page->offset), CODE_WINDOW);
+	return page->bytes ? CODE_READ : CODE_ABSENT;
+}
+
 bool images_prepare_variables(struct images *images, struct image *image)
 {
 	if (image->variables_state == IMAGE_UNOPENED && image->table.segments.count)

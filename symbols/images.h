@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/base/workers.h"
+#include "symbols/code_reader.h"
 #include "symbols/inspector.h"
 #include "symbols/jit.h"
 #include "symbols/search.h"
@@ -56,6 +57,9 @@ bool images_prepare_cfi(struct images *images, struct image *image);
 
 /* The same for its variables. */
 bool images_prepare_variables(struct images *images, struct image *image);
+
+/* As a code_read_function. It starts to read what is not there yet. */
+enum code_read images_read_code(struct images *images, struct image *image, uint64_t offset, uint8_t *bytes);
 
 /* Whether it is not known yet if the image is a file or generated code. */
 bool images_kind_is_open(const struct image *image);

@@ -35,6 +35,7 @@ void loader_start(struct loader *loader, struct image *image, const struct witne
 void loader_look_at_jit(struct loader *loader, struct image *image, uint64_t after_ns);
 
 void loader_read_cfi(struct loader *loader, struct image *image);
+void loader_read_code(struct loader *loader, struct image *image, uint64_t offset);
 void loader_read_variables(struct loader *loader, struct image *image);
 
 /* Call when the image's places, or their lines, get other ids. */

@@ -13,7 +13,7 @@ enum stack_end {
 	STACK_COMPLETE,
 	STACK_TOO_DEEP,
 	STACK_NOT_COPIED, /* it goes on in memory that the kernel could not copy */
-	STACK_NO_RULES,   /* code has neither call frame information nor a frame pointer */
+	STACK_NO_RULES,   /* nothing tells for sure where some function's frame ends */
 	STACK_UNMAPPED,   /* a return address leads to no code that is known */
 	STACK_DROPPED,    /* there was no room or time for it */
 	STACK_FOLDED,     /* its outer frames were given up to save memory */
@@ -31,6 +31,7 @@ struct walk {
 	 * needs its call frame information. Anything but STACK_COMPLETE ends the walk.
 	 */
 	enum stack_end (*find_code)(void *context, uint64_t address, struct mapping *code);
+	code_read_function *read_code; /* for code that such information does not describe */
 	void *context;
 	bool stops_at_program; /* at the first frame outside the C runtime */
 

@@ -63,6 +63,15 @@ static enum stack_end find_code(void *context, uint64_t address, struct mapping 
 	return STACK_COMPLETE;
 }
 
+static enum code_read read_code(void *context, struct image *image, uint64_t offset, uint8_t *bytes)
+{
+	struct tracer *const tracer = context;
+	const enum code_read result = images_read_code(tracer->tracing.profile->images, image, offset, bytes);
+
+	tracer->lacks_something |= result == CODE_PENDING;
+	return result;
+}
+
 static void add_kernel_frames(struct tracer *tracer)
 {
 	const struct histogram_entry *const entry = tracer->tracing.entry;
@@ -88,6 +97,7 @@ static bool run(struct tracer *tracer, const struct tracing *tracing)
 	tracer->tracing = *tracing;
 	tracer->walk = (struct walk){ .frames = &tracing->profile->stacks.frames,
 		                      .find_code = find_code,
+		                      .read_code = read_code,
 		                      .context = tracer,
 		                      .stops_at_program = trace->is_peek,
 		                      .numbers = tracer->numbers };

@@ -21,15 +21,32 @@ enum {
 	MAX_STARTS = 16
 };
 
+struct program {
+	struct image *images[IMAGES];
+	struct cursor file;
+};
+
 static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
 {
-	struct image *const *const images = context;
+	struct image *const *const images = ((const struct program *)context)->images;
 	const uint64_t start = address / MIB * MIB;
 
 	if (address / MIB >= IMAGES)
 		return STACK_UNMAPPED;
 	*code = (struct mapping){ start, start + MIB, start, 0, images[address / MIB], false };
 	return STACK_COMPLETE;
+}
+
+static enum code_read read_code(void *context, __attribute__((unused)) struct image *image, uint64_t offset,
+                                uint8_t *bytes)
+{
+	const struct cursor *const file = &((const struct program *)context)->file;
+
+	if (offset >= file->left)
+		return CODE_ABSENT;
+	memset(bytes, 0, CODE_WINDOW);
+	memcpy(bytes, file->next + offset, MIN(file->left - offset, (size_t)CODE_WINDOW));
+	return CODE_READ;
 }
 
 static struct image *load(const struct fuzz *fuzz, struct cursor file, uint8_t flags)
@@ -77,9 +94,12 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	cursor_read(&input, registers.values, sizeof(registers.values));
 	cursor_read(&input, stack, copied);
 
-	struct image *images[IMAGES] = { load(fuzz, input, flags), jit_create(&(struct witness){ 0 }, "node", 0) };
+	struct program program = { { load(fuzz, input, flags), jit_create(&(struct witness){ 0 }, "node", 0) }, input };
+	struct image *const *const images = program.images;
 	const struct symtab *const table = &images[0]->table;
-	const struct walk fresh = { &frames, find_code, images, flags & STOPS_AT_PROGRAM, numbers, 0, { 0 } };
+	const struct walk fresh = {
+		&frames, find_code, read_code, &program, flags & STOPS_AT_PROGRAM, numbers, 0, { 0 }
+	};
 	struct walk walk = fresh;
 
 	frames_init(&frames);

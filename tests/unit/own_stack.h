@@ -108,12 +108,23 @@ static inline enum stack_end own_stack_find_code(void *context, uint64_t address
 	return mapping ? STACK_COMPLETE : STACK_UNMAPPED;
 }
 
+static inline enum code_read own_stack_read_code(__attribute__((unused)) void *context, struct image *image,
+                                                 uint64_t offset, uint8_t *bytes)
+{
+	AUTO_CLOSE int fd = open(image->path, O_RDONLY);
+
+	memset(bytes, 0, CODE_WINDOW);
+	return pread(fd, bytes, CODE_WINDOW, (off_t)offset) > 0 ? CODE_READ : CODE_ABSENT;
+}
+
 /* Unwinds the first `size` bytes of the copy. */
 static inline enum stack_end own_stack_unwind(struct own_stack *own, size_t size)
 {
-	struct walk walk = {
-		.frames = &own->frames, .find_code = own_stack_find_code, .context = own, .numbers = own->numbers
-	};
+	struct walk walk = { .frames = &own->frames,
+		             .find_code = own_stack_find_code,
+		             .read_code = own_stack_read_code,
+		             .context = own,
+		             .numbers = own->numbers };
 	const enum stack_end end = unwind_copy(&walk, &own->registers, own->bytes, size, size < own->size);
 
 	own->depth = walk.depth;

@@ -1,0 +1,252 @@
+/*
+ * There are two ways. From the function's entry to the place, pushes and subtractions build the frame. From the place
+ * to any return, they are undone. The first needs a symbol, and the second a function that returns.
+ */
+#include "symbols/x86_frame.h"
+
+#include "config.h"
+
+#ifdef HAVE_ZYDIS
+#include "src/base/map.h"
+#include "symbols/x86_effects.h"
+
+enum {
+	MAX_INSTRUCTIONS = 8192 /* of one search */
+};
+
+struct block {
+	uint64_t offset;
+	struct x86_state state;
+};
+
+struct search {
+	struct code_reader *reader;
+	const struct x86_place *place;
+	struct map blocks;
+	VECTOR(uint64_t) pending;
+
+	/* A call may not come back, and what follows it is then another path's. So these wait for all others. */
+	VECTOR(struct block) after_calls;
+	uint32_t instructions;
+};
+
+static void search_init(struct search *search, struct code_reader *reader, const struct x86_place *place,
+                        uint64_t origin)
+{
+	*search = (struct search){ .reader = reader, .place = place };
+	map_init(&search->blocks, sizeof(uint64_t), sizeof(struct block));
+	vector_push(&search->after_calls, (struct block){ origin, x86_origin() });
+}
+
+static void search_deinit(struct search *search)
+{
+	map_deinit(&search->blocks);
+	vector_deinit(&search->pending);
+	vector_deinit(&search->after_calls);
+}
+
+static void reach(struct search *search, uint64_t offset, const struct x86_state *state)
+{
+	bool added;
+	struct block *const block = map_insert(&search->blocks, &offset, &added);
+
+	if (added)
+		block->state = *state;
+	if (added || x86_merge(&block->state, state))
+		vector_push(&search->pending, offset);
+}
+
+static bool next_block(struct search *search, struct block *block)
+{
+	while (!search->pending.count && search->after_calls.count) {
+		const struct block *const later = &search->after_calls.items[--search->after_calls.count];
+
+		if (!map_find(&search->blocks, &later->offset))
+			reach(search, later->offset, &later->state);
+	}
+	if (!search->pending.count || search->instructions >= MAX_INSTRUCTIONS)
+		return false;
+	*block = *(const struct block *)map_find(&search->blocks, &search->pending.items[--search->pending.count]);
+	return true;
+}
+
+/* Moves the block's offset on. False once it has ended, and its successors have been noted. */
+static bool advance(struct search *search, struct block *block, struct x86_step *step)
+{
+	*step = x86_execute(search->reader, block->offset, &block->state);
+
+	const bool goes_on = step->next != search->place->end;
+	if (step->flow == X86_BRANCH || step->flow == X86_JUMP)
+		reach(search, step->target, &block->state);
+	if (step->flow == X86_BRANCH && goes_on)
+		reach(search, step->next, &block->state);
+	block->offset = step->next;
+	if (step->flow == X86_CALL && goes_on)
+		vector_push(&search->after_calls, *block);
+	return ++search->instructions < MAX_INSTRUCTIONS && step->flow == X86_ON && goes_on;
+}
+
+static uint8_t dwarf_number(enum machine machine, uint32_t number)
+{
+	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+
+	return machine == MACHINE_X86_64 && number < ARRAY_SIZE(first_eight) ? first_eight[number] : (uint8_t)number;
+}
+
+/* `offset` is from the frame's end. */
+static void add_save(struct rule *rule, enum machine machine, uint8_t number, int64_t offset)
+{
+	const int64_t word_size = machine_info(machine).word_size;
+
+	if (offset < 0 && offset / word_size >= INT16_MIN && offset % word_size == 0) {
+		rule->saves[rule->save_count].number = number;
+		rule->saves[rule->save_count++].slot = (int16_t)(offset / word_size);
+	}
+}
+
+static struct rule rule_by(enum machine machine, uint32_t base, int32_t offset)
+{
+	const struct machine_info info = machine_info(machine);
+	struct rule rule = { .kind = RULE_DERIVED, .cfa_register = dwarf_number(machine, base), .cfa_offset = offset };
+
+	add_save(&rule, machine, info.link, -info.word_size);
+	return rule;
+}
+
+static bool is_on_stack(struct x86_value value)
+{
+	return value.base == X86_SP && !value.is_loaded;
+}
+
+/* Of a state whose origin is the entry. A frame pointer comes first, as alloca may have moved the stack pointer. */
+static struct rule rule_from_entry(enum machine machine, const struct x86_state *state)
+{
+	const int32_t word_size = machine_info(machine).word_size;
+	const struct x86_value *const registers = state->registers;
+	uint32_t base =
+		is_on_stack(registers[X86_FP]) && registers[X86_FP].offset == state->saved_at[X86_FP] ? X86_FP : X86_SP;
+
+	for (uint32_t number = 0; number < X86_REGISTERS && !is_on_stack(registers[base]); number++)
+		base = x86_is_preserved(machine, number) ? number : base;
+	if (!is_on_stack(registers[base]) || registers[base].offset > 0)
+		return (struct rule){ .kind = RULE_NONE };
+
+	struct rule rule = rule_by(machine, base, word_size - registers[base].offset);
+	for (uint32_t number = 0; number < X86_REGISTERS; number++)
+		if (state->saved_at[number] && x86_is_preserved(machine, number))
+			add_save(&rule, machine, dwarf_number(machine, number), state->saved_at[number] - word_size);
+	return rule;
+}
+
+static struct rule search_from_entry(struct code_reader *reader, const struct x86_place *place)
+{
+	struct x86_state there;
+	struct x86_step step;
+	struct search search;
+	bool is_reached = false;
+
+	search_init(&search, reader, place, place->start);
+	for (struct block block; next_block(&search, &block);) {
+		for (bool goes_on = block.offset - place->start < place->end - place->start; goes_on;) {
+			const struct block before = block;
+
+			goes_on = advance(&search, &block, &step);
+			if (place->is_caller ? step.flow != X86_CALL || step.next != place->offset + 1
+			                     : before.offset != place->offset)
+				continue;
+			if (is_reached)
+				x86_merge(&there, &before.state);
+			else
+				there = before.state;
+			is_reached = true;
+		}
+	}
+	search_deinit(&search);
+	if (is_reached && place->is_caller && there.has_cleared_fp)
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	return is_reached ? rule_from_entry(reader->machine, &there) : (struct rule){ .kind = RULE_NONE };
+}
+
+/* Of a state at a return, whose origin is the place. What lies below the stack pointer has yet to be pushed. */
+static struct rule rule_from_return(enum machine machine, const struct x86_state *state)
+{
+	const struct x86_value sp = state->registers[X86_SP];
+	const bool is_indirect = sp.base == X86_STORED_SP;
+	const uint32_t base = is_indirect ? state->stored_sp.base : sp.base;
+	const int32_t end = sp.offset + machine_info(machine).word_size;
+
+	if ((base != X86_SP && !x86_is_preserved(machine, base)) || (sp.base == X86_SP && sp.offset < 0))
+		return (struct rule){ .kind = RULE_NONE };
+
+	struct rule rule = rule_by(machine, base, end);
+	rule.kind = is_indirect ? RULE_INDIRECT : RULE_DERIVED;
+	rule.pointer_offset = is_indirect ? state->stored_sp.offset : 0;
+	for (uint32_t number = 0; number < X86_REGISTERS; number++) {
+		const struct x86_value value = state->registers[number];
+
+		if (x86_is_preserved(machine, number) && value.is_loaded && value.base == sp.base &&
+		    (sp.base != X86_SP || value.offset >= 0))
+			add_save(&rule, machine, dwarf_number(machine, number), (int64_t)value.offset - end);
+	}
+	return rule;
+}
+
+static bool is_frameless(enum machine machine, const struct rule *rule)
+{
+	const struct machine_info info = machine_info(machine);
+
+	return rule->kind == RULE_DERIVED && rule->cfa_register == info.sp && rule->cfa_offset == info.word_size;
+}
+
+/*
+ * Without bounds, a call that does not come back leads into the next function, which returns as if there were no frame.
+ * Code that can only halt is where a thread ends, and so where it began.
+ */
+static struct rule search_for_return(struct code_reader *reader, const struct x86_place *place)
+{
+	struct rule rule = { .kind = RULE_NONE };
+	bool has_called = place->is_caller, halts = false, only_halts = place->is_caller;
+	struct x86_step step;
+	struct search search;
+
+	if (place->offset + place->is_caller == place->end)
+		return rule;
+	search_init(&search, reader, place, place->offset + place->is_caller);
+	for (struct block block; rule.kind == RULE_NONE && next_block(&search, &block);) {
+		while (advance(&search, &block, &step))
+			continue;
+		if (step.flow == X86_RETURN)
+			rule = rule_from_return(reader->machine, &block.state);
+		if (has_called && !place->end && is_frameless(reader->machine, &rule))
+			rule = (struct rule){ .kind = RULE_NONE };
+		has_called |= step.flow == X86_CALL;
+		halts |= step.flow == X86_HALT;
+		only_halts &= step.flow == X86_HALT || step.flow == X86_CALL;
+	}
+	search_deinit(&search);
+	return halts && only_halts ? (struct rule){ .kind = RULE_OUTERMOST } : rule;
+}
+
+/* What calls without a frame and cannot return may not have been called itself, but start a fiber. */
+struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place)
+{
+	const struct rule built = place->has_entry ? search_from_entry(reader, place) : (struct rule){ 0 };
+
+	if (built.kind != RULE_NONE && !(place->is_caller && is_frameless(reader->machine, &built)))
+		return built;
+
+	const struct rule undone = search_for_return(reader, place);
+	if (built.kind == RULE_NONE)
+		return undone;
+
+	struct rule rule = built;
+	rule.may_be_outermost = undone.kind == RULE_NONE || undone.kind == RULE_OUTERMOST;
+	return rule;
+}
+#else
+struct rule x86_frame_rule(__attribute__((unused)) struct code_reader *reader,
+                           __attribute__((unused)) const struct x86_place *place)
+{
+	return (struct rule){ .kind = RULE_NONE };
+}
+#endif

@@ -1,0 +1,16 @@
+/* Works out the frame of x86 code that has no call frame information, from its instructions. */
+#pragma once
+
+#include "symbols/cfi.h"
+#include "symbols/code_reader.h"
+
+/* All are offsets in the image. */
+struct x86_place {
+	uint64_t offset;
+	bool is_caller;      /* so that it is the last byte of a call */
+	uint64_t start, end; /* of its function; 0 if they are not known */
+	bool has_entry;      /* calls go to `start`, which is not so for the cold part of a function */
+};
+
+/* RULE_DERIVED, RULE_INDIRECT or RULE_OUTERMOST; RULE_NONE if they do not tell, and without Zydis. */
+struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place);
