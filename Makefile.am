@@ -22,13 +22,13 @@ ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 libsession_a_SOURCES = \
 	src/attach.c src/attach.h src/batch.c src/collector.c src/collector.h src/command.c src/command.h \
 	src/companions.c src/companions.h src/config_file.c src/config_file.h src/defaults.c src/defaults.h \
-	src/descendants.c src/descendants.h src/edits.c src/edits.h src/extras.c src/extras.h src/grouping.c \
-	src/grouping.h src/intake.c src/intake.h src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c \
-	src/mailbox.h src/opening.c src/opening.h src/option_specs.c src/options.c src/options.h src/ordering.c \
-	src/ordering.h src/output.c src/output.h src/output_name.c src/output_name.h src/playback.c src/playback.h \
-	src/replace.c src/replace.h src/replay.c src/replay.h src/rig.c src/rig.h src/saver.c src/saver.h \
-	src/schedule.c src/schedule.h src/session.c src/session.h src/target.c src/target.h src/verbose.c \
-	src/verbose.h src/watch.c src/watch.h
+	src/descendants.c src/descendants.h src/edits.c src/edits.h src/extract.c src/extract.h src/extras.c \
+	src/extras.h src/grouping.c src/grouping.h src/input_kind.c src/input_kind.h src/intake.c src/intake.h \
+	src/lineup.c src/lineup.h src/listing.c src/live.c src/mailbox.c src/mailbox.h src/opening.c src/opening.h \
+	src/option_specs.c src/options.c src/options.h src/ordering.c src/ordering.h src/output.c src/output.h \
+	src/output_name.c src/output_name.h src/playback.c src/playback.h src/replace.c src/replace.h src/replay.c \
+	src/replay.h src/rig.c src/rig.h src/saver.c src/saver.h src/schedule.c src/schedule.h src/session.c \
+	src/session.h src/target.c src/target.h src/verbose.c src/verbose.h src/watch.c src/watch.h
 
 libui_a_SOURCES = \
 	ui/actions.c ui/actions.h ui/annotation.c ui/annotation.h ui/annotation_draw.c ui/around.c ui/call_tree.c \
@@ -39,10 +39,11 @@ libui_a_SOURCES = \
 
 libreport_a_SOURCES = \
 	src/report/callers.c src/report/callers.h src/report/cells.c src/report/cells.h src/report/columns.c \
-	src/report/columns.h src/report/csv.c src/report/folded.c src/report/glyphs.c src/report/glyphs.h \
-	src/report/list.c src/report/list.h src/report/progress.c src/report/progress.h src/report/report.c \
-	src/report/report.h src/report/sheet.c src/report/sheet.h src/report/shorten.c src/report/shorten.h \
-	src/report/svg.c src/report/svg_script.h src/report/text.c src/report/words.c src/report/words.h
+	src/report/columns.h src/report/csv.c src/report/folded.c src/report/folded_read.c src/report/glyphs.c \
+	src/report/glyphs.h src/report/list.c src/report/list.h src/report/progress.c src/report/progress.h \
+	src/report/report.c src/report/report.h src/report/sheet.c src/report/sheet.h src/report/shorten.c \
+	src/report/shorten.h src/report/svg.c src/report/svg_script.h src/report/text.c src/report/words.c \
+	src/report/words.h
 if HAVE_JANSSON
 libreport_a_SOURCES += src/report/json.c
 endif
@@ -140,7 +141,7 @@ UNIT_TESTS = \
 	tests/unit/test_metric tests/unit/test_missing tests/unit/test_profile tests/unit/test_rates \
 	tests/unit/test_ratio tests/unit/test_reader \
 	tests/unit/test_report tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule \
-	tests/unit/test_symbols tests/unit/test_unwind tests/unit/test_waits
+	tests/unit/test_symbols tests/unit/test_unwind tests/unit/test_waits tests/unit/test_x86_frame
 check_PROGRAMS = $(UNIT_TESTS)
 tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_calls_CFLAGS = $(TEST_CFLAGS)
@@ -163,6 +164,7 @@ tests_unit_test_schedule_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_symbols_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_unwind_CFLAGS = $(TEST_CFLAGS)
 tests_unit_test_waits_CFLAGS = $(TEST_CFLAGS)
+tests_unit_test_x86_frame_CFLAGS = $(TEST_CFLAGS)
 TESTS = $(UNIT_TESTS)
 LDADD = $(ptop_LDADD) $(CMOCKA_LIBS)
 $(UNIT_TESTS): $(noinst_LIBRARIES)

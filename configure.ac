@@ -72,6 +72,11 @@ PTOP_OPTIONAL([zstd], [do not read debug sections and recordings that zstd has p
 		zstd=yes
 		AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])])
 
+PTOP_OPTIONAL([libarchive], [do not open compressed files and archives], [archives], [libarchive-dev],
+	[AC_CHECK_DECL([archive_read_support_filter_zstd], [
+		archives=yes
+		AC_DEFINE([HAVE_LIBARCHIVE], [1], [Define to open compressed files and archives.])], [], [[#include <archive.h>]])])
+
 # For the target "bpf", clang does not look where this machine keeps the kernel's headers.
 AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF programs])
 AC_CHECK_PROGS([BPF_CC], [clang])
@@ -160,6 +165,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   Annotation                $disassembly
   MiniDebugInfo             $mini_debug_info
   zstd                      $zstd
+  Packed files              $archives
   BPF                       $bpf
   Hardening                 $hardening
   make check                $tests

@@ -108,6 +108,7 @@ struct event {
 	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
 	uint16_t branch_event;  /* ...and the id of the event that they count for */
 	bool has_no_samples;    /* another program has saved its totals alone */
+	bool is_amount;         /* its totals are of no stretch of time, as those of a heap are not */
 };
 
 typedef VECTOR(struct event) event_vector;

@@ -1,7 +1,9 @@
 #include "src/opening.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
+#include "src/extract.h"
 #include "src/playback.h"
 
 enum {
@@ -18,21 +20,67 @@ static struct playback_config config_for(const struct options *options, const ch
 		                         .most_slices = 1 };
 }
 
+static struct saved *open_archive(struct archive *archive, const struct playback_config *config)
+{
+	return archive ? saved_create(archive, config->name, config->workers, config->search) : NULL;
+}
+
+static struct archive *read_folded(int fd, struct error *error)
+{
+	AUTO_FCLOSE FILE *in = lseek(fd, 0, SEEK_SET) ? NULL : fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+
+	if (!in)
+		error_set(error, ERROR_SYSTEM, "%m");
+	return in ? report_read_folded(in, error) : NULL;
+}
+
+/* `error` says why it does not read as pprof, and stays if nothing better is known. */
+static struct saved *open_other(int fd, const struct playback_config *config, struct error *error)
+{
+	struct extracted found;
+
+	if (!extract_profile(fd, &found, error))
+		return NULL;
+
+	AUTO_CLOSE int unpacked = found.fd;
+	if (found.facts.kind == INPUT_FOLDED)
+		return open_archive(read_folded(found.is_plain ? fd : unpacked, error), config);
+	if (found.facts.refusal)
+		error_set(error, ERROR_SYSTEM, "%s%s%s", found.name, *found.name ? ": " : "", found.facts.refusal);
+	if (unpacked < 0)
+		return NULL;
+	return found.facts.kind == INPUT_PERF ? playback_run(take_fd(&unpacked), config, error)
+	                                      : open_archive(report_read_pprof(unpacked, error), config);
+}
+
+/* What is no plain recording may have to be read twice. */
+static struct saved *open_profile(int given, const struct playback_config *config, struct error *error)
+{
+	struct stat status;
+	const bool is_file = fstat(given, &status) == 0 && S_ISREG(status.st_mode);
+	AUTO_CLOSE int copy = is_file ? -1 : extract_copy(given, error);
+	const int fd = is_file ? given : copy;
+
+	if (fd < 0)
+		return NULL;
+
+	struct saved *const saved = open_archive(report_read_pprof(fd, error), config);
+	return saved ? saved : open_other(fd, config, error);
+}
+
 static struct saved *open_path(const char *path, const struct playback_config *config, struct error *error)
 {
 	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 	                                           : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	struct archive *archive = NULL;
 	struct saved *saved = NULL;
 
 	if (fd < 0)
 		error_set(error, ERROR_SYSTEM, "%m");
 	else if (isatty(fd))
 		error_set(error, ERROR_SYSTEM, "it is a terminal");
-	else if (playback_suits(fd))
-		saved = playback_run(take_fd(&fd), config, error);
-	else if ((archive = report_read_pprof(fd, error)))
-		saved = saved_create(archive, config->name, config->workers, config->search);
+	else
+		saved = playback_suits(fd) ? playback_run(take_fd(&fd), config, error)
+		                           : open_profile(fd, config, error);
 	if (!saved)
 		error_prefix(error, "cannot open %s: ", config->name);
 	return saved;

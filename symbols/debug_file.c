@@ -142,6 +142,18 @@ struct debug_file *debug_file_open(int fd, const struct debug_search *search)
 	return open_sections(fd, search, is_needless);
 }
 
+struct debug_file *debug_file_open_package(int fd)
+{
+	struct debug_file *const file = ecalloc(1, sizeof(*file));
+
+	file->elf = elf_file_open(fd);
+	if (file->elf) {
+		prepare_sections(file, is_needless);
+		elf_cntl(file->elf, ELF_C_FDDONE);
+	}
+	return file;
+}
+
 struct debug_file *debug_file_open_frames(int fd)
 {
 	return open_sections(fd, NULL, is_not_frames);

@@ -31,4 +31,7 @@ struct debug_file *debug_file_open_frames(int fd);
 /* The same string, to write STRING_SLACK bytes to for a moment. NULL if there is no such room. */
 char *debug_file_find_string(const struct debug_file *file, const char *string);
 
+/* A .dwp, which has its sections read and no `dwarf`: not every libdw takes one. */
+struct debug_file *debug_file_open_package(int fd);
+
 void debug_file_close(struct debug_file *file);

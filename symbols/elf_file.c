@@ -7,6 +7,7 @@
 #include "symbols/plt.h"
 #include "symbols/segments.h"
 #include "symbols/unpack.h"
+#include "symbols/x86_frame.h"
 
 void elf_file_setup(void)
 {
@@ -123,8 +124,44 @@ enum binding elf_file_binding(const GElf_Sym *symbol)
 	}
 }
 
-static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, bool is_thumb_capable, struct symtab *table)
+#define LONGEST_MEASURED (4 * KIB)
+
+enum {
+	MOST_MEASURED = 256 /* functions of one file */
+};
+
+static enum code_read read_chunk(void *context, __attribute__((unused)) struct image *image, uint64_t offset,
+                                 uint8_t *bytes)
 {
+	const Elf_Data *const chunk = context;
+
+	if (offset >= chunk->d_size)
+		return CODE_ABSENT;
+	memset(bytes, 0, CODE_WINDOW);
+	memcpy(bytes, (const uint8_t *)chunk->d_buf + offset,
+	       (size_t)MIN(chunk->d_size - offset, (uint64_t)CODE_WINDOW));
+	return CODE_READ;
+}
+
+/* Hidden functions may lie between an exported one that has no size and the next, as after musl's memset. */
+static uint64_t measure(Elf *elf, uint16_t machine, uint64_t offset, uint64_t limit)
+{
+	const size_t size = (size_t)MIN(limit, LONGEST_MEASURED);
+	Elf_Data *const chunk = machine == EM_X86_64 || machine == EM_386
+	                                ? elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_BYTE)
+	                                : NULL;
+	struct code_reader reader = { read_chunk, chunk, NULL, machine == EM_386 ? MACHINE_I386 : MACHINE_X86_64,
+		                      false };
+	const uint64_t end = chunk ? x86_function_end(&reader, 0, size) : 0;
+
+	return end ? end : limit;
+}
+
+/* `may_measure` counts down. */
+static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, uint16_t machine, uint32_t *may_measure,
+                         struct symtab *table)
+{
+	const bool is_thumb_capable = machine == EM_ARM;
 	const uint8_t type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr home;
 
@@ -139,9 +176,15 @@ static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, bool 
 	if (!name || !*name || (type == STT_NOTYPE && (*name == '$' || *name == '.')) ||
 	    start - home.sh_addr >= home.sh_size)
 		return;
+
+	uint64_t size = symbol->st_size ? symbol->st_size : home.sh_addr + home.sh_size - start;
+	if (!symbol->st_size && *may_measure) {
+		size = measure(elf, machine, home.sh_offset + start - home.sh_addr, size);
+		--*may_measure;
+	}
 	symtab_add(table, &(struct symbol_source){
 				  .start = start,
-				  .size = symbol->st_size ? symbol->st_size : home.sh_addr + home.sh_size - start,
+				  .size = size,
 				  .name = name,
 				  .binding = elf_file_binding(symbol),
 				  .open_ended = !symbol->st_size,
@@ -177,11 +220,13 @@ static enum trouble add_symbols(Elf *elf, Elf_Scn *section, bool wants_variables
 	Elf_Data *const data = elf_getdata(section, NULL);
 	if (!data || !elf_strptr(elf, header.sh_link, 0))
 		return TROUBLE_DAMAGED;
+
+	uint32_t may_measure = header.sh_type == SHT_DYNSYM ? MOST_MEASURED : 0;
 	for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
 		if (wants_variables)
 			add_variable(elf, &symbol, header.sh_link, table);
 		else
-			add_function(elf, &symbol, header.sh_link, file.e_machine == EM_ARM, table);
+			add_function(elf, &symbol, header.sh_link, file.e_machine, &may_measure, table);
 	}
 	return TROUBLE_NONE;
 }

@@ -58,7 +58,7 @@ static int copy_from_package(struct debug_file *file, Dwarf_Die *unit, const str
 		struct stat status;
 		AUTO_CLOSE int fd = access_open(&search->file->access, search->file->root_fd, path, &status);
 
-		file->package = fd < 0 ? NULL : debug_file_open(fd, NULL);
+		file->package = fd < 0 ? NULL : debug_file_open_package(fd);
 		file->has_sought_package = true;
 	}
 	return file->package && dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0

@@ -11,7 +11,9 @@
 #include "symbols/x86_effects.h"
 
 enum {
-	MAX_INSTRUCTIONS = 8192 /* of one search */
+	MAX_INSTRUCTIONS = 8192, /* of one search */
+	FARTHEST_ENTRY = 512,
+	STACK_ALIGNMENT = 16
 };
 
 struct block {
@@ -227,6 +229,33 @@ static struct rule search_for_return(struct code_reader *reader, const struct x8
 	return halts && only_halts ? (struct rule){ .kind = RULE_OUTERMOST } : rule;
 }
 
+/* Whether a function may end there: in a return, a jump, a call, a trap or padding. */
+static bool may_end_function(const uint8_t *end)
+{
+	return memchr("\xc3\xcc\x90\xf4\x0b", end[-1], sizeof("\xc3\xcc\x90\xf4\x0b")) || end[-2] == 0xeb ||
+	       end[-2] == 0xff || end[-5] == 0xe8 || end[-5] == 0xe9;
+}
+
+/*
+ * For a caller that has no symbol and never returns, as those that start musl's threads. Its entry is the nearest one
+ * from which the stack is aligned at the call, as the ABI asks. From the middle of a function it is not.
+ */
+static struct rule search_for_entry(struct code_reader *reader, const struct x86_place *place)
+{
+	struct x86_place trial = { place->offset, true, place->offset, place->offset + 1, true };
+	uint8_t before[CODE_WINDOW];
+
+	while (trial.start-- > CODE_WINDOW && place->offset - trial.start < FARTHEST_ENTRY &&
+	       code_read(reader, trial.start - CODE_WINDOW, before)) {
+		const struct rule rule =
+			may_end_function(before + CODE_WINDOW) ? search_from_entry(reader, &trial) : (struct rule){ 0 };
+
+		if (rule.kind == RULE_DERIVED && rule.cfa_offset % STACK_ALIGNMENT == 0)
+			return rule;
+	}
+	return (struct rule){ .kind = RULE_NONE };
+}
+
 /* What calls without a frame and cannot return may not have been called itself, but start a fiber. */
 struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place)
 {
@@ -237,13 +266,38 @@ struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *p
 
 	const struct rule undone = search_for_return(reader, place);
 	if (built.kind == RULE_NONE)
-		return undone;
+		return undone.kind == RULE_NONE && place->is_caller && !place->end ? search_for_entry(reader, place)
+		                                                                   : undone;
 
 	struct rule rule = built;
 	rule.may_be_outermost = undone.kind == RULE_NONE || undone.kind == RULE_OUTERMOST;
 	return rule;
 }
+
+uint64_t x86_function_end(struct code_reader *reader, uint64_t start, uint64_t limit)
+{
+	struct x86_state state = x86_origin();
+
+	for (uint64_t offset = start, farthest = start; offset < limit;) {
+		const struct x86_step step = x86_execute(reader, offset, &state);
+
+		if (step.flow == X86_LOST)
+			break;
+		if ((step.flow == X86_BRANCH || step.flow == X86_JUMP) && step.target < limit)
+			farthest = MAX(farthest, step.target);
+		offset = step.next;
+		if (offset > farthest && (step.flow == X86_RETURN || step.flow == X86_JUMP || step.flow == X86_HALT))
+			return offset;
+	}
+	return 0;
+}
 #else
+uint64_t x86_function_end(__attribute__((unused)) struct code_reader *reader, __attribute__((unused)) uint64_t start,
+                          __attribute__((unused)) uint64_t limit)
+{
+	return 0;
+}
+
 struct rule x86_frame_rule(__attribute__((unused)) struct code_reader *reader,
                            __attribute__((unused)) const struct x86_place *place)
 {

@@ -14,3 +14,7 @@ struct x86_place {
 
 /* RULE_DERIVED, RULE_INDIRECT or RULE_OUTERMOST; RULE_NONE if they do not tell, and without Zydis. */
 struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place);
+
+/* Where the function that starts at this offset ends, by its branches; 0 if they do not tell, or that is past `limit`.
+ */
+uint64_t x86_function_end(struct code_reader *reader, uint64_t start, uint64_t limit);

@@ -56,7 +56,8 @@ static void draw_title(const struct ui *ui)
 	const struct snapshot *const snapshot = ui->snapshot;
 	const struct words length = words_seconds(snapshot_seconds(snapshot));
 	const struct words rate = words_rate(&snapshot->events.items[snapshot->sorting].event);
-	AUTO_FREE char *window = snapshot->query.follows_live && snapshot->state == RUN_LIVE
+	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
+	                         : snapshot->query.follows_live && snapshot->state == RUN_LIVE
 	                                 ? easprintf("last %s", length.text)
 	                                 : easprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };

@@ -226,7 +226,8 @@ static struct side ask_baseline(const struct profile *profile, const struct grou
 		.name = saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
 		.from_ns = baseline.snapshot->from_ns,
 		.to_ns = baseline.snapshot->to_ns,
-		.is_of_runs = snapshot->is_whole_run && baseline.snapshot->is_whole_run,
+		.is_of_runs = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
+		              snapshot->events.items[snapshot->sorting].event.is_amount,
 	};
 	compare_totals(snapshot, baseline.snapshot);
 	compare_calls(snapshot, baseline.snapshot);

@@ -228,15 +228,26 @@ static inline uint64_t annotation_whole(const struct snapshot *snapshot, size_t 
 	return MAX(whole->tallies[event].count, event == snapshot->sorting ? whole->inclusive : 0);
 }
 
+/* Whether its window has a length. That of a file with nothing but amounts is made up. */
+static inline bool snapshot_has_time(const struct snapshot *snapshot)
+{
+	vector_for_each(summary, &snapshot->events)
+		if (!summary->event.is_amount)
+			return true;
+	return !snapshot->events.count;
+}
+
 /* Whether its rows are of code that may call other code. */
 static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)
 {
 	return snapshot->has_stacks && snapshot->query.keys & KEYS_CODE;
 }
 
-/* So many of an event in the window, as an amount a second. */
+/* So many of an event in the window, as an amount a second; or as it is, if it is of no time. */
 static inline double summary_rate(const struct event_summary *summary, uint64_t count)
 {
+	if (summary->event.is_amount)
+		return event_amount(&summary->event, count);
 	return summary->open_ns ? event_amount(&summary->event, count) / seconds_of(summary->open_ns) : 0;
 }
 

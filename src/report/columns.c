@@ -180,10 +180,11 @@ static void add_plain_figures(struct layout *layout)
 	add_details(layout);
 	if (on_screen)
 		add_metrics(layout);
-	add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
+	if (!snapshot->events.items[snapshot->sorting].event.has_no_samples)
+		add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
-		AUTO_FREE char *title = easprintf("%s/s", event_title(event));
+		AUTO_FREE char *title = easprintf("%s%s", event_title(event), event->is_amount ? "" : "/s");
 
 		if ((int32_t)i != snapshot->clock && has_rate(snapshot, event))
 			add_column(layout, COLUMN_EVENT, i, event->id, title);

@@ -48,6 +48,8 @@ static json_t *event_of(const struct event_summary *summary)
 	                  (json_int_t)summary->total.samples, "total", (json_int_t)summary->total.count, "coverage",
 	                  rounded(summary->coverage), "rate", rounded(summary_rate(summary, summary_count(summary))));
 
+	if (summary->event.is_amount)
+		set(object, "rate", json_null());
 	if (summary->event.counts_only)
 		set(object, "counted", json_integer((json_int_t)summary->counted));
 	if (*summary->event.unit)

@@ -22,7 +22,8 @@ struct import {
 		int32_t total, samples;
 	} values[MAX_EVENTS];
 
-	bool is_damaged; /* stays set, so that it is checked once */
+	uint64_t negative; /* the events that have values below zero */
+	bool is_damaged;   /* stays set, so that it is checked once */
 };
 
 static inline const char *import_string(struct import *import, int64_t place)

@@ -68,6 +68,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
 		.detail = choice_of(object, "detail", pprof_detail_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
+		.is_amount = flag_of(object, "amount"),
 	};
 
 	text_copy(event.name, sizeof(event.name), text_of(object, "name"));

@@ -49,17 +49,17 @@ static json_t *event_of(const struct event *event)
 		core = event->only_on == archive_core_pmu(place) || (core < 0 && event->only_on->core_place == place)
 		               ? (int32_t)place
 		               : core;
-	return json_pack("{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb ss ss}", "name",
-	                 string_of(event->name), "generic", event->generic ? event->generic->name : "", "type",
-	                 (json_int_t)event->encodings->type, "config", (json_int_t)event->encodings->config[0],
-	                 "levels", (json_int_t)event->modifiers.levels, "precision",
-	                 (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
-	                 "period", (json_int_t)event->rate.period, "scale", event->scale, "unit",
-	                 string_of(event->unit), "filter", string_of(event->filter), "role", pprof_roles[event->role],
-	                 "group", (json_int_t)event->group, "counts_only", event->counts_only, "stacks",
-	                 pprof_stack_modes[event->stacks.mode], "copied", (json_int_t)event->stacks.bytes, "core", core,
-	                 "uncore", event_is_uncore(event), "totals_only", event->has_no_samples, "detail",
-	                 pprof_detail_kinds[event->detail], "maker", pprof_makers[event->maker]);
+	return json_pack(
+		"{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss}", "name", string_of(event->name),
+		"generic", event->generic ? event->generic->name : "", "type", (json_int_t)event->encodings->type,
+		"config", (json_int_t)event->encodings->config[0], "levels", (json_int_t)event->modifiers.levels,
+		"precision", (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
+		"period", (json_int_t)event->rate.period, "scale", event->scale, "unit", string_of(event->unit),
+		"filter", string_of(event->filter), "role", pprof_roles[event->role], "group", (json_int_t)event->group,
+		"counts_only", event->counts_only, "stacks", pprof_stack_modes[event->stacks.mode], "copied",
+		(json_int_t)event->stacks.bytes, "core", core, "uncore", event_is_uncore(event), "totals_only",
+		event->has_no_samples, "amount", event->is_amount, "detail", pprof_detail_kinds[event->detail], "maker",
+		pprof_makers[event->maker]);
 }
 
 static json_t *slice_of(const struct archived_slice *slice)

@@ -97,12 +97,21 @@ static bool counts_for_next(struct import *import, size_t index)
 	return strcmp(name, ours) == 0 || (tables->n_sample_type == 2 && strcmp(name, "samples") == 0);
 }
 
+static bool has_duration(const Pprof__Profile *tables)
+{
+	return tables->duration_nanos > 0 && tables->duration_nanos < LONGEST_NS;
+}
+
 static struct event foreign_event(struct import *import, const Pprof__ValueType *type, bool has_samples)
 {
 	const char *const name = import_string(import, type->type), *const unit = import_string(import, type->unit);
 	const int64_t period = import->file.tables->period;
-	const bool is_clock = strcmp(unit, "nanoseconds") == 0 && (strcmp(name, "cpu") == 0 || strstr(name, "-clock"));
-	const struct generic_event *const generic = generic_find(is_clock ? "cpu-clock" : name, NULL);
+	const bool is_amount = !has_duration(import->file.tables) || text_starts_with(name, "inuse_") ||
+	                       text_starts_with(name, "goroutine") || strcmp(name, "threadcreate") == 0;
+	const bool is_clock =
+		!is_amount && strcmp(unit, "nanoseconds") == 0 && (strcmp(name, "cpu") == 0 || strstr(name, "-clock"));
+	const struct generic_event *const generic =
+		is_amount ? NULL : generic_find(is_clock ? "cpu-clock" : name, NULL);
 	struct event event = {
 		.generic = generic,
 		.encodings = { { .type = generic ? generic->type : PERF_TYPE_RAW,
@@ -111,6 +120,7 @@ static struct event foreign_event(struct import *import, const Pprof__ValueType 
 		.id = (uint32_t)import->archive->events.count,
 		.stacks.mode = STACKS_FP,
 		.has_no_samples = !has_samples,
+		.is_amount = is_amount,
 	};
 
 	/* Ratios take a period of 1 to mean that every occurrence is a sample. */
@@ -128,9 +138,7 @@ static bool read_foreign_run(struct import *import, struct error *error)
 {
 	const Pprof__Profile *const tables = import->file.tables;
 	struct archive *const archive = import->archive;
-	const uint64_t length_ns = tables->duration_nanos > 0 && tables->duration_nanos < LONGEST_NS
-	                                   ? (uint64_t)tables->duration_nanos
-	                                   : SECOND;
+	const uint64_t length_ns = has_duration(tables) ? (uint64_t)tables->duration_nanos : SECOND;
 	struct archived_slice slice = { .to_ns = length_ns };
 	const char *const chosen = import_string(import, tables->default_sample_type);
 
@@ -159,6 +167,40 @@ static bool read_foreign_run(struct import *import, struct error *error)
 	return true;
 }
 
+/* A difference has them, and so has a heap from which more was freed than allocated. They have no shares. */
+static bool drop_negative_events(struct import *import, struct error *error)
+{
+	struct archive *const archive = import->archive;
+	uint32_t ids[MAX_EVENTS] = { 0 }, kept = 0;
+	size_t cells = 0;
+
+	vector_for_each(event, &archive->events) {
+		if (import->negative & EVENT_BIT(event->id)) {
+			notices_add(&archive->facts.notices, NOTICE_RECORDING,
+			            "%s is left out: it has values below zero, which have no shares.", event->name);
+			continue;
+		}
+		ids[event->id] = kept;
+		event->id = kept;
+		archive->events.items[kept++] = *event;
+	}
+	if (!kept || import->notes)
+		return FAIL(error, ERROR_SYSTEM,
+		            "it has values below zero, as a difference has. Compare two profiles with --baseline");
+	vector_for_each(cell, &archive->cells) {
+		if (!(import->negative & EVENT_BIT(cell->event))) {
+			cell->event = (uint8_t)ids[cell->event];
+			archive->cells.items[cells++] = *cell;
+		}
+	}
+	archive->cells.count = cells;
+	archive->events.count = kept;
+	archive->facts.event =
+		import->negative & EVENT_BIT(archive->facts.event) ? kept - 1 : ids[archive->facts.event];
+	archive->slices.items->events = EVENT_BIT(kept) - 1;
+	return true;
+}
+
 static bool import_all(struct import *import, struct error *error)
 {
 	keep_strings(import);
@@ -172,6 +214,8 @@ static bool import_all(struct import *import, struct error *error)
 	if (!import->is_damaged)
 		import_code(import);
 	if (!import->is_damaged && !import_samples(import, error))
+		return false;
+	if (!import->is_damaged && import->negative && !drop_negative_events(import, error))
 		return false;
 	if (!import->notes && !import->archive->frames.count)
 		vector_for_each(event, &import->archive->events)

@@ -184,9 +184,10 @@ static bool add_cell(struct sample_import *samples, struct archived_cell cell, c
 		&samples->totals[cell.role == CELL_OF_CODE ? CELL_WHOLE : cell.role][cell.event];
 	const double spread = 1 + (double)MAX(labels->numbers[LABEL_SPREAD], 1 - (int64_t)SPREAD_UNIT) / SPREAD_UNIT;
 
-	if (sum < 0 || count < 0)
-		return FAIL(error, ERROR_SYSTEM,
-		            "it has values below zero, as a difference has. Compare two profiles with --baseline");
+	if (sum < 0 || count < 0) {
+		samples->import->negative |= EVENT_BIT(cell.event);
+		return true;
+	}
 	if (__builtin_add_overflow(total->samples, MAX(count, sum != 0), &total->samples) ||
 	    __builtin_add_overflow(total->sum, sum, &total->sum))
 		return FAIL(error, ERROR_SYSTEM, "its values add up to more than the limit of 2^63 - 1");

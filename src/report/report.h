@@ -40,6 +40,10 @@ void report_svg(FILE *out, const struct snapshot *snapshot);
 
 /* NULL if it cannot be read. The error then says only why. */
 struct archive *report_read_pprof(int fd, struct error *error);
+struct archive *report_read_folded(FILE *in, struct error *error);
+
+/* Whether most lines of a file's start are folded stacks. `is_cut` says that the file goes on. */
+bool report_is_folded(const char *text, bool is_cut);
 
 /* Those that bear on its figures, on standard error. */
 void report_notices(const struct snapshot *snapshot);

@@ -85,10 +85,11 @@ static void put_heading(FILE *out, const struct snapshot *snapshot)
 	                               ? easprintf("; cost %s: red rose and blue fell",
 	                                           words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
 	                               : estrdup("");
-	AUTO_FREE char *facts = easprintf(
-		"%s, %s over %s; stacks %s%s%s", sorting->event.name, words_flow(sorting, sorting->total.count).text,
-		words_seconds(snapshot_seconds(snapshot)).text, stacks,
-		snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
+	AUTO_FREE char *facts =
+		easprintf("%s, %s%s%s; stacks %s%s%s", sorting->event.name,
+	                  words_flow(sorting, sorting->total.count).text, snapshot_has_time(snapshot) ? " over " : "",
+	                  snapshot_has_time(snapshot) ? words_seconds(snapshot_seconds(snapshot)).text : "", stacks,
+	                  snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
 	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE),
 		       *target = shorten_end(escaped, 90, "..");
 

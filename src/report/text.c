@@ -26,7 +26,7 @@ static void write_event(FILE *out, const struct snapshot *snapshot, const struct
 	char line[KIB] = "";
 
 	text_append(line, sizeof(line), "%s, %s: ", event->name, words_rate(event).text);
-	if (!event->counts_only)
+	if (!event->counts_only && !event->has_no_samples)
 		text_append(line, sizeof(line), "%" PRIu64 " samples, ", summary->total.samples);
 	text_append(line, sizeof(line), "%s", words_flow(summary, summary_count(summary)).text);
 	if (summary->scope)
@@ -60,8 +60,9 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	const struct losses *const losses = &snapshot->losses;
 
 	write_line(out, "target:", snapshot->target);
-	fprintf(out, "# window: %s, from %s into the run\n", words_seconds(snapshot_seconds(snapshot)).text,
-	        words_seconds(seconds_of(snapshot->from_ns)).text);
+	if (snapshot_has_time(snapshot))
+		fprintf(out, "# window: %s, from %s into the run\n", words_seconds(snapshot_seconds(snapshot)).text,
+		        words_seconds(seconds_of(snapshot->from_ns)).text);
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
 	vector_for_each(metric, &snapshot->metrics)

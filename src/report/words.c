@@ -50,6 +50,8 @@ struct words words_rate(const struct event *event)
 		snprintf(words.text, sizeof(words.text), "only counts");
 	else if (event_is_wait(event))
 		snprintf(words.text, sizeof(words.text), "every wait");
+	else if (event->is_amount)
+		snprintf(words.text, sizeof(words.text), "amount");
 	else if (event->rate.period == UINT64_MAX)
 		snprintf(words.text, sizeof(words.text), "rate unknown");
 	else if (event->rate.period)
@@ -65,7 +67,9 @@ struct words words_flow(const struct event_summary *summary, uint64_t count)
 	const double rate = summary_rate(summary, count);
 	struct words words;
 
-	if (event_is_clock(&summary->event))
+	if (summary->event.is_amount)
+		snprintf(words.text, sizeof(words.text), "%.20s%s%s", words_amount(rate).text, *unit ? " " : "", unit);
+	else if (event_is_clock(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f CPUs", rate / (double)SECOND);
 	else if (event_is_wait(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f threads", rate / (double)SECOND);
@@ -177,7 +181,7 @@ char *words_total_cost(const struct snapshot *snapshot)
 {
 	return easprintf("%s of %s%s", words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text,
 	                 snapshot->events.items[snapshot->sorting].event.name,
-	                 snapshot->baseline.is_of_runs ? " for the whole run" : "");
+	                 snapshot->baseline.is_of_runs && snapshot_has_time(snapshot) ? " for the whole run" : "");
 }
 
 char *words_emptiness(const struct snapshot *snapshot)
@@ -205,6 +209,8 @@ char *words_baseline(const struct snapshot *snapshot)
 {
 	const struct baseline_summary *const baseline = &snapshot->baseline;
 
+	if (baseline->name && !snapshot_has_time(snapshot))
+		return estrdup(baseline->name);
 	if (baseline->name)
 		return easprintf("%s (%s)", baseline->name,
 		                 words_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);

@@ -25,7 +25,8 @@ PTOP = Path(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"))
 
 # What configure defines for each optional library, and for the formats that need one.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
-             "libzstd": "HAVE_ZSTD", "libbpf": "HAVE_LIBBPF", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+             "libzstd": "HAVE_ZSTD", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
+             "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
 FORMATS = {"json": "Jansson", "pprof": "protobuf-c"}
 
 
@@ -155,11 +156,11 @@ class Bench:
     def sh(self, *command):
         return subprocess.run(words(command), cwd=self.dir, env=self.env, check=True, stdout=subprocess.PIPE).stdout
 
-    def build(self, name, *flags, optional=False):
+    def build(self, name, *flags, optional=False, compiler=None):
         """The program is shared between tests: change only a copy."""
         [source] = WORKLOADS.glob(f"{name}.c*")
-        program = self.programs / hashlib.sha1(repr(flags).encode()).hexdigest()[:8] / name
-        compiler = "cc" if source.suffix == ".c" else "c++"
+        program = self.programs / hashlib.sha1(repr((compiler, flags)).encode()).hexdigest()[:8] / name
+        compiler = compiler or ("cc" if source.suffix == ".c" else "c++")
         self.need(compiler)
         if not program.exists():
             program.parent.mkdir(exist_ok=True)

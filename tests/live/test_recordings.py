@@ -201,7 +201,8 @@ def test_a_rebuilt_program_gives_no_names_and_a_copy_of_the_old_one_does(t, opti
     shutil.copy(t.build("split", "-O1"), program)
     snapshot = t.snapshot("-i", "perf.data")
     assert snapshot.share(dso="split") == snapshot.share(dso="split", symbol="[unknown]") > 50
-    assert bool(t.snapshot("-i", "perf.data", "--symfs", t.build("split").parent).rows(symbol="sixty")) == (not options)
+    snapshot = t.snapshot("-i", "perf.data", "--symfs", t.build("split").parent)
+    assert snapshot.rows(symbol="sixty") and any("--symfs" in notice["text"] for notice in snapshot["notices"]) == bool(options)
 
 
 def test_faults_fall_on_a_variable_by_name(t, any_way):

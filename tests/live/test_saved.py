@@ -151,12 +151,12 @@ def with_notes(old, new):
 
 
 @pytest.mark.parametrize("make, cause", [
-    (lambda: b"", "not a profile"),
+    (lambda: b"", "it is empty"),
     (lambda: b"some notes\n", "not a profile"),
     (lambda: SAVED.read_bytes()[:-20], "cut short"),
     (lambda: SAVED.read_bytes()[:-8] + bytes(8), "damaged"),
     (lambda: gzip.compress(bytes(50_000_000), 1), "not a profile"),
-    (lambda: b"\x32\xff\xff\xff\xff\x7f", "too large"),
+    (lambda: b"\x32\xff\xff\xff\xff\x1f", "too large"),
     (lambda: with_notes(b'"format":1', b'"format":9'), "later one"),
     (lambda: with_notes(b'"slices":', b'"slicez":'), "damaged"),
 ], ids=["empty", "text", "cut", "checksum", "zeros", "huge", "later", "notes"])

@@ -156,6 +156,42 @@ TEST(a_hung_job_holds_up_neither_other_jobs_nor_quitting)
 	close(done.fd);
 }
 
+/* More of them than there are workers, and some of the kind that saving a profile makes. */
+TEST(any_number_of_hung_jobs_leave_a_worker_for_the_next)
+{
+	static const struct job_type types[] = { { wait_at_gate, note_finish, note_destruction, JOB_BACKGROUND },
+		                                 { wait_at_gate, note_finish, note_destruction, JOB_URGENT } };
+	static struct gate_job jobs[12];
+	struct error error;
+	int wakeup;
+
+	assert_true(wakeup_open(&wakeup, &error));
+
+	struct workers *const workers = workers_create(wakeup, &error);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		jobs[i].job.type = &types[i >= ARRAY_SIZE(jobs) / 2];
+		sem_init(&jobs[i].started, 0, 0);
+		sem_init(&jobs[i].released, 0, 0);
+		sem_init(&jobs[i].destroyed, 0, 0);
+		workers_submit(workers, &jobs[i].job);
+	}
+
+	const uint64_t end_ns = now_ns() + 20 * SECOND;
+	while (sem_trywait(&jobs[ARRAY_SIZE(jobs) - 1].started)) {
+		assert_true(now_ns() < end_ns);
+		workers_finish(workers);
+		usleep(1000);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		sem_post(&jobs[i].released);
+	while (workers_wait(workers))
+		continue;
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		sem_wait(&jobs[i].destroyed);
+	workers_destroy(workers);
+	close(wakeup);
+}
+
 TEST(radix_sort_orders_by_key_and_keeps_the_order_of_equals)
 {
 	uint64_t seed = 9;
@@ -185,5 +221,6 @@ int main(void)
 	          cmocka_unit_test(sizes_take_any_spelling_of_their_unit_and_never_overflow),
 	          cmocka_unit_test(control_bytes_and_broken_characters_become_text),
 	          cmocka_unit_test(a_hung_job_holds_up_neither_other_jobs_nor_quitting),
+	          cmocka_unit_test(any_number_of_hung_jobs_leave_a_worker_for_the_next),
 	          cmocka_unit_test(radix_sort_orders_by_key_and_keeps_the_order_of_equals));
 }

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "src/output_name.h"
 #include "src/schedule.h"
 
 struct run {
@@ -138,6 +139,50 @@ TEST(rounds_come_only_with_slices_until_something_stirs)
 	assert_int_equal(schedule_next_round(&schedule, 11 * SECOND), 11250 * MILLISECOND);
 }
 
+TEST(after_a_long_stop_the_missed_time_has_few_slices_and_no_gap)
+{
+	const uint64_t now = UINT64_C(86400) * SECOND;
+	struct timeline timeline;
+	uint64_t end_ns = 0;
+
+	timeline_init(&timeline, SECOND, 0);
+	timeline_catch_up(&timeline, now);
+	assert_in_range(timeline.slices.count, 1, 20 * timeline.fineness);
+	vector_for_each(slice, &timeline.slices) {
+		assert_int_equal(slice->from_ns, end_ns);
+		end_ns = slice->to_ns;
+	}
+	assert_in_range(end_ns, now - 2 * SECOND * timeline.fineness, now);
+	timeline_deinit(&timeline);
+}
+
+/* From 00:00 UTC on 25 October 2026, when the clocks of central Europe show the hour from two twice. */
+TEST(when_daylight_saving_ends_no_timed_file_takes_the_place_of_another)
+{
+	char folder[] = "/tmp/ptop-test-XXXXXX";
+	AUTO_FREE char *pattern = easprintf("%s/%%H%%M.pb.gz", mkdtemp(folder));
+	const struct options options = { .output = pattern,
+		                         .has_count = true,
+		                         .format = &(struct format){ .is_one_snapshot = true } };
+	static const char *const names[] = { "0200.pb.gz", "0230.pb.gz", "0200_2.pb.gz", "0230_2.pb.gz", "0300.pb.gz" };
+	char *paths[ARRAY_SIZE(names)];
+	struct output_namer namer = { 0 };
+	struct error error;
+
+	setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", true);
+	tzset();
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		paths[i] = output_name_next(&namer, &options, (UINT64_C(1792886400) + 1800 * i) * SECOND, &error);
+		assert_string_equal(paths[i] + sizeof(folder), names[i]);
+		fclose(fopen(paths[i], "w"));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		unlink(paths[i]);
+		free(paths[i]);
+	}
+	rmdir(folder);
+}
+
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
@@ -146,5 +191,7 @@ int main(void)
 	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
 	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one),
 	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load),
-	          cmocka_unit_test(rounds_come_only_with_slices_until_something_stirs));
+	          cmocka_unit_test(rounds_come_only_with_slices_until_something_stirs),
+	          cmocka_unit_test(after_a_long_stop_the_missed_time_has_few_slices_and_no_gap),
+	          cmocka_unit_test(when_daylight_saving_ends_no_timed_file_takes_the_place_of_another));
 }

@@ -212,6 +212,20 @@ TEST(cpp_and_rust_names_are_demangled_with_their_suffixes)
 	assert_null(demangle("_Znonsense"));
 }
 
+TEST(names_of_other_languages_are_demangled)
+{
+	assert_new_string_equal(demangle("camlShapes__grow_169"), "Shapes.grow");
+	assert_new_string_equal(demangle("camlStdlib__List.map_313"), "Stdlib.List.map");
+	assert_new_string_equal(demangle("camlVector__$2b$2b_12"), "Vector.++");
+	assert_new_string_equal(demangle("__shapes_MOD_grow"), "shapes::grow");
+	assert_null(demangle("caml_alloc"));
+	assert_null(demangle("_DYNAMIC"));
+#ifdef HAVE_LIBIBERTY
+	assert_new_string_equal(demangle("_D6shapes3Box4growMFiZv"), "shapes.Box.grow(int)");
+	assert_new_string_equal(demangle("_ZN3app14gr$uf6$$udf$er17h0123456789abcdefE"), "app::größer");
+#endif
+}
+
 /* Each parameter is a pair of the one before it, so the text doubles thirty times. */
 TEST(a_name_that_expands_without_bound_stays_mangled)
 {
@@ -258,6 +272,7 @@ int main(void)
 	          cmocka_unit_test(modules_count_as_changed_when_they_move_not_when_they_are_used),
 	          cmocka_unit_test(a_module_names_samples_only_if_no_other_can_have_been_in_its_place),
 	          cmocka_unit_test(cpp_and_rust_names_are_demangled_with_their_suffixes),
+	          cmocka_unit_test(names_of_other_languages_are_demangled),
 	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled),
 	          cmocka_unit_test(a_guide_changes_no_answer_wherever_the_symbols_lie));
 }

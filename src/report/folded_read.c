@@ -1,0 +1,237 @@
+/* Makes an archive of folded stacks: outermost;...;innermost WEIGHT, one on each line. */
+#include <linux/perf_event.h>
+
+#include "src/base/clock.h"
+#include "src/base/cpus.h"
+#include "src/base/hash.h"
+#include "src/base/text.h"
+#include "src/profile/archive.h"
+#include "src/report/report.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define MAX_LINE_BYTES (4 * MIB)
+
+enum {
+	MAX_LINES = 16000000,
+	MAX_FRAMES = 256000000,
+	FRACTIONS = 1000 /* of a weight that are kept, if any has a fraction */
+};
+
+/* By the endings that flame graph tools give to frames. */
+enum folded_image {
+	FOLDED_PLAIN,
+	FOLDED_KERNEL,
+	FOLDED_JIT
+};
+
+struct known_place {
+	uint64_t hash;
+	uint32_t place;
+};
+
+struct folded_import {
+	struct archive *archive;
+	struct map places;
+	uint64_t total; /* in fractions, as the cells are until the end */
+	bool has_fractions;
+	size_t paired; /* lines with two weights */
+};
+
+/* NULL if it has nothing to read. */
+static char *content_of(char *line)
+{
+	line = text_trim(line + (text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
+	return *line && !text_starts_with(line, "# ") && strcmp(line, "#") != 0 ? line : NULL;
+}
+
+/* Where the number that ends a trimmed line starts, after white space; NULL if it has none. */
+static char *find_weight(char *line)
+{
+	char *start = line + strlen(line);
+
+	while (start > line && strchr("0123456789.", start[-1]))
+		start--;
+	return start > line && (start[-1] == ' ' || start[-1] == '\t') && *start >= '0' && *start <= '9' &&
+	                       strchr(start, '.') == strrchr(start, '.')
+	               ? start
+	               : NULL;
+}
+
+bool report_is_folded(const char *text, bool is_cut)
+{
+	AUTO_FREE char *copy = estrdup(text);
+	size_t good = 0, bad = 0;
+
+	for (char *rest = copy; rest;) {
+		char *const line = content_of(strsep(&rest, "\n"));
+
+		if (line && !rest && is_cut)
+			return good > bad || (!bad && strchr(line, ';') && !strchr("{[<", *line));
+		if (line)
+			++*(find_weight(line) && !strstr(line, " @ 0x") ? &good : &bad);
+	}
+	return good && good >= bad;
+}
+
+static uint32_t place_of(struct folded_import *import, char *frame)
+{
+	struct archive *const archive = import->archive;
+	char *name = text_trim(frame), *const ending =
+					       name + MAX(strlen(name), sizeof("_[k]") - 1) - (sizeof("_[k]") - 1);
+	const bool has_ending =
+		ending > name && text_starts_with(ending, "_[") && strchr("kjiw", ending[2]) && ending[3] == ']';
+	const enum folded_image image = !has_ending        ? FOLDED_PLAIN
+	                                : ending[2] == 'k' ? FOLDED_KERNEL
+	                                : ending[2] == 'j' ? FOLDED_JIT
+	                                                   : FOLDED_PLAIN;
+	bool added;
+
+	if (has_ending)
+		*ending = '\0';
+
+	const uint64_t hash = hash_string(image, name);
+	struct known_place *const known = map_insert(&import->places, &hash, &added);
+	if (added) {
+		const bool is_named = *name && strcmp(name, "[unknown]") != 0;
+
+		known->place = (uint32_t)archive->places.count;
+		vector_push(&archive->places, (struct archived_place){ .function = known->place });
+		vector_push(&archive->functions,
+		            (struct archived_function){ .image = image,
+		                                        .name = is_named ? strings_intern(&archive->strings, name)
+		                                                         : "[unknown]",
+		                                        .is_named = is_named,
+		                                        .start = hash,
+		                                        .size = is_named });
+	}
+	return known->place;
+}
+
+static void add_stack(struct folded_import *import, char *frames, uint64_t weight)
+{
+	struct archive *const archive = import->archive;
+	struct archived_stack stack = { .first = (uint32_t)archive->frames.count };
+	struct archived_cell cell = {
+		.stack = (uint32_t)archive->stacks.count, .cpu = NO_CPU, .role = CELL_WHOLE, .weight = { 1, weight, 0 }
+	};
+
+	for (uint32_t count = 0; frames && count <= MAX_STACK_DEPTH; count++) {
+		char *const last = strrchr(frames, ';');
+		const uint32_t place = place_of(import, last ? last + 1 : frames);
+
+		if (last)
+			*last = '\0';
+		else
+			frames = NULL;
+		if (count)
+			vector_push(&archive->frames, place);
+		else
+			cell.place = place;
+		stack.depth = count;
+	}
+	stack.end = frames ? STACK_TOO_DEEP : STACK_COMPLETE;
+	vector_push(&archive->stacks, stack);
+	vector_push(&archive->cells, cell);
+}
+
+/* Not by strtod, which goes by the locale. */
+static bool parse_weight(struct folded_import *import, char *text, uint64_t *weight)
+{
+	char *fraction = text;
+	uint64_t parts = 0;
+
+	strsep(&fraction, ".");
+	for (uint32_t unit = FRACTIONS / 10; fraction && *fraction && unit; unit /= 10)
+		parts += unit * (uint64_t)(*fraction++ - '0');
+	import->has_fractions |= parts > 0;
+	return text_to_number(text, weight) && !__builtin_mul_overflow(*weight, FRACTIONS, weight) &&
+	       !__builtin_add_overflow(*weight, parts, weight) &&
+	       !__builtin_add_overflow(import->total, *weight, &import->total) && import->total <= INT64_MAX;
+}
+
+static bool add_line(struct folded_import *import, char *line, size_t number, struct error *error)
+{
+	char *const weight_text = find_weight(line);
+	uint64_t weight;
+
+	if (!weight_text)
+		return FAIL(error, ERROR_SYSTEM, "line %zu does not end in a space and a count, as a folded stack does",
+		            number);
+	weight_text[-1] = '\0';
+	if (!parse_weight(import, weight_text, &weight))
+		return FAIL(error, ERROR_SYSTEM, "its counts add up to more than the limit of 9 * 10^15");
+	line = text_trim(line);
+	import->paired += find_weight(line) != NULL;
+	if (weight)
+		add_stack(import, line, weight);
+	return import->archive->frames.count <= MAX_FRAMES ||
+	       FAIL(error, ERROR_SYSTEM, "it is too large: the limit is 256 million frames");
+}
+
+static bool add_lines(struct folded_import *import, FILE *in, struct error *error)
+{
+	AUTO_FREE char *buffer = emalloc(MAX_LINE_BYTES);
+	size_t stacks = 0;
+
+	for (size_t number = 1; fgets(buffer, MAX_LINE_BYTES, in); number++) {
+		if (number > MAX_LINES || strlen(buffer) == MAX_LINE_BYTES - 1)
+			return FAIL(error, ERROR_SYSTEM, "it is too large: the limits are 16 million lines of 4 MiB");
+
+		char *const line = content_of(buffer);
+		stacks += line != NULL;
+		if (line && !add_line(import, line, number, error))
+			return false;
+	}
+	if (ferror(in))
+		return FAIL(error, ERROR_SYSTEM, "%m");
+	return import->paired < stacks ||
+	       FAIL(error, ERROR_SYSTEM,
+	            "each line has two counts, as a difference has. Compare two files with --baseline");
+}
+
+/* The file says neither what was counted, nor for how long, nor in which process. */
+static void add_run(const struct folded_import *import)
+{
+	struct archive *const archive = import->archive;
+	struct archived_actor actor = { .labels = { .pid = NO_ID, .tid = NO_ID, .process = 1, .thread = 1 } };
+
+	archive->facts = (struct run_facts){
+		.target = "", .host = "", .step_ns = SECOND, .interval_ns = SECOND, .sees_kernel = true
+	};
+	metrics_add_builtins(&archive->metrics);
+	vector_push(&archive->events, (struct event){ .name = "count",
+	                                              .encodings = { { .type = PERF_TYPE_RAW } },
+	                                              .encoding_count = 1,
+	                                              .rate.period = UINT64_MAX,
+	                                              .scale = import->has_fractions ? 1.0 / FRACTIONS : 0,
+	                                              .stacks.mode = STACKS_FP,
+	                                              .has_no_samples = true,
+	                                              .is_amount = true });
+	vector_push(&archive->slices, (struct archived_slice){ .to_ns = SECOND, .events = EVENT_BIT(0) });
+	text_copy(actor.labels.comm, COMM_SIZE, "[unknown]");
+	text_copy(actor.labels.process_comm, COMM_SIZE, "[unknown]");
+	vector_push(&archive->actors, actor);
+	vector_push(&archive->images, (struct archived_image){ .path = "[unknown]", .kind = IMAGE_OTHER });
+	vector_push(&archive->images, (struct archived_image){ .path = "[kernel]", .kind = IMAGE_KERNEL });
+	vector_push(&archive->images, (struct archived_image){ .path = "[jit]", .kind = IMAGE_JIT });
+	vector_for_each(cell, &archive->cells) {
+		cell->weight.sum /= import->has_fractions ? 1 : FRACTIONS;
+		cell->weight.squares = (double)cell->weight.sum * (double)cell->weight.sum;
+	}
+}
+
+struct archive *report_read_folded(FILE *in, struct error *error)
+{
+	struct folded_import import = { .archive = ecalloc(1, sizeof(struct archive)) };
+
+	map_init(&import.places, sizeof(uint64_t), sizeof(struct known_place));
+
+	const bool ok = add_lines(&import, in, error);
+	map_deinit(&import.places);
+	if (!ok) {
+		archive_destroy(import.archive);
+		return NULL;
+	}
+	add_run(&import);
+	return import.archive;
+}
