@@ -392,7 +392,7 @@ const struct option_spec option_specs[] = {
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
-	ROW('i', "input", "FILE", NULL, set_input, "Open a saved profile, a pprof file or a perf.data; - is standard input"),
+	ROW('i', "input", "FILE", NULL, set_input, "Open a pprof file, folded stacks or a perf.data; - is standard input"),
 	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
 
 	HEADING("What to measure:"),

@@ -113,7 +113,8 @@ def profiles(ptop: str) -> Iterator[bytes]:
         (4, message((1, 1), (2, 1), (3, 16), (4, message((1, 2), (2, 5))), (4, message((1, 1), (2, 9))))), (4, message((1, 2), (3, 32))),
         (5, message((1, 1), (2, 7), (4, 9))), (5, message((1, 2), (3, 8), (4, 9))), *((6, each.encode()) for each in strings),
         (9, 10**18), (10, 10**9), (12, 10**7), (14, 3))
-    yield from (foreign, gzip.compress(foreign, mtime=0))
+    folded = b"app;main;parse 75\r\n\napp;main;read_[k] 2.5\n"
+    yield from (foreign, gzip.compress(foreign, mtime=0), folded, lzma.compress(folded))
 
 
 def jit_files() -> Iterator[bytes]:

@@ -155,3 +155,15 @@ def test_negative_values_cost_only_their_own_sample_type(bench):
     assert "inuse_space is left out" in snapshot.notice("recording")
     assert opened(bench, pprof(("parse", -1, 3000), ("emit", 1, 1000))).share(symbol="parse") == 75
     refused(bench, pprof(("parse", -1, -1)), "below zero")
+
+
+def test_an_older_pipe_names_its_tracepoints_by_the_formats_that_it_carries(bench):
+    def sized(text):
+        return made.words(len(text)) + text
+
+    attr = made.Attr(type=2, config=316)
+    formats = b"\x17\x08Dtracing0.6\0\0\x08\0\x10\0\0header_page\0" + sized(b"") + b"header_event\0" + sized(b"") + struct.pack("II", 0, 1)
+    formats += b"sched\0" + struct.pack("I", 2) + sized(b"name: sched_wakeup\nID: 315\n") + sized(b"name: sched_switch\nID: 316\n")
+    formats += bytes(-len(formats) % 8)
+    data = made.pipe([attr], made.record(66, struct.pack("II", len(formats), 0)), formats, attr.sample(1, 0x1010))
+    assert opened(bench, data).event_names() == ["sched:sched_switch"]

@@ -315,9 +315,51 @@ BENCH_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
 	assert_int_equal(tasks_find_process(&bench->profile.tasks, CHILD)->mappings.count, mappings);
 }
 
+BENCH_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
+{
+	forked(bench, 10, SHELL, CHILD, CHILD);
+	forked(bench, 11, CHILD, CHILD, OTHER);
+	change(bench, 12, CHANGE_MAP, CHILD, "//anon");
+	sampled(bench, 13, 14, CHILD, 1);
+	close_at(bench, 2 * SECOND, (struct reading){ 0 });
+
+	const struct process *const earlier = tasks_find_thread(&bench->profile.tasks, OTHER)->process;
+	assert_non_null(earlier->jit);
+	forked(bench, 2 * SECOND + 1, SHELL, CHILD, CHILD);
+	bench->harvest.complete_ns = 3 * SECOND;
+	profile_advance(&bench->profile, &bench->harvest);
+
+	/* No sweep finds it by its pid, so any image that it named would be freed under it. */
+	assert_ptr_not_equal(tasks_find_process(&bench->profile.tasks, CHILD), earlier);
+	assert_null(earlier->jit);
+	assert_int_equal(earlier->mappings.count, 0);
+}
+
+BENCH_TEST(an_image_whose_lines_were_asked_for_is_pruned_like_any_other)
+{
+	struct images *const images = bench->profile.images;
+	struct image *const image = images_map(images, &(struct mapped_range){ .end = MIB }, "/nowhere/app", 1).image;
+
+	for (uint64_t start = 0; start < 64; start += 16)
+		symtab_add(&image->table, &(struct symbol_source){ .start = start, .size = 16, .name = "f" });
+	symtab_finish(&image->table);
+	image->state = IMAGE_SETTLED;
+
+	const struct place place = image_find_place(image, 20);
+	inspector_line(images_inspector(images), image, &place);
+	assert_non_null(image->inspection);
+	assert_false(images_begin_pruning(images, SECOND, 60 * SECOND));
+	assert_true(images_begin_pruning(images, 62 * SECOND, 60 * SECOND));
+	image->wanted_symbols[1] = true;
+	images_finish_pruning(images);
+	assert_int_equal(image->table.symbols.count, 1);
+}
+
 int main(void)
 {
-	RUN_TESTS(cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
+	RUN_TESTS(cmocka_unit_test(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken),
+	          cmocka_unit_test(an_image_whose_lines_were_asked_for_is_pruned_like_any_other),
+	          cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
 	          cmocka_unit_test(an_entry_that_another_cpu_remapped_midway_is_unknown),
 	          cmocka_unit_test(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent),
 	          cmocka_unit_test(a_command_counts_from_its_exec_and_other_tasks_never),
