@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "src/base/file.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
 
@@ -287,7 +288,7 @@ static void read_features(struct perf_header *header, int fd, const struct file_
 /* A file has its names at its end, and they are needed first. */
 static bool make_seekable(int *fd, const struct file_header *start, struct error *error)
 {
-	const char *const chosen = secure_getenv("TMPDIR"), *const folder = chosen && *chosen ? chosen : "/var/tmp";
+	const char *const folder = file_temporary_folder();
 	char block[64 * KIB];
 	ssize_t length = PIPE_HEADER_SIZE;
 

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "config.h"
+#include "src/base/file.h"
 #include "src/base/text.h"
 
 struct sink {
@@ -17,13 +18,12 @@ struct sink {
 
 static bool sink_open(struct sink *sink, bool is_on_disk, struct error *error)
 {
-	const char *const chosen = secure_getenv("TMPDIR");
 	struct statvfs space;
 
 	*sink = (struct sink){ .room = MAX_EXTRACTED_BYTES };
 	if (!is_on_disk)
 		return (sink->fd = memfd_create("input", MFD_CLOEXEC)) >= 0 || FAIL(error, ERROR_SYSTEM, "%m");
-	sink->folder = chosen && *chosen ? chosen : "/var/tmp";
+	sink->folder = file_temporary_folder();
 
 	AUTO_FREE char *path = easprintf("%s/ptop-XXXXXX", sink->folder);
 	sink->fd = mkostemp(path, O_CLOEXEC);
@@ -93,10 +93,14 @@ enum {
 	X(read_next_header)                                                                                            \
 	X(read_data)                                                                                                   \
 	X(error_string)                                                                                                \
-	X(read_support_filter_gzip) X(read_support_filter_xz) X(read_support_filter_zstd) X(read_support_filter_bzip2) \
-		X(read_support_format_tar) X(read_support_format_zip) X(read_support_format_raw)                       \
-			X(read_support_format_empty) X(format) X(filter_code) X(filter_count) X(entry_pathname)        \
-				X(entry_filetype) X(entry_mtime)
+	X(read_support_filter_gzip)                                                                                    \
+	X(read_support_filter_xz)                                                                                      \
+	X(read_support_filter_zstd)                                                                                    \
+	X(read_support_filter_bzip2)                                                                                   \
+	X(read_support_format_tar)                                                                                     \
+	X(read_support_format_zip)                                                                                     \
+	X(read_support_format_raw) X(read_support_format_empty) X(format) X(filter_code) X(filter_count)               \
+		X(entry_pathname) X(entry_filetype) X(entry_mtime)
 
 struct extraction {
 #define X(name) __typeof__(archive_##name) *name;

@@ -1,7 +1,5 @@
 #include "symbols/frames.h"
 
-#include "symbols/x86_frame.h"
-
 enum {
 	FIRST_INDEX_SIZE = 64,
 	MAX_RULES = 8192 /* after which they are learnt anew */
@@ -40,6 +38,7 @@ void frames_deinit(struct frames *frames)
 	vector_deinit(&frames->all);
 	vector_deinit(&frames->unused);
 	map_deinit(&frames->rules);
+	x86_functions_clear(&frames->functions);
 	free(frames->index);
 }
 
@@ -80,7 +79,7 @@ static struct rule rule_at_start(enum machine machine)
 		              .saves = { { info.link, -1 } } };
 }
 
-static struct rule derive_rule(struct frame *frame, struct code_reader *reader, bool is_caller)
+static struct rule derive_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
 	const struct symtab *const table = &frame->image->table;
 	const struct symbol *const symbol = symtab_find(table, frame->offset);
@@ -96,14 +95,15 @@ static struct rule derive_rule(struct frame *frame, struct code_reader *reader, 
 		place.end = place.start + symbol->size;
 		place.has_entry = name && !strstr(name, ".cold");
 	}
-	return x86_frame_rule(reader, &place);
+	return x86_frame_rule(&frames->functions, reader, &place);
 }
 
 /*
  * For what no call frame information describes. Linkers describe no PLT stubs but on x86, the dynamic loader not its
  * start, and glibc not the middle of clone.
  */
-static struct rule make_rule(struct frame *frame, struct code_reader *reader, bool is_caller, uint64_t address)
+static struct rule make_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller,
+                             uint64_t address)
 {
 	const struct image *const image = frame->image;
 	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
@@ -114,10 +114,10 @@ static struct rule make_rule(struct frame *frame, struct code_reader *reader, bo
 	if ((symbol && symbol->start == address) || is_named(image, frame->offset, "@plt") ||
 	    (!is_arm64 && !is_caller && strcmp(image->name, "libc.so.6") == 0))
 		return rule_at_start(reader->machine);
-	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frame, reader, is_caller);
+	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frames, frame, reader, is_caller);
 }
 
-static struct rule rule_of(struct frame *frame, struct code_reader *reader, bool is_caller)
+static struct rule rule_of(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
 	const struct image *const image = frame->image;
 	uint64_t address = frame->offset;
@@ -135,12 +135,12 @@ static struct rule rule_of(struct frame *frame, struct code_reader *reader, bool
 	frame->may_be_entry =
 		image->kind == IMAGE_FILE && !cfi_has_frame_pointers(image->cfi) &&
 		(rule.kind == RULE_NONE || (rule.kind == RULE_PLAIN && next && next->start == address + 1));
-	return rule.kind == RULE_NONE ? make_rule(frame, reader, is_caller, address) : rule;
+	return rule.kind == RULE_NONE ? make_rule(frames, frame, reader, is_caller, address) : rule;
 }
 
 void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
-	const struct rule rule = rule_of(frame, reader, is_caller);
+	const struct rule rule = rule_of(frames, frame, reader, is_caller);
 
 	if (reader->is_pending)
 		return;
@@ -164,6 +164,7 @@ void frames_sweep(struct frames *frames)
 			vector_push(&frames->unused, (uint32_t)(frame - frames->all.items));
 		}
 	}
+	x86_functions_clear(&frames->functions);
 	if (forgets_rules)
 		map_deinit(&frames->rules);
 	if (frames->unused.count > unused_before)

@@ -7,6 +7,7 @@
 #include "src/base/hash.h"
 #include "symbols/cfi.h"
 #include "symbols/return_site.h"
+#include "symbols/x86_frame.h"
 
 struct frame {
 	struct image *image; /* NULL if the number is free */
@@ -24,6 +25,7 @@ struct frames {
 	uint32_t *index; /* numbers plus one, at most half full */
 	size_t index_size;
 	struct map rules; /* struct rule: a few hundred serve all frames */
+	struct x86_functions functions;
 };
 
 void frames_init(struct frames *frames);

@@ -108,7 +108,7 @@ static bool write_unit(int fd, Elf *model, struct unit *unit)
 	file.e_machine = header.e_machine;
 	vector_push(&section_names, '\0');
 	for (size_t part = 0; part < PART_COUNT; part++) {
-		if (!unit->parts[part].count)
+		if (!names[part] || !unit->parts[part].count)
 			continue;
 		add_section(elf, SHT_PROGBITS, &unit->parts[part], section_names.count);
 		vector_append(&section_names, names[part], strlen(names[part]) + 1);

@@ -21,8 +21,11 @@ struct unwinding {
 	enum rule_kind came_by;
 	bool came_by_fp;
 	bool is_doubtful; /* a frame pointer was followed from a function that may have had none */
+	bool lacks_code;  /* that is being read; the walk goes on, so that all of it is asked for at once */
 	bool knows_sp;    /* on arm64 a frame pointer does not tell where its frame ends */
 };
+
+static const struct rule no_rule = { .kind = RULE_NONE };
 
 static enum stack_end add_frame(struct walk *walk, uint64_t address)
 {
@@ -219,9 +222,8 @@ static enum stack_end check_return(struct unwinding *unwinding)
 
 	walk->depth--;
 	walk->code = code;
-	return site == SITE_AFTER_CALL || site == SITE_SIGRETURN ? STACK_COMPLETE
-	       : site == SITE_UNEXAMINED                         ? STACK_DROPPED
-	                                                         : STACK_NO_RULES;
+	unwinding->lacks_code |= reader.is_pending;
+	return site == SITE_UNREADABLE || site == SITE_NO_CALL ? STACK_NO_RULES : STACK_COMPLETE;
 }
 
 /* Generated code, Go and arm64's ABI keep frame pointers. Anywhere else, following one may skip a caller. */
@@ -250,8 +252,7 @@ static bool step_with_check(struct unwinding *unwinding, const struct rule *rule
 	}
 	if (rule->may_be_outermost && *end != STACK_DROPPED && *end != STACK_TOO_DEEP)
 		*end = STACK_COMPLETE;
-	return *end == STACK_NO_RULES && rule->kind != RULE_NONE &&
-	       step_with_check(unwinding, &(struct rule){ .kind = RULE_NONE }, is_cut, end);
+	return *end == STACK_NO_RULES && rule->kind != RULE_NONE && step_with_check(unwinding, &no_rule, is_cut, end);
 }
 
 /* Call frame information has given the return address, and yet no call put it there: makecontext or the like did. */
@@ -278,14 +279,14 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 
 		struct code_reader reader = reader_of(unwinding);
 		struct frame *const frame = last_frame(walk);
-		const struct rule *const rule = frames_rule(walk->frames, frame, &reader, !unwinding->was_interrupted);
+		const struct rule *rule = frames_rule(walk->frames, frame, &reader, !unwinding->was_interrupted);
 
 		if (rule && is_end_of_fiber(unwinding, frame, &reader)) {
 			correct_trampoline(walk);
 			return STACK_COMPLETE;
 		}
-		if (!rule || reader.is_pending)
-			return STACK_DROPPED;
+		unwinding->lacks_code |= reader.is_pending;
+		rule = rule ? rule : &no_rule;
 
 		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
 		if (rule->kind == RULE_OUTERMOST ||
@@ -323,6 +324,8 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 		return registers->machine == MACHINE_NONE ? STACK_COMPLETE : STACK_NO_RULES;
 
 	const enum stack_end end = walk_frames(&unwinding, is_cut);
+	if (unwinding.lacks_code)
+		return STACK_DROPPED;
 	return end == STACK_COMPLETE && (unwinding.is_doubtful || walk->code.image->kind == IMAGE_VDSO) ? STACK_NO_RULES
 	                                                                                                : end;
 }

@@ -19,8 +19,8 @@ struct x86_state x86_origin(void)
 {
 	struct x86_state state = { .stored_sp = unknown };
 
-	for (uint8_t number = 0; number < X86_REGISTERS; number++)
-		state.registers[number].base = number;
+	for (uint32_t number = 0; number < X86_REGISTERS; number++)
+		state.registers[number].base = (uint8_t)number;
 	return state;
 }
 
@@ -233,7 +233,7 @@ struct x86_step x86_execute(struct code_reader *reader, uint64_t offset, struct 
 		push(&decoded, state, X86_UNKNOWN);
 		step.flow = X86_ON;
 	} else if (step.flow == X86_CALL) {
-		for (uint8_t number = 0; number < X86_REGISTERS; number++)
+		for (uint32_t number = 0; number < X86_REGISTERS; number++)
 			if (number != X86_SP && !x86_is_preserved(reader->machine, number))
 				state->registers[number] = unknown;
 	} else if (step.flow != X86_RETURN && !follow_data(&decoded, state)) {

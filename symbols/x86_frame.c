@@ -6,12 +6,20 @@
 
 #include "config.h"
 
+void x86_functions_clear(struct x86_functions *known)
+{
+	for (size_t i = 0; i < KEPT_FUNCTIONS; i++)
+		vector_deinit(&known->items[i].stretches);
+	*known = (struct x86_functions){ 0 };
+}
+
 #ifdef HAVE_ZYDIS
 #include "src/base/map.h"
 #include "symbols/x86_effects.h"
 
 enum {
-	MAX_INSTRUCTIONS = 8192, /* of one search */
+	MAX_FROM_ENTRY = 32768, /* instructions of one search */
+	MAX_TO_RETURN = 8192,
 	FARTHEST_ENTRY = 512,
 	STACK_ALIGNMENT = 16
 };
@@ -29,13 +37,13 @@ struct search {
 
 	/* A call may not come back, and what follows it is then another path's. So these wait for all others. */
 	VECTOR(struct block) after_calls;
-	uint32_t instructions;
+	uint32_t instructions_left;
 };
 
 static void search_init(struct search *search, struct code_reader *reader, const struct x86_place *place,
-                        uint64_t origin)
+                        uint64_t origin, uint32_t most)
 {
-	*search = (struct search){ .reader = reader, .place = place };
+	*search = (struct search){ .reader = reader, .place = place, .instructions_left = most };
 	map_init(&search->blocks, sizeof(uint64_t), sizeof(struct block));
 	vector_push(&search->after_calls, (struct block){ origin, x86_origin() });
 }
@@ -66,7 +74,7 @@ static bool next_block(struct search *search, struct block *block)
 		if (!map_find(&search->blocks, &later->offset))
 			reach(search, later->offset, &later->state);
 	}
-	if (!search->pending.count || search->instructions >= MAX_INSTRUCTIONS)
+	if (!search->pending.count || !search->instructions_left)
 		return false;
 	*block = *(const struct block *)map_find(&search->blocks, &search->pending.items[--search->pending.count]);
 	return true;
@@ -85,7 +93,7 @@ static bool advance(struct search *search, struct block *block, struct x86_step 
 	block->offset = step->next;
 	if (step->flow == X86_CALL && goes_on)
 		vector_push(&search->after_calls, *block);
-	return ++search->instructions < MAX_INSTRUCTIONS && step->flow == X86_ON && goes_on;
+	return --search->instructions_left && step->flow == X86_ON && goes_on;
 }
 
 static uint8_t dwarf_number(enum machine machine, uint32_t number)
@@ -98,7 +106,7 @@ static uint8_t dwarf_number(enum machine machine, uint32_t number)
 /* `offset` is from the frame's end. */
 static void add_save(struct rule *rule, enum machine machine, uint8_t number, int64_t offset)
 {
-	const int64_t word_size = machine_info(machine).word_size;
+	const int64_t word_size = machine == MACHINE_X86_64 ? 8 : 4;
 
 	if (offset < 0 && offset / word_size >= INT16_MIN && offset % word_size == 0) {
 		rule->saves[rule->save_count].number = number;
@@ -140,33 +148,88 @@ static struct rule rule_from_entry(enum machine machine, const struct x86_state 
 	return rule;
 }
 
-static struct rule search_from_entry(struct code_reader *reader, const struct x86_place *place)
-{
-	struct x86_state there;
+struct instruction_state {
+	uint64_t offset;
+	struct x86_state state; /* before it */
 	struct x86_step step;
-	struct search search;
-	bool is_reached = false;
+};
 
-	search_init(&search, reader, place, place->start);
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(((const struct x86_stretch *)left)->from, ((const struct x86_stretch *)right)->from);
+}
+
+static void add_stretches(struct x86_function *function, enum machine machine, const struct map *instructions)
+{
+	size_t kept = 0;
+
+	map_for_each(const struct instruction_state, each, instructions)
+		vector_push(&function->stretches,
+		            (struct x86_stretch){ each->offset, each->step.next,
+		                                  each->step.flow == X86_CALL && each->state.has_cleared_fp
+		                                          ? (struct rule){ .kind = RULE_OUTERMOST }
+		                                          : rule_from_entry(machine, &each->state) });
+	vector_sort(&function->stretches, compare_offsets);
+	vector_for_each(stretch, &function->stretches) {
+		struct x86_stretch *const last = kept ? &function->stretches.items[kept - 1] : NULL;
+
+		if (last && last->to == stretch->from && memcmp(&last->rule, &stretch->rule, sizeof(last->rule)) == 0)
+			last->to = stretch->to;
+		else
+			function->stretches.items[kept++] = *stretch;
+	}
+	function->stretches.count = kept;
+	function->stretches.items = ereallocarray(function->stretches.items, MAX(kept, 1), sizeof(struct x86_stretch));
+	function->stretches.capacity = MAX(kept, 1);
+}
+
+/* A search that is given up tells nothing, as a path that it has not seen may come with another frame. */
+static void search_from_entry(struct code_reader *reader, const struct x86_place *place, struct x86_function *function)
+{
+	struct map instructions;
+	struct search search;
+	bool added;
+
+	*function = (struct x86_function){ .image = reader->image, .start = place->start };
+	map_init(&instructions, sizeof(uint64_t), sizeof(struct instruction_state));
+	search_init(&search, reader, place, place->start, MAX_FROM_ENTRY);
 	for (struct block block; next_block(&search, &block);) {
 		for (bool goes_on = block.offset - place->start < place->end - place->start; goes_on;) {
-			const struct block before = block;
+			struct instruction_state *const instruction = map_insert(&instructions, &block.offset, &added);
 
-			goes_on = advance(&search, &block, &step);
-			if (place->is_caller ? step.flow != X86_CALL || step.next != place->offset + 1
-			                     : before.offset != place->offset)
-				continue;
-			if (is_reached)
-				x86_merge(&there, &before.state);
+			if (added)
+				instruction->state = block.state;
 			else
-				there = before.state;
-			is_reached = true;
+				x86_merge(&instruction->state, &block.state);
+			goes_on = advance(&search, &block, &instruction->step);
 		}
 	}
+	if (search.instructions_left)
+		add_stretches(function, reader->machine, &instructions);
 	search_deinit(&search);
-	if (is_reached && place->is_caller && there.has_cleared_fp)
-		return (struct rule){ .kind = RULE_OUTERMOST };
-	return is_reached ? rule_from_entry(reader->machine, &there) : (struct rule){ .kind = RULE_NONE };
+	map_deinit(&instructions);
+}
+
+static struct rule rule_in(const struct x86_function *function, uint64_t offset)
+{
+	vector_for_each(stretch, &function->stretches)
+		if (offset >= stretch->from && offset < stretch->to)
+			return stretch->rule;
+	return (struct rule){ .kind = RULE_NONE };
+}
+
+static struct rule recall_or_search(struct x86_functions *known, struct code_reader *reader,
+                                    const struct x86_place *place)
+{
+	for (const struct x86_function *function = known->items; function < known->items + KEPT_FUNCTIONS; function++)
+		if (function->start == place->start && function->image == reader->image)
+			return rule_in(function, place->offset);
+
+	struct x86_function *const oldest = &known->items[known->searches++ % KEPT_FUNCTIONS];
+	vector_deinit(&oldest->stretches);
+	search_from_entry(reader, place, oldest);
+	oldest->image = reader->is_pending ? NULL : oldest->image;
+	return rule_in(oldest, place->offset);
 }
 
 /* Of a state at a return, whose origin is the place. What lies below the stack pointer has yet to be pushed. */
@@ -213,7 +276,7 @@ static struct rule search_for_return(struct code_reader *reader, const struct x8
 
 	if (place->offset + place->is_caller == place->end)
 		return rule;
-	search_init(&search, reader, place, place->offset + place->is_caller);
+	search_init(&search, reader, place, place->offset + place->is_caller, MAX_TO_RETURN);
 	for (struct block block; rule.kind == RULE_NONE && next_block(&search, &block);) {
 		while (advance(&search, &block, &step))
 			continue;
@@ -247,9 +310,14 @@ static struct rule search_for_entry(struct code_reader *reader, const struct x86
 
 	while (trial.start-- > CODE_WINDOW && place->offset - trial.start < FARTHEST_ENTRY &&
 	       code_read(reader, trial.start - CODE_WINDOW, before)) {
-		const struct rule rule =
-			may_end_function(before + CODE_WINDOW) ? search_from_entry(reader, &trial) : (struct rule){ 0 };
+		struct x86_function function;
 
+		if (!may_end_function(before + CODE_WINDOW))
+			continue;
+		search_from_entry(reader, &trial, &function);
+
+		const struct rule rule = rule_in(&function, place->offset);
+		vector_deinit(&function.stretches);
 		if (rule.kind == RULE_DERIVED && rule.cfa_offset % STACK_ALIGNMENT == 0)
 			return rule;
 	}
@@ -257,9 +325,9 @@ static struct rule search_for_entry(struct code_reader *reader, const struct x86
 }
 
 /* What calls without a frame and cannot return may not have been called itself, but start a fiber. */
-struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place)
+struct rule x86_frame_rule(struct x86_functions *known, struct code_reader *reader, const struct x86_place *place)
 {
-	const struct rule built = place->has_entry ? search_from_entry(reader, place) : (struct rule){ 0 };
+	const struct rule built = place->has_entry ? recall_or_search(known, reader, place) : (struct rule){ 0 };
 
 	if (built.kind != RULE_NONE && !(place->is_caller && is_frameless(reader->machine, &built)))
 		return built;
@@ -298,7 +366,8 @@ uint64_t x86_function_end(__attribute__((unused)) struct code_reader *reader, __
 	return 0;
 }
 
-struct rule x86_frame_rule(__attribute__((unused)) struct code_reader *reader,
+struct rule x86_frame_rule(__attribute__((unused)) struct x86_functions *known,
+                           __attribute__((unused)) struct code_reader *reader,
                            __attribute__((unused)) const struct x86_place *place)
 {
 	return (struct rule){ .kind = RULE_NONE };

@@ -12,8 +12,34 @@ struct x86_place {
 	bool has_entry;      /* calls go to `start`, which is not so for the cold part of a function */
 };
 
+enum {
+	KEPT_FUNCTIONS = 64
+};
+
+/* Instructions that have one rule. */
+struct x86_stretch {
+	uint64_t from, to;
+	struct rule rule;
+};
+
+struct x86_function {
+	const struct image *image;
+	uint64_t start;
+	VECTOR(struct x86_stretch) stretches;
+};
+
+/* The last that were followed from their entries, as unrolled code has samples at thousands of places. A zeroed one is
+ * empty. */
+struct x86_functions {
+	struct x86_function items[KEPT_FUNCTIONS];
+	size_t searches;
+};
+
+/* Call before an image is freed. */
+void x86_functions_clear(struct x86_functions *known);
+
 /* RULE_DERIVED, RULE_INDIRECT or RULE_OUTERMOST; RULE_NONE if they do not tell, and without Zydis. */
-struct rule x86_frame_rule(struct code_reader *reader, const struct x86_place *place);
+struct rule x86_frame_rule(struct x86_functions *known, struct code_reader *reader, const struct x86_place *place);
 
 /* Where the function that starts at this offset ends, by its branches; 0 if they do not tell, or that is past `limit`.
  */

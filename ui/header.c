@@ -205,7 +205,7 @@ int32_t header_draw(struct ui *ui)
 		draw_stacks(ui, y++);
 	if (height >= METERS_MIN_HEIGHT && ui->snapshot->load.count)
 		y = meters_draw(ui, y);
-	if (height >= HISTORY_MIN_HEIGHT)
+	if (height >= HISTORY_MIN_HEIGHT && snapshot_has_time(ui->snapshot))
 		y = history_draw(ui, y);
 	if (height >= TABS_MIN_HEIGHT)
 		draw_tabs(ui, y++);

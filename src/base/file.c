@@ -108,3 +108,10 @@ const char *status_field(const char *status, const char *name)
 	}
 	return "";
 }
+
+const char *file_temporary_folder(void)
+{
+	const char *const chosen = secure_getenv("TMPDIR");
+
+	return chosen && *chosen ? chosen : "/var/tmp";
+}

@@ -22,3 +22,6 @@ void file_list_names(string_vector *names, const char *format, ...) PRINTF(2, 3)
 
 /* What follows "NAME:" in the text of a file like /proc/PID/status, or "". */
 const char *status_field(const char *status, const char *name);
+
+/* Where large temporary files go: TMPDIR, or /var/tmp, which unlike /tmp is seldom in memory. */
+const char *file_temporary_folder(void);

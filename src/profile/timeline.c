@@ -108,13 +108,14 @@ void timeline_catch_up(struct timeline *timeline, uint64_t now)
 
 	for (uint64_t end_ns = MAX(timeline->closed_ns, count ? timeline->slices.items[count - 1].to_ns : 0);
 	     minus_or_zero(now, end_ns) / timeline->fineness >= 2 * timeline->step_ns;) {
-		uint64_t length_ns = timeline->step_ns;
+		const uint64_t first = end_ns / timeline->step_ns;
+		const uint64_t most = (now - end_ns) / timeline->step_ns / (timeline->fineness + 1);
+		uint64_t steps = 1;
 
+		while (!(first & steps) && 2 * steps <= most)
+			steps *= 2;
 		insert_slice(timeline, timeline->slices.count, end_ns);
-		while (end_ns % (2 * length_ns) == 0 && 2 * length_ns <= (now - end_ns) / (timeline->fineness + 1))
-			length_ns *= 2;
-		end_ns = timeline->slices.items[timeline->slices.count - 1].to_ns =
-			(end_ns / length_ns + 1) * length_ns;
+		end_ns = timeline->slices.items[timeline->slices.count - 1].to_ns = (first + steps) * timeline->step_ns;
 	}
 }
 

@@ -189,9 +189,9 @@ static void add_plain_figures(struct layout *layout)
 		if ((int32_t)i != snapshot->clock && has_rate(snapshot, event))
 			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
-	if (on_screen)
+	if (on_screen && snapshot_has_time(snapshot))
 		add_column(layout, COLUMN_TREND, 0, 0, NULL);
-	else
+	if (!on_screen)
 		add_metrics(layout);
 }
 

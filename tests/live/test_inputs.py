@@ -167,3 +167,11 @@ def test_an_older_pipe_names_its_tracepoints_by_the_formats_that_it_carries(benc
     formats += bytes(-len(formats) % 8)
     data = made.pipe([attr], made.record(66, struct.pack("II", len(formats), 0)), formats, attr.sample(1, 0x1010))
     assert opened(bench, data).event_names() == ["sched:sched_switch"]
+
+
+def test_the_screen_shows_amounts_with_no_time(bench, open_screen):
+    (bench.dir / "stacks.folded").write_bytes(FOLDED)
+    ui = open_screen("-i", "stacks.folded")
+    ui.shows("count 100", "75.0%", "parse", without=["Trend", "0:01", "/s"])
+    ui.press("[", "b", "8", "q")
+    ui.ends_cleanly(0)

@@ -42,7 +42,12 @@ static struct rule rule_at(struct x86_place place, enum machine machine)
 	print_message("built without Zydis\n");
 	skip();
 #endif
-	return x86_frame_rule(&(struct code_reader){ .read = read_code, .machine = machine }, &place);
+	struct x86_functions known = { 0 };
+	const struct rule rule =
+		x86_frame_rule(&known, &(struct code_reader){ .read = read_code, .machine = machine }, &place);
+
+	x86_functions_clear(&known);
+	return rule;
 }
 
 static int32_t slot_of(const struct rule *rule, uint32_t number)

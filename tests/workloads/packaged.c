@@ -9,15 +9,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#define TEN_TIMES(statement)                                                                                           \
-	statement statement statement statement statement statement statement statement statement statement
-
-static volatile int sum;
-
 /* Once the linker has dropped it, its lines cover the addresses from 0 on. */
 void unused(void)
 {
-	TEN_TIMES(TEN_TIMES(TEN_TIMES(sum++;) TEN_TIMES(sum++;)));
+	__asm__ volatile(".rept 20000; .loc 1 1; nop; .endr");
 }
 
 OPAQUE void never_called(void)
