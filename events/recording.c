@@ -338,7 +338,7 @@ static bool add_part(struct recording *recording, int fd, uint64_t size)
 	return true;
 }
 
-static bool open_parts(struct recording *recording, int given_fd, struct error *error)
+static bool open_parts(struct recording *recording, int given_fd, const id_vector *parts, struct error *error)
 {
 	struct stat status;
 	const bool is_folder = fstat(given_fd, &status) == 0 && S_ISDIR(status.st_mode);
@@ -351,9 +351,12 @@ static bool open_parts(struct recording *recording, int given_fd, struct error *
 	                                                                           : clock_read_ns(CLOCK_REALTIME);
 	if (!perf_header_read(&recording->header, &fd, error))
 		return false;
-	if (recording->header.is_directory && !is_folder)
+	if (recording->header.is_directory && !is_folder && !parts->count)
 		return FAIL(error, ERROR_SYSTEM, "it is a part of a recording. Name the directory that it is in");
 	add_part(recording, take_fd(&fd), recording->header.data_size);
+	for (size_t i = 0; recording->header.is_directory && i < parts->count; i++)
+		if (!add_part(recording, fcntl(parts->items[i], F_DUPFD_CLOEXEC, 0), SIZE_UNKNOWN))
+			return FAIL(error, ERROR_SYSTEM, "%m");
 	for (bool has_more = is_folder; has_more && recording->parts.count <= MAX_CPUS;) {
 		AUTO_FREE char *name = easprintf("data.%zu", recording->parts.count - 1);
 
@@ -393,14 +396,15 @@ static bool read_to_first_sample(struct recording *recording, struct error *erro
 	       FAIL(error, ERROR_SYSTEM, "it is compressed, and this ptop was built without libzstd");
 }
 
-struct recording *recording_open(int fd, size_t most_held_bytes, event_vector *events, struct error *error)
+struct recording *recording_open(int fd, const id_vector *parts, size_t most_held_bytes, event_vector *events,
+                                 struct error *error)
 {
 	struct recording *const recording = ecalloc(1, sizeof(*recording));
 
 	recording->most_held_bytes = most_held_bytes;
 	backlog_init(&recording->backlog, most_held_bytes / 2);
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
-	if (open_parts(recording, fd, error) && read_to_first_sample(recording, error) &&
+	if (open_parts(recording, fd, parts, error) && read_to_first_sample(recording, error) &&
 	    perf_header_check_limits(&recording->header, error) &&
 	    perf_events_choose(&recording->header, events, error)) {
 		struct utsname system = { 0 };

@@ -12,9 +12,11 @@ struct recording;
 
 /*
  * Takes over the descriptor, of a file, a pipe or perf's directory, and reads up to the first sample. Beyond
- * `most_held_bytes` it gives records out before it is sure of their order.
+ * `most_held_bytes` it gives records out before it is sure of their order. `parts` has descriptors of data.0 and so on
+ * if that directory has come out of an archive, and is else empty.
  */
-struct recording *recording_open(int fd, size_t most_held_bytes, event_vector *events, struct error *error);
+struct recording *recording_open(int fd, const id_vector *parts, size_t most_held_bytes, event_vector *events,
+                                 struct error *error);
 void recording_close(struct recording *recording);
 
 const struct perf_header *recording_header(const struct recording *recording);

@@ -7,6 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "config.h"
+#include "events/perf_header.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 
@@ -62,6 +63,14 @@ int extract_copy(int fd, struct error *error)
 	return sink.fd;
 }
 
+void extracted_deinit(struct extracted *found)
+{
+	vector_for_each(part, &found->parts)
+		close_fd(part);
+	vector_deinit(&found->parts);
+	close_fd(&found->fd);
+}
+
 #define NEEDS_LIBARCHIVE(why) "it is not a profile, or is damaged. If it is packed, unpack it: " why
 
 static void take_as_it_is(int fd, struct extracted *found, const char *if_unknown)
@@ -86,25 +95,31 @@ enum {
 };
 
 #define FUNCTIONS(X)                                                                                                   \
-	X(read_new)                                                                                                    \
-	X(read_free)                                                                                                   \
-	X(read_open)                                                                                                   \
-	X(read_open_fd)                                                                                                \
-	X(read_next_header)                                                                                            \
-	X(read_data)                                                                                                   \
-	X(error_string)                                                                                                \
-	X(read_support_filter_gzip)                                                                                    \
-	X(read_support_filter_xz)                                                                                      \
-	X(read_support_filter_zstd)                                                                                    \
-	X(read_support_filter_bzip2)                                                                                   \
-	X(read_support_format_tar)                                                                                     \
-	X(read_support_format_zip)                                                                                     \
-	X(read_support_format_raw) X(read_support_format_empty) X(format) X(filter_code) X(filter_count)               \
-		X(entry_pathname) X(entry_filetype) X(entry_mtime)
+	X(read_new);                                                                                                   \
+	X(read_free);                                                                                                  \
+	X(read_open);                                                                                                  \
+	X(read_open_fd);                                                                                               \
+	X(read_next_header);                                                                                           \
+	X(read_data);                                                                                                  \
+	X(error_string);                                                                                               \
+	X(read_support_filter_gzip);                                                                                   \
+	X(read_support_filter_xz);                                                                                     \
+	X(read_support_filter_zstd);                                                                                   \
+	X(read_support_filter_bzip2);                                                                                  \
+	X(read_support_format_tar);                                                                                    \
+	X(read_support_format_zip);                                                                                    \
+	X(read_support_format_raw);                                                                                    \
+	X(read_support_format_empty);                                                                                  \
+	X(format);                                                                                                     \
+	X(filter_code);                                                                                                \
+	X(filter_count);                                                                                               \
+	X(entry_pathname);                                                                                             \
+	X(entry_filetype);                                                                                             \
+	X(entry_mtime)
 
 struct extraction {
-#define X(name) __typeof__(archive_##name) *name;
-	FUNCTIONS(X)
+#define X(name) __typeof__(archive_##name) *name
+	FUNCTIONS(X);
 #undef X
 	struct extracted *found;
 	struct error *error;
@@ -116,6 +131,7 @@ struct extraction {
 /* One reader, and what it knows of the member that it reads. */
 struct level {
 	struct extraction *extraction;
+	const struct level *outer; /* NULL for that of the file itself */
 	struct archive *reader;
 	const char *name;
 	time_t written;
@@ -129,20 +145,22 @@ static bool load(struct extraction *extraction)
 	void *const library = dlopen("libarchive.so.13", RTLD_NOW | RTLD_NODELETE);
 	bool ok = library;
 
-#define X(name) ok = ok && (extraction->name = (__typeof__(extraction->name))dlsym(library, "archive_" #name));
-	FUNCTIONS(X)
+#define X(name) ok = ok && (extraction->name = (__typeof__(extraction->name))dlsym(library, "archive_" #name))
+	FUNCTIONS(X);
 #undef X
 	return ok;
 }
 
-static struct level *level_create(struct extraction *extraction, const char *name, time_t written, uint32_t nesting)
+static struct level *level_create(struct extraction *extraction, const struct level *outer, const char *name,
+                                  time_t written)
 {
+	const uint32_t nesting = outer ? outer->nesting + 1 : 0;
 	struct level *const level = emalloc(sizeof(*level));
 	struct archive *const reader = extraction->read_new();
 
 	if (!reader)
 		out_of_memory();
-	*level = (struct level){ extraction, reader, name, written, nesting, { 0 } };
+	*level = (struct level){ extraction, outer, reader, name, written, nesting, { 0 } };
 	extraction->read_support_filter_gzip(reader);
 	extraction->read_support_filter_xz(reader);
 	extraction->read_support_filter_zstd(reader);
@@ -160,8 +178,10 @@ static bool fail(const struct level *level)
 {
 	const char *const why = level->extraction->error_string(level->reader);
 
-	return FAIL(level->extraction->error, ERROR_SYSTEM, "it is cut short or damaged%s%s", why ? ": " : "",
-	            why ? why : "");
+	if (!why && level->outer)
+		return fail(level->outer);
+	return FAIL(level->extraction->error, ERROR_SYSTEM, "it is cut short, damaged or encrypted%s%s",
+	            why ? ": " : "", why ? why : "");
 }
 
 /* Fills the block, unless the member ends first. Negative on failure. */
@@ -183,21 +203,30 @@ static la_ssize_t read_member(__attribute__((unused)) struct archive *inner, voi
 }
 
 /* A recording's time of change tells which programs were built after it. */
-static bool keep(struct level *level, ssize_t length)
+static bool keep(struct level *level, ssize_t length, bool is_recorded, int *fd)
 {
 	struct extraction *const extraction = level->extraction;
 	const bool has_own_time = level->written > 0 && level->written < extraction->written.tv_sec - TIME_PRECISION;
 	const struct timespec written =
 		has_own_time ? (struct timespec){ level->written + TIME_PRECISION, 0 } : extraction->written;
 	struct sink sink;
-	bool ok = sink_open(&sink, extraction->found->facts.kind == INPUT_PERF, extraction->error);
+	bool ok = sink_open(&sink, is_recorded, extraction->error);
 
-	extraction->found->fd = sink.fd;
+	*fd = sink.fd;
 	for (; ok && length; length = read_block(level))
 		ok = length > 0 ? sink_write(&sink, level->block, (size_t)length, extraction->error) : fail(level);
 	futimens(sink.fd, (struct timespec[]){ written, written });
 	lseek(sink.fd, 0, SEEK_SET);
 	return ok;
+}
+
+/* Of what perf record --threads writes. It has records, and nothing to know it by but its name. */
+static bool is_part(const char *path)
+{
+	const char *const name = basename(path);
+	uint64_t number;
+
+	return text_starts_with(name, "data.") && text_to_number(name + strlen("data."), &number);
 }
 
 static bool consider(struct level *level)
@@ -208,6 +237,10 @@ static bool consider(struct level *level)
 
 	if (length < 0)
 		return fail(level);
+	if (is_part(level->name) && !perf_header_matches(level->block, (size_t)length)) {
+		vector_push(&found->parts, -1);
+		return keep(level, length, true, &found->parts.items[found->parts.count - 1]);
+	}
 
 	const struct input_facts facts = input_identify(level->block, (size_t)length);
 	const bool is_readable = facts.kind >= INPUT_FOLDED;
@@ -226,7 +259,7 @@ static bool consider(struct level *level)
 	found->is_plain = !level->nesting &&
 	                  (!filters || (filters == 1 && facts.kind != INPUT_FOLDED && facts.kind != INPUT_PERF &&
 	                                extraction->filter_code(level->reader, 0) == ARCHIVE_FILTER_GZIP));
-	return found->is_plain || !is_readable || keep(level, length);
+	return found->is_plain || !is_readable || keep(level, length, facts.kind == INPUT_PERF, &found->fd);
 }
 
 /* Frees the level. `status` is that of opening its reader. */
@@ -249,8 +282,8 @@ static bool search(struct level *level, int status)
 			ok = FAIL(extraction->error, ERROR_SYSTEM, "it holds more than the limit of %d files",
 			          MAX_MEMBERS);
 		} else if (extraction->entry_filetype(entry) == AE_IFREG) {
-			struct level *const inner = level_create(extraction, name ? name : "?",
-			                                         extraction->entry_mtime(entry), level->nesting + 1);
+			struct level *const inner =
+				level_create(extraction, level, name ? name : "?", extraction->entry_mtime(entry));
 
 			ok = search(inner, extraction->read_open(inner->reader, level, NULL, read_member, NULL));
 		}
@@ -277,7 +310,7 @@ bool extract_profile(int fd, struct extracted *found, struct error *error)
 	}
 	extraction.written = status.st_mtim;
 
-	struct level *const level = level_create(&extraction, "", 0, 0);
+	struct level *const level = level_create(&extraction, NULL, "", 0);
 	bool ok = search(level, extraction.read_open_fd(level->reader, fd, INPUT_HEAD_BYTES));
 
 	if (ok && *extraction.rival)
@@ -286,8 +319,6 @@ bool extract_profile(int fd, struct extracted *found, struct error *error)
 		          extraction.rival);
 	if (ok && extraction.members && found->facts.kind == INPUT_UNKNOWN)
 		ok = FAIL(error, ERROR_SYSTEM, "it is an archive with no profile or recording in it");
-	if (!ok)
-		close_fd(&found->fd);
 	return ok;
 }
 #else

@@ -34,23 +34,31 @@ static struct archive *read_folded(int fd, struct error *error)
 	return in ? report_read_folded(in, error) : NULL;
 }
 
-/* `error` says why it does not read as pprof, and stays if nothing better is known. */
+/* `error` says why the file does not read as pprof, and stays if nothing better is known. */
+static struct saved *open_extracted(int fd, struct extracted *found, const struct playback_config *config,
+                                    struct error *error)
+{
+	struct playback_config with_parts = *config;
+
+	with_parts.parts = found->parts;
+	if (found->facts.kind == INPUT_FOLDED)
+		return open_archive(read_folded(found->is_plain ? fd : found->fd, error), config);
+	if (found->facts.refusal)
+		error_set(error, ERROR_SYSTEM, "%s%s%s", found->name, *found->name ? ": " : "", found->facts.refusal);
+	if (found->fd < 0)
+		return NULL;
+	return found->facts.kind == INPUT_PERF ? playback_run(take_fd(&found->fd), &with_parts, error)
+	                                       : open_archive(report_read_pprof(found->fd, error), config);
+}
+
 static struct saved *open_other(int fd, const struct playback_config *config, struct error *error)
 {
 	struct extracted found;
+	struct saved *const saved =
+		extract_profile(fd, &found, error) ? open_extracted(fd, &found, config, error) : NULL;
 
-	if (!extract_profile(fd, &found, error))
-		return NULL;
-
-	AUTO_CLOSE int unpacked = found.fd;
-	if (found.facts.kind == INPUT_FOLDED)
-		return open_archive(read_folded(found.is_plain ? fd : unpacked, error), config);
-	if (found.facts.refusal)
-		error_set(error, ERROR_SYSTEM, "%s%s%s", found.name, *found.name ? ": " : "", found.facts.refusal);
-	if (unpacked < 0)
-		return NULL;
-	return found.facts.kind == INPUT_PERF ? playback_run(take_fd(&unpacked), config, error)
-	                                      : open_archive(report_read_pprof(unpacked, error), config);
+	extracted_deinit(&found);
+	return saved;
 }
 
 /* What is no plain recording may have to be read twice. */

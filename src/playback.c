@@ -196,10 +196,10 @@ static void read_all(struct playback *playback)
 struct saved *playback_run(int fd, const struct playback_config *config, struct error *error)
 {
 	struct archive *const archive = ecalloc(1, sizeof(*archive));
-	struct playback playback = {
-		config, recording_open(fd, MAX(config->memory_budget / 2, 4 * MIB), &archive->events, error), NULL,
-		progress_begin()
-	};
+	struct playback playback = { config,
+		                     recording_open(fd, &config->parts, MAX(config->memory_budget / 2, 4 * MIB),
+		                                    &archive->events, error),
+		                     NULL, progress_begin() };
 
 	if (!playback.recording) {
 		archive_destroy(archive);

@@ -11,6 +11,7 @@ struct playback_config {
 	uint32_t unasked_keys;
 	uint64_t interval_ns; /* its slices divide this, or are multiples of it */
 	size_t most_slices;
+	id_vector parts; /* as recording_open takes them */
 };
 
 /* Whether it is a directory, or starts as perf.data does. It takes nothing from the descriptor. */

@@ -42,7 +42,7 @@ static const char *explain(enum stack_end end, const struct event *event)
 		return event_is_wait(event)
 		               ? "end in code for which ptop has no unwinding rules, or need a register that "
 		                 "is unknown for a thread that blocked before ptop began."
-		               : "end in code for which ptop has no unwinding rules, and no frame pointer.";
+		               : "lack callers, or may, in code for which ptop has no unwinding rules.";
 	case STACK_UNMAPPED:
 		return "lead to code whose mapping ptop does not know.";
 	case STACK_DROPPED:

@@ -48,3 +48,12 @@ def test_musl_has_callers(t, linking, shape, chain):
     stacks, whole = profile(t, t.build("assembly", linking, compiler="musl-gcc"), shape)
     assert stacks.share(*chain) > 90 and whole > 90
     assert stacks.share("memset") < 10, "it has no size, and the code that starts a thread follows it"
+
+
+@pytest.mark.parametrize("flags", [(), ("-O0",), ("-fno-omit-frame-pointer",), ("-static",)])
+def test_compiled_code_without_rules_has_the_stacks_of_that_with_them(t, flags):
+    stacks = []
+    for more in (), ("-fno-asynchronous-unwind-tables", "-g0"):
+        t.output(*CLOCK, "-g", "-o", "run.pb.gz", "--", t.build("assembly", *flags, *more, optional=True), "calls")
+        stacks.append(max(t.folded("-i", "run.pb.gz"), key=lambda line: line[1])[0])
+    assert stacks[0] == stacks[1] and stacks[0][1] == "_start"

@@ -22,8 +22,7 @@ def test_a_shortage_of_descriptors_is_called_that(t, view):
 
 
 def test_stacks_that_end_in_a_program_without_rules_get_no_advice_for_java(t):
-    program = t.build("callers", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer", "-g0")
-    notice = t.snapshot(*CLOCK, "-g", "--", program, "split", 0.3).notice("incomplete-stacks")
+    notice = t.snapshot(*CLOCK, "-g", "--", t.build("assembly"), "hides").notice("incomplete-stacks")
     assert "no unwinding rules" in notice and "Java" not in notice
 
 

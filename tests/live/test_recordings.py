@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import perf_data as made
-from harness import CLOCK, FAULTS, FOREVER, words
+from harness import CLOCK, FAULTS, FOREVER, is_built_with, words
 from perf_data import Attr
 
 
@@ -191,6 +191,9 @@ def test_a_fresh_recording_has_the_totals_of_perf_report(t, options):
         assert list(snapshot.row(symbol=name)["counts"].values()) == [int(count) for count in re.findall(rf"(\d+) +\[\.\] {name}\b", report)]
     if "dwarf" in options:
         assert snapshot.row(symbol="main")["inclusive"] > 90
+    if is_built_with("libarchive"):
+        t.sh("tar", "-czf", "perf.tgz", "perf.data")
+        assert t.snapshot("-i", "perf.tgz")["rows"] == snapshot["rows"]
 
 
 @pytest.mark.parametrize("options", [(), ("-B",)])
