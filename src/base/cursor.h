@@ -61,7 +61,8 @@ CURSOR_READER(cursor_u64, uint64_t)
 /* A string that ends within the bytes, or "". */
 static inline const char *cursor_string(struct cursor *cursor)
 {
-	const char *const text = cursor_take(cursor, strnlen((const char *)cursor->next, cursor->left) + 1);
+	const size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
+	const char *const text = cursor_take(cursor, length + 1);
 
 	return text ? text : "";
 }
