@@ -248,6 +248,6 @@ uint32_t event_partial_cores(const struct event *event)
 		return 0;
 	event_for_each_encoding(encoding, event)
 		if (!encoding->absent)
-			cores |= BIT(encoding->pmu->core_place);
+			cores |= BIT(encoding->pmu->core_index);
 	return cores == BIT(first->core_types) - 1 ? 0 : cores;
 }

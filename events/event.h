@@ -1,8 +1,8 @@
 /* An event: what to ask the kernel for, and what to call it. It is a plain value. */
 #pragma once
 
+#include "events/cpu_vendor.h"
 #include "events/generic.h"
-#include "events/maker.h"
 #include "events/pmus.h"
 
 enum {
@@ -99,10 +99,10 @@ struct event {
 	enum event_role role;
 	uint32_t group; /* events with the same one get their counters together; up to MAX_EVENTS, 0 for none */
 	struct rate asked_rate;
-	enum maker maker;  /* of the CPU that counts it */
-	double busy_rate;  /* how often a second it happens in a thread that spins, if its period is tuned */
-	bool counts_only;  /* it cannot be sampled */
-	bool samples_idle; /* a clock samples the idle task too, for the interrupts that it serves */
+	enum cpu_vendor vendor; /* of the CPU that counts it */
+	double busy_rate;       /* how often a second it happens in a thread that spins, if its period is tuned */
+	bool counts_only;       /* it cannot be sampled */
+	bool samples_idle;      /* a clock samples the idle task too, for the interrupts that it serves */
 	struct call_graph stacks;
 	enum detail_kind detail;
 	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
@@ -183,7 +183,7 @@ bool event_can_be_filtered(const struct event *event);
 /* Whether it takes one of the counters of a core. */
 bool event_is_on_core(const struct event *event);
 
-/* Whether it was asked for at a frequency, and ptop chooses a period for that (events/tuning.h). */
+/* Whether it was asked for at a frequency, and ptop chooses a period for that (events/open/period_tuning.h). */
 bool event_is_tuned(const struct event *event);
 
 /* Whether its samples have the address of the event, and the stack of an interrupt that comes a little later. */

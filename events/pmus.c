@@ -69,7 +69,7 @@ void pmus_load(struct pmus *pmus, const char *sysfs)
 			pmu->kind = PMU_OTHER;
 		if (pmu->kind != PMU_CORE)
 			continue;
-		pmu->core_place = (uint32_t)pmus->core_count;
+		pmu->core_index = (uint32_t)pmus->core_count;
 		pmus->cores[pmus->core_count++] = pmu;
 	}
 	vector_for_each(pmu, &pmus->all)

@@ -28,7 +28,7 @@ struct pmu {
 	enum pmu_kind kind;
 	VECTOR(struct pmu_box) boxes;    /* one; uncore_imc, though, stands for uncore_imc_0, uncore_imc_1 and so on */
 	bool is_numbered;                /* it is one of those */
-	uint32_t core_place, core_types; /* of a core: it is the first, second ... of so many */
+	uint32_t core_index, core_types; /* of a core: it is the first, second ... of so many */
 };
 
 struct pmus {

@@ -18,9 +18,9 @@
 
 /* This many entries and changes, or bytes of stacks, bring the next round forward. A round wakes every reader. */
 enum {
-	LARGE_HARVEST = 8192,
-	LARGE_HARVEST_BYTES = 1024 * 1024,
-	RINGS_OF_LARGE_HARVEST = 8
+	LARGE_BATCH = 8192,
+	LARGE_BATCH_BYTES = 1024 * 1024,
+	RINGS_OF_LARGE_BATCH = 8
 };
 
 /* The query that is owed an answer. */
@@ -183,7 +183,7 @@ static void run_round(struct collector *collector)
 	if (intake_advance(&collector->intake, collector->origin_ns + now))
 		stir(collector);
 
-	const uint64_t complete_ns = collector->intake.harvest.complete_ns - collector->origin_ns;
+	const uint64_t complete_ns = collector->intake.batch.complete_ns - collector->origin_ns;
 	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
 
 	if (MIN(closable_ns, until_ns) > collector->profile.timeline.closed_ns)
@@ -330,7 +330,7 @@ static void wait_and_gather(struct collector *collector)
 	const size_t watched = MIN(watch->fds.count, (size_t)MAX_WATCHED);
 	struct pollfd fds[WATCHED + MAX_WATCHED] = {
 		[REQUESTS] = { .fd = collector->config.mailbox->request_fd, .events = POLLIN },
-		[SAMPLES] = { .fd = sampler_fd(collector->intake.sampler), .events = POLLIN },
+		[SAMPLES] = { .fd = reader_pool_fd(collector->intake.readers), .events = POLLIN },
 	};
 
 	for (size_t i = 0; i < watched; i++)
@@ -343,13 +343,13 @@ static void wait_and_gather(struct collector *collector)
 
 static bool round_is_due(const struct collector *collector)
 {
-	const struct harvest *const harvest = &collector->intake.harvest;
-	const size_t scale = MAX(collector->config.rig->rings.rings.count / RINGS_OF_LARGE_HARVEST, 1);
+	const struct sample_batch *const batch = &collector->intake.batch;
+	const size_t scale = MAX(collector->config.rig->rings.rings.count / RINGS_OF_LARGE_BATCH, 1);
 
 	if (run_time(collector) >= collector->next_round_ns)
 		return true;
-	return !collector->lag_ns && (harvest->entries.count + harvest->changes.count > scale * LARGE_HARVEST ||
-	                              harvest->trace_bytes > scale * LARGE_HARVEST_BYTES ||
+	return !collector->lag_ns && (batch->entries.count + batch->sideband.count > scale * LARGE_BATCH ||
+	                              batch->raw_stack_bytes > scale * LARGE_BATCH_BYTES ||
 	                              (collector->profile.scanner.done.count &&
 	                               profile_has_parked(&collector->profile, run_time(collector))));
 }

@@ -1,6 +1,6 @@
 #include "src/companions.h"
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/text.h"
 
 /* A generic event with the levels, the type of core and the frequency of another, which may be NULL. To free. */

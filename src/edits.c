@@ -1,7 +1,7 @@
 #include "src/edits.h"
 
-#include "events/branch_filter.h"
-#include "events/grammar.h"
+#include "events/parse/branch_filter.h"
+#include "events/parse/grammar.h"
 #include "src/companions.h"
 #include "src/extras.h"
 
@@ -74,13 +74,13 @@ static bool show_metric(struct lineup *lineup, const char *text, struct error *e
 	return metrics_ask(&lineup->metrics, text, error) && companions_open_for_asked(lineup, error);
 }
 
-static bool trace_event(struct lineup *lineup, const char *name, struct error *error)
+static bool add_stacks(struct lineup *lineup, const char *name, struct error *error)
 {
 	const struct event *const event = events_find_name(&lineup->events, name);
 
 	if (!event || event->counts_only)
 		return FAIL(error, ERROR_USAGE, "%s is not being sampled, so it has no stacks", name);
-	lineup_trace(lineup, event->id);
+	lineup_add_stacks(lineup, event->id);
 	return true;
 }
 
@@ -109,7 +109,7 @@ bool lineup_edit(const struct lineup *lineup, const struct edit *edit, struct li
 	static bool (*const edits[])(struct lineup *, const char *, struct error *) = {
 		[EDIT_ADD_EVENTS] = add_events,     [EDIT_REMOVE_EVENT] = remove_event,
 		[EDIT_SHOW_METRIC] = show_metric,   [EDIT_HIDE_METRIC] = hide_metric,
-		[EDIT_TRACE_EVENT] = trace_event,   [EDIT_ADD_ADDRESSES] = add_addresses,
+		[EDIT_ADD_STACKS] = add_stacks,     [EDIT_ADD_ADDRESSES] = add_addresses,
 		[EDIT_ADD_BRANCHES] = add_branches,
 	};
 

@@ -7,7 +7,7 @@
 #include <sys/statvfs.h>
 
 #include "config.h"
-#include "events/perf_header.h"
+#include "events/perf_data/header.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
 

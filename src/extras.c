@@ -1,6 +1,6 @@
 #include "src/extras.h"
 
-#include "events/probe.h"
+#include "events/probe/probe.h"
 
 bool extras_add_addresses(struct lineup *lineup, bool may_add_event, struct error *error)
 {

@@ -1,6 +1,6 @@
 #include "src/grouping.h"
 
-#include "events/probe.h"
+#include "events/probe/probe.h"
 #include "src/base/text.h"
 
 static void make_group(event_vector *events, uint64_t members)

@@ -1,7 +1,7 @@
 /* Which events get their hardware counters together, so that a ratio compares them over the very same moments. */
 #pragma once
 
-#include "events/features.h"
+#include "events/probe/features.h"
 #include "src/profile/metrics.h"
 
 /* Sets each event's group: as its braces say, or else with those of the ratios that it is in, as far as they fit. */

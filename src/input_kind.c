@@ -2,7 +2,7 @@
 
 #include <regex.h>
 
-#include "events/perf_header.h"
+#include "events/perf_data/header.h"
 #include "src/base/cursor.h"
 #include "src/base/text.h"
 #include "src/report/report.h"

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "events/attr.h"
+#include "events/probe/attr.h"
 #include "src/base/file.h"
 
 #define FIRST_READING_NS (10 * MILLISECOND)
@@ -26,30 +26,30 @@ bool intake_init(struct intake *intake, struct rig *rig, struct profile *profile
 		                   .profile = profile,
 		                   .read_ns = grid.origin_ns,
 		                   .edited_ns = grid.origin_ns,
-		                   .harvest.complete_ns = grid.origin_ns };
+		                   .batch.complete_ns = grid.origin_ns };
 	counters_enable(rig->attacher.counters, true);
 	counters_zero(rig->attacher.counters);
 	take_switches(intake);
-	intake->sampler = sampler_create(&rig->rings, grid, error);
-	return intake->sampler;
+	intake->readers = reader_pool_create(&rig->rings, grid, error);
+	return intake->readers;
 }
 
 void intake_deinit(struct intake *intake)
 {
-	sampler_destroy(intake->sampler);
-	harvest_deinit(&intake->harvest);
+	reader_pool_destroy(intake->readers);
+	sample_batch_deinit(&intake->batch);
 	free(intake->trouble);
 }
 
 bool intake_gather(struct intake *intake)
 {
-	sampler_gather(intake->sampler, intake->rig->attacher.counters, &intake->harvest);
-	return intake->harvest.changes.count;
+	reader_pool_gather(intake->readers, intake->rig->attacher.counters, &intake->batch);
+	return intake->batch.sideband.count;
 }
 
 static void flush(struct intake *intake, uint64_t until_ns)
 {
-	sampler_flush(intake->sampler, intake->rig->attacher.counters, until_ns, &intake->harvest);
+	reader_pool_flush(intake->readers, intake->rig->attacher.counters, until_ns, &intake->batch);
 }
 
 /* Only where counters may follow tasks does it matter which tasks there are by now. */
@@ -57,7 +57,7 @@ static const struct tasks *current_tasks(struct intake *intake)
 {
 	if (intake->rig->target->filter.kind == FILTER_TASKS) {
 		flush(intake, now_ns());
-		profile_advance(intake->profile, &intake->harvest);
+		profile_advance(intake->profile, &intake->batch);
 	}
 	return &intake->profile->tasks;
 }
@@ -67,7 +67,7 @@ static bool renew_counters(struct intake *intake, struct lineup *lineup, struct 
 	lineup_lower_rates(lineup);
 	if (!rig_prepare(intake->rig, &lineup->events, current_tasks(intake), error))
 		return false;
-	if (!sampler_extend(intake->sampler, error)) {
+	if (!reader_pool_extend(intake->readers, error)) {
 		rig_abandon(intake->rig);
 		return false;
 	}
@@ -75,7 +75,7 @@ static bool renew_counters(struct intake *intake, struct lineup *lineup, struct 
 	const uint64_t from_ns = now_ns();
 
 	rig_take_over(intake->rig, tasks);
-	harvest_add_switch_gap(&intake->harvest, (struct span){ from_ns, now_ns() }, false);
+	sample_batch_add_switch_gap(&intake->batch, (struct span){ from_ns, now_ns() }, false);
 	return true;
 }
 
@@ -85,9 +85,10 @@ void intake_enable(struct intake *intake, bool enable)
 
 	counters_enable(intake->rig->attacher.counters, enable);
 	if (enable == intake->is_stopped)
-		harvest_add_change(&intake->harvest,
-		                   (struct change){ .kind = enable ? CHANGE_WAITS_BEGIN : CHANGE_WAITS_END,
-		                                    .time_ns = enable ? now_ns() : before_ns });
+		sample_batch_add_sideband(
+			&intake->batch,
+			(struct sideband_record){ .kind = enable ? SIDEBAND_WAITS_BEGIN : SIDEBAND_WAITS_END,
+		                                  .time_ns = enable ? now_ns() : before_ns });
 	intake->is_stopped = !enable;
 }
 
@@ -116,10 +117,10 @@ void intake_seek_sleepers(struct intake *intake)
 static void set_gap(struct intake *intake, bool has_gap, uint64_t time_ns)
 {
 	if (intake->has_gap != has_gap)
-		harvest_add_change(&intake->harvest,
-		                   (struct change){ .kind = has_gap ? CHANGE_GAP_BEGIN : CHANGE_GAP_END,
-		                                    .time_ns = time_ns,
-		                                    .is_hotplug = true });
+		sample_batch_add_sideband(&intake->batch, (struct sideband_record){ .kind = has_gap ? SIDEBAND_GAP_BEGIN
+		                                                                                    : SIDEBAND_GAP_END,
+		                                                                    .time_ns = time_ns,
+		                                                                    .is_hotplug = true });
 	intake->has_gap = has_gap;
 }
 
@@ -150,9 +151,9 @@ static void follow_cpus(struct intake *intake)
 	set_gap(intake, false, now_ns());
 }
 
-static bool was_throttled(const struct harvest *harvest)
+static bool was_throttled(const struct sample_batch *batch)
 {
-	vector_for_each(timed, &harvest->losses)
+	vector_for_each(timed, &batch->losses)
 		if (timed->losses.throttled)
 			return true;
 	return false;
@@ -188,17 +189,17 @@ bool intake_advance(struct intake *intake, uint64_t until_ns)
 	flush(intake, until_ns);
 	follow_cpus(intake);
 
-	const bool has_changes = intake->harvest.changes.count, is_throttled = was_throttled(&intake->harvest);
-	profile_advance(intake->profile, &intake->harvest);
+	const bool has_sideband = intake->batch.sideband.count, is_throttled = was_throttled(&intake->batch);
+	profile_advance(intake->profile, &intake->batch);
 	adapt_rates(intake, is_throttled);
 	intake_seek_sleepers(intake);
 	if (intake->profile->config.lacks_wakeups) {
-		run_delays_read(&intake->profile->waits.delays, &intake->profile->waits.open, &intake->harvest);
+		run_delays_read(&intake->profile->waits.delays, &intake->profile->waits.open, &intake->batch);
 		flush(intake, now_ns());
-		profile_advance(intake->profile, &intake->harvest);
+		profile_advance(intake->profile, &intake->batch);
 	}
 	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
-	return has_changes || is_throttled || intake->profile->config.lacks_wakeups;
+	return has_sideband || is_throttled || intake->profile->config.lacks_wakeups;
 }
 
 void intake_read_counters(struct intake *intake, bool closes_slice)
@@ -217,7 +218,7 @@ void intake_close(struct intake *intake, uint64_t until_ns, const load_vector *l
 	struct rig *const rig = intake->rig;
 
 	intake->profile->unsampled.switches += take_switches(intake);
-	intake->profile->unsampled.is_in_step = intake->harvest.complete_ns >= intake->read_ns;
+	intake->profile->unsampled.is_in_step = intake->batch.complete_ns >= intake->read_ns;
 	profile_close(intake->profile, until_ns, &rig->readings, load);
 	readings_restart(&rig->readings);
 }

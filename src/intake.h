@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/sampler.h"
+#include "events/reader/reader_pool.h"
 #include "src/edits.h"
 #include "src/profile/profile.h"
 #include "src/rig.h"
@@ -12,8 +12,8 @@
 struct intake {
 	struct rig *rig;
 	struct profile *profile;
-	struct sampler *sampler;
-	struct harvest harvest;
+	struct reader_pool *readers;
+	struct sample_batch batch;
 	bool is_stopped;
 	uint64_t read_ns;       /* when the counters were last read */
 	uint64_t edited_ns;     /* when the events were last chosen, to within a reading */
@@ -40,7 +40,7 @@ void intake_seek_sleepers(struct intake *intake);
 /* Takes what readers have handed over unasked. This and the next return whether tasks or mappings have changed. */
 bool intake_gather(struct intake *intake);
 
-/* Brings the profile up to this time of the clock, or as far as harvest.complete_ns then says. */
+/* Brings the profile up to this time of the clock, or as far as batch.complete_ns then says. */
 bool intake_advance(struct intake *intake, uint64_t until_ns);
 
 /*

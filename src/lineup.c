@@ -1,9 +1,9 @@
 #include "src/lineup.h"
 
-#include "events/grammar.h"
-#include "events/probe.h"
-#include "events/trace.h"
-#include "events/trial.h"
+#include "events/parse/grammar.h"
+#include "events/probe/probe.h"
+#include "events/probe/self_test.h"
+#include "events/record/raw_stack.h"
 #include "src/companions.h"
 #include "src/extras.h"
 #include "src/grouping.h"
@@ -45,7 +45,7 @@ static bool add_event(struct lineup *lineup, struct event event, struct error *e
 	event.samples_idle = lineup->config.samples_idle;
 	if (!probe_event(&event, lineup->config.features, error))
 		return false;
-	event.busy_rate = event_is_tuned(&event) ? trial_rate(&event, lineup->config.features) : 0;
+	event.busy_rate = event_is_tuned(&event) ? self_test_rate(&event, lineup->config.features) : 0;
 	return lineup_add_probed(lineup, event, error);
 }
 
@@ -88,14 +88,15 @@ static const char *add_hardware_defaults(struct lineup *lineup)
 {
 	static const char *const names[] = { "cycles", "instructions", "cache-misses", "branch-misses" };
 	static const char *const troubles[] = {
-		[TRIAL_GETS_NO_COUNTER] =
+		[SELF_TEST_GETS_NO_COUNTER] =
 			"Others hold all hardware counters (PMU): sampling software events. End other "
 			"profilers to get cycles and misses.",
-		[TRIAL_COUNTS_NOTHING] =
+		[SELF_TEST_COUNTS_NOTHING] =
 			"The hardware counters (PMU) open but count nothing: sampling software events. "
 			"A hypervisor can filter them so.",
-		[TRIAL_TAKES_NO_SAMPLES] = "The hardware counters (PMU) count but take no samples: sampling software "
-					   "events.",
+		[SELF_TEST_TAKES_NO_SAMPLES] =
+			"The hardware counters (PMU) count but take no samples: sampling software "
+			"events.",
 	};
 	struct error ignored;
 
@@ -105,11 +106,12 @@ static const char *add_hardware_defaults(struct lineup *lineup)
 
 		const struct event *const event = &lineup->events.items[lineup->events.count - 1];
 		const bool is_in_every_thread = i < 2;
-		const enum trial_outcome outcome = event->counts_only   ? TRIAL_TAKES_NO_SAMPLES
-		                                   : is_in_every_thread ? trial_sample(event, lineup->config.features)
-		                                                        : TRIAL_WORKS;
+		const enum self_test_outcome outcome = event->counts_only ? SELF_TEST_TAKES_NO_SAMPLES
+		                                       : is_in_every_thread
+		                                               ? self_test_sample(event, lineup->config.features)
+		                                               : SELF_TEST_WORKS;
 
-		lineup->events.count -= outcome != TRIAL_WORKS;
+		lineup->events.count -= outcome != SELF_TEST_WORKS;
 		if (!lineup->events.count)
 			return troubles[outcome];
 	}
@@ -144,12 +146,12 @@ static void spread_stacks(struct lineup *lineup)
 			event->stacks = lineup->config.stacks;
 }
 
-void lineup_trace(struct lineup *lineup, uint32_t id)
+void lineup_add_stacks(struct lineup *lineup, uint32_t id)
 {
 	struct event *const event = events_find_id(&lineup->events, id);
 
 	if (lineup->config.stacks.mode == STACKS_NONE)
-		lineup->config.stacks = trace_best_way();
+		lineup->config.stacks = raw_stack_best_mode();
 	if (!event->counts_only)
 		event->stacks = lineup->config.stacks;
 	spread_stacks(lineup);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/features.h"
+#include "events/probe/features.h"
 #include "src/base/notice.h"
 #include "src/profile/metrics.h"
 
@@ -46,7 +46,7 @@ MUST_CHECK bool lineup_add_probed(struct lineup *lineup, struct event event, str
 void lineup_add_if_sampled(struct lineup *lineup, const char *text, enum event_role role);
 
 /* Has an event sampled with stacks. They are turned on if they are not. */
-void lineup_trace(struct lineup *lineup, uint32_t id);
+void lineup_add_stacks(struct lineup *lineup, uint32_t id);
 
 /* The last step: binds the metrics and arranges the groups. */
 MUST_CHECK bool lineup_settle(struct lineup *lineup, struct error *error);

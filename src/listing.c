@@ -1,5 +1,5 @@
 /* --list-events: what this machine lets this user measure. */
-#include "events/tracepoints.h"
+#include "events/parse/tracepoints.h"
 #include "src/base/text.h"
 #include "src/edits.h"
 #include "src/profile/filter.h"

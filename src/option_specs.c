@@ -4,10 +4,10 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "events/branch_filter.h"
-#include "events/grammar.h"
-#include "events/trace.h"
-#include "events/tracepoints.h"
+#include "events/parse/branch_filter.h"
+#include "events/parse/grammar.h"
+#include "events/parse/tracepoints.h"
+#include "events/record/raw_stack.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/options.h"
@@ -42,7 +42,7 @@ SWITCH(set_off_cpu, options->off_cpu = true)
 SWITCH(set_inline, options->query.calls.with_inlined = true)
 SWITCH(set_children, (options->query.hides_callers = false, options->query.order.kind = BY_INCLUSIVE))
 SWITCH(set_no_children, (options->query.hides_callers = true, options->query.order.kind = BY_SHARE))
-SWITCH(set_stacks, options->stacks = options->stacks.mode ? options->stacks : trace_best_way())
+SWITCH(set_stacks, options->stacks = options->stacks.mode ? options->stacks : raw_stack_best_mode())
 SWITCH(set_help, options->mode = MODE_HELP)
 SWITCH(set_version, options->mode = MODE_VERSION)
 
@@ -221,7 +221,7 @@ OPTION(set_call_graph)
 	if (!ok)
 		return refuse("--call-graph", "fp, dwarf, dwarf with a size from 512 to 64K as in dwarf,16K, or none",
 		              value, error);
-	return !copies || trace_register_mask() ||
+	return !copies || raw_stack_register_mask() ||
 	       FAIL(error, ERROR_SYSTEM, "ptop unwinds stacks only on x86-64 and arm64. Use --call-graph fp");
 }
 

@@ -1,6 +1,6 @@
 #include "src/options.h"
 
-#include "events/branch_filter.h"
+#include "events/parse/branch_filter.h"
 #include "src/base/text.h"
 #include "src/defaults.h"
 

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/typo.h"
 
 #define DELTA "delta"

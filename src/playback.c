@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/utsname.h>
 
-#include "events/recording.h"
+#include "events/perf_data/recording.h"
 #include "src/profile/snapshot.h"
 #include "src/report/progress.h"
 

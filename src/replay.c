@@ -1,6 +1,6 @@
 #include "src/replay.h"
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/thread.h"
 
 /* How long a printed snapshot waits for code and debug files. */

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "events/attr.h"
-#include "events/probe.h"
+#include "events/probe/attr.h"
+#include "events/probe/probe.h"
 #include "src/base/cpus.h"
 #include "src/base/file.h"
 #include "src/base/text.h"

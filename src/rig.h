@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "events/hotplug.h"
+#include "events/open/hotplug.h"
 #include "src/attach.h"
 #include "src/lineup.h"
 #include "src/profile/profile.h"

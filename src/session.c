@@ -117,7 +117,7 @@ static bool choose_lineup(struct session *session, struct error *error)
 	if (!ordering_choose(options, &lineup->events, &lineup->metrics, &session->query, error))
 		return false;
 	if (options->stacks.mode != STACKS_NONE)
-		lineup_trace(lineup, session->query.event);
+		lineup_add_stacks(lineup, session->query.event);
 	return true;
 }
 

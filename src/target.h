@@ -1,7 +1,7 @@
 /* What is profiled: the options' target, checked against this machine and this user's rights. */
 #pragma once
 
-#include "events/features.h"
+#include "events/probe/features.h"
 #include "src/options.h"
 #include "src/profile/tasks.h"
 

@@ -1,6 +1,6 @@
 #include "src/verbose.h"
 
-#include "events/attr.h"
+#include "events/probe/attr.h"
 #include "src/base/text.h"
 
 static const struct event *leader_of(const event_vector *events, const struct event *event)

@@ -37,7 +37,7 @@ void calls_need_stacks(struct ui *ui)
 	vector_for_each(summary, &ui->snapshot->events) {
 		if (summary->event.id != ui->query.event || summary->event.stacks.mode != STACKS_NONE)
 			continue;
-		navigate_measure(ui, EDIT_TRACE_EVENT, summary->event.name);
+		navigate_measure(ui, EDIT_ADD_STACKS, summary->event.name);
 		snprintf(ui->promised, sizeof(ui->promised), "Taking call stacks of %s from now on",
 		         summary->event.name);
 	}

@@ -56,7 +56,7 @@ struct archived_cell {
 	enum cell_role role;
 	bool is_coarse, counts_for_dso;
 	struct weight weight;
-	struct detail_facts detail;
+	struct mem_branch_info detail;
 	const char *names[2]; /* of that, if it is of any kind */
 };
 

@@ -58,14 +58,14 @@ const struct builtin_metric builtin_metrics[] = {
 };
 
 /* The kernel's cache-misses are those of the last level on Intel, of the second on AMD and of the first on Arm. */
-static const struct builtin_metric variants[MAKER_COUNT][2] = {
-	[MAKER_AMD] = {
+static const struct builtin_metric variants[VENDOR_COUNT][2] = {
+	[VENDOR_AMD] = {
 		{ "cache-mpki", "L2Miss/ki", "[cache-misses]/[instructions]*1000", ANY_ROWS, 15, 50,
 		  "Second-level cache misses for each thousand instructions" },
 		{ "cache-miss-rate", "L2Miss%", "[cache-misses]/[cache-references]*100", ANY_ROWS, 40, 70,
 		  "Percent of references to the second-level cache that miss" },
 	},
-	[MAKER_ARM] = {
+	[VENDOR_ARM] = {
 		{ "cache-mpki", "L1Miss/ki", "[cache-misses]/[instructions]*1000", ANY_ROWS, 40, 100,
 		  "First-level data cache misses for each thousand instructions" },
 		{ "cache-miss-rate", "L1Miss%", "[cache-misses]/[cache-references]*100", ANY_ROWS, 10, 25,
@@ -74,10 +74,10 @@ static const struct builtin_metric variants[MAKER_COUNT][2] = {
 };
 /* clang-format on */
 
-const struct builtin_metric *builtin_for_maker(const struct builtin_metric *builtin, enum maker maker)
+const struct builtin_metric *builtin_for_vendor(const struct builtin_metric *builtin, enum cpu_vendor vendor)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(variants[maker]); i++)
-		if (variants[maker][i].name && strcmp(variants[maker][i].name, builtin->name) == 0)
-			return &variants[maker][i];
+	for (size_t i = 0; i < ARRAY_SIZE(variants[vendor]); i++)
+		if (variants[vendor][i].name && strcmp(variants[vendor][i].name, builtin->name) == 0)
+			return &variants[vendor][i];
 	return builtin;
 }

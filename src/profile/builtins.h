@@ -1,7 +1,7 @@
 /* The one table of built-in metrics. */
 #pragma once
 
-#include "events/maker.h"
+#include "events/cpu_vendor.h"
 #include "src/base/util.h"
 
 struct builtin_metric {
@@ -13,8 +13,8 @@ struct builtin_metric {
 	const char *help;
 };
 
-/* The same metric, with the title, colours and help that fit what its events mean on this maker's CPUs. */
-const struct builtin_metric *builtin_for_maker(const struct builtin_metric *builtin, enum maker maker);
+/* The same metric, with the title, colours and help that fit what its events mean on this vendor's CPUs. */
+const struct builtin_metric *builtin_for_vendor(const struct builtin_metric *builtin, enum cpu_vendor vendor);
 
 /* The more telling come first. A NULL name ends them. */
 extern const struct builtin_metric builtin_metrics[];

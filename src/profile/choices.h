@@ -1,7 +1,7 @@
 /* What the user can choose to measure, and a change to that choice. Both pass between the UI and the collector. */
 #pragma once
 
-#include "events/catalog.h"
+#include "events/probe/catalog.h"
 #include "src/profile/metrics.h"
 
 enum {
@@ -13,7 +13,7 @@ enum edit_kind {
 	EDIT_REMOVE_EVENT,
 	EDIT_SHOW_METRIC, /* as --metric takes it */
 	EDIT_HIDE_METRIC,
-	EDIT_TRACE_EVENT, /* sample it with stacks */
+	EDIT_ADD_STACKS, /* sample it with stacks */
 	EDIT_ADD_ADDRESSES,
 	EDIT_ADD_BRANCHES
 };

@@ -1,6 +1,6 @@
 #include "src/profile/completeness.h"
 
-#include "events/trace.h"
+#include "events/record/raw_stack.h"
 
 #define NOTICEABLE_PERCENT 2.0
 

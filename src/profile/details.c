@@ -6,7 +6,7 @@
 #include "src/base/hash.h"
 
 struct known_detail {
-	struct detail_facts facts;
+	struct mem_branch_info facts;
 	uint64_t id;
 	uint32_t number;
 };
@@ -15,7 +15,7 @@ void details_init(struct details *details)
 {
 	*details = (struct details){ 0 };
 	map_init(&details->numbers, offsetof(struct known_detail, number), sizeof(struct known_detail));
-	details_intern(details, (struct detail_facts){ 0 }, "[unknown]", "");
+	details_intern(details, (struct mem_branch_info){ 0 }, "[unknown]", "");
 }
 
 void details_deinit(struct details *details)
@@ -38,7 +38,7 @@ static size_t size_of(const struct detail *detail)
 	return sizeof(*detail) + sizeof(struct known_detail) + strlen(detail->name) + strlen(detail->other) + OVERHEAD;
 }
 
-uint32_t details_intern(struct details *details, struct detail_facts facts, const char *name, const char *other)
+uint32_t details_intern(struct details *details, struct mem_branch_info facts, const char *name, const char *other)
 {
 	const struct known_detail wanted = { facts, hash_string(hash_string(0, name), other), 0 };
 	bool added;
@@ -57,7 +57,7 @@ uint32_t details_intern(struct details *details, struct detail_facts facts, cons
 
 uint32_t details_fold(struct details *details, uint32_t number)
 {
-	const struct detail_facts facts = { .kind = details_at(details, number)->facts.kind };
+	const struct mem_branch_info facts = { .kind = details_at(details, number)->facts.kind };
 
 	return details_intern(details, facts, "[folded]", facts.kind == DETAIL_BRANCH ? "[folded]" : "");
 }
@@ -80,7 +80,7 @@ void details_sweep(struct details *details)
 	}
 }
 
-void detail_sums_add(struct detail_sums *sums, const struct detail_facts *facts, uint64_t samples)
+void detail_sums_add(struct detail_sums *sums, const struct mem_branch_info *facts, uint64_t samples)
 {
 	sums->latency += samples * facts->latency;
 	sums->timed += facts->latency ? samples : 0;

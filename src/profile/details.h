@@ -1,14 +1,14 @@
 /* What cells say of their data or their branch: each distinct detail once, by number. */
 #pragma once
 
-#include "events/detail.h"
+#include "events/record/data_src.h"
 #include "src/base/map.h"
 #include "src/base/vector.h"
 
 #define NO_DETAIL 0
 
 struct detail {
-	struct detail_facts facts;
+	struct mem_branch_info facts;
 	uint64_t id; /* the same for the same two names */
 
 	/* The data and the DSO that it is a variable of, or empty; or where a branch comes from and goes to. */
@@ -33,7 +33,7 @@ struct detail_sums {
 void details_init(struct details *details);
 void details_deinit(struct details *details);
 
-uint32_t details_intern(struct details *details, struct detail_facts facts, const char *name, const char *other);
+uint32_t details_intern(struct details *details, struct mem_branch_info facts, const char *name, const char *other);
 
 /* The one that stands for all of its kind. */
 uint32_t details_fold(struct details *details, uint32_t number);
@@ -47,7 +47,7 @@ static inline struct detail *details_at(const struct details *details, uint32_t 
 /* Frees those not marked in_use, and clears the marks. */
 void details_sweep(struct details *details);
 
-void detail_sums_add(struct detail_sums *sums, const struct detail_facts *facts, uint64_t samples);
+void detail_sums_add(struct detail_sums *sums, const struct mem_branch_info *facts, uint64_t samples);
 
 /* These give NAN, or 0, where no sample tells. `sums` may be NULL. */
 double detail_sums_latency(const struct detail_sums *sums);

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/text.h"
 #include "src/base/typo.h"
 
@@ -140,7 +140,7 @@ static bool bind_builtin(struct metric *metric, const event_vector *events)
 			if (denominator->modifiers.levels != numerator->modifiers.levels ||
 			    denominator->only_on != numerator->only_on || !metric_takes(metric, 1, denominator))
 				continue;
-			metric->builtin = builtin_for_maker(metric->builtin, numerator->maker);
+			metric->builtin = builtin_for_vendor(metric->builtin, numerator->vendor);
 			metric->title = metric->builtin->title;
 			metric->events[0] = numerator->id;
 			metric->events[1] = denominator->id;

@@ -109,7 +109,7 @@ static bool needs_scan(const struct profile *profile, const struct thread *threa
 		return profile->config.filter->kind == FILTER_USER && !thread->exited &&
 		       is_due_for_recheck(process, entry->last_ns);
 	if (!thread->named ||
-	    (process->unread && (entry->key.mode == MODE_USER || entry->trace || entry->detail.kind)) ||
+	    (process->unread && (entry->key.mode == MODE_USER || entry->raw_stack || entry->detail.kind)) ||
 	    (entry->detail.kind == DETAIL_DATA && !process->knows_memory))
 		return true;
 	return !profile->config.samples_have_cgroup && !thread->exited && process->scanned_ns <= process->program_ns;
@@ -157,7 +157,7 @@ static void add_generated(struct profile *profile, struct cell whole, const stru
 static bool may_wait(const struct profile *profile, const struct histogram_entry *entry)
 {
 	return profile_is_recorded(profile) || (entry->last_ns + PARKING_NS > profile->time_ns &&
-	                                        (!entry->trace || profile->parked_bytes < MAX_PARKED_BYTES));
+	                                        (!entry->raw_stack || profile->parked_bytes < MAX_PARKED_BYTES));
 }
 
 /* In a pid namespace, pid 0 is the idle task or any task outside. Without names, the idle task counts as idle. */

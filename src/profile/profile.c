@@ -125,8 +125,8 @@ static bool place_entry(struct profile *profile, const struct histogram_entry *e
 {
 	if (placing_add_samples(profile, entry) == PLACED_LATER)
 		return false;
-	profile->parked_bytes -= trace_size(entry->trace);
-	free(entry->trace);
+	profile->parked_bytes -= raw_stack_size(entry->raw_stack);
+	free(entry->raw_stack);
 	return true;
 }
 
@@ -172,9 +172,9 @@ static bool has_late_samples(const struct profile *profile)
 	return profile->parked.count || profile->waits.unplaced || profile->waits.ended.count;
 }
 
-/* The changes of a harvest in the order of their times, and how many of them have been applied. */
+/* The changes of a batch in the order of their times, and how many of them have been applied. */
 struct agenda {
-	const change_vector *changes;
+	const sideband_vector *changes;
 	keyed_vector order;
 	size_t applied;
 };
@@ -184,17 +184,18 @@ static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t
 {
 	for (; agenda->applied < agenda->order.count && agenda->order.items[agenda->applied].key <= until_ns;
 	     agenda->applied++) {
-		const struct change *const change = &agenda->changes->items[agenda->order.items[agenda->applied].value];
+		const struct sideband_record *const sideband =
+			&agenda->changes->items[agenda->order.items[agenda->applied].value];
 
-		apply_scans(profile, change->time_ns);
+		apply_scans(profile, sideband->time_ns);
 		profile->tasks.has_late_samples = has_late_samples(profile);
-		tasks_apply_change(&profile->tasks, change);
-		waits_apply_change(profile, change);
-		profile->unsampled.forks += change->kind == CHANGE_FORK;
-		if (change->kind == CHANGE_GAP_BEGIN || change->kind == CHANGE_GAP_END) {
-			struct account *const account = &profile_slice(profile, change->time_ns)->account;
+		tasks_apply_sideband(&profile->tasks, sideband);
+		waits_apply_sideband(profile, sideband);
+		profile->unsampled.forks += sideband->kind == SIDEBAND_FORK;
+		if (sideband->kind == SIDEBAND_GAP_BEGIN || sideband->kind == SIDEBAND_GAP_END) {
+			struct account *const account = &profile_slice(profile, sideband->time_ns)->account;
 
-			*(change->is_hotplug ? &account->cpu_came : &account->has_gap) = true;
+			*(sideband->is_hotplug ? &account->cpu_came : &account->has_gap) = true;
 		}
 	}
 	apply_scans(profile, until_ns);
@@ -214,7 +215,7 @@ static void take_entry(struct profile *profile, const struct histogram_entry *en
 	account->sampled += entry->weight.sum;
 	profile->unsampled.samples[entry->key.event % MAX_EVENTS] += entry->weight.samples;
 	profile->unsampled.sampled[entry->key.event % MAX_EVENTS] += entry->weight.sum;
-	profile->parked_bytes += trace_size(entry->trace);
+	profile->parked_bytes += raw_stack_size(entry->raw_stack);
 	while (!place_entry(profile, entry)) {
 		if (!profile_is_recorded(profile) || !workers_wait(profile->scanner.workers)) {
 			vector_push(&profile->parked, *entry);
@@ -224,13 +225,13 @@ static void take_entry(struct profile *profile, const struct histogram_entry *en
 }
 
 /* Each entry is placed as of its last sample. With nothing to apply in between, their order does not matter. */
-static void take_entries(struct profile *profile, struct harvest *harvest, struct agenda *agenda)
+static void take_entries(struct profile *profile, struct sample_batch *batch, struct agenda *agenda)
 {
 	enum {
 		AHEAD = 4
 	};
-	const entry_vector *const entries = &harvest->entries;
-	const bool has_order = agenda->order.count || profile->scanner.done.count || harvest->is_ordered;
+	const entry_vector *const entries = &batch->entries;
+	const bool has_order = agenda->order.count || profile->scanner.done.count || batch->is_ordered;
 	keyed_vector order = { 0 };
 
 	for (size_t i = 0; has_order && i < entries->count; i++)
@@ -243,50 +244,50 @@ static void take_entries(struct profile *profile, struct harvest *harvest, struc
 			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value]);
 			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value].kind);
 		}
-		if (entry->last_ns > harvest->complete_ns)
+		if (entry->last_ns > batch->complete_ns)
 			continue;
 		apply_until(profile, agenda, entry->last_ns);
-		harvest->trace_bytes -= trace_size(entry->trace);
+		batch->raw_stack_bytes -= raw_stack_size(entry->raw_stack);
 		take_entry(profile, entry);
 	}
 	vector_deinit(&order);
 }
 
 /* A loss is taken as soon as it has begun, since the slices that it began in may be about to close. */
-static void take_losses(struct profile *profile, struct harvest *harvest)
+static void take_losses(struct profile *profile, struct sample_batch *batch)
 {
 	const uint64_t origin_ns = profile->config.grid.origin_ns;
-	const uint64_t latest_ns = profile_is_recorded(profile) ? harvest->complete_ns : NEVER;
+	const uint64_t latest_ns = profile_is_recorded(profile) ? batch->complete_ns : NEVER;
 	size_t kept = 0;
 
-	vector_for_each(timed, &harvest->losses) {
+	vector_for_each(timed, &batch->losses) {
 		const struct span span = { minus_or_zero(timed->span.from_ns, origin_ns),
 			                   minus_or_zero(MIN(timed->span.to_ns, latest_ns), origin_ns) };
 
-		if (timed->span.from_ns <= harvest->complete_ns)
+		if (timed->span.from_ns <= batch->complete_ns)
 			timeline_add_losses(&profile->timeline, span, timed->losses);
 		else
-			harvest->losses.items[kept++] = *timed;
+			batch->losses.items[kept++] = *timed;
 	}
-	harvest->losses.count = kept;
+	batch->losses.count = kept;
 }
 
-void profile_advance(struct profile *profile, struct harvest *harvest)
+void profile_advance(struct profile *profile, struct sample_batch *batch)
 {
-	struct agenda agenda = { .changes = &harvest->changes };
+	struct agenda agenda = { .changes = &batch->sideband };
 
-	for (size_t i = 0; i < harvest->changes.count; i++)
-		vector_push(&agenda.order, (struct keyed){ harvest->changes.items[i].time_ns, i });
+	for (size_t i = 0; i < batch->sideband.count; i++)
+		vector_push(&agenda.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
 	radix_sort(&agenda.order);
-	take_entries(profile, harvest, &agenda);
-	apply_until(profile, &agenda, harvest->complete_ns);
+	take_entries(profile, batch, &agenda);
+	apply_until(profile, &agenda, batch->complete_ns);
 	vector_deinit(&agenda.order);
-	harvest_drop_complete(harvest);
+	sample_batch_drop_complete(batch);
 	retry_parked(profile, NO_ID);
 	waits_retry(profile);
 	ask_for_wanted_scans(profile);
 
-	take_losses(profile, harvest);
+	take_losses(profile, batch);
 }
 
 void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings, const load_vector *load)

@@ -1,7 +1,7 @@
-/* The model: turns harvests into time slices, giving each sample the meaning that it had when it was taken. */
+/* The model: turns batches into time slices, giving each sample the meaning that it had when it was taken. */
 #pragma once
 
-#include "events/harvest.h"
+#include "events/reader/sample_batch.h"
 #include "src/base/clock.h"
 #include "src/profile/keys.h"
 #include "src/profile/metrics.h"
@@ -93,8 +93,8 @@ static inline struct slice *profile_slice(struct profile *profile, uint64_t time
 
 void profile_add_cell(struct profile *profile, struct slice *slice, struct cell cell);
 
-/* Works through the harvest as far as it is complete, and leaves the rest in it. */
-void profile_advance(struct profile *profile, struct harvest *harvest);
+/* Works through the batch as far as it is complete, and leaves the rest in it. */
+void profile_advance(struct profile *profile, struct sample_batch *batch);
 
 /* Closes the slices up to this time of the run, as timeline_close does, with the waits that still go on. */
 void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings,

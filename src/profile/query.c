@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "events/clocks.h"
+#include "events/open/clock_periods.h"
 #include "src/profile/annotate.h"
 #include "src/profile/archive.h"
 #include "src/profile/audit.h"
@@ -59,7 +59,7 @@ static void summarize_events(const struct profile *profile, const struct groups 
 			.open_ns = open_ns,
 			.coverage = reading_coverage(&reading) *
 			            (open_ns < length_ns ? (double)open_ns / (double)length_ns : 1),
-			.takes_turns = reading.enabled_ns,
+			.is_multiplexed = reading.enabled_ns,
 			.scope = scope_of(profile, event),
 		};
 

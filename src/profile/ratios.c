@@ -10,7 +10,7 @@ static const struct estimate blank = { NAN, NAN, VERDICT_FINE };
 static bool is_exact(const struct event_summary *summary)
 {
 	return summary->event.counts_only ||
-	       (summary->event.rate.period == 1 && event_is_software(&summary->event) && !summary->takes_turns);
+	       (summary->event.rate.period == 1 && event_is_software(&summary->event) && !summary->is_multiplexed);
 }
 
 static bool is_supported(const struct event_summary *summary, const struct tally *tally)

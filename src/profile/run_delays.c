@@ -22,7 +22,7 @@ void run_delays_deinit(struct run_delays *delays)
 {
 	map_for_each(struct thread_delay, thread, &delays->threads) {
 		vector_for_each(wait, &thread->held)
-			free(wait->site.trace);
+			free(wait->site.raw_stack);
 		vector_deinit(&thread->held);
 	}
 	map_deinit(&delays->threads);
@@ -117,55 +117,55 @@ void run_delays_remove(struct run_delays *delays, int32_t tid)
 	map_remove(&delays->threads, &tid);
 }
 
-static void add_entry(struct harvest *harvest, int32_t pid, int32_t tid, enum entry_kind kind, uint64_t time_ns,
+static void add_entry(struct sample_batch *batch, int32_t pid, int32_t tid, enum entry_kind kind, uint64_t time_ns,
                       uint64_t value)
 {
-	vector_push(&harvest->entries, (struct histogram_entry){ .key = { .pid = pid, .tid = tid },
-	                                                         .first_ns = time_ns,
-	                                                         .last_ns = time_ns,
-	                                                         .weight.sum = value,
-	                                                         .kind = kind });
-	harvest->is_ordered = true;
+	vector_push(&batch->entries, (struct histogram_entry){ .key = { .pid = pid, .tid = tid },
+	                                                       .first_ns = time_ns,
+	                                                       .last_ns = time_ns,
+	                                                       .weight.sum = value,
+	                                                       .kind = kind });
+	batch->is_ordered = true;
 }
 
-static void read_delay(struct harvest *harvest, int32_t pid, int32_t tid)
+static void read_delay(struct sample_batch *batch, int32_t pid, int32_t tid)
 {
 	AUTO_FREE char *text = file_read("/proc/%d/task/%d/schedstat", pid, tid);
 	const char *const second = text ? strchr(text, ' ') : NULL;
 
 	if (second)
-		add_entry(harvest, pid, tid, ENTRY_RUN_DELAY, now_ns(), strtoull(second, NULL, 10));
+		add_entry(batch, pid, tid, ENTRY_RUN_DELAY, now_ns(), strtoull(second, NULL, 10));
 }
 
 /* The delay grows only when a thread gets its CPU, so one that starves for long shows in its state alone. */
-static void read_state(struct harvest *harvest, int32_t pid, int32_t tid)
+static void read_state(struct sample_batch *batch, int32_t pid, int32_t tid)
 {
 	const uint64_t time_ns = now_ns();
 	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
 	const char *const after_name = stat ? strrchr(stat, ')') : NULL;
 
 	if (after_name)
-		add_entry(harvest, pid, tid, strncmp(after_name, ") R", 3) == 0 ? ENTRY_IS_RUNNABLE : ENTRY_IS_ASLEEP,
+		add_entry(batch, pid, tid, strncmp(after_name, ") R", 3) == 0 ? ENTRY_IS_RUNNABLE : ENTRY_IS_ASLEEP,
 		          time_ns, 0);
 }
 
-void run_delays_read(struct run_delays *delays, const struct map *open, struct harvest *harvest)
+void run_delays_read(struct run_delays *delays, const struct map *open, struct sample_batch *batch)
 {
 	const uint64_t old_ns = minus_or_zero(now_ns(), LOOK_AGE_NS);
 	size_t readings = 0, looks = 0;
 
 	map_for_each(const struct thread_delay, thread, &delays->threads)
 		if (thread->held.count)
-			read_delay(harvest, thread->pid, thread->tid);
+			read_delay(batch, thread->pid, thread->tid);
 	for (size_t i = 0, first = delays->next_look; i < open->count; i++) {
 		const struct wait *const wait = map_at(open, (first + i) % open->count);
 		const struct thread_delay *const thread = map_find(&delays->threads, &wait->tid);
 
 		if (!(thread && (thread->has_reading || thread->held.count)) && readings++ < MAX_FIRST_READINGS)
-			read_delay(harvest, wait->site.key.pid, wait->tid);
+			read_delay(batch, wait->site.key.pid, wait->tid);
 		if (wait->queued_ns || !wait->since_ns || wait->began_ns > old_ns || looks++ >= MAX_LOOKS)
 			continue;
-		read_state(harvest, wait->site.key.pid, wait->tid);
+		read_state(batch, wait->site.key.pid, wait->tid);
 		delays->next_look = (first + i + 1) % open->count;
 	}
 }

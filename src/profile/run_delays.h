@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "events/harvest.h"
+#include "events/reader/sample_batch.h"
 #include "src/profile/wait.h"
 
 struct thread_delay {
@@ -42,7 +42,7 @@ void run_delays_forget_readings(struct run_delays *delays);
 void run_delays_remove(struct run_delays *delays, int32_t tid);
 
 /*
- * Reads /proc, and adds to the harvest what it says: the delays of the threads that have held waits, and the states of
+ * Reads /proc, and adds to the batch what it says: the delays of the threads that have held waits, and the states of
  * some that seem blocked. Those files never wait for a task or a file system. `open` is the map of struct wait.
  */
-void run_delays_read(struct run_delays *delays, const struct map *open, struct harvest *harvest);
+void run_delays_read(struct run_delays *delays, const struct map *open, struct sample_batch *batch);

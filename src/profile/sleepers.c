@@ -26,7 +26,7 @@ static enum wait_kind read_kind(int32_t pid, int32_t tid)
 }
 
 /* The file ends in the stack pointer and the pc. No other register can be had without stopping the thread. */
-static struct trace *read_trace(int32_t pid, int32_t tid, const struct sleeper_request *request)
+static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct sleeper_request *request)
 {
 	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
 	char *const last = call ? strrchr(call, ' ') : NULL;
@@ -36,19 +36,19 @@ static struct trace *read_trace(int32_t pid, int32_t tid, const struct sleeper_r
 	if (!sp)
 		return NULL;
 
-	struct trace *const trace = ecalloc(1, sizeof(*trace) + request->copy_bytes);
-	const struct iovec to = { trace->words, request->copy_bytes },
+	struct raw_stack *const raw_stack = ecalloc(1, sizeof(*raw_stack) + request->copy_bytes);
+	const struct iovec to = { raw_stack->words, request->copy_bytes },
 			   from = { (void *)(uintptr_t)sp, request->copy_bytes };
 	const ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
-	struct registers *const registers = &trace->registers;
+	struct registers *const registers = &raw_stack->registers;
 
 	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_NARROW;
 	registers->pc = strtoull(last, NULL, 16);
 	registers->values[machine_info(registers->machine).sp] = sp;
-	trace->copied = (uint32_t)MAX(copied, 0);
-	trace->is_cut = trace->copied && trace->copied == request->copy_bytes;
-	trace->is_peek = request->peeks;
-	return ereallocarray(trace, trace_size(trace), 1);
+	raw_stack->copied = (uint32_t)MAX(copied, 0);
+	raw_stack->is_cut = raw_stack->copied && raw_stack->copied == request->copy_bytes;
+	raw_stack->is_peek = request->peeks;
+	return ereallocarray(raw_stack, raw_stack_size(raw_stack), 1);
 }
 
 struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_request *request)
@@ -65,7 +65,7 @@ struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_reque
 
 	const uint16_t cpu = field ? (uint16_t)strtoul(field, NULL, 10) : 0;
 	return is_runnable ? (struct sleeper){ WAIT_CPU, cpu, NULL }
-	                   : (struct sleeper){ read_kind(pid, tid), cpu, read_trace(pid, tid, request) };
+	                   : (struct sleeper){ read_kind(pid, tid), cpu, read_raw_stack(pid, tid, request) };
 }
 
 /* A cgroup's id is the number of its directory's inode. */

@@ -1,13 +1,13 @@
 /* What /proc tells of a thread that was blocked before its switches were recorded. It can block: use a worker. */
 #pragma once
 
-#include "events/trace.h"
+#include "events/record/raw_stack.h"
 #include "src/profile/wait_kinds.h"
 
 struct sleeper {
-	enum wait_kind kind; /* WAIT_CPU if it is runnable, whether or not it runs; WAIT_NONE if it has gone */
-	uint16_t cpu;        /* that it last ran on */
-	struct trace *trace; /* NULL if its registers are closed to us; owned */
+	enum wait_kind kind;         /* WAIT_CPU if it is runnable, whether or not it runs; WAIT_NONE if it has gone */
+	uint16_t cpu;                /* that it last ran on */
+	struct raw_stack *raw_stack; /* NULL if its registers are closed to us; owned */
 };
 
 struct sleeper_request {

@@ -4,7 +4,7 @@
 #include <obstack.h>
 
 #include "events/event.h"
-#include "events/histogram.h"
+#include "events/reader/histogram.h"
 #include "src/base/notice.h"
 #include "src/profile/calls.h"
 #include "src/profile/details.h"
@@ -68,13 +68,13 @@ struct row {
 struct event_summary {
 	struct event event;
 	struct tally total;
-	uint64_t counted;  /* of an event that only counts: its reading, scaled for multiplexing */
-	double lost;       /* what the samples that were lost stand for, if they were like the others */
-	double bias;       /* how far a row's count may be off, because of those and of periods left unfinished */
-	uint64_t open_ns;  /* how much of the window it was open for; its rates are over that time */
-	double coverage;   /* the share of the window for which it was counted */
-	bool takes_turns;  /* it needs a hardware counter, or its group does */
-	const char *scope; /* what it counts if that is more than the target, or NULL */
+	uint64_t counted;    /* of an event that only counts: its reading, scaled for multiplexing */
+	double lost;         /* what the samples that were lost stand for, if they were like the others */
+	double bias;         /* how far a row's count may be off, because of those and of periods left unfinished */
+	uint64_t open_ns;    /* how much of the window it was open for; its rates are over that time */
+	double coverage;     /* the share of the window for which it was counted */
+	bool is_multiplexed; /* it needs a hardware counter, or its group does */
+	const char *scope;   /* what it counts if that is more than the target, or NULL */
 };
 
 struct metric_summary {

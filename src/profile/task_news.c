@@ -14,9 +14,10 @@ enum {
 	MAX_INHERITED = 1 << 20 /* that forks have copied, in all */
 };
 
-static struct process *fork_process(struct tasks *tasks, const struct change *change, const struct thread *parent)
+static struct process *fork_process(struct tasks *tasks, const struct sideband_record *sideband,
+                                    const struct thread *parent)
 {
-	struct process *const child = tasks_add_process(tasks, change->pid);
+	struct process *const child = tasks_add_process(tasks, sideband->pid);
 	const struct process *const from = parent->process;
 
 	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
@@ -25,7 +26,7 @@ static struct process *fork_process(struct tasks *tasks, const struct change *ch
 		vector_push(&tasks->to_scan, from->pid); /* its next child may be too short to be read itself */
 	child->doubted = from->doubted;
 	child->cgroup = from->cgroup;
-	child->program_ns = change->time_ns;
+	child->program_ns = sideband->time_ns;
 	if (tasks->inherited + from->mappings.count + from->memory.count > MAX_INHERITED) {
 		child->unread = true;
 		return child;
@@ -37,33 +38,33 @@ static struct process *fork_process(struct tasks *tasks, const struct change *ch
 	return child;
 }
 
-static void apply_fork(struct tasks *tasks, const struct change *change)
+static void apply_fork(struct tasks *tasks, const struct sideband_record *sideband)
 {
-	const bool is_process = change->pid != change->parent.pid;
+	const bool is_process = sideband->pid != sideband->parent.pid;
 	const bool follows = tasks->filter->inherit || tasks->filter->kind != FILTER_TASKS;
 
-	if (change->pid <= 0 || change->tid <= 0 || change->tid == change->parent.tid)
+	if (sideband->pid <= 0 || sideband->tid <= 0 || sideband->tid == sideband->parent.tid)
 		return;
 
 	/* First, as it may free the process of a parent that has no tid. */
-	if (is_process || !tasks_thread(tasks, change->parent.pid, change->parent.tid))
-		tasks_release_ids(tasks, change->pid, change->tid);
+	if (is_process || !tasks_thread(tasks, sideband->parent.pid, sideband->parent.tid))
+		tasks_release_ids(tasks, sideband->pid, sideband->tid);
 
-	const struct thread *const parent = tasks_thread(tasks, change->parent.pid, change->parent.tid);
+	const struct thread *const parent = tasks_thread(tasks, sideband->parent.pid, sideband->parent.tid);
 	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
 		return;
 
 	struct thread *const child = tasks_add_thread(
-		tasks, is_process ? fork_process(tasks, change, parent) : parent->process, change->tid);
+		tasks, is_process ? fork_process(tasks, sideband, parent) : parent->process, sideband->tid);
 	child->forked = true;
-	child->born_ns = child->seen_ns = change->time_ns;
+	child->born_ns = child->seen_ns = sideband->time_ns;
 	if (!is_process)
 		child->membership = follows ? parent->membership : LEFT_OUT;
 	if (parent->named && parent->tid > 0)
 		thread_set_name(child, parent->comm);
 }
 
-static void apply_exec(struct tasks *tasks, struct thread *thread, const struct change *change)
+static void apply_exec(struct tasks *tasks, struct thread *thread, const struct sideband_record *sideband)
 {
 	struct process *const process = thread->process;
 
@@ -80,14 +81,14 @@ static void apply_exec(struct tasks *tasks, struct thread *thread, const struct 
 	process->earlier.program_ns = process->program_ns;
 	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
 	vector_deinit(&process->memory);
-	process->knows_memory = change->time_ns >= tasks->memory_since_ns;
+	process->knows_memory = sideband->time_ns >= tasks->memory_since_ns;
 	process->jit = NULL;
 	process->unread = process->doubted = false;
-	process->program_ns = change->time_ns;
+	process->program_ns = sideband->time_ns;
 	process->is_target |= process->awaits_exec;
 	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
 	thread->origin = 0;
-	thread_set_name(thread, change->name);
+	thread_set_name(thread, sideband->name);
 }
 
 static void forget_mappings(struct process *process)
@@ -99,26 +100,26 @@ static void forget_mappings(struct process *process)
 		process->jit->jit->remaps_are_due = true;
 }
 
-static void apply_map(struct tasks *tasks, struct process *process, const struct change *change)
+static void apply_map(struct tasks *tasks, struct process *process, const struct sideband_record *sideband)
 {
 	if (MAX(process->mappings.count, process->memory.count) >= MAX_MAPPINGS)
 		forget_mappings(process);
-	if (change->time_ns >= tasks->memory_since_ns) {
+	if (sideband->time_ns >= tasks->memory_since_ns) {
 		const struct mapping memory =
-			images_map_data(tasks->images, &change->map, change->name, change->time_ns);
+			images_map_data(tasks->images, &sideband->map, sideband->name, sideband->time_ns);
 
 		space_map(&process->memory, &memory);
 	}
 
 	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
-	if (change->kind == CHANGE_DATA_MAP) {
-		if (maps_is_anonymous(change->name) &&
-		    space_has_file(&process->mappings, change->map.start, change->map.end))
-			space_unmap(&process->mappings, change->map.start, change->map.end);
+	if (sideband->kind == SIDEBAND_DATA_MAP) {
+		if (maps_is_anonymous(sideband->name) &&
+		    space_has_file(&process->mappings, sideband->map.start, sideband->map.end))
+			space_unmap(&process->mappings, sideband->map.start, sideband->map.end);
 		return;
 	}
 
-	const struct mapping mapping = images_map(tasks->images, &change->map, change->name, change->time_ns);
+	const struct mapping mapping = images_map(tasks->images, &sideband->map, sideband->name, sideband->time_ns);
 
 	if (process->jit && mapping.image->kind == IMAGE_JIT &&
 	    space_has_file(&process->mappings, mapping.start, mapping.end))
@@ -126,34 +127,35 @@ static void apply_map(struct tasks *tasks, struct process *process, const struct
 	space_map(&process->mappings, &mapping);
 }
 
-static void apply_to_thread(struct tasks *tasks, const struct change *change)
+static void apply_to_thread(struct tasks *tasks, const struct sideband_record *sideband)
 {
-	struct thread *const thread = change->pid > 0 ? tasks_thread(tasks, change->pid, change->tid) : NULL;
+	struct thread *const thread = sideband->pid > 0 ? tasks_thread(tasks, sideband->pid, sideband->tid) : NULL;
 
 	if (!thread)
 		return;
-	thread->seen_ns = change->time_ns;
-	if (change->kind == CHANGE_EXIT) {
+	thread->seen_ns = sideband->time_ns;
+	if (sideband->kind == SIDEBAND_EXIT) {
 		tasks_end_thread(tasks, thread);
-		if (thread->process->jit && thread->tid == change->pid) /* a runtime may write its names last of all */
+		if (thread->process->jit &&
+		    thread->tid == sideband->pid) /* a runtime may write its names last of all */
 			images_look_at_jit(tasks->images, thread->process->jit, &thread->process->mappings,
-			                   change->time_ns);
-	} else if (change->kind == CHANGE_COMM) {
-		thread_set_name(thread, change->name);
-	} else if (change->kind == CHANGE_EXEC) {
-		apply_exec(tasks, thread, change);
+			                   sideband->time_ns);
+	} else if (sideband->kind == SIDEBAND_COMM) {
+		thread_set_name(thread, sideband->name);
+	} else if (sideband->kind == SIDEBAND_EXEC) {
+		apply_exec(tasks, thread, sideband);
 	} else {
-		apply_map(tasks, thread->process, change);
+		apply_map(tasks, thread->process, sideband);
 	}
 }
 
 /* At both ends of a gap, since records from other CPUs that lie within it may have been overtaken by lost ones. */
-static void apply_gap(struct tasks *tasks, const struct change *change)
+static void apply_gap(struct tasks *tasks, const struct sideband_record *sideband)
 {
-	const bool ends = change->kind == CHANGE_GAP_END;
+	const bool ends = sideband->kind == SIDEBAND_GAP_END;
 
 	tasks->open_gaps = ends ? tasks->open_gaps - 1 : tasks->open_gaps + 1;
-	tasks->gap_ns = change->time_ns;
+	tasks->gap_ns = sideband->time_ns;
 	map_for_each(struct thread_slot, slot, &tasks->threads) {
 		struct process *const process = slot->thread->process;
 
@@ -167,38 +169,38 @@ static void apply_gap(struct tasks *tasks, const struct change *change)
 	}
 }
 
-void tasks_apply_change(struct tasks *tasks, const struct change *change)
+void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband)
 {
-	switch (change->kind) {
-	case CHANGE_FORK:
-		apply_fork(tasks, change);
+	switch (sideband->kind) {
+	case SIDEBAND_FORK:
+		apply_fork(tasks, sideband);
 		break;
-	case CHANGE_EXIT:
-	case CHANGE_COMM:
-	case CHANGE_EXEC:
-	case CHANGE_MAP:
-	case CHANGE_DATA_MAP:
-		apply_to_thread(tasks, change);
+	case SIDEBAND_EXIT:
+	case SIDEBAND_COMM:
+	case SIDEBAND_EXEC:
+	case SIDEBAND_MAP:
+	case SIDEBAND_DATA_MAP:
+		apply_to_thread(tasks, sideband);
 		break;
-	case CHANGE_KERNEL_MAP:
-		images_map_kernel(tasks->images, &change->map, change->name);
+	case SIDEBAND_KERNEL_MAP:
+		images_map_kernel(tasks->images, &sideband->map, sideband->name);
 		break;
-	case CHANGE_KSYMBOL_ADD:
-		images_add_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end, change->name,
-		                   change->ksymbol.is_bpf, change->time_ns);
+	case SIDEBAND_KSYMBOL_ADD:
+		images_add_ksymbol(tasks->images, sideband->ksymbol.start, sideband->ksymbol.end, sideband->name,
+		                   sideband->ksymbol.is_bpf, sideband->time_ns);
 		break;
-	case CHANGE_KSYMBOL_REMOVE:
-		images_remove_ksymbol(tasks->images, change->ksymbol.start, change->ksymbol.end);
+	case SIDEBAND_KSYMBOL_REMOVE:
+		images_remove_ksymbol(tasks->images, sideband->ksymbol.start, sideband->ksymbol.end);
 		break;
-	case CHANGE_CGROUP:
-		cgroups_name(tasks->cgroups, change->cgroup, change->name);
+	case SIDEBAND_CGROUP:
+		cgroups_name(tasks->cgroups, sideband->cgroup, sideband->name);
 		break;
-	case CHANGE_GAP_BEGIN:
-	case CHANGE_GAP_END:
-		apply_gap(tasks, change);
+	case SIDEBAND_GAP_BEGIN:
+	case SIDEBAND_GAP_END:
+		apply_gap(tasks, sideband);
 		break;
-	case CHANGE_WAITS_END:
-	case CHANGE_WAITS_BEGIN:
+	case SIDEBAND_WAITS_END:
+	case SIDEBAND_WAITS_BEGIN:
 		break;
 	}
 }

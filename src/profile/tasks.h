@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/record.h"
+#include "events/record/record.h"
 #include "src/profile/cgroups.h"
 #include "src/profile/scan.h"
 #include "symbols/images.h"
@@ -104,7 +104,7 @@ void tasks_adopt(struct tasks *tasks, int32_t pid);
 /* Call where pid 0 is the idle task. */
 void tasks_name_idle(struct tasks *tasks);
 
-void tasks_apply_change(struct tasks *tasks, const struct change *change);
+void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband);
 void tasks_apply_scan(struct tasks *tasks, const struct scan *scan);
 
 /* Adds it if it is new. NULL if its process can never be a target. */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "events/histogram.h"
-#include "events/readings.h"
+#include "events/open/multiplex.h"
+#include "events/reader/histogram.h"
 #include "src/base/clock.h"
 #include "src/profile/actors.h"
 #include "src/profile/details.h"

@@ -52,7 +52,7 @@ static enum stack_end find_code(void *context, uint64_t address, struct mapping 
 
 	struct image *const image =
 		image_original(images_locate_user(images, mapping, address, entry->key.pid, entry->key.tid).image);
-	const bool needs_rules = entry->trace->copied && (image->is_runtime || !tracer->walk.stops_at_program);
+	const bool needs_rules = entry->raw_stack->copied && (image->is_runtime || !tracer->walk.stops_at_program);
 
 	if (image->kind == IMAGE_JIT)
 		return find_generated(tracer, address, code);
@@ -77,9 +77,9 @@ static void add_kernel_frames(struct tracer *tracer)
 	const struct histogram_entry *const entry = tracer->tracing.entry;
 	struct walk *const walk = &tracer->walk;
 
-	for (; walk->depth < MIN(entry->trace->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
+	for (; walk->depth < MIN(entry->raw_stack->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
 		const struct location location = images_locate_kernel(
-			tracer->tracing.profile->images, entry->trace->words[walk->depth] - (walk->depth > 0),
+			tracer->tracing.profile->images, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
 			entry->last_ns, entry->last_ns);
 
 		walk->numbers[walk->depth] =
@@ -91,7 +91,7 @@ static void add_kernel_frames(struct tracer *tracer)
 /* Fills in all but the frames' numbers, which need no clearing. */
 static bool run(struct tracer *tracer, const struct tracing *tracing)
 {
-	const struct trace *const trace = tracing->entry->trace;
+	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
 	const bool is_in_kernel = tracing->entry->key.mode == MODE_KERNEL;
 
 	tracer->tracing = *tracing;
@@ -99,22 +99,23 @@ static bool run(struct tracer *tracer, const struct tracing *tracing)
 		                      .find_code = find_code,
 		                      .read_code = read_code,
 		                      .context = tracer,
-		                      .stops_at_program = trace->is_peek,
+		                      .stops_at_program = raw_stack->is_peek,
 		                      .numbers = tracer->numbers };
 	tracer->kernel_depth = 0;
 	tracer->lacks_something = false;
 	if (is_in_kernel)
 		add_kernel_frames(tracer);
-	tracer->end = trace->registers.machine ? unwind_copy(&tracer->walk, &trace->registers, trace_memory(trace),
-	                                                     trace->copied, trace->is_cut)
-	                                       : unwind_chain(&tracer->walk, trace->words + trace->kernel_depth,
-	                                                      trace->user_depth, trace->is_cut);
+	tracer->end = raw_stack->registers.machine
+	                      ? unwind_copy(&tracer->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
+	                                    raw_stack->copied, raw_stack->is_cut)
+	                      : unwind_chain(&tracer->walk, raw_stack->words + raw_stack->kernel_depth,
+	                                     raw_stack->user_depth, raw_stack->is_cut);
 
 	/* In the middle of an exec the registers are still those of a program that has gone. */
 	if (tracer->end == STACK_UNMAPPED && is_in_kernel && tracer->walk.depth == tracer->kernel_depth &&
-	    !trace->copied && trace->user_depth <= 1 && !tracing->process->unread && !tracing->process->doubted)
+	    !raw_stack->copied && raw_stack->user_depth <= 1 && !tracing->process->unread && !tracing->process->doubted)
 		tracer->end = STACK_COMPLETE;
-	if (trace->is_deferred)
+	if (raw_stack->is_deferred)
 		tracer->end = STACK_NOT_COPIED;
 	return !tracer->lacks_something || !tracing->may_wait;
 }
@@ -161,23 +162,23 @@ static uint32_t count_own_frames(struct tracer *tracer)
 
 bool tracing_find_callers(const struct tracing *tracing, struct stack **stack)
 {
-	const struct trace *const trace = tracing->entry->trace;
+	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
 	struct stacks *const stacks = &tracing->profile->stacks;
 	struct tracer tracer;
 
-	if (!trace) {
+	if (!raw_stack) {
 		*stack = tracing->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
 		return true;
 	}
 	if (!run(&tracer, tracing))
 		return false;
 
-	const uint32_t own = trace->has_skid                         ? count_own_frames(&tracer)
+	const uint32_t own = raw_stack->has_skid                     ? count_own_frames(&tracer)
 	                     : tracing->entry->key.mode == MODE_USER ? tracer.walk.depth > 0
 	                                                             : tracer.kernel_depth > 0;
 	if (tracer.lacks_something && tracing->may_wait)
 		return false;
-	*stack = trace->has_skid && tracer.walk.depth && !own
+	*stack = raw_stack->has_skid && tracer.walk.depth && !own
 	                 ? stacks_intern(stacks, NULL, 0, 0, STACK_SKID)
 	                 : stacks_intern(stacks, tracer.numbers + own, tracer.walk.depth - own, 0, tracer.end);
 	return true;
@@ -214,8 +215,8 @@ static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
 				return i;
 		return 0;
 	}
-	for (uint32_t i = tracer->kernel_depth; kind != WAIT_CPU && tracer->tracing.entry->trace->copied && i < depth;
-	     i++)
+	for (uint32_t i = tracer->kernel_depth;
+	     kind != WAIT_CPU && tracer->tracing.entry->raw_stack->copied && i < depth; i++)
 		if (!frame_at(tracer, i)->image->is_runtime)
 			return i;
 	return tracer->kernel_depth;
@@ -223,18 +224,18 @@ static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
 
 bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, struct stack **untold)
 {
-	const struct trace *const trace = tracing->entry->trace;
+	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
 	struct stacks *const stacks = &tracing->profile->stacks;
 	struct tracer tracer;
 
 	*untold = NULL;
-	if (trace && !run(&tracer, tracing))
+	if (raw_stack && !run(&tracer, tracing))
 		return false;
-	if (!trace || !tracer.walk.depth) {
+	if (!raw_stack || !tracer.walk.depth) {
 		key->wait = key->wait ? key->wait : WAIT_UNKNOWN;
 		key->image = images_stand_in(tracing->profile->images, STAND_IN_WAIT).image;
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
-		                           trace                            ? tracer.end
+		                           raw_stack                        ? tracer.end
 		                           : tracing->entry->key.lost_stack ? STACK_DROPPED
 		                                                            : STACK_ABSENT);
 		return true;
@@ -248,6 +249,6 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 	key->image = frame_at(&tracer, own)->image;
 	key->offset = frame_at(&tracer, own)->offset;
 	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));
-	key->stack = trace->is_peek ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
+	key->stack = raw_stack->is_peek ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
 	return true;
 }

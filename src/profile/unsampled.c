@@ -1,6 +1,6 @@
 #include "src/profile/unsampled.h"
 
-#include "events/clocks.h"
+#include "events/open/clock_periods.h"
 #include "src/base/cpus.h"
 #include "src/profile/profile.h"
 
@@ -62,7 +62,7 @@ static struct cell cell_of(struct profile *profile, const struct event *event, u
 		         .actor = profile->unsampled.actor,
 		         .detail = event->detail
 		                           ? details_intern(&profile->details,
-		                                            (struct detail_facts){ .kind = (uint8_t)event->detail },
+		                                            (struct mem_branch_info){ .kind = (uint8_t)event->detail },
 		                                            UNSAMPLED_NAME, "")
 		                           : NO_DETAIL,
 		         .cpu = NO_CPU,

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "events/readings.h"
+#include "events/open/multiplex.h"
 
 #define UNSAMPLED_NAME "[unsampled]"
 

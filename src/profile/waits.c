@@ -22,19 +22,19 @@ void waits_init(struct waits *waits, uint64_t began_ns)
 void waits_deinit(struct waits *waits)
 {
 	map_for_each(struct wait, wait, &waits->open)
-		free(wait->site.trace);
+		free(wait->site.raw_stack);
 	vector_for_each(wait, &waits->ended)
-		free(wait->site.trace);
+		free(wait->site.raw_stack);
 	map_deinit(&waits->open);
 	vector_deinit(&waits->ended);
 	run_delays_deinit(&waits->delays);
 }
 
-static void drop_trace(struct profile *profile, struct wait *wait)
+static void drop_raw_stack(struct profile *profile, struct wait *wait)
 {
-	profile->parked_bytes -= trace_size(wait->site.trace);
-	free(wait->site.trace);
-	wait->site.trace = NULL;
+	profile->parked_bytes -= raw_stack_size(wait->site.raw_stack);
+	free(wait->site.raw_stack);
+	wait->site.raw_stack = NULL;
 }
 
 /* One that is no target's is placed too, with no actor. */
@@ -50,7 +50,7 @@ static bool place(struct profile *profile, struct wait *wait)
 			wait->key = (struct cell_key){ 0 };
 		if (placing == PLACED_LATER)
 			return false;
-		drop_trace(profile, wait);
+		drop_raw_stack(profile, wait);
 	}
 	if (wait->untold)
 		wait->key.wait = tracing_tell_kind(&profile->stacks.frames, wait->untold->frames, wait->untold->depth) &
@@ -116,7 +116,7 @@ static void end(struct profile *profile, struct wait *wait, uint64_t time_ns)
 
 	wait->until_ns = time_ns;
 	if (!counts)
-		drop_trace(profile, wait);
+		drop_raw_stack(profile, wait);
 	else if (profile->config.lacks_wakeups && (!is_placed || wait->key.actor))
 		run_delays_take(&waits->delays, wait, &waits->ended);
 	else if (is_placed)
@@ -132,7 +132,7 @@ static void set_site(struct profile *profile, struct wait *wait, const struct hi
 
 	wait->site = *site;
 	wait->site.key.event = (uint8_t)(event ? event->id : 0);
-	profile->parked_bytes += trace_size(site->trace);
+	profile->parked_bytes += raw_stack_size(site->raw_stack);
 }
 
 static struct wait *add(struct profile *profile, const struct histogram_entry *site)
@@ -194,7 +194,7 @@ static void apply_switch(struct profile *profile, struct wait *wait, const struc
 	if (thread)
 		thread->switched_ns = entry->last_ns;
 	if (!is_watched || entry->kind == ENTRY_RESUMES || (wait && wait->since_ns)) {
-		free(entry->trace);
+		free(entry->raw_stack);
 		return;
 	}
 	if (!wait) {
@@ -277,27 +277,27 @@ static bool is_believed(const struct profile *profile, const struct wait *wait, 
 }
 
 /* A steady wait goes on through a loss, until a record or the scan that follows says otherwise. */
-static void pause_waits(struct profile *profile, const struct change *change)
+static void pause_waits(struct profile *profile, const struct sideband_record *sideband)
 {
 	profile->waits.pauses++;
 	for (size_t i = profile->waits.open.count; i--;) {
 		struct wait *const wait = map_at(&profile->waits.open, i);
 
 		wait->is_doubted = true;
-		if (wait->is_presumed || !change->is_loss ||
-		    (wait->began_ns && wait->began_ns + STEADY_NS > change->time_ns))
-			end(profile, wait, is_believed(profile, wait, change->time_ns) ? change->time_ns : 0);
+		if (wait->is_presumed || !sideband->is_loss ||
+		    (wait->began_ns && wait->began_ns + STEADY_NS > sideband->time_ns))
+			end(profile, wait, is_believed(profile, wait, sideband->time_ns) ? sideband->time_ns : 0);
 	}
 }
 
-void waits_apply_change(struct profile *profile, const struct change *change)
+void waits_apply_sideband(struct profile *profile, const struct sideband_record *sideband)
 {
-	if (change->kind == CHANGE_WAITS_END)
-		pause_waits(profile, change);
-	if (change->kind == CHANGE_WAITS_BEGIN) {
+	if (sideband->kind == SIDEBAND_WAITS_END)
+		pause_waits(profile, sideband);
+	if (sideband->kind == SIDEBAND_WAITS_BEGIN) {
 		profile->waits.pauses--;
 		run_delays_forget_readings(&profile->waits.delays);
-		profile->waits.began_ns = MAX(change->time_ns, profile->time_ns);
+		profile->waits.began_ns = MAX(sideband->time_ns, profile->time_ns);
 	}
 }
 
@@ -326,7 +326,7 @@ void waits_apply_scan(struct profile *profile, struct scan *scan)
 			.key = { .pid = process->pid, .tid = found->tid, .cpu = found->sleeper.cpu, .mode = MODE_USER },
 			.first_ns = scan->ended_ns,
 			.last_ns = scan->ended_ns,
-			.trace = found->sleeper.trace,
+			.raw_stack = found->sleeper.raw_stack,
 		};
 
 		settle_doubt(profile, found);
@@ -334,7 +334,7 @@ void waits_apply_scan(struct profile *profile, struct scan *scan)
 		    MAX(thread->switched_ns, thread->born_ns) > waits->began_ns ||
 		    map_find(&waits->open, &found->tid) || !is_on_sampled_cpu(profile, found->sleeper.cpu))
 			continue;
-		found->sleeper.trace = NULL;
+		found->sleeper.raw_stack = NULL;
 
 		struct wait *const wait = add(profile, &site);
 		wait->is_presumed = found->sleeper.kind == WAIT_CPU;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/harvest.h"
+#include "events/reader/sample_batch.h"
 #include "src/profile/run_delays.h"
 #include "src/profile/scan.h"
 #include "src/profile/timeline.h"
@@ -27,7 +27,7 @@ void waits_deinit(struct waits *waits);
 /* An entry that is no samples. Takes over its trace. */
 void waits_apply_entry(struct profile *profile, const struct histogram_entry *entry);
 
-void waits_apply_change(struct profile *profile, const struct change *change);
+void waits_apply_sideband(struct profile *profile, const struct sideband_record *sideband);
 
 /* Opens a wait for each of its threads that has been blocked ever since records began. Takes over their traces. */
 void waits_apply_scan(struct profile *profile, struct scan *scan);

@@ -82,7 +82,7 @@ static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *loca
 /* The names that enums have in the notes, in their order. A NULL ends each list. */
 extern const char *const pprof_image_kinds[];
 extern const char *const pprof_troubles[];
-extern const char *const pprof_makers[];
+extern const char *const pprof_vendors[];
 extern const char *const pprof_roles[];
 extern const char *const pprof_stack_modes[];
 extern const char *const pprof_metric_states[];

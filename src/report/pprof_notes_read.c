@@ -62,7 +62,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.scale = json_number_value(json_object_get(object, "scale")),
 		.id = (uint32_t)archive->events.count,
 		.role = choice_of(object, "role", pprof_roles),
-		.maker = choice_of(object, "maker", pprof_makers),
+		.vendor = choice_of(object, "maker", pprof_vendors),
 		.group = (uint32_t)number_of(object, "group"),
 		.counts_only = flag_of(object, "counts_only"),
 		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },

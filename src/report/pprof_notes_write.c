@@ -5,7 +5,7 @@ const char *const pprof_image_kinds[] = { "file", "vdso", "jit", "kernel", "modu
 const char *const pprof_troubles[] = { "none",      "stripped", "gone",           "denied",    "changed",    "not-elf",
 	                               "damaged",   "too-big",  "hidden",         "generated", "foreign",    "unmapped",
 	                               "elsewhere", "unproven", "no-descriptors", "no-memory", "unreadable", NULL };
-const char *const pprof_makers[] = { "unknown", "intel", "amd", "arm", NULL };
+const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
 const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
 const char *const pprof_detail_kinds[] = { "none", "data", "branch", NULL };
@@ -46,7 +46,7 @@ static json_t *event_of(const struct event *event)
 	int32_t core = -1;
 
 	for (uint32_t place = 0; event->only_on && place < MAX_CORE_TYPES; place++)
-		core = event->only_on == archive_core_pmu(place) || (core < 0 && event->only_on->core_place == place)
+		core = event->only_on == archive_core_pmu(place) || (core < 0 && event->only_on->core_index == place)
 		               ? (int32_t)place
 		               : core;
 	return json_pack(
@@ -59,7 +59,7 @@ static json_t *event_of(const struct event *event)
 		"counts_only", event->counts_only, "stacks", pprof_stack_modes[event->stacks.mode], "copied",
 		(json_int_t)event->stacks.bytes, "core", core, "uncore", event_is_uncore(event), "totals_only",
 		event->has_no_samples, "amount", event->is_amount, "detail", pprof_detail_kinds[event->detail], "maker",
-		pprof_makers[event->maker]);
+		pprof_vendors[event->vendor]);
 }
 
 static json_t *slice_of(const struct archived_slice *slice)

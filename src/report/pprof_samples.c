@@ -163,7 +163,7 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 
 	cell->names[0] = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
 	cell->names[1] = other ? other : "";
-	cell->detail = (struct detail_facts){
+	cell->detail = (struct mem_branch_info){
 		.latency = (uint32_t)labels->numbers[LABEL_LATENCY],
 		.kind = texts[LABEL_DATA]   ? DETAIL_DATA
 		        : texts[LABEL_FROM] ? DETAIL_BRANCH

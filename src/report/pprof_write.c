@@ -209,7 +209,7 @@ static void add_label(const struct writer *writer, struct labels *labels, enum p
 
 static void add_detail(struct writer *writer, struct labels *labels, const struct archived_cell *cell)
 {
-	const struct detail_facts *const facts = &cell->detail;
+	const struct mem_branch_info *const facts = &cell->detail;
 	const bool is_of_data = facts->kind == DETAIL_DATA;
 
 	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->names[0]), true);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/cpus.h"
 #include "src/base/hash.h"
 #include "src/base/thread.h"
@@ -160,11 +160,11 @@ static inline void made_up_add_ring(struct made_up *machine, uint32_t cpu)
 		                   .fd = eventfd(0, EFD_NONBLOCK),
 		                   .ring = machine->cpus[cpu].memory.ring };
 	vector_for_each(event, &machine->rig.lineup.events) {
-		struct source source = test_source;
+		struct record_layout layout = test_layout;
 
-		source.id += source.event = (uint16_t)event->id;
-		source.sample_type |= PERF_SAMPLE_CGROUP | (event->stacks.mode ? PERF_SAMPLE_CALLCHAIN : 0);
-		sources_add(&ring->sources, &source);
+		layout.id += layout.event = (uint16_t)event->id;
+		layout.sample_type |= PERF_SAMPLE_CGROUP | (event->stacks.mode ? PERF_SAMPLE_CALLCHAIN : 0);
+		id_table_add(&ring->id_table, &layout);
 	}
 	vector_push(&machine->rig.rings.rings, ring);
 	vector_push(&machine->target.online_cpus, (int32_t)cpu);

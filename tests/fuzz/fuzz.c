@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <sys/time.h>
 
-#include "events/tracepoints.h"
+#include "events/parse/tracepoints.h"
 #include "src/base/hash.h"
 #include "src/base/thread.h"
 #include "tests/unit/hybrid.h"

@@ -1,9 +1,9 @@
 /* The text of -e and, after a zero byte, that of --event-filter. */
 #include "tests/fuzz/fuzz.h"
 
-#include "events/attr.h"
-#include "events/grammar.h"
-#include "events/tracepoints.h"
+#include "events/parse/grammar.h"
+#include "events/parse/tracepoints.h"
+#include "events/probe/attr.h"
 #include "src/base/text.h"
 
 static void use(const struct fuzz *fuzz, const event_vector *events)

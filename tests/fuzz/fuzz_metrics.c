@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 
 static void evaluate(const struct expression *expression)
 {

@@ -1,7 +1,7 @@
 /* A perf.data, as a file or as a pipe's stream. */
 #include "tests/fuzz/fuzz.h"
 
-#include "events/perf_header.h"
+#include "events/perf_data/header.h"
 
 void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {

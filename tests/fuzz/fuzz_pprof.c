@@ -1,7 +1,7 @@
 /* A pprof file, ptop's own or another program's. The seeds are not gzipped, so no checksum stops a mutation. */
 #include "tests/fuzz/fuzz.h"
 
-#include "events/perf_header.h"
+#include "events/perf_data/header.h"
 
 enum {
 	WIRE_BYTES = 2,

@@ -1,10 +1,10 @@
-/* A profile that is fed made-up harvests. The pids are above any that Linux gives, and mappings like "[a]" are no
+/* A profile that is fed made-up batches. The pids are above any that Linux gives, and mappings like "[a]" are no
  * files. */
 #pragma once
 
 #include "tests/unit/unit.h"
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/thread.h"
 #include "src/profile/profile.h"
 #include "src/profile/snapshot.h"
@@ -24,49 +24,50 @@ struct bench {
 	event_vector events;
 	metric_vector metrics;
 	struct profile profile;
-	struct harvest harvest;
+	struct sample_batch batch;
 	struct snapshot *snapshot;
 };
 
-static inline void change(struct bench *bench, uint64_t time_ns, enum change_kind kind, int32_t pid, const char *name)
+static inline void add_sideband(struct bench *bench, uint64_t time_ns, enum sideband_kind kind, int32_t pid,
+                                const char *name)
 {
-	struct change change = { .kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name };
+	struct sideband_record sideband = { .kind = kind, .time_ns = time_ns, .pid = pid, .tid = pid, .name = name };
 
-	if (kind == CHANGE_MAP)
-		change.map = (struct mapped_range){ .start = CODE, .end = CODE + MIB };
-	if (kind == CHANGE_KSYMBOL_ADD || kind == CHANGE_KSYMBOL_REMOVE) {
-		change.ksymbol.start = CODE;
-		change.ksymbol.end = 2 * CODE;
-		change.ksymbol.is_bpf = true;
+	if (kind == SIDEBAND_MAP)
+		sideband.map = (struct mapped_range){ .start = CODE, .end = CODE + MIB };
+	if (kind == SIDEBAND_KSYMBOL_ADD || kind == SIDEBAND_KSYMBOL_REMOVE) {
+		sideband.ksymbol.start = CODE;
+		sideband.ksymbol.end = 2 * CODE;
+		sideband.ksymbol.is_bpf = true;
 	}
-	harvest_add_change(&bench->harvest, change);
+	sample_batch_add_sideband(&bench->batch, sideband);
 }
 
 static inline void forked(struct bench *bench, uint64_t time_ns, int32_t parent, int32_t pid, int32_t tid)
 {
-	harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_FORK,
-	                                                     .time_ns = time_ns,
-	                                                     .pid = pid,
-	                                                     .tid = tid,
-	                                                     .parent = { parent, parent } });
+	sample_batch_add_sideband(&bench->batch, (struct sideband_record){ .kind = SIDEBAND_FORK,
+	                                                                   .time_ns = time_ns,
+	                                                                   .pid = pid,
+	                                                                   .tid = tid,
+	                                                                   .parent = { parent, parent } });
 }
 
 /* Samples with a period of 10. The entry is valid until the next. */
 static struct histogram_entry *sampled(struct bench *bench, uint64_t first_ns, uint64_t last_ns, int32_t pid,
                                        uint64_t samples)
 {
-	vector_push(&bench->harvest.entries, (struct histogram_entry){
-						     .key = { .ip = CODE, .pid = pid, .tid = pid, .mode = MODE_USER },
-						     .first_ns = first_ns,
-						     .last_ns = last_ns,
-						     .weight = { samples, 10 * samples, 100 * (double)samples },
-					     });
-	return &bench->harvest.entries.items[bench->harvest.entries.count - 1];
+	vector_push(&bench->batch.entries, (struct histogram_entry){
+						   .key = { .ip = CODE, .pid = pid, .tid = pid, .mode = MODE_USER },
+						   .first_ns = first_ns,
+						   .last_ns = last_ns,
+						   .weight = { samples, 10 * samples, 100 * (double)samples },
+					   });
+	return &bench->batch.entries.items[bench->batch.entries.count - 1];
 }
 
 static inline void lose(struct bench *bench, uint64_t time_ns, struct losses losses)
 {
-	harvest_add_losses(&bench->harvest, (struct span){ time_ns, time_ns }, &losses);
+	sample_batch_add_losses(&bench->batch, (struct span){ time_ns, time_ns }, &losses);
 }
 
 /* The shell is the command, and runs "[sh]" from time 2 on. */
@@ -88,8 +89,8 @@ static int set_up(void **state)
 	                                       .samples_have_cgroup = true,
 	                                       .pid_0_is_idle = true },
 	             bench->workers);
-	change(bench, 2, CHANGE_EXEC, SHELL, "sh");
-	change(bench, 3, CHANGE_MAP, SHELL, "[sh]");
+	add_sideband(bench, 2, SIDEBAND_EXEC, SHELL, "sh");
+	add_sideband(bench, 3, SIDEBAND_MAP, SHELL, "[sh]");
 	return 0;
 }
 
@@ -100,7 +101,7 @@ static int tear_down(void **state)
 	snapshot_destroy(bench->snapshot);
 	workers_destroy(bench->workers);
 	profile_deinit(&bench->profile);
-	harvest_deinit(&bench->harvest);
+	sample_batch_deinit(&bench->batch);
 	vector_deinit(&bench->events);
 	vector_deinit(&bench->metrics);
 	close(bench->wakeup_fd);
@@ -120,8 +121,8 @@ static int tear_down(void **state)
 
 static void close_at(struct bench *bench, uint64_t until_ns, struct reading reading)
 {
-	bench->harvest.complete_ns = until_ns;
-	profile_advance(&bench->profile, &bench->harvest);
+	bench->batch.complete_ns = until_ns;
+	profile_advance(&bench->profile, &bench->batch);
 	profile_close(&bench->profile, until_ns, &(struct readings){ .events = { reading } }, &(load_vector){ 0 });
 }
 

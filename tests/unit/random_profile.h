@@ -32,13 +32,14 @@ static inline uint64_t map_own_code(struct bench *bench)
 		continue;
 
 	const uint64_t size = line.range.end - line.range.start;
-	harvest_add_change(&bench->harvest,
-	                   (struct change){ .kind = CHANGE_MAP,
-	                                    .time_ns = 4,
-	                                    .pid = SHELL,
-	                                    .tid = SHELL,
-	                                    .map = { OWN_CODE, OWN_CODE + size, line.range.offset, line.range.file },
-	                                    .name = line.path ? line.path : "" });
+	sample_batch_add_sideband(
+		&bench->batch,
+		(struct sideband_record){ .kind = SIDEBAND_MAP,
+	                                  .time_ns = 4,
+	                                  .pid = SHELL,
+	                                  .tid = SHELL,
+	                                  .map = { OWN_CODE, OWN_CODE + size, line.range.offset, line.range.file },
+	                                  .name = line.path ? line.path : "" });
 	return size;
 }
 
@@ -56,14 +57,15 @@ static inline void add_tasks_and_events(struct bench *bench)
 	metrics_bind(&bench->metrics, &(struct pmus){ 0 }, &bench->events);
 	timeline_init(&bench->profile.timeline, SECOND, events_mask(&bench->events));
 	for (uint64_t i = 0; i < KERNEL_FUNCTIONS; i++)
-		harvest_add_change(&bench->harvest, (struct change){ .kind = CHANGE_KSYMBOL_ADD,
-		                                                     .time_ns = 4,
-		                                                     .ksymbol = { KERNEL_CODE + i * CODE,
-		                                                                  KERNEL_CODE + (i + 1) * CODE, i % 2 },
-		                                                     .name = (char[]){ 'k', (char)('0' + i), 0 } });
+		sample_batch_add_sideband(&bench->batch,
+		                          (struct sideband_record){ .kind = SIDEBAND_KSYMBOL_ADD,
+		                                                    .time_ns = 4,
+		                                                    .ksymbol = { KERNEL_CODE + i * CODE,
+		                                                                 KERNEL_CODE + (i + 1) * CODE, i % 2 },
+		                                                    .name = (char[]){ 'k', (char)('0' + i), 0 } });
 	forked(bench, 5, SHELL, SHELL, OTHER);
 	forked(bench, 6, SHELL, CHILD, CHILD);
-	change(bench, 2 * SECOND, CHANGE_COMM, CHILD, "renamed");
+	add_sideband(bench, 2 * SECOND, SIDEBAND_COMM, CHILD, "renamed");
 	forked(bench, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
 	cgroups_name(bench->profile.cgroups, 1, "/one");
 	cgroups_name(bench->profile.cgroups, 2, "/two");
@@ -76,15 +78,15 @@ static inline void add_sample(struct bench *bench, uint64_t *seed, uint64_t time
 	const uint64_t depth = kernel_depth + 1 + random_below(seed, 6);
 	struct histogram_entry *const entry =
 		sampled(bench, time_ns, time_ns, random_below(seed, 3) ? SHELL : CHILD, 1);
-	struct trace *const trace = ecalloc(1, sizeof(*trace) + depth * sizeof(uint64_t));
+	struct raw_stack *const raw_stack = ecalloc(1, sizeof(*raw_stack) + depth * sizeof(uint64_t));
 
-	*trace = (struct trace){ .kernel_depth = kernel_depth, .user_depth = depth - kernel_depth };
+	*raw_stack = (struct raw_stack){ .kernel_depth = kernel_depth, .user_depth = depth - kernel_depth };
 	for (uint64_t i = 0; i < depth; i++)
-		trace->words[i] = i < kernel_depth ? KERNEL_CODE + 1 + random_below(seed, KERNEL_FUNCTIONS * CODE - 1)
-		                  : random_below(seed, 9)
-		                          ? OWN_CODE + 1 + random_below(seed, PLACES) * (code_size / PLACES)
-		                          : random_below(seed, 3 * CODE);
-	entry->key = (struct histogram_key){ .ip = trace->words[0],
+		raw_stack->words[i] =
+			i < kernel_depth        ? KERNEL_CODE + 1 + random_below(seed, KERNEL_FUNCTIONS * CODE - 1)
+			: random_below(seed, 9) ? OWN_CODE + 1 + random_below(seed, PLACES) * (code_size / PLACES)
+						: random_below(seed, 3 * CODE);
+	entry->key = (struct histogram_key){ .ip = raw_stack->words[0],
 		                             .cgroup = 1 + random_below(seed, 2),
 		                             .pid = entry->key.pid,
 		                             .tid = entry->key.pid == SHELL && random_below(seed, 2) ? OTHER
@@ -93,10 +95,10 @@ static inline void add_sample(struct bench *bench, uint64_t *seed, uint64_t time
 		                             .event = 3 * event,
 		                             .mode = kernel_depth ? MODE_KERNEL : MODE_USER };
 	entry->weight = (struct weight){ 1, period, (double)(period * period) };
-	entry->trace = event ? NULL : trace;
-	bench->harvest.trace_bytes += trace_size(entry->trace);
+	entry->raw_stack = event ? NULL : raw_stack;
+	bench->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
 	if (event)
-		free(trace);
+		free(raw_stack);
 }
 
 static inline void wait_for_workers(struct bench *bench)

@@ -3,14 +3,14 @@
 
 #include <string.h>
 
-#include "events/record.h"
-#include "events/ring.h"
+#include "events/record/record.h"
+#include "events/ring/ring.h"
 
 enum {
 	SAMPLE_ID = 7
 };
 
-static const struct source test_source = {
+static const struct record_layout test_layout = {
 	.id = SAMPLE_ID,
 	.sample_type =
 		PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD,

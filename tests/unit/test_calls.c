@@ -18,11 +18,11 @@ static void add_functions(struct bench *bench)
 	for (uint64_t i = 0; i < FUNCTIONS; i++) {
 		AUTO_FREE char *name = easprintf("%d", (int)i);
 
-		harvest_add_change(&bench->harvest,
-		                   (struct change){ .kind = CHANGE_KSYMBOL_ADD,
-		                                    .time_ns = 4,
-		                                    .ksymbol = { (i + 1) * CODE, (i + 2) * CODE, true },
-		                                    .name = name });
+		sample_batch_add_sideband(&bench->batch,
+		                          (struct sideband_record){ .kind = SIDEBAND_KSYMBOL_ADD,
+		                                                    .time_ns = 4,
+		                                                    .ksymbol = { (i + 1) * CODE, (i + 2) * CODE, true },
+		                                                    .name = name });
 	}
 }
 
@@ -30,13 +30,13 @@ static void sample_stack(struct bench *bench, const struct made_stack *stack, ui
 {
 	struct histogram_entry *const entry = sampled(bench, time_ns, time_ns, SHELL, 1);
 
-	entry->trace = ecalloc(1, sizeof(struct trace) + stack->depth * sizeof(uint64_t));
-	entry->trace->kernel_depth = stack->depth;
+	entry->raw_stack = ecalloc(1, sizeof(struct raw_stack) + stack->depth * sizeof(uint64_t));
+	entry->raw_stack->kernel_depth = stack->depth;
 	for (uint32_t i = 0; i < stack->depth; i++)
-		entry->trace->words[i] = (stack->functions[stack->depth - 1 - i] + 1U) * CODE + 8 + time_ns % 3;
+		entry->raw_stack->words[i] = (stack->functions[stack->depth - 1 - i] + 1U) * CODE + 8 + time_ns % 3;
 	entry->key.mode = MODE_KERNEL;
-	entry->key.ip = entry->trace->words[0];
-	bench->harvest.trace_bytes += trace_size(entry->trace);
+	entry->key.ip = entry->raw_stack->words[0];
+	bench->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
 }
 
 static struct made_stack *sample_stacks(struct bench *bench, size_t count, uint32_t deepest)

@@ -4,10 +4,10 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "events/attr.h"
-#include "events/grammar.h"
-#include "events/trace.h"
-#include "events/tracepoints.h"
+#include "events/parse/grammar.h"
+#include "events/parse/tracepoints.h"
+#include "events/probe/attr.h"
+#include "events/record/raw_stack.h"
 #include "src/base/text.h"
 #include "tests/unit/hybrid.h"
 
@@ -166,8 +166,8 @@ TEST(each_event_can_have_its_own_rate)
 	vector_deinit(&events);
 }
 
-/* The codes are those of the makers' manuals. libpfm4 knows only the architecture that it was built for. */
-TEST(vendor_names_of_intel_amd_and_arm_are_encoded)
+/* The codes are those of the vendors' manuals. libpfm4 knows only the architecture that it was built for. */
+TEST(libpfm_names_of_intel_amd_and_arm_are_encoded)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	assert_int_equal(attr_of("skl::MEM_LOAD_RETIRED.L3_MISS").type, PERF_TYPE_RAW);
@@ -220,10 +220,10 @@ TEST(a_precise_sample_brings_registers_that_belong_together)
 
 	event.encodings->precision = 2;
 	event.stacks = (struct call_graph){ STACKS_COPIED, MAX_COPY_BYTES };
-	event.maker = MAKER_INTEL;
+	event.vendor = VENDOR_INTEL;
 
 	const struct perf_event_attr intel = attr_for_event(&event, event.encodings, &everything);
-	event.maker = MAKER_AMD;
+	event.vendor = VENDOR_AMD;
 
 	const struct perf_event_attr amd = attr_for_event(&event, event.encodings, &everything);
 	assert_true(intel.sample_type & PERF_SAMPLE_REGS_INTR && intel.sample_regs_intr);
@@ -389,7 +389,7 @@ int main(void)
 	          cmocka_unit_test(generic_cache_and_raw_events_have_the_codes_of_the_kernel),
 	          cmocka_unit_test(modifiers_leave_out_what_they_do_not_name),
 	          cmocka_unit_test(each_event_can_have_its_own_rate),
-	          cmocka_unit_test(vendor_names_of_intel_amd_and_arm_are_encoded),
+	          cmocka_unit_test(libpfm_names_of_intel_amd_and_arm_are_encoded),
 	          cmocka_unit_test(codes_that_libpfm4_has_wrong_are_corrected),
 	          cmocka_unit_test(a_precise_sample_brings_registers_that_belong_together),
 	          cmocka_unit_test(each_mistake_has_its_own_message_and_position),

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
-#include "events/histogram.h"
+#include "events/reader/histogram.h"
 
 TEST(samples_of_one_key_add_up_and_keep_their_first_and_last_time)
 {

@@ -177,7 +177,7 @@ BENCH_TEST(an_excerpt_is_that_part_of_all_rows)
 
 	for (int32_t tid = OTHER; tid < OTHER + 2000; tid++) {
 		forked(bench, 5, SHELL, tid, tid);
-		change(bench, 6, CHANGE_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
+		add_sideband(bench, 6, SIDEBAND_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
 		sampled(bench, 10, 10, tid, 1 + random_below(&seed, 3));
 	}
 	for (size_t turn = 0; turn < 24; turn++) {
@@ -233,7 +233,7 @@ BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_r
 {
 	const struct query query = { .keys = KEYS_SYMBOL };
 	const uint64_t code_size = map_own_code(bench);
-	const struct change map = bench->harvest.changes.items[bench->harvest.changes.count - 1];
+	const struct sideband_record map = bench->batch.sideband.items[bench->batch.sideband.count - 1];
 	AUTO_FREE char *path = estrdup(map.name);
 
 	bench->profile.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
@@ -241,7 +241,7 @@ BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_r
 	AUTO_FREE char *before = text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND }));
 	const size_t all = symbols_of(bench, 0);
 
-	change(bench, SECOND + 1, CHANGE_EXEC, SHELL, "sh");
+	add_sideband(bench, SECOND + 1, SIDEBAND_EXEC, SHELL, "sh");
 	for (uint64_t second = 5; second < 90; second += 5) {
 		sample_own_code(bench, second, code_size, 0);
 		assert_true(second > 55 || symbols_of(bench, 0) == all);
@@ -249,8 +249,8 @@ BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_r
 	assert_in_range(symbols_of(bench, 0), 1, 20);
 	assert_new_string_equal(text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND })), before);
 
-	harvest_add_change(&bench->harvest,
-	                   (struct change){ CHANGE_MAP, 90 * SECOND, SHELL, SHELL, .map = map.map, .name = path });
+	sample_batch_add_sideband(&bench->batch, (struct sideband_record){ SIDEBAND_MAP, 90 * SECOND, SHELL, SHELL,
+	                                                                   .map = map.map, .name = path });
 	sample_own_code(bench, 90, code_size, 1);
 	assert_int_equal(symbols_of(bench, 90), all);
 }
@@ -266,13 +266,13 @@ static void fill_crowd(struct bench *bench)
 	for (uint64_t i = 0; i < 60000; i++) {
 		add_sample(bench, &seed, 10 + i * 60000, code_size);
 
-		struct histogram_entry *const entry = &bench->harvest.entries.items[i];
+		struct histogram_entry *const entry = &bench->batch.entries.items[i];
 		entry->key.cpu = random_below(&seed, 32);
 		entry->key.cgroup = 1 + (entry->key.pid == CHILD);
 		entry->key.ip -= entry->key.mode == MODE_KERNEL ? (entry->key.ip - KERNEL_CODE) % CODE : 0;
-		bench->harvest.trace_bytes -= trace_size(entry->trace);
-		free(entry->trace);
-		entry->trace = NULL;
+		bench->batch.raw_stack_bytes -= raw_stack_size(entry->raw_stack);
+		free(entry->raw_stack);
+		entry->raw_stack = NULL;
 	}
 	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
 	wait_for_workers(bench);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "events/grammar.h"
+#include "events/parse/grammar.h"
 #include "src/base/text.h"
 #include "src/profile/metrics.h"
 

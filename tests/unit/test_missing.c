@@ -24,8 +24,8 @@ BENCH_TEST(losses_are_spread_over_the_time_in_which_the_ring_was_full)
 {
 	static const uint64_t expected[] = { 0, 500, 1000, 250, 0 };
 
-	harvest_add_losses(&bench->harvest, (struct span){ 1500 * MILLISECOND, 3250 * MILLISECOND },
-	                   &(struct losses){ .lost = 1750 });
+	sample_batch_add_losses(&bench->batch, (struct span){ 1500 * MILLISECOND, 3250 * MILLISECOND },
+	                        &(struct losses){ .lost = 1750 });
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
 	for (uint64_t second = 0; second < ARRAY_SIZE(expected); second++)
 		assert_float_equal(window(bench, second, second + 1)->losses.lost, expected[second], 1);
@@ -39,8 +39,8 @@ static const struct snapshot *count_for_tasks(struct bench *bench, uint64_t coun
 
 	bench->profile.config.follows_tasks = bench->profile.unsampled.is_in_step = true;
 	sampled(bench, 10, 20, SHELL, 600);
-	bench->harvest.complete_ns = 5 * SECOND;
-	profile_advance(&bench->profile, &bench->harvest);
+	bench->batch.complete_ns = 5 * SECOND;
+	profile_advance(&bench->profile, &bench->batch);
 	profile_close(&bench->profile, 5 * SECOND, &readings, &(load_vector){ 0 });
 	return window(bench, 0, 5);
 }

@@ -1,4 +1,4 @@
-/* The model, on made-up harvests. */
+/* The model, on made-up batches. */
 #include "tests/unit/bench.h"
 
 #include <math.h>
@@ -21,9 +21,9 @@ static void assert_rows(struct bench *bench, uint32_t keys, enum field field, co
 BENCH_TEST(changes_from_several_cpus_apply_in_time_order)
 {
 	sampled(bench, 50, 60, CHILD, 7);
-	change(bench, 40, CHANGE_MAP, CHILD, "[cc]");
-	change(bench, 30, CHANGE_EXEC, CHILD, "cc");
-	change(bench, 55, CHANGE_EXIT, CHILD, NULL);
+	add_sideband(bench, 40, SIDEBAND_MAP, CHILD, "[cc]");
+	add_sideband(bench, 30, SIDEBAND_EXEC, CHILD, "cc");
+	add_sideband(bench, 55, SIDEBAND_EXIT, CHILD, NULL);
 	sampled(bench, 21, 29, CHILD, 2);
 	forked(bench, 20, SHELL, CHILD, CHILD);
 	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[cc]=7 [sh]=2");
@@ -34,10 +34,10 @@ BENCH_TEST(changes_from_several_cpus_apply_in_time_order)
 BENCH_TEST(an_entry_that_another_cpu_remapped_midway_is_unknown)
 {
 	sampled(bench, 10, 15, SHELL, 5);
-	change(bench, 20, CHANGE_MAP, SHELL, "[plugin]");
-	change(bench, 30, CHANGE_MAP, SHELL, "[sh]");
+	add_sideband(bench, 20, SIDEBAND_MAP, SHELL, "[plugin]");
+	add_sideband(bench, 30, SIDEBAND_MAP, SHELL, "[sh]");
 	sampled(bench, 15, 35, SHELL, 3);
-	change(bench, 45, CHANGE_MAP, SHELL, "[sh]"); /* the same code again changes nothing */
+	add_sideband(bench, 45, SIDEBAND_MAP, SHELL, "[sh]"); /* the same code again changes nothing */
 	sampled(bench, 40, 50, SHELL, 1);
 	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=6 [unknown]=3");
 }
@@ -45,12 +45,12 @@ BENCH_TEST(an_entry_that_another_cpu_remapped_midway_is_unknown)
 BENCH_TEST(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent)
 {
 	forked(bench, 10, SHELL, CHILD, CHILD);
-	change(bench, 11, CHANGE_COMM, CHILD, "first");
+	add_sideband(bench, 11, SIDEBAND_COMM, CHILD, "first");
 	sampled(bench, 12, 12, CHILD, 3);
-	change(bench, 13, CHANGE_EXIT, CHILD, NULL);
+	add_sideband(bench, 13, SIDEBAND_EXIT, CHILD, NULL);
 	forked(bench, 20, SHELL, CHILD, CHILD);
 	sampled(bench, 21, 21, CHILD, 2);
-	change(bench, 22, CHANGE_EXIT, CHILD, NULL);
+	add_sideband(bench, 22, SIDEBAND_EXIT, CHILD, NULL);
 	forked(bench, 30, OTHER, CHILD, CHILD);
 	sampled(bench, 31, 31, CHILD, 100);
 	assert_rows(bench, BIT(KEY_PROCESS), FIELD_COMM, "first=3 sh=2");
@@ -76,11 +76,11 @@ BENCH_TEST(what_lies_past_the_slowest_reader_waits_for_its_changes)
 BENCH_TEST(after_lost_changes_old_mappings_name_nothing)
 {
 	sampled(bench, 10, 10, SHELL, 5);
-	harvest_add_gap(&bench->harvest, (struct span){ 20, 30 });
-	change(bench, 24, CHANGE_MAP, SHELL, "[overtaken]");
+	sample_batch_add_gap(&bench->batch, (struct span){ 20, 30 });
+	add_sideband(bench, 24, SIDEBAND_MAP, SHELL, "[overtaken]");
 	sampled(bench, 25, 25, SHELL, 1);
 	sampled(bench, 40, 40, SHELL, 2);
-	change(bench, 50, CHANGE_MAP, SHELL, "[fresh]");
+	add_sideband(bench, 50, SIDEBAND_MAP, SHELL, "[fresh]");
 	sampled(bench, 60, 60, SHELL, 1);
 	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[sh]=5 [unknown]=3 [fresh]=1");
 	assert_true(has_notice(bench->snapshot, NOTICE_TASKS_LOST));
@@ -112,10 +112,10 @@ BENCH_TEST(guests_and_the_hypervisor_have_their_own_rows)
 
 BENCH_TEST(bpf_programs_at_one_address_keep_their_own_samples)
 {
-	change(bench, 10, CHANGE_KSYMBOL_ADD, 0, "bpf_prog_old");
+	add_sideband(bench, 10, SIDEBAND_KSYMBOL_ADD, 0, "bpf_prog_old");
 	sampled(bench, 11, 12, SHELL, 2)->key.mode = MODE_KERNEL;
-	change(bench, 20, CHANGE_KSYMBOL_REMOVE, 0, "bpf_prog_old");
-	change(bench, 30, CHANGE_KSYMBOL_ADD, 0, "bpf_prog_new");
+	add_sideband(bench, 20, SIDEBAND_KSYMBOL_REMOVE, 0, "bpf_prog_old");
+	add_sideband(bench, 30, SIDEBAND_KSYMBOL_ADD, 0, "bpf_prog_new");
 	sampled(bench, 31, 32, SHELL, 1)->key.mode = MODE_KERNEL;
 	assert_rows(bench, KEYS_SYMBOL, FIELD_SYMBOL, "bpf_prog_old=2 bpf_prog_new=1");
 	assert_rows(bench, BIT(KEY_DSO), FIELD_DSO, "[bpf]=3");
@@ -165,7 +165,7 @@ BENCH_TEST(a_zoom_rescales_shares_and_a_filter_does_not)
 	struct query query = { .keys = BIT(KEY_DSO), .filter = "^.PLUG" };
 
 	sampled(bench, 10, 10, SHELL, 3);
-	change(bench, 20, CHANGE_MAP, SHELL, "[plugin]");
+	add_sideband(bench, 20, SIDEBAND_MAP, SHELL, "[plugin]");
 	sampled(bench, 30, 30, SHELL, 1);
 	assert_int_equal(ask(bench, query, 0)->rows.count, 0);
 	strcpy(query.filter, "^.plug");
@@ -197,7 +197,7 @@ BENCH_TEST(a_fork_storm_stays_within_the_budget_and_keeps_its_totals)
 		for (uint64_t time_ns = round * SECOND + 10, end_ns = time_ns + FORKS; time_ns < end_ns; time_ns++) {
 			forked(bench, time_ns, SHELL, pid, pid);
 			sampled(bench, time_ns, time_ns, pid, 1)->key.ip += pid % 100;
-			change(bench, time_ns, CHANGE_EXIT, pid++, NULL);
+			add_sideband(bench, time_ns, SIDEBAND_EXIT, pid++, NULL);
 		}
 		close_at(bench, (round + 1) * SECOND, (struct reading){ 0 });
 		profile_tidy(&bench->profile, &all, 1);
@@ -218,7 +218,7 @@ BENCH_TEST(images_that_nothing_refers_to_are_freed)
 	for (uint64_t i = 0; i < 100; i++) {
 		AUTO_FREE char *name = easprintf("[plugin%d]", (int)i);
 
-		change(bench, 10 + 2 * i, CHANGE_MAP, SHELL, name);
+		add_sideband(bench, 10 + 2 * i, SIDEBAND_MAP, SHELL, name);
 		sampled(bench, 11 + 2 * i, 11 + 2 * i, SHELL, 1);
 	}
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
@@ -297,16 +297,16 @@ BENCH_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
 	const int32_t mappings = 4096, children = 300;
 
 	for (uint64_t i = 1; i < (uint64_t)mappings; i++)
-		harvest_add_change(&bench->harvest,
-		                   (struct change){ .kind = CHANGE_MAP,
-		                                    .time_ns = 4,
-		                                    .pid = SHELL,
-		                                    .tid = SHELL,
-		                                    .map = { .start = 2 * i * MIB, .end = 2 * i * MIB + CODE },
-		                                    .name = "[sh]" });
+		sample_batch_add_sideband(&bench->batch, (struct sideband_record){ .kind = SIDEBAND_MAP,
+		                                                                   .time_ns = 4,
+		                                                                   .pid = SHELL,
+		                                                                   .tid = SHELL,
+		                                                                   .map = { .start = 2 * i * MIB,
+		                                                                            .end = 2 * i * MIB + CODE },
+		                                                                   .name = "[sh]" });
 	for (int32_t i = 0; i < children; i++)
 		forked(bench, 5, SHELL, OTHER + i, OTHER + i);
-	change(bench, 6, CHANGE_EXEC, OTHER, "new");
+	add_sideband(bench, 6, SIDEBAND_EXEC, OTHER, "new");
 	forked(bench, 7, SHELL, CHILD, CHILD);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(tasks_find_process(&bench->profile.tasks, OTHER + 255)->mappings.count, mappings);
@@ -319,15 +319,15 @@ BENCH_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
 {
 	forked(bench, 10, SHELL, CHILD, CHILD);
 	forked(bench, 11, CHILD, CHILD, OTHER);
-	change(bench, 12, CHANGE_MAP, CHILD, "//anon");
+	add_sideband(bench, 12, SIDEBAND_MAP, CHILD, "//anon");
 	sampled(bench, 13, 14, CHILD, 1);
 	close_at(bench, 2 * SECOND, (struct reading){ 0 });
 
 	const struct process *const earlier = tasks_find_thread(&bench->profile.tasks, OTHER)->process;
 	assert_non_null(earlier->jit);
 	forked(bench, 2 * SECOND + 1, SHELL, CHILD, CHILD);
-	bench->harvest.complete_ns = 3 * SECOND;
-	profile_advance(&bench->profile, &bench->harvest);
+	bench->batch.complete_ns = 3 * SECOND;
+	profile_advance(&bench->profile, &bench->batch);
 
 	/* No sweep finds it by its pid, so any image that it named would be freed under it. */
 	assert_ptr_not_equal(tasks_find_process(&bench->profile.tasks, CHILD), earlier);

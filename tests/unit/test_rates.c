@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "events/clocks.h"
-#include "events/tuning.h"
+#include "events/open/clock_periods.h"
+#include "events/open/period_tuning.h"
 #include "src/base/clock.h"
 
 enum {
@@ -21,7 +21,7 @@ TEST(clocks_together_have_the_rate_that_was_asked_for)
 		uint64_t periods_ns[MAX_CLOCKS];
 		double rate = 0;
 
-		clocks_draw_periods(MEAN_NS, count, seed, periods_ns);
+		clock_periods_draw(MEAN_NS, count, seed, periods_ns);
 		for (size_t i = 0; i < count; i++)
 			rate += (double)SECOND / (double)periods_ns[i];
 		assert_float_equal(rate, FREQUENCY, count == 1 ? 0.032 * FREQUENCY : 0.01);
@@ -38,7 +38,7 @@ TEST(a_loop_in_step_with_the_rate_has_half_the_ticks_in_its_first_half)
 		uint64_t periods_ns[MAX_CLOCKS];
 		double ticks = 0, early = 0;
 
-		clocks_draw_periods(MEAN_NS, count, seed, periods_ns);
+		clock_periods_draw(MEAN_NS, count, seed, periods_ns);
 		for (size_t i = 0; i < count; i++) {
 			for (uint64_t time_ns = periods_ns[i]; time_ns < 2 * SECOND; time_ns += periods_ns[i]) {
 				ticks++;

@@ -60,8 +60,8 @@ static struct estimate ratio_of_cpu(struct bench *bench, int64_t cpu)
 
 static void close_with(struct bench *bench, uint64_t until_ns, struct readings *readings)
 {
-	bench->harvest.complete_ns = until_ns;
-	profile_advance(&bench->profile, &bench->harvest);
+	bench->batch.complete_ns = until_ns;
+	profile_advance(&bench->profile, &bench->batch);
 	timeline_close(&bench->profile.timeline, until_ns, readings, &(load_vector){ 0 });
 	readings_restart(readings);
 }

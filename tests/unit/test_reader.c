@@ -2,17 +2,17 @@
 
 #include <sched.h>
 
-#include "events/reader.h"
+#include "events/reader/reader.h"
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 #include "tests/unit/records.h"
 
 struct bench {
 	struct memory_ring memory;
-	struct sources sources;
+	struct id_table id_table;
 	int wakeup_fd;
 	struct reader *reader;
-	struct harvest harvest;
+	struct sample_batch batch;
 	struct reader_report report;
 };
 
@@ -22,18 +22,18 @@ static void bench_init(struct bench *bench, size_t ring_size)
 
 	memset(bench, 0, sizeof(*bench));
 	memory_ring_init(&bench->memory, ring_size, 8);
-	sources_add(&bench->sources, &test_source);
+	id_table_add(&bench->id_table, &test_layout);
 	assert_true(wakeup_open(&bench->wakeup_fd, &error));
 	bench->reader = reader_create(
-		&(struct reader_config){ 3, bench->memory.ring, -1, &bench->sources, { 0, SECOND }, bench->wakeup_fd },
+		&(struct reader_config){ 3, bench->memory.ring, -1, &bench->id_table, { 0, SECOND }, bench->wakeup_fd },
 		&error);
 }
 
 static void bench_deinit(struct bench *bench)
 {
 	reader_destroy(bench->reader);
-	harvest_deinit(&bench->harvest);
-	sources_deinit(&bench->sources);
+	sample_batch_deinit(&bench->batch);
+	id_table_deinit(&bench->id_table);
 	close(bench->wakeup_fd);
 	free(bench->memory.ring.data);
 }
@@ -47,7 +47,7 @@ static void flush(struct bench *bench, uint64_t until_ns)
 {
 	for (reader_ask_flush(bench->reader, until_ns); reader_taken_ns(bench->reader) < until_ns;) {
 		reader_step(bench->reader, until_ns);
-		reader_take(bench->reader, &bench->harvest, &bench->report);
+		reader_take(bench->reader, &bench->batch, &bench->report);
 	}
 }
 
@@ -55,7 +55,7 @@ static uint64_t samples_taken(const struct bench *bench)
 {
 	uint64_t samples = 0;
 
-	vector_for_each(entry, &bench->harvest.entries)
+	vector_for_each(entry, &bench->batch.entries)
 		samples += entry->weight.samples;
 	return samples;
 }
@@ -72,11 +72,11 @@ TEST(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process)
 	push(&bench, make_sample(10, 0x1000, 5, 5));
 	push(&bench, make_sample(10, 0x1000, SECOND, 5));
 	flush(&bench, 2 * SECOND);
-	assert_int_equal(bench.harvest.changes.count, 2);
-	assert_int_equal(bench.harvest.entries.count, 3);
-	assert_int_equal(bench.harvest.entries.items[0].weight.sum, 10);
-	assert_int_equal(bench.harvest.entries.items[0].last_ns, 3);
-	assert_int_equal(bench.harvest.entries.items[0].key.cpu, 3);
+	assert_int_equal(bench.batch.sideband.count, 2);
+	assert_int_equal(bench.batch.entries.count, 3);
+	assert_int_equal(bench.batch.entries.items[0].weight.sum, 10);
+	assert_int_equal(bench.batch.entries.items[0].last_ns, 3);
+	assert_int_equal(bench.batch.entries.items[0].key.cpu, 3);
 	bench_deinit(&bench);
 }
 
@@ -100,13 +100,13 @@ TEST(an_idle_reader_is_not_woken_but_one_that_holds_samples_is)
 
 	bench_init(&bench, 4 * KIB);
 	reader_ask_flush(bench.reader, 100);
-	reader_take(bench.reader, &bench.harvest, &bench.report);
+	reader_take(bench.reader, &bench.batch, &bench.report);
 	assert_int_equal(reader_taken_ns(bench.reader), 100);
 
 	push(&bench, make_sample(10, 0x1000, 150, 1));
 	reader_step(bench.reader, 160);
 	reader_ask_flush(bench.reader, 200);
-	reader_take(bench.reader, &bench.harvest, &bench.report);
+	reader_take(bench.reader, &bench.batch, &bench.report);
 	assert_int_equal(reader_taken_ns(bench.reader), 100);
 	flush(&bench, 200);
 	assert_int_equal(samples_taken(&bench), 1);
@@ -145,7 +145,7 @@ TEST(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped)
 	flush(&bench, 5 * SECOND);
 	assert_int_equal(samples_taken(&bench), 2 * HISTOGRAM_PAGE_ENTRIES);
 	assert_int_equal(bench.report.losses.dropped, SAMPLES - 2 * HISTOGRAM_PAGE_ENTRIES);
-	assert_int_equal(bench.harvest.changes.count, 1);
+	assert_int_equal(bench.batch.sideband.count, 1);
 	assert_int_equal(bench.report.gap.to_ns, 0);
 	bench_deinit(&bench);
 }
@@ -160,7 +160,7 @@ TEST(dropped_changes_leave_a_gap)
 	for (uint64_t second = 1; second <= 4; second++)
 		reader_step(bench.reader, second * SECOND);
 	flush(&bench, 5 * SECOND);
-	assert_int_equal(bench.report.gap.from_ns, bench.harvest.changes.count + 1);
+	assert_int_equal(bench.report.gap.from_ns, bench.batch.sideband.count + 1);
 	assert_int_equal(bench.report.gap.to_ns, 9000);
 	bench_deinit(&bench);
 }
@@ -203,7 +203,7 @@ TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
 		maps += is_map;
 		while (!ring_push(&bench.memory.ring, &record.header)) {
 			reader_ask_flush(bench.reader, time_ns - 1);
-			reader_take(bench.reader, &bench.harvest, &bench.report);
+			reader_take(bench.reader, &bench.batch, &bench.report);
 			sched_yield();
 		}
 	}
@@ -211,8 +211,8 @@ TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
 	/* By the real clock, as a reader that hands over unasked says how far it has come by that. */
 	const uint64_t end_ns = now_ns();
 	for (reader_ask_flush(bench.reader, end_ns); reader_taken_ns(bench.reader) < end_ns; sched_yield())
-		reader_take(bench.reader, &bench.harvest, &bench.report);
-	assert_int_equal(bench.harvest.changes.count, maps);
+		reader_take(bench.reader, &bench.batch, &bench.report);
+	assert_int_equal(bench.batch.sideband.count, maps);
 	assert_int_equal(samples_taken(&bench), RECORDS - maps);
 	bench_deinit(&bench);
 }
@@ -222,7 +222,7 @@ enum {
 	STACK_ROOM = 8192
 };
 
-static const struct source stack_source = {
+static const struct record_layout stack_layout = {
 	.id = STACK_ID,
 	.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER |
 	               PERF_SAMPLE_CGROUP,
@@ -252,21 +252,21 @@ TEST(a_stack_comes_through_with_just_the_bytes_that_it_filled)
 	uint64_t seed = 1;
 
 	bench_init(&bench, 64 * KIB);
-	sources_add(&bench.sources, &stack_source);
+	id_table_add(&bench.id_table, &stack_layout);
 	for (uint64_t time_ns = 1; time_ns < 400; time_ns++) {
 		const uint64_t filled = time_ns % 50 ? random_below(&seed, STACK_ROOM) : time_ns % 100 ? STACK_ROOM : 0;
 
 		assert_true(push_stack(&bench, time_ns, filled));
 		flush(&bench, time_ns);
 
-		const struct histogram_entry *const entry = &bench.harvest.entries.items[time_ns - 1];
+		const struct histogram_entry *const entry = &bench.batch.entries.items[time_ns - 1];
 		assert_int_equal(entry->key.cgroup, time_ns);
-		assert_int_equal(entry->trace->copied, filled);
-		assert_int_equal(entry->trace->is_cut, filled == STACK_ROOM);
-		assert_int_equal(entry->trace->kernel_depth, 2);
-		assert_int_equal(entry->trace->words[1], 0x20);
+		assert_int_equal(entry->raw_stack->copied, filled);
+		assert_int_equal(entry->raw_stack->is_cut, filled == STACK_ROOM);
+		assert_int_equal(entry->raw_stack->kernel_depth, 2);
+		assert_int_equal(entry->raw_stack->words[1], 0x20);
 		for (size_t i = 0; i < filled; i++)
-			assert_int_equal(trace_memory(entry->trace)[i], (uint8_t)time_ns);
+			assert_int_equal(raw_stack_memory(entry->raw_stack)[i], (uint8_t)time_ns);
 	}
 	bench_deinit(&bench);
 }
@@ -278,15 +278,15 @@ TEST(while_the_collector_is_away_stacks_go_and_their_samples_stay)
 	uint64_t stackless = 0;
 
 	bench_init(&bench, 64 * KIB);
-	sources_add(&bench.sources, &stack_source);
+	id_table_add(&bench.id_table, &stack_layout);
 	for (uint64_t time_ns = 1; time_ns <= count; time_ns++) {
 		assert_true(push_stack(&bench, time_ns, STACK_ROOM));
 		reader_step(bench.reader, time_ns);
 	}
 	flush(&bench, count);
-	vector_for_each(entry, &bench.harvest.entries) {
-		assert_int_equal(entry->key.lost_stack, !entry->trace);
-		stackless += entry->trace ? 0 : entry->weight.samples;
+	vector_for_each(entry, &bench.batch.entries) {
+		assert_int_equal(entry->key.lost_stack, !entry->raw_stack);
+		stackless += entry->raw_stack ? 0 : entry->weight.samples;
 	}
 	assert_int_equal(samples_taken(&bench), count);
 	assert_in_range(stackless, 1, count - 50);

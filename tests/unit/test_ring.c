@@ -2,7 +2,7 @@
 
 #include <sys/sysmacros.h>
 
-#include "events/sources.h"
+#include "events/ring/id_table.h"
 #include "tests/unit/records.h"
 
 TEST(a_record_comes_out_whole_wherever_it_wraps)
@@ -73,18 +73,18 @@ TEST(a_wrong_size_empties_the_ring_instead_of_looping)
 TEST(a_map_record_is_decoded)
 {
 	const union made_record record = make_map(42, "/bin/true", 77);
-	struct change change;
+	struct sideband_record sideband;
 
 	assert_int_equal(record_id(&record.header), SAMPLE_ID);
-	assert_true(record_to_change(&record.header, &test_source, &change));
-	assert_int_equal(change.kind, CHANGE_MAP);
-	assert_int_equal(change.pid, 42);
-	assert_int_equal(change.time_ns, 77);
-	assert_int_equal(change.map.end, 0x3000);
-	assert_int_equal(change.map.offset, 0x3000);
-	assert_int_equal(change.map.file.device, makedev(8, 1));
-	assert_int_equal(change.map.file.inode, 99);
-	assert_string_equal(change.name, "/bin/true");
+	assert_true(record_to_sideband(&record.header, &test_layout, &sideband));
+	assert_int_equal(sideband.kind, SIDEBAND_MAP);
+	assert_int_equal(sideband.pid, 42);
+	assert_int_equal(sideband.time_ns, 77);
+	assert_int_equal(sideband.map.end, 0x3000);
+	assert_int_equal(sideband.map.offset, 0x3000);
+	assert_int_equal(sideband.map.file.device, makedev(8, 1));
+	assert_int_equal(sideband.map.file.inode, 99);
+	assert_string_equal(sideband.name, "/bin/true");
 }
 
 /* Each lies in a block of its own size, so that a sanitizer sees any read past it. */
@@ -96,16 +96,16 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 	for (size_t round = 0; round < 20000; round++) {
 		const size_t size = 8 * (1 + random_below(&seed, 16));
 		AUTO_FREE struct perf_event_header *record = ecalloc(size, 1);
-		struct change change;
+		struct sideband_record sideband;
 		struct sample sample;
 
 		for (size_t i = 0; i < size; i++)
 			((uint8_t *)record)[i] = random_below(&seed, 256);
 		record->type = random_below(&seed, 22);
 		record->size = size;
-		assert_int_equal(record_to_sample(record, &test_source, &sample), size >= 48);
-		if (record_to_change(record, &test_source, &change)) {
-			assert_true(record_is_change(record) && (!change.name || strlen(change.name) < size));
+		assert_int_equal(record_to_sample(record, &test_layout, &sample), size >= 48);
+		if (record_to_sideband(record, &test_layout, &sideband)) {
+			assert_true(record_is_sideband(record) && (!sideband.name || strlen(sideband.name) < size));
 
 			accepted++;
 		}
@@ -113,20 +113,21 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 	assert_true(accepted > 0);
 }
 
-TEST(sources_stay_where_they_are_as_the_table_grows)
+TEST(id_table_stay_where_they_are_as_the_table_grows)
 {
-	static struct sources sources;
+	static struct id_table id_table;
 
-	assert_null(sources_find(&sources, 1));
-	sources_add(&sources, &(struct source){ .id = 2, .period = 2 });
+	assert_null(id_table_find(&id_table, 1));
+	id_table_add(&id_table, &(struct record_layout){ .id = 2, .period = 2 });
 
-	const struct source *const first = sources_find(&sources, 2);
+	const struct record_layout *const first = id_table_find(&id_table, 2);
 	for (uint64_t id = 4; id < 1000; id += 2)
-		sources_add(&sources, &(struct source){ .id = id, .period = id });
+		id_table_add(&id_table, &(struct record_layout){ .id = id, .period = id });
 	for (uint64_t id = 1; id < 1000; id++)
-		assert_int_equal(sources_find(&sources, id) ? sources_find(&sources, id)->period : 0, id % 2 ? 0 : id);
+		assert_int_equal(id_table_find(&id_table, id) ? id_table_find(&id_table, id)->period : 0,
+		                 id % 2 ? 0 : id);
 	assert_int_equal(first->period, 2);
-	sources_deinit(&sources);
+	id_table_deinit(&id_table);
 }
 
 int main(void)
@@ -136,5 +137,5 @@ int main(void)
 	          cmocka_unit_test(a_wrong_size_empties_the_ring_instead_of_looping),
 	          cmocka_unit_test(a_map_record_is_decoded),
 	          cmocka_unit_test(records_of_random_bytes_are_never_read_past_their_end),
-	          cmocka_unit_test(sources_stay_where_they_are_as_the_table_grows));
+	          cmocka_unit_test(id_table_stay_where_they_are_as_the_table_grows));
 }

@@ -145,7 +145,7 @@ BENCH_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 	add_tasks_and_events(bench);
 	for (size_t i = 0; i < SAMPLES; i++) {
 		add_sample(bench, &seed, 10 + i * (5 * SECOND / SAMPLES), code_size);
-		bench->harvest.entries.items[i].key.cpu = random_below(&seed, CPUS);
+		bench->batch.entries.items[i].key.cpu = random_below(&seed, CPUS);
 	}
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
 	wait_for_workers(bench);
@@ -232,11 +232,12 @@ BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 		for (size_t i = 0; i < 4; i++) {
 			struct histogram_entry *const rare = sampled(bench, time_ns, time_ns, SHELL, 1);
 
-			rare->trace = ecalloc(1, sizeof(struct trace) + 8 * sizeof(uint64_t));
-			for (; rare->trace->user_depth < 8; rare->trace->user_depth++)
-				rare->trace->words[rare->trace->user_depth] = CODE + 1 + random_below(&seed, 300);
+			rare->raw_stack = ecalloc(1, sizeof(struct raw_stack) + 8 * sizeof(uint64_t));
+			for (; rare->raw_stack->user_depth < 8; rare->raw_stack->user_depth++)
+				rare->raw_stack->words[rare->raw_stack->user_depth] =
+					CODE + 1 + random_below(&seed, 300);
 			rare->key.ip = CODE + random_below(&seed, MIB);
-			bench->harvest.trace_bytes += trace_size(rare->trace);
+			bench->batch.raw_stack_bytes += raw_stack_size(rare->raw_stack);
 			sampled(bench, time_ns, time_ns, SHELL, 250)->key.ip = CODE + i;
 		}
 		if (second % 20 != 19)

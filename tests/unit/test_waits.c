@@ -19,7 +19,7 @@ static void measure_waits(struct bench *bench)
 static void switched(struct bench *bench, uint64_t time_ns, enum entry_kind kind)
 {
 	sampled(bench, time_ns, time_ns, SHELL, 1)->kind = kind;
-	bench->harvest.is_ordered = true;
+	bench->batch.is_ordered = true;
 }
 
 static uint64_t total_in(struct bench *bench, uint64_t second, size_t event)
@@ -68,7 +68,7 @@ BENCH_TEST(a_thread_that_has_been_woken_waits_for_a_cpu)
 static void read_run_delay(struct bench *bench, uint64_t time_ns, uint64_t delay_ns)
 {
 	switched(bench, time_ns, ENTRY_RUN_DELAY);
-	bench->harvest.entries.items[bench->harvest.entries.count - 1].weight.sum = delay_ns;
+	bench->batch.entries.items[bench->batch.entries.count - 1].weight.sum = delay_ns;
 }
 
 BENCH_TEST(without_wakeups_the_run_delay_that_no_preemption_explains_is_taken_from_the_blocked_time)
@@ -94,7 +94,7 @@ BENCH_TEST(a_wait_ends_where_its_end_may_have_been_lost)
 {
 	measure_waits(bench);
 	switched(bench, 100, ENTRY_BLOCKS);
-	harvest_add_switch_gap(&bench->harvest, (struct span){ 300, 600 }, true);
+	sample_batch_add_switch_gap(&bench->batch, (struct span){ 300, 600 }, true);
 	switched(bench, 500, ENTRY_BLOCKS);
 	switched(bench, 900, ENTRY_RESUMES);
 	close_at(bench, SECOND, (struct reading){ 0 });
@@ -107,7 +107,7 @@ BENCH_TEST(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended
 {
 	measure_waits(bench);
 	switched(bench, 100, ENTRY_BLOCKS);
-	harvest_add_switch_gap(&bench->harvest, (struct span){ SECOND / 2, SECOND / 2 + 100 }, true);
+	sample_batch_add_switch_gap(&bench->batch, (struct span){ SECOND / 2, SECOND / 2 + 100 }, true);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(bench, 0, BLOCKED), SECOND - 100);
 	switched(bench, SECOND + 500, ENTRY_BLOCKS);
@@ -124,7 +124,7 @@ BENCH_TEST(records_that_come_twice_count_once_and_an_exit_is_no_wait)
 		switched(bench, 110 + copy, ENTRY_BLOCKS);
 		switched(bench, 210 + copy, ENTRY_RESUMES);
 	}
-	change(bench, 300, CHANGE_EXIT, SHELL, NULL);
+	add_sideband(bench, 300, SIDEBAND_EXIT, SHELL, NULL);
 	switched(bench, 310, ENTRY_BLOCKS);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(bench, 0, BLOCKED), 100);
@@ -134,7 +134,7 @@ BENCH_TEST(a_thread_that_is_named_while_it_is_blocked_has_that_name)
 {
 	measure_waits(bench);
 	switched(bench, 100, ENTRY_BLOCKS);
-	change(bench, 200, CHANGE_COMM, SHELL, "worker");
+	add_sideband(bench, 200, SIDEBAND_COMM, SHELL, "worker");
 	assert_string_equal(
 		ask(bench, (struct query){ .keys = BIT(KEY_THREAD) }, 0)->rows.items->labels[FIELD_COMM].text,
 		"worker");

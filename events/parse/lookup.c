@@ -1,0 +1,287 @@
+#include "events/parse/lookup.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <strings.h>
+
+#include "events/parse/known_events.h"
+#include "events/parse/libpfm.h"
+#include "events/parse/terms.h"
+#include "events/parse/tracepoints.h"
+#include "src/base/text.h"
+#include "src/base/typo.h"
+
+enum outcome {
+	NOT_THIS_KIND,
+	FOUND,
+	REFUSED
+};
+
+struct lookup {
+	const struct pmus *pmus;
+	struct event_spec *spelling;
+	event_vector *found;
+	struct error *error;
+};
+
+bool lookup_is_plain(const char *base)
+{
+	uint64_t code;
+
+	return generic_find(base, NULL) || terms_read_raw(base, &code);
+}
+
+static enum outcome keep(const struct lookup *lookup, const struct event *event)
+{
+	vector_push(lookup->found, *event);
+	return FOUND;
+}
+
+/* On a hybrid CPU the one name opens on every type of core. */
+static void encode_on_cores(const struct pmus *pmus, uint32_t type, uint64_t config, struct event *event)
+{
+	const bool is_hybrid = pmus->core_count > 1 && type != PERF_TYPE_SOFTWARE;
+
+	event->encoding_count = is_hybrid ? pmus->core_count : 1;
+	for (size_t i = 0; i < event->encoding_count; i++)
+		event->encodings[i] = (struct encoding){
+			.pmu = is_hybrid ? pmus->cores[i] : NULL,
+			.type = is_hybrid && type == PERF_TYPE_RAW ? pmus->cores[i]->boxes.items->type : type,
+			.config = { config },
+		};
+}
+
+static enum outcome find_generic(const struct lookup *lookup)
+{
+	const char *name;
+	struct event event = { .generic = generic_find(lookup->spelling->base, &name) };
+
+	if (!event.generic)
+		return NOT_THIS_KIND;
+	text_copy(event.name, sizeof(event.name), name);
+	encode_on_cores(lookup->pmus, event.generic->type, event.generic->config, &event);
+	return keep(lookup, &event);
+}
+
+static enum outcome find_raw(const struct lookup *lookup)
+{
+	struct event event = { 0 };
+	uint64_t code;
+
+	if (!terms_read_raw(lookup->spelling->base, &code))
+		return NOT_THIS_KIND;
+	for (size_t i = 0; lookup->spelling->base[i]; i++)
+		event.name[i] = (char)tolower((unsigned char)lookup->spelling->base[i]);
+	encode_on_cores(lookup->pmus, PERF_TYPE_RAW, code, &event);
+	return keep(lookup, &event);
+}
+
+/* "cpu" means the cores, whatever their PMUs are called. One that lacks a term is left out if another has it. */
+static enum outcome find_pmu(const struct lookup *lookup)
+{
+	const struct pmus *const pmus = lookup->pmus;
+	struct event_spec *const spec = lookup->spelling;
+	const struct pmu *const named = pmus_find(pmus, spec->base);
+	const bool means_cores = !named && strcasecmp(spec->base, "cpu") == 0;
+	struct event event = { 0 };
+
+	if (!spec->has_slashes || (!named && !means_cores))
+		return NOT_THIS_KIND;
+	if (means_cores && !pmus->core_count) {
+		error_set(lookup->error, ERROR_SYSTEM,
+		          "this machine has no PMU 'cpu': it has no hardware counters, as in a virtual machine without "
+		          "a virtual PMU. Try -e cpu-clock");
+		return REFUSED;
+	}
+	for (size_t i = 0; i < (means_cores ? pmus->core_count : 1); i++) {
+		struct event with_more = event;
+
+		if (terms_encode(means_cores ? pmus->cores[i] : named, means_cores ? "cpu" : named->name, spec,
+		                 &with_more, lookup->error))
+			event = with_more;
+	}
+	event.only_on = named && named->kind == PMU_CORE && pmus->core_count > 1 ? named : NULL;
+	return event.encoding_count ? keep(lookup, &event) : REFUSED;
+}
+
+static enum outcome find_alias(const struct lookup *lookup)
+{
+	struct term term = { lookup->spelling->base, NULL };
+	struct event_spec spec = { .terms = { &term, 1, 1 } };
+	struct event event = { 0 };
+	char name[EVENT_NAME_SIZE] = "";
+
+	vector_for_each(pmu, &lookup->pmus->all) {
+		const struct pmu *const first = event.encodings->pmu;
+
+		if (pmu->is_numbered || !terms_find_alias(pmu, term.key, name))
+			continue;
+		if (first && (first->kind != PMU_CORE || pmu->kind != PMU_CORE)) {
+			error_set(lookup->error, ERROR_USAGE, "more than one PMU has '%s'. Write %s/%s/ or %s/%s/",
+			          name, first->name, name, pmu->name, name);
+			return REFUSED;
+		}
+		if (!terms_encode(pmu, pmu->name, &spec, &event, lookup->error))
+			return REFUSED;
+	}
+	text_copy(event.name, sizeof(event.name), name);
+	return event.encoding_count ? keep(lookup, &event) : NOT_THIS_KIND;
+}
+
+static void keep_tracepoint(const struct lookup *lookup, const struct tracefs *tracefs, const char *tracepoint)
+{
+	const int64_t id = tracefs_id(tracefs, tracepoint);
+	struct event event = {
+		.continues_pattern = lookup->found->count,
+		.encodings = { { .type = PERF_TYPE_TRACEPOINT, .config = { (uint64_t)id } } },
+		.encoding_count = 1,
+	};
+
+	text_copy(event.tracepoint, sizeof(event.tracepoint), tracepoint);
+	text_copy(event.name, sizeof(event.name), tracepoint);
+	*strchrnul(event.name, '/') = ':';
+	if (id >= 0)
+		keep(lookup, &event);
+}
+
+/* Where tracefs cannot be read, `error` says why, for the case that no other kind knows the name. */
+static enum outcome find_tracepoints(const struct lookup *lookup)
+{
+	AUTO_FREE char *copy = estrdup(lookup->spelling->base);
+	char *name = copy;
+	const char *const system = text_trim(strsep(&name, ":"));
+	string_vector tracepoints = { 0 };
+	struct tracefs tracefs;
+
+	if (!name || strchr(name, ':'))
+		return NOT_THIS_KIND;
+	if (tracefs_open(&tracefs, lookup->error))
+		tracefs_match(&tracefs, system, text_trim(name), &tracepoints);
+	vector_for_each(tracepoint, &tracepoints)
+		if (lookup->found->count <= MAX_ASKED_EVENTS && strlen(*tracepoint) < EVENT_NAME_SIZE)
+			keep_tracepoint(lookup, &tracefs, *tracepoint);
+	string_vector_deinit(&tracepoints);
+	tracefs_close(&tracefs);
+	return lookup->found->count ? FOUND : NOT_THIS_KIND;
+}
+
+/* False if no known name is close. One that a PMU has is found without that PMU's name too. */
+static bool suggest_event(const struct lookup *lookup)
+{
+	const char *const typed = lookup->spelling->base;
+	known_vector known = { 0 };
+	string_vector names = { 0 };
+
+	if (!lookup->spelling->wants_advice)
+		return false;
+	known_events_collect(lookup->pmus, &known, NULL);
+	vector_for_each(entry, &known) {
+		const char *const slash = strchr(entry->name, '/');
+
+		vector_push(&names, slash ? estrndup(slash + 1, strlen(slash) - 2) : estrdup(entry->name));
+	}
+
+	const char *nearest = typo_nearest(typed, &names);
+	vector_for_each(name, &names)
+		if (!nearest && strchr(*name, ':') && strcasecmp(strchr(*name, ':') + 1, typed) == 0)
+			nearest = *name;
+	if (nearest)
+		error_append(lookup->error, ". Did you mean '%s'?", nearest);
+	string_vector_deinit(&names);
+	known_events_deinit(&known);
+	return nearest;
+}
+
+static enum outcome find_vendor(const struct lookup *lookup)
+{
+	const char *const name = lookup->spelling->base, *reason = NULL;
+	struct event event = { 0 };
+
+	if (strpbrk(name, " \t;"))
+		return NOT_THIS_KIND;
+	switch (libpfm_encode(lookup->pmus, name, &event, &reason)) {
+	case LIBPFM_ENCODED:
+		return keep(lookup, &event);
+	case LIBPFM_MISUSED:
+		error_set(lookup->error, ERROR_USAGE, "libpfm4 refuses '%s': %s", name, reason);
+		if (!suggest_event(lookup))
+			error_append(lookup->error, ". See what there is with: %s --list-events '^%.*s'", OWN_NAME,
+			             (int)strcspn(name, ":."), name);
+		return REFUSED;
+	case LIBPFM_OTHER_CPU:
+		error_set(lookup->error, ERROR_SYSTEM,
+		          "this machine cannot count '%s': that is for another model of CPU. See: %s --list-events",
+		          name, OWN_NAME);
+		return REFUSED;
+	default:
+		return NOT_THIS_KIND;
+	}
+}
+
+/* Whether other machines have such a PMU, so that it is not the command line that is wrong. */
+static bool is_pmu_elsewhere(const char *name)
+{
+	static const char *const starts[] = { "cpu_", "uncore_", "cstate_", "intel_", "amd_",
+		                              "ibs_", "arm",     "power",   "msr" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strncasecmp(name, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+static void refuse_pmu(const struct lookup *lookup)
+{
+	const char *const name = lookup->spelling->base;
+	string_vector names = { 0 };
+
+	vector_for_each(pmu, &lookup->pmus->all)
+		if (!pmu->is_numbered)
+			vector_push(&names, estrdup(pmu->name));
+	error_set(lookup->error, is_pmu_elsewhere(name) && !typo_nearest(name, &names) ? ERROR_SYSTEM : ERROR_USAGE,
+	          "this machine has no PMU '%s'", name);
+	typo_suggest(lookup->error, name, &names, "It has");
+	string_vector_deinit(&names);
+}
+
+static void refuse_name(const struct lookup *lookup)
+{
+	const char *const name = lookup->spelling->base;
+
+	if (*lookup->error->message) /* it looks like a tracepoint, and those cannot be read */
+		return;
+	if (lookup->spelling->terms.count) {
+		refuse_pmu(lookup);
+		return;
+	}
+	error_set(lookup->error, ERROR_USAGE, "there is no event '%s'", name);
+	if (!suggest_event(lookup))
+		error_append(lookup->error, "%s",
+		             strpbrk(name, " \t;") ? ". Part events with commas"
+		                                   : ". Try cycles or cpu-clock, or see them all with --list-events");
+}
+
+bool lookup_events(const struct pmus *pmus, struct event_spec *spec, event_vector *found, struct error *error)
+{
+	static enum outcome (*const kinds[])(const struct lookup *) = {
+		find_generic, find_raw, find_alias, find_tracepoints, find_vendor,
+	};
+	const struct lookup lookup = { pmus, spec, found, error };
+
+	spec->fault = spec->base;
+	error->message[0] = '\0';
+
+	enum outcome outcome = find_pmu(&lookup);
+	if (outcome != NOT_THIS_KIND)
+		return outcome == FOUND;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds) && outcome == NOT_THIS_KIND; i++)
+		outcome = kinds[i](&lookup);
+	if (outcome == NOT_THIS_KIND)
+		refuse_name(&lookup);
+	if (outcome != FOUND || !spec->terms.count)
+		return outcome == FOUND;
+	spec->fault = spec->terms.items->key;
+	return FAIL(error, ERROR_USAGE, "'%s' has no term '%.40s'. It takes period=N, freq=N and name=NAME",
+	            found->items->name, spec->fault);
+}

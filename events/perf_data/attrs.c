@@ -1,0 +1,188 @@
+#include "events/perf_data/attrs.h"
+
+#include <inttypes.h>
+
+#include "src/base/text.h"
+
+/* What simpleperf gives a counter that is only read with its leader. */
+#define ENDLESS_PERIOD (UINT64_C(1) << 62)
+
+/* These write a trace of their own, or only the records of tasks and mappings. */
+static bool takes_no_samples(const struct recorded_attr *recorded)
+{
+	static const char *const tracers[] = { "intel_pt", "intel_bts", "cs_etm", "cs-etm", "arm_spe", "hisi_ptt" };
+
+	for (size_t i = 0; recorded->name && i < ARRAY_SIZE(tracers); i++)
+		if (text_starts_with(recorded->name, tracers[i]))
+			return true;
+	return recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
+static bool is_off_cpu(const struct recorded_attr *recorded)
+{
+	return recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       recorded->attr.sample_type & PERF_SAMPLE_RAW && recorded->name &&
+	       strcmp(recorded->name, "offcpu-time") == 0;
+}
+
+/* "cpu_core/cycles/u" is "cycles:u". To free; NULL if it names no PMU. */
+static char *without_pmu(const char *name)
+{
+	const char *const first = name ? strchr(name, '/') : NULL, *const last = name ? strrchr(name, '/') : NULL;
+
+	if (first == last)
+		return NULL;
+
+	const char *const modifiers = last + 1 + (last[1] == ':');
+	return easprintf("%.*s%s%s", (int)(last - first - 1), first + 1, *modifiers ? ":" : "", modifiers);
+}
+
+/* A hybrid CPU has the type of its PMU in the top half. Other PMUs have aliases of the same names. */
+static const struct generic_event *generic_of(const struct recorded_attr *recorded)
+{
+	const struct perf_event_attr *const attr = &recorded->attr;
+	const bool may_have_pmu = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+	AUTO_FREE char *alias = without_pmu(recorded->name);
+
+	if (!recorded->name || !alias || may_have_pmu || attr->type == PERF_TYPE_SOFTWARE)
+		return generic_decode(attr->type, may_have_pmu ? attr->config & UINT32_MAX : attr->config);
+	alias[strcspn(alias, ":,")] = '\0';
+
+	const struct generic_event *const generic = generic_find(alias, NULL);
+	return generic && generic->type == PERF_TYPE_HARDWARE &&
+	                       (text_starts_with(recorded->name, "cpu") || text_starts_with(recorded->name, "armv"))
+	               ? generic
+	               : NULL;
+}
+
+static void name_event(struct event *event, const struct recorded_attr *recorded)
+{
+	char modifiers[16] = "";
+
+	modifiers_append(&event->modifiers, modifiers, sizeof(modifiers));
+	if (recorded->name && *recorded->name)
+		text_copy(event->name, sizeof(event->name), recorded->name);
+	else if (event->generic)
+		text_append(event->name, sizeof(event->name), "%s%s%s", event->generic->name, *modifiers ? ":" : "",
+		            modifiers);
+	else
+		text_append(event->name, sizeof(event->name), "type-%" PRIu32 "/config=%#" PRIx64 "/%s",
+		            event->encodings->type, event->encodings->config[0], modifiers);
+}
+
+/* perf leaves guests out of some events by itself, which is no reason to keep them from a ratio with the others. */
+static struct event event_of(const struct recorded_attr *recorded, struct rate rate)
+{
+	const struct perf_event_attr *const attr = &recorded->attr;
+	const bool is_copied = attr->sample_type & PERF_SAMPLE_STACK_USER;
+	struct event event = {
+		.generic = generic_of(recorded),
+		.encodings = { { .type = attr->type,
+		                 .config = { attr->config, attr->config1, attr->config2 },
+		                 .precision = attr->precise_ip } },
+		.encoding_count = 1,
+		.modifiers = { .levels = attr->exclude_user == attr->exclude_kernel ? 0
+		                         : attr->exclude_user                       ? LEVEL_KERNEL
+		                                                                    : LEVEL_USER,
+		               .precision = attr->precise_ip },
+		.rate = rate,
+		.asked_rate = rate,
+		.group = recorded->group <= MAX_EVENTS ? recorded->group : 0,
+	};
+
+	if (attr->sample_type & PERF_SAMPLE_CALLCHAIN || is_off_cpu(recorded))
+		event.stacks = (struct call_graph){ is_copied ? STACKS_COPIED : STACKS_FP,
+			                            is_copied ? attr->sample_stack_user : 0 };
+
+	/* perf asks for addresses with every copied stack, of events that have none. */
+	if (attr->sample_type & PERF_SAMPLE_ADDR &&
+	    (event_may_have_addresses(&event) ||
+	     (!event.generic && attr->sample_type & PERF_SAMPLE_DATA_SRC && !event_is_software(&event))))
+		event.detail = DETAIL_DATA;
+	name_event(&event, recorded);
+	return event;
+}
+
+/* The event that another type of core has under the same name; it then goes by that. NULL if there is none. */
+static struct event *find_twin(const struct perf_header *header, const struct recorded_attr *recorded,
+                               event_vector *events)
+{
+	AUTO_FREE char *name = without_pmu(recorded->name);
+
+	for (const struct recorded_attr *other = header->attrs.items; other < recorded; other++) {
+		AUTO_FREE char *its_name = other->is_event ? without_pmu(other->name) : NULL;
+		struct event *const event = other->is_event ? &events->items[other->layout.event] : NULL;
+		const bool have_names = name && *name && its_name && strcmp(recorded->name, other->name) != 0;
+
+		if (have_names && strcmp(name, its_name) == 0) {
+			text_copy(event->name, sizeof(event->name), name);
+			return event;
+		}
+		if (event && !recorded->name && event->generic && event->generic == generic_of(recorded) &&
+		    other->attr.config != recorded->attr.config &&
+		    other->attr.exclude_kernel == recorded->attr.exclude_kernel &&
+		    other->attr.exclude_user == recorded->attr.exclude_user)
+			return event;
+	}
+	return NULL;
+}
+
+static uint16_t add_event(event_vector *events, struct event event)
+{
+	event.id = (uint32_t)events->count;
+	vector_push(events, event);
+	return (uint16_t)event.id;
+}
+
+static void tell_names_apart(event_vector *events)
+{
+	vector_for_each(event, events) {
+		if (events_find_name(&(event_vector){ events->items, event->id, event->id }, event->name)) {
+			event->name[sizeof(event->name) - sizeof("#64")] = '\0';
+			text_append(event->name, sizeof(event->name), "#%" PRIu32, event->id + 1);
+		}
+	}
+}
+
+static void add_branches(struct perf_header *header, event_vector *events)
+{
+	vector_for_each(recorded, &header->attrs) {
+		if (!recorded->is_event || !record_layout_has_branches(&recorded->layout))
+			continue;
+
+		const struct event *const branches = events_find_detail(events, DETAIL_BRANCH);
+		recorded->layout.branch_event =
+			branches ? (uint16_t)branches->id : add_event(events, event_of_branches());
+	}
+}
+
+bool perf_attrs_to_events(struct perf_header *header, event_vector *events, struct error *error)
+{
+	struct rate rate = { .period = 1 }; /* a member of a group that is only read has its leader's */
+
+	vector_for_each(recorded, &header->attrs) {
+		const struct perf_event_attr *const attr = &recorded->attr;
+
+		if (attr->sample_period && attr->sample_period < ENDLESS_PERIOD)
+			rate = attr->freq ? (struct rate){ .frequency = attr->sample_freq }
+			                  : (struct rate){ .period = attr->sample_period };
+		if (takes_no_samples(recorded))
+			continue;
+
+		const struct event *const twin = find_twin(header, recorded, events);
+		if (!twin && events->count == MAX_EVENTS - 1)
+			return FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d events", MAX_EVENTS - 1);
+		recorded->is_event = true;
+		recorded->layout.event = twin ? (uint16_t)twin->id : add_event(events, event_of(recorded, rate));
+		recorded->layout.has_addresses = events->items[recorded->layout.event].detail == DETAIL_DATA;
+		recorded->layout.machine = header->machine;
+		recorded->layout.is_off_cpu = is_off_cpu(recorded);
+		events->items[recorded->layout.event].vendor = header->vendor;
+	}
+	add_branches(header, events);
+	tell_names_apart(events);
+	return events->count || FAIL(error, ERROR_SYSTEM,
+	                             header->attrs.count ? "it has no event that takes samples. ptop does not decode "
+	                                                   "hardware traces; perf inject --itrace makes samples of them"
+	                                                 : "it ends before it names any event");
+}

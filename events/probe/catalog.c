@@ -1,0 +1,62 @@
+#include "events/probe/catalog.h"
+
+#include "events/parse/grammar.h"
+#include "events/probe/probe.h"
+
+static bool opens(struct known_event *known, const struct pmus *pmus, const struct features *features)
+{
+	struct event event;
+	struct error ignored;
+
+	if (!event_parse(pmus, known->name, &event, &ignored))
+		return false;
+	event.rate =
+		event_is_wait(&event) ? (struct rate){ .period = 1 } : (struct rate){ .frequency = DEFAULT_FREQUENCY };
+	if (!probe_event(&event, features, &ignored))
+		return false;
+	known->counts_only = event.counts_only;
+	return true;
+}
+
+/* There are thousands of vendor events and tracepoints, and each kind opens as a whole or not at all. */
+struct catalog *catalog_create(const struct pmus *pmus, const struct features *features)
+{
+	struct catalog *const catalog = ecalloc(1, sizeof(*catalog));
+	struct error trouble;
+	bool has_pmu = false;
+	size_t kept = 0;
+
+	known_events_collect(pmus, &catalog->events, &trouble);
+	vector_for_each(known, &catalog->events) {
+		const bool is_there = known->kind == KNOWN_VENDOR       ? has_pmu
+		                      : known->kind == KNOWN_TRACEPOINT ? features->has[FEATURE_KERNEL]
+		                                                        : opens(known, pmus, features);
+
+		has_pmu |= is_there && known->kind == KNOWN_HARDWARE;
+		if (is_there)
+			catalog->events.items[kept++] = *known;
+		else
+			known_event_deinit(known);
+	}
+	catalog->events.count = kept;
+	if (!has_pmu)
+		vector_push(&catalog->gaps,
+		            estrdup("no hardware events: this machine has no PMU, as is usual in a virtual machine"));
+	if (!features->has[FEATURE_KERNEL]) {
+		AUTO_FREE char *remedy = features_remedy(PARANOID_WHOLE_CPUS);
+
+		vector_push(&catalog->gaps, easprintf("no events of the kernel or of whole packages. %s", remedy));
+	} else if (*trouble.message) {
+		vector_push(&catalog->gaps, estrdup(trouble.message));
+	}
+	return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	known_events_deinit(&catalog->events);
+	string_vector_deinit(&catalog->gaps);
+	free(catalog);
+}

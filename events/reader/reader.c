@@ -1,0 +1,386 @@
+#include "events/reader/reader.h"
+
+#include "events/reader/sample_queue.h"
+#include "src/base/clock.h"
+#include "src/base/thread.h"
+
+#define QUEUE_SIZE (128 * KIB)
+#define MIN_SAMPLE_QUEUE_SIZE (512 * KIB)
+#define MAX_SAMPLE_QUEUE_SIZE (2 * MIB)
+#define STACK_SIZE (256 * KIB)
+
+/* The largest task or map record: a mapping with a path of PATH_MAX. */
+#define LARGEST_RECORD (4 * KIB + 256)
+
+/* While the collector has no room, records wait in the kernel's ring. Once that is half full, they wait this long. */
+#define PATIENCE_NS (50 * MILLISECOND)
+#define RETRY_NS (PATIENCE_NS / 2)
+
+/* The first task or map record after so long is handed over at once, as the collector may be resting. */
+#define CALM_NS SECOND
+
+enum {
+	EPOCHS = 256
+};
+
+struct reader {
+	struct reader_config config;
+	pthread_t thread;
+	bool started;
+	int wakeup_fd;
+
+	/* The reader's own. */
+	uint64_t answered_ns, changed_ns, last_record_ns, stalled_since_ns;
+	uint32_t epochs[EPOCHS]; /* by pid, hashed: a busy process keeps its entries while others fork and map */
+	uint32_t kernel_epoch;
+	uint64_t full_at, full_until_ns; /* the ring's head when it was found full, and when that was; else 0 */
+	struct span last_overflow;
+	struct ring_scratch scratch;
+
+	/* Shared. */
+	struct histogram_shard shard;
+	struct ring queue, sample_queue;
+	_Atomic uint64_t queue_head, queue_tail, sample_queue_head, sample_queue_tail;
+	_Atomic uint64_t asked_ns;
+	atomic_bool holding; /* it has taken records from the ring that it has not yet published */
+	atomic_bool waiting; /* for room: it wants to be woken when the collector has made some */
+	atomic_bool stopping;
+
+	/* The collector's own. */
+	uint64_t taken_ns, idle_ns;
+};
+
+struct reader *reader_create(const struct reader_config *config, struct error *error)
+{
+	struct reader *const reader = ecalloc(1, sizeof(*reader));
+	const size_t sample_queue_size = CLAMP(config->ring.size / 2, MIN_SAMPLE_QUEUE_SIZE, MAX_SAMPLE_QUEUE_SIZE);
+
+	reader->config = *config;
+	reader->last_record_ns = reader->taken_ns = config->grid.origin_ns;
+	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, ecalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
+	reader->sample_queue = (struct ring){ &reader->sample_queue_head, &reader->sample_queue_tail,
+		                              ecalloc(sample_queue_size, 1), sample_queue_size };
+	histogram_init(&reader->shard);
+	if (wakeup_open(&reader->wakeup_fd, error))
+		return reader;
+	reader_destroy(reader);
+	return NULL;
+}
+
+void reader_destroy(struct reader *reader)
+{
+	if (!reader)
+		return;
+	if (reader->started) {
+		atomic_store(&reader->stopping, true);
+		wakeup_signal(reader->wakeup_fd);
+		pthread_join(reader->thread, NULL);
+	}
+	close_fd(&reader->wakeup_fd);
+	histogram_deinit(&reader->shard);
+	free(reader->queue.data);
+	free(reader->sample_queue.data);
+	free(reader);
+}
+
+static struct reader_report *report_of(struct reader *reader)
+{
+	return &reader->shard.active->report;
+}
+
+static bool count_sample(struct reader *reader, const struct record_layout *layout, const struct sample *sample)
+{
+	const struct grid *const grid = &reader->config.grid;
+	struct histogram_key key;
+
+	sample_queue_set_key(&key, sample, layout);
+	key.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns);
+	key.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch;
+	key.cpu = (uint16_t)reader->config.cpu;
+	key.lost_stack = (layout->sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
+}
+
+/* Stacks go first: once the kernel's ring is half full, a sample whose stack has no room is counted without it. */
+static bool take_sample(struct reader *reader, const struct record_layout *layout,
+                        const struct perf_event_header *record, const struct sample *sample)
+{
+	if (layout->is_bpf_output)
+		return ring_push(&reader->sample_queue, record);
+	if (layout->unwanted_modes & BIT(sample->mode))
+		return true;
+	if (!record_layout_needs_queue(layout))
+		return count_sample(reader, layout, sample);
+	if (sample_queue_push_sample(&reader->sample_queue, record, sample))
+		return true;
+	return ring_used(&reader->config.ring) > reader->config.ring.size / 2 &&
+	       (layout->is_wait || count_sample(reader, layout, sample));
+}
+
+static struct losses *losses_at(struct reader *reader, uint64_t time_ns)
+{
+	span_include(&report_of(reader)->losses_span, (struct span){ time_ns, time_ns });
+	return &report_of(reader)->losses;
+}
+
+static void note_overflow(struct reader *reader, uint64_t until_ns)
+{
+	reader->last_overflow = (struct span){ reader->last_record_ns, MAX(until_ns, reader->last_record_ns) };
+	span_include(&report_of(reader)->overflow, reader->last_overflow);
+}
+
+/* A LOST record comes with the next record that fits, which may be long after the overflow has been noticed. */
+static void note_lost(struct reader *reader, uint64_t count, uint64_t time_ns)
+{
+	if (!reader->last_overflow.to_ns || reader->last_overflow.from_ns != reader->last_record_ns)
+		note_overflow(reader, time_ns);
+	report_of(reader)->lost_records += count;
+	span_include(&report_of(reader)->lost_span, reader->last_overflow);
+}
+
+/* False if the record must be queued and there is no room. */
+static bool note_record(struct reader *reader, const struct record_layout *layout,
+                        const struct perf_event_header *record, uint64_t time_ns)
+{
+	if (record_is_sideband(record)) {
+		if (record->type == PERF_RECORD_KSYMBOL)
+			reader->kernel_epoch++;
+		else
+			reader->epochs[(uint32_t)record_pid(record) % EPOCHS]++;
+		return ring_push(&reader->queue, record);
+	}
+	if (record_is_switch(record))
+		return sample_queue_push_switch(&reader->sample_queue, record, layout);
+	if (record->type == PERF_RECORD_LOST) {
+		note_lost(reader, record_lost_count(record), time_ns);
+	} else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+		losses_at(reader, time_ns)->lost += record_lost_count(record);
+	} else if (record->type == PERF_RECORD_THROTTLE) {
+		losses_at(reader, time_ns)->throttled++;
+		losses_at(reader, time_ns)->throttles[layout->event % MAX_EVENTS]++;
+	}
+	return true;
+}
+
+/* `source` is NULL if the record has none. */
+static void drop_record(struct reader *reader, const struct record_layout *layout,
+                        const struct perf_event_header *record, uint64_t time_ns)
+{
+	if (record->type == PERF_RECORD_SAMPLE && !(layout && layout->is_bpf_output))
+		losses_at(reader, time_ns)->dropped++;
+	else if (record->type == PERF_RECORD_SAMPLE || record_is_switch(record))
+		span_include(&report_of(reader)->switch_gap, (struct span){ time_ns, time_ns });
+	else
+		span_include(&report_of(reader)->gap, (struct span){ time_ns, time_ns });
+}
+
+enum outcome {
+	CONSUMED,
+	TOO_NEW,
+	NO_ROOM
+};
+
+static enum outcome consume(struct reader *reader, const struct perf_event_header *record, uint64_t until_ns,
+                            bool may_drop)
+{
+	const struct record_layout *const layout = id_table_find(reader->config.id_table, record_id(record));
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct sample sample;
+
+	if (!layout || (is_sample && !record_to_sample(record, layout, &sample))) {
+		drop_record(reader, layout, record, reader->last_record_ns);
+		return CONSUMED;
+	}
+
+	const uint64_t time_ns = is_sample ? sample.time_ns : record_time_ns(record, layout);
+	if (time_ns > until_ns)
+		return TOO_NEW;
+	if (!(is_sample ? take_sample(reader, layout, record, &sample)
+	                : note_record(reader, layout, record, time_ns))) {
+		if (!may_drop)
+			return NO_ROOM;
+		drop_record(reader, layout, record, time_ns);
+	}
+	reader->last_record_ns = MAX(reader->last_record_ns, time_ns);
+	return CONSUMED;
+}
+
+static bool is_full(const struct reader *reader, size_t used)
+{
+	const size_t size = reader->config.ring.size;
+
+	return size - used < MIN(LARGEST_RECORD, size / 8) + atomic_load(&reader->config.id_table->most_stack_bytes);
+}
+
+/* False if it stopped for want of room. */
+static bool drain(struct reader *reader, uint64_t until_ns, uint64_t now)
+{
+	const struct ring *const ring = &reader->config.ring;
+	struct ring_view view = ring_begin(ring);
+	const size_t used = (size_t)(view.end - view.next);
+	const bool may_drop =
+		reader->stalled_since_ns && now - reader->stalled_since_ns > PATIENCE_NS && used > ring->size / 2;
+	enum outcome outcome = CONSUMED;
+	bool damaged = false;
+
+	if (!used)
+		return true;
+
+	/* Relaxed: the release in ring_commit orders it before the ring looks empty. */
+	atomic_store_explicit(&reader->holding, true, memory_order_relaxed);
+	/* The kernel tells of a loss only with its next record, which may be long in coming. A full ring tells now. */
+	if (is_full(reader, used)) {
+		reader->full_at = view.end;
+		reader->full_until_ns = now;
+	}
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &reader->scratch, &damaged));) {
+		outcome = consume(reader, record, until_ns, may_drop);
+		if (outcome != CONSUMED)
+			break;
+		ring_advance(&view, record);
+		if (view.next == reader->full_at)
+			note_overflow(reader, reader->full_until_ns);
+	}
+	ring_commit(&view);
+	if (damaged)
+		span_include(&report_of(reader)->gap, (struct span){ reader->last_record_ns, now });
+	return outcome != NO_ROOM;
+}
+
+static bool publish(struct reader *reader, uint64_t drained_ns)
+{
+	report_of(reader)->drained_ns = drained_ns;
+	if (!histogram_publish(&reader->shard))
+		return false;
+
+	/* Release: a collector that sees this finds the page. */
+	atomic_store_explicit(&reader->holding, false, memory_order_release);
+	return true;
+}
+
+bool reader_step(struct reader *reader, uint64_t now)
+{
+	/* Relaxed: the time is the whole message. */
+	const uint64_t asked_ns = atomic_load_explicit(&reader->asked_ns, memory_order_relaxed);
+	const bool flushing = asked_ns > reader->answered_ns;
+	const uint64_t until_ns = flushing ? asked_ns : now;
+	const bool drained = drain(reader, until_ns, now);
+	const bool has_news = ring_used(&reader->queue) && reader->changed_ns + CALM_NS < now;
+	const bool filling = reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 ||
+	                     ring_used(&reader->queue) > QUEUE_SIZE / 2 ||
+	                     ring_used(&reader->sample_queue) > reader->sample_queue.size / 4;
+
+	if (ring_used(&reader->queue))
+		reader->changed_ns = now;
+	if (drained && !flushing && !filling && !has_news) {
+		reader->stalled_since_ns = 0;
+		return true;
+	}
+
+	const bool published = publish(reader, drained ? until_ns : minus_or_zero(reader->last_record_ns, 1));
+	if (published)
+		reader->stalled_since_ns = 0;
+	else if (!reader->stalled_since_ns)
+		reader->stalled_since_ns = now;
+	if (published && drained && flushing)
+		reader->answered_ns = asked_ns;
+	wakeup_signal(reader->config.collector_fd);
+	return drained && (published || !flushing);
+}
+
+static void *run(void *argument)
+{
+	struct reader *const reader = argument;
+	struct pollfd fds[] = { { .fd = reader->wakeup_fd, .events = POLLIN },
+		                { .fd = reader->config.ring_fd, .events = POLLIN } };
+
+	for (bool done = true; !atomic_load(&reader->stopping);) {
+		poll_until(fds, ARRAY_SIZE(fds), done ? NEVER : now_ns() + RETRY_NS);
+		if (fds[0].revents)
+			wakeup_clear(reader->wakeup_fd);
+		if (fds[1].revents & ~POLLIN)
+			fds[1].fd = -1; /* it would poll so for ever; flushes still drain the ring */
+		done = reader_step(reader, now_ns());
+		if (done)
+			continue;
+
+		/* A collector that makes room after the next step has looked for some sees this. */
+		atomic_store(&reader->waiting, true);
+		done = reader_step(reader, now_ns());
+	}
+	return NULL;
+}
+
+bool reader_start(struct reader *reader, struct error *error)
+{
+	reader->started = thread_start(&reader->thread, "ptop-reader", STACK_SIZE, run, reader, error);
+	return reader->started;
+}
+
+void reader_ask_flush(struct reader *reader, uint64_t until_ns)
+{
+	/*
+	 * The reader of an idle CPU is left asleep. It sets `holding` before it empties the ring and clears it after it
+	 * publishes, so an empty ring and then no holding mean that the next reader_take gets all there is.
+	 */
+	if (!ring_used(&reader->config.ring) && !atomic_load_explicit(&reader->holding, memory_order_acquire)) {
+		reader->idle_ns = until_ns;
+		return;
+	}
+	atomic_store_explicit(&reader->asked_ns, until_ns, memory_order_relaxed);
+	wakeup_signal(reader->wakeup_fd);
+}
+
+static void take_sideband_records(struct reader *reader, struct sample_batch *batch)
+{
+	struct ring_view view = ring_begin(&reader->queue);
+	struct ring_scratch scratch;
+	struct sideband_record sideband;
+	bool damaged = false; /* never: the reader has checked every size */
+
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
+		if (record_to_sideband(record, id_table_find(reader->config.id_table, record_id(record)), &sideband))
+			sample_batch_add_sideband(batch, sideband);
+		ring_advance(&view, record);
+	}
+	ring_commit(&view);
+}
+
+static void take_page(struct reader *reader, struct histogram_page *page, struct sample_batch *batch,
+                      struct reader_report *report)
+{
+	vector_append(&batch->entries, page->entries, page->count);
+	losses_add(&report->losses, &page->report.losses);
+	span_include(&report->losses_span, page->report.losses_span);
+	report->lost_records += page->report.lost_records;
+	span_include(&report->lost_span, page->report.lost_span);
+	span_include(&report->overflow, page->report.overflow);
+	span_include(&report->gap, page->report.gap);
+	span_include(&report->switch_gap, page->report.switch_gap);
+	reader->taken_ns = MAX(reader->taken_ns, page->report.drained_ns);
+	histogram_return(&reader->shard, page);
+}
+
+void reader_take(struct reader *reader, struct sample_batch *batch, struct reader_report *report)
+{
+	struct histogram_page *const page = histogram_take(&reader->shard);
+
+	/* After the page, so that every record up to its time is in the queues. */
+	const bool has_sideband = ring_used(&reader->queue), needs_queue = ring_used(&reader->sample_queue);
+	const bool has_taken = page || has_sideband || needs_queue;
+
+	if (has_sideband)
+		take_sideband_records(reader, batch);
+	if (needs_queue)
+		sample_queue_take(&reader->sample_queue, reader->config.id_table, reader->config.cpu, batch);
+	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
+	if (page)
+		take_page(reader, page, batch, report);
+	if (has_taken && atomic_exchange(&reader->waiting, false))
+		wakeup_signal(reader->wakeup_fd);
+}
+
+uint64_t reader_taken_ns(const struct reader *reader)
+{
+	return reader->taken_ns;
+}

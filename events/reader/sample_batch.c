@@ -1,0 +1,113 @@
+#include "events/reader/sample_batch.h"
+
+#include <limits.h>
+
+#include "src/base/clock.h"
+
+static const char *keep_name(char_vector *names, const char *name, size_t size)
+{
+	char *const kept = memcpy(names->items + names->count, name, size);
+
+	kept[size - 1] = '\0';
+	names->count += size;
+	return kept;
+}
+
+/* A fork storm has thousands a second, so they share one block. It is made anew when it is full. */
+static void make_room_for_name(struct sample_batch *batch, size_t size)
+{
+	char_vector names = { 0 };
+
+	vector_reserve(&names, MAX(2 * (batch->name_bytes + size), 16 * KIB));
+	vector_for_each(change, &batch->sideband)
+		change->name = change->name ? keep_name(&names, change->name, strlen(change->name) + 1) : NULL;
+	vector_deinit(&batch->names);
+	batch->names = names;
+}
+
+void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_record sideband)
+{
+	const size_t size =
+		sideband.name ? strnlen(sideband.name, PATH_MAX) + 1 : 0; /* the kernel gives none that is longer */
+
+	if (size > batch->names.capacity - batch->names.count)
+		make_room_for_name(batch, size);
+	if (size)
+		sideband.name = keep_name(&batch->names, sideband.name, size);
+	batch->name_bytes += size;
+	vector_push(&batch->sideband, sideband);
+}
+
+/* Those that come close together are kept as one, and so are all beyond a limit. */
+void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses)
+{
+	enum {
+		MAX_HELD = 4096
+	};
+	struct timed_losses *const last = batch->losses.count ? &batch->losses.items[batch->losses.count - 1] : NULL;
+
+	if (!losses->lost && !losses->dropped && !losses->throttled)
+		return;
+	if (!last || (batch->losses.count < MAX_HELD &&
+	              (span.from_ns < last->span.from_ns || span.to_ns > last->span.from_ns + MILLISECOND))) {
+		vector_push(&batch->losses, (struct timed_losses){ span, *losses });
+		return;
+	}
+	span_include(&last->span, span);
+	losses_add(&last->losses, losses);
+}
+
+void sample_batch_add_gap(struct sample_batch *batch, struct span gap)
+{
+	if (!gap.to_ns)
+		return;
+	sample_batch_add_sideband(batch,
+	                          (struct sideband_record){ .kind = SIDEBAND_GAP_BEGIN, .time_ns = gap.from_ns });
+	sample_batch_add_sideband(
+		batch, (struct sideband_record){ .kind = SIDEBAND_GAP_END, .time_ns = MAX(gap.from_ns, gap.to_ns) });
+}
+
+void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bool is_loss)
+{
+	if (!gap.to_ns)
+		return;
+	sample_batch_add_sideband(
+		batch,
+		(struct sideband_record){ .kind = SIDEBAND_WAITS_END, .time_ns = gap.from_ns, .is_loss = is_loss });
+	sample_batch_add_sideband(batch, (struct sideband_record){ .kind = SIDEBAND_WAITS_BEGIN,
+	                                                           .time_ns = MAX(gap.from_ns, gap.to_ns) });
+}
+
+void sample_batch_drop_complete(struct sample_batch *batch)
+{
+	size_t entries = 0, changes = 0;
+
+	vector_for_each(entry, &batch->entries)
+		if (entry->last_ns > batch->complete_ns)
+			batch->entries.items[entries++] = *entry;
+	vector_for_each(change, &batch->sideband)
+		if (change->time_ns > batch->complete_ns)
+			batch->sideband.items[changes++] = *change;
+	batch->entries.count = entries;
+	batch->sideband.count = changes;
+	batch->names.count = changes ? batch->names.count : 0;
+	batch->name_bytes = 0;
+	vector_for_each(change, &batch->sideband)
+		batch->name_bytes += change->name ? strlen(change->name) + 1 : 0;
+	batch->is_ordered &= entries > 0;
+}
+
+void entries_deinit(entry_vector *entries)
+{
+	vector_for_each(entry, entries)
+		free(entry->raw_stack);
+	vector_deinit(entries);
+}
+
+void sample_batch_deinit(struct sample_batch *batch)
+{
+	vector_deinit(&batch->losses);
+	vector_deinit(&batch->names);
+	vector_deinit(&batch->sideband);
+	entries_deinit(&batch->entries);
+}

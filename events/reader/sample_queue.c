@@ -1,0 +1,153 @@
+#include "events/reader/sample_queue.h"
+
+#include "events/bpf/shared.h"
+
+/* Only while the collector waits for a starved reader do traces pile up so. */
+#define MAX_HARVESTED_BYTES (16 * MIB)
+
+/* The kernel makes room for all that was asked for, however little of it the stack fills. That room stays behind. */
+bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
+                              const struct sample *sample)
+{
+	const uint8_t *const start = (const uint8_t *)record, *const memory = sample->memory.next;
+	const uint64_t room = MIN((sample->memory.left / sizeof(uint64_t) + 1) * sizeof(uint64_t), sample->memory_room);
+	struct perf_event_header header = *record;
+
+	header.size = (uint16_t)(record->size - (sample->memory_room - room));
+	if (ring_used(queue) + header.size > queue->size - queue->size / 8)
+		return false;
+	if (!sample->memory_room)
+		return ring_push(queue, record);
+
+	const struct ring_part parts[] = {
+		{ &header, sizeof(header) },
+		{ record + 1, (size_t)(memory - start) - sizeof(header) - sizeof(room) },
+		{ &room, sizeof(room) },
+		{ memory, (size_t)room },
+		{ memory + sample->memory_room, record->size - (size_t)(memory - start) - sample->memory_room },
+	};
+	return ring_push_parts(queue, parts, ARRAY_SIZE(parts));
+}
+
+bool sample_queue_push_switch(const struct ring *queue, const struct perf_event_header *record,
+                              const struct record_layout *layout)
+{
+	return (layout->only_ends_waits && record->misc & PERF_RECORD_MISC_SWITCH_OUT) || ring_push(queue, record);
+}
+
+static enum entry_kind kind_of_switch(const struct perf_event_header *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return ENTRY_RESUMES;
+	return record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ENTRY_IS_PREEMPTED : ENTRY_BLOCKS;
+}
+
+static struct histogram_entry entry_of(const struct sample *sample, const struct record_layout *layout)
+{
+	struct histogram_entry entry = { 0 };
+
+	sample_queue_set_key(&entry.key, sample, layout);
+	entry_count(&entry, sample->time_ns, sample->period);
+	return entry;
+}
+
+void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sample,
+                             const struct record_layout *layout, bool has_room)
+{
+	const bool has_stack = record_layout_has_stacks(layout);
+	struct histogram_entry entry = entry_of(sample, layout);
+
+	entry.key.lost_stack = has_stack && !has_room;
+	entry.kind = layout->is_wait ? ENTRY_LEAVES : ENTRY_SAMPLES;
+	entry.raw_stack = has_stack && has_room ? raw_stack_create(sample, layout) : NULL;
+	if (layout->has_addresses) {
+		entry.address = sample->address;
+		entry.detail = (struct mem_branch_info){ .latency = (uint32_t)sample->latency,
+			                                 .kind = DETAIL_DATA,
+			                                 .level = (uint8_t)memory_level_of(sample->data_source) };
+	}
+	vector_push(&batch->entries, entry);
+	batch->raw_stack_bytes += raw_stack_size(entry.raw_stack);
+	batch->is_ordered |= layout->is_wait;
+}
+
+void sample_queue_add_branches(struct sample_batch *batch, const struct sample *sample,
+                               const struct record_layout *layout)
+{
+	struct histogram_entry entry = entry_of(sample, layout);
+	struct sample_branch branch;
+
+	entry.key.event = (uint8_t)layout->branch_event;
+	entry.weight = (struct weight){ 1, 1, 1 };
+	entry.detail.kind = DETAIL_BRANCH;
+	for (struct cursor branches = sample->branches;
+	     record_layout_has_branches(layout) && sample_next_branch(&branches, &branch);) {
+		entry.key.ip = branch.from;
+		if (sample->mode == MODE_USER || sample->mode == MODE_KERNEL)
+			entry.key.mode = address_is_of_kernel(branch.from) ? MODE_KERNEL : MODE_USER;
+		entry.address = branch.to;
+		entry.detail.outcome = branch.is_mispredicted ? OUTCOME_MISPREDICTED
+		                       : branch.is_predicted  ? OUTCOME_PREDICTED
+		                                              : OUTCOME_UNKNOWN;
+		if (branch.from || branch.to)
+			vector_push(&batch->entries, entry);
+	}
+}
+
+/* False if it is of no use. */
+static bool read_bpf_switch(const struct sample *sample, const struct record_layout *layout,
+                            struct histogram_entry *entry)
+{
+	static const enum entry_kind kinds[] = { [SWITCH_BLOCKS] = ENTRY_BLOCKS,
+		                                 [SWITCH_IS_PREEMPTED] = ENTRY_IS_PREEMPTED,
+		                                 [SWITCH_IS_WOKEN] = ENTRY_IS_WOKEN,
+		                                 [SWITCH_RESUMES] = ENTRY_RESUMES };
+	struct cursor raw = sample->raw;
+	struct switch_record record;
+
+	cursor_read(&raw, &record, sizeof(record));
+	if (raw.failed || record.kind >= ARRAY_SIZE(kinds))
+		return false;
+	entry->key.pid = record.pid;
+	entry->key.tid = record.tid;
+	entry->key.mode = MODE_UNKNOWN;
+	entry->kind = kinds[record.kind];
+	return !layout->only_ends_waits || record.kind >= SWITCH_IS_WOKEN;
+}
+
+static void take_one(const struct perf_event_header *record, const struct record_layout *layout, int32_t cpu,
+                     struct sample_batch *batch)
+{
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	struct sample sample;
+
+	if (!(is_sample ? record_to_sample(record, layout, &sample) : record_to_switch(record, layout, &sample)))
+		return;
+	sample.cpu = (uint32_t)cpu;
+	if (is_sample && !layout->is_bpf_output) {
+		sample_queue_add_sample(batch, &sample, layout, batch->raw_stack_bytes < MAX_HARVESTED_BYTES);
+		sample_queue_add_branches(batch, &sample, layout);
+		return;
+	}
+
+	struct histogram_entry entry = entry_of(&sample, layout);
+	entry.kind = kind_of_switch(record);
+	if (is_sample && !read_bpf_switch(&sample, layout, &entry))
+		return;
+	vector_push(&batch->entries, entry);
+	batch->is_ordered = true;
+}
+
+void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu,
+                       struct sample_batch *batch)
+{
+	struct ring_view view = ring_begin(queue);
+	struct ring_scratch scratch;
+	bool damaged = false; /* never: the reader has checked every size */
+
+	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
+		take_one(record, id_table_find(id_table, record_id(record)), cpu, batch);
+		ring_advance(&view, record);
+	}
+	ring_commit(&view);
+}

@@ -1,0 +1,42 @@
+/* What the hardware says of one memory access or one branch. */
+#pragma once
+
+#include "src/base/util.h"
+
+/* Where the data was found. */
+enum memory_level {
+	MEMORY_UNKNOWN,
+	MEMORY_L1,
+	MEMORY_FILL_BUFFER,
+	MEMORY_L2,
+	MEMORY_L3,
+	MEMORY_RAM,
+	MEMORY_REMOTE,
+	MEMORY_MISS, /* somewhere beyond the cache that missed */
+	MEMORY_OTHER,
+	MEMORY_LEVEL_COUNT
+};
+
+enum branch_outcome {
+	OUTCOME_UNKNOWN,
+	OUTCOME_PREDICTED,
+	OUTCOME_MISPREDICTED
+};
+
+/* No padding: it is hashed as bytes. */
+struct mem_branch_info {
+	uint32_t latency; /* in cycles; 0 if it is not known */
+	uint16_t kind;    /* enum detail_kind */
+	uint8_t level, outcome;
+};
+
+/* `data_source` is PERF_SAMPLE_DATA_SRC. */
+enum memory_level memory_level_of(uint64_t data_source);
+
+const char *memory_level_name(enum memory_level level);
+
+/* On a 64-bit machine. */
+static inline bool address_is_of_kernel(uint64_t address)
+{
+	return address > INT64_MAX;
+}
