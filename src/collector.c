@@ -221,10 +221,10 @@ static void describe_run(const struct collector *collector, struct snapshot *sna
 		notices_add(&snapshot->notices, NOTICE_LAG,
 		            "ptop is %.0f s behind. If the CPUs are crowded, try: sudo nice -n -10 %s",
 		            seconds_of(collector->lag_ns), OWN_NAME);
-	if (collector->intake.trouble)
+	if (collector->intake.failure)
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online and is not sampled, so user code is [unknown]: %s",
-		            collector->intake.trouble);
+		            collector->intake.failure);
 	snapshot->began_ns = collector->began_ns;
 	uname(&system);
 	if (snapshot->archive)
@@ -250,7 +250,7 @@ static void expect_kernel(struct collector *collector, const struct snapshot *sn
 
 	if (collector->config.schedule.is_live && collector->profile.config.sees_kernel && sorting->total.samples &&
 	    sorting->event.modifiers.levels != LEVEL_USER && snapshot->rows.count)
-		images_prepare_kernel(collector->profile.images);
+		dso_cache_prepare_kernel(collector->profile.dsos);
 }
 
 /* A file on a server that does not answer holds up no snapshot for long. */
@@ -280,7 +280,7 @@ static void answer(struct collector *collector)
 		query_run(&collector->profile, &collector->query, window.from_ns, window.to_ns);
 
 	/* Only the query itself can tell which lines, code and debug files it lacks. */
-	has_names &= !inspector_submit(images_inspector(collector->profile.images));
+	has_names &= !annotation_cache_submit(dso_cache_annotations(collector->profile.dsos));
 	if (!has_names && !debt->only_with_names && run_time(collector) < debt_deadline(collector) &&
 	    !waits_in_vain(collector)) {
 		snapshot_destroy(snapshot);
@@ -309,7 +309,7 @@ static void save(struct collector *collector)
 		return;
 
 	struct snapshot *const snapshot = query_run(&collector->profile, &query, 0, collector->save_to_ns);
-	if (inspector_submit(images_inspector(collector->profile.images)) && may_wait) {
+	if (annotation_cache_submit(dso_cache_annotations(collector->profile.dsos)) && may_wait) {
 		snapshot_destroy(snapshot);
 		return;
 	}
@@ -363,7 +363,7 @@ static void *run(void *argument)
 			profile_retry(&collector->profile);
 			stir(collector);
 		}
-		inspector_finish(images_inspector(collector->profile.images));
+		annotation_cache_finish(dso_cache_annotations(collector->profile.dsos));
 		check_target(collector);
 		if (round_is_due(collector))
 			run_round(collector);
@@ -406,7 +406,7 @@ static void start_profile(struct collector *collector, struct grid grid)
 		rig_list_processes(rig, &collector->profile.tasks, &running);
 	if (features->has[FEATURE_KERNEL] && ((target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE) ||
 	                                      events_have_wait(&rig->lineup.events)))
-		images_prepare_kernel(collector->profile.images);
+		dso_cache_prepare_kernel(collector->profile.dsos);
 	vector_for_each(pid, &running)
 		profile_expect(&collector->profile, *pid);
 	vector_deinit(&running);

@@ -38,7 +38,7 @@ void intake_deinit(struct intake *intake)
 {
 	reader_pool_destroy(intake->readers);
 	sample_batch_deinit(&intake->batch);
-	free(intake->trouble);
+	free(intake->failure);
 }
 
 bool intake_gather(struct intake *intake)
@@ -137,12 +137,12 @@ static void follow_cpus(struct intake *intake)
 
 	if (!hotplug_look(&rig->hotplug) && !(has_failed && now_ns() >= intake->retry_ns))
 		return;
-	free(intake->trouble);
-	intake->trouble = NULL;
+	free(intake->failure);
+	intake->failure = NULL;
 	if (counters_miss_any(rig->attacher.counters, &rig->hotplug.online)) {
 		set_gap(intake, true, last_look_ns);
 		if (!renew_counters(intake, &rig->lineup, &error)) {
-			intake->trouble = has_failed ? estrdup(error.message) : NULL;
+			intake->failure = has_failed ? estrdup(error.message) : NULL;
 			intake->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
 			return;
 		}

@@ -23,7 +23,7 @@ struct intake {
 	/* While a CPU that is online has no counters. */
 	bool has_gap;
 	uint64_t retry_ns;
-	char *trouble; /* why, once that has lasted; else NULL */
+	char *failure; /* why, once that has lasted; else NULL */
 };
 
 /* Starts sampling. It needs intake_deinit whether or not it succeeds. */

@@ -126,11 +126,11 @@ static const char *add_hardware_defaults(struct lineup *lineup)
 static bool add_defaults(struct lineup *lineup, notice_vector *notices, struct error *error)
 {
 	static const char *const software[] = { "cpu-clock", "page-faults", "context-switches" };
-	const char *const trouble = add_hardware_defaults(lineup);
+	const char *const dso_error = add_hardware_defaults(lineup);
 
-	if (!trouble)
+	if (!dso_error)
 		return true;
-	notices_add(notices, NOTICE_NO_PMU, "%s", trouble);
+	notices_add(notices, NOTICE_NO_PMU, "%s", dso_error);
 	if (!lineup_add_named(lineup, software[0], ROLE_ASKED, error))
 		return false;
 	for (size_t i = 1; i < ARRAY_SIZE(software); i++)

@@ -3,7 +3,7 @@
 
 #include "config.h"
 #include "src/session.h"
-#include "symbols/debuginfod.h"
+#include "symbols/find/debuginfod.h"
 
 static bool run(const struct options *options, int *status, struct error *error)
 {

@@ -79,8 +79,8 @@ static void create_profile(struct playback *playback, struct archive *archive)
 	profile->config.memory_budget = playback->config->memory_budget;
 	profile->config.unasked_keys = playback->config->unasked_keys;
 	for (size_t form = 0; form < ARRAY_SIZE(header->symbols); form++)
-		images_embed_tables(profile->images, header->symbols[form].items, header->symbols[form].count, form);
-	images_embed_kallsyms(profile->images, header->kallsyms.items, header->kallsyms.count);
+		dso_cache_embed_tables(profile->dsos, header->symbols[form].items, header->symbols[form].count, form);
+	dso_cache_embed_kallsyms(profile->dsos, header->kallsyms.items, header->kallsyms.count);
 }
 
 /* How long the recording is shows only as it goes, so its slices grow with it. Time is the first detail to go. */
@@ -132,7 +132,7 @@ static void tell_of_unproven(const struct profile *profile, notice_vector *notic
 {
 	string_vector names = { 0 };
 
-	images_list_unproven(profile->images, &names);
+	dso_cache_list_unproven(profile->dsos, &names);
 	if (names.count)
 		notices_add(
 			notices, NOTICE_RECORDING,
@@ -219,7 +219,7 @@ struct saved *playback_settle(const struct saved *recorded, struct workers *work
 	const struct query query = query_for_saving(&(struct query){ .event = facts->event });
 	struct snapshot *snapshot = query_run(&recorded->profile, &query, 0, NEVER);
 
-	if (inspector_submit(images_inspector(recorded->profile.images))) {
+	if (annotation_cache_submit(dso_cache_annotations(recorded->profile.dsos))) {
 		while (workers_wait(workers))
 			continue;
 		snapshot_destroy(snapshot);

@@ -127,15 +127,15 @@ static struct snapshot *ask(const struct replay *replay, const struct query *que
 /* The screen is answered at once, and again when the code that it asked for has come. */
 static void answer(struct replay *replay)
 {
-	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
 	const bool may_wait = !replay->config.is_live && now_ns() < replay->asked_ns + BATCH_PATIENCE_NS &&
 	                      !workers_are_stuck(replay->config.workers);
 
-	if (may_wait && !inspector_is_idle(inspector))
+	if (may_wait && !annotation_cache_is_idle(annotations))
 		return;
 
 	struct snapshot *const snapshot = ask(replay, &replay->config.query);
-	const bool lacks = inspector_submit(inspector) || !inspector_is_idle(inspector);
+	const bool lacks = annotation_cache_submit(annotations) || !annotation_cache_is_idle(annotations);
 
 	replay->is_owed = lacks && (may_wait || replay->config.is_live);
 	if (lacks && may_wait)
@@ -147,15 +147,15 @@ static void answer(struct replay *replay)
 /* It waits for the lines of a recording, which cannot be added later. */
 static void save(struct replay *replay)
 {
-	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
 	const struct query query = query_for_saving(&replay->config.query);
 	const bool may_wait = now_ns() < replay->save_by_ns && !workers_are_stuck(replay->config.workers);
 
-	if (may_wait && !inspector_is_idle(inspector))
+	if (may_wait && !annotation_cache_is_idle(annotations))
 		return;
 
 	struct snapshot *const snapshot = ask(replay, &query);
-	if (inspector_submit(inspector) && may_wait) {
+	if (annotation_cache_submit(annotations) && may_wait) {
 		snapshot_destroy(snapshot);
 		return;
 	}
@@ -187,13 +187,13 @@ static bool take_requests(struct replay *replay)
 static void *run(void *argument)
 {
 	struct replay *const replay = argument;
-	struct inspector *const inspector = images_inspector(replay->config.saved->profile.images);
+	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
 	struct pollfd wakeup = { .fd = replay->config.mailbox->request_fd, .events = POLLIN };
 
 	for (; take_requests(replay);
 	     poll_until(&wakeup, 1, replay->is_owed || replay->save_by_ns ? now_ns() + RECHECK_NS : NEVER)) {
 		workers_finish(replay->config.workers);
-		replay->is_owed |= inspector_finish(inspector) && replay->config.is_live;
+		replay->is_owed |= annotation_cache_finish(annotations) && replay->config.is_live;
 		if (replay->is_owed)
 			answer(replay);
 		if (replay->save_by_ns)

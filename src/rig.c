@@ -91,15 +91,15 @@ static struct target_bpf *bpf_for(struct rig *rig, const event_vector *events)
 		                                  own_pid_namespace() };
 	struct error error;
 
-	if (needs_bpf(rig, events) && !rig->bpf && !rig->bpf_trouble &&
+	if (needs_bpf(rig, events) && !rig->bpf && !rig->bpf_failure &&
 	    !(rig->bpf = target_bpf_create(settings, &error)))
-		rig->bpf_trouble = estrdup(error.message);
-	if (!rig->bpf || rig->bpf_trouble || reach_for(rig, events, true) != REACH_CPUS)
+		rig->bpf_failure = estrdup(error.message);
+	if (!rig->bpf || rig->bpf_failure || reach_for(rig, events, true) != REACH_CPUS)
 		return NULL;
 
 	const int code = events_have_wait(events) ? target_bpf_report_switches(rig->bpf, true) : 0;
 	if (code)
-		rig->bpf_trouble = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
+		rig->bpf_failure = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
 	return code ? NULL : rig->bpf;
 }
 
@@ -195,7 +195,7 @@ void rig_deinit(struct rig *rig)
 	attacher_deinit(&rig->successor);
 	attacher_deinit(&rig->attacher);
 	target_bpf_destroy(rig->bpf);
-	free(rig->bpf_trouble);
+	free(rig->bpf_failure);
 	cpu_rings_deinit(&rig->rings);
 	hotplug_deinit(&rig->hotplug);
 	readings_deinit(&rig->readings);
@@ -254,7 +254,7 @@ static void describe_bpf(const struct rig *rig, notice_vector *notices)
 {
 	char loss[KIB] = "";
 
-	if (!rig->bpf_trouble || !needs_bpf(rig, &rig->lineup.events))
+	if (!rig->bpf_failure || !needs_bpf(rig, &rig->lineup.events))
 		return;
 	if (rig->attacher.reach != REACH_CPUS)
 		text_append(loss, sizeof(loss), " Counters follow each thread, and miss those that run briefly.");
@@ -262,7 +262,7 @@ static void describe_bpf(const struct rig *rig, notice_vector *notices)
 		text_append(loss, sizeof(loss), " Wake-ups are estimated.");
 	if (rig->target->filter.kind == FILTER_USER)
 		text_append(loss, sizeof(loss), " A process that becomes this user may be missed for two seconds.");
-	notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", rig->bpf_trouble, loss);
+	notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", rig->bpf_failure, loss);
 }
 
 static void describe_cpus(const struct rig *rig, struct snapshot *snapshot)

@@ -17,7 +17,7 @@ struct rig {
 	bool sizes_rings; /* as the user has not */
 	struct hotplug hotplug;
 	struct target_bpf *bpf;    /* from when it is first needed; else NULL */
-	char *bpf_trouble;         /* why it cannot be had, once that has been tried; else NULL */
+	char *bpf_failure;         /* why it cannot be had, once that has been tried; else NULL */
 	struct attacher attacher;  /* with the counters */
 	struct attacher successor; /* between rig_prepare and rig_take_over */
 	struct readings readings;  /* since the last slice closed */

@@ -1,5 +1,5 @@
 /*
- * A sorted table of the functions in one image. A worker builds it; after symtab_finish it never changes.
+ * A sorted table of the functions in one DSO. A worker builds it; after symtab_finish it never changes.
  * That of generated code is the exception: the collector adds to it, in order.
  */
 #pragma once

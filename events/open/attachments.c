@@ -224,7 +224,7 @@ static int attach_uncore(struct counters *counters, const struct event *event)
 }
 
 /* Types of core are looked up anew, as some list only the CPUs that are online. */
-static void add_sites(struct counters *counters, const struct counters_config *config)
+static void add_srclines(struct counters *counters, const struct counters_config *config)
 {
 	id_vector cpus = { 0 };
 
@@ -271,7 +271,7 @@ struct counters *counters_create(const struct counters_config *config, struct er
 		.origin = config->earlier ? origin_next_generation(config->earlier->origin) : 0,
 	};
 	vector_append(&counters->events, config->events->items, config->events->count);
-	add_sites(counters, config);
+	add_srclines(counters, config);
 	start_tunings(counters, config->earlier);
 	vector_for_each(event, &counters->events) {
 		const int code = event_is_uncore(event) ? attach_uncore(counters, event) : 0;

@@ -49,12 +49,12 @@ static void add_vendor(void *context, const char *name, const char *description)
 	add(known, KNOWN_VENDOR, estrdup(name), estrdup(description ? description : ""));
 }
 
-static void add_tracepoints(known_vector *known, struct error *trouble)
+static void add_tracepoints(known_vector *known, struct error *failure)
 {
 	string_vector tracepoints = { 0 };
 	struct tracefs tracefs;
 
-	if (tracefs_open(&tracefs, trouble))
+	if (tracefs_open(&tracefs, failure))
 		tracefs_match(&tracefs, "*", "*", &tracepoints);
 	tracefs_close(&tracefs);
 	vector_for_each(tracepoint, &tracepoints) {
@@ -64,18 +64,18 @@ static void add_tracepoints(known_vector *known, struct error *trouble)
 	vector_deinit(&tracepoints);
 }
 
-void known_events_collect(const struct pmus *pmus, known_vector *known, struct error *trouble)
+void known_events_collect(const struct pmus *pmus, known_vector *known, struct error *failure)
 {
 	struct error ignored;
 
-	trouble = trouble ? trouble : &ignored;
-	trouble->message[0] = '\0';
+	failure = failure ? failure : &ignored;
+	failure->message[0] = '\0';
 	add_generic(known);
 	vector_for_each(pmu, &pmus->all)
 		if (!pmu->is_numbered)
 			add_aliases(known, pmu);
 	libpfm_for_each(add_vendor, known);
-	add_tracepoints(known, trouble);
+	add_tracepoints(known, failure);
 }
 
 void known_event_deinit(struct known_event *event)

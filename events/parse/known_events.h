@@ -21,7 +21,7 @@ struct known_event {
 typedef VECTOR(struct known_event) known_vector;
 
 /* In the order of their kinds. `trouble` may be NULL; its message is empty, or says why there are no tracepoints. */
-void known_events_collect(const struct pmus *pmus, known_vector *known, struct error *trouble);
+void known_events_collect(const struct pmus *pmus, known_vector *known, struct error *failure);
 
 void known_event_deinit(struct known_event *event);
 void known_events_deinit(known_vector *known);

@@ -22,11 +22,11 @@ static bool opens(struct known_event *known, const struct pmus *pmus, const stru
 struct catalog *catalog_create(const struct pmus *pmus, const struct features *features)
 {
 	struct catalog *const catalog = ecalloc(1, sizeof(*catalog));
-	struct error trouble;
+	struct error failure;
 	bool has_pmu = false;
 	size_t kept = 0;
 
-	known_events_collect(pmus, &catalog->events, &trouble);
+	known_events_collect(pmus, &catalog->events, &failure);
 	vector_for_each(known, &catalog->events) {
 		const bool is_there = known->kind == KNOWN_VENDOR       ? has_pmu
 		                      : known->kind == KNOWN_TRACEPOINT ? features->has[FEATURE_KERNEL]
@@ -46,8 +46,8 @@ struct catalog *catalog_create(const struct pmus *pmus, const struct features *f
 		AUTO_FREE char *remedy = features_remedy(PARANOID_WHOLE_CPUS);
 
 		vector_push(&catalog->gaps, easprintf("no events of the kernel or of whole packages. %s", remedy));
-	} else if (*trouble.message) {
-		vector_push(&catalog->gaps, estrdup(trouble.message));
+	} else if (*failure.message) {
+		vector_push(&catalog->gaps, estrdup(failure.message));
 	}
 	return catalog;
 }

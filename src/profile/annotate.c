@@ -25,12 +25,12 @@ static uint32_t match_of(const char *label, const char *name)
 	return strncmp(label, name, length) == 0 ? 2 : 1;
 }
 
-static uint32_t match_of_aliases(struct image *image, const struct place *place, const char *name)
+static uint32_t match_of_aliases(struct dso *dso, const struct sym_location *sym, const char *name)
 {
 	string_vector aliases = { 0 };
 	uint32_t best = 0;
 
-	image_list_aliases(image, place, &aliases);
+	dso_list_aliases(dso, sym, &aliases);
 	vector_for_each(alias, &aliases)
 		best = MAX(best, match_of(*alias, name));
 	string_vector_deinit(&aliases);
@@ -53,19 +53,18 @@ static bool find_by_name(const struct profile *profile, struct snapshot *snapsho
 	const struct groups *const groups =
 		ledger_ask(profile, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
 	map_for_each(const struct group, group, &groups->rows) {
-		struct image *const image = image_original(group->latest.image);
-		const struct place place = image_find_place(image, group->latest.offset);
-		const char *const label = image_symbol_label(image, &place, &buffer);
-		const uint32_t match = group_is_row(groups, group)
-		                               ? MAX(match_of(label, name), match_of_aliases(image, &place, name))
-		                               : 0;
+		struct dso *const dso = dso_canonical(group->latest.dso);
+		const struct sym_location sym = dso_resolve(dso, group->latest.offset);
+		const char *const label = dso_symbol_label(dso, &sym, &buffer);
+		const uint32_t match =
+			group_is_row(groups, group) ? MAX(match_of(label, name), match_of_aliases(dso, &sym, name)) : 0;
 
 		vector_push(&labels, estrndup(label, strcspn(label, "(")));
 		if (!match || match < best || (match == best && group->tallies[snapshot->sorting].count <= best_count))
 			continue;
 		best = match;
 		best_count = group->tallies[snapshot->sorting].count;
-		*id = (struct function_id){ place.dso_id, place.symbol_id };
+		*id = (struct function_id){ sym.dso_id, sym.symbol_id };
 	}
 
 	const char *const nearest = best ? NULL : typo_nearest(name, &labels);
@@ -203,7 +202,7 @@ static void place_samples(struct annotator *annotator, const struct group *lead)
 static void add_hints(struct snapshot *snapshot, const struct function *function)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
-	AUTO_FREE char *news = inspector_fetch_news(function->image);
+	AUTO_FREE char *news = annotation_cache_fetch_news(function->dso);
 
 	if (news)
 		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "%s", news);
@@ -216,24 +215,24 @@ static void add_hints(struct snapshot *snapshot, const struct function *function
 
 static void describe(struct annotator *annotator, const struct function *function, const struct group *lead)
 {
-	struct inspector *const inspector = images_inspector(annotator->profile->images);
+	struct annotation_cache *const annotations = dso_cache_annotations(annotator->profile->dsos);
 	struct annotation *const annotation = annotator->annotation;
-	const struct place place = image_find_place(function->image, function->offset);
+	const struct sym_location sym = dso_resolve(function->dso, function->offset);
 	const struct listing *const listing =
-		place.symbol ? inspector_listing(inspector, function, annotator->snapshot->query.annotate.syntax)
-			     : NULL;
-	AUTO_FREE char *reason = place.symbol ? NULL : image_explain(function->image);
-	AUTO_FREE char *progress = place.symbol && !listing ? inspector_progress(inspector, function) : NULL;
+		sym.symbol ? annotation_cache_listing(annotations, function, annotator->snapshot->query.annotate.syntax)
+			   : NULL;
+	AUTO_FREE char *reason = sym.symbol ? NULL : dso_explain(function->dso);
+	AUTO_FREE char *progress = sym.symbol && !listing ? annotation_cache_progress(annotations, function) : NULL;
 	struct label_buffer buffer;
 
 	annotation->id = function->id;
-	annotation->symbol = keep(annotator, image_symbol_label(function->image, &place, &buffer));
-	annotation->dso = keep(annotator, image_dso_label(function->image, &place, &buffer));
+	annotation->symbol = keep(annotator, dso_symbol_label(function->dso, &sym, &buffer));
+	annotation->dso = keep(annotator, dso_label(function->dso, &sym, &buffer));
 	copy_listing(annotator, listing ? listing : &(struct listing){ 0 });
 	place_samples(annotator, lead);
 	if (progress)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", progress);
-	if (!place.symbol)
+	if (!sym.symbol)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
 		            "These samples are in no known function. %s", reason ? reason : "");
 	add_hints(annotator->snapshot, function);
@@ -260,11 +259,11 @@ void annotate(const struct profile *profile, struct snapshot *snapshot)
 
 	const struct group *const lead = find_lead(&annotator);
 	if (lead) {
-		function.image = image_original(lead->latest.image);
-		function.offset = symtab_function_offset(&function.image->table,
-		                                         jit_named_offset(function.image, lead->latest.offset));
+		function.dso = dso_canonical(lead->latest.dso);
+		function.offset = symtab_function_offset(&function.dso->table,
+		                                         jit_named_offset(function.dso, lead->latest.offset));
 	}
-	if (lead || inspector_recall(images_inspector(profile->images), function.id, &function)) {
+	if (lead || annotation_cache_recall(dso_cache_annotations(profile->dsos), function.id, &function)) {
 		annotator.annotation = snapshot->annotation = ecalloc(1, sizeof(struct annotation));
 		describe(&annotator, &function, lead);
 	} else {

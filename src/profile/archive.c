@@ -14,7 +14,7 @@ struct archiver {
 	const struct profile *profile;
 	struct archive *archive;
 	struct sieve sieve;
-	struct map images, functions, places, stacks, actors;
+	struct map dsos, functions, places, stacks, actors;
 	uint32_t *of_frames;        /* places plus one, by number */
 	uint8_t events[MAX_EVENTS]; /* places, by id */
 };
@@ -49,55 +49,53 @@ static const char *keep(struct archiver *archiver, const char *text)
 	return strings_intern(&archiver->archive->strings, text);
 }
 
-static uint32_t add_image(struct archiver *archiver, const struct image *image, const struct place *place)
+static uint32_t add_dso(struct archiver *archiver, const struct dso *dso, const struct sym_location *sym)
 {
 	struct archive *const archive = archiver->archive;
-	const bool has_bounds = (image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO) && image->table.segments.count;
+	const bool has_bounds = (dso->kind == DSO_FILE || dso->kind == DSO_VDSO) && dso->table.segments.count;
 	struct label_buffer buffer;
 	uint32_t index;
 
-	if (!find(&archiver->images, (struct known){ { place->dso_id }, 0 }, archive->images.count, &index))
+	if (!find(&archiver->dsos, (struct known){ { sym->dso_id }, 0 }, archive->dsos.count, &index))
 		return index;
-	vector_push(&archive->images,
-	            (struct archived_image){
-			    .path = keep(archiver, image->kind == IMAGE_FILE ? image->path
-	                                                                     : image_dso_label(image, place, &buffer)),
-			    .kind = image_is_kernel(image) ? IMAGE_KERNEL : image->kind,
-			    .trouble = image->trouble,
-			    .build_id = image->file.build_id.size ? image->file.build_id : image->identity.build_id,
-			    .stamp = image->file.stamp,
+	vector_push(&archive->dsos,
+	            (struct archived_dso){
+			    .path = keep(archiver, dso->kind == DSO_FILE ? dso->path : dso_label(dso, sym, &buffer)),
+			    .kind = dso_is_kernel(dso) ? DSO_KERNEL : dso->kind,
+			    .dso_error = dso->dso_error,
+			    .build_id = dso->file.build_id.size ? dso->file.build_id : dso->identity.build_id,
+			    .stamp = dso->file.stamp,
 			    .has_bounds = has_bounds,
 			    .first_segment = (uint32_t)archive->segments.count,
-			    .segment_count = (uint32_t)image->table.segments.count,
+			    .segment_count = (uint32_t)dso->table.segments.count,
 		    });
-	vector_append(&archive->segments, image->table.segments.items, image->table.segments.count);
+	vector_append(&archive->segments, dso->table.segments.items, dso->table.segments.count);
 	return index;
 }
 
-static uint32_t add_function(struct archiver *archiver, struct image *image, const struct place *place)
+static uint32_t add_function(struct archiver *archiver, struct dso *dso, const struct sym_location *sym)
 {
 	struct archive *const archive = archiver->archive;
 	struct label_buffer buffer;
 	uint32_t index;
 
-	if (!find(&archiver->functions, (struct known){ { place->dso_id, place->symbol ? place->symbol_id : 0 }, 0 },
+	if (!find(&archiver->functions, (struct known){ { sym->dso_id, sym->symbol ? sym->symbol_id : 0 }, 0 },
 	          archive->functions.count, &index))
 		return index;
 
-	const uint32_t home = add_image(archiver, image, place);
-	AUTO_FREE char *aliases = image_join_aliases(image, place);
+	const uint32_t home = add_dso(archiver, dso, sym);
+	AUTO_FREE char *aliases = dso_join_aliases(dso, sym);
 
-	vector_push(
-		&archive->functions,
-		(struct archived_function){
-			.image = home,
-			.name = keep(archiver, image->state == IMAGE_SETTLED ? image_symbol_label(image, place, &buffer)
-	                                                                     : "[unknown]"),
-			.is_named = place_is_named(place),
-			.start = archive->images.items[home].has_bounds && place->symbol ? place->symbol->start : index,
-			.size = place->symbol ? place->symbol->size : 0,
-			.aliases = aliases ? keep(archiver, aliases) : NULL,
-		});
+	vector_push(&archive->functions,
+	            (struct archived_function){
+			    .dso = home,
+			    .name = keep(archiver,
+	                                 dso->state == DSO_SETTLED ? dso_symbol_label(dso, sym, &buffer) : "[unknown]"),
+			    .is_named = sym_is_named(sym),
+			    .start = archive->dsos.items[home].has_bounds && sym->symbol ? sym->symbol->start : index,
+			    .size = sym->symbol ? sym->symbol->size : 0,
+			    .aliases = aliases ? keep(archiver, aliases) : NULL,
+		    });
 	return index;
 }
 
@@ -105,24 +103,24 @@ static uint32_t add_function(struct archiver *archiver, struct image *image, con
 static uint32_t add_place(struct archiver *archiver, const struct cell_key *key)
 {
 	struct archive *const archive = archiver->archive;
-	struct image *const image = image_original(key->image);
-	const struct place place = image_find_place(image, key->offset);
-	const uint32_t function = add_function(archiver, image, &place);
-	const uint64_t offset = image->kind == IMAGE_JIT ? 0 : key->offset;
+	struct dso *const dso = dso_canonical(key->dso);
+	const struct sym_location sym = dso_resolve(dso, key->offset);
+	const uint32_t function = add_function(archiver, dso, &sym);
+	const uint64_t offset = dso->kind == DSO_JIT ? 0 : key->offset;
 	uint32_t index;
 
 	if (!find(&archiver->places, (struct known){ { function, offset, key->is_coarse }, 0 }, archive->places.count,
 	          &index))
 		return index;
 
-	const struct line_info *const info = sieve_line_of(archiver->profile, key, &place);
-	const struct site site = info ? info->site : (struct site){ 0 };
+	const struct line_info *const info = sieve_line_of(archiver->profile, key, &sym);
+	const struct srcline srcline = info ? info->srcline : (struct srcline){ 0 };
 
 	vector_push(&archive->places,
 	            (struct archived_place){ function,
 	                                     offset,
-	                                     { keep(archiver, site.file), keep(archiver, site.inlined),
-	                                       keep(archiver, site.chain), site.line } });
+	                                     { keep(archiver, srcline.file), keep(archiver, srcline.inlined),
+	                                       keep(archiver, srcline.chain), srcline.line } });
 	return index;
 }
 
@@ -141,9 +139,9 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 		uint32_t *const position = &archiver->of_frames[stack->frames[depth]];
 
 		if (!*position)
-			*position = add_place(archiver,
-			                      &(struct cell_key){ .image = frame->image, .offset = frame->offset }) +
-			            1;
+			*position =
+				add_place(archiver, &(struct cell_key){ .dso = frame->dso, .offset = frame->offset }) +
+				1;
 		vector_push(&archive->frames, *position - 1);
 	}
 	return index;
@@ -226,13 +224,13 @@ static void add_program(struct archiver *archiver)
 	vector_for_each(slice, &profile->timeline.slices) {
 		vector_for_each(cell, &slice->cells) {
 			const struct stack *const stack = cell->key.stack;
-			struct image *const image = image_original(
+			struct dso *const dso = dso_canonical(
 				stack && stack->depth
-					? profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].image
-					: cell->key.image);
+					? profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].dso
+					: cell->key.dso);
 
-			if (image->kind == IMAGE_FILE && !strstr(image->name, ".so")) {
-				add_image(archiver, image, &(struct place){ .dso_id = image->dso_id });
+			if (dso->kind == DSO_FILE && !strstr(dso->name, ".so")) {
+				add_dso(archiver, dso, &(struct sym_location){ .dso_id = dso->dso_id });
 				return;
 			}
 		}
@@ -268,7 +266,7 @@ struct archive *archive_create(const struct profile *profile, const struct snaps
 		                     .archive = ecalloc(1, sizeof(struct archive)),
 		                     .sieve = { .profile = profile, .query = &snapshot->query },
 		                     .of_frames = ecalloc(profile->stacks.frames.all.count + 1, sizeof(uint32_t)) };
-	struct map *const maps[] = { &archiver.images, &archiver.functions, &archiver.places, &archiver.stacks,
+	struct map *const maps[] = { &archiver.dsos, &archiver.functions, &archiver.places, &archiver.stacks,
 		                     &archiver.actors };
 	id_vector *const sockets = &archiver.archive->facts.sockets;
 
@@ -329,7 +327,7 @@ void archive_destroy(struct archive *archive)
 	notices_deinit(&archive->facts.notices);
 	vector_deinit(&archive->events);
 	vector_deinit(&archive->metrics);
-	vector_deinit(&archive->images);
+	vector_deinit(&archive->dsos);
 	vector_deinit(&archive->segments);
 	vector_deinit(&archive->functions);
 	vector_deinit(&archive->places);

@@ -8,15 +8,15 @@
 #include "src/base/notice.h"
 #include "src/profile/metrics.h"
 #include "src/profile/timeline.h"
-#include "symbols/lines.h"
+#include "symbols/dwarf/lines.h"
 
 #define NO_STACK UINT32_MAX
 
-/* One DSO, however many images it had. */
-struct archived_image {
+/* One DSO, however many DSOs it had. */
+struct archived_dso {
 	const char *path; /* or its name in brackets */
-	enum image_kind kind;
-	enum trouble trouble;
+	enum dso_kind kind;
+	enum dso_error dso_error;
 	struct build_id build_id;
 	uint64_t stamp;
 	bool has_bounds; /* its offsets and its functions' bounds are those of a file */
@@ -24,7 +24,7 @@ struct archived_image {
 };
 
 struct archived_function {
-	uint32_t image;
+	uint32_t dso;
 	const char *name;    /* as it is shown */
 	bool is_named;       /* if not, that is a label in brackets */
 	uint64_t start;      /* without bounds, only what tells it from the others */
@@ -35,7 +35,7 @@ struct archived_function {
 struct archived_place {
 	uint32_t function;
 	uint64_t offset;
-	struct site site;
+	struct srcline srcline;
 };
 
 struct archived_stack {
@@ -82,7 +82,7 @@ struct archive {
 	struct run_facts facts;
 	event_vector events;
 	metric_vector metrics; /* not bound */
-	VECTOR(struct archived_image) images;
+	VECTOR(struct archived_dso) dsos;
 	VECTOR(struct segment) segments;
 	VECTOR(struct archived_function) functions;
 	VECTOR(struct archived_place) places;
@@ -97,7 +97,7 @@ struct archive {
 struct profile;
 struct snapshot;
 
-/* Of all samples in the snapshot's window. It asks the inspector for the lines that it lacks. */
+/* Of all samples in the snapshot's window. It asks the annotation cache for the lines that it lacks. */
 struct archive *archive_create(const struct profile *profile, const struct snapshot *snapshot);
 void archive_destroy(struct archive *archive);
 

@@ -15,13 +15,13 @@
 static const struct mapping *find_memory(const struct tracing *tracing)
 {
 	const struct histogram_entry *const entry = tracing->entry;
-	const struct mapping *const memory = space_find_from(&tracing->process->memory, entry->address);
+	const struct mapping *const memory = address_space_find_from(&tracing->process->memory, entry->address);
 
 	if (!memory || memory->since_ns > entry->first_ns || tracing->process->program_ns > entry->last_ns ||
 	    tracing->profile->tasks.open_gaps)
 		return NULL;
 	return memory->start <= entry->address || (memory->start - entry->address < STACK_ROOM &&
-	                                           strcmp(memory->image->path, "[stack]") == 0)
+	                                           strcmp(memory->dso->path, "[stack]") == 0)
 	               ? memory
 	               : NULL;
 }
@@ -29,17 +29,17 @@ static const struct mapping *find_memory(const struct tracing *tracing)
 /* The code of the file whose variable it may be. Those lie after it, but for constants, which may come first. */
 static struct mapping *find_owner(const struct tracing *tracing, const struct mapping *memory)
 {
-	const space *const code = &tracing->process->mappings;
+	const address_space *const code = &tracing->process->mappings;
 	const uint64_t address = tracing->entry->address;
-	const struct mapping *const next = space_find_from(code, address);
+	const struct mapping *const next = address_space_find_from(code, address);
 	const size_t after = next ? (size_t)(next - code->items) : code->count;
-	const bool is_of_file = memory && *memory->image->path == '/';
+	const bool is_of_file = memory && *memory->dso->path == '/';
 
 	for (size_t place = after + 1; place-- && place + 1 >= after;) {
 		const struct mapping *const near = place < code->count ? &code->items[place] : NULL;
 
-		if (near && near->image->kind == IMAGE_FILE &&
-		    (is_of_file ? strcmp(near->image->path, memory->image->path) == 0
+		if (near && near->dso->kind == DSO_FILE &&
+		    (is_of_file ? strcmp(near->dso->path, memory->dso->path) == 0
 		                : address - near->start < FARTHEST_VARIABLE))
 			return placing_find_mapping(tracing->profile, tracing->process, tracing->entry, near->start);
 	}
@@ -52,49 +52,47 @@ static bool find_data(const struct tracing *tracing, uint32_t *detail)
 	struct profile *const profile = tracing->profile;
 	const struct mapping *const memory = find_memory(tracing);
 	struct mapping *const owner = find_owner(tracing, memory);
-	struct image *const image = owner ? image_original(images_locate_user(profile->images, owner, owner->start,
-	                                                                      entry->key.pid, entry->key.tid)
-	                                                           .image)
-	                                  : NULL;
+	struct dso *const dso = owner ? dso_canonical(dso_cache_locate_user(profile->dsos, owner, owner->start,
+	                                                                    entry->key.pid, entry->key.tid)
+	                                                      .dso)
+	                              : NULL;
 
-	if (image && (image->state != IMAGE_SETTLED || !images_prepare_variables(profile->images, image)) &&
-	    tracing->may_wait)
+	if (dso && (dso->state != DSO_SETTLED || !dso_cache_prepare_variables(profile->dsos, dso)) && tracing->may_wait)
 		return false;
 
-	const struct symbol *const variable =
-		image ? symtab_find(&image->variables, entry->address - owner->bias) : NULL;
-	const char *const name = variable ? symtab_name(&image->variables, variable) : NULL;
+	const struct symbol *const variable = dso ? symtab_find(&dso->variables, entry->address - owner->bias) : NULL;
+	const char *const name = variable ? symtab_name(&dso->variables, variable) : NULL;
 	AUTO_FREE char *demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
 
 	*detail = details_intern(&profile->details, entry->detail,
 	                         demangled                              ? demangled
 	                         : name                                 ? name
-	                         : memory                               ? memory->image->path
+	                         : memory                               ? memory->dso->path
 	                         : address_is_of_kernel(entry->address) ? "[kernel]"
 	                                                                : "[unknown]",
-	                         name ? image->name : "");
+	                         name ? dso->name : "");
 	return true;
 }
 
 /* To free. Code without a name goes by its place in its DSO. */
-static char *name_end(struct location location)
+static char *name_end(struct dso_offset location)
 {
-	struct image *const image = image_original(location.image);
-	const struct place place = image_find_place(image, location.offset);
-	const uint64_t within = place.offset - symtab_function_offset(&image->table, place.offset);
+	struct dso *const dso = dso_canonical(location.dso);
+	const struct sym_location sym = dso_resolve(dso, location.offset);
+	const uint64_t within = sym.offset - symtab_function_offset(&dso->table, sym.offset);
 	struct label_buffer buffer;
 	uint64_t address = location.offset;
 
-	if (place_is_named(&place))
-		return within ? easprintf("%s+0x%" PRIx64, image_symbol_label(image, &place, &buffer), within)
-		              : estrdup(image_symbol_label(image, &place, &buffer));
-	if (!address || !symtab_to_address(&image->table, &address))
-		return estrdup(*image->name == '[' ? image->name : "[unknown]");
-	return easprintf("[%.*s+0x%" PRIx64 "]", (int)strcspn(image->name + (*image->name == '['), "]"),
-	                 image->name + (*image->name == '['), address);
+	if (sym_is_named(&sym))
+		return within ? easprintf("%s+0x%" PRIx64, dso_symbol_label(dso, &sym, &buffer), within)
+		              : estrdup(dso_symbol_label(dso, &sym, &buffer));
+	if (!address || !symtab_to_address(&dso->table, &address))
+		return estrdup(*dso->name == '[' ? dso->name : "[unknown]");
+	return easprintf("[%.*s+0x%" PRIx64 "]", (int)strcspn(dso->name + (*dso->name == '['), "]"),
+	                 dso->name + (*dso->name == '['), address);
 }
 
-static bool find_branch(const struct tracing *tracing, struct location from, uint32_t *detail)
+static bool find_branch(const struct tracing *tracing, struct dso_offset from, uint32_t *detail)
 {
 	const struct histogram_entry *const entry = tracing->entry;
 	struct histogram_entry target = *entry;
@@ -103,18 +101,18 @@ static bool find_branch(const struct tracing *tracing, struct location from, uin
 	if (entry->key.mode == MODE_USER || entry->key.mode == MODE_KERNEL)
 		target.key.mode = address_is_of_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
 
-	struct location ends[] = { from, placing_locate(tracing->profile, tracing->process, &target) };
+	struct dso_offset ends[] = { from, placing_locate(tracing->profile, tracing->process, &target) };
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		const bool is_generated = ends[i].image->kind == IMAGE_JIT;
+		const bool is_generated = ends[i].dso->kind == DSO_JIT;
 		struct jit_part parts[MAX_JIT_PARTS];
 
 		if (tracing->may_wait &&
 		    (is_generated ? !placing_prepare_generated(tracing->profile, tracing->process, entry)
-		                  : image_original(ends[i].image)->state != IMAGE_SETTLED))
+		                  : dso_canonical(ends[i].dso)->state != DSO_SETTLED))
 			return false;
 		if (is_generated && tracing->process->jit &&
 		    jit_locate(tracing->process->jit, ends[i].offset, entry->last_ns, entry->last_ns, parts) == 1)
-			ends[i] = (struct location){ tracing->process->jit, parts->offset };
+			ends[i] = (struct dso_offset){ tracing->process->jit, parts->offset };
 	}
 
 	AUTO_FREE char *origin = name_end(ends[0]), *destination = name_end(ends[1]);
@@ -122,7 +120,7 @@ static bool find_branch(const struct tracing *tracing, struct location from, uin
 	return true;
 }
 
-bool detailing_find(const struct tracing *tracing, struct location from, uint32_t *detail)
+bool detailing_find(const struct tracing *tracing, struct dso_offset from, uint32_t *detail)
 {
 	if (tracing->entry->detail.kind == DETAIL_DATA)
 		return find_data(tracing, detail);

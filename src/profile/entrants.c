@@ -17,15 +17,15 @@ struct screening {
 
 static bool has_matching_alias(const struct pattern *pattern, const struct cell_key *cell)
 {
-	struct image *const image = image_original(cell->image);
+	struct dso *const dso = dso_canonical(cell->dso);
 	string_vector aliases = { 0 };
 	bool matches = false;
 
-	if (!image->table.aliases.count)
+	if (!dso->table.aliases.count)
 		return false;
 
-	const struct place place = image_find_place(image, cell->offset);
-	image_list_aliases(image, &place, &aliases);
+	const struct sym_location sym = dso_resolve(dso, cell->offset);
+	dso_list_aliases(dso, &sym, &aliases);
 	vector_for_each(alias, &aliases)
 		matches |= pattern_matches(pattern, *alias);
 	string_vector_deinit(&aliases);

@@ -82,10 +82,10 @@ static void add_unnamed(const struct profile *profile, const struct groups *grou
 
 	find_hot(&groups->unnamed, groups, &hot);
 	vector_for_each(code, &hot) {
-		if (code->image->trouble == TROUBLE_STRIPPED)
-			inspector_fetch(images_inspector(profile->images), code->image);
+		if (code->dso->dso_error == DSO_ERROR_STRIPPED)
+			annotation_cache_fetch(dso_cache_annotations(profile->dsos), code->dso);
 
-		AUTO_FREE char *reason = image_explain(code->image), *news = inspector_fetch_news(code->image);
+		AUTO_FREE char *reason = dso_explain(code->dso), *news = annotation_cache_fetch_news(code->dso);
 		if (reason)
 			notices_add(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s%s%s",
 			            percent_of(code->tally.count, groups->zoomed.sum), reason, news ? " " : "",
@@ -100,15 +100,15 @@ static void add_lineless(const struct groups *groups, struct snapshot *snapshot)
 
 	find_hot(&groups->lineless, groups, &hot);
 	vector_for_each(code, &hot) {
-		const struct place place = image_find_place(code->image, code->offset);
+		const struct sym_location sym = dso_resolve(code->dso, code->offset);
 		struct label_buffer buffer;
-		const char *const dso = image_dso_label(code->image, &place, &buffer);
-		const enum trouble trouble = code->image->lines_trouble;
-		AUTO_FREE char *remedy = trouble ? easprintf("Its file %s", trouble_explain(trouble))
-		                                 : image_lines_remedy(code->image, dso);
+		const char *const dso_name = dso_label(code->dso, &sym, &buffer);
+		const enum dso_error dso_error = code->dso->lines_error;
+		AUTO_FREE char *remedy = dso_error ? easprintf("Its file %s", dso_error_explain(dso_error))
+		                                   : dso_lines_remedy(code->dso, dso_name);
 
 		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
-		            percent_of(code->tally.count, groups->zoomed.sum), dso, remedy);
+		            percent_of(code->tally.count, groups->zoomed.sum), dso_name, remedy);
 	}
 	vector_deinit(&hot);
 }

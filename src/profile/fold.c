@@ -26,17 +26,18 @@ static void prepare_stacks(struct profile *profile, uint32_t level)
 
 static void drop_code(const struct profile *profile, struct cell_key *key)
 {
-	key->image = images_stand_in(profile->images, STAND_IN_FOLDED).image;
+	key->dso = dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso;
 	key->offset = 0;
 }
 
 static void drop_address(struct cell_key *key)
 {
-	const uint64_t offset = jit_named_offset(key->image, key->offset);
-	const bool is_nameless = (key->image->kind == IMAGE_JIT && offset < JIT_FIRST_OFFSET) ||
-	                         key->image->trouble == TROUBLE_ELSEWHERE || key->image->trouble == TROUBLE_UNPROVEN;
+	const uint64_t offset = jit_named_offset(key->dso, key->offset);
+	const bool is_nameless = (key->dso->kind == DSO_JIT && offset < JIT_FIRST_OFFSET) ||
+	                         key->dso->dso_error == DSO_ERROR_ELSEWHERE ||
+	                         key->dso->dso_error == DSO_ERROR_UNPROVEN;
 
-	key->offset = is_nameless ? 0 : symtab_function_offset(&key->image->table, offset);
+	key->offset = is_nameless ? 0 : symtab_function_offset(&key->dso->table, offset);
 	key->is_coarse = true;
 }
 
@@ -45,7 +46,7 @@ static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is
 {
 	const uint32_t needed = ~profile->config.unasked_keys;
 
-	key->image = image_original(key->image);
+	key->dso = dso_canonical(key->dso);
 	if (!(needed & KEYS_IN_FUNCTION))
 		drop_address(key);
 	if (!(needed & KEYS_SYMBOL))
@@ -63,10 +64,10 @@ struct function_samples {
 
 static uint64_t *samples_of_function(struct map *functions, struct cell_key key)
 {
-	key.image = image_original(key.image);
+	key.dso = dso_canonical(key.dso);
 	drop_address(&key);
 
-	const uint64_t id[] = { (uintptr_t)key.image, key.offset, key.event };
+	const uint64_t id[] = { (uintptr_t)key.dso, key.offset, key.event };
 	return &((struct function_samples *)map_insert(functions, id, NULL))->samples;
 }
 
@@ -83,7 +84,7 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, struct map 
 
 	if (!samples) /* it is what no sample stands for */
 		return false;
-	cell->key.image = image_original(cell->key.image);
+	cell->key.dso = dso_canonical(cell->key.dso);
 	if (samples <= UINT64_C(8) << level)
 		drop_address(&cell->key);
 	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
@@ -92,7 +93,7 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, struct map 
 		drop_code(profile, &cell->key);
 	if (wholly && cell->key.detail)
 		cell->key.detail = details_fold(&profile->details, cell->key.detail);
-	return cell->key.actor != before.actor || cell->key.image != image_original(before.image) ||
+	return cell->key.actor != before.actor || cell->key.dso != dso_canonical(before.dso) ||
 	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
 }
 
@@ -105,21 +106,21 @@ static void drop_rare(struct profile *profile, struct slice *slice, uint32_t lev
 		if (level >= FIRST_LEVEL_FOR_CODE)
 			*samples_of_function(&functions, cell->key) += cell_samples(cell);
 	vector_for_each(cell, &slice->cells) {
-		const struct image *const image = image_original(cell->key.image);
+		const struct dso *const dso = dso_canonical(cell->key.dso);
 
 		slice->account.folded |= drop_if_rare(profile, cell, &functions, level);
-		slice->account.lacks_callers |= cell->key.stack && image_original(cell->key.image) != image;
+		slice->account.lacks_callers |= cell->key.stack && dso_canonical(cell->key.dso) != dso;
 	}
 	map_deinit(&functions);
 }
 
 static void remove_useless(const struct profile *profile, struct slice *slice)
 {
-	const struct image *const folded = images_stand_in(profile->images, STAND_IN_FOLDED).image;
+	const struct dso *const folded = dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso;
 	size_t kept = 0;
 
 	vector_for_each(cell, &slice->cells)
-		if (cell->key.role != CELL_OF_CALLER || cell->key.image != folded)
+		if (cell->key.role != CELL_OF_CALLER || cell->key.dso != folded)
 			slice->cells.items[kept++] = *cell;
 	slice->account.lacks_callers |= kept < slice->cells.count;
 	slice->cells.count = kept;

@@ -1,7 +1,7 @@
 #include "src/profile/fold_stacks.h"
 
 #include "src/base/cpus.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 
 /* A slice gains at most so many caller cells, or one for every few of its cells if that is more. */
 enum {
@@ -102,7 +102,7 @@ void fold_stacks_prepare(struct profile *profile, uint64_t samples, double most_
 /* A function or a DSO, and the last cell on whose stack it was met. */
 struct code {
 	uint64_t id[2];
-	struct image *image;
+	struct dso *dso;
 	uint64_t offset;
 	size_t met;
 };
@@ -120,25 +120,24 @@ struct folder {
 	size_t cells;       /* that have been folded */
 };
 
-static uint32_t add_code(struct folder *folder, uint64_t dso_id, uint64_t symbol_id, struct image *image,
-                         uint64_t offset)
+static uint32_t add_code(struct folder *folder, uint64_t dso_id, uint64_t symbol_id, struct dso *dso, uint64_t offset)
 {
 	struct code *const code = map_insert(&folder->codes, (const uint64_t[]){ dso_id, symbol_id }, NULL);
 
-	if (!code->image) {
-		code->image = image;
-		code->offset = symtab_function_offset(&image->table, jit_named_offset(image, offset));
+	if (!code->dso) {
+		code->dso = dso;
+		code->offset = symtab_function_offset(&dso->table, jit_named_offset(dso, offset));
 	}
 	return (uint32_t)map_index(&folder->codes, code) + 1;
 }
 
-static struct known_code code_at(struct folder *folder, struct image *any, uint64_t offset)
+static struct known_code code_at(struct folder *folder, struct dso *any, uint64_t offset)
 {
-	struct image *const image = image_original(any);
-	const struct place place = image_find_place(image, offset);
-	const uint32_t function = add_code(folder, place.dso_id, place.symbol_id, image, offset);
+	struct dso *const dso = dso_canonical(any);
+	const struct sym_location sym = dso_resolve(dso, offset);
+	const uint32_t function = add_code(folder, sym.dso_id, sym.symbol_id, dso, offset);
 
-	return (struct known_code){ function, add_code(folder, place.dso_id, UINT64_MAX, image, offset) };
+	return (struct known_code){ function, add_code(folder, sym.dso_id, UINT64_MAX, dso, offset) };
 }
 
 static struct known_code code_of_frame(struct folder *folder, uint32_t number)
@@ -146,7 +145,7 @@ static struct known_code code_of_frame(struct folder *folder, uint32_t number)
 	const struct frame *const frame = &folder->profile->stacks.frames.all.items[number];
 
 	if (!folder->of_frames[number].function)
-		folder->of_frames[number] = code_at(folder, frame->image, frame->offset);
+		folder->of_frames[number] = code_at(folder, frame->dso, frame->offset);
 	return folder->of_frames[number];
 }
 
@@ -164,7 +163,7 @@ static bool meet(struct folder *folder, uint32_t index)
 static void add_callers(struct folder *folder, const struct cell *cell)
 {
 	const struct stack *const stack = cell->key.stack;
-	const struct known_code own = code_at(folder, cell->key.image, cell->key.offset);
+	const struct known_code own = code_at(folder, cell->key.dso, cell->key.offset);
 	struct cell_key key = cell->key;
 
 	folder->cells++;
@@ -178,7 +177,7 @@ static void add_callers(struct folder *folder, const struct cell *cell)
 		const struct code *const function = map_at(&folder->codes, known.function - 1);
 
 		key.counts_for_dso = meet(folder, known.dso);
-		key.image = function->image;
+		key.dso = function->dso;
 		key.offset = function->offset;
 		if (meet(folder, known.function) && depth >= stack->common)
 			weight_add(&((struct cell *)map_insert(&folder->callers, &key, NULL))->weight, &cell->weight);
@@ -235,12 +234,12 @@ double fold_stacks(struct profile *profile, struct slice *slice)
 {
 	struct frames *const frames = &profile->stacks.frames;
 	struct folder folder = { .profile = profile,
-		                 .marker = frames_intern(frames,
-		                                         images_stand_in(profile->images, STAND_IN_FOLDED).image, 0) };
+		                 .marker =
+		                         frames_intern(frames, dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso, 0) };
 	double freed = 0;
 
 	folder.of_frames = ecalloc(frames->all.count, sizeof(*folder.of_frames));
-	map_init(&folder.codes, offsetof(struct code, image), sizeof(struct code));
+	map_init(&folder.codes, offsetof(struct code, dso), sizeof(struct code));
 	map_init(&folder.callers, sizeof(struct cell_key), sizeof(struct cell));
 	vector_for_each(cell, &slice->cells) {
 		const struct stack *const stack = cell->key.stack;
@@ -264,5 +263,5 @@ bool stack_has_root(const struct stacks *stacks, const struct stack *stack)
 {
 	if (stack_end_of(stack) != STACK_FOLDED)
 		return stack_end_of(stack) == STACK_COMPLETE;
-	return stack->depth && strcmp(stacks->frames.all.items[stack->frames[0]].image->name, "[folded]") == 0;
+	return stack->depth && strcmp(stacks->frames.all.items[stack->frames[0]].dso->name, "[folded]") == 0;
 }

@@ -2,7 +2,7 @@
 
 #include "src/profile/inclusive.h"
 #include "src/profile/split.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 
 /* Counts wrap around, so a cell is taken out by adding its negative. */
 static struct weight negative_of(const struct weight *weight)
@@ -39,8 +39,8 @@ static inline void add_to_layers(struct groups *groups, uint64_t events, struct 
 
 static struct group *label_by(const struct groups *groups, struct group *group, const struct cell_key *cell)
 {
-	if (!group->latest.image || (groups->query.keys & KEYS_RENAMED && cell->actor != group->latest.actor &&
-	                             cell->actor->age_order > group->latest.actor->age_order)) {
+	if (!group->latest.dso || (groups->query.keys & KEYS_RENAMED && cell->actor != group->latest.actor &&
+	                           cell->actor->age_order > group->latest.actor->age_order)) {
 		group->latest = *cell;
 		group->latest.stack = NULL;
 		group->name = NULL;
@@ -95,18 +95,18 @@ static void add_lacking(struct groups *groups, struct map *codes, uint64_t key, 
 {
 	struct unnamed_code *const code = map_insert(codes, &key, NULL);
 
-	code->image = image_original(cell->key.image);
+	code->dso = dso_canonical(cell->key.dso);
 	code->offset = cell->key.offset;
 	tally_add(groups, &code->tally, &cell->weight);
 	if (!code->tally.samples && !code->tally.count)
 		map_remove(codes, &key);
 }
 
-static void add_traced(struct groups *groups, const struct cell *cell, const struct place *place)
+static void add_traced(struct groups *groups, const struct cell *cell, const struct sym_location *sym)
 {
 	const bool has_inlined = groups->query.calls.with_inlined && !cell->key.is_coarse;
-	const uint64_t parts[] = { (uintptr_t)cell->key.stack, place->dso_id, place->symbol_id,
-		                   has_inlined ? hash_word((uintptr_t)cell->key.image, cell->key.offset) : 0,
+	const uint64_t parts[] = { (uintptr_t)cell->key.stack, sym->dso_id, sym->symbol_id,
+		                   has_inlined ? hash_word((uintptr_t)cell->key.dso, cell->key.offset) : 0,
 		                   cell->key.actor->comm_id };
 	const uint64_t key = hash_bytes(0, parts, sizeof(parts));
 	struct traced *const traced = map_insert(&groups->traced, &key, NULL);
@@ -118,46 +118,46 @@ static void add_traced(struct groups *groups, const struct cell *cell, const str
 }
 
 /* All else that is kept of the event that shares are of. */
-static void add_shared(struct groups *groups, const struct cell *cell, const struct place *place)
+static void add_shared(struct groups *groups, const struct cell *cell, const struct sym_location *sym)
 {
 	const struct query *const query = &groups->query;
 
 	if (cell->key.detail)
 		add_detail(groups, &groups->details, cell);
 	if (query->calls.shape)
-		add_traced(groups, cell, place);
-	if (query->keys & KEYS_SYMBOL && !place_is_named(place))
-		add_lacking(groups, &groups->unnamed, (uintptr_t)image_original(cell->key.image), cell);
+		add_traced(groups, cell, sym);
+	if (query->keys & KEYS_SYMBOL && !sym_is_named(sym))
+		add_lacking(groups, &groups->unnamed, (uintptr_t)dso_canonical(cell->key.dso), cell);
 	if (!(query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE))) || cell->key.is_coarse)
 		return;
 
-	const struct line_info *const info = sieve_line_of(groups->sieve.profile, &cell->key, place);
+	const struct line_info *const info = sieve_line_of(groups->sieve.profile, &cell->key, sym);
 	groups->sieve.has_guessed |= !info;
-	if (info && !info->site.file && place_is_named(place))
-		add_lacking(groups, &groups->lineless, place->dso_id, cell);
+	if (info && !info->srcline.file && sym_is_named(sym))
+		add_lacking(groups, &groups->lineless, sym->dso_id, cell);
 }
 
-static const struct image *outermost_image(const struct groups *groups, const struct cell_key *key)
+static const struct dso *outermost_dso(const struct groups *groups, const struct cell_key *key)
 {
 	const struct stack *const stack = key->stack;
 
-	return stack->depth ? groups->sieve.profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].image
-	                    : key->image;
+	return stack->depth ? groups->sieve.profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].dso
+	                    : key->dso;
 }
 
 /* Counts it towards the zoom. Returns whether the cell itself belongs in a row. */
-static bool sift(struct groups *groups, const struct cell *cell, const struct place *place, enum counting how)
+static bool sift(struct groups *groups, const struct cell *cell, const struct sym_location *sym, enum counting how)
 {
 	const struct zoom *const zoom = &groups->query.zoom;
 	const bool is_shared = how != COUNT_IN_TREND && cell->key.event == groups->query.event;
 
-	if ((zoom->kernel_only && !image_is_kernel(cell->key.image)) ||
+	if ((zoom->kernel_only && !dso_is_kernel(cell->key.dso)) ||
 	    (zoom->keys &&
-	     !sieve_in_zoom(&groups->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, place)))
+	     !sieve_in_zoom(&groups->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, sym)))
 		return false;
 
-	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&groups->sieve, KEYS_CODE, &cell->key, place);
-	if (zoom->keys && is_in_zoom && (how == COUNT_IN || (how == COUNT_IN_WINDOW && !groups->in_zoom.image)))
+	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&groups->sieve, KEYS_CODE, &cell->key, sym);
+	if (zoom->keys && is_in_zoom && (how == COUNT_IN || (how == COUNT_IN_WINDOW && !groups->in_zoom.dso)))
 		groups->in_zoom = cell->key;
 	if (is_shared && is_in_zoom) {
 		groups->zoomed.samples += cell->weight.samples;
@@ -165,15 +165,15 @@ static bool sift(struct groups *groups, const struct cell *cell, const struct pl
 		add_squares(groups, &groups->zoomed.squares, cell->weight.squares, groups->zoomed.sum);
 		groups->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
-		    jit_is_java(outermost_image(groups, &cell->key)->jit))
+		    jit_is_java(outermost_dso(groups, &cell->key)->jit))
 			groups->java_stack_ends += cell->weight.sum;
 	}
 	if (groups->query.samples && !sieve_passes_actor(&groups->sieve, &cell->key))
 		return false;
 
-	const bool is_in_row = is_in_zoom && sieve_passes_code(&groups->sieve, &cell->key, place);
+	const bool is_in_row = is_in_zoom && sieve_passes_code(&groups->sieve, &cell->key, sym);
 	if (is_shared && groups->needs_inclusive)
-		inclusive_add(groups, cell, is_in_row ? place : NULL);
+		inclusive_add(groups, cell, is_in_row ? sym : NULL);
 	return is_in_row;
 }
 
@@ -214,20 +214,20 @@ static void add_to_rows(struct groups *groups, struct batch *batch)
 static void add_caller(struct groups *groups, const struct cell *cell)
 {
 	const struct zoom *const zoom = &groups->query.zoom;
-	const struct place place = image_count_place(cell->key.image, cell->key.offset);
+	const struct sym_location sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
 
 	if ((cell->key.counts_for_dso || groups->query.keys & KEYS_CODE & ~BIT(KEY_DSO)) && !zoom->kernel_only &&
 	    (zoom->is_of_frames || !(zoom->keys & KEYS_CODE)) &&
-	    sieve_in_zoom(&groups->sieve, UINT32_MAX, &cell->key, &place) &&
-	    sieve_passes_actor(&groups->sieve, &cell->key) && sieve_passes_code(&groups->sieve, &cell->key, &place))
-		inclusive_add(groups, cell, &place);
+	    sieve_in_zoom(&groups->sieve, UINT32_MAX, &cell->key, &sym) &&
+	    sieve_passes_actor(&groups->sieve, &cell->key) && sieve_passes_code(&groups->sieve, &cell->key, &sym))
+		inclusive_add(groups, cell, &sym);
 }
 
 /* The one after the batch's last. */
 static void add_cell(struct groups *groups, struct batch *batch)
 {
 	const struct cell *const cell = &batch->cells[batch->count];
-	struct place place = { 0 };
+	struct sym_location sym = { 0 };
 
 	if (cell->key.role == CELL_OF_CALLER) {
 		if (groups->needs_inclusive && batch->how != COUNT_IN_TREND && cell->key.event == groups->query.event)
@@ -239,13 +239,13 @@ static void add_cell(struct groups *groups, struct batch *batch)
 	if (!(groups->row_events & EVENT_BIT(cell->key.event)))
 		return;
 	if (groups->needs_places)
-		place = image_count_place(cell->key.image, cell->key.offset);
-	if (!sift(groups, cell, &place, batch->how))
+		sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
+	if (!sift(groups, cell, &sym, batch->how))
 		return;
 	if (batch->how != COUNT_IN_TREND && cell->key.event == groups->query.event)
-		add_shared(groups, cell, &place);
+		add_shared(groups, cell, &sym);
 	if (query_wants_rows(&groups->query))
-		batch->keys[batch->count++] = sieve_key(&groups->sieve, groups->query.keys, &cell->key, &place);
+		batch->keys[batch->count++] = sieve_key(&groups->sieve, groups->query.keys, &cell->key, &sym);
 	if (batch->count == MAP_BATCH)
 		add_to_rows(groups, batch);
 }
@@ -421,8 +421,8 @@ void groups_sweep(struct groups *groups)
 	map_for_each(struct traced, traced, &groups->traced)
 		mark(groups, &traced->cell);
 	map_for_each(struct unnamed_code, code, &groups->lineless)
-		code->image->in_use = true;
-	if (groups->in_zoom.image)
+		code->dso->in_use = true;
+	if (groups->in_zoom.dso)
 		mark(groups, &groups->in_zoom);
 }
 
@@ -431,11 +431,11 @@ struct row_id group_id(struct groups *groups, const struct group *group)
 	return sieve_id(&groups->sieve, groups->query.keys, &group->latest);
 }
 
-enum code_kind groups_code_kind(const struct image *image)
+enum code_kind groups_code_kind(const struct dso *dso)
 {
-	if (image_is_kernel(image))
+	if (dso_is_kernel(dso))
 		return CODE_KERNEL;
-	if (image->kind == IMAGE_JIT)
+	if (dso->kind == DSO_JIT)
 		return CODE_GENERATED;
-	return image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO ? CODE_USER : CODE_OTHER;
+	return dso->kind == DSO_FILE || dso->kind == DSO_VDSO ? CODE_USER : CODE_OTHER;
 }

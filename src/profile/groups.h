@@ -8,7 +8,7 @@
 struct group {
 	uint64_t key;           /* sieve_key of its cells */
 	struct cell_key latest; /* its labels come from this one, which has its newest names; it has no stack */
-	const char *name;       /* of its function once that has been needed, if the image keeps it; else NULL */
+	const char *name;       /* of its function once that has been needed, if the DSO keeps it; else NULL */
 	uint32_t filter_number; /* of the groups, when that was last matched against their filter... */
 	bool name_matches;      /* ...with this result */
 	uint64_t inclusive;     /* of the event that shares are of, with all that it calls */
@@ -29,7 +29,7 @@ struct traced {
 /* Of that event too. */
 struct unnamed_code {
 	uint64_t key;
-	struct image *image;
+	struct dso *dso;
 	uint64_t offset; /* of one of its samples */
 	struct tally tally;
 };
@@ -70,7 +70,7 @@ struct groups {
 
 	/* Of the event that shares are of. */
 	struct weight zoomed;
-	struct cell_key in_zoom; /* one of the newest; it has no image if there was none */
+	struct cell_key in_zoom; /* one of the newest; it has no DSO if there was none */
 	bool has_stacks;
 	uint64_t stack_ends[STACK_END_COUNT], java_stack_ends;
 	struct detail_sums details;
@@ -152,7 +152,7 @@ struct row_id group_id(struct groups *groups, const struct group *group);
 /* Rates, oldest first. */
 void group_trend(const struct groups *groups, const struct group *group, float trend[TREND_POINTS]);
 
-enum code_kind groups_code_kind(const struct image *image);
+enum code_kind groups_code_kind(const struct dso *dso);
 
 /* The layer that a metric that is shown is computed from. */
 const struct layer *groups_layer(const struct groups *groups, const struct metric *metric);

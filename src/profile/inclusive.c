@@ -1,10 +1,10 @@
 #include "src/profile/inclusive.h"
 
 /* Its place plus one. */
-static uint32_t find_group(struct groups *groups, const struct cell_key *cell, const struct place *place)
+static uint32_t find_group(struct groups *groups, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct group *const group =
-		groups_enter(groups, sieve_key(&groups->sieve, groups->query.keys, cell, place), cell);
+		groups_enter(groups, sieve_key(&groups->sieve, groups->query.keys, cell, sym), cell);
 
 	return (uint32_t)map_index(&groups->rows, group) + 1;
 }
@@ -13,15 +13,15 @@ static uint32_t find_group(struct groups *groups, const struct cell_key *cell, c
 static uint32_t find_caller(struct groups *groups, struct cell_key caller, uint32_t number)
 {
 	const struct frame *const frame = &groups->sieve.profile->stacks.frames.all.items[number];
-	const struct place place = image_count_place(frame->image, frame->offset);
+	const struct sym_location sym = dso_resolve_cached(frame->dso, frame->offset);
 
-	caller.image = frame->image;
+	caller.dso = frame->dso;
 	caller.offset = frame->offset;
 	caller.is_coarse = false;
-	if (!sieve_passes_code(&groups->sieve, &caller, &place) ||
-	    (groups->query.zoom.is_of_frames && !sieve_in_zoom(&groups->sieve, KEYS_CODE, &caller, &place)))
+	if (!sieve_passes_code(&groups->sieve, &caller, &sym) ||
+	    (groups->query.zoom.is_of_frames && !sieve_in_zoom(&groups->sieve, KEYS_CODE, &caller, &sym)))
 		return 0;
-	return find_group(groups, &caller, &place);
+	return find_group(groups, &caller, &sym);
 }
 
 /* Without a branch: whether a function is on the stack twice cannot be predicted. */
@@ -32,19 +32,19 @@ static void include(struct group *group, uint64_t number, uint64_t count)
 }
 
 /* Within one function only its innermost frame counts, so that its calls and its own time add up to the whole. */
-void inclusive_add(struct groups *groups, const struct cell *cell, const struct place *place)
+void inclusive_add(struct groups *groups, const struct cell *cell, const struct sym_location *sym)
 {
 	const bool is_in_function = groups->query.zoom.is_of_frames;
 	const struct stack *const stack = cell->key.stack;
 	const uint64_t context = sieve_key(&groups->sieve, groups->query.keys & ~KEYS_CODE, &cell->key, NULL) | 1;
 	const uint64_t number = ++groups->included_cells, count = cell->weight.sum;
 
-	if (place) {
-		const uint32_t own = find_group(groups, &cell->key, place);
+	if (sym) {
+		const uint32_t own = find_group(groups, &cell->key, sym);
 
 		include(map_at(&groups->rows, own - 1), number, count);
 	}
-	if (!stack || (place && is_in_function))
+	if (!stack || (sym && is_in_function))
 		return;
 	while (groups->frames.count < groups->sieve.profile->stacks.frames.all.count)
 		vector_push(&groups->frames, (struct known_frame){ 0 });

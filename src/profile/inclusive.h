@@ -4,4 +4,4 @@
 #include "src/profile/groups.h"
 
 /* Counts the cell once in each row that is on its stack. `place` is its own, or NULL if that is in no row. */
-void inclusive_add(struct groups *groups, const struct cell *cell, const struct place *place);
+void inclusive_add(struct groups *groups, const struct cell *cell, const struct sym_location *sym);

@@ -17,13 +17,13 @@ static union label label_line(const struct line_info *info, const char *symbol, 
                               struct label_buffer *buffer)
 {
 	if (field == FIELD_LINE)
-		return number_label(info && info->site.file ? (int64_t)info->site.line : NO_ID);
+		return number_label(info && info->srcline.file ? (int64_t)info->srcline.line : NO_ID);
 	if (!info)
 		return text_label("[loading]");
 	if (field == FIELD_INLINE)
-		return text_label(info->site.inlined ? info->site.inlined : symbol);
-	if (info->site.file)
-		return text_label(info->site.file);
+		return text_label(info->srcline.inlined ? info->srcline.inlined : symbol);
+	if (info->srcline.file)
+		return text_label(info->srcline.file);
 
 	struct label_buffer bracketed;
 	snprintf(bracketed.text, sizeof(bracketed.text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
@@ -34,26 +34,26 @@ static union label label_line(const struct line_info *info, const char *symbol, 
 static union label label_code(const struct profile *profile, const struct cell_key *cell, enum field field,
                               struct label_buffer *buffer)
 {
-	struct image *const image = image_original(cell->image);
+	struct dso *const dso = dso_canonical(cell->dso);
 
-	if (field == FIELD_DSO && !image_is_kernel(image))
-		return text_label(image->name);
+	if (field == FIELD_DSO && !dso_is_kernel(dso))
+		return text_label(dso->name);
 
-	const struct place place = image_find_place(image, cell->offset);
+	const struct sym_location sym = dso_resolve(dso, cell->offset);
 	if (field == FIELD_DSO)
-		return text_label(image_dso_label(image, &place, buffer));
+		return text_label(dso_label(dso, &sym, buffer));
 
-	const char *const symbol = image_symbol_label(image, &place, buffer);
+	const char *const symbol = dso_symbol_label(dso, &sym, buffer);
 	return field == FIELD_SYMBOL ? text_label(symbol)
-	                             : label_line(sieve_line_of(profile, cell, &place), symbol, field, buffer);
+	                             : label_line(sieve_line_of(profile, cell, &sym), symbol, field, buffer);
 }
 
-/* The groups do not outlast a change of an image's table. That of generated code moves as it grows. */
+/* The groups do not outlast a change of a DSO's table. That of generated code moves as it grows. */
 static union label label_function(const struct profile *profile, struct group *group, struct label_buffer *buffer)
 {
 	const union label label = label_code(profile, &group->latest, FIELD_SYMBOL, buffer);
 
-	if (label.text != buffer->text && !group->latest.image->jit)
+	if (label.text != buffer->text && !group->latest.dso->jit)
 		group->name = label.text;
 	return label;
 }

@@ -5,7 +5,7 @@
 
 struct kept_groups {
 	struct groups groups;
-	uint64_t renamings; /* of the images, when the cells were counted */
+	uint64_t renamings; /* of the DSOs, when the cells were counted */
 	uint64_t asked_ns;  /* by the profile's time */
 };
 
@@ -49,7 +49,7 @@ void ledger_forget(struct ledger *ledger, const struct slice *slice)
 /* A cell can be taken out only if it comes to the same row as when it was added. */
 static bool is_sound(const struct profile *profile, const struct kept_groups *kept)
 {
-	return !kept->groups.is_spoilt && kept->renamings == images_renamings(profile->images);
+	return !kept->groups.is_spoilt && kept->renamings == dso_cache_renamings(profile->dsos);
 }
 
 static bool has_same_zoom(const struct zoom *a, const struct zoom *b)
@@ -165,7 +165,7 @@ struct groups *ledger_ask(const struct profile *profile, const struct query *que
 		drop(ledger, 0);
 	if (!kept) {
 		kept = ecalloc(1, sizeof(*kept));
-		kept->renamings = images_renamings(profile->images);
+		kept->renamings = dso_cache_renamings(profile->dsos);
 		groups_init(&kept->groups, profile, query, window);
 		move(ledger, &profile->timeline, &kept->groups, window);
 	}

@@ -60,28 +60,27 @@ static struct run run_of_label(struct pathfinder *finder, const char *text, enum
 	return (known ? known : add_callee(finder, label))->alone;
 }
 
-static struct known_callee callee_at(struct pathfinder *finder, struct image *image, const struct place *place)
+static struct known_callee callee_at(struct pathfinder *finder, struct dso *dso, const struct sym_location *sym)
 {
 	const struct query *const query = &finder->snapshot->query;
-	struct callee callee = { .id = query->is_by_name ? sieve_function_by_name(image, place)
-		                                         : (struct function_id){ place->dso_id, place->symbol_id } };
+	struct callee callee = { .id = query->is_by_name ? sieve_function_by_name(dso, sym)
+		                                         : (struct function_id){ sym->dso_id, sym->symbol_id } };
 	const struct known_callee *const known = find_callee(finder, &callee);
 	struct label_buffer buffers[2];
 
 	if (known)
 		return *known;
 	callee.home = callee.id;
-	callee.match = query->baseline.kind ? sieve_function_by_name(image, place) : callee.id;
-	callee.symbol = image_symbol_label(image, place, &buffers[0]);
-	callee.dso = image_dso_label(image, place, &buffers[1]);
-	callee.code = groups_code_kind(image);
-	callee.unnamed = !place_is_named(place);
+	callee.match = query->baseline.kind ? sieve_function_by_name(dso, sym) : callee.id;
+	callee.symbol = dso_symbol_label(dso, sym, &buffers[0]);
+	callee.dso = dso_label(dso, sym, &buffers[1]);
+	callee.code = groups_code_kind(dso);
+	callee.unnamed = !sym_is_named(sym);
 
 	/* A stack has no column for the DSO. */
-	if (!place->symbol && image->state == IMAGE_SETTLED &&
-	    (image->kind == IMAGE_FILE || image->kind == IMAGE_VDSO)) {
-		snprintf(buffers[0].text, sizeof(buffers[0].text), *image->name == '[' ? "%.255s" : "[%.255s]",
-		         image->name);
+	if (!sym->symbol && dso->state == DSO_SETTLED && (dso->kind == DSO_FILE || dso->kind == DSO_VDSO)) {
+		snprintf(buffers[0].text, sizeof(buffers[0].text), *dso->name == '[' ? "%.255s" : "[%.255s]",
+		         dso->name);
 		callee.symbol = buffers[0].text;
 	}
 	return *add_callee(finder, callee);
@@ -89,15 +88,15 @@ static struct known_callee callee_at(struct pathfinder *finder, struct image *im
 
 static struct run run_of_place(struct pathfinder *finder, const struct cell_key *key, bool with_inlined)
 {
-	struct image *const image = image_original(key->image);
-	const struct place place = image_find_place(image, key->offset);
-	const struct known_callee outer = callee_at(finder, image, &place);
-	const struct line_info *const info = with_inlined ? sieve_line_of(finder->profile, key, &place) : NULL;
+	struct dso *const dso = dso_canonical(key->dso);
+	const struct sym_location sym = dso_resolve(dso, key->offset);
+	const struct known_callee outer = callee_at(finder, dso, &sym);
+	const struct line_info *const info = with_inlined ? sieve_line_of(finder->profile, key, &sym) : NULL;
 
-	if (!info || !info->site.chain)
+	if (!info || !info->srcline.chain)
 		return outer.alone;
 
-	AUTO_FREE char *names = estrdup(info->site.chain);
+	AUTO_FREE char *names = estrdup(info->srcline.chain);
 	VECTOR(uint32_t) places = { 0 };
 
 	vector_push(&places, outer.place);
@@ -133,8 +132,7 @@ static void append_frames(struct pathfinder *finder, const struct stack *stack, 
 		struct run *const run = &finder->of_frames[stack->frames[from]];
 
 		if (!run->length)
-			*run = run_of_place(finder,
-			                    &(struct cell_key){ .image = frame->image, .offset = frame->offset },
+			*run = run_of_place(finder, &(struct cell_key){ .dso = frame->dso, .offset = frame->offset },
 			                    finder->snapshot->query.calls.with_inlined);
 		append(finder, *run);
 	}

@@ -20,38 +20,37 @@ struct mapping *placing_find_mapping(const struct profile *profile, struct proce
 {
 	const bool is_earlier = process->program_ns > entry->last_ns;
 	struct mapping *const mapping =
-		space_find(is_earlier ? &process->earlier.mappings : &process->mappings, address);
+		address_space_find(is_earlier ? &process->earlier.mappings : &process->mappings, address);
 
 	if (!mapping || mapping->since_ns > entry->first_ns || profile->tasks.open_gaps)
 		return NULL;
-	return is_earlier && (process->earlier.program_ns > entry->last_ns || mapping->image->kind == IMAGE_JIT)
-	               ? NULL
-	               : mapping;
+	return is_earlier && (process->earlier.program_ns > entry->last_ns || mapping->dso->kind == DSO_JIT) ? NULL
+	                                                                                                     : mapping;
 }
 
-struct location placing_locate(struct profile *profile, struct process *process, const struct histogram_entry *entry)
+struct dso_offset placing_locate(struct profile *profile, struct process *process, const struct histogram_entry *entry)
 {
 	const struct histogram_key *const key = &entry->key;
 	struct mapping *mapping;
 
 	switch (key->mode) {
 	case MODE_KERNEL:
-		return images_locate_kernel(profile->images, key->ip, entry->first_ns, entry->last_ns);
+		return dso_cache_locate_kernel(profile->dsos, key->ip, entry->first_ns, entry->last_ns);
 	case MODE_USER:
 		mapping = placing_find_mapping(profile, process, entry, key->ip);
 		if (!mapping)
 			break;
-		return images_locate_user(profile->images, mapping, key->ip, key->pid, key->tid);
+		return dso_cache_locate_user(profile->dsos, mapping, key->ip, key->pid, key->tid);
 	case MODE_GUEST_USER:
-		return images_stand_in(profile->images, STAND_IN_GUEST_USER);
+		return dso_cache_pseudo(profile->dsos, PSEUDO_GUEST_USER);
 	case MODE_GUEST_KERNEL:
-		return images_stand_in(profile->images, STAND_IN_GUEST_KERNEL);
+		return dso_cache_pseudo(profile->dsos, PSEUDO_GUEST_KERNEL);
 	case MODE_HYPERVISOR:
-		return images_stand_in(profile->images, STAND_IN_HYPERVISOR);
+		return dso_cache_pseudo(profile->dsos, PSEUDO_HYPERVISOR);
 	default:
 		break;
 	}
-	return images_stand_in(profile->images, STAND_IN_UNKNOWN);
+	return dso_cache_pseudo(profile->dsos, PSEUDO_UNKNOWN);
 }
 
 /* Switch records name no cgroup. */
@@ -117,13 +116,13 @@ static bool needs_scan(const struct profile *profile, const struct thread *threa
 
 bool placing_prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry)
 {
-	const struct witness witness = { .pid = entry->key.pid,
-		                         .tid = entry->key.tid > 0 ? entry->key.tid : entry->key.pid };
+	const struct mapping_owner owner = { .pid = entry->key.pid,
+		                             .tid = entry->key.tid > 0 ? entry->key.tid : entry->key.pid };
 
 	if (!process->jit)
-		process->jit = images_add_jit(profile->images, &witness, process->comm, process->program_ns);
-	process->jit->jit->witness = witness;
-	images_look_at_jit(profile->images, process->jit, &process->mappings, entry->last_ns + 1);
+		process->jit = dso_cache_add_jit(profile->dsos, &owner, process->comm, process->program_ns);
+	process->jit->jit->owner = owner;
+	dso_cache_poll_jit(profile->dsos, process->jit, &process->mappings, entry->last_ns + 1);
 	return jit_is_current(process->jit->jit, entry->last_ns);
 }
 
@@ -133,7 +132,7 @@ static void add_generated(struct profile *profile, struct cell whole, const stru
 {
 	struct jit_part parts[MAX_JIT_PARTS] = { { 0, 1 } };
 	const size_t count =
-		is_current ? jit_locate(whole.key.image, entry->key.ip, entry->first_ns, entry->last_ns, parts) : 1;
+		is_current ? jit_locate(whole.key.dso, entry->key.ip, entry->first_ns, entry->last_ns, parts) : 1;
 	struct weight left = entry->weight;
 	double share = 0;
 
@@ -168,15 +167,15 @@ static enum placing check_idle(struct profile *profile, const struct histogram_e
 	if (!profile->config.leaves_out_idle || entry->key.mode != MODE_KERNEL)
 		return unless_known;
 
-	const struct location location =
-		images_locate_kernel(profile->images, entry->key.ip, entry->first_ns, entry->last_ns);
-	const struct image *const image = image_original(location.image);
-	const struct place place = image_find_place(image, location.offset);
-	if (image->state != IMAGE_SETTLED)
+	const struct dso_offset location =
+		dso_cache_locate_kernel(profile->dsos, entry->key.ip, entry->first_ns, entry->last_ns);
+	const struct dso *const dso = dso_canonical(location.dso);
+	const struct sym_location sym = dso_resolve(dso, location.offset);
+	if (dso->state != DSO_SETTLED)
 		return may_wait(profile, entry) ? PLACED_LATER : PLACED_NOWHERE;
-	if (!place_is_named(&place))
+	if (!sym_is_named(&sym))
 		return unless_known;
-	return function_is_idle(symtab_name(&image->table, place.symbol)) ? PLACED_NOWHERE : PLACED;
+	return function_is_idle(symtab_name(&dso->table, sym.symbol)) ? PLACED_NOWHERE : PLACED;
 }
 
 static enum placing find_thread(struct profile *profile, const struct histogram_entry *entry, struct thread **found)
@@ -206,7 +205,7 @@ static enum placing find_thread(struct profile *profile, const struct histogram_
 	    is_due_for_recheck(thread->process, entry->last_ns))
 		profile_ask_for_scan(profile, thread->process);
 	if (thread->process->jit)
-		images_apply_remaps(profile->images, thread->process->jit, &thread->process->mappings);
+		dso_cache_apply_remaps(profile->dsos, thread->process->jit, &thread->process->mappings);
 	return PLACED;
 }
 
@@ -225,12 +224,12 @@ enum placing placing_add_samples(struct profile *profile, const struct histogram
 		return PLACED_NOWHERE;
 
 	const struct tracing tracing = { profile, thread->process, entry, may_wait(profile, entry) };
-	const struct location location = placing_locate(profile, thread->process, entry);
-	const bool is_generated = location.image->kind == IMAGE_JIT;
+	const struct dso_offset location = placing_locate(profile, thread->process, entry);
+	const bool is_generated = location.dso->kind == DSO_JIT;
 	const bool is_known = is_generated ? placing_prepare_generated(profile, thread->process, entry)
-	                                   : !images_kind_is_open(location.image);
+	                                   : !dso_cache_kind_is_open(location.dso);
 	struct cell cell = {
-		.key = { .image = is_generated ? thread->process->jit : location.image,
+		.key = { .dso = is_generated ? thread->process->jit : location.dso,
 		         .offset = location.offset,
 		         .cpu = entry->key.cpu,
 		         .event = entry->key.event },

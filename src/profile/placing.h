@@ -23,7 +23,7 @@ enum placing placing_find_wait(struct profile *profile, const struct histogram_e
 bool placing_prepare_generated(struct profile *profile, struct process *process, const struct histogram_entry *entry);
 
 /* Where the entry's own address lay. */
-struct location placing_locate(struct profile *profile, struct process *process, const struct histogram_entry *entry);
+struct dso_offset placing_locate(struct profile *profile, struct process *process, const struct histogram_entry *entry);
 
 /* NULL unless the address is known to have been mapped all through the entry's time. */
 struct mapping *placing_find_mapping(const struct profile *profile, struct process *process,

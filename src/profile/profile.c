@@ -68,14 +68,14 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 {
 	*profile = (struct profile){
 		.config = *config,
-		.images = images_create(workers, &config->search),
+		.dsos = dso_cache_create(workers, &config->search),
 		.cgroups = cgroups_create(config->search.recording.is_set ? NULL : workers),
 		.scanner.workers = workers,
 		.ledger = ledger_create(),
 		.swept_ns = config->grid.origin_ns,
 		.verified_ns = config->grid.origin_ns,
 	};
-	tasks_init(&profile->tasks, config->filter, profile->images, profile->cgroups);
+	tasks_init(&profile->tasks, config->filter, profile->dsos, profile->cgroups);
 	for (size_t i = 0; config->descendants && i < config->descendants->count; i++)
 		tasks_adopt(&profile->tasks, config->descendants->items[i]);
 	profile->config.descendants = NULL;
@@ -111,7 +111,7 @@ void profile_deinit(struct profile *profile)
 	tasks_deinit(&profile->tasks);
 	scanner_deinit(&profile->scanner);
 	cgroups_destroy(profile->cgroups);
-	images_destroy(profile->images);
+	dso_cache_destroy(profile->dsos);
 }
 
 void profile_add_cell(struct profile *profile, struct slice *slice, struct cell cell)
@@ -313,8 +313,8 @@ bool profile_has_parked(const struct profile *profile, uint64_t before_ns)
 
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 {
-	return images_settled(profile->images, asked_before_ns) && cgroups_settled(profile->cgroups) &&
-	       inspector_is_idle(images_inspector(profile->images));
+	return dso_cache_settled(profile->dsos, asked_before_ns) && cgroups_settled(profile->cgroups) &&
+	       annotation_cache_is_idle(dso_cache_annotations(profile->dsos));
 }
 
 static void bury_tasks(struct profile *profile)
@@ -339,7 +339,7 @@ static void sweep(struct profile *profile)
 	stacks_sweep(&profile->stacks);
 	details_sweep(&profile->details);
 	actors_sweep(&profile->actors);
-	images_sweep(profile->images);
+	dso_cache_sweep(profile->dsos);
 	vector_for_each(actor, &profile->actors.all)
 		cgroups_use(profile->cgroups, (*actor)->labels.cgroup);
 	cgroups_sweep(profile->cgroups);
@@ -350,7 +350,7 @@ size_t profile_bytes(const struct profile *profile)
 {
 	return timeline_bytes(&profile->timeline) + 2 * profile->actors.all.count * sizeof(struct actor) +
 	       stacks_bytes(&profile->stacks) + profile->details.bytes +
-	       images_count(profile->images) * sizeof(struct image);
+	       dso_cache_count(profile->dsos) * sizeof(struct dso);
 }
 
 static void tidy_slices(struct profile *profile, const struct keep *keeps, size_t count)
@@ -386,7 +386,7 @@ void profile_tidy(struct profile *profile, const struct keep *keeps, size_t coun
 	tidy_slices(profile, keeps, count);
 	bury_tasks(profile);
 	if (!profile_is_recorded(profile))
-		images_release_files(profile->images, tasks_still_run, &profile->tasks);
+		dso_cache_release_files(profile->dsos, tasks_still_run, &profile->tasks);
 	split_large_slices(profile, (struct span){ profile->timeline.closed_ns, NEVER });
 
 	const size_t bytes = profile_bytes(profile);

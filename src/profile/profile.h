@@ -42,7 +42,7 @@ struct profile_config {
 /* The collector owns it. It must not move, and must outlive the workers. */
 struct profile {
 	struct profile_config config;
-	struct images *images;
+	struct dso_cache *dsos;
 	struct cgroups *cgroups;
 	struct scanner scanner;
 	struct tasks tasks;

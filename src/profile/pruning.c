@@ -2,24 +2,24 @@
 
 #define RESTED_NS (60 * SECOND)
 
-static void keep_place(struct image *image, uint64_t offset)
+static void keep_place(struct dso *dso, uint64_t offset)
 {
-	const struct image *const original = image_original(image);
-	const struct symbol *const symbol = original->wanted_symbols ? symtab_find(&original->table, offset) : NULL;
+	const struct dso *const canonical = dso_canonical(dso);
+	const struct symbol *const symbol = canonical->wanted_symbols ? symtab_find(&canonical->table, offset) : NULL;
 
 	if (symbol)
-		original->wanted_symbols[symbol - original->table.symbols.items] = true;
+		canonical->wanted_symbols[symbol - canonical->table.symbols.items] = true;
 }
 
 void pruning_run(struct profile *profile)
 {
-	if (profile_is_recorded(profile) || !images_begin_pruning(profile->images, profile->time_ns, RESTED_NS))
+	if (profile_is_recorded(profile) || !dso_cache_begin_pruning(profile->dsos, profile->time_ns, RESTED_NS))
 		return;
 	vector_for_each(slice, &profile->timeline.slices)
 		vector_for_each(cell, &slice->cells)
-			keep_place(cell->key.image, cell->key.offset);
+			keep_place(cell->key.dso, cell->key.offset);
 	vector_for_each(frame, &profile->stacks.frames.all)
-		if (frame->image)
-			keep_place(frame->image, frame->offset);
-	images_finish_pruning(profile->images);
+		if (frame->dso)
+			keep_place(frame->dso, frame->offset);
+	dso_cache_finish_pruning(profile->dsos);
 }

@@ -6,5 +6,5 @@
 
 #include "src/profile/profile.h"
 
-/* Call when the tasks have marked their images, and nothing else has yet. */
+/* Call when the tasks have marked their DSOs, and nothing else has yet. */
 void pruning_run(struct profile *profile);

@@ -169,7 +169,7 @@ static struct query query_by_name(const struct profile *profile, const struct gr
 	struct sieve sieve = { .profile = profile, .query = &query };
 
 	query.is_by_name = true;
-	if (groups->in_zoom.image)
+	if (groups->in_zoom.dso)
 		query.zoom.id = sieve_id(&sieve, query.zoom.keys, &groups->in_zoom);
 	vector_for_each(node, &snapshot->calls.nodes)
 		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;

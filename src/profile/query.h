@@ -5,7 +5,7 @@
 #include "src/base/clock.h"
 #include "src/base/vector.h"
 #include "src/profile/keys.h"
-#include "symbols/listing.h"
+#include "symbols/annotate/listing.h"
 
 enum {
 	MAX_FILTER_LENGTH = 255,
@@ -161,7 +161,7 @@ struct snapshot;
 
 /*
  * Answers for the slices from `from_ns` to `to_ns`, which the caller has worked out from the query. Collector only.
- * It asks the inspector for the lines and code that it lacks.
+ * It asks the annotation cache for the lines and code that it lacks.
  */
 struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);
 

@@ -27,7 +27,7 @@ static void keep_labels(struct builder *builder, struct groups *groups, struct g
 {
 	struct snapshot *const snapshot = builder->snapshot;
 	const uint32_t keys = snapshot->query.keys;
-	struct image *const image = image_original(group->latest.image);
+	struct dso *const dso = dso_canonical(group->latest.dso);
 	struct label_buffer buffer;
 
 	row->id = group_id(groups, group);
@@ -44,12 +44,12 @@ static void keep_labels(struct builder *builder, struct groups *groups, struct g
 	if (!(keys & BIT(KEY_DSO)))
 		return;
 
-	const struct place place = image_find_place(image, group->latest.offset);
-	row->code = groups_code_kind(image);
-	row->path = image->kind == IMAGE_FILE ? keep_shared(snapshot, &builder->path, image->path) : NULL;
-	row->unnamed = keys & BIT(KEY_SYMBOL) && !place_is_named(&place);
+	const struct sym_location sym = dso_resolve(dso, group->latest.offset);
+	row->code = groups_code_kind(dso);
+	row->path = dso->kind == DSO_FILE ? keep_shared(snapshot, &builder->path, dso->path) : NULL;
+	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
 
-	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? image_join_aliases(image, &place) : NULL;
+	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_join_aliases(dso, &sym) : NULL;
 	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
 }
 

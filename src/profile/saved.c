@@ -6,8 +6,8 @@
 struct restorer {
 	struct profile *profile;
 	const struct archive *archive;
-	struct image **images;
-	struct location *locations; /* by place */
+	struct dso **dsos;
+	struct dso_offset *locations; /* by place */
 	struct stack **stacks;
 	struct actor **actors;
 };
@@ -16,7 +16,7 @@ static uint64_t start_of(const struct archive *archive, uint32_t index)
 {
 	const struct archived_function *const function = &archive->functions.items[index];
 
-	return archive->images.items[function->image].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
+	return archive->dsos.items[function->dso].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -35,44 +35,44 @@ static void restore_aliases(struct restorer *restorer)
 		AUTO_FREE char *lines = function->aliases ? estrdup(function->aliases) : NULL;
 
 		for (char *rest = lines; rest;)
-			symtab_add_alias(&restorer->images[function->image]->table, start_of(archive, i),
+			symtab_add_alias(&restorer->dsos[function->dso]->table, start_of(archive, i),
 			                 strsep(&rest, "\n"));
 	}
-	for (size_t i = 0; i < archive->images.count; i++)
-		vector_sort(&restorer->images[i]->table.aliases, compare_starts);
+	for (size_t i = 0; i < archive->dsos.count; i++)
+		vector_sort(&restorer->dsos[i]->table.aliases, compare_starts);
 }
 
-static void restore_images(struct restorer *restorer)
+static void restore_dsos(struct restorer *restorer)
 {
 	const struct archive *const archive = restorer->archive;
 
-	for (size_t i = 0; i < archive->images.count; i++) {
-		const struct archived_image *const archived = &archive->images.items[i];
-		struct image *const image = restorer->images[i] =
-			images_add_saved(restorer->profile->images, archived->kind, archived->path);
+	for (size_t i = 0; i < archive->dsos.count; i++) {
+		const struct archived_dso *const archived = &archive->dsos.items[i];
+		struct dso *const dso = restorer->dsos[i] =
+			dso_cache_add_saved(restorer->profile->dsos, archived->kind, archived->path);
 
-		image->trouble = archived->trouble;
-		image->file.build_id = archived->build_id;
-		image->file.stamp = archived->stamp;
+		dso->dso_error = archived->dso_error;
+		dso->file.build_id = archived->build_id;
+		dso->file.stamp = archived->stamp;
 		if (archived->has_bounds && archived->segment_count)
-			vector_append(&image->table.segments, archive->segments.items + archived->first_segment,
+			vector_append(&dso->table.segments, archive->segments.items + archived->first_segment,
 			              archived->segment_count);
 	}
 	for (uint32_t i = 0; i < archive->functions.count; i++) {
 		const struct archived_function *const function = &archive->functions.items[i];
 
-		symtab_add(&restorer->images[function->image]->table,
+		symtab_add(&restorer->dsos[function->dso]->table,
 		           &(struct symbol_source){
 				   .start = start_of(archive, i),
-				   .size = archive->images.items[function->image].has_bounds || !function->size
+				   .size = archive->dsos.items[function->dso].has_bounds || !function->size
 		                                   ? function->size
 		                                   : MADE_UP_SIZE,
 				   .name = function->is_named ? function->name : NULL,
 				   .is_verbatim = true,
 			   });
 	}
-	for (size_t i = 0; i < archive->images.count; i++)
-		symtab_finish(&restorer->images[i]->table);
+	for (size_t i = 0; i < archive->dsos.count; i++)
+		symtab_finish(&restorer->dsos[i]->table);
 	restore_aliases(restorer);
 }
 
@@ -82,16 +82,16 @@ static void restore_places(struct restorer *restorer)
 
 	for (size_t i = 0; i < archive->places.count; i++) {
 		const struct archived_place *const place = &archive->places.items[i];
-		const uint32_t image = archive->functions.items[place->function].image;
-		const struct location location = { restorer->images[image],
-			                           archive->images.items[image].has_bounds
-			                                   ? place->offset
-			                                   : start_of(archive, place->function) + i };
+		const uint32_t dso = archive->functions.items[place->function].dso;
+		const struct dso_offset location = { restorer->dsos[dso],
+			                             archive->dsos.items[dso].has_bounds
+			                                     ? place->offset
+			                                     : start_of(archive, place->function) + i };
 
 		restorer->locations[i] = location;
-		if (place->site.file || place->site.inlined)
-			inspector_recall_site(images_inspector(restorer->profile->images), location.image,
-			                      location.offset, &place->site);
+		if (place->srcline.file || place->srcline.inlined)
+			annotation_cache_restore_srcline(dso_cache_annotations(restorer->profile->dsos), location.dso,
+			                                 location.offset, &place->srcline);
 	}
 }
 
@@ -105,10 +105,10 @@ static void restore_stacks(struct restorer *restorer)
 		const struct archived_stack *const stack = &archive->stacks.items[i];
 
 		for (uint32_t depth = 0; depth < stack->depth; depth++) {
-			const struct location *const location =
+			const struct dso_offset *const location =
 				&restorer->locations[archive->frames.items[stack->first + depth]];
 
-			numbers[depth] = frames_intern(&stacks->frames, location->image, location->offset);
+			numbers[depth] = frames_intern(&stacks->frames, location->dso, location->offset);
 		}
 		restorer->stacks[i] = stacks_intern(stacks, numbers, stack->depth, stack->below, stack->end);
 	}
@@ -146,7 +146,7 @@ static void restore_slices(struct restorer *restorer)
 	vector_for_each(cell, &archive->cells) {
 		struct slice *const slice = &timeline->slices.items[cell->slice];
 		const struct cell_key key = {
-			.image = restorer->locations[cell->place].image,
+			.dso = restorer->locations[cell->place].dso,
 			.actor = restorer->actors[cell->actor],
 			.stack = cell->stack == NO_STACK ? NULL : restorer->stacks[cell->stack],
 			.offset = restorer->locations[cell->place].offset,
@@ -169,13 +169,13 @@ static void restore_slices(struct restorer *restorer)
 
 static void restore(struct profile *profile, struct archive *archive)
 {
-	AUTO_FREE struct image **images = ecalloc(archive->images.count + 1, sizeof(struct image *));
-	AUTO_FREE struct location *locations = ecalloc(archive->places.count + 1, sizeof(*locations));
+	AUTO_FREE struct dso **dsos = ecalloc(archive->dsos.count + 1, sizeof(struct dso *));
+	AUTO_FREE struct dso_offset *locations = ecalloc(archive->places.count + 1, sizeof(*locations));
 	AUTO_FREE struct stack **stacks = ecalloc(archive->stacks.count + 1, sizeof(struct stack *));
 	AUTO_FREE struct actor **actors = ecalloc(archive->actors.count + 1, sizeof(struct actor *));
-	struct restorer restorer = { profile, archive, images, locations, stacks, actors };
+	struct restorer restorer = { profile, archive, dsos, locations, stacks, actors };
 
-	restore_images(&restorer);
+	restore_dsos(&restorer);
 	restore_places(&restorer);
 	restore_stacks(&restorer);
 	restore_actors(&restorer);

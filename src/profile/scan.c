@@ -4,7 +4,7 @@
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/profile/cgroups.h"
-#include "symbols/maps.h"
+#include "symbols/find/proc_maps.h"
 
 uid_t scan_user(int32_t pid)
 {
@@ -19,10 +19,10 @@ static void read_maps(struct scan *scan, int32_t tid)
 	AUTO_FCLOSE FILE *maps = file_open("/proc/%d/task/%d/maps", scan->request.pid, tid);
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
-	struct maps_line map;
+	struct proc_maps_line map;
 
 	while (maps && getline(&line, &capacity, maps) > 0)
-		if (maps_parse_line(line, &map) && (map.is_executable || scan->request.wants_memory))
+		if (proc_maps_parse_line(line, &map) && (map.is_executable || scan->request.wants_memory))
 			vector_push(&scan->maps,
 			            (struct scanned_map){ map.range, estrdup(map.path), map.is_executable });
 }

@@ -27,38 +27,40 @@ uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu)
 }
 
 const struct line_info *sieve_line_of(const struct profile *profile, const struct cell_key *cell,
-                                      const struct place *place)
+                                      const struct sym_location *sym)
 {
 	static const struct line_info none;
 
-	return cell->is_coarse ? &none
-	                       : inspector_line(images_inspector(profile->images), image_original(cell->image), place);
+	return cell->is_coarse
+	               ? &none
+	               : annotation_cache_line(dso_cache_annotations(profile->dsos), dso_canonical(cell->dso), sym);
 }
 
 /* Code without lines has a row for each function. A function is one row, whether it is inlined or called. */
 static uint64_t part_in_function(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
-                                 const struct place *place)
+                                 const struct sym_location *sym)
 {
-	struct image *const image = image_original(cell->image);
+	struct dso *const dso = dso_canonical(cell->dso);
 	struct label_buffer buffer;
 
 	if (key == KEY_ADDRESS) {
-		const uint64_t start = symtab_function_offset(&image->table, place->offset);
-		const uint64_t version = image->jit ? hash_word((uintptr_t)image, start) : 0;
+		const uint64_t start = symtab_function_offset(&dso->table, sym->offset);
+		const uint64_t version = dso->jit ? hash_word((uintptr_t)dso, start) : 0;
 
-		return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(place->offset - start));
+		return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(sym->offset - start));
 	}
 
-	const struct line_info *const info = sieve_line_of(sieve->profile, cell, place);
+	const struct line_info *const info = sieve_line_of(sieve->profile, cell, sym);
 	sieve->has_guessed |= !info;
 	if (!info)
 		return 0;
 	if (key == KEY_LINE)
-		return info->line_id ? info->line_id : place->symbol_id + 1;
-	return info->inlined_id ? info->inlined_id : hash_string(0, image_symbol_label(image, place, &buffer));
+		return info->line_id ? info->line_id : sym->symbol_id + 1;
+	return info->inlined_id ? info->inlined_id : hash_string(0, dso_symbol_label(dso, sym, &buffer));
 }
 
-static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cell_key *cell, const struct place *place)
+static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
+                         const struct sym_location *sym)
 {
 	const struct actor_labels *const actor = &cell->actor->labels;
 
@@ -81,7 +83,7 @@ static uint64_t own_part(struct sieve *sieve, enum row_key key, const struct cel
 	case KEY_BRANCH:
 		return details_at(&sieve->profile->details, cell->detail)->id;
 	default:
-		return part_in_function(sieve, key, cell, place);
+		return part_in_function(sieve, key, cell, sym);
 	}
 }
 
@@ -100,14 +102,15 @@ static uint64_t hash_function_name(const char *name)
 }
 
 /* A library has its version in its name. */
-struct function_id sieve_function_by_name(struct image *image, const struct place *place)
+struct function_id sieve_function_by_name(struct dso *dso, const struct sym_location *sym)
 {
 	struct label_buffer buffers[2];
-	const char *const dso = image_dso_label(image, place, &buffers[0]), *const version = strstr(dso, ".so.");
+	const char *const dso_name = dso_label(dso, sym, &buffers[0]), *const version = strstr(dso_name, ".so.");
 
-	return (struct function_id){ hash_bytes(1, dso,
-		                                version ? (size_t)(version - dso) + strlen(".so") : strlen(dso)),
-		                     hash_function_name(image_symbol_label(image, place, &buffers[1])) };
+	return (struct function_id){
+		hash_bytes(1, dso_name, version ? (size_t)(version - dso_name) + strlen(".so") : strlen(dso_name)),
+		hash_function_name(dso_symbol_label(dso, sym, &buffers[1]))
+	};
 }
 
 struct last_actor {
@@ -144,64 +147,63 @@ static const char *last_name(struct sieve *sieve, enum row_key key, const struct
 }
 
 static uint64_t part_by_name(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
-                             const struct place *place)
+                             const struct sym_location *sym)
 {
 	const struct actor_labels *const actor = &cell->actor->labels;
 	const struct line_info *const info =
-		key == KEY_LINE || key == KEY_INLINE ? sieve_line_of(sieve->profile, cell, place) : NULL;
+		key == KEY_LINE || key == KEY_INLINE ? sieve_line_of(sieve->profile, cell, sym) : NULL;
 
 	sieve->has_guessed |= key == KEY_CGROUP ? !cgroups_settled(sieve->profile->cgroups)
 	                                        : (key == KEY_LINE || key == KEY_INLINE) && !info;
-	if (key == KEY_LINE && info && info->site.file)
-		return hash_string(info->site.line, basename(info->site.file));
-	if (key == KEY_INLINE && info && info->site.inlined)
-		return hash_function_name(info->site.inlined);
+	if (key == KEY_LINE && info && info->srcline.file)
+		return hash_string(info->srcline.line, basename(info->srcline.file));
+	if (key == KEY_INLINE && info && info->srcline.inlined)
+		return hash_function_name(info->srcline.inlined);
 	if (key == KEY_DSO)
-		return sieve_function_by_name(image_original(cell->image), place).dso;
+		return sieve_function_by_name(dso_canonical(cell->dso), sym).dso;
 	if (KEYS_CODE & BIT(key))
-		return sieve_function_by_name(image_original(cell->image), place).symbol;
+		return sieve_function_by_name(dso_canonical(cell->dso), sym).symbol;
 	if ((key == KEY_THREAD || key == KEY_PROCESS) && sieve->query->baseline.kind == BASELINE_FILE)
 		return hash_string(0, last_name(sieve, key, cell->actor));
 	return key == KEY_CGROUP ? hash_string(0, cgroups_path(sieve->profile->cgroups, actor->cgroup))
-	                         : own_part(sieve, key, cell, place);
+	                         : own_part(sieve, key, cell, sym);
 }
 
-static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell_key *cell, const struct place *place)
+static uint64_t part_of(struct sieve *sieve, enum row_key key, const struct cell_key *cell,
+                        const struct sym_location *sym)
 {
 	if (sieve->query->is_by_name)
-		return part_by_name(sieve, key, cell, place);
-	return key == KEY_SYMBOL ? place->symbol_id
-	       : key == KEY_DSO  ? place->dso_id
-	                         : own_part(sieve, key, cell, place);
+		return part_by_name(sieve, key, cell, sym);
+	return key == KEY_SYMBOL ? sym->symbol_id : key == KEY_DSO ? sym->dso_id : own_part(sieve, key, cell, sym);
 }
 
 struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell_key *cell)
 {
-	const struct place place = image_find_place(image_original(cell->image), cell->offset);
+	const struct sym_location sym = dso_resolve(dso_canonical(cell->dso), cell->offset);
 	struct row_id id = { 0 };
 
 	for (enum row_key key = 0; key < KEY_COUNT; key++)
-		id.parts[key] = keys & BIT(key) ? part_of(sieve, key, cell, &place) : 0;
+		id.parts[key] = keys & BIT(key) ? part_of(sieve, key, cell, &sym) : 0;
 	return id;
 }
 
-uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place)
+uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct sym_location *sym)
 {
 	uint64_t hash = 0;
 
 	for (; keys; keys &= keys - 1)
-		hash = hash_word(hash, part_of(sieve, (enum row_key)__builtin_ctz(keys), cell, place));
+		hash = hash_word(hash, part_of(sieve, (enum row_key)__builtin_ctz(keys), cell, sym));
 	return hash;
 }
 
-bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place)
+bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct zoom *const zoom = &sieve->query->zoom;
 
 	for (keys &= zoom->keys; keys; keys &= keys - 1) {
 		const enum row_key key = (enum row_key)__builtin_ctz(keys);
 
-		if (part_of(sieve, key, cell, place) != zoom->id.parts[key])
+		if (part_of(sieve, key, cell, sym) != zoom->id.parts[key])
 			return false;
 	}
 	return true;
@@ -212,30 +214,30 @@ bool sieve_passes_actor(const struct sieve *sieve, const struct cell_key *cell)
 	return !sieve->query->samples || names_allow(&sieve->query->samples->comms, cell->actor->labels.comm);
 }
 
-static bool allows_alias(const string_vector *wanted, struct image *image, const struct place *place)
+static bool allows_alias(const string_vector *wanted, struct dso *dso, const struct sym_location *sym)
 {
 	string_vector aliases = { 0 };
 	bool allows = false;
 
-	image_list_aliases(image, place, &aliases);
+	dso_list_aliases(dso, sym, &aliases);
 	vector_for_each(alias, &aliases)
 		allows |= names_allow(wanted, *alias);
 	string_vector_deinit(&aliases);
 	return allows;
 }
 
-bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct place *place)
+bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct sample_filter *const filter = sieve->query->samples;
-	struct image *const image = image_original(cell->image);
+	struct dso *const dso = dso_canonical(cell->dso);
 	struct label_buffer buffer;
 
 	if (!filter)
 		return true;
-	if (image_is_kernel(image) ? filter->hide_kernel : filter->hide_user)
+	if (dso_is_kernel(dso) ? filter->hide_kernel : filter->hide_user)
 		return false;
-	return (!filter->dsos.count || names_allow(&filter->dsos, image_dso_label(image, place, &buffer)) ||
-	        names_allow(&filter->dsos, image->path)) &&
-	       (!filter->symbols.count || names_allow(&filter->symbols, image_symbol_label(image, place, &buffer)) ||
-	        allows_alias(&filter->symbols, image, place));
+	return (!filter->dsos.count || names_allow(&filter->dsos, dso_label(dso, sym, &buffer)) ||
+	        names_allow(&filter->dsos, dso->path)) &&
+	       (!filter->symbols.count || names_allow(&filter->symbols, dso_symbol_label(dso, sym, &buffer)) ||
+	        allows_alias(&filter->symbols, dso, sym));
 }

@@ -19,18 +19,18 @@ void sieve_deinit(struct sieve *sieve);
 struct row_id sieve_id(struct sieve *sieve, uint32_t keys, const struct cell_key *cell);
 
 /* The row_id_key of that. `place` is the cell's, and needed only for keys of code. */
-uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place);
+uint64_t sieve_key(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct sym_location *sym);
 
-struct function_id sieve_function_by_name(struct image *image, const struct place *place);
+struct function_id sieve_function_by_name(struct dso *dso, const struct sym_location *sym);
 
 uint64_t sieve_socket(struct sieve *sieve, uint32_t cpu);
 
 /* As far as these keys decide it. */
-bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct place *place);
+bool sieve_in_zoom(struct sieve *sieve, uint32_t keys, const struct cell_key *cell, const struct sym_location *sym);
 
 bool sieve_passes_actor(const struct sieve *sieve, const struct cell_key *cell);
-bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct place *place);
+bool sieve_passes_code(const struct sieve *sieve, const struct cell_key *cell, const struct sym_location *sym);
 
 /* The line of a cell's place; NULL while it is being read. */
 const struct line_info *sieve_line_of(const struct profile *profile, const struct cell_key *cell,
-                                      const struct place *place);
+                                      const struct sym_location *sym);

@@ -10,7 +10,7 @@
 #include "src/profile/details.h"
 #include "src/profile/load.h"
 #include "src/profile/query.h"
-#include "symbols/unwind.h"
+#include "symbols/unwind/unwind.h"
 
 /* Text is as the target gave it: whoever shows it escapes it. */
 union label {

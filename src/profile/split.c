@@ -30,13 +30,13 @@ struct task_half {
 
 static void begin_half(struct profile *profile, struct task_half *half, const struct cell_key *key, struct sieve *sieve)
 {
-	const struct location nowhere = images_stand_in(profile->images, STAND_IN_FOLDED);
+	const struct dso_offset nowhere = dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED);
 
 	if (sieve->query->zoom.keys && sieve_in_zoom(sieve, KEYS_TASK, key, NULL))
 		return;
 	half->folded = actors_fold(&profile->actors, key->actor, false);
 	half->cell.key =
-		(struct cell_key){ .image = nowhere.image,
+		(struct cell_key){ .dso = nowhere.dso,
 		                   .actor = key->actor,
 		                   .stack = key->stack ? stacks_intern(&profile->stacks, NULL, 0, 0, STACK_FOLDED)
 		                                       : NULL,

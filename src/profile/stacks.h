@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/unwind.h"
+#include "symbols/unwind/unwind.h"
 
 struct stack {
 	uint64_t hash;
@@ -34,7 +34,7 @@ void stacks_deinit(struct stacks *stacks);
 struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint32_t depth, uint32_t below,
                             enum stack_end end);
 
-/* Frees those not marked in_use and their frames, and clears the marks. Call it before images_sweep. */
+/* Frees those not marked in_use and their frames, and clears the marks. Call it before dso_cache_sweep. */
 void stacks_sweep(struct stacks *stacks);
 
 /* With its share of the map and the allocator's header. */

@@ -3,7 +3,7 @@
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "symbols/maps.h"
+#include "symbols/find/proc_maps.h"
 
 enum {
 	USUAL_MAPPINGS = 6,
@@ -71,7 +71,7 @@ static void apply_exec(struct tasks *tasks, struct thread *thread, const struct 
 	vector_deinit(&process->earlier.mappings);
 	if (tasks->has_late_samples) {
 		process->earlier.mappings = process->mappings;
-		process->mappings = (space){ 0 };
+		process->mappings = (address_space){ 0 };
 	}
 	if (process->mappings.capacity > FEW_MAPPINGS)
 		vector_deinit(&process->mappings);
@@ -106,25 +106,25 @@ static void apply_map(struct tasks *tasks, struct process *process, const struct
 		forget_mappings(process);
 	if (sideband->time_ns >= tasks->memory_since_ns) {
 		const struct mapping memory =
-			images_map_data(tasks->images, &sideband->map, sideband->name, sideband->time_ns);
+			dso_cache_map_data(tasks->dsos, &sideband->map, sideband->name, sideband->time_ns);
 
-		space_map(&process->memory, &memory);
+		address_space_map(&process->memory, &memory);
 	}
 
 	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
 	if (sideband->kind == SIDEBAND_DATA_MAP) {
-		if (maps_is_anonymous(sideband->name) &&
-		    space_has_file(&process->mappings, sideband->map.start, sideband->map.end))
-			space_unmap(&process->mappings, sideband->map.start, sideband->map.end);
+		if (proc_maps_is_anonymous(sideband->name) &&
+		    address_space_has_file(&process->mappings, sideband->map.start, sideband->map.end))
+			address_space_unmap(&process->mappings, sideband->map.start, sideband->map.end);
 		return;
 	}
 
-	const struct mapping mapping = images_map(tasks->images, &sideband->map, sideband->name, sideband->time_ns);
+	const struct mapping mapping = dso_cache_map(tasks->dsos, &sideband->map, sideband->name, sideband->time_ns);
 
-	if (process->jit && mapping.image->kind == IMAGE_JIT &&
-	    space_has_file(&process->mappings, mapping.start, mapping.end))
+	if (process->jit && mapping.dso->kind == DSO_JIT &&
+	    address_space_has_file(&process->mappings, mapping.start, mapping.end))
 		process->jit->jit->remaps_are_due = true;
-	space_map(&process->mappings, &mapping);
+	address_space_map(&process->mappings, &mapping);
 }
 
 static void apply_to_thread(struct tasks *tasks, const struct sideband_record *sideband)
@@ -138,7 +138,7 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 		tasks_end_thread(tasks, thread);
 		if (thread->process->jit &&
 		    thread->tid == sideband->pid) /* a runtime may write its names last of all */
-			images_look_at_jit(tasks->images, thread->process->jit, &thread->process->mappings,
+			dso_cache_poll_jit(tasks->dsos, thread->process->jit, &thread->process->mappings,
 			                   sideband->time_ns);
 	} else if (sideband->kind == SIDEBAND_COMM) {
 		thread_set_name(thread, sideband->name);
@@ -183,14 +183,14 @@ void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sid
 		apply_to_thread(tasks, sideband);
 		break;
 	case SIDEBAND_KERNEL_MAP:
-		images_map_kernel(tasks->images, &sideband->map, sideband->name);
+		dso_cache_map_kernel(tasks->dsos, &sideband->map, sideband->name);
 		break;
 	case SIDEBAND_KSYMBOL_ADD:
-		images_add_ksymbol(tasks->images, sideband->ksymbol.start, sideband->ksymbol.end, sideband->name,
-		                   sideband->ksymbol.is_bpf, sideband->time_ns);
+		dso_cache_add_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end, sideband->name,
+		                      sideband->ksymbol.is_bpf, sideband->time_ns);
 		break;
 	case SIDEBAND_KSYMBOL_REMOVE:
-		images_remove_ksymbol(tasks->images, sideband->ksymbol.start, sideband->ksymbol.end);
+		dso_cache_remove_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end);
 		break;
 	case SIDEBAND_CGROUP:
 		cgroups_name(tasks->cgroups, sideband->cgroup, sideband->name);
@@ -218,14 +218,14 @@ static void take_maps(struct tasks *tasks, struct process *process, const struct
 
 	vector_for_each(map, &scan->maps) {
 		if (takes_code && map->is_executable) {
-			const struct mapping mapping = images_map(tasks->images, &map->range, map->path, since_ns);
+			const struct mapping mapping = dso_cache_map(tasks->dsos, &map->range, map->path, since_ns);
 
-			space_fill(&process->mappings, &mapping);
+			address_space_fill(&process->mappings, &mapping);
 		}
 		if (takes_memory) {
-			const struct mapping memory = images_map_data(tasks->images, &map->range, map->path, since_ns);
+			const struct mapping memory = dso_cache_map_data(tasks->dsos, &map->range, map->path, since_ns);
 
-			space_fill(&process->memory, &memory);
+			address_space_fill(&process->memory, &memory);
 		}
 	}
 	process->unread &= !takes_code;

@@ -52,7 +52,7 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 	free_process(tasks, process);
 }
 
-/* Threads whose exits were lost keep a process that has no pid any more, and nothing keeps its images from a sweep. */
+/* Threads whose exits were lost keep a process that has no pid any more, and nothing keeps its DSOs from a sweep. */
 static void forget_code(struct process *process)
 {
 	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
@@ -140,7 +140,7 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 }
 
 /* Samples have pid 0 for a task outside our pid namespace, and -1 for one that has already been reaped. */
-static void add_stand_in(struct tasks *tasks, int32_t pid, const char *name)
+static void add_pseudo(struct tasks *tasks, int32_t pid, const char *name)
 {
 	struct process *const process = tasks_add_process(tasks, pid);
 
@@ -156,13 +156,13 @@ static struct thread *add_named_target(struct tasks *tasks, int32_t pid, int32_t
 	return tasks_thread_of(tasks, process_of(tasks, pid), tid);
 }
 
-void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups)
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups)
 {
-	*tasks = (struct tasks){ .filter = filter, .images = images, .cgroups = cgroups, .memory_since_ns = NEVER };
+	*tasks = (struct tasks){ .filter = filter, .dsos = dsos, .cgroups = cgroups, .memory_since_ns = NEVER };
 	map_init(&tasks->threads, sizeof(int32_t), sizeof(struct thread_slot));
 	map_init(&tasks->processes, sizeof(int32_t), sizeof(struct process_slot));
-	add_stand_in(tasks, 0, "[outside]");
-	add_stand_in(tasks, NO_ID, "[exiting]");
+	add_pseudo(tasks, 0, "[outside]");
+	add_pseudo(tasks, NO_ID, "[exiting]");
 	vector_for_each(pid, &filter->pids)
 		add_named_target(tasks, *pid, *pid)->process->is_target = true;
 	vector_for_each(id, &filter->threads)
@@ -279,9 +279,9 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
 		if (slot->process->program_ns < replaced_before_ns)
 			vector_deinit(&slot->process->earlier.mappings);
-		space_mark(&slot->process->earlier.mappings);
-		space_mark(&slot->process->mappings);
-		space_mark(&slot->process->memory);
+		address_space_mark(&slot->process->earlier.mappings);
+		address_space_mark(&slot->process->mappings);
+		address_space_mark(&slot->process->memory);
 		if (slot->process->jit)
 			slot->process->jit->in_use = true;
 		mark_actor(&slot->process->unhashed);
@@ -296,13 +296,12 @@ void tasks_verify(struct tasks *tasks)
 			tasks_end_thread(tasks, slot->thread);
 }
 
-bool tasks_still_run(void *tasks, const struct image *image)
+bool tasks_still_run(void *tasks, const struct dso *dso)
 {
-	struct process *const process = tasks_find_process(tasks, image->use.pid);
-	const struct thread *const first = tasks_find_thread(tasks, image->use.pid), *const user = tasks_find_thread(
-											     tasks, image->use.tid);
-	const struct mapping *const mapping = process ? space_find(&process->mappings, image->use.address) : NULL;
+	struct process *const process = tasks_find_process(tasks, dso->use.pid);
+	const struct thread *const first = tasks_find_thread(tasks, dso->use.pid), *const user = tasks_find_thread(
+											   tasks, dso->use.tid);
+	const struct mapping *const mapping = process ? address_space_find(&process->mappings, dso->use.address) : NULL;
 
-	return mapping && image_original(mapping->image) == image &&
-	       ((first && !first->exited) || (user && !user->exited));
+	return mapping && dso_canonical(mapping->dso) == dso && ((first && !first->exited) || (user && !user->exited));
 }

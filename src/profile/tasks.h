@@ -7,7 +7,7 @@
 #include "events/record/record.h"
 #include "src/profile/cgroups.h"
 #include "src/profile/scan.h"
-#include "symbols/images.h"
+#include "symbols/dso/dso_cache.h"
 
 struct task_id {
 	int32_t pid, tid;
@@ -54,12 +54,12 @@ struct process {
 	uint64_t serial;
 	size_t thread_count;
 	char comm[COMM_SIZE];
-	space mappings;
-	space memory;      /* all its mappings, while data addresses are sampled */
-	size_t inherited;  /* how many of both its fork copied; 0 after an exec */
-	bool knows_memory; /* also those from before that */
-	struct image *jit; /* its generated code; NULL until that is sampled */
-	uint64_t cgroup;   /* where samples do not say */
+	address_space mappings;
+	address_space memory; /* all its mappings, while data addresses are sampled */
+	size_t inherited;     /* how many of both its fork copied; 0 after an exec */
+	bool knows_memory;    /* also those from before that */
+	struct dso *jit;      /* its generated code; NULL until that is sampled */
+	uint64_t cgroup;      /* where samples do not say */
 	bool is_target;
 	bool awaits_exec;
 	bool unread;         /* it has mappings that only /proc can tell */
@@ -70,7 +70,7 @@ struct process {
 
 	/* What it was before its last exec, kept briefly for samples that wait for a worker. */
 	struct {
-		space mappings;
+		address_space mappings;
 		char comm[COMM_SIZE];
 		uint64_t program_ns;
 	} earlier;
@@ -80,7 +80,7 @@ struct process {
 
 struct tasks {
 	const struct task_filter *filter;
-	struct images *images;
+	struct dso_cache *dsos;
 	struct cgroups *cgroups;
 	struct map threads, processes;
 	uint64_t serials;
@@ -94,7 +94,7 @@ struct tasks {
 	bool has_late_samples;    /* set by the owner: some wait for a worker, and may be of a program that execs */
 };
 
-void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct images *images, struct cgroups *cgroups);
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups);
 void tasks_deinit(struct tasks *tasks);
 
 void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns);
@@ -138,5 +138,5 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns);
 /* Marks as exited the threads that no longer exist: their EXIT record may have been lost. */
 void tasks_verify(struct tasks *tasks);
 
-/* Whether the process that last used the image runs, and still has it mapped there. `tasks` is a struct tasks. */
-bool tasks_still_run(void *tasks, const struct image *image);
+/* Whether the process that last used the DSO runs, and still has it mapped there. `tasks` is a struct tasks. */
+bool tasks_still_run(void *tasks, const struct dso *dso);

@@ -204,7 +204,7 @@ void slice_compact(struct slice *slice)
 		const uint32_t hash = i >= AHEAD ? hashes[i % AHEAD] : 0;
 
 		if (i < count) {
-			cells[i].key.image = image_original(cells[i].key.image);
+			cells[i].key.dso = dso_canonical(cells[i].key.dso);
 			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key));
 			__builtin_prefetch(&index[hashes[i % AHEAD] & mask]);
 		}

@@ -23,7 +23,7 @@ enum cell_role {
 
 /* No padding: it is hashed as bytes. */
 struct cell_key {
-	struct image *image;
+	struct dso *dso;
 	struct actor *actor;
 	struct stack *stack; /* NULL if none was taken */
 	uint64_t offset;
@@ -36,11 +36,11 @@ struct cell_key {
 	bool is_coarse : 1;      /* the offset says which function, and no more */
 };
 
-/* Keeps its image, its actor and its stack from being swept. */
+/* Keeps its DSO, its actor and its stack from being swept. */
 static inline void cell_key_mark(struct cell_key *key)
 {
-	key->image = image_original(key->image);
-	key->image->in_use = key->actor->in_use = true;
+	key->dso = dso_canonical(key->dso);
+	key->dso->in_use = key->actor->in_use = true;
 	if (key->stack)
 		key->stack->in_use = true;
 }

@@ -44,29 +44,29 @@ static enum stack_end find_code(void *context, uint64_t address, struct mapping 
 	struct tracer *const tracer = context;
 	const struct tracing *const tracing = &tracer->tracing;
 	const struct histogram_entry *const entry = tracing->entry;
-	struct images *const images = tracing->profile->images;
+	struct dso_cache *const dsos = tracing->profile->dsos;
 	struct mapping *const mapping = placing_find_mapping(tracing->profile, tracing->process, entry, address);
 
 	if (!mapping)
 		return STACK_UNMAPPED;
 
-	struct image *const image =
-		image_original(images_locate_user(images, mapping, address, entry->key.pid, entry->key.tid).image);
-	const bool needs_rules = entry->raw_stack->copied && (image->is_runtime || !tracer->walk.stops_at_program);
+	struct dso *const dso =
+		dso_canonical(dso_cache_locate_user(dsos, mapping, address, entry->key.pid, entry->key.tid).dso);
+	const bool needs_rules = entry->raw_stack->copied && (dso->is_runtime || !tracer->walk.stops_at_program);
 
-	if (image->kind == IMAGE_JIT)
+	if (dso->kind == DSO_JIT)
 		return find_generated(tracer, address, code);
-	if (image->state != IMAGE_SETTLED || (needs_rules && !images_prepare_cfi(images, image)))
+	if (dso->state != DSO_SETTLED || (needs_rules && !dso_cache_prepare_cfi(dsos, dso)))
 		return lack(tracer);
 	*code = *mapping;
-	code->image = image;
+	code->dso = dso;
 	return STACK_COMPLETE;
 }
 
-static enum code_read read_code(void *context, struct image *image, uint64_t offset, uint8_t *bytes)
+static enum code_read read_code(void *context, struct dso *dso, uint64_t offset, uint8_t *bytes)
 {
 	struct tracer *const tracer = context;
-	const enum code_read result = images_read_code(tracer->tracing.profile->images, image, offset, bytes);
+	const enum code_read result = dso_cache_read_code(tracer->tracing.profile->dsos, dso, offset, bytes);
 
 	tracer->lacks_something |= result == CODE_PENDING;
 	return result;
@@ -78,12 +78,11 @@ static void add_kernel_frames(struct tracer *tracer)
 	struct walk *const walk = &tracer->walk;
 
 	for (; walk->depth < MIN(entry->raw_stack->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
-		const struct location location = images_locate_kernel(
-			tracer->tracing.profile->images, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
+		const struct dso_offset location = dso_cache_locate_kernel(
+			tracer->tracing.profile->dsos, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
 			entry->last_ns, entry->last_ns);
 
-		walk->numbers[walk->depth] =
-			frames_intern(walk->frames, image_original(location.image), location.offset);
+		walk->numbers[walk->depth] = frames_intern(walk->frames, dso_canonical(location.dso), location.offset);
 	}
 	tracer->kernel_depth = walk->depth;
 }
@@ -128,10 +127,10 @@ static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
 /* NULL if it has none. */
 static const char *name_of(const struct frame *frame)
 {
-	const struct image *const image = image_original(frame->image);
-	const struct symbol *const symbol = symtab_find(&image->table, frame->offset);
+	const struct dso *const dso = dso_canonical(frame->dso);
+	const struct symbol *const symbol = symtab_find(&dso->table, frame->offset);
 
-	return symbol ? symtab_name(&image->table, symbol) : NULL;
+	return symbol ? symtab_name(&dso->table, symbol) : NULL;
 }
 
 /*
@@ -144,17 +143,17 @@ static uint32_t count_own_frames(struct tracer *tracer)
 		MAX_LATER_CALLS = 3
 	};
 	const struct tracing *const tracing = &tracer->tracing;
-	const struct location location = placing_locate(tracing->profile, tracing->process, tracing->entry);
-	const struct image *const image = image_original(location.image);
+	const struct dso_offset location = placing_locate(tracing->profile, tracing->process, tracing->entry);
+	const struct dso *const dso = dso_canonical(location.dso);
 
-	tracer->lacks_something |= image->state != IMAGE_SETTLED;
+	tracer->lacks_something |= dso->state != DSO_SETTLED;
 	for (uint32_t depth = 0; depth < MIN(tracer->walk.depth, MAX_LATER_CALLS + 1U); depth++) {
 		const struct frame *const frame = frame_at(tracer, depth);
 
-		if (image->kind == IMAGE_JIT ? frame->image->kind == IMAGE_JIT
-		                             : image_original(frame->image) == image &&
-		                                       symtab_find(&image->table, frame->offset) ==
-		                                               symtab_find(&image->table, location.offset))
+		if (dso->kind == DSO_JIT
+		            ? frame->dso->kind == DSO_JIT
+		            : dso_canonical(frame->dso) == dso && symtab_find(&dso->table, frame->offset) ==
+		                                                          symtab_find(&dso->table, location.offset))
 			return depth + 1;
 	}
 	return 0;
@@ -192,7 +191,7 @@ enum wait_kind tracing_tell_kind(struct frames *frames, const uint32_t *numbers,
 	for (uint32_t depth = 0; depth < count && kind >= WAIT_OTHER; depth++) {
 		struct frame *const frame = &frames->all.items[numbers[depth]];
 
-		if (frame->image->state != IMAGE_SETTLED && frame->image->kind == IMAGE_KERNEL)
+		if (frame->dso->state != DSO_SETTLED && frame->dso->kind == DSO_KERNEL)
 			return WAIT_NONE;
 		if (!frame->note)
 			frame->note = (uint8_t)(name_of(frame) ? wait_kind_of_function(name_of(frame)) : WAIT_UNKNOWN);
@@ -217,7 +216,7 @@ static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
 	}
 	for (uint32_t i = tracer->kernel_depth;
 	     kind != WAIT_CPU && tracer->tracing.entry->raw_stack->copied && i < depth; i++)
-		if (!frame_at(tracer, i)->image->is_runtime)
+		if (!frame_at(tracer, i)->dso->is_runtime)
 			return i;
 	return tracer->kernel_depth;
 }
@@ -233,7 +232,7 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 		return false;
 	if (!raw_stack || !tracer.walk.depth) {
 		key->wait = key->wait ? key->wait : WAIT_UNKNOWN;
-		key->image = images_stand_in(tracing->profile->images, STAND_IN_WAIT).image;
+		key->dso = dso_cache_pseudo(tracing->profile->dsos, PSEUDO_WAIT).dso;
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
 		                           raw_stack                        ? tracer.end
 		                           : tracing->entry->key.lost_stack ? STACK_DROPPED
@@ -246,7 +245,7 @@ bool tracing_find_waiter(const struct tracing *tracing, struct cell_key *key, st
 		*untold = stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT);
 
 	const uint32_t own = find_waiter(&tracer, (enum wait_kind)key->wait), others = tracer.walk.depth - 1;
-	key->image = frame_at(&tracer, own)->image;
+	key->dso = frame_at(&tracer, own)->dso;
 	key->offset = frame_at(&tracer, own)->offset;
 	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));
 	key->stack = raw_stack->is_peek ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);

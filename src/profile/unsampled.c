@@ -58,7 +58,7 @@ static struct cell cell_of(struct profile *profile, const struct event *event, u
 	if (!profile->unsampled.actor)
 		profile->unsampled.actor = actors_add(&profile->actors, &labels);
 	return (struct cell){
-		.key = { .image = images_stand_in(profile->images, STAND_IN_UNSAMPLED).image,
+		.key = { .dso = dso_cache_pseudo(profile->dsos, PSEUDO_UNSAMPLED).dso,
 		         .actor = profile->unsampled.actor,
 		         .detail = event->detail
 		                           ? details_intern(&profile->details,

@@ -126,7 +126,7 @@ static void end(struct profile *profile, struct wait *wait, uint64_t time_ns)
 	map_remove(&waits->open, &tid);
 }
 
-static void set_site(struct profile *profile, struct wait *wait, const struct histogram_entry *site)
+static void set_srcline(struct profile *profile, struct wait *wait, const struct histogram_entry *site)
 {
 	const struct event *const event = events_first_wait(profile->config.events);
 
@@ -139,7 +139,7 @@ static struct wait *add(struct profile *profile, const struct histogram_entry *s
 {
 	struct wait *const wait = map_insert(&profile->waits.open, &site->key.tid, NULL);
 
-	set_site(profile, wait, site);
+	set_srcline(profile, wait, site);
 	return wait;
 }
 
@@ -209,7 +209,7 @@ static void apply_switch(struct profile *profile, struct wait *wait, const struc
 /* BPF reports a switch just before the sample that says where it happened. */
 static void take_late_sample(struct profile *profile, struct wait *wait, const struct histogram_entry *entry)
 {
-	set_site(profile, wait, entry);
+	set_srcline(profile, wait, entry);
 	wait->site.key.lost_stack = true;
 	wait->is_placed = false;
 	profile->waits.unplaced += !place(profile, wait);

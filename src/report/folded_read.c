@@ -18,7 +18,7 @@ enum {
 };
 
 /* By the endings that flame graph tools give to frames. */
-enum folded_image {
+enum folded_dso {
 	FOLDED_PLAIN,
 	FOLDED_KERNEL,
 	FOLDED_JIT
@@ -80,16 +80,16 @@ static uint32_t place_of(struct folded_import *import, char *frame)
 					       name + MAX(strlen(name), sizeof("_[k]") - 1) - (sizeof("_[k]") - 1);
 	const bool has_ending =
 		ending > name && text_starts_with(ending, "_[") && strchr("kjiw", ending[2]) && ending[3] == ']';
-	const enum folded_image image = !has_ending        ? FOLDED_PLAIN
-	                                : ending[2] == 'k' ? FOLDED_KERNEL
-	                                : ending[2] == 'j' ? FOLDED_JIT
-	                                                   : FOLDED_PLAIN;
+	const enum folded_dso dso = !has_ending        ? FOLDED_PLAIN
+	                            : ending[2] == 'k' ? FOLDED_KERNEL
+	                            : ending[2] == 'j' ? FOLDED_JIT
+	                                               : FOLDED_PLAIN;
 	bool added;
 
 	if (has_ending)
 		*ending = '\0';
 
-	const uint64_t hash = hash_string(image, name);
+	const uint64_t hash = hash_string(dso, name);
 	struct known_place *const known = map_insert(&import->places, &hash, &added);
 	if (added) {
 		const bool is_named = *name && strcmp(name, "[unknown]") != 0;
@@ -97,7 +97,7 @@ static uint32_t place_of(struct folded_import *import, char *frame)
 		known->place = (uint32_t)archive->places.count;
 		vector_push(&archive->places, (struct archived_place){ .function = known->place });
 		vector_push(&archive->functions,
-		            (struct archived_function){ .image = image,
+		            (struct archived_function){ .dso = dso,
 		                                        .name = is_named ? strings_intern(&archive->strings, name)
 		                                                         : "[unknown]",
 		                                        .is_named = is_named,
@@ -211,9 +211,9 @@ static void add_run(const struct folded_import *import)
 	text_copy(actor.labels.comm, COMM_SIZE, "[unknown]");
 	text_copy(actor.labels.process_comm, COMM_SIZE, "[unknown]");
 	vector_push(&archive->actors, actor);
-	vector_push(&archive->images, (struct archived_image){ .path = "[unknown]", .kind = IMAGE_OTHER });
-	vector_push(&archive->images, (struct archived_image){ .path = "[kernel]", .kind = IMAGE_KERNEL });
-	vector_push(&archive->images, (struct archived_image){ .path = "[jit]", .kind = IMAGE_JIT });
+	vector_push(&archive->dsos, (struct archived_dso){ .path = "[unknown]", .kind = DSO_OTHER });
+	vector_push(&archive->dsos, (struct archived_dso){ .path = "[kernel]", .kind = DSO_KERNEL });
+	vector_push(&archive->dsos, (struct archived_dso){ .path = "[jit]", .kind = DSO_JIT });
 	vector_for_each(cell, &archive->cells) {
 		cell->weight.sum /= import->has_fractions ? 1 : FRACTIONS;
 		cell->weight.squares = (double)cell->weight.sum * (double)cell->weight.sum;

@@ -18,7 +18,7 @@ struct known {
 
 struct code_import {
 	struct import *import;
-	struct map mappings, our_images, their_functions, our_functions;
+	struct map mappings, our_dsos, their_functions, our_functions;
 };
 
 static size_t place_of(struct code_import *code, const struct map *map, uint64_t id)
@@ -38,26 +38,26 @@ static struct build_id build_id_of(const char *hex)
 	return *hex ? (struct build_id){ 0 } : id;
 }
 
-static enum image_kind kind_of(const char *path)
+static enum dso_kind kind_of(const char *path)
 {
 	if (text_starts_with(path, "[kernel"))
-		return IMAGE_KERNEL;
-	return strcmp(path, "[jit]") == 0 ? IMAGE_JIT : *path == '[' ? IMAGE_OTHER : IMAGE_FILE;
+		return DSO_KERNEL;
+	return strcmp(path, "[jit]") == 0 ? DSO_JIT : *path == '[' ? DSO_OTHER : DSO_FILE;
 }
 
 /* Another program's file may have a DSO once for each process. */
-static void add_image(struct code_import *code, uint64_t id, const char *path, const char *build_id)
+static void add_dso(struct code_import *code, uint64_t id, const char *path, const char *build_id)
 {
 	struct archive *const archive = code->import->archive;
 	const uint64_t key = code->import->notes ? id : hash_string(hash_string(1, path), build_id);
 	bool added;
-	struct known *const same = map_insert(&code->our_images, &key, &added);
+	struct known *const same = map_insert(&code->our_dsos, &key, &added);
 
 	if (added) {
-		same->place = archive->images.count;
-		vector_push(&archive->images, (struct archived_image){ .path = *path ? path : "[unknown]",
-		                                                       .kind = *path ? kind_of(path) : IMAGE_OTHER,
-		                                                       .build_id = build_id_of(build_id) });
+		same->place = archive->dsos.count;
+		vector_push(&archive->dsos, (struct archived_dso){ .path = *path ? path : "[unknown]",
+		                                                   .kind = *path ? kind_of(path) : DSO_OTHER,
+		                                                   .build_id = build_id_of(build_id) });
 	}
 	((struct known *)map_insert(&code->mappings, &id, NULL))->place = same->place;
 }
@@ -65,7 +65,7 @@ static void add_image(struct code_import *code, uint64_t id, const char *path, c
 static uint32_t add_function(struct code_import *code, struct archived_function function)
 {
 	struct archive *const archive = code->import->archive;
-	const uint64_t key = hash_word(hash_word(function.image, !function.size), function.size ? function.start : 0);
+	const uint64_t key = hash_word(hash_word(function.dso, !function.size), function.size ? function.start : 0);
 	bool added;
 	struct known *const known = map_insert(&code->our_functions, &key, &added);
 
@@ -77,14 +77,14 @@ static uint32_t add_function(struct code_import *code, struct archived_function 
 }
 
 /* `line` is NULL for a location without one. */
-static void add_place(struct code_import *code, uint32_t image, uint64_t address, const Pprof__Line *line)
+static void add_place(struct code_import *code, uint32_t dso, uint64_t address, const Pprof__Line *line)
 {
 	struct import *const import = code->import;
 	const size_t index = line ? place_of(code, &code->their_functions, line->function_id) : SIZE_MAX;
 	const Pprof__Function *const theirs = index == SIZE_MAX ? NULL : import->file.tables->function[index];
 	const char *const name = theirs ? import_string(import, theirs->name ? theirs->name : theirs->system_name) : "";
 	const char *const file = theirs ? import_string(import, theirs->filename) : "";
-	struct archived_function function = { image,         *name ? name : "[unknown]",
+	struct archived_function function = { dso,           *name ? name : "[unknown]",
 		                              *name,         hash_string(0, name),
 		                              *name != '\0', NULL };
 	json_t *const bounds = json_object_get(import->notes, "functions");
@@ -118,15 +118,15 @@ static void add_location(struct code_import *code, const Pprof__Location *locati
 	struct imported_location *const imported = map_insert(&import->locations, &location->id, NULL);
 
 	if (!location->mapping_id && !map_find(&code->mappings, &location->mapping_id))
-		add_image(code, 0, "", "");
+		add_dso(code, 0, "", "");
 
-	const size_t image = place_of(code, &code->mappings, location->mapping_id);
-	if (image == SIZE_MAX)
+	const size_t dso = place_of(code, &code->mappings, location->mapping_id);
+	if (dso == SIZE_MAX)
 		return;
 	imported->first = (uint32_t)import->archive->places.count;
 	imported->count = (uint32_t)CLAMP(location->n_line, 1, (size_t)MAX_STACK_DEPTH);
 	for (size_t i = 0; i < imported->count; i++)
-		add_place(code, (uint32_t)image, location->address, location->n_line ? location->line[i] : NULL);
+		add_place(code, (uint32_t)dso, location->address, location->n_line ? location->line[i] : NULL);
 }
 
 static void add_inlined(struct import *import)
@@ -145,8 +145,8 @@ static void add_inlined(struct import *import)
 
 			if (!location || !location->count)
 				continue;
-			import->archive->places.items[location->first].site.chain = kept;
-			import->archive->places.items[location->first].site.inlined = last ? last + 1 : kept;
+			import->archive->places.items[location->first].srcline.chain = kept;
+			import->archive->places.items[location->first].srcline.inlined = last ? last + 1 : kept;
 		}
 	}
 }
@@ -157,13 +157,13 @@ void import_code(struct import *import)
 	struct code_import code = { .import = import };
 
 	map_init(&code.mappings, sizeof(uint64_t), sizeof(struct known));
-	map_init(&code.our_images, sizeof(uint64_t), sizeof(struct known));
+	map_init(&code.our_dsos, sizeof(uint64_t), sizeof(struct known));
 	map_init(&code.their_functions, sizeof(uint64_t), sizeof(struct known));
 	map_init(&code.our_functions, sizeof(uint64_t), sizeof(struct known));
 	for (size_t i = 0; i < tables->n_mapping; i++)
-		add_image(&code, tables->mapping[i]->id, import_string(import, tables->mapping[i]->filename),
-		          import_string(import, tables->mapping[i]->build_id));
-	import->is_damaged |= import->notes && !pprof_notes_read_images(import->notes, import->archive);
+		add_dso(&code, tables->mapping[i]->id, import_string(import, tables->mapping[i]->filename),
+		        import_string(import, tables->mapping[i]->build_id));
+	import->is_damaged |= import->notes && !pprof_notes_read_dsos(import->notes, import->archive);
 	for (size_t i = 0; i < tables->n_function; i++)
 		((struct known *)map_insert(&code.their_functions, &tables->function[i]->id, NULL))->place = i;
 	if (!import->notes)
@@ -172,7 +172,7 @@ void import_code(struct import *import)
 		add_location(&code, tables->location[i]);
 	add_inlined(import);
 	map_deinit(&code.mappings);
-	map_deinit(&code.our_images);
+	map_deinit(&code.our_dsos);
 	map_deinit(&code.their_functions);
 	map_deinit(&code.our_functions);
 }

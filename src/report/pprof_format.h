@@ -80,8 +80,8 @@ static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *loca
 }
 
 /* The names that enums have in the notes, in their order. A NULL ends each list. */
-extern const char *const pprof_image_kinds[];
-extern const char *const pprof_troubles[];
+extern const char *const pprof_dso_kinds[];
+extern const char *const pprof_dso_errors[];
 extern const char *const pprof_vendors[];
 extern const char *const pprof_roles[];
 extern const char *const pprof_stack_modes[];
@@ -95,5 +95,5 @@ json_t *pprof_notes_make(const struct archive *archive, const uint32_t *function
 /* Fills in the facts, events, metrics and slices, and the actors' serial numbers. False if the notes are damaged. */
 MUST_CHECK bool pprof_notes_read_run(json_t *notes, struct archive *archive);
 
-/* Adds to the images, which are there, what the notes say of them. */
-MUST_CHECK bool pprof_notes_read_images(json_t *notes, struct archive *archive);
+/* Adds to the DSOs, which are there, what the notes say of them. */
+MUST_CHECK bool pprof_notes_read_dsos(json_t *notes, struct archive *archive);

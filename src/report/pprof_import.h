@@ -32,7 +32,7 @@ static inline const char *import_string(struct import *import, int64_t place)
 	return (uint64_t)place < import->file.tables->n_string_table ? import->strings[place] : "";
 }
 
-/* Images, functions and places. */
+/* DSOs, functions and places. */
 void import_code(struct import *import);
 
 /* Actors, stacks and cells. */

@@ -212,25 +212,25 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 	return true;
 }
 
-bool pprof_notes_read_images(json_t *notes, struct archive *archive)
+bool pprof_notes_read_dsos(json_t *notes, struct archive *archive)
 {
 	json_t *const list = json_object_get(notes, "mappings");
 
-	for (size_t i = 0; i < MIN(archive->images.count, json_array_size(list)); i++) {
+	for (size_t i = 0; i < MIN(archive->dsos.count, json_array_size(list)); i++) {
 		json_t *const object = json_array_get(list, i), *const segments = json_object_get(object, "segments");
-		struct archived_image *const image = &archive->images.items[i];
+		struct archived_dso *const dso = &archive->dsos.items[i];
 
-		image->kind = choice_of(object, "kind", pprof_image_kinds);
-		image->trouble = choice_of(object, "trouble", pprof_troubles);
-		image->stamp = number_of(object, "stamp");
-		image->first_segment = (uint32_t)archive->segments.count;
+		dso->kind = choice_of(object, "kind", pprof_dso_kinds);
+		dso->dso_error = choice_of(object, "trouble", pprof_dso_errors);
+		dso->stamp = number_of(object, "stamp");
+		dso->first_segment = (uint32_t)archive->segments.count;
 		for (size_t at = 0; at < MIN(json_array_size(segments), (size_t)NUMBERS_OF_SEGMENT * UINT8_MAX);
 		     at += NUMBERS_OF_SEGMENT)
 			vector_push(&archive->segments,
 			            (struct segment){ number_at(segments, at), number_at(segments, at + 1),
 			                              number_at(segments, at + 2) });
-		image->segment_count = (uint32_t)archive->segments.count - image->first_segment;
-		image->has_bounds = image->segment_count;
+		dso->segment_count = (uint32_t)archive->segments.count - dso->first_segment;
+		dso->has_bounds = dso->segment_count;
 	}
-	return archive->images.count == json_array_size(list);
+	return archive->dsos.count == json_array_size(list);
 }

@@ -1,17 +1,18 @@
 #include "src/base/text.h"
 #include "src/report/pprof_format.h"
 
-const char *const pprof_image_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
-const char *const pprof_troubles[] = { "none",      "stripped", "gone",           "denied",    "changed",    "not-elf",
-	                               "damaged",   "too-big",  "hidden",         "generated", "foreign",    "unmapped",
-	                               "elsewhere", "unproven", "no-descriptors", "no-memory", "unreadable", NULL };
+const char *const pprof_dso_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
+const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",   "changed",
+	                                 "not-elf",   "damaged",    "too-big",   "hidden",   "generated",
+	                                 "foreign",   "unmapped",   "elsewhere", "unproven", "no-descriptors",
+	                                 "no-memory", "unreadable", NULL };
 const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
 const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
 const char *const pprof_detail_kinds[] = { "none", "data", "branch", NULL };
 const char *const pprof_metric_states[] = { "automatic", "asked", "hidden", NULL };
 
-_Static_assert(ARRAY_SIZE(pprof_image_kinds) == IMAGE_OTHER + 2 && ARRAY_SIZE(pprof_troubles) == TROUBLE_COUNT + 1,
+_Static_assert(ARRAY_SIZE(pprof_dso_kinds) == DSO_OTHER + 2 && ARRAY_SIZE(pprof_dso_errors) == DSO_ERROR_COUNT + 1,
                "each value has a name");
 
 static json_t *string_of(const char *text)
@@ -84,17 +85,17 @@ static json_t *slice_of(const struct archived_slice *slice)
 	                 account->lacks_callers);
 }
 
-static json_t *image_of(const struct archive *archive, const struct archived_image *image)
+static json_t *dso_of(const struct archive *archive, const struct archived_dso *dso)
 {
 	json_t *const segments = json_array();
 
-	for (uint32_t i = 0; image->has_bounds && i < image->segment_count; i++) {
-		const struct segment *const segment = &archive->segments.items[image->first_segment + i];
+	for (uint32_t i = 0; dso->has_bounds && i < dso->segment_count; i++) {
+		const struct segment *const segment = &archive->segments.items[dso->first_segment + i];
 
 		ADD_NUMBERS(segments, segment->offset, segment->size, segment->address);
 	}
-	return json_pack("{ss ss sI so}", "kind", pprof_image_kinds[image->kind], "trouble",
-	                 pprof_troubles[image->trouble], "stamp", (json_int_t)image->stamp, "segments", segments);
+	return json_pack("{ss ss sI so}", "kind", pprof_dso_kinds[dso->kind], "trouble",
+	                 pprof_dso_errors[dso->dso_error], "stamp", (json_int_t)dso->stamp, "segments", segments);
 }
 
 static json_t *add_list(json_t *notes, const char *key)
@@ -107,11 +108,11 @@ static json_t *add_list(json_t *notes, const char *key)
 
 static void add_code(json_t *notes, const struct archive *archive, const uint32_t *functions, size_t function_count)
 {
-	json_t *const images = add_list(notes, "mappings"), *const bounds = add_list(notes, "functions");
+	json_t *const dsos = add_list(notes, "mappings"), *const bounds = add_list(notes, "functions");
 	json_t *const inlined = json_object(), *const aliases = json_object();
 
-	vector_for_each(image, &archive->images)
-		json_array_append_new(images, image_of(archive, image));
+	vector_for_each(dso, &archive->dsos)
+		json_array_append_new(dsos, dso_of(archive, dso));
 	for (size_t i = 0; i < function_count; i++) {
 		const struct archived_function *const function = &archive->functions.items[functions[i]];
 
@@ -123,7 +124,7 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 	}
 	json_object_set_new(notes, "aliases", aliases);
 	for (size_t i = 0; i < archive->places.count; i++) {
-		const char *const chain = archive->places.items[i].site.chain;
+		const char *const chain = archive->places.items[i].srcline.chain;
 		AUTO_FREE char *key = chain ? text_escape(chain, ESCAPE_INVALID) : NULL;
 
 		if (key)

@@ -241,9 +241,9 @@ bool import_samples(struct import *import, struct error *error)
 {
 	const struct archive *const archive = import->archive;
 	struct sample_import samples = { .import = import,
-		                         .program = import->notes || !archive->images.count
+		                         .program = import->notes || !archive->dsos.count
 		                                            ? ""
-		                                            : basename(archive->images.items->path) };
+		                                            : basename(archive->dsos.items->path) };
 	struct cursor rest = cursor_over(import->file.samples.items, import->file.samples.count);
 	bool ok = true;
 

@@ -132,16 +132,16 @@ static void put_header(struct writer *writer)
 /* Addresses are offsets in the file, as no one process has them all. pprof is not to name anything anew. */
 static void put_mappings(struct writer *writer)
 {
-	for (size_t i = 0; i < writer->archive->images.count; i++) {
-		const struct archived_image *const image = &writer->archive->images.items[i];
+	for (size_t i = 0; i < writer->archive->dsos.count; i++) {
+		const struct archived_dso *const dso = &writer->archive->dsos.items[i];
 		Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 		char hex[2 * MAX_BUILD_ID + 1] = "";
 
-		for (size_t at = 0; at < image->build_id.size; at++)
-			text_append(hex, sizeof(hex), "%02x", image->build_id.bytes[at]);
+		for (size_t at = 0; at < dso->build_id.size; at++)
+			text_append(hex, sizeof(hex), "%02x", dso->build_id.bytes[at]);
 		mapping.id = i + 1;
 		mapping.memory_limit = UINT64_MAX;
-		mapping.filename = string(writer, image->path);
+		mapping.filename = string(writer, dso->path);
 		mapping.build_id = string(writer, hex);
 		mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
 		PUT_ONE(writer, mapping, &mapping);
@@ -151,7 +151,7 @@ static void put_mappings(struct writer *writer)
 static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_place *place)
 {
 	struct known_function *const known =
-		map_insert(functions, &(struct known_function){ place->function, place->site.file, 0 }, NULL);
+		map_insert(functions, &(struct known_function){ place->function, place->srcline.file, 0 }, NULL);
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 
 	if (known->id)
@@ -159,7 +159,7 @@ static uint64_t put_function(struct writer *writer, struct map *functions, const
 	vector_push(&writer->functions, place->function);
 	function.id = known->id = writer->functions.count;
 	function.name = string(writer, writer->archive->functions.items[place->function].name);
-	function.filename = string(writer, place->site.file);
+	function.filename = string(writer, place->srcline.file);
 	PUT_ONE(writer, function, &function);
 	return known->id;
 }
@@ -178,9 +178,9 @@ static void put_locations(struct writer *writer)
 		Pprof__Line line = PPROF__LINE__INIT, *lines[] = { &line };
 
 		line.function_id = put_function(writer, &functions, place);
-		line.line = place->site.line;
+		line.line = place->srcline.line;
 		location.id = i + 1;
-		location.mapping_id = archive->functions.items[place->function].image + UINT64_C(1);
+		location.mapping_id = archive->functions.items[place->function].dso + UINT64_C(1);
 		location.address = place->offset;
 		location.line = lines;
 		location.n_line = 1;

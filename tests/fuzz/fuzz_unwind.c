@@ -5,9 +5,9 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/cursor.h"
-#include "symbols/elf_file.h"
-#include "symbols/jit.h"
-#include "symbols/unwind.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/jit/jit.h"
+#include "symbols/unwind/unwind.h"
 
 enum flag {
 	IS_CUT = 1,
@@ -17,28 +17,27 @@ enum flag {
 };
 
 enum {
-	IMAGES = 2, /* the file in the first mebibyte, and generated code in the second */
+	DSOS = 2, /* the file in the first mebibyte, and generated code in the second */
 	MAX_STARTS = 16
 };
 
 struct program {
-	struct image *images[IMAGES];
+	struct dso *dsos[DSOS];
 	struct cursor file;
 };
 
 static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
 {
-	struct image *const *const images = ((const struct program *)context)->images;
+	struct dso *const *const dsos = ((const struct program *)context)->dsos;
 	const uint64_t start = address / MIB * MIB;
 
-	if (address / MIB >= IMAGES)
+	if (address / MIB >= DSOS)
 		return STACK_UNMAPPED;
-	*code = (struct mapping){ start, start + MIB, start, 0, images[address / MIB], false };
+	*code = (struct mapping){ start, start + MIB, start, 0, dsos[address / MIB], false };
 	return STACK_COMPLETE;
 }
 
-static enum code_read read_code(void *context, __attribute__((unused)) struct image *image, uint64_t offset,
-                                uint8_t *bytes)
+static enum code_read read_code(void *context, __attribute__((unused)) struct dso *dso, uint64_t offset, uint8_t *bytes)
 {
 	const struct cursor *const file = &((const struct program *)context)->file;
 
@@ -49,22 +48,22 @@ static enum code_read read_code(void *context, __attribute__((unused)) struct im
 	return CODE_READ;
 }
 
-static struct image *load(const struct fuzz *fuzz, struct cursor file, uint8_t flags)
+static struct dso *load(const struct fuzz *fuzz, struct cursor file, uint8_t flags)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "code", file.next, file.left);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct image *const image = image_create(flags & IS_VDSO ? IMAGE_VDSO : IMAGE_FILE, path);
+	struct dso *const dso = dso_create(flags & IS_VDSO ? DSO_VDSO : DSO_FILE, path);
 
 	elf_file_setup();
 
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	if (elf) {
-		image->trouble = elf_file_read_functions(elf, NULL, &image->table);
-		elf_file_read_variables(elf, NULL, &image->variables);
+		dso->dso_error = elf_file_read_functions(elf, NULL, &dso->table);
+		elf_file_read_variables(elf, NULL, &dso->variables);
 	}
-	image->is_runtime = flags & IS_RUNTIME;
-	image->cfi = cfi_open(fd, &(struct debug_search){ path, &(struct located_file){ .root_fd = -1 }, "", NULL });
-	return image;
+	dso->is_runtime = flags & IS_RUNTIME;
+	dso->cfi = cfi_open(fd, &(struct debug_search){ path, &(struct located_file){ .root_fd = -1 }, "", NULL });
+	return dso;
 }
 
 static void check(const struct walk *walk, enum stack_end end)
@@ -74,9 +73,9 @@ static void check(const struct walk *walk, enum stack_end end)
 	REQUIRE(end < STACK_END_COUNT && walk->depth <= MAX_STACK_DEPTH);
 	for (uint32_t depth = 0; depth < MIN(walk->depth, MAX_STARTS); depth++) {
 		const struct frame *const frame = &walk->frames->all.items[walk->numbers[depth]];
-		const struct place place = image_find_place(frame->image, frame->offset);
+		const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
-		REQUIRE(frame->offset <= MIB && image_symbol_label(frame->image, &place, &buffer));
+		REQUIRE(frame->offset <= MIB && dso_symbol_label(frame->dso, &sym, &buffer));
 	}
 }
 
@@ -94,9 +93,10 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	cursor_read(&input, registers.values, sizeof(registers.values));
 	cursor_read(&input, stack, copied);
 
-	struct program program = { { load(fuzz, input, flags), jit_create(&(struct witness){ 0 }, "node", 0) }, input };
-	struct image *const *const images = program.images;
-	const struct symtab *const table = &images[0]->table;
+	struct program program = { { load(fuzz, input, flags), jit_create(&(struct mapping_owner){ 0 }, "node", 0) },
+		                   input };
+	struct dso *const *const dsos = program.dsos;
+	const struct symtab *const table = &dsos[0]->table;
 	const struct walk fresh = {
 		&frames, find_code, read_code, &program, flags & STOPS_AT_PROGRAM, numbers, 0, { 0 }
 	};
@@ -113,6 +113,6 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		check(&walk, unwind_copy(&walk, &registers, (const uint8_t *)stack, copied, flags & IS_CUT));
 	}
 	frames_deinit(&frames);
-	image_destroy(images[0]);
-	image_destroy(images[1]);
+	dso_destroy(dsos[0]);
+	dso_destroy(dsos[1]);
 }

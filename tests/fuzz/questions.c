@@ -58,7 +58,7 @@ static struct snapshot *answer(const struct fuzz *fuzz, const struct profile *pr
 	const struct format *format;
 	struct error error;
 
-	if (inspector_submit(images_inspector(profile->images))) {
+	if (annotation_cache_submit(dso_cache_annotations(profile->dsos))) {
 		while (workers_wait(fuzz->workers))
 			continue;
 		snapshot_destroy(snapshot);

@@ -174,7 +174,7 @@ def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) ->
 
 def main(ptop: str, folder: Path) -> None:
     names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/hybrid.h")
-    paths = literals("symbols/images.c", "symbols/maps.c", "symbols/recorded_kernel.c", "events/perf_*.c")
+    paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_*.c")
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/option_specs.c", "src/profile/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
@@ -183,7 +183,7 @@ def main(ptop: str, folder: Path) -> None:
     write(folder / "perf_data", recordings(), EXTREMES + paths)
     write(folder / "pprof", profiles(ptop), literals("src/report/pprof_*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
     write(folder / "records", records(), EXTREMES + paths)
-    write(folder / "unwind", stacks(), EXTREMES + literals("symbols/cfi.c", "symbols/plt.c", "symbols/unwind.c", "symbols/frames.c", "symbols/unpack.c"))
+    write(folder / "unwind", stacks(), EXTREMES + literals("symbols/dwarf/cfi.c", "symbols/elf/plt.c", "symbols/unwind/unwind.c", "symbols/unwind/frames.c", "symbols/elf/decompress.c"))
 
 
 if __name__ == "__main__":

@@ -4,16 +4,16 @@
 #include <ucontext.h>
 
 #include "src/base/file.h"
-#include "symbols/elf_file.h"
-#include "symbols/maps.h"
-#include "symbols/unwind.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/find/proc_maps.h"
+#include "symbols/unwind/unwind.h"
 
 enum {
 	OWN_STACK_BYTES = 60000
 };
 
 struct own_stack {
-	space mappings;
+	address_space mappings;
 	struct frames frames;
 	struct registers registers;
 	uint8_t bytes[OWN_STACK_BYTES];
@@ -22,17 +22,17 @@ struct own_stack {
 	uint32_t numbers[MAX_STACK_DEPTH], depth;
 };
 
-static inline void own_stack_map(struct own_stack *own, const struct maps_line *line)
+static inline void own_stack_map(struct own_stack *own, const struct proc_maps_line *line)
 {
-	struct image *const image = image_create(IMAGE_FILE, line->path);
+	struct dso *const dso = dso_create(DSO_FILE, line->path);
 	AUTO_CLOSE int fd = open(line->path, O_RDONLY);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 
-	image->trouble = elf_file_read_functions(elf, NULL, &image->table);
-	image->cfi =
+	dso->dso_error = elf_file_read_functions(elf, NULL, &dso->table);
+	dso->cfi =
 		cfi_open(fd, &(struct debug_search){ line->path, &(struct located_file){ .root_fd = -1 }, "", NULL });
-	space_map(&own->mappings, &(struct mapping){ line->range.start, line->range.end,
-	                                             line->range.start - line->range.offset, 0, image, false });
+	address_space_map(&own->mappings, &(struct mapping){ line->range.start, line->range.end,
+	                                                     line->range.start - line->range.offset, 0, dso, false });
 }
 
 static inline struct own_stack *own_stack_create(void)
@@ -41,12 +41,12 @@ static inline struct own_stack *own_stack_create(void)
 	AUTO_FCLOSE FILE *maps = file_open("/proc/self/maps");
 	AUTO_FREE char *text = NULL;
 	size_t capacity = 0;
-	struct maps_line line;
+	struct proc_maps_line line;
 
 	elf_file_setup();
 	frames_init(&own->frames);
 	while (getline(&text, &capacity, maps) > 0) {
-		if (!maps_parse_line(text, &line))
+		if (!proc_maps_parse_line(text, &line))
 			continue;
 		if (line.is_executable && *line.path == '/')
 			own_stack_map(own, &line);
@@ -59,7 +59,7 @@ static inline struct own_stack *own_stack_create(void)
 static inline void own_stack_destroy(struct own_stack *own)
 {
 	vector_for_each(mapping, &own->mappings)
-		image_destroy(mapping->image);
+		dso_destroy(mapping->dso);
 	vector_deinit(&own->mappings);
 	frames_deinit(&own->frames);
 	free(own);
@@ -101,17 +101,17 @@ __attribute__((noinline)) static void own_stack_descend(struct own_stack *own, u
 
 static inline enum stack_end own_stack_find_code(void *context, uint64_t address, struct mapping *code)
 {
-	const struct mapping *const mapping = space_find(&((struct own_stack *)context)->mappings, address);
+	const struct mapping *const mapping = address_space_find(&((struct own_stack *)context)->mappings, address);
 
 	if (mapping)
 		*code = *mapping;
 	return mapping ? STACK_COMPLETE : STACK_UNMAPPED;
 }
 
-static inline enum code_read own_stack_read_code(__attribute__((unused)) void *context, struct image *image,
+static inline enum code_read own_stack_read_code(__attribute__((unused)) void *context, struct dso *dso,
                                                  uint64_t offset, uint8_t *bytes)
 {
-	AUTO_CLOSE int fd = open(image->path, O_RDONLY);
+	AUTO_CLOSE int fd = open(dso->path, O_RDONLY);
 
 	memset(bytes, 0, CODE_WINDOW);
 	return pread(fd, bytes, CODE_WINDOW, (off_t)offset) > 0 ? CODE_READ : CODE_ABSENT;

@@ -8,7 +8,7 @@
 
 #include "src/base/file.h"
 #include "src/base/text.h"
-#include "symbols/maps.h"
+#include "symbols/find/proc_maps.h"
 
 #define OWN_CODE UINT64_C(0x40000000)
 #define KERNEL_CODE UINT64_C(0xffff000000000000)
@@ -24,10 +24,10 @@ static inline uint64_t map_own_code(struct bench *bench)
 	AUTO_FCLOSE FILE *maps = file_open("/proc/self/maps");
 	AUTO_FREE char *text = NULL;
 	size_t capacity = 0;
-	struct maps_line line = { 0 };
+	struct proc_maps_line line = { 0 };
 
 	while (getline(&text, &capacity, maps) > 0 &&
-	       !(maps_parse_line(text, &line) &&
+	       !(proc_maps_parse_line(text, &line) &&
 	         (uintptr_t)map_own_code - line.range.start < line.range.end - line.range.start))
 		continue;
 

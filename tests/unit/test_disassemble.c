@@ -5,8 +5,8 @@
 #include <fcntl.h>
 
 #include "config.h"
-#include "symbols/disassemble.h"
-#include "symbols/elf_file.h"
+#include "symbols/annotate/disassemble.h"
+#include "symbols/elf/elf_file.h"
 
 typedef VECTOR(uint64_t) address_vector;
 

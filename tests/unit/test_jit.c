@@ -1,104 +1,104 @@
 /* Perf maps, and which name generated code has when. */
 #include "tests/unit/unit.h"
 
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 
 /* Reads the text from the cursor on, as news that came between the two times. */
-static void read_map(struct image *image, const char *text, uint64_t from_ns, uint64_t sure_ns)
+static void read_map(struct dso *dso, const char *text, uint64_t from_ns, uint64_t sure_ns)
 {
 	AUTO_FREE char *copy = estrdup(text);
 	AUTO_FCLOSE FILE *file = fmemopen(copy, strlen(copy), "r");
 	struct jit_news news = { 0 };
 
-	jit_file_read_map(&image->jit->cursor, file, &news);
+	jit_file_read_map(&dso->jit->cursor, file, &news);
 	vector_for_each(range, &news.ranges) {
 		range->from_ns = from_ns;
 		range->sure_ns = sure_ns;
 	}
 	jit_ranges_flatten(&news.ranges);
-	jit_add_news(image, &news);
+	jit_add_news(dso, &news);
 	jit_news_deinit(&news);
 }
 
-static const char *name_at(struct image *image, uint64_t offset)
+static const char *name_at(struct dso *dso, uint64_t offset)
 {
 	static struct label_buffer buffer;
-	const struct place place = image_find_place(image, offset);
+	const struct sym_location sym = dso_resolve(dso, offset);
 
-	return image_symbol_label(image, &place, &buffer);
+	return dso_symbol_label(dso, &sym, &buffer);
 }
 
-static uint64_t offset_now(const struct image *image, uint64_t address)
+static uint64_t offset_now(const struct dso *dso, uint64_t address)
 {
 	struct jit_part parts[MAX_JIT_PARTS];
 
-	assert_int_equal(jit_locate(image, address, 1000, 1000, parts), 1);
+	assert_int_equal(jit_locate(dso, address, 1000, 1000, parts), 1);
 	return parts->offset;
 }
 
 TEST(lines_as_runtimes_write_them)
 {
-	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
+	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
 
-	read_map(image,
+	read_map(dso,
 	         "0x1000 0x10 JS:*a /x/@scope/y.js:1\r\n\n  2000\t10  int b(int) \nnonsense\n3000 0 empty\n"
 	         "fffffffffffffff0 20 wraps\n4000 10\n5000 10 half writ",
 	         0, 0);
-	assert_string_equal(name_at(image, offset_now(image, 0x100f)), "JS:*a /x/@scope/y.js:1");
-	assert_string_equal(name_at(image, offset_now(image, 0x2000)), "int b(int)");
-	assert_string_equal(name_at(image, offset_now(image, 0x1010)), "[generated code]");
-	assert_int_equal(image->table.symbols.count, 2);
-	image_destroy(image);
+	assert_string_equal(name_at(dso, offset_now(dso, 0x100f)), "JS:*a /x/@scope/y.js:1");
+	assert_string_equal(name_at(dso, offset_now(dso, 0x2000)), "int b(int)");
+	assert_string_equal(name_at(dso, offset_now(dso, 0x1010)), "[generated code]");
+	assert_int_equal(dso->table.symbols.count, 2);
+	dso_destroy(dso);
 }
 
 TEST(a_name_past_the_limit_is_cut_and_read_only_once)
 {
-	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
+	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
 	AUTO_FREE char *start = easprintf("1000 10 x%*s", 3 * (int)MAX_SYMBOL_NAME, "2000 10 y");
 	AUTO_FREE char *whole = easprintf("%s\n3000 10 z\n", start);
 
-	read_map(image, start, 0, 0);
-	assert_int_equal(image->jit->cursor.offset, strlen(start));
-	read_map(image, whole, 0, 0);
-	assert_string_equal(name_at(image, 0x1000), "x");
-	assert_string_equal(name_at(image, 0x2000), "[generated code]");
-	assert_string_equal(name_at(image, 0x3000), "z");
-	image_destroy(image);
+	read_map(dso, start, 0, 0);
+	assert_int_equal(dso->jit->cursor.offset, strlen(start));
+	read_map(dso, whole, 0, 0);
+	assert_string_equal(name_at(dso, 0x1000), "x");
+	assert_string_equal(name_at(dso, 0x2000), "[generated code]");
+	assert_string_equal(name_at(dso, 0x3000), "z");
+	dso_destroy(dso);
 }
 
 TEST(a_sample_keeps_its_name_and_one_without_gets_the_first)
 {
-	struct image *const image = jit_create(&(struct witness){ 0 }, "node", 0);
-	const uint64_t early = offset_now(image, 0x1004);
+	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
+	const uint64_t early = offset_now(dso, 0x1004);
 	struct jit_part parts[MAX_JIT_PARTS];
 
-	read_map(image, "1000 10 stale\n1000 10 old\n", 0, 0);
+	read_map(dso, "1000 10 stale\n1000 10 old\n", 0, 0);
 
-	const uint64_t middle = offset_now(image, 0x1004);
-	read_map(image, "1000 10 stale\n1000 10 old\n1000 8 new\n", 120, 150);
-	assert_string_equal(name_at(image, early), "old");
-	assert_string_equal(name_at(image, middle), "old");
-	assert_string_equal(name_at(image, offset_now(image, 0x1004)), "new");
+	const uint64_t middle = offset_now(dso, 0x1004);
+	read_map(dso, "1000 10 stale\n1000 10 old\n1000 8 new\n", 120, 150);
+	assert_string_equal(name_at(dso, early), "old");
+	assert_string_equal(name_at(dso, middle), "old");
+	assert_string_equal(name_at(dso, offset_now(dso, 0x1004)), "new");
 
 	/* Between the two times it could have been either. */
-	assert_int_equal(jit_locate(image, 0x1004, 100, 199, parts), 3);
-	assert_string_equal(name_at(image, parts[0].offset), "new");
-	assert_string_equal(name_at(image, parts[1].offset), "old");
-	assert_string_equal(name_at(image, parts[2].offset), "[generated code]");
+	assert_int_equal(jit_locate(dso, 0x1004, 100, 199, parts), 3);
+	assert_string_equal(name_at(dso, parts[0].offset), "new");
+	assert_string_equal(name_at(dso, parts[1].offset), "old");
+	assert_string_equal(name_at(dso, parts[2].offset), "[generated code]");
 	assert_float_equal(parts[0].share, 0.5, 1e-6);
 	assert_float_equal(parts[1].share, 0.2, 1e-6);
-	image_destroy(image);
+	dso_destroy(dso);
 }
 
 TEST(a_map_that_is_written_anew_adds_only_what_has_changed)
 {
-	struct image *const image = jit_create(&(struct witness){ 0 }, "java", 0);
+	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "java", 0);
 
-	read_map(image, "1000 10 a\n2000 10 b\n", 0, 0);
-	image->jit->cursor.offset = 0;
-	read_map(image, "1000 10 a\n2000 10 c\n", 5, 6);
-	assert_int_equal(image->table.symbols.count, 3);
-	image_destroy(image);
+	read_map(dso, "1000 10 a\n2000 10 b\n", 0, 0);
+	dso->jit->cursor.offset = 0;
+	read_map(dso, "1000 10 a\n2000 10 c\n", 5, 6);
+	assert_int_equal(dso->table.symbols.count, 3);
+	dso_destroy(dso);
 }
 
 TEST(of_overlapping_ranges_the_later_wins)

@@ -81,7 +81,7 @@ BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
 			AUTO_FREE char *fresh = text_of(ask_afresh(&bench->profile, &queries[i], window));
 
 			assert_string_equal(carried, fresh);
-			inspector_submit(images_inspector(bench->profile.images));
+			annotation_cache_submit(dso_cache_annotations(bench->profile.dsos));
 		}
 	}
 }
@@ -216,7 +216,7 @@ BENCH_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
 
 static size_t symbols_of(const struct bench *bench, size_t slice)
 {
-	return image_original(bench->profile.timeline.slices.items[slice].cells.items->key.image)->table.symbols.count;
+	return dso_canonical(bench->profile.timeline.slices.items[slice].cells.items->key.dso)->table.symbols.count;
 }
 
 static void sample_own_code(struct bench *bench, uint64_t second, uint64_t code_size, uint64_t places)

@@ -12,10 +12,10 @@ static const struct snapshot *window(struct bench *bench, uint64_t from_second, 
 	                                   from_second * SECOND, to_second * SECOND);
 }
 
-static const struct row *row_named(const struct snapshot *snapshot, const char *dso)
+static const struct row *row_named(const struct snapshot *snapshot, const char *dso_name)
 {
 	vector_for_each(row, &snapshot->rows)
-		if (strcmp(row->labels[FIELD_DSO].text, dso) == 0)
+		if (strcmp(row->labels[FIELD_DSO].text, dso_name) == 0)
 			return row;
 	return NULL;
 }

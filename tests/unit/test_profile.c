@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/profile/filter.h"
-#include "symbols/maps.h"
+#include "symbols/find/proc_maps.h"
 
 /* Compares all rows, written as "label=samples" and sorted by share. */
 static void assert_rows(struct bench *bench, uint32_t keys, enum field field, const char *expected)
@@ -211,9 +211,9 @@ BENCH_TEST(a_fork_storm_stays_within_the_budget_and_keeps_its_totals)
 	assert_true(has_notice(bench->snapshot, NOTICE_TRUNCATED));
 }
 
-BENCH_TEST(images_that_nothing_refers_to_are_freed)
+BENCH_TEST(dso_cache_that_nothing_refers_to_are_freed)
 {
-	const size_t before = images_count(bench->profile.images);
+	const size_t before = dso_cache_count(bench->profile.dsos);
 
 	for (uint64_t i = 0; i < 100; i++) {
 		AUTO_FREE char *name = easprintf("[plugin%d]", (int)i);
@@ -223,10 +223,10 @@ BENCH_TEST(images_that_nothing_refers_to_are_freed)
 	}
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
 	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
-	assert_int_equal(images_count(bench->profile.images), before + 100);
+	assert_int_equal(dso_cache_count(bench->profile.dsos), before + 100);
 	close_at(bench, 10 * SECOND, (struct reading){ 0 });
 	profile_tidy(&bench->profile, &(struct keep){ 9 * SECOND, NEVER, 0 }, 1);
-	assert_int_equal(images_count(bench->profile.images), before + 1);
+	assert_int_equal(dso_cache_count(bench->profile.dsos), before + 1);
 }
 
 TEST(a_filter_that_is_no_affordable_expression_matches_as_text)
@@ -276,11 +276,11 @@ TEST(proc_files_are_parsed)
 {
 	char code[] = "7f00-9f00 r-xp 00026000 fe:01 1234       /my files/lib x.so (deleted)\n",
 	     data[] = "1-2 rw-p 0 0:0 0\n";
-	struct maps_line line;
+	struct proc_maps_line line;
 	load_vector load = { 0 };
 
-	assert_true(maps_parse_line(data, &line) && !line.is_executable);
-	assert_true(maps_parse_line(code, &line) && line.is_executable);
+	assert_true(proc_maps_parse_line(data, &line) && !line.is_executable);
+	assert_true(proc_maps_parse_line(code, &line) && line.is_executable);
 	assert_string_equal(line.path, "/my files/lib x.so (deleted)");
 	assert_true(line.range.start == 0x7f00 && line.range.end == 0x9f00 && line.range.offset == 0x26000 &&
 	            line.range.file.inode == 1234);
@@ -329,36 +329,36 @@ BENCH_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
 	bench->batch.complete_ns = 3 * SECOND;
 	profile_advance(&bench->profile, &bench->batch);
 
-	/* No sweep finds it by its pid, so any image that it named would be freed under it. */
+	/* No sweep finds it by its pid, so any DSO that it named would be freed under it. */
 	assert_ptr_not_equal(tasks_find_process(&bench->profile.tasks, CHILD), earlier);
 	assert_null(earlier->jit);
 	assert_int_equal(earlier->mappings.count, 0);
 }
 
-BENCH_TEST(an_image_whose_lines_were_asked_for_is_pruned_like_any_other)
+BENCH_TEST(an_dso_whose_lines_were_asked_for_is_pruned_like_any_other)
 {
-	struct images *const images = bench->profile.images;
-	struct image *const image = images_map(images, &(struct mapped_range){ .end = MIB }, "/nowhere/app", 1).image;
+	struct dso_cache *const dsos = bench->profile.dsos;
+	struct dso *const dso = dso_cache_map(dsos, &(struct mapped_range){ .end = MIB }, "/nowhere/app", 1).dso;
 
 	for (uint64_t start = 0; start < 64; start += 16)
-		symtab_add(&image->table, &(struct symbol_source){ .start = start, .size = 16, .name = "f" });
-	symtab_finish(&image->table);
-	image->state = IMAGE_SETTLED;
+		symtab_add(&dso->table, &(struct symbol_source){ .start = start, .size = 16, .name = "f" });
+	symtab_finish(&dso->table);
+	dso->state = DSO_SETTLED;
 
-	const struct place place = image_find_place(image, 20);
-	inspector_line(images_inspector(images), image, &place);
-	assert_non_null(image->inspection);
-	assert_false(images_begin_pruning(images, SECOND, 60 * SECOND));
-	assert_true(images_begin_pruning(images, 62 * SECOND, 60 * SECOND));
-	image->wanted_symbols[1] = true;
-	images_finish_pruning(images);
-	assert_int_equal(image->table.symbols.count, 1);
+	const struct sym_location sym = dso_resolve(dso, 20);
+	annotation_cache_line(dso_cache_annotations(dsos), dso, &sym);
+	assert_non_null(dso->inspection);
+	assert_false(dso_cache_begin_pruning(dsos, SECOND, 60 * SECOND));
+	assert_true(dso_cache_begin_pruning(dsos, 62 * SECOND, 60 * SECOND));
+	dso->wanted_symbols[1] = true;
+	dso_cache_finish_pruning(dsos);
+	assert_int_equal(dso->table.symbols.count, 1);
 }
 
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken),
-	          cmocka_unit_test(an_image_whose_lines_were_asked_for_is_pruned_like_any_other),
+	          cmocka_unit_test(an_dso_whose_lines_were_asked_for_is_pruned_like_any_other),
 	          cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
 	          cmocka_unit_test(an_entry_that_another_cpu_remapped_midway_is_unknown),
 	          cmocka_unit_test(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent),
@@ -376,7 +376,7 @@ int main(void)
 	          cmocka_unit_test(a_zoom_rescales_shares_and_a_filter_does_not),
 	          cmocka_unit_test(a_straggler_whose_slice_is_gone_counts_in_the_next),
 	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
-	          cmocka_unit_test(images_that_nothing_refers_to_are_freed),
+	          cmocka_unit_test(dso_cache_that_nothing_refers_to_are_freed),
 	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),
 	          cmocka_unit_test(a_filter_matches_what_its_expression_or_its_text_does),
 	          cmocka_unit_test(proc_files_are_parsed),

@@ -43,7 +43,7 @@ static int save(struct bench *bench, const struct profile *profile)
 	AUTO_FCLOSE FILE *file = fdopen(dup(fd), "w");
 
 	snapshot_destroy(query_run(profile, &query, 0, 5 * SECOND));
-	inspector_submit(images_inspector(profile->images));
+	annotation_cache_submit(dso_cache_annotations(profile->dsos));
 	wait_for_workers(bench);
 
 	struct snapshot *const snapshot = query_run(profile, &query, 0, 5 * SECOND);

@@ -2,8 +2,8 @@
 
 #include "config.h"
 #include "symbols/demangle.h"
-#include "symbols/kallsyms.h"
-#include "symbols/space.h"
+#include "symbols/dso/address_space.h"
+#include "symbols/kernel/kallsyms.h"
 
 static const char *name_at(const struct symtab *table, uint64_t offset)
 {
@@ -76,16 +76,15 @@ TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
 	enum {
 		PAGES = 64
 	};
-	struct image *const images[] = { image_create(IMAGE_OTHER, "a"), image_create(IMAGE_OTHER, "b") };
+	struct dso *const dsos[] = { dso_create(DSO_OTHER, "a"), dso_create(DSO_OTHER, "b") };
 	struct mapping model[PAGES] = { 0 };
-	space mappings = { 0 };
+	address_space mappings = { 0 };
 	uint64_t seed = 4;
 
 	for (uint64_t time_ns = 1; time_ns < 5000; time_ns++) {
 		const uint64_t start = random_below(&seed, PAGES), end = start + random_below(&seed, PAGES - start + 1);
-		const struct mapping new = {
-			start, end, random_below(&seed, 2), time_ns, images[random_below(&seed, 2)], false
-		};
+		const struct mapping new = { start, end, random_below(&seed, 2), time_ns, dsos[random_below(&seed, 2)],
+			                     false };
 		const enum {
 			MAP,
 			FILL,
@@ -93,32 +92,31 @@ TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
 		} action = random_below(&seed, 3);
 
 		if (action == UNMAP)
-			space_unmap(&mappings, start, end);
+			address_space_unmap(&mappings, start, end);
 		else
-			(action == MAP ? space_map : space_fill)(&mappings, &new);
+			(action == MAP ? address_space_map : address_space_fill)(&mappings, &new);
 		for (struct mapping *page = model + start; page < model + end; page++) {
 			if (action == UNMAP)
-				page->image = NULL;
-			else if (!page->image ||
-			         (action == MAP && (page->image != new.image || page->bias != new.bias)))
+				page->dso = NULL;
+			else if (!page->dso || (action == MAP && (page->dso != new.dso || page->bias != new.bias)))
 				*page = new;
 		}
 		for (uint64_t page = 0; page < PAGES; page++) {
-			const struct mapping *const found = space_find(&mappings, page);
+			const struct mapping *const found = address_space_find(&mappings, page);
 
-			assert_ptr_equal(found ? found->image : NULL, model[page].image);
+			assert_ptr_equal(found ? found->dso : NULL, model[page].dso);
 			assert_true(!found ||
 			            (found->since_ns == model[page].since_ns && found->bias == model[page].bias));
 		}
 	}
 	vector_deinit(&mappings);
-	image_destroy(images[0]);
-	image_destroy(images[1]);
+	dso_destroy(dsos[0]);
+	dso_destroy(dsos[1]);
 }
 
 static const char modules[] = "ext4 4096 1 jbd2, Live 0xffffffffc0001000\n";
 
-static enum trouble read_text(const char *symbols, struct symtab *table, struct kernel_text *text)
+static enum dso_error read_text(const char *symbols, struct symtab *table, struct kernel_text *text)
 {
 	AUTO_FCLOSE FILE *stream = fmemopen((char *)symbols, strlen(symbols), "r");
 
@@ -140,7 +138,7 @@ TEST(kernel_symbols_end_at_the_next_one_or_with_their_module)
 	                           "ffffffffc0005000 t bpf_prog_1_filter\t[bpf]\n"
 	                           "ffffffffc0001000 t ext4_read\t[ext4]\n",
 	                           &table, &text),
-	                 TROUBLE_NONE);
+	                 DSO_ERROR_NONE);
 	assert_int_equal(text.end - text.start, 0x200);
 	assert_string_equal(name_at(&table, 0xffffffff810000ff), "first");
 	assert_string_equal(name_at(&table, 0xffffffff81000100), "second");
@@ -157,7 +155,7 @@ TEST(hidden_kernel_addresses_give_no_names)
 	struct kernel_text text = { 0 };
 
 	assert_int_equal(read_text("0000000000000000 T _stext\n0000000000000000 t first\n", &table, &text),
-	                 TROUBLE_HIDDEN);
+	                 DSO_ERROR_HIDDEN);
 	assert_string_equal(name_at(&table, 0), "none");
 	symtab_deinit(&table);
 }

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
-#include "symbols/cfi_expression.h"
-#include "symbols/unpack.h"
+#include "symbols/dwarf/cfi_expression.h"
+#include "symbols/elf/decompress.h"
 #include "tests/unit/own_stack.h"
 
 enum {
@@ -29,10 +29,10 @@ static uint32_t count_named(const struct own_stack *own, const char *name)
 
 	for (uint32_t depth = 0; depth < own->depth; depth++) {
 		const struct frame *const frame = &own->frames.all.items[own->numbers[depth]];
-		const struct place place = image_find_place(frame->image, frame->offset);
+		const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
-		count += place_is_named(&place) &&
-		         strncmp(symtab_name(&frame->image->table, place.symbol), name, strlen(name)) == 0;
+		count += sym_is_named(&sym) &&
+		         strncmp(symtab_name(&frame->dso->table, sym.symbol), name, strlen(name)) == 0;
 	}
 	return count;
 }
@@ -196,7 +196,7 @@ TEST(a_packed_section_gets_no_room_for_more_than_it_can_hold)
 	const uint64_t before = peak_kib();
 
 	assert_non_null(gelf_getchdr(elf_getscn(elf, 1), &(GElf_Chdr){ 0 }));
-	assert_null(unpack_section(elf_getscn(elf, 1), SIZE_MAX));
+	assert_null(decompress_section(elf_getscn(elf, 1), SIZE_MAX));
 	assert_true(peak_kib() < before + 1024 * KIB);
 }
 

@@ -2,8 +2,8 @@
 #include "tests/unit/unit.h"
 
 #include "config.h"
-#include "symbols/return_site.h"
-#include "symbols/x86_frame.h"
+#include "symbols/code/return_site.h"
+#include "symbols/code/x86_frame.h"
 
 enum {
 	START = 32,
@@ -14,7 +14,7 @@ enum {
 
 static uint8_t code[4096];
 
-static enum code_read read_code(__attribute__((unused)) void *context, __attribute__((unused)) struct image *image,
+static enum code_read read_code(__attribute__((unused)) void *context, __attribute__((unused)) struct dso *dso,
                                 uint64_t offset, uint8_t *bytes)
 {
 	if (offset > sizeof(code) - CODE_WINDOW)
@@ -24,9 +24,9 @@ static enum code_read read_code(__attribute__((unused)) void *context, __attribu
 }
 
 /* From hexadecimal bytes, with a | before the place. */
-static struct x86_place load(const char *text)
+static struct x86_location load(const char *text)
 {
-	struct x86_place place = { .start = START, .end = START, .has_entry = true };
+	struct x86_location place = { .start = START, .end = START, .has_entry = true };
 
 	memset(code, 0xcc, sizeof(code));
 	for (char *end; *text; text = end + strspn(end, " ")) {
@@ -36,7 +36,7 @@ static struct x86_place load(const char *text)
 	return place;
 }
 
-static struct rule rule_at(struct x86_place place, enum machine machine)
+static struct rule rule_at(struct x86_location place, enum machine machine)
 {
 #ifndef HAVE_ZYDIS
 	print_message("built without Zydis\n");
@@ -66,10 +66,10 @@ TEST(the_entry_and_the_return_tell_the_same_at_every_instruction)
 		      { 10, 64 }, { 14, 24 }, { 15, 16 }, { 16, 8 } };
 
 	/* push rbp; push rbx; sub rsp, 40; dec ecx; jnz back; add rsp, 40; pop rbx; pop rbp; ret */
-	const struct x86_place function = load("55 53 48 83 ec 28 ff c9 75 fc 48 83 c4 28 5b 5d c3");
+	const struct x86_location function = load("55 53 48 83 ec 28 ff c9 75 fc 48 83 c4 28 5b 5d c3");
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(steps); i++) {
-		struct x86_place place = i % 2 ? function : (struct x86_place){ 0 };
+		struct x86_location place = i % 2 ? function : (struct x86_location){ 0 };
 
 		place.offset = START + steps[i / 2].offset;
 
@@ -100,8 +100,8 @@ TEST(a_call_that_does_not_return_leads_into_no_other_function)
 	/* push rax; call abort; and then another function: xor eax, eax; ret */
 	const uint64_t offset = load("50 e8 00 01 00 |00 31 c0 c3").offset;
 
-	assert_int_equal(rule_at((struct x86_place){ .offset = offset, .is_caller = true }, MACHINE_X86_64).cfa_offset,
-	                 16);
+	assert_int_equal(
+		rule_at((struct x86_location){ .offset = offset, .is_caller = true }, MACHINE_X86_64).cfa_offset, 16);
 }
 
 TEST(on_i386_a_call_of_the_next_instruction_is_a_push)
@@ -123,7 +123,8 @@ TEST(any_bytes_give_a_rule_that_can_be_followed)
 			code[i] = random_below(&seed, 5) ? common[random_below(&seed, sizeof(common))]
 			                                 : (uint8_t)random_below(&seed, 256);
 
-		const struct x86_place place = { START + random_below(&seed, 30), turn % 5 == 0, START, 200, turn % 2 };
+		const struct x86_location place = { START + random_below(&seed, 30), turn % 5 == 0, START, 200,
+			                            turn % 2 };
 		const struct rule rule = rule_at(place, turn % 3 ? MACHINE_X86_64 : MACHINE_I386);
 
 		assert_true(rule.save_count <= MAX_SAVES && rule.cfa_register < MAX_REGISTERS);
@@ -134,7 +135,7 @@ TEST(any_bytes_give_a_rule_that_can_be_followed)
 	assert_true(found > 300);
 }
 
-static enum return_site site_of(const char *text, enum machine machine)
+static enum return_site srcline_of(const char *text, enum machine machine)
 {
 	return return_site_examine(&(struct code_reader){ .read = read_code, .machine = machine }, load(text).offset);
 }
@@ -148,13 +149,13 @@ TEST(a_return_address_follows_a_call_of_any_form)
 		                             "ff 94 24 1 2 3 4 |90" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		assert_int_equal(site_of(calls[i], MACHINE_X86_64), SITE_AFTER_CALL);
-	assert_int_equal(site_of("ff e0 |90", MACHINE_X86_64), SITE_NO_CALL);
-	assert_int_equal(site_of("ff d0 90 |90", MACHINE_X86_64), SITE_NO_CALL);
-	assert_int_equal(site_of("|48 c7 c0 0f 00 00 00 0f 05", MACHINE_X86_64), SITE_SIGRETURN);
-	assert_int_equal(site_of("10 00 00 94 |00", MACHINE_ARM64), SITE_AFTER_CALL);
-	assert_int_equal(site_of("20 00 3f d6 |00", MACHINE_ARM64), SITE_AFTER_CALL);
-	assert_int_equal(site_of("c0 03 5f d6 |00", MACHINE_ARM64), SITE_NO_CALL);
+		assert_int_equal(srcline_of(calls[i], MACHINE_X86_64), SITE_AFTER_CALL);
+	assert_int_equal(srcline_of("ff e0 |90", MACHINE_X86_64), SITE_NO_CALL);
+	assert_int_equal(srcline_of("ff d0 90 |90", MACHINE_X86_64), SITE_NO_CALL);
+	assert_int_equal(srcline_of("|48 c7 c0 0f 00 00 00 0f 05", MACHINE_X86_64), SITE_SIGRETURN);
+	assert_int_equal(srcline_of("10 00 00 94 |00", MACHINE_ARM64), SITE_AFTER_CALL);
+	assert_int_equal(srcline_of("20 00 3f d6 |00", MACHINE_ARM64), SITE_AFTER_CALL);
+	assert_int_equal(srcline_of("c0 03 5f d6 |00", MACHINE_ARM64), SITE_NO_CALL);
 }
 
 int main(void)

@@ -1,0 +1,83 @@
+/* One function's code and source. A worker builds it; the collector names its calls, and then it never changes. */
+#pragma once
+
+#include "src/base/intern.h"
+#include "src/base/vector.h"
+
+#define MAX_LISTED_BYTES MIB /* of one function's code */
+
+enum syntax {
+	SYNTAX_ATT,
+	SYNTAX_INTEL
+};
+
+enum flow {
+	FLOW_ON,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* a jump under a condition */
+	FLOW_CALL
+};
+
+/* The ids of code that no function covers, and the least of all others. */
+enum {
+	SYMBOL_UNKNOWN,
+	SYMBOL_LOADING, /* nothing has this id once the DSO's names have come */
+	FIRST_SYMBOL
+};
+
+/* As a row has them. */
+struct function_id {
+	uint64_t dso, symbol;
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* of a jump or a call; 0 if it is not known */
+	uint64_t slot;   /* of the offset table that it goes through, or 0 */
+	const char *text;
+	const char *target_name;   /* if that lies outside the function; else NULL */
+	struct function_id callee; /* zero if there is none to follow */
+	enum flow flow;
+	int32_t line; /* its place among the lines, or -1 */
+};
+
+/* They come in blocks: one for the function itself, and one for each file and function that is inlined. */
+struct source_line {
+	const char *file;
+	const char *inlined; /* NULL for the function itself */
+	const char *text;    /* NULL if the source was not found */
+	uint32_t number;
+	bool has_code, starts_block;
+};
+
+struct listing {
+	uint64_t address, size;
+	VECTOR(struct instruction) instructions;
+	VECTOR(struct source_line) lines;
+	string_vector remarks; /* what is missing or may be wrong, with the remedy */
+	struct strings strings;
+};
+
+static inline void listing_deinit(struct listing *listing)
+{
+	vector_deinit(&listing->instructions);
+	vector_deinit(&listing->lines);
+	string_vector_deinit(&listing->remarks);
+	strings_deinit(&listing->strings);
+}
+
+/* The place of the instruction that has this address, or -1. */
+static inline int64_t listing_find(const struct listing *listing, uint64_t address)
+{
+	size_t low = 0, high = address - listing->address < listing->size ? listing->instructions.count : 0;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (listing->instructions.items[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (int64_t)low - 1;
+}

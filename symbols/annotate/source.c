@@ -1,0 +1,177 @@
+#include "symbols/annotate/source.h"
+
+#include "src/base/clock.h"
+#include "src/base/text.h"
+
+enum {
+	OWN_GAP = 40, /* lines without code that are still shown between two that have some */
+	INLINED_GAP = 6,
+	TAB_WIDTH = 4,
+	MAX_LINE_BYTES = 500,
+	MAX_FILES = 256
+};
+
+/* A line that has code, in the block that the instruction of this place began. Blocks of the function itself go first.
+ */
+struct use {
+	struct srcline srcline;
+	uint64_t block;
+	size_t instruction;
+};
+
+struct block {
+	const char *file, *inlined; /* interned, so they are compared as they are */
+	uint64_t order;
+};
+
+static int compare_uses(const void *left, const void *right)
+{
+	const struct use *const a = left, *const b = right;
+
+	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->srcline.line, b->srcline.line);
+}
+
+static void push_line(struct listing *listing, const struct srcline *srcline, uint32_t number, bool starts_block)
+{
+	vector_push(&listing->lines, (struct source_line){ .file = srcline->file,
+	                                                   .inlined = srcline->inlined,
+	                                                   .number = number,
+	                                                   .has_code = number == srcline->line,
+	                                                   .starts_block = starts_block });
+}
+
+static void arrange(struct listing *listing, const struct use *uses, size_t count)
+{
+	for (const struct use *use = uses; use < uses + count; use++) {
+		const uint32_t last = use > uses && use[-1].block == use->block ? use[-1].srcline.line : 0;
+		const bool follows = last && use->srcline.line - last <= (use->srcline.inlined ? INLINED_GAP : OWN_GAP);
+
+		/* Code starts at the brace, and the line before that mostly has the function's name. */
+		const uint32_t first = follows ? last + 1 : use->srcline.line - (use == uses && use->srcline.line > 1);
+		for (uint32_t number = first; number <= use->srcline.line; number++)
+			push_line(listing, &use->srcline, number, !follows && number == first);
+		listing->instructions.items[use->instruction].line = (int32_t)listing->lines.count - 1;
+	}
+}
+
+/* What lies in a folder of the user's is read with ptop's rights. A link out of it is the target's to follow. */
+static int open_below(const char *folder, const char *path, const struct access *access, struct stat *status)
+{
+	AUTO_CLOSE int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *whole = easprintf("%s/%s", folder, path);
+	const int fd = folder_fd < 0 ? -1 : access_open_own(folder_fd, path, status);
+
+	return fd >= 0 ? fd : access_open(access, -1, whole, status);
+}
+
+/* Below a folder of the user's, the longest end of the path that is there. A relative path is from our own folder. */
+static int open_source(const char *path, const struct source_search *search, struct stat *status)
+{
+	const struct access *const access = &search->file->access;
+
+	for (size_t i = 0; i < MAX_SOURCE_DIRS && *search->paths->source_dirs[i]; i++) {
+		const char *end = path;
+
+		do {
+			const int fd = open_below(search->paths->source_dirs[i], end, access, status);
+
+			if (fd >= 0 || !*end)
+				return fd;
+		} while ((end = strchr(end + 1, '/')));
+	}
+	return access_open(access, *path == '/' || access->is_confined ? search->file->root_fd : -1, path, status);
+}
+
+static const char *keep_text(struct listing *listing, const char *line, size_t length)
+{
+	char text[MAX_LINE_BYTES + TAB_WIDTH + 1];
+	size_t used = 0;
+
+	for (size_t i = 0; i < length && used < MAX_LINE_BYTES; i++) {
+		do
+			text[used++] = (char)(line[i] == '\t' || line[i] == '\r' || !line[i] ? ' ' : line[i]);
+		while (line[i] == '\t' && used % TAB_WIDTH);
+	}
+	while (used && text[used - 1] == ' ')
+		used--;
+	text[used] = '\0';
+	return strings_intern(&listing->strings, text);
+}
+
+static bool read_texts(struct listing *listing, const char *file, const struct source_search *search)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = open_source(file, search, &status);
+	VECTOR(size_t) starts = { 0 };
+
+	if (fd < 0 || !status.st_size || (uint64_t)status.st_size > MAX_SOURCE_BYTES)
+		return false;
+
+	AUTO_FREE char *bytes = ecalloc((size_t)status.st_size + 1, 1);
+	const ssize_t size = read(fd, bytes, (size_t)status.st_size);
+
+	bytes[MAX(size, 0)] = '\n';
+	for (const char *at = bytes; at <= bytes + size; at = (const char *)rawmemchr(at, '\n') + 1)
+		vector_push(&starts, (size_t)(at - bytes));
+	vector_push(&starts, (size_t)size + 1);
+	vector_for_each(line, &listing->lines)
+		if (line->file == file && line->number < starts.count)
+			line->text = keep_text(listing, bytes + starts.items[line->number - 1],
+			                       starts.items[line->number] - starts.items[line->number - 1] - 1);
+	vector_deinit(&starts);
+	if (search->built_ns && timespec_ns(status.st_mtim) > search->built_ns)
+		vector_push(&listing->remarks,
+		            easprintf("%s is newer than the binary, so its lines may not be the ones that ran.",
+		                      basename(file)));
+	return true;
+}
+
+static void add_texts(struct listing *listing, const struct source_search *search)
+{
+	const char *done[MAX_FILES];
+	size_t count = 0;
+
+	vector_for_each(line, &listing->lines) {
+		bool is_done = !line->starts_block || count == MAX_FILES;
+
+		for (size_t i = 0; i < count && !is_done; i++)
+			is_done = done[i] == line->file;
+		if (is_done)
+			continue;
+		done[count++] = line->file;
+		if (!read_texts(listing, line->file, search) && count == 1)
+			vector_push(&listing->remarks,
+			            easprintf("No source: %s is not there, or closed to its program's user. Name a "
+			                      "folder that has it with --source-dir.",
+			                      line->file));
+	}
+}
+
+bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t shift,
+                      const struct source_search *search)
+{
+	VECTOR(struct use) uses = { 0 };
+	struct map blocks;
+	bool added;
+
+	map_init(&blocks, 2 * sizeof(const char *), sizeof(struct block));
+	for (size_t i = 0; i < listing->instructions.count; i++) {
+		const struct srcline srcline =
+			line_reader_find(reader, listing->instructions.items[i].address - shift, &listing->strings);
+
+		if (!srcline.file)
+			continue;
+
+		struct block *const block =
+			map_insert(&blocks, &(struct block){ srcline.file, srcline.inlined, 0 }, &added);
+		if (added)
+			block->order = (uint64_t)(srcline.inlined != NULL) << 32 | i;
+		vector_push(&uses, (struct use){ srcline, block->order, i });
+	}
+	vector_sort(&uses, compare_uses);
+	arrange(listing, uses.items, uses.count);
+	add_texts(listing, search);
+	vector_deinit(&uses);
+	map_deinit(&blocks);
+	return listing->lines.count;
+}

@@ -1,0 +1,19 @@
+/* Gives a listing its source lines, with their text where the files can be found. Workers only. */
+#pragma once
+
+#include "symbols/annotate/listing.h"
+#include "symbols/dwarf/lines.h"
+#include "symbols/find/locate.h"
+#include "symbols/search.h"
+
+#define MAX_SOURCE_BYTES (64 * MIB)
+
+struct source_search {
+	const struct search_paths *paths;
+	const struct located_file *file; /* for its root and its access */
+	uint64_t built_ns;               /* when the binary was written, in real time; 0 if that is not known */
+};
+
+/* `shift` is what the listing's addresses are above those of the debug information. Returns whether any has a line. */
+bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t shift,
+                      const struct source_search *search);

@@ -1,0 +1,376 @@
+/*
+ * There are two ways. From the function's entry to the place, pushes and subtractions build the frame. From the place
+ * to any return, they are undone. The first needs a symbol, and the second a function that returns.
+ */
+#include "symbols/code/x86_frame.h"
+
+#include "config.h"
+
+void x86_functions_clear(struct x86_functions *known)
+{
+	for (size_t i = 0; i < KEPT_FUNCTIONS; i++)
+		vector_deinit(&known->items[i].ranges);
+	*known = (struct x86_functions){ 0 };
+}
+
+#ifdef HAVE_ZYDIS
+#include "src/base/map.h"
+#include "symbols/code/x86_effects.h"
+
+enum {
+	MAX_FROM_ENTRY = 32768, /* instructions of one search */
+	MAX_TO_RETURN = 8192,
+	FARTHEST_ENTRY = 512,
+	STACK_ALIGNMENT = 16
+};
+
+struct block {
+	uint64_t offset;
+	struct x86_state state;
+};
+
+struct search {
+	struct code_reader *reader;
+	const struct x86_location *place;
+	struct map blocks;
+	VECTOR(uint64_t) pending;
+
+	/* A call may not come back, and what follows it is then another path's. So these wait for all others. */
+	VECTOR(struct block) after_calls;
+	uint32_t instructions_left;
+};
+
+static void search_init(struct search *search, struct code_reader *reader, const struct x86_location *place,
+                        uint64_t origin, uint32_t most)
+{
+	*search = (struct search){ .reader = reader, .place = place, .instructions_left = most };
+	map_init(&search->blocks, sizeof(uint64_t), sizeof(struct block));
+	vector_push(&search->after_calls, (struct block){ origin, x86_origin() });
+}
+
+static void search_deinit(struct search *search)
+{
+	map_deinit(&search->blocks);
+	vector_deinit(&search->pending);
+	vector_deinit(&search->after_calls);
+}
+
+static void reach(struct search *search, uint64_t offset, const struct x86_state *state)
+{
+	bool added;
+	struct block *const block = map_insert(&search->blocks, &offset, &added);
+
+	if (added)
+		block->state = *state;
+	if (added || x86_merge(&block->state, state))
+		vector_push(&search->pending, offset);
+}
+
+static bool next_block(struct search *search, struct block *block)
+{
+	while (!search->pending.count && search->after_calls.count) {
+		const struct block *const later = &search->after_calls.items[--search->after_calls.count];
+
+		if (!map_find(&search->blocks, &later->offset))
+			reach(search, later->offset, &later->state);
+	}
+	if (!search->pending.count || !search->instructions_left)
+		return false;
+	*block = *(const struct block *)map_find(&search->blocks, &search->pending.items[--search->pending.count]);
+	return true;
+}
+
+/* Moves the block's offset on. False once it has ended, and its successors have been noted. */
+static bool advance(struct search *search, struct block *block, struct x86_step *step)
+{
+	*step = x86_execute(search->reader, block->offset, &block->state);
+
+	const bool goes_on = step->next != search->place->end;
+	if (step->flow == X86_BRANCH || step->flow == X86_JUMP)
+		reach(search, step->target, &block->state);
+	if (step->flow == X86_BRANCH && goes_on)
+		reach(search, step->next, &block->state);
+	block->offset = step->next;
+	if (step->flow == X86_CALL && goes_on)
+		vector_push(&search->after_calls, *block);
+	return --search->instructions_left && step->flow == X86_ON && goes_on;
+}
+
+static uint8_t dwarf_number(enum machine machine, uint32_t number)
+{
+	static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+
+	return machine == MACHINE_X86_64 && number < ARRAY_SIZE(first_eight) ? first_eight[number] : (uint8_t)number;
+}
+
+/* `offset` is from the frame's end. */
+static void add_save(struct rule *rule, enum machine machine, uint8_t number, int64_t offset)
+{
+	const int64_t word_size = machine == MACHINE_X86_64 ? 8 : 4;
+
+	if (offset < 0 && offset / word_size >= INT16_MIN && offset % word_size == 0) {
+		rule->saves[rule->save_count].number = number;
+		rule->saves[rule->save_count++].slot = (int16_t)(offset / word_size);
+	}
+}
+
+static struct rule rule_by(enum machine machine, uint32_t base, int32_t offset)
+{
+	const struct machine_info info = machine_info(machine);
+	struct rule rule = { .kind = RULE_DERIVED, .cfa_register = dwarf_number(machine, base), .cfa_offset = offset };
+
+	add_save(&rule, machine, info.link, -info.word_size);
+	return rule;
+}
+
+static bool is_on_stack(struct x86_value value)
+{
+	return value.base == X86_SP && !value.is_loaded;
+}
+
+/* Of a state whose origin is the entry. A frame pointer comes first, as alloca may have moved the stack pointer. */
+static struct rule rule_from_entry(enum machine machine, const struct x86_state *state)
+{
+	const int32_t word_size = machine_info(machine).word_size;
+	const struct x86_value *const registers = state->registers;
+	uint32_t base =
+		is_on_stack(registers[X86_FP]) && registers[X86_FP].offset == state->saved_at[X86_FP] ? X86_FP : X86_SP;
+
+	for (uint32_t number = 0; number < X86_REGISTERS && !is_on_stack(registers[base]); number++)
+		base = x86_is_preserved(machine, number) ? number : base;
+	if (!is_on_stack(registers[base]) || registers[base].offset > 0)
+		return (struct rule){ .kind = RULE_NONE };
+
+	struct rule rule = rule_by(machine, base, word_size - registers[base].offset);
+	for (uint32_t number = 0; number < X86_REGISTERS; number++)
+		if (state->saved_at[number] && x86_is_preserved(machine, number))
+			add_save(&rule, machine, dwarf_number(machine, number), state->saved_at[number] - word_size);
+	return rule;
+}
+
+struct instruction_state {
+	uint64_t offset;
+	struct x86_state state; /* before it */
+	struct x86_step step;
+};
+
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(((const struct x86_range *)left)->from, ((const struct x86_range *)right)->from);
+}
+
+static void add_ranges(struct x86_function *function, enum machine machine, const struct map *instructions)
+{
+	size_t kept = 0;
+
+	map_for_each(const struct instruction_state, each, instructions)
+		vector_push(&function->ranges,
+		            (struct x86_range){ each->offset, each->step.next,
+		                                each->step.flow == X86_CALL && each->state.has_cleared_fp
+		                                        ? (struct rule){ .kind = RULE_OUTERMOST }
+		                                        : rule_from_entry(machine, &each->state) });
+	vector_sort(&function->ranges, compare_offsets);
+	vector_for_each(range, &function->ranges) {
+		struct x86_range *const last = kept ? &function->ranges.items[kept - 1] : NULL;
+
+		if (last && last->to == range->from && memcmp(&last->rule, &range->rule, sizeof(last->rule)) == 0)
+			last->to = range->to;
+		else
+			function->ranges.items[kept++] = *range;
+	}
+	function->ranges.count = kept;
+	function->ranges.items = ereallocarray(function->ranges.items, MAX(kept, 1), sizeof(struct x86_range));
+	function->ranges.capacity = MAX(kept, 1);
+}
+
+/* A search that is given up tells nothing, as a path that it has not seen may come with another frame. */
+static void search_from_entry(struct code_reader *reader, const struct x86_location *place,
+                              struct x86_function *function)
+{
+	struct map instructions;
+	struct search search;
+	bool added;
+
+	*function = (struct x86_function){ .dso = reader->dso, .start = place->start };
+	map_init(&instructions, sizeof(uint64_t), sizeof(struct instruction_state));
+	search_init(&search, reader, place, place->start, MAX_FROM_ENTRY);
+	for (struct block block; next_block(&search, &block);) {
+		for (bool goes_on = block.offset - place->start < place->end - place->start; goes_on;) {
+			struct instruction_state *const instruction = map_insert(&instructions, &block.offset, &added);
+
+			if (added)
+				instruction->state = block.state;
+			else
+				x86_merge(&instruction->state, &block.state);
+			goes_on = advance(&search, &block, &instruction->step);
+		}
+	}
+	if (search.instructions_left)
+		add_ranges(function, reader->machine, &instructions);
+	search_deinit(&search);
+	map_deinit(&instructions);
+}
+
+static struct rule rule_in(const struct x86_function *function, uint64_t offset)
+{
+	vector_for_each(range, &function->ranges)
+		if (offset >= range->from && offset < range->to)
+			return range->rule;
+	return (struct rule){ .kind = RULE_NONE };
+}
+
+static struct rule recall_or_search(struct x86_functions *known, struct code_reader *reader,
+                                    const struct x86_location *place)
+{
+	for (const struct x86_function *function = known->items; function < known->items + KEPT_FUNCTIONS; function++)
+		if (function->start == place->start && function->dso == reader->dso)
+			return rule_in(function, place->offset);
+
+	struct x86_function *const oldest = &known->items[known->searches++ % KEPT_FUNCTIONS];
+	vector_deinit(&oldest->ranges);
+	search_from_entry(reader, place, oldest);
+	oldest->dso = reader->is_pending ? NULL : oldest->dso;
+	return rule_in(oldest, place->offset);
+}
+
+/* Of a state at a return, whose origin is the place. What lies below the stack pointer has yet to be pushed. */
+static struct rule rule_from_return(enum machine machine, const struct x86_state *state)
+{
+	const struct x86_value sp = state->registers[X86_SP];
+	const bool is_indirect = sp.base == X86_STORED_SP;
+	const uint32_t base = is_indirect ? state->stored_sp.base : sp.base;
+	const int32_t end = sp.offset + machine_info(machine).word_size;
+
+	if ((base != X86_SP && !x86_is_preserved(machine, base)) || (sp.base == X86_SP && sp.offset < 0))
+		return (struct rule){ .kind = RULE_NONE };
+
+	struct rule rule = rule_by(machine, base, end);
+	rule.kind = is_indirect ? RULE_INDIRECT : RULE_DERIVED;
+	rule.pointer_offset = is_indirect ? state->stored_sp.offset : 0;
+	for (uint32_t number = 0; number < X86_REGISTERS; number++) {
+		const struct x86_value value = state->registers[number];
+
+		if (x86_is_preserved(machine, number) && value.is_loaded && value.base == sp.base &&
+		    (sp.base != X86_SP || value.offset >= 0))
+			add_save(&rule, machine, dwarf_number(machine, number), (int64_t)value.offset - end);
+	}
+	return rule;
+}
+
+static bool is_frameless(enum machine machine, const struct rule *rule)
+{
+	const struct machine_info info = machine_info(machine);
+
+	return rule->kind == RULE_DERIVED && rule->cfa_register == info.sp && rule->cfa_offset == info.word_size;
+}
+
+/*
+ * Without bounds, a call that does not come back leads into the next function, which returns as if there were no frame.
+ * Code that can only halt is where a thread ends, and so where it began.
+ */
+static struct rule search_for_return(struct code_reader *reader, const struct x86_location *place)
+{
+	struct rule rule = { .kind = RULE_NONE };
+	bool has_called = place->is_caller, halts = false, only_halts = place->is_caller;
+	struct x86_step step;
+	struct search search;
+
+	if (place->offset + place->is_caller == place->end)
+		return rule;
+	search_init(&search, reader, place, place->offset + place->is_caller, MAX_TO_RETURN);
+	for (struct block block; rule.kind == RULE_NONE && next_block(&search, &block);) {
+		while (advance(&search, &block, &step))
+			continue;
+		if (step.flow == X86_RETURN)
+			rule = rule_from_return(reader->machine, &block.state);
+		if (has_called && !place->end && is_frameless(reader->machine, &rule))
+			rule = (struct rule){ .kind = RULE_NONE };
+		has_called |= step.flow == X86_CALL;
+		halts |= step.flow == X86_HALT;
+		only_halts &= step.flow == X86_HALT || step.flow == X86_CALL;
+	}
+	search_deinit(&search);
+	return halts && only_halts ? (struct rule){ .kind = RULE_OUTERMOST } : rule;
+}
+
+/* Whether a function may end there: in a return, a jump, a call, a trap or padding. */
+static bool may_end_function(const uint8_t *end)
+{
+	return memchr("\xc3\xcc\x90\xf4\x0b", end[-1], sizeof("\xc3\xcc\x90\xf4\x0b")) || end[-2] == 0xeb ||
+	       end[-2] == 0xff || end[-5] == 0xe8 || end[-5] == 0xe9;
+}
+
+/*
+ * For a caller that has no symbol and never returns, as those that start musl's threads. Its entry is the nearest one
+ * from which the stack is aligned at the call, as the ABI asks. From the middle of a function it is not.
+ */
+static struct rule search_for_entry(struct code_reader *reader, const struct x86_location *place)
+{
+	struct x86_location trial = { place->offset, true, place->offset, place->offset + 1, true };
+	uint8_t before[CODE_WINDOW];
+
+	while (trial.start-- > CODE_WINDOW && place->offset - trial.start < FARTHEST_ENTRY &&
+	       code_read(reader, trial.start - CODE_WINDOW, before)) {
+		struct x86_function function;
+
+		if (!may_end_function(before + CODE_WINDOW))
+			continue;
+		search_from_entry(reader, &trial, &function);
+
+		const struct rule rule = rule_in(&function, place->offset);
+		vector_deinit(&function.ranges);
+		if (rule.kind == RULE_DERIVED && rule.cfa_offset % STACK_ALIGNMENT == 0)
+			return rule;
+	}
+	return (struct rule){ .kind = RULE_NONE };
+}
+
+/* What calls without a frame and cannot return may not have been called itself, but start a fiber. */
+struct rule x86_frame_rule(struct x86_functions *known, struct code_reader *reader, const struct x86_location *place)
+{
+	const struct rule built = place->has_entry ? recall_or_search(known, reader, place) : (struct rule){ 0 };
+
+	if (built.kind != RULE_NONE && !(place->is_caller && is_frameless(reader->machine, &built)))
+		return built;
+
+	const struct rule undone = search_for_return(reader, place);
+	if (built.kind == RULE_NONE)
+		return undone.kind == RULE_NONE && place->is_caller && !place->end ? search_for_entry(reader, place)
+		                                                                   : undone;
+
+	struct rule rule = built;
+	rule.may_be_outermost = undone.kind == RULE_NONE || undone.kind == RULE_OUTERMOST;
+	return rule;
+}
+
+uint64_t x86_function_end(struct code_reader *reader, uint64_t start, uint64_t limit)
+{
+	struct x86_state state = x86_origin();
+
+	for (uint64_t offset = start, farthest = start; offset < limit;) {
+		const struct x86_step step = x86_execute(reader, offset, &state);
+
+		if (step.flow == X86_LOST)
+			break;
+		if ((step.flow == X86_BRANCH || step.flow == X86_JUMP) && step.target < limit)
+			farthest = MAX(farthest, step.target);
+		offset = step.next;
+		if (offset > farthest && (step.flow == X86_RETURN || step.flow == X86_JUMP || step.flow == X86_HALT))
+			return offset;
+	}
+	return 0;
+}
+#else
+uint64_t x86_function_end(__attribute__((unused)) struct code_reader *reader, __attribute__((unused)) uint64_t start,
+                          __attribute__((unused)) uint64_t limit)
+{
+	return 0;
+}
+
+struct rule x86_frame_rule(__attribute__((unused)) struct x86_functions *known,
+                           __attribute__((unused)) struct code_reader *reader,
+                           __attribute__((unused)) const struct x86_location *place)
+{
+	return (struct rule){ .kind = RULE_NONE };
+}
+#endif

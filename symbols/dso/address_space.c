@@ -1,0 +1,103 @@
+#include "symbols/dso/address_space.h"
+
+/* The index of the first mapping that ends after the address. */
+static size_t first_after(const address_space *mappings, uint64_t address)
+{
+	size_t low = 0, high = mappings->count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (mappings->items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct mapping *address_space_find_from(const address_space *mappings, uint64_t address)
+{
+	const size_t index = first_after(mappings, address);
+
+	return index < mappings->count ? &mappings->items[index] : NULL;
+}
+
+struct mapping *address_space_find(const address_space *mappings, uint64_t address)
+{
+	struct mapping *const mapping = address_space_find_from(mappings, address);
+
+	return mapping && mapping->start <= address ? mapping : NULL;
+}
+
+/* A file that is known only by its inode may have been rewritten between two mappings. */
+static bool holds_same_code(const struct mapping *a, const struct mapping *b)
+{
+	return a->dso == b->dso && a->bias == b->bias && (a->dso->kind != DSO_FILE || a->dso->identity.build_id.size);
+}
+
+/* Unmaps the range, but for what holds the same code as `spared`, which may be NULL. */
+static void carve(address_space *mappings, uint64_t start, uint64_t end, const struct mapping *spared)
+{
+	for (size_t i = first_after(mappings, start);
+	     start < end && i < mappings->count && mappings->items[i].start < end;) {
+		const struct mapping old = mappings->items[i];
+		struct mapping rests[2];
+		size_t count = 0;
+
+		if (spared && holds_same_code(&old, spared)) {
+			i++;
+			continue;
+		}
+		if (old.start < start) {
+			rests[count] = old;
+			rests[count++].end = start;
+		}
+		if (old.end > end) {
+			rests[count] = old;
+			rests[count++].start = end;
+		}
+		vector_splice(mappings, i, 1, rests, count);
+		i += count;
+	}
+}
+
+void address_space_unmap(address_space *mappings, uint64_t start, uint64_t end)
+{
+	carve(mappings, start, end, NULL);
+}
+
+void address_space_fill(address_space *mappings, const struct mapping *mapping)
+{
+	struct mapping piece = *mapping;
+
+	for (size_t i = first_after(mappings, piece.start); piece.start < mapping->end; i++) {
+		const uint64_t next_start = i < mappings->count ? mappings->items[i].start : UINT64_MAX;
+
+		if (next_start > piece.start) {
+			piece.end = MIN(next_start, mapping->end);
+			vector_splice(mappings, i, 0, &piece, 1);
+		}
+		piece.start = mappings->items[i].end;
+	}
+}
+
+void address_space_map(address_space *mappings, const struct mapping *mapping)
+{
+	carve(mappings, mapping->start, mapping->end, mapping);
+	address_space_fill(mappings, mapping);
+}
+
+bool address_space_has_file(const address_space *mappings, uint64_t start, uint64_t end)
+{
+	for (size_t i = first_after(mappings, start); i < mappings->count && mappings->items[i].start < end; i++)
+		if (mappings->items[i].dso->kind == DSO_FILE)
+			return true;
+	return false;
+}
+
+void address_space_mark(const address_space *mappings)
+{
+	vector_for_each(mapping, mappings)
+		mapping->dso->in_use = true;
+}

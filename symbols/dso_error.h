@@ -1,0 +1,46 @@
+/* Why some or all of a DSO's code has no name. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+
+enum dso_error {
+	DSO_ERROR_NONE,
+	DSO_ERROR_STRIPPED, /* only exported functions have names */
+	DSO_ERROR_GONE,     /* deleted or replaced, and no process that maps it is left */
+	DSO_ERROR_DENIED,
+	DSO_ERROR_CHANGED, /* written to since it was mapped */
+	DSO_ERROR_NOT_ELF,
+	DSO_ERROR_DAMAGED,
+	DSO_ERROR_TOO_BIG,
+	DSO_ERROR_HIDDEN, /* the kernel does not give its addresses */
+	DSO_ERROR_GENERATED,
+	DSO_ERROR_FOREIGN,   /* the map of generated code is another process's */
+	DSO_ERROR_UNMAPPED,  /* ptop does not know what was mapped there */
+	DSO_ERROR_ELSEWHERE, /* a recording's file or kernel is not here, or is another build */
+	DSO_ERROR_UNPROVEN,  /* the recording has nothing to tell its file by */
+	DSO_ERROR_NO_DESCRIPTORS,
+	DSO_ERROR_NO_MEMORY,
+	DSO_ERROR_UNREADABLE, /* its file system gave an error */
+	DSO_ERROR_COUNT
+};
+
+/* For an errno that says nothing of the file itself, so that no other cause may be named. Else `otherwise`. */
+static inline enum dso_error dso_error_of_errno(int code, enum dso_error otherwise)
+{
+	if (code == EMFILE || code == ENFILE)
+		return DSO_ERROR_NO_DESCRIPTORS;
+	if (code == ENOMEM)
+		return DSO_ERROR_NO_MEMORY;
+	return code == EIO || code == ENOTCONN || code == ETIMEDOUT ? DSO_ERROR_UNREADABLE : otherwise;
+}
+
+/* The rest of a sentence that starts with the file. */
+const char *dso_error_explain(enum dso_error dso_error);
+
+/* Whether another try may succeed. */
+static inline bool dso_error_is_transient(enum dso_error dso_error)
+{
+	return dso_error == DSO_ERROR_NO_DESCRIPTORS || dso_error == DSO_ERROR_NO_MEMORY ||
+	       dso_error == DSO_ERROR_UNREADABLE;
+}

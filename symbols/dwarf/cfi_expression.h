@@ -1,0 +1,16 @@
+/* Evaluates the DWARF expressions of call frame information: those of PLT stubs, signal frames and realigned stacks. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "symbols/dwarf/cfi.h"
+
+struct cfi_context {
+	const struct registers *registers;
+	struct stack_copy *copy;
+	uint64_t cfa;
+};
+
+/* With `is_location` the expression says where the value is. No expression can loop: branches are refused. */
+MUST_CHECK bool cfi_evaluate(const struct cfi_context *context, const Dwarf_Op *ops, size_t count, bool is_location,
+                             uint64_t *value);

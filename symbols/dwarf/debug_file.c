@@ -1,0 +1,175 @@
+#include "symbols/dwarf/debug_file.h"
+
+#include "src/base/cursor.h"
+#include "src/base/text.h"
+#include "symbols/elf/decompress.h"
+#include "symbols/elf/elf_file.h"
+
+/* libdw reads every section that it knows, and passes over those without contents. Only our copy of the header changes.
+ */
+static void hide(Elf_Scn *section, GElf_Shdr *header)
+{
+	header->sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, header);
+}
+
+static bool is_needless(const char *name)
+{
+	static const char *const parts[] = { "debug_loc",   "debug_mac",     "debug_pub",   "debug_types",
+		                             "debug_frame", "debug_aranges", "debugaltlink" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
+
+static bool is_not_frames(const char *name)
+{
+	return !strstr(name, "debug_frame");
+}
+
+/* libdw would read past the end of a last string that has none. The bytes are our own copy. */
+static void end_strings(struct debug_file *file, Elf_Scn *section, Elf_Data *data)
+{
+	((char *)data->d_buf)[data->d_size - 1] = '\0';
+	if (data->d_size < MIB) { /* a larger one is all room but for its last string */
+		char *const bytes = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
+
+		decompress_replace_contents(section, bytes, data->d_size);
+		vector_push(&file->unpacked, bytes);
+	}
+	vector_push(&file->strings, data);
+}
+
+/* All is read now, as libdw gets no descriptor. */
+static void read_section(struct debug_file *file, Elf_Scn *section, const char *name)
+{
+	Elf_Data *const data = elf_getdata(section, NULL);
+
+	if (data && data->d_buf && data->d_size && text_starts_with(name, ".debug") && strstr(name, "_str") &&
+	    !strstr(name, "_offsets"))
+		end_strings(file, section, data);
+}
+
+char *debug_file_find_string(const struct debug_file *file, const char *string)
+{
+	vector_for_each(data, &file->strings) {
+		const uintptr_t offset = (uintptr_t)string - (uintptr_t)(*data)->d_buf;
+
+		if (offset < (*data)->d_size - ((*data)->d_size < MIB ? 0 : STRING_SLACK))
+			return (char *)(*data)->d_buf + offset;
+	}
+	return NULL;
+}
+
+static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const char *name))
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *const name =
+			gelf_getshdr(section, &header) ? elf_strptr(file->elf, names, header.sh_name) : NULL;
+
+		if (!name || !strstr(name, "debug"))
+			continue;
+		if (is_unwanted(name) || header.sh_size > MAX_DEBUG_SECTION_BYTES) {
+			hide(section, &header);
+		} else if (header.sh_flags & SHF_COMPRESSED) {
+			vector_push(&file->unpacked,
+			            decompress_section(section, (size_t)MIN(MAX_DEBUG_SECTION_BYTES, SIZE_MAX)));
+			if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+				hide(section, &header);
+		}
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS)
+			read_section(file, section, name);
+	}
+}
+
+static bool is_any(Elf *elf)
+{
+	return elf;
+}
+
+/* The section has a path, and then a build id. */
+static int locate_shared(Elf *elf, struct debug_search search)
+{
+	Elf_Scn *const section = elf_file_section(elf, ".gnu_debugaltlink");
+	GElf_Shdr header;
+	const Elf_Data *const data =
+		gelf_getshdr(section, &header) && header.sh_size < 8 * KIB ? elf_getdata(section, NULL) : NULL;
+	const size_t length = data && data->d_buf ? strnlen(data->d_buf, data->d_size) : 0;
+	struct build_id id = { 0 };
+
+	if (!length || length == data->d_size || data->d_size - length - 1 > MAX_BUILD_ID)
+		return -1;
+	id.size = (uint32_t)(data->d_size - length - 1);
+	memcpy(id.bytes, (const char *)data->d_buf + length + 1, id.size);
+	search.is_useful = is_any;
+	return locate_by_build_id(&id, data->d_buf, &search);
+}
+
+static struct debug_file *open_sections(int fd, const struct debug_search *search,
+                                        bool (*is_unwanted)(const char *name))
+{
+	struct debug_file *const file = ecalloc(1, sizeof(*file));
+
+	file->elf = elf_file_open(fd);
+
+	AUTO_CLOSE int shared_fd = file->elf && search ? locate_shared(file->elf, *search) : -1;
+	if (file->elf) {
+		prepare_sections(file, is_unwanted);
+		/* From a descriptor libdw would get a path, and open FILE.dwp beside it with none of our checks. */
+		elf_cntl(file->elf, ELF_C_FDDONE);
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	}
+	if (!file->dwarf) {
+		debug_file_close(file);
+		return NULL;
+	}
+	dwarf_new_oom_handler(file->dwarf, out_of_memory);
+	file->shared = shared_fd >= 0 ? open_sections(shared_fd, NULL, is_unwanted) : NULL;
+	if (file->shared)
+		dwarf_setalt(file->dwarf, file->shared->dwarf);
+	return file;
+}
+
+struct debug_file *debug_file_open(int fd, const struct debug_search *search)
+{
+	return open_sections(fd, search, is_needless);
+}
+
+struct debug_file *debug_file_open_package(int fd)
+{
+	struct debug_file *const file = ecalloc(1, sizeof(*file));
+
+	file->elf = elf_file_open(fd);
+	if (file->elf) {
+		prepare_sections(file, is_needless);
+		elf_cntl(file->elf, ELF_C_FDDONE);
+	}
+	return file;
+}
+
+struct debug_file *debug_file_open_frames(int fd)
+{
+	return open_sections(fd, NULL, is_not_frames);
+}
+
+void debug_file_close(struct debug_file *file)
+{
+	if (!file)
+		return;
+	dwarf_end(file->dwarf);
+	debug_file_close(file->shared);
+	debug_file_close(file->package);
+	elf_end(file->elf);
+	vector_for_each(bytes, &file->unpacked)
+		free(*bytes);
+	vector_deinit(&file->unpacked);
+	vector_deinit(&file->strings);
+	free(file);
+}

@@ -1,0 +1,24 @@
+/* From an address to its source line and the function that was inlined there. One thread at a time uses a reader. */
+#pragma once
+
+#include "src/base/intern.h"
+#include "symbols/find/debug_search.h"
+
+struct srcline {
+	const char *file;    /* NULL if the address has no line */
+	const char *inlined; /* the innermost inlined function, or NULL */
+	const char *chain;   /* all that are inlined there, outermost first, each on a line; or NULL */
+	uint32_t line;
+};
+
+struct line_reader;
+
+/* NULL if the file has no debug information that can be read. */
+struct line_reader *line_reader_open(int fd, const struct debug_search *search);
+void line_reader_close(struct line_reader *reader);
+
+/* The site's text is kept in `strings`. */
+struct srcline line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings);
+
+/* Whether it holds copies of .dwo files. Such a reader is not kept, as a program may have thousands. */
+bool line_reader_has_copies(const struct line_reader *reader);

@@ -1,0 +1,17 @@
+/* Finds the separate debug files of a file that has been located. Workers only. */
+#pragma once
+
+#include "symbols/find/locate.h"
+
+struct debug_search {
+	const char *path;                /* of the file that it is for */
+	const struct located_file *file; /* for its root and its access */
+	const char *symfs;
+	bool (*is_useful)(Elf *candidate);
+};
+
+/* The separate debug file, by build id or debug link, or an unstripped copy below `symfs`. */
+int locate_debug_file(Elf *elf, const struct debug_search *search);
+
+/* The file that dwz shares between debug files, by its build id and the link to it. */
+int locate_by_build_id(const struct build_id *id, const char *link, const struct debug_search *search);

@@ -1,0 +1,60 @@
+/*
+ * Opens the file that a process really mapped, and its separate debug file. Workers only: any of this can hang.
+ *
+ * Paths come from the target, so they are opened through symbols/find/access.h, and whatever is found must prove its
+ * identity.
+ */
+#pragma once
+
+#include <libelf.h>
+
+#include "symbols/dso_error.h"
+#include "symbols/find/access.h"
+#include "symbols/search.h"
+
+/* A task that has the file mapped, and where. It may have gone by now. */
+struct mapping_owner {
+	int32_t pid, tid;
+	uint64_t start, end;
+};
+
+struct wanted_file {
+	const char *path;
+	struct file_identity identity;
+	struct mapping_owner owner;
+	uint64_t mapped_ns; /* a file that is known by its inode must not have changed since */
+	const char *symfs;  /* a folder that may have a copy; NULL or empty for none */
+	struct recording_origin recording;
+	bool trusts_the_gone; /* as in struct search_paths */
+};
+
+struct located_file {
+	int fd;
+	int root_fd;          /* the mapping owner's root directory, or -1 */
+	struct access access; /* for the paths that are in the file */
+	struct build_id build_id;
+	uint64_t stamp;      /* tells if it is written to later */
+	uint64_t start;      /* of the ELF file within the one that was mapped; usually 0 */
+	bool is_in_our_root; /* at its path, so what lies beside it there is its own too */
+	bool is_unproven;    /* the user has named it, and nothing shows that it is the one that ran */
+	uint64_t content_id; /* the same for the same file, however it was identified */
+};
+
+/* Sets both descriptors in any case; the caller closes those that are not -1. */
+enum dso_error locate_file(const struct wanted_file *wanted, struct located_file *found);
+
+/* Of the open file as it is now. */
+uint64_t locate_stamp(int fd);
+
+/* A descriptor of the task's root directory, or -1. */
+int locate_root(const struct mapping_owner *owner);
+
+/* ".build-id/12/3456", to free. */
+char *locate_build_id_path(const struct build_id *id);
+
+/* Where perf keeps what it has for a build id, with `ending` after it. To free; NULL if there is no such place. */
+char *locate_in_cache(const struct build_id *id, const char *ending);
+
+/* Opens the file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time.
+ */
+bool locate_saved(const char *path, struct located_file *known, const char *symfs);

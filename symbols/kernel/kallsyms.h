@@ -1,0 +1,31 @@
+/* The names of the kernel, its modules and its BPF programs. Workers only: the kernel takes 70 ms to list them. */
+#pragma once
+
+#include "symbols/dso_error.h"
+#include "symbols/symtab.h"
+
+/* Some kernels have a stub of at most this size before every function, which is counted with it. */
+enum {
+	KERNEL_STUB_SIZE = 16
+};
+
+struct kernel_text {
+	uint64_t start, end;
+	uint64_t base; /* of the whole DSO, at or before the start */
+};
+
+/* Whether two texts of /proc/modules (NULL if there is none) show the same modules in the same places. */
+bool kallsyms_same_modules(const char *a, const char *b);
+
+/*
+ * Fills and finishes `table` from a stream like /proc/kallsyms. With `text`, reads all symbols and says where the
+ * kernel's own code lies; with NULL, reads only those of modules and BPF programs.
+ */
+enum dso_error kallsyms_read(FILE *symbols, const char *modules, struct symtab *table, struct kernel_text *text);
+
+/*
+ * No record tells when a module comes or goes, so only listings can show that it stayed put. This takes from `table`
+ * each module that was not there both `before` and `after` the table was read, or that has taken the place of one in
+ * the `earlier` listing, from before the samples. Returns whether the table still has all of `after`.
+ */
+bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *before, const char *after);

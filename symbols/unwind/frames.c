@@ -1,0 +1,177 @@
+#include "symbols/unwind/frames.h"
+
+enum {
+	FIRST_INDEX_SIZE = 64,
+	MAX_RULES = 8192 /* after which they are learnt anew */
+};
+
+static void enter(struct frames *frames, uint32_t number)
+{
+	const struct frame *const frame = &frames->all.items[number];
+	size_t slot = frames_slot(frame->dso, frame->offset);
+
+	while (frames->index[slot & (frames->index_size - 1)])
+		slot++;
+	frames->index[slot & (frames->index_size - 1)] = number + 1;
+}
+
+static void build_index(struct frames *frames)
+{
+	free(frames->index);
+	for (frames->index_size = FIRST_INDEX_SIZE; frames->index_size < 3 * frames->all.count;)
+		frames->index_size *= 2;
+	frames->index = ecalloc(frames->index_size, sizeof(*frames->index));
+	for (uint32_t number = 0; number < frames->all.count; number++)
+		if (frames->all.items[number].dso)
+			enter(frames, number);
+}
+
+void frames_init(struct frames *frames)
+{
+	*frames = (struct frames){ 0 };
+	map_init(&frames->rules, sizeof(struct rule), sizeof(struct rule));
+	build_index(frames);
+}
+
+void frames_deinit(struct frames *frames)
+{
+	vector_deinit(&frames->all);
+	vector_deinit(&frames->unused);
+	map_deinit(&frames->rules);
+	x86_functions_clear(&frames->functions);
+	free(frames->index);
+}
+
+uint32_t frames_add(struct frames *frames, struct dso *dso, uint64_t offset)
+{
+	const uint32_t number =
+		frames->unused.count ? frames->unused.items[--frames->unused.count] : (uint32_t)frames->all.count;
+
+	if (number == frames->all.count)
+		vector_push(&frames->all, (struct frame){ 0 });
+	frames->all.items[number] = (struct frame){ .dso = dso, .offset = offset };
+	if (2 * frames->all.count > frames->index_size)
+		build_index(frames);
+	else
+		enter(frames, number);
+	return number;
+}
+
+static bool is_named(const struct dso *dso, uint64_t offset, const char *ending)
+{
+	const struct symbol *const symbol = symtab_find(&dso->table, offset);
+	const char *const name = symbol ? symtab_name(&dso->table, symbol) : NULL;
+
+	return name && strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+/* The call has just been made. */
+static struct rule rule_at_start(enum machine machine)
+{
+	const struct machine_info info = machine_info(machine);
+
+	if (machine == MACHINE_ARM64)
+		return (struct rule){ .kind = RULE_PLAIN, .cfa_register = info.sp };
+	return (struct rule){ .kind = RULE_PLAIN,
+		              .cfa_register = info.sp,
+		              .cfa_offset = info.word_size,
+		              .save_count = 1,
+		              .saves = { { info.link, -1 } } };
+}
+
+static struct rule derive_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
+{
+	const struct symtab *const table = &frame->dso->table;
+	const struct symbol *const symbol = symtab_find(table, frame->offset);
+	const char *const name = symbol ? symtab_name(table, symbol) : NULL;
+	struct x86_location place = { .offset = frame->offset, .is_caller = is_caller };
+
+	if (is_caller && frames_return_site(frame, reader) == SITE_SIGRETURN)
+		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (is_caller && cfi_has_frame_pointers(frame->dso->cfi))
+		return (struct rule){ .kind = RULE_NONE };
+	if (symbol) {
+		place.start = symtab_function_offset(table, frame->offset);
+		place.end = place.start + symbol->size;
+		place.has_entry = name && !strstr(name, ".cold");
+	}
+	return x86_frame_rule(&frames->functions, reader, &place);
+}
+
+/*
+ * For what no call frame information describes. Linkers describe no PLT stubs but on x86, the dynamic loader not its
+ * start, and glibc not the middle of clone.
+ */
+static struct rule make_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller,
+                             uint64_t address)
+{
+	const struct dso *const dso = frame->dso;
+	const struct symbol *const symbol = symtab_find(&dso->table, frame->offset);
+	const bool is_arm64 = reader->machine == MACHINE_ARM64;
+
+	if (cfi_is_entry(dso->cfi, address) && (dso->is_runtime || (is_caller && !symbol)))
+		return (struct rule){ .kind = RULE_OUTERMOST };
+	if ((symbol && symbol->start == address) || is_named(dso, frame->offset, "@plt") ||
+	    (!is_arm64 && !is_caller && strcmp(dso->name, "libc.so.6") == 0))
+		return rule_at_start(reader->machine);
+	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frames, frame, reader, is_caller);
+}
+
+static struct rule rule_of(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
+{
+	const struct dso *const dso = frame->dso;
+	uint64_t address = frame->offset;
+
+	if (reader->machine == MACHINE_ARM64 && dso->kind == DSO_VDSO &&
+	    (is_named(dso, address, "_rt_sigreturn") || is_named(dso, address + 1, "_rt_sigreturn")))
+		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (!dso->cfi || !symtab_to_address(&dso->table, &address))
+		return (struct rule){ .kind = RULE_NONE };
+
+	const struct rule rule = cfi_rule(dso->cfi, address, reader->machine);
+	const struct symbol *const next = symtab_find(&dso->table, frame->offset + 1);
+
+	/* A signal trampoline is returned to without a call too, and has a general rule. */
+	frame->may_be_entry =
+		dso->kind == DSO_FILE && !cfi_has_frame_pointers(dso->cfi) &&
+		(rule.kind == RULE_NONE || (rule.kind == RULE_PLAIN && next && next->start == address + 1));
+	return rule.kind == RULE_NONE ? make_rule(frames, frame, reader, is_caller, address) : rule;
+}
+
+void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
+{
+	const struct rule rule = rule_of(frames, frame, reader, is_caller);
+
+	if (reader->is_pending)
+		return;
+
+	const struct rule *const kept = map_insert(&frames->rules, &rule, NULL);
+	frame->rule = (uint32_t)(kept - (const struct rule *)frames->rules.entries) + 1;
+}
+
+void frames_sweep(struct frames *frames)
+{
+	const bool forgets_rules = frames->rules.count > MAX_RULES;
+	const size_t unused_before = frames->unused.count;
+
+	vector_for_each(frame, &frames->all) {
+		if (frame->in_use) {
+			frame->dso->in_use = true;
+			frame->in_use = false;
+			frame->rule = forgets_rules ? 0 : frame->rule;
+		} else if (frame->dso) {
+			frame->dso = NULL;
+			vector_push(&frames->unused, (uint32_t)(frame - frames->all.items));
+		}
+	}
+	x86_functions_clear(&frames->functions);
+	if (forgets_rules)
+		map_deinit(&frames->rules);
+	if (frames->unused.count > unused_before)
+		build_index(frames);
+}
+
+size_t frames_bytes(const struct frames *frames)
+{
+	return (frames->all.count - frames->unused.count) * (sizeof(struct frame) + 3 * sizeof(*frames->index));
+}

@@ -1,0 +1,358 @@
+#include "symbols/unwind/unwind.h"
+
+/* Pointer authentication signs a return address in the bits above these. */
+#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+/* Where x0 is in a signal frame of arm64: after siginfo, the start of ucontext, and the fault address. */
+#define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
+
+/* The same for r8 on x86-64: after the start of ucontext. */
+#define X86_64_SIGNAL_REGISTERS 40
+
+/* An address this far above the stack pointer is taken for a wrong one, not for a part of the stack. */
+#define LARGEST_STACK (8 * MIB)
+
+struct unwinding {
+	struct walk *walk;
+	struct machine_info machine;
+	struct registers registers;
+	struct stack_copy copy;
+	bool was_interrupted; /* the pc is an instruction that is about to run, and no return address */
+	enum rule_kind came_by;
+	bool came_by_fp;
+	bool is_doubtful; /* a frame pointer was followed from a function that may have had none */
+	bool lacks_code;  /* that is being read; the walk goes on, so that all of it is asked for at once */
+	bool knows_sp;    /* on arm64 a frame pointer does not tell where its frame ends */
+};
+
+static const struct rule no_rule = { .kind = RULE_NONE };
+
+static enum stack_end add_frame(struct walk *walk, uint64_t address)
+{
+	if (walk->depth == MAX_STACK_DEPTH)
+		return STACK_TOO_DEEP;
+	if (address - walk->code.start >= walk->code.end - walk->code.start) {
+		const enum stack_end end = walk->find_code(walk->context, address, &walk->code);
+
+		if (end != STACK_COMPLETE)
+			return end;
+	}
+	walk->numbers[walk->depth++] = frames_intern(walk->frames, walk->code.dso, address - walk->code.bias);
+	return STACK_COMPLETE;
+}
+
+static bool step_plainly(struct unwinding *unwinding, const struct rule *rule)
+{
+	const struct machine_info *const machine = &unwinding->machine;
+	uint64_t *const values = unwinding->registers.values;
+	uint64_t cfa = values[rule->cfa_register] + (uint64_t)(int64_t)rule->cfa_offset;
+
+	for (size_t i = 0; !unwinding->knows_sp && rule->cfa_register == machine->sp; i++) {
+		if (i == rule->save_count)
+			return false;
+		unwinding->knows_sp = rule->saves[i].number == machine->fp;
+		cfa = values[machine->fp] - (uint64_t)((int64_t)rule->saves[i].slot * machine->word_size);
+	}
+	for (size_t i = 0; i < rule->save_count; i++) {
+		const uint64_t address = cfa + (uint64_t)((int64_t)rule->saves[i].slot * machine->word_size);
+		const uint16_t number = rule->saves[i].number;
+
+		/* Below the stack pointer is what an epilogue has restored already. */
+		if ((address >= unwinding->copy.address || number == machine->link) &&
+		    !stack_read(&unwinding->copy, address, &values[number]))
+			return false;
+	}
+	values[machine->sp] = cfa;
+	unwinding->knows_sp = true;
+	return true;
+}
+
+/* A function that has called another has a link register that points into itself, and one that has not, to its caller.
+ */
+static bool has_own_link(const struct unwinding *unwinding)
+{
+	const struct mapping *const code = &unwinding->walk->code;
+	const uint64_t link = unwinding->registers.values[unwinding->machine.link] & ARM64_ADDRESS_MASK;
+
+	return code->dso->jit || (link - code->start < code->end - code->start &&
+	                          symtab_find(&code->dso->table, link - 1 - code->bias) ==
+	                                  symtab_find(&code->dso->table, unwinding->registers.pc - code->bias));
+}
+
+static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
+{
+	const struct machine_info *const machine = &unwinding->machine;
+	const bool is_arm64 = unwinding->registers.machine == MACHINE_ARM64;
+	uint64_t *const values = unwinding->registers.values;
+	const uint64_t fp = values[machine->fp];
+	uint64_t link;
+
+	if (fp < values[machine->sp] || !stack_read(&unwinding->copy, fp + machine->word_size, &link))
+		return false;
+	unwinding->knows_sp = !is_arm64;
+	if (is_arm64 && is_innermost && (link ^ values[machine->link]) & ARM64_ADDRESS_MASK && !has_own_link(unwinding))
+		return true;
+	values[machine->link] = link;
+	values[machine->sp] = fp + UINT64_C(2) * machine->word_size;
+	return stack_read(&unwinding->copy, fp, &values[machine->fp]);
+}
+
+/* The kernel links a frame record of its own into the chain, but only the stack pointer tells where the registers are.
+ */
+static bool step_over_arm64_signal(struct unwinding *unwinding)
+{
+	struct registers *const registers = &unwinding->registers;
+	const uint64_t saved = registers->values[unwinding->machine.sp] + ARM64_SIGNAL_REGISTERS;
+	bool ok = unwinding->knows_sp;
+
+	for (size_t i = 0; i <= MAX_REGISTERS; i++)
+		ok = ok && stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
+		                      i < MAX_REGISTERS ? &registers->values[i] : &registers->pc);
+	return unwinding->was_interrupted = ok;
+}
+
+static bool step_over_x86_64_signal(struct unwinding *unwinding)
+{
+	static const uint8_t numbers[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
+	struct registers *const registers = &unwinding->registers;
+	const uint64_t saved = registers->values[unwinding->machine.sp] + X86_64_SIGNAL_REGISTERS;
+	bool ok = true;
+
+	for (size_t i = 0; i <= ARRAY_SIZE(numbers); i++)
+		ok = ok && stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
+		                      i < ARRAY_SIZE(numbers) ? &registers->values[numbers[i]] : &registers->pc);
+	return unwinding->was_interrupted = ok;
+}
+
+static bool step_indirectly(struct unwinding *unwinding, const struct rule *rule)
+{
+	uint64_t *const values = unwinding->registers.values;
+	struct rule plain = *rule;
+
+	plain.cfa_register = unwinding->machine.sp;
+	return stack_read(&unwinding->copy, values[rule->cfa_register] + (uint64_t)(int64_t)rule->pointer_offset,
+	                  &values[plain.cfa_register]) &&
+	       step_plainly(unwinding, &plain);
+}
+
+static struct frame *last_frame(const struct walk *walk)
+{
+	return &walk->frames->all.items[walk->numbers[walk->depth - 1]];
+}
+
+static bool step_generally(struct unwinding *unwinding)
+{
+	const struct frame *const frame = last_frame(unwinding->walk);
+	uint64_t address = frame->offset;
+
+	return unwinding->knows_sp && symtab_to_address(&frame->dso->table, &address) &&
+	       cfi_step(frame->dso->cfi, address, &unwinding->registers, &unwinding->copy, &unwinding->was_interrupted);
+}
+
+/* To the caller. Every step but the first of a function that was interrupted must lead up the stack. */
+static bool step(struct unwinding *unwinding, const struct rule *rule)
+{
+	struct registers *const registers = &unwinding->registers;
+	const uint64_t sp = registers->values[unwinding->machine.sp];
+	const bool is_innermost = unwinding->was_interrupted;
+
+	unwinding->copy.missed = 0;
+	unwinding->was_interrupted = false;
+	unwinding->came_by = (enum rule_kind)rule->kind;
+	unwinding->came_by_fp = rule->kind == RULE_NONE;
+	if (rule->kind == RULE_SIGRETURN)
+		return registers->machine == MACHINE_ARM64 ? step_over_arm64_signal(unwinding)
+		                                           : step_over_x86_64_signal(unwinding);
+	if (!(rule->kind == RULE_PLAIN || rule->kind == RULE_DERIVED ? step_plainly(unwinding, rule)
+	      : rule->kind == RULE_GENERAL                           ? step_generally(unwinding)
+	      : rule->kind == RULE_INDIRECT                          ? step_indirectly(unwinding, rule)
+	                                                             : step_by_fp(unwinding, is_innermost)))
+		return false;
+	registers->pc = registers->values[unwinding->machine.link] &
+	                (registers->machine == MACHINE_ARM64 ? ARM64_ADDRESS_MASK : UINT64_MAX);
+	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
+}
+
+/* A signal trampoline or a fiber's end is returned to without having called, so its place is not the byte before. */
+static void correct_trampoline(struct walk *walk)
+{
+	const struct frame frame = *last_frame(walk);
+
+	walk->numbers[walk->depth - 1] = frames_intern(walk->frames, frame.dso, frame.offset + 1);
+}
+
+static enum stack_end explain_failure(const struct unwinding *unwinding, bool is_cut)
+{
+	const struct stack_copy *const copy = &unwinding->copy;
+
+	if (copy->missed && copy->missed - copy->address < LARGEST_STACK)
+		return is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
+	return unwinding->registers.values[unwinding->machine.sp] - copy->address < copy->size ? STACK_NO_RULES
+	                                                                                       : STACK_NOT_COPIED;
+}
+
+static struct code_reader reader_of(const struct unwinding *unwinding)
+{
+	const struct walk *const walk = unwinding->walk;
+
+	return (struct code_reader){ walk->read_code, walk->context, walk->code.dso, unwinding->registers.machine,
+		                     false };
+}
+
+/* Whether the pc is one that a function can return to. If so, STACK_COMPLETE. */
+static enum stack_end check_return(struct unwinding *unwinding)
+{
+	struct walk *const walk = unwinding->walk;
+	const struct mapping code = walk->code;
+	enum stack_end end = add_frame(walk, unwinding->registers.pc - 1);
+
+	if (end != STACK_COMPLETE) {
+		walk->code = code;
+		return end == STACK_UNMAPPED ? STACK_NO_RULES : end;
+	}
+
+	/* Generated code cannot be read, and Go starts a goroutine without a call. */
+	const struct dso *const dso = walk->code.dso;
+	struct code_reader reader = reader_of(unwinding);
+	const bool is_exempt =
+		dso->jit || dso->kind == DSO_VDSO ||
+		(dso->cfi && cfi_has_frame_pointers(dso->cfi) && !unwinding->registers.values[unwinding->machine.fp]);
+	const enum return_site site = is_exempt ? SITE_AFTER_CALL : frames_return_site(last_frame(walk), &reader);
+
+	walk->depth--;
+	walk->code = code;
+	unwinding->lacks_code |= reader.is_pending;
+	return site == SITE_UNREADABLE || site == SITE_NO_CALL ? STACK_NO_RULES : STACK_COMPLETE;
+}
+
+/* Generated code, Go and arm64's ABI keep frame pointers. Anywhere else, following one may skip a caller. */
+static bool needs_check(const struct unwinding *unwinding, const struct rule *rule)
+{
+	const struct dso *const dso = unwinding->walk->code.dso;
+
+	if (rule->kind != RULE_NONE)
+		return rule->kind == RULE_DERIVED || rule->kind == RULE_INDIRECT;
+	return !dso->jit && unwinding->registers.machine != MACHINE_ARM64 &&
+	       (unwinding->was_interrupted || !cfi_has_frame_pointers(dso->cfi));
+}
+
+/* By a rule that may be wrong, and failing that by the frame pointer. False if the stack ends here, and how. */
+static bool step_with_check(struct unwinding *unwinding, const struct rule *rule, bool is_cut, enum stack_end *end)
+{
+	struct unwinding trial = *unwinding;
+	const bool has_stepped = step(&trial, rule);
+
+	*end = has_stepped ? check_return(&trial) : explain_failure(&trial, is_cut);
+	if (*end == STACK_COMPLETE) {
+		trial.is_doubtful |= rule->kind == RULE_NONE;
+		trial.came_by_fp |= cfi_has_frame_pointers(unwinding->walk->code.dso->cfi);
+		*unwinding = trial;
+		return true;
+	}
+	if (rule->may_be_outermost && *end != STACK_DROPPED && *end != STACK_TOO_DEEP)
+		*end = STACK_COMPLETE;
+	return *end == STACK_NO_RULES && rule->kind != RULE_NONE && step_with_check(unwinding, &no_rule, is_cut, end);
+}
+
+/* Call frame information has given the return address, and yet no call put it there: makecontext or the like did. */
+static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *frame, struct code_reader *reader)
+{
+	return frame->may_be_entry && !unwinding->was_interrupted &&
+	       (unwinding->came_by == RULE_PLAIN || unwinding->came_by == RULE_GENERAL) &&
+	       frames_return_site(frame, reader) == SITE_NO_CALL;
+}
+
+static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
+{
+	struct walk *const walk = unwinding->walk;
+
+	for (const uint32_t first = walk->depth;;) {
+		enum stack_end end = add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
+
+		if (end != STACK_COMPLETE)
+			return end == STACK_UNMAPPED && unwinding->came_by_fp ? STACK_NO_RULES : end;
+		if (walk->stops_at_program && !walk->code.dso->is_runtime)
+			return STACK_ABSENT;
+		if (!walk->code.dso->cfi && !walk->code.dso->jit)
+			return STACK_NO_RULES;
+
+		struct code_reader reader = reader_of(unwinding);
+		struct frame *const frame = last_frame(walk);
+		const struct rule *rule = frames_rule(walk->frames, frame, &reader, !unwinding->was_interrupted);
+
+		if (rule && is_end_of_fiber(unwinding, frame, &reader)) {
+			correct_trampoline(walk);
+			return STACK_COMPLETE;
+		}
+		unwinding->lacks_code |= reader.is_pending;
+		rule = rule ? rule : &no_rule;
+
+		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
+		if (rule->kind == RULE_OUTERMOST ||
+		    (rule->kind == RULE_NONE && unwinding->came_by_fp &&
+		     !unwinding->registers.values[unwinding->machine.fp] && !walk->code.dso->jit))
+			return STACK_COMPLETE;
+		if (needs_check(unwinding, rule)) {
+			if (!step_with_check(unwinding, rule, is_cut, &end))
+				return end;
+		} else if (!step(unwinding, rule)) {
+			return explain_failure(unwinding, is_cut);
+		}
+		if (unwinding->was_interrupted && walk->depth > first + 1)
+			correct_trampoline(walk);
+		if (!unwinding->registers.pc)
+			return walk->depth > first + 1 && !unwinding->came_by_fp ? STACK_COMPLETE : STACK_NO_RULES;
+	}
+}
+
+/* No thread starts in the vdso, whatever the description of its signal trampoline comes to. */
+enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
+                           bool is_cut)
+{
+	const struct machine_info machine = machine_info(registers->machine);
+	struct unwinding unwinding = {
+		.walk = walk,
+		.machine = machine,
+		.registers = *registers,
+		.copy = { bytes, registers->values[machine.sp], size, machine.word_size, 0 },
+		.was_interrupted = true,
+		.knows_sp = true,
+	};
+
+	if (!machine.word_size)
+		return registers->machine == MACHINE_NONE ? STACK_COMPLETE : STACK_NO_RULES;
+
+	const enum stack_end end = walk_frames(&unwinding, is_cut);
+	if (unwinding.lacks_code)
+		return STACK_DROPPED;
+	return end == STACK_COMPLETE && (unwinding.is_doubtful || walk->code.dso->kind == DSO_VDSO) ? STACK_NO_RULES
+	                                                                                            : end;
+}
+
+/* The C library has no frame pointers in most distributions, so a chain that reaches its start-up code is whole. */
+static bool is_outermost(const struct frame *frame)
+{
+	static const char *const names[] = { "_start",       "__libc_start_call_main", "__libc_start_main",
+		                             "start_thread", "thread_start",           "clone",
+		                             "clone3",       "runtime.goexit",         "runtime.goexit.abi0" };
+	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
+
+	for (size_t i = 0; sym_is_named(&sym) && i < ARRAY_SIZE(names); i++)
+		if (strcmp(symtab_name(&frame->dso->table, sym.symbol), names[i]) == 0)
+			return true;
+	return !sym_is_named(&sym) && frame->dso->is_runtime;
+}
+
+enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t count, bool is_cut)
+{
+	const uint32_t first = walk->depth;
+	enum stack_end end = STACK_COMPLETE;
+
+	for (size_t i = 0; i < count && end == STACK_COMPLETE; i++)
+		end = add_frame(walk, addresses[i] - (i > 0));
+	if (end != STACK_COMPLETE && (end != STACK_UNMAPPED || walk->depth == first))
+		return end;
+	if (!count || (walk->depth > first + 1 && is_outermost(last_frame(walk))))
+		return STACK_COMPLETE;
+	return is_cut && end == STACK_COMPLETE ? STACK_TOO_DEEP : STACK_NO_RULES;
+}
