@@ -114,7 +114,7 @@ check-local: check-layers check-TESTS
 
 .PHONY: bench check-guest check-layers check-live check-unit soak
 
-EXTRA_DIST += LICENSE NEWS.md README.md bootstrap build-aux/check-layers docs src/report/pprof.proto tests/bench \
+EXTRA_DIST += LICENSE NEWS.md README.md bootstrap build-aux/check-layers docs src/report/pprof/pprof.proto tests/bench \
 	tests/fixtures $(FUZZ_FILES) tests/guest tests/live \
 	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
 	tests/unit/records.h tests/unit/unit.h

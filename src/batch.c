@@ -55,7 +55,7 @@ static bool write_file(struct batch *batch, const struct snapshot *snapshot, str
 
 static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot, struct error *error)
 {
-	const struct format *const format = batch->session->options->format;
+	const struct output_format *const format = batch->session->options->format;
 
 	if (format->has_no_notices)
 		report_notices(snapshot);

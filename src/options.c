@@ -167,7 +167,7 @@ void options_init(struct options *options, const struct pmus *pmus)
 static bool choose_format(struct options *options, struct error *error)
 {
 	size_t stem_length;
-	const struct format *const named =
+	const struct output_format *const named =
 		options->output && !options->has_format ? report_format_of_name(options->output, &stem_length) : NULL;
 
 	return !named || report_find_format(named->name, &options->format, error);

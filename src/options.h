@@ -54,7 +54,7 @@ struct options {
 
 	bool batch, has_count;
 	uint64_t count;
-	const struct format *format;
+	const struct output_format *format;
 	char *output; /* NULL for standard output */
 
 	struct config_file config;

@@ -44,7 +44,7 @@ bool replace_check(const char *path, struct error *error)
 }
 
 /* Takes over the descriptor. */
-static bool fill(int fd, const char *real, const struct format *format, const struct snapshot *snapshot)
+static bool fill(int fd, const char *real, const struct output_format *format, const struct snapshot *snapshot)
 {
 	FILE *const file = fdopen(fd, "w");
 	struct stat old;
@@ -73,7 +73,7 @@ static bool put_in_place(const char *draft, const char *real, bool only_new)
 	return (!only_new || taken >= 0) && rename(draft, real) == 0;
 }
 
-bool replace_write(const char *path, bool only_new, const struct format *format, const struct snapshot *snapshot,
+bool replace_write(const char *path, bool only_new, const struct output_format *format, const struct snapshot *snapshot,
                    struct error *error)
 {
 	AUTO_FREE char *real = only_new ? estrdup(path) : resolve(path), *copy = estrdup(real);

@@ -10,5 +10,5 @@ bool replace_is_possible(const char *path);
 MUST_CHECK bool replace_check(const char *path, struct error *error);
 
 /* With `only_new` a file that is there stays, and this fails with errno EEXIST. */
-MUST_CHECK bool replace_write(const char *path, bool only_new, const struct format *format,
+MUST_CHECK bool replace_write(const char *path, bool only_new, const struct output_format *format,
                               const struct snapshot *snapshot, struct error *error);

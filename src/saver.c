@@ -22,7 +22,7 @@ static void choose_name(const char *ending, char name[NAME_SIZE])
 
 static void save_profile(struct saver *saver)
 {
-	const struct format *format;
+	const struct output_format *format;
 	struct error error;
 	char name[NAME_SIZE];
 

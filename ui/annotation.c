@@ -50,23 +50,23 @@ void annotation_back(struct ui *ui)
 	}
 }
 
-static double percent_at(const struct sheet *sheet, size_t index)
+static double percent_at(const struct annotation_text *sheet, size_t index)
 {
-	return sheet_heat(sheet, sheet_figures(sheet, &sheet->rows.items[index]));
+	return annotation_text_heat(sheet, annotation_text_figures(sheet, &sheet->rows.items[index]));
 }
 
 /* How many rows above an instruction its source line stands; 0 if that is not within the limit. */
-static size_t distance_to_line(const struct sheet *sheet, size_t index, size_t limit)
+static size_t distance_to_line(const struct annotation_text *sheet, size_t index, size_t limit)
 {
 	size_t distance = 0;
 
-	while (distance < MIN(index, limit) && sheet->rows.items[index - distance].kind == SHEET_INSTRUCTION)
+	while (distance < MIN(index, limit) && sheet->rows.items[index - distance].kind == ANNOTATION_INSTRUCTION)
 		distance++;
-	return sheet->rows.items[index - distance].kind == SHEET_REMINDER ? distance : 0;
+	return sheet->rows.items[index - distance].kind == ANNOTATION_REMINDER ? distance : 0;
 }
 
 /* A row that is out of sight comes to the middle, or lower if that brings its source line into sight. */
-static void jump_to(struct ui *ui, const struct sheet *sheet, size_t index)
+static void jump_to(struct ui *ui, const struct annotation_text *sheet, size_t index)
 {
 	const size_t height = (size_t)MAX(ui->body_height, 1);
 	const size_t above = MAX(height / 2, distance_to_line(sheet, index, height - 1));
@@ -76,7 +76,7 @@ static void jump_to(struct ui *ui, const struct sheet *sheet, size_t index)
 	ui->reading.index = index;
 }
 
-static void select_hottest(struct ui *ui, const struct sheet *sheet)
+static void select_hottest(struct ui *ui, const struct annotation_text *sheet)
 {
 	size_t hottest = 0;
 
@@ -86,14 +86,14 @@ static void select_hottest(struct ui *ui, const struct sheet *sheet)
 	jump_to(ui, sheet, hottest);
 }
 
-bool annotation_sheet(struct ui *ui, struct sheet *sheet)
+bool annotation_layout(struct ui *ui, struct annotation_text *sheet)
 {
 	const struct annotation *const annotation = ui->snapshot ? ui->snapshot->annotation : NULL;
 
 	if (!annotation || !annotation->listing.instructions.count ||
 	    memcmp(&annotation->id, &ui->query.annotate.id, sizeof(annotation->id)) != 0)
 		return false;
-	sheet_init(sheet, ui->snapshot, ui->reading.mode, ui_table_width());
+	annotation_text_init(sheet, ui->snapshot, ui->reading.mode, ui_table_width());
 	if (!ui->reading.is_placed)
 		select_hottest(ui, sheet);
 	ui->reading.is_placed = true;
@@ -103,22 +103,22 @@ bool annotation_sheet(struct ui *ui, struct sheet *sheet)
 
 void annotation_move(struct ui *ui, int64_t rows)
 {
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	if (!annotation_sheet(ui, &sheet))
+	if (!annotation_layout(ui, &sheet))
 		return;
 	ui->reading.index = (size_t)CLAMP((int64_t)ui->reading.index + rows, 0, (int64_t)sheet.rows.count - 1);
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }
 
 void annotation_go_to_hottest(struct ui *ui)
 {
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	if (!annotation_sheet(ui, &sheet))
+	if (!annotation_layout(ui, &sheet))
 		return;
 	select_hottest(ui, &sheet);
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }
 
 bool annotation_matches(const struct ui *ui, const char *text)
@@ -126,22 +126,22 @@ bool annotation_matches(const struct ui *ui, const char *text)
 	return *ui->reading.search && strcasestr(text, ui->reading.search);
 }
 
-static bool is_stop(const struct ui *ui, const struct sheet *sheet, size_t index)
+static bool is_stop(const struct ui *ui, const struct annotation_text *sheet, size_t index)
 {
 	if (!*ui->reading.search)
 		return percent_at(sheet, index) >= HOT_SPOT_PERCENT;
 
-	AUTO_FREE char *text = sheet_text(sheet, &sheet->rows.items[index]),
-		       *margin = sheet_margin(sheet, &sheet->rows.items[index]);
+	AUTO_FREE char *text = annotation_text_body(sheet, &sheet->rows.items[index]),
+		       *margin = annotation_text_margin(sheet, &sheet->rows.items[index]);
 	return annotation_matches(ui, text) || strcasecmp(text_trim(margin), ui->reading.search) == 0;
 }
 
 void annotation_go_on(struct ui *ui, int32_t step)
 {
-	struct sheet sheet;
+	struct annotation_text sheet;
 	bool found = false;
 
-	if ((!step && !*ui->reading.search) || !annotation_sheet(ui, &sheet))
+	if ((!step && !*ui->reading.search) || !annotation_layout(ui, &sheet))
 		return;
 	for (size_t count = sheet.rows.count, distance = step != 0; !found && distance <= count; distance++) {
 		const size_t index =
@@ -153,17 +153,17 @@ void annotation_go_on(struct ui *ui, int32_t step)
 	if (!found)
 		text_copy(ui->message, sizeof(ui->message),
 		          *ui->reading.search ? "Nothing matches." : "There is no hot spot.");
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }
 
 /* The instruction that a row stands for: its own, or the hottest of its line. */
-static size_t instruction_of(const struct sheet *sheet, const struct sheet_row *row)
+static size_t instruction_of(const struct annotation_text *sheet, const struct annotation_row *row)
 {
 	const struct annotation *const annotation = sheet->annotation;
 	size_t best = SIZE_MAX;
 
-	if (row->kind == SHEET_INSTRUCTION || row->kind == SHEET_REMINDER)
-		return row[row->kind == SHEET_REMINDER].index;
+	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_REMINDER)
+		return row[row->kind == ANNOTATION_REMINDER].index;
 	for (size_t i = 0; i < annotation->listing.instructions.count; i++)
 		if (annotation->listing.instructions.items[i].line == (int32_t)row->index &&
 		    (best == SIZE_MAX ||
@@ -172,38 +172,39 @@ static size_t instruction_of(const struct sheet *sheet, const struct sheet_row *
 	return best;
 }
 
-static void select_instruction(struct ui *ui, const struct sheet *sheet, size_t instruction)
+static void select_instruction(struct ui *ui, const struct annotation_text *sheet, size_t instruction)
 {
 	const int32_t line = sheet->annotation->listing.instructions.items[instruction].line;
 
 	vector_for_each(row, &sheet->rows)
-		if (row->kind == SHEET_INSTRUCTION ? row->index == instruction
-		                                   : row->kind == SHEET_LINE && (int32_t)row->index == line)
+		if (row->kind == ANNOTATION_INSTRUCTION ? row->index == instruction
+		                                        : row->kind == ANNOTATION_LINE && (int32_t)row->index == line)
 			jump_to(ui, sheet, (size_t)(row - sheet->rows.items));
 }
 
 void annotation_change_mode(struct ui *ui)
 {
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	if (!annotation_sheet(ui, &sheet))
+	if (!annotation_layout(ui, &sheet))
 		return;
 
 	const size_t instruction = instruction_of(&sheet, &sheet.rows.items[ui->reading.index]);
-	sheet_deinit(&sheet);
-	ui->reading.mode = (enum sheet_mode)((ui->reading.mode + SHEET_MODE_COUNT - 1) % SHEET_MODE_COUNT);
+	annotation_text_deinit(&sheet);
+	ui->reading.mode =
+		(enum annotation_mode)((ui->reading.mode + ANNOTATION_MODE_COUNT - 1) % ANNOTATION_MODE_COUNT);
 	ui->reading.is_placed = false;
-	if (!annotation_sheet(ui, &sheet))
+	if (!annotation_layout(ui, &sheet))
 		return;
 	if (instruction != SIZE_MAX)
 		select_instruction(ui, &sheet, instruction);
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }
 
 /* On a source line, the first call that it makes. */
-static const struct instruction *find_exit(const struct sheet *sheet, const struct sheet_row *row)
+static const struct instruction *find_exit(const struct annotation_text *sheet, const struct annotation_row *row)
 {
-	if (row->kind == SHEET_INSTRUCTION)
+	if (row->kind == ANNOTATION_INSTRUCTION)
 		return &sheet->annotation->listing.instructions.items[row->index];
 	vector_for_each(instruction, &sheet->annotation->listing.instructions)
 		if (instruction->line == (int32_t)row->index && instruction->callee.dso)
@@ -214,9 +215,9 @@ static const struct instruction *find_exit(const struct sheet *sheet, const stru
 void annotation_follow(struct ui *ui)
 {
 	struct reading_place *const reading = &ui->reading;
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	if (!annotation_sheet(ui, &sheet))
+	if (!annotation_layout(ui, &sheet))
 		return;
 
 	const struct instruction *const exit = find_exit(&sheet, &sheet.rows.items[reading->index]);
@@ -233,5 +234,5 @@ void annotation_follow(struct ui *ui)
 		          exit && exit->flow ? "Its target is not in this file, or is known only when it runs."
 		                             : "There is no call or jump here.");
 	}
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }

@@ -14,8 +14,9 @@ void annotation_open(struct ui *ui);
 /* To the function whose call was followed, or else to the table. */
 void annotation_back(struct ui *ui);
 
-/* False until there is one to show. The sheet then needs sheet_deinit. On a new function it selects the hottest row. */
-bool annotation_sheet(struct ui *ui, struct sheet *sheet);
+/* False until there is one to show. The sheet then needs annotation_text_deinit. On a new function it selects the
+ * hottest row. */
+bool annotation_layout(struct ui *ui, struct annotation_text *sheet);
 
 void annotation_move(struct ui *ui, int64_t rows);
 void annotation_follow(struct ui *ui);

@@ -1,6 +1,6 @@
 /* Draws an annotation: figures, a margin, the jumps, and the text. */
 #include "src/base/text.h"
-#include "src/report/shorten.h"
+#include "src/report/layout/ellipsize.h"
 #include "ui/annotation.h"
 #include "ui/parts.h"
 
@@ -10,15 +10,15 @@ struct arrow {
 };
 
 /* The selected jump; else the innermost loop around the selection. */
-static struct arrow choose_arrow(const struct sheet *sheet, const struct sheet_row *selected)
+static struct arrow choose_arrow(const struct annotation_text *sheet, const struct annotation_row *selected)
 {
 	const struct listing *const listing = &sheet->annotation->listing;
 	struct arrow best = { -1, -1 };
 
-	if (selected->kind != SHEET_INSTRUCTION && selected->kind != SHEET_REMINDER)
+	if (selected->kind != ANNOTATION_INSTRUCTION && selected->kind != ANNOTATION_REMINDER)
 		return best;
 
-	const int64_t place = selected[selected->kind == SHEET_REMINDER].index;
+	const int64_t place = selected[selected->kind == ANNOTATION_REMINDER].index;
 	for (int64_t from = place; from < (int64_t)listing->instructions.count; from++) {
 		const struct instruction *const jump = &listing->instructions.items[from];
 		const int64_t to = jump->flow == FLOW_CALL || !jump->target ? -1 : listing_find(listing, jump->target);
@@ -31,12 +31,12 @@ static struct arrow choose_arrow(const struct sheet *sheet, const struct sheet_r
 	return best;
 }
 
-static void draw_jump(const struct ui *ui, struct pen *pen, const struct sheet *sheet, const struct sheet_row *row,
-                      struct arrow arrow, enum style style)
+static void draw_jump(const struct ui *ui, struct pen *pen, const struct annotation_text *sheet,
+                      const struct annotation_row *row, struct arrow arrow, enum style style)
 {
 	const struct listing *const listing = &sheet->annotation->listing;
-	const bool is_instruction = row->kind == SHEET_INSTRUCTION;
-	const int64_t place = row[row->kind == SHEET_REMINDER].index, low = MIN(arrow.from, arrow.to),
+	const bool is_instruction = row->kind == ANNOTATION_INSTRUCTION;
+	const int64_t place = row[row->kind == ANNOTATION_REMINDER].index, low = MIN(arrow.from, arrow.to),
 		      high = MAX(arrow.from, arrow.to);
 	const struct instruction *const instruction = is_instruction ? &listing->instructions.items[place] : NULL;
 	const bool jumps = instruction && instruction->flow != FLOW_CALL && instruction->target &&
@@ -55,12 +55,13 @@ static void draw_jump(const struct ui *ui, struct pen *pen, const struct sheet *
 		                                                     : ui->glyphs->jump_up);
 }
 
-static void draw_figures(struct pen *pen, const struct sheet *sheet, const struct figures *figures, bool selected)
+static void draw_figures(struct pen *pen, const struct annotation_text *sheet, const struct figures *figures,
+                         bool selected)
 {
 	vector_for_each(column, &sheet->columns) {
-		AUTO_FREE char *text = sheet_cell(sheet, column, figures);
+		AUTO_FREE char *text = annotation_text_cell(sheet, column, figures);
 		const enum style style = column->kind != COLUMN_METRIC || !figures
-		                                 ? style_of_share(sheet_percent(sheet, column, figures))
+		                                 ? style_of_share(annotation_text_percent(sheet, column, figures))
 		                                 : style_of_estimate(&sheet->snapshot->metrics.items[column->index],
 		                                                     &figures->metrics[column->index], STYLE_PLAIN);
 
@@ -70,53 +71,55 @@ static void draw_figures(struct pen *pen, const struct sheet *sheet, const struc
 	pen_fill(pen, selected ? STYLE_SELECTED : STYLE_PLAIN, sheet->text_x);
 }
 
-static enum style style_of_text(const struct ui *ui, const struct sheet *sheet, const struct sheet_row *row,
-                                const char *text)
+static enum style style_of_text(const struct ui *ui, const struct annotation_text *sheet,
+                                const struct annotation_row *row, const char *text)
 {
-	const struct figures *const figures = sheet_figures(sheet, row);
+	const struct figures *const figures = annotation_text_figures(sheet, row);
 
 	if (annotation_matches(ui, text))
 		return STYLE_BADGE;
-	if (row->kind == SHEET_HEADING)
+	if (row->kind == ANNOTATION_HEADING)
 		return STYLE_ACCENT;
-	if (row->kind == SHEET_REMINDER)
+	if (row->kind == ANNOTATION_REMINDER)
 		return sheet->annotation->listing.lines.items[row->index].inlined ? STYLE_GENERATED : STYLE_USER;
-	if (row->kind == SHEET_LINE && !sheet->annotation->listing.lines.items[row->index].has_code)
+	if (row->kind == ANNOTATION_LINE && !sheet->annotation->listing.lines.items[row->index].has_code)
 		return STYLE_FAINT;
-	return style_of_share(sheet_heat(sheet, figures));
+	return style_of_share(annotation_text_heat(sheet, figures));
 }
 
-static void draw_row(const struct ui *ui, const struct sheet *sheet, size_t index, struct arrow arrow, int32_t y)
+static void draw_row(const struct ui *ui, const struct annotation_text *sheet, size_t index, struct arrow arrow,
+                     int32_t y)
 {
-	const struct sheet_row *const row = &sheet->rows.items[index];
+	const struct annotation_row *const row = &sheet->rows.items[index];
 	const bool selected = index == ui->reading.index;
 	const enum style gap = selected ? STYLE_SELECTED : STYLE_PLAIN;
-	AUTO_FREE char *margin = sheet_margin(sheet, row), *text = sheet_text(sheet, row);
+	AUTO_FREE char *margin = annotation_text_margin(sheet, row), *text = annotation_text_body(sheet, row);
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen.limit = ui_table_width();
-	draw_figures(&pen, sheet, sheet_figures(sheet, row), selected);
+	draw_figures(&pen, sheet, annotation_text_figures(sheet, row), selected);
 	pen_printf(&pen, selected ? gap : STYLE_FAINT, "%s ", margin);
-	if (row->kind == SHEET_INSTRUCTION || row->kind == SHEET_REMINDER)
+	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_REMINDER)
 		draw_jump(ui, &pen, sheet, row, arrow, selected ? gap : STYLE_ACCENT);
-	pen_fill(&pen, gap, pen.x + (row->kind == SHEET_INSTRUCTION ? 2 : 0));
+	pen_fill(&pen, gap, pen.x + (row->kind == ANNOTATION_INSTRUCTION ? 2 : 0));
 
-	AUTO_FREE char *fitted = row->kind == SHEET_HEADING && !strchr(text, ' ')
-	                                 ? shorten_start(text, MAX(pen_room(&pen), 1), ui->glyphs->ellipsis)
-	                                 : shorten_end(text, MAX(pen_room(&pen), 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = row->kind == ANNOTATION_HEADING && !strchr(text, ' ')
+	                                 ? ellipsize_start(text, MAX(pen_room(&pen), 1), ui->glyphs->ellipsis)
+	                                 : ellipsize_end(text, MAX(pen_room(&pen), 1), ui->glyphs->ellipsis);
 	pen_put(&pen, selected ? gap : style_of_text(ui, sheet, row, text), fitted);
 	pen_fill(&pen, gap, pen.limit);
 }
 
-static void draw_titles(const struct ui *ui, const struct sheet *sheet, int32_t y)
+static void draw_titles(const struct ui *ui, const struct annotation_text *sheet, int32_t y)
 {
 	static const char *const modes[] = {
-		[SHEET_SOURCE] = "source", [SHEET_MIXED] = "mixed", [SHEET_ASSEMBLY] = "assembly"
+		[ANNOTATION_SOURCE] = "source", [ANNOTATION_MIXED] = "mixed", [ANNOTATION_ASSEMBLY] = "assembly"
 	};
 	const struct annotation *const annotation = sheet->annotation;
 	const uint64_t samples = annotation->whole.tallies[sheet->snapshot->sorting].samples;
-	AUTO_FREE char *right = easprintf(" %llu samples, %s ", (unsigned long long)samples,
-	                                  modes[annotation->listing.lines.count ? ui->reading.mode : SHEET_ASSEMBLY]);
+	AUTO_FREE char *right =
+		easprintf(" %llu samples, %s ", (unsigned long long)samples,
+	                  modes[annotation->listing.lines.count ? ui->reading.mode : ANNOTATION_ASSEMBLY]);
 	AUTO_FREE char *escaped = text_escape(annotation->symbol, ESCAPE_UNPRINTABLE);
 	struct pen pen = pen_at(&ui->theme, y);
 
@@ -127,7 +130,7 @@ static void draw_titles(const struct ui *ui, const struct sheet *sheet, int32_t 
 	pen_fill(&pen, STYLE_TITLES, sheet->text_x + 1);
 
 	AUTO_FREE char *symbol =
-		shorten_symbol(escaped, MAX(pen_room(&pen) - text_width(right), 12), ui->glyphs->ellipsis);
+		ellipsize_symbol(escaped, MAX(pen_room(&pen) - text_width(right), 12), ui->glyphs->ellipsis);
 	pen_put(&pen, STYLE_TITLES, symbol);
 	if (pen_room(&pen) > text_width(right) + text_width(annotation->dso) + 4)
 		pen_printf(&pen, STYLE_TITLES, " in %s", annotation->dso);
@@ -161,9 +164,9 @@ void annotation_draw(struct ui *ui, int32_t y, int32_t end_y)
 {
 	struct reading_place *const reading = &ui->reading;
 	const size_t height = (size_t)MAX(ui->body_height, 1);
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	if (!annotation_sheet(ui, &sheet)) {
+	if (!annotation_layout(ui, &sheet)) {
 		draw_waiting(ui, y, end_y);
 		return;
 	}
@@ -176,5 +179,5 @@ void annotation_draw(struct ui *ui, int32_t y, int32_t end_y)
 		draw_row(ui, &sheet, index, arrow, y);
 	if (ui->body_height)
 		scroll_bar_draw(ui, reading->top, sheet.rows.count);
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }

@@ -1,7 +1,7 @@
 #include "ui/calls.h"
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
+#include "src/report/layout/ellipsize.h"
 #include "ui/annotation.h"
 #include "ui/navigate.h"
 
@@ -210,9 +210,9 @@ char *calls_label(const struct ui *ui, const struct callee *callee, int32_t widt
 	static const char mark[] = " [inlined]";
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
 	const bool is_marked = callee->is_inlined && text_width(escaped) + text_width(mark) <= width;
-	AUTO_FREE char *fitted = (*escaped != '['        ? shorten_symbol
-	                          : strchr(escaped, '+') ? shorten_start
-	                                                 : shorten_end)(escaped, MAX(width, 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = (*escaped != '['        ? ellipsize_symbol
+	                          : strchr(escaped, '+') ? ellipsize_start
+	                                                 : ellipsize_end)(escaped, MAX(width, 1), ui->glyphs->ellipsis);
 
 	return easprintf("%s%s", fitted, is_marked ? mark : "");
 }

@@ -3,7 +3,7 @@
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/report/words.h"
+#include "src/report/layout/units.h"
 #include "ui/calls.h"
 #include "ui/parts.h"
 
@@ -106,9 +106,9 @@ static void draw_title(const struct ui *ui, const struct call_node *node, int32_
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
 	if (snapshot->calls.has_shifts)
 		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", ui->glyphs->delta,
-		           words_cost_change(snapshot, &node->shift).text, words_relative_change(&node->shift).text);
+		           format_cost_change(snapshot, &node->shift).text, format_relative_change(&node->shift).text);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
-	           words_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
+	           format_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
 
 	AUTO_FREE char *label = calls_label(ui, callee, pen_room(&pen));
 	pen_put(&pen, STYLE_TITLES, label);

@@ -2,7 +2,7 @@
 #include <curses.h>
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
+#include "src/report/layout/ellipsize.h"
 #include "ui/actions.h"
 #include "ui/annotation.h"
 #include "ui/calls.h"
@@ -135,7 +135,7 @@ static void draw_field(const struct ui *ui, struct pen *pen)
 	                                      : annotation_is_open(ui) ? ui->reading.search
 	                                                               : ui->query.filter,
 	                                      ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = shorten_start(escaped, MAX(pen_room(pen) - 2, 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = ellipsize_start(escaped, MAX(pen_room(pen) - 2, 1), ui->glyphs->ellipsis);
 
 	pen_put(pen, STYLE_STRONG, fitted);
 	pen_put(pen, STYLE_SELECTED, " ");
@@ -150,7 +150,7 @@ static void draw_notice(struct ui *ui, const struct notice *notice, size_t more,
 	struct pen pen = pen_at(&ui->theme, y);
 	AUTO_FREE char *rest = more ? easprintf(" +%zu", more) : estrdup("");
 	AUTO_FREE char *escaped = text_escape(notice->text, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = shorten_end(escaped, MAX(pen.limit - 4 - text_width(rest), 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = ellipsize_end(escaped, MAX(pen.limit - 4 - text_width(rest), 1), ui->glyphs->ellipsis);
 
 	pen_put(&pen, STYLE_ACCENT, " ! ");
 	pen_put(&pen,

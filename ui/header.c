@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 #include "ui/actions.h"
 #include "ui/history.h"
 #include "ui/parts.h"
@@ -26,7 +26,7 @@ static void draw_loss(struct pen *pen, const char *name, uint64_t count, bool al
 {
 	if (count || always)
 		pen_printf(pen, count ? STYLE_BAD : STYLE_FAINT, "%s %s  ", name,
-		           count < 10 ? (char[]){ (char)('0' + count), '\0' } : words_amount((double)count).text);
+		           count < 10 ? (char[]){ (char)('0' + count), '\0' } : format_amount((double)count).text);
 }
 
 static void draw_status(const struct ui *ui, struct pen *pen)
@@ -54,12 +54,12 @@ static void draw_status(const struct ui *ui, struct pen *pen)
 static void draw_title(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
-	const struct words length = words_seconds(snapshot_seconds(snapshot));
-	const struct words rate = words_rate(&snapshot->events.items[snapshot->sorting].event);
+	const struct short_text length = format_seconds(snapshot_seconds(snapshot));
+	const struct short_text rate = format_rate(&snapshot->events.items[snapshot->sorting].event);
 	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
 	                         : snapshot->query.follows_live && snapshot->state == RUN_LIVE
 	                                 ? easprintf("last %s", length.text)
-	                                 : easprintf("%s up to %s", length.text, words_elapsed(snapshot->to_ns).text);
+	                                 : easprintf("%s up to %s", length.text, format_elapsed(snapshot->to_ns).text);
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };
 
 	draw_status(ui, &status); /* with no room, this only measures */
@@ -68,7 +68,7 @@ static void draw_title(const struct ui *ui)
 	pen.x++;
 
 	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *target = shorten_end(
+	AUTO_FREE char *target = ellipsize_end(
 		escaped, MAX(pen_room(&pen) - text_width(rate.text) - text_width(window) - 4, 8), ui->glyphs->ellipsis);
 
 	pen_put(&pen, STYLE_STRONG, target);
@@ -143,7 +143,7 @@ static void draw_tabs(struct ui *ui, int32_t y)
 static void draw_stacks(struct ui *ui, int32_t y)
 {
 	const double complete = ui->snapshot->stack_percents[STACK_COMPLETE];
-	AUTO_FREE char *words = words_stacks(ui->snapshot);
+	AUTO_FREE char *words = format_stacks(ui->snapshot);
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen_put(&pen, STYLE_FAINT, " stacks ");
@@ -168,8 +168,8 @@ static void draw_trail(struct ui *ui, int32_t y)
 
 	AUTO_FREE char *share = ui->levels.count ? easprintf("  %.1f%% of all", snapshot->zoom_percent) : estrdup("");
 	const int32_t filter_room = *snapshot->query.filter ? MIN(text_width(snapshot->query.filter), 12) + 16 : 0;
-	AUTO_FREE char *fitted = shorten_start(trail.items, MAX(pen.limit - 2 - text_width(share) - filter_room, 8),
-	                                       ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = ellipsize_start(trail.items, MAX(pen.limit - 2 - text_width(share) - filter_room, 8),
+	                                         ui->glyphs->ellipsis);
 
 	pen.x++;
 	pen_put(&pen, STYLE_STRONG, fitted);
@@ -181,10 +181,10 @@ static void draw_trail(struct ui *ui, int32_t y)
 	}
 	ui_add_hot_spot(ui, &pen, 0, KEY_ESCAPE);
 	if (snapshot->baseline.is_compared) {
-		AUTO_FREE char *baseline = words_baseline(snapshot);
+		AUTO_FREE char *baseline = format_baseline(snapshot);
 
 		pen_printf(&pen, style_of_shift(&snapshot->baseline.cost), "  %s",
-		           words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
+		           format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
 		pen_printf(&pen, STYLE_WARNING, "  against baseline %s", baseline);
 	}
 	vector_deinit(&trail);

@@ -1,8 +1,8 @@
 #include "ui/outline.h"
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 #include "ui/parts.h"
 
 enum {
@@ -110,7 +110,7 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 	const double percent = percent_of(row->node->total, calls->whole);
 	AUTO_FREE char *bar = glyphs_bar(ui->glyphs, percent / 100, MAX(columns->dso - columns->bar - 1, 0));
 	AUTO_FREE char *escaped = text_escape(callee->dso, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *dso = shorten_end(escaped, columns->name - columns->dso - 2, ui->glyphs->ellipsis);
+	AUTO_FREE char *dso = ellipsize_end(escaped, columns->name - columns->dso - 2, ui->glyphs->ellipsis);
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen.limit = ui_table_width();
@@ -118,7 +118,7 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 	draw_share(&pen, percent_of(row->node->self, calls->whole), selected);
 	if (calls->has_shifts)
 		pen_printf(&pen, selected ? gap : style_of_shift(&row->node->shift), " %8s",
-		           words_cost_change(ui->snapshot, &row->node->shift).text);
+		           format_cost_change(ui->snapshot, &row->node->shift).text);
 	pen_fill(&pen, gap, columns->bar);
 	pen_put(&pen, selected ? STYLE_SELECTED_BAR : style_of_code(callee->code), bar);
 	pen_fill(&pen, gap, columns->dso);

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "src/base/text.h"
-#include "src/report/words.h"
+#include "src/report/layout/units.h"
 #include "ui/actions.h"
 #include "ui/navigate.h"
 #include "ui/parts.h"
@@ -124,8 +124,8 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 			add(document, metric->name, STYLE_FAINT, "%10s  too few samples", "-");
 		else if (metric->is_for_rows)
 			add(document, metric->name, style_of_estimate(metric, estimate, STYLE_PLAIN),
-			    "%10s  %s %-7s %s overall", words_estimate(metric, estimate).text, ui->glyphs->plus_minus,
-			    words_ratio(estimate->error).text, words_estimate(metric, &metric->whole).text);
+			    "%10s  %s %-7s %s overall", format_estimate(metric, estimate).text, ui->glyphs->plus_minus,
+			    format_ratio(estimate->error).text, format_estimate(metric, &metric->whole).text);
 	}
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event_summary *const summary = &snapshot->events.items[i];
@@ -136,7 +136,7 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 			text_append(coverage, sizeof(coverage), ", counted %.0f%%", 100 * summary->coverage);
 		if (!summary->event.counts_only)
 			add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " samples%s",
-			    words_flow(summary, tally->count).text, percent_of(tally->count, summary->total.count),
+			    format_flow(summary, tally->count).text, percent_of(tally->count, summary->total.count),
 			    tally->samples, coverage);
 	}
 }
@@ -147,7 +147,7 @@ static void write_accesses(const struct row *row, struct document *document)
 		add(document, "Latency", STYLE_PLAIN, "%.0f cycles, the mean of %" PRIu64,
 		    detail_sums_latency(row->details), row->details->timed);
 	if (detail_sums_placed(row->details))
-		add(document, "Found in", STYLE_PLAIN, "%s", words_levels(row->details, MEMORY_LEVEL_COUNT).text);
+		add(document, "Found in", STYLE_PLAIN, "%s", format_levels(row->details, MEMORY_LEVEL_COUNT).text);
 	if (!isnan(detail_sums_mispredicted(row->details)))
 		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->details->mispredicted,
 		    row->details->mispredicted + row->details->predicted);
@@ -181,7 +181,7 @@ static void write_details(const struct ui *ui, struct document *document)
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
 	if (row->shifts) {
 		add(document, "Cost", STYLE_PLAIN, "%s%s",
-		    words_cost_before_and_after(snapshot, &row->shifts[COST_SHIFT]).text,
+		    format_cost_before_and_after(snapshot, &row->shifts[COST_SHIFT]).text,
 		    row->shifts[COST_SHIFT].is_noise ? ", which may be noise" : "");
 		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->shifts[SHARE_SHIFT].before,
 		    row->shifts[SHARE_SHIFT].delta, row->shifts[SHARE_SHIFT].is_noise ? ", which may be noise" : "");

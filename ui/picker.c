@@ -1,8 +1,8 @@
 #include "ui/picker.h"
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 #include "ui/navigate.h"
 #include "ui/offers.h"
 #include "ui/parts.h"
@@ -58,7 +58,7 @@ void picker_toggle(struct ui *ui)
 static void put_fitted(const struct ui *ui, struct pen *pen, enum style style, const char *text, int32_t width)
 {
 	AUTO_FREE char *escaped = text_escape(text, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = shorten_end(escaped, MAX(width, 1), ui->glyphs->ellipsis);
+	AUTO_FREE char *fitted = ellipsize_end(escaped, MAX(width, 1), ui->glyphs->ellipsis);
 
 	pen_put(pen, style, fitted);
 }
@@ -69,8 +69,8 @@ static char *describe(const struct ui *ui, const struct offer *offer)
 	if (offer->is_typed)
 		return estrdup(ui->page == PAGE_EVENTS ? "Add as typed, as -e takes it" : "Add as typed: NAME=FORMULA");
 	if (offer->event)
-		return easprintf("%s, %s, counted %.0f%%", words_flow(offer->event, summary_count(offer->event)).text,
-		                 words_rate(&offer->event->event).text, 100 * offer->event->coverage);
+		return easprintf("%s, %s, counted %.0f%%", format_flow(offer->event, summary_count(offer->event)).text,
+		                 format_rate(&offer->event->event).text, 100 * offer->event->coverage);
 	return easprintf("%s%s", offer->is_possible ? "" : "Not here: ",
 	                 offer->help      ? offer->help
 	                 : offer->formula ? offer->formula

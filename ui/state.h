@@ -1,7 +1,7 @@
 /* What the parts of the UI share. Nothing outside ui/ includes this. */
 #pragma once
 
-#include "src/report/sheet.h"
+#include "src/report/layout/annotation_text.h"
 #include "ui/pen.h"
 #include "ui/terminal.h"
 #include "ui/ui.h"
@@ -64,13 +64,13 @@ enum page {
 /* Where the user was before following a call. */
 struct caller {
 	struct function_id id;
-	enum sheet_mode mode;
+	enum annotation_mode mode;
 	size_t index, top;
 };
 
 /* In an annotation. */
 struct reading_place {
-	enum sheet_mode mode;
+	enum annotation_mode mode;
 	size_t index, top;
 	bool is_placed; /* if not, the hottest row is selected as soon as there are rows */
 	char search[MAX_FILTER_LENGTH + 1];

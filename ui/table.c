@@ -1,6 +1,6 @@
 /* The table of rows. Only those on the screen are formatted. */
 #include "src/base/text.h"
-#include "src/report/words.h"
+#include "src/report/layout/units.h"
 #include "ui/parts.h"
 
 #define HOT_PERCENT 20.0
@@ -134,7 +134,7 @@ static void draw_emptiness(const struct ui *ui)
 	const struct snapshot *const snapshot = ui->snapshot;
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct pen pen = pen_at(&ui->theme, ui->body_y + (ui->body_height > 2));
-	AUTO_FREE char *why = words_emptiness(snapshot);
+	AUTO_FREE char *why = format_emptiness(snapshot);
 
 	if (*snapshot->query.filter && sorting->total.count)
 		pen_put(&pen, STYLE_FAINT, "  No row matches the filter. Esc clears it.");

@@ -20,7 +20,7 @@ struct ui *ui_create(const struct ui_config *config, struct error *error)
 	ui->config = *config;
 	ui->glyphs = glyphs_for_locale();
 	ui->query = config->query;
-	ui->reading.mode = SHEET_MIXED;
+	ui->reading.mode = ANNOTATION_MIXED;
 	map_init(&ui->browsing.opened, sizeof(uint64_t), sizeof(uint64_t));
 	ui->query.follows_live = ui->query.wants_trend = true;
 	if (!terminal_open(&ui->terminal, error)) {

@@ -6,7 +6,7 @@
 #include "config.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
-#include "src/report/words.h"
+#include "src/report/layout/units.h"
 
 #ifdef HAVE_JANSSON
 #include <jansson.h>
@@ -26,7 +26,7 @@ struct archive *report_read_pprof(__attribute__((unused)) int fd, struct error *
 }
 #endif
 
-const struct format report_formats[] = {
+const struct output_format report_formats[] = {
 	{ .name = "text", .write = report_text, .usual_rows = 40, .calls = CALLS_OF_ROWS },
 	{ .name = "json",
 	  .write = report_json,
@@ -59,7 +59,7 @@ const struct format report_formats[] = {
 	{ .name = NULL },
 };
 
-bool report_find_format(const char *name, const struct format **format, struct error *error)
+bool report_find_format(const char *name, const struct output_format **format, struct error *error)
 {
 	char all[128] = "";
 
@@ -73,9 +73,9 @@ bool report_find_format(const char *name, const struct format **format, struct e
 	return FAIL(error, ERROR_USAGE, "'%s' is not an output format. The formats are %s", name, all);
 }
 
-const struct format *report_format_of_name(const char *name, size_t *stem_length)
+const struct output_format *report_format_of_name(const char *name, size_t *stem_length)
 {
-	for (const struct format *format = report_formats; format->name; format++) {
+	for (const struct output_format *format = report_formats; format->name; format++) {
 		for (size_t i = 0; i < ARRAY_SIZE(format->endings) && format->endings[i]; i++) {
 			*stem_length = (size_t)minus_or_zero(strlen(name), strlen(format->endings[i]));
 			if (strcasecmp(name + *stem_length, format->endings[i]) == 0)
@@ -94,7 +94,7 @@ void report_set_up(void)
 #endif
 }
 
-void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot)
+void report_write(const struct output_format *format, FILE *out, const struct snapshot *snapshot)
 {
 	const locale_t utf8 = format->for_programs ? newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) : NULL,
 		       before = uselocale(utf8);
@@ -112,7 +112,7 @@ void report_notices(const struct snapshot *snapshot)
 		    notice->kind != NOTICE_IDLE)
 			report_message(notice->text);
 	if (snapshot->baseline.is_compared) {
-		AUTO_FREE char *cost = words_total_cost(snapshot), *line = easprintf("Cost: %s.", cost);
+		AUTO_FREE char *cost = format_total_cost(snapshot), *line = easprintf("Cost: %s.", cost);
 
 		report_message(line);
 	}

@@ -3,7 +3,7 @@
 
 #include "src/profile/snapshot.h"
 
-struct format {
+struct output_format {
 	const char *name;
 	void (*write)(FILE *out, const struct snapshot *snapshot); /* NULL if ptop was built without its library */
 	const char *library;
@@ -21,15 +21,15 @@ struct format {
 void report_set_up(void);
 
 /* The first is the default. A NULL name ends them. */
-extern const struct format report_formats[];
+extern const struct output_format report_formats[];
 
-MUST_CHECK bool report_find_format(const char *name, const struct format **format, struct error *error);
+MUST_CHECK bool report_find_format(const char *name, const struct output_format **format, struct error *error);
 
 /* The format that a file's name chooses, in any letter case, and where its ending starts. NULL if there is none. */
-const struct format *report_format_of_name(const char *name, size_t *stem_length);
+const struct output_format *report_format_of_name(const char *name, size_t *stem_length);
 
 /* What is for programs is in UTF-8, whatever the user's locale is. */
-void report_write(const struct format *format, FILE *out, const struct snapshot *snapshot);
+void report_write(const struct output_format *format, FILE *out, const struct snapshot *snapshot);
 
 void report_text(FILE *out, const struct snapshot *snapshot);
 void report_json(FILE *out, const struct snapshot *snapshot);

@@ -33,7 +33,7 @@ static uint64_t choose(uint64_t *choice, uint64_t count)
 }
 
 /* What ptop has saved, it must open. */
-static void save_and_open(const struct fuzz *fuzz, const struct format *format, const struct snapshot *snapshot)
+static void save_and_open(const struct fuzz *fuzz, const struct output_format *format, const struct snapshot *snapshot)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "saved", "", 0);
 	AUTO_FCLOSE FILE *file = fopen(path, "r+e");
@@ -55,7 +55,7 @@ static struct snapshot *answer(const struct fuzz *fuzz, const struct profile *pr
 {
 	const uint64_t end_ns = profile->timeline.closed_ns;
 	struct snapshot *snapshot = query_run(profile, query, query->from_ns, end_ns);
-	const struct format *format;
+	const struct output_format *format;
 	struct error error;
 
 	if (annotation_cache_submit(dso_cache_annotations(profile->dsos))) {

@@ -4,36 +4,36 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/report/columns.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/columns.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 
 TEST(a_long_name_gives_up_parameters_then_templates_then_scopes)
 {
 	static const char name[] = "ns::Table<std::pair<int, long>, Hash>::find_slot(unsigned long) const";
 
-	assert_new_string_equal(shorten_symbol(name, 80, "~"), name);
-	assert_new_string_equal(shorten_symbol(name, 60, "~"),
+	assert_new_string_equal(ellipsize_symbol(name, 80, "~"), name);
+	assert_new_string_equal(ellipsize_symbol(name, 60, "~"),
 	                        "ns::Table<std::pair<int, long>, Hash>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 50, "~"), "ns::Table<std::pair<~>, Hash>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 35, "~"), "ns::Table<~>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 32, "~"), "ns::Table<~>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 31, "~"), "~::Table<~>::find_slot(~) const");
-	assert_new_string_equal(shorten_symbol(name, 25, "~"), "Table::find_slot const");
-	assert_new_string_equal(shorten_symbol(name, 20, "~"), "~le::find_slot const");
-	assert_new_string_equal(shorten_symbol(name, 10, "~"), "find_slot~");
+	assert_new_string_equal(ellipsize_symbol(name, 50, "~"), "ns::Table<std::pair<~>, Hash>::find_slot(~) const");
+	assert_new_string_equal(ellipsize_symbol(name, 35, "~"), "ns::Table<~>::find_slot(~) const");
+	assert_new_string_equal(ellipsize_symbol(name, 32, "~"), "ns::Table<~>::find_slot(~) const");
+	assert_new_string_equal(ellipsize_symbol(name, 31, "~"), "~::Table<~>::find_slot(~) const");
+	assert_new_string_equal(ellipsize_symbol(name, 25, "~"), "Table::find_slot const");
+	assert_new_string_equal(ellipsize_symbol(name, 20, "~"), "~le::find_slot const");
+	assert_new_string_equal(ellipsize_symbol(name, 10, "~"), "find_slot~");
 }
 
 TEST(operators_lambdas_and_traits_keep_their_own_names)
 {
-	assert_new_string_equal(shorten_symbol("a::Stream<char, Traits>::operator<<(long long)", 30, "~"),
+	assert_new_string_equal(ellipsize_symbol("a::Stream<char, Traits>::operator<<(long long)", 30, "~"),
 	                        "a::Stream<~>::operator<<(~)");
-	assert_new_string_equal(shorten_symbol("a::Less<Key, Value>::operator()(Key, Key)", 26, "~"),
+	assert_new_string_equal(ellipsize_symbol("a::Less<Key, Value>::operator()(Key, Key)", 26, "~"),
 	                        "a::Less<~>::operator()(~)");
 	assert_new_string_equal(
-		shorten_symbol("server::worker::parse(char*)::{lambda(int)#1}::operator()(int) const", 30, "~"),
+		ellipsize_symbol("server::worker::parse(char*)::{lambda(int)#1}::operator()(int) const", 30, "~"),
 		"parse::{lambda#1}::operator()~");
-	assert_new_string_equal(shorten_symbol("<alloc::vec::Vec<T> as core::ops::Drop>::drop_slow", 20, "~"),
+	assert_new_string_equal(ellipsize_symbol("<alloc::vec::Vec<T> as core::ops::Drop>::drop_slow", 20, "~"),
 	                        "<~>::drop_slow");
 }
 
@@ -54,8 +54,8 @@ TEST(nothing_shortened_is_wider_than_its_column)
 		for (size_t count = random_below(&seed, 25); count; count--)
 			strncat(name, pieces[random_below(&seed, ARRAY_SIZE(pieces))], sizeof(name) - strlen(name) - 1);
 
-		AUTO_FREE char *symbol = shorten_symbol(name, width, ellipsis);
-		AUTO_FREE char *path = shorten_start(name, width, ellipsis);
+		AUTO_FREE char *symbol = ellipsize_symbol(name, width, ellipsis);
+		AUTO_FREE char *path = ellipsize_start(name, width, ellipsis);
 		assert_true(text_width(symbol) <= width && text_width(path) <= width);
 		assert_new_string_equal(text_escape(symbol, ESCAPE_INVALID), symbol);
 		assert_new_string_equal(text_escape(path, ESCAPE_INVALID), path);
@@ -64,28 +64,28 @@ TEST(nothing_shortened_is_wider_than_its_column)
 
 TEST(amounts_have_three_digits)
 {
-	assert_string_equal(words_amount(0).text, "0");
-	assert_string_equal(words_amount(0.2).text, "0.2");
-	assert_string_equal(words_amount(999.4).text, "999");
-	assert_string_equal(words_amount(999.6).text, "1.00k");
-	assert_string_equal(words_amount(14.14e9).text, "14.1G");
-	assert_string_equal(words_elapsed(3723 * SECOND).text, "1:02:03");
+	assert_string_equal(format_amount(0).text, "0");
+	assert_string_equal(format_amount(0.2).text, "0.2");
+	assert_string_equal(format_amount(999.4).text, "999");
+	assert_string_equal(format_amount(999.6).text, "1.00k");
+	assert_string_equal(format_amount(14.14e9).text, "14.1G");
+	assert_string_equal(format_elapsed(3723 * SECOND).text, "1:02:03");
 }
 
 TEST(ratios_of_any_size_fit_their_column)
 {
 	uint64_t seed = 1;
 
-	assert_string_equal(words_ratio(0.41).text, "0.41");
-	assert_string_equal(words_ratio(38.24).text, "38.2");
-	assert_string_equal(words_ratio(-1200).text, "-1.20k");
-	assert_string_equal(words_ratio(0.00025).text, "2.5e-4");
-	assert_string_equal(words_ratio(-0.0).text, "0");
+	assert_string_equal(format_ratio(0.41).text, "0.41");
+	assert_string_equal(format_ratio(38.24).text, "38.2");
+	assert_string_equal(format_ratio(-1200).text, "-1.20k");
+	assert_string_equal(format_ratio(0.00025).text, "2.5e-4");
+	assert_string_equal(format_ratio(-0.0).text, "0");
 	for (int round = 0; round < 10000; round++) {
 		const double value = pow(10, (double)random_below(&seed, 12000) / 1000 - 9);
 
-		assert_in_range(strlen(words_ratio(value).text), 1, 6);
-		assert_true(fabs(strtod(words_ratio(value).text, NULL) / value - 1) < 0.06 || value >= 999.5);
+		assert_in_range(strlen(format_ratio(value).text), 1, 6);
+		assert_true(fabs(strtod(format_ratio(value).text, NULL) / value - 1) < 0.06 || value >= 999.5);
 	}
 }
 

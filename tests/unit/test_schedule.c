@@ -163,7 +163,7 @@ TEST(when_daylight_saving_ends_no_timed_file_takes_the_place_of_another)
 	AUTO_FREE char *pattern = easprintf("%s/%%H%%M.pb.gz", mkdtemp(folder));
 	const struct options options = { .output = pattern,
 		                         .has_count = true,
-		                         .format = &(struct format){ .is_one_snapshot = true } };
+		                         .format = &(struct output_format){ .is_one_snapshot = true } };
 	static const char *const names[] = { "0200.pb.gz", "0230.pb.gz", "0200_2.pb.gz", "0230_2.pb.gz", "0300.pb.gz" };
 	char *paths[ARRAY_SIZE(names)];
 	struct output_namer namer = { 0 };

@@ -1,11 +1,11 @@
-#include "src/report/cells.h"
+#include "src/report/layout/cell_text.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 
 char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row)
 {
@@ -35,13 +35,13 @@ char *cell_of_cost(const struct layout *layout, const struct column *column, con
 {
 	const struct shift *const shift = &row->shifts[column->index];
 
-	return estrdup(row->percent > 0 ? words_cost(layout->snapshot, shift->before + shift->delta).text : "-");
+	return estrdup(row->percent > 0 ? format_cost(layout->snapshot, shift->before + shift->delta).text : "-");
 }
 
 char *cell_of_relative(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)layout;
-	return estrdup(words_relative_change(&row->shifts[column->index]).text);
+	return estrdup(format_relative_change(&row->shifts[column->index]).text);
 }
 
 /* In the unit of the column that it follows. Noise has a mark too, for where nothing is dimmed. */
@@ -57,13 +57,13 @@ char *cell_of_shift(const struct layout *layout, const struct column *column, co
 	if (isnan(shift->delta) || (shift->before == 0 && shift->delta == 0))
 		return estrdup("-");
 	if (column->index == COST_SHIFT || column->index == INCLUSIVE_COST_SHIFT)
-		return estrdup(words_cost_change(snapshot, shift).text);
+		return estrdup(format_cost_change(snapshot, shift).text);
 	if (is_time || column->index < FIRST_EVENT_SHIFT) {
 		const double points = fabs(shift->delta) * (is_time ? 100 / (double)SECOND : 1);
 
 		return easprintf("%s%s%.*f", mark, sign, points < 999, points);
 	}
-	return easprintf("%s%s%s", mark, sign, (event ? words_amount : words_ratio)(fabs(shift->delta)).text);
+	return easprintf("%s%s%s", mark, sign, (event ? format_amount : format_ratio)(fabs(shift->delta)).text);
 }
 
 /* The largest share fills the column, so that a flat profile has a shape too. */
@@ -97,9 +97,9 @@ char *cell_of_latency(const struct layout *layout, const struct column *column, 
 
 char *cell_of_levels(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const struct words levels = words_levels(row->details, 2);
+	const struct short_text levels = format_levels(row->details, 2);
 
-	return shorten_end(*levels.text ? levels.text : "-", column->width, layout->glyphs->ellipsis);
+	return ellipsize_end(*levels.text ? levels.text : "-", column->width, layout->glyphs->ellipsis);
 }
 
 char *cell_of_mispredicted(const struct layout *layout, const struct column *column, const struct row *row)
@@ -121,7 +121,7 @@ char *cell_of_event(const struct layout *layout, const struct column *column, co
 {
 	const uint64_t count = row->tallies[column->index].count;
 
-	return estrdup(count ? words_amount(summary_rate(&layout->snapshot->events.items[column->index], count)).text
+	return estrdup(count ? format_amount(summary_rate(&layout->snapshot->events.items[column->index], count)).text
 	                     : "-");
 }
 
@@ -133,7 +133,7 @@ char *cell_of_metric(const struct layout *layout, const struct column *column, c
 
 	if (isnan(estimate->value) && snapshot->query.wants_trend)
 		return estrdup("");
-	return estrdup(words_estimate(&snapshot->metrics.items[column->index], estimate).text);
+	return estrdup(format_estimate(&snapshot->metrics.items[column->index], estimate).text);
 }
 
 /* From zero to the row's own peak, so that a steady row is flat. */
@@ -166,9 +166,9 @@ char *cell_of_field(const struct layout *layout, const struct column *column, co
 	AUTO_FREE char *text =
 		text_escape(column->index == FIELD_OWNER && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
 	if ((column->index == FIELD_SYMBOL || column->index == FIELD_INLINE) && *text != '[')
-		return shorten_symbol(text, column->width, ellipsis);
+		return ellipsize_symbol(text, column->width, ellipsis);
 	if (BIT(column->index) & (BIT(FIELD_SYMBOL) | BIT(FIELD_CGROUP) | BIT(FIELD_FILE) | BIT(FIELD_DATA) |
 	                          BIT(FIELD_FROM) | BIT(FIELD_TO)))
-		return shorten_start(text, column->width, ellipsis);
-	return shorten_end(text, column->width, ellipsis);
+		return ellipsize_start(text, column->width, ellipsis);
+	return ellipsize_end(text, column->width, ellipsis);
 }

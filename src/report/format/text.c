@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/report/callers.h"
-#include "src/report/columns.h"
+#include "src/report/format/callers.h"
+#include "src/report/layout/annotation_text.h"
+#include "src/report/layout/columns.h"
+#include "src/report/layout/units.h"
 #include "src/report/report.h"
-#include "src/report/sheet.h"
-#include "src/report/words.h"
 
 enum {
 	CALLERS_X = 12
@@ -25,10 +25,10 @@ static void write_event(FILE *out, const struct snapshot *snapshot, const struct
 	const struct event *const event = &summary->event;
 	char line[KIB] = "";
 
-	text_append(line, sizeof(line), "%s, %s: ", event->name, words_rate(event).text);
+	text_append(line, sizeof(line), "%s, %s: ", event->name, format_rate(event).text);
 	if (!event->counts_only && !event->has_no_samples)
 		text_append(line, sizeof(line), "%" PRIu64 " samples, ", summary->total.samples);
-	text_append(line, sizeof(line), "%s", words_flow(summary, summary_count(summary)).text);
+	text_append(line, sizeof(line), "%s", format_flow(summary, summary_count(summary)).text);
 	if (summary->scope)
 		text_append(line, sizeof(line), " (%s)", summary->scope);
 	if (*event->filter)
@@ -51,7 +51,7 @@ static void write_metric(FILE *out, const struct metric_summary *metric)
 	if (isnan(metric->whole.value))
 		text_append(line, sizeof(line), "no value overall");
 	else
-		text_append(line, sizeof(line), "%s overall", words_estimate(metric, &metric->whole).text);
+		text_append(line, sizeof(line), "%s overall", format_estimate(metric, &metric->whole).text);
 	write_line(out, "metric:", line);
 }
 
@@ -61,8 +61,8 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 
 	write_line(out, "target:", snapshot->target);
 	if (snapshot_has_time(snapshot))
-		fprintf(out, "# window: %s, from %s into the run\n", words_seconds(snapshot_seconds(snapshot)).text,
-		        words_seconds(seconds_of(snapshot->from_ns)).text);
+		fprintf(out, "# window: %s, from %s into the run\n", format_seconds(snapshot_seconds(snapshot)).text,
+		        format_seconds(seconds_of(snapshot->from_ns)).text);
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
 	vector_for_each(metric, &snapshot->metrics)
@@ -72,16 +72,16 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	if (snapshot->file)
 		write_line(out, "file:", snapshot->file);
 	if (snapshot->baseline.is_compared) {
-		AUTO_FREE char *baseline = words_baseline(snapshot),
+		AUTO_FREE char *baseline = format_baseline(snapshot),
 			       *line = easprintf("%s; ~ marks a change within sampling noise", baseline);
 
-		AUTO_FREE char *cost = words_total_cost(snapshot);
+		AUTO_FREE char *cost = format_total_cost(snapshot);
 
 		write_line(out, "baseline:", line);
 		write_line(out, "cost:", cost);
 	}
 	if (snapshot->has_stacks) {
-		AUTO_FREE char *stacks = words_stacks(snapshot);
+		AUTO_FREE char *stacks = format_stacks(snapshot);
 
 		write_line(out, "stacks:", stacks);
 	}
@@ -111,30 +111,31 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 	fputc('\n', out);
 }
 
-static void write_sheet(FILE *out, const struct snapshot *snapshot, enum sheet_mode mode)
+static void write_sheet(FILE *out, const struct snapshot *snapshot, enum annotation_mode mode)
 {
-	struct sheet sheet;
+	struct annotation_text sheet;
 
-	sheet_init(&sheet, snapshot, mode, UNLIMITED_WIDTH);
+	annotation_text_init(&sheet, snapshot, mode, UNLIMITED_WIDTH);
 	vector_for_each(column, &sheet.columns)
 		fprintf(out, " %*s%s", column->width - text_width(column->title), "", column->title);
-	fputs(mode == SHEET_SOURCE ? "   Line  Source\n" : "   Addr  Code\n", out);
+	fputs(mode == ANNOTATION_SOURCE ? "   Line  Source\n" : "   Addr  Code\n", out);
 	vector_for_each(row, &sheet.rows) {
-		AUTO_FREE char *margin = sheet_margin(&sheet, row), *text = sheet_text(&sheet, row);
+		AUTO_FREE char *margin = annotation_text_margin(&sheet, row), *text = annotation_text_body(&sheet, row);
 
 		vector_for_each(column, &sheet.columns) {
-			AUTO_FREE char *cell = sheet_cell(&sheet, column, sheet_figures(&sheet, row));
+			AUTO_FREE char *cell =
+				annotation_text_cell(&sheet, column, annotation_text_figures(&sheet, row));
 
 			fprintf(out, " %*s", column->width, cell);
 		}
 		fprintf(out, " %s%s%s\n", margin,
-		        !*text || !*margin               ? ""
-		        : row->kind == SHEET_INSTRUCTION ? ":   "
-		                                         : "  ",
+		        !*text || !*margin                    ? ""
+		        : row->kind == ANNOTATION_INSTRUCTION ? ":   "
+		                                              : "  ",
 		        text);
 	}
 	fputc('\n', out);
-	sheet_deinit(&sheet);
+	annotation_text_deinit(&sheet);
 }
 
 static void write_annotation(FILE *out, const struct snapshot *snapshot)
@@ -146,9 +147,9 @@ static void write_annotation(FILE *out, const struct snapshot *snapshot)
 
 	write_line(out, "annotation:", title);
 	if (annotation->listing.lines.count)
-		write_sheet(out, snapshot, SHEET_SOURCE);
+		write_sheet(out, snapshot, ANNOTATION_SOURCE);
 	if (annotation->listing.instructions.count)
-		write_sheet(out, snapshot, SHEET_MIXED);
+		write_sheet(out, snapshot, ANNOTATION_MIXED);
 }
 
 static void write_rows(FILE *out, const struct snapshot *snapshot)
@@ -166,7 +167,7 @@ static void write_rows(FILE *out, const struct snapshot *snapshot)
 		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
 		        snapshot->matching_rows - snapshot->rows.count);
 	if (!snapshot->rows.count) {
-		AUTO_FREE char *why = words_emptiness(snapshot);
+		AUTO_FREE char *why = format_emptiness(snapshot);
 
 		write_line(out, "no rows:", why);
 	}

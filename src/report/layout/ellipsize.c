@@ -1,10 +1,10 @@
-#include "src/report/shorten.h"
+#include "src/report/layout/ellipsize.h"
 
 #include <ctype.h>
 
 #include "src/base/text.h"
 
-char *shorten_end(const char *text, int32_t width, const char *ellipsis)
+char *ellipsize_end(const char *text, int32_t width, const char *ellipsis)
 {
 	if (text_width(text) <= width)
 		return estrdup(text);
@@ -13,12 +13,12 @@ char *shorten_end(const char *text, int32_t width, const char *ellipsis)
 	return easprintf("%.*s%s", (int)text_fit(text, width - text_width(ellipsis)), text, ellipsis);
 }
 
-char *shorten_start(const char *text, int32_t width, const char *ellipsis)
+char *ellipsize_start(const char *text, int32_t width, const char *ellipsis)
 {
 	const int32_t excess = text_width(text) - width;
 
 	if (excess <= 0 || width <= text_width(ellipsis) + 1)
-		return shorten_end(text, width, ellipsis);
+		return ellipsize_end(text, width, ellipsis);
 
 	const char *rest = text + text_fit(text, excess + text_width(ellipsis));
 	if (text_width(rest) + text_width(ellipsis) > width) /* a wide character straddled the cut */
@@ -113,13 +113,13 @@ static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 	const char *const own = inner_part(bare);
 
 	if (!own || text_width(bare) <= width)
-		return shorten_end(bare, width, ellipsis);
+		return ellipsize_end(bare, width, ellipsis);
 	if (text_width(ellipsis) + 2 + text_width(own) > width)
-		return shorten_end(own, width, ellipsis);
-	return shorten_start(bare, width, ellipsis);
+		return ellipsize_end(own, width, ellipsis);
+	return ellipsize_start(bare, width, ellipsis);
 }
 
-char *shorten_symbol(const char *name, int32_t width, const char *ellipsis)
+char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis)
 {
 	static const struct {
 		const char *brackets;

@@ -5,8 +5,8 @@
 
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
+#include "src/report/layout/annotation_text.h"
 #include "src/report/report.h"
-#include "src/report/sheet.h"
 
 enum {
 	FORMAT_VERSION = 1
@@ -266,7 +266,7 @@ static json_t *annotation_of(const struct snapshot *snapshot)
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct instruction *const instruction = &listing->instructions.items[i];
 		AUTO_FREE char *address = easprintf("0x%" PRIx64, instruction->address),
-			       *text = sheet_instruction_text(instruction);
+			       *text = format_instruction(instruction);
 		json_t *const object = line_of(instruction->line < 0 ? NULL : &listing->lines.items[instruction->line]);
 
 		set(object, "address", json_string(address));

@@ -1,4 +1,4 @@
-#include "src/report/glyphs.h"
+#include "src/report/layout/glyphs.h"
 
 #include <langinfo.h>
 #include <math.h>

@@ -3,13 +3,13 @@
 
 #include <stdint.h>
 
-char *shorten_end(const char *text, int32_t width, const char *ellipsis);
+char *ellipsize_end(const char *text, int32_t width, const char *ellipsis);
 
 /* For paths, whose last part says most. */
-char *shorten_start(const char *text, int32_t width, const char *ellipsis);
+char *ellipsize_start(const char *text, int32_t width, const char *ellipsis);
 
 /*
  * Keeps the function's own name. Gives up, as far as needed and in this order: parameters, template arguments from
  * the innermost outwards, scopes from the outermost inwards, and last the class.
  */
-char *shorten_symbol(const char *name, int32_t width, const char *ellipsis);
+char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/profile/snapshot.h"
-#include "src/report/glyphs.h"
+#include "src/report/layout/glyphs.h"
 
 enum column_kind {
 	COLUMN_SHARE,

@@ -3,7 +3,7 @@
 
 #include "src/base/error.h"
 #include "src/base/vector.h"
-#include "src/report/pprof.pb-c.h"
+#include "src/report/pprof/pprof.pb-c.h"
 
 enum {
 	MAX_PPROF_ITEMS = 16000000

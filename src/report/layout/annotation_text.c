@@ -1,11 +1,11 @@
-#include "src/report/sheet.h"
+#include "src/report/layout/annotation_text.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/report/shorten.h"
-#include "src/report/words.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 
 enum {
 	TEXT_ROOM = 56,
@@ -14,11 +14,12 @@ enum {
 	MARGIN_WIDTH = 6
 };
 
-static void add_column(struct sheet *sheet, enum column_kind kind, size_t index, const char *title, int32_t width)
+static void add_column(struct annotation_text *sheet, enum column_kind kind, size_t index, const char *title,
+                       int32_t width)
 {
 	AUTO_FREE char *escaped = text_escape(title, ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted =
-		shorten_start(escaped, width == UNLIMITED_WIDTH ? EVENT_NAME_SIZE : MAX_TITLE_WIDTH, "..");
+		ellipsize_start(escaped, width == UNLIMITED_WIDTH ? EVENT_NAME_SIZE : MAX_TITLE_WIDTH, "..");
 	const struct column column = { .kind = kind,
 		                       .index = (uint32_t)index,
 		                       .x = sheet->text_x + 1,
@@ -33,7 +34,7 @@ static void add_column(struct sheet *sheet, enum column_kind kind, size_t index,
 }
 
 /* The event that shares are of, alone and with what is called, then ratios, then the other events. */
-static void add_columns(struct sheet *sheet, int32_t width)
+static void add_columns(struct annotation_text *sheet, int32_t width)
 {
 	const struct snapshot *const snapshot = sheet->snapshot;
 
@@ -50,49 +51,51 @@ static void add_columns(struct sheet *sheet, int32_t width)
 	sheet->text_x += 1;
 }
 
-void sheet_init(struct sheet *sheet, const struct snapshot *snapshot, enum sheet_mode mode, int32_t width)
+void annotation_text_init(struct annotation_text *sheet, const struct snapshot *snapshot, enum annotation_mode mode,
+                          int32_t width)
 {
 	const struct listing *const listing = &snapshot->annotation->listing;
-	const bool is_source = mode == SHEET_SOURCE && listing->lines.count;
+	const bool is_source = mode == ANNOTATION_SOURCE && listing->lines.count;
 	int32_t last = -1;
 
-	*sheet = (struct sheet){ .snapshot = snapshot, .annotation = snapshot->annotation };
+	*sheet = (struct annotation_text){ .snapshot = snapshot, .annotation = snapshot->annotation };
 	add_columns(sheet, width);
 	for (uint32_t i = 0; is_source && i < listing->lines.count; i++) {
 		const struct source_line *const line = &listing->lines.items[i];
 
 		if (line->starts_block)
-			vector_push(&sheet->rows, (struct sheet_row){ SHEET_HEADING, i });
+			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_HEADING, i });
 		if (line->has_code || line->text)
-			vector_push(&sheet->rows, (struct sheet_row){ SHEET_LINE, i });
+			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_LINE, i });
 	}
 	for (uint32_t i = 0; !is_source && i < listing->instructions.count; i++) {
 		const int32_t line = listing->instructions.items[i].line;
 
-		if (mode == SHEET_MIXED && line >= 0 && line != last)
-			vector_push(&sheet->rows, (struct sheet_row){ SHEET_REMINDER, (uint32_t)line });
-		vector_push(&sheet->rows, (struct sheet_row){ SHEET_INSTRUCTION, i });
+		if (mode == ANNOTATION_MIXED && line >= 0 && line != last)
+			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_REMINDER, (uint32_t)line });
+		vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_INSTRUCTION, i });
 		last = line;
 	}
 }
 
-void sheet_deinit(struct sheet *sheet)
+void annotation_text_deinit(struct annotation_text *sheet)
 {
 	vector_deinit(&sheet->rows);
 	vector_deinit(&sheet->columns);
 }
 
-const struct figures *sheet_figures(const struct sheet *sheet, const struct sheet_row *row)
+const struct figures *annotation_text_figures(const struct annotation_text *sheet, const struct annotation_row *row)
 {
-	const struct figures *const figures = row->kind == SHEET_LINE ? &sheet->annotation->of_lines[row->index]
-	                                      : row->kind == SHEET_INSTRUCTION
+	const struct figures *const figures = row->kind == ANNOTATION_LINE ? &sheet->annotation->of_lines[row->index]
+	                                      : row->kind == ANNOTATION_INSTRUCTION
 	                                              ? &sheet->annotation->of_instructions[row->index]
 	                                              : NULL;
 
 	return figures && figures->tallies ? figures : NULL;
 }
 
-double sheet_percent(const struct sheet *sheet, const struct column *column, const struct figures *figures)
+double annotation_text_percent(const struct annotation_text *sheet, const struct column *column,
+                               const struct figures *figures)
 {
 	if (figures && column->kind == COLUMN_INCLUSIVE)
 		return percent_of(figures->inclusive, sheet->annotation->whole.inclusive);
@@ -101,7 +104,7 @@ double sheet_percent(const struct sheet *sheet, const struct column *column, con
 	               : 0;
 }
 
-double sheet_heat(const struct sheet *sheet, const struct figures *figures)
+double annotation_text_heat(const struct annotation_text *sheet, const struct figures *figures)
 {
 	if (!figures)
 		return 0;
@@ -109,51 +112,52 @@ double sheet_heat(const struct sheet *sheet, const struct figures *figures)
 	                                   : figures->percent;
 }
 
-char *sheet_cell(const struct sheet *sheet, const struct column *column, const struct figures *figures)
+char *annotation_text_cell(const struct annotation_text *sheet, const struct column *column,
+                           const struct figures *figures)
 {
 	if (!figures)
 		return estrdup("");
 	if (column->kind != COLUMN_METRIC)
 		return figures->tallies[column->index].samples ||
 		                       (column->kind == COLUMN_INCLUSIVE && figures->inclusive)
-		               ? easprintf("%.1f%%", sheet_percent(sheet, column, figures))
+		               ? easprintf("%.1f%%", annotation_text_percent(sheet, column, figures))
 		               : estrdup("");
 
 	const struct estimate *const estimate = &figures->metrics[column->index];
 	return estrdup(isnan(estimate->value)
 	                       ? ""
-	                       : words_estimate(&sheet->snapshot->metrics.items[column->index], estimate).text);
+	                       : format_estimate(&sheet->snapshot->metrics.items[column->index], estimate).text);
 }
 
 /* Of a long address, the digits in which the function's differ are enough. */
-char *sheet_margin(const struct sheet *sheet, const struct sheet_row *row)
+char *annotation_text_margin(const struct annotation_text *sheet, const struct annotation_row *row)
 {
 	const struct listing *const listing = &sheet->annotation->listing;
 
-	if (row->kind == SHEET_HEADING)
+	if (row->kind == ANNOTATION_HEADING)
 		return estrdup("");
-	if (row->kind != SHEET_INSTRUCTION)
+	if (row->kind != ANNOTATION_INSTRUCTION)
 		return easprintf("%*" PRIu32, MARGIN_WIDTH, listing->lines.items[row->index].number);
 	return easprintf("%*" PRIx64, MARGIN_WIDTH,
 	                 listing->instructions.items[row->index].address &
 	                         (listing->address >> 32 ? 0xffffff : UINT32_MAX));
 }
 
-char *sheet_instruction_text(const struct instruction *instruction)
+char *format_instruction(const struct instruction *instruction)
 {
 	return instruction->target_name ? easprintf("%s <%s>", instruction->text, instruction->target_name)
 	                                : estrdup(instruction->text);
 }
 
-static char *line_text(const struct sheet *sheet, const struct sheet_row *row)
+static char *line_text(const struct annotation_text *sheet, const struct annotation_row *row)
 {
 	const struct source_line *const first = sheet->annotation->listing.lines.items, *const line =
 												&first[row->index];
 	const char *const file = basename(line->file);
 
-	if (row->kind == SHEET_HEADING)
+	if (row->kind == ANNOTATION_HEADING)
 		return line->inlined ? easprintf("inlined %s, %s", line->inlined, line->file) : estrdup(line->file);
-	if (row->kind == SHEET_LINE)
+	if (row->kind == ANNOTATION_LINE)
 		return estrdup(line->text ? line->text : file);
 
 	const char *const text = line->text ? line->text + strspn(line->text, " ") : file;
@@ -163,12 +167,11 @@ static char *line_text(const struct sheet *sheet, const struct sheet_row *row)
 	return line->text && line->file != first->file ? easprintf("%s  [%s]", text, file) : estrdup(text);
 }
 
-char *sheet_text(const struct sheet *sheet, const struct sheet_row *row)
+char *annotation_text_body(const struct annotation_text *sheet, const struct annotation_row *row)
 {
-	AUTO_FREE char *text =
-		row->kind == SHEET_INSTRUCTION
-			? sheet_instruction_text(&sheet->annotation->listing.instructions.items[row->index])
-			: line_text(sheet, row);
+	AUTO_FREE char *text = row->kind == ANNOTATION_INSTRUCTION
+	                               ? format_instruction(&sheet->annotation->listing.instructions.items[row->index])
+	                               : line_text(sheet, row);
 
 	return text_escape(text, ESCAPE_UNPRINTABLE);
 }

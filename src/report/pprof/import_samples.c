@@ -4,7 +4,7 @@
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
-#include "src/report/pprof_import.h"
+#include "src/report/pprof/import.h"
 
 enum {
 	MAX_CELLS = 16000000,

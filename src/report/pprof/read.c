@@ -3,7 +3,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
-#include "src/report/pprof_import.h"
+#include "src/report/pprof/import.h"
 #include "src/report/report.h"
 
 /* Thirty years. */

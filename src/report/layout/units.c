@@ -1,4 +1,4 @@
-#include "src/report/words.h"
+#include "src/report/layout/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,10 +6,10 @@
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
 
-struct words words_amount(double amount)
+struct short_text format_amount(double amount)
 {
 	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
-	struct words words;
+	struct short_text words;
 	size_t step = 0;
 
 	for (; amount >= 999.5 && step + 1 < ARRAY_SIZE(prefixes); step++)
@@ -20,19 +20,19 @@ struct words words_amount(double amount)
 	return words;
 }
 
-struct words words_seconds(double seconds)
+struct short_text format_seconds(double seconds)
 {
 	const double unit = seconds < 1 ? 100 : 10;
-	struct words words;
+	struct short_text words;
 
 	snprintf(words.text, sizeof(words.text), "%.10g s", round(seconds * unit) / unit);
 	return words;
 }
 
-struct words words_elapsed(uint64_t ns)
+struct short_text format_elapsed(uint64_t ns)
 {
 	const uint64_t seconds = ns / SECOND, minutes = seconds / 60;
-	struct words words;
+	struct short_text words;
 
 	if (minutes < 60)
 		snprintf(words.text, sizeof(words.text), "%" PRIu64 ":%02" PRIu64, minutes, seconds % 60);
@@ -42,9 +42,9 @@ struct words words_elapsed(uint64_t ns)
 	return words;
 }
 
-struct words words_rate(const struct event *event)
+struct short_text format_rate(const struct event *event)
 {
-	struct words words;
+	struct short_text words;
 
 	if (event->counts_only)
 		snprintf(words.text, sizeof(words.text), "only counts");
@@ -61,31 +61,31 @@ struct words words_rate(const struct event *event)
 	return words;
 }
 
-struct words words_flow(const struct event_summary *summary, uint64_t count)
+struct short_text format_flow(const struct event_summary *summary, uint64_t count)
 {
 	const char *const unit = summary->event.unit;
 	const double rate = summary_rate(summary, count);
-	struct words words;
+	struct short_text words;
 
 	if (summary->event.is_amount)
-		snprintf(words.text, sizeof(words.text), "%.20s%s%s", words_amount(rate).text, *unit ? " " : "", unit);
+		snprintf(words.text, sizeof(words.text), "%.20s%s%s", format_amount(rate).text, *unit ? " " : "", unit);
 	else if (event_is_clock(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f CPUs", rate / (double)SECOND);
 	else if (event_is_wait(&summary->event))
 		snprintf(words.text, sizeof(words.text), "%.2f threads", rate / (double)SECOND);
 	else if (strcmp(unit, "Joules") == 0)
-		snprintf(words.text, sizeof(words.text), "%.20s W", words_ratio(rate).text);
+		snprintf(words.text, sizeof(words.text), "%.20s W", format_ratio(rate).text);
 	else if (*unit)
-		snprintf(words.text, sizeof(words.text), "%.20s %s/s", words_ratio(rate).text, unit);
+		snprintf(words.text, sizeof(words.text), "%.20s %s/s", format_ratio(rate).text, unit);
 	else
-		snprintf(words.text, sizeof(words.text), "%.20s/s", words_amount(rate).text);
+		snprintf(words.text, sizeof(words.text), "%.20s/s", format_amount(rate).text);
 	return words;
 }
 
-struct words words_ratio(double value)
+struct short_text format_ratio(double value)
 {
 	const double size = fabs(value);
-	struct words words;
+	struct short_text words;
 
 	if (size >= 1e18 || (size > 0 && size < 0.00995)) {
 		snprintf(words.text, sizeof(words.text), "%.1e", value);
@@ -93,7 +93,7 @@ struct words words_ratio(double value)
 		char *const exponent = strchr(words.text, 'e');
 		snprintf(exponent + 1, 8, "%d", (int)strtol(exponent + 1, NULL, 10) % 1000);
 	} else if (size >= 999.5) {
-		snprintf(words.text, sizeof(words.text), "%s%.20s", value < 0 ? "-" : "", words_amount(size).text);
+		snprintf(words.text, sizeof(words.text), "%s%.20s", value < 0 ? "-" : "", format_amount(size).text);
 	} else {
 		snprintf(words.text, sizeof(words.text), "%.*f",
 		         size != 0 ? (size < 99.95) + (size < 9.995) + (size < 0.0995) : 0, size != 0 ? value : 0);
@@ -101,17 +101,17 @@ struct words words_ratio(double value)
 	return words;
 }
 
-struct words words_estimate(const struct metric_summary *metric, const struct estimate *estimate)
+struct short_text format_estimate(const struct metric_summary *metric, const struct estimate *estimate)
 {
 	if (isnan(estimate->value))
-		return (struct words){ "-" };
+		return (struct short_text){ "-" };
 
-	struct words words = words_ratio(estimate->value);
+	struct short_text words = format_ratio(estimate->value);
 	text_append(words.text, sizeof(words.text), "%s", metric->doubt ? "?" : "");
 	return words;
 }
 
-char *words_stacks(const struct snapshot *snapshot)
+char *format_stacks(const struct snapshot *snapshot)
 {
 	const double *const percents = snapshot->stack_percents;
 	char text[256] = "";
@@ -126,15 +126,15 @@ char *words_stacks(const struct snapshot *snapshot)
 	return estrdup(all > 0 ? text : "none in this window");
 }
 
-struct words words_cost(const struct snapshot *snapshot, double cost)
+struct short_text format_cost(const struct snapshot *snapshot, double cost)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
 	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
-	struct words words;
+	struct short_text words;
 	size_t step = 0;
 
 	if (!event_is_clock(event) && !event_is_wait(event))
-		return words_amount(cost);
+		return format_amount(cost);
 	for (; cost >= 999.5 && step + 1 < ARRAY_SIZE(units); step++)
 		cost /= 1000;
 	snprintf(words.text, sizeof(words.text), "%.*f%s", step ? (cost < 9.995) + (cost < 99.95) : 0, cost,
@@ -142,49 +142,49 @@ struct words words_cost(const struct snapshot *snapshot, double cost)
 	return words;
 }
 
-struct words words_cost_change(const struct snapshot *snapshot, const struct shift *shift)
+struct short_text format_cost_change(const struct snapshot *snapshot, const struct shift *shift)
 {
-	struct words words;
+	struct short_text words;
 
 	snprintf(words.text, sizeof(words.text), "%s%s%.20s", shift->is_noise ? "~" : "", shift->delta < 0 ? "-" : "+",
-	         words_cost(snapshot, fabs(shift->delta)).text);
+	         format_cost(snapshot, fabs(shift->delta)).text);
 	return words;
 }
 
-struct words words_relative_change(const struct shift *shift)
+struct short_text format_relative_change(const struct shift *shift)
 {
 	const char *const mark = shift->is_noise ? "~" : "";
-	struct words words;
+	struct short_text words;
 
 	if (shift->before <= 0)
 		snprintf(words.text, sizeof(words.text), "%s", shift->delta > 0 ? "new" : "-");
 	else if (shift->delta >= 9.995 * shift->before)
 		snprintf(words.text, sizeof(words.text), "%sx%.20s", mark,
-		         words_amount(1 + shift->delta / shift->before).text);
+		         format_amount(1 + shift->delta / shift->before).text);
 	else
 		snprintf(words.text, sizeof(words.text), "%s%+.0f%%", mark, 100 * shift->delta / shift->before);
 	return words;
 }
 
-struct words words_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift)
+struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift)
 {
 	const char *const per = snapshot->baseline.is_of_runs ? "" : "/s";
-	struct words words = { "" };
+	struct short_text words = { "" };
 
-	text_append(words.text, sizeof(words.text), "%s%s to %s%s, %s", words_cost(snapshot, shift->before).text, per,
-	            words_cost(snapshot, MAX(shift->before + shift->delta, 0)).text, per,
-	            words_relative_change(shift).text);
+	text_append(words.text, sizeof(words.text), "%s%s to %s%s, %s", format_cost(snapshot, shift->before).text, per,
+	            format_cost(snapshot, MAX(shift->before + shift->delta, 0)).text, per,
+	            format_relative_change(shift).text);
 	return words;
 }
 
-char *words_total_cost(const struct snapshot *snapshot)
+char *format_total_cost(const struct snapshot *snapshot)
 {
-	return easprintf("%s of %s%s", words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text,
+	return easprintf("%s of %s%s", format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text,
 	                 snapshot->events.items[snapshot->sorting].event.name,
 	                 snapshot->baseline.is_of_runs && snapshot_has_time(snapshot) ? " for the whole run" : "");
 }
 
-char *words_emptiness(const struct snapshot *snapshot)
+char *format_emptiness(const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	const enum detail_kind detail = query_detail(&snapshot->query);
@@ -205,7 +205,7 @@ char *words_emptiness(const struct snapshot *snapshot)
 	                 sorting->event.name);
 }
 
-char *words_baseline(const struct snapshot *snapshot)
+char *format_baseline(const struct snapshot *snapshot)
 {
 	const struct baseline_summary *const baseline = &snapshot->baseline;
 
@@ -213,15 +213,15 @@ char *words_baseline(const struct snapshot *snapshot)
 		return estrdup(baseline->name);
 	if (baseline->name)
 		return easprintf("%s (%s)", baseline->name,
-		                 words_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);
-	return easprintf("%s to %s", words_elapsed(baseline->from_ns).text, words_elapsed(baseline->to_ns).text);
+		                 format_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);
+	return easprintf("%s to %s", format_elapsed(baseline->from_ns).text, format_elapsed(baseline->to_ns).text);
 }
 
-struct words words_levels(const struct detail_sums *sums, size_t most)
+struct short_text format_levels(const struct detail_sums *sums, size_t most)
 {
 	const uint64_t placed = detail_sums_placed(sums);
 	struct detail_sums left = placed ? *sums : (struct detail_sums){ 0 };
-	struct words words = { "" };
+	struct short_text words = { "" };
 
 	while (most-- && detail_sums_placed(&left)) {
 		enum memory_level top = MEMORY_L1;

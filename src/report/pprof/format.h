@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "src/profile/archive.h"
-#include "src/report/pprof.pb-c.h"
+#include "src/report/pprof/pprof.pb-c.h"
 
 /* Raise it for any change that an earlier ptop would misread, and go on reading every earlier one. */
 enum {

@@ -4,7 +4,7 @@
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/report/pprof_import.h"
+#include "src/report/pprof/import.h"
 
 enum {
 	NUMBERS_OF_FUNCTION = 3

@@ -3,10 +3,10 @@
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
+#include "src/report/format/svg_script.h"
+#include "src/report/layout/ellipsize.h"
+#include "src/report/layout/units.h"
 #include "src/report/report.h"
-#include "src/report/shorten.h"
-#include "src/report/svg_script.h"
-#include "src/report/words.h"
 
 /* In pixels. The script knows them too. */
 enum {
@@ -56,7 +56,7 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	const double x = MARGIN + from * (WIDTH - 2 * MARGIN), width = part * (WIDTH - 2 * MARGIN);
 	const int32_t y = bottom_y - (int32_t)node->depth * ROW_HEIGHT, letters = (int32_t)(width - 4) / LETTER_WIDTH;
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = letters > 2 ? shorten_symbol(escaped, letters, "..") : estrdup("");
+	AUTO_FREE char *fitted = letters > 2 ? ellipsize_symbol(escaped, letters, "..") : estrdup("");
 
 	fprintf(out, "<g data-from=\"%.9f\" data-part=\"%.9f\" data-name=\"", from, part);
 	put_text(out, callee->symbol);
@@ -67,7 +67,7 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	fprintf(out, ": %.2f%%, self %.2f%%", percent_of(node->total, calls->whole),
 	        percent_of(node->self, calls->whole));
 	if (calls->has_shifts)
-		fprintf(out, "; cost %s%s", words_cost_before_and_after(snapshot, &node->shift).text,
+		fprintf(out, "; cost %s%s", format_cost_before_and_after(snapshot, &node->shift).text,
 		        node->shift.is_noise ? " (noise)" : "");
 	fprintf(out, "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 	        ROW_HEIGHT - 1);
@@ -80,18 +80,19 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 static void put_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	AUTO_FREE char *stacks = snapshot->has_stacks ? words_stacks(snapshot) : estrdup("not taken (-g)");
-	AUTO_FREE char *cost = snapshot->calls.has_shifts
-	                               ? easprintf("; cost %s: red rose and blue fell",
-	                                           words_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
-	                               : estrdup("");
+	AUTO_FREE char *stacks = snapshot->has_stacks ? format_stacks(snapshot) : estrdup("not taken (-g)");
+	AUTO_FREE char *cost =
+		snapshot->calls.has_shifts
+			? easprintf("; cost %s: red rose and blue fell",
+	                            format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
+			: estrdup("");
 	AUTO_FREE char *facts =
 		easprintf("%s, %s%s%s; stacks %s%s%s", sorting->event.name,
-	                  words_flow(sorting, sorting->total.count).text, snapshot_has_time(snapshot) ? " over " : "",
-	                  snapshot_has_time(snapshot) ? words_seconds(snapshot_seconds(snapshot)).text : "", stacks,
+	                  format_flow(sorting, sorting->total.count).text, snapshot_has_time(snapshot) ? " over " : "",
+	                  snapshot_has_time(snapshot) ? format_seconds(snapshot_seconds(snapshot)).text : "", stacks,
 	                  snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
 	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE),
-		       *target = shorten_end(escaped, 90, "..");
+		       *target = ellipsize_end(escaped, 90, "..");
 
 	fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
 	put_text(out, target);

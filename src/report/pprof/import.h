@@ -1,8 +1,8 @@
 /* What the parts of the reader of pprof files share. */
 #pragma once
 
-#include "src/report/pprof_file.h"
-#include "src/report/pprof_format.h"
+#include "src/report/pprof/file.h"
+#include "src/report/pprof/format.h"
 
 /* The places that a location comes to, innermost first: one, or one more for each inlined function. */
 struct imported_location {

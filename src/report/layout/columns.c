@@ -1,8 +1,8 @@
-#include "src/report/columns.h"
+#include "src/report/layout/columns.h"
 
 #include "src/base/text.h"
-#include "src/report/cells.h"
-#include "src/report/shorten.h"
+#include "src/report/layout/cell_text.h"
+#include "src/report/layout/ellipsize.h"
 #include <math.h>
 
 enum {
@@ -91,7 +91,7 @@ static struct column *add_column(struct layout *layout, enum column_kind kind, u
 {
 	const int32_t most = layout->snapshot->query.wants_trend ? MAX_TITLE_WIDTH : EVENT_NAME_SIZE;
 	AUTO_FREE char *escaped = text_escape(title ? title : kinds[kind].title, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = shorten_start(escaped, most, layout->glyphs->ellipsis);
+	AUTO_FREE char *fitted = ellipsize_start(escaped, most, layout->glyphs->ellipsis);
 	struct column column = { .kind = kind,
 		                 .index = index,
 		                 .id = id,

@@ -1,5 +1,5 @@
 #include "src/base/text.h"
-#include "src/report/pprof_format.h"
+#include "src/report/pprof/format.h"
 
 const char *const pprof_dso_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
 const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",   "changed",

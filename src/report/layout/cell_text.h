@@ -1,7 +1,7 @@
 /* What each kind of column says of a row: escaped text to free. */
 #pragma once
 
-#include "src/report/columns.h"
+#include "src/report/layout/columns.h"
 
 char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row);
 char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row);

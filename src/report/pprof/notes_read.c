@@ -1,7 +1,7 @@
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
-#include "src/report/pprof_format.h"
+#include "src/report/pprof/format.h"
 
 /* As long as a recording can be, and so short that no sum of two times overflows. */
 #define LATEST_NS (UINT64_C(1) << 62)

@@ -5,7 +5,7 @@
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/profile/completeness.h"
-#include "src/report/pprof_format.h"
+#include "src/report/pprof/format.h"
 #include "src/report/report.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "src/report/pprof_file.h"
+#include "src/report/pprof/file.h"
 
 #include <fcntl.h>
 #include <zlib.h>
