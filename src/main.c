@@ -2,26 +2,26 @@
 #include <sys/auxv.h>
 
 #include "config.h"
-#include "src/session.h"
+#include "src/app/session.h"
 #include "symbols/find/debuginfod.h"
 
 static bool run(const struct options *options, int *status, struct error *error)
 {
-	const bool is_live = !options->batch && !options->has_count && isatty(STDOUT_FILENO);
+	const bool is_interactive = !options->batch && !options->has_count && isatty(STDOUT_FILENO);
 	struct session session;
 
 	if (options->mode == MODE_HELP)
 		options_write_help(stdout);
 	if (options->mode == MODE_VERSION)
 		puts(PACKAGE_STRING);
-	if (options->mode == MODE_LIST && !listing_run(options, error))
+	if (options->mode == MODE_LIST && !list_events_run(options, error))
 		return false;
 	if (options->mode != MODE_PROFILE)
 		return (fflush(stdout) == 0 && !ferror(stdout)) ||
 		       FAIL(error, ERROR_SYSTEM, "cannot write to standard output: %m");
 
-	const bool ok = session_init(&session, options, is_live, error) &&
-	                (is_live ? live_run(&session, error) : batch_run(&session, status, error));
+	const bool ok = session_init(&session, options, is_interactive, error) &&
+	                (is_interactive ? screen_loop_run(&session, error) : batch_loop_run(&session, status, error));
 	session_deinit(&session);
 	return ok;
 }

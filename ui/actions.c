@@ -262,16 +262,16 @@ ACTION(open_picker)
 
 static void resume(struct ui *ui)
 {
-	ui->query.follows_live = true;
+	ui->query.follows_latest = true;
 	navigate_requery(ui);
 }
 
 ACTION(toggle_pause)
 {
-	if (!ui->query.follows_live) {
+	if (!ui->query.follows_latest) {
 		resume(ui);
 	} else if (ui->snapshot) {
-		ui->query.follows_live = false;
+		ui->query.follows_latest = false;
 		ui->query.from_ns = ui->snapshot->from_ns;
 		ui->query.to_ns = ui->snapshot->to_ns;
 		navigate_requery(ui);
@@ -288,7 +288,7 @@ ACTION(size_window)
 	history_widen(ui, key == '-' ? -1 : 1);
 }
 
-ACTION(go_live)
+ACTION(follow_latest)
 {
 	resume(ui);
 }
@@ -402,7 +402,7 @@ const struct action actions[] = {
 	{ "[, ]", "Move the window back or forward", move_window, { '[', ']' } },
 	{ "-, +", "Narrow or widen the window", size_window, { '-', '+', '=' } },
 	{ "Timeline", "Click to move the window there; drag to choose a stretch", NULL, { 0 } },
-	{ "L", "Back to live", go_live, { 'L' } },
+	{ "L", "Back to live", follow_latest, { 'L' } },
 	{ "f", "Stop or start sampling", toggle_sampling, { 'f' } },
 	{ "z", "Start the window anew", restart_window, { 'z' } },
 

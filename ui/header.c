@@ -45,7 +45,7 @@ static void draw_status(const struct ui *ui, struct pen *pen)
 		pen_printf(pen, STYLE_BAD, "%s ended ", ui->glyphs->dot);
 	else if (snapshot->state == RUN_STOPPED)
 		pen_printf(pen, STYLE_WARNING, "%s stopped ", ui->glyphs->dot);
-	else if (!snapshot->query.follows_live)
+	else if (!snapshot->query.follows_latest)
 		pen_printf(pen, STYLE_WARNING, "%s paused ", ui->glyphs->dot);
 	else
 		pen_printf(pen, STYLE_GOOD, "%s live ", ui->glyphs->dot);
@@ -57,7 +57,7 @@ static void draw_title(const struct ui *ui)
 	const struct short_text length = format_seconds(snapshot_seconds(snapshot));
 	const struct short_text rate = format_rate(&snapshot->events.items[snapshot->sorting].event);
 	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
-	                         : snapshot->query.follows_live && snapshot->state == RUN_LIVE
+	                         : snapshot->query.follows_latest && snapshot->state == RUN_SAMPLING
 	                                 ? easprintf("last %s", length.text)
 	                                 : easprintf("%s up to %s", length.text, format_elapsed(snapshot->to_ns).text);
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };

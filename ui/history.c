@@ -127,7 +127,7 @@ int32_t history_draw(struct ui *ui, int32_t y)
 
 static void show(struct ui *ui, const struct axis *axis, uint64_t to_ns)
 {
-	ui->query.follows_live = false;
+	ui->query.follows_latest = false;
 	ui->query.to_ns = CLAMP(to_ns, MIN(axis->from_ns + ui->snapshot->step_ns, axis->to_ns), axis->to_ns);
 	ui->query.from_ns = minus_or_zero(ui->query.to_ns, ui->query.window_ns);
 	navigate_requery(ui);
@@ -149,15 +149,15 @@ void history_move(struct ui *ui, int32_t step)
 	const uint64_t interval_ns = ui->config.interval_ns;
 	struct axis axis;
 
-	if (!find_axis(snapshot, &axis) || (step > 0 && ui->query.follows_live))
+	if (!find_axis(snapshot, &axis) || (step > 0 && ui->query.follows_latest))
 		return;
 
 	/* The query is ahead of the snapshot while keys come faster than answers. */
-	const uint64_t to_ns = snapshot->query.serial == ui->query.serial || ui->query.follows_live ? snapshot->to_ns
-	                                                                                            : ui->query.to_ns;
+	const uint64_t to_ns = snapshot->query.serial == ui->query.serial || ui->query.follows_latest ? snapshot->to_ns
+	                                                                                              : ui->query.to_ns;
 
 	if (step > 0 && to_ns >= axis.to_ns) {
-		ui->query.follows_live = true;
+		ui->query.follows_latest = true;
 		navigate_requery(ui);
 	} else if (step > 0) {
 		show(ui, &axis,
@@ -181,7 +181,7 @@ void history_widen(struct ui *ui, int32_t step)
 	if (!find_axis(ui->snapshot, &axis))
 		return;
 
-	const uint64_t to_ns = ui->query.follows_live ? axis.to_ns : ui->query.to_ns,
+	const uint64_t to_ns = ui->query.follows_latest ? axis.to_ns : ui->query.to_ns,
 		       most_ns = minus_or_zero(to_ns, axis.from_ns);
 	const uint64_t length_ns =
 		step < 0 ? MIN(ui->query.window_ns, roundup(most_ns, interval_ns)) : ui->query.window_ns;

@@ -32,7 +32,7 @@ void navigate_measure(struct ui *ui, enum edit_kind kind, const char *text)
 	ui->edit.kind = kind;
 	text_copy(ui->edit.text, sizeof(ui->edit.text), text);
 	ui->commands |= UI_EDIT | UI_RESTART_WINDOW;
-	ui->query.follows_live = true;
+	ui->query.follows_latest = true;
 	navigate_requery(ui);
 }
 

@@ -22,7 +22,7 @@ struct ui *ui_create(const struct ui_config *config, struct error *error)
 	ui->query = config->query;
 	ui->reading.mode = ANNOTATION_MIXED;
 	map_init(&ui->browsing.opened, sizeof(uint64_t), sizeof(uint64_t));
-	ui->query.follows_live = ui->query.wants_trend = true;
+	ui->query.follows_latest = ui->query.wants_trend = true;
 	if (!terminal_open(&ui->terminal, error)) {
 		ui_destroy(ui);
 		return NULL;
@@ -97,7 +97,7 @@ static void show_whole_run(struct ui *ui)
 {
 	ui->config.has_window |= ui->query.window_ns != ui->config.query.window_ns;
 	if (ui->snapshot->state != RUN_ENDED || !ui->config.has_command || ui->config.has_window ||
-	    !ui->query.follows_live)
+	    !ui->query.follows_latest)
 		return;
 	ui->query.window_ns = NEVER;
 	navigate_requery(ui);

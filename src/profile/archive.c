@@ -237,7 +237,7 @@ static void add_program(struct archiver *archiver)
 	}
 }
 
-static void add_lineup(struct archiver *archiver, const struct snapshot *snapshot)
+static void add_evlist(struct archiver *archiver, const struct snapshot *snapshot)
 {
 	const struct profile_config *const config = &archiver->profile->config;
 	struct archive *const archive = archiver->archive;
@@ -272,7 +272,7 @@ struct archive *archive_create(const struct profile *profile, const struct snaps
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_init(maps[i], offsetof(struct known, place), sizeof(struct known));
-	add_lineup(&archiver, snapshot);
+	add_evlist(&archiver, snapshot);
 	add_program(&archiver);
 	vector_for_each(slice, &profile->timeline.slices)
 		if (slice->to_ns > snapshot->from_ns && slice->to_ns <= snapshot->to_ns)

@@ -48,7 +48,7 @@ static void add_split(const struct groups *groups, struct snapshot *snapshot)
 		            "To stay within --memory, rare samples are kept by code and by task, but not by both: here "
 		            "they are [folded].%s",
 		            snapshot->query.wants_trend && snapshot->query.zoom.keys & KEYS_TASK &&
-		                            snapshot->query.follows_live
+		                            snapshot->query.follows_latest
 		                    ? " Those of this zoom are kept whole from now on."
 		                    : "");
 }

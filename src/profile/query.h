@@ -99,7 +99,7 @@ struct query {
 	uint64_t serial; /* comes back in the snapshot */
 
 	/* Times count from the start of the run. A window is made of whole slices, and the snapshot says which. */
-	bool follows_live;       /* the newest `window_ns`, again at every refresh... */
+	bool follows_latest;     /* the newest `window_ns`, again at every refresh... */
 	uint64_t window_ns;      /* ...which may be NEVER, for all */
 	uint64_t from_ns, to_ns; /* otherwise these; `to_ns` may be NEVER, for the end of the run */
 

@@ -124,7 +124,7 @@ struct baseline_summary {
 };
 
 enum run_state {
-	RUN_LIVE,
+	RUN_SAMPLING,
 	RUN_STOPPED,
 	RUN_ENDED
 };

@@ -10,7 +10,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/file.h"
-#include "src/collector.h"
+#include "src/live/collector.h"
 #include "tests/bench/made_up.h"
 
 #define MEASURED_NS (5 * SECOND)
@@ -152,16 +152,16 @@ int main(int argc, char **argv)
 	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
 	                                           number_of(argv[6]), argv[2], argv[1] });
 
-	first_ring_fd = run.machine.rig.rings.rings.items[0]->fd;
-	last_ring_fd = run.machine.rig.rings.rings.items[run.machine.shape.cpus - 1]->fd;
+	first_ring_fd = run.machine.capture.rings.rings.items[0]->fd;
+	last_ring_fd = run.machine.capture.rings.rings.items[run.machine.shape.cpus - 1]->fd;
 
 	struct collector_config config = {
 		.mailbox = &run.mailbox,
-		.rig = &run.machine.rig,
-		.watch = &(struct watch){ 0 },
+		.capture = &run.machine.capture,
+		.target_exit = &(struct target_exit){ 0 },
 		.notices = &(notice_vector){ 0 },
 		.search = &(struct search_paths){ .symfs = "" },
-		.query = { .follows_live = true,
+		.query = { .follows_latest = true,
 		           .window_ns = number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
 		           .keys = KEYS_SYMBOL,
 		           .excerpt.reach = 120,

@@ -1,4 +1,4 @@
-/* A machine of any size: rings in plain memory that a thread fills as a kernel would, and a rig over them. */
+/* A machine of any size: rings in plain memory that a thread fills as a kernel would, and a capture over them. */
 #pragma once
 
 #include <elf.h>
@@ -12,7 +12,7 @@
 #include "src/base/cpus.h"
 #include "src/base/hash.h"
 #include "src/base/thread.h"
-#include "src/rig.h"
+#include "src/live/capture.h"
 #include "tests/unit/records.h"
 
 #define RING_BYTES (512 * KIB)
@@ -44,7 +44,7 @@ struct made_up {
 	struct pmus pmus;
 	struct features features;
 	struct target target;
-	struct rig rig;
+	struct capture capture;
 	struct made_up_cpu *cpus;
 	uint32_t *draws; /* offsets in the code, by Zipf's law: the n-th function has 1/n of the first one's samples */
 	Elf64_Phdr segment;
@@ -65,9 +65,9 @@ static inline void made_up_push(struct made_up *machine, uint32_t cpu, const uni
 
 	machine->made += record->header.type == PERF_RECORD_SAMPLE;
 	machine->lost += !ring_push(&own->memory.ring, &record->header);
-	if (own->memory.head - own->rung_at >= machine->rig.rings.wake_bytes) {
+	if (own->memory.head - own->rung_at >= machine->capture.rings.wake_bytes) {
 		own->rung_at = own->memory.head;
-		wakeup_signal(machine->rig.rings.rings.items[cpu]->fd);
+		wakeup_signal(machine->capture.rings.rings.items[cpu]->fd);
 	}
 }
 
@@ -146,7 +146,7 @@ static inline void made_up_tick(struct made_up *machine, uint64_t samples)
 {
 	for (uint32_t cpu = 0; cpu < machine->shape.cpus; cpu++)
 		for (uint64_t i = 0, time_ns = now_ns(); i < samples; i++)
-			for (uint32_t event = 0; event < machine->rig.lineup.events.count; event++)
+			for (uint32_t event = 0; event < machine->capture.evlist.events.count; event++)
 				made_up_sample(machine, cpu, event, time_ns);
 }
 
@@ -159,21 +159,21 @@ static inline void made_up_add_ring(struct made_up *machine, uint32_t cpu)
 	*ring = (struct cpu_ring){ .cpu = (int32_t)cpu,
 		                   .fd = eventfd(0, EFD_NONBLOCK),
 		                   .ring = machine->cpus[cpu].memory.ring };
-	vector_for_each(event, &machine->rig.lineup.events) {
+	vector_for_each(event, &machine->capture.evlist.events) {
 		struct record_layout layout = test_layout;
 
 		layout.id += layout.event = (uint16_t)event->id;
 		layout.sample_type |= PERF_SAMPLE_CGROUP | (event->stacks.mode ? PERF_SAMPLE_CALLCHAIN : 0);
 		id_table_add(&ring->id_table, &layout);
 	}
-	vector_push(&machine->rig.rings.rings, ring);
+	vector_push(&machine->capture.rings.rings, ring);
 	vector_push(&machine->target.online_cpus, (int32_t)cpu);
 }
 
-/* The rig has counters with no descriptor, and is never torn down. */
+/* The capture has counters with no descriptor, and is never torn down. */
 static inline void made_up_init(struct made_up *machine, struct shape shape)
 {
-	struct rig *const rig = &machine->rig;
+	struct capture *const capture = &machine->capture;
 	struct error error;
 
 	*machine = (struct made_up){
@@ -183,29 +183,29 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 		.cpus = ecalloc(shape.cpus, sizeof(struct made_up_cpu))
 	};
 	made_up_read_program(machine);
-	or_exit(events_parse(&machine->pmus, shape.events, &rig->lineup.events, &error), &error);
-	vector_for_each(event, &rig->lineup.events) {
-		event->id = (uint32_t)(event - rig->lineup.events.items);
+	or_exit(events_parse(&machine->pmus, shape.events, &capture->evlist.events, &error), &error);
+	vector_for_each(event, &capture->evlist.events) {
+		event->id = (uint32_t)(event - capture->evlist.events.items);
 		event->rate.frequency = shape.frequency;
 		event->stacks.mode = shape.stacks && !event->id ? STACKS_FP : STACKS_NONE;
 	}
-	metrics_add_builtins(&rig->lineup.metrics);
-	metrics_bind(&rig->lineup.metrics, &machine->pmus, &rig->lineup.events);
-	rig->target = &machine->target;
-	rig->lineup.config.features = rig->rings.features = &machine->features;
-	rig->rings.wake_bytes = rig_wake_bytes(&rig->lineup.events, RING_BYTES / (size_t)getpagesize());
+	metrics_add_builtins(&capture->evlist.metrics);
+	metrics_bind(&capture->evlist.metrics, &machine->pmus, &capture->evlist.events);
+	capture->target = &machine->target;
+	capture->evlist.config.features = capture->rings.features = &machine->features;
+	capture->rings.wake_bytes = capture_wake_bytes(&capture->evlist.events, RING_BYTES / (size_t)getpagesize());
 	for (uint32_t cpu = 0; cpu < shape.cpus; cpu++)
 		made_up_add_ring(machine, cpu);
 
 	/* The kernel's real CPUs are the ones that it looks out for. */
 	id_vector online = { 0 };
 	or_exit(cpus_online(&online, &error), &error);
-	hotplug_init(&rig->hotplug, &online);
-	hotplug_look(&rig->hotplug);
-	rig->attacher = (struct attacher){ .target = &machine->target };
-	rig->attacher.counters =
-		counters_create(&(struct counters_config){ &machine->features, &rig->rings, &machine->pmus,
-	                                                   &rig->lineup.events, &machine->target.online_cpus,
+	hotplug_init(&capture->hotplug, &online);
+	hotplug_look(&capture->hotplug);
+	capture->attacher = (struct attacher){ .target = &machine->target };
+	capture->attacher.counters =
+		counters_create(&(struct counters_config){ &machine->features, &capture->rings, &machine->pmus,
+	                                                   &capture->evlist.events, &machine->target.online_cpus,
 	                                                   &machine->target.online_cpus, false, NULL, NULL },
 	                        &error);
 }

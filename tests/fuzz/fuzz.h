@@ -1,7 +1,7 @@
 /* What every fuzz target starts from. A target defines fuzz_one, and libFuzzer or main.c calls it. */
 #pragma once
 
-#include "src/options.h"
+#include "src/cli/options.h"
 #include "src/profile/profile.h"
 
 /* Not assert, which a build may leave out. */

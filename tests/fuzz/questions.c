@@ -2,8 +2,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/thread.h"
-#include "src/opening.h"
-#include "src/replay.h"
+#include "src/file/file_source.h"
+#include "src/file/open.h"
 
 enum {
 	VIEWS_OF_INPUT = 3
@@ -136,17 +136,17 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	options.has_count = !choose(&choice, 4);
 	options.memory_bytes = choose(&choice, 4) ? 0 : 4 * KIB; /* so that small inputs are folded too */
 
-	struct saved *const saved = opening_input(&options, true, fuzz->workers, &error);
+	struct saved *const saved = open_input(&options, true, fuzz->workers, &error);
 	REQUIRE(saved || *error.message);
 	if (saved && !choose(&choice, 8)) {
 		int wakeup_fd;
 
 		options.baseline = estrdup(options.input);
 		REQUIRE(wakeup_open(&wakeup_fd, &error));
-		REQUIRE((saved->profile.config.baseline = opening_baseline(&options, wakeup_fd, &error)));
+		REQUIRE((saved->profile.config.baseline = open_baseline(&options, wakeup_fd, &error)));
 		close(wakeup_fd);
 	}
-	if (saved && replay_choose_metrics(saved, &options, &error))
+	if (saved && file_source_choose_metrics(saved, &options, &error))
 		fuzz_ask(fuzz, &saved->profile, saved->archive->facts.event, choice);
 	while (workers_wait(fuzz->workers))
 		continue;

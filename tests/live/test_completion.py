@@ -102,7 +102,7 @@ def in_source(path, pattern):
 
 
 def test_every_option_of_the_table_is_offered_and_no_other(shell):
-    table = "src/option_specs.c"
+    table = "src/cli/option_table.c"
     names = (in_source(table, r'\t(?:ROW|DEFAULT)\([^,]+, "([^"]+)"') | in_source(table, r'\.name = "([^"]+)"')
              | in_source(table, r'\tROW\([^,]+, "[^"]+", [^,]+, "([^"]+)"'))
     offered = {word for word in shell.listing("other --") if word.startswith("--") and word != "--"}

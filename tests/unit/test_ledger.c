@@ -1,10 +1,10 @@
 /* Sums that are carried from one refresh to the next, excerpts of their rows, and cells that are split. */
 #include "tests/unit/random_profile.h"
 
+#include "src/live/schedule.h"
 #include "src/profile/ledger.h"
 #include "src/profile/split.h"
 #include "src/report/report.h"
-#include "src/schedule.h"
 
 /* With a ledger of its own, which knows nothing. */
 static struct snapshot *ask_afresh(const struct profile *profile, const struct query *query, struct span window)
@@ -33,7 +33,7 @@ static char *text_of(struct snapshot *snapshot)
 		for (size_t i = 0; i < snapshot->events.count; i++)
 			fprintf(out, " %llu %.1f", (unsigned long long)row->tallies[i].count,
 			        row->tallies[i].squares + NUDGE);
-		for (size_t i = 0; i < TREND_POINTS && !snapshot->query.follows_live; i++)
+		for (size_t i = 0; i < TREND_POINTS && !snapshot->query.follows_latest; i++)
 			fprintf(out, " %.0f", (double)row->trend[i]);
 	}
 	fclose(out);
@@ -64,7 +64,7 @@ BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
 	for (uint64_t second = 0; second < 240; second++) {
 		for (size_t i = 0; second % 10 == 0 && i < ARRAY_SIZE(queries); i++) {
 			queries[i] = random_query(&seed);
-			queries[i].follows_live = queries[i].wants_trend = true;
+			queries[i].follows_latest = queries[i].wants_trend = true;
 			queries[i].window_ns =
 				(uint64_t[]){ SECOND, 5 * SECOND, 40 * SECOND, NEVER }[random_below(&seed, 4)];
 		}

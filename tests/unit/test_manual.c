@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "src/base/file.h"
-#include "src/options.h"
+#include "src/cli/options.h"
 #include "ui/actions.h"
 
 /* One section of the page, without roff's escapes for hyphens and fonts. */

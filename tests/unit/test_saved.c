@@ -4,9 +4,9 @@
 #include <zlib.h>
 
 #include "config.h"
+#include "src/live/schedule.h"
 #include "src/profile/saved.h"
 #include "src/report/report.h"
-#include "src/schedule.h"
 
 /* So that it links. The tests that would call these skip. */
 #ifndef HAVE_PPROF
@@ -220,7 +220,7 @@ BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 {
 	const uint64_t day = 86400, each_second = 1004;
 	struct schedule schedule;
-	const struct query live = { .follows_live = true, .window_ns = 5 * SECOND, .keys = KEYS_SYMBOL };
+	const struct query live = { .follows_latest = true, .window_ns = 5 * SECOND, .keys = KEYS_SYMBOL };
 	struct keep keeps[MAX_KEEPS];
 	uint64_t seed = 5;
 

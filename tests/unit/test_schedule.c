@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "src/output_name.h"
-#include "src/schedule.h"
+#include "src/app/output_name.h"
+#include "src/live/schedule.h"
 
 struct run {
 	struct schedule schedule;
@@ -13,7 +13,7 @@ struct run {
 
 static void run_init(struct run *run, uint64_t interval_ns, uint64_t window_ns)
 {
-	*run = (struct run){ .query = { .follows_live = true, .window_ns = window_ns } };
+	*run = (struct run){ .query = { .follows_latest = true, .window_ns = window_ns } };
 	schedule_init(&run->schedule, interval_ns, window_ns, true);
 	timeline_init(&run->timeline, run->schedule.step_ns, 0);
 }
@@ -95,7 +95,7 @@ TEST(a_paused_window_stays_while_the_live_one_moves_on)
 	run.query = (struct query){ .window_ns = 5 * SECOND, .from_ns = 15 * SECOND, .to_ns = 20 * SECOND };
 	run_until(&run, 1000 * SECOND);
 	assert_window(&run, 15000, 20000);
-	run.query.follows_live = true;
+	run.query.follows_latest = true;
 	assert_window(&run, 995000, 1000000);
 	timeline_deinit(&run.timeline);
 }
@@ -135,7 +135,7 @@ TEST(rounds_come_only_with_slices_until_something_stirs)
 
 	schedule_init(&schedule, SECOND, 5 * SECOND, false);
 	assert_int_equal(schedule_next_round(&schedule, 10 * SECOND), 11 * SECOND);
-	schedule.stirred_ns = 10 * SECOND;
+	schedule.activity_ns = 10 * SECOND;
 	assert_int_equal(schedule_next_round(&schedule, 11 * SECOND), 11250 * MILLISECOND);
 }
 

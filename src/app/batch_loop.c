@@ -1,0 +1,146 @@
+/* Batch mode: asks for one interval after another, and prints each. */
+#include <limits.h>
+#include <signal.h>
+
+#include "src/app/atomic_file.h"
+#include "src/app/output.h"
+#include "src/app/output_name.h"
+#include "src/app/session.h"
+#include "src/base/thread.h"
+
+/* How long a command that was passed a signal gets to end, so that its status can be ours. */
+#define COMMAND_PATIENCE_NS (2 * SECOND)
+
+struct batch {
+	struct session *session;
+	bool writes_files; /* one for each snapshot, and nothing to `output` */
+	struct output output;
+	struct output_namer namer;
+	int signal; /* that interrupted the run, or 0 */
+};
+
+static void take_signals(struct batch *batch)
+{
+	struct signalfd_siginfo signal;
+
+	while (session_take_signal(batch->session, &signal)) {
+		batch->signal = (int)signal.ssi_signo;
+		batch->output.in_a_hurry = true;
+		mailbox_request(&batch->session->mailbox, REQUEST_FINISH, NULL);
+		if (signal.ssi_code != SI_KERNEL) /* what comes from the terminal, the command has had too */
+			workload_signal(&batch->session->workload, batch->signal);
+	}
+}
+
+static struct snapshot *await_snapshot(struct batch *batch)
+{
+	struct pollfd fds[] = { { .fd = batch->session->mailbox.snapshot_fd, .events = POLLIN },
+		                { .fd = batch->session->signal_fd, .events = POLLIN } };
+	struct snapshot *snapshot;
+
+	do {
+		poll_until(fds, ARRAY_SIZE(fds), NEVER);
+		take_signals(batch);
+	} while (!(snapshot = mailbox_take_snapshot(&batch->session->mailbox)));
+	return snapshot;
+}
+
+static bool write_file(struct batch *batch, const struct snapshot *snapshot, struct error *error)
+{
+	const struct options *const options = batch->session->options;
+	AUTO_FREE char *path = output_name_next(&batch->namer, options, snapshot->began_ns + snapshot->from_ns, error);
+
+	return path && atomic_file_write(path, false, options->format, snapshot, error);
+}
+
+static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot, struct error *error)
+{
+	const struct output_format *const format = batch->session->options->format;
+
+	if (format->has_no_notices)
+		report_notices(snapshot);
+	if (batch->writes_files)
+		return write_file(batch, snapshot, error);
+	report_write(format, batch->output.stream, snapshot);
+	return output_flush(&batch->output, error);
+}
+
+static struct query first_query(const struct session *session)
+{
+	const struct options *const options = session->options;
+	const bool has_stacks = session->saved ? session->saved->archive->events.items[session->query.event].stacks.mode
+	                                       : options->stacks.mode;
+	struct query query = session->query;
+
+	query.from_ns = session->saved ? saved_from_ns(session->saved) : 0;
+	query.to_ns = !options->has_count && (options->target.command || session->saved)
+	                      ? NEVER
+	                      : query.from_ns + session->schedule.interval_ns;
+	if (!options->has_row_limit)
+		query.row_limit = options->format->usual_rows;
+	if (options->format->calls != CALLS_OF_ROWS || (has_stacks && query.keys == KEYS_SYMBOL))
+		query.calls.shape = options->format->calls;
+	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;
+	query.wants_archive = options->format->wants_archive;
+	return query;
+}
+
+static bool print_snapshots(struct batch *batch, struct error *error)
+{
+	struct session *const session = batch->session;
+	const uint64_t count = session->options->has_count ? session->options->count : 1;
+	struct query query = first_query(session);
+
+	if (!session_start(session, &query, error))
+		return false;
+	for (;;) {
+		struct snapshot *const snapshot = await_snapshot(batch);
+		const bool is_last =
+			++query.serial == count || snapshot->state == RUN_ENDED || (batch->signal && session->saved);
+		const bool is_written = write_snapshot(batch, snapshot, error);
+
+		/* The slices of a saved profile can be longer than an interval. */
+		query.from_ns = MAX(query.to_ns, snapshot->to_ns);
+		snapshot_destroy(snapshot);
+		if (is_last || !is_written)
+			return is_written;
+		query.to_ns = query.from_ns + session->schedule.interval_ns;
+		mailbox_request(&session->mailbox, REQUEST_QUERY, &query);
+	}
+}
+
+static bool open_output(struct batch *batch, struct error *error)
+{
+	const struct options *const options = batch->session->options;
+	char name[PATH_MAX];
+
+	if (options->output && !output_name_at(options, clock_read_ns(CLOCK_REALTIME), name, error))
+		return false;
+	batch->writes_files = options->format->is_one_snapshot && options->output && atomic_file_is_possible(name);
+	if (batch->writes_files)
+		return atomic_file_check(name, error);
+	if (!output_open(&batch->output, options->output, batch->session->signal_fd, error))
+		return false;
+	if (!options->format->wants_archive || !isatty(batch->output.fd))
+		return true;
+
+	struct error ignored;
+	(void)!output_close(&batch->output, &ignored);
+	return FAIL(error, ERROR_USAGE, "a pprof file is not for a terminal. Name one with -o");
+}
+
+bool batch_loop_run(struct session *session, int *status, struct error *error)
+{
+	struct batch batch = { .session = session };
+
+	if (!open_output(&batch, error))
+		return false;
+
+	const bool printed = print_snapshots(&batch, error),
+		   closed = batch.writes_files || output_close(&batch.output, error);
+
+	/* A command that outlasts the snapshots is ended by us, and so has no status of its own. */
+	*status = batch.signal && session->workload.pid ? 128 + batch.signal : 0;
+	workload_wait(&session->workload, batch.signal ? COMMAND_PATIENCE_NS : 0, status);
+	return printed && closed;
+}

@@ -1,0 +1,99 @@
+#include "src/app/output_name.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+#include "src/base/clock.h"
+#include "src/base/text.h"
+
+bool output_name_at(const struct options *options, uint64_t calendar_ns, char name[PATH_MAX], struct error *error)
+{
+	const time_t seconds = (time_t)(calendar_ns / SECOND);
+	struct tm local;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+	const bool fits = options->has_count && options->format->is_one_snapshot
+	                          ? strftime(name, PATH_MAX, options->output, localtime_r(&seconds, &local)) > 0
+	                          : snprintf(name, PATH_MAX, "%s", options->output) < PATH_MAX;
+#pragma GCC diagnostic pop
+	return fits || FAIL(error, ERROR_USAGE, "the name that -o gives is empty, or longer than the limit of %d bytes",
+	                    PATH_MAX - 1);
+}
+
+static long utc_offset_at(time_t seconds)
+{
+	struct tm local = { 0 };
+
+	localtime_r(&seconds, &local);
+	return local.tm_gmtoff;
+}
+
+/* Whether the clocks have been put back, and show this time for the second time. */
+static bool is_repeated(uint64_t calendar_ns)
+{
+	const time_t seconds = (time_t)(calendar_ns / SECOND), day = 86400;
+	const long step = utc_offset_at(seconds - day) - utc_offset_at(seconds);
+
+	return step > 0 && utc_offset_at(seconds - step) == utc_offset_at(seconds) + step;
+}
+
+static char *add_number(const char *name, uint32_t number)
+{
+	size_t length;
+
+	report_format_of_name(name, &length);
+	return number > 1 ? easprintf("%.*s_%u%s", (int)length, name, number, name + length) : estrdup(name);
+}
+
+/* Other names that come again are meant to, as with "%H" for the last day, and so are replaced. */
+char *output_name_next(struct output_namer *namer, const struct options *options, uint64_t calendar_ns,
+                       struct error *error)
+{
+	const bool must_be_new = options->has_count && strchr(options->output, '%') && is_repeated(calendar_ns);
+	char name[PATH_MAX];
+	struct stat status;
+
+	if (!output_name_at(options, calendar_ns, name, error))
+		return NULL;
+	namer->number = strcmp(name, namer->last_name) == 0 ? namer->number + 1 : 1;
+	memcpy(namer->last_name, name, sizeof(name));
+
+	char *path = add_number(name, namer->number);
+	while (must_be_new && lstat(path, &status) == 0) {
+		free(path);
+		path = add_number(name, ++namer->number);
+	}
+	if (output_name_check(options, path, error))
+		return path;
+	free(path);
+	return NULL;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The files of a recording that is a directory are "data", "data.0" and so on. */
+static bool is_part_of(const char *path, const char *input)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	struct stat read, written;
+
+	if (!input || !real || (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)))
+		return false;
+	if (!S_ISDIR(read.st_mode))
+		return S_ISREG(read.st_mode) && stat(real, &written) == 0 && is_same_file(&read, &written);
+	return text_starts_with(strrchr(real, '/'), "/data") && stat(dirname(real), &written) == 0 &&
+	       is_same_file(&read, &written);
+}
+
+bool output_name_check(const struct options *options, const char *path, struct error *error)
+{
+	const bool is_input = is_part_of(path, options->input);
+
+	return !(is_input || is_part_of(path, options->baseline)) ||
+	       FAIL(error, ERROR_USAGE, "-o would overwrite %s, which %s reads. Name another file", path,
+	            is_input ? "-i" : "--baseline");
+}

@@ -1,0 +1,460 @@
+/* Each option: one row of the table and one function. Values come trimmed. */
+#include <inttypes.h>
+#include <math.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "events/parse/branch_filter.h"
+#include "events/parse/grammar.h"
+#include "events/parse/tracepoints.h"
+#include "events/record/raw_stack.h"
+#include "src/base/cpus.h"
+#include "src/base/text.h"
+#include "src/cli/options.h"
+#include "src/profile/filter.h"
+
+#define MIN_SECONDS 0.01
+#define MAX_SECONDS 1e7
+#define MAX_RING_BYTES (1024 * MIB)
+#define MIN_MEMORY_BYTES MIB
+
+#define OPTION(function) static bool function(struct options *options, const char *value, struct error *error)
+
+#define SWITCH(function, statement)                                                                                    \
+	OPTION(function)                                                                                               \
+	{                                                                                                              \
+		(void)value;                                                                                           \
+		(void)error;                                                                                           \
+		statement;                                                                                             \
+		return true;                                                                                           \
+	}
+
+SWITCH(set_all, options->target.all = true)
+SWITCH(set_no_inherit, options->target.inherit = false)
+SWITCH(set_no_metrics, options->companions = false)
+SWITCH(set_zero, options->has_window = options->window_is_interval = true)
+SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
+SWITCH(set_hide_user, options->samples.hide_user = true)
+SWITCH(set_verbose, options->verbose = true)
+SWITCH(set_no_config, (void)options) /* it has had its effect by now */
+SWITCH(set_batch, options->batch = true)
+SWITCH(set_off_cpu, options->off_cpu = true)
+SWITCH(set_inline, options->query.calls.with_inlined = true)
+SWITCH(set_children, (options->query.hides_callers = false, options->query.order.kind = BY_INCLUSIVE))
+SWITCH(set_no_children, (options->query.hides_callers = true, options->query.order.kind = BY_SHARE))
+SWITCH(set_stacks, options->stacks = options->stacks.mode ? options->stacks : raw_stack_best_mode())
+SWITCH(set_help, options->mode = MODE_HELP)
+SWITCH(set_version, options->mode = MODE_VERSION)
+
+static bool refuse(const char *option, const char *wanted, const char *value, struct error *error)
+{
+	return FAIL(error, ERROR_USAGE, "%s takes %s, not '%.200s'", option, wanted, value);
+}
+
+static bool set_once(char **field, const char *option, const char *value, struct error *error)
+{
+	if (!*value)
+		return refuse(option, "a name", value, error);
+	if (*field)
+		return FAIL(error, ERROR_USAGE, "%s is given twice, as '%s' and '%s'. It takes one name", option,
+		            *field, value);
+	*field = estrdup(value);
+	return true;
+}
+
+/* Spaces part them too, as pgrep and pidof print them. */
+static bool add_ids(id_vector *ids, const char *option, const char *value, struct error *error)
+{
+	static const char wanted[] = "ids such as 812,815";
+	string_vector parts = { 0 };
+	uint64_t id = 0;
+
+	text_split(value, ", \t\n", &parts);
+	bool ok = parts.count || refuse(option, wanted, value, error);
+	vector_for_each(part, &parts) {
+		ok = ok &&
+		     ((text_to_number(*part, &id) && id && id <= INT32_MAX) || refuse(option, wanted, *part, error));
+		if (ok && !id_vector_has(ids, (int32_t)id))
+			vector_push(ids, (int32_t)id);
+	}
+	string_vector_deinit(&parts);
+	return ok;
+}
+
+static bool add_names(string_vector *names, const char *option, const char *value, struct error *error)
+{
+	const size_t before = names->count;
+
+	text_split(value, ",\n", names);
+	return names->count > before || refuse(option, "a list of names", value, error);
+}
+
+/* A decimal number in a range, which one `unit` may follow. */
+static bool read_decimal(const char *value, const char *unit, double low, double high, double *number)
+{
+	char *rest;
+
+	*number = strtod(value, &rest);
+	if (rest == value)
+		return false;
+	rest += strspn(rest, " ");
+	return (!*rest || strcasecmp(rest, unit) == 0) && *number >= low && *number <= high;
+}
+
+static bool read_seconds(const char *value, uint64_t *ns)
+{
+	double seconds;
+
+	if (!read_decimal(value, "s", MIN_SECONDS, MAX_SECONDS, &seconds))
+		return false;
+	*ns = (uint64_t)llround(seconds * 1e6) * 1000;
+	return true;
+}
+
+OPTION(set_cpus)
+{
+	return cpus_parse(value, &options->target.cpus, error);
+}
+
+OPTION(set_pids)
+{
+	return add_ids(&options->target.pids, "-p", value, error);
+}
+
+OPTION(set_tids)
+{
+	return add_ids(&options->target.tids, "-t", value, error);
+}
+
+OPTION(set_user)
+{
+	return set_once(&options->target.user, "-u", value, error);
+}
+
+OPTION(set_cgroup)
+{
+	return set_once(&options->target.cgroup, "-G", value, error);
+}
+
+OPTION(set_input)
+{
+	return set_once(&options->input, "-i", value, error);
+}
+
+OPTION(set_baseline)
+{
+	options->query.baseline.kind = BASELINE_FILE;
+	return set_once(&options->baseline, "--baseline", value, error);
+}
+
+OPTION(set_events)
+{
+	return events_parse(options->pmus, value, &options->events, error);
+}
+
+OPTION(set_event_filter)
+{
+	return tracepoints_filter_last(&options->events, value, error);
+}
+
+OPTION(set_metric)
+{
+	return metrics_ask(&options->metrics, value, error);
+}
+
+OPTION(set_list)
+{
+	options->mode = MODE_LIST;
+	if (strlen(value) > MAX_FILTER_LENGTH)
+		return FAIL(error, ERROR_USAGE, "the pattern is longer than the limit of %d bytes", MAX_FILTER_LENGTH);
+	return !*value || set_once(&options->list_pattern, "--list-events", value, error);
+}
+
+OPTION(set_frequency)
+{
+	uint64_t *const frequency = &options->rate.frequency;
+
+	*frequency = FREQUENCY_MAX;
+	return strcasecmp(value, "max") == 0 || (text_to_number(value, frequency) && *frequency) ||
+	       refuse("-F", "a number of samples a second, or max", value, error);
+}
+
+OPTION(set_period)
+{
+	uint64_t *const period = &options->rate.period;
+
+	return (text_to_number(value, period) && *period && *period <= INT64_MAX) ||
+	       refuse("-c", "a number of occurrences for each sample", value, error);
+}
+
+OPTION(set_ring)
+{
+	const uint64_t page = (uint64_t)getpagesize();
+	uint64_t pages = 0, bytes;
+
+	if (!text_to_number(value, &pages) && text_to_size(value, &bytes))
+		pages = bytes / page + (bytes % page != 0);
+	if (!pages || pages > MAX_RING_BYTES / page)
+		return refuse("-m", "a number of pages, or a size such as 512K, up to 1G", value, error);
+	for (options->ring_pages = 1; options->ring_pages < pages;)
+		options->ring_pages *= 2;
+	return true;
+}
+
+OPTION(set_call_graph)
+{
+	string_vector parts = { 0 };
+	uint64_t bytes = MAX_COPY_BYTES;
+
+	text_split(value, ",", &parts);
+
+	const bool copies = parts.count && strcasecmp(parts.items[0], "dwarf") == 0;
+	const bool follows = parts.count == 1 && strcasecmp(parts.items[0], "fp") == 0;
+	const bool ok = copies ? parts.count == 1 || (parts.count == 2 && text_to_size(parts.items[1], &bytes) &&
+	                                              bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
+	                       : follows || strcasecmp(value, "none") == 0;
+
+	string_vector_deinit(&parts);
+	options->stacks = copies ? (struct call_graph){ STACKS_COPIED, (uint32_t)MIN(roundup(bytes, sizeof(uint64_t)),
+		                                                                     MAX_COPY_BYTES) }
+	                         : (struct call_graph){ follows ? STACKS_FP : STACKS_NONE, 0 };
+	if (!ok)
+		return refuse("--call-graph", "fp, dwarf, dwarf with a size from 512 to 64K as in dwarf,16K, or none",
+		              value, error);
+	return !copies || raw_stack_register_mask() ||
+	       FAIL(error, ERROR_SYSTEM, "ptop unwinds stacks only on x86-64 and arm64. Use --call-graph fp");
+}
+
+OPTION(set_branches)
+{
+	return branch_filter_parse(value, &options->branch_filter, error);
+}
+
+OPTION(set_keys)
+{
+	return keys_parse(value, &options->query.keys, error);
+}
+
+OPTION(set_order)
+{
+	return set_once(&options->order, "--order", value, error);
+}
+
+OPTION(set_interval)
+{
+	return read_seconds(value, &options->interval_ns) ||
+	       refuse("-d", "seconds from 0.01 to 10000000, such as 0.5", value, error);
+}
+
+OPTION(set_window)
+{
+	options->has_window = true;
+	options->query.window_ns = NEVER;
+	return strcasecmp(value, "all") == 0 || read_seconds(value, &options->query.window_ns) ||
+	       refuse("--window", "seconds from 0.01 to 10000000, or all", value, error);
+}
+
+OPTION(set_filter)
+{
+	struct pattern pattern;
+
+	if (strlen(value) > MAX_FILTER_LENGTH)
+		return FAIL(error, ERROR_USAGE, "the filter is longer than the limit of %d bytes", MAX_FILTER_LENGTH);
+	text_copy(options->query.filter, sizeof(options->query.filter), value);
+
+	const bool valid = pattern_init(&pattern, value, error);
+	pattern_deinit(&pattern);
+	return valid;
+}
+
+OPTION(set_comms)
+{
+	return add_names(&options->samples.comms, "--comms", value, error);
+}
+
+OPTION(set_dsos)
+{
+	return add_names(&options->samples.dsos, "--dsos", value, error);
+}
+
+OPTION(set_symbols)
+{
+	return add_names(&options->samples.symbols, "--symbols", value, error);
+}
+
+OPTION(set_entries)
+{
+	uint64_t rows;
+
+	if (!text_to_number(value, &rows))
+		return refuse("-E", "a number of rows, or 0 for all", value, error);
+	options->has_row_limit = true;
+	options->query.row_limit = (size_t)rows;
+	return true;
+}
+
+OPTION(set_percent_limit)
+{
+	return read_decimal(value, "%", 0, 100, &options->query.percent_limit) ||
+	       refuse("--percent-limit", "a percentage from 0 to 100, such as 0.5", value, error);
+}
+
+OPTION(set_memory)
+{
+	return (text_to_size(value, &options->memory_bytes) && options->memory_bytes >= MIN_MEMORY_BYTES) ||
+	       refuse("--memory", "a size of at least 1M, such as 64M", value, error);
+}
+
+static bool set_path(char path[SEARCH_PATH_SIZE], const char *option, mode_t kind, const char *value,
+                     struct error *error)
+{
+	struct stat status;
+
+	if (strlen(value) >= SEARCH_PATH_SIZE)
+		return FAIL(error, ERROR_USAGE, "the path of %s is longer than the limit of %d bytes", option,
+		            SEARCH_PATH_SIZE - 1);
+	if (stat(value, &status))
+		return FAIL(error, ERROR_SYSTEM, "cannot find '%s', which %s names: %m", value, option);
+	text_copy(path, SEARCH_PATH_SIZE, value);
+	return (status.st_mode & S_IFMT) == kind ||
+	       refuse(option, kind == S_IFDIR ? "a folder" : "a file", value, error);
+}
+
+OPTION(set_symfs)
+{
+	return set_path(options->search.symfs, "--symfs", S_IFDIR, value, error);
+}
+
+OPTION(set_vmlinux)
+{
+	return set_path(options->search.vmlinux, "-k", S_IFREG, value, error);
+}
+
+OPTION(set_source_dir)
+{
+	for (size_t i = 0; i < MAX_SOURCE_DIRS; i++)
+		if (!*options->search.source_dirs[i])
+			return set_path(options->search.source_dirs[i], "--source-dir", S_IFDIR, value, error);
+	return FAIL(error, ERROR_USAGE, "--source-dir is given more often than the limit of %d times", MAX_SOURCE_DIRS);
+}
+
+OPTION(set_syntax)
+{
+	options->query.annotate.syntax = strcasecmp(value, "intel") == 0 ? SYNTAX_INTEL : SYNTAX_ATT;
+	return options->query.annotate.syntax == SYNTAX_INTEL || strcasecmp(value, "att") == 0 ||
+	       refuse("-M", "att or intel", value, error);
+}
+
+OPTION(set_annotate)
+{
+	if (!set_once(&options->annotate, "--annotate", value, error))
+		return false;
+	options->batch = options->query.annotate.is_wanted = true;
+	options->query.annotate.name = options->annotate;
+	return true;
+}
+
+OPTION(set_count)
+{
+	options->has_count = true;
+	return text_to_number(value, &options->count) ||
+	       refuse("-n", "a number of snapshots, or 0 for no limit", value, error);
+}
+
+OPTION(set_format)
+{
+	options->batch = options->has_format = true;
+	return report_find_format(value, &options->format, error);
+}
+
+OPTION(set_output)
+{
+	options->batch = true;
+	free(options->output);
+	options->output = strcmp(value, "-") == 0 ? NULL : estrdup(value);
+	return *value || refuse("-o", "a file name", value, error);
+}
+
+/* clang-format off */
+#define HEADING(text) { { .doc = (text) }, NULL, NULL, SETTING_NONE }
+#define ROW(letter, long_name, value, alias, function, text) \
+	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, alias, function, SETTING_NONE }
+
+/* One that the configuration file may set too. */
+#define DEFAULT(letter, long_name, value, setting, function, text) \
+	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, NULL, function, SETTING_##setting }
+
+const struct option_spec option_specs[] = {
+	HEADING("What to profile:"),
+	ROW('a', "all-cpus", NULL, NULL, set_all, "All CPUs (the default); with a command, for as long as it runs"),
+	ROW('C', "cpu", "CPUS", NULL, set_cpus, "These CPUs, as in 0-3,8"),
+	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes, with their descendants"),
+	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
+	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
+	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
+	ROW('i', "input", "FILE", NULL, set_input, "Open a pprof file, folded stacks or a perf.data; - is standard input"),
+	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
+
+	HEADING("What to measure:"),
+	DEFAULT('e', "event", "EVENTS", EVENTS, set_events,
+		"Events such as cycles,cache-misses; the first sorts the table"),
+	DEFAULT(0, "event-filter", "EXPR", EVENTS, set_event_filter,
+		"Kernel-side filter for the tracepoint before it, as in 'fd == 1'"),
+	DEFAULT(0, "metric", "NAME[=EXPR]", METRICS, set_metric,
+		"A ratio column, as in ipc or 'fps=[page-faults]/seconds'"),
+	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, or max (997)"),
+	DEFAULT('c', "count", "PERIOD", RATE, set_period, "One sample for every PERIOD occurrences"),
+	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K, or more for stacks)"),
+	DEFAULT('g', "stacks", NULL, STACKS, set_stacks, "Call stacks, right with or without frame pointers"),
+	DEFAULT(0, "call-graph", "MODE", STACKS, set_call_graph,
+		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 64K) or none"),
+	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
+	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
+	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
+	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
+	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
+
+	HEADING("What to show:"),
+	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, data or branch"),
+	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, or by delta"),
+	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
+	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
+	DEFAULT('z', "zero", NULL, WINDOW, set_zero, "The screen covers one interval"),
+	ROW(0, "filter", "REGEX", NULL, set_filter, "Only rows that match; case-blind unless it has a capital"),
+	ROW(0, "comms", "NAMES", NULL, set_comms, "Only samples of threads with these names"),
+	ROW(0, "dsos", "NAMES", NULL, set_dsos, "Only samples in these files"),
+	ROW(0, "symbols", "NAMES", NULL, set_symbols, "Only samples in these functions"),
+	DEFAULT('K', "hide_kernel_symbols", NULL, HIDDEN_CODE, set_hide_kernel, "Hide kernel code"),
+	DEFAULT('U', "hide_user_symbols", NULL, HIDDEN_CODE, set_hide_user, "Hide user code"),
+	DEFAULT('E', "entries", "N", ROW_LIMIT, set_entries, "At most N rows; 0 for all"),
+	DEFAULT(0, "percent-limit", "P", PERCENT_LIMIT, set_percent_limit,
+		"Only rows with a share of at least P percent"),
+	DEFAULT(0, "children", NULL, CHILDREN, set_children, "With stacks, sort by the time of a row and all that it calls"),
+	DEFAULT(0, "no-children", NULL, CHILDREN, set_no_children, "With stacks, no rows for code that only calls"),
+	DEFAULT(0, "inline", NULL, INLINE, set_inline, "Show inlined functions in stacks"),
+	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile or a perf.data"),
+	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
+
+	HEADING("Code and source:"),
+	DEFAULT(0, "symfs", "DIR", SYMFS, set_symfs, "Look for binaries and debug files below DIR too"),
+	DEFAULT('k', "vmlinux", "VMLINUX", VMLINUX, set_vmlinux, "The running kernel, for its lines and code"),
+	DEFAULT(0, "source-dir", "DIR", SOURCE_DIRS, set_source_dir, "Look for source files below DIR first"),
+	DEFAULT('M', "disassembler-style", "SYNTAX", SYNTAX, set_syntax, "att or intel"),
+
+	HEADING("Batch mode:"),
+	ROW('b', "batch", NULL, "stdio", set_batch, "Print snapshots instead of the screen"),
+	ROW('n', "iterations", "N", NULL, set_count, "N snapshots, each of its own interval; 0 for no limit"),
+	ROW(0, "format", "FORMAT", NULL, set_format, "text, json, csv, folded, pprof or svg"),
+	ROW('o', "output", "FILE", NULL, set_output, "Write to FILE, in the format of its ending; with -n, pprof and svg take strftime's %"),
+	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
+
+	HEADING("Other:"),
+	ROW(0, "no-config", NULL, NULL, set_no_config, "Do not read $XDG_CONFIG_HOME/ptop/config"),
+	ROW('v', "verbose", NULL, NULL, set_verbose, "Print each perf_event_attr, and each fallback taken"),
+	ROW('h', "help", NULL, NULL, set_help, "Show this help"),
+	ROW('V', "version", NULL, NULL, set_version, "Show the version"),
+};
+/* clang-format on */
+
+const size_t option_spec_count = ARRAY_SIZE(option_specs);

@@ -1,0 +1,86 @@
+#include "src/cli/sort_option.h"
+
+#include <strings.h>
+
+#include "events/parse/grammar.h"
+#include "src/base/typo.h"
+
+#define DELTA "delta"
+
+static bool order_by_metric(const event_vector *events, const struct metric *metric, const struct query *query,
+                            struct error *error)
+{
+	vector_for_each(event, events)
+		if (event->counts_only && metric_events(metric) & EVENT_BIT(event->id))
+			return FAIL(error, ERROR_USAGE,
+			            "--order names '%s', which has no value for rows: %s only counts", metric->name,
+			            event->name);
+	return metric_fits_keys(metric, query_needed_keys(query)) ||
+	       FAIL(error, ERROR_USAGE, "--order names '%s', which means nothing by code. Add -s thread or -s process",
+	            metric->name);
+}
+
+static bool refuse(const char *name, const event_vector *events, const metric_vector *metrics, struct error *error)
+{
+	string_vector names = { 0 };
+
+	vector_for_each(open, events)
+		vector_push(&names, estrdup(open->name));
+	vector_for_each(shown, metrics)
+		if (metric_is_shown(shown))
+			vector_push(&names, estrdup(shown->name));
+	error_set(error, ERROR_USAGE, "--order names '%.100s', which is not being measured", name);
+	typo_suggest(error, name, &names, "Add it with -e or --metric, or order by one of");
+	string_vector_deinit(&names);
+	return false;
+}
+
+static bool choose(const struct options *options, const event_vector *events, const metric_vector *metrics,
+                   struct query *query, struct error *error)
+{
+	const bool is_shift = strncasecmp(options->order, DELTA ":", strlen(DELTA ":")) == 0;
+	const char *const name = options->order + (is_shift ? strlen(DELTA ":") : 0);
+	const struct metric *const metric = events_find_name(events, name) ? NULL : metrics_find(metrics, name);
+	const struct event *const event = events_find(options->pmus, events, name);
+	const bool is_of_cost = !metric && !event && strcasecmp(name, DELTA) == 0;
+
+	if ((is_shift || is_of_cost) && !options->baseline)
+		return FAIL(error, ERROR_USAGE,
+		            "--order %s sorts by the change since a baseline. Name one with --baseline",
+		            options->order);
+	if (is_of_cost) {
+		query->order = (struct order){ .kind = BY_SHIFT, .index = COST_SHIFT };
+		return true;
+	}
+	if (metric && metric_is_shown(metric)) {
+		query->order = (struct order){ .kind = is_shift ? BY_SHIFT : BY_METRIC,
+			                       .index = (uint32_t)(metric - metrics->items) +
+			                                (is_shift ? FIRST_METRIC_SHIFT : 0) };
+		return order_by_metric(events, metric, query, error);
+	}
+	if (!event)
+		return refuse(name, events, metrics, error);
+	if (event->counts_only)
+		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
+		            event->name);
+	query->event = event->id;
+	if (is_shift)
+		query->order = (struct order){ .kind = BY_SHIFT, .index = FIRST_EVENT_SHIFT + event->id };
+	return true;
+}
+
+/* The configuration file's order is for the events that it measures, which a saved profile need not have. */
+bool sort_option_apply(const struct options *options, const event_vector *events, const metric_vector *metrics,
+                       struct query *query, struct error *error)
+{
+	const struct event *const off_cpu =
+		query->keys & BIT(KEY_WAIT) ? events_find_wait(events, WAIT_EVENT_BLOCKED) : NULL;
+
+	query->event = off_cpu ? off_cpu->id : query->event;
+	if (!options->order || (options->input && options->order_line) ||
+	    choose(options, events, metrics, query, error))
+		return true;
+	if (options->order_line)
+		config_file_blame(&options->config, options->order_line, error);
+	return false;
+}

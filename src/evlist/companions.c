@@ -1,0 +1,136 @@
+#include "src/evlist/companions.h"
+
+#include "events/parse/grammar.h"
+#include "src/base/text.h"
+
+/* A generic event with the levels, the type of core and the frequency of another, which may be NULL. To free. */
+static char *spell_like(const char *name, const struct event *model)
+{
+	char modifiers[16] = "", rate[32] = "";
+
+	if (!model)
+		return estrdup(name);
+	modifiers_append(&(struct modifiers){ .levels = model->modifiers.levels }, modifiers, sizeof(modifiers));
+	if (model->asked_rate.frequency && !generic_find(name, NULL)->usual_period)
+		text_append(rate, sizeof(rate), "@f%llu", (unsigned long long)model->asked_rate.frequency);
+	return model->only_on ? easprintf("%s/%s/%s%s", model->only_on->name, name, modifiers, rate)
+	                      : easprintf("%s:%s%s", name, modifiers, rate);
+}
+
+/* An open event that a built-in metric takes, and as which operand. Its other one is opened to match. */
+static const struct event *find_half(const struct evlist *evlist, const struct metric *metric, size_t *operand)
+{
+	for (*operand = 0; *operand < 2; ++*operand)
+		vector_for_each(event, &evlist->events)
+			if (metric_takes(metric, *operand, event) &&
+			    (event_is_on_core(event) ? !event->only_on || !strstr(metric->expression.text, "cpu-clock")
+			                             : !event->modifiers.levels))
+				return event;
+	return NULL;
+}
+
+bool companions_open_for(struct evlist *evlist, const struct metric *metric, struct error *error)
+{
+	size_t half = SIZE_MAX;
+	const struct event *const found = metric->builtin ? find_half(evlist, metric, &half) : NULL;
+	const struct event model = found ? *found : (struct event){ 0 };
+
+	for (size_t i = 0; i < metric->expression.operand_count; i++) {
+		AUTO_FREE char *name = expression_operand(&metric->expression, i);
+		AUTO_FREE char *text = spell_like(name, found ? &model : NULL);
+
+		if ((found && i == half) || events_find(evlist->config.pmus, &evlist->events, text))
+			continue;
+		if (!evlist_add_named(evlist, text, ROLE_FOR_METRIC, error)) {
+			error_prefix(error, "the metric '%s' needs an event: ", metric->name);
+			return false;
+		}
+	}
+	return true;
+}
+
+static void rebind(struct evlist *evlist)
+{
+	metrics_bind(&evlist->metrics, evlist->config.pmus, &evlist->events);
+}
+
+bool companions_open_for_asked(struct evlist *evlist, struct error *error)
+{
+	rebind(evlist);
+	vector_for_each(metric, &evlist->metrics) {
+		if (metric->state != METRIC_ASKED || metric->is_bound)
+			continue;
+		if (!companions_open_for(evlist, metric, error))
+			return false;
+		rebind(evlist);
+	}
+	return true;
+}
+
+const struct event *companions_find_lone(const event_vector *events)
+{
+	const struct event *lone = NULL;
+	size_t count = 0;
+
+	vector_for_each(event, events)
+		if (event_is_on_core(event) && !event->counts_only && !count++)
+			lone = event;
+	return count == 1 ? lone : NULL;
+}
+
+static bool has_ratio(const struct evlist *evlist, uint32_t id)
+{
+	vector_for_each(metric, &evlist->metrics)
+		if (metric->is_bound && metric_events(metric) & EVENT_BIT(id))
+			return true;
+	return false;
+}
+
+/* That of its first built-in ratio, or else instructions, and then a ratio is made for it. */
+void companions_add_denominator(struct evlist *evlist, struct event lone)
+{
+	const size_t before = evlist->events.count;
+	const struct metric *ratio = NULL;
+	struct error ignored;
+
+	vector_for_each(metric, &evlist->metrics)
+		if (!ratio && metric->builtin && metric_takes(metric, 0, &lone))
+			ratio = metric;
+
+	AUTO_FREE char *name = ratio ? expression_operand(&ratio->expression, 1) : estrdup("instructions");
+	AUTO_FREE char *text = spell_like(name, &lone);
+
+	evlist_add_if_sampled(evlist, text, ROLE_COMPANION);
+	rebind(evlist);
+	if (evlist->events.count == before || has_ratio(evlist, lone.id))
+		return;
+
+	AUTO_FREE char *definition = easprintf("per-ki=[%s]/[%s]*1000", lone.name, evlist->events.items[before].name);
+	const struct metric *const known = metrics_find(&evlist->metrics, "per-ki");
+	const bool is_users = known && !known->title;
+	struct metric *const made = is_users ? NULL : metrics_define(&evlist->metrics, definition, &ignored);
+
+	if (made)
+		made->title = "Per ki";
+}
+
+void companions_add_cpu_wait(struct evlist *evlist)
+{
+	if (events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED) &&
+	    !events_find_wait(&evlist->events, WAIT_EVENT_QUEUED))
+		evlist_add_if_sampled(evlist, "cpu-wait", ROLE_COMPANION);
+}
+
+void companions_add(struct evlist *evlist)
+{
+	const struct event *const lone = companions_find_lone(&evlist->events);
+	bool has_clock = false;
+
+	if (lone)
+		companions_add_denominator(evlist, *lone);
+	vector_for_each(event, &evlist->events)
+		has_clock |= event_is_clock(event);
+	if (!has_clock)
+		evlist_add_if_sampled(evlist, "cpu-clock", ROLE_COMPANION);
+	companions_add_cpu_wait(evlist);
+}

@@ -1,0 +1,154 @@
+#include "src/evlist/edit.h"
+
+#include "events/parse/branch_filter.h"
+#include "events/parse/grammar.h"
+#include "src/evlist/companions.h"
+#include "src/evlist/sample_fields.h"
+
+static bool add_events(struct evlist *evlist, const char *text, struct error *error)
+{
+	event_vector events = { 0 };
+	const bool ok =
+		events_parse(evlist->config.pmus, text, &events, error) && evlist_add_asked(evlist, &events, error);
+	const struct event *const lone = companions_find_lone(&evlist->events);
+
+	if (ok && lone && evlist->config.companions && events_find_name(&events, lone->name))
+		companions_add_denominator(evlist, *lone);
+	if (ok && evlist->config.companions && events_find_wait(&events, WAIT_EVENT_BLOCKED))
+		companions_add_cpu_wait(evlist);
+	vector_deinit(&events);
+	return ok;
+}
+
+/* Metrics that need it go with it. */
+static bool remove_event(struct evlist *evlist, const char *name, struct error *error)
+{
+	const struct event *const event = events_find_name(&evlist->events, name);
+
+	if (!event)
+		return FAIL(error, ERROR_USAGE, "%s is not being measured", name);
+	if (evlist->events.count == 1 + (event->branch_filter != 0))
+		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
+	vector_for_each(metric, &evlist->metrics)
+		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
+			metric->state = METRIC_AUTOMATIC;
+	const bool ends_branches = event->branch_filter || event->detail == DETAIL_BRANCH;
+	vector_splice(&evlist->events, (size_t)(event - evlist->events.items), 1, NULL, 0);
+	if (ends_branches)
+		evlist_remove_branches(evlist);
+
+	/* Its companion alone would go on costing all that off-cpu did. */
+	const struct event *const queued = events_find_wait(&evlist->events, WAIT_EVENT_QUEUED);
+	if (queued && queued->role == ROLE_COMPANION && evlist->events.count > 1 &&
+	    !events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED))
+		vector_splice(&evlist->events, (size_t)(queued - evlist->events.items), 1, NULL, 0);
+	return true;
+}
+
+/* Events that were opened for it alone go with it, but a clock stays for CPU%. */
+static bool hide_metric(struct evlist *evlist, const char *name, struct error *error)
+{
+	struct metric *const hidden = metrics_find(&evlist->metrics, name);
+
+	if (!hidden)
+		return FAIL(error, ERROR_USAGE, "there is no metric '%s'", name);
+
+	uint64_t unneeded = metric_events(hidden);
+	hidden->state = METRIC_HIDDEN;
+	vector_for_each(metric, &evlist->metrics)
+		if (metric->state == METRIC_ASKED)
+			unneeded &= ~metric_events(metric);
+	for (size_t i = evlist->events.count; i-- && evlist->events.count > 1;) {
+		const struct event *const event = &evlist->events.items[i];
+
+		if (unneeded & EVENT_BIT(event->id) && event->role == ROLE_FOR_METRIC && !event_is_clock(event))
+			vector_splice(&evlist->events, i, 1, NULL, 0);
+	}
+	return true;
+}
+
+static bool show_metric(struct evlist *evlist, const char *text, struct error *error)
+{
+	vector_for_each(metric, &evlist->metrics)
+		metric->is_on_command_line = false;
+	return metrics_ask(&evlist->metrics, text, error) && companions_open_for_asked(evlist, error);
+}
+
+static bool add_stacks(struct evlist *evlist, const char *name, struct error *error)
+{
+	const struct event *const event = events_find_name(&evlist->events, name);
+
+	if (!event || event->counts_only)
+		return FAIL(error, ERROR_USAGE, "%s is not being sampled, so it has no stacks", name);
+	evlist_add_stacks(evlist, event->id);
+	return true;
+}
+
+static bool add_addresses(struct evlist *evlist, const char *unused, struct error *error)
+{
+	(void)unused;
+	return evlist_add_addresses(evlist, true, error);
+}
+
+static bool add_branches(struct evlist *evlist, const char *unused, struct error *error)
+{
+	(void)unused;
+	return evlist_add_branches(evlist, evlist->config.branch_filter ? evlist->config.branch_filter : ALL_BRANCHES,
+	                           error);
+}
+
+static void copy(const struct evlist *evlist, struct evlist *to)
+{
+	*to = (struct evlist){ .config = evlist->config, .next_id = evlist->next_id, .braces = evlist->braces };
+	vector_append(&to->events, evlist->events.items, evlist->events.count);
+	vector_append(&to->metrics, evlist->metrics.items, evlist->metrics.count);
+}
+
+bool evlist_edit(const struct evlist *evlist, const struct edit *edit, struct evlist *edited, struct error *error)
+{
+	static bool (*const edits[])(struct evlist *, const char *, struct error *) = {
+		[EDIT_ADD_EVENTS] = add_events,     [EDIT_REMOVE_EVENT] = remove_event,
+		[EDIT_SHOW_METRIC] = show_metric,   [EDIT_HIDE_METRIC] = hide_metric,
+		[EDIT_ADD_STACKS] = add_stacks,     [EDIT_ADD_ADDRESSES] = add_addresses,
+		[EDIT_ADD_BRANCHES] = add_branches,
+	};
+
+	copy(evlist, edited);
+	return edits[edit->kind](edited, edit->text, error) && evlist_settle(edited, error);
+}
+
+bool evlist_has_same_events(const struct evlist *a, const struct evlist *b)
+{
+	if (events_mask(&a->events) != events_mask(&b->events))
+		return false;
+	vector_for_each(event, &a->events) {
+		const struct event *const other = events_find_id(&b->events, event->id);
+
+		if (event->stacks.mode != other->stacks.mode || event->detail != other->detail ||
+		    event->group != other->group || event->branch_filter != other->branch_filter)
+			return false;
+	}
+	return true;
+}
+
+static bool is_possible(const struct evlist *evlist, const struct metric *metric)
+{
+	struct evlist trial = { .config = evlist->config, .next_id = evlist->next_id };
+	struct error ignored;
+
+	vector_append(&trial.events, evlist->events.items, evlist->events.count);
+
+	const bool possible = metric->is_bound || companions_open_for(&trial, metric, &ignored);
+	evlist_deinit(&trial);
+	return possible;
+}
+
+struct choices *evlist_choices(const struct evlist *evlist)
+{
+	struct choices *const choices = ecalloc(1, sizeof(*choices));
+
+	choices->catalog = catalog_create(evlist->config.pmus, evlist->config.features);
+	vector_for_each(metric, &evlist->metrics)
+		vector_push(&choices->metrics, metric_choice_of(metric, is_possible(evlist, metric)));
+	return choices;
+}

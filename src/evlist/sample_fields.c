@@ -1,0 +1,59 @@
+#include "src/evlist/sample_fields.h"
+
+#include "events/probe/probe.h"
+
+bool evlist_add_addresses(struct evlist *evlist, bool may_add_event, struct error *error)
+{
+	vector_for_each(event, &evlist->events) {
+		if (event->detail || !event_may_have_addresses(event))
+			continue;
+		event->detail = DETAIL_DATA;
+		if (!probe_again(event, evlist->config.features))
+			event->detail = DETAIL_NONE;
+	}
+	if (events_find_detail(&evlist->events, DETAIL_DATA))
+		return true;
+	if (may_add_event)
+		return evlist_add_named(evlist, "page-faults", ROLE_ASKED, error) &&
+		       evlist_add_addresses(evlist, false, error);
+	return FAIL(error, ERROR_USAGE,
+	            "none of the events says which data it touched. Add -e page-faults, or a precise event of loads or "
+	            "stores, as in mem-loads:P");
+}
+
+bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *error)
+{
+	struct event *bearer = NULL;
+
+	vector_for_each(event, &evlist->events) {
+		if (event->branch_filter)
+			return true;
+		bearer = !bearer && event_is_on_core(event) && !event->counts_only ? event : bearer;
+	}
+	if (!bearer)
+		return FAIL(error, ERROR_SYSTEM,
+		            "cannot sample branches: that needs a hardware event such as cycles, on a CPU that records "
+		            "its branches (LBR, BRS or BRBE). Most virtual machines have neither");
+	bearer->branch_filter = filter;
+	if (!probe_again(bearer, evlist->config.features))
+		return FAIL(error, ERROR_SYSTEM,
+		            "cannot sample branches with %s (%m): this CPU does not record them (LBR, BRS or BRBE), or "
+		            "not with this filter, or a virtual machine hides them",
+		            bearer->name);
+
+	const uint32_t id = bearer->id;
+	if (!evlist_add_probed(evlist, event_of_branches(), error))
+		return false;
+	events_find_id(&evlist->events, id)->branch_event = (uint16_t)evlist->events.items[evlist->events.count - 1].id;
+	return true;
+}
+
+void evlist_remove_branches(struct evlist *evlist)
+{
+	const struct event *const counted = events_find_detail(&evlist->events, DETAIL_BRANCH);
+
+	if (counted)
+		vector_splice(&evlist->events, (size_t)(counted - evlist->events.items), 1, NULL, 0);
+	vector_for_each(event, &evlist->events)
+		event->branch_filter = 0;
+}

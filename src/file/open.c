@@ -1,0 +1,130 @@
+#include "src/file/open.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "src/file/extract.h"
+#include "src/file/perf_data_import.h"
+
+enum {
+	SLICES_OF_SCREEN = 128,
+	SLICES_OF_SERIES = 4096
+};
+
+static struct perf_data_import_config config_for(const struct options *options, const char *path)
+{
+	return (struct perf_data_import_config){ .name = strcmp(path, "-") == 0 ? "standard input" : path,
+		                                 .search = &options->search,
+		                                 .memory_budget = options_memory_budget(options),
+		                                 .interval_ns = options->interval_ns,
+		                                 .most_slices = 1 };
+}
+
+static struct saved *open_archive(struct archive *archive, const struct perf_data_import_config *config)
+{
+	return archive ? saved_create(archive, config->name, config->workers, config->search) : NULL;
+}
+
+static struct archive *read_folded(int fd, struct error *error)
+{
+	AUTO_FCLOSE FILE *in = lseek(fd, 0, SEEK_SET) ? NULL : fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "r");
+
+	if (!in)
+		error_set(error, ERROR_SYSTEM, "%m");
+	return in ? report_read_folded(in, error) : NULL;
+}
+
+/* `error` says why the file does not read as pprof, and stays if nothing better is known. */
+static struct saved *open_extracted(int fd, struct extracted *found, const struct perf_data_import_config *config,
+                                    struct error *error)
+{
+	struct perf_data_import_config with_parts = *config;
+
+	with_parts.parts = found->parts;
+	if (found->facts.kind == FILE_TYPE_FOLDED)
+		return open_archive(read_folded(found->is_plain ? fd : found->fd, error), config);
+	if (found->facts.refusal)
+		error_set(error, ERROR_SYSTEM, "%s%s%s", found->name, *found->name ? ": " : "", found->facts.refusal);
+	if (found->fd < 0)
+		return NULL;
+	return found->facts.kind == FILE_TYPE_PERF ? perf_data_import_run(take_fd(&found->fd), &with_parts, error)
+	                                           : open_archive(report_read_pprof(found->fd, error), config);
+}
+
+static struct saved *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
+{
+	struct extracted found;
+	struct saved *const saved =
+		extract_profile(fd, &found, error) ? open_extracted(fd, &found, config, error) : NULL;
+
+	extracted_deinit(&found);
+	return saved;
+}
+
+/* What is no plain recording may have to be read twice. */
+static struct saved *open_profile(int given, const struct perf_data_import_config *config, struct error *error)
+{
+	struct stat status;
+	const bool is_file = fstat(given, &status) == 0 && S_ISREG(status.st_mode);
+	AUTO_CLOSE int copy = is_file ? -1 : extract_copy(given, error);
+	const int fd = is_file ? given : copy;
+
+	if (fd < 0)
+		return NULL;
+
+	struct saved *const saved = open_archive(report_read_pprof(fd, error), config);
+	return saved ? saved : open_other(fd, config, error);
+}
+
+static struct saved *open_path(const char *path, const struct perf_data_import_config *config, struct error *error)
+{
+	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+	                                           : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	struct saved *saved = NULL;
+
+	if (fd < 0)
+		error_set(error, ERROR_SYSTEM, "%m");
+	else if (isatty(fd))
+		error_set(error, ERROR_SYSTEM, "it is a terminal");
+	else
+		saved = perf_data_import_suits(fd) ? perf_data_import_run(take_fd(&fd), config, error)
+		                                   : open_profile(fd, config, error);
+	if (!saved)
+		error_prefix(error, "cannot open %s: ", config->name);
+	return saved;
+}
+
+struct saved *open_input(const struct options *options, bool is_interactive, struct workers *workers,
+                         struct error *error)
+{
+	struct perf_data_import_config config = config_for(options, options->input);
+	struct query query = options->query;
+
+	query.calls.shape = options->format->calls;
+	query.wants_archive = options->format->wants_archive;
+	config.workers = workers;
+	config.most_slices = options->has_count                      ? SLICES_OF_SERIES
+	                     : is_interactive || query.wants_archive ? SLICES_OF_SCREEN
+	                                                             : 1;
+	config.unasked_keys = is_interactive || options->annotate ? 0 : ~query_needed_keys(&query);
+
+	struct saved *const saved = open_path(options->input, &config, error);
+	if (saved && saved_is_recording(saved) && options->has_count)
+		saved->archive->facts.interval_ns = options->interval_ns;
+	return saved;
+}
+
+struct saved *open_baseline(const struct options *options, int wakeup_fd, struct error *error)
+{
+	struct perf_data_import_config config = config_for(options, options->baseline);
+	struct saved *const opened = (config.workers = workers_create(wakeup_fd, error))
+	                                     ? open_path(options->baseline, &config, error)
+	                                     : NULL;
+	struct saved *const settled =
+		opened && saved_is_recording(opened) ? perf_data_import_settle(opened, config.workers) : NULL;
+
+	workers_destroy(config.workers);
+	if (settled)
+		saved_destroy(opened);
+	return settled ? settled : opened;
+}

@@ -1,0 +1,306 @@
+#include "src/live/capture.h"
+
+#include <inttypes.h>
+
+#include "events/probe/attr.h"
+#include "events/probe/probe.h"
+#include "src/base/cpus.h"
+#include "src/base/file.h"
+#include "src/base/text.h"
+
+#define USUAL_RING_BYTES (512 * KIB)
+#define LARGEST_RING_BYTES (16 * MIB)
+#define ALL_RINGS_BYTES (256 * MIB)
+#define LEAST_WAKE_BYTES (8 * KIB)
+#define MOST_WAKE_BYTES (128 * KIB)
+
+/* A ring holds the copied stacks of this part of a second, for which its reader may have to wait for a CPU. */
+enum {
+	RING_TURNS_PER_SECOND = 16,
+	LEAST_STACKS_IN_RING = 4,
+	WAKES_PER_SECOND = 4,
+	USUAL_SAMPLE_BYTES = 56,
+	ASSUMED_RATE = 2000 /* of an event that has a period */
+};
+
+static size_t ring_pages_for(const struct capture *capture, const event_vector *events)
+{
+	const size_t most = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / MAX(capture->hotplug.online.count, 1));
+	uint64_t flow = 0;
+	size_t bytes = USUAL_RING_BYTES;
+
+	vector_for_each(event, events)
+		flow += attr_copied_bytes(event, capture->evlist.config.features) *
+		        (event->rate.frequency ? event->rate.frequency : ASSUMED_RATE);
+	while (bytes < flow / RING_TURNS_PER_SECOND && 2 * bytes <= most)
+		bytes *= 2;
+	return MAX(bytes / (size_t)getpagesize(), 1);
+}
+
+/*
+ * A busy CPU wakes its reader about four times a second, which is when a calm collector hears of new tasks. Stacks fill
+ * rings faster than that, and their rings are large.
+ */
+size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
+{
+	uint64_t rate = 0;
+
+	vector_for_each(event, events) {
+		if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
+			return MAX(MOST_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 16);
+		if (!event->counts_only &&
+		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
+			rate += event->rate.frequency ? event->rate.frequency : ASSUMED_RATE;
+	}
+	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, LEAST_WAKE_BYTES, MOST_WAKE_BYTES);
+}
+
+static bool copies_stacks(const struct event *event)
+{
+	return event->stacks.mode == STACKS_COPIED || event_is_wait(event);
+}
+
+/* The stack memory of a task that is no target is never copied: BPF sees to that, or else counters on each thread. */
+static enum reach reach_for(const struct capture *capture, const event_vector *events, bool has_bpf)
+{
+	const struct target *const target = capture->target;
+
+	if (target->reach != REACH_CPUS || target->filter.kind == FILTER_NONE)
+		return target->reach;
+	vector_for_each(event, events)
+		if (copies_stacks(event) && !(has_bpf && event_can_be_filtered(event)))
+			return target->filter.kind == FILTER_TASKS ? REACH_TASKS : REACH_OWN;
+	return REACH_CPUS;
+}
+
+static bool needs_bpf(const struct capture *capture, const event_vector *events)
+{
+	return reach_for(capture, events, true) == REACH_CPUS &&
+	       (events_have_wait(events) || capture->target->filter.kind == FILTER_USER ||
+	        reach_for(capture, events, false) != REACH_CPUS);
+}
+
+/* NULL if these events have no use for it, or it cannot be had. Once it is loaded, it filters all that it can. */
+static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
+{
+	static const enum target_kind kinds[] = {
+		[FILTER_NONE] = TARGET_ALL, [FILTER_TASKS] = TARGET_MARKED, [FILTER_USER] = TARGET_USER
+	};
+	const struct task_filter *const filter = &capture->target->filter;
+	const struct target_settings settings = { kinds[filter->kind], filter->user, filter->inherit,
+		                                  own_pid_namespace() };
+	struct error error;
+
+	if (needs_bpf(capture, events) && !capture->bpf && !capture->bpf_failure &&
+	    !(capture->bpf = target_bpf_create(settings, &error)))
+		capture->bpf_failure = estrdup(error.message);
+	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
+		return NULL;
+
+	const int code = events_have_wait(events) ? target_bpf_report_switches(capture->bpf, true) : 0;
+	if (code)
+		capture->bpf_failure = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
+	return code ? NULL : capture->bpf;
+}
+
+void capture_list_processes(const struct capture *capture, const struct tasks *tasks, id_vector *pids)
+{
+	if (capture->target->filter.kind == FILTER_TASKS)
+		tasks_list_target_processes(tasks, pids);
+	else if (capture->attacher.reach == REACH_OWN)
+		vector_append(pids, capture->attacher.pids.items, capture->attacher.pids.count);
+	else
+		file_list_ids(pids, "/proc");
+}
+
+void capture_sampled_cpus(const struct capture *capture, id_vector *cpus)
+{
+	vector_for_each(cpu, &capture->hotplug.online)
+		if (!capture->target->has_own_cpus || id_vector_has(&capture->target->cpus, *cpu))
+			vector_push(cpus, *cpu);
+}
+
+static bool check_ring_size(const struct capture *capture, const event_vector *events, struct error *error)
+{
+	const size_t size = cpu_rings_find(&capture->rings, capture->hotplug.online.items[0])->ring.size;
+
+	vector_for_each(event, events)
+		if (size < (size_t)LEAST_STACKS_IN_RING * attr_copied_bytes(event, capture->evlist.config.features))
+			return FAIL(error, ERROR_SYSTEM,
+			            "rings of %zu KiB are too small for the stacks of %s. %s, or copy less: "
+			            "--call-graph dwarf,%zu",
+			            size / KIB, event->name,
+			            capture->sizes_rings ? "Allow more locked memory (ulimit -l)" : "Enlarge them (-m)",
+			            size / LEAST_STACKS_IN_RING);
+	return true;
+}
+
+static struct counters *create_counters(struct capture *capture, const event_vector *events,
+                                        const struct target_bpf *bpf, struct error *error)
+{
+	id_vector sampled = { 0 };
+	const struct counters_config config = {
+		.features = capture->evlist.config.features,
+		.rings = &capture->rings,
+		.pmus = capture->evlist.config.pmus,
+		.events = events,
+		.online_cpus = &capture->hotplug.online,
+		.sampled_cpus = &sampled,
+		.inherit = capture->target->filter.inherit,
+		.earlier = capture->attacher.counters,
+		.bpf = bpf,
+	};
+
+	capture_sampled_cpus(capture, &sampled);
+	capture->rings.wake_bytes = capture_wake_bytes(events, capture->sizes_rings ? ring_pages_for(capture, events)
+	                                                                            : capture->rings.pages);
+	if (capture->sizes_rings && capture->rings.rings.count)
+		cpu_rings_enlarge(&capture->rings, &capture->hotplug.online, ring_pages_for(capture, events));
+
+	struct counters *const counters = cpu_rings_extend(&capture->rings, &capture->hotplug.online, error) &&
+	                                                  check_ring_size(capture, events, error)
+	                                          ? counters_create(&config, error)
+	                                          : NULL;
+	vector_deinit(&sampled);
+	return counters;
+}
+
+static bool start_attacher(struct capture *capture, struct attacher *attacher, const event_vector *events,
+                           const struct tasks *tasks, struct error *error)
+{
+	struct target_bpf *const bpf = bpf_for(capture, events);
+	struct counters *const counters = create_counters(capture, events, bpf, error);
+
+	*attacher = (struct attacher){
+		.counters = counters, .target = capture->target, .reach = reach_for(capture, events, bpf), .bpf = bpf
+	};
+	return counters && attacher_start(attacher, tasks, error);
+}
+
+bool capture_open(struct capture *capture, const struct target *target, size_t ring_pages, struct error *error)
+{
+	capture->target = target;
+	capture->sizes_rings = !ring_pages;
+	hotplug_init(&capture->hotplug, &target->online_cpus);
+	ring_pages = ring_pages ? ring_pages : ring_pages_for(capture, &capture->evlist.events);
+	capture->rings = (struct cpu_rings){ .features = capture->evlist.config.features,
+		                             .pages = ring_pages,
+		                             .tried_pages = ring_pages };
+
+	return start_attacher(capture, &capture->attacher, &capture->evlist.events, NULL, error);
+}
+
+void capture_deinit(struct capture *capture)
+{
+	attacher_deinit(&capture->successor);
+	attacher_deinit(&capture->attacher);
+	target_bpf_destroy(capture->bpf);
+	free(capture->bpf_failure);
+	cpu_rings_deinit(&capture->rings);
+	hotplug_deinit(&capture->hotplug);
+	readings_deinit(&capture->readings);
+	evlist_deinit(&capture->evlist);
+}
+
+bool capture_prepare(struct capture *capture, const event_vector *events, const struct tasks *tasks,
+                     struct error *error)
+{
+	if (!start_attacher(capture, &capture->successor, events, tasks, error)) {
+		capture_abandon(capture);
+		return false;
+	}
+	if (capture->successor.missed_threads <= capture->attacher.missed_threads)
+		return true;
+	capture_abandon(capture);
+	return FAIL(error, ERROR_SYSTEM,
+	            "there are too few descriptors to open new counters beside the old. Raise the limit (ulimit -n)");
+}
+
+void capture_abandon(struct capture *capture)
+{
+	attacher_deinit(&capture->successor);
+}
+
+void capture_take_over(struct capture *capture, const struct tasks *tasks)
+{
+	attacher_catch_up(&capture->successor, capture->successor.reach == REACH_OWN ? NULL : tasks);
+	counters_take_over(capture->successor.counters, capture->attacher.counters, &capture->readings);
+	capture->successor.denied_processes = capture->attacher.denied_processes;
+	attacher_deinit(&capture->attacher);
+	capture->attacher = capture->successor;
+	capture->successor = (struct attacher){ 0 };
+}
+
+void capture_configure(struct capture *capture, struct profile_config *config)
+{
+	const bool has_waits = events_have_wait(&capture->evlist.events);
+	id_vector cpus = { 0 };
+
+	if (capture->bpf && !(has_waits && capture->attacher.bpf))
+		target_bpf_report_switches(capture->bpf, false);
+	capture_sampled_cpus(capture, &cpus);
+	config->cpu_count = cpus.count;
+	config->clocks_count_idle = capture->attacher.reach == REACH_CPUS;
+	config->follows_tasks = capture->attacher.reach != REACH_CPUS;
+	config->misses_tasks = capture->attacher.missed_threads || capture->attacher.denied_processes;
+	config->lacks_wakeups = has_waits && !capture->attacher.bpf;
+	config->filtered_events = 0;
+	vector_for_each(event, &capture->evlist.events)
+		if (target_bpf_filters(capture->attacher.bpf) && event_can_be_filtered(event))
+			config->filtered_events |= EVENT_BIT(event->id);
+	vector_deinit(&cpus);
+}
+
+static void describe_bpf(const struct capture *capture, notice_vector *notices)
+{
+	char loss[KIB] = "";
+
+	if (!capture->bpf_failure || !needs_bpf(capture, &capture->evlist.events))
+		return;
+	if (capture->attacher.reach != REACH_CPUS)
+		text_append(loss, sizeof(loss), " Counters follow each thread, and miss those that run briefly.");
+	if (events_have_wait(&capture->evlist.events))
+		text_append(loss, sizeof(loss), " Wake-ups are estimated.");
+	if (capture->target->filter.kind == FILTER_USER)
+		text_append(loss, sizeof(loss), " A process that becomes this user may be missed for two seconds.");
+	notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", capture->bpf_failure, loss);
+}
+
+static void describe_cpus(const struct capture *capture, struct snapshot *snapshot)
+{
+	id_vector offline = { 0 };
+
+	capture_sampled_cpus(capture, &snapshot->cpus);
+	vector_for_each(cpu, &capture->target->cpus)
+		if (capture->target->has_own_cpus && !id_vector_has(&snapshot->cpus, *cpu))
+			vector_push(&offline, *cpu);
+
+	AUTO_FREE char *list = cpus_format(&offline), *target = target_describe(capture->target, snapshot->cpus.count);
+	snapshot->target = snapshot_keep_text(snapshot, target);
+	if (offline.count)
+		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
+		            "Offline, and sampled again on its return: CPU %s.", list);
+	vector_deinit(&offline);
+}
+
+void capture_describe(const struct capture *capture, struct snapshot *snapshot)
+{
+	event_vector events = { 0 };
+
+	vector_for_each(summary, &snapshot->events)
+		vector_push(&events, summary->event);
+	probe_add_notices(&events, &snapshot->notices);
+	vector_deinit(&events);
+	describe_cpus(capture, snapshot);
+	describe_bpf(capture, &snapshot->notices);
+	if (capture->attacher.denied_processes)
+		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
+		            "%zu of the target's descendants may not be profiled by this user. Run ptop with sudo.",
+		            capture->attacher.denied_processes);
+	if (capture->attacher.missed_threads)
+		notices_add(
+			&snapshot->notices, NOTICE_NOT_ATTACHED,
+			"Up to %zu threads are not profiled, for want of descriptors. Raise the limit (ulimit -n), or "
+			"choose processes with -p.",
+			capture->attacher.missed_threads);
+}

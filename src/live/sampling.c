@@ -1,0 +1,245 @@
+#include "src/live/sampling.h"
+
+#include <sys/stat.h>
+
+#include "events/probe/attr.h"
+#include "src/base/file.h"
+
+#define FIRST_READING_NS (10 * MILLISECOND)
+#define LONGEST_READING_NS (1500 * MILLISECOND)
+
+/* Who may not sample the kernel cannot count the target's switches, but those of the machine are no fewer. */
+static uint64_t take_switches(struct sampling *sampling)
+{
+	const uint64_t before = sampling->switches;
+	AUTO_FREE char *stat =
+		sampling->capture->evlist.config.features->has[FEATURE_KERNEL] ? NULL : file_read("/proc/stat");
+	const char *const line = stat ? strstr(stat, "\nctxt ") : NULL;
+
+	sampling->switches = line ? strtoull(line + strlen("\nctxt "), NULL, 10) : before;
+	return minus_or_zero(sampling->switches, before);
+}
+
+bool sampling_init(struct sampling *sampling, struct capture *capture, struct profile *profile, struct grid grid,
+                   struct error *error)
+{
+	*sampling = (struct sampling){ .capture = capture,
+		                       .profile = profile,
+		                       .read_ns = grid.origin_ns,
+		                       .edited_ns = grid.origin_ns,
+		                       .batch.complete_ns = grid.origin_ns };
+	counters_enable(capture->attacher.counters, true);
+	counters_zero(capture->attacher.counters);
+	take_switches(sampling);
+	sampling->readers = reader_pool_create(&capture->rings, grid, error);
+	return sampling->readers;
+}
+
+void sampling_deinit(struct sampling *sampling)
+{
+	reader_pool_destroy(sampling->readers);
+	sample_batch_deinit(&sampling->batch);
+	free(sampling->failure);
+}
+
+bool sampling_gather(struct sampling *sampling)
+{
+	reader_pool_gather(sampling->readers, sampling->capture->attacher.counters, &sampling->batch);
+	return sampling->batch.sideband.count;
+}
+
+static void flush(struct sampling *sampling, uint64_t until_ns)
+{
+	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
+}
+
+/* Only where counters may follow tasks does it matter which tasks there are by now. */
+static const struct tasks *current_tasks(struct sampling *sampling)
+{
+	if (sampling->capture->target->filter.kind == FILTER_TASKS) {
+		flush(sampling, now_ns());
+		profile_advance(sampling->profile, &sampling->batch);
+	}
+	return &sampling->profile->tasks;
+}
+
+static bool renew_counters(struct sampling *sampling, struct evlist *evlist, struct error *error)
+{
+	evlist_lower_rates(evlist);
+	if (!capture_prepare(sampling->capture, &evlist->events, current_tasks(sampling), error))
+		return false;
+	if (!reader_pool_extend(sampling->readers, error)) {
+		capture_abandon(sampling->capture);
+		return false;
+	}
+	const struct tasks *const tasks = current_tasks(sampling);
+	const uint64_t from_ns = now_ns();
+
+	capture_take_over(sampling->capture, tasks);
+	sample_batch_add_switch_gap(&sampling->batch, (struct span){ from_ns, now_ns() }, false);
+	return true;
+}
+
+void sampling_enable(struct sampling *sampling, bool enable)
+{
+	const uint64_t before_ns = now_ns();
+
+	counters_enable(sampling->capture->attacher.counters, enable);
+	if (enable == sampling->is_stopped)
+		sample_batch_add_sideband(
+			&sampling->batch,
+			(struct sideband_record){ .kind = enable ? SIDEBAND_WAITS_BEGIN : SIDEBAND_WAITS_END,
+		                                  .time_ns = enable ? now_ns() : before_ns });
+	sampling->is_stopped = !enable;
+}
+
+void sampling_seek_sleepers(struct sampling *sampling)
+{
+	const struct capture *const capture = sampling->capture;
+	struct stat cgroup = { 0 };
+	id_vector pids = { 0 };
+
+	if (!waits_want_scans(sampling->profile))
+		return;
+
+	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
+	const struct event *const event = events_first_wait(&capture->evlist.events);
+	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
+	fstat(capture->target->cgroup_fd, &cgroup);
+	capture_list_processes(capture, &sampling->profile->tasks, &pids);
+	vector_for_each(pid, &pids)
+		profile_seek_sleepers(sampling->profile, *pid,
+		                      &(struct sleeper_request){ true, cgroup.st_ino,
+		                                                 attr_copied_bytes(event, &with_kernel),
+		                                                 event->stacks.mode == STACKS_NONE });
+	vector_deinit(&pids);
+}
+
+static void set_gap(struct sampling *sampling, bool has_gap, uint64_t time_ns)
+{
+	if (sampling->has_gap != has_gap)
+		sample_batch_add_sideband(
+			&sampling->batch,
+			(struct sideband_record){ .kind = has_gap ? SIDEBAND_GAP_BEGIN : SIDEBAND_GAP_END,
+		                                  .time_ns = time_ns,
+		                                  .is_hotplug = true });
+	sampling->has_gap = has_gap;
+}
+
+/*
+ * What ran on a CPU before it had counters may have mapped other code, which makes a gap in the records. A first
+ * failure is no trouble yet: a CPU counts as online a moment before it takes events, and after it has dropped them.
+ */
+static void follow_cpus(struct sampling *sampling)
+{
+	struct capture *const capture = sampling->capture;
+	const uint64_t last_look_ns = capture->hotplug.looked_ns;
+	const bool has_failed = sampling->has_gap;
+	struct error error;
+
+	if (!hotplug_look(&capture->hotplug) && !(has_failed && now_ns() >= sampling->retry_ns))
+		return;
+	free(sampling->failure);
+	sampling->failure = NULL;
+	if (counters_miss_any(capture->attacher.counters, &capture->hotplug.online)) {
+		set_gap(sampling, true, last_look_ns);
+		if (!renew_counters(sampling, &capture->evlist, &error)) {
+			sampling->failure = has_failed ? estrdup(error.message) : NULL;
+			sampling->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
+			return;
+		}
+		capture_configure(capture, &sampling->profile->config);
+	}
+	set_gap(sampling, false, now_ns());
+}
+
+static bool was_throttled(const struct sample_batch *batch)
+{
+	vector_for_each(timed, &batch->losses)
+		if (timed->losses.throttled)
+			return true;
+	return false;
+}
+
+/* Readings come at growing distances, until those that close the slices are enough. */
+static bool tuning_wants_reading(const struct sampling *sampling)
+{
+	const uint64_t age_ns = sampling->read_ns - sampling->edited_ns;
+
+	vector_for_each(event, &sampling->capture->evlist.events)
+		if (event_is_tuned(event))
+			return now_ns() - sampling->read_ns >= CLAMP(age_ns / 2, FIRST_READING_NS, LONGEST_READING_NS);
+	return false;
+}
+
+/* If new counters do not open, the old ones go on as they are. */
+static void adapt_rates(struct sampling *sampling, bool is_throttled)
+{
+	struct capture *const capture = sampling->capture;
+	struct error ignored;
+
+	if ((is_throttled && evlist_lower_rates(&capture->evlist)) || sampling->has_stale_periods) {
+		sampling->has_stale_periods = false;
+		if (renew_counters(sampling, &capture->evlist, &ignored))
+			capture_configure(capture, &sampling->profile->config);
+	}
+}
+
+/* The CPUs are looked at before any sample of the time since the last look gets its meaning. */
+bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
+{
+	flush(sampling, until_ns);
+	follow_cpus(sampling);
+
+	const bool has_sideband = sampling->batch.sideband.count, is_throttled = was_throttled(&sampling->batch);
+	profile_advance(sampling->profile, &sampling->batch);
+	adapt_rates(sampling, is_throttled);
+	sampling_seek_sleepers(sampling);
+	if (sampling->profile->config.lacks_wakeups) {
+		run_delays_read(&sampling->profile->waits.delays, &sampling->profile->waits.open, &sampling->batch);
+		flush(sampling, now_ns());
+		profile_advance(sampling->profile, &sampling->batch);
+	}
+	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
+	return has_sideband || is_throttled || sampling->profile->config.lacks_wakeups;
+}
+
+void sampling_read_counters(struct sampling *sampling, bool closes_slice)
+{
+	struct counters *const counters = sampling->capture->attacher.counters;
+
+	if (!closes_slice && !tuning_wants_reading(sampling))
+		return;
+	counters_read(counters, &sampling->capture->readings);
+	sampling->read_ns = now_ns();
+	sampling->has_stale_periods |= counters_tune(counters);
+}
+
+void sampling_close(struct sampling *sampling, uint64_t until_ns, const load_vector *load)
+{
+	struct capture *const capture = sampling->capture;
+
+	sampling->profile->unsampled.switches += take_switches(sampling);
+	sampling->profile->unsampled.is_in_step = sampling->batch.complete_ns >= sampling->read_ns;
+	profile_close(sampling->profile, until_ns, &capture->readings, load);
+	readings_restart(&capture->readings);
+}
+
+bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct error *error)
+{
+	struct evlist *const evlist = &sampling->capture->evlist;
+	struct evlist edited;
+
+	follow_cpus(sampling);
+	if (!evlist_edit(evlist, edit, &edited, error) ||
+	    !(evlist_has_same_events(evlist, &edited) || renew_counters(sampling, &edited, error))) {
+		evlist_deinit(&edited);
+		return false;
+	}
+	evlist_deinit(evlist);
+	*evlist = edited;
+	sampling->edited_ns = sampling->read_ns;
+	capture_configure(sampling->capture, &sampling->profile->config);
+	profile_set_events(sampling->profile, now_ns());
+	return true;
+}

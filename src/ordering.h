@@ -1,8 +1,0 @@
-/* What --order means, for the events and metrics that a run or a saved profile has. */
-#pragma once
-
-#include "src/options.h"
-
-/* Sets the query's order, or the event that its shares are of. */
-MUST_CHECK bool ordering_choose(const struct options *options, const event_vector *events, const metric_vector *metrics,
-                                struct query *query, struct error *error);

@@ -1,6 +1,0 @@
-/* -v: what ptop asks the kernel for, and each fallback that it takes, on standard error. */
-#pragma once
-
-#include "src/rig.h"
-
-void verbose_report(const struct rig *rig);
