@@ -85,10 +85,10 @@ struct event *events_first_wait(const event_vector *events)
 	return NULL;
 }
 
-struct event *events_find_detail(const event_vector *events, enum detail_kind detail)
+struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind detail)
 {
 	vector_for_each(event, events)
-		if (event->detail == detail)
+		if (event->sample_attr == detail)
 			return event;
 	return NULL;
 }
@@ -162,7 +162,7 @@ struct event event_of_branches(void)
 		.rate.period = 1,
 		.asked_rate.period = 1,
 		.role = ROLE_COMPANION,
-		.detail = DETAIL_BRANCH
+		.sample_attr = SAMPLE_ATTR_BRANCH
 	};
 }
 

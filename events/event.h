@@ -65,10 +65,10 @@ struct call_graph {
 };
 
 /* What a sample says beside where it was taken. */
-enum detail_kind {
-	DETAIL_NONE,
-	DETAIL_DATA,  /* the address that was read or written */
-	DETAIL_BRANCH /* it is one branch of another event's sample, and says where that went */
+enum sample_attr_kind {
+	SAMPLE_ATTR_NONE,
+	SAMPLE_ATTR_DATA,  /* the address that was read or written */
+	SAMPLE_ATTR_BRANCH /* it is one branch of another event's sample, and says where that went */
 };
 
 /* Why an event is open. */
@@ -104,7 +104,7 @@ struct event {
 	bool counts_only;       /* it cannot be sampled */
 	bool samples_idle;      /* a clock samples the idle task too, for the interrupts that it serves */
 	struct call_graph stacks;
-	enum detail_kind detail;
+	enum sample_attr_kind sample_attr;
 	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
 	uint16_t branch_event;  /* ...and the id of the event that they count for */
 	bool has_no_samples;    /* another program has saved its totals alone */
@@ -131,7 +131,7 @@ struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
 struct event *events_find_wait(const event_vector *events, enum wait_event wait);
 struct event *events_first_wait(const event_vector *events);
-struct event *events_find_detail(const event_vector *events, enum detail_kind detail);
+struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind detail);
 
 /* One that counts what `wanted` does, whatever its name and rate. One of the same precision is preferred. */
 struct event *events_find_like(const event_vector *events, const struct event *wanted);

@@ -80,7 +80,7 @@ ACTION(show_details)
 	if (callee)
 		snprintf(ui->message, sizeof(ui->message), "%.800s%s%s", callee->symbol, *callee->dso ? " in " : "",
 		         callee->dso);
-	if (ui->page != PAGE_DETAILS && (!selection_row(ui) || selection_awaits(ui, NEED_LEADS, key)))
+	if (ui->page != PAGE_DETAILS && (!selection_row(ui) || selection_awaits(ui, NEED_DOMINANT, key)))
 		return;
 	if (ui->page != PAGE_DETAILS)
 		selection_move_to(ui, (int64_t)ui->selection.index);
@@ -95,14 +95,14 @@ ACTION(open_row)
 		annotation_follow(ui);
 	else if (calls_are_open(ui) && !(key == KEY_RIGHT && calls_move_sideways(ui, 1)))
 		calls_open(ui);
-	else if (!calls_are_open(ui) && !navigate_drill_down(ui) && !selection_awaits_lead(ui, KEY_SYMBOL, key))
+	else if (!calls_are_open(ui) && !navigate_drill_down(ui) && !selection_awaits_dominant(ui, KEY_SYMBOL, key))
 		annotation_open(ui);
 }
 
 ACTION(annotate_row)
 {
 	close_page(ui);
-	if (!annotation_is_open(ui) && !selection_awaits_lead(ui, KEY_SYMBOL, key))
+	if (!annotation_is_open(ui) && !selection_awaits_dominant(ui, KEY_SYMBOL, key))
 		annotation_open(ui);
 }
 
@@ -121,7 +121,7 @@ ACTION(go_to_spot)
 ACTION(show_neighbours)
 {
 	close_page(ui);
-	if (!annotation_is_open(ui) && selection_awaits_lead(ui, KEY_SYMBOL, key))
+	if (!annotation_is_open(ui) && selection_awaits_dominant(ui, KEY_SYMBOL, key))
 		return;
 
 	const struct row *const row = selection_row(ui);
@@ -181,13 +181,13 @@ ACTION(go_back)
 
 ACTION(zoom)
 {
-	const enum row_key lead = key == 'd' ? KEY_DSO : KEY_THREAD;
+	const enum row_key dominant = key == 'd' ? KEY_DSO : KEY_THREAD;
 
 	close_page(ui);
 	if (key == 'k')
 		navigate_zoom_to_kernel(ui);
-	else if (ui->query.zoom.keys & BIT(lead) || !selection_awaits_lead(ui, lead, key))
-		navigate_zoom_to_lead(ui, lead);
+	else if (ui->query.zoom.keys & BIT(dominant) || !selection_awaits_dominant(ui, dominant, key))
+		navigate_zoom_to_dominant(ui, dominant);
 }
 
 ACTION(start_filter)

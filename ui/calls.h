@@ -55,7 +55,7 @@ void calls_show_around(struct ui *ui, struct function_id function);
 void calls_focus(struct ui *ui, const struct call_node *node);
 bool calls_back(struct ui *ui);
 
-/* Has the event that shares are of sampled with stacks from now on, if it is not. */
+/* Has the sort event sampled with stacks from now on, if it is not. */
 void calls_need_stacks(struct ui *ui);
 
 /* NULL if there is none, or the nodes are still those of another query. */

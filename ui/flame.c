@@ -67,11 +67,11 @@ static enum style style_of(const struct snapshot *snapshot, const struct call_no
 
 	if (callee->matches)
 		return STYLE_MATCH;
-	if (snapshot->calls.has_shifts && node->shift.is_noise)
+	if (snapshot->calls.has_deltas && node->delta.is_noise)
 		return STYLE_FLAME_LABEL;
-	if (snapshot->calls.has_shifts)
-		return (node->shift.delta > 0 ? STYLE_FLAME_MORE : STYLE_FLAME_LESS) +
-		       (uint32_t)MIN(shift_strength(&node->shift) * FLAME_SHADES, FLAME_SHADES - 1);
+	if (snapshot->calls.has_deltas)
+		return (node->delta.change > 0 ? STYLE_FLAME_MORE : STYLE_FLAME_LESS) +
+		       (uint32_t)MIN(delta_strength(&node->delta) * FLAME_SHADES, FLAME_SHADES - 1);
 	if (callee->code == CODE_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
 	if (callee->code == CODE_GENERATED)
@@ -104,9 +104,9 @@ static void draw_title(const struct ui *ui, const struct call_node *node, int32_
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
-	if (snapshot->calls.has_shifts)
+	if (snapshot->calls.has_deltas)
 		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", ui->glyphs->delta,
-		           format_cost_change(snapshot, &node->shift).text, format_relative_change(&node->shift).text);
+		           format_cost_change(snapshot, &node->delta).text, format_relative_change(&node->delta).text);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
 	           format_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
 

@@ -103,12 +103,12 @@ static void choose_titles(const struct view *const *offered, const char **titles
 
 static bool is_offered(const struct view *view, const struct snapshot *snapshot, int32_t width)
 {
-	const enum detail_kind detail = query_detail(&(struct query){ .keys = view->keys });
+	const enum sample_attr_kind detail = query_sample_attr(&(struct query){ .keys = view->keys });
 
 	if (view->keys & BIT(KEY_WAIT))
 		return (width >= WIDTH_FOR_ALL_TABS && !snapshot->file) ||
 		       snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
-	return !detail || snapshot_has_detail(snapshot, detail);
+	return !detail || snapshot_has_sample_attr(snapshot, detail);
 }
 
 static void draw_tabs(struct ui *ui, int32_t y)
@@ -183,7 +183,7 @@ static void draw_trail(struct ui *ui, int32_t y)
 	if (snapshot->baseline.is_compared) {
 		AUTO_FREE char *baseline = format_baseline(snapshot);
 
-		pen_printf(&pen, style_of_shift(&snapshot->baseline.cost), "  %s",
+		pen_printf(&pen, style_of_delta(&snapshot->baseline.cost), "  %s",
 		           format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
 		pen_printf(&pen, STYLE_WARNING, "  against baseline %s", baseline);
 	}

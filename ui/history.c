@@ -55,10 +55,10 @@ struct bar {
 };
 
 /* A slice that was cut short has too few samples for a rate of its own, so it takes in those around it. */
-static double rate_around(const struct snapshot *snapshot, const struct moment *moment)
+static double rate_around(const struct snapshot *snapshot, const struct history_point *moment)
 {
-	const struct moment *const end = snapshot->history.items + snapshot->history.count;
-	const struct moment *first = moment, *last = moment;
+	const struct history_point *const end = snapshot->history.items + snapshot->history.count;
+	const struct history_point *first = moment, *last = moment;
 	uint64_t count = moment->count;
 
 	while (last->to_ns - first->from_ns < snapshot->step_ns / 2) {
@@ -134,9 +134,9 @@ static void show(struct ui *ui, const struct axis *axis, uint64_t to_ns)
 }
 
 /* The slice that has this time, or the next. */
-static const struct moment *moment_at(const struct snapshot *snapshot, uint64_t time_ns)
+static const struct history_point *moment_at(const struct snapshot *snapshot, uint64_t time_ns)
 {
-	const struct moment *moment = snapshot->history.items;
+	const struct history_point *moment = snapshot->history.items;
 
 	while (moment->to_ns <= time_ns && moment + 1 < snapshot->history.items + snapshot->history.count)
 		moment++;
@@ -163,8 +163,8 @@ void history_move(struct ui *ui, int32_t step)
 		show(ui, &axis,
 		     MAX(to_ns / interval_ns * interval_ns + interval_ns, moment_at(snapshot, to_ns)->from_ns + 1));
 	} else {
-		const struct moment *const moment = moment_at(snapshot, minus_or_zero(to_ns, interval_ns));
-		const struct moment *const last = moment_at(snapshot, minus_or_zero(to_ns, 1));
+		const struct history_point *const moment = moment_at(snapshot, minus_or_zero(to_ns, interval_ns));
+		const struct history_point *const last = moment_at(snapshot, minus_or_zero(to_ns, 1));
 
 		show(ui, &axis,
 		     moment == last && last > snapshot->history.items

@@ -14,7 +14,7 @@ enum {
 static struct cpu_time time_of(const struct ui *ui, size_t first, size_t count)
 {
 	const id_vector *const cpus = &ui->snapshot->cpus;
-	const load_vector *const load = &ui->snapshot->load;
+	const cpu_load_vector *const load = &ui->snapshot->load;
 	struct cpu_time sum = { 0 };
 
 	for (size_t i = first; i < MIN(first + count, cpus->count); i++) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "src/base/text.h"
-#include "src/profile/actors.h"
+#include "src/profile/tasks/task_labels.h"
 #include "ui/calls.h"
 #include "ui/selection.h"
 
@@ -70,11 +70,11 @@ static void need_off_cpu(struct ui *ui)
 }
 
 /* False if the view cannot be had. */
-static bool need_detail(struct ui *ui, enum detail_kind kind)
+static bool need_detail(struct ui *ui, enum sample_attr_kind kind)
 {
-	const bool is_of_data = kind == DETAIL_DATA;
+	const bool is_of_data = kind == SAMPLE_ATTR_DATA;
 
-	if (!ui->snapshot || snapshot_has_detail(ui->snapshot, kind))
+	if (!ui->snapshot || snapshot_has_sample_attr(ui->snapshot, kind))
 		return ui->snapshot;
 	if (ui->snapshot->state == RUN_ENDED) {
 		ui_tell(ui,
@@ -91,7 +91,7 @@ static bool need_detail(struct ui *ui, enum detail_kind kind)
 
 void navigate_to_tab(struct ui *ui, const struct view *view)
 {
-	const enum detail_kind detail = query_detail(&(struct query){ .keys = view->keys });
+	const enum sample_attr_kind detail = query_sample_attr(&(struct query){ .keys = view->keys });
 
 	if (detail && !need_detail(ui, detail))
 		return;
@@ -204,7 +204,7 @@ bool navigate_may_open(struct ui *ui, struct function_id function)
 	return function.symbol != SYMBOL_LOADING;
 }
 
-void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
+void navigate_zoom_to_dominant(struct ui *ui, enum row_key key)
 {
 	const struct row *const row = selection_row(ui);
 	const struct callee *const callee = calls_selected(ui);
@@ -218,16 +218,17 @@ void navigate_zoom_to_lead(struct ui *ui, enum row_key key)
 	if (!row && !(callee && key == KEY_DSO && callee->home.dso))
 		return;
 
-	const struct lead lead = !row             ? (struct lead){ callee->home.dso, callee->dso, NO_ID }
-	                         : key == KEY_DSO ? row->dso
-	                                          : row->thread;
-	AUTO_FREE char *crumb = key == KEY_DSO ? estrdup(lead.name) : easprintf("thread %d %s", lead.tid, lead.name);
+	const struct dominant dominant = !row             ? (struct dominant){ callee->home.dso, callee->dso, NO_ID }
+	                                 : key == KEY_DSO ? row->dso
+	                                                  : row->thread;
+	AUTO_FREE char *crumb =
+		key == KEY_DSO ? estrdup(dominant.name) : easprintf("thread %d %s", dominant.tid, dominant.name);
 	const bool one_row_left =
 		ui->query.keys == BIT(key) || (key == KEY_THREAD && ui->query.keys == BIT(KEY_PROCESS));
 
 	push_level(ui, crumb);
 	zoom->keys |= BIT(key);
-	zoom->id.parts[key] = lead.id;
+	zoom->id.parts[key] = dominant.id;
 	navigate_to_view(ui, one_row_left ? KEYS_SYMBOL : ui->query.keys);
 }
 

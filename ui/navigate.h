@@ -23,7 +23,7 @@ bool navigate_drill_down(struct ui *ui);
 bool navigate_may_open(struct ui *ui, struct function_id function);
 
 /* Each undoes its zoom if that is already in force. */
-void navigate_zoom_to_lead(struct ui *ui, enum row_key key);
+void navigate_zoom_to_dominant(struct ui *ui, enum row_key key);
 void navigate_zoom_to_kernel(struct ui *ui);
 
 void navigate_back(struct ui *ui);

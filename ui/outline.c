@@ -116,9 +116,9 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 	pen.limit = ui_table_width();
 	draw_share(&pen, percent, selected);
 	draw_share(&pen, percent_of(row->node->self, calls->whole), selected);
-	if (calls->has_shifts)
-		pen_printf(&pen, selected ? gap : style_of_shift(&row->node->shift), " %8s",
-		           format_cost_change(ui->snapshot, &row->node->shift).text);
+	if (calls->has_deltas)
+		pen_printf(&pen, selected ? gap : style_of_delta(&row->node->delta), " %8s",
+		           format_cost_change(ui->snapshot, &row->node->delta).text);
 	pen_fill(&pen, gap, columns->bar);
 	pen_put(&pen, selected ? STYLE_SELECTED_BAR : style_of_code(callee->code), bar);
 	pen_fill(&pen, gap, columns->dso);
@@ -141,7 +141,7 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 static struct columns choose_columns(const struct calls *calls, const struct outline_row *selected)
 {
 	const int32_t width = ui_table_width();
-	struct columns columns = { .bar = calls->has_shifts ? 25 : 16 };
+	struct columns columns = { .bar = calls->has_deltas ? 25 : 16 };
 
 	columns.dso = columns.bar + (width >= LEAST_WIDTH_FOR_BAR ? BAR_WIDTH + 1 : 0);
 	columns.name = columns.dso + CLAMP(width / 7 + 2, 8, 26);
@@ -163,7 +163,7 @@ void outline_draw(struct ui *ui, const char *title, int32_t y, int32_t end_y)
 
 	const struct columns columns = choose_columns(&ui->snapshot->calls, &rows->items[place->index]);
 	pen_put(&pen, STYLE_TITLES, "  Total   Self");
-	if (ui->snapshot->calls.has_shifts)
+	if (ui->snapshot->calls.has_deltas)
 		pen_printf(&pen, STYLE_TITLES, "%*s%sCost%s", ui->snapshot->baseline.is_of_runs ? 4 : 2, "",
 		           ui->glyphs->delta, ui->snapshot->baseline.is_of_runs ? "" : "/s");
 	pen_fill(&pen, STYLE_TITLES, columns.dso);

@@ -143,12 +143,12 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 
 static void write_accesses(const struct row *row, struct document *document)
 {
-	if (!isnan(detail_sums_latency(row->details)))
+	if (!isnan(mem_branch_stats_latency(row->details)))
 		add(document, "Latency", STYLE_PLAIN, "%.0f cycles, the mean of %" PRIu64,
-		    detail_sums_latency(row->details), row->details->timed);
-	if (detail_sums_placed(row->details))
+		    mem_branch_stats_latency(row->details), row->details->timed);
+	if (mem_branch_stats_with_level(row->details))
 		add(document, "Found in", STYLE_PLAIN, "%s", format_levels(row->details, MEMORY_LEVEL_COUNT).text);
-	if (!isnan(detail_sums_mispredicted(row->details)))
+	if (!isnan(mem_branch_stats_mispredicted(row->details)))
 		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->details->mispredicted,
 		    row->details->mispredicted + row->details->predicted);
 }
@@ -179,12 +179,12 @@ static void write_details(const struct ui *ui, struct document *document)
 	if (!(fields & BIT(FIELD_DSO)))
 		add(document, "In DSO", STYLE_PLAIN, "%s", row->dso.name);
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
-	if (row->shifts) {
+	if (row->deltas) {
 		add(document, "Cost", STYLE_PLAIN, "%s%s",
-		    format_cost_before_and_after(snapshot, &row->shifts[COST_SHIFT]).text,
-		    row->shifts[COST_SHIFT].is_noise ? ", which may be noise" : "");
-		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->shifts[SHARE_SHIFT].before,
-		    row->shifts[SHARE_SHIFT].delta, row->shifts[SHARE_SHIFT].is_noise ? ", which may be noise" : "");
+		    format_cost_before_and_after(snapshot, &row->deltas[COST_DELTA]).text,
+		    row->deltas[COST_DELTA].is_noise ? ", which may be noise" : "");
+		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->deltas[SHARE_DELTA].before,
+		    row->deltas[SHARE_DELTA].change, row->deltas[SHARE_DELTA].is_noise ? ", which may be noise" : "");
 	}
 	if (snapshot_has_inclusive(snapshot))
 		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);

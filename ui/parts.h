@@ -19,7 +19,7 @@ void page_draw(struct ui *ui, int32_t y, int32_t end_y);
 void scroll_bar_draw(const struct ui *ui, size_t top, size_t total);
 
 enum style style_of_share(double percent);
-enum style style_of_shift(const struct shift *shift);
+enum style style_of_delta(const struct delta *delta);
 enum style style_of_code(enum code_kind code);
 
 /* By how bad it is; `otherwise` if it is fine. */

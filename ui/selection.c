@@ -39,10 +39,10 @@ static const struct row *find_selected(const struct ui *ui, const struct snapsho
 
 bool selection_is_known_to(const struct ui *ui, const struct snapshot *snapshot)
 {
-	const struct excerpt *const excerpt = &snapshot->query.excerpt;
+	const struct viewport *const viewport = &snapshot->query.viewport;
 
 	return !ui->selection.follows || snapshot->rows.count == snapshot->listed_rows || find_selected(ui, snapshot) ||
-	       (excerpt->has_id && memcmp(&excerpt->id, &ui->selection.id, sizeof(excerpt->id)) == 0);
+	       (viewport->has_id && memcmp(&viewport->id, &ui->selection.id, sizeof(viewport->id)) == 0);
 }
 
 void selection_follow(struct ui *ui)
@@ -52,7 +52,7 @@ void selection_follow(struct ui *ui)
 	const struct row *const row = selection->follows ? find_selected(ui, snapshot) : NULL;
 	const bool has_gone = selection->follows && !row, was_far = ui->need == NEED_SELECTED_ROW;
 
-	if (has_gone && ui->need == NEED_LEADS)
+	if (has_gone && ui->need == NEED_DOMINANT)
 		ui->waiting_key = 0;
 	ui->need = NEED_NOTHING;
 	if (row)
@@ -67,10 +67,10 @@ bool selection_awaits(struct ui *ui, enum need need, int32_t key)
 {
 	const struct row *const row = selection_row(ui);
 
-	if (need == NEED_LEADS ? !row || row->has_leads
-	                       : need == NEED_ALL_ROWS && ui->snapshot->rows.count == ui->snapshot->listed_rows)
+	if (need == NEED_DOMINANT ? !row || row->has_dominant
+	                          : need == NEED_ALL_ROWS && ui->snapshot->rows.count == ui->snapshot->listed_rows)
 		return false;
-	if (need == NEED_LEADS) {
+	if (need == NEED_DOMINANT) {
 		ui->selection.id = row->id;
 		ui->selection.follows = true;
 	}
@@ -80,9 +80,9 @@ bool selection_awaits(struct ui *ui, enum need need, int32_t key)
 	return true;
 }
 
-bool selection_awaits_lead(struct ui *ui, enum row_key lead, int32_t key)
+bool selection_awaits_dominant(struct ui *ui, enum row_key dominant, int32_t key)
 {
-	return !(ui->query.keys & BIT(lead)) && selection_awaits(ui, NEED_LEADS, key);
+	return !(ui->query.keys & BIT(dominant)) && selection_awaits(ui, NEED_DOMINANT, key);
 }
 
 /* A screenful to either side, as the selection may be at the top or the bottom. */
@@ -98,19 +98,20 @@ static bool has_rows_in_view(const struct ui *ui)
 
 void selection_ask(struct ui *ui)
 {
-	struct excerpt *const excerpt = &ui->query.excerpt;
-	const struct excerpt wanted = {
+	struct viewport *const viewport = &ui->query.viewport;
+	const struct viewport wanted = {
 		.reach = ui->need == NEED_ALL_ROWS ? 0 : SCREENS_IN_REACH * (size_t)MAX(screen_height(), 1),
 		.id = ui->selection.id,
 		.index = ui->selection.index,
 		.has_id = ui->selection.follows,
-		.wants_leads = ui->need == NEED_LEADS || ui->page == PAGE_DETAILS,
+		.wants_dominant = ui->need == NEED_DOMINANT || ui->page == PAGE_DETAILS,
 	};
 
-	if (wanted.reach != excerpt->reach || wanted.index != excerpt->index || wanted.has_id != excerpt->has_id ||
-	    wanted.wants_leads != excerpt->wants_leads || memcmp(&wanted.id, &excerpt->id, sizeof(wanted.id)) != 0)
-		ui->commands |= UI_EXCERPT;
-	*excerpt = wanted;
+	if (wanted.reach != viewport->reach || wanted.index != viewport->index || wanted.has_id != viewport->has_id ||
+	    wanted.wants_dominant != viewport->wants_dominant ||
+	    memcmp(&wanted.id, &viewport->id, sizeof(wanted.id)) != 0)
+		ui->commands |= UI_VIEWPORT;
+	*viewport = wanted;
 	if (is_current(ui) && !has_rows_in_view(ui))
 		ui->commands |= UI_QUERY;
 }

@@ -22,7 +22,7 @@ void selection_follow(struct ui *ui);
 bool selection_awaits(struct ui *ui, enum need need, int32_t key);
 
 /* The same for the selected row's lead of this kind, which the rows of some views tell by themselves. */
-bool selection_awaits_lead(struct ui *ui, enum row_key lead, int32_t key);
+bool selection_awaits_dominant(struct ui *ui, enum row_key dominant, int32_t key);
 
-/* Call after keys, answers and resizes: brings the query's excerpt up to date. */
+/* Call after keys, answers and resizes: brings the query's viewport up to date. */
 void selection_ask(struct ui *ui);

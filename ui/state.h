@@ -40,7 +40,7 @@ struct selection {
 enum need {
 	NEED_NOTHING,
 	NEED_SELECTED_ROW,
-	NEED_LEADS,
+	NEED_DOMINANT,
 	NEED_ALL_ROWS
 };
 

@@ -22,9 +22,9 @@ enum style style_of_code(enum code_kind code)
 	return styles[code];
 }
 
-enum style style_of_shift(const struct shift *shift)
+enum style style_of_delta(const struct delta *delta)
 {
-	return shift->is_noise ? STYLE_FAINT : shift->delta < 0 ? STYLE_GOOD : STYLE_BAD;
+	return delta->is_noise ? STYLE_FAINT : delta->change < 0 ? STYLE_GOOD : STYLE_BAD;
 }
 
 enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *estimate, enum style otherwise)
@@ -50,12 +50,12 @@ static enum style style_of(const struct snapshot *snapshot, const struct column 
 		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
 		                         STYLE_PLAIN);
 	case COLUMN_RELATIVE:
-		return style_of_shift(&row->shifts[column->index]);
-	case COLUMN_SHIFT: /* more of a ratio or a share may be good or bad */
-		if ((column->id >= FIRST_METRIC_SHIFT || column->id == SHARE_SHIFT) &&
-		    !row->shifts[column->index].is_noise)
+		return style_of_delta(&row->deltas[column->index]);
+	case COLUMN_DELTA: /* more of a ratio or a share may be good or bad */
+		if ((column->id >= FIRST_METRIC_DELTA || column->id == SHARE_DELTA) &&
+		    !row->deltas[column->index].is_noise)
 			return STYLE_STRONG;
-		return style_of_shift(&row->shifts[column->index]);
+		return style_of_delta(&row->deltas[column->index]);
 	case COLUMN_BAR:
 		return style_of_code(row->code);
 	case COLUMN_ERROR:

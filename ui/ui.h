@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/profile/choices.h"
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 struct ui_config {
 	struct query query;
@@ -21,7 +21,7 @@ enum ui_command {
 	UI_EDIT = 1 << 5,       /* ui_edit is to be made */
 	UI_CHOICES = 1 << 6,    /* a picker wants ui_offer */
 	UI_SAVE = 1 << 7,       /* the profile; ui_tell says how that went */
-	UI_EXCERPT = 1 << 8,    /* ui_query has changed, but only for the answers to come */
+	UI_VIEWPORT = 1 << 8,   /* ui_query has changed, but only for the answers to come */
 	UI_WRITE_VIEW = 1 << 9, /* ui_take_view has its text */
 };
 

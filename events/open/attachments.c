@@ -184,7 +184,7 @@ static int attach(struct counters *counters, struct attachment attachment, int c
 			                           .leader_fd = -1,
 			                           .ring = slot->ring };
 
-		request.attr.mmap_data = events_find_detail(&counters->events, DETAIL_DATA) != NULL;
+		request.attr.mmap_data = events_find_sample_attr(&counters->events, SAMPLE_ATTR_DATA) != NULL;
 
 		/* On every CPU: task and map records go only to the one where they happen. */
 		code = add_counter(counters, &attachment,

@@ -98,7 +98,7 @@ static struct event event_of(const struct recorded_attr *recorded, struct rate r
 	if (attr->sample_type & PERF_SAMPLE_ADDR &&
 	    (event_may_have_addresses(&event) ||
 	     (!event.generic && attr->sample_type & PERF_SAMPLE_DATA_SRC && !event_is_software(&event))))
-		event.detail = DETAIL_DATA;
+		event.sample_attr = SAMPLE_ATTR_DATA;
 	name_event(&event, recorded);
 	return event;
 }
@@ -150,7 +150,7 @@ static void add_branches(struct perf_header *header, event_vector *events)
 		if (!recorded->is_event || !record_layout_has_branches(&recorded->layout))
 			continue;
 
-		const struct event *const branches = events_find_detail(events, DETAIL_BRANCH);
+		const struct event *const branches = events_find_sample_attr(events, SAMPLE_ATTR_BRANCH);
 		recorded->layout.branch_event =
 			branches ? (uint16_t)branches->id : add_event(events, event_of_branches());
 	}
@@ -174,7 +174,7 @@ bool perf_attrs_to_events(struct perf_header *header, event_vector *events, stru
 			return FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d events", MAX_EVENTS - 1);
 		recorded->is_event = true;
 		recorded->layout.event = twin ? (uint16_t)twin->id : add_event(events, event_of(recorded, rate));
-		recorded->layout.has_addresses = events->items[recorded->layout.event].detail == DETAIL_DATA;
+		recorded->layout.has_addresses = events->items[recorded->layout.event].sample_attr == SAMPLE_ATTR_DATA;
 		recorded->layout.machine = header->machine;
 		recorded->layout.is_off_cpu = is_off_cpu(recorded);
 		events->items[recorded->layout.event].vendor = header->vendor;

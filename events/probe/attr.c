@@ -113,7 +113,7 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	 */
 	if (!event->rate.period || (event->rate.period == 1 && *event->tracepoint))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (event->detail == DETAIL_DATA)
+	if (event->sample_attr == SAMPLE_ATTR_DATA)
 		attr->sample_type |=
 			PERF_SAMPLE_ADDR | (event_is_software(event) ? 0 : PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC);
 	attr->sample_type |= event->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0;

@@ -63,7 +63,7 @@ void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sa
 	if (layout->has_addresses) {
 		entry.address = sample->address;
 		entry.detail = (struct mem_branch_info){ .latency = (uint32_t)sample->latency,
-			                                 .kind = DETAIL_DATA,
+			                                 .kind = SAMPLE_ATTR_DATA,
 			                                 .level = (uint8_t)memory_level_of(sample->data_source) };
 	}
 	vector_push(&batch->entries, entry);
@@ -79,7 +79,7 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 
 	entry.key.event = (uint8_t)layout->branch_event;
 	entry.weight = (struct weight){ 1, 1, 1 };
-	entry.detail.kind = DETAIL_BRANCH;
+	entry.detail.kind = SAMPLE_ATTR_BRANCH;
 	for (struct cursor branches = sample->branches;
 	     record_layout_has_branches(layout) && sample_next_branch(&branches, &branch);) {
 		entry.key.ip = branch.from;

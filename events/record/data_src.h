@@ -26,7 +26,7 @@ enum branch_outcome {
 /* No padding: it is hashed as bytes. */
 struct mem_branch_info {
 	uint32_t latency; /* in cycles; 0 if it is not known */
-	uint16_t kind;    /* enum detail_kind */
+	uint16_t kind;    /* enum sample_attr_kind */
 	uint8_t level, outcome;
 };
 

@@ -72,7 +72,7 @@ static struct query first_query(const struct session *session)
 	                                       : options->stacks.mode;
 	struct query query = session->query;
 
-	query.from_ns = session->saved ? saved_from_ns(session->saved) : 0;
+	query.from_ns = session->saved ? loaded_profile_from_ns(session->saved) : 0;
 	query.to_ns = !options->has_count && (options->target.command || session->saved)
 	                      ? NEVER
 	                      : query.from_ns + session->schedule.interval_ns;

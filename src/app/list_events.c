@@ -3,7 +3,7 @@
 #include "src/app/session.h"
 #include "src/base/text.h"
 #include "src/evlist/edit.h"
-#include "src/profile/filter.h"
+#include "src/profile/query/pattern.h"
 #include "src/report/list.h"
 
 /* A tracepoint has no description, but --event-filter needs its fields. */

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 /* It has one of the two. */
 struct save {

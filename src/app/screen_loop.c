@@ -61,7 +61,7 @@ static void take_keys(struct live *live)
 	mailbox_request(&live->session->mailbox,
 	                (commands & UI_EDIT ? REQUEST_EDITS : 0U) | (commands & UI_CHOICES ? REQUEST_CHOICES : 0U) |
 	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) | (commands & UI_SAVE ? REQUEST_SAVE : 0U) |
-	                        (commands & UI_EXCERPT ? REQUEST_EXCERPT : 0U) |
+	                        (commands & UI_VIEWPORT ? REQUEST_VIEWPORT : 0U) |
 	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
 	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
 	                ui_query(live->ui));

@@ -232,8 +232,8 @@ void session_deinit(struct session *session)
 	collector_destroy(session->collector);
 	file_source_destroy(session->replay);
 	workers_destroy(session->workers);
-	saved_destroy(session->saved);
-	saved_destroy(session->baseline);
+	loaded_profile_destroy(session->saved);
+	loaded_profile_destroy(session->baseline);
 	workload_deinit(&session->workload);
 	target_exit_deinit(&session->target_exit);
 	capture_deinit(&session->capture);

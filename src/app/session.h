@@ -20,10 +20,10 @@ struct session {
 	struct schedule schedule;
 	struct query query; /* the options', with the sorting event or metric */
 	struct collector *collector;
-	struct saved *baseline; /* or NULL */
+	struct loaded_profile *baseline; /* or NULL */
 
 	/* With -i, these take the place of the target, the capture and the collector. */
-	struct saved *saved;
+	struct loaded_profile *saved;
 	struct workers *workers;
 	struct file_source *replay;
 

@@ -11,7 +11,7 @@
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/cli/options.h"
-#include "src/profile/filter.h"
+#include "src/profile/query/pattern.h"
 
 #define MIN_SECONDS 0.01
 #define MAX_SECONDS 1e7

@@ -4,8 +4,8 @@
 #include <argp.h>
 
 #include "src/cli/config_file.h"
-#include "src/profile/metrics.h"
-#include "src/profile/query.h"
+#include "src/profile/metrics/metrics.h"
+#include "src/profile/query/query.h"
 #include "src/report/report.h"
 #include "symbols/search.h"
 

@@ -38,24 +38,24 @@ static bool refuse(const char *name, const event_vector *events, const metric_ve
 static bool choose(const struct options *options, const event_vector *events, const metric_vector *metrics,
                    struct query *query, struct error *error)
 {
-	const bool is_shift = strncasecmp(options->order, DELTA ":", strlen(DELTA ":")) == 0;
-	const char *const name = options->order + (is_shift ? strlen(DELTA ":") : 0);
+	const bool is_delta = strncasecmp(options->order, DELTA ":", strlen(DELTA ":")) == 0;
+	const char *const name = options->order + (is_delta ? strlen(DELTA ":") : 0);
 	const struct metric *const metric = events_find_name(events, name) ? NULL : metrics_find(metrics, name);
 	const struct event *const event = events_find(options->pmus, events, name);
 	const bool is_of_cost = !metric && !event && strcasecmp(name, DELTA) == 0;
 
-	if ((is_shift || is_of_cost) && !options->baseline)
+	if ((is_delta || is_of_cost) && !options->baseline)
 		return FAIL(error, ERROR_USAGE,
 		            "--order %s sorts by the change since a baseline. Name one with --baseline",
 		            options->order);
 	if (is_of_cost) {
-		query->order = (struct order){ .kind = BY_SHIFT, .index = COST_SHIFT };
+		query->order = (struct order){ .kind = BY_DELTA, .index = COST_DELTA };
 		return true;
 	}
 	if (metric && metric_is_shown(metric)) {
-		query->order = (struct order){ .kind = is_shift ? BY_SHIFT : BY_METRIC,
+		query->order = (struct order){ .kind = is_delta ? BY_DELTA : BY_METRIC,
 			                       .index = (uint32_t)(metric - metrics->items) +
-			                                (is_shift ? FIRST_METRIC_SHIFT : 0) };
+			                                (is_delta ? FIRST_METRIC_DELTA : 0) };
 		return order_by_metric(events, metric, query, error);
 	}
 	if (!event)
@@ -64,8 +64,8 @@ static bool choose(const struct options *options, const event_vector *events, co
 		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
 		            event->name);
 	query->event = event->id;
-	if (is_shift)
-		query->order = (struct order){ .kind = BY_SHIFT, .index = FIRST_EVENT_SHIFT + event->id };
+	if (is_delta)
+		query->order = (struct order){ .kind = BY_DELTA, .index = FIRST_EVENT_DELTA + event->id };
 	return true;
 }
 

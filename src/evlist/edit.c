@@ -32,7 +32,7 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 	vector_for_each(metric, &evlist->metrics)
 		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
 			metric->state = METRIC_AUTOMATIC;
-	const bool ends_branches = event->branch_filter || event->detail == DETAIL_BRANCH;
+	const bool ends_branches = event->branch_filter || event->sample_attr == SAMPLE_ATTR_BRANCH;
 	vector_splice(&evlist->events, (size_t)(event - evlist->events.items), 1, NULL, 0);
 	if (ends_branches)
 		evlist_remove_branches(evlist);
@@ -124,7 +124,7 @@ bool evlist_has_same_events(const struct evlist *a, const struct evlist *b)
 	vector_for_each(event, &a->events) {
 		const struct event *const other = events_find_id(&b->events, event->id);
 
-		if (event->stacks.mode != other->stacks.mode || event->detail != other->detail ||
+		if (event->stacks.mode != other->stacks.mode || event->sample_attr != other->sample_attr ||
 		    event->group != other->group || event->branch_filter != other->branch_filter)
 			return false;
 	}

@@ -6,7 +6,7 @@
 
 #include "events/probe/features.h"
 #include "src/base/notice.h"
-#include "src/profile/metrics.h"
+#include "src/profile/metrics/metrics.h"
 
 struct evlist_config {
 	const struct pmus *pmus; /* these two must outlive the evlist */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/probe/features.h"
-#include "src/profile/metrics.h"
+#include "src/profile/metrics/metrics.h"
 
 /* Sets each event's group: as its braces say, or else with those of the ratios that it is in, as far as they fit. */
 MUST_CHECK bool evlist_arrange_groups(event_vector *events, const metric_vector *metrics,

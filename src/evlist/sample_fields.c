@@ -5,13 +5,13 @@
 bool evlist_add_addresses(struct evlist *evlist, bool may_add_event, struct error *error)
 {
 	vector_for_each(event, &evlist->events) {
-		if (event->detail || !event_may_have_addresses(event))
+		if (event->sample_attr || !event_may_have_addresses(event))
 			continue;
-		event->detail = DETAIL_DATA;
+		event->sample_attr = SAMPLE_ATTR_DATA;
 		if (!probe_again(event, evlist->config.features))
-			event->detail = DETAIL_NONE;
+			event->sample_attr = SAMPLE_ATTR_NONE;
 	}
-	if (events_find_detail(&evlist->events, DETAIL_DATA))
+	if (events_find_sample_attr(&evlist->events, SAMPLE_ATTR_DATA))
 		return true;
 	if (may_add_event)
 		return evlist_add_named(evlist, "page-faults", ROLE_ASKED, error) &&
@@ -50,7 +50,7 @@ bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *e
 
 void evlist_remove_branches(struct evlist *evlist)
 {
-	const struct event *const counted = events_find_detail(&evlist->events, DETAIL_BRANCH);
+	const struct event *const counted = events_find_sample_attr(&evlist->events, SAMPLE_ATTR_BRANCH);
 
 	if (counted)
 		vector_splice(&evlist->events, (size_t)(counted - evlist->events.items), 1, NULL, 0);

@@ -16,9 +16,9 @@ struct file_source {
 	uint64_t save_by_ns; /* when a save that is owed waits no longer; else 0 */
 };
 
-bool file_source_check_keys(const struct saved *saved, const struct query *query, struct error *error)
+bool file_source_check_keys(const struct loaded_profile *saved, const struct query *query, struct error *error)
 {
-	const bool is_of_data = query_detail(query) == DETAIL_DATA;
+	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA;
 
 	return query_row_events(query, &saved->archive->events) ||
 	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", saved->name,
@@ -42,7 +42,7 @@ static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struc
 }
 
 /* The configuration file asks for metrics so that a run opens their events. A profile has what it has. */
-bool file_source_choose_metrics(struct saved *saved, const struct options *options, struct error *error)
+bool file_source_choose_metrics(struct loaded_profile *saved, const struct options *options, struct error *error)
 {
 	metric_vector *const metrics = &saved->archive->metrics;
 
@@ -101,7 +101,7 @@ static struct choices *list_choices(const struct archive *archive)
 
 static struct snapshot *ask(const struct file_source *replay, const struct query *query)
 {
-	const struct saved *const saved = replay->config.saved;
+	const struct loaded_profile *const saved = replay->config.saved;
 	const struct run_facts *const facts = &saved->archive->facts;
 	const uint64_t end_ns = saved->profile.timeline.closed_ns;
 	struct snapshot *const snapshot =

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "src/cli/options.h"
-#include "src/profile/saved.h"
+#include "src/profile/archive/load.h"
 #include "src/source/mailbox.h"
 
 /* Fails if the rows are of data or branches, and it has none. */
-MUST_CHECK bool file_source_check_keys(const struct saved *saved, const struct query *query, struct error *error);
+MUST_CHECK bool file_source_check_keys(const struct loaded_profile *saved, const struct query *query,
+                                       struct error *error);
 
 /* Adds the metrics that the user has defined or asked for to those that were saved, and binds them all. */
-MUST_CHECK bool file_source_choose_metrics(struct saved *saved, const struct options *options, struct error *error);
+MUST_CHECK bool file_source_choose_metrics(struct loaded_profile *saved, const struct options *options,
+                                           struct error *error);
 
 struct file_source;
 
@@ -17,7 +19,7 @@ struct file_source;
 struct file_source_config {
 	struct mailbox *mailbox;
 	struct workers *workers;
-	struct saved *saved;
+	struct loaded_profile *saved;
 	const struct pmus *pmus;
 	struct query query; /* the first */
 	bool is_interactive;

@@ -20,9 +20,9 @@ static struct perf_data_import_config config_for(const struct options *options, 
 		                                 .most_slices = 1 };
 }
 
-static struct saved *open_archive(struct archive *archive, const struct perf_data_import_config *config)
+static struct loaded_profile *open_archive(struct archive *archive, const struct perf_data_import_config *config)
 {
-	return archive ? saved_create(archive, config->name, config->workers, config->search) : NULL;
+	return archive ? loaded_profile_create(archive, config->name, config->workers, config->search) : NULL;
 }
 
 static struct archive *read_folded(int fd, struct error *error)
@@ -35,8 +35,8 @@ static struct archive *read_folded(int fd, struct error *error)
 }
 
 /* `error` says why the file does not read as pprof, and stays if nothing better is known. */
-static struct saved *open_extracted(int fd, struct extracted *found, const struct perf_data_import_config *config,
-                                    struct error *error)
+static struct loaded_profile *open_extracted(int fd, struct extracted *found,
+                                             const struct perf_data_import_config *config, struct error *error)
 {
 	struct perf_data_import_config with_parts = *config;
 
@@ -51,10 +51,10 @@ static struct saved *open_extracted(int fd, struct extracted *found, const struc
 	                                           : open_archive(report_read_pprof(found->fd, error), config);
 }
 
-static struct saved *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
+static struct loaded_profile *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
 {
 	struct extracted found;
-	struct saved *const saved =
+	struct loaded_profile *const saved =
 		extract_profile(fd, &found, error) ? open_extracted(fd, &found, config, error) : NULL;
 
 	extracted_deinit(&found);
@@ -62,7 +62,7 @@ static struct saved *open_other(int fd, const struct perf_data_import_config *co
 }
 
 /* What is no plain recording may have to be read twice. */
-static struct saved *open_profile(int given, const struct perf_data_import_config *config, struct error *error)
+static struct loaded_profile *open_profile(int given, const struct perf_data_import_config *config, struct error *error)
 {
 	struct stat status;
 	const bool is_file = fstat(given, &status) == 0 && S_ISREG(status.st_mode);
@@ -72,15 +72,16 @@ static struct saved *open_profile(int given, const struct perf_data_import_confi
 	if (fd < 0)
 		return NULL;
 
-	struct saved *const saved = open_archive(report_read_pprof(fd, error), config);
+	struct loaded_profile *const saved = open_archive(report_read_pprof(fd, error), config);
 	return saved ? saved : open_other(fd, config, error);
 }
 
-static struct saved *open_path(const char *path, const struct perf_data_import_config *config, struct error *error)
+static struct loaded_profile *open_path(const char *path, const struct perf_data_import_config *config,
+                                        struct error *error)
 {
 	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 	                                           : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	struct saved *saved = NULL;
+	struct loaded_profile *saved = NULL;
 
 	if (fd < 0)
 		error_set(error, ERROR_SYSTEM, "%m");
@@ -94,8 +95,8 @@ static struct saved *open_path(const char *path, const struct perf_data_import_c
 	return saved;
 }
 
-struct saved *open_input(const struct options *options, bool is_interactive, struct workers *workers,
-                         struct error *error)
+struct loaded_profile *open_input(const struct options *options, bool is_interactive, struct workers *workers,
+                                  struct error *error)
 {
 	struct perf_data_import_config config = config_for(options, options->input);
 	struct query query = options->query;
@@ -108,23 +109,23 @@ struct saved *open_input(const struct options *options, bool is_interactive, str
 	                                                             : 1;
 	config.unasked_keys = is_interactive || options->annotate ? 0 : ~query_needed_keys(&query);
 
-	struct saved *const saved = open_path(options->input, &config, error);
-	if (saved && saved_is_recording(saved) && options->has_count)
+	struct loaded_profile *const saved = open_path(options->input, &config, error);
+	if (saved && loaded_profile_is_recording(saved) && options->has_count)
 		saved->archive->facts.interval_ns = options->interval_ns;
 	return saved;
 }
 
-struct saved *open_baseline(const struct options *options, int wakeup_fd, struct error *error)
+struct loaded_profile *open_baseline(const struct options *options, int wakeup_fd, struct error *error)
 {
 	struct perf_data_import_config config = config_for(options, options->baseline);
-	struct saved *const opened = (config.workers = workers_create(wakeup_fd, error))
-	                                     ? open_path(options->baseline, &config, error)
-	                                     : NULL;
-	struct saved *const settled =
-		opened && saved_is_recording(opened) ? perf_data_import_settle(opened, config.workers) : NULL;
+	struct loaded_profile *const opened = (config.workers = workers_create(wakeup_fd, error))
+	                                              ? open_path(options->baseline, &config, error)
+	                                              : NULL;
+	struct loaded_profile *const settled =
+		opened && loaded_profile_is_recording(opened) ? perf_data_import_settle(opened, config.workers) : NULL;
 
 	workers_destroy(config.workers);
 	if (settled)
-		saved_destroy(opened);
+		loaded_profile_destroy(opened);
 	return settled ? settled : opened;
 }

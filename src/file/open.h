@@ -2,10 +2,10 @@
 #pragma once
 
 #include "src/cli/options.h"
-#include "src/profile/saved.h"
+#include "src/profile/archive/load.h"
 
 /* These give NULL if it cannot be read; the error names the file. Destroy the workers before the first one's profile.
  */
-struct saved *open_input(const struct options *options, bool is_interactive, struct workers *workers,
-                         struct error *error);
-struct saved *open_baseline(const struct options *options, int wakeup_fd, struct error *error);
+struct loaded_profile *open_input(const struct options *options, bool is_interactive, struct workers *workers,
+                                  struct error *error);
+struct loaded_profile *open_baseline(const struct options *options, int wakeup_fd, struct error *error);

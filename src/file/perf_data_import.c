@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 
 #include "events/perf_data/recording.h"
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 #include "src/report/progress.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 struct playback {
 	const struct perf_data_import_config *config;
 	struct recording *recording;
-	struct saved *saved;
+	struct loaded_profile *saved;
 	struct progress progress;
 };
 
@@ -73,7 +73,7 @@ static void create_profile(struct playback *playback, struct archive *archive)
 		                   header->calendar_ns ? header->calendar_ns : NEVER),
 	};
 	describe_run(playback, archive);
-	playback->saved = saved_create(archive, playback->config->name, playback->config->workers, &search);
+	playback->saved = loaded_profile_create(archive, playback->config->name, playback->config->workers, &search);
 
 	struct profile *const profile = &playback->saved->profile;
 	profile->config.memory_budget = playback->config->memory_budget;
@@ -102,7 +102,7 @@ static void fit_slices(struct playback *playback, struct span span)
 
 static void take_ripe(struct playback *playback)
 {
-	static const struct keep all = { 0, NEVER, 0 };
+	static const struct retention all = { 0, NEVER, 0 };
 	static const struct readings none;
 	struct profile *const profile = &playback->saved->profile;
 	const struct span span = recording_span(playback->recording);
@@ -112,7 +112,7 @@ static void take_ripe(struct playback *playback)
 	profile_advance(profile, recording_take(playback->recording, *grid));
 	workers_finish(playback->config->workers);
 	timeline_close(&profile->timeline, minus_or_zero(span.to_ns, grid->origin_ns) / grid->step_ns * grid->step_ns,
-	               &none, &(load_vector){ 0 });
+	               &none, &(cpu_load_vector){ 0 });
 	if (profile_bytes(profile) > profile->config.memory_budget)
 		fit_slices(playback, span);
 	profile_tidy(profile, &all, 1);
@@ -149,10 +149,10 @@ static void finish(struct playback *playback)
 	struct profile *const profile = &playback->saved->profile;
 	struct run_facts *const facts = &playback->saved->archive->facts;
 	const uint64_t length_ns = length_of(playback), origin_ns = profile->config.grid.origin_ns;
-	struct account all = { 0 };
+	struct slice_stats all = { 0 };
 
-	timeline_close(&profile->timeline, length_ns, &none, &(load_vector){ 0 });
-	timeline_tidy(&profile->timeline, &(struct keep){ 0, NEVER, 0 }, 1);
+	timeline_close(&profile->timeline, length_ns, &none, &(cpu_load_vector){ 0 });
+	timeline_tidy(&profile->timeline, &(struct retention){ 0, NEVER, 0 }, 1);
 	facts->step_ns = facts->interval_ns = profile->timeline.step_ns = MIN(profile->timeline.step_ns, length_ns);
 	facts->began_ns = header->calendar_ns ? header->calendar_ns + (origin_ns - header->clock_ns)
 	                                      : minus_or_zero(recording_written_ns(playback->recording), length_ns);
@@ -160,10 +160,10 @@ static void finish(struct playback *playback)
 		profile->whole_run_ns = attr->attr.enable_on_exec ? length_ns : profile->whole_run_ns;
 	recording_add_notices(playback->recording, &facts->notices);
 	vector_for_each(slice, &profile->timeline.slices)
-		account_add(&all, &slice->account);
+		slice_stats_add(&all, &slice->stats);
 	for (uint32_t id = (uint32_t)all.events.count; id--;)
 		facts->event = all.events.items[id].samples ? id : facts->event;
-	account_deinit(&all);
+	slice_stats_deinit(&all);
 	do
 		progress_show(&playback->progress, "Reading names for", playback->config->name, 0, 0);
 	while (workers_wait(playback->config->workers));
@@ -193,7 +193,7 @@ static void read_all(struct playback *playback)
 	sigaction(SIGINT, &before, NULL);
 }
 
-struct saved *perf_data_import_run(int fd, const struct perf_data_import_config *config, struct error *error)
+struct loaded_profile *perf_data_import_run(int fd, const struct perf_data_import_config *config, struct error *error)
 {
 	struct archive *const archive = ecalloc(1, sizeof(*archive));
 	struct playback playback = { config,
@@ -213,7 +213,7 @@ struct saved *perf_data_import_run(int fd, const struct perf_data_import_config 
 	return playback.saved;
 }
 
-struct saved *perf_data_import_settle(const struct saved *recorded, struct workers *workers)
+struct loaded_profile *perf_data_import_settle(const struct loaded_profile *recorded, struct workers *workers)
 {
 	const struct run_facts *const facts = &recorded->archive->facts;
 	const struct query query = query_for_saving(&(struct query){ .event = facts->event });
@@ -231,5 +231,5 @@ struct saved *perf_data_import_settle(const struct saved *recorded, struct worke
 	archive_add_facts(archive, snapshot, facts->host, facts->interval_ns);
 	snapshot->archive = NULL;
 	snapshot_destroy(snapshot);
-	return saved_create(archive, recorded->name, NULL, &(struct search_paths){ 0 });
+	return loaded_profile_create(archive, recorded->name, NULL, &(struct search_paths){ 0 });
 }

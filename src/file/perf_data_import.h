@@ -1,7 +1,7 @@
 /* Runs a perf.data recording through the model, as the collector does with what the rings give. */
 #pragma once
 
-#include "src/profile/saved.h"
+#include "src/profile/archive/load.h"
 
 struct perf_data_import_config {
 	const char *name;
@@ -18,7 +18,7 @@ struct perf_data_import_config {
 bool perf_data_import_suits(int fd);
 
 /* Takes over the descriptor. It shows its progress if standard error is a terminal. */
-struct saved *perf_data_import_run(int fd, const struct perf_data_import_config *config, struct error *error);
+struct loaded_profile *perf_data_import_run(int fd, const struct perf_data_import_config *config, struct error *error);
 
 /* Makes of a recording a profile that needs no workers and has all its lines, to compare others with. */
-struct saved *perf_data_import_settle(const struct saved *recorded, struct workers *workers);
+struct loaded_profile *perf_data_import_settle(const struct loaded_profile *recorded, struct workers *workers);

@@ -4,7 +4,7 @@
 
 #include "src/base/thread.h"
 #include "src/live/sampling.h"
-#include "src/profile/archive.h"
+#include "src/profile/archive/archive.h"
 
 /* How long an answer waits for names. The screen is redrawn when late ones come; a printed snapshot is final. */
 #define SCREEN_PATIENCE_NS (50 * MILLISECOND)
@@ -39,7 +39,7 @@ struct collector {
 	struct workers *workers;
 	struct sampling sampling;
 	struct profile profile;
-	struct load_meter load; /* on the screen */
+	struct cpu_load_meter load; /* on the screen */
 	struct query query;
 	struct pending_query pending_query;
 	uint64_t save_to_ns,
@@ -138,10 +138,10 @@ static void check_target(struct collector *collector)
 static void close_slices(struct collector *collector, uint64_t until_ns)
 {
 	struct schedule *const schedule = &collector->config.schedule;
-	load_vector load = { 0 };
+	cpu_load_vector load = { 0 };
 
 	if (schedule->is_interactive)
-		load_read(&collector->load, &load);
+		cpu_load_read(&collector->load, &load);
 	collector->profile.focus_keys = collector->query.zoom.keys;
 	collector->profile.focus = collector->query.zoom.id;
 	if (schedule->stopped)
@@ -157,9 +157,10 @@ static void close_slices(struct collector *collector, uint64_t until_ns)
 
 static void tidy(struct collector *collector)
 {
-	struct keep keeps[MAX_KEEPS];
+	struct retention retentions[MAX_RETENTIONS];
 
-	profile_tidy(&collector->profile, keeps, schedule_keeps(&collector->config.schedule, &collector->query, keeps));
+	profile_tidy(&collector->profile, retentions,
+	             schedule_retentions(&collector->config.schedule, &collector->query, retentions));
 }
 
 static void stir(struct collector *collector)
@@ -256,7 +257,7 @@ static void expect_kernel(struct collector *collector, const struct snapshot *sn
 }
 
 /* A file on a server that does not answer holds up no snapshot for long. */
-static bool waits_in_vain(const struct collector *collector)
+static bool offcpu_in_vain(const struct collector *collector)
 {
 	return collector->pending_query.names_from_ns && workers_are_stuck(collector->workers);
 }
@@ -276,7 +277,7 @@ static void answer(struct collector *collector)
 
 	bool has_names =
 		pending_query->names_from_ns && profile_has_names(&collector->profile, pending_query->names_from_ns);
-	if (!has_names && run_time(collector) < pending_deadline(collector) && !waits_in_vain(collector))
+	if (!has_names && run_time(collector) < pending_deadline(collector) && !offcpu_in_vain(collector))
 		return;
 
 	struct snapshot *const snapshot =
@@ -285,7 +286,7 @@ static void answer(struct collector *collector)
 	/* Only the query itself can tell which lines, code and debug files it lacks. */
 	has_names &= !annotation_cache_submit(dso_cache_annotations(collector->profile.dsos));
 	if (!has_names && !pending_query->only_with_names && run_time(collector) < pending_deadline(collector) &&
-	    !waits_in_vain(collector)) {
+	    !offcpu_in_vain(collector)) {
 		snapshot_destroy(snapshot);
 		return;
 	}
@@ -294,7 +295,7 @@ static void answer(struct collector *collector)
 	mailbox_publish(collector->config.mailbox, snapshot);
 	pending_query->owed = pending_query->only_with_names = !has_names && collector->config.schedule.is_interactive;
 
-	/* A printed stretch is discarded at once, so that a straggler counts in the next one rather than in none. */
+	/* A printed stretch is discarded at once, so that a late sample counts in the next one rather than in none. */
 	if (!collector->config.schedule.is_interactive) {
 		collector->query.from_ns = collector->query.to_ns;
 		tidy(collector);
@@ -429,7 +430,7 @@ struct collector *collector_start(const struct collector_config *config, struct 
 		.config = *config, .workers = workers, .query = config->query, .pending_query.owed = true
 	};
 	if (config->schedule.is_interactive)
-		load_meter_init(&collector->load);
+		cpu_load_meter_init(&collector->load);
 	collector->origin_ns = now_ns();
 	collector->began_ns = clock_read_ns(CLOCK_REALTIME);
 	collector->next_round_ns = schedule_next_round(&config->schedule, 0);
@@ -458,7 +459,7 @@ void collector_destroy(struct collector *collector)
 	sampling_deinit(&collector->sampling);
 	profile_deinit(&collector->profile);
 	if (collector->config.schedule.is_interactive)
-		load_meter_deinit(&collector->load);
+		cpu_load_meter_deinit(&collector->load);
 	free(collector->end_words);
 	free(collector);
 }

@@ -13,7 +13,7 @@ struct collector_config {
 	struct target_exit *target_exit;
 	const notice_vector *notices; /* that hold for the whole run */
 	const struct search_paths *search;
-	struct saved *baseline; /* or NULL */
+	struct loaded_profile *baseline; /* or NULL */
 	struct schedule schedule;
 	struct query query; /* the first */
 	size_t memory_budget;

@@ -99,7 +99,7 @@ void sampling_seek_sleepers(struct sampling *sampling)
 	struct stat cgroup = { 0 };
 	id_vector pids = { 0 };
 
-	if (!waits_want_scans(sampling->profile))
+	if (!offcpu_want_scans(sampling->profile))
 		return;
 
 	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
@@ -215,7 +215,7 @@ void sampling_read_counters(struct sampling *sampling, bool closes_slice)
 	sampling->has_stale_periods |= counters_tune(counters);
 }
 
-void sampling_close(struct sampling *sampling, uint64_t until_ns, const load_vector *load)
+void sampling_close(struct sampling *sampling, uint64_t until_ns, const cpu_load_vector *load)
 {
 	struct capture *const capture = sampling->capture;
 

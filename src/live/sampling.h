@@ -50,7 +50,7 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns);
 void sampling_read_counters(struct sampling *sampling, bool closes_slice);
 
 /* Closes the profile's slices up to this time of the run. */
-void sampling_close(struct sampling *sampling, uint64_t until_ns, const load_vector *load);
+void sampling_close(struct sampling *sampling, uint64_t until_ns, const cpu_load_vector *load);
 
 /* On failure all stays as it was. */
 MUST_CHECK bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct error *error);

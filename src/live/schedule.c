@@ -140,31 +140,32 @@ bool schedule_window(const struct schedule *schedule, const struct query *query,
 	return window->to_ns <= closed_ns;
 }
 
-static struct keep keep_trend(const struct schedule *schedule, uint64_t to_ns)
+static struct retention keep_trend(const struct schedule *schedule, uint64_t to_ns)
 {
-	return (struct keep){ minus_or_zero(to_ns, TREND_POINTS * schedule->step_ns), to_ns, 0 };
+	return (struct retention){ minus_or_zero(to_ns, TREND_POINTS * schedule->step_ns), to_ns, 0 };
 }
 
-size_t schedule_keeps(const struct schedule *schedule, const struct query *query, struct keep keeps[MAX_KEEPS])
+size_t schedule_retentions(const struct schedule *schedule, const struct query *query,
+                           struct retention retentions[MAX_RETENTIONS])
 {
 	const struct span live = latest_window(schedule, query->window_ns), fixed = fixed_window(schedule, query);
 	size_t count = 0;
 
 	if (!query->follows_latest)
-		keeps[count++] =
-			(struct keep){ fixed.from_ns, fixed.to_ns, schedule->keeps_history ? GRAIN_BY_AGE : NEVER };
+		retentions[count++] = (struct retention){ fixed.from_ns, fixed.to_ns,
+			                                  schedule->keeps_history ? GRAIN_BY_AGE : NEVER };
 	if (!schedule->is_interactive) {
-		keeps[count++] = (struct keep){ fixed.to_ns, NEVER, 0 };
+		retentions[count++] = (struct retention){ fixed.to_ns, NEVER, 0 };
 		return count;
 	}
 	if (!query->follows_latest)
-		keeps[count++] = keep_trend(schedule, fixed.to_ns);
+		retentions[count++] = keep_trend(schedule, fixed.to_ns);
 	if (query->baseline.kind == BASELINE_WINDOW)
-		keeps[count++] = (struct keep){ query->baseline.from_ns, query->baseline.to_ns, NEVER };
-	keeps[count++] = (struct keep){ 0, live.to_ns, GRAIN_BY_AGE };
-	keeps[count++] = (struct keep){ live.from_ns, live.to_ns, query->window_ns / WINDOW_GRAINS };
-	keeps[count++] = keep_trend(schedule, live.to_ns);
+		retentions[count++] = (struct retention){ query->baseline.from_ns, query->baseline.to_ns, NEVER };
+	retentions[count++] = (struct retention){ 0, live.to_ns, GRAIN_BY_AGE };
+	retentions[count++] = (struct retention){ live.from_ns, live.to_ns, query->window_ns / WINDOW_GRAINS };
+	retentions[count++] = keep_trend(schedule, live.to_ns);
 	if (!schedule->stopped)
-		keeps[count++] = (struct keep){ live.to_ns, NEVER, 0 };
+		retentions[count++] = (struct retention){ live.to_ns, NEVER, 0 };
 	return count;
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "src/profile/query.h"
-#include "src/profile/timeline.h"
+#include "src/profile/query/query.h"
+#include "src/profile/store/timeline.h"
 
 struct schedule {
 	uint64_t step_ns, interval_ns;
@@ -43,4 +43,5 @@ bool schedule_window(const struct schedule *schedule, const struct query *query,
                      struct span *window);
 
 /* Returns how many it filled in. */
-size_t schedule_keeps(const struct schedule *schedule, const struct query *query, struct keep keeps[MAX_KEEPS]);
+size_t schedule_retentions(const struct schedule *schedule, const struct query *query,
+                           struct retention retentions[MAX_RETENTIONS]);

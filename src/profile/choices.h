@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/probe/catalog.h"
-#include "src/profile/metrics.h"
+#include "src/profile/metrics/metrics.h"
 
 enum {
 	EDIT_SIZE = 640 /* a metric's name and formula */

@@ -2,11 +2,11 @@
 
 #include "src/base/clock.h"
 #include "src/base/radix.h"
-#include "src/profile/fold.h"
-#include "src/profile/ledger.h"
-#include "src/profile/placing.h"
-#include "src/profile/pruning.h"
-#include "src/profile/split.h"
+#include "src/profile/aggregate/cache.h"
+#include "src/profile/reclaim/fold.h"
+#include "src/profile/reclaim/prune.h"
+#include "src/profile/reclaim/split.h"
+#include "src/profile/resolve/sample.h"
 
 /* Samples can come after their thread's EXIT record. */
 #define AFTERLIFE_NS SECOND
@@ -71,7 +71,7 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 		.dsos = dso_cache_create(workers, &config->search),
 		.cgroups = cgroups_create(config->search.recording.is_set ? NULL : workers),
 		.scanner.workers = workers,
-		.ledger = ledger_create(),
+		.aggregate_cache = aggregate_cache_create(),
 		.swept_ns = config->grid.origin_ns,
 		.verified_ns = config->grid.origin_ns,
 	};
@@ -81,33 +81,33 @@ void profile_init(struct profile *profile, const struct profile_config *config, 
 	profile->config.descendants = NULL;
 	if (profile_is_recorded(profile) || config->pid_0_is_idle)
 		tasks_name_idle(&profile->tasks);
-	tasks_follow_memory(&profile->tasks, events_find_detail(config->events, DETAIL_DATA) ? 0 : NEVER);
-	details_init(&profile->details);
-	actors_init(&profile->actors);
+	tasks_follow_memory(&profile->tasks, events_find_sample_attr(config->events, SAMPLE_ATTR_DATA) ? 0 : NEVER);
+	sample_attrs_init(&profile->details);
+	task_labels_init(&profile->task_labels);
 	stacks_init(&profile->stacks);
-	waits_init(&profile->waits, config->grid.origin_ns);
+	offcpu_init(&profile->waits, config->grid.origin_ns);
 	timeline_init(&profile->timeline, config->grid.step_ns, events_mask(config->events));
 	ask_for_wanted_scans(profile);
 }
 
 void profile_set_events(struct profile *profile, uint64_t now)
 {
-	ledger_clear(profile->ledger);
+	aggregate_cache_clear(profile->aggregate_cache);
 	timeline_set_events(&profile->timeline, events_mask(profile->config.events));
-	tasks_follow_memory(&profile->tasks, events_find_detail(profile->config.events, DETAIL_DATA)
+	tasks_follow_memory(&profile->tasks, events_find_sample_attr(profile->config.events, SAMPLE_ATTR_DATA)
 	                                             ? MIN(now, profile->tasks.memory_since_ns)
 	                                             : NEVER);
 }
 
 void profile_deinit(struct profile *profile)
 {
-	ledger_destroy(profile->ledger);
-	details_deinit(&profile->details);
+	aggregate_cache_destroy(profile->aggregate_cache);
+	sample_attrs_deinit(&profile->details);
 	entries_deinit(&profile->parked);
-	waits_deinit(&profile->waits);
+	offcpu_deinit(&profile->waits);
 	stacks_deinit(&profile->stacks);
 	timeline_deinit(&profile->timeline);
-	actors_deinit(&profile->actors);
+	task_labels_deinit(&profile->task_labels);
 	tasks_deinit(&profile->tasks);
 	scanner_deinit(&profile->scanner);
 	cgroups_destroy(profile->cgroups);
@@ -117,13 +117,13 @@ void profile_deinit(struct profile *profile)
 void profile_add_cell(struct profile *profile, struct slice *slice, struct cell cell)
 {
 	if (timeline_add(&profile->timeline, slice, &cell))
-		ledger_add_straggler(profile, slice, &cell);
+		aggregate_cache_add_late_cell(profile, slice, &cell);
 }
 
 /* False if it has to wait. */
 static bool place_entry(struct profile *profile, const struct histogram_entry *entry)
 {
-	if (placing_add_samples(profile, entry) == PLACED_LATER)
+	if (resolve_samples(profile, entry) == RESOLVE_LATER)
 		return false;
 	profile->parked_bytes -= raw_stack_size(entry->raw_stack);
 	free(entry->raw_stack);
@@ -152,7 +152,7 @@ void profile_retry(struct profile *profile)
 		if (!place_entry(profile, entry))
 			profile->parked.items[kept++] = *entry;
 	profile->parked.count = kept;
-	waits_retry(profile);
+	offcpu_retry(profile);
 }
 
 static void apply_scans(struct profile *profile, uint64_t until_ns)
@@ -161,7 +161,7 @@ static void apply_scans(struct profile *profile, uint64_t until_ns)
 
 	while (profile->scanner.done.count && scanner_take(&profile->scanner, until_ns, &scan)) {
 		tasks_apply_scan(&profile->tasks, &scan);
-		waits_apply_scan(profile, &scan);
+		offcpu_apply_scan(profile, &scan);
 		retry_parked(profile, scan.request.pid);
 		scan_deinit(&scan);
 	}
@@ -190,12 +190,12 @@ static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t
 		apply_scans(profile, sideband->time_ns);
 		profile->tasks.has_late_samples = has_late_samples(profile);
 		tasks_apply_sideband(&profile->tasks, sideband);
-		waits_apply_sideband(profile, sideband);
+		offcpu_apply_sideband(profile, sideband);
 		profile->unsampled.forks += sideband->kind == SIDEBAND_FORK;
 		if (sideband->kind == SIDEBAND_GAP_BEGIN || sideband->kind == SIDEBAND_GAP_END) {
-			struct account *const account = &profile_slice(profile, sideband->time_ns)->account;
+			struct slice_stats *const stats = &profile_slice(profile, sideband->time_ns)->stats;
 
-			*(sideband->is_hotplug ? &account->cpu_came : &account->has_gap) = true;
+			*(sideband->is_hotplug ? &stats->cpu_came : &stats->has_gap) = true;
 		}
 	}
 	apply_scans(profile, until_ns);
@@ -205,14 +205,14 @@ static void apply_until(struct profile *profile, struct agenda *agenda, uint64_t
 static void take_entry(struct profile *profile, const struct histogram_entry *entry)
 {
 	if (entry->kind != ENTRY_SAMPLES) {
-		waits_apply_entry(profile, entry);
+		offcpu_apply_entry(profile, entry);
 		return;
 	}
 
-	struct event_account *const account =
-		account_at(&profile_slice(profile, entry->first_ns)->account, entry->key.event);
-	account->samples += entry->weight.samples;
-	account->sampled += entry->weight.sum;
+	struct event_stats *const stats =
+		slice_stats_at(&profile_slice(profile, entry->first_ns)->stats, entry->key.event);
+	stats->samples += entry->weight.samples;
+	stats->sampled += entry->weight.sum;
 	profile->unsampled.samples[entry->key.event % MAX_EVENTS] += entry->weight.samples;
 	profile->unsampled.sampled[entry->key.event % MAX_EVENTS] += entry->weight.sum;
 	profile->parked_bytes += raw_stack_size(entry->raw_stack);
@@ -284,22 +284,23 @@ void profile_advance(struct profile *profile, struct sample_batch *batch)
 	vector_deinit(&agenda.order);
 	sample_batch_drop_complete(batch);
 	retry_parked(profile, NO_ID);
-	waits_retry(profile);
+	offcpu_retry(profile);
 	ask_for_wanted_scans(profile);
 
 	take_losses(profile, batch);
 }
 
-void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings, const load_vector *load)
+void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings,
+                   const cpu_load_vector *load)
 {
 	const uint64_t from_ns = profile->timeline.closed_ns;
 
-	waits_flush(profile, profile->config.grid.origin_ns + until_ns);
+	offcpu_flush(profile, profile->config.grid.origin_ns + until_ns);
 	unsampled_add(profile, until_ns, readings);
 	timeline_close(&profile->timeline, until_ns, readings, load);
 	vector_for_each(slice, &profile->timeline.slices)
-		for (uint32_t id = 0; slice->from_ns >= from_ns && id < slice->account.events.count; id++)
-			slice->account.events.items[id].is_filtered = profile->config.filtered_events & EVENT_BIT(id);
+		for (uint32_t id = 0; slice->from_ns >= from_ns && id < slice->stats.events.count; id++)
+			slice->stats.events.items[id].is_filtered = profile->config.filtered_events & EVENT_BIT(id);
 	split_large_slices(profile, (struct span){ from_ns, until_ns });
 }
 
@@ -308,7 +309,7 @@ bool profile_has_parked(const struct profile *profile, uint64_t before_ns)
 	vector_for_each(entry, &profile->parked)
 		if (minus_or_zero(entry->first_ns, profile->config.grid.origin_ns) < before_ns)
 			return true;
-	return waits_are_parked(&profile->waits, profile->config.grid.origin_ns + before_ns);
+	return offcpu_are_parked(&profile->waits, profile->config.grid.origin_ns + before_ns);
 }
 
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
@@ -330,60 +331,61 @@ static void bury_tasks(struct profile *profile)
 static void sweep(struct profile *profile)
 {
 	tasks_mark(&profile->tasks, minus_or_zero(profile->time_ns, AFTERLIFE_NS + PARKING_NS));
-	pruning_run(profile);
+	prune_symbols(profile);
 	timeline_mark(&profile->timeline, &profile->details);
-	waits_mark(&profile->waits);
-	if (profile->unsampled.actor)
-		profile->unsampled.actor->in_use = true;
-	ledger_sweep(profile);
+	offcpu_mark(&profile->waits);
+	if (profile->unsampled.task)
+		profile->unsampled.task->in_use = true;
+	aggregate_cache_sweep(profile);
 	stacks_sweep(&profile->stacks);
-	details_sweep(&profile->details);
-	actors_sweep(&profile->actors);
+	sample_attrs_sweep(&profile->details);
+	task_labels_sweep(&profile->task_labels);
 	dso_cache_sweep(profile->dsos);
-	vector_for_each(actor, &profile->actors.all)
-		cgroups_use(profile->cgroups, (*actor)->labels.cgroup);
+	vector_for_each(task, &profile->task_labels.all)
+		cgroups_use(profile->cgroups, (*task)->labels.cgroup);
 	cgroups_sweep(profile->cgroups);
 	profile->swept_ns = profile->time_ns;
 }
 
 size_t profile_bytes(const struct profile *profile)
 {
-	return timeline_bytes(&profile->timeline) + 2 * profile->actors.all.count * sizeof(struct actor) +
+	return timeline_bytes(&profile->timeline) + 2 * profile->task_labels.all.count * sizeof(struct task_label) +
 	       stacks_bytes(&profile->stacks) + profile->details.bytes +
 	       dso_cache_count(profile->dsos) * sizeof(struct dso);
 }
 
-static void tidy_slices(struct profile *profile, const struct keep *keeps, size_t count)
+static void tidy_slices(struct profile *profile, const struct retention *retentions, size_t count)
 {
-	struct keep all[MAX_KEEPS + MAX_KEPT_GROUPS];
+	struct retention all[MAX_RETENTIONS + MAX_CACHED_AGGREGATES];
 
 	for (size_t i = 0; i < count; i++)
-		all[i] = keeps[i];
-	timeline_tidy(&profile->timeline, all, count + ledger_keeps(profile->ledger, all + count));
+		all[i] = retentions[i];
+	timeline_tidy(&profile->timeline, all,
+	              count + aggregate_cache_retentions(profile->aggregate_cache, all + count));
 }
 
-static void shrink(struct profile *profile, const struct keep *keeps, size_t count)
+static void shrink(struct profile *profile, const struct retention *retentions, size_t count)
 {
 	const size_t budget = profile->config.memory_budget, goal = budget / 4 * 3;
 
-	sweep(profile); /* stacks and actors of slices that have just gone */
+	sweep(profile); /* stacks and task labels of slices that have just gone */
 	while (profile_bytes(profile) > goal && profile->timeline.fineness > LEAST_FINENESS) {
 		profile->timeline.fineness /= 2;
-		tidy_slices(profile, keeps, count);
+		tidy_slices(profile, retentions, count);
 	}
 	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && profile_bytes(profile) > goal; level++)
-		if (fold(profile, level, profile_bytes(profile) - goal + budget / 16, keeps, count))
+		if (fold(profile, level, profile_bytes(profile) - goal + budget / 16, retentions, count))
 			sweep(profile);
 }
 
 /* A sweep reads all of history and all tasks, so the more there is, the rarer they are. */
-void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count)
+void profile_tidy(struct profile *profile, const struct retention *retentions, size_t count)
 {
 	enum {
 		THREADS_OF_SECOND = 500
 	};
 
-	tidy_slices(profile, keeps, count);
+	tidy_slices(profile, retentions, count);
 	bury_tasks(profile);
 	if (!profile_is_recorded(profile))
 		dso_cache_release_files(profile->dsos, tasks_still_run, &profile->tasks);
@@ -391,7 +393,7 @@ void profile_tidy(struct profile *profile, const struct keep *keeps, size_t coun
 
 	const size_t bytes = profile_bytes(profile);
 	if (bytes > profile->config.memory_budget)
-		shrink(profile, keeps, count);
+		shrink(profile, retentions, count);
 	else if (profile->time_ns >
 	         profile->swept_ns +
 	                 MAX(SWEEP_NS, (bytes / MIB + profile->tasks.threads.count / THREADS_OF_SECOND) * SECOND))

@@ -3,25 +3,25 @@
 
 #include "events/reader/sample_batch.h"
 #include "src/base/clock.h"
-#include "src/profile/keys.h"
-#include "src/profile/metrics.h"
-#include "src/profile/scanner.h"
-#include "src/profile/tasks.h"
-#include "src/profile/timeline.h"
-#include "src/profile/unsampled.h"
-#include "src/profile/waits.h"
+#include "src/profile/keys/keys.h"
+#include "src/profile/metrics/metrics.h"
+#include "src/profile/resolve/offcpu.h"
+#include "src/profile/resolve/unsampled.h"
+#include "src/profile/store/timeline.h"
+#include "src/profile/tasks/scanner.h"
+#include "src/profile/tasks/tasks.h"
 
-struct ledger;
-struct saved;
+struct aggregate_cache;
+struct loaded_profile;
 
 struct profile_config {
 	const struct task_filter *filter; /* all that these point to must outlive the profile */
 	const event_vector *events;
 	const metric_vector *metrics;
-	const id_vector *descendants; /* that the filter's processes had at the start; may be NULL */
-	const id_vector *cpus;        /* that are sampled; NULL for all */
-	const id_vector *sockets;     /* of each CPU, if the profile was saved; NULL if it is live */
-	struct saved *baseline;       /* that BASELINE_FILE means, or NULL */
+	const id_vector *descendants;    /* that the filter's processes had at the start; may be NULL */
+	const id_vector *cpus;           /* that are sampled; NULL for all */
+	const id_vector *sockets;        /* of each CPU, if the profile was saved; NULL if it is live */
+	struct loaded_profile *baseline; /* that BASELINE_FILE means, or NULL */
 	struct search_paths search;
 	struct grid grid;
 	size_t memory_budget;
@@ -46,13 +46,13 @@ struct profile {
 	struct cgroups *cgroups;
 	struct scanner scanner;
 	struct tasks tasks;
-	struct actors actors;
+	struct task_labels task_labels;
 	struct timeline timeline;
 	struct stacks stacks;
-	struct details details;
-	struct waits waits;
+	struct sample_attrs details;
+	struct offcpu waits;
 	struct unsampled unsampled;
-	struct ledger *ledger;
+	struct aggregate_cache *aggregate_cache;
 	uint32_t focus_keys; /* the zoom on the screen, whose cells are not split */
 	struct row_id focus;
 	entry_vector
@@ -82,7 +82,7 @@ void profile_expect(struct profile *profile, int32_t pid);
 /* Has the process scanned at once, as samples wait for that. */
 void profile_ask_for_scan(struct profile *profile, struct process *process);
 
-/* Has it scanned for the threads that are blocked. Call it for every target when waits_want_scans says so. */
+/* Has it scanned for the threads that are blocked. Call it for every target when offcpu_want_scans says so. */
 void profile_seek_sleepers(struct profile *profile, int32_t pid, const struct sleeper_request *sleepers);
 
 /* The slice of a time of the clock. */
@@ -98,7 +98,7 @@ void profile_advance(struct profile *profile, struct sample_batch *batch);
 
 /* Closes the slices up to this time of the run, as timeline_close does, with the waits that still go on. */
 void profile_close(struct profile *profile, uint64_t until_ns, const struct readings *readings,
-                   const load_vector *load);
+                   const cpu_load_vector *load);
 
 /* Call when workers have finished something: parked samples may have waited for it. */
 void profile_retry(struct profile *profile);
@@ -113,4 +113,4 @@ bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns);
 size_t profile_bytes(const struct profile *profile);
 
 /* Frees what nothing keeps, and folds what is over the budget. */
-void profile_tidy(struct profile *profile, const struct keep *keeps, size_t count);
+void profile_tidy(struct profile *profile, const struct retention *retentions, size_t count);

@@ -1,7 +1,7 @@
 /* The output formats of batch mode. */
 #pragma once
 
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 struct output_format {
 	const char *name;

@@ -28,7 +28,7 @@ void mailbox_request(struct mailbox *mailbox, uint32_t requests, const struct qu
 		return;
 	pthread_mutex_lock(&mailbox->lock);
 	mailbox->requests = (mailbox->requests ^ toggles) | (requests & ~toggles);
-	if (requests & (REQUEST_QUERY | REQUEST_EXCERPT))
+	if (requests & (REQUEST_QUERY | REQUEST_VIEWPORT))
 		mailbox->query = *query;
 	pthread_mutex_unlock(&mailbox->lock);
 	wakeup_signal(mailbox->request_fd);
@@ -41,7 +41,7 @@ uint32_t mailbox_take_requests(struct mailbox *mailbox, struct query *query)
 
 	const uint32_t requests = mailbox->requests;
 	mailbox->requests = 0;
-	if (requests & (REQUEST_QUERY | REQUEST_EXCERPT))
+	if (requests & (REQUEST_QUERY | REQUEST_VIEWPORT))
 		*query = mailbox->query;
 	pthread_mutex_unlock(&mailbox->lock);
 	return requests;

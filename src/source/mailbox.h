@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "src/profile/choices.h"
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 enum request {
 	REQUEST_QUERY = 1 << 0,
@@ -14,8 +14,8 @@ enum request {
 	REQUEST_QUIT = 1 << 4,
 	REQUEST_EDITS = 1 << 5, /* make those that were sent: all, in order, and before the query */
 	REQUEST_CHOICES = 1 << 6,
-	REQUEST_SAVE = 1 << 7,    /* hand over a snapshot with an archive of the whole run */
-	REQUEST_EXCERPT = 1 << 8, /* the query has changed, but needs no answer before the next refresh */
+	REQUEST_SAVE = 1 << 7,     /* hand over a snapshot with an archive of the whole run */
+	REQUEST_VIEWPORT = 1 << 8, /* the query has changed, but needs no answer before the next refresh */
 };
 
 struct mailbox {
@@ -33,13 +33,13 @@ struct mailbox {
 MUST_CHECK bool mailbox_init(struct mailbox *mailbox, struct error *error);
 void mailbox_deinit(struct mailbox *mailbox);
 
-/* Main thread. `query` is read only with REQUEST_QUERY or REQUEST_EXCERPT. */
+/* Main thread. `query` is read only with REQUEST_QUERY or REQUEST_VIEWPORT. */
 void mailbox_request(struct mailbox *mailbox, uint32_t requests, const struct query *query);
 
 /* Main thread. The caller owns the snapshot; NULL if there is no new one. */
 struct snapshot *mailbox_take_snapshot(struct mailbox *mailbox);
 
-/* Collector. Sets `query` only with REQUEST_QUERY or REQUEST_EXCERPT. */
+/* Collector. Sets `query` only with REQUEST_QUERY or REQUEST_VIEWPORT. */
 uint32_t mailbox_take_requests(struct mailbox *mailbox, struct query *query);
 
 /* Collector. Takes over the snapshot. */

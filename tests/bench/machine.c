@@ -164,7 +164,7 @@ int main(int argc, char **argv)
 		.query = { .follows_latest = true,
 		           .window_ns = number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
 		           .keys = KEYS_SYMBOL,
-		           .excerpt.reach = 120,
+		           .viewport.reach = 120,
 		           .wants_trend = true },
 		.memory_budget = options_usual_memory(run.machine.shape.cpus),
 	};

@@ -30,7 +30,7 @@ static void add_counters(struct cursor *input, event_vector *events, struct id_t
 		event->id = (uint32_t)(event - events->items);
 		event->stacks.mode = event->id == BRANCHES ? STACKS_NONE : STACKS_FP;
 	}
-	events->items[FAULTS].detail = DETAIL_DATA;
+	events->items[FAULTS].sample_attr = SAMPLE_ATTR_DATA;
 	for (uint32_t event = CLOCK; event < COUNTERS; event++) {
 		struct record_layout layout = {
 			.id = event + 1, .period = 7, .event = (uint16_t)event, .branch_event = BRANCHES
@@ -95,8 +95,8 @@ static void read_rounds(struct cursor input, const struct id_table *id_table, st
 		sample_batch_add_gap(&batch, report.overflow);
 		sample_batch_add_gap(&batch, report.gap);
 		profile_advance(profile, &batch);
-		profile_close(profile, batch.complete_ns, &(struct readings){ 0 }, &(load_vector){ 0 });
-		profile_tidy(profile, &(struct keep){ 0, NEVER, 0 }, 1);
+		profile_close(profile, batch.complete_ns, &(struct readings){ 0 }, &(cpu_load_vector){ 0 });
+		profile_tidy(profile, &(struct retention){ 0, NEVER, 0 }, 1);
 	}
 	reader_destroy(reader);
 	sample_batch_deinit(&batch);

@@ -136,7 +136,7 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	options.has_count = !choose(&choice, 4);
 	options.memory_bytes = choose(&choice, 4) ? 0 : 4 * KIB; /* so that small inputs are folded too */
 
-	struct saved *const saved = open_input(&options, true, fuzz->workers, &error);
+	struct loaded_profile *const saved = open_input(&options, true, fuzz->workers, &error);
 	REQUIRE(saved || *error.message);
 	if (saved && !choose(&choice, 8)) {
 		int wakeup_fd;
@@ -151,7 +151,7 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	while (workers_wait(fuzz->workers))
 		continue;
 	if (saved)
-		saved_destroy(saved->profile.config.baseline);
-	saved_destroy(saved);
+		loaded_profile_destroy(saved->profile.config.baseline);
+	loaded_profile_destroy(saved);
 	options_deinit(&options);
 }

@@ -176,10 +176,10 @@ def main(ptop: str, folder: Path) -> None:
     names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/hybrid.h")
     paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_*.c")
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
-    write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys.c", "events/parse/branch_filter.c") + numbers)
+    write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
-    write(folder / "metrics", METRICS, names + literals("src/profile/builtins.c") + numbers)
+    write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)
     write(folder / "pprof", profiles(ptop), literals("src/report/pprof_*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
     write(folder / "records", records(), EXTREMES + paths)

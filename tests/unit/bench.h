@@ -7,7 +7,7 @@
 #include "events/parse/grammar.h"
 #include "src/base/thread.h"
 #include "src/profile/profile.h"
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 enum {
 	SHELL = 9000000,
@@ -123,7 +123,7 @@ static void close_at(struct bench *bench, uint64_t until_ns, struct reading read
 {
 	bench->batch.complete_ns = until_ns;
 	profile_advance(&bench->profile, &bench->batch);
-	profile_close(&bench->profile, until_ns, &(struct readings){ .events = { reading } }, &(load_vector){ 0 });
+	profile_close(&bench->profile, until_ns, &(struct readings){ .events = { reading } }, &(cpu_load_vector){ 0 });
 }
 
 /* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */

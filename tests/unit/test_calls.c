@@ -173,7 +173,7 @@ BENCH_TEST(over_the_budget_old_stacks_are_folded_first)
 	const double top_before = ask(bench, query, 0)->top_percent;
 
 	bench->profile.config.memory_budget = profile_bytes(&bench->profile) - KIB;
-	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
 	const double folded = ask(bench, query, 0)->stack_percents[STACK_FOLDED];
 	assert_true(folded > 10 && has_notice(bench->snapshot, NOTICE_TRUNCATED));
@@ -207,7 +207,7 @@ BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 	}
 	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
 	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 8;
-	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
 	const struct snapshot *const snapshot = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
 	size_t checked = 0;

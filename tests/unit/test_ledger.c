@@ -2,19 +2,19 @@
 #include "tests/unit/random_profile.h"
 
 #include "src/live/schedule.h"
-#include "src/profile/ledger.h"
-#include "src/profile/split.h"
+#include "src/profile/aggregate/cache.h"
+#include "src/profile/reclaim/split.h"
 #include "src/report/report.h"
 
-/* With a ledger of its own, which knows nothing. */
+/* With a aggregate cache of its own, which knows nothing. */
 static struct snapshot *ask_afresh(const struct profile *profile, const struct query *query, struct span window)
 {
 	struct profile fresh = *profile;
 
-	fresh.ledger = ledger_create();
+	fresh.aggregate_cache = aggregate_cache_create();
 
 	struct snapshot *const snapshot = query_run(&fresh, query, window.from_ns, window.to_ns);
-	ledger_destroy(fresh.ledger);
+	aggregate_cache_destroy(fresh.aggregate_cache);
 	return snapshot;
 }
 
@@ -56,7 +56,7 @@ BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
 	const uint64_t code_size = map_own_code(bench);
 	struct query queries[3];
 	struct schedule schedule;
-	struct keep keeps[MAX_KEEPS];
+	struct retention retentions[MAX_RETENTIONS];
 	uint64_t seed = 20;
 
 	add_tasks_and_events(bench);
@@ -72,7 +72,7 @@ BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
 		if (second % 3 == 2)
 			wait_for_workers(bench);
 		schedule_closed(&schedule, (second + 1) * SECOND);
-		profile_tidy(&bench->profile, keeps, schedule_keeps(&schedule, queries, keeps));
+		profile_tidy(&bench->profile, retentions, schedule_retentions(&schedule, queries, retentions));
 		for (size_t i = 0; i < 1 + second % ARRAY_SIZE(queries); i++) {
 			const struct span window = { minus_or_zero((second + 1) * SECOND, queries[i].window_ns),
 				                     (second + 1) * SECOND };
@@ -131,10 +131,10 @@ static void sample_places(struct bench *bench, uint64_t second, uint64_t places)
 
 static uint64_t work_of(struct bench *bench, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
-	const uint64_t before = ledger_work(bench->profile.ledger);
+	const uint64_t before = aggregate_cache_work(bench->profile.aggregate_cache);
 
 	snapshot_destroy(query_run(&bench->profile, query, from_ns, to_ns));
-	return ledger_work(bench->profile.ledger) - before;
+	return aggregate_cache_work(bench->profile.aggregate_cache) - before;
 }
 
 BENCH_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
@@ -153,13 +153,13 @@ BENCH_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
 	assert_int_equal(work_of(bench, &query, 2 * SECOND, 5 * SECOND), 300);
 }
 
-static void assert_excerpt_fits(struct bench *bench, struct query query, const struct snapshot *whole, size_t index)
+static void assert_viewport_fits(struct bench *bench, struct query query, const struct snapshot *whole, size_t index)
 {
 	struct snapshot *const part = query_run(&bench->profile, &query, 0, 5 * SECOND);
 
 	assert_int_equal(part->listed_rows, whole->rows.count);
-	assert_int_equal(part->first_row, minus_or_zero(index, query.excerpt.reach));
-	assert_int_equal(part->first_row + part->rows.count, MIN(index + query.excerpt.reach + 1, whole->rows.count));
+	assert_int_equal(part->first_row, minus_or_zero(index, query.viewport.reach));
+	assert_int_equal(part->first_row + part->rows.count, MIN(index + query.viewport.reach + 1, whole->rows.count));
 	for (size_t i = 0; i < part->rows.count; i++)
 		assert_memory_equal(&part->rows.items[i].id, &whole->rows.items[part->first_row + i].id,
 		                    sizeof(struct row_id));
@@ -167,7 +167,7 @@ static void assert_excerpt_fits(struct bench *bench, struct query query, const s
 }
 
 /* Two thousand threads with few samples each, so most rows tie. */
-BENCH_TEST(an_excerpt_is_that_part_of_all_rows)
+BENCH_TEST(an_viewport_is_that_part_of_all_rows)
 {
 	static const struct order orders[] = { { BY_SHARE, 0, false },
 		                               { BY_SHARE, 0, true },
@@ -192,10 +192,10 @@ BENCH_TEST(an_excerpt_is_that_part_of_all_rows)
 			assert_true((query.order.inverted ? -1 : 1) *
 			                    (whole->rows.items[i - 1].percent - whole->rows.items[i].percent) >=
 			            0);
-		query.excerpt = (struct excerpt){ .reach = 1 + random_below(&seed, 100), .index = index };
-		assert_excerpt_fits(bench, query, whole, index);
-		query.excerpt = (struct excerpt){ .reach = 20, .id = whole->rows.items[index].id, .has_id = true };
-		assert_excerpt_fits(bench, query, whole, index);
+		query.viewport = (struct viewport){ .reach = 1 + random_below(&seed, 100), .index = index };
+		assert_viewport_fits(bench, query, whole, index);
+		query.viewport = (struct viewport){ .reach = 20, .id = whole->rows.items[index].id, .has_id = true };
+		assert_viewport_fits(bench, query, whole, index);
 	}
 }
 
@@ -207,8 +207,8 @@ BENCH_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
 	sampled(bench, 10, 10, SHELL, 900);
 	sampled(bench, 2 * SECOND, 2 * SECOND, SHELL, 40);
 	sampled(bench, 3 * SECOND, 3 * SECOND, SHELL, 60)->key.tid = OTHER;
-	query.excerpt = (struct excerpt){
-		.reach = 1, .id = ask(bench, query, 0)->rows.items->id, .has_id = true, .wants_leads = true
+	query.viewport = (struct viewport){
+		.reach = 1, .id = ask(bench, query, 0)->rows.items->id, .has_id = true, .wants_dominant = true
 	};
 	assert_int_equal(ask(bench, query, 0)->rows.items->thread.tid, SHELL);
 	assert_int_equal(ask(bench, query, SECOND)->rows.items->thread.tid, OTHER);
@@ -226,7 +226,7 @@ static void sample_own_code(struct bench *bench, uint64_t second, uint64_t code_
 			OWN_CODE + code_size / 100 * (90 - i);
 	close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
 	wait_for_workers(bench);
-	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 }
 
 BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again)
@@ -315,7 +315,7 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(a_refresh_gives_what_adding_up_anew_would),
 	          cmocka_unit_test(a_window_that_wanders_gives_what_adding_up_anew_would),
 	          cmocka_unit_test(a_refresh_adds_up_only_the_slices_that_come_and_go),
-	          cmocka_unit_test(an_excerpt_is_that_part_of_all_rows),
+	          cmocka_unit_test(an_viewport_is_that_part_of_all_rows),
 	          cmocka_unit_test(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window),
 	          cmocka_unit_test(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again),
 	          cmocka_unit_test(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus));

@@ -5,7 +5,7 @@
 
 #include "events/parse/grammar.h"
 #include "src/base/text.h"
-#include "src/profile/metrics.h"
+#include "src/profile/metrics/metrics.h"
 
 static const struct pmus none;
 

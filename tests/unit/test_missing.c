@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "src/profile/idle.h"
+#include "src/profile/resolve/idle.h"
 
 static const struct snapshot *window(struct bench *bench, uint64_t from_second, uint64_t to_second)
 {
@@ -41,7 +41,7 @@ static const struct snapshot *count_for_tasks(struct bench *bench, uint64_t coun
 	sampled(bench, 10, 20, SHELL, 600);
 	bench->batch.complete_ns = 5 * SECOND;
 	profile_advance(&bench->profile, &bench->batch);
-	profile_close(&bench->profile, 5 * SECOND, &readings, &(load_vector){ 0 });
+	profile_close(&bench->profile, 5 * SECOND, &readings, &(cpu_load_vector){ 0 });
 	return window(bench, 0, 5);
 }
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "src/profile/filter.h"
+#include "src/profile/query/pattern.h"
 #include "symbols/find/proc_maps.h"
 
 /* Compares all rows, written as "label=samples" and sorted by share. */
@@ -179,7 +179,7 @@ BENCH_TEST(a_zoom_rescales_shares_and_a_filter_does_not)
 BENCH_TEST(a_straggler_whose_slice_is_gone_counts_in_the_next)
 {
 	close_at(bench, SECOND, (struct reading){ 0 });
-	profile_tidy(&bench->profile, &(struct keep){ SECOND, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ SECOND, NEVER, 0 }, 1);
 	sampled(bench, SECOND - 1, SECOND - 1, SHELL, 1);
 	assert_int_equal(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, SECOND)->events.items->total.samples, 1);
 }
@@ -190,7 +190,7 @@ BENCH_TEST(a_fork_storm_stays_within_the_budget_and_keeps_its_totals)
 		ROUNDS = 20,
 		FORKS = 3000
 	};
-	const struct keep all = { 0, NEVER, NEVER };
+	const struct retention all = { 0, NEVER, NEVER };
 	int32_t pid = OTHER;
 
 	for (uint64_t round = 0; round < ROUNDS; round++) {
@@ -222,10 +222,10 @@ BENCH_TEST(dso_cache_that_nothing_refers_to_are_freed)
 		sampled(bench, 11 + 2 * i, 11 + 2 * i, SHELL, 1);
 	}
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
-	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 	assert_int_equal(dso_cache_count(bench->profile.dsos), before + 100);
 	close_at(bench, 10 * SECOND, (struct reading){ 0 });
-	profile_tidy(&bench->profile, &(struct keep){ 9 * SECOND, NEVER, 0 }, 1);
+	profile_tidy(&bench->profile, &(struct retention){ 9 * SECOND, NEVER, 0 }, 1);
 	assert_int_equal(dso_cache_count(bench->profile.dsos), before + 1);
 }
 
@@ -277,7 +277,7 @@ TEST(proc_files_are_parsed)
 	char code[] = "7f00-9f00 r-xp 00026000 fe:01 1234       /my files/lib x.so (deleted)\n",
 	     data[] = "1-2 rw-p 0 0:0 0\n";
 	struct proc_maps_line line;
-	load_vector load = { 0 };
+	cpu_load_vector load = { 0 };
 
 	assert_true(proc_maps_parse_line(data, &line) && !line.is_executable);
 	assert_true(proc_maps_parse_line(code, &line) && line.is_executable);
@@ -286,7 +286,7 @@ TEST(proc_files_are_parsed)
 	            line.range.file.inode == 1234);
 	assert_new_string_equal(cgroup_of_task("3:cpu:/no\n0::/yes:too\n"), "/yes:too");
 	assert_new_string_equal(cgroup_of_task("3:cpu,perf_event:/yes\n0::/no\n"), "/yes");
-	load_parse("cpu  9 9 9 9\ncpu2 1 2 4 8 16 32 64 128 0 0\nintr 5\n", &load);
+	cpu_load_parse("cpu  9 9 9 9\ncpu2 1 2 4 8 16 32 64 128 0 0\nintr 5\n", &load);
 	assert_int_equal(load.count, 3);
 	assert_true(load.items[2].user == 3 && load.items[2].kernel == 100 && load.items[2].total == 255);
 	vector_deinit(&load);

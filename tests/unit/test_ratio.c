@@ -62,7 +62,7 @@ static void close_with(struct bench *bench, uint64_t until_ns, struct readings *
 {
 	bench->batch.complete_ns = until_ns;
 	profile_advance(&bench->profile, &bench->batch);
-	timeline_close(&bench->profile.timeline, until_ns, readings, &(load_vector){ 0 });
+	timeline_close(&bench->profile.timeline, until_ns, readings, &(cpu_load_vector){ 0 });
 	readings_restart(readings);
 }
 
@@ -240,7 +240,7 @@ BENCH_TEST(at_a_frequency_a_little_throttling_does_no_harm)
 	count_both(bench, 0, 1000, 1000);
 	lose(bench, 1, (struct losses){ .throttled = 1, .throttles[INSTRUCTIONS] = 1 });
 	assert_doubt(bench, NULL);
-	bench->profile.timeline.slices.items->account.losses.throttles[INSTRUCTIONS] = 100;
+	bench->profile.timeline.slices.items->stats.losses.throttles[INSTRUCTIONS] = 100;
 	assert_doubt(bench, "throttled instructions");
 }
 

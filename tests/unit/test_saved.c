@@ -5,7 +5,7 @@
 
 #include "config.h"
 #include "src/live/schedule.h"
-#include "src/profile/saved.h"
+#include "src/profile/archive/load.h"
 #include "src/report/report.h"
 
 /* So that it links. The tests that would call these skip. */
@@ -55,7 +55,7 @@ static int save(struct bench *bench, const struct profile *profile)
 }
 
 /* NULL if it is refused. Closes the file. */
-static struct saved *reopen(int fd)
+static struct loaded_profile *reopen(int fd)
 {
 	struct error error;
 
@@ -65,7 +65,7 @@ static struct saved *reopen(int fd)
 	close(fd);
 	if (archive)
 		metrics_bind(&archive->metrics, &(struct pmus){ 0 }, &archive->events);
-	return archive ? saved_create(archive, "saved", NULL, &(struct search_paths){ 0 }) : NULL;
+	return archive ? loaded_profile_create(archive, "saved", NULL, &(struct search_paths){ 0 }) : NULL;
 }
 
 static char *answer_of(const struct profile *profile, struct query query, size_t event, uint64_t from_ns,
@@ -107,16 +107,16 @@ BENCH_TEST(saving_and_opening_changes_the_answer_to_no_query)
 {
 	fill_randomly(bench, 2500);
 
-	struct saved *const saved = reopen(save(bench, &bench->profile));
-	struct saved *const again = reopen(save(bench, &saved->profile));
+	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
+	struct loaded_profile *const again = reopen(save(bench, &saved->profile));
 	AUTO_FREE char *by_line =
 		answer_of(&saved->profile, (struct query){ .keys = BIT(KEY_LINE) | BIT(KEY_DSO) }, 0, 0, 5 * SECOND);
 
 	assert_contains(by_line, "test_saved");
 	assert_same_answers(&bench->profile, &saved->profile);
 	assert_same_answers(&bench->profile, &again->profile);
-	saved_destroy(saved);
-	saved_destroy(again);
+	loaded_profile_destroy(saved);
+	loaded_profile_destroy(again);
 }
 
 BENCH_TEST(what_has_been_folded_is_saved_as_it_is)
@@ -124,12 +124,12 @@ BENCH_TEST(what_has_been_folded_is_saved_as_it_is)
 	fill_randomly(bench, 2500);
 	snapshot_destroy(query_run(&bench->profile, &(struct query){ .keys = KEYS_SYMBOL }, 0, 5 * SECOND));
 	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 4;
-	profile_tidy(&bench->profile, (struct keep[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } }, 2);
+	profile_tidy(&bench->profile, (struct retention[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } }, 2);
 
-	struct saved *const saved = reopen(save(bench, &bench->profile));
+	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
 	assert_true(has_notice(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_TRUNCATED));
 	assert_same_answers(&bench->profile, &saved->profile);
-	saved_destroy(saved);
+	loaded_profile_destroy(saved);
 }
 
 /* Then rare samples are kept twice: by code, and by thread and CPU. */
@@ -149,14 +149,14 @@ BENCH_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 	}
 	close_at(bench, 5 * SECOND, (struct reading){ 0 });
 	wait_for_workers(bench);
-	profile_tidy(&bench->profile, &(struct keep){ 0, NEVER, 0 }, 1);
-	assert_true(bench->profile.timeline.slices.items->account.was_split);
+	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
+	assert_true(bench->profile.timeline.slices.items->stats.was_split);
 
-	struct saved *const saved = reopen(save(bench, &bench->profile));
+	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
 	bench->snapshot = query_run(&saved->profile, &(struct query){ .keys = BIT(KEY_CPU) }, 0, 5 * SECOND);
 	assert_int_equal(bench->snapshot->rows.count, CPUS);
 	assert_same_answers(&bench->profile, &saved->profile);
-	saved_destroy(saved);
+	loaded_profile_destroy(saved);
 }
 
 BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
@@ -181,11 +181,11 @@ BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
 		damaged[at] = isdigit(whole[at]) ? '0' + random_below(&seed, 10) : random_below(&seed, 128);
 		assert_int_equal(write(copy, damaged, size), size);
 
-		struct saved *const saved = reopen(copy);
+		struct loaded_profile *const saved = reopen(copy);
 		for (size_t i = 0; saved && i < 3; i++)
 			free(answer_of(&saved->profile, random_query(&seed), i, 0, saved->profile.timeline.closed_ns));
 		refused += !saved;
-		saved_destroy(saved);
+		loaded_profile_destroy(saved);
 	}
 	assert_in_range(refused, turns / 10, turns - turns / 10);
 }
@@ -207,12 +207,12 @@ BENCH_TEST(a_profile_does_not_differ_from_its_own_file)
 		snapshot = ask(bench, query, 0);
 		assert_true(snapshot->baseline.is_compared);
 		vector_for_each(row, &snapshot->rows)
-			assert_true(row->shifts[SHARE_SHIFT].is_noise && fabs(row->shifts[SHARE_SHIFT].delta) < 1e-6);
+			assert_true(row->deltas[SHARE_DELTA].is_noise && fabs(row->deltas[SHARE_DELTA].change) < 1e-6);
 		for (size_t i = 1; i < snapshot->calls.nodes.count; i++)
-			assert_true(snapshot->calls.nodes.items[i].shift.is_noise &&
-			            snapshot->calls.nodes.items[i].shift.before > 0);
+			assert_true(snapshot->calls.nodes.items[i].delta.is_noise &&
+			            snapshot->calls.nodes.items[i].delta.before > 0);
 	}
-	saved_destroy(bench->profile.config.baseline);
+	loaded_profile_destroy(bench->profile.config.baseline);
 }
 
 /* Each second has a few hot places, and samples at addresses and in stacks that never come again. */
@@ -221,7 +221,7 @@ BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 	const uint64_t day = 86400, each_second = 1004;
 	struct schedule schedule;
 	const struct query live = { .follows_latest = true, .window_ns = 5 * SECOND, .keys = KEYS_SYMBOL };
-	struct keep keeps[MAX_KEEPS];
+	struct retention retentions[MAX_RETENTIONS];
 	uint64_t seed = 5;
 
 	schedule_init(&schedule, SECOND, live.window_ns, true);
@@ -244,11 +244,11 @@ BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 			continue;
 		close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
 		schedule_closed(&schedule, (second + 1) * SECOND);
-		profile_tidy(&bench->profile, keeps, schedule_keeps(&schedule, &live, keeps));
+		profile_tidy(&bench->profile, retentions, schedule_retentions(&schedule, &live, retentions));
 		assert_true(profile_bytes(&bench->profile) <= MIB);
 	}
 	vector_for_each(slice, &bench->profile.timeline.slices)
-		assert_int_equal(account_of(&slice->account, 0).total,
+		assert_int_equal(slice_stats_of(&slice->stats, 0).total,
 		                 (slice->to_ns - slice->from_ns) / SECOND * each_second * 10);
 	bench->snapshot = query_run(&bench->profile, &live, 0, day * SECOND);
 	assert_int_equal(bench->snapshot->events.items->total.samples, day * each_second);

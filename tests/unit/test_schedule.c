@@ -21,16 +21,17 @@ static void run_init(struct run *run, uint64_t interval_ns, uint64_t window_ns)
 /* As the collector does, with readers that answer at once. */
 static void run_until(struct run *run, uint64_t end_ns)
 {
-	struct keep keeps[MAX_KEEPS];
+	struct retention retentions[MAX_RETENTIONS];
 
 	while (schedule_next_round(&run->schedule, run->now) <= end_ns) {
 		run->now = schedule_next_round(&run->schedule, run->now);
 
 		const uint64_t closable_ns = schedule_closable(&run->schedule, run->now);
 		if (closable_ns > run->timeline.closed_ns) {
-			timeline_close(&run->timeline, closable_ns, &(struct readings){ 0 }, &(load_vector){ 0 });
+			timeline_close(&run->timeline, closable_ns, &(struct readings){ 0 }, &(cpu_load_vector){ 0 });
 			run->refreshes += schedule_closed(&run->schedule, closable_ns);
-			timeline_tidy(&run->timeline, keeps, schedule_keeps(&run->schedule, &run->query, keeps));
+			timeline_tidy(&run->timeline, retentions,
+			              schedule_retentions(&run->schedule, &run->query, retentions));
 		}
 	}
 	run->now = end_ns;

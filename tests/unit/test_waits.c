@@ -99,8 +99,8 @@ BENCH_TEST(a_wait_ends_where_its_end_may_have_been_lost)
 	switched(bench, 900, ENTRY_RESUMES);
 	close_at(bench, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(bench, 0, BLOCKED), 200);
-	assert_true(waits_want_scans(&bench->profile));
-	assert_false(waits_want_scans(&bench->profile));
+	assert_true(offcpu_want_scans(&bench->profile));
+	assert_false(offcpu_want_scans(&bench->profile));
 }
 
 BENCH_TEST(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended)

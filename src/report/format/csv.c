@@ -51,41 +51,42 @@ static void put_integer(struct table *table, const char *prefix, const char *nam
 	table->has_field = true;
 }
 
-static void put_shifts(struct table *table, const struct row *row)
+static void put_deltas(struct table *table, const struct row *row)
 {
 	const struct snapshot *const snapshot = table->snapshot;
 
-	put_figure(table, "", "baseline", row->shifts ? row->shifts[SHARE_SHIFT].before : NAN);
-	put_figure(table, "", "delta", row->shifts ? row->shifts[SHARE_SHIFT].delta : NAN);
-	put_figure(table, "", "significant", row->shifts ? (double)!row->shifts[SHARE_SHIFT].is_noise : NAN);
+	put_figure(table, "", "baseline", row->deltas ? row->deltas[SHARE_DELTA].before : NAN);
+	put_figure(table, "", "delta", row->deltas ? row->deltas[SHARE_DELTA].change : NAN);
+	put_figure(table, "", "significant", row->deltas ? (double)!row->deltas[SHARE_DELTA].is_noise : NAN);
 	for (size_t i = 0; i < snapshot->events.count; i++)
 		put_figure(table, "delta:", snapshot->events.items[i].event.name,
-		           row->shifts ? row->shifts[FIRST_EVENT_SHIFT + i].delta : NAN);
+		           row->deltas ? row->deltas[FIRST_EVENT_DELTA + i].change : NAN);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_rows)
 			put_figure(table, "delta:", snapshot->metrics.items[i].name,
-			           row->shifts ? row->shifts[FIRST_EVENT_SHIFT + snapshot->events.count + i].delta
+			           row->deltas ? row->deltas[FIRST_EVENT_DELTA + snapshot->events.count + i].change
 			                       : NAN);
 }
 
-static void put_cost(struct table *table, const char *prefix, const struct shift *cost)
+static void put_cost(struct table *table, const char *prefix, const struct delta *cost)
 {
 	put_figure(table, prefix, "baseline", cost ? cost->before : NAN);
-	put_figure(table, prefix, "delta", cost ? cost->delta : NAN);
+	put_figure(table, prefix, "delta", cost ? cost->change : NAN);
 	put_figure(table, prefix, "significant", cost ? (double)!cost->is_noise : NAN);
 }
 
 /* By the event, so that every snapshot has the columns of the header. */
 static void put_details(struct table *table, const struct row *row)
 {
-	const enum detail_kind kind = table->snapshot->events.items[table->snapshot->sorting].event.detail;
-	const uint64_t placed = detail_sums_placed(row->details);
+	const enum sample_attr_kind kind = table->snapshot->events.items[table->snapshot->sorting].event.sample_attr;
+	const uint64_t placed = mem_branch_stats_with_level(row->details);
 
-	if (kind == DETAIL_BRANCH)
-		put_figure(table, "", "mispredicted", detail_sums_mispredicted(row->details));
-	if (kind != DETAIL_DATA || event_is_software(&table->snapshot->events.items[table->snapshot->sorting].event))
+	if (kind == SAMPLE_ATTR_BRANCH)
+		put_figure(table, "", "mispredicted", mem_branch_stats_mispredicted(row->details));
+	if (kind != SAMPLE_ATTR_DATA ||
+	    event_is_software(&table->snapshot->events.items[table->snapshot->sorting].event))
 		return;
-	put_figure(table, "", "latency", detail_sums_latency(row->details));
+	put_figure(table, "", "latency", mem_branch_stats_latency(row->details));
 	for (enum memory_level level = MEMORY_L1; level < MEMORY_LEVEL_COUNT; level++)
 		put_figure(table, "levels:", memory_level_name(level),
 		           placed ? percent_of(row->details->levels[level], placed) : (double)NAN);
@@ -119,11 +120,11 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 			put_figure(&table, "metrics:", snapshot->metrics.items[i].name, of ? row->metrics[i].value : 0);
 	put_details(&table, row);
 	if (snapshot->query.baseline.kind)
-		put_shifts(&table, row);
+		put_deltas(&table, row);
 	put_figure(&table, "", "start", seconds_of(snapshot->from_ns));
 	put_figure(&table, "", "seconds", snapshot_seconds(snapshot));
 	if (snapshot->query.baseline.kind) {
-		put_cost(&table, "cost:", row->shifts ? &row->shifts[COST_SHIFT] : NULL);
+		put_cost(&table, "cost:", row->deltas ? &row->deltas[COST_DELTA] : NULL);
 		put_cost(&table, "total_cost:", snapshot->baseline.is_compared ? &snapshot->baseline.cost : NULL);
 	}
 	fputc('\n', out);

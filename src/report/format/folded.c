@@ -87,7 +87,7 @@ void report_folded(FILE *out, const struct snapshot *snapshot)
 			continue;
 		for (uint32_t i = 0; i < path->length; i++)
 			fprintf(out, "%s%s", i ? ";" : "", names[calls->steps.items[path->start + i]]);
-		if (calls->has_shifts)
+		if (calls->has_deltas)
 			fprintf(out, " %" PRIu64, path->before);
 		fprintf(out, " %" PRIu64 "\n", path->count);
 	}

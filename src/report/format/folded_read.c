@@ -5,7 +5,7 @@
 #include "src/base/cpus.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/profile/archive.h"
+#include "src/profile/archive/archive.h"
 #include "src/report/report.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -95,7 +95,7 @@ static uint32_t place_of(struct folded_import *import, char *frame)
 		const bool is_named = *name && strcmp(name, "[unknown]") != 0;
 
 		known->place = (uint32_t)archive->places.count;
-		vector_push(&archive->places, (struct archived_place){ .function = known->place });
+		vector_push(&archive->places, (struct archived_location){ .function = known->place });
 		vector_push(&archive->functions,
 		            (struct archived_function){ .dso = dso,
 		                                        .name = is_named ? strings_intern(&archive->strings, name)
@@ -193,7 +193,7 @@ static bool add_lines(struct folded_import *import, FILE *in, struct error *erro
 static void add_run(const struct folded_import *import)
 {
 	struct archive *const archive = import->archive;
-	struct archived_actor actor = { .labels = { .pid = NO_ID, .tid = NO_ID, .process = 1, .thread = 1 } };
+	struct archived_task task = { .labels = { .pid = NO_ID, .tid = NO_ID, .process = 1, .thread = 1 } };
 
 	archive->facts = (struct run_facts){
 		.target = "", .host = "", .step_ns = SECOND, .interval_ns = SECOND, .sees_kernel = true
@@ -208,9 +208,9 @@ static void add_run(const struct folded_import *import)
 	                                              .has_no_samples = true,
 	                                              .is_amount = true });
 	vector_push(&archive->slices, (struct archived_slice){ .to_ns = SECOND, .events = EVENT_BIT(0) });
-	text_copy(actor.labels.comm, COMM_SIZE, "[unknown]");
-	text_copy(actor.labels.process_comm, COMM_SIZE, "[unknown]");
-	vector_push(&archive->actors, actor);
+	text_copy(task.labels.comm, COMM_SIZE, "[unknown]");
+	text_copy(task.labels.process_comm, COMM_SIZE, "[unknown]");
+	vector_push(&archive->task_labels, task);
 	vector_push(&archive->dsos, (struct archived_dso){ .path = "[unknown]", .kind = DSO_OTHER });
 	vector_push(&archive->dsos, (struct archived_dso){ .path = "[kernel]", .kind = DSO_KERNEL });
 	vector_push(&archive->dsos, (struct archived_dso){ .path = "[jit]", .kind = DSO_JIT });

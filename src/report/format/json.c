@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/profile/completeness.h"
+#include "src/profile/warnings/completeness.h"
 #include "src/report/layout/annotation_text.h"
 #include "src/report/report.h"
 
@@ -126,47 +126,47 @@ static void add_metrics(const struct snapshot *snapshot, const struct row *row, 
 	json_object_set_new(object, "metric_errors", errors);
 }
 
-static json_t *shift_of(const struct shift *shift)
+static json_t *delta_of(const struct delta *delta)
 {
-	return isnan(shift->delta) ? json_null()
-	                           : json_pack("{sf sf sb}", "baseline", shift->before, "delta", shift->delta,
-	                                       "significant", !shift->is_noise);
+	return isnan(delta->change) ? json_null()
+	                            : json_pack("{sf sf sb}", "baseline", delta->before, "delta", delta->change,
+	                                        "significant", !delta->is_noise);
 }
 
-static void add_shifts(const struct snapshot *snapshot, const struct row *row, json_t *object)
+static void add_deltas(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
 	json_t *const rates = json_object(), *const metrics = json_object();
 
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		set(rates, snapshot->events.items[i].event.name, shift_of(&row->shifts[FIRST_EVENT_SHIFT + i]));
+		set(rates, snapshot->events.items[i].event.name, delta_of(&row->deltas[FIRST_EVENT_DELTA + i]));
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_rows)
 			set(metrics, snapshot->metrics.items[i].name,
-			    shift_of(&row->shifts[FIRST_EVENT_SHIFT + snapshot->events.count + i]));
-	set(object, "baseline", json_real(rounded(row->shifts[SHARE_SHIFT].before)));
-	set(object, "delta", json_real(rounded(row->shifts[SHARE_SHIFT].delta)));
-	set(object, "significant", json_boolean(!row->shifts[SHARE_SHIFT].is_noise));
-	set(object, "cost", shift_of(&row->shifts[COST_SHIFT]));
+			    delta_of(&row->deltas[FIRST_EVENT_DELTA + snapshot->events.count + i]));
+	set(object, "baseline", json_real(rounded(row->deltas[SHARE_DELTA].before)));
+	set(object, "delta", json_real(rounded(row->deltas[SHARE_DELTA].change)));
+	set(object, "significant", json_boolean(!row->deltas[SHARE_DELTA].is_noise));
+	set(object, "cost", delta_of(&row->deltas[COST_DELTA]));
 	set(object, "changes",
-	    json_pack("{so so so so}", "inclusive", shift_of(&row->shifts[INCLUSIVE_SHIFT]), "inclusive_cost",
-	              shift_of(&row->shifts[INCLUSIVE_COST_SHIFT]), "rates", rates, "metrics", metrics));
+	    json_pack("{so so so so}", "inclusive", delta_of(&row->deltas[INCLUSIVE_DELTA]), "inclusive_cost",
+	              delta_of(&row->deltas[INCLUSIVE_COST_DELTA]), "rates", rates, "metrics", metrics));
 }
 
 static void add_details(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
-	const uint64_t placed = detail_sums_placed(row->details);
-	json_t *const levels = detail_sums_placed(&snapshot->details) ? json_object() : NULL;
+	const uint64_t placed = mem_branch_stats_with_level(row->details);
+	json_t *const levels = mem_branch_stats_with_level(&snapshot->details) ? json_object() : NULL;
 
 	if (snapshot->details.timed)
-		set(object, "latency", number_of(detail_sums_latency(row->details)));
+		set(object, "latency", number_of(mem_branch_stats_latency(row->details)));
 	for (enum memory_level level = MEMORY_L1; placed && level < MEMORY_LEVEL_COUNT; level++)
 		if (row->details->levels[level])
 			set(levels, memory_level_name(level),
 			    json_real(rounded(percent_of(row->details->levels[level], placed))));
 	if (levels)
 		set(object, "levels", levels);
-	if (!isnan(detail_sums_mispredicted(&snapshot->details)))
-		set(object, "mispredicted", number_of(detail_sums_mispredicted(row->details)));
+	if (!isnan(mem_branch_stats_mispredicted(&snapshot->details)))
+		set(object, "mispredicted", number_of(mem_branch_stats_mispredicted(row->details)));
 }
 
 static json_t *list_of_lines(const char *lines)
@@ -205,8 +205,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	json_object_set_new(object, "counts", counts);
 	add_metrics(snapshot, row, object);
 	add_details(snapshot, row, object);
-	if (row->shifts)
-		add_shifts(snapshot, row, object);
+	if (row->deltas)
+		add_deltas(snapshot, row, object);
 	return object;
 }
 
@@ -290,7 +290,7 @@ void report_json(FILE *out, const struct snapshot *snapshot)
 	if (snapshot->has_stacks)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
 	if (snapshot->baseline.is_compared) {
-		dump(out, ", \"cost\": ", shift_of(&snapshot->baseline.cost), 0);
+		dump(out, ", \"cost\": ", delta_of(&snapshot->baseline.cost), 0);
 		fprintf(out, ", \"cost_per\": \"%s\"", snapshot->baseline.is_of_runs ? "run" : "second");
 	}
 	fputs(", \"rows\": [", out);

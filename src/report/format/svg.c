@@ -37,10 +37,10 @@ static void put_colour(FILE *out, const struct snapshot *snapshot, const struct 
 	const bool waits = event_is_wait(&snapshot->events.items[snapshot->sorting].event);
 	const uint32_t hue = callee->code == CODE_KERNEL ? 295 : callee->code == CODE_GENERATED ? 85 : waits ? 195 : 15;
 
-	if (snapshot->calls.has_shifts && !node->shift.is_noise)
-		fprintf(out, "hsl(%d,85%%,%.0f%%)", node->shift.delta > 0 ? 5 : 215,
-		        88 - 26 * shift_strength(&node->shift));
-	else if (snapshot->calls.has_shifts || callee->code == CODE_MIXED || callee->code == CODE_OTHER)
+	if (snapshot->calls.has_deltas && !node->delta.is_noise)
+		fprintf(out, "hsl(%d,85%%,%.0f%%)", node->delta.change > 0 ? 5 : 215,
+		        88 - 26 * delta_strength(&node->delta));
+	else if (snapshot->calls.has_deltas || callee->code == CODE_MIXED || callee->code == CODE_OTHER)
 		fputs("#ddd", out);
 	else
 		fprintf(out, "hsl(%u,%d%%,%u%%)", hue + shade, hue == 15 ? 95 : 60, 64 + shade % 4 * 3);
@@ -66,9 +66,9 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	put_text(out, callee->dso);
 	fprintf(out, ": %.2f%%, self %.2f%%", percent_of(node->total, calls->whole),
 	        percent_of(node->self, calls->whole));
-	if (calls->has_shifts)
-		fprintf(out, "; cost %s%s", format_cost_before_and_after(snapshot, &node->shift).text,
-		        node->shift.is_noise ? " (noise)" : "");
+	if (calls->has_deltas)
+		fprintf(out, "; cost %s%s", format_cost_before_and_after(snapshot, &node->delta).text,
+		        node->delta.is_noise ? " (noise)" : "");
 	fprintf(out, "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 	        ROW_HEIGHT - 1);
 	put_colour(out, snapshot, node);
@@ -82,7 +82,7 @@ static void put_heading(FILE *out, const struct snapshot *snapshot)
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	AUTO_FREE char *stacks = snapshot->has_stacks ? format_stacks(snapshot) : estrdup("not taken (-g)");
 	AUTO_FREE char *cost =
-		snapshot->calls.has_shifts
+		snapshot->calls.has_deltas
 			? easprintf("; cost %s: red rose and blue fell",
 	                            format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
 			: estrdup("");

@@ -33,7 +33,7 @@ static void add_column(struct annotation_text *sheet, enum column_kind kind, siz
 	sheet->text_x = column.x + column.width;
 }
 
-/* The event that shares are of, alone and with what is called, then ratios, then the other events. */
+/* The sort event, alone and with what is called, then ratios, then the other events. */
 static void add_columns(struct annotation_text *sheet, int32_t width)
 {
 	const struct snapshot *const snapshot = sheet->snapshot;

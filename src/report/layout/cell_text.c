@@ -12,7 +12,7 @@ char *cell_of_share(const struct layout *layout, const struct column *column, co
 	(void)column;
 	if (row->tallies[layout->snapshot->sorting].samples || row->percent > 0)
 		return easprintf("%.1f%%", row->percent);
-	return estrdup(row->shifts && row->shifts[SHARE_SHIFT].before > 0 ? "gone" : "-");
+	return estrdup(row->deltas && row->deltas[SHARE_DELTA].before > 0 ? "gone" : "-");
 }
 
 char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row)
@@ -24,7 +24,7 @@ char *cell_of_inclusive(const struct layout *layout, const struct column *column
 
 char *cell_of_before(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const double before = row->shifts[SHARE_SHIFT].before;
+	const double before = row->deltas[SHARE_DELTA].before;
 
 	(void)layout;
 	(void)column;
@@ -33,37 +33,37 @@ char *cell_of_before(const struct layout *layout, const struct column *column, c
 
 char *cell_of_cost(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const struct shift *const shift = &row->shifts[column->index];
+	const struct delta *const delta = &row->deltas[column->index];
 
-	return estrdup(row->percent > 0 ? format_cost(layout->snapshot, shift->before + shift->delta).text : "-");
+	return estrdup(row->percent > 0 ? format_cost(layout->snapshot, delta->before + delta->change).text : "-");
 }
 
 char *cell_of_relative(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	(void)layout;
-	return estrdup(format_relative_change(&row->shifts[column->index]).text);
+	return estrdup(format_relative_change(&row->deltas[column->index]).text);
 }
 
 /* In the unit of the column that it follows. Noise has a mark too, for where nothing is dimmed. */
-char *cell_of_shift(const struct layout *layout, const struct column *column, const struct row *row)
+char *cell_of_delta(const struct layout *layout, const struct column *column, const struct row *row)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
-	const struct shift *const shift = &row->shifts[column->index];
-	const size_t place = column->index - (size_t)FIRST_EVENT_SHIFT;
+	const struct delta *const delta = &row->deltas[column->index];
+	const size_t place = column->index - (size_t)FIRST_EVENT_DELTA;
 	const struct event *const event = place < snapshot->events.count ? &snapshot->events.items[place].event : NULL;
 	const bool is_time = event && ((int32_t)place == snapshot->clock || event_is_wait(event));
-	const char *const mark = shift->is_noise ? "~" : "", *const sign = shift->delta < 0 ? "-" : "+";
+	const char *const mark = delta->is_noise ? "~" : "", *const sign = delta->change < 0 ? "-" : "+";
 
-	if (isnan(shift->delta) || (shift->before == 0 && shift->delta == 0))
+	if (isnan(delta->change) || (delta->before == 0 && delta->change == 0))
 		return estrdup("-");
-	if (column->index == COST_SHIFT || column->index == INCLUSIVE_COST_SHIFT)
-		return estrdup(format_cost_change(snapshot, shift).text);
-	if (is_time || column->index < FIRST_EVENT_SHIFT) {
-		const double points = fabs(shift->delta) * (is_time ? 100 / (double)SECOND : 1);
+	if (column->index == COST_DELTA || column->index == INCLUSIVE_COST_DELTA)
+		return estrdup(format_cost_change(snapshot, delta).text);
+	if (is_time || column->index < FIRST_EVENT_DELTA) {
+		const double points = fabs(delta->change) * (is_time ? 100 / (double)SECOND : 1);
 
 		return easprintf("%s%s%.*f", mark, sign, points < 999, points);
 	}
-	return easprintf("%s%s%s", mark, sign, (event ? format_amount : format_ratio)(fabs(shift->delta)).text);
+	return easprintf("%s%s%s", mark, sign, (event ? format_amount : format_ratio)(fabs(delta->change)).text);
 }
 
 /* The largest share fills the column, so that a flat profile has a shape too. */
@@ -88,7 +88,7 @@ char *cell_of_cpu(const struct layout *layout, const struct column *column, cons
 
 char *cell_of_latency(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const double cycles = detail_sums_latency(row->details);
+	const double cycles = mem_branch_stats_latency(row->details);
 
 	(void)layout;
 	(void)column;
@@ -104,7 +104,7 @@ char *cell_of_levels(const struct layout *layout, const struct column *column, c
 
 char *cell_of_mispredicted(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	const double percent = detail_sums_mispredicted(row->details);
+	const double percent = mem_branch_stats_mispredicted(row->details);
 
 	(void)layout;
 	(void)column;

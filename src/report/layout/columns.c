@@ -39,7 +39,7 @@ static const struct {
 	[COLUMN_BEFORE] = { "Before", 6, false, false, RANK_EVENT, cell_of_before },
 	[COLUMN_COST] = { NULL, 6, false, false, RANK_CPU, cell_of_cost },
 	[COLUMN_RELATIVE] = { NULL, 6, false, false, RANK_ASKED_METRIC, cell_of_relative },
-	[COLUMN_SHIFT] = { NULL, 7, false, true, RANK_ALWAYS, cell_of_shift },
+	[COLUMN_DELTA] = { NULL, 7, false, true, RANK_ALWAYS, cell_of_delta },
 	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
 	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
@@ -70,7 +70,7 @@ bool column_order(const struct column *column, struct order *order)
 	*order = (struct order){
 		.kind = column->kind == COLUMN_SHARE       ? BY_SHARE
 		        : column->kind == COLUMN_INCLUSIVE ? BY_INCLUSIVE
-		        : column->kind == COLUMN_SHIFT     ? BY_SHIFT
+		        : column->kind == COLUMN_DELTA     ? BY_DELTA
 		        : column->kind == COLUMN_FIELD     ? BY_FIELD
 		        : column->kind == COLUMN_METRIC    ? BY_METRIC
 		                                           : BY_EVENT,
@@ -127,7 +127,7 @@ static void add_times(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
 
-	if (query_detail(&snapshot->query))
+	if (query_sample_attr(&snapshot->query))
 		return;
 	if (snapshot->clock >= 0)
 		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
@@ -144,23 +144,23 @@ static void add_times(struct layout *layout)
 
 static void add_details(struct layout *layout)
 {
-	const struct detail_sums *const details = &layout->snapshot->details;
+	const struct mem_branch_stats *const details = &layout->snapshot->details;
 
 	if (details->timed)
 		add_column(layout, COLUMN_LATENCY, 0, 0, NULL);
-	if (detail_sums_placed(details))
+	if (mem_branch_stats_with_level(details))
 		add_column(layout, COLUMN_LEVELS, 0, 0, NULL);
-	if (!isnan(detail_sums_mispredicted(details)))
+	if (!isnan(mem_branch_stats_mispredicted(details)))
 		add_column(layout, COLUMN_MISPREDICTED, 0, 0, NULL);
 }
 
 /* Branch records are too few of all branches to have a rate. */
 static bool has_rate(const struct snapshot *snapshot, const struct event *event)
 {
-	const enum detail_kind needed = query_detail(&snapshot->query);
+	const enum sample_attr_kind needed = query_sample_attr(&snapshot->query);
 
-	return !event->counts_only && !event_is_wait(event) && event->detail != DETAIL_BRANCH &&
-	       (!needed || event->detail == needed);
+	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	       (!needed || event->sample_attr == needed);
 }
 
 static void add_plain_figures(struct layout *layout)
@@ -196,18 +196,18 @@ static void add_plain_figures(struct layout *layout)
 }
 
 /* Whether the column has a figure that is compared, and which. */
-static bool find_shift(const struct layout *layout, const struct column *column, struct column *shift)
+static bool find_delta(const struct layout *layout, const struct column *column, struct column *delta)
 {
 	const uint32_t events = (uint32_t)layout->snapshot->events.count;
 	const bool is_of_event = column->kind == COLUMN_CPU || column->kind == COLUMN_EVENT;
 
-	shift->index = is_of_event                     ? FIRST_EVENT_SHIFT + column->index
-	               : column->kind == COLUMN_METRIC ? FIRST_EVENT_SHIFT + events + column->index
-	               : column->kind == COLUMN_SHARE  ? SHARE_SHIFT
-	                                               : INCLUSIVE_COST_SHIFT;
-	shift->id = is_of_event                     ? FIRST_EVENT_SHIFT + column->id
-	            : column->kind == COLUMN_METRIC ? FIRST_METRIC_SHIFT + column->id
-	                                            : shift->index;
+	delta->index = is_of_event                     ? FIRST_EVENT_DELTA + column->index
+	               : column->kind == COLUMN_METRIC ? FIRST_EVENT_DELTA + events + column->index
+	               : column->kind == COLUMN_SHARE  ? SHARE_DELTA
+	                                               : INCLUSIVE_COST_DELTA;
+	delta->id = is_of_event                     ? FIRST_EVENT_DELTA + column->id
+	            : column->kind == COLUMN_METRIC ? FIRST_METRIC_DELTA + column->id
+	                                            : delta->index;
 	return is_of_event || column->kind == COLUMN_METRIC || column->kind == COLUMN_SHARE ||
 	       column->kind == COLUMN_INCLUSIVE;
 }
@@ -218,16 +218,16 @@ static void add_cost(struct layout *layout)
 	AUTO_FREE char *change = easprintf("%s%s", layout->glyphs->delta, title),
 		       *relative = easprintf("%s%%", layout->glyphs->delta);
 
-	add_column(layout, COLUMN_COST, COST_SHIFT, 0, title);
-	add_column(layout, COLUMN_SHIFT, COST_SHIFT, COST_SHIFT, change)->width = COST_CHANGE_WIDTH;
-	add_column(layout, COLUMN_RELATIVE, COST_SHIFT, 0, relative);
+	add_column(layout, COLUMN_COST, COST_DELTA, 0, title);
+	add_column(layout, COLUMN_DELTA, COST_DELTA, COST_DELTA, change)->width = COST_CHANGE_WIDTH;
+	add_column(layout, COLUMN_RELATIVE, COST_DELTA, 0, relative);
 }
 
 /* Each figure is followed by its change. Those of cost matter most: a share also rises when the others get cheaper. */
-static void add_shifts(struct layout *layout)
+static void add_deltas(struct layout *layout)
 {
 	__typeof__(layout->columns) plain = layout->columns;
-	struct column shift;
+	struct column delta;
 
 	layout->columns = (__typeof__(plain)){ 0 };
 	vector_for_each(column, &plain) {
@@ -235,12 +235,12 @@ static void add_shifts(struct layout *layout)
 		                                  column->kind == COLUMN_SHARE ? "Share" : column->title);
 
 		vector_push(&layout->columns, *column);
-		if (!find_shift(layout, column, &shift))
+		if (!find_delta(layout, column, &delta))
 			continue;
 		if (column->kind == COLUMN_SHARE)
 			add_column(layout, COLUMN_BEFORE, 0, 0, NULL);
 
-		struct column *const change = add_column(layout, COLUMN_SHIFT, shift.index, shift.id, title);
+		struct column *const change = add_column(layout, COLUMN_DELTA, delta.index, delta.id, title);
 		const bool is_like_cost = column->kind == COLUMN_CPU && column->index == layout->snapshot->sorting;
 		change->rank = column->kind == COLUMN_SHARE || is_like_cost ? RANK_EVENT
 		               : column->kind == COLUMN_INCLUSIVE           ? RANK_CPU
@@ -258,13 +258,13 @@ static void add_figures(struct layout *layout)
 {
 	add_plain_figures(layout);
 	if (layout->snapshot->baseline.is_compared)
-		add_shifts(layout);
+		add_deltas(layout);
 }
 
 static bool has_figures_that_matter(const struct layout *layout)
 {
 	vector_for_each(column, &layout->columns)
-		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_SHIFT ||
+		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_DELTA ||
 		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock))
 			return true;
 	return false;
@@ -357,7 +357,7 @@ void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *gl
 	add_labels(&all, width);
 	layout_init(&fitting, snapshot, glyphs, width);
 	vector_for_each(column, &all.columns) {
-		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_SHIFT;
+		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_DELTA;
 
 		vector_for_each(shown, &fitting.columns)
 			is_offered |= shown->kind == column->kind && shown->index == column->index;

@@ -1,7 +1,7 @@
 /* The columns of a table: which ones there are, and which fit. The screen and text snapshots share them. */
 #pragma once
 
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 #include "src/report/layout/glyphs.h"
 
 enum column_kind {
@@ -9,7 +9,7 @@ enum column_kind {
 	COLUMN_INCLUSIVE,
 	COLUMN_BEFORE,
 	COLUMN_COST,
-	COLUMN_SHIFT,
+	COLUMN_DELTA,
 	COLUMN_RELATIVE,
 	COLUMN_BAR,
 	COLUMN_ERROR,
@@ -26,8 +26,8 @@ enum column_kind {
 
 struct column {
 	enum column_kind kind;
-	uint32_t index; /* the place of the event, the metric or the shift in the snapshot, or the field */
-	uint32_t id;    /* of the event, the metric or the shift, or the field again */
+	uint32_t index; /* the place of the event, the metric or the delta in the snapshot, or the field */
+	uint32_t id;    /* of the event, the metric or the delta, or the field again */
 	char title[EVENT_NAME_SIZE + 8]; /* escaped */
 	int32_t rank;                    /* the highest is the first to go */
 	int32_t x, width;

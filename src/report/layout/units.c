@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/profile/completeness.h"
+#include "src/profile/warnings/completeness.h"
 
 struct short_text format_amount(double amount)
 {
@@ -142,38 +142,38 @@ struct short_text format_cost(const struct snapshot *snapshot, double cost)
 	return words;
 }
 
-struct short_text format_cost_change(const struct snapshot *snapshot, const struct shift *shift)
+struct short_text format_cost_change(const struct snapshot *snapshot, const struct delta *delta)
 {
 	struct short_text words;
 
-	snprintf(words.text, sizeof(words.text), "%s%s%.20s", shift->is_noise ? "~" : "", shift->delta < 0 ? "-" : "+",
-	         format_cost(snapshot, fabs(shift->delta)).text);
+	snprintf(words.text, sizeof(words.text), "%s%s%.20s", delta->is_noise ? "~" : "", delta->change < 0 ? "-" : "+",
+	         format_cost(snapshot, fabs(delta->change)).text);
 	return words;
 }
 
-struct short_text format_relative_change(const struct shift *shift)
+struct short_text format_relative_change(const struct delta *delta)
 {
-	const char *const mark = shift->is_noise ? "~" : "";
+	const char *const mark = delta->is_noise ? "~" : "";
 	struct short_text words;
 
-	if (shift->before <= 0)
-		snprintf(words.text, sizeof(words.text), "%s", shift->delta > 0 ? "new" : "-");
-	else if (shift->delta >= 9.995 * shift->before)
+	if (delta->before <= 0)
+		snprintf(words.text, sizeof(words.text), "%s", delta->change > 0 ? "new" : "-");
+	else if (delta->change >= 9.995 * delta->before)
 		snprintf(words.text, sizeof(words.text), "%sx%.20s", mark,
-		         format_amount(1 + shift->delta / shift->before).text);
+		         format_amount(1 + delta->change / delta->before).text);
 	else
-		snprintf(words.text, sizeof(words.text), "%s%+.0f%%", mark, 100 * shift->delta / shift->before);
+		snprintf(words.text, sizeof(words.text), "%s%+.0f%%", mark, 100 * delta->change / delta->before);
 	return words;
 }
 
-struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift)
+struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct delta *delta)
 {
 	const char *const per = snapshot->baseline.is_of_runs ? "" : "/s";
 	struct short_text words = { "" };
 
-	text_append(words.text, sizeof(words.text), "%s%s to %s%s, %s", format_cost(snapshot, shift->before).text, per,
-	            format_cost(snapshot, MAX(shift->before + shift->delta, 0)).text, per,
-	            format_relative_change(shift).text);
+	text_append(words.text, sizeof(words.text), "%s%s to %s%s, %s", format_cost(snapshot, delta->before).text, per,
+	            format_cost(snapshot, MAX(delta->before + delta->change, 0)).text, per,
+	            format_relative_change(delta).text);
 	return words;
 }
 
@@ -187,12 +187,12 @@ char *format_total_cost(const struct snapshot *snapshot)
 char *format_emptiness(const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	const enum detail_kind detail = query_detail(&snapshot->query);
+	const enum sample_attr_kind detail = query_sample_attr(&snapshot->query);
 
 	if (sorting->event.counts_only)
 		return estrdup("No event is sampled, so there are no rows.");
-	if (detail && sorting->event.detail != detail)
-		return easprintf("No event has %s.", detail == DETAIL_DATA ? "data addresses" : "branches");
+	if (detail && sorting->event.sample_attr != detail)
+		return easprintf("No event has %s.", detail == SAMPLE_ATTR_DATA ? "data addresses" : "branches");
 	if (sorting->total.count && (*snapshot->query.filter || query_has_sample_filter(&snapshot->query)))
 		return estrdup("Nothing passes the filters.");
 	if (sorting->total.count)
@@ -217,13 +217,13 @@ char *format_baseline(const struct snapshot *snapshot)
 	return easprintf("%s to %s", format_elapsed(baseline->from_ns).text, format_elapsed(baseline->to_ns).text);
 }
 
-struct short_text format_levels(const struct detail_sums *sums, size_t most)
+struct short_text format_levels(const struct mem_branch_stats *sums, size_t most)
 {
-	const uint64_t placed = detail_sums_placed(sums);
-	struct detail_sums left = placed ? *sums : (struct detail_sums){ 0 };
+	const uint64_t placed = mem_branch_stats_with_level(sums);
+	struct mem_branch_stats left = placed ? *sums : (struct mem_branch_stats){ 0 };
 	struct short_text words = { "" };
 
-	while (most-- && detail_sums_placed(&left)) {
+	while (most-- && mem_branch_stats_with_level(&left)) {
 		enum memory_level top = MEMORY_L1;
 
 		for (enum memory_level level = top; level < MEMORY_LEVEL_COUNT; level++)

@@ -1,7 +1,7 @@
 /* Figures as short text, the same on the screen and in text snapshots. */
 #pragma once
 
-#include "src/profile/snapshot.h"
+#include "src/profile/query/snapshot.h"
 
 /* Returned by value, so that several can go into one printf. */
 struct short_text {
@@ -36,10 +36,10 @@ char *format_stacks(const struct snapshot *snapshot);
 /* A cost of the snapshot's comparison, without its "a second". */
 struct short_text format_cost(const struct snapshot *snapshot, double cost);
 /* These have a ~ in front if the change may be noise: "+310ms", and "+98%" or "new". */
-struct short_text format_cost_change(const struct snapshot *snapshot, const struct shift *shift);
-struct short_text format_relative_change(const struct shift *shift);
+struct short_text format_cost_change(const struct snapshot *snapshot, const struct delta *delta);
+struct short_text format_relative_change(const struct delta *delta);
 /* "1.20s to 2.38s, +98%". */
-struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct shift *shift);
+struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct delta *delta);
 /* The same of the whole, with the event and what it is for, to free. */
 char *format_total_cost(const struct snapshot *snapshot);
 /* Why there are no rows or stacks, as far as the snapshot shows that: a sentence to free. */
@@ -47,4 +47,4 @@ char *format_emptiness(const struct snapshot *snapshot);
 char *format_baseline(const struct snapshot *snapshot);
 
 /* "L3:62%,RAM:30%": where most of the data was found, the most first. */
-struct short_text format_levels(const struct detail_sums *sums, size_t most);
+struct short_text format_levels(const struct mem_branch_stats *sums, size_t most);

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "src/profile/archive.h"
+#include "src/profile/archive/archive.h"
 #include "src/report/pprof/pprof.pb-c.h"
 
 /* Raise it for any change that an earlier ptop would misread, and go on reading every earlier one. */
@@ -39,7 +39,7 @@ enum {
 	X(LABEL_TID, "tid", "id")                                                                                      \
 	X(LABEL_CPU, "cpu", "id")                                                                                      \
 	X(LABEL_TIME, "time", "nanoseconds")                                                                           \
-	X(LABEL_ACTOR, "ptop.actor", "id")                                                                             \
+	X(LABEL_TASK, "ptop.actor", "id")                                                                              \
 	X(LABEL_BELOW, "ptop.below", "count")                                                                          \
 	X(LABEL_COARSE, "ptop.coarse", "count")                                                                        \
 	X(LABEL_SPREAD, "ptop.spread", "count")                                                                        \
@@ -86,13 +86,14 @@ extern const char *const pprof_vendors[];
 extern const char *const pprof_roles[];
 extern const char *const pprof_stack_modes[];
 extern const char *const pprof_metric_states[];
-extern const char *const pprof_detail_kinds[];
+extern const char *const pprof_sample_attr_kinds[];
 
 /* All of the archive that pprof has no place for. `functions` has the archive's function for each of pprof's. */
 json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
                          uint64_t digest);
 
-/* Fills in the facts, events, metrics and slices, and the actors' serial numbers. False if the notes are damaged. */
+/* Fills in the facts, events, metrics and slices, and the task labels' serial numbers. False if the notes are damaged.
+ */
 MUST_CHECK bool pprof_notes_read_run(json_t *notes, struct archive *archive);
 
 /* Adds to the DSOs, which are there, what the notes say of them. */

@@ -35,5 +35,5 @@ static inline const char *import_string(struct import *import, int64_t place)
 /* DSOs, functions and places. */
 void import_code(struct import *import);
 
-/* Actors, stacks and cells. */
+/* Task labels, stacks and cells. */
 MUST_CHECK bool import_samples(struct import *import, struct error *error);

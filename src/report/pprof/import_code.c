@@ -106,7 +106,7 @@ static void add_place(struct code_import *code, uint32_t dso, uint64_t address, 
 
 	const bool has_line = *file && line && line->line > 0;
 	vector_push(&import->archive->places,
-	            (struct archived_place){
+	            (struct archived_location){
 			    add_function(code, function),
 			    address,
 			    { .file = has_line ? file : NULL, .line = has_line ? (uint32_t)line->line : 0 } });

@@ -3,7 +3,7 @@
 #include "src/base/cursor.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/profile/completeness.h"
+#include "src/profile/warnings/completeness.h"
 #include "src/report/pprof/import.h"
 
 enum {
@@ -18,7 +18,7 @@ struct known {
 
 struct sample_import {
 	struct import *import;
-	struct map stacks, actors; /* struct known */
+	struct map stacks, task_labels; /* struct known */
 	const char *keys[LABEL_COUNT];
 	struct {
 		int64_t samples, sum;
@@ -53,39 +53,39 @@ static struct labels labels_of(struct sample_import *samples, const Pprof__Sampl
 	return labels;
 }
 
-static uint32_t actor_of(struct sample_import *samples, const struct labels *labels)
+static uint32_t task_of(struct sample_import *samples, const struct labels *labels)
 {
 	struct archive *const archive = samples->import->archive;
 	const char *const process = labels->texts[LABEL_PROCESS] ? labels->texts[LABEL_PROCESS] : samples->program;
-	struct archived_actor actor = { .labels = { .pid = (int32_t)labels->numbers[LABEL_PID],
-		                                    .tid = (int32_t)labels->numbers[LABEL_TID] },
-		                        .cgroup = labels->texts[LABEL_CGROUP] };
-	const uint64_t index = (uint64_t)labels->numbers[LABEL_ACTOR];
+	struct archived_task task = { .labels = { .pid = (int32_t)labels->numbers[LABEL_PID],
+		                                  .tid = (int32_t)labels->numbers[LABEL_TID] },
+		                      .cgroup = labels->texts[LABEL_CGROUP] };
+	const uint64_t index = (uint64_t)labels->numbers[LABEL_TASK];
 	bool added;
 
-	text_copy(actor.labels.comm, COMM_SIZE,
+	text_copy(task.labels.comm, COMM_SIZE,
 	          labels->texts[LABEL_THREAD] ? labels->texts[LABEL_THREAD]
 	          : samples->import->notes    ? ""
 	                                      : process);
-	text_copy(actor.labels.process_comm, COMM_SIZE, process);
+	text_copy(task.labels.process_comm, COMM_SIZE, process);
 	if (samples->import->notes) {
-		samples->import->is_damaged |= index >= archive->actors.count;
-		if (index >= archive->actors.count)
+		samples->import->is_damaged |= index >= archive->task_labels.count;
+		if (index >= archive->task_labels.count)
 			return 0;
-		actor.labels.process = archive->actors.items[index].labels.process;
-		actor.labels.thread = archive->actors.items[index].labels.thread;
-		archive->actors.items[index] = actor;
+		task.labels.process = archive->task_labels.items[index].labels.process;
+		task.labels.thread = archive->task_labels.items[index].labels.thread;
+		archive->task_labels.items[index] = task;
 		return (uint32_t)index;
 	}
-	actor.labels.process =
-		hash_string(hash_word((uintptr_t)labels->texts[LABEL_HOST], (uint64_t)actor.labels.pid), process) | 1;
-	actor.labels.thread = hash_word(actor.labels.process, (uint64_t)actor.labels.tid) | 1;
+	task.labels.process =
+		hash_string(hash_word((uintptr_t)labels->texts[LABEL_HOST], (uint64_t)task.labels.pid), process) | 1;
+	task.labels.thread = hash_word(task.labels.process, (uint64_t)task.labels.tid) | 1;
 
-	const uint64_t hash = hash_bytes((uintptr_t)actor.cgroup, &actor.labels, sizeof(actor.labels));
-	struct known *const known = map_insert(&samples->actors, &hash, &added);
+	const uint64_t hash = hash_bytes((uintptr_t)task.cgroup, &task.labels, sizeof(task.labels));
+	struct known *const known = map_insert(&samples->task_labels, &hash, &added);
 	if (added) {
-		known->place = (uint32_t)archive->actors.count;
-		vector_push(&archive->actors, actor);
+		known->place = (uint32_t)archive->task_labels.count;
+		vector_push(&archive->task_labels, task);
 	}
 	return known->place;
 }
@@ -165,9 +165,9 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 	cell->names[1] = other ? other : "";
 	cell->detail = (struct mem_branch_info){
 		.latency = (uint32_t)labels->numbers[LABEL_LATENCY],
-		.kind = texts[LABEL_DATA]   ? DETAIL_DATA
-		        : texts[LABEL_FROM] ? DETAIL_BRANCH
-		                            : DETAIL_NONE,
+		.kind = texts[LABEL_DATA]   ? SAMPLE_ATTR_DATA
+		        : texts[LABEL_FROM] ? SAMPLE_ATTR_BRANCH
+		                            : SAMPLE_ATTR_NONE,
 		.outcome = mispredicted < 0 ? OUTCOME_UNKNOWN
 		           : mispredicted   ? OUTCOME_MISPREDICTED
 		                            : OUTCOME_PREDICTED,
@@ -206,7 +206,7 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	const struct labels labels = labels_of(samples, sample);
 	struct archived_cell cell = {
 		.slice = slice_of(import, (uint64_t)labels.numbers[LABEL_TIME]),
-		.actor = actor_of(samples, &labels),
+		.task = task_of(samples, &labels),
 		.stack = NO_STACK,
 		.cpu = (uint64_t)labels.numbers[LABEL_CPU] < MAX_CPUS ? (uint16_t)labels.numbers[LABEL_CPU] : NO_CPU,
 		.role = import->notes ? (enum cell_role)CLAMP(labels.numbers[LABEL_ROLE], 0, CELL_OF_CALLER)
@@ -248,7 +248,7 @@ bool import_samples(struct import *import, struct error *error)
 	bool ok = true;
 
 	map_init(&samples.stacks, sizeof(uint64_t), sizeof(struct known));
-	map_init(&samples.actors, sizeof(uint64_t), sizeof(struct known));
+	map_init(&samples.task_labels, sizeof(uint64_t), sizeof(struct known));
 	for (enum pprof_label label = 0; label < LABEL_COUNT; label++)
 		samples.keys[label] = strings_intern(&import->archive->strings, pprof_label_key(label));
 	while (ok && rest.left && !import->is_damaged) {
@@ -261,6 +261,6 @@ bool import_samples(struct import *import, struct error *error)
 			pprof__sample__free_unpacked(sample, NULL);
 	}
 	map_deinit(&samples.stacks);
-	map_deinit(&samples.actors);
+	map_deinit(&samples.task_labels);
 	return ok;
 }

@@ -11,7 +11,7 @@ enum {
 	NUMBERS_OF_MISSING = 3,
 	NUMBERS_OF_CPU = 3,
 	NUMBERS_OF_SEGMENT = 3,
-	NUMBERS_OF_ACTOR = 2
+	NUMBERS_OF_TASK = 2
 };
 
 /* What is missing or of another type reads as 0, "" or false. */
@@ -66,7 +66,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.group = (uint32_t)number_of(object, "group"),
 		.counts_only = flag_of(object, "counts_only"),
 		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
-		.detail = choice_of(object, "detail", pprof_detail_kinds),
+		.sample_attr = choice_of(object, "detail", pprof_sample_attr_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
 		.is_amount = flag_of(object, "amount"),
 	};
@@ -104,14 +104,14 @@ static bool read_slice(json_t *object, struct archive *archive)
 	struct archived_slice slice = {
 		.from_ns = number_of(object, "from"),
 		.to_ns = number_of(object, "to"),
-		.account = { .losses = { .lost = number_of(object, "lost"),
-		                         .dropped = number_of(object, "dropped"),
-		                         .throttled = number_of(object, "throttled") },
-		             .has_gap = flag_of(object, "gap"),
-		             .cpu_came = flag_of(object, "cpu_came"),
-		             .folded = flag_of(object, "folded"),
-		             .was_split = flag_of(object, "split"),
-		             .lacks_callers = flag_of(object, "lacks_callers") },
+		.stats = { .losses = { .lost = number_of(object, "lost"),
+		                       .dropped = number_of(object, "dropped"),
+		                       .throttled = number_of(object, "throttled") },
+		           .has_gap = flag_of(object, "gap"),
+		           .cpu_came = flag_of(object, "cpu_came"),
+		           .folded = flag_of(object, "folded"),
+		           .was_split = flag_of(object, "split"),
+		           .lacks_callers = flag_of(object, "lacks_callers") },
 	};
 
 	if (slice.from_ns < earliest_ns || slice.to_ns <= slice.from_ns || slice.to_ns > LATEST_NS ||
@@ -120,7 +120,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 		return false;
 	for (size_t id = 0, at = 0; id < archive->events.count; id++, at += NUMBERS_OF_COUNTER) {
 		slice.events |= number_at(counters, at) ? EVENT_BIT(id) : 0;
-		*account_at(&slice.account, (uint32_t)id) = (struct event_account){
+		*slice_stats_at(&slice.stats, (uint32_t)id) = (struct event_stats){
 			.reading = { number_at(counters, at + 1), number_at(counters, at + 2),
 			             number_at(counters, at + 3) },
 			.samples = number_at(counters, at + 4),
@@ -129,12 +129,12 @@ static bool read_slice(json_t *object, struct archive *archive)
 			.bias = number_at(missing, id * NUMBERS_OF_MISSING + 1),
 			.is_filtered = number_at(missing, id * NUMBERS_OF_MISSING + 2),
 		};
-		slice.account.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
+		slice.stats.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
 	}
 	for (size_t at = 0; at < json_array_size(load); at += NUMBERS_OF_CPU) {
 		const uint64_t total = (uint32_t)number_at(load, at + 2), user = MIN(number_at(load, at), total);
 
-		vector_push(&slice.account.load,
+		vector_push(&slice.stats.load,
 		            (struct cpu_time){ user, MIN(number_at(load, at + 1), total - user), total });
 	}
 	vector_push(&archive->slices, slice);
@@ -176,13 +176,13 @@ static void migrate_format_1(struct archive *archive)
 	                      !archive->slices.items->from_ns &&
 	                      archive->slices.items[archive->slices.count - 1].to_ns % facts->step_ns;
 	vector_for_each(slice, &archive->slices)
-		slice->account.lacks_callers = slice->account.folded;
+		slice->stats.lacks_callers = slice->stats.folded;
 }
 
 bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 {
 	struct run_facts *const facts = &archive->facts;
-	json_t *const actors = json_object_get(notes, "actors");
+	json_t *const task_labels = json_object_get(notes, "actors");
 
 	*facts = (struct run_facts){
 		.target = strings_intern(&archive->strings, text_of(notes, "target")),
@@ -198,10 +198,10 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 	};
 	read_ids(json_object_get(notes, "cpus"), &facts->cpus);
 	read_ids(json_object_get(notes, "sockets"), &facts->sockets);
-	for (size_t at = 0; at < json_array_size(actors); at += NUMBERS_OF_ACTOR)
-		vector_push(&archive->actors,
-		            (struct archived_actor){ .labels = { .process = number_at(actors, at),
-		                                                 .thread = number_at(actors, at + 1) } });
+	for (size_t at = 0; at < json_array_size(task_labels); at += NUMBERS_OF_TASK)
+		vector_push(&archive->task_labels,
+		            (struct archived_task){ .labels = { .process = number_at(task_labels, at),
+		                                                .thread = number_at(task_labels, at + 1) } });
 	if (!read_each(notes, "events", read_event, archive) || !read_each(notes, "metrics", read_metric, archive) ||
 	    !read_each(notes, "slices", read_slice, archive) || !read_each(notes, "notices", read_notice, archive) ||
 	    facts->event >= archive->events.count || facts->step_ns - 1 >= LATEST_NS ||

@@ -9,7 +9,7 @@ const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",     
 const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
 const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
-const char *const pprof_detail_kinds[] = { "none", "data", "branch", NULL };
+const char *const pprof_sample_attr_kinds[] = { "none", "data", "branch", NULL };
 const char *const pprof_metric_states[] = { "automatic", "asked", "hidden", NULL };
 
 _Static_assert(ARRAY_SIZE(pprof_dso_kinds) == DSO_OTHER + 2 && ARRAY_SIZE(pprof_dso_errors) == DSO_ERROR_COUNT + 1,
@@ -59,30 +59,29 @@ static json_t *event_of(const struct event *event)
 		"filter", string_of(event->filter), "role", pprof_roles[event->role], "group", (json_int_t)event->group,
 		"counts_only", event->counts_only, "stacks", pprof_stack_modes[event->stacks.mode], "copied",
 		(json_int_t)event->stacks.bytes, "core", core, "uncore", event_is_uncore(event), "totals_only",
-		event->has_no_samples, "amount", event->is_amount, "detail", pprof_detail_kinds[event->detail], "maker",
-		pprof_vendors[event->vendor]);
+		event->has_no_samples, "amount", event->is_amount, "detail",
+		pprof_sample_attr_kinds[event->sample_attr], "maker", pprof_vendors[event->vendor]);
 }
 
 static json_t *slice_of(const struct archived_slice *slice)
 {
-	const struct account *const account = &slice->account;
+	const struct slice_stats *const stats = &slice->stats;
 	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array();
 
-	for (size_t i = 0; i < account->events.count; i++) {
-		const struct event_account *const event = &account->events.items[i];
+	for (size_t i = 0; i < stats->events.count; i++) {
+		const struct event_stats *const event = &stats->events.items[i];
 
 		ADD_NUMBERS(counters, slice->events >> i & 1, event->reading.count, event->reading.enabled_ns,
-		            event->reading.running_ns, event->samples, event->sampled, account->losses.throttles[i]);
+		            event->reading.running_ns, event->samples, event->sampled, stats->losses.throttles[i]);
 		ADD_NUMBERS(missing, event->unsampled, event->bias, event->is_filtered);
 	}
-	vector_for_each(cpu, &account->load)
+	vector_for_each(cpu, &stats->load)
 		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
 	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
 	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
-	                 (json_int_t)account->losses.lost, "dropped", (json_int_t)account->losses.dropped, "throttled",
-	                 (json_int_t)account->losses.throttled, "gap", account->has_gap, "cpu_came", account->cpu_came,
-	                 "folded", account->folded, "split", account->was_split, "lacks_callers",
-	                 account->lacks_callers);
+	                 (json_int_t)stats->losses.lost, "dropped", (json_int_t)stats->losses.dropped, "throttled",
+	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->cpu_came,
+	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers);
 }
 
 static json_t *dso_of(const struct archive *archive, const struct archived_dso *dso)
@@ -148,7 +147,7 @@ json_t *pprof_notes_make(const struct archive *archive, const uint32_t *function
 		facts->sees_kernel, "targets", facts->has_targets, "whole_run", facts->is_whole_run);
 	json_t *const notices = add_list(notes, "notices"), *const events = add_list(notes, "events");
 	json_t *const metrics = add_list(notes, "metrics"), *const slices = add_list(notes, "slices");
-	json_t *const actors = add_list(notes, "actors");
+	json_t *const task_labels = add_list(notes, "actors");
 
 	vector_for_each(notice, &facts->notices)
 		json_array_append_new(notices, json_pack("{ss so}", "code", notice_code(notice->kind), "text",
@@ -162,8 +161,8 @@ json_t *pprof_notes_make(const struct archive *archive, const uint32_t *function
 		                                         "state", pprof_metric_states[metric->state]));
 	vector_for_each(slice, &archive->slices)
 		json_array_append_new(slices, slice_of(slice));
-	vector_for_each(actor, &archive->actors)
-		ADD_NUMBERS(actors, actor->labels.process, actor->labels.thread);
+	vector_for_each(task, &archive->task_labels)
+		ADD_NUMBERS(task_labels, task->labels.process, task->labels.thread);
 	add_code(notes, archive, functions, function_count);
 	return notes;
 }

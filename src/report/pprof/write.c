@@ -4,7 +4,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/text.h"
-#include "src/profile/completeness.h"
+#include "src/profile/warnings/completeness.h"
 #include "src/report/pprof/format.h"
 #include "src/report/report.h"
 
@@ -148,7 +148,7 @@ static void put_mappings(struct writer *writer)
 	}
 }
 
-static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_place *place)
+static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_location *place)
 {
 	struct known_function *const known =
 		map_insert(functions, &(struct known_function){ place->function, place->srcline.file, 0 }, NULL);
@@ -173,7 +173,7 @@ static void put_locations(struct writer *writer)
 	map_init(&functions, offsetof(struct known_function, file) + sizeof(const char *),
 	         sizeof(struct known_function));
 	for (size_t i = 0; i < archive->places.count; i++) {
-		const struct archived_place *const place = &archive->places.items[i];
+		const struct archived_location *const place = &archive->places.items[i];
 		Pprof__Location location = PPROF__LOCATION__INIT;
 		Pprof__Line line = PPROF__LINE__INIT, *lines[] = { &line };
 
@@ -210,7 +210,7 @@ static void add_label(const struct writer *writer, struct labels *labels, enum p
 static void add_detail(struct writer *writer, struct labels *labels, const struct archived_cell *cell)
 {
 	const struct mem_branch_info *const facts = &cell->detail;
-	const bool is_of_data = facts->kind == DETAIL_DATA;
+	const bool is_of_data = facts->kind == SAMPLE_ATTR_DATA;
 
 	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->names[0]), true);
 	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string(writer, cell->names[1]), true);
@@ -230,22 +230,22 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
                        const struct archived_stack *stack)
 {
 	const struct archive *const archive = writer->archive;
-	const struct archived_actor *const actor = &archive->actors.items[cell->actor];
+	const struct archived_task *const task = &archive->task_labels.items[cell->task];
 	const double even = (double)cell->weight.sum * (double)cell->weight.sum / (double)MAX(cell->weight.samples, 1);
 	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
 	add_label(writer, labels, LABEL_HOST, string(writer, archive->facts.host), true);
-	add_label(writer, labels, LABEL_PROCESS, string(writer, actor->labels.process_comm), true);
-	add_label(writer, labels, LABEL_THREAD, string(writer, actor->labels.comm), true);
-	add_label(writer, labels, LABEL_CGROUP, string(writer, actor->cgroup), true);
+	add_label(writer, labels, LABEL_PROCESS, string(writer, task->labels.process_comm), true);
+	add_label(writer, labels, LABEL_THREAD, string(writer, task->labels.comm), true);
+	add_label(writer, labels, LABEL_CGROUP, string(writer, task->cgroup), true);
 	add_label(writer, labels, LABEL_WAIT, cell->wait ? string(writer, wait_kind_name(cell->wait)) : 0, true);
 	add_label(writer, labels, LABEL_STACK, stack ? string(writer, stack_end_infos[stack->end].code) : 0, true);
-	add_label(writer, labels, LABEL_PID, actor->labels.pid, actor->labels.pid != NO_ID);
-	add_label(writer, labels, LABEL_TID, actor->labels.tid, actor->labels.tid != NO_ID);
+	add_label(writer, labels, LABEL_PID, task->labels.pid, task->labels.pid != NO_ID);
+	add_label(writer, labels, LABEL_TID, task->labels.tid, task->labels.tid != NO_ID);
 	add_label(writer, labels, LABEL_CPU, cell->cpu, cell->cpu != NO_CPU);
 	add_label(writer, labels, LABEL_TIME, (int64_t)archive->slices.items[cell->slice].from_ns, true);
-	add_label(writer, labels, LABEL_ACTOR, cell->actor, true);
+	add_label(writer, labels, LABEL_TASK, cell->task, true);
 	add_label(writer, labels, LABEL_BELOW, stack ? stack->below : 0, stack && stack->below);
 	add_label(writer, labels, LABEL_COARSE, 1, cell->is_coarse);
 	add_label(writer, labels, LABEL_SPREAD, spread, spread);

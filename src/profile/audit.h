@@ -1,7 +1,0 @@
-/* Checks each event's samples against its counter's own reading, and says which ratios that leaves in doubt. */
-#pragma once
-
-#include "src/profile/groups.h"
-
-/* Adds notices, and marks the snapshot's unreliable metrics. */
-void audit_snapshot(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot);

@@ -1,7 +1,0 @@
-/* Turns the stacks of a window into paths of named functions. */
-#pragma once
-
-#include "src/profile/groups.h"
-
-/* Fills in the snapshot's callees, steps and paths: those that pass the filters. */
-void paths_collect(const struct profile *profile, const struct groups *groups, struct snapshot *snapshot);

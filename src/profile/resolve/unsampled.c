@@ -1,0 +1,142 @@
+#include "src/profile/resolve/unsampled.h"
+
+#include "events/open/clock_periods.h"
+#include "src/base/cpus.h"
+#include "src/profile/profile.h"
+
+/* A smaller remainder waits until it has grown. */
+#define LEAST_SHARE 0.01
+
+/* Software events count guests and host whatever they sample. */
+static bool is_comparable(const struct event *event)
+{
+	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	       !(event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST));
+}
+
+static uint64_t usual_period(const struct profile *profile, const struct event *event)
+{
+	const uint64_t samples = profile->unsampled.samples[event->id];
+
+	if (event->rate.period || event_is_clock(event))
+		return event->rate.period ? event->rate.period : SECOND / event->rate.frequency;
+	return MAX(samples ? profile->unsampled.sampled[event->id] / samples : profile->unsampled.counted[event->id],
+	           1);
+}
+
+/*
+ * The most by which a row's count may be off. Every counter that has run may hold up to a period, also those that
+ * threads have inherited and that are not read apart. Each wake-up may move a little of the kernel's time into
+ * user code. A difference beyond that is no bias: it is time in the kernel.
+ */
+static uint64_t bias_of(const struct profile *profile, const struct event *event, const struct readings *readings)
+{
+	const struct unsampled *const unsampled = &profile->unsampled;
+	const uint64_t counted = unsampled->counted[event->id], sampled = unsampled->sampled[event->id];
+	const double period = event->rate.period == 1 ? 0 : (double)usual_period(profile, event);
+	const double inherited = (double)(tasks_count_forked(&profile->tasks) + unsampled->forks) *
+	                         (double)MAX(profile->config.cpu_count, 1);
+	const double held = (double)readings->partial_periods[event->id] + inherited * period +
+	                    (event_is_clock(event) ? (double)unsampled->switches * WAKEUP_SKID_NS : 0);
+	const double difference = (double)(MAX(counted, sampled) - MIN(counted, sampled));
+
+	return period > 0 ? (uint64_t)MIN(MIN(difference, held) + (double)unsampled->forks * period,
+	                                  (double)MAX(counted, sampled))
+	                  : 0;
+}
+
+/* It weighs as the samples would have that are missing, so that the others keep their errors. */
+static struct cell cell_of(struct profile *profile, const struct event *event, uint64_t amount)
+{
+	const struct task_names labels = { .pid = NO_ID,
+		                           .tid = NO_ID,
+		                           .comm = UNSAMPLED_NAME,
+		                           .process_comm = UNSAMPLED_NAME,
+		                           .process = UINT64_MAX,
+		                           .thread = UINT64_MAX };
+
+	if (!profile->unsampled.task)
+		profile->unsampled.task = task_labels_add(&profile->task_labels, &labels);
+	return (struct cell){
+		.key = { .dso = dso_cache_pseudo(profile->dsos, PSEUDO_UNSAMPLED).dso,
+		         .task = profile->unsampled.task,
+		         .detail = event->sample_attr
+		                           ? sample_attrs_intern(
+						     &profile->details,
+						     (struct mem_branch_info){ .kind = (uint8_t)event->sample_attr },
+						     UNSAMPLED_NAME, "")
+		                           : NO_SAMPLE_ATTR,
+		         .cpu = NO_CPU,
+		         .event = (uint8_t)event->id },
+		.weight = { 0, amount, (double)amount * (double)usual_period(profile, event) },
+	};
+}
+
+/* Several slices close at once only after a stall. What is missing then is mostly what they have lost. */
+static double weight_of(const struct slice *slice, struct span span, bool has_losses)
+{
+	if (slice->from_ns < span.from_ns || slice->from_ns >= span.to_ns)
+		return 0;
+	return (double)(has_losses ? slice->stats.losses.lost + slice->stats.losses.dropped
+	                           : MIN(slice->to_ns, span.to_ns) - slice->from_ns);
+}
+
+static void spread(struct profile *profile, struct span span, const struct event *event, uint64_t missing,
+                   uint64_t bias)
+{
+	double losses = 0;
+
+	timeline_slice(&profile->timeline, span.to_ns - 1);
+	vector_for_each(slice, &profile->timeline.slices)
+		losses += weight_of(slice, span, true);
+	vector_for_each(slice, &profile->timeline.slices) {
+		const double share = weight_of(slice, span, losses > 0) /
+		                     (losses > 0 ? losses : (double)(span.to_ns - span.from_ns));
+		const uint64_t amount = (uint64_t)((double)missing * share + 0.5);
+
+		if (share <= 0)
+			continue;
+		slice_stats_at(&slice->stats, event->id)->unsampled += amount;
+		slice_stats_at(&slice->stats, event->id)->bias += (uint64_t)((double)bias * share);
+		if (amount)
+			profile_add_cell(profile, slice, cell_of(profile, event, amount));
+	}
+}
+
+/* A clock counts every level, so one that samples only some has nothing to be compared with. */
+static uint64_t take_missing(struct unsampled *unsampled, const struct event *event)
+{
+	int64_t *const balance = &unsampled->balance[event->id];
+	const uint64_t counted = unsampled->counted[event->id];
+
+	*balance += (int64_t)(counted - unsampled->sampled[event->id]);
+
+	const uint64_t missing = (uint64_t)MAX(*balance, 0);
+	if ((event_is_clock(event) && event->modifiers.levels) || (double)missing < LEAST_SHARE * (double)counted)
+		return 0;
+	*balance -= (int64_t)missing;
+	return missing;
+}
+
+void unsampled_add(struct profile *profile, uint64_t until_ns, const struct readings *readings)
+{
+	struct unsampled *const unsampled = &profile->unsampled;
+	const struct span span = { profile->timeline.closed_ns, until_ns };
+
+	for (size_t id = 0; id < MAX_EVENTS; id++)
+		unsampled->counted[id] += readings->events[id].count;
+	if (profile->config.follows_tasks && (!unsampled->is_in_step || span.to_ns <= span.from_ns))
+		return;
+	vector_for_each(event, profile->config.events) {
+		if (!profile->config.follows_tasks || !is_comparable(event))
+			continue;
+
+		const uint64_t bias = bias_of(profile, event, readings);
+		spread(profile, span, event, take_missing(unsampled, event), bias);
+	}
+	for (size_t id = 0; id < MAX_EVENTS; id++) {
+		unsampled->counted[id] = unsampled->sampled[id] = unsampled->samples[id] = 0;
+		unsampled->balance[id] = profile->timeline.open_events & EVENT_BIT(id) ? unsampled->balance[id] : 0;
+	}
+	unsampled->forks = unsampled->switches = 0;
+}

@@ -1,0 +1,102 @@
+#include "src/profile/rows/dominant.h"
+
+/* A running majority vote. */
+struct vote {
+	const struct cell_key *cell; /* one of the leader's */
+	uint64_t id, margin;
+};
+
+struct votes {
+	struct vote thread, dso, function;
+};
+
+static void cast(struct vote *vote, uint64_t id, const struct cell_key *cell, uint64_t weight)
+{
+	if (vote->id == id)
+		*vote = (struct vote){ cell, id, vote->margin + weight };
+	else if (vote->margin >= weight && vote->id)
+		vote->margin -= weight;
+	else
+		*vote = (struct vote){ cell, id, weight - MIN(vote->margin, weight) };
+}
+
+static void announce(const struct votes *votes, struct row *row, struct snapshot *snapshot)
+{
+	const struct task_names *const thread = &votes->thread.cell->task->labels;
+	const struct dso *const dso = dso_canonical(votes->dso.cell->dso);
+	const struct sym_location in_dso = dso_resolve(dso, votes->dso.cell->offset);
+	const struct sym_location in_function =
+		dso_resolve(dso_canonical(votes->function.cell->dso), votes->function.cell->offset);
+	struct label_buffer buffer;
+
+	row->thread = (struct dominant){ thread->thread, snapshot_keep_text(snapshot, thread->comm), thread->tid };
+	row->dso = (struct dominant){ in_dso.dso_id, snapshot_keep_text(snapshot, dso_label(dso, &in_dso, &buffer)),
+		                      NO_ID };
+	row->function = (struct function_id){ in_function.dso_id, in_function.symbol_id };
+}
+
+static struct votes no_votes(const struct aggregate_entry *entry)
+{
+	return (struct votes){ { &entry->latest, 0, 0 }, { &entry->latest, 0, 0 }, { &entry->latest, 0, 0 } };
+}
+
+void dominant_guess(const struct aggregate_entry *entry, struct row *row, struct snapshot *snapshot)
+{
+	const struct votes votes = no_votes(entry);
+
+	announce(&votes, row, snapshot);
+}
+
+static bool is_in_group(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
+                        const struct sym_location *sym)
+{
+	struct sieve *const sieve = &aggregate->sieve;
+
+	return sieve_key(sieve, aggregate->query.keys, cell, sym) == entry->key &&
+	       (!aggregate->query.zoom.kernel_only || dso_is_kernel(cell->dso)) &&
+	       sieve_in_zoom(sieve, UINT32_MAX, cell, sym) && sieve_passes_task(sieve, cell) &&
+	       sieve_passes_code(sieve, cell, sym);
+}
+
+static bool may_share_dso(const struct dso *one, const struct dso *other)
+{
+	return one->dso_id == other->dso_id || (dso_is_kernel(one) && dso_is_kernel(other));
+}
+
+/* Cells of other events have no weight, and decide only for a row that has no others. */
+void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *entry, struct row *row,
+                   struct snapshot *snapshot)
+{
+	const struct dso *const dso = dso_canonical(entry->latest.dso);
+	const struct symbol *const symbol = aggregate->query.keys & BIT(KEY_SYMBOL) && dso->kind == DSO_FILE
+	                                            ? symtab_find(&dso->table, entry->latest.offset)
+	                                            : NULL;
+	const uint64_t start = symtab_function_offset(&dso->table, entry->latest.offset);
+	const bool is_of_dso = aggregate->query.keys & BIT(KEY_DSO) && !aggregate->query.is_by_name;
+	struct votes votes = no_votes(entry);
+
+	vector_for_each(slice, &aggregate->sieve.profile->timeline.slices) {
+		if (!slice_is_in(slice, aggregate_window(aggregate)))
+			continue;
+		vector_for_each(cell, &slice->cells) {
+			if ((symbol && cell->key.dso == dso && cell->key.offset - start >= symbol->size) ||
+			    (is_of_dso && !may_share_dso(dso, dso_canonical(cell->key.dso))))
+				continue;
+			const struct sym_location sym = dso_resolve(dso_canonical(cell->key.dso), cell->key.offset);
+			const uint64_t weight = cell->key.event == aggregate->query.event ? cell->weight.sum : 0;
+
+			if (!(slice->events & aggregate->row_events & EVENT_BIT(cell->key.event)) ||
+			    cell->key.role == aggregate->unused_half ||
+			    !is_in_group(aggregate, entry, &cell->key, &sym))
+				continue;
+			if (cell->key.role != CELL_OF_CODE)
+				cast(&votes.thread, cell->key.task->labels.thread + 1, &cell->key, weight);
+			if (cell->key.role == CELL_OF_TASK)
+				continue;
+			cast(&votes.dso, sym.dso_id, &cell->key, weight);
+			cast(&votes.function, sym.dso_id ^ sym.symbol_id, &cell->key, weight);
+		}
+	}
+	announce(&votes, row, snapshot);
+	row->has_dominant = true;
+}

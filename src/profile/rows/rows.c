@@ -1,0 +1,138 @@
+#include "src/profile/rows/rows.h"
+
+#include "src/profile/keys/labels.h"
+#include "src/profile/rows/dominant.h"
+#include "src/profile/rows/sort.h"
+
+/* Many rows in a row have the same DSO and path. */
+struct shared_text {
+	const char *borrowed, *kept;
+};
+
+struct builder {
+	struct candidates candidates;
+	struct snapshot *snapshot;
+	struct shared_text path, labels[FIELD_COUNT];
+};
+
+/* Only for text that stays where it is in the profile. */
+static const char *keep_shared(struct snapshot *snapshot, struct shared_text *last, const char *text)
+{
+	if (text != last->borrowed)
+		*last = (struct shared_text){ text, snapshot_keep_text(snapshot, text) };
+	return last->kept;
+}
+
+static void keep_labels(struct builder *builder, struct aggregate *aggregate, struct aggregate_entry *entry,
+                        struct row *row)
+{
+	struct snapshot *const snapshot = builder->snapshot;
+	const uint32_t keys = snapshot->query.keys;
+	struct dso *const dso = dso_canonical(entry->latest.dso);
+	struct label_buffer buffer;
+
+	row->id = entry_id(aggregate, entry);
+	for (uint32_t fields = keys_fields(keys); fields; fields &= fields - 1) {
+		const enum field field = (enum field)__builtin_ctz(fields);
+		union label *const label = &row->labels[field];
+
+		*label = entry_label(aggregate, entry, field, &buffer);
+		if (!field_infos[field].is_number)
+			label->text = label->text == buffer.text
+			                      ? snapshot_keep_text(snapshot, label->text)
+			                      : keep_shared(snapshot, &builder->labels[field], label->text);
+	}
+	if (!(keys & BIT(KEY_DSO)))
+		return;
+
+	const struct sym_location sym = dso_resolve(dso, entry->latest.offset);
+	row->code = aggregate_code_kind(dso);
+	row->path = dso->kind == DSO_FILE ? keep_shared(snapshot, &builder->path, dso->path) : NULL;
+	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
+
+	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_join_aliases(dso, &sym) : NULL;
+	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
+}
+
+static void keep_figures(struct snapshot *snapshot, struct row *row)
+{
+	const size_t events = snapshot->events.count, metrics = snapshot->metrics.count;
+
+	row->tallies = snapshot_keep(snapshot, row->tallies, events * sizeof(*row->tallies));
+	row->metrics = snapshot_keep(snapshot, row->metrics, metrics * sizeof(*row->metrics));
+	if (row->details)
+		row->details = snapshot_keep(snapshot, row->details, sizeof(*row->details));
+	if (row->deltas)
+		row->deltas =
+			snapshot_keep(snapshot, row->deltas, snapshot_delta_count(snapshot) * sizeof(*row->deltas));
+}
+
+static void add_row(struct builder *builder, const struct candidate *candidate)
+{
+	struct snapshot *const snapshot = builder->snapshot;
+	const struct viewport *const viewport = &snapshot->query.viewport;
+	struct aggregate *aggregate;
+	struct aggregate_entry *const entry = candidate_entry(&builder->candidates, candidate, &aggregate);
+	struct row row = { 0 };
+
+	candidate_figures(&builder->candidates, candidate, &row);
+	keep_figures(snapshot, &row);
+	keep_labels(builder, aggregate, entry, &row);
+	if (snapshot->query.wants_trend && candidate->now)
+		entry_trend(aggregate, entry, row.trend);
+	if (viewport->wants_dominant && memcmp(&row.id, &viewport->id, sizeof(row.id)) == 0)
+		dominant_find(aggregate, entry, &row, snapshot);
+	else if (snapshot->query.wants_trend)
+		dominant_guess(entry, &row, snapshot);
+	vector_push(&snapshot->rows, row);
+}
+
+/* Plus one; 0 if there is no such group. */
+static uint32_t place_of(const struct aggregate *aggregate, uint64_t key)
+{
+	const struct aggregate_entry *const entry = aggregate ? map_find(&aggregate->rows, &key) : NULL;
+
+	return entry ? (uint32_t)map_index(&aggregate->rows, entry) + 1 : 0;
+}
+
+/* The place of the row that the viewport lies around. */
+static size_t find_middle(struct sorter *sorter, const struct snapshot *snapshot)
+{
+	const struct viewport *const viewport = &snapshot->query.viewport;
+	const struct candidates *const candidates = sorter->candidates;
+	const uint64_t key = row_id_key(&viewport->id, snapshot->query.keys);
+	const uint32_t now = place_of(candidates->now.aggregate, key),
+		       before = place_of(candidates->before.aggregate, key);
+	size_t rank = SIZE_MAX;
+
+	for (size_t i = 0; viewport->has_id && rank == SIZE_MAX && i < candidates->all.count; i++) {
+		const struct candidate *const candidate = &candidates->all.items[i];
+
+		if (candidate->now ? candidate->now == now : candidate->before == before)
+			rank = sorter_rank(sorter, candidate);
+	}
+	return rank < snapshot->listed_rows ? rank : MIN(viewport->index, snapshot->listed_rows);
+}
+
+void rows_add(struct side now, struct side before)
+{
+	struct snapshot *const snapshot = now.snapshot;
+	const struct query *const query = &snapshot->query;
+	struct builder builder = { .snapshot = snapshot };
+	struct sorter sorter;
+
+	candidates_init(&builder.candidates, now, before);
+	sorter_init(&sorter, &builder.candidates);
+	snapshot->listed_rows = MIN(snapshot->matching_rows, query->row_limit ? query->row_limit : SIZE_MAX);
+
+	const size_t reach = query->viewport.reach, middle = reach ? find_middle(&sorter, snapshot) : 0;
+	const size_t end = reach ? MIN(middle + reach + 1, snapshot->listed_rows) : snapshot->listed_rows;
+
+	snapshot->first_row = minus_or_zero(middle, reach);
+	sorter_sort(&sorter, snapshot->first_row, end);
+	vector_reserve(&snapshot->rows, end - snapshot->first_row);
+	for (size_t i = snapshot->first_row; i < end; i++)
+		add_row(&builder, &builder.candidates.all.items[i]);
+	sorter_deinit(&sorter);
+	candidates_deinit(&builder.candidates);
+}

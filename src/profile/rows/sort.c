@@ -1,0 +1,283 @@
+#include "src/profile/rows/sort.h"
+
+#include <math.h>
+
+#include "src/profile/keys/labels.h"
+
+static enum field last_field(uint32_t fields)
+{
+	return (enum field)(31 - __builtin_clz(fields));
+}
+
+static union label label_of(struct sorter *sorter, const struct candidate *candidate, enum field field,
+                            struct label_buffer *buffer)
+{
+	const struct candidates *const candidates = sorter->candidates;
+	const size_t own = candidates->now.aggregate->rows.count;
+	struct aggregate *aggregate;
+	struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
+
+	if (field == FIELD_SYMBOL && entry->name)
+		return (union label){ .text = entry->name };
+	if (field != sorter->field || field_infos[field].is_number)
+		return entry_label(aggregate, entry, field, buffer);
+	if (!sorter->texts)
+		sorter->texts =
+			ecalloc(own + (candidates->before.aggregate ? candidates->before.aggregate->rows.count : 0) + 1,
+		                sizeof(*sorter->texts));
+
+	const char **const text = &sorter->texts[candidate->now ? candidate->now : own + candidate->before];
+	if (!*text)
+		*text = entry_label(aggregate, entry, field, buffer).text;
+	if (*text == buffer->text)
+		*text = snapshot_keep_text(candidates->now.snapshot, *text);
+	return (union label){ .text = *text };
+}
+
+static int compare_labels(struct sorter *sorter, const struct candidate *a, const struct candidate *b, enum field field)
+{
+	struct label_buffer buffers[2];
+	const union label one = label_of(sorter, a, field, &buffers[0]),
+			  other = label_of(sorter, b, field, &buffers[1]);
+
+	if (field_infos[field].is_number)
+		return COMPARE(one.number, other.number);
+	return one.text == other.text ? 0 : strverscmp(one.text, other.text);
+}
+
+static int compare_figures(const struct candidates *candidates, const struct candidate *a, const struct candidate *b)
+{
+	const struct aggregate *const aggregate = candidates->now.aggregate;
+	const struct aggregate_entry *const one = candidate_now(candidates, a), *const other =
+											candidate_now(candidates, b);
+	int result =
+		COMPARE(other ? entry_sort_count(aggregate, other) : 0, one ? entry_sort_count(aggregate, one) : 0);
+
+	if (!result && (a->before || b->before))
+		result = COMPARE(candidate_percent_before(candidates, b), candidate_percent_before(candidates, a));
+	if (!result)
+		result = COMPARE(other ? other->inclusive : 0, one ? one->inclusive : 0);
+	for (size_t i = 0; !result && i < aggregate->event_count; i++)
+		result = COMPARE(other ? other->tallies[i].count : 0, one ? one->tallies[i].count : 0);
+	return result;
+}
+
+static struct row_id id_of(const struct candidates *candidates, const struct candidate *candidate)
+{
+	struct aggregate *aggregate;
+	struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
+
+	return entry_id(aggregate, entry);
+}
+
+/* Of two with the same key. The same way every time, so that rows do not jump about, and the same in a saved profile.
+ */
+static int break_tie(struct sorter *sorter, const struct candidate *a, const struct candidate *b)
+{
+	const struct query *const query = &sorter->candidates->now.snapshot->query;
+	int result = 0;
+
+	if (a->now == b->now && a->before == b->before)
+		return 0;
+	if (query->order.kind == BY_FIELD)
+		result =
+			(query->order.inverted ? -1 : 1) * compare_labels(sorter, a, b, (enum field)query->order.index);
+	if (!result && !sorter->has_one_figure)
+		result = compare_figures(sorter->candidates, a, b);
+	for (uint32_t fields = sorter->fields; !result && fields; fields &= ~BIT(last_field(fields)))
+		result = compare_labels(sorter, a, b, last_field(fields));
+	if (result)
+		return result;
+
+	const struct row_id one = id_of(sorter->candidates, a), other = id_of(sorter->candidates, b);
+	for (size_t i = 0; !result && i < KEY_COUNT; i++)
+		result = COMPARE(one.parts[i], other.parts[i]);
+	return result;
+}
+
+size_t sorter_rank(struct sorter *sorter, const struct candidate *candidate)
+{
+	size_t rank = 0;
+
+	for (size_t i = 0; i < sorter->candidates->all.count; i++) {
+		const struct candidate *const other = &sorter->candidates->all.items[i];
+
+		if (other->key == candidate->key)
+			candidates_fetch_ahead(sorter->candidates, i, 1);
+		rank += other->key == candidate->key ? break_tie(sorter, other, candidate) < 0
+		                                     : other->key < candidate->key;
+	}
+	return rank;
+}
+
+/* Candidates that are in no order yet among themselves. */
+struct heap {
+	size_t from, to;
+	bool is_tie; /* they all have the same key */
+};
+
+static void swap(struct candidate *a, struct candidate *b)
+{
+	const struct candidate kept = *a;
+
+	*a = *b;
+	*b = kept;
+}
+
+/* Leaves those that equal the pivot in the middle, and returns where. */
+static struct heap divide(struct sorter *sorter, struct heap heap, struct candidate pivot)
+{
+	struct candidate *const all = sorter->candidates->all.items;
+
+	for (size_t next = heap.from; next < heap.to;) {
+		const int result =
+			heap.is_tie ? break_tie(sorter, &all[next], &pivot) : COMPARE(all[next].key, pivot.key);
+
+		if (heap.is_tie)
+			candidates_fetch_ahead(sorter->candidates, result > 0 ? heap.to : next, result > 0 ? -1 : 1);
+		if (result < 0)
+			swap(&all[next++], &all[heap.from++]);
+		else if (result > 0)
+			swap(&all[next], &all[--heap.to]);
+		else
+			next++;
+	}
+	return heap;
+}
+
+/*
+ * A screen wants a few rows of many, mostly at one end. Of some candidates that are drawn by lot, the pivot is the one
+ * that should lie just beyond those rows, so that one pass leaves few.
+ */
+static struct candidate choose_pivot(struct sorter *sorter, struct heap heap, size_t from, size_t to)
+{
+	enum {
+		LOTS = 31,
+		FEW = 512
+	};
+	const struct candidate *const all = sorter->candidates->all.items;
+	const size_t count = heap.to - heap.from, lots = count < FEW ? 1 : LOTS;
+	const size_t below = minus_or_zero(from, heap.from), above = minus_or_zero(heap.to, to);
+	const size_t rank = below + above < count / 2 ? lots / 2
+	                    : below < above           ? (count - above) * lots / count + 1
+	                                              : minus_or_zero(below * lots / count, 2);
+	struct candidate drawn[LOTS];
+
+	for (size_t i = 0; i < lots; i++) {
+		drawn[i] = all[heap.from + hash_word(heap.from + i, count) % count];
+		for (size_t j = i; j && (heap.is_tie ? break_tie(sorter, &drawn[j], &drawn[j - 1]) < 0
+		                                     : drawn[j].key < drawn[j - 1].key);
+		     j--)
+			swap(&drawn[j], &drawn[j - 1]);
+	}
+	return drawn[MIN(rank, lots - 1)];
+}
+
+void sorter_sort(struct sorter *sorter, size_t from, size_t to)
+{
+	VECTOR(struct heap) heaps = { 0 };
+
+	for (vector_push(&heaps, (struct heap){ 0, sorter->candidates->all.count, false }); heaps.count;) {
+		const struct heap heap = heaps.items[--heaps.count];
+
+		if (heap.to - heap.from < 2 || heap.to <= from || heap.from >= to)
+			continue;
+
+		const struct heap equal = divide(sorter, heap, choose_pivot(sorter, heap, from, to));
+		vector_push(&heaps, (struct heap){ heap.from, equal.from, heap.is_tie });
+		vector_push(&heaps, (struct heap){ equal.to, heap.to, heap.is_tie });
+		if (!heap.is_tie)
+			vector_push(&heaps, (struct heap){ equal.from, equal.to, true });
+	}
+	vector_deinit(&heaps);
+}
+
+static bool find_delta(const struct snapshot *snapshot, uint32_t id, size_t *place)
+{
+	*place = id < FIRST_EVENT_DELTA ? id : SIZE_MAX;
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		*place = FIRST_EVENT_DELTA + snapshot->events.items[i].event.id == id ? FIRST_EVENT_DELTA + i : *place;
+	for (size_t i = 0; i < snapshot->metrics.count; i++)
+		if (FIRST_METRIC_DELTA + snapshot->metrics.items[i].id == id && snapshot->metrics.items[i].is_for_rows)
+			*place = FIRST_EVENT_DELTA + snapshot->events.count + i;
+	return snapshot->baseline.is_compared && *place != SIZE_MAX &&
+	       ((id != INCLUSIVE_DELTA && id != INCLUSIVE_COST_DELTA) || snapshot_has_inclusive(snapshot));
+}
+
+static bool find_place(const struct snapshot *snapshot, const struct order *order, size_t *place)
+{
+	if (order->kind == BY_DELTA && find_delta(snapshot, order->index, place))
+		return true;
+	for (*place = 0; order->kind == BY_EVENT && *place < snapshot->events.count; ++*place)
+		if (snapshot->events.items[*place].event.id == order->index)
+			return true;
+	for (*place = 0; order->kind == BY_METRIC && *place < snapshot->metrics.count; ++*place)
+		if (snapshot->metrics.items[*place].id == order->index && snapshot->metrics.items[*place].is_for_rows)
+			return true;
+	*place = snapshot->sorting;
+	return order->kind == BY_SHARE ||
+	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
+	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
+}
+
+/* A change of cost counts by its size, whichever way it goes, and those that may be noise come after all others. */
+static double key_of_delta(const struct delta *deltas, size_t place)
+{
+	const double size = fabs(deltas[place].change);
+
+	if (place != COST_DELTA && place != INCLUSIVE_COST_DELTA)
+		return -deltas[place].change;
+	return deltas[place].is_noise ? 1 / (1 + size) : -size;
+}
+
+/* Figures run downwards and labels upwards. NAN if it has no value. */
+static double key_of(struct sorter *sorter, const struct order *order, const struct candidate *candidate)
+{
+	const struct aggregate_entry *const entry = candidate_now(sorter->candidates, candidate);
+	struct label_buffer buffer;
+	struct row row;
+
+	switch (order->kind) {
+	case BY_FIELD:
+		return field_infos[order->index].is_number
+		               ? (double)label_of(sorter, candidate, (enum field)order->index, &buffer).number
+		               : 0;
+	case BY_INCLUSIVE:
+		return entry ? -(double)entry->inclusive : 0;
+	case BY_METRIC:
+	case BY_DELTA:
+		candidate_figures(sorter->candidates, candidate, &row);
+		return order->kind == BY_METRIC ? -row.metrics[sorter->place].value
+		                                : key_of_delta(row.deltas, sorter->place);
+	default:
+		return entry ? -(double)entry->tallies[sorter->place].count : 0;
+	}
+}
+
+void sorter_init(struct sorter *sorter, struct candidates *candidates)
+{
+	struct snapshot *const snapshot = candidates->now.snapshot;
+	struct order *const order = &snapshot->query.order;
+
+	_Static_assert(FIRST_METRIC_DELTA - FIRST_EVENT_DELTA == MAX_EVENTS, "each event has the id of a shift");
+
+	*sorter = (struct sorter){ .candidates = candidates, .fields = keys_fields(snapshot->query.keys) };
+	if (!find_place(snapshot, order, &sorter->place))
+		*order = (struct order){ 0 };
+	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index
+	                                                                     : last_field(sorter->fields | 1);
+	sorter->has_one_figure = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
+	                         !candidates->before.aggregate;
+
+	/* Rows without a value come last, whichever way the others run. */
+	vector_for_each(candidate, &candidates->all) {
+		const double key = order->kind == BY_SHARE ? candidate->key : key_of(sorter, order, candidate);
+
+		candidate->key = isnan(key) ? (double)INFINITY : order->inverted ? -key : key;
+	}
+}
+
+void sorter_deinit(struct sorter *sorter)
+{
+	free(sorter->texts);
+}

@@ -1,0 +1,86 @@
+#include "src/profile/tasks/proc_blocked.h"
+
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "src/base/file.h"
+#include "src/profile/tasks/cgroups.h"
+
+enum {
+	FIELDS_FROM_STATE_TO_CPU = 36
+};
+
+/* Root sees the whole kernel stack; the thread's own user sees one function of it. */
+static enum wait_kind read_kind(int32_t pid, int32_t tid)
+{
+	AUTO_FREE char *stack = file_read("/proc/%d/task/%d/stack", pid, tid);
+	AUTO_FREE char *channel = stack && *stack ? NULL : file_read("/proc/%d/task/%d/wchan", pid, tid);
+	char *rest = channel ? channel : stack;
+	enum wait_kind kind = WAIT_OTHER;
+
+	if (!rest || !*rest || *rest == '0')
+		return WAIT_UNKNOWN;
+	while (rest && kind == WAIT_OTHER)
+		kind = wait_kind_of_function(strsep(&rest, "\n"));
+	return kind;
+}
+
+/* The file ends in the stack pointer and the pc. No other register can be had without stopping the thread. */
+static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct sleeper_request *request)
+{
+	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
+	char *const last = call ? strrchr(call, ' ') : NULL;
+	const char *const before_last = last ? memrchr(call, ' ', (size_t)(last - call)) : NULL;
+	const uint64_t sp = before_last ? strtoull(before_last, NULL, 16) : 0;
+
+	if (!sp)
+		return NULL;
+
+	struct raw_stack *const raw_stack = ecalloc(1, sizeof(*raw_stack) + request->copy_bytes);
+	const struct iovec to = { raw_stack->words, request->copy_bytes },
+			   from = { (void *)(uintptr_t)sp, request->copy_bytes };
+	const ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
+	struct registers *const registers = &raw_stack->registers;
+
+	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_NARROW;
+	registers->pc = strtoull(last, NULL, 16);
+	registers->values[machine_info(registers->machine).sp] = sp;
+	raw_stack->copied = (uint32_t)MAX(copied, 0);
+	raw_stack->is_cut = raw_stack->copied && raw_stack->copied == request->copy_bytes;
+	raw_stack->is_peek = request->peeks;
+	return ereallocarray(raw_stack, raw_stack_size(raw_stack), 1);
+}
+
+struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_request *request)
+{
+	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	if (!field || !field[1] || !field[2] || !strchr("RSDITt", field[2]))
+		return (struct sleeper){ .kind = WAIT_NONE };
+
+	const bool is_runnable = field[2] == 'R';
+	for (size_t i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
+		field = strchr(field + 1, ' ');
+
+	const uint16_t cpu = field ? (uint16_t)strtoul(field, NULL, 10) : 0;
+	return is_runnable ? (struct sleeper){ WAIT_CPU, cpu, NULL }
+	                   : (struct sleeper){ read_kind(pid, tid), cpu, read_raw_stack(pid, tid, request) };
+}
+
+/* A cgroup's id is the number of its directory's inode. */
+bool sleeper_is_in_cgroup(const char *path, const struct sleeper_request *request, uint64_t *id)
+{
+	AUTO_FREE char *root = cgroup_mount_point();
+	AUTO_FREE char *folder = root && path ? easprintf("%s%s", root, path) : NULL;
+	struct stat status;
+
+	*id = 0;
+	while (folder && strlen(folder) >= strlen(root) && stat(folder, &status) == 0) {
+		*id = *id ? *id : status.st_ino;
+		if (!request->within_cgroup || status.st_ino == request->within_cgroup)
+			return true;
+		*strrchr(folder, '/') = '\0';
+	}
+	return !request->within_cgroup;
+}

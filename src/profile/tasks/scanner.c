@@ -1,0 +1,103 @@
+#include "src/profile/tasks/scanner.h"
+
+enum {
+	BACKLOG_BATCH = 32
+};
+
+struct scan_job {
+	struct job job;
+	struct scanner *scanner; /* for `finish` alone */
+	VECTOR(struct scan) scans;
+};
+
+void scanner_deinit(struct scanner *scanner)
+{
+	vector_for_each(scan, &scanner->done)
+		scan_deinit(scan);
+	vector_deinit(&scanner->done);
+	vector_deinit(&scanner->backlog);
+}
+
+static void run(struct job *base)
+{
+	vector_for_each(scan, &((struct scan_job *)base)->scans)
+		scan_run(scan);
+}
+
+static void destroy(struct job *base)
+{
+	struct scan_job *const job = (struct scan_job *)base;
+
+	vector_for_each(scan, &job->scans)
+		scan_deinit(scan);
+	vector_deinit(&job->scans);
+	free(job);
+}
+
+static void finish(struct job *base)
+{
+	struct scan_job *const job = (struct scan_job *)base;
+	struct scanner *const scanner = job->scanner;
+
+	vector_for_each(scan, &job->scans) {
+		size_t place = 0;
+
+		while (place < scanner->done.count && scanner->done.items[place].ended_ns > scan->ended_ns)
+			place++;
+		vector_splice(&scanner->done, place, 0, scan, 1);
+	}
+	job->scans.count = 0;
+}
+
+static void submit(struct scanner *scanner, const struct job_type *type, const struct scan_request *requests,
+                   size_t count)
+{
+	struct scan_job *const job = ecalloc(1, sizeof(*job));
+
+	job->job.type = type;
+	job->scanner = scanner;
+	while (count--)
+		vector_push(&job->scans, (struct scan){ .request = requests[count] });
+	workers_submit(scanner->workers, &job->job);
+}
+
+void scanner_ask(struct scanner *scanner, const struct scan_request *request)
+{
+	static const struct job_type type = { run, finish, destroy, JOB_URGENT };
+
+	submit(scanner, &type, request, 1);
+}
+
+static void work_on_backlog(struct scanner *scanner);
+
+static void finish_batch(struct job *base)
+{
+	finish(base);
+	work_on_backlog(((struct scan_job *)base)->scanner);
+}
+
+static void work_on_backlog(struct scanner *scanner)
+{
+	static const struct job_type type = { run, finish_batch, destroy, JOB_ORDINARY };
+	const size_t count = MIN(scanner->backlog.count, (size_t)BACKLOG_BATCH);
+
+	scanner->working_on_backlog = count;
+	scanner->backlog.count -= count;
+	if (count)
+		submit(scanner, &type, scanner->backlog.items + scanner->backlog.count, count);
+}
+
+void scanner_ask_later(struct scanner *scanner, const struct scan_request *request)
+{
+	vector_push(&scanner->backlog, *request);
+	if (!scanner->working_on_backlog)
+		work_on_backlog(scanner);
+}
+
+bool scanner_take(struct scanner *scanner, uint64_t ended_by_ns, struct scan *scan)
+{
+	if (!scanner->done.count || scanner->done.items[scanner->done.count - 1].ended_ns > ended_by_ns)
+		return false;
+	*scan = scanner->done.items[--scanner->done.count];
+	return true;
+}

@@ -1,0 +1,273 @@
+/* Applies to the tasks what records and scans of /proc tell. */
+#include "src/profile/tasks/task_table.h"
+
+#include "src/base/hash.h"
+#include "src/base/text.h"
+#include "symbols/find/proc_maps.h"
+
+enum {
+	USUAL_MAPPINGS = 6,
+	FEW_MAPPINGS = 64,
+
+	/* No record tells of an unmapping. Past either limit, a process is read from /proc anew. */
+	MAX_MAPPINGS = 1 << 17, /* of one process: twice what a kernel allows by default */
+	MAX_INHERITED = 1 << 20 /* that forks have copied, in all */
+};
+
+static struct process *fork_process(struct tasks *tasks, const struct sideband_record *sideband,
+                                    const struct thread *parent)
+{
+	struct process *const child = tasks_add_process(tasks, sideband->pid);
+	const struct process *const from = parent->process;
+
+	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
+	child->unread = from->unread || from->pid <= 0;
+	if (from->unread && child->is_target && !from->scanning && !id_vector_has(&tasks->to_scan, from->pid))
+		vector_push(&tasks->to_scan, from->pid); /* its next child may be too short to be read itself */
+	child->doubted = from->doubted;
+	child->cgroup = from->cgroup;
+	child->program_ns = sideband->time_ns;
+	if (tasks->inherited + from->mappings.count + from->memory.count > MAX_INHERITED) {
+		child->unread = true;
+		return child;
+	}
+	tasks->inherited += child->inherited = from->mappings.count + from->memory.count;
+	vector_append(&child->mappings, from->mappings.items, from->mappings.count);
+	vector_append(&child->memory, from->memory.items, from->memory.count);
+	child->knows_memory = from->knows_memory;
+	return child;
+}
+
+static void apply_fork(struct tasks *tasks, const struct sideband_record *sideband)
+{
+	const bool is_process = sideband->pid != sideband->parent.pid;
+	const bool follows = tasks->filter->inherit || tasks->filter->kind != FILTER_TASKS;
+
+	if (sideband->pid <= 0 || sideband->tid <= 0 || sideband->tid == sideband->parent.tid)
+		return;
+
+	/* First, as it may free the process of a parent that has no tid. */
+	if (is_process || !tasks_thread(tasks, sideband->parent.pid, sideband->parent.tid))
+		tasks_release_ids(tasks, sideband->pid, sideband->tid);
+
+	const struct thread *const parent = tasks_thread(tasks, sideband->parent.pid, sideband->parent.tid);
+	if (!parent || (is_process && tasks->filter->kind == FILTER_TASKS && !(follows && thread_is_target(parent))))
+		return;
+
+	struct thread *const child = tasks_add_thread(
+		tasks, is_process ? fork_process(tasks, sideband, parent) : parent->process, sideband->tid);
+	child->forked = true;
+	child->born_ns = child->seen_ns = sideband->time_ns;
+	if (!is_process)
+		child->membership = follows ? parent->membership : LEFT_OUT;
+	if (parent->named && parent->tid > 0)
+		thread_set_name(child, parent->comm);
+}
+
+static void apply_exec(struct tasks *tasks, struct thread *thread, const struct sideband_record *sideband)
+{
+	struct process *const process = thread->process;
+
+	vector_deinit(&process->earlier.mappings);
+	if (tasks->has_late_samples) {
+		process->earlier.mappings = process->mappings;
+		process->mappings = (address_space){ 0 };
+	}
+	if (process->mappings.capacity > FEW_MAPPINGS)
+		vector_deinit(&process->mappings);
+	tasks->inherited -= process->inherited;
+	process->inherited = process->mappings.count = 0;
+	vector_reserve(&process->mappings, USUAL_MAPPINGS);
+	process->earlier.program_ns = process->program_ns;
+	text_copy(process->earlier.comm, COMM_SIZE, thread->named ? thread->comm : "");
+	vector_deinit(&process->memory);
+	process->knows_memory = sideband->time_ns >= tasks->memory_since_ns;
+	process->jit = NULL;
+	process->unread = process->doubted = false;
+	process->program_ns = sideband->time_ns;
+	process->is_target |= process->awaits_exec;
+	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
+	thread->origin = 0;
+	thread_set_name(thread, sideband->name);
+}
+
+static void forget_mappings(struct process *process)
+{
+	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
+	process->knows_memory = false;
+	process->unread = process->doubted = true;
+	if (process->jit)
+		process->jit->jit->remaps_are_due = true;
+}
+
+static void apply_map(struct tasks *tasks, struct process *process, const struct sideband_record *sideband)
+{
+	if (MAX(process->mappings.count, process->memory.count) >= MAX_MAPPINGS)
+		forget_mappings(process);
+	if (sideband->time_ns >= tasks->memory_since_ns) {
+		const struct mapping memory =
+			dso_cache_map_data(tasks->dsos, &sideband->map, sideband->name, sideband->time_ns);
+
+		address_space_map(&process->memory, &memory);
+	}
+
+	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
+	if (sideband->kind == SIDEBAND_DATA_MAP) {
+		if (proc_maps_is_anonymous(sideband->name) &&
+		    address_space_has_file(&process->mappings, sideband->map.start, sideband->map.end))
+			address_space_unmap(&process->mappings, sideband->map.start, sideband->map.end);
+		return;
+	}
+
+	const struct mapping mapping = dso_cache_map(tasks->dsos, &sideband->map, sideband->name, sideband->time_ns);
+
+	if (process->jit && mapping.dso->kind == DSO_JIT &&
+	    address_space_has_file(&process->mappings, mapping.start, mapping.end))
+		process->jit->jit->remaps_are_due = true;
+	address_space_map(&process->mappings, &mapping);
+}
+
+static void apply_to_thread(struct tasks *tasks, const struct sideband_record *sideband)
+{
+	struct thread *const thread = sideband->pid > 0 ? tasks_thread(tasks, sideband->pid, sideband->tid) : NULL;
+
+	if (!thread)
+		return;
+	thread->seen_ns = sideband->time_ns;
+	if (sideband->kind == SIDEBAND_EXIT) {
+		tasks_end_thread(tasks, thread);
+		if (thread->process->jit &&
+		    thread->tid == sideband->pid) /* a runtime may write its names last of all */
+			dso_cache_poll_jit(tasks->dsos, thread->process->jit, &thread->process->mappings,
+			                   sideband->time_ns);
+	} else if (sideband->kind == SIDEBAND_COMM) {
+		thread_set_name(thread, sideband->name);
+	} else if (sideband->kind == SIDEBAND_EXEC) {
+		apply_exec(tasks, thread, sideband);
+	} else {
+		apply_map(tasks, thread->process, sideband);
+	}
+}
+
+/* At both ends of a gap, since records from other CPUs that lie within it may have been overtaken by lost ones. */
+static void apply_gap(struct tasks *tasks, const struct sideband_record *sideband)
+{
+	const bool ends = sideband->kind == SIDEBAND_GAP_END;
+
+	tasks->open_gaps = ends ? tasks->open_gaps - 1 : tasks->open_gaps + 1;
+	tasks->gap_ns = sideband->time_ns;
+	map_for_each(struct thread_slot, slot, &tasks->threads) {
+		struct process *const process = slot->thread->process;
+
+		slot->thread->named = false;
+		forget_mappings(process);
+		process->is_target |= process->awaits_exec;
+
+		/* The children that it started meanwhile are known to /proc alone. */
+		if (ends && tasks->filter->kind == FILTER_TASKS && slot->tid == process->pid)
+			vector_push(&tasks->to_scan, process->pid);
+	}
+}
+
+void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband)
+{
+	switch (sideband->kind) {
+	case SIDEBAND_FORK:
+		apply_fork(tasks, sideband);
+		break;
+	case SIDEBAND_EXIT:
+	case SIDEBAND_COMM:
+	case SIDEBAND_EXEC:
+	case SIDEBAND_MAP:
+	case SIDEBAND_DATA_MAP:
+		apply_to_thread(tasks, sideband);
+		break;
+	case SIDEBAND_KERNEL_MAP:
+		dso_cache_map_kernel(tasks->dsos, &sideband->map, sideband->name);
+		break;
+	case SIDEBAND_KSYMBOL_ADD:
+		dso_cache_add_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end, sideband->name,
+		                      sideband->ksymbol.is_bpf, sideband->time_ns);
+		break;
+	case SIDEBAND_KSYMBOL_REMOVE:
+		dso_cache_remove_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end);
+		break;
+	case SIDEBAND_CGROUP:
+		cgroups_name(tasks->cgroups, sideband->cgroup, sideband->name);
+		break;
+	case SIDEBAND_GAP_BEGIN:
+	case SIDEBAND_GAP_END:
+		apply_gap(tasks, sideband);
+		break;
+	case SIDEBAND_WAITS_END:
+	case SIDEBAND_WAITS_BEGIN:
+		break;
+	}
+}
+
+/*
+ * Every mapping made since we began to look has had its record, so whatever else /proc shows was there all along.
+ * After a gap that no longer holds.
+ */
+static void take_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
+{
+	const uint64_t since_ns = process->doubted ? scan->ended_ns : 0;
+	const bool takes_code = process->unread && scan->request.wants_maps;
+	const bool takes_memory =
+		!process->knows_memory && scan->request.wants_memory && scan->began_ns >= tasks->memory_since_ns;
+
+	vector_for_each(map, &scan->maps) {
+		if (takes_code && map->is_executable) {
+			const struct mapping mapping = dso_cache_map(tasks->dsos, &map->range, map->path, since_ns);
+
+			address_space_fill(&process->mappings, &mapping);
+		}
+		if (takes_memory) {
+			const struct mapping memory = dso_cache_map_data(tasks->dsos, &map->range, map->path, since_ns);
+
+			address_space_fill(&process->memory, &memory);
+		}
+	}
+	process->unread &= !takes_code;
+	process->knows_memory |= takes_memory;
+}
+
+static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
+{
+	vector_for_each(child, &scan->children)
+		if (process->is_target && *child != getpid() && !tasks_find_process(tasks, *child))
+			tasks_adopt(tasks, *child);
+}
+
+void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
+{
+	struct process *process = tasks_find_process(tasks, scan->request.pid);
+
+	if (!process && (!scan->threads.count || tasks->filter->kind == FILTER_TASKS))
+		return;
+	if (!process)
+		process = tasks_add_process(tasks, scan->request.pid);
+	process->scanning = false;
+	if (scan->cgroup_id && !scan->request.wants_cgroup)
+		process->cgroup = scan->cgroup_id;
+
+	/* It may have read another program than the one that runs now. */
+	if (MAX(process->program_ns, tasks->gap_ns) > scan->began_ns || tasks->open_gaps)
+		return;
+	process->scanned_ns = scan->began_ns;
+	if (scan->other_user)
+		return;
+	process->is_target |= tasks->filter->kind == FILTER_USER;
+	vector_for_each(found, &scan->threads) {
+		struct thread *const thread = tasks_thread_of(tasks, process, found->tid);
+
+		if (!thread->named)
+			thread_set_name(thread, found->comm);
+	}
+	take_maps(tasks, process, scan);
+	take_children(tasks, process, scan);
+	if (scan->cgroup && scan->request.wants_cgroup) {
+		process->cgroup = hash_string(0, scan->cgroup);
+		cgroups_name(tasks->cgroups, process->cgroup, scan->cgroup);
+	}
+}

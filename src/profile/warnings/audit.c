@@ -1,0 +1,163 @@
+#include "src/profile/warnings/audit.h"
+
+#include <math.h>
+
+#include "src/base/text.h"
+
+enum {
+	MIN_PERIODS = 50, /* each counter holds back up to one, which is no loss */
+	UNSAMPLED_PERCENT = 15,
+	UNSAMPLED_ROW_PERCENT = 5,
+	UNRELIABLE_PERCENT = 10,
+	UNRELIABLE_LOSS_PERCENT = 2,
+	UNRELIABLE_THROTTLE_PERCENT = 5,
+	REASON_SIZE = 512
+};
+
+/* A turn comes round in less. */
+#define SHUT_OUT_NS (100 * MILLISECOND)
+
+/* By how many percent of the counter's reading the samples fall short of it; less than 0 if they exceed it. */
+static double shortfall_of(const struct profile *profile, const struct event *event, const struct event_stats *stats)
+{
+	const double missing = (double)stats->reading.count - (double)stats->sampled;
+	const uint64_t usual_period = event->rate.period      ? event->rate.period
+	                              : event_is_clock(event) ? SECOND / event->rate.frequency
+	                                                      : stats->sampled / MAX(stats->samples, 1);
+
+	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
+	if (event->counts_only || event_is_wait(event) || stats->is_filtered || !stats->reading.count ||
+	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
+	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
+	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
+		return 0;
+	return 100 * missing / (double)stats->reading.count;
+}
+
+/* Only what the figures show is named. Empty if they show no cause. */
+static const char *explain_shortfall(const struct profile *profile, const struct event *event,
+                                     const struct slice_stats *stats, double missing)
+{
+	const struct event_stats own = slice_stats_of(stats, event->id);
+	const bool lacks_kernel = event_is_clock(event) && !profile->config.sees_kernel;
+
+	if (slice_stats_lost_share(stats) * (double)own.reading.count >= missing / 2)
+		return " Samples were lost.";
+	if (stats->losses.throttles[event->id])
+		return " The kernel throttled it.";
+	if ((double)own.bias >= missing / 2)
+		return lacks_kernel
+		               ? " That is time in the kernel, or in threads that ran too briefly for a sample; as "
+		                 "root, ptop sees both."
+		               : " Counters that follow threads miss those that run too briefly for a sample.";
+	return lacks_kernel ? " That is time in the kernel, which root may sample." : "";
+}
+
+static void audit_event(const struct profile *profile, const struct event *event, const struct slice_stats *stats,
+                        notice_vector *notices)
+{
+	const struct event_stats own = slice_stats_of(stats, event->id);
+	const double missing = own.unsampled ? (double)own.unsampled : (double)own.reading.count - (double)own.sampled;
+	const double percent = own.unsampled ? percent_of(own.unsampled, own.unsampled + own.sampled)
+	                                     : shortfall_of(profile, event, &own);
+
+	if (own.reading.enabled_ns >= SHUT_OUT_NS && !own.reading.running_ns)
+		notices_add(notices, NOTICE_NOT_COUNTED,
+		            "%s never got a hardware counter. End other profilers, make its group smaller, or free the "
+		            "watchdog's: sudo sysctl kernel.nmi_watchdog=0",
+		            event->name);
+	if (own.reading.running_ns >= SHUT_OUT_NS && !own.reading.count && !event_is_software(event))
+		notices_add(notices, NOTICE_NOT_COUNTED,
+		            "%s had a counter for %.1f s and counted nothing. Either that never happened, or this CPU "
+		            "or its "
+		            "hypervisor does not count it.",
+		            event->name, seconds_of(own.reading.running_ns));
+	if (percent >= (own.unsampled ? UNSAMPLED_ROW_PERCENT : UNSAMPLED_PERCENT))
+		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample%s.%s", percent,
+		            event->name, own.unsampled ? ": the row " UNSAMPLED_NAME : "",
+		            explain_shortfall(profile, event, stats, missing));
+}
+
+/*
+ * A throttled counter stops until the next tick, so its reading tells nothing. At a frequency, a few ticks among many
+ * samples do no harm; at a period, one may have hidden a whole burst. Newer kernels stop a group and name its leader.
+ */
+static bool was_throttled(const struct event *event, uint64_t samples, const struct snapshot *snapshot)
+{
+	struct timespec tick = { 0 };
+	uint64_t throttles = 0;
+
+	vector_for_each(other, &snapshot->events)
+		if (other->event.id == event->id || (event->group && other->event.group == event->group))
+			throttles += snapshot->losses.throttles[other->event.id];
+	if (!throttles || event->rate.period)
+		return throttles;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (double)throttles * seconds_of(timespec_ns(tick)) * (double)event->rate.frequency >=
+	       (double)samples * UNRELIABLE_THROTTLE_PERCENT / 100;
+}
+
+/* Leaves `reason` empty if there is none. */
+static void find_doubt(const struct profile *profile, const struct aggregate *aggregate,
+                       const struct snapshot *snapshot, uint64_t events, char reason[REASON_SIZE])
+{
+	const struct event *first = NULL;
+
+	reason[0] = '\0';
+	vector_for_each(summary, &snapshot->events) {
+		const struct event *const event = &summary->event;
+
+		if (*reason || !(events & EVENT_BIT(event->id)) || event->counts_only)
+			continue;
+
+		const struct event_stats stats = slice_stats_of(&aggregate->stats, event->id);
+		const double shortfall = shortfall_of(profile, event, &stats);
+
+		first = first ? first : event;
+		if (was_throttled(event, stats.samples, snapshot))
+			text_append(reason, REASON_SIZE, "the kernel throttled %s. Lower its rate", event->name);
+		else if (100 * slice_stats_lost_share(&aggregate->stats) >= UNRELIABLE_LOSS_PERCENT)
+			text_append(reason, REASON_SIZE, "%.0f%% of the samples were lost. Lower the rate (-F)",
+			            100 * slice_stats_lost_share(&aggregate->stats));
+		else if (fabs(shortfall) >= UNRELIABLE_PERCENT)
+			text_append(reason, REASON_SIZE, "the samples of %s stand for %.0f%% of what its counter saw",
+			            event->name, 100 - shortfall);
+		else if (event_partial_cores(event) != event_partial_cores(first))
+			text_append(reason, REASON_SIZE, "%s and %s are not counted on the same cores", first->name,
+			            event->name);
+	}
+}
+
+/* Metrics with the same reason share a notice. */
+static void audit_metrics(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	char reason[REASON_SIZE];
+
+	vector_for_each(metric, &snapshot->metrics) {
+		find_doubt(profile, aggregate, snapshot, metric->events, reason);
+		metric->doubt = *reason ? snapshot_keep_text(snapshot, reason) : NULL;
+	}
+	vector_for_each(metric, &snapshot->metrics) {
+		const struct metric_summary *first = NULL;
+		char names[REASON_SIZE] = "";
+		size_t count = 0;
+
+		vector_for_each(other, &snapshot->metrics) {
+			if (!metric->doubt || !other->doubt || strcmp(other->doubt, metric->doubt) != 0 ||
+			    !(other->is_for_rows || other->is_asked))
+				continue;
+			first = first ? first : other;
+			text_append(names, sizeof(names), "%s%s", count++ ? ", " : "", other->name);
+		}
+		if (first == metric)
+			notices_add(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,
+			            count > 1 ? "are" : "is", metric->doubt);
+	}
+}
+
+void audit_snapshot(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	vector_for_each(summary, &snapshot->events)
+		audit_event(profile, &summary->event, &aggregate->stats, &snapshot->notices);
+	audit_metrics(profile, aggregate, snapshot);
+}

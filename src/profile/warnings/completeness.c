@@ -1,0 +1,78 @@
+#include "src/profile/warnings/completeness.h"
+
+#include "events/record/raw_stack.h"
+
+#define NOTICEABLE_PERCENT 2.0
+
+const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {
+	[STACK_COMPLETE] = { "complete", "complete" },
+	[STACK_TOO_DEEP] = { "too-deep", "too deep" },
+	[STACK_NOT_COPIED] = { "not-copied", "not copied" },
+	[STACK_NO_RULES] = { "no-rules", "no unwind info" },
+	[STACK_UNMAPPED] = { "unmapped", "unknown code" },
+	[STACK_DROPPED] = { "dropped", "dropped" },
+	[STACK_FOLDED] = { "folded", "folded" },
+	[STACK_ABSENT] = { "absent", "not taken" },
+	[STACK_SKID] = { "skid", "taken too late" },
+};
+
+static const char *explain_depth(const struct call_graph *stacks)
+{
+	if (stacks->mode == STACKS_FP)
+		return "are deeper than the kernel follows (sysctl kernel.perf_event_max_stack), and lack their outer "
+		       "frames.";
+	return stacks->bytes < MAX_COPY_BYTES
+	               ? "are deeper than was copied, and lack their outer frames. -g copies the most."
+	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames, and lack their "
+	                 "outer frames.";
+}
+
+/* NULL if another notice says it. */
+static const char *explain(enum stack_end end, const struct event *event)
+{
+	switch (end) {
+	case STACK_TOO_DEEP:
+		return explain_depth(&event->stacks);
+	case STACK_NOT_COPIED:
+		return "go on where the kernel could not copy them: on another stack, past a page that was not in "
+		       "memory, or in a process that was ending.";
+	case STACK_NO_RULES:
+		if (event->stacks.mode == STACKS_FP)
+			return "end in code without frame pointers, and may have skipped callers. -g needs none.";
+		return event_is_wait(event)
+		               ? "end in code for which ptop has no unwinding rules, or need a register that "
+		                 "is unknown for a thread that blocked before ptop began."
+		               : "lack callers, or may, in code for which ptop has no unwinding rules.";
+	case STACK_UNMAPPED:
+		return "lead to code whose mapping ptop does not know.";
+	case STACK_DROPPED:
+		return "were dropped, as ptop could not keep up; their samples still count. Lower the rate (-F).";
+	case STACK_SKID:
+		return "were taken a moment after their precise samples, when the function had returned, so its "
+		       "callers "
+		       "are not known.";
+	default:
+		return NULL;
+	}
+}
+
+void completeness_add_notices(struct snapshot *snapshot, bool sees_kernel)
+{
+	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	const bool has_waits =
+		snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED) || snapshot_has_wait(snapshot, WAIT_EVENT_QUEUED);
+
+	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
+		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))
+			notices_add(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s%s",
+			            snapshot->stack_percents[end], explain(end, event),
+			            end == STACK_NO_RULES && snapshot->java_stack_percent >= NOTICEABLE_PERCENT
+			                    ? " Start Java with -XX:+PreserveFramePointer."
+			                    : "");
+	if (has_waits && !sees_kernel)
+		notices_add(&snapshot->notices, NOTICE_WAITS,
+		            "Time off the CPU is known for each thread (-s thread), but where and for what it waits is "
+		            "missing: "
+		            "that needs the kernel's samples. Run ptop with sudo, or: sudo sysctl "
+		            "kernel.perf_event_paranoid=1");
+}
