@@ -31,39 +31,7 @@ include src/base/sources.am
 
 # The type warnings are for the source alone.
 TEST_CFLAGS = $(WARNINGS) $(HARDENING_CFLAGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
-UNIT_TESTS = \
-	tests/unit/test_base tests/unit/test_calls tests/unit/test_disassemble tests/unit/test_event \
-	tests/unit/test_histogram tests/unit/test_jit tests/unit/test_ledger tests/unit/test_manual \
-	tests/unit/test_metric tests/unit/test_missing tests/unit/test_profile tests/unit/test_rates \
-	tests/unit/test_ratio tests/unit/test_reader \
-	tests/unit/test_report tests/unit/test_ring tests/unit/test_saved tests/unit/test_schedule \
-	tests/unit/test_symbols tests/unit/test_unwind tests/unit/test_waits tests/unit/test_x86_frame
-check_PROGRAMS = $(UNIT_TESTS)
-tests_unit_test_base_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_calls_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_disassemble_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_event_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_histogram_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_jit_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_ledger_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_manual_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_metric_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_missing_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_profile_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_rates_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_ratio_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_reader_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_report_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_ring_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_saved_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_schedule_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_symbols_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_unwind_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_waits_CFLAGS = $(TEST_CFLAGS)
-tests_unit_test_x86_frame_CFLAGS = $(TEST_CFLAGS)
-TESTS = $(UNIT_TESTS)
-LDADD = $(ptop_LDADD) $(CMOCKA_LIBS)
-$(UNIT_TESTS): $(noinst_LIBRARIES)
+include tests/unit/unit.am
 
 EXTRA_PROGRAMS = tests/bench/machine tests/bench/unwind
 tests_bench_machine_CFLAGS = $(TEST_CFLAGS)
@@ -99,7 +67,7 @@ check-guest:
 	$(MAKE) $(AM_MAKEFLAGS) distdir distdir="$(GUEST_DIR)/source" top_distdir="$(GUEST_DIR)/source"
 	cd "$(GUEST_DIR)/build" && { test -f Makefile || \
 		$(IN_CROSS) ../source/configure --quiet --host=aarch64-linux-gnu $(if $(WERROR),--enable-werror); }
-	$(IN_CROSS) $(MAKE) -C "$(GUEST_DIR)/build" ptop tests/unit/test_event
+	$(IN_CROSS) $(MAKE) -C "$(GUEST_DIR)/build" ptop tests/unit/events/test_event
 	GUEST_DIR="$(GUEST_DIR)" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
 		$(srcdir)/tests/guest
 
@@ -116,7 +84,6 @@ check-local: check-layers check-TESTS
 
 EXTRA_DIST += LICENSE NEWS.md README.md bootstrap build-aux/check-layers docs src/report/pprof/pprof.proto tests/bench \
 	tests/fixtures $(FUZZ_FILES) tests/guest tests/live \
-	tests/workloads tests/unit/bench.h tests/unit/own_stack.h tests/unit/random_profile.h \
-	tests/unit/records.h tests/unit/unit.h
+	tests/workloads
 
 include build-aux/install.am

@@ -2,7 +2,7 @@
 
 #include "events/parse/branch_filter.h"
 #include "src/base/text.h"
-#include "src/cli/config.h"
+#include "src/cli/config_defaults.h"
 
 #define DEFAULT_MEMORY_BYTES (32 * MIB)
 #define MEMORY_BYTES_PER_CPU (512 * KIB)

@@ -13,7 +13,7 @@
 #include "src/base/hash.h"
 #include "src/base/thread.h"
 #include "src/live/capture.h"
-#include "tests/unit/records.h"
+#include "tests/unit/events/records.h"
 
 #define RING_BYTES (512 * KIB)
 #define CODE UINT64_C(0x40000000)

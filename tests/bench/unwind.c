@@ -1,6 +1,6 @@
 /* What a frame costs to unwind: for the first time, and once its rule is known. */
 #include "src/base/clock.h"
-#include "tests/unit/own_stack.h"
+#include "tests/unit/symbols/own_stack.h"
 
 enum {
 	DEPTH = 100,

@@ -9,7 +9,7 @@
 #include "events/parse/tracepoints.h"
 #include "src/base/hash.h"
 #include "src/base/thread.h"
-#include "tests/unit/hybrid.h"
+#include "tests/unit/events/hybrid.h"
 
 enum {
 	MAX_CPU_SECONDS = 10 /* unlike libFuzzer's -timeout, it does not depend on how busy the machine is */

@@ -173,7 +173,7 @@ def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) ->
 
 
 def main(ptop: str, folder: Path) -> None:
-    names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/hybrid.h")
+    names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/events/hybrid.h")
     paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_*.c")
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)

@@ -56,7 +56,7 @@ def boot(tmp_path_factory):
     if "GUEST_DIR" not in os.environ:
         pytest.skip("needs the guest: make check-guest")
     folder, payload = Path(os.environ["GUEST_DIR"]), tmp_path_factory.mktemp("payload")
-    for program in "ptop", "tests/unit/test_event":
+    for program in "ptop", "tests/unit/events/test_event":
         shutil.copy(folder / "build" / program, payload)
     for name in "callers", "exact", "hasher", "hog", "stubs", "waiter":
         subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-g", "-fno-builtin", WORKLOADS / f"{name}.c", "-o", payload / name], check=True)

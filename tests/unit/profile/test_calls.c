@@ -1,5 +1,5 @@
 /* Random stacks of made-up kernel functions, against counting by hand. */
-#include "tests/unit/bench.h"
+#include "tests/unit/profile/fixture.h"
 
 enum {
 	FUNCTIONS = 6,
@@ -13,12 +13,12 @@ struct made_stack {
 	uint32_t depth;
 };
 
-static void add_functions(struct bench *bench)
+static void add_functions(struct fixture *fixture)
 {
 	for (uint64_t i = 0; i < FUNCTIONS; i++) {
 		AUTO_FREE char *name = easprintf("%d", (int)i);
 
-		sample_batch_add_sideband(&bench->batch,
+		sample_batch_add_sideband(&fixture->batch,
 		                          (struct sideband_record){ .kind = SIDEBAND_KSYMBOL_ADD,
 		                                                    .time_ns = 4,
 		                                                    .ksymbol = { (i + 1) * CODE, (i + 2) * CODE, true },
@@ -26,9 +26,9 @@ static void add_functions(struct bench *bench)
 	}
 }
 
-static void sample_stack(struct bench *bench, const struct made_stack *stack, uint64_t time_ns)
+static void sample_stack(struct fixture *fixture, const struct made_stack *stack, uint64_t time_ns)
 {
-	struct histogram_entry *const entry = sampled(bench, time_ns, time_ns, SHELL, 1);
+	struct histogram_entry *const entry = sampled(fixture, time_ns, time_ns, SHELL, 1);
 
 	entry->raw_stack = ecalloc(1, sizeof(struct raw_stack) + stack->depth * sizeof(uint64_t));
 	entry->raw_stack->kernel_depth = stack->depth;
@@ -36,21 +36,21 @@ static void sample_stack(struct bench *bench, const struct made_stack *stack, ui
 		entry->raw_stack->words[i] = (stack->functions[stack->depth - 1 - i] + 1U) * CODE + 8 + time_ns % 3;
 	entry->key.mode = MODE_KERNEL;
 	entry->key.ip = entry->raw_stack->words[0];
-	bench->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
+	fixture->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
 }
 
-static struct made_stack *sample_stacks(struct bench *bench, size_t count, uint32_t deepest)
+static struct made_stack *sample_stacks(struct fixture *fixture, size_t count, uint32_t deepest)
 {
 	struct made_stack *const stacks = ecalloc(count, sizeof(*stacks));
 	uint64_t seed = 1;
 
-	bench->events.items->stacks.mode = STACKS_FP;
-	add_functions(bench);
+	fixture->events.items->stacks.mode = STACKS_FP;
+	add_functions(fixture);
 	for (size_t i = 0; i < count; i++) {
 		stacks[i].depth = 1 + random_below(&seed, deepest);
 		for (uint32_t depth = 0; depth < stacks[i].depth; depth++)
 			stacks[i].functions[depth] = random_below(&seed, FUNCTIONS);
-		sample_stack(bench, &stacks[i], 10 + i * (4 * SECOND / count + 1));
+		sample_stack(fixture, &stacks[i], 10 + i * (4 * SECOND / count + 1));
 	}
 	return stacks;
 }
@@ -70,10 +70,10 @@ static uint8_t number_of(const struct calls *calls, const struct call_node *node
 	return *calls_callee(calls, node)->symbol - '0';
 }
 
-BENCH_TEST(a_row_includes_each_stack_that_it_is_on_once)
+FIXTURE_TEST(a_row_includes_each_stack_that_it_is_on_once)
 {
-	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
-	const struct snapshot *const snapshot = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, 8);
+	const struct snapshot *const snapshot = ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);
 
 	assert_int_equal(snapshot->rows.count, FUNCTIONS);
 	assert_float_equal(snapshot->stack_percents[STACK_COMPLETE], 100, 1e-6);
@@ -102,13 +102,13 @@ static uint64_t weight_through(const struct made_stack *stacks, const struct cal
 	return weight;
 }
 
-BENCH_TEST(each_node_of_a_tree_has_the_stacks_that_run_through_it)
+FIXTURE_TEST(each_node_of_a_tree_has_the_stacks_that_run_through_it)
 {
-	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, 8);
 
 	for (enum calls_shape shape = CALLS_DOWN; shape <= CALLS_FLAME; shape++) {
 		const struct calls *const calls =
-			&ask(bench, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = shape }, 0)->calls;
+			&ask(fixture, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = shape }, 0)->calls;
 
 		assert_true(calls->nodes.count > STACKS);
 		vector_for_each(node, &calls->nodes) {
@@ -129,29 +129,29 @@ BENCH_TEST(each_node_of_a_tree_has_the_stacks_that_run_through_it)
 	}
 }
 
-BENCH_TEST(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it)
+FIXTURE_TEST(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it)
 {
-	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, 8);
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, 8);
 	struct query query = { .keys = KEYS_SYMBOL, .calls.shape = CALLS_FLAME };
-	const struct call_node node = ask(bench, query, 0)->calls.nodes.items[3];
+	const struct call_node node = ask(fixture, query, 0)->calls.nodes.items[3];
 
 	query.calls.focus = node.id;
 	query.calls.focus_depth = node.depth;
 
-	const struct calls *const calls = &ask(bench, query, 0)->calls;
+	const struct calls *const calls = &ask(fixture, query, 0)->calls;
 	assert_int_equal(calls->nodes.items->total, node.total);
 	assert_int_equal(calls->nodes.items[node.depth].id, node.id);
 	assert_int_equal(calls->whole, 10 * STACKS);
 }
 
-BENCH_TEST(callers_and_callees_count_a_stack_once)
+FIXTURE_TEST(callers_and_callees_count_a_stack_once)
 {
-	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, STACKS, DEEPEST);
-	const struct row_id id = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0)->rows.items->id;
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, DEEPEST);
+	const struct row_id id = ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0)->rows.items->id;
 	const struct query query = { .keys = KEYS_SYMBOL,
 		                     .calls = { .shape = CALLS_AROUND,
 		                                .function = { id.parts[KEY_DSO], id.parts[KEY_SYMBOL] } } };
-	const struct calls *const calls = &ask(bench, query, 0)->calls;
+	const struct calls *const calls = &ask(fixture, query, 0)->calls;
 	const struct call_node *const centre = &calls->nodes.items[1];
 	const uint8_t own = number_of(calls, centre);
 
@@ -165,37 +165,37 @@ BENCH_TEST(callers_and_callees_count_a_stack_once)
 	}
 }
 
-BENCH_TEST(over_the_budget_old_stacks_are_folded_first)
+FIXTURE_TEST(over_the_budget_old_stacks_are_folded_first)
 {
 	const size_t count = 5000;
-	AUTO_FREE struct made_stack *stacks = sample_stacks(bench, count, DEEPEST);
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, count, DEEPEST);
 	const struct query query = { .keys = KEYS_SYMBOL };
-	const double top_before = ask(bench, query, 0)->top_percent;
+	const double top_before = ask(fixture, query, 0)->top_percent;
 
-	bench->profile.config.memory_budget = profile_bytes(&bench->profile) - KIB;
-	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
+	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) - KIB;
+	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
-	const double folded = ask(bench, query, 0)->stack_percents[STACK_FOLDED];
-	assert_true(folded > 10 && has_notice(bench->snapshot, NOTICE_TRUNCATED));
-	assert_float_equal(bench->snapshot->top_percent, top_before, 1e-6);
-	assert_int_equal(bench->snapshot->events.items->total.samples, count);
-	assert_true(ask(bench, query, 3 * SECOND)->stack_percents[STACK_FOLDED] < folded);
+	const double folded = ask(fixture, query, 0)->stack_percents[STACK_FOLDED];
+	assert_true(folded > 10 && has_notice(fixture->snapshot, NOTICE_TRUNCATED));
+	assert_float_equal(fixture->snapshot->top_percent, top_before, 1e-6);
+	assert_int_equal(fixture->snapshot->events.items->total.samples, count);
+	assert_true(ask(fixture, query, 3 * SECOND)->stack_percents[STACK_FOLDED] < folded);
 
-	profile_tidy(&bench->profile, NULL, 0);
-	close_at(bench, 9 * SECOND, (struct reading){ 0 });
-	profile_tidy(&bench->profile, NULL, 0);
-	assert_int_equal(stacks_bytes(&bench->profile.stacks), 0);
-	assert_int_equal(bench->profile.parked_bytes, 0);
+	profile_tidy(&fixture->profile, NULL, 0);
+	close_at(fixture, 9 * SECOND, (struct reading){ 0 });
+	profile_tidy(&fixture->profile, NULL, 0);
+	assert_int_equal(stacks_bytes(&fixture->profile.stacks), 0);
+	assert_int_equal(fixture->profile.parked_bytes, 0);
 }
 
 /* Function 0 is on every stack, as main is, and the others where the lot puts them. */
-BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
+FIXTURE_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 {
 	const size_t count = 20000;
 	uint64_t with[FUNCTIONS] = { 0 }, seed = 1;
 
-	bench->events.items->stacks.mode = STACKS_FP;
-	add_functions(bench);
+	fixture->events.items->stacks.mode = STACKS_FP;
+	add_functions(fixture);
 	for (size_t i = 0; i < count; i++) {
 		struct made_stack stack = { .depth = 2 + random_below(&seed, 9) };
 
@@ -203,13 +203,13 @@ BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 			stack.functions[depth] = 1 + random_below(&seed, FUNCTIONS - 1);
 		for (int function = 0; function < FUNCTIONS; function++)
 			with[function] += memchr(stack.functions, function, stack.depth) != NULL;
-		sample_stack(bench, &stack, 10 + i * (4 * SECOND / count + 1));
+		sample_stack(fixture, &stack, 10 + i * (4 * SECOND / count + 1));
 	}
-	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
-	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 8;
-	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
+	ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) / 8;
+	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
-	const struct snapshot *const snapshot = ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	const struct snapshot *const snapshot = ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);
 	size_t checked = 0;
 
 	assert_true(snapshot->stack_percents[STACK_FOLDED] > 50);
@@ -222,7 +222,7 @@ BENCH_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 	assert_int_equal(checked, FUNCTIONS);
 
 	const struct calls *const calls =
-		&ask(bench, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = CALLS_DOWN }, 0)->calls;
+		&ask(fixture, (struct query){ .keys = KEYS_SYMBOL, .calls.shape = CALLS_DOWN }, 0)->calls;
 	uint64_t below_roots = 0;
 
 	vector_for_each(node, &calls->nodes)

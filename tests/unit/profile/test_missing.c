@@ -1,15 +1,15 @@
 /* What no sample stands for: losses, what counters that follow threads miss, and the idle loop. */
-#include "tests/unit/bench.h"
+#include "tests/unit/profile/fixture.h"
 
 #include <math.h>
 
 #include "src/profile/resolve/idle.h"
 
-static const struct snapshot *window(struct bench *bench, uint64_t from_second, uint64_t to_second)
+static const struct snapshot *window(struct fixture *fixture, uint64_t from_second, uint64_t to_second)
 {
-	snapshot_destroy(bench->snapshot);
-	return bench->snapshot = query_run(&bench->profile, &(struct query){ .keys = KEYS_SYMBOL },
-	                                   from_second * SECOND, to_second * SECOND);
+	snapshot_destroy(fixture->snapshot);
+	return fixture->snapshot = query_run(&fixture->profile, &(struct query){ .keys = KEYS_SYMBOL },
+	                                     from_second * SECOND, to_second * SECOND);
 }
 
 static const struct row *row_named(const struct snapshot *snapshot, const char *dso_name)
@@ -20,51 +20,51 @@ static const struct row *row_named(const struct snapshot *snapshot, const char *
 	return NULL;
 }
 
-BENCH_TEST(losses_are_spread_over_the_time_in_which_the_ring_was_full)
+FIXTURE_TEST(losses_are_spread_over_the_time_in_which_the_ring_was_full)
 {
 	static const uint64_t expected[] = { 0, 500, 1000, 250, 0 };
 
-	sample_batch_add_losses(&bench->batch, (struct span){ 1500 * MILLISECOND, 3250 * MILLISECOND },
+	sample_batch_add_losses(&fixture->batch, (struct span){ 1500 * MILLISECOND, 3250 * MILLISECOND },
 	                        &(struct losses){ .lost = 1750 });
-	close_at(bench, 5 * SECOND, (struct reading){ 0 });
+	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
 	for (uint64_t second = 0; second < ARRAY_SIZE(expected); second++)
-		assert_float_equal(window(bench, second, second + 1)->losses.lost, expected[second], 1);
-	assert_int_equal(window(bench, 0, 5)->losses.lost, 1750);
+		assert_float_equal(window(fixture, second, second + 1)->losses.lost, expected[second], 1);
+	assert_int_equal(window(fixture, 0, 5)->losses.lost, 1750);
 }
 
 /* The shell has samples for 6,000 cycles, of which its counters have seen so many. */
-static const struct snapshot *count_for_tasks(struct bench *bench, uint64_t counted, uint64_t partial_periods)
+static const struct snapshot *count_for_tasks(struct fixture *fixture, uint64_t counted, uint64_t partial_periods)
 {
 	struct readings readings = { .events = { { .count = counted } }, .partial_periods = { partial_periods } };
 
-	bench->profile.config.follows_tasks = bench->profile.unsampled.is_in_step = true;
-	sampled(bench, 10, 20, SHELL, 600);
-	bench->batch.complete_ns = 5 * SECOND;
-	profile_advance(&bench->profile, &bench->batch);
-	profile_close(&bench->profile, 5 * SECOND, &readings, &(cpu_load_vector){ 0 });
-	return window(bench, 0, 5);
+	fixture->profile.config.follows_tasks = fixture->profile.unsampled.is_in_step = true;
+	sampled(fixture, 10, 20, SHELL, 600);
+	fixture->batch.complete_ns = 5 * SECOND;
+	profile_advance(&fixture->profile, &fixture->batch);
+	profile_close(&fixture->profile, 5 * SECOND, &readings, &(cpu_load_vector){ 0 });
+	return window(fixture, 0, 5);
 }
 
-BENCH_TEST(what_was_counted_in_periods_that_never_ended_is_a_row_and_may_be_any_other_rows)
+FIXTURE_TEST(what_was_counted_in_periods_that_never_ended_is_a_row_and_may_be_any_other_rows)
 {
-	const struct snapshot *const snapshot = count_for_tasks(bench, 10000, 4000);
+	const struct snapshot *const snapshot = count_for_tasks(fixture, 10000, 4000);
 
 	assert_int_equal(snapshot->events.items->total.count, 10000);
 	assert_float_equal(row_named(snapshot, "[unsampled]")->percent, 40, 0.01);
 	assert_true(row_named(snapshot, "[sh]")->percent + row_named(snapshot, "[sh]")->error >= 100);
 }
 
-BENCH_TEST(what_no_counter_can_have_held_back_widens_no_error)
+FIXTURE_TEST(what_no_counter_can_have_held_back_widens_no_error)
 {
-	const struct snapshot *const snapshot = count_for_tasks(bench, 10000, 10);
+	const struct snapshot *const snapshot = count_for_tasks(fixture, 10000, 10);
 
 	assert_float_equal(row_named(snapshot, "[unsampled]")->percent, 40, 0.01);
 	assert_float_equal(row_named(snapshot, "[sh]")->error, 196 * sqrt(0.6 * 0.4 / 1000), 0.2);
 }
 
-BENCH_TEST(a_remainder_of_one_period_is_no_row)
+FIXTURE_TEST(a_remainder_of_one_period_is_no_row)
 {
-	assert_null(row_named(count_for_tasks(bench, 6009, 10), "[unsampled]"));
+	assert_null(row_named(count_for_tasks(fixture, 6009, 10), "[unsampled]"));
 }
 
 TEST(wakeups_widen_the_error_of_a_share_by_no_more_than_it_can_have_gained)

@@ -1,4 +1,4 @@
-#include "src/cli/config.h"
+#include "src/cli/config_defaults.h"
 
 #include <strings.h>
 

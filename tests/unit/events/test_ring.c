@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "events/ring/id_table.h"
-#include "tests/unit/records.h"
+#include "tests/unit/events/records.h"
 
 TEST(a_record_comes_out_whole_wherever_it_wraps)
 {

@@ -1,5 +1,5 @@
 /* Saving and opening a profile, comparing two, and keeping a long run. */
-#include "tests/unit/random_profile.h"
+#include "tests/unit/profile/random_profile.h"
 #include <sys/mman.h>
 #include <zlib.h>
 
@@ -14,25 +14,25 @@
 #define report_pprof report_text
 #endif
 
-static void fill_randomly(struct bench *bench, size_t samples)
+static void fill_randomly(struct fixture *fixture, size_t samples)
 {
-	const uint64_t code_size = map_own_code(bench);
+	const uint64_t code_size = map_own_code(fixture);
 	uint64_t seed = 1;
 
-	add_tasks_and_events(bench);
+	add_tasks_and_events(fixture);
 	for (size_t i = 0; i < samples; i++)
-		add_sample(bench, &seed, 10 + i * (5 * SECOND / samples), code_size);
-	sampled(bench, SECOND / 2, SECOND / 2, SHELL, 1)->kind = ENTRY_BLOCKS;
-	sampled(bench, 2 * SECOND + 9, 2 * SECOND + 9, SHELL, 1)->kind = ENTRY_RESUMES;
+		add_sample(fixture, &seed, 10 + i * (5 * SECOND / samples), code_size);
+	sampled(fixture, SECOND / 2, SECOND / 2, SHELL, 1)->kind = ENTRY_BLOCKS;
+	sampled(fixture, 2 * SECOND + 9, 2 * SECOND + 9, SHELL, 1)->kind = ENTRY_RESUMES;
 	for (uint64_t until_ns = SECOND / 2; until_ns <= 5 * SECOND; until_ns += SECOND / 2) {
-		lose(bench, until_ns - 1, (struct losses){ .dropped = until_ns / SECOND, .lost = 2 });
-		close_at(bench, until_ns, (struct reading){ 5000, 100, 40 + until_ns / SECOND });
-		wait_for_workers(bench);
+		lose(fixture, until_ns - 1, (struct losses){ .dropped = until_ns / SECOND, .lost = 2 });
+		close_at(fixture, until_ns, (struct reading){ 5000, 100, 40 + until_ns / SECOND });
+		wait_for_workers(fixture);
 	}
 }
 
 /* Of a profile, into a file in memory. */
-static int save(struct bench *bench, const struct profile *profile)
+static int save(struct fixture *fixture, const struct profile *profile)
 {
 #ifndef HAVE_PPROF
 	print_message("built without protobuf-c\n");
@@ -44,7 +44,7 @@ static int save(struct bench *bench, const struct profile *profile)
 
 	snapshot_destroy(query_run(profile, &query, 0, 5 * SECOND));
 	annotation_cache_submit(dso_cache_annotations(profile->dsos));
-	wait_for_workers(bench);
+	wait_for_workers(fixture);
 
 	struct snapshot *const snapshot = query_run(profile, &query, 0, 5 * SECOND);
 	snapshot->target = "made up";
@@ -103,71 +103,72 @@ static void assert_same_answers(const struct profile *one, const struct profile 
 	}
 }
 
-BENCH_TEST(saving_and_opening_changes_the_answer_to_no_query)
+FIXTURE_TEST(saving_and_opening_changes_the_answer_to_no_query)
 {
-	fill_randomly(bench, 2500);
+	fill_randomly(fixture, 2500);
 
-	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
-	struct loaded_profile *const again = reopen(save(bench, &saved->profile));
+	struct loaded_profile *const saved = reopen(save(fixture, &fixture->profile));
+	struct loaded_profile *const again = reopen(save(fixture, &saved->profile));
 	AUTO_FREE char *by_line =
 		answer_of(&saved->profile, (struct query){ .keys = BIT(KEY_LINE) | BIT(KEY_DSO) }, 0, 0, 5 * SECOND);
 
-	assert_contains(by_line, "test_saved");
-	assert_same_answers(&bench->profile, &saved->profile);
-	assert_same_answers(&bench->profile, &again->profile);
+	assert_contains(by_line, "test_archive");
+	assert_same_answers(&fixture->profile, &saved->profile);
+	assert_same_answers(&fixture->profile, &again->profile);
 	loaded_profile_destroy(saved);
 	loaded_profile_destroy(again);
 }
 
-BENCH_TEST(what_has_been_folded_is_saved_as_it_is)
+FIXTURE_TEST(what_has_been_folded_is_saved_as_it_is)
 {
-	fill_randomly(bench, 2500);
-	snapshot_destroy(query_run(&bench->profile, &(struct query){ .keys = KEYS_SYMBOL }, 0, 5 * SECOND));
-	bench->profile.config.memory_budget = profile_bytes(&bench->profile) / 4;
-	profile_tidy(&bench->profile, (struct retention[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } }, 2);
+	fill_randomly(fixture, 2500);
+	snapshot_destroy(query_run(&fixture->profile, &(struct query){ .keys = KEYS_SYMBOL }, 0, 5 * SECOND));
+	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) / 4;
+	profile_tidy(&fixture->profile, (struct retention[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } },
+	             2);
 
-	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
-	assert_true(has_notice(ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_TRUNCATED));
-	assert_same_answers(&bench->profile, &saved->profile);
+	struct loaded_profile *const saved = reopen(save(fixture, &fixture->profile));
+	assert_true(has_notice(ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0), NOTICE_TRUNCATED));
+	assert_same_answers(&fixture->profile, &saved->profile);
 	loaded_profile_destroy(saved);
 }
 
 /* Then rare samples are kept twice: by code, and by thread and CPU. */
-BENCH_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
+FIXTURE_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 {
 	enum {
 		CPUS = 64,
 		SAMPLES = 30000
 	};
-	const uint64_t code_size = map_own_code(bench);
+	const uint64_t code_size = map_own_code(fixture);
 	uint64_t seed = 6;
 
-	add_tasks_and_events(bench);
+	add_tasks_and_events(fixture);
 	for (size_t i = 0; i < SAMPLES; i++) {
-		add_sample(bench, &seed, 10 + i * (5 * SECOND / SAMPLES), code_size);
-		bench->batch.entries.items[i].key.cpu = random_below(&seed, CPUS);
+		add_sample(fixture, &seed, 10 + i * (5 * SECOND / SAMPLES), code_size);
+		fixture->batch.entries.items[i].key.cpu = random_below(&seed, CPUS);
 	}
-	close_at(bench, 5 * SECOND, (struct reading){ 0 });
-	wait_for_workers(bench);
-	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
-	assert_true(bench->profile.timeline.slices.items->stats.was_split);
+	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
+	wait_for_workers(fixture);
+	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
+	assert_true(fixture->profile.timeline.slices.items->stats.was_split);
 
-	struct loaded_profile *const saved = reopen(save(bench, &bench->profile));
-	bench->snapshot = query_run(&saved->profile, &(struct query){ .keys = BIT(KEY_CPU) }, 0, 5 * SECOND);
-	assert_int_equal(bench->snapshot->rows.count, CPUS);
-	assert_same_answers(&bench->profile, &saved->profile);
+	struct loaded_profile *const saved = reopen(save(fixture, &fixture->profile));
+	fixture->snapshot = query_run(&saved->profile, &(struct query){ .keys = BIT(KEY_CPU) }, 0, 5 * SECOND);
+	assert_int_equal(fixture->snapshot->rows.count, CPUS);
+	assert_same_answers(&fixture->profile, &saved->profile);
 	loaded_profile_destroy(saved);
 }
 
-BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
+FIXTURE_TEST(a_damaged_file_is_refused_or_answers_queries)
 {
 	static uint8_t whole[256 * KIB], damaged[sizeof(whole)];
 	size_t refused = 0, turns = 400;
 	uint64_t seed = 3;
 
-	fill_randomly(bench, 40);
+	fill_randomly(fixture, 40);
 
-	const int fd = save(bench, &bench->profile);
+	const int fd = save(fixture, &fixture->profile);
 	lseek(fd, 0, SEEK_SET);
 
 	gzFile in = gzdopen(fd, "rb");
@@ -190,21 +191,21 @@ BENCH_TEST(a_damaged_file_is_refused_or_answers_queries)
 	assert_in_range(refused, turns / 10, turns - turns / 10);
 }
 
-BENCH_TEST(a_profile_does_not_differ_from_its_own_file)
+FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
 {
 	uint64_t seed = 4;
 
-	fill_randomly(bench, 1500);
-	bench->profile.config.baseline = reopen(save(bench, &bench->profile));
+	fill_randomly(fixture, 1500);
+	fixture->profile.config.baseline = reopen(save(fixture, &fixture->profile));
 	for (size_t turn = 0; turn < 60; turn++) {
 		struct query query = random_query(&seed);
-		const struct snapshot *snapshot = ask(bench, (struct query){ .keys = BIT(KEY_DSO) }, 0);
+		const struct snapshot *snapshot = ask(fixture, (struct query){ .keys = BIT(KEY_DSO) }, 0);
 
 		if (turn % 2)
 			query.zoom = (struct zoom){ .keys = BIT(KEY_DSO), .id = snapshot->rows.items->id };
 		query.filter[0] = '\0';
 		query.baseline = (struct baseline_request){ turn % 3 ? BASELINE_FILE : BASELINE_WINDOW, 0, 5 * SECOND };
-		snapshot = ask(bench, query, 0);
+		snapshot = ask(fixture, query, 0);
 		assert_true(snapshot->baseline.is_compared);
 		vector_for_each(row, &snapshot->rows)
 			assert_true(row->deltas[SHARE_DELTA].is_noise && fabs(row->deltas[SHARE_DELTA].change) < 1e-6);
@@ -212,11 +213,11 @@ BENCH_TEST(a_profile_does_not_differ_from_its_own_file)
 			assert_true(snapshot->calls.nodes.items[i].delta.is_noise &&
 			            snapshot->calls.nodes.items[i].delta.before > 0);
 	}
-	loaded_profile_destroy(bench->profile.config.baseline);
+	loaded_profile_destroy(fixture->profile.config.baseline);
 }
 
 /* Each second has a few hot places, and samples at addresses and in stacks that never come again. */
-BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
+FIXTURE_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 {
 	const uint64_t day = 86400, each_second = 1004;
 	struct schedule schedule;
@@ -225,36 +226,36 @@ BENCH_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 	uint64_t seed = 5;
 
 	schedule_init(&schedule, SECOND, live.window_ns, true);
-	bench->events.items->stacks.mode = STACKS_FP;
+	fixture->events.items->stacks.mode = STACKS_FP;
 	for (uint64_t second = 0; second < day; second++) {
 		const uint64_t time_ns = second * SECOND + 10;
 
 		for (size_t i = 0; i < 4; i++) {
-			struct histogram_entry *const rare = sampled(bench, time_ns, time_ns, SHELL, 1);
+			struct histogram_entry *const rare = sampled(fixture, time_ns, time_ns, SHELL, 1);
 
 			rare->raw_stack = ecalloc(1, sizeof(struct raw_stack) + 8 * sizeof(uint64_t));
 			for (; rare->raw_stack->user_depth < 8; rare->raw_stack->user_depth++)
 				rare->raw_stack->words[rare->raw_stack->user_depth] =
 					CODE + 1 + random_below(&seed, 300);
 			rare->key.ip = CODE + random_below(&seed, MIB);
-			bench->batch.raw_stack_bytes += raw_stack_size(rare->raw_stack);
-			sampled(bench, time_ns, time_ns, SHELL, 250)->key.ip = CODE + i;
+			fixture->batch.raw_stack_bytes += raw_stack_size(rare->raw_stack);
+			sampled(fixture, time_ns, time_ns, SHELL, 250)->key.ip = CODE + i;
 		}
 		if (second % 20 != 19)
 			continue;
-		close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+		close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
 		schedule_closed(&schedule, (second + 1) * SECOND);
-		profile_tidy(&bench->profile, retentions, schedule_retentions(&schedule, &live, retentions));
-		assert_true(profile_bytes(&bench->profile) <= MIB);
+		profile_tidy(&fixture->profile, retentions, schedule_retentions(&schedule, &live, retentions));
+		assert_true(profile_bytes(&fixture->profile) <= MIB);
 	}
-	vector_for_each(slice, &bench->profile.timeline.slices)
+	vector_for_each(slice, &fixture->profile.timeline.slices)
 		assert_int_equal(slice_stats_of(&slice->stats, 0).total,
 		                 (slice->to_ns - slice->from_ns) / SECOND * each_second * 10);
-	bench->snapshot = query_run(&bench->profile, &live, 0, day * SECOND);
-	assert_int_equal(bench->snapshot->events.items->total.samples, day * each_second);
-	snapshot_destroy(bench->snapshot);
-	bench->snapshot = query_run(&bench->profile, &live, (day - 5) * SECOND, day * SECOND);
-	assert_false(has_notice(bench->snapshot, NOTICE_TRUNCATED));
+	fixture->snapshot = query_run(&fixture->profile, &live, 0, day * SECOND);
+	assert_int_equal(fixture->snapshot->events.items->total.samples, day * each_second);
+	snapshot_destroy(fixture->snapshot);
+	fixture->snapshot = query_run(&fixture->profile, &live, (day - 5) * SECOND, day * SECOND);
+	assert_false(has_notice(fixture->snapshot, NOTICE_TRUNCATED));
 }
 
 int main(void)

@@ -1,7 +1,7 @@
 /* A profile with some of everything, by lot: this program's own code, the kernel's, stacks, events and tasks. */
 #pragma once
 
-#include "tests/unit/bench.h"
+#include "tests/unit/profile/fixture.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -19,7 +19,7 @@ enum {
 };
 
 /* The shell maps this very program, so that its samples have names, lines and inlined functions. */
-static inline uint64_t map_own_code(struct bench *bench)
+static inline uint64_t map_own_code(struct fixture *fixture)
 {
 	AUTO_FCLOSE FILE *maps = file_open("/proc/self/maps");
 	AUTO_FREE char *text = NULL;
@@ -33,7 +33,7 @@ static inline uint64_t map_own_code(struct bench *bench)
 
 	const uint64_t size = line.range.end - line.range.start;
 	sample_batch_add_sideband(
-		&bench->batch,
+		&fixture->batch,
 		(struct sideband_record){ .kind = SIDEBAND_MAP,
 	                                  .time_ns = 4,
 	                                  .pid = SHELL,
@@ -43,41 +43,41 @@ static inline uint64_t map_own_code(struct bench *bench)
 	return size;
 }
 
-static inline void add_tasks_and_events(struct bench *bench)
+static inline void add_tasks_and_events(struct fixture *fixture)
 {
 	struct error error;
 
 	assert_true(
-		events_parse(&(struct pmus){ 0 }, "instructions@7,cpu-clock@f99,off-cpu@1", &bench->events, &error));
-	for (uint32_t place = 0; place < bench->events.count; place++)
-		bench->events.items[place].id = 3 * place;
-	bench->events.items->stacks.mode = STACKS_FP;
-	metrics_add_builtins(&bench->metrics);
-	assert_true(metrics_ask(&bench->metrics, "mine=[instructions]/seconds", &error));
-	metrics_bind(&bench->metrics, &(struct pmus){ 0 }, &bench->events);
-	timeline_init(&bench->profile.timeline, SECOND, events_mask(&bench->events));
+		events_parse(&(struct pmus){ 0 }, "instructions@7,cpu-clock@f99,off-cpu@1", &fixture->events, &error));
+	for (uint32_t place = 0; place < fixture->events.count; place++)
+		fixture->events.items[place].id = 3 * place;
+	fixture->events.items->stacks.mode = STACKS_FP;
+	metrics_add_builtins(&fixture->metrics);
+	assert_true(metrics_ask(&fixture->metrics, "mine=[instructions]/seconds", &error));
+	metrics_bind(&fixture->metrics, &(struct pmus){ 0 }, &fixture->events);
+	timeline_init(&fixture->profile.timeline, SECOND, events_mask(&fixture->events));
 	for (uint64_t i = 0; i < KERNEL_FUNCTIONS; i++)
-		sample_batch_add_sideband(&bench->batch,
+		sample_batch_add_sideband(&fixture->batch,
 		                          (struct sideband_record){ .kind = SIDEBAND_KSYMBOL_ADD,
 		                                                    .time_ns = 4,
 		                                                    .ksymbol = { KERNEL_CODE + i * CODE,
 		                                                                 KERNEL_CODE + (i + 1) * CODE, i % 2 },
 		                                                    .name = (char[]){ 'k', (char)('0' + i), 0 } });
-	forked(bench, 5, SHELL, SHELL, OTHER);
-	forked(bench, 6, SHELL, CHILD, CHILD);
-	add_sideband(bench, 2 * SECOND, SIDEBAND_COMM, CHILD, "renamed");
-	forked(bench, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
-	cgroups_name(bench->profile.cgroups, 1, "/one");
-	cgroups_name(bench->profile.cgroups, 2, "/two");
+	forked(fixture, 5, SHELL, SHELL, OTHER);
+	forked(fixture, 6, SHELL, CHILD, CHILD);
+	add_sideband(fixture, 2 * SECOND, SIDEBAND_COMM, CHILD, "renamed");
+	forked(fixture, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
+	cgroups_name(fixture->profile.cgroups, 1, "/one");
+	cgroups_name(fixture->profile.cgroups, 2, "/two");
 }
 
-static inline void add_sample(struct bench *bench, uint64_t *seed, uint64_t time_ns, uint64_t code_size)
+static inline void add_sample(struct fixture *fixture, uint64_t *seed, uint64_t time_ns, uint64_t code_size)
 {
 	const uint64_t event = random_below(seed, 3), period = 1 + random_below(seed, 1000),
 		       kernel_depth = random_below(seed, 2) * random_below(seed, 4);
 	const uint64_t depth = kernel_depth + 1 + random_below(seed, 6);
 	struct histogram_entry *const entry =
-		sampled(bench, time_ns, time_ns, random_below(seed, 3) ? SHELL : CHILD, 1);
+		sampled(fixture, time_ns, time_ns, random_below(seed, 3) ? SHELL : CHILD, 1);
 	struct raw_stack *const raw_stack = ecalloc(1, sizeof(*raw_stack) + depth * sizeof(uint64_t));
 
 	*raw_stack = (struct raw_stack){ .kernel_depth = kernel_depth, .user_depth = depth - kernel_depth };
@@ -96,19 +96,19 @@ static inline void add_sample(struct bench *bench, uint64_t *seed, uint64_t time
 		                             .mode = kernel_depth ? MODE_KERNEL : MODE_USER };
 	entry->weight = (struct weight){ 1, period, (double)(period * period) };
 	entry->raw_stack = event ? NULL : raw_stack;
-	bench->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
+	fixture->batch.raw_stack_bytes += raw_stack_size(entry->raw_stack);
 	if (event)
 		free(raw_stack);
 }
 
-static inline void wait_for_workers(struct bench *bench)
+static inline void wait_for_workers(struct fixture *fixture)
 {
-	while (!profile_has_names(&bench->profile, NEVER)) {
-		poll_until(&(struct pollfd){ .fd = bench->wakeup_fd, .events = POLLIN }, 1,
+	while (!profile_has_names(&fixture->profile, NEVER)) {
+		poll_until(&(struct pollfd){ .fd = fixture->wakeup_fd, .events = POLLIN }, 1,
 		           now_ns() + 10 * MILLISECOND);
-		wakeup_clear(bench->wakeup_fd);
-		workers_finish(bench->workers);
-		profile_retry(&bench->profile);
+		wakeup_clear(fixture->wakeup_fd);
+		workers_finish(fixture->workers);
+		profile_retry(&fixture->profile);
 	}
 }
 

@@ -7,7 +7,7 @@
 
 #include "symbols/dwarf/cfi_expression.h"
 #include "symbols/elf/decompress.h"
-#include "tests/unit/own_stack.h"
+#include "tests/unit/symbols/own_stack.h"
 
 enum {
 	DEPTH = 30

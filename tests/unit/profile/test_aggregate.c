@@ -1,5 +1,5 @@
 /* Sums that are carried from one refresh to the next, excerpts of their rows, and cells that are split. */
-#include "tests/unit/random_profile.h"
+#include "tests/unit/profile/random_profile.h"
 
 #include "src/live/schedule.h"
 #include "src/profile/aggregate/cache.h"
@@ -42,24 +42,24 @@ static char *text_of(struct snapshot *snapshot)
 }
 
 /* Some are late for their slice. */
-static void run_second(struct bench *bench, uint64_t *seed, uint64_t second, uint64_t code_size)
+static void run_second(struct fixture *fixture, uint64_t *seed, uint64_t second, uint64_t code_size)
 {
 	for (uint64_t i = 0; i < 150; i++)
-		add_sample(bench, seed, second * SECOND + 10 + i * MILLISECOND - (second > 6 && i < 5 ? i * SECOND : 0),
-		           code_size);
-	close_at(bench, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7 });
+		add_sample(fixture, seed,
+		           second * SECOND + 10 + i * MILLISECOND - (second > 6 && i < 5 ? i * SECOND : 0), code_size);
+	close_at(fixture, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7 });
 }
 
 /* Names come late, slices merge and fold, and the view changes. */
-BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
+FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 {
-	const uint64_t code_size = map_own_code(bench);
+	const uint64_t code_size = map_own_code(fixture);
 	struct query queries[3];
 	struct schedule schedule;
 	struct retention retentions[MAX_RETENTIONS];
 	uint64_t seed = 20;
 
-	add_tasks_and_events(bench);
+	add_tasks_and_events(fixture);
 	schedule_init(&schedule, SECOND, 5 * SECOND, true);
 	for (uint64_t second = 0; second < 240; second++) {
 		for (size_t i = 0; second % 10 == 0 && i < ARRAY_SIZE(queries); i++) {
@@ -68,36 +68,36 @@ BENCH_TEST(a_refresh_gives_what_adding_up_anew_would)
 			queries[i].window_ns =
 				(uint64_t[]){ SECOND, 5 * SECOND, 40 * SECOND, NEVER }[random_below(&seed, 4)];
 		}
-		run_second(bench, &seed, second, code_size);
+		run_second(fixture, &seed, second, code_size);
 		if (second % 3 == 2)
-			wait_for_workers(bench);
+			wait_for_workers(fixture);
 		schedule_closed(&schedule, (second + 1) * SECOND);
-		profile_tidy(&bench->profile, retentions, schedule_retentions(&schedule, queries, retentions));
+		profile_tidy(&fixture->profile, retentions, schedule_retentions(&schedule, queries, retentions));
 		for (size_t i = 0; i < 1 + second % ARRAY_SIZE(queries); i++) {
 			const struct span window = { minus_or_zero((second + 1) * SECOND, queries[i].window_ns),
 				                     (second + 1) * SECOND };
 			AUTO_FREE char *carried =
-				text_of(query_run(&bench->profile, &queries[i], window.from_ns, window.to_ns));
-			AUTO_FREE char *fresh = text_of(ask_afresh(&bench->profile, &queries[i], window));
+				text_of(query_run(&fixture->profile, &queries[i], window.from_ns, window.to_ns));
+			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &queries[i], window));
 
 			assert_string_equal(carried, fresh);
-			annotation_cache_submit(dso_cache_annotations(bench->profile.dsos));
+			annotation_cache_submit(dso_cache_annotations(fixture->profile.dsos));
 		}
 	}
 }
 
 /* Slices are cut short, so windows end within a step too. */
-BENCH_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
+FIXTURE_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 {
-	const uint64_t code_size = map_own_code(bench), end = 60;
+	const uint64_t code_size = map_own_code(fixture), end = 60;
 	uint64_t seed = 2;
 
-	add_tasks_and_events(bench);
+	add_tasks_and_events(fixture);
 	for (uint64_t half = 0; half < end; half++) {
 		for (uint64_t i = 0; i < 60; i++)
-			add_sample(bench, &seed, half * SECOND / 2 + 10 + i * MILLISECOND, code_size);
-		close_at(bench, (half + 1) * SECOND / 2, (struct reading){ 5000, 100, 40 + half % 7 });
-		wait_for_workers(bench);
+			add_sample(fixture, &seed, half * SECOND / 2 + 10 + i * MILLISECOND, code_size);
+		close_at(fixture, (half + 1) * SECOND / 2, (struct reading){ 5000, 100, 40 + half % 7 });
+		wait_for_workers(fixture);
 	}
 	for (size_t turn = 0; turn < 30; turn++) {
 		struct query query = turn % 2 ? random_query(&seed) : (struct query){ .keys = KEYS_SYMBOL };
@@ -114,48 +114,49 @@ BENCH_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 
 			const struct span window = { minus_or_zero(to, length) * SECOND / 2, to * SECOND / 2 };
 			AUTO_FREE char *carried =
-				text_of(query_run(&bench->profile, &query, window.from_ns, window.to_ns));
-			AUTO_FREE char *fresh = text_of(ask_afresh(&bench->profile, &query, window));
+				text_of(query_run(&fixture->profile, &query, window.from_ns, window.to_ns));
+			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &query, window));
 
 			assert_string_equal(carried, fresh);
 		}
 	}
 }
 
-static void sample_places(struct bench *bench, uint64_t second, uint64_t places)
+static void sample_places(struct fixture *fixture, uint64_t second, uint64_t places)
 {
 	for (uint64_t i = 0; i < places; i++)
-		sampled(bench, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip = CODE + i;
-	close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
+		sampled(fixture, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip = CODE + i;
+	close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
 }
 
-static uint64_t work_of(struct bench *bench, const struct query *query, uint64_t from_ns, uint64_t to_ns)
+static uint64_t work_of(struct fixture *fixture, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
-	const uint64_t before = aggregate_cache_work(bench->profile.aggregate_cache);
+	const uint64_t before = aggregate_cache_work(fixture->profile.aggregate_cache);
 
-	snapshot_destroy(query_run(&bench->profile, query, from_ns, to_ns));
-	return aggregate_cache_work(bench->profile.aggregate_cache) - before;
+	snapshot_destroy(query_run(&fixture->profile, query, from_ns, to_ns));
+	return aggregate_cache_work(fixture->profile.aggregate_cache) - before;
 }
 
-BENCH_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
+FIXTURE_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
 {
 	struct query query = { .keys = KEYS_SYMBOL, .wants_trend = true };
 
 	for (uint64_t second = 0; second < 32; second++)
-		sample_places(bench, second, 100);
-	assert_int_equal(work_of(bench, &query, 0, 30 * SECOND), 3000);
-	assert_int_equal(work_of(bench, &query, 0, 31 * SECOND), 100);
-	assert_int_equal(work_of(bench, &query, SECOND, 32 * SECOND), 200);
+		sample_places(fixture, second, 100);
+	assert_int_equal(work_of(fixture, &query, 0, 30 * SECOND), 3000);
+	assert_int_equal(work_of(fixture, &query, 0, 31 * SECOND), 100);
+	assert_int_equal(work_of(fixture, &query, SECOND, 32 * SECOND), 200);
 	query.order.inverted = true;
 	text_copy(query.filter, sizeof(query.filter), "sh");
-	assert_int_equal(work_of(bench, &query, SECOND, 32 * SECOND), 0);
-	assert_int_equal(work_of(bench, &query, 0, 31 * SECOND), 200);
-	assert_int_equal(work_of(bench, &query, 2 * SECOND, 5 * SECOND), 300);
+	assert_int_equal(work_of(fixture, &query, SECOND, 32 * SECOND), 0);
+	assert_int_equal(work_of(fixture, &query, 0, 31 * SECOND), 200);
+	assert_int_equal(work_of(fixture, &query, 2 * SECOND, 5 * SECOND), 300);
 }
 
-static void assert_viewport_fits(struct bench *bench, struct query query, const struct snapshot *whole, size_t index)
+static void assert_viewport_fits(struct fixture *fixture, struct query query, const struct snapshot *whole,
+                                 size_t index)
 {
-	struct snapshot *const part = query_run(&bench->profile, &query, 0, 5 * SECOND);
+	struct snapshot *const part = query_run(&fixture->profile, &query, 0, 5 * SECOND);
 
 	assert_int_equal(part->listed_rows, whole->rows.count);
 	assert_int_equal(part->first_row, minus_or_zero(index, query.viewport.reach));
@@ -167,7 +168,7 @@ static void assert_viewport_fits(struct bench *bench, struct query query, const 
 }
 
 /* Two thousand threads with few samples each, so most rows tie. */
-BENCH_TEST(an_viewport_is_that_part_of_all_rows)
+FIXTURE_TEST(an_viewport_is_that_part_of_all_rows)
 {
 	static const struct order orders[] = { { BY_SHARE, 0, false },
 		                               { BY_SHARE, 0, true },
@@ -176,15 +177,15 @@ BENCH_TEST(an_viewport_is_that_part_of_all_rows)
 	uint64_t seed = 3;
 
 	for (int32_t tid = OTHER; tid < OTHER + 2000; tid++) {
-		forked(bench, 5, SHELL, tid, tid);
-		add_sideband(bench, 6, SIDEBAND_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
-		sampled(bench, 10, 10, tid, 1 + random_below(&seed, 3));
+		forked(fixture, 5, SHELL, tid, tid);
+		add_sideband(fixture, 6, SIDEBAND_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
+		sampled(fixture, 10, 10, tid, 1 + random_below(&seed, 3));
 	}
 	for (size_t turn = 0; turn < 24; turn++) {
 		struct query query = { .keys = BIT(KEY_THREAD),
 			               .order = orders[turn % ARRAY_SIZE(orders)],
 			               .wants_trend = true };
-		const struct snapshot *const whole = ask(bench, query, 0);
+		const struct snapshot *const whole = ask(fixture, query, 0);
 		const size_t index = turn < 8 ? turn / 4 * 1999 : random_below(&seed, 2000);
 
 		assert_int_equal(whole->rows.count, 2000);
@@ -193,92 +194,92 @@ BENCH_TEST(an_viewport_is_that_part_of_all_rows)
 			                    (whole->rows.items[i - 1].percent - whole->rows.items[i].percent) >=
 			            0);
 		query.viewport = (struct viewport){ .reach = 1 + random_below(&seed, 100), .index = index };
-		assert_viewport_fits(bench, query, whole, index);
+		assert_viewport_fits(fixture, query, whole, index);
 		query.viewport = (struct viewport){ .reach = 20, .id = whole->rows.items[index].id, .has_id = true };
-		assert_viewport_fits(bench, query, whole, index);
+		assert_viewport_fits(fixture, query, whole, index);
 	}
 }
 
-BENCH_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
+FIXTURE_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
 {
 	struct query query = { .keys = BIT(KEY_DSO), .wants_trend = true };
 
-	forked(bench, 5, SHELL, SHELL, OTHER);
-	sampled(bench, 10, 10, SHELL, 900);
-	sampled(bench, 2 * SECOND, 2 * SECOND, SHELL, 40);
-	sampled(bench, 3 * SECOND, 3 * SECOND, SHELL, 60)->key.tid = OTHER;
+	forked(fixture, 5, SHELL, SHELL, OTHER);
+	sampled(fixture, 10, 10, SHELL, 900);
+	sampled(fixture, 2 * SECOND, 2 * SECOND, SHELL, 40);
+	sampled(fixture, 3 * SECOND, 3 * SECOND, SHELL, 60)->key.tid = OTHER;
 	query.viewport = (struct viewport){
-		.reach = 1, .id = ask(bench, query, 0)->rows.items->id, .has_id = true, .wants_dominant = true
+		.reach = 1, .id = ask(fixture, query, 0)->rows.items->id, .has_id = true, .wants_dominant = true
 	};
-	assert_int_equal(ask(bench, query, 0)->rows.items->thread.tid, SHELL);
-	assert_int_equal(ask(bench, query, SECOND)->rows.items->thread.tid, OTHER);
+	assert_int_equal(ask(fixture, query, 0)->rows.items->thread.tid, SHELL);
+	assert_int_equal(ask(fixture, query, SECOND)->rows.items->thread.tid, OTHER);
 }
 
-static size_t symbols_of(const struct bench *bench, size_t slice)
+static size_t symbols_of(const struct fixture *fixture, size_t slice)
 {
-	return dso_canonical(bench->profile.timeline.slices.items[slice].cells.items->key.dso)->table.symbols.count;
+	return dso_canonical(fixture->profile.timeline.slices.items[slice].cells.items->key.dso)->table.symbols.count;
 }
 
-static void sample_own_code(struct bench *bench, uint64_t second, uint64_t code_size, uint64_t places)
+static void sample_own_code(struct fixture *fixture, uint64_t second, uint64_t code_size, uint64_t places)
 {
 	for (uint64_t i = 0; i < places; i++)
-		sampled(bench, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip =
+		sampled(fixture, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip =
 			OWN_CODE + code_size / 100 * (90 - i);
-	close_at(bench, (second + 1) * SECOND, (struct reading){ 0 });
-	wait_for_workers(bench);
-	profile_tidy(&bench->profile, &(struct retention){ 0, NEVER, 0 }, 1);
+	close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
+	wait_for_workers(fixture);
+	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 }
 
-BENCH_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again)
+FIXTURE_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again)
 {
 	const struct query query = { .keys = KEYS_SYMBOL };
-	const uint64_t code_size = map_own_code(bench);
-	const struct sideband_record map = bench->batch.sideband.items[bench->batch.sideband.count - 1];
+	const uint64_t code_size = map_own_code(fixture);
+	const struct sideband_record map = fixture->batch.sideband.items[fixture->batch.sideband.count - 1];
 	AUTO_FREE char *path = estrdup(map.name);
 
-	bench->profile.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
-	sample_own_code(bench, 0, code_size, 20);
-	AUTO_FREE char *before = text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND }));
-	const size_t all = symbols_of(bench, 0);
+	fixture->profile.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
+	sample_own_code(fixture, 0, code_size, 20);
+	AUTO_FREE char *before = text_of(ask_afresh(&fixture->profile, &query, (struct span){ 0, SECOND }));
+	const size_t all = symbols_of(fixture, 0);
 
-	add_sideband(bench, SECOND + 1, SIDEBAND_EXEC, SHELL, "sh");
+	add_sideband(fixture, SECOND + 1, SIDEBAND_EXEC, SHELL, "sh");
 	for (uint64_t second = 5; second < 90; second += 5) {
-		sample_own_code(bench, second, code_size, 0);
-		assert_true(second > 55 || symbols_of(bench, 0) == all);
+		sample_own_code(fixture, second, code_size, 0);
+		assert_true(second > 55 || symbols_of(fixture, 0) == all);
 	}
-	assert_in_range(symbols_of(bench, 0), 1, 20);
-	assert_new_string_equal(text_of(ask_afresh(&bench->profile, &query, (struct span){ 0, SECOND })), before);
+	assert_in_range(symbols_of(fixture, 0), 1, 20);
+	assert_new_string_equal(text_of(ask_afresh(&fixture->profile, &query, (struct span){ 0, SECOND })), before);
 
-	sample_batch_add_sideband(&bench->batch, (struct sideband_record){ SIDEBAND_MAP, 90 * SECOND, SHELL, SHELL,
-	                                                                   .map = map.map, .name = path });
-	sample_own_code(bench, 90, code_size, 1);
-	assert_int_equal(symbols_of(bench, 90), all);
+	sample_batch_add_sideband(&fixture->batch, (struct sideband_record){ SIDEBAND_MAP, 90 * SECOND, SHELL, SHELL,
+	                                                                     .map = map.map, .name = path });
+	sample_own_code(fixture, 90, code_size, 1);
+	assert_int_equal(symbols_of(fixture, 90), all);
 }
 
-static void fill_crowd(struct bench *bench)
+static void fill_crowd(struct fixture *fixture)
 {
-	const uint64_t code_size = map_own_code(bench);
+	const uint64_t code_size = map_own_code(fixture);
 	uint64_t seed = 4;
 
-	add_tasks_and_events(bench);
-	bench->events.items->stacks.mode = STACKS_NONE;
-	bench->profile.config.memory_budget = 64 * MIB;
+	add_tasks_and_events(fixture);
+	fixture->events.items->stacks.mode = STACKS_NONE;
+	fixture->profile.config.memory_budget = 64 * MIB;
 	for (uint64_t i = 0; i < 60000; i++) {
-		add_sample(bench, &seed, 10 + i * 60000, code_size);
+		add_sample(fixture, &seed, 10 + i * 60000, code_size);
 
-		struct histogram_entry *const entry = &bench->batch.entries.items[i];
+		struct histogram_entry *const entry = &fixture->batch.entries.items[i];
 		entry->key.cpu = random_below(&seed, 32);
 		entry->key.cgroup = 1 + (entry->key.pid == CHILD);
 		entry->key.ip -= entry->key.mode == MODE_KERNEL ? (entry->key.ip - KERNEL_CODE) % CODE : 0;
-		bench->batch.raw_stack_bytes -= raw_stack_size(entry->raw_stack);
+		fixture->batch.raw_stack_bytes -= raw_stack_size(entry->raw_stack);
 		free(entry->raw_stack);
 		entry->raw_stack = NULL;
 	}
-	ask(bench, (struct query){ .keys = KEYS_SYMBOL }, 0);
-	wait_for_workers(bench);
+	ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);
+	wait_for_workers(fixture);
 }
 
-BENCH_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus)
+FIXTURE_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus)
 {
 	struct query queries[] = { { .keys = KEYS_SYMBOL },
 		                   { .keys = BIT(KEY_THREAD) },
@@ -289,25 +290,25 @@ BENCH_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus)
 	const struct span all = { 0, 5 * SECOND };
 	char *before[ARRAY_SIZE(queries)];
 
-	fill_crowd(bench);
+	fill_crowd(fixture);
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
-		before[i] = text_of(ask_afresh(&bench->profile, &queries[i], all));
+		before[i] = text_of(ask_afresh(&fixture->profile, &queries[i], all));
 
-	const size_t bytes = timeline_bytes(&bench->profile.timeline);
-	bench->profile.config.memory_budget = MIB;
-	bench->profile.focus_keys = BIT(KEY_CPU);
-	bench->profile.focus.parts[KEY_CPU] = 7;
-	split_large_slices(&bench->profile, all);
-	assert_in_range(timeline_bytes(&bench->profile.timeline), 1, bytes / 2);
+	const size_t bytes = timeline_bytes(&fixture->profile.timeline);
+	fixture->profile.config.memory_budget = MIB;
+	fixture->profile.focus_keys = BIT(KEY_CPU);
+	fixture->profile.focus.parts[KEY_CPU] = 7;
+	split_large_slices(&fixture->profile, all);
+	assert_in_range(timeline_bytes(&fixture->profile.timeline), 1, bytes / 2);
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
-		AUTO_FREE char *after = text_of(ask_afresh(&bench->profile, &queries[i], all));
+		AUTO_FREE char *after = text_of(ask_afresh(&fixture->profile, &queries[i], all));
 
 		assert_string_equal(strstr(after, "\n  Share"), strstr(before[i], "\n  Share"));
 		free(before[i]);
 	}
 	queries[5].zoom.id.parts[KEY_CPU] = 8;
-	assert_true(has_notice(ask(bench, queries[5], 0), NOTICE_TRUNCATED));
-	assert_string_equal(bench->snapshot->rows.items->labels[FIELD_DSO].text, "[folded]");
+	assert_true(has_notice(ask(fixture, queries[5], 0), NOTICE_TRUNCATED));
+	assert_string_equal(fixture->snapshot->rows.items->labels[FIELD_DSO].text, "[folded]");
 }
 
 int main(void)

@@ -9,7 +9,7 @@
 #include "events/probe/attr.h"
 #include "events/record/raw_stack.h"
 #include "src/base/text.h"
-#include "tests/unit/hybrid.h"
+#include "tests/unit/events/hybrid.h"
 
 static const struct pmus none;
 
