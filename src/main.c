@@ -2,7 +2,8 @@
 #include <sys/auxv.h>
 
 #include "config.h"
-#include "src/app/session.h"
+#include "src/app/batch_loop.h"
+#include "src/app/screen_loop.h"
 #include "symbols/find/debuginfod.h"
 
 static bool run(const struct options *options, int *status, struct error *error)

@@ -4,7 +4,6 @@
 
 #include "config.h"
 #include "src/base/text.h"
-#include "symbols/symtab.h"
 
 #ifdef HAVE_LIBIBERTY
 
@@ -193,4 +192,31 @@ char *demangle(const char *name)
 	if (!may_be_mangled(name))
 		return NULL;
 	return name[1] == 'D' ? demangle_d(name) : demangle_cxx_or_rust(name);
+}
+
+struct cached_name {
+	uint64_t key;
+	char *text; /* NULL if it is no mangled name after all */
+};
+
+const char *demangle_cache_get(struct demangle_cache *cache, uint64_t key, const char *name)
+{
+	bool added;
+
+	if (!may_be_mangled(name))
+		return name;
+	if (!cache->names.count)
+		map_init(&cache->names, sizeof(key), sizeof(struct cached_name));
+
+	struct cached_name *const cached = map_insert(&cache->names, &key, &added);
+	if (added)
+		cached->text = demangle(name);
+	return cached->text ? cached->text : name;
+}
+
+void demangle_cache_clear(struct demangle_cache *cache)
+{
+	map_for_each(struct cached_name, name, &cache->names)
+		free(name->text);
+	map_deinit(&cache->names);
 }

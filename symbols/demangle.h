@@ -3,8 +3,21 @@
 
 #include <stdbool.h>
 
+#include "src/base/map.h"
+
+#define MAX_SYMBOL_NAME (16 * KIB)
+
 /* A quick test that is true for every name that demangle would change. */
 bool may_be_mangled(const char *name);
 
 /* A string to free, with parameters but without the return type; NULL if the name stays as it is. */
 char *demangle(const char *name);
+
+/* The demangled names of one symbol table. A zeroed one is empty. */
+struct demangle_cache {
+	struct map names;
+};
+
+/* The demangled form of a symbol's name, or the name itself. `key` tells the symbol from the table's others. */
+const char *demangle_cache_get(struct demangle_cache *cache, uint64_t key, const char *name);
+void demangle_cache_clear(struct demangle_cache *cache);

@@ -1,28 +1,26 @@
-/* Where else the user says that code and source are. A plain value, so that a job can hold its own copy. */
+/* Where to look for code, debug files and source. These are plain values, so that a job can hold its own copy. */
 #pragma once
 
-#include "src/base/file_identity.h"
-#include "src/base/util.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum {
 	SEARCH_PATH_SIZE = 1024,
 	MAX_SOURCE_DIRS = 4
 };
 
-/* Where and when a recording was made, whose processes cannot be looked into. */
-struct recording_origin {
-	bool is_set;           /* the code is that of a recording */
-	bool may_be_here;      /* on this machine, whose inodes then mean something... */
-	uint64_t calendar_ns;  /* ...if their files have not changed since this time */
-	bool has_this_release; /* on this machine, with a kernel of this one's name */
-	bool is_this_boot;
-	struct build_id kernel_id;
-};
-
-/* Each is empty if it is not given. */
+/* From --symfs, --vmlinux and --source-dir. Each is empty if it is not given. */
 struct search_paths {
 	char symfs[SEARCH_PATH_SIZE], vmlinux[SEARCH_PATH_SIZE];
 	char source_dirs[MAX_SOURCE_DIRS][SEARCH_PATH_SIZE];
-	struct recording_origin recording;
-	bool trusts_the_gone; /* a task whose user can no longer be seen has ptop's rights, as ptop has started it */
+};
+
+/* What is known of the machine and the processes that the code ran on. It decides which files can be trusted. */
+struct code_origin {
+	bool is_own_command; /* ptop started the tasks, so one that has exited is taken to have had ptop's rights */
+
+	/* Of a recording. */
+	bool may_be_this_host; /* so its inode numbers mean something here... */
+	uint64_t calendar_ns;  /* ...for files that have not changed since this time */
+	bool has_this_release; /* it was made on this host, under a kernel of the running one's name */
 };

@@ -1,4 +1,5 @@
 #include "symbols/symtab.h"
+
 #include "src/base/radix.h"
 #include "symbols/demangle.h"
 
@@ -300,4 +301,19 @@ uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset)
 	uint64_t address = offset;
 
 	return symbol && symtab_to_address(table, &address) ? offset - (address - symbol->start) : offset;
+}
+
+void symtab_copy_wanted(const struct symtab *table, const bool *wanted, struct symtab *kept)
+{
+	vector_append(&kept->segments, table->segments.items, table->segments.count);
+	vector_for_each(symbol, &table->symbols) {
+		if (!wanted[symbol - table->symbols.items])
+			continue;
+		symtab_add(kept, &(struct symbol_source){ .start = symbol->start,
+		                                          .size = symbol->size,
+		                                          .name = symtab_name(table, symbol),
+		                                          .is_verbatim = true });
+		symtab_for_each_alias(alias, table, symbol)
+			symtab_add_alias(kept, alias->start, symtab_name(table, alias));
+	}
 }

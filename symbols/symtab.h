@@ -6,7 +6,6 @@
 
 #include "src/base/vector.h"
 
-#define MAX_SYMBOL_NAME (16 * KIB)
 #define MAX_TABLE_BYTES (512 * MIB) /* of any one ELF section that is read, and of all names */
 
 /* Among aliases, the higher binding gives the name, other things being equal. */
@@ -88,3 +87,6 @@ void symtab_add_alias(struct symtab *table, uint64_t start, const char *name);
 /* NULL if it has none. */
 const char *symtab_name(const struct symtab *table, const struct symbol *symbol);
 const char *symtab_module(const struct symtab *table, const struct symbol *symbol);
+
+/* Fills `kept` with the segments of `table`, and with the symbols for which `wanted` is true and their aliases. */
+void symtab_copy_wanted(const struct symtab *table, const bool *wanted, struct symtab *kept);

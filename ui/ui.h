@@ -1,7 +1,7 @@
 /* The screen. It draws snapshots and turns keys into queries and commands; it never blocks. Main thread only. */
 #pragma once
 
-#include "src/profile/choices.h"
+#include "src/profile/query/choices.h"
 #include "src/profile/query/snapshot.h"
 
 struct ui_config {

@@ -1,11 +1,11 @@
-/* Batch mode: asks for one interval after another, and prints each. */
+#include "src/app/batch_loop.h"
+
 #include <limits.h>
 #include <signal.h>
 
 #include "src/app/atomic_file.h"
 #include "src/app/output.h"
 #include "src/app/output_name.h"
-#include "src/app/session.h"
 #include "src/base/thread.h"
 
 /* How long a command that was passed a signal gets to end, so that its status can be ours. */
@@ -68,17 +68,16 @@ static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot,
 static struct query first_query(const struct session *session)
 {
 	const struct options *const options = session->options;
-	const bool has_stacks = session->saved ? session->saved->archive->events.items[session->query.event].stacks.mode
-	                                       : options->stacks.mode;
-	struct query query = session->query;
+	const struct source *const source = session->source;
+	struct query query = source->query;
 
-	query.from_ns = session->saved ? loaded_profile_from_ns(session->saved) : 0;
-	query.to_ns = !options->has_count && (options->target.command || session->saved)
+	query.from_ns = source->first_ns;
+	query.to_ns = !options->has_count && (options->target.command || session->source->ops->is_file)
 	                      ? NEVER
-	                      : query.from_ns + session->schedule.interval_ns;
+	                      : query.from_ns + session->source->interval_ns;
 	if (!options->has_row_limit)
 		query.row_limit = options->format->usual_rows;
-	if (options->format->calls != CALLS_OF_ROWS || (has_stacks && query.keys == KEYS_SYMBOL))
+	if (options->format->calls != CALLS_OF_ROWS || (source->has_stacks && query.keys == KEYS_SYMBOL))
 		query.calls.shape = options->format->calls;
 	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;
 	query.wants_archive = options->format->wants_archive;
@@ -95,8 +94,8 @@ static bool print_snapshots(struct batch *batch, struct error *error)
 		return false;
 	for (;;) {
 		struct snapshot *const snapshot = await_snapshot(batch);
-		const bool is_last =
-			++query.serial == count || snapshot->state == RUN_ENDED || (batch->signal && session->saved);
+		const bool is_last = ++query.serial == count || snapshot->state == RUN_ENDED ||
+		                     (batch->signal && session->source->ops->is_file);
 		const bool is_written = write_snapshot(batch, snapshot, error);
 
 		/* The slices of a saved profile can be longer than an interval. */
@@ -104,7 +103,7 @@ static bool print_snapshots(struct batch *batch, struct error *error)
 		snapshot_destroy(snapshot);
 		if (is_last || !is_written)
 			return is_written;
-		query.to_ns = query.from_ns + session->schedule.interval_ns;
+		query.to_ns = query.from_ns + session->source->interval_ns;
 		mailbox_request(&session->mailbox, REQUEST_QUERY, &query);
 	}
 }

@@ -1,11 +1,11 @@
-/* The screen's loop: carries keys to the UI, its queries to the collector, and snapshots back. It never blocks. */
+#include "src/app/screen_loop.h"
+
 #include <errno.h>
 #include <signal.h>
 
 #include "src/app/save_thread.h"
-#include "src/app/session.h"
 #include "src/base/thread.h"
-#include "ui/ui.h"
+#include "ui/state.h"
 
 /* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */
 #define TYPE_AHEAD_NS (300 * MILLISECOND)
@@ -16,7 +16,7 @@
 /* A command that floods its output is redrawn no more often than this. */
 #define OUTPUT_REDRAW_NS (100 * MILLISECOND)
 
-struct live {
+struct screen_loop {
 	struct session *session;
 	struct ui *ui;
 	struct save_thread save_thread;
@@ -25,91 +25,91 @@ struct live {
 	bool quit;
 };
 
-static void take_signals(struct live *live)
+static void take_signals(struct screen_loop *loop)
 {
 	struct signalfd_siginfo signal;
 
-	while (session_take_signal(live->session, &signal)) {
+	while (session_take_signal(loop->session, &signal)) {
 		if (signal.ssi_signo == SIGTSTP)
-			ui_suspend(live->ui);
+			ui_suspend(loop->ui);
 		else if (signal.ssi_signo == SIGWINCH || signal.ssi_signo == SIGCONT)
-			ui_reset(live->ui);
+			ui_reset(loop->ui);
 		else
-			live->quit = true;
-		live->keys_held_until_ns = MAX(live->keys_held_until_ns, 1); /* a taller screen needs more rows */
-		live->redraw_ns = 0;
+			loop->quit = true;
+		loop->keys_held_until_ns = MAX(loop->keys_held_until_ns, 1); /* a taller screen needs more rows */
+		loop->redraw_ns = 0;
 	}
 }
 
-static void take_output(struct live *live)
+static void take_output(struct screen_loop *loop)
 {
 	char bytes[64 * KIB];
-	const ssize_t length = read(live->session->workload.output_fd, bytes, sizeof(bytes));
+	const ssize_t length = read(loop->session->workload.output_fd, bytes, sizeof(bytes));
 
-	if (length > 0 && ui_add_output(live->ui, bytes, (size_t)length))
-		live->redraw_ns = MIN(live->redraw_ns, now_ns() + OUTPUT_REDRAW_NS);
+	if (length > 0 && ui_add_output(loop->ui, bytes, (size_t)length))
+		loop->redraw_ns = MIN(loop->redraw_ns, now_ns() + OUTPUT_REDRAW_NS);
 	if (length == 0 || (length < 0 && errno != EAGAIN))
-		close_fd(&live->session->workload.output_fd);
+		close_fd(&loop->session->workload.output_fd);
 }
 
-static void take_keys(struct live *live)
+static void take_keys(struct screen_loop *loop)
 {
-	const uint32_t commands = ui_read_keys(live->ui);
+	const uint32_t commands = ui_read_keys(loop->ui);
 
 	if (commands & UI_EDIT)
-		mailbox_send_edit(&live->session->mailbox, ui_edit(live->ui));
-	mailbox_request(&live->session->mailbox,
+		mailbox_send_edit(&loop->session->mailbox, ui_edit(loop->ui));
+	mailbox_request(&loop->session->mailbox,
 	                (commands & UI_EDIT ? REQUEST_EDITS : 0U) | (commands & UI_CHOICES ? REQUEST_CHOICES : 0U) |
 	                        (commands & UI_QUERY ? REQUEST_QUERY : 0U) | (commands & UI_SAVE ? REQUEST_SAVE : 0U) |
 	                        (commands & UI_VIEWPORT ? REQUEST_VIEWPORT : 0U) |
 	                        (commands & UI_RESTART_WINDOW ? REQUEST_RESTART_WINDOW : 0U) |
 	                        (commands & UI_TOGGLE_SAMPLING ? REQUEST_TOGGLE_SAMPLING : 0U),
-	                ui_query(live->ui));
-	live->keys_held_until_ns =
+	                ui_query(loop->ui));
+	loop->keys_held_until_ns =
 		commands & UI_QUERY
 			? now_ns() + (commands & (UI_EDIT | UI_CHOICES) ? PICKER_TYPE_AHEAD_NS : TYPE_AHEAD_NS)
 			: 0;
 	if (commands & UI_WRITE_VIEW)
-		save_thread_add(&live->save_thread, (struct save){ .text = ui_take_view(live->ui) });
-	live->awaits_archive |= (commands & UI_SAVE) != 0;
-	live->quit |= (commands & UI_QUIT) != 0;
+		save_thread_add(&loop->save_thread, (struct save){ .text = ui_take_view(loop->ui) });
+	loop->awaits_archive |= (commands & UI_SAVE) != 0;
+	loop->quit |= (commands & UI_QUIT) != 0;
 	if (commands & UI_REDRAW)
-		live->redraw_ns = 0;
+		loop->redraw_ns = 0;
 }
 
-static void take_to_save(struct live *live)
+static void take_to_save(struct screen_loop *loop)
 {
-	struct snapshot *const snapshot = mailbox_take_to_save(&live->session->mailbox);
+	struct snapshot *const snapshot = mailbox_take_to_save(&loop->session->mailbox);
 
 	if (snapshot)
-		save_thread_add(&live->save_thread, (struct save){ .snapshot = snapshot });
-	live->awaits_archive &= !snapshot;
+		save_thread_add(&loop->save_thread, (struct save){ .snapshot = snapshot });
+	loop->awaits_archive &= !snapshot;
 }
 
-static void take_answers(struct live *live)
+static void take_answers(struct screen_loop *loop)
 {
-	struct snapshot *const snapshot = mailbox_take_snapshot(&live->session->mailbox);
-	struct choices *const choices = mailbox_take_choices(&live->session->mailbox);
-	AUTO_FREE char *refusal = mailbox_take_refusal(&live->session->mailbox);
+	struct snapshot *const snapshot = mailbox_take_snapshot(&loop->session->mailbox);
+	struct choices *const choices = mailbox_take_choices(&loop->session->mailbox);
+	AUTO_FREE char *refusal = mailbox_take_refusal(&loop->session->mailbox);
 
-	take_to_save(live);
+	take_to_save(loop);
 
-	AUTO_FREE char *saved = save_thread_finish(&live->save_thread);
+	AUTO_FREE char *saved = save_thread_finish(&loop->save_thread);
 	if (saved) {
-		ui_tell(live->ui, saved);
-		live->redraw_ns = 0;
+		ui_tell(loop->ui, saved);
+		loop->redraw_ns = 0;
 	}
 	if (choices)
-		ui_offer(live->ui, choices);
+		ui_offer(loop->ui, choices);
 	if (refusal)
-		ui_refuse(live->ui, refusal);
-	if (snapshot && ui_show(live->ui, snapshot)) {
-		live->keys_held_until_ns = 1;
-		live->redraw_ns = 0;
+		ui_refuse(loop->ui, refusal);
+	if (snapshot && ui_show(loop->ui, snapshot)) {
+		loop->keys_held_until_ns = 1;
+		loop->redraw_ns = 0;
 	}
 }
 
-static void turn(struct live *live)
+static void turn(struct screen_loop *loop)
 {
 	enum {
 		KEYS,
@@ -117,53 +117,53 @@ static void turn(struct live *live)
 		SIGNALS,
 		OUTPUT
 	};
-	const uint64_t held_ns = live->keys_held_until_ns;
+	const uint64_t held_ns = loop->keys_held_until_ns;
 	struct pollfd fds[] = {
-		[KEYS] = { .fd = ui_input_fd(live->ui), .events = held_ns ? 0 : POLLIN },
-		[SNAPSHOTS] = { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN },
-		[SIGNALS] = { .fd = live->session->signal_fd, .events = POLLIN },
-		[OUTPUT] = { .fd = live->session->workload.output_fd, .events = POLLIN },
+		[KEYS] = { .fd = ui_input_fd(loop->ui), .events = held_ns ? 0 : POLLIN },
+		[SNAPSHOTS] = { .fd = loop->session->mailbox.snapshot_fd, .events = POLLIN },
+		[SIGNALS] = { .fd = loop->session->signal_fd, .events = POLLIN },
+		[OUTPUT] = { .fd = loop->session->workload.output_fd, .events = POLLIN },
 	};
 
-	poll_until(fds, ARRAY_SIZE(fds), MIN(held_ns ? held_ns : NEVER, live->redraw_ns));
+	poll_until(fds, ARRAY_SIZE(fds), MIN(held_ns ? held_ns : NEVER, loop->redraw_ns));
 	if (fds[KEYS].revents & ~POLLIN) { /* the terminal has gone */
-		live->quit = true;
+		loop->quit = true;
 		return;
 	}
 	if (fds[SIGNALS].revents)
-		take_signals(live);
+		take_signals(loop);
 	if (fds[OUTPUT].revents)
-		take_output(live);
+		take_output(loop);
 	if (fds[SNAPSHOTS].revents)
-		take_answers(live);
-	if (fds[KEYS].revents || (held_ns && now_ns() >= live->keys_held_until_ns))
-		take_keys(live);
-	if (!live->quit && now_ns() >= live->redraw_ns) {
-		ui_draw(live->ui);
-		live->redraw_ns = NEVER;
+		take_answers(loop);
+	if (fds[KEYS].revents || (held_ns && now_ns() >= loop->keys_held_until_ns))
+		take_keys(loop);
+	if (!loop->quit && now_ns() >= loop->redraw_ns) {
+		ui_draw(loop->ui);
+		loop->redraw_ns = NEVER;
 	}
 }
 
 /* What was asked for is saved, though the user has quit. Only a further signal gives that up. */
-static void finish_saving(struct live *live)
+static void finish_saving(struct screen_loop *loop)
 {
-	struct pollfd fds[] = { { .fd = live->session->mailbox.snapshot_fd, .events = POLLIN },
-		                { .fd = live->session->signal_fd, .events = POLLIN } };
+	struct pollfd fds[] = { { .fd = loop->session->mailbox.snapshot_fd, .events = POLLIN },
+		                { .fd = loop->session->signal_fd, .events = POLLIN } };
 	struct signalfd_siginfo signal;
 
-	for (uint64_t tell_ns = now_ns() + SECOND; live->awaits_archive || live->save_thread.is_busy;) {
+	for (uint64_t tell_ns = now_ns() + SECOND; loop->awaits_archive || loop->save_thread.is_busy;) {
 		poll_until(fds, ARRAY_SIZE(fds), now_ns() + OUTPUT_REDRAW_NS);
 		wakeup_clear(fds[0].fd);
-		take_to_save(live);
+		take_to_save(loop);
 
-		AUTO_FREE char *saved = save_thread_finish(&live->save_thread);
+		AUTO_FREE char *saved = save_thread_finish(&loop->save_thread);
 		if (saved)
 			report_message(saved);
 		if (now_ns() >= tell_ns) {
 			report_message("Still saving. Ctrl-C gives that up.");
 			tell_ns = NEVER;
 		}
-		while (session_take_signal(live->session, &signal))
+		while (session_take_signal(loop->session, &signal))
 			if (signal.ssi_signo == SIGINT || signal.ssi_signo == SIGTERM)
 				_exit(128 + (int)signal.ssi_signo);
 	}
@@ -172,22 +172,22 @@ static void finish_saving(struct live *live)
 bool screen_loop_run(struct session *session, struct error *error)
 {
 	const struct ui_config config = {
-		.query = session->query,
-		.interval_ns = session->schedule.interval_ns,
+		.query = session->source->query,
+		.interval_ns = session->source->interval_ns,
 		.has_command = session->options->target.command,
 		.has_window = session->options->has_window,
-		.is_of_file = session->saved,
+		.is_of_file = session->source->ops->is_file,
 	};
-	struct live live = { .session = session,
-		             .ui = ui_create(&config, error),
-		             .redraw_ns = NEVER,
-		             .save_thread.wakeup_fd = session->mailbox.snapshot_fd };
-	const bool ok = live.ui && session_start(session, ui_query(live.ui), error);
+	struct screen_loop loop = { .session = session,
+		                    .ui = ui_create(&config, error),
+		                    .redraw_ns = NEVER,
+		                    .save_thread.wakeup_fd = session->mailbox.snapshot_fd };
+	const bool ok = loop.ui && session_start(session, ui_query(loop.ui), error);
 
-	live.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
-	while (ok && !live.quit)
-		turn(&live);
-	ui_destroy(live.ui);
-	finish_saving(&live);
+	loop.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
+	while (ok && !loop.quit)
+		turn(&loop);
+	ui_destroy(loop.ui);
+	finish_saving(&loop);
 	return ok;
 }

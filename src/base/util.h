@@ -18,6 +18,7 @@
 #define MIB (KIB * KIB)
 
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define UNUSED __attribute__((unused))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 #define AUTO_FREE __attribute__((cleanup(cleanup_free), unused))

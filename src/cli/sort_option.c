@@ -15,7 +15,7 @@ static bool order_by_metric(const event_vector *events, const struct metric *met
 			return FAIL(error, ERROR_USAGE,
 			            "--order names '%s', which has no value for rows: %s only counts", metric->name,
 			            event->name);
-	return metric_fits_keys(metric, query_needed_keys(query)) ||
+	return metric_is_for_code(metric) || !(query_needed_keys(query) & KEYS_CODE) ||
 	       FAIL(error, ERROR_USAGE, "--order names '%s', which means nothing by code. Add -s thread or -s process",
 	            metric->name);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/evlist/evlist.h"
-#include "src/profile/choices.h"
+#include "src/profile/query/choices.h"
 
 /* Makes `edited` the evlist with the edit made. That needs evlist_deinit whether or not this succeeds. */
 MUST_CHECK bool evlist_edit(const struct evlist *evlist, const struct edit *edit, struct evlist *edited,

@@ -10,6 +10,7 @@
 #include "events/perf_data/header.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
+#include "src/profile/archive/archive.h"
 
 struct sink {
 	int fd;

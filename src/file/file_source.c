@@ -1,22 +1,21 @@
 #include "src/file/file_source.h"
 
-#include "events/parse/grammar.h"
 #include "src/base/thread.h"
-
-/* How long a printed snapshot waits for code and debug files. */
-#define BATCH_PATIENCE_NS (15 * SECOND)
-#define SAVE_PATIENCE_NS (120 * SECOND)
-#define RECHECK_NS (200 * MILLISECOND)
+#include "src/cli/sort_option.h"
+#include "src/file/open.h"
+#include "src/profile/query_run.h"
 
 struct file_source {
-	struct file_source_config config;
-	pthread_t thread;
-	bool is_owed;
-	uint64_t asked_ns;
-	uint64_t save_by_ns; /* when a save that is owed waits no longer; else 0 */
+	struct source source;
+	struct loaded_profile *saved;
 };
 
-bool file_source_check_keys(const struct loaded_profile *saved, const struct query *query, struct error *error)
+static struct loaded_profile *profile_of(const struct source *source)
+{
+	return ((const struct file_source *)source)->saved;
+}
+
+static bool check_keys(const struct loaded_profile *saved, const struct query *query, struct error *error)
 {
 	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA;
 
@@ -65,9 +64,9 @@ bool file_source_choose_metrics(struct loaded_profile *saved, const struct optio
 	return bind_metrics(saved->archive, options->pmus, error);
 }
 
-static bool make_edit(const struct file_source *replay, const struct edit *edit, struct error *error)
+static bool make_edit(struct source *source, const struct edit *edit, struct error *error)
 {
-	struct archive *const archive = replay->config.saved->archive;
+	struct archive *const archive = profile_of(source)->archive;
 	struct metric *const hidden =
 		edit->kind == EDIT_HIDE_METRIC ? metrics_find(&archive->metrics, edit->text) : NULL;
 
@@ -82,143 +81,125 @@ static bool make_edit(const struct file_source *replay, const struct edit *edit,
 
 	const bool is_known = metrics_ask(&archive->metrics, edit->text, error);
 	struct error other;
-	bool is_bound = bind_metrics(archive, replay->config.pmus, is_known ? error : &other);
+	bool is_bound = bind_metrics(archive, source->config.options->pmus, is_known ? error : &other);
 
 	for (bool rest_is_bound = is_bound; !rest_is_bound;)
-		rest_is_bound = bind_metrics(archive, replay->config.pmus, &other);
+		rest_is_bound = bind_metrics(archive, source->config.options->pmus, &other);
 	return is_known && is_bound;
 }
 
-static struct choices *list_choices(const struct archive *archive)
+static struct choices *list_choices(struct source *source)
 {
 	struct choices *const choices = ecalloc(1, sizeof(*choices));
 
 	choices->catalog = ecalloc(1, sizeof(*choices->catalog));
-	vector_for_each(metric, &archive->metrics)
+	vector_for_each(metric, &profile_of(source)->archive->metrics)
 		vector_push(&choices->metrics, metric_choice_of(metric, metric->is_bound));
 	return choices;
 }
 
-static struct snapshot *ask(const struct file_source *replay, const struct query *query)
+/* While code is being read, the screen shows how far that is. */
+static bool advance(struct source *source, UNUSED const struct query *query, bool jobs_have_finished)
 {
-	const struct loaded_profile *const saved = replay->config.saved;
+	return jobs_have_finished || !annotation_cache_is_idle(dso_cache_annotations(source->profile->store.dsos));
+}
+
+static uint64_t end_ns(const struct source *source)
+{
+	return source->profile->store.timeline.closed_ns;
+}
+
+static bool find_window(const struct source *source, const struct query *query, struct span *window)
+{
+	*window = query->follows_latest
+	                  ? (struct span){ minus_or_zero(end_ns(source), query->window_ns), end_ns(source) }
+	                  : (struct span){ query->from_ns, MIN(query->to_ns, end_ns(source)) };
+	return true;
+}
+
+static void describe(struct source *source, struct snapshot *snapshot)
+{
+	const struct loaded_profile *const saved = profile_of(source);
 	const struct run_facts *const facts = &saved->archive->facts;
-	const uint64_t end_ns = saved->profile.timeline.closed_ns;
-	struct snapshot *const snapshot =
-		query->follows_latest
-			? query_run(&saved->profile, query, minus_or_zero(end_ns, query->window_ns), end_ns)
-			: query_run(&saved->profile, query, query->from_ns, MIN(query->to_ns, end_ns));
 
 	snapshot->target = snapshot_keep_text(snapshot, *facts->target ? facts->target : saved->name);
 	snapshot->file = snapshot_keep_text(snapshot, saved->name);
-	snapshot->state = replay->config.is_interactive || snapshot->to_ns >= end_ns ? RUN_ENDED : RUN_SAMPLING;
+	snapshot->state = source->config.is_interactive || snapshot->to_ns >= end_ns(source) ? RUN_ENDED : RUN_SAMPLING;
 	snapshot->began_ns = facts->began_ns;
 	id_vector_assign(&snapshot->cpus, &facts->cpus);
 	notices_add_all(&snapshot->notices, &facts->notices);
-	if (replay->config.is_interactive)
-		query_add_history(&saved->profile, snapshot, end_ns);
+	if (source->config.is_interactive)
+		query_add_history(&saved->profile.store, snapshot, end_ns(source));
 	if (snapshot->archive)
-		archive_add_facts(snapshot->archive, snapshot, facts->host, facts->interval_ns);
+		snapshot_finish_archive(snapshot, facts->host, facts->interval_ns);
 	vector_for_each(notice, &facts->notices)
 		if (snapshot->archive && notice->kind == NOTICE_TRUNCATED)
 			notices_add(&snapshot->archive->facts.notices, notice->kind, "%s", notice->text);
-	return snapshot;
 }
 
-/* The screen is answered at once, and again when the code that it asked for has come. */
-static void answer(struct file_source *replay)
+static void wait_for_wakeup(struct source *source, uint64_t deadline_ns)
 {
-	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
-	const bool may_wait = !replay->config.is_interactive && now_ns() < replay->asked_ns + BATCH_PATIENCE_NS &&
-	                      !workers_are_stuck(replay->config.workers);
-
-	if (may_wait && !annotation_cache_is_idle(annotations))
-		return;
-
-	struct snapshot *const snapshot = ask(replay, &replay->config.query);
-	const bool lacks = annotation_cache_submit(annotations) || !annotation_cache_is_idle(annotations);
-
-	replay->is_owed = lacks && (may_wait || replay->config.is_interactive);
-	if (lacks && may_wait)
-		snapshot_destroy(snapshot);
-	else
-		mailbox_publish(replay->config.mailbox, snapshot);
+	poll_until(&(struct pollfd){ .fd = source->config.wakeup_fd, .events = POLLIN }, 1, deadline_ns);
 }
 
-/* It waits for the lines of a recording, which cannot be added later. */
-static void save(struct file_source *replay)
+static void destroy(struct source *source)
 {
-	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
-	const struct query query = query_for_saving(&replay->config.query);
-	const bool may_wait = now_ns() < replay->save_by_ns && !workers_are_stuck(replay->config.workers);
-
-	if (may_wait && !annotation_cache_is_idle(annotations))
-		return;
-
-	struct snapshot *const snapshot = ask(replay, &query);
-	if (annotation_cache_submit(annotations) && may_wait) {
-		snapshot_destroy(snapshot);
-		return;
-	}
-	mailbox_hand_over(replay->config.mailbox, snapshot);
-	replay->save_by_ns = 0;
+	workers_destroy(source->workers);
+	loaded_profile_destroy(profile_of(source));
+	free(source);
 }
 
-/* False to quit. */
-static bool take_requests(struct file_source *replay)
+static bool apply_options(struct source *source, struct loaded_profile *saved, struct error *error)
 {
-	struct mailbox *const mailbox = replay->config.mailbox;
-	const uint32_t requests = mailbox_take_requests(mailbox, &replay->config.query);
-	struct edit edit;
-	struct error error;
+	const struct options *const options = source->config.options;
+	const struct archive *const archive = saved->archive;
+	const struct timeline *const timeline = &saved->profile.store.timeline;
 
-	while (requests & REQUEST_EDITS && mailbox_take_edit(mailbox, &edit))
-		if (!make_edit(replay, &edit, &error))
-			mailbox_refuse(mailbox, error.message);
-	if (requests & REQUEST_CHOICES)
-		mailbox_offer(mailbox, list_choices(replay->config.saved->archive));
-	if (requests & REQUEST_SAVE)
-		replay->save_by_ns = now_ns() + SAVE_PATIENCE_NS;
-	if (requests & (REQUEST_QUERY | REQUEST_FINISH))
-		replay->asked_ns = requests & REQUEST_FINISH ? 0 : now_ns();
-	replay->is_owed |= (requests & REQUEST_QUERY) != 0;
-	return !(requests & REQUEST_QUIT);
+	source->profile = &saved->profile;
+	source->first_ns = timeline->slices.count ? timeline->slices.items->from_ns : 0;
+	source->interval_ns =
+		options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->facts.interval_ns;
+	source->query.event = archive->facts.event;
+	if (!(options->given & BIT(SETTING_WINDOW)))
+		source->query.window_ns = NEVER;
+	if (!check_keys(saved, &source->query, error) || !file_source_choose_metrics(saved, options, error) ||
+	    !sort_option_apply(options, &archive->events, &archive->metrics, &source->query, error))
+		return false;
+	source->has_stacks = archive->events.items[source->query.event].stacks.mode != STACKS_NONE;
+	return true;
 }
 
-static void *run(void *argument)
+/* All of the file is read here, while signals can still interrupt that. */
+static struct source *open_file(const struct source_config *config, struct error *error)
 {
-	struct file_source *const replay = argument;
-	struct annotation_cache *const annotations = dso_cache_annotations(replay->config.saved->profile.dsos);
-	struct pollfd wakeup = { .fd = replay->config.mailbox->request_fd, .events = POLLIN };
+	struct file_source *const file = ecalloc(1, sizeof(*file));
+	struct source *const source = &file->source;
 
-	for (; take_requests(replay);
-	     poll_until(&wakeup, 1, replay->is_owed || replay->save_by_ns ? now_ns() + RECHECK_NS : NEVER)) {
-		workers_finish(replay->config.workers);
-		replay->is_owed |= annotation_cache_finish(annotations) && replay->config.is_interactive;
-		if (replay->is_owed)
-			answer(replay);
-		if (replay->save_by_ns)
-			save(replay);
-	}
+	*source = (struct source){ .ops = &file_source_ops, .config = *config, .query = config->options->query };
+	if ((source->workers = workers_create(config->wakeup_fd, error)) &&
+	    (file->saved = open_input(config->options, config->is_interactive, source->workers, error)) &&
+	    apply_options(source, file->saved, error))
+		return source;
+	destroy(source);
 	return NULL;
 }
 
-struct file_source *file_source_start(const struct file_source_config *config, struct error *error)
+static bool accepts(const struct options *options)
 {
-	struct file_source *const replay = ecalloc(1, sizeof(*replay));
-
-	*replay = (struct file_source){ .config = *config, .is_owed = true, .asked_ns = now_ns() };
-	if (thread_start(&replay->thread, "ptop-replay", 0, run, replay, error))
-		return replay;
-	free(replay);
-	return NULL;
+	return options->input;
 }
 
-void file_source_destroy(struct file_source *replay)
-{
-	if (!replay)
-		return;
-	mailbox_request(replay->config.mailbox, REQUEST_QUIT, NULL);
-	pthread_join(replay->thread, NULL);
-	free(replay);
-}
+const struct source_ops file_source_ops = {
+	.is_file = true,
+	.save_patience_ns = 120 * SECOND,
+	.accepts = accepts,
+	.open = open_file,
+	.destroy = destroy,
+	.edit = make_edit,
+	.list_choices = list_choices,
+	.advance = advance,
+	.window = find_window,
+	.end_ns = end_ns,
+	.describe = describe,
+	.wait = wait_for_wakeup,
+};

@@ -22,7 +22,10 @@ static struct perf_data_import_config config_for(const struct options *options, 
 
 static struct loaded_profile *open_archive(struct archive *archive, const struct perf_data_import_config *config)
 {
-	return archive ? loaded_profile_create(archive, config->name, config->workers, config->search) : NULL;
+	return archive ? loaded_profile_create(archive, &(struct load_config){ .name = config->name,
+	                                                                       .workers = config->workers,
+	                                                                       .search = config->search })
+	               : NULL;
 }
 
 static struct archive *read_folded(int fd, struct error *error)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/cli/options.h"
-#include "src/profile/archive/load.h"
+#include "src/profile/loaded_profile.h"
 
 /* These give NULL if it cannot be read; the error names the file. Destroy the workers before the first one's profile.
  */

@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 
 #include "events/perf_data/recording.h"
-#include "src/profile/query/snapshot.h"
+#include "src/profile/query_run.h"
 #include "src/report/progress.h"
 
 enum {
@@ -60,43 +60,46 @@ static void describe_run(const struct playback *playback, struct archive *archiv
 static void create_profile(struct playback *playback, struct archive *archive)
 {
 	const struct perf_header *const header = recording_header(playback->recording);
-	struct search_paths search = *playback->config->search;
+	const struct recorded_symbols recorded = { cursor_over(header->symbols[0].items, header->symbols[0].count),
+		                                   cursor_over(header->symbols[1].items, header->symbols[1].count),
+		                                   cursor_over(header->kallsyms.items, header->kallsyms.count) };
 	struct utsname system = { 0 };
 
 	uname(&system);
-	search.recording = (struct recording_origin){
-		.is_set = true,
-		.may_be_here = !header->is_simpleperf && (!*header->host || strcmp(header->host, system.nodename) == 0),
+
+	const struct code_origin origin = {
+		.may_be_this_host =
+			!header->is_simpleperf && (!*header->host || strcmp(header->host, system.nodename) == 0),
 		.has_this_release =
 			strcmp(header->host, system.nodename) == 0 && strcmp(header->release, system.release) == 0,
 		.calendar_ns = MIN(recording_written_ns(playback->recording),
 		                   header->calendar_ns ? header->calendar_ns : NEVER),
 	};
 	describe_run(playback, archive);
-	playback->saved = loaded_profile_create(archive, playback->config->name, playback->config->workers, &search);
-
-	struct profile *const profile = &playback->saved->profile;
-	profile->config.memory_budget = playback->config->memory_budget;
-	profile->config.unasked_keys = playback->config->unasked_keys;
-	for (size_t form = 0; form < ARRAY_SIZE(header->symbols); form++)
-		dso_cache_embed_tables(profile->dsos, header->symbols[form].items, header->symbols[form].count, form);
-	dso_cache_embed_kallsyms(profile->dsos, header->kallsyms.items, header->kallsyms.count);
+	playback->saved =
+		loaded_profile_create(archive, &(struct load_config){ .name = playback->config->name,
+	                                                              .workers = playback->config->workers,
+	                                                              .search = playback->config->search,
+	                                                              .recorded = &recorded,
+	                                                              .origin = origin,
+	                                                              .memory_budget = playback->config->memory_budget,
+	                                                              .unasked_keys = playback->config->unasked_keys });
 }
 
 /* How long the recording is shows only as it goes, so its slices grow with it. Time is the first detail to go. */
 static void fit_slices(struct playback *playback, struct span span)
 {
-	struct profile *const profile = &playback->saved->profile;
-	struct grid *const grid = &profile->config.grid;
+	struct store *const store = &playback->saved->profile.store;
+	struct grid grid = { store->config.grid.origin_ns ? store->config.grid.origin_ns : span.from_ns,
+		             store->config.grid.step_ns };
 
-	grid->origin_ns = grid->origin_ns ? grid->origin_ns : span.from_ns;
-	for (;;) {
-		const uint64_t slices = minus_or_zero(span.to_ns, grid->origin_ns) / grid->step_ns + 1;
+	for (;; grid.step_ns *= 2) {
+		const uint64_t slices = minus_or_zero(span.to_ns, grid.origin_ns) / grid.step_ns + 1;
 
+		store_set_grid(store, grid);
 		if (slices <= playback->config->most_slices &&
-		    (slices <= FEWEST_SLICES || profile_bytes(profile) <= profile->config.memory_budget / 2))
+		    (slices <= FEWEST_SLICES || store_bytes(store) <= store->config.memory_budget / 2))
 			break;
-		timeline_coarsen(&profile->timeline, grid->step_ns *= 2);
 	}
 }
 
@@ -106,14 +109,15 @@ static void take_ripe(struct playback *playback)
 	static const struct readings none;
 	struct profile *const profile = &playback->saved->profile;
 	const struct span span = recording_span(playback->recording);
-	const struct grid *const grid = &profile->config.grid;
+	const struct grid *const grid = &profile->store.config.grid;
 
 	fit_slices(playback, span);
-	profile_advance(profile, recording_take(playback->recording, *grid));
+	ingest_advance(&profile->ingest, recording_take(playback->recording, *grid));
 	workers_finish(playback->config->workers);
-	timeline_close(&profile->timeline, minus_or_zero(span.to_ns, grid->origin_ns) / grid->step_ns * grid->step_ns,
-	               &none, &(cpu_load_vector){ 0 });
-	if (profile_bytes(profile) > profile->config.memory_budget)
+	timeline_close(&profile->store.timeline,
+	               minus_or_zero(span.to_ns, grid->origin_ns) / grid->step_ns * grid->step_ns, &none,
+	               &(cpu_load_vector){ 0 });
+	if (store_bytes(&profile->store) > profile->store.config.memory_budget)
 		fit_slices(playback, span);
 	profile_tidy(profile, &all, 1);
 }
@@ -123,7 +127,7 @@ static uint64_t length_of(const struct playback *playback)
 {
 	const struct profile *const profile = &playback->saved->profile;
 	const uint64_t span_ns =
-		minus_or_zero(recording_span(playback->recording).to_ns, profile->config.grid.origin_ns);
+		minus_or_zero(recording_span(playback->recording).to_ns, profile->store.config.grid.origin_ns);
 
 	return recording_has_times(playback->recording) && span_ns ? span_ns + 1 : MAX(SECOND, span_ns + 1);
 }
@@ -132,7 +136,7 @@ static void tell_of_unproven(const struct profile *profile, notice_vector *notic
 {
 	string_vector names = { 0 };
 
-	dso_cache_list_unproven(profile->dsos, &names);
+	dso_cache_list_unproven(profile->store.dsos, &names);
 	if (names.count)
 		notices_add(
 			notices, NOTICE_RECORDING,
@@ -148,18 +152,20 @@ static void finish(struct playback *playback)
 	const struct perf_header *const header = recording_header(playback->recording);
 	struct profile *const profile = &playback->saved->profile;
 	struct run_facts *const facts = &playback->saved->archive->facts;
-	const uint64_t length_ns = length_of(playback), origin_ns = profile->config.grid.origin_ns;
+	const uint64_t length_ns = length_of(playback), origin_ns = profile->store.config.grid.origin_ns;
 	struct slice_stats all = { 0 };
 
-	timeline_close(&profile->timeline, length_ns, &none, &(cpu_load_vector){ 0 });
-	timeline_tidy(&profile->timeline, &(struct retention){ 0, NEVER, 0 }, 1);
-	facts->step_ns = facts->interval_ns = profile->timeline.step_ns = MIN(profile->timeline.step_ns, length_ns);
+	timeline_close(&profile->store.timeline, length_ns, &none, &(cpu_load_vector){ 0 });
+	timeline_tidy(&profile->store.timeline, &(struct retention){ 0, NEVER, 0 }, 1);
+	facts->step_ns = facts->interval_ns = MIN(profile->store.timeline.step_ns, length_ns);
+	store_set_grid(&profile->store, (struct grid){ origin_ns, facts->step_ns });
 	facts->began_ns = header->calendar_ns ? header->calendar_ns + (origin_ns - header->clock_ns)
 	                                      : minus_or_zero(recording_written_ns(playback->recording), length_ns);
 	vector_for_each(attr, &header->attrs)
-		profile->whole_run_ns = attr->attr.enable_on_exec ? length_ns : profile->whole_run_ns;
+		if (attr->attr.enable_on_exec)
+			store_set_whole_run(&profile->store, length_ns);
 	recording_add_notices(playback->recording, &facts->notices);
-	vector_for_each(slice, &profile->timeline.slices)
+	vector_for_each(slice, &profile->store.timeline.slices)
 		slice_stats_add(&all, &slice->stats);
 	for (uint32_t id = (uint32_t)all.events.count; id--;)
 		facts->event = all.events.items[id].samples ? id : facts->event;
@@ -213,23 +219,18 @@ struct loaded_profile *perf_data_import_run(int fd, const struct perf_data_impor
 	return playback.saved;
 }
 
-struct loaded_profile *perf_data_import_settle(const struct loaded_profile *recorded, struct workers *workers)
+struct loaded_profile *perf_data_import_settle(struct loaded_profile *recorded, struct workers *workers)
 {
 	const struct run_facts *const facts = &recorded->archive->facts;
 	const struct query query = query_for_saving(&(struct query){ .event = facts->event });
-	struct snapshot *snapshot = query_run(&recorded->profile, &query, 0, NEVER);
-
-	if (annotation_cache_submit(dso_cache_annotations(recorded->profile.dsos))) {
-		while (workers_wait(workers))
-			continue;
-		snapshot_destroy(snapshot);
-		snapshot = query_run(&recorded->profile, &query, 0, NEVER);
-	}
-
+	struct snapshot *const snapshot =
+		query_run_and_wait(&recorded->profile, NULL, &query, (struct span){ 0, NEVER }, workers);
 	struct archive *const archive = snapshot->archive;
+
 	snapshot->target = facts->target;
-	archive_add_facts(archive, snapshot, facts->host, facts->interval_ns);
+	snapshot_finish_archive(snapshot, facts->host, facts->interval_ns);
 	snapshot->archive = NULL;
 	snapshot_destroy(snapshot);
-	return loaded_profile_create(archive, recorded->name, NULL, &(struct search_paths){ 0 });
+	return loaded_profile_create(archive, &(struct load_config){ .name = recorded->name,
+	                                                             .search = &(struct search_paths){ .symfs = "" } });
 }

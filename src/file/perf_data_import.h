@@ -1,7 +1,7 @@
 /* Runs a perf.data recording through the model, as the collector does with what the rings give. */
 #pragma once
 
-#include "src/profile/archive/load.h"
+#include "src/profile/loaded_profile.h"
 
 struct perf_data_import_config {
 	const char *name;
@@ -21,4 +21,4 @@ bool perf_data_import_suits(int fd);
 struct loaded_profile *perf_data_import_run(int fd, const struct perf_data_import_config *config, struct error *error);
 
 /* Makes of a recording a profile that needs no workers and has all its lines, to compare others with. */
-struct loaded_profile *perf_data_import_settle(const struct loaded_profile *recorded, struct workers *workers);
+struct loaded_profile *perf_data_import_settle(struct loaded_profile *recorded, struct workers *workers);

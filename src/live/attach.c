@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "src/base/clock.h"
 #include "src/base/file.h"
 #include "src/live/descendants.h"
 #include "src/live/target_exit.h"

@@ -231,7 +231,7 @@ void capture_take_over(struct capture *capture, const struct tasks *tasks)
 	capture->successor = (struct attacher){ 0 };
 }
 
-void capture_configure(struct capture *capture, struct profile_config *config)
+struct counter_setup capture_configure(struct capture *capture)
 {
 	const bool has_waits = events_have_wait(&capture->evlist.events);
 	id_vector cpus = { 0 };
@@ -239,16 +239,19 @@ void capture_configure(struct capture *capture, struct profile_config *config)
 	if (capture->bpf && !(has_waits && capture->attacher.bpf))
 		target_bpf_report_switches(capture->bpf, false);
 	capture_sampled_cpus(capture, &cpus);
-	config->cpu_count = cpus.count;
-	config->clocks_count_idle = capture->attacher.reach == REACH_CPUS;
-	config->follows_tasks = capture->attacher.reach != REACH_CPUS;
-	config->misses_tasks = capture->attacher.missed_threads || capture->attacher.denied_processes;
-	config->lacks_wakeups = has_waits && !capture->attacher.bpf;
-	config->filtered_events = 0;
+
+	struct counter_setup setup = {
+		.cpu_count = cpus.count,
+		.clocks_count_idle = capture->attacher.reach == REACH_CPUS,
+		.follows_tasks = capture->attacher.reach != REACH_CPUS,
+		.misses_tasks = capture->attacher.missed_threads || capture->attacher.denied_processes,
+		.lacks_wakeups = has_waits && !capture->attacher.bpf,
+	};
 	vector_for_each(event, &capture->evlist.events)
 		if (target_bpf_filters(capture->attacher.bpf) && event_can_be_filtered(event))
-			config->filtered_events |= EVENT_BIT(event->id);
+			setup.filtered_events |= EVENT_BIT(event->id);
 	vector_deinit(&cpus);
+	return setup;
 }
 
 static void describe_bpf(const struct capture *capture, notice_vector *notices)

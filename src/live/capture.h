@@ -8,7 +8,6 @@
 #include "events/open/hotplug.h"
 #include "src/evlist/evlist.h"
 #include "src/live/attach.h"
-#include "src/profile/profile.h"
 
 struct capture {
 	const struct target *target;
@@ -48,7 +47,9 @@ void capture_list_processes(const struct capture *capture, const struct tasks *t
 /* The target's CPUs that are online. */
 void capture_sampled_cpus(const struct capture *capture, id_vector *cpus);
 
-/* Call when the counters and the evlist are in place. Sets what the profile must know of how the target is reached. */
-void capture_configure(struct capture *capture, struct profile_config *config);
+/* Call when the counters and the evlist are in place. Returns what the profile must know of how the target is reached.
+ */
+struct counter_setup capture_configure(struct capture *capture);
+
 /* Adds what the snapshot must say of the events and CPUs as they are now. */
 void capture_describe(const struct capture *capture, struct snapshot *snapshot);

@@ -4,6 +4,7 @@
 
 #include "events/probe/attr.h"
 #include "src/base/file.h"
+#include "src/evlist/edit.h"
 
 #define FIRST_READING_NS (10 * MILLISECOND)
 #define LONGEST_READING_NS (1500 * MILLISECOND)
@@ -58,9 +59,9 @@ static const struct tasks *current_tasks(struct sampling *sampling)
 {
 	if (sampling->capture->target->filter.kind == FILTER_TASKS) {
 		flush(sampling, now_ns());
-		profile_advance(sampling->profile, &sampling->batch);
+		ingest_advance(&sampling->profile->ingest, &sampling->batch);
 	}
-	return &sampling->profile->tasks;
+	return &sampling->profile->ingest.resolver.tasks;
 }
 
 static bool renew_counters(struct sampling *sampling, struct evlist *evlist, struct error *error)
@@ -99,19 +100,19 @@ void sampling_seek_sleepers(struct sampling *sampling)
 	struct stat cgroup = { 0 };
 	id_vector pids = { 0 };
 
-	if (!offcpu_want_scans(sampling->profile))
+	if (!offcpu_want_scans(&sampling->profile->ingest.offcpu))
 		return;
 
 	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
 	const struct event *const event = events_first_wait(&capture->evlist.events);
 	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
 	fstat(capture->target->cgroup_fd, &cgroup);
-	capture_list_processes(capture, &sampling->profile->tasks, &pids);
+	capture_list_processes(capture, &sampling->profile->ingest.resolver.tasks, &pids);
 	vector_for_each(pid, &pids)
-		profile_seek_sleepers(sampling->profile, *pid,
-		                      &(struct sleeper_request){ true, cgroup.st_ino,
-		                                                 attr_copied_bytes(event, &with_kernel),
-		                                                 event->stacks.mode == STACKS_NONE });
+		resolver_seek_sleepers(&sampling->profile->ingest.resolver, *pid,
+		                       &(struct sleeper_request){ true, cgroup.st_ino,
+		                                                  attr_copied_bytes(event, &with_kernel),
+		                                                  event->stacks.mode == STACKS_NONE });
 	vector_deinit(&pids);
 }
 
@@ -148,7 +149,7 @@ static void follow_cpus(struct sampling *sampling)
 			sampling->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
 			return;
 		}
-		capture_configure(capture, &sampling->profile->config);
+		store_set_counters(&sampling->profile->store, capture_configure(capture));
 	}
 	set_gap(sampling, false, now_ns());
 }
@@ -181,7 +182,7 @@ static void adapt_rates(struct sampling *sampling, bool is_throttled)
 	if ((is_throttled && evlist_lower_rates(&capture->evlist)) || sampling->has_stale_periods) {
 		sampling->has_stale_periods = false;
 		if (renew_counters(sampling, &capture->evlist, &ignored))
-			capture_configure(capture, &sampling->profile->config);
+			store_set_counters(&sampling->profile->store, capture_configure(capture));
 	}
 }
 
@@ -192,16 +193,16 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 	follow_cpus(sampling);
 
 	const bool has_sideband = sampling->batch.sideband.count, is_throttled = was_throttled(&sampling->batch);
-	profile_advance(sampling->profile, &sampling->batch);
+	ingest_advance(&sampling->profile->ingest, &sampling->batch);
 	adapt_rates(sampling, is_throttled);
 	sampling_seek_sleepers(sampling);
-	if (sampling->profile->config.lacks_wakeups) {
-		run_delays_read(&sampling->profile->waits.delays, &sampling->profile->waits.open, &sampling->batch);
+	if (sampling->profile->store.config.counters.lacks_wakeups) {
+		offcpu_read_delays(&sampling->profile->ingest.offcpu, &sampling->batch);
 		flush(sampling, now_ns());
-		profile_advance(sampling->profile, &sampling->batch);
+		ingest_advance(&sampling->profile->ingest, &sampling->batch);
 	}
 	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
-	return has_sideband || is_throttled || sampling->profile->config.lacks_wakeups;
+	return has_sideband || is_throttled || sampling->profile->store.config.counters.lacks_wakeups;
 }
 
 void sampling_read_counters(struct sampling *sampling, bool closes_slice)
@@ -218,10 +219,12 @@ void sampling_read_counters(struct sampling *sampling, bool closes_slice)
 void sampling_close(struct sampling *sampling, uint64_t until_ns, const cpu_load_vector *load)
 {
 	struct capture *const capture = sampling->capture;
+	const struct closing closing = { .readings = &capture->readings,
+		                         .load = load,
+		                         .switches = take_switches(sampling),
+		                         .is_in_step = sampling->batch.complete_ns >= sampling->read_ns };
 
-	sampling->profile->unsampled.switches += take_switches(sampling);
-	sampling->profile->unsampled.is_in_step = sampling->batch.complete_ns >= sampling->read_ns;
-	profile_close(sampling->profile, until_ns, &capture->readings, load);
+	profile_close(sampling->profile, until_ns, &closing);
 	readings_restart(&capture->readings);
 }
 
@@ -239,7 +242,7 @@ bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct er
 	evlist_deinit(evlist);
 	*evlist = edited;
 	sampling->edited_ns = sampling->read_ns;
-	capture_configure(sampling->capture, &sampling->profile->config);
+	store_set_counters(&sampling->profile->store, capture_configure(sampling->capture));
 	profile_set_events(sampling->profile, now_ns());
 	return true;
 }

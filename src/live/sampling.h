@@ -5,9 +5,9 @@
 #pragma once
 
 #include "events/reader/reader_pool.h"
-#include "src/evlist/edit.h"
 #include "src/live/capture.h"
 #include "src/profile/profile.h"
+#include "src/profile/query/choices.h"
 
 struct sampling {
 	struct capture *capture;

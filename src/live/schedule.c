@@ -29,7 +29,8 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 	return a;
 }
 
-void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t window_ns, bool is_interactive)
+void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t window_ns, bool is_interactive,
+                   bool keeps_history)
 {
 	uint64_t unit_ns = interval_ns;
 
@@ -44,6 +45,7 @@ void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t win
 		.step_ns = step_ns,
 		.interval_ns = (interval_ns + step_ns / 2) / step_ns * step_ns,
 		.is_interactive = is_interactive,
+		.keeps_history = keeps_history,
 		.cut_ns = is_interactive ? FIRST_FRAME_NS : NEVER,
 	};
 }

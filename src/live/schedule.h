@@ -5,7 +5,6 @@
 #pragma once
 
 #include "src/profile/query/query.h"
-#include "src/profile/store/timeline.h"
 
 struct schedule {
 	uint64_t step_ns, interval_ns;
@@ -20,7 +19,14 @@ struct schedule {
 };
 
 /* The interval is rounded to a whole number of slices. */
-void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t window_ns, bool is_interactive);
+void schedule_init(struct schedule *schedule, uint64_t interval_ns, uint64_t window_ns, bool is_interactive,
+                   bool keeps_history);
+
+/* Call when tasks or mappings have changed, or a worker has finished. Rounds then come often for a while. */
+static inline void schedule_note_activity(struct schedule *schedule, uint64_t now)
+{
+	schedule->activity_ns = now;
+}
 
 /* Starts the live window anew, also after a stop. */
 void schedule_restart(struct schedule *schedule, uint64_t now);

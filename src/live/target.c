@@ -10,6 +10,7 @@
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/live/target_exit.h"
+#include "src/profile/tasks/proc_scan.h"
 
 static bool choose_cpus(struct target *target, const id_vector *asked, struct error *error)
 {

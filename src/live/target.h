@@ -3,7 +3,6 @@
 
 #include "events/probe/features.h"
 #include "src/cli/options.h"
-#include "src/profile/tasks/tasks.h"
 
 enum reach {
 	REACH_CPUS,  /* sample whole CPUs, or a cgroup on them; the filter picks the tasks */

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "src/base/file.h"
+#include "src/base/notice.h"
 
 /* The start time of a task that is alive, from /proc/ID/stat; 0 for any other. */
 static uint64_t start_time_of(int32_t id, bool is_thread)

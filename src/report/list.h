@@ -1,7 +1,7 @@
 /* The lines of --list-events: a name, its kind and a description. */
 #pragma once
 
-#include "src/profile/choices.h"
+#include "src/profile/query/choices.h"
 
 void list_write_event(FILE *out, const struct known_event *event);
 void list_write_metric(FILE *out, const struct metric_choice *metric);

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "src/profile/choices.h"
+#include "src/profile/query/choices.h"
 #include "src/profile/query/snapshot.h"
 
 enum request {

@@ -1,29 +1,77 @@
-#include "symbols/annotate/inspection.h"
+#include "symbols/annotate/cache.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
 
 #include "src/base/clock.h"
-#include "src/base/text.h"
+#include "src/base/hash.h"
+#include "symbols/annotate/download.h"
+#include "symbols/dso/dso_ops.h"
 
 #define KEEP_NS (60 * SECOND)
-#define FETCH_PATIENCE_NS (5 * SECOND)
+#define DOWNLOAD_PATIENCE_NS (5 * SECOND)
 
-enum {
-	MAX_LISTINGS = 32
+struct cached_srcline {
+	uint64_t offset;
+	struct line_info info;
+	bool is_found;
 };
 
-struct annotation_cache *annotation_cache_create(struct loader *loader, struct dso *kernel)
-{
-	struct annotation_cache *const annotations = ecalloc(1, sizeof(*annotations));
+/* What the cache has of one DSO. */
+struct dso_lines {
+	struct dso *dso;
+	struct map srclines;
+	struct strings strings;
+	VECTOR(uint64_t) wanted;          /* offsets that no job has been given yet */
+	struct line_reader *reader;       /* NULL while a job has it */
+	const struct annotation_job *job; /* the one that is running, or NULL */
+	bool is_outdated;                 /* that job began before a better debug file came */
+	bool has_no_lines;
+	enum dso_error error;
+	uint64_t used_ns;
+	struct download download;
+};
 
-	annotations->loader = loader;
-	annotations->kernel = kernel;
-	return annotations;
+struct dso_slot {
+	const struct dso *dso;
+	struct dso_lines *lines;
+};
+
+struct annotation_cache {
+	struct workers *workers;
+	struct workers *downloaders; /* apart, so that a silent server holds up nothing else; NULL until needed */
+	struct map dsos;
+	struct listings listings;
+	bool has_asked; /* since annotation_cache_submit */
+};
+
+struct annotation_cache *annotation_cache_create(struct workers *workers, struct dso *kernel)
+{
+	struct annotation_cache *const cache = emalloc(sizeof(*cache));
+
+	*cache = (struct annotation_cache){ .workers = workers, .listings.kernel = kernel };
+	map_init(&cache->dsos, offsetof(struct dso_slot, lines), sizeof(struct dso_slot));
+	return cache;
 }
 
-static void drop_listing(struct annotation_cache *annotations, size_t index)
+/* NULL if nothing of the DSO has been asked for. */
+static struct dso_lines *find_lines(const struct annotation_cache *cache, const struct dso *dso)
 {
-	listing_deinit(&annotations->listings.items[index].listing);
-	vector_deinit(&annotations->listings.items[index].callees);
-	vector_splice(&annotations->listings, index, 1, NULL, 0);
+	const struct dso_slot *const slot = map_find(&cache->dsos, &dso);
+
+	return slot ? slot->lines : NULL;
+}
+
+static struct dso_lines *lines_of(struct annotation_cache *cache, struct dso *dso)
+{
+	struct dso_slot *const slot = map_insert(&cache->dsos, &dso, NULL);
+
+	if (!slot->lines) {
+		slot->lines = emalloc(sizeof(*slot->lines));
+		*slot->lines = (struct dso_lines){ .dso = dso, .download.fd = -1 };
+		map_init(&slot->lines->srclines, sizeof(uint64_t), sizeof(struct cached_srcline));
+	}
+	return slot->lines;
 }
 
 static void close_reader(void *reader)
@@ -31,213 +79,271 @@ static void close_reader(void *reader)
 	line_reader_close(reader);
 }
 
-static void drop_reader(struct annotation_cache *annotations, struct dso_annotations *inspection)
+static void drop_reader(struct annotation_cache *cache, struct dso_lines *lines)
 {
-	if (inspection->reader)
-		workers_dispose(annotations->loader->workers, close_reader, inspection->reader);
-	inspection->reader = NULL;
+	if (lines->reader)
+		workers_dispose(cache->workers, close_reader, lines->reader);
+	lines->reader = NULL;
 }
 
-void annotation_cache_release_roots(struct annotation_cache *annotations)
+/* Forgets its listings, and unless it `keeps_lines` its lines too, so that they are read again. */
+static void reset(struct annotation_cache *cache, struct dso_lines *lines, bool keeps_lines)
 {
-	vector_for_each(dso, &annotations->dsos)
-		if ((*dso)->file.root_fd < 0 && (*dso)->file.access.is_confined)
-			drop_reader(annotations, (*dso)->inspection);
-}
-
-void inspection_reset(struct annotation_cache *annotations, struct dso *dso)
-{
-	struct dso_annotations *const inspection = dso->inspection;
-
-	for (size_t i = annotations->listings.count; i--;)
-		if (annotations->listings.items[i].function.dso == dso)
-			drop_listing(annotations, i);
-	if (!dso->is_saved) {
-		map_deinit(&inspection->srclines);
-		strings_deinit(&inspection->strings);
+	listings_forget(&cache->listings, lines->dso);
+	if (!keeps_lines) {
+		map_deinit(&lines->srclines);
+		strings_deinit(&lines->strings);
 	}
-	vector_deinit(&inspection->wanted);
-	drop_reader(annotations, inspection);
-	inspection->has_no_lines = false;
-	inspection->is_outdated = inspection->study;
+	vector_deinit(&lines->wanted);
+	drop_reader(cache, lines);
+	lines->has_no_lines = false;
+	lines->is_outdated = lines->job;
 }
 
-void annotation_cache_forget(struct annotation_cache *annotations, struct dso *dso)
+static void forget(struct annotation_cache *cache, struct dso_lines *lines)
 {
-	if (!dso->inspection)
-		return;
-	inspection_reset(annotations, dso);
-	map_deinit(&dso->inspection->srclines);
-	strings_deinit(&dso->inspection->strings);
-	workers_close(annotations->loader->workers, &dso->inspection->fetched_fd);
-	free(dso->inspection);
-	dso->inspection = NULL;
-	for (size_t i = annotations->dsos.count; i--;)
-		if (annotations->dsos.items[i] == dso)
-			vector_splice(&annotations->dsos, i, 1, NULL, 0);
+	reset(cache, lines, false);
+	workers_close(cache->workers, &lines->download.fd);
+	map_remove(&cache->dsos, &lines->dso);
+	free(lines);
 }
 
-void annotation_cache_destroy(struct annotation_cache *annotations)
+void annotation_cache_destroy(struct annotation_cache *cache)
 {
-	workers_destroy(annotations->fetchers);
-	while (annotations->dsos.count)
-		annotation_cache_forget(annotations, annotations->dsos.items[0]);
-	vector_deinit(&annotations->dsos);
-	vector_deinit(&annotations->listings);
-	free(annotations);
+	workers_destroy(cache->downloaders);
+	cache->workers = NULL;
+	while (cache->dsos.count)
+		forget(cache, ((struct dso_slot *)map_at(&cache->dsos, 0))->lines);
+	map_deinit(&cache->dsos);
+	listings_deinit(&cache->listings);
+	free(cache);
 }
 
-struct dso_annotations *inspection_of(struct annotation_cache *annotations, struct dso *dso)
-{
-	if (!dso->inspection) {
-		dso->inspection = ecalloc(1, sizeof(*dso->inspection));
-		dso->inspection->fetched_fd = -1;
-		map_init(&dso->inspection->srclines, sizeof(uint64_t), sizeof(struct cached_srcline));
-		vector_push(&annotations->dsos, dso);
-	}
-	return dso->inspection;
-}
-
-const struct line_info *annotation_cache_line(struct annotation_cache *annotations, struct dso *dso,
+const struct line_info *annotation_cache_line(struct annotation_cache *cache, struct dso *dso,
                                               const struct sym_location *sym)
 {
 	static const struct line_info none;
-	const bool may_have_lines = dso->kind == DSO_FILE || dso->kind == DSO_VDSO || dso->kind == DSO_KERNEL;
 	bool added;
 
-	if (dso->is_saved) {
-		const struct cached_srcline *const saved =
-			dso->inspection ? map_find(&dso->inspection->srclines, &sym->offset) : NULL;
+	if (dso_ops(dso)->is_saved) {
+		const struct cached_srcline *const saved = map_find(&lines_of(cache, dso)->srclines, &sym->offset);
 
 		return saved ? &saved->info : &none;
 	}
-	if (dso->state != DSO_SETTLED)
+	if (dso_state(dso) != DSO_LOADED)
 		return NULL;
-	if (!may_have_lines || sym->module || !dso->table.symbols.count)
+	if (!dso_kinds[dso_kind(dso)].has_lines || sym->module || !dso_symtab(dso)->symbols.count)
 		return &none;
 
-	struct dso_annotations *const inspection = inspection_of(annotations, dso);
-	if (inspection->has_no_lines)
+	struct dso_lines *const lines = lines_of(cache, dso);
+	if (lines->has_no_lines)
 		return &none;
 
-	const struct cached_srcline *const known = map_insert(&inspection->srclines, &sym->offset, &added);
+	const struct cached_srcline *const cached = map_insert(&lines->srclines, &sym->offset, &added);
 	if (added) {
-		vector_push(&inspection->wanted, sym->offset);
-		annotations->has_asked = true;
+		vector_push(&lines->wanted, sym->offset);
+		cache->has_asked = true;
 	}
-	return known->is_found ? &known->info : NULL;
+	return cached->is_found ? &cached->info : NULL;
 }
 
-void annotation_cache_restore_srcline(struct annotation_cache *annotations, struct dso *dso, uint64_t offset,
+static void add_srcline(struct dso_lines *lines, uint64_t offset, const struct srcline *srcline)
+{
+	struct cached_srcline *const cached = map_insert(&lines->srclines, &offset, NULL);
+
+	cached->is_found = true;
+	cached->info = (struct line_info){
+		.srcline = { strings_intern(&lines->strings, srcline->file),
+		             strings_intern(&lines->strings, srcline->inlined),
+		             strings_intern(&lines->strings, srcline->chain), srcline->line },
+		.line_id = srcline->file ? hash_string(srcline->line, srcline->file) : 0,
+		.inlined_id = srcline->inlined ? hash_string(0, srcline->inlined) : 0,
+	};
+}
+
+void annotation_cache_restore_srcline(struct annotation_cache *cache, struct dso *dso, uint64_t offset,
                                       const struct srcline *srcline)
 {
-	inspection_add_srcline(inspection_of(annotations, dso), offset, srcline);
+	add_srcline(lines_of(cache, dso), offset, srcline);
 }
 
-const struct listing *annotation_cache_listing(struct annotation_cache *annotations, const struct function *function,
+const struct listing *annotation_cache_listing(struct annotation_cache *cache, const struct function *function,
                                                enum syntax syntax)
 {
-	size_t oldest = 0;
-
-	vector_for_each(kept, &annotations->listings) {
-		if (kept->used_ns < annotations->listings.items[oldest].used_ns)
-			oldest = (size_t)(kept - annotations->listings.items);
-		if (kept->function.dso != function->dso || kept->function.offset != function->offset ||
-		    kept->syntax != syntax)
-			continue;
-		kept->used_ns = now_ns();
-		return kept->state == LISTING_READY ? &kept->listing : NULL;
-	}
-	if (annotations->listings.count == MAX_LISTINGS)
-		drop_listing(annotations, oldest);
-	inspection_of(annotations, function->dso);
-	vector_push(&annotations->listings,
-	            (struct kept_listing){
-			    .function = *function, .syntax = syntax, .asked_ns = now_ns(), .used_ns = now_ns() });
-	annotations->has_asked = true;
-	return NULL;
+	lines_of(cache, function->dso);
+	return listings_get(&cache->listings, function, syntax, &cache->has_asked);
 }
 
-char *annotation_cache_progress(const struct annotation_cache *annotations, const struct function *function)
+bool annotation_cache_find_function(const struct annotation_cache *cache, struct function_id id,
+                                    struct function *function)
+{
+	return listings_find_function(&cache->listings, id, function);
+}
+
+char *annotation_cache_progress(const struct annotation_cache *cache, const struct dso *dso)
 {
 	static const char *const stages[] = { [STAGE_WAITING] = "Opening",
 		                              [STAGE_DEBUG_INFO] = "Reading the debug information of",
 		                              [STAGE_LINES] = "Reading lines and source of" };
-	const struct annotation_job *const study = function->dso->inspection ? function->dso->inspection->study : NULL;
-	uint64_t asked_ns = now_ns();
+	const struct dso_lines *const lines = find_lines(cache, dso);
+	const uint64_t since_ns = listings_waiting_since(&cache->listings, dso);
 
-	vector_for_each(kept, &annotations->listings)
-		if (kept->function.dso == function->dso && kept->state != LISTING_READY)
-			asked_ns = MIN(asked_ns, kept->asked_ns);
-	return easprintf("%s %s (%.0f s)", stages[study ? atomic_load(&study->stage) : STAGE_WAITING],
-	                 function->dso->name, seconds_of(now_ns() - asked_ns));
+	return easprintf("%s %s (%.0f s)",
+	                 stages[lines && lines->job ? atomic_load(&lines->job->stage) : STAGE_WAITING], dso_name(dso),
+	                 seconds_of(now_ns() - since_ns));
 }
 
-static bool is_function(const struct function *function, struct function_id id)
+enum dso_error annotation_cache_lines_error(const struct annotation_cache *cache, const struct dso *dso)
 {
-	return function->id.dso == id.dso && function->id.symbol == id.symbol;
+	const struct dso_lines *const lines = find_lines(cache, dso);
+
+	return lines ? lines->error : DSO_ERROR_NONE;
 }
 
-bool annotation_cache_recall(const struct annotation_cache *annotations, struct function_id id,
-                             struct function *function)
+void annotation_cache_download(struct annotation_cache *cache, struct dso *dso)
 {
-	vector_for_each(kept, &annotations->listings) {
-		*function = kept->function;
-		if (is_function(function, id))
-			return true;
-		vector_for_each(callee, &kept->callees) {
-			*function = *callee;
-			if (is_function(function, id))
-				return true;
-		}
+	struct error ignored;
+
+	if (!download_is_possible(dso) || lines_of(cache, dso)->download.state != DOWNLOAD_NONE)
+		return;
+	if (!cache->downloaders && !(cache->downloaders = workers_create_beside(cache->workers, &ignored)))
+		return;
+	download_start(&lines_of(cache, dso)->download, dso, cache->downloaders);
+	cache->has_asked = true;
+}
+
+char *annotation_cache_describe_download(const struct annotation_cache *cache, const struct dso *dso)
+{
+	const struct dso_lines *const lines = find_lines(cache, dso);
+
+	return lines ? download_describe(&lines->download) : NULL;
+}
+
+struct lines_job {
+	struct job job;
+	struct annotation_cache *cache; /* these two are for `finish` alone */
+	struct dso_lines *lines;
+	struct annotation_job work;
+};
+
+static void start_job(struct annotation_cache *cache, struct dso_lines *lines);
+
+static void run_job(struct job *base)
+{
+	annotation_job_run(&((struct lines_job *)base)->work);
+}
+
+static void finish_job(struct job *base)
+{
+	struct lines_job *const job = (struct lines_job *)base;
+	struct dso_lines *const lines = job->lines;
+	struct annotation_job *const work = &job->work;
+
+	lines->job = NULL;
+	lines->used_ns = now_ns();
+	if (!lines->is_outdated) {
+		lines->reader = work->reader;
+		lines->has_no_lines = work->has_no_lines;
+		lines->error = work->file->error ? work->file->error : lines->error;
+		work->reader = NULL;
+		vector_for_each(found, &work->srclines)
+			add_srcline(lines, found->offset, &found->srcline);
+		listings_finish(&job->cache->listings, lines->dso, &work->listing);
 	}
-	return false;
+	lines->is_outdated = false;
+	if (lines->has_no_lines)
+		annotation_cache_download(job->cache, lines->dso);
+	start_job(job->cache, lines);
 }
 
-bool annotation_cache_submit(struct annotation_cache *annotations)
+static void destroy_job(struct job *base)
 {
-	const bool has_asked = annotations->has_asked;
+	annotation_job_deinit(&((struct lines_job *)base)->work);
+	free(base);
+}
 
-	annotations->has_asked = false;
-	for (size_t i = 0; i < annotations->dsos.count; i++)
-		inspection_study(annotations, annotations->dsos.items[i]);
+/* For what is wanted of the DSO, if anything is and no other job is running for it. */
+static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
+{
+	static const struct job_type type = { run_job, finish_job, destroy_job, JOB_BACKGROUND };
+	struct annotation_job work = { .reader = lines->reader, .has_no_lines = lines->has_no_lines };
+	struct sym_location function;
+	const bool lists = !lines->job && listings_start(&cache->listings, lines->dso, &work, &function);
+
+	if (lines->job || !(lists || lines->wanted.count))
+		return;
+	work.file = dso_copy_file(lines->dso, lists ? &function : NULL);
+	work.fetched_fd = fcntl(lines->download.fd, F_DUPFD_CLOEXEC, 0);
+	vector_for_each(offset, &lines->wanted)
+		vector_push(&work.srclines, (struct found_srcline){ .offset = *offset,
+		                                                    .address = dso_address_of(lines->dso, *offset) });
+
+	struct lines_job *const job = emalloc(sizeof(*job));
+	*job = (struct lines_job){ .job.type = &type, .cache = cache, .lines = lines, .work = work };
+	vector_deinit(&lines->wanted);
+	lines->reader = NULL;
+	lines->job = &job->work;
+	workers_submit(cache->workers, &job->job);
+}
+
+bool annotation_cache_submit(struct annotation_cache *cache)
+{
+	const bool has_asked = cache->has_asked;
+
+	cache->has_asked = false;
+	map_for_each(const struct dso_slot, slot, &cache->dsos)
+		start_job(cache, slot->lines);
 	return has_asked;
 }
 
-bool annotation_cache_finish(struct annotation_cache *annotations)
+bool annotation_cache_finish(struct annotation_cache *cache)
 {
-	return annotations->fetchers && workers_finish(annotations->fetchers);
+	if (!cache->downloaders || !workers_finish(cache->downloaders))
+		return false;
+	map_for_each(const struct dso_slot, slot, &cache->dsos)
+		if (download_take_result(&slot->lines->download))
+			reset(cache, slot->lines, dso_ops(slot->dso)->is_saved);
+	return true;
 }
 
-bool annotation_cache_is_idle(const struct annotation_cache *annotations)
+bool annotation_cache_is_idle(const struct annotation_cache *cache)
 {
-	vector_for_each(dso, &annotations->dsos) {
-		const struct dso_annotations *const inspection = (*dso)->inspection;
+	map_for_each(const struct dso_slot, slot, &cache->dsos) {
+		const struct download *const download = &slot->lines->download;
 
-		if (inspection->study ||
-		    (inspection->fetch == FETCH_RUNNING && now_ns() - inspection->fetch_began_ns < FETCH_PATIENCE_NS))
+		if (slot->lines->job ||
+		    (download->state == DOWNLOAD_RUNNING && now_ns() - download->began_ns < DOWNLOAD_PATIENCE_NS))
 			return false;
 	}
 	return true;
 }
 
-/* A listing is kept while any is looked at, as the user may go back to it. */
-void annotation_cache_mark(struct annotation_cache *annotations)
+void annotation_cache_mark(struct annotation_cache *cache)
 {
 	const uint64_t stale_ns = minus_or_zero(now_ns(), KEEP_NS);
-	bool is_any_used = false;
 
-	vector_for_each(kept, &annotations->listings)
-		is_any_used |= kept->used_ns > stale_ns || kept->state != LISTING_READY;
-	while (!is_any_used && annotations->listings.count)
-		drop_listing(annotations, 0);
-	vector_for_each(kept, &annotations->listings)
-		kept->function.dso->in_use = true;
-	vector_for_each(dso, &annotations->dsos) {
-		struct dso_annotations *const inspection = (*dso)->inspection;
-
-		(*dso)->in_use |= inspection->study || inspection->fetch == FETCH_RUNNING;
-		if (inspection->used_ns < stale_ns)
-			drop_reader(annotations, inspection);
+	listings_mark(&cache->listings, stale_ns);
+	map_for_each(const struct dso_slot, slot, &cache->dsos) {
+		if (slot->lines->job || slot->lines->download.state == DOWNLOAD_RUNNING)
+			dso_mark_whole(slot->lines->dso);
+		if (slot->lines->used_ns < stale_ns)
+			drop_reader(cache, slot->lines);
 	}
+}
+
+void annotation_cache_sweep(struct annotation_cache *cache)
+{
+	for (size_t i = cache->dsos.count; i--;) {
+		const struct dso_slot *const slot = map_at(&cache->dsos, i);
+
+		if (!dso_is_marked(slot->dso))
+			forget(cache, slot->lines);
+	}
+}
+
+void annotation_cache_release_roots(struct annotation_cache *cache)
+{
+	map_for_each(const struct dso_slot, slot, &cache->dsos)
+		if (dso_located(slot->dso)->root_fd < 0 && dso_located(slot->dso)->access.is_confined)
+			drop_reader(cache, slot->lines);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/intern.h"
-#include "src/base/vector.h"
+#include "symbols/sym_location.h"
 
 #define MAX_LISTED_BYTES MIB /* of one function's code */
 
@@ -16,18 +16,6 @@ enum flow {
 	FLOW_JUMP,
 	FLOW_BRANCH, /* a jump under a condition */
 	FLOW_CALL
-};
-
-/* The ids of code that no function covers, and the least of all others. */
-enum {
-	SYMBOL_UNKNOWN,
-	SYMBOL_LOADING, /* nothing has this id once the DSO's names have come */
-	FIRST_SYMBOL
-};
-
-/* As a row has them. */
-struct function_id {
-	uint64_t dso, symbol;
 };
 
 struct instruction {

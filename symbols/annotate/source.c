@@ -1,7 +1,6 @@
 #include "symbols/annotate/source.h"
 
 #include "src/base/clock.h"
-#include "src/base/text.h"
 
 enum {
 	OWN_GAP = 40, /* lines without code that are still shown between two that have some */

@@ -3,8 +3,6 @@
 
 #include "symbols/annotate/listing.h"
 #include "symbols/dwarf/lines.h"
-#include "symbols/find/locate.h"
-#include "symbols/search.h"
 
 #define MAX_SOURCE_BYTES (64 * MIB)
 

@@ -1,5 +1,7 @@
 #include "symbols/code/return_site.h"
 
+#include <string.h>
+
 /* The length of a call through a register or memory, whose ModR/M byte is at `operand`. */
 static uint32_t indirect_call_length(const uint8_t *operand)
 {

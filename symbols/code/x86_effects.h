@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "src/base/util.h"
 #include "symbols/code/code_reader.h"
 
 /* As instructions number them. */

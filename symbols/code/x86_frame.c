@@ -5,6 +5,8 @@
 #include "symbols/code/x86_frame.h"
 
 #include "config.h"
+#include "src/base/map.h"
+#include "symbols/code/x86_effects.h"
 
 void x86_functions_clear(struct x86_functions *known)
 {
@@ -191,7 +193,7 @@ static void search_from_entry(struct code_reader *reader, const struct x86_locat
 	struct search search;
 	bool added;
 
-	*function = (struct x86_function){ .dso = reader->dso, .start = place->start };
+	*function = (struct x86_function){ .code = reader->code, .start = place->start };
 	map_init(&instructions, sizeof(uint64_t), sizeof(struct instruction_state));
 	search_init(&search, reader, place, place->start, MAX_FROM_ENTRY);
 	for (struct block block; next_block(&search, &block);) {
@@ -223,13 +225,13 @@ static struct rule recall_or_search(struct x86_functions *known, struct code_rea
                                     const struct x86_location *place)
 {
 	for (const struct x86_function *function = known->items; function < known->items + KEPT_FUNCTIONS; function++)
-		if (function->start == place->start && function->dso == reader->dso)
+		if (function->start == place->start && function->code == reader->code)
 			return rule_in(function, place->offset);
 
 	struct x86_function *const oldest = &known->items[known->searches++ % KEPT_FUNCTIONS];
 	vector_deinit(&oldest->ranges);
 	search_from_entry(reader, place, oldest);
-	oldest->dso = reader->is_pending ? NULL : oldest->dso;
+	oldest->code = reader->is_pending ? NULL : oldest->code;
 	return rule_in(oldest, place->offset);
 }
 

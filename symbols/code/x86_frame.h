@@ -1,8 +1,9 @@
 /* Works out the frame of x86 code that has no call frame information, from its instructions. */
 #pragma once
 
+#include "src/base/vector.h"
 #include "symbols/code/code_reader.h"
-#include "symbols/dwarf/cfi.h"
+#include "symbols/code/rule.h"
 
 /* All are offsets in the DSO. */
 struct x86_location {
@@ -23,7 +24,7 @@ struct x86_range {
 };
 
 struct x86_function {
-	const struct dso *dso;
+	const void *code; /* as in struct code_reader */
 	uint64_t start;
 	VECTOR(struct x86_range) ranges;
 };

@@ -1,5 +1,7 @@
 #include "symbols/dso/address_space.h"
 
+#include "symbols/dso/dso_ops.h"
+
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const address_space *mappings, uint64_t address)
 {
@@ -33,7 +35,8 @@ struct mapping *address_space_find(const address_space *mappings, uint64_t addre
 /* A file that is known only by its inode may have been rewritten between two mappings. */
 static bool holds_same_code(const struct mapping *a, const struct mapping *b)
 {
-	return a->dso == b->dso && a->bias == b->bias && (a->dso->kind != DSO_FILE || a->dso->identity.build_id.size);
+	return a->dso == b->dso && a->bias == b->bias &&
+	       (dso_kind(a->dso) != DSO_FILE || dso_wanted(a->dso)->identity.build_id.size);
 }
 
 /* Unmaps the range, but for what holds the same code as `spared`, which may be NULL. */
@@ -91,7 +94,7 @@ void address_space_map(address_space *mappings, const struct mapping *mapping)
 bool address_space_has_file(const address_space *mappings, uint64_t start, uint64_t end)
 {
 	for (size_t i = first_after(mappings, start); i < mappings->count && mappings->items[i].start < end; i++)
-		if (mappings->items[i].dso->kind == DSO_FILE)
+		if (dso_kind(mappings->items[i].dso) == DSO_FILE)
 			return true;
 	return false;
 }
@@ -99,5 +102,5 @@ bool address_space_has_file(const address_space *mappings, uint64_t start, uint6
 void address_space_mark(const address_space *mappings)
 {
 	vector_for_each(mapping, mappings)
-		mapping->dso->in_use = true;
+		dso_mark_whole(mapping->dso);
 }

@@ -1,280 +1,480 @@
 #include "symbols/dso/dso.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
 
+#include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "symbols/annotate/listing.h"
 #include "symbols/demangle.h"
-#include "symbols/dwarf/cfi.h"
-#include "symbols/jit/jit.h"
+#include "symbols/dso/dso_ops.h"
+#include "symbols/elf/elf_file.h"
 
-struct demangled_name {
-	uint64_t start;
-	char *text; /* NULL if it is no mangled name after all */
+struct dso {
+	struct dso *canonical; /* itself, unless another has the same code */
+	const struct dso_ops *ops;
+	void *data;
+	enum dso_kind kind;
+	enum dso_state state;
+	enum dso_error error;
+	bool is_c_runtime;
+	bool is_cached; /* somebody has relied on its ids since they last changed */
+	bool is_marked;
+	bool was_sampled; /* since the last sweep */
+	uint64_t id;
+	bool *marked_symbols; /* one for each, in the sweep that prunes it; else NULL */
+	struct symtab table;
+	struct demangle_cache demangled;
+	struct sections sections;
+
+	struct dso_pool *pool;
+	char *path;
+	const char *name;
+	struct wanted_file wanted;
+	struct open_file file;
+	uint64_t requested_ns;
+	uint64_t sampled_ns; /* the last sweep before which it had samples, by the profile's time */
+	bool is_pruned;
 };
 
-static bool is_runtime(const char *name)
-{
-	static const char *const beginnings[] = { "libc.so", "libc-2.", "libc.musl",    "libpthread", "ld-linux",
-		                                  "ld-2.",   "ld-musl", "libstdc++.so", "libc++.so",  "[vdso]" };
+struct dso_pool {
+	struct loader loader;
+	struct open_files files;
+	VECTOR(struct dso *) all;
+	uint64_t renamings;
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(beginnings); i++)
-		if (text_starts_with(name, beginnings[i]))
+static bool is_c_runtime(const char *name)
+{
+	static const char *const prefixes[] = { "libc.so", "libc-2.", "libc.musl",    "libpthread", "ld-linux",
+		                                "ld-2.",   "ld-musl", "libstdc++.so", "libc++.so",  "[vdso]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
 			return true;
 	return false;
 }
 
-struct dso *dso_create(enum dso_kind kind, const char *path)
+struct dso *dso_create(struct dso_pool *pool, const struct dso_config *config)
 {
-	struct dso *const dso = ecalloc(1, sizeof(*dso));
-	const bool has_names = kind == DSO_FILE || kind == DSO_VDSO || kind == DSO_KERNEL || kind == DSO_MODULES;
+	static const struct dso_ops no_ops;
+	struct dso *const dso = emalloc(sizeof(*dso));
 
-	dso->kind = kind;
-	dso->file.fd = dso->file.root_fd = -1;
-	dso->state = has_names ? DSO_UNOPENED : DSO_SETTLED;
-	dso->path = estrdup(path);
+	*dso = (struct dso){ .canonical = dso,
+		             .ops = config->ops ? config->ops : &no_ops,
+		             .data = config->data,
+		             .kind = config->kind,
+		             .error = config->error,
+		             .pool = pool,
+		             .path = estrdup(config->path),
+		             .wanted = { .identity = config->identity, .origin = pool->loader.origin },
+		             .file = OPEN_FILE_NONE };
+	dso->state = dso->ops->load ? DSO_UNLOADED : DSO_LOADED;
 	dso->name = basename(dso->path);
-	dso->is_runtime = is_runtime(dso->name);
-	dso->dso_id = hash_string(0, dso->name);
-	map_init(&dso->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
+	dso->is_c_runtime = is_c_runtime(dso->name);
+	dso->id = hash_string(0, dso->name);
+	vector_push(&pool->all, dso);
 	return dso;
 }
 
-void dso_replace_table(struct dso *dso, struct symtab *table)
+static void destroy(struct dso *dso)
 {
-	map_for_each(struct demangled_name, name, &dso->demangled)
-		free(name->text);
-	map_deinit(&dso->demangled);
-	map_init(&dso->demangled, sizeof(uint64_t), sizeof(struct demangled_name));
+	if (dso->ops->destroy)
+		dso->ops->destroy(dso->data);
+	demangle_cache_clear(&dso->demangled);
 	symtab_deinit(&dso->table);
-	dso->table = *table;
-	symtab_add_guide(&dso->table);
-	*table = (struct symtab){ 0 };
-}
-
-void dso_prune(struct dso *dso)
-{
-	struct symtab table = { 0 };
-
-	vector_append(&table.segments, dso->table.segments.items, dso->table.segments.count);
-	vector_for_each(symbol, &dso->table.symbols) {
-		if (!dso->wanted_symbols[symbol - dso->table.symbols.items])
-			continue;
-		symtab_add(&table, &(struct symbol_source){ .start = symbol->start,
-		                                            .size = symbol->size,
-		                                            .name = symtab_name(&dso->table, symbol),
-		                                            .is_verbatim = true });
-		symtab_for_each_alias(alias, &dso->table, symbol)
-			symtab_add_alias(&table, alias->start, symtab_name(&dso->table, alias));
-	}
-	dso_replace_table(dso, &table);
-	symtab_deinit(&dso->variables);
-	cfi_close(dso->cfi);
-	code_pages_clear(&dso->code);
-	free(dso->wanted_symbols);
-	dso->cfi = NULL;
-	dso->wanted_symbols = NULL;
-	dso->is_pruned = true;
-}
-
-void dso_destroy(struct dso *dso)
-{
-	dso_replace_table(dso, &(struct symtab){ 0 });
-	map_deinit(&dso->demangled);
-	jit_destroy(dso->jit);
-	cfi_close(dso->cfi);
-	code_pages_clear(&dso->code);
-	vector_deinit(&dso->code);
-	symtab_deinit(&dso->variables);
-	close_fd(&dso->file.fd);
-	close_fd(&dso->file.root_fd);
+	sections_drop(&dso->sections);
+	close_fd(&dso->file.located.fd);
+	close_fd(&dso->file.located.root_fd);
+	free(dso->marked_symbols);
 	free(dso->path);
 	free(dso);
 }
 
+struct dso *dso_canonical(struct dso *dso)
+{
+	return dso->canonical;
+}
+
+const struct dso_ops *dso_ops(const struct dso *dso)
+{
+	return dso->ops;
+}
+
+void *dso_data(const struct dso *dso)
+{
+	return dso->data;
+}
+
+enum dso_kind dso_kind(const struct dso *dso)
+{
+	return dso->kind;
+}
+
+enum dso_state dso_state(const struct dso *dso)
+{
+	return dso->state;
+}
+
+enum dso_error dso_error(const struct dso *dso)
+{
+	return dso->error;
+}
+
+uint64_t dso_id(const struct dso *dso)
+{
+	return dso->id;
+}
+
+const char *dso_path(const struct dso *dso)
+{
+	return dso->path;
+}
+
+const char *dso_name(const struct dso *dso)
+{
+	return dso->name;
+}
+
+const struct symtab *dso_symtab(const struct dso *dso)
+{
+	return &dso->table;
+}
+
+const struct cfi *dso_cfi(const struct dso *dso)
+{
+	return dso->sections.cfi;
+}
+
+const struct symtab *dso_variables(const struct dso *dso)
+{
+	return &dso->sections.variables;
+}
+
+const struct located_file *dso_located(const struct dso *dso)
+{
+	return &dso->file.located;
+}
+
+const struct wanted_file *dso_wanted(const struct dso *dso)
+{
+	return &dso->wanted;
+}
+
+uint64_t dso_requested_ns(const struct dso *dso)
+{
+	return dso->requested_ns;
+}
+
+struct build_id dso_build_id(const struct dso *dso)
+{
+	return dso->file.located.build_id.size ? dso->file.located.build_id : dso->wanted.identity.build_id;
+}
+
+bool dso_is_c_runtime(const struct dso *dso)
+{
+	return dso->is_c_runtime;
+}
+
+bool dso_is_growing(const struct dso *dso)
+{
+	return dso->ops->is_growing;
+}
+
+struct dso_job dso_job_for(struct dso *dso)
+{
+	return (struct dso_job){ .loader = &dso->pool->loader, .of = { dso, dso->requested_ns } };
+}
+
+struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location *function)
+{
+	struct dso_file *const file = emalloc(sizeof(*file));
+
+	*file = (struct dso_file){ .kind = dso->kind,
+		                   .is_saved = dso->ops->is_saved,
+		                   .path = estrdup(dso->path),
+		                   .search = dso->pool->loader.search,
+		                   .wanted = dso->wanted,
+		                   .located = dso->file.located,
+		                   .missing = MISSING_SINCE_RUN };
+	file->wanted.path = file->path;
+	file->wanted.symfs = file->search.symfs;
+	if (file->located.fd >= 0) {
+		file->located.fd = fcntl(file->located.fd, F_DUPFD_CLOEXEC, 0);
+		file->located.root_fd = fcntl(file->located.root_fd, F_DUPFD_CLOEXEC, 0);
+	}
+	if (dso->ops->describe_file)
+		dso->ops->describe_file(dso, function, file);
+	return file;
+}
+
+void dso_note_renaming(struct dso *dso)
+{
+	dso->pool->renamings += dso->is_cached;
+	dso->is_cached = false;
+}
+
+void dso_load(struct dso *dso, const struct mapping_owner *owner, uint64_t mapped_ns)
+{
+	if (dso->state == DSO_UNLOADED)
+		dso->wanted.mapped_ns = mapped_ns;
+	dso->wanted.owner = *owner;
+	dso->state = DSO_LOADING;
+	dso->requested_ns = now_ns();
+	dso_note_renaming(dso);
+	dso->ops->load(dso);
+}
+
+void dso_set_symbols(struct dso *dso, struct symtab *table, enum dso_error error)
+{
+	demangle_cache_clear(&dso->demangled);
+	symtab_deinit(&dso->table);
+	if (table) {
+		dso->table = *table;
+		*table = (struct symtab){ 0 };
+		symtab_add_guide(&dso->table);
+	}
+	dso->state = DSO_LOADED;
+	dso->error = error;
+	dso_note_renaming(dso);
+}
+
+void dso_add_symbol(struct dso *dso, const struct symbol_source *symbol)
+{
+	symtab_add(&dso->table, symbol);
+}
+
+void dso_set_error(struct dso *dso, enum dso_error error)
+{
+	dso->error = error;
+}
+
+/* The vdso's file is a copy in memory, and there is no other, so it is never closed. */
+void dso_set_file(struct dso *dso, struct located_file *file)
+{
+	open_file_set(&dso->file, file, dso->canonical == dso && file->fd >= 0);
+	if (dso->file.located.fd >= 0 && dso->kind != DSO_VDSO)
+		open_files_add(&dso->pool->files, &dso->file, dso_job_for(dso));
+}
+
+void dso_set_id(struct dso *dso, uint64_t id)
+{
+	dso->id = id;
+	dso_note_renaming(dso);
+}
+
+void dso_set_canonical(struct dso *dso, struct dso *canonical)
+{
+	dso->canonical = canonical;
+}
+
+void dso_set_kind(struct dso *dso, enum dso_kind kind, const char *name)
+{
+	dso->kind = kind;
+	dso->name = name;
+	dso_set_id(dso, hash_string(0, name));
+}
+
+void dso_note_use(struct dso *dso, struct dso_use use)
+{
+	dso->canonical->was_sampled = true;
+	open_file_note_use(&dso->canonical->file, use);
+}
+
+static uint64_t table_offset(const struct dso *dso, uint64_t offset)
+{
+	return dso->ops->table_offset ? dso->ops->table_offset(dso, offset) : offset;
+}
+
 struct sym_location dso_resolve(const struct dso *dso, uint64_t offset)
 {
-	struct sym_location sym = { .dso_id = dso->dso_id,
-		                    .offset = dso->jit ? jit_named_offset(dso, offset) : offset };
+	struct sym_location sym = { .dso_id = dso->id, .offset = table_offset(dso, offset) };
 
 	sym.symbol = symtab_find(&dso->table, sym.offset);
 	if (!sym.symbol) {
-		sym.symbol_id = dso->state == DSO_SETTLED ? SYMBOL_UNKNOWN : SYMBOL_LOADING;
+		sym.symbol_id = dso->state == DSO_LOADED ? SYMBOL_UNKNOWN : SYMBOL_LOADING;
 		return sym;
 	}
-	sym.symbol_id = sym.symbol->start + FIRST_SYMBOL;
-	if (dso->jit) /* a function that is compiled again stays one row */
-		sym.symbol_id = hash_string(0, symtab_name(&dso->table, sym.symbol));
-	if (!dso_is_kernel(dso))
-		return sym;
-	sym.module = symtab_module(&dso->table, sym.symbol);
 
-	/* These come and go, and take each other's addresses. */
-	if (sym.module || dso->kind == DSO_KSYMBOL)
-		sym.symbol_id = hash_string(0, symtab_name(&dso->table, sym.symbol));
+	/* Modules come and go, and take each other's addresses. */
+	sym.module = dso_is_kernel(dso) ? symtab_module(&dso->table, sym.symbol) : NULL;
+	sym.symbol_id = sym.module || dso->ops->ids_are_names ? hash_string(0, symtab_name(&dso->table, sym.symbol))
+	                                                      : sym.symbol->start + FIRST_SYMBOL;
 	if (sym.module)
 		sym.dso_id = hash_string(1, sym.module);
 	return sym;
 }
 
-static const char *demangled_name(struct dso *dso, const struct symbol *symbol)
+/* In a growing DSO, an offset that has a symbol keeps it. */
+struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset)
 {
-	const char *const name = symtab_name(&dso->table, symbol);
-	bool added;
+	const struct sym_location sym = dso_resolve(dso->canonical, offset);
 
-	if (!may_be_mangled(name))
-		return name;
-
-	struct demangled_name *const cached = map_insert(&dso->demangled, &symbol->start, &added);
-	if (added)
-		cached->text = demangle(name);
-	return cached->text ? cached->text : name;
+	dso->canonical->is_cached |= !dso->ops->is_growing || !sym.symbol;
+	return sym;
 }
 
-const char *dso_symbol_label(struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer)
+uint64_t dso_function_offset(const struct dso *dso, uint64_t offset)
 {
-	if (sym_is_named(sym))
-		return demangled_name(dso, sym->symbol);
-	if (sym->symbol) {
-		const bool is_vdso = dso->kind == DSO_VDSO;
+	return symtab_function_offset(&dso->table, table_offset(dso, offset));
+}
 
-		snprintf(buffer->text, sizeof(buffer->text), "[%.255s+0x%" PRIx64 "]", is_vdso ? "vdso" : dso->name,
-		         sym->symbol->start);
-		return buffer->text;
+uint64_t dso_address_of(const struct dso *dso, uint64_t offset)
+{
+	if (dso->ops->address_of)
+		return dso->ops->address_of(dso, offset);
+	symtab_to_address(&dso->table, &offset);
+	return offset;
+}
+
+uint64_t dso_offset_of(const struct dso *dso, uint64_t address)
+{
+	if (dso->ops->offset_of)
+		return dso->ops->offset_of(dso, address);
+	return symtab_to_offset(&dso->table, &address) ? address : UINT64_MAX;
+}
+
+const char *dso_symbol_name(struct dso *dso, const struct symbol *symbol)
+{
+	return demangle_cache_get(&dso->demangled, symbol->start, symtab_name(&dso->table, symbol));
+}
+
+bool dso_prepare(struct dso *dso, enum section which)
+{
+	if (dso->sections.states[which] == SECTION_UNREAD && dso->table.segments.count)
+		sections_load(&dso->sections, which, 0, dso_job_for(dso), dso_copy_file(dso, NULL));
+	return dso->sections.states[which] != SECTION_LOADING;
+}
+
+enum code_read dso_read_code(void *code, uint64_t offset, uint8_t *bytes)
+{
+	struct dso *const dso = code;
+
+	if (!sections_have_page(&dso->sections, offset) && symtab_to_address(&dso->table, &(uint64_t){ offset }))
+		sections_load(&dso->sections, SECTION_CODE, offset, dso_job_for(dso), dso_copy_file(dso, NULL));
+	return sections_read_code(&dso->sections, offset, bytes);
+}
+
+struct dso *dso_mark(struct dso *dso, uint64_t offset)
+{
+	struct dso *const canonical = dso->canonical;
+	const struct symbol *const symbol = canonical->marked_symbols ? symtab_find(&canonical->table, offset) : NULL;
+
+	if (symbol)
+		canonical->marked_symbols[symbol - canonical->table.symbols.items] = true;
+	canonical->is_marked = true;
+	return canonical;
+}
+
+void dso_mark_whole(struct dso *dso)
+{
+	dso->is_marked = dso->canonical->is_marked = true;
+}
+
+bool dso_is_marked(const struct dso *dso)
+{
+	return dso->is_marked;
+}
+
+bool dso_stays_whole(struct dso *dso)
+{
+	return dso->is_marked && !dso->canonical->marked_symbols;
+}
+
+struct dso_pool *dso_pool_create(struct workers *workers, const struct search_paths *search,
+                                 const struct code_origin *origin)
+{
+	struct dso_pool *const pool = ecalloc(1, sizeof(*pool));
+
+	pool->loader = (struct loader){ .workers = workers, .search = *search, .origin = *origin };
+	open_files_init(&pool->files);
+	elf_file_setup();
+	return pool;
+}
+
+void dso_pool_destroy(struct dso_pool *pool)
+{
+	vector_for_each(dso, &pool->all)
+		destroy(*dso);
+	vector_deinit(&pool->all);
+	vector_deinit(&pool->files.all);
+	vector_deinit(&pool->loader.running);
+	free(pool);
+}
+
+const struct loader *dso_pool_loader(const struct dso_pool *pool)
+{
+	return &pool->loader;
+}
+
+size_t dso_pool_count(const struct dso_pool *pool)
+{
+	return pool->all.count;
+}
+
+struct dso *dso_pool_at(const struct dso_pool *pool, size_t index)
+{
+	return pool->all.items[index];
+}
+
+size_t dso_pool_bytes(const struct dso_pool *pool)
+{
+	return pool->all.count * sizeof(struct dso);
+}
+
+uint64_t dso_pool_renamings(const struct dso_pool *pool)
+{
+	return pool->renamings;
+}
+
+void dso_pool_release_files(struct dso_pool *pool, dso_is_running_function *is_running, void *context)
+{
+	open_files_release(&pool->files, is_running, context);
+}
+
+void dso_pool_begin_sweep(struct dso_pool *pool, uint64_t now, uint64_t idle_ns)
+{
+	vector_for_each(running, &pool->loader.running)
+		dso_mark_whole(running->dso);
+	vector_for_each(slot, &pool->all) {
+		struct dso *const dso = *slot;
+
+		dso->sampled_ns = dso->was_sampled || !dso->sampled_ns ? now : dso->sampled_ns;
+		dso->was_sampled = false;
+		if (dso->kind == DSO_FILE && !dso->is_marked && !dso->is_pruned && dso->table.symbols.count &&
+		    minus_or_zero(now, dso->sampled_ns) >= idle_ns)
+			dso->marked_symbols = ecalloc(dso->table.symbols.count, sizeof(bool));
 	}
-	if (dso->state != DSO_SETTLED)
-		return "[loading]";
-	if (dso->kind == DSO_JIT)
-		return "[generated code]";
-	return dso->kind == DSO_LABEL ? dso->name : "[unknown]";
 }
 
-/* The constructors of a C++ class have several symbols, and one name. */
-void dso_list_aliases(struct dso *dso, const struct sym_location *sym, string_vector *names)
+static void prune(struct dso *dso)
 {
-	if (!sym_is_named(sym))
-		return;
-	symtab_for_each_alias(alias, &dso->table, sym->symbol) {
-		AUTO_FREE char *demangled = demangle(symtab_name(&dso->table, alias));
-		const char *const name = demangled ? demangled : symtab_name(&dso->table, alias);
-		bool is_new = strcmp(name, demangled_name(dso, sym->symbol)) != 0;
+	struct symtab table = { 0 };
 
-		vector_for_each(listed, names)
-			is_new &= strcmp(*listed, name) != 0;
-		if (is_new)
-			vector_push(names, estrdup(name));
+	symtab_copy_wanted(&dso->table, dso->marked_symbols, &table);
+	dso_set_symbols(dso, &table, dso->error);
+	sections_drop(&dso->sections);
+	free(dso->marked_symbols);
+	dso->marked_symbols = NULL;
+	dso->is_pruned = true;
+}
+
+void dso_pool_sweep(struct dso_pool *pool)
+{
+	size_t kept = 0;
+
+	vector_for_each(slot, &pool->all) {
+		struct dso *const dso = *slot;
+
+		if (!dso->is_marked || dso->marked_symbols)
+			open_files_close(&pool->files, &dso->file);
+		if (dso->marked_symbols)
+			prune(dso);
+		if (!dso->is_marked) {
+			destroy(dso);
+			continue;
+		}
+		dso->is_marked = false;
+		pool->all.items[kept++] = dso;
 	}
-}
-
-char *dso_join_aliases(struct dso *dso, const struct sym_location *sym)
-{
-	string_vector names = { 0 };
-	char_vector text = { 0 };
-
-	dso_list_aliases(dso, sym, &names);
-	vector_for_each(name, &names) {
-		vector_append(&text, *name, strlen(*name));
-		vector_push(&text, name + 1 < names.items + names.count ? '\n' : '\0');
-	}
-	string_vector_deinit(&names);
-	return text.items;
-}
-
-const char *dso_label(const struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer)
-{
-	if (!sym->module)
-		return dso->name;
-	snprintf(buffer->text, sizeof(buffer->text), "[%s]", sym->module);
-	return buffer->text;
-}
-
-static const char *const reasons[DSO_ERROR_COUNT] = {
-	[DSO_ERROR_NONE] = "has code that none of its symbols covers.",
-	[DSO_ERROR_STRIPPED] = "is stripped: only exported functions have names. Install its debug symbols",
-	[DSO_ERROR_GONE] = "was deleted or replaced before ptop could read it. As root, ptop can read such a file "
-			   "while a process has it mapped.",
-	[DSO_ERROR_DENIED] = "cannot be read by this user. Run ptop with sudo.",
-	[DSO_ERROR_CHANGED] = "has changed since it was mapped, so its names might be wrong. Restart the program.",
-	[DSO_ERROR_NOT_ELF] = "is not an ELF file, so ptop cannot read names from it.",
-	[DSO_ERROR_DAMAGED] = "has a damaged symbol table. Reinstall or rebuild it.",
-	[DSO_ERROR_TOO_BIG] = "has a symbol table larger than the limit of 512 MiB.",
-	[DSO_ERROR_HIDDEN] = "has its addresses hidden in /proc/kallsyms. Run ptop with sudo; if that is "
-			     "not enough: sudo sysctl kernel.kptr_restrict=1",
-	[DSO_ERROR_GENERATED] = "is code that a runtime generated.",
-	[DSO_ERROR_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
-	[DSO_ERROR_UNMAPPED] = "is code whose mapping ptop has not seen.",
-	[DSO_ERROR_ELSEWHERE] = "is not here, or is another build. Name a folder that has it with --symfs, or "
-				"unpack what perf archive makes into ~/.debug.",
-	[DSO_ERROR_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
-			       "Record with --buildid-mmap, or name a folder that has it with --symfs.",
-	[DSO_ERROR_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",
-	[DSO_ERROR_NO_MEMORY] = "could not be read, as ptop ran out of memory.",
-	[DSO_ERROR_UNREADABLE] = "could not be read, as its file system gave an error.",
-};
-
-/* The words that follow "Install its debug symbols", to free. */
-static char *debug_remedy(const struct dso *dso)
-{
-	const bool is_libc = text_starts_with(dso->name, "libc.so") || text_starts_with(dso->name, "libm.so") ||
-	                     text_starts_with(dso->name, "ld-linux");
-
-	if (is_libc)
-		return estrdup("(libc6-dbg or glibc-debuginfo), set DEBUGINFOD_URLS");
-	return easprintf("(the -dbgsym or -debuginfo of its package: dpkg -S or rpm -qf %s), set DEBUGINFOD_URLS",
-	                 dso->path);
-}
-
-const char *dso_error_explain(enum dso_error dso_error)
-{
-	return reasons[dso_error];
-}
-
-char *dso_lines_remedy(const struct dso *dso, const char *dso_name)
-{
-	AUTO_FREE char *remedy = debug_remedy(dso);
-
-	if (strcmp(dso_name, "[kernel]") == 0 || dso->kind == DSO_VDSO)
-		return estrdup("Install the kernel's debug package (linux-image-*-dbg, kernel-debuginfo), or name its "
-		               "vmlinux with -k.");
-	if (dso->kind != DSO_FILE)
-		return estrdup("ptop reads none for generated code, modules and BPF.");
-	return easprintf("Install its debug symbols %s, or build it with -g.", remedy);
-}
-
-static char *explain_generated(const struct dso *dso, const char *reason)
-{
-	AUTO_FREE char *remedy = jit_remedy(dso->jit);
-	const bool is_bad = dso->dso_error == DSO_ERROR_TOO_BIG || dso->dso_error == DSO_ERROR_DAMAGED;
-
-	if (is_bad)
-		return easprintf("[jit] of %s is generated code whose list of names is %s.", dso->jit->runtime,
-		                 dso->dso_error == DSO_ERROR_DAMAGED ? "damaged" : "larger than the limit of 256 MiB");
-	return easprintf("[jit] of %s %s %s.", dso->jit->runtime, reason, remedy);
-}
-
-char *dso_explain(const struct dso *dso)
-{
-	const bool nameless_by_nature = dso->kind == DSO_LABEL || dso->kind == DSO_VDSO ||
-	                                (dso->kind == DSO_OTHER && dso->dso_error == DSO_ERROR_NONE);
-
-	if (nameless_by_nature)
-		return NULL;
-	if (dso->state != DSO_SETTLED)
-		return easprintf("%s is still being read.", dso->name);
-	if (dso_is_kernel(dso) && dso->dso_error == DSO_ERROR_ELSEWHERE)
-		return easprintf("%s is not known to be the one that runs here.%s", dso->name,
-		                 strcmp(dso->name, "[kernel]") == 0
-		                         ? " Name its vmlinux with -k, or unpack what perf archive makes into ~/.debug."
-		                         : "");
-	if (dso_is_kernel(dso) && !dso->dso_error)
-		return estrdup("kernel code that /proc/kallsyms does not list.");
-	if (dso->jit && dso->dso_error != DSO_ERROR_DENIED && !dso_error_is_transient(dso->dso_error))
-		return explain_generated(
-			dso, reasons[dso->dso_error == DSO_ERROR_FOREIGN ? DSO_ERROR_FOREIGN : DSO_ERROR_GENERATED]);
-	if (dso->dso_error != DSO_ERROR_STRIPPED)
-		return easprintf("%s %s", dso->name, reasons[dso->dso_error]);
-
-	AUTO_FREE char *remedy = debug_remedy(dso);
-	return easprintf("%s %s %s, or build it without -s.", dso->name, reasons[dso->dso_error], remedy);
+	pool->all.count = kept;
 }

@@ -1,140 +1,140 @@
 /*
- * A DSO is code that samples can land in: a file, the kernel, generated code. A sample is kept as a DSO and an
- * offset, and is named only when a query asks, so names that load late still reach it. The collector owns all DSOs.
+ * A DSO is code that samples can land in: a file, the kernel, or the generated code of one process. A sample is kept
+ * as a DSO and an offset, and is named only when a query asks, so symbols that load late still reach it.
+ *
+ * A pool owns all DSOs of a profile, and a DSO never moves. The collector makes every call.
  */
 #pragma once
 
-#include "src/base/file_identity.h"
-#include "src/base/map.h"
-#include "symbols/dso/code_pages.h"
-#include "symbols/dso_error.h"
-#include "symbols/find/locate.h"
-#include "symbols/symtab.h"
+#include "symbols/dso/open_files.h"
+#include "symbols/dso/sections.h"
+#include "symbols/sym_location.h"
 
-enum dso_kind {
-	DSO_FILE,
-	DSO_VDSO,
-	DSO_JIT,
-	DSO_KERNEL,
-	DSO_MODULES, /* kernel code outside the kernel's own text, as it lay at one time */
-	DSO_KSYMBOL, /* one BPF program or trampoline */
-	DSO_LABEL,   /* named only as a whole: a guest, the hypervisor, waits of unknown place */
-	DSO_OTHER,   /* nothing that has names */
+struct dso;
+struct dso_pool;
+
+/* Where a sample or a frame lies. */
+struct dso_offset {
+	struct dso *dso;
+	uint64_t offset;
 };
 
 enum dso_state {
-	DSO_UNOPENED, /* no sample has landed in it */
-	DSO_OPENING,
+	DSO_UNLOADED, /* no sample has landed in it */
 	DSO_LOADING,
-	DSO_SETTLED, /* it has the names that it will get */
+	DSO_LOADED /* it has the symbols that it will get, which may be none */
 };
 
-struct cfi;
-struct jit;
-struct dso_annotations;
+/* The same code may be mapped under several identities. Only the canonical DSO has its symbols. */
+struct dso *dso_canonical(struct dso *dso);
 
-struct dso {
-	enum dso_kind kind;
-	enum dso_state state;
-	enum dso_error dso_error;
-	enum dso_error lines_error; /* why its file could not be had when some lines were wanted */
-	char *path;
-	const char *name; /* what the DSO column shows */
-	struct file_identity identity;
-	uint64_t dso_id;       /* the same for DSOs that are one DSO to the user */
-	struct dso *canonical; /* the same code, met earlier under another identity; it has the names */
-	struct symtab table;   /* empty until settled */
-	struct map demangled;
-	bool is_saved; /* its names and lines come from a saved profile, and only its code from a file */
-	enum dso_state cfi_state;
-	struct cfi *cfi; /* NULL until a stack needs it, and if the file cannot be read */
-	code_pages code; /* where that does not describe it */
-	enum dso_state variables_state;
-	struct symtab variables;            /* empty until a data address needs them */
-	bool is_runtime;                    /* the C or C++ library, the dynamic loader or the vdso */
-	struct jit *jit;                    /* of one process's generated code; else NULL */
-	struct dso_annotations *inspection; /* NULL until its lines or its code are asked for */
-	struct located_file file;   /* kept open, as it may be deleted before it is annotated; -1 if it is not */
-	struct mapping_owner owner; /* to open it again if it is not */
-	size_t copied_bytes;        /* if that file is a copy in memory; else 0 */
-	bool is_being_copied;
-	struct {
-		uint64_t address, ns;
-		int32_t pid, tid;
-		bool is_new;  /* since `ns` */
-	} use;                /* its latest sample or frame */
-	uint64_t base;        /* of a BPF program: its address */
-	uint64_t mapped_ns;   /* of the mapping for which it was opened */
-	uint64_t asked_ns;    /* when it was opened */
-	uint64_t sampled_ns;  /* the last sweep before which it had samples, by the profile's time */
-	bool was_sampled;     /* since that */
-	bool is_pruned;       /* it has only the names that history needs, and gets no more samples */
-	bool *wanted_symbols; /* one for each, while it is being pruned; else NULL */
-	bool is_counted;      /* somebody has relied on its ids since they last changed */
-	bool in_use;          /* set by whoever refers to it before dso_cache_sweep */
-};
+enum dso_kind dso_kind(const struct dso *dso);
+enum dso_state dso_state(const struct dso *dso);
+enum dso_error dso_error(const struct dso *dso);
+uint64_t dso_id(const struct dso *dso);
+const char *dso_path(const struct dso *dso);
+const char *dso_name(const struct dso *dso);
+const struct symtab *dso_symtab(const struct dso *dso);
 
-/* Where an offset lies. The ids stay the same when DSOs are freed and loaded again. */
-struct sym_location {
-	uint64_t dso_id, symbol_id;
-	const struct symbol *symbol; /* NULL outside every known function */
-	const char *module;          /* of a kernel symbol, or NULL */
-	uint64_t offset;             /* in the table, which generated code may not have had when it was sampled */
-};
+/* Its file as it was found. The descriptors are -1 if it is not open. */
+const struct located_file *dso_located(const struct dso *dso);
 
-/* Room for a label that has to be put together. */
-struct label_buffer {
-	char text[320];
-};
+/* That of its file or else of its mapping. The size is 0 if it has none. */
+struct build_id dso_build_id(const struct dso *dso);
 
-struct dso *dso_create(enum dso_kind kind, const char *path);
-void dso_destroy(struct dso *dso);
+/* Whether it is the C or C++ library, the dynamic loader or the vdso. */
+bool dso_is_c_runtime(const struct dso *dso);
 
-/* Takes over a better table than the one that it has. */
-void dso_replace_table(struct dso *dso, struct symtab *table);
+/* Whether symbols are added as it runs. Its names then move in memory, and a function may be there several times. */
+bool dso_is_growing(const struct dso *dso);
 
-/* Keeps its wanted symbols alone, and nothing that new samples would need. */
-void dso_prune(struct dso *dso);
-
-/* The DSO that has this one's names. The calls below want that one. */
-static inline struct dso *dso_canonical(struct dso *dso)
+static inline enum code_kind dso_code_kind(const struct dso *dso)
 {
-	return dso->canonical ? dso->canonical : dso;
+	return dso_kinds[dso_kind(dso)].code;
 }
 
 static inline bool dso_is_kernel(const struct dso *dso)
 {
-	return dso->kind == DSO_KERNEL || dso->kind == DSO_MODULES || dso->kind == DSO_KSYMBOL;
+	return dso_code_kind(dso) == CODE_KERNEL;
 }
+
+static inline bool dso_is_generated(const struct dso *dso)
+{
+	return dso_code_kind(dso) == CODE_GENERATED;
+}
+
+/* Starts to read its symbols. `owner` is a task that has had it mapped since `mapped_ns`. */
+void dso_load(struct dso *dso, const struct mapping_owner *owner, uint64_t mapped_ns);
+
+/* Call for each sample or frame in user code. */
+void dso_note_use(struct dso *dso, struct dso_use use);
+
+/* The calls from here to the next heading want a canonical DSO. */
 
 struct sym_location dso_resolve(const struct dso *dso, uint64_t offset);
 
-/* The same of its original, for a caller that keeps the ids: dso_cache_renamings tells when they may have changed. */
-static inline struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset)
-{
-	struct dso *const canonical = dso_canonical(dso);
-	const struct sym_location sym = dso_resolve(canonical, offset);
+/* The offset at which the function that holds this offset starts; the offset itself outside every function. */
+uint64_t dso_function_offset(const struct dso *dso, uint64_t offset);
 
-	canonical->is_counted |= !canonical->jit || !sym.symbol; /* generated code only gains names */
-	return sym;
-}
+/* Between offsets in the symbol table and the addresses of the code. The second gives UINT64_MAX for none. */
+uint64_t dso_address_of(const struct dso *dso, uint64_t offset);
+uint64_t dso_offset_of(const struct dso *dso, uint64_t address);
 
-static inline bool sym_is_named(const struct sym_location *sym)
-{
-	return sym->symbol && sym->symbol->name;
-}
+/* The demangled name of a symbol that has one. It is valid until the DSO's symbols change. */
+const char *dso_symbol_name(struct dso *dso, const struct symbol *symbol);
 
-/* Valid while the DSO and the buffer are. Code without a name gets a label in brackets. */
-const char *dso_symbol_label(struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer);
-const char *dso_label(const struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer);
+/* A copy for a worker to reach its file by, or the code of `function` if that is not NULL. The caller destroys it. */
+struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location *function);
 
-/* The other functions that the linker has folded into its code. The second puts them on lines, to free; NULL for none.
+/* Starts to read its call frame information or its variables, once it has loaded. False while that is under way. */
+bool dso_prepare(struct dso *dso, enum section which);
+
+/* NULL, and empty, until they have been prepared. */
+const struct cfi *dso_cfi(const struct dso *dso);
+const struct symtab *dso_variables(const struct dso *dso);
+
+/* The `read` of a code_reader whose `code` is a DSO. It starts to read what is not there yet. */
+enum code_read dso_read_code(void *dso, uint64_t offset, uint8_t *bytes);
+
+/* The pool, and caching. */
+
+/* Resolves an offset of any DSO for a caller that keeps the ids. dso_pool_renamings tells when they are outdated. */
+struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset);
+
+/* Keeps the canonical DSO, and its symbol at this offset, through the next sweep. Hold on to the one that it returns.
  */
-void dso_list_aliases(struct dso *dso, const struct sym_location *sym, string_vector *names);
-char *dso_join_aliases(struct dso *dso, const struct sym_location *sym);
+struct dso *dso_mark(struct dso *dso, uint64_t offset);
 
-/* Why code of this DSO has no name, with the remedy, as a string to free; NULL if there is nothing to say. */
-char *dso_explain(const struct dso *dso);
+/* Keeps a DSO with all its symbols, as more samples may land in it. */
+void dso_mark_whole(struct dso *dso);
 
-/* How to get lines for its code, as a sentence to free. `dso` is its label, which tells a module from the kernel. */
-char *dso_lines_remedy(const struct dso *dso, const char *dso_name);
+/* Between marking and the sweep: whether it will be kept at all, and whether it will be fit for new samples. */
+bool dso_is_marked(const struct dso *dso);
+bool dso_stays_whole(struct dso *dso);
+
+/* Destroy the workers first. */
+struct dso_pool *dso_pool_create(struct workers *workers, const struct search_paths *search,
+                                 const struct code_origin *origin);
+void dso_pool_destroy(struct dso_pool *pool);
+
+const struct loader *dso_pool_loader(const struct dso_pool *pool);
+size_t dso_pool_count(const struct dso_pool *pool);
+struct dso *dso_pool_at(const struct dso_pool *pool, size_t index);
+
+/* Of the DSOs themselves, without their symbols. */
+size_t dso_pool_bytes(const struct dso_pool *pool);
+
+/* Grows whenever an id that dso_resolve_cached has given may have changed. */
+uint64_t dso_pool_renamings(const struct dso_pool *pool);
+
+/* Lets go of the files of programs that have ended (symbols/dso/open_files.h). Call it several times a second. */
+void dso_pool_release_files(struct dso_pool *pool, dso_is_running_function *is_running, void *context);
+
+/*
+ * Call after all dso_mark_whole and before any dso_mark. A file that is not marked by then, and has had no samples for
+ * `idle_ns`, keeps only the symbols that are marked afterwards. With NEVER, none loses any.
+ */
+void dso_pool_begin_sweep(struct dso_pool *pool, uint64_t now, uint64_t idle_ns);
+
+/* Frees the DSOs that are not marked, prunes those files, and clears the marks. */
+void dso_pool_sweep(struct dso_pool *pool);

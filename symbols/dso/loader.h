@@ -1,58 +1,55 @@
-/* Gives DSOs their names, on workers. Only symbols/ uses this. */
+/* Runs the jobs that read for DSOs on the workers, and knows which DSOs are waiting for one. Collector only. */
 #pragma once
 
+#include "src/base/vector.h"
 #include "src/base/workers.h"
-#include "symbols/dso/dso.h"
-#include "symbols/find/locate.h"
-#include "symbols/kernel/kallsyms.h"
-#include "symbols/recorded/recorded.h"
 #include "symbols/search.h"
 
+struct dso;
+
+struct running_job {
+	struct dso *dso;
+	uint64_t requested_ns; /* when the DSO's symbols were asked for */
+};
+
+/* One with its first three members set is ready. */
 struct loader {
 	struct workers *workers;
 	struct search_paths search;
-	size_t most_open_files;
-	VECTOR(struct dso *) open; /* that keep their files so */
-	size_t copied_bytes;       /* of those that are copies */
-	VECTOR(struct dso *) busy; /* opening or loading; they must not be freed */
-	struct map canonicals;     /* the DSO that has the names of each dso_id */
-	uint64_t renamings;
-	struct recorded recorded; /* empty unless the code is a recording's */
-
-	/* Set once the kernel has been read. */
-	struct kernel_text kernel_text;
-	char *listing;       /* /proc/modules at the last look */
-	struct dso *modules; /* has the names of all in that listing; NULL if none has */
+	struct code_origin origin;
+	VECTOR(struct running_job) running; /* their DSOs must not be freed */
 };
 
-void loader_init(struct loader *loader, struct workers *workers, const struct search_paths *search);
-void loader_deinit(struct loader *loader);
+/* The first member of a job's own structure. Only its `finish` may use the loader and the DSO. */
+struct dso_job {
+	struct job job;
+	struct loader *loader;
+	struct running_job of;
+};
 
-/* Starts to open and read the DSO. It must outlive the job or the workers. */
-void loader_start(struct loader *loader, struct dso *dso, const struct mapping_owner *owner);
-
-/* Makes sure of a look at a process's generated code that begins after this time. */
-void loader_poll_jit(struct loader *loader, struct dso *dso, uint64_t after_ns);
-
-void loader_read_cfi(struct loader *loader, struct dso *dso);
-void loader_read_code(struct loader *loader, struct dso *dso, uint64_t offset);
-void loader_read_variables(struct loader *loader, struct dso *dso);
-
-/* Call when the DSO's places, or their lines, get other ids. */
-static inline void loader_rename(struct loader *loader, struct dso *dso)
+static inline void loader_submit(struct dso_job *job, const struct job_type *type)
 {
-	loader->renamings += dso->is_counted;
-	dso->is_counted = false;
+	job->job.type = type;
+	vector_push(&job->loader->running, job->of);
+	workers_submit(job->loader->workers, &job->job);
 }
 
-/* Its job is done. */
-void loader_release(struct loader *loader, const struct dso *dso);
+/* Each job's `finish` calls this. */
+static inline void loader_finish(const struct dso_job *job)
+{
+	vector_for_each(running, &job->loader->running) {
+		if (running->dso == job->of.dso && running->requested_ns == job->of.requested_ns) {
+			*running = job->loader->running.items[--job->loader->running.count];
+			break;
+		}
+	}
+}
 
-/* Closes its file, and lends its names to no other DSO. Call it before freeing one. */
-void loader_forget(struct loader *loader, struct dso *dso);
-
-/* In held_files.c. The first is for a DSO that is about to get its descriptors. */
-void loader_hold_file(struct loader *loader, struct dso *dso);
-void loader_close_file(struct loader *loader, const struct dso *dso);
-void loader_release_files(struct loader *loader, bool (*is_running)(void *context, const struct dso *dso),
-                          void *context);
+/* Whether no job runs for a DSO whose symbols were asked for before this time. */
+static inline bool loader_is_done(const struct loader *loader, uint64_t requested_before_ns)
+{
+	vector_for_each(running, &loader->running)
+		if (running->requested_ns < requested_before_ns)
+			return false;
+	return true;
+}

@@ -1,6 +1,7 @@
 #include "symbols/dwarf/cfi.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "symbols/dwarf/cfi_expression.h"
 #include "symbols/dwarf/debug_file.h"

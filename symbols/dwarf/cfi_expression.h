@@ -3,7 +3,9 @@
 
 #include <elfutils/libdw.h>
 
-#include "symbols/dwarf/cfi.h"
+#include "src/base/registers.h"
+#include "src/base/util.h"
+#include "symbols/dwarf/stack_copy.h"
 
 struct cfi_context {
 	const struct registers *registers;

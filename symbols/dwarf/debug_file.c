@@ -1,6 +1,5 @@
 #include "symbols/dwarf/debug_file.h"
 
-#include "src/base/cursor.h"
 #include "src/base/text.h"
 #include "symbols/elf/decompress.h"
 #include "symbols/elf/elf_file.h"

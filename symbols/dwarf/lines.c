@@ -1,10 +1,10 @@
 #include "symbols/dwarf/lines.h"
 
 #include <dwarf.h>
+#include <fcntl.h>
 
 #include "src/base/text.h"
 #include "symbols/demangle.h"
-#include "symbols/dwarf/debug_file.h"
 #include "symbols/dwarf/dwo.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/elf/elf_file.h"

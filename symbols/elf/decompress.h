@@ -2,8 +2,7 @@
 #pragma once
 
 #include <libelf.h>
-
-#include "src/base/util.h"
+#include <stddef.h>
 
 /* MiniDebugInfo: a small ELF file with the symbols that are not exported. NULL if there is none. */
 char *decompress_mini_debug_info(Elf *elf, size_t *size);

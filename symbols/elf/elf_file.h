@@ -4,7 +4,6 @@
 #include <gelf.h>
 
 #include "src/base/file_identity.h"
-#include "symbols/dso_error.h"
 #include "symbols/symtab.h"
 
 #define AUTO_ELF __attribute__((cleanup(cleanup_elf)))
@@ -44,9 +43,3 @@ bool elf_file_has_lines(Elf *elf);
 bool elf_file_has_symtab(Elf *elf);
 
 enum binding elf_file_binding(const GElf_Sym *symbol);
-
-/* Fills and finishes `table`. `debug` is its separate debug file, or NULL. */
-enum dso_error elf_file_read_functions(Elf *elf, Elf *debug, struct symtab *table);
-
-/* The same for its variables. Each is at the offset that it would have if the file were mapped as its code is. */
-void elf_file_read_variables(Elf *elf, Elf *debug, struct symtab *table);

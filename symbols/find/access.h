@@ -5,9 +5,9 @@
 #pragma once
 
 #include <fcntl.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
-
-#include "src/base/util.h"
 
 /* In place of a descriptor of a root directory. */
 enum {

@@ -1,6 +1,8 @@
 /* Finds the separate debug files of a file that has been located. Workers only. */
 #pragma once
 
+#include <gelf.h>
+
 #include "symbols/find/locate.h"
 
 struct debug_search {

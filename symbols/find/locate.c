@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-
 #include <linux/fs.h>
 #include <linux/magic.h>
-
 #include <sys/ioctl.h>
-
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "src/base/clock.h"
@@ -43,15 +41,22 @@ uint64_t locate_stamp(int fd)
 	return fstat(fd, &status) ? 0 : hash_word(timespec_ns(status.st_mtim), (uint64_t)status.st_size);
 }
 
+enum proof {
+	BY_IDENTITY,
+	BY_MAPPING, /* the path leads through the mapping itself, so the inode cannot be a reused one */
+	BY_RECORDED_IDENTITY,
+	BY_USERS_WORD
+};
+
 /* A recording may be old enough for the inode to have been used again. */
-static bool has_changed(int fd, const struct stat *status, const struct wanted_file *wanted, bool held)
+static bool has_changed(int fd, const struct stat *status, const struct wanted_file *wanted, enum proof proof)
 {
 	long generation = 0;
 
-	if (!wanted->recording.is_set)
+	if (proof != BY_RECORDED_IDENTITY)
 		return is_after(status->st_ctim, wanted->mapped_ns) &&
-		       (!held || is_after(status->st_mtim, wanted->mapped_ns));
-	return timespec_ns(status->st_ctim) > wanted->recording.calendar_ns ||
+		       (proof != BY_MAPPING || is_after(status->st_mtim, wanted->mapped_ns));
+	return timespec_ns(status->st_ctim) > wanted->origin.calendar_ns ||
 	       (wanted->identity.generation && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0 &&
 	        (uint32_t)generation != (uint32_t)wanted->identity.generation);
 }
@@ -63,12 +68,6 @@ static struct access limited_to_owner(struct access access, const struct stat *s
 	owner.is_confined = access.is_confined;
 	return access.is_limited && access.user == owner.user ? access : owner;
 }
-
-enum proof {
-	BY_IDENTITY,
-	BY_MAPPING, /* the path leads through the mapping itself, so the inode cannot be a reused one */
-	BY_USERS_WORD
-};
 
 /*
  * A build id goes with the size, since a stripped copy has the same. Without one, the time of the inode's last change
@@ -97,7 +96,7 @@ static enum dso_error check_identity(int fd, const struct stat *status, const st
 		return build_id_equals(id, &wanted->identity.build_id) ? DSO_ERROR_NONE : DSO_ERROR_GONE;
 	if (!is_same_inode(fd, status, &wanted->identity))
 		return DSO_ERROR_GONE;
-	return has_changed(fd, status, wanted, proof == BY_MAPPING) ? DSO_ERROR_CHANGED : DSO_ERROR_NONE;
+	return has_changed(fd, status, wanted, proof) ? DSO_ERROR_CHANGED : DSO_ERROR_NONE;
 }
 
 static struct build_id build_id_of(int fd, bool *is_elf)
@@ -193,19 +192,20 @@ static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 	}
 }
 
-static enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_file *found)
+enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_file *found)
 {
 	const struct build_id *const id = &wanted->identity.build_id;
 	string_vector paths = { 0 };
 
 	*found = (struct located_file){ .fd = -1, .root_fd = -1 };
 
-	enum dso_error dso_error = id->size || (wanted->recording.may_be_here && wanted->identity.inode)
-	                                   ? try_path(wanted, OUR_ROOT, wanted->path, BY_IDENTITY, found)
+	enum dso_error dso_error = id->size || (wanted->origin.may_be_this_host && wanted->identity.inode)
+	                                   ? try_path(wanted, OUR_ROOT, wanted->path, BY_RECORDED_IDENTITY, found)
 	                                   : DSO_ERROR_UNPROVEN;
 	list_copies(wanted, &paths);
 	vector_for_each(path, &paths)
-		if (dso_error && !try_path(wanted, OUR_ROOT, *path, id->size ? BY_IDENTITY : BY_USERS_WORD, found))
+		if (dso_error &&
+		    !try_path(wanted, OUR_ROOT, *path, id->size ? BY_RECORDED_IDENTITY : BY_USERS_WORD, found))
 			dso_error = DSO_ERROR_NONE;
 	string_vector_deinit(&paths);
 
@@ -213,7 +213,7 @@ static enum dso_error locate_recorded(const struct wanted_file *wanted, struct l
 		dso_error && id->size && debuginfod_is_configured() ? debuginfod_fetch(id, FETCH_PROGRAM) : -1;
 	AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fetched);
 	if (fetched >= 0)
-		dso_error = try_path(wanted, OUR_ROOT, path, BY_IDENTITY, found);
+		dso_error = try_path(wanted, OUR_ROOT, path, BY_RECORDED_IDENTITY, found);
 	if (dso_error == DSO_ERROR_GONE || dso_error == DSO_ERROR_CHANGED)
 		return id->size ? DSO_ERROR_ELSEWHERE : DSO_ERROR_UNPROVEN;
 	return dso_error;
@@ -228,7 +228,7 @@ static bool is_in_our_root(const char *path, int fd)
 	       here.st_ino == mapped.st_ino;
 }
 
-static enum dso_error locate_running(const struct wanted_file *wanted, struct located_file *found)
+enum dso_error locate_running(const struct wanted_file *wanted, struct located_file *found)
 {
 	const struct mapping_owner *const owner = &wanted->owner;
 	int32_t task = owner->tid; /* first, as /proc has nothing under a main thread that has exited */
@@ -238,7 +238,7 @@ static enum dso_error locate_running(const struct wanted_file *wanted, struct lo
 		found->root_fd = open_root(task = owner->pid);
 	if (found->root_fd < 0 && dso_error_of_errno(errno, DSO_ERROR_NONE))
 		return dso_error_of_errno(errno, DSO_ERROR_NONE);
-	if (!access_of_task(task, found->root_fd, &found->access) && !wanted->trusts_the_gone)
+	if (!access_of_task(task, found->root_fd, &found->access) && !wanted->origin.is_own_command)
 		found->access = access_of_stranger();
 
 	AUTO_FREE char *mapped = easprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, owner->start, owner->end);
@@ -268,11 +268,6 @@ static enum dso_error locate_running(const struct wanted_file *wanted, struct lo
 	}
 	found->is_in_our_root = !dso_error && found->access.is_confined && is_in_our_root(wanted->path, found->fd);
 	return dso_error;
-}
-
-enum dso_error locate_file(const struct wanted_file *wanted, struct located_file *found)
-{
-	return (wanted->recording.is_set ? locate_recorded : locate_running)(wanted, found);
 }
 
 bool locate_saved(const char *path, struct located_file *known, const char *symfs)

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include <libelf.h>
-
+#include "src/base/file_identity.h"
 #include "symbols/dso_error.h"
 #include "symbols/find/access.h"
 #include "symbols/search.h"
@@ -24,8 +23,7 @@ struct wanted_file {
 	struct mapping_owner owner;
 	uint64_t mapped_ns; /* a file that is known by its inode must not have changed since */
 	const char *symfs;  /* a folder that may have a copy; NULL or empty for none */
-	struct recording_origin recording;
-	bool trusts_the_gone; /* as in struct search_paths */
+	struct code_origin origin;
 };
 
 struct located_file {
@@ -40,8 +38,12 @@ struct located_file {
 	uint64_t content_id; /* the same for the same file, however it was identified */
 };
 
-/* Sets both descriptors in any case; the caller closes those that are not -1. */
-enum dso_error locate_file(const struct wanted_file *wanted, struct located_file *found);
+/*
+ * These open the file of a process on this machine, and that of a process in a recording. They set both descriptors in
+ * any case; the caller closes those that are not -1.
+ */
+enum dso_error locate_running(const struct wanted_file *wanted, struct located_file *found);
+enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_file *found);
 
 /* Of the open file as it is now. */
 uint64_t locate_stamp(int fd);

@@ -69,7 +69,7 @@ static bool try_neighbour(const struct mapping_owner *owner, const struct proc_m
 
 	if (*path != '/' || (near->end != range.start && near->start != range.end))
 		return false;
-	locate_file(&wanted, &file);
+	locate_running(&wanted, &file);
 
 	AUTO_CLOSE int fd = file.fd, root_fd = file.root_fd;
 	AUTO_ELF Elf *elf = elf_file_open(fd);

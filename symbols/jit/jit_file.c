@@ -2,13 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "src/base/clock.h"
 #include "src/base/cursor.h"
 #include "src/base/file.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "symbols/symtab.h"
+#include "symbols/demangle.h"
 
 /* File times come from a coarse clock. */
 #define FILE_TIME_SLACK_NS (20 * MILLISECOND)

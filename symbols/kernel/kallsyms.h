@@ -1,6 +1,8 @@
 /* The names of the kernel, its modules and its BPF programs. Workers only: the kernel takes 70 ms to list them. */
 #pragma once
 
+#include <stdio.h>
+
 #include "symbols/dso_error.h"
 #include "symbols/symtab.h"
 

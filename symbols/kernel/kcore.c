@@ -1,5 +1,6 @@
 #include "symbols/kernel/kcore.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
 
 #include "src/base/cursor.h"
@@ -43,7 +44,8 @@ static int try_vmlinux(const char *path, const struct build_id *id, uint64_t tex
 	return take_fd(&fd);
 }
 
-int kernel_open_vmlinux(const struct search_paths *search, uint64_t text_start, uint64_t *shift)
+int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
+                        uint64_t *shift)
 {
 	static const char *const places[][2] = {
 		{ "/usr/lib/debug/boot/vmlinux-", "" },
@@ -51,24 +53,23 @@ int kernel_open_vmlinux(const struct search_paths *search, uint64_t text_start, 
 		{ "/boot/vmlinux-", "" },
 		{ "/lib/modules/", "/build/vmlinux" },
 	};
-	const struct build_id id = search->recording.is_set ? search->recording.kernel_id : kernel_build_id();
 	const char *const path = search->vmlinux, *const symfs = search->symfs;
-	AUTO_FREE char *cached = locate_in_cache(&id, "/elf"), *copy = easprintf("%s/vmlinux", symfs);
+	AUTO_FREE char *cached = locate_in_cache(id, "/elf"), *copy = easprintf("%s/vmlinux", symfs);
 	struct utsname system;
 	int fd = -1;
 
 	if (*path || uname(&system))
-		return try_vmlinux(path, &id, text_start, shift);
+		return try_vmlinux(path, id, text_start, shift);
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(places) && fd < 0; i++) {
 		AUTO_FREE char *candidate =
 			easprintf("%s%s%s%s", i % 2 ? "" : symfs, places[i / 2][0], system.release, places[i / 2][1]);
 
-		fd = try_vmlinux(candidate, &id, text_start, shift);
+		fd = try_vmlinux(candidate, id, text_start, shift);
 	}
 	if (fd < 0 && *symfs)
-		fd = try_vmlinux(copy, &id, text_start, shift);
+		fd = try_vmlinux(copy, id, text_start, shift);
 	if (fd < 0 && cached)
-		fd = try_vmlinux(cached, &id, text_start, shift);
+		fd = try_vmlinux(cached, id, text_start, shift);
 	return fd;
 }
 

@@ -1,14 +1,15 @@
 /* The running kernel's code and debug information. Workers only. */
 #pragma once
 
-#include "src/base/util.h"
+#include "src/base/file_identity.h"
 #include "symbols/search.h"
 
 /*
- * A descriptor of the vmlinux that has the running kernel's build id, or -1: the one at `path` or, if that is empty,
- * in a usual place. `text_start` is where its code lies now, and `shift` gets how far that is from where it was linked.
+ * Opens the vmlinux that has this build id: the one that the user has named, or else one in a usual place. -1 if there
+ * is none. `text_start` is where the kernel's code lay, and `shift` gets how far that is from where it was linked.
  */
-int kernel_open_vmlinux(const struct search_paths *search, uint64_t text_start, uint64_t *shift);
+int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
+                        uint64_t *shift);
 
 /* From /proc/kcore, so with whatever the kernel has patched. */
 bool kernel_read_code(uint64_t address, void *bytes, size_t size);

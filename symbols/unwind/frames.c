@@ -59,8 +59,8 @@ uint32_t frames_add(struct frames *frames, struct dso *dso, uint64_t offset)
 
 static bool is_named(const struct dso *dso, uint64_t offset, const char *ending)
 {
-	const struct symbol *const symbol = symtab_find(&dso->table, offset);
-	const char *const name = symbol ? symtab_name(&dso->table, symbol) : NULL;
+	const struct symbol *const symbol = symtab_find(dso_symtab(dso), offset);
+	const char *const name = symbol ? symtab_name(dso_symtab(dso), symbol) : NULL;
 
 	return name && strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
@@ -81,14 +81,14 @@ static struct rule rule_at_start(enum machine machine)
 
 static struct rule derive_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
-	const struct symtab *const table = &frame->dso->table;
+	const struct symtab *const table = dso_symtab(frame->dso);
 	const struct symbol *const symbol = symtab_find(table, frame->offset);
 	const char *const name = symbol ? symtab_name(table, symbol) : NULL;
 	struct x86_location place = { .offset = frame->offset, .is_caller = is_caller };
 
 	if (is_caller && frames_return_site(frame, reader) == SITE_SIGRETURN)
 		return (struct rule){ .kind = RULE_SIGRETURN };
-	if (is_caller && cfi_has_frame_pointers(frame->dso->cfi))
+	if (is_caller && cfi_has_frame_pointers(dso_cfi(frame->dso)))
 		return (struct rule){ .kind = RULE_NONE };
 	if (symbol) {
 		place.start = symtab_function_offset(table, frame->offset);
@@ -106,13 +106,13 @@ static struct rule make_rule(struct frames *frames, struct frame *frame, struct 
                              uint64_t address)
 {
 	const struct dso *const dso = frame->dso;
-	const struct symbol *const symbol = symtab_find(&dso->table, frame->offset);
+	const struct symbol *const symbol = symtab_find(dso_symtab(dso), frame->offset);
 	const bool is_arm64 = reader->machine == MACHINE_ARM64;
 
-	if (cfi_is_entry(dso->cfi, address) && (dso->is_runtime || (is_caller && !symbol)))
+	if (cfi_is_entry(dso_cfi(dso), address) && (dso_is_c_runtime(dso) || (is_caller && !symbol)))
 		return (struct rule){ .kind = RULE_OUTERMOST };
 	if ((symbol && symbol->start == address) || is_named(dso, frame->offset, "@plt") ||
-	    (!is_arm64 && !is_caller && strcmp(dso->name, "libc.so.6") == 0))
+	    (!is_arm64 && !is_caller && strcmp(dso_name(dso), "libc.so.6") == 0))
 		return rule_at_start(reader->machine);
 	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frames, frame, reader, is_caller);
 }
@@ -122,18 +122,18 @@ static struct rule rule_of(struct frames *frames, struct frame *frame, struct co
 	const struct dso *const dso = frame->dso;
 	uint64_t address = frame->offset;
 
-	if (reader->machine == MACHINE_ARM64 && dso->kind == DSO_VDSO &&
+	if (reader->machine == MACHINE_ARM64 && dso_kind(dso) == DSO_VDSO &&
 	    (is_named(dso, address, "_rt_sigreturn") || is_named(dso, address + 1, "_rt_sigreturn")))
 		return (struct rule){ .kind = RULE_SIGRETURN };
-	if (!dso->cfi || !symtab_to_address(&dso->table, &address))
+	if (!dso_cfi(dso) || !symtab_to_address(dso_symtab(dso), &address))
 		return (struct rule){ .kind = RULE_NONE };
 
-	const struct rule rule = cfi_rule(dso->cfi, address, reader->machine);
-	const struct symbol *const next = symtab_find(&dso->table, frame->offset + 1);
+	const struct rule rule = cfi_rule(dso_cfi(dso), address, reader->machine);
+	const struct symbol *const next = symtab_find(dso_symtab(dso), frame->offset + 1);
 
 	/* A signal trampoline is returned to without a call too, and has a general rule. */
 	frame->may_be_entry =
-		dso->kind == DSO_FILE && !cfi_has_frame_pointers(dso->cfi) &&
+		dso_kind(dso) == DSO_FILE && !cfi_has_frame_pointers(dso_cfi(dso)) &&
 		(rule.kind == RULE_NONE || (rule.kind == RULE_PLAIN && next && next->start == address + 1));
 	return rule.kind == RULE_NONE ? make_rule(frames, frame, reader, is_caller, address) : rule;
 }
@@ -155,9 +155,8 @@ void frames_sweep(struct frames *frames)
 	const size_t unused_before = frames->unused.count;
 
 	vector_for_each(frame, &frames->all) {
-		if (frame->in_use) {
-			frame->dso->in_use = true;
-			frame->in_use = false;
+		if (frame->is_marked) {
+			frame->is_marked = false;
 			frame->rule = forgets_rules ? 0 : frame->rule;
 		} else if (frame->dso) {
 			frame->dso = NULL;

@@ -5,9 +5,10 @@
 #pragma once
 
 #include "src/base/hash.h"
+#include "src/base/map.h"
 #include "symbols/code/return_site.h"
 #include "symbols/code/x86_frame.h"
-#include "symbols/dwarf/cfi.h"
+#include "symbols/dso/dso.h"
 
 struct frame {
 	struct dso *dso; /* NULL if the number is free */
@@ -16,7 +17,7 @@ struct frame {
 	uint8_t note;      /* for the owner of the stacks to remember something by; starts as 0 */
 	uint8_t site;      /* an enum return_site, of the byte after it */
 	bool may_be_entry; /* that byte starts a function, or nothing describes this one; known with the rule */
-	bool in_use;       /* set by whoever refers to it before frames_sweep */
+	bool is_marked;
 };
 
 struct frames {
@@ -73,7 +74,24 @@ static inline enum return_site frames_return_site(struct frame *frame, struct co
 	return (enum return_site)frame->site;
 }
 
-/* Frees those not marked in_use, clears the marks, and keeps the DSOs of the rest from being swept. */
+static inline void frame_set_note(struct frame *frame, uint8_t note)
+{
+	frame->note = note;
+}
+
+/* Keeps a frame, and its function, through the next sweep. */
+static inline void frames_mark(struct frames *frames, uint32_t number)
+{
+	struct frame *const frame = &frames->all.items[number];
+
+	if (!frame->is_marked) {
+		dso_mark(frame->dso, frame->offset);
+		dso_mark_whole(frame->dso); /* which the index has it under */
+	}
+	frame->is_marked = true;
+}
+
+/* Frees those that are not marked, and clears the marks. */
 void frames_sweep(struct frames *frames);
 
 size_t frames_bytes(const struct frames *frames);

@@ -36,6 +36,8 @@ static enum stack_end add_frame(struct walk *walk, uint64_t address)
 
 		if (end != STACK_COMPLETE)
 			return end;
+		walk->traits = (struct code_traits){ dso_cfi(walk->code.dso), dso_is_generated(walk->code.dso),
+			                             dso_is_c_runtime(walk->code.dso) };
 	}
 	walk->numbers[walk->depth++] = frames_intern(walk->frames, walk->code.dso, address - walk->code.bias);
 	return STACK_COMPLETE;
@@ -74,9 +76,10 @@ static bool has_own_link(const struct unwinding *unwinding)
 	const struct mapping *const code = &unwinding->walk->code;
 	const uint64_t link = unwinding->registers.values[unwinding->machine.link] & ARM64_ADDRESS_MASK;
 
-	return code->dso->jit || (link - code->start < code->end - code->start &&
-	                          symtab_find(&code->dso->table, link - 1 - code->bias) ==
-	                                  symtab_find(&code->dso->table, unwinding->registers.pc - code->bias));
+	return unwinding->walk->traits.is_generated ||
+	       (link - code->start < code->end - code->start &&
+	        symtab_find(dso_symtab(code->dso), link - 1 - code->bias) ==
+	                symtab_find(dso_symtab(code->dso), unwinding->registers.pc - code->bias));
 }
 
 static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
@@ -97,31 +100,25 @@ static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
 	return stack_read(&unwinding->copy, fp, &values[machine->fp]);
 }
 
-/* The kernel links a frame record of its own into the chain, but only the stack pointer tells where the registers are.
+/*
+ * Restores the registers that the kernel has saved in a signal frame, and the pc that follows them. On arm64 it links a
+ * frame record of its own into the chain, but only the stack pointer tells where the registers are.
  */
-static bool step_over_arm64_signal(struct unwinding *unwinding)
+static bool step_over_signal(struct unwinding *unwinding)
 {
+	static const uint8_t x86_64_numbers[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
 	struct registers *const registers = &unwinding->registers;
-	const uint64_t saved = registers->values[unwinding->machine.sp] + ARM64_SIGNAL_REGISTERS;
+	const bool is_arm64 = registers->machine == MACHINE_ARM64;
+	const size_t count = is_arm64 ? MAX_REGISTERS : ARRAY_SIZE(x86_64_numbers);
+	const uint64_t saved = registers->values[unwinding->machine.sp] +
+	                       (is_arm64 ? ARM64_SIGNAL_REGISTERS : X86_64_SIGNAL_REGISTERS);
 	bool ok = unwinding->knows_sp;
 
-	for (size_t i = 0; i <= MAX_REGISTERS; i++)
-		ok = ok && stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
-		                      i < MAX_REGISTERS ? &registers->values[i] : &registers->pc);
-	return unwinding->was_interrupted = ok;
-}
-
-static bool step_over_x86_64_signal(struct unwinding *unwinding)
-{
-	static const uint8_t numbers[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
-	struct registers *const registers = &unwinding->registers;
-	const uint64_t saved = registers->values[unwinding->machine.sp] + X86_64_SIGNAL_REGISTERS;
-	bool ok = true;
-
-	for (size_t i = 0; i <= ARRAY_SIZE(numbers); i++)
-		ok = ok && stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
-		                      i < ARRAY_SIZE(numbers) ? &registers->values[numbers[i]] : &registers->pc);
-	return unwinding->was_interrupted = ok;
+	for (size_t i = 0; ok && i < count; i++)
+		ok = stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
+		                &registers->values[is_arm64 ? i : x86_64_numbers[i]]);
+	return unwinding->was_interrupted =
+	               ok && stack_read(&unwinding->copy, saved + count * sizeof(uint64_t), &registers->pc);
 }
 
 static bool step_indirectly(struct unwinding *unwinding, const struct rule *rule)
@@ -145,8 +142,9 @@ static bool step_generally(struct unwinding *unwinding)
 	const struct frame *const frame = last_frame(unwinding->walk);
 	uint64_t address = frame->offset;
 
-	return unwinding->knows_sp && symtab_to_address(&frame->dso->table, &address) &&
-	       cfi_step(frame->dso->cfi, address, &unwinding->registers, &unwinding->copy, &unwinding->was_interrupted);
+	return unwinding->knows_sp && symtab_to_address(dso_symtab(frame->dso), &address) &&
+	       cfi_step(dso_cfi(frame->dso), address, &unwinding->registers, &unwinding->copy,
+	                &unwinding->was_interrupted);
 }
 
 /* To the caller. Every step but the first of a function that was interrupted must lead up the stack. */
@@ -161,8 +159,7 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 	unwinding->came_by = (enum rule_kind)rule->kind;
 	unwinding->came_by_fp = rule->kind == RULE_NONE;
 	if (rule->kind == RULE_SIGRETURN)
-		return registers->machine == MACHINE_ARM64 ? step_over_arm64_signal(unwinding)
-		                                           : step_over_x86_64_signal(unwinding);
+		return step_over_signal(unwinding);
 	if (!(rule->kind == RULE_PLAIN || rule->kind == RULE_DERIVED ? step_plainly(unwinding, rule)
 	      : rule->kind == RULE_GENERAL                           ? step_generally(unwinding)
 	      : rule->kind == RULE_INDIRECT                          ? step_indirectly(unwinding, rule)
@@ -193,34 +190,29 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 
 static struct code_reader reader_of(const struct unwinding *unwinding)
 {
-	const struct walk *const walk = unwinding->walk;
-
-	return (struct code_reader){ walk->read_code, walk->context, walk->code.dso, unwinding->registers.machine,
-		                     false };
+	return (struct code_reader){ dso_read_code, unwinding->walk->code.dso, unwinding->registers.machine, false };
 }
 
 /* Whether the pc is one that a function can return to. If so, STACK_COMPLETE. */
 static enum stack_end check_return(struct unwinding *unwinding)
 {
 	struct walk *const walk = unwinding->walk;
-	const struct mapping code = walk->code;
+	const struct walk before = *walk;
 	enum stack_end end = add_frame(walk, unwinding->registers.pc - 1);
 
 	if (end != STACK_COMPLETE) {
-		walk->code = code;
+		*walk = before;
 		return end == STACK_UNMAPPED ? STACK_NO_RULES : end;
 	}
 
 	/* Generated code cannot be read, and Go starts a goroutine without a call. */
-	const struct dso *const dso = walk->code.dso;
 	struct code_reader reader = reader_of(unwinding);
-	const bool is_exempt =
-		dso->jit || dso->kind == DSO_VDSO ||
-		(dso->cfi && cfi_has_frame_pointers(dso->cfi) && !unwinding->registers.values[unwinding->machine.fp]);
+	const bool is_exempt = walk->traits.is_generated || dso_kind(walk->code.dso) == DSO_VDSO ||
+	                       (walk->traits.cfi && cfi_has_frame_pointers(walk->traits.cfi) &&
+	                        !unwinding->registers.values[unwinding->machine.fp]);
 	const enum return_site site = is_exempt ? SITE_AFTER_CALL : frames_return_site(last_frame(walk), &reader);
 
-	walk->depth--;
-	walk->code = code;
+	*walk = before;
 	unwinding->lacks_code |= reader.is_pending;
 	return site == SITE_UNREADABLE || site == SITE_NO_CALL ? STACK_NO_RULES : STACK_COMPLETE;
 }
@@ -228,12 +220,12 @@ static enum stack_end check_return(struct unwinding *unwinding)
 /* Generated code, Go and arm64's ABI keep frame pointers. Anywhere else, following one may skip a caller. */
 static bool needs_check(const struct unwinding *unwinding, const struct rule *rule)
 {
-	const struct dso *const dso = unwinding->walk->code.dso;
+	const struct code_traits *const traits = &unwinding->walk->traits;
 
 	if (rule->kind != RULE_NONE)
 		return rule->kind == RULE_DERIVED || rule->kind == RULE_INDIRECT;
-	return !dso->jit && unwinding->registers.machine != MACHINE_ARM64 &&
-	       (unwinding->was_interrupted || !cfi_has_frame_pointers(dso->cfi));
+	return !traits->is_generated && unwinding->registers.machine != MACHINE_ARM64 &&
+	       (unwinding->was_interrupted || !cfi_has_frame_pointers(traits->cfi));
 }
 
 /* By a rule that may be wrong, and failing that by the frame pointer. False if the stack ends here, and how. */
@@ -245,7 +237,7 @@ static bool step_with_check(struct unwinding *unwinding, const struct rule *rule
 	*end = has_stepped ? check_return(&trial) : explain_failure(&trial, is_cut);
 	if (*end == STACK_COMPLETE) {
 		trial.is_doubtful |= rule->kind == RULE_NONE;
-		trial.came_by_fp |= cfi_has_frame_pointers(unwinding->walk->code.dso->cfi);
+		trial.came_by_fp |= cfi_has_frame_pointers(unwinding->walk->traits.cfi);
 		*unwinding = trial;
 		return true;
 	}
@@ -271,9 +263,9 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 
 		if (end != STACK_COMPLETE)
 			return end == STACK_UNMAPPED && unwinding->came_by_fp ? STACK_NO_RULES : end;
-		if (walk->stops_at_program && !walk->code.dso->is_runtime)
+		if (walk->stops_at_program && !walk->traits.is_c_runtime)
 			return STACK_ABSENT;
-		if (!walk->code.dso->cfi && !walk->code.dso->jit)
+		if (!walk->traits.cfi && !walk->traits.is_generated)
 			return STACK_NO_RULES;
 
 		struct code_reader reader = reader_of(unwinding);
@@ -290,7 +282,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
 		if (rule->kind == RULE_OUTERMOST ||
 		    (rule->kind == RULE_NONE && unwinding->came_by_fp &&
-		     !unwinding->registers.values[unwinding->machine.fp] && !walk->code.dso->jit))
+		     !unwinding->registers.values[unwinding->machine.fp] && !walk->traits.is_generated))
 			return STACK_COMPLETE;
 		if (needs_check(unwinding, rule)) {
 			if (!step_with_check(unwinding, rule, is_cut, &end))
@@ -325,8 +317,8 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 	const enum stack_end end = walk_frames(&unwinding, is_cut);
 	if (unwinding.lacks_code)
 		return STACK_DROPPED;
-	return end == STACK_COMPLETE && (unwinding.is_doubtful || walk->code.dso->kind == DSO_VDSO) ? STACK_NO_RULES
-	                                                                                            : end;
+	return end == STACK_COMPLETE && (unwinding.is_doubtful || dso_kind(walk->code.dso) == DSO_VDSO) ? STACK_NO_RULES
+	                                                                                                : end;
 }
 
 /* The C library has no frame pointers in most distributions, so a chain that reaches its start-up code is whole. */
@@ -338,9 +330,9 @@ static bool is_outermost(const struct frame *frame)
 	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
 	for (size_t i = 0; sym_is_named(&sym) && i < ARRAY_SIZE(names); i++)
-		if (strcmp(symtab_name(&frame->dso->table, sym.symbol), names[i]) == 0)
+		if (strcmp(symtab_name(dso_symtab(frame->dso), sym.symbol), names[i]) == 0)
 			return true;
-	return !sym_is_named(&sym) && frame->dso->is_runtime;
+	return !sym_is_named(&sym) && dso_is_c_runtime(frame->dso);
 }
 
 enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t count, bool is_cut)

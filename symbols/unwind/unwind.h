@@ -22,6 +22,12 @@ enum stack_end {
 	STACK_END_COUNT
 };
 
+/* What each step needs to know of a DSO. It is looked up only when the walk enters another mapping. */
+struct code_traits {
+	const struct cfi *cfi;
+	bool is_generated, is_c_runtime;
+};
+
 /* One stack in the making. */
 struct walk {
 	struct frames *frames;
@@ -31,16 +37,19 @@ struct walk {
 	 * needs its call frame information. Anything but STACK_COMPLETE ends the walk.
 	 */
 	enum stack_end (*find_code)(void *context, uint64_t address, struct mapping *code);
-	code_read_function *read_code; /* for code that such information does not describe */
 	void *context;
 	bool stops_at_program; /* at the first frame outside the C runtime */
 
 	uint32_t *numbers; /* of its frames, innermost first; with room for MAX_STACK_DEPTH */
 	uint32_t depth;
-	struct mapping code; /* of the last one */
+	struct mapping code;       /* of the last one */
+	struct code_traits traits; /* of that */
 };
 
-/* Both add to the frames that the walk has. `is_cut` says that there was more than was taken. */
+/*
+ * Both add to the frames that the walk has. `is_cut` says that there was more than was taken. STACK_DROPPED means that
+ * a worker has yet to read some code, so that another try will get further.
+ */
 enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
                            bool is_cut);
 enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t count, bool is_cut);

@@ -4,14 +4,17 @@
  * Runs the real readers, histogram and collector on made-up rings in real time, with the screen's query, and prints
  * what the last five seconds cost as a line of JSON. PROGRAM is a build of tests/workloads/wide.c. WINDOW 0 is all.
  */
+#include "tests/bench/made_up.h"
+
 #include <inttypes.h>
 #include <malloc.h>
 #include <sys/resource.h>
 
 #include "src/base/cpus.h"
 #include "src/base/file.h"
-#include "src/live/collector.h"
-#include "tests/bench/made_up.h"
+#include "src/live/live_source.h"
+#include "src/live/schedule.h"
+#include "src/source/collector.h"
 
 #define MEASURED_NS (5 * SECOND)
 #define TICK_NS (10 * MILLISECOND)
@@ -152,28 +155,28 @@ int main(int argc, char **argv)
 	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
 	                                           number_of(argv[6]), argv[2], argv[1] });
 
-	first_ring_fd = run.machine.capture.rings.rings.items[0]->fd;
-	last_ring_fd = run.machine.capture.rings.rings.items[run.machine.shape.cpus - 1]->fd;
+	first_ring_fd = run.machine.setup.capture.rings.rings.items[0]->fd;
+	last_ring_fd = run.machine.setup.capture.rings.rings.items[run.machine.shape.cpus - 1]->fd;
 
-	struct collector_config config = {
-		.mailbox = &run.mailbox,
-		.capture = &run.machine.capture,
-		.target_exit = &(struct target_exit){ 0 },
-		.notices = &(notice_vector){ 0 },
-		.search = &(struct search_paths){ .symfs = "" },
-		.query = { .follows_latest = true,
-		           .window_ns = number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
-		           .keys = KEYS_SYMBOL,
-		           .viewport.reach = 120,
-		           .wants_trend = true },
-		.memory_budget = options_usual_memory(run.machine.shape.cpus),
-	};
-	schedule_init(&config.schedule, SECOND, config.query.window_ns, true);
-	or_exit(mailbox_init(&run.mailbox, &error) && collector_start(&config, &error), &error);
+	const struct options options = { .interval_ns = SECOND,
+		                         .format = report_formats,
+		                         .memory_bytes = options_usual_memory(run.machine.shape.cpus),
+		                         .query = { .follows_latest = true,
+		                                    .window_ns =
+		                                            number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
+		                                    .keys = KEYS_SYMBOL,
+		                                    .viewport.reach = 120,
+		                                    .wants_trend = true } };
+
+	or_exit(mailbox_init(&run.mailbox, &error), &error);
+
+	struct source *const source = live_source_create(
+		&(struct source_config){ &options, true, run.mailbox.request_fd }, &run.machine.setup);
+	or_exit(collector_start(source, NULL, &run.mailbox, &options.query, &error), &error);
 	run.began_ns = now_ns();
 	made_up_start_tasks(&run.machine);
 	measure(&run, number_of(argv[8]) * SECOND, bytes_before);
-	print_account(&run, config.query);
+	print_account(&run, options.query);
 	fflush(stdout);
 	_exit(0);
 }

@@ -13,6 +13,7 @@
 #include "src/base/hash.h"
 #include "src/base/thread.h"
 #include "src/live/capture.h"
+#include "src/live/setup.h"
 #include "tests/unit/events/records.h"
 
 #define RING_BYTES (512 * KIB)
@@ -43,8 +44,7 @@ struct made_up {
 	struct shape shape;
 	struct pmus pmus;
 	struct features features;
-	struct target target;
-	struct capture capture;
+	struct live_setup setup;
 	struct made_up_cpu *cpus;
 	uint32_t *draws; /* offsets in the code, by Zipf's law: the n-th function has 1/n of the first one's samples */
 	Elf64_Phdr segment;
@@ -65,9 +65,9 @@ static inline void made_up_push(struct made_up *machine, uint32_t cpu, const uni
 
 	machine->made += record->header.type == PERF_RECORD_SAMPLE;
 	machine->lost += !ring_push(&own->memory.ring, &record->header);
-	if (own->memory.head - own->rung_at >= machine->capture.rings.wake_bytes) {
+	if (own->memory.head - own->rung_at >= machine->setup.capture.rings.wake_bytes) {
 		own->rung_at = own->memory.head;
-		wakeup_signal(machine->capture.rings.rings.items[cpu]->fd);
+		wakeup_signal(machine->setup.capture.rings.rings.items[cpu]->fd);
 	}
 }
 
@@ -146,7 +146,7 @@ static inline void made_up_tick(struct made_up *machine, uint64_t samples)
 {
 	for (uint32_t cpu = 0; cpu < machine->shape.cpus; cpu++)
 		for (uint64_t i = 0, time_ns = now_ns(); i < samples; i++)
-			for (uint32_t event = 0; event < machine->capture.evlist.events.count; event++)
+			for (uint32_t event = 0; event < machine->setup.capture.evlist.events.count; event++)
 				made_up_sample(machine, cpu, event, time_ns);
 }
 
@@ -159,27 +159,27 @@ static inline void made_up_add_ring(struct made_up *machine, uint32_t cpu)
 	*ring = (struct cpu_ring){ .cpu = (int32_t)cpu,
 		                   .fd = eventfd(0, EFD_NONBLOCK),
 		                   .ring = machine->cpus[cpu].memory.ring };
-	vector_for_each(event, &machine->capture.evlist.events) {
+	vector_for_each(event, &machine->setup.capture.evlist.events) {
 		struct record_layout layout = test_layout;
 
 		layout.id += layout.event = (uint16_t)event->id;
 		layout.sample_type |= PERF_SAMPLE_CGROUP | (event->stacks.mode ? PERF_SAMPLE_CALLCHAIN : 0);
 		id_table_add(&ring->id_table, &layout);
 	}
-	vector_push(&machine->capture.rings.rings, ring);
-	vector_push(&machine->target.online_cpus, (int32_t)cpu);
+	vector_push(&machine->setup.capture.rings.rings, ring);
+	vector_push(&machine->setup.target.online_cpus, (int32_t)cpu);
 }
 
 /* The capture has counters with no descriptor, and is never torn down. */
 static inline void made_up_init(struct made_up *machine, struct shape shape)
 {
-	struct capture *const capture = &machine->capture;
+	struct capture *const capture = &machine->setup.capture;
 	struct error error;
 
 	*machine = (struct made_up){
 		.shape = shape,
 		.features.has = { [FEATURE_CPU_WIDE] = true, [FEATURE_CGROUP] = true, [FEATURE_LOST_COUNT] = true },
-		.target = { .cgroup_fd = -1, .description = estrdup("") },
+		.setup.target = { .cgroup_fd = -1, .description = estrdup("") },
 		.cpus = ecalloc(shape.cpus, sizeof(struct made_up_cpu))
 	};
 	made_up_read_program(machine);
@@ -191,7 +191,7 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	}
 	metrics_add_builtins(&capture->evlist.metrics);
 	metrics_bind(&capture->evlist.metrics, &machine->pmus, &capture->evlist.events);
-	capture->target = &machine->target;
+	capture->target = &machine->setup.target;
 	capture->evlist.config.features = capture->rings.features = &machine->features;
 	capture->rings.wake_bytes = capture_wake_bytes(&capture->evlist.events, RING_BYTES / (size_t)getpagesize());
 	for (uint32_t cpu = 0; cpu < shape.cpus; cpu++)
@@ -202,10 +202,10 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	or_exit(cpus_online(&online, &error), &error);
 	hotplug_init(&capture->hotplug, &online);
 	hotplug_look(&capture->hotplug);
-	capture->attacher = (struct attacher){ .target = &machine->target };
+	capture->attacher = (struct attacher){ .target = &machine->setup.target };
 	capture->attacher.counters =
 		counters_create(&(struct counters_config){ &machine->features, &capture->rings, &machine->pmus,
-	                                                   &capture->evlist.events, &machine->target.online_cpus,
-	                                                   &machine->target.online_cpus, false, NULL, NULL },
+	                                                   &capture->evlist.events, &machine->setup.target.online_cpus,
+	                                                   &machine->setup.target.online_cpus, false, NULL, NULL },
 	                        &error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/cli/options.h"
+#include "src/profile/loaded_profile.h"
 #include "src/profile/profile.h"
 
 /* Not assert, which a build may leave out. */
@@ -12,6 +13,7 @@ struct fuzz {
 	struct pmus pmus; /* of a made-up hybrid machine */
 	struct workers *workers;
 	FILE *nowhere;
+	struct loaded_profile *baseline; /* or NULL */
 };
 
 void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size);

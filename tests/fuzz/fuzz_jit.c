@@ -1,7 +1,7 @@
 /* A jitdump if it starts as one does, and else a perf map. It is read whole, and again in pieces as it grows. */
 #include "tests/fuzz/fuzz.h"
 
-#include "symbols/jit/jit.h"
+#include "symbols/kinds/jit.h"
 
 enum {
 	NO_SUCH_PID = 9000000,
@@ -16,15 +16,16 @@ static void look(const struct fuzz *fuzz, struct dso *dso, const uint8_t *data, 
 	uint64_t end = 0;
 
 	if (is_dump) {
-		jit_file_read(&dso->jit->cursor, &dso->jit->owner, path, &news);
+		jit_file_read(&jit_of(dso)->cursor, &(struct mapping_owner){ .pid = NO_SUCH_PID, .tid = NO_SUCH_PID },
+		              path, &news);
 	} else {
-		jit_file_read_map(&dso->jit->cursor, map, &news);
+		jit_file_read_map(&jit_of(dso)->cursor, map, &news);
 		jit_ranges_flatten(&news.ranges);
 	}
 	jit_add_news(dso, &news);
 	jit_news_deinit(&news);
-	REQUIRE(is_dump || dso->jit->cursor.offset <= size);
-	vector_for_each(range, &dso->jit->now) {
+	REQUIRE(is_dump || jit_of(dso)->cursor.offset <= size);
+	vector_for_each(range, &jit_of(dso)->now) {
 		REQUIRE(range->start >= end && range->end > range->start);
 		end = range->end;
 	}
@@ -45,21 +46,21 @@ static const char *name_at(struct dso *dso, uint64_t address, struct label_buffe
 
 void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {
-	const struct mapping_owner owner = { .pid = NO_SUCH_PID, .tid = NO_SUCH_PID };
 	const bool is_dump = size && *data == 'D';
-	struct dso *const whole = jit_create(&owner, "node", 0), *const grown = jit_create(&owner, "java", 0);
+	struct dso_pool *const pool = dso_pool_create(NULL, &(struct search_paths){ .symfs = "" },
+	                                              &(struct code_origin){ .is_own_command = true });
+	struct dso *const whole = jit_create(pool, "node", 0), *const grown = jit_create(pool, "java", 0);
 	struct label_buffer one, other;
 
 	for (size_t piece = 1; piece <= PIECES; piece++)
 		look(fuzz, grown, data, size * piece / PIECES, is_dump);
 	look(fuzz, whole, data, size, is_dump);
-	vector_for_each(range, &whole->jit->now) {
+	vector_for_each(range, &jit_of(whole)->now) {
 		const char *const name = name_at(whole, range->start, &one);
 
 		/* A move in a jitdump keeps its name only within one look. */
 		REQUIRE(strcmp(name, name_at(grown, range->end - 1, &other)) == 0 || is_dump);
 	}
 	free(dso_explain(whole));
-	dso_destroy(whole);
-	dso_destroy(grown);
+	dso_pool_destroy(pool);
 }

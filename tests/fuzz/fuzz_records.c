@@ -72,7 +72,7 @@ static void decode_alone(struct cursor input, const struct id_table *id_table)
 static void read_rounds(struct cursor input, const struct id_table *id_table, struct profile *profile)
 {
 	const struct ring_part records = { input.next, MIN(input.left, RING_SIZE) / 8 * 8 };
-	struct reader_config config = { .ring_fd = -1, .id_table = id_table, .grid = profile->config.grid };
+	struct reader_config config = { .ring_fd = -1, .id_table = id_table, .grid = profile->store.config.grid };
 	_Atomic uint64_t head = RING_SIZE - 256, tail = head; /* so that a record wraps */
 	struct sample_batch batch = { 0 };
 	struct error error;
@@ -94,8 +94,10 @@ static void read_rounds(struct cursor input, const struct id_table *id_table, st
 		sample_batch_add_losses(&batch, report.losses_span, &report.losses);
 		sample_batch_add_gap(&batch, report.overflow);
 		sample_batch_add_gap(&batch, report.gap);
-		profile_advance(profile, &batch);
-		profile_close(profile, batch.complete_ns, &(struct readings){ 0 }, &(cpu_load_vector){ 0 });
+		ingest_advance(&profile->ingest, &batch);
+		profile_close(
+			profile, batch.complete_ns,
+			&(struct closing){ .readings = &(struct readings){ 0 }, .load = &(cpu_load_vector){ 0 } });
 		profile_tidy(profile, &(struct retention){ 0, NEVER, 0 }, 1);
 	}
 	reader_destroy(reader);
@@ -114,7 +116,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		                               .events = &events,
 		                               .metrics = &(metric_vector){ 0 },
 		                               .sockets = &(id_vector){ 0 },
-		                               .search.recording.is_set = true,
+		                               .is_offline = true,
 		                               .grid = { 0, SECOND },
 		                               .memory_budget = 8 * KIB,
 		                               .samples_have_cgroup = true,
@@ -123,7 +125,10 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 
 	add_counters(&input, &events, &id_table);
 	decode_alone(input, &id_table);
-	profile_init(&profile, &config, fuzz->workers);
+	profile_init(&profile, &config,
+	             dso_cache_create(fuzz->workers, &(struct search_paths){ .symfs = "" }, &(struct code_origin){ 0 },
+	                              &(struct recorded_symbols){ 0 }),
+	             fuzz->workers, NULL);
 	read_rounds(input, &id_table, &profile);
 	fuzz_ask(fuzz, &profile, CLOCK, hash_bytes(0, data, size));
 	while (workers_wait(fuzz->workers))

@@ -5,9 +5,12 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/cursor.h"
+#include "symbols/dso/dso_ops.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/jit/jit.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/kinds/jit.h"
 #include "symbols/unwind/unwind.h"
+#include "tests/unit/symbols/pool.h"
 
 enum flag {
 	IS_CUT = 1,
@@ -23,7 +26,6 @@ enum {
 
 struct program {
 	struct dso *dsos[DSOS];
-	struct cursor file;
 };
 
 static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
@@ -35,35 +37,6 @@ static enum stack_end find_code(void *context, uint64_t address, struct mapping 
 		return STACK_UNMAPPED;
 	*code = (struct mapping){ start, start + MIB, start, 0, dsos[address / MIB], false };
 	return STACK_COMPLETE;
-}
-
-static enum code_read read_code(void *context, __attribute__((unused)) struct dso *dso, uint64_t offset, uint8_t *bytes)
-{
-	const struct cursor *const file = &((const struct program *)context)->file;
-
-	if (offset >= file->left)
-		return CODE_ABSENT;
-	memset(bytes, 0, CODE_WINDOW);
-	memcpy(bytes, file->next + offset, MIN(file->left - offset, (size_t)CODE_WINDOW));
-	return CODE_READ;
-}
-
-static struct dso *load(const struct fuzz *fuzz, struct cursor file, uint8_t flags)
-{
-	AUTO_FREE char *path = fuzz_save(fuzz, "code", file.next, file.left);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct dso *const dso = dso_create(flags & IS_VDSO ? DSO_VDSO : DSO_FILE, path);
-
-	elf_file_setup();
-
-	AUTO_ELF Elf *elf = elf_file_open(fd);
-	if (elf) {
-		dso->dso_error = elf_file_read_functions(elf, NULL, &dso->table);
-		elf_file_read_variables(elf, NULL, &dso->variables);
-	}
-	dso->is_runtime = flags & IS_RUNTIME;
-	dso->cfi = cfi_open(fd, &(struct debug_search){ path, &(struct located_file){ .root_fd = -1 }, "", NULL });
-	return dso;
 }
 
 static void check(const struct walk *walk, enum stack_end end)
@@ -93,13 +66,19 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	cursor_read(&input, registers.values, sizeof(registers.values));
 	cursor_read(&input, stack, copied);
 
-	struct program program = { { load(fuzz, input, flags), jit_create(&(struct mapping_owner){ 0 }, "node", 0) },
-		                   input };
+	AUTO_FREE char *path = fuzz_save(fuzz, "code", input.next, input.left);
+	struct dso_pool *const pool =
+		dso_pool_create(fuzz->workers, &(struct search_paths){ .symfs = "" }, &(struct code_origin){ 0 });
+	struct program program = { { load_file(pool, flags & IS_VDSO ? DSO_VDSO : DSO_FILE, path,
+		                               flags & IS_RUNTIME ? "libpthread.so" : path),
+		                     jit_create(pool, "node", 0) } };
 	struct dso *const *const dsos = program.dsos;
-	const struct symtab *const table = &dsos[0]->table;
-	const struct walk fresh = {
-		&frames, find_code, read_code, &program, flags & STOPS_AT_PROGRAM, numbers, 0, { 0 }
-	};
+	const struct symtab *const table = dso_symtab(dsos[0]);
+	const struct walk fresh = { .frames = &frames,
+		                    .find_code = find_code,
+		                    .context = &program,
+		                    .stops_at_program = flags & STOPS_AT_PROGRAM,
+		                    .numbers = numbers };
 	struct walk walk = fresh;
 
 	frames_init(&frames);
@@ -110,9 +89,11 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		if (i)
 			registers.pc = table->symbols.items[i - 1].start + table->symbols.items[i - 1].size - 1;
 		walk = fresh;
-		check(&walk, unwind_copy(&walk, &registers, (const uint8_t *)stack, copied, flags & IS_CUT));
+		check(&walk, unwind_and_wait(fuzz->workers, &walk, &registers, (const uint8_t *)stack, copied,
+		                             flags & IS_CUT));
 	}
 	frames_deinit(&frames);
-	dso_destroy(dsos[0]);
-	dso_destroy(dsos[1]);
+	while (workers_wait(fuzz->workers))
+		continue;
+	dso_pool_destroy(pool);
 }

@@ -4,6 +4,7 @@
 #include "src/base/thread.h"
 #include "src/file/file_source.h"
 #include "src/file/open.h"
+#include "src/profile/query_run.h"
 
 enum {
 	VIEWS_OF_INPUT = 3
@@ -33,13 +34,13 @@ static uint64_t choose(uint64_t *choice, uint64_t count)
 }
 
 /* What ptop has saved, it must open. */
-static void save_and_open(const struct fuzz *fuzz, const struct output_format *format, const struct snapshot *snapshot)
+static void save_and_open(const struct fuzz *fuzz, const struct output_format *format, struct snapshot *snapshot)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "saved", "", 0);
 	AUTO_FCLOSE FILE *file = fopen(path, "r+e");
 	struct error error;
 
-	archive_add_facts(snapshot->archive, snapshot, "host", SECOND);
+	snapshot_finish_archive(snapshot, "host", SECOND);
 	report_write(format, file, snapshot);
 	REQUIRE(fflush(file) == 0 && lseek(fileno(file), 0, SEEK_SET) == 0);
 
@@ -50,22 +51,17 @@ static void save_and_open(const struct fuzz *fuzz, const struct output_format *f
 }
 
 /* The caller destroys the answer. */
-static struct snapshot *answer(const struct fuzz *fuzz, const struct profile *profile, const struct query *query,
+static struct snapshot *answer(const struct fuzz *fuzz, struct profile *profile, const struct query *query,
                                const char *format_name)
 {
-	const uint64_t end_ns = profile->timeline.closed_ns;
-	struct snapshot *snapshot = query_run(profile, query, query->from_ns, end_ns);
+	const uint64_t end_ns = profile->store.timeline.closed_ns;
+	struct snapshot *const snapshot = query_run_and_wait(profile, fuzz->baseline, query,
+	                                                     (struct span){ query->from_ns, end_ns }, fuzz->workers);
 	const struct output_format *format;
 	struct error error;
 
-	if (annotation_cache_submit(dso_cache_annotations(profile->dsos))) {
-		while (workers_wait(fuzz->workers))
-			continue;
-		snapshot_destroy(snapshot);
-		snapshot = query_run(profile, query, query->from_ns, end_ns);
-	}
 	snapshot->target = snapshot->file = "input";
-	query_add_history(profile, snapshot, end_ns);
+	query_add_history(&profile->store, snapshot, end_ns);
 	if (!format_name || !report_find_format(format_name, &format, &error))
 		return snapshot;
 	if (format->wants_archive)
@@ -76,8 +72,7 @@ static struct snapshot *answer(const struct fuzz *fuzz, const struct profile *pr
 }
 
 /* What the keys of the screen do with a row: zoom, annotate, and show its callers and callees. */
-static void follow(const struct fuzz *fuzz, const struct profile *profile, const struct query *shown,
-                   const struct row *row)
+static void follow(const struct fuzz *fuzz, struct profile *profile, const struct query *shown, const struct row *row)
 {
 	struct query zoomed = *shown, annotated = *shown, around = *shown;
 
@@ -90,11 +85,11 @@ static void follow(const struct fuzz *fuzz, const struct profile *profile, const
 	snapshot_destroy(answer(fuzz, profile, &around, NULL));
 }
 
-static void show(const struct fuzz *fuzz, const struct profile *profile, uint32_t event, uint64_t *choice)
+static void show(const struct fuzz *fuzz, struct profile *profile, uint32_t event, uint64_t *choice)
 {
 	const struct view *const view = &views[choose(choice, ARRAY_SIZE(views))];
-	const event_vector *const events = profile->config.events;
-	const uint64_t half_ns = profile->timeline.closed_ns / 2;
+	const event_vector *const events = profile->store.config.events;
+	const uint64_t half_ns = profile->store.timeline.closed_ns / 2;
 	struct query query = { .to_ns = NEVER, .event = event, .calls.shape = view->shape, .wants_trend = true };
 	struct error error;
 
@@ -105,7 +100,7 @@ static void show(const struct fuzz *fuzz, const struct profile *profile, uint32_
 	if (!choose(choice, 4)) {
 		query.from_ns = half_ns;
 		query.baseline = (struct baseline_request){ BASELINE_WINDOW, 0, half_ns };
-	} else if (profile->config.baseline) {
+	} else if (fuzz->baseline) {
 		query.baseline.kind = BASELINE_FILE;
 	}
 	if (view->format && strcmp(view->format, "pprof") == 0)
@@ -128,6 +123,7 @@ void fuzz_ask(const struct fuzz *fuzz, struct profile *profile, uint32_t event, 
 void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {
 	uint64_t choice = hash_bytes(0, data, size);
+	struct fuzz comparing = *fuzz;
 	struct options options;
 	struct error error = { 0 };
 
@@ -143,15 +139,14 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 
 		options.baseline = estrdup(options.input);
 		REQUIRE(wakeup_open(&wakeup_fd, &error));
-		REQUIRE((saved->profile.config.baseline = open_baseline(&options, wakeup_fd, &error)));
+		REQUIRE((comparing.baseline = open_baseline(&options, wakeup_fd, &error)));
 		close(wakeup_fd);
 	}
 	if (saved && file_source_choose_metrics(saved, &options, &error))
-		fuzz_ask(fuzz, &saved->profile, saved->archive->facts.event, choice);
+		fuzz_ask(&comparing, &saved->profile, saved->archive->facts.event, choice);
 	while (workers_wait(fuzz->workers))
 		continue;
-	if (saved)
-		loaded_profile_destroy(saved->profile.config.baseline);
+	loaded_profile_destroy(comparing.baseline);
 	loaded_profile_destroy(saved);
 	options_deinit(&options);
 }

@@ -1,8 +1,6 @@
 #include "src/profile/aggregate/aggregate.h"
 
-#include "src/profile/aggregate/inclusive.h"
-#include "src/profile/reclaim/split.h"
-#include "symbols/jit/jit.h"
+#include "symbols/kinds/jit.h"
 
 /* Counts wrap around, so a cell is taken out by adding its negative. */
 static struct weight negative_of(const struct weight *weight)
@@ -38,43 +36,6 @@ static inline void add_to_layers(struct aggregate *aggregate, uint64_t events, s
 			          &cell->weight);
 }
 
-static struct aggregate_entry *label_by(const struct aggregate *aggregate, struct aggregate_entry *entry,
-                                        const struct cell_key *cell)
-{
-	if (!entry->latest.dso || (aggregate->query.keys & KEYS_RENAMED && cell->task != entry->latest.task &&
-	                           cell->task->age_order > entry->latest.task->age_order)) {
-		entry->latest = *cell;
-		entry->latest.stack = NULL;
-		entry->name = NULL;
-		entry->filter_number = 0;
-	}
-	return entry;
-}
-
-struct aggregate_entry *aggregate_enter(struct aggregate *aggregate, uint64_t key, const struct cell_key *cell)
-{
-	return label_by(aggregate, map_insert(&aggregate->rows, &key, NULL), cell);
-}
-
-static void add_to_trend(struct aggregate_entry *entry, uint64_t step, uint64_t count)
-{
-	for (uint64_t new = MAX(entry->trend_step, minus_or_zero(step, TREND_POINTS)) + 1; new <= step; new ++)
-		entry->trend[new % TREND_POINTS] = 0;
-	entry->trend_step = MAX(entry->trend_step, step);
-	if (step + TREND_POINTS > entry->trend_step)
-		entry->trend[step % TREND_POINTS] += (float)count;
-}
-
-void aggregate_cut_trend(struct aggregate *aggregate, struct steps kept, uint64_t newest)
-{
-	map_for_each(struct aggregate_entry, entry, &aggregate->rows) {
-		for (uint64_t age = 0; age < TREND_POINTS; age++)
-			if (entry->trend_step - age < kept.first || entry->trend_step - age >= kept.end)
-				entry->trend[(entry->trend_step - age) % TREND_POINTS] = 0;
-		entry->trend_step = MIN(entry->trend_step, newest);
-	}
-}
-
 /* The newest point, and the first of a run, may cover less time than the others. */
 void entry_trend(const struct aggregate *aggregate, const struct aggregate_entry *entry, float trend[TREND_POINTS])
 {
@@ -89,7 +50,7 @@ void entry_trend(const struct aggregate *aggregate, const struct aggregate_entry
 
 static void add_detail(const struct aggregate *aggregate, struct mem_branch_stats *sums, const struct cell *cell)
 {
-	mem_branch_stats_add(sums, &sample_attrs_at(&aggregate->sieve.profile->details, cell->key.detail)->facts,
+	mem_branch_stats_add(sums, &sample_attr_at(&aggregate->store->attrs, cell->key.attr)->hardware,
 	                     cell->weight.samples);
 }
 
@@ -124,7 +85,7 @@ static void add_shared(struct aggregate *aggregate, const struct cell *cell, con
 {
 	const struct query *const query = &aggregate->query;
 
-	if (cell->key.detail)
+	if (sample_attr_has_names(cell->key.attr))
 		add_detail(aggregate, &aggregate->details, cell);
 	if (query->calls.shape)
 		add_traced(aggregate, cell, sym);
@@ -133,8 +94,8 @@ static void add_shared(struct aggregate *aggregate, const struct cell *cell, con
 	if (!(query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE))) || cell->key.is_coarse)
 		return;
 
-	const struct line_info *const info = sieve_line_of(aggregate->sieve.profile, &cell->key, sym);
-	aggregate->sieve.has_guessed |= !info;
+	const struct line_info *const info = store_line_of(aggregate->store, &cell->key, sym);
+	aggregate->context.is_provisional |= !info;
 	if (info && !info->srcline.file && sym_is_named(sym))
 		add_lacking(aggregate, &aggregate->lineless, sym->dso_id, cell);
 }
@@ -143,8 +104,7 @@ static const struct dso *outermost_dso(const struct aggregate *aggregate, const 
 {
 	const struct stack *const stack = key->stack;
 
-	return stack->depth ? aggregate->sieve.profile->stacks.frames.all.items[stack->frames[stack->depth - 1]].dso
-	                    : key->dso;
+	return stack->depth ? aggregate->store->stacks.frames.all.items[stack->frames[stack->depth - 1]].dso : key->dso;
 }
 
 /* Counts it towards the zoom. Returns whether the cell itself belongs in a row. */
@@ -155,11 +115,12 @@ static bool sift(struct aggregate *aggregate, const struct cell *cell, const str
 	const bool is_shared = how != COUNT_IN_TREND && cell->key.event == aggregate->query.event;
 
 	if ((zoom->kernel_only && !dso_is_kernel(cell->key.dso)) ||
-	    (zoom->keys &&
-	     !sieve_in_zoom(&aggregate->sieve, zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, sym)))
+	    (zoom->keys && !zoom_has_cell(&aggregate->context, &aggregate->query.zoom,
+	                                  zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, sym)))
 		return false;
 
-	const bool is_in_zoom = !zoom->is_of_frames || sieve_in_zoom(&aggregate->sieve, KEYS_CODE, &cell->key, sym);
+	const bool is_in_zoom = !zoom->is_of_frames ||
+	                        zoom_has_cell(&aggregate->context, &aggregate->query.zoom, KEYS_CODE, &cell->key, sym);
 	if (zoom->keys && is_in_zoom && (how == COUNT_IN || (how == COUNT_IN_WINDOW && !aggregate->in_zoom.dso)))
 		aggregate->in_zoom = cell->key;
 	if (is_shared && is_in_zoom) {
@@ -168,15 +129,15 @@ static bool sift(struct aggregate *aggregate, const struct cell *cell, const str
 		add_squares(aggregate, &aggregate->zoomed.squares, cell->weight.squares, aggregate->zoomed.sum);
 		aggregate->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
-		    jit_is_java(outermost_dso(aggregate, &cell->key)->jit))
+		    jit_is_java(outermost_dso(aggregate, &cell->key)))
 			aggregate->java_stack_ends += cell->weight.sum;
 	}
-	if (aggregate->query.samples && !sieve_passes_task(&aggregate->sieve, &cell->key))
+	if (aggregate->query.samples && !sample_filter_passes_task(aggregate->query.samples, &cell->key))
 		return false;
 
-	const bool is_in_row = is_in_zoom && sieve_passes_code(&aggregate->sieve, &cell->key, sym);
+	const bool is_in_row = is_in_zoom && sample_filter_passes_code(aggregate->query.samples, &cell->key, sym);
 	if (is_shared && aggregate->needs_inclusive)
-		inclusive_add(aggregate, cell, is_in_row ? sym : NULL);
+		entries_add_inclusive(&aggregate->entries, cell, is_in_row ? sym : NULL);
 	return is_in_row;
 }
 
@@ -194,20 +155,21 @@ static void add_to_rows(struct aggregate *aggregate, struct batch *batch)
 {
 	void *found[MAP_BATCH];
 
-	map_insert_batch(&aggregate->rows, batch->keys, sizeof(*batch->keys), batch->count, found);
+	map_insert_batch(&aggregate->entries.all, batch->keys, sizeof(*batch->keys), batch->count, found);
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct cell *const cell = &batch->cells[i];
-		struct aggregate_entry *const entry = label_by(aggregate, found[i], &cell->key);
+		struct aggregate_entry *const entry = found[i];
 		const bool is_shared = cell->key.event == aggregate->query.event;
 
+		entries_note_cell(&aggregate->entries, entry, &cell->key);
 		if (is_shared && batch->step != NEVER)
-			add_to_trend(entry, batch->step, cell->weight.sum);
+			entry_add_to_trend(entry, batch->step, cell->weight.sum);
 		if (batch->how == COUNT_IN_TREND)
 			continue;
 		add_to_layers(aggregate, batch->events, entry, cell);
-		if (is_shared && cell->key.detail && !entry->details)
+		if (is_shared && sample_attr_has_names(cell->key.attr) && !entry->details)
 			entry->details = ecalloc(1, sizeof(*entry->details));
-		if (is_shared && cell->key.detail)
+		if (is_shared && sample_attr_has_names(cell->key.attr))
 			add_detail(aggregate, entry->details, cell);
 	}
 	batch->count = 0;
@@ -221,9 +183,10 @@ static void add_caller(struct aggregate *aggregate, const struct cell *cell)
 
 	if ((cell->key.counts_for_dso || aggregate->query.keys & KEYS_CODE & ~BIT(KEY_DSO)) && !zoom->kernel_only &&
 	    (zoom->is_of_frames || !(zoom->keys & KEYS_CODE)) &&
-	    sieve_in_zoom(&aggregate->sieve, UINT32_MAX, &cell->key, &sym) &&
-	    sieve_passes_task(&aggregate->sieve, &cell->key) && sieve_passes_code(&aggregate->sieve, &cell->key, &sym))
-		inclusive_add(aggregate, cell, &sym);
+	    zoom_has_cell(&aggregate->context, &aggregate->query.zoom, UINT32_MAX, &cell->key, &sym) &&
+	    sample_filter_passes_task(aggregate->query.samples, &cell->key) &&
+	    sample_filter_passes_code(aggregate->query.samples, &cell->key, &sym))
+		entries_add_inclusive(&aggregate->entries, cell, &sym);
 }
 
 /* The one after the batch's last. */
@@ -249,7 +212,7 @@ static void add_cell(struct aggregate *aggregate, struct batch *batch)
 	if (batch->how != COUNT_IN_TREND && cell->key.event == aggregate->query.event)
 		add_shared(aggregate, cell, &sym);
 	if (query_wants_rows(&aggregate->query))
-		batch->keys[batch->count++] = sieve_key(&aggregate->sieve, aggregate->query.keys, &cell->key, &sym);
+		batch->keys[batch->count++] = keys_hash(&aggregate->context, aggregate->query.keys, &cell->key, &sym);
 	if (batch->count == MAP_BATCH)
 		add_to_rows(aggregate, batch);
 }
@@ -257,7 +220,7 @@ static void add_cell(struct aggregate *aggregate, struct batch *batch)
 void aggregate_count(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
                      enum counting how)
 {
-	const struct timeline *const timeline = &aggregate->sieve.profile->timeline;
+	const struct timeline *const timeline = &aggregate->store->timeline;
 	const uint64_t events = slice->events & timeline->open_events, step = slice->from_ns / timeline->step_ns;
 	const uint64_t wanted = how == COUNT_IN_TREND ? events & EVENT_BIT(aggregate->query.event) : events;
 	const bool is_in_trend = aggregate->query.wants_trend && (how == COUNT_IN || how == COUNT_IN_TREND) &&
@@ -275,7 +238,7 @@ void aggregate_count(struct aggregate *aggregate, const struct slice *slice, con
 			add_cell(aggregate, &batch);
 	}
 	add_to_rows(aggregate, &batch);
-	aggregate->is_spoilt |= aggregate->sieve.has_guessed;
+	aggregate->is_spoilt |= aggregate->context.is_provisional;
 }
 
 static const struct layer *find_layer(const struct aggregate *aggregate, uint64_t events)
@@ -303,25 +266,26 @@ static uint64_t find_steady_events(const struct timeline *timeline, struct span 
 
 bool aggregate_fit(const struct aggregate *aggregate, struct span window)
 {
-	vector_for_each(metric, aggregate->sieve.profile->config.metrics)
+	vector_for_each(metric, aggregate->store->config.metrics)
 		if (metric_is_shown(metric) && !aggregate_layer(aggregate, metric))
 			return false;
-	return aggregate->steady_events == find_steady_events(&aggregate->sieve.profile->timeline, window);
+	return aggregate->steady_events == find_steady_events(&aggregate->store->timeline, window);
 }
 
-void aggregate_init(struct aggregate *aggregate, const struct profile *profile, const struct query *query,
+void aggregate_init(struct aggregate *aggregate, const struct store *store, const struct query *query,
                     struct span window)
 {
-	const event_vector *const events = profile->config.events;
+	const event_vector *const events = store->config.events;
 	const bool has_stacks = events_find_id(events, query->event)->stacks.mode != STACKS_NONE;
 
 	*aggregate = (struct aggregate){
 		.query = *query,
-		.sieve = { .profile = profile, .query = &aggregate->query },
-		.steady_events = find_steady_events(&profile->timeline, window),
+		.store = store,
+		.context = query_key_context(query, store, query->is_by_name),
+		.steady_events = find_steady_events(&store->timeline, window),
 		.row_events = query_row_events(query, events),
 		.event_count = events->count,
-		.unused_half = split_unused_half(query),
+		.unused_half = query_unused_half(query),
 		.needs_places = query_needed_keys(query) & KEYS_CODE,
 		.needs_inclusive = has_stacks && query->keys & KEYS_CODE && query_wants_rows(query),
 		.has_stacks = has_stacks,
@@ -329,12 +293,12 @@ void aggregate_init(struct aggregate *aggregate, const struct profile *profile, 
 	for (size_t place = 0; place < events->count; place++)
 		aggregate->places[events->items[place].id] = place;
 	vector_push(&aggregate->layers, (struct layer){ 0 });
-	vector_for_each(metric, profile->config.metrics)
+	vector_for_each(metric, store->config.metrics)
 		if (metric_is_shown(metric) && !aggregate_layer(aggregate, metric))
 			vector_push(&aggregate->layers,
 			            (struct layer){ .events = metric_events(metric) & ~aggregate->steady_events });
-	map_init(&aggregate->rows, sizeof(uint64_t),
-	         sizeof(struct aggregate_entry) + aggregate->layers.count * events->count * sizeof(struct tally));
+	aggregate_entries_init(&aggregate->entries, &aggregate->context, &aggregate->query,
+	                       aggregate->layers.count * events->count);
 	map_init(&aggregate->traced, sizeof(uint64_t), sizeof(struct traced));
 	map_init(&aggregate->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
 	map_init(&aggregate->lineless, sizeof(uint64_t), sizeof(struct unnamed_code));
@@ -342,21 +306,18 @@ void aggregate_init(struct aggregate *aggregate, const struct profile *profile, 
 
 void aggregate_deinit(struct aggregate *aggregate)
 {
-	map_for_each(struct aggregate_entry, entry, &aggregate->rows)
-		free(entry->details);
-	map_deinit(&aggregate->rows);
+	aggregate_entries_deinit(&aggregate->entries);
 	map_deinit(&aggregate->traced);
 	map_deinit(&aggregate->unnamed);
 	map_deinit(&aggregate->lineless);
 	slice_stats_deinit(&aggregate->stats);
 	vector_deinit(&aggregate->layers);
-	vector_deinit(&aggregate->frames);
-	sieve_deinit(&aggregate->sieve);
+	key_context_deinit(&aggregate->context);
 }
 
 static void add_account(struct aggregate *aggregate, const struct slice *slice)
 {
-	const event_vector *const events = aggregate->sieve.profile->config.events;
+	const event_vector *const events = aggregate->store->config.events;
 	const uint64_t length_ns = slice->to_ns - slice->from_ns;
 
 	aggregate->from_ns = MIN(aggregate->from_ns, slice->from_ns);
@@ -379,22 +340,22 @@ static void add_account(struct aggregate *aggregate, const struct slice *slice)
 
 void aggregate_set_window(struct aggregate *aggregate, struct span window)
 {
-	const struct profile *const profile = aggregate->sieve.profile;
+	const struct store *const store = aggregate->store;
 
 	aggregate->from_ns = aggregate->to_ns = window.to_ns;
-	aggregate->trend_step = minus_or_zero(window.to_ns, 1) / profile->timeline.step_ns;
+	aggregate->trend_step = minus_or_zero(window.to_ns, 1) / store->timeline.step_ns;
 	slice_stats_deinit(&aggregate->stats);
 	aggregate->stats = (struct slice_stats){ 0 };
 	memset(aggregate->open_ns, 0, sizeof(aggregate->open_ns));
 	memset(aggregate->trend_seconds, 0, sizeof(aggregate->trend_seconds));
 	vector_for_each(layer, &aggregate->layers) {
 		layer->length_ns = 0;
-		vector_for_each(event, profile->config.events)
+		vector_for_each(event, store->config.events)
 			if (event->counts_only)
 				layer->totals[aggregate->places[event->id]].count = 0;
 	}
-	vector_for_each(slice, &profile->timeline.slices) {
-		const uint64_t age = aggregate->trend_step - slice->from_ns / profile->timeline.step_ns;
+	vector_for_each(slice, &store->timeline.slices) {
+		const uint64_t age = aggregate->trend_step - slice->from_ns / store->timeline.step_ns;
 
 		if (slice_is_in(slice, window))
 			add_account(aggregate, slice);
@@ -403,44 +364,22 @@ void aggregate_set_window(struct aggregate *aggregate, struct span window)
 	}
 }
 
-static void mark(const struct aggregate *aggregate, struct cell_key *cell)
+void aggregate_sweep(struct aggregate *aggregate, struct store *store)
 {
-	cell_key_mark(cell);
-	sample_attrs_at(&aggregate->sieve.profile->details, cell->detail)->in_use = true;
-}
-
-void aggregate_sweep(struct aggregate *aggregate)
-{
-	for (size_t i = aggregate->rows.count; i--;) {
-		struct aggregate_entry *const entry = map_at(&aggregate->rows, i);
+	for (size_t i = aggregate->entries.all.count; i--;) {
+		struct aggregate_entry *const entry = map_at(&aggregate->entries.all, i);
 
 		if (entry_is_row(aggregate, entry) || entry->inclusive ||
-		    entry->trend_step + TREND_POINTS > aggregate->trend_step) {
-			mark(aggregate, &entry->latest);
-			continue;
-		}
-		free(entry->details);
-		map_remove(&aggregate->rows, &(uint64_t){ entry->key });
+		    entry->trend_step + TREND_POINTS > aggregate->trend_step)
+			store_mark_cell(store, &entry->latest);
+		else
+			entries_remove(&aggregate->entries, entry);
 	}
-	aggregate->frames.count = 0; /* groups have moved, and frames are about to get new numbers */
+	entries_forget_frames(&aggregate->entries);
 	map_for_each(struct traced, traced, &aggregate->traced)
-		mark(aggregate, &traced->cell);
+		store_mark_cell(store, &traced->cell);
 	map_for_each(struct unnamed_code, code, &aggregate->lineless)
-		code->dso->in_use = true;
+		dso_mark(code->dso, code->offset);
 	if (aggregate->in_zoom.dso)
-		mark(aggregate, &aggregate->in_zoom);
-}
-
-struct row_id entry_id(struct aggregate *aggregate, const struct aggregate_entry *entry)
-{
-	return sieve_id(&aggregate->sieve, aggregate->query.keys, &entry->latest);
-}
-
-enum code_kind aggregate_code_kind(const struct dso *dso)
-{
-	if (dso_is_kernel(dso))
-		return CODE_KERNEL;
-	if (dso->kind == DSO_JIT)
-		return CODE_GENERATED;
-	return dso->kind == DSO_FILE || dso->kind == DSO_VDSO ? CODE_USER : CODE_OTHER;
+		store_mark_cell(store, &aggregate->in_zoom);
 }

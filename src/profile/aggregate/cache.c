@@ -10,46 +10,50 @@ struct kept_groups {
 };
 
 struct aggregate_cache {
+	struct store *store;
 	VECTOR(struct kept_groups *) kept; /* the last was asked for last */
 	uint64_t work;
 };
 
-struct aggregate_cache *aggregate_cache_create(void)
+struct aggregate_cache *aggregate_cache_create(struct store *store)
 {
-	return ecalloc(1, sizeof(struct aggregate_cache));
+	struct aggregate_cache *const cache = ecalloc(1, sizeof(*cache));
+
+	cache->store = store;
+	return cache;
 }
 
-static void drop(struct aggregate_cache *aggregate_cache, size_t index)
+static void drop(struct aggregate_cache *cache, size_t index)
 {
-	aggregate_deinit(&aggregate_cache->kept.items[index]->aggregate);
-	free(aggregate_cache->kept.items[index]);
-	vector_splice(&aggregate_cache->kept, index, 1, NULL, 0);
+	aggregate_deinit(&cache->kept.items[index]->aggregate);
+	free(cache->kept.items[index]);
+	vector_splice(&cache->kept, index, 1, NULL, 0);
 }
 
-void aggregate_cache_clear(struct aggregate_cache *aggregate_cache)
+void aggregate_cache_clear(struct aggregate_cache *cache)
 {
-	while (aggregate_cache->kept.count)
-		drop(aggregate_cache, 0);
+	while (cache->kept.count)
+		drop(cache, 0);
 }
 
-void aggregate_cache_destroy(struct aggregate_cache *aggregate_cache)
+void aggregate_cache_destroy(struct aggregate_cache *cache)
 {
-	aggregate_cache_clear(aggregate_cache);
-	vector_deinit(&aggregate_cache->kept);
-	free(aggregate_cache);
+	aggregate_cache_clear(cache);
+	vector_deinit(&cache->kept);
+	free(cache);
 }
 
-void aggregate_cache_forget(struct aggregate_cache *aggregate_cache, const struct slice *slice)
+void aggregate_cache_forget(struct aggregate_cache *cache, const struct slice *slice)
 {
-	for (size_t i = aggregate_cache->kept.count; i--;)
-		if (slice_is_in(slice, aggregate_window(&aggregate_cache->kept.items[i]->aggregate)))
-			drop(aggregate_cache, i);
+	for (size_t i = cache->kept.count; i--;)
+		if (slice_is_in(slice, aggregate_window(&cache->kept.items[i]->aggregate)))
+			drop(cache, i);
 }
 
 /* A cell can be taken out only if it comes to the same row as when it was added. */
-static bool is_sound(const struct profile *profile, const struct kept_groups *kept)
+static bool is_sound(const struct aggregate_cache *cache, const struct kept_groups *kept)
 {
-	return !kept->aggregate.is_spoilt && kept->renamings == dso_cache_renamings(profile->dsos);
+	return !kept->aggregate.is_spoilt && kept->renamings == dso_pool_renamings(dso_cache_pool(cache->store->dsos));
 }
 
 static bool has_same_zoom(const struct zoom *a, const struct zoom *b)
@@ -106,19 +110,20 @@ static struct steps keep_trend(const struct timeline *timeline, struct aggregate
 		if (slice->to_ns > window.to_ns && slice->to_ns <= aggregate->to_ns)
 			kept.end = MIN(kept.end, slice->from_ns / timeline->step_ns);
 	if (window.to_ns < aggregate->to_ns)
-		aggregate_cut_trend(aggregate, kept, minus_or_zero(window.to_ns, 1) / timeline->step_ns);
+		entries_cut_trends(&aggregate->entries, kept, minus_or_zero(window.to_ns, 1) / timeline->step_ns);
 	return kept;
 }
 
 /* From the window that they have to this one. New groups have the window {0, 0}. */
-static void move(struct aggregate_cache *aggregate_cache, const struct timeline *timeline, struct aggregate *aggregate,
+static void move(struct aggregate_cache *cache, const struct timeline *timeline, struct aggregate *aggregate,
                  struct span window)
 {
 	const struct span old = aggregate_window(aggregate);
 	const struct steps kept = keep_trend(timeline, aggregate, window);
 
 	aggregate_set_window(aggregate, window);
-	aggregate->is_spoilt |= window.to_ns > timeline->closed_ns;
+	if (window.to_ns > timeline->closed_ns)
+		aggregate_invalidate(aggregate);
 	vector_for_each(slice, &timeline->slices) {
 		const uint64_t step = slice->from_ns / timeline->step_ns;
 		const bool was_in = slice_is_in(slice, old), is_in = slice_is_in(slice, window);
@@ -129,7 +134,7 @@ static void move(struct aggregate_cache *aggregate_cache, const struct timeline 
 			                was_in        ? COUNT_OUT
 			                : is_in_trend ? COUNT_IN_WINDOW
 			                              : COUNT_IN);
-			aggregate_cache->work += slice->cells.count;
+			cache->work += slice->cells.count;
 		}
 		if (!is_in_trend && slice->to_ns <= window.to_ns && (was_in || !is_in))
 			aggregate_count(aggregate, slice, slice->cells.items, slice->cells.count, COUNT_IN_TREND);
@@ -137,83 +142,77 @@ static void move(struct aggregate_cache *aggregate_cache, const struct timeline 
 }
 
 /* Takes them off the list. NULL if there are none that can be moved to the window. */
-static struct kept_groups *carry_on(const struct profile *profile, const struct query *query, struct span window)
+static struct kept_groups *carry_on(struct aggregate_cache *cache, const struct query *query, struct span window)
 {
-	struct aggregate_cache *const aggregate_cache = profile->aggregate_cache;
-
-	for (size_t i = aggregate_cache->kept.count; i--;) {
-		struct kept_groups *const kept = aggregate_cache->kept.items[i];
+	for (size_t i = cache->kept.count; i--;) {
+		struct kept_groups *const kept = cache->kept.items[i];
 
 		if (!has_same_groups(&kept->aggregate.query, query))
 			continue;
-		if (is_sound(profile, kept) && can_move(&profile->timeline, &kept->aggregate, window)) {
-			move(aggregate_cache, &profile->timeline, &kept->aggregate, window);
+		if (is_sound(cache, kept) && can_move(&cache->store->timeline, &kept->aggregate, window)) {
+			move(cache, &cache->store->timeline, &kept->aggregate, window);
 			if (!kept->aggregate.is_spoilt) {
-				vector_splice(&aggregate_cache->kept, i, 1, NULL, 0);
+				vector_splice(&cache->kept, i, 1, NULL, 0);
 				return kept;
 			}
 		}
-		drop(aggregate_cache, i);
+		drop(cache, i);
 	}
 	return NULL;
 }
 
-struct aggregate *aggregate_cache_get(const struct profile *profile, const struct query *query, struct span window)
+struct aggregate *aggregate_cache_get(struct aggregate_cache *cache, const struct query *query, struct span window)
 {
-	struct aggregate_cache *const aggregate_cache = profile->aggregate_cache;
-	struct kept_groups *kept = carry_on(profile, query, window);
+	struct kept_groups *kept = carry_on(cache, query, window);
 
-	if (aggregate_cache->kept.count == MAX_CACHED_AGGREGATES)
-		drop(aggregate_cache, 0);
+	if (cache->kept.count == MAX_CACHED_AGGREGATES)
+		drop(cache, 0);
 	if (!kept) {
 		kept = ecalloc(1, sizeof(*kept));
-		kept->renamings = dso_cache_renamings(profile->dsos);
-		aggregate_init(&kept->aggregate, profile, query, window);
-		move(aggregate_cache, &profile->timeline, &kept->aggregate, window);
+		kept->renamings = dso_pool_renamings(dso_cache_pool(cache->store->dsos));
+		aggregate_init(&kept->aggregate, cache->store, query, window);
+		move(cache, &cache->store->timeline, &kept->aggregate, window);
 	}
-	kept->asked_ns = profile->time_ns;
-	vector_push(&aggregate_cache->kept, kept);
+	kept->asked_ns = cache->store->time_ns;
+	vector_push(&cache->kept, kept);
 	return &kept->aggregate;
 }
 
-void aggregate_cache_add_late_cell(const struct profile *profile, const struct slice *slice, const struct cell *cell)
+void aggregate_cache_add_late_cell(struct aggregate_cache *cache, const struct slice *slice, const struct cell *cell)
 {
-	vector_for_each(kept, &profile->aggregate_cache->kept) {
+	vector_for_each(kept, &cache->kept) {
 		struct aggregate *const aggregate = &(*kept)->aggregate;
 
-		if (slice->to_ns <= aggregate->to_ns && is_sound(profile, *kept))
+		if (slice->to_ns <= aggregate->to_ns && is_sound(cache, *kept))
 			aggregate_count(aggregate, slice, cell, 1,
 			                slice->to_ns > aggregate->from_ns ? COUNT_IN : COUNT_IN_TREND);
 	}
 }
 
-size_t aggregate_cache_retentions(const struct aggregate_cache *aggregate_cache,
+size_t aggregate_cache_retentions(const struct aggregate_cache *cache,
                                   struct retention retentions[MAX_CACHED_AGGREGATES])
 {
-	vector_for_each(kept, &aggregate_cache->kept)
+	vector_for_each(kept, &cache->kept)
 		*retentions++ = (struct retention){ (*kept)->aggregate.from_ns, (*kept)->aggregate.to_ns, NEVER };
-	return aggregate_cache->kept.count;
+	return cache->kept.count;
 }
 
-void aggregate_cache_sweep(const struct profile *profile)
+void aggregate_cache_sweep(struct aggregate_cache *cache)
 {
-	struct aggregate_cache *const aggregate_cache = profile->aggregate_cache;
-	const uint64_t last_ns = aggregate_cache->kept.count
-	                                 ? aggregate_cache->kept.items[aggregate_cache->kept.count - 1]->asked_ns
-	                                 : 0;
+	const uint64_t last_ns = cache->kept.count ? cache->kept.items[cache->kept.count - 1]->asked_ns : 0;
 
-	for (size_t i = aggregate_cache->kept.count; i--;) {
-		struct kept_groups *const kept = aggregate_cache->kept.items[i];
+	for (size_t i = cache->kept.count; i--;) {
+		struct kept_groups *const kept = cache->kept.items[i];
 
-		if (!is_sound(profile, kept) ||
-		    (kept->asked_ns < last_ns && kept->asked_ns + LINGER_NS < profile->time_ns))
-			drop(aggregate_cache, i);
+		if (!is_sound(cache, kept) ||
+		    (kept->asked_ns < last_ns && kept->asked_ns + LINGER_NS < cache->store->time_ns))
+			drop(cache, i);
 		else
-			aggregate_sweep(&kept->aggregate);
+			aggregate_sweep(&kept->aggregate, cache->store);
 	}
 }
 
-uint64_t aggregate_cache_work(const struct aggregate_cache *aggregate_cache)
+uint64_t aggregate_cache_work(const struct aggregate_cache *cache)
 {
-	return aggregate_cache->work;
+	return cache->work;
 }

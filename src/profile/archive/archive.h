@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "src/base/intern.h"
 #include "src/base/notice.h"
 #include "src/profile/metrics/metrics.h"
-#include "src/profile/store/timeline.h"
+#include "src/profile/store/sample_attrs.h"
+#include "src/profile/store/slice.h"
 #include "symbols/dwarf/lines.h"
 
 #define NO_STACK UINT32_MAX
@@ -52,12 +52,11 @@ struct archived_task {
 struct archived_cell {
 	uint32_t slice, task, place, stack;
 	uint16_t cpu;
-	uint8_t event, wait;
+	uint8_t event;
 	enum cell_role role;
 	bool is_coarse, counts_for_dso;
 	struct weight weight;
-	struct mem_branch_info detail;
-	const char *names[2]; /* of that, if it is of any kind */
+	struct sample_attr attr;
 };
 
 struct archived_slice {
@@ -94,16 +93,7 @@ struct archive {
 	struct strings strings;
 };
 
-struct profile;
-struct snapshot;
-
-/* Of all samples in the snapshot's window. It asks the annotation cache for the lines that it lacks. */
-struct archive *archive_create(const struct profile *profile, const struct snapshot *snapshot);
 void archive_destroy(struct archive *archive);
-
-/* Takes what the snapshot says of the run, once that is all in it. */
-void archive_add_facts(struct archive *archive, const struct snapshot *snapshot, const char *host,
-                       uint64_t interval_ns);
 
 /* Stand-ins for the PMUs of another machine: of cores by their place, and of a package. */
 const struct pmu *archive_core_pmu(uint32_t place);

@@ -1,8 +1,6 @@
 #include "src/profile/calls/paths.h"
 
-#include "src/profile/keys/sieve.h"
-#include "src/profile/query/pattern.h"
-#include "src/profile/reclaim/fold_stacks.h"
+#include "src/profile/keys/code_keys.h"
 
 /* Some of the `expansions`: a function, and those that are inlined into it at one place. */
 struct run {
@@ -16,7 +14,7 @@ struct known_callee {
 };
 
 struct pathfinder {
-	const struct profile *profile;
+	const struct store *store;
 	struct snapshot *snapshot;
 	struct calls *calls;
 	struct pattern pattern;
@@ -63,7 +61,7 @@ static struct run run_of_label(struct pathfinder *finder, const char *text, enum
 static struct known_callee callee_at(struct pathfinder *finder, struct dso *dso, const struct sym_location *sym)
 {
 	const struct query *const query = &finder->snapshot->query;
-	struct callee callee = { .id = query->is_by_name ? sieve_function_by_name(dso, sym)
+	struct callee callee = { .id = query->is_by_name ? function_id_by_name(dso, sym)
 		                                         : (struct function_id){ sym->dso_id, sym->symbol_id } };
 	const struct known_callee *const known = find_callee(finder, &callee);
 	struct label_buffer buffers[2];
@@ -71,16 +69,16 @@ static struct known_callee callee_at(struct pathfinder *finder, struct dso *dso,
 	if (known)
 		return *known;
 	callee.home = callee.id;
-	callee.match = query->baseline.kind ? sieve_function_by_name(dso, sym) : callee.id;
+	callee.match = query->baseline.kind ? function_id_by_name(dso, sym) : callee.id;
 	callee.symbol = dso_symbol_label(dso, sym, &buffers[0]);
 	callee.dso = dso_label(dso, sym, &buffers[1]);
-	callee.code = aggregate_code_kind(dso);
+	callee.code = dso_code_kind(dso);
 	callee.unnamed = !sym_is_named(sym);
 
 	/* A stack has no column for the DSO. */
-	if (!sym->symbol && dso->state == DSO_SETTLED && (dso->kind == DSO_FILE || dso->kind == DSO_VDSO)) {
-		snprintf(buffers[0].text, sizeof(buffers[0].text), *dso->name == '[' ? "%.255s" : "[%.255s]",
-		         dso->name);
+	if (!sym->symbol && dso_state(dso) == DSO_LOADED && (dso_kind(dso) == DSO_FILE || dso_kind(dso) == DSO_VDSO)) {
+		snprintf(buffers[0].text, sizeof(buffers[0].text), *dso_name(dso) == '[' ? "%.255s" : "[%.255s]",
+		         dso_name(dso));
 		callee.symbol = buffers[0].text;
 	}
 	return *add_callee(finder, callee);
@@ -91,7 +89,7 @@ static struct run run_of_place(struct pathfinder *finder, const struct cell_key 
 	struct dso *const dso = dso_canonical(key->dso);
 	const struct sym_location sym = dso_resolve(dso, key->offset);
 	const struct known_callee outer = callee_at(finder, dso, &sym);
-	const struct line_info *const info = with_inlined ? sieve_line_of(finder->profile, key, &sym) : NULL;
+	const struct line_info *const info = with_inlined ? store_line_of(finder->store, key, &sym) : NULL;
 
 	if (!info || !info->srcline.chain)
 		return outer.alone;
@@ -128,7 +126,7 @@ static void append(struct pathfinder *finder, struct run run)
 static void append_frames(struct pathfinder *finder, const struct stack *stack, uint32_t from, uint32_t to)
 {
 	while (from-- > to) {
-		const struct frame *const frame = &finder->profile->stacks.frames.all.items[stack->frames[from]];
+		const struct frame *const frame = &finder->store->stacks.frames.all.items[stack->frames[from]];
 		struct run *const run = &finder->of_frames[stack->frames[from]];
 
 		if (!run->length)
@@ -151,7 +149,7 @@ static void add_path(struct pathfinder *finder, const struct traced *traced)
 	bool matches = !*finder->snapshot->query.filter;
 
 	append(finder, root);
-	if (finder->snapshot->has_stacks && !stack_has_root(&finder->profile->stacks, stack))
+	if (finder->snapshot->has_stacks && !stack_has_root(&finder->store->stacks, stack))
 		append(finder, run_of_label(finder, "[incomplete]", CODE_OTHER));
 	if (stack)
 		append_frames(finder, stack, stack->depth, stack->below);
@@ -168,12 +166,12 @@ static void add_path(struct pathfinder *finder, const struct traced *traced)
 		calls->steps.count = path.start;
 }
 
-void paths_collect(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+void paths_collect(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
-	struct pathfinder finder = { .profile = profile,
+	struct pathfinder finder = { .store = store,
 		                     .snapshot = snapshot,
 		                     .calls = &snapshot->calls,
-		                     .of_frames = ecalloc(profile->stacks.frames.all.count + 1, sizeof(struct run)) };
+		                     .of_frames = ecalloc(store->stacks.frames.all.count + 1, sizeof(struct run)) };
 	struct error ignored;
 
 	map_init(&finder.callees, sizeof(struct function_id), sizeof(struct known_callee));

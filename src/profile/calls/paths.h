@@ -4,4 +4,4 @@
 #include "src/profile/aggregate/aggregate.h"
 
 /* Fills in the snapshot's callees, steps and paths: those that pass the filters. */
-void paths_collect(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot);
+void paths_collect(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot);

@@ -4,8 +4,6 @@
  */
 #include "src/profile/calls/tree.h"
 
-#include "src/base/hash.h"
-
 #define NO_PATH UINT32_MAX
 
 enum {

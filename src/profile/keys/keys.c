@@ -1,52 +1,90 @@
 #include "src/profile/keys/keys.h"
 
-#include <strings.h>
+#include <inttypes.h>
 
 #include "src/base/text.h"
+#include "src/profile/keys/attr_keys.h"
+#include "src/profile/keys/code_keys.h"
+#include "src/profile/keys/task_keys.h"
 
 const struct field_info field_infos[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { "socket", "Socket", true },
-	[FIELD_CPU] = { "cpu", "CPU", true },
-	[FIELD_PID] = { "pid", "PID", true },
-	[FIELD_TID] = { "tid", "TID", true },
-	[FIELD_COMM] = { "comm", "Command", false },
-	[FIELD_CGROUP] = { "cgroup", "Cgroup", false },
-	[FIELD_WAIT] = { "wait", "Wait", false },
-	[FIELD_DSO] = { "dso", "DSO", false },
-	[FIELD_SYMBOL] = { "symbol", "Symbol", false },
-	[FIELD_LINE] = { "line", "Line", true },
-	[FIELD_FILE] = { "file", "File", false },
-	[FIELD_INLINE] = { "inline", "Function, inlined or not", false },
-	[FIELD_OWNER] = { "data_dso", "Variable of", false },
-	[FIELD_DATA] = { "data", "Data", false },
-	[FIELD_FROM] = { "from", "From", false },
-	[FIELD_TO] = { "to", "To", false },
+	[FIELD_SOCKET] = { "socket", "Socket", socket_field, true },
+	[FIELD_CPU] = { "cpu", "CPU", cpu_field, true },
+	[FIELD_PID] = { "pid", "PID", pid_field, true },
+	[FIELD_TID] = { "tid", "TID", tid_field, true },
+	[FIELD_COMM] = { "comm", "Command", comm_field, false },
+	[FIELD_CGROUP] = { "cgroup", "Cgroup", cgroup_field, false },
+	[FIELD_WAIT] = { "wait", "Wait", wait_field, false },
+	[FIELD_DSO] = { "dso", "DSO", dso_field, false },
+	[FIELD_SYMBOL] = { "symbol", "Symbol", symbol_field, false },
+	[FIELD_LINE] = { "line", "Line", line_field, true },
+	[FIELD_FILE] = { "file", "File", file_field, false },
+	[FIELD_INLINE] = { "inline", "Function, inlined or not", inline_field, false },
+	[FIELD_OWNER] = { "data_dso", "Variable of", attr_other_field, false },
+	[FIELD_DATA] = { "data", "Data", attr_name_field, false },
+	[FIELD_FROM] = { "from", "From", attr_name_field, false },
+	[FIELD_TO] = { "to", "To", attr_other_field, false },
 };
 
-static const struct {
-	const char *name, *perf_name;
-	uint32_t implied, fields;
-} key_infos[KEY_COUNT] = {
-	[KEY_SYMBOL] = { "symbol", "sym", BIT(KEY_DSO), BIT(FIELD_SYMBOL) },
-	[KEY_DSO] = { "dso", "dso", 0, BIT(FIELD_DSO) },
-	[KEY_THREAD] = { "thread", "tid", 0, BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM) },
-	[KEY_PROCESS] = { "process", "pid", 0, BIT(FIELD_PID) | BIT(FIELD_COMM) },
-	[KEY_COMM] = { "comm", "comm", 0, BIT(FIELD_COMM) },
-	[KEY_CPU] = { "cpu", "cpu", 0, BIT(FIELD_CPU) },
-	[KEY_SOCKET] = { "socket", "socket", 0, BIT(FIELD_SOCKET) },
-	[KEY_CGROUP] = { "cgroup", "cgroup", 0, BIT(FIELD_CGROUP) },
-	[KEY_LINE] = { "line", "srcline", BIT(KEY_DSO), BIT(FIELD_FILE) | BIT(FIELD_LINE) },
-	[KEY_INLINE] = { "inline", "inline", BIT(KEY_DSO), BIT(FIELD_INLINE) },
-	[KEY_WAIT] = { "wait", "wait", 0, BIT(FIELD_WAIT) },
-	[KEY_DATA] = { "data", "symbol_daddr", 0, BIT(FIELD_OWNER) | BIT(FIELD_DATA) },
-	[KEY_BRANCH] = { "branch", "branch", BIT(KEY_DSO), BIT(FIELD_FROM) | BIT(FIELD_TO) },
+struct row_key_info {
+	const char *name, *perf_name; /* for --sort; NULL if it is not for the user */
+	uint32_t fields;
+	key_id_function *id;
+	key_id_function *name_id; /* for matching rows with a baseline's; NULL if the id will do */
+	uint32_t implied;         /* keys that come with it */
+	enum sample_attr_kind needs_attr;
+	bool needs_off_cpu;
+
+	/* A zoom to a row. Of several keys, the one with the highest priority decides; one with none forbids it. */
+	struct {
+		uint32_t priority;
+		uint32_t finer;
+		const char *prefix; /* of the breadcrumb, which goes on with the labels of these fields: */
+		uint32_t fields;
+	} zoom;
 };
+
+/* clang-format off */
+static const struct row_key_info key_infos[KEY_COUNT] = {
+	[KEY_SYMBOL] = { "symbol", "sym", BIT(FIELD_SYMBOL), symbol_key_id, symbol_key_name_id,
+		.implied = BIT(KEY_DSO) },
+	[KEY_DSO] = { "dso", "dso", BIT(FIELD_DSO), dso_key_id, dso_key_name_id,
+		.zoom = { 8, KEYS_SYMBOL, "", BIT(FIELD_DSO) } },
+	[KEY_THREAD] = { "thread", "tid", BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM), thread_key_id,
+		thread_key_name_id, .zoom = { 7, BIT(KEY_DSO), "thread", BIT(FIELD_TID) | BIT(FIELD_COMM) } },
+	[KEY_PROCESS] = { "process", "pid", BIT(FIELD_PID) | BIT(FIELD_COMM), process_key_id, process_key_name_id,
+		.zoom = { 6, BIT(KEY_THREAD), "process", BIT(FIELD_PID) | BIT(FIELD_COMM) } },
+	[KEY_COMM] = { "comm", "comm", BIT(FIELD_COMM), comm_key_id,
+		.zoom = { 5, BIT(KEY_PROCESS), "", BIT(FIELD_COMM) } },
+	[KEY_CPU] = { "cpu", "cpu", BIT(FIELD_CPU), cpu_key_id,
+		.zoom = { 2, BIT(KEY_PROCESS), "CPU", BIT(FIELD_CPU) } },
+	[KEY_SOCKET] = { "socket", "socket", BIT(FIELD_SOCKET), socket_key_id,
+		.zoom = { 1, BIT(KEY_PROCESS), "socket", BIT(FIELD_SOCKET) } },
+	[KEY_CGROUP] = { "cgroup", "cgroup", BIT(FIELD_CGROUP), cgroup_key_id, cgroup_key_name_id,
+		.zoom = { 3, BIT(KEY_PROCESS), "cgroup", BIT(FIELD_CGROUP) } },
+	[KEY_LINE] = { "line", "srcline", BIT(FIELD_FILE) | BIT(FIELD_LINE), line_key_id, line_key_name_id,
+		.implied = BIT(KEY_DSO) },
+	[KEY_INLINE] = { "inline", "inline", BIT(FIELD_INLINE), inline_key_id, inline_key_name_id,
+		.implied = BIT(KEY_DSO) },
+	[KEY_WAIT] = { "wait", "wait", BIT(FIELD_WAIT), wait_key_id,
+		.needs_off_cpu = true, .zoom = { 4, BIT(KEY_PROCESS), "", BIT(FIELD_WAIT) } },
+	[KEY_DATA] = { "data", "symbol_daddr", BIT(FIELD_OWNER) | BIT(FIELD_DATA), attr_names_key_id,
+		.needs_attr = SAMPLE_ATTR_DATA, .zoom = { 9, KEYS_SYMBOL, "data", BIT(FIELD_DATA) } },
+	[KEY_BRANCH] = { "branch", "branch", BIT(FIELD_FROM) | BIT(FIELD_TO), attr_names_key_id,
+		.implied = BIT(KEY_DSO), .needs_attr = SAMPLE_ATTR_BRANCH },
+	[KEY_ADDRESS] = { .id = address_key_id, .name_id = symbol_key_name_id },
+};
+/* clang-format on */
+
+#define for_each_key(info, keys)                                                                                       \
+	for (const struct row_key_info *info = key_infos; info < key_infos + KEY_COUNT; info++)                        \
+		if ((keys)&BIT(info - key_infos))
 
 static bool add_key(const char *name, uint32_t *keys, struct error *error)
 {
 	char all[256] = "";
 
-	for (uint32_t key = 0; key < KEY_ADDRESS; key++) {
+	for (uint32_t key = 0; key < KEY_COUNT && key_infos[key].name; key++) {
 		if (strcasecmp(name, key_infos[key].name) == 0 || strcasecmp(name, key_infos[key].perf_name) == 0) {
 			*keys |= BIT(key) | key_infos[key].implied;
 			return true;
@@ -73,8 +111,101 @@ uint32_t keys_fields(uint32_t keys)
 {
 	uint32_t fields = 0;
 
-	for (uint32_t key = 0; key < KEY_COUNT; key++)
-		if (keys & BIT(key))
-			fields |= key_infos[key].fields;
+	for_each_key(info, keys)
+		fields |= info->fields;
 	return fields;
+}
+
+enum sample_attr_kind keys_sample_attr(uint32_t keys)
+{
+	enum sample_attr_kind kind = SAMPLE_ATTR_NONE;
+
+	for_each_key(info, keys)
+		kind = info->needs_attr ? info->needs_attr : kind;
+	return kind;
+}
+
+bool keys_need_off_cpu(uint32_t keys)
+{
+	bool needs = false;
+
+	for_each_key(info, keys)
+		needs |= info->needs_off_cpu;
+	return needs;
+}
+
+/* NULL if such rows cannot be zoomed to. */
+static const struct row_key_info *zoom_key(uint32_t keys)
+{
+	const struct row_key_info *best = NULL;
+
+	for_each_key(info, keys) {
+		if (!info->zoom.priority)
+			return NULL;
+		best = best && best->zoom.priority > info->zoom.priority ? best : info;
+	}
+	return best;
+}
+
+uint32_t keys_finer(uint32_t keys)
+{
+	const struct row_key_info *const info = zoom_key(keys);
+
+	return info ? info->zoom.finer : 0;
+}
+
+char *keys_breadcrumb(uint32_t keys, const union label *labels)
+{
+	const struct row_key_info *const info = zoom_key(keys);
+	char *text = estrdup(info ? info->zoom.prefix : "");
+
+	for (uint32_t fields = info ? info->zoom.fields : 0; fields; fields &= fields - 1) {
+		const enum field field = (enum field)__builtin_ctz(fields);
+		AUTO_FREE char *start = text;
+
+		text = field_infos[field].is_number
+		               ? easprintf("%s%s%" PRId64, start, *start ? " " : "", labels[field].number)
+		               : easprintf("%s%s%s", start, *start ? " " : "", labels[field].text);
+	}
+	return text;
+}
+
+static inline uint64_t id_of(struct key_context *context, enum row_key key, const struct cell_key *cell,
+                             const struct sym_location *sym)
+{
+	const struct row_key_info *const info = &key_infos[key];
+
+	return (context->matching && info->name_id ? info->name_id : info->id)(context, cell, sym);
+}
+
+struct row_id keys_row_id(struct key_context *context, uint32_t keys, const struct cell_key *cell)
+{
+	const struct sym_location sym = dso_resolve(dso_canonical(cell->dso), cell->offset);
+	struct row_id id = { 0 };
+
+	for (enum row_key key = 0; key < KEY_COUNT; key++)
+		id.parts[key] = keys & BIT(key) ? id_of(context, key, cell, &sym) : 0;
+	return id;
+}
+
+uint64_t keys_hash(struct key_context *context, uint32_t keys, const struct cell_key *cell,
+                   const struct sym_location *sym)
+{
+	uint64_t hash = 0;
+
+	for (; keys; keys &= keys - 1)
+		hash = hash_word(hash, id_of(context, (enum row_key)__builtin_ctz(keys), cell, sym));
+	return hash;
+}
+
+bool zoom_has_cell(struct key_context *context, const struct zoom *zoom, uint32_t keys, const struct cell_key *cell,
+                   const struct sym_location *sym)
+{
+	for (keys &= zoom->keys; keys; keys &= keys - 1) {
+		const enum row_key key = (enum row_key)__builtin_ctz(keys);
+
+		if (id_of(context, key, cell, sym) != zoom->id.parts[key])
+			return false;
+	}
+	return true;
 }

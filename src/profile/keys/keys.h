@@ -1,79 +1,39 @@
-/* Row keys, which say what a row stands for, and the fields that label it. */
+/* The one table of row keys and the one of their fields, and all that follows from them for a set of keys. */
 #pragma once
 
-#include "src/base/error.h"
-#include "src/base/hash.h"
-
-enum row_key {
-	KEY_SYMBOL,
-	KEY_DSO,
-	KEY_THREAD,
-	KEY_PROCESS,
-	KEY_COMM,
-	KEY_CPU,
-	KEY_SOCKET,
-	KEY_CGROUP,
-	KEY_LINE,
-	KEY_INLINE,
-	KEY_WAIT,
-	KEY_DATA,
-	KEY_BRANCH,
-	KEY_ADDRESS, /* within a function; for annotation alone */
-	KEY_COUNT
-};
-
-/* In the order of their columns. */
-enum field {
-	FIELD_SOCKET,
-	FIELD_CPU,
-	FIELD_PID,
-	FIELD_TID,
-	FIELD_COMM,
-	FIELD_CGROUP,
-	FIELD_WAIT,
-	FIELD_DSO,
-	FIELD_LINE,
-	FIELD_FILE,
-	FIELD_INLINE,
-	FIELD_OWNER,
-	FIELD_DATA,
-	FIELD_FROM,
-	FIELD_TO,
-	FIELD_SYMBOL,
-	FIELD_COUNT
-};
+#include "src/profile/keys/row_key.h"
 
 struct field_info {
 	const char *name; /* in JSON */
 	const char *title;
+	field_label_function *label;
 	bool is_number;
 };
 
 extern const struct field_info field_infos[FIELD_COUNT];
-
-/* Sets of keys and of fields are masks of BIT(key). A symbol is a symbol of its DSO. */
-#define KEYS_SYMBOL (BIT(KEY_SYMBOL) | BIT(KEY_DSO))
-#define KEYS_IN_FUNCTION (BIT(KEY_LINE) | BIT(KEY_INLINE) | BIT(KEY_ADDRESS))
-#define KEYS_SAMPLE_ATTR (BIT(KEY_DATA) | BIT(KEY_BRANCH))
-#define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SOCKET))
-#define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
 /* Adds the keys of a comma-separated list, and those that they imply. */
 MUST_CHECK bool keys_parse(const char *text, uint32_t *keys, struct error *error);
 
 uint32_t keys_fields(uint32_t keys);
 
-/* Tells a row from the others of its view, and stays the same from one snapshot to the next. */
-struct row_id {
-	uint64_t parts[KEY_COUNT]; /* zero for keys that the view lacks */
-};
+/* What samples must say for these keys. */
+enum sample_attr_kind keys_sample_attr(uint32_t keys);
+bool keys_need_off_cpu(uint32_t keys);
 
-/* Tells rows apart as their ids do, but for a chance of one in 2^64 for each pair. */
-static inline uint64_t row_id_key(const struct row_id *id, uint32_t keys)
-{
-	uint64_t hash = 0;
+/* The keys of the rows that one such row opens into; 0 if it is code, and opens into its annotation. */
+uint32_t keys_finer(uint32_t keys);
 
-	for (; keys; keys &= keys - 1)
-		hash = hash_word(hash, id->parts[__builtin_ctz(keys)]);
-	return hash;
-}
+/* What to call a zoom to one such row, to free. The keys have finer ones, and the labels are by field. */
+char *keys_breadcrumb(uint32_t keys, const union label *labels);
+
+/* The ids of a cell's row. */
+struct row_id keys_row_id(struct key_context *context, uint32_t keys, const struct cell_key *cell);
+
+/* The row_id_key of those, without making them. `sym` is as for a key_id_function. */
+uint64_t keys_hash(struct key_context *context, uint32_t keys, const struct cell_key *cell,
+                   const struct sym_location *sym);
+
+/* Whether the cell is in the zoom, as far as these keys decide it. */
+bool zoom_has_cell(struct key_context *context, const struct zoom *zoom, uint32_t keys, const struct cell_key *cell,
+                   const struct sym_location *sym);

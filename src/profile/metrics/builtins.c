@@ -1,14 +1,15 @@
 #include "src/profile/metrics/builtins.h"
 
-#include "src/profile/keys/keys.h"
 #include <string.h>
 
-#define ANY_ROWS (BIT(KEY_COUNT) - 1), false
+#include "src/base/util.h"
+
+#define ANY_ROWS true, false
 
 /* Time and occurrence land in different code: a fault's time in the kernel and the fault in user code, say. */
-#define NOT_BY_CODE ((BIT(KEY_COUNT) - 1) & ~KEYS_CODE), false
+#define NOT_BY_CODE false, false
 
-#define ON_REQUEST (BIT(KEY_COUNT) - 1), true
+#define ON_REQUEST true, true
 
 /* clang-format off */
 const struct builtin_metric builtin_metrics[] = {

@@ -1,13 +1,14 @@
 /* The one table of built-in metrics. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "events/cpu_vendor.h"
-#include "src/base/util.h"
 
 struct builtin_metric {
 	const char *name, *title;
 	const char *formula; /* of two generic events, the numerator first */
-	uint32_t keys;       /* the row keys by which it means something */
+	bool is_for_code;    /* it means something for rows of code, and not only for those of tasks and CPUs */
 	bool on_request;     /* it does not appear by itself */
 	double poor, bad; /* values from which it is coloured; `bad` is the lower if less is worse; both 0 for never */
 	const char *help;

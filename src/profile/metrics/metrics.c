@@ -169,11 +169,6 @@ void metrics_bind(metric_vector *metrics, const struct pmus *pmus, const event_v
 		metric->is_bound = metric->builtin ? bind_builtin(metric, events) : bind_own(metric, pmus, events);
 }
 
-bool metric_fits_keys(const struct metric *metric, uint32_t keys)
-{
-	return !metric->builtin || !(keys & ~metric->builtin->keys);
-}
-
 uint64_t metric_events(const struct metric *metric)
 {
 	uint64_t mask = 0;

@@ -57,8 +57,11 @@ static inline bool metric_is_shown(const struct metric *metric)
 	return metric->is_bound && metric->state != METRIC_HIDDEN;
 }
 
-/* Whether it means something for rows that are told apart by these keys. */
-bool metric_fits_keys(const struct metric *metric, uint32_t keys);
+/* Whether it means something for rows of code. Every metric does for other rows. */
+static inline bool metric_is_for_code(const struct metric *metric)
+{
+	return !metric->builtin || metric->builtin->is_for_code;
+}
 
 /* The ids of its events, as a mask. */
 uint64_t metric_events(const struct metric *metric);

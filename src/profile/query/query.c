@@ -1,85 +1,12 @@
 #include "src/profile/query/query.h"
 
-#include <math.h>
-
-#include "events/open/clock_periods.h"
-#include "src/profile/aggregate/cache.h"
-#include "src/profile/archive/archive.h"
-#include "src/profile/archive/load.h"
-#include "src/profile/calls/paths.h"
-#include "src/profile/calls/tree.h"
-#include "src/profile/keys/sieve.h"
-#include "src/profile/metrics/evaluate.h"
-#include "src/profile/query/annotate.h"
-#include "src/profile/query/diff.h"
-#include "src/profile/rows/rows.h"
-#include "src/profile/warnings/audit.h"
-#include "src/profile/warnings/completeness.h"
-#include "src/profile/warnings/findings.h"
-
-#define NOTICEABLE_LOSS 0.2
-
-/* No samples tell whose the counts are of an event that only counts. */
-static const char *scope_of(const struct profile *profile, const struct event *event)
-{
-	if (event_is_uncore(event))
-		return "whole machine";
-	return event->counts_only && profile->config.clocks_count_idle && profile->config.filter->kind != FILTER_NONE
-	               ? "all tasks"
-	               : NULL;
-}
-
-/* Which events the lost samples were of is not known, so each has its part. They may all have been of one row. */
-static void add_bias(const struct slice_stats *stats, struct event_summary *summary)
-{
-	const struct event_stats own = slice_stats_of(stats, summary->event.id);
-	const double share = MIN(slice_stats_lost_share(stats), 0.99), total = (double)summary->total.count;
-
-	if (event_is_exact(&summary->event))
-		return;
-	/* The row of what is unsampled has them already. */
-	summary->lost = own.unsampled ? 0 : total * share / (1 - share);
-	summary->bias =
-		(own.unsampled ? total * share : summary->lost) + (double)own.bias * reading_factor(&own.reading);
-}
-
-static void summarize_events(const struct profile *profile, const struct aggregate *aggregate,
-                             struct snapshot *snapshot)
-{
-	const event_vector *const events = profile->config.events;
-
-	for (size_t place = 0; place < events->count; place++) {
-		const struct event *const event = &events->items[place];
-		const struct reading reading = slice_stats_of(&aggregate->stats, event->id).reading;
-		const struct tally total = aggregate->layers.items->totals[place];
-		const uint64_t open_ns = aggregate->open_ns[event->id], length_ns = aggregate->layers.items->length_ns;
-		struct event_summary summary = {
-			.event = *event,
-			.total = event->counts_only ? (struct tally){ 0 } : total,
-			.counted = event->counts_only ? total.count : 0,
-			.open_ns = open_ns,
-			.coverage = reading_coverage(&reading) *
-			            (open_ns < length_ns ? (double)open_ns / (double)length_ns : 1),
-			.is_multiplexed = reading.enabled_ns,
-			.scope = scope_of(profile, event),
-		};
-
-		add_bias(&aggregate->stats, &summary);
-		vector_push(&snapshot->events, summary);
-		if (snapshot->clock < 0 && event_is_clock(event))
-			snapshot->clock = (int32_t)place;
-	}
-	snapshot->sorting = aggregate->places[snapshot->query.event];
-}
-
 uint64_t query_row_events(const struct query *query, const event_vector *events)
 {
+	const enum sample_attr_kind needed = query_sample_attr(query);
 	uint64_t mask = 0;
 
 	vector_for_each(event, events)
-		mask |= !query_sample_attr(query) || event->sample_attr == query_sample_attr(query)
-		                ? EVENT_BIT(event->id)
-		                : 0;
+		mask |= !needed || event->sample_attr == needed ? EVENT_BIT(event->id) : 0;
 	return mask;
 }
 
@@ -96,196 +23,19 @@ uint32_t query_needed_keys(const struct query *query)
 	       (query->calls.shape && query->calls.with_inlined ? BIT(KEY_INLINE) : 0);
 }
 
-static void add_calls(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+enum cell_role query_unused_half(const struct query *query)
 {
-	const struct query *const query = &snapshot->query;
-	uint64_t shown = 0;
+	const bool is_of_tasks =
+		query->zoom.keys & KEYS_TASK || !(query_needed_keys(query) & (KEYS_CODE | KEYS_SAMPLE_ATTR));
 
-	paths_collect(profile, aggregate, snapshot);
-	vector_for_each(path, &snapshot->calls.paths)
-		shown += path->count;
-	if (!query_wants_rows(query))
-		snapshot->shown_percent = percent_of(shown, aggregate->zoomed.sum);
-	if (query->calls.shape != CALLS_PATHS)
-		tree_build(&snapshot->calls, &query->calls);
+	return is_of_tasks ? CELL_OF_CODE : CELL_OF_TASK;
 }
 
-/* Any switch may have been followed by a wake-up. What is too little to show in an error is left out. */
-static double skid_percent_of(const struct snapshot *snapshot)
+struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name)
 {
-	const double least_percent = 0.25;
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	double percent = 0;
+	const enum key_matching by_name = query->baseline.kind == BASELINE_FILE ? MATCH_ACROSS_RUNS : MATCH_BY_NAME;
 
-	vector_for_each(summary, &snapshot->events)
-		if (event_is_clock(&sorting->event) && event_counts_switches(&summary->event) && sorting->total.count)
-			percent = 100 * WAKEUP_SKID_NS * summary_rate(summary, summary->total.count) /
-			          summary_rate(sorting, sorting->total.count);
-	return percent >= least_percent ? percent : 0;
-}
-
-/* All but the notices, the rows and the annotation. */
-static struct side answer(const struct profile *profile, const struct query *query, struct span window)
-{
-	struct snapshot *const snapshot = snapshot_create();
-
-	if (window.from_ns < window.to_ns)
-		window.to_ns = timeline_round_up(&profile->timeline, window.to_ns);
-
-	struct aggregate *const aggregate = aggregate_cache_get(profile, query, window);
-	snapshot->query = *query;
-	snapshot->from_ns = aggregate->from_ns;
-	snapshot->to_ns = aggregate->to_ns;
-	snapshot->losses = aggregate->stats.losses;
-	cpu_load_add(&snapshot->load, &aggregate->stats.load);
-	summarize_events(profile, aggregate, snapshot);
-
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	snapshot->is_whole_run =
-		profile->whole_run_ns && !snapshot->from_ns && sorting->open_ns >= profile->whole_run_ns;
-	snapshot->zoom_count = aggregate->zoomed.sum;
-	snapshot->zoom_percent = percent_of(aggregate->zoomed.sum, sorting->total.count);
-	snapshot->effective_samples =
-		event_is_exact(&sorting->event) ? (double)INFINITY
-		: aggregate->zoomed.squares > 0
-			? (double)aggregate->zoomed.sum * (double)aggregate->zoomed.sum / aggregate->zoomed.squares
-			: 0;
-	snapshot->bias_percent = aggregate->zoomed.sum ? 100 * sorting->bias / (double)aggregate->zoomed.sum : 0;
-	snapshot->skid_percent = skid_percent_of(snapshot);
-	snapshot->has_stacks = aggregate->has_stacks;
-	snapshot->details = aggregate->details;
-	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		snapshot->stack_percents[end] = percent_of(aggregate->stack_ends[end], aggregate->zoomed.sum);
-	snapshot->java_stack_percent = percent_of(aggregate->java_stack_ends, aggregate->zoomed.sum);
-	metrics_summarize(profile, aggregate, snapshot);
-
-	if (query->calls.shape)
-		add_calls(profile, aggregate, snapshot);
-	return (struct side){ aggregate, snapshot };
-}
-
-/* Another build has other ids, so in the baseline the zoom and the place among the calls go by name. */
-static struct query query_by_name(const struct profile *profile, const struct aggregate *aggregate,
-                                  const struct snapshot *snapshot)
-{
-	struct query query = snapshot->query;
-	struct sieve sieve = { .profile = profile, .query = &query };
-
-	query.is_by_name = true;
-	if (aggregate->in_zoom.dso)
-		query.zoom.id = sieve_id(&sieve, query.zoom.keys, &aggregate->in_zoom);
-	vector_for_each(node, &snapshot->calls.nodes)
-		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;
-	if (query.calls.shape == CALLS_AROUND && snapshot->calls.nodes.count > 1)
-		query.calls.function = calls_callee(&snapshot->calls, &snapshot->calls.nodes.items[1])->match;
-	sieve_deinit(&sieve);
-	return query;
-}
-
-/* The baseline has our metrics, on its own events. */
-static void lend_metrics(const struct profile *profile, struct loaded_profile *saved)
-{
-	metric_vector *const metrics = &saved->archive->metrics;
-
-	metrics->count = 0;
-	vector_append(metrics, profile->config.metrics->items, profile->config.metrics->count);
-	vector_for_each(metric, metrics) {
-		for (size_t i = 0; metric->is_bound && i < metric->expression.operand_count; i++) {
-			const struct event *const event = diff_find_event(
-				&saved->archive->events, events_find_id(profile->config.events, metric->events[i]));
-
-			metric->is_bound = event;
-			metric->events[i] = event ? event->id : 0;
-		}
-	}
-}
-
-/* Empty if it lacks the event. */
-static struct side ask_baseline(const struct profile *profile, const struct aggregate *aggregate,
-                                struct snapshot *snapshot)
-{
-	struct loaded_profile *const saved =
-		snapshot->query.baseline.kind == BASELINE_FILE ? profile->config.baseline : NULL;
-	const struct profile *const other = saved ? &saved->profile : profile;
-	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
-	const struct event *const theirs = diff_find_event(other->config.events, ours);
-	struct query query = query_by_name(profile, aggregate, snapshot);
-
-	if (saved)
-		lend_metrics(profile, saved);
-	query.event = theirs ? theirs->id : events_first_sampled(other->config.events)->id;
-	query.wants_trend = false;
-	query.calls.shape = query_wants_rows(&query) ? CALLS_NONE : query.calls.shape;
-
-	const struct side baseline = answer(other, &query,
-	                                    saved ? (struct span){ 0, other->timeline.closed_ns }
-	                                          : (struct span){ query.baseline.from_ns, query.baseline.to_ns });
-	if (!theirs || !baseline.snapshot->events.items[baseline.snapshot->sorting].open_ns) {
-		notices_add(&snapshot->notices, NOTICE_BASELINE, "Nothing is compared: the baseline has no %s.",
-		            ours->name);
-		snapshot_destroy(baseline.snapshot);
-		return (struct side){ 0 };
-	}
-	snapshot->baseline = (struct baseline_summary){
-		.is_compared = true,
-		.name = saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
-		.from_ns = baseline.snapshot->from_ns,
-		.to_ns = baseline.snapshot->to_ns,
-		.is_of_runs = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
-		              snapshot->events.items[snapshot->sorting].event.is_amount,
-	};
-	diff_totals(snapshot, baseline.snapshot);
-	diff_calls(snapshot, baseline.snapshot);
-	return baseline;
-}
-
-struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns)
-{
-	const struct event *const off_cpu =
-		query->prefers_off_cpu ? events_find_wait(profile->config.events, WAIT_EVENT_BLOCKED) : NULL;
-	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(profile->config.events, query->event);
-	const struct event *const fitting =
-		query_sample_attr(query) ? events_find_sample_attr(profile->config.events, query_sample_attr(query))
-					 : NULL;
-	const struct event *const event =
-		fitting && (!chosen || chosen->sample_attr != fitting->sample_attr) ? fitting : chosen;
-	struct query settled = *query;
-
-	settled.event = (event && !event->counts_only ? event : events_first_sampled(profile->config.events))->id;
-
-	const struct side now = answer(profile, &settled, (struct span){ from_ns, to_ns });
-	struct snapshot *const snapshot = now.snapshot;
-	const struct side before =
-		query->baseline.kind ? ask_baseline(profile, now.aggregate, snapshot) : (struct side){ 0 };
-
-	if (query_wants_rows(query))
-		rows_add(now, before);
-	snapshot_destroy(before.snapshot);
-	completeness_add_notices(snapshot, profile->config.sees_kernel);
-	findings_add(profile, now.aggregate, snapshot);
-	audit_snapshot(profile, now.aggregate, snapshot);
-	if (query->annotate.is_wanted)
-		annotate(profile, snapshot);
-	if (!query->wants_trend)
-		aggregate_cache_clear(profile->aggregate_cache);
-	if (query->wants_archive)
-		snapshot->archive = archive_create(profile, snapshot);
-	return snapshot;
-}
-
-void query_add_history(const struct profile *profile, struct snapshot *snapshot, uint64_t until_ns)
-{
-	const uint32_t event = snapshot->query.event;
-
-	snapshot->step_ns = profile->timeline.step_ns;
-	vector_for_each(slice, &profile->timeline.slices) {
-		const bool is_measured = slice->events & EVENT_BIT(event);
-
-		if (slice->to_ns <= until_ns)
-			vector_push(&snapshot->history,
-			            (struct history_point){
-					    slice->from_ns, slice->to_ns,
-					    is_measured ? slice_stats_of(&slice->stats, event).total : 0, is_measured,
-					    slice_stats_lost_share(&slice->stats) >= NOTICEABLE_LOSS });
-	}
+	return (struct key_context){ .store = store,
+		                     .keys = query->keys,
+		                     .matching = is_by_name ? by_name : MATCH_BY_ID };
 }

@@ -1,29 +1,12 @@
 /* The one question that can be put to a profile. It is a plain value, so it can be copied to the collector. */
 #pragma once
 
-#include "events/event.h"
-#include "src/base/clock.h"
-#include "src/base/vector.h"
 #include "src/profile/keys/keys.h"
-#include "symbols/annotate/listing.h"
+#include "src/profile/query/sample_filter.h"
 
 enum {
 	MAX_FILTER_LENGTH = 255,
 	TREND_POINTS = 8
-};
-
-/* Narrows the profile to one row of some view. Shares are then of what is left. */
-struct zoom {
-	uint32_t keys;
-	struct row_id id;
-	bool kernel_only;
-	bool is_of_frames; /* its keys of code take a sample by any frame of its stack */
-};
-
-/* Leaves samples out of the rows. Shares stay those of the whole. */
-struct sample_filter {
-	string_vector comms, dsos, symbols; /* an empty list lets all pass */
-	bool hide_kernel, hide_user;
 };
 
 struct order {
@@ -145,11 +128,7 @@ static inline struct query query_for_saving(const struct query *shown)
 /* What the rows or the zoom need a sample to say. */
 static inline enum sample_attr_kind query_sample_attr(const struct query *query)
 {
-	const uint32_t keys = query->keys | query->zoom.keys;
-
-	return query->keys & BIT(KEY_BRANCH) ? SAMPLE_ATTR_BRANCH
-	       : keys & BIT(KEY_DATA)        ? SAMPLE_ATTR_DATA
-	                                     : SAMPLE_ATTR_NONE;
+	return keys_sample_attr(query->keys | query->zoom.keys);
 }
 
 /* The events whose samples can be in its rows. */
@@ -158,13 +137,8 @@ uint64_t query_row_events(const struct query *query, const event_vector *events)
 /* The row keys without which its rows could not be made. */
 uint32_t query_needed_keys(const struct query *query);
 
-struct profile;
-struct snapshot;
+/* The half of split cells (src/profile/reclaim/split.h) that it must leave out. */
+enum cell_role query_unused_half(const struct query *query);
 
-/*
- * Answers for the slices from `from_ns` to `to_ns`, which the caller has worked out from the query. Collector only.
- * It asks the annotation cache for the lines and code that it lacks.
- */
-struct snapshot *query_run(const struct profile *profile, const struct query *query, uint64_t from_ns, uint64_t to_ns);
-
-void query_add_history(const struct profile *profile, struct snapshot *snapshot, uint64_t until_ns);
+/* For the ids of its rows or, with `is_by_name`, for those that they have in its baseline. */
+struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name);

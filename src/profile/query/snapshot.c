@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "src/profile/archive/archive.h"
-
 static void *obstack_chunk_alloc(long size)
 {
 	return ereallocarray(NULL, (size_t)size, 1);
@@ -66,4 +64,30 @@ double share_error(const struct snapshot *snapshot, double percent)
 	const double skid = fmin(snapshot->skid_percent, 100 * fmin(p, 1 - p));
 
 	return MIN(hypot(100 * half_width, skid) + snapshot->bias_percent, 100 * MAX(p, 1 - p));
+}
+
+/* The others follow from the samples, and are worked out again. */
+static bool is_about_the_run(enum notice_kind kind)
+{
+	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
+	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_TARGET_MISSING || kind == NOTICE_NO_BPF ||
+	       kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES || kind == NOTICE_COUNT_ONLY ||
+	       kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU;
+}
+
+void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns)
+{
+	struct archive *const archive = snapshot->archive;
+	struct run_facts *const facts = &archive->facts;
+
+	facts->target = strings_intern(&archive->strings, snapshot->target);
+	facts->host = strings_intern(&archive->strings, host);
+	facts->began_ns = snapshot->began_ns;
+	facts->interval_ns = interval_ns;
+	id_vector_assign(&facts->cpus, &snapshot->cpus);
+	vector_for_each(notice, &snapshot->notices)
+		if (is_about_the_run(notice->kind))
+			notices_add(&facts->notices, notice->kind, "%s", notice->text);
+	for (size_t place = 0; place < archive->events.count; place++)
+		archive->events.items[place].rate = snapshot->events.items[place].event.rate;
 }

@@ -3,20 +3,10 @@
 
 #include <obstack.h>
 
-#include "events/event.h"
-#include "events/reader/histogram.h"
-#include "src/base/notice.h"
-#include "src/profile/calls/calls.h"
+#include "src/profile/archive/archive.h"
+#include "src/profile/query/calls.h"
 #include "src/profile/query/query.h"
-#include "src/profile/store/sample_attrs.h"
-#include "src/profile/tasks/cpu_load.h"
-#include "symbols/unwind/unwind.h"
-
-/* Text is as the target gave it: whoever shows it escapes it. */
-union label {
-	const char *text;
-	int64_t number;
-};
+#include "src/profile/store/mem_branch_stats.h"
 
 struct tally {
 	uint64_t samples;
@@ -129,8 +119,6 @@ enum run_state {
 	RUN_ENDED
 };
 
-struct archive;
-
 struct snapshot {
 	struct query query; /* with the event and the order that it came to */
 	uint64_t from_ns, to_ns;
@@ -139,6 +127,8 @@ struct snapshot {
 	uint64_t step_ns;                     /* of the shortest slices */
 	VECTOR(struct history_point) history; /* for the screen; up to where the live window ends */
 	enum run_state state;
+	bool is_partial; /* it lacks lines or code that workers have now been asked for, so ask again when they are idle
+	                  */
 	bool is_whole_run; /* the window has a command from its start to its end */
 	const char *file;  /* that the profile is from; NULL if it is live */
 	struct baseline_summary baseline;
@@ -181,6 +171,9 @@ void snapshot_destroy(struct snapshot *snapshot);
 void *snapshot_allocate(struct snapshot *snapshot, size_t size);
 void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size);
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
+
+/* Copies into its archive what it says of the run, once that is all in it. */
+void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns);
 
 /* NULL unless the viewport has the row of this place. */
 static inline const struct row *snapshot_row(const struct snapshot *snapshot, size_t index)

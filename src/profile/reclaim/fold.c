@@ -1,9 +1,6 @@
 #include "src/profile/reclaim/fold.h"
 
-#include "src/profile/aggregate/cache.h"
-#include "src/profile/keys/keys.h"
 #include "src/profile/reclaim/fold_stacks.h"
-#include "src/profile/reclaim/split.h"
 
 enum {
 	FIRST_LEVEL_FOR_THREADS = 2,
@@ -16,43 +13,43 @@ enum {
 static const uint64_t stack_levels[] = { 2, 8, 32, 256, 4096 };
 
 /* Those with a hundredth of all samples stay until the cells have little left to give, and with a quarter for good. */
-static void prepare_stacks(struct profile *profile, uint32_t level)
+static void prepare_stacks(struct store *store, uint32_t level)
 {
 	const uint32_t count = ARRAY_SIZE(stack_levels);
 
-	fold_stacks_prepare(profile, stack_levels[MIN(level, count) - 1] << minus_or_zero(level, count),
+	fold_stacks_prepare(store, stack_levels[MIN(level, count) - 1] << minus_or_zero(level, count),
 	                    level <= count + LEVELS_WITH_TRUNK ? 0.01 : 0.25);
 }
 
-static void drop_code(const struct profile *profile, struct cell_key *key)
+static void drop_code(const struct store *store, struct cell_key *key)
 {
-	key->dso = dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso;
+	key->dso = dso_cache_pseudo(store->dsos, PSEUDO_FOLDED);
 	key->offset = 0;
 }
 
+/* Outside every function an offset stays, for the symbols that may yet come, unless none ever will. */
 static void drop_address(struct cell_key *key)
 {
-	const uint64_t offset = jit_named_offset(key->dso, key->offset);
-	const bool is_nameless = (key->dso->kind == DSO_JIT && offset < JIT_FIRST_OFFSET) ||
-	                         key->dso->dso_error == DSO_ERROR_ELSEWHERE ||
-	                         key->dso->dso_error == DSO_ERROR_UNPROVEN;
+	const enum dso_error error = dso_error(key->dso);
+	const bool is_nameless = error == DSO_ERROR_ELSEWHERE || error == DSO_ERROR_UNPROVEN ||
+	                         (dso_is_generated(key->dso) && !dso_resolve(key->dso, key->offset).symbol);
 
-	key->offset = is_nameless ? 0 : symtab_function_offset(&key->dso->table, offset);
+	key->offset = is_nameless ? 0 : dso_function_offset(key->dso, key->offset);
 	key->is_coarse = true;
 }
 
 /* Until its slice is closed, a cell needs its CPU to be scaled by. */
-static void drop_unneeded(struct profile *profile, struct cell_key *key, bool is_closed)
+static void drop_unneeded(struct store *store, struct cell_key *key, bool is_closed)
 {
-	const uint32_t needed = ~profile->config.unasked_keys;
+	const uint32_t needed = ~store->config.unasked_keys;
 
 	key->dso = dso_canonical(key->dso);
 	if (!(needed & KEYS_IN_FUNCTION))
 		drop_address(key);
 	if (!(needed & KEYS_SYMBOL))
-		drop_code(profile, key);
+		drop_code(store, key);
 	if (!(needed & (BIT(KEY_THREAD) | BIT(KEY_PROCESS))))
-		key->task = task_labels_fold(&profile->task_labels, key->task, false);
+		key->task = task_labels_fold(&store->task_labels, key->task, false);
 	if (is_closed && !(needed & (BIT(KEY_CPU) | BIT(KEY_SOCKET))))
 		key->cpu = 0;
 }
@@ -75,7 +72,7 @@ static uint64_t *samples_of_function(struct map *functions, struct cell_key key)
  * Returns whether anything was lost. A hot function is in many rare cells if it has many stacks or threads, so code is
  * rare by the samples of its function. A caller's cell that has lost its code has no use.
  */
-static bool drop_if_rare(struct profile *profile, struct cell *cell, struct map *functions, uint32_t level)
+static bool drop_if_rare(struct store *store, struct cell *cell, struct map *functions, uint32_t level)
 {
 	const struct cell_key before = cell->key;
 	const uint64_t samples = cell_samples(cell);
@@ -88,16 +85,16 @@ static bool drop_if_rare(struct profile *profile, struct cell *cell, struct map 
 	if (samples <= UINT64_C(8) << level)
 		drop_address(&cell->key);
 	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
-		cell->key.task = task_labels_fold(&profile->task_labels, cell->key.task, wholly);
+		cell->key.task = task_labels_fold(&store->task_labels, cell->key.task, wholly);
 	if (wholly && *samples_of_function(functions, before) <= few)
-		drop_code(profile, &cell->key);
-	if (wholly && cell->key.detail)
-		cell->key.detail = sample_attrs_fold(&profile->details, cell->key.detail);
+		drop_code(store, &cell->key);
+	if (wholly)
+		cell->key.attr = sample_attrs_fold(&store->attrs, cell->key.attr);
 	return cell->key.task != before.task || cell->key.dso != dso_canonical(before.dso) ||
-	       cell->key.is_coarse != before.is_coarse || cell->key.detail != before.detail;
+	       cell->key.is_coarse != before.is_coarse || cell->key.attr != before.attr;
 }
 
-static void drop_rare(struct profile *profile, struct slice *slice, uint32_t level)
+static void drop_rare(struct store *store, struct slice *slice, uint32_t level)
 {
 	struct map functions;
 
@@ -108,15 +105,15 @@ static void drop_rare(struct profile *profile, struct slice *slice, uint32_t lev
 	vector_for_each(cell, &slice->cells) {
 		const struct dso *const dso = dso_canonical(cell->key.dso);
 
-		slice->stats.folded |= drop_if_rare(profile, cell, &functions, level);
+		slice->stats.folded |= drop_if_rare(store, cell, &functions, level);
 		slice->stats.lacks_callers |= cell->key.stack && dso_canonical(cell->key.dso) != dso;
 	}
 	map_deinit(&functions);
 }
 
-static void remove_useless(const struct profile *profile, struct slice *slice)
+static void remove_useless(const struct store *store, struct slice *slice)
 {
-	const struct dso *const folded = dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso;
+	const struct dso *const folded = dso_cache_pseudo(store->dsos, PSEUDO_FOLDED);
 	size_t kept = 0;
 
 	vector_for_each(cell, &slice->cells)
@@ -127,23 +124,24 @@ static void remove_useless(const struct profile *profile, struct slice *slice)
 }
 
 /* Returns the bytes that it has freed. */
-static double fold_slice(struct profile *profile, struct slice *slice, uint32_t level)
+static double fold_slice(const struct reclaim *reclaim, struct slice *slice, uint32_t level)
 {
+	struct store *const store = reclaim->store;
 	const uint32_t stack_level_count = ARRAY_SIZE(stack_levels);
-	const bool is_closed = slice->to_ns <= profile->timeline.closed_ns;
+	const bool is_closed = slice->to_ns <= store->timeline.closed_ns;
 	const size_t cells = slice->cells.count;
-	const double freed = level && profile->stacks.bytes ? fold_stacks(profile, slice) : 0;
+	const double freed = level && store->stacks.bytes ? fold_stacks(store, slice) : 0;
 
 	if (level > stack_level_count && (slice->stats.was_split || slice_is_crowded(slice)))
-		split_slice(profile, slice, UINT64_C(8) << (level - stack_level_count));
+		split_slice(reclaim, slice, UINT64_C(8) << (level - stack_level_count));
 	if (level > stack_level_count)
-		drop_rare(profile, slice, level - stack_level_count);
+		drop_rare(store, slice, level - stack_level_count);
 	vector_for_each(cell, &slice->cells)
 		if (!level)
-			drop_unneeded(profile, &cell->key, is_closed);
-	remove_useless(profile, slice);
+			drop_unneeded(store, &cell->key, is_closed);
+	remove_useless(store, slice);
 	slice_compact(slice);
-	aggregate_cache_forget(profile->aggregate_cache, slice);
+	aggregate_cache_forget(reclaim->aggregates, slice);
 	if (is_closed)
 		slice->folds = level + 1;
 	return freed + 2 * ((double)cells - (double)slice->cells.count) * (double)sizeof(struct cell);
@@ -161,25 +159,27 @@ static bool is_little_asked_for(const struct timeline *timeline, const struct re
 	return 4 * asked_for < all;
 }
 
-bool fold(struct profile *profile, uint32_t level, size_t excess, const struct retention *retentions, size_t count)
+bool fold(const struct reclaim *reclaim, uint32_t level, size_t excess, const struct retention *retentions,
+          size_t count)
 {
-	const uint32_t behind = is_little_asked_for(&profile->timeline, retentions, count) ? level : LEVELS_BEHIND;
+	struct store *const store = reclaim->store;
+	const uint32_t behind = is_little_asked_for(&store->timeline, retentions, count) ? level : LEVELS_BEHIND;
 	double left = (double)excess;
 	uint32_t prepared = 0;
 	bool has_begun = false;
 
-	vector_for_each(slice, &profile->timeline.slices) {
+	vector_for_each(slice, &store->timeline.slices) {
 		const uint32_t own =
 			slice_is_asked_for(slice, retentions, count) ? (uint32_t)minus_or_zero(level, behind) : level;
 		const bool is_of_stacks = own && own <= ARRAY_SIZE(stack_levels);
 
-		if (left <= 0 || own < slice->folds || (!own && (level || !profile->config.unasked_keys)) ||
-		    (is_of_stacks && !profile->stacks.bytes))
+		if (left <= 0 || own < slice->folds || (!own && (level || !store->config.unasked_keys)) ||
+		    (is_of_stacks && !store->stacks.bytes))
 			continue;
-		if (own && own != prepared && profile->stacks.bytes)
-			prepare_stacks(profile, prepared = own);
+		if (own && own != prepared && store->stacks.bytes)
+			prepare_stacks(store, prepared = own);
 		has_begun = true;
-		left -= fold_slice(profile, slice, own);
+		left -= fold_slice(reclaim, slice, own);
 	}
 	return has_begun;
 }

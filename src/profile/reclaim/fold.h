@@ -1,7 +1,7 @@
 /* Gives up detail, never samples, to keep the timeline within its memory budget. */
 #pragma once
 
-#include "src/profile/profile.h"
+#include "src/profile/reclaim/split.h"
 
 /* Each level frees more than the one before. Past this one there is nothing left to fold. */
 enum {
@@ -18,4 +18,5 @@ enum {
  * are some levels behind the rest, and spared while they are less than a quarter of it all. Returns whether it did
  * anything.
  */
-bool fold(struct profile *profile, uint32_t level, size_t excess, const struct retention *retentions, size_t count);
+bool fold(const struct reclaim *reclaim, uint32_t level, size_t excess, const struct retention *retentions,
+          size_t count);

@@ -1,7 +1,6 @@
 #include "src/profile/reclaim/fold_stacks.h"
 
 #include "src/base/cpus.h"
-#include "symbols/jit/jit.h"
 
 /* A slice gains at most so many caller cells, or one for every few of its cells if that is more. */
 enum {
@@ -23,15 +22,15 @@ static uint32_t outer_frame(const struct stack *stack, uint32_t depth)
 }
 
 /* A stack is in many cells, and rare only if they all are. Returns the samples of all. */
-static uint64_t list_stacks(struct profile *profile, stack_vector *stacks)
+static uint64_t list_stacks(struct store *store, stack_vector *stacks)
 {
 	uint64_t all = 0;
 
-	vector_for_each(slice, &profile->timeline.slices)
+	vector_for_each(slice, &store->timeline.slices)
 		vector_for_each(cell, &slice->cells)
 			if (cell->key.stack)
 				cell->key.stack->samples = 0;
-	vector_for_each(slice, &profile->timeline.slices) {
+	vector_for_each(slice, &store->timeline.slices) {
 		vector_for_each(cell, &slice->cells) {
 			struct stack *const stack = cell->key.stack;
 			const uint64_t samples = MAX(cell_samples(cell), 1);
@@ -73,11 +72,11 @@ static size_t branch_end(struct stack *const *stacks, struct subtree tree, uint6
 	return end;
 }
 
-void fold_stacks_prepare(struct profile *profile, uint64_t samples, double most_share)
+void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share)
 {
 	stack_vector stacks = { 0 };
 	VECTOR(struct subtree) open = { 0 };
-	const uint64_t least = MIN(samples, (uint64_t)((double)list_stacks(profile, &stacks) * most_share));
+	const uint64_t least = MIN(samples, (uint64_t)((double)list_stacks(store, &stacks) * most_share));
 
 	vector_sort(&stacks, compare_from_outside);
 	for (vector_push(&open, (struct subtree){ 0, stacks.count, 0 }); open.count;) {
@@ -112,7 +111,7 @@ struct known_code {
 };
 
 struct folder {
-	struct profile *profile;
+	struct store *store;
 	struct map codes;
 	struct known_code *of_frames;
 	struct map callers; /* struct cell */
@@ -126,7 +125,7 @@ static uint32_t add_code(struct folder *folder, uint64_t dso_id, uint64_t symbol
 
 	if (!code->dso) {
 		code->dso = dso;
-		code->offset = symtab_function_offset(&dso->table, jit_named_offset(dso, offset));
+		code->offset = dso_function_offset(dso, offset);
 	}
 	return (uint32_t)map_index(&folder->codes, code) + 1;
 }
@@ -142,7 +141,7 @@ static struct known_code code_at(struct folder *folder, struct dso *any, uint64_
 
 static struct known_code code_of_frame(struct folder *folder, uint32_t number)
 {
-	const struct frame *const frame = &folder->profile->stacks.frames.all.items[number];
+	const struct frame *const frame = &folder->store->stacks.frames.all.items[number];
 
 	if (!folder->of_frames[number].function)
 		folder->of_frames[number] = code_at(folder, frame->dso, frame->offset);
@@ -192,7 +191,7 @@ static void merge_threads(struct folder *folder)
 	map_for_each(struct cell, cell, &folder->callers) {
 		struct cell_key key = cell->key;
 
-		key.task = task_labels_fold(&folder->profile->task_labels, key.task, false);
+		key.task = task_labels_fold(&folder->store->task_labels, key.task, false);
 		key.cpu = NO_CPU;
 		weight_add(&((struct cell *)map_insert(&merged, &key, NULL))->weight, &cell->weight);
 	}
@@ -226,16 +225,15 @@ static struct stack *fold_stack(struct folder *folder, const struct stack *stack
 	uint32_t frames[MAX_STACK_DEPTH + 1] = { folder->marker };
 
 	memcpy(frames + 1, stack->frames + stack->depth - stack->common, stack->common * sizeof(*frames));
-	return stacks_intern(&folder->profile->stacks, frames, stack->common + 1U, 0,
+	return stacks_intern(&folder->store->stacks, frames, stack->common + 1U, 0,
 	                     stack->end == STACK_COMPLETE ? STACK_FOLDED : stack_end_of(stack));
 }
 
-double fold_stacks(struct profile *profile, struct slice *slice)
+double fold_stacks(struct store *store, struct slice *slice)
 {
-	struct frames *const frames = &profile->stacks.frames;
-	struct folder folder = { .profile = profile,
-		                 .marker =
-		                         frames_intern(frames, dso_cache_pseudo(profile->dsos, PSEUDO_FOLDED).dso, 0) };
+	struct frames *const frames = &store->stacks.frames;
+	struct folder folder = { .store = store,
+		                 .marker = frames_intern(frames, dso_cache_pseudo(store->dsos, PSEUDO_FOLDED), 0) };
 	double freed = 0;
 
 	folder.of_frames = ecalloc(frames->all.count, sizeof(*folder.of_frames));
@@ -256,12 +254,4 @@ double fold_stacks(struct profile *profile, struct slice *slice)
 	map_deinit(&folder.codes);
 	free(folder.of_frames);
 	return freed;
-}
-
-/* A profile of format 1 has folded stacks that lack their outer frames instead. */
-bool stack_has_root(const struct stacks *stacks, const struct stack *stack)
-{
-	if (stack_end_of(stack) != STACK_FOLDED)
-		return stack_end_of(stack) == STACK_COMPLETE;
-	return stack->depth && strcmp(stacks->frames.all.items[stack->frames[0]].dso->name, "[folded]") == 0;
 }

@@ -6,11 +6,9 @@
  */
 #pragma once
 
-#include "src/profile/profile.h"
+#include "src/profile/store/store.h"
 
 /* Works out which outer frames of each stack have at least so many samples, and at most this part of all. */
-void fold_stacks_prepare(struct profile *profile, uint64_t samples, double most_share);
+void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share);
 /* Folds the stacks of a slice as prepared. Returns about how many bytes of stacks that frees. */
-double fold_stacks(struct profile *profile, struct slice *slice);
-/* Whether its outer frames are all there, though inner ones are folded. */
-bool stack_has_root(const struct stacks *stacks, const struct stack *stack);
+double fold_stacks(struct store *store, struct slice *slice);

@@ -5,17 +5,20 @@
  */
 #pragma once
 
-#include "src/profile/profile.h"
-#include "src/profile/query/query.h"
+#include "src/profile/aggregate/cache.h"
+
+/* What rewriting cells has to heed. */
+struct reclaim {
+	struct store *store;
+	struct aggregate_cache *aggregates; /* those that have counted the cells are dropped */
+	struct zoom focus;                  /* the zoom on the screen, whose cells are not split */
+};
 
 /* Whether it has cells of so many CPUs that splitting pays. */
 bool slice_is_crowded(const struct slice *slice);
 
 /* Splits the cells that have at most so many samples, but for those of the profile's focus. */
-void split_slice(struct profile *profile, struct slice *slice, uint64_t most_samples);
+void split_slice(const struct reclaim *reclaim, struct slice *slice, uint64_t most_samples);
 
 /* Splits the crowded slices that are too large to stay whole while they are on the screen. */
-void split_large_slices(struct profile *profile, struct span window);
-
-/* The half of split cells that a query must leave out. */
-enum cell_role split_unused_half(const struct query *query);
+void split_large_slices(const struct reclaim *reclaim, struct span window);

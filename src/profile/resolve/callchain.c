@@ -1,9 +1,7 @@
 #include "src/profile/resolve/callchain.h"
 
-#include "src/profile/resolve/sample.h"
-
 struct tracer {
-	struct resolve_context tracing;
+	struct resolve_context context;
 	struct walk walk;
 	uint32_t kernel_depth;
 	enum stack_end end;
@@ -20,66 +18,52 @@ static enum stack_end lack(struct tracer *tracer)
 /* Each function has offsets of its own, so the stretch is one address. Unnamed code still has its frame pointers. */
 static enum stack_end find_generated(struct tracer *tracer, uint64_t address, struct mapping *code)
 {
-	const struct resolve_context *const tracing = &tracer->tracing;
-	struct jit_part parts[MAX_JIT_PARTS] = { { 0, 1 } };
-	const bool is_current = resolve_prepare_jit(tracing->profile, tracing->process, tracing->entry);
+	struct code_parts generated;
+	const struct jit_part *likeliest = generated.parts;
 
-	if (!is_current && tracing->may_wait)
+	if (!resolve_generated(&tracer->context, address, tracer->context.entry->last_ns, &generated) &&
+	    tracer->context.may_wait)
 		return lack(tracer);
-
-	const size_t count = is_current ? jit_locate(tracing->process->jit, address, tracing->entry->last_ns,
-	                                             tracing->entry->last_ns, parts)
-	                                : 1;
-	size_t likeliest = 0;
-
-	for (size_t i = 1; i < count; i++)
-		likeliest = parts[i].share > parts[likeliest].share ? i : likeliest;
-	*code = (struct mapping){ address, address + 1,           address - parts[likeliest].offset,
-		                  0,       tracing->process->jit, false };
+	for (size_t i = 1; i < generated.count; i++)
+		likeliest = generated.parts[i].share > likeliest->share ? &generated.parts[i] : likeliest;
+	*code = (struct mapping){
+		.start = address, .end = address + 1, .bias = address - likeliest->offset, .dso = generated.dso
+	};
 	return STACK_COMPLETE;
 }
 
-static enum stack_end find_code(void *context, uint64_t address, struct mapping *code)
+static enum stack_end find_code(void *argument, uint64_t address, struct mapping *code)
 {
-	struct tracer *const tracer = context;
-	const struct resolve_context *const tracing = &tracer->tracing;
-	const struct histogram_entry *const entry = tracing->entry;
-	struct dso_cache *const dsos = tracing->profile->dsos;
-	struct mapping *const mapping = resolve_mapping(tracing->profile, tracing->process, entry, address);
+	struct tracer *const tracer = argument;
+	const struct resolve_context *const context = &tracer->context;
+	const struct histogram_entry *const entry = context->entry;
+	struct dso_cache *const dsos = context->resolver->store->dsos;
+	struct mapping *const mapping = resolve_mapping(context, address);
 
 	if (!mapping)
 		return STACK_UNMAPPED;
 
 	struct dso *const dso =
 		dso_canonical(dso_cache_locate_user(dsos, mapping, address, entry->key.pid, entry->key.tid).dso);
-	const bool needs_rules = entry->raw_stack->copied && (dso->is_runtime || !tracer->walk.stops_at_program);
+	const bool needs_rules = entry->raw_stack->copied && (dso_is_c_runtime(dso) || !tracer->walk.stops_at_program);
 
-	if (dso->kind == DSO_JIT)
+	if (dso_is_generated(dso))
 		return find_generated(tracer, address, code);
-	if (dso->state != DSO_SETTLED || (needs_rules && !dso_cache_prepare_cfi(dsos, dso)))
+	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI)))
 		return lack(tracer);
 	*code = *mapping;
 	code->dso = dso;
 	return STACK_COMPLETE;
 }
 
-static enum code_read read_code(void *context, struct dso *dso, uint64_t offset, uint8_t *bytes)
-{
-	struct tracer *const tracer = context;
-	const enum code_read result = dso_cache_read_code(tracer->tracing.profile->dsos, dso, offset, bytes);
-
-	tracer->lacks_something |= result == CODE_PENDING;
-	return result;
-}
-
 static void add_kernel_frames(struct tracer *tracer)
 {
-	const struct histogram_entry *const entry = tracer->tracing.entry;
+	const struct histogram_entry *const entry = tracer->context.entry;
 	struct walk *const walk = &tracer->walk;
 
 	for (; walk->depth < MIN(entry->raw_stack->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
 		const struct dso_offset location = dso_cache_locate_kernel(
-			tracer->tracing.profile->dsos, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
+			tracer->context.resolver->store->dsos, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
 			entry->last_ns, entry->last_ns);
 
 		walk->numbers[walk->depth] = frames_intern(walk->frames, dso_canonical(location.dso), location.offset);
@@ -88,15 +72,14 @@ static void add_kernel_frames(struct tracer *tracer)
 }
 
 /* Fills in all but the frames' numbers, which need no clearing. */
-static bool run(struct tracer *tracer, const struct resolve_context *tracing)
+static bool run(struct tracer *tracer, const struct resolve_context *context)
 {
-	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
-	const bool is_in_kernel = tracing->entry->key.mode == MODE_KERNEL;
+	const struct raw_stack *const raw_stack = context->entry->raw_stack;
+	const bool is_in_kernel = context->entry->key.mode == MODE_KERNEL;
 
-	tracer->tracing = *tracing;
-	tracer->walk = (struct walk){ .frames = &tracing->profile->stacks.frames,
+	tracer->context = *context;
+	tracer->walk = (struct walk){ .frames = &context->resolver->store->stacks.frames,
 		                      .find_code = find_code,
-		                      .read_code = read_code,
 		                      .context = tracer,
 		                      .stops_at_program = raw_stack->is_peek,
 		                      .numbers = tracer->numbers };
@@ -109,14 +92,15 @@ static bool run(struct tracer *tracer, const struct resolve_context *tracing)
 	                                    raw_stack->copied, raw_stack->is_cut)
 	                      : unwind_chain(&tracer->walk, raw_stack->words + raw_stack->kernel_depth,
 	                                     raw_stack->user_depth, raw_stack->is_cut);
+	tracer->lacks_something |= tracer->end == STACK_DROPPED;
 
 	/* In the middle of an exec the registers are still those of a program that has gone. */
 	if (tracer->end == STACK_UNMAPPED && is_in_kernel && tracer->walk.depth == tracer->kernel_depth &&
-	    !raw_stack->copied && raw_stack->user_depth <= 1 && !tracing->process->unread && !tracing->process->doubted)
+	    !raw_stack->copied && raw_stack->user_depth <= 1 && !context->process->unread && !context->process->doubted)
 		tracer->end = STACK_COMPLETE;
 	if (raw_stack->is_deferred)
 		tracer->end = STACK_NOT_COPIED;
-	return !tracer->lacks_something || !tracing->may_wait;
+	return !tracer->lacks_something || !context->may_wait;
 }
 
 static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
@@ -128,9 +112,9 @@ static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
 static const char *name_of(const struct frame *frame)
 {
 	const struct dso *const dso = dso_canonical(frame->dso);
-	const struct symbol *const symbol = symtab_find(&dso->table, frame->offset);
+	const struct symbol *const symbol = symtab_find(dso_symtab(dso), frame->offset);
 
-	return symbol ? symtab_name(&dso->table, symbol) : NULL;
+	return symbol ? symtab_name(dso_symtab(dso), symbol) : NULL;
 }
 
 /*
@@ -142,40 +126,42 @@ static uint32_t count_own_frames(struct tracer *tracer)
 	enum {
 		MAX_LATER_CALLS = 3
 	};
-	const struct resolve_context *const tracing = &tracer->tracing;
-	const struct dso_offset location = resolve_address(tracing->profile, tracing->process, tracing->entry);
-	const struct dso *const dso = dso_canonical(location.dso);
+	const struct resolve_context *const context = &tracer->context;
+	struct code_parts own;
 
-	tracer->lacks_something |= dso->state != DSO_SETTLED;
+	resolve_address(context, context->entry->key.mode, context->entry->key.ip, context->entry->last_ns, &own);
+
+	const struct dso *const dso = dso_canonical(own.dso);
+	tracer->lacks_something |= dso_state(dso) != DSO_LOADED;
 	for (uint32_t depth = 0; depth < MIN(tracer->walk.depth, MAX_LATER_CALLS + 1U); depth++) {
 		const struct frame *const frame = frame_at(tracer, depth);
 
-		if (dso->kind == DSO_JIT
-		            ? frame->dso->kind == DSO_JIT
-		            : dso_canonical(frame->dso) == dso && symtab_find(&dso->table, frame->offset) ==
-		                                                          symtab_find(&dso->table, location.offset))
+		if (dso_is_generated(dso) ? dso_is_generated(frame->dso)
+		                          : dso_canonical(frame->dso) == dso &&
+		                                    symtab_find(dso_symtab(dso), frame->offset) ==
+		                                            symtab_find(dso_symtab(dso), own.parts->offset))
 			return depth + 1;
 	}
 	return 0;
 }
 
-bool callchain_resolve(const struct resolve_context *tracing, struct stack **stack)
+bool callchain_resolve(const struct resolve_context *context, struct stack **stack)
 {
-	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
-	struct stacks *const stacks = &tracing->profile->stacks;
+	const struct raw_stack *const raw_stack = context->entry->raw_stack;
+	struct stacks *const stacks = &context->resolver->store->stacks;
 	struct tracer tracer;
 
 	if (!raw_stack) {
-		*stack = tracing->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
+		*stack = context->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
 		return true;
 	}
-	if (!run(&tracer, tracing))
+	if (!run(&tracer, context))
 		return false;
 
 	const uint32_t own = raw_stack->has_skid                     ? count_own_frames(&tracer)
-	                     : tracing->entry->key.mode == MODE_USER ? tracer.walk.depth > 0
+	                     : context->entry->key.mode == MODE_USER ? tracer.walk.depth > 0
 	                                                             : tracer.kernel_depth > 0;
-	if (tracer.lacks_something && tracing->may_wait)
+	if (tracer.lacks_something && context->may_wait)
 		return false;
 	*stack = raw_stack->has_skid && tracer.walk.depth && !own
 	                 ? stacks_intern(stacks, NULL, 0, 0, STACK_SKID)
@@ -191,10 +177,11 @@ enum wait_kind callchain_wait_kind(struct frames *frames, const uint32_t *number
 	for (uint32_t depth = 0; depth < count && kind >= WAIT_OTHER; depth++) {
 		struct frame *const frame = &frames->all.items[numbers[depth]];
 
-		if (frame->dso->state != DSO_SETTLED && frame->dso->kind == DSO_KERNEL)
+		if (dso_state(frame->dso) != DSO_LOADED && dso_kind(frame->dso) == DSO_KERNEL)
 			return WAIT_NONE;
 		if (!frame->note)
-			frame->note = (uint8_t)(name_of(frame) ? wait_kind_of_function(name_of(frame)) : WAIT_UNKNOWN);
+			frame_set_note(frame, (uint8_t)(name_of(frame) ? wait_kind_of_function(name_of(frame))
+			                                               : WAIT_UNKNOWN));
 		kind = MIN(kind, (enum wait_kind)frame->note);
 	}
 	return kind;
@@ -215,36 +202,36 @@ static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
 		return 0;
 	}
 	for (uint32_t i = tracer->kernel_depth;
-	     kind != WAIT_CPU && tracer->tracing.entry->raw_stack->copied && i < depth; i++)
-		if (!frame_at(tracer, i)->dso->is_runtime)
+	     kind != WAIT_CPU && tracer->context.entry->raw_stack->copied && i < depth; i++)
+		if (!dso_is_c_runtime(frame_at(tracer, i)->dso))
 			return i;
 	return tracer->kernel_depth;
 }
 
-bool callchain_resolve_wait(const struct resolve_context *tracing, struct cell_key *key, struct stack **kernel_frames)
+bool callchain_resolve_wait(const struct resolve_context *context, struct cell_key *key, struct stack **kernel_frames)
 {
-	const struct raw_stack *const raw_stack = tracing->entry->raw_stack;
-	struct stacks *const stacks = &tracing->profile->stacks;
+	const struct raw_stack *const raw_stack = context->entry->raw_stack;
+	struct stacks *const stacks = &context->resolver->store->stacks;
 	struct tracer tracer;
 
 	*kernel_frames = NULL;
-	if (raw_stack && !run(&tracer, tracing))
+	if (raw_stack && !run(&tracer, context))
 		return false;
 	if (!raw_stack || !tracer.walk.depth) {
-		key->wait = key->wait ? key->wait : WAIT_UNKNOWN;
-		key->dso = dso_cache_pseudo(tracing->profile->dsos, PSEUDO_WAIT).dso;
+		key->attr = key->attr ? key->attr : WAIT_UNKNOWN;
+		key->dso = dso_cache_pseudo(context->resolver->store->dsos, PSEUDO_WAIT);
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
 		                           raw_stack                        ? tracer.end
-		                           : tracing->entry->key.lost_stack ? STACK_DROPPED
+		                           : context->entry->key.lost_stack ? STACK_DROPPED
 		                                                            : STACK_ABSENT);
 		return true;
 	}
-	if (!key->wait)
-		key->wait = callchain_wait_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth) & WAIT_BITS;
-	if (!key->wait)
+	if (!key->attr)
+		key->attr = callchain_wait_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth);
+	if (!key->attr)
 		*kernel_frames = stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT);
 
-	const uint32_t own = find_waiter(&tracer, (enum wait_kind)key->wait), others = tracer.walk.depth - 1;
+	const uint32_t own = find_waiter(&tracer, (enum wait_kind)key->attr), others = tracer.walk.depth - 1;
 	key->dso = frame_at(&tracer, own)->dso;
 	key->offset = frame_at(&tracer, own)->offset;
 	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "src/base/text.h"
-#include "src/profile/resolve/sample.h"
 #include "symbols/demangle.h"
 
 /* A stack grows only after the fault that makes it. */
@@ -12,65 +10,67 @@
 /* A file's variables lie no further than this from its code. */
 #define FARTHEST_VARIABLE (UINT64_C(1) << 32)
 
-static const struct mapping *find_memory(const struct resolve_context *tracing)
+static const struct mapping *find_memory(const struct resolve_context *context)
 {
-	const struct histogram_entry *const entry = tracing->entry;
-	const struct mapping *const memory = address_space_find_from(&tracing->process->memory, entry->address);
+	const struct histogram_entry *const entry = context->entry;
+	const struct mapping *const memory = address_space_find_from(&context->process->memory, entry->address);
 
-	if (!memory || memory->since_ns > entry->first_ns || tracing->process->program_ns > entry->last_ns ||
-	    tracing->profile->tasks.open_gaps)
+	if (!memory || memory->since_ns > entry->first_ns || context->process->program_ns > entry->last_ns ||
+	    context->resolver->tasks.open_gaps)
 		return NULL;
 	return memory->start <= entry->address || (memory->start - entry->address < STACK_ROOM &&
-	                                           strcmp(memory->dso->path, "[stack]") == 0)
+	                                           strcmp(dso_path(memory->dso), "[stack]") == 0)
 	               ? memory
 	               : NULL;
 }
 
 /* The code of the file whose variable it may be. Those lie after it, but for constants, which may come first. */
-static struct mapping *find_owner(const struct resolve_context *tracing, const struct mapping *memory)
+static struct mapping *find_owner(const struct resolve_context *context, const struct mapping *memory)
 {
-	const address_space *const code = &tracing->process->mappings;
-	const uint64_t address = tracing->entry->address;
+	const address_space *const code = &context->process->mappings;
+	const uint64_t address = context->entry->address;
 	const struct mapping *const next = address_space_find_from(code, address);
 	const size_t after = next ? (size_t)(next - code->items) : code->count;
-	const bool is_of_file = memory && *memory->dso->path == '/';
+	const bool is_of_file = memory && *dso_path(memory->dso) == '/';
 
 	for (size_t place = after + 1; place-- && place + 1 >= after;) {
 		const struct mapping *const near = place < code->count ? &code->items[place] : NULL;
 
-		if (near && near->dso->kind == DSO_FILE &&
-		    (is_of_file ? strcmp(near->dso->path, memory->dso->path) == 0
+		if (near && dso_kind(near->dso) == DSO_FILE &&
+		    (is_of_file ? strcmp(dso_path(near->dso), dso_path(memory->dso)) == 0
 		                : address - near->start < FARTHEST_VARIABLE))
-			return resolve_mapping(tracing->profile, tracing->process, tracing->entry, near->start);
+			return resolve_mapping(context, near->start);
 	}
 	return NULL;
 }
 
-static bool find_data(const struct resolve_context *tracing, uint32_t *detail)
+static bool find_data(const struct resolve_context *context, uint32_t *attr)
 {
-	const struct histogram_entry *const entry = tracing->entry;
-	struct profile *const profile = tracing->profile;
-	const struct mapping *const memory = find_memory(tracing);
-	struct mapping *const owner = find_owner(tracing, memory);
-	struct dso *const dso = owner ? dso_canonical(dso_cache_locate_user(profile->dsos, owner, owner->start,
+	const struct histogram_entry *const entry = context->entry;
+	struct store *const store = context->resolver->store;
+	const struct mapping *const memory = find_memory(context);
+	struct mapping *const owner = find_owner(context, memory);
+	struct dso *const dso = owner ? dso_canonical(dso_cache_locate_user(store->dsos, owner, owner->start,
 	                                                                    entry->key.pid, entry->key.tid)
 	                                                      .dso)
 	                              : NULL;
 
-	if (dso && (dso->state != DSO_SETTLED || !dso_cache_prepare_variables(profile->dsos, dso)) && tracing->may_wait)
+	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) && context->may_wait)
 		return false;
 
-	const struct symbol *const variable = dso ? symtab_find(&dso->variables, entry->address - owner->bias) : NULL;
-	const char *const name = variable ? symtab_name(&dso->variables, variable) : NULL;
+	const struct symbol *const variable =
+		dso ? symtab_find(dso_variables(dso), entry->address - owner->bias) : NULL;
+	const char *const name = variable ? symtab_name(dso_variables(dso), variable) : NULL;
 	AUTO_FREE char *demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
+	const char *const region = memory                                 ? dso_path(memory->dso)
+	                           : address_is_of_kernel(entry->address) ? "[kernel]"
+	                                                                  : "[unknown]";
 
-	*detail = sample_attrs_intern(&profile->details, entry->detail,
-	                              demangled                              ? demangled
-	                              : name                                 ? name
-	                              : memory                               ? memory->dso->path
-	                              : address_is_of_kernel(entry->address) ? "[kernel]"
-	                                                                     : "[unknown]",
-	                              name ? dso->name : "");
+	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->detail,
+	                                                                 .name = demangled ? demangled
+	                                                                         : name    ? name
+	                                                                                   : region,
+	                                                                 .other = name ? dso_name(dso) : "" });
 	return true;
 }
 
@@ -79,49 +79,47 @@ static char *name_end(struct dso_offset location)
 {
 	struct dso *const dso = dso_canonical(location.dso);
 	const struct sym_location sym = dso_resolve(dso, location.offset);
-	const uint64_t within = sym.offset - symtab_function_offset(&dso->table, sym.offset);
+	const uint64_t within = sym.offset - dso_function_offset(dso, sym.offset);
 	struct label_buffer buffer;
 	uint64_t address = location.offset;
 
 	if (sym_is_named(&sym))
 		return within ? easprintf("%s+0x%" PRIx64, dso_symbol_label(dso, &sym, &buffer), within)
 		              : estrdup(dso_symbol_label(dso, &sym, &buffer));
-	if (!address || !symtab_to_address(&dso->table, &address))
-		return estrdup(*dso->name == '[' ? dso->name : "[unknown]");
-	return easprintf("[%.*s+0x%" PRIx64 "]", (int)strcspn(dso->name + (*dso->name == '['), "]"),
-	                 dso->name + (*dso->name == '['), address);
+	if (!address || !symtab_to_address(dso_symtab(dso), &address))
+		return estrdup(*dso_name(dso) == '[' ? dso_name(dso) : "[unknown]");
+	return easprintf("[%.*s+0x%" PRIx64 "]", (int)strcspn(dso_name(dso) + (*dso_name(dso) == '['), "]"),
+	                 dso_name(dso) + (*dso_name(dso) == '['), address);
 }
 
-static bool find_branch(const struct resolve_context *tracing, struct dso_offset from, uint32_t *detail)
+/* NULL if a worker has yet to read something for it. */
+static char *resolve_end(const struct resolve_context *context, enum cpu_mode mode, uint64_t address)
 {
-	const struct histogram_entry *const entry = tracing->entry;
-	struct histogram_entry target = *entry;
+	struct code_parts code;
+	const bool is_known = resolve_address(context, mode, address, context->entry->last_ns, &code);
 
-	target.key.ip = entry->address;
-	if (entry->key.mode == MODE_USER || entry->key.mode == MODE_KERNEL)
-		target.key.mode = address_is_of_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
-
-	struct dso_offset ends[] = { from, resolve_address(tracing->profile, tracing->process, &target) };
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
-		const bool is_generated = ends[i].dso->kind == DSO_JIT;
-		struct jit_part parts[MAX_JIT_PARTS];
-
-		if (tracing->may_wait && (is_generated ? !resolve_prepare_jit(tracing->profile, tracing->process, entry)
-		                                       : dso_canonical(ends[i].dso)->state != DSO_SETTLED))
-			return false;
-		if (is_generated && tracing->process->jit &&
-		    jit_locate(tracing->process->jit, ends[i].offset, entry->last_ns, entry->last_ns, parts) == 1)
-			ends[i] = (struct dso_offset){ tracing->process->jit, parts->offset };
-	}
-
-	AUTO_FREE char *origin = name_end(ends[0]), *destination = name_end(ends[1]);
-	*detail = sample_attrs_intern(&tracing->profile->details, entry->detail, origin, destination);
-	return true;
+	if (context->may_wait && (!is_known || dso_state(dso_canonical(code.dso)) != DSO_LOADED))
+		return NULL;
+	return name_end((struct dso_offset){ code.dso, code.count == 1 ? code.parts->offset : 0 });
 }
 
-bool resolve_mem_branch(const struct resolve_context *tracing, struct dso_offset from, uint32_t *detail)
+static bool find_branch(const struct resolve_context *context, uint32_t *attr)
 {
-	if (tracing->entry->detail.kind == SAMPLE_ATTR_DATA)
-		return find_data(tracing, detail);
-	return tracing->entry->detail.kind != SAMPLE_ATTR_BRANCH || find_branch(tracing, from, detail);
+	const struct histogram_entry *const entry = context->entry;
+	const enum cpu_mode mode = entry->key.mode,
+			    by_address = address_is_of_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
+	AUTO_FREE char *from = resolve_end(context, mode, entry->key.ip);
+	AUTO_FREE char *to =
+		resolve_end(context, mode == MODE_USER || mode == MODE_KERNEL ? by_address : mode, entry->address);
+
+	if (from && to)
+		*attr = sample_attrs_intern(
+			&context->resolver->store->attrs,
+			(struct sample_attr){ .hardware = entry->detail, .name = from, .other = to });
+	return from && to;
+}
+
+bool resolve_mem_branch(const struct resolve_context *context, uint32_t *attr)
+{
+	return context->entry->detail.kind == SAMPLE_ATTR_DATA ? find_data(context, attr) : find_branch(context, attr);
 }

@@ -1,6 +1,5 @@
 #include "src/profile/resolve/run_delays.h"
 
-#include "src/base/clock.h"
 #include "src/base/file.h"
 
 /* A younger wait is left to the next reading. */

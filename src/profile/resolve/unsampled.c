@@ -2,7 +2,6 @@
 
 #include "events/open/clock_periods.h"
 #include "src/base/cpus.h"
-#include "src/profile/profile.h"
 
 /* A smaller remainder waits until it has grown. */
 #define LEAST_SHARE 0.01
@@ -14,14 +13,13 @@ static bool is_comparable(const struct event *event)
 	       !(event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST));
 }
 
-static uint64_t usual_period(const struct profile *profile, const struct event *event)
+static uint64_t usual_period(const struct unsampled *unsampled, const struct event *event)
 {
-	const uint64_t samples = profile->unsampled.samples[event->id];
+	const uint64_t samples = unsampled->samples[event->id];
 
 	if (event->rate.period || event_is_clock(event))
 		return event->rate.period ? event->rate.period : SECOND / event->rate.frequency;
-	return MAX(samples ? profile->unsampled.sampled[event->id] / samples : profile->unsampled.counted[event->id],
-	           1);
+	return MAX(samples ? unsampled->sampled[event->id] / samples : unsampled->counted[event->id], 1);
 }
 
 /*
@@ -29,13 +27,12 @@ static uint64_t usual_period(const struct profile *profile, const struct event *
  * threads have inherited and that are not read apart. Each wake-up may move a little of the kernel's time into
  * user code. A difference beyond that is no bias: it is time in the kernel.
  */
-static uint64_t bias_of(const struct profile *profile, const struct event *event, const struct readings *readings)
+static uint64_t bias_of(const struct unsampled *unsampled, const struct event *event, const struct readings *readings)
 {
-	const struct unsampled *const unsampled = &profile->unsampled;
 	const uint64_t counted = unsampled->counted[event->id], sampled = unsampled->sampled[event->id];
-	const double period = event->rate.period == 1 ? 0 : (double)usual_period(profile, event);
-	const double inherited = (double)(tasks_count_forked(&profile->tasks) + unsampled->forks) *
-	                         (double)MAX(profile->config.cpu_count, 1);
+	const double period = event->rate.period == 1 ? 0 : (double)usual_period(unsampled, event);
+	const double inherited = (double)(tasks_count_forked(&unsampled->resolver->tasks) + unsampled->forks) *
+	                         (double)MAX(unsampled->resolver->store->config.counters.cpu_count, 1);
 	const double held = (double)readings->partial_periods[event->id] + inherited * period +
 	                    (event_is_clock(event) ? (double)unsampled->switches * WAKEUP_SKID_NS : 0);
 	const double difference = (double)(MAX(counted, sampled) - MIN(counted, sampled));
@@ -46,8 +43,9 @@ static uint64_t bias_of(const struct profile *profile, const struct event *event
 }
 
 /* It weighs as the samples would have that are missing, so that the others keep their errors. */
-static struct cell cell_of(struct profile *profile, const struct event *event, uint64_t amount)
+static struct cell cell_of(struct unsampled *unsampled, const struct event *event, uint64_t amount)
 {
+	struct store *const store = unsampled->resolver->store;
 	const struct task_names labels = { .pid = NO_ID,
 		                           .tid = NO_ID,
 		                           .comm = UNSAMPLED_NAME,
@@ -55,20 +53,18 @@ static struct cell cell_of(struct profile *profile, const struct event *event, u
 		                           .process = UINT64_MAX,
 		                           .thread = UINT64_MAX };
 
-	if (!profile->unsampled.task)
-		profile->unsampled.task = task_labels_add(&profile->task_labels, &labels);
+	if (!unsampled->task)
+		unsampled->task = task_labels_add(&store->task_labels, &labels);
 	return (struct cell){
-		.key = { .dso = dso_cache_pseudo(profile->dsos, PSEUDO_UNSAMPLED).dso,
-		         .task = profile->unsampled.task,
-		         .detail = event->sample_attr
-		                           ? sample_attrs_intern(
-						     &profile->details,
-						     (struct mem_branch_info){ .kind = (uint8_t)event->sample_attr },
-						     UNSAMPLED_NAME, "")
-		                           : NO_SAMPLE_ATTR,
+		.key = { .dso = dso_cache_pseudo(store->dsos, PSEUDO_UNSAMPLED),
+		         .task = unsampled->task,
+		         .attr = sample_attrs_intern(&store->attrs,
+		                                     (struct sample_attr){ .hardware.kind = (uint8_t)event->sample_attr,
+		                                                           .name = UNSAMPLED_NAME,
+		                                                           .other = "" }),
 		         .cpu = NO_CPU,
 		         .event = (uint8_t)event->id },
-		.weight = { 0, amount, (double)amount * (double)usual_period(profile, event) },
+		.weight = { 0, amount, (double)amount * (double)usual_period(unsampled, event) },
 	};
 }
 
@@ -81,15 +77,16 @@ static double weight_of(const struct slice *slice, struct span span, bool has_lo
 	                           : MIN(slice->to_ns, span.to_ns) - slice->from_ns);
 }
 
-static void spread(struct profile *profile, struct span span, const struct event *event, uint64_t missing,
+static void spread(struct unsampled *unsampled, struct span span, const struct event *event, uint64_t missing,
                    uint64_t bias)
 {
+	struct store *const store = unsampled->resolver->store;
 	double losses = 0;
 
-	timeline_slice(&profile->timeline, span.to_ns - 1);
-	vector_for_each(slice, &profile->timeline.slices)
+	timeline_slice(&store->timeline, span.to_ns - 1);
+	vector_for_each(slice, &store->timeline.slices)
 		losses += weight_of(slice, span, true);
-	vector_for_each(slice, &profile->timeline.slices) {
+	vector_for_each(slice, &store->timeline.slices) {
 		const double share = weight_of(slice, span, losses > 0) /
 		                     (losses > 0 ? losses : (double)(span.to_ns - span.from_ns));
 		const uint64_t amount = (uint64_t)((double)missing * share + 0.5);
@@ -99,7 +96,7 @@ static void spread(struct profile *profile, struct span span, const struct event
 		slice_stats_at(&slice->stats, event->id)->unsampled += amount;
 		slice_stats_at(&slice->stats, event->id)->bias += (uint64_t)((double)bias * share);
 		if (amount)
-			profile_add_cell(profile, slice, cell_of(profile, event, amount));
+			resolver_add_cell(unsampled->resolver, slice, cell_of(unsampled, event, amount));
 	}
 }
 
@@ -118,25 +115,25 @@ static uint64_t take_missing(struct unsampled *unsampled, const struct event *ev
 	return missing;
 }
 
-void unsampled_add(struct profile *profile, uint64_t until_ns, const struct readings *readings)
+void unsampled_add(struct unsampled *unsampled, uint64_t until_ns, const struct readings *readings, bool is_in_step)
 {
-	struct unsampled *const unsampled = &profile->unsampled;
-	const struct span span = { profile->timeline.closed_ns, until_ns };
+	struct store *const store = unsampled->resolver->store;
+	const struct span span = { store->timeline.closed_ns, until_ns };
 
 	for (size_t id = 0; id < MAX_EVENTS; id++)
 		unsampled->counted[id] += readings->events[id].count;
-	if (profile->config.follows_tasks && (!unsampled->is_in_step || span.to_ns <= span.from_ns))
+	if (store->config.counters.follows_tasks && (!is_in_step || span.to_ns <= span.from_ns))
 		return;
-	vector_for_each(event, profile->config.events) {
-		if (!profile->config.follows_tasks || !is_comparable(event))
+	vector_for_each(event, store->config.events) {
+		if (!store->config.counters.follows_tasks || !is_comparable(event))
 			continue;
 
-		const uint64_t bias = bias_of(profile, event, readings);
-		spread(profile, span, event, take_missing(unsampled, event), bias);
+		const uint64_t bias = bias_of(unsampled, event, readings);
+		spread(unsampled, span, event, take_missing(unsampled, event), bias);
 	}
 	for (size_t id = 0; id < MAX_EVENTS; id++) {
 		unsampled->counted[id] = unsampled->sampled[id] = unsampled->samples[id] = 0;
-		unsampled->balance[id] = profile->timeline.open_events & EVENT_BIT(id) ? unsampled->balance[id] : 0;
+		unsampled->balance[id] = store->timeline.open_events & EVENT_BIT(id) ? unsampled->balance[id] : 0;
 	}
 	unsampled->forks = unsampled->switches = 0;
 }

@@ -8,26 +8,38 @@
  */
 #pragma once
 
-#include "events/open/multiplex.h"
+#include "src/profile/resolve/resolver.h"
 
 #define UNSAMPLED_NAME "[unsampled]"
 
-struct task_label;
-
-/* Events are by id. A zeroed one is ready. */
+/* Events are by id. A zeroed one with its resolver set is ready. */
 struct unsampled {
-	/* Since the last call that was in step. */
+	struct resolver *resolver;
+
+	/* Since the last call of unsampled_add that was in step. */
 	uint64_t samples[MAX_EVENTS], sampled[MAX_EVENTS]; /* that have come, and their periods */
 	uint64_t counted[MAX_EVENTS];
-	uint64_t forks;
-	uint64_t switches; /* added by the owner: at least as many as the target's, or 0 */
+	uint64_t forks, switches;
 
 	int64_t balance[MAX_EVENTS]; /* what was counted before that, and is in no sample and no row */
-	bool is_in_step;             /* set by the owner: all samples up to the latest reading have come */
 	struct task_label *task;     /* of the row; NULL until it has been needed */
 };
 
-struct profile;
+static inline void unsampled_note_samples(struct unsampled *unsampled, const struct histogram_entry *entry)
+{
+	unsampled->samples[entry->key.event % MAX_EVENTS] += entry->weight.samples;
+	unsampled->sampled[entry->key.event % MAX_EVENTS] += entry->weight.sum;
+}
 
-/* Call just before the slices close up to this time of the run, with the readings that they close with. */
-void unsampled_add(struct profile *profile, uint64_t until_ns, const struct readings *readings);
+/* `switches` are at least as many as the target's, or 0. */
+static inline void unsampled_note_tasks(struct unsampled *unsampled, uint64_t forks, uint64_t switches)
+{
+	unsampled->forks += forks;
+	unsampled->switches += switches;
+}
+
+/*
+ * Call just before the slices close up to this time of the run, with the readings that they close with. `is_in_step`
+ * says that all samples up to those readings have come.
+ */
+void unsampled_add(struct unsampled *unsampled, uint64_t until_ns, const struct readings *readings, bool is_in_step);

@@ -1,8 +1,8 @@
 /* One stretch of time that a thread spends off its CPU. */
 #pragma once
 
-#include "src/profile/store/timeline.h"
-#include "src/profile/store/wait_kinds.h"
+#include "src/profile/store/slice.h"
+#include "src/profile/tasks/wait_kinds.h"
 
 struct wait {
 	int32_t tid;

@@ -3,11 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "src/base/text.h"
-#include "src/profile/keys/labels.h"
-#include "src/profile/metrics/evaluate.h"
-#include "src/profile/query/diff.h"
-#include "src/profile/query/pattern.h"
+#include "src/profile/rows/diff.h"
+#include "src/profile/rows/evaluate.h"
 
 struct screening {
 	struct pattern pattern;
@@ -15,46 +12,19 @@ struct screening {
 	const char *refused[FIELD_COUNT]; /* the last text of each that did not match; most rows have the same DSO */
 };
 
-static bool has_matching_alias(const struct pattern *pattern, const struct cell_key *cell)
-{
-	struct dso *const dso = dso_canonical(cell->dso);
-	string_vector aliases = { 0 };
-	bool matches = false;
-
-	if (!dso->table.aliases.count)
-		return false;
-
-	const struct sym_location sym = dso_resolve(dso, cell->offset);
-	dso_list_aliases(dso, &sym, &aliases);
-	vector_for_each(alias, &aliases)
-		matches |= pattern_matches(pattern, *alias);
-	string_vector_deinit(&aliases);
-	return matches;
-}
-
-static bool has_matching_name(const struct pattern *pattern, const struct aggregate *aggregate,
-                              struct aggregate_entry *entry)
-{
-	if (entry->filter_number != aggregate->filter_number)
-		entry->name_matches =
-			pattern_matches(pattern, entry->name) || has_matching_alias(pattern, &entry->latest);
-	entry->filter_number = aggregate->filter_number;
-	return entry->name_matches;
-}
-
 static bool has_matching_label(struct screening *screening, struct aggregate *aggregate, struct aggregate_entry *entry)
 {
 	struct label_buffer buffer;
 
 	for (uint32_t fields = screening->fields; fields; fields &= fields - 1) {
 		const enum field field = (enum field)__builtin_ctz(fields);
-		const union label label = entry_label(aggregate, entry, field, &buffer);
+		const union label label = entry_label(&aggregate->entries, entry, field, &buffer);
 		const char *const text = field_infos[field].is_number ? buffer.text : label.text;
 
 		if (field_infos[field].is_number)
 			snprintf(buffer.text, sizeof(buffer.text), "%" PRId64, label.number);
 		if (field == FIELD_SYMBOL && entry->name
-		            ? has_matching_name(&screening->pattern, aggregate, entry)
+		            ? entry_name_matches(&aggregate->entries, entry, &screening->pattern)
 		            : text != screening->refused[field] && pattern_matches(&screening->pattern, text))
 			return true;
 		screening->refused[field] = text == buffer.text ? NULL : text;
@@ -82,14 +52,6 @@ static bool is_large_enough(const struct candidates *candidates, const struct ca
 	       query->percent_limit;
 }
 
-static void note_filter(struct aggregate *aggregate, const char *filter)
-{
-	if (!aggregate || !*filter || strcmp(aggregate->filter, filter) == 0)
-		return;
-	text_copy(aggregate->filter, sizeof(aggregate->filter), filter);
-	aggregate->filter_number++;
-}
-
 static void screen(struct candidates *candidates)
 {
 	struct snapshot *const snapshot = candidates->now.snapshot;
@@ -99,8 +61,9 @@ static void screen(struct candidates *candidates)
 	double shown = 0, top = 0;
 	size_t kept = 0;
 
-	note_filter(candidates->now.aggregate, query->filter);
-	note_filter(candidates->before.aggregate, query->filter);
+	entries_set_filter(&candidates->now.aggregate->entries, query->filter);
+	if (candidates->before.aggregate)
+		entries_set_filter(&candidates->before.aggregate->entries, query->filter);
 	snapshot->filter_is_text = *query->filter && !pattern_init(&screening.pattern, query->filter, &ignored);
 	vector_for_each(candidate, &candidates->all) {
 		struct aggregate *aggregate;
@@ -126,34 +89,32 @@ static void match_baseline(struct candidates *candidates)
 {
 	struct aggregate *const now = candidates->now.aggregate;
 	const struct aggregate *const before = candidates->before.aggregate;
-	struct query by_name = candidates->now.snapshot->query;
-	struct sieve sieve = { .profile = now->sieve.profile, .query = &by_name };
+	struct key_context by_name = query_key_context(&candidates->now.snapshot->query, now->store, true);
 
-	by_name.is_by_name = true;
-	candidates->matches = ecalloc(before->rows.count + 1, sizeof(struct match));
+	candidates->matches = ecalloc(before->entries.all.count + 1, sizeof(struct match));
 	candidates->metrics_before = ecalloc(candidates->before.snapshot->metrics.count, sizeof(struct estimate));
 	candidates->deltas = ecalloc(snapshot_delta_count(candidates->now.snapshot), sizeof(struct delta));
 	vector_for_each(candidate, &candidates->all) {
 		const struct aggregate_entry *const entry = candidate_now(candidates, candidate);
-		const struct row_id id = sieve_id(&sieve, by_name.keys, &entry->latest);
+		const struct row_id id = keys_row_id(&by_name, by_name.keys, &entry->latest);
 		const struct aggregate_entry *const found =
-			map_find(&before->rows, &(uint64_t){ row_id_key(&id, by_name.keys) });
+			map_find(&before->entries.all, &(uint64_t){ row_id_key(&id, by_name.keys) });
 
 		if (!found || !entry_is_row(before, found))
 			continue;
-		candidate->before = (uint32_t)map_index(&before->rows, found) + 1;
+		candidate->before = (uint32_t)map_index(&before->entries.all, found) + 1;
 		candidates->matches[candidate->before].count += entry_sort_count(now, entry);
 		candidates->matches[candidate->before].rows++;
 	}
-	for (uint32_t place = 1; place <= before->rows.count; place++) {
-		const struct aggregate_entry *const entry = map_at(&before->rows, place - 1);
+	for (uint32_t place = 1; place <= before->entries.all.count; place++) {
+		const struct aggregate_entry *const entry = map_at(&before->entries.all, place - 1);
 
 		if (!candidates->matches[place].rows && entry_is_row(before, entry) &&
 		    (entry_sort_count(before, entry) || (now->has_stacks && entry->inclusive)))
 			vector_push(&candidates->all, (struct candidate){ .before = place });
 	}
 	diff_events(candidates->now.snapshot, candidates->before.snapshot, candidates->events);
-	sieve_deinit(&sieve);
+	key_context_deinit(&by_name);
 }
 
 void candidates_init(struct candidates *candidates, struct side now, struct side before)
@@ -163,9 +124,9 @@ void candidates_init(struct candidates *candidates, struct side now, struct side
 	*candidates = (struct candidates){ .now = now,
 		                           .before = before,
 		                           .metrics = ecalloc(now.snapshot->metrics.count, sizeof(struct estimate)) };
-	vector_reserve(&candidates->all, aggregate->rows.count);
-	for (uint32_t place = 0; place < aggregate->rows.count; place++) {
-		const struct aggregate_entry *const entry = map_at(&aggregate->rows, place);
+	vector_reserve(&candidates->all, aggregate->entries.all.count);
+	for (uint32_t place = 0; place < aggregate->entries.all.count; place++) {
+		const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, place);
 
 		candidates->all.items[candidates->all.count] =
 			(struct candidate){ -(double)entry_sort_count(aggregate, entry), place + 1, 0 };
@@ -205,14 +166,14 @@ double candidate_percent_before(const struct candidates *candidates, const struc
 	if (!candidate->before)
 		return 0;
 	return part_of(candidates, candidate) *
-	       percent_of(entry_sort_count(aggregate, map_at(&aggregate->rows, candidate->before - 1)),
+	       percent_of(entry_sort_count(aggregate, map_at(&aggregate->entries.all, candidate->before - 1)),
 	                  aggregate->zoomed.sum);
 }
 
 static void set_figures(const struct side *side, uint32_t place, struct row *row, struct estimate *metrics)
 {
 	const struct aggregate *const aggregate = side->aggregate;
-	const struct aggregate_entry *const entry = map_at(&aggregate->rows, place - 1);
+	const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, place - 1);
 
 	row->tallies = entry->tallies;
 	row->details = entry->details;

@@ -46,7 +46,7 @@ static inline struct aggregate_entry *candidate_entry(const struct candidates *c
                                                       const struct candidate *candidate, struct aggregate **aggregate)
 {
 	*aggregate = candidate->now ? candidates->now.aggregate : candidates->before.aggregate;
-	return map_at(&(*aggregate)->rows, (candidate->now ? candidate->now : candidate->before) - 1);
+	return map_at(&(*aggregate)->entries.all, (candidate->now ? candidate->now : candidate->before) - 1);
 }
 
 /*
@@ -69,7 +69,7 @@ static inline __attribute__((always_inline)) void candidates_fetch_ahead(const s
 static inline const struct aggregate_entry *candidate_now(const struct candidates *candidates,
                                                           const struct candidate *candidate)
 {
-	return candidate->now ? map_at(&candidates->now.aggregate->rows, candidate->now - 1) : NULL;
+	return candidate->now ? map_at(&candidates->now.aggregate->entries.all, candidate->now - 1) : NULL;
 }
 
 /* Its share of the baseline; 0 without one. */

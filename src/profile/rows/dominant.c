@@ -50,17 +50,16 @@ void dominant_guess(const struct aggregate_entry *entry, struct row *row, struct
 static bool is_in_group(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
                         const struct sym_location *sym)
 {
-	struct sieve *const sieve = &aggregate->sieve;
-
-	return sieve_key(sieve, aggregate->query.keys, cell, sym) == entry->key &&
+	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key &&
 	       (!aggregate->query.zoom.kernel_only || dso_is_kernel(cell->dso)) &&
-	       sieve_in_zoom(sieve, UINT32_MAX, cell, sym) && sieve_passes_task(sieve, cell) &&
-	       sieve_passes_code(sieve, cell, sym);
+	       zoom_has_cell(&aggregate->context, &aggregate->query.zoom, UINT32_MAX, cell, sym) &&
+	       sample_filter_passes_task(aggregate->query.samples, cell) &&
+	       sample_filter_passes_code(aggregate->query.samples, cell, sym);
 }
 
 static bool may_share_dso(const struct dso *one, const struct dso *other)
 {
-	return one->dso_id == other->dso_id || (dso_is_kernel(one) && dso_is_kernel(other));
+	return dso_id(one) == dso_id(other) || (dso_is_kernel(one) && dso_is_kernel(other));
 }
 
 /* Cells of other events have no weight, and decide only for a row that has no others. */
@@ -68,14 +67,14 @@ void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *en
                    struct snapshot *snapshot)
 {
 	const struct dso *const dso = dso_canonical(entry->latest.dso);
-	const struct symbol *const symbol = aggregate->query.keys & BIT(KEY_SYMBOL) && dso->kind == DSO_FILE
-	                                            ? symtab_find(&dso->table, entry->latest.offset)
+	const struct symbol *const symbol = aggregate->query.keys & BIT(KEY_SYMBOL) && dso_kind(dso) == DSO_FILE
+	                                            ? symtab_find(dso_symtab(dso), entry->latest.offset)
 	                                            : NULL;
-	const uint64_t start = symtab_function_offset(&dso->table, entry->latest.offset);
+	const uint64_t start = dso_function_offset(dso, entry->latest.offset);
 	const bool is_of_dso = aggregate->query.keys & BIT(KEY_DSO) && !aggregate->query.is_by_name;
 	struct votes votes = no_votes(entry);
 
-	vector_for_each(slice, &aggregate->sieve.profile->timeline.slices) {
+	vector_for_each(slice, &aggregate->store->timeline.slices) {
 		if (!slice_is_in(slice, aggregate_window(aggregate)))
 			continue;
 		vector_for_each(cell, &slice->cells) {

@@ -1,6 +1,5 @@
 #include "src/profile/rows/rows.h"
 
-#include "src/profile/keys/labels.h"
 #include "src/profile/rows/dominant.h"
 #include "src/profile/rows/sort.h"
 
@@ -31,12 +30,12 @@ static void keep_labels(struct builder *builder, struct aggregate *aggregate, st
 	struct dso *const dso = dso_canonical(entry->latest.dso);
 	struct label_buffer buffer;
 
-	row->id = entry_id(aggregate, entry);
+	row->id = entry_id(&aggregate->entries, entry);
 	for (uint32_t fields = keys_fields(keys); fields; fields &= fields - 1) {
 		const enum field field = (enum field)__builtin_ctz(fields);
 		union label *const label = &row->labels[field];
 
-		*label = entry_label(aggregate, entry, field, &buffer);
+		*label = entry_label(&aggregate->entries, entry, field, &buffer);
 		if (!field_infos[field].is_number)
 			label->text = label->text == buffer.text
 			                      ? snapshot_keep_text(snapshot, label->text)
@@ -46,11 +45,11 @@ static void keep_labels(struct builder *builder, struct aggregate *aggregate, st
 		return;
 
 	const struct sym_location sym = dso_resolve(dso, entry->latest.offset);
-	row->code = aggregate_code_kind(dso);
-	row->path = dso->kind == DSO_FILE ? keep_shared(snapshot, &builder->path, dso->path) : NULL;
+	row->code = dso_code_kind(dso);
+	row->path = dso_kind(dso) == DSO_FILE ? keep_shared(snapshot, &builder->path, dso_path(dso)) : NULL;
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
 
-	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_join_aliases(dso, &sym) : NULL;
+	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_aliases(dso, &sym) : NULL;
 	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
 }
 
@@ -90,9 +89,9 @@ static void add_row(struct builder *builder, const struct candidate *candidate)
 /* Plus one; 0 if there is no such group. */
 static uint32_t place_of(const struct aggregate *aggregate, uint64_t key)
 {
-	const struct aggregate_entry *const entry = aggregate ? map_find(&aggregate->rows, &key) : NULL;
+	const struct aggregate_entry *const entry = aggregate ? map_find(&aggregate->entries.all, &key) : NULL;
 
-	return entry ? (uint32_t)map_index(&aggregate->rows, entry) + 1 : 0;
+	return entry ? (uint32_t)map_index(&aggregate->entries.all, entry) + 1 : 0;
 }
 
 /* The place of the row that the viewport lies around. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "src/profile/keys/labels.h"
-
 static enum field last_field(uint32_t fields)
 {
 	return (enum field)(31 - __builtin_clz(fields));
@@ -13,22 +11,22 @@ static union label label_of(struct sorter *sorter, const struct candidate *candi
                             struct label_buffer *buffer)
 {
 	const struct candidates *const candidates = sorter->candidates;
-	const size_t own = candidates->now.aggregate->rows.count;
+	const size_t own = candidates->now.aggregate->entries.all.count;
 	struct aggregate *aggregate;
 	struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
 
 	if (field == FIELD_SYMBOL && entry->name)
 		return (union label){ .text = entry->name };
 	if (field != sorter->field || field_infos[field].is_number)
-		return entry_label(aggregate, entry, field, buffer);
+		return entry_label(&aggregate->entries, entry, field, buffer);
 	if (!sorter->texts)
-		sorter->texts =
-			ecalloc(own + (candidates->before.aggregate ? candidates->before.aggregate->rows.count : 0) + 1,
-		                sizeof(*sorter->texts));
+		sorter->texts = ecalloc(
+			own + (candidates->before.aggregate ? candidates->before.aggregate->entries.all.count : 0) + 1,
+			sizeof(*sorter->texts));
 
 	const char **const text = &sorter->texts[candidate->now ? candidate->now : own + candidate->before];
 	if (!*text)
-		*text = entry_label(aggregate, entry, field, buffer).text;
+		*text = entry_label(&aggregate->entries, entry, field, buffer).text;
 	if (*text == buffer->text)
 		*text = snapshot_keep_text(candidates->now.snapshot, *text);
 	return (union label){ .text = *text };
@@ -67,7 +65,7 @@ static struct row_id id_of(const struct candidates *candidates, const struct can
 	struct aggregate *aggregate;
 	struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
 
-	return entry_id(aggregate, entry);
+	return entry_id(&aggregate->entries, entry);
 }
 
 /* Of two with the same key. The same way every time, so that rows do not jump about, and the same in a saved profile.

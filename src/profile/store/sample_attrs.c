@@ -1,113 +1,94 @@
 #include "src/profile/store/sample_attrs.h"
 
-#include <math.h>
-
 #include "events/event.h"
 #include "src/base/hash.h"
 
-struct known_attr {
-	struct mem_branch_info facts;
-	uint64_t id;
+/* No padding before the number. */
+struct attr_slot {
+	struct mem_branch_info hardware;
+	uint64_t names_id;
+	uint32_t wait;
 	uint32_t number;
 };
 
-void sample_attrs_init(struct sample_attrs *details)
+void sample_attrs_init(struct sample_attrs *attrs)
 {
-	*details = (struct sample_attrs){ 0 };
-	map_init(&details->numbers, offsetof(struct known_attr, number), sizeof(struct known_attr));
-	sample_attrs_intern(details, (struct mem_branch_info){ 0 }, "[unknown]", "");
+	*attrs = (struct sample_attrs){ 0 };
+	map_init(&attrs->numbers, offsetof(struct attr_slot, number), sizeof(struct attr_slot));
+	for (enum wait_kind wait = 0; wait < WAIT_KIND_COUNT; wait++)
+		vector_push(&attrs->all,
+		            (struct interned_attr){ .attr = { .wait = wait, .name = "[unknown]", .other = "" },
+		                                    .names_id = hash_string(hash_string(0, "[unknown]"), "") });
 }
 
-void sample_attrs_deinit(struct sample_attrs *details)
+void sample_attrs_deinit(struct sample_attrs *attrs)
 {
-	vector_for_each(detail, &details->all) {
-		free(detail->name);
-		free(detail->other);
-	}
-	vector_deinit(&details->all);
-	vector_deinit(&details->unused);
-	map_deinit(&details->numbers);
+	for (size_t number = WAIT_KIND_COUNT; number < attrs->all.count; number++)
+		free(attrs->all.items[number].names);
+	vector_deinit(&attrs->all);
+	vector_deinit(&attrs->unused);
+	map_deinit(&attrs->numbers);
 }
 
-static size_t size_of(const struct sample_attr *detail)
+static size_t size_of(const struct sample_attr *attr)
 {
 	enum {
-		OVERHEAD = 64 /* of two blocks, and a place in the map */
+		OVERHEAD = 64 /* of the allocator and the map */
 	};
 
-	return sizeof(*detail) + sizeof(struct known_attr) + strlen(detail->name) + strlen(detail->other) + OVERHEAD;
+	return sizeof(struct interned_attr) + sizeof(struct attr_slot) + strlen(attr->name) + strlen(attr->other) +
+	       OVERHEAD;
 }
 
-uint32_t sample_attrs_intern(struct sample_attrs *details, struct mem_branch_info facts, const char *name,
-                             const char *other)
+uint32_t sample_attrs_intern(struct sample_attrs *attrs, struct sample_attr attr)
 {
-	const struct known_attr wanted = { facts, hash_string(hash_string(0, name), other), 0 };
+	if (!attr.hardware.kind)
+		return attr.wait;
+
+	const struct attr_slot wanted = { attr.hardware, hash_string(hash_string(0, attr.name), attr.other), attr.wait,
+		                          0 };
 	bool added;
-	struct known_attr *const known = map_insert(&details->numbers, &wanted, &added);
+	struct attr_slot *const slot = map_insert(&attrs->numbers, &wanted, &added);
 
 	if (!added)
-		return known->number;
-	known->number =
-		details->unused.count ? details->unused.items[--details->unused.count] : (uint32_t)details->all.count;
-	if (known->number == details->all.count)
-		vector_push(&details->all, (struct sample_attr){ 0 });
-	details->all.items[known->number] =
-		(struct sample_attr){ facts, wanted.id, estrdup(name), estrdup(other), false };
-	details->bytes += size_of(sample_attrs_at(details, known->number));
-	return known->number;
+		return slot->number;
+	slot->number = attrs->unused.count ? attrs->unused.items[--attrs->unused.count] : (uint32_t)attrs->all.count;
+	if (slot->number == attrs->all.count)
+		vector_push(&attrs->all, (struct interned_attr){ 0 });
+
+	char *const names = easprintf("%s%c%s", attr.name, '\0', attr.other);
+	attr.name = names;
+	attr.other = names + strlen(names) + 1;
+	attrs->all.items[slot->number] = (struct interned_attr){ attr, names, wanted.names_id, false };
+	attrs->bytes += size_of(&attr);
+	return slot->number;
 }
 
-uint32_t sample_attrs_fold(struct sample_attrs *details, uint32_t number)
+uint32_t sample_attrs_fold(struct sample_attrs *attrs, uint32_t number)
 {
-	const struct mem_branch_info facts = { .kind = sample_attrs_at(details, number)->facts.kind };
+	const struct sample_attr *const attr = sample_attr_at(attrs, number);
 
-	return sample_attrs_intern(details, facts, "[folded]", facts.kind == SAMPLE_ATTR_BRANCH ? "[folded]" : "");
+	return sample_attrs_intern(attrs,
+	                           (struct sample_attr){ attr->wait,
+	                                                 { .kind = attr->hardware.kind },
+	                                                 "[folded]",
+	                                                 attr->hardware.kind == SAMPLE_ATTR_BRANCH ? "[folded]" : "" });
 }
 
-void sample_attrs_sweep(struct sample_attrs *details)
+void sample_attrs_sweep(struct sample_attrs *attrs)
 {
-	for (uint32_t number = NO_SAMPLE_ATTR + 1; number < details->all.count; number++) {
-		struct sample_attr *const detail = sample_attrs_at(details, number);
+	for (uint32_t number = WAIT_KIND_COUNT; number < attrs->all.count; number++) {
+		struct interned_attr *const interned = &attrs->all.items[number];
 
-		if (detail->in_use || !detail->name) {
-			detail->in_use = false;
+		if (interned->is_marked || !interned->names) {
+			interned->is_marked = false;
 			continue;
 		}
-		details->bytes -= size_of(detail);
-		map_remove(&details->numbers, &(struct known_attr){ detail->facts, detail->id, 0 });
-		vector_push(&details->unused, number);
-		free(detail->name);
-		free(detail->other);
-		*detail = (struct sample_attr){ 0 };
+		attrs->bytes -= size_of(&interned->attr);
+		map_remove(&attrs->numbers,
+		           &(struct attr_slot){ interned->attr.hardware, interned->names_id, interned->attr.wait, 0 });
+		vector_push(&attrs->unused, number);
+		free(interned->names);
+		*interned = (struct interned_attr){ 0 };
 	}
-}
-
-void mem_branch_stats_add(struct mem_branch_stats *sums, const struct mem_branch_info *facts, uint64_t samples)
-{
-	sums->latency += samples * facts->latency;
-	sums->timed += facts->latency ? samples : 0;
-	sums->levels[facts->level] += samples;
-	sums->predicted += facts->outcome == OUTCOME_PREDICTED ? samples : 0;
-	sums->mispredicted += facts->outcome == OUTCOME_MISPREDICTED ? samples : 0;
-}
-
-double mem_branch_stats_latency(const struct mem_branch_stats *sums)
-{
-	return sums && sums->timed ? (double)sums->latency / (double)sums->timed : (double)NAN;
-}
-
-double mem_branch_stats_mispredicted(const struct mem_branch_stats *sums)
-{
-	const uint64_t known = sums ? sums->predicted + sums->mispredicted : 0;
-
-	return known ? 100 * (double)sums->mispredicted / (double)known : (double)NAN;
-}
-
-uint64_t mem_branch_stats_with_level(const struct mem_branch_stats *sums)
-{
-	uint64_t placed = 0;
-
-	for (size_t level = MEMORY_UNKNOWN + 1; sums && level < MEMORY_LEVEL_COUNT; level++)
-		placed += sums->levels[level];
-	return placed;
 }

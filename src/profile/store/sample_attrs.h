@@ -1,56 +1,65 @@
-/* What cells say of their data or their branch: each distinct detail once, by number. */
+/*
+ * What a sample says beside its task and its code: what its thread waited for, which data it touched, or which
+ * branch it took. Each distinct set of these attributes is kept once, and a cell has its number.
+ */
 #pragma once
 
 #include "events/record/data_src.h"
 #include "src/base/map.h"
 #include "src/base/vector.h"
+#include "src/profile/tasks/wait_kinds.h"
 
-#define NO_SAMPLE_ATTR 0
+/* The first numbers are the kinds of wait, with no other attribute. They are never freed. */
+#define NO_SAMPLE_ATTR ((uint32_t)WAIT_NONE)
 
 struct sample_attr {
-	struct mem_branch_info facts;
-	uint64_t id; /* the same for the same two names */
+	enum wait_kind wait;
+	struct mem_branch_info hardware;
 
 	/* The data and the DSO that it is a variable of, or empty; or where a branch comes from and goes to. */
-	char *name, *other;
-	bool in_use; /* set by whoever refers to it before sample_attrs_sweep */
+	const char *name, *other;
+};
+
+struct interned_attr {
+	struct sample_attr attr;
+	char *names;       /* the memory of its two names; NULL for a plain wait, and if the number is free */
+	uint64_t names_id; /* the same for the same two names */
+	bool is_marked;
 };
 
 struct sample_attrs {
-	VECTOR(struct sample_attr) all; /* those without a name are free */
+	VECTOR(struct interned_attr) all;
 	VECTOR(uint32_t) unused;
 	struct map numbers;
 	size_t bytes;
 };
 
-/* What the details of some samples add up to. */
-struct mem_branch_stats {
-	uint64_t latency, timed; /* the cycles of the samples that have a latency, and how many those are */
-	uint64_t levels[MEMORY_LEVEL_COUNT];
-	uint64_t predicted, mispredicted;
-};
+void sample_attrs_init(struct sample_attrs *attrs);
+void sample_attrs_deinit(struct sample_attrs *attrs);
 
-void sample_attrs_init(struct sample_attrs *details);
-void sample_attrs_deinit(struct sample_attrs *details);
+/* It copies the names. Without data or a branch they do not count, and may be NULL. */
+uint32_t sample_attrs_intern(struct sample_attrs *attrs, struct sample_attr attr);
 
-uint32_t sample_attrs_intern(struct sample_attrs *details, struct mem_branch_info facts, const char *name,
-                             const char *other);
+/* The one that stands for all of its kind, with its names given up to save memory. */
+uint32_t sample_attrs_fold(struct sample_attrs *attrs, uint32_t number);
 
-/* The one that stands for all of its kind. */
-uint32_t sample_attrs_fold(struct sample_attrs *details, uint32_t number);
-
-/* Valid until the next is added. That of NO_SAMPLE_ATTR is of no kind. */
-static inline struct sample_attr *sample_attrs_at(const struct sample_attrs *details, uint32_t number)
+/* Whether it has data or a branch. */
+static inline bool sample_attr_has_names(uint32_t number)
 {
-	return &details->all.items[number];
+	return number >= WAIT_KIND_COUNT;
 }
 
-/* Frees those not marked in_use, and clears the marks. */
-void sample_attrs_sweep(struct sample_attrs *details);
+/* Valid until the next is added. */
+static inline const struct sample_attr *sample_attr_at(const struct sample_attrs *attrs, uint32_t number)
+{
+	return &attrs->all.items[number].attr;
+}
 
-void mem_branch_stats_add(struct mem_branch_stats *sums, const struct mem_branch_info *facts, uint64_t samples);
+/* Keeps it through the next sweep. */
+static inline void sample_attrs_mark(struct sample_attrs *attrs, uint32_t number)
+{
+	attrs->all.items[number].is_marked = true;
+}
 
-/* These give NAN, or 0, where no sample tells. `sums` may be NULL. */
-double mem_branch_stats_latency(const struct mem_branch_stats *sums);
-double mem_branch_stats_mispredicted(const struct mem_branch_stats *sums);
-uint64_t mem_branch_stats_with_level(const struct mem_branch_stats *sums);
+/* Frees those that are not marked, and clears the marks. */
+void sample_attrs_sweep(struct sample_attrs *attrs);

@@ -52,20 +52,25 @@ struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint3
 	}
 }
 
+void stacks_mark(struct stacks *stacks, struct stack *stack)
+{
+	for (uint32_t depth = 0; !stack->is_marked && depth < stack->depth; depth++)
+		frames_mark(&stacks->frames, stack->frames[depth]);
+	stack->is_marked = true;
+}
+
 void stacks_sweep(struct stacks *stacks)
 {
 	for (size_t i = stacks->by_hash.count; i--;) {
 		struct stack *const stack = ((struct stack_slot *)map_at(&stacks->by_hash, i))->stack;
 
-		if (!stack->in_use) {
-			map_remove(&stacks->by_hash, &stack->hash);
-			stacks->bytes -= stack_bytes(stack);
-			free(stack);
+		if (stack->is_marked) {
+			stack->is_marked = false;
 			continue;
 		}
-		stack->in_use = false;
-		for (uint32_t depth = 0; depth < stack->depth; depth++)
-			stacks->frames.all.items[stack->frames[depth]].in_use = true;
+		map_remove(&stacks->by_hash, &stack->hash);
+		stacks->bytes -= stack_bytes(stack);
+		free(stack);
 	}
 	frames_sweep(&stacks->frames);
 }
@@ -73,4 +78,12 @@ void stacks_sweep(struct stacks *stacks)
 size_t stacks_bytes(const struct stacks *stacks)
 {
 	return stacks->bytes + frames_bytes(&stacks->frames);
+}
+
+/* A profile of format 1 has folded stacks that lack their outer frames instead. */
+bool stack_has_root(const struct stacks *stacks, const struct stack *stack)
+{
+	if (stack_end_of(stack) != STACK_FOLDED)
+		return stack_end_of(stack) == STACK_COMPLETE;
+	return stack->depth && strcmp(dso_name(stacks->frames.all.items[stack->frames[0]].dso), "[folded]") == 0;
 }

@@ -11,9 +11,9 @@ struct stack {
 	uint64_t samples; /* room for whoever needs to know how rare it is */
 	uint16_t common;  /* and how many of its outer frames are not */
 	uint16_t depth;
-	uint16_t below;    /* so many of its frames are called by the cell's place, as those of a wait are */
-	uint8_t end;       /* enum stack_end */
-	bool in_use;       /* set by whoever refers to it before stacks_sweep */
+	uint16_t below; /* so many of its frames are called by the cell's place, as those of a wait are */
+	uint8_t end;    /* enum stack_end */
+	bool is_marked;
 	uint32_t frames[]; /* innermost first */
 };
 
@@ -34,7 +34,18 @@ void stacks_deinit(struct stacks *stacks);
 struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint32_t depth, uint32_t below,
                             enum stack_end end);
 
-/* Frees those not marked in_use and their frames, and clears the marks. Call it before dso_cache_sweep. */
+static inline const struct frame *stack_frame(const struct stacks *stacks, const struct stack *stack, uint32_t depth)
+{
+	return &stacks->frames.all.items[stack->frames[depth]];
+}
+
+/* Whether its outer frames are all there, though inner ones may be folded. The stack may be NULL. */
+bool stack_has_root(const struct stacks *stacks, const struct stack *stack);
+
+/* Keeps a stack and its frames through the next sweep. */
+void stacks_mark(struct stacks *stacks, struct stack *stack);
+
+/* Frees the stacks and the frames that are not marked, and clears the marks. */
 void stacks_sweep(struct stacks *stacks);
 
 /* With its share of the map and the allocator's header. */

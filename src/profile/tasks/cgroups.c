@@ -6,7 +6,6 @@
 
 #include "src/base/file.h"
 #include "src/base/map.h"
-#include "src/base/text.h"
 
 struct cgroup {
 	uint64_t id;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/record/raw_stack.h"
-#include "src/profile/store/wait_kinds.h"
+#include "src/profile/tasks/wait_kinds.h"
 
 struct sleeper {
 	enum wait_kind kind;         /* WAIT_CPU if it is runnable, whether or not it runs; WAIT_NONE if it has gone */

@@ -4,7 +4,6 @@
 
 #include <sys/types.h>
 
-#include "src/base/file_identity.h"
 #include "src/profile/tasks/proc_blocked.h"
 #include "src/profile/tasks/task_labels.h"
 

@@ -52,8 +52,8 @@ void task_labels_sweep(struct task_labels *task_labels)
 	size_t kept = 0;
 
 	vector_for_each(task, &task_labels->all) {
-		if ((*task)->in_use) {
-			(*task)->in_use = false;
+		if ((*task)->is_marked) {
+			(*task)->is_marked = false;
 			task_labels->all.items[kept++] = *task;
 			continue;
 		}

@@ -24,7 +24,7 @@ struct task_label {
 	struct task_names labels;
 	uint64_t age_order; /* greater for task labels that were made later */
 	uint64_t comm_id;   /* the same for the same comm */
-	bool in_use;        /* set by whoever refers to it before task_labels_sweep */
+	bool is_marked;
 };
 
 struct task_labels {
@@ -41,5 +41,11 @@ struct task_label *task_labels_add(struct task_labels *task_labels, const struct
 /* The task label that stands for all threads with this one's comm and cgroup; with `wholly`, for all threads. */
 struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool wholly);
 
-/* Frees those not marked in_use, and clears the marks. */
+/* Keeps it through the next sweep. */
+static inline void task_label_mark(struct task_label *task)
+{
+	task->is_marked = true;
+}
+
+/* Frees those that are not marked, and clears the marks. */
 void task_labels_sweep(struct task_labels *task_labels);

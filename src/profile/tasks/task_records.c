@@ -1,9 +1,9 @@
-/* Applies to the tasks what records and scans of /proc tell. */
-#include "src/profile/tasks/task_table.h"
+#include "src/profile/tasks/task_records.h"
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "symbols/find/proc_maps.h"
+#include "symbols/kinds/jit.h"
 
 enum {
 	USUAL_MAPPINGS = 6,
@@ -64,12 +64,13 @@ static void apply_fork(struct tasks *tasks, const struct sideband_record *sideba
 		thread_set_name(child, parent->comm);
 }
 
-static void apply_exec(struct tasks *tasks, struct thread *thread, const struct sideband_record *sideband)
+static void apply_exec(struct tasks *tasks, struct thread *thread, const struct sideband_record *sideband,
+                       bool has_late_samples)
 {
 	struct process *const process = thread->process;
 
 	vector_deinit(&process->earlier.mappings);
-	if (tasks->has_late_samples) {
+	if (has_late_samples) {
 		process->earlier.mappings = process->mappings;
 		process->mappings = (address_space){ 0 };
 	}
@@ -97,7 +98,7 @@ static void forget_mappings(struct process *process)
 	process->knows_memory = false;
 	process->unread = process->doubted = true;
 	if (process->jit)
-		process->jit->jit->remaps_are_due = true;
+		jit_suspect_remaps(process->jit);
 }
 
 static void apply_map(struct tasks *tasks, struct process *process, const struct sideband_record *sideband)
@@ -121,13 +122,13 @@ static void apply_map(struct tasks *tasks, struct process *process, const struct
 
 	const struct mapping mapping = dso_cache_map(tasks->dsos, &sideband->map, sideband->name, sideband->time_ns);
 
-	if (process->jit && mapping.dso->kind == DSO_JIT &&
+	if (process->jit && dso_is_generated(mapping.dso) &&
 	    address_space_has_file(&process->mappings, mapping.start, mapping.end))
-		process->jit->jit->remaps_are_due = true;
+		jit_suspect_remaps(process->jit);
 	address_space_map(&process->mappings, &mapping);
 }
 
-static void apply_to_thread(struct tasks *tasks, const struct sideband_record *sideband)
+static void apply_to_thread(struct tasks *tasks, const struct sideband_record *sideband, bool has_late_samples)
 {
 	struct thread *const thread = sideband->pid > 0 ? tasks_thread(tasks, sideband->pid, sideband->tid) : NULL;
 
@@ -138,12 +139,11 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 		tasks_end_thread(tasks, thread);
 		if (thread->process->jit &&
 		    thread->tid == sideband->pid) /* a runtime may write its names last of all */
-			dso_cache_poll_jit(tasks->dsos, thread->process->jit, &thread->process->mappings,
-			                   sideband->time_ns);
+			jit_poll(thread->process->jit, NULL, &thread->process->mappings, sideband->time_ns);
 	} else if (sideband->kind == SIDEBAND_COMM) {
 		thread_set_name(thread, sideband->name);
 	} else if (sideband->kind == SIDEBAND_EXEC) {
-		apply_exec(tasks, thread, sideband);
+		apply_exec(tasks, thread, sideband, has_late_samples);
 	} else {
 		apply_map(tasks, thread->process, sideband);
 	}
@@ -169,7 +169,7 @@ static void apply_gap(struct tasks *tasks, const struct sideband_record *sideban
 	}
 }
 
-void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband)
+void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband, bool has_late_samples)
 {
 	switch (sideband->kind) {
 	case SIDEBAND_FORK:
@@ -180,17 +180,17 @@ void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sid
 	case SIDEBAND_EXEC:
 	case SIDEBAND_MAP:
 	case SIDEBAND_DATA_MAP:
-		apply_to_thread(tasks, sideband);
+		apply_to_thread(tasks, sideband, has_late_samples);
 		break;
 	case SIDEBAND_KERNEL_MAP:
 		dso_cache_map_kernel(tasks->dsos, &sideband->map, sideband->name);
 		break;
 	case SIDEBAND_KSYMBOL_ADD:
-		dso_cache_add_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end, sideband->name,
-		                      sideband->ksymbol.is_bpf, sideband->time_ns);
+		kernel_add_ksymbol(dso_cache_kernel(tasks->dsos), sideband->ksymbol.start, sideband->ksymbol.end,
+		                   sideband->name, sideband->ksymbol.is_bpf, sideband->time_ns);
 		break;
 	case SIDEBAND_KSYMBOL_REMOVE:
-		dso_cache_remove_ksymbol(tasks->dsos, sideband->ksymbol.start, sideband->ksymbol.end);
+		kernel_remove_ksymbol(dso_cache_kernel(tasks->dsos), sideband->ksymbol.start, sideband->ksymbol.end);
 		break;
 	case SIDEBAND_CGROUP:
 		cgroups_name(tasks->cgroups, sideband->cgroup, sideband->name);

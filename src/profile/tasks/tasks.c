@@ -1,11 +1,12 @@
 /* The table of tasks: adding, finding, listing and freeing them. */
-#include "src/profile/tasks/task_table.h"
+#include "src/profile/tasks/tasks.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
+#include "symbols/kinds/jit.h"
 
 enum {
 	MAX_STRAGGLERS = 64
@@ -156,9 +157,12 @@ static struct thread *add_named_target(struct tasks *tasks, int32_t pid, int32_t
 	return tasks_thread_of(tasks, process_of(tasks, pid), tid);
 }
 
-void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups)
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups,
+                struct task_labels *labels)
 {
-	*tasks = (struct tasks){ .filter = filter, .dsos = dsos, .cgroups = cgroups, .memory_since_ns = NEVER };
+	*tasks = (struct tasks){
+		.filter = filter, .dsos = dsos, .cgroups = cgroups, .labels = labels, .memory_since_ns = NEVER
+	};
 	map_init(&tasks->threads, sizeof(int32_t), sizeof(struct thread_slot));
 	map_init(&tasks->processes, sizeof(int32_t), sizeof(struct process_slot));
 	add_pseudo(tasks, 0, "[outside]");
@@ -193,6 +197,30 @@ void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns)
 void tasks_name_idle(struct tasks *tasks)
 {
 	thread_set_name(&tasks_find_process(tasks, 0)->unhashed, "swapper");
+}
+
+struct task_label *tasks_label_thread(struct tasks *tasks, struct thread *thread, const struct task_names *names)
+{
+	if (!thread->task || memcmp(&thread->task->labels, names, sizeof(*names)) != 0) {
+		thread->task = task_labels_add(tasks->labels, names);
+		cgroups_use(tasks->cgroups, names->cgroup);
+	}
+	return thread->task;
+}
+
+struct dso *tasks_jit_of(const struct tasks *tasks, struct process *process)
+{
+	if (!process->jit)
+		process->jit = jit_create(dso_cache_pool(tasks->dsos), process->comm, process->program_ns);
+	return process->jit;
+}
+
+id_vector tasks_take_wanted_scans(struct tasks *tasks)
+{
+	const id_vector pids = tasks->to_scan;
+
+	tasks->to_scan = (id_vector){ 0 };
+	return pids;
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -251,7 +279,7 @@ size_t tasks_count_forked(const struct tasks *tasks)
 static void mark_task(const struct thread *thread)
 {
 	if (thread->task)
-		thread->task->in_use = true;
+		task_label_mark(thread->task);
 }
 
 void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns)
@@ -283,7 +311,7 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
 		address_space_mark(&slot->process->mappings);
 		address_space_mark(&slot->process->memory);
 		if (slot->process->jit)
-			slot->process->jit->in_use = true;
+			dso_mark_whole(slot->process->jit);
 		mark_task(&slot->process->unhashed);
 		cgroups_use(tasks->cgroups, slot->process->cgroup);
 	}
@@ -296,12 +324,12 @@ void tasks_verify(struct tasks *tasks)
 			tasks_end_thread(tasks, slot->thread);
 }
 
-bool tasks_still_run(void *tasks, const struct dso *dso)
+bool tasks_still_run(void *tasks, const struct dso *dso, const struct dso_use *use)
 {
-	struct process *const process = tasks_find_process(tasks, dso->use.pid);
-	const struct thread *const first = tasks_find_thread(tasks, dso->use.pid), *const user = tasks_find_thread(
-											   tasks, dso->use.tid);
-	const struct mapping *const mapping = process ? address_space_find(&process->mappings, dso->use.address) : NULL;
+	const struct process *const process = tasks_find_process(tasks, use->pid);
+	const struct thread *const first = tasks_find_thread(tasks, use->pid);
+	const struct thread *const user = tasks_find_thread(tasks, use->tid);
+	const struct mapping *const mapping = process ? address_space_find(&process->mappings, use->address) : NULL;
 
 	return mapping && dso_canonical(mapping->dso) == dso && ((first && !first->exited) || (user && !user->exited));
 }

@@ -1,13 +1,13 @@
 /*
  * The processes and threads as of the last change applied: their names, their address spaces, and whether they are
- * targets. Changes and scans must be applied in time order. The collector owns it.
+ * targets. The collector owns them, and only src/profile/tasks/ writes to them.
  */
 #pragma once
 
 #include "events/record/record.h"
 #include "src/profile/tasks/cgroups.h"
-#include "src/profile/tasks/proc_scan.h"
-#include "symbols/dso/dso_cache.h"
+#include "src/profile/tasks/task_labels.h"
+#include "symbols/cache/dso_cache.h"
 
 struct task_id {
 	int32_t pid, tid;
@@ -78,10 +78,21 @@ struct process {
 	struct thread unhashed; /* stands for its threads in their last moments, when samples no longer have a tid */
 };
 
+struct thread_slot {
+	int32_t tid;
+	struct thread *thread;
+};
+
+struct process_slot {
+	int32_t pid;
+	struct process *process;
+};
+
 struct tasks {
 	const struct task_filter *filter;
 	struct dso_cache *dsos;
 	struct cgroups *cgroups;
+	struct task_labels *labels;
 	struct map threads, processes;
 	uint64_t serials;
 	size_t inherited; /* of all processes */
@@ -91,10 +102,10 @@ struct tasks {
 	id_vector to_scan;        /* processes that the owner should have scanned */
 	id_vector exited;         /* threads, in the order in which they did; some have since been replaced */
 	struct thread *last;      /* that tasks_thread gave; NULL once any task has come or gone */
-	bool has_late_samples;    /* set by the owner: some wait for a worker, and may be of a program that execs */
 };
 
-void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups);
+void tasks_init(struct tasks *tasks, const struct task_filter *filter, struct dso_cache *dsos, struct cgroups *cgroups,
+                struct task_labels *labels);
 void tasks_deinit(struct tasks *tasks);
 
 void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns);
@@ -103,9 +114,6 @@ void tasks_follow_memory(struct tasks *tasks, uint64_t since_ns);
 void tasks_adopt(struct tasks *tasks, int32_t pid);
 /* Call where pid 0 is the idle task. */
 void tasks_name_idle(struct tasks *tasks);
-
-void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sideband);
-void tasks_apply_scan(struct tasks *tasks, const struct scan *scan);
 
 /* Adds it if it is new. NULL if its process can never be a target. */
 struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid);
@@ -117,6 +125,44 @@ static inline bool thread_is_target(const struct thread *thread)
 {
 	return thread->membership == CHOSEN || (thread->membership == AS_ITS_PROCESS && thread->process->is_target);
 }
+
+static inline void thread_note_sample(struct thread *thread, uint64_t time_ns)
+{
+	thread->seen_ns = MAX(thread->seen_ns, time_ns);
+}
+
+static inline void thread_note_switch(struct thread *thread, uint64_t time_ns)
+{
+	thread->switched_ns = time_ns;
+}
+
+/* Whether samples of this attachment count. A thread that started during the attach can be covered by two. */
+static inline bool thread_accepts_origin(struct thread *thread, uint32_t origin)
+{
+	if (!origin_is_superseded(origin, thread->origin))
+		thread->origin = origin;
+	return origin == thread->origin || thread->tid <= 0;
+}
+
+/* The label with these names, which is that of its last sample if they have not changed. */
+struct task_label *tasks_label_thread(struct tasks *tasks, struct thread *thread, const struct task_names *names);
+
+static inline void process_make_target(struct process *process)
+{
+	process->is_target = true;
+}
+
+/* False if a scan of it is under way already. */
+static inline bool process_begin_scan(struct process *process)
+{
+	return !process->scanning && (process->scanning = true);
+}
+
+/* The DSO of its generated code, which is created if need be. */
+struct dso *tasks_jit_of(const struct tasks *tasks, struct process *process);
+
+/* The processes that should be scanned since the last call. The caller frees the vector. */
+id_vector tasks_take_wanted_scans(struct tasks *tasks);
 
 /* Appends the processes with a running thread that is a target, or soon will be, and that started before this time. */
 void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_vector *pids);
@@ -138,5 +184,15 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns);
 /* Marks as exited the threads that no longer exist: their EXIT record may have been lost. */
 void tasks_verify(struct tasks *tasks);
 
-/* Whether the process that last used the DSO runs, and still has it mapped there. `tasks` is a struct tasks. */
-bool tasks_still_run(void *tasks, const struct dso *dso);
+/* A dso_is_running_function, whose context is a struct tasks. */
+bool tasks_still_run(void *tasks, const struct dso *dso, const struct dso_use *use);
+
+/* The rest is for task_records.c. */
+
+/* Call when these ids have gone to a new task, whether or not that is a target. */
+void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid);
+void tasks_end_thread(struct tasks *tasks, struct thread *thread);
+void thread_set_name(struct thread *thread, const char *comm);
+struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
+struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid);
+struct thread *tasks_thread_of(struct tasks *tasks, struct process *process, int32_t tid);

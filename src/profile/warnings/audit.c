@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/resolve/unsampled.h"
 
 enum {
 	MIN_PERIODS = 50, /* each counter holds back up to one, which is no loss */
@@ -18,7 +19,7 @@ enum {
 #define SHUT_OUT_NS (100 * MILLISECOND)
 
 /* By how many percent of the counter's reading the samples fall short of it; less than 0 if they exceed it. */
-static double shortfall_of(const struct profile *profile, const struct event *event, const struct event_stats *stats)
+static double shortfall_of(const struct store *store, const struct event *event, const struct event_stats *stats)
 {
 	const double missing = (double)stats->reading.count - (double)stats->sampled;
 	const uint64_t usual_period = event->rate.period      ? event->rate.period
@@ -27,7 +28,7 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 
 	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
 	if (event->counts_only || event_is_wait(event) || stats->is_filtered || !stats->reading.count ||
-	    (event_is_clock(event) && (profile->config.clocks_count_idle || event->modifiers.levels)) ||
+	    (event_is_clock(event) && (store->config.counters.clocks_count_idle || event->modifiers.levels)) ||
 	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
 	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
 		return 0;
@@ -35,11 +36,11 @@ static double shortfall_of(const struct profile *profile, const struct event *ev
 }
 
 /* Only what the figures show is named. Empty if they show no cause. */
-static const char *explain_shortfall(const struct profile *profile, const struct event *event,
+static const char *explain_shortfall(const struct store *store, const struct event *event,
                                      const struct slice_stats *stats, double missing)
 {
 	const struct event_stats own = slice_stats_of(stats, event->id);
-	const bool lacks_kernel = event_is_clock(event) && !profile->config.sees_kernel;
+	const bool lacks_kernel = event_is_clock(event) && !store->config.sees_kernel;
 
 	if (slice_stats_lost_share(stats) * (double)own.reading.count >= missing / 2)
 		return " Samples were lost.";
@@ -53,13 +54,13 @@ static const char *explain_shortfall(const struct profile *profile, const struct
 	return lacks_kernel ? " That is time in the kernel, which root may sample." : "";
 }
 
-static void audit_event(const struct profile *profile, const struct event *event, const struct slice_stats *stats,
+static void audit_event(const struct store *store, const struct event *event, const struct slice_stats *stats,
                         notice_vector *notices)
 {
 	const struct event_stats own = slice_stats_of(stats, event->id);
 	const double missing = own.unsampled ? (double)own.unsampled : (double)own.reading.count - (double)own.sampled;
 	const double percent = own.unsampled ? percent_of(own.unsampled, own.unsampled + own.sampled)
-	                                     : shortfall_of(profile, event, &own);
+	                                     : shortfall_of(store, event, &own);
 
 	if (own.reading.enabled_ns >= SHUT_OUT_NS && !own.reading.running_ns)
 		notices_add(notices, NOTICE_NOT_COUNTED,
@@ -75,7 +76,7 @@ static void audit_event(const struct profile *profile, const struct event *event
 	if (percent >= (own.unsampled ? UNSAMPLED_ROW_PERCENT : UNSAMPLED_PERCENT))
 		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample%s.%s", percent,
 		            event->name, own.unsampled ? ": the row " UNSAMPLED_NAME : "",
-		            explain_shortfall(profile, event, stats, missing));
+		            explain_shortfall(store, event, stats, missing));
 }
 
 /*
@@ -98,8 +99,8 @@ static bool was_throttled(const struct event *event, uint64_t samples, const str
 }
 
 /* Leaves `reason` empty if there is none. */
-static void find_doubt(const struct profile *profile, const struct aggregate *aggregate,
-                       const struct snapshot *snapshot, uint64_t events, char reason[REASON_SIZE])
+static void find_doubt(const struct store *store, const struct aggregate *aggregate, const struct snapshot *snapshot,
+                       uint64_t events, char reason[REASON_SIZE])
 {
 	const struct event *first = NULL;
 
@@ -111,7 +112,7 @@ static void find_doubt(const struct profile *profile, const struct aggregate *ag
 			continue;
 
 		const struct event_stats stats = slice_stats_of(&aggregate->stats, event->id);
-		const double shortfall = shortfall_of(profile, event, &stats);
+		const double shortfall = shortfall_of(store, event, &stats);
 
 		first = first ? first : event;
 		if (was_throttled(event, stats.samples, snapshot))
@@ -129,12 +130,12 @@ static void find_doubt(const struct profile *profile, const struct aggregate *ag
 }
 
 /* Metrics with the same reason share a notice. */
-static void audit_metrics(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+static void audit_metrics(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	char reason[REASON_SIZE];
 
 	vector_for_each(metric, &snapshot->metrics) {
-		find_doubt(profile, aggregate, snapshot, metric->events, reason);
+		find_doubt(store, aggregate, snapshot, metric->events, reason);
 		metric->doubt = *reason ? snapshot_keep_text(snapshot, reason) : NULL;
 	}
 	vector_for_each(metric, &snapshot->metrics) {
@@ -155,9 +156,9 @@ static void audit_metrics(const struct profile *profile, const struct aggregate 
 	}
 }
 
-void audit_snapshot(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+void audit_snapshot(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	vector_for_each(summary, &snapshot->events)
-		audit_event(profile, &summary->event, &aggregate->stats, &snapshot->notices);
-	audit_metrics(profile, aggregate, snapshot);
+		audit_event(store, &summary->event, &aggregate->stats, &snapshot->notices);
+	audit_metrics(store, aggregate, snapshot);
 }

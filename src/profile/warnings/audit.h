@@ -4,4 +4,4 @@
 #include "src/profile/aggregate/aggregate.h"
 
 /* Adds notices, and marks the snapshot's unreliable metrics. */
-void audit_snapshot(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot);
+void audit_snapshot(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot);

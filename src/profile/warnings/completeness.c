@@ -1,7 +1,5 @@
 #include "src/profile/warnings/completeness.h"
 
-#include "events/record/raw_stack.h"
-
 #define NOTICEABLE_PERCENT 2.0
 
 const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {

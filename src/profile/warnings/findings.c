@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "src/base/text.h"
-
 static void add_losses(const struct slice_stats *stats, bool copies_stacks, notice_vector *notices)
 {
 	const struct losses *const losses = &stats->losses;
@@ -76,16 +74,19 @@ static void find_hot(const struct map *codes, const struct aggregate *aggregate,
 }
 
 /* Only what is hot is worth a download. */
-static void add_unnamed(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+static void add_unnamed(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	code_vector hot = { 0 };
 
 	find_hot(&aggregate->unnamed, aggregate, &hot);
 	vector_for_each(code, &hot) {
-		if (code->dso->dso_error == DSO_ERROR_STRIPPED)
-			annotation_cache_fetch(dso_cache_annotations(profile->dsos), code->dso);
+		struct annotation_cache *const annotations = dso_cache_annotations(store->dsos);
 
-		AUTO_FREE char *reason = dso_explain(code->dso), *news = annotation_cache_fetch_news(code->dso);
+		if (dso_error(code->dso) == DSO_ERROR_STRIPPED)
+			annotation_cache_download(annotations, code->dso);
+
+		AUTO_FREE char *reason = dso_explain(code->dso),
+			       *news = annotation_cache_describe_download(annotations, code->dso);
 		if (reason)
 			notices_add(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s%s%s",
 			            percent_of(code->tally.count, aggregate->zoomed.sum), reason, news ? " " : "",
@@ -103,9 +104,10 @@ static void add_lineless(const struct aggregate *aggregate, struct snapshot *sna
 		const struct sym_location sym = dso_resolve(code->dso, code->offset);
 		struct label_buffer buffer;
 		const char *const dso_name = dso_label(code->dso, &sym, &buffer);
-		const enum dso_error dso_error = code->dso->lines_error;
-		AUTO_FREE char *remedy = dso_error ? easprintf("Its file %s", dso_error_explain(dso_error))
-		                                   : dso_lines_remedy(code->dso, dso_name);
+		const enum dso_error error =
+			annotation_cache_lines_error(dso_cache_annotations(aggregate->store->dsos), code->dso);
+		AUTO_FREE char *remedy =
+			error ? easprintf("Its file %s", dso_error_explain(error)) : dso_lines_remedy(code->dso, &sym);
 
 		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
 		            percent_of(code->tally.count, aggregate->zoomed.sum), dso_name, remedy);
@@ -114,21 +116,21 @@ static void add_lineless(const struct aggregate *aggregate, struct snapshot *sna
 }
 
 /* Whether few samples prove that little ran. */
-static bool has_seen_all(const struct profile *profile, const struct slice_stats *stats)
+static bool has_seen_all(const struct store *store, const struct slice_stats *stats)
 {
 	return !stats->losses.lost && !stats->losses.dropped && !stats->losses.throttled && !stats->has_gap &&
-	       !stats->cpu_came && !profile->config.misses_tasks;
+	       !stats->cpu_came && !store->config.counters.misses_tasks;
 }
 
 /* A profile of time on the CPU says little of a program that is slow because it waits, be that for a CPU. */
-static void add_idleness(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+static void add_idleness(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	const double idle_percent = 20, least_seconds = 0.5;
 	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
 
-	if (!clock || profile->config.sockets || clock->event.modifiers.levels || profile->config.cpus ||
-	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(profile->config.events) ||
-	    !has_seen_all(profile, &aggregate->stats))
+	if (!clock || store->config.sockets || clock->event.modifiers.levels || store->config.cpus ||
+	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(store->config.events) ||
+	    !has_seen_all(store, &aggregate->stats))
 		return;
 
 	const double percent = percent_of(clock->total.count, clock->open_ns);
@@ -139,16 +141,16 @@ static void add_idleness(const struct profile *profile, const struct aggregate *
 		                                        : "--off-cpu shows where it waits.");
 }
 
-void findings_add(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot)
+void findings_add(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	bool copies_stacks = false;
 
-	vector_for_each(event, profile->config.events)
+	vector_for_each(event, store->config.events)
 		copies_stacks |= event->stacks.mode == STACKS_COPIED;
 	add_losses(&aggregate->stats, copies_stacks, &snapshot->notices);
 	add_split(aggregate, snapshot);
 	if (snapshot->query.keys & KEYS_SYMBOL)
-		add_unnamed(profile, aggregate, snapshot);
+		add_unnamed(store, aggregate, snapshot);
 	add_lineless(aggregate, snapshot);
-	add_idleness(profile, aggregate, snapshot);
+	add_idleness(store, aggregate, snapshot);
 }

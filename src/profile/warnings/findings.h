@@ -3,4 +3,4 @@
 
 #include "src/profile/aggregate/aggregate.h"
 
-void findings_add(const struct profile *profile, const struct aggregate *aggregate, struct snapshot *snapshot);
+void findings_add(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot);

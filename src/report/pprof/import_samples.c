@@ -161,9 +161,9 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 	const int64_t mispredicted = labels->numbers[LABEL_MISPREDICTED];
 	const char *const other = texts[texts[LABEL_DATA] ? LABEL_OWNER : LABEL_TO];
 
-	cell->names[0] = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
-	cell->names[1] = other ? other : "";
-	cell->detail = (struct mem_branch_info){
+	cell->attr.name = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
+	cell->attr.other = other ? other : "";
+	cell->attr.hardware = (struct mem_branch_info){
 		.latency = (uint32_t)labels->numbers[LABEL_LATENCY],
 		.kind = texts[LABEL_DATA]   ? SAMPLE_ATTR_DATA
 		        : texts[LABEL_FROM] ? SAMPLE_ATTR_BRANCH
@@ -173,8 +173,8 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 		                            : OUTCOME_PREDICTED,
 	};
 	for (uint8_t level = 0; texts[LABEL_LEVEL] && level < MEMORY_LEVEL_COUNT; level++)
-		cell->detail.level =
-			strcmp(texts[LABEL_LEVEL], memory_level_name(level)) == 0 ? level : cell->detail.level;
+		cell->attr.hardware.level =
+			strcmp(texts[LABEL_LEVEL], memory_level_name(level)) == 0 ? level : cell->attr.hardware.level;
 }
 
 static bool add_cell(struct sample_import *samples, struct archived_cell cell, const struct labels *labels,
@@ -216,7 +216,7 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	};
 
 	for (uint8_t kind = 0; labels.texts[LABEL_WAIT] && kind < WAIT_KIND_COUNT; kind++)
-		cell.wait = strcmp(labels.texts[LABEL_WAIT], wait_kind_name(kind)) == 0 ? kind : cell.wait;
+		cell.attr.wait = strcmp(labels.texts[LABEL_WAIT], wait_kind_name(kind)) == 0 ? kind : cell.attr.wait;
 	if (import->notes)
 		add_detail(&labels, &cell);
 	add_stack(samples, sample, &labels, &cell);

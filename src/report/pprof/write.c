@@ -209,11 +209,11 @@ static void add_label(const struct writer *writer, struct labels *labels, enum p
 
 static void add_detail(struct writer *writer, struct labels *labels, const struct archived_cell *cell)
 {
-	const struct mem_branch_info *const facts = &cell->detail;
+	const struct mem_branch_info *const facts = &cell->attr.hardware;
 	const bool is_of_data = facts->kind == SAMPLE_ATTR_DATA;
 
-	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->names[0]), true);
-	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string(writer, cell->names[1]), true);
+	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->attr.name), true);
+	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string(writer, cell->attr.other), true);
 	add_label(writer, labels, LABEL_LEVEL, facts->level ? string(writer, memory_level_name(facts->level)) : 0,
 	          true);
 	add_label(writer, labels, LABEL_LATENCY, facts->latency, facts->latency);
@@ -239,7 +239,8 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_PROCESS, string(writer, task->labels.process_comm), true);
 	add_label(writer, labels, LABEL_THREAD, string(writer, task->labels.comm), true);
 	add_label(writer, labels, LABEL_CGROUP, string(writer, task->cgroup), true);
-	add_label(writer, labels, LABEL_WAIT, cell->wait ? string(writer, wait_kind_name(cell->wait)) : 0, true);
+	add_label(writer, labels, LABEL_WAIT, cell->attr.wait ? string(writer, wait_kind_name(cell->attr.wait)) : 0,
+	          true);
 	add_label(writer, labels, LABEL_STACK, stack ? string(writer, stack_end_infos[stack->end].code) : 0, true);
 	add_label(writer, labels, LABEL_PID, task->labels.pid, task->labels.pid != NO_ID);
 	add_label(writer, labels, LABEL_TID, task->labels.tid, task->labels.tid != NO_ID);
@@ -254,7 +255,7 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_EVENT, cell->event, !has_values(cell));
 	add_label(writer, labels, LABEL_SAMPLES, (int64_t)cell->weight.samples, !has_values(cell));
 	add_label(writer, labels, LABEL_SUM, (int64_t)cell->weight.sum, !has_values(cell));
-	if (cell->detail.kind)
+	if (cell->attr.hardware.kind)
 		add_detail(writer, labels, cell);
 }
 

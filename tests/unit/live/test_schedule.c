@@ -14,7 +14,7 @@ struct run {
 static void run_init(struct run *run, uint64_t interval_ns, uint64_t window_ns)
 {
 	*run = (struct run){ .query = { .follows_latest = true, .window_ns = window_ns } };
-	schedule_init(&run->schedule, interval_ns, window_ns, true);
+	schedule_init(&run->schedule, interval_ns, window_ns, true, false);
 	timeline_init(&run->timeline, run->schedule.step_ns, 0);
 }
 
@@ -121,7 +121,7 @@ TEST(a_run_that_has_ended_stays_whole_while_its_names_load)
 	struct run run;
 
 	run_init(&run, SECOND, 5 * SECOND);
-	schedule_init(&run.schedule, SECOND, 5 * SECOND, false);
+	schedule_init(&run.schedule, SECOND, 5 * SECOND, false, false);
 	run.query = (struct query){ .to_ns = NEVER };
 	run_until(&run, 1700 * MILLISECOND);
 	schedule_stop(&run.schedule, run.now);
@@ -134,7 +134,7 @@ TEST(rounds_come_only_with_slices_until_something_stirs)
 {
 	struct schedule schedule;
 
-	schedule_init(&schedule, SECOND, 5 * SECOND, false);
+	schedule_init(&schedule, SECOND, 5 * SECOND, false, false);
 	assert_int_equal(schedule_next_round(&schedule, 10 * SECOND), 11 * SECOND);
 	schedule.activity_ns = 10 * SECOND;
 	assert_int_equal(schedule_next_round(&schedule, 11 * SECOND), 11250 * MILLISECOND);

@@ -2,12 +2,12 @@
  * files. */
 #pragma once
 
-#include "tests/unit/unit.h"
-
 #include "events/parse/grammar.h"
 #include "src/base/thread.h"
 #include "src/profile/profile.h"
 #include "src/profile/query/snapshot.h"
+#include "src/profile/query_run.h"
+#include "tests/unit/unit.h"
 
 enum {
 	SHELL = 9000000,
@@ -26,6 +26,7 @@ struct fixture {
 	struct profile profile;
 	struct sample_batch batch;
 	struct snapshot *snapshot;
+	struct loaded_profile *baseline; /* or NULL */
 };
 
 static inline void add_sideband(struct fixture *fixture, uint64_t time_ns, enum sideband_kind kind, int32_t pid,
@@ -88,7 +89,9 @@ static int set_up(void **state)
 	                                       .memory_budget = MIB,
 	                                       .samples_have_cgroup = true,
 	                                       .pid_0_is_idle = true },
-	             fixture->workers);
+	             dso_cache_create(fixture->workers, &(struct search_paths){ .symfs = "" },
+	                              &(struct code_origin){ 0 }, NULL),
+	             fixture->workers, NULL);
 	add_sideband(fixture, 2, SIDEBAND_EXEC, SHELL, "sh");
 	add_sideband(fixture, 3, SIDEBAND_MAP, SHELL, "[sh]");
 	return 0;
@@ -122,9 +125,11 @@ static int tear_down(void **state)
 static void close_at(struct fixture *fixture, uint64_t until_ns, struct reading reading)
 {
 	fixture->batch.complete_ns = until_ns;
-	profile_advance(&fixture->profile, &fixture->batch);
-	profile_close(&fixture->profile, until_ns, &(struct readings){ .events = { reading } },
-	              &(cpu_load_vector){ 0 });
+	ingest_advance(&fixture->profile.ingest, &fixture->batch);
+	profile_close(&fixture->profile, until_ns,
+	              &(struct closing){ .readings = &(struct readings){ .events = { reading } },
+	                                 .load = &(cpu_load_vector){ 0 },
+	                                 .is_in_step = true });
 }
 
 /* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */
@@ -132,7 +137,8 @@ static inline const struct snapshot *ask(struct fixture *fixture, struct query q
 {
 	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
 	snapshot_destroy(fixture->snapshot);
-	return fixture->snapshot = query_run(&fixture->profile, &query, from_ns, 5 * SECOND);
+	return fixture->snapshot =
+	               query_run(&fixture->profile, fixture->baseline, &query, (struct span){ from_ns, 5 * SECOND });
 }
 
 static inline bool has_notice(const struct snapshot *snapshot, enum notice_kind kind)

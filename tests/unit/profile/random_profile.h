@@ -55,7 +55,7 @@ static inline void add_tasks_and_events(struct fixture *fixture)
 	metrics_add_builtins(&fixture->metrics);
 	assert_true(metrics_ask(&fixture->metrics, "mine=[instructions]/seconds", &error));
 	metrics_bind(&fixture->metrics, &(struct pmus){ 0 }, &fixture->events);
-	timeline_init(&fixture->profile.timeline, SECOND, events_mask(&fixture->events));
+	timeline_init(&fixture->profile.store.timeline, SECOND, events_mask(&fixture->events));
 	for (uint64_t i = 0; i < KERNEL_FUNCTIONS; i++)
 		sample_batch_add_sideband(&fixture->batch,
 		                          (struct sideband_record){ .kind = SIDEBAND_KSYMBOL_ADD,
@@ -67,8 +67,8 @@ static inline void add_tasks_and_events(struct fixture *fixture)
 	forked(fixture, 6, SHELL, CHILD, CHILD);
 	add_sideband(fixture, 2 * SECOND, SIDEBAND_COMM, CHILD, "renamed");
 	forked(fixture, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
-	cgroups_name(fixture->profile.cgroups, 1, "/one");
-	cgroups_name(fixture->profile.cgroups, 2, "/two");
+	cgroups_name(fixture->profile.store.cgroups, 1, "/one");
+	cgroups_name(fixture->profile.store.cgroups, 2, "/two");
 }
 
 static inline void add_sample(struct fixture *fixture, uint64_t *seed, uint64_t time_ns, uint64_t code_size)
@@ -108,7 +108,7 @@ static inline void wait_for_workers(struct fixture *fixture)
 		           now_ns() + 10 * MILLISECOND);
 		wakeup_clear(fixture->wakeup_fd);
 		workers_finish(fixture->workers);
-		profile_retry(&fixture->profile);
+		ingest_retry(&fixture->profile.ingest);
 	}
 }
 

@@ -6,15 +6,15 @@
 #include "src/profile/reclaim/split.h"
 #include "src/report/report.h"
 
-/* With a aggregate cache of its own, which knows nothing. */
-static struct snapshot *ask_afresh(const struct profile *profile, const struct query *query, struct span window)
+/* With an aggregate cache of its own, which knows nothing. */
+static struct snapshot *ask_afresh(struct profile *profile, const struct query *query, struct span window)
 {
 	struct profile fresh = *profile;
 
-	fresh.aggregate_cache = aggregate_cache_create();
+	fresh.aggregates = aggregate_cache_create(&profile->store);
 
-	struct snapshot *const snapshot = query_run(&fresh, query, window.from_ns, window.to_ns);
-	aggregate_cache_destroy(fresh.aggregate_cache);
+	struct snapshot *const snapshot = query_run(&fresh, NULL, query, window);
+	aggregate_cache_destroy(fresh.aggregates);
 	return snapshot;
 }
 
@@ -60,7 +60,7 @@ FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 	uint64_t seed = 20;
 
 	add_tasks_and_events(fixture);
-	schedule_init(&schedule, SECOND, 5 * SECOND, true);
+	schedule_init(&schedule, SECOND, 5 * SECOND, true, false);
 	for (uint64_t second = 0; second < 240; second++) {
 		for (size_t i = 0; second % 10 == 0 && i < ARRAY_SIZE(queries); i++) {
 			queries[i] = random_query(&seed);
@@ -76,12 +76,10 @@ FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 		for (size_t i = 0; i < 1 + second % ARRAY_SIZE(queries); i++) {
 			const struct span window = { minus_or_zero((second + 1) * SECOND, queries[i].window_ns),
 				                     (second + 1) * SECOND };
-			AUTO_FREE char *carried =
-				text_of(query_run(&fixture->profile, &queries[i], window.from_ns, window.to_ns));
+			AUTO_FREE char *carried = text_of(query_run(&fixture->profile, NULL, &queries[i], window));
 			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &queries[i], window));
 
 			assert_string_equal(carried, fresh);
-			annotation_cache_submit(dso_cache_annotations(fixture->profile.dsos));
 		}
 	}
 }
@@ -113,8 +111,7 @@ FIXTURE_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 			          (const char *[]){ "", "^[a-m]", "e.$" }[key / 2 % 3]);
 
 			const struct span window = { minus_or_zero(to, length) * SECOND / 2, to * SECOND / 2 };
-			AUTO_FREE char *carried =
-				text_of(query_run(&fixture->profile, &query, window.from_ns, window.to_ns));
+			AUTO_FREE char *carried = text_of(query_run(&fixture->profile, NULL, &query, window));
 			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &query, window));
 
 			assert_string_equal(carried, fresh);
@@ -131,10 +128,10 @@ static void sample_places(struct fixture *fixture, uint64_t second, uint64_t pla
 
 static uint64_t work_of(struct fixture *fixture, const struct query *query, uint64_t from_ns, uint64_t to_ns)
 {
-	const uint64_t before = aggregate_cache_work(fixture->profile.aggregate_cache);
+	const uint64_t before = aggregate_cache_work(fixture->profile.aggregates);
 
-	snapshot_destroy(query_run(&fixture->profile, query, from_ns, to_ns));
-	return aggregate_cache_work(fixture->profile.aggregate_cache) - before;
+	snapshot_destroy(query_run(&fixture->profile, NULL, query, (struct span){ from_ns, to_ns }));
+	return aggregate_cache_work(fixture->profile.aggregates) - before;
 }
 
 FIXTURE_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
@@ -156,7 +153,7 @@ FIXTURE_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
 static void assert_viewport_fits(struct fixture *fixture, struct query query, const struct snapshot *whole,
                                  size_t index)
 {
-	struct snapshot *const part = query_run(&fixture->profile, &query, 0, 5 * SECOND);
+	struct snapshot *const part = query_run(&fixture->profile, NULL, &query, (struct span){ 0, 5 * SECOND });
 
 	assert_int_equal(part->listed_rows, whole->rows.count);
 	assert_int_equal(part->first_row, minus_or_zero(index, query.viewport.reach));
@@ -217,7 +214,8 @@ FIXTURE_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
 
 static size_t symbols_of(const struct fixture *fixture, size_t slice)
 {
-	return dso_canonical(fixture->profile.timeline.slices.items[slice].cells.items->key.dso)->table.symbols.count;
+	return dso_symtab(dso_canonical(fixture->profile.store.timeline.slices.items[slice].cells.items->key.dso))
+	        ->symbols.count;
 }
 
 static void sample_own_code(struct fixture *fixture, uint64_t second, uint64_t code_size, uint64_t places)
@@ -237,7 +235,7 @@ FIXTURE_TEST(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it
 	const struct sideband_record map = fixture->batch.sideband.items[fixture->batch.sideband.count - 1];
 	AUTO_FREE char *path = estrdup(map.name);
 
-	fixture->profile.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
+	fixture->profile.ingest.verified_ns = 100 * SECOND; /* or the shell would be found not to exist */
 	sample_own_code(fixture, 0, code_size, 20);
 	AUTO_FREE char *before = text_of(ask_afresh(&fixture->profile, &query, (struct span){ 0, SECOND }));
 	const size_t all = symbols_of(fixture, 0);
@@ -263,7 +261,7 @@ static void fill_crowd(struct fixture *fixture)
 
 	add_tasks_and_events(fixture);
 	fixture->events.items->stacks.mode = STACKS_NONE;
-	fixture->profile.config.memory_budget = 64 * MIB;
+	fixture->profile.store.config.memory_budget = 64 * MIB;
 	for (uint64_t i = 0; i < 60000; i++) {
 		add_sample(fixture, &seed, 10 + i * 60000, code_size);
 
@@ -294,12 +292,12 @@ FIXTURE_TEST(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
 		before[i] = text_of(ask_afresh(&fixture->profile, &queries[i], all));
 
-	const size_t bytes = timeline_bytes(&fixture->profile.timeline);
-	fixture->profile.config.memory_budget = MIB;
-	fixture->profile.focus_keys = BIT(KEY_CPU);
-	fixture->profile.focus.parts[KEY_CPU] = 7;
-	split_large_slices(&fixture->profile, all);
-	assert_in_range(timeline_bytes(&fixture->profile.timeline), 1, bytes / 2);
+	const size_t bytes = timeline_bytes(&fixture->profile.store.timeline);
+	fixture->profile.store.config.memory_budget = MIB;
+	fixture->profile.reclaim.focus.keys = BIT(KEY_CPU);
+	fixture->profile.reclaim.focus.id.parts[KEY_CPU] = 7;
+	split_large_slices(&fixture->profile.reclaim, all);
+	assert_in_range(timeline_bytes(&fixture->profile.store.timeline), 1, bytes / 2);
 	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
 		AUTO_FREE char *after = text_of(ask_afresh(&fixture->profile, &queries[i], all));
 

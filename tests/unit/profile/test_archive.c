@@ -5,7 +5,7 @@
 
 #include "config.h"
 #include "src/live/schedule.h"
-#include "src/profile/archive/load.h"
+#include "src/profile/loaded_profile.h"
 #include "src/report/report.h"
 
 /* So that it links. The tests that would call these skip. */
@@ -32,7 +32,7 @@ static void fill_randomly(struct fixture *fixture, size_t samples)
 }
 
 /* Of a profile, into a file in memory. */
-static int save(struct fixture *fixture, const struct profile *profile)
+static int save(struct fixture *fixture, struct profile *profile)
 {
 #ifndef HAVE_PPROF
 	print_message("built without protobuf-c\n");
@@ -42,13 +42,12 @@ static int save(struct fixture *fixture, const struct profile *profile)
 	const int fd = memfd_create("saved", 0);
 	AUTO_FCLOSE FILE *file = fdopen(dup(fd), "w");
 
-	snapshot_destroy(query_run(profile, &query, 0, 5 * SECOND));
-	annotation_cache_submit(dso_cache_annotations(profile->dsos));
+	snapshot_destroy(query_run(profile, NULL, &query, (struct span){ 0, 5 * SECOND }));
 	wait_for_workers(fixture);
 
-	struct snapshot *const snapshot = query_run(profile, &query, 0, 5 * SECOND);
+	struct snapshot *const snapshot = query_run(profile, NULL, &query, (struct span){ 0, 5 * SECOND });
 	snapshot->target = "made up";
-	archive_add_facts(snapshot->archive, snapshot, "host", SECOND);
+	snapshot_finish_archive(snapshot, "host", SECOND);
 	report_pprof(file, snapshot);
 	snapshot_destroy(snapshot);
 	return fd;
@@ -65,19 +64,21 @@ static struct loaded_profile *reopen(int fd)
 	close(fd);
 	if (archive)
 		metrics_bind(&archive->metrics, &(struct pmus){ 0 }, &archive->events);
-	return archive ? loaded_profile_create(archive, "saved", NULL, &(struct search_paths){ 0 }) : NULL;
+	return archive ? loaded_profile_create(archive,
+	                                       &(struct load_config){ .name = "saved",
+	                                                              .search = &(struct search_paths){ .symfs = "" } })
+	               : NULL;
 }
 
-static char *answer_of(const struct profile *profile, struct query query, size_t event, uint64_t from_ns,
-                       uint64_t to_ns)
+static char *answer_of(struct profile *profile, struct query query, size_t event, uint64_t from_ns, uint64_t to_ns)
 {
 	char *text = NULL;
 	size_t size;
 	FILE *const out = open_memstream(&text, &size);
 
-	query.event = profile->config.events->items[event % profile->config.events->count].id;
+	query.event = profile->store.config.events->items[event % profile->store.config.events->count].id;
 
-	struct snapshot *const snapshot = query_run(profile, &query, from_ns, to_ns);
+	struct snapshot *const snapshot = query_run(profile, NULL, &query, (struct span){ from_ns, to_ns });
 	snapshot->target = "";
 	(query.calls.shape == CALLS_PATHS ? report_folded
 	 : query.calls.shape              ? report_text
@@ -87,7 +88,7 @@ static char *answer_of(const struct profile *profile, struct query query, size_t
 	return text;
 }
 
-static void assert_same_answers(const struct profile *one, const struct profile *other)
+static void assert_same_answers(struct profile *one, struct profile *other)
 {
 	uint64_t seed = 2;
 
@@ -122,8 +123,9 @@ FIXTURE_TEST(saving_and_opening_changes_the_answer_to_no_query)
 FIXTURE_TEST(what_has_been_folded_is_saved_as_it_is)
 {
 	fill_randomly(fixture, 2500);
-	snapshot_destroy(query_run(&fixture->profile, &(struct query){ .keys = KEYS_SYMBOL }, 0, 5 * SECOND));
-	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) / 4;
+	snapshot_destroy(query_run(&fixture->profile, NULL, &(struct query){ .keys = KEYS_SYMBOL },
+	                           (struct span){ 0, 5 * SECOND }));
+	fixture->profile.store.config.memory_budget = store_bytes(&fixture->profile.store) / 4;
 	profile_tidy(&fixture->profile, (struct retention[]){ { 0, NEVER, GRAIN_BY_AGE }, { 4 * SECOND, NEVER, 0 } },
 	             2);
 
@@ -151,10 +153,11 @@ FIXTURE_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
 	wait_for_workers(fixture);
 	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
-	assert_true(fixture->profile.timeline.slices.items->stats.was_split);
+	assert_true(fixture->profile.store.timeline.slices.items->stats.was_split);
 
 	struct loaded_profile *const saved = reopen(save(fixture, &fixture->profile));
-	fixture->snapshot = query_run(&saved->profile, &(struct query){ .keys = BIT(KEY_CPU) }, 0, 5 * SECOND);
+	fixture->snapshot = query_run(&saved->profile, NULL, &(struct query){ .keys = BIT(KEY_CPU) },
+	                              (struct span){ 0, 5 * SECOND });
 	assert_int_equal(fixture->snapshot->rows.count, CPUS);
 	assert_same_answers(&fixture->profile, &saved->profile);
 	loaded_profile_destroy(saved);
@@ -184,7 +187,8 @@ FIXTURE_TEST(a_damaged_file_is_refused_or_answers_queries)
 
 		struct loaded_profile *const saved = reopen(copy);
 		for (size_t i = 0; saved && i < 3; i++)
-			free(answer_of(&saved->profile, random_query(&seed), i, 0, saved->profile.timeline.closed_ns));
+			free(answer_of(&saved->profile, random_query(&seed), i, 0,
+			               saved->profile.store.timeline.closed_ns));
 		refused += !saved;
 		loaded_profile_destroy(saved);
 	}
@@ -196,7 +200,7 @@ FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
 	uint64_t seed = 4;
 
 	fill_randomly(fixture, 1500);
-	fixture->profile.config.baseline = reopen(save(fixture, &fixture->profile));
+	fixture->baseline = reopen(save(fixture, &fixture->profile));
 	for (size_t turn = 0; turn < 60; turn++) {
 		struct query query = random_query(&seed);
 		const struct snapshot *snapshot = ask(fixture, (struct query){ .keys = BIT(KEY_DSO) }, 0);
@@ -213,7 +217,7 @@ FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
 			assert_true(snapshot->calls.nodes.items[i].delta.is_noise &&
 			            snapshot->calls.nodes.items[i].delta.before > 0);
 	}
-	loaded_profile_destroy(fixture->profile.config.baseline);
+	loaded_profile_destroy(fixture->baseline);
 }
 
 /* Each second has a few hot places, and samples at addresses and in stacks that never come again. */
@@ -225,7 +229,7 @@ FIXTURE_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 	struct retention retentions[MAX_RETENTIONS];
 	uint64_t seed = 5;
 
-	schedule_init(&schedule, SECOND, live.window_ns, true);
+	schedule_init(&schedule, SECOND, live.window_ns, true, false);
 	fixture->events.items->stacks.mode = STACKS_FP;
 	for (uint64_t second = 0; second < day; second++) {
 		const uint64_t time_ns = second * SECOND + 10;
@@ -246,15 +250,16 @@ FIXTURE_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 		close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
 		schedule_closed(&schedule, (second + 1) * SECOND);
 		profile_tidy(&fixture->profile, retentions, schedule_retentions(&schedule, &live, retentions));
-		assert_true(profile_bytes(&fixture->profile) <= MIB);
+		assert_true(store_bytes(&fixture->profile.store) <= MIB);
 	}
-	vector_for_each(slice, &fixture->profile.timeline.slices)
+	vector_for_each(slice, &fixture->profile.store.timeline.slices)
 		assert_int_equal(slice_stats_of(&slice->stats, 0).total,
 		                 (slice->to_ns - slice->from_ns) / SECOND * each_second * 10);
-	fixture->snapshot = query_run(&fixture->profile, &live, 0, day * SECOND);
+	fixture->snapshot = query_run(&fixture->profile, NULL, &live, (struct span){ 0, day * SECOND });
 	assert_int_equal(fixture->snapshot->events.items->total.samples, day * each_second);
 	snapshot_destroy(fixture->snapshot);
-	fixture->snapshot = query_run(&fixture->profile, &live, (day - 5) * SECOND, day * SECOND);
+	fixture->snapshot =
+		query_run(&fixture->profile, NULL, &live, (struct span){ (day - 5) * SECOND, day * SECOND });
 	assert_false(has_notice(fixture->snapshot, NOTICE_TRUNCATED));
 }
 

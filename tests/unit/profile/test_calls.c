@@ -172,7 +172,7 @@ FIXTURE_TEST(over_the_budget_old_stacks_are_folded_first)
 	const struct query query = { .keys = KEYS_SYMBOL };
 	const double top_before = ask(fixture, query, 0)->top_percent;
 
-	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) - KIB;
+	fixture->profile.store.config.memory_budget = store_bytes(&fixture->profile.store) - KIB;
 	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
 	const double folded = ask(fixture, query, 0)->stack_percents[STACK_FOLDED];
@@ -184,8 +184,8 @@ FIXTURE_TEST(over_the_budget_old_stacks_are_folded_first)
 	profile_tidy(&fixture->profile, NULL, 0);
 	close_at(fixture, 9 * SECOND, (struct reading){ 0 });
 	profile_tidy(&fixture->profile, NULL, 0);
-	assert_int_equal(stacks_bytes(&fixture->profile.stacks), 0);
-	assert_int_equal(fixture->profile.parked_bytes, 0);
+	assert_int_equal(stacks_bytes(&fixture->profile.store.stacks), 0);
+	assert_int_equal(fixture->profile.ingest.resolver.parked_bytes, 0);
 }
 
 /* Function 0 is on every stack, as main is, and the others where the lot puts them. */
@@ -206,7 +206,7 @@ FIXTURE_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 		sample_stack(fixture, &stack, 10 + i * (4 * SECOND / count + 1));
 	}
 	ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);
-	fixture->profile.config.memory_budget = profile_bytes(&fixture->profile) / 8;
+	fixture->profile.store.config.memory_budget = store_bytes(&fixture->profile.store) / 8;
 	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
 
 	const struct snapshot *const snapshot = ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0);

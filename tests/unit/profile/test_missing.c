@@ -8,8 +8,8 @@
 static const struct snapshot *window(struct fixture *fixture, uint64_t from_second, uint64_t to_second)
 {
 	snapshot_destroy(fixture->snapshot);
-	return fixture->snapshot = query_run(&fixture->profile, &(struct query){ .keys = KEYS_SYMBOL },
-	                                     from_second * SECOND, to_second * SECOND);
+	return fixture->snapshot = query_run(&fixture->profile, NULL, &(struct query){ .keys = KEYS_SYMBOL },
+	                                     (struct span){ from_second * SECOND, to_second * SECOND });
 }
 
 static const struct row *row_named(const struct snapshot *snapshot, const char *dso_name)
@@ -37,11 +37,12 @@ static const struct snapshot *count_for_tasks(struct fixture *fixture, uint64_t 
 {
 	struct readings readings = { .events = { { .count = counted } }, .partial_periods = { partial_periods } };
 
-	fixture->profile.config.follows_tasks = fixture->profile.unsampled.is_in_step = true;
+	fixture->profile.store.config.counters.follows_tasks = true;
 	sampled(fixture, 10, 20, SHELL, 600);
 	fixture->batch.complete_ns = 5 * SECOND;
-	profile_advance(&fixture->profile, &fixture->batch);
-	profile_close(&fixture->profile, 5 * SECOND, &readings, &(cpu_load_vector){ 0 });
+	ingest_advance(&fixture->profile.ingest, &fixture->batch);
+	profile_close(&fixture->profile, 5 * SECOND,
+	              &(struct closing){ .readings = &readings, .load = &(cpu_load_vector){ 0 }, .is_in_step = true });
 	return window(fixture, 0, 5);
 }
 

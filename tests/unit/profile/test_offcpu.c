@@ -13,7 +13,7 @@ static void measure_waits(struct fixture *fixture)
 	assert_true(events_parse(&(struct pmus){ 0 }, "off-cpu,cpu-wait", &fixture->events, &error));
 	for (uint32_t id = 0; id < fixture->events.count; id++)
 		fixture->events.items[id].id = id;
-	timeline_init(&fixture->profile.timeline, SECOND, events_mask(&fixture->events));
+	timeline_init(&fixture->profile.store.timeline, SECOND, events_mask(&fixture->events));
 }
 
 static void switched(struct fixture *fixture, uint64_t time_ns, enum entry_kind kind)
@@ -25,8 +25,8 @@ static void switched(struct fixture *fixture, uint64_t time_ns, enum entry_kind 
 static uint64_t total_in(struct fixture *fixture, uint64_t second, size_t event)
 {
 	snapshot_destroy(fixture->snapshot);
-	fixture->snapshot = query_run(&fixture->profile, &(struct query){ .keys = BIT(KEY_WAIT) }, second * SECOND,
-	                              (second + 1) * SECOND);
+	fixture->snapshot = query_run(&fixture->profile, NULL, &(struct query){ .keys = BIT(KEY_WAIT) },
+	                              (struct span){ second * SECOND, (second + 1) * SECOND });
 	return fixture->snapshot->events.items[event].total.count;
 }
 
@@ -76,7 +76,7 @@ FIXTURE_TEST(without_wakeups_the_run_delay_that_no_preemption_explains_is_taken_
 	static const uint64_t blocked_ns[] = { 5000, 100, 3000 };
 
 	measure_waits(fixture);
-	fixture->profile.config.lacks_wakeups = true;
+	fixture->profile.store.config.counters.lacks_wakeups = true;
 	read_run_delay(fixture, 10, 70000);
 	for (size_t i = 0; i < ARRAY_SIZE(blocked_ns); i++) {
 		switched(fixture, (i + 1) * 10000, ENTRY_BLOCKS);
@@ -99,8 +99,8 @@ FIXTURE_TEST(a_wait_ends_where_its_end_may_have_been_lost)
 	switched(fixture, 900, ENTRY_RESUMES);
 	close_at(fixture, SECOND, (struct reading){ 0 });
 	assert_int_equal(total_in(fixture, 0, BLOCKED), 200);
-	assert_true(offcpu_want_scans(&fixture->profile));
-	assert_false(offcpu_want_scans(&fixture->profile));
+	assert_true(offcpu_want_scans(&fixture->profile.ingest.offcpu));
+	assert_false(offcpu_want_scans(&fixture->profile.ingest.offcpu));
 }
 
 FIXTURE_TEST(a_steady_wait_outlasts_a_loss_until_something_shows_that_it_has_ended)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "src/profile/query/pattern.h"
+#include "symbols/dso/dso_ops.h"
 #include "symbols/find/proc_maps.h"
 
 /* Compares all rows, written as "label=samples" and sorted by share. */
@@ -202,19 +203,19 @@ FIXTURE_TEST(a_fork_storm_stays_within_the_budget_and_keeps_its_totals)
 		}
 		close_at(fixture, (round + 1) * SECOND, (struct reading){ 0 });
 		profile_tidy(&fixture->profile, &all, 1);
-		assert_true(timeline_bytes(&fixture->profile.timeline) <= MIB / 2);
-		assert_true(fixture->profile.tasks.threads.count <= 5 * FORKS + 1);
+		assert_true(timeline_bytes(&fixture->profile.store.timeline) <= MIB / 2);
+		assert_true(fixture->profile.ingest.resolver.tasks.threads.count <= 5 * FORKS + 1);
 	}
-	fixture->snapshot = query_run(&fixture->profile, &(struct query){ .keys = BIT(KEY_DSO) | BIT(KEY_COMM) }, 0,
-	                              ROUNDS * SECOND);
+	fixture->snapshot = query_run(&fixture->profile, NULL, &(struct query){ .keys = BIT(KEY_DSO) | BIT(KEY_COMM) },
+	                              (struct span){ 0, ROUNDS * SECOND });
 	assert_int_equal(fixture->snapshot->rows.count, 1);
 	assert_int_equal(fixture->snapshot->rows.items->tallies->samples, ROUNDS * FORKS);
 	assert_true(has_notice(fixture->snapshot, NOTICE_TRUNCATED));
 }
 
-FIXTURE_TEST(dso_cache_that_nothing_refers_to_are_freed)
+FIXTURE_TEST(dsos_that_nothing_refers_to_are_freed)
 {
-	const size_t before = dso_cache_count(fixture->profile.dsos);
+	const size_t before = dso_pool_count(dso_cache_pool(fixture->profile.store.dsos));
 
 	for (uint64_t i = 0; i < 100; i++) {
 		AUTO_FREE char *name = easprintf("[plugin%d]", (int)i);
@@ -224,10 +225,10 @@ FIXTURE_TEST(dso_cache_that_nothing_refers_to_are_freed)
 	}
 	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
 	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, 0 }, 1);
-	assert_int_equal(dso_cache_count(fixture->profile.dsos), before + 100);
+	assert_int_equal(dso_pool_count(dso_cache_pool(fixture->profile.store.dsos)), before + 100);
 	close_at(fixture, 10 * SECOND, (struct reading){ 0 });
 	profile_tidy(&fixture->profile, &(struct retention){ 9 * SECOND, NEVER, 0 }, 1);
-	assert_int_equal(dso_cache_count(fixture->profile.dsos), before + 1);
+	assert_int_equal(dso_pool_count(dso_cache_pool(fixture->profile.store.dsos)), before + 1);
 }
 
 TEST(a_filter_that_is_no_affordable_expression_matches_as_text)
@@ -311,10 +312,11 @@ FIXTURE_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
 	add_sideband(fixture, 6, SIDEBAND_EXEC, OTHER, "new");
 	forked(fixture, 7, SHELL, CHILD, CHILD);
 	close_at(fixture, SECOND, (struct reading){ 0 });
-	assert_int_equal(tasks_find_process(&fixture->profile.tasks, OTHER + 255)->mappings.count, mappings);
-	assert_int_equal(tasks_find_process(&fixture->profile.tasks, OTHER + 256)->mappings.count, 0);
-	assert_true(tasks_find_process(&fixture->profile.tasks, OTHER + 256)->unread);
-	assert_int_equal(tasks_find_process(&fixture->profile.tasks, CHILD)->mappings.count, mappings);
+	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 255)->mappings.count,
+	                 mappings);
+	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 256)->mappings.count, 0);
+	assert_true(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 256)->unread);
+	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, CHILD)->mappings.count, mappings);
 }
 
 FIXTURE_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
@@ -325,42 +327,45 @@ FIXTURE_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
 	sampled(fixture, 13, 14, CHILD, 1);
 	close_at(fixture, 2 * SECOND, (struct reading){ 0 });
 
-	const struct process *const earlier = tasks_find_thread(&fixture->profile.tasks, OTHER)->process;
+	const struct process *const earlier =
+		tasks_find_thread(&fixture->profile.ingest.resolver.tasks, OTHER)->process;
 	assert_non_null(earlier->jit);
 	forked(fixture, 2 * SECOND + 1, SHELL, CHILD, CHILD);
 	fixture->batch.complete_ns = 3 * SECOND;
-	profile_advance(&fixture->profile, &fixture->batch);
+	ingest_advance(&fixture->profile.ingest, &fixture->batch);
 
 	/* No sweep finds it by its pid, so any DSO that it named would be freed under it. */
-	assert_ptr_not_equal(tasks_find_process(&fixture->profile.tasks, CHILD), earlier);
+	assert_ptr_not_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, CHILD), earlier);
 	assert_null(earlier->jit);
 	assert_int_equal(earlier->mappings.count, 0);
 }
 
-FIXTURE_TEST(an_dso_whose_lines_were_asked_for_is_pruned_like_any_other)
+FIXTURE_TEST(a_dso_whose_lines_were_asked_for_is_pruned_like_any_other)
 {
-	struct dso_cache *const dsos = fixture->profile.dsos;
+	struct dso_cache *const dsos = fixture->profile.store.dsos;
 	struct dso *const dso = dso_cache_map(dsos, &(struct mapped_range){ .end = MIB }, "/nowhere/app", 1).dso;
+	struct symtab table = { 0 };
 
 	for (uint64_t start = 0; start < 64; start += 16)
-		symtab_add(&dso->table, &(struct symbol_source){ .start = start, .size = 16, .name = "f" });
-	symtab_finish(&dso->table);
-	dso->state = DSO_SETTLED;
+		symtab_add(&table, &(struct symbol_source){ .start = start, .size = 16, .name = "f" });
+	symtab_finish(&table);
+	dso_set_symbols(dso, &table, DSO_ERROR_NONE);
 
 	const struct sym_location sym = dso_resolve(dso, 20);
-	annotation_cache_line(dso_cache_annotations(dsos), dso, &sym);
-	assert_non_null(dso->inspection);
-	assert_false(dso_cache_begin_pruning(dsos, SECOND, 60 * SECOND));
-	assert_true(dso_cache_begin_pruning(dsos, 62 * SECOND, 60 * SECOND));
-	dso->wanted_symbols[1] = true;
-	dso_cache_finish_pruning(dsos);
-	assert_int_equal(dso->table.symbols.count, 1);
+	assert_null(annotation_cache_line(dso_cache_annotations(dsos), dso, &sym));
+	for (uint64_t second = 1; second <= 62; second += 61) {
+		assert_int_equal(dso_symtab(dso)->symbols.count, 4);
+		dso_cache_begin_sweep(dsos, second * SECOND, 60 * SECOND);
+		dso_mark(dso, 20);
+		dso_cache_sweep(dsos);
+	}
+	assert_int_equal(dso_symtab(dso)->symbols.count, 1);
 }
 
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken),
-	          cmocka_unit_test(an_dso_whose_lines_were_asked_for_is_pruned_like_any_other),
+	          cmocka_unit_test(a_dso_whose_lines_were_asked_for_is_pruned_like_any_other),
 	          cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
 	          cmocka_unit_test(an_entry_that_another_cpu_remapped_midway_is_unknown),
 	          cmocka_unit_test(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent),
@@ -378,7 +383,7 @@ int main(void)
 	          cmocka_unit_test(a_zoom_rescales_shares_and_a_filter_does_not),
 	          cmocka_unit_test(a_straggler_whose_slice_is_gone_counts_in_the_next),
 	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
-	          cmocka_unit_test(dso_cache_that_nothing_refers_to_are_freed),
+	          cmocka_unit_test(dsos_that_nothing_refers_to_are_freed),
 	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),
 	          cmocka_unit_test(a_filter_matches_what_its_expression_or_its_text_does),
 	          cmocka_unit_test(proc_files_are_parsed),

@@ -18,13 +18,13 @@ static void open_event(struct fixture *fixture, const char *text)
 	if (!fixture->metrics.count)
 		metrics_add_builtins(&fixture->metrics);
 	metrics_bind(&fixture->metrics, &(struct pmus){ 0 }, &fixture->events);
-	timeline_set_events(&fixture->profile.timeline, events_mask(&fixture->events));
+	timeline_set_events(&fixture->profile.store.timeline, events_mask(&fixture->events));
 }
 
 static void open_from_the_start(struct fixture *fixture, const char *text)
 {
 	open_event(fixture, text);
-	fixture->profile.timeline.steady_events = fixture->profile.timeline.open_events;
+	fixture->profile.store.timeline.steady_events = fixture->profile.store.timeline.open_events;
 }
 
 static struct histogram_entry *count(struct fixture *fixture, uint64_t time_ns, uint16_t cpu, uint8_t event,
@@ -61,8 +61,8 @@ static struct estimate ratio_of_cpu(struct fixture *fixture, int64_t cpu)
 static void close_with(struct fixture *fixture, uint64_t until_ns, struct readings *readings)
 {
 	fixture->batch.complete_ns = until_ns;
-	profile_advance(&fixture->profile, &fixture->batch);
-	timeline_close(&fixture->profile.timeline, until_ns, readings, &(cpu_load_vector){ 0 });
+	ingest_advance(&fixture->profile.ingest, &fixture->batch);
+	timeline_close(&fixture->profile.store.timeline, until_ns, readings, &(cpu_load_vector){ 0 });
 	readings_restart(readings);
 }
 
@@ -182,7 +182,7 @@ FIXTURE_TEST(a_new_event_inherits_nothing_from_the_last_with_its_id)
 	count_both(fixture, 0, 500, 500);
 	close_at(fixture, SECOND, (struct reading){ 0 });
 	fixture->events.count--;
-	timeline_set_events(&fixture->profile.timeline, events_mask(&fixture->events));
+	timeline_set_events(&fixture->profile.store.timeline, events_mask(&fixture->events));
 	open_event(fixture, "cache-misses@10");
 	assert_int_equal(
 		ask(fixture, (struct query){ .keys = BIT(KEY_CPU), .event = 5 }, 0)->events.items[1].total.samples, 0);
@@ -240,7 +240,7 @@ FIXTURE_TEST(at_a_frequency_a_little_throttling_does_no_harm)
 	count_both(fixture, 0, 1000, 1000);
 	lose(fixture, 1, (struct losses){ .throttled = 1, .throttles[INSTRUCTIONS] = 1 });
 	assert_doubt(fixture, NULL);
-	fixture->profile.timeline.slices.items->stats.losses.throttles[INSTRUCTIONS] = 100;
+	fixture->profile.store.timeline.slices.items->stats.losses.throttles[INSTRUCTIONS] = 100;
 	assert_doubt(fixture, "throttled instructions");
 }
 

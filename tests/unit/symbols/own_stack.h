@@ -4,15 +4,19 @@
 #include <ucontext.h>
 
 #include "src/base/file.h"
+#include "symbols/dso/dso_ops.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/elf_symbols.h"
 #include "symbols/find/proc_maps.h"
 #include "symbols/unwind/unwind.h"
+#include "tests/unit/symbols/pool.h"
 
 enum {
 	OWN_STACK_BYTES = 60000
 };
 
 struct own_stack {
+	struct test_pool pool;
 	address_space mappings;
 	struct frames frames;
 	struct registers registers;
@@ -24,15 +28,12 @@ struct own_stack {
 
 static inline void own_stack_map(struct own_stack *own, const struct proc_maps_line *line)
 {
-	struct dso *const dso = dso_create(DSO_FILE, line->path);
-	AUTO_CLOSE int fd = open(line->path, O_RDONLY);
-	AUTO_ELF Elf *elf = elf_file_open(fd);
+	struct dso *const dso = load_file(own->pool.dsos, DSO_FILE, line->path, line->path);
 
-	dso->dso_error = elf_file_read_functions(elf, NULL, &dso->table);
-	dso->cfi =
-		cfi_open(fd, &(struct debug_search){ line->path, &(struct located_file){ .root_fd = -1 }, "", NULL });
-	address_space_map(&own->mappings, &(struct mapping){ line->range.start, line->range.end,
-	                                                     line->range.start - line->range.offset, 0, dso, false });
+	address_space_map(&own->mappings, &(struct mapping){ .start = line->range.start,
+	                                                     .end = line->range.end,
+	                                                     .bias = line->range.start - line->range.offset,
+	                                                     .dso = dso });
 }
 
 static inline struct own_stack *own_stack_create(void)
@@ -43,7 +44,7 @@ static inline struct own_stack *own_stack_create(void)
 	size_t capacity = 0;
 	struct proc_maps_line line;
 
-	elf_file_setup();
+	own->pool = test_pool_create();
 	frames_init(&own->frames);
 	while (getline(&text, &capacity, maps) > 0) {
 		if (!proc_maps_parse_line(text, &line))
@@ -58,8 +59,7 @@ static inline struct own_stack *own_stack_create(void)
 
 static inline void own_stack_destroy(struct own_stack *own)
 {
-	vector_for_each(mapping, &own->mappings)
-		dso_destroy(mapping->dso);
+	test_pool_destroy(own->pool);
 	vector_deinit(&own->mappings);
 	frames_deinit(&own->frames);
 	free(own);
@@ -108,24 +108,14 @@ static inline enum stack_end own_stack_find_code(void *context, uint64_t address
 	return mapping ? STACK_COMPLETE : STACK_UNMAPPED;
 }
 
-static inline enum code_read own_stack_read_code(__attribute__((unused)) void *context, struct dso *dso,
-                                                 uint64_t offset, uint8_t *bytes)
-{
-	AUTO_CLOSE int fd = open(dso->path, O_RDONLY);
-
-	memset(bytes, 0, CODE_WINDOW);
-	return pread(fd, bytes, CODE_WINDOW, (off_t)offset) > 0 ? CODE_READ : CODE_ABSENT;
-}
-
 /* Unwinds the first `size` bytes of the copy. */
 static inline enum stack_end own_stack_unwind(struct own_stack *own, size_t size)
 {
-	struct walk walk = { .frames = &own->frames,
-		             .find_code = own_stack_find_code,
-		             .read_code = own_stack_read_code,
-		             .context = own,
-		             .numbers = own->numbers };
-	const enum stack_end end = unwind_copy(&walk, &own->registers, own->bytes, size, size < own->size);
+	struct walk walk = {
+		.frames = &own->frames, .find_code = own_stack_find_code, .context = own, .numbers = own->numbers
+	};
+	const enum stack_end end =
+		unwind_and_wait(own->pool.workers, &walk, &own->registers, own->bytes, size, size < own->size);
 
 	own->depth = walk.depth;
 	return end;

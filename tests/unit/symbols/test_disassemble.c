@@ -7,6 +7,7 @@
 #include "config.h"
 #include "symbols/annotate/disassemble.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/elf_symbols.h"
 
 typedef VECTOR(uint64_t) address_vector;
 
@@ -84,7 +85,7 @@ TEST(instructions_start_where_objdump_says)
 	AUTO_CLOSE int fd = open(libc.dli_fname, O_RDONLY | O_CLOEXEC);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 
-	elf_file_read_functions(elf, NULL, &table);
+	elf_read_functions(elf, NULL, &table);
 	vector_for_each(symbol, &table.symbols)
 		compared += compare_function(elf, symbol, &expected);
 	print_message("%zu of objdump's %zu instructions lie in functions, and agree\n", compared, expected.count);

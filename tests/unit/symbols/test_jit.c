@@ -1,7 +1,10 @@
 /* Perf maps, and which name generated code has when. */
 #include "tests/unit/unit.h"
 
-#include "symbols/jit/jit.h"
+#include "symbols/demangle.h"
+#include "symbols/dso/labels.h"
+#include "symbols/kinds/jit.h"
+#include "tests/unit/symbols/pool.h"
 
 /* Reads the text from the cursor on, as news that came between the two times. */
 static void read_map(struct dso *dso, const char *text, uint64_t from_ns, uint64_t sure_ns)
@@ -10,7 +13,7 @@ static void read_map(struct dso *dso, const char *text, uint64_t from_ns, uint64
 	AUTO_FCLOSE FILE *file = fmemopen(copy, strlen(copy), "r");
 	struct jit_news news = { 0 };
 
-	jit_file_read_map(&dso->jit->cursor, file, &news);
+	jit_file_read_map(&jit_of(dso)->cursor, file, &news);
 	vector_for_each(range, &news.ranges) {
 		range->from_ns = from_ns;
 		range->sure_ns = sure_ns;
@@ -38,7 +41,8 @@ static uint64_t offset_now(const struct dso *dso, uint64_t address)
 
 TEST(lines_as_runtimes_write_them)
 {
-	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
+	const struct test_pool pool = test_pool_create();
+	struct dso *const dso = jit_create(pool.dsos, "node", 0);
 
 	read_map(dso,
 	         "0x1000 0x10 JS:*a /x/@scope/y.js:1\r\n\n  2000\t10  int b(int) \nnonsense\n3000 0 empty\n"
@@ -47,28 +51,30 @@ TEST(lines_as_runtimes_write_them)
 	assert_string_equal(name_at(dso, offset_now(dso, 0x100f)), "JS:*a /x/@scope/y.js:1");
 	assert_string_equal(name_at(dso, offset_now(dso, 0x2000)), "int b(int)");
 	assert_string_equal(name_at(dso, offset_now(dso, 0x1010)), "[generated code]");
-	assert_int_equal(dso->table.symbols.count, 2);
-	dso_destroy(dso);
+	assert_int_equal(dso_symtab(dso)->symbols.count, 2);
+	test_pool_destroy(pool);
 }
 
 TEST(a_name_past_the_limit_is_cut_and_read_only_once)
 {
-	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
+	const struct test_pool pool = test_pool_create();
+	struct dso *const dso = jit_create(pool.dsos, "node", 0);
 	AUTO_FREE char *start = easprintf("1000 10 x%*s", 3 * (int)MAX_SYMBOL_NAME, "2000 10 y");
 	AUTO_FREE char *whole = easprintf("%s\n3000 10 z\n", start);
 
 	read_map(dso, start, 0, 0);
-	assert_int_equal(dso->jit->cursor.offset, strlen(start));
+	assert_int_equal(jit_of(dso)->cursor.offset, strlen(start));
 	read_map(dso, whole, 0, 0);
 	assert_string_equal(name_at(dso, 0x1000), "x");
 	assert_string_equal(name_at(dso, 0x2000), "[generated code]");
 	assert_string_equal(name_at(dso, 0x3000), "z");
-	dso_destroy(dso);
+	test_pool_destroy(pool);
 }
 
 TEST(a_sample_keeps_its_name_and_one_without_gets_the_first)
 {
-	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "node", 0);
+	const struct test_pool pool = test_pool_create();
+	struct dso *const dso = jit_create(pool.dsos, "node", 0);
 	const uint64_t early = offset_now(dso, 0x1004);
 	struct jit_part parts[MAX_JIT_PARTS];
 
@@ -87,18 +93,19 @@ TEST(a_sample_keeps_its_name_and_one_without_gets_the_first)
 	assert_string_equal(name_at(dso, parts[2].offset), "[generated code]");
 	assert_float_equal(parts[0].share, 0.5, 1e-6);
 	assert_float_equal(parts[1].share, 0.2, 1e-6);
-	dso_destroy(dso);
+	test_pool_destroy(pool);
 }
 
 TEST(a_map_that_is_written_anew_adds_only_what_has_changed)
 {
-	struct dso *const dso = jit_create(&(struct mapping_owner){ 0 }, "java", 0);
+	const struct test_pool pool = test_pool_create();
+	struct dso *const dso = jit_create(pool.dsos, "java", 0);
 
 	read_map(dso, "1000 10 a\n2000 10 b\n", 0, 0);
-	dso->jit->cursor.offset = 0;
+	jit_of(dso)->cursor.offset = 0;
 	read_map(dso, "1000 10 a\n2000 10 c\n", 5, 6);
-	assert_int_equal(dso->table.symbols.count, 3);
-	dso_destroy(dso);
+	assert_int_equal(dso_symtab(dso)->symbols.count, 3);
+	test_pool_destroy(pool);
 }
 
 TEST(of_overlapping_ranges_the_later_wins)

@@ -3,7 +3,9 @@
 #include "config.h"
 #include "symbols/demangle.h"
 #include "symbols/dso/address_space.h"
+#include "symbols/dso/dso_ops.h"
 #include "symbols/kernel/kallsyms.h"
+#include "tests/unit/symbols/pool.h"
 
 static const char *name_at(const struct symtab *table, uint64_t offset)
 {
@@ -76,7 +78,9 @@ TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
 	enum {
 		PAGES = 64
 	};
-	struct dso *const dsos[] = { dso_create(DSO_OTHER, "a"), dso_create(DSO_OTHER, "b") };
+	const struct test_pool pool = test_pool_create();
+	struct dso *const dsos[] = { dso_create(pool.dsos, &(struct dso_config){ DSO_OTHER, .path = "a" }),
+		                     dso_create(pool.dsos, &(struct dso_config){ DSO_OTHER, .path = "b" }) };
 	struct mapping model[PAGES] = { 0 };
 	address_space mappings = { 0 };
 	uint64_t seed = 4;
@@ -110,8 +114,7 @@ TEST(an_address_space_agrees_with_a_page_table_through_random_changes)
 		}
 	}
 	vector_deinit(&mappings);
-	dso_destroy(dsos[0]);
-	dso_destroy(dsos[1]);
+	test_pool_destroy(pool);
 }
 
 static const char modules[] = "ext4 4096 1 jbd2, Live 0xffffffffc0001000\n";

@@ -32,7 +32,7 @@ static uint32_t count_named(const struct own_stack *own, const char *name)
 		const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
 		count += sym_is_named(&sym) &&
-		         strncmp(symtab_name(&frame->dso->table, sym.symbol), name, strlen(name)) == 0;
+		         strncmp(symtab_name(dso_symtab(frame->dso), sym.symbol), name, strlen(name)) == 0;
 	}
 	return count;
 }

@@ -14,8 +14,7 @@ enum {
 
 static uint8_t code[4096];
 
-static enum code_read read_code(__attribute__((unused)) void *context, __attribute__((unused)) struct dso *dso,
-                                uint64_t offset, uint8_t *bytes)
+static enum code_read read_code(__attribute__((unused)) void *context, uint64_t offset, uint8_t *bytes)
 {
 	if (offset > sizeof(code) - CODE_WINDOW)
 		return CODE_ABSENT;

@@ -1,0 +1,154 @@
+#include "src/profile/aggregate/entries.h"
+
+#include "src/base/text.h"
+
+void aggregate_entries_init(struct entries *entries, struct key_context *context, const struct query *query,
+                            size_t tally_count)
+{
+	*entries = (struct entries){ .context = context, .query = query };
+	map_init(&entries->all, sizeof(uint64_t), sizeof(struct aggregate_entry) + tally_count * sizeof(struct tally));
+}
+
+void aggregate_entries_deinit(struct entries *entries)
+{
+	map_for_each(struct aggregate_entry, entry, &entries->all)
+		free(entry->details);
+	map_deinit(&entries->all);
+	vector_deinit(&entries->frames);
+}
+
+void entries_remove(struct entries *entries, struct aggregate_entry *entry)
+{
+	free(entry->details);
+	map_remove(&entries->all, &(uint64_t){ entry->key });
+}
+
+void entries_forget_frames(struct entries *entries)
+{
+	entries->frames.count = 0;
+}
+
+/* Returns its index plus one. */
+static uint32_t find_entry(struct entries *entries, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const uint64_t key = keys_hash(entries->context, entries->query->keys, cell, sym);
+	struct aggregate_entry *const entry = map_insert(&entries->all, &key, NULL);
+
+	entries_note_cell(entries, entry, cell);
+	return (uint32_t)map_index(&entries->all, entry) + 1;
+}
+
+/* A row that has no samples of its own takes its labels from a cell that is made up for it. 0 if it is in none. */
+static uint32_t find_caller(struct entries *entries, struct cell_key caller, uint32_t number)
+{
+	const struct frame *const frame = &entries->context->store->stacks.frames.all.items[number];
+	const struct sym_location sym = dso_resolve_cached(frame->dso, frame->offset);
+
+	caller.dso = frame->dso;
+	caller.offset = frame->offset;
+	caller.is_coarse = false;
+	if (!sample_filter_passes_code(entries->query->samples, &caller, &sym) ||
+	    (entries->query->zoom.is_of_frames &&
+	     !zoom_has_cell(entries->context, &entries->query->zoom, KEYS_CODE, &caller, &sym)))
+		return 0;
+	return find_entry(entries, &caller, &sym);
+}
+
+/* Without a branch: whether a function is on the stack twice cannot be predicted. */
+static void include(struct aggregate_entry *entry, uint64_t number, uint64_t count)
+{
+	entry->inclusive += count & (0 - (uint64_t)(entry->included != number));
+	entry->included = number;
+}
+
+/* Within one function only its innermost frame counts, so that its calls and its own time add up to the whole. */
+void entries_add_inclusive(struct entries *entries, const struct cell *cell, const struct sym_location *sym)
+{
+	const bool is_in_function = entries->query->zoom.is_of_frames;
+	const struct stack *const stack = cell->key.stack;
+	const uint64_t context = keys_hash(entries->context, entries->query->keys & ~KEYS_CODE, &cell->key, NULL) | 1;
+	const uint64_t number = ++entries->included_cells, count = cell->weight.sum;
+
+	if (sym) {
+		const uint32_t own = find_entry(entries, &cell->key, sym);
+
+		include(map_at(&entries->all, own - 1), number, count);
+	}
+	if (!stack || (sym && is_in_function))
+		return;
+	while (entries->frames.count < entries->context->store->stacks.frames.all.count)
+		vector_push(&entries->frames, (struct known_frame){ 0 });
+
+	/* What lies below a wait is the same for nearly all, and would head every table. */
+	for (uint32_t depth = is_in_function ? 0 : stack->below; depth < stack->depth; depth++) {
+		struct known_frame *const known = &entries->frames.items[stack->frames[depth]];
+
+		if (known->context != context)
+			*known = (struct known_frame){ context, find_caller(entries, cell->key, stack->frames[depth]) };
+		if (!known->entry)
+			continue;
+		include(map_at(&entries->all, known->entry - 1), number, count);
+		if (is_in_function)
+			return;
+	}
+}
+
+void entries_cut_trends(struct entries *entries, struct steps kept, uint64_t newest)
+{
+	map_for_each(struct aggregate_entry, entry, &entries->all) {
+		for (uint64_t age = 0; age < TREND_POINTS; age++)
+			if (entry->trend_step - age < kept.first || entry->trend_step - age >= kept.end)
+				entry->trend[(entry->trend_step - age) % TREND_POINTS] = 0;
+		entry->trend_step = MIN(entry->trend_step, newest);
+	}
+}
+
+struct row_id entry_id(const struct entries *entries, const struct aggregate_entry *entry)
+{
+	return keys_row_id(entries->context, entries->query->keys, &entry->latest);
+}
+
+/* An aggregate does not outlast a change of a DSO's symbols, so it can keep their names, unless they move. */
+union label entry_label(const struct entries *entries, struct aggregate_entry *entry, enum field field,
+                        struct label_buffer *buffer)
+{
+	if (field == FIELD_SYMBOL && entry->name)
+		return (union label){ .text = entry->name };
+
+	const union label label = field_infos[field].label(entries->context, &entry->latest, buffer);
+	if (field == FIELD_SYMBOL && label.text != buffer->text && !dso_is_growing(entry->latest.dso))
+		entry->name = label.text;
+	return label;
+}
+
+void entries_set_filter(struct entries *entries, const char *filter)
+{
+	if (!*filter || strcmp(entries->filter, filter) == 0)
+		return;
+	text_copy(entries->filter, sizeof(entries->filter), filter);
+	entries->filter_number++;
+}
+
+static bool has_matching_alias(const struct pattern *pattern, const struct cell_key *cell)
+{
+	struct dso *const dso = dso_canonical(cell->dso);
+
+	if (!dso_symtab(dso)->aliases.count)
+		return false;
+
+	const struct sym_location sym = dso_resolve(dso, cell->offset);
+	AUTO_FREE char *aliases = dso_aliases(dso, &sym);
+	for_each_alias(alias, aliases)
+		if (pattern_matches(pattern, alias))
+			return true;
+	return false;
+}
+
+bool entry_name_matches(const struct entries *entries, struct aggregate_entry *entry, const struct pattern *pattern)
+{
+	if (entry->filter_number != entries->filter_number)
+		entry->name_matches =
+			pattern_matches(pattern, entry->name) || has_matching_alias(pattern, &entry->latest);
+	entry->filter_number = entries->filter_number;
+	return entry->name_matches;
+}

@@ -1,0 +1,272 @@
+#include "src/profile/annotate.h"
+
+#include <strings.h>
+
+#include "src/base/typo.h"
+#include "src/profile/rows/evaluate.h"
+
+struct annotator {
+	const struct store *store;
+	struct snapshot *snapshot;
+	struct annotation *annotation;
+	struct aggregate *aggregate; /* of the function, by address */
+	size_t tally_count;          /* in a group */
+};
+
+/* A C++ function may be named without its parameters. The exact spelling is the better. */
+static uint32_t match_of(const char *label, const char *name)
+{
+	const size_t length = strlen(name);
+
+	if (strncasecmp(label, name, length) != 0 || (label[length] && label[length] != '('))
+		return 0;
+	return strncmp(label, name, length) == 0 ? 2 : 1;
+}
+
+static uint32_t match_of_aliases(struct dso *dso, const struct sym_location *sym, const char *name)
+{
+	AUTO_FREE char *aliases = dso_aliases(dso, sym);
+	uint32_t best = 0;
+
+	for_each_alias(alias, aliases)
+		best = MAX(best, match_of(alias, name));
+	return best;
+}
+
+/* Of all that have the name, the one with most samples. */
+static bool find_by_name(struct aggregate_cache *aggregates, struct snapshot *snapshot, struct function_id *id)
+{
+	const char *const name = snapshot->query.annotate.name;
+	struct query query = snapshot->query;
+	string_vector labels = { 0 };
+	struct label_buffer buffer;
+	uint64_t best_count = 0;
+	uint32_t best = 0;
+
+	query.keys = KEYS_SYMBOL;
+	query.calls.shape = CALLS_NONE;
+	query.hides_callers = false;
+	const struct aggregate *const aggregate =
+		aggregate_cache_get(aggregates, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
+	map_for_each(const struct aggregate_entry, entry, &aggregate->entries.all) {
+		struct dso *const dso = dso_canonical(entry->latest.dso);
+		const struct sym_location sym = dso_resolve(dso, entry->latest.offset);
+		const char *const label = dso_symbol_label(dso, &sym, &buffer);
+		const uint32_t match = entry_is_row(aggregate, entry)
+		                               ? MAX(match_of(label, name), match_of_aliases(dso, &sym, name))
+		                               : 0;
+
+		vector_push(&labels, estrndup(label, strcspn(label, "(")));
+		if (!match || match < best || (match == best && entry->tallies[snapshot->sorting].count <= best_count))
+			continue;
+		best = match;
+		best_count = entry->tallies[snapshot->sorting].count;
+		*id = (struct function_id){ sym.dso_id, sym.symbol_id };
+	}
+
+	const char *const nearest = best ? NULL : typo_nearest(name, &labels);
+	if (!best)
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "No function '%s' has samples in this window.%s%s%s",
+		            name, nearest ? " Did you mean '" : "", nearest ? nearest : "", nearest ? "'?" : "");
+	string_vector_deinit(&labels);
+
+	return best;
+}
+
+static uint64_t address_of(const struct annotator *annotator, const struct aggregate_entry *entry)
+{
+	return entry_id(&annotator->aggregate->entries, entry).parts[KEY_ADDRESS];
+}
+
+static uint64_t version_of(const struct annotator *annotator, const struct aggregate_entry *entry)
+{
+	return address_of(annotator, entry) >> 32;
+}
+
+/* Generated code can have several versions under one name. This is a group of the hottest, by a majority vote. */
+static const struct aggregate_entry *find_dominant(const struct annotator *annotator)
+{
+	const struct aggregate_entry *dominant = NULL;
+	uint64_t margin = 0;
+
+	map_for_each(const struct aggregate_entry, entry, &annotator->aggregate->entries.all) {
+		const uint64_t votes = MAX(entry->tallies[annotator->snapshot->sorting].count, entry->inclusive);
+
+		if (!entry_is_row(annotator->aggregate, entry))
+			continue;
+		if (dominant && version_of(annotator, dominant) == version_of(annotator, entry)) {
+			margin += votes;
+		} else if (dominant && margin >= votes) {
+			margin -= votes;
+		} else {
+			dominant = entry;
+			margin = votes - margin;
+		}
+	}
+	return dominant;
+}
+
+static void add_tallies(struct annotator *annotator, struct figures *figures, const struct aggregate_entry *entry)
+{
+	const size_t size = annotator->tally_count * sizeof(struct tally);
+
+	if (!figures->tallies)
+		figures->tallies = memset(snapshot_allocate(annotator->snapshot, size), 0, size);
+	figures->inclusive += entry ? entry->inclusive : 0;
+	for (size_t i = 0; entry && i < annotator->tally_count; i++) {
+		figures->tallies[i].samples += entry->tallies[i].samples;
+		figures->tallies[i].count += entry->tallies[i].count;
+		figures->tallies[i].squares += entry->tallies[i].squares;
+	}
+}
+
+static void finish_figures(struct annotator *annotator, struct figures *figures)
+{
+	const size_t sorting = annotator->snapshot->sorting;
+
+	if (!figures->tallies)
+		return;
+	figures->percent = percent_of(figures->tallies[sorting].count, annotation_whole(annotator->snapshot, sorting));
+	struct estimate *const metrics =
+		snapshot_allocate(annotator->snapshot, annotator->snapshot->metrics.count * sizeof(*metrics));
+	metrics_estimate(annotator->aggregate, figures->tallies, annotator->snapshot, metrics);
+	figures->metrics = metrics;
+}
+
+static const char *keep(struct annotator *annotator, const char *text)
+{
+	return strings_intern(&annotator->annotation->listing.strings, text);
+}
+
+static void copy_listing(struct annotator *annotator, const struct listing *from)
+{
+	struct annotation *const annotation = annotator->annotation;
+	struct listing *const to = &annotation->listing;
+
+	to->address = from->address;
+	to->size = from->size;
+	vector_append(&to->instructions, from->instructions.items, from->instructions.count);
+	vector_append(&to->lines, from->lines.items, from->lines.count);
+	vector_for_each(instruction, &to->instructions) {
+		instruction->text = keep(annotator, instruction->text);
+		instruction->target_name = keep(annotator, instruction->target_name);
+	}
+	vector_for_each(line, &to->lines) {
+		line->file = keep(annotator, line->file);
+		line->inlined = keep(annotator, line->inlined);
+		line->text = keep(annotator, line->text);
+	}
+	vector_for_each(remark, &from->remarks)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", *remark);
+	annotation->of_instructions = ecalloc(to->instructions.count + 1, sizeof(struct figures));
+	annotation->of_lines = ecalloc(to->lines.count + 1, sizeof(struct figures));
+}
+
+static void place_samples(struct annotator *annotator, const struct aggregate_entry *dominant)
+{
+	struct annotation *const annotation = annotator->annotation;
+	const struct listing *const listing = &annotation->listing;
+	struct figures elsewhere = { 0 };
+
+	add_tallies(annotator, &annotation->whole, NULL);
+	map_for_each(const struct aggregate_entry, entry, &annotator->aggregate->entries.all) {
+		if (!entry_is_row(annotator->aggregate, entry))
+			continue;
+
+		const int64_t place =
+			version_of(annotator, entry) == version_of(annotator, dominant)
+				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, entry))
+				: -1;
+		add_tallies(annotator, &annotation->whole, entry);
+		add_tallies(annotator, place < 0 ? &elsewhere : &annotation->of_instructions[place], entry);
+		if (place >= 0 && listing->instructions.items[place].line >= 0)
+			add_tallies(annotator, &annotation->of_lines[listing->instructions.items[place].line], entry);
+	}
+	finish_figures(annotator, &annotation->whole);
+	finish_figures(annotator, &elsewhere);
+	for (size_t i = 0; i < listing->instructions.count; i++)
+		finish_figures(annotator, &annotation->of_instructions[i]);
+	for (size_t i = 0; i < listing->lines.count; i++)
+		finish_figures(annotator, &annotation->of_lines[i]);
+	if (elsewhere.percent >= 0.05 && listing->instructions.count)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
+		            "%.1f%% of its samples are on no line: they are in other versions of it, or lost their "
+		            "address to stay within --memory.",
+		            elsewhere.percent);
+}
+
+/* Occurrences that the kernel counts by itself are sampled where they happen. */
+static void add_hints(const struct annotation_cache *annotations, struct snapshot *snapshot,
+                      const struct function *function)
+{
+	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	AUTO_FREE char *news = annotation_cache_describe_download(annotations, function->dso);
+
+	if (news)
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "%s", news);
+	if (snapshot->annotation->listing.instructions.count &&
+	    (event_is_clock(event) || (!event_is_software(event) && !event->encodings->precision)))
+		notices_add(&snapshot->notices, NOTICE_SKID,
+		            "Skid: a sample often lands just after the instruction that caused it.%s",
+		            event_is_clock(event) ? "" : " An event with :P lands closer.");
+}
+
+static void describe(struct annotator *annotator, const struct function *function,
+                     const struct aggregate_entry *dominant)
+{
+	struct annotation_cache *const annotations = dso_cache_annotations(annotator->store->dsos);
+	struct annotation *const annotation = annotator->annotation;
+	const struct sym_location sym = dso_resolve(function->dso, function->offset);
+	const struct listing *const listing =
+		sym.symbol ? annotation_cache_listing(annotations, function, annotator->snapshot->query.annotate.syntax)
+			   : NULL;
+	AUTO_FREE char *reason = sym.symbol ? NULL : dso_explain(function->dso);
+	AUTO_FREE char *progress =
+		sym.symbol && !listing ? annotation_cache_progress(annotations, function->dso) : NULL;
+	struct label_buffer buffer;
+
+	annotation->id = function->id;
+	annotation->symbol = keep(annotator, dso_symbol_label(function->dso, &sym, &buffer));
+	annotation->dso = keep(annotator, dso_label(function->dso, &sym, &buffer));
+	copy_listing(annotator, listing ? listing : &(struct listing){ 0 });
+	place_samples(annotator, dominant);
+	if (progress)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", progress);
+	if (!sym.symbol)
+		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
+		            "These samples are in no known function. %s", reason ? reason : "");
+	add_hints(annotations, annotator->snapshot, function);
+}
+
+void annotate(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot)
+{
+	struct annotator annotator = { .store = store, .snapshot = snapshot };
+	struct function function = { .id = snapshot->query.annotate.id };
+	struct query query = snapshot->query;
+
+	if (query.annotate.name && !find_by_name(aggregates, snapshot, &function.id))
+		return;
+	query.keys = BIT(KEY_ADDRESS);
+	query.wants_trend = query.hides_callers = false;
+	query.calls.shape = CALLS_NONE;
+	query.zoom.is_of_frames = true;
+	query.zoom.keys = (query.zoom.keys & ~KEYS_CODE) | KEYS_SYMBOL;
+	query.zoom.id.parts[KEY_LINE] = query.zoom.id.parts[KEY_INLINE] = 0;
+	query.zoom.id.parts[KEY_DSO] = function.id.dso;
+	query.zoom.id.parts[KEY_SYMBOL] = function.id.symbol;
+	annotator.aggregate =
+		aggregate_cache_get(aggregates, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
+	annotator.tally_count = annotator.aggregate->layers.count * snapshot->events.count;
+
+	const struct aggregate_entry *const dominant = find_dominant(&annotator);
+	if (dominant) {
+		function.dso = dso_canonical(dominant->latest.dso);
+		function.offset = dso_function_offset(function.dso, dominant->latest.offset);
+	}
+	if (dominant || annotation_cache_find_function(dso_cache_annotations(store->dsos), function.id, &function)) {
+		annotator.annotation = snapshot->annotation = ecalloc(1, sizeof(struct annotation));
+		describe(&annotator, &function, dominant);
+	} else {
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "This function has no samples in the window.");
+	}
+}

@@ -1,0 +1,182 @@
+#include "src/profile/archive/restore.h"
+
+#include "symbols/dso/labels.h"
+#include "symbols/kinds/saved.h"
+
+/* Where there are no bounds, each function gets so many offsets, and each of its places the next. */
+#define MADE_UP_SIZE UINT32_MAX
+
+struct restorer {
+	struct store *store;
+	const struct archive *archive;
+	struct dso **dsos;
+	struct dso_offset *locations; /* by place */
+	struct stack **stacks;
+	struct task_label **task_labels;
+};
+
+static uint64_t start_of(const struct archive *archive, uint32_t index)
+{
+	const struct archived_function *const function = &archive->functions.items[index];
+
+	return archive->dsos.items[function->dso].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	const struct symbol *const one = a, *const other = b;
+
+	return one->start != other->start ? COMPARE(one->start, other->start) : COMPARE(one->name, other->name);
+}
+
+/* Fills a table for each DSO. */
+static void restore_symbols(const struct archive *archive, struct symtab *tables)
+{
+	for (uint32_t i = 0; i < archive->functions.count; i++) {
+		const struct archived_function *const function = &archive->functions.items[i];
+		const bool has_size = archive->dsos.items[function->dso].has_bounds || !function->size;
+
+		symtab_add(&tables[function->dso],
+		           &(struct symbol_source){ .start = start_of(archive, i),
+		                                    .size = has_size ? function->size : MADE_UP_SIZE,
+		                                    .name = function->is_named ? function->name : NULL,
+		                                    .is_verbatim = true });
+	}
+	for (size_t i = 0; i < archive->dsos.count; i++)
+		symtab_finish(&tables[i]);
+	for (uint32_t i = 0; i < archive->functions.count; i++) {
+		const struct archived_function *const function = &archive->functions.items[i];
+		AUTO_FREE char *aliases = function->aliases ? estrdup(function->aliases) : NULL;
+
+		for_each_alias(alias, aliases)
+			symtab_add_alias(&tables[function->dso], start_of(archive, i), alias);
+	}
+	for (size_t i = 0; i < archive->dsos.count; i++)
+		vector_sort(&tables[i].aliases, compare_starts);
+}
+
+static void restore_dsos(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	AUTO_FREE struct symtab *tables = ecalloc(archive->dsos.count + 1, sizeof(*tables));
+
+	restore_symbols(archive, tables);
+	for (size_t i = 0; i < archive->dsos.count; i++) {
+		const struct archived_dso *const dso = &archive->dsos.items[i];
+		struct located_file file = { .fd = -1, .root_fd = -1, .build_id = dso->build_id, .stamp = dso->stamp };
+
+		if (dso->has_bounds && dso->segment_count)
+			vector_append(&tables[i].segments, archive->segments.items + dso->first_segment,
+			              dso->segment_count);
+		restorer->dsos[i] = saved_dso_create(dso_cache_pool(restorer->store->dsos), dso->kind, dso->path,
+		                                     &tables[i], dso->dso_error, &file);
+	}
+}
+
+static void restore_places(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+
+	for (size_t i = 0; i < archive->places.count; i++) {
+		const struct archived_location *const place = &archive->places.items[i];
+		const uint32_t dso = archive->functions.items[place->function].dso;
+		const struct dso_offset location = { restorer->dsos[dso],
+			                             archive->dsos.items[dso].has_bounds
+			                                     ? place->offset
+			                                     : start_of(archive, place->function) + i };
+
+		restorer->locations[i] = location;
+		if (place->srcline.file || place->srcline.inlined)
+			annotation_cache_restore_srcline(dso_cache_annotations(restorer->store->dsos), location.dso,
+			                                 location.offset, &place->srcline);
+	}
+}
+
+static void restore_stacks(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	struct stacks *const stacks = &restorer->store->stacks;
+	uint32_t numbers[MAX_STACK_DEPTH];
+
+	for (size_t i = 0; i < archive->stacks.count; i++) {
+		const struct archived_stack *const stack = &archive->stacks.items[i];
+
+		for (uint32_t depth = 0; depth < stack->depth; depth++) {
+			const struct dso_offset *const location =
+				&restorer->locations[archive->frames.items[stack->first + depth]];
+
+			numbers[depth] = frames_intern(&stacks->frames, location->dso, location->offset);
+		}
+		restorer->stacks[i] = stacks_intern(stacks, numbers, stack->depth, stack->below, stack->end);
+	}
+}
+
+static void restore_task_labels(struct restorer *restorer)
+{
+	for (size_t i = 0; i < restorer->archive->task_labels.count; i++) {
+		const struct archived_task *const task = &restorer->archive->task_labels.items[i];
+		struct task_names labels = task->labels;
+
+		labels.cgroup = task->cgroup ? hash_string(0, task->cgroup) : 0;
+		if (task->cgroup)
+			cgroups_name(restorer->store->cgroups, labels.cgroup, task->cgroup);
+		restorer->task_labels[i] = task_labels_add(&restorer->store->task_labels, &labels);
+	}
+}
+
+static void restore_slices(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	struct timeline *const timeline = &restorer->store->timeline;
+
+	vector_for_each(archived, &archive->slices) {
+		struct slice *const slice = timeline_restore_slice(
+			timeline, (struct span){ archived->from_ns, archived->to_ns }, archived->events);
+
+		slice_stats_add(&slice->stats, &archived->stats);
+		vector_for_each(event, &slice->stats.events)
+			event->total = 0;
+	}
+	vector_for_each(cell, &archive->cells) {
+		struct slice *const slice = &timeline->slices.items[cell->slice];
+		const struct cell_key key = {
+			.dso = restorer->locations[cell->place].dso,
+			.task = restorer->task_labels[cell->task],
+			.stack = cell->stack == NO_STACK ? NULL : restorer->stacks[cell->stack],
+			.offset = restorer->locations[cell->place].offset,
+			.attr = sample_attrs_intern(&restorer->store->attrs, cell->attr),
+			.cpu = cell->cpu,
+			.event = cell->event,
+			.is_wait = cell->attr.wait,
+			.role = cell->role & 3U,
+			.counts_for_dso = cell->counts_for_dso,
+			.is_coarse = cell->is_coarse,
+		};
+
+		vector_push(&slice->cells, (struct cell){ key, cell->weight });
+		if (cell_is_in_total(&slice->cells.items[slice->cells.count - 1]))
+			slice_stats_at(&slice->stats, cell->event)->total += cell->weight.sum;
+	}
+}
+
+void archive_restore(struct archive *archive, struct store *store)
+{
+	AUTO_FREE struct dso **dsos = ecalloc(archive->dsos.count + 1, sizeof(struct dso *));
+	AUTO_FREE struct dso_offset *locations = ecalloc(archive->places.count + 1, sizeof(*locations));
+	AUTO_FREE struct stack **stacks = ecalloc(archive->stacks.count + 1, sizeof(struct stack *));
+	AUTO_FREE struct task_label **task_labels =
+		ecalloc(archive->task_labels.count + 1, sizeof(struct task_label *));
+	struct restorer restorer = { store, archive, dsos, locations, stacks, task_labels };
+
+	restore_dsos(&restorer);
+	restore_places(&restorer);
+	restore_stacks(&restorer);
+	restore_task_labels(&restorer);
+	restore_slices(&restorer);
+	vector_deinit(&archive->functions);
+	vector_deinit(&archive->places);
+	vector_deinit(&archive->frames);
+	vector_deinit(&archive->stacks);
+	vector_deinit(&archive->task_labels);
+	vector_deinit(&archive->cells);
+}

@@ -1,0 +1,164 @@
+#include "src/profile/keys/code_keys.h"
+
+uint64_t dso_key_id(UNUSED struct key_context *context, UNUSED const struct cell_key *cell,
+                    const struct sym_location *sym)
+{
+	return sym->dso_id;
+}
+
+uint64_t symbol_key_id(UNUSED struct key_context *context, UNUSED const struct cell_key *cell,
+                       const struct sym_location *sym)
+{
+	return sym->symbol_id;
+}
+
+static const struct line_info *line_of(struct key_context *context, const struct cell_key *cell,
+                                       const struct sym_location *sym)
+{
+	const struct line_info *const info = store_line_of(context->store, cell, sym);
+
+	context->is_provisional |= !info;
+	return info;
+}
+
+/* Code without lines has a row for each function. */
+uint64_t line_key_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct line_info *const info = line_of(context, cell, sym);
+
+	return !info ? 0 : info->line_id ? info->line_id : sym->symbol_id + 1;
+}
+
+/* A function is one row, whether it is inlined or called. */
+uint64_t inline_key_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct line_info *const info = line_of(context, cell, sym);
+	struct label_buffer buffer;
+
+	if (!info || info->inlined_id)
+		return info ? info->inlined_id : 0;
+	return hash_string(0, dso_symbol_label(dso_canonical(cell->dso), sym, &buffer));
+}
+
+/* The lower half is the offset in the function. The upper tells apart the versions of generated code. */
+uint64_t address_key_id(UNUSED struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct dso *const dso = dso_canonical(cell->dso);
+	const uint64_t start = dso_function_offset(dso, sym->offset);
+	const uint64_t version = dso_is_growing(dso) ? hash_word((uintptr_t)dso, start) : 0;
+
+	return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(sym->offset - start));
+}
+
+/* A compiler numbers the copies of a function that it specializes anew in each build. */
+static uint64_t hash_function_name(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", ".__uniq." };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && memchr(name, '.', length); i++) {
+		const char *const suffix = memmem(name, length, suffixes[i], strlen(suffixes[i]));
+
+		length = suffix ? (size_t)(suffix - name) : length;
+	}
+	return hash_bytes(1, name, length);
+}
+
+/* A library has its version in its name. */
+struct function_id function_id_by_name(struct dso *dso, const struct sym_location *sym)
+{
+	struct label_buffer buffers[2];
+	const char *const dso_name = dso_label(dso, sym, &buffers[0]), *const version = strstr(dso_name, ".so.");
+
+	return (struct function_id){
+		hash_bytes(1, dso_name, version ? (size_t)(version - dso_name) + strlen(".so") : strlen(dso_name)),
+		hash_function_name(dso_symbol_label(dso, sym, &buffers[1]))
+	};
+}
+
+uint64_t dso_key_name_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                         const struct sym_location *sym)
+{
+	return function_id_by_name(dso_canonical(cell->dso), sym).dso;
+}
+
+uint64_t symbol_key_name_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                            const struct sym_location *sym)
+{
+	return function_id_by_name(dso_canonical(cell->dso), sym).symbol;
+}
+
+uint64_t line_key_name_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct line_info *const info = line_of(context, cell, sym);
+
+	return info && info->srcline.file ? hash_string(info->srcline.line, basename(info->srcline.file))
+	                                  : symbol_key_name_id(context, cell, sym);
+}
+
+uint64_t inline_key_name_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct line_info *const info = line_of(context, cell, sym);
+
+	return info && info->srcline.inlined ? hash_function_name(info->srcline.inlined)
+	                                     : symbol_key_name_id(context, cell, sym);
+}
+
+static struct sym_location resolve(const struct cell_key *cell)
+{
+	return dso_resolve(dso_canonical(cell->dso), cell->offset);
+}
+
+/* Only the kernel has to resolve the offset for that, to tell its modules apart. */
+union label dso_field(UNUSED struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	const struct sym_location sym = dso_is_kernel(cell->dso) ? resolve(cell) : (struct sym_location){ 0 };
+
+	return (union label){ .text = dso_label(dso_canonical(cell->dso), &sym, buffer) };
+}
+
+union label symbol_field(UNUSED struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	const struct sym_location sym = resolve(cell);
+
+	return (union label){ .text = dso_symbol_label(dso_canonical(cell->dso), &sym, buffer) };
+}
+
+/* NULL while it is being read. */
+static const struct srcline *srcline_of(const struct key_context *context, const struct cell_key *cell)
+{
+	const struct sym_location sym = resolve(cell);
+	const struct line_info *const info = store_line_of(context->store, cell, &sym);
+
+	return info ? &info->srcline : NULL;
+}
+
+/* Without a line, the function stands in brackets for the file. */
+union label file_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	const struct srcline *const srcline = srcline_of(context, cell);
+	struct label_buffer own;
+
+	if (!srcline || srcline->file)
+		return (union label){ .text = srcline ? srcline->file : "[loading]" };
+
+	const char *const symbol = symbol_field(context, cell, &own).text;
+	snprintf(buffer->text, sizeof(buffer->text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
+	return (union label){ .text = buffer->text };
+}
+
+union label line_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	const struct srcline *const srcline = srcline_of(context, cell);
+
+	return (union label){ .number = srcline && srcline->file ? (int64_t)srcline->line : NO_ID };
+}
+
+union label inline_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	const struct srcline *const srcline = srcline_of(context, cell);
+
+	if (srcline && !srcline->inlined)
+		return symbol_field(context, cell, buffer);
+	return (union label){ .text = srcline ? srcline->inlined : "[loading]" };
+}

@@ -1,0 +1,144 @@
+#include "src/profile/keys/task_keys.h"
+
+#include "src/base/cpus.h"
+#include "src/base/file.h"
+
+int32_t socket_of_cpu(struct key_context *context, uint32_t cpu)
+{
+	const id_vector *const saved = context->store->config.sockets;
+
+	if (saved || cpu == NO_CPU)
+		return saved && cpu < saved->count ? saved->items[cpu] : NO_ID;
+	for (id_vector *const sockets = &context->sockets; sockets->count <= cpu;) {
+		const int64_t socket = file_read_number(
+			NO_ID, "/sys/devices/system/cpu/cpu%zu/topology/physical_package_id", sockets->count);
+
+		vector_push(sockets, (int32_t)socket);
+	}
+	return context->sockets.items[cpu];
+}
+
+uint64_t thread_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                       UNUSED const struct sym_location *sym)
+{
+	return cell->task->labels.thread;
+}
+
+uint64_t process_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                        UNUSED const struct sym_location *sym)
+{
+	return cell->task->labels.process;
+}
+
+uint64_t comm_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                     UNUSED const struct sym_location *sym)
+{
+	return cell->task->comm_id;
+}
+
+uint64_t cgroup_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                       UNUSED const struct sym_location *sym)
+{
+	return cell->task->labels.cgroup;
+}
+
+uint64_t cpu_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
+                    UNUSED const struct sym_location *sym)
+{
+	return cell->cpu;
+}
+
+uint64_t socket_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
+{
+	return (uint64_t)socket_of_cpu(context, cell->cpu);
+}
+
+struct last_task {
+	uint64_t key, serial; /* KEY_THREAD or KEY_PROCESS, and the task's */
+	const struct task_label *task;
+};
+
+static struct last_task task_of(enum row_key key, const struct task_label *task)
+{
+	return (struct last_task){ key, key == KEY_THREAD ? task->labels.thread : task->labels.process, task };
+}
+
+/* A task is one row under all the names that it has had, so it is matched by the last of them. */
+static const char *last_name(struct key_context *context, enum row_key key, const struct task_label *task)
+{
+	const struct last_task wanted = task_of(key, task);
+
+	if (!context->last_labels.count) {
+		map_init(&context->last_labels, offsetof(struct last_task, task), sizeof(struct last_task));
+		vector_for_each(other, &context->store->task_labels.all) {
+			const struct last_task tasks[] = { task_of(KEY_THREAD, *other), task_of(KEY_PROCESS, *other) };
+
+			for (size_t i = 0; i < ARRAY_SIZE(tasks); i++) {
+				struct last_task *const last = map_insert(&context->last_labels, &tasks[i], NULL);
+
+				if (!last->task || last->task->age_order < (*other)->age_order)
+					last->task = *other;
+			}
+		}
+	}
+	if (wanted.serial)
+		task = ((const struct last_task *)map_find(&context->last_labels, &wanted))->task;
+	return key == KEY_THREAD ? task->labels.comm : task->labels.process_comm;
+}
+
+uint64_t thread_key_name_id(struct key_context *context, const struct cell_key *cell,
+                            UNUSED const struct sym_location *sym)
+{
+	return context->matching == MATCH_ACROSS_RUNS ? hash_string(0, last_name(context, KEY_THREAD, cell->task))
+	                                              : cell->task->labels.thread;
+}
+
+uint64_t process_key_name_id(struct key_context *context, const struct cell_key *cell,
+                             UNUSED const struct sym_location *sym)
+{
+	return context->matching == MATCH_ACROSS_RUNS ? hash_string(0, last_name(context, KEY_PROCESS, cell->task))
+	                                              : cell->task->labels.process;
+}
+
+uint64_t cgroup_key_name_id(struct key_context *context, const struct cell_key *cell,
+                            UNUSED const struct sym_location *sym)
+{
+	context->is_provisional |= !cgroups_settled(context->store->cgroups);
+	return hash_string(0, cgroups_path(context->store->cgroups, cell->task->labels.cgroup));
+}
+
+union label pid_field(UNUSED struct key_context *context, const struct cell_key *cell,
+                      UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = cell->task->labels.pid };
+}
+
+union label tid_field(UNUSED struct key_context *context, const struct cell_key *cell,
+                      UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = cell->task->labels.tid };
+}
+
+union label comm_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	const struct task_names *const names = &cell->task->labels;
+	const bool is_of_thread = context->keys & BIT(KEY_COMM) || (context->keys & BIT(KEY_THREAD) && names->thread);
+
+	return (union label){ .text = is_of_thread ? names->comm : names->process_comm };
+}
+
+union label cgroup_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .text = cgroups_path(context->store->cgroups, cell->task->labels.cgroup) };
+}
+
+union label cpu_field(UNUSED struct key_context *context, const struct cell_key *cell,
+                      UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = cell->cpu == NO_CPU ? NO_ID : cell->cpu };
+}
+
+union label socket_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = socket_of_cpu(context, cell->cpu) };
+}

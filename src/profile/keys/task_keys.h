@@ -1,0 +1,12 @@
+/* The row keys and the fields that say who took a sample, and where: thread, process, cgroup, CPU and socket. */
+#pragma once
+
+#include "src/profile/keys/row_key.h"
+
+key_id_function thread_key_id, process_key_id, comm_key_id, cgroup_key_id, cpu_key_id, socket_key_id;
+key_id_function thread_key_name_id, process_key_name_id, cgroup_key_name_id;
+
+field_label_function pid_field, tid_field, comm_field, cgroup_field, cpu_field, socket_field;
+
+/* NO_ID if it is not known. */
+int32_t socket_of_cpu(struct key_context *context, uint32_t cpu);

@@ -1,0 +1,59 @@
+#include "src/profile/loaded_profile.h"
+
+#include "src/profile/archive/restore.h"
+#include "src/profile/rows/diff.h"
+
+struct loaded_profile *loaded_profile_create(struct archive *archive, const struct load_config *load)
+{
+	struct loaded_profile *const loaded = ecalloc(1, sizeof(*loaded));
+	const struct profile_config config = {
+		.filter = &loaded->filter,
+		.events = &archive->events,
+		.metrics = &archive->metrics,
+		.sockets = &archive->facts.sockets,
+		.memory_budget = load->memory_budget,
+		.unasked_keys = load->unasked_keys,
+		.is_offline = load->recorded,
+		.grid = { 0, archive->facts.step_ns },
+		.samples_have_cgroup = true,
+		.sees_kernel = archive->facts.sees_kernel,
+		.counters.clocks_count_idle = archive->facts.clocks_count_idle,
+	};
+
+	loaded->archive = archive;
+	loaded->name = estrdup(load->name);
+	loaded->filter.kind = archive->facts.has_targets ? FILTER_TASKS : FILTER_NONE;
+	profile_init(&loaded->profile, &config,
+	             dso_cache_create(load->workers, load->search, &load->origin, load->recorded), load->workers, NULL);
+	archive_restore(archive, &loaded->profile.store);
+	if (archive->facts.is_whole_run)
+		store_set_whole_run(&loaded->profile.store, loaded->profile.store.timeline.closed_ns);
+	return loaded;
+}
+
+void loaded_profile_destroy(struct loaded_profile *loaded)
+{
+	if (!loaded)
+		return;
+	profile_deinit(&loaded->profile);
+	archive_destroy(loaded->archive);
+	free(loaded->name);
+	free(loaded);
+}
+
+void loaded_profile_adopt_metrics(struct loaded_profile *loaded, const struct profile_config *other)
+{
+	metric_vector *const metrics = &loaded->archive->metrics;
+
+	metrics->count = 0;
+	vector_append(metrics, other->metrics->items, other->metrics->count);
+	vector_for_each(metric, metrics) {
+		for (size_t i = 0; metric->is_bound && i < metric->expression.operand_count; i++) {
+			const struct event *const event = diff_find_event(
+				&loaded->archive->events, events_find_id(other->events, metric->events[i]));
+
+			metric->is_bound = event;
+			metric->events[i] = event ? event->id : 0;
+		}
+	}
+}

@@ -1,0 +1,252 @@
+#include "src/profile/resolve/ingest.h"
+
+#include "src/base/radix.h"
+#include "src/profile/resolve/sample.h"
+#include "src/profile/tasks/task_records.h"
+
+/* Samples can come after their thread's EXIT record. */
+#define AFTER_EXIT_NS SECOND
+#define VERIFY_NS (30 * SECOND)
+
+void ingest_init(struct ingest *ingest, struct store *store, struct aggregate_cache *aggregates,
+                 struct workers *workers, const id_vector *descendants)
+{
+	*ingest = (struct ingest){ .store = store,
+		                   .unsampled.resolver = &ingest->resolver,
+		                   .verified_ns = store->config.grid.origin_ns };
+	resolver_init(&ingest->resolver, store, aggregates, workers);
+	offcpu_init(&ingest->offcpu, &ingest->resolver);
+	for (size_t i = 0; descendants && i < descendants->count; i++)
+		tasks_adopt(&ingest->resolver.tasks, descendants->items[i]);
+	ingest_follow_events(ingest, 0);
+	resolver_ask_for_wanted_scans(&ingest->resolver);
+}
+
+void ingest_deinit(struct ingest *ingest)
+{
+	entries_deinit(&ingest->parked);
+	offcpu_deinit(&ingest->offcpu);
+	resolver_deinit(&ingest->resolver);
+}
+
+void ingest_follow_events(struct ingest *ingest, uint64_t now)
+{
+	struct tasks *const tasks = &ingest->resolver.tasks;
+	const bool has_addresses = events_find_sample_attr(ingest->store->config.events, SAMPLE_ATTR_DATA);
+
+	tasks_follow_memory(tasks, has_addresses ? MIN(now, tasks->memory_since_ns) : NEVER);
+}
+
+/* False if it has to wait. */
+static bool resolve_entry(struct ingest *ingest, const struct histogram_entry *entry)
+{
+	if (resolve_samples(&ingest->resolver, entry) == RESOLVE_LATER)
+		return false;
+	resolver_free_stack(&ingest->resolver, entry->raw_stack);
+	return true;
+}
+
+/* Those of one process, or with NO_ID those that have waited long enough. */
+static void retry_parked(struct ingest *ingest, int32_t pid)
+{
+	size_t kept = 0;
+
+	vector_for_each(entry, &ingest->parked) {
+		const bool due =
+			pid == NO_ID ? entry->last_ns + PARKING_NS <= ingest->store->time_ns : entry->key.pid == pid;
+
+		if (!due || !resolve_entry(ingest, entry))
+			ingest->parked.items[kept++] = *entry;
+	}
+	ingest->parked.count = kept;
+}
+
+void ingest_retry(struct ingest *ingest)
+{
+	size_t kept = 0;
+
+	vector_for_each(entry, &ingest->parked)
+		if (!resolve_entry(ingest, entry))
+			ingest->parked.items[kept++] = *entry;
+	ingest->parked.count = kept;
+	offcpu_retry(&ingest->offcpu);
+}
+
+static void apply_scans(struct ingest *ingest, uint64_t until_ns)
+{
+	struct scan scan;
+
+	while (ingest->resolver.scanner.done.count && scanner_take(&ingest->resolver.scanner, until_ns, &scan)) {
+		tasks_apply_scan(&ingest->resolver.tasks, &scan);
+		offcpu_apply_scan(&ingest->offcpu, &scan);
+		retry_parked(ingest, scan.request.pid);
+		scan_deinit(&scan);
+	}
+}
+
+static bool has_late_samples(const struct ingest *ingest)
+{
+	return ingest->parked.count || ingest->offcpu.unplaced || ingest->offcpu.ended.count;
+}
+
+/* The changes of a batch in the order of their times, and how many of them have been applied. */
+struct agenda {
+	const sideband_vector *changes;
+	keyed_vector order;
+	size_t applied;
+};
+
+/* Applies the changes and the scans up to a time. */
+static void apply_until(struct ingest *ingest, struct agenda *agenda, uint64_t until_ns)
+{
+	for (; agenda->applied < agenda->order.count && agenda->order.items[agenda->applied].key <= until_ns;
+	     agenda->applied++) {
+		const struct sideband_record *const sideband =
+			&agenda->changes->items[agenda->order.items[agenda->applied].value];
+
+		apply_scans(ingest, sideband->time_ns);
+		tasks_apply_sideband(&ingest->resolver.tasks, sideband, has_late_samples(ingest));
+		offcpu_apply_sideband(&ingest->offcpu, sideband);
+		unsampled_note_tasks(&ingest->unsampled, sideband->kind == SIDEBAND_FORK, 0);
+		if (sideband->kind == SIDEBAND_GAP_BEGIN || sideband->kind == SIDEBAND_GAP_END) {
+			struct slice_stats *const stats = &store_slice(ingest->store, sideband->time_ns)->stats;
+
+			*(sideband->is_hotplug ? &stats->cpu_came : &stats->has_gap) = true;
+		}
+	}
+	apply_scans(ingest, until_ns);
+	store_advance(ingest->store, until_ns);
+}
+
+static void take_entry(struct ingest *ingest, const struct histogram_entry *entry)
+{
+	if (entry->kind != ENTRY_SAMPLES) {
+		offcpu_apply_entry(&ingest->offcpu, entry);
+		return;
+	}
+
+	struct event_stats *const stats =
+		slice_stats_at(&store_slice(ingest->store, entry->first_ns)->stats, entry->key.event);
+	stats->samples += entry->weight.samples;
+	stats->sampled += entry->weight.sum;
+	unsampled_note_samples(&ingest->unsampled, entry);
+	resolver_hold_stack(&ingest->resolver, entry->raw_stack);
+	while (!resolve_entry(ingest, entry)) {
+		if (!ingest->store->config.is_offline || !workers_wait(ingest->resolver.scanner.workers)) {
+			vector_push(&ingest->parked, *entry);
+			return;
+		}
+	}
+}
+
+/* Each entry is placed as of its last sample. With nothing to apply in between, their order does not matter. */
+static void take_entries(struct ingest *ingest, struct sample_batch *batch, struct agenda *agenda)
+{
+	enum {
+		AHEAD = 4
+	};
+	const entry_vector *const entries = &batch->entries;
+	const bool has_order = agenda->order.count || ingest->resolver.scanner.done.count || batch->is_ordered;
+	keyed_vector order = { 0 };
+
+	for (size_t i = 0; has_order && i < entries->count; i++)
+		vector_push(&order, (struct keyed){ entries->items[i].last_ns, i });
+	radix_sort(&order);
+	for (size_t i = 0; i < entries->count; i++) {
+		const struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].value : i];
+
+		if (i + AHEAD < order.count) {
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value]);
+			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value].kind);
+		}
+		if (entry->last_ns > batch->complete_ns)
+			continue;
+		apply_until(ingest, agenda, entry->last_ns);
+		batch->raw_stack_bytes -= raw_stack_size(entry->raw_stack);
+		take_entry(ingest, entry);
+	}
+	vector_deinit(&order);
+}
+
+/* A loss is taken as soon as it has begun, since the slices that it began in may be about to close. */
+static void take_losses(struct ingest *ingest, struct sample_batch *batch)
+{
+	const uint64_t origin_ns = ingest->store->config.grid.origin_ns;
+	const uint64_t latest_ns = ingest->store->config.is_offline ? batch->complete_ns : NEVER;
+	size_t kept = 0;
+
+	vector_for_each(timed, &batch->losses) {
+		const struct span span = { minus_or_zero(timed->span.from_ns, origin_ns),
+			                   minus_or_zero(MIN(timed->span.to_ns, latest_ns), origin_ns) };
+
+		if (timed->span.from_ns <= batch->complete_ns)
+			timeline_add_losses(&ingest->store->timeline, span, timed->losses);
+		else
+			batch->losses.items[kept++] = *timed;
+	}
+	batch->losses.count = kept;
+}
+
+void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
+{
+	struct agenda agenda = { .changes = &batch->sideband };
+
+	for (size_t i = 0; i < batch->sideband.count; i++)
+		vector_push(&agenda.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
+	radix_sort(&agenda.order);
+	take_entries(ingest, batch, &agenda);
+	apply_until(ingest, &agenda, batch->complete_ns);
+	vector_deinit(&agenda.order);
+	sample_batch_drop_complete(batch);
+	retry_parked(ingest, NO_ID);
+	offcpu_retry(&ingest->offcpu);
+	resolver_ask_for_wanted_scans(&ingest->resolver);
+	take_losses(ingest, batch);
+}
+
+void ingest_close(struct ingest *ingest, uint64_t until_ns, const struct closing *closing)
+{
+	const uint64_t from_ns = ingest->store->timeline.closed_ns;
+
+	offcpu_flush(&ingest->offcpu, ingest->store->config.grid.origin_ns + until_ns);
+	unsampled_note_tasks(&ingest->unsampled, 0, closing->switches);
+	unsampled_add(&ingest->unsampled, until_ns, closing->readings, closing->is_in_step);
+	timeline_close(&ingest->store->timeline, until_ns, closing->readings, closing->load);
+	vector_for_each(slice, &ingest->store->timeline.slices)
+		for (uint32_t id = 0; slice->from_ns >= from_ns && id < slice->stats.events.count; id++)
+			slice->stats.events.items[id].is_filtered =
+				ingest->store->config.counters.filtered_events & EVENT_BIT(id);
+}
+
+/* Offline, a sample is parked only after the workers have been stuck for long. */
+bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
+{
+	if (ingest->store->config.is_offline)
+		return false;
+	vector_for_each(entry, &ingest->parked)
+		if (minus_or_zero(entry->first_ns, ingest->store->config.grid.origin_ns) < before_ns)
+			return true;
+	return offcpu_are_parked(&ingest->offcpu, ingest->store->config.grid.origin_ns + before_ns);
+}
+
+void ingest_reap_tasks(struct ingest *ingest)
+{
+	if (ingest->store->time_ns > ingest->verified_ns + VERIFY_NS && !ingest->store->config.is_offline) {
+		tasks_verify(&ingest->resolver.tasks);
+		ingest->verified_ns = ingest->store->time_ns;
+	}
+	tasks_bury(&ingest->resolver.tasks,
+	           minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + (has_late_samples(ingest) ? PARKING_NS : 0)));
+}
+
+void ingest_mark_tasks(struct ingest *ingest)
+{
+	tasks_mark(&ingest->resolver.tasks, minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + PARKING_NS));
+}
+
+void ingest_mark_pending(struct ingest *ingest)
+{
+	offcpu_mark(&ingest->offcpu);
+	if (ingest->unsampled.task)
+		task_label_mark(ingest->unsampled.task);
+}

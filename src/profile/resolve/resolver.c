@@ -1,0 +1,69 @@
+#include "src/profile/resolve/resolver.h"
+
+void resolver_init(struct resolver *resolver, struct store *store, struct aggregate_cache *aggregates,
+                   struct workers *workers)
+{
+	*resolver = (struct resolver){ .store = store, .aggregates = aggregates, .scanner.workers = workers };
+	tasks_init(&resolver->tasks, store->config.filter, store->dsos, store->cgroups, &store->task_labels);
+	if (store->config.is_offline || store->config.pid_0_is_idle)
+		tasks_name_idle(&resolver->tasks);
+}
+
+void resolver_deinit(struct resolver *resolver)
+{
+	tasks_deinit(&resolver->tasks);
+	scanner_deinit(&resolver->scanner);
+}
+
+static struct scan_request request_for(const struct resolver *resolver, int32_t pid)
+{
+	const struct task_filter *const filter = resolver->store->config.filter;
+	const struct process *const process = tasks_find_process(&resolver->tasks, pid);
+
+	return (struct scan_request){
+		.pid = pid,
+		.only_user = filter->kind == FILTER_USER && !(process && process->is_target) ? filter->user : ANY_USER,
+		.wants_maps = !process || process->unread,
+		.wants_memory = resolver->tasks.memory_since_ns != NEVER && (!process || !process->knows_memory),
+		.wants_children = filter->kind == FILTER_TASKS && filter->inherit && process && process->unread,
+		.wants_cgroup = !resolver->store->config.samples_have_cgroup,
+	};
+}
+
+void resolver_ask_for_scan(struct resolver *resolver, struct process *process)
+{
+	if (resolver->store->config.is_offline || !process_begin_scan(process))
+		return;
+
+	const struct scan_request request = request_for(resolver, process->pid);
+	scanner_ask(&resolver->scanner, &request);
+}
+
+void resolver_ask_for_wanted_scans(struct resolver *resolver)
+{
+	id_vector pids = tasks_take_wanted_scans(&resolver->tasks);
+
+	vector_for_each(pid, &pids) {
+		struct process *const process = tasks_find_process(&resolver->tasks, *pid);
+
+		if (process)
+			resolver_ask_for_scan(resolver, process);
+	}
+	vector_deinit(&pids);
+}
+
+void resolver_expect(struct resolver *resolver, int32_t pid)
+{
+	const struct scan_request request = request_for(resolver, pid);
+
+	scanner_ask_later(&resolver->scanner, &request);
+}
+
+void resolver_seek_sleepers(struct resolver *resolver, int32_t pid, const struct sleeper_request *sleepers)
+{
+	struct scan_request request = request_for(resolver, pid);
+
+	request.sleepers = *sleepers;
+	(resolver->store->config.filter->kind == FILTER_TASKS ? scanner_ask : scanner_ask_later)(&resolver->scanner,
+	                                                                                         &request);
+}

@@ -1,0 +1,105 @@
+#include "src/profile/store/slice.h"
+
+struct event_stats *slice_stats_at(struct slice_stats *stats, uint32_t event)
+{
+	while (stats->events.count <= event)
+		vector_push(&stats->events, (struct event_stats){ 0 });
+	return &stats->events.items[event];
+}
+
+struct event_stats slice_stats_of(const struct slice_stats *stats, uint32_t event)
+{
+	return event < stats->events.count ? stats->events.items[event] : (struct event_stats){ 0 };
+}
+
+void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
+{
+	for (uint32_t id = 0; id < more->events.count; id++) {
+		struct event_stats *const event = slice_stats_at(sum, id);
+
+		reading_add(&event->reading, &more->events.items[id].reading);
+		event->samples += more->events.items[id].samples;
+		event->sampled += more->events.items[id].sampled;
+		event->total += more->events.items[id].total;
+		event->unsampled += more->events.items[id].unsampled;
+		event->bias += more->events.items[id].bias;
+		event->is_filtered |= more->events.items[id].is_filtered;
+	}
+	losses_add(&sum->losses, &more->losses);
+	cpu_load_add(&sum->load, &more->load);
+	sum->has_gap |= more->has_gap;
+	sum->cpu_came |= more->cpu_came;
+	sum->folded |= more->folded;
+	sum->lacks_callers |= more->lacks_callers;
+	sum->was_split |= more->was_split;
+}
+
+double slice_stats_lost_share(const struct slice_stats *stats)
+{
+	const double missing = (double)stats->losses.lost + (double)stats->losses.dropped;
+	double all = missing;
+
+	vector_for_each(event, &stats->events)
+		all += (double)event->samples;
+	return missing > 0 ? missing / all : 0;
+}
+
+void slice_stats_deinit(struct slice_stats *stats)
+{
+	vector_deinit(&stats->events);
+	vector_deinit(&stats->load);
+}
+
+void slice_deinit(struct slice *slice)
+{
+	vector_deinit(&slice->cells);
+	slice_stats_deinit(&slice->stats);
+}
+
+/* Adds it to the kept cell with its key, or makes it the next. Returns whether it did that. */
+static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell, uint32_t *index, uint32_t mask,
+                      uint32_t hash)
+{
+	for (uint32_t slot = hash;; slot++) {
+		const uint32_t found = index[slot & mask];
+
+		if (!found) {
+			index[slot & mask] = (hash & ~mask) | (kept + 1);
+			cells[kept] = *cell;
+			return true;
+		}
+		if (!((found ^ hash) & ~mask) &&
+		    memcmp(&cells[(found & mask) - 1].key, &cell->key, sizeof(cell->key)) == 0) {
+			weight_add(&cells[(found & mask) - 1].weight, &cell->weight);
+			return false;
+		}
+	}
+}
+
+/* In place, with an index that has each cell's place plus one under the top of its hash. */
+void slice_compact(struct slice *slice)
+{
+	enum {
+		AHEAD = 8
+	};
+	struct cell *const cells = slice->cells.items;
+	const size_t count = slice->cells.count;
+	const uint32_t mask = (uint32_t)(UINT32_MAX >> __builtin_clz((uint32_t)(count + count / 2) | 1));
+	AUTO_FREE uint32_t *index = ecalloc((size_t)mask + 1, sizeof(*index));
+	uint32_t kept = 0, hashes[AHEAD];
+
+	for (size_t i = 0; i < count + AHEAD; i++) {
+		const uint32_t hash = i >= AHEAD ? hashes[i % AHEAD] : 0;
+
+		if (i < count) {
+			cells[i].key.dso = dso_canonical(cells[i].key.dso);
+			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key));
+			__builtin_prefetch(&index[hashes[i % AHEAD] & mask]);
+		}
+		if (i >= AHEAD)
+			kept += keep_cell(cells, kept, &cells[i - AHEAD], index, mask, hash);
+	}
+	slice->distinct = slice->cells.count = kept;
+	if (slice->events) /* it is closed */
+		vector_shrink(&slice->cells);
+}

@@ -1,0 +1,157 @@
+#include "symbols/dso/open_files.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "src/base/clock.h"
+
+/* The last samples of a program still need its file, and its root. */
+#define REST_NS (250 * MILLISECOND)
+
+#define MAX_COPY_BYTES (32 * MIB)
+#define MAX_ALL_COPIES_BYTES (64 * MIB)
+
+enum {
+	MAX_OPEN_FILES = 256
+};
+
+void open_files_init(struct open_files *files)
+{
+	struct rlimit limit = { 0 };
+
+	/* Each takes two descriptors, and counters need them more. */
+	getrlimit(RLIMIT_NOFILE, &limit);
+	*files = (struct open_files){ .limit = (size_t)CLAMP(limit.rlim_cur / 64, 1, MAX_OPEN_FILES) };
+}
+
+void open_file_set(struct open_file *file, struct located_file *located, bool keeps_open)
+{
+	file->located = *located;
+	file->located.fd = keeps_open ? take_fd(&located->fd) : -1;
+	file->located.root_fd = keeps_open ? take_fd(&located->root_fd) : -1;
+}
+
+static void close_file(struct open_files *files, struct open_file **slot)
+{
+	struct open_file *const file = *slot;
+
+	workers_close(file->job.loader->workers, &file->located.fd);
+	workers_close(file->job.loader->workers, &file->located.root_fd);
+	files->copied_bytes -= file->copied_bytes;
+	file->copied_bytes = 0;
+	*slot = files->all.items[--files->all.count];
+}
+
+/* It is opened again if it is needed and still there. */
+static void close_oldest(struct open_files *files, bool only_copies)
+{
+	struct open_file **oldest = NULL;
+
+	vector_for_each(other, &files->all)
+		if ((!only_copies || (*other)->copied_bytes) && (!oldest || (*other)->used_ns < (*oldest)->used_ns))
+			oldest = other;
+	if (oldest)
+		close_file(files, oldest);
+}
+
+void open_files_add(struct open_files *files, struct open_file *file, struct dso_job job)
+{
+	if (files->all.count >= files->limit)
+		close_oldest(files, false);
+	file->job = job;
+	file->used_ns = now_ns();
+	vector_push(&files->all, file);
+}
+
+void open_files_close(struct open_files *files, const struct open_file *file)
+{
+	for (size_t i = files->all.count; file->located.fd >= 0 && i--;)
+		if (files->all.items[i] == file)
+			close_file(files, &files->all.items[i]);
+}
+
+struct copy_job {
+	struct dso_job base;
+	struct open_files *files; /* these two are for `finish` alone */
+	struct open_file *file;
+	int fd, copy_fd;
+	uint64_t stamp;
+	size_t size; /* 0 unless the copy is whole */
+};
+
+/* With the time of the original, the copy has its stamp, if that has not been written to since. */
+static void copy(struct job *base)
+{
+	struct copy_job *const job = (struct copy_job *)base;
+	struct stat status;
+
+	if (fstat(job->fd, &status) || (uint64_t)status.st_size > MAX_COPY_BYTES)
+		return;
+	job->copy_fd = memfd_create("code", MFD_CLOEXEC);
+	if (sendfile(job->copy_fd, job->fd, &(off_t){ 0 }, (size_t)status.st_size) == status.st_size &&
+	    futimens(job->copy_fd, (const struct timespec[]){ status.st_atim, status.st_mtim }) == 0 &&
+	    locate_stamp(job->fd) == job->stamp)
+		job->size = (size_t)status.st_size;
+}
+
+static void finish_copy(struct job *base)
+{
+	struct copy_job *const job = (struct copy_job *)base;
+	struct open_files *const files = job->files;
+	struct open_file *const file = job->file;
+
+	file->is_being_copied = false;
+	open_files_close(files, file);
+	loader_finish(&job->base);
+	if (!job->size)
+		return;
+	while (files->copied_bytes + job->size > MAX_ALL_COPIES_BYTES)
+		close_oldest(files, true);
+	open_files_add(files, file, file->job);
+	file->located.fd = take_fd(&job->copy_fd);
+	files->copied_bytes += file->copied_bytes = job->size;
+}
+
+static void destroy_copy(struct job *base)
+{
+	struct copy_job *const job = (struct copy_job *)base;
+
+	close_fd(&job->fd);
+	close_fd(&job->copy_fd);
+	free(job);
+}
+
+static void start_copy(struct open_files *files, struct open_file *file)
+{
+	static const struct job_type type = { copy, finish_copy, destroy_copy, JOB_ORDINARY };
+	struct copy_job *const job = emalloc(sizeof(*job));
+
+	*job = (struct copy_job){ .base = file->job,
+		                  .files = files,
+		                  .file = file,
+		                  .fd = fcntl(file->located.fd, F_DUPFD_CLOEXEC, 0),
+		                  .copy_fd = -1,
+		                  .stamp = file->located.stamp };
+	file->is_being_copied = true;
+	loader_submit(&job->base, &type);
+}
+
+void open_files_release(struct open_files *files, dso_is_running_function *is_running, void *context)
+{
+	const uint64_t now = now_ns();
+
+	vector_for_each(slot, &files->all) {
+		struct open_file *const file = *slot;
+
+		if (file->was_used)
+			file->used_ns = now;
+		file->was_used = false;
+		if (!file->copied_bytes && !file->is_being_copied && now - file->used_ns >= REST_NS &&
+		    !is_running(context, file->job.of.dso, &file->use))
+			start_copy(files, file);
+	}
+}

@@ -1,0 +1,172 @@
+#include "symbols/kernel/recorded_kernel.h"
+
+#include "src/base/file.h"
+#include "src/base/text.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/find/locate.h"
+#include "symbols/kernel/kcore.h"
+
+#define KERNEL_PATH "[kernel.kallsyms]"
+
+enum {
+	MAX_MODULES = 4096
+};
+
+void recorded_kernel_init(struct recorded_kernel *recorded, struct simpleperf_tables *tables, const char *kallsyms,
+                          size_t size)
+{
+	*recorded = (struct recorded_kernel){ .tables = tables, .kallsyms = size ? estrndup(kallsyms, size) : NULL };
+}
+
+void recorded_kernel_deinit(struct recorded_kernel *recorded)
+{
+	vector_for_each(module, &recorded->modules) {
+		free(module->name);
+		free(module->path);
+	}
+	vector_deinit(&recorded->modules);
+	free(recorded->kallsyms);
+}
+
+/* "/lib/modules/6.1/nf-nat.ko.xz" is "[nf_nat]". To free. */
+static char *module_name(const char *path)
+{
+	const char *const name = basename(path), *const ending = strstr(name, ".ko");
+	char *const label = *name == '['
+	                            ? estrdup(name)
+	                            : easprintf("[%.*s]", (int)(ending ? (size_t)(ending - name) : strlen(name)), name);
+
+	for (char *dash = label; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return label;
+}
+
+/* The kernel's record has the name of a symbol after its own, and that symbol's address as its offset. */
+void recorded_kernel_map(struct recorded_kernel *recorded, const struct mapped_range *range, const char *path)
+{
+	struct mapped_range place = *range;
+
+	if (text_starts_with(path, KERNEL_PATH)) {
+		recorded->anchor = range->offset;
+		recorded->anchor_is_stext = strcmp(path, KERNEL_PATH "_stext") == 0;
+		recorded->build_id = range->file.build_id;
+	} else if ((*path == '[' || strstr(path, ".ko")) && range->start < range->end &&
+	           recorded->modules.count < MAX_MODULES) {
+		simpleperf_tables_see_mapping(recorded->tables, path, &place);
+		vector_push(&recorded->modules,
+		            (struct recorded_module){ module_name(path), estrdup(path), range->start, range->end });
+	}
+}
+
+/* Moves the symbols to where they lay then. Modules lie elsewhere after each boot, so theirs go. */
+static bool move_to_anchor(const struct recorded_kernel *recorded, struct symtab *table, struct kernel_text *text)
+{
+	const uint64_t now = recorded->anchor_is_stext ? text->start : text->base, shift = recorded->anchor - now;
+	size_t kept = 0;
+
+	vector_for_each(symbol, &table->symbols) {
+		symbol->start += shift;
+		if (!shift || !symtab_module(table, symbol))
+			table->symbols.items[kept++] = *symbol;
+	}
+	table->symbols.count = kept;
+	*text = (struct kernel_text){ text->start + shift, text->end + shift, text->base + shift };
+	return recorded->anchor && now && kept;
+}
+
+/* Without a build id, only the same release at the same address on the same machine is the same kernel. */
+static bool read_running(struct recorded_kernel *recorded, const struct code_origin *origin, struct symtab *table,
+                         struct kernel_text *text)
+{
+	const struct build_id running = kernel_build_id();
+	const bool has_id = recorded->build_id.size;
+
+	if (has_id ? !build_id_equals(&recorded->build_id, &running) : !origin->has_this_release)
+		return false;
+
+	AUTO_FCLOSE FILE *symbols = file_open("/proc/kallsyms");
+	AUTO_FREE char *modules = file_read("/proc/modules");
+	if (kallsyms_read(symbols, modules, table, text))
+		return false;
+	recorded->is_running =
+		origin->has_this_release && recorded->anchor == (recorded->anchor_is_stext ? text->start : text->base);
+	if (recorded->is_running)
+		recorded->build_id = running;
+	return (has_id || recorded->is_running) && move_to_anchor(recorded, table, text);
+}
+
+static bool read_vmlinux(const struct recorded_kernel *recorded, const struct search_paths *search,
+                         struct symtab *table, struct kernel_text *text)
+{
+	uint64_t shift = 0;
+	AUTO_CLOSE int fd = kernel_open_vmlinux(search, &recorded->build_id, 0, &shift);
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+
+	if (!elf || elf_read_functions(elf, NULL, table))
+		return false;
+	*text = (struct kernel_text){ .start = -shift, .base = table->segments.items->address };
+	vector_deinit(&table->segments);
+	return move_to_anchor(recorded, table, text);
+}
+
+/* perf keeps a copy of kallsyms for each kernel that it has recorded. */
+static bool read_cached(const struct recorded_kernel *recorded, struct symtab *table, struct kernel_text *text)
+{
+	AUTO_FREE char *path = locate_in_cache(&recorded->build_id, "/kallsyms");
+	struct stat status;
+	const int fd = path ? access_open_own(OUR_ROOT, path, &status) : -1;
+	AUTO_FCLOSE FILE *symbols = fd < 0 ? NULL : fdopen(fd, "r");
+
+	return !kallsyms_read(symbols, NULL, table, text) && move_to_anchor(recorded, table, text);
+}
+
+static bool read_copy(const struct recorded_kernel *recorded, struct symtab *table, struct kernel_text *text)
+{
+	AUTO_FCLOSE FILE *symbols =
+		recorded->kallsyms ? fmemopen(recorded->kallsyms, strlen(recorded->kallsyms), "r") : NULL;
+
+	return !kallsyms_read(symbols, NULL, table, text);
+}
+
+/* Empties the table unless it was read. */
+static bool keep_if(bool is_read, struct symtab *table, struct kernel_text *text)
+{
+	if (!is_read) {
+		symtab_deinit(table);
+		*text = (struct kernel_text){ 0 };
+	}
+	return is_read;
+}
+
+enum dso_error recorded_kernel_read(struct recorded_kernel *recorded, const struct search_paths *search,
+                                    const struct code_origin *origin, struct symtab *all, struct kernel_text *text)
+{
+	const bool is_read = simpleperf_tables_copy(recorded->tables, KERNEL_PATH, all) ||
+	                     keep_if(read_copy(recorded, all, text), all, text) ||
+	                     keep_if(read_running(recorded, origin, all, text), all, text) ||
+	                     keep_if(read_vmlinux(recorded, search, all, text), all, text) ||
+	                     keep_if(read_cached(recorded, all, text), all, text);
+
+	return is_read ? DSO_ERROR_NONE : DSO_ERROR_ELSEWHERE;
+}
+
+enum dso_error recorded_kernel_read_module(const struct recorded_kernel *recorded, const struct recorded_module *module,
+                                           const struct symtab *all, struct symtab *table)
+{
+	const size_t length = strlen(module->name);
+
+	if (simpleperf_tables_copy(recorded->tables, module->path, table))
+		return DSO_ERROR_NONE;
+	for (const struct symbol *symbol = all->symbols.items + all->symbols.count;
+	     symbol > all->symbols.items && (--symbol)->start >= module->start;) {
+		const char *const its = symbol->start < module->end ? symtab_module(all, symbol) : NULL;
+
+		if (its && strlen(its) + 2 == length && strncmp(its, module->name + 1, length - 2) == 0)
+			symtab_add(table, &(struct symbol_source){ .start = symbol->start,
+			                                           .size = symbol->size,
+			                                           .name = symtab_name(all, symbol) });
+	}
+	symtab_finish(table);
+	return table->symbols.count ? DSO_ERROR_NONE : DSO_ERROR_ELSEWHERE;
+}

@@ -1,0 +1,423 @@
+#include "symbols/kinds/jit.h"
+
+#include <fnmatch.h>
+#include <sys/uio.h>
+
+#include "src/base/clock.h"
+#include "src/base/text.h"
+#include "symbols/demangle.h"
+#include "symbols/dso/dso_ops.h"
+
+/* Of one process. A map that is written anew, or a jitdump, can name more than a map at its limit has room for. */
+#define MAX_NAME_BYTES (2 * MAX_JIT_FILE_BYTES)
+#define MAX_FUNCTIONS (MAX_JIT_FILE_BYTES / 16)
+
+/* Java's map is of the moment at which it was asked for. Nothing tells when other code takes an address after that. */
+#define JAVA_MAP_LIFE_NS (5 * SECOND)
+
+static bool is_java(const struct jit *jit)
+{
+	return jit->has_jvm || text_starts_with(jit->runtime, "java");
+}
+
+/* Java writes all its functions anew each time. */
+static bool is_known(const struct dso *dso, const struct jit_function *function, const char *name)
+{
+	const struct jit *const jit = dso_data(dso);
+	const struct jit_range *const range = jit_ranges_find(&jit->now, function->address);
+	const struct jit_code *const known = range ? &jit->functions.items[range->function] : NULL;
+
+	return known && range->start == function->address && range->end - range->start == function->size &&
+	       known->address == function->address && known->dump_offset == function->dump_offset &&
+	       strcmp(symtab_name(dso_symtab(dso), &dso_symtab(dso)->symbols.items[range->function]), name) == 0;
+}
+
+static uint64_t add_function(struct dso *dso, const struct jit_function *function, const char *name)
+{
+	struct jit *const jit = dso_data(dso);
+	const struct symtab *const table = dso_symtab(dso);
+	const struct symbol *const last = table->symbols.count ? &table->symbols.items[table->symbols.count - 1] : NULL;
+
+	dso_add_symbol(dso, &(struct symbol_source){ .start = last ? last->start + last->size : JIT_FIRST_OFFSET,
+	                                             .size = function->size,
+	                                             .name = name,
+	                                             .is_verbatim = true });
+	vector_push(&jit->functions, (struct jit_code){ function->address, function->dump_offset });
+	return jit->functions.count - 1;
+}
+
+static bool is_of_one_moment(const struct jit *jit)
+{
+	return is_java(jit) && jit->cursor.kind == JIT_MAP && !jit->cursor.is_log;
+}
+
+/* The addresses keep their first names, for the samples that had none. */
+static void keep_first(struct jit *jit, const jit_ranges *displaced)
+{
+	jit_ranges first = { 0 };
+
+	if (!displaced->count)
+		return;
+	jit_ranges_overlay(displaced, &jit->first, &first);
+	vector_deinit(&jit->first);
+	jit->first = first;
+}
+
+/* What a new list of one moment lacks has gone. `listed` has the rest of it, which was known. */
+static void replace_ranges(struct jit *jit, const struct jit_news *news, const jit_ranges *added,
+                           const jit_ranges *listed)
+{
+	const bool drops_the_rest = news->is_rewritten && is_of_one_moment(jit);
+	jit_ranges now = { 0 };
+
+	if (!added->count && !drops_the_rest)
+		return;
+	jit->before.count = 0;
+	if (!news->is_first)
+		jit_ranges_intersect(&jit->now, added, &jit->before);
+	keep_first(jit, drops_the_rest ? &jit->now : &jit->before);
+	jit_ranges_overlay(drops_the_rest ? listed : &jit->now, added, &now);
+	vector_deinit(&jit->now);
+	jit->now = now;
+}
+
+/* Once news are missed, what is known may have been overwritten, so later samples get no names. */
+void jit_add_news(struct dso *dso, const struct jit_news *news)
+{
+	struct jit *const jit = dso_data(dso);
+	jit_ranges added = { 0 }, listed = { 0 };
+
+	if (dso_error(dso) == DSO_ERROR_TOO_BIG)
+		return;
+	dso_set_error(dso, news->dso_error ? news->dso_error : jit->cursor.kind ? DSO_ERROR_NONE : DSO_ERROR_GENERATED);
+	for (size_t i = 0; i < news->ranges.count && dso_error(dso) != DSO_ERROR_TOO_BIG; i++) {
+		struct jit_range range = news->ranges.items[i];
+		const struct jit_function *const function = &news->functions.items[range.function];
+		const char *const name = news->names.items + function->name;
+
+		if (dso_symtab(dso)->names.count > MAX_NAME_BYTES - MAX_SYMBOL_NAME ||
+		    jit->functions.count > MAX_FUNCTIONS)
+			dso_set_error(dso, DSO_ERROR_TOO_BIG);
+		if (is_known(dso, function, name)) {
+			range.function = jit_ranges_find(&jit->now, function->address)->function;
+			range.from_ns = range.sure_ns = 0;
+			vector_push(&listed, range);
+			continue;
+		}
+		range.function = add_function(dso, function, name);
+		vector_push(&added, range);
+	}
+	replace_ranges(jit, news, &added, &listed);
+	vector_deinit(&added);
+	vector_deinit(&listed);
+}
+
+/* While a first look at a long map goes on, a later line may still take any address. */
+static bool has_names(const struct jit *jit)
+{
+	return jit->now.count && !jit->is_reading_first;
+}
+
+bool jit_is_current(const struct dso *dso, uint64_t time_ns)
+{
+	const struct jit *const jit = dso_data(dso);
+
+	return !jit->remaps_are_due && !jit->seeks_remaps && (!has_names(jit) || jit->cursor.read_ns > time_ns);
+}
+
+static uint64_t offset_in(const struct dso *dso, const struct jit_range *range, uint64_t address)
+{
+	const struct jit *const jit = dso_data(dso);
+
+	return dso_symtab(dso)->symbols.items[range->function].start + address -
+	       jit->functions.items[range->function].address;
+}
+
+size_t jit_locate(const struct dso *dso, uint64_t address, uint64_t first_ns, uint64_t last_ns,
+                  struct jit_part parts[MAX_JIT_PARTS])
+{
+	const struct jit *const jit = dso_data(dso);
+	const struct jit_range *const now = has_names(jit) ? jit_ranges_find(&jit->now, address) : NULL;
+	const struct jit_range *const before = jit_ranges_find(&jit->before, address);
+
+	parts[0] = (struct jit_part){ now ? offset_in(dso, now, address) : address % JIT_FIRST_OFFSET, 1 };
+	if (dso_error(dso) == DSO_ERROR_TOO_BIG ||
+	    (is_of_one_moment(jit) && last_ns != NEVER && last_ns > jit->cursor.written_ns + JAVA_MAP_LIFE_NS) ||
+	    (!now && jit_ranges_find(&jit->first, address)))
+		parts[0].offset = 0;
+	if (!now || !before || before->function == now->function || first_ns >= now->sure_ns || !parts[0].offset)
+		return 1;
+
+	const double length = (double)(last_ns - first_ns + 1);
+	parts[0].share = (double)minus_or_zero(last_ns + 1, now->sure_ns) / length;
+	parts[1] = (struct jit_part){ offset_in(dso, before, address),
+		                      MIN((double)minus_or_zero(now->from_ns, first_ns) / length, 1) };
+	parts[2] = (struct jit_part){ 0, 1 - parts[0].share - parts[1].share };
+	return MAX_JIT_PARTS;
+}
+
+static uint64_t table_offset(const struct dso *dso, uint64_t offset)
+{
+	const struct jit *const jit = dso_data(dso);
+
+	if (!offset || offset >= JIT_FIRST_OFFSET || jit->is_reading_first)
+		return offset;
+
+	const struct jit_range *const first = jit_ranges_find(&jit->first, offset);
+	const struct jit_range *const range = first ? first : jit_ranges_find(&jit->now, offset);
+	return range ? offset_in(dso, range, offset) : offset;
+}
+
+struct poll_job {
+	struct dso_job base;
+	struct mapping_owner owner;
+	char *dump_path;
+	bool seeks_remaps;
+	struct jit_cursor cursor;
+	struct jit_news news;
+	remap_vector remaps;
+};
+
+static void run_poll(struct job *base)
+{
+	struct poll_job *const job = (struct poll_job *)base;
+
+	jit_file_read(&job->cursor, &job->owner, job->dump_path, &job->news);
+	if (job->seeks_remaps)
+		remaps_find(&job->owner, &job->remaps);
+}
+
+static void finish_poll(struct job *base)
+{
+	struct poll_job *const job = (struct poll_job *)base;
+	struct dso *const dso = job->base.of.dso;
+	struct jit *const jit = dso_data(dso);
+
+	jit->cursor = job->cursor;
+	jit->is_polling = jit->seeks_remaps = false;
+	jit->is_reading_first = !jit->cursor.read_ns;
+	jit_add_news(dso, &job->news);
+	if (job->news.ranges.count)
+		dso_note_renaming(dso);
+	vector_append(&jit->remaps, job->remaps.items, job->remaps.count);
+	job->remaps.count = 0;
+	loader_finish(&job->base);
+	jit_poll(dso, NULL, &(address_space){ 0 }, jit->wanted_ns);
+}
+
+static void destroy_poll(struct job *base)
+{
+	struct poll_job *const job = (struct poll_job *)base;
+
+	jit_news_deinit(&job->news);
+	remaps_deinit(&job->remaps);
+	free(job->dump_path);
+	free(job);
+}
+
+static void search_mappings(struct jit *jit, const address_space *mappings)
+{
+	vector_for_each(mapping, mappings) {
+		if (!jit->dump_path && fnmatch("jit-*.dump", dso_name(mapping->dso), 0) == 0)
+			jit->dump_path = estrdup(dso_path(mapping->dso));
+		jit->has_jvm |= strcmp(dso_name(mapping->dso), "libjvm.so") == 0;
+	}
+}
+
+void jit_poll(struct dso *dso, const struct mapping_owner *owner, const address_space *mappings, uint64_t after_ns)
+{
+	static const struct job_type type = { run_poll, finish_poll, destroy_poll, JOB_URGENT };
+	struct jit *const jit = dso_data(dso);
+	const bool is_owed = jit->wanted_ns > jit->cursor.read_ns; /* to samples from before the last poll ended */
+
+	jit->owner = owner ? *owner : jit->owner;
+	if (!jit->dump_path && !jit->is_polling && jit->cursor.read_ns < after_ns)
+		search_mappings(jit, mappings);
+	jit->wanted_ns = MAX(jit->wanted_ns, MIN(after_ns, now_ns()));
+	if (jit->is_polling || (jit->cursor.read_ns >= jit->wanted_ns && !jit->remaps_are_due))
+		return;
+
+	struct poll_job *const job = emalloc(sizeof(*job));
+	*job = (struct poll_job){ .base = dso_job_for(dso),
+		                  .owner = jit->owner,
+		                  .dump_path = estrdup(jit->dump_path ? jit->dump_path : ""),
+		                  .seeks_remaps = jit->remaps_are_due,
+		                  .cursor = jit->cursor };
+	job->base.of.requested_ns = is_owed ? jit->cursor.read_ns : now_ns();
+	jit->is_polling = true;
+	jit->seeks_remaps = jit->remaps_are_due;
+	jit->remaps_are_due = false;
+	loader_submit(&job->base, &type);
+}
+
+void jit_suspect_remaps(struct dso *dso)
+{
+	((struct jit *)dso_data(dso))->remaps_are_due = true;
+}
+
+remap_vector jit_take_remaps(struct dso *dso)
+{
+	struct jit *const jit = dso_data(dso);
+	const remap_vector remaps = jit->remaps;
+
+	jit->remaps = (remap_vector){ 0 };
+	return remaps;
+}
+
+static uint64_t address_of(const struct dso *dso, uint64_t offset)
+{
+	const struct jit *const jit = dso_data(dso);
+	const struct symtab *const table = dso_symtab(dso);
+	const struct symbol *const symbol = symtab_find(table, offset);
+
+	return symbol ? jit->functions.items[symbol - table->symbols.items].address + offset - symbol->start : offset;
+}
+
+static uint64_t offset_of(const struct dso *dso, uint64_t address)
+{
+	struct jit_part parts[MAX_JIT_PARTS];
+
+	jit_locate(dso, address, NEVER, NEVER, parts);
+	return parts[0].offset;
+}
+
+/* What a worker needs to read one function. */
+struct jit_function_file {
+	uint64_t dump_offset; /* in the jitdump; 0 to read the process */
+	bool is_overwritten;  /* other code has taken its address */
+	char dump_path[];
+};
+
+static const char *read_code(const struct dso_file *file, UNUSED Elf *elf, uint64_t address, uint8_t *bytes,
+                             size_t size)
+{
+	const struct jit_function_file *const function = file->data;
+	const struct mapping_owner *const owner = &file->wanted.owner;
+	const struct iovec to = { bytes, size }, from = { (void *)(uintptr_t)address, size };
+	AUTO_CLOSE int root_fd = locate_root(owner);
+	struct stat status;
+	AUTO_CLOSE int fd =
+		function->dump_offset ? access_open(&file->located.access, root_fd, function->dump_path, &status) : -1;
+
+	if (fd >= 0 && status.st_ino == file->wanted.identity.inode &&
+	    pread(fd, bytes, size, (off_t)function->dump_offset) == (ssize_t)size)
+		return NULL;
+	if (function->is_overwritten)
+		return "Other code has taken its place. A jitdump would have kept it.";
+	if (process_vm_readv(owner->tid, &to, 1, &from, 1, 0) == (ssize_t)size ||
+	    process_vm_readv(owner->pid, &to, 1, &from, 1, 0) == (ssize_t)size)
+		return NULL;
+	return errno == EPERM ? "This user may not read its process's memory. A jitdump would have the code."
+	                      : "Its process has gone, or no longer has that code. A jitdump would have kept it.";
+}
+
+static void describe_file(const struct dso *dso, const struct sym_location *function, struct dso_file *file)
+{
+	if (!function)
+		return;
+
+	const struct jit *const jit = dso_data(dso);
+	const size_t number = (size_t)(function->symbol - dso_symtab(dso)->symbols.items);
+	const struct jit_range *const now = jit_ranges_find(&jit->now, jit->functions.items[number].address);
+	const char *const dump_path = jit->dump_path ? jit->dump_path : "";
+	struct jit_function_file *const data = file->data = ecalloc(1, sizeof(*data) + strlen(dump_path) + 1);
+
+	data->dump_offset = jit->dump_path ? jit->functions.items[number].dump_offset : 0;
+	data->is_overwritten = !now || now->function != number || now->end - now->start != function->symbol->size;
+	memcpy(data->dump_path, dump_path, strlen(dump_path) + 1);
+	file->wanted.owner = jit->owner;
+	file->wanted.identity.inode = jit->cursor.inode;
+	file->located.access = jit->cursor.access;
+	file->read_code = read_code;
+}
+
+/* How to make this runtime name its code, to free. */
+static char *remedy_for(const struct jit *jit)
+{
+	static const struct {
+		const char *runtime, *remedy;
+	} remedies[] = {
+		{ "node", "Start it with --perf-basic-prof" },
+		{ "deno", "Start it with --v8-flags=--perf-basic-prof" },
+		{ "chrom", "Start it with --no-sandbox --js-flags=--perf-basic-prof" },
+		{ "python", "Start it with -X perf" },
+		{ "dotnet", "Start it with DOTNET_PerfMapEnabled=1" },
+		{ "ruby", "Start it with --yjit-perf" },
+		{ "beam", "Start it with +JPperf true" },
+		{ "php", "Start it with -d opcache.jit_debug=0x10" },
+		{ "wasmtime", "Start it with --profile=perfmap" },
+	};
+
+	if (is_java(jit))
+		return easprintf("Run: jcmd %d Compiler.perfmap%s", jit->owner.pid,
+		                 jit->cursor.kind ? " again. Its names hold for five seconds" : "");
+	if (jit->cursor.kind)
+		return estrdup("Its runtime has not listed that code");
+	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
+		if (text_starts_with(jit->runtime, remedies[i].runtime))
+			return estrdup(remedies[i].remedy);
+	return easprintf("Have its runtime write /tmp/perf-%d.map or a jitdump",
+	                 jit->cursor.own_pid ? jit->cursor.own_pid : jit->owner.pid);
+}
+
+static char *explain(const struct dso *dso)
+{
+	const struct jit *const jit = dso_data(dso);
+	const enum dso_error error = dso_error(dso);
+	AUTO_FREE char *remedy = remedy_for(jit);
+
+	if (error == DSO_ERROR_DENIED || dso_error_is_transient(error))
+		return NULL;
+	if (error == DSO_ERROR_TOO_BIG || error == DSO_ERROR_DAMAGED)
+		return easprintf("[jit] of %s is generated code whose list of names is %s.", jit->runtime,
+		                 error == DSO_ERROR_DAMAGED ? "damaged" : "larger than the limit of 256 MiB");
+	return easprintf("[jit] of %s %s %s.", jit->runtime,
+	                 dso_error_explain(error == DSO_ERROR_FOREIGN ? error : DSO_ERROR_GENERATED), remedy);
+}
+
+static void destroy(void *data)
+{
+	struct jit *const jit = data;
+
+	remaps_deinit(&jit->remaps);
+	vector_deinit(&jit->functions);
+	vector_deinit(&jit->now);
+	vector_deinit(&jit->before);
+	vector_deinit(&jit->first);
+	free(jit->dump_path);
+	free(jit);
+}
+
+/* A function that is compiled again stays one row, as its id is its name. */
+static const struct dso_ops ops = { .describe_file = describe_file,
+	                            .table_offset = table_offset,
+	                            .address_of = address_of,
+	                            .offset_of = offset_of,
+	                            .explain = explain,
+	                            .destroy = destroy,
+	                            .ids_are_names = true,
+	                            .is_growing = true };
+
+struct dso *jit_create(struct dso_pool *pool, const char *runtime, uint64_t born_ns)
+{
+	struct jit *const jit = emalloc(sizeof(*jit));
+
+	*jit = (struct jit){ .cursor.born_ns = born_ns, .remaps_are_due = true };
+	text_copy(jit->runtime, sizeof(jit->runtime), runtime);
+	if (!dso_pool_loader(pool)->origin.is_own_command)
+		jit->cursor.access = access_of_stranger();
+	return dso_create(
+		pool,
+		&(struct dso_config){
+			.kind = DSO_JIT, .ops = &ops, .data = jit, .path = "[jit]", .error = DSO_ERROR_GENERATED });
+}
+
+struct jit *jit_of(const struct dso *dso)
+{
+	return dso_ops(dso) == &ops ? dso_data(dso) : NULL;
+}
+
+bool jit_is_java(const struct dso *dso)
+{
+	return jit_of(dso) && is_java(jit_of(dso));
+}

@@ -1,0 +1,272 @@
+#include "symbols/kinds/kernel.h"
+
+#include "src/base/file.h"
+#include "symbols/dso/dso_ops.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/kernel/kcore.h"
+#include "symbols/kinds/saved.h"
+
+struct kallsyms_job {
+	struct dso_job base;
+	bool wants_kernel;  /* and not its modules alone */
+	char *module_list;  /* the last one known, and then the job's own */
+	bool list_is_named; /* by an earlier DSO, and then by this one */
+	bool has_same_modules;
+	struct kernel_text text;
+	struct symtab table;
+	enum dso_error error;
+};
+
+static void read_kallsyms(struct job *base)
+{
+	struct kallsyms_job *const job = (struct kallsyms_job *)base;
+	AUTO_FREE char *before = file_read("/proc/modules");
+
+	job->has_same_modules = job->list_is_named && kallsyms_same_modules(before, job->module_list);
+	if (job->has_same_modules)
+		return;
+
+	AUTO_FCLOSE FILE *symbols = file_open("/proc/kallsyms");
+	AUTO_FREE char *earlier = job->module_list;
+
+	job->error = symbols ? kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->text : NULL)
+	                     : dso_error_of_errno(errno, DSO_ERROR_HIDDEN);
+	job->module_list = file_read("/proc/modules");
+	job->list_is_named = kallsyms_drop_moved(&job->table, earlier, before, job->module_list);
+}
+
+static void finish_kallsyms(struct job *base)
+{
+	struct kallsyms_job *const job = (struct kallsyms_job *)base;
+	struct dso *const dso = job->base.of.dso;
+	struct kernel *const kernel = dso_data(dso);
+
+	if (job->wants_kernel) {
+		kernel->text = job->text;
+		kernel->follows_modules = !job->error;
+	}
+	if (!job->has_same_modules) {
+		free(kernel->module_list);
+		kernel->module_list = job->module_list;
+		kernel->named_modules = job->list_is_named ? dso : NULL;
+		job->module_list = NULL;
+	} else if (kernel->named_modules && kallsyms_same_modules(job->module_list, kernel->module_list)) {
+		dso_set_canonical(dso, kernel->named_modules);
+	}
+	dso_set_symbols(dso, &job->table, job->error);
+	loader_finish(&job->base);
+}
+
+static void destroy_kallsyms(struct job *base)
+{
+	struct kallsyms_job *const job = (struct kallsyms_job *)base;
+
+	symtab_deinit(&job->table);
+	free(job->module_list);
+	free(job);
+}
+
+static void load_running(struct dso *dso)
+{
+	static const struct job_type kernel_type = { read_kallsyms, finish_kallsyms, destroy_kallsyms, JOB_ORDINARY };
+	static const struct job_type modules_type = { read_kallsyms, finish_kallsyms, destroy_kallsyms, JOB_URGENT };
+	const struct kernel *const kernel = dso_data(dso);
+	struct kallsyms_job *const job = emalloc(sizeof(*job));
+
+	*job = (struct kallsyms_job){ .base = dso_job_for(dso),
+		                      .wants_kernel = dso == kernel->dso,
+		                      .module_list = kernel->module_list ? estrdup(kernel->module_list) : NULL,
+		                      .list_is_named = kernel->named_modules };
+	loader_submit(&job->base, job->wants_kernel ? &kernel_type : &modules_type);
+}
+
+/* Nothing waits for the thread that reads a recording, so it does this itself. Each module is a DSO of its own. */
+static void load_recorded(struct dso *dso)
+{
+	struct kernel *const kernel = dso_data(dso);
+	const struct loader *const loader = dso_pool_loader(kernel->pool);
+	struct symtab all = { 0 };
+	const enum dso_error error =
+		recorded_kernel_read(kernel->recorded, &loader->search, &loader->origin, &all, &kernel->text);
+	size_t kept = 0;
+
+	vector_for_each(module, &kernel->recorded->modules) {
+		struct symtab table = { 0 };
+		const enum dso_error its_error = recorded_kernel_read_module(kernel->recorded, module, &all, &table);
+
+		address_space_fill(&kernel->ksymbols,
+		                   &(struct mapping){ .start = module->start,
+		                                      .end = module->end,
+		                                      .dso = saved_dso_create(kernel->pool, DSO_KERNEL, module->name,
+		                                                              &table, its_error, NULL) });
+	}
+	vector_for_each(symbol, &all.symbols)
+		if (!symtab_module(&all, symbol) || kernel->recorded->kallsyms)
+			all.symbols.items[kept++] = *symbol;
+	all.symbols.count = kept;
+	dso_set_symbols(dso, &all, error);
+}
+
+/* What a worker needs to read kernel code. */
+struct kernel_file {
+	uint64_t text_start;
+	bool is_running;          /* so /proc/kcore has its code */
+	struct build_id build_id; /* if it is not */
+	char transient_symbol[];  /* the function's name if it is a module's or BPF's, and so may have gone; else empty
+	                           */
+};
+
+static void open_vmlinux(struct dso_file *file)
+{
+	const struct kernel_file *const kernel = file->data;
+	const struct build_id id = kernel->is_running ? kernel_build_id() : kernel->build_id;
+
+	file->located.fd = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->shift);
+	file->located.stamp = locate_stamp(file->located.fd);
+	if (file->located.fd < 0 && *file->search.vmlinux && !file->no_lines)
+		file->no_lines =
+			easprintf("No lines: %s is not the kernel that ran, by its build id.", file->search.vmlinux);
+}
+
+static const char *read_code(const struct dso_file *file, Elf *elf, uint64_t address, uint8_t *bytes, size_t size)
+{
+	const struct kernel_file *const kernel = file->data;
+	const char *const symbol = kernel->transient_symbol;
+
+	if (!(kernel->is_running && kernel_read_code(address, bytes, size)) &&
+	    !(elf && !*symbol && elf_file_read_at(elf, address - file->shift, bytes, size)))
+		return file->missing;
+	return *symbol && !kernel_still_has(symbol, address) ? "It is no longer in the kernel." : NULL;
+}
+
+static void describe_code(const struct kernel *kernel, const struct dso *dso, const struct sym_location *function,
+                          struct dso_file *file)
+{
+	const struct recorded_kernel *const recorded = kernel->recorded;
+	const bool is_transient = function && sym_is_named(function) && (function->module || dso != kernel->dso);
+	const char *const symbol = is_transient ? symtab_name(dso_symtab(dso), function->symbol) : "";
+	struct kernel_file *const data = file->data = ecalloc(1, sizeof(*data) + strlen(symbol) + 1);
+
+	data->text_start = kernel->text.start;
+	data->is_running = !recorded || recorded->is_running;
+	data->build_id = recorded ? recorded->build_id : (struct build_id){ 0 };
+	memcpy(data->transient_symbol, symbol, strlen(symbol) + 1);
+	file->open = dso == kernel->dso ? open_vmlinux : NULL;
+	file->read_code = read_code;
+	file->no_lines = is_transient ? estrdup("No lines. ptop reads none for modules and BPF.") : NULL;
+	file->missing =
+		recorded ? "Kernel code needs the vmlinux of the kernel that was recorded (-k)."
+			 : "Kernel code needs /proc/kcore, which only root can read and some kernels lack, or this "
+			   "kernel's vmlinux (-k).";
+}
+
+static void describe_file(const struct dso *dso, const struct sym_location *function, struct dso_file *file)
+{
+	describe_code(dso_data(dso), dso, function, file);
+}
+
+static const struct dso_ops running_ops = { .load = load_running, .describe_file = describe_file };
+static const struct dso_ops recorded_ops = { .load = load_recorded, .describe_file = describe_file };
+
+/* The `data` of a BPF program or a trampoline. Its one symbol starts at offset 0. */
+struct ksymbol {
+	const struct kernel *kernel;
+	uint64_t address;
+};
+
+static void describe_ksymbol(const struct dso *dso, const struct sym_location *function, struct dso_file *file)
+{
+	describe_code(((const struct ksymbol *)dso_data(dso))->kernel, dso, function, file);
+}
+
+static uint64_t ksymbol_address_of(const struct dso *dso, uint64_t offset)
+{
+	return ((const struct ksymbol *)dso_data(dso))->address + offset;
+}
+
+static uint64_t ksymbol_offset_of(const struct dso *dso, uint64_t address)
+{
+	return address - ksymbol_address_of(dso, 0);
+}
+
+void kernel_add_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end, const char *name, bool is_bpf,
+                        uint64_t time_ns)
+{
+	static const struct dso_ops ops = { .describe_file = describe_ksymbol,
+		                            .address_of = ksymbol_address_of,
+		                            .offset_of = ksymbol_offset_of,
+		                            .destroy = free,
+		                            .ids_are_names = true };
+	struct ksymbol *const data = emalloc(sizeof(*data));
+	struct dso *const dso =
+		dso_create(kernel->pool,
+	                   &(struct dso_config){ .kind = DSO_KSYMBOL, .ops = &ops, .data = data, .path = "[kernel]" });
+
+	*data = (struct ksymbol){ kernel, start };
+	dso_add_symbol(dso,
+	               &(struct symbol_source){ .size = end - start, .name = name, .module = is_bpf ? "bpf" : NULL });
+	address_space_map(
+		&kernel->ksymbols,
+		&(struct mapping){ .start = start, .end = end, .bias = start, .since_ns = time_ns, .dso = dso });
+}
+
+void kernel_remove_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end)
+{
+	address_space_unmap(&kernel->ksymbols, start, end);
+}
+
+static struct dso *create(struct kernel *kernel, enum dso_kind kind)
+{
+	return dso_create(kernel->pool, &(struct dso_config){ .kind = kind,
+	                                                      .ops = kernel->recorded ? &recorded_ops : &running_ops,
+	                                                      .data = kernel,
+	                                                      .path = "[kernel]" });
+}
+
+void kernel_init(struct kernel *kernel, struct dso_pool *pool, struct recorded_kernel *recorded)
+{
+	*kernel = (struct kernel){ .pool = pool, .recorded = recorded };
+	kernel->dso = create(kernel, DSO_KERNEL);
+}
+
+void kernel_deinit(struct kernel *kernel)
+{
+	vector_deinit(&kernel->ksymbols);
+	free(kernel->module_list);
+}
+
+void kernel_prepare(struct kernel *kernel)
+{
+	if (dso_state(kernel->dso) == DSO_UNLOADED)
+		dso_load(kernel->dso, &(struct mapping_owner){ 0 }, 0);
+}
+
+struct dso_offset kernel_locate(struct kernel *kernel, uint64_t address, uint64_t first_ns, uint64_t last_ns)
+{
+	kernel_prepare(kernel);
+
+	const struct mapping *const ksymbol = address_space_find(&kernel->ksymbols, address);
+	if (ksymbol)
+		return (struct dso_offset){ ksymbol->since_ns > first_ns ? NULL : ksymbol->dso,
+			                    address - ksymbol->bias };
+	if (!kernel->follows_modules || (address >= kernel->text.start && address < kernel->text.end))
+		return (struct dso_offset){ kernel->dso, address };
+
+	/* No record tells when a module comes or goes, so such a sample is named by a read that ends after it. */
+	if (!kernel->modules ||
+	    (dso_state(kernel->modules) == DSO_LOADED && dso_requested_ns(kernel->modules) < last_ns)) {
+		kernel->modules = create(kernel, DSO_MODULES);
+		dso_load(kernel->modules, &(struct mapping_owner){ 0 }, 0);
+	}
+	return (struct dso_offset){ kernel->modules, address };
+}
+
+void kernel_mark(const struct kernel *kernel)
+{
+	dso_mark_whole(kernel->dso);
+	if (kernel->modules)
+		dso_mark_whole(kernel->modules);
+	if (kernel->named_modules)
+		dso_mark_whole(kernel->named_modules);
+	address_space_mark(&kernel->ksymbols);
+}

@@ -1,0 +1,35 @@
+#include "symbols/kinds/saved.h"
+
+#include "src/base/hash.h"
+#include "symbols/dso/dso_ops.h"
+
+static void open_file(struct dso_file *file)
+{
+	errno = 0;
+	if (locate_saved(file->path, &file->located, file->search.symfs))
+		file->located.stamp = locate_stamp(file->located.fd);
+	else
+		file->error = dso_error_of_errno(errno, DSO_ERROR_ELSEWHERE);
+}
+
+static void describe_file(const struct dso *dso, UNUSED const struct sym_location *function, struct dso_file *file)
+{
+	const bool has_code = dso_kind(dso) == DSO_FILE && dso_symtab(dso)->segments.count;
+
+	file->open = has_code ? open_file : NULL;
+	file->missing =
+		has_code ? MISSING_HERE : "A saved profile has no code, and does not place this function in a file.";
+}
+
+struct dso *saved_dso_create(struct dso_pool *pool, enum dso_kind kind, const char *path, struct symtab *table,
+                             enum dso_error error, struct located_file *file)
+{
+	static const struct dso_ops ops = { .describe_file = describe_file, .is_saved = true };
+	struct dso *const dso = dso_create(pool, &(struct dso_config){ .kind = kind, .ops = &ops, .path = path });
+
+	dso_set_id(dso, hash_word(dso_id(dso), dso_pool_count(pool)));
+	dso_set_symbols(dso, table, error);
+	if (file)
+		dso_set_file(dso, file);
+	return dso;
+}

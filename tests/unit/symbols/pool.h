@@ -1,0 +1,63 @@
+/* A pool of DSOs with workers of its own, and files that are loaded into it at once. */
+#pragma once
+
+#include <fcntl.h>
+
+#include "src/base/thread.h"
+#include "symbols/dso/dso_ops.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/unwind/unwind.h"
+
+struct test_pool {
+	int wakeup_fd;
+	struct workers *workers;
+	struct dso_pool *dsos;
+};
+
+static inline struct test_pool test_pool_create(void)
+{
+	struct test_pool pool;
+	struct error error;
+
+	if (!wakeup_open(&pool.wakeup_fd, &error) || !(pool.workers = workers_create(pool.wakeup_fd, &error)))
+		abort();
+	pool.dsos = dso_pool_create(pool.workers, &(struct search_paths){ .symfs = "" }, &(struct code_origin){ 0 });
+	return pool;
+}
+
+static inline void test_pool_destroy(struct test_pool pool)
+{
+	workers_destroy(pool.workers);
+	dso_pool_destroy(pool.dsos);
+	close(pool.wakeup_fd);
+}
+
+/* With its functions, its variables and its call frame information. Its name comes from `name`. */
+static inline struct dso *load_file(struct dso_pool *dsos, enum dso_kind kind, const char *path, const char *name)
+{
+	struct dso *const dso = dso_create(dsos, &(struct dso_config){ .kind = kind, .path = name });
+	struct located_file file = { .fd = open(path, O_RDONLY | O_CLOEXEC), .root_fd = -1 };
+	AUTO_ELF Elf *elf = elf_file_open(file.fd);
+	struct symtab table = { 0 };
+
+	dso_set_symbols(dso, &table, elf ? elf_read_functions(elf, NULL, &table) : DSO_ERROR_NOT_ELF);
+	file.stamp = locate_stamp(file.fd);
+	dso_set_file(dso, &file);
+	while (!dso_prepare(dso, SECTION_CFI) || !dso_prepare(dso, SECTION_VARIABLES))
+		workers_wait(dso_pool_loader(dsos)->workers);
+	return dso;
+}
+
+/* As unwind_copy, but it waits for the code that the unwinder wants to read. */
+static inline enum stack_end unwind_and_wait(struct workers *workers, struct walk *walk,
+                                             const struct registers *registers, const uint8_t *bytes, size_t size,
+                                             bool is_cut)
+{
+	const struct walk fresh = *walk;
+	enum stack_end end;
+
+	while ((end = unwind_copy(walk, registers, bytes, size, is_cut)) == STACK_DROPPED && workers_wait(workers))
+		*walk = fresh;
+	return end;
+}
