@@ -85,10 +85,10 @@ struct event *events_first_wait(const event_vector *events)
 	return NULL;
 }
 
-struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind detail)
+struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind kind)
 {
 	vector_for_each(event, events)
-		if (event->sample_attr == detail)
+		if (event->sample_attr == kind)
 			return event;
 	return NULL;
 }
@@ -193,7 +193,7 @@ bool event_is_on_core(const struct event *event)
 	return !event_is_software(event) && (!event->encodings->pmu || event->encodings->pmu->kind == PMU_CORE);
 }
 
-/* AMD's instruction-based sampling has PMUs of its own. */
+/* AMD's instruction-based sampling (IBS) has PMUs of its own. */
 static bool is_ibs(const struct encoding *encoding)
 {
 	return encoding->pmu && text_starts_with(encoding->pmu->name, "ibs_");

@@ -1,4 +1,7 @@
-/* An event: what to ask the kernel for, and what to call it. It is a plain value. */
+/*
+ * Describes an event: what to request from the kernel, and how to name it. A struct event owns no memory or descriptor,
+ * so it can be copied. events/parse/ creates events, events/probe/ checks them, and events/open/ opens them.
+ */
 #pragma once
 
 #include "events/cpu_vendor.h"
@@ -7,26 +10,27 @@
 
 enum {
 	MAX_ASKED_EVENTS = 48,
-	MAX_EVENTS = 64, /* ids: for those, their companions, and the ones that were removed last */
+	MAX_EVENTS = 64, /* the number of ids: for requested events, their companions, and recently removed events */
 	EVENT_NAME_SIZE = 128,
 	EVENT_FILTER_SIZE = 256,
 	EVENT_UNIT_SIZE = 16,
 	MAX_PRECISION = 3,
-	DEFAULT_FREQUENCY = 997
+	DEFAULT_FREQUENCY = 997,
+	MIN_CLOCK_PERIOD_NS = 10000 /* the kernel's timer never fires sooner, whatever period it is given */
 };
 
-#define FREQUENCY_MAX UINT64_MAX /* whatever the kernel allows */
+#define FREQUENCY_MAX UINT64_MAX /* requests the highest frequency that the kernel allows */
 
-/* Sets of events are masks of their ids. */
+/* A set of events is a bit mask of their ids. */
 #define EVENT_BIT(id) (UINT64_C(1) << (id))
 
-/* At most one is set. */
+/* A sampling rate. At most one member is set. */
 struct rate {
-	uint64_t frequency; /* samples a second */
-	uint64_t period;    /* occurrences a sample */
+	uint64_t frequency; /* samples per second */
+	uint64_t period;    /* occurrences per sample */
 };
 
-/* The modifiers u, k, h, G and H. Where none of the first three or of the last two is set, they all count. */
+/* The modifiers u, k, h, G and H. If none of u, k and h is set, all three levels count, and likewise for G and H. */
 enum privilege_level {
 	LEVEL_USER = 1 << 0,
 	LEVEL_KERNEL = 1 << 1,
@@ -36,42 +40,42 @@ enum privilege_level {
 };
 
 struct modifiers {
-	uint32_t levels;
-	uint32_t precision;
-	bool most_precise;
+	uint32_t levels;    /* a mask of enum privilege_level */
+	uint32_t precision; /* the number of p modifiers */
+	bool most_precise;  /* the modifier P */
 };
 
-/* The event as one PMU knows it. A hybrid CPU has one for each type of core. */
+/* The type and config of an event on one PMU. On a hybrid CPU, an event has an encoding for each core type. */
 struct encoding {
-	const struct pmu *pmu; /* NULL if the type alone says which */
+	const struct pmu *pmu; /* NULL if `type` alone identifies the PMU */
 	uint32_t type;
 	uint64_t config[PMU_CONFIGS];
 
-	/* Found by probing. */
+	/* These are set by probe_event. */
 	bool absent;
-	bool untyped;      /* the kernel takes no PMU type in a generic config, and goes by the CPU */
-	bool avoids_guest; /* the PMU cannot count while a guest runs, and wants to be told so */
+	bool untyped;      /* the kernel takes no PMU type in a generic config, and picks the PMU by CPU */
+	bool avoids_guest; /* the PMU cannot count while a guest runs, and requires exclude_guest */
 	uint32_t precision;
 };
 
-/* How call stacks are taken. */
+/* How call stacks are collected. */
 struct call_graph {
 	enum {
 		STACKS_NONE,
 		STACKS_FP,    /* the kernel follows frame pointers */
-		STACKS_COPIED /* it copies registers and stack memory, and ptop unwinds them */
+		STACKS_COPIED /* the kernel copies registers and stack memory, and ptop unwinds them */
 	} mode;
-	uint32_t bytes; /* that it copies */
+	uint32_t bytes; /* how much of the stack STACKS_COPIED copies */
 };
 
-/* What a sample says beside where it was taken. */
+/* The attribute that an event's samples carry in addition to their instruction address. */
 enum sample_attr_kind {
 	SAMPLE_ATTR_NONE,
-	SAMPLE_ATTR_DATA,  /* the address that was read or written */
-	SAMPLE_ATTR_BRANCH /* it is one branch of another event's sample, and says where that went */
+	SAMPLE_ATTR_DATA,  /* the data address that was read or written */
+	SAMPLE_ATTR_BRANCH /* a branch target: the sample is one branch record of another event's sample */
 };
 
-/* Why an event is open. */
+/* Why an event is open: the user asked for it, a metric needs it, or ptop added it to complement another event. */
 enum event_role {
 	ROLE_ASKED,
 	ROLE_FOR_METRIC,
@@ -79,36 +83,37 @@ enum event_role {
 };
 
 struct event {
-	char name[EVENT_NAME_SIZE];          /* with its modifiers, without its rate */
-	bool is_renamed;                     /* by name= */
-	bool continues_pattern;              /* the wildcard that matched the event before it matched this one too */
-	const struct generic_event *generic; /* NULL if it is none */
-	const struct pmu *only_on;           /* the type of core that the name keeps it to, or NULL */
+	char name[EVENT_NAME_SIZE];          /* includes the modifiers, but not the rate */
+	bool is_renamed;                     /* the name was given with name= */
+	bool continues_pattern;              /* the same wildcard matched this event and the previous one in the list */
+	const struct generic_event *generic; /* NULL if this is not a generic event */
+	const struct pmu *only_on;           /* the core type that the name restricts the event to, or NULL */
 	struct encoding encodings[MAX_CORE_TYPES];
 	size_t encoding_count;
 	struct modifiers modifiers;
 	struct rate rate;
-	char tracepoint[EVENT_NAME_SIZE]; /* as system/name; empty for any other event */
+	char tracepoint[EVENT_NAME_SIZE]; /* system/name; empty if the event is not a tracepoint */
 	char filter[EVENT_FILTER_SIZE];
-	double scale;               /* what one count is in `unit`; 0 for 1 */
-	char unit[EVENT_UNIT_SIZE]; /* empty for occurrences */
-	uint32_t braces;            /* events that were written in the same pair have the same; 0 for none */
+	double scale;               /* the value of one count in `unit`; 0 means 1 */
+	char unit[EVENT_UNIT_SIZE]; /* empty for plain occurrences */
+	uint32_t braces;            /* equal for events written in the same {} group; 0 outside braces */
 
-	/* Set once it is planned. */
-	uint32_t id; /* below MAX_EVENTS, and the same for as long as it is open */
+	/* The remaining members are set when the event is added to the evlist and probed, or read from a file. */
+	uint32_t id; /* below MAX_EVENTS, and constant while the event is open */
 	enum event_role role;
-	uint32_t group; /* events with the same one get their counters together; up to MAX_EVENTS, 0 for none */
+	/* The events of one group are scheduled on the PMU together. Groups run from 1 to MAX_EVENTS, and 0 is none. */
+	uint32_t group;
 	struct rate asked_rate;
-	enum cpu_vendor vendor; /* of the CPU that counts it */
-	double busy_rate;       /* how often a second it happens in a thread that spins, if its period is tuned */
-	bool counts_only;       /* it cannot be sampled */
-	bool samples_idle;      /* a clock samples the idle task too, for the interrupts that it serves */
+	enum cpu_vendor vendor; /* the vendor of the CPU that counts the event */
+	double busy_rate;       /* occurrences per second in a spinning thread; only for a tuned period */
+	bool counts_only;       /* the event can be counted but not sampled */
+	bool samples_idle;      /* a clock event also samples the idle task, to see its interrupts */
 	struct call_graph stacks;
 	enum sample_attr_kind sample_attr;
-	uint64_t branch_filter; /* a branch_sample_type if its samples have branches... */
-	uint16_t branch_event;  /* ...and the id of the event that they count for */
-	bool has_no_samples;    /* another program has saved its totals alone */
-	bool is_amount;         /* its totals are of no stretch of time, as those of a heap are not */
+	uint64_t branch_filter; /* the branch_sample_type, or 0 if the samples have no branch stack */
+	uint16_t branch_event;  /* the id of the event that those branch records count for */
+	bool has_no_samples;    /* another program's profile, which has totals but no sample counts */
+	bool is_amount;         /* the totals cover no time interval, like the sizes in a heap profile */
 };
 
 typedef VECTOR(struct event) event_vector;
@@ -117,54 +122,57 @@ typedef VECTOR(struct event) event_vector;
 	for (__typeof__((event)->encodings + 0) encoding = (event)->encodings;                                         \
 	     encoding < (event)->encodings + (event)->encoding_count; encoding++)
 
-/* The event that counts the branches in the samples of others. It has no counter. */
+/* Returns the pseudo-event that counts the branch records in other events' samples. It opens no counter. */
 struct event event_of_branches(void);
 
-/* Whether the kernel can give the data addresses of its samples. */
+/* Returns whether the kernel can report data addresses in the event's samples. */
 bool event_may_have_addresses(const struct event *event);
 
-/* Fails for a duplicate, and past MAX_ASKED_EVENTS. */
+/* Appends a copy of the event. Fails for a duplicate, and beyond MAX_ASKED_EVENTS. */
 MUST_CHECK bool events_add(event_vector *events, const struct event *event, struct error *error);
 
-/* These give NULL if there is none. The name may be in any letter case. */
+/* These return the matching event, or NULL. A name may be in any letter case. */
 struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
 struct event *events_find_wait(const event_vector *events, enum wait_event wait);
 struct event *events_first_wait(const event_vector *events);
-struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind detail);
+struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind kind);
 
-/* One that counts what `wanted` does, whatever its name and rate. One of the same precision is preferred. */
+/*
+ * Returns an event that counts the same as `wanted`, whatever its name and rate, or NULL. An event with the same
+ * precision is preferred.
+ */
 struct event *events_find_like(const event_vector *events, const struct event *wanted);
 
-/* The first that can be sampled or, if none can, the first. */
+/* Returns the first event that can be sampled or, if none can, the first event. */
 const struct event *events_first_sampled(const event_vector *events);
 
 uint64_t events_mask(const event_vector *events);
 
-/* As they are written, in at most eight letters. */
+/* Appends the modifiers in the syntax of -e, which takes at most eight letters. */
 void modifiers_append(const struct modifiers *modifiers, char *to, size_t size);
 
-/* For a narrow column. */
+/* Returns a short name for a column heading. */
 const char *event_title(const struct event *event);
 
-/* A count in the event's unit. */
+/* Converts a count to the event's unit. */
 static inline double event_amount(const struct event *event, uint64_t count)
 {
 	return (double)count * (event->scale > 0 ? event->scale : 1);
 }
 
-/* Whether it counts nanoseconds on a CPU. */
+/* Returns whether the event is cpu-clock or task-clock, which count nanoseconds on a CPU. */
 bool event_is_clock(const struct event *event);
 
 bool event_counts_switches(const struct event *event);
 
-/* Whether it counts nanoseconds off a CPU. All such events share the counters of the first. */
+/* Returns whether the event counts nanoseconds off the CPU. All wait events share the counters of the first one. */
 static inline bool event_is_wait(const struct event *event)
 {
 	return event->generic && event->generic->wait;
 }
 
-/* Whether its shares have no error, or none that can be told. */
+/* Returns whether the event's shares have no sampling error, or none that can be estimated. */
 static inline bool event_is_exact(const struct event *event)
 {
 	return event_is_wait(event) || event->has_no_samples;
@@ -175,28 +183,35 @@ static inline bool events_have_wait(const event_vector *events)
 	return events_first_wait(events);
 }
 
-/* Whether the kernel counts it by itself, so that it never waits for a counter. Tracepoints are such events. */
+/* Returns whether the event is a software event or a tracepoint, which needs no hardware counter. */
 bool event_is_software(const struct event *event);
 
-/* Whether BPF can keep it to some tasks. On a tracepoint or a probe, the verdict would hold for its other users too. */
+/*
+ * Returns whether a BPF program can restrict the event to some tasks. It cannot for a tracepoint, kprobe or uprobe,
+ * where the program's verdict would also apply to every other user of the tracepoint or probe.
+ */
 bool event_can_be_filtered(const struct event *event);
-/* Whether it takes one of the counters of a core. */
+
+/* Returns whether the event uses a hardware counter of a CPU core. */
 bool event_is_on_core(const struct event *event);
 
-/* Whether it was asked for at a frequency, and ptop chooses a period for that (events/open/period_tuning.h). */
+/* Returns whether the event was requested with a frequency and ptop chooses its period (events/period_tuning.h). */
 bool event_is_tuned(const struct event *event);
 
-/* Whether its samples have the address of the event, and the stack of an interrupt that comes a little later. */
+/* Returns whether samples have the exact address of the event, while their stack is from a slightly later interrupt. */
 bool encoding_is_precise(const struct encoding *encoding);
 
-/* Whether it is counted for a whole package or a device, and not for a CPU or a task. */
+/* Returns whether the event is counted for a whole package or device, and not for a CPU or task. */
 bool event_is_uncore(const struct event *event);
 
-/* Whether it happens only in the kernel, so that sampling user code alone never sees it. */
+/* Returns whether the event occurs only in the kernel, so that sampling only user code never sees it. */
 bool event_needs_kernel(const struct event *event);
 
-/* What to open on a CPU with this type of core, which is NULL where there is only one. NULL for nothing. */
+/*
+ * Returns the encoding to open on a CPU of the core type `core`, or NULL if the event is not opened there. `core` is
+ * NULL unless the CPU is hybrid.
+ */
 const struct encoding *event_encoding_on(const struct event *event, const struct pmu *core);
 
-/* The core types that count it, as a mask of their places; 0 where that is all of them. */
+/* Returns the core types that count the event, as a mask by core_index, or 0 if all core types count it. */
 uint32_t event_partial_cores(const struct event *event);

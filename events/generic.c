@@ -12,16 +12,16 @@
 	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
 	PERF_COUNT_HW_CACHE_RESULT_##result << 16, 0, WAIT_EVENT_NONE
 
-#define CACHE_OPERATION(name, cache, place, operation, one, many, words) \
-	{ name "-" many, NULL, NULL, CACHE_CONFIG(cache, operation, ACCESS), words " that go to " place }, \
-	{ name "-" one "-misses", NULL, NULL, CACHE_CONFIG(cache, operation, MISS), words " that miss " place }
+#define CACHE_OPERATION(name, cache, level, operation, one, many, words) \
+	{ name "-" many, NULL, NULL, CACHE_CONFIG(cache, operation, ACCESS), words " that go to " level }, \
+	{ name "-" one "-misses", NULL, NULL, CACHE_CONFIG(cache, operation, MISS), words " that miss " level }
 
-#define CACHE(name, cache, place) \
-	CACHE_OPERATION(name, cache, place, READ, "load", "loads", "Reads"), \
-	CACHE_OPERATION(name, cache, place, WRITE, "store", "stores", "Writes"), \
-	CACHE_OPERATION(name, cache, place, PREFETCH, "prefetch", "prefetches", "Prefetches")
+#define CACHE(name, cache, level) \
+	CACHE_OPERATION(name, cache, level, READ, "load", "loads", "Reads"), \
+	CACHE_OPERATION(name, cache, level, WRITE, "store", "stores", "Writes"), \
+	CACHE_OPERATION(name, cache, level, PREFETCH, "prefetch", "prefetches", "Prefetches")
 
-/* The usual periods are prime, so that they do not fall in step with a loop. */
+/* The usual periods are prime, so that sampling does not synchronize with a loop. */
 const struct generic_event generic_events[] = {
 	{ "cycles", "cpu-cycles", "Cycles", HARDWARE(CPU_CYCLES), "Clock cycles of a core that is not idle" },
 	{ "instructions", NULL, "Instr", HARDWARE(INSTRUCTIONS), "Instructions that were completed" },

@@ -1,9 +1,9 @@
-/* The events that the kernel itself has names for, whatever the CPU: hardware, cache and software ones. */
+/* The table of generic events: the hardware, cache and software events that the kernel names on every CPU. */
 #pragma once
 
 #include "src/base/util.h"
 
-/* Two events are no counts of the kernel's, but the times between its switch records. */
+/* off-cpu and cpu-wait are not kernel counts. ptop computes them from the times between context-switch records. */
 enum wait_event {
 	WAIT_EVENT_NONE,
 	WAIT_EVENT_BLOCKED,
@@ -12,20 +12,25 @@ enum wait_event {
 
 struct generic_event {
 	const char *name, *alias;
-	const char *title; /* for a narrow column; NULL if the name has to do */
+	const char *title; /* a short column heading; NULL to use the name */
 	uint32_t type;
 	uint64_t config;
-	uint64_t usual_period; /* for occurrences that come in bursts, which frequency mode weighs badly; else 0 */
+	/*
+	 * The default period of an event that comes in bursts, which frequency mode weights badly. It is 0 for others.
+	 */
+	uint64_t usual_period;
 	enum wait_event wait;
 	const char *description;
 };
 
-/* A NULL name ends them. */
+/* The table ends with a NULL name. */
 extern const struct generic_event generic_events[];
 
-/* By its name or alias in any letter case; NULL if there is none. `spelling` may be NULL, and gets the one that
- * matched. */
+/*
+ * Finds an event by name or alias in any letter case, or returns NULL. Unless `spelling` is NULL, it is set to the name
+ * or alias that matched.
+ */
 const struct generic_event *generic_find(const char *name, const char **spelling);
 
-/* By what the kernel is asked for; NULL if there is none. */
+/* Finds an event by its perf_event_attr type and config, or returns NULL. */
 const struct generic_event *generic_decode(uint32_t type, uint64_t config);

@@ -89,10 +89,10 @@ void pmus_deinit(struct pmus *pmus)
 
 const struct pmu *pmus_find(const struct pmus *pmus, const char *name)
 {
-	AUTO_FREE char *in_full = easprintf("uncore_%s", name);
+	AUTO_FREE char *full_name = easprintf("uncore_%s", name);
 	const struct pmu *const pmu = find_exactly(pmus, name);
 
-	return pmu ? pmu : find_exactly(pmus, in_full);
+	return pmu ? pmu : find_exactly(pmus, full_name);
 }
 
 const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type)
@@ -108,7 +108,7 @@ bool pmu_box_cpus(const struct pmu_box *box, id_vector *cpus)
 	AUTO_FREE char *list = file_read("%s/%s", box->path, has_file(box->path, "cpus") ? "cpus" : "cpumask");
 	struct error ignored;
 
-	/* The list is empty while all its CPUs are offline. */
+	/* The list is empty while all the PMU's CPUs are offline. */
 	cpus->count = 0;
 	if (list && !cpus_parse(list, cpus, &ignored))
 		cpus->count = 0;
@@ -144,7 +144,7 @@ char *pmu_read_alias(const struct pmu *pmu, const char *alias, const char *suffi
 	return text ? estrdup(text_trim(text)) : NULL;
 }
 
-/* A format is written as in "config:0-7,32-35". False if it is no such text, or has a word that ptop does not set. */
+/* Reads a format file, such as "config:0-7,32-35". Returns false if it is malformed or names a word beyond config2. */
 static bool read_format(const struct pmu *pmu, const char *format, size_t *word, uint64_t *mask)
 {
 	AUTO_FREE char *text = file_read("%s/format/%s", pmu->boxes.items->path, format);

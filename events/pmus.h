@@ -1,6 +1,6 @@
 /*
- * The PMUs that sysfs describes. The list never changes once it is loaded, so any thread may read it. Their formats,
- * aliases and CPUs are read when they are asked for. Names are matched in any letter case.
+ * The PMUs that sysfs describes. The list never changes once it is loaded, so any thread may read it. A PMU's formats,
+ * aliases and CPUs are read on demand. Names are matched in any letter case.
  */
 #pragma once
 
@@ -14,10 +14,11 @@ enum {
 
 enum pmu_kind {
 	PMU_CORE,
-	PMU_UNCORE, /* it has a cpumask: one CPU stands for each package or device */
+	PMU_UNCORE, /* has a cpumask, in which one CPU represents each package or device */
 	PMU_OTHER
 };
 
+/* One instance of a PMU, with its directory in sysfs. */
 struct pmu_box {
 	char *path;
 	uint32_t type;
@@ -26,9 +27,10 @@ struct pmu_box {
 struct pmu {
 	char *name;
 	enum pmu_kind kind;
-	VECTOR(struct pmu_box) boxes;    /* one; uncore_imc, though, stands for uncore_imc_0, uncore_imc_1 and so on */
-	bool is_numbered;                /* it is one of those */
-	uint32_t core_index, core_types; /* of a core: it is the first, second ... of so many */
+	/* Most PMUs have one box. A family such as uncore_imc has one for uncore_imc_0, uncore_imc_1 and so on. */
+	VECTOR(struct pmu_box) boxes;
+	bool is_numbered;                /* the PMU is one member of such a family */
+	uint32_t core_index, core_types; /* a core PMU's index in pmus.cores, and the number of core PMUs */
 };
 
 struct pmus {
@@ -37,24 +39,27 @@ struct pmus {
 	size_t core_count;
 };
 
-/* `sysfs` is where that is mounted. Without it there are none. */
+/* `sysfs` is the mount point of sysfs. If nothing is mounted there, the list is empty. */
 void pmus_load(struct pmus *pmus, const char *sysfs);
 void pmus_deinit(struct pmus *pmus);
 
-/* These give NULL if there is none. A name may lack its "uncore_". */
+/* These return the PMU, or NULL. A name may omit the prefix "uncore_". */
 const struct pmu *pmus_find(const struct pmus *pmus, const char *name);
 const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type);
 
-/* The CPUs to open its events on, as of now. False if it names none, so that any will do. */
+/*
+ * Sets `cpus` to the CPUs on which the box's events can be opened now. Returns false if sysfs names none, in which case
+ * any CPU will do.
+ */
 bool pmu_box_cpus(const struct pmu_box *box, id_vector *cpus);
 
-/* These append names. */
+/* These append the names of the PMU's formats, or of its event aliases. */
 void pmu_list_formats(const struct pmu *pmu, string_vector *names);
 void pmu_list_aliases(const struct pmu *pmu, string_vector *names);
 
-/* The text of an alias's file, or of that with a suffix such as ".unit", to free; NULL if there is none. */
+/* Returns the text of the file events/ALIAS, with a suffix such as ".unit" or "", or NULL. The caller frees it. */
 char *pmu_read_alias(const struct pmu *pmu, const char *alias, const char *suffix);
 
-/* Puts the value into the bits that the format stands for. It is spelled as pmu_list_formats spells it. */
+/* Stores `value` in the config bits that `format` selects. `format` must be spelled as pmu_list_formats spells it. */
 MUST_CHECK bool pmu_set_format(const struct pmu *pmu, const char *format, uint64_t value, uint64_t config[PMU_CONFIGS],
                                struct error *error);

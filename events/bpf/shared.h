@@ -1,9 +1,12 @@
-/* What the BPF programs and ptop pass to each other. Both compilers read this, so it has fixed-width integers alone. */
+/*
+ * The types that the BPF programs and ptop exchange. Both compilers read this header, so it uses only fixed-width
+ * integers.
+ */
 #pragma once
 
 #include <stdint.h>
 
-/* The target's threads are marked in an array that has a byte for every id that Linux can give. */
+/* The target's threads are marked in an array with one byte for every possible tid. */
 enum {
 	MARKS_PER_PAGE = 4096,
 	MARK_PAGES = 1024
@@ -12,14 +15,14 @@ enum {
 enum target_kind {
 	TARGET_ALL,    /* nothing is filtered */
 	TARGET_MARKED, /* the threads that ptop has marked */
-	TARGET_USER    /* those of an effective user */
+	TARGET_USER    /* the threads of one effective user */
 };
 
 struct target_settings {
 	uint32_t kind; /* enum target_kind */
 	uint32_t user;
-	uint32_t inherit;       /* what a target starts is a target too */
-	uint32_t pid_namespace; /* the inode number of ptop's; 0 for the first */
+	uint32_t inherit;       /* threads and processes that a target starts are targets too */
+	uint32_t pid_namespace; /* the inode number of ptop's pid namespace; 0 for the initial one */
 };
 
 enum switch_kind {
@@ -29,7 +32,7 @@ enum switch_kind {
 	SWITCH_RESUMES
 };
 
-/* The raw data of a sample of the output event. Ids are those of ptop's pid namespace. */
+/* The raw data of a sample of the BPF output event. The ids are those of ptop's pid namespace. */
 struct switch_record {
 	int32_t pid, tid;
 	uint32_t kind; /* enum switch_kind */

@@ -74,7 +74,7 @@ struct {
 	__uint(value_size, sizeof(uint32_t));
 } outputs SEC(".maps");
 
-/* 0 for the idle task, and for one outside ptop's pid namespace. */
+/* Returns the task's id in ptop's pid namespace, or 0 for the idle task and for tasks outside that namespace. */
 static __noinline int32_t id_of(struct task_struct *task)
 {
 	if (!settings.pid_namespace)
@@ -142,7 +142,7 @@ int filter_sample(__attribute__((unused)) void *context)
 	return is_target(task, id_of(task));
 }
 
-/* Every new thread sets or clears its mark, so one that is left from an earlier thread with its id does no harm. */
+/* Every new thread has its mark set or cleared, so a stale mark from an earlier thread with the same id is harmless. */
 SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {

@@ -23,7 +23,8 @@ struct target_bpf {
 	struct bpf_object *object;
 	struct bpf_link *forks, *switches, *wakeups;
 	bool filters;
-	uint8_t *marks; /* the page that was written last, as mapping them all would count as 4 MiB of ours; or NULL */
+	/* The page of marks that was written last, or NULL. Mapping all pages would add 4 MiB to ptop's memory. */
+	uint8_t *marks;
 	size_t marks_offset;
 };
 
@@ -32,7 +33,7 @@ static struct bpf_program *program_of(const struct target_bpf *bpf, const char *
 	return bpf_object__find_program_by_name(bpf->object, name);
 }
 
-/* These return 0 or the errno. */
+/* This function and load return 0 or the errno. */
 static int attach(const struct target_bpf *bpf, const char *name, struct bpf_link **link)
 {
 	if (!*link)

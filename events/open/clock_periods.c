@@ -4,11 +4,11 @@
 
 #include "src/base/hash.h"
 
-#define LONE_LEAST_OFFSET 0.01
-#define LONE_MOST_OFFSET 0.03
+#define SINGLE_TIMER_MIN_OFFSET 0.01
+#define SINGLE_TIMER_MAX_OFFSET 0.03
 #define RATE_SPREAD 0.3
 
-/* From 0 to 1. */
+/* Returns a pseudo-random number from 0 to 1. */
 static double draw(uint64_t seed, uint64_t number)
 {
 	return (double)(hash_word(seed, number) >> 11) * 0x1p-53;
@@ -24,12 +24,13 @@ void clock_periods_draw(uint64_t mean_ns, size_t count, uint64_t seed, uint64_t 
 	double rates[MAX_CLOCKS], sum = 0;
 
 	if (count == 1) {
-		const double offset = LONE_LEAST_OFFSET + (LONE_MOST_OFFSET - LONE_LEAST_OFFSET) * draw(seed, 0);
+		const double offset =
+			SINGLE_TIMER_MIN_OFFSET + (SINGLE_TIMER_MAX_OFFSET - SINGLE_TIMER_MIN_OFFSET) * draw(seed, 0);
 
 		periods_ns[0] = period_of((double)mean_ns * (draw(seed, 1) < 0.5 ? 1 - offset : 1 + offset));
 		return;
 	}
-	/* Each has its own part of the range, so that they drift apart from the start. */
+	/* Each timer draws from its own part of the range, so that the timers drift apart from the start. */
 	for (size_t i = 0; i < count; i++)
 		sum += rates[i] = 1 - RATE_SPREAD + 2 * RATE_SPREAD * ((double)i + draw(seed, i)) / (double)count;
 	for (size_t i = 0; i < count; i++)

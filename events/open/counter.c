@@ -5,7 +5,7 @@
 
 #include "src/base/clock.h"
 
-/* Software events pay no heed to G and H. */
+/* Returns the cpu_modes whose samples ptop must discard, because software events ignore the modifiers G and H. */
 static uint8_t unwanted_modes(const struct perf_event_attr *attr)
 {
 	const uint8_t guest = BIT(MODE_GUEST_KERNEL) | BIT(MODE_GUEST_USER);
@@ -20,6 +20,7 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	struct perf_event_attr *const attr = &request->attr;
 	const bool in_cgroup = request->cgroup_fd >= 0;
 
+	counter->is_leader = request->leader_fd < 0;
 	counter->fd = perf_open(attr, in_cgroup ? request->cgroup_fd : request->tid, counter->cpu, request->leader_fd,
 	                        in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	if (counter->fd < 0)
@@ -36,7 +37,7 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	layout.is_wait = request->is_wait;
 	layout.is_bpf_output = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
 	layout.only_ends_waits = request->only_ends_waits;
-	layout.peeks = request->peeks;
+	layout.copies_top_only = request->copies_top_only;
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))
 		return errno;
 	if (request->bpf && target_bpf_filter(request->bpf, counter->fd))
@@ -49,7 +50,7 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	return ioctl(counter->fd, PERF_EVENT_IOC_SET_OUTPUT, request->ring->fd) ? errno : 0;
 }
 
-/* As the kernel writes it; `lost` comes only with FEATURE_LOST_COUNT. */
+/* What read() returns for a counter. `lost` is present only with FEATURE_LOST_COUNT. */
 struct totals {
 	struct reading reading;
 	uint64_t lost;
@@ -74,6 +75,15 @@ struct reading counter_read(struct counter *counter)
 		                 minus_or_zero(counter->last.running_ns, last.running_ns) };
 }
 
+double counter_take_rate(struct counter *counter, uint64_t min_running_ns)
+{
+	const uint64_t count = counter->last.count - counter->tuned.count;
+	const uint64_t running_ns = counter->last.running_ns - counter->tuned.running_ns;
+
+	counter->tuned = counter->last;
+	return (double)count / seconds_of(MAX(running_ns, min_running_ns));
+}
+
 uint64_t counter_take_lost(struct counter *counter)
 {
 	struct totals totals;
@@ -92,7 +102,7 @@ void counter_enable(struct counter *counter, bool enable)
 	counter->first_ticks = enable ? 0 : counter->first_ticks;
 }
 
-/* AMD's instruction-based sampling takes only multiples of 16. */
+/* The period is retried rounded down, because AMD's instruction-based sampling takes only multiples of 16. */
 void counter_set_period(struct counter *counter, uint64_t period)
 {
 	const uint64_t rounded = period / 16 * 16;
@@ -104,13 +114,13 @@ void counter_set_period(struct counter *counter, uint64_t period)
 bool counter_is_dead(const struct counter *counter)
 {
 	enum {
-		LOOKS = 4 /* more than one, for a clock that is coarser than a system call is long */
+		READS = 4 /* several, as the kernel's clock may not advance within one system call */
 	};
 	struct totals first, later;
 
 	if (!read_totals(counter, &first))
 		return true;
-	for (size_t look = 0; look < LOOKS; look++)
+	for (size_t i = 0; i < READS; i++)
 		if (read_totals(counter, &later) && later.reading.enabled_ns != first.reading.enabled_ns)
 			return false;
 	return true;

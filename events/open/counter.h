@@ -1,34 +1,35 @@
-/* One descriptor of the kernel's for an event, a CPU and a task. */
+/* A counter is one perf_event_open descriptor: one event on one CPU, for one task or for all. */
 #pragma once
 
 #include "events/bpf/target_bpf.h"
-#include "events/open/multiplex.h"
+#include "events/event.h"
+#include "events/reading.h"
 #include "events/ring/cpu_rings.h"
 
-/* In place of an event's id: the dummy event that reports tasks and mappings. */
+/* The pseudo event id of the tracking event, the dummy event that reports tasks and mappings. */
 enum {
-	TRACKER = MAX_EVENTS
+	TRACKING_EVENT = MAX_EVENTS
 };
 
 enum counter_role {
-	COUNTER_MAIN,        /* its reading is the event's */
-	COUNTER_EXTRA_CLOCK, /* it takes a part of a clock's samples (events/open/clock_periods.h) */
-	COUNTER_FIRST_TICKS, /* it stands in for those until they first fire, and then stops for good */
-	COUNTER_SWITCHES     /* it only reports switches or wake-ups */
+	COUNTER_MAIN,        /* its reading is the event's count */
+	COUNTER_EXTRA_CLOCK, /* takes a share of a clock event's samples (events/open/clock_periods.h) */
+	COUNTER_FIRST_TICKS, /* samples until the other timers first fire, and then stops permanently */
+	COUNTER_SWITCHES     /* only reports context switches or wake-ups */
 };
 
 struct counter {
 	int fd;
 	uint16_t event, cpu;
 	enum counter_role role;
-	bool leads;          /* it is enabled by itself, and not with its group */
-	bool is_multiplexed; /* it, or one of its group, needs a hardware counter */
-	uint8_t first_ticks; /* that it has yet to be started for */
+	bool is_leader;      /* leads a group or is in none, so it is enabled directly */
+	bool is_multiplexed; /* the counter or another in its group needs a hardware counter */
+	uint8_t first_ticks; /* how many samples COUNTER_FIRST_TICKS is to take; 0 once started */
 	bool is_clock, is_bpf_output;
-	uint64_t period;      /* UINT64_MAX at a frequency */
-	struct reading last;  /* totals */
-	struct reading tuned; /* totals when its period was last considered */
-	uint64_t lost;        /* in all, as far as they have been taken */
+	uint64_t period;      /* UINT64_MAX in frequency mode */
+	struct reading last;  /* the totals at the last counter_read */
+	struct reading tuned; /* the totals at the last counter_take_rate */
+	uint64_t lost;        /* the sum of what counter_take_lost has returned */
 };
 
 struct counter_request {
@@ -36,27 +37,35 @@ struct counter_request {
 	int32_t tid;              /* -1 for a whole CPU */
 	int cgroup_fd, leader_fd; /* -1 for none */
 	const char *filter;       /* NULL or empty for none */
-	struct cpu_ring *ring;    /* that it writes to; NULL if it only counts */
+	struct cpu_ring *ring;    /* the ring to write to; NULL if the counter only counts */
 	uint32_t origin;
-	uint64_t weight;                      /* of each sample, if that is not its period; else 0 */
-	uint16_t branch_event;                /* as in struct record_layout */
-	bool is_wait, only_ends_waits, peeks; /* likewise */
-	const struct target_bpf *bpf;         /* that filters its samples, or NULL */
+	uint64_t weight;              /* the weight of each sample; 0 to use the period */
+	const struct target_bpf *bpf; /* filters the samples; may be NULL */
+
+	/* These are copied to the struct record_layout. */
+	uint16_t branch_event;
+	bool is_wait, only_ends_waits, copies_top_only;
 };
 
-/* Opens a counter that has its event and CPU. Returns 0 or the errno. */
+/* Opens a counter whose event, CPU and role are set, and connects it to its ring. Returns 0 or the errno. */
 MUST_CHECK int counter_open(struct counter *counter, struct counter_request *request);
 
-/* What it saw since it was last read. */
+/* Returns the increase in count and times since the last call. */
 struct reading counter_read(struct counter *counter);
 
-/* How many of its records the kernel has had no room for since the last call. It needs FEATURE_LOST_COUNT. */
+/*
+ * Returns the occurrences per second of running time, from the last call to the last counter_read. The running time is
+ * taken to be at least `min_running_ns`, which must not be 0.
+ */
+double counter_take_rate(struct counter *counter, uint64_t min_running_ns);
+
+/* Returns how many records were lost to a full ring since the last call. It needs FEATURE_LOST_COUNT. */
 uint64_t counter_take_lost(struct counter *counter);
 
 void counter_enable(struct counter *counter, bool enable);
 
-/* Discards what it has counted towards its next sample. Counters that threads have inherited keep their periods. */
+/* Sets the period, which discards the count towards the next sample. Inherited counters keep their old period. */
 void counter_set_period(struct counter *counter, uint64_t period);
 
-/* Whether its time stands still although it is enabled, as it does for good once its CPU has been offline. */
+/* Returns whether an enabled counter's time has stopped, as it does permanently once its CPU has been offline. */
 bool counter_is_dead(const struct counter *counter);

@@ -1,69 +1,175 @@
-/* Runs the open counters: starts, stops and reads them. */
 #include "events/open/counters.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/ioctl.h>
+#include <sys/resource.h>
 
-#include "events/open/attachments.h"
+#include "events/open/clock_periods.h"
 #include "src/base/clock.h"
 
-void counters_enable(struct counters *counters, bool enable)
+struct counters {
+	struct attachment_config config;
+	const struct cpu_rings *rings;
+	VECTOR(struct attachment) attachments;
+	size_t descriptors, descriptors_of_earlier;
+	uint64_t first_periods[MAX_EVENTS]; /* the tuned periods at opening, which inherited counters may still have */
+	uint64_t tuned_ns;
+};
+
+/* Keeps a newly opened attachment, or closes it if `code` is an errno or it has no counters. Returns `code`. */
+static int keep_attachment(struct counters *counters, struct attachment *attachment, int code)
 {
-	counters->enabled = enable;
-	vector_for_each(attachment, &counters->attachments) {
-		/* The first start of a command's counters is its exec. */
-		if (attachment->mode == ATTACH_FROM_EXEC) {
-			attachment->mode = ATTACH_SAMPLE;
-			if (enable)
-				continue;
-		}
-		vector_for_each(counter, &attachment->counters) {
-			if (enable && counter->is_bpf_output)
-				target_bpf_set_output(counters->bpf, counter->cpu, counter->fd);
-			if (counter->leads && counter->event != TRACKER)
-				counter_enable(counter, enable);
+	if (code || !attachment->counters.count) {
+		attachment_deinit(attachment);
+		return code;
+	}
+	counters->descriptors += attachment->counters.count;
+	vector_push(&counters->attachments, *attachment);
+	return 0;
+}
+
+/* Core types are looked up each time, because some PMUs list only their online CPUs. */
+static void add_cpu_slots(struct counters *counters, const struct counters_config *config)
+{
+	id_vector cpus = { 0 };
+
+	vector_for_each(cpu, config->online_cpus)
+		vector_push(&counters->config.cpu_slots,
+		            (struct cpu_slot){ .ring = cpu_rings_find(config->rings, *cpu),
+		                               .sampled = id_vector_has(config->sampled_cpus, *cpu) });
+	for (size_t i = 0; config->pmus->core_count > 1 && i < config->pmus->core_count; i++) {
+		pmu_box_cpus(config->pmus->cores[i]->boxes.items, &cpus);
+		vector_for_each(slot, &counters->config.cpu_slots)
+			if (id_vector_has(&cpus, slot->ring->cpu))
+				slot->core = config->pmus->cores[i];
+	}
+	vector_deinit(&cpus);
+}
+
+static void start_tunings(struct counters *counters, const struct counters *earlier)
+{
+	vector_for_each(event, &counters->config.events) {
+		struct tuning *const tuning = &counters->config.tunings[event->id];
+
+		if (!event_is_tuned(event))
+			continue;
+		*tuning = earlier && events_find_id(&earlier->config.events, event->id)
+		                  ? earlier->config.tunings[event->id]
+		                  : tuning_start(event->busy_rate, event->rate.frequency);
+		tuning_update(tuning, 0, 0, event->rate.frequency);
+		counters->first_periods[event->id] = tuning->period;
+	}
+}
+
+struct counters *counters_create(const struct counters_config *config, struct error *error)
+{
+	struct counters *const counters = ecalloc(1, sizeof(*counters));
+
+	*counters = (struct counters){
+		.config.features = config->features,
+		.config.bpf = config->bpf,
+		.config.inherit = config->inherit,
+		.config.clocks = 1,
+		.config.origin = config->earlier ? origin_next_generation(config->earlier->config.origin) : 0,
+		.rings = config->rings,
+		.tuned_ns = now_ns(),
+		.descriptors_of_earlier = config->earlier ? config->earlier->descriptors : 0,
+	};
+	vector_append(&counters->config.events, config->events->items, config->events->count);
+	add_cpu_slots(counters, config);
+	start_tunings(counters, config->earlier);
+	vector_for_each(event, &counters->config.events) {
+		struct attachment attachment;
+
+		if (!event_is_uncore(event))
+			continue;
+
+		const int code = keep_attachment(counters, &attachment,
+		                                 attachment_open_uncore(&attachment, &counters->config, event));
+		if (code) {
+			error_set(error, ERROR_SYSTEM, "cannot open '%s' on every package: %s", event->name,
+			          strerror(code));
+			counters_destroy(counters);
+			return NULL;
 		}
 	}
+	return counters;
+}
+
+void counters_destroy(struct counters *counters)
+{
+	if (!counters)
+		return;
+	vector_for_each(attachment, &counters->attachments)
+		attachment_deinit(attachment);
+	vector_deinit(&counters->attachments);
+	vector_deinit(&counters->config.cpu_slots);
+	vector_deinit(&counters->config.events);
+	free(counters);
 }
 
 /*
- * A task's counter on one CPU counts as enabled while the task runs on any. The tracker before it never waits for
- * hardware, so its running time is the time that the task spent on this CPU. It is read only where that is needed.
+ * Returns how many timers each clock event may have on a CPU. Timers take at most a quarter of the remaining
+ * descriptors, because new counters are opened before the old ones are closed.
  */
-static void read_attachment(struct attachment *attachment, struct readings *readings)
+static size_t affordable_clocks(const struct counters *counters)
 {
-	struct counter *unread_tracker = NULL;
-	uint64_t on_cpu_ns = 0;
+	struct rlimit limit = { 0 };
+	size_t clock_events = 0;
 
-	vector_for_each(counter, &attachment->counters) {
-		if (counter->event == TRACKER)
-			unread_tracker = attachment->tid >= 0 ? counter : NULL;
-		if (counter->event == TRACKER || counter->role != COUNTER_MAIN)
-			continue;
-		if (counter->is_multiplexed && unread_tracker) {
-			on_cpu_ns = counter_read(unread_tracker).running_ns;
-			unread_tracker = NULL;
-		}
+	getrlimit(RLIMIT_NOFILE, &limit);
+	vector_for_each(event, &counters->config.events)
+		clock_events += event_is_clock(event);
 
-		struct reading reading = counter_read(counter);
-		if (!counter->is_multiplexed)
-			reading.enabled_ns = reading.running_ns = 0;
-		else if (attachment->tid >= 0)
-			reading.enabled_ns = MIN(reading.enabled_ns, on_cpu_ns);
-		readings_add(readings, counter->cpu, counter->event, &reading);
-		readings->partial_periods[counter->event] += MIN(reading.count, counter->period);
-	}
+	const uint64_t left = minus_or_zero(limit.rlim_cur, counters_descriptors(counters, 1));
+	return (size_t)CLAMP(left / 4 / MAX(clock_events * counters->config.cpu_slots.count, 1), 1, MAX_CLOCKS);
 }
 
-/* A counter hangs up once its thread and all that inherited it have gone. */
-static bool has_ended(const struct attachment *attachment)
+static int attach(struct counters *counters, struct attachment *attachment, int32_t tid, int cgroup_fd,
+                  enum attach_mode mode)
 {
-	struct pollfd first = { .fd = attachment->counters.items[0].fd };
+	counters->config.origin++;
+	return keep_attachment(counters, attachment,
+	                       attachment_open(attachment, &counters->config, tid, cgroup_fd, mode));
+}
 
-	/* Only then poll: polling a live counter would take a wake-up away from the ring's reader. */
-	return attachment->tid >= 0 && kill(attachment->tid, 0) && errno == ESRCH && poll(&first, 1, 0) > 0;
+/* A timer that follows a task or a cgroup stops while the target sleeps, so it cannot wake it, and one is enough. */
+bool counters_attach_cpus(struct counters *counters, int cgroup_fd, struct error *error)
+{
+	struct attachment attachment;
+
+	counters->config.clocks = cgroup_fd < 0 ? affordable_clocks(counters) : 1;
+
+	const int code = attach(counters, &attachment, -1, cgroup_fd, ATTACH_SAMPLE);
+
+	return !code || FAIL(error, ERROR_SYSTEM, "cannot open %s on every CPU%s: %s%s",
+	                     attachment.refused ? attachment.refused->name : "the events",
+	                     cgroup_fd >= 0 ? " for that cgroup" : "", strerror(code),
+	                     code == EMFILE ? ". Raise the limit (ulimit -n), or ask for fewer events or CPUs" : "");
+}
+
+int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_mode mode)
+{
+	struct attachment attachment;
+
+	return attach(counters, &attachment, tid, -1, mode);
+}
+
+size_t counters_descriptors(const struct counters *counters, size_t more_threads)
+{
+	size_t each = 0;
+
+	vector_for_each(slot, &counters->config.cpu_slots)
+		each += 1 +
+		        (slot->sampled ? counters->config.events.count : events_have_wait(&counters->config.events));
+	return 2 * counters->rings->rings.count + /* each ring, and its reader's wakeup */
+	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
+}
+
+void counters_enable(struct counters *counters, bool enable)
+{
+	counters->config.enabled = enable;
+	vector_for_each(attachment, &counters->attachments)
+		attachment_enable(attachment, counters->config.bpf, enable);
 }
 
 void counters_read(struct counters *counters, struct readings *readings)
@@ -71,11 +177,12 @@ void counters_read(struct counters *counters, struct readings *readings)
 	size_t kept = 0;
 
 	vector_for_each(attachment, &counters->attachments) {
-		const bool ended = has_ended(attachment);
+		const bool ended = attachment_has_ended(attachment);
 
-		read_attachment(attachment, readings);
+		attachment_read(attachment, readings);
+		counters->descriptors -= ended ? attachment->counters.count : 0;
 		if (ended)
-			attachment_deinit(counters, attachment);
+			attachment_deinit(attachment);
 		else
 			counters->attachments.items[kept++] = *attachment;
 	}
@@ -92,7 +199,7 @@ void counters_zero(struct counters *counters)
 
 void counters_take_over(struct counters *counters, struct counters *earlier, struct readings *readings)
 {
-	const bool enable = earlier->enabled;
+	const bool enable = earlier->config.enabled;
 
 	counters_zero(counters);
 	counters_enable(earlier, false);
@@ -101,58 +208,41 @@ void counters_take_over(struct counters *counters, struct counters *earlier, str
 	counters->descriptors_of_earlier = 0;
 }
 
-/*
- * Some kernels count a tick of a clock as lost although its ring had room, and even where it would have been no sample
- * (idle, or at an excluded level). So a clock has lost no more than the ticks that fell within the overflow.
- */
 struct lost_records counters_take_lost(struct counters *counters, int32_t cpu, uint64_t overflow_ns)
 {
 	struct lost_records lost = { 0 };
 
-	vector_for_each(attachment, &counters->attachments) {
-		vector_for_each(counter, &attachment->counters) {
-			const uint64_t count = counter->cpu == cpu ? counter_take_lost(counter) : 0;
-
-			if (counter->event == TRACKER)
-				lost.has_sideband |= count != 0;
-			else
-				lost.samples +=
-					counter->is_clock ? MIN(count, overflow_ns / counter->period + 1) : count;
-		}
-	}
+	vector_for_each(attachment, &counters->attachments)
+		attachment_take_lost(attachment, cpu, overflow_ns, &lost);
 	return lost;
 }
 
-/* A task's counters outlive a CPU's time offline. */
+/* Only CPU-wide counters die when their CPU goes offline. A task's counters survive that. */
 bool counters_miss_any(const struct counters *counters, const id_vector *cpus)
 {
 	size_t known = 0;
 
-	vector_for_each(slot, &counters->cpu_slots)
+	vector_for_each(slot, &counters->config.cpu_slots)
 		known += id_vector_has(cpus, slot->ring->cpu);
 	if (known < cpus->count)
 		return true;
 	vector_for_each(attachment, &counters->attachments)
 		vector_for_each(counter, &attachment->counters)
-			if (attachment->tid < 0 && counter->event == TRACKER && id_vector_has(cpus, counter->cpu) &&
-			    counter_is_dead(counter))
+			if (attachment->tid < 0 && counter->event == TRACKING_EVENT &&
+			    id_vector_has(cpus, counter->cpu) && counter_is_dead(counter))
 				return true;
 	return false;
 }
 
-/* A counter that has run only briefly says little, so it counts as if it had run for a part of the time. */
+/* The rate of a counter that has run only briefly is unreliable, so at least 1/16 of the time is assumed. */
 static void find_highest_rates(struct counters *counters, uint64_t elapsed_ns, double rates[MAX_EVENTS])
 {
 	vector_for_each(attachment, &counters->attachments) {
 		vector_for_each(counter, &attachment->counters) {
-			const uint64_t count = counter->last.count - counter->tuned.count;
-			const uint64_t running_ns = counter->last.running_ns - counter->tuned.running_ns;
+			const double rate = counter_take_rate(counter, elapsed_ns / 16 + 1);
 
-			if (counter->event != TRACKER && count)
-				rates[counter->event] =
-					MAX(rates[counter->event],
-				            (double)count / seconds_of(MAX(running_ns, elapsed_ns / 16 + 1)));
-			counter->tuned = counter->last;
+			if (counter->event != TRACKING_EVENT)
+				rates[counter->event] = MAX(rates[counter->event], rate);
 		}
 	}
 }
@@ -171,18 +261,18 @@ bool counters_tune(struct counters *counters)
 		TOLERATED_FACTOR = 6
 	};
 	const uint64_t now = now_ns(), elapsed_ns = now - counters->tuned_ns;
-	const bool are_inherited = counters->inherit && counters->attachments.count &&
+	const bool are_inherited = counters->config.inherit && counters->attachments.count &&
 	                           counters->attachments.items[counters->attachments.count - 1].tid >= 0;
 	double rates[MAX_EVENTS] = { 0 };
 	bool are_far_off = false;
 
 	counters->tuned_ns = now;
 	find_highest_rates(counters, elapsed_ns, rates);
-	vector_for_each(event, &counters->events) {
-		struct tuning *const tuning = &counters->tunings[event->id];
+	vector_for_each(event, &counters->config.events) {
+		struct tuning *const tuning = &counters->config.tunings[event->id];
 		uint64_t *const first = &counters->first_periods[event->id];
 
-		if (!event_is_tuned(event) || !counters->enabled)
+		if (!event_is_tuned(event) || !counters->config.enabled)
 			continue;
 		tuning_update(tuning, rates[event->id], elapsed_ns, event->rate.frequency);
 		set_periods(counters, event->id, tuning->period);

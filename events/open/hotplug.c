@@ -5,9 +5,9 @@
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 
-#define SHORTEST_SUSPEND_NS (50 * MILLISECOND)
+#define MIN_SUSPEND_NS (50 * MILLISECOND)
 
-/* -1 if sysfs does not tell. */
+/* Returns the kernel's uevent sequence number, or -1 if it cannot be read. */
 static int64_t count_uevents(const struct hotplug *hotplug)
 {
 	char text[32] = "";
@@ -22,11 +22,11 @@ static uint64_t time_suspended_ns(void)
 	return minus_or_zero(since_boot_ns, now_ns());
 }
 
-/* The count of uevents is left unknown, so that the first look finds what happened while the counters were opened. */
+/* The uevent count starts as unknown, so that the first poll finds changes made while the counters were opened. */
 void hotplug_init(struct hotplug *hotplug, const id_vector *online)
 {
 	*hotplug = (struct hotplug){
-		.looked_ns = now_ns(),
+		.polled_ns = now_ns(),
 		.uevents_fd = open("/sys/kernel/uevent_seqnum", O_RDONLY | O_CLOEXEC),
 		.uevents = -1,
 		.suspended_ns = time_suspended_ns(),
@@ -36,20 +36,20 @@ void hotplug_init(struct hotplug *hotplug, const id_vector *online)
 
 void hotplug_deinit(struct hotplug *hotplug)
 {
-	if (hotplug->looked_ns)
+	if (hotplug->polled_ns)
 		close_fd(&hotplug->uevents_fd);
 	vector_deinit(&hotplug->online);
 }
 
-bool hotplug_look(struct hotplug *hotplug)
+bool hotplug_poll(struct hotplug *hotplug)
 {
 	const int64_t uevents = count_uevents(hotplug);
 	const uint64_t suspended_ns = time_suspended_ns();
-	bool changed = uevents != hotplug->uevents || suspended_ns > hotplug->suspended_ns + SHORTEST_SUSPEND_NS;
+	bool changed = uevents != hotplug->uevents || suspended_ns > hotplug->suspended_ns + MIN_SUSPEND_NS;
 	id_vector online = { 0 };
 	struct error ignored;
 
-	hotplug->looked_ns = now_ns();
+	hotplug->polled_ns = now_ns();
 	hotplug->uevents = uevents;
 	hotplug->suspended_ns = MAX(hotplug->suspended_ns, suspended_ns);
 	if ((changed || uevents < 0) && cpus_online(&online, &ignored) &&

@@ -1,19 +1,19 @@
-/* Tells, at the cost of one small read, when a CPU may have come online: even one that was away only for a moment. */
+/* Detects, with one small read, that a CPU may have come online, even if the CPU was offline only for a moment. */
 #pragma once
 
 #include "src/base/vector.h"
 
 struct hotplug {
 	id_vector online;
-	uint64_t looked_ns;
+	uint64_t polled_ns;
 	int uevents_fd;
-	int64_t uevents;       /* each trip offline through sysfs adds to them */
-	uint64_t suspended_ns; /* a suspend takes CPUs offline without one */
+	int64_t uevents;       /* the uevent count, which rises when sysfs takes a CPU offline */
+	uint64_t suspended_ns; /* the total time suspended; a suspend takes CPUs offline without a uevent */
 };
 
-/* A zeroed one needs no deinit, but may have it. `online` is what the counters were opened for. */
+/* `online` lists the CPUs that the counters were opened for. hotplug_deinit is also safe on a zeroed struct. */
 void hotplug_init(struct hotplug *hotplug, const id_vector *online);
 void hotplug_deinit(struct hotplug *hotplug);
 
-/* Brings `online` up to date. False if nothing can have changed since the last look. */
-bool hotplug_look(struct hotplug *hotplug);
+/* Updates hotplug->online. Returns false if no CPU can have changed state since the last poll. */
+bool hotplug_poll(struct hotplug *hotplug);

@@ -3,22 +3,16 @@
 #include "src/base/clock.h"
 
 /*
- * Turns last a few milliseconds, and counters are read a moment after their slice ends. In a shorter stretch than
- * this the two would not match, so the turns before it make up the rest. That alone would scale too little, as
- * samples come when there is more running time than usual; so what one stretch leaves owed, the next ones make up.
+ * The kernel rotates multiplexed events every few milliseconds, and counters are read a moment after their slice ends.
+ * In an interval shorter than this, the times would not match the samples, so the preceding times fill the interval up.
+ * That alone would scale too little, because samples come when there is more running time than usual. So the enabled
+ * time that one interval leaves unaccounted for is carried over to the next.
  */
-#define SHORTEST_STRETCH_NS (250.0 * MILLISECOND)
+#define MIN_INTERVAL_NS (250.0 * MILLISECOND)
 
 void readings_deinit(struct readings *readings)
 {
 	vector_deinit(&readings->cpus);
-}
-
-void reading_add(struct reading *sum, const struct reading *more)
-{
-	sum->count += more->count;
-	sum->enabled_ns += more->enabled_ns;
-	sum->running_ns += more->running_ns;
 }
 
 void readings_add(struct readings *readings, uint32_t cpu, uint32_t event, const struct reading *reading)
@@ -27,26 +21,27 @@ void readings_add(struct readings *readings, uint32_t cpu, uint32_t event, const
 	if (!reading->enabled_ns && !reading->running_ns)
 		return;
 	while (readings->cpus.count <= cpu)
-		vector_push(&readings->cpus, (struct cpu_turns){ 0 });
-	readings->cpus.items[cpu].now[event].enabled_ns += (double)reading->enabled_ns;
-	readings->cpus.items[cpu].now[event].running_ns += (double)reading->running_ns;
+		vector_push(&readings->cpus, (struct cpu_multiplexing){ 0 });
+	readings->cpus.items[cpu].current[event].enabled_ns += (double)reading->enabled_ns;
+	readings->cpus.items[cpu].current[event].running_ns += (double)reading->running_ns;
 }
 
-static struct turns recent_turns(const struct cpu_turns *cpu, size_t event)
+static struct multiplex_times recent_times(const struct cpu_multiplexing *cpu, size_t event)
 {
-	const struct turns now = cpu->now[event], before = cpu->before[event];
+	const struct multiplex_times current = cpu->current[event], previous = cpu->previous[event];
 	const double share =
-		before.enabled_ns > 0 ? CLAMP((SHORTEST_STRETCH_NS - now.enabled_ns) / before.enabled_ns, 0, 1) : 0;
+		previous.enabled_ns > 0 ? CLAMP((MIN_INTERVAL_NS - current.enabled_ns) / previous.enabled_ns, 0, 1) : 0;
 
-	return (struct turns){ now.enabled_ns + share * before.enabled_ns, now.running_ns + share * before.running_ns };
+	return (struct multiplex_times){ current.enabled_ns + share * previous.enabled_ns,
+		                         current.running_ns + share * previous.running_ns };
 }
 
-/* 0 if it has had no turn lately. */
-static double factor_on(const struct cpu_turns *cpu, size_t event)
+/* Returns the event's scaling factor on this CPU, or 0 if the event has not run there recently. */
+static double factor_on(const struct cpu_multiplexing *cpu, size_t event)
 {
-	const struct turns turns = recent_turns(cpu, event);
+	const struct multiplex_times times = recent_times(cpu, event);
 
-	return turns.running_ns > 0 ? MAX((turns.enabled_ns + cpu->owed_ns[event]) / turns.running_ns, 1) : 0;
+	return times.running_ns > 0 ? MAX((times.enabled_ns + cpu->carry_ns[event]) / times.running_ns, 1) : 0;
 }
 
 void readings_restart(struct readings *readings)
@@ -55,16 +50,16 @@ void readings_restart(struct readings *readings)
 	memset(readings->partial_periods, 0, sizeof(readings->partial_periods));
 	vector_for_each(cpu, &readings->cpus) {
 		for (size_t event = 0; event < MAX_EVENTS; event++) {
-			const struct turns now = cpu->now[event];
-			const double owed_ns =
-				cpu->owed_ns[event] + now.enabled_ns - now.running_ns * factor_on(cpu, event);
+			const struct multiplex_times current = cpu->current[event];
+			const double carry_ns =
+				cpu->carry_ns[event] + current.enabled_ns - current.running_ns * factor_on(cpu, event);
 
-			cpu->before[event] = recent_turns(cpu, event);
-			cpu->owed_ns[event] = now.enabled_ns < SHORTEST_STRETCH_NS
-			                              ? CLAMP(owed_ns, -SHORTEST_STRETCH_NS, SHORTEST_STRETCH_NS)
-			                              : 0;
+			cpu->previous[event] = recent_times(cpu, event);
+			cpu->carry_ns[event] = current.enabled_ns < MIN_INTERVAL_NS
+			                               ? CLAMP(carry_ns, -MIN_INTERVAL_NS, MIN_INTERVAL_NS)
+			                               : 0;
 		}
-		memset(cpu->now, 0, sizeof(cpu->now));
+		memset(cpu->current, 0, sizeof(cpu->current));
 	}
 }
 

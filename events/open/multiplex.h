@@ -1,41 +1,41 @@
-/* What the counters saw over a stretch of time, and what that means for the samples of an event that took turns. */
+/*
+ * Sums the counters' readings over an interval, and derives the factors that scale up the samples of multiplexed
+ * events.
+ */
 #pragma once
 
 #include "events/event.h"
+#include "events/reading.h"
 
-struct reading {
-	uint64_t count;
-	uint64_t enabled_ns, running_ns; /* running is less if it shared a counter; both 0 if it never has to */
-};
-
-struct turns {
+struct multiplex_times {
 	double enabled_ns, running_ns;
 };
 
-struct cpu_turns {
-	struct turns now[MAX_EVENTS], before[MAX_EVENTS];
-	double owed_ns[MAX_EVENTS]; /* time that no turn has stood for yet; less than 0 if turns have stood for more */
+struct cpu_multiplexing {
+	struct multiplex_times current[MAX_EVENTS], previous[MAX_EVENTS];
+	/* Enabled time that scaling has not yet accounted for. It is negative if scaling has accounted for too much. */
+	double carry_ns[MAX_EVENTS];
 };
 
-/* Events are by id. A zeroed one is empty. */
+/* The readings of the current interval. Arrays are indexed by event id. A zeroed struct is empty. */
 struct readings {
 	struct reading events[MAX_EVENTS];
-	uint64_t partial_periods[MAX_EVENTS]; /* the most that the counters may have counted towards later samples */
-	VECTOR(struct cpu_turns) cpus; /* apart, as the cores of a hybrid CPU differ in their number of counters */
+	/* An upper bound on what the counters have counted towards samples that are not yet taken. */
+	uint64_t partial_periods[MAX_EVENTS];
+	/* Times are kept for each CPU, because the cores of a hybrid CPU differ in their number of counters. */
+	VECTOR(struct cpu_multiplexing) cpus;
 };
 
 void readings_deinit(struct readings *readings);
 
 void readings_add(struct readings *readings, uint32_t cpu, uint32_t event, const struct reading *reading);
 
-/* Begins the next stretch. */
+/* Begins the next interval. */
 void readings_restart(struct readings *readings);
 
-/* What a sample is multiplied by: an event that had a counter for half the time stands for twice what it saw. */
+/* These return the factor that scales a sample: 2 for an event that had a hardware counter half of the time. */
 double readings_factor(const struct readings *readings, uint32_t cpu, uint32_t event);
 double reading_factor(const struct reading *reading);
 
-void reading_add(struct reading *sum, const struct reading *more);
-
-/* The share of its time for which it had a counter. */
+/* Returns the fraction of its enabled time for which the event had a hardware counter. */
 double reading_coverage(const struct reading *reading);

@@ -1,4 +1,4 @@
-/* Which branches to sample, as perf's -j names them. */
+/* Parses a branch filter, which selects the branches to sample with the same words as perf's -j. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -7,5 +7,5 @@
 
 #define ALL_BRANCHES ((uint64_t)PERF_SAMPLE_BRANCH_ANY)
 
-/* Gives a branch_sample_type. */
+/* Sets `*filter` to the branch_sample_type that `text` describes. */
 MUST_CHECK bool branch_filter_parse(const char *text, uint64_t *filter, struct error *error);

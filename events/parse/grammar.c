@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "events/parse/lookup.h"
 #include "events/parse/terms.h"
 #include "src/base/text.h"
 #include "src/base/typo.h"
@@ -15,17 +16,17 @@ enum {
 	ROOM_FOR_MODIFIERS = 10
 };
 
-/* It cuts a copy of the text into pieces, so that each piece knows its place in the original. */
+/* The parser splits a copy of the text in place, so a pointer into the copy gives the position of an error. */
 struct parser {
 	const struct pmus *pmus;
 	const char *text;
 	char *copy;
 	event_vector *events;
 	struct error *error;
-	bool wants_advice;
+	bool wants_suggestion;
 };
 
-/* What is said of an event beside which one it is. */
+/* The parts of an event's text other than its base name and PMU terms. */
 struct settings {
 	struct modifiers modifiers;
 	struct rate rate;
@@ -42,7 +43,10 @@ static bool point_at(const struct parser *parser, const char *piece)
 
 #define REFUSE(parser, piece, ...) (error_set((parser)->error, ERROR_USAGE, __VA_ARGS__), point_at(parser, piece))
 
-/* The first of `stops` outside quotes and, unless a slash is one of them, outside slashes; else the end. */
+/*
+ * Returns the first of the characters `stops` that is outside quotes and, unless '/' is among them, outside slashes.
+ * Returns the end of the string if there is none.
+ */
 static char *find_outside(char *at, const char *stops)
 {
 	bool in_slashes = false;
@@ -58,7 +62,7 @@ static char *find_outside(char *at, const char *stops)
 	return at;
 }
 
-/* Ends `text` at the first such stop. Returns what followed it, or NULL. */
+/* Terminates `text` at the character that find_outside finds. Returns the text after it, or NULL if there is none. */
 static char *cut_at(char *text, const char *stops)
 {
 	char *const stop = find_outside(text, stops);
@@ -69,11 +73,11 @@ static char *cut_at(char *text, const char *stops)
 	return stop + 1;
 }
 
-/* A capital means the same as the small letter, but for H and a single P. */
+/* Modifier letters ignore case, except that H differs from h, and a single P differs from p. */
 static bool parse_modifiers(const struct parser *parser, const char *text, struct modifiers *modifiers)
 {
 	static const char letters[] = "uUkKhhGgHH";
-	uint32_t small = 0, capital = 0;
+	uint32_t lower = 0, upper = 0;
 
 	for (const char *at = text; *at; at++) {
 		const char *const level = strchr(letters, *at);
@@ -81,15 +85,15 @@ static bool parse_modifiers(const struct parser *parser, const char *text, struc
 		if (level)
 			modifiers->levels |= BIT((level - letters) / 2);
 		else if (*at == 'p' || *at == 'P')
-			++*(*at == 'p' ? &small : &capital);
+			++*(*at == 'p' ? &lower : &upper);
 		else if (!strchr(SPACE ":", *at))
 			return REFUSE(parser, at, "'%.*s' is not a modifier. They are u, k, h, G, H, p, pp, ppp and P",
 			              (int)MAX(text_fit(at, 1), 1), at);
 	}
-	if (small + capital > MAX_PRECISION)
+	if (lower + upper > MAX_PRECISION)
 		return REFUSE(parser, text, "the highest precision is ppp. P finds the highest that this CPU has");
-	modifiers->most_precise |= capital == 1 && !small;
-	modifiers->precision = modifiers->most_precise ? 0 : MAX(modifiers->precision, small + capital);
+	modifiers->most_precise |= upper == 1 && !lower;
+	modifiers->precision = modifiers->most_precise ? 0 : MAX(modifiers->precision, lower + upper);
 	return true;
 }
 
@@ -133,7 +137,7 @@ static bool set_name(const struct parser *parser, const char *key, char *name, s
 	return true;
 }
 
-/* Takes the terms that any event has, and leaves the others to its PMU. */
+/* Handles the terms that every event has (period, freq and name), and leaves the others in `spec` for the PMU. */
 static bool parse_terms(const struct parser *parser, char *text, struct event_spec *spec, struct settings *settings)
 {
 	bool ok = true;
@@ -158,7 +162,7 @@ static bool parse_terms(const struct parser *parser, char *text, struct event_sp
 	return ok;
 }
 
-/* A colon also follows the system of a tracepoint and the name of a vendor's event. */
+/* Removes the modifiers from a name. A colon may also follow a tracepoint's system or a vendor event's name. */
 static bool parse_base(const struct parser *parser, char *base, struct modifiers *modifiers)
 {
 	char *const first = strchr(base, ':');
@@ -218,13 +222,13 @@ static bool add_events(const struct parser *parser, struct event_spec *spec, con
 	return ok;
 }
 
-/* `shared` is what its group says of all members. */
+/* `shared` holds the settings that the event's group gives all its members. */
 static bool parse_event(const struct parser *parser, char *text, const struct settings *shared)
 {
 	char *const rate = cut_at(text, "@"), *const terms = cut_at(text, "/");
 	char *const after_terms = terms ? cut_at(terms, "/") : NULL;
 	struct settings settings = { .modifiers = shared->modifiers, .braces = shared->braces };
-	struct event_spec spec = { .has_slashes = terms, .wants_advice = parser->wants_advice };
+	struct event_spec spec = { .has_slashes = terms, .wants_suggestion = parser->wants_suggestion };
 
 	if (terms && !after_terms)
 		return REFUSE(parser, terms - 1, "this '/' is not closed. Write terms as in cpu/event=0x3c/");
@@ -280,10 +284,10 @@ static bool parse_group(const struct parser *parser, char *brace, char **next)
 }
 
 static bool parse_list(const struct pmus *pmus, const char *text, event_vector *events, struct error *error,
-                       bool wants_advice)
+                       bool wants_suggestion)
 {
 	AUTO_FREE char *copy = estrdup(text);
-	const struct parser parser = { pmus, text, copy, events, error, wants_advice };
+	const struct parser parser = { pmus, text, copy, events, error, wants_suggestion };
 	const size_t before = events->count;
 	bool ok = true;
 

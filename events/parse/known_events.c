@@ -38,7 +38,7 @@ static void add_aliases(known_vector *known, const struct pmu *pmu)
 	string_vector_deinit(&aliases);
 }
 
-/* The models of a CPU share many names. */
+/* Skips duplicates, because the PMU models of one CPU share many event names. */
 static void add_vendor(void *context, const char *name, const char *description)
 {
 	known_vector *const known = context;

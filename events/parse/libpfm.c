@@ -7,7 +7,9 @@
 
 #include "src/base/text.h"
 
-/* The library is loaded only for names that nothing else knows, as relocating its tables takes 2 MB. */
+/*
+ * The functions of libpfm4. It is loaded only for names that nothing else knows, as relocating its tables takes 2 MB.
+ */
 struct pfm {
 	__typeof__(pfm_initialize) *initialize;
 	__typeof__(pfm_strerror) *strerror;
@@ -18,7 +20,7 @@ struct pfm {
 	__typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
 };
 
-/* It stays loaded. False if it is not installed, which dlerror then explains. */
+/* Loads libpfm4, which is never unloaded. Returns false if it is not installed, and dlerror then says why. */
 static bool load(struct pfm *pfm)
 {
 	void *const library = dlopen("libpfm.so.4", RTLD_NOW);
@@ -29,7 +31,7 @@ static bool load(struct pfm *pfm)
 #undef FIND
 }
 
-/* False past the last. */
+/* Gets libpfm4's next PMU model from `*id` on. Returns false after the last. */
 static bool next_model(const struct pfm *pfm, int *id, pfm_pmu_info_t *model)
 {
 	for (; *id < PFM_PMU_MAX; ++*id) {
@@ -47,7 +49,7 @@ static bool is_own_core(const pfm_pmu_info_t *model)
 	return model->is_present && model->type == PFM_PMU_TYPE_CORE;
 }
 
-/* libpfm4 4.13 has other codes for these than Intel's own tables. The name is in full, as the library spells it. */
+/* Corrects the codes in which libpfm4 4.13 differs from Intel's tables. `name` is libpfm4's fully qualified name. */
 static uint64_t correct(const char *name, uint64_t config)
 {
 	static const struct {
@@ -70,12 +72,12 @@ static uint64_t correct(const char *name, uint64_t config)
 	return config;
 }
 
-/* Returns libpfm4's status. A type that the event already has an encoding for is left as it is. */
+/* Adds the encoding of `name` unless the event already has one of that type. Returns libpfm4's status. */
 static int add_encoding(const struct pfm *pfm, const struct pmus *pmus, const char *name, struct event *event)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
-	AUTO_FREE char *in_full = NULL;
-	pfm_perf_encode_arg_t argument = { .attr = &attr, .fstr = &in_full, .size = sizeof(argument) };
+	AUTO_FREE char *full_name = NULL;
+	pfm_perf_encode_arg_t argument = { .attr = &attr, .fstr = &full_name, .size = sizeof(argument) };
 	const int status = pfm->get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
 
 	if (status != PFM_SUCCESS)
@@ -88,23 +90,23 @@ static int add_encoding(const struct pfm *pfm, const struct pmus *pmus, const ch
 	event->encodings[event->encoding_count++] = (struct encoding){
 		.pmu = pmus_find_type(pmus, attr.type),
 		.type = attr.type,
-		.config = { correct(in_full, attr.config), attr.config1, attr.config2 },
+		.config = { correct(full_name, attr.config), attr.config1, attr.config2 },
 	};
 	if (attr.exclude_user != attr.exclude_kernel)
 		event->modifiers.levels = attr.exclude_user ? LEVEL_KERNEL : LEVEL_USER;
 	return PFM_SUCCESS;
 }
 
-/* The other types of core know the name under their own models, and perhaps by other codes. */
+/* Adds encodings for a hybrid CPU's other core types, which have their own models and may use other codes. */
 static void add_other_cores(const struct pfm *pfm, const struct pmus *pmus, const char *name, struct event *event)
 {
 	pfm_pmu_info_t model;
 
 	for (int id = 0; next_model(pfm, &id, &model);) {
-		AUTO_FREE char *in_full = easprintf("%s::%s", model.name, name);
+		AUTO_FREE char *full_name = easprintf("%s::%s", model.name, name);
 		const size_t before = event->encoding_count;
 
-		if (is_own_core(&model) && add_encoding(pfm, pmus, in_full, event) == PFM_SUCCESS &&
+		if (is_own_core(&model) && add_encoding(pfm, pmus, full_name, event) == PFM_SUCCESS &&
 		    event->encoding_count > before && !event->encodings[before].pmu)
 			event->encoding_count = before;
 	}
@@ -120,16 +122,19 @@ static bool names_another_cpu(const struct pfm *pfm, const char *name, size_t mo
 	return false;
 }
 
-/* Models and attributes in small letters, events and unit masks in capitals: skl::MEM_LOAD_RETIRED.L3_MISS:c=1. */
-static void spell(const char *name, struct event *event)
+/*
+ * Names the event with models and attributes in lower case, and events and unit masks in upper case, as in
+ * skl::MEM_LOAD_RETIRED.L3_MISS:c=1.
+ */
+static void set_normalized_name(const char *name, struct event *event)
 {
 	text_copy(event->name, sizeof(event->name), name);
 	for (char *part = event->name; *part;) {
 		const size_t length = strcspn(part, ":.");
-		const bool is_small = length == 1 || memchr(part, '=', length) || text_starts_with(part + length, "::");
+		const bool is_lower = length == 1 || memchr(part, '=', length) || text_starts_with(part + length, "::");
 
 		for (size_t i = 0; i < length; i++)
-			part[i] = (char)(is_small ? tolower((unsigned char)part[i]) : toupper((unsigned char)part[i]));
+			part[i] = (char)(is_lower ? tolower((unsigned char)part[i]) : toupper((unsigned char)part[i]));
 		part += length + strspn(part + length, ":.");
 	}
 }
@@ -150,7 +155,7 @@ enum libpfm_answer libpfm_encode(const struct pmus *pmus, const char *name, stru
 	if (status == PFM_SUCCESS) {
 		if (!after_model && pmus->core_count > 1 && event->encodings->pmu && event_is_on_core(event))
 			add_other_cores(pfm, pmus, name, event);
-		spell(name, event);
+		set_normalized_name(name, event);
 		return LIBPFM_ENCODED;
 	}
 	*reason = pfm->strerror(status);

@@ -20,7 +20,7 @@ enum outcome {
 
 struct lookup {
 	const struct pmus *pmus;
-	struct event_spec *spelling;
+	struct event_spec *spec;
 	event_vector *found;
 	struct error *error;
 };
@@ -32,13 +32,13 @@ bool lookup_is_plain(const char *base)
 	return generic_find(base, NULL) || terms_read_raw(base, &code);
 }
 
-static enum outcome keep(const struct lookup *lookup, const struct event *event)
+static enum outcome add_found(const struct lookup *lookup, const struct event *event)
 {
 	vector_push(lookup->found, *event);
 	return FOUND;
 }
 
-/* On a hybrid CPU the one name opens on every type of core. */
+/* On a hybrid CPU, a hardware event gets an encoding for every core type. */
 static void encode_on_cores(const struct pmus *pmus, uint32_t type, uint64_t config, struct event *event)
 {
 	const bool is_hybrid = pmus->core_count > 1 && type != PERF_TYPE_SOFTWARE;
@@ -55,13 +55,13 @@ static void encode_on_cores(const struct pmus *pmus, uint32_t type, uint64_t con
 static enum outcome find_generic(const struct lookup *lookup)
 {
 	const char *name;
-	struct event event = { .generic = generic_find(lookup->spelling->base, &name) };
+	struct event event = { .generic = generic_find(lookup->spec->base, &name) };
 
 	if (!event.generic)
 		return NOT_THIS_KIND;
 	text_copy(event.name, sizeof(event.name), name);
 	encode_on_cores(lookup->pmus, event.generic->type, event.generic->config, &event);
-	return keep(lookup, &event);
+	return add_found(lookup, &event);
 }
 
 static enum outcome find_raw(const struct lookup *lookup)
@@ -69,19 +69,19 @@ static enum outcome find_raw(const struct lookup *lookup)
 	struct event event = { 0 };
 	uint64_t code;
 
-	if (!terms_read_raw(lookup->spelling->base, &code))
+	if (!terms_read_raw(lookup->spec->base, &code))
 		return NOT_THIS_KIND;
-	for (size_t i = 0; lookup->spelling->base[i]; i++)
-		event.name[i] = (char)tolower((unsigned char)lookup->spelling->base[i]);
+	for (size_t i = 0; lookup->spec->base[i]; i++)
+		event.name[i] = (char)tolower((unsigned char)lookup->spec->base[i]);
 	encode_on_cores(lookup->pmus, PERF_TYPE_RAW, code, &event);
-	return keep(lookup, &event);
+	return add_found(lookup, &event);
 }
 
-/* "cpu" means the cores, whatever their PMUs are called. One that lacks a term is left out if another has it. */
+/* "cpu" means all core PMUs, whatever their names. A core PMU that lacks a term is skipped if another has it. */
 static enum outcome find_pmu(const struct lookup *lookup)
 {
 	const struct pmus *const pmus = lookup->pmus;
-	struct event_spec *const spec = lookup->spelling;
+	struct event_spec *const spec = lookup->spec;
 	const struct pmu *const named = pmus_find(pmus, spec->base);
 	const bool means_cores = !named && strcasecmp(spec->base, "cpu") == 0;
 	struct event event = { 0 };
@@ -102,12 +102,12 @@ static enum outcome find_pmu(const struct lookup *lookup)
 			event = with_more;
 	}
 	event.only_on = named && named->kind == PMU_CORE && pmus->core_count > 1 ? named : NULL;
-	return event.encoding_count ? keep(lookup, &event) : REFUSED;
+	return event.encoding_count ? add_found(lookup, &event) : REFUSED;
 }
 
 static enum outcome find_alias(const struct lookup *lookup)
 {
-	struct term term = { lookup->spelling->base, NULL };
+	struct term term = { lookup->spec->base, NULL };
 	struct event_spec spec = { .terms = { &term, 1, 1 } };
 	struct event event = { 0 };
 	char name[EVENT_NAME_SIZE] = "";
@@ -126,10 +126,10 @@ static enum outcome find_alias(const struct lookup *lookup)
 			return REFUSED;
 	}
 	text_copy(event.name, sizeof(event.name), name);
-	return event.encoding_count ? keep(lookup, &event) : NOT_THIS_KIND;
+	return event.encoding_count ? add_found(lookup, &event) : NOT_THIS_KIND;
 }
 
-static void keep_tracepoint(const struct lookup *lookup, const struct tracefs *tracefs, const char *tracepoint)
+static void add_tracepoint(const struct lookup *lookup, const struct tracefs *tracefs, const char *tracepoint)
 {
 	const int64_t id = tracefs_id(tracefs, tracepoint);
 	struct event event = {
@@ -142,13 +142,13 @@ static void keep_tracepoint(const struct lookup *lookup, const struct tracefs *t
 	text_copy(event.name, sizeof(event.name), tracepoint);
 	*strchrnul(event.name, '/') = ':';
 	if (id >= 0)
-		keep(lookup, &event);
+		add_found(lookup, &event);
 }
 
-/* Where tracefs cannot be read, `error` says why, for the case that no other kind knows the name. */
+/* If tracefs cannot be read, this leaves the reason in `error`, in case no other kind of event has the name. */
 static enum outcome find_tracepoints(const struct lookup *lookup)
 {
-	AUTO_FREE char *copy = estrdup(lookup->spelling->base);
+	AUTO_FREE char *copy = estrdup(lookup->spec->base);
 	char *name = copy;
 	const char *const system = text_trim(strsep(&name, ":"));
 	string_vector tracepoints = { 0 };
@@ -160,20 +160,20 @@ static enum outcome find_tracepoints(const struct lookup *lookup)
 		tracefs_match(&tracefs, system, text_trim(name), &tracepoints);
 	vector_for_each(tracepoint, &tracepoints)
 		if (lookup->found->count <= MAX_ASKED_EVENTS && strlen(*tracepoint) < EVENT_NAME_SIZE)
-			keep_tracepoint(lookup, &tracefs, *tracepoint);
+			add_tracepoint(lookup, &tracefs, *tracepoint);
 	string_vector_deinit(&tracepoints);
 	tracefs_close(&tracefs);
 	return lookup->found->count ? FOUND : NOT_THIS_KIND;
 }
 
-/* False if no known name is close. One that a PMU has is found without that PMU's name too. */
+/* Suggests the nearest known name, or returns false if none is close. A PMU's aliases match without the PMU's name. */
 static bool suggest_event(const struct lookup *lookup)
 {
-	const char *const typed = lookup->spelling->base;
+	const char *const typed = lookup->spec->base;
 	known_vector known = { 0 };
 	string_vector names = { 0 };
 
-	if (!lookup->spelling->wants_advice)
+	if (!lookup->spec->wants_suggestion)
 		return false;
 	known_events_collect(lookup->pmus, &known, NULL);
 	vector_for_each(entry, &known) {
@@ -195,14 +195,14 @@ static bool suggest_event(const struct lookup *lookup)
 
 static enum outcome find_vendor(const struct lookup *lookup)
 {
-	const char *const name = lookup->spelling->base, *reason = NULL;
+	const char *const name = lookup->spec->base, *reason = NULL;
 	struct event event = { 0 };
 
 	if (strpbrk(name, " \t;"))
 		return NOT_THIS_KIND;
 	switch (libpfm_encode(lookup->pmus, name, &event, &reason)) {
 	case LIBPFM_ENCODED:
-		return keep(lookup, &event);
+		return add_found(lookup, &event);
 	case LIBPFM_MISUSED:
 		error_set(lookup->error, ERROR_USAGE, "libpfm4 refuses '%s': %s", name, reason);
 		if (!suggest_event(lookup))
@@ -219,7 +219,7 @@ static enum outcome find_vendor(const struct lookup *lookup)
 	}
 }
 
-/* Whether other machines have such a PMU, so that it is not the command line that is wrong. */
+/* Returns whether other machines have such a PMU, in which case its absence is not a usage error. */
 static bool is_pmu_elsewhere(const char *name)
 {
 	static const char *const starts[] = { "cpu_", "uncore_", "cstate_", "intel_", "amd_",
@@ -233,7 +233,7 @@ static bool is_pmu_elsewhere(const char *name)
 
 static void refuse_pmu(const struct lookup *lookup)
 {
-	const char *const name = lookup->spelling->base;
+	const char *const name = lookup->spec->base;
 	string_vector names = { 0 };
 
 	vector_for_each(pmu, &lookup->pmus->all)
@@ -247,11 +247,11 @@ static void refuse_pmu(const struct lookup *lookup)
 
 static void refuse_name(const struct lookup *lookup)
 {
-	const char *const name = lookup->spelling->base;
+	const char *const name = lookup->spec->base;
 
-	if (*lookup->error->message) /* it looks like a tracepoint, and those cannot be read */
+	if (*lookup->error->message) /* the name looks like a tracepoint, and tracefs cannot be read */
 		return;
-	if (lookup->spelling->terms.count) {
+	if (lookup->spec->terms.count) {
 		refuse_pmu(lookup);
 		return;
 	}

@@ -1,27 +1,15 @@
-/* Finds the events that one name stands for. The grammar around names is in grammar.h. */
+/*
+ * Resolves one event name to events. The name may be a generic or raw event, a PMU with terms, a PMU's alias, a
+ * tracepoint or a vendor event. events/parse/grammar.h parses the syntax around names.
+ */
 #pragma once
 
 #include "events/event.h"
+#include "events/parse/event_spec.h"
 
-/* KEY or KEY=VALUE between slashes. */
-struct term {
-	const char *key, *value; /* `value` may be NULL */
-};
-
-typedef VECTOR(struct term) term_vector;
-
-/* One event as it was written, without its modifiers, its rate and name=. */
-struct event_spec {
-	const char *base;
-	bool has_slashes;
-	term_vector terms;
-	bool wants_advice; /* a suggestion takes a look at every name there is */
-	const char *fault; /* after a failure: the base, key or value that is wrong */
-};
-
-/* Appends one event, or one for each tracepoint that a wildcard matches. They point into `pmus`. */
+/* Appends one event, or one for each tracepoint that a wildcard matches. The events point into `pmus`. */
 MUST_CHECK bool lookup_events(const struct pmus *pmus, struct event_spec *spec, event_vector *found,
                               struct error *error);
 
-/* Whether this, with no terms, is a generic or a raw event. */
+/* Returns whether `base` names a generic or a raw event. */
 bool lookup_is_plain(const char *base);

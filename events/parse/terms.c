@@ -9,7 +9,7 @@
 
 struct encoder {
 	const struct pmu *pmu;
-	struct event_spec *spelling;
+	struct event_spec *spec;
 	struct event *event;
 	struct encoding *encoding;
 	string_vector formats;
@@ -51,7 +51,7 @@ bool terms_find_alias(const struct pmu *pmu, const char *typed, char name[EVENT_
 	return found;
 }
 
-/* Which config word the key names, or -1. */
+/* Returns the index of the config word that the key names, or -1. */
 static int32_t word_of(const char *key)
 {
 	static const char *const words[PMU_CONFIGS] = { "config", "config1", "config2" };
@@ -79,7 +79,7 @@ static bool refuse_key(struct encoder *encoder, const struct term *term)
 	return false;
 }
 
-/* A format without a value is a flag that is set. */
+/* Stores the term's value in the config. A term without a value means 1. */
 static bool set_bits(struct encoder *encoder, const struct term *term)
 {
 	const char *const format = text_find(&encoder->formats, term->key);
@@ -105,7 +105,7 @@ static bool is_given(const struct event_spec *spec, const char *key)
 	return false;
 }
 
-/* An alias is a list of terms. A value of "?" is one that the user has to give. */
+/* Applies the terms that an alias stands for. A value of "?" means that the user must give the value. */
 static bool expand_alias(struct encoder *encoder, const char *alias)
 {
 	AUTO_FREE char *text = pmu_read_alias(encoder->pmu, alias, "");
@@ -120,7 +120,7 @@ static bool expand_alias(struct encoder *encoder, const char *alias)
 		const char *const key = text_trim(strsep(&value, "="));
 		const struct term term = { key, value ? text_trim(value) : NULL };
 
-		if (!*key || is_given(encoder->spelling, key) || strcmp(key, "period") == 0)
+		if (!*key || is_given(encoder->spec, key) || strcmp(key, "period") == 0)
 			continue;
 		if (term.value && strcmp(term.value, "?") == 0)
 			return FAIL(encoder->error, ERROR_USAGE, "'%s' needs a value for '%s', as in %s/%s,%s=0/",
@@ -133,16 +133,16 @@ static bool expand_alias(struct encoder *encoder, const char *alias)
 	return true;
 }
 
-/* Appends the term to `written` as the PMU spells it. */
+/* Applies the term, and appends its normalized spelling to `written`. */
 static bool apply_term(struct encoder *encoder, const struct term *term, char written[EVENT_NAME_SIZE])
 {
-	const bool is_alone = encoder->spelling->terms.count == 1 && encoder->pmu->kind == PMU_CORE && !term->value;
+	const bool is_alone = encoder->spec->terms.count == 1 && encoder->pmu->kind == PMU_CORE && !term->value;
 	const char *name = NULL;
 	const struct generic_event *const generic = is_alone ? generic_find(term->key, &name) : NULL;
 	char alias[EVENT_NAME_SIZE];
 	uint64_t code;
 
-	encoder->spelling->fault = term->key;
+	encoder->spec->fault = term->key;
 	encoder->event->generic = generic && generic->type != PERF_TYPE_SOFTWARE ? generic : NULL;
 	if (!term->value && terms_find_alias(encoder->pmu, term->key, alias)) {
 		if (encoder->has_alias)
@@ -175,7 +175,7 @@ bool terms_encode(const struct pmu *pmu, const char *prefix, struct event_spec *
 {
 	struct encoder encoder = {
 		.pmu = pmu,
-		.spelling = spec,
+		.spec = spec,
 		.event = event,
 		.encoding = &event->encodings[event->encoding_count++],
 		.error = error,

@@ -14,7 +14,7 @@
 
 #define FIELD_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-/* The folder of events in the first tracefs that is mounted, to free; or NULL. */
+/* Returns the events directory of the first mounted tracefs, or NULL. The caller frees it. */
 static char *find_mounted(void)
 {
 	AUTO_FCLOSE FILE *mounts = file_open("/proc/self/mounts");
@@ -26,7 +26,7 @@ static char *find_mounted(void)
 	return NULL;
 }
 
-/* Attached nowhere, so that the system's mounts stay as they are. Returns a descriptor or -1. */
+/* Creates a detached tracefs mount, which leaves the system's mounts unchanged. Returns its descriptor, or -1. */
 static int mount_privately(void)
 {
 	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
@@ -107,22 +107,22 @@ void tracefs_fields(const struct tracefs *tracefs, const char *tracepoint, strin
 			start--;
 
 		char *const name = estrndup(start, (size_t)(end - start));
-		const size_t place = text_starts_with(name, "common_") ? fields->count : own++;
-		vector_splice(fields, place, 0, &name, 1);
+		const size_t index = text_starts_with(name, "common_") ? fields->count : own++;
+		vector_splice(fields, index, 0, &name, 1);
 	}
 }
 
-/* Gives the field at `at` the spelling that the kernel has for it. */
+/* Checks that the filter has a known field at `at`, and corrects its letter case in place. */
 static bool check_field(const struct event *event, char *at, const string_vector *fields, struct error *error)
 {
-	static const char *const of_all[] = { "cpu", "comm", "common_cpu" };
+	static const char *const generic_fields[] = { "cpu", "comm", "common_cpu" };
 	const size_t length = strspn(at, FIELD_LETTERS);
 	AUTO_FREE char *typed = estrndup(at, length);
 	const char *known = text_find(fields, typed);
 
-	for (size_t i = 0; !known && i < ARRAY_SIZE(of_all); i++)
-		if (strcasecmp(typed, of_all[i]) == 0)
-			known = of_all[i];
+	for (size_t i = 0; !known && i < ARRAY_SIZE(generic_fields); i++)
+		if (strcasecmp(typed, generic_fields[i]) == 0)
+			known = generic_fields[i];
 	if (known) {
 		memcpy(at, known, length);
 		return true;
@@ -135,7 +135,7 @@ static bool check_field(const struct event *event, char *at, const string_vector
 	return false;
 }
 
-/* Where the next condition starts, or NULL. The kernel checks all that lies between. */
+/* Returns the start of the next condition, or NULL. The kernel checks the operators and values in between. */
 static char *next_condition(char *at)
 {
 	for (char quote = '\0'; *at; at++) {
@@ -169,25 +169,25 @@ bool tracepoint_add_filter(struct event *event, const char *filter, const string
 
 bool tracepoints_filter_last(event_vector *events, const char *filter, struct error *error)
 {
-	size_t place = events->count;
+	size_t index = events->count;
 	struct tracefs tracefs;
 
-	if (!place || !*events->items[place - 1].tracepoint)
+	if (!index || !*events->items[index - 1].tracepoint)
 		return FAIL(error, ERROR_USAGE,
 		            "--event-filter must follow a tracepoint%s%s, as in -e sched:sched_switch --event-filter "
 		            "'prev_pid != 0'",
-		            place ? ", not " : "", place ? events->items[place - 1].name : "");
+		            index ? ", not " : "", index ? events->items[index - 1].name : "");
 
 	bool ok = tracefs_open(&tracefs, error);
 	do {
-		struct event *const event = &events->items[--place];
+		struct event *const event = &events->items[--index];
 		string_vector fields = { 0 };
 
 		if (ok)
 			tracefs_fields(&tracefs, event->tracepoint, &fields);
 		ok = ok && tracepoint_add_filter(event, filter, &fields, error);
 		string_vector_deinit(&fields);
-	} while (events->items[place].continues_pattern);
+	} while (events->items[index].continues_pattern);
 	tracefs_close(&tracefs);
 	return ok;
 }

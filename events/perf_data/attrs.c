@@ -4,10 +4,77 @@
 
 #include "src/base/text.h"
 
-/* What simpleperf gives a counter that is only read with its leader. */
+/* The period that simpleperf gives a counter that is only read with its group leader. */
 #define ENDLESS_PERIOD (UINT64_C(1) << 62)
 
-/* These write a trace of their own, or only the records of tasks and mappings. */
+struct counter_id {
+	uint64_t id;
+	size_t attr; /* an index */
+};
+
+void recorded_attrs_init(struct recorded_attrs *attrs)
+{
+	*attrs = (struct recorded_attrs){ 0 };
+	map_init(&attrs->by_id, sizeof(uint64_t), sizeof(struct counter_id));
+}
+
+void recorded_attrs_deinit(struct recorded_attrs *attrs)
+{
+	vector_deinit(attrs);
+	map_deinit(&attrs->by_id);
+	strings_deinit(&attrs->names);
+}
+
+void recorded_attrs_add_id(struct recorded_attrs *attrs, uint64_t id, size_t index)
+{
+	attrs->is_too_large |= attrs->by_id.count == MAX_RECORDED_IDS && !map_find(&attrs->by_id, &id);
+	if (index < attrs->count && !attrs->is_too_large)
+		((struct counter_id *)map_insert(&attrs->by_id, &id, NULL))->attr = index;
+}
+
+/* Fields that an older attr lacks are zero, and fields that a newer attr adds are ignored. */
+void recorded_attrs_add(struct recorded_attrs *attrs, struct cursor attr, struct cursor ids)
+{
+	struct recorded_attr recorded = { 0 };
+
+	attrs->is_too_large |= attrs->count == MAX_RECORDED_ATTRS;
+	if (attr.left < PERF_ATTR_SIZE_VER0 || attrs->is_too_large)
+		return;
+	cursor_read(&attr, &recorded.attr, MIN(attr.left, sizeof(recorded.attr)));
+	recorded.layout = record_layout_of_attr(&recorded.attr);
+	vector_push(attrs, recorded);
+	while (ids.left >= sizeof(uint64_t))
+		recorded_attrs_add_id(attrs, cursor_u64(&ids), attrs->count - 1);
+}
+
+const struct recorded_attr *recorded_attrs_find(const struct recorded_attrs *attrs, uint64_t id)
+{
+	const struct counter_id *const counter = map_find(&attrs->by_id, &id);
+
+	return counter ? &attrs->items[counter->attr] : NULL;
+}
+
+void recorded_attrs_set_name(struct recorded_attrs *attrs, size_t index, const char *name)
+{
+	AUTO_FREE char *truncated = estrndup(name, MAX_RECORDED_NAME);
+
+	attrs->items[index].name = strings_intern(&attrs->names, truncated);
+}
+
+void recorded_attrs_name_tracepoint(struct recorded_attrs *attrs, uint64_t id, const char *name)
+{
+	vector_for_each(recorded, attrs)
+		if (recorded->attr.type == PERF_TYPE_TRACEPOINT && recorded->attr.config == id && !recorded->name)
+			recorded_attrs_set_name(attrs, (size_t)(recorded - attrs->items), name);
+}
+
+void recorded_attrs_set_group(struct recorded_attrs *attrs, uint32_t leader, uint32_t members)
+{
+	for (size_t i = leader; i < attrs->count && i - leader < members; i++)
+		attrs->items[i].group = leader + 1;
+}
+
+/* Returns whether the attr is a hardware tracer, or a dummy event that only reports tasks and mappings. */
 static bool takes_no_samples(const struct recorded_attr *recorded)
 {
 	static const char *const tracers[] = { "intel_pt", "intel_bts", "cs_etm", "cs-etm", "arm_spe", "hisi_ptt" };
@@ -25,7 +92,7 @@ static bool is_off_cpu(const struct recorded_attr *recorded)
 	       strcmp(recorded->name, "offcpu-time") == 0;
 }
 
-/* "cpu_core/cycles/u" is "cycles:u". To free; NULL if it names no PMU. */
+/* Turns "cpu_core/cycles/u" into "cycles:u". Returns NULL if the name has no PMU. The caller frees the result. */
 static char *without_pmu(const char *name)
 {
 	const char *const first = name ? strchr(name, '/') : NULL, *const last = name ? strrchr(name, '/') : NULL;
@@ -37,7 +104,10 @@ static char *without_pmu(const char *name)
 	return easprintf("%.*s%s%s", (int)(last - first - 1), first + 1, *modifiers ? ":" : "", modifiers);
 }
 
-/* A hybrid CPU has the type of its PMU in the top half. Other PMUs have aliases of the same names. */
+/*
+ * Returns the attr's generic event, or NULL. On a hybrid CPU, the top half of a generic config is the PMU type. A core
+ * PMU's alias counts as the generic event of the same name, but another PMU's alias does not.
+ */
 static const struct generic_event *generic_of(const struct recorded_attr *recorded)
 {
 	const struct perf_event_attr *const attr = &recorded->attr;
@@ -70,7 +140,7 @@ static void name_event(struct event *event, const struct recorded_attr *recorded
 		            event->encodings->type, event->encodings->config[0], modifiers);
 }
 
-/* perf leaves guests out of some events by itself, which is no reason to keep them from a ratio with the others. */
+/* exclude_guest is ignored: perf sets it unasked on some events, and that must not prevent ratios with other events. */
 static struct event event_of(const struct recorded_attr *recorded, struct rate rate)
 {
 	const struct perf_event_attr *const attr = &recorded->attr;
@@ -94,7 +164,7 @@ static struct event event_of(const struct recorded_attr *recorded, struct rate r
 		event.stacks = (struct call_graph){ is_copied ? STACKS_COPIED : STACKS_FP,
 			                            is_copied ? attr->sample_stack_user : 0 };
 
-	/* perf asks for addresses with every copied stack, of events that have none. */
+	/* perf requests data addresses with every copied stack, even for events that have none. */
 	if (attr->sample_type & PERF_SAMPLE_ADDR &&
 	    (event_may_have_addresses(&event) ||
 	     (!event.generic && attr->sample_type & PERF_SAMPLE_DATA_SRC && !event_is_software(&event))))
@@ -103,18 +173,21 @@ static struct event event_of(const struct recorded_attr *recorded, struct rate r
 	return event;
 }
 
-/* The event that another type of core has under the same name; it then goes by that. NULL if there is none. */
-static struct event *find_twin(const struct perf_header *header, const struct recorded_attr *recorded,
-                               event_vector *events)
+/*
+ * Returns the event that an earlier attr has for another core type of a hybrid CPU, or NULL. An event that is found by
+ * name is renamed to the name without the PMU.
+ */
+static struct event *find_hybrid_event(const struct recorded_attrs *attrs, const struct recorded_attr *recorded,
+                                       event_vector *events)
 {
 	AUTO_FREE char *name = without_pmu(recorded->name);
 
-	for (const struct recorded_attr *other = header->attrs.items; other < recorded; other++) {
-		AUTO_FREE char *its_name = other->is_event ? without_pmu(other->name) : NULL;
+	for (const struct recorded_attr *other = attrs->items; other < recorded; other++) {
+		AUTO_FREE char *other_name = other->is_event ? without_pmu(other->name) : NULL;
 		struct event *const event = other->is_event ? &events->items[other->layout.event] : NULL;
-		const bool have_names = name && *name && its_name && strcmp(recorded->name, other->name) != 0;
+		const bool have_names = name && *name && other_name && strcmp(recorded->name, other->name) != 0;
 
-		if (have_names && strcmp(name, its_name) == 0) {
+		if (have_names && strcmp(name, other_name) == 0) {
 			text_copy(event->name, sizeof(event->name), name);
 			return event;
 		}
@@ -134,7 +207,7 @@ static uint16_t add_event(event_vector *events, struct event event)
 	return (uint16_t)event.id;
 }
 
-static void tell_names_apart(event_vector *events)
+static void make_names_unique(event_vector *events)
 {
 	vector_for_each(event, events) {
 		if (events_find_name(&(event_vector){ events->items, event->id, event->id }, event->name)) {
@@ -144,9 +217,9 @@ static void tell_names_apart(event_vector *events)
 	}
 }
 
-static void add_branches(struct perf_header *header, event_vector *events)
+static void add_branches(struct recorded_attrs *attrs, event_vector *events)
 {
-	vector_for_each(recorded, &header->attrs) {
+	vector_for_each(recorded, attrs) {
 		if (!recorded->is_event || !record_layout_has_branches(&recorded->layout))
 			continue;
 
@@ -156,11 +229,12 @@ static void add_branches(struct perf_header *header, event_vector *events)
 	}
 }
 
-bool perf_attrs_to_events(struct perf_header *header, event_vector *events, struct error *error)
+bool recorded_attrs_to_events(struct recorded_attrs *attrs, enum machine machine, enum cpu_vendor vendor,
+                              event_vector *events, struct error *error)
 {
-	struct rate rate = { .period = 1 }; /* a member of a group that is only read has its leader's */
+	struct rate rate = { .period = 1 }; /* a group member that is only read has its leader's rate */
 
-	vector_for_each(recorded, &header->attrs) {
+	vector_for_each(recorded, attrs) {
 		const struct perf_event_attr *const attr = &recorded->attr;
 
 		if (attr->sample_period && attr->sample_period < ENDLESS_PERIOD)
@@ -169,20 +243,20 @@ bool perf_attrs_to_events(struct perf_header *header, event_vector *events, stru
 		if (takes_no_samples(recorded))
 			continue;
 
-		const struct event *const twin = find_twin(header, recorded, events);
-		if (!twin && events->count == MAX_EVENTS - 1)
+		const struct event *const merged = find_hybrid_event(attrs, recorded, events);
+		if (!merged && events->count == MAX_EVENTS - 1)
 			return FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d events", MAX_EVENTS - 1);
 		recorded->is_event = true;
-		recorded->layout.event = twin ? (uint16_t)twin->id : add_event(events, event_of(recorded, rate));
+		recorded->layout.event = merged ? (uint16_t)merged->id : add_event(events, event_of(recorded, rate));
 		recorded->layout.has_addresses = events->items[recorded->layout.event].sample_attr == SAMPLE_ATTR_DATA;
-		recorded->layout.machine = header->machine;
+		recorded->layout.machine = machine;
 		recorded->layout.is_off_cpu = is_off_cpu(recorded);
-		events->items[recorded->layout.event].vendor = header->vendor;
+		events->items[recorded->layout.event].vendor = vendor;
 	}
-	add_branches(header, events);
-	tell_names_apart(events);
+	add_branches(attrs, events);
+	make_names_unique(events);
 	return events->count || FAIL(error, ERROR_SYSTEM,
-	                             header->attrs.count ? "it has no event that takes samples. ptop does not decode "
-	                                                   "hardware traces; perf inject --itrace makes samples of them"
-	                                                 : "it ends before it names any event");
+	                             attrs->count ? "it has no event that takes samples. ptop does not decode "
+	                                            "hardware traces; perf inject --itrace makes samples of them"
+	                                          : "it ends before it names any event");
 }

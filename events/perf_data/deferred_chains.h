@@ -1,6 +1,6 @@
 /*
- * Joins the samples of a recording with the user chains that the kernel has deferred. A chain may come long after its
- * samples, if the thread blocks, or before them, if it has moved to a CPU whose ring perf empties first.
+ * Joins a recording's samples with the user callchains that the kernel deferred. A callchain may come long after its
+ * samples if the thread blocks, or before them if the thread moved to a CPU whose ring perf empties first.
  */
 #pragma once
 
@@ -8,21 +8,25 @@
 #include "src/base/map.h"
 
 struct deferred_chains {
-	struct map visits; /* of threads to the kernel, each with its chain or with the samples that wait for that */
+	struct map by_cookie; /* struct pending_chain, by cookie and tid */
 	size_t bytes;
 };
 
 void deferred_chains_init(struct deferred_chains *deferred);
 void deferred_chains_deinit(struct deferred_chains *deferred);
 
-/* Call for an entry with a deferred trace that has just been added to the batch. It is taken back if it must wait. */
+/*
+ * Call this after adding an entry with a deferred raw stack to the batch. If its callchain has not come yet, the entry
+ * is removed from the batch to wait.
+ */
 void deferred_chains_take_last(struct deferred_chains *deferred, struct sample_batch *batch);
 
+/* Stores a callchain, and moves the samples that waited for it into the batch. */
 void deferred_chains_add(struct deferred_chains *deferred, const struct deferred_chain *chain,
                          struct sample_batch *batch);
 
-/* The time of the earliest sample that waits; NEVER if none does. */
+/* Returns the time of the earliest waiting sample, or NEVER if no sample waits. */
 uint64_t deferred_chains_earliest_ns(const struct deferred_chains *deferred);
 
-/* Forgets the chains up to this time. Samples that have waited since then go into the batch without theirs. */
+/* Discards the callchains up to `until_ns`. Samples that have waited since then go into the batch without one. */
 void deferred_chains_release(struct deferred_chains *deferred, uint64_t until_ns, struct sample_batch *batch);

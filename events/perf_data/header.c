@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include "src/base/file.h"
-#include "src/base/hash.h"
-#include "src/base/text.h"
 
 #define MAX_SECTION_BYTES (512 * MIB)
 
@@ -14,10 +12,6 @@ enum {
 	MAGIC_SIZE = 8,
 	PIPE_HEADER_SIZE = 16,
 	FEATURE_BITS = 256,
-	MAX_ATTRS = 4096,
-	MAX_IDS = 4000000,
-	MAX_NAME_BYTES = 1024,
-	MISC_BUILD_ID_SIZE = 1 << 15,
 	UPDATE_NAME = 2
 };
 
@@ -32,19 +26,9 @@ struct file_header {
 	uint64_t features[FEATURE_BITS / 64];
 };
 
-struct counter_place {
-	uint64_t id;
-	size_t attr;
-};
-
-struct known_build_id {
-	uint64_t path_hash;
-	struct build_id id;
-};
-
 static const struct {
 	const char *magic, *refusal;
-} forms[] = {
+} formats[] = {
 	{ "PERFILE2", NULL },
 	{ "2ELIFREP", "it was recorded on a machine of the other byte order. Open it on such a machine" },
 	{ "PERFFILE", "it was recorded by a perf older than 3.2" },
@@ -52,120 +36,43 @@ static const struct {
 
 bool perf_header_matches(const void *bytes, size_t size)
 {
-	for (size_t i = 0; size && i < ARRAY_SIZE(forms); i++)
-		if (memcmp(bytes, forms[i].magic, MIN(size, (size_t)MAGIC_SIZE)) == 0)
+	for (size_t i = 0; size && i < ARRAY_SIZE(formats); i++)
+		if (memcmp(bytes, formats[i].magic, MIN(size, (size_t)MAGIC_SIZE)) == 0)
 			return true;
 	return false;
 }
 
 void perf_header_deinit(struct perf_header *header)
 {
-	vector_deinit(&header->attrs);
-	map_deinit(&header->counters);
-	map_deinit(&header->build_ids);
-	strings_deinit(&header->strings);
-	vector_deinit(&header->sockets);
-	vector_deinit(&header->symbols[0]);
-	vector_deinit(&header->symbols[1]);
+	recorded_attrs_deinit(&header->attrs);
+	perf_sections_deinit(&header->sections);
 	vector_deinit(&header->kallsyms);
-}
-
-struct recorded_attr *perf_header_attr(const struct perf_header *header, uint64_t id)
-{
-	const struct counter_place *const place = map_find(&header->counters, &id);
-
-	return place ? &header->attrs.items[place->attr] : NULL;
-}
-
-const char *perf_header_keep(struct perf_header *header, const char *name)
-{
-	AUTO_FREE char *cut = estrndup(name, MAX_NAME_BYTES);
-
-	return strings_intern(&header->strings, cut);
 }
 
 bool perf_header_check_limits(const struct perf_header *header, struct error *error)
 {
-	return !header->is_too_large ||
+	return !(header->attrs.is_too_large || header->has_too_many_ids) ||
 	       FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d descriptions of events, or of %d counters",
-	            MAX_ATTRS, MAX_IDS);
-}
-
-void perf_header_add_id(struct perf_header *header, uint64_t id, size_t attr)
-{
-	header->is_too_large |= header->counters.count == MAX_IDS && !map_find(&header->counters, &id);
-	if (attr < header->attrs.count && !header->is_too_large)
-		((struct counter_place *)map_insert(&header->counters, &id, NULL))->attr = attr;
-}
-
-struct build_id perf_header_build_id(const struct perf_header *header, const char *path)
-{
-	const struct known_build_id *const known = map_find(&header->build_ids, &(uint64_t){ hash_string(0, path) });
-
-	return known ? known->id : (struct build_id){ 0 };
-}
-
-/* Early versions pad a shorter id with zeros, and do not say how long it is. */
-void perf_header_add_build_id(struct perf_header *header, uint16_t misc, struct cursor body)
-{
-	static const struct build_id none;
-	const uint32_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct build_id id = { .size = MAX_BUILD_ID };
-	bool added;
-
-	cursor_u32(&body); /* pid */
-	cursor_read(&body, id.bytes, MAX_BUILD_ID);
-
-	const uint8_t size = (uint8_t)cursor_u32(&body);
-	const char *const path = cursor_string(&body);
-
-	if (misc & MISC_BUILD_ID_SIZE && size < MAX_BUILD_ID)
-		memset(id.bytes + size, 0, MAX_BUILD_ID - (id.size = size));
-	if (body.failed || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER ||
-	    memcmp(id.bytes, none.bytes, MAX_BUILD_ID) == 0 || header->build_ids.count >= MAX_IDS)
-		return;
-
-	/* The kernel's is listed under the vmlinux that perf has found for it. */
-	const bool is_kernel = mode == MODE_KERNEL && text_starts_with(basename(path), "vmlinux");
-	struct known_build_id *const known = map_insert(
-		&header->build_ids, &(uint64_t){ hash_string(0, is_kernel ? "[kernel.kallsyms]" : path) }, &added);
-	known->id = added || memcmp(&known->id, &id, sizeof(id)) == 0 ? id : none;
-}
-
-/* What an older one lacks is zero, and what a newer one adds is of no use here. */
-static void add_attr(struct perf_header *header, struct cursor *bytes, size_t size, struct cursor ids)
-{
-	struct recorded_attr recorded = { 0 };
-	const void *const attr = cursor_take(bytes, size);
-
-	header->is_too_large |= header->attrs.count == MAX_ATTRS;
-	if (!attr || size < PERF_ATTR_SIZE_VER0 || header->is_too_large)
-		return;
-	memcpy(&recorded.attr, attr, MIN(size, sizeof(recorded.attr)));
-	recorded.layout = record_layout_of_attr(&recorded.attr);
-	vector_push(&header->attrs, recorded);
-	while (ids.left >= sizeof(uint64_t))
-		perf_header_add_id(header, cursor_u64(&ids), header->attrs.count - 1);
+	            MAX_RECORDED_ATTRS, MAX_RECORDED_IDS);
 }
 
 static void take_attr(struct perf_header *header, struct cursor body)
 {
-	struct cursor fields = body, ids = body;
+	struct cursor fields = body;
 
 	cursor_u32(&fields); /* type */
 
-	const uint32_t size = cursor_u32(&fields);
-	cursor_take(&ids, size);
-	add_attr(header, &body, size, ids);
+	const struct cursor attr = cursor_split(&body, cursor_u32(&fields));
+	recorded_attrs_add(&header->attrs, attr, body);
 }
 
 static void take_name(struct perf_header *header, struct cursor body)
 {
 	const uint64_t what = cursor_u64(&body);
-	struct recorded_attr *const attr = perf_header_attr(header, cursor_u64(&body));
+	const struct recorded_attr *const attr = recorded_attrs_find(&header->attrs, cursor_u64(&body));
 
 	if (what == UPDATE_NAME && attr)
-		attr->name = perf_header_keep(header, cursor_string(&body));
+		recorded_attrs_set_name(&header->attrs, (size_t)(attr - header->attrs.items), cursor_string(&body));
 }
 
 static void take_event_type(struct perf_header *header, struct cursor body)
@@ -173,7 +80,7 @@ static void take_event_type(struct perf_header *header, struct cursor body)
 	const uint64_t id = cursor_u64(&body);
 	AUTO_FREE char *name = estrndup(body.left ? (const char *)body.next : "", body.left);
 
-	perf_header_name_tracepoint(header, id, name);
+	recorded_attrs_name_tracepoint(&header->attrs, id, name);
 }
 
 static void take_ids(struct perf_header *header, struct cursor body)
@@ -181,21 +88,24 @@ static void take_ids(struct perf_header *header, struct cursor body)
 	for (uint64_t count = cursor_u64(&body); count-- && body.left;) {
 		const uint64_t attr = cursor_u64(&body);
 
-		perf_header_add_id(header, cursor_u64(&body), (size_t)MIN(attr, MAX_ATTRS));
+		recorded_attrs_add_id(&header->attrs, cursor_u64(&body), (size_t)MIN(attr, MAX_RECORDED_ATTRS));
 	}
 }
 
-/* Only the copy of kallsyms is of use among the records that are too long to be one. */
+/*
+ * Collects simpleperf's copy of kallsyms. simpleperf splits records that are too long, and this is the only split
+ * record that ptop needs.
+ */
 static void take_kallsyms(struct perf_header *header, uint32_t type, struct cursor body)
 {
 	char_vector *const text = &header->kallsyms;
 
 	if (type == SIMPLEPERF_SPLIT && !text->count && cursor_u32(&body) == SIMPLEPERF_KERNEL_SYMBOL) {
-		cursor_u32(&body); /* the rest of its header */
+		cursor_u32(&body); /* the rest of the inner record's header */
 		type = SIMPLEPERF_KERNEL_SYMBOL;
 	}
 	if (type == SIMPLEPERF_KERNEL_SYMBOL && !text->count)
-		cursor_u32(&body); /* its length */
+		cursor_u32(&body); /* the length */
 	else if (!text->count || !text->items[text->count - 1])
 		return;
 	if (type == SIMPLEPERF_SPLIT_END)
@@ -210,11 +120,11 @@ void perf_header_take(struct perf_header *header, const struct perf_event_header
 	const uint64_t feature = record->type == RECORD_FEATURE ? cursor_u64(&body) : 0;
 
 	if (feature)
-		perf_feature_read(header, feature, body);
+		perf_sections_read(&header->sections, &header->attrs, feature, body);
 	else if (record->type == RECORD_ATTR)
 		take_attr(header, body);
 	else if (record->type == RECORD_BUILD_ID)
-		perf_header_add_build_id(header, record->misc, body);
+		perf_sections_add_build_id(&header->sections, record->misc, body);
 	else if (record->type == RECORD_EVENT_UPDATE)
 		take_name(header, body);
 	else if (record->type == RECORD_EVENT_TYPE)
@@ -226,7 +136,7 @@ void perf_header_take(struct perf_header *header, const struct perf_event_header
 		take_kallsyms(header, record->type, body);
 }
 
-/* To free; NULL unless it lies within the file. */
+/* Returns the section's bytes, or NULL if it is too large or not within the file. The caller frees them. */
 static void *read_section(int fd, struct section section)
 {
 	struct stat status;
@@ -250,42 +160,45 @@ static bool read_attrs(struct perf_header *header, int fd, const struct file_hea
 
 	if (!bytes || file->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct section))
 		return false;
-	while (attrs.left >= file->attr_size && !header->is_too_large) {
-		const size_t size = (size_t)file->attr_size - sizeof(struct section);
+	while (attrs.left >= file->attr_size && !header->attrs.is_too_large) {
+		const struct cursor attr = cursor_split(&attrs, file->attr_size - sizeof(struct section));
 		struct section section;
 
-		memcpy(&section, attrs.next + size, sizeof(section));
+		cursor_read(&attrs, &section, sizeof(section));
 
 		AUTO_FREE void *ids = read_section(fd, section);
 		if (!ids)
 			return false;
-		header->is_too_large = (id_bytes += section.size) > MAX_IDS * sizeof(uint64_t);
-		add_attr(header, &attrs, size, cursor_over(ids, (size_t)section.size));
-		cursor_take(&attrs, sizeof(section));
+		header->has_too_many_ids = (id_bytes += section.size) > MAX_RECORDED_IDS * sizeof(uint64_t);
+		if (header->has_too_many_ids)
+			return true;
+		recorded_attrs_add(&header->attrs, attr, cursor_over(ids, (size_t)section.size));
 	}
-	return header->attrs.count || header->is_too_large;
+	return header->attrs.count;
 }
 
-/* A table of their sections follows the records. */
+/* Reads the feature sections. The table of their offsets follows the records. */
 static void read_features(struct perf_header *header, int fd, const struct file_header *file)
 {
-	struct section place = { file->data.offset + file->data.size, sizeof(struct section) };
+	struct section table_entry = { file->data.offset + file->data.size, sizeof(struct section) };
 
 	for (uint64_t feature = 0; feature < FEATURE_BITS; feature++) {
 		if (!(file->features[feature / 64] >> feature % 64 & 1))
 			continue;
 
-		AUTO_FREE struct section *section = perf_feature_is_used(feature) ? read_section(fd, place) : NULL;
+		AUTO_FREE struct section *section =
+			perf_feature_is_used(feature) ? read_section(fd, table_entry) : NULL;
 		AUTO_FREE void *bytes = section ? read_section(fd, *section) : NULL;
 
 		if (bytes)
-			perf_feature_read(header, feature, cursor_over(bytes, (size_t)section->size));
-		header->lacks_end |= !bytes && perf_feature_is_used(feature);
-		place.offset += sizeof(struct section);
+			perf_sections_read(&header->sections, &header->attrs, feature,
+			                   cursor_over(bytes, (size_t)section->size));
+		header->is_unfinished |= !bytes && perf_feature_is_used(feature);
+		table_entry.offset += sizeof(struct section);
 	}
 }
 
-/* A file has its names at its end, and they are needed first. */
+/* Copies a file that arrives through a pipe to a temporary file. The sections at its end are needed first. */
 static bool make_seekable(int *fd, const struct file_header *start, struct error *error)
 {
 	const char *const folder = file_temporary_folder();
@@ -321,9 +234,9 @@ static bool read_start(int fd, struct file_header *file, struct error *error)
 		size += (size_t)length;
 	if (length < 0)
 		return FAIL(error, ERROR_SYSTEM, "%m");
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
-		if (forms[i].refusal && memcmp(file->magic, forms[i].magic, MAGIC_SIZE) == 0)
-			return FAIL(error, ERROR_SYSTEM, "%s", forms[i].refusal);
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (formats[i].refusal && memcmp(file->magic, formats[i].magic, MAGIC_SIZE) == 0)
+			return FAIL(error, ERROR_SYSTEM, "%s", formats[i].refusal);
 	if (size < PIPE_HEADER_SIZE && perf_header_matches(file->magic, size))
 		return FAIL(error, ERROR_SYSTEM, "it is cut short within its header");
 	return perf_header_matches(file->magic, size) || FAIL(error, ERROR_SYSTEM, "it is no perf.data recording");
@@ -333,13 +246,12 @@ bool perf_header_read(struct perf_header *header, int *fd, struct error *error)
 {
 	struct file_header file = { 0 };
 
-	*header = (struct perf_header){ .host = "", .release = "", .machine = MACHINE_HOST, .data_size = SIZE_UNKNOWN };
-	map_init(&header->counters, sizeof(uint64_t), sizeof(struct counter_place));
-	map_init(&header->build_ids, sizeof(uint64_t), sizeof(struct known_build_id));
+	*header = (struct perf_header){ .data_size = SIZE_UNKNOWN };
+	recorded_attrs_init(&header->attrs);
+	perf_sections_init(&header->sections);
 	if (!read_start(*fd, &file, error))
 		return false;
-	header->is_pipe = file.size == PIPE_HEADER_SIZE;
-	if (header->is_pipe)
+	if (file.size == PIPE_HEADER_SIZE)
 		return true;
 	if (!make_seekable(fd, &file, error))
 		return false;
@@ -350,8 +262,8 @@ bool perf_header_read(struct perf_header *header, int *fd, struct error *error)
 	    lseek(*fd, (off_t)file.data.offset, SEEK_SET) < 0)
 		return FAIL(error, ERROR_SYSTEM, "its header is damaged or cut short");
 
-	/* perf writes the size and the sections when it ends. */
-	header->lacks_end = !file.data.size;
+	/* perf writes the data size and the feature sections only when it exits. */
+	header->is_unfinished = !file.data.size;
 	if (file.data.size) {
 		header->data_size = MIN(file.data.size, SIZE_UNKNOWN - 1);
 		read_features(header, *fd, &file);

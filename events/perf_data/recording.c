@@ -1,16 +1,11 @@
 #include "events/perf_data/recording.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "events/perf_data/attrs.h"
+#include "events/perf_data/data_files.h"
 #include "events/perf_data/ordered_events.h"
 #include "events/perf_data/replaced_files.h"
-#include "events/probe/features.h"
-#include "events/reader/sample_queue.h"
+#include "events/perf_data/tracing_data.h"
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
@@ -19,18 +14,11 @@ enum {
 	MISC_FILTERED_BY_BPF = 1 << 15,
 
 	MAX_TOTALS = 4000000,
-	RECORDS_OF_TURN = 4096,
-	RECORDS_OF_LOOK = 8 /* at how much is held */
+	RECORDS_PER_CHUNK = 4096,
+	RECORDS_PER_CHECK = 8 /* how often the buffered size is checked */
 };
 
-/* perf record --threads writes one for each of its threads. */
-struct part {
-	struct perf_stream *stream;
-	uint64_t time_ns;
-	int code; /* errno, at its end */
-};
-
-/* What a counter read at its last sample. */
+/* A counter's value at its previous sample. */
 struct total {
 	uint64_t id, tid;
 	uint64_t value;
@@ -38,18 +26,18 @@ struct total {
 
 struct recording {
 	struct perf_header header;
-	VECTOR(struct part) parts;
-	uint64_t size, written_ns;
-	size_t most_held_bytes;
-	const struct perf_event_header *first_sample; /* until it has been taken in */
+	struct data_files files;
+	size_t max_buffered_bytes;
+	const struct perf_event_header *first_sample; /* read by recording_open and not yet processed, or NULL */
 	struct ordered_events ordered_events;
 	struct map totals;
 	struct replaced_files replaced_files;
-	uint64_t sums[MAX_EVENTS]; /* of each event's periods */
-	uint64_t latest_ns, round_ns, ripe_ns;
+	uint64_t sums[MAX_EVENTS];    /* the sum of each event's periods */
+	uint64_t latest_ns, round_ns; /* the latest time so far, and at the end of the previous round */
+	uint64_t flush_ns;            /* records up to this time can be flushed; NEVER once all are read */
 	uint64_t lost_records, lost_samples;
-	bool is_of_this_host;
-	bool has_times, has_raw_stack, was_forced, is_out_of_order;
+	bool is_from_this_host;
+	bool has_times, has_aux_trace, was_forced, is_out_of_order;
 };
 
 static inline const struct recorded_attr *attr_of(const struct recording *recording,
@@ -57,12 +45,15 @@ static inline const struct recorded_attr *attr_of(const struct recording *record
 {
 	const struct perf_header *const header = &recording->header;
 	const uint64_t id = header->attrs.count > 1 ? record_id_as(record, &header->attrs.items->layout) : 0;
-	const struct recorded_attr *const attr = id ? perf_header_attr(header, id) : NULL;
+	const struct recorded_attr *const attr = id ? recorded_attrs_find(&header->attrs, id) : NULL;
 
 	return attr || (id && record->type == PERF_RECORD_SAMPLE) ? attr : header->attrs.items;
 }
 
-/* perf's own samples of time off the CPU are dated at the end of all time. */
+/*
+ * Returns the time to use for a record. perf dates its own off-CPU samples near the maximum time, so those get the
+ * latest time seen, like records without a time.
+ */
 static uint64_t note_time(struct recording *recording, uint64_t time_ns, bool is_known)
 {
 	if (!recording->has_times)
@@ -73,7 +64,7 @@ static uint64_t note_time(struct recording *recording, uint64_t time_ns, bool is
 	return time_ns;
 }
 
-/* A recording ends with its last sample, so they are dated no later than that. A time of 0 is not known. */
+/* A recording ends with its last sample, so losses are dated no later than that. A `time_ns` of 0 means unknown. */
 static void add_losses(struct recording *recording, uint64_t time_ns, const struct losses *losses)
 {
 	const uint64_t last_ns = recording->ordered_events.span.to_ns,
@@ -82,7 +73,7 @@ static void add_losses(struct recording *recording, uint64_t time_ns, const stru
 	sample_batch_add_losses(&recording->ordered_events.batch, (struct span){ at_ns, at_ns }, losses);
 }
 
-/* Only damage makes a total that has no room in a saved profile, or that would wrap round. */
+/* Drops a sample that would make the event's total too large for a saved profile, which only damage can cause. */
 static void add_sample(struct recording *recording, const struct sample *sample, const struct recorded_attr *attr)
 {
 	if (!attr->is_event)
@@ -95,7 +86,7 @@ static void add_sample(struct recording *recording, const struct sample *sample,
 	ordered_events_add(&recording->ordered_events, sample, &attr->layout);
 }
 
-/* The sample stands for what each counter of its group has counted since the last one. */
+/* Splits a sample with PERF_SAMPLE_READ into one for each counter, weighted by its increase since the last sample. */
 static __attribute__((noinline)) void add_counts(struct recording *recording, struct sample sample,
                                                  const struct recorded_attr *leader)
 {
@@ -107,14 +98,15 @@ static __attribute__((noinline)) void add_counts(struct recording *recording, st
 		                                    ? map_insert(&recording->totals, &key, NULL)
 		                                    : map_find(&recording->totals, &key);
 		const struct recorded_attr *const member =
-			recording->header.attrs.count > 1 ? perf_header_attr(&recording->header, count.id) : leader;
+			recording->header.attrs.count > 1 ? recorded_attrs_find(&recording->header.attrs, count.id)
+							  : leader;
 
 		if (!total || !member) {
 			add_losses(recording, 0, &(struct losses){ .dropped = 1 });
 			continue;
 		}
 
-		/* Its fields are laid out as the leader's. */
+		/* The member's sample has the leader's layout. */
 		struct recorded_attr as_leader = *leader;
 		as_leader.is_event = member->is_event;
 		as_leader.layout.event = member->layout.event;
@@ -142,14 +134,12 @@ static void take_sample(struct recording *recording, const struct perf_event_hea
 	else
 		add_sample(recording, &sample, attr);
 
-	/* Its branches count even if it does not, and the slices are made to fit the span. */
-	if (attr->is_event && sample.branches.left) {
-		span_include(&recording->ordered_events.span, (struct span){ sample.time_ns, sample.time_ns });
-		sample_queue_add_branches(&recording->ordered_events.batch, &sample, &attr->layout);
-	}
+	/* The branches count even if the sample itself does not. */
+	if (attr->is_event && sample.branches.left)
+		ordered_events_add_branches(&recording->ordered_events, &sample, &attr->layout);
 }
 
-/* The records that perf makes up do not name the event that has asked for build ids. */
+/* The records that perf synthesizes do not identify the event that requested build ids, so any event counts. */
 static struct record_layout layout_of_sideband(const struct recording *recording,
                                                const struct perf_event_header *record)
 {
@@ -170,19 +160,21 @@ static void take_sideband(struct recording *recording, const struct perf_event_h
 	if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER || !record_to_sideband(record, layout, &sideband))
 		return;
 
-	/* perf makes up a fork for each task that already runs, which has long had mappings of its own. */
-	const bool is_dated = !layout->lacks_trailer && layout->sample_type & PERF_SAMPLE_TIME;
+	/*
+	 * perf synthesizes a FORK for each task that already runs. Such a task must not inherit its parent's mappings.
+	 */
+	const bool is_dated = !layout->lacks_sample_id && layout->sample_type & PERF_SAMPLE_TIME;
 	if (sideband.kind == SIDEBAND_FORK &&
 	    (record->misc & PERF_RECORD_MISC_FORK_EXEC || (is_dated && !sideband.time_ns)))
 		return;
 
 	/* Android's interpreter runs code from files that are not executable. */
-	if (sideband.kind == SIDEBAND_DATA_MAP && recording->header.is_simpleperf && *sideband.name == '/' &&
+	if (sideband.kind == SIDEBAND_DATA_MAP && recording->header.sections.is_simpleperf && *sideband.name == '/' &&
 	    sideband.name[1] != '/' && !strstr(sideband.name, ".so"))
 		sideband.kind = SIDEBAND_MAP;
 	sideband.time_ns = note_time(recording, sideband.time_ns, is_dated);
 	recording->is_out_of_order |=
-		recording->was_forced && sideband.time_ns && sideband.time_ns < recording->ripe_ns;
+		recording->was_forced && sideband.time_ns && sideband.time_ns < recording->flush_ns;
 	sample_batch_add_sideband(&recording->ordered_events.batch, sideband);
 }
 
@@ -196,7 +188,7 @@ static void take_deferred_chain(struct recording *recording, const struct perf_e
 	deferred_chains_add(&recording->ordered_events.deferred, &chain, &recording->ordered_events.batch);
 }
 
-/* A perf that reads the counters' own losses writes them at its end, though LOST records have told of the same. */
+/* Newer perf writes the counters' own loss counts at the end, which repeat what the LOST records reported. */
 static void take_loss(struct recording *recording, const struct perf_event_header *record,
                       const struct recorded_attr *attr)
 {
@@ -217,19 +209,22 @@ static void take_loss(struct recording *recording, const struct perf_event_heade
 		add_losses(recording, record_time_ns(record, &attr->layout), &losses);
 }
 
-/* All that is earlier than the end of one round has come by the end of the next. Returns whether one has ended. */
+/*
+ * Processes a record, and returns whether it ends a round. All records that are earlier than the end of one round have
+ * been written by the end of the next.
+ */
 static bool take_record(struct recording *recording, const struct perf_event_header *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE) {
 		take_sample(recording, record);
-	} else if (record->type == RECORD_FINISHED_ROUND && recording->parts.count == 1) {
+	} else if (record->type == RECORD_FINISHED_ROUND && recording->files.all.count == 1) {
 		const uint64_t joined_ns = deferred_chains_earliest_ns(&recording->ordered_events.deferred) - 1;
 
-		recording->ripe_ns = MAX(recording->ripe_ns, MIN(recording->round_ns, joined_ns));
+		recording->flush_ns = MAX(recording->flush_ns, MIN(recording->round_ns, joined_ns));
 		recording->round_ns = recording->latest_ns;
 		return true;
 	} else if (record->type >= RECORD_ATTR) {
-		recording->has_raw_stack |= record->type == RECORD_AUXTRACE;
+		recording->has_aux_trace |= record->type == RECORD_AUXTRACE;
 		perf_header_take(&recording->header, record);
 	} else if (recording->header.attrs.count && record_is_sideband(record)) {
 		const struct record_layout layout = layout_of_sideband(recording, record);
@@ -243,59 +238,40 @@ static bool take_record(struct recording *recording, const struct perf_event_hea
 	return false;
 }
 
-static const struct perf_event_header *next_of(struct part *part)
-{
-	const struct perf_event_header *const record = perf_stream_next(part->stream);
-
-	part->code = record || part->code ? part->code : errno;
-	return record;
-}
-
-/* The one that is furthest behind; NULL if all have ended. */
-static struct part *choose_part(const struct recording *recording)
-{
-	struct part *chosen = NULL;
-
-	vector_for_each(part, &recording->parts)
-		if (!perf_stream_end(part->stream) && (!chosen || part->time_ns < chosen->time_ns))
-			chosen = part;
-	return chosen;
-}
-
-/* Returns whether a round has ended. */
-static bool read_turn(struct recording *recording, struct part *part)
+/* Reads a limited number of records from one data file. Returns whether a round has ended. */
+static bool read_chunk(struct recording *recording, struct data_file *file)
 {
 	const struct perf_event_header *record = recording->first_sample;
 	bool has_ended = false;
 
 	recording->first_sample = NULL;
-	for (size_t i = 0; i < RECORDS_OF_TURN && !has_ended &&
-	                   (i % RECORDS_OF_LOOK ||
-	                    ordered_events_bytes(&recording->ordered_events) <= recording->most_held_bytes + MIB);
+	for (size_t i = 0; i < RECORDS_PER_CHUNK && !has_ended &&
+	                   (i % RECORDS_PER_CHECK ||
+	                    ordered_events_bytes(&recording->ordered_events) <= recording->max_buffered_bytes + MIB);
 	     i++) {
-		if (!record && !(record = next_of(part)))
+		if (!record && !(record = data_file_next(file)))
 			break;
 		has_ended = take_record(recording, record);
 		record = NULL;
 	}
-	part->time_ns = part == recording->parts.items ? 0 : recording->ordered_events.last_ns;
+	data_files_advance(&recording->files, file, recording->ordered_events.last_ns);
 	return has_ended;
 }
 
 bool recording_read(struct recording *recording)
 {
-	if (recording->ripe_ns == NEVER)
+	if (recording->flush_ns == NEVER)
 		return false;
-	for (struct part *part; (part = choose_part(recording));) {
-		if (read_turn(recording, part))
+	for (struct data_file *file; (file = data_files_choose(&recording->files));) {
+		if (read_chunk(recording, file))
 			return true;
-		if (ordered_events_bytes(&recording->ordered_events) > recording->most_held_bytes) {
-			recording->ripe_ns = ordered_events_middle_ns(&recording->ordered_events);
+		if (ordered_events_bytes(&recording->ordered_events) > recording->max_buffered_bytes) {
+			recording->flush_ns = ordered_events_middle_ns(&recording->ordered_events);
 			recording->was_forced = true;
 			return true;
 		}
 	}
-	recording->ripe_ns = NEVER;
+	recording->flush_ns = NEVER;
 	return true;
 }
 
@@ -303,8 +279,8 @@ struct span recording_span(const struct recording *recording)
 {
 	const struct span all = recording->ordered_events.span;
 
-	return all.from_ns <= recording->ripe_ns && all.to_ns
-	               ? (struct span){ all.from_ns, MIN(all.to_ns, recording->ripe_ns) }
+	return all.from_ns <= recording->flush_ns && all.to_ns
+	               ? (struct span){ all.from_ns, MIN(all.to_ns, recording->flush_ns) }
 	               : (struct span){ 0 };
 }
 
@@ -312,64 +288,22 @@ struct sample_batch *recording_take(struct recording *recording, struct grid gri
 {
 	struct sample_batch *const batch = &recording->ordered_events.batch;
 
-	ordered_events_count(&recording->ordered_events, MIN(recording->ripe_ns, MAX(recording->latest_ns, 1)), grid,
-	                     recording->ripe_ns == NEVER);
-	vector_for_each(change, &batch->sideband) {
-		const bool is_map = change->kind == SIDEBAND_MAP || change->kind == SIDEBAND_KERNEL_MAP;
-		const bool is_kernel = is_map && text_starts_with(change->name, "[kernel.kallsyms]");
+	ordered_events_count(&recording->ordered_events, MIN(recording->flush_ns, MAX(recording->latest_ns, 1)), grid,
+	                     recording->flush_ns == NEVER);
+	vector_for_each(record, &batch->sideband) {
+		const bool is_map = record->kind == SIDEBAND_MAP || record->kind == SIDEBAND_KERNEL_MAP;
+		const bool is_kernel = is_map && text_starts_with(record->name, "[kernel.kallsyms]");
 
-		if (is_map && !change->map.file.build_id.size && change->time_ns <= batch->complete_ns) {
-			const struct build_id id = perf_header_build_id(&recording->header,
-			                                                is_kernel ? "[kernel.kallsyms]" : change->name);
+		if (is_map && !record->map.file.build_id.size && record->time_ns <= batch->complete_ns) {
+			const struct build_id id = perf_sections_build_id(
+				&recording->header.sections, is_kernel ? "[kernel.kallsyms]" : record->name);
 
 			if (id.size &&
-			    !(recording->is_of_this_host && replaced_files_have(&recording->replaced_files, change)))
-				change->map.file = (struct file_identity){ .build_id = id };
+			    !(recording->is_from_this_host && replaced_files_have(&recording->replaced_files, record)))
+				record->map.file = (struct file_identity){ .build_id = id };
 		}
 	}
 	return batch;
-}
-
-static bool add_part(struct recording *recording, int fd, uint64_t size)
-{
-	struct stat status;
-
-	if (fd < 0)
-		return false;
-	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
-		recording->size += MIN((uint64_t)status.st_size, size);
-	vector_push(&recording->parts, (struct part){ .stream = perf_stream_create(fd, size) });
-	return true;
-}
-
-static bool open_parts(struct recording *recording, int given_fd, const id_vector *parts, struct error *error)
-{
-	struct stat status;
-	const bool is_folder = fstat(given_fd, &status) == 0 && S_ISDIR(status.st_mode);
-	AUTO_CLOSE int folder_fd = is_folder ? given_fd : -1;
-	AUTO_CLOSE int fd = is_folder ? openat(folder_fd, "data", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : given_fd;
-
-	if (fd < 0)
-		return FAIL(error, ERROR_SYSTEM, "it is a directory, and not one that perf record has written");
-	recording->written_ns = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? timespec_ns(status.st_mtim)
-	                                                                           : clock_read_ns(CLOCK_REALTIME);
-	if (!perf_header_read(&recording->header, &fd, error))
-		return false;
-	if (recording->header.is_directory && !is_folder && !parts->count)
-		return FAIL(error, ERROR_SYSTEM, "it is a part of a recording. Name the directory that it is in");
-	add_part(recording, take_fd(&fd), recording->header.data_size);
-	for (size_t i = 0; recording->header.is_directory && i < parts->count; i++)
-		if (!add_part(recording, fcntl(parts->items[i], F_DUPFD_CLOEXEC, 0), SIZE_UNKNOWN))
-			return FAIL(error, ERROR_SYSTEM, "%m");
-	for (bool has_more = is_folder; has_more && recording->parts.count <= MAX_CPUS;) {
-		AUTO_FREE char *name = easprintf("data.%zu", recording->parts.count - 1);
-
-		has_more =
-			add_part(recording, openat(folder_fd, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC), SIZE_UNKNOWN);
-		if (!has_more && errno != ENOENT)
-			return FAIL(error, ERROR_SYSTEM, "%s: %m", name);
-	}
-	return true;
 }
 
 static bool has_dated_samples(const struct perf_header *header)
@@ -380,14 +314,14 @@ static bool has_dated_samples(const struct perf_header *header)
 	return false;
 }
 
-/* A pipe names its events among its first records. */
+/* A recording in pipe mode describes its events in its first records. */
 static bool read_to_first_sample(struct recording *recording, struct error *error)
 {
-	struct part *const part = recording->parts.items;
+	struct data_file *const file = recording->files.all.items;
 
 	for (const struct perf_event_header *record;
-	     ordered_events_bytes(&recording->ordered_events) <= recording->most_held_bytes &&
-	     (record = next_of(part));) {
+	     ordered_events_bytes(&recording->ordered_events) <= recording->max_buffered_bytes &&
+	     (record = data_file_next(file));) {
 		recording->has_times = has_dated_samples(&recording->header);
 		if (record->type == PERF_RECORD_SAMPLE) {
 			recording->first_sample = record;
@@ -396,28 +330,28 @@ static bool read_to_first_sample(struct recording *recording, struct error *erro
 		take_record(recording, record);
 	}
 	recording->has_times = has_dated_samples(&recording->header);
-	perf_header_read_tracing_data(&recording->header, perf_stream_tracing_data(part->stream));
-	return perf_stream_end(part->stream) != STREAM_NEEDS_ZSTD ||
+	tracing_data_name_attrs(&recording->header.attrs, perf_stream_tracing_data(file->stream));
+	return perf_stream_end(file->stream) != STREAM_NEEDS_ZSTD ||
 	       FAIL(error, ERROR_SYSTEM, "it is compressed, and this ptop was built without libzstd");
 }
 
-struct recording *recording_open(int fd, const id_vector *parts, size_t most_held_bytes, event_vector *events,
+struct recording *recording_open(int fd, const id_vector *parts, size_t max_buffered_bytes, event_vector *events,
                                  struct error *error)
 {
 	struct recording *const recording = ecalloc(1, sizeof(*recording));
+	const struct perf_sections *const sections = &recording->header.sections;
 
-	recording->most_held_bytes = most_held_bytes;
-	ordered_events_init(&recording->ordered_events, most_held_bytes / 2);
+	recording->max_buffered_bytes = max_buffered_bytes;
+	ordered_events_init(&recording->ordered_events, max_buffered_bytes / 2);
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
-	if (open_parts(recording, fd, parts, error) && read_to_first_sample(recording, error) &&
-	    perf_header_check_limits(&recording->header, error) &&
-	    perf_attrs_to_events(&recording->header, events, error)) {
+	if (data_files_open(&recording->files, &recording->header, fd, parts, error) &&
+	    read_to_first_sample(recording, error) && perf_header_check_limits(&recording->header, error) &&
+	    recorded_attrs_to_events(&recording->header.attrs, sections->machine, sections->vendor, events, error)) {
 		struct utsname system = { 0 };
 
 		uname(&system);
-		recording->is_of_this_host = strcmp(recording->header.host, system.nodename) == 0;
-		replaced_files_init(&recording->replaced_files, recording->written_ns,
-		                    recording->header.last_sample_ns);
+		recording->is_from_this_host = strcmp(sections->host, system.nodename) == 0;
+		replaced_files_init(&recording->replaced_files, recording->files.written_ns, sections->last_sample_ns);
 		return recording;
 	}
 	recording_close(recording);
@@ -426,9 +360,7 @@ struct recording *recording_open(int fd, const id_vector *parts, size_t most_hel
 
 void recording_close(struct recording *recording)
 {
-	vector_for_each(part, &recording->parts)
-		perf_stream_destroy(part->stream);
-	vector_deinit(&recording->parts);
+	data_files_deinit(&recording->files);
 	perf_header_deinit(&recording->header);
 	ordered_events_deinit(&recording->ordered_events);
 	map_deinit(&recording->totals);
@@ -443,7 +375,7 @@ const struct perf_header *recording_header(const struct recording *recording)
 
 uint64_t recording_written_ns(const struct recording *recording)
 {
-	return recording->written_ns;
+	return recording->files.written_ns;
 }
 
 bool recording_has_times(const struct recording *recording)
@@ -453,46 +385,25 @@ bool recording_has_times(const struct recording *recording)
 
 uint64_t recording_progress(const struct recording *recording, uint64_t *size)
 {
-	uint64_t done = 0;
-
-	vector_for_each(part, &recording->parts)
-		done += perf_stream_offset(part->stream);
-	*size = recording->size;
-	return done;
-}
-
-/* To free; NULL if it was read to its end. */
-static char *explain_end(const struct recording *recording)
-{
-	vector_for_each(part, &recording->parts) {
-		const enum stream_end end = perf_stream_end(part->stream);
-
-		if (end == STREAM_DAMAGED)
-			return easprintf("is damaged after %" PRIu64 " bytes of records",
-			                 perf_stream_offset(part->stream));
-		if (end == STREAM_UNREADABLE)
-			return easprintf("cannot be read to its end (%s)", strerror(part->code));
-		if (end == STREAM_NEEDS_ZSTD)
-			return estrdup("is compressed in part, and this ptop was built without libzstd");
-		if (end == STREAM_CUT)
-			return estrdup("is cut short");
-	}
-	return recording->header.lacks_end ? estrdup("was never finished, or is cut short") : NULL;
+	*size = recording->files.size;
+	return data_files_offset(&recording->files);
 }
 
 void recording_add_notices(const struct recording *recording, notice_vector *notices)
 {
-	AUTO_FREE char *end = explain_end(recording);
+	AUTO_FREE char *end = data_files_explain_end(&recording->files);
 
+	if (!end && recording->header.is_unfinished)
+		end = estrdup("was never finished, or is cut short");
 	if (end)
 		notices_add(notices, NOTICE_TRUNCATED, "The recording %s. These are its whole records up to there%s.",
-		            end, recording->header.lacks_end ? "; the build ids at its end are missing" : "");
+		            end, recording->header.is_unfinished ? "; the build ids at its end are missing" : "");
 	if (!recording->ordered_events.span.to_ns)
 		notices_add(notices, NOTICE_RECORDING, "The recording has no samples.");
 	else if (!recording->has_times)
 		notices_add(notices, NOTICE_RECORDING,
 		            "The recording has no times, so it counts as one second and its rates are totals.");
-	if (recording->has_raw_stack)
+	if (recording->has_aux_trace)
 		notices_add(notices, NOTICE_RECORDING,
 		            "The recording has a hardware trace, which ptop does not decode. perf inject --itrace "
 		            "makes samples of it.");

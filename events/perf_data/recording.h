@@ -1,6 +1,6 @@
 /*
- * A perf.data recording as a source of the records that the rings give live. It has them in the order in which perf
- * emptied its rings, so they are held until all that is earlier has come.
+ * Reads a perf.data recording, and delivers the same sample batches as the readers do when sampling live. Records are
+ * stored in the order in which perf emptied its rings, so they are buffered until all earlier records have been read.
  */
 #pragma once
 
@@ -11,33 +11,34 @@
 struct recording;
 
 /*
- * Takes over the descriptor, of a file, a pipe or perf's directory, and reads up to the first sample. Beyond
- * `most_held_bytes` it gives records out before it is sure of their order. `parts` has descriptors of data.0 and so on
- * if that directory has come out of an archive, and is else empty.
+ * Opens a recording, reads up to the first sample and appends the recording's events to `events`. It takes ownership of
+ * `fd`, which is a file, a pipe or a directory of perf record --threads. If that directory was extracted from an
+ * archive, `parts` has the descriptors of data.0, data.1 and so on; otherwise `parts` is empty. Once more than
+ * `max_buffered_bytes` are buffered, records are flushed before their order is certain.
  */
-struct recording *recording_open(int fd, const id_vector *parts, size_t most_held_bytes, event_vector *events,
+struct recording *recording_open(int fd, const id_vector *parts, size_t max_buffered_bytes, event_vector *events,
                                  struct error *error);
 void recording_close(struct recording *recording);
 
 const struct perf_header *recording_header(const struct recording *recording);
 
-/* When it was last written to, on the calendar's clock. */
+/* Returns when the recording was last modified, on CLOCK_REALTIME. */
 uint64_t recording_written_ns(const struct recording *recording);
 
-/* Reads on until some records are ripe. False once all have been taken. */
+/* Reads until some records can be flushed with recording_take. Returns false once the whole recording has been read. */
 bool recording_read(struct recording *recording);
 
-/* The times of the samples that are ripe or have been taken; none if there are none yet. */
+/* Returns the time span of the samples that can be flushed or have been. It is empty if there are none yet. */
 struct span recording_span(const struct recording *recording);
 
-/* Counts the ripe samples, and gives the batch, which is complete as far as they go. */
+/* Flushes the records whose order is settled, and returns the batch, which the recording still owns. */
 struct sample_batch *recording_take(struct recording *recording, struct grid grid);
 
-/* The bytes that have been read, and that there are; the second is 0 for a pipe. */
+/* Returns the number of bytes read, and sets `*size` to the total, or to 0 for a pipe. */
 uint64_t recording_progress(const struct recording *recording, uint64_t *size);
 
-/* Whether its samples say when they were taken. If not, each counts as a nanosecond after the last. */
+/* Returns whether the samples have timestamps. If not, each record is dated a nanosecond after the previous one. */
 bool recording_has_times(const struct recording *recording);
 
-/* What was wrong with it, once it has been read. */
+/* Adds notices about what was wrong with the recording. Call it after the recording has been read. */
 void recording_add_notices(const struct recording *recording, notice_vector *notices);

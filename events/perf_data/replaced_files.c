@@ -7,7 +7,7 @@
 
 struct file_status {
 	uint64_t path_hash;
-	uint64_t device, inode, changed_ns, modified_ns; /* all 0 if it is not there */
+	uint64_t device, inode, changed_ns, modified_ns; /* all 0 if the file does not exist */
 };
 
 void replaced_files_init(struct replaced_files *replaced_files, uint64_t written_ns, uint64_t last_sample_ns)

@@ -1,6 +1,7 @@
 /*
- * perf reads the build id of each path when the recording ends. If a file was replaced meanwhile, that is not the id of
- * what ran before. This tells such mappings, from the files as they are on the machine that recorded them.
+ * Detects files that were replaced during a recording. perf reads each path's build id when the recording ends, so for
+ * a replaced file that is not the build id of the code that ran. The check examines the files, so it works only on the
+ * machine that made the recording.
  */
 #pragma once
 
@@ -9,12 +10,12 @@
 
 struct replaced_files {
 	struct map files;
-	uint64_t written_ns;     /* when the recording ended, on the calendar's clock */
-	uint64_t last_sample_ns; /* on the samples' clock; 0 if that is not known */
+	uint64_t written_ns;     /* when the recording ended, on CLOCK_REALTIME */
+	uint64_t last_sample_ns; /* on the samples' clock; 0 if unknown */
 };
 
 void replaced_files_init(struct replaced_files *replaced_files, uint64_t written_ns, uint64_t last_sample_ns);
 void replaced_files_deinit(struct replaced_files *replaced_files);
 
-/* Whether the path of a map record had become another file, or been written to, by the end of the recording. */
+/* Returns whether the file of a map record was replaced or modified before the recording ended. */
 bool replaced_files_have(struct replaced_files *replaced_files, const struct sideband_record *sideband);

@@ -10,8 +10,8 @@
 #include <zstd.h>
 #endif
 
-/* Bytes that have come and are not yet used. It has room for several of the largest records. */
-struct window {
+/* Holds bytes that have been read and not yet consumed. It has room for several of the largest records. */
+struct buffer {
 	size_t from, to;
 	_Alignas(uint64_t) uint8_t bytes[192 * KIB];
 };
@@ -21,14 +21,14 @@ struct window {
 struct perf_stream {
 	int fd;
 	uint64_t offset, size;
-	uint64_t to_skip; /* that follow the last record and are no part of it */
+	uint64_t to_skip; /* the bytes of payload that follow the last record, outside its size */
 	bool keeps_skipped;
 	char_vector tracing_data;
 	enum stream_end end;
-	struct window raw, unpacked;
-	struct cursor packed; /* the rest of a record in `raw` */
-	bool may_unpack;      /* more, even without input */
-	void *unpacker;
+	struct buffer raw, decompressed;
+	struct cursor compressed; /* the rest of a compressed record, within `raw` */
+	bool may_decompress;      /* the decompressor may have more output, even without more input */
+	void *decompressor;
 	_Alignas(uint64_t) uint8_t aligned[UINT16_MAX + 1];
 };
 
@@ -46,7 +46,7 @@ void perf_stream_destroy(struct perf_stream *stream)
 	if (!stream)
 		return;
 #ifdef HAVE_ZSTD
-	ZSTD_freeDStream(stream->unpacker);
+	ZSTD_freeDStream(stream->decompressor);
 #endif
 	close(stream->fd);
 	vector_deinit(&stream->tracing_data);
@@ -68,70 +68,71 @@ uint64_t perf_stream_offset(const struct perf_stream *stream)
 	return stream->offset - (stream->raw.to - stream->raw.from);
 }
 
-/* Returns how much there is. */
-static size_t make_room(struct window *window)
+/* Moves the unconsumed bytes to the front, and returns the free space. */
+static size_t make_room(struct buffer *buffer)
 {
-	memmove(window->bytes, window->bytes + window->from, window->to - window->from);
-	window->to -= window->from;
-	window->from = 0;
-	return sizeof(window->bytes) - window->to;
+	memmove(buffer->bytes, buffer->bytes + buffer->from, buffer->to - buffer->from);
+	buffer->to -= buffer->from;
+	buffer->from = 0;
+	return sizeof(buffer->bytes) - buffer->to;
 }
 
-/* NULL unless the window has all of it. */
-static const struct perf_event_header *take_record(struct perf_stream *stream, struct window *window)
+/* Consumes and returns the next record, or returns NULL if the buffer does not hold all of it. */
+static const struct perf_event_header *take_record(struct perf_stream *stream, struct buffer *buffer)
 {
-	const uint8_t *const start = window->bytes + window->from;
+	const uint8_t *const start = buffer->bytes + buffer->from;
 	struct perf_event_header header;
 
-	if (window->to - window->from < sizeof(header))
+	if (buffer->to - buffer->from < sizeof(header))
 		return NULL;
 	memcpy(&header, start, sizeof(header));
 	if (header.size < sizeof(header))
 		stream->end = STREAM_DAMAGED;
-	if (stream->end || window->to - window->from < header.size)
+	if (stream->end || buffer->to - buffer->from < header.size)
 		return NULL;
-	window->from += header.size;
+	buffer->from += header.size;
 	return (uintptr_t)start % sizeof(uint64_t) ? memcpy(stream->aligned, start, header.size) : (const void *)start;
 }
 
 static void read_more(struct perf_stream *stream)
 {
-	struct window *const raw = &stream->raw;
+	struct buffer *const raw = &stream->raw;
 	const size_t room = make_room(raw);
 	const ssize_t length = TEMP_FAILURE_RETRY(
 		read(stream->fd, raw->bytes + raw->to, (size_t)MIN(room, stream->size - stream->offset)));
-	const bool lacks = raw->to || stream->to_skip || stream->unpacked.to > stream->unpacked.from ||
-	                   (stream->size != SIZE_UNKNOWN && stream->offset < stream->size);
+	const bool is_incomplete = raw->to || stream->to_skip || stream->decompressed.to > stream->decompressed.from ||
+	                           (stream->size != SIZE_UNKNOWN && stream->offset < stream->size);
 
 	if (length <= 0)
-		stream->end = length < 0 ? STREAM_UNREADABLE : lacks ? STREAM_CUT : STREAM_WHOLE;
+		stream->end = length < 0 ? STREAM_UNREADABLE : is_incomplete ? STREAM_TRUNCATED : STREAM_COMPLETE;
 	raw->to += (size_t)MAX(length, 0);
 	stream->offset += (uint64_t)MAX(length, 0);
 }
 
-/* All packed records are one stream, and a record may begin in one and end in the next. */
-static void unpack_more(struct perf_stream *stream)
+/* All compressed records form one zstd stream, and an inner record may span two of them. */
+static void decompress_more(struct perf_stream *stream)
 {
 #ifdef HAVE_ZSTD
-	make_room(&stream->unpacked);
+	make_room(&stream->decompressed);
 
-	ZSTD_inBuffer in = { stream->packed.next, stream->packed.left, 0 };
-	ZSTD_outBuffer out = { stream->unpacked.bytes, sizeof(stream->unpacked.bytes), stream->unpacked.to };
+	ZSTD_inBuffer in = { stream->compressed.next, stream->compressed.left, 0 };
+	ZSTD_outBuffer out = { stream->decompressed.bytes, sizeof(stream->decompressed.bytes),
+		               stream->decompressed.to };
 
-	if (!stream->unpacker)
-		stream->unpacker = ZSTD_createDStream();
-	if (!stream->unpacker || ZSTD_isError(ZSTD_decompressStream(stream->unpacker, &out, &in)))
+	if (!stream->decompressor)
+		stream->decompressor = ZSTD_createDStream();
+	if (!stream->decompressor || ZSTD_isError(ZSTD_decompressStream(stream->decompressor, &out, &in)))
 		stream->end = STREAM_DAMAGED;
-	cursor_take(&stream->packed, in.pos);
-	stream->unpacked.to = out.pos;
-	stream->may_unpack = stream->packed.left || out.pos == out.size;
+	cursor_take(&stream->compressed, in.pos);
+	stream->decompressed.to = out.pos;
+	stream->may_decompress = stream->compressed.left || out.pos == out.size;
 #else
 	stream->end = STREAM_NEEDS_ZSTD;
 #endif
 }
 
-/* Returns whether the record is for the caller. */
-static bool look_at(struct perf_stream *stream, const struct perf_event_header *record)
+/* Handles records that have a trailing payload or are compressed. Returns whether to pass the record to the caller. */
+static bool inspect_record(struct perf_stream *stream, const struct perf_event_header *record)
 {
 	struct cursor body = cursor_over(record + 1, record->size - sizeof(*record));
 
@@ -145,10 +146,10 @@ static bool look_at(struct perf_stream *stream, const struct perf_event_header *
 	if (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2)
 		return true;
 
-	/* In the window, as the aligned copy is soon another record's. */
+	/* Point into the buffer, because the aligned copy is soon reused for another record. */
 	const uint64_t size = record->type == RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
-	stream->packed = cursor_over(stream->raw.bytes + stream->raw.from - body.left, (size_t)size);
-	stream->may_unpack = true;
+	stream->compressed = cursor_over(stream->raw.bytes + stream->raw.from - body.left, (size_t)size);
+	stream->may_decompress = true;
 	if (size > body.left)
 		stream->end = STREAM_DAMAGED;
 	return false;
@@ -157,7 +158,7 @@ static bool look_at(struct perf_stream *stream, const struct perf_event_header *
 static __attribute__((noinline)) const struct perf_event_header *find_next(struct perf_stream *stream)
 {
 	while (!stream->end) {
-		const struct perf_event_header *record = take_record(stream, &stream->unpacked);
+		const struct perf_event_header *record = take_record(stream, &stream->decompressed);
 		const size_t skipped = (size_t)MIN(stream->to_skip, stream->raw.to - stream->raw.from);
 
 		if (record || stream->end)
@@ -166,9 +167,9 @@ static __attribute__((noinline)) const struct perf_event_header *find_next(struc
 			vector_append(&stream->tracing_data, stream->raw.bytes + stream->raw.from, skipped);
 		stream->raw.from += skipped;
 		stream->to_skip -= skipped;
-		if (stream->may_unpack)
-			unpack_more(stream);
-		else if ((record = take_record(stream, &stream->raw)) && look_at(stream, record))
+		if (stream->may_decompress)
+			decompress_more(stream);
+		else if ((record = take_record(stream, &stream->raw)) && inspect_record(stream, record))
 			return record;
 		else if (!record && !stream->end)
 			read_more(stream);
@@ -176,16 +177,16 @@ static __attribute__((noinline)) const struct perf_event_header *find_next(struc
 	return NULL;
 }
 
-/* Nearly all are samples that lie whole in the window. */
+/* The fast path handles nearly all records: samples that are complete and aligned in the buffer. */
 const struct perf_event_header *perf_stream_next(struct perf_stream *stream)
 {
-	struct window *const raw = &stream->raw;
+	struct buffer *const raw = &stream->raw;
 	const struct perf_event_header *const record =
 		(const void *)(raw->bytes + raw->from / sizeof(uint64_t) * sizeof(uint64_t));
 
-	if (stream->end || stream->may_unpack || stream->unpacker || stream->to_skip || raw->from % sizeof(uint64_t) ||
-	    raw->to - raw->from < sizeof(*record) || record->type != PERF_RECORD_SAMPLE ||
-	    record->size < sizeof(*record) || record->size > raw->to - raw->from)
+	if (stream->end || stream->may_decompress || stream->decompressor || stream->to_skip ||
+	    raw->from % sizeof(uint64_t) || raw->to - raw->from < sizeof(*record) ||
+	    record->type != PERF_RECORD_SAMPLE || record->size < sizeof(*record) || record->size > raw->to - raw->from)
 		return find_next(stream);
 	raw->from += record->size;
 	return record;

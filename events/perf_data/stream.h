@@ -1,4 +1,7 @@
-/* The records of a perf.data file or pipe, one whole one at a time, unpacked. It holds less than a megabyte. */
+/*
+ * Reads the records of a perf.data file or pipe one at a time, and decompresses them. A stream's buffers take less than
+ * a megabyte.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -6,7 +9,7 @@
 #include "src/base/cursor.h"
 #include "src/base/util.h"
 
-/* The records that perf and simpleperf add to the kernel's. */
+/* The record types that perf and simpleperf add to the kernel's. */
 enum tool_record {
 	RECORD_ATTR = 64,
 	RECORD_EVENT_TYPE = 65,
@@ -25,9 +28,9 @@ enum tool_record {
 };
 
 enum stream_end {
-	STREAM_GOES_ON,
-	STREAM_WHOLE,
-	STREAM_CUT,
+	STREAM_NOT_ENDED,
+	STREAM_COMPLETE,
+	STREAM_TRUNCATED,
 	STREAM_DAMAGED,
 	STREAM_UNREADABLE, /* errno says why */
 	STREAM_NEEDS_ZSTD
@@ -37,17 +40,17 @@ enum stream_end {
 
 struct perf_stream;
 
-/* Reads `size` bytes from where the descriptor is, which it takes over. */
+/* Creates a stream that reads `size` bytes from the descriptor's current offset. The stream owns the descriptor. */
 struct perf_stream *perf_stream_create(int fd, uint64_t size);
 void perf_stream_destroy(struct perf_stream *stream);
 
-/* Valid until the next call. NULL at the end. */
+/* Returns the next record, which is valid until the next call, or NULL at the end. */
 const struct perf_event_header *perf_stream_next(struct perf_stream *stream);
 
 enum stream_end perf_stream_end(const struct perf_stream *stream);
 
-/* How much of the file it has read. */
+/* Returns the number of bytes consumed from the file. */
 uint64_t perf_stream_offset(const struct perf_stream *stream);
 
-/* What has followed the last such record so far: the formats of the tracepoints. */
+/* Returns the payload of the latest RECORD_TRACING_DATA, which holds the formats of the tracepoints. */
 struct cursor perf_stream_tracing_data(const struct perf_stream *stream);

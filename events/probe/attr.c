@@ -1,20 +1,21 @@
 #include "events/probe/attr.h"
-#include "events/open/period_tuning.h"
-#include "events/record/raw_stack.h"
 
 #include <time.h>
 
-/* Where a generic event's config holds the type of its PMU. */
+#include "events/period_tuning.h"
+#include "events/record/raw_stack.h"
+
+/* The position of the PMU type in a generic event's config. */
 enum {
 	PMU_TYPE_SHIFT = 32
 };
 
-/* Enough to step out of the C library, to the function that waits. */
+/* Enough of the stack to unwind out of the C library, to the function that waits. */
 enum {
-	PEEK_BYTES = 2048
+	STACK_TOP_BYTES = 2048
 };
 
-/* The kernel cuts a copied stack to fit a record, and forgets the interrupt's registers, which follow it. */
+/* The kernel truncates a copied stack to fit a record, but leaves no room for the REGS_INTR that follow the stack. */
 enum {
 	MAX_PRECISE_COPY_BYTES = MAX_COPY_BYTES - 4096
 };
@@ -46,8 +47,10 @@ struct perf_event_attr attr_for_tracking(const struct features *features)
 
 static void set_levels(struct perf_event_attr *attr, uint32_t levels, const struct features *features)
 {
-	const uint32_t rings = LEVEL_USER | LEVEL_KERNEL | LEVEL_HYPERVISOR, worlds = LEVEL_GUEST | LEVEL_HOST;
-	const uint32_t counted = levels | (levels & rings ? 0 : rings) | (levels & worlds ? 0 : worlds);
+	const uint32_t privileges = LEVEL_USER | LEVEL_KERNEL | LEVEL_HYPERVISOR,
+		       guest_or_host = LEVEL_GUEST | LEVEL_HOST;
+	const uint32_t counted =
+		levels | (levels & privileges ? 0 : privileges) | (levels & guest_or_host ? 0 : guest_or_host);
 
 	attr->exclude_user = !(counted & LEVEL_USER);
 	attr->exclude_kernel = !(counted & LEVEL_KERNEL) || !features->has[FEATURE_KERNEL];
@@ -74,13 +77,13 @@ struct perf_event_attr attr_for_bpf_output(const struct features *features)
 	return attr;
 }
 
-/* A switch happens in the kernel, so who may not sample that gets no samples of it. */
+/* A context switch happens in the kernel, so a user who may not sample the kernel gets no samples of it. */
 uint32_t attr_copied_bytes(const struct event *event, const struct features *features)
 {
 	if (event_is_wait(event) && !features->has[FEATURE_KERNEL])
 		return 0;
 	if (event->stacks.mode == STACKS_NONE)
-		return event_is_wait(event) && raw_stack_register_mask() ? PEEK_BYTES : 0;
+		return event_is_wait(event) && raw_stack_register_mask() ? STACK_TOP_BYTES : 0;
 	return event->stacks.mode == STACKS_COPIED ? event->stacks.bytes : 0;
 }
 
@@ -108,8 +111,8 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	                                            : event->rate.period;
 
 	/*
-	 * With a fixed period, PERF_SAMPLE_PERIOD makes a software event sample every occurrence. That is just what a
-	 * period of 1 needs, as some tracepoints count many at once.
+	 * With a fixed period, PERF_SAMPLE_PERIOD makes a software event sample every occurrence. A tracepoint with a
+	 * period of 1 needs the field all the same, as some tracepoints count many occurrences at once.
 	 */
 	if (!event->rate.period || (event->rate.period == 1 && *event->tracepoint))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -124,8 +127,9 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 }
 
 /*
- * A precise sample has the address of the event, but the other registers of the interrupt. Intel's CPUs record those
- * of the event too, if any is asked for. AMD's do not, and only a chain has the interrupt's address to go with them.
+ * A precise sample has the instruction address of the event, but the other registers of the later interrupt. Intel CPUs
+ * record the event's registers too, if any REGS_INTR is requested. AMD CPUs do not, so the callchain is requested,
+ * which has the interrupt's address that matches the registers.
  */
 static void match_registers(struct perf_event_attr *attr, enum cpu_vendor vendor)
 {

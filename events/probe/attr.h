@@ -1,26 +1,27 @@
-/* What ptop asks the kernel for. Every attr is disabled. */
+/* Builds the perf_event_attr of every event that ptop opens. Each attr is returned with `disabled` set. */
 #pragma once
 
 #include "events/event.h"
 #include "events/probe/features.h"
 
-/* It samples the event or, if that only counts, counts it. `encoding` is one of the event's. */
+/* Returns the attr that samples the event, or counts it if it is counts_only. `encoding` is one of the event's. */
 struct perf_event_attr attr_for_event(const struct event *event, const struct encoding *encoding,
                                       const struct features *features);
 
-/* How much of the user stack each of its samples has room for. */
+/* Returns how many bytes of the user stack each of the event's samples has room for. */
 uint32_t attr_copied_bytes(const struct event *event, const struct features *features);
 
-/* A dummy event that reports switches. */
+/* Returns the attr of a dummy event that reports context switches. */
 struct perf_event_attr attr_for_switches(const struct features *features);
 
-/* The event that the BPF programs write their switch records to. */
+/* Returns the attr of the event that the BPF programs write their switch records to. */
 struct perf_event_attr attr_for_bpf_output(const struct features *features);
-/* The dummy event that reports tasks and mappings. */
+
+/* Returns the attr of the tracking event, a dummy event that reports tasks and mappings. */
 struct perf_event_attr attr_for_tracking(const struct features *features);
 
-/* A dummy event that only owns a ring. */
+/* Returns the attr of a dummy event that only owns a ring. */
 struct perf_event_attr attr_for_ring(const struct features *features);
 
-/* One line for -v, to free. */
+/* Returns one line that describes the attr, for -v. The caller frees it. */
 char *attr_describe(const struct perf_event_attr *attr);

@@ -18,7 +18,7 @@ static bool opens(struct known_event *known, const struct pmus *pmus, const stru
 	return true;
 }
 
-/* There are thousands of vendor events and tracepoints, and each kind opens as a whole or not at all. */
+/* Vendor events and tracepoints are not probed singly: there are thousands, and all or none of a kind will open. */
 struct catalog *catalog_create(const struct pmus *pmus, const struct features *features)
 {
 	struct catalog *const catalog = ecalloc(1, sizeof(*catalog));
@@ -28,12 +28,12 @@ struct catalog *catalog_create(const struct pmus *pmus, const struct features *f
 
 	known_events_collect(pmus, &catalog->events, &failure);
 	vector_for_each(known, &catalog->events) {
-		const bool is_there = known->kind == KNOWN_VENDOR       ? has_pmu
-		                      : known->kind == KNOWN_TRACEPOINT ? features->has[FEATURE_KERNEL]
-		                                                        : opens(known, pmus, features);
+		const bool is_available = known->kind == KNOWN_VENDOR       ? has_pmu
+		                          : known->kind == KNOWN_TRACEPOINT ? features->has[FEATURE_KERNEL]
+		                                                            : opens(known, pmus, features);
 
-		has_pmu |= is_there && known->kind == KNOWN_HARDWARE;
-		if (is_there)
+		has_pmu |= is_available && known->kind == KNOWN_HARDWARE;
+		if (is_available)
 			catalog->events.items[kept++] = *known;
 		else
 			known_event_deinit(known);

@@ -1,4 +1,4 @@
-/* What this machine lets this user measure, for --list-events and the event picker. */
+/* Lists the events that this user can measure on this machine, for --list-events and the event picker. */
 #pragma once
 
 #include "events/parse/known_events.h"
@@ -6,9 +6,9 @@
 
 struct catalog {
 	known_vector events;
-	string_vector gaps; /* what is missing from the list, and why */
+	string_vector gaps; /* sentences that say which events are missing, and why */
 };
 
-/* It uses libpfm4, which one thread at a time may. */
+/* Only one thread at a time may call this, because it uses libpfm4. */
 struct catalog *catalog_create(const struct pmus *pmus, const struct features *features);
 void catalog_destroy(struct catalog *catalog);

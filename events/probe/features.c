@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "events/record/record.h"
 #include "src/base/file.h"
 
 enum {
@@ -50,7 +51,7 @@ struct perf_event_attr perf_dummy_attr(void)
 	};
 }
 
-/* 0 if the kernel would open this event, else the errno. */
+/* Returns 0 if the kernel opens this event, or else the errno. */
 static int features_try(const struct features *features, struct perf_event_attr *attr)
 {
 	AUTO_CLOSE int fd = perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, MAX(sched_getcpu(), 0), -1, 0);
@@ -104,7 +105,7 @@ const char *feature_fallback(enum feature feature)
 	return probes[feature].fallback;
 }
 
-/* To root, as in a container, sudo would give nothing. */
+/* Root, as in a container, is not told to use sudo, which would not help. */
 char *features_remedy(enum paranoid_level level)
 {
 	return easprintf("%s, or: sudo sysctl kernel.perf_event_paranoid=%d",
@@ -138,7 +139,7 @@ static bool explain_refusal(const struct features *features, int code, struct er
 		            "Start the container with the capability that lifts it: docker run --cap-add PERFMON ...\n"
 		            "or allow the call in the filter (systemd: SystemCallFilter=perf_event_open)",
 		            strerror(code));
-	/* Debian's and Ubuntu's levels above 2 yield to CAP_SYS_ADMIN, not to CAP_PERFMON. */
+	/* Debian's and Ubuntu's levels above 2 are lifted by CAP_SYS_ADMIN, not by CAP_PERFMON. */
 	if (paranoid)
 		return FAIL(error, ERROR_SYSTEM,
 		            "kernel.perf_event_paranoid is %d, so measuring takes the capability CAP_SYS_ADMIN.\n"
@@ -168,7 +169,7 @@ static bool explain_refusal(const struct features *features, int code, struct er
 	            strerror(code));
 }
 
-/* To others, every address is 0. */
+/* A user who may not see the kernel's symbols reads every address in /proc/kallsyms as 0. */
 static bool sees_kernel_names(void)
 {
 	enum {
@@ -183,7 +184,7 @@ static bool sees_kernel_names(void)
 	return false;
 }
 
-/* One that reports the mappings of this thread into a ring of one page; -1 if that cannot be had. */
+/* Opens an event that reports this thread's mappings into a one-page ring. Returns the descriptor, or -1. */
 static int watch_own_maps(bool with_build_ids, void **ring)
 {
 	struct perf_event_attr attr = perf_dummy_attr();
@@ -198,8 +199,9 @@ static int watch_own_maps(bool with_build_ids, void **ring)
 }
 
 /*
- * Some kernels leave the flag for a build id set in the record that they write next, for another event. A perf record
- * beside ptop would then take devices and inodes for build ids. The event that asks is put between two that do not.
+ * Some kernels leave PERF_RECORD_MISC_MMAP_BUILD_ID set in the next event's copy of a map record. A perf record running
+ * beside ptop would then mistake devices and inodes for build ids. To detect that, this opens an event that requests
+ * build ids between two events that do not, and maps a file.
  */
 static bool build_ids_harm_others(void)
 {

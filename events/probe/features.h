@@ -1,4 +1,7 @@
-/* What this kernel can do, and what it lets this user do: found once, by trying. */
+/*
+ * Finds out, once and by trying, what this kernel supports and what it permits this user to do. This module also wraps
+ * the perf_event_open system call.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -26,9 +29,10 @@ struct features {
 /* Fails, naming the cause and its remedy, when nothing at all may be measured. */
 MUST_CHECK bool features_probe(struct features *features, struct error *error);
 
-/* What ptop does without the feature. */
+/* Returns a sentence that says what ptop does without the feature. */
 const char *feature_fallback(enum feature feature);
 
+/* Values of kernel.perf_event_paranoid, named for what each permits. */
 enum paranoid_level {
 	PARANOID_NOTHING_FORBIDDEN = -1,
 	PARANOID_WHOLE_CPUS = 0,
@@ -36,23 +40,20 @@ enum paranoid_level {
 	PARANOID_USER_CODE = 2
 };
 
-/* How this user can get what that level permits, as a sentence to free. */
+/* Returns a sentence on how this user can get what `level` permits. The caller frees it. */
 char *features_remedy(enum paranoid_level level);
 
-/* Why this user lacks what that level permits, and the remedy, to free. */
+/* Returns why this user lacks what `level` permits, with the remedy. The caller frees it. */
 char *features_explain(const struct features *features, enum paranoid_level level);
 
-/* The inode number of ptop's pid namespace; 0 if that is the first, whose ids are the kernel's own. */
+/* Returns the inode number of ptop's pid namespace, or 0 for the initial namespace, whose pids are the kernel's own. */
 uint32_t own_pid_namespace(void);
 
-/* The one call of perf_event_open. `leader_fd` is -1 outside a group. The descriptor closes on exec. */
+/* Calls perf_event_open with close-on-exec. No other code makes that call. `leader_fd` is -1 outside a group. */
 int perf_open(struct perf_event_attr *attr, int32_t pid, int32_t cpu, int leader_fd, uint32_t flags);
 
-/* kernel.perf_event_max_sample_rate, as it is now. */
+/* Returns the current value of kernel.perf_event_max_sample_rate. */
 uint64_t perf_max_frequency(void);
 
-/* An event that counts nothing and that any user who may measure at all may open. */
+/* Returns the attr of an event that counts nothing, which any user who may measure at all can open. */
 struct perf_event_attr perf_dummy_attr(void);
-
-/* PERF_FORMAT_LOST, which kernel headers have only from Linux 6.0. */
-#define READ_FORMAT_LOST (UINT64_C(1) << 4)

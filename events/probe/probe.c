@@ -5,12 +5,11 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "events/open/clock_periods.h"
 #include "events/probe/attr.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
 
-/* A CPU that has the PMU, or -1 while they are all offline. */
+/* Returns a CPU that has the PMU, or -1 while all such CPUs are offline. */
 static int32_t cpu_for(const struct pmu *pmu)
 {
 	id_vector cpus = { 0 };
@@ -28,8 +27,8 @@ static int open_on(struct perf_event_attr *attr, int32_t cpu, int leader_fd, con
 	return cpu < 0 ? -1 : perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, cpu, leader_fd, 0);
 }
 
-/* These return 0 or the errno. A filter that the kernel refuses gives EILSEQ. */
-static int try_as_it_is(const struct event *event, const struct encoding *encoding, const struct features *features)
+/* The try_ functions open the event and return 0 or the errno. A filter that the kernel refuses gives EILSEQ. */
+static int try_open(const struct event *event, const struct encoding *encoding, const struct features *features)
 {
 	struct perf_event_attr attr = attr_for_event(event, encoding, features);
 	AUTO_CLOSE int fd = open_on(&attr, cpu_for(encoding->pmu), -1, features);
@@ -53,22 +52,22 @@ static int try_encoding(const struct event *event, struct encoding *encoding, co
 {
 	const bool is_generic = encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE;
 	struct encoding other = *encoding;
-	int code = try_as_it_is(event, encoding, features);
+	int code = try_open(event, encoding, features);
 
 	if (means_absent(code) && is_generic && encoding->pmu) {
 		other.untyped = true;
-		code = try_as_it_is(event, &other, features);
+		code = try_open(event, &other, features);
 	}
 	if (means_unsupported(code) && !(event->modifiers.levels & LEVEL_GUEST)) {
 		other.avoids_guest = true;
-		code = try_as_it_is(event, &other, features) ? code : 0;
+		code = try_open(event, &other, features) ? code : 0;
 	}
 	if (!code)
 		*encoding = other;
 	return code;
 }
 
-/* From the precision that is wanted down to none. */
+/* Tries each precision from the requested one down to 0. Returns 0 or the errno of the last attempt. */
 static int find_precision(const struct event *event, struct encoding *encoding, const struct features *features)
 {
 	const struct modifiers *const modifiers = &event->modifiers;
@@ -81,7 +80,7 @@ static int find_precision(const struct event *event, struct encoding *encoding, 
 	return code;
 }
 
-/* One type of core that has it is enough. */
+/* Succeeds if at least one core type has the event, and marks the other encodings as absent. */
 static int try_event(struct event *event, const struct features *features)
 {
 	int worst = ENOENT;
@@ -107,19 +106,19 @@ uint64_t probe_max_frequency(void)
 static void clamp_rate(struct event *event)
 {
 	struct rate *const rate = &event->rate;
-	const uint64_t most = probe_max_frequency();
+	const uint64_t max_frequency = probe_max_frequency();
 
 	if (rate->frequency == FREQUENCY_MAX)
-		rate->frequency = most;
+		rate->frequency = max_frequency;
 	event->asked_rate = *rate;
-	rate->frequency = MIN(rate->frequency, most);
+	rate->frequency = MIN(rate->frequency, max_frequency);
 	if (event_is_clock(event)) {
 		rate->frequency = MIN(rate->frequency, SECOND / MIN_CLOCK_PERIOD_NS);
 		rate->period = rate->period ? MAX(rate->period, MIN_CLOCK_PERIOD_NS) : 0;
 	}
 }
 
-static bool check_rights(const struct event *event, const struct features *features, struct error *error)
+static bool check_permission(const struct event *event, const struct features *features, struct error *error)
 {
 	const bool needs_cpus = event_is_uncore(event) && !features->has[FEATURE_CPU_WIDE];
 	const bool is_other =
@@ -137,7 +136,7 @@ static bool check_rights(const struct event *event, const struct features *featu
 	            features->paranoid, remedy);
 }
 
-static bool explain(const struct event *event, int code, const struct features *features, struct error *error)
+static bool explain_failure(const struct event *event, int code, const struct features *features, struct error *error)
 {
 	struct event plain = *event;
 
@@ -192,37 +191,38 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	if (event_is_wait(event) && (event->rate.period != 1 || event->modifiers.levels || event->braces))
 		return FAIL(error, ERROR_USAGE, "%s measures every wait, so it takes no rate, modifier or group",
 		            event->generic->name);
-	if (!check_rights(event, features, error))
+	if (!check_permission(event, features, error))
 		return false;
 	clamp_rate(event);
 	event->vendor = features->vendor;
 	event->counts_only = event_is_uncore(event);
 
-	/* Closing a tracepoint takes the kernel tens of milliseconds, and one that tracefs lists is there. */
+	/* Closing a tracepoint takes the kernel tens of milliseconds, and one that tracefs lists is known to exist. */
 	if (*event->tracepoint && !*event->filter && !event->modifiers.precision && features->has[FEATURE_CPU_WIDE])
 		return true;
 
 	int code = try_event(event, features);
 
-	/* A core answers EINVAL to a period that it cannot take, and that is no reason to give up sampling. */
+	/* A core PMU also returns EINVAL for a period that it cannot take, which is no reason to give up sampling. */
 	if (code == EOPNOTSUPP || (code == EINVAL && !event_is_on_core(event) && !event_is_software(event))) {
 		event->counts_only = true;
 		code = try_event(event, features);
 	}
-	return code ? explain(event, code, features, error) : check_precision(event, error);
+	return code ? explain_failure(event, code, features, error) : check_precision(event, error);
 }
 
 bool probe_again(const struct event *event, const struct features *features)
 {
 	event_for_each_encoding(encoding, event)
-		if (!encoding->absent && (errno = try_as_it_is(event, encoding, features)))
+		if (!encoding->absent && (errno = try_open(event, encoding, features)))
 			return false;
 	return true;
 }
 
 /*
- * The kernel checks a group only against an empty PMU, though the NMI watchdog may hold a counter for good. A pinned
- * group goes before all that share, and reads as empty if there is no room for it even so.
+ * Returns whether the group can run on this core type. The kernel checks a group only against an empty PMU, though the
+ * NMI watchdog may hold a counter permanently. So the group is opened pinned: it then takes priority over multiplexed
+ * events, and reads as empty if it still does not fit.
  */
 static bool fits_on(const struct pmu *core, const event_vector *events, uint64_t members,
                     const struct features *features)
@@ -269,8 +269,8 @@ bool probe_group(const event_vector *events, uint64_t members, const struct feat
 	return tried || fits_on(NULL, events, members, features);
 }
 
-/* Events that were asked for at one rate and got another share a notice. */
-static void add_clamped(const event_vector *events, notice_vector *notices)
+/* Adds notices for rates that were clamped. All events with a clamped frequency share one notice. */
+static void add_clamped_notices(const event_vector *events, notice_vector *notices)
 {
 	const struct event *first = NULL;
 	size_t count = 0;
@@ -294,7 +294,7 @@ static void add_clamped(const event_vector *events, notice_vector *notices)
 		            count > 1 ? ", and so are other events" : "");
 }
 
-static void add_partial(const struct event *event, notice_vector *notices)
+static void add_partial_cores_notice(const struct event *event, notice_vector *notices)
 {
 	char cores[256] = "";
 
@@ -310,10 +310,10 @@ void probe_add_notices(const event_vector *events, notice_vector *notices)
 	char counted[512] = "";
 	size_t count = 0;
 
-	add_clamped(events, notices);
+	add_clamped_notices(events, notices);
 	vector_for_each(event, events) {
 		if (event_partial_cores(event) && !event->only_on)
-			add_partial(event, notices);
+			add_partial_cores_notice(event, notices);
 		if (event->counts_only)
 			text_append(counted, sizeof(counted), "%s%s", count++ ? ", " : "", event->name);
 	}

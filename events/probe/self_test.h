@@ -1,6 +1,6 @@
 /*
- * Runs a hardware event on ptop's own thread for a moment. That it opens proves little: hypervisors have counters that
- * stay at 0, and others that count and never interrupt.
+ * Tests a hardware event by running it briefly on ptop's own thread. That an event opens proves little: some
+ * hypervisors have counters that stay at 0, or that count but never interrupt.
  */
 #pragma once
 
@@ -8,14 +8,14 @@
 #include "events/probe/features.h"
 
 enum self_test_outcome {
-	SELF_TEST_WORKS, /* or the trial could not tell */
+	SELF_TEST_WORKS, /* also returned if the self-test was inconclusive */
 	SELF_TEST_GETS_NO_COUNTER,
 	SELF_TEST_COUNTS_NOTHING,
 	SELF_TEST_TAKES_NO_SAMPLES
 };
 
-/* How often a second the event happens while a thread spins; 0 if it does not, or that cannot be told. */
+/* Returns the event's occurrences per second while a thread spins, or 0 if there are none or the rate is unknown. */
 double self_test_rate(const struct event *event, const struct features *features);
 
-/* For an event that any running thread has, such as cycles. */
+/* Checks that the event counts and takes samples. Any running thread must cause the event, as with cycles. */
 enum self_test_outcome self_test_sample(const struct event *event, const struct features *features);

@@ -25,8 +25,8 @@ bool histogram_add(struct histogram_shard *shard, const struct histogram_key *ke
 	struct histogram_entry *entry;
 
 	/* The index is never more than half full, so the search ends. */
-	for (uint64_t place = hash_slot(key, sizeof(*key));; place++) {
-		uint16_t *const position = &shard->index[place % ARRAY_SIZE(shard->index)];
+	for (uint64_t slot = hash_slot(key, sizeof(*key));; slot++) {
+		uint16_t *const position = &shard->index[slot % ARRAY_SIZE(shard->index)];
 
 		if (*position) {
 			entry = &page->entries[*position - 1];
@@ -41,7 +41,7 @@ bool histogram_add(struct histogram_shard *shard, const struct histogram_key *ke
 		*position = (uint16_t)page->count;
 		break;
 	}
-	entry_count(entry, time_ns, period);
+	histogram_entry_add_sample(entry, time_ns, period);
 	return true;
 }
 

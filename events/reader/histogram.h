@@ -1,6 +1,7 @@
 /*
- * The lock-free histogram. Each reader counts samples by raw key in a shard of its own, and hands it to the collector
- * a page at a time. A shard has two pages, so neither side ever waits for the other, and nothing is allocated.
+ * The lock-free histogram of samples. Each reader counts samples by unresolved key in its own shard, and hands the
+ * counts to the collector a page at a time. A shard has two pages, so neither side waits for the other and nothing is
+ * allocated.
  */
 #pragma once
 
@@ -13,24 +14,24 @@ enum {
 	HISTOGRAM_PAGE_ENTRIES = 2048
 };
 
-/* No padding: keys are hashed and compared as bytes. */
+/* Keys are hashed and compared as bytes, so this struct must have no padding. */
 struct histogram_key {
 	uint64_t ip, cgroup;
 	int32_t pid, tid;
-	uint32_t slice; /* on the grid of time slices */
-	uint32_t epoch; /* changes when addresses or ids may have changed their meaning */
+	uint32_t slice; /* the index of the time slice on the grid */
+	uint32_t epoch; /* changes when a sideband record may have changed what addresses or ids mean */
 	uint32_t origin;
 	uint16_t cpu;
 	uint8_t event;
 	uint8_t mode : 7;
-	bool lost_stack : 1; /* there was no room for it */
+	bool lost_stack : 1; /* the sample's stack was dropped for lack of room */
 };
 
-/* What samples add up to. */
+/* The totals of a set of samples. */
 struct weight {
 	uint64_t samples;
-	uint64_t sum;   /* of their periods */
-	double squares; /* of their periods, for the effective sample size */
+	uint64_t sum;   /* the sum of the periods */
+	double squares; /* the sum of the squared periods, for the effective sample size */
 };
 
 static inline void weight_add(struct weight *weight, const struct weight *more)
@@ -40,18 +41,19 @@ static inline void weight_add(struct weight *weight, const struct weight *more)
 	weight->squares += more->squares;
 }
 
-/* A reader counts only the first kind. The others are moments in the life of one thread. */
+/* A reader counts only ENTRY_SAMPLES. Every other kind is a single scheduling event of one thread. */
 enum entry_kind {
 	ENTRY_SAMPLES,
-	ENTRY_LEAVES, /* its CPU, at this place; one of the next two comes just before or after */
+	/* Where a thread left its CPU. ENTRY_BLOCKS or ENTRY_IS_PREEMPTED comes just before or after. */
+	ENTRY_SWITCH_SAMPLE,
 	ENTRY_BLOCKS,
 	ENTRY_IS_PREEMPTED,
 	ENTRY_IS_WOKEN,
 	ENTRY_RESUMES,
-	/* These come from /proc, where nothing reports wake-ups. */
+	/* The remaining kinds are polled from /proc when no event reports wake-ups. */
 	ENTRY_IS_ASLEEP,
 	ENTRY_IS_RUNNABLE,
-	ENTRY_RUN_DELAY /* its weight's sum is all the time that it has waited for a CPU */
+	ENTRY_RUN_DELAY /* weight.sum is the total time that the thread has waited for a CPU */
 };
 
 struct raw_stack;
@@ -62,23 +64,24 @@ struct histogram_entry {
 	struct weight weight;
 	enum entry_kind kind;
 	struct mem_branch_info detail;
-	uint64_t address;            /* of its data, or of its branch's target */
-	struct raw_stack *raw_stack; /* of a single sample, or NULL; owned */
+	uint64_t address;            /* the data address, or the branch target */
+	struct raw_stack *raw_stack; /* owned; NULL unless the entry is a single sample with a stack */
 };
 
-/* Adds a sample. A new entry is zero but for its key. */
-static inline void entry_count(struct histogram_entry *entry, uint64_t time_ns, uint64_t period)
+/* Adds a sample to the entry. A new entry must be zero except for its key. */
+static inline void histogram_entry_add_sample(struct histogram_entry *entry, uint64_t time_ns, uint64_t period)
 {
 	entry->first_ns = entry->weight.samples ? MIN(entry->first_ns, time_ns) : time_ns;
 	entry->last_ns = MAX(entry->last_ns, time_ns);
 	weight_add(&entry->weight, &(struct weight){ 1, period, (double)period * (double)period });
 }
 
-/* A stretch of time; `to_ns` is 0 if there is none. */
+/* A time interval. `to_ns` is 0 if the span is empty. */
 struct span {
 	uint64_t from_ns, to_ns;
 };
 
+/* Extends `span` to cover `more`. */
 static inline void span_include(struct span *span, struct span more)
 {
 	if (more.to_ns)
@@ -90,8 +93,8 @@ static inline void span_include(struct span *span, struct span more)
 struct losses {
 	uint64_t lost;                  /* samples that the kernel had no room for */
 	uint64_t dropped;               /* samples that ptop had no room for */
-	uint64_t throttled;             /* times that the kernel suspended an event for sampling too fast */
-	uint32_t throttles[MAX_EVENTS]; /* those, by event */
+	uint64_t throttled;             /* how often the kernel suspended an event for sampling too fast */
+	uint32_t throttles[MAX_EVENTS]; /* `throttled` by event id */
 };
 
 static inline void losses_add(struct losses *losses, const struct losses *more)
@@ -103,16 +106,17 @@ static inline void losses_add(struct losses *losses, const struct losses *more)
 		losses->throttles[id] += more->throttles[id];
 }
 
-/* What a reader saw beside samples. */
+/* What a reader reports to the collector besides samples. */
 struct reader_report {
-	uint64_t drained_ns; /* all earlier records are on this page or an earlier one, or in the queue */
+	/* All records before this time are on this page, on an earlier page, or in a queue. */
+	uint64_t drained_ns;
 	struct losses losses;
-	struct span losses_span; /* within which those happened */
-	uint64_t lost_records;   /* by LOST records, which do not say whether they were samples */
-	struct span lost_span;   /* within which those were lost; it may have been an earlier report's overflow */
-	struct span overflow;    /* the kernel may have had no room for records */
-	struct span gap;         /* task or map records were dropped */
-	struct span switch_gap;  /* switch records were dropped */
+	struct span losses_span; /* when `losses` happened */
+	uint64_t lost_records;   /* the sum of LOST records, which do not say whether samples were lost */
+	struct span lost_span;   /* when `lost_records` were lost; may be an earlier report's overflow */
+	struct span overflow;    /* when the kernel's ring may have been full */
+	struct span gap;         /* when sideband records were dropped */
+	struct span switch_gap;  /* when switch records were dropped */
 };
 
 struct histogram_page {
@@ -122,24 +126,25 @@ struct histogram_page {
 };
 
 struct histogram_shard {
-	/* The reader's. */
+	/* Only the reader uses these two members. */
 	struct histogram_page *active;
-	uint16_t index[HISTOGRAM_PAGE_ENTRIES * 2]; /* positions in the active page, plus one */
+	/* A hash table of entry indexes in the active page, plus one. 0 marks a free slot. */
+	uint16_t index[HISTOGRAM_PAGE_ENTRIES * 2];
 
-	/* The page that is not active is in one of these, or with the collector. */
+	/* The page that is not active is in one of these two members, or the collector holds it. */
 	_Atomic(struct histogram_page *) published, spare;
 };
 
 void histogram_init(struct histogram_shard *shard);
 void histogram_deinit(struct histogram_shard *shard);
 
-/* Reader. False, and nothing is counted, if the key is new and the page is full. */
+/* The reader counts a sample. Returns false, counting nothing, if the key is new and the page is full. */
 MUST_CHECK bool histogram_add(struct histogram_shard *shard, const struct histogram_key *key, uint64_t time_ns,
                               uint64_t period);
 
-/* Reader. Hands over the active page; false if the collector has not returned the last one. */
+/* The reader hands over the active page. Returns false if the collector has not returned the previous page. */
 MUST_CHECK bool histogram_publish(struct histogram_shard *shard);
 
-/* Collector. The published page or NULL. It must be returned before another can come. */
+/* The collector takes the published page, or gets NULL. It must return the page before another can be published. */
 struct histogram_page *histogram_take(struct histogram_shard *shard);
 void histogram_return(struct histogram_shard *shard, struct histogram_page *page);

@@ -4,20 +4,23 @@
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
-#define QUEUE_SIZE (128 * KIB)
+#define SIDEBAND_QUEUE_SIZE (128 * KIB)
 #define MIN_SAMPLE_QUEUE_SIZE (512 * KIB)
 #define MAX_SAMPLE_QUEUE_SIZE (2 * MIB)
 #define STACK_SIZE (256 * KIB)
 
-/* The largest task or map record: a mapping with a path of PATH_MAX. */
-#define LARGEST_RECORD (4 * KIB + 256)
+/* The size of the largest sideband record: a mapping with a path of PATH_MAX. */
+#define MAX_SIDEBAND_SIZE (4 * KIB + 256)
 
-/* While the collector has no room, records wait in the kernel's ring. Once that is half full, they wait this long. */
-#define PATIENCE_NS (50 * MILLISECOND)
-#define RETRY_NS (PATIENCE_NS / 2)
+/*
+ * While the collector has no room, records wait in the kernel's ring. They are dropped once that ring is half full and
+ * the reader has been stalled for this long.
+ */
+#define MAX_STALL_NS (50 * MILLISECOND)
+#define RETRY_NS (MAX_STALL_NS / 2)
 
-/* The first task or map record after so long is handed over at once, as the collector may be resting. */
-#define CALM_NS SECOND
+/* The first sideband record after this long without one is handed over at once, as the collector may be asleep. */
+#define SIDEBAND_QUIET_NS SECOND
 
 enum {
 	EPOCHS = 256
@@ -29,24 +32,25 @@ struct reader {
 	bool started;
 	int wakeup_fd;
 
-	/* The reader's own. */
-	uint64_t answered_ns, changed_ns, last_record_ns, stalled_since_ns;
-	uint32_t epochs[EPOCHS]; /* by pid, hashed: a busy process keeps its entries while others fork and map */
+	/* Only the reader's thread uses these members. */
+	uint64_t answered_ns, last_sideband_ns, last_record_ns, stalled_since_ns;
+	/* By hashed pid, so that one process's forks and mappings do not split the histogram entries of others. */
+	uint32_t epochs[EPOCHS];
 	uint32_t kernel_epoch;
-	uint64_t full_at, full_until_ns; /* the ring's head when it was found full, and when that was; else 0 */
+	uint64_t full_at, full_until_ns; /* the ring's head and the time when it was last found full, or 0 */
 	struct span last_overflow;
 	struct ring_scratch scratch;
 
-	/* Shared. */
+	/* The reader and the collector share these members. */
 	struct histogram_shard shard;
-	struct ring queue, sample_queue;
-	_Atomic uint64_t queue_head, queue_tail, sample_queue_head, sample_queue_tail;
+	struct ring sideband_queue, sample_queue;
+	_Atomic uint64_t sideband_queue_head, sideband_queue_tail, sample_queue_head, sample_queue_tail;
 	_Atomic uint64_t asked_ns;
-	atomic_bool holding; /* it has taken records from the ring that it has not yet published */
-	atomic_bool waiting; /* for room: it wants to be woken when the collector has made some */
+	atomic_bool holding; /* the reader has taken records from the ring and not yet published them */
+	atomic_bool waiting; /* the reader wants to be woken when the collector has made room */
 	atomic_bool stopping;
 
-	/* The collector's own. */
+	/* Only the collector uses these members. */
 	uint64_t taken_ns, idle_ns;
 };
 
@@ -57,7 +61,8 @@ struct reader *reader_create(const struct reader_config *config, struct error *e
 
 	reader->config = *config;
 	reader->last_record_ns = reader->taken_ns = config->grid.origin_ns;
-	reader->queue = (struct ring){ &reader->queue_head, &reader->queue_tail, ecalloc(QUEUE_SIZE, 1), QUEUE_SIZE };
+	reader->sideband_queue = (struct ring){ &reader->sideband_queue_head, &reader->sideband_queue_tail,
+		                                ecalloc(SIDEBAND_QUEUE_SIZE, 1), SIDEBAND_QUEUE_SIZE };
 	reader->sample_queue = (struct ring){ &reader->sample_queue_head, &reader->sample_queue_tail,
 		                              ecalloc(sample_queue_size, 1), sample_queue_size };
 	histogram_init(&reader->shard);
@@ -78,7 +83,7 @@ void reader_destroy(struct reader *reader)
 	}
 	close_fd(&reader->wakeup_fd);
 	histogram_deinit(&reader->shard);
-	free(reader->queue.data);
+	free(reader->sideband_queue.data);
 	free(reader->sample_queue.data);
 	free(reader);
 }
@@ -101,7 +106,10 @@ static bool count_sample(struct reader *reader, const struct record_layout *layo
 	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
 }
 
-/* Stacks go first: once the kernel's ring is half full, a sample whose stack has no room is counted without it. */
+/*
+ * Counts or queues a sample. Returns false if there is no room. Stacks are given up first: once the kernel's ring is
+ * half full, a sample that does not fit in the queue is counted without its stack.
+ */
 static bool take_sample(struct reader *reader, const struct record_layout *layout,
                         const struct perf_event_header *record, const struct sample *sample)
 {
@@ -129,7 +137,7 @@ static void note_overflow(struct reader *reader, uint64_t until_ns)
 	span_include(&report_of(reader)->overflow, reader->last_overflow);
 }
 
-/* A LOST record comes with the next record that fits, which may be long after the overflow has been noticed. */
+/* The kernel writes a LOST record with the next record that fits, possibly long after the overflow was noticed. */
 static void note_lost(struct reader *reader, uint64_t count, uint64_t time_ns)
 {
 	if (!reader->last_overflow.to_ns || reader->last_overflow.from_ns != reader->last_record_ns)
@@ -138,7 +146,7 @@ static void note_lost(struct reader *reader, uint64_t count, uint64_t time_ns)
 	span_include(&report_of(reader)->lost_span, reader->last_overflow);
 }
 
-/* False if the record must be queued and there is no room. */
+/* Handles a record that is not a sample. Returns false if the record must be queued and there is no room. */
 static bool note_record(struct reader *reader, const struct record_layout *layout,
                         const struct perf_event_header *record, uint64_t time_ns)
 {
@@ -147,7 +155,7 @@ static bool note_record(struct reader *reader, const struct record_layout *layou
 			reader->kernel_epoch++;
 		else
 			reader->epochs[(uint32_t)record_pid(record) % EPOCHS]++;
-		return ring_push(&reader->queue, record);
+		return ring_push(&reader->sideband_queue, record);
 	}
 	if (record_is_switch(record))
 		return sample_queue_push_switch(&reader->sample_queue, record, layout);
@@ -162,7 +170,7 @@ static bool note_record(struct reader *reader, const struct record_layout *layou
 	return true;
 }
 
-/* `source` is NULL if the record has none. */
+/* Accounts for a dropped record. `layout` is NULL if the record's id is unknown. */
 static void drop_record(struct reader *reader, const struct record_layout *layout,
                         const struct perf_event_header *record, uint64_t time_ns)
 {
@@ -209,26 +217,26 @@ static bool is_full(const struct reader *reader, size_t used)
 {
 	const size_t size = reader->config.ring.size;
 
-	return size - used < MIN(LARGEST_RECORD, size / 8) + atomic_load(&reader->config.id_table->most_stack_bytes);
+	return size - used < MIN(MAX_SIDEBAND_SIZE, size / 8) + atomic_load(&reader->config.id_table->max_stack_bytes);
 }
 
-/* False if it stopped for want of room. */
+/* Consumes the ring's records up to `until_ns`. Returns false if it stopped for lack of room. */
 static bool drain(struct reader *reader, uint64_t until_ns, uint64_t now)
 {
 	const struct ring *const ring = &reader->config.ring;
 	struct ring_view view = ring_begin(ring);
 	const size_t used = (size_t)(view.end - view.next);
 	const bool may_drop =
-		reader->stalled_since_ns && now - reader->stalled_since_ns > PATIENCE_NS && used > ring->size / 2;
+		reader->stalled_since_ns && now - reader->stalled_since_ns > MAX_STALL_NS && used > ring->size / 2;
 	enum outcome outcome = CONSUMED;
 	bool damaged = false;
 
 	if (!used)
 		return true;
 
-	/* Relaxed: the release in ring_commit orders it before the ring looks empty. */
+	/* Relaxed: the release in ring_commit orders this store before the ring looks empty. */
 	atomic_store_explicit(&reader->holding, true, memory_order_relaxed);
-	/* The kernel tells of a loss only with its next record, which may be long in coming. A full ring tells now. */
+	/* The kernel reports a loss only with its next record, which may come late. A full ring shows it now. */
 	if (is_full(reader, used)) {
 		reader->full_at = view.end;
 		reader->full_until_ns = now;
@@ -265,14 +273,15 @@ bool reader_step(struct reader *reader, uint64_t now)
 	const bool flushing = asked_ns > reader->answered_ns;
 	const uint64_t until_ns = flushing ? asked_ns : now;
 	const bool drained = drain(reader, until_ns, now);
-	const bool has_news = ring_used(&reader->queue) && reader->changed_ns + CALM_NS < now;
+	const bool has_update =
+		ring_used(&reader->sideband_queue) && reader->last_sideband_ns + SIDEBAND_QUIET_NS < now;
 	const bool filling = reader->shard.active->count > HISTOGRAM_PAGE_ENTRIES / 2 ||
-	                     ring_used(&reader->queue) > QUEUE_SIZE / 2 ||
+	                     ring_used(&reader->sideband_queue) > SIDEBAND_QUEUE_SIZE / 2 ||
 	                     ring_used(&reader->sample_queue) > reader->sample_queue.size / 4;
 
-	if (ring_used(&reader->queue))
-		reader->changed_ns = now;
-	if (drained && !flushing && !filling && !has_news) {
+	if (ring_used(&reader->sideband_queue))
+		reader->last_sideband_ns = now;
+	if (drained && !flushing && !filling && !has_update) {
 		reader->stalled_since_ns = 0;
 		return true;
 	}
@@ -299,12 +308,12 @@ static void *run(void *argument)
 		if (fds[0].revents)
 			wakeup_clear(reader->wakeup_fd);
 		if (fds[1].revents & ~POLLIN)
-			fds[1].fd = -1; /* it would poll so for ever; flushes still drain the ring */
+			fds[1].fd = -1; /* it would report POLLHUP forever; flushes still drain the ring */
 		done = reader_step(reader, now_ns());
 		if (done)
 			continue;
 
-		/* A collector that makes room after the next step has looked for some sees this. */
+		/* Set the flag and step again, so that room which the collector makes meanwhile is not missed. */
 		atomic_store(&reader->waiting, true);
 		done = reader_step(reader, now_ns());
 	}
@@ -320,8 +329,9 @@ bool reader_start(struct reader *reader, struct error *error)
 void reader_ask_flush(struct reader *reader, uint64_t until_ns)
 {
 	/*
-	 * The reader of an idle CPU is left asleep. It sets `holding` before it empties the ring and clears it after it
-	 * publishes, so an empty ring and then no holding mean that the next reader_take gets all there is.
+	 * The reader of an idle CPU is not woken. A reader sets `holding` before it empties the ring and clears it
+	 * after it publishes. So if the ring is empty and then `holding` is clear, the next reader_take gets
+	 * everything.
 	 */
 	if (!ring_used(&reader->config.ring) && !atomic_load_explicit(&reader->holding, memory_order_acquire)) {
 		reader->idle_ns = until_ns;
@@ -333,10 +343,10 @@ void reader_ask_flush(struct reader *reader, uint64_t until_ns)
 
 static void take_sideband_records(struct reader *reader, struct sample_batch *batch)
 {
-	struct ring_view view = ring_begin(&reader->queue);
+	struct ring_view view = ring_begin(&reader->sideband_queue);
 	struct ring_scratch scratch;
 	struct sideband_record sideband;
-	bool damaged = false; /* never: the reader has checked every size */
+	bool damaged = false; /* stays false: the reader has checked every size */
 
 	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
 		if (record_to_sideband(record, id_table_find(reader->config.id_table, record_id(record)), &sideband))
@@ -365,13 +375,13 @@ void reader_take(struct reader *reader, struct sample_batch *batch, struct reade
 {
 	struct histogram_page *const page = histogram_take(&reader->shard);
 
-	/* After the page, so that every record up to its time is in the queues. */
-	const bool has_sideband = ring_used(&reader->queue), needs_queue = ring_used(&reader->sample_queue);
-	const bool has_taken = page || has_sideband || needs_queue;
+	/* Check the queues after taking the page, so that they hold every record up to the page's drained_ns. */
+	const bool has_sideband = ring_used(&reader->sideband_queue), has_samples = ring_used(&reader->sample_queue);
+	const bool has_taken = page || has_sideband || has_samples;
 
 	if (has_sideband)
 		take_sideband_records(reader, batch);
-	if (needs_queue)
+	if (has_samples)
 		sample_queue_take(&reader->sample_queue, reader->config.id_table, reader->config.cpu, batch);
 	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
 	if (page)

@@ -1,6 +1,7 @@
 /*
- * A reader drains one CPU's ring: it counts samples in its shard of the histogram and queues what cannot be counted.
- * Its thread takes no lock, allocates nothing and names nothing. The collector makes all calls but reader_step.
+ * A reader is the thread that drains one CPU's ring. It counts samples in its shard of the histogram, and queues the
+ * records that cannot be counted. It takes no lock, allocates nothing and resolves no names. The collector calls every
+ * function here except reader_step.
  */
 #pragma once
 
@@ -15,29 +16,29 @@ struct reader_config {
 	int ring_fd; /* polls readable when the ring is filling; -1 for none */
 	const struct id_table *id_table;
 	struct grid grid;
-	int collector_fd; /* a wakeup, signalled when there is something to take */
+	int collector_fd; /* a wakeup that the reader signals when there is something to take */
 };
 
 struct reader;
 
 struct reader *reader_create(const struct reader_config *config, struct error *error);
 
-/* Stops its thread, if it has one. */
+/* Stops the reader's thread, if it was started, and frees the reader. */
 void reader_destroy(struct reader *reader);
 
 MUST_CHECK bool reader_start(struct reader *reader, struct error *error);
 
 /*
- * One turn of the thread's loop: drains the ring up to the time of a flush that was asked for, else up to `now`.
- * Returns false if it has to wait for the collector and wants another turn soon.
+ * Runs one iteration of the reader's loop: drains the ring up to the time of a requested flush, or else up to `now`.
+ * Returns false if the reader must wait for the collector and should be run again soon.
  */
 bool reader_step(struct reader *reader, uint64_t now);
 
-/* Asks for everything up to `until_ns`, which must not lie in the future. */
+/* Asks the reader to hand over everything up to `until_ns`, which must not be in the future. */
 void reader_ask_flush(struct reader *reader, uint64_t until_ns);
 
-/* Moves the entries and changes that were handed over into `harvest`, and adds the rest to `report`. */
+/* Moves the entries and sideband records that were handed over into `batch`, and adds the losses to `report`. */
 void reader_take(struct reader *reader, struct sample_batch *batch, struct reader_report *report);
 
-/* Everything earlier has been taken. */
+/* Returns the time before which reader_take has delivered every record. */
 uint64_t reader_taken_ns(const struct reader *reader);

@@ -62,7 +62,10 @@ int reader_pool_fd(const struct reader_pool *pool)
 	return pool->wakeup_fd;
 }
 
-/* Where the counters say how many samples they lost, that is more exact than LOST records, and known at once. */
+/*
+ * Accounts for a full ring. With FEATURE_LOST_COUNT the counters report their lost samples, which is more exact than
+ * LOST records and is known at once.
+ */
 static void take_overflow(struct reader_pool *pool, struct counters *counters, int32_t cpu,
                           struct reader_report *report, struct sample_batch *batch)
 {
@@ -127,7 +130,7 @@ static void flush(struct reader_pool *pool, struct counters *counters, uint64_t 
 	}
 }
 
-/* A busy CPU soon writes the LOST record of an overflow, which should be counted before its slices close. */
+/* A busy CPU soon writes the LOST record of an overflow. Wait for it, so that it is counted before its slices close. */
 void reader_pool_flush(struct reader_pool *pool, struct counters *counters, uint64_t until_ns,
                        struct sample_batch *batch)
 {

@@ -1,4 +1,4 @@
-/* The readers of all rings, as one source of batches. The collector makes every call. */
+/* Runs a reader for each ring, and merges their output into one sample batch. Only the collector calls this module. */
 #pragma once
 
 #include "events/open/counters.h"
@@ -6,22 +6,23 @@
 
 struct reader_pool;
 
-/* `rings` must outlive it. */
+/* `rings` must outlive the pool. */
 struct reader_pool *reader_pool_create(const struct cpu_rings *rings, struct grid grid, struct error *error);
 void reader_pool_destroy(struct reader_pool *pool);
 
 /* Starts a reader on each ring that has none. */
 MUST_CHECK bool reader_pool_extend(struct reader_pool *pool, struct error *error);
 
-/* Polls readable when reader_pool_gather has something to take. */
+/* Returns a descriptor that polls readable when reader_pool_gather has something to take. */
 int reader_pool_fd(const struct reader_pool *pool);
 
-/* Takes what readers have handed over unasked. Does not wait. */
+/* Takes what the readers have already handed over, without waiting. */
 void reader_pool_gather(struct reader_pool *pool, struct counters *counters, struct sample_batch *batch);
 
 /*
- * Asks all readers for everything up to `until_ns` and waits briefly. If one is starved, batch->complete_ns stays
- * behind; after a time-out it moves on regardless, and a gap says that changes may be missing.
+ * Asks all readers for everything up to `until_ns`, and waits briefly. If a reader is starved of CPU time,
+ * batch->complete_ns stays behind. After a timeout it advances anyway, and a gap marks that sideband records may be
+ * missing.
  */
 void reader_pool_flush(struct reader_pool *pool, struct counters *counters, uint64_t until_ns,
                        struct sample_batch *batch);

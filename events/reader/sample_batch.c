@@ -4,7 +4,7 @@
 
 #include "src/base/clock.h"
 
-static const char *keep_name(char_vector *names, const char *name, size_t size)
+static const char *store_name(char_vector *names, const char *name, size_t size)
 {
 	char *const kept = memcpy(names->items + names->count, name, size);
 
@@ -13,14 +13,14 @@ static const char *keep_name(char_vector *names, const char *name, size_t size)
 	return kept;
 }
 
-/* A fork storm has thousands a second, so they share one block. It is made anew when it is full. */
+/* Moves the names to a new, larger block. They share one block because a fork storm has thousands per second. */
 static void make_room_for_name(struct sample_batch *batch, size_t size)
 {
 	char_vector names = { 0 };
 
 	vector_reserve(&names, MAX(2 * (batch->name_bytes + size), 16 * KIB));
-	vector_for_each(change, &batch->sideband)
-		change->name = change->name ? keep_name(&names, change->name, strlen(change->name) + 1) : NULL;
+	vector_for_each(record, &batch->sideband)
+		record->name = record->name ? store_name(&names, record->name, strlen(record->name) + 1) : NULL;
 	vector_deinit(&batch->names);
 	batch->names = names;
 }
@@ -28,27 +28,27 @@ static void make_room_for_name(struct sample_batch *batch, size_t size)
 void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_record sideband)
 {
 	const size_t size =
-		sideband.name ? strnlen(sideband.name, PATH_MAX) + 1 : 0; /* the kernel gives none that is longer */
+		sideband.name ? strnlen(sideband.name, PATH_MAX) + 1 : 0; /* the kernel's names are no longer */
 
 	if (size > batch->names.capacity - batch->names.count)
 		make_room_for_name(batch, size);
 	if (size)
-		sideband.name = keep_name(&batch->names, sideband.name, size);
+		sideband.name = store_name(&batch->names, sideband.name, size);
 	batch->name_bytes += size;
 	vector_push(&batch->sideband, sideband);
 }
 
-/* Those that come close together are kept as one, and so are all beyond a limit. */
+/* Losses that are close in time are merged, and so are all losses beyond a limit. */
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses)
 {
 	enum {
-		MAX_HELD = 4096
+		MAX_LOSSES = 4096
 	};
 	struct timed_losses *const last = batch->losses.count ? &batch->losses.items[batch->losses.count - 1] : NULL;
 
 	if (!losses->lost && !losses->dropped && !losses->throttled)
 		return;
-	if (!last || (batch->losses.count < MAX_HELD &&
+	if (!last || (batch->losses.count < MAX_LOSSES &&
 	              (span.from_ns < last->span.from_ns || span.to_ns > last->span.from_ns + MILLISECOND))) {
 		vector_push(&batch->losses, (struct timed_losses){ span, *losses });
 		return;
@@ -80,20 +80,20 @@ void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bo
 
 void sample_batch_drop_complete(struct sample_batch *batch)
 {
-	size_t entries = 0, changes = 0;
+	size_t entries = 0, records = 0;
 
 	vector_for_each(entry, &batch->entries)
 		if (entry->last_ns > batch->complete_ns)
 			batch->entries.items[entries++] = *entry;
-	vector_for_each(change, &batch->sideband)
-		if (change->time_ns > batch->complete_ns)
-			batch->sideband.items[changes++] = *change;
+	vector_for_each(record, &batch->sideband)
+		if (record->time_ns > batch->complete_ns)
+			batch->sideband.items[records++] = *record;
 	batch->entries.count = entries;
-	batch->sideband.count = changes;
-	batch->names.count = changes ? batch->names.count : 0;
+	batch->sideband.count = records;
+	batch->names.count = records ? batch->names.count : 0;
 	batch->name_bytes = 0;
-	vector_for_each(change, &batch->sideband)
-		batch->name_bytes += change->name ? strlen(change->name) + 1 : 0;
+	vector_for_each(record, &batch->sideband)
+		batch->name_bytes += record->name ? strlen(record->name) + 1 : 0;
 	batch->is_ordered &= entries > 0;
 }
 

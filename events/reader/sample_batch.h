@@ -1,4 +1,7 @@
-/* What the readers have handed over and the collector has not yet worked through. */
+/*
+ * A sample batch holds the samples, sideband records and losses that the readers have handed over, or that were read
+ * from a recording, until the collector processes them.
+ */
 #pragma once
 
 #include "events/reader/histogram.h"
@@ -7,39 +10,40 @@
 
 typedef VECTOR(struct histogram_entry) entry_vector;
 
-/* Time slices lie on a grid; readers never count samples of two of them in one entry. */
+/* The boundaries of the time slices. A histogram entry never has samples from two slices. */
 struct grid {
 	uint64_t origin_ns, step_ns;
 };
 
-/* Samples that were lost, and the stretch in which they would have been. */
+/* Lost samples, and the interval in which they were lost. */
 struct timed_losses {
 	struct span span;
 	struct losses losses;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed batch is empty. */
 struct sample_batch {
 	entry_vector entries;
 	sideband_vector sideband;
-	char_vector names; /* of those, and of some that have been applied */
+	char_vector names; /* storage for the names in `sideband`; may also hold stale names */
 	VECTOR(struct timed_losses) losses;
-	size_t name_bytes, raw_stack_bytes; /* of its changes and its entries */
-	bool is_ordered;                    /* it has entries that must be taken in the order of their times */
-	uint64_t complete_ns;               /* nothing earlier is still to come */
+	size_t name_bytes, raw_stack_bytes; /* the sizes of the names in `sideband` and of the stacks in `entries` */
+	bool is_ordered;                    /* some entries must be processed in time order */
+	uint64_t complete_ns;               /* every record before this time has been delivered */
 };
 
-/* Copies change.name. Changes of the same time are applied in the order in which they were added. */
+/* Adds a sideband record and copies its name. Records with equal times are applied in the order of addition. */
 void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_record sideband);
 
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses);
-/* Says that task and map records of this stretch, if there is one, may be missing. */
+
+/* Marks that sideband records may be missing during `gap`. An empty span is ignored. */
 void sample_batch_add_gap(struct sample_batch *batch, struct span gap);
 
-/* The same for switch records. */
+/* Like sample_batch_add_gap, but for switch records. `is_loss` is as in struct sideband_record. */
 void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bool is_loss);
 
-/* Forgets all up to `complete_ns`. The caller has taken over the traces. */
+/* Removes the entries and sideband records up to `complete_ns`. The caller must have taken over their raw stacks. */
 void sample_batch_drop_complete(struct sample_batch *batch);
 
 void sample_batch_deinit(struct sample_batch *batch);

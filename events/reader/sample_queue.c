@@ -2,10 +2,10 @@
 
 #include "events/bpf/shared.h"
 
-/* Only while the collector waits for a starved reader do traces pile up so. */
-#define MAX_HARVESTED_BYTES (16 * MIB)
+/* The limit on raw stacks in a batch. It is reached only while the collector waits for a starved reader. */
+#define MAX_BATCH_STACK_BYTES (16 * MIB)
 
-/* The kernel makes room for all that was asked for, however little of it the stack fills. That room stays behind. */
+/* The kernel reserves the full requested stack size in each sample. The unfilled part is not copied to the queue. */
 bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
                               const struct sample *sample)
 {
@@ -47,7 +47,7 @@ static struct histogram_entry entry_of(const struct sample *sample, const struct
 	struct histogram_entry entry = { 0 };
 
 	sample_queue_set_key(&entry.key, sample, layout);
-	entry_count(&entry, sample->time_ns, sample->period);
+	histogram_entry_add_sample(&entry, sample->time_ns, sample->period);
 	return entry;
 }
 
@@ -58,7 +58,7 @@ void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sa
 	struct histogram_entry entry = entry_of(sample, layout);
 
 	entry.key.lost_stack = has_stack && !has_room;
-	entry.kind = layout->is_wait ? ENTRY_LEAVES : ENTRY_SAMPLES;
+	entry.kind = layout->is_wait ? ENTRY_SWITCH_SAMPLE : ENTRY_SAMPLES;
 	entry.raw_stack = has_stack && has_room ? raw_stack_create(sample, layout) : NULL;
 	if (layout->has_addresses) {
 		entry.address = sample->address;
@@ -84,7 +84,7 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 	     record_layout_has_branches(layout) && sample_next_branch(&branches, &branch);) {
 		entry.key.ip = branch.from;
 		if (sample->mode == MODE_USER || sample->mode == MODE_KERNEL)
-			entry.key.mode = address_is_of_kernel(branch.from) ? MODE_KERNEL : MODE_USER;
+			entry.key.mode = address_is_kernel(branch.from) ? MODE_KERNEL : MODE_USER;
 		entry.address = branch.to;
 		entry.detail.outcome = branch.is_mispredicted ? OUTCOME_MISPREDICTED
 		                       : branch.is_predicted  ? OUTCOME_PREDICTED
@@ -94,7 +94,7 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 	}
 }
 
-/* False if it is of no use. */
+/* Fills in the entry from a BPF switch record. Returns false if the record is invalid or not needed. */
 static bool read_bpf_switch(const struct sample *sample, const struct record_layout *layout,
                             struct histogram_entry *entry)
 {
@@ -125,7 +125,7 @@ static void take_one(const struct perf_event_header *record, const struct record
 		return;
 	sample.cpu = (uint32_t)cpu;
 	if (is_sample && !layout->is_bpf_output) {
-		sample_queue_add_sample(batch, &sample, layout, batch->raw_stack_bytes < MAX_HARVESTED_BYTES);
+		sample_queue_add_sample(batch, &sample, layout, batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES);
 		sample_queue_add_branches(batch, &sample, layout);
 		return;
 	}
@@ -143,7 +143,7 @@ void sample_queue_take(const struct ring *queue, const struct id_table *id_table
 {
 	struct ring_view view = ring_begin(queue);
 	struct ring_scratch scratch;
-	bool damaged = false; /* never: the reader has checked every size */
+	bool damaged = false; /* stays false: the reader has checked every size */
 
 	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
 		take_one(record, id_table_find(id_table, record_id(record)), cpu, batch);

@@ -1,6 +1,7 @@
 /*
- * The queue in which a reader passes on the records that cannot be counted: samples with stacks, and switch records.
- * It is apart from that of task and map records, so that a flood of stacks never costs one of those.
+ * The queue in which a reader passes the collector the records that the histogram cannot count: switch records, and
+ * samples with stacks, branches or data addresses. It is separate from the sideband queue, so that a flood of stacks
+ * never causes a sideband record to be dropped.
  */
 #pragma once
 
@@ -8,17 +9,20 @@
 #include "events/ring/id_table.h"
 #include "events/ring/ring.h"
 
-/* Reader. Both give false if there is no room; samples leave some for switch records. */
+/* The reader calls these. They return false if there is no room. Samples leave some room free for switch records. */
 MUST_CHECK bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
                                          const struct sample *sample);
 MUST_CHECK bool sample_queue_push_switch(const struct ring *queue, const struct perf_event_header *record,
                                          const struct record_layout *layout);
 
-/* Collector. Makes an entry of each record. */
+/* The collector calls this to move the queued records into the batch as entries. */
 void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu,
                        struct sample_batch *batch);
 
-/* With a slice and an epoch of 0. In place, as a CPU is slow to copy what it has just written field by field. */
+/*
+ * Sets the key of a sample, with a slice and epoch of 0. It writes in place because copying a struct that was just
+ * written field by field is slow.
+ */
 static inline void sample_queue_set_key(struct histogram_key *key, const struct sample *sample,
                                         const struct record_layout *layout)
 {
@@ -32,10 +36,10 @@ static inline void sample_queue_set_key(struct histogram_key *key, const struct 
 		                       .mode = sample->mode & PERF_RECORD_MISC_CPUMODE_MASK };
 }
 
-/* Adds one sample as an entry of its own: with its stack if there is room for that, and its data address. */
+/* Adds a sample as an entry of its own, with its data address and, if `has_room`, its stack. */
 void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sample,
                              const struct record_layout *layout, bool has_room);
 
-/* Adds an entry for each of its branches. */
+/* Adds an entry for each branch record of the sample. */
 void sample_queue_add_branches(struct sample_batch *batch, const struct sample *sample,
                                const struct record_layout *layout);

@@ -2,7 +2,7 @@
 
 #include <linux/perf_event.h>
 
-/* Newer CPUs give a level's number, and older ones a bit for it. */
+/* Newer CPUs report the level as a number (mem_lvl_num), and older ones as a bit (mem_lvl). */
 enum memory_level memory_level_of(uint64_t data_source)
 {
 	static const struct {
@@ -17,15 +17,15 @@ enum memory_level memory_level_of(uint64_t data_source)
 		                               PERF_MEM_LVL_REM_CCE2 },
 		[MEMORY_OTHER] = { 0, PERF_MEM_LVL_IO | PERF_MEM_LVL_UNC },
 	};
-	const union perf_mem_data_src layout = { .val = data_source };
-	const uint64_t number = layout.mem_lvl_num == PERF_MEM_LVLNUM_NA ? 0 : layout.mem_lvl_num;
+	const union perf_mem_data_src source = { .val = data_source };
+	const uint64_t number = source.mem_lvl_num == PERF_MEM_LVLNUM_NA ? 0 : source.mem_lvl_num;
 
-	if (layout.mem_remote)
+	if (source.mem_remote)
 		return MEMORY_REMOTE;
-	if ((layout.mem_lvl & (PERF_MEM_LVL_MISS | PERF_MEM_LVL_HIT)) == PERF_MEM_LVL_MISS)
+	if ((source.mem_lvl & (PERF_MEM_LVL_MISS | PERF_MEM_LVL_HIT)) == PERF_MEM_LVL_MISS)
 		return MEMORY_MISS;
 	for (enum memory_level level = 0; level < MEMORY_LEVEL_COUNT; level++)
-		if (number ? number == levels[level].number : layout.mem_lvl & levels[level].bits)
+		if (number ? number == levels[level].number : source.mem_lvl & levels[level].bits)
 			return level;
 	return number ? MEMORY_OTHER : MEMORY_UNKNOWN;
 }

@@ -1,9 +1,9 @@
-/* What the hardware says of one memory access or one branch. */
+/* Decodes what the hardware reports about one memory access or one branch. */
 #pragma once
 
 #include "src/base/util.h"
 
-/* Where the data was found. */
+/* The level of the memory hierarchy that served an access. */
 enum memory_level {
 	MEMORY_UNKNOWN,
 	MEMORY_L1,
@@ -12,7 +12,7 @@ enum memory_level {
 	MEMORY_L3,
 	MEMORY_RAM,
 	MEMORY_REMOTE,
-	MEMORY_MISS, /* somewhere beyond the cache that missed */
+	MEMORY_MISS, /* some level beyond the cache that missed */
 	MEMORY_OTHER,
 	MEMORY_LEVEL_COUNT
 };
@@ -23,20 +23,20 @@ enum branch_outcome {
 	OUTCOME_MISPREDICTED
 };
 
-/* No padding: it is hashed as bytes. */
+/* This struct is hashed as bytes, so it must have no padding. */
 struct mem_branch_info {
-	uint32_t latency; /* in cycles; 0 if it is not known */
+	uint32_t latency; /* in cycles; 0 if unknown */
 	uint16_t kind;    /* enum sample_attr_kind */
 	uint8_t level, outcome;
 };
 
-/* `data_source` is PERF_SAMPLE_DATA_SRC. */
+/* `data_source` is the PERF_SAMPLE_DATA_SRC field of a sample. */
 enum memory_level memory_level_of(uint64_t data_source);
 
 const char *memory_level_name(enum memory_level level);
 
-/* On a 64-bit machine. */
-static inline bool address_is_of_kernel(uint64_t address)
+/* This assumes a 64-bit machine. */
+static inline bool address_is_kernel(uint64_t address)
 {
 	return address > INT64_MAX;
 }

@@ -6,7 +6,7 @@ enum {
 	PC = MAX_REGISTERS
 };
 
-/* The registers that unwinding needs, and DWARF's number for each of them, by its bit in that mask. */
+/* For each machine, the sample_regs_user mask that unwinding needs, and the DWARF register number of each bit. */
 static const struct {
 	uint64_t mask;
 	uint8_t numbers[MAX_REGISTERS + 1];
@@ -30,16 +30,16 @@ struct call_graph raw_stack_best_mode(void)
 
 static void read_registers(const struct sample *sample, const struct record_layout *layout, struct registers *registers)
 {
-	const bool is_narrow = sample->abi == PERF_SAMPLE_REGS_ABI_32;
+	const bool is_32_bit = sample->abi == PERF_SAMPLE_REGS_ABI_32;
 	const bool is_x86 = layout->machine == MACHINE_X86_64 || layout->machine == MACHINE_I386;
 	struct cursor dump = sample->registers;
 
 	if (sample->abi == PERF_SAMPLE_REGS_ABI_NONE || !(layout->sample_type & PERF_SAMPLE_STACK_USER))
 		return;
-	registers->machine = !is_narrow ? layout->machine : is_x86 ? MACHINE_I386 : MACHINE_OTHER;
+	registers->machine = !is_32_bit ? layout->machine : is_x86 ? MACHINE_I386 : MACHINE_OTHER;
 	for (uint64_t left = layout->register_mask; left; left &= left - 1) {
 		const int32_t bit = __builtin_ctzll(left);
-		const uint64_t value = cursor_u64(&dump) & (is_narrow ? UINT32_MAX : UINT64_MAX);
+		const uint64_t value = cursor_u64(&dump) & (is_32_bit ? UINT32_MAX : UINT64_MAX);
 
 		if (!(dumps[registers->machine].mask >> bit & 1))
 			continue;
@@ -49,7 +49,7 @@ static void read_registers(const struct sample *sample, const struct record_layo
 	}
 }
 
-/* Appends the addresses that follow one of the chain's markers, and returns how many there are. */
+/* Copies the callchain's addresses of the context `wanted` (a PERF_CONTEXT_ value), and returns their number. */
 static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_t *addresses)
 {
 	uint64_t context = (uint64_t)(sample->mode == MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
@@ -66,7 +66,7 @@ static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_
 	return count;
 }
 
-/* The marker for that, PERF_CONTEXT_USER_DEFERRED, is the last word but one. */
+/* Returns whether the callchain ends with PERF_CONTEXT_USER_DEFERRED and a cookie, and reads the cookie. */
 static bool read_cookie(struct cursor chain, uint64_t *cookie)
 {
 	const uint64_t marker = (uint64_t)-640;
@@ -78,7 +78,10 @@ static bool read_cookie(struct cursor chain, uint64_t *cookie)
 	return is_deferred && !chain.failed;
 }
 
-/* Unless the CPU has recorded all registers, only the address among them is the sample's, and the chain has theirs. */
+/*
+ * Detects skid between a precise sample and its stack. Unless the CPU recorded all registers at the event, only the pc
+ * among the sampled registers is the event's. The callchain starts with the pc that matches the other registers.
+ */
 static void find_skid(struct raw_stack *raw_stack, const struct sample *sample, const struct record_layout *layout)
 {
 	const bool is_user = sample->mode == MODE_USER;
@@ -92,7 +95,10 @@ static void find_skid(struct raw_stack *raw_stack, const struct sample *sample, 
 		raw_stack->registers.pc = *first;
 }
 
-/* The CPU has kept the calls that have not returned. They are made to look like return addresses. */
+/*
+ * Converts an LBR call stack to a user callchain, and returns its depth. Call addresses are made to look like return
+ * addresses.
+ */
 static uint32_t read_calls(const struct sample *sample, uint64_t *addresses, uint32_t count)
 {
 	struct sample_branch call;
@@ -114,7 +120,8 @@ struct raw_stack *raw_stack_create(const struct sample *sample, const struct rec
 	struct raw_stack *const raw_stack =
 		ereallocarray(NULL, sizeof(*raw_stack) + sample->chain.left + calls_size + sample->memory.left, 1);
 
-	*raw_stack = (struct raw_stack){ .copied = (uint32_t)sample->memory.left, .is_peek = layout->peeks };
+	*raw_stack =
+		(struct raw_stack){ .copied = (uint32_t)sample->memory.left, .is_top_only = layout->copies_top_only };
 	raw_stack->kernel_depth = read_chain(sample, (uint64_t)PERF_CONTEXT_KERNEL, raw_stack->words);
 	raw_stack->user_depth =
 		read_chain(sample, (uint64_t)PERF_CONTEXT_USER, raw_stack->words + raw_stack->kernel_depth);

@@ -1,4 +1,7 @@
-/* What one sample holds of its call stack: return addresses, or the registers and the memory to find them in. */
+/*
+ * A raw stack is a sample's call stack before unwinding: return addresses, or the registers and the stack memory from
+ * which to find them.
+ */
 #pragma once
 
 #include "events/event.h"
@@ -10,14 +13,16 @@ enum {
 	MAX_COPY_BYTES = 65528 /* a record's size has 16 bits */
 };
 
-/* One block of memory, to free. */
+/* A raw stack is a single allocation, released with free(). */
 struct raw_stack {
-	uint32_t kernel_depth, user_depth; /* of the two chains in `words`, each innermost first */
-	uint32_t copied;                   /* bytes of the user stack, from its pointer up; they follow the chains */
-	bool is_cut;                       /* the stack or its chain goes on beyond what was taken */
-	bool is_peek;                      /* it is only to find the function that waits, and makes no stack */
-	bool has_skid;                     /* it is that of an interrupt, at another address than the sample's */
-	bool is_deferred;                  /* its user chain is missing, and was to come with this cookie: */
+	/* The lengths of the kernel and user callchains in `words`. Each starts with the innermost frame. */
+	uint32_t kernel_depth, user_depth;
+	/* The number of bytes copied from the user stack pointer upwards. They follow the callchains in `words`. */
+	uint32_t copied;
+	bool is_cut;      /* the stack or callchain is truncated */
+	bool is_top_only; /* it serves only to find the waiting function, and is not stored as a stack */
+	bool has_skid;    /* it was taken by an interrupt, at another address than the sample's */
+	bool is_deferred; /* the user callchain is missing, and comes in a later record with `cookie` */
 	uint64_t cookie;
 	struct registers registers;
 	uint64_t words[];
@@ -37,11 +42,11 @@ static inline const uint8_t *raw_stack_memory(const struct raw_stack *raw_stack)
 
 struct raw_stack *raw_stack_create(const struct sample *sample, const struct record_layout *layout);
 
-/* Gives a deferred one its user chain. It may move. */
+/* Appends the user callchain to a deferred raw stack. Returns the raw stack, which may have moved. */
 struct raw_stack *raw_stack_add_user_chain(struct raw_stack *raw_stack, struct cursor addresses);
 
-/* The registers that unwinding needs here, for sample_regs_user; 0 if ptop cannot unwind on this machine. */
+/* Returns the sample_regs_user that unwinding needs on this machine, or 0 if ptop cannot unwind here. */
 uint64_t raw_stack_register_mask(void);
 
-/* The way of taking stacks that gives right callers on this machine most often. */
+/* Returns the call graph mode that most often gives correct callers on this machine. */
 struct call_graph raw_stack_best_mode(void);

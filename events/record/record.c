@@ -1,23 +1,23 @@
 #include "events/record/record.h"
-#include "events/probe/features.h"
-#include "src/base/cpus.h"
 
 #include <sys/sysmacros.h>
 
-/* The fields that can follow the time in the trailer of a record that is no sample. */
+#include "src/base/cpus.h"
+
+/* The fields that can follow the time in the sample_id trailer of a record that is not a sample. */
 #define AFTER_TIME (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
 #define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
 #define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 #define PLAIN_FIELDS ((uint64_t)(BEFORE_ID | AFTER_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CGROUP))
 
-/* Newer than the oldest headers. */
+/* PERF_SAMPLE_BRANCH_COUNTERS, which older kernel headers lack. */
 enum {
 	BRANCH_COUNTERS = 1 << 19
 };
 
 enum {
-	WORDS_OF_BRANCH = 3
+	WORDS_PER_BRANCH = 3
 };
 
 static struct cursor body_of(const struct perf_event_header *record)
@@ -25,7 +25,7 @@ static struct cursor body_of(const struct perf_event_header *record)
 	return cursor_over(record + 1, record->size - sizeof(*record));
 }
 
-/* The bytes that these eight-byte fields take. */
+/* Returns the total size of a mask of eight-byte fields. */
 static size_t size_of(uint64_t fields)
 {
 	return (size_t)__builtin_popcountll(fields) * sizeof(uint64_t);
@@ -57,7 +57,7 @@ struct record_layout record_layout_of_attr(const struct perf_event_attr *attr)
 		.stack_bytes = attr->sample_stack_user,
 		.machine = MACHINE_HOST,
 		.interrupt_registers = (uint8_t)__builtin_popcountll(attr->sample_regs_intr),
-		.lacks_trailer = !attr->sample_id_all,
+		.lacks_sample_id = !attr->sample_id_all,
 		.has_addresses = attr->sample_type & PERF_SAMPLE_ADDR,
 		.has_build_ids = attr->build_id,
 		.has_skid = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT,
@@ -70,7 +70,7 @@ uint64_t record_id_as(const struct perf_event_header *record, const struct recor
 	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	struct cursor body = body_of(record);
 
-	if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || (!is_sample && layout->lacks_trailer))
+	if (!(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER)) || (!is_sample && layout->lacks_sample_id))
 		return 0;
 	if (fields & PERF_SAMPLE_IDENTIFIER)
 		return record_id(record);
@@ -82,7 +82,7 @@ uint64_t record_id_as(const struct perf_event_header *record, const struct recor
 
 uint64_t record_time_ns(const struct perf_event_header *record, const struct record_layout *layout)
 {
-	if (!(layout->sample_type & PERF_SAMPLE_TIME) || layout->lacks_trailer)
+	if (!(layout->sample_type & PERF_SAMPLE_TIME) || layout->lacks_sample_id)
 		return 0;
 	return word_before_end(record, size_of(layout->sample_type & (PERF_SAMPLE_TIME | AFTER_TIME)));
 }
@@ -121,13 +121,10 @@ int32_t record_pid(const struct perf_event_header *record)
 
 static struct cursor take_words(struct cursor *body, uint64_t count)
 {
-	const size_t size = (size_t)MIN(count, UINT16_MAX) * sizeof(uint64_t);
-	const void *const words = cursor_take(body, size);
-
-	return cursor_over(words, words ? size : 0);
+	return cursor_split(body, MIN(count, UINT16_MAX) * sizeof(uint64_t));
 }
 
-static uint64_t words_of_count(uint64_t format)
+static uint64_t words_per_count(uint64_t format)
 {
 	return 1 + (uint64_t)__builtin_popcountll(format & (PERF_FORMAT_ID | READ_FORMAT_LOST |
 	                                                    (format & PERF_FORMAT_GROUP ? 0 : READ_TIMES)));
@@ -138,13 +135,13 @@ static struct cursor take_counts(struct cursor *body, uint64_t format)
 	const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(body) : 1;
 
 	cursor_take(body, format & PERF_FORMAT_GROUP ? size_of(format & READ_TIMES) : 0);
-	return take_words(body, MIN(count, UINT16_MAX) * words_of_count(format));
+	return take_words(body, MIN(count, UINT16_MAX) * words_per_count(format));
 }
 
 bool sample_next_count(struct cursor *counts, const struct record_layout *layout, struct sample_count *count)
 {
 	const uint64_t format = layout->read_format;
-	struct cursor words = take_words(counts, words_of_count(format));
+	struct cursor words = take_words(counts, words_per_count(format));
 
 	count->total = cursor_u64(&words);
 	cursor_take(&words, format & PERF_FORMAT_GROUP ? 0 : size_of(format & READ_TIMES));
@@ -158,7 +155,7 @@ static struct cursor take_branches(struct cursor *body, uint64_t type)
 
 	take_words(body, (type & PERF_SAMPLE_BRANCH_HW_INDEX) != 0);
 
-	const struct cursor branches = take_words(body, MIN(count, UINT16_MAX) * WORDS_OF_BRANCH);
+	const struct cursor branches = take_words(body, MIN(count, UINT16_MAX) * WORDS_PER_BRANCH);
 	take_words(body, type & BRANCH_COUNTERS ? count : 0);
 	return branches;
 }
@@ -180,15 +177,12 @@ static void read_lists(struct cursor *body, const struct record_layout *layout, 
 
 	sample->counts = fields & PERF_SAMPLE_READ ? take_counts(body, layout->read_format) : (struct cursor){ 0 };
 	sample->chain = take_words(body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(body) : 0);
-
-	const size_t raw_size = fields & PERF_SAMPLE_RAW ? cursor_u32(body) : 0;
-	const void *const raw = cursor_take(body, raw_size);
-	sample->raw = cursor_over(raw, raw ? raw_size : 0);
+	sample->raw = cursor_split(body, fields & PERF_SAMPLE_RAW ? cursor_u32(body) : 0);
 	sample->branches =
 		fields & PERF_SAMPLE_BRANCH_STACK ? take_branches(body, layout->branch_type) : (struct cursor){ 0 };
 }
 
-/* Whatever follows the cgroup is of no use here, so later kernels may add to it. */
+/* Reads the fields from the weight to the cgroup. Later fields are ignored, so newer kernels may add more. */
 static void read_end(struct cursor *body, const struct record_layout *layout, struct sample *sample)
 {
 	const uint64_t fields = layout->sample_type;
@@ -216,7 +210,10 @@ static void read_stack(struct cursor *body, const struct record_layout *layout, 
 	sample->memory_is_full = filled >= sample->memory_room;
 }
 
-/* perf's BPF program writes such a sample while another task runs. The chain's first word is its marker. */
+/*
+ * Decodes a sample of perf's offcpu-time event. perf's BPF program writes it while another task runs, so the real
+ * fields are in the raw data. The callchain's first word is a context marker.
+ */
 static bool read_off_cpu(struct sample *sample)
 {
 	struct cursor raw = sample->raw;
@@ -244,7 +241,7 @@ bool record_to_deferred_chain(const struct perf_event_header *record, const stru
 	cursor_s32(&body); /* pid */
 	chain->tid = cursor_s32(&body);
 	chain->time_ns = record_time_ns(record, layout);
-	return !body.failed && !layout->lacks_trailer && layout->sample_type & PERF_SAMPLE_TID;
+	return !body.failed && !layout->lacks_sample_id && layout->sample_type & PERF_SAMPLE_TID;
 }
 
 bool record_to_switch(const struct perf_event_header *record, const struct record_layout *layout, struct sample *sample)
@@ -294,19 +291,19 @@ static inline __attribute__((always_inline)) bool read_sample(const struct perf_
 	return !rest.failed && (!layout->is_off_cpu || read_off_cpu(sample));
 }
 
-/* The compiler makes a short copy for each of the usual layouts: perf record's and ptop's. */
+/* The compiler specializes read_sample for each of the common layouts: perf record's and ptop's own. */
 bool record_to_sample(const struct perf_event_header *record, const struct record_layout *layout, struct sample *sample)
 {
-	const uint64_t least = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
-	const uint64_t ours = least | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CGROUP;
-	const uint64_t of_clock = ours & ~(uint64_t)PERF_SAMPLE_PERIOD;
+	const uint64_t of_perf = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
+	const uint64_t of_ptop = of_perf | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_CGROUP;
+	const uint64_t of_clock = of_ptop & ~(uint64_t)PERF_SAMPLE_PERIOD;
 
-	if (layout->sample_type == least)
-		return read_sample(record, layout, least, sample);
+	if (layout->sample_type == of_perf)
+		return read_sample(record, layout, of_perf, sample);
 	if (layout->sample_type == of_clock)
 		return read_sample(record, layout, of_clock, sample);
-	if (layout->sample_type == ours)
-		return read_sample(record, layout, ours, sample);
+	if (layout->sample_type == of_ptop)
+		return read_sample(record, layout, of_ptop, sample);
 	return read_sample(record, layout, layout->sample_type, sample);
 }
 
@@ -337,8 +334,9 @@ static void read_identity(struct cursor *body, bool has_build_id, struct file_id
 }
 
 /*
- * Kernels from 5.12 may leave the flag set after another event's record, though this one has a device and an inode.
- * perf sets it too without being asked, in the records that it makes up. No disk has 16 or 20 as its major number.
+ * Returns whether an MMAP2 record has a build id. The flag alone is not enough: kernels from 5.12 may leave it set
+ * after another event's record, though this record has a device and an inode. perf also sets it unrequested, in the
+ * records that it synthesizes. Those are recognized by the size, as no disk has 16 or 20 as its major number.
  */
 static bool has_build_id(struct cursor body, uint16_t misc, const struct record_layout *layout)
 {

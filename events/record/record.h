@@ -1,4 +1,7 @@
-/* Decodes the kernel's records. Every size is checked, so the bytes may come from anywhere. */
+/*
+ * Decodes the kernel's perf records: samples, sideband records and others. Every size is checked, so the bytes may be
+ * untrusted.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -8,31 +11,37 @@
 #include "src/base/registers.h"
 #include "src/base/vector.h"
 
-/* How one counter's records are laid out, and what they stand for. */
+/* PERF_FORMAT_LOST, which kernel headers have only from Linux 6.0. */
+#define READ_FORMAT_LOST (UINT64_C(1) << 4)
+
+/* How the records of one counter are laid out, and how to interpret them. */
 struct record_layout {
 	uint64_t id;
 	uint64_t sample_type, read_format, branch_type;
 	uint64_t register_mask;
-	uint64_t period;             /* of samples that carry none */
-	uint32_t stack_bytes;        /* that each sample has room for */
-	uint32_t origin;             /* which attachment the counter belongs to */
-	enum machine machine;        /* of the kernel */
-	uint16_t event;              /* its id */
-	uint16_t branch_event;       /* that counts its branch records */
-	uint8_t unwanted_modes;      /* a mask of the cpu_modes whose samples the kernel should have left out */
-	uint8_t interrupt_registers; /* how many */
-	bool lacks_trailer;          /* its other records do not end in their task, time and id */
-	bool has_addresses;          /* of data */
-	bool has_build_ids;          /* it asked for them in its map records */
+	uint64_t period;             /* the period of samples without PERF_SAMPLE_PERIOD */
+	uint32_t stack_bytes;        /* the room for the user stack in each sample */
+	uint32_t origin;             /* identifies the attachment that the counter belongs to */
+	enum machine machine;        /* the architecture of the kernel */
+	uint16_t event;              /* the event's id */
+	uint16_t branch_event;       /* the id of the event that the branch records count for */
+	uint8_t unwanted_modes;      /* a mask of the cpu_modes that the kernel should have excluded */
+	uint8_t interrupt_registers; /* the number of registers in sample_regs_intr */
+	bool lacks_sample_id;        /* sample_id_all is off: other records do not end with task, time and id */
+	bool has_addresses;          /* samples have data addresses */
+	bool has_build_ids;          /* the counter requested build ids in its map records */
 	bool has_skid;               /* a sample's address may be older than its stack */
-	bool is_off_cpu;      /* perf's event of that name, whose samples have their true fields in their raw data */
-	bool is_wait;         /* its samples tell where a thread leaves its CPU, and its switch records for how long */
-	bool is_bpf_output;   /* its samples are the switch records of events/bpf/shared.h */
-	bool only_ends_waits; /* its CPU is not sampled, but a thread may resume there */
-	bool peeks;           /* it copies no more of a stack than shows who waits */
+	bool is_off_cpu;             /* perf's offcpu-time event, whose real fields are in the raw data */
+	bool is_wait;                /* samples tell where a thread leaves its CPU, and switch records for how long */
+	bool is_bpf_output;          /* samples are the switch records of events/bpf/shared.h */
+	bool only_ends_waits;        /* the CPU is not sampled, but a thread may resume there */
+	bool copies_top_only;        /* a stack is copied only as far as needed to find the waiting function */
 };
 
-/* An origin's top bits change when new counters take over from the old, and the rest counts the attachments. */
+/*
+ * An origin identifies an attachment. Its top bits are a generation, which changes when new counters take over from old
+ * ones. The other bits number the attachments of that generation.
+ */
 enum {
 	ORIGIN_GENERATION_SHIFT = 28
 };
@@ -42,7 +51,7 @@ static inline uint32_t origin_next_generation(uint32_t origin)
 	return ((origin >> ORIGIN_GENERATION_SHIFT) + 1) << ORIGIN_GENERATION_SHIFT;
 }
 
-/* Whether both were open at the same time, and `origin` was opened first. */
+/* Returns whether both attachments are of the same generation, and `origin` was opened before `by`. */
 static inline bool origin_is_superseded(uint32_t origin, uint32_t by)
 {
 	return origin < by && origin >> ORIGIN_GENERATION_SHIFT == by >> ORIGIN_GENERATION_SHIFT;
@@ -57,6 +66,7 @@ enum cpu_mode {
 	MODE_GUEST_USER = PERF_RECORD_MISC_GUEST_USER,
 };
 
+/* A decoded PERF_RECORD_SAMPLE. */
 struct sample {
 	uint64_t ip, time_ns, period, cgroup;
 	uint64_t address, data_source, latency;
@@ -64,21 +74,22 @@ struct sample {
 	uint32_t cpu;
 	enum cpu_mode mode;
 
-	/* These point into the record. */
+	/* These cursors point into the record. */
 	struct cursor counts, raw, branches;
 	struct cursor chain, registers, memory;
-	size_t memory_room;
+
+	size_t memory_room; /* the room for the user stack, of which `memory` is the filled part */
 	bool memory_is_full;
-	uint64_t abi;
+	uint64_t abi; /* the PERF_SAMPLE_REGS_ABI_ of `registers` */
 };
 
-/* One of a sample's counts, with PERF_SAMPLE_READ. */
+/* One of the counter values in a sample with PERF_SAMPLE_READ. */
 struct sample_count {
-	uint64_t id; /* 0 if it has none */
+	uint64_t id; /* 0 without PERF_FORMAT_ID */
 	uint64_t total;
 };
 
-/* One of its branches, the latest first. */
+/* One record of a sample's branch stack. The most recent branch comes first. */
 struct sample_branch {
 	uint64_t from, to;
 	bool is_mispredicted, is_predicted;
@@ -90,18 +101,18 @@ enum sideband_kind {
 	SIDEBAND_COMM,
 	SIDEBAND_EXEC,
 	SIDEBAND_MAP,
-	SIDEBAND_DATA_MAP,   /* one that is not executable */
-	SIDEBAND_KERNEL_MAP, /* in a recording: where the kernel or a module lies */
+	SIDEBAND_DATA_MAP,   /* a mapping that is not executable */
+	SIDEBAND_KERNEL_MAP, /* only in recordings: the mapping of the kernel or a module */
 	SIDEBAND_KSYMBOL_ADD,
 	SIDEBAND_KSYMBOL_REMOVE,
 	SIDEBAND_CGROUP,
-	SIDEBAND_GAP_BEGIN, /* from here until the matching end, changes may have been lost */
+	SIDEBAND_GAP_BEGIN, /* sideband records may be missing until the matching SIDEBAND_GAP_END */
 	SIDEBAND_GAP_END,
-	SIDEBAND_WAITS_END, /* from here until they begin again, switch records may be missing */
+	SIDEBAND_WAITS_END, /* switch records may be missing until SIDEBAND_WAITS_BEGIN */
 	SIDEBAND_WAITS_BEGIN,
 };
 
-/* A task or map record: something that changes what later samples mean. */
+/* A sideband record describes a task, mapping, kernel symbol or cgroup. It changes how later samples are resolved. */
 struct sideband_record {
 	enum sideband_kind kind;
 	uint64_t time_ns;
@@ -117,18 +128,18 @@ struct sideband_record {
 			bool is_bpf;
 		} ksymbol;
 		uint64_t cgroup;
-		bool is_hotplug; /* of a gap: a CPU came online and was not watched at once */
-		bool is_loss;    /* of an end of waits: some records are missing, and not all */
+		bool is_hotplug; /* for a gap: a CPU came online and was not monitored at once */
+		bool is_loss;    /* for SIDEBAND_WAITS_END: some switch records were lost, but not all */
 	};
 	const char *name; /* the comm, path or symbol, or NULL */
 };
 
 typedef VECTOR(struct sideband_record) sideband_vector;
 
-/* Fills in the layout, for a counter on this machine. */
+/* Returns the layout that the attr implies, assuming that it was opened on this machine's architecture. */
 struct record_layout record_layout_of_attr(const struct perf_event_attr *attr);
 
-/* Whether its samples have branches that were taken, and not the calls that have yet to return. */
+/* Returns whether samples have a stack of taken branches, as opposed to an LBR call stack. */
 static inline bool record_layout_has_branches(const struct record_layout *layout)
 {
 	return layout->sample_type & PERF_SAMPLE_BRANCH_STACK && !(layout->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK);
@@ -139,23 +150,23 @@ static inline bool record_layout_has_stacks(const struct record_layout *layout)
 	return layout->sample_type & PERF_SAMPLE_CALLCHAIN || layout->is_off_cpu;
 }
 
-/* Whether its samples say more than a histogram can count. */
+/* Returns whether samples carry more than a histogram key can hold, so that they must be passed on singly. */
 static inline bool record_layout_needs_queue(const struct record_layout *layout)
 {
 	return record_layout_has_stacks(layout) || layout->sample_type & PERF_SAMPLE_BRANCH_STACK ||
 	       layout->has_addresses;
 }
 
-/* The id of a record that is laid out as the source's are, with or without PERF_SAMPLE_IDENTIFIER; or 0. */
+/* Returns the id of a record that has this layout, with or without PERF_SAMPLE_IDENTIFIER, or 0 if it has no id. */
 uint64_t record_id_as(const struct perf_event_header *record, const struct record_layout *layout);
 
-/* The PERF_SAMPLE_IDENTIFIER of any record, or 0. */
+/* Returns the PERF_SAMPLE_IDENTIFIER of any record, or 0 if the record is too short. */
 uint64_t record_id(const struct perf_event_header *record);
 
-/* The time of a record that is no sample, or 0. */
+/* Returns the time of a record that is not a sample, or 0 if it has none. */
 uint64_t record_time_ns(const struct perf_event_header *record, const struct record_layout *layout);
 
-/* How many a LOST or LOST_SAMPLES record stands for. */
+/* Returns the number of losses that a LOST or LOST_SAMPLES record reports. */
 uint64_t record_lost_count(const struct perf_event_header *record);
 
 bool record_is_sideband(const struct perf_event_header *record);
@@ -165,7 +176,7 @@ static inline bool record_is_switch(const struct perf_event_header *record)
 	return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-/* The process that a FORK, EXIT, COMM or MMAP2 record is about. */
+/* Returns the pid of a FORK, EXIT, COMM or MMAP2 record. */
 int32_t record_pid(const struct perf_event_header *record);
 
 MUST_CHECK bool record_to_sample(const struct perf_event_header *record, const struct record_layout *layout,
@@ -177,7 +188,7 @@ enum {
 };
 
 struct deferred_chain {
-	uint64_t cookie; /* which the thread's samples have in its place */
+	uint64_t cookie; /* the thread's samples have this value in place of their user callchain */
 	uint64_t time_ns;
 	int32_t tid;
 	struct cursor addresses; /* points into the record */
@@ -186,14 +197,14 @@ struct deferred_chain {
 MUST_CHECK bool record_to_deferred_chain(const struct perf_event_header *record, const struct record_layout *layout,
                                          struct deferred_chain *chain);
 
-/* Gives the task and the time. */
+/* Decodes a switch record. Only the task and the time of `sample` are set, and the rest is zero. */
 MUST_CHECK bool record_to_switch(const struct perf_event_header *record, const struct record_layout *layout,
                                  struct sample *sample);
 
-/* These take the next from a copy of the sample's cursor. False if there is none. */
+/* These read the next item from a copy of sample->counts or sample->branches. They return false at the end. */
 bool sample_next_count(struct cursor *counts, const struct record_layout *layout, struct sample_count *count);
 bool sample_next_branch(struct cursor *branches, struct sample_branch *branch);
 
-/* change->name points into the record. */
+/* Decodes a sideband record. sideband->name then points into the record. */
 MUST_CHECK bool record_to_sideband(const struct perf_event_header *record, const struct record_layout *layout,
                                    struct sideband_record *sideband);

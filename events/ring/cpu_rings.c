@@ -32,7 +32,7 @@ struct cpu_ring *cpu_rings_find(const struct cpu_rings *rings, int32_t cpu)
 	return NULL;
 }
 
-/* These return 0 or the errno. */
+/* Maps a new ring for the CPU. This and add_rings return 0 or the errno. */
 static int add_ring(struct cpu_rings *rings, int32_t cpu, size_t pages)
 {
 	const size_t page_size = (size_t)getpagesize();

@@ -1,6 +1,7 @@
 /*
- * One ring for each CPU that is online or has been. A dummy event that belongs to no target owns it, so that it
- * outlives every counter that writes to it, and its CPU's time offline. One thread at a time uses this.
+ * Maps a ring buffer for each CPU that is or has been online. Each ring is owned by a dummy event that is attached to
+ * no target, so the ring outlives the counters that write to it and survives its CPU going offline. Only one thread at
+ * a time may use this module.
  */
 #pragma once
 
@@ -19,19 +20,21 @@ struct cpu_ring {
 
 struct cpu_rings {
 	const struct features *features;
-	size_t pages;       /* a power of two; halved until the kernel grants it */
-	size_t wake_bytes;  /* a reader is woken when so much has come, or a quarter of its ring; for rings to come */
-	size_t tried_pages; /* the most that cpu_rings_enlarge has asked for */
-	VECTOR(struct cpu_ring *) rings; /* in the order in which they came */
+	/* The data pages of a ring, a power of two. The request is halved until the kernel grants it. */
+	size_t pages;
+	/* The wake-up watermark of new rings. It is capped at a quarter of the ring. */
+	size_t wake_bytes;
+	size_t tried_pages;              /* the largest size that has been requested */
+	VECTOR(struct cpu_ring *) rings; /* in order of creation */
 };
 
 void cpu_rings_deinit(struct cpu_rings *rings);
 
-/* Gives a ring to each of these CPUs that has none. On failure it gives none. */
+/* Adds a ring for each of these CPUs that has none. On failure it adds no ring. */
 MUST_CHECK bool cpu_rings_extend(struct cpu_rings *rings, const id_vector *cpus, struct error *error);
 
-/* Gives each of these CPUs a larger ring, as far as the kernel grants one. The old one stays, and runs dry. */
+/* Adds a larger ring for each of these CPUs, as large as the kernel grants. The old rings stay and are still read. */
 void cpu_rings_enlarge(struct cpu_rings *rings, const id_vector *cpus, size_t pages);
 
-/* Its latest; NULL if it has none. */
+/* Returns the CPU's newest ring, or NULL if it has none. */
 struct cpu_ring *cpu_rings_find(const struct cpu_rings *rings, int32_t cpu);

@@ -21,7 +21,7 @@ void id_table_deinit(struct id_table *id_table)
 
 void id_table_add(struct id_table *id_table, const struct record_layout *layout)
 {
-	/* Relaxed: only this thread stores either. */
+	/* Relaxed: only this thread stores the pointer and the count. */
 	struct id_array *array = atomic_load_explicit(&id_table->array, memory_order_relaxed);
 	const size_t count = array ? atomic_load_explicit(&array->count, memory_order_relaxed) : 0;
 
@@ -38,8 +38,8 @@ void id_table_add(struct id_table *id_table, const struct record_layout *layout)
 		/* Release, here and below: a reader that sees the pointer or the count sees the items. */
 		atomic_store_explicit(&id_table->array, array, memory_order_release);
 	}
-	if (layout->stack_bytes > atomic_load(&id_table->most_stack_bytes))
-		atomic_store(&id_table->most_stack_bytes, layout->stack_bytes);
+	if (layout->stack_bytes > atomic_load(&id_table->max_stack_bytes))
+		atomic_store(&id_table->max_stack_bytes, layout->stack_bytes);
 	array->items[count] = *layout;
 	atomic_store_explicit(&array->count, count + 1, memory_order_release);
 }

@@ -4,7 +4,7 @@
 
 size_t ring_used(const struct ring *ring)
 {
-	/* The tail first: it never passes a head that is loaded later. */
+	/* Load the tail first: it can never be ahead of a head that is loaded later. */
 	const uint64_t tail = atomic_load_explicit(ring->tail, memory_order_acquire);
 
 	return (size_t)(atomic_load_explicit(ring->head, memory_order_acquire) - tail);
@@ -12,7 +12,7 @@ size_t ring_used(const struct ring *ring)
 
 bool ring_push_parts(const struct ring *ring, const struct ring_part *parts, size_t count)
 {
-	uint64_t head = atomic_load_explicit(ring->head, memory_order_relaxed); /* only we store it */
+	uint64_t head = atomic_load_explicit(ring->head, memory_order_relaxed); /* only the producer stores it */
 	size_t size = 0;
 
 	for (size_t i = 0; i < count; i++)
@@ -39,7 +39,7 @@ struct ring_view ring_begin(const struct ring *ring)
 {
 	return (struct ring_view){
 		.ring = ring,
-		.next = atomic_load_explicit(ring->tail, memory_order_relaxed), /* only we store it */
+		.next = atomic_load_explicit(ring->tail, memory_order_relaxed), /* only the consumer stores it */
 		.end = atomic_load_explicit(ring->head, memory_order_acquire),
 	};
 }
@@ -49,13 +49,13 @@ const struct perf_event_header *ring_peek(struct ring_view *view, struct ring_sc
 	if (view->next == view->end)
 		return NULL;
 
-	/* Sizes are multiples of eight, so a header never wraps. */
+	/* Record sizes are multiples of eight, so a header never wraps. */
 	const size_t start = (size_t)(view->next & (view->ring->size - 1));
 	const size_t before_end = view->ring->size - start;
 	const struct perf_event_header *const record = (const void *)(view->ring->data + start);
 	const size_t size = record->size;
 
-	/* Another CPU has written it, and a CPU does not look beyond a page by itself. */
+	/* Another CPU wrote the data, and hardware prefetching stops at page boundaries. */
 	__builtin_prefetch(view->ring->data + ((start + KIB) & (view->ring->size - 1)));
 	if (!size || size % sizeof(uint64_t) || size > view->end - view->next) {
 		view->next = view->end;

@@ -1,10 +1,10 @@
 /*
- * A ring of perf records with one producer and one consumer, and no lock. The kernel's rings have this form, and so
- * has the queue in which a reader passes task and map records to the collector.
+ * A lock-free ring buffer of perf records, with one producer and one consumer. The kernel's rings have this form, and
+ * so do the queues in which a reader passes records to the collector.
  *
- * Head and tail count bytes and never wrap. The producer stores the head with release after writing a record, and
- * the consumer loads it with acquire before reading one. The tail works the same way in the other direction, so that
- * the producer never overwrites a record that is still being read.
+ * Head and tail count bytes and never wrap. The producer stores the head with release after writing a record, and the
+ * consumer loads it with acquire before reading one. The tail works the same way in the other direction, so that the
+ * producer never overwrites a record that is still being read.
  */
 #pragma once
 
@@ -19,35 +19,36 @@ struct ring {
 	size_t size; /* a power of two */
 };
 
-/* Room for a record that wraps around the ring's end. Its pages are touched only as far as records reach. */
+/* A buffer for a record that wraps around the ring's end. Its pages are touched only as far as records reach. */
 struct ring_scratch {
 	_Alignas(uint64_t) uint8_t bytes[64 * KIB];
 };
 
-/* The consumer's place: it sees what was in the ring at ring_begin. */
+/* The consumer's position in the records that the ring held at ring_begin. */
 struct ring_view {
 	const struct ring *ring;
 	uint64_t next, end;
 };
 
-/* Any thread may ask. */
+/* Returns the number of unconsumed bytes. Any thread may call it. */
 size_t ring_used(const struct ring *ring);
 
-/* Producer. False if there is no room. */
+/* The producer appends a record. Returns false if there is no room. */
 MUST_CHECK bool ring_push(const struct ring *ring, const struct perf_event_header *record);
 
-/* The same for a record that lies in pieces. */
+/* ring_push_parts is like ring_push, but gathers the record from several parts. */
 struct ring_part {
 	const void *bytes;
 	size_t size;
 };
 MUST_CHECK bool ring_push_parts(const struct ring *ring, const struct ring_part *parts, size_t count);
 
+/* The consumer starts reading. It then calls ring_peek and ring_advance for each record, and ring_commit. */
 struct ring_view ring_begin(const struct ring *ring);
 
 /*
- * The next record, valid until ring_commit or the next use of `scratch`; NULL at the end. Damage that hides where
- * records start empties the view and sets *damaged.
+ * Returns the next record, or NULL at the end. The record is valid until ring_commit or the next use of `scratch`. An
+ * invalid record size hides where later records start, so it empties the view and sets *damaged.
  */
 const struct perf_event_header *ring_peek(struct ring_view *view, struct ring_scratch *scratch, bool *damaged);
 
@@ -56,5 +57,5 @@ static inline void ring_advance(struct ring_view *view, const struct perf_event_
 	view->next += record->size;
 }
 
-/* Gives the room of all records that were advanced over back to the producer. */
+/* Releases the space of all records that were advanced over to the producer. */
 void ring_commit(const struct ring_view *view);

@@ -1,4 +1,6 @@
-/* Time. Everything is in nanoseconds of CLOCK_MONOTONIC, which the kernel is told to stamp records with too. */
+/*
+ * Reads clocks. Times are nanoseconds of CLOCK_MONOTONIC, the clock that ptop also requests for the kernel's records.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -31,7 +33,7 @@ static inline double seconds_of(uint64_t ns)
 	return (double)ns / (double)SECOND;
 }
 
-/* a - b, or zero if b is the greater. */
+/* Returns a - b, or 0 if b is greater. */
 static inline uint64_t minus_or_zero(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;

@@ -1,6 +1,6 @@
 /*
- * All binary parsing goes through this bounds-checked cursor, in the machine's byte order. A read past the end gives
- * zero and sets `failed`, which stays set, so a parser checks once when it is done.
+ * All binary parsing goes through this bounds-checked cursor, in the machine's byte order. A read past the end returns
+ * zero and sets `failed`, which stays set, so a parser need only check once when it is done.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ static inline struct cursor cursor_over(const void *bytes, size_t size)
 	return (struct cursor){ .next = bytes, .left = size };
 }
 
-/* Steps over `size` bytes and returns them, or NULL. */
+/* Steps over `size` bytes and returns a pointer to them. If fewer are left, fails and returns NULL. */
 static inline const void *cursor_take(struct cursor *cursor, size_t size)
 {
 	const uint8_t *const taken = cursor->next;
@@ -32,6 +32,15 @@ static inline const void *cursor_take(struct cursor *cursor, size_t size)
 	cursor->next += size;
 	cursor->left -= size;
 	return taken;
+}
+
+/* Steps over `size` bytes and returns a cursor over them. If fewer are left, both cursors are empty and have failed. */
+static inline struct cursor cursor_split(struct cursor *cursor, uint64_t size)
+{
+	const bool fits = size <= cursor->left;
+	const void *const bytes = cursor_take(cursor, (size_t)MIN(size, SIZE_MAX));
+
+	return (struct cursor){ .next = bytes, .left = fits ? (size_t)size : 0, .failed = !fits };
 }
 
 static inline void cursor_read(struct cursor *cursor, void *to, size_t size)
@@ -58,7 +67,7 @@ CURSOR_READER(cursor_u32, uint32_t)
 CURSOR_READER(cursor_s32, int32_t)
 CURSOR_READER(cursor_u64, uint64_t)
 
-/* A string that ends within the bytes, or "". */
+/* Steps over a NUL-terminated string and returns it. If the NUL is missing, fails and returns "". */
 static inline const char *cursor_string(struct cursor *cursor)
 {
 	const size_t length = cursor->left ? strnlen((const char *)cursor->next, cursor->left) : 0;
@@ -67,7 +76,7 @@ static inline const char *cursor_string(struct cursor *cursor)
 	return text ? text : "";
 }
 
-/* A signed number comes back in two's complement. */
+/* Reads a LEB128 number. A signed number is returned in two's complement. */
 static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 {
 	uint64_t value = 0;

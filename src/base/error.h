@@ -1,4 +1,4 @@
-/* An error that carries its cause and remedy up to main, which alone prints it and exits. */
+/* An error carries a message with its cause and remedy up to main, which alone prints the message and exits. */
 #pragma once
 
 #include <errno.h>
@@ -13,7 +13,7 @@ enum error_kind {
 	ERROR_NOT_FOUND = 127,
 };
 
-/* For commands that a message suggests: the program as it was called. A bare "ptop" may be Free Pascal's. */
+/* The program's name as invoked, for commands that a message suggests. A bare "ptop" may run Free Pascal's ptop. */
 #define OWN_NAME program_invocation_name
 
 struct error {
@@ -23,10 +23,10 @@ struct error {
 
 void error_set(struct error *error, enum error_kind kind, const char *format, ...) PRINTF(3, 4);
 
-/* Adds as much to the message as fits. */
+/* Appends to the message, truncating what does not fit. */
 void error_append(struct error *error, const char *format, ...) PRINTF(2, 3);
 
-/* Puts words before the message, to say where it comes from. */
+/* Prepends context to the message. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF(2, 3);
 
 /* For `return FAIL(error, ...)` in a function that returns whether it succeeded. */

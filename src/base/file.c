@@ -15,7 +15,7 @@
 		va_end(arguments);                                                                                     \
 	} while (0)
 
-char *file_read_on(int fd)
+char *file_read_fd(int fd)
 {
 	char_vector text = { 0 };
 
@@ -41,7 +41,7 @@ char *file_read(const char *format, ...)
 
 	FORMAT_PATH(path, format);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return file_read_on(fd);
+	return file_read_fd(fd);
 }
 
 int64_t file_read_number(int64_t otherwise, const char *format, ...)

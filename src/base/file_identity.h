@@ -1,4 +1,4 @@
-/* What tells one mapped file from another. A path never does. */
+/* Identifies a mapped file by its build id or its inode. A path is not enough, as a file can be replaced. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,17 +14,21 @@ struct build_id {
 	uint32_t size;
 };
 
-/* An old perf pads a short id, and does not say how long it was. */
+/* The sizes are not compared, because old versions of perf pad a short build id and do not record its length. */
 static inline bool build_id_equals(const struct build_id *a, const struct build_id *b)
 {
 	return memcmp(a->bytes, b->bytes, MAX_BUILD_ID) == 0;
 }
 
-/* The kernel gives either the build id or the rest; what it does not give is zero. There is no padding. */
+/*
+ * The kernel reports either the build id or the device, inode and generation. Unreported members are zero. The struct
+ * has no padding, so it can be compared as bytes.
+ */
 struct file_identity {
 	struct build_id build_id;
 	uint64_t device, inode, generation;
-	uint64_t offset; /* of a mapping, where ptop tells apart the libraries within one archive; else 0 */
+	/* The mapping's file offset if that distinguishes the libraries within one archive, and otherwise 0. */
+	uint64_t offset;
 };
 
 /* An executable mapping as the kernel reports it, in a record or in /proc. */

@@ -1,10 +1,10 @@
-/* Fast hashing of short keys. Not cryptographic. */
+/* Fast hash functions for short keys. They are not cryptographic. */
 #pragma once
 
 #include <stdint.h>
 #include <string.h>
 
-/* The seed is spread first, so that a small one cannot cancel the low bits of the word. */
+/* Mixes a word into a hash. The hash is multiplied first, so that a small seed cannot cancel the word's low bits. */
 static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 {
 	hash = (hash * UINT64_C(0xbf58476d1ce4e5b9) + word) * UINT64_C(0x9e3779b97f4a7c15);
@@ -28,7 +28,10 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
 	return hash_word(hash, word);
 }
 
-/* Only for finding the slot of a key that is then compared. Its words are multiplied side by side, and not in turn. */
+/*
+ * Returns a weak hash, fit only for choosing the slot of a key that is then compared in full. It is fast because the
+ * multiplications of the key's words do not depend on each other.
+ */
 static inline uint64_t hash_slot(const void *key, size_t size)
 {
 	uint64_t sum = 0, factor = UINT64_C(0x9e3779b97f4a7c15), word;

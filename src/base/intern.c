@@ -4,15 +4,15 @@
 
 #include "src/base/hash.h"
 
-struct kept {
+struct interned {
 	uint64_t hash;
 	char *text;
 };
 
 void strings_deinit(struct strings *strings)
 {
-	map_for_each(struct kept, kept, &strings->by_hash)
-		free(kept->text);
+	map_for_each(struct interned, interned, &strings->by_hash)
+		free(interned->text);
 	map_deinit(&strings->by_hash);
 	*strings = (struct strings){ 0 };
 }
@@ -22,13 +22,13 @@ const char *strings_intern(struct strings *strings, const char *text)
 	if (!text)
 		return NULL;
 	if (!strings->by_hash.entry_size)
-		map_init(&strings->by_hash, sizeof(uint64_t), sizeof(struct kept));
+		map_init(&strings->by_hash, sizeof(uint64_t), sizeof(struct interned));
 	for (uint64_t hash = hash_string(0, text);; hash++) {
-		struct kept *const kept = map_insert(&strings->by_hash, &hash, NULL);
+		struct interned *const interned = map_insert(&strings->by_hash, &hash, NULL);
 
-		if (!kept->text)
-			kept->text = estrdup(text);
-		if (strcmp(kept->text, text) == 0)
-			return kept->text;
+		if (!interned->text)
+			interned->text = estrdup(text);
+		if (strcmp(interned->text, text) == 0)
+			return interned->text;
 	}
 }

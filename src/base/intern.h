@@ -1,4 +1,4 @@
-/* A set of strings, each kept once, that live as long as it does. A zeroed one is empty. */
+/* Interns strings: the set holds one copy of each string until strings_deinit. A zeroed set is empty. */
 #pragma once
 
 #include "src/base/map.h"
@@ -9,5 +9,5 @@ struct strings {
 
 void strings_deinit(struct strings *strings);
 
-/* The kept copy; NULL for NULL. Equal strings give the same pointer. */
+/* Returns the set's copy of `text`, or NULL for NULL. Equal strings give the same pointer. */
 const char *strings_intern(struct strings *strings, const char *text);

@@ -28,7 +28,7 @@ static size_t slot_mask(const struct map *map)
 	return map->capacity * 2 - 1;
 }
 
-/* With the usual sizes as constants, the compiler needs no loop and no call: ids, hashes, and the keys of samples. */
+/* Makes the usual key sizes (ids, hashes and sample keys) constants, so that the compiler needs no loop or call. */
 #define WITH_SIZE(size, use) ((size) == 8 ? use(8) : (size) == 4 ? use(4) : (size) == 40 ? use(40) : use(size))
 
 static inline __attribute__((always_inline)) uint32_t hash_key(const struct map *map, const void *key)
@@ -43,7 +43,7 @@ static inline bool is_key(const struct map *map, const void *entry, const void *
 	return WITH_SIZE(map->key_size, EQUAL);
 }
 
-/* The slot that holds the key, or the free one where it belongs. */
+/* Returns the slot that holds the key, or the free slot where the key belongs. */
 static inline struct map_slot *probe(const struct map *map, const void *key, uint32_t hash)
 {
 	for (size_t i = hash;; i++) {
@@ -63,13 +63,13 @@ static void grow(struct map *map)
 	map->entries = ereallocarray(map->entries, map->capacity, map->entry_size);
 	map->slots = ecalloc(map->capacity * 2, sizeof(*map->slots));
 	for (size_t i = 0; i < old_count; i++) {
-		size_t place = old[i].hash;
+		size_t index = old[i].hash;
 
 		if (!old[i].position)
 			continue;
-		while (map->slots[place & slot_mask(map)].position)
-			place++;
-		map->slots[place & slot_mask(map)] = old[i];
+		while (map->slots[index & slot_mask(map)].position)
+			index++;
+		map->slots[index & slot_mask(map)] = old[i];
 	}
 }
 
@@ -82,7 +82,7 @@ void *map_find(const struct map *map, const void *key)
 	return slot->position ? map_at(map, slot->position - 1) : NULL;
 }
 
-/* There must be room. */
+/* The caller must have made room for one more entry. */
 static inline void *insert(struct map *map, const void *key, uint32_t hash, bool *added)
 {
 	struct map_slot *const slot = probe(map, key, hash);
@@ -127,7 +127,7 @@ void map_insert_batch(struct map *map, const void *keys, size_t stride, size_t c
 		entries[i] = insert(map, (const uint8_t *)keys + i * stride, hashes[i], NULL);
 }
 
-/* Closes the hole in a run of slots, so that probing needs no tombstones. */
+/* Frees a slot by shifting later slots of its run backwards, so that probing needs no tombstones. */
 static void free_slot(struct map *map, size_t hole)
 {
 	const size_t mask = slot_mask(map);

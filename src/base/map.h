@@ -1,13 +1,13 @@
 /*
- * A hash map of fixed-size entries that begin with their key. Keys are compared as bytes, so they must have no
- * padding. Entries lie densely in one array; inserting or removing one may move the others.
+ * A hash map of fixed-size entries that begin with their key. Keys are compared as bytes, so they must have no padding.
+ * The entries are stored densely in one array, so an insertion or a removal may move other entries.
  */
 #pragma once
 
 #include "src/base/util.h"
 
 enum {
-	MAP_BATCH = 32 /* the most keys in a batch */
+	MAP_BATCH = 32 /* the maximum number of keys for map_insert_batch */
 };
 
 struct map_slot;
@@ -16,25 +16,25 @@ struct map {
 	void *entries;
 	size_t count, capacity;
 	size_t key_size, entry_size;
-	struct map_slot *slots; /* twice the capacity, a power of two */
+	struct map_slot *slots; /* there are 2 * capacity slots, which is a power of two */
 };
 
 void map_init(struct map *map, size_t key_size, size_t entry_size);
 void map_deinit(struct map *map);
 
-/* NULL if there is none. */
+/* Returns the entry with this key, or NULL. */
 void *map_find(const struct map *map, const void *key);
 
-/* Finds the entry, or adds one that is zero but for its key. `added` may be NULL. */
+/* Returns the entry with this key, first adding one that is zero except for its key if needed. `added` may be NULL. */
 void *map_insert(struct map *map, const void *key, bool *added) __attribute__((returns_nonnull));
 
 /*
- * Inserts keys that lie `stride` bytes apart, and gives their entries. It waits for the memory of all together, which
- * is several times as fast where the map is not in the cache.
+ * Inserts `count` keys that are `stride` bytes apart, and stores pointers to their entries in `entries`. Prefetching
+ * makes this several times as fast as map_insert when the map is not in the CPU's cache.
  */
 void map_insert_batch(struct map *map, const void *keys, size_t stride, size_t count, void *entries[MAP_BATCH]);
 
-/* The last entry takes the place of the removed one, so remove while walking backwards. */
+/* Moves the last entry into the removed entry's position, so a loop that removes entries must run backwards. */
 void map_remove(struct map *map, const void *key);
 
 static inline void *map_at(const struct map *map, size_t index)

@@ -17,16 +17,16 @@ void notices_add(notice_vector *notices, enum notice_kind kind, const char *form
 {
 	va_list arguments;
 	char text[1024];
-	size_t place = notices->count;
+	size_t index = notices->count;
 
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 
 	const struct notice notice = { .kind = kind, .text = estrdup(text) };
-	while (place && notices->items[place - 1].kind > kind)
-		place--;
-	vector_splice(notices, place, 0, &notice, 1);
+	while (index && notices->items[index - 1].kind > kind)
+		index--;
+	vector_splice(notices, index, 0, &notice, 1);
 }
 
 void notices_add_all(notice_vector *notices, const notice_vector *more)

@@ -1,9 +1,9 @@
-/* Notices: what the user must know to read a profile rightly, with the remedy where there is one. */
+/* A notice tells the user something needed to read a profile correctly, with the remedy if there is one. */
 #pragma once
 
 #include "src/base/vector.h"
 
-/* X(constant, code in JSON), the most pressing first. */
+/* X(constant, code in JSON), in order of priority. */
 #define NOTICE_KINDS(X)                                                                                                \
 	X(NOTICE_ANNOTATION, "annotation")                                                                             \
 	X(NOTICE_TARGET_EXITED, "target-exited")                                                                       \
@@ -46,14 +46,14 @@ enum notice_kind {
 
 struct notice {
 	enum notice_kind kind;
-	char *text; /* may hold outside text, not escaped */
+	char *text; /* may contain untrusted text, not escaped */
 };
 
 typedef VECTOR(struct notice) notice_vector;
 
 const char *notice_code(enum notice_kind kind);
 
-/* Keeps the list in order of kind. */
+/* Adds a notice, keeping the list sorted by kind. */
 void notices_add(notice_vector *notices, enum notice_kind kind, const char *format, ...) PRINTF(3, 4);
 
 void notices_add_all(notice_vector *notices, const notice_vector *more);

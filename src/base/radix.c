@@ -7,28 +7,28 @@ enum {
 
 void radix_sort(keyed_vector *items)
 {
-	uint64_t least = UINT64_MAX, most = 0;
+	uint64_t min = UINT64_MAX, max = 0;
 	bool is_sorted = true;
 
 	vector_for_each(item, items) {
-		is_sorted &= item->key >= most;
-		least = MIN(least, item->key);
-		most = MAX(most, item->key);
+		is_sorted &= item->key >= max;
+		min = MIN(min, item->key);
+		max = MAX(max, item->key);
 	}
 	if (is_sorted)
 		return;
 
 	keyed_vector spare = { ereallocarray(NULL, items->count, sizeof(struct keyed)), items->count, items->count };
-	for (uint32_t shift = 0; shift < 64 && (most - least) >> shift; shift += DIGIT_BITS) {
+	for (uint32_t shift = 0; shift < 64 && (max - min) >> shift; shift += DIGIT_BITS) {
 		const keyed_vector from = *items;
-		size_t places[DIGITS + 1] = { 0 };
+		size_t offsets[DIGITS + 1] = { 0 };
 
 		vector_for_each(item, &from)
-			places[((item->key - least) >> shift) % DIGITS + 1]++;
+			offsets[((item->key - min) >> shift) % DIGITS + 1]++;
 		for (size_t digit = 1; digit < DIGITS; digit++)
-			places[digit] += places[digit - 1];
+			offsets[digit] += offsets[digit - 1];
 		vector_for_each(item, &from)
-			spare.items[places[((item->key - least) >> shift) % DIGITS]++] = *item;
+			spare.items[offsets[((item->key - min) >> shift) % DIGITS]++] = *item;
 		*items = spare;
 		spare = from;
 	}

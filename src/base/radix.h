@@ -1,14 +1,14 @@
-/* Sorting by a number, for where there are too many items for qsort and they are too large to move about. */
+/* A radix sort by a 64-bit key, for items that are too many for qsort and too large to move cheaply. */
 #pragma once
 
 #include "src/base/vector.h"
 
 struct keyed {
 	uint64_t key;
-	uint64_t value; /* the place of the item that it stands for, say */
+	uint64_t value; /* typically the index of the item that has this key */
 };
 
 typedef VECTOR(struct keyed) keyed_vector;
 
-/* Upwards. Those with the same key keep their order. */
+/* Sorts by ascending key. The sort is stable. */
 void radix_sort(keyed_vector *items);

@@ -1,4 +1,4 @@
-/* The registers of a thread in user code, as unwinding starts from them. */
+/* Describes the user-mode registers from which stack unwinding starts, for each supported architecture. */
 #pragma once
 
 #include <stdint.h>
@@ -12,16 +12,16 @@ enum machine {
 	MACHINE_COUNT
 };
 
-/* This one, and that of its 32-bit processes. */
+/* The architecture that ptop is built for, and the architecture of 32-bit processes on it. */
 #if defined(__x86_64__)
 #define MACHINE_HOST MACHINE_X86_64
-#define MACHINE_NARROW MACHINE_I386
+#define MACHINE_COMPAT MACHINE_I386
 #elif defined(__aarch64__)
 #define MACHINE_HOST MACHINE_ARM64
-#define MACHINE_NARROW MACHINE_OTHER
+#define MACHINE_COMPAT MACHINE_OTHER
 #else
 #define MACHINE_HOST MACHINE_OTHER
-#define MACHINE_NARROW MACHINE_OTHER
+#define MACHINE_COMPAT MACHINE_OTHER
 #endif
 
 enum {
@@ -31,13 +31,14 @@ enum {
 struct registers {
 	enum machine machine;
 	uint64_t pc;
-	uint64_t values[MAX_REGISTERS]; /* by their numbers in DWARF; 0 where they are not known */
+	uint64_t values[MAX_REGISTERS]; /* indexed by DWARF register number; 0 if unknown */
 };
 
 struct machine_info {
 	uint8_t word_size;
+	/* DWARF register numbers. */
 	uint8_t sp, fp;
-	uint8_t link; /* the register or the column that has the return address */
+	uint8_t link; /* the register or CFI column that holds the return address */
 };
 
 static inline struct machine_info machine_info(enum machine machine)

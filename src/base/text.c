@@ -63,7 +63,7 @@ void text_split(const char *text, const char *separators, string_vector *parts)
 	}
 }
 
-/* Returns what follows the number and its white space, or NULL. */
+/* Returns the text after the number and any white space, or NULL if there is no valid number. */
 static const char *read_number(const char *text, uint64_t *number)
 {
 	char *end;
@@ -122,8 +122,8 @@ static bool is_printable(wchar_t character)
 	return iswprint((wint_t)character) && !reorders;
 }
 
-/* The length of what is printable ASCII from the start on, as nearly all names are throughout. */
-static size_t plain_length(const char *text)
+/* Returns the length of the printable ASCII prefix. For nearly all names that is the whole string. */
+static size_t ascii_prefix_length(const char *text)
 {
 	size_t length = 0;
 
@@ -134,7 +134,7 @@ static size_t plain_length(const char *text)
 
 char *text_escape(const char *text, enum escape what)
 {
-	if (!text[plain_length(text)])
+	if (!text[ascii_prefix_length(text)])
 		return estrdup(text);
 
 	char *const escaped = ereallocarray(NULL, strlen(text) + 1, 4);
@@ -156,29 +156,29 @@ char *text_escape(const char *text, enum escape what)
 	return escaped;
 }
 
-/* Walks the text until it ends or would pass `limit` columns. Returns the bytes walked. */
-static size_t walk(const char *text, int32_t limit, int32_t *width)
+/* Scans the text until it ends or would exceed `limit` columns. Returns the bytes scanned, and sets `*width`. */
+static size_t measure(const char *text, int32_t limit, int32_t *width)
 {
-	size_t walked = MIN(plain_length(text), (size_t)MAX(limit, 0));
+	size_t scanned = MIN(ascii_prefix_length(text), (size_t)MAX(limit, 0));
 
-	for (*width = (int32_t)walked; text[walked];) {
+	for (*width = (int32_t)scanned; text[scanned];) {
 		wchar_t character;
-		const size_t length = text_decode(text + walked, &character);
+		const size_t length = text_decode(text + scanned, &character);
 		const int32_t columns = length && character >= 0x80 ? wcwidth(character) : 1;
 
 		if (*width + columns > limit)
 			break;
 		*width += MAX(columns, 0);
-		walked += MAX(length, 1);
+		scanned += MAX(length, 1);
 	}
-	return walked;
+	return scanned;
 }
 
 int32_t text_width(const char *text)
 {
 	int32_t width;
 
-	walk(text, INT32_MAX - 2, &width);
+	measure(text, INT32_MAX - 2, &width);
 	return width;
 }
 
@@ -186,7 +186,7 @@ size_t text_fit(const char *text, int32_t width)
 {
 	int32_t used;
 
-	return walk(text, width, &used);
+	return measure(text, width, &used);
 }
 
 void text_wrap(const char *text, int32_t width, string_vector *lines)

@@ -5,7 +5,7 @@
 #include "src/base/text.h"
 
 enum {
-	LONGEST_NAME = 255,
+	MAX_NAME_LENGTH = 255,
 	MAX_LISTED_BYTES = 400,
 	CONTEXT_BYTES = 48
 };
@@ -15,10 +15,10 @@ static bool same_letter(char a, char b)
 	return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* The edit distance, in which two swapped letters are one slip. */
+/* Returns the edit distance, in which swapping two adjacent letters is one edit. `length` is that of `known`. */
 static size_t distance(const char *typed, const char *known, size_t length)
 {
-	size_t rows[3][LONGEST_NAME + 1], i;
+	size_t rows[3][MAX_NAME_LENGTH + 1], i;
 
 	for (size_t j = 0; j <= length; j++)
 		rows[0][j] = j;
@@ -43,17 +43,17 @@ const char *typo_nearest(const char *typed, const string_vector *known)
 {
 	const size_t typed_length = strlen(typed);
 	const char *nearest = NULL;
-	size_t least = 2 + typed_length / 5;
+	size_t min_edits = 2 + typed_length / 5;
 
 	vector_for_each(name, known) {
 		const size_t length = strlen(*name);
 
-		if (length > LONGEST_NAME || MAX(length, typed_length) - MIN(length, typed_length) >= least)
+		if (length > MAX_NAME_LENGTH || MAX(length, typed_length) - MIN(length, typed_length) >= min_edits)
 			continue;
 
-		const size_t slips = distance(typed, *name, length);
-		if (slips < least && slips < length) {
-			least = slips;
+		const size_t edits = distance(typed, *name, length);
+		if (edits < min_edits && edits < length) {
+			min_edits = edits;
 			nearest = *name;
 		}
 	}
@@ -93,8 +93,8 @@ void typo_point_at(struct error *error, const char *text, size_t offset)
 
 	AUTO_FREE char *before = estrndup(shown, offset - from);
 	AUTO_FREE char *escaped = text_escape(before, ESCAPE_UNPRINTABLE);
-	const char *const lead = from ? "..." : "";
+	const char *const ellipsis = from ? "..." : "";
 
-	error_append(error, "\n%s%s%s\n%*s^ position %zu", lead, shown, strlen(text) > end ? "..." : "",
-	             text_width(lead) + text_width(escaped), "", offset + 1);
+	error_append(error, "\n%s%s%s\n%*s^ position %zu", ellipsis, shown, strlen(text) > end ? "..." : "",
+	             text_width(ellipsis) + text_width(escaped), "", offset + 1);
 }

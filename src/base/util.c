@@ -5,8 +5,11 @@
 #include <stdarg.h>
 #include <string.h>
 
-/* As the first handler of quick_exit it runs last, when the terminal has been restored. The others keep errno. */
-static void tell_of_no_memory(void)
+/*
+ * This quick_exit handler is registered first, so it runs last, after the terminal has been restored. The other
+ * handlers preserve errno.
+ */
+static void report_out_of_memory(void)
 {
 	static const char message[] = "ptop: out of memory. Allow it more (ulimit -v), or lower --memory or -m\n";
 	const ssize_t ignored = errno == ENOMEM ? write(STDERR_FILENO, message, sizeof(message) - 1) : 0;
@@ -16,12 +19,12 @@ static void tell_of_no_memory(void)
 
 void allocator_set_up(void)
 {
-	/* Left to itself, glibc raises this as large blocks are freed, and then never gives them back. */
+	/* By default glibc raises this threshold as large blocks are freed, and then never returns their memory. */
 	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
 
-	/* What one thread frees another can then use. Readers allocate nothing, so few threads contend for it. */
+	/* One arena lets any thread reuse freed memory. Readers allocate nothing, so there is little contention. */
 	mallopt(M_ARENA_MAX, 1);
-	at_quick_exit(tell_of_no_memory);
+	at_quick_exit(report_out_of_memory);
 }
 
 void out_of_memory(void)

@@ -1,4 +1,4 @@
-/* Attributes, scope clean-up, allocation and arithmetic that every layer uses. */
+/* The attributes, scope clean-up, allocation functions and arithmetic macros that every layer uses. */
 #pragma once
 
 #include <dirent.h>
@@ -39,7 +39,7 @@ static inline void close_fd(int *fd)
 	*fd = -1;
 }
 
-/* Moves a descriptor out of its owner. */
+/* Transfers ownership of a descriptor: returns *fd and sets it to -1. */
 static inline int take_fd(int *fd)
 {
 	const int taken = *fd;
@@ -60,18 +60,18 @@ static inline void cleanup_closedir(DIR **dir)
 		closedir(*dir);
 }
 
-/* Call before any thread starts. */
+/* Configures malloc and the out-of-memory message. Call it before any thread starts. */
 void allocator_set_up(void);
 
-/* Ends ptop with a message and status 1, from any thread. */
+/* Exits with a message and status 1. Any thread may call it. */
 void out_of_memory(void) __attribute__((noreturn));
 
-/* For what a library has allocated. */
+/* Checks the result of a library's allocation: returns `pointer`, or calls out_of_memory if it is NULL. */
 void *or_out_of_memory(void *pointer) __attribute__((returns_nonnull));
 
 /*
- * These end ptop when memory runs out. Sizes that come from outside are checked against a stated limit first, so that
- * happens only when the machine has none left.
+ * These functions exit when memory runs out. Callers check untrusted sizes against a stated limit first, so bad input
+ * alone cannot cause that.
  */
 void *emalloc(size_t size) __attribute__((malloc, returns_nonnull));
 void *ecalloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));

@@ -1,4 +1,7 @@
-/* A growable array of any type. A zeroed one is empty. Growth moves the items. `vector` is evaluated many times. */
+/*
+ * A growable array of any type. A zeroed vector is empty. Growing may move the items. The macros evaluate their
+ * `vector` argument more than once.
+ */
 #pragma once
 
 #include <string.h>
@@ -20,7 +23,7 @@
 
 #define vector_push(vector, ...) (vector_reserve(vector, 1), (void)((vector)->items[(vector)->count++] = (__VA_ARGS__)))
 
-/* Replaces `removed` items at `index` with `added` items from `source`, which must not lie in the vector. */
+/* Replaces `removed` items at `index` with `added` items from `source`, which must not point into the vector. */
 #define vector_splice(vector, index, removed, source, added)                                                           \
 	(vector_reserve(vector, added),                                                                                \
 	 vector_replace((vector)->items, &(vector)->count, vector_item_size(vector), index, removed, source, added))
@@ -33,6 +36,24 @@
 
 #define vector_sort(vector, compare)                                                                                   \
 	((vector)->count > 1 ? qsort((vector)->items, (vector)->count, vector_item_size(vector), compare) : (void)0)
+
+/*
+ * Returns the number of items whose `member` is at most `key`, which is the index of the first item above `key`. The
+ * vector must be sorted by `member`. This is a binary search, and it evaluates `key` once.
+ */
+#define vector_upper_bound(vector, member, key)                                                                        \
+	({                                                                                                             \
+		const __auto_type bound_key = (key);                                                                   \
+		size_t bound_low = 0;                                                                                  \
+		for (size_t bound_high = (vector)->count; bound_low < bound_high;) {                                   \
+			const size_t bound_middle = (bound_low + bound_high) / 2;                                      \
+			if ((vector)->items[bound_middle].member <= bound_key)                                         \
+				bound_low = bound_middle + 1;                                                          \
+			else                                                                                           \
+				bound_high = bound_middle;                                                             \
+		}                                                                                                      \
+		bound_low;                                                                                             \
+	})
 
 #define vector_deinit(vector) (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
@@ -52,12 +73,12 @@ static inline void *vector_grow(void *items, size_t *capacity, size_t needed, si
 static inline void vector_replace(void *items, size_t *count, size_t item_size, size_t index, size_t removed,
                                   const void *source, size_t added)
 {
-	uint8_t *const place = (uint8_t *)items + index * item_size;
+	uint8_t *const start = (uint8_t *)items + index * item_size;
 
 	if (index + removed < *count)
-		memmove(place + added * item_size, place + removed * item_size, (*count - index - removed) * item_size);
+		memmove(start + added * item_size, start + removed * item_size, (*count - index - removed) * item_size);
 	if (added)
-		memcpy(place, source, added * item_size);
+		memcpy(start, source, added * item_size);
 	*count = *count - removed + added;
 }
 

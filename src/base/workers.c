@@ -3,10 +3,10 @@
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
-/* A job that has had no CPU time for so long counts as blocked, as stuck, and as not worth any wait. */
+/* A job that has used no CPU time for this long counts as blocked, as stuck, or as not worth waiting for. */
 #define BLOCKED_NS (50 * MILLISECOND)
 #define STUCK_NS (2 * SECOND)
-#define HOPELESS_NS (20 * SECOND)
+#define GIVE_UP_NS (20 * SECOND)
 
 enum {
 	MAX_ACTIVE = 4,
@@ -18,24 +18,24 @@ struct job_list {
 	struct job *first, *last;
 };
 
-/* A thread while it has a job. It lies on that thread's stack. */
+/* The state of a thread while it runs a job. It is stored on that thread's stack. */
 struct worker {
 	struct worker *next;
 	enum job_priority priority;
-	bool is_awaited; /* the owner will finish its job */
+	bool is_awaited; /* the job is being run, not destroyed, so the owner will finish it */
 	clockid_t clock;
-	uint64_t cpu_ns, moved_ns; /* its CPU time, and when that was last seen to have changed */
+	uint64_t cpu_ns, progressed_ns; /* the thread's CPU time, and when it was last seen to change */
 };
 
 struct workers {
-	pthread_mutex_t lock; /* guards all below */
+	pthread_mutex_t lock; /* guards all other members */
 	pthread_cond_t work, finished;
 	struct job_list queues[JOB_PRIORITY_COUNT], done;
 	struct worker *running;
 	uint32_t threads, idle;
-	uint32_t unfinished; /* jobs that have yet to run to their end */
+	uint32_t unfinished; /* jobs whose `run` has not returned yet */
 	int wakeup_fd;
-	bool abandoned; /* by the owner; the last thread to leave frees the pool */
+	bool abandoned; /* the owner has destroyed the pool; the last thread to exit frees it */
 };
 
 static void list_push(struct job_list *list, struct job *job)
@@ -63,8 +63,8 @@ static void list_destroy(struct job_list *list)
 		job->type->destroy(job);
 }
 
-/* Unlocks the pool, and frees it if nobody is left. */
-static void leave(struct workers *workers)
+/* Unlocks the pool, and frees it if no worker thread is left. */
+static void unlock_and_release(struct workers *workers)
 {
 	const bool last = !workers->threads;
 
@@ -80,17 +80,18 @@ static void leave(struct workers *workers)
 	free(workers);
 }
 
-/* The first look at a job counts as a change. */
+/* Returns whether the worker has used no CPU time for `length_ns`. The first check of a job counts as progress. */
 static bool is_blocked_for(struct worker *worker, uint64_t length_ns)
 {
 	const uint64_t now = now_ns();
-	const uint64_t cpu_ns = now - worker->moved_ns < BLOCKED_NS / 2 ? worker->cpu_ns : clock_read_ns(worker->clock);
+	const uint64_t cpu_ns =
+		now - worker->progressed_ns < BLOCKED_NS / 2 ? worker->cpu_ns : clock_read_ns(worker->clock);
 
 	if (cpu_ns != worker->cpu_ns) {
 		worker->cpu_ns = cpu_ns;
-		worker->moved_ns = now;
+		worker->progressed_ns = now;
 	}
-	return now - worker->moved_ns >= length_ns;
+	return now - worker->progressed_ns >= length_ns;
 }
 
 static bool has_queued(const struct workers *workers)
@@ -101,7 +102,7 @@ static bool has_queued(const struct workers *workers)
 	return false;
 }
 
-/* NULL if there is none that may start. */
+/* Dequeues the next job that may start now, or returns NULL. */
 static struct job *take_job(struct workers *workers)
 {
 	uint32_t active = 0, in_background = 0;
@@ -140,8 +141,11 @@ static bool add_thread(struct workers *workers, struct error *error)
 	return true;
 }
 
-/* While jobs wait, one thread is kept free to look out for their turn. If none starts, the others get to them. */
-static void call_thread(struct workers *workers)
+/*
+ * Wakes a worker. While jobs are queued, one thread is kept idle to check when they may start. If no thread can be
+ * created, the existing threads run the jobs later.
+ */
+static void wake_worker(struct workers *workers)
 {
 	struct error ignored;
 
@@ -159,7 +163,7 @@ static void run_job(struct workers *workers, struct job *job)
 	workers->running = &worker;
 	workers->idle--;
 	if (has_queued(workers))
-		call_thread(workers);
+		wake_worker(workers);
 	pthread_mutex_unlock(&workers->lock);
 	(worker.is_awaited ? job->type->run : job->type->destroy)(job);
 	pthread_mutex_lock(&workers->lock);
@@ -197,7 +201,7 @@ static void *work(void *argument)
 	workers->idle--;
 	if (has_queued(workers))
 		pthread_cond_signal(&workers->work);
-	leave(workers);
+	unlock_and_release(workers);
 	return NULL;
 }
 
@@ -231,7 +235,7 @@ void workers_destroy(struct workers *workers)
 	pthread_mutex_lock(&workers->lock);
 	workers->abandoned = true;
 	pthread_cond_broadcast(&workers->work);
-	leave(workers);
+	unlock_and_release(workers);
 }
 
 void workers_submit(struct workers *workers, struct job *job)
@@ -239,7 +243,7 @@ void workers_submit(struct workers *workers, struct job *job)
 	pthread_mutex_lock(&workers->lock);
 	list_push(&workers->queues[job->is_finished ? JOB_ORDINARY : job->type->priority], job);
 	workers->unfinished += !job->is_finished;
-	call_thread(workers);
+	wake_worker(workers);
 	pthread_mutex_unlock(&workers->lock);
 }
 
@@ -271,7 +275,7 @@ static bool are_all_blocked_for(struct workers *workers, uint64_t length_ns)
 bool workers_wait(struct workers *workers)
 {
 	pthread_mutex_lock(&workers->lock);
-	while (workers->unfinished && !workers->done.first && !are_all_blocked_for(workers, HOPELESS_NS))
+	while (workers->unfinished && !workers->done.first && !are_all_blocked_for(workers, GIVE_UP_NS))
 		wait_briefly(workers, &workers->finished);
 	pthread_mutex_unlock(&workers->lock);
 	return workers_finish(workers);

@@ -43,37 +43,39 @@ bool perf_data_import_suits(int fd)
 static void describe_run(const struct playback *playback, struct archive *archive)
 {
 	const struct perf_header *const header = recording_header(playback->recording);
-	AUTO_FREE char *target =
-		easprintf("%s%s%s", playback->config->name, *header->host ? " from " : "", header->host);
+	AUTO_FREE char *target = easprintf("%s%s%s", playback->config->name, *header->sections.host ? " from " : "",
+	                                   header->sections.host);
 
 	archive->facts = (struct run_facts){
 		.target = strings_intern(&archive->strings, target),
-		.host = strings_intern(&archive->strings, header->host),
+		.host = strings_intern(&archive->strings, header->sections.host),
 		.step_ns = playback->config->most_slices > 1 ? MAX(playback->config->interval_ns / FINEST_PART, 1)
 		                                             : NEVER / 2,
 		.sees_kernel = true,
 	};
-	id_vector_assign(&archive->facts.sockets, &header->sockets);
+	id_vector_assign(&archive->facts.sockets, &header->sections.sockets);
 	metrics_add_builtins(&archive->metrics);
 }
 
 static void create_profile(struct playback *playback, struct archive *archive)
 {
 	const struct perf_header *const header = recording_header(playback->recording);
-	const struct recorded_symbols recorded = { cursor_over(header->symbols[0].items, header->symbols[0].count),
-		                                   cursor_over(header->symbols[1].items, header->symbols[1].count),
-		                                   cursor_over(header->kallsyms.items, header->kallsyms.count) };
+	const struct recorded_symbols recorded = {
+		cursor_over(header->sections.symbols[0].items, header->sections.symbols[0].count),
+		cursor_over(header->sections.symbols[1].items, header->sections.symbols[1].count),
+		cursor_over(header->kallsyms.items, header->kallsyms.count)
+	};
 	struct utsname system = { 0 };
 
 	uname(&system);
 
 	const struct code_origin origin = {
-		.may_be_this_host =
-			!header->is_simpleperf && (!*header->host || strcmp(header->host, system.nodename) == 0),
-		.has_this_release =
-			strcmp(header->host, system.nodename) == 0 && strcmp(header->release, system.release) == 0,
+		.may_be_this_host = !header->sections.is_simpleperf &&
+		                    (!*header->sections.host || strcmp(header->sections.host, system.nodename) == 0),
+		.has_this_release = strcmp(header->sections.host, system.nodename) == 0 &&
+		                    strcmp(header->sections.release, system.release) == 0,
 		.calendar_ns = MIN(recording_written_ns(playback->recording),
-		                   header->calendar_ns ? header->calendar_ns : NEVER),
+		                   header->sections.calendar_ns ? header->sections.calendar_ns : NEVER),
 	};
 	describe_run(playback, archive);
 	playback->saved =
@@ -159,8 +161,9 @@ static void finish(struct playback *playback)
 	timeline_tidy(&profile->store.timeline, &(struct retention){ 0, NEVER, 0 }, 1);
 	facts->step_ns = facts->interval_ns = MIN(profile->store.timeline.step_ns, length_ns);
 	store_set_grid(&profile->store, (struct grid){ origin_ns, facts->step_ns });
-	facts->began_ns = header->calendar_ns ? header->calendar_ns + (origin_ns - header->clock_ns)
-	                                      : minus_or_zero(recording_written_ns(playback->recording), length_ns);
+	facts->began_ns = header->sections.calendar_ns
+	                          ? header->sections.calendar_ns + (origin_ns - header->sections.clock_ns)
+	                          : minus_or_zero(recording_written_ns(playback->recording), length_ns);
 	vector_for_each(attr, &header->attrs)
 		if (attr->attr.enable_on_exec)
 			store_set_whole_run(&profile->store, length_ns);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "events/open/counters.h"
 #include "src/base/file.h"
 #include "src/live/descendants.h"
 #include "src/live/target_exit.h"

@@ -1,7 +1,7 @@
 /* Opens counters for a target. After attacher_start only the collector uses it. */
 #pragma once
 
-#include "events/open/attachments.h"
+#include "events/open/counters.h"
 #include "src/live/target.h"
 
 /* A zeroed one has no counters. */

@@ -134,11 +134,11 @@ static void set_gap(struct sampling *sampling, bool has_gap, uint64_t time_ns)
 static void follow_cpus(struct sampling *sampling)
 {
 	struct capture *const capture = sampling->capture;
-	const uint64_t last_look_ns = capture->hotplug.looked_ns;
+	const uint64_t last_look_ns = capture->hotplug.polled_ns;
 	const bool has_failed = sampling->has_gap;
 	struct error error;
 
-	if (!hotplug_look(&capture->hotplug) && !(has_failed && now_ns() >= sampling->retry_ns))
+	if (!hotplug_poll(&capture->hotplug) && !(has_failed && now_ns() >= sampling->retry_ns))
 		return;
 	free(sampling->failure);
 	sampling->failure = NULL;

@@ -201,7 +201,7 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	id_vector online = { 0 };
 	or_exit(cpus_online(&online, &error), &error);
 	hotplug_init(&capture->hotplug, &online);
-	hotplug_look(&capture->hotplug);
+	hotplug_poll(&capture->hotplug);
 	capture->attacher = (struct attacher){ .target = &machine->setup.target };
 	capture->attacher.counters =
 		counters_create(&(struct counters_config){ &machine->features, &capture->rings, &machine->pmus,

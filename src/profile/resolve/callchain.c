@@ -81,7 +81,7 @@ static bool run(struct tracer *tracer, const struct resolve_context *context)
 	tracer->walk = (struct walk){ .frames = &context->resolver->store->stacks.frames,
 		                      .find_code = find_code,
 		                      .context = tracer,
-		                      .stops_at_program = raw_stack->is_peek,
+		                      .stops_at_program = raw_stack->is_top_only,
 		                      .numbers = tracer->numbers };
 	tracer->kernel_depth = 0;
 	tracer->lacks_something = false;
@@ -235,6 +235,6 @@ bool callchain_resolve_wait(const struct resolve_context *context, struct cell_k
 	key->dso = frame_at(&tracer, own)->dso;
 	key->offset = frame_at(&tracer, own)->offset;
 	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));
-	key->stack = raw_stack->is_peek ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
+	key->stack = raw_stack->is_top_only ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
 	return true;
 }

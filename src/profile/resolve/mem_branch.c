@@ -62,9 +62,9 @@ static bool find_data(const struct resolve_context *context, uint32_t *attr)
 		dso ? symtab_find(dso_variables(dso), entry->address - owner->bias) : NULL;
 	const char *const name = variable ? symtab_name(dso_variables(dso), variable) : NULL;
 	AUTO_FREE char *demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
-	const char *const region = memory                                 ? dso_path(memory->dso)
-	                           : address_is_of_kernel(entry->address) ? "[kernel]"
-	                                                                  : "[unknown]";
+	const char *const region = memory                              ? dso_path(memory->dso)
+	                           : address_is_kernel(entry->address) ? "[kernel]"
+	                                                               : "[unknown]";
 
 	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->detail,
 	                                                                 .name = demangled ? demangled
@@ -107,7 +107,7 @@ static bool find_branch(const struct resolve_context *context, uint32_t *attr)
 {
 	const struct histogram_entry *const entry = context->entry;
 	const enum cpu_mode mode = entry->key.mode,
-			    by_address = address_is_of_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
+			    by_address = address_is_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
 	AUTO_FREE char *from = resolve_end(context, mode, entry->key.ip);
 	AUTO_FREE char *to =
 		resolve_end(context, mode == MODE_USER || mode == MODE_KERNEL ? by_address : mode, entry->address);

@@ -145,7 +145,7 @@ static struct wait *add(struct offcpu *offcpu, const struct histogram_entry *sit
 
 static bool lacks_sample(const struct wait *wait)
 {
-	return wait->site.kind != ENTRY_LEAVES && wait->site.key.lost_stack;
+	return wait->site.kind != ENTRY_SWITCH_SAMPLE && wait->site.key.lost_stack;
 }
 
 static void begin(struct offcpu *offcpu, struct wait *wait, enum wait_kind kind, uint64_t time_ns)
@@ -183,8 +183,8 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 	const bool is_watched =
 		thread && !thread->exited && !offcpu->pauses && events_have_wait(offcpu->store->config.events);
 
-	if (wait &&
-	    (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_LEAVES || wait->is_doubted || wait->is_presumed)) {
+	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_SWITCH_SAMPLE || wait->is_doubted ||
+	             wait->is_presumed)) {
 		end(offcpu, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
 		wait = NULL;
 	}
@@ -201,7 +201,7 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 		wait->began_ns = entry->last_ns;
 		wait->site.key.lost_stack = offcpu->store->config.sees_kernel;
 	}
-	if (entry->kind != ENTRY_LEAVES)
+	if (entry->kind != ENTRY_SWITCH_SAMPLE)
 		begin(offcpu, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
 }
 
@@ -242,7 +242,7 @@ void offcpu_apply_entry(struct offcpu *offcpu, const struct histogram_entry *ent
 		run_delays_apply(&offcpu->delays, entry->key.pid, entry->key.tid, entry->weight.sum, &offcpu->ended);
 		break;
 	default:
-		if (wait && entry->kind == ENTRY_LEAVES && lacks_sample(wait) && !wait->is_doubted)
+		if (wait && entry->kind == ENTRY_SWITCH_SAMPLE && lacks_sample(wait) && !wait->is_doubted)
 			take_late_sample(offcpu, wait, entry);
 		else
 			apply_switch(offcpu, wait, entry);

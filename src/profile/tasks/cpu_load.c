@@ -44,7 +44,7 @@ void cpu_load_parse(const char *stat, cpu_load_vector *totals)
 
 static void read_totals(struct cpu_load_meter *meter)
 {
-	AUTO_FREE char *stat = lseek(meter->fd, 0, SEEK_SET) == 0 ? file_read_on(meter->fd) : NULL;
+	AUTO_FREE char *stat = lseek(meter->fd, 0, SEEK_SET) == 0 ? file_read_fd(meter->fd) : NULL;
 
 	cpu_load_parse(stat ? stat : "", &meter->totals);
 }

@@ -42,12 +42,12 @@ static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct s
 	const ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
 	struct registers *const registers = &raw_stack->registers;
 
-	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_NARROW;
+	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_COMPAT;
 	registers->pc = strtoull(last, NULL, 16);
 	registers->values[machine_info(registers->machine).sp] = sp;
 	raw_stack->copied = (uint32_t)MAX(copied, 0);
 	raw_stack->is_cut = raw_stack->copied && raw_stack->copied == request->copy_bytes;
-	raw_stack->is_peek = request->peeks;
+	raw_stack->is_top_only = request->copies_top_only;
 	return ereallocarray(raw_stack, raw_stack_size(raw_stack), 1);
 }
 

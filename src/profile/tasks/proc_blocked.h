@@ -14,7 +14,7 @@ struct sleeper_request {
 	bool is_wanted;
 	uint64_t within_cgroup; /* the id of one that it must be in or below; 0 for any */
 	uint32_t copy_bytes;    /* of its stack */
-	bool peeks;             /* as a source does */
+	bool copies_top_only;   /* as a source does */
 };
 
 struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_request *request);

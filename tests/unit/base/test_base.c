@@ -1,3 +1,4 @@
+/* Tests the containers, parsers and worker pool of src/base/. */
 #include "tests/unit/unit.h"
 
 #include <locale.h>
@@ -57,6 +58,49 @@ TEST(a_cursor_fails_for_good_at_the_end)
 	cursor = cursor_over("\xe5\x8e\x26\xc0\xbb\x78", 6);
 	assert_int_equal(cursor_leb128(&cursor, false), 624485);
 	assert_int_equal(cursor_leb128(&cursor, true), (uint64_t)-123456);
+}
+
+TEST(a_split_cursor_has_just_its_bytes_or_both_cursors_fail)
+{
+	static const uint64_t too_large[] = { 3, UINT64_C(1) << 32, UINT64_MAX };
+
+	for (size_t i = 0; i < ARRAY_SIZE(too_large); i++) {
+		struct cursor whole = cursor_over("\x01\x02\x03", 3), part = cursor_split(&whole, 1);
+
+		assert_int_equal(cursor_u8(&part), 1);
+		assert_false(part.failed || part.left || cursor_split(&whole, 0).failed);
+		assert_true(!whole.failed && whole.left == 2 && *whole.next == 2);
+		part = cursor_split(&whole, too_large[i]);
+		assert_true(part.failed && whole.failed && !part.left && !whole.left);
+	}
+	assert_false(cursor_split(&(struct cursor){ 0 }, 0).failed);
+}
+
+TEST(the_upper_bound_agrees_with_counting_the_items)
+{
+	struct item {
+		int32_t other, key;
+	};
+	uint64_t seed = 4;
+
+	for (size_t round = 0; round < 400; round++) {
+		VECTOR(struct item) items = { 0 };
+		int32_t last = -20;
+
+		/* The keys have both repeats and gaps. */
+		while (items.count < round % 40)
+			vector_push(&items, (struct item){ .key = last += (int32_t)random_below(&seed, 3) });
+		for (int32_t key = -21; key <= last + 1;) {
+			size_t expected = 0;
+
+			vector_for_each(item, &items)
+				expected += item->key <= key;
+
+			const size_t found = vector_upper_bound(&items, key, key++);
+			assert_int_equal(found, expected);
+		}
+		vector_deinit(&items);
+	}
 }
 
 TEST(cpu_lists_are_read_as_people_type_them)
@@ -156,7 +200,7 @@ TEST(a_hung_job_holds_up_neither_other_jobs_nor_quitting)
 	close(done.fd);
 }
 
-/* More of them than there are workers, and some of the kind that saving a profile makes. */
+/* There are more hung jobs than active workers, and half have the background priority that saving a profile uses. */
 TEST(any_number_of_hung_jobs_leave_a_worker_for_the_next)
 {
 	static const struct job_type types[] = { { wait_at_gate, note_finish, note_destruction, JOB_BACKGROUND },
@@ -217,6 +261,8 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_map_agrees_with_an_array_through_random_changes),
 	          cmocka_unit_test(a_cursor_fails_for_good_at_the_end),
+	          cmocka_unit_test(a_split_cursor_has_just_its_bytes_or_both_cursors_fail),
+	          cmocka_unit_test(the_upper_bound_agrees_with_counting_the_items),
 	          cmocka_unit_test(cpu_lists_are_read_as_people_type_them),
 	          cmocka_unit_test(sizes_take_any_spelling_of_their_unit_and_never_overflow),
 	          cmocka_unit_test(control_bytes_and_broken_characters_become_text),

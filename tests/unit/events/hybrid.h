@@ -1,7 +1,7 @@
-/* The files of a made-up sysfs, below bus/event_source/devices. */
+/* The files of a fake sysfs, below bus/event_source/devices. */
 #pragma once
 
-/* As an Intel hybrid CPU has them, with AMD's split event field. */
+/* The PMUs of an Intel hybrid CPU, but with an event field that is split as on AMD. */
 static const char *const hybrid_files[][2] = {
 	{ "cpu_core/type", "4" },
 	{ "cpu_core/cpus", "0-3" },

@@ -1,4 +1,4 @@
-/* Made-up kernel records, laid out as perf_event_open(2) describes them, and rings over plain memory. */
+/* Builds synthetic kernel records, laid out as perf_event_open(2) describes, and rings over plain memory. */
 #pragma once
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Event names and their grammar, on made-up machines. */
+/* Tests event names and their grammar against fake machines. */
 #include "tests/unit/unit.h"
 
 #include <ftw.h>
@@ -65,7 +65,9 @@ static struct event parsed(const struct pmus *pmus, const char *text)
 	return event;
 }
 
-/* On a machine where all is permitted. */
+/*
+ * Returns the event's attr on a machine where the kernel may be sampled. Its type is UINT32_MAX if the core lacks it.
+ */
 static struct perf_event_attr attr_on(const struct pmus *pmus, const char *text, const char *core)
 {
 	const struct features features = { .has[FEATURE_KERNEL] = true };
@@ -94,7 +96,7 @@ static void assert_names(const struct pmus *pmus, const char *text, const char *
 	vector_deinit(&events);
 }
 
-/* A position of 0 stands for none. */
+/* A `position` of 0 means that the position is not checked. */
 static void assert_refused(const struct pmus *pmus, const char *text, const char *cause, int position)
 {
 	AUTO_FREE char *mark = easprintf("^ position %d", position);
@@ -377,7 +379,7 @@ TEST(attrs_ask_only_for_what_the_kernel_has_and_permits)
 	assert_false(tracking.build_id || tracking.cgroup || tracking.ksymbol);
 }
 
-/* Before libpfm4 starts, so that it encodes for CPUs that this machine is not. */
+/* This runs before libpfm4 is initialized, so that it also encodes events for other CPU models. */
 __attribute__((constructor)) static void know_every_cpu(void)
 {
 	setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);

@@ -1,3 +1,4 @@
+/* Tests the lock-free histogram, with one thread and with many. */
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

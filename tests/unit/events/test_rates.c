@@ -1,10 +1,10 @@
-/* The periods of clocks and of hardware events, against models of a target. */
+/* Tests the periods of clocks and of hardware events against models of a target. */
 #include "tests/unit/unit.h"
 
 #include <math.h>
 
 #include "events/open/clock_periods.h"
-#include "events/open/period_tuning.h"
+#include "events/period_tuning.h"
 #include "src/base/clock.h"
 
 enum {
@@ -28,7 +28,7 @@ TEST(clocks_together_have_the_rate_that_was_asked_for)
 	}
 }
 
-/* One timer of the mean period would have all its ticks in one half of such a loop, or none. */
+/* A single timer with the mean period would have all its ticks in the same half of such a loop. */
 TEST(a_loop_in_step_with_the_rate_has_half_the_ticks_in_its_first_half)
 {
 	size_t outside = 0;

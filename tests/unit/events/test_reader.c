@@ -1,3 +1,4 @@
+/* Tests a reader over a ring in plain memory. The tests play the kernel and the collector. */
 #include "tests/unit/unit.h"
 
 #include <sched.h>
@@ -61,7 +62,7 @@ static uint64_t samples_taken(const struct fixture *fixture)
 	return samples;
 }
 
-TEST(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process)
+TEST(an_entry_spans_neither_a_slice_boundary_nor_a_sideband_record_of_its_process)
 {
 	struct fixture fixture;
 
@@ -151,7 +152,7 @@ TEST(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped)
 	fixture_deinit(&fixture);
 }
 
-TEST(dropped_changes_leave_a_gap)
+TEST(dropped_sideband_records_leave_a_gap)
 {
 	struct fixture fixture;
 
@@ -209,7 +210,7 @@ TEST(a_running_reader_hands_over_all_that_wraps_through_a_small_ring)
 		}
 	}
 
-	/* By the real clock, as a reader that hands over unasked says how far it has come by that. */
+	/* Flush by the real clock, because a reader that publishes unasked reports its progress by that clock. */
 	const uint64_t end_ns = now_ns();
 	for (reader_ask_flush(fixture.reader, end_ns); reader_taken_ns(fixture.reader) < end_ns; sched_yield())
 		reader_take(fixture.reader, &fixture.batch, &fixture.report);
@@ -230,7 +231,7 @@ static const struct record_layout stack_layout = {
 	.period = 1,
 };
 
-/* Its stack has bytes that are all the low byte of its time, and its cgroup is that time. */
+/* Pushes a sample whose stack is filled with the low byte of its time, and whose cgroup equals its time. */
 static bool push_stack(struct fixture *fixture, uint64_t time_ns, uint64_t filled)
 {
 	static uint8_t memory[STACK_ROOM];
@@ -297,12 +298,12 @@ TEST(while_the_collector_is_away_stacks_go_and_their_samples_stay)
 
 int main(void)
 {
-	RUN_TESTS(cmocka_unit_test(an_entry_spans_neither_a_slice_boundary_nor_a_change_to_its_process),
+	RUN_TESTS(cmocka_unit_test(an_entry_spans_neither_a_slice_boundary_nor_a_sideband_record_of_its_process),
 	          cmocka_unit_test(a_flush_leaves_later_records_in_the_ring),
 	          cmocka_unit_test(an_idle_reader_is_not_woken_but_one_that_holds_samples_is),
 	          cmocka_unit_test(a_burst_larger_than_the_shard_waits_in_the_ring),
 	          cmocka_unit_test(what_a_stalled_collector_has_no_room_for_is_counted_as_dropped),
-	          cmocka_unit_test(dropped_changes_leave_a_gap),
+	          cmocka_unit_test(dropped_sideband_records_leave_a_gap),
 	          cmocka_unit_test(losses_and_throttling_by_the_kernel_are_reported),
 	          cmocka_unit_test(a_running_reader_hands_over_all_that_wraps_through_a_small_ring),
 	          cmocka_unit_test(a_stack_comes_through_with_just_the_bytes_that_it_filled),

@@ -1,3 +1,4 @@
+/* Tests the ring buffer, the decoding of records and the id table. */
 #include "tests/unit/unit.h"
 
 #include <sys/sysmacros.h>
@@ -15,7 +16,7 @@ TEST(a_record_comes_out_whole_wherever_it_wraps)
 	struct memory_ring memory;
 	bool damaged = false;
 
-	/* Every place in the ring, and the wrap of the 64-bit counters too. */
+	/* Cover every position in the ring, and the wrap of the 64-bit head and tail too. */
 	for (uint64_t position = (uint64_t)-SIZE; position != SIZE; position += 8) {
 		memory_ring_init(&memory, SIZE, position);
 		assert_true(ring_push(&memory.ring, &sent.header));
@@ -87,7 +88,7 @@ TEST(a_map_record_is_decoded)
 	assert_string_equal(sideband.name, "/bin/true");
 }
 
-/* Each lies in a block of its own size, so that a sanitizer sees any read past it. */
+/* Each record is in an allocation of its exact size, so that a sanitizer sees any read past it. */
 TEST(records_of_random_bytes_are_never_read_past_their_end)
 {
 	uint64_t seed = 2;
@@ -113,7 +114,7 @@ TEST(records_of_random_bytes_are_never_read_past_their_end)
 	assert_true(accepted > 0);
 }
 
-TEST(id_table_stay_where_they_are_as_the_table_grows)
+TEST(layouts_stay_where_they_are_as_the_id_table_grows)
 {
 	static struct id_table id_table;
 
@@ -137,5 +138,5 @@ int main(void)
 	          cmocka_unit_test(a_wrong_size_empties_the_ring_instead_of_looping),
 	          cmocka_unit_test(a_map_record_is_decoded),
 	          cmocka_unit_test(records_of_random_bytes_are_never_read_past_their_end),
-	          cmocka_unit_test(id_table_stay_where_they_are_as_the_table_grows));
+	          cmocka_unit_test(layouts_stay_where_they_are_as_the_id_table_grows));
 }

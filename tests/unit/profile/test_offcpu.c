@@ -120,7 +120,7 @@ FIXTURE_TEST(records_that_come_twice_count_once_and_an_exit_is_no_wait)
 {
 	measure_waits(fixture);
 	for (uint64_t copy = 0; copy < 2; copy++) {
-		switched(fixture, 100 + copy, ENTRY_LEAVES);
+		switched(fixture, 100 + copy, ENTRY_SWITCH_SAMPLE);
 		switched(fixture, 110 + copy, ENTRY_BLOCKS);
 		switched(fixture, 210 + copy, ENTRY_RESUMES);
 	}
