@@ -3,7 +3,11 @@
 
 #include "config.h"
 #include "src/app/batch_loop.h"
+#include "src/app/list_events.h"
 #include "src/app/screen_loop.h"
+#include "src/cli/command_line.h"
+#include "src/report/message.h"
+#include "src/report/output_format.h"
 #include "symbols/find/debuginfod.h"
 
 static bool run(const struct options *options, int *status, struct error *error)
@@ -12,7 +16,7 @@ static bool run(const struct options *options, int *status, struct error *error)
 	struct session session;
 
 	if (options->mode == MODE_HELP)
-		options_write_help(stdout);
+		command_line_write_help(stdout);
 	if (options->mode == MODE_VERSION)
 		puts(PACKAGE_STRING);
 	if (options->mode == MODE_LIST && !list_events_run(options, error))
@@ -57,11 +61,11 @@ int main(int argc, char **argv)
 	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
 
 	allocator_set_up();
-	report_set_up();
+	output_formats_set_up();
 	drop_unsafe_settings();
 	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
 	options_init(&options, &pmus);
-	if (!options_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {
+	if (!command_line_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {
 		status = (int)error.kind;
 		if (*error.message)
 			report_message(error.message);

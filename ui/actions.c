@@ -3,7 +3,7 @@
 #include <curses.h>
 #include <errno.h>
 
-#include "src/report/report.h"
+#include "src/report/format/text.h"
 #include "ui/annotation.h"
 #include "ui/calls.h"
 #include "ui/history.h"
@@ -314,7 +314,7 @@ ACTION(write_view)
 	free(ui->view_text);
 
 	AUTO_FCLOSE FILE *text = or_out_of_memory(open_memstream(&ui->view_text, &size));
-	report_text(text, ui->snapshot);
+	report_write_text(text, ui->snapshot);
 	ui->commands |= UI_WRITE_VIEW;
 }
 

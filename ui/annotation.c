@@ -62,7 +62,7 @@ static size_t distance_to_line(const struct annotation_text *sheet, size_t index
 
 	while (distance < MIN(index, limit) && sheet->rows.items[index - distance].kind == ANNOTATION_INSTRUCTION)
 		distance++;
-	return sheet->rows.items[index - distance].kind == ANNOTATION_REMINDER ? distance : 0;
+	return sheet->rows.items[index - distance].kind == ANNOTATION_CONTEXT_LINE ? distance : 0;
 }
 
 /* A row that is out of sight comes to the middle, or lower if that brings its source line into sight. */
@@ -162,8 +162,8 @@ static size_t instruction_of(const struct annotation_text *sheet, const struct a
 	const struct annotation *const annotation = sheet->annotation;
 	size_t best = SIZE_MAX;
 
-	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_REMINDER)
-		return row[row->kind == ANNOTATION_REMINDER].index;
+	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_CONTEXT_LINE)
+		return row[row->kind == ANNOTATION_CONTEXT_LINE].index;
 	for (size_t i = 0; i < annotation->listing.instructions.count; i++)
 		if (annotation->listing.instructions.items[i].line == (int32_t)row->index &&
 		    (best == SIZE_MAX ||

@@ -15,10 +15,10 @@ static struct arrow choose_arrow(const struct annotation_text *sheet, const stru
 	const struct listing *const listing = &sheet->annotation->listing;
 	struct arrow best = { -1, -1 };
 
-	if (selected->kind != ANNOTATION_INSTRUCTION && selected->kind != ANNOTATION_REMINDER)
+	if (selected->kind != ANNOTATION_INSTRUCTION && selected->kind != ANNOTATION_CONTEXT_LINE)
 		return best;
 
-	const int64_t place = selected[selected->kind == ANNOTATION_REMINDER].index;
+	const int64_t place = selected[selected->kind == ANNOTATION_CONTEXT_LINE].index;
 	for (int64_t from = place; from < (int64_t)listing->instructions.count; from++) {
 		const struct instruction *const jump = &listing->instructions.items[from];
 		const int64_t to = jump->flow == FLOW_CALL || !jump->target ? -1 : listing_find(listing, jump->target);
@@ -36,7 +36,7 @@ static void draw_jump(const struct ui *ui, struct pen *pen, const struct annotat
 {
 	const struct listing *const listing = &sheet->annotation->listing;
 	const bool is_instruction = row->kind == ANNOTATION_INSTRUCTION;
-	const int64_t place = row[row->kind == ANNOTATION_REMINDER].index, low = MIN(arrow.from, arrow.to),
+	const int64_t place = row[row->kind == ANNOTATION_CONTEXT_LINE].index, low = MIN(arrow.from, arrow.to),
 		      high = MAX(arrow.from, arrow.to);
 	const struct instruction *const instruction = is_instruction ? &listing->instructions.items[place] : NULL;
 	const bool jumps = instruction && instruction->flow != FLOW_CALL && instruction->target &&
@@ -80,7 +80,7 @@ static enum style style_of_text(const struct ui *ui, const struct annotation_tex
 		return STYLE_BADGE;
 	if (row->kind == ANNOTATION_HEADING)
 		return STYLE_ACCENT;
-	if (row->kind == ANNOTATION_REMINDER)
+	if (row->kind == ANNOTATION_CONTEXT_LINE)
 		return sheet->annotation->listing.lines.items[row->index].inlined ? STYLE_GENERATED : STYLE_USER;
 	if (row->kind == ANNOTATION_LINE && !sheet->annotation->listing.lines.items[row->index].has_code)
 		return STYLE_FAINT;
@@ -99,7 +99,7 @@ static void draw_row(const struct ui *ui, const struct annotation_text *sheet, s
 	pen.limit = ui_table_width();
 	draw_figures(&pen, sheet, annotation_text_figures(sheet, row), selected);
 	pen_printf(&pen, selected ? gap : STYLE_FAINT, "%s ", margin);
-	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_REMINDER)
+	if (row->kind == ANNOTATION_INSTRUCTION || row->kind == ANNOTATION_CONTEXT_LINE)
 		draw_jump(ui, &pen, sheet, row, arrow, selected ? gap : STYLE_ACCENT);
 	pen_fill(&pen, gap, pen.x + (row->kind == ANNOTATION_INSTRUCTION ? 2 : 0));
 

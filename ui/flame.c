@@ -106,9 +106,9 @@ static void draw_title(const struct ui *ui, const struct call_node *node, int32_
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
 	if (snapshot->calls.has_deltas)
 		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", ui->glyphs->delta,
-		           format_cost_change(snapshot, &node->delta).text, format_relative_change(&node->delta).text);
+		           units_cost_delta(snapshot, &node->delta).text, units_relative_delta(&node->delta).text);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
-	           format_flow(&snapshot->events.items[snapshot->sorting], node->total).text);
+	           units_event_rate(&snapshot->events.items[snapshot->sorting], node->total).text);
 
 	AUTO_FREE char *label = calls_label(ui, callee, pen_room(&pen));
 	pen_put(&pen, STYLE_TITLES, label);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "src/base/text.h"
+#include "src/report/layout/describe.h"
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/units.h"
 #include "ui/actions.h"
@@ -26,7 +27,7 @@ static void draw_loss(struct pen *pen, const char *name, uint64_t count, bool al
 {
 	if (count || always)
 		pen_printf(pen, count ? STYLE_BAD : STYLE_FAINT, "%s %s  ", name,
-		           count < 10 ? (char[]){ (char)('0' + count), '\0' } : format_amount((double)count).text);
+		           count < 10 ? (char[]){ (char)('0' + count), '\0' } : units_amount((double)count).text);
 }
 
 static void draw_status(const struct ui *ui, struct pen *pen)
@@ -54,12 +55,12 @@ static void draw_status(const struct ui *ui, struct pen *pen)
 static void draw_title(const struct ui *ui)
 {
 	const struct snapshot *const snapshot = ui->snapshot;
-	const struct short_text length = format_seconds(snapshot_seconds(snapshot));
-	const struct short_text rate = format_rate(&snapshot->events.items[snapshot->sorting].event);
+	const struct short_text length = units_seconds(snapshot_seconds(snapshot));
+	const struct short_text rate = units_sample_rate(&snapshot->events.items[snapshot->sorting].event);
 	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
 	                         : snapshot->query.follows_latest && snapshot->state == RUN_SAMPLING
 	                                 ? easprintf("last %s", length.text)
-	                                 : easprintf("%s up to %s", length.text, format_elapsed(snapshot->to_ns).text);
+	                                 : easprintf("%s up to %s", length.text, units_elapsed(snapshot->to_ns).text);
 	struct pen pen = pen_at(&ui->theme, 0), status = { .theme = &ui->theme };
 
 	draw_status(ui, &status); /* with no room, this only measures */
@@ -143,7 +144,7 @@ static void draw_tabs(struct ui *ui, int32_t y)
 static void draw_stacks(struct ui *ui, int32_t y)
 {
 	const double complete = ui->snapshot->stack_percents[STACK_COMPLETE];
-	AUTO_FREE char *words = format_stacks(ui->snapshot);
+	AUTO_FREE char *words = describe_stack_ends(ui->snapshot);
 	struct pen pen = pen_at(&ui->theme, y);
 
 	pen_put(&pen, STYLE_FAINT, " stacks ");
@@ -181,10 +182,10 @@ static void draw_trail(struct ui *ui, int32_t y)
 	}
 	ui_add_hot_spot(ui, &pen, 0, KEY_ESCAPE);
 	if (snapshot->baseline.is_compared) {
-		AUTO_FREE char *baseline = format_baseline(snapshot);
+		AUTO_FREE char *baseline = describe_baseline(snapshot);
 
 		pen_printf(&pen, style_of_delta(&snapshot->baseline.cost), "  %s",
-		           format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
+		           units_cost_before_and_after(snapshot, &snapshot->baseline.cost).text);
 		pen_printf(&pen, STYLE_WARNING, "  against baseline %s", baseline);
 	}
 	vector_deinit(&trail);

@@ -43,7 +43,7 @@ static bool find_axis(const struct snapshot *snapshot, struct axis *axis)
 	axis->unit_ns = howmany(steps, room) * step_ns;
 	axis->column_ns = axis->unit_ns / columns_of_step;
 	axis->columns = (int32_t)howmany(axis->to_ns - axis->from_ns, axis->column_ns);
-	axis->x = text_width(format_elapsed(axis->from_ns).text) + 2;
+	axis->x = text_width(units_elapsed(axis->from_ns).text) + 2;
 	axis->first = column_of(axis, snapshot->from_ns);
 	axis->last = MAX(column_of(axis, minus_or_zero(snapshot->to_ns, 1)), axis->first);
 	return true;
@@ -102,7 +102,7 @@ int32_t history_draw(struct ui *ui, int32_t y)
 
 	AUTO_FREE struct bar *bars = ecalloc((size_t)axis.columns, sizeof(*bars));
 	const double peak = fill_bars(ui->snapshot, &axis, bars);
-	pen_printf(&pen, STYLE_FAINT, " %s ", format_elapsed(axis.from_ns).text);
+	pen_printf(&pen, STYLE_FAINT, " %s ", units_elapsed(axis.from_ns).text);
 	for (int32_t column = 0; column < axis.columns; column++) {
 		const struct baseline_request *const baseline = &ui->snapshot->query.baseline;
 		const bool is_pinned = baseline->kind == BASELINE_WINDOW &&
@@ -121,7 +121,7 @@ int32_t history_draw(struct ui *ui, int32_t y)
 		                : glyphs_height(ui->glyphs, peak > 0 ? bars[column].rate / peak : 0));
 		pen_put(&pen, STYLE_STRONG, column == axis.last ? "]" : "");
 	}
-	pen_printf(&pen, STYLE_FAINT, " %s", format_elapsed(axis.to_ns).text);
+	pen_printf(&pen, STYLE_FAINT, " %s", units_elapsed(axis.to_ns).text);
 	return y + 1;
 }
 
@@ -198,7 +198,7 @@ void history_widen(struct ui *ui, int32_t step)
 	if (ui->query.window_ns > most_ns)
 		snprintf(ui->message, sizeof(ui->message), "The window grows to %s",
 		         ui->query.window_ns == NEVER ? "the whole run"
-		                                      : format_seconds(seconds_of(ui->query.window_ns)).text);
+		                                      : units_seconds(seconds_of(ui->query.window_ns)).text);
 }
 
 static uint64_t time_at(const struct axis *axis, int32_t x)

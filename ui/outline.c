@@ -118,7 +118,7 @@ static void draw_row(const struct ui *ui, const outline *rows, size_t index, con
 	draw_share(&pen, percent_of(row->node->self, calls->whole), selected);
 	if (calls->has_deltas)
 		pen_printf(&pen, selected ? gap : style_of_delta(&row->node->delta), " %8s",
-		           format_cost_change(ui->snapshot, &row->node->delta).text);
+		           units_cost_delta(ui->snapshot, &row->node->delta).text);
 	pen_fill(&pen, gap, columns->bar);
 	pen_put(&pen, selected ? STYLE_SELECTED_BAR : style_of_code(callee->code), bar);
 	pen_fill(&pen, gap, columns->dso);

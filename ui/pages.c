@@ -124,8 +124,8 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 			add(document, metric->name, STYLE_FAINT, "%10s  too few samples", "-");
 		else if (metric->is_for_rows)
 			add(document, metric->name, style_of_estimate(metric, estimate, STYLE_PLAIN),
-			    "%10s  %s %-7s %s overall", format_estimate(metric, estimate).text, ui->glyphs->plus_minus,
-			    format_ratio(estimate->error).text, format_estimate(metric, &metric->whole).text);
+			    "%10s  %s %-7s %s overall", units_estimate(metric, estimate).text, ui->glyphs->plus_minus,
+			    units_ratio(estimate->error).text, units_estimate(metric, &metric->whole).text);
 	}
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event_summary *const summary = &snapshot->events.items[i];
@@ -136,8 +136,8 @@ static void write_figures(const struct ui *ui, const struct row *row, struct doc
 			text_append(coverage, sizeof(coverage), ", counted %.0f%%", 100 * summary->coverage);
 		if (!summary->event.counts_only)
 			add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " samples%s",
-			    format_flow(summary, tally->count).text, percent_of(tally->count, summary->total.count),
-			    tally->samples, coverage);
+			    units_event_rate(summary, tally->count).text,
+			    percent_of(tally->count, summary->total.count), tally->samples, coverage);
 	}
 }
 
@@ -147,7 +147,8 @@ static void write_accesses(const struct row *row, struct document *document)
 		add(document, "Latency", STYLE_PLAIN, "%.0f cycles, the mean of %" PRIu64,
 		    mem_branch_stats_latency(row->details), row->details->timed);
 	if (mem_branch_stats_with_level(row->details))
-		add(document, "Found in", STYLE_PLAIN, "%s", format_levels(row->details, MEMORY_LEVEL_COUNT).text);
+		add(document, "Found in", STYLE_PLAIN, "%s",
+		    units_memory_levels(row->details, MEMORY_LEVEL_COUNT).text);
 	if (!isnan(mem_branch_stats_mispredicted(row->details)))
 		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->details->mispredicted,
 		    row->details->mispredicted + row->details->predicted);
@@ -181,7 +182,7 @@ static void write_details(const struct ui *ui, struct document *document)
 	add(document, "Share", STYLE_PLAIN, "%.2f%% %s %.2f", row->percent, ui->glyphs->plus_minus, row->error);
 	if (row->deltas) {
 		add(document, "Cost", STYLE_PLAIN, "%s%s",
-		    format_cost_before_and_after(snapshot, &row->deltas[COST_DELTA]).text,
+		    units_cost_before_and_after(snapshot, &row->deltas[COST_DELTA]).text,
 		    row->deltas[COST_DELTA].is_noise ? ", which may be noise" : "");
 		add(document, "Baseline", STYLE_PLAIN, "%.2f%%, so %+.2f points%s", row->deltas[SHARE_DELTA].before,
 		    row->deltas[SHARE_DELTA].change, row->deltas[SHARE_DELTA].is_noise ? ", which may be noise" : "");

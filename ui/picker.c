@@ -69,8 +69,9 @@ static char *describe(const struct ui *ui, const struct offer *offer)
 	if (offer->is_typed)
 		return estrdup(ui->page == PAGE_EVENTS ? "Add as typed, as -e takes it" : "Add as typed: NAME=FORMULA");
 	if (offer->event)
-		return easprintf("%s, %s, counted %.0f%%", format_flow(offer->event, summary_count(offer->event)).text,
-		                 format_rate(&offer->event->event).text, 100 * offer->event->coverage);
+		return easprintf("%s, %s, counted %.0f%%",
+		                 units_event_rate(offer->event, summary_count(offer->event)).text,
+		                 units_sample_rate(&offer->event->event).text, 100 * offer->event->coverage);
 	return easprintf("%s%s", offer->is_possible ? "" : "Not here: ",
 	                 offer->help      ? offer->help
 	                 : offer->formula ? offer->formula

@@ -1,5 +1,6 @@
 /* The table of rows. Only those on the screen are formatted. */
 #include "src/base/text.h"
+#include "src/report/layout/describe.h"
 #include "src/report/layout/units.h"
 #include "ui/parts.h"
 
@@ -134,7 +135,7 @@ static void draw_emptiness(const struct ui *ui)
 	const struct snapshot *const snapshot = ui->snapshot;
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 	struct pen pen = pen_at(&ui->theme, ui->body_y + (ui->body_height > 2));
-	AUTO_FREE char *why = format_emptiness(snapshot);
+	AUTO_FREE char *why = describe_no_rows(snapshot);
 
 	if (*snapshot->query.filter && sorting->total.count)
 		pen_put(&pen, STYLE_FAINT, "  No row matches the filter. Esc clears it.");

@@ -39,7 +39,7 @@ static void put_name(const struct ui *ui, struct pen *pen, enum style style, con
 static int32_t draw_event(const struct ui *ui, struct pen *pen, size_t place)
 {
 	const struct event_summary *const summary = &ui->snapshot->events.items[place];
-	const struct short_text flow = format_flow(summary, summary_count(summary));
+	const struct short_text flow = units_event_rate(summary, summary_count(summary));
 
 	put_name(ui, pen, place == ui->snapshot->sorting ? STYLE_ACCENT : STYLE_FAINT, summary->event.name);
 	pen_printf(pen, STYLE_STRONG, "%s", flow.text);
@@ -52,7 +52,7 @@ static int32_t draw_event(const struct ui *ui, struct pen *pen, size_t place)
 
 static int32_t draw_metric(const struct ui *ui, struct pen *pen, const struct metric_summary *metric)
 {
-	const struct short_text value = format_estimate(metric, &metric->whole);
+	const struct short_text value = units_estimate(metric, &metric->whole);
 
 	put_name(ui, pen, STYLE_FAINT, metric->title);
 	pen_put(pen, isnan(metric->whole.value) ? STYLE_FAINT : style_of_estimate(metric, &metric->whole, STYLE_STRONG),

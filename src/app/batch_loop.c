@@ -7,6 +7,8 @@
 #include "src/app/output.h"
 #include "src/app/output_name.h"
 #include "src/base/thread.h"
+#include "src/report/message.h"
+#include "src/report/output_format.h"
 
 /* How long a command that was passed a signal gets to end, so that its status can be ours. */
 #define COMMAND_PATIENCE_NS (2 * SECOND)
@@ -25,7 +27,7 @@ static void take_signals(struct batch *batch)
 
 	while (session_take_signal(batch->session, &signal)) {
 		batch->signal = (int)signal.ssi_signo;
-		batch->output.in_a_hurry = true;
+		output_note_signal(&batch->output);
 		mailbox_request(&batch->session->mailbox, REQUEST_FINISH, NULL);
 		if (signal.ssi_code != SI_KERNEL) /* what comes from the terminal, the command has had too */
 			workload_signal(&batch->session->workload, batch->signal);
@@ -61,7 +63,7 @@ static bool write_snapshot(struct batch *batch, const struct snapshot *snapshot,
 		report_notices(snapshot);
 	if (batch->writes_files)
 		return write_file(batch, snapshot, error);
-	report_write(format, batch->output.stream, snapshot);
+	output_format_write(format, batch->output.stream, snapshot);
 	return output_flush(&batch->output, error);
 }
 
@@ -76,7 +78,7 @@ static struct query first_query(const struct session *session)
 	                      ? NEVER
 	                      : query.from_ns + session->source->interval_ns;
 	if (!options->has_row_limit)
-		query.row_limit = options->format->usual_rows;
+		query.row_limit = options->format->default_rows;
 	if (options->format->calls != CALLS_OF_ROWS || (source->has_stacks && query.keys == KEYS_SYMBOL))
 		query.calls.shape = options->format->calls;
 	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;

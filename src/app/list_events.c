@@ -1,12 +1,13 @@
-/* --list-events: what this machine lets this user measure. */
+#include "src/app/list_events.h"
+
 #include "events/parse/tracepoints.h"
-#include "src/app/session.h"
 #include "src/base/text.h"
 #include "src/evlist/edit.h"
 #include "src/profile/query/pattern.h"
 #include "src/report/list.h"
+#include "src/report/message.h"
 
-/* A tracepoint has no description, but --event-filter needs its fields. */
+/* A tracepoint has no description, so this lists its fields, which --event-filter needs. */
 static void describe_tracepoint(struct known_event *known, const struct tracefs *tracefs)
 {
 	AUTO_FREE char *tracepoint = estrdup(known->name);

@@ -9,11 +9,11 @@
 #include "src/base/clock.h"
 #include "src/base/thread.h"
 
-/* After a signal, a reader that takes nothing for this long is given up. */
-#define PATIENCE_NS (2 * SECOND)
+/* After a signal, a write fails if the reader takes nothing for this long. */
+#define STALL_TIMEOUT_NS (2 * SECOND)
 #define REOPEN_NS (50 * MILLISECOND)
 
-static bool refuse(const struct output *output, struct error *error)
+static bool fail(const struct output *output, struct error *error)
 {
 	error_set(error, ERROR_SYSTEM, "cannot write to %s: %s", output->name, strerror(output->code));
 
@@ -28,12 +28,12 @@ static bool wait_for_room(struct output *output)
 	struct pollfd fds[] = { { .fd = output->fd, .events = POLLOUT },
 		                { .fd = output->signal_fd, .events = POLLIN } };
 
-	while (!output->in_a_hurry && !fds[0].revents) {
+	while (!output->is_interrupted && !fds[0].revents) {
 		poll_until(fds, ARRAY_SIZE(fds), NEVER);
-		output->in_a_hurry = fds[1].revents;
+		output->is_interrupted = fds[1].revents;
 	}
 	if (!fds[0].revents)
-		poll_until(fds, 1, now_ns() + PATIENCE_NS);
+		poll_until(fds, 1, now_ns() + STALL_TIMEOUT_NS);
 	errno = EINTR;
 	return fds[0].revents;
 }
@@ -42,9 +42,9 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {
 	struct output *const output = cookie;
 
-	if (output->is_stale && ftruncate(output->fd, 0))
+	if (output->needs_truncation && ftruncate(output->fd, 0))
 		output->code = errno;
-	output->is_stale = false;
+	output->needs_truncation = false;
 	for (size_t left = size; left && !output->code;) {
 		ssize_t written = -1;
 
@@ -59,7 +59,7 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 	return output->code ? 0 : (ssize_t)size;
 }
 
-/* A named pipe is waited for until it has a reader. */
+/* For a named pipe, waits until it has a reader or a signal arrives. */
 static int open_path(const char *path, int signal_fd)
 {
 	struct pollfd signal = { .fd = signal_fd, .events = POLLIN };
@@ -84,20 +84,25 @@ bool output_open(struct output *output, const char *path, int signal_fd, struct 
 	};
 	if (output->fd >= 0 && fstat(output->fd, &status) == 0) {
 		output->is_file = S_ISREG(status.st_mode);
-		output->is_stale = output->is_file && path;
+		output->needs_truncation = output->is_file && path;
 		output->stream = fopencookie(output, "w", (cookie_io_functions_t){ .write = write_all });
 	}
 	if (output->stream)
 		return true;
 	output->code = errno;
 	close_fd(&output->fd);
-	return refuse(output, error);
+	return fail(output, error);
+}
+
+void output_note_signal(struct output *output)
+{
+	output->is_interrupted = true;
 }
 
 bool output_flush(struct output *output, struct error *error)
 {
 	fflush(output->stream);
-	return !output->code || refuse(output, error);
+	return !output->code || fail(output, error);
 }
 
 bool output_close(struct output *output, struct error *error)
@@ -106,5 +111,5 @@ bool output_close(struct output *output, struct error *error)
 	if (close(take_fd(&output->fd)) == 0)
 		return true;
 	output->code = errno;
-	return refuse(output, error);
+	return fail(output, error);
 }

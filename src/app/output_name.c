@@ -5,6 +5,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
+#include "src/report/output_format.h"
 
 bool output_name_at(const struct options *options, uint64_t calendar_ns, char name[PATH_MAX], struct error *error)
 {
@@ -29,8 +30,8 @@ static long utc_offset_at(time_t seconds)
 	return local.tm_gmtoff;
 }
 
-/* Whether the clocks have been put back, and show this time for the second time. */
-static bool is_repeated(uint64_t calendar_ns)
+/* Whether this local time occurs for the second time, as after the end of daylight saving time. */
+static bool is_repeated_local_time(uint64_t calendar_ns)
 {
 	const time_t seconds = (time_t)(calendar_ns / SECOND), day = 86400;
 	const long step = utc_offset_at(seconds - day) - utc_offset_at(seconds);
@@ -42,15 +43,19 @@ static char *add_number(const char *name, uint32_t number)
 {
 	size_t length;
 
-	report_format_of_name(name, &length);
+	output_format_of_path(name, &length);
 	return number > 1 ? easprintf("%.*s_%u%s", (int)length, name, number, name + length) : estrdup(name);
 }
 
-/* Other names that come again are meant to, as with "%H" for the last day, and so are replaced. */
+/*
+ * An existing file is spared only while local time repeats. Otherwise a name that recurs is meant to be replaced, as
+ * with "%H" to keep the last day.
+ */
 char *output_name_next(struct output_namer *namer, const struct options *options, uint64_t calendar_ns,
                        struct error *error)
 {
-	const bool must_be_new = options->has_count && strchr(options->output, '%') && is_repeated(calendar_ns);
+	const bool must_be_new =
+		options->has_count && strchr(options->output, '%') && is_repeated_local_time(calendar_ns);
 	char name[PATH_MAX];
 	struct stat status;
 
@@ -75,7 +80,10 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* The files of a recording that is a directory are "data", "data.0" and so on. */
+/*
+ * Whether `path` is the file `input`, or is in the perf.data directory `input`, whose files are "data", "data.0" and so
+ * on.
+ */
 static bool is_part_of(const char *path, const char *input)
 {
 	AUTO_FREE char *real = realpath(path, NULL);

@@ -4,6 +4,7 @@
 
 #include "src/app/atomic_file.h"
 #include "src/base/thread.h"
+#include "src/report/output_format.h"
 
 enum {
 	MAX_FILES = 9999,
@@ -27,7 +28,7 @@ static void save_profile(struct save_thread *save_thread)
 	char name[NAME_SIZE];
 
 	choose_name("pb.gz", name);
-	if (report_find_format("pprof", &format, &error) &&
+	if (output_format_find("pprof", &format, &error) &&
 	    atomic_file_write(name, true, format, save_thread->current.snapshot, &error))
 		snprintf(save_thread->message, sizeof(save_thread->message),
 		         "Saved the profile to %s. Open it with: %s -i %s", name, OWN_NAME, name);

@@ -1,6 +1,6 @@
 /*
- * Writes the files that the screen asks for, one after another, on a thread of its own: the working directory may be on
- * a file server that does not answer. The main thread makes every call.
+ * Writes the files that the screen asks for, one after another, on a separate thread, because the working directory may
+ * be on a file server that does not answer. Only the main thread calls these functions.
  */
 #pragma once
 
@@ -9,13 +9,13 @@
 
 #include "src/profile/query/snapshot.h"
 
-/* It has one of the two. */
+/* One file to write. Exactly one member is set. */
 struct save {
-	struct snapshot *snapshot; /* with an archive */
-	char *text;                /* of a view */
+	struct snapshot *snapshot; /* a profile, in the snapshot's archive */
+	char *text;                /* the text of a view */
 };
 
-/* A zeroed one with its wakeup set is ready. It must not move. */
+/* A zeroed save_thread is ready once `wakeup_fd` is set. It must not move. */
 struct save_thread {
 	int wakeup_fd; /* signalled when a save has ended */
 	pthread_t thread;
@@ -26,8 +26,14 @@ struct save_thread {
 	char message[KIB];
 };
 
-/* Takes over what it is given. A profile that is still waiting gives way to a later one, which has all its samples. */
+/*
+ * Queues a save, and takes ownership of its snapshot or text. A profile that is still queued is replaced by a later
+ * one, which has all its samples.
+ */
 void save_thread_add(struct save_thread *save_thread, struct save save);
 
-/* What has become of a save that has ended, once and to free; else NULL. It starts the next. */
+/*
+ * If a save has ended, starts the next and returns a message about the result, which the caller frees. Else returns
+ * NULL.
+ */
 char *save_thread_finish(struct save_thread *save_thread);

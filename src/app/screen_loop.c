@@ -5,6 +5,7 @@
 
 #include "src/app/save_thread.h"
 #include "src/base/thread.h"
+#include "src/report/message.h"
 #include "ui/state.h"
 
 /* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */

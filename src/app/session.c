@@ -35,7 +35,7 @@ static bool prepare_command(struct session *session, struct error *error)
 
 	if (session->is_interactive)
 		streams = STREAMS_CAPTURED;
-	else if (options->format->for_programs && !options->output)
+	else if (options->format->is_machine_readable && !options->output)
 		streams = STREAMS_STDOUT_TO_STDERR;
 	if (!workload_prepare(&session->workload, options->target.command, streams, error))
 		return false;

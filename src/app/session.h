@@ -26,6 +26,3 @@ MUST_CHECK bool session_start(struct session *session, const struct query *query
 
 /* False if none is waiting. */
 bool session_take_signal(const struct session *session, struct signalfd_siginfo *signal);
-
-/* --list-events needs no session. */
-MUST_CHECK bool list_events_run(const struct options *options, struct error *error);

@@ -19,7 +19,7 @@ __attribute__((noreturn)) static void run_child(char *const *argv, enum workload
 	char go;
 
 	if (streams == STREAMS_CAPTURED) {
-		setsid(); /* with no terminal, it cannot write over the screen or take its keys */
+		setsid(); /* without a terminal, the command cannot write over the screen or take its keys */
 		dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
 		dup2(output_fd, STDERR_FILENO);
 	}
@@ -28,7 +28,7 @@ __attribute__((noreturn)) static void run_child(char *const *argv, enum workload
 
 	/* If ptop fails first, the gate closes and the command never runs. */
 	if (read(gate_fd, &go, 1) == 1) {
-		prctl(PR_SET_PDEATHSIG, SIGTERM); /* also if ptop crashes or runs out of memory */
+		prctl(PR_SET_PDEATHSIG, SIGTERM); /* end the command even if ptop crashes or is killed */
 		execvp(argv[0], argv);
 
 		const int code = errno;
@@ -61,7 +61,7 @@ bool workload_prepare(struct workload *workload, char *const *argv, enum workloa
 	workload->output_fd = output[0];
 	if (output[0] >= 0)
 		fcntl(output[0], F_SETFL, O_NONBLOCK);
-	signal(SIGCHLD, SIG_DFL); /* were it ignored, as our parent may have left it, the status would be lost */
+	signal(SIGCHLD, SIG_DFL); /* if ptop inherited SIG_IGN, the exit status would be lost */
 	return pid > 0;
 }
 

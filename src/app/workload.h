@@ -1,4 +1,7 @@
-/* The command that ptop starts. It is forked first and held, so that it inherits nothing that ptop sets up later. */
+/*
+ * The workload is the command that ptop starts and profiles. It is forked early and waits before exec, so that it
+ * inherits nothing that ptop sets up later.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -7,31 +10,34 @@
 
 enum workload_streams {
 	STREAMS_SHARED,
-	STREAMS_STDOUT_TO_STDERR, /* our own output is for a program to read */
-	STREAMS_CAPTURED,         /* the screen has the terminal */
+	STREAMS_STDOUT_TO_STDERR, /* ptop's own standard output is machine-readable */
+	STREAMS_CAPTURED,         /* the screen owns the terminal, so output goes to `output_fd` */
 };
 
 struct workload {
 	pid_t pid; /* 0 if there is none, or once it has been reaped */
 	const char *name;
-	int gate_fd;   /* lets it go, and tells if exec failed */
-	int output_fd; /* when captured; never blocks */
+	int gate_fd;   /* a socket that releases the child, and returns errno if exec fails */
+	int output_fd; /* the read end of the output pipe with STREAMS_CAPTURED; non-blocking */
 	bool own_group;
 };
 
 #define WORKLOAD_NONE ((struct workload){ .gate_fd = -1, .output_fd = -1 })
 
-/* Call before any thread starts. */
+/* Forks the child, which waits for workload_release. Call this before any thread starts. */
 MUST_CHECK bool workload_prepare(struct workload *workload, char *const *argv, enum workload_streams streams,
                                  struct error *error);
 
-/* Returns once it has executed. */
+/* Lets the child exec the command, and returns once exec has succeeded or failed. */
 MUST_CHECK bool workload_release(struct workload *workload, struct error *error);
 
 void workload_signal(const struct workload *workload, int signal);
 
-/* Reaps it if it ends within the time, and gives its status as a shell would. */
+/*
+ * Returns true if the workload ends within the timeout. It is then reaped, and `status` is its exit status as a shell
+ * gives it.
+ */
 bool workload_wait(struct workload *workload, uint64_t timeout_ns, int *status);
 
-/* Asks it to end, if it still runs. */
+/* Sends SIGTERM if the workload still runs, and waits briefly for it. */
 void workload_deinit(struct workload *workload);

@@ -5,8 +5,9 @@
 #include "events/parse/grammar.h"
 #include "src/base/text.h"
 #include "src/base/typo.h"
+#include "src/cli/option_table.h"
 
-static bool is_spec(const struct option_spec *spec, const char *key)
+static bool spec_matches(const struct option_spec *spec, const char *key)
 {
 	if (*key == '-')
 		return spec->argp.key && key[1] == spec->argp.key && !key[2];
@@ -19,7 +20,7 @@ static const struct option_spec *find_spec(const char *key, struct error *error)
 	string_vector keys = { 0 };
 
 	for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++) {
-		if (spec->apply && is_spec(spec, key))
+		if (spec->apply && spec_matches(spec, key))
 			found = spec;
 		if (spec->setting)
 			vector_push(&keys, estrdup(spec->argp.name));
@@ -47,7 +48,10 @@ static bool apply_value(const struct option_spec *spec, const char *value, struc
 	       FAIL(error, ERROR_USAGE, "%s takes yes or no, not '%.60s'", spec->argp.name, value);
 }
 
-/* Unlike --metric, a definition here opens nothing: the metric appears when its events are open, or it is named. */
+/*
+ * Unlike --metric, a definition in the file opens no events. The metric appears when its events are open, or when it is
+ * asked for by name.
+ */
 static bool define_metric(struct options *options, const struct config_line *line, struct error *error)
 {
 	AUTO_FREE char *copy = estrdup(line->value);
@@ -61,18 +65,21 @@ static bool define_metric(struct options *options, const struct config_line *lin
 	return metric;
 }
 
-/* A line that yields to the command line goes to `unused`, so that it is still checked, but not against the machine. */
-static bool apply_line(struct options *options, struct options *unused, const struct config_line *line, uint32_t given,
-                       struct error *error)
+/*
+ * A line that the command line overrides is applied to the scratch options `overridden`. So its syntax is still
+ * checked, while errors that depend on the machine are ignored.
+ */
+static bool apply_line(struct options *options, struct options *overridden, const struct config_line *line,
+                       uint32_t given, struct error *error)
 {
 	const struct option_spec *const spec = find_spec(line->key, error);
 
 	if (!spec)
 		return false;
 	if (spec->setting == SETTING_METRICS && strpbrk(line->value, "=["))
-		return define_metric(options, line, error) && define_metric(unused, line, error);
+		return define_metric(options, line, error) && define_metric(overridden, line, error);
 	if (given & BIT(spec->setting))
-		return apply_value(spec, line->value, unused, error) || error->kind == ERROR_SYSTEM;
+		return apply_value(spec, line->value, overridden, error) || error->kind == ERROR_SYSTEM;
 	if (spec->setting == SETTING_EVENTS && !options->events_line)
 		options->events_line = line->number;
 	if (spec->setting == SETTING_METRICS && !options->metrics_line)
@@ -82,25 +89,28 @@ static bool apply_line(struct options *options, struct options *unused, const st
 
 bool config_apply(struct options *options, uint32_t given, struct error *error)
 {
-	struct options unused;
+	struct options overridden;
 	bool ok = true;
 
 	if (given & BIT(SETTING_COMPANIONS))
 		given |= BIT(SETTING_METRICS);
 
-	/* An order is by one of the file's events or metrics, for the file's rows. */
+	/*
+	 * The file's order refers to the file's events, metrics and row keys, so overriding any of those overrides the
+	 * order too.
+	 */
 	if (given & (BIT(SETTING_EVENTS) | BIT(SETTING_METRICS) | BIT(SETTING_KEYS)))
 		given |= BIT(SETTING_ORDER);
-	options_init(&unused, options->pmus);
+	options_init(&overridden, options->pmus);
 	vector_for_each(line, &options->config.lines) {
-		if (ok && !(ok = apply_line(options, &unused, line, given, error)))
-			config_file_blame(&options->config, line->number, error);
+		if (ok && !(ok = apply_line(options, &overridden, line, given, error)))
+			config_file_locate_error(&options->config, line->number, error);
 		if (options->order && !options->order_line)
 			options->order_line = line->number;
 	}
-	vector_for_each(event, &unused.events)
-		vector_push(&options->unused_names, estrdup(event->name));
-	options_deinit(&unused);
+	vector_for_each(event, &overridden.events)
+		vector_push(&options->overridden_events, estrdup(event->name));
+	options_deinit(&overridden);
 	return ok;
 }
 
@@ -112,10 +122,10 @@ bool config_check_metrics(const struct options *options, struct error *error)
 		for (size_t i = 0; metric->line && i < metric->expression.operand_count; i++) {
 			AUTO_FREE char *name = expression_operand(&metric->expression, i);
 
-			if (events_find_name(&options->events, name) || text_find(&options->unused_names, name) ||
+			if (events_find_name(&options->events, name) || text_find(&options->overridden_events, name) ||
 			    event_parse(options->pmus, name, &event, error) || error->kind == ERROR_SYSTEM)
 				continue;
-			config_file_blame(&options->config, metric->line, error);
+			config_file_locate_error(&options->config, metric->line, error);
 			return false;
 		}
 	}

@@ -45,7 +45,7 @@ char *config_file_unquote(char *value)
 	return text_trim(value + 1);
 }
 
-/* It may be written as on the command line: --metric 'a=[b]'. */
+/* Splits a line into key and value. The line may be written as on the command line: --metric 'a=[b]'. */
 static struct config_line split_line(char *line, uint32_t number)
 {
 	char *const key = line + (text_starts_with(line, "--") ? 2 : 0), *const end = key + strcspn(key, " \t=");
@@ -56,7 +56,10 @@ static struct config_line split_line(char *line, uint32_t number)
 	return (struct config_line){ number, config_file_unquote(key), value };
 }
 
-/* They come with text that is pasted from a page or joined from two files, and no message could show them. */
+/*
+ * Removes byte order marks and zero-width spaces, and makes no-break spaces plain. These come with text that is pasted
+ * from a web page or joined from two files, and an error message could not show them.
+ */
 static void remove_invisible(char *text)
 {
 	char *to = text;
@@ -99,7 +102,7 @@ bool config_file_read(struct config_file *file, struct error *error)
 
 	AUTO_CLOSE int fd = file->path ? open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
 
-	/* A home that is out of reach is another user's, as after su: whether it has such a file cannot be known. */
+	/* A path that stat cannot reach counts as missing. That is usually another user's home, as after su. */
 	if (fd < 0 && (!file->path || stat(file->path, &status)))
 		return true;
 	file->text = ecalloc(MAX_BYTES + 2, 1);
@@ -116,7 +119,7 @@ bool config_file_read(struct config_file *file, struct error *error)
 		for (const char *at = file->text; *at; at++)
 			number += *at == '\n' || (*at == '\r' && at[1] != '\n');
 		error_set(error, ERROR_USAGE, "this is not plain text. Save the file as UTF-8");
-		config_file_blame(file, number, error);
+		config_file_locate_error(file, number, error);
 		return false;
 	}
 	split_text(file);
@@ -130,7 +133,7 @@ void config_file_deinit(struct config_file *file)
 	vector_deinit(&file->lines);
 }
 
-void config_file_blame(const struct config_file *file, uint32_t number, struct error *error)
+void config_file_locate_error(const struct config_file *file, uint32_t number, struct error *error)
 {
 	error_prefix(error, "%s:%u: ", file->path, number);
 	error_append(error, "\nCorrect line %u, or leave the file out with --no-config", number);

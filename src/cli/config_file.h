@@ -1,4 +1,4 @@
-/* The user's configuration file, as lines of KEY [=] VALUE. What the keys mean is up to src/cli/options.c. */
+/* Reads the user's configuration file as lines of KEY [=] VALUE. config_defaults.c gives the keys their meaning. */
 #pragma once
 
 #include "src/base/error.h"
@@ -9,18 +9,21 @@ struct config_line {
 	const char *key, *value; /* trimmed, and without quotes; `value` may be empty */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed config_file is empty. */
 struct config_file {
 	char *path, *text;
 	VECTOR(struct config_line) lines;
 };
 
-/* $XDG_CONFIG_HOME/ptop/config. That there is none is no error. It needs config_file_deinit either way. */
+/*
+ * Reads $XDG_CONFIG_HOME/ptop/config or ~/.config/ptop/config. A missing file is not an error. `file` needs
+ * config_file_deinit whether or not this succeeds.
+ */
 MUST_CHECK bool config_file_read(struct config_file *file, struct error *error);
 void config_file_deinit(struct config_file *file);
 
 /* Cuts white space and one pair of quotes from both ends, in place. */
 char *config_file_unquote(char *value);
 
-/* Makes the message name the line. */
-void config_file_blame(const struct config_file *file, uint32_t number, struct error *error);
+/* Prefixes an error with the file's path and a line number, and appends advice. */
+void config_file_locate_error(const struct config_file *file, uint32_t number, struct error *error);

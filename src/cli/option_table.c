@@ -1,4 +1,5 @@
-/* Each option: one row of the table and one function. Values come trimmed. */
+#include "src/cli/option_table.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -10,14 +11,15 @@
 #include "events/record/raw_stack.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
-#include "src/cli/options.h"
 #include "src/profile/query/pattern.h"
+#include "src/report/output_format.h"
 
 #define MIN_SECONDS 0.01
 #define MAX_SECONDS 1e7
 #define MAX_RING_BYTES (1024 * MIB)
 #define MIN_MEMORY_BYTES MIB
 
+/* OPTION starts the definition of an option's function. SWITCH defines one for an option without a value. */
 #define OPTION(function) static bool function(struct options *options, const char *value, struct error *error)
 
 #define SWITCH(function, statement)                                                                                    \
@@ -36,7 +38,7 @@ SWITCH(set_zero, options->has_window = options->window_is_interval = true)
 SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
 SWITCH(set_hide_user, options->samples.hide_user = true)
 SWITCH(set_verbose, options->verbose = true)
-SWITCH(set_no_config, (void)options) /* it has had its effect by now */
+SWITCH(set_no_config, (void)options) /* command_line.c acts on it before any option is applied */
 SWITCH(set_batch, options->batch = true)
 SWITCH(set_off_cpu, options->off_cpu = true)
 SWITCH(set_inline, options->query.calls.with_inlined = true)
@@ -62,7 +64,7 @@ static bool set_once(char **field, const char *option, const char *value, struct
 	return true;
 }
 
-/* Spaces part them too, as pgrep and pidof print them. */
+/* Spaces and newlines separate ids too, as pidof and pgrep print them. */
 static bool add_ids(id_vector *ids, const char *option, const char *value, struct error *error)
 {
 	static const char wanted[] = "ids such as 812,815";
@@ -89,7 +91,7 @@ static bool add_names(string_vector *names, const char *option, const char *valu
 	return names->count > before || refuse(option, "a list of names", value, error);
 }
 
-/* A decimal number in a range, which one `unit` may follow. */
+/* Parses a decimal number from `low` to `high`, which `unit` may follow. */
 static bool read_decimal(const char *value, const char *unit, double low, double high, double *number)
 {
 	char *rest;
@@ -208,20 +210,20 @@ OPTION(set_call_graph)
 
 	text_split(value, ",", &parts);
 
-	const bool copies = parts.count && strcasecmp(parts.items[0], "dwarf") == 0;
-	const bool follows = parts.count == 1 && strcasecmp(parts.items[0], "fp") == 0;
-	const bool ok = copies ? parts.count == 1 || (parts.count == 2 && text_to_size(parts.items[1], &bytes) &&
-	                                              bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
-	                       : follows || strcasecmp(value, "none") == 0;
+	const bool is_dwarf = parts.count && strcasecmp(parts.items[0], "dwarf") == 0;
+	const bool is_fp = parts.count == 1 && strcasecmp(parts.items[0], "fp") == 0;
+	const bool ok = is_dwarf ? parts.count == 1 || (parts.count == 2 && text_to_size(parts.items[1], &bytes) &&
+	                                                bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
+	                         : is_fp || strcasecmp(value, "none") == 0;
 
 	string_vector_deinit(&parts);
-	options->stacks = copies ? (struct call_graph){ STACKS_COPIED, (uint32_t)MIN(roundup(bytes, sizeof(uint64_t)),
-		                                                                     MAX_COPY_BYTES) }
-	                         : (struct call_graph){ follows ? STACKS_FP : STACKS_NONE, 0 };
+	options->stacks = is_dwarf ? (struct call_graph){ STACKS_COPIED, (uint32_t)MIN(roundup(bytes, sizeof(uint64_t)),
+		                                                                       MAX_COPY_BYTES) }
+	                           : (struct call_graph){ is_fp ? STACKS_FP : STACKS_NONE, 0 };
 	if (!ok)
 		return refuse("--call-graph", "fp, dwarf, dwarf with a size from 512 to 64K as in dwarf,16K, or none",
 		              value, error);
-	return !copies || raw_stack_register_mask() ||
+	return !is_dwarf || raw_stack_register_mask() ||
 	       FAIL(error, ERROR_SYSTEM, "ptop unwinds stacks only on x86-64 and arm64. Use --call-graph fp");
 }
 
@@ -364,7 +366,7 @@ OPTION(set_count)
 OPTION(set_format)
 {
 	options->batch = options->has_format = true;
-	return report_find_format(value, &options->format, error);
+	return output_format_find(value, &options->format, error);
 }
 
 OPTION(set_output)
@@ -380,7 +382,7 @@ OPTION(set_output)
 #define ROW(letter, long_name, value, alias, function, text) \
 	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, alias, function, SETTING_NONE }
 
-/* One that the configuration file may set too. */
+/* An option that the configuration file may set too. */
 #define DEFAULT(letter, long_name, value, setting, function, text) \
 	{ { .name = (long_name), .key = (letter), .arg = (value), .doc = (text) }, NULL, function, SETTING_##setting }
 

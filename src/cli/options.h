@@ -1,12 +1,13 @@
-/* The command line, over the defaults of the configuration file. */
+/*
+ * The options of a run, as plain data. option_table.c has the function that stores each option, and command_line.c
+ * applies the configuration file and the arguments. After that the options are read-only.
+ */
 #pragma once
-
-#include <argp.h>
 
 #include "src/cli/config_file.h"
 #include "src/profile/metrics/metrics.h"
 #include "src/profile/query/query.h"
-#include "src/report/report.h"
+#include "src/report/output_format.h"
 #include "symbols/search.h"
 
 struct target_options {
@@ -31,40 +32,43 @@ struct options {
 
 	const struct pmus *pmus;
 	event_vector events;
-	metric_vector metrics; /* all that are known */
+	metric_vector metrics; /* the built-in metrics and the user's own */
 	char *list_pattern;    /* NULL for none */
 	struct rate rate;
 	struct call_graph stacks;
 	bool off_cpu;
 	uint64_t branch_filter; /* 0 for no branches */
-	bool companions;
-	size_t ring_pages;     /* 0 for the default */
-	uint64_t memory_bytes; /* 0 for the default */
+	bool companions;        /* false with --no-metrics */
+	size_t ring_pages;      /* 0 for the default */
+	uint64_t memory_bytes;  /* 0 for the default */
 	bool verbose;
 
-	struct query query; /* as far as the command line alone decides it */
+	struct query query; /* the parts of the first query that the options alone decide */
 	struct sample_filter samples;
 	struct search_paths search;
 	char *order, *annotate;
-	char *input, *baseline; /* files, or NULL */
+	char *input, *baseline; /* the paths of -i and --baseline, or NULL */
 	uint64_t interval_ns;
 	bool has_format;
 	bool has_window, window_is_interval, has_row_limit;
-	uint32_t given; /* a mask of the settings that the command line has */
+	uint32_t given; /* BIT(setting) for each setting that the command line has */
 
 	bool batch, has_count;
-	uint64_t count;
+	uint64_t count; /* of snapshots (-n); 0 for no limit */
 	const struct output_format *format;
 	char *output; /* NULL for standard output */
 
 	struct config_file config;
-	uint32_t events_line, metrics_line, order_line; /* of that file, if it is where they come from */
-	string_vector unused_names;                     /* of its events, if the command line has others */
+	uint32_t events_line, metrics_line, order_line; /* the lines of `config` that set these, or 0 */
+	string_vector overridden_events;                /* the names of the events in `config` that -e overrides */
 };
 
-/* What an option decides. Where the command line decides it, the configuration file does not. */
+/*
+ * What an option sets. If the command line has any option of a setting, the configuration file's options of that
+ * setting are ignored.
+ */
 enum setting {
-	SETTING_NONE, /* the option is not for the file */
+	SETTING_NONE, /* the option is not allowed in the configuration file */
 	SETTING_EVENTS,
 	SETTING_METRICS,
 	SETTING_COMPANIONS,
@@ -89,29 +93,14 @@ enum setting {
 	SETTING_SYNTAX
 };
 
-struct option_spec {
-	struct argp_option argp; /* `key` is the short option or 0; with no name it is a heading */
-	const char *alias;
-	bool (*apply)(struct options *options, const char *value, struct error *error);
-	enum setting setting;
-};
-
-/* The one table of options: the parser, --help and the check of the man page read it. */
-extern const struct option_spec option_specs[];
-extern const size_t option_spec_count;
-
-/* The options must not move, and `pmus` must outlive them. */
+/* Sets the defaults. The options must not move, and `pmus` must outlive them. */
 void options_init(struct options *options, const struct pmus *pmus);
-
-/* The options point into `argv`. */
-MUST_CHECK bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 
 /* Fails for options that contradict each other. */
 MUST_CHECK bool options_check_together(const struct options *options, struct error *error);
 
 void options_deinit(struct options *options);
 
+/* Returns the bytes that --memory allows, or the default for this machine. */
 size_t options_memory_budget(const struct options *options);
-size_t options_usual_memory(size_t cpus);
-
-void options_write_help(FILE *out);
+size_t options_default_memory(size_t cpus);

@@ -20,7 +20,8 @@ static bool order_by_metric(const event_vector *events, const struct metric *met
 	            metric->name);
 }
 
-static bool refuse(const char *name, const event_vector *events, const metric_vector *metrics, struct error *error)
+static bool refuse_unknown(const char *name, const event_vector *events, const metric_vector *metrics,
+                           struct error *error)
 {
 	string_vector names = { 0 };
 
@@ -35,8 +36,8 @@ static bool refuse(const char *name, const event_vector *events, const metric_ve
 	return false;
 }
 
-static bool choose(const struct options *options, const event_vector *events, const metric_vector *metrics,
-                   struct query *query, struct error *error)
+static bool resolve_order(const struct options *options, const event_vector *events, const metric_vector *metrics,
+                          struct query *query, struct error *error)
 {
 	const bool is_delta = strncasecmp(options->order, DELTA ":", strlen(DELTA ":")) == 0;
 	const char *const name = options->order + (is_delta ? strlen(DELTA ":") : 0);
@@ -59,7 +60,7 @@ static bool choose(const struct options *options, const event_vector *events, co
 		return order_by_metric(events, metric, query, error);
 	}
 	if (!event)
-		return refuse(name, events, metrics, error);
+		return refuse_unknown(name, events, metrics, error);
 	if (event->counts_only)
 		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
 		            event->name);
@@ -69,7 +70,10 @@ static bool choose(const struct options *options, const event_vector *events, co
 	return true;
 }
 
-/* The configuration file's order is for the events that it measures, which a saved profile need not have. */
+/*
+ * With -i, an order from the configuration file is ignored: it is for the file's events, which a saved profile need not
+ * have.
+ */
 bool sort_option_apply(const struct options *options, const event_vector *events, const metric_vector *metrics,
                        struct query *query, struct error *error)
 {
@@ -78,9 +82,9 @@ bool sort_option_apply(const struct options *options, const event_vector *events
 
 	query->event = off_cpu ? off_cpu->id : query->event;
 	if (!options->order || (options->input && options->order_line) ||
-	    choose(options, events, metrics, query, error))
+	    resolve_order(options, events, metrics, query, error))
 		return true;
 	if (options->order_line)
-		config_file_blame(&options->config, options->order_line, error);
+		config_file_locate_error(&options->config, options->order_line, error);
 	return false;
 }

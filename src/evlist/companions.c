@@ -3,7 +3,10 @@
 #include "events/parse/grammar.h"
 #include "src/base/text.h"
 
-/* A generic event with the levels, the type of core and the frequency of another, which may be NULL. To free. */
+/*
+ * Returns the name of a generic event with the privilege levels, core type and frequency of `model`, which may be NULL.
+ * The caller frees it.
+ */
 static char *spell_like(const char *name, const struct event *model)
 {
 	char modifiers[16] = "", rate[32] = "";
@@ -17,8 +20,11 @@ static char *spell_like(const char *name, const struct event *model)
 	                      : easprintf("%s:%s%s", name, modifiers, rate);
 }
 
-/* An open event that a built-in metric takes, and as which operand. Its other one is opened to match. */
-static const struct event *find_half(const struct evlist *evlist, const struct metric *metric, size_t *operand)
+/*
+ * Finds an event of the evlist that is an operand of a built-in metric, and sets `operand` to its position. The event
+ * for the other operand is then added with matching modifiers.
+ */
+static const struct event *find_operand_event(const struct evlist *evlist, const struct metric *metric, size_t *operand)
 {
 	for (*operand = 0; *operand < 2; ++*operand)
 		vector_for_each(event, &evlist->events)
@@ -29,17 +35,17 @@ static const struct event *find_half(const struct evlist *evlist, const struct m
 	return NULL;
 }
 
-bool companions_open_for(struct evlist *evlist, const struct metric *metric, struct error *error)
+bool companions_add_for_metric(struct evlist *evlist, const struct metric *metric, struct error *error)
 {
-	size_t half = SIZE_MAX;
-	const struct event *const found = metric->builtin ? find_half(evlist, metric, &half) : NULL;
+	size_t operand = SIZE_MAX;
+	const struct event *const found = metric->builtin ? find_operand_event(evlist, metric, &operand) : NULL;
 	const struct event model = found ? *found : (struct event){ 0 };
 
 	for (size_t i = 0; i < metric->expression.operand_count; i++) {
 		AUTO_FREE char *name = expression_operand(&metric->expression, i);
 		AUTO_FREE char *text = spell_like(name, found ? &model : NULL);
 
-		if ((found && i == half) || events_find(evlist->config.pmus, &evlist->events, text))
+		if ((found && i == operand) || events_find(evlist->config.pmus, &evlist->events, text))
 			continue;
 		if (!evlist_add_named(evlist, text, ROLE_FOR_METRIC, error)) {
 			error_prefix(error, "the metric '%s' needs an event: ", metric->name);
@@ -49,33 +55,28 @@ bool companions_open_for(struct evlist *evlist, const struct metric *metric, str
 	return true;
 }
 
-static void rebind(struct evlist *evlist)
+bool companions_add_for_asked_metrics(struct evlist *evlist, struct error *error)
 {
-	metrics_bind(&evlist->metrics, evlist->config.pmus, &evlist->events);
-}
-
-bool companions_open_for_asked(struct evlist *evlist, struct error *error)
-{
-	rebind(evlist);
+	evlist_bind_metrics(evlist);
 	vector_for_each(metric, &evlist->metrics) {
 		if (metric->state != METRIC_ASKED || metric->is_bound)
 			continue;
-		if (!companions_open_for(evlist, metric, error))
+		if (!companions_add_for_metric(evlist, metric, error))
 			return false;
-		rebind(evlist);
+		evlist_bind_metrics(evlist);
 	}
 	return true;
 }
 
-const struct event *companions_find_lone(const event_vector *events)
+const struct event *companions_sole_hardware_event(const event_vector *events)
 {
-	const struct event *lone = NULL;
+	const struct event *sole = NULL;
 	size_t count = 0;
 
 	vector_for_each(event, events)
 		if (event_is_on_core(event) && !event->counts_only && !count++)
-			lone = event;
-	return count == 1 ? lone : NULL;
+			sole = event;
+	return count == 1 ? sole : NULL;
 }
 
 static bool has_ratio(const struct evlist *evlist, uint32_t id)
@@ -86,29 +87,28 @@ static bool has_ratio(const struct evlist *evlist, uint32_t id)
 	return false;
 }
 
-/* That of its first built-in ratio, or else instructions, and then a ratio is made for it. */
-void companions_add_denominator(struct evlist *evlist, struct event lone)
+void companions_add_denominator(struct evlist *evlist, struct event sole)
 {
 	const size_t before = evlist->events.count;
 	const struct metric *ratio = NULL;
 	struct error ignored;
 
 	vector_for_each(metric, &evlist->metrics)
-		if (!ratio && metric->builtin && metric_takes(metric, 0, &lone))
+		if (!ratio && metric->builtin && metric_takes(metric, 0, &sole))
 			ratio = metric;
 
 	AUTO_FREE char *name = ratio ? expression_operand(&ratio->expression, 1) : estrdup("instructions");
-	AUTO_FREE char *text = spell_like(name, &lone);
+	AUTO_FREE char *text = spell_like(name, &sole);
 
 	evlist_add_if_sampled(evlist, text, ROLE_COMPANION);
-	rebind(evlist);
-	if (evlist->events.count == before || has_ratio(evlist, lone.id))
+	evlist_bind_metrics(evlist);
+	if (evlist->events.count == before || has_ratio(evlist, sole.id))
 		return;
 
-	AUTO_FREE char *definition = easprintf("per-ki=[%s]/[%s]*1000", lone.name, evlist->events.items[before].name);
+	AUTO_FREE char *definition = easprintf("per-ki=[%s]/[%s]*1000", sole.name, evlist->events.items[before].name);
 	const struct metric *const known = metrics_find(&evlist->metrics, "per-ki");
-	const bool is_users = known && !known->title;
-	struct metric *const made = is_users ? NULL : metrics_define(&evlist->metrics, definition, &ignored);
+	const bool is_user_defined = known && !known->title;
+	struct metric *const made = is_user_defined ? NULL : metrics_define(&evlist->metrics, definition, &ignored);
 
 	if (made)
 		made->title = "Per ki";
@@ -123,11 +123,11 @@ void companions_add_cpu_wait(struct evlist *evlist)
 
 void companions_add(struct evlist *evlist)
 {
-	const struct event *const lone = companions_find_lone(&evlist->events);
+	const struct event *const sole = companions_sole_hardware_event(&evlist->events);
 	bool has_clock = false;
 
-	if (lone)
-		companions_add_denominator(evlist, *lone);
+	if (sole)
+		companions_add_denominator(evlist, *sole);
 	vector_for_each(event, &evlist->events)
 		has_clock |= event_is_clock(event);
 	if (!has_clock)

@@ -10,17 +10,17 @@ static bool add_events(struct evlist *evlist, const char *text, struct error *er
 	event_vector events = { 0 };
 	const bool ok =
 		events_parse(evlist->config.pmus, text, &events, error) && evlist_add_asked(evlist, &events, error);
-	const struct event *const lone = companions_find_lone(&evlist->events);
+	const struct event *const sole = companions_sole_hardware_event(&evlist->events);
 
-	if (ok && lone && evlist->config.companions && events_find_name(&events, lone->name))
-		companions_add_denominator(evlist, *lone);
+	if (ok && sole && evlist->config.companions && events_find_name(&events, sole->name))
+		companions_add_denominator(evlist, *sole);
 	if (ok && evlist->config.companions && events_find_wait(&events, WAIT_EVENT_BLOCKED))
 		companions_add_cpu_wait(evlist);
 	vector_deinit(&events);
 	return ok;
 }
 
-/* Metrics that need it go with it. */
+/* Metrics that need the event are no longer asked for, as they would add it again. */
 static bool remove_event(struct evlist *evlist, const char *name, struct error *error)
 {
 	const struct event *const event = events_find_name(&evlist->events, name);
@@ -33,19 +33,19 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
 			metric->state = METRIC_AUTOMATIC;
 	const bool ends_branches = event->branch_filter || event->sample_attr == SAMPLE_ATTR_BRANCH;
-	vector_splice(&evlist->events, (size_t)(event - evlist->events.items), 1, NULL, 0);
+	evlist_remove(evlist, event);
 	if (ends_branches)
 		evlist_remove_branches(evlist);
 
-	/* Its companion alone would go on costing all that off-cpu did. */
+	/* Without off-cpu, its companion cpu-wait would keep the whole cost of sampling context switches. */
 	const struct event *const queued = events_find_wait(&evlist->events, WAIT_EVENT_QUEUED);
 	if (queued && queued->role == ROLE_COMPANION && evlist->events.count > 1 &&
 	    !events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED))
-		vector_splice(&evlist->events, (size_t)(queued - evlist->events.items), 1, NULL, 0);
+		evlist_remove(evlist, queued);
 	return true;
 }
 
-/* Events that were opened for it alone go with it, but a clock stays for CPU%. */
+/* Also removes the events that were added only for this metric. A clock stays, for the CPU% column. */
 static bool hide_metric(struct evlist *evlist, const char *name, struct error *error)
 {
 	struct metric *const hidden = metrics_find(&evlist->metrics, name);
@@ -62,7 +62,7 @@ static bool hide_metric(struct evlist *evlist, const char *name, struct error *e
 		const struct event *const event = &evlist->events.items[i];
 
 		if (unneeded & EVENT_BIT(event->id) && event->role == ROLE_FOR_METRIC && !event_is_clock(event))
-			vector_splice(&evlist->events, i, 1, NULL, 0);
+			evlist_remove(evlist, event);
 	}
 	return true;
 }
@@ -71,7 +71,7 @@ static bool show_metric(struct evlist *evlist, const char *text, struct error *e
 {
 	vector_for_each(metric, &evlist->metrics)
 		metric->is_on_command_line = false;
-	return metrics_ask(&evlist->metrics, text, error) && companions_open_for_asked(evlist, error);
+	return metrics_ask(&evlist->metrics, text, error) && companions_add_for_asked_metrics(evlist, error);
 }
 
 static bool add_stacks(struct evlist *evlist, const char *name, struct error *error)
@@ -97,13 +97,6 @@ static bool add_branches(struct evlist *evlist, const char *unused, struct error
 	                           error);
 }
 
-static void copy(const struct evlist *evlist, struct evlist *to)
-{
-	*to = (struct evlist){ .config = evlist->config, .next_id = evlist->next_id, .braces = evlist->braces };
-	vector_append(&to->events, evlist->events.items, evlist->events.count);
-	vector_append(&to->metrics, evlist->metrics.items, evlist->metrics.count);
-}
-
 bool evlist_edit(const struct evlist *evlist, const struct edit *edit, struct evlist *edited, struct error *error)
 {
 	static bool (*const edits[])(struct evlist *, const char *, struct error *) = {
@@ -113,8 +106,8 @@ bool evlist_edit(const struct evlist *evlist, const struct edit *edit, struct ev
 		[EDIT_ADD_BRANCHES] = add_branches,
 	};
 
-	copy(evlist, edited);
-	return edits[edit->kind](edited, edit->text, error) && evlist_settle(edited, error);
+	evlist_copy(evlist, edited);
+	return edits[edit->kind](edited, edit->text, error) && evlist_finalize(edited, error);
 }
 
 bool evlist_has_same_events(const struct evlist *a, const struct evlist *b)
@@ -133,13 +126,13 @@ bool evlist_has_same_events(const struct evlist *a, const struct evlist *b)
 
 static bool is_possible(const struct evlist *evlist, const struct metric *metric)
 {
-	struct evlist trial = { .config = evlist->config, .next_id = evlist->next_id };
+	struct evlist scratch;
 	struct error ignored;
 
-	vector_append(&trial.events, evlist->events.items, evlist->events.count);
+	evlist_copy(evlist, &scratch);
 
-	const bool possible = metric->is_bound || companions_open_for(&trial, metric, &ignored);
-	evlist_deinit(&trial);
+	const bool possible = metric->is_bound || companions_add_for_metric(&scratch, metric, &ignored);
+	evlist_deinit(&scratch);
 	return possible;
 }
 

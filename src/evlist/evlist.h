@@ -1,55 +1,59 @@
 /*
- * What a run measures: the events that were asked for, those that its metrics need, and their companions, all probed
- * and put into groups. It opens nothing for good. One thread at a time uses it, as it uses libpfm4.
+ * An evlist is what a run measures: the events that were asked for, the companion events that ptop adds, and the
+ * metrics over them. Every event is probed as it is added, but no counter stays open. build.h makes the first evlist of
+ * a run, and edit.h changed copies. Only one thread at a time may use any evlist, because of libpfm4.
  */
 #pragma once
 
 #include "events/probe/features.h"
-#include "src/base/notice.h"
 #include "src/profile/metrics/metrics.h"
 
 struct evlist_config {
-	const struct pmus *pmus; /* these two must outlive the evlist */
-	const struct features *features;
-	struct rate rate; /* for events without their own */
-	bool companions;  /* and metrics that appear by themselves */
+	const struct pmus *pmus;         /* must outlive the evlist */
+	const struct features *features; /* must outlive the evlist */
+	struct rate rate;                /* -F or -c, for events without a rate of their own */
+	bool companions;                 /* add companion events, and show metrics that were not asked for */
 	struct call_graph stacks;
-	bool off_cpu;           /* is added to the events */
-	bool addresses;         /* of data */
+	bool off_cpu;           /* add the off-cpu event */
+	bool addresses;         /* sample data addresses */
 	uint64_t branch_filter; /* 0 for no branches */
-	bool samples_idle;      /* the target has the interrupts that idle CPUs serve */
+	bool samples_idle;      /* the target includes the interrupts that idle CPUs serve */
 };
 
 struct evlist {
 	struct evlist_config config;
 	event_vector events;
 	metric_vector metrics;
-	uint32_t next_id, braces;
+	uint32_t next_id;
+	uint32_t braces; /* the offset that keeps the {group} numbers of separately parsed lists distinct */
 };
 
-/*
- * With no events it takes the defaults. An event that was asked for is never replaced: it opens, or this fails.
- * It needs evlist_deinit whether or not it succeeds.
- */
-MUST_CHECK bool evlist_init(struct evlist *evlist, const struct evlist_config *config, const event_vector *events,
-                            const metric_vector *metrics, notice_vector *notices, struct error *error);
+/* Starts an evlist with a copy of the metrics and no events. */
+void evlist_init_empty(struct evlist *evlist, const struct evlist_config *config, const metric_vector *metrics);
+void evlist_copy(const struct evlist *evlist, struct evlist *to);
 void evlist_deinit(struct evlist *evlist);
 
-/* The steps that an evlist is built in. Each event is given its rate and id, and is probed. */
+/* These two give each event its rate and id, probe it, and append it. `text` is one event as -e takes it. */
 MUST_CHECK bool evlist_add_asked(struct evlist *evlist, const event_vector *events, struct error *error);
 MUST_CHECK bool evlist_add_named(struct evlist *evlist, const char *text, enum event_role role, struct error *error);
 
-/* For one that needs no probing. */
+/* Appends an event that needs no probing, and gives it an id. */
 MUST_CHECK bool evlist_add_probed(struct evlist *evlist, struct event event, struct error *error);
 
-/* Passes over one that does not open, or only counts and so would fill no column. */
+/* As evlist_add_named, but silently skips an event that does not open, or that only counts and so fills no column. */
 void evlist_add_if_sampled(struct evlist *evlist, const char *text, enum event_role role);
 
-/* Has an event sampled with stacks. They are turned on if they are not. */
+/* `event` points into the evlist. */
+void evlist_remove(struct evlist *evlist, const struct event *event);
+
+/* Samples the event with this id with call stacks. If stacks were off, turns them on in the best mode. */
 void evlist_add_stacks(struct evlist *evlist, uint32_t id);
 
-/* The last step: binds the metrics and arranges the groups. */
-MUST_CHECK bool evlist_settle(struct evlist *evlist, struct error *error);
+/* Resolves the operands of each metric to the events that the evlist has now. */
+void evlist_bind_metrics(struct evlist *evlist);
 
-/* Keeps the frequencies below the kernel's limit as it is now. Returns whether that has changed any. */
+/* Call after the last change to the events. Applies the stack mode, binds the metrics and arranges the groups. */
+MUST_CHECK bool evlist_finalize(struct evlist *evlist, struct error *error);
+
+/* Limits every frequency to the kernel's current perf_event_max_sample_rate. Returns whether any was lowered. */
 bool evlist_lower_rates(struct evlist *evlist);

@@ -54,7 +54,7 @@ static bool group_braces(event_vector *events, const struct features *features, 
 	return true;
 }
 
-/* Ratios that share an event share a group, until that is full. */
+/* Groups the operands of one metric. Metrics that share an event share a group, until the group is full. */
 static void group_ratio(event_vector *events, uint64_t operands, const struct features *features)
 {
 	uint64_t members = 0;

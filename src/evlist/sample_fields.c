@@ -23,25 +23,25 @@ bool evlist_add_addresses(struct evlist *evlist, bool may_add_event, struct erro
 
 bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *error)
 {
-	struct event *bearer = NULL;
+	struct event *sampled = NULL;
 
 	vector_for_each(event, &evlist->events) {
 		if (event->branch_filter)
 			return true;
-		bearer = !bearer && event_is_on_core(event) && !event->counts_only ? event : bearer;
+		sampled = !sampled && event_is_on_core(event) && !event->counts_only ? event : sampled;
 	}
-	if (!bearer)
+	if (!sampled)
 		return FAIL(error, ERROR_SYSTEM,
 		            "cannot sample branches: that needs a hardware event such as cycles, on a CPU that records "
 		            "its branches (LBR, BRS or BRBE). Most virtual machines have neither");
-	bearer->branch_filter = filter;
-	if (!probe_again(bearer, evlist->config.features))
+	sampled->branch_filter = filter;
+	if (!probe_again(sampled, evlist->config.features))
 		return FAIL(error, ERROR_SYSTEM,
 		            "cannot sample branches with %s (%m): this CPU does not record them (LBR, BRS or BRBE), or "
 		            "not with this filter, or a virtual machine hides them",
-		            bearer->name);
+		            sampled->name);
 
-	const uint32_t id = bearer->id;
+	const uint32_t id = sampled->id;
 	if (!evlist_add_probed(evlist, event_of_branches(), error))
 		return false;
 	events_find_id(&evlist->events, id)->branch_event = (uint16_t)evlist->events.items[evlist->events.count - 1].id;
@@ -53,7 +53,7 @@ void evlist_remove_branches(struct evlist *evlist)
 	const struct event *const counted = events_find_sample_attr(&evlist->events, SAMPLE_ATTR_BRANCH);
 
 	if (counted)
-		vector_splice(&evlist->events, (size_t)(counted - evlist->events.items), 1, NULL, 0);
+		evlist_remove(evlist, counted);
 	vector_for_each(event, &evlist->events)
 		event->branch_filter = 0;
 }

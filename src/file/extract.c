@@ -12,9 +12,10 @@
 #include "src/base/text.h"
 #include "src/profile/archive/archive.h"
 
+/* An anonymous file that receives extracted data, up to a limit. */
 struct sink {
 	int fd;
-	uint64_t room;
+	uint64_t bytes_left;
 	const char *folder; /* NULL for memory */
 };
 
@@ -22,7 +23,7 @@ static bool sink_open(struct sink *sink, bool is_on_disk, struct error *error)
 {
 	struct statvfs space;
 
-	*sink = (struct sink){ .room = MAX_EXTRACTED_BYTES };
+	*sink = (struct sink){ .bytes_left = MAX_EXTRACTED_BYTES };
 	if (!is_on_disk)
 		return (sink->fd = memfd_create("input", MFD_CLOEXEC)) >= 0 || FAIL(error, ERROR_SYSTEM, "%m");
 	sink->folder = file_temporary_folder();
@@ -32,19 +33,19 @@ static bool sink_open(struct sink *sink, bool is_on_disk, struct error *error)
 	if (sink->fd < 0 || unlink(path) || fstatvfs(sink->fd, &space))
 		return FAIL(error, ERROR_SYSTEM, "cannot unpack it in %s: %m. TMPDIR names another folder",
 		            sink->folder);
-	sink->room = (uint64_t)space.f_bavail * space.f_frsize / 2;
+	sink->bytes_left = (uint64_t)space.f_bavail * space.f_frsize / 2;
 	return true;
 }
 
 static bool sink_write(struct sink *sink, const uint8_t *bytes, size_t size, struct error *error)
 {
-	if (size > sink->room && sink->folder)
+	if (size > sink->bytes_left && sink->folder)
 		return FAIL(error, ERROR_SYSTEM,
 		            "unpacked, it would take over half of the free space in %s. TMPDIR names another folder",
 		            sink->folder);
-	if (size > sink->room)
+	if (size > sink->bytes_left)
 		return FAIL(error, ERROR_SYSTEM, "it is too large: the limit is 1 GiB unpacked");
-	sink->room -= size;
+	sink->bytes_left -= size;
 	for (ssize_t written; size; bytes += written, size -= (size_t)written)
 		if ((written = write(sink->fd, bytes, size)) < 0)
 			return FAIL(error, ERROR_SYSTEM, "cannot unpack it: %m");
@@ -74,15 +75,16 @@ void extracted_deinit(struct extracted *found)
 
 #define NEEDS_LIBARCHIVE(why) "it is not a profile, or is damaged. If it is packed, unpack it: " why
 
-static void take_as_it_is(int fd, struct extracted *found, const char *if_unknown)
+static void identify_without_libarchive(int fd, struct extracted *found, const char *if_unknown)
 {
 	AUTO_FREE uint8_t *head = emalloc(FILE_TYPE_HEAD_BYTES);
 	const ssize_t length = pread(fd, head, FILE_TYPE_HEAD_BYTES, 0);
 
-	found->facts = file_type_identify(head, (size_t)MAX(length, 0));
+	found->type = file_type_identify(head, (size_t)MAX(length, 0));
 	found->is_plain = true;
-	if (found->facts.kind == FILE_TYPE_UNKNOWN && *head != 0x1f) /* the reader of pprof says more of gzip */
-		found->facts.refusal = if_unknown;
+	if (found->type.kind == FILE_TYPE_UNKNOWN &&
+	    *head != 0x1f) /* for gzip, the pprof reader's error is more exact */
+		found->type.refusal = if_unknown;
 }
 
 #ifdef HAVE_LIBARCHIVE
@@ -92,7 +94,7 @@ static void take_as_it_is(int fd, struct extracted *found, const char *if_unknow
 enum {
 	MAX_NESTING = 2, /* of archives */
 	MAX_MEMBERS = 10000,
-	TIME_PRECISION = 2 /* seconds, in a zip */
+	MTIME_PRECISION = 2 /* seconds, in a zip */
 };
 
 #define FUNCTIONS(X)                                                                                                   \
@@ -124,15 +126,19 @@ struct extraction {
 #undef X
 	struct extracted *found;
 	struct error *error;
-	struct timespec written; /* when the file was */
+	struct timespec written; /* the input file's modification time */
 	uint32_t members;
-	char rival[sizeof((struct extracted){ 0 }.name)]; /* another member that is as likely */
+	char other_profile[sizeof(
+		(struct extracted){ 0 }.name)]; /* the name of a second member of the best type so far, or empty */
 };
 
-/* One reader, and what it knows of the member that it reads. */
+/*
+ * One libarchive reader. An inner level reads one member of the outer level's archive, which may itself be compressed
+ * or an archive.
+ */
 struct level {
 	struct extraction *extraction;
-	const struct level *outer; /* NULL for that of the file itself */
+	const struct level *outer; /* NULL for the reader of the input file itself */
 	struct archive *reader;
 	const char *name;
 	time_t written;
@@ -140,8 +146,8 @@ struct level {
 	uint8_t block[FILE_TYPE_HEAD_BYTES];
 };
 
-/* Only now, as it brings a dozen other libraries with it. */
-static bool load(struct extraction *extraction)
+/* libarchive is loaded only when needed, because it pulls in a dozen other libraries. */
+static bool load_libarchive(struct extraction *extraction)
 {
 	void *const library = dlopen("libarchive.so.13", RTLD_NOW | RTLD_NODELETE);
 	bool ok = library;
@@ -157,10 +163,8 @@ static struct level *level_create(struct extraction *extraction, const struct le
 {
 	const uint32_t nesting = outer ? outer->nesting + 1 : 0;
 	struct level *const level = emalloc(sizeof(*level));
-	struct archive *const reader = extraction->read_new();
+	struct archive *const reader = or_out_of_memory(extraction->read_new());
 
-	if (!reader)
-		out_of_memory();
 	*level = (struct level){ extraction, outer, reader, name, written, nesting, { 0 } };
 	extraction->read_support_filter_gzip(reader);
 	extraction->read_support_filter_xz(reader);
@@ -185,7 +189,7 @@ static bool fail(const struct level *level)
 	            why ? ": " : "", why ? why : "");
 }
 
-/* Fills the block, unless the member ends first. Negative on failure. */
+/* Fills level->block, unless the member ends first. Returns the number of bytes, or -1 on failure. */
 static ssize_t read_block(struct level *level)
 {
 	size_t size = 0;
@@ -203,15 +207,18 @@ static la_ssize_t read_member(__attribute__((unused)) struct archive *inner, voi
 	return read_block(outer);
 }
 
-/* A recording's time of change tells which programs were built after it. */
-static bool keep(struct level *level, ssize_t length, bool is_recorded, int *fd)
+/*
+ * Copies a member to a new file, starting with the `length` bytes in level->block. The copy keeps the modification
+ * time, which for a perf.data tells which programs were built after the recording.
+ */
+static bool extract_member(struct level *level, ssize_t length, bool is_perf_data, int *fd)
 {
 	struct extraction *const extraction = level->extraction;
-	const bool has_own_time = level->written > 0 && level->written < extraction->written.tv_sec - TIME_PRECISION;
+	const bool has_own_time = level->written > 0 && level->written < extraction->written.tv_sec - MTIME_PRECISION;
 	const struct timespec written =
-		has_own_time ? (struct timespec){ level->written + TIME_PRECISION, 0 } : extraction->written;
+		has_own_time ? (struct timespec){ level->written + MTIME_PRECISION, 0 } : extraction->written;
 	struct sink sink;
-	bool ok = sink_open(&sink, is_recorded, extraction->error);
+	bool ok = sink_open(&sink, is_perf_data, extraction->error);
 
 	*fd = sink.fd;
 	for (; ok && length; length = read_block(level))
@@ -221,8 +228,10 @@ static bool keep(struct level *level, ssize_t length, bool is_recorded, int *fd)
 	return ok;
 }
 
-/* Of what perf record --threads writes. It has records, and nothing to know it by but its name. */
-static bool is_part(const char *path)
+/*
+ * Whether this is a data.N file of perf record --threads. Such a file has only records, so only its name identifies it.
+ */
+static bool is_perf_data_part(const char *path)
 {
 	const char *const name = basename(path);
 	uint64_t number;
@@ -230,7 +239,8 @@ static bool is_part(const char *path)
 	return text_starts_with(name, "data.") && text_to_number(name + strlen("data."), &number);
 }
 
-static bool consider(struct level *level)
+/* Identifies the data that a level reads, and extracts it if it is the best profile so far or a part of a perf.data. */
+static bool examine_member(struct level *level)
 {
 	struct extraction *const extraction = level->extraction;
 	struct extracted *const found = extraction->found;
@@ -238,33 +248,35 @@ static bool consider(struct level *level)
 
 	if (length < 0)
 		return fail(level);
-	if (is_part(level->name) && !perf_header_matches(level->block, (size_t)length)) {
+	if (is_perf_data_part(level->name) && !perf_header_matches(level->block, (size_t)length)) {
 		vector_push(&found->parts, -1);
-		return keep(level, length, true, &found->parts.items[found->parts.count - 1]);
+		return extract_member(level, length, true, &found->parts.items[found->parts.count - 1]);
 	}
 
-	const struct file_identification facts = file_type_identify(level->block, (size_t)length);
-	const bool is_readable = facts.kind >= FILE_TYPE_FOLDED;
+	const struct file_identification type = file_type_identify(level->block, (size_t)length);
+	const bool is_readable = type.kind >= FILE_TYPE_FOLDED;
 	const int filters = extraction->filter_count(level->reader) - 1;
 
-	if (is_readable && facts.kind == found->facts.kind)
-		text_copy(extraction->rival, sizeof(extraction->rival), level->name);
-	if (level->nesting && (facts.kind <= found->facts.kind || facts.kind < FILE_TYPE_FOREIGN))
+	if (is_readable && type.kind == found->type.kind)
+		text_copy(extraction->other_profile, sizeof(extraction->other_profile), level->name);
+	if (level->nesting && (type.kind <= found->type.kind || type.kind < FILE_TYPE_FOREIGN))
 		return true;
 	close_fd(&found->fd);
-	found->facts = facts;
+	found->type = type;
 	text_copy(found->name, sizeof(found->name), level->name);
-	*extraction->rival = '\0';
+	*extraction->other_profile = '\0';
 
-	/* Unlike libarchive, zlib checks the sum. */
-	found->is_plain =
-		!level->nesting &&
-		(!filters || (filters == 1 && facts.kind != FILE_TYPE_FOLDED && facts.kind != FILE_TYPE_PERF &&
-	                      extraction->filter_code(level->reader, 0) == ARCHIVE_FILTER_GZIP));
-	return found->is_plain || !is_readable || keep(level, length, facts.kind == FILE_TYPE_PERF, &found->fd);
+	/*
+	 * A gzipped pprof file is left to the pprof reader, because zlib verifies the checksum and libarchive does not.
+	 */
+	found->is_plain = !level->nesting &&
+	                  (!filters || (filters == 1 && type.kind != FILE_TYPE_FOLDED && type.kind != FILE_TYPE_PERF &&
+	                                extraction->filter_code(level->reader, 0) == ARCHIVE_FILTER_GZIP));
+	return found->is_plain || !is_readable ||
+	       extract_member(level, length, type.kind == FILE_TYPE_PERF, &found->fd);
 }
 
-/* Frees the level. `status` is that of opening its reader. */
+/* Examines every member below a level, and frees the level. `status` is the result of opening the level's reader. */
 static bool search(struct level *level, int status)
 {
 	struct extraction *const extraction = level->extraction;
@@ -277,7 +289,7 @@ static bool search(struct level *level, int status)
 		const char *const name = extraction->entry_pathname(entry);
 
 		if (extraction->format(level->reader) == ARCHIVE_FORMAT_RAW) {
-			ok = consider(level);
+			ok = examine_member(level);
 			break;
 		}
 		if (++extraction->members > MAX_MEMBERS) {
@@ -292,7 +304,7 @@ static bool search(struct level *level, int status)
 	}
 	ok = ok && (status >= ARCHIVE_WARN || fail(level));
 	if (!level->nesting && extraction->format(level->reader) == ARCHIVE_FORMAT_EMPTY)
-		extraction->found->facts = file_type_identify(level->block, 0);
+		extraction->found->type = file_type_identify(level->block, 0);
 	extraction->read_free(level->reader);
 	free(level);
 	return ok;
@@ -306,8 +318,8 @@ bool extract_profile(int fd, struct extracted *found, struct error *error)
 	*found = (struct extracted){ .fd = -1 };
 	if (fstat(fd, &status) || lseek(fd, 0, SEEK_SET))
 		return FAIL(error, ERROR_SYSTEM, "%m");
-	if (!load(&extraction)) {
-		take_as_it_is(fd, found, NEEDS_LIBARCHIVE("libarchive (libarchive13) is not installed"));
+	if (!load_libarchive(&extraction)) {
+		identify_without_libarchive(fd, found, NEEDS_LIBARCHIVE("libarchive (libarchive13) is not installed"));
 		return true;
 	}
 	extraction.written = status.st_mtim;
@@ -315,11 +327,11 @@ bool extract_profile(int fd, struct extracted *found, struct error *error)
 	struct level *const level = level_create(&extraction, NULL, "", 0);
 	bool ok = search(level, extraction.read_open_fd(level->reader, fd, FILE_TYPE_HEAD_BYTES));
 
-	if (ok && *extraction.rival)
+	if (ok && *extraction.other_profile)
 		ok = FAIL(error, ERROR_SYSTEM,
 		          "it holds more than one profile, such as %s and %s. Unpack it, and name one", found->name,
-		          extraction.rival);
-	if (ok && extraction.members && found->facts.kind == FILE_TYPE_UNKNOWN)
+		          extraction.other_profile);
+	if (ok && extraction.members && found->type.kind == FILE_TYPE_UNKNOWN)
 		ok = FAIL(error, ERROR_SYSTEM, "it is an archive with no profile or recording in it");
 	return ok;
 }
@@ -327,7 +339,7 @@ bool extract_profile(int fd, struct extracted *found, struct error *error)
 bool extract_profile(int fd, struct extracted *found, __attribute__((unused)) struct error *error)
 {
 	*found = (struct extracted){ .fd = -1 };
-	take_as_it_is(fd, found, NEEDS_LIBARCHIVE("this ptop was built without libarchive"));
+	identify_without_libarchive(fd, found, NEEDS_LIBARCHIVE("this ptop was built without libarchive"));
 	return true;
 }
 #endif

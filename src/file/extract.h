@@ -1,24 +1,29 @@
-/* Finds the profile in a file that may be compressed, an archive, or both. libarchive is loaded for it. */
+/* Finds the profile in a file that may be compressed, a tar or zip archive, or both. libarchive is loaded on demand. */
 #pragma once
 
 #include "src/base/error.h"
 #include "src/base/vector.h"
 #include "src/file/file_type.h"
 
-/* The most that is kept in memory. A recording goes to a temporary file, and may fill half of what is free there. */
+/*
+ * The limit for data that is extracted to memory. A perf.data goes to a temporary file instead, and may fill half of
+ * the free space there.
+ */
 #define MAX_EXTRACTED_BYTES (1024 * MIB)
 
 struct extracted {
-	struct file_identification facts;
-	int fd;          /* at its start; -1 for a kind that cannot be read, and if `is_plain` */
-	id_vector parts; /* descriptors of the other files of perf's directory */
-	bool is_plain;   /* there was nothing to unpack but, at most, the gzip of a pprof file */
-	char name[256];  /* in the archive */
+	struct file_identification type;
+	int fd;          /* the extracted profile, at offset 0; -1 if ptop cannot read its type, or if `is_plain` */
+	id_vector parts; /* descriptors of the data.N files of a perf record --threads directory */
+	bool is_plain;   /* the input needs no extraction; it may be gzipped, which the pprof reader handles */
+	char name[256];  /* of the member in the archive; empty if there is no archive */
 };
 
-/* `fd` can seek. The error says only what is wrong. `found` needs extracted_deinit in any case. */
+/*
+ * `fd` must be seekable. The error does not name the file. `found` needs extracted_deinit whether or not this succeeds.
+ */
 MUST_CHECK bool extract_profile(int fd, struct extracted *found, struct error *error);
 void extracted_deinit(struct extracted *found);
 
-/* A copy that can seek, of a pipe or a device; -1 on failure. */
+/* Copies a pipe or a device into a seekable file in memory. Returns its descriptor, or -1 on failure. */
 int extract_copy(int fd, struct error *error);

@@ -5,11 +5,14 @@
 #include "events/perf_data/header.h"
 #include "src/base/cursor.h"
 #include "src/base/text.h"
-#include "src/report/report.h"
+#include "src/file/folded_read.h"
 
 #define GPERFTOOLS "ptop does not read. Convert it with: pprof -proto PROGRAM FILE > profile.pb.gz"
 
-/* The patterns are tried on each line. */
+/*
+ * Text formats that ptop recognizes and does not read. Each pattern is an extended regular expression, tried on each
+ * line.
+ */
 static const struct {
 	const char *pattern, *refusal;
 } foreign_texts[] = {
@@ -53,7 +56,7 @@ static struct file_identification identify_text(const uint8_t *head, size_t size
 
 	if (!*start)
 		return (struct file_identification){ FILE_TYPE_EMPTY, "it is empty" };
-	if (report_is_folded(text, size == FILE_TYPE_HEAD_BYTES))
+	if (folded_matches(text, size == FILE_TYPE_HEAD_BYTES))
 		return (struct file_identification){ FILE_TYPE_FOLDED, NULL };
 	for (size_t i = 0; i < ARRAY_SIZE(foreign_texts); i++)
 		if (has_match(text, foreign_texts[i].pattern))
@@ -63,8 +66,8 @@ static struct file_identification identify_text(const uint8_t *head, size_t size
 		                             "\"main;parse 75\", and --format pprof saves a run" };
 }
 
-/* Its header is the words 0, 3, 0, of either size. */
-static bool is_of_gperftools(const uint8_t *head, size_t size)
+/* A CPU profile of gperftools starts with the words 0, 3, 0, of 32 or 64 bits each. */
+static bool is_gperftools(const uint8_t *head, size_t size)
 {
 	static const uint64_t wide[] = { 0, 3, 0 };
 	static const uint32_t narrow[] = { 0, 3, 0 };
@@ -73,18 +76,18 @@ static bool is_of_gperftools(const uint8_t *head, size_t size)
 	       (memcmp(head, wide, sizeof(wide)) == 0 || memcmp(head, narrow, sizeof(narrow)) == 0);
 }
 
-/* It has no magic number, but its fields are few, and each is a number or has a length. */
+/* pprof has no magic number. Its field numbers are small, and each field is a varint or is length-delimited. */
 static bool is_pprof(const uint8_t *head, size_t size)
 {
 	enum {
 		FIELDS = 32,
-		WITH_LENGTH = 2
+		LENGTH_DELIMITED = 2
 	};
 
 	for (struct cursor rest = cursor_over(head, size); rest.left && !rest.failed;) {
 		const uint64_t tag = cursor_leb128(&rest, false), value = cursor_leb128(&rest, false);
 
-		if (!rest.failed && (!(tag >> 3) || tag >> 3 >= FIELDS || (tag & 7 && (tag & 7) != WITH_LENGTH)))
+		if (!rest.failed && (!(tag >> 3) || tag >> 3 >= FIELDS || (tag & 7 && (tag & 7) != LENGTH_DELIMITED)))
 			return false;
 		if (tag & 7)
 			cursor_take(&rest, (size_t)value);
@@ -102,7 +105,7 @@ struct file_identification file_type_identify(const uint8_t *head, size_t size)
 			"it is a Java Flight Recorder file, which ptop does not read. Convert it with "
 			"async-profiler's: jfrconv --cpu -o collapsed FILE stacks.folded"
 		};
-	if (is_of_gperftools(head, size))
+	if (is_gperftools(head, size))
 		return (struct file_identification){ FILE_TYPE_FOREIGN,
 			                             "it is a CPU profile of gperftools, which " GPERFTOOLS };
 	if (is_text(head, size))

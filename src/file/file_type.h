@@ -1,11 +1,11 @@
-/* What a file holds, by its first bytes once it is unpacked. */
+/* Identifies the format of an input file from its first bytes, after any decompression. */
 #pragma once
 
 #include "src/base/util.h"
 
 #define FILE_TYPE_HEAD_BYTES (64 * KIB)
 
-/* The more likely it is to be what the user is after, the later. */
+/* In rising order of preference: of the members of an archive, the one with the highest type is opened. */
 enum file_type {
 	FILE_TYPE_UNKNOWN,
 	FILE_TYPE_EMPTY,
@@ -18,7 +18,8 @@ enum file_type {
 
 struct file_identification {
 	enum file_type kind;
-	const char *refusal; /* for the three after FILE_TYPE_UNKNOWN: what it is, and what to do; else NULL */
+	const char *refusal; /* for an empty, text or foreign file: what it is and what to do; else NULL */
 };
 
+/* `head` has the first FILE_TYPE_HEAD_BYTES of the file, or all of a shorter file. */
 struct file_identification file_type_identify(const uint8_t *head, size_t size);

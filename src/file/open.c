@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "src/file/extract.h"
+#include "src/file/folded_read.h"
 #include "src/file/perf_data_import.h"
+#include "src/file/pprof/read.h"
 
 enum {
 	SLICES_OF_SCREEN = 128,
@@ -34,7 +36,7 @@ static struct archive *read_folded(int fd, struct error *error)
 
 	if (!in)
 		error_set(error, ERROR_SYSTEM, "%m");
-	return in ? report_read_folded(in, error) : NULL;
+	return in ? folded_read(in, error) : NULL;
 }
 
 /* `error` says why the file does not read as pprof, and stays if nothing better is known. */
@@ -44,14 +46,14 @@ static struct loaded_profile *open_extracted(int fd, struct extracted *found,
 	struct perf_data_import_config with_parts = *config;
 
 	with_parts.parts = found->parts;
-	if (found->facts.kind == FILE_TYPE_FOLDED)
+	if (found->type.kind == FILE_TYPE_FOLDED)
 		return open_archive(read_folded(found->is_plain ? fd : found->fd, error), config);
-	if (found->facts.refusal)
-		error_set(error, ERROR_SYSTEM, "%s%s%s", found->name, *found->name ? ": " : "", found->facts.refusal);
+	if (found->type.refusal)
+		error_set(error, ERROR_SYSTEM, "%s%s%s", found->name, *found->name ? ": " : "", found->type.refusal);
 	if (found->fd < 0)
 		return NULL;
-	return found->facts.kind == FILE_TYPE_PERF ? perf_data_import_run(take_fd(&found->fd), &with_parts, error)
-	                                           : open_archive(report_read_pprof(found->fd, error), config);
+	return found->type.kind == FILE_TYPE_PERF ? perf_data_import_run(take_fd(&found->fd), &with_parts, error)
+	                                          : open_archive(pprof_read(found->fd, error), config);
 }
 
 static struct loaded_profile *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
@@ -75,7 +77,7 @@ static struct loaded_profile *open_profile(int given, const struct perf_data_imp
 	if (fd < 0)
 		return NULL;
 
-	struct loaded_profile *const saved = open_archive(report_read_pprof(fd, error), config);
+	struct loaded_profile *const saved = open_archive(pprof_read(fd, error), config);
 	return saved ? saved : open_other(fd, config, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "src/base/file.h"
 #include "src/cli/sort_option.h"
+#include "src/evlist/build.h"
 #include "src/live/verbose.h"
 
 /* In these two namespaces, ptop would take one process or one time for another. */
@@ -41,7 +42,7 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 		                              samples_idle(setup) };
 	struct evlist *const evlist = &setup->capture.evlist;
 
-	if (!evlist_init(evlist, &config, &options->events, &options->metrics, &setup->notices, error)) {
+	if (!evlist_build(evlist, &config, &options->events, &options->metrics, &setup->notices, error)) {
 		if (options->events_line || options->metrics_line)
 			error_append(error, "\n%s:%u chooses what to measure. Leave the file out with --no-config",
 			             options->config.path,

@@ -2,6 +2,7 @@
 
 #include "events/probe/attr.h"
 #include "src/base/text.h"
+#include "src/report/message.h"
 
 static const struct event *leader_of(const event_vector *events, const struct event *event)
 {
@@ -11,7 +12,7 @@ static const struct event *leader_of(const event_vector *events, const struct ev
 	return NULL;
 }
 
-static void report_event(const struct evlist *evlist, const struct event *event)
+static void print_event(const struct evlist *evlist, const struct event *event)
 {
 	const struct event *const leader = leader_of(&evlist->events, event);
 
@@ -50,5 +51,5 @@ void verbose_report(const struct capture *capture)
 	                                                           : "counters on whole CPUs");
 	report_message(tracker);
 	vector_for_each(event, &capture->evlist.events)
-		report_event(&capture->evlist, event);
+		print_event(&capture->evlist, event);
 }

@@ -1,4 +1,4 @@
-/* -v: what ptop asks the kernel for, and each fallback that it takes, on standard error. */
+/* Implements -v: prints on standard error each perf_event_attr that ptop opens, and each fallback that it takes. */
 #pragma once
 
 #include "src/live/capture.h"

@@ -2,9 +2,9 @@
 
 #include "src/base/text.h"
 
-static void write_line(FILE *out, const char *name, const char *kind, const char *description, const char *more)
+static void write_line(FILE *out, const char *name, const char *kind, const char *description, const char *suffix)
 {
-	AUTO_FREE char *line = easprintf("%-30s %-10s %s%s", name, kind, description, more);
+	AUTO_FREE char *line = easprintf("%-30s %-10s %s%s", name, kind, description, suffix);
 	AUTO_FREE char *escaped = text_escape(text_trim(line), ESCAPE_UNPRINTABLE);
 
 	fprintf(out, "%s\n", escaped);

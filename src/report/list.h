@@ -1,4 +1,4 @@
-/* The lines of --list-events: a name, its kind and a description. */
+/* Prints the lines of --list-events. Each has the name of an event or metric, its kind and a description. */
 #pragma once
 
 #include "src/profile/query/choices.h"

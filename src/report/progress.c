@@ -5,12 +5,12 @@
 #include "src/base/clock.h"
 #include "src/base/text.h"
 
-#define PAUSE_NS (200 * MILLISECOND)
+#define REDRAW_INTERVAL_NS (200 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 
 struct progress progress_begin(void)
 {
-	return (struct progress){ .due_ns = isatty(STDERR_FILENO) ? now_ns() + PAUSE_NS : NEVER };
+	return (struct progress){ .due_ns = isatty(STDERR_FILENO) ? now_ns() + REDRAW_INTERVAL_NS : NEVER };
 }
 
 void progress_show(struct progress *progress, const char *verb, const char *name, uint64_t done, uint64_t size)
@@ -33,7 +33,7 @@ void progress_show(struct progress *progress, const char *verb, const char *name
 	text_append(line, sizeof(line), "%s %.*s", verb, (int)text_fit(escaped, 40), escaped);
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
 	fprintf(stderr, ERASE_LINE "%.*s", (int)text_fit(line, terminal.ws_col ? terminal.ws_col - 1 : 79), line);
-	*progress = (struct progress){ now_ns() + PAUSE_NS, true };
+	*progress = (struct progress){ now_ns() + REDRAW_INTERVAL_NS, true };
 }
 
 void progress_end(struct progress *progress)

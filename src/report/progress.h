@@ -1,4 +1,4 @@
-/* A line on standard error that says how far a long job has come, if that is a terminal. */
+/* A progress line on standard error for a long job. It is drawn only if standard error is a terminal. */
 #pragma once
 
 #include "src/base/util.h"
@@ -10,7 +10,8 @@ struct progress {
 
 struct progress progress_begin(void);
 
-/* In bytes; `size` is 0 if it is not known. It draws only a few times a second. */
+/* Redraws the line, at most a few times a second. `done` and `size` are in bytes; `size` is 0 if it is unknown. */
 void progress_show(struct progress *progress, const char *verb, const char *name, uint64_t done, uint64_t size);
 
+/* Erases the line, if it was drawn. */
 void progress_end(struct progress *progress);

@@ -14,6 +14,7 @@
 #include "src/base/file.h"
 #include "src/live/live_source.h"
 #include "src/live/schedule.h"
+#include "src/report/output_format.h"
 #include "src/source/collector.h"
 
 #define MEASURED_NS (5 * SECOND)
@@ -159,8 +160,8 @@ int main(int argc, char **argv)
 	last_ring_fd = run.machine.setup.capture.rings.rings.items[run.machine.shape.cpus - 1]->fd;
 
 	const struct options options = { .interval_ns = SECOND,
-		                         .format = report_formats,
-		                         .memory_bytes = options_usual_memory(run.machine.shape.cpus),
+		                         .format = output_formats,
+		                         .memory_bytes = options_default_memory(run.machine.shape.cpus),
 		                         .query = { .follows_latest = true,
 		                                    .window_ns =
 		                                            number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,

@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/text.h"
+#include "src/cli/command_line.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -14,7 +15,7 @@ static uint64_t parse(const struct fuzz *fuzz, const void *file, size_t size, co
 	free(fuzz_save(fuzz, ".config/ptop/config", file, size));
 	options_init(&options, &fuzz->pmus);
 
-	const bool ok = options_parse(&options, (int)arguments->count - 1, arguments->items, &error);
+	const bool ok = command_line_parse(&options, (int)arguments->count - 1, arguments->items, &error);
 	const uint64_t figures[] = { options.query.keys,   options.interval_ns, options.rate.frequency,
 		                     options.memory_bytes, options.stacks.mode, options.metrics.count };
 	uint64_t hash = hash_bytes(0, figures, sizeof(figures));

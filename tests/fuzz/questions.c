@@ -4,7 +4,9 @@
 #include "src/base/thread.h"
 #include "src/file/file_source.h"
 #include "src/file/open.h"
+#include "src/file/pprof/read.h"
 #include "src/profile/query_run.h"
+#include "src/report/output_format.h"
 
 enum {
 	VIEWS_OF_INPUT = 3
@@ -41,10 +43,10 @@ static void save_and_open(const struct fuzz *fuzz, const struct output_format *f
 	struct error error;
 
 	snapshot_finish_archive(snapshot, "host", SECOND);
-	report_write(format, file, snapshot);
+	output_format_write(format, file, snapshot);
 	REQUIRE(fflush(file) == 0 && lseek(fileno(file), 0, SEEK_SET) == 0);
 
-	struct archive *const archive = report_read_pprof(fileno(file), &error);
+	struct archive *const archive = pprof_read(fileno(file), &error);
 	if (!archive)
 		fuzz_fail(error.message, __FILE__, __LINE__);
 	archive_destroy(archive);
@@ -62,12 +64,12 @@ static struct snapshot *answer(const struct fuzz *fuzz, struct profile *profile,
 
 	snapshot->target = snapshot->file = "input";
 	query_add_history(&profile->store, snapshot, end_ns);
-	if (!format_name || !report_find_format(format_name, &format, &error))
+	if (!format_name || !output_format_find(format_name, &format, &error))
 		return snapshot;
 	if (format->wants_archive)
 		save_and_open(fuzz, format, snapshot);
 	else
-		report_write(format, fuzz->nowhere, snapshot);
+		output_format_write(format, fuzz->nowhere, snapshot);
 	return snapshot;
 }
 

@@ -181,7 +181,7 @@ def main(ptop: str, folder: Path) -> None:
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)
-    write(folder / "pprof", profiles(ptop), literals("src/report/pprof_*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
+    write(folder / "pprof", profiles(ptop), literals("src/report/pprof/*", "src/file/pprof/*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
     write(folder / "records", records(), EXTREMES + paths)
     write(folder / "unwind", stacks(), EXTREMES + literals("symbols/dwarf/cfi.c", "symbols/elf/plt.c", "symbols/unwind/unwind.c", "symbols/unwind/frames.c", "symbols/elf/decompress.c"))
 

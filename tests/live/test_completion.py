@@ -111,7 +111,7 @@ def test_every_option_of_the_table_is_offered_and_no_other(shell):
 
 def test_every_key_format_and_branch_filter_is_offered(shell):
     assert in_source("src/profile/keys/keys.c", r'\[KEY_\w+\] = \{ "(\w+)"') <= shell.listing("other -s ")
-    assert in_source("src/report/report.c", r'\.name = "(\w+)"') <= shell.listing("other --format ")
+    assert in_source("src/report/output_format.c", r'\.name = "(\w+)"') <= shell.listing("other --format ")
     assert in_source("events/parse/branch_filter.c", r'\{ "(\w+)", PERF') <= shell.listing("other -j ")
 
 

@@ -3,12 +3,12 @@
 #include "src/base/text.h"
 #include "src/report/layout/ellipsize.h"
 
-#define LEAST_TREE_PERCENT 0.5
+#define MIN_TREE_PERCENT 0.5
 
 enum {
 	MAX_CHAINS = 3,
 	MAX_CHAIN_LENGTH = 6,
-	SMALLEST_PART = 20, /* of the row, for a caller to be named */
+	MIN_CALLER_DIVISOR = 20, /* a caller is named if it has at least 1/20 of the row's total */
 	NAME_WIDTH = 60
 };
 
@@ -22,29 +22,32 @@ static void write_name(FILE *out, const struct callee *callee, int32_t width)
 	fprintf(out, "%s%s", fitted, callee->is_inlined ? " [inlined]" : "");
 }
 
-/* A chain goes on while the callers that are large enough to be named are most of it. */
+/*
+ * Collects the outermost node of each caller chain of a row. A chain continues through a node as long as its callers
+ * that are large enough to be named have more than half of its total.
+ */
 static void find_chains(const struct calls *calls, const struct call_node *row, node_vector *ends)
 {
-	node_vector open = { 0 };
+	node_vector pending = { 0 };
 
-	for (vector_push(&open, row); open.count;) {
-		const struct call_node *const node = open.items[--open.count];
-		const size_t before = open.count;
+	for (vector_push(&pending, row); pending.count;) {
+		const struct call_node *const node = pending.items[--pending.count];
+		const size_t before = pending.count;
 		uint64_t named = 0;
 
 		call_node_for_each_child(child, calls, node)
 		{
-			if (child->total * SMALLEST_PART >= row->total && node->depth <= MAX_CHAIN_LENGTH) {
-				vector_push(&open, child);
+			if (child->total * MIN_CALLER_DIVISOR >= row->total && node->depth <= MAX_CHAIN_LENGTH) {
+				vector_push(&pending, child);
 				named += child->total;
 			}
 		}
 		if (node != row && named <= node->total / 2) {
-			open.count = before;
+			pending.count = before;
 			vector_push(ends, node);
 		}
 	}
-	vector_deinit(&open);
+	vector_deinit(&pending);
 }
 
 static int compare_totals(const void *a, const void *b)
@@ -90,16 +93,16 @@ void callers_write(FILE *out, const struct snapshot *snapshot, const struct row 
 void callers_write_tree(FILE *out, const struct snapshot *snapshot)
 {
 	const struct calls *const calls = &snapshot->calls;
-	node_vector open = { 0 };
+	node_vector pending = { 0 };
 
 	fputs("  Total   Self  Function\n", out);
-	for (vector_push(&open, calls->nodes.items); open.count;) {
-		const struct call_node *const node = open.items[--open.count];
+	for (vector_push(&pending, calls->nodes.items); pending.count;) {
+		const struct call_node *const node = pending.items[--pending.count];
 
 		for (uint32_t i = node->child_count; i--;)
 			if (percent_of(calls->nodes.items[node->first_child + i].total, calls->whole) >=
-			    LEAST_TREE_PERCENT)
-				vector_push(&open, &calls->nodes.items[node->first_child + i]);
+			    MIN_TREE_PERCENT)
+				vector_push(&pending, &calls->nodes.items[node->first_child + i]);
 		if (!node->depth)
 			continue;
 		fprintf(out, " %5.1f%% %5.1f%%  %*s%s", percent_of(node->total, calls->whole),
@@ -109,5 +112,5 @@ void callers_write_tree(FILE *out, const struct snapshot *snapshot)
 		fputc('\n', out);
 	}
 	fputc('\n', out);
-	vector_deinit(&open);
+	vector_deinit(&pending);
 }

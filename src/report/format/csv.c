@@ -1,136 +1,141 @@
-/* Snapshots as comma-separated values, under one header row. */
+#include "src/report/format/csv.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/report/report.h"
 
-struct table {
+/* One line of output. The same code writes the header and the rows, so that their columns agree. */
+struct line {
 	FILE *out;
 	const struct snapshot *snapshot;
 	const struct row *row; /* NULL for the header */
 	bool has_field;
 };
 
-/* A spreadsheet takes a field that starts with an apostrophe as text, and would run these as formulas. */
-static void put_text(struct table *table, const char *prefix, const char *raw)
+/* A spreadsheet would run a field that starts with =, +, - or @ as a formula. A leading apostrophe makes it text. */
+static void put_text(struct line *line, const char *prefix, const char *raw)
 {
 	AUTO_FREE char *joined = easprintf("%s%s", prefix, raw), *text = text_escape(joined, ESCAPE_UNPRINTABLE);
 	const char first = text[strspn(text, " ")];
 	const bool is_formula = first && strchr("=+-@", first), is_quoted = is_formula || strpbrk(text, ",;\" ");
 
-	fprintf(table->out, "%s%s%s", table->has_field ? "," : "", is_quoted ? "\"" : "", is_formula ? "'" : "");
+	fprintf(line->out, "%s%s%s", line->has_field ? "," : "", is_quoted ? "\"" : "", is_formula ? "'" : "");
 	for (const char *next = text; *next; next++) {
 		if (*next == '"')
-			fputc('"', table->out);
-		fputc(*next, table->out);
+			fputc('"', line->out);
+		fputc(*next, line->out);
 	}
-	fputs(is_quoted ? "\"" : "", table->out);
-	table->has_field = true;
+	fputs(is_quoted ? "\"" : "", line->out);
+	line->has_field = true;
 }
 
-/* These write the column's name in the header. A figure that is not known is an empty field. */
-static void put_figure(struct table *table, const char *prefix, const char *name, double value)
+/* put_figure and put_integer write the column's name in the header line, and its value in a row. NAN is left empty. */
+static void put_figure(struct line *line, const char *prefix, const char *name, double value)
 {
-	if (!table->row) {
-		put_text(table, prefix, name);
+	if (!line->row) {
+		put_text(line, prefix, name);
 		return;
 	}
-	fputs(table->has_field ? "," : "", table->out);
+	fputs(line->has_field ? "," : "", line->out);
 	if (!isnan(value))
-		fprintf(table->out, "%.9g", value);
-	table->has_field = true;
+		fprintf(line->out, "%.9g", value);
+	line->has_field = true;
 }
 
-static void put_integer(struct table *table, const char *prefix, const char *name, int64_t value)
+static void put_integer(struct line *line, const char *prefix, const char *name, int64_t value)
 {
-	if (table->row)
-		fprintf(table->out, "%s%" PRId64, table->has_field ? "," : "", value);
+	if (line->row)
+		fprintf(line->out, "%s%" PRId64, line->has_field ? "," : "", value);
 	else
-		put_text(table, prefix, name);
-	table->has_field = true;
+		put_text(line, prefix, name);
+	line->has_field = true;
 }
 
-static void put_deltas(struct table *table, const struct row *row)
+static void put_deltas(struct line *line, const struct row *row)
 {
-	const struct snapshot *const snapshot = table->snapshot;
+	const struct snapshot *const snapshot = line->snapshot;
 
-	put_figure(table, "", "baseline", row->deltas ? row->deltas[SHARE_DELTA].before : NAN);
-	put_figure(table, "", "delta", row->deltas ? row->deltas[SHARE_DELTA].change : NAN);
-	put_figure(table, "", "significant", row->deltas ? (double)!row->deltas[SHARE_DELTA].is_noise : NAN);
+	put_figure(line, "", "baseline", row->deltas ? row->deltas[SHARE_DELTA].before : NAN);
+	put_figure(line, "", "delta", row->deltas ? row->deltas[SHARE_DELTA].change : NAN);
+	put_figure(line, "", "significant", row->deltas ? (double)!row->deltas[SHARE_DELTA].is_noise : NAN);
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		put_figure(table, "delta:", snapshot->events.items[i].event.name,
+		put_figure(line, "delta:", snapshot->events.items[i].event.name,
 		           row->deltas ? row->deltas[FIRST_EVENT_DELTA + i].change : NAN);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_rows)
-			put_figure(table, "delta:", snapshot->metrics.items[i].name,
+			put_figure(line, "delta:", snapshot->metrics.items[i].name,
 			           row->deltas ? row->deltas[FIRST_EVENT_DELTA + snapshot->events.count + i].change
 			                       : NAN);
 }
 
-static void put_cost(struct table *table, const char *prefix, const struct delta *cost)
+static void put_cost(struct line *line, const char *prefix, const struct delta *cost)
 {
-	put_figure(table, prefix, "baseline", cost ? cost->before : NAN);
-	put_figure(table, prefix, "delta", cost ? cost->change : NAN);
-	put_figure(table, prefix, "significant", cost ? (double)!cost->is_noise : NAN);
+	put_figure(line, prefix, "baseline", cost ? cost->before : NAN);
+	put_figure(line, prefix, "delta", cost ? cost->change : NAN);
+	put_figure(line, prefix, "significant", cost ? (double)!cost->is_noise : NAN);
 }
 
-/* By the event, so that every snapshot has the columns of the header. */
-static void put_details(struct table *table, const struct row *row)
+/*
+ * The memory and branch columns depend on the sort event and not on the samples, so that all snapshots match the
+ * header.
+ */
+static void put_details(struct line *line, const struct row *row)
 {
-	const enum sample_attr_kind kind = table->snapshot->events.items[table->snapshot->sorting].event.sample_attr;
-	const uint64_t placed = mem_branch_stats_with_level(row->details);
+	const enum sample_attr_kind kind = line->snapshot->events.items[line->snapshot->sorting].event.sample_attr;
+	const uint64_t with_level = mem_branch_stats_with_level(row->details);
 
 	if (kind == SAMPLE_ATTR_BRANCH)
-		put_figure(table, "", "mispredicted", mem_branch_stats_mispredicted(row->details));
-	if (kind != SAMPLE_ATTR_DATA ||
-	    event_is_software(&table->snapshot->events.items[table->snapshot->sorting].event))
+		put_figure(line, "", "mispredicted", mem_branch_stats_mispredicted(row->details));
+	if (kind != SAMPLE_ATTR_DATA || event_is_software(&line->snapshot->events.items[line->snapshot->sorting].event))
 		return;
-	put_figure(table, "", "latency", mem_branch_stats_latency(row->details));
+	put_figure(line, "", "latency", mem_branch_stats_latency(row->details));
 	for (enum memory_level level = MEMORY_L1; level < MEMORY_LEVEL_COUNT; level++)
-		put_figure(table, "levels:", memory_level_name(level),
-		           placed ? percent_of(row->details->levels[level], placed) : (double)NAN);
+		put_figure(line, "levels:", memory_level_name(level),
+		           with_level ? percent_of(row->details->levels[level], with_level) : (double)NAN);
 }
 
-static void put_row(FILE *out, const struct snapshot *snapshot, const struct row *of)
+/* Writes the header line if `data_row` is NULL. */
+static void put_row(FILE *out, const struct snapshot *snapshot, const struct row *data_row)
 {
 	static const struct row blank;
-	const struct row *const row = of ? of : &blank;
+	const struct row *const row = data_row ? data_row : &blank;
 	const uint32_t fields = keys_fields(snapshot->query.keys);
-	struct table table = { out, snapshot, of, false };
+	struct line line = { out, snapshot, data_row, false };
 
 	for (uint32_t field = FIELD_COUNT; field--;) {
 		if (fields & BIT(field) && field_infos[field].is_number)
-			put_integer(&table, "", field_infos[field].name, row->labels[field].number);
+			put_integer(&line, "", field_infos[field].name, row->labels[field].number);
 		else if (fields & BIT(field))
-			put_text(&table, "", of ? row->labels[field].text : field_infos[field].name);
+			put_text(&line, "", data_row ? row->labels[field].text : field_infos[field].name);
 	}
-	put_figure(&table, "", "percent", row->percent);
-	put_figure(&table, "", "error", row->error);
+	put_figure(&line, "", "percent", row->percent);
+	put_figure(&line, "", "error", row->error);
 	if (snapshot->has_stacks)
-		put_figure(&table, "", "inclusive", row->inclusive);
+		put_figure(&line, "", "inclusive", row->inclusive);
 	for (size_t i = 0; i < snapshot->events.count; i++) {
-		put_integer(&table, "samples:", snapshot->events.items[i].event.name,
-		            of ? (int64_t)row->tallies[i].samples : 0);
-		put_integer(&table, "counts:", snapshot->events.items[i].event.name,
-		            of ? (int64_t)row->tallies[i].count : 0);
+		put_integer(&line, "samples:", snapshot->events.items[i].event.name,
+		            data_row ? (int64_t)row->tallies[i].samples : 0);
+		put_integer(&line, "counts:", snapshot->events.items[i].event.name,
+		            data_row ? (int64_t)row->tallies[i].count : 0);
 	}
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_rows)
-			put_figure(&table, "metrics:", snapshot->metrics.items[i].name, of ? row->metrics[i].value : 0);
-	put_details(&table, row);
+			put_figure(&line, "metrics:", snapshot->metrics.items[i].name,
+			           data_row ? row->metrics[i].value : 0);
+	put_details(&line, row);
 	if (snapshot->query.baseline.kind)
-		put_deltas(&table, row);
-	put_figure(&table, "", "start", seconds_of(snapshot->from_ns));
-	put_figure(&table, "", "seconds", snapshot_seconds(snapshot));
+		put_deltas(&line, row);
+	put_figure(&line, "", "start", seconds_of(snapshot->from_ns));
+	put_figure(&line, "", "seconds", snapshot_seconds(snapshot));
 	if (snapshot->query.baseline.kind) {
-		put_cost(&table, "cost:", row->deltas ? &row->deltas[COST_DELTA] : NULL);
-		put_cost(&table, "total_cost:", snapshot->baseline.is_compared ? &snapshot->baseline.cost : NULL);
+		put_cost(&line, "cost:", row->deltas ? &row->deltas[COST_DELTA] : NULL);
+		put_cost(&line, "total_cost:", snapshot->baseline.is_compared ? &snapshot->baseline.cost : NULL);
 	}
 	fputc('\n', out);
 }
 
-void report_csv(FILE *out, const struct snapshot *snapshot)
+void report_write_csv(FILE *out, const struct snapshot *snapshot)
 {
 	if (!snapshot->query.serial)
 		put_row(out, snapshot, NULL);

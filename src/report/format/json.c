@@ -1,4 +1,5 @@
-/* A snapshot as one line of JSON. Rows are written one by one, so that no tree of them all is ever built. */
+#include "src/report/format/json.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -6,7 +7,6 @@
 #include "src/base/text.h"
 #include "src/profile/warnings/completeness.h"
 #include "src/report/layout/annotation_text.h"
-#include "src/report/report.h"
 
 enum {
 	FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ static json_t *number_of(double value)
 	return isnan(value) ? json_null() : json_real(value);
 }
 
-/* A name is a key too. */
+/* Takes over the reference to `value`. The key is escaped, as it can be the name of an event or a metric. */
 static void set(json_t *object, const char *name, json_t *value)
 {
 	AUTO_FREE char *valid = text_escape(name, ESCAPE_INVALID);
@@ -40,7 +40,7 @@ static void set(json_t *object, const char *name, json_t *value)
 	json_object_set_new(object, valid, value);
 }
 
-/* `total` stays the sum of the rows, so what an event that only counts saw has a field of its own. */
+/* "total" is always the sum over the rows, so the reading of an event that only counts goes into "counted". */
 static json_t *event_of(const struct event_summary *summary)
 {
 	json_t *const object =
@@ -154,15 +154,15 @@ static void add_deltas(const struct snapshot *snapshot, const struct row *row, j
 
 static void add_details(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
-	const uint64_t placed = mem_branch_stats_with_level(row->details);
+	const uint64_t with_level = mem_branch_stats_with_level(row->details);
 	json_t *const levels = mem_branch_stats_with_level(&snapshot->details) ? json_object() : NULL;
 
 	if (snapshot->details.timed)
 		set(object, "latency", number_of(mem_branch_stats_latency(row->details)));
-	for (enum memory_level level = MEMORY_L1; placed && level < MEMORY_LEVEL_COUNT; level++)
+	for (enum memory_level level = MEMORY_L1; with_level && level < MEMORY_LEVEL_COUNT; level++)
 		if (row->details->levels[level])
 			set(levels, memory_level_name(level),
-			    json_real(rounded(percent_of(row->details->levels[level], placed))));
+			    json_real(rounded(percent_of(row->details->levels[level], with_level))));
 	if (levels)
 		set(object, "levels", levels);
 	if (!isnan(mem_branch_stats_mispredicted(&snapshot->details)))
@@ -210,7 +210,10 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	return object;
 }
 
-/* Adds them to the object, and returns that. What has no samples has its percent alone. */
+/*
+ * Adds the figures of a line or an instruction to `object`, and returns `object`. Code without samples gets only its
+ * percentages.
+ */
 static json_t *with_figures(json_t *object, const struct snapshot *snapshot, const struct figures *figures)
 {
 	set(object, "percent", json_real(rounded(figures->percent)));
@@ -242,7 +245,7 @@ static json_t *line_of(const struct source_line *line)
 	                 string_of(line ? line->inlined : NULL));
 }
 
-/* An address is text, as the kernel's fit no number that JSON is sure to keep. */
+/* Addresses are strings, because kernel addresses are too large for the numbers that every JSON parser keeps exact. */
 static json_t *annotation_of(const struct snapshot *snapshot)
 {
 	const struct annotation *const annotation = snapshot->annotation;
@@ -266,7 +269,7 @@ static json_t *annotation_of(const struct snapshot *snapshot)
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct instruction *const instruction = &listing->instructions.items[i];
 		AUTO_FREE char *address = easprintf("0x%" PRIx64, instruction->address),
-			       *text = format_instruction(instruction);
+			       *text = annotation_text_instruction(instruction);
 		json_t *const object = line_of(instruction->line < 0 ? NULL : &listing->lines.items[instruction->line]);
 
 		set(object, "address", json_string(address));
@@ -277,6 +280,7 @@ static json_t *annotation_of(const struct snapshot *snapshot)
 	                 "lines", lines, "instructions", instructions);
 }
 
+/* Writes `before` and then `value`, and releases `value`. */
 static void dump(FILE *out, const char *before, json_t *value, size_t flags)
 {
 	fputs(before, out);
@@ -284,7 +288,7 @@ static void dump(FILE *out, const char *before, json_t *value, size_t flags)
 	json_decref(value);
 }
 
-void report_json(FILE *out, const struct snapshot *snapshot)
+void report_write_json(FILE *out, const struct snapshot *snapshot)
 {
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
 	if (snapshot->has_stacks)

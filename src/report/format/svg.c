@@ -1,14 +1,15 @@
-/* A flame graph as one SVG file. It is whole without its script, which adds zoom and search. */
+#include "src/report/format/svg.h"
+
 #include <math.h>
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/report/format/svg_script.h"
+#include "src/report/layout/describe.h"
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/units.h"
-#include "src/report/report.h"
 
-/* In pixels. The script knows them too. */
+/* In pixels. svg_script.h repeats WIDTH, MARGIN and LETTER_WIDTH, so change them together. */
 enum {
 	WIDTH = 1200,
 	MARGIN = 10,
@@ -46,12 +47,13 @@ static void put_colour(FILE *out, const struct snapshot *snapshot, const struct 
 		fprintf(out, "hsl(%u,%d%%,%u%%)", hue + shade, hue == 15 ? 95 : 60, 64 + shade % 4 * 3);
 }
 
-static void put_box(FILE *out, const struct snapshot *snapshot, const struct call_node *node, uint64_t before,
+/* `offset` is the box's distance from the left edge, as a count of the sort event. */
+static void put_box(FILE *out, const struct snapshot *snapshot, const struct call_node *node, uint64_t offset,
                     int32_t bottom_y)
 {
 	const struct calls *const calls = &snapshot->calls;
 	const struct callee *const callee = calls_callee(calls, node);
-	const double whole = (double)MAX(calls->nodes.items->total, 1), from = (double)before / whole,
+	const double whole = (double)MAX(calls->nodes.items->total, 1), from = (double)offset / whole,
 		     part = (double)node->total / whole;
 	const double x = MARGIN + from * (WIDTH - 2 * MARGIN), width = part * (WIDTH - 2 * MARGIN);
 	const int32_t y = bottom_y - (int32_t)node->depth * ROW_HEIGHT, letters = (int32_t)(width - 4) / LETTER_WIDTH;
@@ -67,7 +69,7 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	fprintf(out, ": %.2f%%, self %.2f%%", percent_of(node->total, calls->whole),
 	        percent_of(node->self, calls->whole));
 	if (calls->has_deltas)
-		fprintf(out, "; cost %s%s", format_cost_before_and_after(snapshot, &node->delta).text,
+		fprintf(out, "; cost %s%s", units_cost_before_and_after(snapshot, &node->delta).text,
 		        node->delta.is_noise ? " (noise)" : "");
 	fprintf(out, "</title><rect x=\"%.2f\" y=\"%d\" width=\"%.2f\" height=\"%d\" fill=\"", x, y, width,
 	        ROW_HEIGHT - 1);
@@ -80,24 +82,23 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 static void put_heading(FILE *out, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	AUTO_FREE char *stacks = snapshot->has_stacks ? format_stacks(snapshot) : estrdup("not taken (-g)");
-	AUTO_FREE char *cost =
-		snapshot->calls.has_deltas
-			? easprintf("; cost %s: red rose and blue fell",
-	                            format_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
-			: estrdup("");
-	AUTO_FREE char *facts =
-		easprintf("%s, %s%s%s; stacks %s%s%s", sorting->event.name,
-	                  format_flow(sorting, sorting->total.count).text, snapshot_has_time(snapshot) ? " over " : "",
-	                  snapshot_has_time(snapshot) ? format_seconds(snapshot_seconds(snapshot)).text : "", stacks,
-	                  snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
+	AUTO_FREE char *stacks = snapshot->has_stacks ? describe_stack_ends(snapshot) : estrdup("not taken (-g)");
+	AUTO_FREE char *cost = snapshot->calls.has_deltas
+	                               ? easprintf("; cost %s: red rose and blue fell",
+	                                           units_cost_before_and_after(snapshot, &snapshot->baseline.cost).text)
+	                               : estrdup("");
+	AUTO_FREE char *subtitle = easprintf(
+		"%s, %s%s%s; stacks %s%s%s", sorting->event.name, units_event_rate(sorting, sorting->total.count).text,
+		snapshot_has_time(snapshot) ? " over " : "",
+		snapshot_has_time(snapshot) ? units_seconds(snapshot_seconds(snapshot)).text : "", stacks,
+		snapshot->losses.lost + snapshot->losses.dropped ? "; samples were lost" : "", cost);
 	AUTO_FREE char *escaped = text_escape(snapshot->target, ESCAPE_UNPRINTABLE),
 		       *target = ellipsize_end(escaped, 90, "..");
 
 	fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
 	put_text(out, target);
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">", MARGIN);
-	put_text(out, facts);
+	put_text(out, subtitle);
 	fprintf(out,
 	        "</text>\n<text id=\"reset\" class=\"button\" x=\"%d\" y=\"24\" visibility=\"hidden\">Reset zoom "
 	        "(Esc)</text>\n",
@@ -106,11 +107,11 @@ static void put_heading(FILE *out, const struct snapshot *snapshot)
 	fprintf(out, "<text id=\"matched\" text-anchor=\"end\" x=\"%d\" y=\"44\"></text>\n", WIDTH - MARGIN);
 }
 
-void report_svg(FILE *out, const struct snapshot *snapshot)
+void report_write_svg(FILE *out, const struct snapshot *snapshot)
 {
 	const struct calls *const calls = &snapshot->calls;
 	const int32_t bottom_y = TOP + (int32_t)calls->nodes.items[calls->nodes.count - 1].depth * ROW_HEIGHT;
-	AUTO_FREE uint64_t *before = ecalloc(calls->nodes.count, sizeof(*before));
+	AUTO_FREE uint64_t *offsets = ecalloc(calls->nodes.count, sizeof(*offsets));
 
 	fprintf(out,
 	        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -126,11 +127,11 @@ void report_svg(FILE *out, const struct snapshot *snapshot)
 	put_heading(out, snapshot);
 	fputs("<g id=\"boxes\">\n", out);
 	vector_for_each(node, &calls->nodes) {
-		uint64_t left = before[node - calls->nodes.items];
+		uint64_t left = offsets[node - calls->nodes.items];
 
 		call_node_for_each_child(child, calls, node)
 		{
-			put_box(out, snapshot, child, before[child - calls->nodes.items] = left, bottom_y);
+			put_box(out, snapshot, child, offsets[child - calls->nodes.items] = left, bottom_y);
 			left += child->total;
 		}
 	}

@@ -1,4 +1,7 @@
-/* Zoom and search for a flame graph. It reads names from attributes and writes them as text, never as markup. */
+/*
+ * The JavaScript that svg.c embeds for zoom and search. Symbol names are untrusted, so the script reads them from
+ * attributes and writes them as text, never as markup.
+ */
 #pragma once
 
 /* clang-format off */

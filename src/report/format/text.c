@@ -1,4 +1,5 @@
-/* A snapshot as a plain table under a header of lines that start with #. */
+#include "src/report/format/text.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -6,8 +7,8 @@
 #include "src/report/format/callers.h"
 #include "src/report/layout/annotation_text.h"
 #include "src/report/layout/columns.h"
+#include "src/report/layout/describe.h"
 #include "src/report/layout/units.h"
-#include "src/report/report.h"
 
 enum {
 	CALLERS_X = 12
@@ -25,10 +26,10 @@ static void write_event(FILE *out, const struct snapshot *snapshot, const struct
 	const struct event *const event = &summary->event;
 	char line[KIB] = "";
 
-	text_append(line, sizeof(line), "%s, %s: ", event->name, format_rate(event).text);
+	text_append(line, sizeof(line), "%s, %s: ", event->name, units_sample_rate(event).text);
 	if (!event->counts_only && !event->has_no_samples)
 		text_append(line, sizeof(line), "%" PRIu64 " samples, ", summary->total.samples);
-	text_append(line, sizeof(line), "%s", format_flow(summary, summary_count(summary)).text);
+	text_append(line, sizeof(line), "%s", units_event_rate(summary, summary_count(summary)).text);
 	if (summary->scope)
 		text_append(line, sizeof(line), " (%s)", summary->scope);
 	if (*event->filter)
@@ -51,7 +52,7 @@ static void write_metric(FILE *out, const struct metric_summary *metric)
 	if (isnan(metric->whole.value))
 		text_append(line, sizeof(line), "no value overall");
 	else
-		text_append(line, sizeof(line), "%s overall", format_estimate(metric, &metric->whole).text);
+		text_append(line, sizeof(line), "%s overall", units_estimate(metric, &metric->whole).text);
 	write_line(out, "metric:", line);
 }
 
@@ -61,8 +62,8 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 
 	write_line(out, "target:", snapshot->target);
 	if (snapshot_has_time(snapshot))
-		fprintf(out, "# window: %s, from %s into the run\n", format_seconds(snapshot_seconds(snapshot)).text,
-		        format_seconds(seconds_of(snapshot->from_ns)).text);
+		fprintf(out, "# window: %s, from %s into the run\n", units_seconds(snapshot_seconds(snapshot)).text,
+		        units_seconds(seconds_of(snapshot->from_ns)).text);
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
 	vector_for_each(metric, &snapshot->metrics)
@@ -72,16 +73,16 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	if (snapshot->file)
 		write_line(out, "file:", snapshot->file);
 	if (snapshot->baseline.is_compared) {
-		AUTO_FREE char *baseline = format_baseline(snapshot),
+		AUTO_FREE char *baseline = describe_baseline(snapshot),
 			       *line = easprintf("%s; ~ marks a change within sampling noise", baseline);
 
-		AUTO_FREE char *cost = format_total_cost(snapshot);
+		AUTO_FREE char *cost = describe_total_cost(snapshot);
 
 		write_line(out, "baseline:", line);
 		write_line(out, "cost:", cost);
 	}
 	if (snapshot->has_stacks) {
-		AUTO_FREE char *stacks = format_stacks(snapshot);
+		AUTO_FREE char *stacks = describe_stack_ends(snapshot);
 
 		write_line(out, "stacks:", stacks);
 	}
@@ -93,7 +94,7 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 		write_line(out, "notice:", notice->text);
 }
 
-/* The titles if `row` is NULL. */
+/* Writes the column titles if `row` is NULL. */
 static void write_row(FILE *out, const struct layout *layout, const struct row *row)
 {
 	int32_t x = 0;
@@ -111,31 +112,30 @@ static void write_row(FILE *out, const struct layout *layout, const struct row *
 	fputc('\n', out);
 }
 
-static void write_sheet(FILE *out, const struct snapshot *snapshot, enum annotation_mode mode)
+static void write_annotation_table(FILE *out, const struct snapshot *snapshot, enum annotation_mode mode)
 {
-	struct annotation_text sheet;
+	struct annotation_text text;
 
-	annotation_text_init(&sheet, snapshot, mode, UNLIMITED_WIDTH);
-	vector_for_each(column, &sheet.columns)
+	annotation_text_init(&text, snapshot, mode, UNLIMITED_WIDTH);
+	vector_for_each(column, &text.columns)
 		fprintf(out, " %*s%s", column->width - text_width(column->title), "", column->title);
 	fputs(mode == ANNOTATION_SOURCE ? "   Line  Source\n" : "   Addr  Code\n", out);
-	vector_for_each(row, &sheet.rows) {
-		AUTO_FREE char *margin = annotation_text_margin(&sheet, row), *text = annotation_text_body(&sheet, row);
+	vector_for_each(row, &text.rows) {
+		AUTO_FREE char *margin = annotation_text_margin(&text, row), *body = annotation_text_body(&text, row);
 
-		vector_for_each(column, &sheet.columns) {
-			AUTO_FREE char *cell =
-				annotation_text_cell(&sheet, column, annotation_text_figures(&sheet, row));
+		vector_for_each(column, &text.columns) {
+			AUTO_FREE char *cell = annotation_text_cell(&text, column, annotation_text_figures(&text, row));
 
 			fprintf(out, " %*s", column->width, cell);
 		}
 		fprintf(out, " %s%s%s\n", margin,
-		        !*text || !*margin                    ? ""
+		        !*body || !*margin                    ? ""
 		        : row->kind == ANNOTATION_INSTRUCTION ? ":   "
 		                                              : "  ",
-		        text);
+		        body);
 	}
 	fputc('\n', out);
-	annotation_text_deinit(&sheet);
+	annotation_text_deinit(&text);
 }
 
 static void write_annotation(FILE *out, const struct snapshot *snapshot)
@@ -147,9 +147,9 @@ static void write_annotation(FILE *out, const struct snapshot *snapshot)
 
 	write_line(out, "annotation:", title);
 	if (annotation->listing.lines.count)
-		write_sheet(out, snapshot, ANNOTATION_SOURCE);
+		write_annotation_table(out, snapshot, ANNOTATION_SOURCE);
 	if (annotation->listing.instructions.count)
-		write_sheet(out, snapshot, ANNOTATION_MIXED);
+		write_annotation_table(out, snapshot, ANNOTATION_MIXED);
 }
 
 static void write_rows(FILE *out, const struct snapshot *snapshot)
@@ -167,7 +167,7 @@ static void write_rows(FILE *out, const struct snapshot *snapshot)
 		fprintf(out, "# %zu more rows are not shown; -E 0 shows all\n",
 		        snapshot->matching_rows - snapshot->rows.count);
 	if (!snapshot->rows.count) {
-		AUTO_FREE char *why = format_emptiness(snapshot);
+		AUTO_FREE char *why = describe_no_rows(snapshot);
 
 		write_line(out, "no rows:", why);
 	}
@@ -175,7 +175,7 @@ static void write_rows(FILE *out, const struct snapshot *snapshot)
 	layout_deinit(&layout);
 }
 
-void report_text(FILE *out, const struct snapshot *snapshot)
+void report_write_text(FILE *out, const struct snapshot *snapshot)
 {
 	write_header(out, snapshot);
 	if (query_wants_rows(&snapshot->query))

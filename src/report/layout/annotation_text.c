@@ -8,13 +8,13 @@
 #include "src/report/layout/units.h"
 
 enum {
-	TEXT_ROOM = 56,
+	MIN_CODE_WIDTH = 56,
 	FIGURE_WIDTH = 6,
 	MAX_TITLE_WIDTH = 14,
 	MARGIN_WIDTH = 6
 };
 
-static void add_column(struct annotation_text *sheet, enum column_kind kind, size_t index, const char *title,
+static void add_column(struct annotation_text *text, enum column_kind kind, size_t index, const char *title,
                        int32_t width)
 {
 	AUTO_FREE char *escaped = text_escape(title, ESCAPE_UNPRINTABLE);
@@ -22,97 +22,97 @@ static void add_column(struct annotation_text *sheet, enum column_kind kind, siz
 		ellipsize_start(escaped, width == UNLIMITED_WIDTH ? EVENT_NAME_SIZE : MAX_TITLE_WIDTH, "..");
 	const struct column column = { .kind = kind,
 		                       .index = (uint32_t)index,
-		                       .x = sheet->text_x + 1,
+		                       .x = text->text_x + 1,
 		                       .width = MAX(text_width(fitted), FIGURE_WIDTH) };
 
-	if (sheet->columns.count && kind != COLUMN_INCLUSIVE && width != UNLIMITED_WIDTH &&
-	    column.x + column.width + MAX(TEXT_ROOM, width / 2) > width)
+	if (text->columns.count && kind != COLUMN_INCLUSIVE && width != UNLIMITED_WIDTH &&
+	    column.x + column.width + MAX(MIN_CODE_WIDTH, width / 2) > width)
 		return;
-	vector_push(&sheet->columns, column);
-	text_copy(sheet->columns.items[sheet->columns.count - 1].title, sizeof(column.title), fitted);
-	sheet->text_x = column.x + column.width;
+	vector_push(&text->columns, column);
+	text_copy(text->columns.items[text->columns.count - 1].title, sizeof(column.title), fitted);
+	text->text_x = column.x + column.width;
 }
 
-/* The sort event, alone and with what is called, then ratios, then the other events. */
-static void add_columns(struct annotation_text *sheet, int32_t width)
+/* The order is the sort event, its inclusive share, the metrics, and then the other events. */
+static void add_columns(struct annotation_text *text, int32_t width)
 {
-	const struct snapshot *const snapshot = sheet->snapshot;
+	const struct snapshot *const snapshot = text->snapshot;
 
-	add_column(sheet, COLUMN_EVENT, snapshot->sorting,
-	           event_title(&snapshot->events.items[snapshot->sorting].event), width);
+	add_column(text, COLUMN_EVENT, snapshot->sorting, event_title(&snapshot->events.items[snapshot->sorting].event),
+	           width);
 	if (snapshot->has_stacks)
-		add_column(sheet, COLUMN_INCLUSIVE, snapshot->sorting, "Total", width);
+		add_column(text, COLUMN_INCLUSIVE, snapshot->sorting, "Total", width);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_code)
-			add_column(sheet, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
+			add_column(text, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
 	for (size_t i = 0; i < snapshot->events.count; i++)
 		if (i != snapshot->sorting && !snapshot->events.items[i].event.counts_only)
-			add_column(sheet, COLUMN_EVENT, i, event_title(&snapshot->events.items[i].event), width);
-	sheet->text_x += 1;
+			add_column(text, COLUMN_EVENT, i, event_title(&snapshot->events.items[i].event), width);
+	text->text_x += 1;
 }
 
-void annotation_text_init(struct annotation_text *sheet, const struct snapshot *snapshot, enum annotation_mode mode,
+void annotation_text_init(struct annotation_text *text, const struct snapshot *snapshot, enum annotation_mode mode,
                           int32_t width)
 {
 	const struct listing *const listing = &snapshot->annotation->listing;
 	const bool is_source = mode == ANNOTATION_SOURCE && listing->lines.count;
 	int32_t last = -1;
 
-	*sheet = (struct annotation_text){ .snapshot = snapshot, .annotation = snapshot->annotation };
-	add_columns(sheet, width);
+	*text = (struct annotation_text){ .snapshot = snapshot, .annotation = snapshot->annotation };
+	add_columns(text, width);
 	for (uint32_t i = 0; is_source && i < listing->lines.count; i++) {
 		const struct source_line *const line = &listing->lines.items[i];
 
 		if (line->starts_block)
-			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_HEADING, i });
+			vector_push(&text->rows, (struct annotation_row){ ANNOTATION_HEADING, i });
 		if (line->has_code || line->text)
-			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_LINE, i });
+			vector_push(&text->rows, (struct annotation_row){ ANNOTATION_LINE, i });
 	}
 	for (uint32_t i = 0; !is_source && i < listing->instructions.count; i++) {
 		const int32_t line = listing->instructions.items[i].line;
 
 		if (mode == ANNOTATION_MIXED && line >= 0 && line != last)
-			vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_REMINDER, (uint32_t)line });
-		vector_push(&sheet->rows, (struct annotation_row){ ANNOTATION_INSTRUCTION, i });
+			vector_push(&text->rows, (struct annotation_row){ ANNOTATION_CONTEXT_LINE, (uint32_t)line });
+		vector_push(&text->rows, (struct annotation_row){ ANNOTATION_INSTRUCTION, i });
 		last = line;
 	}
 }
 
-void annotation_text_deinit(struct annotation_text *sheet)
+void annotation_text_deinit(struct annotation_text *text)
 {
-	vector_deinit(&sheet->rows);
-	vector_deinit(&sheet->columns);
+	vector_deinit(&text->rows);
+	vector_deinit(&text->columns);
 }
 
-const struct figures *annotation_text_figures(const struct annotation_text *sheet, const struct annotation_row *row)
+const struct figures *annotation_text_figures(const struct annotation_text *text, const struct annotation_row *row)
 {
-	const struct figures *const figures = row->kind == ANNOTATION_LINE ? &sheet->annotation->of_lines[row->index]
+	const struct figures *const figures = row->kind == ANNOTATION_LINE ? &text->annotation->of_lines[row->index]
 	                                      : row->kind == ANNOTATION_INSTRUCTION
-	                                              ? &sheet->annotation->of_instructions[row->index]
+	                                              ? &text->annotation->of_instructions[row->index]
 	                                              : NULL;
 
 	return figures && figures->tallies ? figures : NULL;
 }
 
-double annotation_text_percent(const struct annotation_text *sheet, const struct column *column,
+double annotation_text_percent(const struct annotation_text *text, const struct column *column,
                                const struct figures *figures)
 {
 	if (figures && column->kind == COLUMN_INCLUSIVE)
-		return percent_of(figures->inclusive, sheet->annotation->whole.inclusive);
+		return percent_of(figures->inclusive, text->annotation->whole.inclusive);
 	return figures ? percent_of(figures->tallies[column->index].count,
-	                            annotation_whole(sheet->snapshot, column->index))
+	                            annotation_whole(text->snapshot, column->index))
 	               : 0;
 }
 
-double annotation_text_heat(const struct annotation_text *sheet, const struct figures *figures)
+double annotation_text_heat(const struct annotation_text *text, const struct figures *figures)
 {
 	if (!figures)
 		return 0;
-	return sheet->snapshot->has_stacks ? percent_of(figures->inclusive, sheet->annotation->whole.inclusive)
-	                                   : figures->percent;
+	return text->snapshot->has_stacks ? percent_of(figures->inclusive, text->annotation->whole.inclusive)
+	                                  : figures->percent;
 }
 
-char *annotation_text_cell(const struct annotation_text *sheet, const struct column *column,
+char *annotation_text_cell(const struct annotation_text *text, const struct column *column,
                            const struct figures *figures)
 {
 	if (!figures)
@@ -120,19 +120,21 @@ char *annotation_text_cell(const struct annotation_text *sheet, const struct col
 	if (column->kind != COLUMN_METRIC)
 		return figures->tallies[column->index].samples ||
 		                       (column->kind == COLUMN_INCLUSIVE && figures->inclusive)
-		               ? easprintf("%.1f%%", annotation_text_percent(sheet, column, figures))
+		               ? easprintf("%.1f%%", annotation_text_percent(text, column, figures))
 		               : estrdup("");
 
 	const struct estimate *const estimate = &figures->metrics[column->index];
 	return estrdup(isnan(estimate->value)
 	                       ? ""
-	                       : format_estimate(&sheet->snapshot->metrics.items[column->index], estimate).text);
+	                       : units_estimate(&text->snapshot->metrics.items[column->index], estimate).text);
 }
 
-/* Of a long address, the digits in which the function's differ are enough. */
-char *annotation_text_margin(const struct annotation_text *sheet, const struct annotation_row *row)
+/*
+ * An address above 32 bits is cut to its last six hex digits, which are enough to tell a function's instructions apart.
+ */
+char *annotation_text_margin(const struct annotation_text *text, const struct annotation_row *row)
 {
-	const struct listing *const listing = &sheet->annotation->listing;
+	const struct listing *const listing = &text->annotation->listing;
 
 	if (row->kind == ANNOTATION_HEADING)
 		return estrdup("");
@@ -143,16 +145,16 @@ char *annotation_text_margin(const struct annotation_text *sheet, const struct a
 	                         (listing->address >> 32 ? 0xffffff : UINT32_MAX));
 }
 
-char *format_instruction(const struct instruction *instruction)
+char *annotation_text_instruction(const struct instruction *instruction)
 {
 	return instruction->target_name ? easprintf("%s <%s>", instruction->text, instruction->target_name)
 	                                : estrdup(instruction->text);
 }
 
-static char *line_text(const struct annotation_text *sheet, const struct annotation_row *row)
+static char *line_text(const struct annotation_text *text, const struct annotation_row *row)
 {
-	const struct source_line *const first = sheet->annotation->listing.lines.items, *const line =
-												&first[row->index];
+	const struct source_line *const first = text->annotation->listing.lines.items;
+	const struct source_line *const line = &first[row->index];
 	const char *const file = basename(line->file);
 
 	if (row->kind == ANNOTATION_HEADING)
@@ -160,18 +162,19 @@ static char *line_text(const struct annotation_text *sheet, const struct annotat
 	if (row->kind == ANNOTATION_LINE)
 		return estrdup(line->text ? line->text : file);
 
-	const char *const text = line->text ? line->text + strspn(line->text, " ") : file;
+	const char *const code = line->text ? line->text + strspn(line->text, " ") : file;
 	if (line->inlined)
-		return easprintf("%s  [inlined %s%s%s]", text, line->inlined, line->text ? ", " : "",
+		return easprintf("%s  [inlined %s%s%s]", code, line->inlined, line->text ? ", " : "",
 		                 line->text ? file : "");
-	return line->text && line->file != first->file ? easprintf("%s  [%s]", text, file) : estrdup(text);
+	return line->text && line->file != first->file ? easprintf("%s  [%s]", code, file) : estrdup(code);
 }
 
-char *annotation_text_body(const struct annotation_text *sheet, const struct annotation_row *row)
+char *annotation_text_body(const struct annotation_text *text, const struct annotation_row *row)
 {
-	AUTO_FREE char *text = row->kind == ANNOTATION_INSTRUCTION
-	                               ? format_instruction(&sheet->annotation->listing.instructions.items[row->index])
-	                               : line_text(sheet, row);
+	AUTO_FREE char *raw =
+		row->kind == ANNOTATION_INSTRUCTION
+			? annotation_text_instruction(&text->annotation->listing.instructions.items[row->index])
+			: line_text(text, row);
 
-	return text_escape(text, ESCAPE_UNPRINTABLE);
+	return text_escape(raw, ESCAPE_UNPRINTABLE);
 }

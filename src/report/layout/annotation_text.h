@@ -1,4 +1,4 @@
-/* An annotation as rows of text with columns of figures. The screen and text snapshots share it. */
+/* Lays out an annotation as rows of source or assembly with columns of figures, for the screen and the text format. */
 #pragma once
 
 #include "src/report/layout/columns.h"
@@ -12,12 +12,12 @@ enum annotation_mode {
 
 struct annotation_row {
 	enum {
-		ANNOTATION_HEADING,  /* of a block of lines */
-		ANNOTATION_LINE,     /* with its totals */
-		ANNOTATION_REMINDER, /* the line that the next instructions come from */
+		ANNOTATION_HEADING,      /* the file name above a block of source lines */
+		ANNOTATION_LINE,         /* a source line with its figures */
+		ANNOTATION_CONTEXT_LINE, /* in mixed mode, the source line of the instructions that follow */
 		ANNOTATION_INSTRUCTION
 	} kind;
-	uint32_t index; /* of the line or the instruction */
+	uint32_t index; /* of the line or the instruction in the listing */
 };
 
 struct annotation_text {
@@ -28,26 +28,29 @@ struct annotation_text {
 	int32_t text_x;
 };
 
-/* The snapshot has an annotation. With no lines, any mode is assembly. Columns leave most of `width` to the text. */
-void annotation_text_init(struct annotation_text *sheet, const struct snapshot *snapshot, enum annotation_mode mode,
+/*
+ * The snapshot must have an annotation, and outlive the text. Without source lines, every mode shows assembly. Columns
+ * are left out as needed to keep at least half of `width` for the code.
+ */
+void annotation_text_init(struct annotation_text *text, const struct snapshot *snapshot, enum annotation_mode mode,
                           int32_t width);
-void annotation_text_deinit(struct annotation_text *sheet);
+void annotation_text_deinit(struct annotation_text *text);
 
-/* NULL for a row without samples. */
-const struct figures *annotation_text_figures(const struct annotation_text *sheet, const struct annotation_row *row);
+/* Returns the figures of a row, or NULL if the row has no samples. */
+const struct figures *annotation_text_figures(const struct annotation_text *text, const struct annotation_row *row);
 
-/* A row's share of the function in an event's column. */
-double annotation_text_percent(const struct annotation_text *sheet, const struct column *column,
+/* Returns a row's share of the function in an event's column or the Total column. `figures` may be NULL. */
+double annotation_text_percent(const struct annotation_text *text, const struct column *column,
                                const struct figures *figures);
 
-/* What makes a row hot: its share of the function, with what it calls if that is known. */
-double annotation_text_heat(const struct annotation_text *sheet, const struct figures *figures);
+/* Returns the percentage that decides how hot a row is: its share of the function, with callees if there are stacks. */
+double annotation_text_heat(const struct annotation_text *text, const struct figures *figures);
 
-/* These are escaped, and to be freed. A row's margin has its line number or its address. */
-char *annotation_text_cell(const struct annotation_text *sheet, const struct column *column,
+/* These three return escaped text that the caller frees. The margin has the row's line number or address. */
+char *annotation_text_cell(const struct annotation_text *text, const struct column *column,
                            const struct figures *figures);
-char *annotation_text_margin(const struct annotation_text *sheet, const struct annotation_row *row);
-char *annotation_text_body(const struct annotation_text *sheet, const struct annotation_row *row);
+char *annotation_text_margin(const struct annotation_text *text, const struct annotation_row *row);
+char *annotation_text_body(const struct annotation_text *text, const struct annotation_row *row);
 
-/* With the name of its target, not escaped. To free. */
-char *format_instruction(const struct instruction *instruction);
+/* Returns an instruction with the name of its branch target. The text is not escaped, and the caller frees it. */
+char *annotation_text_instruction(const struct instruction *instruction);

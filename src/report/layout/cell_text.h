@@ -1,22 +1,34 @@
-/* What each kind of column says of a row: escaped text to free. */
+/*
+ * The text of a table cell, with one function for each kind of column. Each returns escaped text that the caller frees.
+ * The table of kinds in columns.c refers to these functions.
+ */
 #pragma once
 
-#include "src/report/layout/columns.h"
+#include "src/profile/query/snapshot.h"
+#include "src/report/layout/column.h"
+#include "src/report/layout/glyphs.h"
 
-char *cell_of_share(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_inclusive(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_before(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_cost(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_relative(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_delta(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_bar(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_error(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_cpu(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_latency(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_levels(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_mispredicted(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_samples(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_event(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_metric(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_trend(const struct layout *layout, const struct column *column, const struct row *row);
-char *cell_of_field(const struct layout *layout, const struct column *column, const struct row *row);
+struct table_cell {
+	const struct snapshot *snapshot;
+	const struct glyphs *glyphs;
+	const struct column *column;
+	const struct row *row;
+};
+
+char *cell_of_share(const struct table_cell *cell);
+char *cell_of_inclusive(const struct table_cell *cell);
+char *cell_of_before(const struct table_cell *cell);
+char *cell_of_cost(const struct table_cell *cell);
+char *cell_of_relative(const struct table_cell *cell);
+char *cell_of_delta(const struct table_cell *cell);
+char *cell_of_bar(const struct table_cell *cell);
+char *cell_of_error(const struct table_cell *cell);
+char *cell_of_cpu(const struct table_cell *cell);
+char *cell_of_latency(const struct table_cell *cell);
+char *cell_of_levels(const struct table_cell *cell);
+char *cell_of_mispredicted(const struct table_cell *cell);
+char *cell_of_samples(const struct table_cell *cell);
+char *cell_of_event(const struct table_cell *cell);
+char *cell_of_metric(const struct table_cell *cell);
+char *cell_of_trend(const struct table_cell *cell);
+char *cell_of_field(const struct table_cell *cell);

@@ -1,9 +1,10 @@
 #include "src/report/layout/columns.h"
 
+#include <math.h>
+
 #include "src/base/text.h"
 #include "src/report/layout/cell_text.h"
 #include "src/report/layout/ellipsize.h"
-#include <math.h>
 
 enum {
 	BAR_WIDTH = 10,
@@ -13,7 +14,7 @@ enum {
 	SYMBOL_ROOM_FOR_METRICS = 8
 };
 
-/* From the last to go to the first. */
+/* How important a column is. When room is short, columns are dropped from the end of this list. */
 enum rank {
 	RANK_ALWAYS,
 	RANK_ASKED_METRIC,
@@ -27,13 +28,14 @@ enum rank {
 	RANK_SAMPLES
 };
 
+/* The table of column kinds. A NULL title is computed where the column is added. */
 static const struct {
 	const char *title;
 	int32_t width;
 	bool flush_left, sortable;
 	enum rank rank;
-	char *(*cell)(const struct layout *layout, const struct column *column, const struct row *row);
-} kinds[] = {
+	char *(*cell)(const struct table_cell *cell);
+} column_kinds[] = {
 	[COLUMN_SHARE] = { "Share", 6, false, true, RANK_ALWAYS, cell_of_share },
 	[COLUMN_INCLUSIVE] = { "Total", 6, false, true, RANK_ALWAYS, cell_of_inclusive },
 	[COLUMN_BEFORE] = { "Before", 6, false, false, RANK_EVENT, cell_of_before },
@@ -53,7 +55,10 @@ static const struct {
 	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, cell_of_field },
 };
 
-/* For text: the least width, the most beside other labels, and what it wants as the last column at 80. */
+/*
+ * The widths of the label columns on a screen: the minimum and maximum beside other labels, and the width as the last
+ * column of a screen 80 wide.
+ */
 static const struct {
 	int32_t least, most, as_last;
 } field_widths[FIELD_COUNT] = {
@@ -76,7 +81,7 @@ bool column_order(const struct column *column, struct order *order)
 		                                           : BY_EVENT,
 		.index = column->id,
 	};
-	return kinds[column->kind].sortable;
+	return column_kinds[column->kind].sortable;
 }
 
 bool column_is_sorted(const struct column *column, const struct order *order)
@@ -90,16 +95,16 @@ static struct column *add_column(struct layout *layout, enum column_kind kind, u
                                  const char *title)
 {
 	const int32_t most = layout->snapshot->query.wants_trend ? MAX_TITLE_WIDTH : EVENT_NAME_SIZE;
-	AUTO_FREE char *escaped = text_escape(title ? title : kinds[kind].title, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *escaped = text_escape(title ? title : column_kinds[kind].title, ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = ellipsize_start(escaped, most, layout->glyphs->ellipsis);
 	struct column column = { .kind = kind,
 		                 .index = index,
 		                 .id = id,
-		                 .rank = (int32_t)kinds[kind].rank,
-		                 .flush_left = kinds[kind].flush_left };
+		                 .rank = (int32_t)column_kinds[kind].rank,
+		                 .flush_left = column_kinds[kind].flush_left };
 
 	text_copy(column.title, sizeof(column.title), fitted);
-	column.width = MAX(kinds[kind].width, text_width(column.title) + kinds[kind].sortable);
+	column.width = MAX(column_kinds[kind].width, text_width(column.title) + column_kinds[kind].sortable);
 	vector_push(&layout->columns, column);
 	return &layout->columns.items[layout->columns.count - 1];
 }
@@ -122,7 +127,7 @@ static void add_metrics(struct layout *layout)
 	}
 }
 
-/* Time on a CPU and off it, all in the same unit: 100 is one thread for the whole window. */
+/* Adds the columns of time on and off a CPU. They share one unit: 100 is one thread for the whole window. */
 static void add_times(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
@@ -154,7 +159,7 @@ static void add_details(struct layout *layout)
 		add_column(layout, COLUMN_MISPREDICTED, 0, 0, NULL);
 }
 
-/* Branch records are too few of all branches to have a rate. */
+/* Whether an event gets a rate column. Branch records cover too few of all branches to give a rate. */
 static bool has_rate(const struct snapshot *snapshot, const struct event *event)
 {
 	const enum sample_attr_kind needed = query_sample_attr(&snapshot->query);
@@ -195,7 +200,7 @@ static void add_plain_figures(struct layout *layout)
 		add_metrics(layout);
 }
 
-/* Whether the column has a figure that is compared, and which. */
+/* Returns whether the column's figure is compared with the baseline, and sets the index and id of its delta column. */
 static bool find_delta(const struct layout *layout, const struct column *column, struct column *delta)
 {
 	const uint32_t events = (uint32_t)layout->snapshot->events.count;
@@ -223,7 +228,10 @@ static void add_cost(struct layout *layout)
 	add_column(layout, COLUMN_RELATIVE, COST_DELTA, 0, relative);
 }
 
-/* Each figure is followed by its change. Those of cost matter most: a share also rises when the others get cheaper. */
+/*
+ * Inserts a delta column after each figure. The deltas of cost are dropped last, because a share also rises when other
+ * rows get cheaper.
+ */
 static void add_deltas(struct layout *layout)
 {
 	__typeof__(layout->columns) plain = layout->columns;
@@ -261,7 +269,8 @@ static void add_figures(struct layout *layout)
 		add_deltas(layout);
 }
 
-static bool has_figures_that_matter(const struct layout *layout)
+/* Whether there are metrics, inclusive shares, deltas or wait times, for which the symbol column gives up some room. */
+static bool has_extra_figures(const struct layout *layout)
 {
 	vector_for_each(column, &layout->columns)
 		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_DELTA ||
@@ -300,15 +309,14 @@ static void add_labels(struct layout *layout, int32_t width)
 		else if (fields >> field == 1 && column->flush_left)
 			column->width =
 				field_widths[field].as_last + extra / 5 -
-				(field == FIELD_SYMBOL && has_figures_that_matter(layout) ? SYMBOL_ROOM_FOR_METRICS
-			                                                                  : 0);
+				(field == FIELD_SYMBOL && has_extra_figures(layout) ? SYMBOL_ROOM_FOR_METRICS : 0);
 		else
 			column->width = MIN(field_widths[field].least + extra / 6, field_widths[field].most);
 	}
 }
 
-/* Returns the width of all. */
-static int32_t place_columns(struct layout *layout)
+/* Sets the x of each column, and returns the total width. */
+static int32_t position_columns(struct layout *layout)
 {
 	int32_t x = 0;
 
@@ -319,6 +327,7 @@ static int32_t place_columns(struct layout *layout)
 	return x;
 }
 
+/* Drops the least important column that the rows are not sorted by. Returns false if no column may be dropped. */
 static bool drop_column(struct layout *layout)
 {
 	const struct column *least = NULL;
@@ -339,7 +348,7 @@ void layout_init(struct layout *layout, const struct snapshot *snapshot, const s
 	*layout = (struct layout){ .snapshot = snapshot, .glyphs = glyphs };
 	add_figures(layout);
 	add_labels(layout, width);
-	while (place_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout))
+	while (position_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout))
 		continue;
 
 	struct column *const last = &layout->columns.items[layout->columns.count - 1];
@@ -375,5 +384,5 @@ void layout_deinit(struct layout *layout)
 
 char *layout_cell(const struct layout *layout, const struct column *column, const struct row *row)
 {
-	return kinds[column->kind].cell(layout, column, row);
+	return column_kinds[column->kind].cell(&(struct table_cell){ layout->snapshot, layout->glyphs, column, row });
 }

@@ -26,7 +26,10 @@ char *ellipsize_start(const char *text, int32_t width, const char *ellipsis)
 	return easprintf("%s%s", ellipsis, rest);
 }
 
-/* The length of what is at `at` and must not be taken for a bracket: operator<<, operator(), Rust's ->. */
+/*
+ * Returns the length of the token at `at` if it only looks like a bracket, as operator<<, operator() and Rust's -> do;
+ * else 0.
+ */
 static size_t literal_length(const char *name, const char *at)
 {
 	static const char *const operators[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>",
@@ -45,7 +48,7 @@ static size_t literal_length(const char *name, const char *at)
 	return 0;
 }
 
-/* A copy without what lies `depth` deep within this pair of brackets. */
+/* Returns a copy in which the ellipsis replaces whatever is nested `depth` deep in this kind of brackets. */
 static char *collapse(const char *name, const char brackets[2], int32_t depth, const char *ellipsis)
 {
 	char_vector out = { 0 };
@@ -66,22 +69,22 @@ static char *collapse(const char *name, const char brackets[2], int32_t depth, c
 	return out.items;
 }
 
-/* A lambda's or a closure's own name says nothing without the function that it is in. */
+/* Whether a scope is a lambda or a closure, whose name says nothing without the enclosing function. */
 static bool is_anonymous(const char *scope)
 {
 	return *scope == '{' || *scope == '<' || text_starts_with(scope, "$_");
 }
 
-/* What follows the outermost scope; NULL if only the function's own name is left. */
-static const char *inner_part(const char *name)
+/* Returns the name after its outermost scope, or NULL if only the function's own name is left. */
+static const char *without_outer_scope(const char *name)
 {
 	const char *const colons = strstr(name, "::");
 
 	return colons && !is_anonymous(colons + 2) ? colons + 2 : NULL;
 }
 
-/* A copy without the brackets that `collapse` has emptied. */
-static char *without_marks(const char *name, const char *ellipsis)
+/* Returns a copy without the pairs of brackets that `collapse` has emptied. */
+static char *without_collapsed_brackets(const char *name, const char *ellipsis)
 {
 	const size_t length = strlen(ellipsis);
 	char *const bare = estrdup(name);
@@ -102,15 +105,15 @@ static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 {
 	const char *with_class = name;
 
-	for (const char *inner; (inner = inner_part(with_class)) && inner_part(inner);) {
+	for (const char *inner; (inner = without_outer_scope(with_class)) && without_outer_scope(inner);) {
 		with_class = inner;
 		if (text_width(ellipsis) + 2 + text_width(inner) <= width)
 			return easprintf("%s::%s", ellipsis, inner);
 	}
 
-	/* The class says more than the marks for what is missing do. */
-	AUTO_FREE char *bare = without_marks(with_class, ellipsis);
-	const char *const own = inner_part(bare);
+	/* The class name is worth more room than the ellipses for parameters and template arguments. */
+	AUTO_FREE char *bare = without_collapsed_brackets(with_class, ellipsis);
+	const char *const own = without_outer_scope(bare);
 
 	if (!own || text_width(bare) <= width)
 		return ellipsize_end(bare, width, ellipsis);

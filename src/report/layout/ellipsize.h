@@ -1,15 +1,18 @@
-/* Fitting escaped text into a column. Each returns a string to free; `ellipsis` marks what was left out. */
+/*
+ * Shortens escaped text to a width in terminal cells, with `ellipsis` in place of what was left out. Each function
+ * returns a string that the caller frees.
+ */
 #pragma once
 
 #include <stdint.h>
 
 char *ellipsize_end(const char *text, int32_t width, const char *ellipsis);
 
-/* For paths, whose last part says most. */
+/* Cuts the start. This suits paths, whose last component says most. */
 char *ellipsize_start(const char *text, int32_t width, const char *ellipsis);
 
 /*
- * Keeps the function's own name. Gives up, as far as needed and in this order: parameters, template arguments from
- * the innermost outwards, scopes from the outermost inwards, and last the class.
+ * Shortens a C++ or Rust symbol and keeps the function's own name. Removes, as far as needed and in this order:
+ * parameters, template arguments from the innermost outwards, scopes from the outermost inwards, and last the class.
  */
 char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis);

@@ -67,15 +67,15 @@ const struct glyphs *glyphs_for_locale(void)
 
 const char *glyphs_height(const struct glyphs *glyphs, double value)
 {
-	/* The full block is left out: those of neighbouring rows would run together. */
+	/* The full block is not used, as the sparklines of neighbouring rows would touch. */
 	return glyphs->heights[lround(CLAMP(value, 0, 1) * (GLYPH_LEVELS - 2))];
 }
 
-char *glyphs_bar(const struct glyphs *glyphs, double part, int32_t width)
+char *glyphs_bar(const struct glyphs *glyphs, double fraction, int32_t width)
 {
 	char_vector bar = { 0 };
 
-	for (int64_t left = llround(part * width * GLYPH_LEVELS); left > 0; left -= GLYPH_LEVELS) {
+	for (int64_t left = llround(fraction * width * GLYPH_LEVELS); left > 0; left -= GLYPH_LEVELS) {
 		const char *const piece = glyphs->widths[MIN(left, GLYPH_LEVELS) - 1];
 
 		vector_append(&bar, piece, strlen(piece));

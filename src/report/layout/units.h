@@ -1,50 +1,45 @@
-/* Figures as short text, the same on the screen and in text snapshots. */
+/* Numbers as short text with their units, the same on the screen and in the output formats. */
 #pragma once
 
 #include "src/profile/query/snapshot.h"
 
-/* Returned by value, so that several can go into one printf. */
+/* It is returned by value, so that several can be arguments of one printf. */
 struct short_text {
 	char text[64];
 };
 
-/* Three digits and a prefix: 950, 12.3k, 1.20G. */
-struct short_text format_amount(double amount);
+/* Formats an amount with up to three digits and an SI prefix: "950", "12.3k", "1.20G". */
+struct short_text units_amount(double amount);
 
-/* "5 s", "0.4 s". */
-struct short_text format_seconds(double seconds);
+/* Formats a duration: "5 s", "0.4 s". */
+struct short_text units_seconds(double seconds);
 
-/* Time into the run: "0:17", "1:02:03". */
-struct short_text format_elapsed(uint64_t ns);
+/* Formats a time since the start of the run: "0:17", "1:02:03". */
+struct short_text units_elapsed(uint64_t ns);
 
-/* "997 Hz", "period 101", "only counts". */
-struct short_text format_rate(const struct event *event);
+/* Says how often an event is sampled: "997 Hz", "period 101", "only counts". */
+struct short_text units_sample_rate(const struct event *event);
 
-/* So much of an event, as a rate: "9.80G/s", "12.5 W", or "1.50 CPUs" for a clock. */
-struct short_text format_flow(const struct event_summary *summary, uint64_t count);
+/* Formats a count of an event as a rate over the window: "9.80G/s", "12.5 W", or "1.50 CPUs" for a clock. */
+struct short_text units_event_rate(const struct event_summary *summary, uint64_t count);
 
-/* Two or three digits, of any size and sign: 0.41, 38.2, 1.20k, 2.5e-4. */
-struct short_text format_ratio(double value);
+/* Formats a value of any size and sign with two or three digits: "0.41", "38.2", "1.20k", "2.5e-4". */
+struct short_text units_ratio(double value);
 
-/* That with a question mark if the metric is unreliable, or "-" if there is no value. */
-struct short_text format_estimate(const struct metric_summary *metric, const struct estimate *estimate);
+/* Formats a metric's value as units_ratio does, with "?" after an unreliable one. Gives "-" if there is no value. */
+struct short_text units_estimate(const struct metric_summary *metric, const struct estimate *estimate);
 
-/* "98.5% complete, 1.5% too deep", to free. */
-char *format_stacks(const struct snapshot *snapshot);
+/* Formats a cost, which is a count of the sort event (see struct baseline_summary), without "/s": "310ms", "12.3k". */
+struct short_text units_cost(const struct snapshot *snapshot, double cost);
 
-/* "old.pb.gz (5 s)", or "0:10 to 0:15" for a window of this run. To free. */
-/* A cost of the snapshot's comparison, without its "a second". */
-struct short_text format_cost(const struct snapshot *snapshot, double cost);
-/* These have a ~ in front if the change may be noise: "+310ms", and "+98%" or "new". */
-struct short_text format_cost_change(const struct snapshot *snapshot, const struct delta *delta);
-struct short_text format_relative_change(const struct delta *delta);
-/* "1.20s to 2.38s, +98%". */
-struct short_text format_cost_before_and_after(const struct snapshot *snapshot, const struct delta *delta);
-/* The same of the whole, with the event and what it is for, to free. */
-char *format_total_cost(const struct snapshot *snapshot);
-/* Why there are no rows or stacks, as far as the snapshot shows that: a sentence to free. */
-char *format_emptiness(const struct snapshot *snapshot);
-char *format_baseline(const struct snapshot *snapshot);
+/* Formats a change in cost: "+310ms". A "~" in front marks a change that may be sampling noise. */
+struct short_text units_cost_delta(const struct snapshot *snapshot, const struct delta *delta);
 
-/* "L3:62%,RAM:30%": where most of the data was found, the most first. */
-struct short_text format_levels(const struct mem_branch_stats *sums, size_t most);
+/* Formats a change relative to the baseline: "+98%", "x12" or "new". A "~" in front marks possible noise. */
+struct short_text units_relative_delta(const struct delta *delta);
+
+/* Formats both costs and the relative change: "1.20s to 2.38s, +98%". */
+struct short_text units_cost_before_and_after(const struct snapshot *snapshot, const struct delta *delta);
+
+/* Lists the memory levels that served the most accesses, in descending order: "L3:62%,RAM:30%". */
+struct short_text units_memory_levels(const struct mem_branch_stats *sums, size_t max_levels);

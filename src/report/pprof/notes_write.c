@@ -1,19 +1,7 @@
+#include "src/report/pprof/notes_write.h"
+
 #include "src/base/text.h"
-#include "src/report/pprof/format.h"
-
-const char *const pprof_dso_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
-const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",   "changed",
-	                                 "not-elf",   "damaged",    "too-big",   "hidden",   "generated",
-	                                 "foreign",   "unmapped",   "elsewhere", "unproven", "no-descriptors",
-	                                 "no-memory", "unreadable", NULL };
-const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
-const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
-const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
-const char *const pprof_sample_attr_kinds[] = { "none", "data", "branch", NULL };
-const char *const pprof_metric_states[] = { "automatic", "asked", "hidden", NULL };
-
-_Static_assert(ARRAY_SIZE(pprof_dso_kinds) == DSO_OTHER + 2 && ARRAY_SIZE(pprof_dso_errors) == DSO_ERROR_COUNT + 1,
-               "each value has a name");
+#include "src/report/pprof/schema.h"
 
 static json_t *string_of(const char *text)
 {
@@ -22,7 +10,7 @@ static json_t *string_of(const char *text)
 	return json_string(valid);
 }
 
-/* One above 2^63 comes out negative, and is read back as it was. */
+/* JSON integers are signed. A number of 2^63 or more is written as a negative one, and is read back unchanged. */
 static void add_numbers(json_t *array, const uint64_t *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -46,9 +34,9 @@ static json_t *event_of(const struct event *event)
 {
 	int32_t core = -1;
 
-	for (uint32_t place = 0; event->only_on && place < MAX_CORE_TYPES; place++)
-		core = event->only_on == archive_core_pmu(place) || (core < 0 && event->only_on->core_index == place)
-		               ? (int32_t)place
+	for (uint32_t index = 0; event->only_on && index < MAX_CORE_TYPES; index++)
+		core = event->only_on == archive_core_pmu(index) || (core < 0 && event->only_on->core_index == index)
+		               ? (int32_t)index
 		               : core;
 	return json_pack(
 		"{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss}", "name", string_of(event->name),
@@ -134,8 +122,8 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 	json_object_set_new(notes, "inlined", inlined);
 }
 
-json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
-                         uint64_t digest)
+json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functions, size_t function_count,
+                           uint64_t digest)
 {
 	const struct run_facts *const facts = &archive->facts;
 	json_t *const notes = json_pack(

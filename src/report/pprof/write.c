@@ -1,12 +1,13 @@
-/* A snapshot's archive as a gzipped pprof file. Messages add up, so it is packed an item at a time. */
+#include "src/report/pprof/write.h"
+
 #include <math.h>
 #include <zlib.h>
 
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/profile/warnings/completeness.h"
-#include "src/report/pprof/format.h"
-#include "src/report/report.h"
+#include "src/report/pprof/notes_write.h"
+#include "src/report/pprof/schema.h"
 
 enum {
 	GZIP_WINDOW_BITS = 15 + 16,
@@ -14,13 +15,13 @@ enum {
 	MEMORY_LEVEL = 8
 };
 
-struct known_string {
+struct string_entry {
 	const char *text; /* interned */
-	int64_t place;
+	int64_t index;
 };
 
-/* pprof has a function for each file that one of ours has lines in. */
-struct known_function {
+/* A pprof function has one source file, so an archive's function becomes one for each file that it has lines in. */
+struct function_entry {
 	uint64_t function;
 	const char *file;
 	uint64_t id;
@@ -30,9 +31,9 @@ struct writer {
 	const struct archive *archive;
 	FILE *out;
 	z_stream zip;
-	VECTOR(uint8_t) packed;
+	VECTOR(uint8_t) buffer;
 	struct strings strings;
-	struct map places; /* struct known_string */
+	struct map string_indexes; /* struct string_entry */
 	VECTOR(uint32_t) functions;
 	uint64_t digest;
 	int64_t keys[LABEL_COUNT], units[LABEL_COUNT];
@@ -42,22 +43,23 @@ static void flush(struct writer *writer, int how)
 {
 	uint8_t block[16 * KIB];
 
-	writer->zip.next_in = writer->packed.items;
-	writer->zip.avail_in = (uInt)writer->packed.count;
+	writer->zip.next_in = writer->buffer.items;
+	writer->zip.avail_in = (uInt)writer->buffer.count;
 	do {
 		writer->zip.next_out = block;
 		writer->zip.avail_out = sizeof(block);
 		deflate(&writer->zip, how);
 		fwrite(block, 1, sizeof(block) - writer->zip.avail_out, writer->out);
 	} while (!writer->zip.avail_out);
-	writer->packed.count = 0;
+	writer->buffer.count = 0;
 }
 
+/* Appends a partial Profile. Concatenated protobuf messages merge, so the file is encoded one item at a time. */
 static void put(struct writer *writer, const Pprof__Profile *part)
 {
-	vector_reserve(&writer->packed, pprof__profile__get_packed_size(part));
-	writer->packed.count += pprof__profile__pack(part, writer->packed.items + writer->packed.count);
-	if (writer->packed.count > 64 * KIB)
+	vector_reserve(&writer->buffer, pprof__profile__get_packed_size(part));
+	writer->buffer.count += pprof__profile__pack(part, writer->buffer.items + writer->buffer.count);
+	if (writer->buffer.count > 64 * KIB)
 		flush(writer, Z_NO_FLUSH);
 }
 
@@ -71,28 +73,28 @@ static void put(struct writer *writer, const Pprof__Profile *part)
 		put(writer, &part);                                                                                    \
 	} while (0)
 
-/* Its place in the string table, where it is put when it is new. */
-static int64_t string(struct writer *writer, const char *text)
+/* Returns the index of a string in the string table, and writes the string if it is new. */
+static int64_t string_index(struct writer *writer, const char *text)
 {
 	const char *const interned = strings_intern(&writer->strings, text ? text : "");
 	bool added;
-	struct known_string *const known = map_insert(&writer->places, &interned, &added);
+	struct string_entry *const entry = map_insert(&writer->string_indexes, &interned, &added);
 
 	if (added) {
 		AUTO_FREE char *valid = text_escape(interned, ESCAPE_INVALID);
 
-		known->place = (int64_t)writer->places.count - 1;
+		entry->index = (int64_t)writer->string_indexes.count - 1;
 		PUT_ONE(writer, string_table, ((ProtobufCBinaryData){ strlen(valid), (uint8_t *)valid }));
 	}
-	return known->place;
+	return entry->index;
 }
 
 static Pprof__ValueType type_of(struct writer *writer, const char *name, const char *unit)
 {
 	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
 
-	type.type = string(writer, name);
-	type.unit = string(writer, unit);
+	type.type = string_index(writer, name);
+	type.unit = string_index(writer, unit);
 	return type;
 }
 
@@ -129,7 +131,10 @@ static void put_header(struct writer *writer)
 	put(writer, &header);
 }
 
-/* Addresses are offsets in the file, as no one process has them all. pprof is not to name anything anew. */
+/*
+ * Addresses are file offsets, as no single process has all the mappings. The has_* flags keep pprof from symbolizing
+ * again.
+ */
 static void put_mappings(struct writer *writer)
 {
 	for (size_t i = 0; i < writer->archive->dsos.count; i++) {
@@ -141,47 +146,47 @@ static void put_mappings(struct writer *writer)
 			text_append(hex, sizeof(hex), "%02x", dso->build_id.bytes[at]);
 		mapping.id = i + 1;
 		mapping.memory_limit = UINT64_MAX;
-		mapping.filename = string(writer, dso->path);
-		mapping.build_id = string(writer, hex);
+		mapping.filename = string_index(writer, dso->path);
+		mapping.build_id = string_index(writer, hex);
 		mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
 		PUT_ONE(writer, mapping, &mapping);
 	}
 }
 
-static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_location *place)
+static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_location *archived)
 {
-	struct known_function *const known =
-		map_insert(functions, &(struct known_function){ place->function, place->srcline.file, 0 }, NULL);
+	struct function_entry *const entry =
+		map_insert(functions, &(struct function_entry){ archived->function, archived->srcline.file, 0 }, NULL);
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 
-	if (known->id)
-		return known->id;
-	vector_push(&writer->functions, place->function);
-	function.id = known->id = writer->functions.count;
-	function.name = string(writer, writer->archive->functions.items[place->function].name);
-	function.filename = string(writer, place->srcline.file);
+	if (entry->id)
+		return entry->id;
+	vector_push(&writer->functions, archived->function);
+	function.id = entry->id = writer->functions.count;
+	function.name = string_index(writer, writer->archive->functions.items[archived->function].name);
+	function.filename = string_index(writer, archived->srcline.file);
 	PUT_ONE(writer, function, &function);
-	return known->id;
+	return entry->id;
 }
 
-/* Inlined functions are no lines of their own, so that pprof has the same functions on top as ptop has. */
+/* Inlined functions get no Line of their own, so that pprof shows the same functions on top as ptop does. */
 static void put_locations(struct writer *writer)
 {
 	const struct archive *const archive = writer->archive;
 	struct map functions;
 
-	map_init(&functions, offsetof(struct known_function, file) + sizeof(const char *),
-	         sizeof(struct known_function));
+	map_init(&functions, offsetof(struct function_entry, file) + sizeof(const char *),
+	         sizeof(struct function_entry));
 	for (size_t i = 0; i < archive->places.count; i++) {
-		const struct archived_location *const place = &archive->places.items[i];
+		const struct archived_location *const archived = &archive->places.items[i];
 		Pprof__Location location = PPROF__LOCATION__INIT;
 		Pprof__Line line = PPROF__LINE__INIT, *lines[] = { &line };
 
-		line.function_id = put_function(writer, &functions, place);
-		line.line = place->srcline.line;
+		line.function_id = put_function(writer, &functions, archived);
+		line.line = archived->srcline.line;
 		location.id = i + 1;
-		location.mapping_id = archive->functions.items[place->function].dso + UINT64_C(1);
-		location.address = place->offset;
+		location.mapping_id = archive->functions.items[archived->function].dso + UINT64_C(1);
+		location.address = archived->offset;
 		location.line = lines;
 		location.n_line = 1;
 		writer->digest = pprof_digest(writer->digest, &location);
@@ -195,6 +200,7 @@ struct labels {
 	size_t count;
 };
 
+/* A string label's value is an index in the string table. The empty string, which has index 0, adds no label. */
 static void add_label(const struct writer *writer, struct labels *labels, enum pprof_label which, int64_t value,
                       bool is_wanted)
 {
@@ -212,15 +218,18 @@ static void add_detail(struct writer *writer, struct labels *labels, const struc
 	const struct mem_branch_info *const facts = &cell->attr.hardware;
 	const bool is_of_data = facts->kind == SAMPLE_ATTR_DATA;
 
-	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string(writer, cell->attr.name), true);
-	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string(writer, cell->attr.other), true);
-	add_label(writer, labels, LABEL_LEVEL, facts->level ? string(writer, memory_level_name(facts->level)) : 0,
+	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string_index(writer, cell->attr.name), true);
+	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string_index(writer, cell->attr.other), true);
+	add_label(writer, labels, LABEL_LEVEL, facts->level ? string_index(writer, memory_level_name(facts->level)) : 0,
 	          true);
 	add_label(writer, labels, LABEL_LATENCY, facts->latency, facts->latency);
 	add_label(writer, labels, LABEL_MISPREDICTED, facts->outcome == OUTCOME_MISPREDICTED, facts->outcome);
 }
 
-/* A cell that repeats the samples of others has its weight in labels, so that no other tool counts it twice. */
+/*
+ * Whether a cell's weight goes into the sample's values. A cell that repeats the samples of other cells has its weight
+ * in labels instead, so that no other tool counts it twice.
+ */
 static bool has_values(const struct archived_cell *cell)
 {
 	return cell->role <= CELL_OF_CODE;
@@ -235,13 +244,14 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
-	add_label(writer, labels, LABEL_HOST, string(writer, archive->facts.host), true);
-	add_label(writer, labels, LABEL_PROCESS, string(writer, task->labels.process_comm), true);
-	add_label(writer, labels, LABEL_THREAD, string(writer, task->labels.comm), true);
-	add_label(writer, labels, LABEL_CGROUP, string(writer, task->cgroup), true);
-	add_label(writer, labels, LABEL_WAIT, cell->attr.wait ? string(writer, wait_kind_name(cell->attr.wait)) : 0,
+	add_label(writer, labels, LABEL_HOST, string_index(writer, archive->facts.host), true);
+	add_label(writer, labels, LABEL_PROCESS, string_index(writer, task->labels.process_comm), true);
+	add_label(writer, labels, LABEL_THREAD, string_index(writer, task->labels.comm), true);
+	add_label(writer, labels, LABEL_CGROUP, string_index(writer, task->cgroup), true);
+	add_label(writer, labels, LABEL_WAIT,
+	          cell->attr.wait ? string_index(writer, wait_kind_name(cell->attr.wait)) : 0, true);
+	add_label(writer, labels, LABEL_STACK, stack ? string_index(writer, stack_end_infos[stack->end].code) : 0,
 	          true);
-	add_label(writer, labels, LABEL_STACK, stack ? string(writer, stack_end_infos[stack->end].code) : 0, true);
 	add_label(writer, labels, LABEL_PID, task->labels.pid, task->labels.pid != NO_ID);
 	add_label(writer, labels, LABEL_TID, task->labels.tid, task->labels.tid != NO_ID);
 	add_label(writer, labels, LABEL_CPU, cell->cpu, cell->cpu != NO_CPU);
@@ -287,15 +297,15 @@ static void put_sample(struct writer *writer, const struct archived_cell *cell)
 static void put_notes(struct writer *writer)
 {
 	json_t *const notes =
-		pprof_notes_make(writer->archive, writer->functions.items, writer->functions.count, writer->digest);
+		pprof_notes_create(writer->archive, writer->functions.items, writer->functions.count, writer->digest);
 	AUTO_FREE char *text = json_dumps(notes, JSON_COMPACT | JSON_ENSURE_ASCII);
 	AUTO_FREE char *comment = easprintf(NOTES_PREFIX "%s", text ? text : "");
 
 	json_decref(notes);
-	PUT_ONE(writer, comment, string(writer, comment));
+	PUT_ONE(writer, comment, string_index(writer, comment));
 }
 
-void report_pprof(FILE *out, const struct snapshot *snapshot)
+void report_write_pprof(FILE *out, const struct snapshot *snapshot)
 {
 #define X(constant, key, unit) unit,
 	static const char *const units[] = { PPROF_LABELS(X) };
@@ -305,11 +315,11 @@ void report_pprof(FILE *out, const struct snapshot *snapshot)
 	if (deflateInit2(&writer.zip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
 	    Z_OK)
 		out_of_memory();
-	map_init(&writer.places, sizeof(const char *), sizeof(struct known_string));
-	string(&writer, "");
+	map_init(&writer.string_indexes, sizeof(const char *), sizeof(struct string_entry));
+	string_index(&writer, "");
 	for (enum pprof_label label = 0; label < LABEL_COUNT; label++) {
-		writer.keys[label] = string(&writer, pprof_label_key(label));
-		writer.units[label] = string(&writer, units[label]);
+		writer.keys[label] = string_index(&writer, pprof_label_key(label));
+		writer.units[label] = string_index(&writer, units[label]);
 	}
 	put_header(&writer);
 	put_mappings(&writer);
@@ -319,8 +329,8 @@ void report_pprof(FILE *out, const struct snapshot *snapshot)
 	put_notes(&writer);
 	flush(&writer, Z_FINISH);
 	deflateEnd(&writer.zip);
-	vector_deinit(&writer.packed);
+	vector_deinit(&writer.buffer);
 	vector_deinit(&writer.functions);
-	map_deinit(&writer.places);
+	map_deinit(&writer.string_indexes);
 	strings_deinit(&writer.strings);
 }

@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "src/base/file.h"
+#include "src/cli/option_table.h"
 #include "src/cli/options.h"
 #include "ui/actions.h"
 

@@ -4,7 +4,8 @@
 #include "src/live/schedule.h"
 #include "src/profile/aggregate/cache.h"
 #include "src/profile/reclaim/split.h"
-#include "src/report/report.h"
+#include "src/report/format/folded.h"
+#include "src/report/format/text.h"
 
 /* With an aggregate cache of its own, which knows nothing. */
 static struct snapshot *ask_afresh(struct profile *profile, const struct query *query, struct span window)
@@ -28,7 +29,7 @@ static char *text_of(struct snapshot *snapshot)
 	FILE *const out = open_memstream(&text, &size);
 
 	snapshot->target = "";
-	(snapshot->query.calls.shape == CALLS_PATHS ? report_folded : report_text)(out, snapshot);
+	(snapshot->query.calls.shape == CALLS_PATHS ? report_write_folded : report_write_text)(out, snapshot);
 	vector_for_each(row, &snapshot->rows) {
 		for (size_t i = 0; i < snapshot->events.count; i++)
 			fprintf(out, " %llu %.1f", (unsigned long long)row->tallies[i].count,

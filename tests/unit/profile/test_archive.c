@@ -4,14 +4,18 @@
 #include <zlib.h>
 
 #include "config.h"
+#include "src/file/pprof/read.h"
 #include "src/live/schedule.h"
 #include "src/profile/loaded_profile.h"
-#include "src/report/report.h"
+#include "src/report/format/folded.h"
+#include "src/report/format/json.h"
+#include "src/report/format/text.h"
+#include "src/report/pprof/write.h"
 
 /* So that it links. The tests that would call these skip. */
 #ifndef HAVE_PPROF
-#define report_json report_text
-#define report_pprof report_text
+#define report_write_json report_write_text
+#define report_write_pprof report_write_text
 #endif
 
 static void fill_randomly(struct fixture *fixture, size_t samples)
@@ -48,7 +52,7 @@ static int save(struct fixture *fixture, struct profile *profile)
 	struct snapshot *const snapshot = query_run(profile, NULL, &query, (struct span){ 0, 5 * SECOND });
 	snapshot->target = "made up";
 	snapshot_finish_archive(snapshot, "host", SECOND);
-	report_pprof(file, snapshot);
+	report_write_pprof(file, snapshot);
 	snapshot_destroy(snapshot);
 	return fd;
 }
@@ -60,7 +64,7 @@ static struct loaded_profile *reopen(int fd)
 
 	lseek(fd, 0, SEEK_SET);
 
-	struct archive *const archive = report_read_pprof(fd, &error);
+	struct archive *const archive = pprof_read(fd, &error);
 	close(fd);
 	if (archive)
 		metrics_bind(&archive->metrics, &(struct pmus){ 0 }, &archive->events);
@@ -80,9 +84,9 @@ static char *answer_of(struct profile *profile, struct query query, size_t event
 
 	struct snapshot *const snapshot = query_run(profile, NULL, &query, (struct span){ from_ns, to_ns });
 	snapshot->target = "";
-	(query.calls.shape == CALLS_PATHS ? report_folded
-	 : query.calls.shape              ? report_text
-	                                  : report_json)(out, snapshot);
+	(query.calls.shape == CALLS_PATHS ? report_write_folded
+	 : query.calls.shape              ? report_write_text
+	                                  : report_write_json)(out, snapshot);
 	snapshot_destroy(snapshot);
 	fclose(out);
 	return text;

@@ -1,3 +1,4 @@
+/* Tests of src/report/layout/: shortened names, numbers as text, and the choice of columns. */
 #include "tests/unit/unit.h"
 
 #include <locale.h>
@@ -8,7 +9,7 @@
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/units.h"
 
-TEST(a_long_name_gives_up_parameters_then_templates_then_scopes)
+TEST(a_long_name_drops_parameters_then_templates_then_scopes)
 {
 	static const char name[] = "ns::Table<std::pair<int, long>, Hash>::find_slot(unsigned long) const";
 
@@ -64,32 +65,32 @@ TEST(nothing_shortened_is_wider_than_its_column)
 
 TEST(amounts_have_three_digits)
 {
-	assert_string_equal(format_amount(0).text, "0");
-	assert_string_equal(format_amount(0.2).text, "0.2");
-	assert_string_equal(format_amount(999.4).text, "999");
-	assert_string_equal(format_amount(999.6).text, "1.00k");
-	assert_string_equal(format_amount(14.14e9).text, "14.1G");
-	assert_string_equal(format_elapsed(3723 * SECOND).text, "1:02:03");
+	assert_string_equal(units_amount(0).text, "0");
+	assert_string_equal(units_amount(0.2).text, "0.2");
+	assert_string_equal(units_amount(999.4).text, "999");
+	assert_string_equal(units_amount(999.6).text, "1.00k");
+	assert_string_equal(units_amount(14.14e9).text, "14.1G");
+	assert_string_equal(units_elapsed(3723 * SECOND).text, "1:02:03");
 }
 
 TEST(ratios_of_any_size_fit_their_column)
 {
 	uint64_t seed = 1;
 
-	assert_string_equal(format_ratio(0.41).text, "0.41");
-	assert_string_equal(format_ratio(38.24).text, "38.2");
-	assert_string_equal(format_ratio(-1200).text, "-1.20k");
-	assert_string_equal(format_ratio(0.00025).text, "2.5e-4");
-	assert_string_equal(format_ratio(-0.0).text, "0");
+	assert_string_equal(units_ratio(0.41).text, "0.41");
+	assert_string_equal(units_ratio(38.24).text, "38.2");
+	assert_string_equal(units_ratio(-1200).text, "-1.20k");
+	assert_string_equal(units_ratio(0.00025).text, "2.5e-4");
+	assert_string_equal(units_ratio(-0.0).text, "0");
 	for (int round = 0; round < 10000; round++) {
 		const double value = pow(10, (double)random_below(&seed, 12000) / 1000 - 9);
 
-		assert_in_range(strlen(format_ratio(value).text), 1, 6);
-		assert_true(fabs(strtod(format_ratio(value).text, NULL) / value - 1) < 0.06 || value >= 999.5);
+		assert_in_range(strlen(units_ratio(value).text), 1, 6);
+		assert_true(fabs(strtod(units_ratio(value).text, NULL) / value - 1) < 0.06 || value >= 999.5);
 	}
 }
 
-TEST(ratios_come_before_the_trend_and_each_can_be_sorted_by)
+TEST(metric_columns_outlast_the_trend_and_each_can_be_sorted_by)
 {
 	struct snapshot *const snapshot = snapshot_create();
 	order_vector orders = { 0 };
@@ -142,10 +143,10 @@ TEST(every_view_fits_80_columns_and_more_with_many_events)
 
 int main(void)
 {
-	RUN_TESTS(cmocka_unit_test(a_long_name_gives_up_parameters_then_templates_then_scopes),
+	RUN_TESTS(cmocka_unit_test(a_long_name_drops_parameters_then_templates_then_scopes),
 	          cmocka_unit_test(operators_lambdas_and_traits_keep_their_own_names),
 	          cmocka_unit_test(nothing_shortened_is_wider_than_its_column),
 	          cmocka_unit_test(amounts_have_three_digits), cmocka_unit_test(ratios_of_any_size_fit_their_column),
-	          cmocka_unit_test(ratios_come_before_the_trend_and_each_can_be_sorted_by),
+	          cmocka_unit_test(metric_columns_outlast_the_trend_and_each_can_be_sorted_by),
 	          cmocka_unit_test(every_view_fits_80_columns_and_more_with_many_events));
 }

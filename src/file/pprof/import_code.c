@@ -1,32 +1,34 @@
-/* Reads a pprof file's mappings, functions and locations. */
+#include "src/file/pprof/import_code.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/report/pprof/import.h"
+#include "src/file/pprof/notes_read.h"
 
 enum {
-	NUMBERS_OF_FUNCTION = 3
+	NUMBERS_PER_FUNCTION = 3
 };
 
-/* From an id of the file's, or a hash of what makes a function one, to a place. */
-struct known {
+/* A map entry from a pprof id, or from a hash that identifies a DSO or function, to an index in a table. */
+struct entry {
 	uint64_t key;
-	size_t place;
+	size_t index;
 };
 
 struct code_import {
 	struct import *import;
-	struct map mappings, our_dsos, their_functions, our_functions;
+	struct map *locations;
+	struct map mappings, archived_dsos, pprof_functions, archived_functions;
 };
 
-static size_t place_of(struct code_import *code, const struct map *map, uint64_t id)
+/* For an unknown id, marks the file as damaged and returns SIZE_MAX. */
+static size_t index_of(struct code_import *code, const struct map *map, uint64_t id)
 {
-	const struct known *const known = map_find(map, &id);
+	const struct entry *const entry = map_find(map, &id);
 
-	code->import->is_damaged |= !known;
-	return known ? known->place : SIZE_MAX;
+	return import_check(code->import, entry) ? entry->index : SIZE_MAX;
 }
 
 static struct build_id build_id_of(const char *hex)
@@ -45,21 +47,23 @@ static enum dso_kind kind_of(const char *path)
 	return strcmp(path, "[jit]") == 0 ? DSO_JIT : *path == '[' ? DSO_OTHER : DSO_FILE;
 }
 
-/* Another program's file may have a DSO once for each process. */
+/*
+ * Another program's file may map a DSO once for each process. Mappings with the same path and build id become one DSO.
+ */
 static void add_dso(struct code_import *code, uint64_t id, const char *path, const char *build_id)
 {
 	struct archive *const archive = code->import->archive;
 	const uint64_t key = code->import->notes ? id : hash_string(hash_string(1, path), build_id);
 	bool added;
-	struct known *const same = map_insert(&code->our_dsos, &key, &added);
+	struct entry *const same = map_insert(&code->archived_dsos, &key, &added);
 
 	if (added) {
-		same->place = archive->dsos.count;
+		same->index = archive->dsos.count;
 		vector_push(&archive->dsos, (struct archived_dso){ .path = *path ? path : "[unknown]",
 		                                                   .kind = *path ? kind_of(path) : DSO_OTHER,
 		                                                   .build_id = build_id_of(build_id) });
 	}
-	((struct known *)map_insert(&code->mappings, &id, NULL))->place = same->place;
+	((struct entry *)map_insert(&code->mappings, &id, NULL))->index = same->index;
 }
 
 static uint32_t add_function(struct code_import *code, struct archived_function function)
@@ -67,38 +71,41 @@ static uint32_t add_function(struct code_import *code, struct archived_function 
 	struct archive *const archive = code->import->archive;
 	const uint64_t key = hash_word(hash_word(function.dso, !function.size), function.size ? function.start : 0);
 	bool added;
-	struct known *const known = map_insert(&code->our_functions, &key, &added);
+	struct entry *const entry = map_insert(&code->archived_functions, &key, &added);
 
 	if (added) {
-		known->place = archive->functions.count;
+		entry->index = archive->functions.count;
 		vector_push(&archive->functions, function);
 	}
-	return (uint32_t)known->place;
+	return (uint32_t)entry->index;
 }
 
-/* `line` is NULL for a location without one. */
-static void add_place(struct code_import *code, uint32_t dso, uint64_t address, const Pprof__Line *line)
+/* Appends an archive location for one line of a pprof location. `line` is NULL if the pprof location has no lines. */
+static void add_line(struct code_import *code, uint32_t dso, uint64_t address, const Pprof__Line *line)
 {
 	struct import *const import = code->import;
-	const size_t index = line ? place_of(code, &code->their_functions, line->function_id) : SIZE_MAX;
-	const Pprof__Function *const theirs = index == SIZE_MAX ? NULL : import->file.tables->function[index];
-	const char *const name = theirs ? import_string(import, theirs->name ? theirs->name : theirs->system_name) : "";
-	const char *const file = theirs ? import_string(import, theirs->filename) : "";
+	const size_t index = line ? index_of(code, &code->pprof_functions, line->function_id) : SIZE_MAX;
+	const Pprof__Function *const pprof_function = index == SIZE_MAX ? NULL : import->file.tables->function[index];
+	const char *const name = pprof_function
+	                                 ? import_string(import, pprof_function->name ? pprof_function->name
+	                                                                              : pprof_function->system_name)
+	                                 : "";
+	const char *const file = pprof_function ? import_string(import, pprof_function->filename) : "";
 	struct archived_function function = { dso,           *name ? name : "[unknown]",
 		                              *name,         hash_string(0, name),
 		                              *name != '\0', NULL };
 	json_t *const bounds = json_object_get(import->notes, "functions");
 
-	if (import->notes && theirs) {
-		const size_t at = (size_t)(theirs->id - 1) * NUMBERS_OF_FUNCTION;
+	if (import->notes && pprof_function) {
+		const size_t at = (size_t)(pprof_function->id - 1) * NUMBERS_PER_FUNCTION;
 
-		import->is_damaged |= theirs->id - 1 >= json_array_size(bounds) / NUMBERS_OF_FUNCTION;
+		import_check(import, pprof_function->id - 1 < json_array_size(bounds) / NUMBERS_PER_FUNCTION);
 		function.start = (uint64_t)json_integer_value(json_array_get(bounds, at));
 		function.size = (uint32_t)json_integer_value(json_array_get(bounds, at + 1));
 		function.is_named = json_integer_value(json_array_get(bounds, at + 2));
 
 		char id[24];
-		snprintf(id, sizeof(id), "%" PRIu64, theirs->id);
+		snprintf(id, sizeof(id), "%" PRIu64, pprof_function->id);
 		function.aliases = strings_intern(
 			&import->archive->strings,
 			json_string_value(json_object_get(json_object_get(import->notes, "aliases"), id)));
@@ -115,21 +122,22 @@ static void add_place(struct code_import *code, uint32_t dso, uint64_t address, 
 static void add_location(struct code_import *code, const Pprof__Location *location)
 {
 	struct import *const import = code->import;
-	struct imported_location *const imported = map_insert(&import->locations, &location->id, NULL);
+	struct imported_location *const imported = map_insert(code->locations, &location->id, NULL);
 
 	if (!location->mapping_id && !map_find(&code->mappings, &location->mapping_id))
 		add_dso(code, 0, "", "");
 
-	const size_t dso = place_of(code, &code->mappings, location->mapping_id);
+	const size_t dso = index_of(code, &code->mappings, location->mapping_id);
 	if (dso == SIZE_MAX)
 		return;
 	imported->first = (uint32_t)import->archive->places.count;
 	imported->count = (uint32_t)CLAMP(location->n_line, 1, (size_t)MAX_STACK_DEPTH);
 	for (size_t i = 0; i < imported->count; i++)
-		add_place(code, (uint32_t)dso, location->address, location->n_line ? location->line[i] : NULL);
+		add_line(code, (uint32_t)dso, location->address, location->n_line ? location->line[i] : NULL);
 }
 
-static void add_inlined(struct import *import)
+/* Attaches the chains of inlined functions in the notes to their locations. */
+static void add_inlined(struct import *import, const struct map *locations)
 {
 	struct strings *const strings = &import->archive->strings;
 	const char *chain;
@@ -141,7 +149,7 @@ static void add_inlined(struct import *import)
 
 		for (size_t i = 0; i < json_array_size(ids); i++) {
 			const uint64_t id = (uint64_t)json_integer_value(json_array_get(ids, i));
-			const struct imported_location *const location = map_find(&import->locations, &id);
+			const struct imported_location *const location = map_find(locations, &id);
 
 			if (!location || !location->count)
 				continue;
@@ -151,28 +159,28 @@ static void add_inlined(struct import *import)
 	}
 }
 
-void import_code(struct import *import)
+void import_code(struct import *import, struct map *locations)
 {
 	const Pprof__Profile *const tables = import->file.tables;
-	struct code_import code = { .import = import };
+	struct code_import code = { .import = import, .locations = locations };
 
-	map_init(&code.mappings, sizeof(uint64_t), sizeof(struct known));
-	map_init(&code.our_dsos, sizeof(uint64_t), sizeof(struct known));
-	map_init(&code.their_functions, sizeof(uint64_t), sizeof(struct known));
-	map_init(&code.our_functions, sizeof(uint64_t), sizeof(struct known));
+	map_init(&code.mappings, sizeof(uint64_t), sizeof(struct entry));
+	map_init(&code.archived_dsos, sizeof(uint64_t), sizeof(struct entry));
+	map_init(&code.pprof_functions, sizeof(uint64_t), sizeof(struct entry));
+	map_init(&code.archived_functions, sizeof(uint64_t), sizeof(struct entry));
 	for (size_t i = 0; i < tables->n_mapping; i++)
 		add_dso(&code, tables->mapping[i]->id, import_string(import, tables->mapping[i]->filename),
 		        import_string(import, tables->mapping[i]->build_id));
-	import->is_damaged |= import->notes && !pprof_notes_read_dsos(import->notes, import->archive);
+	import_check(import, !import->notes || pprof_notes_read_dsos(import->notes, import->archive));
 	for (size_t i = 0; i < tables->n_function; i++)
-		((struct known *)map_insert(&code.their_functions, &tables->function[i]->id, NULL))->place = i;
+		((struct entry *)map_insert(&code.pprof_functions, &tables->function[i]->id, NULL))->index = i;
 	if (!import->notes)
 		add_location(&code, &(Pprof__Location)PPROF__LOCATION__INIT);
 	for (size_t i = 0; i < tables->n_location && !import->is_damaged; i++)
 		add_location(&code, tables->location[i]);
-	add_inlined(import);
+	add_inlined(import, locations);
 	map_deinit(&code.mappings);
-	map_deinit(&code.our_dsos);
-	map_deinit(&code.their_functions);
-	map_deinit(&code.our_functions);
+	map_deinit(&code.archived_dsos);
+	map_deinit(&code.pprof_functions);
+	map_deinit(&code.archived_functions);
 }

@@ -1,12 +1,11 @@
-/* Makes an archive of folded stacks: outermost;...;innermost WEIGHT, one on each line. */
+#include "src/file/folded_read.h"
+
 #include <linux/perf_event.h>
 
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
-#include "src/profile/archive/archive.h"
-#include "src/report/report.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES (4 * MIB)
@@ -14,37 +13,37 @@
 enum {
 	MAX_LINES = 16000000,
 	MAX_FRAMES = 256000000,
-	FRACTIONS = 1000 /* of a weight that are kept, if any has a fraction */
+	WEIGHT_SCALE = 1000 /* weights are kept in thousandths if any has a fraction */
 };
 
-/* By the endings that flame graph tools give to frames. */
+/* The indexes of the archive's DSOs. A frame's suffix, _[k] or _[j] as in flame graph tools, selects one. */
 enum folded_dso {
 	FOLDED_PLAIN,
 	FOLDED_KERNEL,
 	FOLDED_JIT
 };
 
-struct known_place {
+struct location_entry {
 	uint64_t hash;
-	uint32_t place;
+	uint32_t index;
 };
 
 struct folded_import {
 	struct archive *archive;
-	struct map places;
-	uint64_t total; /* in fractions, as the cells are until the end */
+	struct map locations;
+	uint64_t total; /* times WEIGHT_SCALE, as the cells' weights are until add_run */
 	bool has_fractions;
-	size_t paired; /* lines with two weights */
+	size_t two_weight_lines;
 };
 
-/* NULL if it has nothing to read. */
+/* Returns the trimmed line, or NULL if it is blank or a comment. */
 static char *content_of(char *line)
 {
 	line = text_trim(line + (text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
 	return *line && !text_starts_with(line, "# ") && strcmp(line, "#") != 0 ? line : NULL;
 }
 
-/* Where the number that ends a trimmed line starts, after white space; NULL if it has none. */
+/* Returns the start of the number that follows white space at the end of a trimmed line, or NULL if there is none. */
 static char *find_weight(char *line)
 {
 	char *start = line + strlen(line);
@@ -57,7 +56,7 @@ static char *find_weight(char *line)
 	               : NULL;
 }
 
-bool report_is_folded(const char *text, bool is_cut)
+bool folded_matches(const char *text, bool is_truncated)
 {
 	AUTO_FREE char *copy = estrdup(text);
 	size_t good = 0, bad = 0;
@@ -65,7 +64,7 @@ bool report_is_folded(const char *text, bool is_cut)
 	for (char *rest = copy; rest;) {
 		char *const line = content_of(strsep(&rest, "\n"));
 
-		if (line && !rest && is_cut)
+		if (line && !rest && is_truncated)
 			return good > bad || (!bad && strchr(line, ';') && !strchr("{[<", *line));
 		if (line)
 			++*(find_weight(line) && !strstr(line, " @ 0x") ? &good : &bad);
@@ -73,11 +72,11 @@ bool report_is_folded(const char *text, bool is_cut)
 	return good && good >= bad;
 }
 
-static uint32_t place_of(struct folded_import *import, char *frame)
+static uint32_t location_of(struct folded_import *import, char *frame)
 {
 	struct archive *const archive = import->archive;
-	char *name = text_trim(frame), *const ending =
-					       name + MAX(strlen(name), sizeof("_[k]") - 1) - (sizeof("_[k]") - 1);
+	char *const name = text_trim(frame);
+	char *const ending = name + MAX(strlen(name), sizeof("_[k]") - 1) - (sizeof("_[k]") - 1);
 	const bool has_ending =
 		ending > name && text_starts_with(ending, "_[") && strchr("kjiw", ending[2]) && ending[3] == ']';
 	const enum folded_dso dso = !has_ending        ? FOLDED_PLAIN
@@ -90,12 +89,12 @@ static uint32_t place_of(struct folded_import *import, char *frame)
 		*ending = '\0';
 
 	const uint64_t hash = hash_string(dso, name);
-	struct known_place *const known = map_insert(&import->places, &hash, &added);
+	struct location_entry *const entry = map_insert(&import->locations, &hash, &added);
 	if (added) {
 		const bool is_named = *name && strcmp(name, "[unknown]") != 0;
 
-		known->place = (uint32_t)archive->places.count;
-		vector_push(&archive->places, (struct archived_location){ .function = known->place });
+		entry->index = (uint32_t)archive->places.count;
+		vector_push(&archive->places, (struct archived_location){ .function = entry->index });
 		vector_push(&archive->functions,
 		            (struct archived_function){ .dso = dso,
 		                                        .name = is_named ? strings_intern(&archive->strings, name)
@@ -104,7 +103,7 @@ static uint32_t place_of(struct folded_import *import, char *frame)
 		                                        .start = hash,
 		                                        .size = is_named });
 	}
-	return known->place;
+	return entry->index;
 }
 
 static void add_stack(struct folded_import *import, char *frames, uint64_t weight)
@@ -117,16 +116,16 @@ static void add_stack(struct folded_import *import, char *frames, uint64_t weigh
 
 	for (uint32_t count = 0; frames && count <= MAX_STACK_DEPTH; count++) {
 		char *const last = strrchr(frames, ';');
-		const uint32_t place = place_of(import, last ? last + 1 : frames);
+		const uint32_t location = location_of(import, last ? last + 1 : frames);
 
 		if (last)
 			*last = '\0';
 		else
 			frames = NULL;
 		if (count)
-			vector_push(&archive->frames, place);
+			vector_push(&archive->frames, location);
 		else
-			cell.place = place;
+			cell.place = location;
 		stack.depth = count;
 	}
 	stack.end = frames ? STACK_TOO_DEEP : STACK_COMPLETE;
@@ -134,17 +133,20 @@ static void add_stack(struct folded_import *import, char *frames, uint64_t weigh
 	vector_push(&archive->cells, cell);
 }
 
-/* Not by strtod, which goes by the locale. */
+/*
+ * Parses a weight, times WEIGHT_SCALE, and adds it to the total. Returns false on overflow. strtod would depend on the
+ * locale.
+ */
 static bool parse_weight(struct folded_import *import, char *text, uint64_t *weight)
 {
 	char *fraction = text;
 	uint64_t parts = 0;
 
 	strsep(&fraction, ".");
-	for (uint32_t unit = FRACTIONS / 10; fraction && *fraction && unit; unit /= 10)
+	for (uint32_t unit = WEIGHT_SCALE / 10; fraction && *fraction && unit; unit /= 10)
 		parts += unit * (uint64_t)(*fraction++ - '0');
 	import->has_fractions |= parts > 0;
-	return text_to_number(text, weight) && !__builtin_mul_overflow(*weight, FRACTIONS, weight) &&
+	return text_to_number(text, weight) && !__builtin_mul_overflow(*weight, WEIGHT_SCALE, weight) &&
 	       !__builtin_add_overflow(*weight, parts, weight) &&
 	       !__builtin_add_overflow(import->total, *weight, &import->total) && import->total <= INT64_MAX;
 }
@@ -161,7 +163,7 @@ static bool add_line(struct folded_import *import, char *line, size_t number, st
 	if (!parse_weight(import, weight_text, &weight))
 		return FAIL(error, ERROR_SYSTEM, "its counts add up to more than the limit of 9 * 10^15");
 	line = text_trim(line);
-	import->paired += find_weight(line) != NULL;
+	import->two_weight_lines += find_weight(line) != NULL;
 	if (weight)
 		add_stack(import, line, weight);
 	return import->archive->frames.count <= MAX_FRAMES ||
@@ -184,12 +186,15 @@ static bool add_lines(struct folded_import *import, FILE *in, struct error *erro
 	}
 	if (ferror(in))
 		return FAIL(error, ERROR_SYSTEM, "%m");
-	return import->paired < stacks ||
+	return import->two_weight_lines < stacks ||
 	       FAIL(error, ERROR_SYSTEM,
 	            "each line has two counts, as a difference has. Compare two files with --baseline");
 }
 
-/* The file says neither what was counted, nor for how long, nor in which process. */
+/*
+ * Adds placeholders for the event, the slice, the task and the DSOs, as the file says neither what was counted, nor for
+ * how long, nor in which process.
+ */
 static void add_run(const struct folded_import *import)
 {
 	struct archive *const archive = import->archive;
@@ -203,7 +208,7 @@ static void add_run(const struct folded_import *import)
 	                                              .encodings = { { .type = PERF_TYPE_RAW } },
 	                                              .encoding_count = 1,
 	                                              .rate.period = UINT64_MAX,
-	                                              .scale = import->has_fractions ? 1.0 / FRACTIONS : 0,
+	                                              .scale = import->has_fractions ? 1.0 / WEIGHT_SCALE : 0,
 	                                              .stacks.mode = STACKS_FP,
 	                                              .has_no_samples = true,
 	                                              .is_amount = true });
@@ -215,19 +220,19 @@ static void add_run(const struct folded_import *import)
 	vector_push(&archive->dsos, (struct archived_dso){ .path = "[kernel]", .kind = DSO_KERNEL });
 	vector_push(&archive->dsos, (struct archived_dso){ .path = "[jit]", .kind = DSO_JIT });
 	vector_for_each(cell, &archive->cells) {
-		cell->weight.sum /= import->has_fractions ? 1 : FRACTIONS;
+		cell->weight.sum /= import->has_fractions ? 1 : WEIGHT_SCALE;
 		cell->weight.squares = (double)cell->weight.sum * (double)cell->weight.sum;
 	}
 }
 
-struct archive *report_read_folded(FILE *in, struct error *error)
+struct archive *folded_read(FILE *in, struct error *error)
 {
 	struct folded_import import = { .archive = ecalloc(1, sizeof(struct archive)) };
 
-	map_init(&import.places, sizeof(uint64_t), sizeof(struct known_place));
+	map_init(&import.locations, sizeof(uint64_t), sizeof(struct location_entry));
 
 	const bool ok = add_lines(&import, in, error);
-	map_deinit(&import.places);
+	map_deinit(&import.locations);
 	if (!ok) {
 		archive_destroy(import.archive);
 		return NULL;

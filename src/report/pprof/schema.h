@@ -1,26 +1,24 @@
-/* What the writer and the reader of saved profiles agree on. docs/profiles.md describes it. */
+/* The constants that the writer and the reader of saved profiles share. docs/profiles.md describes the format. */
 #pragma once
-
-#include <jansson.h>
 
 #include "src/profile/archive/archive.h"
 #include "src/report/pprof/pprof.pb-c.h"
 
-/* Raise it for any change that an earlier ptop would misread, and go on reading every earlier one. */
+/* Raise the version for any change that an earlier ptop would misread, and keep reading every earlier version. */
 enum {
 	SAVED_FORMAT_VERSION = 2
 };
 
-/* pprof leaves a comment that starts with # out of its reports. */
+/* The start of the comment that holds ptop's notes. pprof leaves a comment that starts with # out of its reports. */
 #define NOTES_PREFIX "#ptop "
 
-/* Of the sample type that counts an event's samples. */
+/* The suffix in the name of the sample type that counts an event's samples. */
 #define SAMPLES_SUFFIX "_samples"
 
-/* The unit of the label that says by how much uneven periods raise the sum of their squares. */
+/* LABEL_SPREAD says by how many parts in SPREAD_UNIT uneven periods raise the sum of the squared periods. */
 #define SPREAD_UNIT 1e12
 
-/* X(constant, key, unit). A label with a unit is a number. */
+/* The labels of a sample, as X(constant, key, unit). A label with a unit is a number, and one without is a string. */
 #define PPROF_LABELS(X)                                                                                                \
 	X(LABEL_HOST, "host", NULL)                                                                                    \
 	X(LABEL_PROCESS, "process", NULL)                                                                              \
@@ -66,8 +64,8 @@ static inline const char *pprof_label_key(enum pprof_label label)
 }
 
 /*
- * The notes refer to mappings, functions and locations by id. This tells whether another tool has renumbered them. It
- * is part of the format, so it does not use hash.h, which may change.
+ * Adds a location to a running digest. The notes refer to mappings, functions and locations by id, and the digest shows
+ * whether another tool has renumbered those. It is part of the format, so it does not use hash.h, which may change.
  */
 static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *location)
 {
@@ -79,7 +77,7 @@ static inline uint64_t pprof_digest(uint64_t digest, const Pprof__Location *loca
 	return digest;
 }
 
-/* The names that enums have in the notes, in their order. A NULL ends each list. */
+/* The names of enum values in the notes, indexed by value. NULL ends each list. */
 extern const char *const pprof_dso_kinds[];
 extern const char *const pprof_dso_errors[];
 extern const char *const pprof_vendors[];
@@ -87,14 +85,3 @@ extern const char *const pprof_roles[];
 extern const char *const pprof_stack_modes[];
 extern const char *const pprof_metric_states[];
 extern const char *const pprof_sample_attr_kinds[];
-
-/* All of the archive that pprof has no place for. `functions` has the archive's function for each of pprof's. */
-json_t *pprof_notes_make(const struct archive *archive, const uint32_t *functions, size_t function_count,
-                         uint64_t digest);
-
-/* Fills in the facts, events, metrics and slices, and the task labels' serial numbers. False if the notes are damaged.
- */
-MUST_CHECK bool pprof_notes_read_run(json_t *notes, struct archive *archive);
-
-/* Adds to the DSOs, which are there, what the notes say of them. */
-MUST_CHECK bool pprof_notes_read_dsos(json_t *notes, struct archive *archive);

@@ -1,38 +1,44 @@
-/* Reads a pprof file's samples. */
+#include "src/file/pprof/import_samples.h"
+
 #include "src/base/cpus.h"
 #include "src/base/cursor.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
+#include "src/file/pprof/import_code.h"
 #include "src/profile/warnings/completeness.h"
-#include "src/report/pprof/import.h"
+#include "src/report/pprof/schema.h"
 
 enum {
 	MAX_CELLS = 16000000,
 	MAX_FRAMES = 256000000
 };
 
-struct known {
+/* A map entry from the hash of a stack or a task label to its index in the archive. */
+struct entry {
 	uint64_t hash;
-	uint32_t place;
+	uint32_t index;
 };
 
 struct sample_import {
 	struct import *import;
-	struct map stacks, task_labels; /* struct known */
+	const struct map *locations;
+	const struct value_indexes *values;
+	uint64_t negative_events;
+	struct map stacks, task_labels; /* of struct entry */
 	const char *keys[LABEL_COUNT];
 	struct {
 		int64_t samples, sum;
-	} totals[CELL_OF_CALLER + 1][MAX_EVENTS]; /* by role; the first has the halves of code too */
-	const char *program;                      /* stands for the name of a thread that has none */
+	} totals[CELL_OF_CALLER + 1][MAX_EVENTS]; /* by role, for overflow checks; CELL_OF_CODE counts as CELL_WHOLE */
+	const char *program;                      /* the process name for samples without one */
 };
 
-/* Of one sample. */
+/* The labels of one sample. */
 struct labels {
 	const char *texts[LABEL_COUNT]; /* NULL for none */
 	int64_t numbers[LABEL_COUNT];
 };
 
-/* Strings are interned, so a key is known by its address. */
+/* Strings are interned, so keys are compared by address. */
 static struct labels labels_of(struct sample_import *samples, const Pprof__Sample *sample)
 {
 	struct labels labels = { .numbers = { [LABEL_PID] = NO_ID,
@@ -69,8 +75,7 @@ static uint32_t task_of(struct sample_import *samples, const struct labels *labe
 	                                      : process);
 	text_copy(task.labels.process_comm, COMM_SIZE, process);
 	if (samples->import->notes) {
-		samples->import->is_damaged |= index >= archive->task_labels.count;
-		if (index >= archive->task_labels.count)
+		if (!import_check(samples->import, index < archive->task_labels.count))
 			return 0;
 		task.labels.process = archive->task_labels.items[index].labels.process;
 		task.labels.thread = archive->task_labels.items[index].labels.thread;
@@ -82,12 +87,12 @@ static uint32_t task_of(struct sample_import *samples, const struct labels *labe
 	task.labels.thread = hash_word(task.labels.process, (uint64_t)task.labels.tid) | 1;
 
 	const uint64_t hash = hash_bytes((uintptr_t)task.cgroup, &task.labels, sizeof(task.labels));
-	struct known *const known = map_insert(&samples->task_labels, &hash, &added);
+	struct entry *const entry = map_insert(&samples->task_labels, &hash, &added);
 	if (added) {
-		known->place = (uint32_t)archive->task_labels.count;
+		entry->index = (uint32_t)archive->task_labels.count;
 		vector_push(&archive->task_labels, task);
 	}
-	return known->place;
+	return entry->index;
 }
 
 static uint32_t slice_of(struct import *import, uint64_t time_ns)
@@ -103,22 +108,26 @@ static uint32_t slice_of(struct import *import, uint64_t time_ns)
 		else
 			high = middle;
 	}
-	import->is_damaged |= low == import->archive->slices.count;
+	import_check(import, low != import->archive->slices.count);
 	return (uint32_t)low;
 }
 
-/* Returns how many places it has, up to one more than a stack and its cell can. */
-static uint32_t list_places(struct import *import, const Pprof__Sample *sample, uint32_t places[MAX_STACK_DEPTH + 2])
+/*
+ * Lists a sample's archive locations, innermost first, and returns their number. It stops at one more than a cell and
+ * its stack can hold, so that the caller can tell that the stack is too deep.
+ */
+static uint32_t list_locations(struct sample_import *samples, const Pprof__Sample *sample,
+                               uint32_t locations[MAX_STACK_DEPTH + 2])
 {
 	uint32_t count = 0;
 
 	for (size_t i = 0; i < MAX(sample->n_location_id, 1); i++) {
 		const uint64_t id = sample->n_location_id ? sample->location_id[i] : 0;
-		const struct imported_location *const location = map_find(&import->locations, &id);
+		const struct imported_location *const location = map_find(samples->locations, &id);
 
-		import->is_damaged |= !location;
+		import_check(samples->import, location);
 		for (uint32_t at = 0; location && at < location->count && count < MAX_STACK_DEPTH + 2; at++)
-			places[count++] = location->first + at;
+			locations[count++] = location->first + at;
 	}
 	return count;
 }
@@ -127,8 +136,8 @@ static void add_stack(struct sample_import *samples, const Pprof__Sample *sample
                       struct archived_cell *cell)
 {
 	struct archive *const archive = samples->import->archive;
-	uint32_t places[MAX_STACK_DEPTH + 2];
-	const uint32_t count = list_places(samples->import, sample, places),
+	uint32_t locations[MAX_STACK_DEPTH + 2];
+	const uint32_t count = list_locations(samples, sample, locations),
 		       depth = MIN(count - 1, (uint32_t)MAX_STACK_DEPTH);
 	struct archived_stack stack = { (uint32_t)archive->frames.count, depth,
 		                        (uint32_t)CLAMP(labels->numbers[LABEL_BELOW], 0, depth),
@@ -139,20 +148,20 @@ static void add_stack(struct sample_import *samples, const Pprof__Sample *sample
 		return;
 	for (enum stack_end end = 0; labels->texts[LABEL_STACK] && end < STACK_END_COUNT; end++)
 		stack.end = strcmp(labels->texts[LABEL_STACK], stack_end_infos[end].code) == 0 ? end : stack.end;
-	cell->place = places[stack.below];
+	cell->place = locations[stack.below];
 	if (samples->import->notes && !labels->texts[LABEL_STACK])
 		return;
-	memmove(places + stack.below, places + stack.below + 1, (depth - stack.below) * sizeof(*places));
+	memmove(locations + stack.below, locations + stack.below + 1, (depth - stack.below) * sizeof(*locations));
 
-	const uint64_t hash =
-		hash_bytes(hash_word(stack.below, (uint64_t)stack.end << 32 | depth), places, depth * sizeof(*places));
-	struct known *const known = map_insert(&samples->stacks, &hash, &added);
+	const uint64_t hash = hash_bytes(hash_word(stack.below, (uint64_t)stack.end << 32 | depth), locations,
+	                                 depth * sizeof(*locations));
+	struct entry *const entry = map_insert(&samples->stacks, &hash, &added);
 	if (added) {
-		known->place = (uint32_t)archive->stacks.count;
+		entry->index = (uint32_t)archive->stacks.count;
 		vector_push(&archive->stacks, stack);
-		vector_append(&archive->frames, places, depth);
+		vector_append(&archive->frames, locations, depth);
 	}
-	cell->stack = known->place;
+	cell->stack = entry->index;
 }
 
 static void add_detail(const struct labels *labels, struct archived_cell *cell)
@@ -185,13 +194,16 @@ static bool add_cell(struct sample_import *samples, struct archived_cell cell, c
 	const double spread = 1 + (double)MAX(labels->numbers[LABEL_SPREAD], 1 - (int64_t)SPREAD_UNIT) / SPREAD_UNIT;
 
 	if (sum < 0 || count < 0) {
-		samples->import->negative |= EVENT_BIT(cell.event);
+		samples->negative_events |= EVENT_BIT(cell.event);
 		return true;
 	}
 	if (__builtin_add_overflow(total->samples, MAX(count, sum != 0), &total->samples) ||
 	    __builtin_add_overflow(total->sum, sum, &total->sum))
 		return FAIL(error, ERROR_SYSTEM, "its values add up to more than the limit of 2^63 - 1");
-	/* Of ptop's own, the row [unsampled] has no samples. */
+	/*
+	 * In ptop's own files a cell may have no samples, as that of the row [unsampled] does. In other files it has at
+	 * least one.
+	 */
 	cell.weight = (struct weight){ (uint64_t)MAX(count, !samples->import->notes), (uint64_t)sum,
 		                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
 	if (sum || count)
@@ -220,12 +232,12 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	if (import->notes)
 		add_detail(&labels, &cell);
 	add_stack(samples, sample, &labels, &cell);
-	import->is_damaged |= sample->n_value != import->file.tables->n_sample_type;
+	import_check(import, sample->n_value == import->file.tables->n_sample_type);
 	for (; cell.event < archive->events.count && !import->is_damaged; cell.event++) {
-		const int32_t counted = import->values[cell.event].samples;
+		const int32_t counted = samples->values[cell.event].samples;
 		const bool is_in_labels = cell.role > CELL_OF_CODE && labels.numbers[LABEL_EVENT] == cell.event;
 		const int64_t sum =
-			is_in_labels ? labels.numbers[LABEL_SUM] : sample->value[import->values[cell.event].total];
+			is_in_labels ? labels.numbers[LABEL_SUM] : sample->value[samples->values[cell.event].total];
 		const int64_t count = is_in_labels  ? labels.numbers[LABEL_SAMPLES]
 		                      : counted < 0 ? sum != 0
 		                                    : sample->value[counted];
@@ -237,30 +249,34 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 	       FAIL(error, ERROR_SYSTEM, "it is too large: the limits are 16 million values and 256 million frames");
 }
 
-bool import_samples(struct import *import, struct error *error)
+bool import_samples(struct import *import, const struct map *locations, const struct value_indexes *values,
+                    uint64_t *negative_events, struct error *error)
 {
 	const struct archive *const archive = import->archive;
 	struct sample_import samples = { .import = import,
+		                         .locations = locations,
+		                         .values = values,
 		                         .program = import->notes || !archive->dsos.count
 		                                            ? ""
 		                                            : basename(archive->dsos.items->path) };
 	struct cursor rest = cursor_over(import->file.samples.items, import->file.samples.count);
 	bool ok = true;
 
-	map_init(&samples.stacks, sizeof(uint64_t), sizeof(struct known));
-	map_init(&samples.task_labels, sizeof(uint64_t), sizeof(struct known));
+	map_init(&samples.stacks, sizeof(uint64_t), sizeof(struct entry));
+	map_init(&samples.task_labels, sizeof(uint64_t), sizeof(struct entry));
 	for (enum pprof_label label = 0; label < LABEL_COUNT; label++)
 		samples.keys[label] = strings_intern(&import->archive->strings, pprof_label_key(label));
 	while (ok && rest.left && !import->is_damaged) {
 		const uint32_t size = cursor_u32(&rest);
 		Pprof__Sample *const sample = pprof__sample__unpack(NULL, size, cursor_take(&rest, size));
 
-		import->is_damaged |= !sample;
+		import_check(import, sample);
 		ok = !sample || add_sample(&samples, sample, error);
 		if (sample)
 			pprof__sample__free_unpacked(sample, NULL);
 	}
 	map_deinit(&samples.stacks);
 	map_deinit(&samples.task_labels);
+	*negative_events = samples.negative_events;
 	return ok;
 }

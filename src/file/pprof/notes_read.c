@@ -1,20 +1,23 @@
+#include "src/file/pprof/notes_read.h"
+
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
-#include "src/report/pprof/format.h"
+#include "src/report/pprof/schema.h"
 
-/* As long as a recording can be, and so short that no sum of two times overflows. */
-#define LATEST_NS (UINT64_C(1) << 62)
+/* Long enough for any recording, and small enough that the sum of two times cannot overflow. */
+#define MAX_TIME_NS (UINT64_C(1) << 62)
 
+/* The notes store these records as flat arrays of numbers. */
 enum {
-	NUMBERS_OF_COUNTER = 7,
-	NUMBERS_OF_MISSING = 3,
-	NUMBERS_OF_CPU = 3,
-	NUMBERS_OF_SEGMENT = 3,
-	NUMBERS_OF_TASK = 2
+	NUMBERS_PER_COUNTER = 7,
+	NUMBERS_PER_MISSING = 3,
+	NUMBERS_PER_CPU = 3,
+	NUMBERS_PER_SEGMENT = 3,
+	NUMBERS_PER_TASK = 2
 };
 
-/* What is missing or of another type reads as 0, "" or false. */
+/* With these accessors, a value that is missing or of another type reads as 0, "" or false. */
 static uint64_t number_of(json_t *object, const char *key)
 {
 	return (uint64_t)json_integer_value(json_object_get(object, key));
@@ -37,8 +40,8 @@ static bool flag_of(json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-/* A name that is not known reads as the first. */
-static uint32_t choice_of(json_t *object, const char *key, const char *const *names)
+/* Returns the index of the value among `names`, or 0 if the value is not among them. */
+static uint32_t enum_of(json_t *object, const char *key, const char *const *names)
 {
 	for (uint32_t i = 0; names[i]; i++)
 		if (strcmp(names[i], text_of(object, key)) == 0)
@@ -61,12 +64,12 @@ static bool read_event(json_t *object, struct archive *archive)
 		.rate = { number_of(object, "frequency"), number_of(object, "period") },
 		.scale = json_number_value(json_object_get(object, "scale")),
 		.id = (uint32_t)archive->events.count,
-		.role = choice_of(object, "role", pprof_roles),
-		.vendor = choice_of(object, "maker", pprof_vendors),
+		.role = enum_of(object, "role", pprof_roles),
+		.vendor = enum_of(object, "maker", pprof_vendors),
 		.group = (uint32_t)number_of(object, "group"),
 		.counts_only = flag_of(object, "counts_only"),
-		.stacks = { choice_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
-		.sample_attr = choice_of(object, "detail", pprof_sample_attr_kinds),
+		.stacks = { enum_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
+		.sample_attr = enum_of(object, "detail", pprof_sample_attr_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
 		.is_amount = flag_of(object, "amount"),
 	};
@@ -89,8 +92,8 @@ static bool read_metric(json_t *object, struct archive *archive)
 	                                      : metrics_define(&archive->metrics, definition, &ignored);
 
 	if (!metric)
-		return flag_of(object, "builtin"); /* a later ptop may have more of those */
-	metric->state = choice_of(object, "state", pprof_metric_states);
+		return flag_of(object, "builtin"); /* a later ptop may have more built-in metrics */
+	metric->state = enum_of(object, "state", pprof_metric_states);
 	if (!metric->builtin && *text_of(object, "title"))
 		metric->title = strings_intern(&archive->strings, text_of(object, "title"));
 	return true;
@@ -114,24 +117,24 @@ static bool read_slice(json_t *object, struct archive *archive)
 		           .lacks_callers = flag_of(object, "lacks_callers") },
 	};
 
-	if (slice.from_ns < earliest_ns || slice.to_ns <= slice.from_ns || slice.to_ns > LATEST_NS ||
-	    json_array_size(counters) != NUMBERS_OF_COUNTER * archive->events.count ||
-	    json_array_size(load) / NUMBERS_OF_CPU > MAX_CPUS)
+	if (slice.from_ns < earliest_ns || slice.to_ns <= slice.from_ns || slice.to_ns > MAX_TIME_NS ||
+	    json_array_size(counters) != NUMBERS_PER_COUNTER * archive->events.count ||
+	    json_array_size(load) / NUMBERS_PER_CPU > MAX_CPUS)
 		return false;
-	for (size_t id = 0, at = 0; id < archive->events.count; id++, at += NUMBERS_OF_COUNTER) {
+	for (size_t id = 0, at = 0; id < archive->events.count; id++, at += NUMBERS_PER_COUNTER) {
 		slice.events |= number_at(counters, at) ? EVENT_BIT(id) : 0;
 		*slice_stats_at(&slice.stats, (uint32_t)id) = (struct event_stats){
 			.reading = { number_at(counters, at + 1), number_at(counters, at + 2),
 			             number_at(counters, at + 3) },
 			.samples = number_at(counters, at + 4),
 			.sampled = number_at(counters, at + 5),
-			.unsampled = number_at(missing, id * NUMBERS_OF_MISSING),
-			.bias = number_at(missing, id * NUMBERS_OF_MISSING + 1),
-			.is_filtered = number_at(missing, id * NUMBERS_OF_MISSING + 2),
+			.unsampled = number_at(missing, id * NUMBERS_PER_MISSING),
+			.bias = number_at(missing, id * NUMBERS_PER_MISSING + 1),
+			.is_filtered = number_at(missing, id * NUMBERS_PER_MISSING + 2),
 		};
 		slice.stats.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
 	}
-	for (size_t at = 0; at < json_array_size(load); at += NUMBERS_OF_CPU) {
+	for (size_t at = 0; at < json_array_size(load); at += NUMBERS_PER_CPU) {
 		const uint64_t total = (uint32_t)number_at(load, at + 2), user = MIN(number_at(load, at), total);
 
 		vector_push(&slice.stats.load,
@@ -167,7 +170,10 @@ static void read_ids(json_t *list, id_vector *ids)
 		vector_push(ids, (int32_t)number_at(list, i));
 }
 
-/* Only the end of its command cut a file's last slice short. Folded stacks lost their outer frames, and so Totals. */
+/*
+ * Derives two flags that format 1 lacks. Only the exit of the command could cut the last slice short, so a short last
+ * slice means a whole run. Folded slices lost their outer frames, so their inclusive counts are incomplete.
+ */
 static void migrate_format_1(struct archive *archive)
 {
 	struct run_facts *const facts = &archive->facts;
@@ -198,14 +204,14 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 	};
 	read_ids(json_object_get(notes, "cpus"), &facts->cpus);
 	read_ids(json_object_get(notes, "sockets"), &facts->sockets);
-	for (size_t at = 0; at < json_array_size(task_labels); at += NUMBERS_OF_TASK)
+	for (size_t at = 0; at < json_array_size(task_labels); at += NUMBERS_PER_TASK)
 		vector_push(&archive->task_labels,
 		            (struct archived_task){ .labels = { .process = number_at(task_labels, at),
 		                                                .thread = number_at(task_labels, at + 1) } });
 	if (!read_each(notes, "events", read_event, archive) || !read_each(notes, "metrics", read_metric, archive) ||
 	    !read_each(notes, "slices", read_slice, archive) || !read_each(notes, "notices", read_notice, archive) ||
-	    facts->event >= archive->events.count || facts->step_ns - 1 >= LATEST_NS ||
-	    facts->interval_ns - 1 >= LATEST_NS)
+	    facts->event >= archive->events.count || facts->step_ns - 1 >= MAX_TIME_NS ||
+	    facts->interval_ns - 1 >= MAX_TIME_NS)
 		return false;
 	if (number_of(notes, "format") == 1)
 		migrate_format_1(archive);
@@ -220,12 +226,12 @@ bool pprof_notes_read_dsos(json_t *notes, struct archive *archive)
 		json_t *const object = json_array_get(list, i), *const segments = json_object_get(object, "segments");
 		struct archived_dso *const dso = &archive->dsos.items[i];
 
-		dso->kind = choice_of(object, "kind", pprof_dso_kinds);
-		dso->dso_error = choice_of(object, "trouble", pprof_dso_errors);
+		dso->kind = enum_of(object, "kind", pprof_dso_kinds);
+		dso->dso_error = enum_of(object, "trouble", pprof_dso_errors);
 		dso->stamp = number_of(object, "stamp");
 		dso->first_segment = (uint32_t)archive->segments.count;
-		for (size_t at = 0; at < MIN(json_array_size(segments), (size_t)NUMBERS_OF_SEGMENT * UINT8_MAX);
-		     at += NUMBERS_OF_SEGMENT)
+		for (size_t at = 0; at < MIN(json_array_size(segments), (size_t)NUMBERS_PER_SEGMENT * UINT8_MAX);
+		     at += NUMBERS_PER_SEGMENT)
 			vector_push(&archive->segments,
 			            (struct segment){ number_at(segments, at), number_at(segments, at + 1),
 			                              number_at(segments, at + 2) });

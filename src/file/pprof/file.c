@@ -1,26 +1,26 @@
-#include "src/report/pprof/file.h"
+#include "src/file/pprof/file.h"
 
 #include <fcntl.h>
 #include <zlib.h>
 
-#define MAX_UNPACKED_BYTES (1024 * MIB)
+#define MAX_DECOMPRESSED_BYTES (1024 * MIB)
 #define MAX_SAMPLE_BYTES (256 * KIB)
 
 enum {
-	FIELD_OF_SAMPLES = 2,
+	SAMPLE_FIELD_NUMBER = 2,
 	WIRE_BITS = 3,
 	ALLOCATION_OVERHEAD = 16
 };
 
 typedef __typeof__((struct pprof_file){ 0 }.samples) byte_vector;
 
-/* An empty message takes two bytes in the file and some eighty in memory. */
+/* protobuf-c's allocations are limited too: an empty message takes two bytes in the file and about eighty in memory. */
 static void *allocate(void *context, size_t size)
 {
 	struct pprof_file *const file = context;
 
 	file->allocated += size + ALLOCATION_OVERHEAD;
-	return file->allocated > MAX_UNPACKED_BYTES ? NULL : emalloc(size);
+	return file->allocated > MAX_DECOMPRESSED_BYTES ? NULL : emalloc(size);
 }
 
 static void release(__attribute__((unused)) void *context, void *pointer)
@@ -28,7 +28,7 @@ static void release(__attribute__((unused)) void *context, void *pointer)
 	free(pointer);
 }
 
-/* Its bytes are appended. */
+/* Reads a varint into `value`, and also appends its encoded bytes to `bytes`. */
 static bool read_varint(gzFile in, byte_vector *bytes, uint64_t *value)
 {
 	*value = 0;
@@ -45,7 +45,7 @@ static bool read_varint(gzFile in, byte_vector *bytes, uint64_t *value)
 	return false;
 }
 
-/* Room is taken as the bytes come, as their number may be a lie. */
+/* Appends `size` bytes. Memory is reserved as the bytes arrive, because `size` comes from the file and may be false. */
 static bool read_bytes(gzFile in, byte_vector *bytes, size_t size)
 {
 	for (size_t part; size; size -= part, bytes->count += part) {
@@ -59,38 +59,39 @@ static bool read_bytes(gzFile in, byte_vector *bytes, size_t size)
 
 enum outcome {
 	READ_FIELD,
-	READ_ALL,
-	READ_RUBBISH,
-	READ_TOO_MUCH
+	READ_END,
+	READ_MALFORMED,
+	READ_TOO_LARGE
 };
 
+/* Reads one field of the Profile message. A sample is appended to file->samples, and any other field to `tables`. */
 static enum outcome read_field(gzFile in, struct pprof_file *file, byte_vector *tables)
 {
 	const size_t before = tables->count;
 	uint64_t tag, size;
 
 	if (!read_varint(in, tables, &tag))
-		return tables->count == before ? READ_ALL : READ_RUBBISH;
+		return tables->count == before ? READ_END : READ_MALFORMED;
 
 	const uint64_t wire = tag % BIT(WIRE_BITS);
 	if (!(tag >> WIRE_BITS) ||
 	    (wire != PROTOBUF_C_WIRE_TYPE_VARINT && wire != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) ||
 	    !read_varint(in, tables, &size))
-		return READ_RUBBISH;
+		return READ_MALFORMED;
 	if (wire == PROTOBUF_C_WIRE_TYPE_VARINT)
 		return READ_FIELD;
-	if (size > MAX_UNPACKED_BYTES || tables->count + file->samples.count + size > MAX_UNPACKED_BYTES)
-		return READ_TOO_MUCH;
-	if (tag >> WIRE_BITS != FIELD_OF_SAMPLES)
-		return read_bytes(in, tables, (size_t)size) ? READ_FIELD : READ_RUBBISH;
+	if (size > MAX_DECOMPRESSED_BYTES || tables->count + file->samples.count + size > MAX_DECOMPRESSED_BYTES)
+		return READ_TOO_LARGE;
+	if (tag >> WIRE_BITS != SAMPLE_FIELD_NUMBER)
+		return read_bytes(in, tables, (size_t)size) ? READ_FIELD : READ_MALFORMED;
 	tables->count = before;
 	vector_append(&file->samples, &(uint32_t){ (uint32_t)size }, sizeof(uint32_t));
-	return size > MAX_SAMPLE_BYTES                        ? READ_TOO_MUCH
+	return size > MAX_SAMPLE_BYTES                        ? READ_TOO_LARGE
 	       : read_bytes(in, &file->samples, (size_t)size) ? READ_FIELD
-	                                                      : READ_RUBBISH;
+	                                                      : READ_MALFORMED;
 }
 
-static bool explain(gzFile in, enum outcome outcome, struct error *error)
+static bool fail_with_cause(gzFile in, enum outcome outcome, struct error *error)
 {
 	int code;
 
@@ -100,7 +101,7 @@ static bool explain(gzFile in, enum outcome outcome, struct error *error)
 	if (code != Z_OK)
 		return FAIL(error, ERROR_SYSTEM, "it is %s",
 		            code == Z_BUF_ERROR ? "cut short" : "damaged: its compressed data are wrong");
-	if (outcome == READ_TOO_MUCH || outcome == READ_FIELD)
+	if (outcome == READ_TOO_LARGE || outcome == READ_FIELD)
 		return FAIL(
 			error, ERROR_SYSTEM,
 			"it is too large: the limits are 1 GiB unpacked, 16 million items, and 256 KiB for one sample");
@@ -120,11 +121,11 @@ bool pprof_file_read(struct pprof_file *file, int fd, struct error *error)
 	for (size_t items = 0; outcome == READ_FIELD && items <= MAX_PPROF_ITEMS; items++)
 		outcome = read_field(in, file, &tables);
 	gzerror(in, &code);
-	if (outcome == READ_ALL && code == Z_OK && tables.count)
+	if (outcome == READ_END && code == Z_OK && tables.count)
 		file->tables = pprof__profile__unpack(&file->allocator, tables.count, tables.items);
 
 	const bool ok = (file->tables && file->tables->n_sample_type && file->tables->n_string_table) ||
-	                explain(in, file->allocated > MAX_UNPACKED_BYTES ? READ_TOO_MUCH : outcome, error);
+	                fail_with_cause(in, file->allocated > MAX_DECOMPRESSED_BYTES ? READ_TOO_LARGE : outcome, error);
 	vector_deinit(&tables);
 	gzclose(in);
 	return ok;

@@ -1,0 +1,146 @@
+#include "src/cli/command_line.h"
+
+#include "events/parse/branch_filter.h"
+#include "src/base/text.h"
+#include "src/cli/config_defaults.h"
+#include "src/cli/option_table.h"
+#include "src/report/output_format.h"
+
+/* The argp key of an option without a letter is FIRST_LONG_KEY plus its index in the table. */
+enum {
+	FIRST_LONG_KEY = 0x100
+};
+
+/* All arguments are collected before any is applied, because they decide what the configuration file may set. */
+struct argument {
+	const struct option_spec *spec;
+	const char *value;
+};
+
+struct parser {
+	VECTOR(struct argument) arguments;
+	char *const *command;
+	uint32_t settings;
+	bool has_list_events, reads_config;
+};
+
+static int key_of(size_t index)
+{
+	return option_specs[index].argp.key ? option_specs[index].argp.key : FIRST_LONG_KEY + (int)index;
+}
+
+static error_t parse_one(int key, char *argument, struct argp_state *state)
+{
+	struct parser *const parser = state->input;
+
+	/* argp accepts an optional value only after an equals sign. This makes "--list-events REGEX" work too. */
+	if (key == ARGP_KEY_ARG && parser->has_list_events) {
+		vector_for_each(earlier, &parser->arguments) {
+			if (earlier->spec->argp.flags & OPTION_ARG_OPTIONAL && !*earlier->value) {
+				earlier->value = argument;
+				return 0;
+			}
+		}
+	}
+	if (key == ARGP_KEY_ARG) {
+		parser->command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		return 0;
+	}
+	for (size_t i = 0; i < option_spec_count; i++) {
+		const struct option_spec *const spec = &option_specs[i];
+
+		if (!spec->apply || key != key_of(i))
+			continue;
+		vector_push(&parser->arguments, (struct argument){ spec, argument ? argument : "" });
+		parser->settings |= BIT(spec->setting);
+		parser->has_list_events |= strcmp(spec->argp.name, "list-events") == 0;
+		parser->reads_config &= strcmp(spec->argp.name, "no-config") != 0 && key != 'h' && key != 'V';
+		return 0;
+	}
+	return ARGP_ERR_UNKNOWN;
+}
+
+/* Builds argp's description of the options from the table. The caller frees `*rows`. */
+static struct argp make_argp(struct argp_option **rows)
+{
+	struct argp_option *row = *rows = ecalloc(2 * option_spec_count + 1, sizeof(**rows));
+
+	for (size_t i = 0; i < option_spec_count; i++) {
+		*row = option_specs[i].argp;
+		row->key = option_specs[i].apply ? key_of(i) : 0;
+		row++;
+		if (option_specs[i].alias)
+			*row++ = (struct argp_option){ .name = option_specs[i].alias, .flags = OPTION_ALIAS };
+	}
+	return (struct argp){
+		.options = *rows,
+		.parser = parse_one,
+		.args_doc = "[-- COMMAND [ARG...]]",
+		.doc = "Show live which functions, threads and libraries use the machine."
+		       "\vPress ? on the screen for the keys. The manual page has the name of this command.",
+	};
+}
+
+void command_line_write_help(FILE *out)
+{
+	AUTO_FREE struct argp_option *rows = NULL;
+	const struct argp argp = make_argp(&rows);
+
+	argp_help(&argp, out, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_LONG, program_invocation_short_name);
+}
+
+static bool choose_format(struct options *options, struct error *error)
+{
+	size_t stem_length;
+	const struct output_format *const named =
+		options->output && !options->has_format ? output_format_of_path(options->output, &stem_length) : NULL;
+
+	return !named || output_format_find(named->name, &options->format, error);
+}
+
+static bool apply_arguments(struct options *options, const struct parser *parser, struct error *error)
+{
+	if (parser->reads_config &&
+	    (!config_file_read(&options->config, error) || !config_apply(options, parser->settings, error)))
+		return false;
+	options->target.command = parser->command;
+	options->given = parser->settings;
+	vector_for_each(argument, &parser->arguments) {
+		AUTO_FREE char *value = estrdup(argument->value);
+
+		if (!argument->spec->apply(options, text_trim(value), error))
+			return false;
+	}
+	if (!options->query.keys)
+		options->query.keys =
+			options->given & BIT(SETTING_BRANCHES) ? BIT(KEY_BRANCH) | BIT(KEY_DSO) : KEYS_SYMBOL;
+	if (options->query.keys & BIT(KEY_BRANCH) && !options->branch_filter)
+		options->branch_filter = ALL_BRANCHES;
+	options->off_cpu |= (options->query.keys & BIT(KEY_WAIT)) != 0;
+	if (!choose_format(options, error))
+		return false;
+	if (options->window_is_interval)
+		options->query.window_ns = options->interval_ns;
+
+	/* --order with a metric implies --metric, unless an event has the same name. */
+	struct metric *const order_metric = options->order ? metrics_find(&options->metrics, options->order) : NULL;
+	if (order_metric && !events_find_name(&options->events, options->order))
+		order_metric->state = METRIC_ASKED;
+	return config_check_metrics(options, error) && options_check_together(options, error);
+}
+
+bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	AUTO_FREE struct argp_option *rows = NULL;
+	const struct argp argp = make_argp(&rows);
+	struct parser parser = { .reads_config = true };
+
+	/* For an option that does not exist or lacks its value, argp has printed the message. */
+	*error = (struct error){ .kind = ERROR_USAGE };
+
+	const bool ok = !argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_EXIT | ARGP_NO_HELP, NULL, &parser) &&
+	                apply_arguments(options, &parser, error);
+	vector_deinit(&parser.arguments);
+	return ok;
+}

@@ -1,0 +1,80 @@
+#include "src/evlist/build.h"
+
+#include "events/probe/self_test.h"
+#include "src/evlist/companions.h"
+#include "src/evlist/sample_fields.h"
+
+/*
+ * Adds the default hardware events that work, and returns NULL. If they are unusable, adds none and returns the text of
+ * a notice that says why.
+ */
+static const char *add_hardware_defaults(struct evlist *evlist)
+{
+	static const char *const names[] = { "cycles", "instructions", "cache-misses", "branch-misses" };
+	static const char *const reasons[] = {
+		[SELF_TEST_GETS_NO_COUNTER] =
+			"Others hold all hardware counters (PMU): sampling software events. End other "
+			"profilers to get cycles and misses.",
+		[SELF_TEST_COUNTS_NOTHING] =
+			"The hardware counters (PMU) open but count nothing: sampling software events. "
+			"A hypervisor can filter them so.",
+		[SELF_TEST_TAKES_NO_SAMPLES] =
+			"The hardware counters (PMU) count but take no samples: sampling software "
+			"events.",
+	};
+	struct error ignored;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!evlist_add_named(evlist, names[i], ROLE_ASKED, &ignored))
+			continue;
+
+		const struct event *const event = &evlist->events.items[evlist->events.count - 1];
+		const bool occurs_in_any_thread = i < 2;
+		const enum self_test_outcome outcome = event->counts_only ? SELF_TEST_TAKES_NO_SAMPLES
+		                                       : occurs_in_any_thread
+		                                               ? self_test_sample(event, evlist->config.features)
+		                                               : SELF_TEST_WORKS;
+
+		if (outcome != SELF_TEST_WORKS)
+			evlist_remove(evlist, event);
+		if (!evlist->events.count)
+			return reasons[outcome];
+	}
+	if (evlist->events.count)
+		return NULL;
+	return evlist->config.pmus->core_count
+	               ? "The hardware counters (PMU) do not open: sampling software events. -e cycles tells why."
+	               : "No hardware counters (PMU) here: sampling software events. "
+	                 "In a virtual machine, enable its virtual PMU to get cycles and misses.";
+}
+
+static bool add_defaults(struct evlist *evlist, notice_vector *notices, struct error *error)
+{
+	static const char *const software[] = { "cpu-clock", "page-faults", "context-switches" };
+	const char *const reason = add_hardware_defaults(evlist);
+
+	if (!reason)
+		return true;
+	notices_add(notices, NOTICE_NO_PMU, "%s", reason);
+	if (!evlist_add_named(evlist, software[0], ROLE_ASKED, error))
+		return false;
+	for (size_t i = 1; i < ARRAY_SIZE(software); i++)
+		evlist_add_if_sampled(evlist, software[i], ROLE_ASKED);
+	return true;
+}
+
+bool evlist_build(struct evlist *evlist, const struct evlist_config *config, const event_vector *events,
+                  const metric_vector *metrics, notice_vector *notices, struct error *error)
+{
+	evlist_init_empty(evlist, config, metrics);
+	if (!(events->count ? evlist_add_asked(evlist, events, error) : add_defaults(evlist, notices, error)) ||
+	    (config->off_cpu && !events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED) &&
+	     !evlist_add_named(evlist, "off-cpu", ROLE_ASKED, error)) ||
+	    !companions_add_for_asked_metrics(evlist, error) ||
+	    (config->addresses && !evlist_add_addresses(evlist, !events->count, error)) ||
+	    (config->branch_filter && !evlist_add_branches(evlist, config->branch_filter, error)))
+		return false;
+	if (config->companions)
+		companions_add(evlist);
+	return evlist_finalize(evlist, error);
+}

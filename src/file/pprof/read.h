@@ -1,0 +1,20 @@
+/*
+ * Reads a pprof file, gzipped or not, into an archive. A file that ptop saved has notes that describe the run. For
+ * another program's file, the events and one time slice are derived from the sample types and the duration.
+ */
+#pragma once
+
+#include "config.h"
+#include "src/profile/archive/archive.h"
+#include "src/report/pprof/write.h"
+
+#ifdef HAVE_PPROF
+/* Returns a new archive, or NULL on failure. The error gives the reason and does not name the file. */
+struct archive *pprof_read(int fd, struct error *error);
+#else
+static inline struct archive *pprof_read(__attribute__((unused)) int fd, struct error *error)
+{
+	error_set(error, ERROR_SYSTEM, "this ptop cannot read profiles. Build it with " PPROF_LIBRARIES);
+	return NULL;
+}
+#endif
