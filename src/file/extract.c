@@ -52,14 +52,30 @@ static bool sink_write(struct sink *sink, const uint8_t *bytes, size_t size, str
 	return true;
 }
 
+/* Reads `size` bytes, unless the input ends first. Returns the number of bytes, or -1 on failure. */
+static ssize_t read_fully(int fd, uint8_t *bytes, size_t size)
+{
+	size_t done = 0;
+
+	for (ssize_t length = 1; length && done < size; done += (size_t)length)
+		if ((length = read(fd, bytes + done, size - done)) < 0)
+			return -1;
+	return (ssize_t)done;
+}
+
 int extract_copy(int fd, struct error *error)
 {
 	AUTO_FREE uint8_t *bytes = emalloc(FILE_TYPE_HEAD_BYTES);
 	struct sink sink;
 	bool ok = sink_open(&sink, false, error);
 
-	for (ssize_t length; ok && (length = read(fd, bytes, FILE_TYPE_HEAD_BYTES));)
-		ok = length > 0 ? sink_write(&sink, bytes, (size_t)length, error) : FAIL(error, ERROR_SYSTEM, "%m");
+	for (bool is_head = true; ok; is_head = false) {
+		const ssize_t length = read_fully(fd, bytes, FILE_TYPE_HEAD_BYTES);
+
+		ok = length >= 0 ? sink_write(&sink, bytes, (size_t)length, error) : FAIL(error, ERROR_SYSTEM, "%m");
+		if (length != FILE_TYPE_HEAD_BYTES || (is_head && !file_type_may_hold_profile(bytes)))
+			break;
+	}
 	if (!ok || lseek(sink.fd, 0, SEEK_SET))
 		close_fd(&sink.fd);
 	return sink.fd;

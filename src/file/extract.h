@@ -25,5 +25,9 @@ struct extracted {
 MUST_CHECK bool extract_profile(int fd, struct extracted *found, struct error *error);
 void extracted_deinit(struct extracted *found);
 
-/* Copies a pipe or a device into a seekable file in memory. Returns its descriptor, or -1 on failure. */
+/*
+ * Copies a pipe or a device into a seekable file in memory. Returns its descriptor, or -1 on failure. If the first
+ * bytes show that the input holds no profile, only those are copied: the caller then refuses the copy as it would such
+ * a file, without waiting for the end of the input.
+ */
 int extract_copy(int fd, struct error *error);

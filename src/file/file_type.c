@@ -9,6 +9,13 @@
 
 #define GPERFTOOLS "ptop does not read. Convert it with: pprof -proto PROGRAM FILE > profile.pb.gz"
 
+enum {
+	PPROF_FIELD_LIMIT = 32, /* pprof has no magic number, but its field numbers are small */
+	LENGTH_DELIMITED = 2,
+	TAR_HEADER_BYTES = 512,
+	TAR_CHECKSUM_OFFSET = 148
+};
+
 /*
  * Text formats that ptop recognizes and does not read. Each pattern is an extended regular expression, tried on each
  * line.
@@ -76,18 +83,14 @@ static bool is_gperftools(const uint8_t *head, size_t size)
 	       (memcmp(head, wide, sizeof(wide)) == 0 || memcmp(head, narrow, sizeof(narrow)) == 0);
 }
 
-/* pprof has no magic number. Its field numbers are small, and each field is a varint or is length-delimited. */
-static bool is_pprof(const uint8_t *head, size_t size)
+/* Whether the bytes are protobuf fields with numbers below `field_limit`, each a varint or length-delimited. */
+static bool is_protobuf(const uint8_t *head, size_t size, uint64_t field_limit)
 {
-	enum {
-		FIELDS = 32,
-		LENGTH_DELIMITED = 2
-	};
-
 	for (struct cursor rest = cursor_over(head, size); rest.left && !rest.failed;) {
 		const uint64_t tag = cursor_leb128(&rest, false), value = cursor_leb128(&rest, false);
 
-		if (!rest.failed && (!(tag >> 3) || tag >> 3 >= FIELDS || (tag & 7 && (tag & 7) != LENGTH_DELIMITED)))
+		if (!rest.failed &&
+		    (!(tag >> 3) || tag >> 3 >= field_limit || (tag & 7 && (tag & 7) != LENGTH_DELIMITED)))
 			return false;
 		if (tag & 7)
 			cursor_take(&rest, (size_t)value);
@@ -110,5 +113,39 @@ struct file_identification file_type_identify(const uint8_t *head, size_t size)
 			                             "it is a CPU profile of gperftools, which " GPERFTOOLS };
 	if (is_text(head, size))
 		return identify_text(head, size);
-	return (struct file_identification){ is_pprof(head, size) ? FILE_TYPE_PPROF : FILE_TYPE_UNKNOWN, NULL };
+
+	const bool is_pprof = is_protobuf(head, size, PPROF_FIELD_LIMIT);
+	return (struct file_identification){ is_pprof ? FILE_TYPE_PPROF : FILE_TYPE_UNKNOWN, NULL };
+}
+
+/* Whether the bytes may start one of the compressed files or archives that extract.c opens. */
+static bool may_be_container(const uint8_t *head)
+{
+	/* gzip, xz, zstd, bzip2 and zip */
+	static const char *const magics[] = { "\x1f\x8b", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "BZh", "PK" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
+		if (memcmp(head, magics[i], strlen(magics[i])) == 0)
+			return true;
+
+	/* A zstd file may start with a skippable frame, as those of pzstd do. */
+	if ((head[0] & 0xf0) == 0x50 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0)
+		return true;
+
+	/* The oldest tar format has no magic number, but every tar header has NUL padding and an octal checksum. */
+	char checksum[9] = "";
+	memcpy(checksum, head + TAR_CHECKSUM_OFFSET, sizeof(checksum) - 1);
+	return memchr(head, '\0', TAR_HEADER_BYTES) && strtoul(checksum, NULL, 8);
+}
+
+bool file_type_may_hold_profile(const uint8_t head[FILE_TYPE_HEAD_BYTES])
+{
+	const enum file_type kind = file_type_identify(head, FILE_TYPE_HEAD_BYTES).kind;
+
+	if (kind == FILE_TYPE_EMPTY || kind == FILE_TYPE_TEXT)
+		return false;
+
+	/* The pprof reader skips fields that it does not know, whatever their numbers are. */
+	return kind >= FILE_TYPE_FOLDED || may_be_container(head) ||
+	       (kind == FILE_TYPE_UNKNOWN && is_protobuf(head, FILE_TYPE_HEAD_BYTES, UINT64_MAX));
 }

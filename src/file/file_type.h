@@ -23,3 +23,9 @@ struct file_identification {
 
 /* `head` has the first FILE_TYPE_HEAD_BYTES of the file, or all of a shorter file. */
 struct file_identification file_type_identify(const uint8_t *head, size_t size);
+
+/*
+ * Returns false if a file's first bytes show that it is neither a format that ptop reads, nor compressed, nor an
+ * archive.
+ */
+bool file_type_may_hold_profile(const uint8_t head[FILE_TYPE_HEAD_BYTES]);
