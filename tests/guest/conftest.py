@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent / "live"))
+sys.path.append(str(HERE.parent / "live/support"))
 pytest.register_assert_rewrite("harness")
 
 from harness import WORKLOADS, Snapshot  # noqa: E402

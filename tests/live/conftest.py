@@ -4,11 +4,13 @@ import os
 import re
 import shutil
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
+sys.path.insert(0, str(Path(__file__).resolve().parent / "support"))
 pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
 from harness import PTOP, Bench, need_library  # noqa: E402

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import FOREVER, wait_for
+from harness import FOREVER, SOURCE, wait_for
 
-SOURCE = Path(__file__).resolve().parents[2]
 COMPLETIONS = SOURCE / "build-aux" / "completion"
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 

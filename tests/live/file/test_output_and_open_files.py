@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import CLOCK, FOREVER, wait_for
+from harness import CLOCK, FOREVER, SOURCE, wait_for
 
 pytestmark = pytest.mark.built_with("Jansson", "protobuf-c")
 NO_LINK_ORDER = "ASAN_OPTIONS=verify_asan_link_order=0"
@@ -119,7 +119,7 @@ def test_the_file_of_an_ended_program_is_let_go_and_can_still_be_annotated(t, op
 @pytest.fixture
 def file_server(root):
     (root.dir / "mount").mkdir()
-    server = root.spawn(sys.executable, Path(__file__).with_name("file_server.py"), "mount", root.build("split"))
+    server = root.spawn(sys.executable, SOURCE / "tests/live/support/file_server.py", "mount", root.build("split"))
     if server.stdout.readline() != b"ready\n":
         pytest.skip("needs FUSE")
     root.cleanup.callback(subprocess.run, ["umount", "-l", root.dir / "mount"], check=False)

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+SOURCE = Path(__file__).resolve().parents[3]
+WORKLOADS = SOURCE / "tests/workloads"
 CLOCK = ("-e", "cpu-clock", "-F", 3989)
 NOBODY = 65534
 FOREVER = 60
@@ -21,7 +22,7 @@ FAULTS = 50_000  # that the workload "faults" takes
 PATIENCE = 30
 CANNOT = 77
 REFUSALS = ("paranoid", "seccomp", "CAP_PERFMON", "security module", "has no perf events", "/proc is missing", "mount -t sysfs")
-PTOP = Path(os.environ.get("PTOP", Path(__file__).parents[2] / "ptop"))
+PTOP = Path(os.environ.get("PTOP", SOURCE / "ptop"))
 
 # What configure defines for each optional library, and for the formats that need one.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",

@@ -6,14 +6,13 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import CLOCK, FOREVER, PATIENCE, Snapshot, wait_for, words
+from harness import CLOCK, FOREVER, PATIENCE, SOURCE, WORKLOADS, Snapshot, wait_for, words
 
-FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+FIXTURES = SOURCE / "tests/fixtures"
 SAVED = FIXTURES / "format-1.pb.gz"
 PPROF = ("--format", "pprof")
 pytestmark = pytest.mark.built_with("protobuf-c")
@@ -120,7 +119,7 @@ def test_each_interval_gets_a_file_and_pprof_merges_them(t):
 
 
 def test_the_profiles_of_go_open(bench):
-    go(bench, "run", Path(__file__).parents[1] / "workloads" / "profiled.go")
+    go(bench, "run", WORKLOADS / "profiled.go")
     for name, hottest, event in ("cpu.pprof", "main.spin", "cpu"), ("heap.pprof", "main.hoard", "inuse_space"):
         ours, theirs = bench.snapshot("-i", name), top_of_pprof(bench, name)
         assert ours["rows"][0]["symbol"] == hottest and event in ours.event_names()
