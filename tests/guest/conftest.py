@@ -15,6 +15,7 @@ sys.path.append(str(HERE.parent / "live/support"))
 pytest.register_assert_rewrite("harness")
 
 from harness import WORKLOADS, Snapshot  # noqa: E402
+from needs import install, needs  # noqa: E402
 
 # What the steps can call. `stream` returns once ptop is sampling; `until_line` waits for a snapshot that matches.
 PRELUDE = r"""
@@ -35,6 +36,10 @@ step() {
 """
 
 
+def pytest_configure(config):
+    install(config)
+
+
 class Step:
     def __init__(self, status, stdout, stderr):
         self.status, self.stdout, self.stderr = int(status), stdout, stderr
@@ -53,8 +58,7 @@ class Step:
 @pytest.fixture(scope="session")
 def boot(tmp_path_factory):
     """boot(cpus, kernel_arguments, name=command, ...) runs the commands in turn, and gives a Step for each name."""
-    if "GUEST_DIR" not in os.environ:
-        pytest.skip("needs the guest: make check-guest")
+    needs("the guest of make check-guest")
     folder, payload = Path(os.environ["GUEST_DIR"]), tmp_path_factory.mktemp("payload")
     for program in "ptop", "tests/unit/events/test_event":
         shutil.copy(folder / "build" / program, payload)

@@ -1,7 +1,6 @@
 """Fixtures: a scratch folder with the real ptop, workloads built on demand, and processes that end with the test."""
 import contextlib
 import os
-import re
 import shutil
 import signal
 import sys
@@ -13,20 +12,13 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parent / "support"))
 pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
-from harness import PTOP, Bench, need_library  # noqa: E402
+from harness import Bench  # noqa: E402
+from needs import PTOP, install, needs, needs_library  # noqa: E402
 from screen import Screen  # noqa: E402
-
-CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "built_with(*libraries): skip if ptop was configured without one of them")
-
-
-def pytest_runtest_setup(item):
-    for marker in item.iter_markers("built_with"):
-        for name in marker.args:
-            need_library(name)
+    install(config)
 
 
 @pytest.fixture(scope="session")
@@ -53,31 +45,22 @@ def bench(programs):
         yield Bench(programs, cleanup)
 
 
-@pytest.fixture(scope="session")
-def may_measure(programs):
-    with contextlib.ExitStack() as cleanup:
-        Bench(programs, cleanup).need_to_measure()
-
-
 @pytest.fixture
-def t(may_measure, bench):
+def t(bench):
+    needs("perf events")
     return bench
 
 
 @pytest.fixture
 def root(t):
-    if os.geteuid():
-        pytest.skip("needs root")
+    needs("root")
     return t
 
 
 @pytest.fixture
 def bpf(root):
-    """Asks the machine, as a ptop whose programs do not load must fail."""
-    need_library("libbpf")
-    capabilities = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
-    if not Path("/sys/kernel/btf/vmlinux").exists() or not capabilities & (1 << CAP_SYS_ADMIN | 1 << CAP_BPF):
-        pytest.skip("needs a kernel with BTF, and the right to load BPF")
+    needs_library("libbpf")
+    needs("BTF", "CAP_BPF")
     return root
 
 
@@ -93,5 +76,5 @@ def any_way(t, request):
 
 @pytest.fixture
 def open_screen(t):
-    t.need("tmux")
+    needs("tmux")
     return lambda *arguments, **options: Screen(t, *arguments, **options)

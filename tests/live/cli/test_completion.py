@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import FOREVER, SOURCE, wait_for
+from needs import BASH_COMPLETION, cgroup_root, needs
 
 COMPLETIONS = SOURCE / "build-aux" / "completion"
-BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 # Ctrl-T writes the line into a file, and Ctrl-L lists what could come next.
 START = {
@@ -87,10 +87,9 @@ class Shell:
 
 @pytest.fixture(params=["bash", "zsh"])
 def shell(bench, request):
-    bench.need("tmux")
-    bench.need(request.param)
-    if request.param == "bash" and not BASH_COMPLETION.exists():
-        pytest.skip("needs bash-completion")
+    needs("tmux", request.param)
+    if request.param == "bash":
+        needs("bash-completion")
     return Shell(bench, request.param)
 
 
@@ -152,18 +151,14 @@ def test_tasks_users_and_cpus_complete(shell):
 
 
 def test_cgroups_complete(shell):
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = ([mount[1] for mount in mounts if mount[2] == "cgroup" and "perf_event" in mount[3]]
-             or [mount[1] for mount in mounts if mount[2] == "cgroup2"])
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("needs the right to make a cgroup")
+    needs("writable cgroups")
     name = f"ptop-completion-{os.getpid()}-end"
-    for folder in Path(roots[0], name), Path(roots[0], name, "below"):
+    for folder in Path(cgroup_root(), name), Path(cgroup_root(), name, "below"):
         folder.mkdir()
         shell.bench.cleanup.callback(folder.rmdir)
     shell.completes(f"other -G {name[:-2]}", "nd/")
     shell.completes(f"other -G /{name}/be", "low/")
-    shell.completes(f"other --cgroup={roots[0]}/{name}/be", "low/")
+    shell.completes(f"other --cgroup={cgroup_root()}/{name}/be", "low/")
 
 
 def test_a_command_and_its_arguments_complete(shell):
@@ -186,8 +181,7 @@ def test_events_complete_in_lists_and_groups(shell, t):
 
 
 def test_tracepoints_complete_past_their_colon(shell, t):
-    if "sched:sched_switch" not in t.output("--list-events", "sched_switch"):
-        pytest.skip("needs the right to read tracefs")
+    needs("scheduler tracepoints")
     shell.completes("other -e sched:sched_swi", "tch")
     shell.completes("other --event=sched:sched_switch,sched:sched_process_fo", "rk")
     assert any(word.endswith("sched_switch") for word in shell.listing("other -e sched:"))

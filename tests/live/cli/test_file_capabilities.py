@@ -1,11 +1,10 @@
 """An ordinary user's ptop with file capabilities, as docs/install.md sets it up."""
 import os
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import AS_NOBODY, CLOCK, FOREVER, NOBODY
+from needs import needs
 
 ZEROES = ("dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=20000", "status=none")
 
@@ -14,21 +13,18 @@ ZEROES = ("dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=20000", "status
 def grant(root):
     """Gives capabilities to a copy of ptop, which from then on is run by nobody."""
     def capabilities(names):
-        root.need("setcap")
+        needs("setcap", "file capabilities")
         root.drop_privileges()
         root.user = (*AS_NOBODY, "env")  # setpriv has root's capabilities until its exec
         root.ptop = root.copy(root.programs / "ptop")
         os.chown(root.ptop, 0, NOBODY)
         root.ptop.chmod(0o750)
-        if os.statvfs(root.dir).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text() \
-                or subprocess.run(["setcap", f"{names}=ep", root.ptop]).returncode or root.run("--version").returncode:
-            pytest.skip(f"cannot give a file {names} here")
+        root.sh("setcap", f"{names}=ep", root.ptop)
     return capabilities
 
 
 def test_perfmon_measures_the_kernel_and_syslog_names_it(root, grant):
-    if Path("/proc/sys/kernel/kptr_restrict").read_text().strip() == "2":
-        pytest.skip("needs kernel.kptr_restrict below 2")
+    needs("kernel addresses")
     for names, is_named in ("cap_perfmon", False), ("cap_perfmon,cap_syslog", True):
         grant(names)
         rows = root.snapshot(*CLOCK, "--", *ZEROES).rows(dso="[kernel]")

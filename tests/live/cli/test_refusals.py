@@ -2,7 +2,8 @@
 import os
 
 import pytest
-from harness import CANNOT, CLOCK, FOREVER, paranoid
+from harness import CLOCK, FOREVER
+from needs import needs
 
 
 @pytest.mark.parametrize("status, cause, arguments", [
@@ -46,8 +47,6 @@ def test_a_thread_given_as_a_process(t):
 
 def test_a_seccomp_filter(bench):
     done = bench.run("-b", under=[bench.build("deny")])
-    if done.returncode == CANNOT:
-        pytest.skip("needs seccomp")
     assert done.returncode == 1 and "seccomp" in done.stderr and "--cap-add PERFMON" in done.stderr
 
 
@@ -67,8 +66,7 @@ def test_an_unprivileged_user_is_refused_what_is_not_theirs(t):
 
 
 def test_root_without_capabilities_is_not_sent_to_sudo(root):
-    if paranoid() != 2:
-        pytest.skip("needs kernel.perf_event_paranoid=2")
+    needs("perf_event_paranoid=2")
     snapshot = root.snapshot("-d", 0.1, under=("setpriv", "--bounding-set=-all", "--inh-caps=-all"))
     assert "CAP_PERFMON" in snapshot.notice("own-processes") and "CAP_PERFMON" in snapshot.notice("user-only")
 
@@ -95,6 +93,5 @@ def test_verbose_names_each_fallback(t):
 @pytest.mark.parametrize("cause, namespace", [("mount -t proc", ("--pid",)), ("time namespace", ("--time", "--monotonic=99"))])
 def test_a_namespace_in_which_figures_would_be_wrong(root, cause, namespace):
     unshare = ("unshare", "--fork", *namespace)
-    if root.spawn(*unshare, "true").wait():
-        pytest.skip("needs to make namespaces")
+    needs("pid namespaces" if "--pid" in namespace else "time namespaces")
     root.refuses(1, cause, "-b", under=unshare)

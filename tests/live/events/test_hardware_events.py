@@ -4,6 +4,7 @@ import re
 import pytest
 from fake_pmu import ATOM, CORE, FakePmu
 from harness import FAULTS, FOREVER
+from needs import needs
 
 CACHE_MISSES = 3
 
@@ -57,8 +58,8 @@ def test_a_ratio_that_does_not_fit_its_group_takes_turns(t):
 ])
 def test_companions(t, arguments, events, metrics):
     FakePmu(t)
-    if ":k" in events and t.snapshot("--", "true").notice("user-only"):
-        pytest.skip("may not sample the kernel")
+    if ":k" in events:
+        needs("kernel samples")
     snapshot = t.snapshot(*arguments.split(), "--", "true")
     assert snapshot.event_names() == events.split()
     assert [metric["name"] for metric in snapshot["metrics"]] == metrics.split()
@@ -182,8 +183,7 @@ def test_the_screen_has_ratio_columns_at_80_columns(t, open_screen):
 
 @pytest.fixture
 def real_pmu(t):
-    if t.snapshot("--", "true").notice("no-pmu"):
-        pytest.skip("needs hardware counters")
+    needs("hardware counters")
     return t
 
 

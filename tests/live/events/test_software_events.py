@@ -2,10 +2,10 @@
 import json
 import re
 import signal
-from pathlib import Path
 
 import pytest
 from harness import FAULTS, FOREVER
+from needs import needs
 
 FPM = "fpm=[page-faults]/[cpu-clock]*1e6"
 WRITES = ("dd", "if=/dev/zero", "of=/dev/null", "bs=7", "count=3000", "status=none")
@@ -13,8 +13,7 @@ WRITES = ("dd", "if=/dev/zero", "of=/dev/null", "bs=7", "count=3000", "status=no
 
 @pytest.fixture
 def traced(root):
-    if "sys_enter_write" not in root.output("--list-events", "^syscalls:sys_enter_write$"):
-        pytest.skip("needs the tracepoints of system calls")
+    needs("system call tracepoints")
     return root
 
 
@@ -60,8 +59,7 @@ def test_an_unprivileged_user_is_told_how_to_get_tracepoints(t):
 
 
 def test_an_event_that_only_counts_is_a_rate_in_the_header(root):
-    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
-        pytest.skip("needs the msr PMU")
+    needs("the msr PMU")
     snapshot = root.snapshot("-e", "msr/tsc/", "--", root.build("split"), 0.5)
     tsc = snapshot["events"][0]
     assert tsc["rate"] > 1e8 and (tsc["samples"], tsc["scope"]) == (0, "all tasks")

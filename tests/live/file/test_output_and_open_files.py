@@ -10,6 +10,7 @@ import pytest
 
 import perf_data as made
 from harness import CLOCK, FOREVER, SOURCE, wait_for
+from needs import needs
 
 pytestmark = pytest.mark.built_with("Jansson", "protobuf-c")
 NO_LINK_ORDER = "ASAN_OPTIONS=verify_asan_link_order=0"
@@ -53,10 +54,9 @@ def test_the_output_never_takes_the_place_of_an_input(bench):
 
 
 def test_w_on_a_recording_keeps_its_lines(t, open_screen):
-    t.need("perf")
+    needs("perf", "perf record")
     program = t.copy(t.build("split"))
-    if t.spawn("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, program, 0.1).wait():
-        pytest.skip("perf cannot record")
+    t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, program, 0.1)
     ui = open_screen("-i", "perf.data")
     ui.shows("sixty")
     ui.press("w", "q")
@@ -86,8 +86,7 @@ def test_a_second_save_waits_behind_a_slow_one_and_the_screen_does_not(t, open_s
 
 
 def test_running_out_of_memory_is_said_and_gives_the_terminal_back(t, open_screen):
-    if b"san.so" in t.sh("ldd", t.ptop) or b"__sanitizer" in t.ptop.read_bytes():
-        pytest.skip("a sanitizer has its own allocator")
+    needs("ptop without a sanitizer")  # which has its own allocator
     target = t.start(t.build("split"), FOREVER)
     ui = open_screen(*CLOCK, "-p", target.pid, env=[f"LD_PRELOAD={t.build('scarce_memory', '-shared', '-fPIC')}"])
     ui.shows("sixty")
@@ -118,10 +117,10 @@ def test_the_file_of_an_ended_program_is_let_go_and_can_still_be_annotated(t, op
 
 @pytest.fixture
 def file_server(root):
+    needs("mount namespaces", "FUSE")
     (root.dir / "mount").mkdir()
     server = root.spawn(sys.executable, SOURCE / "tests/live/support/file_server.py", "mount", root.build("split"))
-    if server.stdout.readline() != b"ready\n":
-        pytest.skip("needs FUSE")
+    assert server.stdout.readline() == b"ready\n"
     root.cleanup.callback(subprocess.run, ["umount", "-l", root.dir / "mount"], check=False)
     yield server
     server.kill()

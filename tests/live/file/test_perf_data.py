@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 import perf_data as made
-from harness import CLOCK, FAULTS, FOREVER, is_built_with, words
+from harness import CLOCK, FAULTS, FOREVER, words
+from needs import PERF_OPTIONS, is_built_with, needs
 from perf_data import Attr
 
 
@@ -175,15 +176,15 @@ def test_a_view_that_cannot_be_had_is_refused(t):
 
 
 def record(t, *arguments):
-    t.need("perf")
-    done = subprocess.run(words(["perf", "record", "-q", "-N", "-o", "perf.data", *arguments]), cwd=t.dir, env=t.env, capture_output=True, text=True)
-    if done.returncode:
-        pytest.skip(f"perf does not record here: {done.stderr.strip()[:200]}")
+    needs("perf", "perf record")
+    t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *arguments)
 
 
 @pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", pytest.param("-z", marks=pytest.mark.built_with("libzstd")),
                                      "-e {cpu-clock,task-clock}:S", "--threads"])
 def test_a_fresh_recording_has_the_totals_of_perf_report(t, options):
+    if options in PERF_OPTIONS:
+        needs("perf", f"perf record {options}")
     record(t, *(() if "-e" in options else ("-e", "cpu-clock")), *options.split(), t.build("split"), 0.2)
     report = t.sh("perf", "report", "--stdio", "--no-group", "--no-children", "-g", "none", "-F", "period,sym").decode()
     snapshot = t.snapshot("-i", "perf.data")

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import CLOCK, FOREVER, PATIENCE, SOURCE, WORKLOADS, Snapshot, wait_for, words
+from needs import needs
 
 FIXTURES = SOURCE / "tests/fixtures"
 SAVED = FIXTURES / "format-1.pb.gz"
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.built_with("protobuf-c")
 
 
 def go(t, *arguments):
-    t.need("go")
+    needs("go")
     t.env.update(GOCACHE=str(t.programs / "go"), GOPROXY="off", GOTOOLCHAIN="local", GOFLAGS="-mod=mod")
     return t.sh("go", *arguments).decode()
 
@@ -197,7 +198,7 @@ def test_a_name_stays_text_in_every_export(t, name, in_csv):
 
 
 def test_the_flame_graph_zooms_and_searches_in_a_browser(bench):
-    bench.need("chromium")
+    needs("chromium")
     bench.output("-i", SAVED, "--format", "svg", "-o", "flame.svg")
     assert not re.search(r"href|src=|@import|url\(", (bench.dir / "flame.svg").read_text())
     page = bench.sh("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER, NOBODY, Snapshot, as_user
+from needs import needs
 
 DEVIATIONS = 4.5  # a test that is right fails once in 150,000 runs
 STRANGER = NOBODY - 7  # that nothing else runs as
@@ -85,7 +86,7 @@ def test_a_loop_in_step_with_the_rate_has_its_shares(any_way):
 
 @pytest.mark.parametrize("way", ["as it is", "drop_privileges", "forbid_bpf"])
 def test_the_time_from_waking_to_running_is_a_wait_for_the_cpu(t, way):
-    t.need("chrt")
+    needs("chrt")
     getattr(t, way, lambda: None)()
     pinned = ("taskset", "-c", max(os.sched_getaffinity(0)))
     t.start(*pinned, t.build("split"), FOREVER)
@@ -103,11 +104,9 @@ def test_the_time_from_waking_to_running_is_a_wait_for_the_cpu(t, way):
 
 def test_the_interrupts_of_an_idle_cpu_are_in_rows(root):
     """In a network namespace of its own, one CPU sends and another receives. The kernel knows for how long that sleeps."""
-    root.need("ip")
+    needs("ip", "two CPUs", "RPS", "an idle CPU")
     cpus = sorted(os.sched_getaffinity(0))
     setup = f"mount -t sysfs none /sys && ip link set lo up && echo {1 << cpus[0]:x} >/sys/class/net/lo/queues/rx-0/rps_cpus"
-    if len(cpus) < 2 or cpus[0] > 31 or root.spawn("unshare", "-nm", "sh", "-c", setup).wait():
-        pytest.skip("needs two CPUs, network namespaces and RPS")
     root.start("unshare", "-nm", "sh", "-c", f"{setup} && exec taskset -c {cpus[1]} {root.build('service')} packets {FOREVER}")
 
     def look():
@@ -116,8 +115,7 @@ def test_the_interrupts_of_an_idle_cpu_are_in_rows(root):
 
     before, snapshot, after = look(), root.snapshot(*CLOCK, "-C", cpus[0], "-s", "comm,symbol", "-d", 1.5), look()
     of_idle_task = snapshot.rows(comm="swapper")
-    if snapshot.seconds() - snapshot.seconds(comm="swapper") > 0.5:
-        pytest.skip("needs an idle CPU")
+    needs("an idle CPU")  # still
     assert snapshot.seconds() / 1.5 == pytest.approx(1 - (after[0] - before[0]) / (after[1] - before[1]), rel=0.3, abs=0.1)
     assert any(re.search("udp|ip_rcv|netif_receive|backlog", row["symbol"]) for row in of_idle_task)
     assert not any(re.search("halt|do_idle|_idle$", row["symbol"]) for row in of_idle_task)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import AS_NOBODY, CLOCK, FOREVER, NOBODY, wait_for
+from needs import cgroup_root, needs
 
 
 def tid_named(process, comm):
@@ -94,8 +95,8 @@ def test_processes_shorter_than_a_period_are_counted(root):
 
 
 def test_a_cpu_shows_only_what_runs_on_it(any_way):
-    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
-        pytest.skip("needs two CPUs")
+    needs("two CPUs")
+    cpus = sorted(os.sched_getaffinity(0))
     any_way.start("taskset", "-c", cpus[1], any_way.build("split"), FOREVER)
     assert not any_way.snapshot(*CLOCK, "-d", 0.3, "-C", cpus[0]).rows(dso="split")
     snapshot = any_way.snapshot(*CLOCK, "-d", 0.5, "-C", cpus[1], "-s", "cpu,socket,symbol")
@@ -104,14 +105,14 @@ def test_a_cpu_shows_only_what_runs_on_it(any_way):
 
 
 def test_a_program_that_started_on_another_cpu_has_names(any_way):
-    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
-        pytest.skip("needs two CPUs")
+    needs("two CPUs")
+    cpus = sorted(os.sched_getaffinity(0))
     script = f"{any_way.build('split')} 0.7 & sleep 0.1; taskset -pc {cpus[0]} $!; wait"
     any_way.snapshot(*CLOCK, "-C", cpus[0], "--", "taskset", "-c", cpus[1], "sh", "-c", script).assert_split()
 
 
 def test_a_user_is_profiled_also_in_processes_that_become_theirs(root):
-    root.need("setpriv")
+    needs("setpriv")
     root.start(root.build("tasks"), "orphan", "of-root")
     stream = root.stream(*CLOCK, "-d", 0.3, "-s", "comm", "-u", NOBODY)
     root.sh(*AS_NOBODY, root.build("split"), 0.5)
@@ -129,11 +130,8 @@ def test_own_processes_that_start_elsewhere_are_picked_up(t):
 
 @pytest.fixture
 def cgroup(root):
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    found = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]] or [m[1] for m in mounts if m[2] == "cgroup2"]
-    if not found or not os.access(found[0], os.W_OK):
-        pytest.skip("needs a writable cgroup file system")
-    group = Path(found[0]) / root.dir.name
+    needs("writable cgroups")
+    group = Path(cgroup_root()) / root.dir.name
     group.mkdir()
     root.cleanup.callback(group.rmdir)
     return group

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import CLOCK, FOREVER, NOBODY, AS_NOBODY, as_user
+from needs import needs
 
 PLAIN = ("-fno-builtin", "-fomit-frame-pointer")
 
@@ -20,11 +21,12 @@ def test_callers_without_frame_pointers(any_way):
 
 
 @pytest.mark.parametrize("flags", [
-    ("-fno-omit-frame-pointer",), ("-O0",), ("-static",), ("-no-pie",), ("-fuse-ld=lld",), ("-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"),
+    ("-fno-omit-frame-pointer",), ("-O0",), ("-static",), ("-no-pie",), ("-fuse-ld=lld",),
+    pytest.param(("-m32", "-idirafter", "/usr/include/x86_64-linux-gnu"), marks=pytest.mark.needs("a 32-bit libc", "32-bit programs")),
     ("-fno-asynchronous-unwind-tables", "-gz"),
 ], ids=" ".join)
 def test_callers_however_it_was_built(t, flags):
-    assert_split(t.folded(*CLOCK, "-g", "--", t.build("callers", *PLAIN, *flags, optional=True), "split", 0.4))
+    assert_split(t.folded(*CLOCK, "-g", "--", t.build("callers", *PLAIN, *flags), "split", 0.4))
 
 
 @pytest.mark.parametrize("mode, chain", [
@@ -44,7 +46,7 @@ def test_every_kind_of_frame_unwinds(t, mode, chain):
 
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_no_prologue_or_stub_skips_a_caller(t, linker):
-    stacks = t.folded(*CLOCK, "-g", "--", t.build("callers", "-fno-builtin", "-fno-omit-frame-pointer", f"-fuse-ld={linker}", optional=True), "tiny", 0.5)
+    stacks = t.folded(*CLOCK, "-g", "--", t.build("callers", "-fno-builtin", "-fno-omit-frame-pointer", f"-fuse-ld={linker}"), "tiny", 0.5)
     assert stacks.share("brief") > 50
     assert stacks.weight("brief") == stacks.weight("main", "tiny", "brief")
     assert all("brief" in frames for frames, _ in stacks if "tiny" in frames and any("strlen" in frame for frame in frames))
@@ -144,8 +146,7 @@ def test_stacks_give_way_to_the_memory_budget_and_totals_stay(t):
 @pytest.mark.parametrize("way", ["-p", "-u"])
 @pytest.mark.parametrize("with_bpf", [True, False], ids=["with BPF", "without"])
 def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, request, way, with_bpf):
-    root.need("strace")
-    root.need("setpriv")
+    needs("strace", "ptrace", "setpriv")
     request.getfixturevalue("bpf") if with_bpf else root.forbid_bpf()
     user = NOBODY - 7  # that nothing else runs as
     target = root.start(*as_user(user), root.build("callers", *PLAIN), "split", FOREVER)
@@ -158,7 +159,7 @@ def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, re
 
 
 def test_node_unwinds_through_its_generated_code(t):
-    t.need("node")
+    needs("node")
     script = "function hot(n){return n<2?n:hot(n-1)+hot(n-2)} for(const end=Date.now()+700;Date.now()<end;)hot(24)"
     stacks = t.folded("-g", "--", shutil.which("node"), "-e", script)
     assert stacks.share("[generated code]", "[generated code]") > 40

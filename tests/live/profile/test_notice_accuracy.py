@@ -3,13 +3,14 @@ import re
 
 import pytest
 from harness import CLOCK, FOREVER
+from needs import needs
 
 GUESSES = re.compile("deleted|replaced|/proc is missing|Mount it|no such|hidden|damaged|split is stripped|in split has no lines. Install")
 
 
 @pytest.mark.parametrize("view", [(), ("-s", "line")], ids=["names", "lines"])
 def test_a_shortage_of_descriptors_is_called_that(t, view):
-    t.need("prlimit")
+    needs("prlimit")
     told, program = "", t.build("split")
     for limit in range(4, 4096):
         done = t.run("-b", "-e", "cpu-clock", *view, "--", program, 0.05, under=("prlimit", f"--nofile={limit}"))

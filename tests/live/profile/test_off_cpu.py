@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import Snapshot, wait_for
+from needs import needs
 
 STUCK = {"locker": ("lock", "take_lock"), "sleeper": ("sleep", "go_to_sleep"), "reader": ("io", "read_pipe")}
 
@@ -66,8 +67,7 @@ def test_a_user_sees_their_own_blocked_threads(t):
 
 
 def test_only_the_chosen_thread_and_cpus_count(root):
-    if not {0, 1} <= os.sched_getaffinity(0):
-        pytest.skip("needs CPUs 0 and 1")
+    needs("CPUs 0 and 1")
     target = start_stuck(root, "taskset", "-c", 1)
     common = ("-e", "off-cpu", "-s", "thread", "-d", 0.2, "-n", 2)
     assert [row["tid"] for row in root.snapshots(*common, "-t", target.pid)[-1]["rows"]] == [target.pid]

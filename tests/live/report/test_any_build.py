@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness import CLOCK, FAULTS, FOREVER, is_built_with
+from harness import CLOCK, FAULTS, FOREVER
+from needs import is_built_with
 
 
 def assert_split(shares):

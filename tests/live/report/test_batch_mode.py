@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER, PATIENCE, Snapshot, wait_for
+from needs import needs
 
 
 def test_rows_add_up_for_every_key_and_event(t):
@@ -166,6 +167,7 @@ def test_a_signal_ends_ptop_although_nobody_reads_its_output(t):
 
 
 def test_a_starved_reader_costs_names_but_never_freezes_the_run(root):
+    needs("ptrace")
     seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
     stream = root.stream(*CLOCK, "-d", 0.2, "-p", root.start(root.build("split"), FOREVER).pid)
@@ -173,8 +175,7 @@ def test_a_starved_reader_costs_names_but_never_freezes_the_run(root):
                if path.read_text() == "ptop-reader\n"]
     try:
         for tid in readers:
-            if ptrace(seize, tid, None, None):
-                pytest.skip("needs ptrace")
+            assert ptrace(seize, tid, None, None) == 0
             ptrace(interrupt, tid, None, None)
             os.waitpid(tid, any_thread)
         wait_for(lambda: b"tasks-lost" in stream.stdout.readline(), "the run has frozen")

@@ -2,7 +2,7 @@
 import json
 import os
 
-import pytest
+from needs import needs
 
 CORE, ATOM = 4, 10
 CORE_FILES = {"format/event": "config:0-7", "format/umask": "config:8-15", "events/cache-misses": "event=0x2e,umask=0x41"}
@@ -22,9 +22,8 @@ class FakePmu:
         shim = bench.build("fake_pmu", "-shared", "-fPIC", "-ldl")
         self.env = [f"LD_PRELOAD={shim}", "ASAN_OPTIONS=verify_asan_link_order=0", f"SYSFS_PATH={bench.dir}/sys",
                     f"FAKE_PMU_LOG={self.log}", f"FAKE_PMU_QUIRK={quirk}"]
-        if hybrid and len(self.cpus) < 2:
-            pytest.skip("needs two CPUs")
         if hybrid:
+            needs("two CPUs")
             pmus["cpu_core"] = {"type": CORE, "cpus": f"0-{self.cpus[1] - 1}", **CORE_FILES}
             pmus["cpu_atom"] = {"type": ATOM, "cpus": f"{self.cpus[1]}-8191", **CORE_FILES}
             self.env.append(f"FAKE_PMU_ATOM={self.cpus[1]}")

@@ -3,7 +3,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -13,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from needs import needs, needs_compiler, needs_library
+
 SOURCE = Path(__file__).resolve().parents[3]
 WORKLOADS = SOURCE / "tests/workloads"
 CLOCK = ("-e", "cpu-clock", "-F", 3989)
@@ -20,15 +21,11 @@ NOBODY = 65534
 FOREVER = 60
 FAULTS = 50_000  # that the workload "faults" takes
 PATIENCE = 30
-CANNOT = 77
-REFUSALS = ("paranoid", "seccomp", "CAP_PERFMON", "security module", "has no perf events", "/proc is missing", "mount -t sysfs")
-PTOP = Path(os.environ.get("PTOP", SOURCE / "ptop"))
 
-# What configure defines for each optional library, and for the formats that need one.
-LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
-             "libzstd": "HAVE_ZSTD", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
-             "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+# The optional library that each format needs, and what each workload needs of the machine.
 FORMATS = {"json": "Jansson", "pprof": "protobuf-c"}
+WORKLOAD_NEEDS = {"assembly": ["x86-64"], "bare": ["32-bit programs"], "deny": ["seccomp"],
+                  "runtime": ["x86-64 or arm64", "executable memory"]}
 
 
 def words(arguments):
@@ -40,21 +37,6 @@ def as_user(uid):
 
 
 AS_NOBODY = as_user(NOBODY)
-
-
-def is_built_with(library):
-    """Asks the build, as a ptop that has lost a feature must fail. One that is not in its build folder needs them all."""
-    config = PTOP.resolve().with_name("config.h")
-    return not config.exists() or bool(re.search(f"^#define {LIBRARIES[library]} ", config.read_text(), re.M))
-
-
-def need_library(library):
-    if not is_built_with(library):
-        pytest.skip(f"needs a ptop built with {library}")
-
-
-def paranoid():
-    return int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
 def wait_for(condition, what):
@@ -120,35 +102,20 @@ class Bench:
         self.user = ()  # what runs ptop and the workloads
         self.preload = ()
 
-    @staticmethod
-    def need(program):
-        if not shutil.which(program):
-            pytest.skip(f"needs {program}")
-
-    def need_to_measure(self):
-        done = self.run("-b", "-d", 0.01, "-e", "cpu-clock", "--", "true")
-        if done.returncode == 1 and any(cause in done.stderr for cause in REFUSALS):
-            pytest.skip(f"may not measure: {done.stderr.splitlines()[0]}")
-
     def drop_privileges(self):
-        if paranoid() != 2:
-            pytest.skip("needs kernel.perf_event_paranoid=2")
+        needs("perf_event_paranoid=2")
         if not os.geteuid():
-            self.need("setpriv")
+            needs("setpriv")
             self.user = AS_NOBODY
 
     def forbid_bpf(self):
         """Root keeps the right to sample whole CPUs."""
-        self.need("setpriv")
+        needs("root", "CAP_PERFMON")
         self.preload = ("setpriv", "--bounding-set=-bpf,-sys_admin")
-        if os.geteuid() or self.run("-b", "-a", "--", "true").returncode:
-            pytest.skip("needs root, and CAP_PERFMON to be enough")
 
     def own_pid_namespace(self):
-        unshare = ("unshare", "--fork", "--pid", "--mount-proc")
-        if self.spawn(*unshare, "true").wait():
-            pytest.skip("needs to make namespaces")
-        return unshare
+        needs("pid namespaces")
+        return "unshare", "--fork", "--pid", "--mount-proc"
 
     def pretend_old_kernel(self):
         shim = self.build("linux_5_4", "-shared", "-fPIC", "-ldl")
@@ -157,18 +124,17 @@ class Bench:
     def sh(self, *command):
         return subprocess.run(words(command), cwd=self.dir, env=self.env, check=True, stdout=subprocess.PIPE).stdout
 
-    def build(self, name, *flags, optional=False, compiler=None):
+    def build(self, name, *flags, compiler=None):
         """The program is shared between tests: change only a copy."""
         [source] = WORKLOADS.glob(f"{name}.c*")
         program = self.programs / hashlib.sha1(repr((compiler, flags)).encode()).hexdigest()[:8] / name
         compiler = compiler or ("cc" if source.suffix == ".c" else "c++")
-        self.need(compiler)
+        needs_compiler(compiler, *flags)
+        needs(*WORKLOAD_NEEDS.get(name, ()))
         if not program.exists():
             program.parent.mkdir(exist_ok=True)
             done = subprocess.run(words([compiler, "-O2", "-g", "-pthread", source, *flags, "-o", program]),
                                   capture_output=True, text=True)
-            if done.returncode and optional:
-                pytest.skip(f"cannot build with {' '.join(flags)}")
             assert done.returncode == 0, done.stderr
         return program
 
@@ -197,9 +163,9 @@ class Bench:
         """Skips the test if it asks for what this ptop was built without, unless it writes --option=value."""
         for option, value in zip(arguments, arguments[1:]):
             if option == "--format" and value.lower() in FORMATS:
-                need_library(FORMATS[value.lower()])
+                needs_library(FORMATS[value.lower()])
             if option == "--annotate":
-                need_library("a disassembler")
+                needs_library("a disassembler")
         return self.spawn(*under, *self.preload, self.ptop, *arguments, stderr=subprocess.PIPE)
 
     def stream(self, *arguments):
@@ -222,8 +188,6 @@ class Bench:
 
     def output(self, *arguments, **options):
         done = self.run(*arguments, **options)
-        if done.returncode == CANNOT:
-            pytest.skip("the workload cannot run on this machine")
         assert done.returncode == 0, done.stderr
         return done.stdout
 

@@ -1,19 +1,17 @@
 """Lines, inlined functions and instructions: in batch mode and on the screen."""
 import os
-import platform
 import random
 import re
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import pytest
-from harness import CLOCK, FOREVER, WORKLOADS, need_library
+from harness import CLOCK, FOREVER, WORKLOADS
+from needs import kernel_build_id, needs, needs_compiler, needs_library
 
 SOURCE = (WORKLOADS / "lines.c").read_text().splitlines()
 HEAVY, LIGHT = (next(number for number, text in enumerate(SOURCE, 1) if mark in text) for mark in ("heavy line", "light line"))
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="looks for x86 instructions")
 
 FORMS = {
     "gcc, DWARF 4": ("cc", "-gdwarf-4"),
@@ -32,11 +30,11 @@ FORMS = {
 
 def build_here(t, compiler="cc", *flags):
     """From a copy of the source, which the test may then change."""
-    t.need(compiler)
+    needs_compiler(compiler, *flags)
     for name in "lines.c", "spin.h":
         shutil.copy(WORKLOADS / name, t.dir)
-    if t.spawn("sh", "-c", f"{compiler} -O2 -g {' '.join(flags)} -c lines.c && {compiler} -O2 -g {' '.join(flags)} lines.o -o lines").wait():
-        pytest.skip(f"cannot build with {' '.join(flags)}")
+    t.sh(compiler, "-O2", "-g", *flags, "-c", "lines.c")
+    t.sh(compiler, "-O2", "-g", *flags, "lines.o", "-o", "lines")
     return t.dir / "lines"
 
 
@@ -55,12 +53,12 @@ def assert_lines(snapshot, has_text=True):
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_debug_information(t, form):
     if "zstd" in form:
-        need_library("libzstd")
+        needs_library("libzstd")
     assert_lines(annotate(t, "--", build_here(t, *FORMS[form]), 0.3))
 
 
 def test_a_debug_file_that_dwz_has_shared(t):
-    t.need("dwz")
+    needs("dwz")
     lines = build_here(t)
     for name in "lines.debug", "twin.debug":
         t.sh("objcopy", "--only-keep-debug", lines, name)
@@ -128,11 +126,8 @@ def test_source_and_debug_file_come_from_the_container(root):
     script = (f"mkdir held && cp lines lines.c held && cd held && mount -t tmpfs none {root.dir} && cp * {root.dir} && cd {root.dir} && "
               "objcopy --only-keep-debug lines lines.debug && objcopy --strip-all --add-gnu-debuglink=lines.debug lines && "
               f"exec ./lines {FOREVER}")
-    if root.spawn("unshare", "-m", "true").wait():
-        pytest.skip("needs to make namespaces")
+    needs("mount namespaces", "no chroot")
     target = root.start("unshare", "-m", "sh", "-c", script)
-    if os.readlink(f"/proc/{target.pid}/root") != "/":
-        pytest.skip("in a chroot, the kernel gives another mount namespace's paths from outside it")
     lines.unlink()
     (root.dir / "lines.c").write_text("the host's file\n" * 99)
     assert_lines(annotate(root, "-d", 0.3, "-p", target.pid))
@@ -140,17 +135,12 @@ def test_source_and_debug_file_come_from_the_container(root):
 
 def test_a_vmlinux_gives_lines_only_if_it_is_the_running_kernel(root):
     """It is made up: one function of one line, as long as any kernel's text, under this kernel's build id."""
-    notes = Path("/sys/kernel/notes").read_bytes()
-    found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes, re.S)
-    if not found:
-        pytest.skip("needs a kernel with a build id")
+    needs("a kernel build id", "kernel addresses")
     (root.dir / "kernel.c").write_text('void _start(void)\n{\n__asm__("nop; .fill 0x4000000");\n}\n')
     work = "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000"
-    for digits, has_lines in (found[1].hex(), True), ("ab" * 20, False):
+    for digits, has_lines in (kernel_build_id(), True), ("ab" * 20, False):
         root.sh("cc", "-g", "-nostdlib", "-static", f"-Wl,--build-id=0x{digits}", "kernel.c", "-o", "vmlinux")
         snapshot = root.snapshot(*CLOCK, "-k", "vmlinux", "-s", "line", *work)
-        if "hidden" in snapshot.notice("no-symbols"):
-            pytest.skip("needs the kernel's addresses")
         assert (snapshot.share(dso="[kernel]", file=f"{root.dir}/kernel.c", line=3) > 50) == has_lines
 
 
@@ -167,7 +157,7 @@ def test_a_name_without_samples(t):
     assert snapshot["annotation"] is None and "Did you mean 'outer'" in snapshot.notice("annotation")
 
 
-@on_x86
+@pytest.mark.needs("x86-64")
 def test_both_syntaxes(t):
     texts = [" ".join(instruction["text"] for instruction in annotate(t, "-M", syntax, "--", t.build("lines"), 0.1)["annotation"]["instructions"])
              for syntax in ("att", "INTEL")]

@@ -1,7 +1,6 @@
 """Names that do not come from a file's own symbol table: stubs, debug files from elsewhere, and generated code."""
 import http.server
 import os
-import platform
 import re
 import shutil
 import socket
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER
+from needs import needs
 
 LINKS = {
     "lazy": (),
@@ -24,13 +24,13 @@ LINKS = {
 
 @pytest.mark.parametrize("link", LINKS)
 def test_each_kind_of_stub(t, link):
-    snapshot = t.snapshot(*CLOCK, "--annotate", "caller", "--", t.build("stubs", "-fno-builtin", *LINKS[link], optional=True), 0.2)
+    snapshot = t.snapshot(*CLOCK, "--annotate", "caller", "--", t.build("stubs", "-fno-builtin", *LINKS[link]), 0.2)
     called = set(re.findall(r"<(\S+)>", " ".join(instruction["text"] for instruction in snapshot["annotation"]["instructions"])))
     assert called >= {"strlen@plt", "own_ifunc@plt"} | (set() if link == "static" else {"ffs@plt", "getpagesize@plt"})
     assert not [row for row in snapshot.rows(dso="stubs") if row["symbol"].startswith("[") and row["percent"] > 1]
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 calls through the table in one instruction")
+@pytest.mark.needs("x86-64")  # only x86 calls through the table in one instruction
 def test_calls_without_stubs_are_named_too(t):
     snapshot = t.snapshot(*CLOCK, "--annotate", "caller", "--", t.build("stubs", "-fno-plt"), 0.1)
     assert any("<getpagesize>" in instruction["text"] for instruction in snapshot["annotation"]["instructions"])
@@ -42,7 +42,7 @@ def build_id(t, program):
 
 @pytest.mark.built_with("liblzma")
 def test_mini_debug_info(t):
-    t.need("xz")
+    needs("xz")
     split = t.copy(t.build("split"))
     t.sh("sh", "-c", "objcopy --only-keep-debug split mini && objcopy -S -K sixty -K thirty -K ten mini && xz mini && "
                      "objcopy --strip-all --add-section .gnu_debugdata=mini.xz split")
@@ -64,8 +64,7 @@ def test_symfs_gives_only_the_matching_file(t, place):
 
 @pytest.fixture
 def stripped(t):
-    if "libdebuginfod.so.1" not in t.sh("/sbin/ldconfig", "-p").decode():
-        pytest.skip("needs libdebuginfod")
+    needs("libdebuginfod")
     t.env = {name: value for name, value in t.env.items() if "proxy" not in name.lower()}
     t.env["DEBUGINFOD_CACHE_PATH"] = str(t.dir / "cache")
     t.sh("objcopy", "--strip-all", t.build("split"), "split")
@@ -179,8 +178,7 @@ def test_a_map_that_is_too_big_or_not_the_processes_own_is_not_used(root, fault)
 
 
 def test_a_map_under_the_pid_and_tmp_of_a_container(root):
-    if root.spawn("unshare", "-mpf", "true").wait():
-        pytest.skip("needs to make namespaces")
+    needs("pid namespaces")
     script = f"exec 3<{root.build('runtime')}; mount -t tmpfs none /tmp && cat <&3 >/tmp/runtime && chmod +x /tmp/runtime && exec /tmp/runtime map {FOREVER}"
     root.start("unshare", "-mpf", "--kill-child", "sh", "-c", script)
     assert root.snapshot(*CLOCK, "-d", 0.3, "--comms", "runtime")["rows"][0]["symbol"] == "first"
@@ -199,7 +197,7 @@ FIB = "function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n
 
 
 def test_node_started_before_and_after(t):
-    t.need("node")
+    needs("node")
     target = t.start("node", "--perf-basic-prof", "-e", FIB + "for (;;) fibonacci(30)")
     forget_map(t, target.pid)
     assert "fibonacci" in t.snapshot(*CLOCK, "-p", target.pid)["rows"][0]["symbol"]
@@ -212,7 +210,7 @@ def test_node_started_before_and_after(t):
 
 
 def test_java_is_named_once_jcmd_has_written_its_map(t, open_screen):
-    t.need("jcmd")
+    needs("java", "jcmd", "Java 17")
     (t.dir / "Fib.java").write_text("class Fib { static long sum; static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); } "
                                     "public static void main(String[] a) { for (int i = 0; ; i++) { sum += fibonacci(32); "
                                     'if (i == 20) System.out.println("ready"); } } }')
@@ -221,19 +219,15 @@ def test_java_is_named_once_jcmd_has_written_its_map(t, open_screen):
     ui = open_screen("-e", "cpu-clock", "--window", "all", "-p", target.pid, size=(160, 24))
     ui.shows("[generated code]", f"jcmd {target.pid} Compiler.perfmap")
     t.sh("jcmd", target.pid, "Compiler.perfmap")
-    if not Path(f"/tmp/perf-{target.pid}.map").exists():
-        pytest.skip("needs Java 17 or later")
     ui.shows(such_that=lambda text: re.search(r"^ +(9\d|100)\.\d%.*fibonacci", text, re.M))
     assert "fibonacci" in t.snapshot(*CLOCK, "-d", 0.3, "-p", target.pid)["rows"][0]["symbol"]
 
 
 def test_java_that_ptop_starts_and_that_writes_its_map_at_exit(t):
-    t.need("java")
+    needs("java", "Java 17")
     flags = "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"
     (t.dir / "Fib.java").write_text("class Fib { static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); } "
                                     "public static void main(String[] a) { fibonacci(42); } }")
-    if t.spawn("java", *flags, "-XX:-DumpPerfMapAtExit", "--version").wait():
-        pytest.skip("needs Java 17 or later")
     top = t.snapshot(*CLOCK, "-s", "symbol,process", "--dsos", "[jit]", "--", "java", *flags, "Fib.java")["rows"][0]
     forget_map(t, top["pid"])
     assert "fibonacci" in top["symbol"]

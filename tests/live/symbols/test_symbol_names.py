@@ -3,10 +3,10 @@ import os
 import random
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 from harness import CLOCK, FOREVER
+from needs import needs
 
 LAYOUTS = {
     "PIE": ("-fPIE", "-pie"),
@@ -28,15 +28,13 @@ def plugin(t, name, *flags):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_is_named_from_records_and_from_proc(t, layout):
-    split = t.build("split", *LAYOUTS[layout], optional=True)
+    split = t.build("split", *LAYOUTS[layout])
     t.snapshot(*CLOCK, "--", split, 0.4).assert_split()
     t.snapshot(*CLOCK, "-d", 0.4, "-p", t.start(split, FOREVER).pid).assert_split()
 
 
 def test_a_32_bit_program_is_named(t):
-    bare = t.build("bare", "-m32", "-nostdlib", "-static", optional=True)
-    if t.run("-b", "-n", 1, "-d", 0.01, "--", bare).returncode == 126:
-        pytest.skip("this kernel runs no 32-bit programs")
+    bare = t.build("bare", "-m32", "-nostdlib", "-static")
     assert t.snapshot(*CLOCK, "-n", 1, "-d", 0.3, "--", bare).share(symbol="narrow", dso="bare") > 80
 
 
@@ -59,7 +57,7 @@ def test_a_debug_link_is_followed_only_to_the_matching_file(t, flags):
 
 
 def test_a_debug_file_is_found_by_build_id_in_the_targets_own_root(root):
-    program = root.build("split", "-static", "-Wl,--build-id=0x0123456789abcdef", optional=True)
+    program = root.build("split", "-static", "-Wl,--build-id=0x0123456789abcdef")
     debug = root.dir / "usr/lib/debug/.build-id/01/23456789abcdef.debug"
     debug.parent.mkdir(parents=True)
     root.sh("objcopy", "--only-keep-debug", program, debug)
@@ -84,6 +82,7 @@ def test_libraries_that_take_turns_at_one_address_keep_their_samples(any_way):
 
 
 def test_a_reused_pid_is_another_process(root):
+    needs("clone3 with set_tid")
     snapshot = root.snapshot(*CLOCK, "-s", "process,symbol", "--", root.build("tasks"), "reuse", 0.4)
     first, second = snapshot.row(symbol="big_work"), snapshot.row(symbol="small_work")
     assert first["pid"] == second["pid"]
@@ -146,8 +145,7 @@ def test_cpp_names_are_demangled(t):
 
 
 def test_kernel_code_is_named(root):
-    if "0" * 16 in next(line for line in open("/proc/kallsyms") if " T " in line):
-        pytest.skip("needs kernel.kptr_restrict below 2")
+    needs("kernel addresses")
     snapshot = root.snapshot(*CLOCK, "-U", "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=60")
     known = {line.split()[2] for line in open("/proc/kallsyms")}
     assert sum(row["percent"] for row in snapshot["rows"] if row["symbol"] in known) > 85
@@ -161,15 +159,14 @@ def test_the_vdso_is_named(any_way):
 
 @pytest.mark.parametrize("memory", ["anonymous", "memfd"])
 def test_generated_code_has_a_row_and_a_reason(root, memory):
+    needs("x86-64 or arm64", "executable memory")
     snapshot = root.snapshot(*CLOCK, "--", root.build("places"), memory, 0.5)
     assert snapshot.row(dso="[jit]")["percent"] > 80
     assert "generated" in snapshot.notice("no-symbols")
 
 
 def test_bpf_programs_are_named_whether_loaded_before_or_after(root):
-    settings = [Path("/proc/sys/net/core") / name for name in ("bpf_jit_enable", "bpf_jit_kallsyms")]
-    if not all(path.exists() and path.read_text().strip() != "0" for path in settings):
-        pytest.skip("needs the BPF JIT with net.core.bpf_jit_kallsyms=1")
+    needs("CAP_BPF", "BPF symbols")
     places = root.build("places")
     after = root.snapshot(*CLOCK, "--", places, "bpf", 0.3)
     before = root.snapshots(*CLOCK, "-n", 3, "-d", 0.3, "-p", root.start(places, "bpf", FOREVER).pid)

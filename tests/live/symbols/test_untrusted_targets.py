@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import AS_NOBODY, CLOCK, FOREVER, WORKLOADS, wait_for
+from needs import needs
 
 SECRET = "not for nobody"
 
@@ -14,7 +15,7 @@ SECRET = "not for nobody"
 @pytest.fixture
 def suspect(root):
     """Starts a program as nobody. ptop stays root."""
-    root.need("setpriv")
+    needs("setpriv")
     return lambda *command, groups=(): root.start(*(AS_NOBODY[:-1] + (f"--groups={groups[0]}",) if groups else AS_NOBODY), *command)
 
 
@@ -71,13 +72,12 @@ def test_a_source_path_that_is_no_file_is_not_read(root, path):
 @pytest.mark.parametrize("old_kernel", [False, True])
 @pytest.mark.parametrize("way", ["an absolute link", "a link upwards", "a relative path"])
 def test_no_source_path_leads_out_of_the_targets_root(root, way, old_kernel):
-    root.need("chroot")
+    needs("chroot", "cc -static")
     jail = root.dir / "jail"
     jail.mkdir()
     write_secret(root.dir / "secret", 0o644)
     (jail / "link").symlink_to(root.dir / "secret" if way == "an absolute link" else "../secret")
     flags = [f"-fdebug-prefix-map={root.dir}=."] if way == "a relative path" else []
-    root.build("lines", "-static", optional=True)
     shutil.copy(claiming_source(root, "secret" if flags else "/link", "-static", *flags), jail)
     if old_kernel:
         root.pretend_old_kernel()
@@ -90,7 +90,7 @@ def test_no_source_path_leads_out_of_the_targets_root(root, way, old_kernel):
 
 @pytest.mark.parametrize("fault", ["closed", "a link to a closed one", "a pipe", "a device"])
 def test_a_debug_file_that_the_target_may_not_read_gives_no_names(root, suspect, fault):
-    root.need("objcopy")
+    needs("objcopy")
     program, debug = root.copy(root.build("split")), root.dir / "split.debug"
     root.sh("objcopy", "--only-keep-debug", program, debug)
     root.sh("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)

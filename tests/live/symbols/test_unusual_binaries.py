@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import CLOCK, FOREVER, WORKLOADS, wait_for
+from needs import needs
 
 NO_BUILD_ID = "-Wl,--build-id=none"
 HOT_LINE = next(number for number, line in enumerate((WORKLOADS / "packaged.c").read_text().splitlines(), 1) if "hot line" in line)
@@ -25,12 +26,12 @@ def test_one_program_without_a_build_id_is_one_row_however_often_it_runs(t):
 
 @pytest.mark.parametrize("flags", [(), ("-gdwarf-4",), ("-fuse-ld=lld",)])
 def test_the_lines_of_a_dropped_function_are_not_given_to_live_code(t, flags):
-    program = t.build("packaged", "-ffunction-sections", "-Wl,--gc-sections", "-pie", "-fPIE", *flags, optional=True)
+    program = t.build("packaged", "-ffunction-sections", "-Wl,--gc-sections", "-pie", "-fPIE", *flags)
     assert user_share(t.snapshot(*CLOCK, "-s", "line", "--", program, "twin"), line=HOT_LINE) > 90
 
 
 def test_folded_functions_are_known_by_each_name_also_once_saved(t):
-    program = t.build("packaged", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", optional=True)
+    program = t.build("packaged", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all")
     t.output(*CLOCK, "-o", "run.pb.gz", "--", program, "twin")
     for source in ("--", program, "twin"), ("-i", "run.pb.gz"):
         for name in "twin", "never_called":
@@ -40,10 +41,9 @@ def test_folded_functions_are_known_by_each_name_also_once_saved(t):
 
 
 def test_a_file_without_section_headers_has_names_and_callers(t):
+    needs("a 64-bit machine")
     program = t.copy(t.build("split", "-rdynamic"))
     image = bytearray(program.read_bytes())
-    if image[4] != 2:
-        pytest.skip("needs a 64-bit machine")
     image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)
     program.write_bytes(image)
     assert t.folded(*CLOCK, "-g", "--", program, 0.3).share("main", "sixty") > 40
@@ -73,11 +73,11 @@ def test_a_daemon_that_has_called_chroot_keeps_its_debug_file(root):
 
 @pytest.mark.parametrize("version, packer", [(4, "dwp"), (5, "llvm-dwp")])
 def test_inlined_functions_come_from_a_dwp(t, version, packer):
-    t.need(packer)
+    needs(packer)
     (t.dir / "app.c").write_text("static inline __attribute__((always_inline)) void folded_in(void) { for (volatile int i = 0; i < 200000000;) i++; }\n"
                                  "int main(void) { folded_in(); }\n")
     compiler = "cc" if version == 4 else "clang"
-    t.need(compiler)
+    needs(compiler)
     t.sh(compiler, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", *["-fno-split-dwarf-inlining"] * (version == 5), "-c", "app.c")
     t.sh(compiler, "app.o", "-o", "app")
     t.sh(packer, "app.dwo", "-o", "app.dwp")
@@ -86,13 +86,12 @@ def test_inlined_functions_come_from_a_dwp(t, version, packer):
 
 
 def test_two_builds_with_one_inode_in_two_btrfs_subvolumes(root):
-    root.need("mkfs.btrfs")
+    needs("mkfs.btrfs", "btrfs")
     with open(root.dir / "disk", "wb") as disk:
         disk.truncate(128 << 20)
     root.sh("mkfs.btrfs", "-q", "disk")
     (root.dir / "mount").mkdir()
-    if root.spawn("mount", "-o", "loop", "disk", "mount").wait():
-        pytest.skip("needs to mount btrfs")
+    root.sh("mount", "-o", "loop", "disk", "mount")
     root.cleanup.callback(root.sh, "umount", "-l", "mount")
     (root.dir / "at").mkdir()
     pids = []
@@ -107,11 +106,10 @@ def test_two_builds_with_one_inode_in_two_btrfs_subvolumes(root):
 
 
 def test_a_program_that_is_replaced_during_a_recording_does_not_get_the_new_names(t):
-    t.need("perf")
+    needs("perf", "perf record")
     for name in "older", "newer":
         t.copy(t.build("split", f"-Dsixty={name}"), name)
-    if t.spawn("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, "sh", "-c", "mv older app; ./app 0.6; mv newer app; ./app 0.2").wait():
-        pytest.skip("perf cannot record")
+    t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, "sh", "-c", "mv older app; ./app 0.6; mv newer app; ./app 0.2")
     snapshot = t.snapshot("-i", "perf.data")
     assert 5 < snapshot.share(symbol="newer") < 25 and not snapshot.rows(symbol="older")
 

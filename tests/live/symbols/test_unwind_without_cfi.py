@@ -2,6 +2,7 @@
 import pytest
 
 from harness import CLOCK
+from needs import needs
 
 pytestmark = pytest.mark.built_with("a disassembler", "Jansson", "protobuf-c")
 FRAME_POINTERS = "-fno-omit-frame-pointer"
@@ -44,7 +45,7 @@ def test_a_fiber_is_whole_at_its_entry(t, shape):
 @pytest.mark.parametrize("shape, chain", [("measures", ("main", "outer", "measures", "strlen")),
                                           ("threads", ("outer", "measures", "strlen")), ("signals", ("main", "outer"))])
 def test_musl_has_callers(t, linking, shape, chain):
-    t.need("musl-gcc")
+    needs("musl-gcc")
     stacks, whole = profile(t, t.build("assembly", linking, compiler="musl-gcc"), shape)
     assert stacks.share(*chain) > 90 and whole > 90
     assert stacks.share("memset") < 10, "it has no size, and the code that starts a thread follows it"
@@ -54,6 +55,6 @@ def test_musl_has_callers(t, linking, shape, chain):
 def test_compiled_code_without_rules_has_the_stacks_of_that_with_them(t, flags):
     stacks = []
     for more in (), ("-fno-asynchronous-unwind-tables", "-g0"):
-        t.output(*CLOCK, "-g", "-o", "run.pb.gz", "--", t.build("assembly", *flags, *more, optional=True), "calls")
+        t.output(*CLOCK, "-g", "-o", "run.pb.gz", "--", t.build("assembly", *flags, *more), "calls")
         stacks.append(max(t.folded("-i", "run.pb.gz"), key=lambda line: line[1])[0])
     assert stacks[0] == stacks[1] and stacks[0][1] == "_start"
