@@ -15,13 +15,38 @@
 
 #define SKIPPED 77 /* the status that tells Automake so */
 
+/* Says what is missing. Returns false if PTOP_ALLOWED_SKIPS names a file that has no line "NAME: REASON" for it. */
+static inline bool may_skip_without(const char *name)
+{
+	const char *const path = getenv("PTOP_ALLOWED_SKIPS");
+	const size_t length = strlen(name);
+
+	print_message("needs %s\n", name);
+	if (!path || !*path)
+		return true;
+
+	AUTO_FCLOSE FILE *list = fopen(path, "re");
+	for (char line[512]; list && fgets(line, sizeof(line), list);)
+		if (strncmp(line, name, length) == 0 && strncmp(line + length, ": ", 2) == 0)
+			return true;
+	print_error("%s does not allow a skip for %s\n", path, name);
+	return false;
+}
+
+/* The only way for a test to skip. `name` is the missing tool, library or feature. */
+static inline void skip_without(const char *name)
+{
+	if (!may_skip_without(name))
+		fail();
+	skip();
+}
+#undef skip
+
 /* The alarm makes a hang a failure. */
 #define RUN_TESTS(...)                                                                                                 \
 	const struct CMUnitTest tests[] = { __VA_ARGS__ };                                                             \
-	if (access("/proc/self", F_OK)) {                                                                              \
-		print_message("needs /proc\n");                                                                        \
-		return SKIPPED;                                                                                        \
-	}                                                                                                              \
+	if (access("/proc/self", F_OK))                                                                                \
+		return may_skip_without("/proc") ? SKIPPED : 1;                                                        \
 	alarm(120);                                                                                                    \
 	return cmocka_run_group_tests(tests, NULL, NULL)
 
