@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "tests/live"))
+sys.path.insert(0, str(ROOT / "tests/live/support"))
 
 import elf_file  # noqa: E402
 import perf_data as made  # noqa: E402
@@ -174,7 +174,7 @@ def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) ->
 
 def main(ptop: str, folder: Path) -> None:
     names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/events/hybrid.h")
-    paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_*.c")
+    paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_data/*.c")
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)

@@ -135,10 +135,8 @@ TEST(sizes_take_any_spelling_of_their_unit_and_never_overflow)
 
 TEST(control_bytes_and_broken_characters_become_text)
 {
-	if (!setlocale(LC_CTYPE, "C.UTF-8")) {
-		print_message("the C.UTF-8 locale is not installed\n");
-		skip();
-	}
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		skip_without("the C.UTF-8 locale");
 	assert_new_string_equal(text_escape("a\033[2J\n\x7f", ESCAPE_UNPRINTABLE), "a\\x1b[2J\\x0a\\x7f");
 	assert_new_string_equal(text_escape("日本\xe8\xaa", ESCAPE_UNPRINTABLE), "日本\\xe8\\xaa");
 	assert_new_string_equal(text_escape("\xc2\x9b\xe2\x80\xae\xe2\x80\xac", ESCAPE_UNPRINTABLE),

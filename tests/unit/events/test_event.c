@@ -185,7 +185,7 @@ TEST(libpfm_names_of_intel_amd_and_arm_are_encoded)
 	assert_int_equal(attr_of("arm_n1::STALL_BACKEND").config, 0x24);
 	assert_names(&none, "ARM_AC53::inst_retired:U", "arm_ac53::INST_RETIRED:u");
 #else
-	skip();
+	skip_without("x86 or arm64");
 #endif
 }
 
@@ -211,7 +211,7 @@ TEST(codes_that_libpfm4_has_wrong_are_corrected)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_int_equal(attr_of(cases[i].name).config & 0xffff, cases[i].code);
 #else
-	skip();
+	skip_without("x86");
 #endif
 }
 

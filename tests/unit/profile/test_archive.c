@@ -39,8 +39,7 @@ static void fill_randomly(struct fixture *fixture, size_t samples)
 static int save(struct fixture *fixture, struct profile *profile)
 {
 #ifndef HAVE_PPROF
-	print_message("built without protobuf-c\n");
-	skip();
+	skip_without("ptop with protobuf-c");
 #endif
 	const struct query query = query_for_saving(&(struct query){ 0 });
 	const int fd = memfd_create("saved", 0);

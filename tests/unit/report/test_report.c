@@ -43,10 +43,8 @@ TEST(nothing_shortened_is_wider_than_its_column)
 	static const char *const pieces[] = { "a", "::", "<", ">", "(", ")", "operator", "日", "->", "{", " " };
 	uint64_t seed = 5;
 
-	if (!setlocale(LC_CTYPE, "C.UTF-8")) {
-		print_message("the C.UTF-8 locale is not installed\n");
-		skip();
-	}
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		skip_without("the C.UTF-8 locale");
 	for (size_t round = 0; round < 20000; round++) {
 		const int32_t width = (int32_t)random_below(&seed, 30);
 		const char *const ellipsis = round % 2 ? "…" : "..";

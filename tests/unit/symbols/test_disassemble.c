@@ -65,21 +65,20 @@ static size_t compare_function(Elf *elf, const struct symbol *symbol, const addr
 TEST(instructions_start_where_objdump_says)
 {
 #if !defined(HAVE_ZYDIS) && !defined(HAVE_CAPSTONE)
-	print_message("built without Zydis and Capstone\n");
-	skip();
+	skip_without("ptop with a disassembler");
 #endif
 	address_vector expected = { 0 };
 	struct symtab table = { 0 };
 	size_t compared = 0;
 	Dl_info libc;
 
+	if (disassemble_own_machine() == EM_NONE)
+		skip_without("x86 or arm64");
+	if (system("command -v objdump >/dev/null")) /* NOLINT(cert-env33-c): a fixed command */
+		skip_without("objdump");
 	assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
 	ask_objdump(libc.dli_fname, &expected);
-	if (!expected.count || disassemble_own_machine() == EM_NONE) {
-		vector_deinit(&expected);
-		print_message("needs objdump, on x86 or arm64\n");
-		skip();
-	}
+	assert_true(expected.count > 0);
 	elf_file_setup();
 
 	AUTO_CLOSE int fd = open(libc.dli_fname, O_RDONLY | O_CLOEXEC);

@@ -199,8 +199,7 @@ TEST(a_module_names_samples_only_if_no_other_can_have_been_in_its_place)
 TEST(cpp_and_rust_names_are_demangled_with_their_suffixes)
 {
 #ifndef HAVE_LIBIBERTY
-	print_message("built without libiberty\n");
-	skip();
+	skip_without("ptop with libiberty");
 #endif
 	assert_new_string_equal(demangle("_ZN2ns3Foo3barEi"), "ns::Foo::bar(int)");
 	assert_new_string_equal(demangle("_Z3maxIiET_S0_S0_"), "max<int>(int, int)");

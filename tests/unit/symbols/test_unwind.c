@@ -16,7 +16,7 @@ enum {
 static struct own_stack *take(uint32_t depth)
 {
 	if (MACHINE_HOST == MACHINE_OTHER)
-		skip();
+		skip_without("x86 or arm64");
 
 	struct own_stack *const own = own_stack_create();
 	own_stack_descend(own, depth);
@@ -150,7 +150,7 @@ static bool describes_entry(int fd)
 TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit)
 {
 	if (MACHINE_HOST == MACHINE_OTHER)
-		skip();
+		skip_without("x86 or arm64");
 
 	AUTO_CLOSE int fd = copy_without(".eh_frame");
 	size_t before = 0;

@@ -38,8 +38,7 @@ static struct x86_location load(const char *text)
 static struct rule rule_at(struct x86_location place, enum machine machine)
 {
 #ifndef HAVE_ZYDIS
-	print_message("built without Zydis\n");
-	skip();
+	skip_without("ptop with Zydis");
 #endif
 	struct x86_functions known = { 0 };
 	const struct rule rule =
