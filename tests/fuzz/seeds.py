@@ -36,6 +36,7 @@ def text(value: str) -> bytes:
 
 def literals(*patterns: str) -> list[bytes]:
     """The short strings in some of the sources, which are the words that they know."""
+    assert all(any(ROOT.glob(pattern)) for pattern in patterns), f"one of {patterns} matches no file"
     sources = b"".join(path.read_bytes() for pattern in patterns for path in sorted(ROOT.glob(pattern)))
     return sorted({word for word in re.findall(rb'"((?:[^"\\\n]|\\.)*)"', sources) if re.fullmatch(rb"[^ %\\]{2,28}", word)})
 
@@ -174,7 +175,7 @@ def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) ->
 
 def main(ptop: str, folder: Path) -> None:
     names = literals("events/generic.c", "events/parse/lookup.c", "tests/unit/events/hybrid.h")
-    paths = literals("symbols/dso/dso_cache.c", "symbols/find/proc_maps.c", "symbols/recorded/recorded_kernel.c", "events/perf_data/*.c")
+    paths = literals("symbols/cache/dso_cache.c", "symbols/find/proc_maps.c", "symbols/kernel/recorded_kernel.c", "events/perf_data/*.c")
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
