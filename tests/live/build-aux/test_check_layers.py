@@ -116,3 +116,29 @@ def test_a_missing_or_empty_directory_cannot_be_checked(tmp_path):
 def test_a_tree_that_the_rules_do_not_cover_cannot_be_checked(check_with, files, cause):
     status, told = check_with(files)
     assert status == 2 and cause in told
+
+
+@pytest.mark.parametrize("use", [
+    "static const struct {\n\tvoid (*run)(void);\n} table[] = { { b } };",
+    "static void (*const table[])(void) = { b };",
+    "static const struct ops table[ARRAY_SIZE(other)] = {\n\t{ .run = b },\n};",
+    "#define RUN() b()",
+])
+def test_a_function_that_only_a_table_or_a_macro_names_counts_as_used(check_with, use):
+    status, told = check_with({"events/a.c": f"void b(void);\n{use}\n", "ui/b.c": "__attribute__((cold)) " + function("b")})
+    assert status == 1 and "events/a.c uses b" in told
+
+
+def test_a_variable_counts_without_an_initialiser_and_with_its_extern_in_a_function(check_with):
+    status, told = check_with({"events/a.c": function("a", "extern int b;\n\tb++;"), "ui/b.c": "int b;\n"})
+    assert status == 1 and "events/a.c uses b" in told
+
+
+def test_an_include_upwards_of_a_generated_header_fails(check_with):
+    status, told = check_with({"events/a.c": include("src/report/pprof.pb-c.h")})
+    assert status == 1 and "events may not depend on src/report" in told
+
+
+@pytest.mark.parametrize("files", [{"events/a.c": "#include <./ui/empty.h>"}, {"events/a.c": "#include HEADER"}, {"stray.c": ""}])
+def test_what_it_cannot_follow_is_no_pass(check_with, files):
+    assert check_with(files)[0] == 2
