@@ -165,7 +165,7 @@ static void write_details(const struct ui *ui, struct document *document)
 		return;
 	}
 	for (uint32_t field = FIELD_COUNT; field--;) {
-		if (fields & BIT(field) && field_infos[field].is_number)
+		if (fields & BIT(field) && field_is_number(field))
 			add(document, field_infos[field].title, STYLE_STRONG, "%" PRId64, row->labels[field].number);
 		else if (fields & BIT(field))
 			add(document, field_infos[field].title, STYLE_STRONG, "%s", row->labels[field].text);

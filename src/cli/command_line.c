@@ -115,9 +115,9 @@ static bool apply_arguments(struct options *options, const struct parser *parser
 	if (!options->query.keys)
 		options->query.keys =
 			options->given & BIT(SETTING_BRANCHES) ? BIT(KEY_BRANCH) | BIT(KEY_DSO) : KEYS_SYMBOL;
-	if (options->query.keys & BIT(KEY_BRANCH) && !options->branch_filter)
+	if (keys_sample_attr(options->query.keys) == SAMPLE_ATTR_BRANCH && !options->branch_filter)
 		options->branch_filter = ALL_BRANCHES;
-	options->off_cpu |= (options->query.keys & BIT(KEY_WAIT)) != 0;
+	options->off_cpu |= keys_need_off_cpu(options->query.keys);
 	if (!choose_format(options, error))
 		return false;
 	if (options->window_is_interval)

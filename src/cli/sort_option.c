@@ -78,7 +78,7 @@ bool sort_option_apply(const struct options *options, const event_vector *events
                        struct query *query, struct error *error)
 {
 	const struct event *const off_cpu =
-		query->keys & BIT(KEY_WAIT) ? events_find_wait(events, WAIT_EVENT_BLOCKED) : NULL;
+		keys_need_off_cpu(query->keys) ? events_find_wait(events, WAIT_EVENT_BLOCKED) : NULL;
 
 	query->event = off_cpu ? off_cpu->id : query->event;
 	if (!options->order || (options->input && options->order_line) ||

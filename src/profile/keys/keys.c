@@ -8,22 +8,22 @@
 #include "src/profile/keys/task_keys.h"
 
 const struct field_info field_infos[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { "socket", "Socket", socket_field, true },
-	[FIELD_CPU] = { "cpu", "CPU", cpu_field, true },
-	[FIELD_PID] = { "pid", "PID", pid_field, true },
-	[FIELD_TID] = { "tid", "TID", tid_field, true },
-	[FIELD_COMM] = { "comm", "Command", comm_field, false },
-	[FIELD_CGROUP] = { "cgroup", "Cgroup", cgroup_field, false },
-	[FIELD_WAIT] = { "wait", "Wait", wait_field, false },
-	[FIELD_DSO] = { "dso", "DSO", dso_field, false },
-	[FIELD_SYMBOL] = { "symbol", "Symbol", symbol_field, false },
-	[FIELD_LINE] = { "line", "Line", line_field, true },
-	[FIELD_FILE] = { "file", "File", file_field, false },
-	[FIELD_INLINE] = { "inline", "Function, inlined or not", inline_field, false },
-	[FIELD_OWNER] = { "data_dso", "Variable of", attr_other_field, false },
-	[FIELD_DATA] = { "data", "Data", attr_name_field, false },
-	[FIELD_FROM] = { "from", "From", attr_name_field, false },
-	[FIELD_TO] = { "to", "To", attr_other_field, false },
+	[FIELD_SOCKET] = { "socket", "Socket", socket_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_CPU] = { "cpu", "CPU", cpu_field, FIELD_IS_NUMBER, { 4, 4, 4 } },
+	[FIELD_PID] = { "pid", "PID", pid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_TID] = { "tid", "TID", tid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_COMM] = { "comm", "Command", comm_field, FIELD_IS_NAME, { 15, 15, 15 } },
+	[FIELD_CGROUP] = { "cgroup", "Cgroup", cgroup_field, FIELD_IS_PATH, { 12, 48, 36 } },
+	[FIELD_WAIT] = { "wait", "Wait", wait_field, FIELD_IS_NAME, { 7, 7, 7 } },
+	[FIELD_DSO] = { "dso", "DSO", dso_field, FIELD_IS_NAME, { 12, 28, 22 } },
+	[FIELD_SYMBOL] = { "symbol", "Symbol", symbol_field, FIELD_IS_FUNCTION, { 0, 0, 34 } },
+	[FIELD_LINE] = { "line", "Line", line_field, FIELD_IS_NUMBER, { 5, 5, 5 } },
+	[FIELD_FILE] = { "file", "File", file_field, FIELD_IS_PATH, { 16, 48, 28 } },
+	[FIELD_INLINE] = { "inline", "Function, inlined or not", inline_field, FIELD_IS_FUNCTION, { 24, 48, 34 } },
+	[FIELD_OWNER] = { "data_dso", "Variable of", attr_other_field, FIELD_IS_NAME, { 12, 28, 22 } },
+	[FIELD_DATA] = { "data", "Data", attr_name_field, FIELD_IS_PATH, { 20, 48, 28 } },
+	[FIELD_FROM] = { "from", "From", attr_name_field, FIELD_IS_PATH, { 22, 60, 22 } },
+	[FIELD_TO] = { "to", "To", attr_other_field, FIELD_IS_PATH, { 22, 60, 22 } },
 };
 
 struct row_key_info {
@@ -163,7 +163,7 @@ char *keys_breadcrumb(uint32_t keys, const union label *labels)
 		const enum field field = (enum field)__builtin_ctz(fields);
 		AUTO_FREE char *start = text;
 
-		text = field_infos[field].is_number
+		text = field_is_number(field)
 		               ? easprintf("%s%s%" PRId64, start, *start ? " " : "", labels[field].number)
 		               : easprintf("%s%s%s", start, *start ? " " : "", labels[field].text);
 	}

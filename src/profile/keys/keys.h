@@ -3,14 +3,32 @@
 
 #include "src/profile/keys/row_key.h"
 
+/* This also decides what a label loses when it is too long for its column. */
+enum field_type {
+	FIELD_IS_NUMBER,
+	FIELD_IS_NAME,    /* loses its end */
+	FIELD_IS_PATH,    /* loses its start */
+	FIELD_IS_FUNCTION /* loses its parameters and scopes */
+};
+
 struct field_info {
-	const char *name; /* in JSON */
-	const char *title;
+	const char *name;  /* in JSON and CSV */
+	const char *title; /* of its column */
 	field_label_function *label;
-	bool is_number;
+	enum field_type type;
+
+	/* Of its column on a screen: the least and the most beside other labels, and as the last column of 80. */
+	struct {
+		int32_t least, most, as_last;
+	} width;
 };
 
 extern const struct field_info field_infos[FIELD_COUNT];
+
+static inline bool field_is_number(uint32_t field)
+{
+	return field_infos[field].type == FIELD_IS_NUMBER;
+}
 
 /* Adds the keys of a comma-separated list, and those that they imply. */
 MUST_CHECK bool keys_parse(const char *text, uint32_t *keys, struct error *error);

@@ -19,9 +19,9 @@ static bool has_matching_label(struct screening *screening, struct aggregate *ag
 	for (uint32_t fields = screening->fields; fields; fields &= fields - 1) {
 		const enum field field = (enum field)__builtin_ctz(fields);
 		const union label label = entry_label(&aggregate->entries, entry, field, &buffer);
-		const char *const text = field_infos[field].is_number ? buffer.text : label.text;
+		const char *const text = field_is_number(field) ? buffer.text : label.text;
 
-		if (field_infos[field].is_number)
+		if (field_is_number(field))
 			snprintf(buffer.text, sizeof(buffer.text), "%" PRId64, label.number);
 		if (field == FIELD_SYMBOL && entry->name
 		            ? entry_name_matches(&aggregate->entries, entry, &screening->pattern)

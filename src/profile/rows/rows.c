@@ -36,7 +36,7 @@ static void keep_labels(struct builder *builder, struct aggregate *aggregate, st
 		union label *const label = &row->labels[field];
 
 		*label = entry_label(&aggregate->entries, entry, field, &buffer);
-		if (!field_infos[field].is_number)
+		if (!field_is_number(field))
 			label->text = label->text == buffer.text
 			                      ? snapshot_keep_text(snapshot, label->text)
 			                      : keep_shared(snapshot, &builder->labels[field], label->text);

@@ -17,7 +17,7 @@ static union label label_of(struct sorter *sorter, const struct candidate *candi
 
 	if (field == FIELD_SYMBOL && entry->name)
 		return (union label){ .text = entry->name };
-	if (field != sorter->field || field_infos[field].is_number)
+	if (field != sorter->field || field_is_number(field))
 		return entry_label(&aggregate->entries, entry, field, buffer);
 	if (!sorter->texts)
 		sorter->texts = ecalloc(
@@ -38,7 +38,7 @@ static int compare_labels(struct sorter *sorter, const struct candidate *a, cons
 	const union label one = label_of(sorter, a, field, &buffers[0]),
 			  other = label_of(sorter, b, field, &buffers[1]);
 
-	if (field_infos[field].is_number)
+	if (field_is_number(field))
 		return COMPARE(one.number, other.number);
 	return one.text == other.text ? 0 : strverscmp(one.text, other.text);
 }
@@ -237,7 +237,7 @@ static double key_of(struct sorter *sorter, const struct order *order, const str
 
 	switch (order->kind) {
 	case BY_FIELD:
-		return field_infos[order->index].is_number
+		return field_is_number(order->index)
 		               ? (double)label_of(sorter, candidate, (enum field)order->index, &buffer).number
 		               : 0;
 	case BY_INCLUSIVE:

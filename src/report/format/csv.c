@@ -104,7 +104,7 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 	struct line line = { out, snapshot, data_row, false };
 
 	for (uint32_t field = FIELD_COUNT; field--;) {
-		if (fields & BIT(field) && field_infos[field].is_number)
+		if (fields & BIT(field) && field_is_number(field))
 			put_integer(&line, "", field_infos[field].name, row->labels[field].number);
 		else if (fields & BIT(field))
 			put_text(&line, "", data_row ? row->labels[field].text : field_infos[field].name);

@@ -187,8 +187,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	for (uint32_t field = FIELD_COUNT; field--;)
 		if (fields & BIT(field))
 			json_object_set_new(object, field_infos[field].name,
-			                    field_infos[field].is_number ? json_integer(row->labels[field].number)
-			                                                 : string_of(row->labels[field].text));
+			                    field_is_number(field) ? json_integer(row->labels[field].number)
+			                                           : string_of(row->labels[field].text));
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const char *const name = snapshot->events.items[i].event.name;
 

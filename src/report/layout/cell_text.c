@@ -152,15 +152,14 @@ char *cell_of_field(const struct table_cell *cell)
 	const union label *const label = &row->labels[column->index];
 	const char *const ellipsis = cell->glyphs->ellipsis;
 
-	if (field_infos[column->index].is_number)
+	if (field_is_number(column->index))
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
 	AUTO_FREE char *text =
 		text_escape(column->index == FIELD_OWNER && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
-	if ((column->index == FIELD_SYMBOL || column->index == FIELD_INLINE) && *text != '[')
+	if (field_infos[column->index].type == FIELD_IS_FUNCTION && *text != '[')
 		return ellipsize_symbol(text, column->width, ellipsis);
-	if (BIT(column->index) & (BIT(FIELD_SYMBOL) | BIT(FIELD_CGROUP) | BIT(FIELD_FILE) | BIT(FIELD_DATA) |
-	                          BIT(FIELD_FROM) | BIT(FIELD_TO)))
+	if (column->index == FIELD_SYMBOL || field_infos[column->index].type == FIELD_IS_PATH)
 		return ellipsize_start(text, column->width, ellipsis);
 	return ellipsize_end(text, column->width, ellipsis);
 }

@@ -55,21 +55,6 @@ static const struct {
 	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, cell_of_field },
 };
 
-/*
- * The widths of the label columns on a screen: the minimum and maximum beside other labels, and the width as the last
- * column of a screen 80 wide.
- */
-static const struct {
-	int32_t least, most, as_last;
-} field_widths[FIELD_COUNT] = {
-	[FIELD_SOCKET] = { 7, 7, 7 },   [FIELD_CPU] = { 4, 4, 4 },       [FIELD_PID] = { 7, 7, 7 },
-	[FIELD_TID] = { 7, 7, 7 },      [FIELD_COMM] = { 15, 15, 15 },   [FIELD_CGROUP] = { 12, 48, 36 },
-	[FIELD_DSO] = { 12, 28, 22 },   [FIELD_SYMBOL] = { 0, 0, 34 },   [FIELD_LINE] = { 5, 5, 5 },
-	[FIELD_FILE] = { 16, 48, 28 },  [FIELD_INLINE] = { 24, 48, 34 }, [FIELD_WAIT] = { 7, 7, 7 },
-	[FIELD_OWNER] = { 12, 28, 22 }, [FIELD_DATA] = { 20, 48, 28 },   [FIELD_FROM] = { 22, 60, 22 },
-	[FIELD_TO] = { 22, 60, 22 },
-};
-
 bool column_order(const struct column *column, struct order *order)
 {
 	*order = (struct order){
@@ -303,15 +288,15 @@ static void add_labels(struct layout *layout, int32_t width)
 		struct column *const column = add_column(layout, COLUMN_FIELD, field, field, field_infos[field].title);
 		const int32_t extra = MAX(width - 80, 0);
 
-		column->flush_left = !field_infos[field].is_number;
+		column->flush_left = !field_is_number(field);
 		if (width == UNLIMITED_WIDTH && column->flush_left)
 			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
 		else if (fields >> field == 1 && column->flush_left)
 			column->width =
-				field_widths[field].as_last + extra / 5 -
+				field_infos[field].width.as_last + extra / 5 -
 				(field == FIELD_SYMBOL && has_extra_figures(layout) ? SYMBOL_ROOM_FOR_METRICS : 0);
 		else
-			column->width = MIN(field_widths[field].least + extra / 6, field_widths[field].most);
+			column->width = MIN(field_infos[field].width.least + extra / 6, field_infos[field].width.most);
 	}
 }
 
