@@ -1,63 +1,52 @@
-/* The screen. It draws snapshots and turns keys into queries and commands; it never blocks. Main thread only. */
+/*
+ * The interactive screen, and the only header of ui/ that src/ includes. The UI draws snapshots, and turns keys into
+ * queries and commands. It never blocks, and only the main thread may call it.
+ */
 #pragma once
 
 #include "src/profile/query/choices.h"
 #include "src/profile/query/snapshot.h"
-
-struct ui_config {
-	struct query query;
-	uint64_t interval_ns;
-	bool has_command;
-	bool has_window; /* that the user has chosen */
-	bool is_of_file;
-};
-
-enum ui_command {
-	UI_REDRAW = 1 << 0,
-	UI_QUERY = 1 << 1, /* ui_query has changed */
-	UI_RESTART_WINDOW = 1 << 2,
-	UI_TOGGLE_SAMPLING = 1 << 3,
-	UI_QUIT = 1 << 4,
-	UI_EDIT = 1 << 5,       /* ui_edit is to be made */
-	UI_CHOICES = 1 << 6,    /* a picker wants ui_offer */
-	UI_SAVE = 1 << 7,       /* the profile; ui_tell says how that went */
-	UI_VIEWPORT = 1 << 8,   /* ui_query has changed, but only for the answers to come */
-	UI_WRITE_VIEW = 1 << 9, /* ui_take_view has its text */
-};
+#include "ui/core/ui_types.h"
 
 struct ui;
 
-/* Takes the terminal, until ui_destroy or a fatal signal gives it back. */
+/* Takes over the terminal, until ui_destroy or a fatal signal restores it. */
 struct ui *ui_create(const struct ui_config *config, struct error *error);
 void ui_destroy(struct ui *ui);
 
 int ui_input_fd(const struct ui *ui);
 
-/* Returns a mask of commands. It stops at a key that changes the query: call it again when that is answered. */
+/*
+ * Handles the pending input, and returns a mask of enum ui_command. It stops after a key that changes the query: call
+ * it again when the query has been answered.
+ */
 uint32_t ui_read_keys(struct ui *ui);
 
 const struct query *ui_query(const struct ui *ui);
 const struct edit *ui_edit(const struct ui *ui);
 
-/* To free. */
+/* Returns the text for UI_WRITE_VIEW, which the caller frees. Call it before the next ui_show. */
 char *ui_take_view(struct ui *ui);
 
-/* The answers to those two: why the edit was not made, and the choices, which it takes over. */
+/* Shows why the edit of UI_EDIT has failed. */
 void ui_refuse(struct ui *ui, const char *reason);
+
+/* Answers UI_CHOICES, and takes ownership of the choices. */
 void ui_offer(struct ui *ui, struct choices *choices);
 
+/* Shows a message until the next key. */
 void ui_tell(struct ui *ui, const char *message);
 
-/* Takes over the snapshot. Returns whether it answers the current query; call ui_read_keys then. */
+/* Takes ownership of the snapshot. Returns whether it answers the current query; call ui_read_keys if so. */
 bool ui_show(struct ui *ui, struct snapshot *snapshot);
 
-/* What the started command wrote. Returns whether that is on the screen. */
+/* Appends what the started command has written. Returns whether the output is on the screen, and needs a redraw. */
 bool ui_add_output(struct ui *ui, const char *bytes, size_t size);
 
 void ui_draw(struct ui *ui);
 
-/* After a resize or a stop: asks the terminal for its size, and draws all anew next time. */
+/* Reads the terminal's size again, and makes the next ui_draw repaint everything. Call it after a resize or a stop. */
 void ui_reset(struct ui *ui);
 
-/* Gives the terminal back and stops the process. Returns when that continues. */
+/* Restores the terminal and stops the process. Returns when the process is continued. */
 void ui_suspend(struct ui *ui);

@@ -6,7 +6,7 @@
 #include "src/app/save_thread.h"
 #include "src/base/thread.h"
 #include "src/report/message.h"
-#include "ui/state.h"
+#include "ui/ui.h"
 
 /* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */
 #define TYPE_AHEAD_NS (300 * MILLISECOND)

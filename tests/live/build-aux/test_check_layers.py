@@ -12,7 +12,7 @@ FOLDERS = [layer for layer in runpy.run_path(str(SCRIPT))["LAYERS"] if not layer
 
 
 def check(folder):
-    done = subprocess.run([sys.executable, SCRIPT, folder, "--circles"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, SCRIPT, folder], capture_output=True, text=True)
     return done.returncode, done.stderr
 
 

@@ -1,12 +1,12 @@
-/* The man page against the tables that --help, the help screen and the notices come from. */
+/* Checks the man page against the tables that --help, the help screen and the notices come from. */
 #include "tests/unit/unit.h"
 
 #include "src/base/file.h"
 #include "src/cli/option_table.h"
 #include "src/cli/options.h"
-#include "ui/actions.h"
+#include "ui/core/keymap.h"
 
-/* One section of the page, without roff's escapes for hyphens and fonts. */
+/* Returns one section of the man page, without roff's escapes for hyphens and fonts. */
 static char *section(const char *heading)
 {
 	AUTO_FREE char *page = file_read(SOURCE_DIR "/man/ptop.1");
@@ -62,11 +62,11 @@ TEST(the_manual_has_every_key_in_the_words_of_the_help_screen)
 	AUTO_FREE char *text = section("KEYS");
 	size_t count = 0;
 
-	for (const struct action *action = actions; action < actions + action_count; action++) {
-		if (!action->keys)
+	for (const struct keymap_entry *line = keymap; line < keymap + keymap_count; line++) {
+		if (!line->keys)
 			continue;
 
-		AUTO_FREE char *entry = easprintf("\n.TP\n%s\n%s.", action->keys, action->help);
+		AUTO_FREE char *entry = easprintf("\n.TP\n%s\n%s.", line->keys, line->help);
 		assert_contains(text, entry);
 		count++;
 	}
@@ -111,10 +111,10 @@ TEST(no_key_is_bound_twice)
 {
 	bool bound[1024] = { false };
 
-	for (const struct action *action = actions; action < actions + action_count; action++) {
-		for (size_t i = 0; i < MAX_BINDINGS && action->bindings[i]; i++) {
-			assert_false(bound[action->bindings[i]]);
-			bound[action->bindings[i]] = true;
+	for (const struct keymap_entry *line = keymap; line < keymap + keymap_count; line++) {
+		for (size_t i = 0; i < MAX_BINDINGS && line->bindings[i].key; i++) {
+			assert_false(bound[line->bindings[i].key]);
+			bound[line->bindings[i].key] = true;
 		}
 	}
 }

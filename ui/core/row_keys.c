@@ -1,0 +1,64 @@
+#include "ui/core/row_keys.h"
+
+#include "src/base/text.h"
+#include "src/profile/query/choices.h"
+
+char *row_keys_dominant_breadcrumb(enum row_key key, const struct dominant *dominant)
+{
+	return key == KEY_DSO ? estrdup(dominant->name) : easprintf("thread %d %s", dominant->tid, dominant->name);
+}
+
+uint32_t row_keys_after_zoom(uint32_t keys, enum row_key zoomed)
+{
+	return keys == BIT(zoomed) || (zoomed == KEY_THREAD && keys == BIT(KEY_PROCESS)) ? KEYS_SYMBOL : keys;
+}
+
+bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot, bool is_wide)
+{
+	const enum sample_attr_kind attr = keys_sample_attr(keys);
+
+	if (keys_need_off_cpu(keys))
+		return (is_wide && !snapshot->file) || snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
+	return !attr || snapshot_has_sample_attr(snapshot, attr);
+}
+
+static void enable_off_cpu(struct ui_state *state)
+{
+	state_sort_by_off_cpu(state);
+	if (!state->snapshot || snapshot_has_wait(state->snapshot, WAIT_EVENT_BLOCKED))
+		return;
+	if (state->snapshot->state == RUN_ENDED)
+		state_set_message(state, "The run has ended without off-cpu. Next time, start ptop with --off-cpu.");
+	else
+		state_measure(state, EDIT_ADD_EVENTS, "off-cpu",
+		              "Measuring off-cpu from now on. Tab goes back to time on the CPU");
+}
+
+static bool enable_sample_attr(struct ui_state *state, enum sample_attr_kind attr)
+{
+	const bool is_data = attr == SAMPLE_ATTR_DATA;
+	const char *const advice = is_data ? "data addresses. ptop -s data samples them, and so does perf mem record"
+	                                   : "branches. ptop -j any samples them, and so does perf record -b";
+
+	if (!state->snapshot || snapshot_has_sample_attr(state->snapshot, attr))
+		return state->snapshot;
+	if (state->snapshot->state == RUN_ENDED)
+		state_set_message(state, "This run has no %s.", advice);
+	else
+		state_measure(state, is_data ? EDIT_ADD_ADDRESSES : EDIT_ADD_BRANCHES, "",
+		              is_data ? "Sampling data addresses from now on" : "Sampling branches from now on");
+	return state->snapshot->state != RUN_ENDED;
+}
+
+bool row_keys_enable(uint32_t keys, struct ui_state *state)
+{
+	const enum sample_attr_kind attr = keys_sample_attr(keys);
+
+	if (attr && !enable_sample_attr(state, attr))
+		return false;
+	if (keys_sample_attr(state->query.keys) == SAMPLE_ATTR_BRANCH && !attr)
+		state_requery(state)->event = MAX_EVENTS; /* no event has this id, so the first is taken */
+	if (keys_need_off_cpu(keys))
+		enable_off_cpu(state);
+	return true;
+}

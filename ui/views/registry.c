@@ -1,0 +1,43 @@
+#include "ui/views/registry.h"
+
+extern const struct view_ops table_view, top_down_view, bottom_up_view, flame_view, event_picker_view,
+	metric_picker_view, details_view, notices_view, output_view, help_view;
+
+const struct registry_entry registry[] = {
+	{ &table_view, ACTION_SYMBOLS, KEYS_SYMBOL, CALLS_NONE, "1", "Symbols", "Sym" },
+	{ &table_view, ACTION_THREADS, BIT(KEY_THREAD), CALLS_NONE, "2", "Threads", "Thr" },
+	{ &table_view, ACTION_DSOS, BIT(KEY_DSO), CALLS_NONE, "3", "DSOs", "DSO" },
+	{ &table_view, ACTION_PROCESSES, BIT(KEY_PROCESS), CALLS_NONE, "4", "Processes", "Proc" },
+	{ &table_view, ACTION_CPUS, BIT(KEY_CPU), CALLS_NONE, "5", "CPUs", "CPU" },
+	{ &table_view, ACTION_CGROUPS, BIT(KEY_CGROUP), CALLS_NONE, "6", "Cgroups", "Cgr" },
+	{ &top_down_view, ACTION_CALL_TREE, KEYS_SYMBOL, CALLS_DOWN, "7", "Calls", "Call" },
+	{ &flame_view, ACTION_FLAME, KEYS_SYMBOL, CALLS_FLAME, "8", "Flame", "Flm" },
+	{ &table_view, ACTION_WAITS, KEYS_SYMBOL | BIT(KEY_WAIT), CALLS_NONE, "9", "Waits", "Wait" },
+	{ &table_view, ACTION_DATA, BIT(KEY_DATA), CALLS_NONE, "0", "Data", "Data" },
+	{ &table_view, ACTION_BRANCHES, BIT(KEY_BRANCH) | BIT(KEY_DSO), CALLS_NONE, "J", "Branches", "Br" },
+	{ &bottom_up_view, .keys = KEYS_SYMBOL, .shape = CALLS_UP },
+	{ &event_picker_view, .action = ACTION_EVENTS },
+	{ &metric_picker_view, .action = ACTION_METRICS },
+	{ &details_view, .action = ACTION_DETAILS },
+	{ &notices_view, .action = ACTION_NOTICES },
+	{ &output_view, .action = ACTION_OUTPUT },
+	{ &help_view, .action = ACTION_HELP },
+	{ 0 },
+};
+
+const struct registry_entry *registry_find_shape(enum calls_shape shape)
+{
+	for (const struct registry_entry *entry = registry; entry->ops; entry++)
+		if (entry->shape == shape)
+			return entry;
+	return registry;
+}
+
+bool registry_matches(const struct registry_entry *entry, const struct query *query)
+{
+	const struct registry_entry *const shown = registry_find_shape(query->calls.shape);
+
+	if (query->calls.shape)
+		return entry->shape == (shown->shape && shown->title ? shown->shape : CALLS_DOWN);
+	return !entry->shape && entry->keys == query->keys;
+}
