@@ -181,17 +181,9 @@ void symtab_add_alias(struct symtab *table, uint64_t start, const char *name)
 
 const struct symbol *symtab_first_alias(const struct symtab *table, const struct symbol *symbol)
 {
-	size_t low = 0, high = table->aliases.count;
+	const size_t before = symbol->start ? vector_upper_bound(&table->aliases, start, symbol->start - 1) : 0;
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (table->aliases.items[middle].start < symbol->start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return table->aliases.count ? table->aliases.items + low : NULL;
+	return table->aliases.count ? table->aliases.items + before : NULL;
 }
 
 void symtab_finish(struct symtab *table)

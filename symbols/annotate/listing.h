@@ -57,15 +57,7 @@ static inline void listing_deinit(struct listing *listing)
 /* The place of the instruction that has this address, or -1. */
 static inline int64_t listing_find(const struct listing *listing, uint64_t address)
 {
-	size_t low = 0, high = address - listing->address < listing->size ? listing->instructions.count : 0;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (listing->instructions.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (int64_t)low - 1;
+	if (address - listing->address >= listing->size)
+		return -1;
+	return (int64_t)vector_upper_bound(&listing->instructions, address, address) - 1;
 }

@@ -16,9 +16,6 @@ void x86_functions_clear(struct x86_functions *known)
 }
 
 #ifdef HAVE_ZYDIS
-#include "src/base/map.h"
-#include "symbols/code/x86_effects.h"
-
 enum {
 	MAX_FROM_ENTRY = 32768, /* instructions of one search */
 	MAX_TO_RETURN = 8192,
@@ -181,8 +178,7 @@ static void add_ranges(struct x86_function *function, enum machine machine, cons
 			function->ranges.items[kept++] = *range;
 	}
 	function->ranges.count = kept;
-	function->ranges.items = ereallocarray(function->ranges.items, MAX(kept, 1), sizeof(struct x86_range));
-	function->ranges.capacity = MAX(kept, 1);
+	vector_shrink(&function->ranges);
 }
 
 /* A search that is given up tells nothing, as a path that it has not seen may come with another frame. */

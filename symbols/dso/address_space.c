@@ -5,17 +5,7 @@
 /* The index of the first mapping that ends after the address. */
 static size_t first_after(const address_space *mappings, uint64_t address)
 {
-	size_t low = 0, high = mappings->count;
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (mappings->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vector_upper_bound(mappings, end, address);
 }
 
 struct mapping *address_space_find_from(const address_space *mappings, uint64_t address)

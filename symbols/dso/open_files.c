@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 #include <stdbool.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "src/base/clock.h"
+#include "symbols/elf/elf_file.h"
 
 /* The last samples of a program still need its file, and its root. */
 #define REST_NS (250 * MILLISECOND)
@@ -91,10 +90,8 @@ static void copy(struct job *base)
 
 	if (fstat(job->fd, &status) || (uint64_t)status.st_size > MAX_COPY_BYTES)
 		return;
-	job->copy_fd = memfd_create("code", MFD_CLOEXEC);
-	if (sendfile(job->copy_fd, job->fd, &(off_t){ 0 }, (size_t)status.st_size) == status.st_size &&
-	    futimens(job->copy_fd, (const struct timespec[]){ status.st_atim, status.st_mtim }) == 0 &&
-	    locate_stamp(job->fd) == job->stamp)
+	job->copy_fd = elf_file_copy("code", job->fd, 0, (size_t)status.st_size);
+	if (job->copy_fd >= 0 && locate_stamp(job->copy_fd) == job->stamp && locate_stamp(job->fd) == job->stamp)
 		job->size = (size_t)status.st_size;
 }
 

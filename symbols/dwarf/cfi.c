@@ -41,16 +41,6 @@ static struct debug_file *read_debug_frame(int fd)
 	return NULL;
 }
 
-static bool has_frame_segment(Elf *elf)
-{
-	GElf_Phdr header;
-
-	for (int index = 0; gelf_getphdr(elf, index, &header); index++)
-		if (header.p_type == PT_GNU_EH_FRAME)
-			return true;
-	return false;
-}
-
 /*
  * Where only a segment leads to .eh_frame, libdw reads the whole file, and libelf then never frees the sections that
  * it has read before. So such a file is opened anew, and read whole first.
@@ -64,7 +54,7 @@ static void read_eh_frame(struct cfi *cfi, int fd)
 	if (gelf_getshdr(section, &header)) {
 		if (header.sh_size <= MAX_TABLE_BYTES && eh_frame_is_modest(cfi->elf, section, true))
 			cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
-	} else if (has_frame_segment(cfi->elf) && fstat(fd, &status) == 0 &&
+	} else if (elf_file_segment(cfi->elf, PT_GNU_EH_FRAME, &(GElf_Phdr){ 0 }) && fstat(fd, &status) == 0 &&
 	           (uint64_t)status.st_size <= MAX_TABLE_BYTES) {
 		elf_end(cfi->elf);
 		cfi->elf = elf_file_open(fd);

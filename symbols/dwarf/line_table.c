@@ -19,36 +19,16 @@ struct state {
 	bool has_begun, is_dropped;
 };
 
-static uint64_t take_leb(struct cursor *bytes, bool is_signed)
-{
-	uint64_t value = 0;
-
-	for (uint32_t shift = 0;; shift = MIN(shift + 7, 64U)) {
-		const uint8_t byte = cursor_u8(bytes);
-
-		value |= shift < 64 ? (uint64_t)(byte & 0x7f) << shift : 0;
-		if (!(byte & 0x80))
-			return is_signed && byte & 0x40 && shift < 57 ? value | UINT64_MAX << (shift + 7) : value;
-	}
-}
-
-static struct cursor take_part(struct cursor *bytes, uint64_t size)
-{
-	const void *const part = cursor_take(bytes, (size_t)MIN(size, SIZE_MAX));
-
-	return cursor_over(part, part ? (size_t)size : 0);
-}
-
 static bool read_header(struct cursor bytes, struct program *program)
 {
 	const uint32_t length = cursor_u32(&bytes);
 	const bool is_64_bit = length == UINT32_MAX;
-	struct cursor unit = take_part(&bytes, is_64_bit ? cursor_u64(&bytes) : length);
+	struct cursor unit = cursor_split(&bytes, is_64_bit ? cursor_u64(&bytes) : length);
 	const uint16_t version = cursor_u16(&unit);
 
 	cursor_take(&unit, version >= 5 ? 2 : 0); /* the sizes of addresses and segments */
 
-	struct cursor header = take_part(&unit, is_64_bit ? cursor_u64(&unit) : cursor_u32(&unit));
+	struct cursor header = cursor_split(&unit, is_64_bit ? cursor_u64(&unit) : cursor_u32(&unit));
 	program->instruction_size = cursor_u8(&header);
 	cursor_take(&header, version >= 4 ? 2 : 1); /* operations in an instruction, and whether rows are statements */
 	program->line_base = (int8_t)cursor_u8(&header);
@@ -91,13 +71,13 @@ static void run_standard(line_table *table, struct state *state, struct program 
 		add_row(table, state);
 		break;
 	case DW_LNS_advance_pc:
-		state->address += take_leb(&program->code, false) * program->instruction_size;
+		state->address += cursor_leb128(&program->code, false) * program->instruction_size;
 		break;
 	case DW_LNS_advance_line:
-		state->line += take_leb(&program->code, true);
+		state->line += cursor_leb128(&program->code, true);
 		break;
 	case DW_LNS_set_file:
-		state->file = take_leb(&program->code, false);
+		state->file = cursor_leb128(&program->code, false);
 		break;
 	case DW_LNS_const_add_pc:
 		state->address += (uint64_t)((UINT8_MAX - program->opcode_base) / program->line_range) *
@@ -108,7 +88,7 @@ static void run_standard(line_table *table, struct state *state, struct program 
 		break;
 	default:
 		for (uint8_t i = 0; i < program->operand_counts[opcode - 1]; i++)
-			take_leb(&program->code, false);
+			cursor_leb128(&program->code, false);
 	}
 }
 
@@ -129,7 +109,7 @@ void line_table_read(line_table *table, struct cursor bytes)
 		const uint8_t opcode = cursor_u8(&program.code);
 
 		if (!opcode) {
-			run_extended(table, &state, take_part(&program.code, take_leb(&program.code, false)));
+			run_extended(table, &state, cursor_split(&program.code, cursor_leb128(&program.code, false)));
 		} else if (opcode < program.opcode_base) {
 			run_standard(table, &state, &program, opcode);
 		} else {
@@ -145,15 +125,7 @@ void line_table_read(line_table *table, struct cursor bytes)
 
 const struct line_row *line_table_find(const line_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
+	const size_t after = vector_upper_bound(table, start, address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (table->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < table->items[low - 1].end ? &table->items[low - 1] : NULL;
+	return after && address < table->items[after - 1].end ? &table->items[after - 1] : NULL;
 }

@@ -55,17 +55,9 @@ static int compare_ranges(const void *a, const void *b)
 
 static struct die_range *find_range(const die_ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->count;
+	const size_t after = vector_upper_bound(ranges, start, address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (ranges->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+	return after && address < ranges->items[after - 1].end ? &ranges->items[after - 1] : NULL;
 }
 
 struct line_reader *line_reader_open(int fd, const struct debug_search *search)

@@ -1,6 +1,9 @@
 #include "symbols/elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 
 void elf_file_setup(void)
 {
@@ -15,6 +18,17 @@ Elf *elf_file_open(int fd)
 		return elf;
 	elf_end(elf);
 	return NULL;
+}
+
+int elf_file_copy(const char *name, int fd, uint64_t start, size_t size)
+{
+	AUTO_CLOSE int copy = memfd_create(name, MFD_CLOEXEC);
+	struct stat status;
+
+	if (sendfile(copy, fd, &(off_t){ (off_t)start }, size) <= 0 || fstat(fd, &status) ||
+	    futimens(copy, (const struct timespec[]){ status.st_atim, status.st_mtim }))
+		return -1;
+	return take_fd(&copy);
 }
 
 struct build_id elf_file_build_id(Elf *elf)
@@ -54,6 +68,14 @@ Elf_Scn *elf_file_section(Elf *elf, const char *wanted)
 			return section;
 	}
 	return NULL;
+}
+
+bool elf_file_segment(Elf *elf, GElf_Word type, GElf_Phdr *header)
+{
+	for (int index = 0; gelf_getphdr(elf, index, header); index++)
+		if (header->p_type == type)
+			return true;
+	return false;
 }
 
 Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t most, Elf_Type type)

@@ -19,6 +19,12 @@ void elf_file_setup(void);
 /* NULL unless it is an ELF file. */
 Elf *elf_file_open(int fd);
 
+/*
+ * Copies up to `size` bytes of a file, from `start` on, into a memfd called `name`. The copy gets the times of the
+ * original, which locate_stamp depends on. Returns its descriptor, or -1 if nothing could be copied.
+ */
+int elf_file_copy(const char *name, int fd, uint64_t start, size_t size);
+
 /* Its size is 0 if there is none, or one longer than the kernel would report. */
 struct build_id elf_file_build_id(Elf *elf);
 
@@ -28,6 +34,9 @@ Elf_Scn *elf_file_section_of_type(Elf *elf, GElf_Word type);
 
 /* .debug_PART, or the older .zdebug_PART; NULL if there is neither. */
 Elf_Scn *elf_file_debug_section(Elf *elf, const char *part);
+
+/* Finds the first program header of this type. Returns false if there is none. */
+bool elf_file_segment(Elf *elf, GElf_Word type, GElf_Phdr *header);
 
 /* What is loaded from an address to the end of its segment, up to `most` bytes. It lasts as the Elf does; NULL for
  * none. */

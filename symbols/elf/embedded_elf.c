@@ -1,9 +1,5 @@
 #include "symbols/elf/embedded_elf.h"
 
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
-
 #include "symbols/elf/elf_file.h"
 
 #define MAX_EMBEDDED_BYTES (256 * MIB)
@@ -11,13 +7,6 @@
 enum {
 	ALIGNMENT = 4096
 };
-
-static int copy_part(int fd, uint64_t start, uint64_t size)
-{
-	AUTO_CLOSE int copy = memfd_create("embedded", MFD_CLOEXEC);
-
-	return sendfile(copy, fd, &(off_t){ (off_t)start }, (size_t)size) > 0 ? take_fd(&copy) : -1;
-}
 
 /* By its headers, which lie in its first page. 0 unless it has code at the offset. */
 static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
@@ -36,7 +25,7 @@ static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 	const bool is_wide = page[EI_CLASS] == ELFCLASS64;
 	const uint64_t size = is_wide ? file.wide.e_shoff + (uint64_t)file.wide.e_shnum * file.wide.e_shentsize
 	                              : file.narrow.e_shoff + (uint64_t)file.narrow.e_shnum * file.narrow.e_shentsize;
-	AUTO_CLOSE int head = copy_part(fd, start, ALIGNMENT);
+	AUTO_CLOSE int head = elf_file_copy("embedded", fd, start, ALIGNMENT);
 	AUTO_ELF Elf *elf = elf_file_open(head);
 	uint64_t end = 0;
 	GElf_Phdr header;
@@ -52,7 +41,6 @@ static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 /* To be mapped it must start on a page. The copy gets the outer file's time, so that every copy has one stamp. */
 int embedded_open(int fd, uint64_t offset, uint64_t *start)
 {
-	struct stat status;
 	char magic[SELFMAG];
 
 	for (*start = offset / ALIGNMENT * ALIGNMENT; *start && offset - *start < MAX_EMBEDDED_BYTES;
@@ -63,11 +51,10 @@ int embedded_open(int fd, uint64_t offset, uint64_t *start)
 			continue;
 
 		const uint64_t size = size_of(fd, *start, offset - *start);
-		AUTO_CLOSE int copy = size ? copy_part(fd, *start, size) : -1;
+		const int copy = size ? elf_file_copy("embedded", fd, *start, (size_t)size) : -1;
 
-		if (copy >= 0 && fstat(fd, &status) == 0 &&
-		    futimens(copy, (const struct timespec[]){ status.st_atim, status.st_mtim }) == 0)
-			return take_fd(&copy);
+		if (copy >= 0)
+			return copy;
 	}
 	return -1;
 }

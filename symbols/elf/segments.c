@@ -11,21 +11,13 @@ struct dynamic_tables {
 	uint64_t symbols, strings, strings_size, hash, gnu_hash;
 };
 
-static bool find_segment(Elf *elf, uint32_t type, GElf_Phdr *header)
-{
-	for (int index = 0; gelf_getphdr(elf, index, header); index++)
-		if (header->p_type == type)
-			return true;
-	return false;
-}
-
 static struct dynamic_tables find_tables(Elf *elf)
 {
 	struct dynamic_tables tables = { 0 };
 	GElf_Phdr header;
 	GElf_Dyn entry;
 	Elf_Data *const data =
-		find_segment(elf, PT_DYNAMIC, &header)
+		elf_file_segment(elf, PT_DYNAMIC, &header)
 			? elf_file_data_at(elf, header.p_vaddr, (size_t)MIN(header.p_filesz, MIB), ELF_T_DYN)
 			: NULL;
 
@@ -107,7 +99,7 @@ static void add_described(Elf *elf, struct symtab *table)
 {
 	GElf_Phdr header;
 
-	if (!find_segment(elf, PT_GNU_EH_FRAME, &header) || elf_file_section(elf, ".eh_frame"))
+	if (!elf_file_segment(elf, PT_GNU_EH_FRAME, &header) || elf_file_section(elf, ".eh_frame"))
 		return;
 
 	struct cursor start = bytes_at(elf, header.p_vaddr, 8);

@@ -44,23 +44,16 @@ void simpleperf_tables_deinit(struct simpleperf_tables *tables)
 	map_deinit(&tables->by_path);
 }
 
-static struct cursor take_part(struct cursor *bytes, uint64_t size)
-{
-	const void *const start = cursor_take(bytes, (size_t)MIN(size, SIZE_MAX));
-
-	return start ? cursor_over(start, (size_t)size) : cursor_over("", 0);
-}
-
 static bool next_field(struct cursor *bytes, struct field *field)
 {
 	const uint64_t key = cursor_leb128(bytes, false), wire = key & 7;
 	const uint64_t number = wire == WIRE_NUMBER || wire == WIRE_BYTES ? cursor_leb128(bytes, false) : 0;
 
 	*field = (struct field){ key >> 3, number,
-		                 take_part(bytes, wire == WIRE_BYTES     ? number
-		                                  : wire == WIRE_64_BITS ? 8
-		                                  : wire == WIRE_32_BITS ? 4
-		                                                         : 0) };
+		                 cursor_split(bytes, wire == WIRE_BYTES     ? number
+		                                     : wire == WIRE_64_BITS ? 8
+		                                     : wire == WIRE_32_BITS ? 4
+		                                                            : 0) };
 	return !bytes->failed;
 }
 
@@ -130,7 +123,7 @@ void simpleperf_tables_add(struct simpleperf_tables *tables, struct cursor bytes
 	while (bytes.left) {
 		struct embedded file = { .offset = NO_OFFSET };
 
-		(is_file2 ? read_file2 : read_file)(&file, take_part(&bytes, cursor_u32(&bytes)));
+		(is_file2 ? read_file2 : read_file)(&file, cursor_split(&bytes, cursor_u32(&bytes)));
 		symtab_finish(&file.table);
 
 		struct embedded *const kept = map_insert(&tables->by_path, &file.path_hash, NULL);

@@ -2,17 +2,9 @@
 
 const struct jit_range *jit_ranges_find(const jit_ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->count;
+	const size_t index = vector_upper_bound(ranges, end, address);
 
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (ranges->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < ranges->count && ranges->items[low].start <= address ? &ranges->items[low] : NULL;
+	return index < ranges->count && ranges->items[index].start <= address ? &ranges->items[index] : NULL;
 }
 
 static void push_part(jit_ranges *result, struct jit_range range, uint64_t start, uint64_t end)
