@@ -31,11 +31,16 @@ static bool are_equal(struct x86_value a, struct x86_value b)
 
 bool x86_merge(struct x86_state *into, const struct x86_state *other)
 {
+	const bool has_same_stored_sp = are_equal(into->stored_sp, other->stored_sp);
 	bool has_changed = into->has_cleared_fp && !other->has_cleared_fp;
 
 	into->has_cleared_fp &= other->has_cleared_fp;
 	for (size_t i = 0; i < X86_REGISTERS; i++) {
-		if (into->registers[i].base != X86_UNKNOWN && !are_equal(into->registers[i], other->registers[i])) {
+		const struct x86_value value = into->registers[i];
+		const bool agrees =
+			are_equal(value, other->registers[i]) && (value.base != X86_STORED_SP || has_same_stored_sp);
+
+		if (value.base != X86_UNKNOWN && !agrees) {
 			into->registers[i] = unknown;
 			has_changed = true;
 		}

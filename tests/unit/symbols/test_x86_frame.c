@@ -93,6 +93,18 @@ TEST(a_loop_that_pushes_has_no_frame_of_one_size)
 	assert_int_equal(rule_at(load("50 |ff c9 75 fb ff e0"), MACHINE_X86_64).kind, RULE_NONE);
 }
 
+TEST(paths_that_load_the_stack_pointer_from_different_words_give_no_rule)
+{
+	/* jz other; mov rsp, [rbp - 8]; jmp join; other: mov rsp, [rbp - 8 or 16]; jmp join; join: call; ret */
+	const struct x86_location unnamed = { .offset = START };
+
+	load("74 06 48 8b 65 f8 eb 06 48 8b 65 f8 eb 00 e8 00 01 00 00 c3");
+	assert_int_equal(rule_at(unnamed, MACHINE_X86_64).kind, RULE_INDIRECT);
+	assert_int_equal(rule_at(unnamed, MACHINE_X86_64).pointer_offset, -8);
+	load("74 06 48 8b 65 f8 eb 06 48 8b 65 f0 eb 00 e8 00 01 00 00 c3");
+	assert_int_equal(rule_at(unnamed, MACHINE_X86_64).kind, RULE_NONE);
+}
+
 TEST(a_call_that_does_not_return_leads_into_no_other_function)
 {
 	/* push rax; call abort; and then another function: xor eax, eax; ret */
@@ -161,6 +173,7 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(the_entry_and_the_return_tell_the_same_at_every_instruction),
 	          cmocka_unit_test(a_frame_pointer_is_used_where_one_path_moves_the_stack_pointer),
 	          cmocka_unit_test(a_loop_that_pushes_has_no_frame_of_one_size),
+	          cmocka_unit_test(paths_that_load_the_stack_pointer_from_different_words_give_no_rule),
 	          cmocka_unit_test(a_call_that_does_not_return_leads_into_no_other_function),
 	          cmocka_unit_test(on_i386_a_call_of_the_next_instruction_is_a_push),
 	          cmocka_unit_test(any_bytes_give_a_rule_that_can_be_followed),
