@@ -42,7 +42,7 @@ static bool expand(const char *name, struct output *output)
 	       output->length;
 }
 
-/* Where a suffix like ".cold" or ".isra.0" starts. Rust's older scheme has dots within its names too. */
+/* Returns where a suffix like ".cold" or ".isra.0" starts. Rust's older scheme has dots within its names too. */
 static size_t suffix_start(const char *name)
 {
 	for (const char *hash = name; (hash = strstr(hash, "17h")); hash++)
@@ -108,7 +108,7 @@ static char *demangle_cxx_or_rust(const char *name)
 	return easprintf("%s%s", unescaped ? unescaped : output.text, name + length);
 }
 
-/* It has no limit of its own, and each back-reference can double the name. */
+/* libiberty's D demangler has no limit of its own, and each back-reference can double the name. */
 static char *demangle_d(const char *name)
 {
 	enum {
@@ -143,7 +143,7 @@ static bool is_ocaml(const char *name)
 	return text_starts_with(name, "caml") && isupper((unsigned char)name[4]);
 }
 
-/* "camlShapes__grow_169" is Shapes.grow. Later versions part modules with . or $, and all write $2b for a +. */
+/* "camlShapes__grow_169" is Shapes.grow. Later versions separate modules with . or $, and all write $2b for a +. */
 static char *demangle_ocaml(const char *name)
 {
 	const char *const number = strrchr(name, '_');
@@ -170,7 +170,7 @@ static char *demangle_ocaml(const char *name)
 	return text.items;
 }
 
-/* gfortran writes "__shapes_MOD_grow". Fortran's own names are in small letters, so nothing else looks so. */
+/* gfortran writes "__shapes_MOD_grow". Its other names are in lower case, so none of them contains "_MOD_". */
 static const char *find_fortran_separator(const char *name)
 {
 	return name[0] == '_' && name[1] == '_' && islower((unsigned char)name[2]) ? strstr(name, "_MOD_") : NULL;

@@ -18,14 +18,14 @@ enum dso_error {
 	DSO_ERROR_FOREIGN,   /* the map of generated code is another process's */
 	DSO_ERROR_UNMAPPED,  /* ptop does not know what was mapped there */
 	DSO_ERROR_ELSEWHERE, /* a recording's file or kernel is not here, or is another build */
-	DSO_ERROR_UNPROVEN,  /* the recording has nothing to tell its file by */
+	DSO_ERROR_UNPROVEN,  /* the recording has nothing to identify the file by */
 	DSO_ERROR_NO_DESCRIPTORS,
 	DSO_ERROR_NO_MEMORY,
 	DSO_ERROR_UNREADABLE, /* its file system gave an error */
 	DSO_ERROR_COUNT
 };
 
-/* For an errno that says nothing of the file itself, so that no other cause may be named. Else `otherwise`. */
+/* Returns the error for an errno that is not the file's fault, such as a shortage, and `otherwise` for any other. */
 static inline enum dso_error dso_error_of_errno(int code, enum dso_error otherwise)
 {
 	if (code == EMFILE || code == ENFILE)
@@ -35,12 +35,11 @@ static inline enum dso_error dso_error_of_errno(int code, enum dso_error otherwi
 	return code == EIO || code == ENOTCONN || code == ETIMEDOUT ? DSO_ERROR_UNREADABLE : otherwise;
 }
 
-/* The rest of a sentence that starts with the file. */
-const char *dso_error_explain(enum dso_error dso_error);
+/* Returns the explanation, as the rest of a sentence that starts with the file's name. */
+const char *dso_error_explain(enum dso_error error);
 
 /* Whether another try may succeed. */
-static inline bool dso_error_is_transient(enum dso_error dso_error)
+static inline bool dso_error_is_transient(enum dso_error error)
 {
-	return dso_error == DSO_ERROR_NO_DESCRIPTORS || dso_error == DSO_ERROR_NO_MEMORY ||
-	       dso_error == DSO_ERROR_UNREADABLE;
+	return error == DSO_ERROR_NO_DESCRIPTORS || error == DSO_ERROR_NO_MEMORY || error == DSO_ERROR_UNREADABLE;
 }

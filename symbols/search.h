@@ -19,8 +19,8 @@ struct search_paths {
 struct code_origin {
 	bool is_own_command; /* ptop started the tasks, so one that has exited is taken to have had ptop's rights */
 
-	/* Of a recording. */
-	bool may_be_this_host; /* so its inode numbers mean something here... */
-	uint64_t calendar_ns;  /* ...for files that have not changed since this time */
-	bool has_this_release; /* it was made on this host, under a kernel of the running one's name */
+	/* The members below are for a recording. */
+	bool may_be_this_host; /* its inode numbers may mean something here */
+	uint64_t calendar_ns;  /* an inode number identifies only a file that has not changed since this time */
+	bool has_this_release; /* it was made on this host, under the kernel release that is running */
 };

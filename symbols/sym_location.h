@@ -1,9 +1,9 @@
-/* A resolved address: the function that an offset in a DSO lies in, and the ids that rows know the two by. */
+/* A resolved address: the function that contains an offset of a DSO, and the ids by which rows refer to both. */
 #pragma once
 
 #include "symbols/symtab.h"
 
-/* The symbol ids of code that no function covers, and the least of all others. */
+/* The first two are the symbol ids of code that no function covers. The id of a function is at least FIRST_SYMBOL. */
 enum {
 	SYMBOL_UNKNOWN,
 	SYMBOL_LOADING, /* nothing has this id once the DSO's symbols have been read */

@@ -22,7 +22,7 @@ void symtab_deinit(struct symtab *table)
 	vector_deinit(&table->segments);
 	vector_deinit(&table->aliases);
 	vector_deinit(&table->names);
-	vector_deinit(&table->guide);
+	vector_deinit(&table->index);
 }
 
 static void add_string(struct symtab *table, const char *text, size_t length)
@@ -81,7 +81,7 @@ const char *symtab_module(const struct symtab *table, const struct symbol *symbo
 	return flags_of(table, symbol) & FLAG_MODULE ? strchr(table->names.items + symbol->name, '\0') + 1 : NULL;
 }
 
-/* The name that a programmer would have written: malloc rather than __libc_malloc, free rather than cfree. */
+/* Prefers the name that a programmer would have written: malloc rather than __libc_malloc, free rather than cfree. */
 static bool has_better_name(const struct symtab *table, const struct symbol *a, const struct symbol *b)
 {
 	const char *const name_a = symtab_name(table, a), *const name_b = symtab_name(table, b);
@@ -105,7 +105,7 @@ static bool has_better_name(const struct symtab *table, const struct symbol *a, 
 	return strcmp(name_a, name_b) < 0;
 }
 
-/* The kernel's come sorted, and sorting would need as much memory again. */
+/* The kernel's symbols come sorted, and are left so, as sorting would need as much memory again. */
 static void sort(struct symtab *table)
 {
 	struct symbol *const symbols = table->symbols.items;
@@ -152,7 +152,7 @@ static struct symbol merge_aliases(const struct symtab *table, size_t *next, boo
 	return best;
 }
 
-/* A library's reserved names for its own function, and a compiler's, are no other functions. */
+/* Whether an alias is a function in its own right, and not a reserved name that a library or compiler has added. */
 static bool is_own_function(const struct symtab *table, const struct symbol *symbol)
 {
 	const char *const name = symtab_name(table, symbol);
@@ -213,21 +213,20 @@ void symtab_finish(struct symtab *table)
 	vector_shrink(&table->names);
 }
 
-/* A kernel's modules lie far from the rest, so the guide is fitted to the first half. */
-void symtab_add_guide(struct symtab *table)
+/* A kernel's modules lie far from the rest, so the bucket size is fitted to the first half of the symbols. */
+void symtab_build_index(struct symtab *table)
 {
 	const struct symbol *const symbols = table->symbols.items;
-	const size_t count = table->symbols.count, stretches = count / 2;
+	const size_t count = table->symbols.count, buckets = count / 2;
 
-	if (!stretches)
+	if (!buckets)
 		return;
-	while (table->guide_shift < 63 &&
-	       (symbols[stretches].start - symbols->start) >> table->guide_shift > stretches / 2)
-		table->guide_shift++;
-	vector_reserve(&table->guide, stretches + 1);
-	for (uint32_t before = 0; table->guide.count <= stretches; table->guide.items[table->guide.count++] = before)
+	while (table->index_shift < 63 && (symbols[buckets].start - symbols->start) >> table->index_shift > buckets / 2)
+		table->index_shift++;
+	vector_reserve(&table->index, buckets + 1);
+	for (uint32_t before = 0; table->index.count <= buckets; table->index.items[table->index.count++] = before)
 		while (before < count &&
-		       (symbols[before].start - symbols->start) >> table->guide_shift < table->guide.count)
+		       (symbols[before].start - symbols->start) >> table->index_shift < table->index.count)
 			before++;
 }
 
@@ -267,11 +266,11 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset)
 
 	if (!symtab_to_address(table, &address))
 		return NULL;
-	if (table->guide.count && address >= symbols->start) {
-		const uint64_t stretch = (address - symbols->start) >> table->guide_shift;
+	if (table->index.count && address >= symbols->start) {
+		const uint64_t bucket = (address - symbols->start) >> table->index_shift;
 
-		low = table->guide.items[MIN(stretch, table->guide.count - 1)];
-		high = stretch < table->guide.count - 1 ? table->guide.items[stretch + 1] : high;
+		low = table->index.items[MIN(bucket, table->index.count - 1)];
+		high = bucket < table->index.count - 1 ? table->index.items[bucket + 1] : high;
 	}
 	while (low < high) {
 		const size_t middle = (low + high) / 2;

@@ -1,6 +1,6 @@
 /*
- * A sorted table of the functions in one DSO. A worker builds it; after symtab_finish it never changes.
- * That of generated code is the exception: the collector adds to it, in order.
+ * A sorted table of the functions or variables of one DSO. A worker builds it, and after symtab_finish it never
+ * changes. The table of generated code is the exception: the collector appends to it, in order.
  */
 #pragma once
 
@@ -16,12 +16,13 @@ enum binding {
 	BINDING_GLOBAL
 };
 
+/* A symbol as it is passed to symtab_add. */
 struct symbol_source {
 	uint64_t start, size;
 	const char *name;   /* NULL for a function of which only the bounds are known */
 	const char *module; /* NULL but for kernel symbols that have one */
 	enum binding binding;
-	bool open_ended;    /* it ends where the next one starts; `size` is only a limit */
+	bool open_ended;    /* the symbol ends where the next one starts; `size` is only a limit */
 	const char *suffix; /* goes after the name; may be NULL */
 	bool is_verbatim;   /* an @ in the name starts no version */
 };
@@ -29,25 +30,28 @@ struct symbol_source {
 struct symbol {
 	uint64_t start;
 	uint32_t size;
-	uint32_t name; /* into `names`; 0 for none */
+	uint32_t name; /* an index into `names`; 0 for none */
 };
 
-/* Where a part of the file lies in the addresses that symbols use. */
+/* Maps a range of file offsets to the addresses that symbols use. */
 struct segment {
 	uint64_t offset, size, address;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed table is empty. */
 struct symtab {
 	VECTOR(struct symbol) symbols;
 	VECTOR(struct segment) segments; /* none if offsets are addresses already */
 	VECTOR(struct symbol) aliases;   /* sorted too: other functions that have the same code as a symbol */
 	char_vector names;
 
-	/* For each stretch of addresses from the first symbol on, how many start before it. It may be empty. */
-	VECTOR(uint32_t) guide;
-	uint32_t guide_shift;
-	uint64_t last_in_module, first_in_module; /* starts; symbols outside have none */
+	/*
+	 * The addresses from the first symbol on form buckets of 1 << index_shift bytes. The index has the number of
+	 * symbols that start before each bucket. It is empty until symtab_build_index.
+	 */
+	VECTOR(uint32_t) index;
+	uint32_t index_shift;
+	uint64_t last_in_module, first_in_module; /* only symbols that start between these can have a module */
 };
 
 void symtab_deinit(struct symtab *table);
@@ -57,23 +61,23 @@ void symtab_add(struct symtab *table, const struct symbol_source *source);
 /* Sorts, chooses among aliases and gives open-ended symbols their ends. */
 void symtab_finish(struct symtab *table);
 
-/* Makes finding faster in a table that will not change again. */
-void symtab_add_guide(struct symtab *table);
+/* Speeds up symtab_find in a table that will not change again. */
+void symtab_build_index(struct symtab *table);
 
-/* The function that holds this offset, or NULL: never a neighbour. */
+/* Returns the symbol that contains this offset, or NULL: never a neighbour. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);
 
-/* The offset at which the function that holds this one starts; this one if there is none. */
+/* Returns the offset at which the function that contains `offset` starts, or `offset` itself if there is none. */
 uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset);
 
-/* For a file that starts at this offset of the one that is mapped. */
+/* Adjusts the segments of an ELF file that is embedded at offset `start` of the mapped file. */
 void symtab_move_segments(struct symtab *table, uint64_t start);
 
-/* Between offsets in the file and the addresses that symbols use. False if no segment has it. */
+/* These translate in place between file offsets and symbol addresses. They return false if no segment matches. */
 bool symtab_to_address(const struct symtab *table, uint64_t *offset);
 bool symtab_to_offset(const struct symtab *table, uint64_t *address);
 
-/* The first of the symbol's aliases, or of the next symbol that has any. They end with `aliases`. */
+/* Returns the first of `aliases` that does not start before the symbol. That may be the end of the array, or NULL. */
 const struct symbol *symtab_first_alias(const struct symtab *table, const struct symbol *symbol);
 
 #define symtab_for_each_alias(alias, table, first)                                                                     \
@@ -81,10 +85,10 @@ const struct symbol *symtab_first_alias(const struct symtab *table, const struct
 	     alias && alias < (table)->aliases.items + (table)->aliases.count && alias->start == (first)->start;       \
 	     alias++)
 
-/* For a table that is made from another. They must end up in the order of their starts. */
+/* Adds an alias to a table that is restored or copied. The aliases must end up in the order of their starts. */
 void symtab_add_alias(struct symtab *table, uint64_t start, const char *name);
 
-/* NULL if it has none. */
+/* These return NULL if the symbol has no name, or no module. */
 const char *symtab_name(const struct symtab *table, const struct symbol *symbol);
 const char *symtab_module(const struct symtab *table, const struct symbol *symbol);
 

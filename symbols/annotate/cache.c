@@ -8,8 +8,8 @@
 #include "symbols/annotate/download.h"
 #include "symbols/dso/dso_ops.h"
 
-#define KEEP_NS (60 * SECOND)
-#define DOWNLOAD_PATIENCE_NS (5 * SECOND)
+#define MAX_IDLE_NS (60 * SECOND)
+#define DOWNLOAD_WAIT_NS (5 * SECOND)
 
 struct cached_srcline {
 	uint64_t offset;
@@ -17,7 +17,7 @@ struct cached_srcline {
 	bool is_found;
 };
 
-/* What the cache has of one DSO. */
+/* What the cache holds for one DSO. */
 struct dso_lines {
 	struct dso *dso;
 	struct map srclines;
@@ -25,7 +25,7 @@ struct dso_lines {
 	VECTOR(uint64_t) wanted;          /* offsets that no job has been given yet */
 	struct line_reader *reader;       /* NULL while a job has it */
 	const struct annotation_job *job; /* the one that is running, or NULL */
-	bool is_outdated;                 /* that job began before a better debug file came */
+	bool is_outdated;                 /* `job` began before a better debug file arrived */
 	bool has_no_lines;
 	enum dso_error error;
 	uint64_t used_ns;
@@ -39,10 +39,10 @@ struct dso_slot {
 
 struct annotation_cache {
 	struct workers *workers;
-	struct workers *downloaders; /* apart, so that a silent server holds up nothing else; NULL until needed */
+	struct workers *downloaders; /* separate, so that a silent server blocks no other job; NULL until needed */
 	struct map dsos;
 	struct listings listings;
-	bool has_asked; /* since annotation_cache_submit */
+	bool has_new_requests; /* since annotation_cache_submit */
 };
 
 struct annotation_cache *annotation_cache_create(struct workers *workers, struct dso *kernel)
@@ -54,7 +54,7 @@ struct annotation_cache *annotation_cache_create(struct workers *workers, struct
 	return cache;
 }
 
-/* NULL if nothing of the DSO has been asked for. */
+/* Returns NULL if nothing has been requested for the DSO. */
 static struct dso_lines *find_lines(const struct annotation_cache *cache, const struct dso *dso)
 {
 	const struct dso_slot *const slot = map_find(&cache->dsos, &dso);
@@ -86,7 +86,7 @@ static void drop_reader(struct annotation_cache *cache, struct dso_lines *lines)
 	lines->reader = NULL;
 }
 
-/* Forgets its listings, and unless it `keeps_lines` its lines too, so that they are read again. */
+/* Forgets the DSO's listings and, unless `keeps_lines` is set, its lines, so that they are read again. */
 static void reset(struct annotation_cache *cache, struct dso_lines *lines, bool keeps_lines)
 {
 	listings_forget(&cache->listings, lines->dso);
@@ -142,7 +142,7 @@ const struct line_info *annotation_cache_line(struct annotation_cache *cache, st
 	const struct cached_srcline *const cached = map_insert(&lines->srclines, &sym->offset, &added);
 	if (added) {
 		vector_push(&lines->wanted, sym->offset);
-		cache->has_asked = true;
+		cache->has_new_requests = true;
 	}
 	return cached->is_found ? &cached->info : NULL;
 }
@@ -171,7 +171,7 @@ const struct listing *annotation_cache_listing(struct annotation_cache *cache, c
                                                enum syntax syntax)
 {
 	lines_of(cache, function->dso);
-	return listings_get(&cache->listings, function, syntax, &cache->has_asked);
+	return listings_get(&cache->listings, function, syntax, &cache->has_new_requests);
 }
 
 bool annotation_cache_find_function(const struct annotation_cache *cache, struct function_id id,
@@ -209,7 +209,7 @@ void annotation_cache_download(struct annotation_cache *cache, struct dso *dso)
 	if (!cache->downloaders && !(cache->downloaders = workers_create_beside(cache->workers, &ignored)))
 		return;
 	download_start(&lines_of(cache, dso)->download, dso, cache->downloaders);
-	cache->has_asked = true;
+	cache->has_new_requests = true;
 }
 
 char *annotation_cache_describe_download(const struct annotation_cache *cache, const struct dso *dso)
@@ -221,7 +221,7 @@ char *annotation_cache_describe_download(const struct annotation_cache *cache, c
 
 struct lines_job {
 	struct job job;
-	struct annotation_cache *cache; /* these two are for `finish` alone */
+	struct annotation_cache *cache; /* only `finish` may use `cache` and `lines` */
 	struct dso_lines *lines;
 	struct annotation_job work;
 };
@@ -262,18 +262,18 @@ static void destroy_job(struct job *base)
 	free(base);
 }
 
-/* For what is wanted of the DSO, if anything is and no other job is running for it. */
+/* Starts a job for the lines and one listing that are wanted of the DSO, unless it already has a job running. */
 static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 {
 	static const struct job_type type = { run_job, finish_job, destroy_job, JOB_BACKGROUND };
 	struct annotation_job work = { .reader = lines->reader, .has_no_lines = lines->has_no_lines };
 	struct sym_location function;
-	const bool lists = !lines->job && listings_start(&cache->listings, lines->dso, &work, &function);
+	const bool has_listing = !lines->job && listings_start(&cache->listings, lines->dso, &work, &function);
 
-	if (lines->job || !(lists || lines->wanted.count))
+	if (lines->job || !(has_listing || lines->wanted.count))
 		return;
-	work.file = dso_copy_file(lines->dso, lists ? &function : NULL);
-	work.fetched_fd = fcntl(lines->download.fd, F_DUPFD_CLOEXEC, 0);
+	work.file = dso_copy_file(lines->dso, has_listing ? &function : NULL);
+	work.downloaded_fd = fcntl(lines->download.fd, F_DUPFD_CLOEXEC, 0);
 	vector_for_each(offset, &lines->wanted)
 		vector_push(&work.srclines, (struct found_srcline){ .offset = *offset,
 		                                                    .address = dso_address_of(lines->dso, *offset) });
@@ -288,12 +288,12 @@ static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 
 bool annotation_cache_submit(struct annotation_cache *cache)
 {
-	const bool has_asked = cache->has_asked;
+	const bool has_new_requests = cache->has_new_requests;
 
-	cache->has_asked = false;
+	cache->has_new_requests = false;
 	map_for_each(const struct dso_slot, slot, &cache->dsos)
 		start_job(cache, slot->lines);
-	return has_asked;
+	return has_new_requests;
 }
 
 bool annotation_cache_finish(struct annotation_cache *cache)
@@ -312,7 +312,7 @@ bool annotation_cache_is_idle(const struct annotation_cache *cache)
 		const struct download *const download = &slot->lines->download;
 
 		if (slot->lines->job ||
-		    (download->state == DOWNLOAD_RUNNING && now_ns() - download->began_ns < DOWNLOAD_PATIENCE_NS))
+		    (download->state == DOWNLOAD_RUNNING && now_ns() - download->began_ns < DOWNLOAD_WAIT_NS))
 			return false;
 	}
 	return true;
@@ -320,7 +320,7 @@ bool annotation_cache_is_idle(const struct annotation_cache *cache)
 
 void annotation_cache_mark(struct annotation_cache *cache)
 {
-	const uint64_t stale_ns = minus_or_zero(now_ns(), KEEP_NS);
+	const uint64_t stale_ns = minus_or_zero(now_ns(), MAX_IDLE_NS);
 
 	listings_mark(&cache->listings, stale_ns);
 	map_for_each(const struct dso_slot, slot, &cache->dsos) {

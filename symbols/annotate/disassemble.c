@@ -42,7 +42,7 @@ static void find_x86_target(const ZydisDecodedInstruction *decoded, const ZydisD
 	instruction->flow = category == ZYDIS_CATEGORY_CALL        ? FLOW_CALL
 	                    : category == ZYDIS_CATEGORY_UNCOND_BR ? FLOW_JUMP
 	                    : category == ZYDIS_CATEGORY_COND_BR   ? FLOW_BRANCH
-	                                                           : FLOW_ON;
+	                                                           : FLOW_NEXT;
 	if (instruction->flow && decoded->operand_count_visible &&
 	    ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(decoded, first, instruction->address, &address)))
 		*(first->type == ZYDIS_OPERAND_TYPE_MEMORY ? &instruction->slot : &instruction->target) = address;

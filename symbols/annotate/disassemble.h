@@ -1,10 +1,10 @@
-/* Machine code as text: x86 through Zydis, arm64 through Capstone. */
+/* Disassembles machine code: x86 with Zydis, and arm64 with Capstone. */
 #pragma once
 
 #include "symbols/annotate/listing.h"
 
-/* The ELF machine of the code that ptop itself is. */
+/* Returns the e_machine that ptop was built for. */
 uint16_t disassemble_own_machine(void);
 
-/* Adds the instructions of the listing's bytes. If ptop was built without that machine's library, it adds a remark. */
+/* Adds the instructions in `bytes` to the listing, or a remark if ptop was built without that machine's library. */
 void disassemble(struct listing *listing, const uint8_t *bytes, uint16_t machine, enum syntax syntax);

@@ -8,7 +8,7 @@
 
 struct download_job {
 	struct job job;
-	struct download *download; /* these two are for `finish` alone */
+	struct download *download; /* only `finish` may use `download` and `dso` */
 	struct dso *dso;
 
 	struct dso_file *file;
@@ -17,7 +17,7 @@ struct download_job {
 	struct symtab table;
 };
 
-/* A server is trusted no more than a path is. */
+/* A server is not trusted, so the build id of the downloaded file is checked. */
 static void run(struct job *base)
 {
 	struct download_job *const job = (struct download_job *)base;

@@ -6,12 +6,12 @@
 
 #include "symbols/dso/dso.h"
 
-/* It must not move while it runs. */
+/* A download must not move in memory while it runs. */
 struct download {
 	enum {
 		DOWNLOAD_NONE,
 		DOWNLOAD_RUNNING,
-		DOWNLOAD_ENDED, /* and download_take_result has yet to tell of it */
+		DOWNLOAD_ENDED, /* until download_take_result has been called */
 		DOWNLOAD_DONE
 	} state;
 	int fd;    /* of the debug file, or -1 */
@@ -19,14 +19,14 @@ struct download {
 	uint64_t began_ns;
 };
 
-/* Whether a server has been named, and the DSO has a build id to ask it by. */
+/* Whether a server has been named, and the DSO is a file with a build id. */
 bool download_is_possible(const struct dso *dso);
 
-/* The DSO must not be freed until it has ended. */
+/* The DSO must not be freed until the download has ended. */
 void download_start(struct download *download, struct dso *dso, struct workers *workers);
 
-/* True, once, when a debug file has come. */
+/* Returns true, once, after a debug file has arrived. */
 bool download_take_result(struct download *download);
 
-/* What has become of it, to free; NULL if there is nothing to say. */
+/* Returns the state of the download as a sentence to free, or NULL if there is nothing to say. */
 char *download_describe(const struct download *download);

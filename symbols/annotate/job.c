@@ -13,7 +13,7 @@
 void annotation_job_deinit(struct annotation_job *job)
 {
 	dso_file_destroy(job->file);
-	close_fd(&job->fetched_fd);
+	close_fd(&job->downloaded_fd);
 	line_reader_close(job->reader);
 	vector_deinit(&job->srclines);
 	strings_deinit(&job->strings);
@@ -29,14 +29,14 @@ static void open_lines(struct annotation_job *job, Elf *elf)
 	errno = 0;
 
 	AUTO_CLOSE int debug_fd = elf_file_has_lines(elf) ? -1 : locate_debug_file(elf, &search);
-	const int fd = elf_file_has_lines(elf) ? file->located.fd : debug_fd >= 0 ? debug_fd : job->fetched_fd;
+	const int fd = elf_file_has_lines(elf) ? file->located.fd : debug_fd >= 0 ? debug_fd : job->downloaded_fd;
 
 	job->reader = fd < 0 ? NULL : line_reader_open(fd, &search);
 	file->error = job->reader ? DSO_ERROR_NONE : dso_error_of_errno(errno, DSO_ERROR_NONE);
 	job->has_no_lines = !job->reader && !file->error;
 }
 
-/* Returns why there is no code, or NULL. */
+/* Returns NULL on success, and else why there is no code. */
 static const char *read_code(const struct dso_file *file, Elf *elf, const struct listing *listing, uint8_t *bytes)
 {
 	const size_t size = (size_t)listing->size;
@@ -50,7 +50,7 @@ static const char *read_code(const struct dso_file *file, Elf *elf, const struct
 	               : "The file does not have this code: it is damaged.";
 }
 
-/* Calls that go through the offset table, as all do with -fno-plt. */
+/* Names the targets of calls that go through the GOT, as all calls into libraries do with -fno-plt. */
 static void resolve_slots(struct listing *listing, Elf *elf)
 {
 	struct map slots;
@@ -71,7 +71,7 @@ static void resolve_slots(struct listing *listing, Elf *elf)
 	map_deinit(&slots);
 }
 
-/* A saved profile has the names of only those functions that were on a stack. */
+/* Names call targets from the file, as a saved profile has only the functions that were on a stack. */
 static void name_targets(struct listing *listing, Elf *elf)
 {
 	struct symtab table = { 0 };
@@ -124,7 +124,7 @@ static void make_listing(struct annotation_job *job, Elf *elf)
 	if (file->kind != DSO_VDSO && fstat(file->located.fd, &status) == 0)
 		search.built_ns = timespec_ns(status.st_mtim);
 	if (listing->instructions.count &&
-	    !(job->reader && source_add_lines(listing, job->reader, file->shift, &search)))
+	    !(job->reader && source_add_lines(listing, job->reader, file->load_bias, &search)))
 		vector_push(&listing->remarks, explain_no_lines(job));
 }
 
@@ -145,7 +145,7 @@ void annotation_job_run(struct annotation_job *job)
 	vector_for_each(found, &job->srclines)
 		if (job->reader)
 			found->srcline =
-				line_reader_find(job->reader, found->address - job->file->shift, &job->strings);
+				line_reader_find(job->reader, found->address - job->file->load_bias, &job->strings);
 	if (job->listing.size)
 		make_listing(job, elf);
 	if (job->reader && line_reader_has_copies(job->reader)) {

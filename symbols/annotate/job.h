@@ -1,4 +1,6 @@
-/* What a worker does for the annotation cache: it finds the lines of some addresses of one DSO, and lists one function.
+/*
+ * The worker's side of the annotation cache. A job finds the source lines of some addresses of one DSO, and builds the
+ * listing of at most one function.
  */
 #pragma once
 
@@ -20,15 +22,15 @@ struct found_srcline {
 /* The cache fills in what is wanted, and the worker the rest. */
 struct annotation_job {
 	struct dso_file *file;
-	int fetched_fd;             /* the debug file that debuginfod gave, or -1 */
+	int downloaded_fd;          /* the debug file that debuginfod gave, or -1 */
 	struct line_reader *reader; /* lent by the cache, and given back; NULL if none is open */
 	bool has_no_lines;          /* as this job or an earlier one has found */
 	_Atomic enum annotation_stage stage;
 
 	VECTOR(struct found_srcline) srclines;
-	struct strings strings; /* of those */
+	struct strings strings; /* holds the text of `srclines` */
 
-	struct listing listing; /* is to be made if it has a size */
+	struct listing listing; /* is built if its size is not 0 */
 	enum syntax syntax;
 	char *lines_remedy;
 };

@@ -1,4 +1,7 @@
-/* One function's code and source. A worker builds it; the collector names its calls, and then it never changes. */
+/*
+ * A listing is one function's instructions and source lines. A worker builds it, the collector names the targets of its
+ * calls, and after that it never changes.
+ */
 #pragma once
 
 #include "src/base/intern.h"
@@ -12,24 +15,24 @@ enum syntax {
 };
 
 enum flow {
-	FLOW_ON,
+	FLOW_NEXT,
 	FLOW_JUMP,
-	FLOW_BRANCH, /* a jump under a condition */
+	FLOW_BRANCH, /* a conditional jump */
 	FLOW_CALL
 };
 
 struct instruction {
 	uint64_t address;
 	uint64_t target; /* of a jump or a call; 0 if it is not known */
-	uint64_t slot;   /* of the offset table that it goes through, or 0 */
+	uint64_t slot;   /* the address of the GOT slot that the jump or call goes through, or 0 */
 	const char *text;
-	const char *target_name;   /* if that lies outside the function; else NULL */
+	const char *target_name;   /* NULL unless the target lies outside the function */
 	struct function_id callee; /* zero if there is none to follow */
 	enum flow flow;
-	int32_t line; /* its place among the lines, or -1 */
+	int32_t line; /* an index into the listing's `lines`, or -1 */
 };
 
-/* They come in blocks: one for the function itself, and one for each file and function that is inlined. */
+/* Source lines come in blocks: one for the function itself, and one for each inlined function and file. */
 struct source_line {
 	const char *file;
 	const char *inlined; /* NULL for the function itself */
@@ -54,7 +57,7 @@ static inline void listing_deinit(struct listing *listing)
 	strings_deinit(&listing->strings);
 }
 
-/* The place of the instruction that has this address, or -1. */
+/* Returns the index of the instruction that contains this address, or -1. */
 static inline int64_t listing_find(const struct listing *listing, uint64_t address)
 {
 	if (address - listing->address >= listing->size)

@@ -50,7 +50,7 @@ const struct listing *listings_get(struct listings *listings, const struct funct
 		drop(listings, oldest);
 	vector_push(&listings->all,
 	            (struct cached_listing){
-			    .function = *function, .syntax = syntax, .asked_ns = now_ns(), .used_ns = now_ns() });
+			    .function = *function, .syntax = syntax, .requested_ns = now_ns(), .used_ns = now_ns() });
 	*is_new = true;
 	return NULL;
 }
@@ -91,7 +91,7 @@ static void name_target(const struct listings *listings, struct cached_listing *
 
 	const uint64_t start = dso_function_offset(dso, sym.offset);
 
-	/* Kernel symbols have no sizes, so what is far into one may be anything: a module's trampolines, say. */
+	/* Kernel symbols have no sizes, so an address far into one may be anything, such as a module's trampoline. */
 	if (dso_is_kernel(dso) && sym.offset - start > KERNEL_STUB_SIZE)
 		return;
 
@@ -132,12 +132,12 @@ void listings_finish(struct listings *listings, const struct dso *dso, struct li
 
 uint64_t listings_waiting_since(const struct listings *listings, const struct dso *dso)
 {
-	uint64_t asked_ns = now_ns();
+	uint64_t requested_ns = now_ns();
 
 	vector_for_each(cached, &listings->all)
 		if (cached->function.dso == dso && cached->state != LISTING_READY)
-			asked_ns = MIN(asked_ns, cached->asked_ns);
-	return asked_ns;
+			requested_ns = MIN(requested_ns, cached->requested_ns);
+	return requested_ns;
 }
 
 static bool is_function(const struct function *function, struct function_id id)
@@ -160,7 +160,7 @@ bool listings_find_function(const struct listings *listings, struct function_id 
 	return false;
 }
 
-/* All are kept while any is looked at, as the user may go back to them. */
+/* All listings are kept while any is being viewed, as the user may go back to them. */
 void listings_mark(struct listings *listings, uint64_t used_since_ns)
 {
 	bool is_any_used = false;

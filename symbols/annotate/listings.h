@@ -1,4 +1,4 @@
-/* The listings of the functions that were annotated last, and of those that wait for a worker. Collector only. */
+/* A cache of the listings that were viewed last, and of those that wait for a worker. Collector only. */
 #pragma once
 
 #include "symbols/annotate/job.h"
@@ -19,38 +19,38 @@ struct cached_listing {
 		LISTING_RUNNING,
 		LISTING_READY
 	} state;
-	uint64_t asked_ns, used_ns;
+	uint64_t requested_ns, used_ns;
 	struct listing listing;
 	VECTOR(struct function) callees;
 };
 
-/* A zeroed one with its kernel set is empty. */
+/* A struct that is zeroed except for `kernel` is empty. */
 struct listings {
-	struct dso *kernel; /* which modules and BPF programs call */
+	struct dso *kernel; /* for the targets of calls from modules and BPF programs */
 	VECTOR(struct cached_listing) all;
 };
 
 void listings_deinit(struct listings *listings);
 
-/* NULL until it is ready. `is_new` is set if it has not been asked for before. */
+/* Returns the function's listing, or NULL until it is ready. Sets `*is_new` if this is the first request for it. */
 const struct listing *listings_get(struct listings *listings, const struct function *function, enum syntax syntax,
                                    bool *is_new);
 
-/* Has the job list one of the DSO's functions that are wanted. False if there is none; else `sym` is that function. */
+/* Sets up `job` to list one wanted function of the DSO, and sets `sym` to it. Returns false if none is wanted. */
 bool listings_start(struct listings *listings, const struct dso *dso, struct annotation_job *job,
                     struct sym_location *sym);
 
-/* Takes over the listing that such a job has made, and names the functions that it calls. */
+/* Takes over the listing that the job has built, and names the functions that it calls. */
 void listings_finish(struct listings *listings, const struct dso *dso, struct listing *made);
 
-/* Drops those of a DSO. */
+/* Drops all listings of a DSO. */
 void listings_forget(struct listings *listings, const struct dso *dso);
 
-/* Since when a listing of the DSO has been waited for; now if none is. */
+/* Returns when the oldest unfinished listing of the DSO was requested, or the current time if there is none. */
 uint64_t listings_waiting_since(const struct listings *listings, const struct dso *dso);
 
 /* Finds a function that has been listed or is called by one, so that it can be shown though it has no samples. */
 bool listings_find_function(const struct listings *listings, struct function_id id, struct function *function);
 
-/* Drops all if none has been used since that time, and marks the DSOs of the rest. */
+/* Drops all listings if all are ready and none has been used since that time. Otherwise it marks their DSOs. */
 void listings_mark(struct listings *listings, uint64_t used_since_ns);

@@ -10,22 +10,23 @@ enum {
 	MAX_FILES = 256
 };
 
-/* A line that has code, in the block that the instruction of this place began. Blocks of the function itself go first.
- */
-struct use {
+/* The source line of one instruction. `block` is the `order` of the line's block. */
+struct line_use {
 	struct srcline srcline;
 	uint64_t block;
 	size_t instruction;
 };
 
 struct block {
-	const char *file, *inlined; /* interned, so they are compared as they are */
+	const char *file, *inlined; /* interned, so the pointers can be compared */
+
+	/* Blocks are ordered by their first instruction, but the function's own come before inlined ones. */
 	uint64_t order;
 };
 
 static int compare_uses(const void *left, const void *right)
 {
-	const struct use *const a = left, *const b = right;
+	const struct line_use *const a = left, *const b = right;
 
 	return a->block != b->block ? COMPARE(a->block, b->block) : COMPARE(a->srcline.line, b->srcline.line);
 }
@@ -39,9 +40,9 @@ static void push_line(struct listing *listing, const struct srcline *srcline, ui
 	                                                   .starts_block = starts_block });
 }
 
-static void arrange(struct listing *listing, const struct use *uses, size_t count)
+static void arrange_lines(struct listing *listing, const struct line_use *uses, size_t count)
 {
-	for (const struct use *use = uses; use < uses + count; use++) {
+	for (const struct line_use *use = uses; use < uses + count; use++) {
 		const uint32_t last = use > uses && use[-1].block == use->block ? use[-1].srcline.line : 0;
 		const bool follows = last && use->srcline.line - last <= (use->srcline.inlined ? INLINED_GAP : OWN_GAP);
 
@@ -53,7 +54,7 @@ static void arrange(struct listing *listing, const struct use *uses, size_t coun
 	}
 }
 
-/* What lies in a folder of the user's is read with ptop's rights. A link out of it is the target's to follow. */
+/* A file in a --source-dir is opened with ptop's rights. A link that leads out of it is followed with the target's. */
 static int open_below(const char *folder, const char *path, const struct access *access, struct stat *status)
 {
 	AUTO_CLOSE int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -63,7 +64,10 @@ static int open_below(const char *folder, const char *path, const struct access 
 	return fd >= 0 ? fd : access_open(access, -1, whole, status);
 }
 
-/* Below a folder of the user's, the longest end of the path that is there. A relative path is from our own folder. */
+/*
+ * Tries ever shorter ends of the path below each --source-dir, and then the path itself. A relative path starts from
+ * ptop's working directory.
+ */
 static int open_source(const char *path, const struct source_search *search, struct stat *status)
 {
 	const struct access *const access = &search->file->access;
@@ -81,7 +85,7 @@ static int open_source(const char *path, const struct source_search *search, str
 	return access_open(access, *path == '/' || access->is_confined ? search->file->root_fd : -1, path, status);
 }
 
-static const char *keep_text(struct listing *listing, const char *line, size_t length)
+static const char *intern_text(struct listing *listing, const char *line, size_t length)
 {
 	char text[MAX_LINE_BYTES + TAB_WIDTH + 1];
 	size_t used = 0;
@@ -115,8 +119,8 @@ static bool read_texts(struct listing *listing, const char *file, const struct s
 	vector_push(&starts, (size_t)size + 1);
 	vector_for_each(line, &listing->lines)
 		if (line->file == file && line->number < starts.count)
-			line->text = keep_text(listing, bytes + starts.items[line->number - 1],
-			                       starts.items[line->number] - starts.items[line->number - 1] - 1);
+			line->text = intern_text(listing, bytes + starts.items[line->number - 1],
+			                         starts.items[line->number] - starts.items[line->number - 1] - 1);
 	vector_deinit(&starts);
 	if (search->built_ns && timespec_ns(status.st_mtim) > search->built_ns)
 		vector_push(&listing->remarks,
@@ -146,17 +150,17 @@ static void add_texts(struct listing *listing, const struct source_search *searc
 	}
 }
 
-bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t shift,
+bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t load_bias,
                       const struct source_search *search)
 {
-	VECTOR(struct use) uses = { 0 };
+	VECTOR(struct line_use) uses = { 0 };
 	struct map blocks;
 	bool added;
 
 	map_init(&blocks, 2 * sizeof(const char *), sizeof(struct block));
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct srcline srcline =
-			line_reader_find(reader, listing->instructions.items[i].address - shift, &listing->strings);
+			line_reader_find(reader, listing->instructions.items[i].address - load_bias, &listing->strings);
 
 		if (!srcline.file)
 			continue;
@@ -165,10 +169,10 @@ bool source_add_lines(struct listing *listing, struct line_reader *reader, uint6
 			map_insert(&blocks, &(struct block){ srcline.file, srcline.inlined, 0 }, &added);
 		if (added)
 			block->order = (uint64_t)(srcline.inlined != NULL) << 32 | i;
-		vector_push(&uses, (struct use){ srcline, block->order, i });
+		vector_push(&uses, (struct line_use){ srcline, block->order, i });
 	}
 	vector_sort(&uses, compare_uses);
-	arrange(listing, uses.items, uses.count);
+	arrange_lines(listing, uses.items, uses.count);
 	add_texts(listing, search);
 	vector_deinit(&uses);
 	map_deinit(&blocks);

@@ -12,6 +12,6 @@ struct source_search {
 	uint64_t built_ns;               /* when the binary was written, in real time; 0 if that is not known */
 };
 
-/* `shift` is what the listing's addresses are above those of the debug information. Returns whether any has a line. */
-bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t shift,
+/* `load_bias` is the listing's addresses minus those in the debug information. Returns whether any line was found. */
+bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t load_bias,
                       const struct source_search *search);

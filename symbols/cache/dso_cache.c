@@ -34,7 +34,7 @@ struct dso_cache {
 	uint64_t start_ns;
 
 	bool is_recording;
-	struct simpleperf_tables tables; /* these two are empty otherwise */
+	struct simpleperf_tables tables; /* empty unless `is_recording`, as is `recorded_kernel` */
 	struct recorded_kernel recorded_kernel;
 };
 
@@ -128,7 +128,7 @@ static uint64_t key_of(const struct file_identity *identity, const char *path)
 	return hash_slot(identity, sizeof(*identity)) << 32 | hash_slot(path, strlen(path));
 }
 
-/* A new DSO, which takes the place of any other with this identity and path for mappings to come. */
+/* Creates a DSO. Later mappings with this identity and path get it in place of any older one. */
 static struct dso *add_known(struct dso_cache *dsos, enum dso_kind kind, const struct file_identity *identity,
                              const char *path)
 {
@@ -162,13 +162,13 @@ static struct dso *dso_of(struct dso_cache *dsos, const struct mapped_range *ran
 {
 	const bool is_unproven = dsos->is_recording && !range->file.build_id.size;
 
-	/* Most are of a file that has been mapped before. */
+	/* Most mappings are of a file that has been mapped before. */
 	struct dso *const known = range->file.build_id.size ? find_known(dsos, &range->file, path) : NULL;
 	if (known && dso_kind(known) == DSO_FILE)
 		return known;
 	if (proc_maps_is_anonymous(path) || (is_unproven && text_starts_with(path, "/memfd:")))
 		return dsos->generated;
-	if (strcmp(path, "[vdso]") == 0) /* there is one for each width of process */
+	if (strcmp(path, "[vdso]") == 0) /* 32-bit and 64-bit processes each have their own */
 		return find_or_add(
 			dsos, DSO_VDSO,
 			&(struct file_identity){ .build_id = range->file.build_id, .inode = range->start > UINT32_MAX },
@@ -204,13 +204,13 @@ struct mapping dso_cache_map(struct dso_cache *dsos, const struct mapped_range *
 struct mapping dso_cache_map_data(struct dso_cache *dsos, const struct mapped_range *range, const char *path,
                                   uint64_t since_ns)
 {
-	const bool is_plain = !*path || text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
-	                      text_starts_with(path, "/anon_hugepage");
-	AUTO_FREE char *bare = proc_maps_bare_path(is_plain                           ? "[anon]"
+	const bool is_anonymous = !*path || text_starts_with(path, "//anon") || text_starts_with(path, "/dev/zero") ||
+	                          text_starts_with(path, "/anon_hugepage");
+	AUTO_FREE char *bare = proc_maps_bare_path(is_anonymous                       ? "[anon]"
 	                                           : text_starts_with(path, "[stack") ? "[stack]"
 	                                                                              : path);
 
-	/* The identity keeps it apart from the code of the same path. */
+	/* The made-up identity keeps this DSO apart from the one for the code of the same path. */
 	struct dso *const dso = find_or_add(dsos, DSO_OTHER, &(struct file_identity){ .generation = UINT64_MAX }, bare);
 	return (struct mapping){ .start = range->start, .end = range->end, .since_ns = since_ns, .dso = dso };
 }
@@ -237,7 +237,7 @@ void dso_cache_apply_remaps(struct dso_cache *dsos, struct dso *jit, address_spa
 	remaps_deinit(&remaps);
 }
 
-/* The subvolumes of a btrfs have one device, and each numbers its inodes anew. Only devices of major 0 can be one. */
+/* The subvolumes of a btrfs share a device, and each numbers its inodes anew. A btrfs device has the major number 0. */
 static bool has_ambiguous_inodes(struct dso_cache *dsos, dev_t device)
 {
 	bool added;
@@ -258,10 +258,10 @@ static bool has_ambiguous_inodes(struct dso_cache *dsos, dev_t device)
 }
 
 /*
- * An inode does not say what is in it. Opening the file showed that it had not changed from its first mapping until
- * then, so the DSO serves mappings made in between.
+ * Whether a DSO that is known only by its inode holds the code of a mapping made at this time. Opening the file showed
+ * that it had not changed since its first mapping, so the DSO is valid for mappings made in between.
  */
-static bool serves(const struct dso *dso, uint64_t mapped_ns)
+static bool is_valid_for(const struct dso *dso, uint64_t mapped_ns)
 {
 	const uint64_t first_ns = dso_wanted(dso)->mapped_ns;
 
@@ -273,20 +273,21 @@ static bool serves(const struct dso *dso, uint64_t mapped_ns)
 }
 
 /*
- * For a file that is known by its inode alone. A mapping that its DSO does not serve gets a new one, which usually
- * turns out to hold the same code. So does each process where inodes are ambiguous, but for what it has inherited.
+ * Returns the DSO to use for a mapping whose file is known only by its inode. If the mapping's DSO is not valid for it,
+ * it gets a new one, which usually turns out to hold the same code. Where inodes are ambiguous, each process gets a new
+ * DSO too, except for mappings that it has inherited.
  */
 static struct dso *check_inode(struct dso_cache *dsos, const struct mapping *mapping, uint64_t mapped_ns, int32_t pid)
 {
 	const struct file_identity *const identity = &dso_wanted(mapping->dso)->identity;
 	const char *const path = dso_path(mapping->dso);
 	struct dso *const dso =
-		serves(mapping->dso, mapped_ns) ? mapping->dso : find_or_add(dsos, DSO_FILE, identity, path);
+		is_valid_for(mapping->dso, mapped_ns) ? mapping->dso : find_or_add(dsos, DSO_FILE, identity, path);
 	const bool may_be_another_file = (!mapping->is_checked || dso != mapping->dso) &&
 	                                 dso_state(dso) != DSO_UNLOADED && dso_wanted(dso)->owner.pid != pid &&
 	                                 has_ambiguous_inodes(dsos, identity->device);
 
-	return dso_kind(dso) == DSO_FILE && (may_be_another_file || !serves(dso, mapped_ns))
+	return dso_kind(dso) == DSO_FILE && (may_be_another_file || !is_valid_for(dso, mapped_ns))
 	               ? add_known(dsos, DSO_FILE, identity, path)
 	               : dso;
 }
@@ -343,7 +344,7 @@ void dso_cache_begin_sweep(struct dso_cache *dsos, uint64_t now, uint64_t idle_n
 	dso_pool_begin_sweep(dsos->pool, now, idle_ns);
 }
 
-/* Mappings to come get a new DSO in place of one that goes or is pruned. */
+/* DSOs that will be freed or pruned are forgotten first, so that later mappings get new ones. */
 void dso_cache_sweep(struct dso_cache *dsos)
 {
 	for (size_t i = dsos->known.count; i--;) {

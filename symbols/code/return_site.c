@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The length of a call through a register or memory, whose ModR/M byte is at `operand`. */
+/* Returns the length of a call through a register or memory, whose ModR/M byte is at `operand`. */
 static uint32_t indirect_call_length(const uint8_t *operand)
 {
 	const uint32_t mode = *operand >> 6, base = *operand & 7;
@@ -24,7 +24,7 @@ static bool ends_in_x86_call(const uint8_t *end)
 	return end[-5] == 0xe8;
 }
 
-/* BL, or BLR with or without pointer authentication. */
+/* Matches BL, or BLR with or without pointer authentication. */
 static bool ends_in_arm64_call(const uint8_t *end)
 {
 	const uint32_t word = end[-4] | (uint32_t)end[-3] << 8 | (uint32_t)end[-2] << 16 | (uint32_t)end[-1] << 24;
@@ -32,7 +32,7 @@ static bool ends_in_arm64_call(const uint8_t *end)
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
-/* rt_sigreturn, as C libraries and runtimes call it on x86-64. */
+/* Matches rt_sigreturn, as C libraries and runtimes call it on x86-64. */
 static bool starts_sigreturn(const uint8_t *code)
 {
 	static const uint8_t wide[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 },

@@ -1,4 +1,4 @@
-/* What the instructions around a return address say of how it came to be on a stack. */
+/* Checks whether a return address is plausible, from the instructions around it. */
 #pragma once
 
 #include "symbols/code/code_reader.h"
@@ -7,9 +7,9 @@ enum return_site {
 	SITE_UNEXAMINED,
 	SITE_UNREADABLE,
 	SITE_AFTER_CALL,
-	SITE_SIGRETURN, /* the kernel has put it there for a signal handler */
+	SITE_SIGRETURN, /* the kernel has pushed the address for a signal handler */
 	SITE_NO_CALL
 };
 
-/* SITE_UNEXAMINED while the reader is pending. */
+/* Classifies the return address at this offset. Returns SITE_UNEXAMINED while the reader is pending. */
 enum return_site return_site_examine(struct code_reader *reader, uint64_t offset);

@@ -5,7 +5,7 @@
 #ifdef HAVE_ZYDIS
 #include <Zydis/Zydis.h>
 
-#define FARTHEST_OFFSET (INT64_C(1) << 30)
+#define MAX_OFFSET (INT64_C(1) << 30)
 
 struct decoded {
 	ZydisDecodedInstruction instruction;
@@ -54,8 +54,8 @@ bool x86_merge(struct x86_state *into, const struct x86_state *other)
 
 static struct x86_value plus(struct x86_value value, int64_t offset)
 {
-	if (value.base == X86_UNKNOWN || value.is_loaded || offset < -FARTHEST_OFFSET || offset > FARTHEST_OFFSET ||
-	    llabs(value.offset + offset) > FARTHEST_OFFSET)
+	if (value.base == X86_UNKNOWN || value.is_loaded || offset < -MAX_OFFSET || offset > MAX_OFFSET ||
+	    llabs(value.offset + offset) > MAX_OFFSET)
 		return unknown;
 	value.offset += (int32_t)offset;
 	return value;
@@ -67,7 +67,7 @@ static struct x86_value word_at(struct x86_value address)
 	return address;
 }
 
-/* Of the general register that this one is, or is a part of; X86_UNKNOWN for any other. */
+/* Returns the number of the general register that `name` is or is part of, and X86_UNKNOWN for any other register. */
 static uint8_t number_of(const struct decoded *decoded, ZydisRegister name)
 {
 	const ZydisRegister whole = ZydisRegisterGetLargestEnclosing(decoded->instruction.machine_mode, name);
@@ -130,7 +130,10 @@ static void pop(const struct decoded *decoded, struct x86_state *state, uint8_t 
 	assign(state, number, word);
 }
 
-/* False for an instruction of which only the registers that it writes are of interest. */
+/*
+ * Applies a move, stack or arithmetic instruction. Returns false if the caller must forget the registers that it
+ * writes.
+ */
 static bool follow_data(const struct decoded *decoded, struct x86_state *state)
 {
 	const ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -196,20 +199,21 @@ static enum x86_flow flow_of(const struct decoded *decoded)
 	if (mnemonic == ZYDIS_MNEMONIC_HLT)
 		return X86_HALT;
 	if (mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_INT3)
-		return X86_LOST;
+		return X86_UNFOLLOWABLE;
 	switch (decoded->instruction.meta.category) {
 	case ZYDIS_CATEGORY_RET:
 		return X86_RETURN;
 	case ZYDIS_CATEGORY_CALL:
 		return X86_CALL;
 	case ZYDIS_CATEGORY_COND_BR:
-		return first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? X86_BRANCH : X86_ON;
+		return first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? X86_BRANCH : X86_NEXT;
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		return first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE                                         ? X86_JUMP
-		       : first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP ? X86_RETURN
-		                                                                                           : X86_LOST;
+		return first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? X86_JUMP
+		       : first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP
+		               ? X86_RETURN
+		               : X86_UNFOLLOWABLE;
 	default:
-		return X86_ON;
+		return X86_NEXT;
 	}
 }
 
@@ -226,17 +230,17 @@ struct x86_step x86_execute(struct code_reader *reader, uint64_t offset, struct 
 	if (!code_read(reader, offset, bytes) ||
 	    !ZYAN_SUCCESS(
 		    ZydisDecoderDecodeFull(&decoder, bytes, sizeof(bytes), &decoded.instruction, decoded.operands)))
-		return (struct x86_step){ X86_LOST, offset, 0 };
+		return (struct x86_step){ X86_UNFOLLOWABLE, offset, 0 };
 
 	struct x86_step step = { flow_of(&decoded), offset + decoded.instruction.length, 0 };
-	if (step.flow != X86_ON && decoded.instruction.operand_count_visible &&
+	if (step.flow != X86_NEXT && decoded.instruction.operand_count_visible &&
 	    decoded.operands->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		step.target = step.next + decoded.operands->imm.value.u;
 
 	/* A call of the next instruction only gets its address. */
 	if (step.flow == X86_CALL && step.target == step.next) {
 		push(&decoded, state, X86_UNKNOWN);
-		step.flow = X86_ON;
+		step.flow = X86_NEXT;
 	} else if (step.flow == X86_CALL) {
 		for (uint32_t number = 0; number < X86_REGISTERS; number++)
 			if (number != X86_SP && !x86_is_preserved(reader->machine, number))

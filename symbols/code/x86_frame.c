@@ -1,6 +1,6 @@
 /*
- * There are two ways. From the function's entry to the place, pushes and subtractions build the frame. From the place
- * to any return, they are undone. The first needs a symbol, and the second a function that returns.
+ * There are two ways to find a frame. From the function's entry to the location, pushes and subtractions build it. From
+ * the location to any return, they are undone. The first way needs a symbol, and the second a function that returns.
  */
 #include "symbols/code/x86_frame.h"
 
@@ -8,18 +8,18 @@
 #include "src/base/map.h"
 #include "symbols/code/x86_effects.h"
 
-void x86_functions_clear(struct x86_functions *known)
+void x86_functions_clear(struct x86_functions *cache)
 {
-	for (size_t i = 0; i < KEPT_FUNCTIONS; i++)
-		vector_deinit(&known->items[i].ranges);
-	*known = (struct x86_functions){ 0 };
+	for (size_t i = 0; i < CACHED_FUNCTIONS; i++)
+		vector_deinit(&cache->items[i].ranges);
+	*cache = (struct x86_functions){ 0 };
 }
 
 #ifdef HAVE_ZYDIS
 enum {
 	MAX_FROM_ENTRY = 32768, /* instructions of one search */
 	MAX_TO_RETURN = 8192,
-	FARTHEST_ENTRY = 512,
+	MAX_ENTRY_DISTANCE = 512,
 	STACK_ALIGNMENT = 16
 };
 
@@ -30,19 +30,21 @@ struct block {
 
 struct search {
 	struct code_reader *reader;
-	const struct x86_location *place;
+	const struct x86_location *location;
 	struct map blocks;
 	VECTOR(uint64_t) pending;
 
-	/* A call may not come back, and what follows it is then another path's. So these wait for all others. */
+	/*
+	 * A call may not return, and the code after it then belongs to another path. So these blocks are visited last.
+	 */
 	VECTOR(struct block) after_calls;
 	uint32_t instructions_left;
 };
 
-static void search_init(struct search *search, struct code_reader *reader, const struct x86_location *place,
-                        uint64_t origin, uint32_t most)
+static void search_init(struct search *search, struct code_reader *reader, const struct x86_location *location,
+                        uint64_t origin, uint32_t max_instructions)
 {
-	*search = (struct search){ .reader = reader, .place = place, .instructions_left = most };
+	*search = (struct search){ .reader = reader, .location = location, .instructions_left = max_instructions };
 	map_init(&search->blocks, sizeof(uint64_t), sizeof(struct block));
 	vector_push(&search->after_calls, (struct block){ origin, x86_origin() });
 }
@@ -79,12 +81,12 @@ static bool next_block(struct search *search, struct block *block)
 	return true;
 }
 
-/* Moves the block's offset on. False once it has ended, and its successors have been noted. */
+/* Executes one instruction of the block. Returns false once the block has ended and its successors are queued. */
 static bool advance(struct search *search, struct block *block, struct x86_step *step)
 {
 	*step = x86_execute(search->reader, block->offset, &block->state);
 
-	const bool goes_on = step->next != search->place->end;
+	const bool goes_on = step->next != search->location->end;
 	if (step->flow == X86_BRANCH || step->flow == X86_JUMP)
 		reach(search, step->target, &block->state);
 	if (step->flow == X86_BRANCH && goes_on)
@@ -92,7 +94,7 @@ static bool advance(struct search *search, struct block *block, struct x86_step 
 	block->offset = step->next;
 	if (step->flow == X86_CALL && goes_on)
 		vector_push(&search->after_calls, *block);
-	return --search->instructions_left && step->flow == X86_ON && goes_on;
+	return --search->instructions_left && step->flow == X86_NEXT && goes_on;
 }
 
 static uint8_t dwarf_number(enum machine machine, uint32_t number)
@@ -102,7 +104,7 @@ static uint8_t dwarf_number(enum machine machine, uint32_t number)
 	return machine == MACHINE_X86_64 && number < ARRAY_SIZE(first_eight) ? first_eight[number] : (uint8_t)number;
 }
 
-/* `offset` is from the frame's end. */
+/* `offset` is relative to the CFA. */
 static void add_save(struct rule *rule, enum machine machine, uint8_t number, int64_t offset)
 {
 	const int64_t word_size = machine == MACHINE_X86_64 ? 8 : 4;
@@ -113,7 +115,7 @@ static void add_save(struct rule *rule, enum machine machine, uint8_t number, in
 	}
 }
 
-static struct rule rule_by(enum machine machine, uint32_t base, int32_t offset)
+static struct rule make_rule(enum machine machine, uint32_t base, int32_t offset)
 {
 	const struct machine_info info = machine_info(machine);
 	struct rule rule = { .kind = RULE_DERIVED, .cfa_register = dwarf_number(machine, base), .cfa_offset = offset };
@@ -127,7 +129,10 @@ static bool is_on_stack(struct x86_value value)
 	return value.base == X86_SP && !value.is_loaded;
 }
 
-/* Of a state whose origin is the entry. A frame pointer comes first, as alloca may have moved the stack pointer. */
+/*
+ * Makes a rule from a state whose origin is the entry. A frame pointer is preferred, as alloca may have moved the stack
+ * pointer.
+ */
 static struct rule rule_from_entry(enum machine machine, const struct x86_state *state)
 {
 	const int32_t word_size = machine_info(machine).word_size;
@@ -140,7 +145,7 @@ static struct rule rule_from_entry(enum machine machine, const struct x86_state 
 	if (!is_on_stack(registers[base]) || registers[base].offset > 0)
 		return (struct rule){ .kind = RULE_NONE };
 
-	struct rule rule = rule_by(machine, base, word_size - registers[base].offset);
+	struct rule rule = make_rule(machine, base, word_size - registers[base].offset);
 	for (uint32_t number = 0; number < X86_REGISTERS; number++)
 		if (state->saved_at[number] && x86_is_preserved(machine, number))
 			add_save(&rule, machine, dwarf_number(machine, number), state->saved_at[number] - word_size);
@@ -149,7 +154,7 @@ static struct rule rule_from_entry(enum machine machine, const struct x86_state 
 
 struct instruction_state {
 	uint64_t offset;
-	struct x86_state state; /* before it */
+	struct x86_state state; /* before the instruction */
 	struct x86_step step;
 };
 
@@ -181,19 +186,19 @@ static void add_ranges(struct x86_function *function, enum machine machine, cons
 	vector_shrink(&function->ranges);
 }
 
-/* A search that is given up tells nothing, as a path that it has not seen may come with another frame. */
-static void search_from_entry(struct code_reader *reader, const struct x86_location *place,
+/* A search that hits its limit gives no rules, as a path that it has not seen may have another frame. */
+static void search_from_entry(struct code_reader *reader, const struct x86_location *location,
                               struct x86_function *function)
 {
 	struct map instructions;
 	struct search search;
 	bool added;
 
-	*function = (struct x86_function){ .code = reader->code, .start = place->start };
+	*function = (struct x86_function){ .code = reader->code, .start = location->start };
 	map_init(&instructions, sizeof(uint64_t), sizeof(struct instruction_state));
-	search_init(&search, reader, place, place->start, MAX_FROM_ENTRY);
+	search_init(&search, reader, location, location->start, MAX_FROM_ENTRY);
 	for (struct block block; next_block(&search, &block);) {
-		for (bool goes_on = block.offset - place->start < place->end - place->start; goes_on;) {
+		for (bool goes_on = block.offset - location->start < location->end - location->start; goes_on;) {
 			struct instruction_state *const instruction = map_insert(&instructions, &block.offset, &added);
 
 			if (added)
@@ -217,21 +222,24 @@ static struct rule rule_in(const struct x86_function *function, uint64_t offset)
 	return (struct rule){ .kind = RULE_NONE };
 }
 
-static struct rule recall_or_search(struct x86_functions *known, struct code_reader *reader,
-                                    const struct x86_location *place)
+static struct rule cached_rule_from_entry(struct x86_functions *cache, struct code_reader *reader,
+                                          const struct x86_location *location)
 {
-	for (const struct x86_function *function = known->items; function < known->items + KEPT_FUNCTIONS; function++)
-		if (function->start == place->start && function->code == reader->code)
-			return rule_in(function, place->offset);
+	for (const struct x86_function *function = cache->items; function < cache->items + CACHED_FUNCTIONS; function++)
+		if (function->start == location->start && function->code == reader->code)
+			return rule_in(function, location->offset);
 
-	struct x86_function *const oldest = &known->items[known->searches++ % KEPT_FUNCTIONS];
+	struct x86_function *const oldest = &cache->items[cache->searches++ % CACHED_FUNCTIONS];
 	vector_deinit(&oldest->ranges);
-	search_from_entry(reader, place, oldest);
+	search_from_entry(reader, location, oldest);
 	oldest->code = reader->is_pending ? NULL : oldest->code;
-	return rule_in(oldest, place->offset);
+	return rule_in(oldest, location->offset);
 }
 
-/* Of a state at a return, whose origin is the place. What lies below the stack pointer has yet to be pushed. */
+/*
+ * Makes a rule from the state at a return, whose origin is the location. A register that is restored from below the
+ * stack pointer has yet to be pushed.
+ */
 static struct rule rule_from_return(enum machine machine, const struct x86_state *state)
 {
 	const struct x86_value sp = state->registers[X86_SP];
@@ -242,7 +250,7 @@ static struct rule rule_from_return(enum machine machine, const struct x86_state
 	if ((base != X86_SP && !x86_is_preserved(machine, base)) || (sp.base == X86_SP && sp.offset < 0))
 		return (struct rule){ .kind = RULE_NONE };
 
-	struct rule rule = rule_by(machine, base, end);
+	struct rule rule = make_rule(machine, base, end);
 	rule.kind = is_indirect ? RULE_INDIRECT : RULE_DERIVED;
 	rule.pointer_offset = is_indirect ? state->stored_sp.offset : 0;
 	for (uint32_t number = 0; number < X86_REGISTERS; number++) {
@@ -263,25 +271,25 @@ static bool is_frameless(enum machine machine, const struct rule *rule)
 }
 
 /*
- * Without bounds, a call that does not come back leads into the next function, which returns as if there were no frame.
- * Code that can only halt is where a thread ends, and so where it began.
+ * Without the function's bounds, a call that does not return leads into the next function, which returns as if there
+ * were no frame. Code that can only halt is the outermost function of its thread.
  */
-static struct rule search_for_return(struct code_reader *reader, const struct x86_location *place)
+static struct rule search_for_return(struct code_reader *reader, const struct x86_location *location)
 {
 	struct rule rule = { .kind = RULE_NONE };
-	bool has_called = place->is_caller, halts = false, only_halts = place->is_caller;
+	bool has_called = location->is_caller, halts = false, only_halts = location->is_caller;
 	struct x86_step step;
 	struct search search;
 
-	if (place->offset + place->is_caller == place->end)
+	if (location->offset + location->is_caller == location->end)
 		return rule;
-	search_init(&search, reader, place, place->offset + place->is_caller, MAX_TO_RETURN);
+	search_init(&search, reader, location, location->offset + location->is_caller, MAX_TO_RETURN);
 	for (struct block block; rule.kind == RULE_NONE && next_block(&search, &block);) {
 		while (advance(&search, &block, &step))
 			continue;
 		if (step.flow == X86_RETURN)
 			rule = rule_from_return(reader->machine, &block.state);
-		if (has_called && !place->end && is_frameless(reader->machine, &rule))
+		if (has_called && !location->end && is_frameless(reader->machine, &rule))
 			rule = (struct rule){ .kind = RULE_NONE };
 		has_called |= step.flow == X86_CALL;
 		halts |= step.flow == X86_HALT;
@@ -291,7 +299,7 @@ static struct rule search_for_return(struct code_reader *reader, const struct x8
 	return halts && only_halts ? (struct rule){ .kind = RULE_OUTERMOST } : rule;
 }
 
-/* Whether a function may end there: in a return, a jump, a call, a trap or padding. */
+/* Whether a function may end just before `end`: in a return, a jump, a call, a trap or padding. */
 static bool may_end_function(const uint8_t *end)
 {
 	return memchr("\xc3\xcc\x90\xf4\x0b", end[-1], sizeof("\xc3\xcc\x90\xf4\x0b")) || end[-2] == 0xeb ||
@@ -299,23 +307,24 @@ static bool may_end_function(const uint8_t *end)
 }
 
 /*
- * For a caller that has no symbol and never returns, as those that start musl's threads. Its entry is the nearest one
- * from which the stack is aligned at the call, as the ABI asks. From the middle of a function it is not.
+ * Guesses the entry of a caller that has no symbol and never returns, such as those that start musl's threads. The
+ * entry is the nearest offset from which the stack is aligned at the call, as the ABI asks. From the middle of a
+ * function it is not aligned.
  */
-static struct rule search_for_entry(struct code_reader *reader, const struct x86_location *place)
+static struct rule search_for_entry(struct code_reader *reader, const struct x86_location *location)
 {
-	struct x86_location trial = { place->offset, true, place->offset, place->offset + 1, true };
+	struct x86_location candidate = { location->offset, true, location->offset, location->offset + 1, true };
 	uint8_t before[CODE_WINDOW];
 
-	while (trial.start-- > CODE_WINDOW && place->offset - trial.start < FARTHEST_ENTRY &&
-	       code_read(reader, trial.start - CODE_WINDOW, before)) {
+	while (candidate.start-- > CODE_WINDOW && location->offset - candidate.start < MAX_ENTRY_DISTANCE &&
+	       code_read(reader, candidate.start - CODE_WINDOW, before)) {
 		struct x86_function function;
 
 		if (!may_end_function(before + CODE_WINDOW))
 			continue;
-		search_from_entry(reader, &trial, &function);
+		search_from_entry(reader, &candidate, &function);
 
-		const struct rule rule = rule_in(&function, place->offset);
+		const struct rule rule = rule_in(&function, location->offset);
 		vector_deinit(&function.ranges);
 		if (rule.kind == RULE_DERIVED && rule.cfa_offset % STACK_ALIGNMENT == 0)
 			return rule;
@@ -323,21 +332,23 @@ static struct rule search_for_entry(struct code_reader *reader, const struct x86
 	return (struct rule){ .kind = RULE_NONE };
 }
 
-/* What calls without a frame and cannot return may not have been called itself, but start a fiber. */
-struct rule x86_frame_rule(struct x86_functions *known, struct code_reader *reader, const struct x86_location *place)
+/* A function that calls without a frame and cannot return may be the start of a fiber, and so have no caller. */
+struct rule x86_frame_rule(struct x86_functions *cache, struct code_reader *reader, const struct x86_location *location)
 {
-	const struct rule built = place->has_entry ? recall_or_search(known, reader, place) : (struct rule){ 0 };
+	const struct rule from_entry =
+		location->has_entry ? cached_rule_from_entry(cache, reader, location) : (struct rule){ 0 };
 
-	if (built.kind != RULE_NONE && !(place->is_caller && is_frameless(reader->machine, &built)))
-		return built;
+	if (from_entry.kind != RULE_NONE && !(location->is_caller && is_frameless(reader->machine, &from_entry)))
+		return from_entry;
 
-	const struct rule undone = search_for_return(reader, place);
-	if (built.kind == RULE_NONE)
-		return undone.kind == RULE_NONE && place->is_caller && !place->end ? search_for_entry(reader, place)
-		                                                                   : undone;
+	const struct rule from_return = search_for_return(reader, location);
+	if (from_entry.kind == RULE_NONE)
+		return from_return.kind == RULE_NONE && location->is_caller && !location->end
+		               ? search_for_entry(reader, location)
+		               : from_return;
 
-	struct rule rule = built;
-	rule.may_be_outermost = undone.kind == RULE_NONE || undone.kind == RULE_OUTERMOST;
+	struct rule rule = from_entry;
+	rule.may_be_outermost = from_return.kind == RULE_NONE || from_return.kind == RULE_OUTERMOST;
 	return rule;
 }
 
@@ -348,7 +359,7 @@ uint64_t x86_function_end(struct code_reader *reader, uint64_t start, uint64_t l
 	for (uint64_t offset = start, farthest = start; offset < limit;) {
 		const struct x86_step step = x86_execute(reader, offset, &state);
 
-		if (step.flow == X86_LOST)
+		if (step.flow == X86_UNFOLLOWABLE)
 			break;
 		if ((step.flow == X86_BRANCH || step.flow == X86_JUMP) && step.target < limit)
 			farthest = MAX(farthest, step.target);
@@ -365,9 +376,9 @@ uint64_t x86_function_end(__attribute__((unused)) struct code_reader *reader, __
 	return 0;
 }
 
-struct rule x86_frame_rule(__attribute__((unused)) struct x86_functions *known,
+struct rule x86_frame_rule(__attribute__((unused)) struct x86_functions *cache,
                            __attribute__((unused)) struct code_reader *reader,
-                           __attribute__((unused)) const struct x86_location *place)
+                           __attribute__((unused)) const struct x86_location *location)
 {
 	return (struct rule){ .kind = RULE_NONE };
 }

@@ -1,23 +1,23 @@
-/* Works out the frame of x86 code that has no call frame information, from its instructions. */
+/* Derives unwinding rules from the instructions of x86 code that has no call frame information. */
 #pragma once
 
 #include "src/base/vector.h"
 #include "symbols/code/code_reader.h"
 #include "symbols/code/rule.h"
 
-/* All are offsets in the DSO. */
+/* The instruction that a rule is wanted for. All positions are offsets in the DSO. */
 struct x86_location {
 	uint64_t offset;
-	bool is_caller;      /* so that it is the last byte of a call */
+	bool is_caller;      /* `offset` is the last byte of a call */
 	uint64_t start, end; /* of its function; 0 if they are not known */
 	bool has_entry;      /* calls go to `start`, which is not so for the cold part of a function */
 };
 
 enum {
-	KEPT_FUNCTIONS = 64
+	CACHED_FUNCTIONS = 64
 };
 
-/* Instructions that have one rule. */
+/* Consecutive instructions that share a rule. */
 struct x86_range {
 	uint64_t from, to;
 	struct rule rule;
@@ -29,19 +29,26 @@ struct x86_function {
 	VECTOR(struct x86_range) ranges;
 };
 
-/* The last that were followed from their entries, as unrolled code has samples at thousands of places. A zeroed one is
- * empty. */
+/*
+ * Caches the rules of the functions that were last followed from their entries, as unrolled code has samples at
+ * thousands of offsets. A zeroed cache is empty.
+ */
 struct x86_functions {
-	struct x86_function items[KEPT_FUNCTIONS];
+	struct x86_function items[CACHED_FUNCTIONS];
 	size_t searches;
 };
 
-/* Call before a DSO is freed. */
-void x86_functions_clear(struct x86_functions *known);
+/* Empties the cache. Call it before any DSO is freed. */
+void x86_functions_clear(struct x86_functions *cache);
 
-/* RULE_DERIVED, RULE_INDIRECT or RULE_OUTERMOST; RULE_NONE if they do not tell, and without Zydis. */
-struct rule x86_frame_rule(struct x86_functions *known, struct code_reader *reader, const struct x86_location *place);
+/*
+ * Returns RULE_DERIVED, RULE_INDIRECT or RULE_OUTERMOST, or RULE_NONE if the instructions do not tell or Zydis is
+ * missing.
+ */
+struct rule x86_frame_rule(struct x86_functions *cache, struct code_reader *reader,
+                           const struct x86_location *location);
 
-/* Where the function that starts at this offset ends, by its branches; 0 if they do not tell, or that is past `limit`.
+/*
+ * Returns where the function at `start` ends, judging by its branches; 0 if they do not tell or it ends past `limit`.
  */
 uint64_t x86_function_end(struct code_reader *reader, uint64_t start, uint64_t limit);

@@ -2,7 +2,7 @@
 
 #include "symbols/dso/dso_ops.h"
 
-/* The index of the first mapping that ends after the address. */
+/* Returns the index of the first mapping that ends after the address. */
 static size_t first_after(const address_space *mappings, uint64_t address)
 {
 	return vector_upper_bound(mappings, end, address);
@@ -29,35 +29,35 @@ static bool holds_same_code(const struct mapping *a, const struct mapping *b)
 	       (dso_kind(a->dso) != DSO_FILE || dso_wanted(a->dso)->identity.build_id.size);
 }
 
-/* Unmaps the range, but for what holds the same code as `spared`, which may be NULL. */
-static void carve(address_space *mappings, uint64_t start, uint64_t end, const struct mapping *spared)
+/* Unmaps the range, except where it holds the same code as `except`, which may be NULL. */
+static void unmap_except(address_space *mappings, uint64_t start, uint64_t end, const struct mapping *except)
 {
 	for (size_t i = first_after(mappings, start);
 	     start < end && i < mappings->count && mappings->items[i].start < end;) {
 		const struct mapping old = mappings->items[i];
-		struct mapping rests[2];
+		struct mapping remainders[2];
 		size_t count = 0;
 
-		if (spared && holds_same_code(&old, spared)) {
+		if (except && holds_same_code(&old, except)) {
 			i++;
 			continue;
 		}
 		if (old.start < start) {
-			rests[count] = old;
-			rests[count++].end = start;
+			remainders[count] = old;
+			remainders[count++].end = start;
 		}
 		if (old.end > end) {
-			rests[count] = old;
-			rests[count++].start = end;
+			remainders[count] = old;
+			remainders[count++].start = end;
 		}
-		vector_splice(mappings, i, 1, rests, count);
+		vector_splice(mappings, i, 1, remainders, count);
 		i += count;
 	}
 }
 
 void address_space_unmap(address_space *mappings, uint64_t start, uint64_t end)
 {
-	carve(mappings, start, end, NULL);
+	unmap_except(mappings, start, end, NULL);
 }
 
 void address_space_fill(address_space *mappings, const struct mapping *mapping)
@@ -77,7 +77,7 @@ void address_space_fill(address_space *mappings, const struct mapping *mapping)
 
 void address_space_map(address_space *mappings, const struct mapping *mapping)
 {
-	carve(mappings, mapping->start, mapping->end, mapping);
+	unmap_except(mappings, mapping->start, mapping->end, mapping);
 	address_space_fill(mappings, mapping);
 }
 

@@ -17,11 +17,11 @@ struct dso {
 	enum dso_state state;
 	enum dso_error error;
 	bool is_c_runtime;
-	bool is_cached; /* somebody has relied on its ids since they last changed */
+	bool is_cached; /* dso_resolve_cached has given out ids since they last changed */
 	bool is_marked;
 	bool was_sampled; /* since the last sweep */
 	uint64_t id;
-	bool *marked_symbols; /* one for each, in the sweep that prunes it; else NULL */
+	bool *marked_symbols; /* a flag for each symbol during the sweep that prunes the DSO; else NULL */
 	struct symtab table;
 	struct demangle_cache demangled;
 	struct sections sections;
@@ -32,7 +32,7 @@ struct dso {
 	struct wanted_file wanted;
 	struct open_file file;
 	uint64_t requested_ns;
-	uint64_t sampled_ns; /* the last sweep before which it had samples, by the profile's time */
+	uint64_t sampled_ns; /* the time of the last sweep that found `was_sampled` set */
 	bool is_pruned;
 };
 
@@ -182,7 +182,7 @@ bool dso_is_growing(const struct dso *dso)
 
 struct dso_job dso_job_for(struct dso *dso)
 {
-	return (struct dso_job){ .loader = &dso->pool->loader, .of = { dso, dso->requested_ns } };
+	return (struct dso_job){ .loader = &dso->pool->loader, .request = { dso, dso->requested_ns } };
 }
 
 struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location *function)
@@ -231,7 +231,7 @@ void dso_set_symbols(struct dso *dso, struct symtab *table, enum dso_error error
 	if (table) {
 		dso->table = *table;
 		*table = (struct symtab){ 0 };
-		symtab_add_guide(&dso->table);
+		symtab_build_index(&dso->table);
 	}
 	dso->state = DSO_LOADED;
 	dso->error = error;
@@ -295,7 +295,7 @@ struct sym_location dso_resolve(const struct dso *dso, uint64_t offset)
 		return sym;
 	}
 
-	/* Modules come and go, and take each other's addresses. */
+	/* Modules reuse each other's addresses, so their symbols' ids are hashes of the names. */
 	sym.module = dso_is_kernel(dso) ? symtab_module(&dso->table, sym.symbol) : NULL;
 	sym.symbol_id = sym.module || dso->ops->ids_are_names ? hash_string(0, symtab_name(&dso->table, sym.symbol))
 	                                                      : sym.symbol->start + FIRST_SYMBOL;
@@ -304,7 +304,7 @@ struct sym_location dso_resolve(const struct dso *dso, uint64_t offset)
 	return sym;
 }
 
-/* In a growing DSO, an offset that has a symbol keeps it. */
+/* In a growing DSO, an offset that has a symbol keeps it, so only an unresolved offset can be renamed. */
 struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset)
 {
 	const struct sym_location sym = dso_resolve(dso->canonical, offset);

@@ -1,4 +1,7 @@
-/* A copy of all that a worker needs to reach a DSO's file and its code, without touching the DSO. */
+/*
+ * A dso_file is a copy of all that a worker needs to read a DSO's file and code, so that the worker never touches the
+ * DSO itself. dso_copy_file makes one.
+ */
 #pragma once
 
 #include <gelf.h>
@@ -12,23 +15,26 @@ struct dso_file {
 	bool is_saved;
 	char *path;
 	struct search_paths search;
-	struct wanted_file wanted;   /* points to those two */
+	struct wanted_file wanted;   /* points to `path` and `search` */
 	struct located_file located; /* with descriptors of its own, or -1 */
 	enum dso_error error;        /* why the file or its debug information could not be opened */
 
-	/* The rest is set by the DSO's describe_file operation, and may stay zero. */
+	/* The members below are set by the DSO's describe_file operation, and may stay zero. */
 
-	/* Opens the file if the DSO has no descriptor of it. It sets `located`, or else `error`. */
+	/* Opens the file when the DSO holds no descriptor for it. Sets `located`, or else `error`. */
 	void (*open)(struct dso_file *file);
 	enum dso_error (*locate)(const struct wanted_file *wanted, struct located_file *found); /* for `open` */
 
-	/* For code that is not simply in the ELF file, which may be NULL. Returns why there is none, or NULL. */
+	/*
+	 * Reads code that is not simply in the ELF file. `elf` may be NULL. Returns NULL on success, and else a message
+	 * for the user.
+	 */
 	const char *(*read_code)(const struct dso_file *file, Elf *elf, uint64_t address, uint8_t *bytes, size_t size);
 
-	void *data;          /* for those two; freed with the rest */
-	uint64_t shift;      /* how far the code lay above the addresses in the file */
-	const char *missing; /* what to tell the user if the code cannot be found */
-	char *no_lines;      /* what to tell the user if it has no lines, where the usual remedy is wrong */
+	void *data;          /* for `open` and `read_code`; dso_file_destroy frees it */
+	uint64_t load_bias;  /* the run-time address of the code minus its address in the file */
+	const char *missing; /* the message for when the code cannot be found */
+	char *no_lines;      /* the message for when there are no lines; NULL for the usual one */
 };
 
 #define MISSING_SINCE_RUN "The file has been changed or deleted since it ran, so its code would be another's."
@@ -36,11 +42,14 @@ struct dso_file {
 
 void dso_file_destroy(struct dso_file *file);
 
-/* Makes sure that the file is open, and still the one that was mapped. NULL if it is not, or is no ELF file. */
+/*
+ * Opens the file if necessary, and checks that it has not changed. Returns NULL if it is missing, changed or no ELF
+ * file.
+ */
 Elf *dso_file_open(struct dso_file *file);
 
-/* Where to look for its debug files, once it is open. */
+/* Returns where to look for the separate debug files of an open file. */
 struct debug_search dso_file_search(const struct dso_file *file, bool (*is_useful)(Elf *candidate));
 
-/* The descriptor of the debug file that has the symbol table that `elf` lacks; -1 if none is needed or found. */
+/* Opens the debug file with the .symtab that `elf` lacks. Returns -1 if none is needed or none is found. */
 int dso_file_find_symtab(const struct dso_file *file, Elf *elf);

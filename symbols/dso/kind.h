@@ -1,6 +1,6 @@
 /*
- * The kinds of code that a DSO can hold, and the one table of what holds for each, live or in a saved profile. How a
- * kind gets its symbols and its bytes is in symbols/kinds/.
+ * The kinds of code that a DSO can hold, and a table of the properties of each kind. The table also holds for the DSOs
+ * of a saved profile. How a kind gets its symbols and its bytes is in symbols/kinds/.
  */
 #pragma once
 
@@ -13,12 +13,12 @@ enum dso_kind {
 	DSO_KERNEL,
 	DSO_MODULES, /* kernel code outside the kernel's own text, as it lay at one time */
 	DSO_KSYMBOL, /* one BPF program or trampoline */
-	DSO_LABEL,   /* named only as a whole: a guest, the hypervisor, waits in unknown code */
+	DSO_LABEL,   /* has one label for all its code: a guest, the hypervisor, off-CPU time in unknown code */
 	DSO_OTHER,   /* code that has no names, and mappings of data */
 	DSO_KIND_COUNT
 };
 
-/* What a row or a frame is coloured by. */
+/* The class of code that decides the colour of a row or a frame. */
 enum code_kind {
 	CODE_MIXED,
 	CODE_USER,
@@ -31,8 +31,8 @@ struct dso_kind_info {
 	enum code_kind code;
 	const char *unnamed; /* the label of code that no symbol covers; NULL for the DSO's own name */
 	bool has_lines;
-	bool lacks_names_by_nature; /* so no notice explains that */
-	const char *lines_remedy;   /* NULL if it depends on the file */
+	bool lacks_names_by_nature; /* code without a name is normal here, and gets no notice */
+	const char *lines_remedy;   /* how to get source lines; NULL if that depends on the file */
 };
 
 extern const struct dso_kind_info dso_kinds[DSO_KIND_COUNT];

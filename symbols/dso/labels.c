@@ -27,7 +27,7 @@ const char *dso_label(const struct dso *dso, const struct sym_location *sym, str
 	return buffer->text;
 }
 
-/* The constructors of a C++ class have several symbols, and one name. */
+/* Equal names are listed once, as a C++ constructor has several symbols that demangle alike. */
 char *dso_aliases(struct dso *dso, const struct sym_location *sym)
 {
 	const struct symtab *const table = dso_symtab(dso);
@@ -54,7 +54,7 @@ char *dso_aliases(struct dso *dso, const struct sym_location *sym)
 	return text.items;
 }
 
-/* The words that follow "Install its debug symbols", to free. */
+/* Returns the words that follow "Install its debug symbols", to free. */
 static char *debug_remedy(const struct dso *dso)
 {
 	const bool is_libc = text_starts_with(dso_name(dso), "libc.so") || text_starts_with(dso_name(dso), "libm.so") ||

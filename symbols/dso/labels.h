@@ -1,4 +1,7 @@
-/* What the user is told of a DSO: the names of its code, and why some has no names or lines. It must be canonical. */
+/*
+ * The text that the user sees for a DSO: the labels of its functions, and the explanations of missing names and lines.
+ * Every DSO that is passed here must be canonical.
+ */
 #pragma once
 
 #include <string.h>
@@ -10,18 +13,21 @@ struct label_buffer {
 	char text[320];
 };
 
-/* These are valid while the DSO's symbols and the buffer are. Code without a name gets a label in brackets. */
+/*
+ * These return the text of the symbol column and of the DSO column. It is valid while the DSO's symbols and the buffer
+ * are. Code without a name gets a label in brackets.
+ */
 const char *dso_symbol_label(struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer);
 const char *dso_label(const struct dso *dso, const struct sym_location *sym, struct label_buffer *buffer);
 
-/* The other functions that the linker has folded into the same code, one on each line, to free; NULL for none. */
+/* Returns the other functions that the linker has folded into the same code, one a line, to free; NULL for none. */
 char *dso_aliases(struct dso *dso, const struct sym_location *sym);
 
-/* Why code of this DSO has no name, with the remedy, to free; NULL if there is nothing to say. */
+/* Returns why code of this DSO has no name, with the remedy, to free; NULL if there is nothing to say. */
 char *dso_explain(const struct dso *dso);
 
-/* How to get lines for this code, as a sentence to free. */
+/* Returns how to get lines for this code, as a sentence to free. */
 char *dso_lines_remedy(const struct dso *dso, const struct sym_location *sym);
 
-/* `alias` is each line of what dso_aliases has given in turn. It changes the text. */
+/* Sets `alias` to each line of a text from dso_aliases in turn. It overwrites the line ends in the text. */
 #define for_each_alias(alias, aliases) for (char *rest_ = (aliases), *alias; (alias = strsep(&rest_, "\n"));)

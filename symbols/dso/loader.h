@@ -1,4 +1,7 @@
-/* Runs the jobs that read for DSOs on the workers, and knows which DSOs are waiting for one. Collector only. */
+/*
+ * The loader submits the jobs that read for DSOs to the workers, and tracks which DSOs have a job running. Collector
+ * only.
+ */
 #pragma once
 
 #include "src/base/vector.h"
@@ -7,30 +10,31 @@
 
 struct dso;
 
-struct running_job {
+/* The DSO that a job works for. */
+struct dso_request {
 	struct dso *dso;
 	uint64_t requested_ns; /* when the DSO's symbols were asked for */
 };
 
-/* One with its first three members set is ready. */
+/* A loader is ready once `workers`, `search` and `origin` are set and the rest is zero. */
 struct loader {
 	struct workers *workers;
 	struct search_paths search;
 	struct code_origin origin;
-	VECTOR(struct running_job) running; /* their DSOs must not be freed */
+	VECTOR(struct dso_request) running; /* one for each job; these DSOs must not be freed */
 };
 
-/* The first member of a job's own structure. Only its `finish` may use the loader and the DSO. */
+/* The first member of a job's own structure. Only the job's `finish` may use the loader and the DSO. */
 struct dso_job {
 	struct job job;
 	struct loader *loader;
-	struct running_job of;
+	struct dso_request request;
 };
 
 static inline void loader_submit(struct dso_job *job, const struct job_type *type)
 {
 	job->job.type = type;
-	vector_push(&job->loader->running, job->of);
+	vector_push(&job->loader->running, job->request);
 	workers_submit(job->loader->workers, &job->job);
 }
 
@@ -38,7 +42,7 @@ static inline void loader_submit(struct dso_job *job, const struct job_type *typ
 static inline void loader_finish(const struct dso_job *job)
 {
 	vector_for_each(running, &job->loader->running) {
-		if (running->dso == job->of.dso && running->requested_ns == job->of.requested_ns) {
+		if (running->dso == job->request.dso && running->requested_ns == job->request.requested_ns) {
 			*running = job->loader->running.items[--job->loader->running.count];
 			break;
 		}

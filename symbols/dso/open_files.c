@@ -8,8 +8,8 @@
 #include "src/base/clock.h"
 #include "symbols/elf/elf_file.h"
 
-/* The last samples of a program still need its file, and its root. */
-#define REST_NS (250 * MILLISECOND)
+/* How long a file stays open after its last sample. Late samples still need the file and its root directory. */
+#define GRACE_NS (250 * MILLISECOND)
 
 #define MAX_COPY_BYTES (32 * MIB)
 #define MAX_ALL_COPIES_BYTES (64 * MIB)
@@ -22,7 +22,7 @@ void open_files_init(struct open_files *files)
 {
 	struct rlimit limit = { 0 };
 
-	/* Each takes two descriptors, and counters need them more. */
+	/* Each file takes two descriptors, and the counters have priority. */
 	getrlimit(RLIMIT_NOFILE, &limit);
 	*files = (struct open_files){ .limit = (size_t)CLAMP(limit.rlim_cur / 64, 1, MAX_OPEN_FILES) };
 }
@@ -45,7 +45,7 @@ static void close_file(struct open_files *files, struct open_file **slot)
 	*slot = files->all.items[--files->all.count];
 }
 
-/* It is opened again if it is needed and still there. */
+/* A closed file is opened again when it is needed, if it still exists. */
 static void close_oldest(struct open_files *files, bool only_copies)
 {
 	struct open_file **oldest = NULL;
@@ -75,14 +75,14 @@ void open_files_close(struct open_files *files, const struct open_file *file)
 
 struct copy_job {
 	struct dso_job base;
-	struct open_files *files; /* these two are for `finish` alone */
+	struct open_files *files; /* only `finish` may use `files` and `file` */
 	struct open_file *file;
 	int fd, copy_fd;
 	uint64_t stamp;
 	size_t size; /* 0 unless the copy is whole */
 };
 
-/* With the time of the original, the copy has its stamp, if that has not been written to since. */
+/* The stamps show that the copy is complete, and that the original has not been written to since it was located. */
 static void copy(struct job *base)
 {
 	struct copy_job *const job = (struct copy_job *)base;
@@ -147,8 +147,8 @@ void open_files_release(struct open_files *files, dso_is_running_function *is_ru
 		if (file->was_used)
 			file->used_ns = now;
 		file->was_used = false;
-		if (!file->copied_bytes && !file->is_being_copied && now - file->used_ns >= REST_NS &&
-		    !is_running(context, file->job.of.dso, &file->use))
+		if (!file->copied_bytes && !file->is_being_copied && now - file->used_ns >= GRACE_NS &&
+		    !is_running(context, file->job.request.dso, &file->use))
 			start_copy(files, file);
 	}
 }

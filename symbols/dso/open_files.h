@@ -1,7 +1,6 @@
 /*
- * Keeps the files of DSOs within reach, as they may be deleted before they are annotated. A file stays open while its
- * program runs. After that it would keep its mount busy and its space in use, so a copy in memory takes its place.
- * Collector only.
+ * Keeps the files of DSOs open, as they may be deleted before they are annotated. An open file keeps its mount busy and
+ * its disk space in use, so when its program has ended, a copy in memory replaces it. Collector only.
  */
 #pragma once
 
@@ -20,16 +19,16 @@ struct dso_use {
 	int32_t pid, tid;
 };
 
-/* Whether the task of that sample still runs, and still has the DSO mapped there. */
+/* Returns whether the task of `use` still runs, and still has the DSO mapped at that address. */
 typedef bool dso_is_running_function(void *context, const struct dso *dso, const struct dso_use *use);
 
 struct open_file {
-	struct located_file located; /* its descriptors are -1 while it is not open */
-	struct dso_job job;          /* the start of the job that will copy it */
+	struct located_file located; /* the descriptors are -1 while the file is closed */
+	struct dso_job job;          /* the first member of the job that will copy the file */
 	struct dso_use use;
 	bool was_used; /* since `used_ns` */
 	uint64_t used_ns;
-	size_t copied_bytes; /* if it is a copy in memory; else 0 */
+	size_t copied_bytes; /* the size of the copy in memory; 0 for the original file */
 	bool is_being_copied;
 };
 
@@ -49,13 +48,13 @@ static inline void open_file_note_use(struct open_file *file, struct dso_use use
 	file->was_used = true;
 }
 
-/* Remembers what `located` says of the file. Unless `keeps_open` is false, it takes over the descriptors too. */
+/* Copies `located` into the file. With `keeps_open`, it also takes over the descriptors. */
 void open_file_set(struct open_file *file, struct located_file *located, bool keeps_open);
 
-/* Puts a file that has descriptors under the limits. The one that has gone longest without samples may be closed. */
+/* Starts to track an open file. At the limit, the file that has gone longest without samples is closed. */
 void open_files_add(struct open_files *files, struct open_file *file, struct dso_job job);
 
-/* Has a worker close the file, if it was added. */
+/* Has a worker close the file, if open_files_add has added it. */
 void open_files_close(struct open_files *files, const struct open_file *file);
 
 /* Starts to copy the files whose programs have ended. Call it several times a second. */

@@ -12,7 +12,7 @@ enum {
 
 struct section_job {
 	struct dso_job base;
-	struct sections *sections; /* for `finish` alone */
+	struct sections *sections; /* only `finish` may use it */
 	enum section which;
 	struct dso_file *file;
 	struct cfi *cfi;
@@ -117,7 +117,7 @@ static void destroy(struct job *base)
 	free(job);
 }
 
-/* If there are many, the oldest goes. */
+/* At the limit, the oldest page is dropped unless it is still loading. */
 static void add_page(struct sections *sections, uint64_t offset)
 {
 	if (sections->pages.count >= MAX_CODE_PAGES && sections->pages.items->state == SECTION_LOADED) {

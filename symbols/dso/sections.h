@@ -1,6 +1,6 @@
 /*
- * The parts of a DSO's file that are read only when a sample needs them: the call frame information and the code for
- * unwinding, and the variables for data addresses. Collector only.
+ * Loads the parts of a DSO's file that are read only when a sample needs them: the call frame information and the code
+ * for unwinding, and the variables for data addresses. Collector only.
  */
 #pragma once
 
@@ -13,22 +13,22 @@
 enum section {
 	SECTION_CFI,
 	SECTION_VARIABLES,
-	SECTION_CODE /* one page of it */
+	SECTION_CODE /* one page of the code */
 };
 
 enum section_state {
 	SECTION_UNREAD,
 	SECTION_LOADING,
-	SECTION_LOADED /* or it cannot be read */
+	SECTION_LOADED /* also if it could not be read */
 };
 
 struct code_page {
 	uint64_t offset;
-	uint8_t *bytes; /* with the start of the next page, for an instruction in both; NULL if they cannot be read */
+	uint8_t *bytes; /* followed by CODE_WINDOW bytes of the next page; NULL if they cannot be read */
 	enum section_state state;
 };
 
-/* A zeroed one has read nothing. */
+/* A zeroed struct has read nothing. */
 struct sections {
 	enum section_state states[SECTION_CODE];
 	struct cfi *cfi; /* NULL until it is loaded, and if the file cannot be read */
@@ -36,7 +36,10 @@ struct sections {
 	VECTOR(struct code_page) pages;
 };
 
-/* Frees what has been read; it is not read again. No job may be running for it, unless the workers have gone. */
+/*
+ * Frees what has been read. Sections that were loaded are not read again. No job may be running for the DSO, unless the
+ * workers have been destroyed.
+ */
 void sections_drop(struct sections *sections);
 
 /* Whether the page with this offset has been read, or is being read. */
@@ -46,5 +49,5 @@ bool sections_have_page(const struct sections *sections, uint64_t offset);
 void sections_load(struct sections *sections, enum section which, uint64_t offset, struct dso_job base,
                    struct dso_file *file);
 
-/* Copies CODE_WINDOW bytes, if their page has been read. */
+/* Copies CODE_WINDOW bytes from this offset, if their page has been read. */
 enum code_read sections_read_code(const struct sections *sections, uint64_t offset, uint8_t *bytes);

@@ -35,7 +35,7 @@ static struct debug_file *read_debug_frame(int fd)
 {
 	struct debug_file *const file = debug_file_open_frames(fd);
 
-	if (!file || eh_frame_is_modest(file->elf, find_debug_frame(file->elf), false))
+	if (!file || eh_frame_is_within_limits(file->elf, find_debug_frame(file->elf), false))
 		return file;
 	debug_file_close(file);
 	return NULL;
@@ -52,7 +52,7 @@ static void read_eh_frame(struct cfi *cfi, int fd)
 	struct stat status;
 
 	if (gelf_getshdr(section, &header)) {
-		if (header.sh_size <= MAX_TABLE_BYTES && eh_frame_is_modest(cfi->elf, section, true))
+		if (header.sh_size <= MAX_TABLE_BYTES && eh_frame_is_within_limits(cfi->elf, section, true))
 			cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
 	} else if (elf_file_segment(cfi->elf, PT_GNU_EH_FRAME, &(GElf_Phdr){ 0 }) && fstat(fd, &status) == 0 &&
 	           (uint64_t)status.st_size <= MAX_TABLE_BYTES) {
@@ -104,7 +104,7 @@ bool cfi_has_frame_pointers(const struct cfi *cfi)
 	return cfi->is_go;
 }
 
-/* To free; NULL if nothing describes the address. */
+/* Returns a frame to free, or NULL if nothing describes the address. */
 static Dwarf_Frame *find_frame(const struct cfi *cfi, uint64_t address)
 {
 	Dwarf_Frame *frame;
@@ -120,7 +120,7 @@ static uint32_t register_count(enum machine machine)
 	return machine_info(machine).link + 1U;
 }
 
-/* False unless the register is unchanged, or lies at a fixed place. */
+/* Returns false unless the register is unchanged or saved at a fixed offset from the CFA. */
 static bool add_save(struct rule *rule, Dwarf_Frame *frame, uint32_t number, const struct machine_info *machine)
 {
 	Dwarf_Op room[REGISTER_OPS], *ops;
@@ -142,7 +142,7 @@ static bool add_save(struct rule *rule, Dwarf_Frame *frame, uint32_t number, con
 	return true;
 }
 
-/* Each address is looked up for itself: the range that libdw gives is wrong after DW_CFA_restore_state. */
+/* Each address is looked up separately, as the range that libdw gives is wrong after DW_CFA_restore_state. */
 struct rule cfi_rule(const struct cfi *cfi, uint64_t address, enum machine machine)
 {
 	const struct machine_info info = machine_info(machine);
@@ -186,7 +186,10 @@ bool cfi_step(const struct cfi *cfi, uint64_t address, struct registers *registe
 		const bool is_known = dwarf_frame_register(frame, (int)number, room, &ops, &count) == 0 &&
 		                      (!count || cfi_evaluate(&context, ops, count, true, &registers->values[number]));
 
-		/* Any other may have been restored already, from below the copy. */
+		/*
+		 * Only the return address is essential. An epilogue may have restored another register, from below the
+		 * copy.
+		 */
 		if (!is_known && number == info.link)
 			return false;
 	}

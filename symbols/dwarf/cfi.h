@@ -14,19 +14,21 @@
 
 struct cfi;
 
-/* Worker. From .eh_frame, and from .debug_frame in the file or its debug file. NULL if it is no ELF file. */
+/*
+ * Reads .eh_frame, and .debug_frame from the file or its debug file. Returns NULL if it is no ELF file. Workers only.
+ */
 struct cfi *cfi_open(int fd, const struct debug_search *search);
 void cfi_close(struct cfi *cfi);
 
-/* Addresses are those that the file's symbols use. */
+/* Returns the rule at an address. All addresses here are those that the file's symbols use. */
 struct rule cfi_rule(const struct cfi *cfi, uint64_t address, enum machine machine);
 
-/* Makes the registers the caller's, but for the pc. `was_interrupted` says whether a signal stopped that caller. */
+/* Sets the registers, except the pc, to the caller's. Sets `was_interrupted` if a signal stopped that caller. */
 MUST_CHECK bool cfi_step(const struct cfi *cfi, uint64_t address, struct registers *registers, struct stack_copy *copy,
                          bool *was_interrupted);
 
 /* Whether the address is among the first instructions of the program. */
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address);
 
-/* Whether its compiler gives a frame pointer to every function that calls another, as Go's does. */
+/* Whether the file's compiler gives a frame pointer to every function that calls another, as Go's does. */
 bool cfi_has_frame_pointers(const struct cfi *cfi);

@@ -13,6 +13,8 @@ struct cfi_context {
 	uint64_t cfa;
 };
 
-/* With `is_location` the expression says where the value is. No expression can loop: branches are refused. */
+/*
+ * With `is_location`, the expression gives the address of the value. Branches are refused, so no expression can loop.
+ */
 MUST_CHECK bool cfi_evaluate(const struct cfi_context *context, const Dwarf_Op *ops, size_t count, bool is_location,
                              uint64_t *value);

@@ -4,7 +4,9 @@
 #include "symbols/elf/decompress.h"
 #include "symbols/elf/elf_file.h"
 
-/* libdw reads every section that it knows, and passes over those without contents. Only our copy of the header changes.
+/*
+ * Hides a section from libdw, which reads every section that it knows unless it has no contents. Only the header in
+ * memory changes.
  */
 static void hide(Elf_Scn *section, GElf_Shdr *header)
 {
@@ -28,27 +30,27 @@ static bool is_not_frames(const char *name)
 	return !strstr(name, "debug_frame");
 }
 
-/* libdw would read past the end of a last string that has none. The bytes are our own copy. */
-static void end_strings(struct debug_file *file, Elf_Scn *section, Elf_Data *data)
+/* libdw would read past the end of a last string without a NUL. The bytes are a private copy. */
+static void terminate_strings(struct debug_file *file, Elf_Scn *section, Elf_Data *data)
 {
 	((char *)data->d_buf)[data->d_size - 1] = '\0';
-	if (data->d_size < MIB) { /* a larger one is all room but for its last string */
+	if (data->d_size < MIB) { /* a larger section is not worth a copy for the slack after its last string */
 		char *const bytes = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
 
 		decompress_replace_contents(section, bytes, data->d_size);
-		vector_push(&file->unpacked, bytes);
+		vector_push(&file->buffers, bytes);
 	}
 	vector_push(&file->strings, data);
 }
 
-/* All is read now, as libdw gets no descriptor. */
+/* Every section is read now, as libdw gets no descriptor. */
 static void read_section(struct debug_file *file, Elf_Scn *section, const char *name)
 {
 	Elf_Data *const data = elf_getdata(section, NULL);
 
 	if (data && data->d_buf && data->d_size && text_starts_with(name, ".debug") && strstr(name, "_str") &&
 	    !strstr(name, "_offsets"))
-		end_strings(file, section, data);
+		terminate_strings(file, section, data);
 }
 
 char *debug_file_find_string(const struct debug_file *file, const char *string)
@@ -78,7 +80,7 @@ static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const 
 		if (is_unwanted(name) || header.sh_size > MAX_DEBUG_SECTION_BYTES) {
 			hide(section, &header);
 		} else if (header.sh_flags & SHF_COMPRESSED) {
-			vector_push(&file->unpacked,
+			vector_push(&file->buffers,
 			            decompress_section(section, (size_t)MIN(MAX_DEBUG_SECTION_BYTES, SIZE_MAX)));
 			if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
 				hide(section, &header);
@@ -93,7 +95,7 @@ static bool is_any(Elf *elf)
 	return elf;
 }
 
-/* The section has a path, and then a build id. */
+/* Opens the file that dwz shares. The section .gnu_debugaltlink has its path, and then its build id. */
 static int locate_shared(Elf *elf, struct debug_search search)
 {
 	Elf_Scn *const section = elf_file_section(elf, ".gnu_debugaltlink");
@@ -166,9 +168,9 @@ void debug_file_close(struct debug_file *file)
 	debug_file_close(file->shared);
 	debug_file_close(file->package);
 	elf_end(file->elf);
-	vector_for_each(bytes, &file->unpacked)
+	vector_for_each(bytes, &file->buffers)
 		free(*bytes);
-	vector_deinit(&file->unpacked);
+	vector_deinit(&file->buffers);
 	vector_deinit(&file->strings);
 	free(file);
 }

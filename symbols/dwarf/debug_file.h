@@ -1,4 +1,7 @@
-/* A file's DWARF, opened for libdw with nothing left for that to look up by path. One thread at a time uses it. */
+/*
+ * Opens a file's DWARF for libdw in such a way that libdw never opens a path itself. Only one thread at a time may use
+ * a debug_file.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -13,25 +16,28 @@ enum {
 };
 
 struct debug_file {
-	VECTOR(Elf_Data *) strings; /* its sections of them, which are our own copies */
+	VECTOR(Elf_Data *) strings; /* the string sections, which are writable copies */
 	Elf *elf;
 	Dwarf *dwarf;
-	VECTOR(char *) unpacked;
-	struct debug_file *shared;  /* what dwz has moved out of it, or NULL */
+	VECTOR(char *) buffers;
+	struct debug_file *shared;  /* the file that dwz has moved shared entries to, or NULL */
 	struct debug_file *package; /* its .dwp, or NULL */
-	bool has_sought_package;
+	bool has_searched_package;
 };
 
-/* Reads all that it needs at once, and keeps no descriptor. NULL if libdw can make nothing of the file. */
+/* Reads all needed sections at once, and keeps no descriptor. Returns NULL if libdw cannot use the file. */
 struct debug_file *debug_file_open(int fd, const struct debug_search *search);
 
-/* With .debug_frame alone. */
+/* Opens a file for its .debug_frame alone. */
 struct debug_file *debug_file_open_frames(int fd);
 
-/* The same string, to write STRING_SLACK bytes to for a moment. NULL if there is no such room. */
+/*
+ * Returns a writable pointer to a string of the file, at which STRING_SLACK bytes may be overwritten for a moment.
+ * Returns NULL if there is not that much room.
+ */
 char *debug_file_find_string(const struct debug_file *file, const char *string);
 
-/* A .dwp, which has its sections read and no `dwarf`: not every libdw takes one. */
+/* Opens a .dwp file. Its sections are read but `dwarf` stays NULL, as not every libdw accepts a package. */
 struct debug_file *debug_file_open_package(int fd);
 
 void debug_file_close(struct debug_file *file);

@@ -7,8 +7,8 @@
 #include "symbols/dwarf/dwp.h"
 #include "symbols/elf/elf_file.h"
 
-/* Of the unit's own: to integrate would open its .dwo file. */
-static const char *own_text_of(Dwarf_Die *unit, unsigned int name)
+/* Reads an attribute of the unit itself, as dwarf_attr_integrate would open its .dwo file. */
+static const char *own_string_attribute(Dwarf_Die *unit, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
@@ -17,15 +17,16 @@ static const char *own_text_of(Dwarf_Die *unit, unsigned int name)
 
 const char *dwo_name(Dwarf_Die *unit)
 {
-	const char *const name = own_text_of(unit, DW_AT_dwo_name);
+	const char *const name = own_string_attribute(unit, DW_AT_dwo_name);
 
-	return name ? name : own_text_of(unit, DW_AT_GNU_dwo_name);
+	return name ? name : own_string_attribute(unit, DW_AT_GNU_dwo_name);
 }
 
-/* Beside the program, or where it was built. */
+/* Looks for the .dwo file beside the program, and then where it was built. */
 static int open_file(Dwarf_Die *unit, const char *name, const struct debug_search *search, struct stat *status)
 {
-	const char *const built_in = own_text_of(unit, DW_AT_comp_dir), *const slash = strrchr(search->path, '/');
+	const char *const built_in = own_string_attribute(unit, DW_AT_comp_dir), *const slash =
+											 strrchr(search->path, '/');
 	const int length = slash ? (int)(slash - search->path) : 0;
 	AUTO_FREE char *beside = easprintf("%.*s/%s", *name == '/' ? 0 : length, search->path, name);
 	AUTO_FREE char *as_built = built_in && *built_in == '/' ? easprintf("%s/%s", built_in, name)
@@ -36,7 +37,7 @@ static int open_file(Dwarf_Die *unit, const char *name, const struct debug_searc
 	return fd >= 0 ? fd : access_open(&search->file->access, search->file->root_fd, as_built, status);
 }
 
-/* libdw would follow a link in it to yet another file. */
+/* Copies the file into memory. One with a .gnu_debugaltlink is refused, as libdw would follow that link. */
 static int copy_file(int fd, const struct stat *status)
 {
 	AUTO_CLOSE int copy = (uint64_t)status->st_size > MAX_SPLIT_FILE_BYTES ? -1 : memfd_create("dwo", MFD_CLOEXEC);
@@ -48,44 +49,44 @@ static int copy_file(int fd, const struct stat *status)
 	return elf && !elf_file_section(elf, ".gnu_debugaltlink") ? take_fd(&copy) : -1;
 }
 
-/* It lies beside the program, under that one's name. */
+/* The package is the program's path plus ".dwp". */
 static int copy_from_package(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search)
 {
 	uint64_t id = 0;
 
-	if (!file->has_sought_package) {
+	if (!file->has_searched_package) {
 		AUTO_FREE char *path = easprintf("%s.dwp", search->path);
 		struct stat status;
 		AUTO_CLOSE int fd = access_open(&search->file->access, search->file->root_fd, path, &status);
 
 		file->package = fd < 0 ? NULL : debug_file_open_package(fd);
-		file->has_sought_package = true;
+		file->has_searched_package = true;
 	}
 	return file->package && dwarf_cu_info(unit->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) == 0
 	               ? dwp_extract(file->package, id)
 	               : -1;
 }
 
-/* libdw has no way to be handed a file, so for the length of one call the unit names the copy. */
+/* libdw cannot be handed a file, so for one call the unit's name is overwritten with the path of the copy. */
 bool dwo_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search, Dwarf_Die *full)
 {
 	const char *const name = dwo_name(unit);
-	char *const place = debug_file_find_string(file, name);
-	char kept[STRING_SLACK];
+	char *const string = debug_file_find_string(file, name);
+	char original[STRING_SLACK];
 	struct stat status;
 
-	if (!place)
+	if (!string)
 		return false;
 
 	AUTO_CLOSE int copy = copy_from_package(file, unit, search);
 	AUTO_CLOSE int fd = copy < 0 ? open_file(unit, name, search, &status) : -1;
 
 	copy = fd < 0 ? copy : copy_file(fd, &status);
-	memcpy(kept, place, sizeof(kept));
-	snprintf(place, sizeof(kept), "/proc/self/fd/%d", copy);
+	memcpy(original, string, sizeof(original));
+	snprintf(string, sizeof(original), "/proc/self/fd/%d", copy);
 
-	/* Also without a copy, so that libdw has looked once and never does by itself. */
+	/* This is called even without a copy, so that libdw records the failure and never searches by itself. */
 	const bool is_open = dwarf_cu_info(unit->cu, NULL, NULL, NULL, full, NULL, NULL, NULL) == 0 && full->addr;
-	memcpy(place, kept, sizeof(kept));
+	memcpy(string, original, sizeof(original));
 	return is_open;
 }

@@ -1,7 +1,7 @@
 /*
- * The full unit of a skeleton, from its .dwo file or its .dwp. Left to itself libdw would open whatever the target
- * names, with our rights, wait on a pipe for ever, and map a file that can be cut short under it. So it is given a copy
- * in memory.
+ * Split DWARF: finds the full unit of a skeleton unit, in its .dwo file or the program's .dwp. By itself, libdw would
+ * open any path that the target names with ptop's rights, block on a pipe for ever, and map a file that can be
+ * truncated. So libdw is given a copy in memory.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 #define MAX_SPLIT_FILE_BYTES (256 * (uint64_t)MIB)
 
-/* NULL unless the unit is a skeleton. */
+/* Returns the name of the unit's .dwo file, or NULL if the unit is no skeleton. */
 const char *dwo_name(Dwarf_Die *unit);
 
-/* False if its file cannot be had. The copy stays until the debug file is closed. */
+/* Sets `full` to the full unit. Returns false if its file cannot be read. The copy stays until `file` is closed. */
 bool dwo_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search, Dwarf_Die *full);

@@ -5,7 +5,7 @@
 #include "src/base/cursor.h"
 #include "symbols/elf/elf_file.h"
 
-/* The sections that functions and their inlined ones need. An index has them by these numbers. */
+/* The sections that are needed for functions and inlining, by their DW_SECT numbers in the package's index. */
 enum part {
 	PART_INFO = 1,
 	PART_ABBREV = 3,
@@ -70,7 +70,7 @@ static void copy_parts(struct debug_file *package, uint64_t id, struct unit *uni
 	}
 }
 
-/* Only the unit's own are copied, and its offsets changed to match. */
+/* Copies only the strings that the unit uses, and changes its string offsets to match. */
 static void copy_strings(struct debug_file *package, struct unit *unit)
 {
 	const struct cursor all = section_of(package, names[PART_STR]);

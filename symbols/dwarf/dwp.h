@@ -5,5 +5,5 @@
 
 #include "symbols/dwarf/debug_file.h"
 
-/* The unit with this id, as the .dwo file that it came from, in memory. -1 if the package lacks it. */
+/* Rebuilds the .dwo file of the unit with this id in a memfd. Returns -1 if the package lacks the unit. */
 int dwp_extract(struct debug_file *package, uint64_t id);

@@ -1,6 +1,7 @@
 /*
- * The line table of one unit. libdw sorts the rows of all its sequences together, so those of a function that the
- * linker has dropped, which start at address 0, come to lie among those of live code. This leaves such sequences out.
+ * Reads the line table of one compilation unit. libdw sorts the rows of all sequences together, so the rows of a
+ * function that the linker has dropped, which start at address 0, end up among those of real code. This reader leaves
+ * such sequences out.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 struct line_row {
 	uint64_t start, end;
-	uint32_t file, line; /* the first is its number in the unit */
+	uint32_t file, line; /* `file` is an index into the unit's files */
 };
 
 typedef VECTOR(struct line_row) line_table;
@@ -17,5 +18,5 @@ typedef VECTOR(struct line_row) line_table;
 /* `bytes` is .debug_line from the unit's offset on. The table is emptied first, and sorted afterwards. */
 void line_table_read(line_table *table, struct cursor bytes);
 
-/* NULL if no row has the address. */
+/* Returns the row that contains the address, or NULL. */
 const struct line_row *line_table_find(const line_table *table, uint64_t address);

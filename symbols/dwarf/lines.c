@@ -24,15 +24,15 @@ typedef VECTOR(struct die_range) die_ranges;
 struct line_reader {
 	struct debug_file *file;
 	die_ranges units;     /* from the units themselves: clang writes no .debug_aranges */
-	die_ranges functions; /* of one unit, as addresses come in order */
-	line_table lines;     /* likewise */
+	die_ranges functions; /* of `indexed_unit` only, as addresses come in order */
+	line_table lines;     /* of `indexed_unit` too */
 	Dwarf_Files *files;
-	const void *unit_of_functions;
+	const void *indexed_unit;
 	bool has_split_units;
 
-	/* For those. */
+	/* The members below are for finding the files of split units. */
 	char *path;
-	struct located_file home;
+	struct located_file located;
 	struct debug_search search;
 };
 
@@ -71,10 +71,10 @@ struct line_reader *line_reader_open(int fd, const struct debug_search *search)
 	struct line_reader *const reader = ecalloc(1, sizeof(*reader));
 	reader->file = file;
 	reader->path = estrdup(search->path);
-	reader->home = (struct located_file){ .fd = -1,
-		                              .root_fd = fcntl(search->file->root_fd, F_DUPFD_CLOEXEC, 0),
-		                              .access = search->file->access };
-	reader->search = (struct debug_search){ reader->path, &reader->home, "", NULL };
+	reader->located = (struct located_file){ .fd = -1,
+		                                 .root_fd = fcntl(search->file->root_fd, F_DUPFD_CLOEXEC, 0),
+		                                 .access = search->file->access };
+	reader->search = (struct debug_search){ reader->path, &reader->located, "", NULL };
 	for (Dwarf_CU *unit = NULL; dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(&die, &reader->units);
 	vector_sort(&reader->units, compare_ranges);
@@ -89,7 +89,7 @@ void line_reader_close(struct line_reader *reader)
 	vector_deinit(&reader->functions);
 	vector_deinit(&reader->lines);
 	debug_file_close(reader->file);
-	close_fd(&reader->home.root_fd);
+	close_fd(&reader->located.root_fd);
 	free(reader->path);
 	free(reader);
 }
@@ -99,15 +99,15 @@ bool line_reader_has_copies(const struct line_reader *reader)
 	return reader->has_split_units;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned int name)
+static const char *string_attribute(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-/* Of a unit's own: to integrate would open its .dwo file. */
-static const char *own_text_of(Dwarf_Die *die, unsigned int name)
+/* Reads an attribute of the unit itself, as dwarf_attr_integrate would open its .dwo file. */
+static const char *own_string_attribute(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
@@ -139,7 +139,7 @@ static void index_functions(struct line_reader *reader, Dwarf_Die *unit)
 	const bool is_split = dwo_name(unit);
 	Dwarf_Die full = *unit;
 
-	reader->unit_of_functions = unit->addr;
+	reader->indexed_unit = unit->addr;
 	reader->functions.count = 0;
 	if (is_split && !dwo_open(reader->file, unit, &reader->search, &full))
 		return;
@@ -162,7 +162,8 @@ static bool find_child(Dwarf_Die *parent, uint64_t address, Dwarf_Die *child)
 
 static const char *name_of_inlined(Dwarf_Die *die, struct strings *strings)
 {
-	const char *const linkage = text_of(die, DW_AT_linkage_name), *const name = text_of(die, DW_AT_name);
+	const char *const linkage = string_attribute(die, DW_AT_linkage_name), *const name = string_attribute(
+										       die, DW_AT_name);
 	AUTO_FREE char *demangled = linkage ? demangle(linkage) : NULL;
 
 	return strings_intern(strings, demangled ? demangled : name ? name : "[inlined]");
@@ -208,23 +209,23 @@ static const struct line_row *find_line(const line_table *lines, const struct di
 struct srcline line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings)
 {
 	struct die_range *const unit = find_range(&reader->units, address);
-	uint64_t of_line = address;
+	uint64_t line_address = address;
 
 	if (!unit)
 		return (struct srcline){ 0 };
-	if (reader->unit_of_functions != unit->die.addr) {
+	if (reader->indexed_unit != unit->die.addr) {
 		index_functions(reader, &unit->die);
 		index_lines(reader, &unit->die);
 	}
 
 	const struct die_range *const function = find_range(&reader->functions, address);
-	const struct line_row *const row = find_line(&reader->lines, function, &of_line);
+	const struct line_row *const row = find_line(&reader->lines, function, &line_address);
 	const char *const file = row ? dwarf_filesrc(reader->files, row->file, NULL, NULL) : NULL;
-	AUTO_FREE char *path = file ? join(own_text_of(&unit->die, DW_AT_comp_dir), file) : NULL;
+	AUTO_FREE char *path = file ? join(own_string_attribute(&unit->die, DW_AT_comp_dir), file) : NULL;
 
 	struct srcline srcline = { .file = strings_intern(strings, path), .line = file ? row->line : 0 };
 
 	if (function)
-		find_inlined(function->die, file ? of_line : address, strings, &srcline);
+		find_inlined(function->die, file ? line_address : address, strings, &srcline);
 	return srcline;
 }

@@ -1,4 +1,4 @@
-/* From an address to its source line and the function that was inlined there. One thread at a time uses a reader. */
+/* Finds the source line of an address, and the functions inlined there. One thread at a time may use a reader. */
 #pragma once
 
 #include "src/base/intern.h"
@@ -7,18 +7,18 @@
 struct srcline {
 	const char *file;    /* NULL if the address has no line */
 	const char *inlined; /* the innermost inlined function, or NULL */
-	const char *chain;   /* all that are inlined there, outermost first, each on a line; or NULL */
+	const char *chain;   /* all inlined functions, outermost first, one a line; or NULL */
 	uint32_t line;
 };
 
 struct line_reader;
 
-/* NULL if the file has no debug information that can be read. */
+/* Returns NULL if the file has no debug information that can be read. */
 struct line_reader *line_reader_open(int fd, const struct debug_search *search);
 void line_reader_close(struct line_reader *reader);
 
-/* The site's text is kept in `strings`. */
+/* The text of the result is interned in `strings`. */
 struct srcline line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings);
 
-/* Whether it holds copies of .dwo files. Such a reader is not kept, as a program may have thousands. */
+/* Whether the reader holds copies of .dwo files. Close such a reader after use, as a program may have thousands. */
 bool line_reader_has_copies(const struct line_reader *reader);

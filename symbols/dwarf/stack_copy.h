@@ -9,7 +9,7 @@ struct stack_copy {
 	const uint8_t *bytes;
 	uint64_t address, size;
 	uint8_t word_size;
-	uint64_t missed; /* the last address that was wanted and is not in it; 0 for none */
+	uint64_t missed; /* the last address that was wanted and lies outside the copy; 0 for none */
 };
 
 static inline bool stack_read(struct stack_copy *copy, uint64_t address, uint64_t *word)

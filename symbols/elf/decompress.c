@@ -13,8 +13,8 @@
 #define MAX_MINI_BYTES (128 * MIB)
 
 enum {
-	BEST_RATIO = 32768,    /* zstd takes four bytes for a block of 128 KiB, and zlib far more */
-	COMPRESSED_BY_ZSTD = 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+	MAX_COMPRESSION_RATIO = 32768, /* zstd takes four bytes for a block of 128 KiB, and zlib far more */
+	COMPRESSED_BY_ZSTD = 2         /* ELFCOMPRESS_ZSTD, which older headers lack */
 };
 
 char *decompress_mini_debug_info(Elf *elf, size_t *size)
@@ -59,25 +59,25 @@ void decompress_replace_contents(Elf_Scn *section, char *bytes, size_t size)
 	}
 }
 
-static char *decompress_zstd(Elf_Scn *section, const GElf_Chdr *packing, size_t header_size)
+static char *decompress_zstd(Elf_Scn *section, const GElf_Chdr *compression, size_t header_size)
 {
 #ifdef HAVE_ZSTD
 	Elf_Data *const data = elf_getdata(section, NULL);
-	char *const bytes = data && data->d_size > header_size ? malloc((size_t)packing->ch_size) : NULL;
+	char *const bytes = data && data->d_size > header_size ? malloc((size_t)compression->ch_size) : NULL;
 	GElf_Shdr header;
 
 	if (!bytes || !gelf_getshdr(section, &header) ||
-	    ZSTD_decompress(bytes, (size_t)packing->ch_size, (const char *)data->d_buf + header_size,
-	                    data->d_size - header_size) != packing->ch_size) {
+	    ZSTD_decompress(bytes, (size_t)compression->ch_size, (const char *)data->d_buf + header_size,
+	                    data->d_size - header_size) != compression->ch_size) {
 		free(bytes);
 		return NULL;
 	}
 	header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	gelf_update_shdr(section, &header);
-	decompress_replace_contents(section, bytes, (size_t)packing->ch_size);
+	decompress_replace_contents(section, bytes, (size_t)compression->ch_size);
 	return bytes;
 #else
-	(void)section, (void)packing, (void)header_size;
+	(void)section, (void)compression, (void)header_size;
 	return NULL;
 #endif
 }
@@ -85,12 +85,12 @@ static char *decompress_zstd(Elf_Scn *section, const GElf_Chdr *packing, size_t 
 char *decompress_section(Elf_Scn *section, size_t limit)
 {
 	const Elf_Data *const data = elf_getdata(section, NULL);
-	GElf_Chdr packing;
+	GElf_Chdr compression;
 
-	if (!data || !gelf_getchdr(section, &packing) || packing.ch_size > limit ||
-	    packing.ch_size / BEST_RATIO > data->d_size || elf_compress(section, 0, 0) >= 0 ||
-	    packing.ch_type != COMPRESSED_BY_ZSTD)
+	if (!data || !gelf_getchdr(section, &compression) || compression.ch_size > limit ||
+	    compression.ch_size / MAX_COMPRESSION_RATIO > data->d_size || elf_compress(section, 0, 0) >= 0 ||
+	    compression.ch_type != COMPRESSED_BY_ZSTD)
 		return NULL;
-	return decompress_zstd(section, &packing,
+	return decompress_zstd(section, &compression,
 	                       data->d_align == sizeof(Elf32_Word) ? sizeof(Elf32_Chdr) : sizeof(Elf64_Chdr));
 }

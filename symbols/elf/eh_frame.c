@@ -15,13 +15,13 @@ enum {
 	MAX_REMEMBERED_STATES = 1024
 };
 
-struct common_entry {
+struct cie_info {
 	Dwarf_Off offset;
 	uint8_t encoding;
-	bool has_data; /* in each of its functions, before the instructions */
+	bool has_data; /* each FDE has augmentation data before its instructions */
 };
 
-/* A number in one of the DW_EH_PE formats. */
+/* Reads a number in one of the DW_EH_PE formats. */
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding, bool is_64_bit)
 {
 	switch (encoding & FORMAT_MASK) {
@@ -48,7 +48,7 @@ static uint64_t read_number(struct cursor *cursor, uint8_t encoding, bool is_64_
 	}
 }
 
-/* How the functions that share this common entry write their addresses; DW_EH_PE_omit if that cannot be told. */
+/* Returns how the FDEs of this CIE encode their addresses, or DW_EH_PE_omit if that cannot be told. */
 static uint8_t address_encoding(const Dwarf_CIE *common, bool is_64_bit)
 {
 	struct cursor data = cursor_over(common->augmentation_data, common->augmentation_data_size);
@@ -66,15 +66,16 @@ static uint8_t address_encoding(const Dwarf_CIE *common, bool is_64_bit)
 	return data.failed ? DW_EH_PE_omit : DW_EH_PE_absptr;
 }
 
-/* `place` is the address of the entry's first field. */
-static void add_function(const Dwarf_FDE *entry, uint8_t encoding, uint64_t place, bool is_64_bit, struct symtab *table)
+/* `field_address` is the address of the entry's first field. */
+static void add_function(const Dwarf_FDE *entry, uint8_t encoding, uint64_t field_address, bool is_64_bit,
+                         struct symtab *table)
 {
 	struct cursor fields = cursor_over(entry->start, (size_t)(entry->end - entry->start));
 	struct symbol_source function = { .start = read_number(&fields, encoding, is_64_bit) };
 
 	function.size = read_number(&fields, encoding, is_64_bit);
 	if ((encoding & RELATION_MASK) == DW_EH_PE_pcrel)
-		function.start += place;
+		function.start += field_address;
 	else if (encoding & RELATION_MASK)
 		return;
 	if (!is_64_bit)
@@ -88,27 +89,31 @@ void eh_frame_add_functions(Elf *elf, Elf_Data *data, uint64_t address, struct s
 	const unsigned char *const ident = (const unsigned char *)elf_getident(elf, NULL);
 	const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 	Dwarf_CFI_Entry entry;
-	struct map commons;
+	struct map cies;
 
 	if (!ident || !data || !data->d_buf)
 		return;
-	map_init(&commons, sizeof(Dwarf_Off), sizeof(struct common_entry));
+	map_init(&cies, sizeof(Dwarf_Off), sizeof(struct cie_info));
 	for (Dwarf_Off offset = 0, next; dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
-		struct common_entry *common;
+		struct cie_info *common;
 
 		if (dwarf_cfi_cie_p(&entry)) {
-			common = map_insert(&commons, &offset, NULL);
+			common = map_insert(&cies, &offset, NULL);
 			common->encoding = address_encoding(&entry.cie, is_64_bit);
-		} else if ((common = map_find(&commons, &entry.fde.CIE_pointer))) {
-			const uint64_t place = address + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
+		} else if ((common = map_find(&cies, &entry.fde.CIE_pointer))) {
+			const uint64_t field_address =
+				address + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
 
-			add_function(&entry.fde, common->encoding, place, is_64_bit, table);
+			add_function(&entry.fde, common->encoding, field_address, is_64_bit, table);
 		}
 	}
-	map_deinit(&commons);
+	map_deinit(&cies);
 }
 
-/* A register that gets a rule, another number, a block, an address, or so many bytes. NULL for none. */
+/*
+ * The operands of each instruction, one letter each: r is a register that gets a rule, n any other LEB128 number, b a
+ * block, a an address, and a digit that many bytes. NULL means none.
+ */
 static const char *const operands_of[] = {
 	[DW_CFA_set_loc] = "a",
 	[DW_CFA_advance_loc1] = "1",
@@ -135,7 +140,7 @@ static const char *const operands_of[] = {
 	[DW_CFA_GNU_negative_offset_extended] = "rn",
 };
 
-static bool is_modest_program(struct cursor program, uint8_t encoding, bool is_64_bit)
+static bool is_program_within_limits(struct cursor program, uint8_t encoding, bool is_64_bit)
 {
 	for (uint32_t remembered = 0; program.left;) {
 		const uint8_t code = cursor_u8(&program);
@@ -161,7 +166,7 @@ static bool is_modest_program(struct cursor program, uint8_t encoding, bool is_6
 	return true;
 }
 
-static bool is_modest_function(const Dwarf_FDE *entry, const struct common_entry *common, bool is_64_bit)
+static bool is_fde_within_limits(const Dwarf_FDE *entry, const struct cie_info *common, bool is_64_bit)
 {
 	struct cursor fields = cursor_over(entry->start, (size_t)(entry->end - entry->start));
 
@@ -170,41 +175,41 @@ static bool is_modest_function(const Dwarf_FDE *entry, const struct common_entry
 
 	const uint64_t data_size = common->has_data ? cursor_leb128(&fields, false) : 0;
 	cursor_take(&fields, (size_t)MIN(data_size, SIZE_MAX));
-	return fields.failed || is_modest_program(fields, common->encoding, is_64_bit);
+	return fields.failed || is_program_within_limits(fields, common->encoding, is_64_bit);
 }
 
-bool eh_frame_is_modest(Elf *elf, Elf_Scn *section, bool is_eh_frame)
+bool eh_frame_is_within_limits(Elf *elf, Elf_Scn *section, bool is_eh_frame)
 {
 	const unsigned char *const ident = (const unsigned char *)elf_getident(elf, NULL);
 	const bool is_64_bit = gelf_getclass(elf) == ELFCLASS64;
 	Elf_Data *const data = is_eh_frame ? elf_rawdata(section, NULL) : elf_getdata(section, NULL);
 	Dwarf_CFI_Entry entry;
-	struct map commons;
+	struct map cies;
 	bool ok = true;
 
 	if (!ident || !data || !data->d_buf)
 		return true;
-	map_init(&commons, sizeof(Dwarf_Off), sizeof(struct common_entry));
+	map_init(&cies, sizeof(Dwarf_Off), sizeof(struct cie_info));
 
-	/* As libdw does, it goes on after a damaged entry whose length is known. */
+	/* Like libdw, the loop goes on after a damaged entry whose length is known. */
 	for (Dwarf_Off offset = 0, next = 0; ok && offset<data->d_size; offset = next> offset ? next : data->d_size) {
 		const Dwarf_CIE *const cie = &entry.cie;
-		struct common_entry *common;
+		struct cie_info *common;
 
 		if (dwarf_next_cfi(ident, data, is_eh_frame, offset, &next, &entry))
 			continue;
 		if (dwarf_cfi_cie_p(&entry)) {
-			common = map_insert(&commons, &offset, NULL);
-			*common = (struct common_entry){ offset, address_encoding(cie, is_64_bit),
-				                         *cie->augmentation == 'z' };
-			ok = is_modest_program(
+			common = map_insert(&cies, &offset, NULL);
+			*common = (struct cie_info){ offset, address_encoding(cie, is_64_bit),
+				                     *cie->augmentation == 'z' };
+			ok = is_program_within_limits(
 				cursor_over(cie->initial_instructions,
 			                    (size_t)(cie->initial_instructions_end - cie->initial_instructions)),
 				common->encoding, is_64_bit);
-		} else if ((common = map_find(&commons, &entry.fde.CIE_pointer))) {
-			ok = is_modest_function(&entry.fde, common, is_64_bit);
+		} else if ((common = map_find(&cies, &entry.fde.CIE_pointer))) {
+			ok = is_fde_within_limits(&entry.fde, common, is_64_bit);
 		}
 	}
-	map_deinit(&commons);
+	map_deinit(&cies);
 	return ok;
 }

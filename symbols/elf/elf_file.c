@@ -78,7 +78,7 @@ bool elf_file_segment(Elf *elf, GElf_Word type, GElf_Phdr *header)
 	return false;
 }
 
-Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t most, Elf_Type type)
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t max_size, Elf_Type type)
 {
 	GElf_Phdr header;
 
@@ -87,7 +87,7 @@ Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, size_t most, Elf_Type typ
 
 		if (header.p_type == PT_LOAD && within < header.p_filesz)
 			return elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + within),
-			                            (size_t)MIN(most, header.p_filesz - within), type);
+			                            (size_t)MIN(max_size, header.p_filesz - within), type);
 	}
 	return NULL;
 }

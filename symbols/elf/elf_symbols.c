@@ -14,10 +14,10 @@ static bool is_within_limit(Elf_Scn *section)
 	return !gelf_getshdr(section, &header) || header.sh_size <= MAX_TABLE_BYTES;
 }
 
-#define LONGEST_MEASURED (4 * KIB)
+#define MAX_MEASURED_BYTES (4 * KIB)
 
 enum {
-	MOST_MEASURED = 256 /* functions of one file */
+	MAX_MEASURED_FUNCTIONS = 256 /* functions of one file */
 };
 
 static enum code_read read_chunk(void *context, uint64_t offset, uint8_t *bytes)
@@ -32,10 +32,13 @@ static enum code_read read_chunk(void *context, uint64_t offset, uint8_t *bytes)
 	return CODE_READ;
 }
 
-/* Hidden functions may lie between an exported one that has no size and the next, as after musl's memset. */
-static uint64_t measure(Elf *elf, uint16_t machine, uint64_t offset, uint64_t limit)
+/*
+ * Finds the size of an exported function that declares none by decoding it. Hidden functions may lie between it and the
+ * next exported one, as after musl's memset.
+ */
+static uint64_t measure_function(Elf *elf, uint16_t machine, uint64_t offset, uint64_t limit)
 {
-	const size_t size = (size_t)MIN(limit, LONGEST_MEASURED);
+	const size_t size = (size_t)MIN(limit, MAX_MEASURED_BYTES);
 	Elf_Data *const chunk = machine == EM_X86_64 || machine == EM_386
 	                                ? elf_getdata_rawchunk(elf, (int64_t)offset, size, ELF_T_BYTE)
 	                                : NULL;
@@ -45,30 +48,30 @@ static uint64_t measure(Elf *elf, uint16_t machine, uint64_t offset, uint64_t li
 	return end ? end : limit;
 }
 
-/* `may_measure` counts down. */
-static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, uint16_t machine, uint32_t *may_measure,
+/* `measures_left` is how many more functions of the file may be measured. */
+static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, uint16_t machine, uint32_t *measures_left,
                          struct symtab *table)
 {
 	const bool is_thumb_capable = machine == EM_ARM;
 	const uint8_t type = GELF_ST_TYPE(symbol->st_info);
-	GElf_Shdr home;
+	GElf_Shdr section;
 
 	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) ||
-	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR))
+	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) || !(section.sh_flags & SHF_EXECINSTR))
 		return;
 
 	const uint64_t start = symbol->st_value & ~(uint64_t)is_thumb_capable;
 	const char *const name = elf_strptr(elf, strings, symbol->st_name);
 
-	/* Arm's $x and $d, and the assembler's .L labels, mark places and name nothing. */
+	/* Arm's $x and $d, and the assembler's .L labels, mark positions and name no function. */
 	if (!name || !*name || (type == STT_NOTYPE && (*name == '$' || *name == '.')) ||
-	    start - home.sh_addr >= home.sh_size)
+	    start - section.sh_addr >= section.sh_size)
 		return;
 
-	uint64_t size = symbol->st_size ? symbol->st_size : home.sh_addr + home.sh_size - start;
-	if (!symbol->st_size && *may_measure) {
-		size = measure(elf, machine, home.sh_offset + start - home.sh_addr, size);
-		--*may_measure;
+	uint64_t size = symbol->st_size ? symbol->st_size : section.sh_addr + section.sh_size - start;
+	if (!symbol->st_size && *measures_left) {
+		size = measure_function(elf, machine, section.sh_offset + start - section.sh_addr, size);
+		--*measures_left;
 	}
 	symtab_add(table, &(struct symbol_source){
 				  .start = start,
@@ -82,10 +85,10 @@ static void add_function(Elf *elf, const GElf_Sym *symbol, size_t strings, uint1
 static void add_variable(Elf *elf, const GElf_Sym *symbol, size_t strings, struct symtab *table)
 {
 	const char *const name = elf_strptr(elf, strings, symbol->st_name);
-	GElf_Shdr home;
+	GElf_Shdr section;
 
 	if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && name && *name &&
-	    gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &home) && home.sh_flags & SHF_ALLOC)
+	    gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) && section.sh_flags & SHF_ALLOC)
 		symtab_add(table, &(struct symbol_source){ .start = symbol->st_value,
 		                                           .size = symbol->st_size,
 		                                           .name = name,
@@ -109,12 +112,12 @@ static enum dso_error add_symbols(Elf *elf, Elf_Scn *section, bool wants_variabl
 	if (!data || !elf_strptr(elf, header.sh_link, 0))
 		return DSO_ERROR_DAMAGED;
 
-	uint32_t may_measure = header.sh_type == SHT_DYNSYM ? MOST_MEASURED : 0;
+	uint32_t measures_left = header.sh_type == SHT_DYNSYM ? MAX_MEASURED_FUNCTIONS : 0;
 	for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
 		if (wants_variables)
 			add_variable(elf, &symbol, header.sh_link, table);
 		else
-			add_function(elf, &symbol, header.sh_link, file.e_machine, &may_measure, table);
+			add_function(elf, &symbol, header.sh_link, file.e_machine, &measures_left, table);
 	}
 	return DSO_ERROR_NONE;
 }
@@ -145,8 +148,8 @@ enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	if (!table->segments.count)
 		return DSO_ERROR_DAMAGED;
 
-	const enum dso_error dso_error = all ? add_symbols(named, all, false, table) : DSO_ERROR_STRIPPED;
-	if (exported && (dso_error || named == mini || table->symbols.count < 2))
+	const enum dso_error error = all ? add_symbols(named, all, false, table) : DSO_ERROR_STRIPPED;
+	if (exported && (error || named == mini || table->symbols.count < 2))
 		add_symbols(elf, exported, false, table);
 	if (!elf_file_section(elf, ".text"))
 		segments_add_functions(elf, table);
@@ -156,7 +159,7 @@ enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	if (gelf_getshdr(frames, &header) && is_within_limit(frames))
 		eh_frame_add_functions(elf, elf_rawdata(frames, NULL), header.sh_addr, table);
 	symtab_finish(table);
-	return dso_error;
+	return error;
 }
 
 void elf_read_variables(Elf *elf, Elf *debug, struct symtab *table)

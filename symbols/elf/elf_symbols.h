@@ -9,5 +9,5 @@
 /* Fills and finishes `table` with the file's functions. `debug` is its separate debug file, or NULL. */
 enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table);
 
-/* The same for its variables. Each is at the offset that it would have if the file were mapped as its code is. */
+/* Does the same for the variables. Each is at the offset that it would have if the file were mapped as its code is. */
 void elf_read_variables(Elf *elf, Elf *debug, struct symtab *table);

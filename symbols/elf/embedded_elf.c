@@ -8,7 +8,9 @@ enum {
 	ALIGNMENT = 4096
 };
 
-/* By its headers, which lie in its first page. 0 unless it has code at the offset. */
+/*
+ * Returns the size of the ELF file at `start`, from the headers in its first page, or 0 unless it has code at `offset`.
+ */
 static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 {
 	char page[ALIGNMENT];
@@ -38,7 +40,9 @@ static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 	return has_code && MAX(size, end) <= MAX_EMBEDDED_BYTES ? MAX(size, end) : 0;
 }
 
-/* To be mapped it must start on a page. The copy gets the outer file's time, so that every copy has one stamp. */
+/*
+ * A mapped ELF file must start on a page. The copy gets the outer file's time, so that every copy has the same stamp.
+ */
 int embedded_open(int fd, uint64_t offset, uint64_t *start)
 {
 	char magic[SELFMAG];

@@ -41,7 +41,10 @@ static void fill(Elf *elf, const GElf_Shdr *header, const GElf_Rela *relocation,
 	}
 }
 
-/* From the last section, which is the PLT's own and mostly has them all: the others can take megabytes. */
+/*
+ * The search starts at the last relocation section. That is the PLT's and mostly has all slots, and the others can take
+ * megabytes.
+ */
 void got_resolve(Elf *elf, struct map *slots)
 {
 	size_t left = slots->count, index = 0;

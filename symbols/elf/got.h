@@ -1,4 +1,4 @@
-/* The slots of an ELF file's global offset table: which function the dynamic linker puts into each. */
+/* Finds which function the dynamic linker puts into each slot of an ELF file's global offset table (GOT). */
 #pragma once
 
 #include <libelf.h>
@@ -17,8 +17,8 @@ static inline void got_init(struct map *slots)
 	map_init(slots, sizeof(uint64_t), sizeof(struct got_slot));
 }
 
-/* Fills in those that have been inserted. */
+/* Fills in the slots whose addresses the caller has inserted into the map. */
 void got_resolve(Elf *elf, struct map *slots);
 
-/* The address of the slot that the PLT's relocation of this number fills, or 0. */
+/* Returns the address of the slot that the PLT's relocation of this number fills, or 0. */
 uint64_t got_by_number(Elf *elf, uint32_t number);

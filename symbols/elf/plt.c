@@ -34,7 +34,7 @@ static bool skip(struct cursor *code, const char *bytes, size_t size)
 	return true;
 }
 
-/* These give the slot, or 0 if no stub starts here. */
+/* The decode functions return the address of the GOT slot, or 0 if no stub starts here. */
 static uint64_t decode_x86(const struct decoder *decoder, struct cursor code, uint64_t address)
 {
 	const size_t before = code.left;
@@ -95,7 +95,7 @@ static void consider_ifunc(struct map *resolvers, const GElf_Sym *symbol, const 
 	struct got_slot *const resolver =
 		GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? map_find(resolvers, &symbol->st_value) : NULL;
 
-	/* Of aliases, the public one: strchr, not __GI_strchr. */
+	/* Among aliases, prefer the public name: strchr, not __GI_strchr. */
 	if (resolver && name &&
 	    (!resolver->name || strspn(name, "_") < strspn(resolver->name, "_") ||
 	     (*name != '_' && GELF_ST_BIND(symbol->st_info) == STB_GLOBAL)))
@@ -116,7 +116,7 @@ static void name_ifuncs(Elf *elf, GElf_Word type, struct map *resolvers)
 		consider_ifunc(resolvers, &symbol, elf_strptr(elf, header.sh_link, symbol.st_name));
 }
 
-/* What only looks like a stub jumps through no slot, and so ends none that is one. */
+/* Bytes that only look like a stub have no relocated slot. They are skipped, and do not end the stub before them. */
 static void add_named(const stub_vector *stubs, const struct map *slots, const struct map *resolvers,
                       struct symtab *table)
 {

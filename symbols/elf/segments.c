@@ -6,7 +6,7 @@
 #include "symbols/elf/eh_frame.h"
 #include "symbols/elf/elf_file.h"
 
-/* Addresses, from the dynamic segment. */
+/* The addresses and sizes that the dynamic segment gives. */
 struct dynamic_tables {
 	uint64_t symbols, strings, strings_size, hash, gnu_hash;
 };
@@ -35,9 +35,9 @@ static struct dynamic_tables find_tables(Elf *elf)
 	return tables;
 }
 
-static struct cursor bytes_at(Elf *elf, uint64_t address, size_t most)
+static struct cursor bytes_at(Elf *elf, uint64_t address, size_t max_size)
 {
-	const Elf_Data *const data = elf_file_data_at(elf, address, most, ELF_T_BYTE);
+	const Elf_Data *const data = elf_file_data_at(elf, address, max_size, ELF_T_BYTE);
 
 	return cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
 }
@@ -95,7 +95,7 @@ static void add_exported(Elf *elf, struct symtab *table)
 }
 
 /* .eh_frame_hdr starts with the distance to .eh_frame, in the one encoding that linkers use. */
-static void add_described(Elf *elf, struct symtab *table)
+static void add_from_eh_frame(Elf *elf, struct symtab *table)
 {
 	GElf_Phdr header;
 
@@ -115,5 +115,5 @@ static void add_described(Elf *elf, struct symtab *table)
 void segments_add_functions(Elf *elf, struct symtab *table)
 {
 	add_exported(elf, table);
-	add_described(elf, table);
+	add_from_eh_frame(elf, table);
 }

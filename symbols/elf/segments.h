@@ -1,4 +1,6 @@
-/* The functions of a file without section headers, from the tables that the dynamic loader and the unwinder use. */
+/*
+ * Finds the functions of a file without section headers, from the tables that the dynamic loader and the unwinder use.
+ */
 #pragma once
 
 #include <libelf.h>

@@ -11,7 +11,7 @@
 #include "src/base/file.h"
 
 /* No account has this id. */
-#define STRANGER ((uid_t)-2)
+#define NOBODY ((uid_t)-2)
 
 #ifndef SYS_setgroups32
 #define SYS_setgroups32 SYS_setgroups
@@ -25,12 +25,12 @@ static bool is_our_root(int root_fd)
 	       ours.st_ino == theirs.st_ino;
 }
 
-/* The fourth of its ids is the one that files are checked against. */
+/* Returns the file system uid or gid, which is the fourth id in its line of /proc/PID/status. */
 static uint32_t file_id(const char *status, const char *field)
 {
 	const char *ids = status_field(status, field);
 	char *rest;
-	uint32_t id = STRANGER;
+	uint32_t id = NOBODY;
 
 	for (size_t i = 0; i < 4 && isdigit((unsigned char)*ids); i++, ids = rest + (*rest == '\t'))
 		id = (uint32_t)strtoul(ids, &rest, 10);
@@ -56,12 +56,12 @@ bool access_of_task(int32_t task, int root_fd, struct access *access)
 
 struct access access_of_owner(const struct stat *status)
 {
-	return (struct access){ .is_limited = status->st_uid != 0, .user = status->st_uid, .group = STRANGER };
+	return (struct access){ .is_limited = status->st_uid != 0, .user = status->st_uid, .group = NOBODY };
 }
 
-struct access access_of_stranger(void)
+struct access access_of_nobody(void)
 {
-	return (struct access){ .is_limited = true, .user = STRANGER, .group = STRANGER };
+	return (struct access){ .is_limited = true, .user = NOBODY, .group = NOBODY };
 }
 
 /* Before Linux 5.6, a path stays inside a root only if it has neither links nor a way up. */
@@ -79,7 +79,7 @@ static int walk_down(int root_fd, const char *path)
 	return fd;
 }
 
-/* An O_PATH descriptor: making one has no effect on a device or a pipe. */
+/* Returns an O_PATH descriptor, as opening one has no effect on a device or a pipe. */
 static int look_up(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -95,7 +95,7 @@ static int look_up(int root_fd, const char *path)
 }
 
 /* The kernel's own files look regular, but reading one can block or have effects. */
-static bool is_the_kernels(int fd)
+static bool is_on_pseudo_filesystem(int fd)
 {
 	struct statfs system;
 
@@ -106,19 +106,22 @@ static bool is_the_kernels(int fd)
 int access_open_own(int root_fd, const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = look_up(root_fd, path);
-	char again[32];
+	char proc_path[32];
 
 	if (handle < 0 || fstat(handle, status))
 		return -1;
-	if (!S_ISREG(status->st_mode) || is_the_kernels(handle)) {
+	if (!S_ISREG(status->st_mode) || is_on_pseudo_filesystem(handle)) {
 		errno = EINVAL;
 		return -1;
 	}
-	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	return open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	snprintf(proc_path, sizeof(proc_path), "/proc/self/fd/%d", handle);
+	return open(proc_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-/* These three calls change this thread alone, which glibc's setgroups would not. The kernel then does the checking. */
+/*
+ * setfsuid, setfsgid and the raw setgroups change only this thread, unlike glibc's setgroups. The kernel then checks
+ * the rights.
+ */
 static int open_as_user(const struct access *access, int root_fd, const char *path, struct stat *status)
 {
 	const size_t own_count = (size_t)MAX(getgroups(0, NULL), 0);

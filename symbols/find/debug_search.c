@@ -25,7 +25,9 @@ static bool has_checksum(int fd, uint64_t size, uint32_t wanted)
 	return checksum == wanted;
 }
 
-/* It must have the build id, or with none, the debug link's checksum. A shortage ends the search, and stays in errno.
+/*
+ * The file must have the build id or, without one, the debug link's checksum. A transient error, such as EMFILE, ends
+ * the search and stays in errno.
  */
 static int try_debug_file(const struct access *access, int root_fd, const char *path, const struct build_id *id,
                           uint32_t checksum, const struct debug_search *search)
@@ -50,10 +52,10 @@ static void list_debug_paths(const struct build_id *id, const char *link, const 
 {
 	AUTO_FREE char *copy = estrdup(path);
 	const char *const directory = dirname(copy);
-	AUTO_FREE char *place = locate_build_id_path(id);
+	AUTO_FREE char *id_path = locate_build_id_path(id);
 
 	if (id->size)
-		vector_push(paths, easprintf(DEBUG_DIRECTORY "/%s.debug", place));
+		vector_push(paths, easprintf(DEBUG_DIRECTORY "/%s.debug", id_path));
 	if (link && !strchr(link, '/') && *directory == '/') {
 		vector_push(paths, easprintf("%s/%s", directory, link));
 		vector_push(paths, easprintf("%s/.debug/%s", directory, link));
@@ -69,7 +71,10 @@ static int try_debug_paths(string_vector *paths, const struct build_id *id, uint
 
 	errno = 0;
 
-	/* The user has chosen --symfs and what is in the system's folder, but the target the path below them. */
+	/*
+	 * --symfs and the system's debug folder are trusted, but the target chooses the path below them, so it must not
+	 * lead out.
+	 */
 	vector_for_each(candidate, paths) {
 		AUTO_FREE char *copy = easprintf("%s/%s", search->symfs, *candidate);
 		const bool stays_below = !strstr(copy + strlen(search->symfs), "/../");

@@ -1,4 +1,4 @@
-/* Debug files from the servers that DEBUGINFOD_URLS names. Nothing else in ptop uses the network. */
+/* Downloads files from the servers that DEBUGINFOD_URLS names. Nothing else in ptop uses the network. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,5 +12,5 @@ enum fetched_part {
 	FETCH_PROGRAM
 };
 
-/* A descriptor, or the negative errno; ELIBACC means that libdebuginfod is not installed. It can take minutes. */
+/* Returns a descriptor or a negative errno, where ELIBACC means that libdebuginfod is missing. It can take minutes. */
 int debuginfod_fetch(const struct build_id *id, enum fetched_part part);

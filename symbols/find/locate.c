@@ -20,7 +20,7 @@ static bool is_same_inode(int fd, const struct stat *status, const struct file_i
 
 	if (status->st_ino != identity->inode)
 		return false;
-	/* These two give stat another device than they give mappings. */
+	/* btrfs and overlayfs report another device to stat than in mappings. */
 	return status->st_dev == identity->device ||
 	       (fstatfs(fd, &system) == 0 &&
 	        (system.f_type == BTRFS_SUPER_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC));
@@ -45,7 +45,7 @@ enum proof {
 	BY_IDENTITY,
 	BY_MAPPING, /* the path leads through the mapping itself, so the inode cannot be a reused one */
 	BY_RECORDED_IDENTITY,
-	BY_USERS_WORD
+	BY_USER_CHOICE
 };
 
 /* A recording may be old enough for the inode to have been used again. */
@@ -70,8 +70,8 @@ static struct access limited_to_owner(struct access access, const struct stat *s
 }
 
 /*
- * A build id goes with the size, since a stripped copy has the same. Without one, the time of the inode's last change
- * is of no use, as deleting the file is one. The first page has the build id of a Go program.
+ * A build id is combined with the size, since a stripped copy has the same id. Without one, the inode's ctime is of no
+ * use, as deleting the file changes it. The first page is hashed, as it has the build id of a Go program.
  */
 static uint64_t content_id_of(const struct located_file *file, const struct stat *status)
 {
@@ -90,7 +90,7 @@ static uint64_t content_id_of(const struct located_file *file, const struct stat
 static enum dso_error check_identity(int fd, const struct stat *status, const struct build_id *id,
                                      const struct wanted_file *wanted, enum proof proof)
 {
-	if (proof == BY_USERS_WORD)
+	if (proof == BY_USER_CHOICE)
 		return DSO_ERROR_NONE;
 	if (wanted->identity.build_id.size)
 		return build_id_equals(id, &wanted->identity.build_id) ? DSO_ERROR_NONE : DSO_ERROR_GONE;
@@ -121,10 +121,10 @@ static enum dso_error try_path(const struct wanted_file *wanted, int root_fd, co
 
 	const struct build_id id = build_id_of(fd, &is_elf);
 	const enum dso_error shortage = id.size ? DSO_ERROR_NONE : dso_error_of_errno(errno, DSO_ERROR_NONE);
-	const enum dso_error dso_error = shortage ? shortage : check_identity(fd, &status, &id, wanted, proof);
+	const enum dso_error error = shortage ? shortage : check_identity(fd, &status, &id, wanted, proof);
 
-	if (dso_error)
-		return dso_error;
+	if (error)
+		return error;
 	found->start = 0;
 	found->fd = is_elf ? take_fd(&fd) : embedded_open(fd, wanted->identity.offset, &found->start);
 	if (found->fd < 0)
@@ -132,7 +132,7 @@ static enum dso_error try_path(const struct wanted_file *wanted, int root_fd, co
 	found->build_id = is_elf ? id : build_id_of(found->fd, &is_elf);
 	found->content_id = content_id_of(found, &status);
 	found->stamp = locate_stamp(found->fd);
-	found->is_unproven = proof == BY_USERS_WORD;
+	found->is_unproven = proof == BY_USER_CHOICE;
 	if (proof != BY_MAPPING &&
 	    status.st_uid) /* the task may by now be another program, and a more privileged one */
 		found->access = limited_to_owner(found->access, &status);
@@ -165,17 +165,17 @@ char *locate_build_id_path(const struct build_id *id)
 char *locate_in_cache(const struct build_id *id, const char *ending)
 {
 	const char *const chosen = secure_getenv("PERF_BUILDID_DIR"), *const home = secure_getenv("HOME");
-	AUTO_FREE char *place = locate_build_id_path(id);
+	AUTO_FREE char *id_path = locate_build_id_path(id);
 
 	if (!id->size || !(chosen || home))
 		return NULL;
-	return easprintf("%s%s/%s%s", chosen ? chosen : home, chosen ? "" : "/.debug", place, ending);
+	return easprintf("%s%s/%s%s", chosen ? chosen : home, chosen ? "" : "/.debug", id_path, ending);
 }
 
 static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 {
 	static const char *const endings[] = { "/elf", "/vdso", "" };
-	AUTO_FREE char *place = locate_build_id_path(&wanted->identity.build_id);
+	AUTO_FREE char *id_path = locate_build_id_path(&wanted->identity.build_id);
 
 	for (size_t i = 0; wanted->identity.build_id.size && i < ARRAY_SIZE(endings); i++) {
 		char *const cached = locate_in_cache(&wanted->identity.build_id, endings[i]);
@@ -183,7 +183,7 @@ static void list_copies(const struct wanted_file *wanted, string_vector *paths)
 		if (cached)
 			vector_push(paths, cached);
 		if (*wanted->symfs)
-			vector_push(paths, easprintf("%s/%s%s", wanted->symfs, place, endings[i]));
+			vector_push(paths, easprintf("%s/%s%s", wanted->symfs, id_path, endings[i]));
 	}
 	if (*wanted->symfs && (wanted->identity.build_id.size || !strstr(wanted->path, "/../"))) {
 		vector_push(paths, easprintf("%s/%s", wanted->symfs, wanted->path));
@@ -199,27 +199,27 @@ enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_
 
 	*found = (struct located_file){ .fd = -1, .root_fd = -1 };
 
-	enum dso_error dso_error = id->size || (wanted->origin.may_be_this_host && wanted->identity.inode)
-	                                   ? try_path(wanted, OUR_ROOT, wanted->path, BY_RECORDED_IDENTITY, found)
-	                                   : DSO_ERROR_UNPROVEN;
+	enum dso_error error = id->size || (wanted->origin.may_be_this_host && wanted->identity.inode)
+	                               ? try_path(wanted, OUR_ROOT, wanted->path, BY_RECORDED_IDENTITY, found)
+	                               : DSO_ERROR_UNPROVEN;
 	list_copies(wanted, &paths);
 	vector_for_each(path, &paths)
-		if (dso_error &&
-		    !try_path(wanted, OUR_ROOT, *path, id->size ? BY_RECORDED_IDENTITY : BY_USERS_WORD, found))
-			dso_error = DSO_ERROR_NONE;
+		if (error &&
+		    !try_path(wanted, OUR_ROOT, *path, id->size ? BY_RECORDED_IDENTITY : BY_USER_CHOICE, found))
+			error = DSO_ERROR_NONE;
 	string_vector_deinit(&paths);
 
 	AUTO_CLOSE int fetched =
-		dso_error && id->size && debuginfod_is_configured() ? debuginfod_fetch(id, FETCH_PROGRAM) : -1;
+		error && id->size && debuginfod_is_configured() ? debuginfod_fetch(id, FETCH_PROGRAM) : -1;
 	AUTO_FREE char *path = easprintf("/proc/self/fd/%d", fetched);
 	if (fetched >= 0)
-		dso_error = try_path(wanted, OUR_ROOT, path, BY_RECORDED_IDENTITY, found);
-	if (dso_error == DSO_ERROR_GONE || dso_error == DSO_ERROR_CHANGED)
+		error = try_path(wanted, OUR_ROOT, path, BY_RECORDED_IDENTITY, found);
+	if (error == DSO_ERROR_GONE || error == DSO_ERROR_CHANGED)
 		return id->size ? DSO_ERROR_ELSEWHERE : DSO_ERROR_UNPROVEN;
-	return dso_error;
+	return error;
 }
 
-/* As the program of a daemon is that has called chroot since it started. */
+/* This holds for the program of a daemon that has called chroot since it started. */
 static bool is_in_our_root(const char *path, int fd)
 {
 	struct stat here, mapped;
@@ -239,7 +239,7 @@ enum dso_error locate_running(const struct wanted_file *wanted, struct located_f
 	if (found->root_fd < 0 && dso_error_of_errno(errno, DSO_ERROR_NONE))
 		return dso_error_of_errno(errno, DSO_ERROR_NONE);
 	if (!access_of_task(task, found->root_fd, &found->access) && !wanted->origin.is_own_command)
-		found->access = access_of_stranger();
+		found->access = access_of_nobody();
 
 	AUTO_FREE char *mapped = easprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, owner->start, owner->end);
 	AUTO_FREE char *program = easprintf("/proc/%d/exe", task);
@@ -249,25 +249,26 @@ enum dso_error locate_running(const struct wanted_file *wanted, struct located_f
 		const char *path;
 		int root_fd;
 		enum proof proof;
-	} ways[] = {
+	} candidates[] = {
 		{ mapped, OUR_ROOT, BY_MAPPING },
 		{ program, OUR_ROOT, BY_MAPPING },
 		{ wanted->path, found->root_fd, BY_IDENTITY },
 		{ wanted->path, OUR_ROOT, BY_IDENTITY },
 		{ copy, has_symfs ? OUR_ROOT : -1, BY_IDENTITY },
 	};
-	enum dso_error dso_error = DSO_ERROR_GONE;
+	enum dso_error error = DSO_ERROR_GONE;
 
-	for (size_t i = 0; i < ARRAY_SIZE(ways) && dso_error != DSO_ERROR_NONE; i++) {
-		const enum dso_error result =
-			ways[i].root_fd == -1 ? DSO_ERROR_GONE
-					      : try_path(wanted, ways[i].root_fd, ways[i].path, ways[i].proof, found);
+	for (size_t i = 0; i < ARRAY_SIZE(candidates) && error != DSO_ERROR_NONE; i++) {
+		const enum dso_error result = candidates[i].root_fd == -1
+		                                      ? DSO_ERROR_GONE
+		                                      : try_path(wanted, candidates[i].root_fd, candidates[i].path,
+		                                                 candidates[i].proof, found);
 
-		if (result != DSO_ERROR_GONE && !(result && dso_error_is_transient(dso_error)))
-			dso_error = result;
+		if (result != DSO_ERROR_GONE && !(result && dso_error_is_transient(error)))
+			error = result;
 	}
-	found->is_in_our_root = !dso_error && found->access.is_confined && is_in_our_root(wanted->path, found->fd);
-	return dso_error;
+	found->is_in_our_root = !error && found->access.is_confined && is_in_our_root(wanted->path, found->fd);
+	return error;
 }
 
 bool locate_saved(const char *path, struct located_file *known, const char *symfs)

@@ -1,5 +1,5 @@
 /*
- * Opens the file that a process really mapped, and its separate debug file. Workers only: any of this can hang.
+ * Opens the file that a process really mapped. Workers only: any of this can hang.
  *
  * Paths come from the target, so they are opened through symbols/find/access.h, and whatever is found must prove its
  * identity.
@@ -31,10 +31,10 @@ struct located_file {
 	int root_fd;          /* the mapping owner's root directory, or -1 */
 	struct access access; /* for the paths that are in the file */
 	struct build_id build_id;
-	uint64_t stamp;      /* tells if it is written to later */
+	uint64_t stamp;      /* from locate_stamp, to detect later writes */
 	uint64_t start;      /* of the ELF file within the one that was mapped; usually 0 */
-	bool is_in_our_root; /* at its path, so what lies beside it there is its own too */
-	bool is_unproven;    /* the user has named it, and nothing shows that it is the one that ran */
+	bool is_in_our_root; /* the target is confined, but ptop sees the same file at the same path */
+	bool is_unproven;    /* it is from --symfs, and nothing shows that it is the file that ran */
 	uint64_t content_id; /* the same for the same file, however it was identified */
 };
 
@@ -45,18 +45,22 @@ struct located_file {
 enum dso_error locate_running(const struct wanted_file *wanted, struct located_file *found);
 enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_file *found);
 
-/* Of the open file as it is now. */
+/* Returns a hash of the open file's size and modification time, or 0 on failure. */
 uint64_t locate_stamp(int fd);
 
-/* A descriptor of the task's root directory, or -1. */
+/* Returns a descriptor of the task's root directory, or -1. */
 int locate_root(const struct mapping_owner *owner);
 
-/* ".build-id/12/3456", to free. */
+/* Returns a path such as ".build-id/12/3456", to free. */
 char *locate_build_id_path(const struct build_id *id);
 
-/* Where perf keeps what it has for a build id, with `ending` after it. To free; NULL if there is no such place. */
+/*
+ * Returns the path of a build id in perf's cache, followed by `ending`, to free. Returns NULL if there is no such path.
+ */
 char *locate_in_cache(const struct build_id *id, const char *ending);
 
-/* Opens the file of a saved profile, here or below `symfs`. It must have the build id or, with none, the size and time.
+/*
+ * Opens the file of a saved profile, at `path` or below `symfs`. It must have the build id of `known` or, without one,
+ * its stamp. Sets the descriptor and the access of `known`.
  */
 bool locate_saved(const char *path, struct located_file *known, const char *symfs);

@@ -1,4 +1,4 @@
-/* What the kernel says of a mapping, in /proc/PID/maps and in its records. */
+/* Parses what the kernel says of a mapping, in /proc/PID/maps and in its records. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,10 +11,10 @@ struct proc_maps_line {
 	const char *path; /* in the line; empty for anonymous memory */
 };
 
-/* False if it is no such line. */
+/* Returns false if the text is no line of /proc/PID/maps. */
 bool proc_maps_parse_line(char *text, struct proc_maps_line *line);
 
 bool proc_maps_is_anonymous(const char *path);
 
-/* Without the " (deleted)" that the kernel adds, to free. */
+/* Returns the path without the " (deleted)" that the kernel adds, to free. */
 char *proc_maps_bare_path(const char *path);

@@ -126,9 +126,9 @@ void simpleperf_tables_add(struct simpleperf_tables *tables, struct cursor bytes
 		(is_file2 ? read_file2 : read_file)(&file, cursor_split(&bytes, cursor_u32(&bytes)));
 		symtab_finish(&file.table);
 
-		struct embedded *const kept = map_insert(&tables->by_path, &file.path_hash, NULL);
-		symtab_deinit(&kept->table);
-		*kept = file;
+		struct embedded *const stored = map_insert(&tables->by_path, &file.path_hash, NULL);
+		symtab_deinit(&stored->table);
+		*stored = file;
 	}
 }
 

@@ -19,5 +19,5 @@ void simpleperf_tables_add(struct simpleperf_tables *tables, struct cursor bytes
 /* Call for each mapping. The oldest tables depend on where their file is mapped, and may correct its offset. */
 void simpleperf_tables_see_mapping(struct simpleperf_tables *tables, const char *path, struct mapped_range *range);
 
-/* Replaces `table` with a copy of the one embedded for this path. False if there is none. */
+/* Replaces `table` with a copy of the one embedded for this path. Returns false if there is none. */
 bool simpleperf_tables_copy(const struct simpleperf_tables *tables, const char *path, struct symtab *table);

@@ -13,8 +13,11 @@ enum {
 	PROBE_SIZE = 256
 };
 
-/* Where a segment that holds this file offset, or this address, starts in the other terms. False if none does. */
-static bool find_segment(Elf *elf, uint64_t wanted, bool by_address, uint64_t *distance)
+/*
+ * Finds the segment that contains a file offset or, with `by_address`, the executable segment that contains an address.
+ * Sets `bias` to its address minus its offset. Returns false if there is none.
+ */
+static bool find_segment_bias(Elf *elf, uint64_t wanted, bool by_address, uint64_t *bias)
 {
 	const uint64_t page = (uint64_t)getpagesize();
 	GElf_Phdr header;
@@ -27,13 +30,13 @@ static bool find_segment(Elf *elf, uint64_t wanted, bool by_address, uint64_t *d
 		    wanted < (start & ~(page - 1)) || wanted >= start + header.p_filesz || (found && by_address))
 			continue;
 		if (!found)
-			*distance = header.p_vaddr - header.p_offset;
+			*bias = header.p_vaddr - header.p_offset;
 		found = true;
 	}
 	return found;
 }
 
-/* A user who may not read the process's memory has to go by the place alone. */
+/* Without permission to read the process's memory, the position of the range has to suffice. */
 static bool has_same_bytes(int fd, int32_t task, const struct mapped_range *range)
 {
 	uint8_t in_file[PROBE_SIZE], in_memory[PROBE_SIZE];
@@ -65,7 +68,7 @@ static bool try_neighbour(const struct mapping_owner *owner, const struct proc_m
 		                            .mapped_ns = now_ns() };
 	struct mapped_range range = { anonymous->range.start, anonymous->range.end, 0, near->file };
 	struct located_file file;
-	uint64_t near_distance = 0, distance = 0;
+	uint64_t near_bias = 0, bias = 0;
 
 	if (*path != '/' || (near->end != range.start && near->start != range.end))
 		return false;
@@ -74,13 +77,13 @@ static bool try_neighbour(const struct mapping_owner *owner, const struct proc_m
 	AUTO_CLOSE int fd = file.fd, root_fd = file.root_fd;
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 
-	if (!elf || !find_segment(elf, near->offset, false, &near_distance))
+	if (!elf || !find_segment_bias(elf, near->offset, false, &near_bias))
 		return false;
 
-	const uint64_t address = range.start - near->start + near->offset + near_distance;
-	if (!find_segment(elf, address, true, &distance))
+	const uint64_t address = range.start - near->start + near->offset + near_bias;
+	if (!find_segment_bias(elf, address, true, &bias))
 		return false;
-	range.offset = address - distance;
+	range.offset = address - bias;
 	if (!has_same_bytes(fd, owner->tid, &range))
 		return false;
 	vector_push(remaps, (struct remap){ range, estrdup(path) });

@@ -14,5 +14,6 @@ struct remap {
 
 typedef VECTOR(struct remap) remap_vector;
 
+/* Appends the ranges of the process's anonymous memory that hold a file's text. */
 void remaps_find(const struct mapping_owner *owner, remap_vector *remaps);
 void remaps_deinit(remap_vector *remaps);

@@ -14,8 +14,8 @@
 /* File times come from a coarse clock. */
 #define FILE_TIME_SLACK_NS (20 * MILLISECOND)
 
-/* What one look has found takes several times its size until it has been taken in. */
-#define MAP_BYTES_OF_LOOK (8 * MIB)
+/* An update takes several times the size of its lines in memory until it has been applied. */
+#define MAP_BYTES_PER_POLL (8 * MIB)
 
 enum {
 	DUMP_MAGIC = 0x4A695444,
@@ -27,23 +27,23 @@ enum {
 	TAIL_SIZE = 256
 };
 
-void jit_news_deinit(struct jit_news *news)
+void jit_update_deinit(struct jit_update *update)
 {
-	vector_deinit(&news->functions);
-	vector_deinit(&news->names);
-	vector_deinit(&news->ranges);
+	vector_deinit(&update->functions);
+	vector_deinit(&update->names);
+	vector_deinit(&update->ranges);
 }
 
-static void add_function(struct jit_news *news, struct jit_function function, const char *name, uint64_t time_ns)
+static void add_function(struct jit_update *update, struct jit_function function, const char *name, uint64_t time_ns)
 {
 	if (!function.size || function.size > UINT32_MAX || function.address + function.size < function.address ||
 	    !*name)
 		return;
-	function.name = news->names.count;
-	vector_append(&news->names, name, strlen(name) + 1);
-	vector_push(&news->ranges, (struct jit_range){ function.address, function.address + function.size,
-	                                               news->functions.count, time_ns, time_ns });
-	vector_push(&news->functions, function);
+	function.name = update->names.count;
+	vector_append(&update->names, name, strlen(name) + 1);
+	vector_push(&update->ranges, (struct jit_range){ function.address, function.address + function.size,
+	                                                 update->functions.count, time_ns, time_ns });
+	vector_push(&update->functions, function);
 }
 
 static bool read_hexadecimal(char **text, uint64_t *number)
@@ -56,7 +56,7 @@ static bool read_hexadecimal(char **text, uint64_t *number)
 }
 
 /* Lines read "7f3a2c001000 1a0 some name", with or without 0x. A name past the limit is cut. */
-void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *news)
+void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_update *update)
 {
 	char line[MAX_SYMBOL_NAME];
 	uint64_t offset = cursor->offset;
@@ -64,7 +64,7 @@ void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *n
 
 	fseeko(file, (off_t)offset, SEEK_SET);
 
-	const uint64_t end = MIN(offset + MAP_BYTES_OF_LOOK, MAX_JIT_FILE_BYTES);
+	const uint64_t end = MIN(offset + MAP_BYTES_PER_POLL, MAX_JIT_FILE_BYTES);
 	for (int byte; offset < end && (byte = getc_unlocked(file)) != EOF;) {
 		struct jit_function function = { 0 };
 		char *rest = line;
@@ -77,7 +77,7 @@ void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *n
 		line[length] = '\0';
 		if (!cursor->skips_line && read_hexadecimal(&rest, &function.address) &&
 		    read_hexadecimal(&rest, &function.size))
-			add_function(news, function, text_trim(rest), 0);
+			add_function(update, function, text_trim(rest), 0);
 		cursor->skips_line = byte != '\n';
 		cursor->offset = offset;
 		length = 0;
@@ -89,9 +89,11 @@ static size_t read_at(FILE *file, uint64_t offset, void *bytes, size_t size)
 	return fseeko(file, (off_t)offset, SEEK_SET) ? 0 : fread(bytes, 1, size, file);
 }
 
-/* A load has its name and then its code. A move has no name, so one from an earlier look leaves its new place nameless.
+/*
+ * A load record has the name and then the code. A move record has no name, so code that was loaded in an earlier poll
+ * loses its name when it moves.
  */
-static void read_record(struct cursor body, uint32_t kind, uint64_t end, uint64_t time_ns, struct jit_news *news)
+static void read_record(struct cursor body, uint32_t kind, uint64_t end, uint64_t time_ns, struct jit_update *update)
 {
 	cursor_take(&body, 16); /* pid, tid and the address of its mapping */
 
@@ -102,24 +104,24 @@ static void read_record(struct cursor body, uint32_t kind, uint64_t end, uint64_
 		const size_t left = body.left;
 		AUTO_FREE char *name = estrndup(cursor_take(&body, left), left);
 
-		add_function(news, (struct jit_function){ address, second, second < end ? end - second : 0, 0 }, name,
+		add_function(update, (struct jit_function){ address, second, second < end ? end - second : 0, 0 }, name,
 		             time_ns);
 		return;
 	}
-	for (size_t i = news->functions.count, oldest = minus_or_zero(i, 4096); i-- > oldest;) {
-		const struct jit_function old = news->functions.items[i];
+	for (size_t i = update->functions.count, oldest = minus_or_zero(i, 4096); i-- > oldest;) {
+		const struct jit_function old = update->functions.items[i];
 
 		if (old.address == address) {
-			AUTO_FREE char *name = estrdup(news->names.items + old.name);
+			AUTO_FREE char *name = estrdup(update->names.items + old.name);
 
-			add_function(news, (struct jit_function){ .address = second, .size = third }, name, time_ns);
+			add_function(update, (struct jit_function){ .address = second, .size = third }, name, time_ns);
 			return;
 		}
 	}
-	add_function(news, (struct jit_function){ .address = second, .size = third }, "[moved code]", time_ns);
+	add_function(update, (struct jit_function){ .address = second, .size = third }, "[moved code]", time_ns);
 }
 
-static bool read_dump_header(struct jit_cursor *cursor, FILE *file, struct jit_news *news)
+static bool read_dump_header(struct jit_cursor *cursor, FILE *file, struct jit_update *update)
 {
 	uint8_t bytes[DUMP_HEADER_SIZE];
 	struct cursor header = cursor_over(bytes, read_at(file, 0, bytes, sizeof(bytes)));
@@ -130,37 +132,37 @@ static bool read_dump_header(struct jit_cursor *cursor, FILE *file, struct jit_n
 	if (header.failed)
 		return false;
 	if (magic != DUMP_MAGIC || !version || size < DUMP_HEADER_SIZE)
-		news->dso_error = DSO_ERROR_DAMAGED;
+		update->error = DSO_ERROR_DAMAGED;
 	else
 		cursor->offset = size;
 	return cursor->offset;
 }
 
-void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_news *news)
+void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_update *update)
 {
 	uint8_t bytes[LOAD_SIZE + KIB];
 
-	if (!cursor->offset && !read_dump_header(cursor, file, news))
+	if (!cursor->offset && !read_dump_header(cursor, file, update))
 		return;
-	while (news->names.count < MAX_JIT_FILE_BYTES) {
+	while (update->names.count < MAX_JIT_FILE_BYTES) {
 		struct cursor header = cursor_over(bytes, read_at(file, cursor->offset, bytes, RECORD_HEADER_SIZE));
 		const uint32_t kind = cursor_u32(&header), length = cursor_u32(&header);
 		const uint64_t time_ns = cursor_u64(&header), end = cursor->offset + length;
 
 		if (!header.failed && length < RECORD_HEADER_SIZE)
-			news->dso_error = DSO_ERROR_DAMAGED;
+			update->error = DSO_ERROR_DAMAGED;
 		if (header.failed || length < RECORD_HEADER_SIZE || end > size)
 			return;
 		if (kind == RECORD_LOAD || kind == RECORD_MOVE)
 			read_record(cursor_over(bytes,
 			                        fread(bytes, 1, MIN(length - RECORD_HEADER_SIZE, sizeof(bytes)), file)),
-			            kind, end, cursor->has_own_clock || time_ns > now_ns() ? 0 : time_ns, news);
+			            kind, end, cursor->has_own_clock || time_ns > now_ns() ? 0 : time_ns, update);
 		cursor->offset = end;
 	}
 }
 
-/* While it lives. The last of its pids is the one of its own namespace. */
-static void learn_process(struct jit_cursor *cursor, int32_t pid)
+/* Reads the start time, users and pid of a process, if it is alive. The last NSpid is that of its own namespace. */
+static void read_process_info(struct jit_cursor *cursor, int32_t pid)
 {
 	enum {
 		FIELDS_TO_START_TIME = 20
@@ -176,12 +178,12 @@ static void learn_process(struct jit_cursor *cursor, int32_t pid)
 
 	const uint64_t age_ns = minus_or_zero(clock_read_ns(CLOCK_BOOTTIME),
 	                                      strtoull(field, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
-	cursor->born_ns = minus_or_zero(now_ns(), age_ns);
+	cursor->process_start_ns = minus_or_zero(now_ns(), age_ns);
 	cursor->users[0] = (uint32_t)strtoul(status_field(status, "Uid"), &rest, 10);
 	cursor->users[1] = (uint32_t)strtoul(rest, NULL, 10);
-	cursor->own_pid = pid;
+	cursor->namespace_pid = pid;
 	for (const char *at = status_field(status, "NSpid"); isdigit((unsigned char)*at); at = rest + (*rest == '\t'))
-		cursor->own_pid = (int32_t)strtol(at, &rest, 10);
+		cursor->namespace_pid = (int32_t)strtol(at, &rest, 10);
 }
 
 static uint64_t written_ns(const struct stat *status)
@@ -191,38 +193,38 @@ static uint64_t written_ns(const struct stat *status)
 
 /* Anyone can put a file into /tmp, and those of earlier processes with the same pid stay there. */
 static int open_map(const struct jit_cursor *cursor, int root_fd, int32_t pid, struct stat *status,
-                    enum dso_error *dso_error)
+                    enum dso_error *error)
 {
 	AUTO_FREE char *path = easprintf("/tmp/perf-%d.map", pid);
 	AUTO_CLOSE int fd = access_open(&cursor->access, root_fd, path, status);
 
 	if (fd < 0 && errno == EACCES)
-		*dso_error = geteuid() ? DSO_ERROR_DENIED : DSO_ERROR_FOREIGN;
+		*error = geteuid() ? DSO_ERROR_DENIED : DSO_ERROR_FOREIGN;
 	else if (fd < 0)
-		*dso_error = dso_error_of_errno(errno, *dso_error);
+		*error = dso_error_of_errno(errno, *error);
 	if (fd < 0)
 		return -1;
-	if (written_ns(status) + FILE_TIME_SLACK_NS < cursor->born_ns ||
-	    (cursor->own_pid && status->st_uid && status->st_uid != geteuid() && status->st_uid != cursor->users[0] &&
-	     status->st_uid != cursor->users[1])) {
-		*dso_error = DSO_ERROR_FOREIGN;
+	if (written_ns(status) + FILE_TIME_SLACK_NS < cursor->process_start_ns ||
+	    (cursor->namespace_pid && status->st_uid && status->st_uid != geteuid() &&
+	     status->st_uid != cursor->users[0] && status->st_uid != cursor->users[1])) {
+		*error = DSO_ERROR_FOREIGN;
 		return -1;
 	}
 	return take_fd(&fd);
 }
 
 static int open_file(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
-                     struct stat *status, enum dso_error *dso_error)
+                     struct stat *status, enum dso_error *error)
 {
 	AUTO_CLOSE int root_fd = locate_root(owner);
 	int fd = -1;
 
 	if (root_fd >= 0 && !cursor->kind && !access_of_task(owner->tid, root_fd, &cursor->access))
 		access_of_task(owner->pid, root_fd, &cursor->access);
-	if (cursor->kind != JIT_DUMP && root_fd >= 0 && cursor->own_pid)
-		fd = open_map(cursor, root_fd, cursor->own_pid, status, dso_error);
-	if (cursor->kind != JIT_DUMP && fd < 0 && (root_fd < 0 || cursor->own_pid != owner->pid))
-		fd = open_map(cursor, OUR_ROOT, owner->pid, status, dso_error);
+	if (cursor->kind != JIT_DUMP && root_fd >= 0 && cursor->namespace_pid)
+		fd = open_map(cursor, root_fd, cursor->namespace_pid, status, error);
+	if (cursor->kind != JIT_DUMP && fd < 0 && (root_fd < 0 || cursor->namespace_pid != owner->pid))
+		fd = open_map(cursor, OUR_ROOT, owner->pid, status, error);
 	if (fd >= 0)
 		cursor->kind = JIT_MAP;
 	else if (cursor->kind != JIT_MAP && *dump_path &&
@@ -239,54 +241,58 @@ static uint64_t hash_tail(FILE *file, uint64_t offset)
 	return hash_bytes(0, bytes, read_at(file, offset - size, bytes, size));
 }
 
-/* A map has no times. Its news came after the last look, and the last line of them when the file was written. */
-static void date_news(struct jit_news *news, uint64_t last_look_ns, uint64_t written_at_ns)
+/*
+ * A map has no times. Its new lines were written after the last poll, and the last of them at the file's modification
+ * time.
+ */
+static void date_ranges(struct jit_update *update, uint64_t last_poll_ns, uint64_t written_at_ns)
 {
-	const uint64_t sure_ns = MAX(written_at_ns, last_look_ns);
+	const uint64_t latest_ns = MAX(written_at_ns, last_poll_ns);
 
-	vector_for_each(range, &news->ranges) {
-		if (range->sure_ns || !last_look_ns)
+	vector_for_each(range, &update->ranges) {
+		if (range->latest_ns || !last_poll_ns)
 			continue;
-		range->sure_ns = sure_ns;
-		range->from_ns = range + 1 == news->ranges.items + news->ranges.count ? sure_ns : last_look_ns;
+		range->latest_ns = latest_ns;
+		range->earliest_ns =
+			range + 1 == update->ranges.items + update->ranges.count ? latest_ns : last_poll_ns;
 	}
 }
 
 void jit_file_read(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
-                   struct jit_news *news)
+                   struct jit_update *update)
 {
-	const uint64_t last_look_ns = cursor->read_ns;
+	const uint64_t last_poll_ns = cursor->read_ns;
 	struct stat status;
 
 	cursor->read_ns = now_ns();
-	if (!cursor->own_pid)
-		learn_process(cursor, owner->pid);
+	if (!cursor->namespace_pid)
+		read_process_info(cursor, owner->pid);
 
-	AUTO_CLOSE int fd = open_file(cursor, owner, dump_path, &status, &news->dso_error);
+	AUTO_CLOSE int fd = open_file(cursor, owner, dump_path, &status, &update->error);
 	AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 
 	if (!file)
 		return;
 	take_fd(&fd);
-	news->dso_error = DSO_ERROR_NONE;
+	update->error = DSO_ERROR_NONE;
 	if (status.st_ino != cursor->inode || hash_tail(file, cursor->offset) != cursor->tail_hash)
 		cursor->offset = cursor->skips_line = false;
 	cursor->inode = status.st_ino;
 
 	const uint64_t first_offset = cursor->offset;
-	news->is_rewritten = !first_offset && status.st_size;
-	news->is_first = !last_look_ns;
+	update->is_rewritten = !first_offset && status.st_size;
+	update->is_first = !last_poll_ns;
 	cursor->is_log = first_offset && (cursor->is_log || written_ns(&status) > cursor->written_ns + SECOND);
 	cursor->written_ns = written_ns(&status);
 	if (cursor->kind == JIT_DUMP)
-		jit_file_read_dump(cursor, file, (uint64_t)status.st_size, news);
+		jit_file_read_dump(cursor, file, (uint64_t)status.st_size, update);
 	else if ((uint64_t)status.st_size > MAX_JIT_FILE_BYTES)
-		news->dso_error = DSO_ERROR_TOO_BIG;
+		update->error = DSO_ERROR_TOO_BIG;
 	else
-		jit_file_read_map(cursor, file, news);
-	if (cursor->kind == JIT_MAP && cursor->offset - first_offset > MAP_BYTES_OF_LOOK - MAX_SYMBOL_NAME)
-		cursor->read_ns = last_look_ns; /* this look goes on in the next */
+		jit_file_read_map(cursor, file, update);
+	if (cursor->kind == JIT_MAP && cursor->offset - first_offset > MAP_BYTES_PER_POLL - MAX_SYMBOL_NAME)
+		cursor->read_ns = last_poll_ns; /* the next poll continues this one */
 	cursor->tail_hash = hash_tail(file, cursor->offset);
-	date_news(news, last_look_ns, fstat(fileno(file), &status) ? now_ns() : written_ns(&status));
-	jit_ranges_flatten(&news->ranges);
+	date_ranges(update, last_poll_ns, fstat(fileno(file), &status) ? now_ns() : written_ns(&status));
+	jit_ranges_flatten(&update->ranges);
 }

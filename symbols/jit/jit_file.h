@@ -4,52 +4,56 @@
 #include "symbols/find/locate.h"
 #include "symbols/jit/jit_ranges.h"
 
-#define MAX_JIT_FILE_BYTES (256 * (uint64_t)MIB) /* of a map; of a jitdump, of its names */
+#define MAX_JIT_FILE_BYTES (256 * (uint64_t)MIB) /* of a whole map, or of the names in a jitdump */
 
-/* How far one process's file has been read. A plain value; a zeroed one has found none yet. */
+/* How far one process's file has been read. It is a plain value, and a zeroed cursor has found no file yet. */
 struct jit_cursor {
 	enum {
 		JIT_NO_FILE,
 		JIT_MAP,
 		JIT_DUMP
 	} kind;
-	int32_t own_pid;   /* as the process sees it; 0 until that is known */
-	uint32_t users[2]; /* real and effective */
+	int32_t namespace_pid; /* the pid in the process's own namespace; 0 until it is known */
+	uint32_t users[2];     /* real and effective */
 	struct access access;
-	uint64_t born_ns; /* a file that is older is another process's */
+	uint64_t process_start_ns; /* an older file is another process's */
 	uint64_t inode, offset;
-	uint64_t
-		tail_hash; /* of the bytes before the offset, to tell a file that grew from one that was written anew */
-	uint64_t read_ns;  /* when it was last looked for */
-	uint64_t written_ns; /* when it had last been written to, at that look */
-	bool is_log;         /* it has grown by a later addition, and so is no list of one moment */
+	uint64_t tail_hash;  /* of the bytes before `offset`, to detect a rewritten file */
+	uint64_t read_ns;    /* when the last complete poll began */
+	uint64_t written_ns; /* the file's modification time at the last poll */
+	bool is_log;         /* the runtime appends to the file, and did not write it all at once */
 	bool skips_line;     /* the offset lies in a line whose name was cut */
-	bool has_own_clock;  /* a jitdump whose times are not ours */
+	bool has_own_clock;  /* the jitdump's times are not from ptop's clock */
 };
 
 struct jit_function {
 	uint64_t address, size;
 	uint64_t dump_offset; /* of its code in the jitdump; 0 for none */
-	size_t name;          /* into the names */
+	size_t name;          /* an index into the update's `names` */
 };
 
-/* What is new in the file. */
-struct jit_news {
+/* What one poll has found in the file. */
+struct jit_update {
 	VECTOR(struct jit_function) functions;
 	char_vector names;
-	jit_ranges ranges; /* of those functions, the later winning */
-	enum dso_error dso_error;
-	bool is_rewritten; /* it is a new file, or has been written anew */
-	bool is_first;     /* it was there at the first look */
+	jit_ranges ranges; /* where `functions` lie; a later function replaces an earlier one */
+	enum dso_error error;
+	bool is_rewritten; /* the file is new, or has been written again from its start */
+	bool is_first;     /* this is the first poll */
 };
 
-void jit_news_deinit(struct jit_news *news);
+void jit_update_deinit(struct jit_update *update);
 
-/* `dump_path` is that of the jitdump that the process has mapped, or empty. A map goes before it. */
-void jit_file_read(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
-                   struct jit_news *news);
-
-/* Each adds what lies after the cursor, but for a last entry that is not whole yet. Of a map, it takes a few megabytes.
+/*
+ * Finds the process's file, and reads what is new in it. `dump_path` is the jitdump that the process has mapped, or
+ * empty. A perf map is preferred to a jitdump.
  */
-void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_news *news);
-void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_news *news);
+void jit_file_read(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
+                   struct jit_update *update);
+
+/*
+ * These add the entries after the cursor to the update, except a last entry that is incomplete. Of a map, one call
+ * reads a few megabytes at most.
+ */
+void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_update *update);
+void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_update *update);

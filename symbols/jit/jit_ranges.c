@@ -17,7 +17,7 @@ static void push_part(jit_ranges *result, struct jit_range range, uint64_t start
 
 static void overlay(const jit_ranges *base, const jit_ranges *top, bool takes_times, jit_ranges *result)
 {
-	uint64_t covered = 0; /* all below it is in the result */
+	uint64_t covered = 0; /* everything below this address is in the result */
 	size_t next = 0;
 
 	vector_reserve(result, base->count + top->count);
@@ -29,7 +29,7 @@ static void overlay(const jit_ranges *base, const jit_ranges *top, bool takes_ti
 
 			push_part(result, *lower, covered, range.start);
 			if (takes_times && lower->end > range.start)
-				range.from_ns = MIN(range.from_ns, lower->from_ns);
+				range.earliest_ns = MIN(range.earliest_ns, lower->earliest_ns);
 			if (lower->end > range.end)
 				break;
 		}

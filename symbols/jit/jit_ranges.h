@@ -1,26 +1,31 @@
-/* Which generated function lies where: ranges of addresses, sorted and without overlaps. */
+/* Sorted address ranges without overlaps, which say where each generated function lies. */
 #pragma once
 
 #include "src/base/vector.h"
 
 struct jit_range {
 	uint64_t start, end;
-	uint64_t function; /* its number, in whichever list the owner keeps */
+	uint64_t function; /* an index into the owner's list of functions */
 
-	/* It took the place of other code at some time between these. Both are 0 for what was there when ptop came. */
-	uint64_t from_ns, sure_ns;
+	/*
+	 * The function replaced other code between these times. Both are 0 for code that the first poll found in a map.
+	 */
+	uint64_t earliest_ns, latest_ns;
 };
 
 typedef VECTOR(struct jit_range) jit_ranges;
 
-/* NULL if none has the address. */
+/* Returns the range that contains the address, or NULL. */
 const struct jit_range *jit_ranges_find(const jit_ranges *ranges, uint64_t address);
 
-/* Appends `top`, and of `base` what that leaves uncovered. */
+/* Appends to `result` all of `top`, and the parts of `base` that `top` does not cover. */
 void jit_ranges_overlay(const jit_ranges *base, const jit_ranges *top, jit_ranges *result);
 
-/* Appends the parts of `base` that `top` covers. */
+/* Appends to `result` the parts of `base` that `top` covers. */
 void jit_ranges_intersect(const jit_ranges *base, const jit_ranges *top, jit_ranges *result);
 
-/* Makes such ranges of a list in any order, in which the later wins. One that covers another takes its `from_ns`. */
+/*
+ * Sorts a list of ranges and removes the overlaps. A later range wins, and takes the `earliest_ns` of any that it
+ * covers if that is earlier.
+ */
 void jit_ranges_flatten(jit_ranges *ranges);

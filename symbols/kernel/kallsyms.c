@@ -6,7 +6,7 @@
 #include "src/base/map.h"
 #include "src/base/text.h"
 
-/* The list gives no sizes. A symbol ends at the next one, at its module's end, or after this much. */
+/* kallsyms gives no sizes. A symbol ends at the next one, at its module's end, or after this many bytes. */
 #define MAX_FUNCTION_SIZE MIB
 
 struct module {
@@ -59,7 +59,7 @@ static bool is_listed(const struct map *modules, const struct module *module)
 	return listed && listed->start == module->start && listed->end == module->end;
 }
 
-static bool took_a_place(const struct module *module, const struct map *earlier, const struct map *now)
+static bool has_replaced_another(const struct module *module, const struct map *earlier, const struct map *now)
 {
 	if (is_listed(earlier, module))
 		return false;
@@ -71,34 +71,34 @@ static bool took_a_place(const struct module *module, const struct map *earlier,
 
 bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *before, const char *after)
 {
-	struct map old, first, last, steady;
+	struct map old, first, last, stable;
 	size_t kept = 0;
 
 	read_modules(earlier, &old);
 	read_modules(before, &first);
 	read_modules(after, &last);
-	read_modules(NULL, &steady);
+	read_modules(NULL, &stable);
 	map_for_each(const struct module, module, &last)
-		if (is_listed(&first, module) && !took_a_place(module, &old, &last))
-			map_insert(&steady, &module->name_hash, NULL);
+		if (is_listed(&first, module) && !has_replaced_another(module, &old, &last))
+			map_insert(&stable, &module->name_hash, NULL);
 	vector_for_each(symbol, &table->symbols) {
 		const char *const name = symtab_module(table, symbol);
 		const bool is_module = name && strcmp(name, "bpf") != 0 && !text_starts_with(name, "__builtin");
 
-		if (!is_module || map_find(&steady, &(uint64_t){ hash_string(0, name) }))
+		if (!is_module || map_find(&stable, &(uint64_t){ hash_string(0, name) }))
 			table->symbols.items[kept++] = *symbol;
 	}
 	table->symbols.count = kept;
 
-	const bool whole = steady.count == last.count;
+	const bool whole = stable.count == last.count;
 	map_deinit(&old);
 	map_deinit(&first);
 	map_deinit(&last);
-	map_deinit(&steady);
+	map_deinit(&stable);
 	return whole;
 }
 
-/* Eight hexadecimal digits at once, as strtoull would take a fifth of the time that the whole list does. */
+/* Parses eight hexadecimal digits at once, as strtoull would take a fifth of the time for all of kallsyms. */
 static uint64_t parse_digits(const char *digits)
 {
 	uint64_t word;
@@ -119,7 +119,7 @@ static uint64_t parse_address(char *line, size_t length, char **rest)
 	return parse_digits(line) << 32 | parse_digits(line + 8);
 }
 
-/* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". False for what is not code. */
+/* Lines read "ffffffffc0a01230 t ext4_read\t[ext4]". Returns false for a symbol that is not code. */
 static bool parse_line(char *line, size_t length, struct symbol_source *symbol)
 {
 	char *rest;
@@ -168,14 +168,17 @@ static void bound_by_module(const struct map *modules, struct symbol_source *sym
 		symbol->size = module->end - symbol->start;
 }
 
-/* Lines, in blocks: through stdio, a file of /proc would be read in four times as many calls. */
+/* Reads lines in large blocks. Through stdio's buffer, a file of /proc would take four times as many calls. */
 struct lines {
 	FILE *file;
 	size_t from, to;
 	char bytes[64 * KIB];
 };
 
-/* Without its end, and valid until the next. NULL at the end of the file, and at a line that is longer than a block. */
+/*
+ * Returns the next line without its newline, valid until the next call. Returns NULL at the end of the file, and at a
+ * line that is longer than a block.
+ */
 static char *next_line(struct lines *lines, size_t *length)
 {
 	char *end = memchr(lines->bytes + lines->from, '\n', lines->to - lines->from);
@@ -231,7 +234,9 @@ enum dso_error kallsyms_read(FILE *symbols, const char *modules, struct symtab *
 		if (!shown)
 			break; /* kptr_restrict: every address reads as zero */
 
-		/* Some kernels have a stub before every function. Counting it with that halves the table. */
+		/*
+		 * Some kernels have a stub before every function. Counting it as part of the function halves the table.
+		 */
 		if (is_stub(symbol.name)) {
 			stub_start = symbol.start;
 			continue;

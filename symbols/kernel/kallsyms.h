@@ -1,4 +1,4 @@
-/* The names of the kernel, its modules and its BPF programs. Workers only: the kernel takes 70 ms to list them. */
+/* Reads the symbols of the kernel, its modules and its BPF programs. Workers only: listing them takes 70 ms. */
 #pragma once
 
 #include <stdio.h>
@@ -13,10 +13,10 @@ enum {
 
 struct kernel_text {
 	uint64_t start, end;
-	uint64_t base; /* of the whole DSO, at or before the start */
+	uint64_t base; /* _text: where the kernel image begins, at or before `start` */
 };
 
-/* Whether two texts of /proc/modules (NULL if there is none) show the same modules in the same places. */
+/* Whether two texts of /proc/modules (NULL if there is none) show the same modules at the same addresses. */
 bool kallsyms_same_modules(const char *a, const char *b);
 
 /*
@@ -26,8 +26,8 @@ bool kallsyms_same_modules(const char *a, const char *b);
 enum dso_error kallsyms_read(FILE *symbols, const char *modules, struct symtab *table, struct kernel_text *text);
 
 /*
- * No record tells when a module comes or goes, so only listings can show that it stayed put. This takes from `table`
- * each module that was not there both `before` and `after` the table was read, or that has taken the place of one in
- * the `earlier` listing, from before the samples. Returns whether the table still has all of `after`.
+ * No record tells when a module is loaded or unloaded, so only texts of /proc/modules can show that it has not moved.
+ * This removes from `table` each module that was not there both `before` and `after` the table was read, or that has
+ * replaced one in the `earlier` text, from before the samples. Returns whether all modules of `after` remain.
  */
 bool kallsyms_drop_moved(struct symtab *table, const char *earlier, const char *before, const char *after);

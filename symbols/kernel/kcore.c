@@ -30,7 +30,7 @@ struct build_id kernel_build_id(void)
 	return id;
 }
 
-static int try_vmlinux(const char *path, const struct build_id *id, uint64_t text_start, uint64_t *shift)
+static int try_vmlinux(const char *path, const struct build_id *id, uint64_t text_start, uint64_t *load_bias)
 {
 	struct stat status;
 	AUTO_CLOSE int fd = access_open_own(OUR_ROOT, path, &status);
@@ -40,14 +40,14 @@ static int try_vmlinux(const char *path, const struct build_id *id, uint64_t tex
 
 	if (!id->size || !build_id_equals(id, &its_id) || !gelf_getshdr(elf_file_section(elf, ".text"), &text))
 		return -1;
-	*shift = text_start - text.sh_addr;
+	*load_bias = text_start - text.sh_addr;
 	return take_fd(&fd);
 }
 
 int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
-                        uint64_t *shift)
+                        uint64_t *load_bias)
 {
-	static const char *const places[][2] = {
+	static const char *const usual_paths[][2] = {
 		{ "/usr/lib/debug/boot/vmlinux-", "" },
 		{ "/usr/lib/debug/lib/modules/", "/vmlinux" },
 		{ "/boot/vmlinux-", "" },
@@ -59,17 +59,17 @@ int kernel_open_vmlinux(const struct search_paths *search, const struct build_id
 	int fd = -1;
 
 	if (*path || uname(&system))
-		return try_vmlinux(path, id, text_start, shift);
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(places) && fd < 0; i++) {
-		AUTO_FREE char *candidate =
-			easprintf("%s%s%s%s", i % 2 ? "" : symfs, places[i / 2][0], system.release, places[i / 2][1]);
+		return try_vmlinux(path, id, text_start, load_bias);
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(usual_paths) && fd < 0; i++) {
+		AUTO_FREE char *candidate = easprintf("%s%s%s%s", i % 2 ? "" : symfs, usual_paths[i / 2][0],
+		                                      system.release, usual_paths[i / 2][1]);
 
-		fd = try_vmlinux(candidate, id, text_start, shift);
+		fd = try_vmlinux(candidate, id, text_start, load_bias);
 	}
 	if (fd < 0 && *symfs)
-		fd = try_vmlinux(copy, id, text_start, shift);
+		fd = try_vmlinux(copy, id, text_start, load_bias);
 	if (fd < 0 && cached)
-		fd = try_vmlinux(cached, id, text_start, shift);
+		fd = try_vmlinux(cached, id, text_start, load_bias);
 	return fd;
 }
 

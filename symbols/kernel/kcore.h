@@ -1,21 +1,21 @@
-/* The running kernel's code and debug information. Workers only. */
+/* Gets at the kernel's code and debug information, through /proc/kcore and vmlinux. Workers only. */
 #pragma once
 
 #include "src/base/file_identity.h"
 #include "symbols/search.h"
 
 /*
- * Opens the vmlinux that has this build id: the one that the user has named, or else one in a usual place. -1 if there
- * is none. `text_start` is where the kernel's code lay, and `shift` gets how far that is from where it was linked.
+ * Opens the vmlinux with this build id: the one that the user has named, or else one at a usual path. Returns -1 if
+ * there is none. `text_start` is where the kernel's code lay, and `load_bias` gets that minus its link address.
  */
 int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
-                        uint64_t *shift);
+                        uint64_t *load_bias);
 
-/* From /proc/kcore, so with whatever the kernel has patched. */
+/* Reads code from /proc/kcore, and so with whatever the kernel has patched. */
 bool kernel_read_code(uint64_t address, void *bytes, size_t size);
 
 /* Whether a function of a module or of BPF still starts there, or just after the stub that is counted with it. */
 bool kernel_still_has(const char *name, uint64_t address);
 
-/* Of the one that runs. */
+/* Returns the build id of the running kernel. */
 struct build_id kernel_build_id(void);

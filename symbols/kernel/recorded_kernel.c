@@ -42,10 +42,10 @@ static char *module_name(const char *path)
 	return label;
 }
 
-/* The kernel's record has the name of a symbol after its own, and that symbol's address as its offset. */
+/* The path in the kernel's mapping record ends in a symbol's name, and its offset is that symbol's address. */
 void recorded_kernel_map(struct recorded_kernel *recorded, const struct mapped_range *range, const char *path)
 {
-	struct mapped_range place = *range;
+	struct mapped_range copy = *range;
 
 	if (text_starts_with(path, KERNEL_PATH)) {
 		recorded->anchor = range->offset;
@@ -53,26 +53,30 @@ void recorded_kernel_map(struct recorded_kernel *recorded, const struct mapped_r
 		recorded->build_id = range->file.build_id;
 	} else if ((*path == '[' || strstr(path, ".ko")) && range->start < range->end &&
 	           recorded->modules.count < MAX_MODULES) {
-		simpleperf_tables_see_mapping(recorded->tables, path, &place);
+		simpleperf_tables_see_mapping(recorded->tables, path, &copy);
 		vector_push(&recorded->modules,
 		            (struct recorded_module){ module_name(path), estrdup(path), range->start, range->end });
 	}
 }
 
-/* Moves the symbols to where they lay then. Modules lie elsewhere after each boot, so theirs go. */
+/*
+ * Moves the symbols to their addresses in the recording. Modules lie elsewhere after each boot, so if the kernel has
+ * moved, their symbols are dropped.
+ */
 static bool move_to_anchor(const struct recorded_kernel *recorded, struct symtab *table, struct kernel_text *text)
 {
-	const uint64_t now = recorded->anchor_is_stext ? text->start : text->base, shift = recorded->anchor - now;
+	const uint64_t current = recorded->anchor_is_stext ? text->start : text->base,
+		       delta = recorded->anchor - current;
 	size_t kept = 0;
 
 	vector_for_each(symbol, &table->symbols) {
-		symbol->start += shift;
-		if (!shift || !symtab_module(table, symbol))
+		symbol->start += delta;
+		if (!delta || !symtab_module(table, symbol))
 			table->symbols.items[kept++] = *symbol;
 	}
 	table->symbols.count = kept;
-	*text = (struct kernel_text){ text->start + shift, text->end + shift, text->base + shift };
-	return recorded->anchor && now && kept;
+	*text = (struct kernel_text){ text->start + delta, text->end + delta, text->base + delta };
+	return recorded->anchor && current && kept;
 }
 
 /* Without a build id, only the same release at the same address on the same machine is the same kernel. */
@@ -99,13 +103,13 @@ static bool read_running(struct recorded_kernel *recorded, const struct code_ori
 static bool read_vmlinux(const struct recorded_kernel *recorded, const struct search_paths *search,
                          struct symtab *table, struct kernel_text *text)
 {
-	uint64_t shift = 0;
-	AUTO_CLOSE int fd = kernel_open_vmlinux(search, &recorded->build_id, 0, &shift);
+	uint64_t delta = 0;
+	AUTO_CLOSE int fd = kernel_open_vmlinux(search, &recorded->build_id, 0, &delta);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 
 	if (!elf || elf_read_functions(elf, NULL, table))
 		return false;
-	*text = (struct kernel_text){ .start = -shift, .base = table->segments.items->address };
+	*text = (struct kernel_text){ .start = -delta, .base = table->segments.items->address };
 	vector_deinit(&table->segments);
 	return move_to_anchor(recorded, table, text);
 }
@@ -160,9 +164,9 @@ enum dso_error recorded_kernel_read_module(const struct recorded_kernel *recorde
 		return DSO_ERROR_NONE;
 	for (const struct symbol *symbol = all->symbols.items + all->symbols.count;
 	     symbol > all->symbols.items && (--symbol)->start >= module->start;) {
-		const char *const its = symbol->start < module->end ? symtab_module(all, symbol) : NULL;
+		const char *const owner = symbol->start < module->end ? symtab_module(all, symbol) : NULL;
 
-		if (its && strlen(its) + 2 == length && strncmp(its, module->name + 1, length - 2) == 0)
+		if (owner && strlen(owner) + 2 == length && strncmp(owner, module->name + 1, length - 2) == 0)
 			symtab_add(table, &(struct symbol_source){ .start = symbol->start,
 			                                           .size = symbol->size,
 			                                           .name = symtab_name(all, symbol) });

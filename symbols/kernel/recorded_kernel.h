@@ -1,6 +1,6 @@
 /*
- * The symbols of the kernel that a recording was made under. They come from the recording, from that kernel's vmlinux,
- * or from a running kernel of the same build. Nothing is taken for that kernel without proof.
+ * Finds the symbols of the kernel that a recording was made under. They come from the recording, from a running kernel
+ * of the same build, from that kernel's vmlinux, or from perf's cache. No source is used without proof.
  */
 #pragma once
 
@@ -18,13 +18,13 @@ struct recorded_kernel {
 	struct simpleperf_tables *tables;
 	char *kallsyms; /* the copy that the recording has, or NULL */
 	struct build_id build_id;
-	bool is_running; /* it is the kernel of this boot; known once it has been read */
+	bool is_running; /* it is the kernel of this boot; known after recorded_kernel_read */
 	uint64_t anchor; /* the address of _stext or of _text */
 	bool anchor_is_stext;
 	VECTOR(struct recorded_module) modules;
 };
 
-/* It copies `kallsyms`, whose size may be 0. The tables must outlive it. */
+/* Copies `kallsyms`, whose size may be 0. The tables must outlive `recorded`. */
 void recorded_kernel_init(struct recorded_kernel *recorded, struct simpleperf_tables *tables, const char *kallsyms,
                           size_t size);
 void recorded_kernel_deinit(struct recorded_kernel *recorded);

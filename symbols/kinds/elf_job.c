@@ -46,8 +46,8 @@ void elf_job_finish(struct job *base)
 
 	if (file->error && simpleperf_tables_copy(job->fallback, file->path, &job->table))
 		file->error = DSO_ERROR_NONE;
-	dso_set_symbols(job->base.of.dso, &job->table, file->error);
-	dso_set_file(job->base.of.dso, &file->located);
+	dso_set_symbols(job->base.request.dso, &job->table, file->error);
+	dso_set_file(job->base.request.dso, &file->located);
 	loader_finish(&job->base);
 }
 

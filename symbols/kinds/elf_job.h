@@ -1,4 +1,4 @@
-/* The job that reads the symbols of a DSO from an ELF file, in the steps that files and the vdso share. */
+/* The steps of the job that reads a DSO's symbols from an ELF file. Files and the vdso share them. */
 #pragma once
 
 #include <gelf.h>
@@ -8,22 +8,22 @@
 
 struct elf_job {
 	struct dso_job base;
-	const struct simpleperf_tables *fallback; /* for `finish` alone */
+	const struct simpleperf_tables *fallback; /* only `finish` may use it */
 	struct dso_file *file;
 	struct symtab table;
 };
 
-/* Takes over the file. The type's `destroy` is elf_job_destroy. */
+/* Submits a job, which takes over the file. The type's `destroy` must be elf_job_destroy. */
 void elf_job_start(struct dso *dso, const struct job_type *type, struct dso_file *file,
                    const struct simpleperf_tables *fallback);
 
-/* Worker. Reads the functions of `elf`, with its debug file. */
+/* Reads the functions of `elf` and of its debug file into the job's table. Runs on a worker. */
 void elf_job_read_symbols(struct elf_job *job, Elf *elf);
 
-/* Worker. The same for the job's file, which has been located. */
+/* Calls elf_job_read_symbols for the job's file, which must have been located. Runs on a worker. */
 void elf_job_read_file(struct job *base);
 
-/* Gives the DSO its symbols and its file. If there was an error, a table that simpleperf has embedded serves. */
+/* Gives the DSO its symbols and its file. After an error, it falls back to a table that simpleperf has embedded. */
 void elf_job_finish(struct job *base);
 
 void elf_job_destroy(struct job *base);

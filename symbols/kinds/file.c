@@ -35,7 +35,7 @@ static bool is_bare_memfd(const struct dso *dso)
 	return text_starts_with(dso_path(dso), "/memfd:") && !dso_wanted(dso)->identity.build_id.size;
 }
 
-/* Opening it gives it another id. */
+/* A DSO gets another id once its file has been opened. */
 bool file_dso_may_be_generated(const struct dso *dso)
 {
 	return dso_state(dso) == DSO_LOADING && is_bare_memfd(dso) && dso_id(dso) == hash_string(0, dso_name(dso));
@@ -48,12 +48,15 @@ static void locate(struct job *base)
 	file->error = file->locate(&file->wanted, &file->located);
 }
 
-/* Opening and reading are two jobs: the first cannot wait, and often shows that the second has been done before. */
+/*
+ * Opening and reading are two jobs. Opening is urgent, as the process may exit, and it often shows that the same file
+ * has been read before.
+ */
 static void finish_locating(struct job *base)
 {
 	static const struct job_type read_type = { elf_job_read_file, elf_job_finish, elf_job_destroy, JOB_ORDINARY };
 	struct elf_job *const job = (struct elf_job *)base;
-	struct dso *const dso = job->base.of.dso;
+	struct dso *const dso = job->base.request.dso;
 	struct file_dsos *const files = dso_data(dso);
 	bool is_first = false;
 
@@ -85,7 +88,7 @@ static void load(struct dso *dso)
 	elf_job_start(dso, &type, dso_copy_file(dso, NULL), ((const struct file_dsos *)dso_data(dso))->tables);
 }
 
-/* The rights and the stamp stay those of the first time, so that a file that has changed since is noticed. */
+/* The access rights and the stamp stay those of the first opening, so that a later change to the file is noticed. */
 static void reopen(struct dso_file *file)
 {
 	const struct located_file first = file->located;

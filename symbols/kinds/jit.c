@@ -8,11 +8,13 @@
 #include "symbols/demangle.h"
 #include "symbols/dso/dso_ops.h"
 
-/* Of one process. A map that is written anew, or a jitdump, can name more than a map at its limit has room for. */
+/* The limits for one process. A rewritten map, or a jitdump, can name more than one map of the largest size does. */
 #define MAX_NAME_BYTES (2 * MAX_JIT_FILE_BYTES)
 #define MAX_FUNCTIONS (MAX_JIT_FILE_BYTES / 16)
 
-/* Java's map is of the moment at which it was asked for. Nothing tells when other code takes an address after that. */
+/*
+ * Java's map is valid only for the moment at which it was written. Nothing tells when an address is reused after that.
+ */
 #define JAVA_MAP_LIFE_NS (5 * SECOND)
 
 static bool is_java(const struct jit *jit)
@@ -20,11 +22,11 @@ static bool is_java(const struct jit *jit)
 	return jit->has_jvm || text_starts_with(jit->runtime, "java");
 }
 
-/* Java writes all its functions anew each time. */
+/* Whether the function is already known at its address. Java writes all its functions again each time. */
 static bool is_known(const struct dso *dso, const struct jit_function *function, const char *name)
 {
 	const struct jit *const jit = dso_data(dso);
-	const struct jit_range *const range = jit_ranges_find(&jit->now, function->address);
+	const struct jit_range *const range = jit_ranges_find(&jit->current, function->address);
 	const struct jit_code *const known = range ? &jit->functions.items[range->function] : NULL;
 
 	return known && range->start == function->address && range->end - range->start == function->size &&
@@ -46,13 +48,14 @@ static uint64_t add_function(struct dso *dso, const struct jit_function *functio
 	return jit->functions.count - 1;
 }
 
-static bool is_of_one_moment(const struct jit *jit)
+/* Whether the map is a list of one moment, as jcmd writes it, and not a log that the runtime appends to. */
+static bool is_one_shot_map(const struct jit *jit)
 {
 	return is_java(jit) && jit->cursor.kind == JIT_MAP && !jit->cursor.is_log;
 }
 
-/* The addresses keep their first names, for the samples that had none. */
-static void keep_first(struct jit *jit, const jit_ranges *displaced)
+/* Samples that had no name get the first name of their address, so that name must outlast its replacement. */
+static void remember_first_names(struct jit *jit, const jit_ranges *displaced)
 {
 	jit_ranges first = { 0 };
 
@@ -63,66 +66,66 @@ static void keep_first(struct jit *jit, const jit_ranges *displaced)
 	jit->first = first;
 }
 
-/* What a new list of one moment lacks has gone. `listed` has the rest of it, which was known. */
-static void replace_ranges(struct jit *jit, const struct jit_news *news, const jit_ranges *added,
+/* A function that a rewritten one-shot map lacks has gone. `listed` has the map's functions that were already known. */
+static void replace_ranges(struct jit *jit, const struct jit_update *update, const jit_ranges *added,
                            const jit_ranges *listed)
 {
-	const bool drops_the_rest = news->is_rewritten && is_of_one_moment(jit);
-	jit_ranges now = { 0 };
+	const bool drops_the_rest = update->is_rewritten && is_one_shot_map(jit);
+	jit_ranges current = { 0 };
 
 	if (!added->count && !drops_the_rest)
 		return;
-	jit->before.count = 0;
-	if (!news->is_first)
-		jit_ranges_intersect(&jit->now, added, &jit->before);
-	keep_first(jit, drops_the_rest ? &jit->now : &jit->before);
-	jit_ranges_overlay(drops_the_rest ? listed : &jit->now, added, &now);
-	vector_deinit(&jit->now);
-	jit->now = now;
+	jit->replaced.count = 0;
+	if (!update->is_first)
+		jit_ranges_intersect(&jit->current, added, &jit->replaced);
+	remember_first_names(jit, drops_the_rest ? &jit->current : &jit->replaced);
+	jit_ranges_overlay(drops_the_rest ? listed : &jit->current, added, &current);
+	vector_deinit(&jit->current);
+	jit->current = current;
 }
 
-/* Once news are missed, what is known may have been overwritten, so later samples get no names. */
-void jit_add_news(struct dso *dso, const struct jit_news *news)
+/* After an update has been missed, the known code may have been overwritten, so later samples get no names. */
+void jit_apply_update(struct dso *dso, const struct jit_update *update)
 {
 	struct jit *const jit = dso_data(dso);
 	jit_ranges added = { 0 }, listed = { 0 };
 
 	if (dso_error(dso) == DSO_ERROR_TOO_BIG)
 		return;
-	dso_set_error(dso, news->dso_error ? news->dso_error : jit->cursor.kind ? DSO_ERROR_NONE : DSO_ERROR_GENERATED);
-	for (size_t i = 0; i < news->ranges.count && dso_error(dso) != DSO_ERROR_TOO_BIG; i++) {
-		struct jit_range range = news->ranges.items[i];
-		const struct jit_function *const function = &news->functions.items[range.function];
-		const char *const name = news->names.items + function->name;
+	dso_set_error(dso, update->error ? update->error : jit->cursor.kind ? DSO_ERROR_NONE : DSO_ERROR_GENERATED);
+	for (size_t i = 0; i < update->ranges.count && dso_error(dso) != DSO_ERROR_TOO_BIG; i++) {
+		struct jit_range range = update->ranges.items[i];
+		const struct jit_function *const function = &update->functions.items[range.function];
+		const char *const name = update->names.items + function->name;
 
 		if (dso_symtab(dso)->names.count > MAX_NAME_BYTES - MAX_SYMBOL_NAME ||
 		    jit->functions.count > MAX_FUNCTIONS)
 			dso_set_error(dso, DSO_ERROR_TOO_BIG);
 		if (is_known(dso, function, name)) {
-			range.function = jit_ranges_find(&jit->now, function->address)->function;
-			range.from_ns = range.sure_ns = 0;
+			range.function = jit_ranges_find(&jit->current, function->address)->function;
+			range.earliest_ns = range.latest_ns = 0;
 			vector_push(&listed, range);
 			continue;
 		}
 		range.function = add_function(dso, function, name);
 		vector_push(&added, range);
 	}
-	replace_ranges(jit, news, &added, &listed);
+	replace_ranges(jit, update, &added, &listed);
 	vector_deinit(&added);
 	vector_deinit(&listed);
 }
 
-/* While a first look at a long map goes on, a later line may still take any address. */
+/* While a long map is being read for the first time, a later line may still replace any function. */
 static bool has_names(const struct jit *jit)
 {
-	return jit->now.count && !jit->is_reading_first;
+	return jit->current.count && !jit->is_in_first_read;
 }
 
 bool jit_is_current(const struct dso *dso, uint64_t time_ns)
 {
 	const struct jit *const jit = dso_data(dso);
 
-	return !jit->remaps_are_due && !jit->seeks_remaps && (!has_names(jit) || jit->cursor.read_ns > time_ns);
+	return !jit->next_poll_finds_remaps && !jit->finds_remaps && (!has_names(jit) || jit->cursor.read_ns > time_ns);
 }
 
 static uint64_t offset_in(const struct dso *dso, const struct jit_range *range, uint64_t address)
@@ -137,21 +140,22 @@ size_t jit_locate(const struct dso *dso, uint64_t address, uint64_t first_ns, ui
                   struct jit_part parts[MAX_JIT_PARTS])
 {
 	const struct jit *const jit = dso_data(dso);
-	const struct jit_range *const now = has_names(jit) ? jit_ranges_find(&jit->now, address) : NULL;
-	const struct jit_range *const before = jit_ranges_find(&jit->before, address);
+	const struct jit_range *const current = has_names(jit) ? jit_ranges_find(&jit->current, address) : NULL;
+	const struct jit_range *const replaced = jit_ranges_find(&jit->replaced, address);
 
-	parts[0] = (struct jit_part){ now ? offset_in(dso, now, address) : address % JIT_FIRST_OFFSET, 1 };
+	parts[0] = (struct jit_part){ current ? offset_in(dso, current, address) : address % JIT_FIRST_OFFSET, 1 };
 	if (dso_error(dso) == DSO_ERROR_TOO_BIG ||
-	    (is_of_one_moment(jit) && last_ns != NEVER && last_ns > jit->cursor.written_ns + JAVA_MAP_LIFE_NS) ||
-	    (!now && jit_ranges_find(&jit->first, address)))
+	    (is_one_shot_map(jit) && last_ns != NEVER && last_ns > jit->cursor.written_ns + JAVA_MAP_LIFE_NS) ||
+	    (!current && jit_ranges_find(&jit->first, address)))
 		parts[0].offset = 0;
-	if (!now || !before || before->function == now->function || first_ns >= now->sure_ns || !parts[0].offset)
+	if (!current || !replaced || replaced->function == current->function || first_ns >= current->latest_ns ||
+	    !parts[0].offset)
 		return 1;
 
 	const double length = (double)(last_ns - first_ns + 1);
-	parts[0].share = (double)minus_or_zero(last_ns + 1, now->sure_ns) / length;
-	parts[1] = (struct jit_part){ offset_in(dso, before, address),
-		                      MIN((double)minus_or_zero(now->from_ns, first_ns) / length, 1) };
+	parts[0].share = (double)minus_or_zero(last_ns + 1, current->latest_ns) / length;
+	parts[1] = (struct jit_part){ offset_in(dso, replaced, address),
+		                      MIN((double)minus_or_zero(current->earliest_ns, first_ns) / length, 1) };
 	parts[2] = (struct jit_part){ 0, 1 - parts[0].share - parts[1].share };
 	return MAX_JIT_PARTS;
 }
@@ -160,11 +164,11 @@ static uint64_t table_offset(const struct dso *dso, uint64_t offset)
 {
 	const struct jit *const jit = dso_data(dso);
 
-	if (!offset || offset >= JIT_FIRST_OFFSET || jit->is_reading_first)
+	if (!offset || offset >= JIT_FIRST_OFFSET || jit->is_in_first_read)
 		return offset;
 
 	const struct jit_range *const first = jit_ranges_find(&jit->first, offset);
-	const struct jit_range *const range = first ? first : jit_ranges_find(&jit->now, offset);
+	const struct jit_range *const range = first ? first : jit_ranges_find(&jit->current, offset);
 	return range ? offset_in(dso, range, offset) : offset;
 }
 
@@ -172,9 +176,9 @@ struct poll_job {
 	struct dso_job base;
 	struct mapping_owner owner;
 	char *dump_path;
-	bool seeks_remaps;
+	bool finds_remaps;
 	struct jit_cursor cursor;
-	struct jit_news news;
+	struct jit_update update;
 	remap_vector remaps;
 };
 
@@ -182,22 +186,22 @@ static void run_poll(struct job *base)
 {
 	struct poll_job *const job = (struct poll_job *)base;
 
-	jit_file_read(&job->cursor, &job->owner, job->dump_path, &job->news);
-	if (job->seeks_remaps)
+	jit_file_read(&job->cursor, &job->owner, job->dump_path, &job->update);
+	if (job->finds_remaps)
 		remaps_find(&job->owner, &job->remaps);
 }
 
 static void finish_poll(struct job *base)
 {
 	struct poll_job *const job = (struct poll_job *)base;
-	struct dso *const dso = job->base.of.dso;
+	struct dso *const dso = job->base.request.dso;
 	struct jit *const jit = dso_data(dso);
 
 	jit->cursor = job->cursor;
-	jit->is_polling = jit->seeks_remaps = false;
-	jit->is_reading_first = !jit->cursor.read_ns;
-	jit_add_news(dso, &job->news);
-	if (job->news.ranges.count)
+	jit->is_polling = jit->finds_remaps = false;
+	jit->is_in_first_read = !jit->cursor.read_ns;
+	jit_apply_update(dso, &job->update);
+	if (job->update.ranges.count)
 		dso_note_renaming(dso);
 	vector_append(&jit->remaps, job->remaps.items, job->remaps.count);
 	job->remaps.count = 0;
@@ -209,7 +213,7 @@ static void destroy_poll(struct job *base)
 {
 	struct poll_job *const job = (struct poll_job *)base;
 
-	jit_news_deinit(&job->news);
+	jit_update_deinit(&job->update);
 	remaps_deinit(&job->remaps);
 	free(job->dump_path);
 	free(job);
@@ -228,31 +232,31 @@ void jit_poll(struct dso *dso, const struct mapping_owner *owner, const address_
 {
 	static const struct job_type type = { run_poll, finish_poll, destroy_poll, JOB_URGENT };
 	struct jit *const jit = dso_data(dso);
-	const bool is_owed = jit->wanted_ns > jit->cursor.read_ns; /* to samples from before the last poll ended */
+	const bool is_overdue = jit->wanted_ns > jit->cursor.read_ns; /* the last poll began too early */
 
 	jit->owner = owner ? *owner : jit->owner;
 	if (!jit->dump_path && !jit->is_polling && jit->cursor.read_ns < after_ns)
 		search_mappings(jit, mappings);
 	jit->wanted_ns = MAX(jit->wanted_ns, MIN(after_ns, now_ns()));
-	if (jit->is_polling || (jit->cursor.read_ns >= jit->wanted_ns && !jit->remaps_are_due))
+	if (jit->is_polling || (jit->cursor.read_ns >= jit->wanted_ns && !jit->next_poll_finds_remaps))
 		return;
 
 	struct poll_job *const job = emalloc(sizeof(*job));
 	*job = (struct poll_job){ .base = dso_job_for(dso),
 		                  .owner = jit->owner,
 		                  .dump_path = estrdup(jit->dump_path ? jit->dump_path : ""),
-		                  .seeks_remaps = jit->remaps_are_due,
+		                  .finds_remaps = jit->next_poll_finds_remaps,
 		                  .cursor = jit->cursor };
-	job->base.of.requested_ns = is_owed ? jit->cursor.read_ns : now_ns();
+	job->base.request.requested_ns = is_overdue ? jit->cursor.read_ns : now_ns();
 	jit->is_polling = true;
-	jit->seeks_remaps = jit->remaps_are_due;
-	jit->remaps_are_due = false;
+	jit->finds_remaps = jit->next_poll_finds_remaps;
+	jit->next_poll_finds_remaps = false;
 	loader_submit(&job->base, &type);
 }
 
 void jit_suspect_remaps(struct dso *dso)
 {
-	((struct jit *)dso_data(dso))->remaps_are_due = true;
+	((struct jit *)dso_data(dso))->next_poll_finds_remaps = true;
 }
 
 remap_vector jit_take_remaps(struct dso *dso)
@@ -281,7 +285,7 @@ static uint64_t offset_of(const struct dso *dso, uint64_t address)
 	return parts[0].offset;
 }
 
-/* What a worker needs to read one function. */
+/* The `data` of a dso_file: what a worker needs to read the code of one function. */
 struct jit_function_file {
 	uint64_t dump_offset; /* in the jitdump; 0 to read the process */
 	bool is_overwritten;  /* other code has taken its address */
@@ -318,12 +322,13 @@ static void describe_file(const struct dso *dso, const struct sym_location *func
 
 	const struct jit *const jit = dso_data(dso);
 	const size_t number = (size_t)(function->symbol - dso_symtab(dso)->symbols.items);
-	const struct jit_range *const now = jit_ranges_find(&jit->now, jit->functions.items[number].address);
+	const struct jit_range *const current = jit_ranges_find(&jit->current, jit->functions.items[number].address);
 	const char *const dump_path = jit->dump_path ? jit->dump_path : "";
 	struct jit_function_file *const data = file->data = ecalloc(1, sizeof(*data) + strlen(dump_path) + 1);
 
 	data->dump_offset = jit->dump_path ? jit->functions.items[number].dump_offset : 0;
-	data->is_overwritten = !now || now->function != number || now->end - now->start != function->symbol->size;
+	data->is_overwritten =
+		!current || current->function != number || current->end - current->start != function->symbol->size;
 	memcpy(data->dump_path, dump_path, strlen(dump_path) + 1);
 	file->wanted.owner = jit->owner;
 	file->wanted.identity.inode = jit->cursor.inode;
@@ -331,7 +336,7 @@ static void describe_file(const struct dso *dso, const struct sym_location *func
 	file->read_code = read_code;
 }
 
-/* How to make this runtime name its code, to free. */
+/* Returns how to make this runtime name its code, to free. */
 static char *remedy_for(const struct jit *jit)
 {
 	static const struct {
@@ -357,7 +362,7 @@ static char *remedy_for(const struct jit *jit)
 		if (text_starts_with(jit->runtime, remedies[i].runtime))
 			return estrdup(remedies[i].remedy);
 	return easprintf("Have its runtime write /tmp/perf-%d.map or a jitdump",
-	                 jit->cursor.own_pid ? jit->cursor.own_pid : jit->owner.pid);
+	                 jit->cursor.namespace_pid ? jit->cursor.namespace_pid : jit->owner.pid);
 }
 
 static char *explain(const struct dso *dso)
@@ -381,8 +386,8 @@ static void destroy(void *data)
 
 	remaps_deinit(&jit->remaps);
 	vector_deinit(&jit->functions);
-	vector_deinit(&jit->now);
-	vector_deinit(&jit->before);
+	vector_deinit(&jit->current);
+	vector_deinit(&jit->replaced);
 	vector_deinit(&jit->first);
 	free(jit->dump_path);
 	free(jit);
@@ -398,14 +403,14 @@ static const struct dso_ops ops = { .describe_file = describe_file,
 	                            .ids_are_names = true,
 	                            .is_growing = true };
 
-struct dso *jit_create(struct dso_pool *pool, const char *runtime, uint64_t born_ns)
+struct dso *jit_create(struct dso_pool *pool, const char *runtime, uint64_t process_start_ns)
 {
 	struct jit *const jit = emalloc(sizeof(*jit));
 
-	*jit = (struct jit){ .cursor.born_ns = born_ns, .remaps_are_due = true };
+	*jit = (struct jit){ .cursor.process_start_ns = process_start_ns, .next_poll_finds_remaps = true };
 	text_copy(jit->runtime, sizeof(jit->runtime), runtime);
 	if (!dso_pool_loader(pool)->origin.is_own_command)
-		jit->cursor.access = access_of_stranger();
+		jit->cursor.access = access_of_nobody();
 	return dso_create(
 		pool,
 		&(struct dso_config){

@@ -8,9 +8,9 @@
 
 struct kallsyms_job {
 	struct dso_job base;
-	bool wants_kernel;  /* and not its modules alone */
-	char *module_list;  /* the last one known, and then the job's own */
-	bool list_is_named; /* by an earlier DSO, and then by this one */
+	bool wants_kernel;    /* read the kernel's own symbols too, not only the modules' */
+	char *module_list;    /* /proc/modules: the previous text at first, then the job's own */
+	bool has_all_modules; /* some DSO has the symbols of every module in `module_list` */
 	bool has_same_modules;
 	struct kernel_text text;
 	struct symtab table;
@@ -22,7 +22,7 @@ static void read_kallsyms(struct job *base)
 	struct kallsyms_job *const job = (struct kallsyms_job *)base;
 	AUTO_FREE char *before = file_read("/proc/modules");
 
-	job->has_same_modules = job->list_is_named && kallsyms_same_modules(before, job->module_list);
+	job->has_same_modules = job->has_all_modules && kallsyms_same_modules(before, job->module_list);
 	if (job->has_same_modules)
 		return;
 
@@ -32,13 +32,13 @@ static void read_kallsyms(struct job *base)
 	job->error = symbols ? kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->text : NULL)
 	                     : dso_error_of_errno(errno, DSO_ERROR_HIDDEN);
 	job->module_list = file_read("/proc/modules");
-	job->list_is_named = kallsyms_drop_moved(&job->table, earlier, before, job->module_list);
+	job->has_all_modules = kallsyms_drop_moved(&job->table, earlier, before, job->module_list);
 }
 
 static void finish_kallsyms(struct job *base)
 {
 	struct kallsyms_job *const job = (struct kallsyms_job *)base;
-	struct dso *const dso = job->base.of.dso;
+	struct dso *const dso = job->base.request.dso;
 	struct kernel *const kernel = dso_data(dso);
 
 	if (job->wants_kernel) {
@@ -48,10 +48,10 @@ static void finish_kallsyms(struct job *base)
 	if (!job->has_same_modules) {
 		free(kernel->module_list);
 		kernel->module_list = job->module_list;
-		kernel->named_modules = job->list_is_named ? dso : NULL;
+		kernel->complete_modules = job->has_all_modules ? dso : NULL;
 		job->module_list = NULL;
-	} else if (kernel->named_modules && kallsyms_same_modules(job->module_list, kernel->module_list)) {
-		dso_set_canonical(dso, kernel->named_modules);
+	} else if (kernel->complete_modules && kallsyms_same_modules(job->module_list, kernel->module_list)) {
+		dso_set_canonical(dso, kernel->complete_modules);
 	}
 	dso_set_symbols(dso, &job->table, job->error);
 	loader_finish(&job->base);
@@ -76,11 +76,11 @@ static void load_running(struct dso *dso)
 	*job = (struct kallsyms_job){ .base = dso_job_for(dso),
 		                      .wants_kernel = dso == kernel->dso,
 		                      .module_list = kernel->module_list ? estrdup(kernel->module_list) : NULL,
-		                      .list_is_named = kernel->named_modules };
+		                      .has_all_modules = kernel->complete_modules };
 	loader_submit(&job->base, job->wants_kernel ? &kernel_type : &modules_type);
 }
 
-/* Nothing waits for the thread that reads a recording, so it does this itself. Each module is a DSO of its own. */
+/* Nothing waits for the thread that reads a recording, so it needs no worker. Each module becomes a DSO of its own. */
 static void load_recorded(struct dso *dso)
 {
 	struct kernel *const kernel = dso_data(dso);
@@ -92,13 +92,13 @@ static void load_recorded(struct dso *dso)
 
 	vector_for_each(module, &kernel->recorded->modules) {
 		struct symtab table = { 0 };
-		const enum dso_error its_error = recorded_kernel_read_module(kernel->recorded, module, &all, &table);
+		const enum dso_error module_error = recorded_kernel_read_module(kernel->recorded, module, &all, &table);
 
 		address_space_fill(&kernel->ksymbols,
 		                   &(struct mapping){ .start = module->start,
 		                                      .end = module->end,
 		                                      .dso = saved_dso_create(kernel->pool, DSO_KERNEL, module->name,
-		                                                              &table, its_error, NULL) });
+		                                                              &table, module_error, NULL) });
 	}
 	vector_for_each(symbol, &all.symbols)
 		if (!symtab_module(&all, symbol) || kernel->recorded->kallsyms)
@@ -107,13 +107,12 @@ static void load_recorded(struct dso *dso)
 	dso_set_symbols(dso, &all, error);
 }
 
-/* What a worker needs to read kernel code. */
+/* The `data` of a dso_file: what a worker needs to read kernel code. */
 struct kernel_file {
 	uint64_t text_start;
 	bool is_running;          /* so /proc/kcore has its code */
-	struct build_id build_id; /* if it is not */
-	char transient_symbol[];  /* the function's name if it is a module's or BPF's, and so may have gone; else empty
-	                           */
+	struct build_id build_id; /* of the recorded kernel, if that is not running */
+	char transient_symbol[];  /* the name of a module or BPF function, which may have gone; else empty */
 };
 
 static void open_vmlinux(struct dso_file *file)
@@ -121,7 +120,7 @@ static void open_vmlinux(struct dso_file *file)
 	const struct kernel_file *const kernel = file->data;
 	const struct build_id id = kernel->is_running ? kernel_build_id() : kernel->build_id;
 
-	file->located.fd = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->shift);
+	file->located.fd = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->load_bias);
 	file->located.stamp = locate_stamp(file->located.fd);
 	if (file->located.fd < 0 && *file->search.vmlinux && !file->no_lines)
 		file->no_lines =
@@ -134,7 +133,7 @@ static const char *read_code(const struct dso_file *file, Elf *elf, uint64_t add
 	const char *const symbol = kernel->transient_symbol;
 
 	if (!(kernel->is_running && kernel_read_code(address, bytes, size)) &&
-	    !(elf && !*symbol && elf_file_read_at(elf, address - file->shift, bytes, size)))
+	    !(elf && !*symbol && elf_file_read_at(elf, address - file->load_bias, bytes, size)))
 		return file->missing;
 	return *symbol && !kernel_still_has(symbol, address) ? "It is no longer in the kernel." : NULL;
 }
@@ -252,7 +251,10 @@ struct dso_offset kernel_locate(struct kernel *kernel, uint64_t address, uint64_
 	if (!kernel->follows_modules || (address >= kernel->text.start && address < kernel->text.end))
 		return (struct dso_offset){ kernel->dso, address };
 
-	/* No record tells when a module comes or goes, so such a sample is named by a read that ends after it. */
+	/*
+	 * No record tells when a module is loaded or unloaded, so a sample in one needs a read of kallsyms that ends
+	 * after it.
+	 */
 	if (!kernel->modules ||
 	    (dso_state(kernel->modules) == DSO_LOADED && dso_requested_ns(kernel->modules) < last_ns)) {
 		kernel->modules = create(kernel, DSO_MODULES);
@@ -266,7 +268,7 @@ void kernel_mark(const struct kernel *kernel)
 	dso_mark_whole(kernel->dso);
 	if (kernel->modules)
 		dso_mark_whole(kernel->modules);
-	if (kernel->named_modules)
-		dso_mark_whole(kernel->named_modules);
+	if (kernel->complete_modules)
+		dso_mark_whole(kernel->complete_modules);
 	address_space_mark(&kernel->ksymbols);
 }

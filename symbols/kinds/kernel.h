@@ -4,33 +4,37 @@
 #include "symbols/dso/address_space.h"
 #include "symbols/kernel/recorded_kernel.h"
 
-/* The `data` of all of them. It must not move. */
+/* The `data` of the DSOs for the kernel's text and modules. It must not move. */
 struct kernel {
 	struct dso_pool *pool;
 	struct recorded_kernel *recorded; /* NULL for the running kernel */
 	struct dso *dso;
-	struct kernel_text text; /* known once that has loaded */
-	address_space ksymbols;  /* and the modules of a recording */
+	struct kernel_text text; /* known once `dso` has loaded */
+	address_space ksymbols;  /* BPF programs and trampolines, and the modules of a recording */
 
-	/* Of the running kernel. */
-	bool follows_modules;      /* addresses outside the text are known to be theirs */
-	struct dso *modules;       /* the latest that was asked for */
-	char *module_list;         /* /proc/modules when it was last read */
-	struct dso *named_modules; /* has the symbols of all in that list; NULL if none has */
+	/* The members below are for the running kernel only. */
+	bool follows_modules;         /* addresses outside `text` are taken to be in modules */
+	struct dso *modules;          /* the DSO_MODULES that was requested last */
+	char *module_list;            /* /proc/modules when it was last read */
+	struct dso *complete_modules; /* has the symbols of all modules in `module_list`; may be NULL */
 };
 
 void kernel_init(struct kernel *kernel, struct dso_pool *pool, struct recorded_kernel *recorded);
 void kernel_deinit(struct kernel *kernel);
 
-/* Starts to read its symbols, unless that has been done. */
+/* Starts to load the kernel's symbols, unless that has been done. */
 void kernel_prepare(struct kernel *kernel);
 
-/* For samples taken between the two times. The DSO is NULL if the address may have been other code then. */
+/*
+ * Returns the DSO and offset of samples taken between the two times. The DSO is NULL if the address may have held other
+ * code then.
+ */
 struct dso_offset kernel_locate(struct kernel *kernel, uint64_t address, uint64_t first_ns, uint64_t last_ns);
 
-/* From KSYMBOL records. */
+/* These apply PERF_RECORD_KSYMBOL records. */
 void kernel_add_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end, const char *name, bool is_bpf,
                         uint64_t time_ns);
 void kernel_remove_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end);
 
+/* Calls dso_mark_whole for every kernel DSO that can still get samples. */
 void kernel_mark(const struct kernel *kernel);

@@ -1,11 +1,11 @@
-/* The DSOs whose symbols are all given: those of a saved profile, and the modules of a recording's kernel. */
+/* The DSOs whose symbols are given and never loaded: those of a saved profile, and the modules of a recorded kernel. */
 #pragma once
 
 #include "symbols/dso/dso.h"
 
 /*
- * Takes over the table. If it has segments, the code is looked for at the path, in a file with the build id or else the
- * stamp of `file`, which may be NULL.
+ * Creates a loaded DSO, which takes over the table. If the table has segments, annotation looks for the code at `path`,
+ * in a file with the build id or else the stamp of `file`. `file` may be NULL.
  */
 struct dso *saved_dso_create(struct dso_pool *pool, enum dso_kind kind, const char *path, struct symtab *table,
                              enum dso_error error, struct located_file *file);

@@ -21,7 +21,7 @@ static void copy_deinit(struct vdso_copy *copy)
 	free(copy->bytes);
 }
 
-/* A process of our own width has the same vdso as we have. Any other has to show its own, if it runs here. */
+/* A process with ptop's word size has the same vdso as ptop. Any other's is read from its memory, if it runs here. */
 static struct vdso_copy copy_vdso(const struct mapping_owner *owner, bool runs_here)
 {
 	const uint64_t ours = getauxval(AT_SYSINFO_EHDR);
@@ -39,7 +39,7 @@ static struct vdso_copy copy_vdso(const struct mapping_owner *owner, bool runs_h
 	return copy;
 }
 
-/* It becomes a file of its own, so that it is annotated as any other is. */
+/* The copy becomes a memfd, so that the vdso is annotated as any file is. */
 static void read_copy(struct elf_job *job, const struct vdso_copy *copy)
 {
 	struct located_file *const located = &job->file->located;
@@ -64,8 +64,8 @@ static void read_running(struct job *base)
 	copy_deinit(&copy);
 }
 
-/* The vdso of a recording is known to be ours by its build id or, if it has none, by its kernel. */
-static bool is_ours(Elf *elf, const struct wanted_file *wanted)
+/* Whether ptop's own vdso is the recorded one, by the build id or, if the recording has none, by the kernel release. */
+static bool matches_recording(Elf *elf, const struct wanted_file *wanted)
 {
 	const struct build_id id = elf_file_build_id(elf);
 
@@ -79,7 +79,7 @@ static void read_recorded(struct job *base)
 	struct dso_file *const file = job->file;
 	struct vdso_copy copy = copy_vdso(&file->wanted.owner, false);
 
-	if (elf_kind(copy.elf) == ELF_K_ELF && is_ours(copy.elf, &file->wanted))
+	if (elf_kind(copy.elf) == ELF_K_ELF && matches_recording(copy.elf, &file->wanted))
 		read_copy(job, &copy);
 	else if (!(file->error = locate_recorded(&file->wanted, &file->located)))
 		elf_job_read_file(base);

@@ -2,10 +2,10 @@
 
 enum {
 	FIRST_INDEX_SIZE = 64,
-	MAX_RULES = 8192 /* after which they are learnt anew */
+	MAX_RULES = 8192 /* above this, a sweep drops all rules */
 };
 
-static void enter(struct frames *frames, uint32_t number)
+static void add_to_index(struct frames *frames, uint32_t number)
 {
 	const struct frame *const frame = &frames->all.items[number];
 	size_t slot = frames_slot(frame->dso, frame->offset);
@@ -23,7 +23,7 @@ static void build_index(struct frames *frames)
 	frames->index = ecalloc(frames->index_size, sizeof(*frames->index));
 	for (uint32_t number = 0; number < frames->all.count; number++)
 		if (frames->all.items[number].dso)
-			enter(frames, number);
+			add_to_index(frames, number);
 }
 
 void frames_init(struct frames *frames)
@@ -53,11 +53,11 @@ uint32_t frames_add(struct frames *frames, struct dso *dso, uint64_t offset)
 	if (2 * frames->all.count > frames->index_size)
 		build_index(frames);
 	else
-		enter(frames, number);
+		add_to_index(frames, number);
 	return number;
 }
 
-static bool is_named(const struct dso *dso, uint64_t offset, const char *ending)
+static bool name_ends_with(const struct dso *dso, uint64_t offset, const char *ending)
 {
 	const struct symbol *const symbol = symtab_find(dso_symtab(dso), offset);
 	const char *const name = symbol ? symtab_name(dso_symtab(dso), symbol) : NULL;
@@ -65,7 +65,7 @@ static bool is_named(const struct dso *dso, uint64_t offset, const char *ending)
 	return name && strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
 
-/* The call has just been made. */
+/* Returns the rule at a function's first instruction, when the call has just been made. */
 static struct rule rule_at_start(enum machine machine)
 {
 	const struct machine_info info = machine_info(machine);
@@ -84,26 +84,26 @@ static struct rule derive_rule(struct frames *frames, struct frame *frame, struc
 	const struct symtab *const table = dso_symtab(frame->dso);
 	const struct symbol *const symbol = symtab_find(table, frame->offset);
 	const char *const name = symbol ? symtab_name(table, symbol) : NULL;
-	struct x86_location place = { .offset = frame->offset, .is_caller = is_caller };
+	struct x86_location location = { .offset = frame->offset, .is_caller = is_caller };
 
 	if (is_caller && frames_return_site(frame, reader) == SITE_SIGRETURN)
 		return (struct rule){ .kind = RULE_SIGRETURN };
 	if (is_caller && cfi_has_frame_pointers(dso_cfi(frame->dso)))
 		return (struct rule){ .kind = RULE_NONE };
 	if (symbol) {
-		place.start = symtab_function_offset(table, frame->offset);
-		place.end = place.start + symbol->size;
-		place.has_entry = name && !strstr(name, ".cold");
+		location.start = symtab_function_offset(table, frame->offset);
+		location.end = location.start + symbol->size;
+		location.has_entry = name && !strstr(name, ".cold");
 	}
-	return x86_frame_rule(&frames->functions, reader, &place);
+	return x86_frame_rule(&frames->functions, reader, &location);
 }
 
 /*
- * For what no call frame information describes. Linkers describe no PLT stubs but on x86, the dynamic loader not its
- * start, and glibc not the middle of clone.
+ * Returns the rule for code without call frame information. Linkers write none for PLT stubs except on x86, the dynamic
+ * loader has none for its start, and glibc none for the middle of clone.
  */
-static struct rule make_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller,
-                             uint64_t address)
+static struct rule fallback_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller,
+                                 uint64_t address)
 {
 	const struct dso *const dso = frame->dso;
 	const struct symbol *const symbol = symtab_find(dso_symtab(dso), frame->offset);
@@ -111,7 +111,7 @@ static struct rule make_rule(struct frames *frames, struct frame *frame, struct 
 
 	if (cfi_is_entry(dso_cfi(dso), address) && (dso_is_c_runtime(dso) || (is_caller && !symbol)))
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	if ((symbol && symbol->start == address) || is_named(dso, frame->offset, "@plt") ||
+	if ((symbol && symbol->start == address) || name_ends_with(dso, frame->offset, "@plt") ||
 	    (!is_arm64 && !is_caller && strcmp(dso_name(dso), "libc.so.6") == 0))
 		return rule_at_start(reader->machine);
 	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frames, frame, reader, is_caller);
@@ -123,7 +123,7 @@ static struct rule rule_of(struct frames *frames, struct frame *frame, struct co
 	uint64_t address = frame->offset;
 
 	if (reader->machine == MACHINE_ARM64 && dso_kind(dso) == DSO_VDSO &&
-	    (is_named(dso, address, "_rt_sigreturn") || is_named(dso, address + 1, "_rt_sigreturn")))
+	    (name_ends_with(dso, address, "_rt_sigreturn") || name_ends_with(dso, address + 1, "_rt_sigreturn")))
 		return (struct rule){ .kind = RULE_SIGRETURN };
 	if (!dso_cfi(dso) || !symtab_to_address(dso_symtab(dso), &address))
 		return (struct rule){ .kind = RULE_NONE };
@@ -135,18 +135,18 @@ static struct rule rule_of(struct frames *frames, struct frame *frame, struct co
 	frame->may_be_entry =
 		dso_kind(dso) == DSO_FILE && !cfi_has_frame_pointers(dso_cfi(dso)) &&
 		(rule.kind == RULE_NONE || (rule.kind == RULE_PLAIN && next && next->start == address + 1));
-	return rule.kind == RULE_NONE ? make_rule(frames, frame, reader, is_caller, address) : rule;
+	return rule.kind == RULE_NONE ? fallback_rule(frames, frame, reader, is_caller, address) : rule;
 }
 
-void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
+void frames_compute_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
 	const struct rule rule = rule_of(frames, frame, reader, is_caller);
 
 	if (reader->is_pending)
 		return;
 
-	const struct rule *const kept = map_insert(&frames->rules, &rule, NULL);
-	frame->rule = (uint32_t)(kept - (const struct rule *)frames->rules.entries) + 1;
+	const struct rule *const interned = map_insert(&frames->rules, &rule, NULL);
+	frame->rule = (uint32_t)(interned - (const struct rule *)frames->rules.entries) + 1;
 }
 
 void frames_sweep(struct frames *frames)

@@ -1,6 +1,6 @@
 /*
- * Every place that occurs in a call stack, kept once under a small number, with the rule for unwinding from it. A
- * caller's place is the last byte of its call. Collector only.
+ * Interns the frames of call stacks. Each pair of DSO and offset gets a small number, and caches the rule for unwinding
+ * from there. A caller's offset is that of the last byte of its call. Collector only.
  */
 #pragma once
 
@@ -13,17 +13,17 @@
 struct frame {
 	struct dso *dso; /* NULL if the number is free */
 	uint64_t offset;
-	uint32_t rule;     /* its place among the rules plus one; 0 until that is needed */
-	uint8_t note;      /* for the owner of the stacks to remember something by; starts as 0 */
-	uint8_t site;      /* an enum return_site, of the byte after it */
-	bool may_be_entry; /* that byte starts a function, or nothing describes this one; known with the rule */
+	uint32_t rule;     /* an index into `rules` plus one; 0 until the rule is needed */
+	uint8_t note;      /* a value that the owner of the stacks may cache here; starts as 0 */
+	uint8_t site;      /* the enum return_site of `offset` + 1 */
+	bool may_be_entry; /* `offset` + 1 starts a function, or `offset` has no CFI; set with the rule */
 	bool is_marked;
 };
 
 struct frames {
 	VECTOR(struct frame) all;
 	VECTOR(uint32_t) unused;
-	uint32_t *index; /* numbers plus one, at most half full */
+	uint32_t *index; /* a hash table of frame numbers plus one, at most half full */
 	size_t index_size;
 	struct map rules; /* struct rule: a few hundred serve all frames */
 	struct x86_functions functions;
@@ -32,6 +32,7 @@ struct frames {
 void frames_init(struct frames *frames);
 void frames_deinit(struct frames *frames);
 
+/* The slow path of frames_intern. */
 uint32_t frames_add(struct frames *frames, struct dso *dso, uint64_t offset);
 
 static inline size_t frames_slot(const struct dso *dso, uint64_t offset)
@@ -39,7 +40,10 @@ static inline size_t frames_slot(const struct dso *dso, uint64_t offset)
 	return (size_t)hash_word((uintptr_t)dso << 16, offset);
 }
 
-/* The number of that place. This is the inner loop of unwinding, so it does without the general map. */
+/*
+ * Returns the number of a frame, and adds it if it is new. This is the inner loop of unwinding, so it has a hash table
+ * of its own in place of struct map.
+ */
 static inline uint32_t frames_intern(struct frames *frames, struct dso *dso, uint64_t offset)
 {
 	for (size_t slot = frames_slot(dso, offset);; slot++) {
@@ -52,21 +56,22 @@ static inline uint32_t frames_intern(struct frames *frames, struct dso *dso, uin
 	}
 }
 
-void frames_learn_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller);
+/* The slow path of frames_rule. */
+void frames_compute_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller);
 
 /*
- * Valid until the next call, and NULL while the reader is pending. The frame's DSO is the reader's, and has its call
- * frame information or is generated code.
+ * Returns the frame's rule, valid until the next call, or NULL while the reader is pending. The frame's DSO must be the
+ * reader's, and must have its call frame information or be generated code.
  */
 static inline const struct rule *frames_rule(struct frames *frames, struct frame *frame, struct code_reader *reader,
                                              bool is_caller)
 {
 	if (!frame->rule)
-		frames_learn_rule(frames, frame, reader, is_caller);
+		frames_compute_rule(frames, frame, reader, is_caller);
 	return frame->rule ? map_at(&frames->rules, frame->rule - 1) : NULL;
 }
 
-/* Of a caller's frame. */
+/* Classifies the return address of a caller's frame, and caches the result. */
 static inline enum return_site frames_return_site(struct frame *frame, struct code_reader *reader)
 {
 	if (frame->site == SITE_UNEXAMINED)
@@ -86,12 +91,12 @@ static inline void frames_mark(struct frames *frames, uint32_t number)
 
 	if (!frame->is_marked) {
 		dso_mark(frame->dso, frame->offset);
-		dso_mark_whole(frame->dso); /* which the index has it under */
+		dso_mark_whole(frame->dso); /* the hash table has this DSO, which may not be the canonical one */
 	}
 	frame->is_marked = true;
 }
 
-/* Frees those that are not marked, and clears the marks. */
+/* Frees the frames that are not marked, and clears the marks. */
 void frames_sweep(struct frames *frames);
 
 size_t frames_bytes(const struct frames *frames);

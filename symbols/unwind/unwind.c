@@ -6,11 +6,11 @@
 /* Where x0 is in a signal frame of arm64: after siginfo, the start of ucontext, and the fault address. */
 #define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
 
-/* The same for r8 on x86-64: after the start of ucontext. */
+/* Where r8 is in a signal frame of x86-64: after the start of ucontext. */
 #define X86_64_SIGNAL_REGISTERS 40
 
 /* An address this far above the stack pointer is taken for a wrong one, not for a part of the stack. */
-#define LARGEST_STACK (8 * MIB)
+#define MAX_STACK_BYTES (8 * MIB)
 
 struct unwinding {
 	struct walk *walk;
@@ -18,11 +18,11 @@ struct unwinding {
 	struct registers registers;
 	struct stack_copy copy;
 	bool was_interrupted; /* the pc is an instruction that is about to run, and no return address */
-	enum rule_kind came_by;
-	bool came_by_fp;
-	bool is_doubtful; /* a frame pointer was followed from a function that may have had none */
-	bool lacks_code;  /* that is being read; the walk goes on, so that all of it is asked for at once */
-	bool knows_sp;    /* on arm64 a frame pointer does not tell where its frame ends */
+	enum rule_kind last_rule_kind;
+	bool followed_fp;
+	bool is_uncertain;    /* a frame pointer was followed from a function that may have had none */
+	bool is_code_pending; /* some code is being read; the walk goes on, to request all of it at once */
+	bool knows_sp;        /* on arm64 a frame pointer does not tell where its frame ends */
 };
 
 static const struct rule no_rule = { .kind = RULE_NONE };
@@ -69,7 +69,9 @@ static bool step_plainly(struct unwinding *unwinding, const struct rule *rule)
 	return true;
 }
 
-/* A function that has called another has a link register that points into itself, and one that has not, to its caller.
+/*
+ * Whether the link register points into the current function, which shows that the function has called another.
+ * Otherwise it points to the caller.
  */
 static bool has_own_link(const struct unwinding *unwinding)
 {
@@ -147,7 +149,7 @@ static bool step_generally(struct unwinding *unwinding)
 	                &unwinding->was_interrupted);
 }
 
-/* To the caller. Every step but the first of a function that was interrupted must lead up the stack. */
+/* Steps to the caller. Every step must lead up the stack, except the first out of an interrupted function. */
 static bool step(struct unwinding *unwinding, const struct rule *rule)
 {
 	struct registers *const registers = &unwinding->registers;
@@ -156,8 +158,8 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 
 	unwinding->copy.missed = 0;
 	unwinding->was_interrupted = false;
-	unwinding->came_by = (enum rule_kind)rule->kind;
-	unwinding->came_by_fp = rule->kind == RULE_NONE;
+	unwinding->last_rule_kind = (enum rule_kind)rule->kind;
+	unwinding->followed_fp = rule->kind == RULE_NONE;
 	if (rule->kind == RULE_SIGRETURN)
 		return step_over_signal(unwinding);
 	if (!(rule->kind == RULE_PLAIN || rule->kind == RULE_DERIVED ? step_plainly(unwinding, rule)
@@ -170,7 +172,10 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
 }
 
-/* A signal trampoline or a fiber's end is returned to without having called, so its place is not the byte before. */
+/*
+ * A signal trampoline or a fiber's end is returned to without a call, so its frame is at the return address itself and
+ * not the byte before.
+ */
 static void correct_trampoline(struct walk *walk)
 {
 	const struct frame frame = *last_frame(walk);
@@ -182,7 +187,7 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 {
 	const struct stack_copy *const copy = &unwinding->copy;
 
-	if (copy->missed && copy->missed - copy->address < LARGEST_STACK)
+	if (copy->missed && copy->missed - copy->address < MAX_STACK_BYTES)
 		return is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
 	return unwinding->registers.values[unwinding->machine.sp] - copy->address < copy->size ? STACK_NO_RULES
 	                                                                                       : STACK_NOT_COPIED;
@@ -193,7 +198,7 @@ static struct code_reader reader_of(const struct unwinding *unwinding)
 	return (struct code_reader){ dso_read_code, unwinding->walk->code.dso, unwinding->registers.machine, false };
 }
 
-/* Whether the pc is one that a function can return to. If so, STACK_COMPLETE. */
+/* Returns STACK_COMPLETE if the pc is an address that a function can return to, and else why the stack ends. */
 static enum stack_end check_return(struct unwinding *unwinding)
 {
 	struct walk *const walk = unwinding->walk;
@@ -213,7 +218,7 @@ static enum stack_end check_return(struct unwinding *unwinding)
 	const enum return_site site = is_exempt ? SITE_AFTER_CALL : frames_return_site(last_frame(walk), &reader);
 
 	*walk = before;
-	unwinding->lacks_code |= reader.is_pending;
+	unwinding->is_code_pending |= reader.is_pending;
 	return site == SITE_UNREADABLE || site == SITE_NO_CALL ? STACK_NO_RULES : STACK_COMPLETE;
 }
 
@@ -228,17 +233,20 @@ static bool needs_check(const struct unwinding *unwinding, const struct rule *ru
 	       (unwinding->was_interrupted || !cfi_has_frame_pointers(traits->cfi));
 }
 
-/* By a rule that may be wrong, and failing that by the frame pointer. False if the stack ends here, and how. */
+/*
+ * Steps by a rule that may be wrong, and failing that by the frame pointer. If the stack ends here, it returns false
+ * and sets `end`.
+ */
 static bool step_with_check(struct unwinding *unwinding, const struct rule *rule, bool is_cut, enum stack_end *end)
 {
-	struct unwinding trial = *unwinding;
-	const bool has_stepped = step(&trial, rule);
+	struct unwinding attempt = *unwinding;
+	const bool has_stepped = step(&attempt, rule);
 
-	*end = has_stepped ? check_return(&trial) : explain_failure(&trial, is_cut);
+	*end = has_stepped ? check_return(&attempt) : explain_failure(&attempt, is_cut);
 	if (*end == STACK_COMPLETE) {
-		trial.is_doubtful |= rule->kind == RULE_NONE;
-		trial.came_by_fp |= cfi_has_frame_pointers(unwinding->walk->traits.cfi);
-		*unwinding = trial;
+		attempt.is_uncertain |= rule->kind == RULE_NONE;
+		attempt.followed_fp |= cfi_has_frame_pointers(unwinding->walk->traits.cfi);
+		*unwinding = attempt;
 		return true;
 	}
 	if (rule->may_be_outermost && *end != STACK_DROPPED && *end != STACK_TOO_DEEP)
@@ -250,7 +258,7 @@ static bool step_with_check(struct unwinding *unwinding, const struct rule *rule
 static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *frame, struct code_reader *reader)
 {
 	return frame->may_be_entry && !unwinding->was_interrupted &&
-	       (unwinding->came_by == RULE_PLAIN || unwinding->came_by == RULE_GENERAL) &&
+	       (unwinding->last_rule_kind == RULE_PLAIN || unwinding->last_rule_kind == RULE_GENERAL) &&
 	       frames_return_site(frame, reader) == SITE_NO_CALL;
 }
 
@@ -262,7 +270,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		enum stack_end end = add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
 
 		if (end != STACK_COMPLETE)
-			return end == STACK_UNMAPPED && unwinding->came_by_fp ? STACK_NO_RULES : end;
+			return end == STACK_UNMAPPED && unwinding->followed_fp ? STACK_NO_RULES : end;
 		if (walk->stops_at_program && !walk->traits.is_c_runtime)
 			return STACK_ABSENT;
 		if (!walk->traits.cfi && !walk->traits.is_generated)
@@ -276,12 +284,12 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 			correct_trampoline(walk);
 			return STACK_COMPLETE;
 		}
-		unwinding->lacks_code |= reader.is_pending;
+		unwinding->is_code_pending |= reader.is_pending;
 		rule = rule ? rule : &no_rule;
 
 		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
 		if (rule->kind == RULE_OUTERMOST ||
-		    (rule->kind == RULE_NONE && unwinding->came_by_fp &&
+		    (rule->kind == RULE_NONE && unwinding->followed_fp &&
 		     !unwinding->registers.values[unwinding->machine.fp] && !walk->traits.is_generated))
 			return STACK_COMPLETE;
 		if (needs_check(unwinding, rule)) {
@@ -293,7 +301,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		if (unwinding->was_interrupted && walk->depth > first + 1)
 			correct_trampoline(walk);
 		if (!unwinding->registers.pc)
-			return walk->depth > first + 1 && !unwinding->came_by_fp ? STACK_COMPLETE : STACK_NO_RULES;
+			return walk->depth > first + 1 && !unwinding->followed_fp ? STACK_COMPLETE : STACK_NO_RULES;
 	}
 }
 
@@ -315,10 +323,11 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 		return registers->machine == MACHINE_NONE ? STACK_COMPLETE : STACK_NO_RULES;
 
 	const enum stack_end end = walk_frames(&unwinding, is_cut);
-	if (unwinding.lacks_code)
+	if (unwinding.is_code_pending)
 		return STACK_DROPPED;
-	return end == STACK_COMPLETE && (unwinding.is_doubtful || dso_kind(walk->code.dso) == DSO_VDSO) ? STACK_NO_RULES
-	                                                                                                : end;
+	return end == STACK_COMPLETE && (unwinding.is_uncertain || dso_kind(walk->code.dso) == DSO_VDSO)
+	               ? STACK_NO_RULES
+	               : end;
 }
 
 /* The C library has no frame pointers in most distributions, so a chain that reaches its start-up code is whole. */

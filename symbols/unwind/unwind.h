@@ -12,13 +12,13 @@ enum {
 enum stack_end {
 	STACK_COMPLETE,
 	STACK_TOO_DEEP,
-	STACK_NOT_COPIED, /* it goes on in memory that the kernel could not copy */
+	STACK_NOT_COPIED, /* the stack goes on in memory that the kernel could not copy */
 	STACK_NO_RULES,   /* nothing tells for sure where some function's frame ends */
 	STACK_UNMAPPED,   /* a return address leads to no code that is known */
-	STACK_DROPPED,    /* there was no room or time for it */
+	STACK_DROPPED,    /* there was no room or time to unwind it */
 	STACK_FOLDED,     /* its outer frames were given up to save memory */
 	STACK_ABSENT,     /* stacks were not being taken */
-	STACK_SKID,       /* it was taken after the sample's function had returned */
+	STACK_SKID,       /* the stack was taken after the sample's function had returned */
 	STACK_END_COUNT
 };
 
@@ -28,27 +28,27 @@ struct code_traits {
 	bool is_generated, is_c_runtime;
 };
 
-/* One stack in the making. */
+/* The state of unwinding one stack. */
 struct walk {
 	struct frames *frames;
 
 	/*
-	 * Gives a stretch of code that holds the address, whose DSO is an original. To unwind a copy, that DSO
-	 * needs its call frame information. Anything but STACK_COMPLETE ends the walk.
+	 * Sets `code` to a range of code that contains the address, with a canonical DSO. To unwind a copy, that DSO
+	 * needs its call frame information. Any result but STACK_COMPLETE ends the walk.
 	 */
 	enum stack_end (*find_code)(void *context, uint64_t address, struct mapping *code);
 	void *context;
 	bool stops_at_program; /* at the first frame outside the C runtime */
 
-	uint32_t *numbers; /* of its frames, innermost first; with room for MAX_STACK_DEPTH */
+	uint32_t *numbers; /* the frame numbers, innermost first; with room for MAX_STACK_DEPTH */
 	uint32_t depth;
-	struct mapping code;       /* of the last one */
-	struct code_traits traits; /* of that */
+	struct mapping code;       /* contains the last frame */
+	struct code_traits traits; /* of the DSO of `code` */
 };
 
 /*
- * Both add to the frames that the walk has. `is_cut` says that there was more than was taken. STACK_DROPPED means that
- * a worker has yet to read some code, so that another try will get further.
+ * These append frames to the walk, from a copy of the stack or from a callchain. `is_cut` says that the copy or chain
+ * is truncated. STACK_DROPPED means that a worker has yet to read some code, so that another try will get further.
  */
 enum stack_end unwind_copy(struct walk *walk, const struct registers *registers, const uint8_t *bytes, size_t size,
                            bool is_cut);

@@ -8,24 +8,24 @@ enum {
 	PIECES = 3
 };
 
-static void look(const struct fuzz *fuzz, struct dso *dso, const uint8_t *data, size_t size, bool is_dump)
+static void poll_file(const struct fuzz *fuzz, struct dso *dso, const uint8_t *data, size_t size, bool is_dump)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "jit", data, size);
 	AUTO_FCLOSE FILE *map = is_dump ? NULL : fopen(path, "re");
-	struct jit_news news = { 0 };
+	struct jit_update update = { 0 };
 	uint64_t end = 0;
 
 	if (is_dump) {
 		jit_file_read(&jit_of(dso)->cursor, &(struct mapping_owner){ .pid = NO_SUCH_PID, .tid = NO_SUCH_PID },
-		              path, &news);
+		              path, &update);
 	} else {
-		jit_file_read_map(&jit_of(dso)->cursor, map, &news);
-		jit_ranges_flatten(&news.ranges);
+		jit_file_read_map(&jit_of(dso)->cursor, map, &update);
+		jit_ranges_flatten(&update.ranges);
 	}
-	jit_add_news(dso, &news);
-	jit_news_deinit(&news);
+	jit_apply_update(dso, &update);
+	jit_update_deinit(&update);
 	REQUIRE(is_dump || jit_of(dso)->cursor.offset <= size);
-	vector_for_each(range, &jit_of(dso)->now) {
+	vector_for_each(range, &jit_of(dso)->current) {
 		REQUIRE(range->start >= end && range->end > range->start);
 		end = range->end;
 	}
@@ -53,12 +53,12 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	struct label_buffer one, other;
 
 	for (size_t piece = 1; piece <= PIECES; piece++)
-		look(fuzz, grown, data, size * piece / PIECES, is_dump);
-	look(fuzz, whole, data, size, is_dump);
-	vector_for_each(range, &jit_of(whole)->now) {
+		poll_file(fuzz, grown, data, size * piece / PIECES, is_dump);
+	poll_file(fuzz, whole, data, size, is_dump);
+	vector_for_each(range, &jit_of(whole)->current) {
 		const char *const name = name_at(whole, range->start, &one);
 
-		/* A move in a jitdump keeps its name only within one look. */
+		/* A move in a jitdump keeps its name only within one poll. */
 		REQUIRE(strcmp(name, name_at(grown, range->end - 1, &other)) == 0 || is_dump);
 	}
 	free(dso_explain(whole));

@@ -65,7 +65,10 @@ static inline void own_stack_destroy(struct own_stack *own)
 	free(own);
 }
 
-/* Of the registers, those that a call preserves. Sanitizers would object to reading other functions' frames. */
+/*
+ * Copies the stack, and the registers that a call preserves. Sanitizers would object to reading other functions'
+ * frames.
+ */
 __attribute__((noinline, no_sanitize("address", "thread"))) static void own_stack_take(struct own_stack *own)
 {
 	uint64_t *const values = own->registers.values;

@@ -33,7 +33,7 @@ static inline void test_pool_destroy(struct test_pool pool)
 	close(pool.wakeup_fd);
 }
 
-/* With its functions, its variables and its call frame information. Its name comes from `name`. */
+/* Loads a file with its functions, variables and call frame information. The DSO's name comes from `name`. */
 static inline struct dso *load_file(struct dso_pool *dsos, enum dso_kind kind, const char *path, const char *name)
 {
 	struct dso *const dso = dso_create(dsos, &(struct dso_config){ .kind = kind, .path = name });

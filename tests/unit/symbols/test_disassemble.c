@@ -38,7 +38,7 @@ static void ask_objdump(const char *path, address_vector *addresses)
 	vector_sort(addresses, compare_addresses);
 }
 
-/* Returns how many instructions it has. */
+/* Returns how many instructions the function has. */
 static size_t compare_function(Elf *elf, const struct symbol *symbol, const address_vector *expected)
 {
 	const uint64_t *next = expected->items ? bsearch(&symbol->start, expected->items, expected->count,

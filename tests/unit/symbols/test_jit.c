@@ -6,21 +6,21 @@
 #include "symbols/kinds/jit.h"
 #include "tests/unit/symbols/pool.h"
 
-/* Reads the text from the cursor on, as news that came between the two times. */
-static void read_map(struct dso *dso, const char *text, uint64_t from_ns, uint64_t sure_ns)
+/* Reads the text from the cursor on, as an update that was written between the two times. */
+static void read_map(struct dso *dso, const char *text, uint64_t earliest_ns, uint64_t latest_ns)
 {
 	AUTO_FREE char *copy = estrdup(text);
 	AUTO_FCLOSE FILE *file = fmemopen(copy, strlen(copy), "r");
-	struct jit_news news = { 0 };
+	struct jit_update update = { 0 };
 
-	jit_file_read_map(&jit_of(dso)->cursor, file, &news);
-	vector_for_each(range, &news.ranges) {
-		range->from_ns = from_ns;
-		range->sure_ns = sure_ns;
+	jit_file_read_map(&jit_of(dso)->cursor, file, &update);
+	vector_for_each(range, &update.ranges) {
+		range->earliest_ns = earliest_ns;
+		range->latest_ns = latest_ns;
 	}
-	jit_ranges_flatten(&news.ranges);
-	jit_add_news(dso, &news);
-	jit_news_deinit(&news);
+	jit_ranges_flatten(&update.ranges);
+	jit_apply_update(dso, &update);
+	jit_update_deinit(&update);
 }
 
 static const char *name_at(struct dso *dso, uint64_t offset)
@@ -149,17 +149,17 @@ TEST(a_damaged_jitdump_is_read_within_its_bounds)
 		uint8_t bytes[sizeof(whole)];
 		const size_t size = round ? 1 + random_below(&seed, sizeof(bytes)) : sizeof(bytes);
 		struct jit_cursor cursor = { 0 };
-		struct jit_news news = { 0 };
+		struct jit_update update = { 0 };
 
 		memcpy(bytes, whole, sizeof(bytes));
 		if (round)
 			bytes[random_below(&seed, sizeof(bytes))] = (uint8_t)random_below(&seed, 256);
 
 		AUTO_FCLOSE FILE *file = fmemopen(bytes, size, "r");
-		jit_file_read_dump(&cursor, file, size, &news);
-		assert_true(round ? news.functions.count <= 1
-		                  : news.functions.count == 1 && news.functions.items->dump_offset == 100);
-		jit_news_deinit(&news);
+		jit_file_read_dump(&cursor, file, size, &update);
+		assert_true(round ? update.functions.count <= 1
+		                  : update.functions.count == 1 && update.functions.items->dump_offset == 100);
+		jit_update_deinit(&update);
 	}
 }
 

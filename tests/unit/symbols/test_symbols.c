@@ -1,3 +1,4 @@
+/* Symbol tables, address spaces, kallsyms and demangling. */
 #include "tests/unit/unit.h"
 
 #include "config.h"
@@ -236,7 +237,7 @@ TEST(a_name_that_expands_without_bound_stays_mangled)
 	assert_null(demangle(name));
 }
 
-TEST(a_guide_changes_no_answer_wherever_the_symbols_lie)
+TEST(an_index_changes_no_answer_wherever_the_symbols_lie)
 {
 	uint64_t seed = 11;
 
@@ -250,14 +251,14 @@ TEST(a_guide_changes_no_answer_wherever_the_symbols_lie)
 			                                            .name = "f" });
 		symtab_finish(&plain);
 
-		struct symtab guided = plain;
-		symtab_add_guide(&guided);
+		struct symtab indexed = plain;
+		symtab_build_index(&indexed);
 		for (uint64_t address = 0; address < 40 * count + 300; address++) {
-			assert_ptr_equal(symtab_find(&guided, address), symtab_find(&plain, address));
-			assert_ptr_equal(symtab_find(&guided, address | UINT64_C(1) << 62),
+			assert_ptr_equal(symtab_find(&indexed, address), symtab_find(&plain, address));
+			assert_ptr_equal(symtab_find(&indexed, address | UINT64_C(1) << 62),
 			                 symtab_find(&plain, address | UINT64_C(1) << 62));
 		}
-		symtab_deinit(&guided);
+		symtab_deinit(&indexed);
 	}
 }
 
@@ -274,5 +275,5 @@ int main(void)
 	          cmocka_unit_test(cpp_and_rust_names_are_demangled_with_their_suffixes),
 	          cmocka_unit_test(names_of_other_languages_are_demangled),
 	          cmocka_unit_test(a_name_that_expands_without_bound_stays_mangled),
-	          cmocka_unit_test(a_guide_changes_no_answer_wherever_the_symbols_lie));
+	          cmocka_unit_test(an_index_changes_no_answer_wherever_the_symbols_lie));
 }

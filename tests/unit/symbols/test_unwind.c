@@ -1,3 +1,4 @@
+/* Unwinding this program's own stack, and reading call frame information within its limits. */
 #include "tests/unit/unit.h"
 
 #include <dwarf.h>
@@ -78,7 +79,7 @@ TEST(a_scrambled_stack_ends_and_has_only_mapped_code)
 	struct own_stack *const own = take(DEPTH);
 	uint64_t seed = 1, failures = 0;
 
-	for (uint32_t turn = 0; turn < 3000; turn++) {
+	for (uint32_t round = 0; round < 3000; round++) {
 		const struct mapping *const code = &own->mappings.items[random_below(&seed, own->mappings.count)];
 
 		memmove(own->bytes + 8 * random_below(&seed, own->size / 8),
@@ -86,7 +87,7 @@ TEST(a_scrambled_stack_ends_and_has_only_mapped_code)
 		own->registers.pc = code->start + random_below(&seed, code->end - code->start);
 		failures += own_stack_unwind(own, own->size) != STACK_COMPLETE;
 		assert_in_range(own->depth, 1, MAX_STACK_DEPTH);
-		if (turn % 500 == 0)
+		if (round % 500 == 0)
 			frames_sweep(&own->frames);
 	}
 	assert_true(failures > 1000);
@@ -113,7 +114,7 @@ TEST(the_expression_for_a_plt_stub_depends_on_the_pc)
 		cfi_evaluate(&context, (Dwarf_Op[]){ { .atom = DW_OP_lit1 }, { .atom = DW_OP_bra } }, 2, false, &cfa));
 }
 
-/* A copy of this program in which the section has another name. */
+/* Returns a copy of this program in which the section has another name. */
 static int copy_without(const char *name)
 {
 	AUTO_CLOSE int own = open("/proc/self/exe", O_RDONLY);
@@ -132,7 +133,7 @@ static int copy_without(const char *name)
 	return copy;
 }
 
-/* Whether it has a rule for the program's first instruction. */
+/* Whether the file has a rule for the program's first instruction. */
 static bool describes_entry(int fd)
 {
 	struct cfi *const cfi =
@@ -155,9 +156,9 @@ TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_l
 	AUTO_CLOSE int fd = copy_without(".eh_frame");
 	size_t before = 0;
 
-	/* The first turns fill the caches of malloc. */
-	for (uint32_t turn = 0; turn < 100; turn++) {
-		before = turn == 20 ? mallinfo2().uordblks : before;
+	/* The first rounds fill the caches of malloc. */
+	for (uint32_t round = 0; round < 100; round++) {
+		before = round == 20 ? mallinfo2().uordblks : before;
 		assert_true(describes_entry(fd));
 	}
 	assert_true(mallinfo2().uordblks < before + 8 * KIB);
@@ -172,14 +173,14 @@ static uint64_t peak_kib(void)
 	return strtoull(status_field(status, "VmPeak"), NULL, 10);
 }
 
-TEST(a_packed_section_gets_no_room_for_more_than_it_can_hold)
+TEST(a_compressed_section_gets_no_room_for_more_than_it_can_hold)
 {
 	struct {
 		Elf64_Ehdr file;
 		Elf64_Shdr sections[2];
-		Elf64_Chdr packing;
-		char packed[64];
-	} made = { .packing = { .ch_type = 2 /* zstd */, .ch_size = 3072 * MIB, .ch_addralign = 1 } };
+		Elf64_Chdr compression;
+		char compressed[64];
+	} made = { .compression = { .ch_type = 2 /* zstd */, .ch_size = 3072 * MIB, .ch_addralign = 1 } };
 
 	made.file = (Elf64_Ehdr){ .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64,
 		                               BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB, EV_CURRENT },
@@ -189,7 +190,7 @@ TEST(a_packed_section_gets_no_room_for_more_than_it_can_hold)
 	made.sections[1] = (Elf64_Shdr){ .sh_type = SHT_PROGBITS,
 		                         .sh_flags = SHF_COMPRESSED,
 		                         .sh_offset = sizeof(made.file) + sizeof(made.sections),
-		                         .sh_size = sizeof(made.packing) + sizeof(made.packed) };
+		                         .sh_size = sizeof(made.compression) + sizeof(made.compressed) };
 	elf_file_setup();
 
 	AUTO_ELF Elf *elf = elf_memory((char *)&made, sizeof(made));
@@ -208,5 +209,5 @@ int main(void)
 	          cmocka_unit_test(a_scrambled_stack_ends_and_has_only_mapped_code),
 	          cmocka_unit_test(the_expression_for_a_plt_stub_depends_on_the_pc),
 	          cmocka_unit_test(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit),
-	          cmocka_unit_test(a_packed_section_gets_no_room_for_more_than_it_can_hold));
+	          cmocka_unit_test(a_compressed_section_gets_no_room_for_more_than_it_can_hold));
 }

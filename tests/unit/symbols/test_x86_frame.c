@@ -22,27 +22,27 @@ static enum code_read read_code(__attribute__((unused)) void *context, uint64_t 
 	return CODE_READ;
 }
 
-/* From hexadecimal bytes, with a | before the place. */
+/* Loads a function from hexadecimal bytes, with a | before the location. */
 static struct x86_location load(const char *text)
 {
-	struct x86_location place = { .start = START, .end = START, .has_entry = true };
+	struct x86_location location = { .start = START, .end = START, .has_entry = true };
 
 	memset(code, 0xcc, sizeof(code));
 	for (char *end; *text; text = end + strspn(end, " ")) {
-		place.offset = *text == '|' ? place.end : place.offset;
-		code[place.end++] = (uint8_t)strtoul(text + (*text == '|'), &end, 16);
+		location.offset = *text == '|' ? location.end : location.offset;
+		code[location.end++] = (uint8_t)strtoul(text + (*text == '|'), &end, 16);
 	}
-	return place;
+	return location;
 }
 
-static struct rule rule_at(struct x86_location place, enum machine machine)
+static struct rule rule_at(struct x86_location location, enum machine machine)
 {
 #ifndef HAVE_ZYDIS
 	skip_without("ptop with Zydis");
 #endif
 	struct x86_functions known = { 0 };
 	const struct rule rule =
-		x86_frame_rule(&known, &(struct code_reader){ .read = read_code, .machine = machine }, &place);
+		x86_frame_rule(&known, &(struct code_reader){ .read = read_code, .machine = machine }, &location);
 
 	x86_functions_clear(&known);
 	return rule;
@@ -67,11 +67,11 @@ TEST(the_entry_and_the_return_tell_the_same_at_every_instruction)
 	const struct x86_location function = load("55 53 48 83 ec 28 ff c9 75 fc 48 83 c4 28 5b 5d c3");
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(steps); i++) {
-		struct x86_location place = i % 2 ? function : (struct x86_location){ 0 };
+		struct x86_location location = i % 2 ? function : (struct x86_location){ 0 };
 
-		place.offset = START + steps[i / 2].offset;
+		location.offset = START + steps[i / 2].offset;
 
-		const struct rule rule = rule_at(place, MACHINE_X86_64);
+		const struct rule rule = rule_at(location, MACHINE_X86_64);
 		assert_int_equal(rule.kind, RULE_DERIVED);
 		assert_int_equal(rule.cfa_register, SP);
 		assert_int_equal(rule.cfa_offset, steps[i / 2].size);
@@ -128,14 +128,14 @@ TEST(any_bytes_give_a_rule_that_can_be_followed)
 		                          0xec, 0x89, 0xe5, 0xc3, 0xc9, 0x74, 0x08 };
 	uint64_t seed = 5, found = 0;
 
-	for (uint32_t turn = 0; turn < 3000; turn++) {
+	for (uint32_t round = 0; round < 3000; round++) {
 		for (size_t i = 0; i < 256; i++)
 			code[i] = random_below(&seed, 5) ? common[random_below(&seed, sizeof(common))]
 			                                 : (uint8_t)random_below(&seed, 256);
 
-		const struct x86_location place = { START + random_below(&seed, 30), turn % 5 == 0, START, 200,
-			                            turn % 2 };
-		const struct rule rule = rule_at(place, turn % 3 ? MACHINE_X86_64 : MACHINE_I386);
+		const struct x86_location location = { START + random_below(&seed, 30), round % 5 == 0, START, 200,
+			                               round % 2 };
+		const struct rule rule = rule_at(location, round % 3 ? MACHINE_X86_64 : MACHINE_I386);
 
 		assert_true(rule.save_count <= MAX_SAVES && rule.cfa_register < MAX_REGISTERS);
 		for (size_t i = 0; i < rule.save_count; i++)
@@ -145,7 +145,7 @@ TEST(any_bytes_give_a_rule_that_can_be_followed)
 	assert_true(found > 300);
 }
 
-static enum return_site srcline_of(const char *text, enum machine machine)
+static enum return_site return_site_of(const char *text, enum machine machine)
 {
 	return return_site_examine(&(struct code_reader){ .read = read_code, .machine = machine }, load(text).offset);
 }
@@ -159,13 +159,13 @@ TEST(a_return_address_follows_a_call_of_any_form)
 		                             "ff 94 24 1 2 3 4 |90" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-		assert_int_equal(srcline_of(calls[i], MACHINE_X86_64), SITE_AFTER_CALL);
-	assert_int_equal(srcline_of("ff e0 |90", MACHINE_X86_64), SITE_NO_CALL);
-	assert_int_equal(srcline_of("ff d0 90 |90", MACHINE_X86_64), SITE_NO_CALL);
-	assert_int_equal(srcline_of("|48 c7 c0 0f 00 00 00 0f 05", MACHINE_X86_64), SITE_SIGRETURN);
-	assert_int_equal(srcline_of("10 00 00 94 |00", MACHINE_ARM64), SITE_AFTER_CALL);
-	assert_int_equal(srcline_of("20 00 3f d6 |00", MACHINE_ARM64), SITE_AFTER_CALL);
-	assert_int_equal(srcline_of("c0 03 5f d6 |00", MACHINE_ARM64), SITE_NO_CALL);
+		assert_int_equal(return_site_of(calls[i], MACHINE_X86_64), SITE_AFTER_CALL);
+	assert_int_equal(return_site_of("ff e0 |90", MACHINE_X86_64), SITE_NO_CALL);
+	assert_int_equal(return_site_of("ff d0 90 |90", MACHINE_X86_64), SITE_NO_CALL);
+	assert_int_equal(return_site_of("|48 c7 c0 0f 00 00 00 0f 05", MACHINE_X86_64), SITE_SIGRETURN);
+	assert_int_equal(return_site_of("10 00 00 94 |00", MACHINE_ARM64), SITE_AFTER_CALL);
+	assert_int_equal(return_site_of("20 00 3f d6 |00", MACHINE_ARM64), SITE_AFTER_CALL);
+	assert_int_equal(return_site_of("c0 03 5f d6 |00", MACHINE_ARM64), SITE_NO_CALL);
 }
 
 int main(void)
