@@ -3,18 +3,21 @@
 #include <strings.h>
 
 #include "src/base/typo.h"
-#include "src/profile/rows/evaluate.h"
+#include "src/profile/rows/metric_values.h"
 
 struct annotator {
 	const struct store *store;
 	struct snapshot *snapshot;
 	struct annotation *annotation;
-	struct aggregate *aggregate; /* of the function, by address */
-	size_t tally_count;          /* in a group */
+	struct aggregate *aggregate; /* the function's samples, by address */
+	size_t tally_count;          /* the number of tallies in an entry */
 };
 
-/* A C++ function may be named without its parameters. The exact spelling is the better. */
-static uint32_t match_of(const char *label, const char *name)
+/*
+ * Returns 2 if the label is the name, 1 if it differs only in letter case, and otherwise 0. A C++ function may be named
+ * without its parameters.
+ */
+static uint32_t match_score(const char *label, const char *name)
 {
 	const size_t length = strlen(name);
 
@@ -23,17 +26,20 @@ static uint32_t match_of(const char *label, const char *name)
 	return strncmp(label, name, length) == 0 ? 2 : 1;
 }
 
-static uint32_t match_of_aliases(struct dso *dso, const struct sym_location *sym, const char *name)
+static uint32_t alias_match_score(struct dso *dso, const struct sym_location *sym, const char *name)
 {
 	AUTO_FREE char *aliases = dso_aliases(dso, sym);
 	uint32_t best = 0;
 
 	for_each_alias(alias, aliases)
-		best = MAX(best, match_of(alias, name));
+		best = MAX(best, match_score(alias, name));
 	return best;
 }
 
-/* Of all that have the name, the one with most samples. */
+/*
+ * Finds the function that best matches the requested name; among equals, the one with most samples. Adds a notice if
+ * there is none.
+ */
 static bool find_by_name(struct aggregate_cache *aggregates, struct snapshot *snapshot, struct function_id *id)
 {
 	const char *const name = snapshot->query.annotate.name;
@@ -49,11 +55,11 @@ static bool find_by_name(struct aggregate_cache *aggregates, struct snapshot *sn
 	const struct aggregate *const aggregate =
 		aggregate_cache_get(aggregates, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
 	map_for_each(const struct aggregate_entry, entry, &aggregate->entries.all) {
-		struct dso *const dso = dso_canonical(entry->latest.dso);
-		const struct sym_location sym = dso_resolve(dso, entry->latest.offset);
+		struct dso *const dso = dso_canonical(entry->label_cell.dso);
+		const struct sym_location sym = dso_resolve(dso, entry->label_cell.offset);
 		const char *const label = dso_symbol_label(dso, &sym, &buffer);
 		const uint32_t match = entry_is_row(aggregate, entry)
-		                               ? MAX(match_of(label, name), match_of_aliases(dso, &sym, name))
+		                               ? MAX(match_score(label, name), alias_match_score(dso, &sym, name))
 		                               : 0;
 
 		vector_push(&labels, estrndup(label, strcspn(label, "(")));
@@ -83,7 +89,10 @@ static uint64_t version_of(const struct annotator *annotator, const struct aggre
 	return address_of(annotator, entry) >> 32;
 }
 
-/* Generated code can have several versions under one name. This is a group of the hottest, by a majority vote. */
+/*
+ * Generated code can have several versions under one name. Returns an entry of the hottest version, by a majority vote,
+ * or NULL if there are no samples.
+ */
 static const struct aggregate_entry *find_dominant(const struct annotator *annotator)
 {
 	const struct aggregate_entry *dominant = NULL;
@@ -122,18 +131,19 @@ static void add_tallies(struct annotator *annotator, struct figures *figures, co
 
 static void finish_figures(struct annotator *annotator, struct figures *figures)
 {
-	const size_t sorting = annotator->snapshot->sorting;
+	const size_t sort_index = annotator->snapshot->sorting;
 
 	if (!figures->tallies)
 		return;
-	figures->percent = percent_of(figures->tallies[sorting].count, annotation_whole(annotator->snapshot, sorting));
+	figures->percent =
+		percent_of(figures->tallies[sort_index].count, annotation_whole(annotator->snapshot, sort_index));
 	struct estimate *const metrics =
 		snapshot_allocate(annotator->snapshot, annotator->snapshot->metrics.count * sizeof(*metrics));
-	metrics_estimate(annotator->aggregate, figures->tallies, annotator->snapshot, metrics);
+	metric_values_estimate(annotator->aggregate, figures->tallies, annotator->snapshot, metrics);
 	figures->metrics = metrics;
 }
 
-static const char *keep(struct annotator *annotator, const char *text)
+static const char *intern(struct annotator *annotator, const char *text)
 {
 	return strings_intern(&annotator->annotation->listing.strings, text);
 }
@@ -148,13 +158,13 @@ static void copy_listing(struct annotator *annotator, const struct listing *from
 	vector_append(&to->instructions, from->instructions.items, from->instructions.count);
 	vector_append(&to->lines, from->lines.items, from->lines.count);
 	vector_for_each(instruction, &to->instructions) {
-		instruction->text = keep(annotator, instruction->text);
-		instruction->target_name = keep(annotator, instruction->target_name);
+		instruction->text = intern(annotator, instruction->text);
+		instruction->target_name = intern(annotator, instruction->target_name);
 	}
 	vector_for_each(line, &to->lines) {
-		line->file = keep(annotator, line->file);
-		line->inlined = keep(annotator, line->inlined);
-		line->text = keep(annotator, line->text);
+		line->file = intern(annotator, line->file);
+		line->inlined = intern(annotator, line->inlined);
+		line->text = intern(annotator, line->text);
 	}
 	vector_for_each(remark, &from->remarks)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", *remark);
@@ -162,7 +172,8 @@ static void copy_listing(struct annotator *annotator, const struct listing *from
 	annotation->of_lines = ecalloc(to->lines.count + 1, sizeof(struct figures));
 }
 
-static void place_samples(struct annotator *annotator, const struct aggregate_entry *dominant)
+/* Adds each entry to its instruction and its line. The listing is of the version of `dominant`. */
+static void attribute_samples(struct annotator *annotator, const struct aggregate_entry *dominant)
 {
 	struct annotation *const annotation = annotator->annotation;
 	const struct listing *const listing = &annotation->listing;
@@ -173,14 +184,14 @@ static void place_samples(struct annotator *annotator, const struct aggregate_en
 		if (!entry_is_row(annotator->aggregate, entry))
 			continue;
 
-		const int64_t place =
+		const int64_t index =
 			version_of(annotator, entry) == version_of(annotator, dominant)
 				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, entry))
 				: -1;
 		add_tallies(annotator, &annotation->whole, entry);
-		add_tallies(annotator, place < 0 ? &elsewhere : &annotation->of_instructions[place], entry);
-		if (place >= 0 && listing->instructions.items[place].line >= 0)
-			add_tallies(annotator, &annotation->of_lines[listing->instructions.items[place].line], entry);
+		add_tallies(annotator, index < 0 ? &elsewhere : &annotation->of_instructions[index], entry);
+		if (index >= 0 && listing->instructions.items[index].line >= 0)
+			add_tallies(annotator, &annotation->of_lines[listing->instructions.items[index].line], entry);
 	}
 	finish_figures(annotator, &annotation->whole);
 	finish_figures(annotator, &elsewhere);
@@ -195,15 +206,15 @@ static void place_samples(struct annotator *annotator, const struct aggregate_en
 		            elsewhere.percent);
 }
 
-/* Occurrences that the kernel counts by itself are sampled where they happen. */
+/* Adds notices on debuginfo downloads and on skid. Software events other than clocks have no skid. */
 static void add_hints(const struct annotation_cache *annotations, struct snapshot *snapshot,
                       const struct function *function)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
-	AUTO_FREE char *news = annotation_cache_describe_download(annotations, function->dso);
+	AUTO_FREE char *download = annotation_cache_describe_download(annotations, function->dso);
 
-	if (news)
-		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "%s", news);
+	if (download)
+		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "%s", download);
 	if (snapshot->annotation->listing.instructions.count &&
 	    (event_is_clock(event) || (!event_is_software(event) && !event->encodings->precision)))
 		notices_add(&snapshot->notices, NOTICE_SKID,
@@ -211,8 +222,8 @@ static void add_hints(const struct annotation_cache *annotations, struct snapsho
 		            event_is_clock(event) ? "" : " An event with :P lands closer.");
 }
 
-static void describe(struct annotator *annotator, const struct function *function,
-                     const struct aggregate_entry *dominant)
+static void fill_annotation(struct annotator *annotator, const struct function *function,
+                            const struct aggregate_entry *dominant)
 {
 	struct annotation_cache *const annotations = dso_cache_annotations(annotator->store->dsos);
 	struct annotation *const annotation = annotator->annotation;
@@ -226,10 +237,10 @@ static void describe(struct annotator *annotator, const struct function *functio
 	struct label_buffer buffer;
 
 	annotation->id = function->id;
-	annotation->symbol = keep(annotator, dso_symbol_label(function->dso, &sym, &buffer));
-	annotation->dso = keep(annotator, dso_label(function->dso, &sym, &buffer));
+	annotation->symbol = intern(annotator, dso_symbol_label(function->dso, &sym, &buffer));
+	annotation->dso = intern(annotator, dso_label(function->dso, &sym, &buffer));
 	copy_listing(annotator, listing ? listing : &(struct listing){ 0 });
-	place_samples(annotator, dominant);
+	attribute_samples(annotator, dominant);
 	if (progress)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", progress);
 	if (!sym.symbol)
@@ -256,16 +267,16 @@ void annotate(const struct store *store, struct aggregate_cache *aggregates, str
 	query.zoom.id.parts[KEY_SYMBOL] = function.id.symbol;
 	annotator.aggregate =
 		aggregate_cache_get(aggregates, &query, (struct span){ snapshot->from_ns, snapshot->to_ns });
-	annotator.tally_count = annotator.aggregate->layers.count * snapshot->events.count;
+	annotator.tally_count = annotator.aggregate->event_sets.count * snapshot->events.count;
 
 	const struct aggregate_entry *const dominant = find_dominant(&annotator);
 	if (dominant) {
-		function.dso = dso_canonical(dominant->latest.dso);
-		function.offset = dso_function_offset(function.dso, dominant->latest.offset);
+		function.dso = dso_canonical(dominant->label_cell.dso);
+		function.offset = dso_function_offset(function.dso, dominant->label_cell.offset);
 	}
 	if (dominant || annotation_cache_find_function(dso_cache_annotations(store->dsos), function.id, &function)) {
 		annotator.annotation = snapshot->annotation = ecalloc(1, sizeof(struct annotation));
-		describe(&annotator, &function, dominant);
+		fill_annotation(&annotator, &function, dominant);
 	} else {
 		notices_add(&snapshot->notices, NOTICE_ANNOTATION, "This function has no samples in the window.");
 	}

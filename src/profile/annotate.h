@@ -1,7 +1,12 @@
-/* The part of a query that shows where in one function its samples fall. */
+/*
+ * Annotates one function, like perf annotate: it attributes the function's samples to its instructions and source
+ * lines. symbols/annotate/ provides the listing.
+ */
 #pragma once
 
 #include "src/profile/aggregate/cache.h"
 
-/* The snapshot has its window, events and metrics. */
+/*
+ * Sets snapshot->annotation, or adds a notice that says why not. The snapshot must have its window, events and metrics.
+ */
 void annotate(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot);

@@ -8,15 +8,17 @@
 #include "src/profile/calls/paths.h"
 #include "src/profile/calls/tree.h"
 #include "src/profile/rows/diff.h"
-#include "src/profile/rows/evaluate.h"
+#include "src/profile/rows/metric_values.h"
 #include "src/profile/rows/rows.h"
-#include "src/profile/warnings/audit.h"
-#include "src/profile/warnings/completeness.h"
-#include "src/profile/warnings/findings.h"
+#include "src/profile/warnings/counter_checks.h"
+#include "src/profile/warnings/data_loss.h"
+#include "src/profile/warnings/idle_target.h"
+#include "src/profile/warnings/incomplete_stacks.h"
+#include "src/profile/warnings/missing_symbols.h"
 
 #define NOTICEABLE_LOSS 0.2
 
-/* No samples tell whose the counts are of an event that only counts. */
+/* Returns what the event counts beyond the target, or NULL. A count-only event has no samples to filter by task. */
 static const char *scope_of(const struct store *store, const struct event *event)
 {
 	if (event_is_uncore(event))
@@ -27,7 +29,10 @@ static const char *scope_of(const struct store *store, const struct event *event
 	               : NULL;
 }
 
-/* Which events the lost samples were of is not known, so each has its part. They may all have been of one row. */
+/*
+ * Estimates the count that lost samples stand for. Their events are unknown, so each event takes the same fraction. In
+ * the worst case they all belong to one row, which gives the bias.
+ */
 static void add_bias(const struct slice_stats *stats, struct event_summary *summary)
 {
 	const struct event_stats own = slice_stats_of(stats, summary->event.id);
@@ -35,7 +40,7 @@ static void add_bias(const struct slice_stats *stats, struct event_summary *summ
 
 	if (event_is_exact(&summary->event))
 		return;
-	/* The row of what is unsampled has them already. */
+	/* If there is an [unsampled] row, it includes the lost samples already. */
 	summary->lost = own.unsampled ? 0 : total * share / (1 - share);
 	summary->bias =
 		(own.unsampled ? total * share : summary->lost) + (double)own.bias * reading_factor(&own.reading);
@@ -45,11 +50,12 @@ static void summarize_events(const struct store *store, const struct aggregate *
 {
 	const event_vector *const events = store->config.events;
 
-	for (size_t place = 0; place < events->count; place++) {
-		const struct event *const event = &events->items[place];
+	for (size_t index = 0; index < events->count; index++) {
+		const struct event *const event = &events->items[index];
 		const struct reading reading = slice_stats_of(&aggregate->stats, event->id).reading;
-		const struct tally total = aggregate->layers.items->totals[place];
-		const uint64_t open_ns = aggregate->open_ns[event->id], length_ns = aggregate->layers.items->length_ns;
+		const struct tally total = aggregate->event_sets.items->totals[index];
+		const uint64_t open_ns = aggregate->open_ns[event->id],
+			       length_ns = aggregate->event_sets.items->length_ns;
 		struct event_summary summary = {
 			.event = *event,
 			.total = event->counts_only ? (struct tally){ 0 } : total,
@@ -64,9 +70,9 @@ static void summarize_events(const struct store *store, const struct aggregate *
 		add_bias(&aggregate->stats, &summary);
 		vector_push(&snapshot->events, summary);
 		if (snapshot->clock < 0 && event_is_clock(event))
-			snapshot->clock = (int32_t)place;
+			snapshot->clock = (int32_t)index;
 	}
-	snapshot->sorting = aggregate->places[snapshot->query.event];
+	snapshot->sorting = aggregate->event_indexes[snapshot->query.event];
 }
 
 static void add_calls(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
@@ -78,27 +84,28 @@ static void add_calls(const struct store *store, const struct aggregate *aggrega
 	vector_for_each(path, &snapshot->calls.paths)
 		shown += path->count;
 	if (!query_wants_rows(query))
-		snapshot->shown_percent = percent_of(shown, aggregate->zoomed.sum);
+		snapshot->shown_percent = percent_of(shown, aggregate->zoom_weight.sum);
 	if (query->calls.shape != CALLS_PATHS)
 		tree_build(&snapshot->calls, &query->calls);
 }
 
-/* Any switch may have been followed by a wake-up. What is too little to show in an error is left out. */
+/* Returns snapshot.skid_percent, assuming a wake-up for each context switch. A negligible value becomes 0. */
 static double skid_percent_of(const struct snapshot *snapshot)
 {
 	const double least_percent = 0.25;
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sorting];
 	double percent = 0;
 
 	vector_for_each(summary, &snapshot->events)
-		if (event_is_clock(&sorting->event) && event_counts_switches(&summary->event) && sorting->total.count)
+		if (event_is_clock(&sort_event->event) && event_counts_switches(&summary->event) &&
+		    sort_event->total.count)
 			percent = 100 * WAKEUP_SKID_NS * summary_rate(summary, summary->total.count) /
-			          summary_rate(sorting, sorting->total.count);
+			          summary_rate(sort_event, sort_event->total.count);
 	return percent >= least_percent ? percent : 0;
 }
 
-/* All but the notices, the rows and the annotation. */
-static struct side answer(struct profile *profile, const struct query *query, struct span window)
+/* Aggregates the window, and makes a snapshot that still lacks the rows, the warnings and the annotation. */
+static struct query_result summarize_window(struct profile *profile, const struct query *query, struct span window)
 {
 	const struct store *const store = &profile->store;
 	struct snapshot *const snapshot = snapshot_create();
@@ -114,30 +121,36 @@ static struct side answer(struct profile *profile, const struct query *query, st
 	cpu_load_add(&snapshot->load, &aggregate->stats.load);
 	summarize_events(store, aggregate, snapshot);
 
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
-	snapshot->is_whole_run = store->whole_run_ns && !snapshot->from_ns && sorting->open_ns >= store->whole_run_ns;
-	snapshot->zoom_count = aggregate->zoomed.sum;
-	snapshot->zoom_percent = percent_of(aggregate->zoomed.sum, sorting->total.count);
-	snapshot->effective_samples =
-		event_is_exact(&sorting->event) ? (double)INFINITY
-		: aggregate->zoomed.squares > 0
-			? (double)aggregate->zoomed.sum * (double)aggregate->zoomed.sum / aggregate->zoomed.squares
-			: 0;
-	snapshot->bias_percent = aggregate->zoomed.sum ? 100 * sorting->bias / (double)aggregate->zoomed.sum : 0;
+	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sorting];
+	snapshot->is_whole_run =
+		store->whole_run_ns && !snapshot->from_ns && sort_event->open_ns >= store->whole_run_ns;
+	snapshot->zoom_count = aggregate->zoom_weight.sum;
+	snapshot->zoom_percent = percent_of(aggregate->zoom_weight.sum, sort_event->total.count);
+	snapshot->effective_samples = event_is_exact(&sort_event->event) ? (double)INFINITY
+	                              : aggregate->zoom_weight.squares > 0
+	                                      ? (double)aggregate->zoom_weight.sum *
+	                                                (double)aggregate->zoom_weight.sum /
+	                                                aggregate->zoom_weight.squares
+	                                      : 0;
+	snapshot->bias_percent =
+		aggregate->zoom_weight.sum ? 100 * sort_event->bias / (double)aggregate->zoom_weight.sum : 0;
 	snapshot->skid_percent = skid_percent_of(snapshot);
 	snapshot->has_stacks = aggregate->has_stacks;
-	snapshot->details = aggregate->details;
+	snapshot->details = aggregate->mem_branch;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		snapshot->stack_percents[end] = percent_of(aggregate->stack_ends[end], aggregate->zoomed.sum);
-	snapshot->java_stack_percent = percent_of(aggregate->java_stack_ends, aggregate->zoomed.sum);
-	metrics_summarize(store, aggregate, snapshot);
+		snapshot->stack_percents[end] = percent_of(aggregate->stack_ends[end], aggregate->zoom_weight.sum);
+	snapshot->java_stack_percent = percent_of(aggregate->java_stack_ends, aggregate->zoom_weight.sum);
+	metric_values_summarize(store, aggregate, snapshot);
 
 	if (query->calls.shape)
 		add_calls(store, aggregate, snapshot);
-	return (struct side){ aggregate, snapshot };
+	return (struct query_result){ aggregate, snapshot };
 }
 
-/* Another build has other ids, so in the baseline the zoom and the place among the calls go by name. */
+/*
+ * Returns the snapshot's query for the baseline. Ids differ between builds, so the zoom and the focus of the call graph
+ * are translated to ids by name.
+ */
 static struct query query_by_name(const struct store *store, const struct aggregate *aggregate,
                                   const struct snapshot *snapshot)
 {
@@ -145,8 +158,8 @@ static struct query query_by_name(const struct store *store, const struct aggreg
 	struct key_context by_name = query_key_context(&query, store, true);
 
 	query.is_by_name = true;
-	if (aggregate->in_zoom.dso)
-		query.zoom.id = keys_row_id(&by_name, query.zoom.keys, &aggregate->in_zoom);
+	if (aggregate->zoom_cell.dso)
+		query.zoom.id = keys_row_id(&by_name, query.zoom.keys, &aggregate->zoom_cell);
 	vector_for_each(node, &snapshot->calls.nodes)
 		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;
 	if (query.calls.shape == CALLS_AROUND && snapshot->calls.nodes.count > 1)
@@ -155,34 +168,38 @@ static struct query query_by_name(const struct store *store, const struct aggreg
 	return query;
 }
 
-/* Empty if it lacks the event. */
-static struct side ask_baseline(struct profile *profile, struct loaded_profile *file, const struct aggregate *aggregate,
-                                struct snapshot *snapshot)
+/*
+ * Runs the query on the baseline, and compares the totals and the calls. The result is zeroed if the baseline lacks the
+ * sort event.
+ */
+static struct query_result query_baseline(struct profile *profile, struct loaded_profile *file,
+                                          const struct aggregate *aggregate, struct snapshot *snapshot)
 {
-	struct loaded_profile *const saved = snapshot->query.baseline.kind == BASELINE_FILE ? file : NULL;
-	struct profile *const other = saved ? &saved->profile : profile;
+	struct loaded_profile *const loaded = snapshot->query.baseline.kind == BASELINE_FILE ? file : NULL;
+	struct profile *const other = loaded ? &loaded->profile : profile;
 	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
 	const struct event *const theirs = diff_find_event(other->store.config.events, ours);
 	struct query query = query_by_name(&profile->store, aggregate, snapshot);
 
-	if (saved)
-		loaded_profile_adopt_metrics(saved, &profile->store.config);
+	if (loaded)
+		loaded_profile_adopt_metrics(loaded, &profile->store.config);
 	query.event = theirs ? theirs->id : events_first_sampled(other->store.config.events)->id;
 	query.wants_trend = false;
 	query.calls.shape = query_wants_rows(&query) ? CALLS_NONE : query.calls.shape;
 
-	const struct side baseline = answer(other, &query,
-	                                    saved ? (struct span){ 0, other->store.timeline.closed_ns }
-	                                          : (struct span){ query.baseline.from_ns, query.baseline.to_ns });
+	const struct query_result baseline =
+		summarize_window(other, &query,
+	                         loaded ? (struct span){ 0, other->store.timeline.closed_ns }
+	                                : (struct span){ query.baseline.from_ns, query.baseline.to_ns });
 	if (!theirs || !baseline.snapshot->events.items[baseline.snapshot->sorting].open_ns) {
 		notices_add(&snapshot->notices, NOTICE_BASELINE, "Nothing is compared: the baseline has no %s.",
 		            ours->name);
 		snapshot_destroy(baseline.snapshot);
-		return (struct side){ 0 };
+		return (struct query_result){ 0 };
 	}
 	snapshot->baseline = (struct baseline_summary){
 		.is_compared = true,
-		.name = saved ? snapshot_keep_text(snapshot, saved->name) : NULL,
+		.name = loaded ? snapshot_keep_text(snapshot, loaded->name) : NULL,
 		.from_ns = baseline.snapshot->from_ns,
 		.to_ns = baseline.snapshot->to_ns,
 		.is_of_runs = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
@@ -200,26 +217,29 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	const struct event *const off_cpu =
 		query->prefers_off_cpu ? events_find_wait(store->config.events, WAIT_EVENT_BLOCKED) : NULL;
 	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(store->config.events, query->event);
-	const struct event *const fitting =
+	const struct event *const with_attr =
 		query_sample_attr(query) ? events_find_sample_attr(store->config.events, query_sample_attr(query))
 					 : NULL;
 	const struct event *const event =
-		fitting && (!chosen || chosen->sample_attr != fitting->sample_attr) ? fitting : chosen;
-	struct query settled = *query;
+		with_attr && (!chosen || chosen->sample_attr != with_attr->sample_attr) ? with_attr : chosen;
+	struct query resolved = *query;
 
-	settled.event = (event && !event->counts_only ? event : events_first_sampled(store->config.events))->id;
+	resolved.event = (event && !event->counts_only ? event : events_first_sampled(store->config.events))->id;
 
-	const struct side now = answer(profile, &settled, window);
+	const struct query_result now = summarize_window(profile, &resolved, window);
 	struct snapshot *const snapshot = now.snapshot;
-	const struct side before =
-		query->baseline.kind ? ask_baseline(profile, baseline, now.aggregate, snapshot) : (struct side){ 0 };
+	const struct query_result before = query->baseline.kind
+	                                           ? query_baseline(profile, baseline, now.aggregate, snapshot)
+	                                           : (struct query_result){ 0 };
 
 	if (query_wants_rows(query))
 		rows_add(now, before);
 	snapshot_destroy(before.snapshot);
-	completeness_add_notices(snapshot, store->config.sees_kernel);
-	findings_add(store, now.aggregate, snapshot);
-	audit_snapshot(store, now.aggregate, snapshot);
+	warn_incomplete_stacks(snapshot, store->config.sees_kernel);
+	warn_data_loss(store, now.aggregate, snapshot);
+	warn_missing_symbols(store, now.aggregate, snapshot);
+	warn_idle_target(store, now.aggregate, snapshot);
+	warn_counter_checks(store, now.aggregate, snapshot);
 	if (query->annotate.is_wanted)
 		annotate(store, profile->aggregates, snapshot);
 	if (!query->wants_trend)

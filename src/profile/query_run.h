@@ -1,18 +1,19 @@
-/* Answers a query: adds up the cells of its window, compares them with the baseline, and makes a snapshot of that. */
+/* Answers a query: sums the cells of its window, compares them with the baseline, and builds the snapshot. */
 #pragma once
 
 #include "src/profile/loaded_profile.h"
 
 /*
- * The caller has worked out the window from the query. `baseline` is what BASELINE_FILE means, or NULL. Workers are
- * started on the lines and the code that the answer lacks, and the snapshot then says that it is partial.
+ * Returns a snapshot for the caller to destroy. The caller has computed the window from the query. `baseline` is the
+ * profile for BASELINE_FILE, or NULL. If lines or code are missing, workers start to read them and the snapshot is
+ * marked as partial.
  */
 struct snapshot *query_run(struct profile *profile, struct loaded_profile *baseline, const struct query *query,
                            struct span window);
 
-/* The same, for a caller that can wait until the workers have read those. */
+/* As query_run, but if the snapshot is partial it waits for the workers and runs the query again. */
 struct snapshot *query_run_and_wait(struct profile *profile, struct loaded_profile *baseline, const struct query *query,
                                     struct span window, struct workers *workers);
 
-/* Gives a snapshot the timeline of the run up to this time. */
+/* Fills in the snapshot's history, from the start of the run up to this time. */
 void query_add_history(const struct store *store, struct snapshot *snapshot, uint64_t until_ns);

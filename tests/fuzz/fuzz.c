@@ -75,7 +75,7 @@ static void give_up(int signal)
 	abort();
 }
 
-/* The linker puts it in the place of tracefs_open, as the real tracepoints are many, and for root alone. */
+/* The linker substitutes this for tracefs_open, as the real tracepoints are many and only root can read them. */
 bool __wrap_tracefs_open(struct tracefs *tracefs, struct error *error);
 bool __wrap_tracefs_open(struct tracefs *tracefs, struct error *error)
 {

@@ -1,4 +1,6 @@
-/* The configuration file and, after a form feed, a command line with one argument on each line. */
+/*
+ * Fuzzes the options. The input is a configuration file and, after a form feed, one command-line argument on each line.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/text.h"
@@ -6,7 +8,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Returns a hash of what the options have come to, or 0 if they are refused. */
+/* Returns a hash of the parsed options, or 0 if they are refused. */
 static uint64_t parse(const struct fuzz *fuzz, const void *file, size_t size, const string_vector *arguments)
 {
 	struct options options;
@@ -16,9 +18,9 @@ static uint64_t parse(const struct fuzz *fuzz, const void *file, size_t size, co
 	options_init(&options, &fuzz->pmus);
 
 	const bool ok = command_line_parse(&options, (int)arguments->count - 1, arguments->items, &error);
-	const uint64_t figures[] = { options.query.keys,   options.interval_ns, options.rate.frequency,
-		                     options.memory_bytes, options.stacks.mode, options.metrics.count };
-	uint64_t hash = hash_bytes(0, figures, sizeof(figures));
+	const uint64_t values[] = { options.query.keys,   options.interval_ns, options.rate.frequency,
+		                    options.memory_bytes, options.stacks.mode, options.metrics.count };
+	uint64_t hash = hash_bytes(0, values, sizeof(values));
 
 	REQUIRE(ok || arguments->count > 2 || strstr(error.message, options.config.path));
 	vector_for_each(event, &options.events)
@@ -27,7 +29,7 @@ static uint64_t parse(const struct fuzz *fuzz, const void *file, size_t size, co
 	return ok ? hash | 1 : 0;
 }
 
-/* The same lines as another editor, or another person, would save them. */
+/* Copies the file with a byte order mark, CRLF line ends and extra white space, none of which may matter. */
 static void make_untidy(const char *file, size_t size, char_vector *untidy)
 {
 	vector_append(untidy, BYTE_ORDER_MARK "\r\n\t", strlen(BYTE_ORDER_MARK "\r\n\t"));

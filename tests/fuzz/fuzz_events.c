@@ -1,4 +1,4 @@
-/* The text of -e and, after a zero byte, that of --event-filter. */
+/* Fuzzes the event parser. The input is the text of -e and, after a zero byte, that of --event-filter. */
 #include "tests/fuzz/fuzz.h"
 
 #include "events/parse/grammar.h"

@@ -1,4 +1,7 @@
-/* A jitdump if it starts as one does, and else a perf map. It is read whole, and again in pieces as it grows. */
+/*
+ * Fuzzes the readers of JIT symbols. The input is a jitdump if it starts like one, and otherwise a perf map. It is read
+ * whole, and again in pieces as if it were growing.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "symbols/kinds/jit.h"
@@ -31,7 +34,7 @@ static void poll_file(const struct fuzz *fuzz, struct dso *dso, const uint8_t *d
 	}
 }
 
-/* Of its latest samples. */
+/* Returns the name that the newest samples at this address get. */
 static const char *name_at(struct dso *dso, uint64_t address, struct label_buffer *buffer)
 {
 	struct jit_part parts[MAX_JIT_PARTS];
@@ -58,7 +61,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	vector_for_each(range, &jit_of(whole)->current) {
 		const char *const name = name_at(whole, range->start, &one);
 
-		/* A move in a jitdump keeps its name only within one poll. */
+		/* Code that a jitdump moves keeps its name only if the load and the move are read in one poll. */
 		REQUIRE(strcmp(name, name_at(grown, range->end - 1, &other)) == 0 || is_dump);
 	}
 	free(dso_explain(whole));

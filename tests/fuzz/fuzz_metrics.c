@@ -1,4 +1,4 @@
-/* The texts of several --metric options, parted by semicolons. */
+/* Fuzzes metric formulas. The input is the text of several --metric options, separated by semicolons. */
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

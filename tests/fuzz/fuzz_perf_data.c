@@ -1,4 +1,4 @@
-/* A perf.data, as a file or as a pipe's stream. */
+/* Fuzzes the perf.data reader, in both the file and the pipe format. */
 #include "tests/fuzz/fuzz.h"
 
 #include "events/perf_data/header.h"

@@ -1,4 +1,7 @@
-/* A pprof file, ptop's own or another program's. The seeds are not gzipped, so no checksum stops a mutation. */
+/*
+ * Fuzzes the pprof reader, on ptop's own files and those of other programs. The seeds are not gzipped, so no checksum
+ * stops a mutation.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "events/perf_data/header.h"
@@ -14,7 +17,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		fuzz_open(fuzz, data, size);
 }
 
-/* Mostly changes one field and gives it its new length, as a wrong length spoils all that follows. */
+/* Mostly mutates one field and corrects its length, as a wrong length would corrupt all that follows. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
 	const size_t wanted = hash_word(0, seed) % (size + size / 4 + 1);

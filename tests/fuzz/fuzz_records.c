@@ -1,6 +1,6 @@
 /*
- * The kernel's records, through a ring and a reader into the model. The input has four words for the layout of each
- * of three counters, whose ids are 1 to 3, and then the records.
+ * Fuzzes the way of the kernel's records through a ring and a reader into a profile. The input has four words for the
+ * record layout of each of three counters, whose ids are 1 to 3, and then the records.
  */
 #include "tests/fuzz/fuzz.h"
 
@@ -48,7 +48,7 @@ static void add_counters(struct cursor *input, event_vector *events, struct id_t
 	}
 }
 
-/* Within a ring, a sanitizer cannot see a read past the end of a record. */
+/* Decodes each record in an allocation of its own, as within a ring a sanitizer cannot see a read past its end. */
 static void decode_alone(struct cursor input, const struct id_table *id_table)
 {
 	struct perf_event_header header;
@@ -88,9 +88,9 @@ static void read_rounds(struct cursor input, const struct id_table *id_table, st
 			reader_step(reader, batch.complete_ns);
 			reader_take(reader, &batch, &report);
 		}
+		/* No real counter reaches 2^63, which a saved profile could not hold. */
 		vector_for_each(entry, &batch.entries)
-			entry->weight.sum &=
-				UINT32_MAX; /* no counter reaches 2^63, which a saved profile could not hold */
+			entry->weight.sum &= UINT32_MAX;
 		sample_batch_add_losses(&batch, report.losses_span, &report.losses);
 		sample_batch_add_gap(&batch, report.overflow);
 		sample_batch_add_gap(&batch, report.gap);
@@ -106,7 +106,7 @@ static void read_rounds(struct cursor input, const struct id_table *id_table, st
 	free(config.ring.data);
 }
 
-/* It is marked as a recording, so that its pids are not taken for this machine's. */
+/* The profile is marked as a recording, so that its pids are not looked up on this machine. */
 void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {
 	struct cursor input = cursor_over(data, size);

@@ -1,6 +1,6 @@
 /*
- * The unwinder, and the ELF file that gives it its rules. The input has a byte each for the machine and for flags,
- * two for the size of the stack, the pc, the registers, the stack, and then the file.
+ * Fuzzes the unwinder, and the ELF file that gives it its rules. The input has a byte each for the machine and the
+ * flags, two for the size of the stack, then the pc, the registers, the stack and the file.
  */
 #include "tests/fuzz/fuzz.h"
 
@@ -84,7 +84,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	frames_init(&frames);
 	check(&walk, unwind_chain(&walk, stack, copied / sizeof(*stack), flags & IS_CUT));
 
-	/* From the pc, and then from the end of each function, where all of its rules have had their effect. */
+	/* Unwinds from the pc, and then from the end of each function, where all of its rules have taken effect. */
 	for (size_t i = 0; i <= MIN(table->symbols.count, (size_t)MAX_STARTS); i++) {
 		if (i)
 			registers.pc = table->symbols.items[i - 1].start + table->symbols.items[i - 1].size - 1;

@@ -5,7 +5,7 @@
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/file/pprof/import_code.h"
-#include "src/profile/warnings/completeness.h"
+#include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/pprof/schema.h"
 
 enum {

@@ -2,17 +2,20 @@
 
 #include "symbols/kinds/jit.h"
 
-/* Counts wrap around, so a cell is taken out by adding its negative. */
+/* Unsigned counts wrap around, so a cell is removed by adding its negative. */
 static struct weight negative_of(const struct weight *weight)
 {
 	return (struct weight){ 0 - weight->samples, 0 - weight->sum, -weight->squares };
 }
 
-/* Doubles add whole numbers exactly up to 2^53. Beyond that, taking much out may leave little but rounding errors. */
+/*
+ * Doubles add integers exactly only up to 2^53. Beyond that, removing most of a sum may leave little but rounding
+ * error, which makes the aggregate stale.
+ */
 static void add_squares(struct aggregate *aggregate, double *squares, double more, uint64_t count)
 {
 	*squares = count ? *squares + more : 0;
-	aggregate->is_spoilt |= count && more < -0x1p48 && *squares < -more * 0x1p-30;
+	aggregate->is_stale |= count && more < -0x1p48 && *squares < -more * 0x1p-30;
 }
 
 static void tally_add(struct aggregate *aggregate, struct tally *tally, const struct weight *weight)
@@ -22,17 +25,20 @@ static void tally_add(struct aggregate *aggregate, struct tally *tally, const st
 	add_squares(aggregate, &tally->squares, weight->squares, tally->count);
 }
 
-/* Adds the cell to the layers that its slice is in: to a group's tallies or, if that is NULL, to the totals. */
-static inline void add_to_layers(struct aggregate *aggregate, uint64_t events, struct aggregate_entry *entry,
-                                 const struct cell *cell)
+/*
+ * Adds the cell to each event set that was open in its slice: to the entry's tallies or, if `entry` is NULL, to the
+ * totals.
+ */
+static inline void add_to_event_sets(struct aggregate *aggregate, uint64_t events, struct aggregate_entry *entry,
+                                     const struct cell *cell)
 {
-	const size_t place = aggregate->places[cell->key.event];
+	const size_t index = aggregate->event_indexes[cell->key.event];
 
-	for (size_t i = 0; i < aggregate->layers.count; i++)
-		if (!(aggregate->layers.items[i].events & ~events))
+	for (size_t i = 0; i < aggregate->event_sets.count; i++)
+		if (!(aggregate->event_sets.items[i].events & ~events))
 			tally_add(aggregate,
-			          entry ? &entry->tallies[i * aggregate->event_count + place]
-			                : &aggregate->layers.items[i].totals[place],
+			          entry ? &entry->tallies[i * aggregate->event_count + index]
+			                : &aggregate->event_sets.items[i].totals[index],
 			          &cell->weight);
 }
 
@@ -48,56 +54,56 @@ void entry_trend(const struct aggregate *aggregate, const struct aggregate_entry
 	}
 }
 
-static void add_detail(const struct aggregate *aggregate, struct mem_branch_stats *sums, const struct cell *cell)
+static void add_mem_branch(const struct aggregate *aggregate, struct mem_branch_stats *sums, const struct cell *cell)
 {
 	mem_branch_stats_add(sums, &sample_attr_at(&aggregate->store->attrs, cell->key.attr)->hardware,
 	                     cell->weight.samples);
 }
 
-static void add_lacking(struct aggregate *aggregate, struct map *codes, uint64_t key, const struct cell *cell)
+static void add_dso_sum(struct aggregate *aggregate, struct map *sums, uint64_t key, const struct cell *cell)
 {
-	struct unnamed_code *const code = map_insert(codes, &key, NULL);
+	struct dso_sum *const sum = map_insert(sums, &key, NULL);
 
-	code->dso = dso_canonical(cell->key.dso);
-	code->offset = cell->key.offset;
-	tally_add(aggregate, &code->tally, &cell->weight);
-	if (!code->tally.samples && !code->tally.count)
-		map_remove(codes, &key);
+	sum->dso = dso_canonical(cell->key.dso);
+	sum->offset = cell->key.offset;
+	tally_add(aggregate, &sum->tally, &cell->weight);
+	if (!sum->tally.samples && !sum->tally.count)
+		map_remove(sums, &key);
 }
 
-static void add_traced(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym)
+static void add_stack_sum(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym)
 {
 	const bool has_inlined = aggregate->query.calls.with_inlined && !cell->key.is_coarse;
 	const uint64_t parts[] = { (uintptr_t)cell->key.stack, sym->dso_id, sym->symbol_id,
 		                   has_inlined ? hash_word((uintptr_t)cell->key.dso, cell->key.offset) : 0,
 		                   cell->key.task->comm_id };
 	const uint64_t key = hash_bytes(0, parts, sizeof(parts));
-	struct traced *const traced = map_insert(&aggregate->traced, &key, NULL);
+	struct stack_sum *const stack_sum = map_insert(&aggregate->stack_sums, &key, NULL);
 
-	traced->cell = cell->key;
-	traced->count += cell->weight.sum;
-	if (!traced->count)
-		map_remove(&aggregate->traced, &key);
+	stack_sum->cell = cell->key;
+	stack_sum->count += cell->weight.sum;
+	if (!stack_sum->count)
+		map_remove(&aggregate->stack_sums, &key);
 }
 
-/* All else that is kept of the sort event. */
-static void add_shared(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym)
+/* Updates the sums that only the sort event has, and that belong to no row. */
+static void add_sort_event_sums(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym)
 {
 	const struct query *const query = &aggregate->query;
 
 	if (sample_attr_has_names(cell->key.attr))
-		add_detail(aggregate, &aggregate->details, cell);
+		add_mem_branch(aggregate, &aggregate->mem_branch, cell);
 	if (query->calls.shape)
-		add_traced(aggregate, cell, sym);
+		add_stack_sum(aggregate, cell, sym);
 	if (query->keys & KEYS_SYMBOL && !sym_is_named(sym))
-		add_lacking(aggregate, &aggregate->unnamed, (uintptr_t)dso_canonical(cell->key.dso), cell);
+		add_dso_sum(aggregate, &aggregate->without_symbols, (uintptr_t)dso_canonical(cell->key.dso), cell);
 	if (!(query->keys & (BIT(KEY_LINE) | BIT(KEY_INLINE))) || cell->key.is_coarse)
 		return;
 
 	const struct line_info *const info = store_line_of(aggregate->store, &cell->key, sym);
 	aggregate->context.is_provisional |= !info;
 	if (info && !info->srcline.file && sym_is_named(sym))
-		add_lacking(aggregate, &aggregate->lineless, sym->dso_id, cell);
+		add_dso_sum(aggregate, &aggregate->without_lines, sym->dso_id, cell);
 }
 
 static const struct dso *outermost_dso(const struct aggregate *aggregate, const struct cell_key *key)
@@ -107,12 +113,15 @@ static const struct dso *outermost_dso(const struct aggregate *aggregate, const 
 	return stack->depth ? aggregate->store->stacks.frames.all.items[stack->frames[stack->depth - 1]].dso : key->dso;
 }
 
-/* Counts it towards the zoom. Returns whether the cell itself belongs in a row. */
-static bool sift(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym,
-                 enum counting how)
+/*
+ * Applies the zoom and the sample filter, and adds the cell to the zoom's totals and to the inclusive counts. Returns
+ * whether the cell itself belongs in a row.
+ */
+static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym,
+                        enum update_mode mode)
 {
 	const struct zoom *const zoom = &aggregate->query.zoom;
-	const bool is_shared = how != COUNT_IN_TREND && cell->key.event == aggregate->query.event;
+	const bool is_sort_event = mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.event;
 
 	if ((zoom->kernel_only && !dso_is_kernel(cell->key.dso)) ||
 	    (zoom->keys && !zoom_has_cell(&aggregate->context, &aggregate->query.zoom,
@@ -121,12 +130,14 @@ static bool sift(struct aggregate *aggregate, const struct cell *cell, const str
 
 	const bool is_in_zoom = !zoom->is_of_frames ||
 	                        zoom_has_cell(&aggregate->context, &aggregate->query.zoom, KEYS_CODE, &cell->key, sym);
-	if (zoom->keys && is_in_zoom && (how == COUNT_IN || (how == COUNT_IN_WINDOW && !aggregate->in_zoom.dso)))
-		aggregate->in_zoom = cell->key;
-	if (is_shared && is_in_zoom) {
-		aggregate->zoomed.samples += cell->weight.samples;
-		aggregate->zoomed.sum += cell->weight.sum;
-		add_squares(aggregate, &aggregate->zoomed.squares, cell->weight.squares, aggregate->zoomed.sum);
+	if (zoom->keys && is_in_zoom &&
+	    (mode == UPDATE_ADD || (mode == UPDATE_WINDOW_ONLY && !aggregate->zoom_cell.dso)))
+		aggregate->zoom_cell = cell->key;
+	if (is_sort_event && is_in_zoom) {
+		aggregate->zoom_weight.samples += cell->weight.samples;
+		aggregate->zoom_weight.sum += cell->weight.sum;
+		add_squares(aggregate, &aggregate->zoom_weight.squares, cell->weight.squares,
+		            aggregate->zoom_weight.sum);
 		aggregate->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
 		    jit_is_java(outermost_dso(aggregate, &cell->key)))
@@ -136,22 +147,25 @@ static bool sift(struct aggregate *aggregate, const struct cell *cell, const str
 		return false;
 
 	const bool is_in_row = is_in_zoom && sample_filter_passes_code(aggregate->query.samples, &cell->key, sym);
-	if (is_shared && aggregate->needs_inclusive)
+	if (is_sort_event && aggregate->needs_inclusive)
 		entries_add_inclusive(&aggregate->entries, cell, is_in_row ? sym : NULL);
 	return is_in_row;
 }
 
-/* Cells that belong in a row. A refresh finds the groups out of the cache, so it fetches many at once. */
-struct batch {
-	uint64_t events; /* that count in their slice */
-	uint64_t step;   /* of that, or NEVER if it has no part in the trend */
-	enum counting how;
+/*
+ * Cells that are waiting to be added to their entries. At a refresh the entries are not in the CPU's cache, so many are
+ * looked up at once.
+ */
+struct cell_batch {
+	uint64_t events; /* the events that count in the cells' slice */
+	uint64_t step;   /* the slice's step, or NEVER if the cells do not go into the trend */
+	enum update_mode mode;
 	size_t count;
 	struct cell cells[MAP_BATCH];
 	uint64_t keys[MAP_BATCH];
 };
 
-static void add_to_rows(struct aggregate *aggregate, struct batch *batch)
+static void flush_batch(struct aggregate *aggregate, struct cell_batch *batch)
 {
 	void *found[MAP_BATCH];
 
@@ -159,23 +173,26 @@ static void add_to_rows(struct aggregate *aggregate, struct batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct cell *const cell = &batch->cells[i];
 		struct aggregate_entry *const entry = found[i];
-		const bool is_shared = cell->key.event == aggregate->query.event;
+		const bool is_sort_event = cell->key.event == aggregate->query.event;
 
 		entries_note_cell(&aggregate->entries, entry, &cell->key);
-		if (is_shared && batch->step != NEVER)
+		if (is_sort_event && batch->step != NEVER)
 			entry_add_to_trend(entry, batch->step, cell->weight.sum);
-		if (batch->how == COUNT_IN_TREND)
+		if (batch->mode == UPDATE_TREND_ONLY)
 			continue;
-		add_to_layers(aggregate, batch->events, entry, cell);
-		if (is_shared && sample_attr_has_names(cell->key.attr) && !entry->details)
-			entry->details = ecalloc(1, sizeof(*entry->details));
-		if (is_shared && sample_attr_has_names(cell->key.attr))
-			add_detail(aggregate, entry->details, cell);
+		add_to_event_sets(aggregate, batch->events, entry, cell);
+		if (is_sort_event && sample_attr_has_names(cell->key.attr) && !entry->mem_branch)
+			entry->mem_branch = ecalloc(1, sizeof(*entry->mem_branch));
+		if (is_sort_event && sample_attr_has_names(cell->key.attr))
+			add_mem_branch(aggregate, entry->mem_branch, cell);
 	}
 	batch->count = 0;
 }
 
-/* Whose sample it was that the function called is not known, so a zoom to code leaves it out. */
+/*
+ * Adds a CELL_OF_CALLER to the inclusive counts. Such a cell does not say which code was sampled, so a zoom to sampled
+ * code leaves it out.
+ */
 static void add_caller(struct aggregate *aggregate, const struct cell *cell)
 {
 	const struct zoom *const zoom = &aggregate->query.zoom;
@@ -189,69 +206,70 @@ static void add_caller(struct aggregate *aggregate, const struct cell *cell)
 		entries_add_inclusive(&aggregate->entries, cell, &sym);
 }
 
-/* The one after the batch's last. */
-static void add_cell(struct aggregate *aggregate, struct batch *batch)
+/* Processes the cell at batch->cells[batch->count], and keeps it in the batch if it belongs in a row. */
+static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 {
 	const struct cell *const cell = &batch->cells[batch->count];
 	struct sym_location sym = { 0 };
 
 	if (cell->key.role == CELL_OF_CALLER) {
-		if (aggregate->needs_inclusive && batch->how != COUNT_IN_TREND &&
+		if (aggregate->needs_inclusive && batch->mode != UPDATE_TREND_ONLY &&
 		    cell->key.event == aggregate->query.event)
 			add_caller(aggregate, cell);
 		return;
 	}
-	if (batch->how != COUNT_IN_TREND)
-		add_to_layers(aggregate, batch->events, NULL, cell);
+	if (batch->mode != UPDATE_TREND_ONLY)
+		add_to_event_sets(aggregate, batch->events, NULL, cell);
 	if (!(aggregate->row_events & EVENT_BIT(cell->key.event)))
 		return;
-	if (aggregate->needs_places)
+	if (aggregate->needs_symbols)
 		sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
-	if (!sift(aggregate, cell, &sym, batch->how))
+	if (!filter_cell(aggregate, cell, &sym, batch->mode))
 		return;
-	if (batch->how != COUNT_IN_TREND && cell->key.event == aggregate->query.event)
-		add_shared(aggregate, cell, &sym);
+	if (batch->mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.event)
+		add_sort_event_sums(aggregate, cell, &sym);
 	if (query_wants_rows(&aggregate->query))
 		batch->keys[batch->count++] = keys_hash(&aggregate->context, aggregate->query.keys, &cell->key, &sym);
 	if (batch->count == MAP_BATCH)
-		add_to_rows(aggregate, batch);
+		flush_batch(aggregate, batch);
 }
 
-void aggregate_count(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
-                     enum counting how)
+void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
+                      enum update_mode mode)
 {
 	const struct timeline *const timeline = &aggregate->store->timeline;
 	const uint64_t events = slice->events & timeline->open_events, step = slice->from_ns / timeline->step_ns;
-	const uint64_t wanted = how == COUNT_IN_TREND ? events & EVENT_BIT(aggregate->query.event) : events;
-	const bool is_in_trend = aggregate->query.wants_trend && (how == COUNT_IN || how == COUNT_IN_TREND) &&
+	const uint64_t wanted = mode == UPDATE_TREND_ONLY ? events & EVENT_BIT(aggregate->query.event) : events;
+	const bool is_in_trend = aggregate->query.wants_trend && (mode == UPDATE_ADD || mode == UPDATE_TREND_ONLY) &&
 	                         step + TREND_POINTS > aggregate->trend_step;
-	struct batch batch;
+	struct cell_batch batch;
 
 	batch.events = events;
 	batch.step = is_in_trend ? step : NEVER;
-	batch.how = how;
+	batch.mode = mode;
 	batch.count = 0;
-	for (size_t i = 0; i < count && (is_in_trend || how != COUNT_IN_TREND); i++) {
-		batch.cells[batch.count] = (struct cell){ cells[i].key, how == COUNT_OUT ? negative_of(&cells[i].weight)
-			                                                                 : cells[i].weight };
+	for (size_t i = 0; i < count && (is_in_trend || mode != UPDATE_TREND_ONLY); i++) {
+		batch.cells[batch.count] =
+			(struct cell){ cells[i].key,
+			               mode == UPDATE_REMOVE ? negative_of(&cells[i].weight) : cells[i].weight };
 		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.role != aggregate->unused_half)
 			add_cell(aggregate, &batch);
 	}
-	add_to_rows(aggregate, &batch);
-	aggregate->is_spoilt |= aggregate->context.is_provisional;
+	flush_batch(aggregate, &batch);
+	aggregate->is_stale |= aggregate->context.is_provisional;
 }
 
-static const struct layer *find_layer(const struct aggregate *aggregate, uint64_t events)
+static const struct event_set *find_event_set(const struct aggregate *aggregate, uint64_t events)
 {
-	vector_for_each(layer, &aggregate->layers)
-		if (layer->events == events)
-			return layer;
+	vector_for_each(event_set, &aggregate->event_sets)
+		if (event_set->events == events)
+			return event_set;
 	return NULL;
 }
 
-const struct layer *aggregate_layer(const struct aggregate *aggregate, const struct metric *metric)
+const struct event_set *aggregate_event_set(const struct aggregate *aggregate, const struct metric *metric)
 {
-	return find_layer(aggregate, metric_events(metric) & ~aggregate->steady_events);
+	return find_event_set(aggregate, metric_events(metric) & ~aggregate->steady_events);
 }
 
 static uint64_t find_steady_events(const struct timeline *timeline, struct span window)
@@ -264,10 +282,10 @@ static uint64_t find_steady_events(const struct timeline *timeline, struct span 
 	return events;
 }
 
-bool aggregate_fit(const struct aggregate *aggregate, struct span window)
+bool aggregate_fits_window(const struct aggregate *aggregate, struct span window)
 {
 	vector_for_each(metric, aggregate->store->config.metrics)
-		if (metric_is_shown(metric) && !aggregate_layer(aggregate, metric))
+		if (metric_is_shown(metric) && !aggregate_event_set(aggregate, metric))
 			return false;
 	return aggregate->steady_events == find_steady_events(&aggregate->store->timeline, window);
 }
@@ -286,36 +304,36 @@ void aggregate_init(struct aggregate *aggregate, const struct store *store, cons
 		.row_events = query_row_events(query, events),
 		.event_count = events->count,
 		.unused_half = query_unused_half(query),
-		.needs_places = query_needed_keys(query) & KEYS_CODE,
+		.needs_symbols = query_needed_keys(query) & KEYS_CODE,
 		.needs_inclusive = has_stacks && query->keys & KEYS_CODE && query_wants_rows(query),
 		.has_stacks = has_stacks,
 	};
-	for (size_t place = 0; place < events->count; place++)
-		aggregate->places[events->items[place].id] = place;
-	vector_push(&aggregate->layers, (struct layer){ 0 });
+	for (size_t index = 0; index < events->count; index++)
+		aggregate->event_indexes[events->items[index].id] = index;
+	vector_push(&aggregate->event_sets, (struct event_set){ 0 });
 	vector_for_each(metric, store->config.metrics)
-		if (metric_is_shown(metric) && !aggregate_layer(aggregate, metric))
-			vector_push(&aggregate->layers,
-			            (struct layer){ .events = metric_events(metric) & ~aggregate->steady_events });
+		if (metric_is_shown(metric) && !aggregate_event_set(aggregate, metric))
+			vector_push(&aggregate->event_sets,
+			            (struct event_set){ .events = metric_events(metric) & ~aggregate->steady_events });
 	aggregate_entries_init(&aggregate->entries, &aggregate->context, &aggregate->query,
-	                       aggregate->layers.count * events->count);
-	map_init(&aggregate->traced, sizeof(uint64_t), sizeof(struct traced));
-	map_init(&aggregate->unnamed, sizeof(uint64_t), sizeof(struct unnamed_code));
-	map_init(&aggregate->lineless, sizeof(uint64_t), sizeof(struct unnamed_code));
+	                       aggregate->event_sets.count * events->count);
+	map_init(&aggregate->stack_sums, sizeof(uint64_t), sizeof(struct stack_sum));
+	map_init(&aggregate->without_symbols, sizeof(uint64_t), sizeof(struct dso_sum));
+	map_init(&aggregate->without_lines, sizeof(uint64_t), sizeof(struct dso_sum));
 }
 
 void aggregate_deinit(struct aggregate *aggregate)
 {
 	aggregate_entries_deinit(&aggregate->entries);
-	map_deinit(&aggregate->traced);
-	map_deinit(&aggregate->unnamed);
-	map_deinit(&aggregate->lineless);
+	map_deinit(&aggregate->stack_sums);
+	map_deinit(&aggregate->without_symbols);
+	map_deinit(&aggregate->without_lines);
 	slice_stats_deinit(&aggregate->stats);
-	vector_deinit(&aggregate->layers);
+	vector_deinit(&aggregate->event_sets);
 	key_context_deinit(&aggregate->context);
 }
 
-static void add_account(struct aggregate *aggregate, const struct slice *slice)
+static void add_slice_stats(struct aggregate *aggregate, const struct slice *slice)
 {
 	const event_vector *const events = aggregate->store->config.events;
 	const uint64_t length_ns = slice->to_ns - slice->from_ns;
@@ -324,15 +342,15 @@ static void add_account(struct aggregate *aggregate, const struct slice *slice)
 	slice_stats_add(&aggregate->stats, &slice->stats);
 	vector_for_each(event, events)
 		aggregate->open_ns[event->id] += slice->events & EVENT_BIT(event->id) ? length_ns : 0;
-	vector_for_each(layer, &aggregate->layers) {
-		if (layer->events & ~slice->events)
+	vector_for_each(event_set, &aggregate->event_sets) {
+		if (event_set->events & ~slice->events)
 			continue;
-		layer->length_ns += length_ns;
+		event_set->length_ns += length_ns;
 		vector_for_each(event, events) {
 			const struct reading reading = slice_stats_of(&slice->stats, event->id).reading;
 
 			if (event->counts_only)
-				layer->totals[aggregate->places[event->id]].count +=
+				event_set->totals[aggregate->event_indexes[event->id]].count +=
 					(uint64_t)((double)reading.count * reading_factor(&reading));
 		}
 	}
@@ -348,17 +366,17 @@ void aggregate_set_window(struct aggregate *aggregate, struct span window)
 	aggregate->stats = (struct slice_stats){ 0 };
 	memset(aggregate->open_ns, 0, sizeof(aggregate->open_ns));
 	memset(aggregate->trend_seconds, 0, sizeof(aggregate->trend_seconds));
-	vector_for_each(layer, &aggregate->layers) {
-		layer->length_ns = 0;
+	vector_for_each(event_set, &aggregate->event_sets) {
+		event_set->length_ns = 0;
 		vector_for_each(event, store->config.events)
 			if (event->counts_only)
-				layer->totals[aggregate->places[event->id]].count = 0;
+				event_set->totals[aggregate->event_indexes[event->id]].count = 0;
 	}
 	vector_for_each(slice, &store->timeline.slices) {
 		const uint64_t age = aggregate->trend_step - slice->from_ns / store->timeline.step_ns;
 
 		if (slice_is_in(slice, window))
-			add_account(aggregate, slice);
+			add_slice_stats(aggregate, slice);
 		if (slice->to_ns <= window.to_ns && age < TREND_POINTS)
 			aggregate->trend_seconds[age] += (float)seconds_of(slice->to_ns - slice->from_ns);
 	}
@@ -371,15 +389,15 @@ void aggregate_sweep(struct aggregate *aggregate, struct store *store)
 
 		if (entry_is_row(aggregate, entry) || entry->inclusive ||
 		    entry->trend_step + TREND_POINTS > aggregate->trend_step)
-			store_mark_cell(store, &entry->latest);
+			store_mark_cell(store, &entry->label_cell);
 		else
 			entries_remove(&aggregate->entries, entry);
 	}
 	entries_forget_frames(&aggregate->entries);
-	map_for_each(struct traced, traced, &aggregate->traced)
-		store_mark_cell(store, &traced->cell);
-	map_for_each(struct unnamed_code, code, &aggregate->lineless)
-		dso_mark(code->dso, code->offset);
-	if (aggregate->in_zoom.dso)
-		store_mark_cell(store, &aggregate->in_zoom);
+	map_for_each(struct stack_sum, stack_sum, &aggregate->stack_sums)
+		store_mark_cell(store, &stack_sum->cell);
+	map_for_each(struct dso_sum, sum, &aggregate->without_lines)
+		dso_mark(sum->dso, sum->offset);
+	if (aggregate->zoom_cell.dso)
+		store_mark_cell(store, &aggregate->zoom_cell);
 }

@@ -1,83 +1,90 @@
-/* The first half of a query: the sums of a window's cells by row key. Cells can be added and taken out again. */
+/*
+ * An aggregate has the sums of a window's cells, grouped by the row keys of a query. It is the first half of answering
+ * a query; src/profile/rows/ and src/profile/calls/ are the second. Cells can be added and removed, so the window can
+ * move without summing everything again.
+ */
 #pragma once
 
 #include "src/profile/aggregate/entries.h"
 
-/* The samples of that event with one stack, in one function and under one thread name. */
-struct traced {
+/* The sort event's count for one combination of stack, sampled function and thread name. */
+struct stack_sum {
 	uint64_t key;
 	struct cell_key cell;
 	uint64_t count;
 };
 
-/* Of that event too. */
-struct unnamed_code {
+/* The sort event's samples in the code of one DSO that lacks symbols, or lacks lines. */
+struct dso_sum {
 	uint64_t key;
 	struct dso *dso;
-	uint64_t offset; /* of one of its samples */
+	uint64_t offset; /* of any one of the samples */
 	struct tally tally;
 };
 
 /*
- * The slices in which some events were all open. The first layer is the whole window. There are more only while an
- * event is younger than that, so that its ratios compare it with the others over the same time.
+ * The totals over the slices in which all events of a set were open. The first set is empty, so it covers the whole
+ * window. There are further sets only if an event was not open throughout the window, so that a metric compares its
+ * events over the same time.
  */
-struct layer {
+struct event_set {
 	uint64_t events;
 	uint64_t length_ns;
-	struct tally totals[MAX_EVENTS]; /* of an event that only counts, its scaled reading */
+	struct tally totals[MAX_EVENTS]; /* for a count-only event, the scaled reading */
 };
 
-/* It must not move. Tallies and totals are by an event's place among the open ones. */
+/* It must not move. Tallies and totals are indexed by an event's index in the list of open events. */
 struct aggregate {
-	struct query query; /* the first that they were for */
+	struct query query; /* the query that created the aggregate */
 	const struct store *store;
 	struct key_context context;
 
-	struct entries entries; /* only those are rows of which entry_is_row says so */
-	struct map traced;      /* struct traced, if the query is for calls */
-	struct map unnamed;     /* struct unnamed_code */
-	struct map lineless;    /* the same, of code without lines, if the rows are by line */
-	VECTOR(struct layer) layers;
-	uint64_t steady_events;    /* that were open all through the window */
-	uint64_t row_events;       /* that can say what the rows stand for */
-	size_t places[MAX_EVENTS]; /* by id */
+	struct entries entries;     /* not all are rows: see entry_is_row */
+	struct map stack_sums;      /* struct stack_sum; empty unless the query wants calls */
+	struct map without_symbols; /* struct dso_sum */
+	struct map without_lines;   /* struct dso_sum; empty unless the rows are by line or inline */
+	VECTOR(struct event_set) event_sets;
+	uint64_t steady_events;           /* the events that were open throughout the window */
+	uint64_t row_events;              /* the events whose samples can be in a row */
+	size_t event_indexes[MAX_EVENTS]; /* by event id */
 	size_t event_count;
 	enum cell_role unused_half;
-	bool needs_places, needs_inclusive;
-	bool is_spoilt; /* these sums cannot be carried on: they have a stand-in for a line, or have lost precision */
+	bool needs_symbols, needs_inclusive;
+	/* The sums cannot be reused for another query: they have a provisional id, or have lost precision. */
+	bool is_stale;
 
-	/* Of the sort event. */
-	struct weight zoomed;
-	struct cell_key in_zoom; /* one of the newest; it has no DSO if there was none */
+	/* The totals of the sort event within the zoom. */
+	struct weight zoom_weight;
+	struct cell_key zoom_cell; /* a recent cell of any event in the zoom; without one, its DSO is NULL */
 	bool has_stacks;
 	uint64_t stack_ends[STACK_END_COUNT], java_stack_ends;
-	struct mem_branch_stats details;
+	struct mem_branch_stats mem_branch;
 
 	/* Set by aggregate_set_window. */
 	uint64_t from_ns, to_ns;
 	struct slice_stats stats;
-	uint64_t open_ns[MAX_EVENTS]; /* by id */
-	uint64_t trend_step;          /* the newest */
-	float trend_seconds[TREND_POINTS];
+	uint64_t open_ns[MAX_EVENTS];      /* by event id */
+	uint64_t trend_step;               /* the newest step of the timeline's grid in the window */
+	float trend_seconds[TREND_POINTS]; /* the time that each trend point covers, newest first */
 };
 
-enum counting {
-	COUNT_IN,
-	COUNT_OUT,       /* of the window; it stays in the trend */
-	COUNT_IN_WINDOW, /* alone, as the trend has it */
-	COUNT_IN_TREND   /* alone */
+/* The trend of a row covers the last TREND_POINTS steps, which may reach back before the window. */
+enum update_mode {
+	UPDATE_ADD,         /* add to the window and to the trend */
+	UPDATE_REMOVE,      /* remove from the window, but not from the trend */
+	UPDATE_WINDOW_ONLY, /* add to the window; the trend has the cells already */
+	UPDATE_TREND_ONLY   /* add to the trend, but not to the window */
 };
 
-/* They have no cells yet. The query's event must be open. */
+/* Makes an aggregate without cells. The query's sort event must be open. */
 void aggregate_init(struct aggregate *aggregate, const struct store *store, const struct query *query,
                     struct span window);
 void aggregate_deinit(struct aggregate *aggregate);
 
-/* Whether they have the layers that this window needs. */
-bool aggregate_fit(const struct aggregate *aggregate, struct span window);
+/* Whether the aggregate has the event sets that this window needs. */
+bool aggregate_fits_window(const struct aggregate *aggregate, struct span window);
 
-/* Takes all that slices know beside their cells. The window has those that end within it. */
+/* Sets the window, and sums the statistics of the slices that end within it. It does not touch the cells. */
 void aggregate_set_window(struct aggregate *aggregate, struct span window);
 
 static inline struct span aggregate_window(const struct aggregate *aggregate)
@@ -85,36 +92,36 @@ static inline struct span aggregate_window(const struct aggregate *aggregate)
 	return (struct span){ aggregate->from_ns, aggregate->to_ns };
 }
 
-/* After aggregate_set_window. */
-void aggregate_count(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
-                     enum counting how);
+/* Adds or removes cells of one slice. Call after aggregate_set_window. */
+void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
+                      enum update_mode mode);
 
-/* Call when the sums cannot be carried on. */
+/* Keeps the cache from reusing the aggregate. */
 static inline void aggregate_invalidate(struct aggregate *aggregate)
 {
-	aggregate->is_spoilt = true;
+	aggregate->is_stale = true;
 }
 
-/* Frees the groups that are empty, and keeps what the rest refer to from being swept. */
+/* Frees the empty entries, and marks all that the aggregate refers to for the store's next sweep. */
 void aggregate_sweep(struct aggregate *aggregate, struct store *store);
 
-/* Whether it has anything in the window to show. */
+/* Whether the entry has anything to show in the window. */
 static inline bool entry_is_row(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
-	for (size_t place = 0; place < aggregate->event_count; place++)
-		if (entry->tallies[place].samples | entry->tallies[place].count)
+	for (size_t i = 0; i < aggregate->event_count; i++)
+		if (entry->tallies[i].samples | entry->tallies[i].count)
 			return true;
 	return entry->inclusive && !aggregate->query.hides_callers;
 }
 
-/* Of the sort event. */
+/* Returns the entry's own count of the sort event. */
 static inline uint64_t entry_sort_count(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
-	return entry->tallies[aggregate->places[aggregate->query.event]].count;
+	return entry->tallies[aggregate->event_indexes[aggregate->query.event]].count;
 }
 
-/* Rates, oldest first. */
+/* Fills in the entry's rates per second, oldest first. */
 void entry_trend(const struct aggregate *aggregate, const struct aggregate_entry *entry, float trend[TREND_POINTS]);
 
-/* The layer that a metric that is shown is computed from. */
-const struct layer *aggregate_layer(const struct aggregate *aggregate, const struct metric *metric);
+/* Returns the event set that a shown metric is computed from. */
+const struct event_set *aggregate_event_set(const struct aggregate *aggregate, const struct metric *metric);

@@ -1,17 +1,17 @@
 #include "src/profile/aggregate/cache.h"
 
-/* A view that the user has left is kept this long for coming back to. */
+/* The aggregate of a view that the user has left stays this long, in case they come back. */
 #define LINGER_NS (10 * SECOND)
 
-struct kept_groups {
+struct cached_aggregate {
 	struct aggregate aggregate;
-	uint64_t renamings; /* of the DSOs, when the cells were counted */
-	uint64_t asked_ns;  /* by the profile's time */
+	uint64_t renamings; /* dso_pool_renamings when the cells were added */
+	uint64_t used_ns;   /* store.time_ns at the last use */
 };
 
 struct aggregate_cache {
 	struct store *store;
-	VECTOR(struct kept_groups *) kept; /* the last was asked for last */
+	VECTOR(struct cached_aggregate *) all; /* the most recently used is last */
 	uint64_t work;
 };
 
@@ -25,35 +25,36 @@ struct aggregate_cache *aggregate_cache_create(struct store *store)
 
 static void drop(struct aggregate_cache *cache, size_t index)
 {
-	aggregate_deinit(&cache->kept.items[index]->aggregate);
-	free(cache->kept.items[index]);
-	vector_splice(&cache->kept, index, 1, NULL, 0);
+	aggregate_deinit(&cache->all.items[index]->aggregate);
+	free(cache->all.items[index]);
+	vector_splice(&cache->all, index, 1, NULL, 0);
 }
 
 void aggregate_cache_clear(struct aggregate_cache *cache)
 {
-	while (cache->kept.count)
+	while (cache->all.count)
 		drop(cache, 0);
 }
 
 void aggregate_cache_destroy(struct aggregate_cache *cache)
 {
 	aggregate_cache_clear(cache);
-	vector_deinit(&cache->kept);
+	vector_deinit(&cache->all);
 	free(cache);
 }
 
 void aggregate_cache_forget(struct aggregate_cache *cache, const struct slice *slice)
 {
-	for (size_t i = cache->kept.count; i--;)
-		if (slice_is_in(slice, aggregate_window(&cache->kept.items[i]->aggregate)))
+	for (size_t i = cache->all.count; i--;)
+		if (slice_is_in(slice, aggregate_window(&cache->all.items[i]->aggregate)))
 			drop(cache, i);
 }
 
-/* A cell can be taken out only if it comes to the same row as when it was added. */
-static bool is_sound(const struct aggregate_cache *cache, const struct kept_groups *kept)
+/* A cell can be removed only if it still maps to the entry that it was added to. */
+static bool is_reusable(const struct aggregate_cache *cache, const struct cached_aggregate *cached)
 {
-	return !kept->aggregate.is_spoilt && kept->renamings == dso_pool_renamings(dso_cache_pool(cache->store->dsos));
+	return !cached->aggregate.is_stale &&
+	       cached->renamings == dso_pool_renamings(dso_cache_pool(cache->store->dsos));
 }
 
 static bool has_same_zoom(const struct zoom *a, const struct zoom *b)
@@ -62,7 +63,7 @@ static bool has_same_zoom(const struct zoom *a, const struct zoom *b)
 	       row_id_key(&a->id, a->keys) == row_id_key(&b->id, b->keys);
 }
 
-static bool has_same_groups(const struct query *a, const struct query *b)
+static bool has_same_aggregate(const struct query *a, const struct query *b)
 {
 	return a->keys == b->keys && a->event == b->event && has_same_zoom(&a->zoom, &b->zoom) &&
 	       a->samples == b->samples && a->is_by_name == b->is_by_name && a->hides_callers == b->hides_callers &&
@@ -71,7 +72,7 @@ static bool has_same_groups(const struct query *a, const struct query *b)
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
 
-/* Both where they begin and where they end, so that what has been added can be taken out again. */
+/* Whether the aggregate's window still consists of whole, closed slices, so that their cells can be removed. */
 static bool has_whole_slices(const struct timeline *timeline, const struct aggregate *aggregate)
 {
 	uint64_t counted_ns = 0;
@@ -82,44 +83,45 @@ static bool has_whole_slices(const struct timeline *timeline, const struct aggre
 	return counted_ns == aggregate->to_ns - aggregate->from_ns;
 }
 
-static bool is_nearer_than_nothing(const struct timeline *timeline, struct span old, struct span window)
+/* Whether to move from the old window, instead of summing the new one from scratch. */
+static bool is_worth_moving(const struct timeline *timeline, struct span old, struct span window)
 {
-	size_t kept = 0, gone = 0;
+	size_t staying = 0, leaving = 0;
 
 	vector_for_each(slice, &timeline->slices)
 		if (slice_is_in(slice, old))
-			*(slice_is_in(slice, window) ? &kept : &gone) += slice->cells.count;
-	return gone <= kept || (old.to_ns <= window.to_ns && window.from_ns <= old.to_ns);
+			*(slice_is_in(slice, window) ? &staying : &leaving) += slice->cells.count;
+	return leaving <= staying || (old.to_ns <= window.to_ns && window.from_ns <= old.to_ns);
 }
 
-/* The row of a task has its newest name, which cannot be taken back. */
+/* A task's row has its newest name, which cannot be undone, so rows of tasks cannot move back in time. */
 static bool can_move(const struct timeline *timeline, const struct aggregate *aggregate, struct span window)
 {
 	return (aggregate->to_ns <= window.to_ns || !(aggregate->query.keys & KEYS_RENAMED)) &&
 	       has_whole_slices(timeline, aggregate) &&
-	       is_nearer_than_nothing(timeline, aggregate_window(aggregate), window) &&
-	       aggregate_fit(aggregate, window);
+	       is_worth_moving(timeline, aggregate_window(aggregate), window) &&
+	       aggregate_fits_window(aggregate, window);
 }
 
-/* The steps of which the trend has all that it needs, up to the end of the old window. */
-static struct steps keep_trend(const struct timeline *timeline, struct aggregate *aggregate, struct span window)
+/* Returns the steps that the trends already have in full. If the window moves back, clears the other points. */
+static struct step_range trim_trends(const struct timeline *timeline, struct aggregate *aggregate, struct span window)
 {
-	struct steps kept = { minus_or_zero(aggregate->trend_step + 1, TREND_POINTS), NEVER };
+	struct step_range valid = { minus_or_zero(aggregate->trend_step + 1, TREND_POINTS), NEVER };
 
 	vector_for_each(slice, &timeline->slices)
 		if (slice->to_ns > window.to_ns && slice->to_ns <= aggregate->to_ns)
-			kept.end = MIN(kept.end, slice->from_ns / timeline->step_ns);
+			valid.end = MIN(valid.end, slice->from_ns / timeline->step_ns);
 	if (window.to_ns < aggregate->to_ns)
-		entries_cut_trends(&aggregate->entries, kept, minus_or_zero(window.to_ns, 1) / timeline->step_ns);
-	return kept;
+		entries_cut_trends(&aggregate->entries, valid, minus_or_zero(window.to_ns, 1) / timeline->step_ns);
+	return valid;
 }
 
-/* From the window that they have to this one. New groups have the window {0, 0}. */
-static void move(struct aggregate_cache *cache, const struct timeline *timeline, struct aggregate *aggregate,
-                 struct span window)
+/* Moves the aggregate from its current window to this one. A new aggregate has the window {0, 0}. */
+static void move_window(struct aggregate_cache *cache, const struct timeline *timeline, struct aggregate *aggregate,
+                        struct span window)
 {
 	const struct span old = aggregate_window(aggregate);
-	const struct steps kept = keep_trend(timeline, aggregate, window);
+	const struct step_range valid = trim_trends(timeline, aggregate, window);
 
 	aggregate_set_window(aggregate, window);
 	if (window.to_ns > timeline->closed_ns)
@@ -127,33 +129,34 @@ static void move(struct aggregate_cache *cache, const struct timeline *timeline,
 	vector_for_each(slice, &timeline->slices) {
 		const uint64_t step = slice->from_ns / timeline->step_ns;
 		const bool was_in = slice_is_in(slice, old), is_in = slice_is_in(slice, window);
-		const bool is_in_trend = slice->to_ns <= old.to_ns && step >= kept.first && step < kept.end;
+		const bool is_in_trend = slice->to_ns <= old.to_ns && step >= valid.first && step < valid.end;
 
 		if (was_in != is_in) {
-			aggregate_count(aggregate, slice, slice->cells.items, slice->cells.count,
-			                was_in        ? COUNT_OUT
-			                : is_in_trend ? COUNT_IN_WINDOW
-			                              : COUNT_IN);
+			aggregate_update(aggregate, slice, slice->cells.items, slice->cells.count,
+			                 was_in        ? UPDATE_REMOVE
+			                 : is_in_trend ? UPDATE_WINDOW_ONLY
+			                               : UPDATE_ADD);
 			cache->work += slice->cells.count;
 		}
 		if (!is_in_trend && slice->to_ns <= window.to_ns && (was_in || !is_in))
-			aggregate_count(aggregate, slice, slice->cells.items, slice->cells.count, COUNT_IN_TREND);
+			aggregate_update(aggregate, slice, slice->cells.items, slice->cells.count, UPDATE_TREND_ONLY);
 	}
 }
 
-/* Takes them off the list. NULL if there are none that can be moved to the window. */
-static struct kept_groups *carry_on(struct aggregate_cache *cache, const struct query *query, struct span window)
+/* Moves a cached aggregate to the window and takes it off the list. Returns NULL if none can be reused. */
+static struct cached_aggregate *take_reusable(struct aggregate_cache *cache, const struct query *query,
+                                              struct span window)
 {
-	for (size_t i = cache->kept.count; i--;) {
-		struct kept_groups *const kept = cache->kept.items[i];
+	for (size_t i = cache->all.count; i--;) {
+		struct cached_aggregate *const cached = cache->all.items[i];
 
-		if (!has_same_groups(&kept->aggregate.query, query))
+		if (!has_same_aggregate(&cached->aggregate.query, query))
 			continue;
-		if (is_sound(cache, kept) && can_move(&cache->store->timeline, &kept->aggregate, window)) {
-			move(cache, &cache->store->timeline, &kept->aggregate, window);
-			if (!kept->aggregate.is_spoilt) {
-				vector_splice(&cache->kept, i, 1, NULL, 0);
-				return kept;
+		if (is_reusable(cache, cached) && can_move(&cache->store->timeline, &cached->aggregate, window)) {
+			move_window(cache, &cache->store->timeline, &cached->aggregate, window);
+			if (!cached->aggregate.is_stale) {
+				vector_splice(&cache->all, i, 1, NULL, 0);
+				return cached;
 			}
 		}
 		drop(cache, i);
@@ -163,52 +166,52 @@ static struct kept_groups *carry_on(struct aggregate_cache *cache, const struct 
 
 struct aggregate *aggregate_cache_get(struct aggregate_cache *cache, const struct query *query, struct span window)
 {
-	struct kept_groups *kept = carry_on(cache, query, window);
+	struct cached_aggregate *cached = take_reusable(cache, query, window);
 
-	if (cache->kept.count == MAX_CACHED_AGGREGATES)
+	if (cache->all.count == MAX_CACHED_AGGREGATES)
 		drop(cache, 0);
-	if (!kept) {
-		kept = ecalloc(1, sizeof(*kept));
-		kept->renamings = dso_pool_renamings(dso_cache_pool(cache->store->dsos));
-		aggregate_init(&kept->aggregate, cache->store, query, window);
-		move(cache, &cache->store->timeline, &kept->aggregate, window);
+	if (!cached) {
+		cached = ecalloc(1, sizeof(*cached));
+		cached->renamings = dso_pool_renamings(dso_cache_pool(cache->store->dsos));
+		aggregate_init(&cached->aggregate, cache->store, query, window);
+		move_window(cache, &cache->store->timeline, &cached->aggregate, window);
 	}
-	kept->asked_ns = cache->store->time_ns;
-	vector_push(&cache->kept, kept);
-	return &kept->aggregate;
+	cached->used_ns = cache->store->time_ns;
+	vector_push(&cache->all, cached);
+	return &cached->aggregate;
 }
 
 void aggregate_cache_add_late_cell(struct aggregate_cache *cache, const struct slice *slice, const struct cell *cell)
 {
-	vector_for_each(kept, &cache->kept) {
-		struct aggregate *const aggregate = &(*kept)->aggregate;
+	vector_for_each(cached, &cache->all) {
+		struct aggregate *const aggregate = &(*cached)->aggregate;
 
-		if (slice->to_ns <= aggregate->to_ns && is_sound(cache, *kept))
-			aggregate_count(aggregate, slice, cell, 1,
-			                slice->to_ns > aggregate->from_ns ? COUNT_IN : COUNT_IN_TREND);
+		if (slice->to_ns <= aggregate->to_ns && is_reusable(cache, *cached))
+			aggregate_update(aggregate, slice, cell, 1,
+			                 slice->to_ns > aggregate->from_ns ? UPDATE_ADD : UPDATE_TREND_ONLY);
 	}
 }
 
 size_t aggregate_cache_retentions(const struct aggregate_cache *cache,
                                   struct retention retentions[MAX_CACHED_AGGREGATES])
 {
-	vector_for_each(kept, &cache->kept)
-		*retentions++ = (struct retention){ (*kept)->aggregate.from_ns, (*kept)->aggregate.to_ns, NEVER };
-	return cache->kept.count;
+	vector_for_each(cached, &cache->all)
+		*retentions++ = (struct retention){ (*cached)->aggregate.from_ns, (*cached)->aggregate.to_ns, NEVER };
+	return cache->all.count;
 }
 
 void aggregate_cache_sweep(struct aggregate_cache *cache)
 {
-	const uint64_t last_ns = cache->kept.count ? cache->kept.items[cache->kept.count - 1]->asked_ns : 0;
+	const uint64_t last_ns = cache->all.count ? cache->all.items[cache->all.count - 1]->used_ns : 0;
 
-	for (size_t i = cache->kept.count; i--;) {
-		struct kept_groups *const kept = cache->kept.items[i];
+	for (size_t i = cache->all.count; i--;) {
+		struct cached_aggregate *const cached = cache->all.items[i];
 
-		if (!is_sound(cache, kept) ||
-		    (kept->asked_ns < last_ns && kept->asked_ns + LINGER_NS < cache->store->time_ns))
+		if (!is_reusable(cache, cached) ||
+		    (cached->used_ns < last_ns && cached->used_ns + LINGER_NS < cache->store->time_ns))
 			drop(cache, i);
 		else
-			aggregate_sweep(&kept->aggregate, cache->store);
+			aggregate_sweep(&cached->aggregate, cache->store);
 	}
 }
 

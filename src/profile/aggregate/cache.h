@@ -1,14 +1,14 @@
 /*
- * Keeps the groups of the last few queries. When their window has moved, the slices that have come are added and
- * those that have gone are taken out, so a refresh costs what is new, and a key that changes only the order, the filter
- * or the rows on the screen adds nothing up.
+ * Caches the aggregates of the last few queries. When a window moves, the slices that have entered it are added and
+ * those that have left are removed, so a refresh costs only what is new. A change of the order, the text filter or the
+ * viewport needs no summing at all.
  */
 #pragma once
 
 #include "src/profile/aggregate/aggregate.h"
 
 enum {
-	MAX_CACHED_AGGREGATES = 5 /* a query needs three at once: its own, its baseline's and a function's */
+	MAX_CACHED_AGGREGATES = 5 /* one query may need three: its own, the baseline's and the annotation's */
 };
 
 struct aggregate_cache;
@@ -16,23 +16,28 @@ struct aggregate_cache;
 struct aggregate_cache *aggregate_cache_create(struct store *store);
 void aggregate_cache_destroy(struct aggregate_cache *cache);
 
-/* Valid until the profile next changes, the aggregate cache forgets, or it has been asked MAX_CACHED_AGGREGATES times
- * more. */
+/*
+ * Returns the aggregate for a query and a window. It is valid until the profile changes, the cache drops it, or this
+ * function has been called MAX_CACHED_AGGREGATES more times.
+ */
 struct aggregate *aggregate_cache_get(struct aggregate_cache *cache, const struct query *query, struct span window);
 
 /* Call for a cell that has been added to a closed slice. */
 void aggregate_cache_add_late_cell(struct aggregate_cache *cache, const struct slice *slice, const struct cell *cell);
 
-/* Call when the cells of a slice come to mean something else, and when the events change. */
+/*
+ * The first drops the aggregates that cover a slice: call it after rewriting the slice's cells. The second drops all:
+ * call it when the events change.
+ */
 void aggregate_cache_forget(struct aggregate_cache *cache, const struct slice *slice);
 void aggregate_cache_clear(struct aggregate_cache *cache);
 
-/* Adds the windows that no slice may grow beyond. Returns how many there are. */
+/* Writes the cached windows as retentions, so that no slices merge across their ends. Returns their number. */
 size_t aggregate_cache_retentions(const struct aggregate_cache *cache,
                                   struct retention retentions[MAX_CACHED_AGGREGATES]);
 
-/* Drops what has long not been asked for, and keeps all that the rest refers to from being swept. */
+/* Drops stale and long unused aggregates, and marks what the others refer to for the store's next sweep. */
 void aggregate_cache_sweep(struct aggregate_cache *cache);
 
-/* How many cells it has added or taken out so far. */
+/* Returns how many cells have been added or removed so far, for tests. */
 uint64_t aggregate_cache_work(const struct aggregate_cache *cache);

@@ -12,14 +12,14 @@ void aggregate_entries_init(struct entries *entries, struct key_context *context
 void aggregate_entries_deinit(struct entries *entries)
 {
 	map_for_each(struct aggregate_entry, entry, &entries->all)
-		free(entry->details);
+		free(entry->mem_branch);
 	map_deinit(&entries->all);
 	vector_deinit(&entries->frames);
 }
 
 void entries_remove(struct entries *entries, struct aggregate_entry *entry)
 {
-	free(entry->details);
+	free(entry->mem_branch);
 	map_remove(&entries->all, &(uint64_t){ entry->key });
 }
 
@@ -28,7 +28,7 @@ void entries_forget_frames(struct entries *entries)
 	entries->frames.count = 0;
 }
 
-/* Returns its index plus one. */
+/* Finds or adds the entry of a cell, and returns its index plus one. */
 static uint32_t find_entry(struct entries *entries, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const uint64_t key = keys_hash(entries->context, entries->query->keys, cell, sym);
@@ -38,7 +38,10 @@ static uint32_t find_entry(struct entries *entries, const struct cell_key *cell,
 	return (uint32_t)map_index(&entries->all, entry) + 1;
 }
 
-/* A row that has no samples of its own takes its labels from a cell that is made up for it. 0 if it is in none. */
+/*
+ * As find_entry, for a frame of a cell's stack, or 0 if the frame is filtered out. An entry without samples of its own
+ * takes its labels from the made-up cell `caller`.
+ */
 static uint32_t find_caller(struct entries *entries, struct cell_key caller, uint32_t number)
 {
 	const struct frame *const frame = &entries->context->store->stacks.frames.all.items[number];
@@ -54,46 +57,50 @@ static uint32_t find_caller(struct entries *entries, struct cell_key caller, uin
 	return find_entry(entries, &caller, &sym);
 }
 
-/* Without a branch: whether a function is on the stack twice cannot be predicted. */
-static void include(struct aggregate_entry *entry, uint64_t number, uint64_t count)
+/* Adds the count unless this cell has been added already. It avoids a branch, as recursion is unpredictable. */
+static void add_inclusive_once(struct aggregate_entry *entry, uint64_t serial, uint64_t count)
 {
-	entry->inclusive += count & (0 - (uint64_t)(entry->included != number));
-	entry->included = number;
+	entry->inclusive += count & (0 - (uint64_t)(entry->last_serial != serial));
+	entry->last_serial = serial;
 }
 
-/* Within one function only its innermost frame counts, so that its calls and its own time add up to the whole. */
+/*
+ * When one function is annotated, only its innermost frame counts, so that its calls and its own samples add up to its
+ * total.
+ */
 void entries_add_inclusive(struct entries *entries, const struct cell *cell, const struct sym_location *sym)
 {
 	const bool is_in_function = entries->query->zoom.is_of_frames;
 	const struct stack *const stack = cell->key.stack;
 	const uint64_t context = keys_hash(entries->context, entries->query->keys & ~KEYS_CODE, &cell->key, NULL) | 1;
-	const uint64_t number = ++entries->included_cells, count = cell->weight.sum;
+	const uint64_t serial = ++entries->cell_serial, count = cell->weight.sum;
 
 	if (sym) {
 		const uint32_t own = find_entry(entries, &cell->key, sym);
 
-		include(map_at(&entries->all, own - 1), number, count);
+		add_inclusive_once(map_at(&entries->all, own - 1), serial, count);
 	}
 	if (!stack || (sym && is_in_function))
 		return;
 	while (entries->frames.count < entries->context->store->stacks.frames.all.count)
-		vector_push(&entries->frames, (struct known_frame){ 0 });
+		vector_push(&entries->frames, (struct cached_frame){ 0 });
 
-	/* What lies below a wait is the same for nearly all, and would head every table. */
+	/* Skips the frames below a wait: they are the same for nearly all waits, and would head every table. */
 	for (uint32_t depth = is_in_function ? 0 : stack->below; depth < stack->depth; depth++) {
-		struct known_frame *const known = &entries->frames.items[stack->frames[depth]];
+		struct cached_frame *const cached = &entries->frames.items[stack->frames[depth]];
 
-		if (known->context != context)
-			*known = (struct known_frame){ context, find_caller(entries, cell->key, stack->frames[depth]) };
-		if (!known->entry)
+		if (cached->context != context)
+			*cached =
+				(struct cached_frame){ context, find_caller(entries, cell->key, stack->frames[depth]) };
+		if (!cached->entry)
 			continue;
-		include(map_at(&entries->all, known->entry - 1), number, count);
+		add_inclusive_once(map_at(&entries->all, cached->entry - 1), serial, count);
 		if (is_in_function)
 			return;
 	}
 }
 
-void entries_cut_trends(struct entries *entries, struct steps kept, uint64_t newest)
+void entries_cut_trends(struct entries *entries, struct step_range kept, uint64_t newest)
 {
 	map_for_each(struct aggregate_entry, entry, &entries->all) {
 		for (uint64_t age = 0; age < TREND_POINTS; age++)
@@ -105,18 +112,21 @@ void entries_cut_trends(struct entries *entries, struct steps kept, uint64_t new
 
 struct row_id entry_id(const struct entries *entries, const struct aggregate_entry *entry)
 {
-	return keys_row_id(entries->context, entries->query->keys, &entry->latest);
+	return keys_row_id(entries->context, entries->query->keys, &entry->label_cell);
 }
 
-/* An aggregate does not outlast a change of a DSO's symbols, so it can keep their names, unless they move. */
+/*
+ * An aggregate is dropped when a DSO's symbols change, so it may keep pointers to their names. The exception is a
+ * growing DSO, whose names move.
+ */
 union label entry_label(const struct entries *entries, struct aggregate_entry *entry, enum field field,
                         struct label_buffer *buffer)
 {
 	if (field == FIELD_SYMBOL && entry->name)
 		return (union label){ .text = entry->name };
 
-	const union label label = field_infos[field].label(entries->context, &entry->latest, buffer);
-	if (field == FIELD_SYMBOL && label.text != buffer->text && !dso_is_growing(entry->latest.dso))
+	const union label label = field_infos[field].label(entries->context, &entry->label_cell, buffer);
+	if (field == FIELD_SYMBOL && label.text != buffer->text && !dso_is_growing(entry->label_cell.dso))
 		entry->name = label.text;
 	return label;
 }
@@ -148,7 +158,7 @@ bool entry_name_matches(const struct entries *entries, struct aggregate_entry *e
 {
 	if (entry->filter_number != entries->filter_number)
 		entry->name_matches =
-			pattern_matches(pattern, entry->name) || has_matching_alias(pattern, &entry->latest);
+			pattern_matches(pattern, entry->name) || has_matching_alias(pattern, &entry->label_cell);
 	entry->filter_number = entries->filter_number;
 	return entry->name_matches;
 }

@@ -1,47 +1,50 @@
 /*
- * The entries of an aggregate, one for each row that it may have, with their labels, their trends, and what they have
- * with all that they call.
+ * The entries of an aggregate: one for each row that it may have, like perf's hist_entry. This module keeps their
+ * labels, their trends and their inclusive counts.
  */
 #pragma once
 
 #include "src/profile/query/pattern.h"
 #include "src/profile/query/snapshot.h"
 
-/* One row to be. */
+/* The sums of the cells that have the same row keys. */
 struct aggregate_entry {
-	uint64_t key;           /* sieve_key of its cells */
-	struct cell_key latest; /* its labels come from this one, which has its newest names; it has no stack */
-	const char *name;       /* of its function once that has been needed, if the DSO keeps it; else NULL */
-	uint32_t filter_number; /* of the groups, when that was last matched against their filter... */
-	bool name_matches;      /* ...with this result */
-	uint64_t inclusive;     /* of the sort event, with all that it calls */
-	uint64_t included;      /* the number of the last cell that went into that */
-	uint64_t trend_step;    /* the newest that has a point; each step has the one of its remainder */
+	uint64_t key;               /* keys_hash of the cells */
+	struct cell_key label_cell; /* the cell that gives the labels, with the newest names and no stack */
+	const char *name;           /* the function's name once looked up, if its address is stable; or NULL */
+	uint32_t filter_number;     /* entries.filter_number when `name` was last matched */
+	bool name_matches;          /* the result of that match */
+	uint64_t inclusive;         /* the sort event's count including callees */
+	uint64_t last_serial;       /* the serial number of the last cell added to `inclusive` */
+	uint64_t trend_step;        /* the newest step with a point; step n is at n % TREND_POINTS */
 	float trend[TREND_POINTS];
-	struct mem_branch_stats *details; /* NULL unless that event has some */
-	struct tally tallies[];           /* for each layer, one for each event */
+	struct mem_branch_stats *mem_branch; /* NULL unless the sort event has data or branches */
+	struct tally tallies[];              /* for each event set, one for each event */
 };
 
-/* What a frame came to the last time. */
-struct known_frame {
-	uint64_t context; /* sieve_key of the keys that are not of code, made odd; 0 if the frame has not been met */
-	uint32_t entry;   /* its place plus one; 0 for none */
+/* Caches the entry that a stack frame counts towards. */
+struct cached_frame {
+	uint64_t context; /* keys_hash of the keys other than KEYS_CODE, made odd; 0 if nothing is cached */
+	uint32_t entry;   /* the entry's index plus one; 0 if the frame is filtered out */
 };
 
-/* Of the timeline's grid. */
-struct steps {
+/* Steps of the timeline's grid, from `first` up to but excluding `end`. */
+struct step_range {
 	uint64_t first, end;
 };
 
 struct entries {
-	struct key_context *context; /* these two are the aggregate's */
+	struct key_context *context; /* `context` and `query` belong to the aggregate */
 	const struct query *query;
 	struct map all; /* struct aggregate_entry */
 
-	VECTOR(struct known_frame) frames; /* by number */
-	uint64_t included_cells;
+	VECTOR(struct cached_frame) frames; /* by frame number */
+	uint64_t cell_serial;               /* counts the calls of entries_add_inclusive */
 
-	/* The last filter that names were matched against. A pattern takes longer than all else in a refresh. */
+	/*
+	 * The last filter, and a number that changes with it. Entries cache their match, as matching takes longer than
+	 * all the rest of a refresh.
+	 */
 	char filter[MAX_FILTER_LENGTH + 1];
 	uint32_t filter_number;
 };
@@ -50,20 +53,26 @@ void aggregate_entries_init(struct entries *entries, struct key_context *context
                             size_t tally_count);
 void aggregate_entries_deinit(struct entries *entries);
 
-/* Call for each cell that is added to an entry, which takes its labels from the first or from the newest. */
+/*
+ * Call for each cell that is added to an entry. The entry takes its labels from its first cell or, with KEYS_RENAMED,
+ * from the one with the newest task label.
+ */
 static inline void entries_note_cell(const struct entries *entries, struct aggregate_entry *entry,
                                      const struct cell_key *cell)
 {
-	if (!entry->latest.dso || (entries->query->keys & KEYS_RENAMED && cell->task != entry->latest.task &&
-	                           cell->task->age_order > entry->latest.task->age_order)) {
-		entry->latest = *cell;
-		entry->latest.stack = NULL;
+	if (!entry->label_cell.dso || (entries->query->keys & KEYS_RENAMED && cell->task != entry->label_cell.task &&
+	                               cell->task->age_order > entry->label_cell.task->age_order)) {
+		entry->label_cell = *cell;
+		entry->label_cell.stack = NULL;
 		entry->name = NULL;
 		entry->filter_number = 0;
 	}
 }
 
-/* Counts the cell once in each entry that is on its stack. `sym` is its own function, or NULL if that is in no row. */
+/*
+ * Adds the cell once to the inclusive count of each entry on its stack. `sym` is the sampled function, or NULL if that
+ * is filtered out.
+ */
 void entries_add_inclusive(struct entries *entries, const struct cell *cell, const struct sym_location *sym);
 
 static inline void entry_add_to_trend(struct aggregate_entry *entry, uint64_t step, uint64_t count)
@@ -75,23 +84,23 @@ static inline void entry_add_to_trend(struct aggregate_entry *entry, uint64_t st
 		entry->trend[step % TREND_POINTS] += (float)count;
 }
 
-/* Before the window moves back to end in the step `newest`: the trends keep their points of these steps alone. */
-void entries_cut_trends(struct entries *entries, struct steps kept, uint64_t newest);
+/* Clears the trend points outside `kept`. Call before the window moves back to end in the step `newest`. */
+void entries_cut_trends(struct entries *entries, struct step_range kept, uint64_t newest);
 
 struct row_id entry_id(const struct entries *entries, const struct aggregate_entry *entry);
 
-/* One of the fields of its keys. Text is borrowed, from the store or from the buffer. */
+/* Returns one field of the entry. Text is borrowed, from the store or from the buffer. */
 union label entry_label(const struct entries *entries, struct aggregate_entry *entry, enum field field,
                         struct label_buffer *buffer);
 
 /* Call with the text of the pattern before matching names against it. */
 void entries_set_filter(struct entries *entries, const char *filter);
 
-/* For an entry that has its `name`: whether that or an alias matches. */
+/* Whether the entry's function name, which must be set, or one of its aliases matches. */
 bool entry_name_matches(const struct entries *entries, struct aggregate_entry *entry, const struct pattern *pattern);
 
-/* Another entry takes its index. */
+/* Frees an entry. Another entry takes its index. */
 void entries_remove(struct entries *entries, struct aggregate_entry *entry);
 
-/* Call before a sweep, after which frames have other numbers. */
+/* Clears the frame cache. Call at each sweep, as entries move and frame numbers are reused. */
 void entries_forget_frames(struct entries *entries);

@@ -1,10 +1,10 @@
 #include "src/profile/archive/archive.h"
 
-const struct pmu *archive_core_pmu(uint32_t place)
+const struct pmu *archive_core_pmu(uint32_t core_type)
 {
 	static const struct pmu cores[MAX_CORE_TYPES] = { { .kind = PMU_CORE } };
 
-	return &cores[place % MAX_CORE_TYPES];
+	return &cores[core_type % MAX_CORE_TYPES];
 }
 
 const struct pmu *archive_uncore_pmu(void)

@@ -1,6 +1,6 @@
 /*
- * A stretch of a profile as flat tables that refer to nothing else: what is written to a file, and read from one.
- * Whoever makes one has checked every index and every enum in it.
+ * An archive is a time range of a profile as flat, self-contained tables. It is what is written to a file and read from
+ * one. Whoever builds an archive must validate every index and enum in it, as its users do not.
  */
 #pragma once
 
@@ -12,26 +12,27 @@
 
 #define NO_STACK UINT32_MAX
 
-/* One DSO, however many DSOs it had. */
+/* One DSO as the rows show it. Several struct dso with the same id become one. */
 struct archived_dso {
-	const char *path; /* or its name in brackets */
+	const char *path; /* or a name in brackets, if the DSO is no file */
 	enum dso_kind kind;
 	enum dso_error dso_error;
 	struct build_id build_id;
 	uint64_t stamp;
-	bool has_bounds; /* its offsets and its functions' bounds are those of a file */
+	bool has_bounds; /* offsets and function bounds are real ones, from an ELF file */
 	uint32_t first_segment, segment_count;
 };
 
 struct archived_function {
 	uint32_t dso;
-	const char *name;    /* as it is shown */
-	bool is_named;       /* if not, that is a label in brackets */
-	uint64_t start;      /* without bounds, only what tells it from the others */
+	const char *name;    /* as displayed */
+	bool is_named;       /* if false, `name` is a placeholder in brackets */
+	uint64_t start;      /* if the DSO has no bounds, just a unique number */
 	uint32_t size;       /* 0 for code that is in no function */
-	const char *aliases; /* one on each line, or NULL */
+	const char *aliases; /* the other names, one on each line; or NULL */
 };
 
+/* An address in a function, with its source line. */
 struct archived_location {
 	uint32_t function;
 	uint64_t offset;
@@ -39,18 +40,18 @@ struct archived_location {
 };
 
 struct archived_stack {
-	uint32_t first, depth, below; /* among the frames, as in struct stack */
+	uint32_t first, depth, below; /* a range of archive.frames; `below` is as in struct stack */
 	enum stack_end end;
 };
 
-/* They come in the order in which they were made. */
+/* A task label. The table is in order of creation, so a task's newest name comes last. */
 struct archived_task {
-	struct task_names labels; /* but for the cgroup */
-	const char *cgroup;       /* NULL if it is not known */
+	struct task_names labels; /* its cgroup id is not used */
+	const char *cgroup;       /* the path; NULL if unknown */
 };
 
 struct archived_cell {
-	uint32_t slice, task, place, stack;
+	uint32_t slice, task, place, stack; /* indexes into the archive's tables; `stack` may be NO_STACK */
 	uint16_t cpu;
 	uint8_t event;
 	enum cell_role role;
@@ -64,28 +65,28 @@ struct archived_slice {
 	struct slice_stats stats;
 };
 
-/* What holds for all of a run. */
+/* The metadata of a run. */
 struct run_facts {
 	const char *target, *host;
-	uint64_t began_ns; /* on the calendar's clock; 0 if that is not known */
+	uint64_t began_ns; /* in wall-clock time; 0 if unknown */
 	uint64_t step_ns, interval_ns;
-	uint32_t event;          /* that shares were of */
-	id_vector cpus, sockets; /* those that were sampled; the socket of each CPU */
+	uint32_t event;          /* the index of the sort event */
+	id_vector cpus, sockets; /* the sampled CPUs, and the socket of each CPU by number */
 	notice_vector notices;
 	bool clocks_count_idle, sees_kernel, has_targets;
-	bool is_whole_run; /* of a command */
+	bool is_whole_run; /* the archive covers a command from its start to its end */
 };
 
-/* An event's id is its place. A zeroed one is empty. */
+/* In an archive, an event's id equals its index. A zeroed archive is valid and empty. */
 struct archive {
 	struct run_facts facts;
 	event_vector events;
-	metric_vector metrics; /* not bound */
+	metric_vector metrics; /* must be bound to the events with metrics_bind */
 	VECTOR(struct archived_dso) dsos;
 	VECTOR(struct segment) segments;
 	VECTOR(struct archived_function) functions;
 	VECTOR(struct archived_location) places;
-	VECTOR(uint32_t) frames; /* places */
+	VECTOR(uint32_t) frames; /* the frames of all stacks, as indexes of locations */
 	VECTOR(struct archived_stack) stacks;
 	VECTOR(struct archived_task) task_labels;
 	VECTOR(struct archived_slice) slices;
@@ -95,6 +96,6 @@ struct archive {
 
 void archive_destroy(struct archive *archive);
 
-/* Stand-ins for the PMUs of another machine: of cores by their place, and of a package. */
-const struct pmu *archive_core_pmu(uint32_t place);
+/* These return placeholders for the PMUs of the recording machine: one for each core type, and an uncore one. */
+const struct pmu *archive_core_pmu(uint32_t core_type);
 const struct pmu *archive_uncore_pmu(void);

@@ -3,14 +3,14 @@
 #include "symbols/dso/labels.h"
 #include "symbols/kinds/saved.h"
 
-/* Where there are no bounds, each function gets so many offsets, and each of its places the next. */
+/* In a DSO without bounds, each function gets a made-up range of this size, and each location an offset in it. */
 #define MADE_UP_SIZE UINT32_MAX
 
 struct restorer {
 	struct store *store;
 	const struct archive *archive;
 	struct dso **dsos;
-	struct dso_offset *locations; /* by place */
+	struct dso_offset *locations; /* by the index of the archived location */
 	struct stack **stacks;
 	struct task_label **task_labels;
 };
@@ -29,7 +29,7 @@ static int compare_starts(const void *a, const void *b)
 	return one->start != other->start ? COMPARE(one->start, other->start) : COMPARE(one->name, other->name);
 }
 
-/* Fills a table for each DSO. */
+/* Fills a symbol table for each DSO. */
 static void restore_symbols(const struct archive *archive, struct symtab *tables)
 {
 	for (uint32_t i = 0; i < archive->functions.count; i++) {
@@ -73,22 +73,22 @@ static void restore_dsos(struct restorer *restorer)
 	}
 }
 
-static void restore_places(struct restorer *restorer)
+static void restore_locations(struct restorer *restorer)
 {
 	const struct archive *const archive = restorer->archive;
 
 	for (size_t i = 0; i < archive->places.count; i++) {
-		const struct archived_location *const place = &archive->places.items[i];
-		const uint32_t dso = archive->functions.items[place->function].dso;
+		const struct archived_location *const archived = &archive->places.items[i];
+		const uint32_t dso = archive->functions.items[archived->function].dso;
 		const struct dso_offset location = { restorer->dsos[dso],
 			                             archive->dsos.items[dso].has_bounds
-			                                     ? place->offset
-			                                     : start_of(archive, place->function) + i };
+			                                     ? archived->offset
+			                                     : start_of(archive, archived->function) + i };
 
 		restorer->locations[i] = location;
-		if (place->srcline.file || place->srcline.inlined)
+		if (archived->srcline.file || archived->srcline.inlined)
 			annotation_cache_restore_srcline(dso_cache_annotations(restorer->store->dsos), location.dso,
-			                                 location.offset, &place->srcline);
+			                                 location.offset, &archived->srcline);
 	}
 }
 
@@ -169,7 +169,7 @@ void archive_restore(struct archive *archive, struct store *store)
 	struct restorer restorer = { store, archive, dsos, locations, stacks, task_labels };
 
 	restore_dsos(&restorer);
-	restore_places(&restorer);
+	restore_locations(&restorer);
 	restore_stacks(&restorer);
 	restore_task_labels(&restorer);
 	restore_slices(&restorer);

@@ -1,8 +1,8 @@
-/* Fills an empty store from an archive, so that queries answer as they did when that was made. */
+/* Fills an empty store from an archive, so that queries give the same answers as when the archive was made. */
 #pragma once
 
 #include "src/profile/archive/archive.h"
 #include "src/profile/store/store.h"
 
-/* It frees the tables of the archive as far as the store has them. The facts, events and metrics stay. */
+/* Also frees the archive's large tables, which the store replaces. The facts, events and metrics stay. */
 void archive_restore(struct archive *archive, struct store *store);

@@ -3,32 +3,32 @@
 #include "src/base/cpus.h"
 #include "src/profile/keys/task_keys.h"
 
-/* From what the profile has to its place in the archive. */
-struct known {
+/* Maps an object of the store to its index in a table of the archive. */
+struct index_slot {
 	uint64_t key[3];
-	uint32_t place;
+	uint32_t index;
 };
 
 struct archiver {
 	const struct store *store;
 	struct archive *archive;
-	struct map dsos, functions, places, stacks, task_labels;
-	uint32_t *of_frames;        /* places plus one, by number */
-	uint8_t events[MAX_EVENTS]; /* places, by id */
+	struct map dsos, functions, locations, stacks, task_labels;
+	uint32_t *frame_locations;  /* by frame number: the index of its location plus one, or 0 */
+	uint8_t events[MAX_EVENTS]; /* by event id: the index in the archive */
 };
 
-/* Returns whether it is new. Then it has the place `count`. */
-static bool find(struct map *map, struct known wanted, size_t count, uint32_t *place)
+/* Looks up the index for a key. A new key gets the index `count`. Returns whether the key is new. */
+static bool assign_index(struct map *map, struct index_slot wanted, size_t count, uint32_t *index)
 {
 	bool added;
-	struct known *const known = map_insert(map, wanted.key, &added);
+	struct index_slot *const slot = map_insert(map, wanted.key, &added);
 
-	known->place = added ? (uint32_t)count : known->place;
-	*place = known->place;
+	slot->index = added ? (uint32_t)count : slot->index;
+	*index = slot->index;
 	return added;
 }
 
-static const char *keep(struct archiver *archiver, const char *text)
+static const char *intern(struct archiver *archiver, const char *text)
 {
 	return strings_intern(&archiver->archive->strings, text);
 }
@@ -41,12 +41,12 @@ static uint32_t add_dso(struct archiver *archiver, const struct dso *dso, const 
 	struct label_buffer buffer;
 	uint32_t index;
 
-	if (!find(&archiver->dsos, (struct known){ { sym->dso_id }, 0 }, archive->dsos.count, &index))
+	if (!assign_index(&archiver->dsos, (struct index_slot){ { sym->dso_id }, 0 }, archive->dsos.count, &index))
 		return index;
 	vector_push(&archive->dsos,
 	            (struct archived_dso){
-			    .path = keep(archiver,
-	                                 dso_kind(dso) == DSO_FILE ? dso_path(dso) : dso_label(dso, sym, &buffer)),
+			    .path = intern(archiver,
+	                                   dso_kind(dso) == DSO_FILE ? dso_path(dso) : dso_label(dso, sym, &buffer)),
 			    .kind = dso_is_kernel(dso) ? DSO_KERNEL : dso_kind(dso),
 			    .dso_error = dso_error(dso),
 			    .build_id = dso_build_id(dso),
@@ -65,28 +65,30 @@ static uint32_t add_function(struct archiver *archiver, struct dso *dso, const s
 	struct label_buffer buffer;
 	uint32_t index;
 
-	if (!find(&archiver->functions, (struct known){ { sym->dso_id, sym->symbol ? sym->symbol_id : 0 }, 0 },
-	          archive->functions.count, &index))
+	if (!assign_index(&archiver->functions,
+	                  (struct index_slot){ { sym->dso_id, sym->symbol ? sym->symbol_id : 0 }, 0 },
+	                  archive->functions.count, &index))
 		return index;
 
-	const uint32_t home = add_dso(archiver, dso, sym);
+	const uint32_t dso_index = add_dso(archiver, dso, sym);
 	AUTO_FREE char *aliases = dso_aliases(dso, sym);
 
-	vector_push(&archive->functions,
-	            (struct archived_function){
-			    .dso = home,
-			    .name = keep(archiver, dso_state(dso) == DSO_LOADED ? dso_symbol_label(dso, sym, &buffer)
-	                                                                        : "[unknown]"),
-			    .is_named = sym_is_named(sym),
-			    .start = archive->dsos.items[home].has_bounds && sym->symbol ? sym->symbol->start : index,
-			    .size = sym->symbol ? sym->symbol->size : 0,
-			    .aliases = aliases ? keep(archiver, aliases) : NULL,
-		    });
+	vector_push(
+		&archive->functions,
+		(struct archived_function){
+			.dso = dso_index,
+			.name = intern(archiver, dso_state(dso) == DSO_LOADED ? dso_symbol_label(dso, sym, &buffer)
+	                                                                      : "[unknown]"),
+			.is_named = sym_is_named(sym),
+			.start = archive->dsos.items[dso_index].has_bounds && sym->symbol ? sym->symbol->start : index,
+			.size = sym->symbol ? sym->symbol->size : 0,
+			.aliases = aliases ? intern(archiver, aliases) : NULL,
+		});
 	return index;
 }
 
-/* Generated code has no offsets that would mean anything later. */
-static uint32_t add_place(struct archiver *archiver, const struct cell_key *key)
+/* Returns the index of the cell's location. Offsets in generated code mean nothing later, so they become 0. */
+static uint32_t add_location(struct archiver *archiver, const struct cell_key *key)
 {
 	struct archive *const archive = archiver->archive;
 	struct dso *const dso = dso_canonical(key->dso);
@@ -95,8 +97,8 @@ static uint32_t add_place(struct archiver *archiver, const struct cell_key *key)
 	const uint64_t offset = dso_is_generated(dso) ? 0 : key->offset;
 	uint32_t index;
 
-	if (!find(&archiver->places, (struct known){ { function, offset, key->is_coarse }, 0 }, archive->places.count,
-	          &index))
+	if (!assign_index(&archiver->locations, (struct index_slot){ { function, offset, key->is_coarse }, 0 },
+	                  archive->places.count, &index))
 		return index;
 
 	const struct line_info *const info = store_line_of(archiver->store, key, &sym);
@@ -105,8 +107,8 @@ static uint32_t add_place(struct archiver *archiver, const struct cell_key *key)
 	vector_push(&archive->places,
 	            (struct archived_location){ function,
 	                                        offset,
-	                                        { keep(archiver, srcline.file), keep(archiver, srcline.inlined),
-	                                          keep(archiver, srcline.chain), srcline.line } });
+	                                        { intern(archiver, srcline.file), intern(archiver, srcline.inlined),
+	                                          intern(archiver, srcline.chain), srcline.line } });
 	return index;
 }
 
@@ -115,19 +117,19 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 	struct archive *const archive = archiver->archive;
 	uint32_t index = NO_STACK;
 
-	if (!stack ||
-	    !find(&archiver->stacks, (struct known){ { (uintptr_t)stack }, 0 }, archive->stacks.count, &index))
+	if (!stack || !assign_index(&archiver->stacks, (struct index_slot){ { (uintptr_t)stack }, 0 },
+	                            archive->stacks.count, &index))
 		return index;
 	vector_push(&archive->stacks, (struct archived_stack){ (uint32_t)archive->frames.count, stack->depth,
 	                                                       stack->below, stack_end_of(stack) });
 	for (uint32_t depth = 0; depth < stack->depth; depth++) {
 		const struct frame *const frame = &archiver->store->stacks.frames.all.items[stack->frames[depth]];
-		uint32_t *const position = &archiver->of_frames[stack->frames[depth]];
+		uint32_t *const position = &archiver->frame_locations[stack->frames[depth]];
 
 		if (!*position)
-			*position =
-				add_place(archiver, &(struct cell_key){ .dso = frame->dso, .offset = frame->offset }) +
-				1;
+			*position = add_location(archiver,
+			                         &(struct cell_key){ .dso = frame->dso, .offset = frame->offset }) +
+			            1;
 		vector_push(&archive->frames, *position - 1);
 	}
 	return index;
@@ -136,6 +138,7 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 static void add_cell(struct archiver *archiver, const struct cell *cell)
 {
 	const struct cell_key *const key = &cell->key;
+	const bool has_names = sample_attr_has_names(key->attr);
 	struct archived_cell archived = { .slice = (uint32_t)archiver->archive->slices.count - 1,
 		                          .cpu = key->cpu,
 		                          .event = archiver->events[key->event],
@@ -144,12 +147,12 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 		                          .counts_for_dso = key->counts_for_dso,
 		                          .weight = cell->weight };
 
-	find(&archiver->task_labels, (struct known){ { (uintptr_t)key->task }, 0 }, archiver->task_labels.count,
-	     &archived.task);
+	assign_index(&archiver->task_labels, (struct index_slot){ { (uintptr_t)key->task }, 0 },
+	             archiver->task_labels.count, &archived.task);
 	archived.attr = *sample_attr_at(&archiver->store->attrs, key->attr);
-	archived.attr.name = keep(archiver, archived.attr.name);
-	archived.attr.other = keep(archiver, archived.attr.other);
-	archived.place = add_place(archiver, key);
+	archived.attr.name = has_names ? intern(archiver, archived.attr.name) : NULL;
+	archived.attr.other = has_names ? intern(archiver, archived.attr.other) : NULL;
+	archived.place = add_location(archiver, key);
 	archived.stack = add_stack(archiver, key->stack);
 	vector_push(&archiver->archive->cells, archived);
 }
@@ -163,12 +166,12 @@ static void add_slice(struct archiver *archiver, const struct slice *slice)
 	archived.stats.load = (cpu_load_vector){ 0 };
 	memset(archived.stats.losses.throttles, 0, sizeof(archived.stats.losses.throttles));
 	cpu_load_add(&archived.stats.load, &slice->stats.load);
-	for (uint32_t place = 0; place < events->count; place++) {
-		const uint32_t id = events->items[place].id;
+	for (uint32_t index = 0; index < events->count; index++) {
+		const uint32_t id = events->items[index].id;
 
-		archived.events |= slice->events & EVENT_BIT(id) ? EVENT_BIT(place) : 0;
-		archived.stats.losses.throttles[place] = slice->stats.losses.throttles[id];
-		*slice_stats_at(&archived.stats, place) = slice_stats_of(&slice->stats, id);
+		archived.events |= slice->events & EVENT_BIT(id) ? EVENT_BIT(index) : 0;
+		archived.stats.losses.throttles[index] = slice->stats.losses.throttles[id];
+		*slice_stats_at(&archived.stats, index) = slice_stats_of(&slice->stats, id);
 	}
 	vector_push(&archiver->archive->slices, archived);
 	vector_for_each(cell, &slice->cells)
@@ -176,28 +179,31 @@ static void add_slice(struct archiver *archiver, const struct slice *slice)
 			add_cell(archiver, cell);
 }
 
-/* The profile's are in the order in which they were made, and the cells have them as they were met. */
+/*
+ * Adds the task labels that cells use, in order of creation. The cells have numbered them in order of first use, so
+ * they are renumbered.
+ */
 static void add_task_labels(struct archiver *archiver)
 {
 	struct archive *const archive = archiver->archive;
-	AUTO_FREE uint32_t *places = ecalloc(archiver->task_labels.count + 1, sizeof(*places));
+	AUTO_FREE uint32_t *indexes = ecalloc(archiver->task_labels.count + 1, sizeof(*indexes));
 
 	vector_for_each(task, &archiver->store->task_labels.all) {
-		const struct known *const known =
-			map_find(&archiver->task_labels, &(struct known){ { (uintptr_t)*task }, 0 });
+		const struct index_slot *const slot =
+			map_find(&archiver->task_labels, &(struct index_slot){ { (uintptr_t)*task }, 0 });
 		const char *const path = cgroups_path(archiver->store->cgroups, (*task)->labels.cgroup);
 
-		if (!known)
+		if (!slot)
 			continue;
-		places[known->place] = (uint32_t)archive->task_labels.count;
+		indexes[slot->index] = (uint32_t)archive->task_labels.count;
 		vector_push(&archive->task_labels,
-		            (struct archived_task){ (*task)->labels, *path == '/' ? keep(archiver, path) : NULL });
+		            (struct archived_task){ (*task)->labels, *path == '/' ? intern(archiver, path) : NULL });
 	}
 	vector_for_each(cell, &archive->cells)
-		cell->task = places[cell->task];
+		cell->task = indexes[cell->task];
 }
 
-/* pprof takes the first mapping for the program's. */
+/* Adds the main executable before any other DSO, as pprof takes the first mapping to be the program. */
 static void add_program(struct archiver *archiver)
 {
 	const struct store *const store = archiver->store;
@@ -245,14 +251,14 @@ struct archive *archive_create(const struct store *store, struct span window, ui
 {
 	struct archiver archiver = { .store = store,
 		                     .archive = ecalloc(1, sizeof(struct archive)),
-		                     .of_frames = ecalloc(store->stacks.frames.all.count + 1, sizeof(uint32_t)) };
-	struct map *const maps[] = { &archiver.dsos, &archiver.functions, &archiver.places, &archiver.stacks,
+		                     .frame_locations = ecalloc(store->stacks.frames.all.count + 1, sizeof(uint32_t)) };
+	struct map *const maps[] = { &archiver.dsos, &archiver.functions, &archiver.locations, &archiver.stacks,
 		                     &archiver.task_labels };
 	struct key_context context = { .store = store };
 	id_vector *const sockets = &archiver.archive->facts.sockets;
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
-		map_init(maps[i], offsetof(struct known, place), sizeof(struct known));
+		map_init(maps[i], offsetof(struct index_slot, index), sizeof(struct index_slot));
 	add_events(&archiver, event, is_whole_run);
 	add_program(&archiver);
 	vector_for_each(slice, &store->timeline.slices)
@@ -268,6 +274,6 @@ struct archive *archive_create(const struct store *store, struct span window, ui
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_deinit(maps[i]);
 	key_context_deinit(&context);
-	free(archiver.of_frames);
+	free(archiver.frame_locations);
 	return archiver.archive;
 }

@@ -2,50 +2,50 @@
 
 #include "src/profile/keys/code_keys.h"
 
-/* Some of the `expansions`: a function, and those that are inlined into it at one place. */
-struct run {
+/* The callees that one address stands for: a function, then those inlined there. It is a range of `expanded`. */
+struct expansion {
 	uint32_t start, length;
 };
 
 struct known_callee {
 	struct function_id id;
-	uint32_t place;
-	struct run alone;
+	uint32_t index;         /* in calls.callees */
+	struct expansion alone; /* its expansion without inlined functions */
 };
 
-struct pathfinder {
+struct path_builder {
 	const struct store *store;
 	struct snapshot *snapshot;
 	struct calls *calls;
 	struct pattern pattern;
 	struct map callees;
-	VECTOR(uint32_t) expansions;
-	struct run *of_frames; /* by number; empty until it is met */
+	VECTOR(uint32_t) expanded;          /* indexes into calls.callees */
+	struct expansion *frame_expansions; /* a cache by frame number; the length is 0 until the frame is seen */
 };
 
-/* `callee` needs only its id, unless this gives NULL. */
-static const struct known_callee *find_callee(const struct pathfinder *finder, const struct callee *callee)
+/* Looks up a callee by its id alone. Returns NULL if it has not been added. */
+static const struct known_callee *find_callee(const struct path_builder *builder, const struct callee *callee)
 {
-	return map_find(&finder->callees, &callee->id);
+	return map_find(&builder->callees, &callee->id);
 }
 
-static const struct known_callee *add_callee(struct pathfinder *finder, struct callee callee)
+static const struct known_callee *add_callee(struct path_builder *builder, struct callee callee)
 {
-	struct known_callee *const known = map_insert(&finder->callees, &callee.id, NULL);
+	struct known_callee *const known = map_insert(&builder->callees, &callee.id, NULL);
 
 	*known = (struct known_callee){ callee.id,
-		                        (uint32_t)finder->calls->callees.count,
-		                        { (uint32_t)finder->expansions.count, 1 } };
-	callee.symbol = snapshot_keep_text(finder->snapshot, callee.symbol);
-	callee.dso = snapshot_keep_text(finder->snapshot, callee.dso);
-	callee.matches = *finder->snapshot->query.filter && (pattern_matches(&finder->pattern, callee.symbol) ||
-	                                                     pattern_matches(&finder->pattern, callee.dso));
-	vector_push(&finder->calls->callees, callee);
-	vector_push(&finder->expansions, known->place);
+		                        (uint32_t)builder->calls->callees.count,
+		                        { (uint32_t)builder->expanded.count, 1 } };
+	callee.symbol = snapshot_keep_text(builder->snapshot, callee.symbol);
+	callee.dso = snapshot_keep_text(builder->snapshot, callee.dso);
+	callee.matches = *builder->snapshot->query.filter && (pattern_matches(&builder->pattern, callee.symbol) ||
+	                                                      pattern_matches(&builder->pattern, callee.dso));
+	vector_push(&builder->calls->callees, callee);
+	vector_push(&builder->expanded, known->index);
 	return known;
 }
 
-static struct run run_of_label(struct pathfinder *finder, const char *text, enum code_kind code)
+static struct expansion expand_pseudo_frame(struct path_builder *builder, const char *text, enum code_kind code)
 {
 	const struct callee label = { .id = { 0, hash_string(code, text) },
 		                      .match = { 0, hash_string(code, text) },
@@ -53,17 +53,17 @@ static struct run run_of_label(struct pathfinder *finder, const char *text, enum
 		                      .dso = "",
 		                      .code = code,
 		                      .unnamed = code == CODE_OTHER };
-	const struct known_callee *const known = find_callee(finder, &label);
+	const struct known_callee *const known = find_callee(builder, &label);
 
-	return (known ? known : add_callee(finder, label))->alone;
+	return (known ? known : add_callee(builder, label))->alone;
 }
 
-static struct known_callee callee_at(struct pathfinder *finder, struct dso *dso, const struct sym_location *sym)
+static struct known_callee callee_at(struct path_builder *builder, struct dso *dso, const struct sym_location *sym)
 {
-	const struct query *const query = &finder->snapshot->query;
+	const struct query *const query = &builder->snapshot->query;
 	struct callee callee = { .id = query->is_by_name ? function_id_by_name(dso, sym)
 		                                         : (struct function_id){ sym->dso_id, sym->symbol_id } };
-	const struct known_callee *const known = find_callee(finder, &callee);
+	const struct known_callee *const known = find_callee(builder, &callee);
 	struct label_buffer buffers[2];
 
 	if (known)
@@ -75,88 +75,89 @@ static struct known_callee callee_at(struct pathfinder *finder, struct dso *dso,
 	callee.code = dso_code_kind(dso);
 	callee.unnamed = !sym_is_named(sym);
 
-	/* A stack has no column for the DSO. */
+	/* A path shows no DSOs, so a frame without a symbol is named after its DSO. */
 	if (!sym->symbol && dso_state(dso) == DSO_LOADED && (dso_kind(dso) == DSO_FILE || dso_kind(dso) == DSO_VDSO)) {
 		snprintf(buffers[0].text, sizeof(buffers[0].text), *dso_name(dso) == '[' ? "%.255s" : "[%.255s]",
 		         dso_name(dso));
 		callee.symbol = buffers[0].text;
 	}
-	return *add_callee(finder, callee);
+	return *add_callee(builder, callee);
 }
 
-static struct run run_of_place(struct pathfinder *finder, const struct cell_key *key, bool with_inlined)
+static struct expansion expand_address(struct path_builder *builder, const struct cell_key *key, bool with_inlined)
 {
 	struct dso *const dso = dso_canonical(key->dso);
 	const struct sym_location sym = dso_resolve(dso, key->offset);
-	const struct known_callee outer = callee_at(finder, dso, &sym);
-	const struct line_info *const info = with_inlined ? store_line_of(finder->store, key, &sym) : NULL;
+	const struct known_callee outer = callee_at(builder, dso, &sym);
+	const struct line_info *const info = with_inlined ? store_line_of(builder->store, key, &sym) : NULL;
 
 	if (!info || !info->srcline.chain)
 		return outer.alone;
 
 	AUTO_FREE char *names = estrdup(info->srcline.chain);
-	VECTOR(uint32_t) places = { 0 };
+	VECTOR(uint32_t) indexes = { 0 };
 
-	vector_push(&places, outer.place);
+	vector_push(&indexes, outer.index);
 	for (char *rest = names; rest;) {
-		struct callee inlined = finder->calls->callees.items[outer.place];
+		struct callee inlined = builder->calls->callees.items[outer.index];
 
 		inlined.symbol = strsep(&rest, "\n");
 		inlined.id.symbol = inlined.match.symbol = hash_string(1, inlined.symbol);
 		inlined.is_inlined = true;
 		inlined.unnamed = false;
 
-		const struct known_callee *const known = find_callee(finder, &inlined);
-		vector_push(&places, (known ? known : add_callee(finder, inlined))->place);
+		const struct known_callee *const known = find_callee(builder, &inlined);
+		vector_push(&indexes, (known ? known : add_callee(builder, inlined))->index);
 	}
 
-	const struct run run = { (uint32_t)finder->expansions.count, (uint32_t)places.count };
-	vector_append(&finder->expansions, places.items, places.count);
-	vector_deinit(&places);
-	return run;
+	const struct expansion expansion = { (uint32_t)builder->expanded.count, (uint32_t)indexes.count };
+	vector_append(&builder->expanded, indexes.items, indexes.count);
+	vector_deinit(&indexes);
+	return expansion;
 }
 
-static void append(struct pathfinder *finder, struct run run)
+static void append(struct path_builder *builder, struct expansion expansion)
 {
-	for (uint32_t i = 0; i < run.length; i++)
-		vector_push(&finder->calls->steps, finder->expansions.items[run.start + i]);
+	for (uint32_t i = 0; i < expansion.length; i++)
+		vector_push(&builder->calls->steps, builder->expanded.items[expansion.start + i]);
 }
 
-/* From one frame of the stack down to another, which is not included. */
-static void append_frames(struct pathfinder *finder, const struct stack *stack, uint32_t from, uint32_t to)
+/* Appends the frames from `from` - 1 down to `to`, which is outermost first. */
+static void append_frames(struct path_builder *builder, const struct stack *stack, uint32_t from, uint32_t to)
 {
 	while (from-- > to) {
-		const struct frame *const frame = &finder->store->stacks.frames.all.items[stack->frames[from]];
-		struct run *const run = &finder->of_frames[stack->frames[from]];
+		const struct frame *const frame = &builder->store->stacks.frames.all.items[stack->frames[from]];
+		struct expansion *const expansion = &builder->frame_expansions[stack->frames[from]];
 
-		if (!run->length)
-			*run = run_of_place(finder, &(struct cell_key){ .dso = frame->dso, .offset = frame->offset },
-			                    finder->snapshot->query.calls.with_inlined);
-		append(finder, *run);
+		if (!expansion->length)
+			*expansion = expand_address(builder,
+			                            &(struct cell_key){ .dso = frame->dso, .offset = frame->offset },
+			                            builder->snapshot->query.calls.with_inlined);
+		append(builder, *expansion);
 	}
 }
 
-/* Unless no function of it matches the filter. */
-static void add_path(struct pathfinder *finder, const struct traced *traced)
+/* Adds the path of a stack, unless there is a filter and none of its callees matches. */
+static void add_path(struct path_builder *builder, const struct stack_sum *stack_sum)
 {
-	const struct calls_request *const request = &finder->snapshot->query.calls;
-	const struct stack *const stack = traced->cell.stack;
-	const struct run root = run_of_label(finder, traced->cell.task->labels.comm, CODE_MIXED);
-	const struct run own =
-		run_of_place(finder, &traced->cell, request->with_inlined && request->shape != CALLS_OF_ROWS);
-	struct calls *const calls = finder->calls;
-	struct path path = { .start = (uint32_t)calls->steps.count, .count = traced->count };
-	bool matches = !*finder->snapshot->query.filter;
+	const struct calls_request *const request = &builder->snapshot->query.calls;
+	const struct stack *const stack = stack_sum->cell.stack;
+	const struct expansion root = expand_pseudo_frame(builder, stack_sum->cell.task->labels.comm, CODE_MIXED);
+	const struct expansion own =
+		expand_address(builder, &stack_sum->cell, request->with_inlined && request->shape != CALLS_OF_ROWS);
+	struct calls *const calls = builder->calls;
+	struct path path = { .start = (uint32_t)calls->steps.count, .count = stack_sum->count };
+	bool matches = !*builder->snapshot->query.filter;
 
-	append(finder, root);
-	if (finder->snapshot->has_stacks && !stack_has_root(&finder->store->stacks, stack))
-		append(finder, run_of_label(finder, "[incomplete]", CODE_OTHER));
+	append(builder, root);
+	if (builder->snapshot->has_stacks && !stack_has_root(&builder->store->stacks, stack))
+		append(builder, expand_pseudo_frame(builder, "[incomplete]", CODE_OTHER));
 	if (stack)
-		append_frames(finder, stack, stack->depth, stack->below);
-	append(finder, own);
+		append_frames(builder, stack, stack->depth, stack->below);
+	append(builder, own);
 	path.own_length = (uint32_t)calls->steps.count - path.start;
 	if (stack)
-		append_frames(finder, stack, stack->below, 0);
+		append_frames(builder, stack, stack->below, 0);
 	path.length = (uint32_t)calls->steps.count - path.start;
 	for (uint32_t i = 0; !matches && i < path.length; i++)
 		matches = calls->callees.items[calls->steps.items[path.start + i]].matches;
@@ -168,22 +169,23 @@ static void add_path(struct pathfinder *finder, const struct traced *traced)
 
 void paths_collect(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
-	struct pathfinder finder = { .store = store,
-		                     .snapshot = snapshot,
-		                     .calls = &snapshot->calls,
-		                     .of_frames = ecalloc(store->stacks.frames.all.count + 1, sizeof(struct run)) };
+	struct path_builder builder = { .store = store,
+		                        .snapshot = snapshot,
+		                        .calls = &snapshot->calls,
+		                        .frame_expansions =
+		                                ecalloc(store->stacks.frames.all.count + 1, sizeof(struct expansion)) };
 	struct error ignored;
 
-	map_init(&finder.callees, sizeof(struct function_id), sizeof(struct known_callee));
+	map_init(&builder.callees, sizeof(struct function_id), sizeof(struct known_callee));
 
 	snapshot->filter_is_text =
-		*snapshot->query.filter && !pattern_init(&finder.pattern, snapshot->query.filter, &ignored);
-	snapshot->calls.whole = aggregate->zoomed.sum;
-	map_for_each(const struct traced, traced, &aggregate->traced)
-		add_path(&finder, traced);
-	pattern_deinit(&finder.pattern);
-	map_deinit(&finder.callees);
+		*snapshot->query.filter && !pattern_init(&builder.pattern, snapshot->query.filter, &ignored);
+	snapshot->calls.whole = aggregate->zoom_weight.sum;
+	map_for_each(const struct stack_sum, stack_sum, &aggregate->stack_sums)
+		add_path(&builder, stack_sum);
+	pattern_deinit(&builder.pattern);
+	map_deinit(&builder.callees);
 
-	vector_deinit(&finder.expansions);
-	free(finder.of_frames);
+	vector_deinit(&builder.expanded);
+	free(builder.frame_expansions);
 }

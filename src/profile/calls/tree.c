@@ -1,56 +1,56 @@
 /*
- * A node holds a list of the paths that run through it, and deals them out to its children. Only nodes that are large
- * enough to be seen are opened, so a million different stacks cost no more than reading them once.
+ * Each node has a linked list of the paths that run through it, and distributes them among its children. Only nodes
+ * large enough to be seen are expanded, so a million different stacks cost little more than reading them once.
  */
 #include "src/profile/calls/tree.h"
 
 #define NO_PATH UINT32_MAX
 
 enum {
-	SMALLEST_PART = 2000,
+	MIN_NODE_DIVISOR = 2000, /* a node is kept if it has at least the root's total divided by this */
 	MAX_NODES = 200000
 };
 
-/* A child in the making. */
-struct bud {
+/* A child of the node that is being expanded, before it is known whether the child is large enough. */
+struct pending_child {
 	struct call_node node;
-	uint32_t paths;     /* the first of its list */
-	uint32_t last_path; /* that was counted for it */
+	uint32_t paths;     /* the head of its list of paths */
+	uint32_t last_path; /* the last path that was counted, so that recursion counts once */
 };
 
-struct builder {
+struct tree_builder {
 	struct calls *calls;
 	const struct calls_request *request;
 	bool is_upwards;
-	uint32_t *next;           /* by path: the next of its list */
-	VECTOR(uint32_t) lists;   /* by node */
-	VECTOR(struct bud) buds;  /* of the node at hand */
-	uint32_t *buds_by_callee; /* places plus one; twice, for callees and for callers */
+	uint32_t *next;         /* by path: the next path in the same list */
+	VECTOR(uint32_t) lists; /* by node: the head of its list of paths */
+	VECTOR(struct pending_child) pending;
+	uint32_t *pending_by_callee; /* indexes into `pending` plus one, at 2 * callee + is_caller */
 };
 
-static uint64_t id_below(const struct calls *calls, uint64_t parent, uint32_t callee)
+static uint64_t child_id(const struct calls *calls, uint64_t parent, uint32_t callee)
 {
 	return hash_bytes(parent, &calls->callees.items[callee].id, sizeof(struct function_id));
 }
 
-/* Upwards a path starts at its samples' place, and ends before the thread's name. */
-static uint32_t length_of(const struct builder *builder, const struct path *path)
+/* Read upwards, a path starts at the sampled function and ends before the thread's name. */
+static uint32_t length_of(const struct tree_builder *builder, const struct path *path)
 {
 	return builder->is_upwards ? path->own_length - 1 : path->length;
 }
 
-static uint32_t step_of(const struct builder *builder, const struct path *path, uint32_t depth)
+static uint32_t step_of(const struct tree_builder *builder, const struct path *path, uint32_t depth)
 {
 	return builder->calls->steps.items[path->start + (builder->is_upwards ? path->own_length - 1 - depth : depth)];
 }
 
-static struct bud *bud_for(struct builder *builder, uint32_t parent, uint32_t callee, bool is_caller)
+static struct pending_child *find_child(struct tree_builder *builder, uint32_t parent, uint32_t callee, bool is_caller)
 {
 	const struct call_node *const above = &builder->calls->nodes.items[parent];
-	uint32_t *const position = &builder->buds_by_callee[2 * callee + is_caller];
+	uint32_t *const position = &builder->pending_by_callee[2 * callee + is_caller];
 
 	if (!*position) {
-		const struct call_node node = { .id = id_below(builder->calls, above->id + is_caller, callee),
+		const struct call_node node = { .id = child_id(builder->calls, above->id + is_caller, callee),
 			                        .match = hash_bytes(above->match + is_caller,
 			                                            &builder->calls->callees.items[callee].match,
 			                                            sizeof(struct function_id)),
@@ -59,16 +59,19 @@ static struct bud *bud_for(struct builder *builder, uint32_t parent, uint32_t ca
 			                        .depth = above->depth + 1,
 			                        .is_caller = is_caller };
 
-		vector_push(&builder->buds, (struct bud){ node, NO_PATH, NO_PATH });
-		*position = (uint32_t)builder->buds.count;
+		vector_push(&builder->pending, (struct pending_child){ node, NO_PATH, NO_PATH });
+		*position = (uint32_t)builder->pending.count;
 	}
-	return &builder->buds.items[*position - 1];
+	return &builder->pending.items[*position - 1];
 }
 
-/* Callers first. A flame graph goes by name, so that nothing changes places from one frame to the next. */
-static int compare_buds(const void *left, const void *right, void *context)
+/*
+ * Callers come first, then the largest. A flame graph is sorted by name, so that its boxes do not swap between
+ * refreshes.
+ */
+static int compare_children(const void *left, const void *right, void *context)
 {
-	const struct builder *const builder = context;
+	const struct tree_builder *const builder = context;
 	const struct call_node *const a = left, *const b = right;
 
 	if (a->is_caller != b->is_caller)
@@ -86,50 +89,51 @@ static int compare_buds(const void *left, const void *right, void *context)
 	return one->id.symbol != other->id.symbol ? COMPARE(one->id.symbol, other->id.symbol) : COMPARE(a->id, b->id);
 }
 
-/* Makes children of the buds that have at least this much. */
-static void adopt(struct builder *builder, uint32_t parent, uint64_t least)
+/* Turns the pending children with a total of at least `least` into nodes, and discards the others. */
+static void commit_children(struct tree_builder *builder, uint32_t parent, uint64_t least)
 {
 	struct calls *const calls = builder->calls;
 	size_t kept = 0;
 
-	vector_for_each(bud, &builder->buds) {
-		builder->buds_by_callee[2 * bud->node.callee + bud->node.is_caller] = 0;
-		if (bud->node.total >= least)
-			builder->buds.items[kept++] = *bud;
+	vector_for_each(child, &builder->pending) {
+		builder->pending_by_callee[2 * child->node.callee + child->node.is_caller] = 0;
+		if (child->node.total >= least)
+			builder->pending.items[kept++] = *child;
 	}
 	if (kept > 1)
-		qsort_r(builder->buds.items, kept, sizeof(struct bud), compare_buds, builder);
+		qsort_r(builder->pending.items, kept, sizeof(struct pending_child), compare_children, builder);
 	calls->nodes.items[parent].first_child = (uint32_t)calls->nodes.count;
 	calls->nodes.items[parent].child_count = (uint32_t)kept;
 	for (size_t i = 0; i < kept; i++) {
-		vector_push(&calls->nodes, builder->buds.items[i].node);
-		vector_push(&builder->lists, builder->buds.items[i].paths);
+		vector_push(&calls->nodes, builder->pending.items[i].node);
+		vector_push(&builder->lists, builder->pending.items[i].paths);
 	}
-	builder->buds.count = 0;
+	builder->pending.count = 0;
 }
 
-static void open_node(struct builder *builder, uint32_t place)
+static void expand_node(struct tree_builder *builder, uint32_t index)
 {
 	struct calls *const calls = builder->calls;
-	const uint32_t depth = calls->nodes.items[place].depth;
+	const uint32_t depth = calls->nodes.items[index].depth;
 
-	for (uint32_t at = builder->lists.items[place], following; at != NO_PATH; at = following) {
+	for (uint32_t at = builder->lists.items[index], following; at != NO_PATH; at = following) {
 		const struct path *const path = &calls->paths.items[at];
 
 		following = builder->next[at];
 		if (depth == length_of(builder, path))
 			continue;
 
-		struct bud *const bud = bud_for(builder, place, step_of(builder, path, depth), false);
-		bud->node.total += path->count;
-		bud->node.self += depth + 1 == (builder->is_upwards ? 1 : path->length) ? path->count : 0;
-		builder->next[at] = bud->paths;
-		bud->paths = at;
+		struct pending_child *const child = find_child(builder, index, step_of(builder, path, depth), false);
+		child->node.total += path->count;
+		child->node.self += depth + 1 == (builder->is_upwards ? 1 : path->length) ? path->count : 0;
+		builder->next[at] = child->paths;
+		child->paths = at;
 	}
-	adopt(builder, place, calls->nodes.items->total / SMALLEST_PART / (builder->request->is_detailed ? 10 : 1));
+	commit_children(builder, index,
+	                calls->nodes.items->total / MIN_NODE_DIVISOR / (builder->request->is_detailed ? 10 : 1));
 }
 
-static bool is_in_focus(const struct builder *builder, const struct path *path)
+static bool is_in_focus(const struct tree_builder *builder, const struct path *path)
 {
 	const struct calls_request *const request = builder->request;
 	uint64_t id = 0;
@@ -137,11 +141,11 @@ static bool is_in_focus(const struct builder *builder, const struct path *path)
 	if (request->shape != CALLS_FLAME || !request->focus_depth)
 		return true;
 	for (uint32_t depth = 0; depth < MIN(request->focus_depth, path->length); depth++)
-		id = id_below(builder->calls, id, step_of(builder, path, depth));
+		id = child_id(builder->calls, id, step_of(builder, path, depth));
 	return id == request->focus;
 }
 
-static void grow_tree(struct builder *builder)
+static void build_tree(struct tree_builder *builder)
 {
 	struct calls *const calls = builder->calls;
 
@@ -152,45 +156,45 @@ static void grow_tree(struct builder *builder)
 		builder->next[at] = builder->lists.items[0];
 		builder->lists.items[0] = at;
 	}
-	for (uint32_t place = 0; place < calls->nodes.count && calls->nodes.count < MAX_NODES; place++)
-		open_node(builder, place);
+	for (uint32_t index = 0; index < calls->nodes.count && calls->nodes.count < MAX_NODES; index++)
+		expand_node(builder, index);
 }
 
-/* Recursion counts once. */
-static void count_neighbour(struct builder *builder, uint32_t at, uint32_t callee, bool is_caller)
+/* Counts path `at` towards a caller or callee of the centre, once however often the call recurs in it. */
+static void count_neighbour(struct tree_builder *builder, uint32_t at, uint32_t callee, bool is_caller)
 {
-	struct bud *const bud = bud_for(builder, 1, callee, is_caller);
+	struct pending_child *const child = find_child(builder, 1, callee, is_caller);
 
-	bud->node.total += bud->last_path == at ? 0 : builder->calls->paths.items[at].count;
-	bud->last_path = at;
+	child->node.total += child->last_path == at ? 0 : builder->calls->paths.items[at].count;
+	child->last_path = at;
 }
 
-static void count_neighbours(struct builder *builder, uint32_t callee)
+static void count_neighbours(struct tree_builder *builder, uint32_t callee)
 {
 	struct calls *const calls = builder->calls;
 
 	for (uint32_t at = 0; at < calls->paths.count; at++) {
 		const struct path *const path = &calls->paths.items[at];
 		const uint32_t *const steps = calls->steps.items + path->start;
-		bool is_on_it = false;
+		bool is_on_path = false;
 
 		calls->nodes.items->total += path->count;
 		for (uint32_t depth = 0; depth < path->length; depth++) {
 			if (steps[depth] != callee)
 				continue;
-			is_on_it = true;
+			is_on_path = true;
 			if (depth > 1)
 				count_neighbour(builder, at, steps[depth - 1], true);
 			if (depth + 1 < path->length)
 				count_neighbour(builder, at, steps[depth + 1], false);
 		}
-		calls->nodes.items[1].total += is_on_it ? path->count : 0;
+		calls->nodes.items[1].total += is_on_path ? path->count : 0;
 		calls->nodes.items[1].self += steps[path->length - 1] == callee ? path->count : 0;
 	}
-	adopt(builder, 1, 0);
+	commit_children(builder, 1, 0);
 }
 
-static void grow_around(struct builder *builder)
+static void build_around(struct tree_builder *builder)
 {
 	struct calls *const calls = builder->calls;
 
@@ -198,32 +202,32 @@ static void grow_around(struct builder *builder)
 		if (memcmp(&calls->callees.items[callee].id, &builder->request->function, sizeof(struct function_id)) !=
 		    0)
 			continue;
-		bud_for(builder, 0, callee, false);
-		adopt(builder, 0, 0);
+		find_child(builder, 0, callee, false);
+		commit_children(builder, 0, 0);
 		count_neighbours(builder, callee);
 	}
 }
 
 void tree_build(struct calls *calls, const struct calls_request *request)
 {
-	struct builder builder = {
+	struct tree_builder builder = {
 		.calls = calls,
 		.request = request,
 		.is_upwards = request->shape == CALLS_UP || request->shape == CALLS_OF_ROWS,
 		.next = ecalloc(calls->paths.count + 1, sizeof(uint32_t)),
-		.buds_by_callee = ecalloc(2 * calls->callees.count + 1, sizeof(uint32_t)),
+		.pending_by_callee = ecalloc(2 * calls->callees.count + 1, sizeof(uint32_t)),
 	};
 
 	vector_push(&calls->nodes, (struct call_node){ 0 });
 	vector_push(&builder.lists, NO_PATH);
 	if (request->shape == CALLS_AROUND)
-		grow_around(&builder);
+		build_around(&builder);
 	else
-		grow_tree(&builder);
+		build_tree(&builder);
 	vector_deinit(&calls->steps);
 	vector_deinit(&calls->paths);
 	vector_deinit(&builder.lists);
-	vector_deinit(&builder.buds);
+	vector_deinit(&builder.pending);
 	free(builder.next);
-	free(builder.buds_by_callee);
+	free(builder.pending_by_callee);
 }

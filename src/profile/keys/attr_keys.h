@@ -1,4 +1,4 @@
-/* The row keys and the fields that come from a cell's sample attributes: its wait, its data and its branch. */
+/* The row keys and fields that come from a cell's sample attributes: the kind of wait, the data and the branch. */
 #pragma once
 
 #include "src/profile/keys/row_key.h"

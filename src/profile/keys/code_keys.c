@@ -12,6 +12,7 @@ uint64_t symbol_key_id(UNUSED struct key_context *context, UNUSED const struct c
 	return sym->symbol_id;
 }
 
+/* Returns NULL, and marks the context as provisional, while a worker is reading the line. */
 static const struct line_info *line_of(struct key_context *context, const struct cell_key *cell,
                                        const struct sym_location *sym)
 {
@@ -40,7 +41,7 @@ uint64_t inline_key_id(struct key_context *context, const struct cell_key *cell,
 	return hash_string(0, dso_symbol_label(dso_canonical(cell->dso), sym, &buffer));
 }
 
-/* The lower half is the offset in the function. The upper tells apart the versions of generated code. */
+/* The low 32 bits are the offset in the function. The high 32 bits tell apart the versions of generated code. */
 uint64_t address_key_id(UNUSED struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct dso *const dso = dso_canonical(cell->dso);
@@ -50,7 +51,7 @@ uint64_t address_key_id(UNUSED struct key_context *context, const struct cell_ke
 	return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(sym->offset - start));
 }
 
-/* A compiler numbers the copies of a function that it specializes anew in each build. */
+/* Ignores the suffixes of specialized copies of a function, which the compiler numbers anew in each build. */
 static uint64_t hash_function_name(const char *name)
 {
 	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.", ".lto_priv.", ".llvm.", ".__uniq." };
@@ -64,7 +65,7 @@ static uint64_t hash_function_name(const char *name)
 	return hash_bytes(1, name, length);
 }
 
-/* A library has its version in its name. */
+/* The version after ".so" in a library's name is ignored. */
 struct function_id function_id_by_name(struct dso *dso, const struct sym_location *sym)
 {
 	struct label_buffer buffers[2];
@@ -109,7 +110,7 @@ static struct sym_location resolve(const struct cell_key *cell)
 	return dso_resolve(dso_canonical(cell->dso), cell->offset);
 }
 
-/* Only the kernel has to resolve the offset for that, to tell its modules apart. */
+/* Only a kernel offset needs resolving here, to find its module. */
 union label dso_field(UNUSED struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
 {
 	const struct sym_location sym = dso_is_kernel(cell->dso) ? resolve(cell) : (struct sym_location){ 0 };
@@ -124,7 +125,7 @@ union label symbol_field(UNUSED struct key_context *context, const struct cell_k
 	return (union label){ .text = dso_symbol_label(dso_canonical(cell->dso), &sym, buffer) };
 }
 
-/* NULL while it is being read. */
+/* Returns NULL while a worker is reading the line. */
 static const struct srcline *srcline_of(const struct key_context *context, const struct cell_key *cell)
 {
 	const struct sym_location sym = resolve(cell);
@@ -133,16 +134,16 @@ static const struct srcline *srcline_of(const struct key_context *context, const
 	return info ? &info->srcline : NULL;
 }
 
-/* Without a line, the function stands in brackets for the file. */
+/* Code without lines has the function's name in brackets in place of a file. */
 union label file_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
 {
 	const struct srcline *const srcline = srcline_of(context, cell);
-	struct label_buffer own;
+	struct label_buffer symbol_buffer;
 
 	if (!srcline || srcline->file)
 		return (union label){ .text = srcline ? srcline->file : "[loading]" };
 
-	const char *const symbol = symbol_field(context, cell, &own).text;
+	const char *const symbol = symbol_field(context, cell, &symbol_buffer).text;
 	snprintf(buffer->text, sizeof(buffer->text), *symbol == '[' ? "%.300s" : "[%.300s]", symbol);
 	return (union label){ .text = buffer->text };
 }

@@ -1,4 +1,7 @@
-/* The row keys and the fields that come from the code of a cell: its DSO, function, line and address. */
+/*
+ * The row keys and fields that come from a cell's code: the DSO, function, source line and address. The *_name_id
+ * functions hash names, so that rows can be matched with those of another build.
+ */
 #pragma once
 
 #include "src/profile/keys/row_key.h"
@@ -8,5 +11,5 @@ key_id_function dso_key_name_id, symbol_key_name_id, line_key_name_id, inline_ke
 
 field_label_function dso_field, symbol_field, file_field, line_field, inline_field;
 
-/* The ids that a function has in any build of its DSO, which must be canonical. */
+/* Returns an id that the function has in every build of its DSO. The DSO must be canonical. */
 struct function_id function_id_by_name(struct dso *dso, const struct sym_location *sym);

@@ -1,6 +1,7 @@
 /*
- * A row key says what the rows of a table stand for: functions, threads, CPUs. It gives each cell an id, and cells
- * with the same ids are one row. Fields are the labels of such a row. src/profile/keys/keys.c has the table of both.
+ * A row key, like a sort key of perf, says what the rows of a table stand for: functions, threads, CPUs and so on. Each
+ * key gives a cell an id, and cells with the same ids form one row. Fields are the labels of a row.
+ * src/profile/keys/keys.c has the tables of both.
  */
 #pragma once
 
@@ -21,11 +22,11 @@ enum row_key {
 	KEY_WAIT,
 	KEY_DATA,
 	KEY_BRANCH,
-	KEY_ADDRESS, /* within a function; for annotation alone */
+	KEY_ADDRESS, /* an address within a function; only for annotation */
 	KEY_COUNT
 };
 
-/* In the order of their columns. */
+/* The fields are in the order of their columns. */
 enum field {
 	FIELD_SOCKET,
 	FIELD_CPU,
@@ -53,15 +54,15 @@ enum field {
 #define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SOCKET))
 #define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
-/* The rows of these keys have the newest names of their cells. */
+/* A task can be renamed, so a row of these keys takes its labels from its newest cell. */
 #define KEYS_RENAMED (BIT(KEY_THREAD) | BIT(KEY_PROCESS))
 
-/* Tells a row from the others of its view, and stays the same from one snapshot to the next. */
+/* Identifies a row within its view. It stays the same from one snapshot to the next. */
 struct row_id {
-	uint64_t parts[KEY_COUNT]; /* zero for keys that the view lacks */
+	uint64_t parts[KEY_COUNT]; /* zero for the keys that the view does not use */
 };
 
-/* Tells rows apart as their ids do, but for a chance of one in 2^64 for each pair. */
+/* Returns a hash of a row id. Two rows collide with a chance of one in 2^64. */
 static inline uint64_t row_id_key(const struct row_id *id, uint32_t keys)
 {
 	uint64_t hash = 0;
@@ -71,15 +72,15 @@ static inline uint64_t row_id_key(const struct row_id *id, uint32_t keys)
 	return hash;
 }
 
-/* Narrows the profile to one row of some view. Shares are then of what is left. */
+/* A zoom narrows the profile to the samples of one row. Shares are then relative to those samples. */
 struct zoom {
 	uint32_t keys;
 	struct row_id id;
 	bool kernel_only;
-	bool is_of_frames; /* its keys of code take a sample by any frame of its stack */
+	bool is_of_frames; /* the zoom's KEYS_CODE may match any frame of a sample's stack */
 };
 
-/* Text is as the target gave it: whoever shows it escapes it. */
+/* The value of a field. Text comes unchanged from the target, so whoever shows it must escape it. */
 union label {
 	const char *text;
 	int64_t number;
@@ -88,19 +89,19 @@ union label {
 /* How the rows of two queries are matched. */
 enum key_matching {
 	MATCH_BY_ID,
-	MATCH_BY_NAME,    /* code may be of another build */
-	MATCH_ACROSS_RUNS /* and tasks have other ids too */
+	MATCH_BY_NAME,    /* code is matched by name, as it may be of another build */
+	MATCH_ACROSS_RUNS /* tasks are matched by name too, as their ids differ between runs */
 };
 
-/* What the functions of keys and fields work with. One with its first three members set is ready. */
+/* The state that key and field functions share. Set the first three members, and zero the others. */
 struct key_context {
 	const struct store *store;
-	uint32_t keys; /* of the rows */
+	uint32_t keys; /* the row keys of the query */
 	enum key_matching matching;
 
-	id_vector sockets;      /* by CPU, as far as they have been looked up */
-	struct map last_labels; /* by task, once one has been looked up */
-	bool is_provisional;    /* some id may be another once a worker has finished */
+	id_vector sockets;      /* a cache of each CPU's socket */
+	struct map last_labels; /* a cache of each task's newest label, built on first use */
+	bool is_provisional;    /* an id was returned that may change when a worker finishes */
 };
 
 static inline void key_context_deinit(struct key_context *context)
@@ -109,10 +110,10 @@ static inline void key_context_deinit(struct key_context *context)
 	map_deinit(&context->last_labels);
 }
 
-/* `sym` is the cell's resolved offset. It is needed only for KEYS_CODE. */
+/* Returns the id of a cell under one key. `sym` is the cell's resolved offset, needed only for KEYS_CODE. */
 typedef uint64_t key_id_function(struct key_context *context, const struct cell_key *cell,
                                  const struct sym_location *sym);
 
-/* Text is borrowed, from the store or from the buffer. */
+/* Returns one field of a cell. Text is borrowed, from the store or from the buffer. */
 typedef union label field_label_function(struct key_context *context, const struct cell_key *cell,
                                          struct label_buffer *buffer);

@@ -5,10 +5,10 @@
 
 int32_t socket_of_cpu(struct key_context *context, uint32_t cpu)
 {
-	const id_vector *const saved = context->store->config.sockets;
+	const id_vector *const from_file = context->store->config.sockets;
 
-	if (saved || cpu == NO_CPU)
-		return saved && cpu < saved->count ? saved->items[cpu] : NO_ID;
+	if (from_file || cpu == NO_CPU)
+		return from_file && cpu < from_file->count ? from_file->items[cpu] : NO_ID;
 	for (id_vector *const sockets = &context->sockets; sockets->count <= cpu;) {
 		const int64_t socket = file_read_number(
 			NO_ID, "/sys/devices/system/cpu/cpu%zu/topology/physical_package_id", sockets->count);
@@ -53,8 +53,9 @@ uint64_t socket_key_id(struct key_context *context, const struct cell_key *cell,
 	return (uint64_t)socket_of_cpu(context, cell->cpu);
 }
 
+/* An entry of key_context.last_labels: the newest label of one thread or process. */
 struct last_task {
-	uint64_t key, serial; /* KEY_THREAD or KEY_PROCESS, and the task's */
+	uint64_t key, serial; /* KEY_THREAD or KEY_PROCESS, and the serial number of that task */
 	const struct task_label *task;
 };
 
@@ -63,7 +64,7 @@ static struct last_task task_of(enum row_key key, const struct task_label *task)
 	return (struct last_task){ key, key == KEY_THREAD ? task->labels.thread : task->labels.process, task };
 }
 
-/* A task is one row under all the names that it has had, so it is matched by the last of them. */
+/* Returns the task's newest name. A renamed task is still one row, so it is matched across runs by that name. */
 static const char *last_name(struct key_context *context, enum row_key key, const struct task_label *task)
 {
 	const struct last_task wanted = task_of(key, task);
@@ -122,9 +123,10 @@ union label tid_field(UNUSED struct key_context *context, const struct cell_key 
 union label comm_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
 {
 	const struct task_names *const names = &cell->task->labels;
-	const bool is_of_thread = context->keys & BIT(KEY_COMM) || (context->keys & BIT(KEY_THREAD) && names->thread);
+	const bool use_thread_name =
+		context->keys & BIT(KEY_COMM) || (context->keys & BIT(KEY_THREAD) && names->thread);
 
-	return (union label){ .text = is_of_thread ? names->comm : names->process_comm };
+	return (union label){ .text = use_thread_name ? names->comm : names->process_comm };
 }
 
 union label cgroup_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)

@@ -1,4 +1,7 @@
-/* The row keys and the fields that say who took a sample, and where: thread, process, cgroup, CPU and socket. */
+/*
+ * The row keys and fields that say which task took a sample, and where: thread, process, cgroup, CPU and socket. The
+ * *_name_id functions give the ids for matching rows with a baseline.
+ */
 #pragma once
 
 #include "src/profile/keys/row_key.h"
@@ -8,5 +11,5 @@ key_id_function thread_key_name_id, process_key_name_id, cgroup_key_name_id;
 
 field_label_function pid_field, tid_field, comm_field, cgroup_field, cpu_field, socket_field;
 
-/* NO_ID if it is not known. */
+/* Returns the socket of a CPU, or NO_ID if it is unknown. */
 int32_t socket_of_cpu(struct key_context *context, uint32_t cpu);

@@ -4,9 +4,10 @@
 
 #include "src/base/util.h"
 
+/* Each of these three macros gives a row its `is_for_code` and `on_request`. */
 #define ANY_ROWS true, false
 
-/* Time and occurrence land in different code: a fault's time in the kernel and the fault in user code, say. */
+/* The time and the event fall in different code: a fault's time in the kernel, say, and the fault in user code. */
 #define NOT_BY_CODE false, false
 
 #define ON_REQUEST true, true

@@ -1,4 +1,4 @@
-/* The one table of built-in metrics. */
+/* The table of built-in metrics, such as IPC and cache miss rates. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,15 +7,19 @@
 
 struct builtin_metric {
 	const char *name, *title;
-	const char *formula; /* of two generic events, the numerator first */
-	bool is_for_code;    /* it means something for rows of code, and not only for those of tasks and CPUs */
-	bool on_request;     /* it does not appear by itself */
-	double poor, bad; /* values from which it is coloured; `bad` is the lower if less is worse; both 0 for never */
+	const char *formula; /* a ratio of two generic events, the numerator first */
+	bool is_for_code;    /* meaningful for rows of code, and not only for tasks and CPUs */
+	bool on_request;     /* shown only if the user asks for it */
+	/* The thresholds for colouring a value. `bad` is below `poor` if less is worse. Both are 0 for no colour. */
+	double poor, bad;
 	const char *help;
 };
 
-/* The same metric, with the title, colours and help that fit what its events mean on this vendor's CPUs. */
+/*
+ * Returns the variant of a metric whose title, thresholds and help fit what its events mean on this vendor's CPUs, or
+ * the metric itself.
+ */
 const struct builtin_metric *builtin_for_vendor(const struct builtin_metric *builtin, enum cpu_vendor vendor);
 
-/* The more telling come first. A NULL name ends them. */
+/* The most useful metrics come first. A NULL name ends the table. */
 extern const struct builtin_metric builtin_metrics[];

@@ -1,4 +1,7 @@
-/* The formula of a metric: + - * / ( ), numbers, `seconds`, and events in brackets. It is a plain value. */
+/*
+ * Parses and evaluates the formula of a metric, which consists of + - * / ( ), numbers, `seconds`, and events in
+ * brackets. A struct expression is a plain value.
+ */
 #pragma once
 
 #include "src/base/error.h"
@@ -31,16 +34,16 @@ struct expression {
 	struct step steps[MAX_STEPS]; /* in postfix order */
 	size_t step_count;
 	struct {
-		uint16_t start, length; /* in the text */
-	} operands[MAX_OPERANDS];       /* each distinct name once, as they first appear */
+		uint16_t start, length; /* the event's name, as a range of `text` */
+	} operands[MAX_OPERANDS];       /* each distinct event once, in order of appearance */
 	size_t operand_count;
 };
 
-/* After a failure, `fault` is where in the text it is. */
+/* On failure, `fault` is the offset of the error in the text. */
 MUST_CHECK bool expression_parse(struct expression *expression, const char *text, size_t *fault, struct error *error);
 
-/* What stands in an operand's brackets, to free. */
+/* Returns the event name of an operand, for the caller to free. */
 char *expression_operand(const struct expression *expression, size_t index);
 
-/* NAN where it divides by zero or overflows. */
+/* Returns NAN on a division by zero or an overflow. `operands` has a value for each of the expression's. */
 double expression_evaluate(const struct expression *expression, const double *operands, double seconds);

@@ -57,25 +57,26 @@ static bool parse_definition(const char *text, struct metric *metric, struct err
 struct metric *metrics_define(metric_vector *metrics, const char *text, struct error *error)
 {
 	struct metric metric = { 0 };
-	size_t own = 0;
+	size_t user_defined = 0;
 
 	if (!parse_definition(text, &metric, error))
 		return NULL;
 
-	struct metric *const known = metrics_find(metrics, metric.name);
-	if (known && known->is_on_command_line && strcmp(known->expression.text, metric.expression.text) != 0) {
+	struct metric *const existing = metrics_find(metrics, metric.name);
+	if (existing && existing->is_on_command_line &&
+	    strcmp(existing->expression.text, metric.expression.text) != 0) {
 		error_set(error, ERROR_USAGE, "the metric '%s' is defined twice. Give one of them another name",
 		          metric.name);
 		return NULL;
 	}
-	if (known) {
-		metric.state = known->state == METRIC_ASKED ? METRIC_ASKED : METRIC_AUTOMATIC;
-		*known = metric;
-		return known;
+	if (existing) {
+		metric.state = existing->state == METRIC_ASKED ? METRIC_ASKED : METRIC_AUTOMATIC;
+		*existing = metric;
+		return existing;
 	}
 	vector_for_each(other, metrics)
-		own += !other->builtin;
-	if (own == MAX_OWN_METRICS) {
+		user_defined += !other->builtin;
+	if (user_defined == MAX_OWN_METRICS) {
 		error_set(error, ERROR_USAGE, "'%s' is one more than the limit of %d metrics", metric.name,
 		          MAX_OWN_METRICS);
 		return NULL;
@@ -93,8 +94,8 @@ static bool ask_by_name(metric_vector *metrics, const char *name, struct error *
 		metric->state = METRIC_ASKED;
 		return true;
 	}
-	vector_for_each(known, metrics)
-		vector_push(&names, estrdup(known->name));
+	vector_for_each(existing, metrics)
+		vector_push(&names, estrdup(existing->name));
 	error_set(error, ERROR_USAGE, "there is no metric '%.100s'", name);
 	typo_suggest(error, name, &names, "Define it as NAME=FORMULA, or take one of");
 	string_vector_deinit(&names);
@@ -150,7 +151,7 @@ static bool bind_builtin(struct metric *metric, const event_vector *events)
 	return false;
 }
 
-static bool bind_own(struct metric *metric, const struct pmus *pmus, const event_vector *events)
+static bool bind_user_defined(struct metric *metric, const struct pmus *pmus, const event_vector *events)
 {
 	for (size_t i = 0; i < metric->expression.operand_count; i++) {
 		AUTO_FREE char *name = expression_operand(&metric->expression, i);
@@ -166,7 +167,8 @@ static bool bind_own(struct metric *metric, const struct pmus *pmus, const event
 void metrics_bind(metric_vector *metrics, const struct pmus *pmus, const event_vector *events)
 {
 	vector_for_each(metric, metrics)
-		metric->is_bound = metric->builtin ? bind_builtin(metric, events) : bind_own(metric, pmus, events);
+		metric->is_bound =
+			metric->builtin ? bind_builtin(metric, events) : bind_user_defined(metric, pmus, events);
 }
 
 uint64_t metric_events(const struct metric *metric)

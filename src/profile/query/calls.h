@@ -1,16 +1,19 @@
-/* Who calls whom, as a snapshot has it. */
+/*
+ * The call graph in a snapshot: either a list of named stacks (paths), or a tree of nodes built from them.
+ * src/profile/calls/ fills it in.
+ */
 #pragma once
 
 #include "symbols/dso/kind.h"
 #include "symbols/sym_location.h"
 
-/* How a figure differs from the baseline's. Both numbers are NAN if one side has none. */
+/* How a value differs from the baseline's. `before` and `change` are NAN if either profile lacks the value. */
 struct delta {
 	double before, change;
-	bool is_noise; /* sampling alone could have made it */
+	bool is_noise; /* the change is within the sampling error */
 };
 
-/* How much of the larger of the two the change is, from 0 to 1. */
+/* Returns the size of the change relative to the larger of the old and the new value, from 0 to 1. */
 static inline double delta_strength(const struct delta *delta)
 {
 	const double larger = delta->before + MAX(delta->change, 0);
@@ -18,48 +21,50 @@ static inline double delta_strength(const struct delta *delta)
 	return larger > 0 ? MAX(delta->change, -delta->change) / larger : 0;
 }
 
-/* A function, or a label that stands in a stack as one does: a thread's name, or the mark of an incomplete stack. */
+/* One frame of a path: a function, or a pseudo-frame such as the thread's name or [incomplete]. */
 struct callee {
 	struct function_id id;
-	struct function_id match; /* its id in the baseline */
-	struct function_id home;  /* whose code it is: another's if it is inlined; zero for a label */
+	struct function_id match; /* the id by name, which the same function has in the baseline */
+	struct function_id home;  /* the function that it is inlined into, else its own id; zero for a pseudo-frame */
 	const char *symbol, *dso;
 	enum code_kind code;
 	bool unnamed, is_inlined;
-	bool matches; /* the filter, if there is one */
+	bool matches; /* the query has a filter, and the symbol or the DSO matches it */
 };
 
-/* A stack by its functions, outermost first, after the thread's name. */
+/* A stack as a sequence of callees, outermost first. The first is the thread's name. */
 struct path {
-	uint32_t start, length; /* among the steps */
-	uint32_t own_length;    /* up to the place of its samples; only a wait goes on beyond that */
+	uint32_t start, length; /* a range of calls.steps */
+	uint32_t own_length;    /* the steps up to the sampled function; only an off-CPU stack has more */
 	uint64_t count;
-	uint64_t before; /* a path of the baseline has this in place of a count, for as long a time as ours covers */
+	/* Set in place of `count` on a path from the baseline, and scaled to the length of the query's window. */
+	uint64_t before;
 };
 
 struct call_node {
-	uint64_t id;        /* the same for the same way from the root, in every snapshot */
-	uint64_t match;     /* its id in the baseline */
-	struct delta delta; /* of its cost */
+	uint64_t id;        /* a hash of the callees from the root, so it is stable across snapshots */
+	uint64_t match;     /* the id that the same node has in the baseline */
+	struct delta delta; /* of the node's cost, if calls.has_deltas */
 	uint64_t total, self;
-	uint32_t callee; /* its place among the callees; the root has none */
+	uint32_t callee; /* an index into calls.callees; unused in the root */
 	uint32_t parent, first_child, child_count;
 	uint32_t depth;
-	bool is_caller; /* with CALLS_AROUND: it calls its parent */
+	bool is_caller; /* with CALLS_AROUND, the node is a caller of its parent and not a callee */
 };
 
 struct calls {
 	VECTOR(struct callee) callees;
-	uint64_t whole; /* that shares are of */
+	uint64_t whole; /* the count of the sort event in the zoom, which is 100% */
 	bool has_deltas;
 
-	/* For CALLS_PATHS. */
+	/* The paths, kept only for CALLS_PATHS. Each step is an index into `callees`. */
 	VECTOR(uint32_t) steps;
 	VECTOR(struct path) paths;
 
 	/*
-	 * For all others: the root first, and each node's children together. Those with less than a two-thousandth of
-	 * the root are left out. With CALLS_AROUND the root's one child is the function, if it is on any stack.
+	 * The tree, for every other shape. The root comes first, and the children of a node are adjacent. Nodes with
+	 * less than 1/2000 of the root's total are left out. With CALLS_AROUND the root's only child is the requested
+	 * function, if any stack has it.
 	 */
 	VECTOR(struct call_node) nodes;
 };

@@ -1,19 +1,22 @@
-/* What the user can choose to measure, and a change to that choice. Both pass between the UI and the collector. */
+/*
+ * The events and metrics that the user can pick from (struct choices), and a request to change what is measured (struct
+ * edit). Both pass between the UI and the collector.
+ */
 #pragma once
 
 #include "events/probe/catalog.h"
 #include "src/profile/metrics/metrics.h"
 
 enum {
-	EDIT_SIZE = 640 /* a metric's name and formula */
+	EDIT_SIZE = 640 /* room for a metric's name and formula */
 };
 
 enum edit_kind {
-	EDIT_ADD_EVENTS, /* as -e takes them */
+	EDIT_ADD_EVENTS, /* the text is a list of events, as for -e */
 	EDIT_REMOVE_EVENT,
-	EDIT_SHOW_METRIC, /* as --metric takes it */
+	EDIT_SHOW_METRIC, /* the text is as for --metric */
 	EDIT_HIDE_METRIC,
-	EDIT_ADD_STACKS, /* sample it with stacks */
+	EDIT_ADD_STACKS, /* sample the named event with stacks */
 	EDIT_ADD_ADDRESSES,
 	EDIT_ADD_BRANCHES
 };
@@ -27,8 +30,8 @@ typedef VECTOR(struct edit) edit_vector;
 
 struct metric_choice {
 	char *name, *formula;
-	const char *help; /* NULL for the user's own */
-	bool is_possible; /* this machine has its events, and permits them */
+	const char *help; /* NULL for a user-defined metric */
+	bool is_possible; /* this machine has the metric's events, and permits them */
 };
 
 static inline struct metric_choice metric_choice_of(const struct metric *metric, bool is_possible)

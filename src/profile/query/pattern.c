@@ -13,13 +13,14 @@ static bool has_capital(const char *text)
 {
 	for (; *text; text++) {
 		if (*text == '\\' && text[1])
-			text++; /* \W and \S are no letters */
+			text++; /* \W and \S are not capital letters */
 		else if (isupper((unsigned char)*text))
 			return true;
 	}
 	return false;
 }
 
+/* Whether the expression can be compiled and run in bounded memory and time. */
 static bool is_affordable(const char *text)
 {
 	uint64_t copies = 1;
@@ -42,18 +43,21 @@ static bool is_ascii(const char *text)
 	return !*text;
 }
 
-/* The longest run of letters before any bracket that stands neither under a repetition nor beside an alternative. */
+/*
+ * Sets the needle to the longest literal run that every match must contain. Only the text before the first bracket or
+ * backslash is considered, and an expression with alternatives has no needle.
+ */
 static void find_needle(struct pattern *pattern)
 {
 	const char *const end = pattern->text + strcspn(pattern->text, "\\([{");
 
 	for (const char *run = pattern->text; run < end && !strchr(pattern->text, '|'); run++) {
 		const size_t length = strcspn(run, SPECIALS);
-		const size_t sure = MIN(length - (length && run[length] && strchr("*+?{", run[length])),
-		                        sizeof(pattern->needle) - 1);
+		const size_t required = MIN(length - (length && run[length] && strchr("*+?{", run[length])),
+		                            sizeof(pattern->needle) - 1);
 
-		if (sure > strlen(pattern->needle))
-			*(char *)mempcpy(pattern->needle, run, sure) = '\0';
+		if (required > strlen(pattern->needle))
+			*(char *)mempcpy(pattern->needle, run, required) = '\0';
 		run += length;
 	}
 }
@@ -71,19 +75,19 @@ static bool compile(struct pattern *pattern, const char *text, bool case_blind, 
 	const int flags = REG_EXTENDED | REG_NOSUB | (pattern->case_blind ? REG_ICASE : 0);
 	const int code = regcomp(&pattern->regex, text, flags);
 	pattern->compiled = !code;
-	if (!code && !pattern->is_plain && is_ascii(text) && (pattern->bytes = newlocale(LC_ALL_MASK, "C", 0))) {
-		const locale_t usual = uselocale(pattern->bytes);
+	if (!code && !pattern->is_plain && is_ascii(text) && (pattern->c_locale = newlocale(LC_ALL_MASK, "C", 0))) {
+		const locale_t previous = uselocale(pattern->c_locale);
 
 		find_needle(pattern);
 
 		/* A leading .* changes no answer, and makes the search quadratic. */
-		if (regcomp(&pattern->bytes_regex,
-		            text + (strncmp(text, ".*", 2) == 0 && !strchr("*+?{", text[2]) ? 2 : 0), flags)) {
-			uselocale(usual);
-			freelocale(pattern->bytes);
-			pattern->bytes = 0;
+		if (regcomp(&pattern->c_regex, text + (strncmp(text, ".*", 2) == 0 && !strchr("*+?{", text[2]) ? 2 : 0),
+		            flags)) {
+			uselocale(previous);
+			freelocale(pattern->c_locale);
+			pattern->c_locale = 0;
 		}
-		uselocale(usual);
+		uselocale(previous);
 	}
 	if (!code)
 		return true;
@@ -105,13 +109,13 @@ void pattern_deinit(struct pattern *pattern)
 {
 	if (pattern->compiled)
 		regfree(&pattern->regex);
-	if (!pattern->bytes)
+	if (!pattern->c_locale)
 		return;
-	regfree(&pattern->bytes_regex);
-	freelocale(pattern->bytes);
+	regfree(&pattern->c_regex);
+	freelocale(pattern->c_locale);
 }
 
-/* strcasestr prepares a table for every call, which takes longer than a short name does to read. */
+/* Replaces strcasestr, which builds a table on every call and so is slow for short names. */
 static bool has_text_in_any_case(const char *name, const char *text)
 {
 	const size_t length = strlen(text);
@@ -127,16 +131,16 @@ static bool has_text(const struct pattern *pattern, const char *name, const char
 	return pattern->case_blind ? has_text_in_any_case(name, text) : strstr(name, text) != NULL;
 }
 
-/* As plain text too, since "operator()" and "libstdc++" should find what they spell. */
+/* The text is tried literally too, since "operator()" and "libstdc++" should find what they spell. */
 bool pattern_matches(const struct pattern *pattern, const char *name)
 {
 	if (has_text(pattern, name, pattern->text))
 		return true;
 	if (!pattern->compiled || pattern->is_plain)
 		return false;
-	if (!pattern->bytes || !is_ascii(name))
+	if (!pattern->c_locale || !is_ascii(name))
 		return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
-	return has_text(pattern, name, pattern->needle) && regexec(&pattern->bytes_regex, name, 0, NULL, 0) == 0;
+	return has_text(pattern, name, pattern->needle) && regexec(&pattern->c_regex, name, 0, NULL, 0) == 0;
 }
 
 bool names_allow(const string_vector *names, const char *name)

@@ -25,10 +25,10 @@ uint32_t query_needed_keys(const struct query *query)
 
 enum cell_role query_unused_half(const struct query *query)
 {
-	const bool is_of_tasks =
+	const bool is_by_task =
 		query->zoom.keys & KEYS_TASK || !(query_needed_keys(query) & (KEYS_CODE | KEYS_SAMPLE_ATTR));
 
-	return is_of_tasks ? CELL_OF_CODE : CELL_OF_TASK;
+	return is_by_task ? CELL_OF_CODE : CELL_OF_TASK;
 }
 
 struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name)

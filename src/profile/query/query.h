@@ -1,4 +1,7 @@
-/* The one question that can be put to a profile. It is a plain value, so it can be copied to the collector. */
+/*
+ * A query says what to show of a profile: the time window, the row keys, the order, the zoom and the filters. query_run
+ * answers it with a snapshot. A query is a plain value, so the UI can copy it to the collector.
+ */
 #pragma once
 
 #include "src/profile/keys/keys.h"
@@ -9,6 +12,7 @@ enum {
 	TREND_POINTS = 8
 };
 
+/* The column that rows are sorted by. */
 struct order {
 	enum {
 		BY_SHARE,
@@ -18,11 +22,14 @@ struct order {
 		BY_DELTA,
 		BY_FIELD
 	} kind;
-	uint32_t index; /* the id of the event, the metric or the delta, or the field */
-	bool inverted;  /* figures run downwards and labels upwards, unless this is set */
+	uint32_t index; /* the id of the event, metric or delta; with BY_FIELD, an enum field */
+	bool inverted;  /* numbers are sorted descending and labels ascending, unless this is set */
 };
 
-/* The ids of the figures that are compared with a baseline. An event's or a metric's own id is added to the first. */
+/*
+ * The ids of the deltas, which are the values that are compared with a baseline. That of an event is FIRST_EVENT_DELTA
+ * plus the event's id, and likewise for a metric.
+ */
 enum {
 	SHARE_DELTA,
 	INCLUSIVE_DELTA,
@@ -32,77 +39,80 @@ enum {
 	FIRST_METRIC_DELTA = FIRST_EVENT_DELTA + 64
 };
 
-/* Which function to show the code of. */
+/* The function to annotate. */
 struct annotation_request {
 	bool is_wanted;
-	const char *name;      /* never changes, and outlives the collector; or NULL... */
-	struct function_id id; /* ...and then this says which */
+	const char *name;      /* NULL, or constant text that outlives the collector */
+	struct function_id id; /* used if `name` is NULL */
 	enum syntax syntax;
 };
 
+/* The form of call graph that a query wants. All but the first two replace the rows. */
 enum calls_shape {
 	CALLS_NONE,
-	CALLS_OF_ROWS, /* as CALLS_UP, beside the rows; all others take their place */
+	CALLS_OF_ROWS, /* as CALLS_UP, in addition to the rows */
 	CALLS_DOWN,    /* a tree from the threads' names to what they call, largest first */
-	CALLS_UP,      /* from the functions that have samples to their callers */
-	CALLS_FLAME,   /* as CALLS_DOWN, in the order of names */
+	CALLS_UP,      /* a tree from the sampled functions to their callers */
+	CALLS_FLAME,   /* as CALLS_DOWN, sorted by name */
 	CALLS_AROUND,  /* the callers and callees of one function */
-	CALLS_PATHS    /* every stack */
+	CALLS_PATHS    /* every stack, as a flat list */
 };
 
 struct calls_request {
 	enum calls_shape shape;
 	bool with_inlined;
-	struct function_id function; /* of CALLS_AROUND */
-	uint64_t focus;              /* CALLS_FLAME has only what runs through the node with this id... */
-	uint32_t focus_depth;        /* ...and this depth; 0 for all */
-	bool is_detailed;            /* it has ten times smaller nodes, as it cannot be asked for again */
+	struct function_id function; /* the function at the centre of CALLS_AROUND */
+	uint64_t focus;              /* CALLS_FLAME has only the stacks through the node with this id */
+	uint32_t focus_depth;        /* the depth of the focus node; 0 for no focus */
+	bool is_detailed;            /* keep nodes ten times smaller, as an SVG file cannot query again */
 };
 
-/* What to compare with. */
+/* The baseline that a query is compared with. */
 struct baseline_request {
 	enum {
 		BASELINE_NONE,
-		BASELINE_WINDOW, /* another stretch of this profile */
+		BASELINE_WINDOW, /* another time range of the same profile */
 		BASELINE_FILE
 	} kind;
 	uint64_t from_ns, to_ns;
 };
 
-/* The rows that a screen needs: those around the one that is selected. */
+/* The range of rows that the screen needs, which lies around the selected row. */
 struct viewport {
-	size_t reach;     /* so many to either side; 0 for all rows */
-	struct row_id id; /* of that row... */
-	size_t index;     /* ...or its place, if it has no id or has gone */
+	size_t reach;     /* the number of rows on each side; 0 for all rows */
+	struct row_id id; /* the selected row, if `has_id` */
+	size_t index;     /* the selected row's index, used if there is no id or that row has gone */
 	bool has_id;
-	bool wants_dominant; /* of that row */
+	bool wants_dominant; /* find the dominant thread, DSO and function of the selected row */
 };
 
 struct query {
-	uint64_t serial; /* comes back in the snapshot */
+	uint64_t serial; /* returned in the snapshot, to tell which query it answers */
 
-	/* Times count from the start of the run. A window is made of whole slices, and the snapshot says which. */
-	bool follows_latest;     /* the newest `window_ns`, again at every refresh... */
-	uint64_t window_ns;      /* ...which may be NEVER, for all */
-	uint64_t from_ns, to_ns; /* otherwise these; `to_ns` may be NEVER, for the end of the run */
+	/*
+	 * Times count from the start of the run. A window is rounded to whole slices, and the snapshot has the result.
+	 */
+	bool follows_latest;     /* the window is the newest `window_ns`, and moves at every refresh */
+	uint64_t window_ns;      /* NEVER for the whole run */
+	uint64_t from_ns, to_ns; /* the window, unless `follows_latest`; `to_ns` may be NEVER for the end */
 
-	uint32_t keys;
-	uint32_t event;       /* the id of the one that shares are of; if it is not open, the first that is sampled */
-	bool prefers_off_cpu; /* to that, for a caller that does not know its id yet */
+	uint32_t keys;        /* the row keys, as a mask */
+	uint32_t event;       /* the sort event's id; if no such event is sampled, the first that is */
+	bool prefers_off_cpu; /* use off-cpu in place of `event`, for a caller that lacks its id */
 	struct order order;
 	struct zoom zoom;
 	struct annotation_request annotate;
 	struct calls_request calls;
 	struct baseline_request baseline;
-	bool is_by_name; /* its ids are hashes of names, as those of a baseline are */
+	bool is_by_name; /* row ids are hashes of names, as in the query of a baseline */
 	bool wants_archive;
-	bool hides_callers;                  /* no rows for code that only calls */
-	const struct sample_filter *samples; /* never changes, and outlives the collector; may be NULL */
-	char filter[MAX_FILTER_LENGTH + 1];  /* of rows by their labels, and of stacks by any of their functions */
+	bool hides_callers;                  /* leave out the rows of functions that have no samples of their own */
+	const struct sample_filter *samples; /* NULL, or constant and outlives the collector */
+	char filter[MAX_FILTER_LENGTH + 1];  /* matches rows by label, and stacks by any function */
 	double percent_limit;
-	size_t row_limit; /* 0 for none */
+	size_t row_limit; /* 0 for no limit */
 	struct viewport viewport;
-	bool wants_trend; /* it is a screen's, and will be asked again */
+	bool wants_trend; /* the query is interactive and will be repeated, so its aggregate stays cached */
 };
 
 static inline bool query_has_sample_filter(const struct query *query)
@@ -119,26 +129,26 @@ static inline bool query_wants_rows(const struct query *query)
 	return query->calls.shape <= CALLS_OF_ROWS;
 }
 
-/* For an archive of the whole run. */
+/* Returns the query that makes an archive of the whole run, with the sort event of `shown`. */
 static inline struct query query_for_saving(const struct query *shown)
 {
 	return (struct query){ .to_ns = NEVER, .keys = BIT(KEY_CPU), .event = shown->event, .wants_archive = true };
 }
 
-/* What the rows or the zoom need a sample to say. */
+/* Returns the kind of sample attribute that the row keys or the zoom need. */
 static inline enum sample_attr_kind query_sample_attr(const struct query *query)
 {
 	return keys_sample_attr(query->keys | query->zoom.keys);
 }
 
-/* The events whose samples can be in its rows. */
+/* Returns the mask of the events whose samples can be in the query's rows. */
 uint64_t query_row_events(const struct query *query, const event_vector *events);
 
-/* The row keys without which its rows could not be made. */
+/* Returns the row keys whose data the query reads, for its rows, zoom, filters or call graph. */
 uint32_t query_needed_keys(const struct query *query);
 
-/* The half of split cells (src/profile/reclaim/split.h) that it must leave out. */
+/* Returns the half of each split cell (src/profile/reclaim/split.h) that the query must skip. */
 enum cell_role query_unused_half(const struct query *query);
 
-/* For the ids of its rows or, with `is_by_name`, for those that they have in its baseline. */
+/* Returns a context for the ids of the query's rows or, with `is_by_name`, for their ids in the baseline. */
 struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name);

@@ -56,7 +56,7 @@ const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)
 	return snapshot_keep(snapshot, text, strlen(text) + 1);
 }
 
-/* Wilson's, which holds for few samples too. No share can be further off than to 0 or 100. */
+/* This is Wilson's interval, which holds for few samples too. The error is capped at the distance to 0 or 100. */
 double share_error(const struct snapshot *snapshot, double percent)
 {
 	const double z = 1.96, p = CLAMP(percent / 100, 0, 1), n = snapshot->effective_samples;
@@ -66,7 +66,7 @@ double share_error(const struct snapshot *snapshot, double percent)
 	return MIN(hypot(100 * half_width, skid) + snapshot->bias_percent, 100 * MAX(p, 1 - p));
 }
 
-/* The others follow from the samples, and are worked out again. */
+/* Whether an archive keeps this kind of notice. The other kinds follow from the samples, and are computed again. */
 static bool is_about_the_run(enum notice_kind kind)
 {
 	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
@@ -88,6 +88,6 @@ void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64
 	vector_for_each(notice, &snapshot->notices)
 		if (is_about_the_run(notice->kind))
 			notices_add(&facts->notices, notice->kind, "%s", notice->text);
-	for (size_t place = 0; place < archive->events.count; place++)
-		archive->events.items[place].rate = snapshot->events.items[place].event.rate;
+	for (size_t i = 0; i < archive->events.count; i++)
+		archive->events.items[i].rate = snapshot->events.items[i].event.rate;
 }

@@ -1,4 +1,7 @@
-/* The answer to a query. It refers to nothing in the profile and never changes, so any one thread may own it. */
+/*
+ * A snapshot is the answer to a query: all that the screen or a report shows. It has no pointers into the profile and
+ * does not change once it is complete, so it can be handed to another thread.
+ */
 #pragma once
 
 #include <obstack.h>
@@ -8,12 +11,14 @@
 #include "src/profile/query/query.h"
 #include "src/profile/store/mem_branch_stats.h"
 
+/* The sum of some samples of one event. */
 struct tally {
 	uint64_t samples;
 	uint64_t count; /* the sum of their periods, scaled for multiplexing */
-	double squares; /* of those */
+	double squares; /* the sum of the squares of the periods, for the sampling error */
 };
 
+/* How the value of a metric compares with its thresholds. It decides the colour. */
 enum verdict {
 	VERDICT_FINE,
 	VERDICT_POOR,
@@ -23,15 +28,15 @@ enum verdict {
 /* The value of a metric. */
 struct estimate {
 	double value; /* NAN if too few samples support it */
-	double error; /* half its 95% interval */
+	double error; /* half the width of the 95% confidence interval */
 	enum verdict verdict;
 };
 
-/* The thread or DSO with most of a row's samples or, where none has half, one that has some. */
+/* The thread or DSO that has most of a row's samples. If none has more than half, it is any that has some. */
 struct dominant {
 	uint64_t id;
 	const char *name;
-	int32_t tid; /* of a thread */
+	int32_t tid; /* NO_ID for a DSO */
 };
 
 struct row {
@@ -40,54 +45,58 @@ struct row {
 	const struct tally *tallies;    /* one for each event */
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
-	const struct mem_branch_stats *details; /* of the sort event; NULL if it has none */
-	double inclusive;                       /* its percent with all that it calls */
+	const struct mem_branch_stats *details; /* the sort event's memory and branch statistics, or NULL */
+	double inclusive;                       /* the percent including all callees */
 
-	const struct delta
-		*deltas;           /* with a baseline: of its two shares and costs, each event's rate and each metric */
-	float trend[TREND_POINTS]; /* counts of the latest slices, oldest first */
+	/*
+	 * NULL without a baseline. Otherwise the deltas below FIRST_EVENT_DELTA, then one for each of the snapshot's
+	 * events, then one for each of its metrics.
+	 */
+	const struct delta *deltas;
+	float trend[TREND_POINTS]; /* the sort event's rate in the latest steps, oldest first */
 	struct dominant thread, dso;
-	struct function_id function; /* chosen as they are */
-	const char *path;            /* of its file, or NULL */
-	const char *aliases;         /* of its function, one on each line; or NULL */
+	struct function_id function; /* the dominant function */
+	const char *path;            /* of the DSO's file, or NULL */
+	const char *aliases;         /* the function's other names, one on each line; or NULL */
 	enum code_kind code;
 	bool unnamed;
-	bool has_dominant; /* if not, its thread, DSO and function are those of any of its samples */
+	bool has_dominant; /* if false, `thread`, `dso` and `function` come from an arbitrary sample */
 };
 
+/* The totals of one event over the window. */
 struct event_summary {
 	struct event event;
 	struct tally total;
-	uint64_t counted;    /* of an event that only counts: its reading, scaled for multiplexing */
-	double lost;         /* what the samples that were lost stand for, if they were like the others */
-	double bias;         /* how far a row's count may be off, because of those and of periods left unfinished */
-	uint64_t open_ns;    /* how much of the window it was open for; its rates are over that time */
-	double coverage;     /* the share of the window for which it was counted */
-	bool is_multiplexed; /* it needs a hardware counter, or its group does */
-	const char *scope;   /* what it counts if that is more than the target, or NULL */
+	uint64_t counted;    /* the reading of a count-only event, scaled for multiplexing */
+	double lost;         /* the estimated count of the lost samples */
+	double bias;         /* how far lost samples and unfinished periods may put a row's count off */
+	uint64_t open_ns;    /* the time for which the event was open; rates are over this time */
+	double coverage;     /* the fraction of the window in which the event was counting */
+	bool is_multiplexed; /* the event, or its group, needs a hardware counter */
+	const char *scope;   /* what the event counts if that is more than the target, else NULL */
 };
 
 struct metric_summary {
 	uint32_t id;
 	const char *name, *title, *formula;
-	const char *help; /* NULL for the user's own */
+	const char *help; /* NULL for a user-defined metric */
 	uint64_t events;
 	bool is_asked;
-	bool is_for_rows;      /* if not, it has a value for the whole alone */
-	bool is_for_code;      /* it means something for a line or an instruction */
-	struct estimate whole; /* whatever the zoom and the filters are */
-	const char *doubt;     /* why it is unreliable, or NULL */
+	bool is_for_rows;      /* the metric has values for the rows of this query */
+	bool is_for_code;      /* the metric is meaningful for a line or an instruction */
+	struct estimate whole; /* over all samples, regardless of the zoom and the filters */
+	const char *doubt;     /* why the metric is unreliable, or NULL */
 };
 
-/* Of a function, or of one of its lines or instructions. */
+/* The measurements of an annotated function, or of one of its lines or instructions. */
 struct figures {
-	struct tally *tallies;          /* one for each event; NULL if it has no samples at all */
+	struct tally *tallies;          /* one for each event; NULL if there are no samples */
 	const struct estimate *metrics; /* one for each metric */
-	double percent;                 /* of the function, in the sort event */
-	uint64_t inclusive;             /* the count of that event with what is called from there, if it has stacks */
+	double percent;                 /* the share of the function, in the sort event */
+	uint64_t inclusive;             /* the sort event's count including callees; 0 without stacks */
 };
 
-/* Why it has no instructions or no lines is in the notices. */
+/* An annotated function. If the listing has no instructions or no lines, the snapshot's notices say why. */
 struct annotation {
 	struct function_id id;
 	const char *symbol, *dso;
@@ -95,19 +104,21 @@ struct annotation {
 	struct figures whole, *of_instructions, *of_lines;
 };
 
-/* One slice of the whole run. */
+/* One time slice of the run, for the timeline on the screen. */
 struct history_point {
 	uint64_t from_ns, to_ns;
-	uint64_t count;   /* of the sort event */
-	bool is_measured; /* that event was open, and sampling was on */
-	bool has_losses;  /* so many that the count says little */
+	uint64_t count;   /* the sort event's total, regardless of the zoom */
+	bool is_measured; /* the sort event was open, and sampling was on */
+	bool has_losses;  /* so many samples were lost that the count is unreliable */
 };
 
 struct baseline_summary {
 	bool is_compared;
-	const char *name; /* of its file; NULL for a window of this run */
+	const char *name; /* of the baseline's file; NULL for a window of this run */
 	uint64_t from_ns, to_ns;
-	/* A cost is the count of the sort event, if both sides are whole runs; else that count a second.
+	/*
+	 * If true, as when both profiles are whole runs, a cost is a count of the sort event. Otherwise it is a count
+	 * per second.
 	 */
 	bool is_of_runs;
 	struct delta cost; /* of the zoom */
@@ -120,69 +131,73 @@ enum run_state {
 };
 
 struct snapshot {
-	struct query query; /* with the event and the order that it came to */
+	struct query query; /* as asked, but with the sort event and the order that were used */
 	uint64_t from_ns, to_ns;
 	const char *target;
-	uint64_t began_ns;                    /* the run, on the calendar's clock; 0 if that is not known */
-	uint64_t step_ns;                     /* of the shortest slices */
-	VECTOR(struct history_point) history; /* for the screen; up to where the live window ends */
+	uint64_t began_ns;                    /* the start of the run in wall-clock time; 0 if unknown */
+	uint64_t step_ns;                     /* the length of the shortest slices */
+	VECTOR(struct history_point) history; /* for the screen; it ends where the live window ends */
 	enum run_state state;
-	bool is_partial; /* it lacks lines or code that workers have now been asked for, so ask again when they are idle
-	                  */
-	bool is_whole_run; /* the window has a command from its start to its end */
-	const char *file;  /* that the profile is from; NULL if it is live */
+	/* Workers are still reading lines or code that the query needs. Run the query again when they are idle. */
+	bool is_partial;
+	bool is_whole_run; /* the window covers a command from its start to its end */
+	const char *file;  /* the file that the profile was read from; NULL for a live one */
 	struct baseline_summary baseline;
-	struct archive *archive;  /* if it was asked for */
-	uint64_t zoom_count;      /* of the sort event */
-	double effective_samples; /* in the zoom; fewer than there are if their periods are uneven, infinite if exact */
-	double bias_percent;      /* of the zoom: how far a share may be off because of samples that are missing */
-	double skid_percent;      /* of a clock's samples: how many may have moved because they fell in a wake-up */
+	struct archive *archive; /* NULL unless the query wants an archive */
+	uint64_t zoom_count;     /* the sort event's count in the zoom */
+	/*
+	 * The effective sample size of the zoom. It is below the number of samples if their periods are uneven, and
+	 * infinite if the sort event is exact.
+	 */
+	double effective_samples;
+	double bias_percent; /* how far missing samples may put a share off, in points */
+	double skid_percent; /* the percent of clock samples that may have skidded in a wake-up */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
-	size_t sorting; /* the place of the sort event */
-	int32_t clock;  /* the place of the one that gives CPU%, or -1 */
-	id_vector cpus; /* that are sampled and online */
+	size_t sorting; /* the index of the sort event in `events` */
+	int32_t clock;  /* the index of the event that gives CPU%, or -1 */
+	id_vector cpus; /* the CPUs that are sampled and online */
 	struct losses losses;
 	cpu_load_vector load;
 	notice_vector notices;
 
-	struct mem_branch_stats details; /* of all rows */
+	struct mem_branch_stats details; /* summed over all rows */
 
-	bool has_stacks;                        /* the sort event is sampled with them */
-	double stack_percents[STACK_END_COUNT]; /* of the zoom, by how they end */
-	double java_stack_percent;              /* of those without rules, the ones that end in Java's code */
+	bool has_stacks;                        /* the sort event is sampled with stacks */
+	double stack_percents[STACK_END_COUNT]; /* the share of the zoom for each enum stack_end */
+	double java_stack_percent;              /* the share that ends with STACK_NO_RULES in Java code */
 	struct calls calls;
 
-	struct annotation *annotation;     /* NULL unless it was asked for and there is such a function */
-	VECTOR(struct row) rows;           /* those of the viewport */
-	size_t first_row;                  /* the place of the first of them */
-	size_t listed_rows, matching_rows; /* in all: after the row limit, and before it */
-	double zoom_percent;               /* the zoom's share of the whole */
+	struct annotation *annotation;     /* NULL unless it is requested and the function exists */
+	VECTOR(struct row) rows;           /* only the rows of the viewport */
+	size_t first_row;                  /* the index of the first of `rows` in the whole table */
+	size_t listed_rows, matching_rows; /* the size of the whole table, after and before the row limit */
+	double zoom_percent;               /* the zoom's share of all samples */
 	double shown_percent;              /* the matching rows' share of the zoom */
-	double top_percent;                /* the largest of their shares */
-	bool filter_is_text;               /* it was no valid regular expression */
+	double top_percent;                /* the largest share of a matching row */
+	bool filter_is_text;               /* the filter is not a valid regular expression */
 	struct obstack storage;
 };
 
 struct snapshot *snapshot_create(void);
 void snapshot_destroy(struct snapshot *snapshot);
 
-/* Room, and copies, that live as long as the snapshot. */
+/* These return memory, or a copy, that lives as long as the snapshot. */
 void *snapshot_allocate(struct snapshot *snapshot, size_t size);
 void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size);
 const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
 
-/* Copies into its archive what it says of the run, once that is all in it. */
+/* Copies the target, the CPUs and the notices about the run into the archive. Call once the snapshot has them. */
 void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns);
 
-/* NULL unless the viewport has the row of this place. */
+/* Returns the row at this index of the whole table, or NULL if it is outside the viewport. */
 static inline const struct row *snapshot_row(const struct snapshot *snapshot, size_t index)
 {
 	return index - snapshot->first_row < snapshot->rows.count ? &snapshot->rows.items[index - snapshot->first_row]
 	                                                          : NULL;
 }
 
-/* Of a row that has any. */
+/* Returns the number of deltas in a row that has a baseline. */
 static inline size_t snapshot_delta_count(const struct snapshot *snapshot)
 {
 	return FIRST_EVENT_DELTA + snapshot->events.count + snapshot->metrics.count;
@@ -209,11 +224,13 @@ static inline bool snapshot_has_sample_attr(const struct snapshot *snapshot, enu
 	return false;
 }
 
-/* Half the width of a share's 95% interval, in points. */
+/* Returns half the width of a share's 95% confidence interval, in percentage points. */
 double share_error(const struct snapshot *snapshot, double percent);
 
-/* What an annotation's shares of an event are of. Beside a Total that has the function's calls, so that the two
- * compare. */
+/*
+ * Returns the count that is 100% for an event in the annotation. For the sort event it includes the function's callees,
+ * so that Self and Total are on one scale.
+ */
 static inline uint64_t annotation_whole(const struct snapshot *snapshot, size_t event)
 {
 	const struct figures *const whole = &snapshot->annotation->whole;
@@ -221,7 +238,7 @@ static inline uint64_t annotation_whole(const struct snapshot *snapshot, size_t 
 	return MAX(whole->tallies[event].count, event == snapshot->sorting ? whole->inclusive : 0);
 }
 
-/* Whether its window has a length. That of a file with nothing but amounts is made up. */
+/* Whether the window has a real duration. A file that has only amounts, such as bytes, gets a made-up one. */
 static inline bool snapshot_has_time(const struct snapshot *snapshot)
 {
 	vector_for_each(summary, &snapshot->events)
@@ -230,13 +247,13 @@ static inline bool snapshot_has_time(const struct snapshot *snapshot)
 	return !snapshot->events.count;
 }
 
-/* Whether its rows are of code that may call other code. */
+/* Whether the rows have inclusive shares, which takes stacks and rows of code. */
 static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)
 {
 	return snapshot->has_stacks && snapshot->query.keys & KEYS_CODE;
 }
 
-/* So many of an event in the window, as an amount a second; or as it is, if it is of no time. */
+/* Converts a count to an amount per second. If the event has no time base (is_amount), returns the amount itself. */
 static inline double summary_rate(const struct event_summary *summary, uint64_t count)
 {
 	if (summary->event.is_amount)
@@ -244,13 +261,13 @@ static inline double summary_rate(const struct event_summary *summary, uint64_t 
 	return summary->open_ns ? event_amount(&summary->event, count) / seconds_of(summary->open_ns) : 0;
 }
 
-/* How much of it there was: by its samples or, if it only counts, by its counter. */
+/* Returns the event's total, from its samples or, for a count-only event, from its counter. */
 static inline uint64_t summary_count(const struct event_summary *summary)
 {
 	return summary->event.counts_only ? summary->counted : summary->total.count;
 }
 
-/* Whether its coverage is worth a word. */
+/* Whether the event's coverage is low enough to be shown. */
 static inline bool summary_is_partial(const struct event_summary *summary)
 {
 	return summary->coverage < 0.995;

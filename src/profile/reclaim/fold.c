@@ -3,22 +3,25 @@
 #include "src/profile/reclaim/fold_stacks.h"
 
 enum {
-	FIRST_LEVEL_FOR_THREADS = 2,
+	FIRST_LEVEL_FOR_THREADS = 2, /* the first three count from the last of the stack_levels */
 	FIRST_LEVEL_FOR_CODE = 3,
-	LEVELS_WITH_TRUNK = 4,
-	LEVELS_BEHIND = 3
+	LEVELS_KEEPING_HOT_FRAMES = 4,
+	SHOWN_SLICE_LAG = 3 /* by how many levels the slices on the screen lag */
 };
 
-/* Outer frames with so many samples stay at the first levels, and twice as many are needed at each level after. */
+/*
+ * The samples that a stack's outer frames need in order to stay, at levels 1 to 5. The number then doubles at each
+ * level.
+ */
 static const uint64_t stack_levels[] = { 2, 8, 32, 256, 4096 };
 
-/* Those with a hundredth of all samples stay until the cells have little left to give, and with a quarter for good. */
+/* Outer frames with 1% of all samples stay until cells have little detail left, and those with 25% always stay. */
 static void prepare_stacks(struct store *store, uint32_t level)
 {
 	const uint32_t count = ARRAY_SIZE(stack_levels);
 
 	fold_stacks_prepare(store, stack_levels[MIN(level, count) - 1] << minus_or_zero(level, count),
-	                    level <= count + LEVELS_WITH_TRUNK ? 0.01 : 0.25);
+	                    level <= count + LEVELS_KEEPING_HOT_FRAMES ? 0.01 : 0.25);
 }
 
 static void drop_code(const struct store *store, struct cell_key *key)
@@ -27,7 +30,10 @@ static void drop_code(const struct store *store, struct cell_key *key)
 	key->offset = 0;
 }
 
-/* Outside every function an offset stays, for the symbols that may yet come, unless none ever will. */
+/*
+ * Rounds the offset down to the start of its function. An offset outside all functions stays, as symbols may still be
+ * loaded; if none ever will be, it becomes 0.
+ */
 static void drop_address(struct cell_key *key)
 {
 	const enum dso_error error = dso_error(key->dso);
@@ -38,7 +44,7 @@ static void drop_address(struct cell_key *key)
 	key->is_coarse = true;
 }
 
-/* Until its slice is closed, a cell needs its CPU to be scaled by. */
+/* Drops the detail that no query will need. An open slice keeps its CPUs, as multiplexing is scaled per CPU. */
 static void drop_unneeded(struct store *store, struct cell_key *key, bool is_closed)
 {
 	const uint32_t needed = ~store->config.unasked_keys;
@@ -69,26 +75,26 @@ static uint64_t *samples_of_function(struct map *functions, struct cell_key key)
 }
 
 /*
- * Returns whether anything was lost. A hot function is in many rare cells if it has many stacks or threads, so code is
- * rare by the samples of its function. A caller's cell that has lost its code has no use.
+ * Drops detail from a rare cell, and returns whether any was lost. A hot function is spread over many rare cells if it
+ * has many stacks or threads, so code is dropped only if the whole function is rare.
  */
 static bool drop_if_rare(struct store *store, struct cell *cell, struct map *functions, uint32_t level)
 {
 	const struct cell_key before = cell->key;
 	const uint64_t samples = cell_samples(cell);
-	const uint64_t few = level >= FIRST_LEVEL_FOR_CODE ? UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE) : 0;
-	const bool wholly = samples <= few;
+	const uint64_t rarest = level >= FIRST_LEVEL_FOR_CODE ? UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE) : 0;
+	const bool is_rarest = samples <= rarest;
 
-	if (!samples) /* it is what no sample stands for */
+	if (!samples) /* an [unsampled] cell has no samples, but is not rare */
 		return false;
 	cell->key.dso = dso_canonical(cell->key.dso);
 	if (samples <= UINT64_C(8) << level)
 		drop_address(&cell->key);
 	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
-		cell->key.task = task_labels_fold(&store->task_labels, cell->key.task, wholly);
-	if (wholly && *samples_of_function(functions, before) <= few)
+		cell->key.task = task_labels_fold(&store->task_labels, cell->key.task, is_rarest);
+	if (is_rarest && *samples_of_function(functions, before) <= rarest)
 		drop_code(store, &cell->key);
-	if (wholly)
+	if (is_rarest)
 		cell->key.attr = sample_attrs_fold(&store->attrs, cell->key.attr);
 	return cell->key.task != before.task || cell->key.dso != dso_canonical(before.dso) ||
 	       cell->key.is_coarse != before.is_coarse || cell->key.attr != before.attr;
@@ -111,7 +117,8 @@ static void drop_rare(struct store *store, struct slice *slice, uint32_t level)
 	map_deinit(&functions);
 }
 
-static void remove_useless(const struct store *store, struct slice *slice)
+/* Removes the caller cells that have lost their code, as they count towards no function. */
+static void remove_folded_callers(const struct store *store, struct slice *slice)
 {
 	const struct dso *const folded = dso_cache_pseudo(store->dsos, PSEUDO_FOLDED);
 	size_t kept = 0;
@@ -123,7 +130,7 @@ static void remove_useless(const struct store *store, struct slice *slice)
 	slice->cells.count = kept;
 }
 
-/* Returns the bytes that it has freed. */
+/* Returns about how many bytes are freed. */
 static double fold_slice(const struct reclaim *reclaim, struct slice *slice, uint32_t level)
 {
 	struct store *const store = reclaim->store;
@@ -139,7 +146,7 @@ static double fold_slice(const struct reclaim *reclaim, struct slice *slice, uin
 	vector_for_each(cell, &slice->cells)
 		if (!level)
 			drop_unneeded(store, &cell->key, is_closed);
-	remove_useless(store, slice);
+	remove_folded_callers(store, slice);
 	slice_compact(slice);
 	aggregate_cache_forget(reclaim->aggregates, slice);
 	if (is_closed)
@@ -147,8 +154,8 @@ static double fold_slice(const struct reclaim *reclaim, struct slice *slice, uin
 	return freed + 2 * ((double)cells - (double)slice->cells.count) * (double)sizeof(struct cell);
 }
 
-/* Then folding it would gain little, and it is what somebody is looking at. */
-static bool is_little_asked_for(const struct timeline *timeline, const struct retention *retentions, size_t count)
+/* Whether the slices that queries are showing have so few of the cells that folding them would gain little. */
+static bool is_little_shown(const struct timeline *timeline, const struct retention *retentions, size_t count)
 {
 	size_t all = 0, asked_for = 0;
 
@@ -163,23 +170,24 @@ bool fold(const struct reclaim *reclaim, uint32_t level, size_t excess, const st
           size_t count)
 {
 	struct store *const store = reclaim->store;
-	const uint32_t behind = is_little_asked_for(&store->timeline, retentions, count) ? level : LEVELS_BEHIND;
+	const uint32_t lag = is_little_shown(&store->timeline, retentions, count) ? level : SHOWN_SLICE_LAG;
 	double left = (double)excess;
 	uint32_t prepared = 0;
-	bool has_begun = false;
+	bool has_folded = false;
 
 	vector_for_each(slice, &store->timeline.slices) {
-		const uint32_t own =
-			slice_is_asked_for(slice, retentions, count) ? (uint32_t)minus_or_zero(level, behind) : level;
-		const bool is_of_stacks = own && own <= ARRAY_SIZE(stack_levels);
+		const uint32_t slice_level =
+			slice_is_asked_for(slice, retentions, count) ? (uint32_t)minus_or_zero(level, lag) : level;
+		const bool is_stack_level = slice_level && slice_level <= ARRAY_SIZE(stack_levels);
 
-		if (left <= 0 || own < slice->folds || (!own && (level || !store->config.unasked_keys)) ||
-		    (is_of_stacks && !store->stacks.bytes))
+		if (left <= 0 || slice_level < slice->folds ||
+		    (!slice_level && (level || !store->config.unasked_keys)) ||
+		    (is_stack_level && !store->stacks.bytes))
 			continue;
-		if (own && own != prepared && store->stacks.bytes)
-			prepare_stacks(store, prepared = own);
-		has_begun = true;
-		left -= fold_slice(reclaim, slice, own);
+		if (slice_level && slice_level != prepared && store->stacks.bytes)
+			prepare_stacks(store, prepared = slice_level);
+		has_folded = true;
+		left -= fold_slice(reclaim, slice, slice_level);
 	}
-	return has_begun;
+	return has_folded;
 }

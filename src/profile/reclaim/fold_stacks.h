@@ -1,14 +1,17 @@
 /*
- * Folds rare stacks from the inside. A stack keeps the outer frames that it shares with enough other samples, and one
- * frame, [folded], stands for the rest. So the trunk of the call tree stays exact, and only its twigs go.
+ * Shortens rare stacks to save memory. A stack keeps the outer frames that it shares with enough other samples, and one
+ * frame, [folded], replaces the inner ones. The hot part of the call tree therefore stays exact.
  *
- * The functions that a stack loses get caller cells, which count towards their Totals and nothing else.
+ * Each function that a stack loses gets a caller cell (CELL_OF_CALLER), which counts only towards its inclusive total.
  */
 #pragma once
 
 #include "src/profile/store/store.h"
 
-/* Works out which outer frames of each stack have at least so many samples, and at most this part of all. */
+/*
+ * Decides how many outer frames each stack keeps: those shared by at least `samples` samples, or by the fraction
+ * `most_share` of all samples if that is fewer.
+ */
 void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share);
-/* Folds the stacks of a slice as prepared. Returns about how many bytes of stacks that frees. */
+/* Folds the stacks of a slice as fold_stacks_prepare decided. Returns about how many bytes of stacks are freed. */
 double fold_stacks(struct store *store, struct slice *slice);

@@ -3,30 +3,30 @@
 #include "src/base/cpus.h"
 
 enum {
-	CROWD = 8,
-	SLICES_IN_VIEW = 8,
-	RARE_IN_ROUND = 4,
-	RARE_IN_SLICE = 16
+	CROWDED_CPUS = 8,    /* the number of CPUs that makes a slice crowded */
+	SLICES_IN_VIEW = 8,  /* so many slices should fit the memory budget */
+	RARE_WHILE_OPEN = 4, /* the most samples that a rare cell has */
+	RARE_WHEN_CLOSED = 16
 };
 
 bool slice_is_crowded(const struct slice *slice)
 {
 	uint64_t cpus = 0;
 
-	for (size_t i = 0; i < slice->cells.count && __builtin_popcountll(cpus) < CROWD; i++)
-		cpus |= UINT64_C(1) << slice->cells.items[i].key.cpu %
-		                               61; /* a prime, as CPUs are often chosen in strides */
-	return __builtin_popcountll(cpus) >= CROWD;
+	/* The modulus is a prime, as CPUs are often chosen in strides. */
+	for (size_t i = 0; i < slice->cells.count && __builtin_popcountll(cpus) < CROWDED_CPUS; i++)
+		cpus |= UINT64_C(1) << slice->cells.items[i].key.cpu % 61;
+	return __builtin_popcountll(cpus) >= CROWDED_CPUS;
 }
 
-/* All that is split off for one thread, CPU, event and kind of wait. */
+/* The task half of all split cells with one thread, CPU, event and kind of wait. */
 struct task_half {
 	uint64_t id[2];
-	struct task_label *folded; /* NULL if the cells are of the focus */
+	struct task_label *folded; /* the label that the code halves get; NULL for cells in the focus */
 	struct cell cell;
 };
 
-static void begin_half(struct store *store, struct task_half *half, const struct cell_key *key)
+static void init_task_half(struct store *store, struct task_half *half, const struct cell_key *key)
 {
 	half->folded = task_labels_fold(&store->task_labels, key->task, false);
 	half->cell.key =
@@ -59,7 +59,7 @@ void split_slice(const struct reclaim *reclaim, struct slice *slice, uint64_t mo
 		struct task_half *const half = map_insert(&halves, id, &added);
 		if (added && !(reclaim->focus.keys & KEYS_TASK &&
 		               zoom_has_cell(&context, &reclaim->focus, KEYS_TASK, key, NULL)))
-			begin_half(store, half, key);
+			init_task_half(store, half, key);
 		if (!half->folded)
 			continue;
 		weight_add(&half->cell.weight, &cell->weight);
@@ -87,5 +87,5 @@ void split_large_slices(const struct reclaim *reclaim, struct span window)
 		if (slice_is_in(slice, window) && slice->cells.count > most_cells && !store->config.unasked_keys &&
 		    slice_is_crowded(slice))
 			split_slice(reclaim, slice,
-			            slice->to_ns <= store->timeline.closed_ns ? RARE_IN_SLICE : RARE_IN_ROUND);
+			            slice->to_ns <= store->timeline.closed_ns ? RARE_WHEN_CLOSED : RARE_WHILE_OPEN);
 }

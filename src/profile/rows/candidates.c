@@ -4,19 +4,20 @@
 #include <math.h>
 
 #include "src/profile/rows/diff.h"
-#include "src/profile/rows/evaluate.h"
+#include "src/profile/rows/metric_values.h"
 
-struct screening {
+struct label_filter {
 	struct pattern pattern;
 	uint32_t fields;
-	const char *refused[FIELD_COUNT]; /* the last text of each that did not match; most rows have the same DSO */
+	/* Each field's last text that did not match. It saves matching again, as most rows have the same DSO. */
+	const char *last_miss[FIELD_COUNT];
 };
 
-static bool has_matching_label(struct screening *screening, struct aggregate *aggregate, struct aggregate_entry *entry)
+static bool has_matching_label(struct label_filter *filter, struct aggregate *aggregate, struct aggregate_entry *entry)
 {
 	struct label_buffer buffer;
 
-	for (uint32_t fields = screening->fields; fields; fields &= fields - 1) {
+	for (uint32_t fields = filter->fields; fields; fields &= fields - 1) {
 		const enum field field = (enum field)__builtin_ctz(fields);
 		const union label label = entry_label(&aggregate->entries, entry, field, &buffer);
 		const char *const text = field_is_number(field) ? buffer.text : label.text;
@@ -24,15 +25,15 @@ static bool has_matching_label(struct screening *screening, struct aggregate *ag
 		if (field_is_number(field))
 			snprintf(buffer.text, sizeof(buffer.text), "%" PRId64, label.number);
 		if (field == FIELD_SYMBOL && entry->name
-		            ? entry_name_matches(&aggregate->entries, entry, &screening->pattern)
-		            : text != screening->refused[field] && pattern_matches(&screening->pattern, text))
+		            ? entry_name_matches(&aggregate->entries, entry, &filter->pattern)
+		            : text != filter->last_miss[field] && pattern_matches(&filter->pattern, text))
 			return true;
-		screening->refused[field] = text == buffer.text ? NULL : text;
+		filter->last_miss[field] = text == buffer.text ? NULL : text;
 	}
 	return false;
 }
 
-/* Only code calls other code. */
+/* Rows that are not of code have no callees, so their inclusive count is their own. */
 static uint64_t inclusive_of(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
 	return aggregate->query.keys & KEYS_CODE ? entry->inclusive : entry_sort_count(aggregate, entry);
@@ -48,15 +49,16 @@ static bool is_large_enough(const struct candidates *candidates, const struct ca
 	                               ? inclusive_of(aggregate, entry)
 	                               : entry_sort_count(aggregate, entry);
 
-	return MAX(percent_of(count, aggregate->zoomed.sum), candidate_percent_before(candidates, candidate)) >=
+	return MAX(percent_of(count, aggregate->zoom_weight.sum), candidate_percent_before(candidates, candidate)) >=
 	       query->percent_limit;
 }
 
-static void screen(struct candidates *candidates)
+/* Removes the candidates that fail the text filter or the percent limit. */
+static void apply_filters(struct candidates *candidates)
 {
 	struct snapshot *const snapshot = candidates->now.snapshot;
 	const struct query *const query = &snapshot->query;
-	struct screening screening = { .fields = keys_fields(query->keys) };
+	struct label_filter filter = { .fields = keys_fields(query->keys) };
 	struct error ignored;
 	double shown = 0, top = 0;
 	size_t kept = 0;
@@ -64,24 +66,24 @@ static void screen(struct candidates *candidates)
 	entries_set_filter(&candidates->now.aggregate->entries, query->filter);
 	if (candidates->before.aggregate)
 		entries_set_filter(&candidates->before.aggregate->entries, query->filter);
-	snapshot->filter_is_text = *query->filter && !pattern_init(&screening.pattern, query->filter, &ignored);
+	snapshot->filter_is_text = *query->filter && !pattern_init(&filter.pattern, query->filter, &ignored);
 	vector_for_each(candidate, &candidates->all) {
 		struct aggregate *aggregate;
 		struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
 
 		if (*query->filter)
-			candidates_fetch_ahead(candidates, (size_t)(candidate - candidates->all.items), 1);
+			candidates_prefetch(candidates, (size_t)(candidate - candidates->all.items), 1);
 		if ((query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
-		    (*query->filter && !has_matching_label(&screening, aggregate, entry)))
+		    (*query->filter && !has_matching_label(&filter, aggregate, entry)))
 			continue;
 		shown -= candidate->key;
 		top = MAX(top, -candidate->key);
 		candidates->all.items[kept++] = *candidate;
 	}
 	snapshot->matching_rows = candidates->all.count = kept;
-	snapshot->shown_percent = shown * percent_of(1, candidates->now.aggregate->zoomed.sum);
-	snapshot->top_percent = top * percent_of(1, candidates->now.aggregate->zoomed.sum);
-	pattern_deinit(&screening.pattern);
+	snapshot->shown_percent = shown * percent_of(1, candidates->now.aggregate->zoom_weight.sum);
+	snapshot->top_percent = top * percent_of(1, candidates->now.aggregate->zoom_weight.sum);
+	pattern_deinit(&filter.pattern);
 }
 
 /* Finds each row in the baseline, and adds those that have vanished. */
@@ -91,12 +93,12 @@ static void match_baseline(struct candidates *candidates)
 	const struct aggregate *const before = candidates->before.aggregate;
 	struct key_context by_name = query_key_context(&candidates->now.snapshot->query, now->store, true);
 
-	candidates->matches = ecalloc(before->entries.all.count + 1, sizeof(struct match));
+	candidates->matches = ecalloc(before->entries.all.count + 1, sizeof(struct baseline_match));
 	candidates->metrics_before = ecalloc(candidates->before.snapshot->metrics.count, sizeof(struct estimate));
 	candidates->deltas = ecalloc(snapshot_delta_count(candidates->now.snapshot), sizeof(struct delta));
 	vector_for_each(candidate, &candidates->all) {
 		const struct aggregate_entry *const entry = candidate_now(candidates, candidate);
-		const struct row_id id = keys_row_id(&by_name, by_name.keys, &entry->latest);
+		const struct row_id id = keys_row_id(&by_name, by_name.keys, &entry->label_cell);
 		const struct aggregate_entry *const found =
 			map_find(&before->entries.all, &(uint64_t){ row_id_key(&id, by_name.keys) });
 
@@ -106,18 +108,18 @@ static void match_baseline(struct candidates *candidates)
 		candidates->matches[candidate->before].count += entry_sort_count(now, entry);
 		candidates->matches[candidate->before].rows++;
 	}
-	for (uint32_t place = 1; place <= before->entries.all.count; place++) {
-		const struct aggregate_entry *const entry = map_at(&before->entries.all, place - 1);
+	for (uint32_t index = 0; index < before->entries.all.count; index++) {
+		const struct aggregate_entry *const entry = map_at(&before->entries.all, index);
 
-		if (!candidates->matches[place].rows && entry_is_row(before, entry) &&
+		if (!candidates->matches[index + 1].rows && entry_is_row(before, entry) &&
 		    (entry_sort_count(before, entry) || (now->has_stacks && entry->inclusive)))
-			vector_push(&candidates->all, (struct candidate){ .before = place });
+			vector_push(&candidates->all, (struct candidate){ .before = index + 1 });
 	}
 	diff_events(candidates->now.snapshot, candidates->before.snapshot, candidates->events);
 	key_context_deinit(&by_name);
 }
 
-void candidates_init(struct candidates *candidates, struct side now, struct side before)
+void candidates_init(struct candidates *candidates, struct query_result now, struct query_result before)
 {
 	const struct aggregate *const aggregate = now.aggregate;
 
@@ -125,16 +127,16 @@ void candidates_init(struct candidates *candidates, struct side now, struct side
 		                           .before = before,
 		                           .metrics = ecalloc(now.snapshot->metrics.count, sizeof(struct estimate)) };
 	vector_reserve(&candidates->all, aggregate->entries.all.count);
-	for (uint32_t place = 0; place < aggregate->entries.all.count; place++) {
-		const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, place);
+	for (uint32_t index = 0; index < aggregate->entries.all.count; index++) {
+		const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, index);
 
 		candidates->all.items[candidates->all.count] =
-			(struct candidate){ -(double)entry_sort_count(aggregate, entry), place + 1, 0 };
+			(struct candidate){ -(double)entry_sort_count(aggregate, entry), index + 1, 0 };
 		candidates->all.count += entry_is_row(aggregate, entry);
 	}
 	if (before.aggregate)
 		match_baseline(candidates);
-	screen(candidates);
+	apply_filters(candidates);
 }
 
 void candidates_deinit(struct candidates *candidates)
@@ -146,10 +148,13 @@ void candidates_deinit(struct candidates *candidates)
 	free(candidates->deltas);
 }
 
-/* Rows that match the same one share it as they share their samples now. */
-static double part_of(const struct candidates *candidates, const struct candidate *candidate)
+/*
+ * Returns the candidate's fraction of its baseline entry. Rows that match the same entry divide it in proportion to
+ * their current counts.
+ */
+static double baseline_fraction(const struct candidates *candidates, const struct candidate *candidate)
 {
-	const struct match *const match = &candidates->matches[candidate->before];
+	const struct baseline_match *const match = &candidates->matches[candidate->before];
 
 	if (match->rows <= 1)
 		return 1;
@@ -165,31 +170,33 @@ double candidate_percent_before(const struct candidates *candidates, const struc
 
 	if (!candidate->before)
 		return 0;
-	return part_of(candidates, candidate) *
+	if (!aggregate) /* tells clang-tidy that a row can have a match only if there is a baseline */
+		__builtin_unreachable();
+	return baseline_fraction(candidates, candidate) *
 	       percent_of(entry_sort_count(aggregate, map_at(&aggregate->entries.all, candidate->before - 1)),
-	                  aggregate->zoomed.sum);
+	                  aggregate->zoom_weight.sum);
 }
 
-static void set_figures(const struct side *side, uint32_t place, struct row *row, struct estimate *metrics)
+static void set_values(const struct query_result *result, uint32_t index, struct row *row, struct estimate *metrics)
 {
-	const struct aggregate *const aggregate = side->aggregate;
-	const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, place - 1);
+	const struct aggregate *const aggregate = result->aggregate;
+	const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, index);
 
 	row->tallies = entry->tallies;
-	row->details = entry->details;
-	row->percent = percent_of(entry_sort_count(aggregate, entry), aggregate->zoomed.sum);
-	row->inclusive = percent_of(inclusive_of(aggregate, entry), aggregate->zoomed.sum);
-	row->error = share_error(side->snapshot, row->percent);
+	row->details = entry->mem_branch;
+	row->percent = percent_of(entry_sort_count(aggregate, entry), aggregate->zoom_weight.sum);
+	row->inclusive = percent_of(inclusive_of(aggregate, entry), aggregate->zoom_weight.sum);
+	row->error = share_error(result->snapshot, row->percent);
 	row->metrics = metrics;
-	metrics_estimate(aggregate, entry->tallies, side->snapshot, metrics);
+	metric_values_estimate(aggregate, entry->tallies, result->snapshot, metrics);
 }
 
-void candidate_figures(const struct candidates *candidates, const struct candidate *candidate, struct row *row)
+void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row)
 {
 	struct row before;
 
 	if (candidate->now) {
-		set_figures(&candidates->now, candidate->now, row, candidates->metrics);
+		set_values(&candidates->now, candidate->now - 1, row, candidates->metrics);
 	} else {
 		*row = (struct row){ .tallies = candidates->no_tallies, .metrics = candidates->metrics };
 		for (size_t i = 0; i < candidates->now.snapshot->metrics.count; i++)
@@ -198,8 +205,8 @@ void candidate_figures(const struct candidates *candidates, const struct candida
 	if (!candidates->before.aggregate)
 		return;
 	if (candidate->before)
-		set_figures(&candidates->before, candidate->before, &before, candidates->metrics_before);
+		set_values(&candidates->before, candidate->before - 1, &before, candidates->metrics_before);
 	row->deltas = candidates->deltas;
 	diff_row(&(struct comparison){ candidates->now.snapshot, candidates->before.snapshot, candidates->events }, row,
-	         candidate->before ? &before : NULL, part_of(candidates, candidate), candidates->deltas);
+	         candidate->before ? &before : NULL, baseline_fraction(candidates, candidate), candidates->deltas);
 }

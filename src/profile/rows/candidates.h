@@ -1,62 +1,67 @@
 /*
- * The rows of a query before they are made. Putting these in order is cheap, and only those that are asked for then
- * get their labels and their metrics.
+ * A candidate is a small handle for a row that has not been built yet. Candidates are cheap to filter and sort, and
+ * only those in the viewport become rows with labels and metrics.
  */
 #pragma once
 
 #include "src/profile/aggregate/aggregate.h"
 
-/* One profile's part of an answer: the query's own, or its baseline's. The snapshot has its events and metrics. */
-struct side {
+/*
+ * The result of a query on one profile, be it the current one or the baseline. The snapshot has its events and metrics.
+ */
+struct query_result {
 	struct aggregate *aggregate;
 	struct snapshot *snapshot;
 };
 
-/* The places of its groups, plus one; 0 where a side has none. */
 struct candidate {
-	double key; /* what it is sorted by first, upwards; at first its count of the sort event, negated
-	             */
-	uint32_t now, before;
+	double key;           /* the primary sort key, ascending; initially minus the sort event's count */
+	uint32_t now, before; /* the index plus one of its entry in each aggregate; 0 if there is none */
 };
 
-/* The rows that match one of the baseline's: more than one if they differ only in what a name does not tell. */
-struct match {
+/* The current rows that match one entry of the baseline. There are several if their names are the same. */
+struct baseline_match {
 	uint64_t count;
 	size_t rows;
 };
 
 struct candidates {
-	struct side now, before; /* the second is empty without a baseline */
+	struct query_result now, before; /* `before` is zeroed without a baseline */
 	VECTOR(struct candidate) all;
-	struct match *matches;      /* by the place of the baseline's group */
-	int32_t events[MAX_EVENTS]; /* the baseline's place for each of ours, or -1 */
+	struct baseline_match *matches; /* by candidate.before */
+	int32_t events[MAX_EVENTS];     /* the baseline's index for each current event, or -1 */
 
-	/* Room for the figures of one row. */
+	/* Scratch space for candidate_values. */
 	struct tally no_tallies[MAX_EVENTS];
 	struct estimate *metrics, *metrics_before;
 	struct delta *deltas;
 };
 
-/* Lists those that pass the filter and the percent limit, and sums them up in the snapshot. */
-void candidates_init(struct candidates *candidates, struct side now, struct side before);
+/* Lists the entries that pass the filter and the percent limit, and puts their number and share in the snapshot. */
+void candidates_init(struct candidates *candidates, struct query_result now, struct query_result before);
 void candidates_deinit(struct candidates *candidates);
 
-/* The group that has its labels: its own or, if it has vanished, the baseline's. */
+/*
+ * Returns the entry that has the candidate's labels, and its aggregate: the current one or, if the row has vanished,
+ * the baseline's.
+ */
 static inline struct aggregate_entry *candidate_entry(const struct candidates *candidates,
                                                       const struct candidate *candidate, struct aggregate **aggregate)
 {
 	*aggregate = candidate->now ? candidates->now.aggregate : candidates->before.aggregate;
+	if (!*aggregate) /* tells clang-tidy that a row can have vanished only if there is a baseline */
+		__builtin_unreachable();
 	return map_at(&(*aggregate)->entries.all, (candidate->now ? candidate->now : candidate->before) - 1);
 }
 
 /*
- * For a walk that reads names and has come to this place: groups and names lie all over the memory. gcc drops a call
- * that only prefetches, unless it is inlined first.
+ * Prefetches for a loop that reads names and has reached this index, as entries and names are scattered in memory. gcc
+ * drops a call that only prefetches, unless it is inlined first.
  */
-static inline __attribute__((always_inline)) void candidates_fetch_ahead(const struct candidates *candidates,
-                                                                         size_t place, int32_t direction)
+static inline __attribute__((always_inline)) void candidates_prefetch(const struct candidates *candidates, size_t index,
+                                                                      int32_t direction)
 {
-	const size_t far = place + (size_t)(24 * direction), near = place + (size_t)(12 * direction);
+	const size_t far = index + (size_t)(24 * direction), near = index + (size_t)(12 * direction);
 	struct aggregate *aggregate;
 
 	if (far >= candidates->all.count || near >= candidates->all.count)
@@ -65,15 +70,15 @@ static inline __attribute__((always_inline)) void candidates_fetch_ahead(const s
 	__builtin_prefetch(candidate_entry(candidates, &candidates->all.items[near], &aggregate)->name);
 }
 
-/* NULL if it has vanished. */
+/* Returns the current entry, or NULL if the row is only in the baseline. */
 static inline const struct aggregate_entry *candidate_now(const struct candidates *candidates,
                                                           const struct candidate *candidate)
 {
 	return candidate->now ? map_at(&candidates->now.aggregate->entries.all, candidate->now - 1) : NULL;
 }
 
-/* Its share of the baseline; 0 without one. */
+/* Returns the row's share in the baseline, or 0 if it has none. */
 double candidate_percent_before(const struct candidates *candidates, const struct candidate *candidate);
 
-/* Fills in the row's figures. What they point to is valid until the next call. */
-void candidate_figures(const struct candidates *candidates, const struct candidate *candidate, struct row *row);
+/* Fills in the row's counts, shares, metrics and deltas. What they point to is valid until the next call. */
+void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row);

@@ -4,7 +4,7 @@
 
 #define Z_95 1.96
 
-static bool is_the_same(const struct event *a, const struct event *b)
+static bool is_same_event(const struct event *a, const struct event *b)
 {
 	return strcmp(a->name, b->name) == 0 ||
 	       (a->modifiers.levels == b->modifiers.levels &&
@@ -16,7 +16,7 @@ const struct event *diff_find_event(const event_vector *baseline, const struct e
 	const struct event *found = events_find_name(baseline, event->name);
 
 	vector_for_each(other, baseline)
-		if (!found && is_the_same(other, event))
+		if (!found && is_same_event(other, event))
 			found = other;
 	return found;
 }
@@ -31,12 +31,12 @@ static struct delta delta_of_share(const struct comparison *comparison, double n
 	return delta_of(now, share_error(comparison->snapshot, now), before, share_error(comparison->baseline, before));
 }
 
-/* Half the 95% interval of a count. One sample more or less is always noise, also where there were none. */
+/* Returns half the 95% interval of a count. One sample more or less is always noise, even if there were none. */
 static double count_error(const struct event_summary *summary, double squares)
 {
-	const double usual = summary->total.count ? summary->total.squares / (double)summary->total.count : 0;
+	const double typical_period = summary->total.count ? summary->total.squares / (double)summary->total.count : 0;
 
-	return event_is_exact(&summary->event) ? 0 : Z_95 * sqrt(squares + usual * usual);
+	return event_is_exact(&summary->event) ? 0 : Z_95 * sqrt(squares + typical_period * typical_period);
 }
 
 static double rate_error(const struct event_summary *summary, const struct tally *tally)
@@ -48,16 +48,20 @@ struct cost {
 	double value, error;
 };
 
-/* Of this percent of a side's zoom. All of a target has no bias between its rows. */
-static struct cost cost_of(const struct comparison *comparison, const struct snapshot *side, double percent,
+/*
+ * Returns the cost of this percent of a snapshot's zoom. `is_all` says that it is the whole target, whose total the
+ * bias between rows does not affect.
+ */
+static struct cost cost_of(const struct comparison *comparison, const struct snapshot *snapshot, double percent,
                            bool is_all)
 {
-	const struct event_summary *const summary = &side->events.items[side->sorting];
+	const struct event_summary *const summary = &snapshot->events.items[snapshot->sorting];
 	const double unit =
 		comparison->snapshot->baseline.is_of_runs ? event_amount(&summary->event, 1) : summary_rate(summary, 1);
-	const double count = (double)side->zoom_count * percent / 100;
-	const double squares =
-		side->effective_samples > 0 ? count * (double)side->zoom_count / side->effective_samples : 0;
+	const double count = (double)snapshot->zoom_count * percent / 100;
+	const double squares = snapshot->effective_samples > 0
+	                               ? count * (double)snapshot->zoom_count / snapshot->effective_samples
+	                               : 0;
 
 	return (struct cost){ unit * count,
 		              unit * (count_error(summary, squares) + (is_all ? summary->lost : summary->bias)) };
@@ -80,13 +84,14 @@ void diff_totals(struct snapshot *snapshot, const struct snapshot *baseline)
 	                                        !zoom->keys && !zoom->kernel_only);
 }
 
-void diff_row(const struct comparison *comparison, const struct row *row, const struct row *before, double part,
+void diff_row(const struct comparison *comparison, const struct row *row, const struct row *before, double fraction,
               struct delta *deltas)
 {
 	static const struct tally none;
 	const struct delta unknown = { NAN, NAN, true };
 	const struct snapshot *const snapshot = comparison->snapshot, *const baseline = comparison->baseline;
-	const double own = before ? part * before->percent : 0, inclusive = before ? part * before->inclusive : 0;
+	const double own = before ? fraction * before->percent : 0,
+		     inclusive = before ? fraction * before->inclusive : 0;
 	const bool has_stacks = snapshot->has_stacks && baseline->has_stacks;
 	struct delta *delta = deltas + FIRST_EVENT_DELTA;
 
@@ -101,12 +106,12 @@ void diff_row(const struct comparison *comparison, const struct row *row, const 
 			comparison->events[i] < 0 ? NULL : &baseline->events.items[comparison->events[i]];
 		const struct tally *const tally = theirs && before ? &before->tallies[comparison->events[i]] : &none;
 
-		*delta++ =
-			!theirs || !theirs->open_ns || !ours->open_ns
-				? unknown
-				: delta_of(summary_rate(ours, row->tallies[i].count),
-		                           rate_error(ours, &row->tallies[i]),
-		                           part * summary_rate(theirs, tally->count), part * rate_error(theirs, tally));
+		*delta++ = !theirs || !theirs->open_ns || !ours->open_ns
+		                   ? unknown
+		                   : delta_of(summary_rate(ours, row->tallies[i].count),
+		                              rate_error(ours, &row->tallies[i]),
+		                              fraction * summary_rate(theirs, tally->count),
+		                              fraction * rate_error(theirs, tally));
 	}
 	for (size_t i = 0; i < snapshot->metrics.count; i++, delta++) {
 		*delta = unknown;
@@ -139,7 +144,7 @@ static void compare_nodes(const struct comparison *comparison, struct calls *cal
 	map_deinit(&totals);
 }
 
-/* Whoever writes them adds up those that read the same. */
+/* Appends the baseline's paths to the snapshot's. The output format merges paths that have the same names. */
 static void append_paths(struct snapshot *snapshot, const struct snapshot *baseline)
 {
 	const struct event_summary *const ours = &snapshot->events.items[snapshot->sorting];
@@ -165,7 +170,7 @@ static void append_paths(struct snapshot *snapshot, const struct snapshot *basel
 	calls->has_deltas = true;
 }
 
-void diff_events(const struct snapshot *snapshot, const struct snapshot *baseline, int32_t places[MAX_EVENTS])
+void diff_events(const struct snapshot *snapshot, const struct snapshot *baseline, int32_t indexes[MAX_EVENTS])
 {
 	event_vector events = { 0 };
 
@@ -174,7 +179,7 @@ void diff_events(const struct snapshot *snapshot, const struct snapshot *baselin
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = diff_find_event(&events, &snapshot->events.items[i].event);
 
-		places[i] = event ? (int32_t)(event - events.items) : -1;
+		indexes[i] = event ? (int32_t)(event - events.items) : -1;
 	}
 	vector_deinit(&events);
 }

@@ -1,8 +1,8 @@
 #include "src/profile/rows/dominant.h"
 
-/* A running majority vote. */
+/* The state of a weighted Boyer-Moore majority vote. */
 struct vote {
-	const struct cell_key *cell; /* one of the leader's */
+	const struct cell_key *cell; /* a cell of the leading id */
 	uint64_t id, margin;
 };
 
@@ -10,7 +10,7 @@ struct votes {
 	struct vote thread, dso, function;
 };
 
-static void cast(struct vote *vote, uint64_t id, const struct cell_key *cell, uint64_t weight)
+static void cast_vote(struct vote *vote, uint64_t id, const struct cell_key *cell, uint64_t weight)
 {
 	if (vote->id == id)
 		*vote = (struct vote){ cell, id, vote->margin + weight };
@@ -20,7 +20,7 @@ static void cast(struct vote *vote, uint64_t id, const struct cell_key *cell, ui
 		*vote = (struct vote){ cell, id, weight - MIN(vote->margin, weight) };
 }
 
-static void announce(const struct votes *votes, struct row *row, struct snapshot *snapshot)
+static void set_winners(const struct votes *votes, struct row *row, struct snapshot *snapshot)
 {
 	const struct task_names *const thread = &votes->thread.cell->task->labels;
 	const struct dso *const dso = dso_canonical(votes->dso.cell->dso);
@@ -37,17 +37,19 @@ static void announce(const struct votes *votes, struct row *row, struct snapshot
 
 static struct votes no_votes(const struct aggregate_entry *entry)
 {
-	return (struct votes){ { &entry->latest, 0, 0 }, { &entry->latest, 0, 0 }, { &entry->latest, 0, 0 } };
+	return (struct votes){ { &entry->label_cell, 0, 0 },
+		               { &entry->label_cell, 0, 0 },
+		               { &entry->label_cell, 0, 0 } };
 }
 
 void dominant_guess(const struct aggregate_entry *entry, struct row *row, struct snapshot *snapshot)
 {
 	const struct votes votes = no_votes(entry);
 
-	announce(&votes, row, snapshot);
+	set_winners(&votes, row, snapshot);
 }
 
-static bool is_in_group(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
+static bool is_in_entry(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
                         const struct sym_location *sym)
 {
 	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key &&
@@ -62,16 +64,16 @@ static bool may_share_dso(const struct dso *one, const struct dso *other)
 	return dso_id(one) == dso_id(other) || (dso_is_kernel(one) && dso_is_kernel(other));
 }
 
-/* Cells of other events have no weight, and decide only for a row that has no others. */
+/* Cells of events other than the sort event have no weight, so they decide only if the row has no other cells. */
 void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *entry, struct row *row,
                    struct snapshot *snapshot)
 {
-	const struct dso *const dso = dso_canonical(entry->latest.dso);
+	const struct dso *const dso = dso_canonical(entry->label_cell.dso);
 	const struct symbol *const symbol = aggregate->query.keys & BIT(KEY_SYMBOL) && dso_kind(dso) == DSO_FILE
-	                                            ? symtab_find(dso_symtab(dso), entry->latest.offset)
+	                                            ? symtab_find(dso_symtab(dso), entry->label_cell.offset)
 	                                            : NULL;
-	const uint64_t start = dso_function_offset(dso, entry->latest.offset);
-	const bool is_of_dso = aggregate->query.keys & BIT(KEY_DSO) && !aggregate->query.is_by_name;
+	const uint64_t start = dso_function_offset(dso, entry->label_cell.offset);
+	const bool is_by_dso = aggregate->query.keys & BIT(KEY_DSO) && !aggregate->query.is_by_name;
 	struct votes votes = no_votes(entry);
 
 	vector_for_each(slice, &aggregate->store->timeline.slices) {
@@ -79,23 +81,23 @@ void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *en
 			continue;
 		vector_for_each(cell, &slice->cells) {
 			if ((symbol && cell->key.dso == dso && cell->key.offset - start >= symbol->size) ||
-			    (is_of_dso && !may_share_dso(dso, dso_canonical(cell->key.dso))))
+			    (is_by_dso && !may_share_dso(dso, dso_canonical(cell->key.dso))))
 				continue;
 			const struct sym_location sym = dso_resolve(dso_canonical(cell->key.dso), cell->key.offset);
 			const uint64_t weight = cell->key.event == aggregate->query.event ? cell->weight.sum : 0;
 
 			if (!(slice->events & aggregate->row_events & EVENT_BIT(cell->key.event)) ||
 			    cell->key.role == aggregate->unused_half ||
-			    !is_in_group(aggregate, entry, &cell->key, &sym))
+			    !is_in_entry(aggregate, entry, &cell->key, &sym))
 				continue;
 			if (cell->key.role != CELL_OF_CODE)
-				cast(&votes.thread, cell->key.task->labels.thread + 1, &cell->key, weight);
+				cast_vote(&votes.thread, cell->key.task->labels.thread + 1, &cell->key, weight);
 			if (cell->key.role == CELL_OF_TASK)
 				continue;
-			cast(&votes.dso, sym.dso_id, &cell->key, weight);
-			cast(&votes.function, sym.dso_id ^ sym.symbol_id, &cell->key, weight);
+			cast_vote(&votes.dso, sym.dso_id, &cell->key, weight);
+			cast_vote(&votes.function, sym.dso_id ^ sym.symbol_id, &cell->key, weight);
 		}
 	}
-	announce(&votes, row, snapshot);
+	set_winners(&votes, row, snapshot);
 	row->has_dominant = true;
 }

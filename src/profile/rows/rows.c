@@ -3,31 +3,31 @@
 #include "src/profile/rows/dominant.h"
 #include "src/profile/rows/sort.h"
 
-/* Many rows in a row have the same DSO and path. */
+/* The last text that was copied into the snapshot. Consecutive rows often have the same DSO and path. */
 struct shared_text {
-	const char *borrowed, *kept;
+	const char *borrowed, *copy;
 };
 
-struct builder {
+struct row_builder {
 	struct candidates candidates;
 	struct snapshot *snapshot;
 	struct shared_text path, labels[FIELD_COUNT];
 };
 
-/* Only for text that stays where it is in the profile. */
-static const char *keep_shared(struct snapshot *snapshot, struct shared_text *last, const char *text)
+/* Copies text unless it is the same pointer as last time, so the text must not be in a reused buffer. */
+static const char *copy_shared(struct snapshot *snapshot, struct shared_text *last, const char *text)
 {
 	if (text != last->borrowed)
 		*last = (struct shared_text){ text, snapshot_keep_text(snapshot, text) };
-	return last->kept;
+	return last->copy;
 }
 
-static void keep_labels(struct builder *builder, struct aggregate *aggregate, struct aggregate_entry *entry,
+static void copy_labels(struct row_builder *builder, struct aggregate *aggregate, struct aggregate_entry *entry,
                         struct row *row)
 {
 	struct snapshot *const snapshot = builder->snapshot;
 	const uint32_t keys = snapshot->query.keys;
-	struct dso *const dso = dso_canonical(entry->latest.dso);
+	struct dso *const dso = dso_canonical(entry->label_cell.dso);
 	struct label_buffer buffer;
 
 	row->id = entry_id(&aggregate->entries, entry);
@@ -39,21 +39,21 @@ static void keep_labels(struct builder *builder, struct aggregate *aggregate, st
 		if (!field_is_number(field))
 			label->text = label->text == buffer.text
 			                      ? snapshot_keep_text(snapshot, label->text)
-			                      : keep_shared(snapshot, &builder->labels[field], label->text);
+			                      : copy_shared(snapshot, &builder->labels[field], label->text);
 	}
 	if (!(keys & BIT(KEY_DSO)))
 		return;
 
-	const struct sym_location sym = dso_resolve(dso, entry->latest.offset);
+	const struct sym_location sym = dso_resolve(dso, entry->label_cell.offset);
 	row->code = dso_code_kind(dso);
-	row->path = dso_kind(dso) == DSO_FILE ? keep_shared(snapshot, &builder->path, dso_path(dso)) : NULL;
+	row->path = dso_kind(dso) == DSO_FILE ? copy_shared(snapshot, &builder->path, dso_path(dso)) : NULL;
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
 
 	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_aliases(dso, &sym) : NULL;
 	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
 }
 
-static void keep_figures(struct snapshot *snapshot, struct row *row)
+static void copy_values(struct snapshot *snapshot, struct row *row)
 {
 	const size_t events = snapshot->events.count, metrics = snapshot->metrics.count;
 
@@ -66,7 +66,7 @@ static void keep_figures(struct snapshot *snapshot, struct row *row)
 			snapshot_keep(snapshot, row->deltas, snapshot_delta_count(snapshot) * sizeof(*row->deltas));
 }
 
-static void add_row(struct builder *builder, const struct candidate *candidate)
+static void add_row(struct row_builder *builder, const struct candidate *candidate)
 {
 	struct snapshot *const snapshot = builder->snapshot;
 	const struct viewport *const viewport = &snapshot->query.viewport;
@@ -74,9 +74,9 @@ static void add_row(struct builder *builder, const struct candidate *candidate)
 	struct aggregate_entry *const entry = candidate_entry(&builder->candidates, candidate, &aggregate);
 	struct row row = { 0 };
 
-	candidate_figures(&builder->candidates, candidate, &row);
-	keep_figures(snapshot, &row);
-	keep_labels(builder, aggregate, entry, &row);
+	candidate_values(&builder->candidates, candidate, &row);
+	copy_values(snapshot, &row);
+	copy_labels(builder, aggregate, entry, &row);
 	if (snapshot->query.wants_trend && candidate->now)
 		entry_trend(aggregate, entry, row.trend);
 	if (viewport->wants_dominant && memcmp(&row.id, &viewport->id, sizeof(row.id)) == 0)
@@ -86,22 +86,22 @@ static void add_row(struct builder *builder, const struct candidate *candidate)
 	vector_push(&snapshot->rows, row);
 }
 
-/* Plus one; 0 if there is no such group. */
-static uint32_t place_of(const struct aggregate *aggregate, uint64_t key)
+/* Returns the index plus one of the entry with this key, or 0 if there is none. `aggregate` may be NULL. */
+static uint32_t find_entry(const struct aggregate *aggregate, uint64_t key)
 {
 	const struct aggregate_entry *const entry = aggregate ? map_find(&aggregate->entries.all, &key) : NULL;
 
 	return entry ? (uint32_t)map_index(&aggregate->entries.all, entry) + 1 : 0;
 }
 
-/* The place of the row that the viewport lies around. */
+/* Returns the index, in sorted order, of the row that the viewport is centred on. */
 static size_t find_middle(struct sorter *sorter, const struct snapshot *snapshot)
 {
 	const struct viewport *const viewport = &snapshot->query.viewport;
 	const struct candidates *const candidates = sorter->candidates;
 	const uint64_t key = row_id_key(&viewport->id, snapshot->query.keys);
-	const uint32_t now = place_of(candidates->now.aggregate, key),
-		       before = place_of(candidates->before.aggregate, key);
+	const uint32_t now = find_entry(candidates->now.aggregate, key),
+		       before = find_entry(candidates->before.aggregate, key);
 	size_t rank = SIZE_MAX;
 
 	for (size_t i = 0; viewport->has_id && rank == SIZE_MAX && i < candidates->all.count; i++) {
@@ -113,11 +113,11 @@ static size_t find_middle(struct sorter *sorter, const struct snapshot *snapshot
 	return rank < snapshot->listed_rows ? rank : MIN(viewport->index, snapshot->listed_rows);
 }
 
-void rows_add(struct side now, struct side before)
+void rows_add(struct query_result now, struct query_result before)
 {
 	struct snapshot *const snapshot = now.snapshot;
 	const struct query *const query = &snapshot->query;
-	struct builder builder = { .snapshot = snapshot };
+	struct row_builder builder = { .snapshot = snapshot };
 	struct sorter sorter;
 
 	candidates_init(&builder.candidates, now, before);

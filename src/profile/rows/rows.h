@@ -1,7 +1,10 @@
-/* The second half of a query: making rows of the groups that it asks for, with their labels. */
+/*
+ * Builds the rows of a snapshot from an aggregate: filters and sorts its entries, and copies those in the viewport with
+ * their labels and values.
+ */
 #pragma once
 
 #include "src/profile/rows/candidates.h"
 
-/* To the snapshot of the first side. The second is empty without a baseline. */
-void rows_add(struct side now, struct side before);
+/* Adds the rows to now.snapshot. `before` is zeroed without a baseline. */
+void rows_add(struct query_result now, struct query_result before);

@@ -43,7 +43,7 @@ static int compare_labels(struct sorter *sorter, const struct candidate *a, cons
 	return one.text == other.text ? 0 : strverscmp(one.text, other.text);
 }
 
-static int compare_figures(const struct candidates *candidates, const struct candidate *a, const struct candidate *b)
+static int compare_values(const struct candidates *candidates, const struct candidate *a, const struct candidate *b)
 {
 	const struct aggregate *const aggregate = candidates->now.aggregate;
 	const struct aggregate_entry *const one = candidate_now(candidates, a), *const other =
@@ -68,7 +68,9 @@ static struct row_id id_of(const struct candidates *candidates, const struct can
 	return entry_id(&aggregate->entries, entry);
 }
 
-/* Of two with the same key. The same way every time, so that rows do not jump about, and the same in a saved profile.
+/*
+ * Compares two candidates that have the same key. The order is total and repeatable, so that rows do not jump between
+ * refreshes, and a saved profile sorts the same.
  */
 static int break_tie(struct sorter *sorter, const struct candidate *a, const struct candidate *b)
 {
@@ -80,8 +82,8 @@ static int break_tie(struct sorter *sorter, const struct candidate *a, const str
 	if (query->order.kind == BY_FIELD)
 		result =
 			(query->order.inverted ? -1 : 1) * compare_labels(sorter, a, b, (enum field)query->order.index);
-	if (!result && !sorter->has_one_figure)
-		result = compare_figures(sorter->candidates, a, b);
+	if (!result && !sorter->has_one_value)
+		result = compare_values(sorter->candidates, a, b);
 	for (uint32_t fields = sorter->fields; !result && fields; fields &= ~BIT(last_field(fields)))
 		result = compare_labels(sorter, a, b, last_field(fields));
 	if (result)
@@ -101,134 +103,136 @@ size_t sorter_rank(struct sorter *sorter, const struct candidate *candidate)
 		const struct candidate *const other = &sorter->candidates->all.items[i];
 
 		if (other->key == candidate->key)
-			candidates_fetch_ahead(sorter->candidates, i, 1);
+			candidates_prefetch(sorter->candidates, i, 1);
 		rank += other->key == candidate->key ? break_tie(sorter, other, candidate) < 0
 		                                     : other->key < candidate->key;
 	}
 	return rank;
 }
 
-/* Candidates that are in no order yet among themselves. */
-struct heap {
+/* A range of candidates that is still to be sorted. */
+struct range {
 	size_t from, to;
-	bool is_tie; /* they all have the same key */
+	bool is_tie; /* all of them have the same key */
 };
 
 static void swap(struct candidate *a, struct candidate *b)
 {
-	const struct candidate kept = *a;
+	const struct candidate copy = *a;
 
 	*a = *b;
-	*b = kept;
+	*b = copy;
 }
 
-/* Leaves those that equal the pivot in the middle, and returns where. */
-static struct heap divide(struct sorter *sorter, struct heap heap, struct candidate pivot)
+/* Partitions the range three ways, and returns the middle part, which equals the pivot. */
+static struct range partition(struct sorter *sorter, struct range range, struct candidate pivot)
 {
 	struct candidate *const all = sorter->candidates->all.items;
 
-	for (size_t next = heap.from; next < heap.to;) {
+	for (size_t next = range.from; next < range.to;) {
 		const int result =
-			heap.is_tie ? break_tie(sorter, &all[next], &pivot) : COMPARE(all[next].key, pivot.key);
+			range.is_tie ? break_tie(sorter, &all[next], &pivot) : COMPARE(all[next].key, pivot.key);
 
-		if (heap.is_tie)
-			candidates_fetch_ahead(sorter->candidates, result > 0 ? heap.to : next, result > 0 ? -1 : 1);
+		if (range.is_tie)
+			candidates_prefetch(sorter->candidates, result > 0 ? range.to : next, result > 0 ? -1 : 1);
 		if (result < 0)
-			swap(&all[next++], &all[heap.from++]);
+			swap(&all[next++], &all[range.from++]);
 		else if (result > 0)
-			swap(&all[next], &all[--heap.to]);
+			swap(&all[next], &all[--range.to]);
 		else
 			next++;
 	}
-	return heap;
+	return range;
 }
 
 /*
- * A screen wants a few rows of many, mostly at one end. Of some candidates that are drawn by lot, the pivot is the one
- * that should lie just beyond those rows, so that one pass leaves few.
+ * The screen wants a few rows of many, mostly at one end. From a random sample of the range, this picks the pivot that
+ * should lie just beyond those rows, so that one pass discards most of the rest.
  */
-static struct candidate choose_pivot(struct sorter *sorter, struct heap heap, size_t from, size_t to)
+static struct candidate choose_pivot(struct sorter *sorter, struct range range, size_t from, size_t to)
 {
 	enum {
-		LOTS = 31,
-		FEW = 512
+		SAMPLE_SIZE = 31,
+		MIN_FOR_SAMPLING = 512
 	};
 	const struct candidate *const all = sorter->candidates->all.items;
-	const size_t count = heap.to - heap.from, lots = count < FEW ? 1 : LOTS;
-	const size_t below = minus_or_zero(from, heap.from), above = minus_or_zero(heap.to, to);
-	const size_t rank = below + above < count / 2 ? lots / 2
-	                    : below < above           ? (count - above) * lots / count + 1
-	                                              : minus_or_zero(below * lots / count, 2);
-	struct candidate drawn[LOTS];
+	const size_t count = range.to - range.from, sample_size = count < MIN_FOR_SAMPLING ? 1 : SAMPLE_SIZE;
+	const size_t below = minus_or_zero(from, range.from), above = minus_or_zero(range.to, to);
+	const size_t rank = below + above < count / 2 ? sample_size / 2
+	                    : below < above           ? (count - above) * sample_size / count + 1
+	                                              : minus_or_zero(below * sample_size / count, 2);
+	struct candidate sample[SAMPLE_SIZE];
 
-	for (size_t i = 0; i < lots; i++) {
-		drawn[i] = all[heap.from + hash_word(heap.from + i, count) % count];
-		for (size_t j = i; j && (heap.is_tie ? break_tie(sorter, &drawn[j], &drawn[j - 1]) < 0
-		                                     : drawn[j].key < drawn[j - 1].key);
+	for (size_t i = 0; i < sample_size; i++) {
+		sample[i] = all[range.from + hash_word(range.from + i, count) % count];
+		for (size_t j = i; j && (range.is_tie ? break_tie(sorter, &sample[j], &sample[j - 1]) < 0
+		                                      : sample[j].key < sample[j - 1].key);
 		     j--)
-			swap(&drawn[j], &drawn[j - 1]);
+			swap(&sample[j], &sample[j - 1]);
 	}
-	return drawn[MIN(rank, lots - 1)];
+	return sample[MIN(rank, sample_size - 1)];
 }
 
 void sorter_sort(struct sorter *sorter, size_t from, size_t to)
 {
-	VECTOR(struct heap) heaps = { 0 };
+	VECTOR(struct range) pending = { 0 };
 
-	for (vector_push(&heaps, (struct heap){ 0, sorter->candidates->all.count, false }); heaps.count;) {
-		const struct heap heap = heaps.items[--heaps.count];
+	for (vector_push(&pending, (struct range){ 0, sorter->candidates->all.count, false }); pending.count;) {
+		const struct range range = pending.items[--pending.count];
 
-		if (heap.to - heap.from < 2 || heap.to <= from || heap.from >= to)
+		if (range.to - range.from < 2 || range.to <= from || range.from >= to)
 			continue;
 
-		const struct heap equal = divide(sorter, heap, choose_pivot(sorter, heap, from, to));
-		vector_push(&heaps, (struct heap){ heap.from, equal.from, heap.is_tie });
-		vector_push(&heaps, (struct heap){ equal.to, heap.to, heap.is_tie });
-		if (!heap.is_tie)
-			vector_push(&heaps, (struct heap){ equal.from, equal.to, true });
+		const struct range equal = partition(sorter, range, choose_pivot(sorter, range, from, to));
+		vector_push(&pending, (struct range){ range.from, equal.from, range.is_tie });
+		vector_push(&pending, (struct range){ equal.to, range.to, range.is_tie });
+		if (!range.is_tie)
+			vector_push(&pending, (struct range){ equal.from, equal.to, true });
 	}
-	vector_deinit(&heaps);
+	vector_deinit(&pending);
 }
 
-static bool find_delta(const struct snapshot *snapshot, uint32_t id, size_t *place)
+static bool find_delta(const struct snapshot *snapshot, uint32_t id, size_t *column)
 {
-	*place = id < FIRST_EVENT_DELTA ? id : SIZE_MAX;
+	*column = id < FIRST_EVENT_DELTA ? id : SIZE_MAX;
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		*place = FIRST_EVENT_DELTA + snapshot->events.items[i].event.id == id ? FIRST_EVENT_DELTA + i : *place;
+		*column =
+			FIRST_EVENT_DELTA + snapshot->events.items[i].event.id == id ? FIRST_EVENT_DELTA + i : *column;
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (FIRST_METRIC_DELTA + snapshot->metrics.items[i].id == id && snapshot->metrics.items[i].is_for_rows)
-			*place = FIRST_EVENT_DELTA + snapshot->events.count + i;
-	return snapshot->baseline.is_compared && *place != SIZE_MAX &&
+			*column = FIRST_EVENT_DELTA + snapshot->events.count + i;
+	return snapshot->baseline.is_compared && *column != SIZE_MAX &&
 	       ((id != INCLUSIVE_DELTA && id != INCLUSIVE_COST_DELTA) || snapshot_has_inclusive(snapshot));
 }
 
-static bool find_place(const struct snapshot *snapshot, const struct order *order, size_t *place)
+/* Finds the index of the column to sort by. Returns false if the snapshot has no such column. */
+static bool find_column(const struct snapshot *snapshot, const struct order *order, size_t *column)
 {
-	if (order->kind == BY_DELTA && find_delta(snapshot, order->index, place))
+	if (order->kind == BY_DELTA && find_delta(snapshot, order->index, column))
 		return true;
-	for (*place = 0; order->kind == BY_EVENT && *place < snapshot->events.count; ++*place)
-		if (snapshot->events.items[*place].event.id == order->index)
+	for (*column = 0; order->kind == BY_EVENT && *column < snapshot->events.count; ++*column)
+		if (snapshot->events.items[*column].event.id == order->index)
 			return true;
-	for (*place = 0; order->kind == BY_METRIC && *place < snapshot->metrics.count; ++*place)
-		if (snapshot->metrics.items[*place].id == order->index && snapshot->metrics.items[*place].is_for_rows)
+	for (*column = 0; order->kind == BY_METRIC && *column < snapshot->metrics.count; ++*column)
+		if (snapshot->metrics.items[*column].id == order->index && snapshot->metrics.items[*column].is_for_rows)
 			return true;
-	*place = snapshot->sorting;
+	*column = snapshot->sorting;
 	return order->kind == BY_SHARE ||
 	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
 	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
 }
 
-/* A change of cost counts by its size, whichever way it goes, and those that may be noise come after all others. */
-static double key_of_delta(const struct delta *deltas, size_t place)
+/* A change of cost sorts by its magnitude, and changes that may be noise come after all others. */
+static double key_of_delta(const struct delta *deltas, size_t column)
 {
-	const double size = fabs(deltas[place].change);
+	const double size = fabs(deltas[column].change);
 
-	if (place != COST_DELTA && place != INCLUSIVE_COST_DELTA)
-		return -deltas[place].change;
-	return deltas[place].is_noise ? 1 / (1 + size) : -size;
+	if (column != COST_DELTA && column != INCLUSIVE_COST_DELTA)
+		return -deltas[column].change;
+	return deltas[column].is_noise ? 1 / (1 + size) : -size;
 }
 
-/* Figures run downwards and labels upwards. NAN if it has no value. */
+/* Returns an ascending key, so measurements are negated. It is NAN if the row has no value. */
 static double key_of(struct sorter *sorter, const struct order *order, const struct candidate *candidate)
 {
 	const struct aggregate_entry *const entry = candidate_now(sorter->candidates, candidate);
@@ -244,11 +248,11 @@ static double key_of(struct sorter *sorter, const struct order *order, const str
 		return entry ? -(double)entry->inclusive : 0;
 	case BY_METRIC:
 	case BY_DELTA:
-		candidate_figures(sorter->candidates, candidate, &row);
-		return order->kind == BY_METRIC ? -row.metrics[sorter->place].value
-		                                : key_of_delta(row.deltas, sorter->place);
+		candidate_values(sorter->candidates, candidate, &row);
+		return order->kind == BY_METRIC ? -row.metrics[sorter->column].value
+		                                : key_of_delta(row.deltas, sorter->column);
 	default:
-		return entry ? -(double)entry->tallies[sorter->place].count : 0;
+		return entry ? -(double)entry->tallies[sorter->column].count : 0;
 	}
 }
 
@@ -257,17 +261,17 @@ void sorter_init(struct sorter *sorter, struct candidates *candidates)
 	struct snapshot *const snapshot = candidates->now.snapshot;
 	struct order *const order = &snapshot->query.order;
 
-	_Static_assert(FIRST_METRIC_DELTA - FIRST_EVENT_DELTA == MAX_EVENTS, "each event has the id of a shift");
+	_Static_assert(FIRST_METRIC_DELTA - FIRST_EVENT_DELTA == MAX_EVENTS, "each event has the id of a delta");
 
 	*sorter = (struct sorter){ .candidates = candidates, .fields = keys_fields(snapshot->query.keys) };
-	if (!find_place(snapshot, order, &sorter->place))
+	if (!find_column(snapshot, order, &sorter->column))
 		*order = (struct order){ 0 };
 	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index
 	                                                                     : last_field(sorter->fields | 1);
-	sorter->has_one_figure = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
-	                         !candidates->before.aggregate;
+	sorter->has_one_value = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
+	                        !candidates->before.aggregate;
 
-	/* Rows without a value come last, whichever way the others run. */
+	/* Rows without a value come last in both directions. */
 	vector_for_each(candidate, &candidates->all) {
 		const double key = order->kind == BY_SHARE ? candidate->key : key_of(sorter, order, candidate);
 

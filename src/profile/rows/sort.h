@@ -1,23 +1,26 @@
-/* The order of rows. Only as much of it is worked out as is asked for. */
+/* Sorts candidates. It is a partial quicksort, which orders only the range that is asked for. */
 #pragma once
 
 #include "src/profile/rows/candidates.h"
 
 struct sorter {
 	struct candidates *candidates;
-	size_t place;        /* of the event, the metric or the delta in the snapshot */
-	bool has_one_figure; /* so rows with the same key differ only in their labels */
+	size_t column;      /* the index in the snapshot of the event, metric or delta to sort by */
+	bool has_one_value; /* rows with the same key differ only in their labels */
 	uint32_t fields;
-	enum field field;   /* whose labels are compared most */
-	const char **texts; /* of that field, by the place of the group, as far as they have been needed */
+	enum field field;   /* the field that is compared most often */
+	const char **texts; /* a cache of that field's text, by entry */
 };
 
-/* By the query's order or, if that is by a column that the snapshot lacks, by share, which the query then says. */
+/*
+ * Computes the candidates' keys for the query's order. If the snapshot lacks that column, it sorts by share, and
+ * changes the order in the snapshot's query to match.
+ */
 void sorter_init(struct sorter *sorter, struct candidates *candidates);
 void sorter_deinit(struct sorter *sorter);
 
-/* How many come before this one. */
+/* Returns how many candidates sort before this one. */
 size_t sorter_rank(struct sorter *sorter, const struct candidate *candidate);
 
-/* Puts those that belong from one place up to another there. */
+/* Puts the candidates with the ranks `from` to `to` - 1 at those indexes. The others stay unordered. */
 void sorter_sort(struct sorter *sorter, size_t from, size_t to);

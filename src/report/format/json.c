@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/profile/warnings/completeness.h"
+#include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/layout/annotation_text.h"
 
 enum {

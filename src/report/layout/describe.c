@@ -1,7 +1,7 @@
 #include "src/report/layout/describe.h"
 
 #include "src/base/text.h"
-#include "src/profile/warnings/completeness.h"
+#include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/layout/units.h"
 
 char *describe_stack_ends(const struct snapshot *snapshot)

@@ -5,7 +5,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/text.h"
-#include "src/profile/warnings/completeness.h"
+#include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/pprof/notes_write.h"
 #include "src/report/pprof/schema.h"
 

@@ -1,5 +1,7 @@
-/* A profile that is fed made-up batches. The pids are above any that Linux gives, and mappings like "[a]" are no
- * files. */
+/*
+ * A fixture with a profile that is fed made-up sample batches. The pids are above any that Linux assigns, and mappings
+ * like "[a]" are not files.
+ */
 #pragma once
 
 #include "events/parse/grammar.h"
@@ -53,7 +55,7 @@ static inline void forked(struct fixture *fixture, uint64_t time_ns, int32_t par
 	                                                                     .parent = { parent, parent } });
 }
 
-/* Samples with a period of 10. The entry is valid until the next. */
+/* Adds samples with a period of 10. The entry is valid until the next is added. */
 static struct histogram_entry *sampled(struct fixture *fixture, uint64_t first_ns, uint64_t last_ns, int32_t pid,
                                        uint64_t samples)
 {
@@ -132,7 +134,7 @@ static void close_at(struct fixture *fixture, uint64_t until_ns, struct reading 
 	                                 .is_in_step = true });
 }
 
-/* Of the time from `from_ns` to five seconds, by when nothing waits for a scan any more. */
+/* Runs a query from `from_ns` to five seconds, by when no sample waits for a scan of /proc any more. */
 static inline const struct snapshot *ask(struct fixture *fixture, struct query query, uint64_t from_ns)
 {
 	close_at(fixture, 5 * SECOND, (struct reading){ 0 });

@@ -1,4 +1,4 @@
-/* A profile with some of everything, by lot: this program's own code, the kernel's, stacks, events and tasks. */
+/* A random profile with some of everything: this program's own code, kernel code, stacks, events and tasks. */
 #pragma once
 
 #include "tests/unit/profile/fixture.h"
@@ -15,7 +15,7 @@
 
 enum {
 	KERNEL_FUNCTIONS = 5,
-	PLACES = 60
+	ADDRESSES = 60
 };
 
 /* The shell maps this very program, so that its samples have names, lines and inlined functions. */
@@ -49,8 +49,8 @@ static inline void add_tasks_and_events(struct fixture *fixture)
 
 	assert_true(
 		events_parse(&(struct pmus){ 0 }, "instructions@7,cpu-clock@f99,off-cpu@1", &fixture->events, &error));
-	for (uint32_t place = 0; place < fixture->events.count; place++)
-		fixture->events.items[place].id = 3 * place;
+	for (uint32_t i = 0; i < fixture->events.count; i++)
+		fixture->events.items[i].id = 3 * i;
 	fixture->events.items->stacks.mode = STACKS_FP;
 	metrics_add_builtins(&fixture->metrics);
 	assert_true(metrics_ask(&fixture->metrics, "mine=[instructions]/seconds", &error));
@@ -66,7 +66,7 @@ static inline void add_tasks_and_events(struct fixture *fixture)
 	forked(fixture, 5, SHELL, SHELL, OTHER);
 	forked(fixture, 6, SHELL, CHILD, CHILD);
 	add_sideband(fixture, 2 * SECOND, SIDEBAND_COMM, CHILD, "renamed");
-	forked(fixture, 3 * SECOND, SHELL, CHILD, CHILD); /* its pid comes again */
+	forked(fixture, 3 * SECOND, SHELL, CHILD, CHILD); /* the pid is reused */
 	cgroups_name(fixture->profile.store.cgroups, 1, "/one");
 	cgroups_name(fixture->profile.store.cgroups, 2, "/two");
 }
@@ -84,7 +84,7 @@ static inline void add_sample(struct fixture *fixture, uint64_t *seed, uint64_t 
 	for (uint64_t i = 0; i < depth; i++)
 		raw_stack->words[i] =
 			i < kernel_depth        ? KERNEL_CODE + 1 + random_below(seed, KERNEL_FUNCTIONS * CODE - 1)
-			: random_below(seed, 9) ? OWN_CODE + 1 + random_below(seed, PLACES) * (code_size / PLACES)
+			: random_below(seed, 9) ? OWN_CODE + 1 + random_below(seed, ADDRESSES) * (code_size / ADDRESSES)
 						: random_below(seed, 3 * CODE);
 	entry->key = (struct histogram_key){ .ip = raw_stack->words[0],
 		                             .cgroup = 1 + random_below(seed, 2),

@@ -1,4 +1,4 @@
-/* Sums that are carried from one refresh to the next, excerpts of their rows, and cells that are split. */
+/* Tests cached aggregates across refreshes, the viewport, the pruning of symbols, and split cells. */
 #include "tests/unit/profile/random_profile.h"
 
 #include "src/live/schedule.h"
@@ -7,7 +7,7 @@
 #include "src/report/format/folded.h"
 #include "src/report/format/text.h"
 
-/* With an aggregate cache of its own, which knows nothing. */
+/* Runs a query with an empty aggregate cache. */
 static struct snapshot *ask_afresh(struct profile *profile, const struct query *query, struct span window)
 {
 	struct profile fresh = *profile;
@@ -42,7 +42,7 @@ static char *text_of(struct snapshot *snapshot)
 	return text;
 }
 
-/* Some are late for their slice. */
+/* Adds a second of samples, a few of which arrive after their slice has closed. */
 static void run_second(struct fixture *fixture, uint64_t *seed, uint64_t second, uint64_t code_size)
 {
 	for (uint64_t i = 0; i < 150; i++)
@@ -51,7 +51,7 @@ static void run_second(struct fixture *fixture, uint64_t *seed, uint64_t second,
 	close_at(fixture, (second + 1) * SECOND, (struct reading){ 5000, 100, 40 + second % 7 });
 }
 
-/* Names come late, slices merge and fold, and the view changes. */
+/* Meanwhile symbols load late, slices merge and fold, and the query changes. */
 FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 {
 	const uint64_t code_size = map_own_code(fixture);
@@ -77,10 +77,10 @@ FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 		for (size_t i = 0; i < 1 + second % ARRAY_SIZE(queries); i++) {
 			const struct span window = { minus_or_zero((second + 1) * SECOND, queries[i].window_ns),
 				                     (second + 1) * SECOND };
-			AUTO_FREE char *carried = text_of(query_run(&fixture->profile, NULL, &queries[i], window));
+			AUTO_FREE char *cached = text_of(query_run(&fixture->profile, NULL, &queries[i], window));
 			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &queries[i], window));
 
-			assert_string_equal(carried, fresh);
+			assert_string_equal(cached, fresh);
 		}
 	}
 }
@@ -98,31 +98,31 @@ FIXTURE_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 		close_at(fixture, (half + 1) * SECOND / 2, (struct reading){ 5000, 100, 40 + half % 7 });
 		wait_for_workers(fixture);
 	}
-	for (size_t turn = 0; turn < 30; turn++) {
-		struct query query = turn % 2 ? random_query(&seed) : (struct query){ .keys = KEYS_SYMBOL };
+	for (size_t round = 0; round < 30; round++) {
+		struct query query = round % 2 ? random_query(&seed) : (struct query){ .keys = KEYS_SYMBOL };
 		uint64_t to = 1 + random_below(&seed, end);
 
 		query.wants_trend = true;
 		for (size_t key = 0; key < 12; key++) {
 			const uint64_t next = minus_or_zero(to + random_below(&seed, 9), 5);
-			const uint64_t length = 1 + turn + random_below(&seed, 4);
+			const uint64_t length = 1 + round + random_below(&seed, 4);
 
 			to = CLAMP(next, 1, end);
 			text_copy(query.filter, sizeof(query.filter),
 			          (const char *[]){ "", "^[a-m]", "e.$" }[key / 2 % 3]);
 
 			const struct span window = { minus_or_zero(to, length) * SECOND / 2, to * SECOND / 2 };
-			AUTO_FREE char *carried = text_of(query_run(&fixture->profile, NULL, &query, window));
+			AUTO_FREE char *cached = text_of(query_run(&fixture->profile, NULL, &query, window));
 			AUTO_FREE char *fresh = text_of(ask_afresh(&fixture->profile, &query, window));
 
-			assert_string_equal(carried, fresh);
+			assert_string_equal(cached, fresh);
 		}
 	}
 }
 
-static void sample_places(struct fixture *fixture, uint64_t second, uint64_t places)
+static void sample_addresses(struct fixture *fixture, uint64_t second, uint64_t addresses)
 {
-	for (uint64_t i = 0; i < places; i++)
+	for (uint64_t i = 0; i < addresses; i++)
 		sampled(fixture, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip = CODE + i;
 	close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
 }
@@ -140,7 +140,7 @@ FIXTURE_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
 	struct query query = { .keys = KEYS_SYMBOL, .wants_trend = true };
 
 	for (uint64_t second = 0; second < 32; second++)
-		sample_places(fixture, second, 100);
+		sample_addresses(fixture, second, 100);
 	assert_int_equal(work_of(fixture, &query, 0, 30 * SECOND), 3000);
 	assert_int_equal(work_of(fixture, &query, 0, 31 * SECOND), 100);
 	assert_int_equal(work_of(fixture, &query, SECOND, 32 * SECOND), 200);
@@ -166,7 +166,7 @@ static void assert_viewport_fits(struct fixture *fixture, struct query query, co
 }
 
 /* Two thousand threads with few samples each, so most rows tie. */
-FIXTURE_TEST(an_viewport_is_that_part_of_all_rows)
+FIXTURE_TEST(a_viewport_has_the_same_rows_as_that_range_of_the_whole_table)
 {
 	static const struct order orders[] = { { BY_SHARE, 0, false },
 		                               { BY_SHARE, 0, true },
@@ -179,12 +179,12 @@ FIXTURE_TEST(an_viewport_is_that_part_of_all_rows)
 		add_sideband(fixture, 6, SIDEBAND_COMM, tid, (char[]){ 't', (char)('0' + random_below(&seed, 10)), 0 });
 		sampled(fixture, 10, 10, tid, 1 + random_below(&seed, 3));
 	}
-	for (size_t turn = 0; turn < 24; turn++) {
+	for (size_t round = 0; round < 24; round++) {
 		struct query query = { .keys = BIT(KEY_THREAD),
-			               .order = orders[turn % ARRAY_SIZE(orders)],
+			               .order = orders[round % ARRAY_SIZE(orders)],
 			               .wants_trend = true };
 		const struct snapshot *const whole = ask(fixture, query, 0);
-		const size_t index = turn < 8 ? turn / 4 * 1999 : random_below(&seed, 2000);
+		const size_t index = round < 8 ? round / 4 * 1999 : random_below(&seed, 2000);
 
 		assert_int_equal(whole->rows.count, 2000);
 		for (size_t i = 1; !query.order.kind && i < 2000; i++)
@@ -198,7 +198,7 @@ FIXTURE_TEST(an_viewport_is_that_part_of_all_rows)
 	}
 }
 
-FIXTURE_TEST(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window)
+FIXTURE_TEST(the_dominant_thread_of_a_row_has_most_of_its_samples_in_the_window)
 {
 	struct query query = { .keys = BIT(KEY_DSO), .wants_trend = true };
 
@@ -219,9 +219,9 @@ static size_t symbols_of(const struct fixture *fixture, size_t slice)
 	        ->symbols.count;
 }
 
-static void sample_own_code(struct fixture *fixture, uint64_t second, uint64_t code_size, uint64_t places)
+static void sample_own_code(struct fixture *fixture, uint64_t second, uint64_t code_size, uint64_t addresses)
 {
-	for (uint64_t i = 0; i < places; i++)
+	for (uint64_t i = 0; i < addresses; i++)
 		sampled(fixture, second * SECOND + 10, second * SECOND + 10, SHELL, 1)->key.ip =
 			OWN_CODE + code_size / 100 * (90 - i);
 	close_at(fixture, (second + 1) * SECOND, (struct reading){ 0 });
@@ -315,8 +315,8 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(a_refresh_gives_what_adding_up_anew_would),
 	          cmocka_unit_test(a_window_that_wanders_gives_what_adding_up_anew_would),
 	          cmocka_unit_test(a_refresh_adds_up_only_the_slices_that_come_and_go),
-	          cmocka_unit_test(an_viewport_is_that_part_of_all_rows),
-	          cmocka_unit_test(the_lead_of_a_row_is_the_thread_with_most_of_it_in_the_window),
+	          cmocka_unit_test(a_viewport_has_the_same_rows_as_that_range_of_the_whole_table),
+	          cmocka_unit_test(the_dominant_thread_of_a_row_has_most_of_its_samples_in_the_window),
 	          cmocka_unit_test(a_program_that_has_long_ended_keeps_only_its_sampled_names_until_it_runs_again),
 	          cmocka_unit_test(splitting_changes_no_table_of_code_or_of_tasks_nor_one_of_the_focus));
 }

@@ -1,4 +1,4 @@
-/* Saving and opening a profile, comparing two, and keeping a long run. */
+/* Tests saving and opening a profile, comparing two profiles, and the memory that a long run needs. */
 #include "tests/unit/profile/random_profile.h"
 #include <sys/mman.h>
 #include <zlib.h>
@@ -12,7 +12,7 @@
 #include "src/report/format/text.h"
 #include "src/report/pprof/write.h"
 
-/* So that it links. The tests that would call these skip. */
+/* These let the test link without pprof support. The tests that would call them skip. */
 #ifndef HAVE_PPROF
 #define report_write_json report_write_text
 #define report_write_pprof report_write_text
@@ -35,7 +35,7 @@ static void fill_randomly(struct fixture *fixture, size_t samples)
 	}
 }
 
-/* Of a profile, into a file in memory. */
+/* Saves a profile into a memfd, and returns that. */
 static int save(struct fixture *fixture, struct profile *profile)
 {
 #ifndef HAVE_PPROF
@@ -56,7 +56,7 @@ static int save(struct fixture *fixture, struct profile *profile)
 	return fd;
 }
 
-/* NULL if it is refused. Closes the file. */
+/* Loads a saved profile and closes the file. Returns NULL if the file is refused. */
 static struct loaded_profile *reopen(int fd)
 {
 	struct error error;
@@ -95,7 +95,7 @@ static void assert_same_answers(struct profile *one, struct profile *other)
 {
 	uint64_t seed = 2;
 
-	for (size_t turn = 0; turn < 150; turn++) {
+	for (size_t round = 0; round < 150; round++) {
 		const struct query query = random_query(&seed);
 		const uint64_t from_ns = random_below(&seed, 4 * SECOND),
 			       to_ns = from_ns + 1 + random_below(&seed, 5 * SECOND - from_ns);
@@ -138,7 +138,7 @@ FIXTURE_TEST(what_has_been_folded_is_saved_as_it_is)
 	loaded_profile_destroy(saved);
 }
 
-/* Then rare samples are kept twice: by code, and by thread and CPU. */
+/* With many CPUs, rare cells are split: they are kept once by code, and once by thread and CPU. */
 FIXTURE_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 {
 	enum {
@@ -169,7 +169,7 @@ FIXTURE_TEST(a_profile_of_many_cpus_opens_to_the_tables_that_it_had)
 FIXTURE_TEST(a_damaged_file_is_refused_or_answers_queries)
 {
 	static uint8_t whole[256 * KIB], damaged[sizeof(whole)];
-	size_t refused = 0, turns = 400;
+	size_t refused = 0, rounds = 400;
 	uint64_t seed = 3;
 
 	fill_randomly(fixture, 40);
@@ -180,7 +180,7 @@ FIXTURE_TEST(a_damaged_file_is_refused_or_answers_queries)
 	gzFile in = gzdopen(fd, "rb");
 	const size_t size = (size_t)gzread(in, whole, sizeof(whole));
 	gzclose(in);
-	for (size_t turn = 0; turn < turns; turn++) {
+	for (size_t round = 0; round < rounds; round++) {
 		const int copy = memfd_create("damaged", 0);
 		const size_t at = random_below(&seed, size);
 
@@ -195,7 +195,7 @@ FIXTURE_TEST(a_damaged_file_is_refused_or_answers_queries)
 		refused += !saved;
 		loaded_profile_destroy(saved);
 	}
-	assert_in_range(refused, turns / 10, turns - turns / 10);
+	assert_in_range(refused, rounds / 10, rounds - rounds / 10);
 }
 
 FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
@@ -204,14 +204,15 @@ FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
 
 	fill_randomly(fixture, 1500);
 	fixture->baseline = reopen(save(fixture, &fixture->profile));
-	for (size_t turn = 0; turn < 60; turn++) {
+	for (size_t round = 0; round < 60; round++) {
 		struct query query = random_query(&seed);
 		const struct snapshot *snapshot = ask(fixture, (struct query){ .keys = BIT(KEY_DSO) }, 0);
 
-		if (turn % 2)
+		if (round % 2)
 			query.zoom = (struct zoom){ .keys = BIT(KEY_DSO), .id = snapshot->rows.items->id };
 		query.filter[0] = '\0';
-		query.baseline = (struct baseline_request){ turn % 3 ? BASELINE_FILE : BASELINE_WINDOW, 0, 5 * SECOND };
+		query.baseline =
+			(struct baseline_request){ round % 3 ? BASELINE_FILE : BASELINE_WINDOW, 0, 5 * SECOND };
 		snapshot = ask(fixture, query, 0);
 		assert_true(snapshot->baseline.is_compared);
 		vector_for_each(row, &snapshot->rows)
@@ -223,7 +224,7 @@ FIXTURE_TEST(a_profile_does_not_differ_from_its_own_file)
 	loaded_profile_destroy(fixture->baseline);
 }
 
-/* Each second has a few hot places, and samples at addresses and in stacks that never come again. */
+/* Each second has a few hot addresses, and samples with addresses and stacks that never recur. */
 FIXTURE_TEST(a_day_stays_within_the_budget_and_keeps_every_sample)
 {
 	const uint64_t day = 86400, each_second = 1004;

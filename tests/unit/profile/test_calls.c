@@ -1,4 +1,4 @@
-/* Random stacks of made-up kernel functions, against counting by hand. */
+/* Tests call trees and inclusive counts on random stacks of made-up kernel functions, against a naive count. */
 #include "tests/unit/profile/fixture.h"
 
 enum {
@@ -55,7 +55,7 @@ static struct made_stack *sample_stacks(struct fixture *fixture, size_t count, u
 	return stacks;
 }
 
-/* The weight of the stacks in which these functions call each other. */
+/* Returns the weight of the stacks that contain this chain of calls. */
 static uint64_t weight_with(const struct made_stack *stacks, const uint8_t *chain, size_t length)
 {
 	uint64_t weight = 0;
@@ -188,7 +188,7 @@ FIXTURE_TEST(over_the_budget_old_stacks_are_folded_first)
 	assert_int_equal(fixture->profile.ingest.resolver.parked_bytes, 0);
 }
 
-/* Function 0 is on every stack, as main is, and the others where the lot puts them. */
+/* Function 0 is the root of every stack, as main is, and the other frames are random. */
 FIXTURE_TEST(folding_leaves_every_total_and_the_trunk_of_the_tree)
 {
 	const size_t count = 20000;

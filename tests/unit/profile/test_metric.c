@@ -1,4 +1,4 @@
-/* Formulas, and how metrics find their events. */
+/* Tests the formulas of metrics, and how metrics are bound to events. */
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -9,7 +9,7 @@
 
 static const struct pmus none;
 
-/* With [a] = 6, [b] = 4 in the order in which they appear, over 2 seconds. */
+/* Evaluates a formula over 2 seconds. Its first event has the value 6, and its second 4. */
 static double value_of(const char *text)
 {
 	struct expression expression;
@@ -131,7 +131,7 @@ TEST(every_built_in_metric_is_a_ratio_of_two_generic_events)
 	vector_deinit(&metrics);
 }
 
-/* The metrics that are shown, each with the ids of its events. */
+/* `expected` lists the metrics that are shown, each with the ids of its events. */
 static void assert_bound(const char *list, const char *own, const char *expected)
 {
 	metric_vector metrics = { 0 };

@@ -1,7 +1,8 @@
+/* Tests how context-switch records become off-CPU time and time spent waiting for a CPU. */
 #include "tests/unit/profile/fixture.h"
 
 enum {
-	BLOCKED = 1, /* the ids and places of the two events */
+	BLOCKED = 1, /* the ids and indexes of the two events */
 	QUEUED,
 	SECONDS = 5
 };

@@ -1,4 +1,4 @@
-/* The model, on made-up batches. */
+/* Tests how a profile ingests made-up sample batches, and what simple queries then answer. */
 #include "tests/unit/profile/fixture.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@ static void assert_rows(struct fixture *fixture, uint32_t keys, enum field field
 	assert_string_equal(rows, expected);
 }
 
-FIXTURE_TEST(changes_from_several_cpus_apply_in_time_order)
+FIXTURE_TEST(sideband_records_from_several_cpus_apply_in_time_order)
 {
 	sampled(fixture, 50, 60, CHILD, 7);
 	add_sideband(fixture, 40, SIDEBAND_MAP, CHILD, "[cc]");
@@ -66,7 +66,7 @@ FIXTURE_TEST(a_command_counts_from_its_exec_and_other_tasks_never)
 	assert_rows(fixture, BIT(KEY_THREAD), FIELD_COMM, "sh=1");
 }
 
-FIXTURE_TEST(what_lies_past_the_slowest_reader_waits_for_its_changes)
+FIXTURE_TEST(samples_past_the_slowest_reader_wait_for_its_sideband_records)
 {
 	sampled(fixture, 50, 60, CHILD, 4);
 	close_at(fixture, 15, (struct reading){ 0 });
@@ -74,7 +74,7 @@ FIXTURE_TEST(what_lies_past_the_slowest_reader_waits_for_its_changes)
 	assert_rows(fixture, BIT(KEY_DSO), FIELD_DSO, "[sh]=4");
 }
 
-FIXTURE_TEST(after_lost_changes_old_mappings_name_nothing)
+FIXTURE_TEST(after_lost_sideband_records_old_mappings_name_nothing)
 {
 	sampled(fixture, 10, 10, SHELL, 5);
 	sample_batch_add_gap(&fixture->batch, (struct span){ 20, 30 });
@@ -178,7 +178,7 @@ FIXTURE_TEST(a_zoom_rescales_shares_and_a_filter_does_not)
 	assert_float_equal(fixture->snapshot->zoom_percent, 25, 1e-9);
 }
 
-FIXTURE_TEST(a_straggler_whose_slice_is_gone_counts_in_the_next)
+FIXTURE_TEST(a_late_sample_whose_slice_is_gone_counts_in_the_next)
 {
 	close_at(fixture, SECOND, (struct reading){ 0 });
 	profile_tidy(&fixture->profile, &(struct retention){ SECOND, NEVER, 0 }, 1);
@@ -261,7 +261,7 @@ TEST(a_filter_matches_what_its_expression_or_its_text_does)
 	struct pattern pattern;
 	struct error error;
 
-	for (size_t turn = 0; turn < 4000; turn++) {
+	for (size_t round = 0; round < 4000; round++) {
 		random_text(&seed, "aaabbbB0..**+?^$|()[]{}\\", text, sizeof(text));
 		for (size_t i = pattern_init(&pattern, text, &error) ? 30 : 0; i; i--) {
 			random_text(&seed, "aabbAB0", name, sizeof(name));
@@ -334,7 +334,7 @@ FIXTURE_TEST(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken)
 	fixture->batch.complete_ns = 3 * SECOND;
 	ingest_advance(&fixture->profile.ingest, &fixture->batch);
 
-	/* No sweep finds it by its pid, so any DSO that it named would be freed under it. */
+	/* No sweep finds the earlier process by its pid, so any DSO that it still referred to would be freed. */
 	assert_ptr_not_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, CHILD), earlier);
 	assert_null(earlier->jit);
 	assert_int_equal(earlier->mappings.count, 0);
@@ -366,12 +366,12 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_process_whose_exit_was_lost_keeps_no_code_once_its_pid_is_taken),
 	          cmocka_unit_test(a_dso_whose_lines_were_asked_for_is_pruned_like_any_other),
-	          cmocka_unit_test(changes_from_several_cpus_apply_in_time_order),
+	          cmocka_unit_test(sideband_records_from_several_cpus_apply_in_time_order),
 	          cmocka_unit_test(an_entry_that_another_cpu_remapped_midway_is_unknown),
 	          cmocka_unit_test(a_reused_pid_is_another_process_and_a_target_only_by_its_own_parent),
 	          cmocka_unit_test(a_command_counts_from_its_exec_and_other_tasks_never),
-	          cmocka_unit_test(what_lies_past_the_slowest_reader_waits_for_its_changes),
-	          cmocka_unit_test(after_lost_changes_old_mappings_name_nothing),
+	          cmocka_unit_test(samples_past_the_slowest_reader_wait_for_its_sideband_records),
+	          cmocka_unit_test(after_lost_sideband_records_old_mappings_name_nothing),
 	          cmocka_unit_test(a_thread_that_is_attached_twice_counts_once),
 	          cmocka_unit_test(counters_that_take_over_hide_no_samples_of_the_old_ones),
 	          cmocka_unit_test(guests_and_the_hypervisor_have_their_own_rows),
@@ -381,7 +381,7 @@ int main(void)
 	          cmocka_unit_test(what_the_counter_saw_beyond_the_samples_is_a_notice),
 	          cmocka_unit_test(the_error_follows_the_effective_number_of_samples),
 	          cmocka_unit_test(a_zoom_rescales_shares_and_a_filter_does_not),
-	          cmocka_unit_test(a_straggler_whose_slice_is_gone_counts_in_the_next),
+	          cmocka_unit_test(a_late_sample_whose_slice_is_gone_counts_in_the_next),
 	          cmocka_unit_test(a_fork_storm_stays_within_the_budget_and_keeps_its_totals),
 	          cmocka_unit_test(dsos_that_nothing_refers_to_are_freed),
 	          cmocka_unit_test(a_filter_that_is_no_affordable_expression_matches_as_text),

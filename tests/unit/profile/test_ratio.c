@@ -1,4 +1,4 @@
-/* Scaling and ratios in the model. Each sample has a period of 10. */
+/* Tests scaling for multiplexing, and the values and warnings of metrics. Each sample has a period of 10. */
 #include "tests/unit/profile/fixture.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@ enum {
 	INSTRUCTIONS
 };
 
-/* Gives it the next id. */
+/* Opens an event with the next id. */
 static void open_event(struct fixture *fixture, const char *text)
 {
 	struct error error;
@@ -118,7 +118,7 @@ FIXTURE_TEST(rows_without_a_value_sort_last_in_both_directions)
 	}
 }
 
-FIXTURE_TEST(each_cpu_is_scaled_by_its_own_turns)
+FIXTURE_TEST(each_cpu_is_scaled_for_its_own_multiplexing)
 {
 	struct readings readings = { 0 };
 
@@ -132,9 +132,11 @@ FIXTURE_TEST(each_cpu_is_scaled_by_its_own_turns)
 	readings_deinit(&readings);
 }
 
-/* One turn of 10 ms in every 50. The counters are read 2 ms late, so its samples start a slice after its reading does.
+/*
+ * The event has a counter for 10 ms in every 50. The counters are read 2 ms late, so its samples start one slice after
+ * its reading does.
  */
-FIXTURE_TEST(slices_as_short_as_a_turn_add_up_all_the_same)
+FIXTURE_TEST(slices_as_short_as_a_multiplexing_interval_add_up_correctly)
 {
 	const uint64_t step_ns = 10 * MILLISECOND;
 	struct readings readings = { 0 };
@@ -164,7 +166,7 @@ FIXTURE_TEST(a_younger_event_is_compared_over_its_own_time)
 	count(fixture, 10, 0, CYCLES, 9000);
 	close_at(fixture, 3 * SECOND, (struct reading){ 0 });
 	open_event(fixture, "instructions@10");
-	count(fixture, 3 * SECOND + 1, 0, INSTRUCTIONS, 7); /* in the slice that it came in the middle of */
+	count(fixture, 3 * SECOND + 1, 0, INSTRUCTIONS, 7); /* in the slice during which the event was opened */
 	close_at(fixture, 4 * SECOND, (struct reading){ 0 });
 	count(fixture, 4 * SECOND + 1, 0, CYCLES, 1000);
 	count(fixture, 4 * SECOND + 1, 0, INSTRUCTIONS, 2000);
@@ -199,7 +201,7 @@ static void assert_doubt(struct fixture *fixture, const char *reason)
 		assert_contains(ipc->doubt, reason);
 }
 
-FIXTURE_TEST(samples_that_match_their_counter_leave_no_doubt)
+FIXTURE_TEST(samples_that_match_their_counter_leave_a_ratio_reliable)
 {
 	open_from_the_start(fixture, "instructions@10");
 	count_both(fixture, 0, 1000, 1000);
@@ -216,7 +218,7 @@ FIXTURE_TEST(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable)
 	assert_doubt(fixture, "cycles stand for 80%");
 }
 
-FIXTURE_TEST(so_does_loss)
+FIXTURE_TEST(lost_samples_make_a_ratio_unreliable)
 {
 	open_from_the_start(fixture, "instructions@10");
 	count_both(fixture, 0, 450, 450);
@@ -224,7 +226,7 @@ FIXTURE_TEST(so_does_loss)
 	assert_doubt(fixture, "10% of the samples");
 }
 
-FIXTURE_TEST(so_does_throttling_of_its_own_events_alone)
+FIXTURE_TEST(only_throttling_of_its_own_events_makes_a_ratio_unreliable)
 {
 	open_from_the_start(fixture, "instructions@10");
 	open_from_the_start(fixture, "r1@10");
@@ -263,14 +265,15 @@ int main(void)
 	          cmocka_unit_test(too_few_samples_leave_a_ratio_blank_and_200_always_suffice),
 	          cmocka_unit_test(only_what_is_bad_beyond_its_error_is_called_so),
 	          cmocka_unit_test(rows_without_a_value_sort_last_in_both_directions),
-	          cmocka_unit_test(each_cpu_is_scaled_by_its_own_turns),
-	          cmocka_unit_test(slices_as_short_as_a_turn_add_up_all_the_same),
+	          cmocka_unit_test(each_cpu_is_scaled_for_its_own_multiplexing),
+	          cmocka_unit_test(slices_as_short_as_a_multiplexing_interval_add_up_correctly),
 	          cmocka_unit_test(an_event_that_never_gets_a_counter_is_a_notice),
 	          cmocka_unit_test(a_younger_event_is_compared_over_its_own_time),
 	          cmocka_unit_test(a_new_event_inherits_nothing_from_the_last_with_its_id),
-	          cmocka_unit_test(samples_that_match_their_counter_leave_no_doubt),
+	          cmocka_unit_test(samples_that_match_their_counter_leave_a_ratio_reliable),
 	          cmocka_unit_test(samples_that_fall_short_of_their_counter_make_a_ratio_unreliable),
-	          cmocka_unit_test(so_does_loss), cmocka_unit_test(so_does_throttling_of_its_own_events_alone),
+	          cmocka_unit_test(lost_samples_make_a_ratio_unreliable),
+	          cmocka_unit_test(only_throttling_of_its_own_events_makes_a_ratio_unreliable),
 	          cmocka_unit_test(at_a_frequency_a_little_throttling_does_no_harm),
 	          cmocka_unit_test(faults_for_each_millisecond_mean_nothing_by_code));
 }

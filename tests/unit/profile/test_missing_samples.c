@@ -1,4 +1,4 @@
-/* What no sample stands for: losses, what counters that follow threads miss, and the idle loop. */
+/* Tests what no sample accounts for: lost samples, what per-thread counters miss, and the idle loop. */
 #include "tests/unit/profile/fixture.h"
 
 #include <math.h>
@@ -32,7 +32,7 @@ FIXTURE_TEST(losses_are_spread_over_the_time_in_which_the_ring_was_full)
 	assert_int_equal(window(fixture, 0, 5)->losses.lost, 1750);
 }
 
-/* The shell has samples for 6,000 cycles, of which its counters have seen so many. */
+/* Gives the shell samples for 6,000 cycles, while its counters read `counted`. */
 static const struct snapshot *count_for_tasks(struct fixture *fixture, uint64_t counted, uint64_t partial_periods)
 {
 	struct readings readings = { .events = { { .count = counted } }, .partial_periods = { partial_periods } };

@@ -1,4 +1,4 @@
-#include "src/profile/warnings/completeness.h"
+#include "src/profile/warnings/incomplete_stacks.h"
 
 #define NOTICEABLE_PERCENT 2.0
 
@@ -25,7 +25,7 @@ static const char *explain_depth(const struct call_graph *stacks)
 	                 "outer frames.";
 }
 
-/* NULL if another notice says it. */
+/* Returns the end of the sentence "N% of the stacks ...", or NULL if this kind of end needs no notice here. */
 static const char *explain(enum stack_end end, const struct event *event)
 {
 	switch (end) {
@@ -54,7 +54,7 @@ static const char *explain(enum stack_end end, const struct event *event)
 	}
 }
 
-void completeness_add_notices(struct snapshot *snapshot, bool sees_kernel)
+void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
 	const bool has_waits =

@@ -1,4 +1,4 @@
-/* Uses a profile as the screen and batch mode do, since what a parser lets through may do its harm only then. */
+/* Queries a profile as the screen and batch mode do, since bad input that a parser accepts may fail only then. */
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/thread.h"
@@ -14,7 +14,7 @@ enum {
 
 struct view {
 	const char *keys;
-	const char *format; /* NULL for one that only the screen has */
+	const char *format; /* NULL for a view that only the screen has */
 	enum calls_shape shape;
 };
 
@@ -29,13 +29,13 @@ static const struct view views[] = {
 	{ "symbol", NULL, CALLS_DOWN },        { "symbol", NULL, CALLS_UP },
 };
 
-/* Takes the next part of the choice. */
+/* Returns a pseudo-random number below `count`, and advances `choice`. */
 static uint64_t choose(uint64_t *choice, uint64_t count)
 {
 	return (*choice = hash_word(*choice, count)) % count;
 }
 
-/* What ptop has saved, it must open. */
+/* Checks that ptop can open what it has saved. */
 static void save_and_open(const struct fuzz *fuzz, const struct output_format *format, struct snapshot *snapshot)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "saved", "", 0);
@@ -52,7 +52,7 @@ static void save_and_open(const struct fuzz *fuzz, const struct output_format *f
 	archive_destroy(archive);
 }
 
-/* The caller destroys the answer. */
+/* Runs a query and writes it in the format, if there is one. The caller destroys the snapshot. */
 static struct snapshot *answer(const struct fuzz *fuzz, struct profile *profile, const struct query *query,
                                const char *format_name)
 {
@@ -73,7 +73,7 @@ static struct snapshot *answer(const struct fuzz *fuzz, struct profile *profile,
 	return snapshot;
 }
 
-/* What the keys of the screen do with a row: zoom, annotate, and show its callers and callees. */
+/* Does with a row what the keys of the screen do: zooms, annotates, and shows its callers and callees. */
 static void follow(const struct fuzz *fuzz, struct profile *profile, const struct query *shown, const struct row *row)
 {
 	struct query zoomed = *shown, annotated = *shown, around = *shown;
@@ -134,9 +134,9 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	options.has_count = !choose(&choice, 4);
 	options.memory_bytes = choose(&choice, 4) ? 0 : 4 * KIB; /* so that small inputs are folded too */
 
-	struct loaded_profile *const saved = open_input(&options, true, fuzz->workers, &error);
-	REQUIRE(saved || *error.message);
-	if (saved && !choose(&choice, 8)) {
+	struct loaded_profile *const loaded = open_input(&options, true, fuzz->workers, &error);
+	REQUIRE(loaded || *error.message);
+	if (loaded && !choose(&choice, 8)) {
 		int wakeup_fd;
 
 		options.baseline = estrdup(options.input);
@@ -144,11 +144,11 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		REQUIRE((comparing.baseline = open_baseline(&options, wakeup_fd, &error)));
 		close(wakeup_fd);
 	}
-	if (saved && file_source_choose_metrics(saved, &options, &error))
-		fuzz_ask(&comparing, &saved->profile, saved->archive->facts.event, choice);
+	if (loaded && file_source_choose_metrics(loaded, &options, &error))
+		fuzz_ask(&comparing, &loaded->profile, loaded->archive->facts.event, choice);
 	while (workers_wait(fuzz->workers))
 		continue;
 	loaded_profile_destroy(comparing.baseline);
-	loaded_profile_destroy(saved);
+	loaded_profile_destroy(loaded);
 	options_deinit(&options);
 }

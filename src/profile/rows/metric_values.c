@@ -1,4 +1,4 @@
-#include "src/profile/rows/evaluate.h"
+#include "src/profile/rows/metric_values.h"
 
 #include <math.h>
 
@@ -6,7 +6,7 @@
 
 static const struct estimate blank = { NAN, NAN, VERDICT_FINE };
 
-/* Every occurrence is a sample, so there is nothing to estimate: three are three, and none are none. */
+/* Whether every occurrence of the event is counted or sampled, so that its count has no sampling error. */
 static bool is_exact(const struct event_summary *summary)
 {
 	return summary->event.counts_only ||
@@ -21,8 +21,8 @@ static bool is_supported(const struct event_summary *summary, const struct tally
 	       (tally->count && (double)tally->count * (double)tally->count >= MIN_EFFECTIVE_SAMPLES * tally->squares);
 }
 
-/* Only what is bad beyond its error is called so. */
-static enum verdict judge(const struct builtin_metric *builtin, double value, double error)
+/* A value is poor or bad only if it is past the threshold by more than its error. */
+static enum verdict verdict_of(const struct builtin_metric *builtin, double value, double error)
 {
 	if (!builtin || builtin->poor == builtin->bad)
 		return VERDICT_FINE;
@@ -33,45 +33,47 @@ static enum verdict judge(const struct builtin_metric *builtin, double value, do
 	                                         : VERDICT_FINE;
 }
 
-/* The variance of a sum of periods is the sum of their squares. Each event's moves the value; they add as independent.
+/*
+ * The variance of a sum of periods is the sum of their squares. Each event's variance is propagated through the formula
+ * numerically, and the events are taken to be independent.
  */
 static struct estimate estimate_of(const struct metric *metric, const struct aggregate *aggregate,
                                    const struct tally *tallies, const struct snapshot *snapshot)
 {
 	const struct expression *const expression = &metric->expression;
-	const double seconds = seconds_of(aggregate_layer(aggregate, metric)->length_ns);
+	const double seconds = seconds_of(aggregate_event_set(aggregate, metric)->length_ns);
 	double operands[MAX_OPERANDS], deviations[MAX_OPERANDS], variance = 0;
 
 	for (size_t i = 0; i < expression->operand_count; i++) {
-		const size_t place = aggregate->places[metric->events[i]];
-		const struct event_summary *const summary = &snapshot->events.items[place];
+		const size_t index = aggregate->event_indexes[metric->events[i]];
+		const struct event_summary *const summary = &snapshot->events.items[index];
 
-		if (!is_supported(summary, &tallies[place]) || seconds <= 0)
+		if (!is_supported(summary, &tallies[index]) || seconds <= 0)
 			return blank;
-		operands[i] = event_amount(&summary->event, tallies[place].count);
-		deviations[i] = is_exact(summary) ? 0 : event_amount(&summary->event, 1) * sqrt(tallies[place].squares);
+		operands[i] = event_amount(&summary->event, tallies[index].count);
+		deviations[i] = is_exact(summary) ? 0 : event_amount(&summary->event, 1) * sqrt(tallies[index].squares);
 	}
 
 	const double value = expression_evaluate(expression, operands, seconds);
 	for (size_t i = 0; i < expression->operand_count; i++) {
-		const double operand = operands[i], nudge = 1e-3;
+		const double operand = operands[i], epsilon = 1e-3;
 
-		operands[i] += nudge * deviations[i];
-		variance += pow((expression_evaluate(expression, operands, seconds) - value) / nudge, 2);
+		operands[i] += epsilon * deviations[i];
+		variance += pow((expression_evaluate(expression, operands, seconds) - value) / epsilon, 2);
 		operands[i] = operand;
 	}
 	if (!isfinite(variance) || isnan(value))
 		return blank;
 
 	const double error = Z_95 * sqrt(variance);
-	return (struct estimate){ value, error, judge(metric->builtin, value, error) };
+	return (struct estimate){ value, error, verdict_of(metric->builtin, value, error) };
 }
 
 static bool has_count_only(const struct metric *metric, const struct aggregate *aggregate,
                            const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < metric->expression.operand_count; i++)
-		if (snapshot->events.items[aggregate->places[metric->events[i]]].event.counts_only)
+		if (snapshot->events.items[aggregate->event_indexes[metric->events[i]]].event.counts_only)
 			return true;
 	return false;
 }
@@ -91,7 +93,7 @@ static void summarize(const struct metric *metric, uint32_t id, const struct agg
 		.is_for_rows = fits && !(metric_events(metric) & ~aggregate->row_events) &&
 		               !has_count_only(metric, aggregate, snapshot),
 		.is_for_code = metric_is_for_code(metric) && !has_count_only(metric, aggregate, snapshot),
-		.whole = estimate_of(metric, aggregate, aggregate_layer(aggregate, metric)->totals, snapshot),
+		.whole = estimate_of(metric, aggregate, aggregate_event_set(aggregate, metric)->totals, snapshot),
 	};
 
 	vector_push(&snapshot->metrics, summary);
@@ -102,7 +104,7 @@ static void summarize(const struct metric *metric, uint32_t id, const struct agg
 		            metric->name);
 }
 
-void metrics_summarize(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
+void metric_values_summarize(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	static const enum metric_state states[] = { METRIC_ASKED, METRIC_AUTOMATIC };
 	const metric_vector *const metrics = store->config.metrics;
@@ -113,17 +115,17 @@ void metrics_summarize(const struct store *store, const struct aggregate *aggreg
 				summarize(metric, (uint32_t)(metric - metrics->items), aggregate, snapshot);
 }
 
-void metrics_estimate(const struct aggregate *aggregate, const struct tally *tallies, const struct snapshot *snapshot,
-                      struct estimate *estimates)
+void metric_values_estimate(const struct aggregate *aggregate, const struct tally *tallies,
+                            const struct snapshot *snapshot, struct estimate *estimates)
 {
 	for (size_t i = 0; i < snapshot->metrics.count; i++) {
 		const struct metric_summary *const summary = &snapshot->metrics.items[i];
 		const struct metric *const metric = &aggregate->store->config.metrics->items[summary->id];
-		const size_t layer = (size_t)(aggregate_layer(aggregate, metric) - aggregate->layers.items);
+		const size_t event_set = (size_t)(aggregate_event_set(aggregate, metric) - aggregate->event_sets.items);
 
 		estimates[i] =
 			summary->is_for_rows || summary->is_for_code
-				? estimate_of(metric, aggregate, tallies + layer * snapshot->events.count, snapshot)
+				? estimate_of(metric, aggregate, tallies + event_set * snapshot->events.count, snapshot)
 				: blank;
 	}
 }

@@ -1,4 +1,4 @@
-#include "src/profile/warnings/audit.h"
+#include "src/profile/warnings/counter_checks.h"
 
 #include <math.h>
 
@@ -6,7 +6,7 @@
 #include "src/profile/resolve/unsampled.h"
 
 enum {
-	MIN_PERIODS = 50, /* each counter holds back up to one, which is no loss */
+	MIN_PERIODS = 50, /* a smaller shortfall is normal, as each counter has an unfinished period */
 	UNSAMPLED_PERCENT = 15,
 	UNSAMPLED_ROW_PERCENT = 5,
 	UNRELIABLE_PERCENT = 10,
@@ -15,27 +15,33 @@ enum {
 	REASON_SIZE = 512
 };
 
-/* A turn comes round in less. */
-#define SHUT_OUT_NS (100 * MILLISECOND)
+/* Multiplexing gives every event a counter in less than this time. */
+#define MULTIPLEX_ROTATION_NS (100 * MILLISECOND)
 
-/* By how many percent of the counter's reading the samples fall short of it; less than 0 if they exceed it. */
+/*
+ * Returns by how many percent of the counter's reading the samples fall short of it, or a negative number if they
+ * exceed it. Returns 0 if the two cannot be compared.
+ */
 static double shortfall_of(const struct store *store, const struct event *event, const struct event_stats *stats)
 {
 	const double missing = (double)stats->reading.count - (double)stats->sampled;
-	const uint64_t usual_period = event->rate.period      ? event->rate.period
-	                              : event_is_clock(event) ? SECOND / event->rate.frequency
-	                                                      : stats->sampled / MAX(stats->samples, 1);
+	const uint64_t typical_period = event->rate.period      ? event->rate.period
+	                                : event_is_clock(event) ? SECOND / event->rate.frequency
+	                                                        : stats->sampled / MAX(stats->samples, 1);
 
-	/* A clock counts idle time and every level, and any software event guests and host, whatever is sampled. */
+	/*
+	 * Whatever is sampled, a clock counts idle time and all privilege levels, and a software event counts both
+	 * guest and host.
+	 */
 	if (event->counts_only || event_is_wait(event) || stats->is_filtered || !stats->reading.count ||
 	    (event_is_clock(event) && (store->config.counters.clocks_count_idle || event->modifiers.levels)) ||
 	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
-	    fabs(missing) < MIN_PERIODS * (double)MAX(usual_period, 1))
+	    fabs(missing) < MIN_PERIODS * (double)MAX(typical_period, 1))
 		return 0;
 	return 100 * missing / (double)stats->reading.count;
 }
 
-/* Only what the figures show is named. Empty if they show no cause. */
+/* Returns a sentence with the cause of a shortfall, or "" if the statistics establish none. */
 static const char *explain_shortfall(const struct store *store, const struct event *event,
                                      const struct slice_stats *stats, double missing)
 {
@@ -54,7 +60,7 @@ static const char *explain_shortfall(const struct store *store, const struct eve
 	return lacks_kernel ? " That is time in the kernel, which root may sample." : "";
 }
 
-static void audit_event(const struct store *store, const struct event *event, const struct slice_stats *stats,
+static void check_event(const struct store *store, const struct event *event, const struct slice_stats *stats,
                         notice_vector *notices)
 {
 	const struct event_stats own = slice_stats_of(stats, event->id);
@@ -62,12 +68,12 @@ static void audit_event(const struct store *store, const struct event *event, co
 	const double percent = own.unsampled ? percent_of(own.unsampled, own.unsampled + own.sampled)
 	                                     : shortfall_of(store, event, &own);
 
-	if (own.reading.enabled_ns >= SHUT_OUT_NS && !own.reading.running_ns)
+	if (own.reading.enabled_ns >= MULTIPLEX_ROTATION_NS && !own.reading.running_ns)
 		notices_add(notices, NOTICE_NOT_COUNTED,
 		            "%s never got a hardware counter. End other profilers, make its group smaller, or free the "
 		            "watchdog's: sudo sysctl kernel.nmi_watchdog=0",
 		            event->name);
-	if (own.reading.running_ns >= SHUT_OUT_NS && !own.reading.count && !event_is_software(event))
+	if (own.reading.running_ns >= MULTIPLEX_ROTATION_NS && !own.reading.count && !event_is_software(event))
 		notices_add(notices, NOTICE_NOT_COUNTED,
 		            "%s had a counter for %.1f s and counted nothing. Either that never happened, or this CPU "
 		            "or its "
@@ -80,8 +86,9 @@ static void audit_event(const struct store *store, const struct event *event, co
 }
 
 /*
- * A throttled counter stops until the next tick, so its reading tells nothing. At a frequency, a few ticks among many
- * samples do no harm; at a period, one may have hidden a whole burst. Newer kernels stop a group and name its leader.
+ * Whether throttling makes the event unreliable. A throttled counter stops until the next tick, so its reading cannot
+ * show the loss. In frequency mode a few ticks among many samples do no harm; with a fixed period, one may have hidden
+ * a whole burst. Newer kernels stop a whole group, and report only its leader.
  */
 static bool was_throttled(const struct event *event, uint64_t samples, const struct snapshot *snapshot)
 {
@@ -98,9 +105,9 @@ static bool was_throttled(const struct event *event, uint64_t samples, const str
 	       (double)samples * UNRELIABLE_THROTTLE_PERCENT / 100;
 }
 
-/* Leaves `reason` empty if there is none. */
-static void find_doubt(const struct store *store, const struct aggregate *aggregate, const struct snapshot *snapshot,
-                       uint64_t events, char reason[REASON_SIZE])
+/* Writes why a metric of these events is unreliable, or "" if it is reliable. */
+static void explain_unreliable(const struct store *store, const struct aggregate *aggregate,
+                               const struct snapshot *snapshot, uint64_t events, char reason[REASON_SIZE])
 {
 	const struct event *first = NULL;
 
@@ -130,12 +137,12 @@ static void find_doubt(const struct store *store, const struct aggregate *aggreg
 }
 
 /* Metrics with the same reason share a notice. */
-static void audit_metrics(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
+static void check_metrics(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	char reason[REASON_SIZE];
 
 	vector_for_each(metric, &snapshot->metrics) {
-		find_doubt(store, aggregate, snapshot, metric->events, reason);
+		explain_unreliable(store, aggregate, snapshot, metric->events, reason);
 		metric->doubt = *reason ? snapshot_keep_text(snapshot, reason) : NULL;
 	}
 	vector_for_each(metric, &snapshot->metrics) {
@@ -156,9 +163,9 @@ static void audit_metrics(const struct store *store, const struct aggregate *agg
 	}
 }
 
-void audit_snapshot(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
+void warn_counter_checks(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	vector_for_each(summary, &snapshot->events)
-		audit_event(store, &summary->event, &aggregate->stats, &snapshot->notices);
-	audit_metrics(store, aggregate, snapshot);
+		check_event(store, &summary->event, &aggregate->stats, &snapshot->notices);
+	check_metrics(store, aggregate, snapshot);
 }

@@ -1,0 +1,62 @@
+#include "src/profile/warnings/data_loss.h"
+
+#include <inttypes.h>
+
+static void warn_losses(const struct slice_stats *stats, bool copies_stacks, notice_vector *notices)
+{
+	const struct losses *const losses = &stats->losses;
+
+	if (losses->lost)
+		notices_add(notices, NOTICE_LOST,
+		            "The kernel lost %" PRIu64
+		            " samples, so counts are too low. Lower the rate (-F)%s or enlarge the rings (-m).",
+		            losses->lost, copies_stacks ? ", copy less (--call-graph dwarf,8K)" : "");
+	if (losses->dropped)
+		notices_add(notices, NOTICE_DROPPED,
+		            "ptop could not keep up and dropped %" PRIu64
+		            " samples, so counts are too low. Lower the rate (-F).",
+		            losses->dropped);
+	if (stats->has_gap)
+		notices_add(notices, NOTICE_TASKS_LOST,
+		            "Records of tasks and mappings were lost: code of that time is [unknown], and short-lived "
+		            "children may be missing. Enlarge the rings (-m).");
+	if (stats->cpu_came)
+		notices_add(notices, NOTICE_CPUS_CHANGED,
+		            "A CPU came online. Its first moments were not sampled, and user code of that time is "
+		            "[unknown].");
+	if (losses->throttled)
+		notices_add(notices, NOTICE_THROTTLED,
+		            "The kernel throttled sampling %" PRIu64
+		            " times, so counts are too low. Lower the rate (-F) or "
+		            "lengthen the period (-c).",
+		            losses->throttled);
+	if (stats->folded)
+		notices_add(notices, NOTICE_TRUNCATED,
+		            "To stay within --memory, rare samples lost frames or their line, or were merged into "
+		            "[folded] rows. Each event's total is exact%s.",
+		            stats->lacks_callers ? "; some functions' Totals may be too low" : "");
+}
+
+static void warn_split(const struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	const uint32_t needed = query_needed_keys(&snapshot->query);
+
+	if (aggregate->stats.was_split && needed & KEYS_TASK && needed & (KEYS_CODE | KEYS_SAMPLE_ATTR))
+		notices_add(&snapshot->notices, NOTICE_TRUNCATED,
+		            "To stay within --memory, rare samples are kept by code and by task, but not by both: here "
+		            "they are [folded].%s",
+		            snapshot->query.wants_trend && snapshot->query.zoom.keys & KEYS_TASK &&
+		                            snapshot->query.follows_latest
+		                    ? " Those of this zoom are kept whole from now on."
+		                    : "");
+}
+
+void warn_data_loss(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	bool copies_stacks = false;
+
+	vector_for_each(event, store->config.events)
+		copies_stacks |= event->stacks.mode == STACKS_COPIED;
+	warn_losses(&aggregate->stats, copies_stacks, &snapshot->notices);
+	warn_split(aggregate, snapshot);
+}
