@@ -1,3 +1,4 @@
+/* ptop's entry point. It parses the options, and runs a session (src/app/session.h) in batch or interactive mode. */
 #include <locale.h>
 #include <sys/auxv.h>
 
@@ -31,7 +32,7 @@ static bool run(const struct options *options, int *status, struct error *error)
 	return ok;
 }
 
-/* With file capabilities, no library may parse a file of the user's choice. ptop's own settings use secure_getenv. */
+/* With file capabilities, no library may parse a file that the user chooses. ptop itself uses secure_getenv. */
 static void drop_unsafe_settings(void)
 {
 	static const char *const names[] = { "TERMINFO",
@@ -58,7 +59,7 @@ int main(int argc, char **argv)
 	struct error error;
 	int status = 0;
 
-	setlocale(LC_CTYPE, ""); /* only that: numbers are read and written the same everywhere */
+	setlocale(LC_CTYPE, ""); /* not LC_NUMERIC: numbers have the same format everywhere */
 
 	allocator_set_up();
 	output_formats_set_up();
@@ -71,7 +72,7 @@ int main(int argc, char **argv)
 			report_message(error.message);
 	}
 
-	/* A download may still be under way, and exit would pull its libraries from under it. */
+	/* A debuginfod download may still be running, and exit handlers would tear down the libraries that it uses. */
 	if (debuginfod_is_configured()) {
 		fflush(NULL);
 		_exit(status);

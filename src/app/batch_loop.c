@@ -10,15 +10,15 @@
 #include "src/report/message.h"
 #include "src/report/output_format.h"
 
-/* How long a command that was passed a signal gets to end, so that its status can be ours. */
-#define COMMAND_PATIENCE_NS (2 * SECOND)
+/* How long ptop waits for a signalled command to exit, so that it can return the command's status. */
+#define COMMAND_TIMEOUT_NS (2 * SECOND)
 
 struct batch {
 	struct session *session;
-	bool writes_files; /* one for each snapshot, and nothing to `output` */
+	bool writes_files; /* each snapshot goes to its own file, and `output` is unused */
 	struct output output;
 	struct output_namer namer;
-	int signal; /* that interrupted the run, or 0 */
+	int signal; /* the signal that interrupted the run, or 0 */
 };
 
 static void take_signals(struct batch *batch)
@@ -29,7 +29,7 @@ static void take_signals(struct batch *batch)
 		batch->signal = (int)signal.ssi_signo;
 		output_note_signal(&batch->output);
 		mailbox_request(&batch->session->mailbox, REQUEST_FINISH, NULL);
-		if (signal.ssi_code != SI_KERNEL) /* what comes from the terminal, the command has had too */
+		if (signal.ssi_code != SI_KERNEL) /* the command has received the terminal's signals too */
 			workload_signal(&batch->session->workload, batch->signal);
 	}
 }
@@ -140,8 +140,8 @@ bool batch_loop_run(struct session *session, int *status, struct error *error)
 	const bool printed = print_snapshots(&batch, error),
 		   closed = batch.writes_files || output_close(&batch.output, error);
 
-	/* A command that outlasts the snapshots is ended by us, and so has no status of its own. */
+	/* ptop kills a command that outlasts the snapshots, so such a command has no exit status to pass on. */
 	*status = batch.signal && session->workload.pid ? 128 + batch.signal : 0;
-	workload_wait(&session->workload, batch.signal ? COMMAND_PATIENCE_NS : 0, status);
+	workload_wait(&session->workload, batch.signal ? COMMAND_TIMEOUT_NS : 0, status);
 	return printed && closed;
 }

@@ -8,13 +8,13 @@
 #include "src/report/message.h"
 #include "ui/ui.h"
 
-/* Keys typed ahead of an answer wait for it this long, so that they act on the rows that the user meant. */
+/* Keys that are typed ahead wait this long for an answer, so that they act on the rows that the user meant. */
 #define TYPE_AHEAD_NS (300 * MILLISECOND)
 
-/* A picker needs longer, as it asks the kernel. */
+/* The picker waits longer, because its answer needs calls into the kernel. */
 #define PICKER_TYPE_AHEAD_NS (2 * SECOND)
 
-/* A command that floods its output is redrawn no more often than this. */
+/* The command's output causes a redraw at most this often. */
 #define OUTPUT_REDRAW_NS (100 * MILLISECOND)
 
 struct screen_loop {
@@ -110,7 +110,7 @@ static void take_answers(struct screen_loop *loop)
 	}
 }
 
-static void turn(struct screen_loop *loop)
+static void poll_once(struct screen_loop *loop)
 {
 	enum {
 		KEYS,
@@ -145,7 +145,7 @@ static void turn(struct screen_loop *loop)
 	}
 }
 
-/* What was asked for is saved, though the user has quit. Only a further signal gives that up. */
+/* Finishes the saves that the user requested before quitting. Only a further signal abandons them. */
 static void finish_saving(struct screen_loop *loop)
 {
 	struct pollfd fds[] = { { .fd = loop->session->mailbox.snapshot_fd, .events = POLLIN },
@@ -187,7 +187,7 @@ bool screen_loop_run(struct session *session, struct error *error)
 
 	loop.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
 	while (ok && !loop.quit)
-		turn(&loop);
+		poll_once(&loop);
 	ui_destroy(loop.ui);
 	finish_saving(&loop);
 	return ok;

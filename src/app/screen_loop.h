@@ -1,4 +1,4 @@
-/* The main thread with a screen: passes keys to the UI, its queries to the collector, and the answers back. */
+/* The main thread's loop in interactive mode: it passes keys to the UI, queries to the collector, and answers back. */
 #pragma once
 
 #include "src/app/session.h"

@@ -8,7 +8,7 @@
 #include "src/file/open.h"
 #include "src/live/live_source.h"
 
-/* What follows reads files of /proc and /sys, and would take one that it cannot open for one that is not there. */
+/* Without free descriptors, later code would mistake unopenable files in /proc and /sys for missing ones. */
 static bool check_descriptors(struct error *error)
 {
 	AUTO_CLOSE int first = open("/", O_PATH | O_CLOEXEC), second = open("/", O_PATH | O_CLOEXEC);
@@ -17,7 +17,7 @@ static bool check_descriptors(struct error *error)
 	       FAIL(error, ERROR_SYSTEM, "cannot open a descriptor: %m. Raise the limit (ulimit -n)");
 }
 
-/* A command must not inherit this, so with one it comes after the fork. */
+/* The command must not inherit the raised limit, so with a command this is called after the fork. */
 static void raise_file_limit(void)
 {
 	struct rlimit files;
@@ -43,7 +43,7 @@ static bool prepare_command(struct session *session, struct error *error)
 	return true;
 }
 
-/* After the command is forked, so that it inherits none of this. */
+/* Sets up signals. Call this after the command is forked, so that the command does not inherit the settings. */
 static bool prepare_process(struct session *session, struct error *error)
 {
 	struct sigaction hangup;
@@ -67,7 +67,7 @@ static bool prepare_process(struct session *session, struct error *error)
 	return session->signal_fd >= 0 || FAIL(error, ERROR_SYSTEM, "cannot watch for signals: %m");
 }
 
-/* The first that accepts the options is opened. */
+/* The first source that accepts the options is opened. The last one is the default. */
 static const struct source_ops *const sources[] = { &file_source_ops, &live_source_ops };
 
 static bool open_source(struct session *session, struct error *error)

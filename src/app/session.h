@@ -1,4 +1,7 @@
-/* One run of ptop: opens the source, holds the command, and starts the collector, for batch mode or the screen. */
+/*
+ * A session is one run of ptop, in batch or interactive mode. It opens the source, forks the command, and starts the
+ * collector.
+ */
 #pragma once
 
 #include <sys/signalfd.h>
@@ -10,19 +13,23 @@ struct session {
 	const struct options *options;
 	bool is_interactive;
 	struct source *source;
-	struct loaded_profile *baseline; /* or NULL */
+	struct loaded_profile *baseline; /* NULL without --baseline */
 	struct workload workload;
 	struct mailbox mailbox;
 	struct collector *collector;
-	int signal_fd; /* the signals that end, suspend or resize; they are blocked in every thread */
+	int signal_fd; /* receives the signals that end, suspend or resize, which every thread blocks */
 };
 
-/* Prepares all, but samples nothing and holds the command. It needs session_deinit whether or not it succeeds. */
+/*
+ * Prepares the run, but samples nothing and keeps the command waiting before its exec. Call session_deinit whether or
+ * not this succeeds.
+ */
 MUST_CHECK bool session_init(struct session *session, const struct options *options, bool is_interactive,
                              struct error *error);
 void session_deinit(struct session *session);
 
+/* Starts the collector with its first query, and lets the command exec. */
 MUST_CHECK bool session_start(struct session *session, const struct query *query, struct error *error);
 
-/* False if none is waiting. */
+/* Reads a pending signal. Returns false if there is none. */
 bool session_take_signal(const struct session *session, struct signalfd_siginfo *signal);

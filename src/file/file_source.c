@@ -7,20 +7,20 @@
 
 struct file_source {
 	struct source source;
-	struct loaded_profile *saved;
+	struct loaded_profile *loaded;
 };
 
 static struct loaded_profile *profile_of(const struct source *source)
 {
-	return ((const struct file_source *)source)->saved;
+	return ((const struct file_source *)source)->loaded;
 }
 
-static bool check_keys(const struct loaded_profile *saved, const struct query *query, struct error *error)
+static bool check_keys(const struct loaded_profile *loaded, const struct query *query, struct error *error)
 {
 	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA;
 
-	return query_row_events(query, &saved->archive->events) ||
-	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", saved->name,
+	return query_row_events(query, &loaded->archive->events) ||
+	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", loaded->name,
 	            is_of_data ? "data addresses" : "branches",
 	            is_of_data ? "perf mem record, perf record -d -e page-faults" : "perf record -b", OWN_NAME,
 	            is_of_data ? "-s data" : "-j any");
@@ -40,10 +40,10 @@ static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struc
 	return true;
 }
 
-/* The configuration file asks for metrics so that a run opens their events. A profile has what it has. */
-bool file_source_choose_metrics(struct loaded_profile *saved, const struct options *options, struct error *error)
+/* A metric that only the configuration file requests is optional here, as a file cannot open more events. */
+bool file_source_choose_metrics(struct loaded_profile *loaded, const struct options *options, struct error *error)
 {
-	metric_vector *const metrics = &saved->archive->metrics;
+	metric_vector *const metrics = &loaded->archive->metrics;
 
 	vector_for_each(wanted, &options->metrics) {
 		struct metric *const known = metrics_find(metrics, wanted->name);
@@ -61,7 +61,7 @@ bool file_source_choose_metrics(struct loaded_profile *saved, const struct optio
 	vector_for_each(metric, metrics)
 		if (!options->companions && metric->state == METRIC_AUTOMATIC)
 			metric->state = METRIC_HIDDEN;
-	return bind_metrics(saved->archive, options->pmus, error);
+	return bind_metrics(loaded->archive, options->pmus, error);
 }
 
 static bool make_edit(struct source *source, const struct edit *edit, struct error *error)
@@ -98,7 +98,7 @@ static struct choices *list_choices(struct source *source)
 	return choices;
 }
 
-/* While code is being read, the screen shows how far that is. */
+/* While code is being read for an annotation, the screen is refreshed to show the progress. */
 static bool advance(struct source *source, UNUSED const struct query *query, bool jobs_have_finished)
 {
 	return jobs_have_finished || !annotation_cache_is_idle(dso_cache_annotations(source->profile->store.dsos));
@@ -119,17 +119,17 @@ static bool find_window(const struct source *source, const struct query *query, 
 
 static void describe(struct source *source, struct snapshot *snapshot)
 {
-	const struct loaded_profile *const saved = profile_of(source);
-	const struct run_facts *const facts = &saved->archive->facts;
+	const struct loaded_profile *const loaded = profile_of(source);
+	const struct run_facts *const facts = &loaded->archive->facts;
 
-	snapshot->target = snapshot_keep_text(snapshot, *facts->target ? facts->target : saved->name);
-	snapshot->file = snapshot_keep_text(snapshot, saved->name);
+	snapshot->target = snapshot_keep_text(snapshot, *facts->target ? facts->target : loaded->name);
+	snapshot->file = snapshot_keep_text(snapshot, loaded->name);
 	snapshot->state = source->config.is_interactive || snapshot->to_ns >= end_ns(source) ? RUN_ENDED : RUN_SAMPLING;
 	snapshot->began_ns = facts->began_ns;
 	id_vector_assign(&snapshot->cpus, &facts->cpus);
 	notices_add_all(&snapshot->notices, &facts->notices);
 	if (source->config.is_interactive)
-		query_add_history(&saved->profile.store, snapshot, end_ns(source));
+		query_add_history(&loaded->profile.store, snapshot, end_ns(source));
 	if (snapshot->archive)
 		snapshot_finish_archive(snapshot, facts->host, facts->interval_ns);
 	vector_for_each(notice, &facts->notices)
@@ -149,27 +149,27 @@ static void destroy(struct source *source)
 	free(source);
 }
 
-static bool apply_options(struct source *source, struct loaded_profile *saved, struct error *error)
+static bool apply_options(struct source *source, struct loaded_profile *loaded, struct error *error)
 {
 	const struct options *const options = source->config.options;
-	const struct archive *const archive = saved->archive;
-	const struct timeline *const timeline = &saved->profile.store.timeline;
+	const struct archive *const archive = loaded->archive;
+	const struct timeline *const timeline = &loaded->profile.store.timeline;
 
-	source->profile = &saved->profile;
+	source->profile = &loaded->profile;
 	source->first_ns = timeline->slices.count ? timeline->slices.items->from_ns : 0;
 	source->interval_ns =
 		options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->facts.interval_ns;
 	source->query.event = archive->facts.event;
 	if (!(options->given & BIT(SETTING_WINDOW)))
 		source->query.window_ns = NEVER;
-	if (!check_keys(saved, &source->query, error) || !file_source_choose_metrics(saved, options, error) ||
+	if (!check_keys(loaded, &source->query, error) || !file_source_choose_metrics(loaded, options, error) ||
 	    !sort_option_apply(options, &archive->events, &archive->metrics, &source->query, error))
 		return false;
 	source->has_stacks = archive->events.items[source->query.event].stacks.mode != STACKS_NONE;
 	return true;
 }
 
-/* All of the file is read here, while signals can still interrupt that. */
+/* Reads the whole file. Signals are not blocked yet, so the user can interrupt this. */
 static struct source *open_file(const struct source_config *config, struct error *error)
 {
 	struct file_source *const file = ecalloc(1, sizeof(*file));
@@ -177,8 +177,8 @@ static struct source *open_file(const struct source_config *config, struct error
 
 	*source = (struct source){ .ops = &file_source_ops, .config = *config, .query = config->options->query };
 	if ((source->workers = workers_create(config->wakeup_fd, error)) &&
-	    (file->saved = open_input(config->options, config->is_interactive, source->workers, error)) &&
-	    apply_options(source, file->saved, error))
+	    (file->loaded = open_input(config->options, config->is_interactive, source->workers, error)) &&
+	    apply_options(source, file->loaded, error))
 		return source;
 	destroy(source);
 	return NULL;
@@ -191,7 +191,7 @@ static bool accepts(const struct options *options)
 
 const struct source_ops file_source_ops = {
 	.is_file = true,
-	.save_patience_ns = 120 * SECOND,
+	.save_timeout_ns = 120 * SECOND,
 	.accepts = accepts,
 	.open = open_file,
 	.destroy = destroy,

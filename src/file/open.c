@@ -19,7 +19,7 @@ static struct perf_data_import_config config_for(const struct options *options, 
 		                                 .search = &options->search,
 		                                 .memory_budget = options_memory_budget(options),
 		                                 .interval_ns = options->interval_ns,
-		                                 .most_slices = 1 };
+		                                 .max_slices = 1 };
 }
 
 static struct loaded_profile *open_archive(struct archive *archive, const struct perf_data_import_config *config)
@@ -39,7 +39,7 @@ static struct archive *read_folded(int fd, struct error *error)
 	return in ? folded_read(in, error) : NULL;
 }
 
-/* `error` says why the file does not read as pprof, and stays if nothing better is known. */
+/* On entry, `error` says why the file is not valid pprof. That message stays unless a better one is known. */
 static struct loaded_profile *open_extracted(int fd, struct extracted *found,
                                              const struct perf_data_import_config *config, struct error *error)
 {
@@ -59,14 +59,14 @@ static struct loaded_profile *open_extracted(int fd, struct extracted *found,
 static struct loaded_profile *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
 {
 	struct extracted found;
-	struct loaded_profile *const saved =
+	struct loaded_profile *const loaded =
 		extract_profile(fd, &found, error) ? open_extracted(fd, &found, config, error) : NULL;
 
 	extracted_deinit(&found);
-	return saved;
+	return loaded;
 }
 
-/* What is no plain recording may have to be read twice. */
+/* Opens any input but a plain perf.data. The input may have to be read twice, so a pipe is copied first. */
 static struct loaded_profile *open_profile(int given, const struct perf_data_import_config *config, struct error *error)
 {
 	struct stat status;
@@ -77,8 +77,8 @@ static struct loaded_profile *open_profile(int given, const struct perf_data_imp
 	if (fd < 0)
 		return NULL;
 
-	struct loaded_profile *const saved = open_archive(pprof_read(fd, error), config);
-	return saved ? saved : open_other(fd, config, error);
+	struct loaded_profile *const loaded = open_archive(pprof_read(fd, error), config);
+	return loaded ? loaded : open_other(fd, config, error);
 }
 
 static struct loaded_profile *open_path(const char *path, const struct perf_data_import_config *config,
@@ -86,18 +86,18 @@ static struct loaded_profile *open_path(const char *path, const struct perf_data
 {
 	AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
 	                                           : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	struct loaded_profile *saved = NULL;
+	struct loaded_profile *loaded = NULL;
 
 	if (fd < 0)
 		error_set(error, ERROR_SYSTEM, "%m");
 	else if (isatty(fd))
 		error_set(error, ERROR_SYSTEM, "it is a terminal");
 	else
-		saved = perf_data_import_suits(fd) ? perf_data_import_run(take_fd(&fd), config, error)
-		                                   : open_profile(fd, config, error);
-	if (!saved)
+		loaded = perf_data_import_accepts(fd) ? perf_data_import_run(take_fd(&fd), config, error)
+		                                      : open_profile(fd, config, error);
+	if (!loaded)
 		error_prefix(error, "cannot open %s: ", config->name);
-	return saved;
+	return loaded;
 }
 
 struct loaded_profile *open_input(const struct options *options, bool is_interactive, struct workers *workers,
@@ -109,15 +109,15 @@ struct loaded_profile *open_input(const struct options *options, bool is_interac
 	query.calls.shape = options->format->calls;
 	query.wants_archive = options->format->wants_archive;
 	config.workers = workers;
-	config.most_slices = options->has_count                      ? SLICES_OF_SERIES
-	                     : is_interactive || query.wants_archive ? SLICES_OF_SCREEN
-	                                                             : 1;
+	config.max_slices = options->has_count                      ? SLICES_OF_SERIES
+	                    : is_interactive || query.wants_archive ? SLICES_OF_SCREEN
+	                                                            : 1;
 	config.unasked_keys = is_interactive || options->annotate ? 0 : ~query_needed_keys(&query);
 
-	struct loaded_profile *const saved = open_path(options->input, &config, error);
-	if (saved && loaded_profile_is_recording(saved) && options->has_count)
-		saved->archive->facts.interval_ns = options->interval_ns;
-	return saved;
+	struct loaded_profile *const loaded = open_path(options->input, &config, error);
+	if (loaded && loaded_profile_is_recording(loaded) && options->has_count)
+		loaded->archive->facts.interval_ns = options->interval_ns;
+	return loaded;
 }
 
 struct loaded_profile *open_baseline(const struct options *options, int wakeup_fd, struct error *error)
@@ -126,11 +126,12 @@ struct loaded_profile *open_baseline(const struct options *options, int wakeup_f
 	struct loaded_profile *const opened = (config.workers = workers_create(wakeup_fd, error))
 	                                              ? open_path(options->baseline, &config, error)
 	                                              : NULL;
-	struct loaded_profile *const settled =
-		opened && loaded_profile_is_recording(opened) ? perf_data_import_settle(opened, config.workers) : NULL;
+	struct loaded_profile *const baseline = opened && loaded_profile_is_recording(opened)
+	                                                ? perf_data_import_to_baseline(opened, config.workers)
+	                                                : NULL;
 
 	workers_destroy(config.workers);
-	if (settled)
+	if (baseline)
 		loaded_profile_destroy(opened);
-	return settled ? settled : opened;
+	return baseline ? baseline : opened;
 }

@@ -1,10 +1,12 @@
-/* Opens what -i and --baseline name: a saved profile, another program's pprof file, or a perf.data recording. */
+/* Opens the file that -i or --baseline names. It detects the format, and passes the file to the right reader. */
 #pragma once
 
 #include "src/cli/options.h"
 #include "src/profile/loaded_profile.h"
 
-/* These give NULL if it cannot be read; the error names the file. Destroy the workers before the first one's profile.
+/*
+ * Both functions return NULL on failure, with an error that names the file. Destroy `workers` before the profile that
+ * open_input returns.
  */
 struct loaded_profile *open_input(const struct options *options, bool is_interactive, struct workers *workers,
                                   struct error *error);

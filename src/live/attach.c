@@ -9,7 +9,7 @@
 #include "src/live/descendants.h"
 #include "src/live/target_exit.h"
 
-/* Left for reading /proc and binaries, without which samples would have no names. */
+/* Descriptors that are reserved for reading /proc and binaries. Without them, samples would have no symbols. */
 enum {
 	SPARE_DESCRIPTORS = 48
 };
@@ -29,7 +29,7 @@ static enum attach_mode mode_for(const struct attacher *attacher, const struct t
 	const struct task_filter *const filter = &attacher->target->filter;
 
 	if (tasks && filter->kind == FILTER_TASKS)
-		return tasks_leave_out(tasks, tid) ? ATTACH_TRACK_ONLY : ATTACH_SAMPLE;
+		return tasks_is_excluded(tasks, tid) ? ATTACH_TRACK_ONLY : ATTACH_SAMPLE;
 	if (filter->kind != FILTER_TASKS || id_vector_has(&filter->pids, pid) ||
 	    id_vector_has(&attacher->descendants, pid))
 		return ATTACH_SAMPLE;
@@ -53,8 +53,9 @@ static int attach_thread(struct attacher *attacher, const struct tasks *tasks, i
 }
 
 /*
- * Returns 0 or the errno. A thread that one not yet attached starts meanwhile inherits nothing, so the list is read
- * again. One that did inherit is then attached twice, which the profile sorts out by origin.
+ * Returns 0 or an errno. A thread that is started by a thread not yet attached inherits no counters, so the list of
+ * threads is read again. A thread that did inherit counters is then attached twice, which thread_accepts_origin sorts
+ * out.
  */
 static int attach_process(struct attacher *attacher, const struct tasks *tasks, int32_t pid, size_t *thread_count)
 {
@@ -73,7 +74,7 @@ static int attach_process(struct attacher *attacher, const struct tasks *tasks, 
 				continue;
 			code = attach_thread(attacher, tasks, pid, *tid);
 
-			/* One that is exiting has given up its memory, and with it the right to be looked at. */
+			/* An exiting thread has released its memory, and the kernel then denies access to it. */
 			if (code == ESRCH || (code == EACCES && !task_is_alive(*tid, true)))
 				code = 0;
 			vector_push(&done, *tid);
@@ -112,7 +113,7 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot attach to process %d: %s", pid, strerror(code));
 }
 
-/* Where whole CPUs are sampled with no filter, nothing needs to be done for each thread. */
+/* Returns whether each thread must be attached or marked. Sampling whole CPUs with no BPF filter needs neither. */
 static bool reaches_each_thread(const struct attacher *attacher)
 {
 	return attacher->reach == REACH_TASKS ||
@@ -137,8 +138,8 @@ static bool attach_roots(struct attacher *attacher, struct error *error)
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
 }
 
-/* One that cannot be attached is left out, and a notice says so. */
-static void attach_earlier(struct attacher *attacher, int32_t pid)
+/* A descendant that cannot be attached is left out, and a notice says so. */
+static void attach_existing_descendant(struct attacher *attacher, int32_t pid)
 {
 	size_t threads;
 
@@ -165,7 +166,7 @@ static bool attach_tasks(struct attacher *attacher, struct error *error)
 	const bool ok = !reaches_each_thread(attacher) || attach_roots(attacher, error);
 	for (size_t pass = 0; ok && filter->inherit && (has_more || !pass); pass++) {
 		while (attacher->descendants.count < descendants.found.count)
-			attach_earlier(attacher, descendants.found.items[attacher->descendants.count]);
+			attach_existing_descendant(attacher, descendants.found.items[attacher->descendants.count]);
 		has_more = pass < MAX_PASSES && reaches_each_thread(attacher) &&
 		           descendants_find(&descendants, &filter->pids);
 	}
@@ -210,7 +211,7 @@ static void attach_own(struct attacher *attacher, const struct tasks *tasks)
 	attacher->pids = pids;
 }
 
-/* A process that has gone, or has become another user's, is no longer ours to follow. */
+/* A process that has exited, or now belongs to another user, is skipped without an error. */
 static void attach_descendants(struct attacher *attacher, const struct tasks *tasks, uint64_t born_before_ns)
 {
 	const size_t done = attacher->pids.count;
@@ -255,6 +256,17 @@ bool attacher_start(struct attacher *attacher, const struct tasks *tasks, struct
 		attach_descendants(attacher, tasks, NEVER);
 	attacher->renewed_ns = tasks ? now_ns() : 0;
 	return true;
+}
+
+void attacher_replace(struct attacher *attacher, struct attacher *successor, const struct tasks *tasks,
+                      struct readings *readings)
+{
+	attacher_catch_up(successor, successor->reach == REACH_OWN ? NULL : tasks);
+	counters_take_over(successor->counters, attacher->counters, readings);
+	successor->denied_processes = attacher->denied_processes;
+	attacher_deinit(attacher);
+	*attacher = *successor;
+	*successor = (struct attacher){ 0 };
 }
 
 void attacher_deinit(struct attacher *attacher)

@@ -1,28 +1,35 @@
-/* Opens counters for a target. After attacher_start only the collector uses it. */
+/*
+ * The attacher attaches a set of counters to the target: to whole CPUs, or to each of the target's threads. After
+ * attacher_start, only the collector uses it.
+ */
 #pragma once
 
 #include "events/open/counters.h"
 #include "src/live/target.h"
 
-/* A zeroed one has no counters. */
+/* A zeroed attacher has no counters. Its owner sets the first four members, and then calls attacher_start. */
 struct attacher {
 	struct counters *counters;
 	const struct target *target;
-	enum reach reach;        /* the target's, or a narrower one */
-	struct target_bpf *bpf;  /* that the counters use, or NULL; threads are then marked there, and not attached */
-	id_vector descendants;   /* that the target's processes had at the start */
-	size_t denied_processes; /* among those */
+	enum reach reach;       /* the target's reach, or a narrower one */
+	struct target_bpf *bpf; /* the counters' BPF filter, in which threads are marked instead of attached; or NULL */
+	id_vector descendants;  /* the descendants that the target's processes had at the start */
+	size_t denied_processes; /* the descendants that this user may not profile */
 	id_vector pids;          /* the processes that have been attached, sorted */
-	size_t missed_threads;   /* at the last look, for want of descriptors or memory */
-	uint64_t renewed_ns;     /* if these counters replace others: tasks that start after this inherit them */
+	size_t missed_threads;   /* threads left out of the last pass for lack of descriptors or memory */
+	uint64_t renewed_ns;     /* when these counters replaced others, or 0; tasks that start later inherit them */
 };
 
 /*
- * The attacher has its counters, target, reach and BPF, and needs attacher_deinit whether or not this succeeds. `tasks`
- * is NULL at the start of a run; later it has what the target has started since.
+ * Attaches the counters. `tasks` is NULL at the start of a run. Later it supplies the tasks that the target has started
+ * since. Call attacher_deinit whether or not this succeeds.
  */
 MUST_CHECK bool attacher_start(struct attacher *attacher, const struct tasks *tasks, struct error *error);
 void attacher_deinit(struct attacher *attacher);
 
-/* Attaches to processes that inherited no counters: those of a new login, say. `tasks` has those that did. */
+/* Attaches to processes that inherited no counters, such as those of a new login. `tasks` knows the ones that did. */
 void attacher_catch_up(struct attacher *attacher, const struct tasks *tasks);
+
+/* Switches to the successor's counters, adds the old ones' last counts to `readings`, and leaves `successor` zeroed. */
+void attacher_replace(struct attacher *attacher, struct attacher *successor, const struct tasks *tasks,
+                      struct readings *readings);

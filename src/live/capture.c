@@ -11,35 +11,35 @@
 #define USUAL_RING_BYTES (512 * KIB)
 #define LARGEST_RING_BYTES (16 * MIB)
 #define ALL_RINGS_BYTES (256 * MIB)
-#define LEAST_WAKE_BYTES (8 * KIB)
-#define MOST_WAKE_BYTES (128 * KIB)
+#define MIN_WAKE_BYTES (8 * KIB)
+#define MAX_WAKE_BYTES (128 * KIB)
 
-/* A ring holds the copied stacks of this part of a second, for which its reader may have to wait for a CPU. */
+/* A ring holds 1/RING_FILLS_PER_SECOND seconds of copied stacks, as its reader may wait that long for a CPU. */
 enum {
-	RING_TURNS_PER_SECOND = 16,
-	LEAST_STACKS_IN_RING = 4,
+	RING_FILLS_PER_SECOND = 16,
+	MIN_STACKS_IN_RING = 4,
 	WAKES_PER_SECOND = 4,
 	USUAL_SAMPLE_BYTES = 56,
-	ASSUMED_RATE = 2000 /* of an event that has a period */
+	ASSUMED_RATE = 2000 /* samples a second, for an event with a fixed period */
 };
 
 static size_t ring_pages_for(const struct capture *capture, const event_vector *events)
 {
 	const size_t most = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / MAX(capture->hotplug.online.count, 1));
-	uint64_t flow = 0;
+	uint64_t bytes_per_second = 0;
 	size_t bytes = USUAL_RING_BYTES;
 
 	vector_for_each(event, events)
-		flow += attr_copied_bytes(event, capture->evlist.config.features) *
-		        (event->rate.frequency ? event->rate.frequency : ASSUMED_RATE);
-	while (bytes < flow / RING_TURNS_PER_SECOND && 2 * bytes <= most)
+		bytes_per_second += attr_copied_bytes(event, capture->evlist.config.features) *
+		                    (event->rate.frequency ? event->rate.frequency : ASSUMED_RATE);
+	while (bytes < bytes_per_second / RING_FILLS_PER_SECOND && 2 * bytes <= most)
 		bytes *= 2;
 	return MAX(bytes / (size_t)getpagesize(), 1);
 }
 
 /*
- * A busy CPU wakes its reader about four times a second, which is when a calm collector hears of new tasks. Stacks fill
- * rings faster than that, and their rings are large.
+ * A busy CPU wakes its reader about four times a second, which is how often an otherwise idle collector learns of new
+ * tasks. Stacks fill rings faster than that, so their rings and watermarks are larger.
  */
 size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
 {
@@ -47,12 +47,12 @@ size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
 
 	vector_for_each(event, events) {
 		if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
-			return MAX(MOST_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 16);
+			return MAX(MAX_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 16);
 		if (!event->counts_only &&
 		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
 			rate += event->rate.frequency ? event->rate.frequency : ASSUMED_RATE;
 	}
-	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, LEAST_WAKE_BYTES, MOST_WAKE_BYTES);
+	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, MIN_WAKE_BYTES, MAX_WAKE_BYTES);
 }
 
 static bool copies_stacks(const struct event *event)
@@ -60,7 +60,7 @@ static bool copies_stacks(const struct event *event)
 	return event->stacks.mode == STACKS_COPIED || event_is_wait(event);
 }
 
-/* The stack memory of a task that is no target is never copied: BPF sees to that, or else counters on each thread. */
+/* ptop never copies the stack of a task that is not a target. That takes BPF, or else counters on each thread. */
 static enum reach reach_for(const struct capture *capture, const event_vector *events, bool has_bpf)
 {
 	const struct target *const target = capture->target;
@@ -80,7 +80,7 @@ static bool needs_bpf(const struct capture *capture, const event_vector *events)
 	        reach_for(capture, events, false) != REACH_CPUS);
 }
 
-/* NULL if these events have no use for it, or it cannot be had. Once it is loaded, it filters all that it can. */
+/* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
 static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
 {
 	static const enum target_kind kinds[] = {
@@ -125,13 +125,13 @@ static bool check_ring_size(const struct capture *capture, const event_vector *e
 	const size_t size = cpu_rings_find(&capture->rings, capture->hotplug.online.items[0])->ring.size;
 
 	vector_for_each(event, events)
-		if (size < (size_t)LEAST_STACKS_IN_RING * attr_copied_bytes(event, capture->evlist.config.features))
+		if (size < (size_t)MIN_STACKS_IN_RING * attr_copied_bytes(event, capture->evlist.config.features))
 			return FAIL(error, ERROR_SYSTEM,
 			            "rings of %zu KiB are too small for the stacks of %s. %s, or copy less: "
 			            "--call-graph dwarf,%zu",
 			            size / KIB, event->name,
 			            capture->sizes_rings ? "Allow more locked memory (ulimit -l)" : "Enlarge them (-m)",
-			            size / LEAST_STACKS_IN_RING);
+			            size / MIN_STACKS_IN_RING);
 	return true;
 }
 
@@ -223,12 +223,13 @@ void capture_abandon(struct capture *capture)
 
 void capture_take_over(struct capture *capture, const struct tasks *tasks)
 {
-	attacher_catch_up(&capture->successor, capture->successor.reach == REACH_OWN ? NULL : tasks);
-	counters_take_over(capture->successor.counters, capture->attacher.counters, &capture->readings);
-	capture->successor.denied_processes = capture->attacher.denied_processes;
-	attacher_deinit(&capture->attacher);
-	capture->attacher = capture->successor;
-	capture->successor = (struct attacher){ 0 };
+	attacher_replace(&capture->attacher, &capture->successor, tasks, &capture->readings);
+}
+
+void capture_set_evlist(struct capture *capture, const struct evlist *evlist)
+{
+	evlist_deinit(&capture->evlist);
+	capture->evlist = *evlist;
 }
 
 struct counter_setup capture_configure(struct capture *capture)

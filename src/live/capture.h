@@ -1,7 +1,7 @@
 /*
- * All that is open in the kernel for a run: the rings, and the counters of its evlist on its target. When events or
- * CPUs change, new counters are opened beside the old ones and then take over, so a failure loses nothing.
- * Once the collector runs, it alone uses this.
+ * The capture holds everything that a run has open in the kernel: the rings, the BPF programs, and the counters of the
+ * evlist on the target. When events or CPUs change, new counters are opened beside the old ones and then take over, so
+ * a failure loses nothing. Once the collector runs, only the collector uses the capture.
  */
 #pragma once
 
@@ -13,43 +13,51 @@ struct capture {
 	const struct target *target;
 	struct evlist evlist;
 	struct cpu_rings rings;
-	bool sizes_rings; /* as the user has not */
+	bool sizes_rings; /* ptop chooses the ring size, because the user gave no -m */
 	struct hotplug hotplug;
-	struct target_bpf *bpf;    /* from when it is first needed; else NULL */
-	char *bpf_failure;         /* why it cannot be had, once that has been tried; else NULL */
-	struct attacher attacher;  /* with the counters */
-	struct attacher successor; /* between capture_prepare and capture_take_over */
-	struct readings readings;  /* since the last slice closed */
+	struct target_bpf *bpf;    /* NULL until BPF is first needed */
+	char *bpf_failure;         /* why BPF is unavailable; NULL unless an attempt has failed */
+	struct attacher attacher;  /* has the current counters */
+	struct attacher successor; /* has the new counters, between capture_prepare and capture_take_over */
+	struct readings readings;  /* the counts since the last slice closed */
 };
 
 /*
- * The evlist has been set up. With no `ring_pages`, rings are as large as the events need. The capture needs
- * capture_deinit whether or not this succeeds, or has been called.
+ * Opens the rings and the counters, disabled. `evlist` must already be built. If `ring_pages` is 0, the rings are as
+ * large as the events need. capture_deinit is safe after a failure, and on a zeroed capture.
  */
 MUST_CHECK bool capture_open(struct capture *capture, const struct target *target, size_t ring_pages,
                              struct error *error);
 void capture_deinit(struct capture *capture);
 
-/* How much has to come into a ring of so many pages before its reader is woken. */
+/* Returns the watermark: how many bytes a ring of `ring_pages` pages collects before its reader is woken. */
 size_t capture_wake_bytes(const event_vector *events, size_t ring_pages);
 
-/* Opens counters for these events on the CPUs that are online, disabled. `tasks` has what the target has become. */
+/* Opens new, disabled counters for these events on the online CPUs. `tasks` has the target's current tasks. */
 MUST_CHECK bool capture_prepare(struct capture *capture, const event_vector *events, const struct tasks *tasks,
                                 struct error *error);
 
-/* Closes the old counters. By now `tasks` has those that started during capture_prepare. */
+/*
+ * capture_take_over switches to the new counters and closes the old ones. By then `tasks` must include the tasks that
+ * started during capture_prepare. capture_abandon closes the new counters instead.
+ */
 void capture_take_over(struct capture *capture, const struct tasks *tasks);
 void capture_abandon(struct capture *capture);
+
+/* Takes ownership of an edited evlist, whose counters must already be in place, and frees the old one. */
+void capture_set_evlist(struct capture *capture, const struct evlist *evlist);
 
 /* Appends the processes that have counters and may be targets. */
 void capture_list_processes(const struct capture *capture, const struct tasks *tasks, id_vector *pids);
 
-/* The target's CPUs that are online. */
+/* Appends the target's CPUs that are online. */
 void capture_sampled_cpus(const struct capture *capture, id_vector *cpus);
 
-/* Call when the counters and the evlist are in place. Returns what the profile must know of how the target is reached.
+/*
+ * Call this whenever new counters or a new evlist are in place. It stops BPF switch reports that are no longer needed,
+ * and returns how the counters cover the target.
  */
 struct counter_setup capture_configure(struct capture *capture);
 
-/* Adds what the snapshot must say of the events and CPUs as they are now. */
+/* Adds the target's description, the sampled CPUs, and notices about the events and the attachment to a snapshot. */
 void capture_describe(const struct capture *capture, struct snapshot *snapshot);

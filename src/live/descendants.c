@@ -20,7 +20,7 @@ void descendants_deinit(struct descendants *descendants)
 	vector_deinit(&descendants->found);
 }
 
-/* 0 if the process has gone. */
+/* Returns 0 if the process has exited. */
 static int32_t read_parent(int32_t pid)
 {
 	AUTO_FREE char *stat = file_read("/proc/%d/stat", pid);

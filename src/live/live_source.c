@@ -13,7 +13,10 @@
 #define NOTICEABLE_LAG_NS SECOND
 #define CATCH_UP_NS (2 * SECOND)
 
-/* This many entries and changes, or bytes of stacks, bring the next round forward. A round wakes every reader. */
+/*
+ * A batch with this many entries and sideband records, or bytes of stacks, starts the next round early. The limits grow
+ * with the number of rings, because a round wakes every reader.
+ */
 enum {
 	LARGE_BATCH = 8192,
 	LARGE_BATCH_BYTES = 1024 * 1024,
@@ -26,14 +29,14 @@ struct live {
 	struct schedule schedule;
 	struct sampling sampling;
 	struct profile profile;
-	struct cpu_load_meter load; /* only with a screen */
-	uint64_t began_ns;          /* on the calendar's clock */
-	uint64_t origin_ns;         /* on the monotonic one; the times below count from it */
+	struct cpu_load_meter load; /* used only in interactive mode */
+	uint64_t began_ns;          /* the start of the run, on CLOCK_REALTIME */
+	uint64_t origin_ns;         /* the start of the run, on CLOCK_MONOTONIC; the times below count from here */
 	uint64_t round_ns, next_round_ns, caught_up_ns, lag_ns;
 	enum run_state state;
 	bool is_interrupted;
 	bool needs_refresh;
-	char *end_words; /* once the named targets have ended */
+	char *exit_message; /* NULL until the named targets have exited */
 };
 
 static uint64_t run_time(const struct live *live)
@@ -68,7 +71,7 @@ static void control(struct source *source, uint32_t requests)
 	}
 }
 
-/* A slice is cut short, so that a new event counts from now and not from the next one. */
+/* Cuts the current slice short, so that a new event counts from now and not from the next slice. */
 static bool make_edit(struct source *source, const struct edit *edit, struct error *error)
 {
 	struct live *const live = (struct live *)source;
@@ -85,14 +88,14 @@ static struct choices *list_choices(struct source *source)
 	return evlist_choices(&((struct live *)source)->setup->capture.evlist);
 }
 
-/* The screen goes on while anything that the target started does, as when a daemon forks. */
+/* In interactive mode the run continues while any descendant of the target lives, as when a daemon forks. */
 static void check_target(struct live *live)
 {
 	const struct target *const target = live->setup->capture.target;
 	const bool outlives = live->schedule.is_interactive && target->filter.kind == FILTER_TASKS &&
 	                      (target->is_command || !live->setup->target_exit.command_pid);
 
-	if (!live->end_words && (live->end_words = target_exit_check(&live->setup->target_exit))) {
+	if (!live->exit_message && (live->exit_message = target_exit_check(&live->setup->target_exit))) {
 		live->needs_refresh = true;
 		live->next_round_ns = 0;
 		if (!outlives)
@@ -114,7 +117,7 @@ static void close_slices(struct live *live, const struct query *query, uint64_t 
 	vector_deinit(&load);
 	if (schedule_closed(schedule, until_ns) && (query->follows_latest || schedule->stopped))
 		live->needs_refresh = true;
-	if (schedule->stopped && live->end_words && !live->is_interrupted && live->setup->capture.target->is_command)
+	if (schedule->stopped && live->exit_message && !live->is_interrupted && live->setup->capture.target->is_command)
 		store_set_whole_run(&live->profile.store, live->state == RUN_ENDED ? schedule->shown_ns : 0);
 }
 
@@ -158,7 +161,7 @@ static void run_round(struct live *live, const struct query *query)
 	if (live->lag_ns / NOTICEABLE_LAG_NS != lag_before_ns / NOTICEABLE_LAG_NS)
 		live->needs_refresh = true;
 	live->next_round_ns = live->lag_ns ? run_time(live) + RETRY_ROUND_NS : schedule_next_round(schedule, began_ns);
-	if (live->end_words && !tasks_count_forked(&live->profile.ingest.resolver.tasks))
+	if (live->exit_message && !tasks_count_forked(&live->profile.ingest.resolver.tasks))
 		set_state(live, RUN_ENDED);
 	if (live->state == RUN_SAMPLING && now > live->caught_up_ns + CATCH_UP_NS) {
 		attacher_catch_up(&live->setup->capture.attacher, &live->profile.ingest.resolver.tasks);
@@ -207,9 +210,8 @@ static uint64_t end_ns(const struct source *source)
 	return ((const struct live *)source)->schedule.shown_ns;
 }
 
-/* Whatever runs is sampled in the kernel sooner or later. Its names are read behind the first frame, to be there then.
- */
-static void expect_kernel(struct live *live, const struct snapshot *snapshot)
+/* Any running program is sampled in the kernel sooner or later, so load kernel symbols after the first frame. */
+static void preload_kernel_symbols(struct live *live, const struct snapshot *snapshot)
 {
 	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
 
@@ -231,8 +233,8 @@ static void describe(struct source *source, struct snapshot *snapshot)
 		query_add_history(&live->profile.store, snapshot, schedule->shown_ns);
 	snapshot->state = reaches_stop ? live->state : RUN_SAMPLING;
 	notices_add_all(&snapshot->notices, &live->setup->notices);
-	if (live->end_words && (reaches_stop || schedule->is_interactive))
-		notices_add(&snapshot->notices, NOTICE_TARGET_EXITED, "%s%s", live->end_words,
+	if (live->exit_message && (reaches_stop || schedule->is_interactive))
+		notices_add(&snapshot->notices, NOTICE_TARGET_EXITED, "%s%s", live->exit_message,
 		            live->state == RUN_ENDED ? "" : " What it started is still profiled.");
 	if (live->lag_ns >= NOTICEABLE_LAG_NS)
 		notices_add(&snapshot->notices, NOTICE_LAG,
@@ -247,7 +249,7 @@ static void describe(struct source *source, struct snapshot *snapshot)
 	if (snapshot->archive)
 		snapshot_finish_archive(snapshot, system.nodename, schedule->interval_ns);
 	else
-		expect_kernel(live, snapshot);
+		preload_kernel_symbols(live, snapshot);
 }
 
 static void wait_and_gather(struct source *source, uint64_t deadline_ns)
@@ -257,8 +259,8 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 		REQUESTS,
 		SAMPLES,
 		WATCHED,
-		MAX_WATCHED = 62
-	}; /* any more are looked at with each round */
+		MAX_WATCHED = 62 /* any further targets are checked in each round */
+	};
 	const struct target_exit *const target_exit = &live->setup->target_exit;
 	const size_t watched = MIN(target_exit->fds.count, (size_t)MAX_WATCHED);
 	struct pollfd fds[WATCHED + MAX_WATCHED] = {
@@ -307,9 +309,9 @@ static void start_profile(struct live *live, const struct query *first, struct g
 	                                      events_have_wait(&capture->evlist.events)))
 		kernel_prepare(dso_cache_kernel(live->profile.store.dsos));
 	vector_for_each(pid, &running)
-		resolver_expect(&live->profile.ingest.resolver, *pid);
+		resolver_prescan(&live->profile.ingest.resolver, *pid);
 	vector_deinit(&running);
-	sampling_seek_sleepers(&live->sampling);
+	sampling_scan_blocked(&live->sampling);
 }
 
 static bool start(struct source *source, const struct query *first, struct error *error)
@@ -345,7 +347,7 @@ static void destroy(struct source *source)
 	}
 	live_setup_deinit(live->setup);
 	free(live->setup);
-	free(live->end_words);
+	free(live->exit_message);
 	free(live);
 }
 
@@ -387,8 +389,8 @@ static bool accepts(const struct options *options)
 }
 
 const struct source_ops live_source_ops = {
-	.interrupted_patience_ns = SECOND,
-	.save_patience_ns = 15 * SECOND,
+	.interrupted_timeout_ns = SECOND,
+	.save_timeout_ns = 15 * SECOND,
 	.accepts = accepts,
 	.open = open_live,
 	.attach = attach,

@@ -1,4 +1,7 @@
-/* The running machine as a source. In rounds, it brings the readers' samples into the profile and closes its slices. */
+/*
+ * The source that samples the running machine. It works in rounds: each round flushes the readers, ingests their
+ * samples, and closes the slices that are complete.
+ */
 #pragma once
 
 #include "src/live/setup.h"
@@ -6,5 +9,5 @@
 
 extern const struct source_ops live_source_ops;
 
-/* A source over what has been set up by other means than its `open` and `attach`. It takes over the setup. */
+/* Creates the source from a ready setup, without `open` and `attach`, as benchmarks do. Takes ownership of `setup`. */
 struct source *live_source_create(const struct source_config *config, struct live_setup *setup);

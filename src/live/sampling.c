@@ -9,7 +9,10 @@
 #define FIRST_READING_NS (10 * MILLISECOND)
 #define LONGEST_READING_NS (1500 * MILLISECOND)
 
-/* Who may not sample the kernel cannot count the target's switches, but those of the machine are no fewer. */
+/*
+ * Returns the machine's context switches since the last call. A user who may not sample the kernel cannot count the
+ * target's switches, and this is an upper bound. For any other user, returns 0.
+ */
 static uint64_t take_switches(struct sampling *sampling)
 {
 	const uint64_t before = sampling->switches;
@@ -54,7 +57,7 @@ static void flush(struct sampling *sampling, uint64_t until_ns)
 	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
 }
 
-/* Only where counters may follow tasks does it matter which tasks there are by now. */
+/* Returns the task table. It is first brought up to date if counters may be attached to the target's tasks. */
 static const struct tasks *current_tasks(struct sampling *sampling)
 {
 	if (sampling->capture->target->filter.kind == FILTER_TASKS) {
@@ -94,7 +97,7 @@ void sampling_enable(struct sampling *sampling, bool enable)
 	sampling->is_stopped = !enable;
 }
 
-void sampling_seek_sleepers(struct sampling *sampling)
+void sampling_scan_blocked(struct sampling *sampling)
 {
 	const struct capture *const capture = sampling->capture;
 	struct stat cgroup = { 0 };
@@ -103,16 +106,16 @@ void sampling_seek_sleepers(struct sampling *sampling)
 	if (!offcpu_want_scans(&sampling->profile->ingest.offcpu))
 		return;
 
-	/* /proc gives a user the stacks of their own threads, though the kernel's samples do not. */
+	/* /proc shows a user the stacks of their own threads, even if the user may not sample the kernel. */
 	const struct event *const event = events_first_wait(&capture->evlist.events);
 	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
 	fstat(capture->target->cgroup_fd, &cgroup);
 	capture_list_processes(capture, &sampling->profile->ingest.resolver.tasks, &pids);
 	vector_for_each(pid, &pids)
-		resolver_seek_sleepers(&sampling->profile->ingest.resolver, *pid,
-		                       &(struct sleeper_request){ true, cgroup.st_ino,
-		                                                  attr_copied_bytes(event, &with_kernel),
-		                                                  event->stacks.mode == STACKS_NONE });
+		resolver_scan_blocked(&sampling->profile->ingest.resolver, *pid,
+		                      &(struct blocked_request){ true, cgroup.st_ino,
+		                                                 attr_copied_bytes(event, &with_kernel),
+		                                                 event->stacks.mode == STACKS_NONE });
 	vector_deinit(&pids);
 }
 
@@ -128,13 +131,14 @@ static void set_gap(struct sampling *sampling, bool has_gap, uint64_t time_ns)
 }
 
 /*
- * What ran on a CPU before it had counters may have mapped other code, which makes a gap in the records. A first
- * failure is no trouble yet: a CPU counts as online a moment before it takes events, and after it has dropped them.
+ * Opens counters on CPUs that have come online. A task that ran on such a CPU before then may have mapped other code,
+ * which makes a gap in the records. The first failure is not reported, because a CPU is listed as online a moment
+ * before it accepts events, and a moment after it has dropped them.
  */
 static void follow_cpus(struct sampling *sampling)
 {
 	struct capture *const capture = sampling->capture;
-	const uint64_t last_look_ns = capture->hotplug.polled_ns;
+	const uint64_t last_poll_ns = capture->hotplug.polled_ns;
 	const bool has_failed = sampling->has_gap;
 	struct error error;
 
@@ -143,7 +147,7 @@ static void follow_cpus(struct sampling *sampling)
 	free(sampling->failure);
 	sampling->failure = NULL;
 	if (counters_miss_any(capture->attacher.counters, &capture->hotplug.online)) {
-		set_gap(sampling, true, last_look_ns);
+		set_gap(sampling, true, last_poll_ns);
 		if (!renew_counters(sampling, &capture->evlist, &error)) {
 			sampling->failure = has_failed ? estrdup(error.message) : NULL;
 			sampling->retry_ns = now_ns() + (has_failed ? 2 * SECOND : 0);
@@ -162,7 +166,7 @@ static bool was_throttled(const struct sample_batch *batch)
 	return false;
 }
 
-/* Readings come at growing distances, until those that close the slices are enough. */
+/* Tuning reads the counters at growing intervals, until the readings that close slices are frequent enough. */
 static bool tuning_wants_reading(const struct sampling *sampling)
 {
 	const uint64_t age_ns = sampling->read_ns - sampling->edited_ns;
@@ -173,7 +177,7 @@ static bool tuning_wants_reading(const struct sampling *sampling)
 	return false;
 }
 
-/* If new counters do not open, the old ones go on as they are. */
+/* If the new counters fail to open, the old ones keep running unchanged. */
 static void adapt_rates(struct sampling *sampling, bool is_throttled)
 {
 	struct capture *const capture = sampling->capture;
@@ -186,7 +190,7 @@ static void adapt_rates(struct sampling *sampling, bool is_throttled)
 	}
 }
 
-/* The CPUs are looked at before any sample of the time since the last look gets its meaning. */
+/* The online CPUs are polled before any sample from the time since the last poll is resolved. */
 bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 {
 	flush(sampling, until_ns);
@@ -195,13 +199,13 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 	const bool has_sideband = sampling->batch.sideband.count, is_throttled = was_throttled(&sampling->batch);
 	ingest_advance(&sampling->profile->ingest, &sampling->batch);
 	adapt_rates(sampling, is_throttled);
-	sampling_seek_sleepers(sampling);
+	sampling_scan_blocked(sampling);
 	if (sampling->profile->store.config.counters.lacks_wakeups) {
 		offcpu_read_delays(&sampling->profile->ingest.offcpu, &sampling->batch);
 		flush(sampling, now_ns());
 		ingest_advance(&sampling->profile->ingest, &sampling->batch);
 	}
-	/* A thread's run delay cannot be read once it has gone, so rounds must not become rare. */
+	/* A thread's run delay cannot be read after it has exited, so rounds must stay frequent. */
 	return has_sideband || is_throttled || sampling->profile->store.config.counters.lacks_wakeups;
 }
 
@@ -230,7 +234,7 @@ void sampling_close(struct sampling *sampling, uint64_t until_ns, const cpu_load
 
 bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct error *error)
 {
-	struct evlist *const evlist = &sampling->capture->evlist;
+	const struct evlist *const evlist = &sampling->capture->evlist;
 	struct evlist edited;
 
 	follow_cpus(sampling);
@@ -239,8 +243,7 @@ bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct er
 		evlist_deinit(&edited);
 		return false;
 	}
-	evlist_deinit(evlist);
-	*evlist = edited;
+	capture_set_evlist(sampling->capture, &edited);
 	sampling->edited_ns = sampling->read_ns;
 	store_set_counters(&sampling->profile->store, capture_configure(sampling->capture));
 	profile_set_events(sampling->profile, now_ns());

@@ -1,6 +1,6 @@
 /*
- * Keeps samples flowing from the capture into the profile, also while the capture changes: when the user picks other
- * events, when a CPU comes online, and when a rate has to change. Collector only.
+ * Moves samples from the capture into the profile, and replaces the counters when the user picks other events, when a
+ * CPU comes online, or when a rate has to change. Only the collector uses this module.
  */
 #pragma once
 
@@ -16,17 +16,17 @@ struct sampling {
 	struct sample_batch batch;
 	bool is_stopped;
 	uint64_t read_ns;       /* when the counters were last read */
-	uint64_t edited_ns;     /* when the events were last chosen, to within a reading */
-	uint64_t switches;      /* of the whole machine, when a slice last closed */
-	bool has_stale_periods; /* in counters that threads have inherited */
+	uint64_t edited_ns;     /* the time of the last reading before the events were last changed */
+	uint64_t switches;      /* the machine's count of context switches when a slice last closed */
+	bool has_stale_periods; /* inherited counters have periods that can no longer be tuned */
 
-	/* While a CPU that is online has no counters. */
+	/* These members are used while an online CPU has no counters. */
 	bool has_gap;
 	uint64_t retry_ns;
-	char *failure; /* why, once that has lasted; else NULL */
+	char *failure; /* why the CPU has no counters, after a second failure; otherwise NULL */
 };
 
-/* Starts sampling. It needs sampling_deinit whether or not it succeeds. */
+/* Enables the counters and starts the readers. Call sampling_deinit whether or not this succeeds. */
 MUST_CHECK bool sampling_init(struct sampling *sampling, struct capture *capture, struct profile *profile,
                               struct grid grid, struct error *error);
 void sampling_deinit(struct sampling *sampling);
@@ -34,23 +34,26 @@ void sampling_deinit(struct sampling *sampling);
 /* Starts or stops sampling. */
 void sampling_enable(struct sampling *sampling, bool enable);
 
-/* Has the threads looked for that were blocked before their switches were recorded, if that is due. */
-void sampling_seek_sleepers(struct sampling *sampling);
+/* Requests scans for threads that blocked before switch records began, if such scans are due. */
+void sampling_scan_blocked(struct sampling *sampling);
 
-/* Takes what readers have handed over unasked. This and the next return whether tasks or mappings have changed. */
+/* Adds to the batch what readers have published without a flush. Returns whether the batch has sideband records. */
 bool sampling_gather(struct sampling *sampling);
 
-/* Brings the profile up to this time of the clock, or as far as batch.complete_ns then says. */
+/*
+ * Flushes the readers and ingests their records up to the clock time `until_ns`. batch.complete_ns then says how far
+ * that got. Returns whether the next round should come soon, as after a change of tasks or mappings.
+ */
 bool sampling_advance(struct sampling *sampling, uint64_t until_ns);
 
 /*
- * Call before each advance, so that the samples of all that was counted are there when slices close. Unless one does,
- * the counters are read only if their periods need it.
+ * Call this before each sampling_advance, so that the samples for all counts have arrived when slices close. If no
+ * slice closes, the counters are read only to tune their periods.
  */
 void sampling_read_counters(struct sampling *sampling, bool closes_slice);
 
-/* Closes the profile's slices up to this time of the run. */
+/* Closes the profile's slices up to this run time. */
 void sampling_close(struct sampling *sampling, uint64_t until_ns, const cpu_load_vector *load);
 
-/* On failure all stays as it was. */
+/* Applies an edit to the evlist, with new counters if it needs them. On failure nothing changes. */
 MUST_CHECK bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct error *error);

@@ -3,17 +3,19 @@
 #define LONGEST_STEP_NS SECOND
 #define SHORTEST_COMMON_STEP_NS (100 * MILLISECOND)
 
-/* The first frame does not wait for the interval, and two more follow at four times the distance. */
+/* The first frame does not wait for the interval. Up to two more early frames follow, each four times as late. */
 #define FIRST_FRAME_NS (100 * MILLISECOND)
 #define LAST_EARLY_FRAME_NS (2 * SECOND)
 
-/* Rounds come more often than slices, so that the files of a short process are opened while it lives.
- * Once nothing has stirred for a while, they come only with slices. */
+/*
+ * Rounds are more frequent than slices, so that the files of a short-lived process are opened while it runs. After
+ * QUIET_NS without activity, there is a round only for each slice, or each second.
+ */
 #define FIRST_ROUND_NS (20 * MILLISECOND)
 #define LONGEST_ROUND_NS (250 * MILLISECOND)
-#define CALM_NS (2 * SECOND)
+#define QUIET_NS (2 * SECOND)
 
-/* A long window is kept in about this many slices, so it slides by that part of its length. */
+/* A long window is kept in about this many slices, and so slides in steps of that fraction of its length. */
 enum {
 	WINDOW_GRAINS = 32
 };
@@ -75,7 +77,7 @@ void schedule_cut(struct schedule *schedule, uint64_t now)
 uint64_t schedule_next_round(const struct schedule *schedule, uint64_t now)
 {
 	const uint64_t boundary_ns = (now / schedule->step_ns + 1) * schedule->step_ns;
-	const uint64_t pause_ns = schedule->stopped || now >= schedule->activity_ns + CALM_NS
+	const uint64_t pause_ns = schedule->stopped || now >= schedule->activity_ns + QUIET_NS
 	                                  ? SECOND
 	                                  : CLAMP(now, FIRST_ROUND_NS, LONGEST_ROUND_NS);
 
@@ -142,7 +144,7 @@ bool schedule_window(const struct schedule *schedule, const struct query *query,
 	return window->to_ns <= closed_ns;
 }
 
-static struct retention keep_trend(const struct schedule *schedule, uint64_t to_ns)
+static struct retention trend_retention(const struct schedule *schedule, uint64_t to_ns)
 {
 	return (struct retention){ minus_or_zero(to_ns, TREND_POINTS * schedule->step_ns), to_ns, 0 };
 }
@@ -150,7 +152,7 @@ static struct retention keep_trend(const struct schedule *schedule, uint64_t to_
 size_t schedule_retentions(const struct schedule *schedule, const struct query *query,
                            struct retention retentions[MAX_RETENTIONS])
 {
-	const struct span live = latest_window(schedule, query->window_ns), fixed = fixed_window(schedule, query);
+	const struct span latest = latest_window(schedule, query->window_ns), fixed = fixed_window(schedule, query);
 	size_t count = 0;
 
 	if (!query->follows_latest)
@@ -161,13 +163,13 @@ size_t schedule_retentions(const struct schedule *schedule, const struct query *
 		return count;
 	}
 	if (!query->follows_latest)
-		retentions[count++] = keep_trend(schedule, fixed.to_ns);
+		retentions[count++] = trend_retention(schedule, fixed.to_ns);
 	if (query->baseline.kind == BASELINE_WINDOW)
 		retentions[count++] = (struct retention){ query->baseline.from_ns, query->baseline.to_ns, NEVER };
-	retentions[count++] = (struct retention){ 0, live.to_ns, GRAIN_BY_AGE };
-	retentions[count++] = (struct retention){ live.from_ns, live.to_ns, query->window_ns / WINDOW_GRAINS };
-	retentions[count++] = keep_trend(schedule, live.to_ns);
+	retentions[count++] = (struct retention){ 0, latest.to_ns, GRAIN_BY_AGE };
+	retentions[count++] = (struct retention){ latest.from_ns, latest.to_ns, query->window_ns / WINDOW_GRAINS };
+	retentions[count++] = trend_retention(schedule, latest.to_ns);
 	if (!schedule->stopped)
-		retentions[count++] = (struct retention){ live.to_ns, NEVER, 0 };
+		retentions[count++] = (struct retention){ latest.to_ns, NEVER, 0 };
 	return count;
 }

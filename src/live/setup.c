@@ -5,7 +5,7 @@
 #include "src/evlist/build.h"
 #include "src/live/verbose.h"
 
-/* In these two namespaces, ptop would take one process or one time for another. */
+/* With another pid namespace's /proc, or a shifted time namespace, ptop would mix up processes or times. */
 static bool check_namespaces(struct error *error)
 {
 	AUTO_FREE char *offsets = file_read("/proc/self/timens_offsets");
@@ -21,7 +21,7 @@ static bool check_namespaces(struct error *error)
 	return true;
 }
 
-/* Only the kernel's names tell the idle loop from the interrupts that it serves. */
+/* Only kernel symbols distinguish the idle loop from the interrupts that an idle CPU serves. */
 static bool samples_idle(const struct live_setup *setup)
 {
 	return setup->target.filter.kind == FILTER_NONE && setup->target.cgroup_fd < 0 &&

@@ -1,24 +1,26 @@
-/* Sets a live run up from the options: checks the target, chooses the events, and opens the counters, disabled. */
+/* Sets up a live run from the options: checks the target, chooses the events, and opens the counters, disabled. */
 #pragma once
 
 #include "src/live/capture.h"
 #include "src/live/target_exit.h"
 
-/* It must not move. */
+/* A setup must not move, because its members point to each other. */
 struct live_setup {
 	struct target target;
 	struct features features;
 	struct capture capture;
 	struct target_exit target_exit;
-	notice_vector notices; /* that hold for the whole run */
+	notice_vector notices; /* notices that apply to the whole run */
 };
 
-/* Does all that does not need the command's pid, and sets the query's sort event and order. It needs deinit in any
- * case. */
+/*
+ * Does the setup that needs no command pid, and sets the query's sort event and order. Call live_setup_deinit whether
+ * or not this succeeds.
+ */
 MUST_CHECK bool live_setup_init(struct live_setup *setup, const struct options *options, struct query *query,
                                 struct error *error);
 
-/* Does the rest. `command_pid` is 0 if there is no command. */
+/* Opens the counters on the target. `command_pid` is 0 if there is no command. */
 MUST_CHECK bool live_setup_attach(struct live_setup *setup, const struct options *options, int32_t command_pid,
                                   struct error *error);
 

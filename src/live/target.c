@@ -31,7 +31,7 @@ static bool choose_cpus(struct target *target, const id_vector *asked, struct er
 	return true;
 }
 
-/* Gives the process that the task belongs to, or 0 if it has gone. The error then says so. */
+/* Sets `pid` to the task's process. If the task has exited, sets `pid` to 0, fills in `error`, and returns true. */
 static bool check_task(int32_t id, bool is_thread, int32_t *pid, struct error *error)
 {
 	AUTO_FREE char *status = file_read("/proc/%d/status", id);
@@ -58,7 +58,7 @@ static bool check_task(int32_t id, bool is_thread, int32_t *pid, struct error *e
 	return true;
 }
 
-/* A list of ids is often out of date by the time that it is read, so one survivor is enough. */
+/* A list of ids is often out of date by the time ptop reads it, so one running task is enough. */
 static bool choose_tasks(struct target *target, const struct target_options *options, struct error *error)
 {
 	struct task_filter *const filter = &target->filter;
@@ -231,7 +231,7 @@ static bool fall_back_to_own(struct target *target, const struct target_options 
 	return true;
 }
 
-static void tell_of_missing(const id_vector *missing, notice_vector *notices)
+static void add_missing_notice(const id_vector *missing, notice_vector *notices)
 {
 	enum {
 		MAX_LISTED = 8
@@ -249,8 +249,8 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
                          const struct features *features, notice_vector *notices, struct error *error)
 {
 	/*
-	 * Whole CPUs where permitted, even for one process: counters that a task inherits start a fresh period in each
-	 * child, and so miss short ones, and they take a descriptor for each thread, CPU and event.
+	 * Sample whole CPUs where permitted, even for one process. Inherited counters start a fresh period in each
+	 * child, and so miss short-lived children. They also take a descriptor for each thread, CPU and event.
 	 */
 	if (features->has[FEATURE_CPU_WIDE])
 		target->reach = REACH_CPUS;
@@ -260,7 +260,7 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
 		return false;
 	if (target->is_command)
 		target->filter.command_pid = command_pid;
-	tell_of_missing(&target->missing, notices);
+	add_missing_notice(&target->missing, notices);
 	target->description = describe(target, options);
 	return true;
 }

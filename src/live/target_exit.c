@@ -7,7 +7,7 @@
 #include "src/base/file.h"
 #include "src/base/notice.h"
 
-/* The start time of a task that is alive, from /proc/ID/stat; 0 for any other. */
+/* Returns a live task's start time from /proc, plus one so that it is nonzero. Returns 0 for any other task. */
 static uint64_t start_time_of(int32_t id, bool is_thread)
 {
 	enum {
@@ -16,7 +16,7 @@ static uint64_t start_time_of(int32_t id, bool is_thread)
 		START_TIME = 22
 	};
 	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", id, id);
-	const char *field = stat ? strrchr(stat, ')') : NULL; /* the comm before it may hold anything */
+	const char *field = stat ? strrchr(stat, ')') : NULL; /* the comm may contain any character */
 	bool exited = false;
 
 	for (int32_t number = STATE; field && (field = strchr(field + 1, ' ')); number++) {
@@ -49,7 +49,7 @@ void target_exit_add(struct target_exit *target_exit, int32_t id, bool is_thread
 	const int fd = is_thread ? -1 : (int)syscall(SYS_pidfd_open, id, 0);
 
 	vector_push(&target_exit->fds, (struct pollfd){ .fd = fd, .events = POLLIN });
-	vector_push(&target_exit->tasks, (struct watched){ id, is_thread, start_time_of(id, is_thread) });
+	vector_push(&target_exit->tasks, (struct watched_task){ id, is_thread, start_time_of(id, is_thread) });
 	target_exit->any = true;
 }
 
@@ -59,7 +59,7 @@ void target_exit_add_command(struct target_exit *target_exit, int32_t pid)
 	target_exit->command_pid = pid;
 }
 
-static char *announce_command(int32_t pid)
+static char *command_exit_message(int32_t pid)
 {
 	siginfo_t info = { 0 };
 
@@ -72,13 +72,13 @@ static char *announce_command(int32_t pid)
 
 char *target_exit_check(struct target_exit *target_exit)
 {
-	char *words = NULL;
+	char *message = NULL;
 
 	if (!target_exit->any)
 		return NULL;
 	poll(target_exit->fds.items, target_exit->fds.count, 0);
 	for (size_t i = target_exit->tasks.count; i--;) {
-		const struct watched task = target_exit->tasks.items[i];
+		const struct watched_task task = target_exit->tasks.items[i];
 		struct pollfd *const fd = &target_exit->fds.items[i];
 
 		if (fd->fd >= 0 ? !fd->revents
@@ -88,11 +88,11 @@ char *target_exit_check(struct target_exit *target_exit)
 		vector_splice(&target_exit->fds, i, 1, NULL, 0);
 		vector_splice(&target_exit->tasks, i, 1, NULL, 0);
 		if (task.id == target_exit->command_pid)
-			words = announce_command(task.id);
-		else if (!words && target_exit->tasks.count == (target_exit->command_pid ? 1 : 0))
-			words = estrdup("The target has exited.");
+			message = command_exit_message(task.id);
+		else if (!message && target_exit->tasks.count == (target_exit->command_pid ? 1 : 0))
+			message = estrdup("The target has exited.");
 	}
-	if (words)
+	if (message)
 		target_exit_deinit(target_exit);
-	return words;
+	return message;
 }

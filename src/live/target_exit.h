@@ -1,20 +1,20 @@
-/* Tells when the tasks that the user named have all ended. The collector uses it once it runs. */
+/* Detects when all the tasks that the user named have exited. Once the collector runs, only it uses this module. */
 #pragma once
 
 #include <poll.h>
 
 #include "src/base/vector.h"
 
-struct watched {
+struct watched_task {
 	int32_t id;
 	bool is_thread;
-	uint64_t start_time; /* tells it from a later task with its id */
+	uint64_t start_time; /* distinguishes the task from a later one with the same id */
 };
 
-/* A zeroed one watches nothing, and never ends. */
+/* A zeroed struct watches nothing, and never reports an exit. */
 struct target_exit {
-	VECTOR(struct watched) tasks;
-	VECTOR(struct pollfd) fds; /* one for each task: readable when it ends, or -1 if it has to be looked for */
+	VECTOR(struct watched_task) tasks;
+	VECTOR(struct pollfd) fds; /* a pidfd for each task, or -1 if the task has to be polled in /proc */
 	int32_t command_pid;
 	bool any;
 };
@@ -23,11 +23,11 @@ void target_exit_deinit(struct target_exit *target_exit);
 
 void target_exit_add(struct target_exit *target_exit, int32_t id, bool is_thread);
 
-/* Its end is the end, whatever else is watched. It must not be reaped before the watch has ended. */
+/* The command's exit ends the run, whatever else is watched. Do not reap the command while it is watched. */
 void target_exit_add_command(struct target_exit *target_exit, int32_t pid);
 
-/* Returns the words that announce the end, as a string to free, or NULL. After that it watches nothing. */
+/* Returns a message that announces the exit, or NULL. The caller frees it. After a message, nothing is watched. */
 char *target_exit_check(struct target_exit *target_exit);
 
-/* False for a zombie too. A process lives as long as any of its threads does. */
+/* Returns false for a zombie too. A process is alive as long as any of its threads is. */
 bool task_is_alive(int32_t id, bool is_thread);

@@ -5,8 +5,8 @@
 #define SWEEP_NS (2 * SECOND)
 
 /*
- * History keeps the programs that it has samples of, and on a build machine there are ever new ones. Of those that
- * nothing has run for this long, only the symbols of the sampled functions stay.
+ * History keeps every DSO that it has samples of, and a build machine runs new programs all the time. A DSO that has
+ * been unused for this long keeps only the symbols of its sampled functions.
  */
 #define PRUNE_AFTER_NS (60 * SECOND)
 
@@ -44,12 +44,12 @@ void profile_close(struct profile *profile, uint64_t until_ns, const struct clos
 
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns)
 {
-	return dso_cache_is_idle(profile->store.dsos, asked_before_ns) && cgroups_settled(profile->store.cgroups);
+	return dso_cache_is_idle(profile->store.dsos, asked_before_ns) && cgroups_is_idle(profile->store.cgroups);
 }
 
 /*
- * Mark and sweep. Marking a cell marks all that it refers to, so only one order matters: the DSOs that can still get
- * samples come first, and keep all their symbols. The others keep those that cells and frames then mark.
+ * Frees everything that nothing refers to. Only one order of marking matters: the DSOs that can still get samples are
+ * marked first, and keep all their symbols. Other DSOs keep only the symbols that cells and frames mark afterwards.
  */
 static void sweep(struct profile *profile)
 {
@@ -78,19 +78,19 @@ static void shrink(struct profile *profile, const struct retention *retentions, 
 	struct store *const store = &profile->store;
 	const size_t budget = store->config.memory_budget, goal = budget / 4 * 3;
 
-	sweep(profile); /* for the stacks and task labels of slices that have just gone */
-	while (store_bytes(store) > goal && timeline_halve_fineness(&store->timeline))
+	sweep(profile); /* frees the stacks and task labels of the slices just discarded */
+	while (store_bytes(store) > goal && timeline_halve_resolution(&store->timeline))
 		tidy_slices(profile, retentions, count);
 	for (uint32_t level = 0; level <= FOLD_LAST_LEVEL && store_bytes(store) > goal; level++)
 		if (fold(&profile->reclaim, level, store_bytes(store) - goal + budget / 16, retentions, count))
 			sweep(profile);
 }
 
-/* A sweep reads all of history and all tasks, so the more there is, the rarer they are. */
+/* A sweep visits all history and all tasks, so sweeps become rarer as those grow. */
 void profile_tidy(struct profile *profile, const struct retention *retentions, size_t count)
 {
 	enum {
-		THREADS_OF_SECOND = 500
+		THREADS_PER_SECOND = 500
 	};
 	struct store *const store = &profile->store;
 	struct tasks *const tasks = &profile->ingest.resolver.tasks;
@@ -102,7 +102,7 @@ void profile_tidy(struct profile *profile, const struct retention *retentions, s
 	split_large_slices(&profile->reclaim, (struct span){ store->timeline.closed_ns, NEVER });
 
 	const size_t bytes = store_bytes(store);
-	const uint64_t pause_ns = MAX(SWEEP_NS, (bytes / MIB + tasks->threads.count / THREADS_OF_SECOND) * SECOND);
+	const uint64_t pause_ns = MAX(SWEEP_NS, (bytes / MIB + tasks->threads.count / THREADS_PER_SECOND) * SECOND);
 	if (bytes > store->config.memory_budget)
 		shrink(profile, retentions, count);
 	else if (store->time_ns > profile->swept_ns + pause_ns)

@@ -1,13 +1,13 @@
 /*
- * A profile is the store of samples, the way into it, and the sums that queries have made of it. This module puts the
- * three together, and keeps them within the memory budget.
+ * A profile joins the store of samples, the ingest that fills the store, and the cache of aggregates that queries
+ * compute from it. This module keeps all three within the memory budget.
  */
 #pragma once
 
+#include "src/profile/ingest/ingest.h"
 #include "src/profile/reclaim/split.h"
-#include "src/profile/resolve/ingest.h"
 
-/* The collector owns it. It must not move, and must outlive the workers. */
+/* The collector owns the profile. It must not move, and must outlive the workers. */
 struct profile {
 	struct store store;
 	struct ingest ingest;
@@ -16,24 +16,27 @@ struct profile {
 	uint64_t swept_ns;
 };
 
-/* Takes over the DSOs. `descendants` is as for ingest_init. */
+/* Takes ownership of `dsos`. `descendants` is as for ingest_init. */
 void profile_init(struct profile *profile, const struct profile_config *config, struct dso_cache *dsos,
                   struct workers *workers, const id_vector *descendants);
 void profile_deinit(struct profile *profile);
 
-/* Call when the events have changed. */
+/* Call this when config.events has changed. `now` is a clock time. */
 void profile_set_events(struct profile *profile, uint64_t now);
 
-/* The cells of this zoom keep both their task and their code when memory is short. */
+/* Sets the zoom whose cells are never split to save memory (src/profile/reclaim/split.h). */
 static inline void profile_set_focus(struct profile *profile, const struct zoom *zoom)
 {
 	profile->reclaim.focus = *zoom;
 }
 
-/* As ingest_close. It also splits the slices that are too large. */
+/* Calls ingest_close, and then splits the slices that are too large. */
 void profile_close(struct profile *profile, uint64_t until_ns, const struct closing *closing);
 
-/* Whether all names that were asked for before this time of the clock have arrived, and all lines and code. */
+/*
+ * Returns whether workers have loaded all symbols that were requested before this clock time, and are not reading
+ * source lines, code or cgroup paths.
+ */
 bool profile_has_names(const struct profile *profile, uint64_t asked_before_ns);
 
 /* Discards the slices that no retention covers, frees what nothing refers to, and folds what is over the budget. */

@@ -3,20 +3,20 @@
 #include "src/base/thread.h"
 #include "src/profile/query_run.h"
 
-/* How long an answer waits for names. The screen is redrawn when late ones come; a printed snapshot is final. */
-#define SCREEN_PATIENCE_NS (50 * MILLISECOND)
-#define BATCH_PATIENCE_NS (15 * SECOND)
+/* How long an answer waits for symbols. The screen is redrawn when late ones arrive, but printed output is final. */
+#define SCREEN_TIMEOUT_NS (50 * MILLISECOND)
+#define BATCH_TIMEOUT_NS (15 * SECOND)
 
-/* Nothing signals that workers have become stuck, or that a download has been given up on. */
+/* No wakeup reports that workers are stuck or that a download has timed out, so a pending query polls. */
 #define RECHECK_NS (200 * MILLISECOND)
 
-/* A query that is owed an answer. Times are of the clock. */
+/* A query that still needs an answer. The times are clock times. */
 struct pending_query {
-	bool is_owed;
-	bool is_answered;       /* without some names, so the next answer is due only when all have come */
-	uint64_t patience_ns;   /* how long it waits for names */
-	uint64_t ready_ns;      /* since when its window has had all its samples; 0 until then */
-	uint64_t names_from_ns; /* all its names had been asked for by this time; 0 until then */
+	bool is_pending;
+	bool is_answered;       /* a partial answer has been sent; the next waits with no timeout */
+	uint64_t timeout_ns;    /* how long the query waits for symbols */
+	uint64_t ready_ns;      /* when the query's window became complete; 0 until then */
+	uint64_t names_from_ns; /* all the query's symbols had been requested by this time; 0 until then */
 };
 
 struct collector {
@@ -27,19 +27,19 @@ struct collector {
 	struct query query;
 	struct pending_query answer, save;
 	uint64_t save_to_ns;
-	uint64_t batch_patience_ns;
+	uint64_t batch_timeout_ns;
 };
 
-static void owe_answer(struct collector *collector, uint64_t screen_patience_ns)
+static void queue_answer(struct collector *collector, uint64_t screen_timeout_ns)
 {
 	const bool is_interactive = collector->source->config.is_interactive;
 
-	collector->answer = (struct pending_query){ .is_owed = true,
-		                                    .patience_ns = is_interactive ? screen_patience_ns
-		                                                                  : collector->batch_patience_ns };
+	collector->answer = (struct pending_query){ .is_pending = true,
+		                                    .timeout_ns = is_interactive ? screen_timeout_ns
+		                                                                 : collector->batch_timeout_ns };
 }
 
-/* False to quit. */
+/* Returns false if the collector must quit. */
 static bool take_requests(struct collector *collector)
 {
 	struct source *const source = collector->source;
@@ -57,25 +57,25 @@ static bool take_requests(struct collector *collector)
 	if (requests & REQUEST_SAVE) {
 		collector->save_to_ns = source->ops->end_ns(source);
 		collector->save =
-			(struct pending_query){ .is_owed = true, .patience_ns = source->ops->save_patience_ns };
+			(struct pending_query){ .is_pending = true, .timeout_ns = source->ops->save_timeout_ns };
 	}
 	if (requests & REQUEST_QUERY)
-		owe_answer(collector, 0);
+		queue_answer(collector, 0);
 	if (requests & REQUEST_FINISH)
-		collector->answer.patience_ns = collector->batch_patience_ns = source->ops->interrupted_patience_ns;
+		collector->answer.timeout_ns = collector->batch_timeout_ns = source->ops->interrupted_timeout_ns;
 	if (source->ops->control)
 		source->ops->control(source, requests);
 	return true;
 }
 
-/* A file on a server that does not answer holds up no snapshot for long. */
+/* Stuck workers are not waited for, so that an unresponsive file server cannot hold up a snapshot for long. */
 static bool may_wait(const struct collector *collector, const struct pending_query *pending)
 {
-	return now_ns() < pending->ready_ns + pending->patience_ns &&
+	return (pending->is_answered || now_ns() < pending->ready_ns + pending->timeout_ns) &&
 	       !(pending->names_from_ns && workers_are_stuck(collector->source->workers));
 }
 
-/* NULL if it is better to wait for the workers. Else `is_final` says whether the snapshot has all from them. */
+/* Runs the query, or returns NULL to wait for the workers. Sets `is_final` if no worker has more to add. */
 static struct snapshot *try_query(struct collector *collector, struct pending_query *pending, const struct query *query,
                                   struct span window, bool *is_final)
 {
@@ -86,7 +86,7 @@ static struct snapshot *try_query(struct collector *collector, struct pending_qu
 	if (!pending->names_from_ns && !ingest_has_parked(&source->profile->ingest, window.to_ns))
 		pending->names_from_ns = now_ns() + 1;
 	*is_final = pending->names_from_ns && profile_has_names(source->profile, pending->names_from_ns);
-	if (!*is_final && (pending->is_answered || may_wait(collector, pending)))
+	if (!*is_final && may_wait(collector, pending))
 		return NULL;
 
 	/* Only the query itself can tell which lines, code and debug files it lacks. */
@@ -106,7 +106,7 @@ static void answer(struct collector *collector)
 	struct span window;
 	bool is_final;
 
-	if (!collector->answer.is_owed || !source->ops->window(source, &collector->query, &window))
+	if (!collector->answer.is_pending || !source->ops->window(source, &collector->query, &window))
 		return;
 
 	struct snapshot *const snapshot =
@@ -114,7 +114,7 @@ static void answer(struct collector *collector)
 	if (!snapshot)
 		return;
 	mailbox_publish(collector->mailbox, snapshot);
-	collector->answer.is_owed = collector->answer.is_answered = !is_final && source->config.is_interactive;
+	collector->answer.is_pending = collector->answer.is_answered = !is_final && source->config.is_interactive;
 
 	/* A printed window is discarded at once, so that a late sample counts in the next one rather than in none. */
 	if (!source->config.is_interactive && source->ops->discard) {
@@ -123,10 +123,10 @@ static void answer(struct collector *collector)
 	}
 }
 
-/* It waits long for names and lines, as they cannot be added to the file later. */
+/* A save waits longer than an answer, because symbols and source lines cannot be added to the file later. */
 static void save(struct collector *collector)
 {
-	if (!collector->save.is_owed)
+	if (!collector->save.is_pending)
 		return;
 
 	const struct query query = query_for_saving(&collector->query);
@@ -134,16 +134,16 @@ static void save(struct collector *collector)
 	struct snapshot *const snapshot =
 		try_query(collector, &collector->save, &query, (struct span){ 0, collector->save_to_ns }, &is_final);
 
-	collector->save.is_owed = !snapshot;
+	collector->save.is_pending = !snapshot;
 	if (snapshot)
-		mailbox_hand_over(collector->mailbox, snapshot);
+		mailbox_publish_to_save(collector->mailbox, snapshot);
 }
 
 static uint64_t deadline_of(const struct pending_query *pending)
 {
-	if (!pending->is_owed || !pending->ready_ns)
+	if (!pending->is_pending || !pending->ready_ns)
 		return NEVER;
-	return MIN(now_ns() + RECHECK_NS, pending->is_answered ? NEVER : pending->ready_ns + pending->patience_ns);
+	return MIN(now_ns() + RECHECK_NS, pending->is_answered ? NEVER : pending->ready_ns + pending->timeout_ns);
 }
 
 static void *run(void *argument)
@@ -156,8 +156,8 @@ static void *run(void *argument)
 
 		has_finished |= annotation_cache_finish(dso_cache_annotations(source->profile->store.dsos));
 		if (source->ops->advance(source, &collector->query, has_finished) && source->config.is_interactive &&
-		    (!collector->answer.is_owed || collector->answer.is_answered))
-			owe_answer(collector, SCREEN_PATIENCE_NS);
+		    (!collector->answer.is_pending || collector->answer.is_answered))
+			queue_answer(collector, SCREEN_TIMEOUT_NS);
 		answer(collector);
 		save(collector);
 		source->ops->wait(source, MIN(deadline_of(&collector->answer), deadline_of(&collector->save)));
@@ -174,8 +174,8 @@ struct collector *collector_start(struct source *source, struct loaded_profile *
 		                         .baseline = baseline,
 		                         .mailbox = mailbox,
 		                         .query = *first,
-		                         .batch_patience_ns = BATCH_PATIENCE_NS };
-	owe_answer(collector, SCREEN_PATIENCE_NS);
+		                         .batch_timeout_ns = BATCH_TIMEOUT_NS };
+	queue_answer(collector, SCREEN_TIMEOUT_NS);
 	if ((!source->ops->start || source->ops->start(source, first, error)) &&
 	    thread_start(&collector->thread, "ptop-collector", 0, run, collector, error))
 		return collector;

@@ -1,6 +1,6 @@
 /*
  * The collector is the one thread that owns the profile. It takes requests from the mailbox, lets the source do its
- * work, and answers each query as soon as the names that it needs have been read.
+ * work, and answers each query as soon as the symbols that the answer needs have been loaded.
  */
 #pragma once
 
@@ -10,7 +10,10 @@
 
 struct collector;
 
-/* Starts the source too. That and the baseline, which may be NULL, are the collector's alone until it is destroyed. */
+/*
+ * Starts the source and the collector's thread. Only the collector may use `source` and `baseline` until
+ * collector_destroy. `baseline` may be NULL. Returns NULL on failure.
+ */
 struct collector *collector_start(struct source *source, struct loaded_profile *baseline, struct mailbox *mailbox,
                                   const struct query *first, struct error *error);
 

@@ -22,7 +22,7 @@ void mailbox_deinit(struct mailbox *mailbox)
 
 void mailbox_request(struct mailbox *mailbox, uint32_t requests, const struct query *query)
 {
-	const uint32_t toggles = requests & REQUEST_TOGGLE_SAMPLING; /* two cancel each other */
+	const uint32_t toggles = requests & REQUEST_TOGGLE_SAMPLING; /* two toggles cancel each other */
 
 	if (!requests)
 		return;
@@ -67,7 +67,7 @@ bool mailbox_take_edit(struct mailbox *mailbox, struct edit *edit)
 	return any;
 }
 
-/* Puts a pointer into one of the mailbox's slots, and gives the one that was there. */
+/* Stores a pointer in one of the mailbox's slots, under the lock, and evaluates to the slot's previous value. */
 #define EXCHANGE(mailbox, slot, pointer)                                                                               \
 	({                                                                                                             \
 		pthread_mutex_lock(&(mailbox)->lock);                                                                  \
@@ -111,7 +111,7 @@ struct choices *mailbox_take_choices(struct mailbox *mailbox)
 	return EXCHANGE(mailbox, choices, NULL);
 }
 
-void mailbox_hand_over(struct mailbox *mailbox, struct snapshot *snapshot)
+void mailbox_publish_to_save(struct mailbox *mailbox, struct snapshot *snapshot)
 {
 	snapshot_destroy(EXCHANGE(mailbox, to_save, snapshot));
 	wakeup_signal(mailbox->snapshot_fd);

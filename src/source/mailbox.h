@@ -1,4 +1,7 @@
-/* All that passes between the main thread and the collector: requests one way, answers the other. The latest wins. */
+/*
+ * The mailbox carries everything that passes between the main thread and the collector: requests one way, and answers
+ * the other. A newer query or answer replaces one that has not been taken yet.
+ */
 #pragma once
 
 #include <pthread.h>
@@ -10,11 +13,11 @@ enum request {
 	REQUEST_QUERY = 1 << 0,
 	REQUEST_RESTART_WINDOW = 1 << 1,
 	REQUEST_TOGGLE_SAMPLING = 1 << 2,
-	REQUEST_FINISH = 1 << 3, /* end the run now, as if the target had */
+	REQUEST_FINISH = 1 << 3, /* end the run now, as if the target had exited */
 	REQUEST_QUIT = 1 << 4,
-	REQUEST_EDITS = 1 << 5, /* make those that were sent: all, in order, and before the query */
+	REQUEST_EDITS = 1 << 5, /* apply all the edits that were sent, in order, before the query */
 	REQUEST_CHOICES = 1 << 6,
-	REQUEST_SAVE = 1 << 7,     /* hand over a snapshot with an archive of the whole run */
+	REQUEST_SAVE = 1 << 7,     /* make a snapshot with an archive of the whole run */
 	REQUEST_VIEWPORT = 1 << 8, /* the query has changed, but needs no answer before the next refresh */
 };
 
@@ -26,39 +29,42 @@ struct mailbox {
 	struct snapshot *snapshot, *to_save;
 	struct choices *choices;
 	char *refusal;
-	int request_fd, snapshot_fd; /* wakeups */
+	int request_fd, snapshot_fd; /* wakeups for the collector and for the main thread */
 };
 
-/* It needs mailbox_deinit whether or not it succeeds. */
+/* Call mailbox_deinit whether or not this succeeds. */
 MUST_CHECK bool mailbox_init(struct mailbox *mailbox, struct error *error);
 void mailbox_deinit(struct mailbox *mailbox);
 
-/* Main thread. `query` is read only with REQUEST_QUERY or REQUEST_VIEWPORT. */
+/* The main thread sends a mask of enum request. `query` is read only with REQUEST_QUERY or REQUEST_VIEWPORT. */
 void mailbox_request(struct mailbox *mailbox, uint32_t requests, const struct query *query);
 
-/* Main thread. The caller owns the snapshot; NULL if there is no new one. */
+/* The main thread takes ownership of the latest snapshot, or gets NULL if there is no new one. */
 struct snapshot *mailbox_take_snapshot(struct mailbox *mailbox);
 
-/* Collector. Sets `query` only with REQUEST_QUERY or REQUEST_VIEWPORT. */
+/* The collector takes the pending requests. `query` is set only with REQUEST_QUERY or REQUEST_VIEWPORT. */
 uint32_t mailbox_take_requests(struct mailbox *mailbox, struct query *query);
 
-/* Collector. Takes over the snapshot. */
+/* The collector answers a query. The mailbox takes ownership of the snapshot. */
 void mailbox_publish(struct mailbox *mailbox, struct snapshot *snapshot);
 
-/* Main thread, before REQUEST_EDITS. */
+/* The main thread queues an edit, and then sends REQUEST_EDITS. */
 void mailbox_send_edit(struct mailbox *mailbox, const struct edit *edit);
 
-/* Collector. False if there is none left. */
+/* The collector takes the oldest edit. Returns false if none is left. */
 bool mailbox_take_edit(struct mailbox *mailbox, struct edit *edit);
 
-/* Collector. Says why an edit was not made; takes over the choices. Both wake the main thread as a snapshot does. */
+/*
+ * The collector says why an edit failed, or answers REQUEST_CHOICES and gives up ownership of `choices`. Both functions
+ * signal `snapshot_fd`.
+ */
 void mailbox_refuse(struct mailbox *mailbox, const char *reason);
 void mailbox_offer(struct mailbox *mailbox, struct choices *choices);
 
-/* Main thread, after mailbox_take_snapshot. The caller owns them; NULL if there is nothing new. */
+/* The main thread calls these after mailbox_take_snapshot, and owns the results. NULL means nothing new. */
 char *mailbox_take_refusal(struct mailbox *mailbox);
 struct choices *mailbox_take_choices(struct mailbox *mailbox);
 struct snapshot *mailbox_take_to_save(struct mailbox *mailbox);
 
-/* Collector. The answer to REQUEST_SAVE, which it takes over. It wakes the main thread too. */
-void mailbox_hand_over(struct mailbox *mailbox, struct snapshot *snapshot);
+/* The collector answers REQUEST_SAVE. The mailbox takes ownership of the snapshot, and signals `snapshot_fd`. */
+void mailbox_publish_to_save(struct mailbox *mailbox, struct snapshot *snapshot);

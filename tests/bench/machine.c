@@ -20,9 +20,9 @@
 #define MEASURED_NS (5 * SECOND)
 #define TICK_NS (10 * MILLISECOND)
 
-static int first_ring_fd, last_ring_fd; /* they are opened in a row */
+static int first_ring_fd, last_ring_fd; /* the rings' descriptors are consecutive */
 
-/* Polling a kernel's ring clears its wakeup, and polling the eventfd that stands in for it does not. */
+/* Polling a real ring clears its wakeup. Polling the eventfd that replaces a ring here does not. */
 void __real_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
 void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns);
 void __wrap_poll_until(struct pollfd *fds, size_t count, uint64_t deadline_ns)
@@ -48,7 +48,7 @@ static double cpu_ns_of(const char *name)
 	return (double)sum;
 }
 
-/* Not getrusage, whose peak starts at that of the parent. */
+/* Reads a size from /proc/self/status. getrusage will not do, because its peak starts at the parent's. */
 static double status_bytes(const char *name)
 {
 	AUTO_FREE char *status = file_read("/proc/self/status");
@@ -95,7 +95,7 @@ static double folded_percent(const struct snapshot *snapshot)
 }
 
 /* Every sample that went into a ring must be in the profile or counted as dropped. */
-static void print_account(struct run *run, struct query query)
+static void print_sample_counts(struct run *run, struct query query)
 {
 	uint64_t kept = 0;
 
@@ -103,7 +103,7 @@ static void print_account(struct run *run, struct query query)
 	query.window_ns = NEVER;
 	query.serial++;
 
-	/* A busy machine makes its last samples late. The run's clock began a moment before ours. */
+	/* On a busy machine the last samples are late. The run's clock also started a moment before `began_ns`. */
 	const uint64_t end_ns = now_ns() - run->began_ns + 100 * MILLISECOND;
 	poll_until(NULL, 0, run->began_ns + end_ns);
 	mailbox_request(&run->mailbox, REQUEST_FINISH | REQUEST_QUERY, &query);
@@ -177,7 +177,7 @@ int main(int argc, char **argv)
 	run.began_ns = now_ns();
 	made_up_start_tasks(&run.machine);
 	measure(&run, number_of(argv[8]) * SECOND, bytes_before);
-	print_account(&run, options.query);
+	print_sample_counts(&run, options.query);
 	fflush(stdout);
 	_exit(0);
 }

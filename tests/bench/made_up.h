@@ -1,4 +1,4 @@
-/* A machine of any size: rings in plain memory that a thread fills as a kernel would, and a capture over them. */
+/* Simulates a machine of any size: rings in plain memory that are filled as a kernel would, and a capture over them. */
 #pragma once
 
 #include <elf.h>
@@ -20,24 +20,24 @@
 #define CODE UINT64_C(0x40000000)
 
 enum {
-	FIRST_PID = 9000000, /* above any that Linux gives */
+	FIRST_PID = 9000000, /* above any pid that Linux assigns */
 	THREADS_OF_PROCESS = 8,
 	FUNCTION_BYTES = 32, /* in tests/workloads/wide.c */
-	PLACES_IN_FUNCTION = 5,
+	OFFSETS_IN_FUNCTION = 5,
 	STACK_DEPTH = 20,
 	DRAWS = 1 << 20
 };
 
 struct shape {
 	uint32_t cpus, threads; /* each thread stays on one CPU */
-	uint32_t stacks;        /* distinct ones; 0 for none */
+	uint32_t stacks;        /* the number of distinct stacks; 0 for none */
 	uint32_t frequency;
 	const char *events, *program;
 };
 
 struct made_up_cpu {
 	struct memory_ring memory;
-	uint64_t rung_at; /* where the ring's head was when its reader was last woken */
+	uint64_t woken_at; /* where the ring's head was when its reader was last woken */
 };
 
 struct made_up {
@@ -65,8 +65,8 @@ static inline void made_up_push(struct made_up *machine, uint32_t cpu, const uni
 
 	machine->made += record->header.type == PERF_RECORD_SAMPLE;
 	machine->lost += !ring_push(&own->memory.ring, &record->header);
-	if (own->memory.head - own->rung_at >= machine->setup.capture.rings.wake_bytes) {
-		own->rung_at = own->memory.head;
+	if (own->memory.head - own->woken_at >= machine->setup.capture.rings.wake_bytes) {
+		own->woken_at = own->memory.head;
 		wakeup_signal(machine->setup.capture.rings.rings.items[cpu]->fd);
 	}
 }
@@ -89,7 +89,7 @@ static inline void made_up_read_program(struct made_up *machine)
 		const uint64_t rank = (uint64_t)pow((double)functions, (double)(hash_word(1, i) % DRAWS) / DRAWS);
 
 		machine->draws[i] = (uint32_t)(hash_word(2, rank) % functions * FUNCTION_BYTES +
-		                               4 * (hash_word(3, i) % PLACES_IN_FUNCTION));
+		                               4 * (hash_word(3, i) % OFFSETS_IN_FUNCTION));
 	}
 }
 
@@ -122,8 +122,8 @@ static inline void made_up_start_tasks(struct made_up *machine)
 static inline void made_up_sample(struct made_up *machine, uint32_t cpu, uint32_t event, uint64_t time_ns)
 {
 	const struct shape *const shape = &machine->shape;
-	const uint64_t lot = hash_word(0, ++machine->seed), ip = CODE + machine->draws[machine->seed % DRAWS];
-	const uint32_t thread = cpu + shape->cpus * (uint32_t)(lot % (shape->threads / shape->cpus));
+	const uint64_t hash = hash_word(0, ++machine->seed), ip = CODE + machine->draws[machine->seed % DRAWS];
+	const uint32_t thread = cpu + shape->cpus * (uint32_t)(hash % (shape->threads / shape->cpus));
 	union made_record record;
 
 	record.header = (struct perf_event_header){ PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, sizeof(record.header) };
@@ -131,7 +131,7 @@ static inline void made_up_sample(struct made_up *machine, uint32_t cpu, uint32_
 	          pair(FIRST_PID + thread / THREADS_OF_PROCESS * THREADS_OF_PROCESS, FIRST_PID + thread), time_ns,
 	          SECOND / shape->frequency);
 	if (shape->stacks && !event) {
-		const uint64_t stack = (lot >> 32) % shape->stacks;
+		const uint64_t stack = (hash >> 32) % shape->stacks;
 
 		ADD_WORDS(&record, STACK_DEPTH + 2, PERF_CONTEXT_USER, ip);
 		for (uint64_t depth = 0; depth < STACK_DEPTH; depth++)
@@ -141,7 +141,7 @@ static inline void made_up_sample(struct made_up *machine, uint32_t cpu, uint32_
 	made_up_push(machine, cpu, &record);
 }
 
-/* So many more samples of each event on each CPU. */
+/* Adds this many samples of each event on each CPU. */
 static inline void made_up_tick(struct made_up *machine, uint64_t samples)
 {
 	for (uint32_t cpu = 0; cpu < machine->shape.cpus; cpu++)
@@ -155,7 +155,7 @@ static inline void made_up_add_ring(struct made_up *machine, uint32_t cpu)
 	struct cpu_ring *const ring = ecalloc(1, sizeof(*ring));
 
 	memory_ring_init(&machine->cpus[cpu].memory, RING_BYTES, 0);
-	memset(machine->cpus[cpu].memory.ring.data, 1, RING_BYTES); /* a kernel's is resident from the start */
+	memset(machine->cpus[cpu].memory.ring.data, 1, RING_BYTES); /* a real ring is resident from the start */
 	*ring = (struct cpu_ring){ .cpu = (int32_t)cpu,
 		                   .fd = eventfd(0, EFD_NONBLOCK),
 		                   .ring = machine->cpus[cpu].memory.ring };
@@ -197,7 +197,7 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	for (uint32_t cpu = 0; cpu < shape.cpus; cpu++)
 		made_up_add_ring(machine, cpu);
 
-	/* The kernel's real CPUs are the ones that it looks out for. */
+	/* Hotplug detection polls the real CPUs, so it must start from their list. */
 	id_vector online = { 0 };
 	or_exit(cpus_online(&online, &error), &error);
 	hotplug_init(&capture->hotplug, &online);

@@ -104,7 +104,7 @@ uint64_t process_key_name_id(struct key_context *context, const struct cell_key 
 uint64_t cgroup_key_name_id(struct key_context *context, const struct cell_key *cell,
                             UNUSED const struct sym_location *sym)
 {
-	context->is_provisional |= !cgroups_settled(context->store->cgroups);
+	context->is_provisional |= !cgroups_is_idle(context->store->cgroups);
 	return hash_string(0, cgroups_path(context->store->cgroups, cell->task->labels.cgroup));
 }
 

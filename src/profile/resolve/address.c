@@ -2,7 +2,7 @@
 
 #include "symbols/kinds/file.h"
 
-/* A mapping newer than the first sample was made meanwhile on another CPU. */
+/* A mapping that is newer than the entry's first sample was made on another CPU between the samples. */
 struct mapping *resolve_mapping(const struct resolve_context *context, uint64_t address)
 {
 	const struct process *const process = context->process;
@@ -17,7 +17,7 @@ struct mapping *resolve_mapping(const struct resolve_context *context, uint64_t 
 	                                                                                                      : mapping;
 }
 
-/* Without a current poll, a name that is known may have been overwritten, so the samples get none. */
+/* Until a poll of the JIT's file is current, known names may be stale, so the samples get no name. */
 bool resolve_generated(const struct resolve_context *context, uint64_t address, uint64_t first_ns,
                        struct code_parts *code)
 {

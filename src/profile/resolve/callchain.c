@@ -1,29 +1,33 @@
 #include "src/profile/resolve/callchain.h"
 
-struct tracer {
+/* The state of unwinding one sample. */
+struct callchain {
 	struct resolve_context context;
 	struct walk walk;
 	uint32_t kernel_depth;
 	enum stack_end end;
-	bool lacks_something; /* that a worker is reading */
+	bool is_pending; /* a worker has yet to read something that the stack needs */
 	uint32_t numbers[MAX_STACK_DEPTH];
 };
 
-static enum stack_end lack(struct tracer *tracer)
+static enum stack_end set_pending(struct callchain *callchain)
 {
-	tracer->lacks_something = true;
+	callchain->is_pending = true;
 	return STACK_DROPPED;
 }
 
-/* Each function has offsets of its own, so the stretch is one address. Unnamed code still has its frame pointers. */
-static enum stack_end find_generated(struct tracer *tracer, uint64_t address, struct mapping *code)
+/*
+ * Each generated function has its own offsets, so the mapping covers one address. Code that has no name can still be
+ * unwound by its frame pointers.
+ */
+static enum stack_end find_generated(struct callchain *callchain, uint64_t address, struct mapping *code)
 {
 	struct code_parts generated;
 	const struct jit_part *likeliest = generated.parts;
 
-	if (!resolve_generated(&tracer->context, address, tracer->context.entry->last_ns, &generated) &&
-	    tracer->context.may_wait)
-		return lack(tracer);
+	if (!resolve_generated(&callchain->context, address, callchain->context.entry->last_ns, &generated) &&
+	    callchain->context.may_wait)
+		return set_pending(callchain);
 	for (size_t i = 1; i < generated.count; i++)
 		likeliest = generated.parts[i].share > likeliest->share ? &generated.parts[i] : likeliest;
 	*code = (struct mapping){
@@ -34,8 +38,8 @@ static enum stack_end find_generated(struct tracer *tracer, uint64_t address, st
 
 static enum stack_end find_code(void *argument, uint64_t address, struct mapping *code)
 {
-	struct tracer *const tracer = argument;
-	const struct resolve_context *const context = &tracer->context;
+	struct callchain *const callchain = argument;
+	const struct resolve_context *const context = &callchain->context;
 	const struct histogram_entry *const entry = context->entry;
 	struct dso_cache *const dsos = context->resolver->store->dsos;
 	struct mapping *const mapping = resolve_mapping(context, address);
@@ -45,70 +49,72 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 
 	struct dso *const dso =
 		dso_canonical(dso_cache_locate_user(dsos, mapping, address, entry->key.pid, entry->key.tid).dso);
-	const bool needs_rules = entry->raw_stack->copied && (dso_is_c_runtime(dso) || !tracer->walk.stops_at_program);
+	const bool needs_rules =
+		entry->raw_stack->copied && (dso_is_c_runtime(dso) || !callchain->walk.stops_at_program);
 
 	if (dso_is_generated(dso))
-		return find_generated(tracer, address, code);
+		return find_generated(callchain, address, code);
 	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI)))
-		return lack(tracer);
+		return set_pending(callchain);
 	*code = *mapping;
 	code->dso = dso;
 	return STACK_COMPLETE;
 }
 
-static void add_kernel_frames(struct tracer *tracer)
+static void add_kernel_frames(struct callchain *callchain)
 {
-	const struct histogram_entry *const entry = tracer->context.entry;
-	struct walk *const walk = &tracer->walk;
+	const struct histogram_entry *const entry = callchain->context.entry;
+	struct walk *const walk = &callchain->walk;
 
 	for (; walk->depth < MIN(entry->raw_stack->kernel_depth, (uint32_t)MAX_STACK_DEPTH); walk->depth++) {
 		const struct dso_offset location = dso_cache_locate_kernel(
-			tracer->context.resolver->store->dsos, entry->raw_stack->words[walk->depth] - (walk->depth > 0),
-			entry->last_ns, entry->last_ns);
+			callchain->context.resolver->store->dsos,
+			entry->raw_stack->words[walk->depth] - (walk->depth > 0), entry->last_ns, entry->last_ns);
 
 		walk->numbers[walk->depth] = frames_intern(walk->frames, dso_canonical(location.dso), location.offset);
 	}
-	tracer->kernel_depth = walk->depth;
+	callchain->kernel_depth = walk->depth;
 }
 
-/* Fills in all but the frames' numbers, which need no clearing. */
-static bool run(struct tracer *tracer, const struct resolve_context *context)
+/* Initializes all of `callchain` except `numbers`, which needs no clearing. Returns false if the sample must wait. */
+static bool unwind_sample(struct callchain *callchain, const struct resolve_context *context)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
 	const bool is_in_kernel = context->entry->key.mode == MODE_KERNEL;
 
-	tracer->context = *context;
-	tracer->walk = (struct walk){ .frames = &context->resolver->store->stacks.frames,
-		                      .find_code = find_code,
-		                      .context = tracer,
-		                      .stops_at_program = raw_stack->is_top_only,
-		                      .numbers = tracer->numbers };
-	tracer->kernel_depth = 0;
-	tracer->lacks_something = false;
+	callchain->context = *context;
+	callchain->walk = (struct walk){ .frames = &context->resolver->store->stacks.frames,
+		                         .find_code = find_code,
+		                         .context = callchain,
+		                         .stops_at_program = raw_stack->is_top_only,
+		                         .numbers = callchain->numbers };
+	callchain->kernel_depth = 0;
+	callchain->is_pending = false;
 	if (is_in_kernel)
-		add_kernel_frames(tracer);
-	tracer->end = raw_stack->registers.machine
-	                      ? unwind_copy(&tracer->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
-	                                    raw_stack->copied, raw_stack->is_cut)
-	                      : unwind_chain(&tracer->walk, raw_stack->words + raw_stack->kernel_depth,
-	                                     raw_stack->user_depth, raw_stack->is_cut);
-	tracer->lacks_something |= tracer->end == STACK_DROPPED;
+		add_kernel_frames(callchain);
+	callchain->end = raw_stack->registers.machine
+	                         ? unwind_copy(&callchain->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
+	                                       raw_stack->copied, raw_stack->is_cut)
+	                         : unwind_chain(&callchain->walk, raw_stack->words + raw_stack->kernel_depth,
+	                                        raw_stack->user_depth, raw_stack->is_cut);
+	callchain->is_pending |= callchain->end == STACK_DROPPED;
 
-	/* In the middle of an exec the registers are still those of a program that has gone. */
-	if (tracer->end == STACK_UNMAPPED && is_in_kernel && tracer->walk.depth == tracer->kernel_depth &&
-	    !raw_stack->copied && raw_stack->user_depth <= 1 && !context->process->unread && !context->process->doubted)
-		tracer->end = STACK_COMPLETE;
+	/* In the middle of an exec, the user registers are still those of the old program. */
+	if (callchain->end == STACK_UNMAPPED && is_in_kernel && callchain->walk.depth == callchain->kernel_depth &&
+	    !raw_stack->copied && raw_stack->user_depth <= 1 && !context->process->needs_maps &&
+	    !context->process->lost_records)
+		callchain->end = STACK_COMPLETE;
 	if (raw_stack->is_deferred)
-		tracer->end = STACK_NOT_COPIED;
-	return !tracer->lacks_something || !context->may_wait;
+		callchain->end = STACK_NOT_COPIED;
+	return !callchain->is_pending || !context->may_wait;
 }
 
-static struct frame *frame_at(const struct tracer *tracer, uint32_t depth)
+static struct frame *frame_at(const struct callchain *callchain, uint32_t depth)
 {
-	return &tracer->walk.frames->all.items[tracer->numbers[depth]];
+	return &callchain->walk.frames->all.items[callchain->numbers[depth]];
 }
 
-/* NULL if it has none. */
+/* Returns the frame's symbol name, or NULL. */
 static const char *name_of(const struct frame *frame)
 {
 	const struct dso *const dso = dso_canonical(frame->dso);
@@ -118,23 +124,23 @@ static const char *name_of(const struct frame *frame)
 }
 
 /*
- * How many frames lie at and below the sample's function, in a stack that was taken a moment later. By then the
- * function may have called others. 0 if it is not there.
+ * With skid, the stack is taken a moment after the sampled address, and the sampled function may have called others by
+ * then. Returns the number of frames up to and including that function, or 0 if it is not there.
  */
-static uint32_t count_own_frames(struct tracer *tracer)
+static uint32_t count_own_frames(struct callchain *callchain)
 {
 	enum {
 		MAX_LATER_CALLS = 3
 	};
-	const struct resolve_context *const context = &tracer->context;
+	const struct resolve_context *const context = &callchain->context;
 	struct code_parts own;
 
 	resolve_address(context, context->entry->key.mode, context->entry->key.ip, context->entry->last_ns, &own);
 
 	const struct dso *const dso = dso_canonical(own.dso);
-	tracer->lacks_something |= dso_state(dso) != DSO_LOADED;
-	for (uint32_t depth = 0; depth < MIN(tracer->walk.depth, MAX_LATER_CALLS + 1U); depth++) {
-		const struct frame *const frame = frame_at(tracer, depth);
+	callchain->is_pending |= dso_state(dso) != DSO_LOADED;
+	for (uint32_t depth = 0; depth < MIN(callchain->walk.depth, MAX_LATER_CALLS + 1U); depth++) {
+		const struct frame *const frame = frame_at(callchain, depth);
 
 		if (dso_is_generated(dso) ? dso_is_generated(frame->dso)
 		                          : dso_canonical(frame->dso) == dso &&
@@ -149,27 +155,27 @@ bool callchain_resolve(const struct resolve_context *context, struct stack **sta
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
 	struct stacks *const stacks = &context->resolver->store->stacks;
-	struct tracer tracer;
+	struct callchain callchain;
 
 	if (!raw_stack) {
 		*stack = context->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
 		return true;
 	}
-	if (!run(&tracer, context))
+	if (!unwind_sample(&callchain, context))
 		return false;
 
-	const uint32_t own = raw_stack->has_skid                     ? count_own_frames(&tracer)
-	                     : context->entry->key.mode == MODE_USER ? tracer.walk.depth > 0
-	                                                             : tracer.kernel_depth > 0;
-	if (tracer.lacks_something && context->may_wait)
+	const uint32_t own = raw_stack->has_skid                     ? count_own_frames(&callchain)
+	                     : context->entry->key.mode == MODE_USER ? callchain.walk.depth > 0
+	                                                             : callchain.kernel_depth > 0;
+	if (callchain.is_pending && context->may_wait)
 		return false;
-	*stack = raw_stack->has_skid && tracer.walk.depth && !own
+	*stack = raw_stack->has_skid && callchain.walk.depth && !own
 	                 ? stacks_intern(stacks, NULL, 0, 0, STACK_SKID)
-	                 : stacks_intern(stacks, tracer.numbers + own, tracer.walk.depth - own, 0, tracer.end);
+	                 : stacks_intern(stacks, callchain.numbers + own, callchain.walk.depth - own, 0, callchain.end);
 	return true;
 }
 
-/* Each frame remembers what it tells. */
+/* Each frame caches its kind of wait in its `note`. */
 enum wait_kind callchain_wait_kind(struct frames *frames, const uint32_t *numbers, uint32_t count)
 {
 	enum wait_kind kind = WAIT_UNKNOWN;
@@ -188,53 +194,55 @@ enum wait_kind callchain_wait_kind(struct frames *frames, const uint32_t *number
 }
 
 /*
- * Nearly every thread blocks in the same few functions of the C library, so the one that waits is the first outside
- * it. A chain of frame pointers may have skipped that one. A kernel thread waits outside the scheduler.
+ * Returns the depth of the function that waits. Nearly every thread blocks in the same few functions of the C library,
+ * so this is the first function outside that library. A frame-pointer chain may have skipped that function, so there
+ * the first user frame is taken. For a kernel thread it is the first function outside the scheduler.
  */
-static uint32_t find_waiter(const struct tracer *tracer, enum wait_kind kind)
+static uint32_t find_waiter(const struct callchain *callchain, enum wait_kind kind)
 {
-	const uint32_t depth = tracer->walk.depth;
+	const uint32_t depth = callchain->walk.depth;
 
-	if (depth == tracer->kernel_depth) {
+	if (depth == callchain->kernel_depth) {
 		for (uint32_t i = 0; i < depth; i++)
-			if (!name_of(frame_at(tracer, i)) || !strstr(name_of(frame_at(tracer, i)), "schedule"))
+			if (!name_of(frame_at(callchain, i)) || !strstr(name_of(frame_at(callchain, i)), "schedule"))
 				return i;
 		return 0;
 	}
-	for (uint32_t i = tracer->kernel_depth;
-	     kind != WAIT_CPU && tracer->context.entry->raw_stack->copied && i < depth; i++)
-		if (!dso_is_c_runtime(frame_at(tracer, i)->dso))
+	for (uint32_t i = callchain->kernel_depth;
+	     kind != WAIT_CPU && callchain->context.entry->raw_stack->copied && i < depth; i++)
+		if (!dso_is_c_runtime(frame_at(callchain, i)->dso))
 			return i;
-	return tracer->kernel_depth;
+	return callchain->kernel_depth;
 }
 
 bool callchain_resolve_wait(const struct resolve_context *context, struct cell_key *key, struct stack **kernel_frames)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
 	struct stacks *const stacks = &context->resolver->store->stacks;
-	struct tracer tracer;
+	struct callchain callchain;
 
 	*kernel_frames = NULL;
-	if (raw_stack && !run(&tracer, context))
+	if (raw_stack && !unwind_sample(&callchain, context))
 		return false;
-	if (!raw_stack || !tracer.walk.depth) {
+	if (!raw_stack || !callchain.walk.depth) {
 		key->attr = key->attr ? key->attr : WAIT_UNKNOWN;
 		key->dso = dso_cache_pseudo(context->resolver->store->dsos, PSEUDO_WAIT);
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
-		                           raw_stack                        ? tracer.end
+		                           raw_stack                        ? callchain.end
 		                           : context->entry->key.lost_stack ? STACK_DROPPED
 		                                                            : STACK_ABSENT);
 		return true;
 	}
 	if (!key->attr)
-		key->attr = callchain_wait_kind(&stacks->frames, tracer.numbers, tracer.kernel_depth);
+		key->attr = callchain_wait_kind(&stacks->frames, callchain.numbers, callchain.kernel_depth);
 	if (!key->attr)
-		*kernel_frames = stacks_intern(stacks, tracer.numbers, tracer.kernel_depth, 0, STACK_ABSENT);
+		*kernel_frames = stacks_intern(stacks, callchain.numbers, callchain.kernel_depth, 0, STACK_ABSENT);
 
-	const uint32_t own = find_waiter(&tracer, (enum wait_kind)key->attr), others = tracer.walk.depth - 1;
-	key->dso = frame_at(&tracer, own)->dso;
-	key->offset = frame_at(&tracer, own)->offset;
-	memmove(tracer.numbers + own, tracer.numbers + own + 1, (others - own) * sizeof(*tracer.numbers));
-	key->stack = raw_stack->is_top_only ? NULL : stacks_intern(stacks, tracer.numbers, others, own, tracer.end);
+	const uint32_t own = find_waiter(&callchain, (enum wait_kind)key->attr), others = callchain.walk.depth - 1;
+	key->dso = frame_at(&callchain, own)->dso;
+	key->offset = frame_at(&callchain, own)->offset;
+	memmove(callchain.numbers + own, callchain.numbers + own + 1, (others - own) * sizeof(*callchain.numbers));
+	key->stack =
+		raw_stack->is_top_only ? NULL : stacks_intern(stacks, callchain.numbers, others, own, callchain.end);
 	return true;
 }

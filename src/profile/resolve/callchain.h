@@ -1,4 +1,7 @@
-/* Turns the trace of one sample into a stack. These give false if a worker has yet to read something for it. */
+/*
+ * Turns the raw stack of one sample into an interned stack, with the unwinder in symbols/unwind/. The functions that
+ * return bool return false if a worker has yet to read something that the stack needs.
+ */
 #pragma once
 
 #include "src/profile/resolve/address.h"
@@ -6,11 +9,12 @@
 MUST_CHECK bool callchain_resolve(const struct resolve_context *context, struct stack **stack);
 
 /*
- * Sets the key's code, which is the function that waits, its stack, and its kind of wait if that is WAIT_NONE. The
- * kernel's names can take long, so without them the kind stays open and `untold` gets the frames that will tell it.
+ * Sets the key's code to the function that waits, and sets its stack. If key->attr is WAIT_NONE, also sets the kind of
+ * wait. Kernel symbols can take long to load. Until then the kind stays WAIT_NONE, and `kernel_frames` gets the frames
+ * to pass to callchain_wait_kind later.
  */
 MUST_CHECK bool callchain_resolve_wait(const struct resolve_context *context, struct cell_key *key,
                                        struct stack **kernel_frames);
 
-/* What these kernel frames say that a thread waits for; WAIT_NONE while the kernel's names are being read. */
+/* Returns the kind of wait that these kernel frames imply, or WAIT_NONE while kernel symbols are loading. */
 enum wait_kind callchain_wait_kind(struct frames *frames, const uint32_t *numbers, uint32_t count);

@@ -4,15 +4,15 @@
 
 #include "src/base/util.h"
 
-static bool has_any(const char *name, const char *const *parts, size_t count)
+static bool has_any(const char *name, const char *const *substrings, size_t count)
 {
 	while (count--)
-		if (strstr(name, parts[count]))
+		if (strstr(name, substrings[count]))
 			return true;
 	return false;
 }
 
-/* Parts of names, as every architecture, hypervisor and driver has functions of its own. */
+/* Matches substrings, because every architecture, hypervisor and driver has its own idle functions. */
 bool function_is_idle(const char *name)
 {
 	static const char *const idle[] = {

@@ -1,7 +1,7 @@
-/* Tells the idle loop from the interrupts that an idle CPU serves, which are work like any other. */
+/* Distinguishes the idle loop from the interrupts that an idle CPU serves, which count as work. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether the idle task waits, or gets ready to, in the kernel function of this name. */
+/* Returns whether this kernel function is part of the idle loop. */
 bool function_is_idle(const char *name);

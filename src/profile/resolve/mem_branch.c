@@ -4,7 +4,7 @@
 
 #include "symbols/demangle.h"
 
-/* A stack grows only after the fault that makes it. */
+/* A stack grows only after a fault below it, so an address this far below the stack still belongs to it. */
 #define STACK_ROOM (8 * MIB)
 
 /* A file's variables lie no further than this from its code. */
@@ -24,8 +24,11 @@ static const struct mapping *find_memory(const struct resolve_context *context)
 	               : NULL;
 }
 
-/* The code of the file whose variable it may be. Those lie after it, but for constants, which may come first. */
-static struct mapping *find_owner(const struct resolve_context *context, const struct mapping *memory)
+/*
+ * Returns the code mapping of the file that may hold the variable at the entry's address. Variables follow their file's
+ * code, except for constants, which may precede it.
+ */
+static struct mapping *find_variable_dso(const struct resolve_context *context, const struct mapping *memory)
 {
 	const address_space *const code = &context->process->mappings;
 	const uint64_t address = context->entry->address;
@@ -33,8 +36,8 @@ static struct mapping *find_owner(const struct resolve_context *context, const s
 	const size_t after = next ? (size_t)(next - code->items) : code->count;
 	const bool is_of_file = memory && *dso_path(memory->dso) == '/';
 
-	for (size_t place = after + 1; place-- && place + 1 >= after;) {
-		const struct mapping *const near = place < code->count ? &code->items[place] : NULL;
+	for (size_t index = after + 1; index-- && index + 1 >= after;) {
+		const struct mapping *const near = index < code->count ? &code->items[index] : NULL;
 
 		if (near && dso_kind(near->dso) == DSO_FILE &&
 		    (is_of_file ? strcmp(dso_path(near->dso), dso_path(memory->dso)) == 0
@@ -44,22 +47,23 @@ static struct mapping *find_owner(const struct resolve_context *context, const s
 	return NULL;
 }
 
-static bool find_data(const struct resolve_context *context, uint32_t *attr)
+static bool resolve_data(const struct resolve_context *context, uint32_t *attr)
 {
 	const struct histogram_entry *const entry = context->entry;
 	struct store *const store = context->resolver->store;
 	const struct mapping *const memory = find_memory(context);
-	struct mapping *const owner = find_owner(context, memory);
-	struct dso *const dso = owner ? dso_canonical(dso_cache_locate_user(store->dsos, owner, owner->start,
-	                                                                    entry->key.pid, entry->key.tid)
-	                                                      .dso)
-	                              : NULL;
+	struct mapping *const code_mapping = find_variable_dso(context, memory);
+	struct dso *const dso =
+		code_mapping ? dso_canonical(dso_cache_locate_user(store->dsos, code_mapping, code_mapping->start,
+	                                                           entry->key.pid, entry->key.tid)
+	                                             .dso)
+			     : NULL;
 
 	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) && context->may_wait)
 		return false;
 
 	const struct symbol *const variable =
-		dso ? symtab_find(dso_variables(dso), entry->address - owner->bias) : NULL;
+		dso ? symtab_find(dso_variables(dso), entry->address - code_mapping->bias) : NULL;
 	const char *const name = variable ? symtab_name(dso_variables(dso), variable) : NULL;
 	AUTO_FREE char *demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
 	const char *const region = memory                              ? dso_path(memory->dso)
@@ -74,8 +78,8 @@ static bool find_data(const struct resolve_context *context, uint32_t *attr)
 	return true;
 }
 
-/* To free. Code without a name goes by its place in its DSO. */
-static char *name_end(struct dso_offset location)
+/* Returns a name that the caller frees. Code without a symbol is named by its DSO and its address there. */
+static char *branch_end_name(struct dso_offset location)
 {
 	struct dso *const dso = dso_canonical(location.dso);
 	const struct sym_location sym = dso_resolve(dso, location.offset);
@@ -92,25 +96,25 @@ static char *name_end(struct dso_offset location)
 	                 dso_name(dso) + (*dso_name(dso) == '['), address);
 }
 
-/* NULL if a worker has yet to read something for it. */
-static char *resolve_end(const struct resolve_context *context, enum cpu_mode mode, uint64_t address)
+/* Returns a name that the caller frees, or NULL if the entry must wait for a worker. */
+static char *resolve_branch_end(const struct resolve_context *context, enum cpu_mode mode, uint64_t address)
 {
 	struct code_parts code;
 	const bool is_known = resolve_address(context, mode, address, context->entry->last_ns, &code);
 
 	if (context->may_wait && (!is_known || dso_state(dso_canonical(code.dso)) != DSO_LOADED))
 		return NULL;
-	return name_end((struct dso_offset){ code.dso, code.count == 1 ? code.parts->offset : 0 });
+	return branch_end_name((struct dso_offset){ code.dso, code.count == 1 ? code.parts->offset : 0 });
 }
 
-static bool find_branch(const struct resolve_context *context, uint32_t *attr)
+static bool resolve_branch(const struct resolve_context *context, uint32_t *attr)
 {
 	const struct histogram_entry *const entry = context->entry;
 	const enum cpu_mode mode = entry->key.mode,
 			    by_address = address_is_kernel(entry->address) ? MODE_KERNEL : MODE_USER;
-	AUTO_FREE char *from = resolve_end(context, mode, entry->key.ip);
-	AUTO_FREE char *to =
-		resolve_end(context, mode == MODE_USER || mode == MODE_KERNEL ? by_address : mode, entry->address);
+	AUTO_FREE char *from = resolve_branch_end(context, mode, entry->key.ip);
+	AUTO_FREE char *to = resolve_branch_end(context, mode == MODE_USER || mode == MODE_KERNEL ? by_address : mode,
+	                                        entry->address);
 
 	if (from && to)
 		*attr = sample_attrs_intern(
@@ -121,5 +125,6 @@ static bool find_branch(const struct resolve_context *context, uint32_t *attr)
 
 bool resolve_mem_branch(const struct resolve_context *context, uint32_t *attr)
 {
-	return context->entry->detail.kind == SAMPLE_ATTR_DATA ? find_data(context, attr) : find_branch(context, attr);
+	return context->entry->detail.kind == SAMPLE_ATTR_DATA ? resolve_data(context, attr)
+	                                                       : resolve_branch(context, attr);
 }

@@ -23,9 +23,9 @@ static struct scan_request request_for(const struct resolver *resolver, int32_t 
 	return (struct scan_request){
 		.pid = pid,
 		.only_user = filter->kind == FILTER_USER && !(process && process->is_target) ? filter->user : ANY_USER,
-		.wants_maps = !process || process->unread,
+		.wants_maps = !process || process->needs_maps,
 		.wants_memory = resolver->tasks.memory_since_ns != NEVER && (!process || !process->knows_memory),
-		.wants_children = filter->kind == FILTER_TASKS && filter->inherit && process && process->unread,
+		.wants_children = filter->kind == FILTER_TASKS && filter->inherit && process && process->needs_maps,
 		.wants_cgroup = !resolver->store->config.samples_have_cgroup,
 	};
 }
@@ -52,18 +52,18 @@ void resolver_ask_for_wanted_scans(struct resolver *resolver)
 	vector_deinit(&pids);
 }
 
-void resolver_expect(struct resolver *resolver, int32_t pid)
+void resolver_prescan(struct resolver *resolver, int32_t pid)
 {
 	const struct scan_request request = request_for(resolver, pid);
 
 	scanner_ask_later(&resolver->scanner, &request);
 }
 
-void resolver_seek_sleepers(struct resolver *resolver, int32_t pid, const struct sleeper_request *sleepers)
+void resolver_scan_blocked(struct resolver *resolver, int32_t pid, const struct blocked_request *blocked)
 {
 	struct scan_request request = request_for(resolver, pid);
 
-	request.sleepers = *sleepers;
+	request.blocked = *blocked;
 	(resolver->store->config.filter->kind == FILTER_TASKS ? scanner_ask : scanner_ask_later)(&resolver->scanner,
 	                                                                                         &request);
 }

@@ -1,39 +1,43 @@
 /*
- * What resolving a sample works with: the tasks as of its time, the scans of /proc that fill the gaps in them, and the
- * store that its cell goes into. Collector only.
+ * The resolver holds what resolving a sample needs: the task table as of the sample's time, the scanner that fills gaps
+ * in that table from /proc, and the store that receives the cell. sample.h is the entry point for resolving. Only the
+ * collector uses this module.
  */
 #pragma once
 
 #include "src/profile/aggregate/cache.h"
 #include "src/profile/tasks/scanner.h"
 
-/* Reading /proc hangs while a process is stuck in the kernel. After this long its samples count as unknown. */
-#define PARKING_NS SECOND
+/*
+ * How long a sample may stay parked before it is resolved as unknown. There has to be a limit, because reading /proc
+ * hangs while a process is stuck in the kernel.
+ */
+#define MAX_PARKED_NS SECOND
 
-/* It must not move, and must outlive the workers. */
+/* A resolver must not move, and must outlive the workers. */
 struct resolver {
 	struct store *store;
-	struct aggregate_cache *aggregates; /* which are told of cells that come after their slice has closed */
+	struct aggregate_cache *aggregates; /* is told of cells that arrive after their slice has closed */
 	struct tasks tasks;
 	struct scanner scanner;
-	size_t parked_bytes; /* of the raw stacks that have yet to be resolved */
+	size_t parked_bytes; /* the size of the raw stacks that have yet to be resolved */
 };
 
 void resolver_init(struct resolver *resolver, struct store *store, struct aggregate_cache *aggregates,
                    struct workers *workers);
 void resolver_deinit(struct resolver *resolver);
 
-/* Has the process scanned at once, as samples wait for that. */
+/* Starts an urgent scan of the process, unless one is under way or the profile is offline. */
 void resolver_ask_for_scan(struct resolver *resolver, struct process *process);
 
-/* The same for the processes that the tasks have asked for. */
+/* Calls resolver_ask_for_scan for each process from tasks_take_wanted_scans. */
 void resolver_ask_for_wanted_scans(struct resolver *resolver);
 
-/* Has a process that is already running scanned in the background, in case it is sampled and then exits. */
-void resolver_expect(struct resolver *resolver, int32_t pid);
+/* Scans a running process in the background, so that its mappings are known if it is sampled and exits at once. */
+void resolver_prescan(struct resolver *resolver, int32_t pid);
 
-/* Has it scanned for the threads that are blocked. Call it for every target when offcpu_want_scans says so. */
-void resolver_seek_sleepers(struct resolver *resolver, int32_t pid, const struct sleeper_request *sleepers);
+/* Scans a process for blocked threads. Call this for every target when offcpu_want_scans returns true. */
+void resolver_scan_blocked(struct resolver *resolver, int32_t pid, const struct blocked_request *blocked);
 
 static inline void resolver_add_cell(struct resolver *resolver, struct slice *slice, struct cell cell)
 {
@@ -41,7 +45,7 @@ static inline void resolver_add_cell(struct resolver *resolver, struct slice *sl
 		aggregate_cache_add_late_cell(resolver->aggregates, slice, &cell);
 }
 
-/* A raw stack, which may be NULL, counts towards `parked_bytes` from the first of these to the second. */
+/* A raw stack counts towards `parked_bytes` from resolver_hold_stack to resolver_free_stack. It may be NULL. */
 static inline void resolver_hold_stack(struct resolver *resolver, const struct raw_stack *stack)
 {
 	resolver->parked_bytes += raw_stack_size(stack);

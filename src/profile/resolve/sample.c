@@ -7,13 +7,13 @@
 #include "src/profile/resolve/idle.h"
 #include "src/profile/resolve/mem_branch.h"
 
-/* No record tells when a process changes its user or, on old kernels, its cgroup. */
+/* No record reports that a process has changed its user or, on old kernels, its cgroup. So /proc is polled. */
 #define RECHECK_NS SECOND
 
-/* Of copied stacks that wait for a worker. Beyond it, stacks end where they would have had to wait. */
+/* The limit on parked raw stacks. Beyond it, a stack is cut off at the first frame that would have to wait. */
 #define MAX_PARKED_BYTES (16 * MIB)
 
-/* Switch records name no cgroup. */
+/* Switch records carry no cgroup, so they get the cgroup of the thread's last sample. */
 static uint64_t cgroup_of(const struct resolver *resolver, const struct thread *thread,
                           const struct histogram_entry *entry)
 {
@@ -24,7 +24,8 @@ static uint64_t cgroup_of(const struct resolver *resolver, const struct thread *
 	               : thread->process->cgroup;
 }
 
-static struct task_label *task_of(struct resolver *resolver, struct thread *thread, const struct histogram_entry *entry)
+static struct task_label *label_of(struct resolver *resolver, struct thread *thread,
+                                   const struct histogram_entry *entry)
 {
 	const struct process *const process = thread->process;
 	struct task_names labels = {
@@ -35,7 +36,7 @@ static struct task_label *task_of(struct resolver *resolver, struct thread *thre
 		.tid = thread->tid,
 	};
 
-	if (process->program_ns > entry->last_ns) { /* it waited for a worker, and the process has moved on */
+	if (process->program_ns > entry->last_ns) { /* the process has exec'd while the entry was parked */
 		const bool is_known = *process->earlier.comm && process->earlier.program_ns <= entry->last_ns;
 
 		text_copy(labels.comm, COMM_SIZE, is_known ? process->earlier.comm : "[unknown]");
@@ -52,7 +53,7 @@ static bool is_due_for_recheck(const struct process *process, uint64_t time_ns)
 	return process->scanned_ns <= process->program_ns || process->scanned_ns + RECHECK_NS < time_ns;
 }
 
-/* Whether /proc could tell something that the sample needs. */
+/* Returns whether a scan of /proc could supply something that the sample needs. */
 static bool needs_scan(const struct resolver *resolver, const struct thread *thread,
                        const struct histogram_entry *entry)
 {
@@ -65,7 +66,7 @@ static bool needs_scan(const struct resolver *resolver, const struct thread *thr
 		return resolver->store->config.filter->kind == FILTER_USER && !thread->exited &&
 		       is_due_for_recheck(process, entry->last_ns);
 	if (!thread->named ||
-	    (process->unread && (entry->key.mode == MODE_USER || entry->raw_stack || entry->detail.kind)) ||
+	    (process->needs_maps && (entry->key.mode == MODE_USER || entry->raw_stack || entry->detail.kind)) ||
 	    (entry->detail.kind == SAMPLE_ATTR_DATA && !process->knows_memory))
 		return true;
 	return !resolver->store->config.samples_have_cgroup && !thread->exited &&
@@ -100,11 +101,14 @@ static void add_parts(struct resolver *resolver, struct cell whole, const struct
 
 static bool may_wait(const struct resolver *resolver, const struct histogram_entry *entry)
 {
-	return resolver->store->config.is_offline || (entry->last_ns + PARKING_NS > resolver->store->time_ns &&
+	return resolver->store->config.is_offline || (entry->last_ns + MAX_PARKED_NS > resolver->store->time_ns &&
 	                                              (!entry->raw_stack || resolver->parked_bytes < MAX_PARKED_BYTES));
 }
 
-/* In a pid namespace, pid 0 is the idle task or any task outside. Without names, the idle task counts as idle. */
+/*
+ * Decides whether a sample of pid 0 counts. In a pid namespace, pid 0 is the idle task or any task outside. Without
+ * kernel symbols, every sample of the idle task is taken to be in the idle loop.
+ */
 static enum resolve_result check_idle(struct resolver *resolver, const struct histogram_entry *entry)
 {
 	const enum resolve_result unless_known = resolver->store->config.pid_0_is_idle ? RESOLVE_NOT_TARGET : RESOLVED;
@@ -126,15 +130,15 @@ static enum resolve_result check_idle(struct resolver *resolver, const struct hi
 static enum resolve_result find_thread(struct resolver *resolver, const struct histogram_entry *entry,
                                        struct thread **found)
 {
-	const enum resolve_result placing = entry->key.pid ? RESOLVED : check_idle(resolver, entry);
+	const enum resolve_result result = entry->key.pid ? RESOLVED : check_idle(resolver, entry);
 
-	if (placing != RESOLVED)
-		return placing;
+	if (result != RESOLVED)
+		return result;
 
 	struct thread *const thread = *found = tasks_thread(&resolver->tasks, entry->key.pid, entry->key.tid);
 	if (!thread)
 		return RESOLVE_NOT_TARGET;
-	/* BPF knows the user as of the sample, where /proc would be too late for a short process. */
+	/* BPF has checked the user at the time of the sample. A scan of /proc could miss a short-lived process. */
 	if (resolver->store->config.filter->kind == FILTER_USER &&
 	    resolver->store->config.counters.filtered_events & EVENT_BIT(entry->key.event))
 		process_make_target(thread->process);
@@ -146,7 +150,7 @@ static enum resolve_result find_thread(struct resolver *resolver, const struct h
 	if (!thread_is_target(thread))
 		return RESOLVE_NOT_TARGET;
 
-	/* Samples do not wait for this look: their mappings might change meanwhile, which is likelier. */
+	/* The sample does not wait for this scan, because its mappings are likelier to change than its cgroup. */
 	if (!resolver->store->config.samples_have_cgroup && thread->process->pid > 0 && !thread->exited &&
 	    is_due_for_recheck(thread->process, entry->last_ns))
 		resolver_ask_for_scan(resolver, thread->process);
@@ -158,10 +162,10 @@ static enum resolve_result find_thread(struct resolver *resolver, const struct h
 enum resolve_result resolve_samples(struct resolver *resolver, const struct histogram_entry *entry)
 {
 	struct thread *thread;
-	const enum resolve_result placing = find_thread(resolver, entry, &thread);
+	const enum resolve_result result = find_thread(resolver, entry, &thread);
 
-	if (placing != RESOLVED)
-		return placing;
+	if (result != RESOLVED)
+		return result;
 	if (!thread_accepts_origin(thread, entry->key.origin))
 		return RESOLVE_NOT_TARGET;
 
@@ -179,7 +183,7 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 	if ((!is_known && context.may_wait) || (entry->detail.kind && !resolve_mem_branch(&context, &cell.key.attr)) ||
 	    !callchain_resolve(&context, &cell.key.stack))
 		return RESOLVE_LATER;
-	cell.key.task = task_of(resolver, thread, entry);
+	cell.key.task = label_of(resolver, thread, entry);
 	if (code.count > 1)
 		add_parts(resolver, cell, entry, &code);
 	else
@@ -191,15 +195,15 @@ enum resolve_result resolve_wait(struct resolver *resolver, const struct histogr
                                  struct cell_key *key, struct stack **kernel_frames)
 {
 	struct thread *thread;
-	const enum resolve_result placing = find_thread(resolver, entry, &thread);
+	const enum resolve_result result = find_thread(resolver, entry, &thread);
 
-	if (placing != RESOLVED)
-		return placing;
+	if (result != RESOLVED)
+		return result;
 	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .attr = kind, .is_wait = true };
 	if (!callchain_resolve_wait(
 		    &(struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry) }, key,
 		    kernel_frames))
 		return RESOLVE_LATER;
-	key->task = task_of(resolver, thread, entry);
+	key->task = label_of(resolver, thread, entry);
 	return RESOLVED;
 }

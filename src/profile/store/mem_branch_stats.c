@@ -2,32 +2,32 @@
 
 #include <math.h>
 
-void mem_branch_stats_add(struct mem_branch_stats *sums, const struct mem_branch_info *facts, uint64_t samples)
+void mem_branch_stats_add(struct mem_branch_stats *stats, const struct mem_branch_info *info, uint64_t samples)
 {
-	sums->latency += samples * facts->latency;
-	sums->timed += facts->latency ? samples : 0;
-	sums->levels[facts->level] += samples;
-	sums->predicted += facts->outcome == OUTCOME_PREDICTED ? samples : 0;
-	sums->mispredicted += facts->outcome == OUTCOME_MISPREDICTED ? samples : 0;
+	stats->latency += samples * info->latency;
+	stats->timed += info->latency ? samples : 0;
+	stats->levels[info->level] += samples;
+	stats->predicted += info->outcome == OUTCOME_PREDICTED ? samples : 0;
+	stats->mispredicted += info->outcome == OUTCOME_MISPREDICTED ? samples : 0;
 }
 
-double mem_branch_stats_latency(const struct mem_branch_stats *sums)
+double mem_branch_stats_latency(const struct mem_branch_stats *stats)
 {
-	return sums && sums->timed ? (double)sums->latency / (double)sums->timed : (double)NAN;
+	return stats && stats->timed ? (double)stats->latency / (double)stats->timed : (double)NAN;
 }
 
-double mem_branch_stats_mispredicted(const struct mem_branch_stats *sums)
+double mem_branch_stats_mispredicted(const struct mem_branch_stats *stats)
 {
-	const uint64_t known = sums ? sums->predicted + sums->mispredicted : 0;
+	const uint64_t known = stats ? stats->predicted + stats->mispredicted : 0;
 
-	return known ? 100 * (double)sums->mispredicted / (double)known : (double)NAN;
+	return known ? 100 * (double)stats->mispredicted / (double)known : (double)NAN;
 }
 
-uint64_t mem_branch_stats_with_level(const struct mem_branch_stats *sums)
+uint64_t mem_branch_stats_with_level(const struct mem_branch_stats *stats)
 {
-	uint64_t placed = 0;
+	uint64_t samples = 0;
 
-	for (size_t level = MEMORY_UNKNOWN + 1; sums && level < MEMORY_LEVEL_COUNT; level++)
-		placed += sums->levels[level];
-	return placed;
+	for (size_t level = MEMORY_UNKNOWN + 1; stats && level < MEMORY_LEVEL_COUNT; level++)
+		samples += stats->levels[level];
+	return samples;
 }

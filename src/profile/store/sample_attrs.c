@@ -3,7 +3,7 @@
 #include "events/event.h"
 #include "src/base/hash.h"
 
-/* No padding before the number. */
+/* The members before `number` are the map's key, and must have no padding. */
 struct attr_slot {
 	struct mem_branch_info hardware;
 	uint64_t names_id;
@@ -33,7 +33,7 @@ void sample_attrs_deinit(struct sample_attrs *attrs)
 static size_t size_of(const struct sample_attr *attr)
 {
 	enum {
-		OVERHEAD = 64 /* of the allocator and the map */
+		OVERHEAD = 64 /* an estimate for the allocator's header and the map's slot */
 	};
 
 	return sizeof(struct interned_attr) + sizeof(struct attr_slot) + strlen(attr->name) + strlen(attr->other) +

@@ -56,7 +56,7 @@ void slice_deinit(struct slice *slice)
 	slice_stats_deinit(&slice->stats);
 }
 
-/* Adds it to the kept cell with its key, or makes it the next. Returns whether it did that. */
+/* Adds `cell` to the kept cell with the same key. If there is none, stores it as cells[kept] and returns true. */
 static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell, uint32_t *index, uint32_t mask,
                       uint32_t hash)
 {
@@ -76,7 +76,7 @@ static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell
 	}
 }
 
-/* In place, with an index that has each cell's place plus one under the top of its hash. */
+/* Works in place. Each slot of the hash table holds the top bits of a hash, and below them a cell's index plus one. */
 void slice_compact(struct slice *slice)
 {
 	enum {
@@ -100,6 +100,6 @@ void slice_compact(struct slice *slice)
 			kept += keep_cell(cells, kept, &cells[i - AHEAD], index, mask, hash);
 	}
 	slice->distinct = slice->cells.count = kept;
-	if (slice->events) /* it is closed */
+	if (slice->events) /* the slice is closed */
 		vector_shrink(&slice->cells);
 }

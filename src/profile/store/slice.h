@@ -1,6 +1,7 @@
 /*
- * A slice has the samples of one interval of time, as cells: sums by task, code, stack, event and CPU. Slices and
- * cells are plain records. The timeline owns them, and src/profile/reclaim/ rewrites them to save memory.
+ * A slice holds the samples of one time interval as cells, which are sums by task, code, stack, event and CPU. Slices
+ * and cells are plain records. The timeline owns them, src/profile/ingest/ adds to their statistics, and
+ * src/profile/reclaim/ rewrites them to save memory.
  */
 #pragma once
 
@@ -13,84 +14,88 @@
 
 enum cell_role {
 	CELL_WHOLE,
-	/* A split cell is two, each with all its weight (src/profile/reclaim/split.h). */
+	/* Splitting makes two cells of one, each with the full weight (src/profile/reclaim/split.h). */
 	CELL_OF_CODE,
 	CELL_OF_TASK,
-	CELL_OF_CALLER /* it counts only towards the Total of its function (src/profile/reclaim/fold_stacks.h) */
+	CELL_OF_CALLER /* counts only towards its function's Total (src/profile/reclaim/fold_stacks.h) */
 };
 
-/* No padding: it is hashed as bytes. */
+/* Keys are hashed and compared as bytes, so this struct must have no padding. */
 struct cell_key {
 	struct dso *dso;
 	struct task_label *task;
-	struct stack *stack; /* NULL if none was taken */
+	struct stack *stack; /* NULL if the samples have no stack */
 	uint64_t offset;
-	uint32_t attr; /* its number among the sample attributes */
+	uint32_t attr; /* a number from sample_attrs_intern */
 	uint16_t cpu;
 	uint8_t event;
 	uint8_t role : 5; /* enum cell_role */
 	bool is_wait : 1;
-	bool counts_for_dso : 1; /* a caller's cell does so for its DSO too */
-	bool is_coarse : 1;      /* the offset says which function, and no more */
+	bool counts_for_dso : 1; /* a CELL_OF_CALLER also counts towards its DSO's Total */
+	bool is_coarse : 1;      /* `offset` identifies only the function, not the instruction */
 };
 
 struct cell {
 	struct cell_key key;
-	struct weight weight; /* scaled for multiplexing once its slice is closed */
+	struct weight weight; /* scaled for multiplexing once the slice is closed */
 };
 
-/* Whether an event's total has it, which every sample is in once. */
+/* Returns whether the cell counts towards its event's total. Each sample is in exactly one such cell. */
 static inline bool cell_is_in_total(const struct cell *cell)
 {
 	return cell->key.role <= CELL_OF_CODE;
 }
 
-/* A wait is one sample however long it is, so it is worth as many as a clock would have taken. */
+/* Returns how many samples the cell is worth. A wait counts as one sample for each millisecond, as a clock would. */
 static inline uint64_t cell_samples(const struct cell *cell)
 {
 	return cell->key.is_wait ? cell->weight.sum / MILLISECOND + 1 : cell->weight.samples;
 }
 
-/* What is known of an event beside its cells. */
+/* The statistics of one event in a slice, apart from its cells. */
 struct event_stats {
 	struct reading reading;
-	uint64_t samples, sampled; /* all its samples and their periods, unscaled, also those that are in no cell */
-	uint64_t total;            /* of its cells, once the slice is closed */
-	bool is_filtered;          /* its reading is of all tasks, and its samples are of the target */
-	uint64_t unsampled,
-		bias; /* of src/profile/resolve/unsampled.h, unscaled: its row, and how far any other may be off */
+	uint64_t samples, sampled; /* the number of samples and their unscaled periods, including filtered ones */
+	uint64_t total;            /* the sum of the event's cells, once the slice is closed */
+	bool is_filtered;          /* `reading` covers all tasks, but BPF let through only the target's samples */
+	uint64_t unsampled;        /* the unscaled count of the row [unsampled] (src/profile/ingest/unsampled.h) */
+	uint64_t bias;             /* how far the count of any other row may be off, unscaled */
 };
 
-/* What is known of a stretch of time beside its cells. */
+/* The statistics of a slice, or of several slices added up, apart from the cells. */
 struct slice_stats {
-	VECTOR(struct event_stats) events; /* by id, as far as any has something */
+	VECTOR(struct event_stats) events; /* indexed by event id; ids past the end have no data */
 	struct losses losses;
 	cpu_load_vector load;
 	bool has_gap;  /* task or map records were lost */
-	bool cpu_came; /* so they were, as a CPU came online */
+	bool cpu_came; /* such records are missing because a CPU came online */
 	bool folded, was_split;
 	bool lacks_callers; /* some functions have lost part of their Totals */
 };
 
 struct slice {
 	uint64_t from_ns, to_ns;
-	VECTOR(struct cell) cells; /* a key may occur more than once */
-	size_t distinct;           /* how many cells there were when no key last did */
-	uint64_t events;           /* that were open all through it, once it is closed; cells of others do not count */
-	uint32_t folds;            /* how many levels of folding it has been through */
+	VECTOR(struct cell) cells; /* a key may occur more than once, until slice_compact */
+	size_t distinct;           /* the number of cells after the last slice_compact */
+	/*
+	 * Once the slice is closed, a mask of the events that were open throughout. Cells of other events are ignored.
+	 */
+	uint64_t events;
+	uint32_t folds; /* how many levels of folding have been applied */
 	struct slice_stats stats;
 };
 
 void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more);
 void slice_stats_deinit(struct slice_stats *stats);
 
-/* The part of all samples that the kernel has lost or ptop has dropped, from 0 to 1. */
+/* Returns the fraction of all samples that the kernel lost or ptop dropped, from 0 to 1. */
 double slice_stats_lost_share(const struct slice_stats *stats);
-/* What it has of an event: to add to, and to read. */
+
+/* slice_stats_at returns an event's statistics for writing, and adds them if need be. slice_stats_of only reads. */
 struct event_stats *slice_stats_at(struct slice_stats *stats, uint32_t event);
 struct event_stats slice_stats_of(const struct slice_stats *stats, uint32_t event);
 
-/* A window has the slices that end within it. */
+/* A slice belongs to a window if it ends within the window. */
 static inline bool slice_is_in(const struct slice *slice, struct span window)
 {
 	return slice->to_ns > window.from_ns && slice->to_ns <= window.to_ns;

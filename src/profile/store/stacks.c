@@ -30,7 +30,7 @@ struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint3
 {
 	const size_t size = depth * sizeof(*frames);
 
-	/* Two stacks with one hash are told apart by the next. */
+	/* If two stacks have the same hash, the second one takes the next hash value. */
 	for (uint64_t hash = hash_bytes(hash_word(below, (uint64_t)end << 32), frames, size);; hash++) {
 		struct stack_slot *const slot = map_insert(&stacks->by_hash, &hash, NULL);
 
@@ -80,7 +80,7 @@ size_t stacks_bytes(const struct stacks *stacks)
 	return stacks->bytes + frames_bytes(&stacks->frames);
 }
 
-/* A profile of format 1 has folded stacks that lack their outer frames instead. */
+/* In a saved profile of format 1, a folded stack lacks its outer frames rather than its inner ones. */
 bool stack_has_root(const struct stacks *stacks, const struct stack *stack)
 {
 	if (stack_end_of(stack) != STACK_FOLDED)

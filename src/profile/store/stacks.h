@@ -1,6 +1,6 @@
 /*
- * Call stacks, each kept once. A stack leaves out the place of its cell, so all samples in one call of a function share
- * one. Stacks never change, and live for as long as a cell refers to them.
+ * Interns call stacks. A stack leaves out the sampled address, which is in the cell, so all samples within one call of
+ * a function share a stack. A stack's frames never change, and it lives for as long as a cell refers to it.
  */
 #pragma once
 
@@ -8,13 +8,13 @@
 
 struct stack {
 	uint64_t hash;
-	uint64_t samples; /* room for whoever needs to know how rare it is */
-	uint16_t common;  /* and how many of its outer frames are not */
+	uint64_t samples; /* scratch space for src/profile/reclaim/fold_stacks.c: the stack's samples */
+	uint16_t common;  /* likewise: how many outer frames are too common to be folded */
 	uint16_t depth;
-	uint16_t below; /* so many of its frames are called by the cell's place, as those of a wait are */
+	uint16_t below; /* how many inner frames are callees of the cell's function, as in a wait */
 	uint8_t end;    /* enum stack_end */
 	bool is_marked;
-	uint32_t frames[]; /* innermost first */
+	uint32_t frames[]; /* indexes into stacks.frames, innermost first */
 };
 
 struct stacks {
@@ -39,7 +39,7 @@ static inline const struct frame *stack_frame(const struct stacks *stacks, const
 	return &stacks->frames.all.items[stack->frames[depth]];
 }
 
-/* Whether its outer frames are all there, though inner ones may be folded. The stack may be NULL. */
+/* Returns whether the stack reaches the outermost frame, even if inner frames are folded. `stack` may be NULL. */
 bool stack_has_root(const struct stacks *stacks, const struct stack *stack);
 
 /* Keeps a stack and its frames through the next sweep. */
@@ -48,6 +48,6 @@ void stacks_mark(struct stacks *stacks, struct stack *stack);
 /* Frees the stacks and the frames that are not marked, and clears the marks. */
 void stacks_sweep(struct stacks *stacks);
 
-/* With its share of the map and the allocator's header. */
+/* Estimates the memory of one stack, including its share of the map and the allocator's header. */
 size_t stack_bytes(const struct stack *stack);
 size_t stacks_bytes(const struct stacks *stacks);

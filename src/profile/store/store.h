@@ -1,6 +1,9 @@
 /*
- * The store has all that queries read: the time slices, and the DSOs, tasks, stacks and attributes that their cells
- * refer to. Samples come into it through src/profile/resolve/. The collector owns it.
+ * The store holds everything that queries read: the time slices, and the DSOs, task labels, stacks and attributes that
+ * their cells refer to. Samples enter through src/profile/ingest/. The collector owns the store.
+ *
+ * There are two time scales. Clock time is CLOCK_MONOTONIC, which records carry. Run time counts from
+ * config.grid.origin_ns, and is used by slices and windows.
  */
 #pragma once
 
@@ -10,35 +13,38 @@
 #include "src/profile/store/timeline.h"
 #include "src/profile/tasks/tasks.h"
 
-/* How the counters reach the target. This changes when new counters take over. */
+/* Describes how the counters cover the target. It changes when new counters replace the old ones. */
 struct counter_setup {
-	bool clocks_count_idle;   /* as those of whole CPUs do, whatever they sample */
-	bool follows_tasks;       /* so the counters' readings are the target's */
-	bool misses_tasks;        /* some of the target's have no counters */
-	bool lacks_wakeups;       /* so they are estimated */
-	uint64_t filtered_events; /* that have the target's samples alone */
-	size_t cpu_count;         /* that are sampled */
+	bool clocks_count_idle;   /* the clocks are CPU-wide, so their readings include idle time */
+	bool follows_tasks;       /* the counters are attached to tasks, so their readings are the target's */
+	bool misses_tasks;        /* some of the target's tasks have no counters */
+	bool lacks_wakeups;       /* no event reports wake-ups, so they are estimated */
+	uint64_t filtered_events; /* a mask of the events whose samples BPF limits to the target */
+	size_t cpu_count;         /* the number of sampled CPUs */
 };
 
-/* All that it points to must outlive the profile. */
+/* Everything that the configuration points to must outlive the profile. */
 struct profile_config {
 	const struct task_filter *filter;
 	const event_vector *events;
 	const metric_vector *metrics;
-	const id_vector *cpus;    /* that are sampled; NULL for all */
-	const id_vector *sockets; /* of each CPU, if the profile is from a file; else NULL */
+	const id_vector *cpus;    /* the sampled CPUs; NULL for all */
+	const id_vector *sockets; /* each CPU's socket, if the profile is from a file; otherwise NULL */
 	struct grid grid;
 	size_t memory_budget;
-	uint32_t unasked_keys; /* row keys that no query will need, so that they are the first detail to go */
-	bool is_offline; /* its tasks are not in /proc, and nothing hurries: a sample waits for all that it needs */
+	uint32_t unasked_keys; /* row keys that no query will need; they are folded first when memory is short */
+	/*
+	 * The samples come from a recording. Tasks are not in /proc, and a sample may wait for workers without limit.
+	 */
+	bool is_offline;
 	bool samples_have_cgroup;
-	bool sees_kernel;     /* and so where a thread leaves its CPU */
-	bool pid_0_is_idle;   /* in a container it is any task outside */
-	bool leaves_out_idle; /* the idle loop has samples, which are in no row */
+	bool sees_kernel;     /* the kernel may be sampled, and so context switches have samples */
+	bool pid_0_is_idle;   /* false in a pid namespace, where pid 0 is also any task outside */
+	bool leaves_out_idle; /* the idle loop is sampled, and its samples go into no row */
 	struct counter_setup counters;
 };
 
-/* It must not move, and must outlive the workers. */
+/* A store must not move, and must outlive the workers. */
 struct store {
 	struct profile_config config;
 	struct timeline timeline;
@@ -47,11 +53,11 @@ struct store {
 	struct task_labels task_labels;
 	struct stacks stacks;
 	struct sample_attrs attrs;
-	uint64_t time_ns;      /* of the clock; all records before it have been applied */
-	uint64_t whole_run_ns; /* when a command that was profiled from its start ended, by the run's time; else 0 */
+	uint64_t time_ns;      /* all records before this clock time have been applied */
+	uint64_t whole_run_ns; /* the run time at which a command that was profiled from its start ended, or 0 */
 };
 
-/* Takes over the DSOs. */
+/* Takes ownership of `dsos`. */
 void store_init(struct store *store, const struct profile_config *config, struct dso_cache *dsos,
                 struct workers *workers);
 void store_deinit(struct store *store);
@@ -71,24 +77,27 @@ static inline void store_set_whole_run(struct store *store, uint64_t end_ns)
 	store->whole_run_ns = end_ns;
 }
 
-/* Changes the grid of a recording as its length shows. The slices that the new step makes one are merged. */
+/* Changes the grid while a recording of unknown length is read. Slices within one new step are merged. */
 void store_set_grid(struct store *store, struct grid grid);
 
-/* The slice of a time of the clock. */
+/* Returns the slice that covers a clock time. */
 static inline struct slice *store_slice(struct store *store, uint64_t time_ns)
 {
 	return timeline_slice(&store->timeline, minus_or_zero(time_ns, store->config.grid.origin_ns));
 }
 
-/* The source line of a cell, whose offset `sym` has resolved. NULL while a worker is reading it. */
+/* Returns the source line of a cell whose offset resolves to `sym`, or NULL while a worker is reading the line. */
 const struct line_info *store_line_of(const struct store *store, const struct cell_key *cell,
                                       const struct sym_location *sym);
 
-/* What counts towards the memory budget. */
+/* Returns the bytes that count towards the memory budget. */
 size_t store_bytes(const struct store *store);
 
-/* Keeps all that a cell refers to through the next sweep. Whoever holds a cell's key outside the slices calls this. */
+/*
+ * Keeps everything that a cell refers to through the next sweep. Any module that holds a cell key outside the slices
+ * must call this before each sweep.
+ */
 void store_mark_cell(struct store *store, struct cell_key *cell);
 
-/* Marks the cells of all slices, frees whatever is not marked by then, and clears the marks. */
+/* Marks the cells of all slices, frees everything that is still unmarked, and clears the marks. */
 void store_sweep(struct store *store);

@@ -5,7 +5,7 @@
 void timeline_init(struct timeline *timeline, uint64_t step_ns, uint64_t events)
 {
 	*timeline = (struct timeline){
-		.step_ns = step_ns, .fineness = MOST_FINENESS, .open_events = events, .steady_events = events
+		.step_ns = step_ns, .resolution = MAX_RESOLUTION, .open_events = events, .steady_events = events
 	};
 }
 
@@ -23,11 +23,11 @@ void timeline_set_events(struct timeline *timeline, uint64_t events)
 	timeline->steady_events &= events;
 }
 
-bool timeline_halve_fineness(struct timeline *timeline)
+bool timeline_halve_resolution(struct timeline *timeline)
 {
-	if (timeline->fineness <= LEAST_FINENESS)
+	if (timeline->resolution <= MIN_RESOLUTION)
 		return false;
-	timeline->fineness /= 2;
+	timeline->resolution /= 2;
 	return true;
 }
 
@@ -51,13 +51,13 @@ void timeline_deinit(struct timeline *timeline)
 	vector_deinit(&timeline->slices);
 }
 
-static void insert_slice(struct timeline *timeline, size_t place, uint64_t from_ns)
+static void insert_slice(struct timeline *timeline, size_t index, uint64_t from_ns)
 {
 	const struct slice slice = { .from_ns = from_ns,
 		                     .to_ns = (from_ns / timeline->step_ns + 1) * timeline->step_ns,
 		                     .distinct = timeline->usual_cells };
 
-	vector_splice(&timeline->slices, place, 0, &slice, 1);
+	vector_splice(&timeline->slices, index, 0, &slice, 1);
 }
 
 void timeline_catch_up(struct timeline *timeline, uint64_t now)
@@ -65,9 +65,9 @@ void timeline_catch_up(struct timeline *timeline, uint64_t now)
 	const size_t count = timeline->slices.count;
 
 	for (uint64_t end_ns = MAX(timeline->closed_ns, count ? timeline->slices.items[count - 1].to_ns : 0);
-	     minus_or_zero(now, end_ns) / timeline->fineness >= 2 * timeline->step_ns;) {
+	     minus_or_zero(now, end_ns) / timeline->resolution >= 2 * timeline->step_ns;) {
 		const uint64_t first = end_ns / timeline->step_ns;
-		const uint64_t most = (now - end_ns) / timeline->step_ns / (timeline->fineness + 1);
+		const uint64_t most = (now - end_ns) / timeline->step_ns / (timeline->resolution + 1);
 		uint64_t steps = 1;
 
 		while (!(first & steps) && 2 * steps <= most)
@@ -79,20 +79,20 @@ void timeline_catch_up(struct timeline *timeline, uint64_t now)
 
 struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns)
 {
-	size_t place = timeline->slices.count;
-	uint64_t end_ns = MAX(timeline->closed_ns, place ? timeline->slices.items[place - 1].to_ns : 0);
+	size_t index = timeline->slices.count;
+	uint64_t end_ns = MAX(timeline->closed_ns, index ? timeline->slices.items[index - 1].to_ns : 0);
 
 	/* There is always an open slice, for late samples whose own has been discarded. */
-	for (; end_ns <= MAX(time_ns, timeline->closed_ns); end_ns = timeline->slices.items[place++].to_ns)
-		insert_slice(timeline, place, end_ns);
-	while (place && timeline->slices.items[place - 1].to_ns > time_ns)
-		place--;
-	return &timeline->slices.items[place];
+	for (; end_ns <= MAX(time_ns, timeline->closed_ns); end_ns = timeline->slices.items[index++].to_ns)
+		insert_slice(timeline, index, end_ns);
+	while (index && timeline->slices.items[index - 1].to_ns > time_ns)
+		index--;
+	return &timeline->slices.items[index];
 }
 
-static uint64_t take_part(uint64_t *left, double part)
+static uint64_t take_share(uint64_t *left, double share)
 {
-	const uint64_t taken = part < 1 ? MIN((uint64_t)((double)*left * part + 0.5), *left) : *left;
+	const uint64_t taken = share < 1 ? MIN((uint64_t)((double)*left * share + 0.5), *left) : *left;
 
 	*left -= taken;
 	return taken;
@@ -103,17 +103,17 @@ void timeline_add_losses(struct timeline *timeline, struct span span, struct los
 	for (uint64_t from_ns = span.from_ns, to_ns = MAX(span.to_ns, from_ns + 1); from_ns < to_ns;) {
 		struct slice *const slice = timeline_slice(timeline, from_ns);
 		struct losses *const losses = &slice->stats.losses;
-		const double part = (double)(slice->to_ns - from_ns) / (double)(to_ns - from_ns);
+		const double share = (double)(slice->to_ns - from_ns) / (double)(to_ns - from_ns);
 
-		losses->lost += take_part(&left.lost, part);
-		losses->dropped += take_part(&left.dropped, part);
+		losses->lost += take_share(&left.lost, share);
+		losses->dropped += take_share(&left.dropped, share);
 		for (size_t id = 0; left.throttled && id < MAX_EVENTS; id++) {
 			uint64_t throttles = left.throttles[id];
 
-			losses->throttles[id] += (uint32_t)take_part(&throttles, part);
+			losses->throttles[id] += (uint32_t)take_share(&throttles, share);
 			left.throttles[id] = (uint32_t)throttles;
 		}
-		losses->throttled += take_part(&left.throttled, part);
+		losses->throttled += take_share(&left.throttled, share);
 		from_ns = slice->to_ns;
 	}
 }
@@ -126,7 +126,7 @@ static void scale(struct cell *cell, double factor)
 	cell->weight.squares *= factor * factor;
 }
 
-/* Only when it has doubled, so that the work stays in proportion to what was added. */
+/* Compacts only when the cell count has doubled, so that the work stays proportional to the cells added. */
 static void compact_if_grown(struct slice *slice)
 {
 	enum {
@@ -152,7 +152,7 @@ bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *c
 	return is_closed;
 }
 
-/* Several slices close at once only after a stall. They share the readings by their length. */
+/* Several slices close at once only after a stall. They then divide the readings by their length. */
 static void close_slice(struct slice *slice, uint64_t events, const struct readings *readings, double share)
 {
 	slice->events = events;
@@ -223,12 +223,12 @@ bool slice_is_asked_for(const struct slice *slice, const struct retention *reten
 	return false;
 }
 
-/* Old slices lie on coarser grids, each twice the one before, so that they merge in pairs and never split. */
+/* Older slices lie on coarser grids, each with twice the step, so that slices merge in pairs and never split. */
 static bool is_old_enough(const struct timeline *timeline, const struct retention *retention, uint64_t from_ns,
                           uint64_t to_ns)
 {
 	const uint64_t age = minus_or_zero(MIN(retention->to_ns, timeline->closed_ns), to_ns) / timeline->step_ns /
-	                     timeline->fineness;
+	                     timeline->resolution;
 	const uint64_t grain_ns = timeline->step_ns << (63 - __builtin_clzll(age | 1));
 
 	return age && from_ns / grain_ns == (to_ns - 1) / grain_ns;
@@ -249,13 +249,13 @@ static bool may_merge(const struct timeline *timeline, const struct slice *a, co
 
 static void merge(struct slice *into, const struct slice *next)
 {
-	const bool is_like_it = 4 * (next->to_ns - next->from_ns) >= into->to_ns - into->from_ns;
+	const bool has_similar_length = 4 * (next->to_ns - next->from_ns) >= into->to_ns - into->from_ns;
 
 	into->to_ns = next->to_ns;
 	into->folds = MIN(into->folds, next->folds);
 	vector_append(&into->cells, next->cells.items, next->cells.count);
 	slice_stats_add(&into->stats, &next->stats);
-	(is_like_it ? slice_compact : compact_if_grown)(into);
+	(has_similar_length ? slice_compact : compact_if_grown)(into);
 }
 
 uint64_t timeline_round_up(const struct timeline *timeline, uint64_t time_ns)

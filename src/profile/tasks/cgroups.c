@@ -9,9 +9,9 @@
 
 struct cgroup {
 	uint64_t id;
-	char *path; /* NULL until it is found */
+	char *path; /* NULL until a walk or a record has named the cgroup */
 	bool used;
-	bool listed; /* by the last walk */
+	bool listed; /* the last walk of the hierarchy found the cgroup */
 };
 
 struct cgroups {
@@ -22,7 +22,7 @@ struct cgroups {
 
 struct walk_job {
 	struct job job;
-	struct cgroups *cgroups; /* for `finish` alone */
+	struct cgroups *cgroups; /* only finish_walk may use this, on the collector's thread */
 	VECTOR(struct cgroup) found;
 };
 
@@ -44,7 +44,7 @@ char *cgroup_mount_point(void)
 	return unified;
 }
 
-/* Lines read "4:cpu,perf_event:/path", and "0::/path" for the unified hierarchy, which has what the others lack. */
+/* A line reads "4:cpu,perf_event:/path". "0::/path" is the unified hierarchy, which has all other controllers. */
 char *cgroup_of_task(const char *text)
 {
 	AUTO_FREE char *copy = estrdup(text);
@@ -177,7 +177,7 @@ const char *cgroups_path(const struct cgroups *cgroups, uint64_t id)
 	return cgroup && cgroup->path ? cgroup->path : "[unknown]";
 }
 
-bool cgroups_settled(const struct cgroups *cgroups)
+bool cgroups_is_idle(const struct cgroups *cgroups)
 {
 	return !cgroups->walking;
 }

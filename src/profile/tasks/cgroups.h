@@ -1,29 +1,33 @@
-/* The paths of the cgroups that samples name by id, in the hierarchy that has the perf_event controller. */
+/* Maps the cgroup ids in samples to paths, in the hierarchy that has the perf_event controller. */
 #pragma once
 
 #include "src/base/workers.h"
 
-/* Where that hierarchy is mounted, as a string to free; NULL if it is not. */
+/* Returns the hierarchy's mount point, which the caller frees, or NULL if it is not mounted. */
 char *cgroup_mount_point(void);
 
-/* The path in that hierarchy, from the text of /proc/PID/cgroup, as a string to free; NULL if it has none. */
+/* Returns a task's cgroup path from the text of its /proc/PID/cgroup, or NULL. The caller frees the path. */
 char *cgroup_of_task(const char *text);
 
 struct cgroups;
 
-/* The collector makes all calls. Destroy the workers first. Without any, it has only the names that it is told. */
+/*
+ * Only the collector uses the table. Destroy the workers before the table. If `workers` is NULL, the only known paths
+ * are those given to cgroups_name.
+ */
 struct cgroups *cgroups_create(struct workers *workers);
 void cgroups_destroy(struct cgroups *cgroups);
 
 void cgroups_name(struct cgroups *cgroups, uint64_t id, const char *path);
 
-/* Has a worker look for the id, if it is new, and keeps it through the next sweep. */
+/* Keeps the id through the next sweep. If the id is new, a worker searches the hierarchy for its path. */
 void cgroups_use(struct cgroups *cgroups, uint64_t id);
 
-/* Valid until the next call that changes anything. */
+/* Returns the path, or "[unknown]". The string is valid until the table next changes. */
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id);
 
-bool cgroups_settled(const struct cgroups *cgroups);
+/* Returns false while a worker is searching for paths. */
+bool cgroups_is_idle(const struct cgroups *cgroups);
 
-/* Forgets those that are gone and were not used since the last sweep. */
+/* Forgets the cgroups that no longer exist and have not been used since the last sweep. */
 void cgroups_sweep(struct cgroups *cgroups);

@@ -61,17 +61,17 @@ void cpu_load_meter_deinit(struct cpu_load_meter *meter)
 	vector_deinit(&meter->totals);
 }
 
-void cpu_load_read(struct cpu_load_meter *meter, cpu_load_vector *change)
+void cpu_load_read(struct cpu_load_meter *meter, cpu_load_vector *delta)
 {
-	change->count = 0;
-	vector_append(change, meter->totals.items, meter->totals.count);
+	delta->count = 0;
+	vector_append(delta, meter->totals.items, meter->totals.count);
 	read_totals(meter);
-	for (size_t cpu = 0; cpu < change->count; cpu++) {
-		const struct cpu_time before = change->items[cpu], now = meter->totals.items[cpu];
+	for (size_t cpu = 0; cpu < delta->count; cpu++) {
+		const struct cpu_time before = delta->items[cpu], now = meter->totals.items[cpu];
 
-		change->items[cpu] = (struct cpu_time){ minus_or_zero(now.user, before.user),
-			                                minus_or_zero(now.kernel, before.kernel),
-			                                minus_or_zero(now.total, before.total) };
+		delta->items[cpu] = (struct cpu_time){ minus_or_zero(now.user, before.user),
+			                               minus_or_zero(now.kernel, before.kernel),
+			                               minus_or_zero(now.total, before.total) };
 	}
 }
 

@@ -10,7 +10,7 @@ enum {
 	FIELDS_FROM_STATE_TO_CPU = 36
 };
 
-/* Root sees the whole kernel stack; the thread's own user sees one function of it. */
+/* Root may read a thread's whole kernel stack. The thread's own user gets only one function, from wchan. */
 static enum wait_kind read_kind(int32_t pid, int32_t tid)
 {
 	AUTO_FREE char *stack = file_read("/proc/%d/task/%d/stack", pid, tid);
@@ -25,8 +25,8 @@ static enum wait_kind read_kind(int32_t pid, int32_t tid)
 	return kind;
 }
 
-/* The file ends in the stack pointer and the pc. No other register can be had without stopping the thread. */
-static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct sleeper_request *request)
+/* /proc/PID/syscall ends in the stack pointer and the pc. Reading any other register would stop the thread. */
+static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct blocked_request *request)
 {
 	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
 	char *const last = call ? strrchr(call, ' ') : NULL;
@@ -51,25 +51,25 @@ static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct s
 	return ereallocarray(raw_stack, raw_stack_size(raw_stack), 1);
 }
 
-struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_request *request)
+struct blocked_state proc_blocked_read(int32_t pid, int32_t tid, const struct blocked_request *request)
 {
 	AUTO_FREE char *stat = file_read("/proc/%d/task/%d/stat", pid, tid);
 	const char *field = stat ? strrchr(stat, ')') : NULL;
 
 	if (!field || !field[1] || !field[2] || !strchr("RSDITt", field[2]))
-		return (struct sleeper){ .kind = WAIT_NONE };
+		return (struct blocked_state){ .kind = WAIT_NONE };
 
 	const bool is_runnable = field[2] == 'R';
 	for (size_t i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
 		field = strchr(field + 1, ' ');
 
 	const uint16_t cpu = field ? (uint16_t)strtoul(field, NULL, 10) : 0;
-	return is_runnable ? (struct sleeper){ WAIT_CPU, cpu, NULL }
-	                   : (struct sleeper){ read_kind(pid, tid), cpu, read_raw_stack(pid, tid, request) };
+	return is_runnable ? (struct blocked_state){ WAIT_CPU, cpu, NULL }
+	                   : (struct blocked_state){ read_kind(pid, tid), cpu, read_raw_stack(pid, tid, request) };
 }
 
-/* A cgroup's id is the number of its directory's inode. */
-bool sleeper_is_in_cgroup(const char *path, const struct sleeper_request *request, uint64_t *id)
+/* A cgroup's id is the inode number of its directory. */
+bool proc_blocked_in_cgroup(const char *path, const struct blocked_request *request, uint64_t *id)
 {
 	AUTO_FREE char *root = cgroup_mount_point();
 	AUTO_FREE char *folder = root && path ? easprintf("%s%s", root, path) : NULL;

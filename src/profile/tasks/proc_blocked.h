@@ -1,23 +1,26 @@
-/* What /proc tells of a thread that was blocked before its switches were recorded. It can block: use a worker. */
+/*
+ * Reads from /proc where a thread is blocked, for threads that blocked before switch records began. These functions can
+ * block, so call them on a worker.
+ */
 #pragma once
 
 #include "events/record/raw_stack.h"
 #include "src/profile/tasks/wait_kinds.h"
 
-struct sleeper {
-	enum wait_kind kind;         /* WAIT_CPU if it is runnable, whether or not it runs; WAIT_NONE if it has gone */
-	uint16_t cpu;                /* that it last ran on */
-	struct raw_stack *raw_stack; /* NULL if its registers are closed to us; owned */
+struct blocked_state {
+	enum wait_kind kind;         /* WAIT_CPU if the thread is runnable or running; WAIT_NONE if it has exited */
+	uint16_t cpu;                /* the CPU that the thread last ran on */
+	struct raw_stack *raw_stack; /* owned; NULL if ptop may not read the thread's registers */
 };
 
-struct sleeper_request {
+struct blocked_request {
 	bool is_wanted;
-	uint64_t within_cgroup; /* the id of one that it must be in or below; 0 for any */
-	uint32_t copy_bytes;    /* of its stack */
-	bool copies_top_only;   /* as a source does */
+	uint64_t within_cgroup; /* only threads in or below the cgroup with this id are read; 0 for any */
+	uint32_t copy_bytes;    /* how much of the thread's stack to copy */
+	bool copies_top_only;   /* as in struct record_layout */
 };
 
-struct sleeper sleeper_read(int32_t pid, int32_t tid, const struct sleeper_request *request);
+struct blocked_state proc_blocked_read(int32_t pid, int32_t tid, const struct blocked_request *request);
 
-/* Whether a task whose cgroup has this path is wanted. `id` gets that cgroup's, or 0. */
-bool sleeper_is_in_cgroup(const char *path, const struct sleeper_request *request, uint64_t *id);
+/* Returns whether the cgroup at `path` is within the requested one. Sets `id` to the id of `path`, or to 0. */
+bool proc_blocked_in_cgroup(const char *path, const struct blocked_request *request, uint64_t *id);

@@ -48,7 +48,7 @@ static bool read_comm(int32_t pid, struct scanned_thread *thread)
 		return false;
 	comm[strlen(comm) - 1] = '\0';
 
-	/* /proc adds the queue that a kernel worker serves at this instant, which says nothing about its samples. */
+	/* /proc appends the workqueue that a kworker is serving right now, which says nothing about its samples. */
 	if (text_starts_with(comm, "kworker/") && strchr(comm, ':'))
 		comm[strcspn(comm, "-+")] = '\0';
 	text_copy(thread->comm, sizeof(thread->comm), comm);
@@ -71,7 +71,7 @@ static void read_threads(struct scan *scan)
 			continue;
 		vector_push(&scan->threads, thread);
 
-		/* A thread that has exited, as the main one may have, shows no maps. */
+		/* A thread that has exited shows no maps, and the main thread may be such a thread. */
 		if ((request->wants_maps || request->wants_memory) && !scan->maps.count &&
 		    scan->threads.count <= MAX_TRIES)
 			read_maps(scan, *tid);
@@ -89,15 +89,15 @@ void scan_run(struct scan *scan)
 	scan->other_user = request->only_user != ANY_USER && scan_user(request->pid) != request->only_user;
 	if (!scan->other_user)
 		read_threads(scan);
-	if (scan->threads.count && (request->wants_cgroup || request->sleepers.is_wanted)) {
+	if (scan->threads.count && (request->wants_cgroup || request->blocked.is_wanted)) {
 		AUTO_FREE char *text = file_read("/proc/%d/task/%d/cgroup", request->pid,
 		                                 scan->threads.items[scan->threads.count - 1].tid);
 
 		scan->cgroup = text ? cgroup_of_task(text) : NULL;
 	}
-	if (request->sleepers.is_wanted && sleeper_is_in_cgroup(scan->cgroup, &request->sleepers, &scan->cgroup_id))
+	if (request->blocked.is_wanted && proc_blocked_in_cgroup(scan->cgroup, &request->blocked, &scan->cgroup_id))
 		vector_for_each(thread, &scan->threads)
-			thread->sleeper = sleeper_read(request->pid, thread->tid, &request->sleepers);
+			thread->blocked = proc_blocked_read(request->pid, thread->tid, &request->blocked);
 	scan->ended_ns = now_ns();
 }
 
@@ -107,7 +107,7 @@ void scan_deinit(struct scan *scan)
 		free(map->path);
 	vector_deinit(&scan->maps);
 	vector_for_each(thread, &scan->threads)
-		free(thread->sleeper.raw_stack);
+		free(thread->blocked.raw_stack);
 	vector_deinit(&scan->threads);
 	vector_deinit(&scan->children);
 	free(scan->cgroup);

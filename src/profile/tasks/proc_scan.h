@@ -1,4 +1,6 @@
-/* Reads from /proc what records would have told about a process that was already running. It can block: use a worker.
+/*
+ * A scan reads from /proc what sideband records would have said about a process that was already running: its threads,
+ * mappings, children and cgroup. A scan can block, so run it on a worker (scanner.h).
  */
 #pragma once
 
@@ -11,15 +13,15 @@
 
 struct scan_request {
 	int32_t pid;
-	uid_t only_user; /* a process of another user is not looked into */
+	uid_t only_user; /* a process of any other user is skipped; may be ANY_USER */
 	bool wants_maps, wants_memory, wants_children, wants_cgroup;
-	struct sleeper_request sleepers;
+	struct blocked_request blocked;
 };
 
 struct scanned_thread {
 	int32_t tid;
 	char comm[COMM_SIZE];
-	struct sleeper sleeper;
+	struct blocked_state blocked;
 };
 
 struct scanned_map {
@@ -32,16 +34,16 @@ struct scan {
 	struct scan_request request;
 	uint64_t began_ns, ended_ns;
 	bool other_user;
-	VECTOR(struct scanned_thread) threads; /* none if it has gone */
-	VECTOR(struct scanned_map) maps;       /* the executable ones, or with wants_memory all */
+	VECTOR(struct scanned_thread) threads; /* empty if the process has exited */
+	VECTOR(struct scanned_map) maps;       /* the executable mappings, or all of them with `wants_memory` */
 	id_vector children;
 	char *cgroup;
-	uint64_t cgroup_id; /* if sleepers were wanted; else 0 */
+	uint64_t cgroup_id; /* 0 unless request.blocked.is_wanted */
 };
 
-/* Fills in a scan that holds only its request. */
+/* Fills in a scan, which must be zero except for its request. */
 void scan_run(struct scan *scan);
 void scan_deinit(struct scan *scan);
 
-/* The effective user of a task, or ANY_USER if it has gone. */
+/* Returns the effective user of a task, or ANY_USER if the task has exited. */
 uid_t scan_user(int32_t pid);

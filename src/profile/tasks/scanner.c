@@ -1,12 +1,12 @@
 #include "src/profile/tasks/scanner.h"
 
 enum {
-	BACKLOG_BATCH = 32
+	BACKGROUND_BATCH = 32
 };
 
 struct scan_job {
 	struct job job;
-	struct scanner *scanner; /* for `finish` alone */
+	struct scanner *scanner; /* only `finish` may use this, on the collector's thread */
 	VECTOR(struct scan) scans;
 };
 
@@ -15,7 +15,7 @@ void scanner_deinit(struct scanner *scanner)
 	vector_for_each(scan, &scanner->done)
 		scan_deinit(scan);
 	vector_deinit(&scanner->done);
-	vector_deinit(&scanner->backlog);
+	vector_deinit(&scanner->background);
 }
 
 static void run(struct job *base)
@@ -40,11 +40,11 @@ static void finish(struct job *base)
 	struct scanner *const scanner = job->scanner;
 
 	vector_for_each(scan, &job->scans) {
-		size_t place = 0;
+		size_t index = 0;
 
-		while (place < scanner->done.count && scanner->done.items[place].ended_ns > scan->ended_ns)
-			place++;
-		vector_splice(&scanner->done, place, 0, scan, 1);
+		while (index < scanner->done.count && scanner->done.items[index].ended_ns > scan->ended_ns)
+			index++;
+		vector_splice(&scanner->done, index, 0, scan, 1);
 	}
 	job->scans.count = 0;
 }
@@ -68,30 +68,30 @@ void scanner_ask(struct scanner *scanner, const struct scan_request *request)
 	submit(scanner, &type, request, 1);
 }
 
-static void work_on_backlog(struct scanner *scanner);
+static void submit_background(struct scanner *scanner);
 
 static void finish_batch(struct job *base)
 {
 	finish(base);
-	work_on_backlog(((struct scan_job *)base)->scanner);
+	submit_background(((struct scan_job *)base)->scanner);
 }
 
-static void work_on_backlog(struct scanner *scanner)
+static void submit_background(struct scanner *scanner)
 {
 	static const struct job_type type = { run, finish_batch, destroy, JOB_ORDINARY };
-	const size_t count = MIN(scanner->backlog.count, (size_t)BACKLOG_BATCH);
+	const size_t count = MIN(scanner->background.count, (size_t)BACKGROUND_BATCH);
 
-	scanner->working_on_backlog = count;
-	scanner->backlog.count -= count;
+	scanner->background_is_busy = count;
+	scanner->background.count -= count;
 	if (count)
-		submit(scanner, &type, scanner->backlog.items + scanner->backlog.count, count);
+		submit(scanner, &type, scanner->background.items + scanner->background.count, count);
 }
 
 void scanner_ask_later(struct scanner *scanner, const struct scan_request *request)
 {
-	vector_push(&scanner->backlog, *request);
-	if (!scanner->working_on_backlog)
-		work_on_backlog(scanner);
+	vector_push(&scanner->background, *request);
+	if (!scanner->background_is_busy)
+		submit_background(scanner);
 }
 
 bool scanner_take(struct scanner *scanner, uint64_t ended_by_ns, struct scan *scan)

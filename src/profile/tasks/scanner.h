@@ -1,24 +1,24 @@
-/* Runs scans on workers, and gives them back in time order. The collector makes all calls. */
+/* The scanner runs scans of /proc on workers, and returns the results in time order. Only the collector calls it. */
 #pragma once
 
 #include "src/base/workers.h"
 #include "src/profile/tasks/proc_scan.h"
 
-/* A zeroed one with its workers set is ready. It must not move, and must outlive the workers. */
+/* A zeroed scanner is ready once `workers` is set. It must not move, and must outlive the workers. */
 struct scanner {
 	struct workers *workers;
-	VECTOR(struct scan_request) backlog;
-	bool working_on_backlog;
-	VECTOR(struct scan) done; /* the latest first */
+	VECTOR(struct scan_request) background;
+	bool background_is_busy;
+	VECTOR(struct scan) done; /* sorted by the time at which they ended, latest first */
 };
 
 void scanner_deinit(struct scanner *scanner);
 
-/* For a process that samples are waiting for. */
+/* Starts an urgent scan, for a process whose samples are parked. */
 void scanner_ask(struct scanner *scanner, const struct scan_request *request);
 
-/* For one that may be sampled some time. These take one worker between them, the last asked for first. */
+/* Queues a background scan. Background scans use one worker at a time, and the newest request goes first. */
 void scanner_ask_later(struct scanner *scanner, const struct scan_request *request);
 
-/* Hands over the earliest scan that ended by this time, if there is one. */
+/* Moves the earliest scan that ended by `ended_by_ns` into `scan`. Returns false if there is none. */
 bool scanner_take(struct scanner *scanner, uint64_t ended_by_ns, struct scan *scan);

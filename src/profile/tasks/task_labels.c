@@ -33,12 +33,12 @@ struct task_label *task_labels_add(struct task_labels *task_labels, const struct
 	return task;
 }
 
-struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool wholly)
+struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool all_threads)
 {
-	struct task_names labels = { .cgroup = wholly ? 0 : task->labels.cgroup, .pid = NO_ID, .tid = NO_ID };
+	struct task_names labels = { .cgroup = all_threads ? 0 : task->labels.cgroup, .pid = NO_ID, .tid = NO_ID };
 	bool added;
 
-	text_copy(labels.comm, COMM_SIZE, wholly ? "[folded]" : task->labels.comm);
+	text_copy(labels.comm, COMM_SIZE, all_threads ? "[folded]" : task->labels.comm);
 	text_copy(labels.process_comm, COMM_SIZE, "[folded]");
 
 	struct folded_task *const folded = map_insert(&task_labels->folded, &labels, &added);

@@ -1,6 +1,6 @@
 /*
- * A task label is who took a sample: a thread, under the names and in the cgroup that it had then. Task labels never
- * change, and outlive their threads for as long as a time slice refers to them.
+ * A task label says which thread a sample came from, with the names and the cgroup that the thread had at the time. A
+ * label never changes, and outlives its thread for as long as a cell refers to it.
  */
 #pragma once
 
@@ -12,9 +12,9 @@ enum {
 	NO_ID = -1
 };
 
-/* No padding, and names are zero past their end: it is compared as bytes. */
+/* This struct is compared as bytes, so it must have no padding, and names must be padded with zeros. */
 struct task_names {
-	uint64_t process, thread; /* serial numbers, which unlike ids are never reused */
+	uint64_t process, thread; /* serial numbers, which are never reused as pids and tids are */
 	uint64_t cgroup;
 	int32_t pid, tid;
 	char comm[COMM_SIZE], process_comm[COMM_SIZE];
@@ -22,8 +22,8 @@ struct task_names {
 
 struct task_label {
 	struct task_names labels;
-	uint64_t age_order; /* greater for task labels that were made later */
-	uint64_t comm_id;   /* the same for the same comm */
+	uint64_t age_order; /* labels that were created later have higher values */
+	uint64_t comm_id;   /* a hash of the comm */
 	bool is_marked;
 };
 
@@ -38,14 +38,17 @@ void task_labels_deinit(struct task_labels *task_labels);
 
 struct task_label *task_labels_add(struct task_labels *task_labels, const struct task_names *labels);
 
-/* The task label that stands for all threads with this one's comm and cgroup; with `wholly`, for all threads. */
-struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool wholly);
+/*
+ * Returns the label that stands for all threads with the comm and cgroup of `task`. With `all_threads`, returns the one
+ * label that stands for every thread.
+ */
+struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool all_threads);
 
-/* Keeps it through the next sweep. */
+/* Keeps the label through the next sweep. */
 static inline void task_label_mark(struct task_label *task)
 {
 	task->is_marked = true;
 }
 
-/* Frees those that are not marked, and clears the marks. */
+/* Frees the labels that are not marked, and clears the marks. */
 void task_labels_sweep(struct task_labels *task_labels);

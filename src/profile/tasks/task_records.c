@@ -9,9 +9,9 @@ enum {
 	USUAL_MAPPINGS = 6,
 	FEW_MAPPINGS = 64,
 
-	/* No record tells of an unmapping. Past either limit, a process is read from /proc anew. */
-	MAX_MAPPINGS = 1 << 17, /* of one process: twice what a kernel allows by default */
-	MAX_INHERITED = 1 << 20 /* that forks have copied, in all */
+	/* The kernel has no record for munmap. Past either limit, the mappings are read again from /proc. */
+	MAX_MAPPINGS = 1 << 17, /* for one process: twice the default of vm.max_map_count */
+	MAX_INHERITED = 1 << 20 /* the mappings that forks have copied, over all processes */
 };
 
 static struct process *fork_process(struct tasks *tasks, const struct sideband_record *sideband,
@@ -21,14 +21,15 @@ static struct process *fork_process(struct tasks *tasks, const struct sideband_r
 	const struct process *const from = parent->process;
 
 	child->is_target |= tasks->filter->inherit && thread_is_target(parent);
-	child->unread = from->unread || from->pid <= 0;
-	if (from->unread && child->is_target && !from->scanning && !id_vector_has(&tasks->to_scan, from->pid))
-		vector_push(&tasks->to_scan, from->pid); /* its next child may be too short to be read itself */
-	child->doubted = from->doubted;
+	child->needs_maps = from->needs_maps || from->pid <= 0;
+	if (from->needs_maps && child->is_target && !from->scanning && !id_vector_has(&tasks->to_scan, from->pid))
+		/* The parent's next child may exit before it can be scanned. */
+		vector_push(&tasks->to_scan, from->pid);
+	child->lost_records = from->lost_records;
 	child->cgroup = from->cgroup;
 	child->program_ns = sideband->time_ns;
 	if (tasks->inherited + from->mappings.count + from->memory.count > MAX_INHERITED) {
-		child->unread = true;
+		child->needs_maps = true;
 		return child;
 	}
 	tasks->inherited += child->inherited = from->mappings.count + from->memory.count;
@@ -46,7 +47,7 @@ static void apply_fork(struct tasks *tasks, const struct sideband_record *sideba
 	if (sideband->pid <= 0 || sideband->tid <= 0 || sideband->tid == sideband->parent.tid)
 		return;
 
-	/* First, as it may free the process of a parent that has no tid. */
+	/* Release the ids before finding the parent, because that may free the process of a parent with no tid. */
 	if (is_process || !tasks_thread(tasks, sideband->parent.pid, sideband->parent.tid))
 		tasks_release_ids(tasks, sideband->pid, sideband->tid);
 
@@ -84,10 +85,11 @@ static void apply_exec(struct tasks *tasks, struct thread *thread, const struct 
 	vector_deinit(&process->memory);
 	process->knows_memory = sideband->time_ns >= tasks->memory_since_ns;
 	process->jit = NULL;
-	process->unread = process->doubted = false;
+	process->needs_maps = process->lost_records = false;
 	process->program_ns = sideband->time_ns;
 	process->is_target |= process->awaits_exec;
-	thread->exited = false; /* when another thread execs, the main one exits and that one takes its tid */
+	/* When a secondary thread execs, the main thread exits and the other takes over its tid. */
+	thread->exited = false;
 	thread->origin = 0;
 	thread_set_name(thread, sideband->name);
 }
@@ -96,7 +98,7 @@ static void forget_mappings(struct process *process)
 {
 	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
 	process->knows_memory = false;
-	process->unread = process->doubted = true;
+	process->needs_maps = process->lost_records = true;
 	if (process->jit)
 		jit_suspect_remaps(process->jit);
 }
@@ -112,7 +114,10 @@ static void apply_map(struct tasks *tasks, struct process *process, const struct
 		address_space_map(&process->memory, &memory);
 	}
 
-	/* Code may be writable for a moment, but what takes the place of a file's shows that the file has gone. */
+	/*
+	 * Code may be made writable for a moment, so a data mapping does not remove code. But anonymous memory at a
+	 * file's address shows that the file has been unmapped.
+	 */
 	if (sideband->kind == SIDEBAND_DATA_MAP) {
 		if (proc_maps_is_anonymous(sideband->name) &&
 		    address_space_has_file(&process->mappings, sideband->map.start, sideband->map.end))
@@ -138,7 +143,7 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 	if (sideband->kind == SIDEBAND_EXIT) {
 		tasks_end_thread(tasks, thread);
 		if (thread->process->jit &&
-		    thread->tid == sideband->pid) /* a runtime may write its names last of all */
+		    thread->tid == sideband->pid) /* A JIT runtime may write its symbols just before it exits. */
 			jit_poll(thread->process->jit, NULL, &thread->process->mappings, sideband->time_ns);
 	} else if (sideband->kind == SIDEBAND_COMM) {
 		thread_set_name(thread, sideband->name);
@@ -149,7 +154,10 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 	}
 }
 
-/* At both ends of a gap, since records from other CPUs that lie within it may have been overtaken by lost ones. */
+/*
+ * Forgets names and mappings at both ends of a gap. A record that arrived during the gap, from another CPU, may have
+ * been superseded by a lost one.
+ */
 static void apply_gap(struct tasks *tasks, const struct sideband_record *sideband)
 {
 	const bool ends = sideband->kind == SIDEBAND_GAP_END;
@@ -163,7 +171,7 @@ static void apply_gap(struct tasks *tasks, const struct sideband_record *sideban
 		forget_mappings(process);
 		process->is_target |= process->awaits_exec;
 
-		/* The children that it started meanwhile are known to /proc alone. */
+		/* Only /proc knows the children that the process started during the gap. */
 		if (ends && tasks->filter->kind == FILTER_TASKS && slot->tid == process->pid)
 			vector_push(&tasks->to_scan, process->pid);
 	}
@@ -206,13 +214,13 @@ void tasks_apply_sideband(struct tasks *tasks, const struct sideband_record *sid
 }
 
 /*
- * Every mapping made since we began to look has had its record, so whatever else /proc shows was there all along.
- * After a gap that no longer holds.
+ * Every mapping made since profiling began has had a record, so any other mapping in /proc has existed all along. After
+ * lost records, a mapping is known to be valid only from the end of the scan.
  */
-static void take_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
+static void apply_scanned_maps(struct tasks *tasks, struct process *process, const struct scan *scan)
 {
-	const uint64_t since_ns = process->doubted ? scan->ended_ns : 0;
-	const bool takes_code = process->unread && scan->request.wants_maps;
+	const uint64_t since_ns = process->lost_records ? scan->ended_ns : 0;
+	const bool takes_code = process->needs_maps && scan->request.wants_maps;
 	const bool takes_memory =
 		!process->knows_memory && scan->request.wants_memory && scan->began_ns >= tasks->memory_since_ns;
 
@@ -228,11 +236,11 @@ static void take_maps(struct tasks *tasks, struct process *process, const struct
 			address_space_fill(&process->memory, &memory);
 		}
 	}
-	process->unread &= !takes_code;
+	process->needs_maps &= !takes_code;
 	process->knows_memory |= takes_memory;
 }
 
-static void take_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
+static void adopt_children(struct tasks *tasks, const struct process *process, const struct scan *scan)
 {
 	vector_for_each(child, &scan->children)
 		if (process->is_target && *child != getpid() && !tasks_find_process(tasks, *child))
@@ -251,7 +259,7 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
 	if (scan->cgroup_id && !scan->request.wants_cgroup)
 		process->cgroup = scan->cgroup_id;
 
-	/* It may have read another program than the one that runs now. */
+	/* After an exec or a gap, the scan may describe another program than the current one. */
 	if (MAX(process->program_ns, tasks->gap_ns) > scan->began_ns || tasks->open_gaps)
 		return;
 	process->scanned_ns = scan->began_ns;
@@ -264,8 +272,8 @@ void tasks_apply_scan(struct tasks *tasks, const struct scan *scan)
 		if (!thread->named)
 			thread_set_name(thread, found->comm);
 	}
-	take_maps(tasks, process, scan);
-	take_children(tasks, process, scan);
+	apply_scanned_maps(tasks, process, scan);
+	adopt_children(tasks, process, scan);
 	if (scan->cgroup && scan->request.wants_cgroup) {
 		process->cgroup = hash_string(0, scan->cgroup);
 		cgroups_name(tasks->cgroups, process->cgroup, scan->cgroup);

@@ -1,4 +1,3 @@
-/* The table of tasks: adding, finding, listing and freeing them. */
 #include "src/profile/tasks/tasks.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@
 #include "symbols/kinds/jit.h"
 
 enum {
-	MAX_STRAGGLERS = 64
+	MAX_TOO_RECENT = 64
 };
 
 struct thread *tasks_find_thread(const struct tasks *tasks, int32_t tid)
@@ -53,7 +52,10 @@ static void remove_thread(struct tasks *tasks, int32_t tid)
 	free_process(tasks, process);
 }
 
-/* Threads whose exits were lost keep a process that has no pid any more, and nothing keeps its DSOs from a sweep. */
+/*
+ * If EXIT records were lost, threads can keep a process alive after its pid has been reused. tasks_mark does not visit
+ * such a process, so it must not refer to any DSO.
+ */
 static void forget_code(struct process *process)
 {
 	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
@@ -87,7 +89,7 @@ void thread_set_name(struct thread *thread, const char *comm)
 		text_copy(thread->process->comm, COMM_SIZE, comm);
 }
 
-/* It takes the place of any earlier process with this pid, which lives on until its threads are swept. */
+/* Replaces any earlier process with this pid. The earlier process lives on until its threads are freed. */
 struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
 {
 	struct process *const process = ecalloc(1, sizeof(*process));
@@ -96,8 +98,8 @@ struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
 	process->pid = pid;
 	process->serial = ++tasks->serials;
 	process->is_target = tasks->filter->kind == FILTER_NONE;
-	process->unread = true;
-	process->doubted = tasks->gap_ns;
+	process->needs_maps = true;
+	process->lost_records = tasks->gap_ns;
 	text_copy(process->comm, COMM_SIZE, "[unknown]");
 	process->unhashed = (struct thread){ .tid = NO_ID, .serial = ++tasks->serials, .process = process };
 	thread_set_name(&process->unhashed, "[exiting]");
@@ -140,12 +142,12 @@ struct thread *tasks_thread(struct tasks *tasks, int32_t pid, int32_t tid)
 	return process ? tasks->last = tasks_thread_of(tasks, process, pid > 0 ? tid : NO_ID) : NULL;
 }
 
-/* Samples have pid 0 for a task outside our pid namespace, and -1 for one that has already been reaped. */
+/* Samples have pid 0 for a task outside ptop's pid namespace, and pid -1 for a task that has been reaped. */
 static void add_pseudo(struct tasks *tasks, int32_t pid, const char *name)
 {
 	struct process *const process = tasks_add_process(tasks, pid);
 
-	process->unread = false;
+	process->needs_maps = false;
 	process->unhashed.tid = pid;
 	thread_set_name(&process->unhashed, name);
 }
@@ -239,7 +241,7 @@ void tasks_list_targets(const struct tasks *tasks, uint64_t born_before_ns, id_v
 {
 	map_for_each(const struct thread_slot, slot, &tasks->threads)
 		if (!slot->thread->exited && slot->thread->born_ns < born_before_ns &&
-		    !tasks_leave_out(tasks, slot->tid))
+		    !tasks_is_excluded(tasks, slot->tid))
 			vector_push(pids, slot->thread->process->pid);
 }
 
@@ -260,7 +262,7 @@ void tasks_list_target_processes(const struct tasks *tasks, id_vector *pids)
 	vector_deinit(&all);
 }
 
-bool tasks_leave_out(const struct tasks *tasks, int32_t tid)
+bool tasks_is_excluded(const struct tasks *tasks, int32_t tid)
 {
 	const struct thread *const thread = tasks_find_thread(tasks, tid);
 
@@ -282,12 +284,12 @@ static void mark_task(const struct thread *thread)
 		task_label_mark(thread->task);
 }
 
-void tasks_bury(struct tasks *tasks, uint64_t seen_before_ns)
+void tasks_reap(struct tasks *tasks, uint64_t seen_before_ns)
 {
 	size_t kept = 0, next = 0;
 
-	/* Their order is nearly that of their last samples, so a few that are too young end the search. */
-	for (; next < tasks->exited.count && kept < MAX_STRAGGLERS; next++) {
+	/* Threads exit in nearly the order of their last samples, so stop after some that are too recent. */
+	for (; next < tasks->exited.count && kept < MAX_TOO_RECENT; next++) {
 		const struct thread *const thread = tasks_find_thread(tasks, tasks->exited.items[next]);
 
 		if (thread && thread->exited && thread->seen_ns < seen_before_ns)
@@ -303,7 +305,7 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
 	map_for_each(const struct thread_slot, slot, &tasks->threads)
 		mark_task(slot->thread);
 
-	/* A process whose pid has been reused is never asked about again, so what it refers to may go. */
+	/* A process whose pid has been reused is never looked up again, so its DSOs need no mark. */
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
 		if (slot->process->program_ns < replaced_before_ns)
 			vector_deinit(&slot->process->earlier.mappings);

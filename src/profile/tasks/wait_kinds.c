@@ -3,13 +3,13 @@
 #include <string.h>
 
 enum {
-	MAX_PARTS = 28
+	MAX_SUBSTRINGS = 28
 };
 
-/* Parts of names, as the names themselves change from one kernel to the next. */
+/* The table has substrings, because function names change from one kernel version to the next. */
 static const struct {
 	const char *name;
-	const char *parts[MAX_PARTS];
+	const char *substrings[MAX_SUBSTRINGS];
 } kinds[WAIT_KIND_COUNT] = {
 	[WAIT_NONE] = { "running", { NULL } },
 	[WAIT_LOCK] = { "lock",
@@ -34,8 +34,8 @@ const char *wait_kind_name(enum wait_kind kind)
 enum wait_kind wait_kind_of_function(const char *name)
 {
 	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++)
-		for (size_t i = 0; i < MAX_PARTS && kinds[kind].parts[i]; i++)
-			if (strstr(name, kinds[kind].parts[i]))
+		for (size_t i = 0; i < MAX_SUBSTRINGS && kinds[kind].substrings[i]; i++)
+			if (strstr(name, kinds[kind].substrings[i]))
 				return kind;
 	return WAIT_OTHER;
 }

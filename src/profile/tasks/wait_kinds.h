@@ -1,19 +1,19 @@
-/* What a thread waits for, as the kernel functions on its stack tell. */
+/* Classifies what a thread waits for, by the kernel functions on its stack. */
 #pragma once
 
 enum wait_kind {
-	WAIT_NONE, /* it runs */
+	WAIT_NONE, /* the thread is running */
 	WAIT_LOCK,
 	WAIT_SLEEP,
 	WAIT_IO,
 	WAIT_CHILD,
 	WAIT_OTHER,
-	WAIT_UNKNOWN, /* the kernel's stack or its names are hidden */
+	WAIT_UNKNOWN, /* the kernel's stack or symbols are hidden from this user */
 	WAIT_CPU,
 	WAIT_KIND_COUNT
 };
 
 const char *wait_kind_name(enum wait_kind kind);
 
-/* WAIT_OTHER if this function does not tell. The innermost one that does decides. */
+/* Returns WAIT_OTHER if the function implies no kind of wait. The innermost function that implies one decides. */
 enum wait_kind wait_kind_of_function(const char *name);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
-#include "src/profile/resolve/unsampled.h"
+#include "src/profile/ingest/unsampled.h"
 
 enum {
 	MIN_PERIODS = 50, /* a smaller shortfall is normal, as each counter has an unfinished period */

@@ -147,3 +147,18 @@ def test_q_gives_the_terminal_back_beside_a_dead_file_server(root, file_server, 
         ui.shows(such_that=lambda text: text != before)
     ui.press("q")
     wait_for(lambda: not ui.is_taken(), "it keeps the terminal")
+
+
+def test_late_names_reach_the_screen_of_an_ended_run_beside_a_dead_file_server(root, file_server, open_screen):
+    (root.dir / "slow").mkdir()
+    slow_server = root.spawn(sys.executable, SOURCE / "tests/live/support/file_server.py", "slow", root.build("split", "-Dsixty=late"))
+    assert slow_server.stdout.readline() == b"ready\n"
+    root.cleanup.callback(subprocess.run, ["umount", "-l", root.dir / "slow"], check=False)
+    pids = [root.start(f"{folder}/app", FOREVER).pid for folder in ("mount", "slow")]
+    for server in file_server, slow_server:
+        server.send_signal(signal.SIGSTOP)
+    ui = open_screen(*CLOCK, "-p", ",".join(map(str, pids)), "--", "sleep", 0.3)
+    ui.shows("ended", "exited", "app", without=["late"])
+    slow_server.send_signal(signal.SIGCONT)
+    ui.shows("late")
+    slow_server.kill()

@@ -1,3 +1,4 @@
+/* Tests the schedule of a live run on a simulated clock, and the names of timed output files. */
 #include "tests/unit/unit.h"
 
 #include "src/app/output_name.h"
@@ -18,7 +19,7 @@ static void run_init(struct run *run, uint64_t interval_ns, uint64_t window_ns)
 	timeline_init(&run->timeline, run->schedule.step_ns, 0);
 }
 
-/* As the collector does, with readers that answer at once. */
+/* Runs rounds as the live source does, with readers that answer at once. */
 static void run_until(struct run *run, uint64_t end_ns)
 {
 	struct retention retentions[MAX_RETENTIONS];
@@ -37,7 +38,7 @@ static void run_until(struct run *run, uint64_t end_ns)
 	run->now = end_ns;
 }
 
-/* The window is this, and slices cover exactly it. */
+/* Asserts that the query's window has these bounds, and that slices cover it exactly. */
 static void assert_window(const struct run *run, uint64_t from_ms, uint64_t to_ms)
 {
 	struct span window;
@@ -83,11 +84,11 @@ TEST(a_day_has_fine_slices_for_its_last_minutes_and_few_in_all)
 	assert_window(&run, 0, 86400000);
 	assert_true(run.timeline.slices.count < 800);
 	vector_for_each(slice, &run.timeline.slices)
-		assert_true(slice->to_ns - slice->from_ns <= MAX((run.now - slice->to_ns) / MOST_FINENESS, SECOND));
+		assert_true(slice->to_ns - slice->from_ns <= MAX((run.now - slice->to_ns) / MAX_RESOLUTION, SECOND));
 	timeline_deinit(&run.timeline);
 }
 
-TEST(a_paused_window_stays_while_the_live_one_moves_on)
+TEST(a_paused_window_stays_while_the_latest_one_moves_on)
 {
 	struct run run;
 
@@ -130,13 +131,13 @@ TEST(a_run_that_has_ended_stays_whole_while_its_names_load)
 	timeline_deinit(&run.timeline);
 }
 
-TEST(rounds_come_only_with_slices_until_something_stirs)
+TEST(rounds_come_only_with_slices_until_there_is_activity)
 {
 	struct schedule schedule;
 
 	schedule_init(&schedule, SECOND, 5 * SECOND, false, false);
 	assert_int_equal(schedule_next_round(&schedule, 10 * SECOND), 11 * SECOND);
-	schedule.activity_ns = 10 * SECOND;
+	schedule_note_activity(&schedule, 10 * SECOND);
 	assert_int_equal(schedule_next_round(&schedule, 11 * SECOND), 11250 * MILLISECOND);
 }
 
@@ -148,16 +149,16 @@ TEST(after_a_long_stop_the_missed_time_has_few_slices_and_no_gap)
 
 	timeline_init(&timeline, SECOND, 0);
 	timeline_catch_up(&timeline, now);
-	assert_in_range(timeline.slices.count, 1, 20 * timeline.fineness);
+	assert_in_range(timeline.slices.count, 1, 20 * timeline.resolution);
 	vector_for_each(slice, &timeline.slices) {
 		assert_int_equal(slice->from_ns, end_ns);
 		end_ns = slice->to_ns;
 	}
-	assert_in_range(end_ns, now - 2 * SECOND * timeline.fineness, now);
+	assert_in_range(end_ns, now - 2 * SECOND * timeline.resolution, now);
 	timeline_deinit(&timeline);
 }
 
-/* From 00:00 UTC on 25 October 2026, when the clocks of central Europe show the hour from two twice. */
+/* The run starts at 00:00 UTC on 25 October 2026, when central European clocks repeat the hour from 02:00. */
 TEST(when_daylight_saving_ends_no_timed_file_takes_the_place_of_another)
 {
 	char folder[] = "/tmp/ptop-test-XXXXXX";
@@ -189,10 +190,10 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(the_first_frame_does_not_wait_for_a_long_interval),
 	          cmocka_unit_test(a_window_need_not_be_a_whole_number_of_intervals),
 	          cmocka_unit_test(a_day_has_fine_slices_for_its_last_minutes_and_few_in_all),
-	          cmocka_unit_test(a_paused_window_stays_while_the_live_one_moves_on),
+	          cmocka_unit_test(a_paused_window_stays_while_the_latest_one_moves_on),
 	          cmocka_unit_test(a_stop_keeps_the_window_and_a_restart_begins_a_new_one),
 	          cmocka_unit_test(a_run_that_has_ended_stays_whole_while_its_names_load),
-	          cmocka_unit_test(rounds_come_only_with_slices_until_something_stirs),
+	          cmocka_unit_test(rounds_come_only_with_slices_until_there_is_activity),
 	          cmocka_unit_test(after_a_long_stop_the_missed_time_has_few_slices_and_no_gap),
 	          cmocka_unit_test(when_daylight_saving_ends_no_timed_file_takes_the_place_of_another));
 }

@@ -315,7 +315,7 @@ FIXTURE_TEST(forks_copy_only_so_many_mappings_until_their_children_exec)
 	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 255)->mappings.count,
 	                 mappings);
 	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 256)->mappings.count, 0);
-	assert_true(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 256)->unread);
+	assert_true(tasks_find_process(&fixture->profile.ingest.resolver.tasks, OTHER + 256)->needs_maps);
 	assert_int_equal(tasks_find_process(&fixture->profile.ingest.resolver.tasks, CHILD)->mappings.count, mappings);
 }
 

@@ -1,10 +1,10 @@
-#include "src/profile/resolve/ingest.h"
+#include "src/profile/ingest/ingest.h"
 
 #include "src/base/radix.h"
 #include "src/profile/resolve/sample.h"
 #include "src/profile/tasks/task_records.h"
 
-/* Samples can come after their thread's EXIT record. */
+/* Samples can arrive this long after their thread's EXIT record. */
 #define AFTER_EXIT_NS SECOND
 #define VERIFY_NS (30 * SECOND)
 
@@ -37,7 +37,7 @@ void ingest_follow_events(struct ingest *ingest, uint64_t now)
 	tasks_follow_memory(tasks, has_addresses ? MIN(now, tasks->memory_since_ns) : NEVER);
 }
 
-/* False if it has to wait. */
+/* Returns false if the entry must be parked. */
 static bool resolve_entry(struct ingest *ingest, const struct histogram_entry *entry)
 {
 	if (resolve_samples(&ingest->resolver, entry) == RESOLVE_LATER)
@@ -46,14 +46,14 @@ static bool resolve_entry(struct ingest *ingest, const struct histogram_entry *e
 	return true;
 }
 
-/* Those of one process, or with NO_ID those that have waited long enough. */
+/* Retries the parked entries of one process or, with NO_ID, the entries whose time is up. */
 static void retry_parked(struct ingest *ingest, int32_t pid)
 {
 	size_t kept = 0;
 
 	vector_for_each(entry, &ingest->parked) {
 		const bool due =
-			pid == NO_ID ? entry->last_ns + PARKING_NS <= ingest->store->time_ns : entry->key.pid == pid;
+			pid == NO_ID ? entry->last_ns + MAX_PARKED_NS <= ingest->store->time_ns : entry->key.pid == pid;
 
 		if (!due || !resolve_entry(ingest, entry))
 			ingest->parked.items[kept++] = *entry;
@@ -86,23 +86,23 @@ static void apply_scans(struct ingest *ingest, uint64_t until_ns)
 
 static bool has_late_samples(const struct ingest *ingest)
 {
-	return ingest->parked.count || ingest->offcpu.unplaced || ingest->offcpu.ended.count;
+	return ingest->parked.count || ingest->offcpu.unresolved || ingest->offcpu.ended.count;
 }
 
-/* The changes of a batch in the order of their times, and how many of them have been applied. */
-struct agenda {
-	const sideband_vector *changes;
+/* The sideband records of a batch, their order by time, and how many of them have been applied. */
+struct sideband_queue {
+	const sideband_vector *records;
 	keyed_vector order;
 	size_t applied;
 };
 
-/* Applies the changes and the scans up to a time. */
-static void apply_until(struct ingest *ingest, struct agenda *agenda, uint64_t until_ns)
+/* Applies the sideband records and the scans up to a clock time. */
+static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uint64_t until_ns)
 {
-	for (; agenda->applied < agenda->order.count && agenda->order.items[agenda->applied].key <= until_ns;
-	     agenda->applied++) {
+	for (; queue->applied < queue->order.count && queue->order.items[queue->applied].key <= until_ns;
+	     queue->applied++) {
 		const struct sideband_record *const sideband =
-			&agenda->changes->items[agenda->order.items[agenda->applied].value];
+			&queue->records->items[queue->order.items[queue->applied].value];
 
 		apply_scans(ingest, sideband->time_ns);
 		tasks_apply_sideband(&ingest->resolver.tasks, sideband, has_late_samples(ingest));
@@ -139,14 +139,14 @@ static void take_entry(struct ingest *ingest, const struct histogram_entry *entr
 	}
 }
 
-/* Each entry is placed as of its last sample. With nothing to apply in between, their order does not matter. */
-static void take_entries(struct ingest *ingest, struct sample_batch *batch, struct agenda *agenda)
+/* Resolves each entry as of its last sample. Entries are sorted only if something must be applied between them. */
+static void take_entries(struct ingest *ingest, struct sample_batch *batch, struct sideband_queue *queue)
 {
 	enum {
 		AHEAD = 4
 	};
 	const entry_vector *const entries = &batch->entries;
-	const bool has_order = agenda->order.count || ingest->resolver.scanner.done.count || batch->is_ordered;
+	const bool has_order = queue->order.count || ingest->resolver.scanner.done.count || batch->is_ordered;
 	keyed_vector order = { 0 };
 
 	for (size_t i = 0; has_order && i < entries->count; i++)
@@ -161,14 +161,14 @@ static void take_entries(struct ingest *ingest, struct sample_batch *batch, stru
 		}
 		if (entry->last_ns > batch->complete_ns)
 			continue;
-		apply_until(ingest, agenda, entry->last_ns);
+		apply_until(ingest, queue, entry->last_ns);
 		batch->raw_stack_bytes -= raw_stack_size(entry->raw_stack);
 		take_entry(ingest, entry);
 	}
 	vector_deinit(&order);
 }
 
-/* A loss is taken as soon as it has begun, since the slices that it began in may be about to close. */
+/* A loss is added as soon as it has begun, because the slice in which it began may be about to close. */
 static void take_losses(struct ingest *ingest, struct sample_batch *batch)
 {
 	const uint64_t origin_ns = ingest->store->config.grid.origin_ns;
@@ -189,14 +189,14 @@ static void take_losses(struct ingest *ingest, struct sample_batch *batch)
 
 void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 {
-	struct agenda agenda = { .changes = &batch->sideband };
+	struct sideband_queue queue = { .records = &batch->sideband };
 
 	for (size_t i = 0; i < batch->sideband.count; i++)
-		vector_push(&agenda.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
-	radix_sort(&agenda.order);
-	take_entries(ingest, batch, &agenda);
-	apply_until(ingest, &agenda, batch->complete_ns);
-	vector_deinit(&agenda.order);
+		vector_push(&queue.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
+	radix_sort(&queue.order);
+	take_entries(ingest, batch, &queue);
+	apply_until(ingest, &queue, batch->complete_ns);
+	vector_deinit(&queue.order);
 	sample_batch_drop_complete(batch);
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
@@ -226,7 +226,7 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 	vector_for_each(entry, &ingest->parked)
 		if (minus_or_zero(entry->first_ns, ingest->store->config.grid.origin_ns) < before_ns)
 			return true;
-	return offcpu_are_parked(&ingest->offcpu, ingest->store->config.grid.origin_ns + before_ns);
+	return offcpu_has_parked(&ingest->offcpu, ingest->store->config.grid.origin_ns + before_ns);
 }
 
 void ingest_reap_tasks(struct ingest *ingest)
@@ -235,18 +235,18 @@ void ingest_reap_tasks(struct ingest *ingest)
 		tasks_verify(&ingest->resolver.tasks);
 		ingest->verified_ns = ingest->store->time_ns;
 	}
-	tasks_bury(&ingest->resolver.tasks,
-	           minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + (has_late_samples(ingest) ? PARKING_NS : 0)));
+	tasks_reap(
+		&ingest->resolver.tasks,
+		minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + (has_late_samples(ingest) ? MAX_PARKED_NS : 0)));
 }
 
 void ingest_mark_tasks(struct ingest *ingest)
 {
-	tasks_mark(&ingest->resolver.tasks, minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + PARKING_NS));
+	tasks_mark(&ingest->resolver.tasks, minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + MAX_PARKED_NS));
 }
 
 void ingest_mark_pending(struct ingest *ingest)
 {
 	offcpu_mark(&ingest->offcpu);
-	if (ingest->unsampled.task)
-		task_label_mark(ingest->unsampled.task);
+	unsampled_mark(&ingest->unsampled);
 }

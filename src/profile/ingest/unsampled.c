@@ -1,12 +1,15 @@
-#include "src/profile/resolve/unsampled.h"
+#include "src/profile/ingest/unsampled.h"
 
 #include "events/open/clock_periods.h"
 #include "src/base/cpus.h"
 
-/* A smaller remainder waits until it has grown. */
+/* A remainder below this fraction of the count is carried over until it has grown. */
 #define LEAST_SHARE 0.01
 
-/* Software events count guests and host whatever they sample. */
+/*
+ * Returns whether an event's samples should add up to its reading. A software event counts both guest and host,
+ * whichever of them it samples.
+ */
 static bool is_comparable(const struct event *event)
 {
 	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
@@ -23,9 +26,9 @@ static uint64_t usual_period(const struct unsampled *unsampled, const struct eve
 }
 
 /*
- * The most by which a row's count may be off. Every counter that has run may hold up to a period, also those that
- * threads have inherited and that are not read apart. Each wake-up may move a little of the kernel's time into
- * user code. A difference beyond that is no bias: it is time in the kernel.
+ * Returns the most by which a row's count may be off. Every counter that has run may hold up to one period, including
+ * inherited counters, which cannot be read separately. Each wake-up may move a little kernel time into user code. Any
+ * larger difference is time in the kernel, and not bias.
  */
 static uint64_t bias_of(const struct unsampled *unsampled, const struct event *event, const struct readings *readings)
 {
@@ -42,7 +45,7 @@ static uint64_t bias_of(const struct unsampled *unsampled, const struct event *e
 	                  : 0;
 }
 
-/* It weighs as the samples would have that are missing, so that the others keep their errors. */
+/* The cell is weighted as the missing samples would have been, so that the errors of other rows stay the same. */
 static struct cell cell_of(struct unsampled *unsampled, const struct event *event, uint64_t amount)
 {
 	struct store *const store = unsampled->resolver->store;
@@ -68,7 +71,10 @@ static struct cell cell_of(struct unsampled *unsampled, const struct event *even
 	};
 }
 
-/* Several slices close at once only after a stall. What is missing then is mostly what they have lost. */
+/*
+ * Returns the slice's weight in dividing up what is missing. Several slices close at once only after a stall, and most
+ * of what is missing then is their lost samples.
+ */
 static double weight_of(const struct slice *slice, struct span span, bool has_losses)
 {
 	if (slice->from_ns < span.from_ns || slice->from_ns >= span.to_ns)
@@ -100,7 +106,7 @@ static void spread(struct unsampled *unsampled, struct span span, const struct e
 	}
 }
 
-/* A clock counts every level, so one that samples only some has nothing to be compared with. */
+/* A clock counts at every privilege level, so its reading is no use if it samples only some levels. */
 static uint64_t take_missing(struct unsampled *unsampled, const struct event *event)
 {
 	int64_t *const balance = &unsampled->balance[event->id];

@@ -1,14 +1,14 @@
-#include "src/profile/resolve/run_delays.h"
+#include "src/profile/offcpu/run_delays.h"
 
 #include "src/base/file.h"
 
-/* A younger wait is left to the next reading. */
-#define LOOK_AGE_NS (10 * MILLISECOND)
+/* The thread of a younger wait is not polled until the next round. */
+#define MIN_POLL_AGE_NS (10 * MILLISECOND)
 
-/* For one round, among the threads that are blocked. */
+/* Limits on the files of blocked threads that are read in one round. */
 enum {
 	MAX_FIRST_READINGS = 1024,
-	MAX_LOOKS = 128
+	MAX_STATE_POLLS = 128
 };
 
 void run_delays_init(struct run_delays *delays)
@@ -21,7 +21,7 @@ void run_delays_deinit(struct run_delays *delays)
 {
 	map_for_each(struct thread_delay, thread, &delays->threads) {
 		vector_for_each(wait, &thread->held)
-			free(wait->site.raw_stack);
+			free(wait->start.raw_stack);
 		vector_deinit(&thread->held);
 	}
 	map_deinit(&delays->threads);
@@ -42,10 +42,10 @@ void run_delays_start_thread(struct run_delays *delays, int32_t pid, int32_t tid
 	*thread = (struct thread_delay){ .tid = tid, .pid = pid, .has_reading = true, .held = thread->held };
 }
 
-/* A guess at the wake-up that no slice has yet is dropped, as the reading will tell better. */
+/* A guessed wake-up time that is not yet in any slice is replaced, because the reading gives a better estimate. */
 void run_delays_take(struct run_delays *delays, const struct wait *wait, wait_vector *ended)
 {
-	struct thread_delay *const thread = thread_of(delays, wait->site.key.pid, wait->tid);
+	struct thread_delay *const thread = thread_of(delays, wait->start.key.pid, wait->tid);
 
 	if (wait->kind == WAIT_CPU || (wait->queued_ns && wait->queued_ns < wait->since_ns)) {
 		thread->explained_ns += minus_or_zero(wait->until_ns, wait->queued_ns);
@@ -65,7 +65,10 @@ static int compare_lengths(const void *a, const void *b)
 	return COMPARE(length_of(a), length_of(b));
 }
 
-/* How long a thread is queued has nothing to do with how long it slept, so all get the same, as far as they last. */
+/*
+ * Time in the run queue does not depend on the length of the sleep, so each wait gets an equal share, up to its own
+ * length.
+ */
 static void share_out(struct thread_delay *thread, uint64_t total_ns, wait_vector *ended)
 {
 	size_t left = thread->held.count;
@@ -136,7 +139,7 @@ static void read_delay(struct sample_batch *batch, int32_t pid, int32_t tid)
 		add_entry(batch, pid, tid, ENTRY_RUN_DELAY, now_ns(), strtoull(second, NULL, 10));
 }
 
-/* The delay grows only when a thread gets its CPU, so one that starves for long shows in its state alone. */
+/* The run delay grows only when a thread gets a CPU, so a thread that is starved for long shows only in its state. */
 static void read_state(struct sample_batch *batch, int32_t pid, int32_t tid)
 {
 	const uint64_t time_ns = now_ns();
@@ -150,21 +153,21 @@ static void read_state(struct sample_batch *batch, int32_t pid, int32_t tid)
 
 void run_delays_read(struct run_delays *delays, const struct map *open, struct sample_batch *batch)
 {
-	const uint64_t old_ns = minus_or_zero(now_ns(), LOOK_AGE_NS);
-	size_t readings = 0, looks = 0;
+	const uint64_t old_ns = minus_or_zero(now_ns(), MIN_POLL_AGE_NS);
+	size_t readings = 0, polls = 0;
 
 	map_for_each(const struct thread_delay, thread, &delays->threads)
 		if (thread->held.count)
 			read_delay(batch, thread->pid, thread->tid);
-	for (size_t i = 0, first = delays->next_look; i < open->count; i++) {
+	for (size_t i = 0, first = delays->next_poll; i < open->count; i++) {
 		const struct wait *const wait = map_at(open, (first + i) % open->count);
 		const struct thread_delay *const thread = map_find(&delays->threads, &wait->tid);
 
 		if (!(thread && (thread->has_reading || thread->held.count)) && readings++ < MAX_FIRST_READINGS)
-			read_delay(batch, wait->site.key.pid, wait->tid);
-		if (wait->queued_ns || !wait->since_ns || wait->began_ns > old_ns || looks++ >= MAX_LOOKS)
+			read_delay(batch, wait->start.key.pid, wait->tid);
+		if (wait->queued_ns || !wait->since_ns || wait->began_ns > old_ns || polls++ >= MAX_STATE_POLLS)
 			continue;
-		read_state(batch, wait->site.key.pid, wait->tid);
-		delays->next_look = (first + i + 1) % open->count;
+		read_state(batch, wait->start.key.pid, wait->tid);
+		delays->next_poll = (first + i + 1) % open->count;
 	}
 }

@@ -1,15 +1,15 @@
-#include "src/profile/resolve/offcpu.h"
+#include "src/profile/offcpu/offcpu.h"
 
 #include "src/profile/resolve/callchain.h"
 #include "src/profile/resolve/sample.h"
 
-/* Under overload records are lost all the time, and each loss calls for new scans. */
-#define SEEK_NS SECOND
+/* The least time between scans for blocked threads. Under overload, losses would call for new scans all the time. */
+#define RESCAN_NS SECOND
 
-/* A wait that has lasted so long is unlikely to end just while records are lost. */
-#define STEADY_NS (100 * MILLISECOND)
-/* A thread that runs has had a sample of a clock by then. */
-#define PRESUMED_PERIODS 20
+/* A wait that has lasted this long is unlikely to end just while records are being lost. */
+#define LONG_WAIT_NS (100 * MILLISECOND)
+/* A running thread gets a clock sample within this many periods. */
+#define SILENT_PERIODS 20
 
 void offcpu_init(struct offcpu *offcpu, struct resolver *resolver)
 {
@@ -23,9 +23,9 @@ void offcpu_init(struct offcpu *offcpu, struct resolver *resolver)
 void offcpu_deinit(struct offcpu *offcpu)
 {
 	map_for_each(struct wait, wait, &offcpu->open)
-		free(wait->site.raw_stack);
+		free(wait->start.raw_stack);
 	vector_for_each(wait, &offcpu->ended)
-		free(wait->site.raw_stack);
+		free(wait->start.raw_stack);
 	map_deinit(&offcpu->open);
 	vector_deinit(&offcpu->ended);
 	run_delays_deinit(&offcpu->delays);
@@ -33,22 +33,22 @@ void offcpu_deinit(struct offcpu *offcpu)
 
 static void drop_raw_stack(struct offcpu *offcpu, struct wait *wait)
 {
-	resolver_free_stack(offcpu->resolver, wait->site.raw_stack);
-	wait->site.raw_stack = NULL;
+	resolver_free_stack(offcpu->resolver, wait->start.raw_stack);
+	wait->start.raw_stack = NULL;
 }
 
-/* One that is no target's is placed too, with no task label. */
-static bool place(struct offcpu *offcpu, struct wait *wait)
+/* Returns whether the wait is resolved. The wait of a thread that is not a target resolves with no task label. */
+static bool try_resolve(struct offcpu *offcpu, struct wait *wait)
 {
 	if (wait->is_resolved || !wait->since_ns)
 		return wait->is_resolved;
 	if (!wait->kernel_frames) {
-		const enum resolve_result placing =
-			resolve_wait(offcpu->resolver, &wait->site, wait->kind, &wait->key, &wait->kernel_frames);
+		const enum resolve_result result =
+			resolve_wait(offcpu->resolver, &wait->start, wait->kind, &wait->key, &wait->kernel_frames);
 
-		if (placing != RESOLVED)
+		if (result != RESOLVED)
 			wait->key = (struct cell_key){ 0 };
-		if (placing == RESOLVE_LATER)
+		if (result == RESOLVE_LATER)
 			return false;
 		drop_raw_stack(offcpu, wait);
 	}
@@ -59,13 +59,13 @@ static bool place(struct offcpu *offcpu, struct wait *wait)
 	return wait->is_resolved = !wait->kernel_frames;
 }
 
-/* One thread may name another that is blocked, as many do with those that they have just started. */
+/* Updates the wait's task label. A blocked thread can be renamed by another, as often happens to new threads. */
 static void follow_name(struct offcpu *offcpu, struct wait *wait)
 {
 	struct thread *const thread = tasks_find_thread(&offcpu->resolver->tasks, wait->tid);
 
 	if (!wait->key.task || !thread || thread->serial != wait->key.task->labels.thread || !thread->named ||
-	    thread->process->program_ns > wait->site.last_ns || strcmp(thread->comm, wait->key.task->labels.comm) == 0)
+	    thread->process->program_ns > wait->start.last_ns || strcmp(thread->comm, wait->key.task->labels.comm) == 0)
 		return;
 
 	struct task_names labels = wait->key.task->labels;
@@ -74,7 +74,7 @@ static void follow_name(struct offcpu *offcpu, struct wait *wait)
 	wait->key.task = tasks_label_thread(&offcpu->resolver->tasks, thread, &labels);
 }
 
-/* Time in a slice that has been discarded is gone with it. */
+/* Time that falls into a discarded slice is dropped. */
 static void add_span(struct offcpu *offcpu, struct cell_key key, enum wait_event which, struct span span)
 {
 	const struct event *const event =
@@ -108,11 +108,11 @@ static void add_time(struct offcpu *offcpu, struct wait *wait, uint64_t until_ns
 	wait->since_ns = MAX(wait->since_ns, until_ns);
 }
 
-/* With a time of 0, what is not yet in the slices does not count. */
-static void end(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
+/* Ends the wait and removes it from the open ones. If `time_ns` is 0, time that is not yet in the slices is dropped. */
+static void end_wait(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
 {
 	const int32_t tid = wait->tid;
-	const bool counts = wait->since_ns && time_ns, is_resolved = counts && place(offcpu, wait);
+	const bool counts = wait->since_ns && time_ns, is_resolved = counts && try_resolve(offcpu, wait);
 
 	wait->until_ns = time_ns;
 	if (!counts)
@@ -126,34 +126,34 @@ static void end(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
 	map_remove(&offcpu->open, &tid);
 }
 
-static void set_site(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *site)
+static void set_start(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *start)
 {
 	const struct event *const event = events_first_wait(offcpu->store->config.events);
 
-	wait->site = *site;
-	wait->site.key.event = (uint8_t)(event ? event->id : 0);
-	resolver_hold_stack(offcpu->resolver, site->raw_stack);
+	wait->start = *start;
+	wait->start.key.event = (uint8_t)(event ? event->id : 0);
+	resolver_hold_stack(offcpu->resolver, start->raw_stack);
 }
 
-static struct wait *add(struct offcpu *offcpu, const struct histogram_entry *site)
+static struct wait *add_wait(struct offcpu *offcpu, const struct histogram_entry *start)
 {
-	struct wait *const wait = map_insert(&offcpu->open, &site->key.tid, NULL);
+	struct wait *const wait = map_insert(&offcpu->open, &start->key.tid, NULL);
 
-	set_site(offcpu, wait, site);
+	set_start(offcpu, wait, start);
 	return wait;
 }
 
 static bool lacks_sample(const struct wait *wait)
 {
-	return wait->site.kind != ENTRY_SWITCH_SAMPLE && wait->site.key.lost_stack;
+	return wait->start.kind != ENTRY_SWITCH_SAMPLE && wait->start.key.lost_stack;
 }
 
-static void begin(struct offcpu *offcpu, struct wait *wait, enum wait_kind kind, uint64_t time_ns)
+static void begin_wait(struct offcpu *offcpu, struct wait *wait, enum wait_kind kind, uint64_t time_ns)
 {
 	wait->kind = kind;
 	wait->since_ns = MAX(time_ns, 1);
 	wait->queued_ns = kind == WAIT_CPU ? wait->since_ns : 0;
-	offcpu->unplaced += lacks_sample(wait) || !place(offcpu, wait);
+	offcpu->unresolved += lacks_sample(wait) || !try_resolve(offcpu, wait);
 }
 
 static bool is_on_sampled_cpu(const struct offcpu *offcpu, uint16_t cpu)
@@ -169,52 +169,52 @@ static void add_first_wait(struct offcpu *offcpu, const struct thread *thread, c
 	if (!is_on_sampled_cpu(offcpu, entry->key.cpu))
 		return;
 
-	struct wait *const wait = add(offcpu, entry);
-	begin(offcpu, wait, WAIT_CPU, thread->born_ns);
-	end(offcpu, wait, entry->last_ns);
+	struct wait *const wait = add_wait(offcpu, entry);
+	begin_wait(offcpu, wait, WAIT_CPU, thread->born_ns);
+	end_wait(offcpu, wait, entry->last_ns);
 }
 
-/* A thread that two attachments cover has each record twice, which changes nothing. */
+/* If two attachments cover a thread, each of its records arrives twice. The duplicate has no effect. */
 static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *entry)
 {
 	const struct histogram_key *const key = &entry->key;
 	struct thread *const thread =
 		key->pid > 0 && key->tid > 0 ? tasks_thread(&offcpu->resolver->tasks, key->pid, key->tid) : NULL;
-	const bool is_watched =
-		thread && !thread->exited && !offcpu->pauses && events_have_wait(offcpu->store->config.events);
+	const bool is_tracked =
+		thread && !thread->exited && !offcpu->open_gaps && events_have_wait(offcpu->store->config.events);
 
-	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_SWITCH_SAMPLE || wait->is_doubted ||
-	             wait->is_presumed)) {
-		end(offcpu, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
+	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_SWITCH_SAMPLE || wait->end_may_be_lost ||
+	             wait->may_be_running)) {
+		end_wait(offcpu, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
 		wait = NULL;
 	}
-	if (is_watched && entry->kind == ENTRY_RESUMES && !thread->switched_ns && thread->born_ns > offcpu->began_ns)
+	if (is_tracked && entry->kind == ENTRY_RESUMES && !thread->switched_ns && thread->born_ns > offcpu->began_ns)
 		add_first_wait(offcpu, thread, entry);
 	if (thread)
 		thread_note_switch(thread, entry->last_ns);
-	if (!is_watched || entry->kind == ENTRY_RESUMES || (wait && wait->since_ns)) {
+	if (!is_tracked || entry->kind == ENTRY_RESUMES || (wait && wait->since_ns)) {
 		free(entry->raw_stack);
 		return;
 	}
 	if (!wait) {
-		wait = add(offcpu, entry);
+		wait = add_wait(offcpu, entry);
 		wait->began_ns = entry->last_ns;
-		wait->site.key.lost_stack = offcpu->store->config.sees_kernel;
+		wait->start.key.lost_stack = offcpu->store->config.sees_kernel;
 	}
 	if (entry->kind != ENTRY_SWITCH_SAMPLE)
-		begin(offcpu, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
+		begin_wait(offcpu, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
 }
 
-/* BPF reports a switch just before the sample that says where it happened. */
+/* BPF reports a switch just before the sample that has the switch's stack. */
 static void take_late_sample(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *entry)
 {
-	set_site(offcpu, wait, entry);
-	wait->site.key.lost_stack = true;
+	set_start(offcpu, wait, entry);
+	wait->start.key.lost_stack = true;
 	wait->is_resolved = false;
-	offcpu->unplaced += !place(offcpu, wait);
+	offcpu->unresolved += !try_resolve(offcpu, wait);
 }
 
-/* One that is found runnable was woken some time after it was last known to sleep. */
+/* A thread that is found runnable is assumed to have woken halfway since it was last known to be asleep. */
 static void apply_state(struct wait *wait, const struct histogram_entry *entry)
 {
 	const uint64_t asleep_ns = MAX(wait->asleep_ns, wait->began_ns ? wait->began_ns : wait->since_ns);
@@ -242,19 +242,19 @@ void offcpu_apply_entry(struct offcpu *offcpu, const struct histogram_entry *ent
 		run_delays_apply(&offcpu->delays, entry->key.pid, entry->key.tid, entry->weight.sum, &offcpu->ended);
 		break;
 	default:
-		if (wait && entry->kind == ENTRY_SWITCH_SAMPLE && lacks_sample(wait) && !wait->is_doubted)
+		if (wait && entry->kind == ENTRY_SWITCH_SAMPLE && lacks_sample(wait) && !wait->end_may_be_lost)
 			take_late_sample(offcpu, wait, entry);
 		else
 			apply_switch(offcpu, wait, entry);
 	}
 }
 
-/* How long a thread that runs can go without a sample; NEVER if no clock would show that it runs. */
+/* Returns how long a running thread can go without a sample, or NEVER if no clock would sample it. */
 static uint64_t longest_silence_ns(const struct offcpu *offcpu)
 {
 	vector_for_each(event, offcpu->store->config.events)
 		if (event_is_clock(event) && !event->modifiers.levels && !event->counts_only)
-			return PRESUMED_PERIODS *
+			return SILENT_PERIODS *
 			       MIN(event->rate.period ? event->rate.period : SECOND / event->rate.frequency,
 			           3600 * SECOND);
 	return NEVER;
@@ -264,78 +264,78 @@ static bool has_run(const struct offcpu *offcpu, const struct wait *wait)
 {
 	const struct thread *const thread = tasks_find_thread(&offcpu->resolver->tasks, wait->tid);
 
-	return !thread || thread->seen_ns > wait->site.last_ns;
+	return !thread || thread->seen_ns > wait->start.last_ns;
 }
 
-/* A runnable thread with no switch record is in the run queue, if it has had no sample for long. */
-static bool is_believed(const struct offcpu *offcpu, const struct wait *wait, uint64_t time_ns)
+/* A runnable thread with no switch record is taken to be in the run queue once it has had no sample for long. */
+static bool is_off_cpu(const struct offcpu *offcpu, const struct wait *wait, uint64_t time_ns)
 {
-	return !wait->is_presumed ||
-	       (!has_run(offcpu, wait) && minus_or_zero(time_ns, wait->site.last_ns) > longest_silence_ns(offcpu));
+	return !wait->may_be_running ||
+	       (!has_run(offcpu, wait) && minus_or_zero(time_ns, wait->start.last_ns) > longest_silence_ns(offcpu));
 }
 
-/* A steady wait goes on through a loss, until a record or the scan that follows says otherwise. */
-static void pause_waits(struct offcpu *offcpu, const struct sideband_record *sideband)
+/* A long wait continues through a loss of records, until a record or the following scan shows that it has ended. */
+static void begin_gap(struct offcpu *offcpu, const struct sideband_record *sideband)
 {
-	offcpu->pauses++;
+	offcpu->open_gaps++;
 	for (size_t i = offcpu->open.count; i--;) {
 		struct wait *const wait = map_at(&offcpu->open, i);
 
-		wait->is_doubted = true;
-		if (wait->is_presumed || !sideband->is_loss ||
-		    (wait->began_ns && wait->began_ns + STEADY_NS > sideband->time_ns))
-			end(offcpu, wait, is_believed(offcpu, wait, sideband->time_ns) ? sideband->time_ns : 0);
+		wait->end_may_be_lost = true;
+		if (wait->may_be_running || !sideband->is_loss ||
+		    (wait->began_ns && wait->began_ns + LONG_WAIT_NS > sideband->time_ns))
+			end_wait(offcpu, wait, is_off_cpu(offcpu, wait, sideband->time_ns) ? sideband->time_ns : 0);
 	}
 }
 
 void offcpu_apply_sideband(struct offcpu *offcpu, const struct sideband_record *sideband)
 {
 	if (sideband->kind == SIDEBAND_WAITS_END)
-		pause_waits(offcpu, sideband);
+		begin_gap(offcpu, sideband);
 	if (sideband->kind == SIDEBAND_WAITS_BEGIN) {
-		offcpu->pauses--;
+		offcpu->open_gaps--;
 		run_delays_forget_readings(&offcpu->delays);
 		offcpu->began_ns = MAX(sideband->time_ns, offcpu->store->time_ns);
 	}
 }
 
-static void settle_doubt(struct offcpu *offcpu, const struct scanned_thread *found)
+static void check_lost_end(struct offcpu *offcpu, const struct scanned_thread *found)
 {
 	struct wait *const wait = map_find(&offcpu->open, &found->tid);
 
-	if (wait && wait->is_doubted && (!found->sleeper.kind || found->sleeper.kind == WAIT_CPU))
-		end(offcpu, wait, offcpu->began_ns);
+	if (wait && wait->end_may_be_lost && (!found->blocked.kind || found->blocked.kind == WAIT_CPU))
+		end_wait(offcpu, wait, offcpu->began_ns);
 	else if (wait)
-		wait->is_doubted = false;
+		wait->end_may_be_lost = false;
 }
 
 void offcpu_apply_scan(struct offcpu *offcpu, struct scan *scan)
 {
 	const struct process *const process = tasks_find_process(&offcpu->resolver->tasks, scan->request.pid);
 
-	if (!process || !scan->request.sleepers.is_wanted || offcpu->pauses ||
+	if (!process || !scan->request.blocked.is_wanted || offcpu->open_gaps ||
 	    MAX(offcpu->began_ns, process->program_ns) > scan->began_ns)
 		return;
 	vector_for_each(found, &scan->threads) {
 		const struct thread *const thread =
-			found->sleeper.kind ? tasks_thread(&offcpu->resolver->tasks, process->pid, found->tid) : NULL;
-		const struct histogram_entry site = {
-			.key = { .pid = process->pid, .tid = found->tid, .cpu = found->sleeper.cpu, .mode = MODE_USER },
+			found->blocked.kind ? tasks_thread(&offcpu->resolver->tasks, process->pid, found->tid) : NULL;
+		const struct histogram_entry start = {
+			.key = { .pid = process->pid, .tid = found->tid, .cpu = found->blocked.cpu, .mode = MODE_USER },
 			.first_ns = scan->ended_ns,
 			.last_ns = scan->ended_ns,
-			.raw_stack = found->sleeper.raw_stack,
+			.raw_stack = found->blocked.raw_stack,
 		};
 
-		settle_doubt(offcpu, found);
+		check_lost_end(offcpu, found);
 		if (!thread || thread->exited || !thread_is_target(thread) ||
 		    MAX(thread->switched_ns, thread->born_ns) > offcpu->began_ns ||
-		    map_find(&offcpu->open, &found->tid) || !is_on_sampled_cpu(offcpu, found->sleeper.cpu))
+		    map_find(&offcpu->open, &found->tid) || !is_on_sampled_cpu(offcpu, found->blocked.cpu))
 			continue;
-		found->sleeper.raw_stack = NULL;
+		found->blocked.raw_stack = NULL;
 
-		struct wait *const wait = add(offcpu, &site);
-		wait->is_presumed = found->sleeper.kind == WAIT_CPU;
-		begin(offcpu, wait, found->sleeper.kind, offcpu->began_ns);
+		struct wait *const wait = add_wait(offcpu, &start);
+		wait->may_be_running = found->blocked.kind == WAIT_CPU;
+		begin_wait(offcpu, wait, found->blocked.kind, offcpu->began_ns);
 	}
 }
 
@@ -343,10 +343,10 @@ bool offcpu_want_scans(struct offcpu *offcpu)
 {
 	const uint64_t now = MAX(offcpu->store->time_ns, offcpu->began_ns);
 
-	if (offcpu->pauses || !events_have_wait(offcpu->store->config.events) ||
-	    offcpu->sought_ns >= offcpu->began_ns || (offcpu->sought_ns && now < offcpu->sought_ns + SEEK_NS))
+	if (offcpu->open_gaps || !events_have_wait(offcpu->store->config.events) ||
+	    offcpu->scanned_ns >= offcpu->began_ns || (offcpu->scanned_ns && now < offcpu->scanned_ns + RESCAN_NS))
 		return false;
-	offcpu->sought_ns = now;
+	offcpu->scanned_ns = now;
 	return true;
 }
 
@@ -355,21 +355,21 @@ void offcpu_retry(struct offcpu *offcpu)
 	size_t kept = 0;
 
 	vector_for_each(wait, &offcpu->ended) {
-		if (place(offcpu, wait))
+		if (try_resolve(offcpu, wait))
 			add_time(offcpu, wait, wait->until_ns);
 		else
 			offcpu->ended.items[kept++] = *wait;
 	}
 	offcpu->ended.count = kept;
-	if (!offcpu->unplaced)
+	if (!offcpu->unresolved)
 		return;
-	offcpu->unplaced = 0;
+	offcpu->unresolved = 0;
 	map_for_each(struct wait, wait, &offcpu->open) {
 		if (wait->is_resolved || !wait->since_ns)
 			continue;
-		if (!place(offcpu, wait))
-			offcpu->unplaced++;
-		else if (!wait->is_presumed)
+		if (!try_resolve(offcpu, wait))
+			offcpu->unresolved++;
+		else if (!wait->may_be_running)
 			add_time(offcpu, wait,
 			         offcpu->store->config.grid.origin_ns + offcpu->store->timeline.closed_ns);
 	}
@@ -396,9 +396,9 @@ void offcpu_flush(struct offcpu *offcpu, uint64_t until_ns)
 		struct wait *const wait = map_at(&offcpu->open, i);
 		const struct thread *const thread = tasks_find_thread(&offcpu->resolver->tasks, wait->tid);
 
-		if (!thread || thread->exited || (wait->is_presumed && has_run(offcpu, wait)))
-			end(offcpu, wait, 0);
-		else if (wait->is_resolved && is_believed(offcpu, wait, until_ns))
+		if (!thread || thread->exited || (wait->may_be_running && has_run(offcpu, wait)))
+			end_wait(offcpu, wait, 0);
+		else if (wait->is_resolved && is_off_cpu(offcpu, wait, until_ns))
 			add_time(offcpu, wait, until_ns);
 	}
 }
@@ -408,12 +408,12 @@ void offcpu_read_delays(struct offcpu *offcpu, struct sample_batch *batch)
 	run_delays_read(&offcpu->delays, &offcpu->open, batch);
 }
 
-bool offcpu_are_parked(const struct offcpu *offcpu, uint64_t before_ns)
+bool offcpu_has_parked(const struct offcpu *offcpu, uint64_t before_ns)
 {
 	vector_for_each(wait, &offcpu->ended)
 		if (wait->since_ns < before_ns)
 			return true;
-	if (offcpu->unplaced)
+	if (offcpu->unresolved)
 		map_for_each(const struct wait, wait, &offcpu->open)
 			if (!wait->is_resolved && wait->since_ns && wait->since_ns < before_ns)
 				return true;
