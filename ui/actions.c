@@ -67,7 +67,9 @@ HANDLER(move_pages)
 HANDLER(annotate)
 {
 	const struct view_item item = view_selected(views->top);
-	const struct function_id *const function = item.row ? item.function : item.callee ? &item.callee->home : NULL;
+	const struct function_id *const function = item.row      ? item.function
+	                                           : item.callee ? &item.callee->outer_id
+	                                                         : NULL;
 
 	if (!function || (item.row ? selection_fetch_dominant(views->selection, KEY_SYMBOL) : !function->dso) ||
 	    !state_check_loaded(views->state, *function))
@@ -124,12 +126,13 @@ HANDLER(toggle_zoom)
 		return;
 	}
 	if (item.row ? selection_fetch_dominant(views->selection, key)
-	             : !(item.callee && key == KEY_DSO && item.callee->home.dso))
+	             : !(item.callee && key == KEY_DSO && item.callee->outer_id.dso))
 		return;
 
-	const struct dominant dominant = !item.row ? (struct dominant){ item.callee->home.dso, item.callee->dso, NO_ID }
-	                                 : key == KEY_DSO ? item.row->dso
-	                                                  : item.row->thread;
+	const struct dominant dominant =
+		!item.row        ? (struct dominant){ item.callee->outer_id.dso, item.callee->dso, NO_ID }
+		: key == KEY_DSO ? item.row->dso
+				 : item.row->thread;
 	AUTO_FREE char *breadcrumb = row_keys_dominant_breadcrumb(key, &dominant);
 	struct zoom *const zoom = zoom_push(views, breadcrumb);
 

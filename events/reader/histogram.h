@@ -63,7 +63,7 @@ struct histogram_entry {
 	uint64_t first_ns, last_ns;
 	struct weight weight;
 	enum entry_kind kind;
-	struct mem_branch_info detail;
+	struct mem_branch_info hardware;
 	uint64_t address;            /* the data address, or the branch target */
 	struct raw_stack *raw_stack; /* owned; NULL unless the entry is a single sample with a stack */
 };

@@ -62,9 +62,9 @@ void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sa
 	entry.raw_stack = has_stack && has_room ? raw_stack_create(sample, layout) : NULL;
 	if (layout->has_addresses) {
 		entry.address = sample->address;
-		entry.detail = (struct mem_branch_info){ .latency = (uint32_t)sample->latency,
-			                                 .kind = SAMPLE_ATTR_DATA,
-			                                 .level = (uint8_t)memory_level_of(sample->data_source) };
+		entry.hardware = (struct mem_branch_info){ .latency = (uint32_t)sample->latency,
+			                                   .kind = SAMPLE_ATTR_DATA,
+			                                   .level = (uint8_t)memory_level_of(sample->data_source) };
 	}
 	vector_push(&batch->entries, entry);
 	batch->raw_stack_bytes += raw_stack_size(entry.raw_stack);
@@ -79,16 +79,16 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 
 	entry.key.event = (uint8_t)layout->branch_event;
 	entry.weight = (struct weight){ 1, 1, 1 };
-	entry.detail.kind = SAMPLE_ATTR_BRANCH;
+	entry.hardware.kind = SAMPLE_ATTR_BRANCH;
 	for (struct cursor branches = sample->branches;
 	     record_layout_has_branches(layout) && sample_next_branch(&branches, &branch);) {
 		entry.key.ip = branch.from;
 		if (sample->mode == MODE_USER || sample->mode == MODE_KERNEL)
 			entry.key.mode = address_is_kernel(branch.from) ? MODE_KERNEL : MODE_USER;
 		entry.address = branch.to;
-		entry.detail.outcome = branch.is_mispredicted ? OUTCOME_MISPREDICTED
-		                       : branch.is_predicted  ? OUTCOME_PREDICTED
-		                                              : OUTCOME_UNKNOWN;
+		entry.hardware.outcome = branch.is_mispredicted ? OUTCOME_MISPREDICTED
+		                         : branch.is_predicted  ? OUTCOME_PREDICTED
+		                                                : OUTCOME_UNKNOWN;
 		if (branch.from || branch.to)
 			vector_push(&batch->entries, entry);
 	}

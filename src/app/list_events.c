@@ -76,8 +76,9 @@ bool list_events_run(const struct options *options, struct error *error)
 	struct pattern pattern;
 	const struct evlist evlist = { .config = { .pmus = options->pmus, .features = &features },
 		                       .metrics = options->metrics };
-	const bool ok = pattern_init_case_blind(&pattern, options->list_pattern ? options->list_pattern : "", error) &&
-	                features_probe(&features, error);
+	const bool ok =
+		pattern_init_ignoring_case(&pattern, options->list_pattern ? options->list_pattern : "", error) &&
+		features_probe(&features, error);
 
 	if (ok) {
 		struct choices *const choices = evlist_choices(&evlist);

@@ -13,6 +13,7 @@
 #include "src/base/text.h"
 #include "src/profile/query/pattern.h"
 #include "src/report/output_format.h"
+#include "symbols/annotate/listing.h"
 
 #define MIN_SECONDS 0.01
 #define MAX_SECONDS 1e7

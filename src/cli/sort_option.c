@@ -64,7 +64,7 @@ static bool resolve_order(const struct options *options, const event_vector *eve
 	if (event->counts_only)
 		return FAIL(error, ERROR_USAGE, "--order names '%s', which only counts and so is in no row",
 		            event->name);
-	query->event = event->id;
+	query->sort_event = event->id;
 	if (is_delta)
 		query->order = (struct order){ .kind = BY_DELTA, .index = FIRST_EVENT_DELTA + event->id };
 	return true;
@@ -80,7 +80,7 @@ bool sort_option_apply(const struct options *options, const event_vector *events
 	const struct event *const off_cpu =
 		keys_need_off_cpu(query->keys) ? events_find_wait(events, WAIT_EVENT_BLOCKED) : NULL;
 
-	query->event = off_cpu ? off_cpu->id : query->event;
+	query->sort_event = off_cpu ? off_cpu->id : query->sort_event;
 	if (!options->order || (options->input && options->order_line) ||
 	    resolve_order(options, events, metrics, query, error))
 		return true;

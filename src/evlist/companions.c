@@ -28,7 +28,7 @@ static const struct event *find_operand_event(const struct evlist *evlist, const
 {
 	for (*operand = 0; *operand < 2; ++*operand)
 		vector_for_each(event, &evlist->events)
-			if (metric_takes(metric, *operand, event) &&
+			if (metric_accepts_event(metric, *operand, event) &&
 			    (event_is_on_core(event) ? !event->only_on || !strstr(metric->expression.text, "cpu-clock")
 			                             : !event->modifiers.levels))
 				return event;
@@ -94,7 +94,7 @@ void companions_add_denominator(struct evlist *evlist, struct event sole)
 	struct error ignored;
 
 	vector_for_each(metric, &evlist->metrics)
-		if (!ratio && metric->builtin && metric_takes(metric, 0, &sole))
+		if (!ratio && metric->builtin && metric_accepts_event(metric, 0, &sole))
 			ratio = metric;
 
 	AUTO_FREE char *name = ratio ? expression_operand(&ratio->expression, 1) : estrdup("instructions");

@@ -120,10 +120,10 @@ static bool find_window(const struct source *source, const struct query *query, 
 static void describe(struct source *source, struct snapshot *snapshot)
 {
 	const struct loaded_profile *const loaded = profile_of(source);
-	const struct run_facts *const facts = &loaded->archive->facts;
+	const struct run_info *const facts = &loaded->archive->info;
 
-	snapshot->target = snapshot_keep_text(snapshot, *facts->target ? facts->target : loaded->name);
-	snapshot->file = snapshot_keep_text(snapshot, loaded->name);
+	snapshot->target = snapshot_copy_text(snapshot, *facts->target ? facts->target : loaded->name);
+	snapshot->file = snapshot_copy_text(snapshot, loaded->name);
 	snapshot->state = source->config.is_interactive || snapshot->to_ns >= end_ns(source) ? RUN_ENDED : RUN_SAMPLING;
 	snapshot->began_ns = facts->began_ns;
 	id_vector_assign(&snapshot->cpus, &facts->cpus);
@@ -134,7 +134,7 @@ static void describe(struct source *source, struct snapshot *snapshot)
 		snapshot_finish_archive(snapshot, facts->host, facts->interval_ns);
 	vector_for_each(notice, &facts->notices)
 		if (snapshot->archive && notice->kind == NOTICE_TRUNCATED)
-			notices_add(&snapshot->archive->facts.notices, notice->kind, "%s", notice->text);
+			notices_add(&snapshot->archive->info.notices, notice->kind, "%s", notice->text);
 }
 
 static void wait_for_wakeup(struct source *source, uint64_t deadline_ns)
@@ -157,15 +157,14 @@ static bool apply_options(struct source *source, struct loaded_profile *loaded, 
 
 	source->profile = &loaded->profile;
 	source->first_ns = timeline->slices.count ? timeline->slices.items->from_ns : 0;
-	source->interval_ns =
-		options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->facts.interval_ns;
-	source->query.event = archive->facts.event;
+	source->interval_ns = options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->info.interval_ns;
+	source->query.sort_event = archive->info.event;
 	if (!(options->given & BIT(SETTING_WINDOW)))
 		source->query.window_ns = NEVER;
 	if (!check_keys(loaded, &source->query, error) || !file_source_choose_metrics(loaded, options, error) ||
 	    !sort_option_apply(options, &archive->events, &archive->metrics, &source->query, error))
 		return false;
-	source->has_stacks = archive->events.items[source->query.event].stacks.mode != STACKS_NONE;
+	source->has_stacks = archive->events.items[source->query.sort_event].stacks.mode != STACKS_NONE;
 	return true;
 }
 

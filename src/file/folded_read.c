@@ -93,8 +93,8 @@ static uint32_t location_of(struct folded_import *import, char *frame)
 	if (added) {
 		const bool is_named = *name && strcmp(name, "[unknown]") != 0;
 
-		entry->index = (uint32_t)archive->places.count;
-		vector_push(&archive->places, (struct archived_location){ .function = entry->index });
+		entry->index = (uint32_t)archive->locations.count;
+		vector_push(&archive->locations, (struct archived_location){ .function = entry->index });
 		vector_push(&archive->functions,
 		            (struct archived_function){ .dso = dso,
 		                                        .name = is_named ? strings_intern(&archive->strings, name)
@@ -125,7 +125,7 @@ static void add_stack(struct folded_import *import, char *frames, uint64_t weigh
 		if (count)
 			vector_push(&archive->frames, location);
 		else
-			cell.place = location;
+			cell.location = location;
 		stack.depth = count;
 	}
 	stack.end = frames ? STACK_TOO_DEEP : STACK_COMPLETE;
@@ -200,7 +200,7 @@ static void add_run(const struct folded_import *import)
 	struct archive *const archive = import->archive;
 	struct archived_task task = { .labels = { .pid = NO_ID, .tid = NO_ID, .process = 1, .thread = 1 } };
 
-	archive->facts = (struct run_facts){
+	archive->info = (struct run_info){
 		.target = "", .host = "", .step_ns = SECOND, .interval_ns = SECOND, .sees_kernel = true
 	};
 	metrics_add_builtins(&archive->metrics);

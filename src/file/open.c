@@ -116,7 +116,7 @@ struct loaded_profile *open_input(const struct options *options, bool is_interac
 
 	struct loaded_profile *const loaded = open_path(options->input, &config, error);
 	if (loaded && loaded_profile_is_recording(loaded) && options->has_count)
-		loaded->archive->facts.interval_ns = options->interval_ns;
+		loaded->archive->info.interval_ns = options->interval_ns;
 	return loaded;
 }
 

@@ -46,7 +46,7 @@ static void describe_run(const struct import *import, struct archive *archive)
 	AUTO_FREE char *target = easprintf("%s%s%s", import->config->name, *header->sections.host ? " from " : "",
 	                                   header->sections.host);
 
-	archive->facts = (struct run_facts){
+	archive->info = (struct run_info){
 		.target = strings_intern(&archive->strings, target),
 		.host = strings_intern(&archive->strings, header->sections.host),
 		.step_ns = import->config->max_slices > 1
@@ -54,7 +54,7 @@ static void describe_run(const struct import *import, struct archive *archive)
 		                   : NEVER / 2,
 		.sees_kernel = true,
 	};
-	id_vector_assign(&archive->facts.sockets, &header->sections.sockets);
+	id_vector_assign(&archive->info.sockets, &header->sections.sockets);
 	metrics_add_builtins(&archive->metrics);
 }
 
@@ -157,7 +157,7 @@ static void finish(struct import *import)
 	static const struct readings none;
 	const struct perf_header *const header = recording_header(import->recording);
 	struct profile *const profile = &import->loaded->profile;
-	struct run_facts *const facts = &import->loaded->archive->facts;
+	struct run_info *const facts = &import->loaded->archive->info;
 	const uint64_t length_ns = length_of(import), origin_ns = profile->store.config.grid.origin_ns;
 	struct slice_stats all = { 0 };
 
@@ -228,8 +228,8 @@ struct loaded_profile *perf_data_import_run(int fd, const struct perf_data_impor
 
 struct loaded_profile *perf_data_import_to_baseline(struct loaded_profile *recorded, struct workers *workers)
 {
-	const struct run_facts *const facts = &recorded->archive->facts;
-	const struct query query = query_for_saving(&(struct query){ .event = facts->event });
+	const struct run_info *const facts = &recorded->archive->info;
+	const struct query query = query_for_saving(&(struct query){ .sort_event = facts->event });
 	struct snapshot *const snapshot =
 		query_run_and_wait(&recorded->profile, NULL, &query, (struct span){ 0, NEVER }, workers);
 	struct archive *const archive = snapshot->archive;

@@ -8,6 +8,7 @@
 #include "src/base/file.h"
 #include "src/live/descendants.h"
 #include "src/live/target_exit.h"
+#include "src/profile/tasks/tasks.h"
 
 /* Descriptors that are reserved for reading /proc and binaries. Without them, samples would have no symbols. */
 enum {

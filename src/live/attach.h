@@ -6,6 +6,7 @@
 
 #include "events/open/counters.h"
 #include "src/live/target.h"
+#include "src/profile/tasks/tasks.h"
 
 /* A zeroed attacher has no counters. Its owner sets the first four members, and then calls attacher_start. */
 struct attacher {

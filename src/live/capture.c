@@ -7,6 +7,7 @@
 #include "src/base/cpus.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
+#include "src/profile/store/store.h"
 
 #define USUAL_RING_BYTES (512 * KIB)
 #define LARGEST_RING_BYTES (16 * MIB)
@@ -280,7 +281,7 @@ static void describe_cpus(const struct capture *capture, struct snapshot *snapsh
 			vector_push(&offline, *cpu);
 
 	AUTO_FREE char *list = cpus_format(&offline), *target = target_describe(capture->target, snapshot->cpus.count);
-	snapshot->target = snapshot_keep_text(snapshot, target);
+	snapshot->target = snapshot_copy_text(snapshot, target);
 	if (offline.count)
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
 		            "Offline, and sampled again on its return: CPU %s.", list);

@@ -8,6 +8,7 @@
 #include "events/open/hotplug.h"
 #include "src/evlist/evlist.h"
 #include "src/live/attach.h"
+#include "src/profile/store/store.h"
 
 struct capture {
 	const struct target *target;

@@ -213,7 +213,7 @@ static uint64_t end_ns(const struct source *source)
 /* Any running program is sampled in the kernel sooner or later, so load kernel symbols after the first frame. */
 static void preload_kernel_symbols(struct live *live, const struct snapshot *snapshot)
 {
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sort_index];
 
 	if (live->schedule.is_interactive && live->profile.store.config.sees_kernel && sorting->total.samples &&
 	    sorting->event.modifiers.levels != LEVEL_USER && snapshot->rows.count)

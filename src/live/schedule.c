@@ -1,5 +1,7 @@
 #include "src/live/schedule.h"
 
+#include "src/profile/store/timeline.h"
+
 #define LONGEST_STEP_NS SECOND
 #define SHORTEST_COMMON_STEP_NS (100 * MILLISECOND)
 

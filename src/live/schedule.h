@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/profile/query/query.h"
+#include "src/profile/store/timeline.h"
 
 struct schedule {
 	uint64_t step_ns, interval_ns;

@@ -54,11 +54,11 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 
 		notices_add(&setup->notices, NOTICE_USER_ONLY, "Kernel time is not measured: %s", cause);
 	}
-	query->event = events_first_sampled(&evlist->events)->id;
+	query->sort_event = events_first_sampled(&evlist->events)->id;
 	if (!sort_option_apply(options, &evlist->events, &evlist->metrics, query, error))
 		return false;
 	if (options->stacks.mode != STACKS_NONE)
-		evlist_add_stacks(evlist, query->event);
+		evlist_add_stacks(evlist, query->sort_event);
 	return true;
 }
 

@@ -11,6 +11,7 @@
 #include "src/base/text.h"
 #include "src/live/target_exit.h"
 #include "src/profile/tasks/proc_scan.h"
+#include "src/profile/tasks/tasks.h"
 
 static bool choose_cpus(struct target *target, const id_vector *asked, struct error *error)
 {

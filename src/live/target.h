@@ -3,6 +3,7 @@
 
 #include "events/probe/features.h"
 #include "src/cli/options.h"
+#include "src/profile/tasks/tasks.h"
 
 /* The reach says what the counters are attached to. */
 enum reach {

@@ -63,10 +63,11 @@ static bool find_by_name(struct aggregate_cache *aggregates, struct snapshot *sn
 		                               : 0;
 
 		vector_push(&labels, estrndup(label, strcspn(label, "(")));
-		if (!match || match < best || (match == best && entry->tallies[snapshot->sorting].count <= best_count))
+		if (!match || match < best ||
+		    (match == best && entry->tallies[snapshot->sort_index].count <= best_count))
 			continue;
 		best = match;
-		best_count = entry->tallies[snapshot->sorting].count;
+		best_count = entry->tallies[snapshot->sort_index].count;
 		*id = (struct function_id){ sym.dso_id, sym.symbol_id };
 	}
 
@@ -99,7 +100,7 @@ static const struct aggregate_entry *find_dominant(const struct annotator *annot
 	uint64_t margin = 0;
 
 	map_for_each(const struct aggregate_entry, entry, &annotator->aggregate->entries.all) {
-		const uint64_t votes = MAX(entry->tallies[annotator->snapshot->sorting].count, entry->inclusive);
+		const uint64_t votes = MAX(entry->tallies[annotator->snapshot->sort_index].count, entry->inclusive);
 
 		if (!entry_is_row(annotator->aggregate, entry))
 			continue;
@@ -115,7 +116,8 @@ static const struct aggregate_entry *find_dominant(const struct annotator *annot
 	return dominant;
 }
 
-static void add_tallies(struct annotator *annotator, struct figures *figures, const struct aggregate_entry *entry)
+static void add_tallies(struct annotator *annotator, struct annotation_values *figures,
+                        const struct aggregate_entry *entry)
 {
 	const size_t size = annotator->tally_count * sizeof(struct tally);
 
@@ -129,9 +131,9 @@ static void add_tallies(struct annotator *annotator, struct figures *figures, co
 	}
 }
 
-static void finish_figures(struct annotator *annotator, struct figures *figures)
+static void finish_figures(struct annotator *annotator, struct annotation_values *figures)
 {
-	const size_t sort_index = annotator->snapshot->sorting;
+	const size_t sort_index = annotator->snapshot->sort_index;
 
 	if (!figures->tallies)
 		return;
@@ -168,8 +170,8 @@ static void copy_listing(struct annotator *annotator, const struct listing *from
 	}
 	vector_for_each(remark, &from->remarks)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", *remark);
-	annotation->of_instructions = ecalloc(to->instructions.count + 1, sizeof(struct figures));
-	annotation->of_lines = ecalloc(to->lines.count + 1, sizeof(struct figures));
+	annotation->instruction_values = ecalloc(to->instructions.count + 1, sizeof(struct annotation_values));
+	annotation->line_values = ecalloc(to->lines.count + 1, sizeof(struct annotation_values));
 }
 
 /* Adds each entry to its instruction and its line. The listing is of the version of `dominant`. */
@@ -177,7 +179,7 @@ static void attribute_samples(struct annotator *annotator, const struct aggregat
 {
 	struct annotation *const annotation = annotator->annotation;
 	const struct listing *const listing = &annotation->listing;
-	struct figures elsewhere = { 0 };
+	struct annotation_values elsewhere = { 0 };
 
 	add_tallies(annotator, &annotation->whole, NULL);
 	map_for_each(const struct aggregate_entry, entry, &annotator->aggregate->entries.all) {
@@ -189,16 +191,17 @@ static void attribute_samples(struct annotator *annotator, const struct aggregat
 				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, entry))
 				: -1;
 		add_tallies(annotator, &annotation->whole, entry);
-		add_tallies(annotator, index < 0 ? &elsewhere : &annotation->of_instructions[index], entry);
+		add_tallies(annotator, index < 0 ? &elsewhere : &annotation->instruction_values[index], entry);
 		if (index >= 0 && listing->instructions.items[index].line >= 0)
-			add_tallies(annotator, &annotation->of_lines[listing->instructions.items[index].line], entry);
+			add_tallies(annotator, &annotation->line_values[listing->instructions.items[index].line],
+			            entry);
 	}
 	finish_figures(annotator, &annotation->whole);
 	finish_figures(annotator, &elsewhere);
 	for (size_t i = 0; i < listing->instructions.count; i++)
-		finish_figures(annotator, &annotation->of_instructions[i]);
+		finish_figures(annotator, &annotation->instruction_values[i]);
 	for (size_t i = 0; i < listing->lines.count; i++)
-		finish_figures(annotator, &annotation->of_lines[i]);
+		finish_figures(annotator, &annotation->line_values[i]);
 	if (elsewhere.percent >= 0.05 && listing->instructions.count)
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
 		            "%.1f%% of its samples are on no line: they are in other versions of it, or lost their "
@@ -210,7 +213,7 @@ static void attribute_samples(struct annotator *annotator, const struct aggregat
 static void add_hints(const struct annotation_cache *annotations, struct snapshot *snapshot,
                       const struct function *function)
 {
-	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	AUTO_FREE char *download = annotation_cache_describe_download(annotations, function->dso);
 
 	if (download)
@@ -249,7 +252,7 @@ static void fill_annotation(struct annotator *annotator, const struct function *
 	add_hints(annotations, annotator->snapshot, function);
 }
 
-void annotate(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot)
+void annotate_function(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot)
 {
 	struct annotator annotator = { .store = store, .snapshot = snapshot };
 	struct function function = { .id = snapshot->query.annotate.id };
@@ -258,9 +261,9 @@ void annotate(const struct store *store, struct aggregate_cache *aggregates, str
 	if (query.annotate.name && !find_by_name(aggregates, snapshot, &function.id))
 		return;
 	query.keys = BIT(KEY_ADDRESS);
-	query.wants_trend = query.hides_callers = false;
+	query.is_interactive = query.hides_callers = false;
 	query.calls.shape = CALLS_NONE;
-	query.zoom.is_of_frames = true;
+	query.zoom.matches_any_frame = true;
 	query.zoom.keys = (query.zoom.keys & ~KEYS_CODE) | KEYS_SYMBOL;
 	query.zoom.id.parts[KEY_LINE] = query.zoom.id.parts[KEY_INLINE] = 0;
 	query.zoom.id.parts[KEY_DSO] = function.id.dso;

@@ -9,4 +9,4 @@
 /*
  * Sets snapshot->annotation, or adds a notice that says why not. The snapshot must have its window, events and metrics.
  */
-void annotate(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot);
+void annotate_function(const struct store *store, struct aggregate_cache *aggregates, struct snapshot *snapshot);

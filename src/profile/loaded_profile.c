@@ -10,23 +10,23 @@ struct loaded_profile *loaded_profile_create(struct archive *archive, const stru
 		.filter = &loaded->filter,
 		.events = &archive->events,
 		.metrics = &archive->metrics,
-		.sockets = &archive->facts.sockets,
+		.sockets = &archive->info.sockets,
 		.memory_budget = load->memory_budget,
 		.unasked_keys = load->unasked_keys,
 		.is_offline = load->recorded,
-		.grid = { 0, archive->facts.step_ns },
+		.grid = { 0, archive->info.step_ns },
 		.samples_have_cgroup = true,
-		.sees_kernel = archive->facts.sees_kernel,
-		.counters.clocks_count_idle = archive->facts.clocks_count_idle,
+		.sees_kernel = archive->info.sees_kernel,
+		.counters.clocks_count_idle = archive->info.clocks_count_idle,
 	};
 
 	loaded->archive = archive;
 	loaded->name = estrdup(load->name);
-	loaded->filter.kind = archive->facts.has_targets ? FILTER_TASKS : FILTER_NONE;
+	loaded->filter.kind = archive->info.has_targets ? FILTER_TASKS : FILTER_NONE;
 	profile_init(&loaded->profile, &config,
 	             dso_cache_create(load->workers, load->search, &load->origin, load->recorded), load->workers, NULL);
 	archive_restore(archive, &loaded->profile.store);
-	if (archive->facts.is_whole_run)
+	if (archive->info.is_whole_run)
 		store_set_whole_run(&loaded->profile.store, loaded->profile.store.timeline.closed_ns);
 	return loaded;
 }

@@ -7,6 +7,7 @@
 #include "src/profile/archive/save.h"
 #include "src/profile/calls/paths.h"
 #include "src/profile/calls/tree.h"
+#include "src/profile/keys/key_context.h"
 #include "src/profile/rows/diff.h"
 #include "src/profile/rows/metric_values.h"
 #include "src/profile/rows/rows.h"
@@ -69,10 +70,10 @@ static void summarize_events(const struct store *store, const struct aggregate *
 
 		add_bias(&aggregate->stats, &summary);
 		vector_push(&snapshot->events, summary);
-		if (snapshot->clock < 0 && event_is_clock(event))
-			snapshot->clock = (int32_t)index;
+		if (snapshot->clock_index < 0 && event_is_clock(event))
+			snapshot->clock_index = (int32_t)index;
 	}
-	snapshot->sorting = aggregate->event_indexes[snapshot->query.event];
+	snapshot->sort_index = aggregate->event_indexes[snapshot->query.sort_event];
 }
 
 static void add_calls(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
@@ -93,7 +94,7 @@ static void add_calls(const struct store *store, const struct aggregate *aggrega
 static double skid_percent_of(const struct snapshot *snapshot)
 {
 	const double least_percent = 0.25;
-	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sort_index];
 	double percent = 0;
 
 	vector_for_each(summary, &snapshot->events)
@@ -121,7 +122,7 @@ static struct query_result summarize_window(struct profile *profile, const struc
 	cpu_load_add(&snapshot->load, &aggregate->stats.load);
 	summarize_events(store, aggregate, snapshot);
 
-	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sort_event = &snapshot->events.items[snapshot->sort_index];
 	snapshot->is_whole_run =
 		store->whole_run_ns && !snapshot->from_ns && sort_event->open_ns >= store->whole_run_ns;
 	snapshot->zoom_count = aggregate->zoom_weight.sum;
@@ -136,7 +137,7 @@ static struct query_result summarize_window(struct profile *profile, const struc
 		aggregate->zoom_weight.sum ? 100 * sort_event->bias / (double)aggregate->zoom_weight.sum : 0;
 	snapshot->skid_percent = skid_percent_of(snapshot);
 	snapshot->has_stacks = aggregate->has_stacks;
-	snapshot->details = aggregate->mem_branch;
+	snapshot->mem_branch = aggregate->mem_branch;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		snapshot->stack_percents[end] = percent_of(aggregate->stack_ends[end], aggregate->zoom_weight.sum);
 	snapshot->java_stack_percent = percent_of(aggregate->java_stack_ends, aggregate->zoom_weight.sum);
@@ -161,9 +162,9 @@ static struct query query_by_name(const struct store *store, const struct aggreg
 	if (aggregate->zoom_cell.dso)
 		query.zoom.id = keys_row_id(&by_name, query.zoom.keys, &aggregate->zoom_cell);
 	vector_for_each(node, &snapshot->calls.nodes)
-		query.calls.focus = node->id == snapshot->query.calls.focus ? node->match : query.calls.focus;
+		query.calls.focus = node->id == snapshot->query.calls.focus ? node->baseline_id : query.calls.focus;
 	if (query.calls.shape == CALLS_AROUND && snapshot->calls.nodes.count > 1)
-		query.calls.function = calls_callee(&snapshot->calls, &snapshot->calls.nodes.items[1])->match;
+		query.calls.function = calls_callee(&snapshot->calls, &snapshot->calls.nodes.items[1])->baseline_id;
 	key_context_deinit(&by_name);
 	return query;
 }
@@ -177,21 +178,21 @@ static struct query_result query_baseline(struct profile *profile, struct loaded
 {
 	struct loaded_profile *const loaded = snapshot->query.baseline.kind == BASELINE_FILE ? file : NULL;
 	struct profile *const other = loaded ? &loaded->profile : profile;
-	const struct event *const ours = &snapshot->events.items[snapshot->sorting].event;
+	const struct event *const ours = &snapshot->events.items[snapshot->sort_index].event;
 	const struct event *const theirs = diff_find_event(other->store.config.events, ours);
 	struct query query = query_by_name(&profile->store, aggregate, snapshot);
 
 	if (loaded)
 		loaded_profile_adopt_metrics(loaded, &profile->store.config);
-	query.event = theirs ? theirs->id : events_first_sampled(other->store.config.events)->id;
-	query.wants_trend = false;
+	query.sort_event = theirs ? theirs->id : events_first_sampled(other->store.config.events)->id;
+	query.is_interactive = false;
 	query.calls.shape = query_wants_rows(&query) ? CALLS_NONE : query.calls.shape;
 
 	const struct query_result baseline =
 		summarize_window(other, &query,
 	                         loaded ? (struct span){ 0, other->store.timeline.closed_ns }
 	                                : (struct span){ query.baseline.from_ns, query.baseline.to_ns });
-	if (!theirs || !baseline.snapshot->events.items[baseline.snapshot->sorting].open_ns) {
+	if (!theirs || !baseline.snapshot->events.items[baseline.snapshot->sort_index].open_ns) {
 		notices_add(&snapshot->notices, NOTICE_BASELINE, "Nothing is compared: the baseline has no %s.",
 		            ours->name);
 		snapshot_destroy(baseline.snapshot);
@@ -199,11 +200,11 @@ static struct query_result query_baseline(struct profile *profile, struct loaded
 	}
 	snapshot->baseline = (struct baseline_summary){
 		.is_compared = true,
-		.name = loaded ? snapshot_keep_text(snapshot, loaded->name) : NULL,
+		.name = loaded ? snapshot_copy_text(snapshot, loaded->name) : NULL,
 		.from_ns = baseline.snapshot->from_ns,
 		.to_ns = baseline.snapshot->to_ns,
-		.is_of_runs = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
-		              snapshot->events.items[snapshot->sorting].event.is_amount,
+		.compares_totals = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
+		                   snapshot->events.items[snapshot->sort_index].event.is_amount,
 	};
 	diff_totals(snapshot, baseline.snapshot);
 	diff_calls(snapshot, baseline.snapshot);
@@ -216,7 +217,7 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	const struct store *const store = &profile->store;
 	const struct event *const off_cpu =
 		query->prefers_off_cpu ? events_find_wait(store->config.events, WAIT_EVENT_BLOCKED) : NULL;
-	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(store->config.events, query->event);
+	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(store->config.events, query->sort_event);
 	const struct event *const with_attr =
 		query_sample_attr(query) ? events_find_sample_attr(store->config.events, query_sample_attr(query))
 					 : NULL;
@@ -224,7 +225,7 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 		with_attr && (!chosen || chosen->sample_attr != with_attr->sample_attr) ? with_attr : chosen;
 	struct query resolved = *query;
 
-	resolved.event = (event && !event->counts_only ? event : events_first_sampled(store->config.events))->id;
+	resolved.sort_event = (event && !event->counts_only ? event : events_first_sampled(store->config.events))->id;
 
 	const struct query_result now = summarize_window(profile, &resolved, window);
 	struct snapshot *const snapshot = now.snapshot;
@@ -241,12 +242,12 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	warn_idle_target(store, now.aggregate, snapshot);
 	warn_counter_checks(store, now.aggregate, snapshot);
 	if (query->annotate.is_wanted)
-		annotate(store, profile->aggregates, snapshot);
-	if (!query->wants_trend)
+		annotate_function(store, profile->aggregates, snapshot);
+	if (!query->is_interactive)
 		aggregate_cache_clear(profile->aggregates);
 	if (query->wants_archive)
 		snapshot->archive = archive_create(store, (struct span){ snapshot->from_ns, snapshot->to_ns },
-		                                   (uint32_t)snapshot->sorting, snapshot->is_whole_run);
+		                                   (uint32_t)snapshot->sort_index, snapshot->is_whole_run);
 	snapshot->is_partial = annotation_cache_submit(dso_cache_annotations(store->dsos));
 	return snapshot;
 }
@@ -266,7 +267,7 @@ struct snapshot *query_run_and_wait(struct profile *profile, struct loaded_profi
 
 void query_add_history(const struct store *store, struct snapshot *snapshot, uint64_t until_ns)
 {
-	const uint32_t event = snapshot->query.event;
+	const uint32_t event = snapshot->query.sort_event;
 
 	snapshot->step_ns = store->timeline.step_ns;
 	vector_for_each(slice, &store->timeline.slices) {

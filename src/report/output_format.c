@@ -23,7 +23,7 @@
 #endif
 
 const struct output_format output_formats[] = {
-	{ .name = "text", .write = report_write_text, .default_rows = 40, .calls = CALLS_OF_ROWS },
+	{ .name = "text", .write = report_write_text, .default_rows = 40, .calls = CALLS_WITH_ROWS },
 	{ .name = "json",
 	  .write = report_write_json,
 	  .library = "Jansson (libjansson-dev)",

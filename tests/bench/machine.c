@@ -166,8 +166,8 @@ int main(int argc, char **argv)
 		                                    .window_ns =
 		                                            number_of(argv[7]) ? number_of(argv[7]) * SECOND : NEVER,
 		                                    .keys = KEYS_SYMBOL,
-		                                    .viewport.reach = 120,
-		                                    .wants_trend = true } };
+		                                    .viewport.radius = 120,
+		                                    .is_interactive = true } };
 
 	or_exit(mailbox_init(&run.mailbox, &error), &error);
 

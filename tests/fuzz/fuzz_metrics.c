@@ -41,7 +41,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		*error.message = '\0';
 		REQUIRE(metrics_ask(&metrics, strsep(&rest, ";"), &error) || *error.message);
 	}
-	REQUIRE(metrics.count <= builtins + MAX_OWN_METRICS);
+	REQUIRE(metrics.count <= builtins + MAX_USER_METRICS);
 	metrics_bind(&metrics, &fuzz->pmus, &events);
 	vector_for_each(metric, &metrics) {
 		REQUIRE(!(metric_events(metric) & ~events_mask(&events)));

@@ -19,7 +19,7 @@ struct view {
 };
 
 static const struct view views[] = {
-	{ "symbol", "text", CALLS_OF_ROWS },   { "symbol", "json", CALLS_NONE },
+	{ "symbol", "text", CALLS_WITH_ROWS }, { "symbol", "json", CALLS_NONE },
 	{ "symbol", "folded", CALLS_PATHS },   { "symbol", "svg", CALLS_FLAME },
 	{ "cpu", "pprof", CALLS_NONE },        { "thread,cgroup", "csv", CALLS_NONE },
 	{ "process,dso", "text", CALLS_NONE }, { "socket,cpu,comm", "json", CALLS_NONE },
@@ -92,12 +92,14 @@ static void show(const struct fuzz *fuzz, struct profile *profile, uint32_t even
 	const struct view *const view = &views[choose(choice, ARRAY_SIZE(views))];
 	const event_vector *const events = profile->store.config.events;
 	const uint64_t half_ns = profile->store.timeline.closed_ns / 2;
-	struct query query = { .to_ns = NEVER, .event = event, .calls.shape = view->shape, .wants_trend = true };
+	struct query query = {
+		.to_ns = NEVER, .sort_event = event, .calls.shape = view->shape, .is_interactive = true
+	};
 	struct error error;
 
 	REQUIRE(keys_parse(view->keys, &query.keys, &error));
 	if (choose(choice, 2))
-		query.event = events->items[choose(choice, events->count)].id;
+		query.sort_event = events->items[choose(choice, events->count)].id;
 	query.calls.with_inlined = choose(choice, 2);
 	if (!choose(choice, 4)) {
 		query.from_ns = half_ns;
@@ -145,7 +147,7 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		close(wakeup_fd);
 	}
 	if (loaded && file_source_choose_metrics(loaded, &options, &error))
-		fuzz_ask(&comparing, &loaded->profile, loaded->archive->facts.event, choice);
+		fuzz_ask(&comparing, &loaded->profile, loaded->archive->info.event, choice);
 	while (workers_wait(fuzz->workers))
 		continue;
 	loaded_profile_destroy(comparing.baseline);

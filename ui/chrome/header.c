@@ -56,7 +56,7 @@ static void draw_title(const struct canvas *canvas)
 {
 	const struct snapshot *const snapshot = canvas->snapshot;
 	const struct short_text length = units_seconds(snapshot_seconds(snapshot));
-	const struct short_text rate = units_sample_rate(&snapshot->events.items[snapshot->sorting].event);
+	const struct short_text rate = units_sample_rate(&snapshot->events.items[snapshot->sort_index].event);
 	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
 	                         : snapshot->query.follows_latest && snapshot->state == RUN_SAMPLING
 	                                 ? easprintf("last %s", length.text)

@@ -39,7 +39,7 @@ static int32_t draw_event(const struct canvas *canvas, struct pen *pen, size_t i
 	const struct event_summary *const summary = &canvas->snapshot->events.items[index];
 	const struct short_text flow = units_event_rate(summary, summary_count(summary));
 
-	put_name(pen, index == canvas->snapshot->sorting ? STYLE_ACCENT : STYLE_FAINT, summary->event.name);
+	put_name(pen, index == canvas->snapshot->sort_index ? STYLE_ACCENT : STYLE_FAINT, summary->event.name);
 	pen_printf(pen, STYLE_STRONG, "%s", flow.text);
 	if (summary->scope)
 		pen_printf(pen, STYLE_FAINT, " (%s)", summary->scope);
@@ -102,7 +102,7 @@ static void choose_totals(struct totals *totals)
 	const size_t events = snapshot->events.count;
 	const int32_t lines = MAX(screen_height() / LINES_PER_TOTALS_LINE, 1);
 
-	totals->items[snapshot->sorting].is_shown = true;
+	totals->items[snapshot->sort_index].is_shown = true;
 	for (size_t i = 0; i < totals->count; i++)
 		if (i < events ? snapshot->events.items[i].event.counts_only
 		               : snapshot->metrics.items[i - events].is_asked &&

@@ -57,7 +57,7 @@ bool row_keys_enable(uint32_t keys, struct ui_state *state)
 	if (attr && !enable_sample_attr(state, attr))
 		return false;
 	if (keys_sample_attr(state->query.keys) == SAMPLE_ATTR_BRANCH && !attr)
-		state_requery(state)->event = MAX_EVENTS; /* no event has this id, so the first is taken */
+		state_requery(state)->sort_event = MAX_EVENTS; /* no event has this id, so the first is taken */
 	if (keys_need_off_cpu(keys))
 		enable_off_cpu(state);
 	return true;

@@ -102,7 +102,7 @@ void selection_request_viewport(struct selection *selection, bool needs_dominant
 {
 	struct ui_state *const state = selection->state;
 	const struct viewport viewport = {
-		.reach = selection->fetch == FETCH_ALL_ROWS ? 0 : VIEWPORT_SCREENS * (size_t)MAX(screen_height(), 1),
+		.radius = selection->fetch == FETCH_ALL_ROWS ? 0 : VIEWPORT_SCREENS * (size_t)MAX(screen_height(), 1),
 		.id = selection->cursor.id,
 		.index = selection->cursor.index,
 		.has_id = selection->cursor.is_pinned,

@@ -10,7 +10,7 @@
 void state_init(struct ui_state *state, const struct ui_config *config)
 {
 	*state = (struct ui_state){ .config = *config, .query = config->query, .annotation_mode = ANNOTATION_MIXED };
-	state->query.follows_latest = state->query.wants_trend = true;
+	state->query.follows_latest = state->query.is_interactive = true;
 }
 
 void state_deinit(struct ui_state *state)
@@ -44,7 +44,7 @@ void state_set_viewport(struct ui_state *state, const struct viewport *viewport)
 {
 	const struct viewport *const old = &state->query.viewport;
 
-	if (viewport->reach != old->reach || viewport->index != old->index || viewport->has_id != old->has_id ||
+	if (viewport->radius != old->radius || viewport->index != old->index || viewport->has_id != old->has_id ||
 	    viewport->wants_dominant != old->wants_dominant || memcmp(&viewport->id, &old->id, sizeof(old->id)) != 0)
 		state->commands |= UI_VIEWPORT;
 	state->query.viewport = *viewport;
@@ -96,20 +96,20 @@ void state_enable_stacks(struct ui_state *state)
 	vector_for_each(summary, &state->snapshot->events) {
 		AUTO_FREE char *confirmation = easprintf("Taking call stacks of %s from now on", summary->event.name);
 
-		if (summary->event.id == state->query.event && summary->event.stacks.mode == STACKS_NONE)
+		if (summary->event.id == state->query.sort_event && summary->event.stacks.mode == STACKS_NONE)
 			state_measure(state, EDIT_ADD_STACKS, summary->event.name, confirmation);
 	}
 }
 
 static bool is_sorted_by_wait(const struct snapshot *snapshot)
 {
-	return event_is_wait(&snapshot->events.items[snapshot->sorting].event);
+	return event_is_wait(&snapshot->events.items[snapshot->sort_index].event);
 }
 
 void state_sort_by_off_cpu(struct ui_state *state)
 {
 	if (state->snapshot && !is_sorted_by_wait(state->snapshot))
-		state->event_before_off_cpu = state->query.event + 1;
+		state->event_before_off_cpu = state->query.sort_event + 1;
 	state->query.prefers_off_cpu = true;
 	state_requery(state)->order = (struct order){ 0 };
 }
@@ -121,7 +121,7 @@ void state_cycle_event(struct ui_state *state, int32_t step)
 	size_t from = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (snapshot->events.items[i].event.id == state->query.event)
+		if (snapshot->events.items[i].event.id == state->query.sort_event)
 			from = i;
 	for (size_t i = 0; i < count && step > 0 && is_sorted_by_wait(snapshot); i++)
 		if (snapshot->events.items[i].event.id + 1 == state->event_before_off_cpu)
@@ -131,7 +131,7 @@ void state_cycle_event(struct ui_state *state, int32_t step)
 		const size_t index = (step < 0 ? from + count - distance : from + distance) % count;
 
 		if (!snapshot->events.items[index].event.counts_only) {
-			state->query.event = snapshot->events.items[index].event.id;
+			state->query.sort_event = snapshot->events.items[index].event.id;
 			state_requery(state)->order = (struct order){ 0 };
 			state_enable_stacks(state);
 			return;
@@ -150,7 +150,7 @@ void state_set_snapshot(struct ui_state *state, struct snapshot *snapshot)
 {
 	snapshot_destroy(state->snapshot);
 	state->snapshot = snapshot;
-	state->query.event = snapshot->query.event;
+	state->query.sort_event = snapshot->query.sort_event;
 	state->query.prefers_off_cpu = false;
 	state->query.order = snapshot->query.order;
 	if (*state->confirmation)

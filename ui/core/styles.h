@@ -32,7 +32,7 @@ static inline enum style style_of_delta(const struct delta *delta)
 static inline enum style style_of_estimate(const struct metric_summary *metric, const struct estimate *value,
                                            enum style fine)
 {
-	if (metric->doubt)
+	if (metric->unreliable_reason)
 		return STYLE_FAINT;
 	return value->verdict == VERDICT_BAD ? STYLE_BAD : value->verdict == VERDICT_POOR ? STYLE_WARNING : fine;
 }

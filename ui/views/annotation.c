@@ -135,7 +135,7 @@ static size_t instruction_of(const struct annotation_text *layout, const struct 
 	for (size_t i = 0; i < annotation->listing.instructions.count; i++)
 		if (annotation->listing.instructions.items[i].line == (int32_t)row->index &&
 		    (best == SIZE_MAX ||
-		     annotation->of_instructions[i].percent > annotation->of_instructions[best].percent))
+		     annotation->instruction_values[i].percent > annotation->instruction_values[best].percent))
 			best = i;
 	return best;
 }
@@ -278,7 +278,7 @@ static void draw_jump(struct pen *pen, const struct listing *listing, const stru
 		pen_put(pen, STYLE_ACCENT, " ");
 }
 
-static void draw_figures(struct pen *pen, const struct annotation_text *layout, const struct figures *figures)
+static void draw_figures(struct pen *pen, const struct annotation_text *layout, const struct annotation_values *figures)
 {
 	vector_for_each(column, &layout->columns) {
 		AUTO_FREE char *text = annotation_text_cell(layout, column, figures);
@@ -296,7 +296,7 @@ static void draw_figures(struct pen *pen, const struct annotation_text *layout, 
 static enum style style_of_text(const struct view *view, const struct annotation_text *layout,
                                 const struct annotation_row *row, const char *text)
 {
-	const struct figures *const figures = annotation_text_figures(layout, row);
+	const struct annotation_values *const figures = annotation_text_figures(layout, row);
 
 	if (matches_search(view, text))
 		return STYLE_BADGE;
@@ -339,7 +339,7 @@ static void draw_titles(const struct view *view, const struct annotation_text *l
 		[ANNOTATION_SOURCE] = "source", [ANNOTATION_MIXED] = "mixed", [ANNOTATION_ASSEMBLY] = "assembly"
 	};
 	const struct annotation *const annotation = layout->annotation;
-	const uint64_t samples = annotation->whole.tallies[layout->snapshot->sorting].samples;
+	const uint64_t samples = annotation->whole.tallies[layout->snapshot->sort_index].samples;
 	AUTO_FREE char *right =
 		easprintf(" %llu samples, %s ", (unsigned long long)samples,
 	                  modes[annotation->listing.lines.count ? view->state->annotation_mode : ANNOTATION_ASSEMBLY]);

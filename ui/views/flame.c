@@ -81,8 +81,8 @@ static enum style style_of_box(const struct snapshot *snapshot, const struct cal
 		return STYLE_FLAME_GENERATED + shade;
 	if (callee->code != CODE_USER)
 		return STYLE_FLAME_LABEL;
-	return (event_is_wait(&snapshot->events.items[snapshot->sorting].event) ? STYLE_FLAME_WAITING
-	                                                                        : STYLE_FLAME_USER) +
+	return (event_is_wait(&snapshot->events.items[snapshot->sort_index].event) ? STYLE_FLAME_WAITING
+	                                                                           : STYLE_FLAME_USER) +
 	       shade;
 }
 
@@ -113,7 +113,7 @@ static void draw_title(const struct canvas *canvas, const struct call_node *node
 		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", canvas->glyphs->delta,
 		           units_cost_delta(snapshot, &node->delta).text, units_relative_delta(&node->delta).text);
 	pen_printf(&pen, STYLE_TITLES, "  self %.1f%%  %s  ", percent_of(node->self, snapshot->calls.whole),
-	           units_event_rate(&snapshot->events.items[snapshot->sorting], node->total).text);
+	           units_event_rate(&snapshot->events.items[snapshot->sort_index], node->total).text);
 
 	AUTO_FREE char *label = calls_label(canvas, callee, pen_room(&pen));
 	pen_put(&pen, STYLE_TITLES, label);

@@ -157,8 +157,8 @@ void outline_draw(struct view *view)
 	view_scroll(view, rows.count, margin, margin);
 	pen_put(&pen, STYLE_TITLES, "  Total   Self");
 	if (calls_of(view)->has_deltas)
-		pen_printf(&pen, STYLE_TITLES, "%*s%sCost%s", canvas->snapshot->baseline.is_of_runs ? 4 : 2, "",
-		           view->canvas->glyphs->delta, canvas->snapshot->baseline.is_of_runs ? "" : "/s");
+		pen_printf(&pen, STYLE_TITLES, "%*s%sCost%s", canvas->snapshot->baseline.compares_totals ? 4 : 2, "",
+		           view->canvas->glyphs->delta, canvas->snapshot->baseline.compares_totals ? "" : "/s");
 	pen_fill(&pen, layout.dso);
 	pen_put(&pen, STYLE_TITLES, "DSO");
 	pen_fill(&pen, layout.name);

@@ -143,15 +143,15 @@ static void write_figures(const struct view *view, const struct row *row, struct
 
 static void write_accesses(const struct row *row, struct document *document)
 {
-	if (!isnan(mem_branch_stats_latency(row->details)))
+	if (!isnan(mem_branch_stats_latency(row->mem_branch)))
 		add(document, "Latency", STYLE_PLAIN, "%.0f cycles, the mean of %" PRIu64,
-		    mem_branch_stats_latency(row->details), row->details->timed);
-	if (mem_branch_stats_with_level(row->details))
+		    mem_branch_stats_latency(row->mem_branch), row->mem_branch->timed);
+	if (mem_branch_stats_with_level(row->mem_branch))
 		add(document, "Found in", STYLE_PLAIN, "%s",
-		    units_memory_levels(row->details, MEMORY_LEVEL_COUNT).text);
-	if (!isnan(mem_branch_stats_mispredicted(row->details)))
-		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->details->mispredicted,
-		    row->details->mispredicted + row->details->predicted);
+		    units_memory_levels(row->mem_branch, MEMORY_LEVEL_COUNT).text);
+	if (!isnan(mem_branch_stats_mispredicted(row->mem_branch)))
+		add(document, "Mispredicted", STYLE_PLAIN, "%" PRIu64 " of %" PRIu64, row->mem_branch->mispredicted,
+		    row->mem_branch->mispredicted + row->mem_branch->predicted);
 }
 
 static void write_details(const struct view *view, struct document *document)

@@ -25,14 +25,14 @@ static enum style style_of_cell(const struct snapshot *snapshot, const struct co
 			return STYLE_STRONG;
 		return style_of_delta(&row->deltas[column->index]);
 	case COLUMN_BAR:
-		return style_of_code(row->code);
+		return style_of_code(row->code_kind);
 	case COLUMN_ERROR:
 	case COLUMN_SAMPLES:
 	case COLUMN_TREND:
 		return STYLE_FAINT;
 	case COLUMN_FIELD:
 		if (column->index == FIELD_DSO)
-			return style_of_code(row->code);
+			return style_of_code(row->code_kind);
 		if (column->index == FIELD_SYMBOL && row->unnamed)
 			return STYLE_FAINT;
 		return column->flush_left && row->percent >= WARM_PERCENT ? STYLE_STRONG : STYLE_PLAIN;
@@ -94,7 +94,7 @@ static void draw_row(const struct canvas *canvas, const struct layout *layout, c
 static void draw_empty(const struct view *view)
 {
 	const struct snapshot *const snapshot = view->canvas->snapshot;
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sort_index];
 	AUTO_FREE char *reason = describe_no_rows(snapshot);
 
 	if (*snapshot->query.filter && sorting->total.count)

@@ -112,7 +112,7 @@ static void add_line(struct code_import *code, uint32_t dso, uint64_t address, c
 	}
 
 	const bool has_line = *file && line && line->line > 0;
-	vector_push(&import->archive->places,
+	vector_push(&import->archive->locations,
 	            (struct archived_location){
 			    add_function(code, function),
 			    address,
@@ -130,7 +130,7 @@ static void add_location(struct code_import *code, const Pprof__Location *locati
 	const size_t dso = index_of(code, &code->mappings, location->mapping_id);
 	if (dso == SIZE_MAX)
 		return;
-	imported->first = (uint32_t)import->archive->places.count;
+	imported->first = (uint32_t)import->archive->locations.count;
 	imported->count = (uint32_t)CLAMP(location->n_line, 1, (size_t)MAX_STACK_DEPTH);
 	for (size_t i = 0; i < imported->count; i++)
 		add_line(code, (uint32_t)dso, location->address, location->n_line ? location->line[i] : NULL);
@@ -153,8 +153,8 @@ static void add_inlined(struct import *import, const struct map *locations)
 
 			if (!location || !location->count)
 				continue;
-			import->archive->places.items[location->first].srcline.chain = kept;
-			import->archive->places.items[location->first].srcline.inlined = last ? last + 1 : kept;
+			import->archive->locations.items[location->first].srcline.chain = kept;
+			import->archive->locations.items[location->first].srcline.inlined = last ? last + 1 : kept;
 		}
 	}
 }

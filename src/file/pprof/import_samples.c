@@ -147,13 +147,14 @@ static void add_stack(struct sample_import *samples, const Pprof__Sample *sample
 	if (!count)
 		return;
 	for (enum stack_end end = 0; labels->texts[LABEL_STACK] && end < STACK_END_COUNT; end++)
-		stack.end = strcmp(labels->texts[LABEL_STACK], stack_end_infos[end].code) == 0 ? end : stack.end;
-	cell->place = locations[stack.below];
+		stack.end = strcmp(labels->texts[LABEL_STACK], stack_end_infos[end].name) == 0 ? end : stack.end;
+	cell->location = locations[stack.callee_depth];
 	if (samples->import->notes && !labels->texts[LABEL_STACK])
 		return;
-	memmove(locations + stack.below, locations + stack.below + 1, (depth - stack.below) * sizeof(*locations));
+	memmove(locations + stack.callee_depth, locations + stack.callee_depth + 1,
+	        (depth - stack.callee_depth) * sizeof(*locations));
 
-	const uint64_t hash = hash_bytes(hash_word(stack.below, (uint64_t)stack.end << 32 | depth), locations,
+	const uint64_t hash = hash_bytes(hash_word(stack.callee_depth, (uint64_t)stack.end << 32 | depth), locations,
 	                                 depth * sizeof(*locations));
 	struct entry *const entry = map_insert(&samples->stacks, &hash, &added);
 	if (added) {

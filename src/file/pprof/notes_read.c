@@ -111,7 +111,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 		                       .dropped = number_of(object, "dropped"),
 		                       .throttled = number_of(object, "throttled") },
 		           .has_gap = flag_of(object, "gap"),
-		           .cpu_came = flag_of(object, "cpu_came"),
+		           .has_hotplug_gap = flag_of(object, "cpu_came"),
 		           .folded = flag_of(object, "folded"),
 		           .was_split = flag_of(object, "split"),
 		           .lacks_callers = flag_of(object, "lacks_callers") },
@@ -147,9 +147,8 @@ static bool read_slice(json_t *object, struct archive *archive)
 static bool read_notice(json_t *object, struct archive *archive)
 {
 	for (enum notice_kind kind = 0; kind < NOTICE_KIND_COUNT; kind++)
-		if (strcmp(notice_code(kind), text_of(object, "code")) == 0 &&
-		    archive->facts.notices.count < MAX_EVENTS)
-			notices_add(&archive->facts.notices, kind, "%s", text_of(object, "text"));
+		if (strcmp(notice_code(kind), text_of(object, "code")) == 0 && archive->info.notices.count < MAX_EVENTS)
+			notices_add(&archive->info.notices, kind, "%s", text_of(object, "text"));
 	return true;
 }
 
@@ -176,7 +175,7 @@ static void read_ids(json_t *list, id_vector *ids)
  */
 static void migrate_format_1(struct archive *archive)
 {
-	struct run_facts *const facts = &archive->facts;
+	struct run_info *const facts = &archive->info;
 
 	facts->is_whole_run = text_starts_with(facts->target, "command ") && archive->slices.count &&
 	                      !archive->slices.items->from_ns &&
@@ -187,10 +186,10 @@ static void migrate_format_1(struct archive *archive)
 
 bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 {
-	struct run_facts *const facts = &archive->facts;
+	struct run_info *const facts = &archive->info;
 	json_t *const task_labels = json_object_get(notes, "actors");
 
-	*facts = (struct run_facts){
+	*facts = (struct run_info){
 		.target = strings_intern(&archive->strings, text_of(notes, "target")),
 		.host = strings_intern(&archive->strings, text_of(notes, "host")),
 		.began_ns = number_of(notes, "began"),
@@ -227,7 +226,7 @@ bool pprof_notes_read_dsos(json_t *notes, struct archive *archive)
 		struct archived_dso *const dso = &archive->dsos.items[i];
 
 		dso->kind = enum_of(object, "kind", pprof_dso_kinds);
-		dso->dso_error = enum_of(object, "trouble", pprof_dso_errors);
+		dso->error = enum_of(object, "trouble", pprof_dso_errors);
 		dso->stamp = number_of(object, "stamp");
 		dso->first_segment = (uint32_t)archive->segments.count;
 		for (size_t at = 0; at < MIN(json_array_size(segments), (size_t)NUMBERS_PER_SEGMENT * UINT8_MAX);

@@ -84,12 +84,12 @@ static bool read_foreign_run(struct import *import, struct value_indexes values[
 	struct archived_slice slice = { .to_ns = length_ns };
 	const char *const chosen = import_string(import, tables->default_sample_type);
 
-	archive->facts = (struct run_facts){ .target = "",
-		                             .host = "",
-		                             .began_ns = (uint64_t)MAX(tables->time_nanos, 0),
-		                             .step_ns = length_ns,
-		                             .interval_ns = length_ns,
-		                             .sees_kernel = true };
+	archive->info = (struct run_info){ .target = "",
+		                           .host = "",
+		                           .began_ns = (uint64_t)MAX(tables->time_nanos, 0),
+		                           .step_ns = length_ns,
+		                           .interval_ns = length_ns,
+		                           .sees_kernel = true };
 	for (size_t i = 0; i < tables->n_sample_type; i++) {
 		const size_t id = archive->events.count;
 
@@ -102,7 +102,7 @@ static bool read_foreign_run(struct import *import, struct value_indexes values[
 		vector_push(&archive->events, event);
 		slice.events |= EVENT_BIT(id);
 		if (!*chosen || strcmp(chosen, event.name) == 0)
-			archive->facts.event = event.id;
+			archive->info.event = event.id;
 	}
 	vector_push(&archive->slices, slice);
 	return true;
@@ -120,7 +120,7 @@ static bool drop_negative_events(struct import *import, uint64_t negative, struc
 
 	vector_for_each(event, &archive->events) {
 		if (negative & EVENT_BIT(event->id)) {
-			notices_add(&archive->facts.notices, NOTICE_RECORDING,
+			notices_add(&archive->info.notices, NOTICE_RECORDING,
 			            "%s is left out: it has values below zero, which have no shares.", event->name);
 			continue;
 		}
@@ -139,7 +139,7 @@ static bool drop_negative_events(struct import *import, uint64_t negative, struc
 	}
 	archive->cells.count = cells;
 	archive->events.count = kept;
-	archive->facts.event = negative & EVENT_BIT(archive->facts.event) ? kept - 1 : ids[archive->facts.event];
+	archive->info.event = negative & EVENT_BIT(archive->info.event) ? kept - 1 : ids[archive->info.event];
 	archive->slices.items->events = EVENT_BIT(kept) - 1;
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "src/profile/aggregate/aggregate.h"
 
+#include "src/profile/keys/key_context.h"
 #include "symbols/kinds/jit.h"
 
 /* Unsigned counts wrap around, so a cell is removed by adding its negative. */
@@ -121,14 +122,14 @@ static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, co
                         enum update_mode mode)
 {
 	const struct zoom *const zoom = &aggregate->query.zoom;
-	const bool is_sort_event = mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.event;
+	const bool is_sort_event = mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.sort_event;
 
 	if ((zoom->kernel_only && !dso_is_kernel(cell->key.dso)) ||
 	    (zoom->keys && !zoom_has_cell(&aggregate->context, &aggregate->query.zoom,
-	                                  zoom->is_of_frames ? ~KEYS_CODE : UINT32_MAX, &cell->key, sym)))
+	                                  zoom->matches_any_frame ? ~KEYS_CODE : UINT32_MAX, &cell->key, sym)))
 		return false;
 
-	const bool is_in_zoom = !zoom->is_of_frames ||
+	const bool is_in_zoom = !zoom->matches_any_frame ||
 	                        zoom_has_cell(&aggregate->context, &aggregate->query.zoom, KEYS_CODE, &cell->key, sym);
 	if (zoom->keys && is_in_zoom &&
 	    (mode == UPDATE_ADD || (mode == UPDATE_WINDOW_ONLY && !aggregate->zoom_cell.dso)))
@@ -143,10 +144,10 @@ static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, co
 		    jit_is_java(outermost_dso(aggregate, &cell->key)))
 			aggregate->java_stack_ends += cell->weight.sum;
 	}
-	if (aggregate->query.samples && !sample_filter_passes_task(aggregate->query.samples, &cell->key))
+	if (aggregate->query.sample_filter && !sample_filter_passes_task(aggregate->query.sample_filter, &cell->key))
 		return false;
 
-	const bool is_in_row = is_in_zoom && sample_filter_passes_code(aggregate->query.samples, &cell->key, sym);
+	const bool is_in_row = is_in_zoom && sample_filter_passes_code(aggregate->query.sample_filter, &cell->key, sym);
 	if (is_sort_event && aggregate->needs_inclusive)
 		entries_add_inclusive(&aggregate->entries, cell, is_in_row ? sym : NULL);
 	return is_in_row;
@@ -173,7 +174,7 @@ static void flush_batch(struct aggregate *aggregate, struct cell_batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct cell *const cell = &batch->cells[i];
 		struct aggregate_entry *const entry = found[i];
-		const bool is_sort_event = cell->key.event == aggregate->query.event;
+		const bool is_sort_event = cell->key.event == aggregate->query.sort_event;
 
 		entries_note_cell(&aggregate->entries, entry, &cell->key);
 		if (is_sort_event && batch->step != NEVER)
@@ -199,10 +200,10 @@ static void add_caller(struct aggregate *aggregate, const struct cell *cell)
 	const struct sym_location sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
 
 	if ((cell->key.counts_for_dso || aggregate->query.keys & KEYS_CODE & ~BIT(KEY_DSO)) && !zoom->kernel_only &&
-	    (zoom->is_of_frames || !(zoom->keys & KEYS_CODE)) &&
+	    (zoom->matches_any_frame || !(zoom->keys & KEYS_CODE)) &&
 	    zoom_has_cell(&aggregate->context, &aggregate->query.zoom, UINT32_MAX, &cell->key, &sym) &&
-	    sample_filter_passes_task(aggregate->query.samples, &cell->key) &&
-	    sample_filter_passes_code(aggregate->query.samples, &cell->key, &sym))
+	    sample_filter_passes_task(aggregate->query.sample_filter, &cell->key) &&
+	    sample_filter_passes_code(aggregate->query.sample_filter, &cell->key, &sym))
 		entries_add_inclusive(&aggregate->entries, cell, &sym);
 }
 
@@ -214,7 +215,7 @@ static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 
 	if (cell->key.role == CELL_OF_CALLER) {
 		if (aggregate->needs_inclusive && batch->mode != UPDATE_TREND_ONLY &&
-		    cell->key.event == aggregate->query.event)
+		    cell->key.event == aggregate->query.sort_event)
 			add_caller(aggregate, cell);
 		return;
 	}
@@ -226,7 +227,7 @@ static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 		sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
 	if (!filter_cell(aggregate, cell, &sym, batch->mode))
 		return;
-	if (batch->mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.event)
+	if (batch->mode != UPDATE_TREND_ONLY && cell->key.event == aggregate->query.sort_event)
 		add_sort_event_sums(aggregate, cell, &sym);
 	if (query_wants_rows(&aggregate->query))
 		batch->keys[batch->count++] = keys_hash(&aggregate->context, aggregate->query.keys, &cell->key, &sym);
@@ -239,8 +240,8 @@ void aggregate_update(struct aggregate *aggregate, const struct slice *slice, co
 {
 	const struct timeline *const timeline = &aggregate->store->timeline;
 	const uint64_t events = slice->events & timeline->open_events, step = slice->from_ns / timeline->step_ns;
-	const uint64_t wanted = mode == UPDATE_TREND_ONLY ? events & EVENT_BIT(aggregate->query.event) : events;
-	const bool is_in_trend = aggregate->query.wants_trend && (mode == UPDATE_ADD || mode == UPDATE_TREND_ONLY) &&
+	const uint64_t wanted = mode == UPDATE_TREND_ONLY ? events & EVENT_BIT(aggregate->query.sort_event) : events;
+	const bool is_in_trend = aggregate->query.is_interactive && (mode == UPDATE_ADD || mode == UPDATE_TREND_ONLY) &&
 	                         step + TREND_POINTS > aggregate->trend_step;
 	struct cell_batch batch;
 
@@ -294,7 +295,7 @@ void aggregate_init(struct aggregate *aggregate, const struct store *store, cons
                     struct span window)
 {
 	const event_vector *const events = store->config.events;
-	const bool has_stacks = events_find_id(events, query->event)->stacks.mode != STACKS_NONE;
+	const bool has_stacks = events_find_id(events, query->sort_event)->stacks.mode != STACKS_NONE;
 
 	*aggregate = (struct aggregate){
 		.query = *query,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "src/profile/aggregate/entries.h"
+#include "src/profile/keys/key_context.h"
 
 /* The sort event's count for one combination of stack, sampled function and thread name. */
 struct stack_sum {
@@ -117,7 +118,7 @@ static inline bool entry_is_row(const struct aggregate *aggregate, const struct 
 /* Returns the entry's own count of the sort event. */
 static inline uint64_t entry_sort_count(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
-	return entry->tallies[aggregate->event_indexes[aggregate->query.event]].count;
+	return entry->tallies[aggregate->event_indexes[aggregate->query.sort_event]].count;
 }
 
 /* Fills in the entry's rates per second, oldest first. */

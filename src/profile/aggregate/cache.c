@@ -59,16 +59,16 @@ static bool is_reusable(const struct aggregate_cache *cache, const struct cached
 
 static bool has_same_zoom(const struct zoom *a, const struct zoom *b)
 {
-	return a->keys == b->keys && a->kernel_only == b->kernel_only && a->is_of_frames == b->is_of_frames &&
-	       row_id_key(&a->id, a->keys) == row_id_key(&b->id, b->keys);
+	return a->keys == b->keys && a->kernel_only == b->kernel_only && a->matches_any_frame == b->matches_any_frame &&
+	       row_id_hash(&a->id, a->keys) == row_id_hash(&b->id, b->keys);
 }
 
 static bool has_same_aggregate(const struct query *a, const struct query *b)
 {
-	return a->keys == b->keys && a->event == b->event && has_same_zoom(&a->zoom, &b->zoom) &&
-	       a->samples == b->samples && a->is_by_name == b->is_by_name && a->hides_callers == b->hides_callers &&
-	       a->wants_trend == b->wants_trend && query_wants_rows(a) == query_wants_rows(b) &&
-	       !a->calls.shape == !b->calls.shape &&
+	return a->keys == b->keys && a->sort_event == b->sort_event && has_same_zoom(&a->zoom, &b->zoom) &&
+	       a->sample_filter == b->sample_filter && a->is_by_name == b->is_by_name &&
+	       a->hides_callers == b->hides_callers && a->is_interactive == b->is_interactive &&
+	       query_wants_rows(a) == query_wants_rows(b) && !a->calls.shape == !b->calls.shape &&
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
 

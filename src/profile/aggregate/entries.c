@@ -1,6 +1,7 @@
 #include "src/profile/aggregate/entries.h"
 
 #include "src/base/text.h"
+#include "src/profile/keys/key_context.h"
 
 void aggregate_entries_init(struct entries *entries, struct key_context *context, const struct query *query,
                             size_t tally_count)
@@ -50,8 +51,8 @@ static uint32_t find_caller(struct entries *entries, struct cell_key caller, uin
 	caller.dso = frame->dso;
 	caller.offset = frame->offset;
 	caller.is_coarse = false;
-	if (!sample_filter_passes_code(entries->query->samples, &caller, &sym) ||
-	    (entries->query->zoom.is_of_frames &&
+	if (!sample_filter_passes_code(entries->query->sample_filter, &caller, &sym) ||
+	    (entries->query->zoom.matches_any_frame &&
 	     !zoom_has_cell(entries->context, &entries->query->zoom, KEYS_CODE, &caller, &sym)))
 		return 0;
 	return find_entry(entries, &caller, &sym);
@@ -70,7 +71,7 @@ static void add_inclusive_once(struct aggregate_entry *entry, uint64_t serial, u
  */
 void entries_add_inclusive(struct entries *entries, const struct cell *cell, const struct sym_location *sym)
 {
-	const bool is_in_function = entries->query->zoom.is_of_frames;
+	const bool is_in_function = entries->query->zoom.matches_any_frame;
 	const struct stack *const stack = cell->key.stack;
 	const uint64_t context = keys_hash(entries->context, entries->query->keys & ~KEYS_CODE, &cell->key, NULL) | 1;
 	const uint64_t serial = ++entries->cell_serial, count = cell->weight.sum;
@@ -86,7 +87,7 @@ void entries_add_inclusive(struct entries *entries, const struct cell *cell, con
 		vector_push(&entries->frames, (struct cached_frame){ 0 });
 
 	/* Skips the frames below a wait: they are the same for nearly all waits, and would head every table. */
-	for (uint32_t depth = is_in_function ? 0 : stack->below; depth < stack->depth; depth++) {
+	for (uint32_t depth = is_in_function ? 0 : stack->callee_depth; depth < stack->depth; depth++) {
 		struct cached_frame *const cached = &entries->frames.items[stack->frames[depth]];
 
 		if (cached->context != context)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "src/profile/keys/key_context.h"
 #include "src/profile/query/pattern.h"
 #include "src/profile/query/snapshot.h"
 

@@ -20,15 +20,15 @@ void archive_destroy(struct archive *archive)
 		return;
 	vector_for_each(slice, &archive->slices)
 		slice_stats_deinit(&slice->stats);
-	vector_deinit(&archive->facts.cpus);
-	vector_deinit(&archive->facts.sockets);
-	notices_deinit(&archive->facts.notices);
+	vector_deinit(&archive->info.cpus);
+	vector_deinit(&archive->info.sockets);
+	notices_deinit(&archive->info.notices);
 	vector_deinit(&archive->events);
 	vector_deinit(&archive->metrics);
 	vector_deinit(&archive->dsos);
 	vector_deinit(&archive->segments);
 	vector_deinit(&archive->functions);
-	vector_deinit(&archive->places);
+	vector_deinit(&archive->locations);
 	vector_deinit(&archive->frames);
 	vector_deinit(&archive->stacks);
 	vector_deinit(&archive->task_labels);

@@ -16,7 +16,7 @@
 struct archived_dso {
 	const char *path; /* or a name in brackets, if the DSO is no file */
 	enum dso_kind kind;
-	enum dso_error dso_error;
+	enum dso_error error;
 	struct build_id build_id;
 	uint64_t stamp;
 	bool has_bounds; /* offsets and function bounds are real ones, from an ELF file */
@@ -40,7 +40,7 @@ struct archived_location {
 };
 
 struct archived_stack {
-	uint32_t first, depth, below; /* a range of archive.frames; `below` is as in struct stack */
+	uint32_t first, depth, callee_depth; /* a range of archive.frames; `below` is as in struct stack */
 	enum stack_end end;
 };
 
@@ -51,7 +51,7 @@ struct archived_task {
 };
 
 struct archived_cell {
-	uint32_t slice, task, place, stack; /* indexes into the archive's tables; `stack` may be NO_STACK */
+	uint32_t slice, task, location, stack; /* indexes into the archive's tables; `stack` may be NO_STACK */
 	uint16_t cpu;
 	uint8_t event;
 	enum cell_role role;
@@ -66,7 +66,7 @@ struct archived_slice {
 };
 
 /* The metadata of a run. */
-struct run_facts {
+struct run_info {
 	const char *target, *host;
 	uint64_t began_ns; /* in wall-clock time; 0 if unknown */
 	uint64_t step_ns, interval_ns;
@@ -79,13 +79,13 @@ struct run_facts {
 
 /* In an archive, an event's id equals its index. A zeroed archive is valid and empty. */
 struct archive {
-	struct run_facts facts;
+	struct run_info info;
 	event_vector events;
 	metric_vector metrics; /* must be bound to the events with metrics_bind */
 	VECTOR(struct archived_dso) dsos;
 	VECTOR(struct segment) segments;
 	VECTOR(struct archived_function) functions;
-	VECTOR(struct archived_location) places;
+	VECTOR(struct archived_location) locations;
 	VECTOR(uint32_t) frames; /* the frames of all stacks, as indexes of locations */
 	VECTOR(struct archived_stack) stacks;
 	VECTOR(struct archived_task) task_labels;

@@ -69,7 +69,7 @@ static void restore_dsos(struct restorer *restorer)
 			vector_append(&tables[i].segments, archive->segments.items + dso->first_segment,
 			              dso->segment_count);
 		restorer->dsos[i] = saved_dso_create(dso_cache_pool(restorer->store->dsos), dso->kind, dso->path,
-		                                     &tables[i], dso->dso_error, &file);
+		                                     &tables[i], dso->error, &file);
 	}
 }
 
@@ -77,8 +77,8 @@ static void restore_locations(struct restorer *restorer)
 {
 	const struct archive *const archive = restorer->archive;
 
-	for (size_t i = 0; i < archive->places.count; i++) {
-		const struct archived_location *const archived = &archive->places.items[i];
+	for (size_t i = 0; i < archive->locations.count; i++) {
+		const struct archived_location *const archived = &archive->locations.items[i];
 		const uint32_t dso = archive->functions.items[archived->function].dso;
 		const struct dso_offset location = { restorer->dsos[dso],
 			                             archive->dsos.items[dso].has_bounds
@@ -107,7 +107,7 @@ static void restore_stacks(struct restorer *restorer)
 
 			numbers[depth] = frames_intern(&stacks->frames, location->dso, location->offset);
 		}
-		restorer->stacks[i] = stacks_intern(stacks, numbers, stack->depth, stack->below, stack->end);
+		restorer->stacks[i] = stacks_intern(stacks, numbers, stack->depth, stack->callee_depth, stack->end);
 	}
 }
 
@@ -140,10 +140,10 @@ static void restore_slices(struct restorer *restorer)
 	vector_for_each(cell, &archive->cells) {
 		struct slice *const slice = &timeline->slices.items[cell->slice];
 		const struct cell_key key = {
-			.dso = restorer->locations[cell->place].dso,
+			.dso = restorer->locations[cell->location].dso,
 			.task = restorer->task_labels[cell->task],
 			.stack = cell->stack == NO_STACK ? NULL : restorer->stacks[cell->stack],
-			.offset = restorer->locations[cell->place].offset,
+			.offset = restorer->locations[cell->location].offset,
 			.attr = sample_attrs_intern(&restorer->store->attrs, cell->attr),
 			.cpu = cell->cpu,
 			.event = cell->event,
@@ -162,7 +162,7 @@ static void restore_slices(struct restorer *restorer)
 void archive_restore(struct archive *archive, struct store *store)
 {
 	AUTO_FREE struct dso **dsos = ecalloc(archive->dsos.count + 1, sizeof(struct dso *));
-	AUTO_FREE struct dso_offset *locations = ecalloc(archive->places.count + 1, sizeof(*locations));
+	AUTO_FREE struct dso_offset *locations = ecalloc(archive->locations.count + 1, sizeof(*locations));
 	AUTO_FREE struct stack **stacks = ecalloc(archive->stacks.count + 1, sizeof(struct stack *));
 	AUTO_FREE struct task_label **task_labels =
 		ecalloc(archive->task_labels.count + 1, sizeof(struct task_label *));
@@ -174,7 +174,7 @@ void archive_restore(struct archive *archive, struct store *store)
 	restore_task_labels(&restorer);
 	restore_slices(&restorer);
 	vector_deinit(&archive->functions);
-	vector_deinit(&archive->places);
+	vector_deinit(&archive->locations);
 	vector_deinit(&archive->frames);
 	vector_deinit(&archive->stacks);
 	vector_deinit(&archive->task_labels);

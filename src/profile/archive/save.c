@@ -1,6 +1,7 @@
 #include "src/profile/archive/save.h"
 
 #include "src/base/cpus.h"
+#include "src/profile/keys/key_context.h"
 #include "src/profile/keys/task_keys.h"
 
 /* Maps an object of the store to its index in a table of the archive. */
@@ -48,7 +49,7 @@ static uint32_t add_dso(struct archiver *archiver, const struct dso *dso, const 
 			    .path = intern(archiver,
 	                                   dso_kind(dso) == DSO_FILE ? dso_path(dso) : dso_label(dso, sym, &buffer)),
 			    .kind = dso_is_kernel(dso) ? DSO_KERNEL : dso_kind(dso),
-			    .dso_error = dso_error(dso),
+			    .error = dso_error(dso),
 			    .build_id = dso_build_id(dso),
 			    .stamp = dso_located(dso)->stamp,
 			    .has_bounds = has_bounds,
@@ -98,13 +99,13 @@ static uint32_t add_location(struct archiver *archiver, const struct cell_key *k
 	uint32_t index;
 
 	if (!assign_index(&archiver->locations, (struct index_slot){ { function, offset, key->is_coarse }, 0 },
-	                  archive->places.count, &index))
+	                  archive->locations.count, &index))
 		return index;
 
 	const struct line_info *const info = store_line_of(archiver->store, key, &sym);
 	const struct srcline srcline = info ? info->srcline : (struct srcline){ 0 };
 
-	vector_push(&archive->places,
+	vector_push(&archive->locations,
 	            (struct archived_location){ function,
 	                                        offset,
 	                                        { intern(archiver, srcline.file), intern(archiver, srcline.inlined),
@@ -121,7 +122,7 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 	                            archive->stacks.count, &index))
 		return index;
 	vector_push(&archive->stacks, (struct archived_stack){ (uint32_t)archive->frames.count, stack->depth,
-	                                                       stack->below, stack_end_of(stack) });
+	                                                       stack->callee_depth, stack_end_of(stack) });
 	for (uint32_t depth = 0; depth < stack->depth; depth++) {
 		const struct frame *const frame = &archiver->store->stacks.frames.all.items[stack->frames[depth]];
 		uint32_t *const position = &archiver->frame_locations[stack->frames[depth]];
@@ -152,7 +153,7 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 	archived.attr = *sample_attr_at(&archiver->store->attrs, key->attr);
 	archived.attr.name = has_names ? intern(archiver, archived.attr.name) : NULL;
 	archived.attr.other = has_names ? intern(archiver, archived.attr.other) : NULL;
-	archived.place = add_location(archiver, key);
+	archived.location = add_location(archiver, key);
 	archived.stack = add_stack(archiver, key->stack);
 	vector_push(&archiver->archive->cells, archived);
 }
@@ -191,13 +192,13 @@ static void add_task_labels(struct archiver *archiver)
 	vector_for_each(task, &archiver->store->task_labels.all) {
 		const struct index_slot *const slot =
 			map_find(&archiver->task_labels, &(struct index_slot){ { (uintptr_t)*task }, 0 });
-		const char *const path = cgroups_path(archiver->store->cgroups, (*task)->labels.cgroup);
+		const char *const path = cgroups_path(archiver->store->cgroups, (*task)->names.cgroup);
 
 		if (!slot)
 			continue;
 		indexes[slot->index] = (uint32_t)archive->task_labels.count;
 		vector_push(&archive->task_labels,
-		            (struct archived_task){ (*task)->labels, *path == '/' ? intern(archiver, path) : NULL });
+		            (struct archived_task){ (*task)->names, *path == '/' ? intern(archiver, path) : NULL });
 	}
 	vector_for_each(cell, &archive->cells)
 		cell->task = indexes[cell->task];
@@ -237,7 +238,7 @@ static void add_events(struct archiver *archiver, uint32_t sort_event, bool is_w
 	vector_for_each(metric, config->metrics)
 		if (metric->is_bound)
 			vector_push(&archive->metrics, *metric);
-	archive->facts = (struct run_facts){
+	archive->info = (struct run_info){
 		.step_ns = archiver->store->timeline.step_ns,
 		.event = sort_event,
 		.clocks_count_idle = config->counters.clocks_count_idle,
@@ -255,7 +256,7 @@ struct archive *archive_create(const struct store *store, struct span window, ui
 	struct map *const maps[] = { &archiver.dsos, &archiver.functions, &archiver.locations, &archiver.stacks,
 		                     &archiver.task_labels };
 	struct key_context context = { .store = store };
-	id_vector *const sockets = &archiver.archive->facts.sockets;
+	id_vector *const sockets = &archiver.archive->info.sockets;
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_init(maps[i], offsetof(struct index_slot, index), sizeof(struct index_slot));

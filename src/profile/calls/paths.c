@@ -36,8 +36,8 @@ static const struct known_callee *add_callee(struct path_builder *builder, struc
 	*known = (struct known_callee){ callee.id,
 		                        (uint32_t)builder->calls->callees.count,
 		                        { (uint32_t)builder->expanded.count, 1 } };
-	callee.symbol = snapshot_keep_text(builder->snapshot, callee.symbol);
-	callee.dso = snapshot_keep_text(builder->snapshot, callee.dso);
+	callee.symbol = snapshot_copy_text(builder->snapshot, callee.symbol);
+	callee.dso = snapshot_copy_text(builder->snapshot, callee.dso);
 	callee.matches = *builder->snapshot->query.filter && (pattern_matches(&builder->pattern, callee.symbol) ||
 	                                                      pattern_matches(&builder->pattern, callee.dso));
 	vector_push(&builder->calls->callees, callee);
@@ -48,7 +48,7 @@ static const struct known_callee *add_callee(struct path_builder *builder, struc
 static struct expansion expand_pseudo_frame(struct path_builder *builder, const char *text, enum code_kind code)
 {
 	const struct callee label = { .id = { 0, hash_string(code, text) },
-		                      .match = { 0, hash_string(code, text) },
+		                      .baseline_id = { 0, hash_string(code, text) },
 		                      .symbol = text,
 		                      .dso = "",
 		                      .code = code,
@@ -68,8 +68,8 @@ static struct known_callee callee_at(struct path_builder *builder, struct dso *d
 
 	if (known)
 		return *known;
-	callee.home = callee.id;
-	callee.match = query->baseline.kind ? function_id_by_name(dso, sym) : callee.id;
+	callee.outer_id = callee.id;
+	callee.baseline_id = query->baseline.kind ? function_id_by_name(dso, sym) : callee.id;
 	callee.symbol = dso_symbol_label(dso, sym, &buffers[0]);
 	callee.dso = dso_label(dso, sym, &buffers[1]);
 	callee.code = dso_code_kind(dso);
@@ -102,7 +102,7 @@ static struct expansion expand_address(struct path_builder *builder, const struc
 		struct callee inlined = builder->calls->callees.items[outer.index];
 
 		inlined.symbol = strsep(&rest, "\n");
-		inlined.id.symbol = inlined.match.symbol = hash_string(1, inlined.symbol);
+		inlined.id.symbol = inlined.baseline_id.symbol = hash_string(1, inlined.symbol);
 		inlined.is_inlined = true;
 		inlined.unnamed = false;
 
@@ -142,9 +142,9 @@ static void add_path(struct path_builder *builder, const struct stack_sum *stack
 {
 	const struct calls_request *const request = &builder->snapshot->query.calls;
 	const struct stack *const stack = stack_sum->cell.stack;
-	const struct expansion root = expand_pseudo_frame(builder, stack_sum->cell.task->labels.comm, CODE_MIXED);
+	const struct expansion root = expand_pseudo_frame(builder, stack_sum->cell.task->names.comm, CODE_MIXED);
 	const struct expansion own =
-		expand_address(builder, &stack_sum->cell, request->with_inlined && request->shape != CALLS_OF_ROWS);
+		expand_address(builder, &stack_sum->cell, request->with_inlined && request->shape != CALLS_WITH_ROWS);
 	struct calls *const calls = builder->calls;
 	struct path path = { .start = (uint32_t)calls->steps.count, .count = stack_sum->count };
 	bool matches = !*builder->snapshot->query.filter;
@@ -153,11 +153,11 @@ static void add_path(struct path_builder *builder, const struct stack_sum *stack
 	if (builder->snapshot->has_stacks && !stack_has_root(&builder->store->stacks, stack))
 		append(builder, expand_pseudo_frame(builder, "[incomplete]", CODE_OTHER));
 	if (stack)
-		append_frames(builder, stack, stack->depth, stack->below);
+		append_frames(builder, stack, stack->depth, stack->callee_depth);
 	append(builder, own);
 	path.own_length = (uint32_t)calls->steps.count - path.start;
 	if (stack)
-		append_frames(builder, stack, stack->below, 0);
+		append_frames(builder, stack, stack->callee_depth, 0);
 	path.length = (uint32_t)calls->steps.count - path.start;
 	for (uint32_t i = 0; !matches && i < path.length; i++)
 		matches = calls->callees.items[calls->steps.items[path.start + i]].matches;

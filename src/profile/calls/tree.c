@@ -51,9 +51,10 @@ static struct pending_child *find_child(struct tree_builder *builder, uint32_t p
 
 	if (!*position) {
 		const struct call_node node = { .id = child_id(builder->calls, above->id + is_caller, callee),
-			                        .match = hash_bytes(above->match + is_caller,
-			                                            &builder->calls->callees.items[callee].match,
-			                                            sizeof(struct function_id)),
+			                        .baseline_id =
+			                                hash_bytes(above->baseline_id + is_caller,
+			                                           &builder->calls->callees.items[callee].baseline_id,
+			                                           sizeof(struct function_id)),
 			                        .callee = callee,
 			                        .parent = parent,
 			                        .depth = above->depth + 1,
@@ -213,7 +214,7 @@ void tree_build(struct calls *calls, const struct calls_request *request)
 	struct tree_builder builder = {
 		.calls = calls,
 		.request = request,
-		.is_upwards = request->shape == CALLS_UP || request->shape == CALLS_OF_ROWS,
+		.is_upwards = request->shape == CALLS_UP || request->shape == CALLS_WITH_ROWS,
 		.next = ecalloc(calls->paths.count + 1, sizeof(uint32_t)),
 		.pending_by_callee = ecalloc(2 * calls->callees.count + 1, sizeof(uint32_t)),
 	};

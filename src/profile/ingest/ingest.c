@@ -111,7 +111,7 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 		if (sideband->kind == SIDEBAND_GAP_BEGIN || sideband->kind == SIDEBAND_GAP_END) {
 			struct slice_stats *const stats = &store_slice(ingest->store, sideband->time_ns)->stats;
 
-			*(sideband->is_hotplug ? &stats->cpu_came : &stats->has_gap) = true;
+			*(sideband->is_hotplug ? &stats->has_hotplug_gap : &stats->has_gap) = true;
 		}
 	}
 	apply_scans(ingest, until_ns);

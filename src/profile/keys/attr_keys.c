@@ -1,4 +1,5 @@
 #include "src/profile/keys/attr_keys.h"
+#include "src/profile/keys/key_context.h"
 
 uint64_t wait_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
 {

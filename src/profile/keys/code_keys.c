@@ -1,4 +1,5 @@
 #include "src/profile/keys/code_keys.h"
+#include "src/profile/keys/key_context.h"
 
 uint64_t dso_key_id(UNUSED struct key_context *context, UNUSED const struct cell_key *cell,
                     const struct sym_location *sym)

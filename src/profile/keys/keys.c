@@ -5,6 +5,7 @@
 #include "src/base/text.h"
 #include "src/profile/keys/attr_keys.h"
 #include "src/profile/keys/code_keys.h"
+#include "src/profile/keys/key_context.h"
 #include "src/profile/keys/task_keys.h"
 
 const struct field_info field_infos[FIELD_COUNT] = {

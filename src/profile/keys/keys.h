@@ -1,6 +1,7 @@
 /* The one table of row keys and the one of their fields, and all that follows from them for a set of keys. */
 #pragma once
 
+#include "src/profile/keys/key_context.h"
 #include "src/profile/keys/row_key.h"
 
 /* This also decides what a label loses when it is too long for its column. */
@@ -48,7 +49,7 @@ char *keys_breadcrumb(uint32_t keys, const union label *labels);
 /* The ids of a cell's row. */
 struct row_id keys_row_id(struct key_context *context, uint32_t keys, const struct cell_key *cell);
 
-/* The row_id_key of those, without making them. `sym` is as for a key_id_function. */
+/* The row_id_hash of those, without making them. `sym` is as for a key_id_function. */
 uint64_t keys_hash(struct key_context *context, uint32_t keys, const struct cell_key *cell,
                    const struct sym_location *sym);
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "src/profile/store/store.h"
+#include "src/profile/store/slice.h"
 #include "symbols/dso/labels.h"
 
 enum row_key {
@@ -63,7 +63,7 @@ struct row_id {
 };
 
 /* Returns a hash of a row id. Two rows collide with a chance of one in 2^64. */
-static inline uint64_t row_id_key(const struct row_id *id, uint32_t keys)
+static inline uint64_t row_id_hash(const struct row_id *id, uint32_t keys)
 {
 	uint64_t hash = 0;
 
@@ -77,7 +77,7 @@ struct zoom {
 	uint32_t keys;
 	struct row_id id;
 	bool kernel_only;
-	bool is_of_frames; /* the zoom's KEYS_CODE may match any frame of a sample's stack */
+	bool matches_any_frame; /* the zoom's KEYS_CODE may match any frame of a sample's stack */
 };
 
 /* The value of a field. Text comes unchanged from the target, so whoever shows it must escape it. */
@@ -86,29 +86,7 @@ union label {
 	int64_t number;
 };
 
-/* How the rows of two queries are matched. */
-enum key_matching {
-	MATCH_BY_ID,
-	MATCH_BY_NAME,    /* code is matched by name, as it may be of another build */
-	MATCH_ACROSS_RUNS /* tasks are matched by name too, as their ids differ between runs */
-};
-
-/* The state that key and field functions share. Set the first three members, and zero the others. */
-struct key_context {
-	const struct store *store;
-	uint32_t keys; /* the row keys of the query */
-	enum key_matching matching;
-
-	id_vector sockets;      /* a cache of each CPU's socket */
-	struct map last_labels; /* a cache of each task's newest label, built on first use */
-	bool is_provisional;    /* an id was returned that may change when a worker finishes */
-};
-
-static inline void key_context_deinit(struct key_context *context)
-{
-	vector_deinit(&context->sockets);
-	map_deinit(&context->last_labels);
-}
+struct key_context;
 
 /* Returns the id of a cell under one key. `sym` is the cell's resolved offset, needed only for KEYS_CODE. */
 typedef uint64_t key_id_function(struct key_context *context, const struct cell_key *cell,

@@ -2,6 +2,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/file.h"
+#include "src/profile/keys/key_context.h"
 
 int32_t socket_of_cpu(struct key_context *context, uint32_t cpu)
 {
@@ -21,13 +22,13 @@ int32_t socket_of_cpu(struct key_context *context, uint32_t cpu)
 uint64_t thread_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
                        UNUSED const struct sym_location *sym)
 {
-	return cell->task->labels.thread;
+	return cell->task->names.thread;
 }
 
 uint64_t process_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
                         UNUSED const struct sym_location *sym)
 {
-	return cell->task->labels.process;
+	return cell->task->names.process;
 }
 
 uint64_t comm_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
@@ -39,7 +40,7 @@ uint64_t comm_key_id(UNUSED struct key_context *context, const struct cell_key *
 uint64_t cgroup_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
                        UNUSED const struct sym_location *sym)
 {
-	return cell->task->labels.cgroup;
+	return cell->task->names.cgroup;
 }
 
 uint64_t cpu_key_id(UNUSED struct key_context *context, const struct cell_key *cell,
@@ -61,7 +62,7 @@ struct last_task {
 
 static struct last_task task_of(enum row_key key, const struct task_label *task)
 {
-	return (struct last_task){ key, key == KEY_THREAD ? task->labels.thread : task->labels.process, task };
+	return (struct last_task){ key, key == KEY_THREAD ? task->names.thread : task->names.process, task };
 }
 
 /* Returns the task's newest name. A renamed task is still one row, so it is matched across runs by that name. */
@@ -84,45 +85,45 @@ static const char *last_name(struct key_context *context, enum row_key key, cons
 	}
 	if (wanted.serial)
 		task = ((const struct last_task *)map_find(&context->last_labels, &wanted))->task;
-	return key == KEY_THREAD ? task->labels.comm : task->labels.process_comm;
+	return key == KEY_THREAD ? task->names.comm : task->names.process_comm;
 }
 
 uint64_t thread_key_name_id(struct key_context *context, const struct cell_key *cell,
                             UNUSED const struct sym_location *sym)
 {
 	return context->matching == MATCH_ACROSS_RUNS ? hash_string(0, last_name(context, KEY_THREAD, cell->task))
-	                                              : cell->task->labels.thread;
+	                                              : cell->task->names.thread;
 }
 
 uint64_t process_key_name_id(struct key_context *context, const struct cell_key *cell,
                              UNUSED const struct sym_location *sym)
 {
 	return context->matching == MATCH_ACROSS_RUNS ? hash_string(0, last_name(context, KEY_PROCESS, cell->task))
-	                                              : cell->task->labels.process;
+	                                              : cell->task->names.process;
 }
 
 uint64_t cgroup_key_name_id(struct key_context *context, const struct cell_key *cell,
                             UNUSED const struct sym_location *sym)
 {
 	context->is_provisional |= !cgroups_is_idle(context->store->cgroups);
-	return hash_string(0, cgroups_path(context->store->cgroups, cell->task->labels.cgroup));
+	return hash_string(0, cgroups_path(context->store->cgroups, cell->task->names.cgroup));
 }
 
 union label pid_field(UNUSED struct key_context *context, const struct cell_key *cell,
                       UNUSED struct label_buffer *buffer)
 {
-	return (union label){ .number = cell->task->labels.pid };
+	return (union label){ .number = cell->task->names.pid };
 }
 
 union label tid_field(UNUSED struct key_context *context, const struct cell_key *cell,
                       UNUSED struct label_buffer *buffer)
 {
-	return (union label){ .number = cell->task->labels.tid };
+	return (union label){ .number = cell->task->names.tid };
 }
 
 union label comm_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
 {
-	const struct task_names *const names = &cell->task->labels;
+	const struct task_names *const names = &cell->task->names;
 	const bool use_thread_name =
 		context->keys & BIT(KEY_COMM) || (context->keys & BIT(KEY_THREAD) && names->thread);
 
@@ -131,7 +132,7 @@ union label comm_field(struct key_context *context, const struct cell_key *cell,
 
 union label cgroup_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
 {
-	return (union label){ .text = cgroups_path(context->store->cgroups, cell->task->labels.cgroup) };
+	return (union label){ .text = cgroups_path(context->store->cgroups, cell->task->names.cgroup) };
 }
 
 union label cpu_field(UNUSED struct key_context *context, const struct cell_key *cell,

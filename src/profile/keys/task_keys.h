@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "src/profile/keys/key_context.h"
 #include "src/profile/keys/row_key.h"
 
 key_id_function thread_key_id, process_key_id, comm_key_id, cgroup_key_id, cpu_key_id, socket_key_id;

@@ -76,9 +76,9 @@ struct metric *metrics_define(metric_vector *metrics, const char *text, struct e
 	}
 	vector_for_each(other, metrics)
 		user_defined += !other->builtin;
-	if (user_defined == MAX_OWN_METRICS) {
+	if (user_defined == MAX_USER_METRICS) {
 		error_set(error, ERROR_USAGE, "'%s' is one more than the limit of %d metrics", metric.name,
-		          MAX_OWN_METRICS);
+		          MAX_USER_METRICS);
 		return NULL;
 	}
 	vector_push(metrics, metric);
@@ -124,7 +124,7 @@ bool metrics_ask(metric_vector *metrics, const char *text, struct error *error)
 	return ok;
 }
 
-bool metric_takes(const struct metric *metric, size_t operand, const struct event *event)
+bool metric_accepts_event(const struct metric *metric, size_t operand, const struct event *event)
 {
 	AUTO_FREE char *name = expression_operand(&metric->expression, operand);
 
@@ -135,11 +135,11 @@ bool metric_takes(const struct metric *metric, size_t operand, const struct even
 static bool bind_builtin(struct metric *metric, const event_vector *events)
 {
 	vector_for_each(numerator, events) {
-		if (!metric_takes(metric, 0, numerator))
+		if (!metric_accepts_event(metric, 0, numerator))
 			continue;
 		vector_for_each(denominator, events) {
 			if (denominator->modifiers.levels != numerator->modifiers.levels ||
-			    denominator->only_on != numerator->only_on || !metric_takes(metric, 1, denominator))
+			    denominator->only_on != numerator->only_on || !metric_accepts_event(metric, 1, denominator))
 				continue;
 			metric->builtin = builtin_for_vendor(metric->builtin, numerator->vendor);
 			metric->title = metric->builtin->title;

@@ -9,7 +9,7 @@
 #include "src/profile/metrics/expression.h"
 
 enum {
-	MAX_OWN_METRICS = 64,
+	MAX_USER_METRICS = 64,
 	METRIC_NAME_SIZE = EVENT_NAME_SIZE + 8
 };
 
@@ -56,7 +56,7 @@ MUST_CHECK bool metrics_ask(metric_vector *metrics, const char *text, struct err
 void metrics_bind(metric_vector *metrics, const struct pmus *pmus, const event_vector *events);
 
 /* Whether the event can be this operand of a built-in metric, ignoring its modifiers. */
-bool metric_takes(const struct metric *metric, size_t operand, const struct event *event);
+bool metric_accepts_event(const struct metric *metric, size_t operand, const struct event *event);
 
 static inline bool metric_is_shown(const struct metric *metric)
 {

@@ -64,11 +64,11 @@ static void follow_name(struct offcpu *offcpu, struct wait *wait)
 {
 	struct thread *const thread = tasks_find_thread(&offcpu->resolver->tasks, wait->tid);
 
-	if (!wait->key.task || !thread || thread->serial != wait->key.task->labels.thread || !thread->named ||
-	    thread->process->program_ns > wait->start.last_ns || strcmp(thread->comm, wait->key.task->labels.comm) == 0)
+	if (!wait->key.task || !thread || thread->serial != wait->key.task->names.thread || !thread->named ||
+	    thread->process->program_ns > wait->start.last_ns || strcmp(thread->comm, wait->key.task->names.comm) == 0)
 		return;
 
-	struct task_names labels = wait->key.task->labels;
+	struct task_names labels = wait->key.task->names;
 	memcpy(labels.comm, thread->comm, COMM_SIZE);
 	memcpy(labels.process_comm, thread->process->comm, COMM_SIZE);
 	wait->key.task = tasks_label_thread(&offcpu->resolver->tasks, thread, &labels);

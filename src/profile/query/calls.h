@@ -24,8 +24,9 @@ static inline double delta_strength(const struct delta *delta)
 /* One frame of a path: a function, or a pseudo-frame such as the thread's name or [incomplete]. */
 struct callee {
 	struct function_id id;
-	struct function_id match; /* the id by name, which the same function has in the baseline */
-	struct function_id home;  /* the function that it is inlined into, else its own id; zero for a pseudo-frame */
+	struct function_id baseline_id; /* the id by name, which the same function has in the baseline */
+	struct function_id
+		outer_id; /* the function that it is inlined into, else its own id; zero for a pseudo-frame */
 	const char *symbol, *dso;
 	enum code_kind code;
 	bool unnamed, is_inlined;
@@ -42,9 +43,9 @@ struct path {
 };
 
 struct call_node {
-	uint64_t id;        /* a hash of the callees from the root, so it is stable across snapshots */
-	uint64_t match;     /* the id that the same node has in the baseline */
-	struct delta delta; /* of the node's cost, if calls.has_deltas */
+	uint64_t id;          /* a hash of the callees from the root, so it is stable across snapshots */
+	uint64_t baseline_id; /* the id that the same node has in the baseline */
+	struct delta delta;   /* of the node's cost, if calls.has_deltas */
 	uint64_t total, self;
 	uint32_t callee; /* an index into calls.callees; unused in the root */
 	uint32_t parent, first_child, child_count;

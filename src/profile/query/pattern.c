@@ -62,17 +62,17 @@ static void find_needle(struct pattern *pattern)
 	}
 }
 
-static bool compile(struct pattern *pattern, const char *text, bool case_blind, struct error *error)
+static bool compile(struct pattern *pattern, const char *text, bool ignores_case, struct error *error)
 {
 	char reason[128];
 
-	*pattern = (struct pattern){ .text = text, .case_blind = case_blind, .is_plain = !strpbrk(text, SPECIALS) };
+	*pattern = (struct pattern){ .text = text, .ignores_case = ignores_case, .is_plain = !strpbrk(text, SPECIALS) };
 	if (!is_affordable(text))
 		return FAIL(error, ERROR_USAGE,
 		            "the filter '%s' has a back-reference, or more than the limit of %d repetitions", text,
 		            MAX_REPETITIONS);
 
-	const int flags = REG_EXTENDED | REG_NOSUB | (pattern->case_blind ? REG_ICASE : 0);
+	const int flags = REG_EXTENDED | REG_NOSUB | (pattern->ignores_case ? REG_ICASE : 0);
 	const int code = regcomp(&pattern->regex, text, flags);
 	pattern->compiled = !code;
 	if (!code && !pattern->is_plain && is_ascii(text) && (pattern->c_locale = newlocale(LC_ALL_MASK, "C", 0))) {
@@ -100,7 +100,7 @@ bool pattern_init(struct pattern *pattern, const char *text, struct error *error
 	return compile(pattern, text, !has_capital(text), error);
 }
 
-bool pattern_init_case_blind(struct pattern *pattern, const char *text, struct error *error)
+bool pattern_init_ignoring_case(struct pattern *pattern, const char *text, struct error *error)
 {
 	return compile(pattern, text, true, error);
 }
@@ -128,7 +128,7 @@ static bool has_text_in_any_case(const char *name, const char *text)
 
 static bool has_text(const struct pattern *pattern, const char *name, const char *text)
 {
-	return pattern->case_blind ? has_text_in_any_case(name, text) : strstr(name, text) != NULL;
+	return pattern->ignores_case ? has_text_in_any_case(name, text) : strstr(name, text) != NULL;
 }
 
 /* The text is tried literally too, since "operator()" and "libstdc++" should find what they spell. */
@@ -143,7 +143,7 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
 	return has_text(pattern, name, pattern->needle) && regexec(&pattern->c_regex, name, 0, NULL, 0) == 0;
 }
 
-bool names_allow(const string_vector *names, const char *name)
+bool name_list_allows(const string_vector *names, const char *name)
 {
 	vector_for_each(wanted, names) {
 		const size_t length = strlen(*wanted);

@@ -10,7 +10,7 @@
 /* An extended regular expression, which ignores letter case unless it has a capital. */
 struct pattern {
 	const char *text;
-	bool case_blind;
+	bool ignores_case;
 	bool compiled; /* if false, `text` matches literally, as the user may still be typing it */
 	bool is_plain; /* `text` has no special character, so the regular expression is not run */
 	regex_t regex;
@@ -29,10 +29,10 @@ struct pattern {
  * Call pattern_deinit either way. `text` is borrowed until then.
  */
 bool pattern_init(struct pattern *pattern, const char *text, struct error *error);
-bool pattern_init_case_blind(struct pattern *pattern, const char *text, struct error *error);
+bool pattern_init_ignoring_case(struct pattern *pattern, const char *text, struct error *error);
 void pattern_deinit(struct pattern *pattern);
 
 bool pattern_matches(const struct pattern *pattern, const char *name);
 
 /* Whether the list is empty or contains the name. A C++ function may be listed without its parameters. */
-bool names_allow(const string_vector *names, const char *name);
+bool name_list_allows(const string_vector *names, const char *name);

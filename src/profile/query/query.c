@@ -1,4 +1,5 @@
 #include "src/profile/query/query.h"
+#include "src/profile/keys/key_context.h"
 
 uint64_t query_row_events(const struct query *query, const event_vector *events)
 {
@@ -12,7 +13,7 @@ uint64_t query_row_events(const struct query *query, const event_vector *events)
 
 uint32_t query_needed_keys(const struct query *query)
 {
-	const struct sample_filter *const filter = query->samples;
+	const struct sample_filter *const filter = query->sample_filter;
 	const bool by_code =
 		query->zoom.kernel_only ||
 		(filter && (filter->dsos.count || filter->symbols.count || filter->hide_kernel || filter->hide_user));

@@ -50,12 +50,12 @@ struct annotation_request {
 /* The form of call graph that a query wants. All but the first two replace the rows. */
 enum calls_shape {
 	CALLS_NONE,
-	CALLS_OF_ROWS, /* as CALLS_UP, in addition to the rows */
-	CALLS_DOWN,    /* a tree from the threads' names to what they call, largest first */
-	CALLS_UP,      /* a tree from the sampled functions to their callers */
-	CALLS_FLAME,   /* as CALLS_DOWN, sorted by name */
-	CALLS_AROUND,  /* the callers and callees of one function */
-	CALLS_PATHS    /* every stack, as a flat list */
+	CALLS_WITH_ROWS, /* as CALLS_UP, in addition to the rows */
+	CALLS_DOWN,      /* a tree from the threads' names to what they call, largest first */
+	CALLS_UP,        /* a tree from the sampled functions to their callers */
+	CALLS_FLAME,     /* as CALLS_DOWN, sorted by name */
+	CALLS_AROUND,    /* the callers and callees of one function */
+	CALLS_PATHS      /* every stack, as a flat list */
 };
 
 struct calls_request {
@@ -79,7 +79,7 @@ struct baseline_request {
 
 /* The range of rows that the screen needs, which lies around the selected row. */
 struct viewport {
-	size_t reach;     /* the number of rows on each side; 0 for all rows */
+	size_t radius;    /* the number of rows on each side; 0 for all rows */
 	struct row_id id; /* the selected row, if `has_id` */
 	size_t index;     /* the selected row's index, used if there is no id or that row has gone */
 	bool has_id;
@@ -97,7 +97,7 @@ struct query {
 	uint64_t from_ns, to_ns; /* the window, unless `follows_latest`; `to_ns` may be NEVER for the end */
 
 	uint32_t keys;        /* the row keys, as a mask */
-	uint32_t event;       /* the sort event's id; if no such event is sampled, the first that is */
+	uint32_t sort_event;  /* the sort event's id; if no such event is sampled, the first that is */
 	bool prefers_off_cpu; /* use off-cpu in place of `event`, for a caller that lacks its id */
 	struct order order;
 	struct zoom zoom;
@@ -106,18 +106,18 @@ struct query {
 	struct baseline_request baseline;
 	bool is_by_name; /* row ids are hashes of names, as in the query of a baseline */
 	bool wants_archive;
-	bool hides_callers;                  /* leave out the rows of functions that have no samples of their own */
-	const struct sample_filter *samples; /* NULL, or constant and outlives the collector */
-	char filter[MAX_FILTER_LENGTH + 1];  /* matches rows by label, and stacks by any function */
+	bool hides_callers; /* leave out the rows of functions that have no samples of their own */
+	const struct sample_filter *sample_filter; /* NULL, or constant and outlives the collector */
+	char filter[MAX_FILTER_LENGTH + 1];        /* matches rows by label, and stacks by any function */
 	double percent_limit;
 	size_t row_limit; /* 0 for no limit */
 	struct viewport viewport;
-	bool wants_trend; /* the query is interactive and will be repeated, so its aggregate stays cached */
+	bool is_interactive; /* the query is interactive and will be repeated, so its aggregate stays cached */
 };
 
 static inline bool query_has_sample_filter(const struct query *query)
 {
-	const struct sample_filter *const filter = query->samples;
+	const struct sample_filter *const filter = query->sample_filter;
 
 	return query->percent_limit > 0 ||
 	       (filter && (filter->comms.count || filter->dsos.count || filter->symbols.count || filter->hide_kernel ||
@@ -126,13 +126,15 @@ static inline bool query_has_sample_filter(const struct query *query)
 
 static inline bool query_wants_rows(const struct query *query)
 {
-	return query->calls.shape <= CALLS_OF_ROWS;
+	return query->calls.shape <= CALLS_WITH_ROWS;
 }
 
 /* Returns the query that makes an archive of the whole run, with the sort event of `shown`. */
 static inline struct query query_for_saving(const struct query *shown)
 {
-	return (struct query){ .to_ns = NEVER, .keys = BIT(KEY_CPU), .event = shown->event, .wants_archive = true };
+	return (struct query){
+		.to_ns = NEVER, .keys = BIT(KEY_CPU), .sort_event = shown->sort_event, .wants_archive = true
+	};
 }
 
 /* Returns the kind of sample attribute that the row keys or the zoom need. */

@@ -5,7 +5,7 @@
 
 bool sample_filter_passes_task(const struct sample_filter *filter, const struct cell_key *cell)
 {
-	return !filter || names_allow(&filter->comms, cell->task->labels.comm);
+	return !filter || name_list_allows(&filter->comms, cell->task->names.comm);
 }
 
 static bool allows_alias(const string_vector *wanted, struct dso *dso, const struct sym_location *sym)
@@ -13,7 +13,7 @@ static bool allows_alias(const string_vector *wanted, struct dso *dso, const str
 	AUTO_FREE char *aliases = dso_aliases(dso, sym);
 
 	for_each_alias(alias, aliases)
-		if (names_allow(wanted, alias))
+		if (name_list_allows(wanted, alias))
 			return true;
 	return false;
 }
@@ -29,8 +29,8 @@ bool sample_filter_passes_code(const struct sample_filter *filter, const struct 
 
 	if (dso_is_kernel(dso) ? filter->hide_kernel : filter->hide_user)
 		return false;
-	return (!filter->dsos.count || names_allow(&filter->dsos, dso_label(dso, sym, &buffer)) ||
-	        names_allow(&filter->dsos, dso_path(dso))) &&
-	       (!filter->symbols.count || names_allow(&filter->symbols, dso_symbol_label(dso, sym, &buffer)) ||
+	return (!filter->dsos.count || name_list_allows(&filter->dsos, dso_label(dso, sym, &buffer)) ||
+	        name_list_allows(&filter->dsos, dso_path(dso))) &&
+	       (!filter->symbols.count || name_list_allows(&filter->symbols, dso_symbol_label(dso, sym, &buffer)) ||
 	        allows_alias(&filter->symbols, dso, sym));
 }

@@ -13,7 +13,7 @@ struct snapshot *snapshot_create(void)
 {
 	struct snapshot *const snapshot = ecalloc(1, sizeof(*snapshot));
 
-	snapshot->clock = -1;
+	snapshot->clock_index = -1;
 	obstack_init(&snapshot->storage);
 	return snapshot;
 }
@@ -24,8 +24,8 @@ void snapshot_destroy(struct snapshot *snapshot)
 		return;
 	if (snapshot->annotation) {
 		listing_deinit(&snapshot->annotation->listing);
-		free(snapshot->annotation->of_instructions);
-		free(snapshot->annotation->of_lines);
+		free(snapshot->annotation->instruction_values);
+		free(snapshot->annotation->line_values);
 		free(snapshot->annotation);
 	}
 	vector_deinit(&snapshot->events);
@@ -46,14 +46,14 @@ void *snapshot_allocate(struct snapshot *snapshot, size_t size)
 	return obstack_alloc(&snapshot->storage, (int)size);
 }
 
-void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size)
+void *snapshot_copy(struct snapshot *snapshot, const void *bytes, size_t size)
 {
 	return memcpy(snapshot_allocate(snapshot, size), bytes, size);
 }
 
-const char *snapshot_keep_text(struct snapshot *snapshot, const char *text)
+const char *snapshot_copy_text(struct snapshot *snapshot, const char *text)
 {
-	return snapshot_keep(snapshot, text, strlen(text) + 1);
+	return snapshot_copy(snapshot, text, strlen(text) + 1);
 }
 
 /* This is Wilson's interval, which holds for few samples too. The error is capped at the distance to 0 or 100. */
@@ -78,7 +78,7 @@ static bool is_about_the_run(enum notice_kind kind)
 void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns)
 {
 	struct archive *const archive = snapshot->archive;
-	struct run_facts *const facts = &archive->facts;
+	struct run_info *const facts = &archive->info;
 
 	facts->target = strings_intern(&archive->strings, snapshot->target);
 	facts->host = strings_intern(&archive->strings, host);

@@ -45,8 +45,8 @@ struct row {
 	const struct tally *tallies;    /* one for each event */
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
-	const struct mem_branch_stats *details; /* the sort event's memory and branch statistics, or NULL */
-	double inclusive;                       /* the percent including all callees */
+	const struct mem_branch_stats *mem_branch; /* the sort event's memory and branch statistics, or NULL */
+	double inclusive;                          /* the percent including all callees */
 
 	/*
 	 * NULL without a baseline. Otherwise the deltas below FIRST_EVENT_DELTA, then one for each of the snapshot's
@@ -58,7 +58,7 @@ struct row {
 	struct function_id function; /* the dominant function */
 	const char *path;            /* of the DSO's file, or NULL */
 	const char *aliases;         /* the function's other names, one on each line; or NULL */
-	enum code_kind code;
+	enum code_kind code_kind;
 	bool unnamed;
 	bool has_dominant; /* if false, `thread`, `dso` and `function` come from an arbitrary sample */
 };
@@ -82,14 +82,14 @@ struct metric_summary {
 	const char *help; /* NULL for a user-defined metric */
 	uint64_t events;
 	bool is_asked;
-	bool is_for_rows;      /* the metric has values for the rows of this query */
-	bool is_for_code;      /* the metric is meaningful for a line or an instruction */
-	struct estimate whole; /* over all samples, regardless of the zoom and the filters */
-	const char *doubt;     /* why the metric is unreliable, or NULL */
+	bool is_for_rows;              /* the metric has values for the rows of this query */
+	bool is_for_code;              /* the metric is meaningful for a line or an instruction */
+	struct estimate whole;         /* over all samples, regardless of the zoom and the filters */
+	const char *unreliable_reason; /* why the metric is unreliable, or NULL */
 };
 
 /* The measurements of an annotated function, or of one of its lines or instructions. */
-struct figures {
+struct annotation_values {
 	struct tally *tallies;          /* one for each event; NULL if there are no samples */
 	const struct estimate *metrics; /* one for each metric */
 	double percent;                 /* the share of the function, in the sort event */
@@ -101,7 +101,7 @@ struct annotation {
 	struct function_id id;
 	const char *symbol, *dso;
 	struct listing listing;
-	struct figures whole, *of_instructions, *of_lines;
+	struct annotation_values whole, *instruction_values, *line_values;
 };
 
 /* One time slice of the run, for the timeline on the screen. */
@@ -120,7 +120,7 @@ struct baseline_summary {
 	 * If true, as when both profiles are whole runs, a cost is a count of the sort event. Otherwise it is a count
 	 * per second.
 	 */
-	bool is_of_runs;
+	bool compares_totals;
 	struct delta cost; /* of the zoom */
 };
 
@@ -154,14 +154,14 @@ struct snapshot {
 	double skid_percent; /* the percent of clock samples that may have skidded in a wake-up */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
-	size_t sorting; /* the index of the sort event in `events` */
-	int32_t clock;  /* the index of the event that gives CPU%, or -1 */
-	id_vector cpus; /* the CPUs that are sampled and online */
+	size_t sort_index;   /* the index of the sort event in `events` */
+	int32_t clock_index; /* the index of the event that gives CPU%, or -1 */
+	id_vector cpus;      /* the CPUs that are sampled and online */
 	struct losses losses;
 	cpu_load_vector load;
 	notice_vector notices;
 
-	struct mem_branch_stats details; /* summed over all rows */
+	struct mem_branch_stats mem_branch; /* summed over all rows */
 
 	bool has_stacks;                        /* the sort event is sampled with stacks */
 	double stack_percents[STACK_END_COUNT]; /* the share of the zoom for each enum stack_end */
@@ -184,8 +184,8 @@ void snapshot_destroy(struct snapshot *snapshot);
 
 /* These return memory, or a copy, that lives as long as the snapshot. */
 void *snapshot_allocate(struct snapshot *snapshot, size_t size);
-void *snapshot_keep(struct snapshot *snapshot, const void *bytes, size_t size);
-const char *snapshot_keep_text(struct snapshot *snapshot, const char *text);
+void *snapshot_copy(struct snapshot *snapshot, const void *bytes, size_t size);
+const char *snapshot_copy_text(struct snapshot *snapshot, const char *text);
 
 /* Copies the target, the CPUs and the notices about the run into the archive. Call once the snapshot has them. */
 void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns);
@@ -233,9 +233,9 @@ double share_error(const struct snapshot *snapshot, double percent);
  */
 static inline uint64_t annotation_whole(const struct snapshot *snapshot, size_t event)
 {
-	const struct figures *const whole = &snapshot->annotation->whole;
+	const struct annotation_values *const whole = &snapshot->annotation->whole;
 
-	return MAX(whole->tallies[event].count, event == snapshot->sorting ? whole->inclusive : 0);
+	return MAX(whole->tallies[event].count, event == snapshot->sort_index ? whole->inclusive : 0);
 }
 
 /* Whether the window has a real duration. A file that has only amounts, such as bytes, gets a made-up one. */

@@ -12,7 +12,7 @@ typedef VECTOR(struct stack *) stack_vector;
 
 static uint32_t caller_count(const struct stack *stack)
 {
-	return (uint32_t)(stack->depth - stack->below);
+	return (uint32_t)(stack->depth - stack->callee_depth);
 }
 
 /* Returns a frame's number, with `depth` counted from the outermost frame. */
@@ -83,7 +83,7 @@ void fold_stacks_prepare(struct store *store, uint64_t samples, double most_shar
 		struct subtree tree = pending.items[--pending.count];
 
 		for (size_t i = tree.from; i < tree.to; i++)
-			stacks.items[i]->common = (uint16_t)tree.depth;
+			stacks.items[i]->common_depth = (uint16_t)tree.depth;
 		while (tree.from < tree.to && caller_count(stacks.items[tree.from]) == tree.depth)
 			tree.from++;
 		for (size_t end; tree.from < tree.to; tree.from = end) {
@@ -183,7 +183,7 @@ static void add_callers(struct fold_state *state, const struct cell *cell)
 		key.counts_for_dso = mark_seen(state, codes.dso);
 		key.dso = function->dso;
 		key.offset = function->offset;
-		if (mark_seen(state, codes.function) && depth >= stack->common)
+		if (mark_seen(state, codes.function) && depth >= stack->common_depth)
 			weight_add(&((struct cell *)map_insert(&state->callers, &key, NULL))->weight, &cell->weight);
 	}
 }
@@ -229,8 +229,8 @@ static struct stack *fold_stack(struct fold_state *state, const struct stack *st
 {
 	uint32_t frames[MAX_STACK_DEPTH + 1] = { state->folded_frame };
 
-	memcpy(frames + 1, stack->frames + stack->depth - stack->common, stack->common * sizeof(*frames));
-	return stacks_intern(&state->store->stacks, frames, stack->common + 1U, 0,
+	memcpy(frames + 1, stack->frames + stack->depth - stack->common_depth, stack->common_depth * sizeof(*frames));
+	return stacks_intern(&state->store->stacks, frames, stack->common_depth + 1U, 0,
 	                     stack->end == STACK_COMPLETE ? STACK_FOLDED : stack_end_of(stack));
 }
 
@@ -248,8 +248,8 @@ double fold_stacks(struct store *store, struct slice *slice)
 	vector_for_each(cell, &slice->cells) {
 		const struct stack *const stack = cell->key.stack;
 
-		if (!stack || stack->common >= caller_count(stack) ||
-		    outer_frame(stack, stack->common) == state.folded_frame)
+		if (!stack || stack->common_depth >= caller_count(stack) ||
+		    outer_frame(stack, stack->common_depth) == state.folded_frame)
 			continue;
 		add_callers(&state, cell);
 		cell->key.stack = fold_stack(&state, stack);

@@ -1,6 +1,7 @@
 #include "src/profile/reclaim/split.h"
 
 #include "src/base/cpus.h"
+#include "src/profile/keys/key_context.h"
 
 enum {
 	CROWDED_CPUS = 8,    /* the number of CPUs that makes a slice crowded */

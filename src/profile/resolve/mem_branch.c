@@ -70,7 +70,7 @@ static bool resolve_data(const struct resolve_context *context, uint32_t *attr)
 	                           : address_is_kernel(entry->address) ? "[kernel]"
 	                                                               : "[unknown]";
 
-	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->detail,
+	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->hardware,
 	                                                                 .name = demangled ? demangled
 	                                                                         : name    ? name
 	                                                                                   : region,
@@ -119,12 +119,12 @@ static bool resolve_branch(const struct resolve_context *context, uint32_t *attr
 	if (from && to)
 		*attr = sample_attrs_intern(
 			&context->resolver->store->attrs,
-			(struct sample_attr){ .hardware = entry->detail, .name = from, .other = to });
+			(struct sample_attr){ .hardware = entry->hardware, .name = from, .other = to });
 	return from && to;
 }
 
 bool resolve_mem_branch(const struct resolve_context *context, uint32_t *attr)
 {
-	return context->entry->detail.kind == SAMPLE_ATTR_DATA ? resolve_data(context, attr)
-	                                                       : resolve_branch(context, attr);
+	return context->entry->hardware.kind == SAMPLE_ATTR_DATA ? resolve_data(context, attr)
+	                                                         : resolve_branch(context, attr);
 }

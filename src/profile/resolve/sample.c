@@ -19,8 +19,8 @@ static uint64_t cgroup_of(const struct resolver *resolver, const struct thread *
 {
 	if (resolver->store->config.samples_have_cgroup && entry->key.cgroup)
 		return entry->key.cgroup;
-	return resolver->store->config.samples_have_cgroup && thread->task && thread->task->labels.cgroup
-	               ? thread->task->labels.cgroup
+	return resolver->store->config.samples_have_cgroup && thread->label && thread->label->names.cgroup
+	               ? thread->label->names.cgroup
 	               : thread->process->cgroup;
 }
 
@@ -66,8 +66,8 @@ static bool needs_scan(const struct resolver *resolver, const struct thread *thr
 		return resolver->store->config.filter->kind == FILTER_USER && !thread->exited &&
 		       is_due_for_recheck(process, entry->last_ns);
 	if (!thread->named ||
-	    (process->needs_maps && (entry->key.mode == MODE_USER || entry->raw_stack || entry->detail.kind)) ||
-	    (entry->detail.kind == SAMPLE_ATTR_DATA && !process->knows_memory))
+	    (process->needs_maps && (entry->key.mode == MODE_USER || entry->raw_stack || entry->hardware.kind)) ||
+	    (entry->hardware.kind == SAMPLE_ATTR_DATA && !process->knows_memory))
 		return true;
 	return !resolver->store->config.samples_have_cgroup && !thread->exited &&
 	       process->scanned_ns <= process->program_ns;
@@ -180,7 +180,8 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 		.weight = entry->weight,
 	};
 
-	if ((!is_known && context.may_wait) || (entry->detail.kind && !resolve_mem_branch(&context, &cell.key.attr)) ||
+	if ((!is_known && context.may_wait) ||
+	    (entry->hardware.kind && !resolve_mem_branch(&context, &cell.key.attr)) ||
 	    !callchain_resolve(&context, &cell.key.stack))
 		return RESOLVE_LATER;
 	cell.key.task = label_of(resolver, thread, entry);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "src/profile/keys/key_context.h"
 #include "src/profile/rows/diff.h"
 #include "src/profile/rows/metric_values.h"
 
@@ -100,7 +101,7 @@ static void match_baseline(struct candidates *candidates)
 		const struct aggregate_entry *const entry = candidate_now(candidates, candidate);
 		const struct row_id id = keys_row_id(&by_name, by_name.keys, &entry->label_cell);
 		const struct aggregate_entry *const found =
-			map_find(&before->entries.all, &(uint64_t){ row_id_key(&id, by_name.keys) });
+			map_find(&before->entries.all, &(uint64_t){ row_id_hash(&id, by_name.keys) });
 
 		if (!found || !entry_is_row(before, found))
 			continue;
@@ -183,7 +184,7 @@ static void set_values(const struct query_result *result, uint32_t index, struct
 	const struct aggregate_entry *const entry = map_at(&aggregate->entries.all, index);
 
 	row->tallies = entry->tallies;
-	row->details = entry->mem_branch;
+	row->mem_branch = entry->mem_branch;
 	row->percent = percent_of(entry_sort_count(aggregate, entry), aggregate->zoom_weight.sum);
 	row->inclusive = percent_of(inclusive_of(aggregate, entry), aggregate->zoom_weight.sum);
 	row->error = share_error(result->snapshot, row->percent);

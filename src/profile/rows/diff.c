@@ -55,9 +55,9 @@ struct cost {
 static struct cost cost_of(const struct comparison *comparison, const struct snapshot *snapshot, double percent,
                            bool is_all)
 {
-	const struct event_summary *const summary = &snapshot->events.items[snapshot->sorting];
-	const double unit =
-		comparison->snapshot->baseline.is_of_runs ? event_amount(&summary->event, 1) : summary_rate(summary, 1);
+	const struct event_summary *const summary = &snapshot->events.items[snapshot->sort_index];
+	const double unit = comparison->snapshot->baseline.compares_totals ? event_amount(&summary->event, 1)
+	                                                                   : summary_rate(summary, 1);
 	const double count = (double)snapshot->zoom_count * percent / 100;
 	const double squares = snapshot->effective_samples > 0
 	                               ? count * (double)snapshot->zoom_count / snapshot->effective_samples
@@ -135,7 +135,7 @@ static void compare_nodes(const struct comparison *comparison, struct calls *cal
 	vector_for_each(node, &before->nodes)
 		((struct total *)map_insert(&totals, &node->id, NULL))->count += node->total;
 	vector_for_each(node, &calls->nodes) {
-		const struct total *const total = map_find(&totals, &node->match);
+		const struct total *const total = map_find(&totals, &node->baseline_id);
 
 		node->delta = delta_of_cost(comparison, percent_of(node->total, calls->whole),
 		                            total ? percent_of(total->count, before->whole) : 0, false);
@@ -147,19 +147,19 @@ static void compare_nodes(const struct comparison *comparison, struct calls *cal
 /* Appends the baseline's paths to the snapshot's. The output format merges paths that have the same names. */
 static void append_paths(struct snapshot *snapshot, const struct snapshot *baseline)
 {
-	const struct event_summary *const ours = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const ours = &snapshot->events.items[snapshot->sort_index];
 	const double scale =
-		snapshot->baseline.is_of_runs
+		snapshot->baseline.compares_totals
 			? 1
-			: (double)ours->open_ns / (double)baseline->events.items[baseline->sorting].open_ns;
+			: (double)ours->open_ns / (double)baseline->events.items[baseline->sort_index].open_ns;
 	struct calls *const calls = &snapshot->calls;
 	const uint32_t first_callee = (uint32_t)calls->callees.count, first_step = (uint32_t)calls->steps.count;
 
 	vector_for_each(callee, &baseline->calls.callees) {
 		struct callee copy = *callee;
 
-		copy.symbol = snapshot_keep_text(snapshot, callee->symbol);
-		copy.dso = snapshot_keep_text(snapshot, callee->dso);
+		copy.symbol = snapshot_copy_text(snapshot, callee->symbol);
+		copy.dso = snapshot_copy_text(snapshot, callee->dso);
 		vector_push(&calls->callees, copy);
 	}
 	vector_for_each(step, &baseline->calls.steps)

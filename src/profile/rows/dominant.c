@@ -22,15 +22,15 @@ static void cast_vote(struct vote *vote, uint64_t id, const struct cell_key *cel
 
 static void set_winners(const struct votes *votes, struct row *row, struct snapshot *snapshot)
 {
-	const struct task_names *const thread = &votes->thread.cell->task->labels;
+	const struct task_names *const thread = &votes->thread.cell->task->names;
 	const struct dso *const dso = dso_canonical(votes->dso.cell->dso);
 	const struct sym_location in_dso = dso_resolve(dso, votes->dso.cell->offset);
 	const struct sym_location in_function =
 		dso_resolve(dso_canonical(votes->function.cell->dso), votes->function.cell->offset);
 	struct label_buffer buffer;
 
-	row->thread = (struct dominant){ thread->thread, snapshot_keep_text(snapshot, thread->comm), thread->tid };
-	row->dso = (struct dominant){ in_dso.dso_id, snapshot_keep_text(snapshot, dso_label(dso, &in_dso, &buffer)),
+	row->thread = (struct dominant){ thread->thread, snapshot_copy_text(snapshot, thread->comm), thread->tid };
+	row->dso = (struct dominant){ in_dso.dso_id, snapshot_copy_text(snapshot, dso_label(dso, &in_dso, &buffer)),
 		                      NO_ID };
 	row->function = (struct function_id){ in_function.dso_id, in_function.symbol_id };
 }
@@ -55,8 +55,8 @@ static bool is_in_entry(struct aggregate *aggregate, const struct aggregate_entr
 	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key &&
 	       (!aggregate->query.zoom.kernel_only || dso_is_kernel(cell->dso)) &&
 	       zoom_has_cell(&aggregate->context, &aggregate->query.zoom, UINT32_MAX, cell, sym) &&
-	       sample_filter_passes_task(aggregate->query.samples, cell) &&
-	       sample_filter_passes_code(aggregate->query.samples, cell, sym);
+	       sample_filter_passes_task(aggregate->query.sample_filter, cell) &&
+	       sample_filter_passes_code(aggregate->query.sample_filter, cell, sym);
 }
 
 static bool may_share_dso(const struct dso *one, const struct dso *other)
@@ -84,14 +84,14 @@ void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *en
 			    (is_by_dso && !may_share_dso(dso, dso_canonical(cell->key.dso))))
 				continue;
 			const struct sym_location sym = dso_resolve(dso_canonical(cell->key.dso), cell->key.offset);
-			const uint64_t weight = cell->key.event == aggregate->query.event ? cell->weight.sum : 0;
+			const uint64_t weight = cell->key.event == aggregate->query.sort_event ? cell->weight.sum : 0;
 
 			if (!(slice->events & aggregate->row_events & EVENT_BIT(cell->key.event)) ||
 			    cell->key.role == aggregate->unused_half ||
 			    !is_in_entry(aggregate, entry, &cell->key, &sym))
 				continue;
 			if (cell->key.role != CELL_OF_CODE)
-				cast_vote(&votes.thread, cell->key.task->labels.thread + 1, &cell->key, weight);
+				cast_vote(&votes.thread, cell->key.task->names.thread + 1, &cell->key, weight);
 			if (cell->key.role == CELL_OF_TASK)
 				continue;
 			cast_vote(&votes.dso, sym.dso_id, &cell->key, weight);

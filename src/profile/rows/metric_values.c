@@ -84,9 +84,9 @@ static void summarize(const struct metric *metric, uint32_t id, const struct agg
 	const bool fits = metric_is_for_code(metric) || !(query_needed_keys(&snapshot->query) & KEYS_CODE);
 	const struct metric_summary summary = {
 		.id = id,
-		.name = snapshot_keep_text(snapshot, metric->name),
-		.title = snapshot_keep_text(snapshot, metric->title ? metric->title : metric->name),
-		.formula = snapshot_keep_text(snapshot, metric->expression.text),
+		.name = snapshot_copy_text(snapshot, metric->name),
+		.title = snapshot_copy_text(snapshot, metric->title ? metric->title : metric->name),
+		.formula = snapshot_copy_text(snapshot, metric->expression.text),
 		.help = metric->builtin ? metric->builtin->help : NULL,
 		.events = metric_events(metric),
 		.is_asked = metric->state == METRIC_ASKED,

@@ -18,7 +18,7 @@ struct row_builder {
 static const char *copy_shared(struct snapshot *snapshot, struct shared_text *last, const char *text)
 {
 	if (text != last->borrowed)
-		*last = (struct shared_text){ text, snapshot_keep_text(snapshot, text) };
+		*last = (struct shared_text){ text, snapshot_copy_text(snapshot, text) };
 	return last->copy;
 }
 
@@ -38,32 +38,32 @@ static void copy_labels(struct row_builder *builder, struct aggregate *aggregate
 		*label = entry_label(&aggregate->entries, entry, field, &buffer);
 		if (!field_is_number(field))
 			label->text = label->text == buffer.text
-			                      ? snapshot_keep_text(snapshot, label->text)
+			                      ? snapshot_copy_text(snapshot, label->text)
 			                      : copy_shared(snapshot, &builder->labels[field], label->text);
 	}
 	if (!(keys & BIT(KEY_DSO)))
 		return;
 
 	const struct sym_location sym = dso_resolve(dso, entry->label_cell.offset);
-	row->code = dso_code_kind(dso);
+	row->code_kind = dso_code_kind(dso);
 	row->path = dso_kind(dso) == DSO_FILE ? copy_shared(snapshot, &builder->path, dso_path(dso)) : NULL;
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
 
 	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_aliases(dso, &sym) : NULL;
-	row->aliases = aliases ? snapshot_keep_text(snapshot, aliases) : NULL;
+	row->aliases = aliases ? snapshot_copy_text(snapshot, aliases) : NULL;
 }
 
 static void copy_values(struct snapshot *snapshot, struct row *row)
 {
 	const size_t events = snapshot->events.count, metrics = snapshot->metrics.count;
 
-	row->tallies = snapshot_keep(snapshot, row->tallies, events * sizeof(*row->tallies));
-	row->metrics = snapshot_keep(snapshot, row->metrics, metrics * sizeof(*row->metrics));
-	if (row->details)
-		row->details = snapshot_keep(snapshot, row->details, sizeof(*row->details));
+	row->tallies = snapshot_copy(snapshot, row->tallies, events * sizeof(*row->tallies));
+	row->metrics = snapshot_copy(snapshot, row->metrics, metrics * sizeof(*row->metrics));
+	if (row->mem_branch)
+		row->mem_branch = snapshot_copy(snapshot, row->mem_branch, sizeof(*row->mem_branch));
 	if (row->deltas)
 		row->deltas =
-			snapshot_keep(snapshot, row->deltas, snapshot_delta_count(snapshot) * sizeof(*row->deltas));
+			snapshot_copy(snapshot, row->deltas, snapshot_delta_count(snapshot) * sizeof(*row->deltas));
 }
 
 static void add_row(struct row_builder *builder, const struct candidate *candidate)
@@ -77,11 +77,11 @@ static void add_row(struct row_builder *builder, const struct candidate *candida
 	candidate_values(&builder->candidates, candidate, &row);
 	copy_values(snapshot, &row);
 	copy_labels(builder, aggregate, entry, &row);
-	if (snapshot->query.wants_trend && candidate->now)
+	if (snapshot->query.is_interactive && candidate->now)
 		entry_trend(aggregate, entry, row.trend);
 	if (viewport->wants_dominant && memcmp(&row.id, &viewport->id, sizeof(row.id)) == 0)
 		dominant_find(aggregate, entry, &row, snapshot);
-	else if (snapshot->query.wants_trend)
+	else if (snapshot->query.is_interactive)
 		dominant_guess(entry, &row, snapshot);
 	vector_push(&snapshot->rows, row);
 }
@@ -99,7 +99,7 @@ static size_t find_middle(struct sorter *sorter, const struct snapshot *snapshot
 {
 	const struct viewport *const viewport = &snapshot->query.viewport;
 	const struct candidates *const candidates = sorter->candidates;
-	const uint64_t key = row_id_key(&viewport->id, snapshot->query.keys);
+	const uint64_t key = row_id_hash(&viewport->id, snapshot->query.keys);
 	const uint32_t now = find_entry(candidates->now.aggregate, key),
 		       before = find_entry(candidates->before.aggregate, key);
 	size_t rank = SIZE_MAX;
@@ -124,7 +124,7 @@ void rows_add(struct query_result now, struct query_result before)
 	sorter_init(&sorter, &builder.candidates);
 	snapshot->listed_rows = MIN(snapshot->matching_rows, query->row_limit ? query->row_limit : SIZE_MAX);
 
-	const size_t reach = query->viewport.reach, middle = reach ? find_middle(&sorter, snapshot) : 0;
+	const size_t reach = query->viewport.radius, middle = reach ? find_middle(&sorter, snapshot) : 0;
 	const size_t end = reach ? MIN(middle + reach + 1, snapshot->listed_rows) : snapshot->listed_rows;
 
 	snapshot->first_row = minus_or_zero(middle, reach);

@@ -28,7 +28,7 @@ static union label label_of(struct sorter *sorter, const struct candidate *candi
 	if (!*text)
 		*text = entry_label(&aggregate->entries, entry, field, buffer).text;
 	if (*text == buffer->text)
-		*text = snapshot_keep_text(candidates->now.snapshot, *text);
+		*text = snapshot_copy_text(candidates->now.snapshot, *text);
 	return (union label){ .text = *text };
 }
 
@@ -216,7 +216,7 @@ static bool find_column(const struct snapshot *snapshot, const struct order *ord
 	for (*column = 0; order->kind == BY_METRIC && *column < snapshot->metrics.count; ++*column)
 		if (snapshot->metrics.items[*column].id == order->index && snapshot->metrics.items[*column].is_for_rows)
 			return true;
-	*column = snapshot->sorting;
+	*column = snapshot->sort_index;
 	return order->kind == BY_SHARE ||
 	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
 	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));

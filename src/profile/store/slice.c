@@ -28,7 +28,7 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 	losses_add(&sum->losses, &more->losses);
 	cpu_load_add(&sum->load, &more->load);
 	sum->has_gap |= more->has_gap;
-	sum->cpu_came |= more->cpu_came;
+	sum->has_hotplug_gap |= more->has_hotplug_gap;
 	sum->folded |= more->folded;
 	sum->lacks_callers |= more->lacks_callers;
 	sum->was_split |= more->was_split;

@@ -67,8 +67,8 @@ struct slice_stats {
 	VECTOR(struct event_stats) events; /* indexed by event id; ids past the end have no data */
 	struct losses losses;
 	cpu_load_vector load;
-	bool has_gap;  /* task or map records were lost */
-	bool cpu_came; /* such records are missing because a CPU came online */
+	bool has_gap;         /* task or map records were lost */
+	bool has_hotplug_gap; /* such records are missing because a CPU came online */
 	bool folded, was_split;
 	bool lacks_callers; /* some functions have lost part of their Totals */
 };

@@ -37,16 +37,16 @@ struct stack *stacks_intern(struct stacks *stacks, const uint32_t *frames, uint3
 		if (!slot->stack) {
 			slot->stack = ereallocarray(NULL, sizeof(struct stack) + size, 1);
 			*slot->stack = (struct stack){ .hash = hash,
-				                       .common = (uint16_t)depth,
+				                       .common_depth = (uint16_t)depth,
 				                       .depth = (uint16_t)depth,
-				                       .below = (uint16_t)below,
+				                       .callee_depth = (uint16_t)below,
 				                       .end = (uint8_t)end };
 			if (size)
 				memcpy(slot->stack->frames, frames, size);
 			stacks->bytes += stack_bytes(slot->stack);
 			return slot->stack;
 		}
-		if (slot->stack->depth == depth && slot->stack->below == below && slot->stack->end == end &&
+		if (slot->stack->depth == depth && slot->stack->callee_depth == below && slot->stack->end == end &&
 		    (!size || memcmp(slot->stack->frames, frames, size) == 0))
 			return slot->stack;
 	}

@@ -8,11 +8,11 @@
 
 struct stack {
 	uint64_t hash;
-	uint64_t samples; /* scratch space for src/profile/reclaim/fold_stacks.c: the stack's samples */
-	uint16_t common;  /* likewise: how many outer frames are too common to be folded */
+	uint64_t samples;      /* scratch space for src/profile/reclaim/fold_stacks.c: the stack's samples */
+	uint16_t common_depth; /* likewise: how many outer frames are too common to be folded */
 	uint16_t depth;
-	uint16_t below; /* how many inner frames are callees of the cell's function, as in a wait */
-	uint8_t end;    /* enum stack_end */
+	uint16_t callee_depth; /* how many inner frames are callees of the cell's function, as in a wait */
+	uint8_t end;           /* enum stack_end */
 	bool is_marked;
 	uint32_t frames[]; /* indexes into stacks.frames, innermost first */
 };

@@ -64,6 +64,6 @@ void store_sweep(struct store *store)
 	task_labels_sweep(&store->task_labels);
 	dso_cache_sweep(store->dsos);
 	vector_for_each(task, &store->task_labels.all)
-		cgroups_use(store->cgroups, (*task)->labels.cgroup);
+		cgroups_use(store->cgroups, (*task)->names.cgroup);
 	cgroups_sweep(store->cgroups);
 }

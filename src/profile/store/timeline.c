@@ -217,7 +217,7 @@ static bool is_kept(const struct slice *slice, const struct retention *retention
 bool slice_is_asked_for(const struct slice *slice, const struct retention *retentions, size_t count)
 {
 	while (count--)
-		if (retentions[count].grain_ns != GRAIN_BY_AGE &&
+		if (retentions[count].max_slice_ns != GRAIN_BY_AGE &&
 		    overlaps(&retentions[count], slice->from_ns, slice->to_ns))
 			return true;
 	return false;
@@ -229,9 +229,9 @@ static bool is_old_enough(const struct timeline *timeline, const struct retentio
 {
 	const uint64_t age = minus_or_zero(MIN(retention->to_ns, timeline->closed_ns), to_ns) / timeline->step_ns /
 	                     timeline->resolution;
-	const uint64_t grain_ns = timeline->step_ns << (63 - __builtin_clzll(age | 1));
+	const uint64_t max_slice_ns = timeline->step_ns << (63 - __builtin_clzll(age | 1));
 
-	return age && from_ns / grain_ns == (to_ns - 1) / grain_ns;
+	return age && from_ns / max_slice_ns == (to_ns - 1) / max_slice_ns;
 }
 
 static bool may_merge(const struct timeline *timeline, const struct slice *a, const struct slice *b,
@@ -240,8 +240,8 @@ static bool may_merge(const struct timeline *timeline, const struct slice *a, co
 	for (const struct retention *retention = retentions; retention < retentions + count; retention++)
 		if (overlaps(retention, a->from_ns, b->to_ns) &&
 		    (a->from_ns < retention->from_ns || b->to_ns > retention->to_ns ||
-		     b->to_ns - a->from_ns > retention->grain_ns ||
-		     (retention->grain_ns == GRAIN_BY_AGE &&
+		     b->to_ns - a->from_ns > retention->max_slice_ns ||
+		     (retention->max_slice_ns == GRAIN_BY_AGE &&
 		      !is_old_enough(timeline, retention, a->from_ns, b->to_ns))))
 			return false;
 	return a->to_ns == b->from_ns && a->events == b->events;

@@ -18,10 +18,10 @@ struct timeline {
 /* A time interval whose slices must be kept, because queries may still ask for it. */
 struct retention {
 	uint64_t from_ns, to_ns;
-	uint64_t grain_ns; /* slices within the interval may merge up to this length */
+	uint64_t max_slice_ns; /* slices within the interval may merge up to this length */
 };
 
-/* The `grain_ns` of history that no query has asked for. A slice that is twice as old may be twice as long. */
+/* The `max_slice_ns` of history that no query has asked for. A slice that is twice as old may be twice as long. */
 #define GRAIN_BY_AGE (UINT64_MAX - 1)
 
 enum {

@@ -26,7 +26,7 @@ struct task_label *task_labels_add(struct task_labels *task_labels, const struct
 {
 	struct task_label *const task = ecalloc(1, sizeof(*task));
 
-	task->labels = *labels;
+	task->names = *labels;
 	task->age_order = ++task_labels->made;
 	task->comm_id = hash_string(0, labels->comm);
 	vector_push(&task_labels->all, task);
@@ -35,10 +35,10 @@ struct task_label *task_labels_add(struct task_labels *task_labels, const struct
 
 struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool all_threads)
 {
-	struct task_names labels = { .cgroup = all_threads ? 0 : task->labels.cgroup, .pid = NO_ID, .tid = NO_ID };
+	struct task_names labels = { .cgroup = all_threads ? 0 : task->names.cgroup, .pid = NO_ID, .tid = NO_ID };
 	bool added;
 
-	text_copy(labels.comm, COMM_SIZE, all_threads ? "[folded]" : task->labels.comm);
+	text_copy(labels.comm, COMM_SIZE, all_threads ? "[folded]" : task->names.comm);
 	text_copy(labels.process_comm, COMM_SIZE, "[folded]");
 
 	struct folded_task *const folded = map_insert(&task_labels->folded, &labels, &added);
@@ -57,8 +57,8 @@ void task_labels_sweep(struct task_labels *task_labels)
 			task_labels->all.items[kept++] = *task;
 			continue;
 		}
-		if (!(*task)->labels.process)
-			map_remove(&task_labels->folded, &(*task)->labels);
+		if (!(*task)->names.process)
+			map_remove(&task_labels->folded, &(*task)->names);
 		free(*task);
 	}
 	task_labels->all.count = kept;

@@ -21,7 +21,7 @@ struct task_names {
 };
 
 struct task_label {
-	struct task_names labels;
+	struct task_names names;
 	uint64_t age_order; /* labels that were created later have higher values */
 	uint64_t comm_id;   /* a hash of the comm */
 	bool is_marked;

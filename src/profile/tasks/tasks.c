@@ -203,11 +203,11 @@ void tasks_name_idle(struct tasks *tasks)
 
 struct task_label *tasks_label_thread(struct tasks *tasks, struct thread *thread, const struct task_names *names)
 {
-	if (!thread->task || memcmp(&thread->task->labels, names, sizeof(*names)) != 0) {
-		thread->task = task_labels_add(tasks->labels, names);
+	if (!thread->label || memcmp(&thread->label->names, names, sizeof(*names)) != 0) {
+		thread->label = task_labels_add(tasks->labels, names);
 		cgroups_use(tasks->cgroups, names->cgroup);
 	}
-	return thread->task;
+	return thread->label;
 }
 
 struct dso *tasks_jit_of(const struct tasks *tasks, struct process *process)
@@ -280,8 +280,8 @@ size_t tasks_count_forked(const struct tasks *tasks)
 
 static void mark_task(const struct thread *thread)
 {
-	if (thread->task)
-		task_label_mark(thread->task);
+	if (thread->label)
+		task_label_mark(thread->label);
 }
 
 void tasks_reap(struct tasks *tasks, uint64_t seen_before_ns)

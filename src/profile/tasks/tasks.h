@@ -47,11 +47,11 @@ struct thread {
 	bool forked; /* ptop saw the thread's FORK record, or tasks_adopt added it */
 	bool exited;
 	enum membership membership;
-	uint32_t origin;         /* the attachment whose samples count, if two cover the thread */
-	uint64_t born_ns;        /* 0 if the thread started before profiling began */
-	uint64_t seen_ns;        /* the time of the last sample or record */
-	uint64_t switched_ns;    /* the time of the last switch record */
-	struct task_label *task; /* the label of the last sample */
+	uint32_t origin;          /* the attachment whose samples count, if two cover the thread */
+	uint64_t born_ns;         /* 0 if the thread started before profiling began */
+	uint64_t seen_ns;         /* the time of the last sample or record */
+	uint64_t switched_ns;     /* the time of the last switch record */
+	struct task_label *label; /* the label of the last sample */
 };
 
 struct process {

@@ -143,7 +143,7 @@ static void check_metrics(const struct store *store, const struct aggregate *agg
 
 	vector_for_each(metric, &snapshot->metrics) {
 		explain_unreliable(store, aggregate, snapshot, metric->events, reason);
-		metric->doubt = *reason ? snapshot_keep_text(snapshot, reason) : NULL;
+		metric->unreliable_reason = *reason ? snapshot_copy_text(snapshot, reason) : NULL;
 	}
 	vector_for_each(metric, &snapshot->metrics) {
 		const struct metric_summary *first = NULL;
@@ -151,7 +151,8 @@ static void check_metrics(const struct store *store, const struct aggregate *agg
 		size_t count = 0;
 
 		vector_for_each(other, &snapshot->metrics) {
-			if (!metric->doubt || !other->doubt || strcmp(other->doubt, metric->doubt) != 0 ||
+			if (!metric->unreliable_reason || !other->unreliable_reason ||
+			    strcmp(other->unreliable_reason, metric->unreliable_reason) != 0 ||
 			    !(other->is_for_rows || other->is_asked))
 				continue;
 			first = first ? first : other;
@@ -159,7 +160,7 @@ static void check_metrics(const struct store *store, const struct aggregate *agg
 		}
 		if (first == metric)
 			notices_add(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,
-			            count > 1 ? "are" : "is", metric->doubt);
+			            count > 1 ? "are" : "is", metric->unreliable_reason);
 	}
 }
 

@@ -20,7 +20,7 @@ static void warn_losses(const struct slice_stats *stats, bool copies_stacks, not
 		notices_add(notices, NOTICE_TASKS_LOST,
 		            "Records of tasks and mappings were lost: code of that time is [unknown], and short-lived "
 		            "children may be missing. Enlarge the rings (-m).");
-	if (stats->cpu_came)
+	if (stats->has_hotplug_gap)
 		notices_add(notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online. Its first moments were not sampled, and user code of that time is "
 		            "[unknown].");
@@ -45,7 +45,7 @@ static void warn_split(const struct aggregate *aggregate, struct snapshot *snaps
 		notices_add(&snapshot->notices, NOTICE_TRUNCATED,
 		            "To stay within --memory, rare samples are kept by code and by task, but not by both: here "
 		            "they are [folded].%s",
-		            snapshot->query.wants_trend && snapshot->query.zoom.keys & KEYS_TASK &&
+		            snapshot->query.is_interactive && snapshot->query.zoom.keys & KEYS_TASK &&
 		                            snapshot->query.follows_latest
 		                    ? " Those of this zoom are kept whole from now on."
 		                    : "");

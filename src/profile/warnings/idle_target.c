@@ -4,13 +4,14 @@
 static bool has_seen_all(const struct store *store, const struct slice_stats *stats)
 {
 	return !stats->losses.lost && !stats->losses.dropped && !stats->losses.throttled && !stats->has_gap &&
-	       !stats->cpu_came && !store->config.counters.misses_tasks;
+	       !stats->has_hotplug_gap && !store->config.counters.misses_tasks;
 }
 
 void warn_idle_target(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	const double idle_percent = 20, least_seconds = 0.5;
-	const struct event_summary *const clock = snapshot->clock < 0 ? NULL : &snapshot->events.items[snapshot->clock];
+	const struct event_summary *const clock =
+		snapshot->clock_index < 0 ? NULL : &snapshot->events.items[snapshot->clock_index];
 
 	if (!clock || store->config.sockets || clock->event.modifiers.levels || store->config.cpus ||
 	    seconds_of(clock->open_ns) < least_seconds || events_have_wait(store->config.events) ||
@@ -21,6 +22,6 @@ void warn_idle_target(const struct store *store, const struct aggregate *aggrega
 	if (percent < idle_percent)
 		notices_add(&snapshot->notices, NOTICE_IDLE, "The target is mostly idle or waiting (%.0f%% CPU). %s",
 		            percent,
-		            snapshot->query.wants_trend ? "Press 9 to see its waits (off-CPU)."
-		                                        : "--off-cpu shows where it waits.");
+		            snapshot->query.is_interactive ? "Press 9 to see its waits (off-CPU)."
+		                                           : "--off-cpu shows where it waits.");
 }

@@ -56,7 +56,7 @@ static const char *explain(enum stack_end end, const struct event *event)
 
 void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel)
 {
-	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	const bool has_waits =
 		snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED) || snapshot_has_wait(snapshot, WAIT_EVENT_QUEUED);
 

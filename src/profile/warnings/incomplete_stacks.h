@@ -4,8 +4,8 @@
 #include "src/profile/query/snapshot.h"
 
 struct stack_end_info {
-	const char *code;  /* the name in JSON and in saved profiles */
-	const char *words; /* the text that follows a percentage */
+	const char *name; /* the name in JSON and in saved profiles */
+	const char *text; /* the text that follows a percentage */
 };
 
 extern const struct stack_end_info stack_end_infos[STACK_END_COUNT];

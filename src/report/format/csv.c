@@ -82,17 +82,18 @@ static void put_cost(struct line *line, const char *prefix, const struct delta *
  */
 static void put_details(struct line *line, const struct row *row)
 {
-	const enum sample_attr_kind kind = line->snapshot->events.items[line->snapshot->sorting].event.sample_attr;
-	const uint64_t with_level = mem_branch_stats_with_level(row->details);
+	const enum sample_attr_kind kind = line->snapshot->events.items[line->snapshot->sort_index].event.sample_attr;
+	const uint64_t with_level = mem_branch_stats_with_level(row->mem_branch);
 
 	if (kind == SAMPLE_ATTR_BRANCH)
-		put_figure(line, "", "mispredicted", mem_branch_stats_mispredicted(row->details));
-	if (kind != SAMPLE_ATTR_DATA || event_is_software(&line->snapshot->events.items[line->snapshot->sorting].event))
+		put_figure(line, "", "mispredicted", mem_branch_stats_mispredicted(row->mem_branch));
+	if (kind != SAMPLE_ATTR_DATA ||
+	    event_is_software(&line->snapshot->events.items[line->snapshot->sort_index].event))
 		return;
-	put_figure(line, "", "latency", mem_branch_stats_latency(row->details));
+	put_figure(line, "", "latency", mem_branch_stats_latency(row->mem_branch));
 	for (enum memory_level level = MEMORY_L1; level < MEMORY_LEVEL_COUNT; level++)
 		put_figure(line, "levels:", memory_level_name(level),
-		           with_level ? percent_of(row->details->levels[level], with_level) : (double)NAN);
+		           with_level ? percent_of(row->mem_branch->levels[level], with_level) : (double)NAN);
 }
 
 /* Writes the header line if `data_row` is NULL. */

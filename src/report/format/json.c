@@ -73,10 +73,10 @@ static json_t *metrics_of(const struct snapshot *snapshot)
 	json_t *const metrics = json_array();
 
 	vector_for_each(metric, &snapshot->metrics)
-		json_array_append_new(metrics,
-		                      json_pack("{so so so so sb}", "name", string_of(metric->name), "formula",
-		                                string_of(metric->formula), "value", number_of(metric->whole.value),
-		                                "error", number_of(metric->whole.error), "reliable", !metric->doubt));
+		json_array_append_new(
+			metrics, json_pack("{so so so so sb}", "name", string_of(metric->name), "formula",
+		                           string_of(metric->formula), "value", number_of(metric->whole.value), "error",
+		                           number_of(metric->whole.error), "reliable", !metric->unreliable_reason));
 	return metrics;
 }
 
@@ -106,7 +106,7 @@ static json_t *stacks_of(const struct snapshot *snapshot)
 	json_t *const percents = json_object();
 
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
-		set(percents, stack_end_infos[end].code, json_real(rounded(snapshot->stack_percents[end])));
+		set(percents, stack_end_infos[end].name, json_real(rounded(snapshot->stack_percents[end])));
 	return percents;
 }
 
@@ -154,19 +154,19 @@ static void add_deltas(const struct snapshot *snapshot, const struct row *row, j
 
 static void add_details(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
-	const uint64_t with_level = mem_branch_stats_with_level(row->details);
-	json_t *const levels = mem_branch_stats_with_level(&snapshot->details) ? json_object() : NULL;
+	const uint64_t with_level = mem_branch_stats_with_level(row->mem_branch);
+	json_t *const levels = mem_branch_stats_with_level(&snapshot->mem_branch) ? json_object() : NULL;
 
-	if (snapshot->details.timed)
-		set(object, "latency", number_of(mem_branch_stats_latency(row->details)));
+	if (snapshot->mem_branch.timed)
+		set(object, "latency", number_of(mem_branch_stats_latency(row->mem_branch)));
 	for (enum memory_level level = MEMORY_L1; with_level && level < MEMORY_LEVEL_COUNT; level++)
-		if (row->details->levels[level])
+		if (row->mem_branch->levels[level])
 			set(levels, memory_level_name(level),
-			    json_real(rounded(percent_of(row->details->levels[level], with_level))));
+			    json_real(rounded(percent_of(row->mem_branch->levels[level], with_level))));
 	if (levels)
 		set(object, "levels", levels);
-	if (!isnan(mem_branch_stats_mispredicted(&snapshot->details)))
-		set(object, "mispredicted", number_of(mem_branch_stats_mispredicted(row->details)));
+	if (!isnan(mem_branch_stats_mispredicted(&snapshot->mem_branch)))
+		set(object, "mispredicted", number_of(mem_branch_stats_mispredicted(row->mem_branch)));
 }
 
 static json_t *list_of_lines(const char *lines)
@@ -214,7 +214,7 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
  * Adds the figures of a line or an instruction to `object`, and returns `object`. Code without samples gets only its
  * percentages.
  */
-static json_t *with_figures(json_t *object, const struct snapshot *snapshot, const struct figures *figures)
+static json_t *with_figures(json_t *object, const struct snapshot *snapshot, const struct annotation_values *figures)
 {
 	set(object, "percent", json_real(rounded(figures->percent)));
 	if (snapshot->has_stacks)
@@ -264,7 +264,7 @@ static json_t *annotation_of(const struct snapshot *snapshot)
 
 		json_t *const object = line_of(line);
 		set(object, "text", string_of(line->text ? line->text : ""));
-		json_array_append_new(lines, with_figures(object, snapshot, &annotation->of_lines[i]));
+		json_array_append_new(lines, with_figures(object, snapshot, &annotation->line_values[i]));
 	}
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct instruction *const instruction = &listing->instructions.items[i];
@@ -274,7 +274,7 @@ static json_t *annotation_of(const struct snapshot *snapshot)
 
 		set(object, "address", json_string(address));
 		set(object, "text", string_of(text));
-		json_array_append_new(instructions, with_figures(object, snapshot, &annotation->of_instructions[i]));
+		json_array_append_new(instructions, with_figures(object, snapshot, &annotation->instruction_values[i]));
 	}
 	return json_pack("{so so so so}", "symbol", string_of(annotation->symbol), "dso", string_of(annotation->dso),
 	                 "lines", lines, "instructions", instructions);
@@ -295,7 +295,7 @@ void report_write_json(FILE *out, const struct snapshot *snapshot)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
 	if (snapshot->baseline.is_compared) {
 		dump(out, ", \"cost\": ", delta_of(&snapshot->baseline.cost), 0);
-		fprintf(out, ", \"cost_per\": \"%s\"", snapshot->baseline.is_of_runs ? "run" : "second");
+		fprintf(out, ", \"cost_per\": \"%s\"", snapshot->baseline.compares_totals ? "run" : "second");
 	}
 	fputs(", \"rows\": [", out);
 	vector_for_each(row, &snapshot->rows)

@@ -35,7 +35,7 @@ static void put_colour(FILE *out, const struct snapshot *snapshot, const struct 
 {
 	const struct callee *const callee = calls_callee(&snapshot->calls, node);
 	const uint32_t shade = (uint32_t)(hash_string(0, callee->symbol) % 32);
-	const bool waits = event_is_wait(&snapshot->events.items[snapshot->sorting].event);
+	const bool waits = event_is_wait(&snapshot->events.items[snapshot->sort_index].event);
 	const uint32_t hue = callee->code == CODE_KERNEL ? 295 : callee->code == CODE_GENERATED ? 85 : waits ? 195 : 15;
 
 	if (snapshot->calls.has_deltas && !node->delta.is_noise)
@@ -81,7 +81,7 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 
 static void put_heading(FILE *out, const struct snapshot *snapshot)
 {
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sort_index];
 	AUTO_FREE char *stacks = snapshot->has_stacks ? describe_stack_ends(snapshot) : estrdup("not taken (-g)");
 	AUTO_FREE char *cost = snapshot->calls.has_deltas
 	                               ? easprintf("; cost %s: red rose and blue fell",

@@ -36,7 +36,7 @@ static void write_event(FILE *out, const struct snapshot *snapshot, const struct
 		text_append(line, sizeof(line), ", where %s", event->filter);
 	if (summary_is_partial(summary))
 		text_append(line, sizeof(line), ", counted %.0f%% of the time", 100 * summary->coverage);
-	if (snapshot->events.count > 1 && summary == &snapshot->events.items[snapshot->sorting])
+	if (snapshot->events.count > 1 && summary == &snapshot->events.items[snapshot->sort_index])
 		text_append(line, sizeof(line), " (Share is of this)");
 	write_line(out, "event:", line);
 }
@@ -143,7 +143,7 @@ static void write_annotation(FILE *out, const struct snapshot *snapshot)
 	const struct annotation *const annotation = snapshot->annotation;
 	AUTO_FREE char *title =
 		easprintf("%s in %s, %" PRIu64 " samples; shares are of the function", annotation->symbol,
-	                  annotation->dso, annotation->whole.tallies[snapshot->sorting].samples);
+	                  annotation->dso, annotation->whole.tallies[snapshot->sort_index].samples);
 
 	write_line(out, "annotation:", title);
 	if (annotation->listing.lines.count)
@@ -160,7 +160,7 @@ static void write_rows(FILE *out, const struct snapshot *snapshot)
 	write_row(out, &layout, NULL);
 	vector_for_each(row, &snapshot->rows) {
 		write_row(out, &layout, row);
-		if (snapshot->query.calls.shape == CALLS_OF_ROWS)
+		if (snapshot->query.calls.shape == CALLS_WITH_ROWS)
 			callers_write(out, snapshot, row, CALLERS_X);
 	}
 	if (snapshot->matching_rows > snapshot->rows.count)

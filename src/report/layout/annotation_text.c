@@ -38,15 +38,15 @@ static void add_columns(struct annotation_text *text, int32_t width)
 {
 	const struct snapshot *const snapshot = text->snapshot;
 
-	add_column(text, COLUMN_EVENT, snapshot->sorting, event_title(&snapshot->events.items[snapshot->sorting].event),
-	           width);
+	add_column(text, COLUMN_EVENT, snapshot->sort_index,
+	           event_title(&snapshot->events.items[snapshot->sort_index].event), width);
 	if (snapshot->has_stacks)
-		add_column(text, COLUMN_INCLUSIVE, snapshot->sorting, "Total", width);
+		add_column(text, COLUMN_INCLUSIVE, snapshot->sort_index, "Total", width);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
 		if (snapshot->metrics.items[i].is_for_code)
 			add_column(text, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		if (i != snapshot->sorting && !snapshot->events.items[i].event.counts_only)
+		if (i != snapshot->sort_index && !snapshot->events.items[i].event.counts_only)
 			add_column(text, COLUMN_EVENT, i, event_title(&snapshot->events.items[i].event), width);
 	text->text_x += 1;
 }
@@ -84,18 +84,19 @@ void annotation_text_deinit(struct annotation_text *text)
 	vector_deinit(&text->columns);
 }
 
-const struct figures *annotation_text_figures(const struct annotation_text *text, const struct annotation_row *row)
+const struct annotation_values *annotation_text_figures(const struct annotation_text *text,
+                                                        const struct annotation_row *row)
 {
-	const struct figures *const figures = row->kind == ANNOTATION_LINE ? &text->annotation->of_lines[row->index]
-	                                      : row->kind == ANNOTATION_INSTRUCTION
-	                                              ? &text->annotation->of_instructions[row->index]
-	                                              : NULL;
+	const struct annotation_values *const figures =
+		row->kind == ANNOTATION_LINE          ? &text->annotation->line_values[row->index]
+		: row->kind == ANNOTATION_INSTRUCTION ? &text->annotation->instruction_values[row->index]
+						      : NULL;
 
 	return figures && figures->tallies ? figures : NULL;
 }
 
 double annotation_text_percent(const struct annotation_text *text, const struct column *column,
-                               const struct figures *figures)
+                               const struct annotation_values *figures)
 {
 	if (figures && column->kind == COLUMN_INCLUSIVE)
 		return percent_of(figures->inclusive, text->annotation->whole.inclusive);
@@ -104,7 +105,7 @@ double annotation_text_percent(const struct annotation_text *text, const struct 
 	               : 0;
 }
 
-double annotation_text_heat(const struct annotation_text *text, const struct figures *figures)
+double annotation_text_heat(const struct annotation_text *text, const struct annotation_values *figures)
 {
 	if (!figures)
 		return 0;
@@ -113,7 +114,7 @@ double annotation_text_heat(const struct annotation_text *text, const struct fig
 }
 
 char *annotation_text_cell(const struct annotation_text *text, const struct column *column,
-                           const struct figures *figures)
+                           const struct annotation_values *figures)
 {
 	if (!figures)
 		return estrdup("");

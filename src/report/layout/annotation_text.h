@@ -37,18 +37,19 @@ void annotation_text_init(struct annotation_text *text, const struct snapshot *s
 void annotation_text_deinit(struct annotation_text *text);
 
 /* Returns the figures of a row, or NULL if the row has no samples. */
-const struct figures *annotation_text_figures(const struct annotation_text *text, const struct annotation_row *row);
+const struct annotation_values *annotation_text_figures(const struct annotation_text *text,
+                                                        const struct annotation_row *row);
 
 /* Returns a row's share of the function in an event's column or the Total column. `figures` may be NULL. */
 double annotation_text_percent(const struct annotation_text *text, const struct column *column,
-                               const struct figures *figures);
+                               const struct annotation_values *figures);
 
 /* Returns the percentage that decides how hot a row is: its share of the function, with callees if there are stacks. */
-double annotation_text_heat(const struct annotation_text *text, const struct figures *figures);
+double annotation_text_heat(const struct annotation_text *text, const struct annotation_values *figures);
 
 /* These three return escaped text that the caller frees. The margin has the row's line number or address. */
 char *annotation_text_cell(const struct annotation_text *text, const struct column *column,
-                           const struct figures *figures);
+                           const struct annotation_values *figures);
 char *annotation_text_margin(const struct annotation_text *text, const struct annotation_row *row);
 char *annotation_text_body(const struct annotation_text *text, const struct annotation_row *row);
 

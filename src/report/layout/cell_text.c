@@ -9,7 +9,7 @@
 
 char *cell_of_share(const struct table_cell *cell)
 {
-	if (cell->row->tallies[cell->snapshot->sorting].samples || cell->row->percent > 0)
+	if (cell->row->tallies[cell->snapshot->sort_index].samples || cell->row->percent > 0)
 		return easprintf("%.1f%%", cell->row->percent);
 	return estrdup(cell->row->deltas && cell->row->deltas[SHARE_DELTA].before > 0 ? "gone" : "-");
 }
@@ -46,7 +46,7 @@ char *cell_of_delta(const struct table_cell *cell)
 	const size_t event_index = cell->column->index - (size_t)FIRST_EVENT_DELTA;
 	const struct event *const event =
 		event_index < snapshot->events.count ? &snapshot->events.items[event_index].event : NULL;
-	const bool is_time = event && ((int32_t)event_index == snapshot->clock || event_is_wait(event));
+	const bool is_time = event && ((int32_t)event_index == snapshot->clock_index || event_is_wait(event));
 	const char *const mark = delta->is_noise ? "~" : "", *const sign = delta->change < 0 ? "-" : "+";
 
 	if (isnan(delta->change) || (delta->before == 0 && delta->change == 0))
@@ -70,7 +70,8 @@ char *cell_of_bar(const struct table_cell *cell)
 
 char *cell_of_error(const struct table_cell *cell)
 {
-	return cell->row->tallies[cell->snapshot->sorting].samples ? easprintf("%.1f", cell->row->error) : estrdup("");
+	return cell->row->tallies[cell->snapshot->sort_index].samples ? easprintf("%.1f", cell->row->error)
+	                                                              : estrdup("");
 }
 
 char *cell_of_cpu(const struct table_cell *cell)
@@ -83,28 +84,28 @@ char *cell_of_cpu(const struct table_cell *cell)
 
 char *cell_of_latency(const struct table_cell *cell)
 {
-	const double cycles = mem_branch_stats_latency(cell->row->details);
+	const double cycles = mem_branch_stats_latency(cell->row->mem_branch);
 
 	return isnan(cycles) ? estrdup("-") : easprintf("%.0f", cycles);
 }
 
 char *cell_of_levels(const struct table_cell *cell)
 {
-	const struct short_text levels = units_memory_levels(cell->row->details, 2);
+	const struct short_text levels = units_memory_levels(cell->row->mem_branch, 2);
 
 	return ellipsize_end(*levels.text ? levels.text : "-", cell->column->width, cell->glyphs->ellipsis);
 }
 
 char *cell_of_mispredicted(const struct table_cell *cell)
 {
-	const double percent = mem_branch_stats_mispredicted(cell->row->details);
+	const double percent = mem_branch_stats_mispredicted(cell->row->mem_branch);
 
 	return isnan(percent) ? estrdup("-") : easprintf("%.1f", percent);
 }
 
 char *cell_of_samples(const struct table_cell *cell)
 {
-	return easprintf("%" PRIu64, cell->row->tallies[cell->snapshot->sorting].samples);
+	return easprintf("%" PRIu64, cell->row->tallies[cell->snapshot->sort_index].samples);
 }
 
 char *cell_of_event(const struct table_cell *cell)
@@ -122,7 +123,7 @@ char *cell_of_metric(const struct table_cell *cell)
 	const struct snapshot *const snapshot = cell->snapshot;
 	const struct estimate *const estimate = &cell->row->metrics[cell->column->index];
 
-	if (isnan(estimate->value) && snapshot->query.wants_trend)
+	if (isnan(estimate->value) && snapshot->query.is_interactive)
 		return estrdup("");
 	return estrdup(units_estimate(&snapshot->metrics.items[cell->column->index], estimate).text);
 }

@@ -79,7 +79,7 @@ bool column_is_sorted(const struct column *column, const struct order *order)
 static struct column *add_column(struct layout *layout, enum column_kind kind, uint32_t index, uint32_t id,
                                  const char *title)
 {
-	const int32_t most = layout->snapshot->query.wants_trend ? MAX_TITLE_WIDTH : EVENT_NAME_SIZE;
+	const int32_t most = layout->snapshot->query.is_interactive ? MAX_TITLE_WIDTH : EVENT_NAME_SIZE;
 	AUTO_FREE char *escaped = text_escape(title ? title : column_kinds[kind].title, ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = ellipsize_start(escaped, most, layout->glyphs->ellipsis);
 	struct column column = { .kind = kind,
@@ -119,9 +119,9 @@ static void add_times(struct layout *layout)
 
 	if (query_sample_attr(&snapshot->query))
 		return;
-	if (snapshot->clock >= 0)
-		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock,
-		           snapshot->events.items[snapshot->clock].event.id, NULL);
+	if (snapshot->clock_index >= 0)
+		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock_index,
+		           snapshot->events.items[snapshot->clock_index].event.id, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = event_is_wait(event) ? easprintf("%s%%", event_title(event)) : NULL;
@@ -134,7 +134,7 @@ static void add_times(struct layout *layout)
 
 static void add_details(struct layout *layout)
 {
-	const struct mem_branch_stats *const details = &layout->snapshot->details;
+	const struct mem_branch_stats *const details = &layout->snapshot->mem_branch;
 
 	if (details->timed)
 		add_column(layout, COLUMN_LATENCY, 0, 0, NULL);
@@ -156,11 +156,11 @@ static bool has_rate(const struct snapshot *snapshot, const struct event *event)
 static void add_plain_figures(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
-	const bool on_screen = snapshot->query.wants_trend;
+	const bool on_screen = snapshot->query.is_interactive;
 	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
 
 	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL);
-	if (!event_is_exact(&snapshot->events.items[snapshot->sorting].event) && !snapshot->baseline.is_compared)
+	if (!event_is_exact(&snapshot->events.items[snapshot->sort_index].event) && !snapshot->baseline.is_compared)
 		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen)
 		add_column(layout, COLUMN_BAR, 0, 0, NULL);
@@ -170,13 +170,13 @@ static void add_plain_figures(struct layout *layout)
 	add_details(layout);
 	if (on_screen)
 		add_metrics(layout);
-	if (!snapshot->events.items[snapshot->sorting].event.has_no_samples)
+	if (!snapshot->events.items[snapshot->sort_index].event.has_no_samples)
 		add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s%s", event_title(event), event->is_amount ? "" : "/s");
 
-		if ((int32_t)i != snapshot->clock && has_rate(snapshot, event))
+		if ((int32_t)i != snapshot->clock_index && has_rate(snapshot, event))
 			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen && snapshot_has_time(snapshot))
@@ -204,7 +204,7 @@ static bool find_delta(const struct layout *layout, const struct column *column,
 
 static void add_cost(struct layout *layout)
 {
-	const char *const title = layout->snapshot->baseline.is_of_runs ? "Cost" : "Cost/s";
+	const char *const title = layout->snapshot->baseline.compares_totals ? "Cost" : "Cost/s";
 	AUTO_FREE char *change = easprintf("%s%s", layout->glyphs->delta, title),
 		       *relative = easprintf("%s%%", layout->glyphs->delta);
 
@@ -234,7 +234,7 @@ static void add_deltas(struct layout *layout)
 			add_column(layout, COLUMN_BEFORE, 0, 0, NULL);
 
 		struct column *const change = add_column(layout, COLUMN_DELTA, delta.index, delta.id, title);
-		const bool is_like_cost = column->kind == COLUMN_CPU && column->index == layout->snapshot->sorting;
+		const bool is_like_cost = column->kind == COLUMN_CPU && column->index == layout->snapshot->sort_index;
 		change->rank = column->kind == COLUMN_SHARE || is_like_cost ? RANK_EVENT
 		               : column->kind == COLUMN_INCLUSIVE           ? RANK_CPU
 		                                                            : column->rank;
@@ -259,7 +259,7 @@ static bool has_extra_figures(const struct layout *layout)
 {
 	vector_for_each(column, &layout->columns)
 		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_DELTA ||
-		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock))
+		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock_index))
 			return true;
 	return false;
 }

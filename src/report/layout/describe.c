@@ -14,7 +14,7 @@ char *describe_stack_ends(const struct snapshot *snapshot)
 		all += percents[end];
 		if (end == STACK_COMPLETE || percents[end] >= 0.05)
 			text_append(text, sizeof(text), "%s%.1f%% %s", end ? ", " : "", percents[end],
-			            stack_end_infos[end].words);
+			            stack_end_infos[end].text);
 	}
 	return estrdup(all > 0 ? text : "none in this window");
 }
@@ -22,13 +22,13 @@ char *describe_stack_ends(const struct snapshot *snapshot)
 char *describe_total_cost(const struct snapshot *snapshot)
 {
 	return easprintf("%s of %s%s", units_cost_before_and_after(snapshot, &snapshot->baseline.cost).text,
-	                 snapshot->events.items[snapshot->sorting].event.name,
-	                 snapshot->baseline.is_of_runs && snapshot_has_time(snapshot) ? " for the whole run" : "");
+	                 snapshot->events.items[snapshot->sort_index].event.name,
+	                 snapshot->baseline.compares_totals && snapshot_has_time(snapshot) ? " for the whole run" : "");
 }
 
 char *describe_no_rows(const struct snapshot *snapshot)
 {
-	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sorting];
+	const struct event_summary *const sorting = &snapshot->events.items[snapshot->sort_index];
 	const enum sample_attr_kind detail = query_sample_attr(&snapshot->query);
 
 	if (sorting->event.counts_only)

@@ -109,14 +109,14 @@ struct short_text units_estimate(const struct metric_summary *metric, const stru
 		return (struct short_text){ "-" };
 
 	struct short_text result = units_ratio(estimate->value);
-	text_append(result.text, sizeof(result.text), "%s", metric->doubt ? "?" : "");
+	text_append(result.text, sizeof(result.text), "%s", metric->unreliable_reason ? "?" : "");
 	return result;
 }
 
 struct short_text units_cost(const struct snapshot *snapshot, double cost)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	const struct event *const event = &snapshot->events.items[snapshot->sorting].event;
+	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	struct short_text result;
 	size_t step = 0;
 
@@ -155,7 +155,7 @@ struct short_text units_relative_delta(const struct delta *delta)
 
 struct short_text units_cost_before_and_after(const struct snapshot *snapshot, const struct delta *delta)
 {
-	const char *const per = snapshot->baseline.is_of_runs ? "" : "/s";
+	const char *const per = snapshot->baseline.compares_totals ? "" : "/s";
 	struct short_text result = { "" };
 
 	text_append(result.text, sizeof(result.text), "%s%s to %s%s, %s", units_cost(snapshot, delta->before).text, per,

@@ -68,7 +68,7 @@ static json_t *slice_of(const struct archived_slice *slice)
 	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
 	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
 	                 (json_int_t)stats->losses.lost, "dropped", (json_int_t)stats->losses.dropped, "throttled",
-	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->cpu_came,
+	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->has_hotplug_gap,
 	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers);
 }
 
@@ -81,8 +81,8 @@ static json_t *dso_of(const struct archive *archive, const struct archived_dso *
 
 		ADD_NUMBERS(segments, segment->offset, segment->size, segment->address);
 	}
-	return json_pack("{ss ss sI so}", "kind", pprof_dso_kinds[dso->kind], "trouble",
-	                 pprof_dso_errors[dso->dso_error], "stamp", (json_int_t)dso->stamp, "segments", segments);
+	return json_pack("{ss ss sI so}", "kind", pprof_dso_kinds[dso->kind], "trouble", pprof_dso_errors[dso->error],
+	                 "stamp", (json_int_t)dso->stamp, "segments", segments);
 }
 
 static json_t *add_list(json_t *notes, const char *key)
@@ -110,8 +110,8 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 			json_object_set_new(aliases, id, string_of(function->aliases));
 	}
 	json_object_set_new(notes, "aliases", aliases);
-	for (size_t i = 0; i < archive->places.count; i++) {
-		const char *const chain = archive->places.items[i].srcline.chain;
+	for (size_t i = 0; i < archive->locations.count; i++) {
+		const char *const chain = archive->locations.items[i].srcline.chain;
 		AUTO_FREE char *key = chain ? text_escape(chain, ESCAPE_INVALID) : NULL;
 
 		if (key)
@@ -125,7 +125,7 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functions, size_t function_count,
                            uint64_t digest)
 {
-	const struct run_facts *const facts = &archive->facts;
+	const struct run_info *const facts = &archive->info;
 	json_t *const notes = json_pack(
 		"{si sI so so sI sI sI sI so so sb sb sb sb}", "format", SAVED_FORMAT_VERSION, "digest",
 		(json_int_t)digest, "target", string_of(facts->target), "host", string_of(facts->host), "began",

@@ -108,7 +108,7 @@ static const char *unit_of(const struct event *event)
 static void put_header(struct writer *writer)
 {
 	const struct archive *const archive = writer->archive;
-	const struct event *const sorting = &archive->events.items[archive->facts.event];
+	const struct event *const sorting = &archive->events.items[archive->info.event];
 	const uint64_t from_ns = archive->slices.count ? archive->slices.items->from_ns : 0;
 	Pprof__ValueType period_type = type_of(writer, sorting->name, unit_of(sorting));
 	Pprof__Profile header = PPROF__PROFILE__INIT;
@@ -121,7 +121,7 @@ static void put_header(struct writer *writer)
 		PUT_ONE(writer, sample_type, &samples);
 		PUT_ONE(writer, sample_type, &total);
 	}
-	header.time_nanos = archive->facts.began_ns ? (int64_t)(archive->facts.began_ns + from_ns) : 0;
+	header.time_nanos = archive->info.began_ns ? (int64_t)(archive->info.began_ns + from_ns) : 0;
 	header.duration_nanos =
 		archive->slices.count ? (int64_t)(archive->slices.items[archive->slices.count - 1].to_ns - from_ns) : 0;
 	header.period_type = &period_type;
@@ -177,8 +177,8 @@ static void put_locations(struct writer *writer)
 
 	map_init(&functions, offsetof(struct function_entry, file) + sizeof(const char *),
 	         sizeof(struct function_entry));
-	for (size_t i = 0; i < archive->places.count; i++) {
-		const struct archived_location *const archived = &archive->places.items[i];
+	for (size_t i = 0; i < archive->locations.count; i++) {
+		const struct archived_location *const archived = &archive->locations.items[i];
 		Pprof__Location location = PPROF__LOCATION__INIT;
 		Pprof__Line line = PPROF__LINE__INIT, *lines[] = { &line };
 
@@ -244,20 +244,20 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	const int64_t spread = even > 0 ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
-	add_label(writer, labels, LABEL_HOST, string_index(writer, archive->facts.host), true);
+	add_label(writer, labels, LABEL_HOST, string_index(writer, archive->info.host), true);
 	add_label(writer, labels, LABEL_PROCESS, string_index(writer, task->labels.process_comm), true);
 	add_label(writer, labels, LABEL_THREAD, string_index(writer, task->labels.comm), true);
 	add_label(writer, labels, LABEL_CGROUP, string_index(writer, task->cgroup), true);
 	add_label(writer, labels, LABEL_WAIT,
 	          cell->attr.wait ? string_index(writer, wait_kind_name(cell->attr.wait)) : 0, true);
-	add_label(writer, labels, LABEL_STACK, stack ? string_index(writer, stack_end_infos[stack->end].code) : 0,
+	add_label(writer, labels, LABEL_STACK, stack ? string_index(writer, stack_end_infos[stack->end].name) : 0,
 	          true);
 	add_label(writer, labels, LABEL_PID, task->labels.pid, task->labels.pid != NO_ID);
 	add_label(writer, labels, LABEL_TID, task->labels.tid, task->labels.tid != NO_ID);
 	add_label(writer, labels, LABEL_CPU, cell->cpu, cell->cpu != NO_CPU);
 	add_label(writer, labels, LABEL_TIME, (int64_t)archive->slices.items[cell->slice].from_ns, true);
 	add_label(writer, labels, LABEL_TASK, cell->task, true);
-	add_label(writer, labels, LABEL_BELOW, stack ? stack->below : 0, stack && stack->below);
+	add_label(writer, labels, LABEL_BELOW, stack ? stack->callee_depth : 0, stack && stack->callee_depth);
 	add_label(writer, labels, LABEL_COARSE, 1, cell->is_coarse);
 	add_label(writer, labels, LABEL_SPREAD, spread, spread);
 	add_label(writer, labels, LABEL_ROLE, cell->role, cell->role);
@@ -273,13 +273,13 @@ static void put_sample(struct writer *writer, const struct archived_cell *cell)
 {
 	const struct archive *const archive = writer->archive;
 	const struct archived_stack *const stack = cell->stack == NO_STACK ? NULL : &archive->stacks.items[cell->stack];
-	const uint32_t depth = stack ? stack->depth : 0, below = stack ? stack->below : 0;
+	const uint32_t depth = stack ? stack->depth : 0, below = stack ? stack->callee_depth : 0;
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	uint64_t locations[MAX_STACK_DEPTH + 1];
 	int64_t values[2 * MAX_EVENTS] = { 0 };
 	struct labels labels;
 
-	locations[below] = cell->place + UINT64_C(1);
+	locations[below] = cell->location + UINT64_C(1);
 	for (uint32_t i = 0; i < depth; i++)
 		locations[i + (i >= below)] = archive->frames.items[stack->first + i] + UINT64_C(1);
 	values[(size_t)2 * cell->event] = has_values(cell) ? (int64_t)cell->weight.samples : 0;

@@ -65,7 +65,7 @@ FIXTURE_TEST(a_refresh_gives_what_adding_up_anew_would)
 	for (uint64_t second = 0; second < 240; second++) {
 		for (size_t i = 0; second % 10 == 0 && i < ARRAY_SIZE(queries); i++) {
 			queries[i] = random_query(&seed);
-			queries[i].follows_latest = queries[i].wants_trend = true;
+			queries[i].follows_latest = queries[i].is_interactive = true;
 			queries[i].window_ns =
 				(uint64_t[]){ SECOND, 5 * SECOND, 40 * SECOND, NEVER }[random_below(&seed, 4)];
 		}
@@ -102,7 +102,7 @@ FIXTURE_TEST(a_window_that_wanders_gives_what_adding_up_anew_would)
 		struct query query = round % 2 ? random_query(&seed) : (struct query){ .keys = KEYS_SYMBOL };
 		uint64_t to = 1 + random_below(&seed, end);
 
-		query.wants_trend = true;
+		query.is_interactive = true;
 		for (size_t key = 0; key < 12; key++) {
 			const uint64_t next = minus_or_zero(to + random_below(&seed, 9), 5);
 			const uint64_t length = 1 + round + random_below(&seed, 4);
@@ -137,7 +137,7 @@ static uint64_t work_of(struct fixture *fixture, const struct query *query, uint
 
 FIXTURE_TEST(a_refresh_adds_up_only_the_slices_that_come_and_go)
 {
-	struct query query = { .keys = KEYS_SYMBOL, .wants_trend = true };
+	struct query query = { .keys = KEYS_SYMBOL, .is_interactive = true };
 
 	for (uint64_t second = 0; second < 32; second++)
 		sample_addresses(fixture, second, 100);
@@ -157,8 +157,8 @@ static void assert_viewport_fits(struct fixture *fixture, struct query query, co
 	struct snapshot *const part = query_run(&fixture->profile, NULL, &query, (struct span){ 0, 5 * SECOND });
 
 	assert_int_equal(part->listed_rows, whole->rows.count);
-	assert_int_equal(part->first_row, minus_or_zero(index, query.viewport.reach));
-	assert_int_equal(part->first_row + part->rows.count, MIN(index + query.viewport.reach + 1, whole->rows.count));
+	assert_int_equal(part->first_row, minus_or_zero(index, query.viewport.radius));
+	assert_int_equal(part->first_row + part->rows.count, MIN(index + query.viewport.radius + 1, whole->rows.count));
 	for (size_t i = 0; i < part->rows.count; i++)
 		assert_memory_equal(&part->rows.items[i].id, &whole->rows.items[part->first_row + i].id,
 		                    sizeof(struct row_id));
@@ -182,7 +182,7 @@ FIXTURE_TEST(a_viewport_has_the_same_rows_as_that_range_of_the_whole_table)
 	for (size_t round = 0; round < 24; round++) {
 		struct query query = { .keys = BIT(KEY_THREAD),
 			               .order = orders[round % ARRAY_SIZE(orders)],
-			               .wants_trend = true };
+			               .is_interactive = true };
 		const struct snapshot *const whole = ask(fixture, query, 0);
 		const size_t index = round < 8 ? round / 4 * 1999 : random_below(&seed, 2000);
 
@@ -191,23 +191,23 @@ FIXTURE_TEST(a_viewport_has_the_same_rows_as_that_range_of_the_whole_table)
 			assert_true((query.order.inverted ? -1 : 1) *
 			                    (whole->rows.items[i - 1].percent - whole->rows.items[i].percent) >=
 			            0);
-		query.viewport = (struct viewport){ .reach = 1 + random_below(&seed, 100), .index = index };
+		query.viewport = (struct viewport){ .radius = 1 + random_below(&seed, 100), .index = index };
 		assert_viewport_fits(fixture, query, whole, index);
-		query.viewport = (struct viewport){ .reach = 20, .id = whole->rows.items[index].id, .has_id = true };
+		query.viewport = (struct viewport){ .radius = 20, .id = whole->rows.items[index].id, .has_id = true };
 		assert_viewport_fits(fixture, query, whole, index);
 	}
 }
 
 FIXTURE_TEST(the_dominant_thread_of_a_row_has_most_of_its_samples_in_the_window)
 {
-	struct query query = { .keys = BIT(KEY_DSO), .wants_trend = true };
+	struct query query = { .keys = BIT(KEY_DSO), .is_interactive = true };
 
 	forked(fixture, 5, SHELL, SHELL, OTHER);
 	sampled(fixture, 10, 10, SHELL, 900);
 	sampled(fixture, 2 * SECOND, 2 * SECOND, SHELL, 40);
 	sampled(fixture, 3 * SECOND, 3 * SECOND, SHELL, 60)->key.tid = OTHER;
 	query.viewport = (struct viewport){
-		.reach = 1, .id = ask(fixture, query, 0)->rows.items->id, .has_id = true, .wants_dominant = true
+		.radius = 1, .id = ask(fixture, query, 0)->rows.items->id, .has_id = true, .wants_dominant = true
 	};
 	assert_int_equal(ask(fixture, query, 0)->rows.items->thread.tid, SHELL);
 	assert_int_equal(ask(fixture, query, SECOND)->rows.items->thread.tid, OTHER);

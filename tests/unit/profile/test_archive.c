@@ -79,7 +79,7 @@ static char *answer_of(struct profile *profile, struct query query, size_t event
 	size_t size;
 	FILE *const out = open_memstream(&text, &size);
 
-	query.event = profile->store.config.events->items[event % profile->store.config.events->count].id;
+	query.sort_event = profile->store.config.events->items[event % profile->store.config.events->count].id;
 
 	struct snapshot *const snapshot = query_run(profile, NULL, &query, (struct span){ from_ns, to_ns });
 	snapshot->target = "";

@@ -266,7 +266,7 @@ TEST(a_filter_matches_what_its_expression_or_its_text_does)
 		for (size_t i = pattern_init(&pattern, text, &error) ? 30 : 0; i; i--) {
 			random_text(&seed, "aabbAB0", name, sizeof(name));
 			if (pattern_matches(&pattern, name) !=
-			    ((pattern.case_blind ? strcasestr(name, text) : strstr(name, text)) ||
+			    ((pattern.ignores_case ? strcasestr(name, text) : strstr(name, text)) ||
 			     regexec(&pattern.regex, name, 0, NULL, 0) == 0))
 				fail_msg("'%s' on '%s'", text, name);
 		}

@@ -187,8 +187,9 @@ FIXTURE_TEST(a_new_event_inherits_nothing_from_the_last_with_its_id)
 	timeline_set_events(&fixture->profile.store.timeline, events_mask(&fixture->events));
 	open_event(fixture, "cache-misses@10");
 	assert_int_equal(
-		ask(fixture, (struct query){ .keys = BIT(KEY_CPU), .event = 5 }, 0)->events.items[1].total.samples, 0);
-	assert_int_equal(fixture->snapshot->query.event, CYCLES);
+		ask(fixture, (struct query){ .keys = BIT(KEY_CPU), .sort_event = 5 }, 0)->events.items[1].total.samples,
+		0);
+	assert_int_equal(fixture->snapshot->query.sort_event, CYCLES);
 }
 
 static void assert_doubt(struct fixture *fixture, const char *reason)
@@ -196,9 +197,9 @@ static void assert_doubt(struct fixture *fixture, const char *reason)
 	const struct metric_summary *const ipc = ask(fixture, (struct query){ .keys = KEYS_SYMBOL }, 0)->metrics.items;
 
 	assert_int_equal(has_notice(fixture->snapshot, NOTICE_UNRELIABLE), reason != NULL);
-	assert_int_equal(ipc->doubt != NULL, reason != NULL);
-	if (reason && ipc->doubt)
-		assert_contains(ipc->doubt, reason);
+	assert_int_equal(ipc->unreliable_reason != NULL, reason != NULL);
+	if (reason && ipc->unreliable_reason)
+		assert_contains(ipc->unreliable_reason, reason);
 }
 
 FIXTURE_TEST(samples_that_match_their_counter_leave_a_ratio_reliable)

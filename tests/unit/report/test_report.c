@@ -99,7 +99,8 @@ TEST(metric_columns_outlast_the_trend_and_each_can_be_sorted_by)
 	for (uint32_t id = 0; id < 10; id++)
 		vector_push(&snapshot->metrics,
 		            (struct metric_summary){ .id = id, .title = "Miss/ki", .is_for_rows = true });
-	snapshot->query = (struct query){ .keys = KEYS_SYMBOL, .wants_trend = true, .order = { BY_METRIC, 9, false } };
+	snapshot->query =
+		(struct query){ .keys = KEYS_SYMBOL, .is_interactive = true, .order = { BY_METRIC, 9, false } };
 	layout_init(&layout, snapshot, &glyphs_ascii, 79);
 	vector_for_each(column, &layout.columns) {
 		assert_int_not_equal(column->kind, COLUMN_TREND);
@@ -123,11 +124,11 @@ TEST(every_view_fits_80_columns_and_more_with_many_events)
 
 	for (size_t i = 0; i < MAX_EVENTS; i++)
 		vector_push(&snapshot->events, (struct event_summary){ .event.name = "an-event" });
-	snapshot->clock = 0;
+	snapshot->clock_index = 0;
 	for (uint32_t key = 0; key < KEY_ADDRESS; key++) {
 		for (int32_t width = 79; width < 300; width++) {
 			snapshot->query = (struct query){ .keys = key == KEY_SYMBOL ? KEYS_SYMBOL : BIT(key),
-				                          .wants_trend = true };
+				                          .is_interactive = true };
 			layout_init(&layout, snapshot, &glyphs_ascii, width);
 
 			const struct column *const last = &layout.columns.items[layout.columns.count - 1];
