@@ -301,17 +301,27 @@ static bool should_load(const struct dso *dso)
 	        !dso_located(dso)->stamp && now_ns() - dso_requested_ns(dso) > RETRY_NS);
 }
 
-struct dso_offset dso_cache_locate_user(struct dso_cache *dsos, struct mapping *mapping, uint64_t address, int32_t pid,
-                                        int32_t tid)
+/* Gives the mapping the DSO of the file that it really has, and starts to read that. */
+static void check_mapping(struct dso_cache *dsos, struct mapping *mapping, struct dso_use use)
 {
 	const uint64_t mapped_ns = dsos->is_recording ? 0 : MAX(mapping->since_ns, dsos->start_ns);
 
 	if (!dso_wanted(mapping->dso)->identity.build_id.size && dso_kind(mapping->dso) == DSO_FILE)
-		mapping->dso = check_inode(dsos, mapping, mapped_ns, pid);
+		mapping->dso = check_inode(dsos, mapping, mapped_ns, use.pid);
 	mapping->is_checked = true;
-	dso_note_use(mapping->dso, (struct dso_use){ address, pid, tid });
+	dso_note_use(mapping->dso, use);
 	if (should_load(mapping->dso))
-		dso_load(mapping->dso, &(struct mapping_owner){ pid, tid, mapping->start, mapping->end }, mapped_ns);
+		dso_load(mapping->dso, &(struct mapping_owner){ use.pid, use.tid, mapping->start, mapping->end },
+		         mapped_ns);
+}
+
+struct dso_offset dso_cache_locate_user(struct dso_cache *dsos, struct mapping *mapping, uint64_t address, int32_t pid,
+                                        int32_t tid)
+{
+	const struct dso_use use = { address, pid, tid };
+
+	if (!mapping->is_checked || !dso_note_use(mapping->dso, use))
+		check_mapping(dsos, mapping, use);
 	return (struct dso_offset){ mapping->dso, address - mapping->bias };
 }
 

@@ -274,10 +274,11 @@ void dso_set_kind(struct dso *dso, enum dso_kind kind, const char *name)
 	dso_set_id(dso, hash_string(0, name));
 }
 
-void dso_note_use(struct dso *dso, struct dso_use use)
+bool dso_note_use(struct dso *dso, struct dso_use use)
 {
 	dso->canonical->was_sampled = true;
 	open_file_note_use(&dso->canonical->file, use);
+	return dso->state == DSO_LOADED && (!dso->error || dso->error == DSO_ERROR_STRIPPED);
 }
 
 static uint64_t table_offset(const struct dso *dso, uint64_t offset)

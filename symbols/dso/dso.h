@@ -74,8 +74,11 @@ static inline bool dso_is_generated(const struct dso *dso)
 /* Starts to read the DSO's symbols. `owner` is a task that has had it mapped since `mapped_ns`. */
 void dso_load(struct dso *dso, const struct mapping_owner *owner, uint64_t mapped_ns);
 
-/* Keeps the DSO's file open and its symbols unpruned. Call it for each sample or frame in user code. */
-void dso_note_use(struct dso *dso, struct dso_use use);
+/*
+ * Keeps the DSO's file open and its symbols unpruned. Call it for each sample or frame in user code. Returns whether
+ * the file has been read, so that nothing more has to be done for the sample.
+ */
+bool dso_note_use(struct dso *dso, struct dso_use use);
 
 /* Resolves an offset for a caller that caches the ids. dso_pool_renamings tells when cached ids are out of date. */
 struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset);

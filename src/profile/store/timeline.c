@@ -85,8 +85,11 @@ struct slice *timeline_slice(struct timeline *timeline, uint64_t time_ns)
 	/* There is always an open slice, for late samples whose own has been discarded. */
 	for (; end_ns <= MAX(time_ns, timeline->closed_ns); end_ns = timeline->slices.items[index++].to_ns)
 		insert_slice(timeline, index, end_ns);
+	if (timeline->last_found < index && timeline->slices.items[timeline->last_found].to_ns > time_ns)
+		index = timeline->last_found;
 	while (index && timeline->slices.items[index - 1].to_ns > time_ns)
 		index--;
+	timeline->last_found = index;
 	return &timeline->slices.items[index];
 }
 

@@ -11,6 +11,7 @@ struct timeline {
 	uint64_t resolution; /* history keeps this many slices of each length, and twice as many of the shortest */
 	uint64_t open_events, steady_events; /* event masks: open now, and open ever since the last slice closed */
 	VECTOR(struct slice) slices;
+	size_t last_found;  /* the index that timeline_slice gave last, where its next search starts if it can */
 	size_t usual_cells; /* the cell count of the last closed slice; the next is compacted at twice that */
 	uint64_t closed_ns; /* slices up to this time are complete, except for late samples */
 };
