@@ -258,7 +258,7 @@ static void refuse_name(const struct lookup *lookup)
 	error_set(lookup->error, ERROR_USAGE, "there is no event '%s'", name);
 	if (!suggest_event(lookup))
 		error_append(lookup->error, "%s",
-		             strpbrk(name, " \t;") ? ". Part events with commas"
+		             strpbrk(name, " \t;") ? ". Separate events with commas"
 		                                   : ". Try cycles or cpu-clock, or see them all with --list-events");
 }
 

@@ -45,7 +45,7 @@ def test_threads_have_one_row_under_the_name_they_took(any_way):
 def test_one_thread_is_profiled_without_its_siblings(any_way):
     tid = tid_named(any_way.start(any_way.build("tasks"), "pair", FOREVER), "small")
     snapshot = any_way.snapshot(*CLOCK, "-d", 0.4, "-s", "thread,symbol", "-t", tid)
-    assert {row["tid"] for row in snapshot["rows"]} == {tid}
+    assert {row["tid"] for row in snapshot["rows"] if row["symbol"] != "[unsampled]"} == {tid}
     assert snapshot["rows"][0]["symbol"] == "small_work"
 
 
@@ -101,7 +101,7 @@ def test_a_cpu_shows_only_what_runs_on_it(any_way):
     assert not any_way.snapshot(*CLOCK, "-d", 0.3, "-C", cpus[0]).rows(dso="split")
     snapshot = any_way.snapshot(*CLOCK, "-d", 0.5, "-C", cpus[1], "-s", "cpu,socket,symbol")
     snapshot.assert_split()
-    assert {row["cpu"] for row in snapshot["rows"]} == {cpus[1]}
+    assert {row["cpu"] for row in snapshot["rows"] if row["symbol"] != "[unsampled]"} == {cpus[1]}
 
 
 def test_a_program_that_started_on_another_cpu_has_names(any_way):

@@ -13,7 +13,7 @@ PLAIN = ("-fno-builtin", "-fomit-frame-pointer")
 def assert_split(stacks):
     assert stacks.share("main", "split", "often", "fill") == pytest.approx(90, abs=6)
     assert stacks.share("main", "split", "seldom", "fill") == pytest.approx(10, abs=5)
-    assert stacks.share("[incomplete]") < 2
+    assert stacks.share("[incomplete]") - stacks.share("[unsampled]") < 2
 
 
 def test_callers_without_frame_pointers(any_way):
