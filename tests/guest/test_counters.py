@@ -100,7 +100,7 @@ def test_the_list_has_generic_pmu_and_vendor_names(ran):
 
 
 def test_arm_names_are_encoded(ran):
-    assert ran["units"].status == 0 and "OK ] vendor_names" in ran["units"].stdout, ran["units"].stderr
+    assert ran["units"].status == 0 and "OK ] libpfm_names_of_intel_amd_and_arm" in ran["units"].stdout, ran["units"].stderr
 
 
 def test_a_frequency_is_a_fixed_period_and_rows_have_their_true_counts(ran):
