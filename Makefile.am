@@ -14,7 +14,7 @@ bin_PROGRAMS = ptop
 dist_man_MANS = man/ptop.1
 
 # One library for each layer, from the top down. Each may use only those after it.
-noinst_LIBRARIES = libapp.a libui.a libreport.a libprofile.a libevents.a libsymbols.a libbase.a
+noinst_LIBRARIES = libapp.a libui.a libreport.a libprofile.a libruntimes.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
 ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
 	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS)
@@ -24,6 +24,7 @@ include src/sources.am
 include ui/sources.am
 include src/report/sources.am
 include src/profile/sources.am
+include src/runtimes/sources.am
 include events/sources.am
 include events/bpf/bpf.am
 include symbols/sources.am

@@ -19,6 +19,7 @@ struct sym_location {
 	uint64_t dso_id, symbol_id;
 	const struct symbol *symbol; /* NULL outside every known function */
 	const char *module;          /* of a kernel symbol, or NULL */
+	const char *file;            /* the source file of an interpreted function, or NULL */
 	uint64_t offset; /* in the symbol table, which for generated code may differ from the sampled offset */
 };
 
@@ -30,4 +31,18 @@ static inline bool sym_is_named(const struct sym_location *sym)
 static inline struct function_id sym_function_id(const struct sym_location *sym)
 {
 	return (struct function_id){ sym->dso_id, sym->symbol_id };
+}
+
+/*
+ * An interpreted function has no addresses. The high half of an offset numbers the function within its DSO, and the low
+ * half is a source line. The function starts one line before its first, at an offset that stands for no line.
+ */
+static inline uint64_t source_offset(size_t function, uint32_t line)
+{
+	return ((uint64_t)function + 1) << 32 | line;
+}
+
+static inline uint32_t source_line_at(uint64_t offset)
+{
+	return (uint32_t)offset;
 }

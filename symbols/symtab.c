@@ -303,6 +303,7 @@ void symtab_copy_wanted(const struct symtab *table, const bool *wanted, struct s
 		symtab_add(kept, &(struct symbol_source){ .start = symbol->start,
 		                                          .size = symbol->size,
 		                                          .name = symtab_name(table, symbol),
+		                                          .module = symtab_module(table, symbol),
 		                                          .is_verbatim = true });
 		symtab_for_each_alias(alias, table, symbol)
 			symtab_add_alias(kept, alias->start, symtab_name(table, alias));

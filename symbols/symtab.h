@@ -20,7 +20,7 @@ enum binding {
 struct symbol_source {
 	uint64_t start, size;
 	const char *name;   /* NULL for a function of which only the bounds are known */
-	const char *module; /* NULL but for kernel symbols that have one */
+	const char *module; /* a kernel symbol's module, an interpreted function's file, or NULL */
 	enum binding binding;
 	bool open_ended;    /* the symbol ends where the next one starts; `size` is only a limit */
 	const char *suffix; /* goes after the name; may be NULL */

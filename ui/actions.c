@@ -274,6 +274,19 @@ HANDLER(quit)
 	state_add_commands(views->state, UI_QUIT);
 }
 
+static void toggle_runtimes(struct view_stack *views, UNUSED int32_t argument)
+{
+	struct ui_state *const state = views->state;
+
+	if (state->snapshot && state->snapshot->state == RUN_ENDED)
+		state_set_message(state, "R changes how new samples are named, and no more will come.");
+	else if (state->snapshot)
+		state_measure(state, EDIT_TOGGLE_RUNTIMES, "",
+		              state->snapshot->has_runtimes
+		                      ? "Showing interpreters' own functions from now on"
+		                      : "Showing the functions that interpreters run from now on");
+}
+
 static const struct handler {
 	void (*run)(struct view_stack *views, int32_t argument);
 	int32_t argument;
@@ -311,6 +324,7 @@ static const struct handler {
 	[ACTION_LIVE] = { .run = go_live },
 	[ACTION_SAMPLING] = { .run = go_live, .argument = UI_TOGGLE_SAMPLING },
 	[ACTION_RESTART] = { .run = go_live, .argument = UI_RESTART_WINDOW },
+	[ACTION_RUNTIMES] = { .run = toggle_runtimes },
 	[ACTION_BASELINE] = { .run = toggle_baseline },
 	[ACTION_SAVE] = { .run = save_profile },
 	[ACTION_WRITE_VIEW] = { .run = write_view },

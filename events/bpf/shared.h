@@ -37,3 +37,17 @@ struct switch_record {
 	int32_t pid, tid;
 	uint32_t kind; /* enum switch_kind */
 };
+
+enum runtime_record_kind {
+	RUNTIME_RECORD_FRAMES, /* belongs to the sample that follows it in the ring */
+	RUNTIME_RECORD_CODE    /* describes code that later frames refer to */
+};
+
+/* The start of each record about an interpreter. src/runtimes/records.h has the rest. */
+struct runtime_record {
+	uint32_t kind; /* enum runtime_record_kind */
+	uint32_t size; /* including this header */
+
+	/* Where the main thread's stack begins, or 0. Above it lie only the arguments and the environment. */
+	uint64_t stack_start;
+};

@@ -20,6 +20,7 @@ static const _Alignas(uint64_t) uint8_t object_file[] = {
 };
 
 struct target_bpf {
+	struct target_settings settings;
 	struct bpf_object *object;
 	struct bpf_link *forks, *switches, *wakeups;
 	bool filters;
@@ -41,15 +42,39 @@ static int attach(const struct target_bpf *bpf, const char *name, struct bpf_lin
 	return *link ? 0 : errno;
 }
 
-static int load(struct target_bpf *bpf, const struct target_settings *settings)
+static struct bpf_object *open_object(const struct target_bpf *bpf, struct cursor file)
+{
+	struct bpf_object *const object = bpf_object__open_mem(
+		file.next, file.left,
+		&(struct bpf_object_open_opts){ .sz = sizeof(struct bpf_object_open_opts), .object_name = "ptop" });
+
+	if (!object || !bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &bpf->settings,
+	                                           sizeof(bpf->settings)))
+		return object;
+	bpf_object__close(object);
+	errno = EINVAL;
+	return NULL;
+}
+
+struct bpf_object *target_bpf_open_beside(const struct target_bpf *bpf, struct cursor file)
+{
+	struct bpf_object *const object = open_object(bpf, file);
+
+	if (!object || !bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "marks"),
+	                                  bpf_object__find_map_fd_by_name(bpf->object, "marks")))
+		return object;
+
+	const int code = errno;
+	bpf_object__close(object);
+	errno = code;
+	return NULL;
+}
+
+static int load(struct target_bpf *bpf)
 {
 	libbpf_set_print(NULL);
-	bpf->object = bpf_object__open_mem(
-		object_file, sizeof(object_file),
-		&(struct bpf_object_open_opts){ .sz = sizeof(struct bpf_object_open_opts), .object_name = "ptop" });
+	bpf->object = open_object(bpf, cursor_over(object_file, sizeof(object_file)));
 	if (!bpf->object ||
-	    bpf_map__set_initial_value(bpf_object__find_map_by_name(bpf->object, ".rodata"), settings,
-	                               sizeof(*settings)) ||
 	    (!bpf->filters && bpf_map__set_max_entries(bpf_object__find_map_by_name(bpf->object, "marks"), 1)) ||
 	    bpf_object__load(bpf->object))
 		return errno;
@@ -64,9 +89,10 @@ struct target_bpf *target_bpf_create(struct target_settings settings, struct err
 	}
 
 	struct target_bpf *const bpf = ecalloc(1, sizeof(*bpf));
+	bpf->settings = settings;
 	bpf->filters = settings.kind != TARGET_ALL;
 
-	const int code = load(bpf, &settings);
+	const int code = load(bpf);
 	if (!code)
 		return bpf;
 	error_set(error, ERROR_SYSTEM, "its programs do not load: %s%s", strerror(code),
@@ -140,8 +166,6 @@ int target_bpf_report_switches(struct target_bpf *bpf, bool reports)
 
 #else
 
-#define UNUSED __attribute__((unused))
-
 struct target_bpf *target_bpf_create(UNUSED struct target_settings settings, struct error *error)
 {
 	error_set(error, ERROR_SYSTEM, "this ptop was built without libbpf");
@@ -155,6 +179,12 @@ void target_bpf_destroy(UNUSED struct target_bpf *bpf)
 bool target_bpf_filters(UNUSED const struct target_bpf *bpf)
 {
 	return false;
+}
+
+struct bpf_object *target_bpf_open_beside(UNUSED const struct target_bpf *bpf, UNUSED struct cursor file)
+{
+	errno = ENOSYS;
+	return NULL;
 }
 
 int target_bpf_mark(UNUSED struct target_bpf *bpf, UNUSED int32_t tid)

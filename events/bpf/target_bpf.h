@@ -6,9 +6,11 @@
 #pragma once
 
 #include "events/bpf/shared.h"
+#include "src/base/cursor.h"
 #include "src/base/error.h"
 #include "src/base/util.h"
 
+struct bpf_object;
 struct target_bpf;
 
 /* Returns NULL if this build, kernel or user cannot use BPF. The error's message is then a clause that says why. */
@@ -17,6 +19,12 @@ void target_bpf_destroy(struct target_bpf *bpf);
 
 /* Returns whether the target is only some tasks. The programs then report context switches as well as wake-ups. */
 bool target_bpf_filters(const struct target_bpf *bpf);
+
+/*
+ * Opens an object file whose programs use target.bpf.h, so that they have the same target. Returns NULL with errno set
+ * on failure.
+ */
+struct bpf_object *target_bpf_open_beside(const struct target_bpf *bpf, struct cursor file);
 
 /* The remaining functions return 0 or the errno. */
 

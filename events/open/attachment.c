@@ -136,8 +136,12 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 			.is_wait = event_is_wait(event),
 			.copies_top_only = event->stacks.mode == STACKS_NONE,
 			.bpf = target_bpf_filters(config->bpf) && event_can_be_filtered(event) ? config->bpf : NULL,
+			.frames = event->counts_only || encoding->type == PERF_TYPE_TRACEPOINT ? NULL
+			                                                                       : config->frames.bpf,
+			.frames_program = frame_hooks_program(event),
 		};
 		request.attr.context_switch &= !request.bpf;
+		request.attr.wakeup_events = (config->frames.waking_events & EVENT_BIT(event->id)) != 0;
 		if (event_is_tuned(event))
 			request.attr.sample_period = config->tunings[event->id].period;
 

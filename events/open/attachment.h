@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/open/counter.h"
+#include "events/open/frame_hooks.h"
 #include "events/open/multiplex.h"
 #include "events/period_tuning.h"
 
@@ -25,6 +25,7 @@ struct cpu_slot {
 struct attachment_config {
 	const struct features *features;
 	const struct target_bpf *bpf; /* may be NULL */
+	struct frame_source frames;
 	event_vector events;
 	VECTOR(struct cpu_slot) cpu_slots;
 	struct tuning tunings[MAX_EVENTS]; /* by event id */

@@ -36,11 +36,14 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	layout.unwanted_modes = unwanted_modes(attr);
 	layout.is_wait = request->is_wait;
 	layout.is_bpf_output = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
+	layout.is_runtime_output = request->is_runtime_output;
+	layout.awaits_frames = attr->wakeup_events == 1;
 	layout.only_ends_waits = request->only_ends_waits;
 	layout.copies_top_only = request->copies_top_only;
 	if (request->filter && *request->filter && ioctl(counter->fd, PERF_EVENT_IOC_SET_FILTER, request->filter))
 		return errno;
-	if (request->bpf && target_bpf_filter(request->bpf, counter->fd))
+	if (request->frames ? frames_bpf_attach(request->frames, request->frames_program, counter->fd)
+	                    : request->bpf && target_bpf_filter(request->bpf, counter->fd))
 		return errno;
 	if (!request->ring)
 		return 0;

@@ -1,7 +1,7 @@
 /* A counter is one perf_event_open descriptor: one event on one CPU, for one task or for all. */
 #pragma once
 
-#include "events/bpf/target_bpf.h"
+#include "events/bpf/frames_bpf.h"
 #include "events/event.h"
 #include "events/reading.h"
 #include "events/ring/cpu_rings.h"
@@ -41,10 +41,13 @@ struct counter_request {
 	uint32_t origin;
 	uint64_t weight;              /* the weight of each sample; 0 to use the period */
 	const struct target_bpf *bpf; /* filters the samples; may be NULL */
+	const struct frames_bpf
+		*frames; /* if not NULL, its `frames_program` is attached, and filters in place of `bpf` */
+	uint32_t frames_program;
 
 	/* These are copied to the struct record_layout. */
 	uint16_t branch_event;
-	bool is_wait, only_ends_waits, copies_top_only;
+	bool is_wait, only_ends_waits, copies_top_only, is_runtime_output;
 };
 
 /* Opens a counter whose event, CPU and role are set, and connects it to its ring. Returns 0 or the errno. */

@@ -67,6 +67,7 @@ struct counters *counters_create(const struct counters_config *config, struct er
 	*counters = (struct counters){
 		.config.features = config->features,
 		.config.bpf = config->bpf,
+		.config.frames = config->frames,
 		.config.inherit = config->inherit,
 		.config.clocks = 1,
 		.config.origin = config->earlier ? origin_next_generation(config->earlier->config.origin) : 0,

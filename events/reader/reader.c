@@ -39,6 +39,8 @@ struct reader {
 	uint32_t kernel_epoch;
 	uint64_t full_at, full_until_ns; /* the ring's head and the time when it was last found full, or 0 */
 	struct span last_overflow;
+	int32_t frames_tid;   /* whose frames the last record had, or 0 */
+	uint64_t stack_start; /* from that record */
 	struct ring_scratch scratch;
 
 	/* The reader and the collector share these members. */
@@ -49,9 +51,11 @@ struct reader {
 	atomic_bool holding; /* the reader has taken records from the ring and not yet published them */
 	atomic_bool waiting; /* the reader wants to be woken when the collector has made room */
 	atomic_bool stopping;
+	atomic_bool is_relieved; /* another thread polls the ring */
 
 	/* Only the collector uses these members. */
 	uint64_t taken_ns, idle_ns;
+	struct held_frames held;
 };
 
 struct reader *reader_create(const struct reader_config *config, struct error *error)
@@ -83,6 +87,7 @@ void reader_destroy(struct reader *reader)
 	}
 	close_fd(&reader->wakeup_fd);
 	histogram_deinit(&reader->shard);
+	vector_deinit(&reader->held.record);
 	free(reader->sideband_queue.data);
 	free(reader->sample_queue.data);
 	free(reader);
@@ -106,23 +111,47 @@ static bool count_sample(struct reader *reader, const struct record_layout *layo
 	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
 }
 
+static bool is_half_full(const struct reader *reader)
+{
+	return ring_used(&reader->config.ring) > reader->config.ring.size / 2;
+}
+
+/* Like stacks, these records are given up once the kernel's ring is half full. */
+static bool take_runtime_record(struct reader *reader, const struct perf_event_header *record,
+                                const struct sample *sample)
+{
+	const bool is_queued = sample_queue_push_sample(&reader->sample_queue, record, sample);
+	struct runtime_record header;
+
+	sample_queue_runtime_record(sample, &header);
+	reader->stack_start = header.stack_start;
+	reader->frames_tid = is_queued && header.kind == RUNTIME_RECORD_FRAMES ? sample->tid : 0;
+	return is_queued || is_half_full(reader);
+}
+
 /*
  * Counts or queues a sample. Returns false if there is no room. Stacks are given up first: once the kernel's ring is
  * half full, a sample that does not fit in the queue is counted without its stack.
  */
 static bool take_sample(struct reader *reader, const struct record_layout *layout,
-                        const struct perf_event_header *record, const struct sample *sample)
+                        const struct perf_event_header *record, struct sample *sample)
 {
 	if (layout->is_bpf_output)
-		return ring_push(&reader->sample_queue, record);
+		return layout->is_runtime_output ? take_runtime_record(reader, record, sample)
+		                                 : ring_push(&reader->sample_queue, record);
 	if (layout->unwanted_modes & BIT(sample->mode))
 		return true;
-	if (!record_layout_needs_queue(layout))
+
+	const bool has_frames = reader->frames_tid && reader->frames_tid == sample->tid;
+	if (!(has_frames && sample->mode == MODE_USER) && !record_layout_needs_queue(layout))
 		return count_sample(reader, layout, sample);
-	if (sample_queue_push_sample(&reader->sample_queue, record, sample))
+	if (has_frames)
+		raw_stack_trim(sample, layout, reader->stack_start);
+	if (sample_queue_push_sample(&reader->sample_queue, record, sample)) {
+		reader->frames_tid = 0;
 		return true;
-	return ring_used(&reader->config.ring) > reader->config.ring.size / 2 &&
-	       (layout->is_wait || count_sample(reader, layout, sample));
+	}
+	return is_half_full(reader) && (layout->is_wait || count_sample(reader, layout, sample));
 }
 
 static struct losses *losses_at(struct reader *reader, uint64_t time_ns)
@@ -304,7 +333,9 @@ static void *run(void *argument)
 		                { .fd = reader->config.ring_fd, .events = POLLIN } };
 
 	for (bool done = true; !atomic_load(&reader->stopping);) {
-		poll_until(fds, ARRAY_SIZE(fds), done ? NEVER : now_ns() + RETRY_NS);
+		fds[1].revents = 0;
+		poll_until(fds, ARRAY_SIZE(fds) - atomic_load(&reader->is_relieved),
+		           done ? NEVER : now_ns() + RETRY_NS);
 		if (fds[0].revents)
 			wakeup_clear(reader->wakeup_fd);
 		if (fds[1].revents & ~POLLIN)
@@ -324,6 +355,13 @@ bool reader_start(struct reader *reader, struct error *error)
 {
 	reader->started = thread_start(&reader->thread, "ptop-reader", STACK_SIZE, run, reader, error);
 	return reader->started;
+}
+
+int reader_relieve(struct reader *reader, bool is_relieved)
+{
+	atomic_store(&reader->is_relieved, is_relieved);
+	wakeup_signal(reader->wakeup_fd);
+	return reader->wakeup_fd;
 }
 
 void reader_ask_flush(struct reader *reader, uint64_t until_ns)
@@ -382,7 +420,8 @@ void reader_take(struct reader *reader, struct sample_batch *batch, struct reade
 	if (has_sideband)
 		take_sideband_records(reader, batch);
 	if (has_samples)
-		sample_queue_take(&reader->sample_queue, reader->config.id_table, reader->config.cpu, batch);
+		sample_queue_take(&reader->sample_queue, reader->config.id_table, reader->config.cpu, &reader->held,
+		                  batch);
 	reader->taken_ns = MAX(reader->taken_ns, reader->idle_ns);
 	if (page)
 		take_page(reader, page, batch, report);

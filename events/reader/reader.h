@@ -34,6 +34,12 @@ MUST_CHECK bool reader_start(struct reader *reader, struct error *error);
  */
 bool reader_step(struct reader *reader, uint64_t now);
 
+/*
+ * Only one thread can be woken by a ring. While the reader is relieved, another thread polls its ring, and signals the
+ * wakeup that this returns when the ring is filling.
+ */
+int reader_relieve(struct reader *reader, bool is_relieved);
+
 /* Asks the reader to hand over everything up to `until_ns`, which must not be in the future. */
 void reader_ask_flush(struct reader *reader, uint64_t until_ns);
 

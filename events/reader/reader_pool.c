@@ -57,6 +57,11 @@ void reader_pool_destroy(struct reader_pool *pool)
 	free(pool);
 }
 
+int reader_pool_relieve(struct reader_pool *pool, size_t index, bool is_relieved)
+{
+	return reader_relieve(pool->readers.items[index], is_relieved);
+}
+
 int reader_pool_fd(const struct reader_pool *pool)
 {
 	return pool->wakeup_fd;

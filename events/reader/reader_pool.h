@@ -13,6 +13,9 @@ void reader_pool_destroy(struct reader_pool *pool);
 /* Starts a reader on each ring that has none. */
 MUST_CHECK bool reader_pool_extend(struct reader_pool *pool, struct error *error);
 
+/* Calls reader_relieve for the reader of the ring with this index. */
+int reader_pool_relieve(struct reader_pool *pool, size_t index, bool is_relieved);
+
 /* Returns a descriptor that polls readable when reader_pool_gather has something to take. */
 int reader_pool_fd(const struct reader_pool *pool);
 

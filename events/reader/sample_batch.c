@@ -38,6 +38,13 @@ void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_recor
 	vector_push(&batch->sideband, sideband);
 }
 
+void sample_batch_add_frames(struct sample_batch *batch, struct histogram_entry *entry, struct cursor frames)
+{
+	batch->raw_stack_bytes -= raw_stack_size(entry->raw_stack);
+	entry->raw_stack = raw_stack_add_frames(entry->raw_stack, frames);
+	batch->raw_stack_bytes += raw_stack_size(entry->raw_stack);
+}
+
 /* Losses that are close in time are merged, and so are all losses beyond a limit. */
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses)
 {
@@ -88,6 +95,7 @@ void sample_batch_drop_complete(struct sample_batch *batch)
 	vector_for_each(record, &batch->sideband)
 		if (record->time_ns > batch->complete_ns)
 			batch->sideband.items[records++] = *record;
+	batch->descriptions.count = 0;
 	batch->entries.count = entries;
 	batch->sideband.count = records;
 	batch->names.count = records ? batch->names.count : 0;
@@ -106,6 +114,7 @@ void entries_deinit(entry_vector *entries)
 
 void sample_batch_deinit(struct sample_batch *batch)
 {
+	vector_deinit(&batch->descriptions);
 	vector_deinit(&batch->losses);
 	vector_deinit(&batch->names);
 	vector_deinit(&batch->sideband);

@@ -27,6 +27,7 @@ struct sample_batch {
 	sideband_vector sideband;
 	char_vector names; /* storage for the names in `sideband`; may also hold stale names */
 	VECTOR(struct timed_losses) losses;
+	byte_vector descriptions;           /* records of RUNTIME_RECORD_CODE, one after another */
 	size_t name_bytes, raw_stack_bytes; /* the sizes of the names in `sideband` and of the stacks in `entries` */
 	bool is_ordered;                    /* some entries must be processed in time order */
 	uint64_t complete_ns;               /* every record before this time has been delivered */
@@ -34,6 +35,9 @@ struct sample_batch {
 
 /* Adds a sideband record and copies its name. Records with equal times are applied in the order of addition. */
 void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_record sideband);
+
+/* Gives one of the batch's entries, which is a single sample, the record of its interpreter's frames. */
+void sample_batch_add_frames(struct sample_batch *batch, struct histogram_entry *entry, struct cursor frames);
 
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses);
 
@@ -43,7 +47,10 @@ void sample_batch_add_gap(struct sample_batch *batch, struct span gap);
 /* Like sample_batch_add_gap, but for switch records. `is_loss` is as in struct sideband_record. */
 void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bool is_loss);
 
-/* Removes the entries and sideband records up to `complete_ns`. The caller must have taken over their raw stacks. */
+/*
+ * Removes the descriptions, and the entries and sideband records up to `complete_ns`. The caller must have taken over
+ * their raw stacks.
+ */
 void sample_batch_drop_complete(struct sample_batch *batch);
 
 void sample_batch_deinit(struct sample_batch *batch);

@@ -1,9 +1,12 @@
 #include "events/reader/sample_queue.h"
 
-#include "events/bpf/shared.h"
+#include "src/base/clock.h"
 
 /* The limit on raw stacks in a batch. It is reached only while the collector waits for a starved reader. */
 #define MAX_BATCH_STACK_BYTES (16 * MIB)
+
+/* Frames that are further than this from a sample in time belong to another sample, which was lost. */
+#define MAX_FRAMES_AGE_NS (5 * MILLISECOND)
 
 /* The kernel reserves the full requested stack size in each sample. The unfilled part is not copied to the queue. */
 bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
@@ -115,8 +118,44 @@ static bool read_bpf_switch(const struct sample *sample, const struct record_lay
 	return !layout->only_ends_waits || record.kind >= SWITCH_IS_WOKEN;
 }
 
+struct cursor sample_queue_runtime_record(const struct sample *sample, struct runtime_record *header)
+{
+	struct cursor start = sample->raw, whole = sample->raw;
+
+	cursor_read(&start, header, sizeof(*header));
+	return cursor_split(&whole, header->size < sizeof(*header) ? 0 : header->size);
+}
+
+static void take_runtime_record(const struct sample *sample, struct held_frames *held, struct sample_batch *batch)
+{
+	struct runtime_record header;
+	const struct cursor record = sample_queue_runtime_record(sample, &header);
+
+	if (header.kind == RUNTIME_RECORD_CODE) {
+		vector_append(&batch->descriptions, record.next, record.left);
+		return;
+	}
+	vector_splice(&held->record, 0, held->record.count, record.next, record.left);
+	held->tid = sample->tid;
+	held->time_ns = sample->time_ns;
+}
+
+static void take_sample(const struct sample *sample, const struct record_layout *layout, struct held_frames *held,
+                        struct sample_batch *batch)
+{
+	const bool has_room = batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES;
+
+	sample_queue_add_sample(batch, sample, layout, has_room);
+	if (has_room && held->record.count && held->tid == sample->tid &&
+	    MAX(held->time_ns, sample->time_ns) - MIN(held->time_ns, sample->time_ns) < MAX_FRAMES_AGE_NS)
+		sample_batch_add_frames(batch, &batch->entries.items[batch->entries.count - 1],
+		                        cursor_over(held->record.items, held->record.count));
+	held->record.count = 0;
+	sample_queue_add_branches(batch, sample, layout);
+}
+
 static void take_one(const struct perf_event_header *record, const struct record_layout *layout, int32_t cpu,
-                     struct sample_batch *batch)
+                     struct held_frames *held, struct sample_batch *batch)
 {
 	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
 	struct sample sample;
@@ -125,8 +164,11 @@ static void take_one(const struct perf_event_header *record, const struct record
 		return;
 	sample.cpu = (uint32_t)cpu;
 	if (is_sample && !layout->is_bpf_output) {
-		sample_queue_add_sample(batch, &sample, layout, batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES);
-		sample_queue_add_branches(batch, &sample, layout);
+		take_sample(&sample, layout, held, batch);
+		return;
+	}
+	if (is_sample && layout->is_runtime_output) {
+		take_runtime_record(&sample, held, batch);
 		return;
 	}
 
@@ -138,7 +180,7 @@ static void take_one(const struct perf_event_header *record, const struct record
 	batch->is_ordered = true;
 }
 
-void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu,
+void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu, struct held_frames *held,
                        struct sample_batch *batch)
 {
 	struct ring_view view = ring_begin(queue);
@@ -146,7 +188,7 @@ void sample_queue_take(const struct ring *queue, const struct id_table *id_table
 	bool damaged = false; /* stays false: the reader has checked every size */
 
 	for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
-		take_one(record, id_table_find(id_table, record_id(record)), cpu, batch);
+		take_one(record, id_table_find(id_table, record_id(record)), cpu, held, batch);
 		ring_advance(&view, record);
 	}
 	ring_commit(&view);

@@ -1,10 +1,11 @@
 /*
  * The queue in which a reader passes the collector the records that the histogram cannot count: switch records, and
- * samples with stacks, branches or data addresses. It is separate from the sideband queue, so that a flood of stacks
- * never causes a sideband record to be dropped.
+ * samples with stacks, branches, data addresses or an interpreter's frames. It is separate from the sideband queue, so
+ * that a flood of stacks never causes a sideband record to be dropped.
  */
 #pragma once
 
+#include "events/bpf/shared.h"
 #include "events/reader/sample_batch.h"
 #include "events/ring/id_table.h"
 #include "events/ring/ring.h"
@@ -15,8 +16,18 @@ MUST_CHECK bool sample_queue_push_sample(const struct ring *queue, const struct 
 MUST_CHECK bool sample_queue_push_switch(const struct ring *queue, const struct perf_event_header *record,
                                          const struct record_layout *layout);
 
-/* The collector calls this to move the queued records into the batch as entries. */
-void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu,
+/* Returns the runtime record in a sample of the BPF output event, and its header. It is empty if it is damaged. */
+struct cursor sample_queue_runtime_record(const struct sample *sample, struct runtime_record *header);
+
+/* A record of frames that has been taken from a queue, while its sample has not. */
+struct held_frames {
+	byte_vector record; /* empty for none */
+	int32_t tid;
+	uint64_t time_ns;
+};
+
+/* The collector calls this to move the queued records into the batch as entries. Each queue has its own `held`. */
+void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu, struct held_frames *held,
                        struct sample_batch *batch);
 
 /*

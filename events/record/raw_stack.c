@@ -49,6 +49,16 @@ static void read_registers(const struct sample *sample, const struct record_layo
 	}
 }
 
+void raw_stack_trim(struct sample *sample, const struct record_layout *layout, uint64_t end)
+{
+	struct registers registers = { 0 };
+
+	read_registers(sample, layout, &registers);
+	if (registers.machine == MACHINE_HOST)
+		sample->memory.left =
+			(size_t)MIN(sample->memory.left, end - registers.values[machine_info(MACHINE_HOST).sp]);
+}
+
 /* Copies the callchain's addresses of the context `wanted` (a PERF_CONTEXT_ value), and returns their number. */
 static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_t *addresses)
 {
@@ -148,4 +158,17 @@ struct raw_stack *raw_stack_add_user_chain(struct raw_stack *raw_stack, struct c
 		raw_stack->words[raw_stack->kernel_depth + raw_stack->user_depth++] = cursor_u64(&addresses);
 	raw_stack->is_cut |= raw_stack->user_depth >= PERF_MAX_STACK_DEPTH;
 	return raw_stack;
+}
+
+struct raw_stack *raw_stack_add_frames(struct raw_stack *raw_stack, struct cursor frames)
+{
+	const size_t size = raw_stack ? raw_stack_size(raw_stack) : sizeof(*raw_stack);
+	const bool is_new = !raw_stack;
+	struct raw_stack *const larger = ereallocarray(raw_stack, size + frames.left, 1);
+
+	if (is_new)
+		*larger = (struct raw_stack){ .is_top_only = true };
+	larger->frames_bytes = (uint32_t)frames.left;
+	cursor_read(&frames, (uint8_t *)larger + size, frames.left);
+	return larger;
 }

@@ -19,8 +19,10 @@ struct raw_stack {
 	uint32_t kernel_depth, user_depth;
 	/* The number of bytes copied from the user stack pointer upwards. They follow the callchains in `words`. */
 	uint32_t copied;
+	/* The size of the record of an interpreter's frames (src/runtimes/records.h), which comes last. */
+	uint32_t frames_bytes;
 	bool is_cut;      /* the stack or callchain is truncated */
-	bool is_top_only; /* it serves only to find the waiting function, and is not stored as a stack */
+	bool is_top_only; /* it serves only to find the function of the row, and is not stored as a stack */
 	bool has_skid;    /* it was taken by an interrupt, at another address than the sample's */
 	bool is_deferred; /* the user callchain is missing, and comes in a later record with `cookie` */
 	uint64_t cookie;
@@ -31,7 +33,7 @@ struct raw_stack {
 static inline size_t raw_stack_size(const struct raw_stack *raw_stack)
 {
 	return raw_stack ? sizeof(*raw_stack) + (raw_stack->kernel_depth + raw_stack->user_depth) * sizeof(uint64_t) +
-	                           raw_stack->copied
+	                           raw_stack->copied + raw_stack->frames_bytes
 	                 : 0;
 }
 
@@ -40,7 +42,19 @@ static inline const uint8_t *raw_stack_memory(const struct raw_stack *raw_stack)
 	return (const uint8_t *)(raw_stack->words + raw_stack->kernel_depth + raw_stack->user_depth);
 }
 
+static inline struct cursor raw_stack_frames(const struct raw_stack *raw_stack)
+{
+	return cursor_over(raw_stack_memory(raw_stack) + raw_stack->copied, raw_stack->frames_bytes);
+}
+
+/* Appends a record of frames to a raw stack that has none. NULL stands for an empty stack. Returns the new raw stack.
+ */
+struct raw_stack *raw_stack_add_frames(struct raw_stack *raw_stack, struct cursor frames);
+
 struct raw_stack *raw_stack_create(const struct sample *sample, const struct record_layout *layout);
+
+/* Shortens the stack memory of a sample so that it ends at this address, if that lies within it. */
+void raw_stack_trim(struct sample *sample, const struct record_layout *layout, uint64_t end);
 
 /* Appends the user callchain to a deferred raw stack. Returns the raw stack, which may have moved. */
 struct raw_stack *raw_stack_add_user_chain(struct raw_stack *raw_stack, struct cursor addresses);

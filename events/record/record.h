@@ -34,6 +34,8 @@ struct record_layout {
 	bool is_off_cpu;             /* perf's offcpu-time event, whose real fields are in the raw data */
 	bool is_wait;                /* samples tell where a thread leaves its CPU, and switch records for how long */
 	bool is_bpf_output;          /* samples are the switch records of events/bpf/shared.h */
+	bool is_runtime_output;      /* samples are the runtime records of events/bpf/shared.h */
+	bool awaits_frames;          /* a thread reads an interpreter's frames just after each sample */
 	bool only_ends_waits;        /* the CPU is not sampled, but a thread may resume there */
 	bool copies_top_only;        /* a stack is copied only as far as needed to find the waiting function */
 };
@@ -154,7 +156,7 @@ static inline bool record_layout_has_stacks(const struct record_layout *layout)
 static inline bool record_layout_needs_queue(const struct record_layout *layout)
 {
 	return record_layout_has_stacks(layout) || layout->sample_type & PERF_SAMPLE_BRANCH_STACK ||
-	       layout->has_addresses;
+	       layout->has_addresses || layout->awaits_frames;
 }
 
 /* Returns the id of a record that has this layout, with or without PERF_SAMPLE_IDENTIFIER, or 0 if it has no id. */

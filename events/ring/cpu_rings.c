@@ -51,14 +51,7 @@ static int add_ring(struct cpu_rings *rings, int32_t cpu, size_t pages)
 	ring->mapping = mmap(NULL, ring->mapping_size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 	if (ring->mapping == MAP_FAILED)
 		return errno;
-
-	struct perf_event_mmap_page *const control = ring->mapping;
-	ring->ring = (struct ring){
-		.head = (void *)&control->data_head,
-		.tail = (void *)&control->data_tail,
-		.data = (uint8_t *)ring->mapping + page_size,
-		.size = pages * page_size,
-	};
+	ring->ring = ring_of_mapping(ring->mapping, pages);
 	return 0;
 }
 

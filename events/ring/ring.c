@@ -2,6 +2,17 @@
 
 #include <string.h>
 
+struct ring ring_of_mapping(void *mapping, size_t pages)
+{
+	const size_t page_size = (size_t)getpagesize();
+	struct perf_event_mmap_page *const control = mapping;
+
+	return (struct ring){ .head = (void *)&control->data_head,
+		              .tail = (void *)&control->data_tail,
+		              .data = (uint8_t *)mapping + page_size,
+		              .size = pages * page_size };
+}
+
 size_t ring_used(const struct ring *ring)
 {
 	/* Load the tail first: it can never be ahead of a head that is loaded later. */

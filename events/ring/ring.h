@@ -30,6 +30,9 @@ struct ring_view {
 	uint64_t next, end;
 };
 
+/* Returns the ring in the mapping of an event, which has this many pages after its first. */
+struct ring ring_of_mapping(void *mapping, size_t pages);
+
 /* Returns the number of unconsumed bytes. Any thread may call it. */
 size_t ring_used(const struct ring *ring);
 

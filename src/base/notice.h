@@ -32,6 +32,8 @@
 	X(NOTICE_SOME_CORES, "some-cores")                                                                             \
 	X(NOTICE_STACKS, "incomplete-stacks")                                                                          \
 	X(NOTICE_SKID, "skid")                                                                                         \
+	X(NOTICE_RUNTIME, "runtime")                                                                                   \
+	X(NOTICE_GIL, "gil")                                                                                           \
 	X(NOTICE_NO_LINES, "no-lines")                                                                                 \
 	X(NOTICE_NO_SYMBOLS, "no-symbols")                                                                             \
 	X(NOTICE_COUNT_ONLY, "count-only")                                                                             \

@@ -38,15 +38,16 @@ struct machine_info {
 	uint8_t word_size;
 	/* DWARF register numbers. */
 	uint8_t sp, fp;
-	uint8_t link; /* the register or CFI column that holds the return address */
+	uint8_t link;     /* the register or CFI column that holds the return address */
+	uint8_t argument; /* the first of a system call */
 };
 
 static inline struct machine_info machine_info(enum machine machine)
 {
 	static const struct machine_info infos[MACHINE_COUNT] = {
-		[MACHINE_X86_64] = { 8, 7, 6, 16 },
-		[MACHINE_I386] = { 4, 4, 5, 8 },
-		[MACHINE_ARM64] = { 8, 31, 29, 30 },
+		[MACHINE_X86_64] = { 8, 7, 6, 16, 5 },
+		[MACHINE_I386] = { 4, 4, 5, 8, 3 },
+		[MACHINE_ARM64] = { 8, 31, 29, 30, 0 },
 	};
 
 	return infos[machine];

@@ -22,6 +22,9 @@ void allocator_set_up(void)
 	/* By default glibc raises this threshold as large blocks are freed, and then never returns their memory. */
 	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
 
+	/* Raw stacks come and go by the megabyte, and memory that is given back has to be faulted in again. */
+	mallopt(M_TRIM_THRESHOLD, 2 * MIB);
+
 	/* One arena lets any thread reuse freed memory. Readers allocate nothing, so there is little contention. */
 	mallopt(M_ARENA_MAX, 1);
 	at_quick_exit(report_out_of_memory);

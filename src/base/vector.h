@@ -84,6 +84,7 @@ static inline void vector_replace(void *items, size_t *count, size_t item_size, 
 
 typedef VECTOR(int32_t) id_vector;
 typedef VECTOR(char) char_vector;
+typedef VECTOR(uint8_t) byte_vector;
 typedef VECTOR(char *) string_vector;
 
 static inline bool id_vector_has(const id_vector *ids, int32_t wanted)

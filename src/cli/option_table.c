@@ -35,6 +35,7 @@
 SWITCH(set_all, options->target.all = true)
 SWITCH(set_no_inherit, options->target.inherit = false)
 SWITCH(set_no_metrics, options->companions = false)
+SWITCH(set_no_runtimes, options->runtimes = false)
 SWITCH(set_zero, options->has_window = options->window_is_interval = true)
 SWITCH(set_hide_kernel, options->samples.hide_kernel = true)
 SWITCH(set_hide_user, options->samples.hide_user = true)
@@ -414,6 +415,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
 	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
+	DEFAULT(0, "no-runtimes", NULL, RUNTIMES, set_no_runtimes, "Show an interpreter's own functions, not those that it runs"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
 	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
 

@@ -74,6 +74,7 @@ void options_init(struct options *options, const struct pmus *pmus)
 		.target.inherit = true,
 		.pmus = pmus,
 		.companions = true,
+		.runtimes = true,
 		.query = { .window_ns = DEFAULT_WINDOW_NS, .sample_filter = &options->samples },
 		.interval_ns = SECOND,
 		.format = output_formats,

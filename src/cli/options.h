@@ -38,6 +38,7 @@ struct options {
 	struct call_graph stacks;
 	bool off_cpu;
 	uint64_t branch_filter; /* 0 for no branches */
+	bool runtimes;          /* false with --no-runtimes */
 	bool companions;        /* false with --no-metrics */
 	size_t ring_pages;      /* 0 for the default */
 	uint64_t memory_bytes;  /* 0 for the default */
@@ -72,6 +73,7 @@ enum setting {
 	SETTING_EVENTS,
 	SETTING_METRICS,
 	SETTING_COMPANIONS,
+	SETTING_RUNTIMES,
 	SETTING_RATE,
 	SETTING_RINGS,
 	SETTING_STACKS,

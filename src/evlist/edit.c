@@ -97,13 +97,19 @@ static bool add_branches(struct evlist *evlist, const char *unused, struct error
 	                           error);
 }
 
+static bool toggle_runtimes(struct evlist *evlist, UNUSED const char *text, UNUSED struct error *error)
+{
+	evlist->config.runtimes = !evlist->config.runtimes;
+	return true;
+}
+
 bool evlist_edit(const struct evlist *evlist, const struct edit *edit, struct evlist *edited, struct error *error)
 {
 	static bool (*const edits[])(struct evlist *, const char *, struct error *) = {
 		[EDIT_ADD_EVENTS] = add_events,     [EDIT_REMOVE_EVENT] = remove_event,
 		[EDIT_SHOW_METRIC] = show_metric,   [EDIT_HIDE_METRIC] = hide_metric,
 		[EDIT_ADD_STACKS] = add_stacks,     [EDIT_ADD_ADDRESSES] = add_addresses,
-		[EDIT_ADD_BRANCHES] = add_branches,
+		[EDIT_ADD_BRANCHES] = add_branches, [EDIT_TOGGLE_RUNTIMES] = toggle_runtimes,
 	};
 
 	evlist_copy(evlist, edited);

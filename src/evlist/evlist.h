@@ -18,6 +18,7 @@ struct evlist_config {
 	bool addresses;         /* sample data addresses */
 	uint64_t branch_filter; /* 0 for no branches */
 	bool samples_idle;      /* the target includes the interrupts that idle CPUs serve */
+	bool runtimes;          /* show the functions that interpreters run */
 };
 
 struct evlist {

@@ -40,13 +40,21 @@ static enum attach_mode mode_for(const struct attacher *attacher, const struct t
 	return ATTACH_TRACK_ONLY;
 }
 
+/* Returns 0 or an errno. */
+static int mark(const struct attacher *attacher, int32_t tid)
+{
+	return attacher->marks && attacher->target->filter.kind == FILTER_TASKS ? target_bpf_mark(attacher->marks, tid)
+	                                                                        : 0;
+}
+
 static int attach_thread(struct attacher *attacher, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	const enum attach_mode mode = mode_for(attacher, tasks, pid, tid);
 	struct rlimit limit;
 
-	if (attacher->reach == REACH_CPUS)
-		return mode == ATTACH_SAMPLE ? target_bpf_mark(attacher->bpf, tid) : 0;
+	const int code = mode == ATTACH_SAMPLE ? mark(attacher, tid) : 0;
+	if (code || attacher->reach == REACH_CPUS)
+		return code;
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (counters_descriptors(attacher->counters, 1) + SPARE_DESCRIPTORS > limit.rlim_cur)
 		return EMFILE;
@@ -132,10 +140,9 @@ static bool attach_roots(struct attacher *attacher, struct error *error)
 		if (!attach_named(attacher, thread->pid, error))
 			return false;
 
-	const int code = !filter->command_pid ? 0
-	                 : attacher->bpf
-	                         ? target_bpf_mark(attacher->bpf, filter->command_pid)
-	                         : counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC);
+	int code = filter->command_pid ? mark(attacher, filter->command_pid) : 0;
+	if (!code && filter->command_pid && !attacher->bpf)
+		code = counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC);
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
 }
 

@@ -8,13 +8,15 @@
 #include "src/live/target.h"
 #include "src/profile/tasks/tasks.h"
 
-/* A zeroed attacher has no counters. Its owner sets the first four members, and then calls attacher_start. */
+/* A zeroed attacher has no counters. Its owner sets the first five members, and then calls attacher_start. */
 struct attacher {
 	struct counters *counters;
 	const struct target *target;
 	enum reach reach;       /* the target's reach, or a narrower one */
-	struct target_bpf *bpf; /* the counters' BPF filter, in which threads are marked instead of attached; or NULL */
-	id_vector descendants;  /* the descendants that the target's processes had at the start */
+	struct target_bpf *bpf; /* the BPF filter of counters on whole CPUs, or NULL */
+	struct target_bpf
+		*marks; /* where the target's threads are marked, for that filter or for reading frames; or NULL */
+	id_vector descendants;   /* the descendants that the target's processes had at the start */
 	size_t denied_processes; /* the descendants that this user may not profile */
 	id_vector pids;          /* the processes that have been attached, sorted */
 	size_t missed_threads;   /* threads left out of the last pass for lack of descriptors or memory */

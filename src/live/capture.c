@@ -8,6 +8,7 @@
 #include "src/base/file.h"
 #include "src/base/text.h"
 #include "src/profile/store/store.h"
+#include "src/runtimes/registry.h"
 
 #define USUAL_RING_BYTES (512 * KIB)
 #define LARGEST_RING_BYTES (16 * MIB)
@@ -48,7 +49,7 @@ size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
 
 	vector_for_each(event, events) {
 		if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
-			return MAX(MAX_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 16);
+			return MAX(MAX_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 4);
 		if (!event->counts_only &&
 		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
 			rate += event->rate.frequency ? event->rate.frequency : ASSUMED_RATE;
@@ -81,8 +82,7 @@ static bool needs_bpf(const struct capture *capture, const event_vector *events)
 	        reach_for(capture, events, false) != REACH_CPUS);
 }
 
-/* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
-static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
+static void load_bpf(struct capture *capture)
 {
 	static const enum target_kind kinds[] = {
 		[FILTER_NONE] = TARGET_ALL, [FILTER_TASKS] = TARGET_MARKED, [FILTER_USER] = TARGET_USER
@@ -92,9 +92,15 @@ static struct target_bpf *bpf_for(struct capture *capture, const event_vector *e
 		                                  own_pid_namespace() };
 	struct error error;
 
-	if (needs_bpf(capture, events) && !capture->bpf && !capture->bpf_failure &&
-	    !(capture->bpf = target_bpf_create(settings, &error)))
+	if (!capture->bpf && !capture->bpf_failure && !(capture->bpf = target_bpf_create(settings, &error)))
 		capture->bpf_failure = estrdup(error.message);
+}
+
+/* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
+static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
+{
+	if (needs_bpf(capture, events) || (capture->wants_frames && capture_may_have_bpf(capture)))
+		load_bpf(capture);
 	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
 		return NULL;
 
@@ -102,6 +108,64 @@ static struct target_bpf *bpf_for(struct capture *capture, const event_vector *e
 	if (code)
 		capture->bpf_failure = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
 	return code ? NULL : capture->bpf;
+}
+
+bool capture_may_have_bpf(const struct capture *capture)
+{
+	return capture->target->reach == REACH_CPUS && !capture->bpf_failure && !capture->frames_failure;
+}
+
+/*
+ * A wait's frames are read at leisure. On whole CPUs, the thread that a sample wakes would itself cause samples of
+ * context switches and tracepoints, and so never rest.
+ */
+static bool may_wake(const struct event *event, enum reach reach)
+{
+	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	       (reach != REACH_CPUS || (event_can_be_filtered(event) && !event_counts_switches(event)));
+}
+
+/* Call this after bpf_for. */
+static struct frame_source frames_for(struct capture *capture, const event_vector *events, enum reach reach)
+{
+	struct frame_source source = { 0 };
+
+	if (!capture->wants_frames)
+		return source;
+	if (capture_may_have_bpf(capture) && !capture->frames_bpf)
+		capture->frames_bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf);
+
+	const int code =
+		capture_may_have_bpf(capture) ? frames_bpf_load(capture->frames_bpf, frame_hooks_programs(events)) : 0;
+	if (code)
+		capture->frames_failure = easprintf("its programs do not load: %s", strerror(code));
+	if (capture_may_have_bpf(capture))
+		return (struct frame_source){ .bpf = capture->frames_bpf };
+	vector_for_each(event, events)
+		source.waking_events |= may_wake(event, reach) ? EVENT_BIT(event->id) : 0;
+	return source;
+}
+
+uint64_t capture_frameless_events(const struct capture *capture)
+{
+	uint64_t events = 0;
+
+	vector_for_each(event, &capture->evlist.events)
+		if (event->sample_attr == SAMPLE_ATTR_BRANCH ||
+		    (!capture_may_have_bpf(capture) && !event_is_wait(event) &&
+		     !may_wake(event, capture->attacher.reach)))
+			events |= EVENT_BIT(event->id);
+	return events;
+}
+
+static void use_frames(struct capture *capture, const event_vector *events)
+{
+	capture->frames = capture->next_frames;
+	if (capture->frames.bpf)
+		frame_hooks_open(&capture->hooks, capture->frames_bpf, events, &capture->rings,
+		                 &capture->hotplug.online);
+	else
+		frame_hooks_close(&capture->hooks);
 }
 
 void capture_list_processes(const struct capture *capture, const struct tasks *tasks, id_vector *pids)
@@ -150,6 +214,7 @@ static struct counters *create_counters(struct capture *capture, const event_vec
 		.inherit = capture->target->filter.inherit,
 		.earlier = capture->attacher.counters,
 		.bpf = bpf,
+		.frames = capture->next_frames,
 	};
 
 	capture_sampled_cpus(capture, &sampled);
@@ -170,11 +235,16 @@ static bool start_attacher(struct capture *capture, struct attacher *attacher, c
                            const struct tasks *tasks, struct error *error)
 {
 	struct target_bpf *const bpf = bpf_for(capture, events);
-	struct counters *const counters = create_counters(capture, events, bpf, error);
+	const enum reach reach = reach_for(capture, events, bpf);
 
-	*attacher = (struct attacher){
-		.counters = counters, .target = capture->target, .reach = reach_for(capture, events, bpf), .bpf = bpf
-	};
+	capture->next_frames = frames_for(capture, events, reach);
+
+	struct counters *const counters = create_counters(capture, events, bpf, error);
+	*attacher = (struct attacher){ .counters = counters,
+		                       .target = capture->target,
+		                       .reach = reach,
+		                       .bpf = bpf,
+		                       .marks = bpf || capture->next_frames.bpf ? capture->bpf : NULL };
 	return counters && attacher_start(attacher, tasks, error);
 }
 
@@ -188,13 +258,19 @@ bool capture_open(struct capture *capture, const struct target *target, size_t r
 		                             .pages = ring_pages,
 		                             .tried_pages = ring_pages };
 
-	return start_attacher(capture, &capture->attacher, &capture->evlist.events, NULL, error);
+	if (!start_attacher(capture, &capture->attacher, &capture->evlist.events, NULL, error))
+		return false;
+	use_frames(capture, &capture->evlist.events);
+	return true;
 }
 
 void capture_deinit(struct capture *capture)
 {
 	attacher_deinit(&capture->successor);
 	attacher_deinit(&capture->attacher);
+	frame_hooks_close(&capture->hooks);
+	frames_bpf_destroy(capture->frames_bpf);
+	free(capture->frames_failure);
 	target_bpf_destroy(capture->bpf);
 	free(capture->bpf_failure);
 	cpu_rings_deinit(&capture->rings);
@@ -222,8 +298,9 @@ void capture_abandon(struct capture *capture)
 	attacher_deinit(&capture->successor);
 }
 
-void capture_take_over(struct capture *capture, const struct tasks *tasks)
+void capture_take_over(struct capture *capture, const event_vector *events, const struct tasks *tasks)
 {
+	use_frames(capture, events);
 	attacher_replace(&capture->attacher, &capture->successor, tasks, &capture->readings);
 }
 

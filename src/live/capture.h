@@ -16,8 +16,13 @@ struct capture {
 	struct cpu_rings rings;
 	bool sizes_rings; /* ptop chooses the ring size, because the user gave no -m */
 	struct hotplug hotplug;
-	struct target_bpf *bpf;    /* NULL until BPF is first needed */
-	char *bpf_failure;         /* why BPF is unavailable; NULL unless an attempt has failed */
+	struct target_bpf *bpf;                  /* NULL until BPF is first needed */
+	char *bpf_failure;                       /* why BPF is unavailable; NULL unless an attempt has failed */
+	bool wants_frames;                       /* new counters are to read the frames of interpreters */
+	struct frames_bpf *frames_bpf;           /* NULL until that is first needed */
+	char *frames_failure;                    /* why it does not load; NULL unless an attempt has failed */
+	struct frame_source frames, next_frames; /* of the current counters and of the new ones */
+	struct frame_hooks hooks;
 	struct attacher attacher;  /* has the current counters */
 	struct attacher successor; /* has the new counters, between capture_prepare and capture_take_over */
 	struct readings readings;  /* the counts since the last slice closed */
@@ -31,6 +36,18 @@ MUST_CHECK bool capture_open(struct capture *capture, const struct target *targe
                              struct error *error);
 void capture_deinit(struct capture *capture);
 
+/* Says whether the counters that are opened from now on read the frames of interpreters. */
+static inline void capture_want_frames(struct capture *capture, bool is_wanted)
+{
+	capture->wants_frames = is_wanted;
+}
+
+/* Whether frames are read by BPF, or may be once they are wanted. */
+bool capture_may_have_bpf(const struct capture *capture);
+
+/* Returns a mask of the events whose samples get no frames, though frames are wanted. */
+uint64_t capture_frameless_events(const struct capture *capture);
+
 /* Returns the watermark: how many bytes a ring of `ring_pages` pages collects before its reader is woken. */
 size_t capture_wake_bytes(const event_vector *events, size_t ring_pages);
 
@@ -42,7 +59,7 @@ MUST_CHECK bool capture_prepare(struct capture *capture, const event_vector *eve
  * capture_take_over switches to the new counters and closes the old ones. By then `tasks` must include the tasks that
  * started during capture_prepare. capture_abandon closes the new counters instead.
  */
-void capture_take_over(struct capture *capture, const struct tasks *tasks);
+void capture_take_over(struct capture *capture, const event_vector *events, const struct tasks *tasks);
 void capture_abandon(struct capture *capture);
 
 /* Takes ownership of an edited evlist, whose counters must already be in place, and frees the old one. */

@@ -29,6 +29,7 @@ struct live {
 	struct schedule schedule;
 	struct sampling sampling;
 	struct profile profile;
+	struct runtime_watch watch;
 	struct cpu_load_meter load; /* used only in interactive mode */
 	uint64_t began_ns;          /* the start of the run, on CLOCK_REALTIME */
 	uint64_t origin_ns;         /* the start of the run, on CLOCK_MONOTONIC; the times below count from here */
@@ -177,10 +178,11 @@ static bool round_is_due(const struct live *live)
 
 	if (run_time(live) >= live->next_round_ns)
 		return true;
-	return !live->lag_ns && (batch->entries.count + batch->sideband.count > scale * LARGE_BATCH ||
-	                         batch->raw_stack_bytes > scale * LARGE_BATCH_BYTES ||
-	                         (live->profile.ingest.resolver.scanner.done.count &&
-	                          ingest_has_parked(&live->profile.ingest, run_time(live))));
+	return !live->lag_ns &&
+	       (batch->entries.count + batch->sideband.count > scale * LARGE_BATCH ||
+	        batch->raw_stack_bytes > scale * LARGE_BATCH_BYTES || live->profile.ingest.offcpu.awaits_records ||
+	        (live->profile.ingest.resolver.scanner.done.count &&
+	         ingest_has_parked(&live->profile.ingest, run_time(live))));
 }
 
 static bool advance(struct source *source, const struct query *query, bool jobs_have_finished)
@@ -189,6 +191,7 @@ static bool advance(struct source *source, const struct query *query, bool jobs_
 
 	live->needs_refresh = false;
 	if (jobs_have_finished) {
+		sampling_follow_runtimes(&live->sampling);
 		ingest_retry(&live->profile.ingest);
 		note_activity(live);
 	}
@@ -229,6 +232,7 @@ static void describe(struct source *source, struct snapshot *snapshot)
 	struct utsname system = { 0 };
 
 	capture_describe(&live->setup->capture, snapshot);
+	snapshot->has_runtimes = live->watch.runtimes.is_enabled;
 	if (schedule->is_interactive)
 		query_add_history(&live->profile.store, snapshot, schedule->shown_ns);
 	snapshot->state = reaches_stop ? live->state : RUN_SAMPLING;
@@ -258,6 +262,7 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 	enum {
 		REQUESTS,
 		SAMPLES,
+		EXECS,
 		WATCHED,
 		MAX_WATCHED = 62 /* any further targets are checked in each round */
 	};
@@ -266,6 +271,7 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 	struct pollfd fds[WATCHED + MAX_WATCHED] = {
 		[REQUESTS] = { .fd = source->config.wakeup_fd, .events = POLLIN },
 		[SAMPLES] = { .fd = reader_pool_fd(live->sampling.readers), .events = POLLIN },
+		[EXECS] = { .fd = runtime_watch_fd(&live->watch, &deadline_ns), .events = POLLIN },
 	};
 
 	for (size_t i = 0; i < watched; i++)
@@ -273,6 +279,8 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 	poll_until(fds, WATCHED + watched, MIN(live->origin_ns + live->next_round_ns, deadline_ns));
 	if (fds[SAMPLES].revents && sampling_gather(&live->sampling))
 		note_activity(live);
+	if (fds[EXECS].revents && runtime_watch_take_execs(&live->watch))
+		live->next_round_ns = 0;
 }
 
 static void start_profile(struct live *live, const struct query *first, struct grid grid)
@@ -286,6 +294,7 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.events = &capture->evlist.events,
 		.metrics = &capture->evlist.metrics,
 		.cpus = target->has_own_cpus ? &target->cpus : NULL,
+		.runtimes = &live->watch.runtimes,
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
 		.unasked_keys = live->schedule.is_interactive
@@ -302,14 +311,15 @@ static void start_profile(struct live *live, const struct query *first, struct g
 	                         &(struct code_origin){ .is_own_command = target->is_command }, NULL);
 	id_vector running = { 0 };
 
+	runtime_watch_init(&live->watch, capture, live->source.workers, dso_cache_pool(dsos));
 	profile_init(&live->profile, &config, dsos, live->source.workers, &capture->attacher.descendants);
-	if (target->filter.kind != FILTER_TASKS)
-		capture_list_processes(capture, &live->profile.ingest.resolver.tasks, &running);
+	capture_list_processes(capture, &live->profile.ingest.resolver.tasks, &running);
+	runtime_watch_search(&live->watch, &running);
 	if (features->has[FEATURE_KERNEL] && ((target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE) ||
 	                                      events_have_wait(&capture->evlist.events)))
 		kernel_prepare(dso_cache_kernel(live->profile.store.dsos));
-	vector_for_each(pid, &running)
-		resolver_prescan(&live->profile.ingest.resolver, *pid);
+	for (size_t i = 0; target->filter.kind != FILTER_TASKS && i < running.count; i++)
+		resolver_prescan(&live->profile.ingest.resolver, running.items[i]);
 	vector_deinit(&running);
 	sampling_scan_blocked(&live->sampling);
 }
@@ -327,10 +337,13 @@ static bool start(struct source *source, const struct query *first, struct error
 	live->next_round_ns = schedule_next_round(&live->schedule, 0);
 
 	const struct grid grid = { live->origin_ns, live->schedule.step_ns };
-	const bool is_sampling = sampling_init(&live->sampling, &live->setup->capture, &live->profile, grid, error);
+	const bool is_sampling =
+		sampling_init(&live->sampling, &live->setup->capture, &live->profile, &live->watch, grid, error);
 
 	start_profile(live, first, grid);
 	source->profile = &live->profile;
+	if (is_sampling)
+		sampling_follow_runtimes(&live->sampling);
 	return is_sampling;
 }
 
@@ -340,6 +353,7 @@ static void destroy(struct source *source)
 
 	if (source->profile) {
 		workers_destroy(source->workers);
+		runtime_watch_deinit(&live->watch);
 		sampling_deinit(&live->sampling);
 		profile_deinit(&live->profile);
 		if (live->schedule.is_interactive)

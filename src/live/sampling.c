@@ -24,11 +24,12 @@ static uint64_t take_switches(struct sampling *sampling)
 	return minus_or_zero(sampling->switches, before);
 }
 
-bool sampling_init(struct sampling *sampling, struct capture *capture, struct profile *profile, struct grid grid,
-                   struct error *error)
+bool sampling_init(struct sampling *sampling, struct capture *capture, struct profile *profile,
+                   struct runtime_watch *watch, struct grid grid, struct error *error)
 {
 	*sampling = (struct sampling){ .capture = capture,
 		                       .profile = profile,
+		                       .watch = watch,
 		                       .read_ns = grid.origin_ns,
 		                       .edited_ns = grid.origin_ns,
 		                       .batch.complete_ns = grid.origin_ns };
@@ -57,12 +58,19 @@ static void flush(struct sampling *sampling, uint64_t until_ns)
 	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
 }
 
+static void ingest(struct sampling *sampling)
+{
+	if (sampling->watch->readers)
+		frame_readers_deliver(sampling->watch->readers, &sampling->batch);
+	ingest_advance(&sampling->profile->ingest, &sampling->batch);
+}
+
 /* Returns the task table. It is first brought up to date if counters may be attached to the target's tasks. */
 static const struct tasks *current_tasks(struct sampling *sampling)
 {
 	if (sampling->capture->target->filter.kind == FILTER_TASKS) {
 		flush(sampling, now_ns());
-		ingest_advance(&sampling->profile->ingest, &sampling->batch);
+		ingest(sampling);
 	}
 	return &sampling->profile->ingest.resolver.tasks;
 }
@@ -79,9 +87,24 @@ static bool renew_counters(struct sampling *sampling, struct evlist *evlist, str
 	const struct tasks *const tasks = current_tasks(sampling);
 	const uint64_t from_ns = now_ns();
 
-	capture_take_over(sampling->capture, tasks);
+	capture_take_over(sampling->capture, &evlist->events, tasks);
 	sample_batch_add_switch_gap(&sampling->batch, (struct span){ from_ns, now_ns() }, false);
 	return true;
+}
+
+/* If the new counters fail to open, samples stay as they are until the next change. */
+void sampling_follow_runtimes(struct sampling *sampling)
+{
+	struct capture *const capture = sampling->capture;
+	const bool wants_frames = runtime_watch_wants_frames(sampling->watch);
+	struct error ignored;
+
+	if (wants_frames != capture->wants_frames) {
+		capture_want_frames(capture, wants_frames);
+		if (renew_counters(sampling, &capture->evlist, &ignored))
+			store_set_counters(&sampling->profile->store, capture_configure(capture));
+	}
+	runtime_watch_follow(sampling->watch, sampling->readers);
 }
 
 void sampling_enable(struct sampling *sampling, bool enable)
@@ -197,13 +220,14 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 	follow_cpus(sampling);
 
 	const bool has_sideband = sampling->batch.sideband.count, is_throttled = was_throttled(&sampling->batch);
-	ingest_advance(&sampling->profile->ingest, &sampling->batch);
+	ingest(sampling);
 	adapt_rates(sampling, is_throttled);
+	sampling_follow_runtimes(sampling);
 	sampling_scan_blocked(sampling);
 	if (sampling->profile->store.config.counters.lacks_wakeups) {
 		offcpu_read_delays(&sampling->profile->ingest.offcpu, &sampling->batch);
 		flush(sampling, now_ns());
-		ingest_advance(&sampling->profile->ingest, &sampling->batch);
+		ingest(sampling);
 	}
 	/* A thread's run delay cannot be read after it has exited, so rounds must stay frequent. */
 	return has_sideband || is_throttled || sampling->profile->store.config.counters.lacks_wakeups;
@@ -247,5 +271,6 @@ bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct er
 	sampling->edited_ns = sampling->read_ns;
 	store_set_counters(&sampling->profile->store, capture_configure(sampling->capture));
 	profile_set_events(sampling->profile, now_ns());
+	sampling_follow_runtimes(sampling);
 	return true;
 }

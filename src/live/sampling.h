@@ -1,17 +1,18 @@
 /*
  * Moves samples from the capture into the profile, and replaces the counters when the user picks other events, when a
- * CPU comes online, or when a rate has to change. Only the collector uses this module.
+ * CPU comes online, or when a rate has to change or an interpreter is found. Only the collector uses this module.
  */
 #pragma once
 
 #include "events/reader/reader_pool.h"
-#include "src/live/capture.h"
+#include "src/live/runtime_watch.h"
 #include "src/profile/profile.h"
 #include "src/profile/query/choices.h"
 
 struct sampling {
 	struct capture *capture;
 	struct profile *profile;
+	struct runtime_watch *watch;
 	struct reader_pool *readers;
 	struct sample_batch batch;
 	bool is_stopped;
@@ -28,11 +29,15 @@ struct sampling {
 
 /* Enables the counters and starts the readers. Call sampling_deinit whether or not this succeeds. */
 MUST_CHECK bool sampling_init(struct sampling *sampling, struct capture *capture, struct profile *profile,
-                              struct grid grid, struct error *error);
+                              struct runtime_watch *watch, struct grid grid, struct error *error);
 void sampling_deinit(struct sampling *sampling);
 
 /* Starts or stops sampling. */
 void sampling_enable(struct sampling *sampling, bool enable);
+
+/* Makes the counters read frames, or no longer, as interpreters come and go. Call it when workers have finished jobs.
+ */
+void sampling_follow_runtimes(struct sampling *sampling);
 
 /* Requests scans for threads that blocked before switch records began, if such scans are due. */
 void sampling_scan_blocked(struct sampling *sampling);

@@ -157,6 +157,7 @@ static void copy_listing(struct annotator *annotator, const struct listing *from
 
 	to->address = from->address;
 	to->size = from->size;
+	to->is_interpreted = from->is_interpreted;
 	vector_append(&to->instructions, from->instructions.items, from->instructions.count);
 	vector_append(&to->lines, from->lines.items, from->lines.count);
 	vector_for_each(instruction, &to->instructions) {
@@ -172,6 +173,18 @@ static void copy_listing(struct annotator *annotator, const struct listing *from
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION, "%s", *remark);
 	annotation->instruction_values = ecalloc(to->instructions.count + 1, sizeof(struct annotation_values));
 	annotation->line_values = ecalloc(to->lines.count + 1, sizeof(struct annotation_values));
+}
+
+/* Without its source, an interpreted function shows only the lines that have samples. */
+static struct annotation_values *line_values_of(struct annotator *annotator, const struct aggregate_entry *entry)
+{
+	struct annotation *const annotation = annotator->annotation;
+	const uint32_t index = (uint32_t)address_of(annotator, entry) - 1;
+
+	if (index >= annotation->listing.lines.count)
+		return NULL;
+	annotation->listing.lines.items[index].has_code = true;
+	return &annotation->line_values[index];
 }
 
 /* Adds each entry to its instruction and its line. The listing is of the version of `dominant`. */
@@ -191,7 +204,11 @@ static void attribute_samples(struct annotator *annotator, const struct aggregat
 				? listing_find(listing, listing->address + (uint32_t)address_of(annotator, entry))
 				: -1;
 		add_tallies(annotator, &annotation->whole, entry);
-		add_tallies(annotator, index < 0 ? &elsewhere : &annotation->instruction_values[index], entry);
+
+		struct annotation_values *const own = listing->is_interpreted ? line_values_of(annotator, entry)
+		                                      : index < 0             ? NULL
+		                                                              : &annotation->instruction_values[index];
+		add_tallies(annotator, own ? own : &elsewhere, entry);
 		if (index >= 0 && listing->instructions.items[index].line >= 0)
 			add_tallies(annotator, &annotation->line_values[listing->instructions.items[index].line],
 			            entry);
@@ -202,7 +219,7 @@ static void attribute_samples(struct annotator *annotator, const struct aggregat
 		finish_figures(annotator, &annotation->instruction_values[i]);
 	for (size_t i = 0; i < listing->lines.count; i++)
 		finish_figures(annotator, &annotation->line_values[i]);
-	if (elsewhere.percent >= 0.05 && listing->instructions.count)
+	if (elsewhere.percent >= 0.05 && !listing_is_empty(listing))
 		notices_add(&annotator->snapshot->notices, NOTICE_ANNOTATION,
 		            "%.1f%% of its samples are on no line: they are in other versions of it, or lost their "
 		            "address to stay within --memory.",

@@ -1,6 +1,7 @@
 #include "src/profile/profile.h"
 
 #include "src/profile/reclaim/fold.h"
+#include "src/runtimes/runtimes.h"
 
 #define SWEEP_NS (2 * SECOND)
 
@@ -56,6 +57,8 @@ static void sweep(struct profile *profile)
 	struct store *const store = &profile->store;
 
 	ingest_mark_tasks(&profile->ingest);
+	if (store->config.runtimes)
+		runtimes_sweep(store->config.runtimes);
 	dso_cache_begin_sweep(store->dsos, store->time_ns, store->config.is_offline ? NEVER : PRUNE_AFTER_NS);
 	ingest_mark_pending(&profile->ingest);
 	aggregate_cache_sweep(profile->aggregates);

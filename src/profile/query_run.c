@@ -16,6 +16,7 @@
 #include "src/profile/warnings/idle_target.h"
 #include "src/profile/warnings/incomplete_stacks.h"
 #include "src/profile/warnings/missing_symbols.h"
+#include "src/profile/warnings/runtimes.h"
 
 #define NOTICEABLE_LOSS 0.2
 
@@ -239,6 +240,7 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	warn_incomplete_stacks(snapshot, store->config.sees_kernel);
 	warn_data_loss(store, now.aggregate, snapshot);
 	warn_missing_symbols(store, now.aggregate, snapshot);
+	warn_runtimes(store, now.aggregate, snapshot);
 	warn_idle_target(store, now.aggregate, snapshot);
 	warn_counter_checks(store, now.aggregate, snapshot);
 	if (query->annotate.is_wanted)

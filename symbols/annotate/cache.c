@@ -6,6 +6,7 @@
 #include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "symbols/annotate/download.h"
+#include "symbols/annotate/source.h"
 #include "symbols/dso/dso_ops.h"
 
 #define MAX_IDLE_NS (60 * SECOND)
@@ -119,16 +120,34 @@ void annotation_cache_destroy(struct annotation_cache *cache)
 	free(cache);
 }
 
+static const struct line_info *add_srcline(struct dso_lines *lines, uint64_t offset, const struct srcline *srcline)
+{
+	struct cached_srcline *const cached = map_insert(&lines->srclines, &offset, NULL);
+
+	cached->is_found = true;
+	cached->info = (struct line_info){
+		.srcline = { strings_intern(&lines->strings, srcline->file),
+		             strings_intern(&lines->strings, srcline->inlined),
+		             strings_intern(&lines->strings, srcline->chain), srcline->line },
+		.line_id = srcline->file ? hash_string(srcline->line, srcline->file) : 0,
+		.inlined_id = srcline->inlined ? hash_string(0, srcline->inlined) : 0,
+	};
+	return &cached->info;
+}
+
 const struct line_info *annotation_cache_line(struct annotation_cache *cache, struct dso *dso,
                                               const struct sym_location *sym)
 {
 	static const struct line_info none;
 	bool added;
 
-	if (dso_ops(dso)->is_saved) {
-		const struct cached_srcline *const saved = map_find(&lines_of(cache, dso)->srclines, &sym->offset);
+	if (dso_ops(dso)->is_saved || dso_is_interpreted(dso)) {
+		const struct cached_srcline *const known = map_find(&lines_of(cache, dso)->srclines, &sym->offset);
 
-		return saved ? &saved->info : &none;
+		if (known || !sym->file || sym->offset == sym->symbol->start)
+			return known ? &known->info : &none;
+		return add_srcline(lines_of(cache, dso), sym->offset,
+		                   &(struct srcline){ .file = sym->file, .line = source_line_at(sym->offset) });
 	}
 	if (dso_state(dso) != DSO_LOADED)
 		return NULL;
@@ -145,20 +164,6 @@ const struct line_info *annotation_cache_line(struct annotation_cache *cache, st
 		cache->has_new_requests = true;
 	}
 	return cached->is_found ? &cached->info : NULL;
-}
-
-static void add_srcline(struct dso_lines *lines, uint64_t offset, const struct srcline *srcline)
-{
-	struct cached_srcline *const cached = map_insert(&lines->srclines, &offset, NULL);
-
-	cached->is_found = true;
-	cached->info = (struct line_info){
-		.srcline = { strings_intern(&lines->strings, srcline->file),
-		             strings_intern(&lines->strings, srcline->inlined),
-		             strings_intern(&lines->strings, srcline->chain), srcline->line },
-		.line_id = srcline->file ? hash_string(srcline->line, srcline->file) : 0,
-		.inlined_id = srcline->inlined ? hash_string(0, srcline->inlined) : 0,
-	};
 }
 
 void annotation_cache_restore_srcline(struct annotation_cache *cache, struct dso *dso, uint64_t offset,
@@ -224,13 +229,24 @@ struct lines_job {
 	struct annotation_cache *cache; /* only `finish` may use `cache` and `lines` */
 	struct dso_lines *lines;
 	struct annotation_job work;
+	char *source; /* the file of an interpreted function; may be NULL */
 };
 
 static void start_job(struct annotation_cache *cache, struct dso_lines *lines);
 
 static void run_job(struct job *base)
 {
-	annotation_job_run(&((struct lines_job *)base)->work);
+	struct lines_job *const job = (struct lines_job *)base;
+	struct dso_file *const file = job->work.file;
+
+	if (file->kind != DSO_INTERPRETED) {
+		annotation_job_run(&job->work);
+		return;
+	}
+	if (file->open)
+		file->open(file);
+	source_list_function(&job->work.listing, job->source,
+	                     &(struct source_search){ &file->search, &file->located, file->located.stamp });
 }
 
 static void finish_job(struct job *base)
@@ -259,6 +275,7 @@ static void finish_job(struct job *base)
 static void destroy_job(struct job *base)
 {
 	annotation_job_deinit(&((struct lines_job *)base)->work);
+	free(((struct lines_job *)base)->source);
 	free(base);
 }
 
@@ -280,6 +297,7 @@ static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 
 	struct lines_job *const job = emalloc(sizeof(*job));
 	*job = (struct lines_job){ .job.type = &type, .cache = cache, .lines = lines, .work = work };
+	job->source = has_listing && function.file ? estrdup(function.file) : NULL;
 	vector_deinit(&lines->wanted);
 	lines->reader = NULL;
 	lines->job = &job->work;

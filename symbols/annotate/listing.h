@@ -43,6 +43,7 @@ struct source_line {
 
 struct listing {
 	uint64_t address, size;
+	bool is_interpreted; /* it has consecutive lines and no instructions; `address` and `size` are offsets */
 	VECTOR(struct instruction) instructions;
 	VECTOR(struct source_line) lines;
 	string_vector remarks; /* what is missing or may be wrong, with the remedy */
@@ -55,6 +56,11 @@ static inline void listing_deinit(struct listing *listing)
 	vector_deinit(&listing->lines);
 	string_vector_deinit(&listing->remarks);
 	strings_deinit(&listing->strings);
+}
+
+static inline bool listing_is_empty(const struct listing *listing)
+{
+	return !listing->instructions.count && !listing->lines.count;
 }
 
 /* Returns the index of the instruction that contains this address, or -1. */

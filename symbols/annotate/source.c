@@ -101,31 +101,44 @@ static const char *intern_text(struct listing *listing, const char *line, size_t
 	return strings_intern(&listing->strings, text);
 }
 
-static bool read_texts(struct listing *listing, const char *file, const struct source_search *search)
+char *source_read(const char *path, const struct source_search *search, size_t *size, uint64_t *written_ns)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = open_source(file, search, &status);
-	VECTOR(size_t) starts = { 0 };
+	AUTO_CLOSE int fd = open_source(path, search, &status);
 
 	if (fd < 0 || !status.st_size || (uint64_t)status.st_size > MAX_SOURCE_BYTES)
+		return NULL;
+
+	char *const bytes = ecalloc((size_t)status.st_size + 2, 1);
+	const ssize_t count = read(fd, bytes, (size_t)status.st_size);
+
+	*size = (size_t)MAX(count, 0);
+	*written_ns = timespec_ns(status.st_mtim);
+	bytes[*size] = '\n';
+	return bytes;
+}
+
+static bool read_texts(struct listing *listing, const char *file, const struct source_search *search)
+{
+	size_t size;
+	uint64_t written_ns;
+	AUTO_FREE char *bytes = source_read(file, search, &size, &written_ns);
+	VECTOR(size_t) starts = { 0 };
+
+	if (!bytes)
 		return false;
-
-	AUTO_FREE char *bytes = ecalloc((size_t)status.st_size + 1, 1);
-	const ssize_t size = read(fd, bytes, (size_t)status.st_size);
-
-	bytes[MAX(size, 0)] = '\n';
 	for (const char *at = bytes; at <= bytes + size; at = (const char *)rawmemchr(at, '\n') + 1)
 		vector_push(&starts, (size_t)(at - bytes));
-	vector_push(&starts, (size_t)size + 1);
+	vector_push(&starts, size + 1);
 	vector_for_each(line, &listing->lines)
 		if (line->file == file && line->number < starts.count)
 			line->text = intern_text(listing, bytes + starts.items[line->number - 1],
 			                         starts.items[line->number] - starts.items[line->number - 1] - 1);
 	vector_deinit(&starts);
-	if (search->built_ns && timespec_ns(status.st_mtim) > search->built_ns)
+	if (search->built_ns && written_ns > search->built_ns)
 		vector_push(&listing->remarks,
-		            easprintf("%s is newer than the binary, so its lines may not be the ones that ran.",
-		                      basename(file)));
+		            easprintf("%s is newer than the %s, so its lines may not be the ones that ran.",
+		                      basename(file), listing->is_interpreted ? "process" : "binary"));
 	return true;
 }
 
@@ -177,4 +190,21 @@ bool source_add_lines(struct listing *listing, struct line_reader *reader, uint6
 	vector_deinit(&uses);
 	map_deinit(&blocks);
 	return listing->lines.count;
+}
+
+void source_list_function(struct listing *listing, const char *file, const struct source_search *search)
+{
+	const uint32_t before = source_line_at(listing->address);
+	const struct srcline srcline = { .file = strings_intern(&listing->strings, file) };
+
+	listing->is_interpreted = true;
+	if (!file) {
+		vector_push(&listing->remarks, estrdup("It is no function of the program, and has no source."));
+		return;
+	}
+	for (uint32_t i = 1; i < listing->size; i++)
+		push_line(listing, &srcline, before + i, i == 1);
+	add_texts(listing, search);
+	vector_for_each(line, &listing->lines)
+		line->has_code = line->text && *line->text;
 }

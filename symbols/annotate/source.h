@@ -15,3 +15,9 @@ struct source_search {
 /* `load_bias` is the listing's addresses minus those in the debug information. Returns whether any line was found. */
 bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t load_bias,
                       const struct source_search *search);
+
+/* Fills in the listing of an interpreted function, whose `address` and `size` are set. `file` may be NULL. */
+void source_list_function(struct listing *listing, const char *file, const struct source_search *search);
+
+/* Returns the text of a source file, with a line end after it, to free; NULL if it cannot be read. */
+char *source_read(const char *path, const struct source_search *search, size_t *size, uint64_t *written_ns);

@@ -16,6 +16,7 @@ struct dso {
 	enum dso_kind kind;
 	enum dso_state state;
 	enum dso_error error;
+	uint8_t note;
 	bool is_c_runtime;
 	bool is_cached; /* dso_resolve_cached has given out ids since they last changed */
 	bool is_marked;
@@ -175,6 +176,16 @@ bool dso_is_c_runtime(const struct dso *dso)
 	return dso->is_c_runtime;
 }
 
+uint8_t dso_note(const struct dso *dso)
+{
+	return dso->note;
+}
+
+void dso_set_note(struct dso *dso, uint8_t note)
+{
+	dso->note = note;
+}
+
 bool dso_is_growing(const struct dso *dso)
 {
 	return dso->ops->is_growing;
@@ -293,6 +304,13 @@ struct sym_location dso_resolve(const struct dso *dso, uint64_t offset)
 	sym.symbol = symtab_find(&dso->table, sym.offset);
 	if (!sym.symbol) {
 		sym.symbol_id = dso->state == DSO_LOADED ? SYMBOL_UNKNOWN : SYMBOL_LOADING;
+		return sym;
+	}
+
+	if (dso->kind == DSO_INTERPRETED) {
+		sym.file = symtab_module(&dso->table, sym.symbol);
+		sym.symbol_id = hash_string(hash_string(source_line_at(sym.symbol->start), sym.file ? sym.file : ""),
+		                            sym_is_named(&sym) ? symtab_name(&dso->table, sym.symbol) : "");
 		return sym;
 	}
 
@@ -441,8 +459,8 @@ void dso_pool_begin_sweep(struct dso_pool *pool, uint64_t now, uint64_t idle_ns)
 
 		dso->sampled_ns = dso->was_sampled || !dso->sampled_ns ? now : dso->sampled_ns;
 		dso->was_sampled = false;
-		if (dso->kind == DSO_FILE && !dso->is_marked && !dso->is_pruned && dso->table.symbols.count &&
-		    minus_or_zero(now, dso->sampled_ns) >= idle_ns)
+		if ((dso->kind == DSO_FILE || dso->kind == DSO_INTERPRETED) && !dso->is_marked && !dso->is_pruned &&
+		    dso->table.symbols.count && minus_or_zero(now, dso->sampled_ns) >= idle_ns)
 			dso->marked_symbols = ecalloc(dso->table.symbols.count, sizeof(bool));
 	}
 }

@@ -71,6 +71,15 @@ static inline bool dso_is_generated(const struct dso *dso)
 	return dso_code_kind(dso) == CODE_GENERATED;
 }
 
+static inline bool dso_is_interpreted(const struct dso *dso)
+{
+	return dso_kind(dso) == DSO_INTERPRETED;
+}
+
+/* A value that a higher layer may cache in a DSO. It starts as 0. */
+uint8_t dso_note(const struct dso *dso);
+void dso_set_note(struct dso *dso, uint8_t note);
+
 /* Starts to read the DSO's symbols. `owner` is a task that has had it mapped since `mapped_ns`. */
 void dso_load(struct dso *dso, const struct mapping_owner *owner, uint64_t mapped_ns);
 

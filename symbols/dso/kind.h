@@ -11,10 +11,11 @@ enum dso_kind {
 	DSO_VDSO,
 	DSO_JIT,
 	DSO_KERNEL,
-	DSO_MODULES, /* kernel code outside the kernel's own text, as it lay at one time */
-	DSO_KSYMBOL, /* one BPF program or trampoline */
-	DSO_LABEL,   /* has one label for all its code: a guest, the hypervisor, off-CPU time in unknown code */
-	DSO_OTHER,   /* code that has no names, and mappings of data */
+	DSO_MODULES,     /* kernel code outside the kernel's own text, as it lay at one time */
+	DSO_KSYMBOL,     /* one BPF program or trampoline */
+	DSO_LABEL,       /* has one label for all its code: a guest, the hypervisor, off-CPU time in unknown code */
+	DSO_OTHER,       /* code that has no names, and mappings of data */
+	DSO_INTERPRETED, /* the functions that an interpreter runs (symbols/kinds/interpreted.h) */
 	DSO_KIND_COUNT
 };
 
@@ -24,6 +25,7 @@ enum code_kind {
 	CODE_USER,
 	CODE_KERNEL,
 	CODE_GENERATED,
+	CODE_INTERPRETED,
 	CODE_OTHER
 };
 

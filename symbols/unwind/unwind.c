@@ -271,6 +271,8 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 
 		if (end != STACK_COMPLETE)
 			return end == STACK_UNMAPPED && unwinding->followed_fp ? STACK_NO_RULES : end;
+		if (walk->stack_pointers)
+			walk->stack_pointers[walk->depth - 1] = unwinding->registers.values[unwinding->machine.sp];
 		if (walk->stops_at_program && !walk->traits.is_c_runtime)
 			return STACK_ABSENT;
 		if (!walk->traits.cfi && !walk->traits.is_generated)

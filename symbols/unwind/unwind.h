@@ -19,6 +19,7 @@ enum stack_end {
 	STACK_FOLDED,     /* its outer frames were given up to save memory */
 	STACK_ABSENT,     /* stacks were not being taken */
 	STACK_SKID,       /* the stack was taken after the sample's function had returned */
+	STACK_UNREAD,     /* an interpreter's frames could not be read */
 	STACK_END_COUNT
 };
 
@@ -40,7 +41,8 @@ struct walk {
 	void *context;
 	bool stops_at_program; /* at the first frame outside the C runtime */
 
-	uint32_t *numbers; /* the frame numbers, innermost first; with room for MAX_STACK_DEPTH */
+	uint32_t *numbers;        /* the frame numbers, innermost first; with room for MAX_STACK_DEPTH */
+	uint64_t *stack_pointers; /* one for each of `numbers`, set where a copy is unwound; may be NULL */
 	uint32_t depth;
 	struct mapping code;       /* contains the last frame */
 	struct code_traits traits; /* of the DSO of `code` */

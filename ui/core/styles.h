@@ -14,11 +14,9 @@ static inline enum style style_of_share(double percent)
 
 static inline enum style style_of_code(enum code_kind code)
 {
-	static const enum style styles[] = { [CODE_MIXED] = STYLE_GENERATED,
-		                             [CODE_USER] = STYLE_USER,
-		                             [CODE_KERNEL] = STYLE_KERNEL,
-		                             [CODE_GENERATED] = STYLE_GENERATED,
-		                             [CODE_OTHER] = STYLE_FAINT };
+	static const enum style styles[] = { [CODE_MIXED] = STYLE_GENERATED,       [CODE_USER] = STYLE_USER,
+		                             [CODE_KERNEL] = STYLE_KERNEL,         [CODE_GENERATED] = STYLE_GENERATED,
+		                             [CODE_INTERPRETED] = STYLE_GENERATED, [CODE_OTHER] = STYLE_FAINT };
 
 	return styles[code];
 }

@@ -60,7 +60,7 @@ static bool lay_out(struct view *view, struct annotation_text *layout)
 	const struct ui_state *const state = view->state;
 	const struct annotation *const annotation = state->snapshot->annotation;
 
-	if (!annotation || !annotation->listing.instructions.count ||
+	if (!annotation || listing_is_empty(&annotation->listing) ||
 	    memcmp(&annotation->id, &state->query.annotate.id, sizeof(annotation->id)) != 0)
 		return false;
 	annotation_text_init(layout, state->snapshot, state->annotation_mode, canvas_body_width());
@@ -153,6 +153,12 @@ static void select_instruction(struct view *view, const struct annotation_text *
 /* Switches between source, mixed and assembly, and keeps the selection on the same code. */
 static void cycle_mode(struct view *view, const struct annotation_text *before)
 {
+	if (before->annotation->listing.is_interpreted) {
+		state_set_message(view->state,
+		                  "An interpreted function has no instructions. R shows the interpreter's own.");
+		return;
+	}
+
 	const size_t instruction = instruction_of(before, &before->rows.items[view->index]);
 	const uint32_t mode = (view->state->annotation_mode + ANNOTATION_MODE_COUNT - 1) % ANNOTATION_MODE_COUNT;
 	AUTO_LAYOUT(after);
@@ -206,6 +212,8 @@ static bool follow(struct view *view)
 	} else if (branch && branch->callee.dso) {
 		view_set_search_text(annotation_open(view->stack, branch->callee), view->search);
 		view_set_search_text(view, "");
+	} else if (layout.annotation->listing.is_interpreted) {
+		state_set_message(view->state, "What a line calls is known only when it runs. c shows the callees.");
 	} else {
 		state_set_message(view->state,
 		                  branch && branch->flow
@@ -340,9 +348,10 @@ static void draw_titles(const struct view *view, const struct annotation_text *l
 	};
 	const struct annotation *const annotation = layout->annotation;
 	const uint64_t samples = annotation->whole.tallies[layout->snapshot->sort_index].samples;
-	AUTO_FREE char *right =
-		easprintf(" %llu samples, %s ", (unsigned long long)samples,
-	                  modes[annotation->listing.lines.count ? view->state->annotation_mode : ANNOTATION_ASSEMBLY]);
+	AUTO_FREE char *right = easprintf(" %llu samples, %s ", (unsigned long long)samples,
+	                                  modes[annotation->listing.is_interpreted ? ANNOTATION_SOURCE
+	                                        : annotation->listing.lines.count  ? view->state->annotation_mode
+	                                                                           : ANNOTATION_ASSEMBLY]);
 	AUTO_FREE char *escaped = text_escape(annotation->symbol, ESCAPE_UNPRINTABLE);
 	struct pen pen = canvas_title_pen(view->canvas);
 

@@ -77,7 +77,7 @@ static enum style style_of_box(const struct snapshot *snapshot, const struct cal
 		       (uint32_t)MIN(delta_strength(&node->delta) * FLAME_SHADES, FLAME_SHADES - 1);
 	if (callee->code == CODE_KERNEL)
 		return STYLE_FLAME_KERNEL + shade;
-	if (callee->code == CODE_GENERATED)
+	if (callee->code == CODE_GENERATED || callee->code == CODE_INTERPRETED)
 		return STYLE_FLAME_GENERATED + shade;
 	if (callee->code != CODE_USER)
 		return STYLE_FLAME_LABEL;

@@ -173,6 +173,8 @@ static void write_details(const struct view *view, struct document *document)
 	for (const char *alias = row->aliases; alias; alias = strchr(alias, '\n') ? strchr(alias, '\n') + 1 : NULL)
 		add(document, alias == row->aliases ? "Same code as" : "", STYLE_PLAIN, "%.*s",
 		    (int)strcspn(alias, "\n"), alias);
+	if (row->source)
+		add(document, "Source", STYLE_PLAIN, "%s", row->source);
 	if (row->path)
 		add(document, "File", STYLE_PLAIN, "%s", row->path);
 	if (!(fields & BIT(FIELD_TID)))

@@ -12,8 +12,6 @@ enum {
 	ALLOCATION_OVERHEAD = 16
 };
 
-typedef __typeof__((struct pprof_file){ 0 }.samples) byte_vector;
-
 /* protobuf-c's allocations are limited too: an empty message takes two bytes in the file and about eighty in memory. */
 static void *allocate(void *context, size_t size)
 {

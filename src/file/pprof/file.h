@@ -14,7 +14,7 @@ enum {
 
 struct pprof_file {
 	Pprof__Profile *tables;
-	VECTOR(uint8_t) samples; /* encoded Sample messages, each after its length as a uint32_t */
+	byte_vector samples; /* encoded Sample messages, each after its length as a uint32_t */
 	ProtobufCAllocator allocator;
 	size_t allocated;
 };

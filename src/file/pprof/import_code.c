@@ -6,6 +6,7 @@
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/file/pprof/notes_read.h"
+#include "src/runtimes/registry.h"
 
 enum {
 	NUMBERS_PER_FUNCTION = 3
@@ -80,6 +81,14 @@ static uint32_t add_function(struct code_import *code, struct archived_function 
 	return (uint32_t)entry->index;
 }
 
+static bool is_of_runtime(const struct archived_dso *dso)
+{
+	for (const struct runtime *runtime = runtime_table; runtime < runtime_table + RUNTIME_COUNT; runtime++)
+		if (runtime->dso_name && strcmp(dso->path, runtime->dso_name) == 0)
+			return true;
+	return false;
+}
+
 /* Appends an archive location for one line of a pprof location. `line` is NULL if the pprof location has no lines. */
 static void add_line(struct code_import *code, uint32_t dso, uint64_t address, const Pprof__Line *line)
 {
@@ -91,9 +100,16 @@ static void add_line(struct code_import *code, uint32_t dso, uint64_t address, c
 	                                                                              : pprof_function->system_name)
 	                                 : "";
 	const char *const file = pprof_function ? import_string(import, pprof_function->filename) : "";
-	struct archived_function function = { dso,           *name ? name : "[unknown]",
-		                              *name,         hash_string(0, name),
-		                              *name != '\0', NULL };
+	const struct archived_dso *const owner = &import->archive->dsos.items[dso];
+
+	/* In a merged file, interpreted functions of one name are told apart by their files. */
+	struct archived_function function = { .dso = dso,
+		                              .name = *name ? name : "[unknown]",
+		                              .is_named = *name,
+		                              .start = hash_string(is_of_runtime(owner) ? hash_string(0, file) : 0,
+		                                                   name),
+		                              .size = *name != '\0',
+		                              .file = owner->kind == DSO_INTERPRETED && *file ? file : NULL };
 	json_t *const bounds = json_object_get(import->notes, "functions");
 
 	if (import->notes && pprof_function) {

@@ -235,7 +235,7 @@ bool pprof_notes_read_dsos(json_t *notes, struct archive *archive)
 			            (struct segment){ number_at(segments, at), number_at(segments, at + 1),
 			                              number_at(segments, at + 2) });
 		dso->segment_count = (uint32_t)archive->segments.count - dso->first_segment;
-		dso->has_bounds = dso->segment_count;
+		dso->has_bounds = dso->segment_count || dso->kind == DSO_INTERPRETED;
 	}
 	return archive->dsos.count == json_array_size(list);
 }

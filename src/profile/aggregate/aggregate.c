@@ -139,6 +139,7 @@ static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, co
 		aggregate->zoom_weight.sum += cell->weight.sum;
 		add_squares(aggregate, &aggregate->zoom_weight.squares, cell->weight.squares,
 		            aggregate->zoom_weight.sum);
+		aggregate->gil_waits += cell->key.attr == WAIT_GIL ? cell->weight.sum : 0;
 		aggregate->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
 		    jit_is_java(outermost_dso(aggregate, &cell->key)))

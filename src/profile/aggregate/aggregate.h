@@ -59,6 +59,7 @@ struct aggregate {
 	struct cell_key zoom_cell; /* a recent cell of any event in the zoom; without one, its DSO is NULL */
 	bool has_stacks;
 	uint64_t stack_ends[STACK_END_COUNT], java_stack_ends;
+	uint64_t gil_waits;
 	struct mem_branch_stats mem_branch;
 
 	/* Set by aggregate_set_window. */

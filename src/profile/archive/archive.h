@@ -19,7 +19,7 @@ struct archived_dso {
 	enum dso_error error;
 	struct build_id build_id;
 	uint64_t stamp;
-	bool has_bounds; /* offsets and function bounds are real ones, from an ELF file */
+	bool has_bounds; /* offsets and function bounds are real ones: an ELF file's, or lines */
 	uint32_t first_segment, segment_count;
 };
 
@@ -30,6 +30,8 @@ struct archived_function {
 	uint64_t start;      /* if the DSO has no bounds, just a unique number */
 	uint32_t size;       /* 0 for code that is in no function */
 	const char *aliases; /* the other names, one on each line; or NULL */
+	const char *file; /* of an interpreted function, whose `start` and `size` are as in symbols/sym_location.h; or
+	                     NULL */
 };
 
 /* An address in a function, with its source line. */

@@ -40,6 +40,7 @@ static void restore_symbols(const struct archive *archive, struct symtab *tables
 		           &(struct symbol_source){ .start = start_of(archive, i),
 		                                    .size = has_size ? function->size : MADE_UP_SIZE,
 		                                    .name = function->is_named ? function->name : NULL,
+		                                    .module = function->file,
 		                                    .is_verbatim = true });
 	}
 	for (size_t i = 0; i < archive->dsos.count; i++)

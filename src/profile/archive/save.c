@@ -38,7 +38,8 @@ static uint32_t add_dso(struct archiver *archiver, const struct dso *dso, const 
 {
 	struct archive *const archive = archiver->archive;
 	const bool has_bounds =
-		(dso_kind(dso) == DSO_FILE || dso_kind(dso) == DSO_VDSO) && dso_symtab(dso)->segments.count;
+		((dso_kind(dso) == DSO_FILE || dso_kind(dso) == DSO_VDSO) && dso_symtab(dso)->segments.count) ||
+		dso_is_interpreted(dso);
 	struct label_buffer buffer;
 	uint32_t index;
 
@@ -84,18 +85,35 @@ static uint32_t add_function(struct archiver *archiver, struct dso *dso, const s
 			.start = archive->dsos.items[dso_index].has_bounds && sym->symbol ? sym->symbol->start : index,
 			.size = sym->symbol ? sym->symbol->size : 0,
 			.aliases = aliases ? intern(archiver, aliases) : NULL,
+			.file = intern(archiver, sym->file),
 		});
 	return index;
 }
 
-/* Returns the index of the cell's location. Offsets in generated code mean nothing later, so they become 0. */
+/*
+ * Returns a location's offset in the archive. Those in generated code mean nothing later. Interpreted functions may
+ * come from several DSOs, and in several lengths, so they are numbered anew.
+ */
+static uint64_t archived_offset(struct archive *archive, uint32_t index, const struct dso *dso,
+                                const struct sym_location *sym, uint64_t offset)
+{
+	struct archived_function *const function = &archive->functions.items[index];
+
+	if (!dso_is_interpreted(dso) || !sym->symbol)
+		return dso_is_generated(dso) ? 0 : offset;
+	function->start = source_offset(index, source_line_at(sym->symbol->start));
+	function->size = MAX(function->size, sym->symbol->size);
+	return source_offset(index, source_line_at(offset));
+}
+
+/* Returns the index of the cell's location. */
 static uint32_t add_location(struct archiver *archiver, const struct cell_key *key)
 {
 	struct archive *const archive = archiver->archive;
 	struct dso *const dso = dso_canonical(key->dso);
 	const struct sym_location sym = dso_resolve(dso, key->offset);
 	const uint32_t function = add_function(archiver, dso, &sym);
-	const uint64_t offset = dso_is_generated(dso) ? 0 : key->offset;
+	const uint64_t offset = archived_offset(archive, function, dso, &sym, key->offset);
 	uint32_t index;
 
 	if (!assign_index(&archiver->locations, (struct index_slot){ { function, offset, key->is_coarse }, 0 },

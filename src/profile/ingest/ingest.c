@@ -3,6 +3,8 @@
 #include "src/base/radix.h"
 #include "src/profile/resolve/sample.h"
 #include "src/profile/tasks/task_records.h"
+#include "src/runtimes/registry.h"
+#include "src/runtimes/runtimes.h"
 
 /* Samples can arrive this long after their thread's EXIT record. */
 #define AFTER_EXIT_NS SECOND
@@ -70,6 +72,31 @@ void ingest_retry(struct ingest *ingest)
 			ingest->parked.items[kept++] = *entry;
 	ingest->parked.count = kept;
 	offcpu_retry(&ingest->offcpu);
+	offcpu_ask_for_frames(&ingest->offcpu);
+}
+
+/* Returns NULL unless interpreters are looked for in this process. The probes themselves check its user and cgroup. */
+static struct interpreters *interpreters_for(const struct ingest *ingest, int32_t pid)
+{
+	const struct profile_config *const config = &ingest->store->config;
+
+	return config->runtimes && config->runtimes->is_enabled &&
+	                       (config->filter->kind != FILTER_TASKS ||
+	                        tasks_find_process(&ingest->resolver.tasks, pid))
+	               ? &config->runtimes->interpreters
+	               : NULL;
+}
+
+static void find_interpreter(const struct ingest *ingest, const struct scan *scan)
+{
+	struct interpreters *const interpreters = interpreters_for(ingest, scan->request.pid);
+
+	for (size_t i = 0; interpreters && i < scan->maps.count; i++) {
+		if (scan->maps.items[i].is_executable && runtime_of_path(scan->maps.items[i].path)) {
+			interpreters_suspect(interpreters, scan->request.pid);
+			break;
+		}
+	}
 }
 
 static void apply_scans(struct ingest *ingest, uint64_t until_ns)
@@ -78,6 +105,7 @@ static void apply_scans(struct ingest *ingest, uint64_t until_ns)
 
 	while (ingest->resolver.scanner.done.count && scanner_take(&ingest->resolver.scanner, until_ns, &scan)) {
 		tasks_apply_scan(&ingest->resolver.tasks, &scan);
+		find_interpreter(ingest, &scan);
 		offcpu_apply_scan(&ingest->offcpu, &scan);
 		retry_parked(ingest, scan.request.pid);
 		scan_deinit(&scan);
@@ -107,6 +135,8 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 		apply_scans(ingest, sideband->time_ns);
 		tasks_apply_sideband(&ingest->resolver.tasks, sideband, has_late_samples(ingest));
 		offcpu_apply_sideband(&ingest->offcpu, sideband);
+		if (interpreters_for(ingest, sideband->pid))
+			interpreters_apply_sideband(interpreters_for(ingest, sideband->pid), sideband);
 		unsampled_note_tasks(&ingest->unsampled, sideband->kind == SIDEBAND_FORK, 0);
 		if (sideband->kind == SIDEBAND_GAP_BEGIN || sideband->kind == SIDEBAND_GAP_END) {
 			struct slice_stats *const stats = &store_slice(ingest->store, sideband->time_ns)->stats;
@@ -194,12 +224,16 @@ void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 	for (size_t i = 0; i < batch->sideband.count; i++)
 		vector_push(&queue.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
 	radix_sort(&queue.order);
+	if (batch->descriptions.count && ingest->store->config.runtimes)
+		code_table_add(&ingest->store->config.runtimes->codes,
+		               cursor_over(batch->descriptions.items, batch->descriptions.count));
 	take_entries(ingest, batch, &queue);
 	apply_until(ingest, &queue, batch->complete_ns);
 	vector_deinit(&queue.order);
 	sample_batch_drop_complete(batch);
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
+	offcpu_ask_for_frames(&ingest->offcpu);
 	resolver_ask_for_wanted_scans(&ingest->resolver);
 	take_losses(ingest, batch);
 }

@@ -39,7 +39,7 @@ uint64_t inline_key_id(struct key_context *context, const struct cell_key *cell,
 
 	if (!info || info->inlined_id)
 		return info ? info->inlined_id : 0;
-	return hash_string(0, dso_symbol_label(dso_canonical(cell->dso), sym, &buffer));
+	return sym->file ? sym->symbol_id : hash_string(0, dso_symbol_label(dso_canonical(cell->dso), sym, &buffer));
 }
 
 /* The low 32 bits are the offset in the function. The high 32 bits tell apart the versions of generated code. */
@@ -47,7 +47,7 @@ uint64_t address_key_id(UNUSED struct key_context *context, const struct cell_ke
 {
 	const struct dso *const dso = dso_canonical(cell->dso);
 	const uint64_t start = dso_function_offset(dso, sym->offset);
-	const uint64_t version = dso_is_growing(dso) ? hash_word((uintptr_t)dso, start) : 0;
+	const uint64_t version = dso_is_growing(dso) && dso_is_generated(dso) ? hash_word((uintptr_t)dso, start) : 0;
 
 	return version << 32 | (cell->is_coarse ? UINT32_MAX : (uint32_t)(sym->offset - start));
 }
@@ -66,7 +66,7 @@ static uint64_t hash_function_name(const char *name)
 	return hash_bytes(1, name, length);
 }
 
-/* The version after ".so" in a library's name is ignored. */
+/* The version after ".so" in a library's name is ignored, and so is the folder of an interpreted function's file. */
 struct function_id function_id_by_name(struct dso *dso, const struct sym_location *sym)
 {
 	struct label_buffer buffers[2];
@@ -74,7 +74,8 @@ struct function_id function_id_by_name(struct dso *dso, const struct sym_locatio
 
 	return (struct function_id){
 		hash_bytes(1, dso_name, version ? (size_t)(version - dso_name) + strlen(".so") : strlen(dso_name)),
-		hash_function_name(dso_symbol_label(dso, sym, &buffers[1]))
+		hash_function_name(dso_symbol_label(dso, sym, &buffers[1])) +
+			(sym->file ? hash_string(0, basename(sym->file)) : 0)
 	};
 }
 

@@ -1,5 +1,6 @@
 #include "src/profile/offcpu/offcpu.h"
 
+#include "src/profile/offcpu/blocked_frames.h"
 #include "src/profile/resolve/callchain.h"
 #include "src/profile/resolve/sample.h"
 
@@ -22,8 +23,10 @@ void offcpu_init(struct offcpu *offcpu, struct resolver *resolver)
 
 void offcpu_deinit(struct offcpu *offcpu)
 {
-	map_for_each(struct wait, wait, &offcpu->open)
+	map_for_each(struct wait, wait, &offcpu->open) {
 		free(wait->start.raw_stack);
+		free(wait->frames);
+	}
 	vector_for_each(wait, &offcpu->ended)
 		free(wait->start.raw_stack);
 	map_deinit(&offcpu->open);
@@ -42,6 +45,8 @@ static bool try_resolve(struct offcpu *offcpu, struct wait *wait)
 {
 	if (wait->is_resolved || !wait->since_ns)
 		return wait->is_resolved;
+	if (blocked_frames_are_pending(offcpu->resolver, wait))
+		return false;
 	if (!wait->kernel_frames) {
 		const enum resolve_result result =
 			resolve_wait(offcpu->resolver, &wait->start, wait->kind, &wait->key, &wait->kernel_frames);
@@ -112,9 +117,13 @@ static void add_time(struct offcpu *offcpu, struct wait *wait, uint64_t until_ns
 static void end_wait(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
 {
 	const int32_t tid = wait->tid;
-	const bool counts = wait->since_ns && time_ns, is_resolved = counts && try_resolve(offcpu, wait);
 
 	wait->until_ns = time_ns;
+
+	const bool counts = wait->since_ns && time_ns, is_resolved = counts && try_resolve(offcpu, wait);
+	free(wait->frames);
+	wait->frames = NULL;
+	wait->frames_state = FRAMES_SETTLED;
 	if (!counts)
 		drop_raw_stack(offcpu, wait);
 	else if (offcpu->store->config.counters.lacks_wakeups && (!is_resolved || wait->key.task))
@@ -208,6 +217,7 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 /* BPF reports a switch just before the sample that has the switch's stack. */
 static void take_late_sample(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *entry)
 {
+	drop_raw_stack(offcpu, wait);
 	set_start(offcpu, wait, entry);
 	wait->start.key.lost_stack = true;
 	wait->is_resolved = false;
@@ -373,6 +383,11 @@ void offcpu_retry(struct offcpu *offcpu)
 			add_time(offcpu, wait,
 			         offcpu->store->config.grid.origin_ns + offcpu->store->timeline.closed_ns);
 	}
+}
+
+void offcpu_ask_for_frames(struct offcpu *offcpu)
+{
+	offcpu->awaits_records = offcpu->unresolved && blocked_frames_ask(offcpu->resolver, &offcpu->open);
 }
 
 static void release_held(struct offcpu *offcpu, uint64_t until_ns)

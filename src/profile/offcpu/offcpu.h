@@ -15,6 +15,7 @@ struct offcpu {
 	wait_vector ended;   /* waits that have ended and are not yet in the slices */
 	struct run_delays delays;
 	size_t unresolved;   /* an upper bound on the number of open waits that are unresolved */
+	bool awaits_records; /* frames have been read that only later switch records can confirm */
 	uint32_t open_gaps;  /* switch records may be missing while this is nonzero */
 	uint64_t began_ns;   /* the clock time since which no switch record has been missed */
 	uint64_t scanned_ns; /* when scans for blocked threads were last requested */
@@ -36,6 +37,9 @@ bool offcpu_want_scans(struct offcpu *offcpu);
 
 /* Retries the waits that could not be resolved. */
 void offcpu_retry(struct offcpu *offcpu);
+
+/* Has workers read the frames of blocked interpreters (blocked_frames.h). Call it after offcpu_retry. */
+void offcpu_ask_for_frames(struct offcpu *offcpu);
 
 /* Adds the time of the open waits to the slices, up to this clock time. */
 void offcpu_flush(struct offcpu *offcpu, uint64_t until_ns);

@@ -7,6 +7,14 @@
 #include "src/profile/store/slice.h"
 #include "src/profile/tasks/wait_kinds.h"
 
+/* How far a worker has got with reading the frames of a blocked interpreter (blocked_frames.h). */
+enum frames_state {
+	FRAMES_UNASKED,
+	FRAMES_ASKED,
+	FRAMES_READ,
+	FRAMES_SETTLED /* the wait has its frames, or will get none */
+};
+
 struct wait {
 	int32_t tid;
 	bool is_resolved;
@@ -19,6 +27,11 @@ struct wait {
 	uint64_t asleep_ns;           /* when /proc last showed the thread blocked; 0 if never */
 	uint64_t until_ns;            /* when the wait ended */
 	struct histogram_entry start; /* where the wait began; owns its raw stack until the wait is resolved */
+	enum frames_state frames_state;
+	uint64_t frames_ns; /* when the frames were asked for and, later, when they had been read */
+	struct raw_stack
+		*frames; /* owned: what the worker has read, until the wait is known to have lasted that long */
+	enum wait_kind frames_kind;
 	struct cell_key key;
 	struct stack *kernel_frames; /* set while only the kind is unresolved: the frames that will decide it */
 };

@@ -18,7 +18,8 @@ enum edit_kind {
 	EDIT_HIDE_METRIC,
 	EDIT_ADD_STACKS, /* sample the named event with stacks */
 	EDIT_ADD_ADDRESSES,
-	EDIT_ADD_BRANCHES
+	EDIT_ADD_BRANCHES,
+	EDIT_TOGGLE_RUNTIMES
 };
 
 struct edit {

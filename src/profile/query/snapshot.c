@@ -72,7 +72,7 @@ static bool is_about_the_run(enum notice_kind kind)
 	return kind == NOTICE_NOT_ATTACHED || kind == NOTICE_OWN_PROCESSES || kind == NOTICE_USER_ONLY ||
 	       kind == NOTICE_EARLIER_CHILDREN || kind == NOTICE_TARGET_MISSING || kind == NOTICE_NO_BPF ||
 	       kind == NOTICE_RATE_CLAMPED || kind == NOTICE_SOME_CORES || kind == NOTICE_COUNT_ONLY ||
-	       kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU;
+	       kind == NOTICE_RECORDING || kind == NOTICE_NO_PMU || kind == NOTICE_RUNTIME;
 }
 
 void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64_t interval_ns)

@@ -57,6 +57,7 @@ struct row {
 	struct dominant thread, dso;
 	struct function_id function; /* the dominant function */
 	const char *path;            /* of the DSO's file, or NULL */
+	const char *source;          /* the file of an interpreted function, where rows are not by line; or NULL */
 	const char *aliases;         /* the function's other names, one on each line; or NULL */
 	enum code_kind code_kind;
 	bool unnamed;
@@ -140,6 +141,7 @@ struct snapshot {
 	enum run_state state;
 	/* Workers are still reading lines or code that the query needs. Run the query again when they are idle. */
 	bool is_partial;
+	bool has_runtimes; /* new samples in an interpreter go to the functions that it runs */
 	bool is_whole_run; /* the window covers a command from its start to its end */
 	const char *file;  /* the file that the profile was read from; NULL for a live one */
 	struct baseline_summary baseline;

@@ -1,13 +1,18 @@
 #include "src/profile/resolve/callchain.h"
 
+#include "src/profile/resolve/mixed_stack.h"
+
 /* The state of unwinding one sample. */
 struct callchain {
 	struct resolve_context context;
 	struct walk walk;
 	uint32_t kernel_depth;
 	enum stack_end end;
-	bool is_pending; /* a worker has yet to read something that the stack needs */
+	bool is_pending;     /* a worker has yet to read something that the stack needs */
+	struct dso *suspect; /* the first DSO in the stack that may hold an interpreter, or NULL */
+	struct interpreted_stack interpreted;
 	uint32_t numbers[MAX_STACK_DEPTH];
+	uint64_t stack_pointers[MAX_STACK_DEPTH];
 };
 
 static enum stack_end set_pending(struct callchain *callchain)
@@ -56,6 +61,8 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 		return find_generated(callchain, address, code);
 	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI)))
 		return set_pending(callchain);
+	if (!callchain->suspect && interpreted_suspects(context, dso))
+		callchain->suspect = dso;
 	*code = *mapping;
 	code->dso = dso;
 	return STACK_COMPLETE;
@@ -76,7 +83,7 @@ static void add_kernel_frames(struct callchain *callchain)
 	callchain->kernel_depth = walk->depth;
 }
 
-/* Initializes all of `callchain` except `numbers`, which needs no clearing. Returns false if the sample must wait. */
+/* Initializes all of `callchain` except its arrays, which need no clearing. Returns false if the sample must wait. */
 static bool unwind_sample(struct callchain *callchain, const struct resolve_context *context)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
@@ -87,7 +94,9 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 		                         .find_code = find_code,
 		                         .context = callchain,
 		                         .stops_at_program = raw_stack->is_top_only,
-		                         .numbers = callchain->numbers };
+		                         .numbers = callchain->numbers,
+		                         .stack_pointers = callchain->stack_pointers };
+	callchain->suspect = NULL;
 	callchain->kernel_depth = 0;
 	callchain->is_pending = false;
 	if (is_in_kernel)
@@ -106,7 +115,8 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 		callchain->end = STACK_COMPLETE;
 	if (raw_stack->is_deferred)
 		callchain->end = STACK_NOT_COPIED;
-	return !callchain->is_pending || !context->may_wait;
+	return (!callchain->is_pending || !context->may_wait) &&
+	       interpreted_find(context, callchain->suspect, &callchain->interpreted);
 }
 
 static struct frame *frame_at(const struct callchain *callchain, uint32_t depth)
@@ -151,15 +161,63 @@ static uint32_t count_own_frames(struct callchain *callchain)
 	return 0;
 }
 
-bool callchain_resolve(const struct resolve_context *context, struct stack **stack)
+/*
+ * Merges in the interpreter's frames, and leaves out the first `skipped` native ones. Sets `innermost` to the depth of
+ * the first of the interpreter's.
+ */
+static bool merge_interpreted(struct callchain *callchain, uint32_t skipped, uint32_t *innermost)
+{
+	const bool is_copy = callchain->context.entry->raw_stack->registers.machine;
+	struct mixed_stack stack = { callchain->numbers, callchain->stack_pointers, callchain->walk.depth,
+		                     callchain->end, 0 };
+
+	memset(callchain->stack_pointers, 0, (is_copy ? callchain->kernel_depth : stack.depth) * sizeof(uint64_t));
+	if (!mixed_stack_merge(&callchain->context, &callchain->interpreted, skipped, &stack))
+		return false;
+	callchain->walk.depth = stack.depth;
+	callchain->end = stack.end;
+	*innermost = stack.innermost;
+	return true;
+}
+
+/* Moves the frame at this depth out of the stack and into the key, and returns the rest of the stack. */
+static struct stack *split_at(struct callchain *callchain, uint32_t own, struct cell_key *key)
+{
+	const uint32_t others = callchain->walk.depth - 1;
+
+	key->dso = frame_at(callchain, own)->dso;
+	key->offset = frame_at(callchain, own)->offset;
+	if (callchain->context.entry->raw_stack->is_top_only)
+		return NULL;
+	memmove(callchain->numbers + own, callchain->numbers + own + 1, (others - own) * sizeof(*callchain->numbers));
+	return stacks_intern(&callchain->context.resolver->store->stacks, callchain->numbers, others, own,
+	                     callchain->end);
+}
+
+/* If the interpreter was serving a C extension, the extension's frames become callees of the row's function. */
+static bool resolve_mixed(struct callchain *callchain, uint32_t own, struct cell_key *key)
+{
+	const bool is_in_interpreter =
+		mixed_stack_is_own(&callchain->interpreted, &(struct frame){ .dso = key->dso, .offset = key->offset });
+	uint32_t innermost;
+
+	if (!merge_interpreted(callchain, own, &innermost))
+		return false;
+	key->stack = is_in_interpreter ? split_at(callchain, innermost, key)
+	                               : stacks_intern(&callchain->context.resolver->store->stacks, callchain->numbers,
+	                                               callchain->walk.depth, 0, callchain->end);
+	return true;
+}
+
+bool callchain_resolve(const struct resolve_context *context, struct cell_key *key)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
 	struct stacks *const stacks = &context->resolver->store->stacks;
 	struct callchain callchain;
 
-	if (!raw_stack) {
-		*stack = context->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
-		return true;
+	if (!raw_stack || raw_stack->is_top_only) {
+		key->stack = context->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
+		return !context->resolver->store->config.runtimes || interpreted_resolve(context, key);
 	}
 	if (!unwind_sample(&callchain, context))
 		return false;
@@ -169,9 +227,13 @@ bool callchain_resolve(const struct resolve_context *context, struct stack **sta
 	                                                             : callchain.kernel_depth > 0;
 	if (callchain.is_pending && context->may_wait)
 		return false;
-	*stack = raw_stack->has_skid && callchain.walk.depth && !own
-	                 ? stacks_intern(stacks, NULL, 0, 0, STACK_SKID)
-	                 : stacks_intern(stacks, callchain.numbers + own, callchain.walk.depth - own, 0, callchain.end);
+	if (raw_stack->has_skid && callchain.walk.depth && !own) {
+		key->stack = stacks_intern(stacks, NULL, 0, 0, STACK_SKID);
+		return interpreted_resolve(context, key);
+	}
+	if (interpreted_has_frames(&callchain.interpreted))
+		return resolve_mixed(&callchain, own, key);
+	key->stack = stacks_intern(stacks, callchain.numbers + own, callchain.walk.depth - own, 0, callchain.end);
 	return true;
 }
 
@@ -215,6 +277,39 @@ static uint32_t find_waiter(const struct callchain *callchain, enum wait_kind ki
 	return callchain->kernel_depth;
 }
 
+/* Puts a frame for the global lock below the function that waits for it. Returns that function's new depth. */
+static uint32_t add_lock_frame(struct callchain *callchain, uint32_t own)
+{
+	const struct interpreter *const interpreter = callchain->interpreted.interpreter;
+	const struct dso_offset lock = code_table_label(&callchain->context.resolver->store->config.runtimes->codes,
+	                                                interpreter, interpreter->runtime->ops->lock_label);
+	struct walk *const walk = &callchain->walk;
+
+	if (walk->depth == MAX_STACK_DEPTH)
+		return own;
+	memmove(walk->numbers + own + 1, walk->numbers + own, (walk->depth++ - own) * sizeof(*walk->numbers));
+	walk->numbers[own] = frames_intern(walk->frames, lock.dso, lock.offset);
+	return own + 1;
+}
+
+/*
+ * A blocked thread waits in the innermost function of its language, whatever native code that has called. A preempted
+ * one is where a sample would be.
+ */
+static bool resolve_mixed_wait(struct callchain *callchain, uint32_t own, struct cell_key *key)
+{
+	const bool stays_native = key->attr == WAIT_CPU && own < callchain->walk.depth &&
+	                          !mixed_stack_is_own(&callchain->interpreted, frame_at(callchain, own));
+	uint32_t innermost;
+
+	if (!merge_interpreted(callchain, 0, &innermost))
+		return false;
+	if (key->attr == WAIT_GIL)
+		innermost = add_lock_frame(callchain, innermost);
+	key->stack = split_at(callchain, stays_native ? own : innermost, key);
+	return true;
+}
+
 bool callchain_resolve_wait(const struct resolve_context *context, struct cell_key *key, struct stack **kernel_frames)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
@@ -224,7 +319,9 @@ bool callchain_resolve_wait(const struct resolve_context *context, struct cell_k
 	*kernel_frames = NULL;
 	if (raw_stack && !unwind_sample(&callchain, context))
 		return false;
-	if (!raw_stack || !callchain.walk.depth) {
+	if (raw_stack && key->attr != WAIT_CPU && interpreted_waits_for_lock(&callchain.interpreted, raw_stack))
+		key->attr = WAIT_GIL;
+	if (!raw_stack || !(callchain.walk.depth || interpreted_has_frames(&callchain.interpreted))) {
 		key->attr = key->attr ? key->attr : WAIT_UNKNOWN;
 		key->dso = dso_cache_pseudo(context->resolver->store->dsos, PSEUDO_WAIT);
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
@@ -238,11 +335,13 @@ bool callchain_resolve_wait(const struct resolve_context *context, struct cell_k
 	if (!key->attr)
 		*kernel_frames = stacks_intern(stacks, callchain.numbers, callchain.kernel_depth, 0, STACK_ABSENT);
 
-	const uint32_t own = find_waiter(&callchain, (enum wait_kind)key->attr), others = callchain.walk.depth - 1;
-	key->dso = frame_at(&callchain, own)->dso;
-	key->offset = frame_at(&callchain, own)->offset;
-	memmove(callchain.numbers + own, callchain.numbers + own + 1, (others - own) * sizeof(*callchain.numbers));
-	key->stack =
-		raw_stack->is_top_only ? NULL : stacks_intern(stacks, callchain.numbers, others, own, callchain.end);
-	return true;
+	const uint32_t own = find_waiter(&callchain, (enum wait_kind)key->attr);
+	if (!interpreted_has_frames(&callchain.interpreted)) {
+		key->stack = split_at(&callchain, own, key);
+		return true;
+	}
+	if (resolve_mixed_wait(&callchain, own, key))
+		return true;
+	*kernel_frames = NULL;
+	return false;
 }

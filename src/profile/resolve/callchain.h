@@ -6,7 +6,9 @@
 
 #include "src/profile/resolve/address.h"
 
-MUST_CHECK bool callchain_resolve(const struct resolve_context *context, struct stack **stack);
+/* Sets the key's stack. If the key's code is an interpreter's, it becomes the function that the interpreter was
+ * running. */
+MUST_CHECK bool callchain_resolve(const struct resolve_context *context, struct cell_key *key);
 
 /*
  * Sets the key's code to the function that waits, and sets its stack. If key->attr is WAIT_NONE, also sets the kind of

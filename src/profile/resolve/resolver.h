@@ -45,14 +45,19 @@ static inline void resolver_add_cell(struct resolver *resolver, struct slice *sl
 		aggregate_cache_add_late_cell(resolver->aggregates, slice, &cell);
 }
 
-/* A raw stack counts towards `parked_bytes` from resolver_hold_stack to resolver_free_stack. It may be NULL. */
+/* A raw stack counts towards `parked_bytes` from when it is held until it is released or freed. It may be NULL. */
 static inline void resolver_hold_stack(struct resolver *resolver, const struct raw_stack *stack)
 {
 	resolver->parked_bytes += raw_stack_size(stack);
 }
 
-static inline void resolver_free_stack(struct resolver *resolver, struct raw_stack *stack)
+static inline void resolver_release_stack(struct resolver *resolver, const struct raw_stack *stack)
 {
 	resolver->parked_bytes -= raw_stack_size(stack);
+}
+
+static inline void resolver_free_stack(struct resolver *resolver, struct raw_stack *stack)
+{
+	resolver_release_stack(resolver, stack);
 	free(stack);
 }

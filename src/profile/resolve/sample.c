@@ -182,7 +182,7 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 
 	if ((!is_known && context.may_wait) ||
 	    (entry->hardware.kind && !resolve_mem_branch(&context, &cell.key.attr)) ||
-	    !callchain_resolve(&context, &cell.key.stack))
+	    !callchain_resolve(&context, &cell.key))
 		return RESOLVE_LATER;
 	cell.key.task = label_of(resolver, thread, entry);
 	if (code.count > 1)

@@ -47,6 +47,8 @@ static void copy_labels(struct row_builder *builder, struct aggregate *aggregate
 	const struct sym_location sym = dso_resolve(dso, entry->label_cell.offset);
 	row->code_kind = dso_code_kind(dso);
 	row->path = dso_kind(dso) == DSO_FILE ? copy_shared(snapshot, &builder->path, dso_path(dso)) : NULL;
+	if (sym.file && keys & BIT(KEY_SYMBOL) && !(keys_fields(keys) & BIT(FIELD_FILE)))
+		row->source = snapshot_copy_text(snapshot, sym.file);
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
 
 	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_aliases(dso, &sym) : NULL;

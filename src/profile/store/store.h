@@ -13,6 +13,8 @@
 #include "src/profile/store/timeline.h"
 #include "src/profile/tasks/tasks.h"
 
+struct runtimes;
+
 /* Describes how the counters cover the target. It changes when new counters replace the old ones. */
 struct counter_setup {
 	bool clocks_count_idle;   /* the clocks are CPU-wide, so their readings include idle time */
@@ -28,8 +30,9 @@ struct profile_config {
 	const struct task_filter *filter;
 	const event_vector *events;
 	const metric_vector *metrics;
-	const id_vector *cpus;    /* the sampled CPUs; NULL for all */
-	const id_vector *sockets; /* each CPU's socket, if the profile is from a file; otherwise NULL */
+	const id_vector *cpus;     /* the sampled CPUs; NULL for all */
+	const id_vector *sockets;  /* each CPU's socket, if the profile is from a file; otherwise NULL */
+	struct runtimes *runtimes; /* NULL if the profile is from a file */
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* row keys that no query will need; they are folded first when memory is short */

@@ -25,7 +25,10 @@ static enum wait_kind read_kind(int32_t pid, int32_t tid)
 	return kind;
 }
 
-/* /proc/PID/syscall ends in the stack pointer and the pc. Reading any other register would stop the thread. */
+/*
+ * /proc/PID/syscall has the number and the arguments of any system call, and ends in the stack pointer and the pc.
+ * Reading any other register would stop the thread.
+ */
 static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct blocked_request *request)
 {
 	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
@@ -45,6 +48,8 @@ static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct b
 	registers->machine = sp > UINT32_MAX ? MACHINE_HOST : MACHINE_COMPAT;
 	registers->pc = strtoull(last, NULL, 16);
 	registers->values[machine_info(registers->machine).sp] = sp;
+	if (*call != '-')
+		registers->values[machine_info(registers->machine).argument] = strtoull(strchr(call, ' '), NULL, 16);
 	raw_stack->copied = (uint32_t)MAX(copied, 0);
 	raw_stack->is_cut = raw_stack->copied && raw_stack->copied == request->copy_bytes;
 	raw_stack->is_top_only = request->copies_top_only;

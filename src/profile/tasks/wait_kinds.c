@@ -21,6 +21,7 @@ static const struct {
 	                      "io_uring",         "io_cqring",  "getevents", "mm_fault", "sys_open", "fifo_open",
 	                      "wait_for_partner", "mq_timed",   "msgrcv" } },
 	[WAIT_CHILD] = { "child", { "do_wait", "kernel_clone", "_do_fork" } },
+	[WAIT_GIL] = { "gil", { NULL } },
 	[WAIT_OTHER] = { "other", { NULL } },
 	[WAIT_UNKNOWN] = { "unknown", { NULL } },
 	[WAIT_CPU] = { "cpu", { NULL } },

@@ -7,6 +7,7 @@ enum wait_kind {
 	WAIT_SLEEP,
 	WAIT_IO,
 	WAIT_CHILD,
+	WAIT_GIL, /* for an interpreter's global lock; its address tells, and no kernel function */
 	WAIT_OTHER,
 	WAIT_UNKNOWN, /* the kernel's stack or symbols are hidden from this user */
 	WAIT_CPU,

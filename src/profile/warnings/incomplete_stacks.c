@@ -12,6 +12,7 @@ const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {
 	[STACK_FOLDED] = { "folded", "folded" },
 	[STACK_ABSENT] = { "absent", "not taken" },
 	[STACK_SKID] = { "skid", "taken too late" },
+	[STACK_UNREAD] = { "unread", "frames not read" },
 };
 
 static const char *explain_depth(const struct call_graph *stacks)
@@ -21,8 +22,8 @@ static const char *explain_depth(const struct call_graph *stacks)
 		       "frames.";
 	return stacks->bytes < MAX_COPY_BYTES
 	               ? "are deeper than was copied, and lack their outer frames. -g copies the most."
-	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames, and lack their "
-	                 "outer frames.";
+	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames (512 of an "
+	                 "interpreter), and lack their outer frames.";
 }
 
 /* Returns the end of the sentence "N% of the stacks ...", or NULL if this kind of end needs no notice here. */
@@ -49,6 +50,8 @@ static const char *explain(enum stack_end end, const struct event *event)
 		return "were taken a moment after their precise samples, when the function had returned, so its "
 		       "callers "
 		       "are not known.";
+	case STACK_UNREAD:
+		return "lack frames of their interpreter, which could not be read at the moment of the sample.";
 	default:
 		return NULL;
 	}

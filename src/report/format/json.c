@@ -195,6 +195,8 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 		set(samples, name, json_integer((json_int_t)row->tallies[i].samples));
 		set(counts, name, json_integer((json_int_t)row->tallies[i].count));
 	}
+	if (row->source)
+		json_object_set_new(object, "file", string_of(row->source));
 	if (row->aliases)
 		json_object_set_new(object, "aliases", list_of_lines(row->aliases));
 	json_object_set_new(object, "percent", json_real(rounded(row->percent)));

@@ -36,7 +36,10 @@ static void put_colour(FILE *out, const struct snapshot *snapshot, const struct 
 	const struct callee *const callee = calls_callee(&snapshot->calls, node);
 	const uint32_t shade = (uint32_t)(hash_string(0, callee->symbol) % 32);
 	const bool waits = event_is_wait(&snapshot->events.items[snapshot->sort_index].event);
-	const uint32_t hue = callee->code == CODE_KERNEL ? 295 : callee->code == CODE_GENERATED ? 85 : waits ? 195 : 15;
+	const uint32_t hue = callee->code == CODE_KERNEL                                          ? 295
+	                     : callee->code == CODE_GENERATED || callee->code == CODE_INTERPRETED ? 85
+	                     : waits                                                              ? 195
+	                                                                                          : 15;
 
 	if (snapshot->calls.has_deltas && !node->delta.is_noise)
 		fprintf(out, "hsl(%d,85%%,%.0f%%)", node->delta.change > 0 ? 5 : 215,

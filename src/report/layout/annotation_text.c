@@ -55,7 +55,7 @@ void annotation_text_init(struct annotation_text *text, const struct snapshot *s
                           int32_t width)
 {
 	const struct listing *const listing = &snapshot->annotation->listing;
-	const bool is_source = mode == ANNOTATION_SOURCE && listing->lines.count;
+	const bool is_source = (mode == ANNOTATION_SOURCE && listing->lines.count) || listing->is_interpreted;
 	int32_t last = -1;
 
 	*text = (struct annotation_text){ .snapshot = snapshot, .annotation = snapshot->annotation };

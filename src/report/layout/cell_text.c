@@ -7,6 +7,10 @@
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/units.h"
 
+enum {
+	MIN_SOURCE_WIDTH = 8
+};
+
 char *cell_of_share(const struct table_cell *cell)
 {
 	if (cell->row->tallies[cell->snapshot->sort_index].samples || cell->row->percent > 0)
@@ -146,6 +150,18 @@ char *cell_of_trend(const struct table_cell *cell)
 	return line.items;
 }
 
+/* The name of an interpreted function means little without its file, but it comes first if there is no room for both.
+ */
+static char *with_source(const char *symbol, const char *source, int32_t width, const char *ellipsis)
+{
+	AUTO_FREE char *file = text_escape(source_label(source), ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *both = easprintf("%s (%s)", symbol, file);
+
+	return text_width(symbol) + MIN_SOURCE_WIDTH < width || width >= text_width(both)
+	               ? ellipsize_end(both, width, ellipsis)
+	               : ellipsize_start(symbol, width, ellipsis);
+}
+
 char *cell_of_field(const struct table_cell *cell)
 {
 	const struct column *const column = cell->column;
@@ -158,6 +174,8 @@ char *cell_of_field(const struct table_cell *cell)
 
 	AUTO_FREE char *text =
 		text_escape(column->index == FIELD_OWNER && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
+	if (column->index == FIELD_SYMBOL && row->source)
+		return with_source(text, row->source, column->width, ellipsis);
 	if (field_infos[column->index].type == FIELD_IS_FUNCTION && *text != '[')
 		return ellipsize_symbol(text, column->width, ellipsis);
 	if (column->index == FIELD_SYMBOL || field_infos[column->index].type == FIELD_IS_PATH)

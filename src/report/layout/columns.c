@@ -269,7 +269,12 @@ static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, siz
 	int32_t widest = 0;
 
 	for (size_t i = 0; i < MIN(snapshot->rows.count, rows); i++) {
-		AUTO_FREE char *text = text_escape(snapshot->rows.items[i].labels[field].text, ESCAPE_UNPRINTABLE);
+		const struct row *const row = &snapshot->rows.items[i];
+		AUTO_FREE char *whole =
+			field == FIELD_SYMBOL && row->source
+				? easprintf("%s (%s)", row->labels[field].text, source_label(row->source))
+				: NULL;
+		AUTO_FREE char *text = text_escape(whole ? whole : row->labels[field].text, ESCAPE_UNPRINTABLE);
 
 		widest = MAX(widest, text_width(text));
 	}

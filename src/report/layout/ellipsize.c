@@ -141,3 +141,12 @@ char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis)
 	}
 	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : estrdup(shorter);
 }
+
+const char *source_label(const char *path)
+{
+	const char *const name = basename(path);
+	const char *const folder =
+		name > path && text_starts_with(name, "__") ? memrchr(path, '/', (size_t)(name - path - 1)) : NULL;
+
+	return folder ? folder + 1 : name;
+}

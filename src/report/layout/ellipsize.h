@@ -16,3 +16,6 @@ char *ellipsize_start(const char *text, int32_t width, const char *ellipsis);
  * parameters, template arguments from the innermost outwards, scopes from the outermost inwards, and last the class.
  */
 char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis);
+
+/* Returns the end of a source file's path that names it: its name or, for a package's __init__.py, its folder too. */
+const char *source_label(const char *path);

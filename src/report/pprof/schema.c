@@ -1,6 +1,7 @@
 #include "src/report/pprof/schema.h"
 
-const char *const pprof_dso_kinds[] = { "file", "vdso", "jit", "kernel", "modules", "bpf", "label", "other", NULL };
+const char *const pprof_dso_kinds[] = { "file", "vdso",  "jit",   "kernel",      "modules",
+	                                "bpf",  "label", "other", "interpreted", NULL };
 const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",   "changed",
 	                                 "not-elf",   "damaged",    "too-big",   "hidden",   "generated",
 	                                 "foreign",   "unmapped",   "elsewhere", "unproven", "no-descriptors",
@@ -11,5 +12,5 @@ const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
 const char *const pprof_sample_attr_kinds[] = { "none", "data", "branch", NULL };
 const char *const pprof_metric_states[] = { "automatic", "asked", "hidden", NULL };
 
-_Static_assert(ARRAY_SIZE(pprof_dso_kinds) == DSO_OTHER + 2 && ARRAY_SIZE(pprof_dso_errors) == DSO_ERROR_COUNT + 1,
+_Static_assert(ARRAY_SIZE(pprof_dso_kinds) == DSO_KIND_COUNT + 1 && ARRAY_SIZE(pprof_dso_errors) == DSO_ERROR_COUNT + 1,
                "each value has a name");

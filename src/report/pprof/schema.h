@@ -6,7 +6,7 @@
 
 /* Raise the version for any change that an earlier ptop would misread, and keep reading every earlier version. */
 enum {
-	SAVED_FORMAT_VERSION = 2
+	SAVED_FORMAT_VERSION = 3
 };
 
 /* The start of the comment that holds ptop's notes. pprof leaves a comment that starts with # out of its reports. */

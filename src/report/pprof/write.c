@@ -31,7 +31,7 @@ struct writer {
 	const struct archive *archive;
 	FILE *out;
 	z_stream zip;
-	VECTOR(uint8_t) buffer;
+	byte_vector buffer;
 	struct strings strings;
 	struct map string_indexes; /* struct string_entry */
 	VECTOR(uint32_t) functions;
@@ -155,16 +155,19 @@ static void put_mappings(struct writer *writer)
 
 static uint64_t put_function(struct writer *writer, struct map *functions, const struct archived_location *archived)
 {
+	const struct archived_function *const own = &writer->archive->functions.items[archived->function];
+	const char *const file = own->file ? own->file : archived->srcline.file;
 	struct function_entry *const entry =
-		map_insert(functions, &(struct function_entry){ archived->function, archived->srcline.file, 0 }, NULL);
+		map_insert(functions, &(struct function_entry){ archived->function, file, 0 }, NULL);
 	Pprof__Function function = PPROF__FUNCTION__INIT;
 
 	if (entry->id)
 		return entry->id;
 	vector_push(&writer->functions, archived->function);
 	function.id = entry->id = writer->functions.count;
-	function.name = string_index(writer, writer->archive->functions.items[archived->function].name);
-	function.filename = string_index(writer, archived->srcline.file);
+	function.name = string_index(writer, own->name);
+	function.filename = string_index(writer, file);
+	function.start_line = own->file ? source_line_at(own->start) + 1 : 0;
 	PUT_ONE(writer, function, &function);
 	return entry->id;
 }

@@ -1,0 +1,42 @@
+/*
+ * Loads the BPF programs that read an interpreter's frames inside a sample, and keeps their maps. The programs
+ * themselves are in src/runtimes/frames.bpf.c. Only one thread at a time may use this module.
+ */
+#pragma once
+
+#include "events/bpf/target_bpf.h"
+#include "src/base/cursor.h"
+
+/* The kinds of event, each of which takes another type of program. */
+enum hook {
+	HOOK_SAMPLE,
+	HOOK_TRACEPOINT,
+	HOOK_PROBE,
+	HOOK_COUNT
+};
+
+/* Returns the number of the program that reads the whole stack, or only the innermost frame. */
+static inline uint32_t frames_program(enum hook hook, bool is_whole)
+{
+	return 2 * (uint32_t)hook + is_whole;
+}
+
+struct frames_bpf;
+
+/* Loads nothing yet. The programs filter as `target` does. `object` and `target` must outlive the result. */
+struct frames_bpf *frames_bpf_create(struct cursor object, const struct target_bpf *target);
+void frames_bpf_destroy(struct frames_bpf *bpf);
+
+/* The remaining functions return 0 or the errno. */
+
+/* Loads those of a mask of programs that are not loaded yet. The other functions need one successful call of this. */
+int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs);
+
+/* Makes a loaded program run for a counter's samples or, for a tracepoint, whenever that is hit. */
+int frames_bpf_attach(const struct frames_bpf *bpf, uint32_t program, int counter_fd);
+
+/* Sends a CPU's records to this PERF_COUNT_SW_BPF_OUTPUT event from now on. */
+int frames_bpf_set_output(const struct frames_bpf *bpf, int32_t cpu, int output_fd);
+
+/* Sets the interpreter of a program. An `instance` of NULL removes it. */
+int frames_bpf_set_instance(const struct frames_bpf *bpf, const void *key, const void *instance);

@@ -1,0 +1,191 @@
+#include "src/live/runtime_watch.h"
+
+#include <sys/stat.h>
+
+#include "src/base/file.h"
+#include "src/profile/tasks/proc_scan.h"
+#include "src/runtimes/registry.h"
+
+/* Changing the counters disturbs a run a little, so frames are still read this long after the last interpreter. */
+#define LINGER_NS (30 * SECOND)
+
+/* While programs keep starting that are no interpreters, each pause of the exec watch is twice as long as the last. */
+#define SHORTEST_PAUSE_NS (MILLISECOND / 2)
+#define LONGEST_PAUSE_NS (128 * MILLISECOND)
+
+static bool admits(const struct probe_filter *filter, int32_t pid)
+{
+	AUTO_FREE char *text = filter->cgroup ? file_read("/proc/%d/cgroup", pid) : NULL;
+	AUTO_FREE char *cgroup = text ? cgroup_of_task(text) : NULL;
+	uint64_t id;
+
+	return (filter->user == ANY_USER || scan_user(pid) == filter->user) &&
+	       (!filter->cgroup ||
+	        proc_blocked_in_cgroup(cgroup, &(struct blocked_request){ .within_cgroup = filter->cgroup }, &id));
+}
+
+static struct probe_filter filter_of(const struct target *target)
+{
+	struct stat cgroup = { 0 };
+
+	fstat(target->cgroup_fd, &cgroup);
+	return (struct probe_filter){ admits, target->filter.kind == FILTER_USER ? target->filter.user : ANY_USER,
+		                      cgroup.st_ino };
+}
+
+static void list_named_processes(const struct task_filter *filter, id_vector *pids)
+{
+	vector_append(pids, filter->pids.items, filter->pids.count);
+	vector_for_each(thread, &filter->threads)
+		vector_push(pids, thread->pid);
+}
+
+bool runtime_watch_expects(const struct target *target, const char *command)
+{
+	const struct probe_filter filter = filter_of(target);
+	bool is_expected = command && runtime_of_path(command);
+	id_vector pids = { 0 };
+
+	if (target->filter.kind == FILTER_TASKS)
+		list_named_processes(&target->filter, &pids);
+	else
+		file_list_ids(&pids, "/proc");
+	vector_for_each(pid, &pids)
+		is_expected = is_expected || (probe_executable(*pid) && admits(&filter, *pid));
+	vector_deinit(&pids);
+	return is_expected;
+}
+
+void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
+                        struct dso_pool *dsos)
+{
+	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1 };
+	watch->wanted_ns = capture->wants_frames ? now_ns() : 0;
+	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
+	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, 0);
+}
+
+void runtime_watch_deinit(struct runtime_watch *watch)
+{
+	frame_readers_destroy(watch->readers);
+	exec_watch_close(&watch->execs);
+	vector_deinit(&watch->published);
+	runtimes_deinit(&watch->runtimes);
+}
+
+void runtime_watch_search(struct runtime_watch *watch, const id_vector *pids)
+{
+	for (size_t i = 0; watch->runtimes.is_enabled && watch->capture->wants_frames && i < pids->count; i++)
+		if (probe_executable(pids->items[i]))
+			interpreters_suspect(&watch->runtimes.interpreters, pids->items[i]);
+}
+
+bool runtime_watch_wants_frames(struct runtime_watch *watch)
+{
+	if (interpreters_have_any(&watch->runtimes.interpreters))
+		watch->wanted_ns = now_ns();
+	return watch->capture->evlist.config.runtimes && watch->wanted_ns && now_ns() - watch->wanted_ns < LINGER_NS;
+}
+
+static void open_exec_watch(struct runtime_watch *watch)
+{
+	const struct capture *const capture = watch->capture;
+	const struct task_filter *const filter = &capture->target->filter;
+	id_vector pids = { 0 };
+
+	list_named_processes(filter, &pids);
+	if (filter->command_pid)
+		vector_push(&pids, filter->command_pid);
+	if (capture->target->reach == REACH_CPUS || pids.count)
+		exec_watch_open(&watch->execs, capture->evlist.config.features, &capture->hotplug.online,
+		                capture->target->reach == REACH_CPUS ? NULL : &pids);
+	vector_deinit(&pids);
+}
+
+/* An instance that has lost its key to a newer one is removed before that one is added. */
+static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
+{
+	const struct interpreters *const interpreters = &watch->runtimes.interpreters;
+	uint32_t last_number = 0;
+	size_t kept = 0;
+
+	vector_for_each(published, &watch->published) {
+		const struct interpreter *const interpreter = interpreters_of_number(interpreters, published->number);
+
+		last_number = MAX(last_number, published->number);
+		if (interpreter && interpreter->key.stack_start)
+			watch->published.items[kept++] = *published;
+		else
+			frames_bpf_set_instance(bpf, &published->key, NULL);
+	}
+	watch->published.count = kept;
+	map_for_each(const struct known_interpreter, known, &interpreters->all) {
+		const struct interpreter *const interpreter = &known->interpreter;
+
+		if (known->number > last_number && interpreter->key.stack_start &&
+		    !frames_bpf_set_instance(bpf, &interpreter->key, &interpreter->instance))
+			vector_push(&watch->published, (struct published_instance){ known->number, interpreter->key });
+	}
+}
+
+void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
+{
+	const struct capture *const capture = watch->capture;
+	const struct frame_source *const source = &capture->frames;
+	struct interpreters *const interpreters = &watch->runtimes.interpreters;
+
+	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, capture_frameless_events(capture));
+	if (watch->runtimes.is_enabled && !watch->has_tried_execs)
+		open_exec_watch(watch);
+	watch->has_tried_execs |= watch->runtimes.is_enabled;
+	if (!interpreters->needs_ptrace && !capture_may_have_bpf(capture))
+		interpreters_need_ptrace(interpreters);
+	if (source->waking_events && !watch->readers) {
+		watch->readers = frame_readers_create(&capture->rings, pool);
+		watch->published_changes = 0;
+	} else if (source->waking_events) {
+		frame_readers_extend(watch->readers);
+	} else {
+		frame_readers_destroy(watch->readers);
+		watch->readers = NULL;
+	}
+	if (watch->published_changes == interpreters->changes || !(source->bpf || watch->readers))
+		return;
+	watch->published_changes = interpreters->changes;
+	if (source->bpf)
+		publish(watch, source->bpf);
+	else
+		frame_readers_set_processes(watch->readers, interpreters);
+}
+
+int runtime_watch_fd(const struct runtime_watch *watch, uint64_t *deadline_ns)
+{
+	if (!watch->runtimes.is_enabled)
+		return -1;
+	if (now_ns() >= watch->paused_until_ns)
+		return watch->execs.fd;
+	*deadline_ns = MIN(*deadline_ns, watch->paused_until_ns);
+	return -1;
+}
+
+/* With BPF a fork needs no haste, as it shares its parent's key. */
+static bool is_wanted(void *context, const struct sideband_record *record)
+{
+	const struct runtime_watch *const watch = context;
+
+	return (record->kind == SIDEBAND_MAP || !watch->capture->frames.bpf) &&
+	       interpreters_want(&watch->runtimes.interpreters, record);
+}
+
+bool runtime_watch_take_execs(struct runtime_watch *watch)
+{
+	const bool has_wanted = exec_watch_take(&watch->execs, is_wanted, watch);
+	const uint64_t now = now_ns();
+
+	if (has_wanted || now > watch->paused_until_ns + 4 * watch->pause_ns)
+		watch->pause_ns = SHORTEST_PAUSE_NS;
+	else
+		watch->pause_ns = MIN(2 * watch->pause_ns, LONGEST_PAUSE_NS);
+	watch->paused_until_ns = now + watch->pause_ns;
+	return has_wanted;
+}

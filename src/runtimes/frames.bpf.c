@@ -1,0 +1,174 @@
+/*
+ * The BPF programs that walk an interpreter's frames inside a sample. What they write reaches the ring directly before
+ * that sample. events/bpf/frames_bpf.h loads those that the events need.
+ */
+#include "events/bpf/target.bpf.h"
+#include "src/runtimes/python/walk.h"
+
+enum {
+	MAX_PROGRAMS = 4096,
+	STEPS_PER_ROUND = 32,
+	MAX_ROUNDS = 128 /* a description ends a round, so this also limits the new code in one stack */
+};
+
+struct scratch {
+	uint64_t is_busy; /* a program on a uprobe can be preempted, and run again on the same CPU */
+	struct walk_state state;
+	struct python_walk python;
+};
+
+struct walk_cache cache;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_PROGRAMS);
+	__uint(key_size, sizeof(struct program_key));
+	__uint(value_size, sizeof(struct runtime_instance));
+} instances SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(uint32_t));
+} outputs SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct code_buffer));
+} code_buffers SEC(".maps");
+
+/* The host is the program's context. Only host_send needs it, and global functions pass NULL. */
+static __always_inline bool host_read(__attribute__((unused)) struct walk_host *host, void *to, uint32_t size,
+                                      uint64_t address)
+{
+	return !bpf_probe_read_user(to, size, (const void *)address);
+}
+
+static __always_inline bool host_send(struct walk_host *host, void *record, uint32_t size)
+{
+	return !bpf_perf_event_output(host, &outputs, BPF_F_CURRENT_CPU, record, size);
+}
+
+static __always_inline struct walk_cache *host_cache(__attribute__((unused)) struct walk_host *host)
+{
+	return &cache;
+}
+
+static __always_inline struct code_buffer *host_code_buffer(__attribute__((unused)) struct walk_host *host)
+{
+	return bpf_map_lookup_elem(&code_buffers, &(uint32_t){ 0 });
+}
+
+static __always_inline struct scratch *own_scratch(void)
+{
+	return bpf_map_lookup_elem(&scratches, &(uint32_t){ 0 });
+}
+
+static __always_inline int32_t id_in_own_namespace(struct task_struct *task)
+{
+	struct pid *const ids = BPF_CORE_READ(task, thread_pid);
+	struct upid *const id = id_at_level(ids, BPF_CORE_READ(ids, level));
+
+	return BPF_CORE_READ(id, nr);
+}
+
+int search_once(void);
+int search_round(void);
+int step_once(void);
+int step_round(void);
+
+/* The verifier checks a global function once, however often it is called. These return whether there is more to do. */
+__noinline int search_once(void)
+{
+	struct scratch *const scratch = own_scratch();
+
+	return scratch && python_search(NULL, &scratch->state, &scratch->python);
+}
+
+__noinline int search_round(void)
+{
+	for (uint32_t i = 0; i < STEPS_PER_ROUND; i++)
+		if (!search_once())
+			return false;
+	return true;
+}
+
+__noinline int step_once(void)
+{
+	struct scratch *const scratch = own_scratch();
+
+	return scratch && python_step(NULL, &scratch->state, &scratch->python) && !scratch->state.has_description;
+}
+
+__noinline int step_round(void)
+{
+	for (uint32_t i = 0; i < STEPS_PER_ROUND; i++)
+		if (!step_once())
+			return false;
+	return true;
+}
+
+static __always_inline void walk(void *context, struct task_struct *task, bool is_whole)
+{
+	struct mm_struct *const memory = BPF_CORE_READ(task, mm);
+	const struct program_key key = { BPF_CORE_READ(memory, start_code), BPF_CORE_READ(memory, end_code),
+		                         BPF_CORE_READ(memory, start_stack) };
+	const struct runtime_instance *const instance = bpf_map_lookup_elem(&instances, &key);
+	struct scratch *const scratch = instance ? own_scratch() : NULL;
+
+	if (!scratch || scratch->is_busy)
+		return;
+
+	struct walk_state *const state = &scratch->state;
+	scratch->is_busy = true;
+	state->pid = id_in_own_namespace(BPF_CORE_READ(task, group_leader));
+	state->tid = id_in_own_namespace(task);
+	state->time_ns = bpf_ktime_get_ns();
+	state->is_whole = is_whole;
+	state->record.header.stack_start = key.stack_start;
+	walk_begin(state, instance);
+	python_begin(context, state, &scratch->python, instance);
+	for (uint32_t i = 0; i < PYTHON_MAX_SEARCH_STEPS / STEPS_PER_ROUND && search_round();)
+		i++;
+	for (uint32_t i = 0; i < (is_whole ? MAX_ROUNDS : 1); i++) {
+		if (step_round())
+			continue;
+		if (!state->has_description)
+			break;
+		walk_send_description(context, state);
+	}
+	walk_send(context, state);
+	scratch->is_busy = false;
+}
+
+/*
+ * The kernel writes the sample only if the program returns 1. On a tracepoint or a probe that would hold for all its
+ * other users too, so there the program does not filter.
+ */
+#define PROGRAM(name, section, filters, is_whole)                                                                      \
+	int name(void *context);                                                                                       \
+	SEC(section) int name(void *context)                                                                           \
+	{                                                                                                              \
+		struct task_struct *const task = (void *)bpf_get_current_task();                                       \
+                                                                                                                       \
+		if (settings.kind != TARGET_ALL && !is_target(task, id_of(task)))                                      \
+			return !(filters);                                                                             \
+		walk(context, task, is_whole);                                                                         \
+		return 1;                                                                                              \
+	}
+
+PROGRAM(sample_top, "perf_event", true, false)
+PROGRAM(sample_stack, "perf_event", true, true)
+PROGRAM(trace_top, "tracepoint", false, false)
+PROGRAM(trace_stack, "tracepoint", false, true)
+PROGRAM(probe_top, "kprobe", false, false)
+PROGRAM(probe_stack, "kprobe", false, true)

@@ -1,0 +1,11 @@
+/* Tells from an interpreter's file which CPython it is, and has the layout of each version. */
+#pragma once
+
+#include "src/runtimes/python/layout.h"
+#include "src/runtimes/runtime.h"
+
+/* The `probe` of struct runtime_ops. */
+bool python_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);
+
+/* Fills in the layout of Python 3.`minor`, but for its addresses. Returns false if there is none. */
+bool python_layout_of(uint32_t minor, struct python_layout *layout);

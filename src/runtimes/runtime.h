@@ -1,0 +1,75 @@
+/*
+ * A runtime is an interpreter or virtual machine whose programs have functions of their own, which native symbols do
+ * not show. Each is one row of the table in registry.c. One that ptop can read also has a folder, with its operations.
+ */
+#pragma once
+
+#include "src/base/cursor.h"
+#include "src/base/error.h"
+#include "src/runtimes/records.h"
+#include "symbols/elf/elf_lookup.h"
+#include "symbols/kinds/interpreted.h"
+
+struct remote;
+
+/* The code up to a position, from the end of the range before, is on one line. */
+struct line_range {
+	uint32_t end, line;
+};
+
+/* A decoded description of code. */
+struct code_info {
+	char *name, *file;
+	uint32_t first_line, last_line;
+	VECTOR(struct line_range) lines; /* sorted; later positions have no known line */
+	bool is_hidden;                  /* the interpreter has made it up, and it is left out of stacks */
+	bool needs_source;               /* the name lacks its class, which only the source file tells */
+};
+
+/* What a native function of the runtime is to a stack. The values are cached in a frame's `note`, so none is 0. */
+enum native_role {
+	NATIVE_OTHER = 1,
+	NATIVE_EVALUATES, /* it runs the language's frames */
+	NATIVE_API,       /* a program that embeds the runtime may call it */
+	NATIVE_TRAMPOLINE /* generated code that only calls on */
+};
+
+/* All operations may run on any thread. What they parse is untrusted. */
+struct runtime_ops {
+	/*
+	 * Fills in the layout of an instance from the runtime's file, which is mapped with this bias. The message of a
+	 * failure goes on from "It", and is empty if the file does not hold the runtime at all.
+	 */
+	bool (*probe)(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);
+
+	/* Does in ptop what frames.bpf.c does in the kernel (remote.h). */
+	void (*walk)(struct remote *remote, const struct runtime_instance *instance);
+
+	/* Decodes what follows a struct code_record. The caller frees `code` even after a failure. */
+	bool (*decode)(struct cursor description, struct code_info *code);
+
+	/* Completes the names of those codes that the text of their common source file defines. */
+	void (*qualify)(const char *source, size_t size, struct code_info *codes, size_t count);
+
+	enum native_role (*role_of)(const char *symbol);
+
+	const char *lock_label; /* the frame of a wait for the global lock */
+	uint32_t lock_bytes;    /* the size of that lock, with all its futexes */
+};
+
+struct runtime {
+	const char *name;
+	const char *file_prefixes[2]; /* how the names of its usual files begin */
+	const char *marker;           /* a function that only the file with the runtime defines */
+	const char *advice;           /* what its users can do where ptop does not read it */
+	const char *dso_name;         /* NULL unless it has `ops` */
+	const struct runtime_ops *ops;
+};
+
+static inline void code_info_deinit(struct code_info *code)
+{
+	free(code->name);
+	free(code->file);
+	vector_deinit(&code->lines);
+	code->name = code->file = NULL;
+}

@@ -1,0 +1,54 @@
+#include "symbols/elf/elf_lookup.h"
+
+#include "src/base/registers.h"
+#include "symbols/elf/elf_file.h"
+
+static void search_table(Elf *elf, GElf_Word type, const char *const *names, size_t count, uint64_t *addresses)
+{
+	Elf_Scn *const section = elf_file_section_of_type(elf, type);
+	GElf_Shdr header;
+	Elf_Data *const data =
+		gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_BYTES ? elf_getdata(section, NULL) : NULL;
+	GElf_Sym symbol;
+
+	for (int32_t index = 0; data && gelf_getsym(data, index, &symbol); index++) {
+		const char *const name =
+			symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, header.sh_link, symbol.st_name);
+
+		for (size_t i = 0; name && i < count; i++)
+			if (strcmp(name, names[i]) == 0)
+				addresses[i] = symbol.st_value;
+	}
+}
+
+void elf_lookup_symbols(Elf *elf, const char *const *names, size_t count, uint64_t *addresses)
+{
+	memset(addresses, 0, count * sizeof(*addresses));
+	search_table(elf, SHT_DYNSYM, names, count, addresses);
+	if (!addresses[0])
+		search_table(elf, SHT_SYMTAB, names, count, addresses);
+}
+
+bool elf_lookup_bias(Elf *elf, const struct mapped_range *mapping, uint64_t *bias)
+{
+	GElf_Phdr header;
+
+	for (int32_t index = 0; index < UINT16_MAX && gelf_getphdr(elf, index, &header); index++) {
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X &&
+		    mapping->offset < header.p_offset + header.p_filesz &&
+		    header.p_offset < mapping->offset + (mapping->end - mapping->start)) {
+			*bias = mapping->start - mapping->offset + header.p_offset - header.p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_is_native_64_bit(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+	       ((MACHINE_HOST == MACHINE_X86_64 && header.e_machine == EM_X86_64) ||
+	        (MACHINE_HOST == MACHINE_ARM64 && header.e_machine == EM_AARCH64));
+}
