@@ -43,7 +43,7 @@ enum runtime_record_kind {
 	RUNTIME_RECORD_CODE    /* describes code that later frames refer to */
 };
 
-/* The start of each record about an interpreter. src/runtimes/records.h has the rest. */
+/* The start of each record about an interpreter. src/runtimes/core/records.h has the rest. */
 struct runtime_record {
 	uint32_t kind; /* enum runtime_record_kind */
 	uint32_t size; /* including this header */

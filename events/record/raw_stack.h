@@ -19,7 +19,7 @@ struct raw_stack {
 	uint32_t kernel_depth, user_depth;
 	/* The number of bytes copied from the user stack pointer upwards. They follow the callchains in `words`. */
 	uint32_t copied;
-	/* The size of the record of an interpreter's frames (src/runtimes/records.h), which comes last. */
+	/* The size of the record of an interpreter's frames (src/runtimes/core/records.h), which comes last. */
 	uint32_t frames_bytes;
 	bool is_cut;      /* the stack or callchain is truncated */
 	bool is_top_only; /* it serves only to find the function of the row, and is not stored as a stack */

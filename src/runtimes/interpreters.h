@@ -7,8 +7,8 @@
 #include "events/record/record.h"
 #include "src/base/map.h"
 #include "src/base/workers.h"
+#include "src/runtimes/core/remote.h"
 #include "src/runtimes/probe.h"
-#include "src/runtimes/remote.h"
 
 /* Limits the probes to some processes, where the caller cannot tell yet which are targets. It is a plain value. */
 struct probe_filter {

@@ -1,7 +1,7 @@
 /* Looks for an interpreter in a running process, from /proc and the interpreter's file. Workers only: it can hang. */
 #pragma once
 
-#include "src/runtimes/runtime.h"
+#include "src/runtimes/core/runtime.h"
 
 /* One running program with an interpreter that ptop can read. A process and its forks share it. */
 struct interpreter {

@@ -1,7 +1,7 @@
 /* The table of runtimes, and how a file is recognized as holding one. */
 #pragma once
 
-#include "src/runtimes/runtime.h"
+#include "src/runtimes/core/runtime.h"
 
 extern const struct runtime runtime_table[RUNTIME_COUNT];
 

@@ -1,11 +1,11 @@
 #include "src/runtimes/python/python.h"
 
 #include "src/base/text.h"
+#include "src/runtimes/core/remote_host.h"
 #include "src/runtimes/python/code.h"
 #include "src/runtimes/python/scopes.h"
 #include "src/runtimes/python/versions.h"
 #include "src/runtimes/python/walk.h"
-#include "src/runtimes/remote_host.h"
 
 static void walk(struct remote *remote, const struct runtime_instance *instance)
 {

@@ -1,6 +1,6 @@
 /* Reads CPython 3.9 to 3.14. docs/runtimes.md has the method and its limits. */
 #pragma once
 
-#include "src/runtimes/runtime.h"
+#include "src/runtimes/core/runtime.h"
 
 extern const struct runtime_ops python_ops;

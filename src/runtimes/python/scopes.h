@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "src/runtimes/runtime.h"
+#include "src/runtimes/core/runtime.h"
 
 /* The `qualify` of struct runtime_ops. A name stays as it is unless the source defines it at the code's first line. */
 void python_qualify(const char *source, size_t size, struct code_info *codes, size_t count);

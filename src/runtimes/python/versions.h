@@ -1,8 +1,8 @@
 /* Tells from an interpreter's file which CPython it is, and has the layout of each version. */
 #pragma once
 
+#include "src/runtimes/core/runtime.h"
 #include "src/runtimes/python/layout.h"
-#include "src/runtimes/runtime.h"
 
 /* The `probe` of struct runtime_ops. */
 bool python_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "src/runtimes/core/walk.h"
 #include "src/runtimes/python/layout.h"
-#include "src/runtimes/walk.h"
 
 enum {
 	PYTHON_MAX_SEARCH_STEPS = 2048, /* one for each thread state and each interpreter */

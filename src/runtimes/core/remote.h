@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "src/runtimes/runtime.h"
+#include "src/runtimes/core/runtime.h"
 
 /* A thread to read. */
 struct remote_thread {
@@ -14,9 +14,6 @@ struct remote_thread {
 	const struct runtime_ops *ops;
 	struct runtime_instance instance;
 };
-
-/* Reads up to `size` bytes of a task's memory, and returns their number. */
-typedef size_t memory_reader(void *context, int32_t tid, uint64_t address, void *to, size_t size);
 
 /* `read` is NULL, except in tests. */
 struct remote *remote_create(memory_reader *read, void *context);

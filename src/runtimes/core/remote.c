@@ -1,10 +1,10 @@
-#include "src/runtimes/remote.h"
+#include "src/runtimes/core/remote.h"
 
 #include <sys/uio.h>
 
 #include "src/base/clock.h"
 #include "src/base/file.h"
-#include "src/runtimes/remote_host.h"
+#include "src/runtimes/core/remote_host.h"
 
 /* A tid may be given to a new thread, so its ids in a namespace are read again after this long. */
 #define OWN_IDS_LIFE_NS SECOND

@@ -6,11 +6,14 @@
 
 #include "src/base/cursor.h"
 #include "src/base/error.h"
-#include "src/runtimes/records.h"
+#include "src/runtimes/core/records.h"
 #include "symbols/elf/elf_lookup.h"
 #include "symbols/kinds/interpreted.h"
 
 struct remote;
+
+/* Reads up to `size` bytes of a task's memory, and returns their number. */
+typedef size_t memory_reader(void *context, int32_t tid, uint64_t address, void *to, size_t size);
 
 /* The code up to a position, from the end of the range before, is on one line. */
 struct line_range {

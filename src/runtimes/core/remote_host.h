@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "src/runtimes/remote.h"
-#include "src/runtimes/walk.h"
+#include "src/runtimes/core/runtime.h"
+#include "src/runtimes/core/walk.h"
 
 enum {
 	/* A system call costs far more than its bytes, and what is read next often lies close by. */

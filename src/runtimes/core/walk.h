@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "src/runtimes/records.h"
+#include "src/runtimes/core/records.h"
 
 #define WALK_INLINE static inline __attribute__((always_inline))
 
