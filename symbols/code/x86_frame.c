@@ -186,9 +186,12 @@ static void add_ranges(struct x86_function *function, enum machine machine, cons
 	vector_shrink(&function->ranges);
 }
 
-/* A search that hits its limit gives no rules, as a path that it has not seen may have another frame. */
-static void search_from_entry(struct code_reader *reader, const struct x86_location *location,
-                              struct x86_function *function)
+/*
+ * Returns the number of instructions that it has decoded. A search that hits its limit gives no rules, as a path that
+ * it has not seen may have another frame.
+ */
+static size_t search_from_entry(struct code_reader *reader, const struct x86_location *location,
+                                struct x86_function *function)
 {
 	struct map instructions;
 	struct search search;
@@ -212,6 +215,7 @@ static void search_from_entry(struct code_reader *reader, const struct x86_locat
 		add_ranges(function, reader->machine, &instructions);
 	search_deinit(&search);
 	map_deinit(&instructions);
+	return MAX_FROM_ENTRY - search.instructions_left;
 }
 
 static struct rule rule_in(const struct x86_function *function, uint64_t offset)
@@ -315,14 +319,16 @@ static struct rule search_for_entry(struct code_reader *reader, const struct x86
 {
 	struct x86_location candidate = { location->offset, true, location->offset, location->offset + 1, true };
 	uint8_t before[CODE_WINDOW];
+	size_t decoded = 0;
 
-	while (candidate.start-- > CODE_WINDOW && location->offset - candidate.start < MAX_ENTRY_DISTANCE &&
+	while (decoded < MAX_FROM_ENTRY && candidate.start-- > CODE_WINDOW &&
+	       location->offset - candidate.start < MAX_ENTRY_DISTANCE &&
 	       code_read(reader, candidate.start - CODE_WINDOW, before)) {
 		struct x86_function function;
 
 		if (!may_end_function(before + CODE_WINDOW))
 			continue;
-		search_from_entry(reader, &candidate, &function);
+		decoded += search_from_entry(reader, &candidate, &function);
 
 		const struct rule rule = rule_in(&function, location->offset);
 		vector_deinit(&function.ranges);
