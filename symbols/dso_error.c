@@ -22,6 +22,8 @@ static const char *const reasons[DSO_ERROR_COUNT] = {
 	[DSO_ERROR_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",
 	[DSO_ERROR_NO_MEMORY] = "could not be read, as ptop ran out of memory.",
 	[DSO_ERROR_UNREADABLE] = "could not be read, as its file system gave an error.",
+	[DSO_ERROR_GO_TABLE] = "is a stripped Go program whose table of functions is damaged, or not in a format of "
+			       "Go 1.13 to 1.26. Build it without -ldflags=-s.",
 };
 
 const char *dso_error_explain(enum dso_error error)

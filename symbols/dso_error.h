@@ -22,6 +22,7 @@ enum dso_error {
 	DSO_ERROR_NO_DESCRIPTORS,
 	DSO_ERROR_NO_MEMORY,
 	DSO_ERROR_UNREADABLE, /* its file system gave an error */
+	DSO_ERROR_GO_TABLE,   /* a stripped Go program whose .gopclntab cannot be read */
 	DSO_ERROR_COUNT
 };
 

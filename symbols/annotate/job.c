@@ -8,6 +8,7 @@
 #include "symbols/annotate/source.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/go_file.h"
 #include "symbols/elf/got.h"
 
 void annotation_job_deinit(struct annotation_job *job)
@@ -32,6 +33,8 @@ static void open_lines(struct annotation_job *job, Elf *elf)
 	const int fd = elf_file_has_lines(elf) ? file->located.fd : debug_fd >= 0 ? debug_fd : job->downloaded_fd;
 
 	job->reader = fd < 0 ? NULL : line_reader_open(fd, &search);
+	if (go_file_is_possible(elf))
+		job->reader = line_reader_add_go(job->reader, file->located.fd);
 	file->error = job->reader ? DSO_ERROR_NONE : dso_error_of_errno(errno, DSO_ERROR_NONE);
 	job->has_no_lines = !job->reader && !file->error;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "src/base/cursor.h"
+
 /* Returns the length of a call through a register or memory, whose ModR/M byte is at `operand`. */
 static uint32_t indirect_call_length(const uint8_t *operand)
 {
@@ -52,4 +54,22 @@ enum return_site return_site_examine(struct code_reader *reader, uint64_t offset
 		return SITE_SIGRETURN;
 	return (reader->machine == MACHINE_ARM64 ? ends_in_arm64_call(site) : ends_in_x86_call(site)) ? SITE_AFTER_CALL
 	                                                                                              : SITE_NO_CALL;
+}
+
+bool return_site_callee(struct code_reader *reader, uint64_t offset, uint64_t *target)
+{
+	const bool is_arm64 = reader->machine == MACHINE_ARM64;
+	const uint64_t length = is_arm64 ? 4 : 5;
+	uint8_t bytes[CODE_WINDOW];
+
+	if (offset < length || !code_read(reader, offset - length, bytes))
+		return false;
+
+	struct cursor call = cursor_over(bytes + !is_arm64, sizeof(uint32_t));
+	const uint32_t word = cursor_u32(&call);
+
+	/* BL has a distance of 26 bits, in instructions from its own start. */
+	*target = is_arm64 ? offset - length + (uint64_t)(int64_t)((int32_t)(word << 6) / 16)
+	                   : offset + (uint64_t)(int64_t)(int32_t)word;
+	return is_arm64 ? (word & 0xfc000000) == 0x94000000 : bytes[0] == 0xe8;
 }

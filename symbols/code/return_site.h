@@ -13,3 +13,6 @@ enum return_site {
 
 /* Classifies the return address at this offset. Returns SITE_UNEXAMINED while the reader is pending. */
 enum return_site return_site_examine(struct code_reader *reader, uint64_t offset);
+
+/* If a direct call ends at this offset, sets `target` to the offset that it calls. Otherwise returns false. */
+bool return_site_callee(struct code_reader *reader, uint64_t offset, uint64_t *target);

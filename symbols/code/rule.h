@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum rule_kind {
 	RULE_NONE,      /* nothing describes the address */
@@ -13,7 +14,9 @@ enum rule_kind {
 	RULE_OUTERMOST, /* the function has no caller */
 	RULE_SIGRETURN, /* a signal trampoline that nothing describes: arm64's, or musl's */
 	RULE_DERIVED,   /* a plain rule that was derived from instructions, so its result must be checked */
-	RULE_INDIRECT   /* derived too, but the CFA is a word on the stack plus an offset */
+	RULE_INDIRECT,  /* derived too, but the CFA is a word on the stack plus an offset */
+	RULE_GO,        /* `cfa_offset` is how far a Go function has moved the stack pointer */
+	RULE_GO_SWITCH  /* the same, in a function that may also have set it to another stack */
 };
 
 enum {
@@ -32,3 +35,8 @@ struct rule {
 	} saves[MAX_SAVES];
 	int32_t pointer_offset; /* for RULE_INDIRECT: the offset of the word from `cfa_register` */
 };
+
+static inline bool rule_is_go(const struct rule *rule)
+{
+	return rule->kind == RULE_GO || rule->kind == RULE_GO_SWITCH;
+}

@@ -7,6 +7,8 @@
 #include "symbols/dwarf/debug_file.h"
 #include "symbols/elf/eh_frame.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_file.h"
+#include "symbols/go/sp_deltas.h"
 
 enum {
 	ENTRY_BYTES = 128,
@@ -17,8 +19,9 @@ struct cfi {
 	Elf *elf;
 	Dwarf_CFI *eh_frame;
 	struct debug_file *debug; /* with .debug_frame, or NULL */
+	struct sp_deltas go;
 	uint64_t entry;
-	bool is_go;
+	bool is_unknown_go; /* a Go program whose .gopclntab cannot be read */
 };
 
 static Elf_Scn *find_debug_frame(Elf *elf)
@@ -63,6 +66,18 @@ static void read_eh_frame(struct cfi *cfi, int fd)
 	elf_cntl(cfi->elf, ELF_C_FDDONE);
 }
 
+/* The file is opened once more, so that the table does not stay in memory. */
+static enum go_status read_sp_deltas(struct sp_deltas *deltas, int fd)
+{
+	AUTO_ELF Elf *elf = elf_file_open(fd);
+	struct go_table table;
+	const enum go_status status = elf ? go_file_read_table(elf, &table) : GO_ABSENT;
+
+	if (status == GO_READ)
+		sp_deltas_init(deltas, &table);
+	return status;
+}
+
 struct cfi *cfi_open(int fd, const struct debug_search *search)
 {
 	Elf *const elf = elf_file_open(fd);
@@ -77,8 +92,11 @@ struct cfi *cfi_open(int fd, const struct debug_search *search)
 	const struct debug_search for_frames = { search->path, search->file, search->symfs, has_debug_frame };
 	AUTO_CLOSE int debug_fd = has_debug_frame(elf) ? -1 : locate_debug_file(elf, &for_frames);
 
-	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry, .is_go = elf_file_section(elf, ".go.buildinfo") };
-	if (has_debug_frame(elf) || debug_fd >= 0)
+	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry };
+
+	const enum go_status go = go_file_is_possible(elf) ? read_sp_deltas(&cfi->go, fd) : GO_ABSENT;
+	cfi->is_unknown_go = go == GO_UNREADABLE;
+	if (go != GO_READ && (has_debug_frame(elf) || debug_fd >= 0))
 		cfi->debug = read_debug_frame(debug_fd >= 0 ? debug_fd : fd);
 	read_eh_frame(cfi, fd);
 	return cfi;
@@ -90,6 +108,7 @@ void cfi_close(struct cfi *cfi)
 		return;
 	dwarf_cfi_end(cfi->eh_frame);
 	debug_file_close(cfi->debug);
+	sp_deltas_deinit(&cfi->go);
 	elf_end(cfi->elf);
 	free(cfi);
 }
@@ -101,7 +120,17 @@ bool cfi_is_entry(const struct cfi *cfi, uint64_t address)
 
 bool cfi_has_frame_pointers(const struct cfi *cfi)
 {
-	return cfi->is_go;
+	return cfi->is_unknown_go;
+}
+
+bool cfi_is_go_before_1_21(const struct cfi *cfi)
+{
+	return cfi->go.is_before_1_21;
+}
+
+struct rule cfi_go_rule(const struct cfi *cfi, uint64_t address)
+{
+	return sp_deltas_rule(&cfi->go, address);
 }
 
 /* Returns a frame to free, or NULL if nothing describes the address. */

@@ -15,7 +15,8 @@
 struct cfi;
 
 /*
- * Reads .eh_frame, and .debug_frame from the file or its debug file. Returns NULL if it is no ELF file. Workers only.
+ * Reads .eh_frame, and .gopclntab or else .debug_frame from the file or its debug file. Returns NULL if it is no ELF
+ * file. Workers only.
  */
 struct cfi *cfi_open(int fd, const struct debug_search *search);
 void cfi_close(struct cfi *cfi);
@@ -30,5 +31,10 @@ MUST_CHECK bool cfi_step(const struct cfi *cfi, uint64_t address, struct registe
 /* Whether the address is among the first instructions of the program. */
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address);
 
-/* Whether the file's compiler gives a frame pointer to every function that calls another, as Go's does. */
+/* Returns the rule that .gopclntab has for an address, or one of kind RULE_NONE. */
+struct rule cfi_go_rule(const struct cfi *cfi, uint64_t address);
+
+bool cfi_is_go_before_1_21(const struct cfi *cfi);
+
+/* Whether the file is a Go program without such rules. Its functions that call another have frame pointers. */
 bool cfi_has_frame_pointers(const struct cfi *cfi);

@@ -8,6 +8,7 @@
 #include "symbols/dwarf/dwo.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_file.h"
 
 enum {
 	MAX_DEPTH = 256,
@@ -29,6 +30,10 @@ struct line_reader {
 	Dwarf_Files *files;
 	const void *indexed_unit;
 	bool has_split_units;
+
+	Elf *go_file; /* owns the bytes of the two below; NULL unless the program has a .gopclntab */
+	struct go_table go_table;
+	struct go_inline_trees go_trees;
 
 	/* The members below are for finding the files of split units. */
 	char *path;
@@ -81,6 +86,26 @@ struct line_reader *line_reader_open(int fd, const struct debug_search *search)
 	return reader;
 }
 
+struct line_reader *line_reader_add_go(struct line_reader *reader, int fd)
+{
+	Elf *const elf = elf_file_open(fd);
+	struct go_table table;
+
+	if (!elf || go_file_read_table(elf, &table) != GO_READ) {
+		elf_end(elf);
+		return reader;
+	}
+	if (!reader) {
+		reader = ecalloc(1, sizeof(*reader));
+		reader->located.root_fd = -1;
+	}
+	reader->go_file = elf;
+	reader->go_table = table;
+	reader->go_trees = go_file_read_inline_trees(elf, &table);
+	elf_cntl(elf, ELF_C_FDDONE);
+	return reader;
+}
+
 void line_reader_close(struct line_reader *reader)
 {
 	if (!reader)
@@ -89,6 +114,7 @@ void line_reader_close(struct line_reader *reader)
 	vector_deinit(&reader->functions);
 	vector_deinit(&reader->lines);
 	debug_file_close(reader->file);
+	elf_end(reader->go_file);
 	close_fd(&reader->located.root_fd);
 	free(reader->path);
 	free(reader);
@@ -206,7 +232,7 @@ static const struct line_row *find_line(const line_table *lines, const struct di
 	return NULL;
 }
 
-struct srcline line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings)
+static struct srcline find_in_dwarf(struct line_reader *reader, uint64_t address, struct strings *strings)
 {
 	struct die_range *const unit = find_range(&reader->units, address);
 	uint64_t line_address = address;
@@ -228,4 +254,38 @@ struct srcline line_reader_find(struct line_reader *reader, uint64_t address, st
 	if (function)
 		find_inlined(function->die, file ? line_address : address, strings, &srcline);
 	return srcline;
+}
+
+static const char *join_inlined(const struct go_line *line, struct strings *strings)
+{
+	char_vector chain = { 0 };
+
+	for (uint32_t i = line->inlined_count; i--;) {
+		vector_append(&chain, line->inlined[i], strlen(line->inlined[i]));
+		vector_push(&chain, i ? '\n' : '\0');
+	}
+
+	const char *const joined = strings_intern(strings, chain.items);
+	vector_deinit(&chain);
+	return joined;
+}
+
+/*
+ * A stripped build must have the same rows. Go's DWARF spells the names of some functions otherwise than its table, and
+ * puts "./" before relative paths.
+ */
+struct srcline line_reader_find(struct line_reader *reader, uint64_t address, struct strings *strings)
+{
+	const struct srcline dwarf = find_in_dwarf(reader, address, strings);
+	struct go_line go;
+
+	if (!reader->go_file || !go_find_line(&reader->go_table, &reader->go_trees, address, &go))
+		return dwarf;
+
+	const bool has_dwarf_file =
+		dwarf.file && !(text_starts_with(dwarf.file, "./") && strcmp(dwarf.file + 2, go.file) == 0);
+	return (struct srcline){ .file = has_dwarf_file ? dwarf.file : strings_intern(strings, go.file),
+		                 .line = dwarf.file ? dwarf.line : go.number,
+		                 .inlined = go.inlined_count ? strings_intern(strings, go.inlined[0]) : NULL,
+		                 .chain = join_inlined(&go, strings) };
 }

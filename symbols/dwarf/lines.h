@@ -15,6 +15,13 @@ struct line_reader;
 
 /* Returns NULL if the file has no debug information that can be read. */
 struct line_reader *line_reader_open(int fd, const struct debug_search *search);
+
+/*
+ * Lets a reader also use the .gopclntab of a program, if it has one. `reader` may be NULL, and so may the result if
+ * there is no such table either.
+ */
+struct line_reader *line_reader_add_go(struct line_reader *reader, int fd);
+
 void line_reader_close(struct line_reader *reader);
 
 /* The text of the result is interned in `strings`. */

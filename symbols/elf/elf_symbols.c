@@ -4,8 +4,10 @@
 #include "symbols/elf/decompress.h"
 #include "symbols/elf/eh_frame.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_file.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/segments.h"
+#include "symbols/go/symbols.h"
 
 static bool is_within_limit(Elf_Scn *section)
 {
@@ -132,6 +134,23 @@ static void add_segments(Elf *elf, struct symtab *table)
 			            (struct segment){ header.p_offset, header.p_filesz, header.p_vaddr });
 }
 
+/* Returns what is left of `error`. A Go program has C code of its own only if it also has call frame information. */
+static enum dso_error add_go_functions(Elf *elf, enum dso_error error, struct symtab *table)
+{
+	struct go_table go;
+	const enum go_status status = go_file_read_table(elf, &go);
+
+	if (status == GO_READ)
+		go_add_symbols(&go, table);
+	if (status == GO_ABSENT || error != DSO_ERROR_STRIPPED)
+		return error;
+	if (status == GO_UNREADABLE)
+		return DSO_ERROR_GO_TABLE;
+	return elf_file_section(elf, ".eh_frame") || elf_file_segment(elf, PT_GNU_EH_FRAME, &(GElf_Phdr){ 0 })
+	               ? DSO_ERROR_STRIPPED
+	               : DSO_ERROR_NONE;
+}
+
 enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 {
 	size_t mini_size = 0;
@@ -148,12 +167,13 @@ enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	if (!table->segments.count)
 		return DSO_ERROR_DAMAGED;
 
-	const enum dso_error error = all ? add_symbols(named, all, false, table) : DSO_ERROR_STRIPPED;
+	enum dso_error error = all ? add_symbols(named, all, false, table) : DSO_ERROR_STRIPPED;
 	if (exported && (error || named == mini || table->symbols.count < 2))
 		add_symbols(elf, exported, false, table);
 	if (!elf_file_section(elf, ".text"))
 		segments_add_functions(elf, table);
 	plt_add_stubs(elf, named, table);
+	error = add_go_functions(elf, error, table);
 
 	GElf_Shdr header;
 	if (gelf_getshdr(frames, &header) && is_within_limit(frames))

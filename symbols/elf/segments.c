@@ -8,7 +8,7 @@
 
 /* The addresses and sizes that the dynamic segment gives. */
 struct dynamic_tables {
-	uint64_t symbols, strings, strings_size, hash, gnu_hash;
+	uint64_t symbols, strings, strings_size, hash, gnu_hash, relocations, relocations_size;
 };
 
 static struct dynamic_tables find_tables(Elf *elf)
@@ -27,6 +27,8 @@ static struct dynamic_tables find_tables(Elf *elf)
 		                        : entry.d_tag == DT_STRSZ    ? &tables.strings_size
 		                        : entry.d_tag == DT_HASH     ? &tables.hash
 		                        : entry.d_tag == DT_GNU_HASH ? &tables.gnu_hash
+		                        : entry.d_tag == DT_RELA     ? &tables.relocations
+		                        : entry.d_tag == DT_RELASZ   ? &tables.relocations_size
 		                                                     : NULL;
 
 		if (field)
@@ -110,6 +112,14 @@ static void add_from_eh_frame(Elf *elf, struct symtab *table)
 	const uint64_t address = header.p_vaddr + sizeof(uint32_t) + (uint64_t)(int64_t)cursor_s32(&start);
 	if (version == 1 && encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) && !start.failed)
 		eh_frame_add_functions(elf, elf_file_data_at(elf, address, 64 * MIB, ELF_T_BYTE), address, table);
+}
+
+Elf_Data *segments_relocations(Elf *elf)
+{
+	const struct dynamic_tables tables = find_tables(elf);
+	const size_t size = (size_t)MIN(tables.relocations_size, MAX_TABLE_BYTES);
+
+	return size ? elf_file_data_at(elf, tables.relocations, size, ELF_T_RELA) : NULL;
 }
 
 void segments_add_functions(Elf *elf, struct symtab *table)

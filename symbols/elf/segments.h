@@ -8,3 +8,6 @@
 #include "symbols/symtab.h"
 
 void segments_add_functions(Elf *elf, struct symtab *table);
+
+/* Returns the dynamic relocations that have addends, or NULL. The Elf owns them. */
+Elf_Data *segments_relocations(Elf *elf);

@@ -2,7 +2,9 @@
 
 enum {
 	FIRST_INDEX_SIZE = 64,
-	MAX_RULES = 8192 /* above this, a sweep drops all rules */
+	SIGRETURN_BYTES = 9,
+	MAX_SEARCHED_BYTES = 1 << 16, /* of a function, for its calls */
+	MAX_RULES = 8192              /* above this, a sweep drops all rules */
 };
 
 static void add_to_index(struct frames *frames, uint32_t number)
@@ -30,6 +32,7 @@ void frames_init(struct frames *frames)
 {
 	*frames = (struct frames){ 0 };
 	map_init(&frames->rules, sizeof(struct rule), sizeof(struct rule));
+	map_init(&frames->found, sizeof(uint64_t), sizeof(struct found_offset));
 	build_index(frames);
 }
 
@@ -38,6 +41,7 @@ void frames_deinit(struct frames *frames)
 	vector_deinit(&frames->all);
 	vector_deinit(&frames->unused);
 	map_deinit(&frames->rules);
+	map_deinit(&frames->found);
 	x86_functions_clear(&frames->functions);
 	free(frames->index);
 }
@@ -57,10 +61,73 @@ uint32_t frames_add(struct frames *frames, struct dso *dso, uint64_t offset)
 	return number;
 }
 
-static bool name_ends_with(const struct dso *dso, uint64_t offset, const char *ending)
+static const char *name_at(const struct dso *dso, uint64_t offset)
 {
 	const struct symbol *const symbol = symtab_find(dso_symtab(dso), offset);
-	const char *const name = symbol ? symtab_name(dso_symtab(dso), symbol) : NULL;
+
+	return symbol ? symtab_name(dso_symtab(dso), symbol) : NULL;
+}
+
+const char *frame_symbol_name(const struct frame *frame)
+{
+	return name_at(frame->dso, frame->offset);
+}
+
+static uint64_t search_calls(struct code_reader *reader, uint64_t start, const char *callee)
+{
+	const struct symtab *const table = dso_symtab(reader->code);
+	const struct symbol *const symbol = symtab_find(table, start);
+	const uint64_t step = reader->machine == MACHINE_ARM64 ? sizeof(uint32_t) : 1;
+	uint64_t found = 0, target;
+
+	if (!symbol || symbol->size > MAX_SEARCHED_BYTES)
+		return 0;
+	for (uint64_t end = start + step; end <= start + symbol->size && !reader->is_pending; end += step) {
+		const char *const name =
+			return_site_callee(reader, end, &target) ? name_at(reader->code, target) : NULL;
+
+		if (name && strcmp(name, callee) == 0 && symtab_function_offset(table, target) == target)
+			found = found ? start : end - 1;
+	}
+	return found;
+}
+
+uint64_t frames_find_call(struct frames *frames, struct code_reader *reader, uint64_t start, const char *callee)
+{
+	const uint64_t key = hash_string(hash_word((uintptr_t)reader->code << 16, start), callee);
+	const struct found_offset *const known = map_find(&frames->found, &key);
+	const uint64_t offset = known ? known->offset : search_calls(reader, start, callee);
+
+	if (!known && !reader->is_pending)
+		((struct found_offset *)map_insert(&frames->found, &key, NULL))->offset = offset;
+	return offset;
+}
+
+static uint64_t search_symbols(const struct symtab *table, const char *name)
+{
+	vector_for_each(symbol, &table->symbols) {
+		uint64_t offset = symbol->start;
+
+		if (symbol->name && strcmp(symtab_name(table, symbol), name) == 0)
+			return symtab_to_offset(table, &offset) ? offset : 0;
+	}
+	return 0;
+}
+
+uint64_t frames_find_function(struct frames *frames, const struct dso *dso, const char *name)
+{
+	bool is_new;
+	struct found_offset *const found =
+		map_insert(&frames->found, &(uint64_t){ hash_string((uintptr_t)dso, name) }, &is_new);
+
+	if (is_new)
+		found->offset = search_symbols(dso_symtab(dso), name);
+	return found->offset;
+}
+
+static bool name_ends_with(const struct dso *dso, uint64_t offset, const char *ending)
+{
+	const char *const name = name_at(dso, offset);
 
 	return name && strlen(name) >= strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
 }
@@ -111,6 +178,11 @@ static struct rule fallback_rule(struct frames *frames, struct frame *frame, str
 
 	if (cfi_is_entry(dso_cfi(dso), address) && (dso_is_c_runtime(dso) || (is_caller && !symbol)))
 		return (struct rule){ .kind = RULE_OUTERMOST };
+
+	/* During the system call that ends a signal trampoline, the pc is already past it. */
+	if (reader->machine == MACHINE_X86_64 && !is_caller && dso_is_c_runtime(dso) &&
+	    return_site_examine(reader, frame->offset - SIGRETURN_BYTES) == SITE_SIGRETURN)
+		return (struct rule){ .kind = RULE_SIGRETURN };
 	if ((symbol && symbol->start == address) || name_ends_with(dso, frame->offset, "@plt") ||
 	    (!is_arm64 && !is_caller && strcmp(dso_name(dso), "libc.so.6") == 0))
 		return rule_at_start(reader->machine);
@@ -123,10 +195,20 @@ static struct rule rule_of(struct frames *frames, struct frame *frame, struct co
 	uint64_t address = frame->offset;
 
 	if (reader->machine == MACHINE_ARM64 && dso_kind(dso) == DSO_VDSO &&
-	    (name_ends_with(dso, address, "_rt_sigreturn") || name_ends_with(dso, address + 1, "_rt_sigreturn")))
+	    (name_ends_with(dso, address, "_rt_sigreturn") || name_ends_with(dso, address + 1, "_rt_sigreturn") ||
+	     name_ends_with(dso, address - 1, "_rt_sigreturn")))
 		return (struct rule){ .kind = RULE_SIGRETURN };
 	if (!dso_cfi(dso) || !symtab_to_address(dso_symtab(dso), &address))
 		return (struct rule){ .kind = RULE_NONE };
+
+	/* Go's signal trampoline is returned to at its first byte. */
+	if (cfi_go_rule(dso_cfi(dso), address + 1).kind != RULE_NONE &&
+	    go_role_of(name_at(dso, frame->offset + 1)) == GO_ROLE_SIGRETURN)
+		return (struct rule){ .kind = RULE_SIGRETURN };
+
+	const struct rule go_rule = cfi_go_rule(dso_cfi(dso), address);
+	if (go_rule.kind != RULE_NONE)
+		return go_rule;
 
 	const struct rule rule = cfi_rule(dso_cfi(dso), address, reader->machine);
 	const struct symbol *const next = symtab_find(dso_symtab(dso), frame->offset + 1);
@@ -164,6 +246,7 @@ void frames_sweep(struct frames *frames)
 		}
 	}
 	x86_functions_clear(&frames->functions);
+	map_deinit(&frames->found);
 	if (forgets_rules)
 		map_deinit(&frames->rules);
 	if (frames->unused.count > unused_before)

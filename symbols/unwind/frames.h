@@ -9,15 +9,23 @@
 #include "symbols/code/return_site.h"
 #include "symbols/code/x86_frame.h"
 #include "symbols/dso/dso.h"
+#include "symbols/go/roles.h"
 
 struct frame {
 	struct dso *dso; /* NULL if the number is free */
 	uint64_t offset;
-	uint32_t rule;     /* an index into `rules` plus one; 0 until the rule is needed */
-	uint8_t note;      /* a value that the owner of the stacks may cache here; starts as 0 */
-	uint8_t site;      /* the enum return_site of `offset` + 1 */
-	bool may_be_entry; /* `offset` + 1 starts a function, or `offset` has no CFI; set with the rule */
-	bool is_marked;
+	uint32_t rule;         /* an index into `rules` plus one; 0 until the rule is needed */
+	uint8_t note;          /* a value that the owner of the stacks may cache here; starts as 0 */
+	uint8_t site;          /* the enum return_site of `offset` + 1 */
+	uint8_t go_role;       /* the enum go_role of its function */
+	bool may_be_entry : 1; /* `offset` + 1 starts a function, or `offset` has no CFI; set with the rule */
+	bool is_marked : 1;
+};
+
+/* The result of frames_find_call or frames_find_function. */
+struct found_offset {
+	uint64_t key;
+	uint64_t offset;
 };
 
 struct frames {
@@ -27,6 +35,7 @@ struct frames {
 	size_t index_size;
 	struct map rules; /* struct rule: a few hundred serve all frames */
 	struct x86_functions functions;
+	struct map found; /* struct found_offset; emptied by each sweep */
 };
 
 void frames_init(struct frames *frames);
@@ -78,6 +87,26 @@ static inline enum return_site frames_return_site(struct frame *frame, struct co
 		frame->site = (uint8_t)return_site_examine(reader, frame->offset + 1);
 	return (enum return_site)frame->site;
 }
+
+/* Returns the name of the frame's function, or NULL. */
+const char *frame_symbol_name(const struct frame *frame);
+
+/* The frame's DSO must have been loaded. */
+static inline enum go_role frame_go_role(struct frame *frame)
+{
+	if (frame->go_role == GO_ROLE_UNEXAMINED)
+		frame->go_role = (uint8_t)go_role_of(frame_symbol_name(frame));
+	return (enum go_role)frame->go_role;
+}
+
+/*
+ * Returns the frame offset at which the function that starts at offset `start` of the reader's DSO directly calls one
+ * named `callee`. That is `start` itself if it does so in several places, and 0 if in none.
+ */
+uint64_t frames_find_call(struct frames *frames, struct code_reader *reader, uint64_t start, const char *callee);
+
+/* Returns the offset of the first function that has this name, or 0. */
+uint64_t frames_find_function(struct frames *frames, const struct dso *dso, const char *name);
 
 static inline void frame_set_note(struct frame *frame, uint8_t note)
 {

@@ -1,7 +1,7 @@
 #include "symbols/unwind/unwind.h"
 
-/* Pointer authentication signs a return address in the bits above these. */
-#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+#include "symbols/unwind/go_chain.h"
+#include "symbols/unwind/go_step.h"
 
 /* Where x0 is in a signal frame of arm64: after siginfo, the start of ucontext, and the fault address. */
 #define ARM64_SIGNAL_REGISTERS (128 + 176 + 8)
@@ -9,39 +9,12 @@
 /* Where r8 is in a signal frame of x86-64: after the start of ucontext. */
 #define X86_64_SIGNAL_REGISTERS 40
 
+#define MAX_VDSO_FRAME_BYTES KIB
+
 /* An address this far above the stack pointer is taken for a wrong one, not for a part of the stack. */
 #define MAX_STACK_BYTES (8 * MIB)
 
-struct unwinding {
-	struct walk *walk;
-	struct machine_info machine;
-	struct registers registers;
-	struct stack_copy copy;
-	bool was_interrupted; /* the pc is an instruction that is about to run, and no return address */
-	enum rule_kind last_rule_kind;
-	bool followed_fp;
-	bool is_uncertain;    /* a frame pointer was followed from a function that may have had none */
-	bool is_code_pending; /* some code is being read; the walk goes on, to request all of it at once */
-	bool knows_sp;        /* on arm64 a frame pointer does not tell where its frame ends */
-};
-
 static const struct rule no_rule = { .kind = RULE_NONE };
-
-static enum stack_end add_frame(struct walk *walk, uint64_t address)
-{
-	if (walk->depth == MAX_STACK_DEPTH)
-		return STACK_TOO_DEEP;
-	if (address - walk->code.start >= walk->code.end - walk->code.start) {
-		const enum stack_end end = walk->find_code(walk->context, address, &walk->code);
-
-		if (end != STACK_COMPLETE)
-			return end;
-		walk->traits = (struct code_traits){ dso_cfi(walk->code.dso), dso_is_generated(walk->code.dso),
-			                             dso_is_c_runtime(walk->code.dso) };
-	}
-	walk->numbers[walk->depth++] = frames_intern(walk->frames, walk->code.dso, address - walk->code.bias);
-	return STACK_COMPLETE;
-}
 
 static bool step_plainly(struct unwinding *unwinding, const struct rule *rule)
 {
@@ -92,6 +65,12 @@ static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
 	const uint64_t fp = values[machine->fp];
 	uint64_t link;
 
+	/* The vdso has small frames, so a frame pointer that leads to another stack is its caller's. */
+	if (is_arm64 && is_innermost && dso_kind(unwinding->walk->code.dso) == DSO_VDSO &&
+	    fp - values[machine->sp] > MAX_VDSO_FRAME_BYTES && !has_own_link(unwinding)) {
+		unwinding->knows_sp = false;
+		return true;
+	}
 	if (fp < values[machine->sp] || !stack_read(&unwinding->copy, fp + machine->word_size, &link))
 		return false;
 	unwinding->knows_sp = !is_arm64;
@@ -102,11 +81,22 @@ static bool step_by_fp(struct unwinding *unwinding, bool is_innermost)
 	return stack_read(&unwinding->copy, fp, &values[machine->fp]);
 }
 
+/* In arm64's trampoline, the frame record repeats the saved link register until sigreturn starts to restore them. */
+static bool has_signal_record(struct unwinding *unwinding, uint64_t saved)
+{
+	const uint64_t fp = unwinding->registers.values[unwinding->machine.fp];
+	uint64_t in_record, link;
+
+	return stack_read(&unwinding->copy, fp + sizeof(uint64_t), &in_record) &&
+	       stack_read(&unwinding->copy, saved + unwinding->machine.link * sizeof(uint64_t), &link) &&
+	       in_record == link;
+}
+
 /*
  * Restores the registers that the kernel has saved in a signal frame, and the pc that follows them. On arm64 it links a
  * frame record of its own into the chain, but only the stack pointer tells where the registers are.
  */
-static bool step_over_signal(struct unwinding *unwinding)
+static bool step_over_signal(struct unwinding *unwinding, bool is_innermost)
 {
 	static const uint8_t x86_64_numbers[] = { 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7 };
 	struct registers *const registers = &unwinding->registers;
@@ -114,7 +104,7 @@ static bool step_over_signal(struct unwinding *unwinding)
 	const size_t count = is_arm64 ? MAX_REGISTERS : ARRAY_SIZE(x86_64_numbers);
 	const uint64_t saved = registers->values[unwinding->machine.sp] +
 	                       (is_arm64 ? ARM64_SIGNAL_REGISTERS : X86_64_SIGNAL_REGISTERS);
-	bool ok = unwinding->knows_sp;
+	bool ok = unwinding->knows_sp && (!is_arm64 || !is_innermost || has_signal_record(unwinding, saved));
 
 	for (size_t i = 0; ok && i < count; i++)
 		ok = stack_read(&unwinding->copy, saved + i * sizeof(uint64_t),
@@ -134,14 +124,9 @@ static bool step_indirectly(struct unwinding *unwinding, const struct rule *rule
 	       step_plainly(unwinding, &plain);
 }
 
-static struct frame *last_frame(const struct walk *walk)
-{
-	return &walk->frames->all.items[walk->numbers[walk->depth - 1]];
-}
-
 static bool step_generally(struct unwinding *unwinding)
 {
-	const struct frame *const frame = last_frame(unwinding->walk);
+	const struct frame *const frame = walk_last_frame(unwinding->walk);
 	uint64_t address = frame->offset;
 
 	return unwinding->knows_sp && symtab_to_address(dso_symtab(frame->dso), &address) &&
@@ -161,14 +146,13 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 	unwinding->last_rule_kind = (enum rule_kind)rule->kind;
 	unwinding->followed_fp = rule->kind == RULE_NONE;
 	if (rule->kind == RULE_SIGRETURN)
-		return step_over_signal(unwinding);
+		return step_over_signal(unwinding, is_innermost);
 	if (!(rule->kind == RULE_PLAIN || rule->kind == RULE_DERIVED ? step_plainly(unwinding, rule)
 	      : rule->kind == RULE_GENERAL                           ? step_generally(unwinding)
 	      : rule->kind == RULE_INDIRECT                          ? step_indirectly(unwinding, rule)
 	                                                             : step_by_fp(unwinding, is_innermost)))
 		return false;
-	registers->pc = registers->values[unwinding->machine.link] &
-	                (registers->machine == MACHINE_ARM64 ? ARM64_ADDRESS_MASK : UINT64_MAX);
+	registers->pc = unwinding_strip(unwinding, registers->values[unwinding->machine.link]);
 	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
 }
 
@@ -178,7 +162,7 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
  */
 static void correct_trampoline(struct walk *walk)
 {
-	const struct frame frame = *last_frame(walk);
+	const struct frame frame = *walk_last_frame(walk);
 
 	walk->numbers[walk->depth - 1] = frames_intern(walk->frames, frame.dso, frame.offset + 1);
 }
@@ -193,17 +177,12 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 	                                                                                       : STACK_NOT_COPIED;
 }
 
-static struct code_reader reader_of(const struct unwinding *unwinding)
-{
-	return (struct code_reader){ dso_read_code, unwinding->walk->code.dso, unwinding->registers.machine, false };
-}
-
 /* Returns STACK_COMPLETE if the pc is an address that a function can return to, and else why the stack ends. */
 static enum stack_end check_return(struct unwinding *unwinding)
 {
 	struct walk *const walk = unwinding->walk;
 	const struct walk before = *walk;
-	enum stack_end end = add_frame(walk, unwinding->registers.pc - 1);
+	enum stack_end end = walk_add_frame(walk, unwinding->registers.pc - 1);
 
 	if (end != STACK_COMPLETE) {
 		*walk = before;
@@ -211,11 +190,11 @@ static enum stack_end check_return(struct unwinding *unwinding)
 	}
 
 	/* Generated code cannot be read, and Go starts a goroutine without a call. */
-	struct code_reader reader = reader_of(unwinding);
+	struct code_reader reader = unwinding_reader(unwinding);
 	const bool is_exempt = walk->traits.is_generated || dso_kind(walk->code.dso) == DSO_VDSO ||
 	                       (walk->traits.cfi && cfi_has_frame_pointers(walk->traits.cfi) &&
 	                        !unwinding->registers.values[unwinding->machine.fp]);
-	const enum return_site site = is_exempt ? SITE_AFTER_CALL : frames_return_site(last_frame(walk), &reader);
+	const enum return_site site = is_exempt ? SITE_AFTER_CALL : frames_return_site(walk_last_frame(walk), &reader);
 
 	*walk = before;
 	unwinding->is_code_pending |= reader.is_pending;
@@ -262,12 +241,18 @@ static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *fra
 	       frames_return_site(frame, reader) == SITE_NO_CALL;
 }
 
+/* The frame is on another stack, such as the one that a signal has interrupted. */
+static bool is_outside_copy(const struct unwinding *unwinding)
+{
+	return unwinding->registers.values[unwinding->machine.sp] - unwinding->copy.address >= unwinding->copy.size;
+}
+
 static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 {
 	struct walk *const walk = unwinding->walk;
 
 	for (const uint32_t first = walk->depth;;) {
-		enum stack_end end = add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
+		enum stack_end end = walk_add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
 
 		if (end != STACK_COMPLETE)
 			return end == STACK_UNMAPPED && unwinding->followed_fp ? STACK_NO_RULES : end;
@@ -278,8 +263,8 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		if (!walk->traits.cfi && !walk->traits.is_generated)
 			return STACK_NO_RULES;
 
-		struct code_reader reader = reader_of(unwinding);
-		struct frame *const frame = last_frame(walk);
+		struct code_reader reader = unwinding_reader(unwinding);
+		struct frame *const frame = walk_last_frame(walk);
 		const struct rule *rule = frames_rule(walk->frames, frame, &reader, !unwinding->was_interrupted);
 
 		if (rule && is_end_of_fiber(unwinding, frame, &reader)) {
@@ -294,9 +279,18 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		    (rule->kind == RULE_NONE && unwinding->followed_fp &&
 		     !unwinding->registers.values[unwinding->machine.fp] && !walk->traits.is_generated))
 			return STACK_COMPLETE;
+		if (rule_is_go(rule)) {
+			if (!go_step(unwinding, *rule, &end))
+				return end == STACK_NOT_COPIED && unwinding->copy.missed
+				               ? explain_failure(unwinding, is_cut)
+				               : end;
+			continue;
+		}
 		if (needs_check(unwinding, rule)) {
 			if (!step_with_check(unwinding, rule, is_cut, &end))
 				return end;
+		} else if (unwinding->has_go_frames && is_outside_copy(unwinding)) {
+			return go_chain_follow(unwinding, go_chain_record_of_c(unwinding, rule));
 		} else if (!step(unwinding, rule)) {
 			return explain_failure(unwinding, is_cut);
 		}
@@ -319,6 +313,10 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 		.copy = { bytes, registers->values[machine.sp], size, machine.word_size, 0 },
 		.was_interrupted = true,
 		.knows_sp = true,
+		.first_depth = walk->depth,
+		.chain_index = 1,
+		.has_skid = walk->chain.count && walk->chain.addresses[0] != registers->pc,
+		.chain_fp = registers->values[machine.fp],
 	};
 
 	if (!machine.word_size)
@@ -337,7 +335,7 @@ static bool is_outermost(const struct frame *frame)
 {
 	static const char *const names[] = { "_start",       "__libc_start_call_main", "__libc_start_main",
 		                             "start_thread", "thread_start",           "clone",
-		                             "clone3",       "runtime.goexit",         "runtime.goexit.abi0" };
+		                             "clone3",       "runtime.goexit.abi0" };
 	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
 	for (size_t i = 0; sym_is_named(&sym) && i < ARRAY_SIZE(names); i++)
@@ -351,11 +349,14 @@ enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t
 	const uint32_t first = walk->depth;
 	enum stack_end end = STACK_COMPLETE;
 
-	for (size_t i = 0; i < count && end == STACK_COMPLETE; i++)
-		end = add_frame(walk, addresses[i] - (i > 0));
+	for (size_t i = 0; i < count && end == STACK_COMPLETE; i++) {
+		end = walk_add_frame(walk, addresses[i] - (i > 0));
+		if (end == STACK_COMPLETE && i > 0 && go_chain_ends_here(walk, first, &end))
+			return end;
+	}
 	if (end != STACK_COMPLETE && (end != STACK_UNMAPPED || walk->depth == first))
 		return end;
-	if (!count || (walk->depth > first + 1 && is_outermost(last_frame(walk))))
+	if (!count || (walk->depth > first + 1 && is_outermost(walk_last_frame(walk))))
 		return STACK_COMPLETE;
 	return is_cut && end == STACK_COMPLETE ? STACK_TOO_DEEP : STACK_NO_RULES;
 }
