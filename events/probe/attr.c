@@ -94,7 +94,9 @@ static void set_stacks(struct perf_event_attr *attr, const struct event *event, 
 	attr->sample_stack_user = attr_copied_bytes(event, features);
 	if (!attr->sample_stack_user)
 		return;
-	attr->exclude_callchain_user = 1;
+
+	/* Only the callchain leads from one of Go's stacks to the next. */
+	attr->exclude_callchain_user = event->stacks.mode == STACKS_NONE;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = raw_stack_register_mask();
 }

@@ -90,12 +90,15 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 	const bool is_in_kernel = context->entry->key.mode == MODE_KERNEL;
 
 	callchain->context = *context;
-	callchain->walk = (struct walk){ .frames = &context->resolver->store->stacks.frames,
-		                         .find_code = find_code,
-		                         .context = callchain,
-		                         .stops_at_program = raw_stack->is_top_only,
-		                         .numbers = callchain->numbers,
-		                         .stack_pointers = callchain->stack_pointers };
+	callchain->walk =
+		(struct walk){ .frames = &context->resolver->store->stacks.frames,
+		               .find_code = find_code,
+		               .context = callchain,
+		               .stops_at_program = raw_stack->is_top_only,
+		               .chain = { raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth,
+		                          raw_stack->kernel_depth + raw_stack->user_depth >= PERF_MAX_STACK_DEPTH },
+		               .numbers = callchain->numbers,
+		               .stack_pointers = callchain->stack_pointers };
 	callchain->suspect = NULL;
 	callchain->kernel_depth = 0;
 	callchain->is_pending = false;

@@ -229,7 +229,7 @@ TEST(a_precise_sample_brings_registers_that_belong_together)
 
 	const struct perf_event_attr amd = attr_for_event(&event, event.encodings, &everything);
 	assert_true(intel.sample_type & PERF_SAMPLE_REGS_INTR && intel.sample_regs_intr);
-	assert_true(intel.sample_stack_user + 2 * KIB < UINT16_MAX && intel.exclude_callchain_user);
+	assert_true(intel.sample_stack_user + 2 * KIB < UINT16_MAX && !intel.exclude_callchain_user);
 	assert_false(amd.sample_type & PERF_SAMPLE_REGS_INTR || amd.exclude_callchain_user);
 }
 
