@@ -1,6 +1,7 @@
 /*
  * Fuzzes the unwinder, and the ELF file that gives it its rules. The input has a byte each for the machine and the
- * flags, two for the size of the stack, then the pc, the registers, the stack and the file.
+ * flags, two for the size of the stack, then the pc, the registers, the stack and the file. With HAS_CHAIN, a byte
+ * for the length of the kernel's callchain and that chain precede the file.
  */
 #include "tests/fuzz/fuzz.h"
 
@@ -16,7 +17,8 @@ enum flag {
 	IS_CUT = 1,
 	IS_VDSO = 2,
 	IS_RUNTIME = 4,
-	STOPS_AT_PROGRAM = 8
+	STOPS_AT_PROGRAM = 8,
+	HAS_CHAIN = 16
 };
 
 enum {
@@ -66,6 +68,10 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	cursor_read(&input, registers.values, sizeof(registers.values));
 	cursor_read(&input, stack, copied);
 
+	const uint8_t chain_count = flags & HAS_CHAIN ? cursor_u8(&input) : 0;
+	AUTO_FREE uint64_t *chain = ecalloc(chain_count, sizeof(*chain));
+	cursor_read(&input, chain, chain_count * sizeof(*chain));
+
 	AUTO_FREE char *path = fuzz_save(fuzz, "code", input.next, input.left);
 	struct dso_pool *const pool =
 		dso_pool_create(fuzz->workers, &(struct search_paths){ .symfs = "" }, &(struct code_origin){ 0 });
@@ -78,6 +84,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		                    .find_code = find_code,
 		                    .context = &program,
 		                    .stops_at_program = flags & STOPS_AT_PROGRAM,
+		                    .chain = { chain, chain_count, flags & IS_CUT },
 		                    .numbers = numbers };
 	struct walk walk = fresh;
 

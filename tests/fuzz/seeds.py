@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests/live/support"))
 
 import elf_file  # noqa: E402
+import go_table  # noqa: E402
 import perf_data as made  # noqa: E402
 from perf_data import KERNEL, USER, Attr, padded, record, words  # noqa: E402
 from pprof_data import message, varint  # noqa: E402
@@ -151,6 +152,13 @@ def stacks() -> Iterator[bytes]:
             registers = words(*(starts[1] if place == machine.link else 0x7000 for place in range(32)))
             yield struct.pack("=BBHQ", number, flags, len(stack), starts[0]) + registers + stack + elf_file.with_rules(machine, form)
 
+        for first in range(0, len(go_table.NAMES), 2):
+            returns = [elf_file.TEXT + go_table.SIZE * place + 16 for place in range(first, len(go_table.NAMES))]
+            stack = b"".join(struct.pack(f"4{machine.letter}", address, 0, 0x7010 + 32 * place, address) for place, address in enumerate(returns[1:], 1))
+            registers = words(*(0x7010 if place == machine.fp else 0x7000 for place in range(32)))
+            yield (struct.pack("=BBHQ", number, 16, len(stack), returns[0]) + registers + stack + bytes([len(returns)]) + words(*returns)
+                   + go_table.program(machine, go_table.MAGICS[-1]))
+
 
 EVENTS = [
     "cycles:ppu,instructions@f99,{cache-misses,branches:k}:u@1001", "cpu_core/event=0xcd,umask=1,inv,ldlat=3,name='my loads',period=7/uP",
@@ -179,6 +187,8 @@ def main(ptop: str, folder: Path) -> None:
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
+    write(folder / "go", [go_table.program(machine, magic) for machine in elf_file.MACHINES for magic in go_table.MAGICS],
+          EXTREMES + literals("symbols/elf/go_file.c") + [u32(magic) for magic in go_table.MAGICS])
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)

@@ -56,10 +56,16 @@ class Step:
 
 
 @pytest.fixture(scope="session")
-def boot(tmp_path_factory):
+def payload(tmp_path_factory):
+    """The folder of the programs that the guest gets."""
+    return tmp_path_factory.mktemp("payload")
+
+
+@pytest.fixture(scope="session")
+def boot(payload):
     """boot(cpus, kernel_arguments, name=command, ...) runs the commands in turn, and gives a Step for each name."""
     needs("the guest of make check-guest")
-    folder, payload = Path(os.environ["GUEST_DIR"]), tmp_path_factory.mktemp("payload")
+    folder = Path(os.environ["GUEST_DIR"])
     for program in "ptop", "tests/unit/events/test_event":
         shutil.copy(folder / "build" / program, payload)
     for name in "callers", "exact", "hasher", "hog", "stubs", "waiter":
