@@ -74,6 +74,18 @@ const char *symtab_name(const struct symtab *table, const struct symbol *symbol)
 	return symbol->name ? table->names.items + symbol->name : NULL;
 }
 
+/* The byte of flags before each name is no letter, which tells a whole name from the end of another. */
+bool symtab_has_name(const struct symtab *table, const char *name)
+{
+	const char *const end = table->names.items + table->names.count;
+
+	for (const char *at = table->names.items;
+	     table->names.count && (at = memmem(at + 1, (size_t)(end - at - 1), name, strlen(name) + 1));)
+		if ((uint8_t)at[-1] < ' ')
+			return true;
+	return false;
+}
+
 const char *symtab_module(const struct symtab *table, const struct symbol *symbol)
 {
 	if (symbol->start < table->first_in_module || symbol->start > table->last_in_module)

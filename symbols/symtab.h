@@ -92,5 +92,8 @@ void symtab_add_alias(struct symtab *table, uint64_t start, const char *name);
 const char *symtab_name(const struct symtab *table, const struct symbol *symbol);
 const char *symtab_module(const struct symtab *table, const struct symbol *symbol);
 
+/* Whether a symbol or an alias has this name. It reads all names. */
+bool symtab_has_name(const struct symtab *table, const char *name);
+
 /* Fills `kept` with the segments of `table`, and with the symbols for which `wanted` is true and their aliases. */
 void symtab_copy_wanted(const struct symtab *table, const bool *wanted, struct symtab *kept);

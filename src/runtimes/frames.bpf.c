@@ -8,6 +8,7 @@
 enum {
 	MAX_PROGRAMS = 4096,
 	STEPS_PER_ROUND = 32,
+	SEARCH_ROUNDS = PYTHON_MAX_SEARCHES / STEPS_PER_ROUND + 1,
 	MAX_ROUNDS = 128 /* a description ends a round, so this also limits the new code in one stack */
 };
 
@@ -81,27 +82,10 @@ static __always_inline int32_t id_in_own_namespace(struct task_struct *task)
 	return BPF_CORE_READ(id, nr);
 }
 
-int search_once(void);
-int search_round(void);
 int step_once(void);
 int step_round(void);
 
 /* The verifier checks a global function once, however often it is called. These return whether there is more to do. */
-__noinline int search_once(void)
-{
-	struct scratch *const scratch = own_scratch();
-
-	return scratch && python_search(NULL, &scratch->state, &scratch->python);
-}
-
-__noinline int search_round(void)
-{
-	for (uint32_t i = 0; i < STEPS_PER_ROUND; i++)
-		if (!search_once())
-			return false;
-	return true;
-}
-
 __noinline int step_once(void)
 {
 	struct scratch *const scratch = own_scratch();
@@ -137,14 +121,14 @@ static __always_inline void walk(void *context, struct task_struct *task, bool i
 	state->record.header.stack_start = key.stack_start;
 	walk_begin(state, instance);
 	python_begin(context, state, &scratch->python, instance);
-	for (uint32_t i = 0; i < PYTHON_MAX_SEARCH_STEPS / STEPS_PER_ROUND && search_round();)
-		i++;
-	for (uint32_t i = 0; i < (is_whole ? MAX_ROUNDS : 1); i++) {
+	for (uint32_t i = 0; i < (is_whole ? MAX_ROUNDS : SEARCH_ROUNDS); i++) {
 		if (step_round())
 			continue;
 		if (!state->has_description)
 			break;
 		walk_send_description(context, state);
+		if (!is_whole)
+			break;
 	}
 	walk_send(context, state);
 	scratch->is_busy = false;

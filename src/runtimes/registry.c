@@ -7,7 +7,7 @@
 const struct runtime runtime_table[RUNTIME_COUNT] = {
 	[RUNTIME_PYTHON] = { "Python",
 	                     { "python", "libpython" },
-	                     "_PyEval_EvalFrameDefault",
+	                     "PyEval_EvalCode",
 	                     "From 3.12 on, python -X perf puts their names into stacks.",
 	                     "[python]",
 	                     &python_ops },
@@ -40,10 +40,8 @@ const struct runtime *runtime_of_path(const char *path)
 
 static uint8_t note_for(const struct dso *dso)
 {
-	const char_vector *const names = &dso_symtab(dso)->names;
-
-	for (size_t id = 0; id < RUNTIME_COUNT && names->count; id++)
-		if (memmem(names->items, names->count, runtime_table[id].marker, strlen(runtime_table[id].marker) + 1))
+	for (size_t id = 0; id < RUNTIME_COUNT; id++)
+		if (symtab_has_name(dso_symtab(dso), runtime_table[id].marker))
 			return (uint8_t)(NOTE_FIRST_RUNTIME + id);
 	return NOTE_NONE;
 }

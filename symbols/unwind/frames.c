@@ -1,5 +1,7 @@
 #include "symbols/unwind/frames.h"
 
+#include "src/base/text.h"
+
 enum {
 	FIRST_INDEX_SIZE = 64,
 	SIGRETURN_BYTES = 9,
@@ -189,6 +191,33 @@ static struct rule fallback_rule(struct frames *frames, struct frame *frame, str
 	return is_arm64 ? (struct rule){ .kind = RULE_NONE } : derive_rule(frames, frame, reader, is_caller);
 }
 
+/*
+ * With -X perf, CPython runs each function through a copy of one trampoline. On x86-64 that makes room for a word, by
+ * sub or by pushing the frame pointer, then calls, and gives the word back. The size of the code tells which, with or
+ * without endbr64.
+ */
+static struct rule generated_rule(const struct frame *frame, enum machine machine)
+{
+	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
+	const uint32_t size = sym_is_named(&sym) ? sym.symbol->size : 0;
+	const bool pushes = size == 8 || size == 12, subtracts = size == 11 || size == 15;
+
+	if (machine != MACHINE_X86_64 || !(pushes || subtracts) ||
+	    !text_starts_with(symtab_name(dso_symtab(frame->dso), sym.symbol), "py::"))
+		return (struct rule){ .kind = RULE_NONE };
+
+	const uint64_t bytes_left = sym.symbol->start + size - sym.offset;
+	struct rule rule = rule_at_start(machine);
+	if (bytes_left < 2 || bytes_left > 7)
+		return rule;
+	rule.cfa_offset *= 2;
+	if (pushes) {
+		rule.saves[rule.save_count].number = machine_info(machine).fp;
+		rule.saves[rule.save_count++].slot = -2;
+	}
+	return rule;
+}
+
 static struct rule rule_of(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller)
 {
 	const struct dso *const dso = frame->dso;
@@ -198,6 +227,8 @@ static struct rule rule_of(struct frames *frames, struct frame *frame, struct co
 	    (name_ends_with(dso, address, "_rt_sigreturn") || name_ends_with(dso, address + 1, "_rt_sigreturn") ||
 	     name_ends_with(dso, address - 1, "_rt_sigreturn")))
 		return (struct rule){ .kind = RULE_SIGRETURN };
+	if (dso_is_generated(dso))
+		return generated_rule(frame, reader->machine);
 	if (!dso_cfi(dso) || !symtab_to_address(dso_symtab(dso), &address))
 		return (struct rule){ .kind = RULE_NONE };
 

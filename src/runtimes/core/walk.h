@@ -29,7 +29,7 @@ struct walk_state {
 	int32_t pid, tid; /* as the thread's own pid namespace numbers them */
 	uint64_t time_ns;
 	uint32_t is_whole; /* if not, only the innermost frame is wanted */
-	uint32_t steps, count;
+	uint32_t count;
 	uint32_t has_description; /* the code buffer has one, which the host must send before the next step */
 
 	/* These two are sent together. */
@@ -73,7 +73,7 @@ WALK_INLINE uint64_t mix(uint64_t hash, uint64_t word)
 
 WALK_INLINE void walk_begin(struct walk_state *state, const struct runtime_instance *instance)
 {
-	state->steps = state->count = state->has_description = 0;
+	state->count = state->has_description = 0;
 	state->record.header.kind = RUNTIME_RECORD_FRAMES;
 	state->record.instance = instance->number;
 	state->record.end = FRAMES_CUT;

@@ -14,8 +14,6 @@ static void walk(struct remote *remote, const struct runtime_instance *instance)
 	struct python_walk python = { 0 };
 
 	python_begin(host, state, &python, instance);
-	for (uint32_t i = 0; i < PYTHON_MAX_SEARCH_STEPS && python_search(host, state, &python);)
-		i++;
 	for (bool has_more = true; has_more;) {
 		has_more = python_step(host, state, &python);
 		if (state->has_description)

@@ -134,7 +134,7 @@ static bool read_published(Elf *elf, uint64_t runtime, uint32_t minor, struct py
 }
 
 enum symbol_index {
-	EVALUATOR,
+	IN_EVERY_VERSION,
 	RUNTIME,
 	CODE_TYPE,
 	VERSION, /* from 3.11 on */
@@ -145,10 +145,9 @@ enum symbol_index {
 	SYMBOL_COUNT
 };
 
-static const char *const symbol_names[SYMBOL_COUNT] = {
-	"_PyEval_EvalFrameDefault", "_PyRuntime",         "PyCode_Type", "Py_Version", "PyIter_Send", "PyCMethod_New",
-	"_Py_DecRefShared",         "_Py_ForgetReference"
-};
+static const char *const symbol_names[SYMBOL_COUNT] = { "PyEval_EvalCode",  "_PyRuntime",         "PyCode_Type",
+	                                                "Py_Version",       "PyIter_Send",        "PyCMethod_New",
+	                                                "_Py_DecRefShared", "_Py_ForgetReference" };
 
 /* Returns PY_VERSION_HEX, without the micro version before 3.11, or 0 before 3.9. */
 static uint64_t read_version(Elf *elf, const uint64_t *symbols)
@@ -166,7 +165,7 @@ bool python_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, st
 	uint64_t symbols[SYMBOL_COUNT];
 
 	elf_lookup_symbols(elf, symbol_names, SYMBOL_COUNT, symbols);
-	if (!symbols[EVALUATOR])
+	if (!symbols[IN_EVERY_VERSION])
 		return FAIL(error, ERROR_SYSTEM, "%s", "");
 	if (!elf_is_native_64_bit(elf))
 		return FAIL(error, ERROR_SYSTEM, "is not a build for x86-64 or arm64");

@@ -2,8 +2,7 @@
  * Walks the frames of one CPython thread, and describes the code objects that they run. The thread must hold still.
  * All that is read is untrusted: no size and no number of steps depends on it without a limit.
  *
- * A host calls python_begin, then python_search until it returns false, and then python_step until that does.
- * After each step it sends any description.
+ * A host calls python_begin, and then python_step until that returns false. After each step it sends any description.
  */
 #pragma once
 
@@ -11,8 +10,8 @@
 #include "src/runtimes/python/layout.h"
 
 enum {
-	PYTHON_MAX_SEARCH_STEPS = 2048, /* one for each thread state and each interpreter */
-	PYTHON_MAX_STEPS = 512,
+	PYTHON_MAX_SEARCHES = 2048, /* one for each thread state and each interpreter */
+	PYTHON_MAX_FRAMES = 512,
 	PYTHON_FIRST_ENTRY_OWNER = 3, /* an owner of 3 or more is the C stack */
 	PYTHON_TAG_BITS = 3           /* of a frame's reference to its code, from 3.14 on */
 };
@@ -23,7 +22,8 @@ typedef int32_t __attribute__((may_alias, aligned(1))) python_int;
 struct python_walk {
 	struct python_layout layout;
 	uint64_t next_interpreter, next_thread; /* of the search */
-	uint64_t frame, cframe;                 /* the next frame; 0 if there is none */
+	uint32_t searches, frames;
+	uint64_t frame, cframe; /* the next frame; 0 if there is none */
 
 	/* The last code object and the last file name, which the next frame often has too. */
 	uint64_t code, code_id, file, file_hash;
@@ -98,9 +98,12 @@ WALK_INLINE bool python_take_thread(struct walk_host *host, struct walk_state *s
 	walk->cframe = at->thread_cframe ? python_pointer(walk, at->thread_cframe) : 0;
 	walk->frame = at->thread_frame ? python_pointer(walk, at->thread_frame)
 	                               : python_read_word(host, walk->cframe + at->cframe_frame);
-	if (walk->frame)
+	if (!walk->frame)
+		return false;
+	if (!state->count)
 		python_note_lock(host, state, walk, python_pointer(walk, at->thread_interpreter));
-	return walk->frame;
+	walk->next_thread = 0;
+	return true;
 }
 
 WALK_INLINE uint64_t *python_thread_slot(struct walk_host *host, const struct walk_state *state)
@@ -118,6 +121,7 @@ WALK_INLINE void python_begin(struct walk_host *host, struct walk_state *state, 
 	const struct python_layout *const layout = &walk->layout;
 
 	__builtin_memcpy(&walk->layout, instance->layout, sizeof(walk->layout));
+	walk->searches = walk->frames = 0;
 	walk->frame = walk->code = walk->file = walk->next_thread = walk->next_interpreter = 0;
 	if (!host_read(host, &walk->next_interpreter, sizeof(uint64_t),
 	               layout->runtime + layout->at.runtime_interpreters)) {
@@ -128,25 +132,26 @@ WALK_INLINE void python_begin(struct walk_host *host, struct walk_state *state, 
 	const uint64_t thread = *python_thread_slot(host, state), interpreter = walk->next_interpreter;
 	if (thread && interpreter && !python_read_word(host, interpreter + layout->at.interpreter_next) &&
 	    python_read_object(host, walk, thread, layout->thread_size) &&
-	    python_pointer(walk, layout->at.thread_interpreter) == interpreter)
-		python_take_thread(host, state, walk);
+	    python_pointer(walk, layout->at.thread_interpreter) == interpreter && python_take_thread(host, state, walk))
+		walk->next_interpreter = 0;
 }
 
-/* Looks at one thread state or one interpreter. Returns false when the search is over. */
+/* Looks at one thread state or one interpreter. Returns false when the walk is over. */
 WALK_INLINE bool python_search(struct walk_host *host, struct walk_state *state, struct python_walk *walk)
 {
 	const struct python_offsets *const at = &walk->layout.at;
 	const uint64_t thread = walk->next_thread, interpreter = walk->next_interpreter;
 
-	if (walk->frame || state->record.end != FRAMES_CUT)
-		return false;
+	if (walk->searches++ >= PYTHON_MAX_SEARCHES)
+		return walk_stop(state, FRAMES_BROKEN);
 	if (!thread && !interpreter)
 		return walk_stop(state, FRAMES_COMPLETE);
 	if (!thread) {
 		if (!host_read(host, &walk->next_thread, sizeof(uint64_t), interpreter + at->interpreter_threads))
 			return walk_stop(state, FRAMES_BROKEN);
 		walk->next_interpreter = python_read_word(host, interpreter + at->interpreter_next);
-		python_note_lock(host, state, walk, interpreter);
+		if (!state->count)
+			python_note_lock(host, state, walk, interpreter);
 		return true;
 	}
 	if (!python_read_object(host, walk, thread, walk->layout.thread_size))
@@ -154,7 +159,7 @@ WALK_INLINE bool python_search(struct walk_host *host, struct walk_state *state,
 	walk->next_thread = python_pointer(walk, at->thread_next);
 	if (python_take_thread(host, state, walk))
 		*python_thread_slot(host, state) = thread;
-	return !walk->frame;
+	return true;
 }
 
 WALK_INLINE bool python_read_text(struct walk_host *host, uint64_t address, struct python_text *text, bool is_str)
@@ -305,13 +310,17 @@ WALK_INLINE int32_t python_position(const struct python_walk *walk, uint64_t cod
 	return (int32_t)(last - (uint32_t)code - layout->at.code_instructions);
 }
 
-/* Adds one frame. Returns false when the walk is over. */
+/* Adds one frame, or searches on for the thread's next state. Returns false when the walk is over. */
 WALK_INLINE bool python_step(struct walk_host *host, struct walk_state *state, struct python_walk *walk)
 {
 	const struct python_layout *const layout = &walk->layout;
 	const uint64_t frame = walk->frame;
 
-	if (!frame || state->steps++ >= PYTHON_MAX_STEPS || (state->count && !state->is_whole))
+	if (state->record.end != FRAMES_CUT || (state->count && !state->is_whole))
+		return false;
+	if (!frame)
+		return python_search(host, state, walk);
+	if (walk->frames++ >= PYTHON_MAX_FRAMES)
 		return false;
 	if (!python_read_object(host, walk, frame, layout->frame_size))
 		return walk_stop(state, FRAMES_BROKEN);
@@ -321,7 +330,7 @@ WALK_INLINE bool python_step(struct walk_host *host, struct walk_state *state, s
 	if (layout->frames == PYTHON_ENTRY_FRAMES && entry >= PYTHON_FIRST_ENTRY_OWNER) {
 		if (state->is_whole)
 			walk_add(state, frame, 0, true);
-		return walk->frame || walk_stop(state, FRAMES_COMPLETE);
+		return true;
 	}
 
 	const uint64_t code = python_pointer(walk, layout->at.frame_code) & ~(uint64_t)PYTHON_TAG_BITS;
@@ -333,5 +342,5 @@ WALK_INLINE bool python_step(struct walk_host *host, struct walk_state *state, s
 		walk_add(state, walk->cframe, 0, true);
 		walk->cframe = walk->cframe ? python_read_word(host, walk->cframe + layout->at.cframe_previous) : 0;
 	}
-	return walk->frame || walk_stop(state, FRAMES_COMPLETE);
+	return true;
 }
