@@ -19,12 +19,14 @@ from pathlib import Path
 
 import pytest
 
+import pythons
+
 HERE = Path(__file__).resolve().parent
 PTOP = Path(os.environ.get("PTOP", HERE.parents[2] / "ptop"))
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
-TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy perf prlimit
+TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy perf perl prlimit
            setcap setpriv strace tmux unshare xz zsh""".split()
 
 # A compiler and a flag that it may lack the linker, library or back end for. Any other flag must work.
@@ -132,6 +134,10 @@ PROBES = {
     "libdebuginfod": lambda: succeeds("/sbin/ldconfig -p | grep -F libdebuginfod.so.1"),
     "perf record": lambda: succeeds("perf record -N -o data -e cpu-clock true"),
     **{f"perf record {option}": partial(succeeds, f"perf record -N -o data -e cpu-clock {option} true") for option in PERF_OPTIONS},
+    "Python 3.9 to 3.14": lambda: os.path.exists(pythons.SYSTEM) and 9 <= pythons.minor_version(pythons.SYSTEM) <= 14,
+    "Python 3.12": lambda: pythons.minor_version(pythons.newest()) >= 12,
+    "a free-threaded Python": lambda: pythons.FREE_THREADED,
+    "libpython": lambda: pythons.library_flags(False) and pythons.library_flags(True),
     "the guest of make check-guest": lambda: "GUEST_DIR" in os.environ,
 
     # How ptop was built
