@@ -109,6 +109,8 @@ struct event {
 	bool counts_only;       /* the event can be counted but not sampled */
 	bool samples_idle;      /* a clock event also samples the idle task, to see its interrupts */
 	struct call_graph stacks;
+	bool copies_top; /* without stacks, samples have the registers and the top of the stack, for a runtime's
+	                    unwinder */
 	enum sample_attr_kind sample_attr;
 	uint64_t branch_filter; /* the branch_sample_type, or 0 if the samples have no branch stack */
 	uint16_t branch_event;  /* the id of the event that those branch records count for */

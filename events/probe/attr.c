@@ -10,9 +10,13 @@ enum {
 	PMU_TYPE_SHIFT = 32
 };
 
-/* Enough of the stack to unwind out of the C library, to the function that waits. */
+/*
+ * Enough of the stack to unwind out of the C library, to the function that waits, or out of a runtime's stubs. A wait
+ * in a runtime has its native frames in between.
+ */
 enum {
-	STACK_TOP_BYTES = 2048
+	STACK_TOP_BYTES = 2048,
+	RUNTIME_WAIT_BYTES = 6144
 };
 
 /* The kernel truncates a copied stack to fit a record, but leaves no room for the REGS_INTR that follow the stack. */
@@ -83,14 +87,18 @@ uint32_t attr_copied_bytes(const struct event *event, const struct features *fea
 	if (event_is_wait(event) && !features->has[FEATURE_KERNEL])
 		return 0;
 	if (event->stacks.mode == STACKS_NONE)
-		return event_is_wait(event) && raw_stack_register_mask() ? STACK_TOP_BYTES : 0;
+		return !raw_stack_register_mask()                  ? 0
+		       : event_is_wait(event) && event->copies_top ? RUNTIME_WAIT_BYTES
+		       : event_is_wait(event) || event->copies_top ? STACK_TOP_BYTES
+		                                                   : 0;
 	return event->stacks.mode == STACKS_COPIED ? event->stacks.bytes : 0;
 }
 
 static void set_stacks(struct perf_event_attr *attr, const struct event *event, const struct features *features)
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	attr->exclude_callchain_kernel =
+		attr->exclude_kernel || (event->stacks.mode == STACKS_NONE && !event_is_wait(event));
 	attr->sample_stack_user = attr_copied_bytes(event, features);
 	if (!attr->sample_stack_user)
 		return;
@@ -124,7 +132,7 @@ static void set_sampling(struct perf_event_attr *attr, const struct event *event
 	attr->sample_type |= event->branch_filter ? PERF_SAMPLE_BRANCH_STACK : 0;
 	attr->branch_sample_type = event->branch_filter;
 	attr->context_switch = event_is_wait(event);
-	if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
+	if (event->stacks.mode != STACKS_NONE || event_is_wait(event) || event->copies_top)
 		set_stacks(attr, event, features);
 }
 

@@ -51,6 +51,7 @@ struct reader {
 	atomic_bool holding; /* the reader has taken records from the ring and not yet published them */
 	atomic_bool waiting; /* the reader wants to be woken when the collector has made room */
 	atomic_bool stopping;
+	_Atomic uint64_t top_pids[PID_SET_WORDS];
 	atomic_bool is_relieved; /* another thread polls the ring */
 
 	/* Only the collector uses these members. */
@@ -107,13 +108,20 @@ static bool count_sample(struct reader *reader, const struct record_layout *layo
 	key.slice = (uint32_t)(minus_or_zero(sample->time_ns, grid->origin_ns) / grid->step_ns);
 	key.epoch = reader->epochs[(uint32_t)sample->pid % EPOCHS] + reader->kernel_epoch;
 	key.cpu = (uint16_t)reader->config.cpu;
-	key.lost_stack = (layout->sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
+	key.lost_stack = record_layout_keeps_stacks(layout);
 	return histogram_add(&reader->shard, &key, sample->time_ns, sample->period);
 }
 
 static bool is_half_full(const struct reader *reader)
 {
 	return ring_used(&reader->config.ring) > reader->config.ring.size / 2;
+}
+
+/* Relaxed: a sample that just misses a change is only counted without its top, or queued needlessly. */
+static bool needs_top(const struct reader *reader, const struct record_layout *layout, int32_t pid)
+{
+	return layout->stack_bytes &&
+	       atomic_load_explicit(&reader->top_pids[pid_set_word(pid)], memory_order_relaxed) & pid_set_bit(pid);
 }
 
 /* Like stacks, these records are given up once the kernel's ring is half full. */
@@ -143,7 +151,8 @@ static bool take_sample(struct reader *reader, const struct record_layout *layou
 		return true;
 
 	const bool has_frames = reader->frames_tid && reader->frames_tid == sample->tid;
-	if (!(has_frames && sample->mode == MODE_USER) && !record_layout_needs_queue(layout))
+	if (!((has_frames || needs_top(reader, layout, sample->pid)) && sample->mode == MODE_USER) &&
+	    !record_layout_needs_queue(layout))
 		return count_sample(reader, layout, sample);
 	if (has_frames)
 		raw_stack_trim(sample, layout, reader->stack_start);
@@ -362,6 +371,12 @@ int reader_relieve(struct reader *reader, bool is_relieved)
 	atomic_store(&reader->is_relieved, is_relieved);
 	wakeup_signal(reader->wakeup_fd);
 	return reader->wakeup_fd;
+}
+
+void reader_set_top_pids(struct reader *reader, const struct pid_set *pids)
+{
+	for (size_t i = 0; i < PID_SET_WORDS; i++)
+		atomic_store_explicit(&reader->top_pids[i], pids->words[i], memory_order_relaxed);
 }
 
 void reader_ask_flush(struct reader *reader, uint64_t until_ns)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "events/reader/pid_set.h"
 #include "events/reader/sample_batch.h"
 #include "events/ring/id_table.h"
 #include "events/ring/ring.h"
@@ -39,6 +40,9 @@ bool reader_step(struct reader *reader, uint64_t now);
  * wakeup that this returns when the ring is filling.
  */
 int reader_relieve(struct reader *reader, bool is_relieved);
+
+/* Sets the processes whose samples keep the top of their stack. Those of others are only counted. */
+void reader_set_top_pids(struct reader *reader, const struct pid_set *pids);
 
 /* Asks the reader to hand over everything up to `until_ns`, which must not be in the future. */
 void reader_ask_flush(struct reader *reader, uint64_t until_ns);

@@ -62,6 +62,12 @@ int reader_pool_relieve(struct reader_pool *pool, size_t index, bool is_relieved
 	return reader_relieve(pool->readers.items[index], is_relieved);
 }
 
+void reader_pool_set_top_pids(struct reader_pool *pool, const struct pid_set *pids)
+{
+	vector_for_each(reader, &pool->readers)
+		reader_set_top_pids(*reader, pids);
+}
+
 int reader_pool_fd(const struct reader_pool *pool)
 {
 	return pool->wakeup_fd;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/open/counters.h"
+#include "events/reader/pid_set.h"
 #include "events/reader/sample_batch.h"
 
 struct reader_pool;
@@ -15,6 +16,9 @@ MUST_CHECK bool reader_pool_extend(struct reader_pool *pool, struct error *error
 
 /* Calls reader_relieve for the reader of the ring with this index. */
 int reader_pool_relieve(struct reader_pool *pool, size_t index, bool is_relieved);
+
+/* Calls reader_set_top_pids for all readers. */
+void reader_pool_set_top_pids(struct reader_pool *pool, const struct pid_set *pids);
 
 /* Returns a descriptor that polls readable when reader_pool_gather has something to take. */
 int reader_pool_fd(const struct reader_pool *pool);

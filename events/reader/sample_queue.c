@@ -60,7 +60,7 @@ void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sa
 	const bool has_stack = record_layout_has_stacks(layout);
 	struct histogram_entry entry = entry_of(sample, layout);
 
-	entry.key.lost_stack = has_stack && !has_room;
+	entry.key.lost_stack = record_layout_keeps_stacks(layout) && !has_room;
 	entry.kind = layout->is_wait ? ENTRY_SWITCH_SAMPLE : ENTRY_SAMPLES;
 	entry.raw_stack = has_stack && has_room ? raw_stack_create(sample, layout) : NULL;
 	if (layout->has_addresses) {

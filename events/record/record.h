@@ -37,7 +37,7 @@ struct record_layout {
 	bool is_runtime_output;      /* samples are the runtime records of events/bpf/shared.h */
 	bool awaits_frames;          /* a thread reads an interpreter's frames just after each sample */
 	bool only_ends_waits;        /* the CPU is not sampled, but a thread may resume there */
-	bool copies_top_only;        /* a stack is copied only as far as needed to find the waiting function */
+	bool copies_top_only;        /* a stack is copied only as far as needed to find the row's function */
 };
 
 /*
@@ -152,10 +152,16 @@ static inline bool record_layout_has_stacks(const struct record_layout *layout)
 	return layout->sample_type & PERF_SAMPLE_CALLCHAIN || layout->is_off_cpu;
 }
 
+/* Returns whether a sample that has lost its stack is marked for that. The mere top of a stack is not missed. */
+static inline bool record_layout_keeps_stacks(const struct record_layout *layout)
+{
+	return record_layout_has_stacks(layout) && (!layout->copies_top_only || layout->is_wait);
+}
+
 /* Returns whether samples carry more than a histogram key can hold, so that they must be passed on singly. */
 static inline bool record_layout_needs_queue(const struct record_layout *layout)
 {
-	return record_layout_has_stacks(layout) || layout->sample_type & PERF_SAMPLE_BRANCH_STACK ||
+	return record_layout_keeps_stacks(layout) || layout->sample_type & PERF_SAMPLE_BRANCH_STACK ||
 	       layout->has_addresses || layout->awaits_frames;
 }
 

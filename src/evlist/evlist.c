@@ -124,6 +124,13 @@ void evlist_add_stacks(struct evlist *evlist, uint32_t id)
 	apply_stack_mode(evlist);
 }
 
+void evlist_copy_tops(struct evlist *evlist, bool copies_tops)
+{
+	evlist->config.copies_tops = copies_tops;
+	vector_for_each(event, &evlist->events)
+		event->copies_top = copies_tops && event_can_be_filtered(event) && !event_counts_switches(event);
+}
+
 void evlist_bind_metrics(struct evlist *evlist)
 {
 	metrics_bind(&evlist->metrics, evlist->config.pmus, &evlist->events);
@@ -133,6 +140,7 @@ bool evlist_finalize(struct evlist *evlist, struct error *error)
 {
 	evlist->config.rate.period = 0; /* -c is not meant for events that are added later */
 	apply_stack_mode(evlist);
+	evlist_copy_tops(evlist, evlist->config.copies_tops);
 	evlist_bind_metrics(evlist);
 	return evlist_arrange_groups(&evlist->events, &evlist->metrics, evlist->config.features, error);
 }

@@ -19,6 +19,7 @@ struct evlist_config {
 	uint64_t branch_filter; /* 0 for no branches */
 	bool samples_idle;      /* the target includes the interrupts that idle CPUs serve */
 	bool runtimes;          /* show the functions that interpreters run */
+	bool copies_tops;       /* as in struct event */
 };
 
 struct evlist {
@@ -49,6 +50,9 @@ void evlist_remove(struct evlist *evlist, const struct event *event);
 
 /* Samples the event with this id with call stacks. If stacks were off, turns them on in the best mode. */
 void evlist_add_stacks(struct evlist *evlist, uint32_t id);
+
+/* Sets `copies_top` in every event that BPF can limit to the target. */
+void evlist_copy_tops(struct evlist *evlist, bool copies_tops);
 
 /* Resolves the operands of each metric to the events that the evlist has now. */
 void evlist_bind_metrics(struct evlist *evlist);

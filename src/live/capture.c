@@ -48,7 +48,7 @@ size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
 	uint64_t rate = 0;
 
 	vector_for_each(event, events) {
-		if (event->stacks.mode != STACKS_NONE || event_is_wait(event))
+		if (event->stacks.mode != STACKS_NONE || event_is_wait(event) || event->copies_top)
 			return MAX(MAX_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 4);
 		if (!event->counts_only &&
 		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
@@ -59,7 +59,7 @@ size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
 
 static bool copies_stacks(const struct event *event)
 {
-	return event->stacks.mode == STACKS_COPIED || event_is_wait(event);
+	return event->stacks.mode == STACKS_COPIED || event_is_wait(event) || event->copies_top;
 }
 
 /* ptop never copies the stack of a task that is not a target. That takes BPF, or else counters on each thread. */
@@ -99,7 +99,7 @@ static void load_bpf(struct capture *capture)
 /* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
 static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
 {
-	if (needs_bpf(capture, events) || (capture->wants_frames && capture_may_have_bpf(capture)))
+	if (needs_bpf(capture, events) || (capture->runtime_needs & NEED_FRAMES && capture_may_have_bpf(capture)))
 		load_bpf(capture);
 	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
 		return NULL;
@@ -108,6 +108,12 @@ static struct target_bpf *bpf_for(struct capture *capture, const event_vector *e
 	if (code)
 		capture->bpf_failure = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
 	return code ? NULL : capture->bpf;
+}
+
+void capture_serve_runtimes(struct capture *capture, uint32_t needs)
+{
+	capture->runtime_needs = needs;
+	evlist_copy_tops(&capture->evlist, needs & NEED_TOPS);
 }
 
 bool capture_may_have_bpf(const struct capture *capture)
@@ -130,7 +136,7 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 {
 	struct frame_source source = { 0 };
 
-	if (!capture->wants_frames)
+	if (!(capture->runtime_needs & NEED_FRAMES))
 		return source;
 	if (capture_may_have_bpf(capture) && !capture->frames_bpf)
 		capture->frames_bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf);

@@ -18,7 +18,7 @@ struct capture {
 	struct hotplug hotplug;
 	struct target_bpf *bpf;                  /* NULL until BPF is first needed */
 	char *bpf_failure;                       /* why BPF is unavailable; NULL unless an attempt has failed */
-	bool wants_frames;                       /* new counters are to read the frames of interpreters */
+	uint32_t runtime_needs;                  /* as last given to capture_serve_runtimes */
 	struct frames_bpf *frames_bpf;           /* NULL until that is first needed */
 	char *frames_failure;                    /* why it does not load; NULL unless an attempt has failed */
 	struct frame_source frames, next_frames; /* of the current counters and of the new ones */
@@ -36,11 +36,8 @@ MUST_CHECK bool capture_open(struct capture *capture, const struct target *targe
                              struct error *error);
 void capture_deinit(struct capture *capture);
 
-/* Says whether the counters that are opened from now on read the frames of interpreters. */
-static inline void capture_want_frames(struct capture *capture, bool is_wanted)
-{
-	capture->wants_frames = is_wanted;
-}
+/* Says what the counters that are opened from now on bring for runtimes, as a mask of enum runtime_need. */
+void capture_serve_runtimes(struct capture *capture, uint32_t needs);
 
 /* Whether frames are read by BPF, or may be once they are wanted. */
 bool capture_may_have_bpf(const struct capture *capture);

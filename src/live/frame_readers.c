@@ -126,7 +126,7 @@ static bool find_request(struct frame_reader *reader, struct request *request)
 		struct sample sample;
 
 		if (layout && layout->awaits_frames && record_to_sample(record, layout, &sample)) {
-			const bool is_whole = record_layout_has_stacks(layout);
+			const bool is_whole = record_layout_keeps_stacks(layout);
 
 			process = is_whole || sample.mode == MODE_USER
 			                  ? map_find(&reader->shared->processes, &sample.pid)
@@ -283,7 +283,7 @@ void frame_readers_set_processes(struct frame_readers *readers, const struct int
 	map_for_each(const struct probed_process, process, &interpreters->processes) {
 		const struct interpreter *const interpreter = interpreters_of_number(interpreters, process->number);
 
-		if (interpreter)
+		if (interpreter && interpreter->runtime->ops->walk)
 			((struct known_process *)map_insert(&processes, &process->pid, NULL))->thread =
 				interpreter_thread(interpreter, process->pid, 0);
 	}

@@ -11,6 +11,7 @@
 
 #define RETRY_ROUND_NS (10 * MILLISECOND)
 #define NOTICEABLE_LAG_NS SECOND
+#define UNWINDER_ROUND_NS (50 * MILLISECOND) /* what a runtime's unwinder reads changes all the time */
 #define CATCH_UP_NS (2 * SECOND)
 
 /*
@@ -162,6 +163,8 @@ static void run_round(struct live *live, const struct query *query)
 	if (live->lag_ns / NOTICEABLE_LAG_NS != lag_before_ns / NOTICEABLE_LAG_NS)
 		live->needs_refresh = true;
 	live->next_round_ns = live->lag_ns ? run_time(live) + RETRY_ROUND_NS : schedule_next_round(schedule, began_ns);
+	if (live->setup->capture.runtime_needs & NEED_TOPS && live->state == RUN_SAMPLING)
+		live->next_round_ns = MIN(live->next_round_ns, began_ns + UNWINDER_ROUND_NS);
 	if (live->exit_message && !tasks_count_forked(&live->profile.ingest.resolver.tasks))
 		set_state(live, RUN_ENDED);
 	if (live->state == RUN_SAMPLING && now > live->caught_up_ns + CATCH_UP_NS) {

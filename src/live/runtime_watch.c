@@ -40,27 +40,36 @@ static void list_named_processes(const struct task_filter *filter, id_vector *pi
 		vector_push(pids, thread->pid);
 }
 
-bool runtime_watch_expects(const struct target *target, const char *command)
+uint32_t runtime_watch_expects(const struct target *target, const char *command)
 {
 	const struct probe_filter filter = filter_of(target);
-	bool is_expected = command && runtime_of_path(command);
+	uint32_t needs = command ? runtime_need_of(runtime_of_path(command)) : 0;
 	id_vector pids = { 0 };
 
 	if (target->filter.kind == FILTER_TASKS)
 		list_named_processes(&target->filter, &pids);
 	else
 		file_list_ids(&pids, "/proc");
-	vector_for_each(pid, &pids)
-		is_expected = is_expected || (probe_executable(*pid) && admits(&filter, *pid));
+	vector_for_each(pid, &pids) {
+		const uint32_t need = runtime_need_of(probe_executable(*pid));
+
+		needs |= need & ~needs && admits(&filter, *pid) ? need : 0;
+	}
 	vector_deinit(&pids);
-	return is_expected;
+	return needs;
+}
+
+static void note_needs(struct runtime_watch *watch, uint32_t needs)
+{
+	watch->frames_ns = needs & NEED_FRAMES ? now_ns() : watch->frames_ns;
+	watch->tops_ns = needs & NEED_TOPS ? now_ns() : watch->tops_ns;
 }
 
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
                         struct dso_pool *dsos)
 {
 	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1 };
-	watch->wanted_ns = capture->wants_frames ? now_ns() : 0;
+	note_needs(watch, capture->runtime_needs);
 	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
 	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, 0);
 }
@@ -75,16 +84,35 @@ void runtime_watch_deinit(struct runtime_watch *watch)
 
 void runtime_watch_search(struct runtime_watch *watch, const id_vector *pids)
 {
-	for (size_t i = 0; watch->runtimes.is_enabled && watch->capture->wants_frames && i < pids->count; i++)
+	for (size_t i = 0; watch->runtimes.is_enabled && watch->capture->runtime_needs && i < pids->count; i++)
 		if (probe_executable(pids->items[i]))
 			interpreters_suspect(&watch->runtimes.interpreters, pids->items[i]);
 }
 
-bool runtime_watch_wants_frames(struct runtime_watch *watch)
+static bool lingers(uint64_t needed_ns)
 {
-	if (interpreters_have_any(&watch->runtimes.interpreters))
-		watch->wanted_ns = now_ns();
-	return watch->capture->evlist.config.runtimes && watch->wanted_ns && now_ns() - watch->wanted_ns < LINGER_NS;
+	return needed_ns && now_ns() - needed_ns < LINGER_NS;
+}
+
+uint32_t runtime_watch_needs(struct runtime_watch *watch)
+{
+	note_needs(watch, interpreters_needs(&watch->runtimes.interpreters));
+	if (!watch->capture->evlist.config.runtimes)
+		return 0;
+	return (lingers(watch->frames_ns) ? NEED_FRAMES : 0U) | (lingers(watch->tops_ns) ? NEED_TOPS : 0U);
+}
+
+static void set_top_pids(const struct interpreters *interpreters, struct reader_pool *pool)
+{
+	struct pid_set pids = { 0 };
+
+	map_for_each(const struct probed_process, process, &interpreters->processes) {
+		const struct interpreter *const interpreter = interpreters_of_number(interpreters, process->number);
+
+		if (interpreter ? interpreter->runtime->ops->unwinder != NULL : process->is_probing)
+			pid_set_add(&pids, process->pid);
+	}
+	reader_pool_set_top_pids(pool, &pids);
 }
 
 static void open_exec_watch(struct runtime_watch *watch)
@@ -122,7 +150,7 @@ static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
 	map_for_each(const struct known_interpreter, known, &interpreters->all) {
 		const struct interpreter *const interpreter = &known->interpreter;
 
-		if (known->number > last_number && interpreter->key.stack_start &&
+		if (known->number > last_number && interpreter->runtime->ops->walk && interpreter->key.stack_start &&
 		    !frames_bpf_set_instance(bpf, &interpreter->key, &interpreter->instance))
 			vector_push(&watch->published, (struct published_instance){ known->number, interpreter->key });
 	}
@@ -149,6 +177,8 @@ void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
 		frame_readers_destroy(watch->readers);
 		watch->readers = NULL;
 	}
+	if (capture->runtime_needs & NEED_TOPS)
+		set_top_pids(interpreters, pool);
 	if (watch->published_changes == interpreters->changes || !(source->bpf || watch->readers))
 		return;
 	watch->published_changes = interpreters->changes;

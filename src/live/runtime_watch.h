@@ -24,11 +24,11 @@ struct runtime_watch {
 	struct frame_readers *readers;               /* NULL unless frames are read without BPF */
 	VECTOR(struct published_instance) published; /* what the BPF programs have been told */
 	uint64_t published_changes;
-	uint64_t wanted_ns; /* when there last was a reason to read frames */
+	uint64_t frames_ns, tops_ns; /* when each enum runtime_need was last needed; 0 for never */
 };
 
-/* Whether a target seems to run an interpreter already, so that the first counters should read frames. */
-bool runtime_watch_expects(const struct target *target, const char *command);
+/* Returns the needs of the runtimes that the targets seem to run already, which the first counters should serve. */
+uint32_t runtime_watch_expects(const struct target *target, const char *command);
 
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
                         struct dso_pool *dsos);
@@ -37,8 +37,8 @@ void runtime_watch_deinit(struct runtime_watch *watch);
 /* Probes those of the processes whose executables suggest an interpreter. */
 void runtime_watch_search(struct runtime_watch *watch, const id_vector *pids);
 
-/* Whether the counters should read frames. */
-bool runtime_watch_wants_frames(struct runtime_watch *watch);
+/* Returns a mask of the enum runtime_need that the counters should serve. */
+uint32_t runtime_watch_needs(struct runtime_watch *watch);
 
 /* Call this when new counters are in place, and when the table of interpreters may have changed. */
 void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool);

@@ -96,11 +96,11 @@ static bool renew_counters(struct sampling *sampling, struct evlist *evlist, str
 void sampling_follow_runtimes(struct sampling *sampling)
 {
 	struct capture *const capture = sampling->capture;
-	const bool wants_frames = runtime_watch_wants_frames(sampling->watch);
+	const uint32_t needs = runtime_watch_needs(sampling->watch);
 	struct error ignored;
 
-	if (wants_frames != capture->wants_frames) {
-		capture_want_frames(capture, wants_frames);
+	if (needs != capture->runtime_needs) {
+		capture_serve_runtimes(capture, needs);
 		if (renew_counters(sampling, &capture->evlist, &ignored))
 			store_set_counters(&sampling->profile->store, capture_configure(capture));
 	}

@@ -41,7 +41,8 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 		                              keys_sample_attr(options->query.keys) == SAMPLE_ATTR_DATA,
 		                              options->branch_filter,
 		                              samples_idle(setup),
-		                              options->runtimes };
+		                              options->runtimes,
+		                              false };
 	struct evlist *const evlist = &setup->capture.evlist;
 
 	if (!evlist_build(evlist, &config, &options->events, &options->metrics, &setup->notices, error)) {
@@ -83,10 +84,11 @@ bool live_setup_attach(struct live_setup *setup, const struct options *options, 
 		target_exit_add(&setup->target_exit, thread->tid, true);
 	if (command_pid)
 		target_exit_add_command(&setup->target_exit, command_pid);
-	capture_want_frames(&setup->capture,
-	                    options->runtimes && runtime_watch_expects(
-							 &setup->target,
-							 setup->target.is_command ? options->target.command[0] : NULL));
+	if (options->runtimes)
+		capture_serve_runtimes(&setup->capture,
+		                       runtime_watch_expects(&setup->target, setup->target.is_command
+		                                                                     ? options->target.command[0]
+		                                                                     : NULL));
 	if (!capture_open(&setup->capture, &setup->target, options->ring_pages, error))
 		return false;
 	if (options->verbose)

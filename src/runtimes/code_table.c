@@ -210,6 +210,17 @@ static struct dso_offset function_of(struct code_table *table, const struct inte
 	return (struct dso_offset){ dso, start };
 }
 
+/* Returns 0 if the line is not known. */
+static uint32_t line_at(const struct code_info *info, int32_t position)
+{
+	const uint32_t at = (uint32_t)position;
+	const size_t index = vector_upper_bound(&info->lines, end, at);
+
+	if (info->positions_are_lines)
+		return at >= info->first_line && at <= info->last_line ? at : 0;
+	return position < 0 ? info->first_line : index < info->lines.count ? info->lines.items[index].line : 0;
+}
+
 enum code_lookup code_table_find(struct code_table *table, const struct interpreter *interpreter,
                                  const struct runtime_frame *frame, bool may_wait, struct dso_offset *found)
 {
@@ -224,10 +235,7 @@ enum code_lookup code_table_find(struct code_table *table, const struct interpre
 	if (code->info.needs_source && may_wait)
 		return LOOKUP_PENDING;
 
-	const size_t index = vector_upper_bound(&code->info.lines, end, (uint32_t)frame->position);
-	const uint32_t line = frame->position < 0              ? code->info.first_line
-	                      : index < code->info.lines.count ? code->info.lines.items[index].line
-	                                                       : 0;
+	const uint32_t line = line_at(&code->info, frame->position);
 	*found = function_of(table, interpreter, code);
 	found->offset += line ? line - code->info.first_line + 1 : 0;
 	return LOOKUP_FOUND;

@@ -10,6 +10,9 @@
 /* Samples of a program that has ended may still be in a ring, or parked. */
 #define LINGER_NS (5 * SECOND)
 
+#define MEMORY_DENIED                                                                                                  \
+	"is in a process whose memory this user may not read. Run ptop with sudo, or let it start the program"
+
 enum {
 	MAX_UNREADABLE_FILES = 64
 };
@@ -48,7 +51,7 @@ void interpreters_deinit(struct interpreters *table)
 
 static bool is_readable(const struct interpreters *table, const struct known_interpreter *known)
 {
-	return known && (known->interpreter.may_read_memory || !table->needs_ptrace);
+	return known && !known->is_rejected && (known->interpreter.may_read_memory || !table->needs_ptrace);
 }
 
 const char *interpreters_failure(const struct interpreters *table, const char *path)
@@ -68,6 +71,17 @@ static void note_failure(struct interpreters *table, const char *path, const cha
 		vector_splice(&table->unreadable, 0, 1, NULL, 0);
 	}
 	vector_push(&table->unreadable, (struct unreadable_file){ estrdup(path), estrdup(reason) });
+}
+
+void interpreters_reject(struct interpreters *table, uint32_t number, const char *reason)
+{
+	struct known_interpreter *const known = map_find(&table->all, &number);
+
+	if (!known)
+		return;
+	known->is_rejected = true;
+	note_failure(table, known->path, reason);
+	table->changes++;
 }
 
 /* Returns the number of the probed interpreter. Without address randomization, a key can return with another layout. */
@@ -90,8 +104,9 @@ static uint32_t add_interpreter(struct interpreters *table, const struct probe *
 
 	const uint32_t number = ++table->last_number;
 	struct known_interpreter *const added = map_insert(&table->all, &number, NULL);
-	*added = (struct known_interpreter){ number, now_ns(), estrdup(probe->found_path), *found };
+	*added = (struct known_interpreter){ number, now_ns(), estrdup(probe->found_path), false, *found };
 	added->interpreter.instance.number = number;
+	added->interpreter.path = added->path;
 	return number;
 }
 
@@ -122,6 +137,8 @@ static void finish_probe(struct job *base)
 
 	if (probe->failure)
 		note_failure(table, probe->found_path, probe->failure);
+	if (number && probe->interpreter.runtime->ops->unwinder && !probe->interpreter.may_read_memory)
+		interpreters_reject(table, number, MEMORY_DENIED);
 	table->changes += number != 0;
 	if (!process || process->since_ns != job->since_ns)
 		return;
@@ -167,11 +184,8 @@ void interpreters_expect(struct interpreters *table, int32_t pid, const struct d
 	struct probed_process *const process = map_insert(&table->processes, &pid, NULL);
 	const struct known_interpreter *const known = map_find(&table->all, &process->number);
 
-	if (known && !is_readable(table, known))
-		note_failure(
-			table, known->path,
-			"is in a process whose memory this user may not read. Run ptop with sudo, or let it start the "
-			"program");
+	if (known && !known->interpreter.may_read_memory && table->needs_ptrace)
+		note_failure(table, known->path, MEMORY_DENIED);
 	if (!process->is_probing &&
 	    ((!process->number && !process->knows_file) || now_ns() - process->since_ns > REPROBE_NS))
 		start_probe(table, process, dso_path(dso), runtime);
@@ -244,12 +258,13 @@ const struct interpreter *interpreters_of_process(const struct interpreters *tab
 	return process ? interpreters_of_number(table, process->number) : NULL;
 }
 
-bool interpreters_have_any(const struct interpreters *table)
+uint32_t interpreters_needs(const struct interpreters *table)
 {
+	uint32_t needs = 0;
+
 	map_for_each(const struct known_interpreter, known, &table->all)
-		if (is_readable(table, known))
-			return true;
-	return false;
+		needs |= is_readable(table, known) ? runtime_need_of(known->interpreter.runtime) : 0;
+	return needs;
 }
 
 /* A process's entry outlasts it by one sweep, for its last samples. */

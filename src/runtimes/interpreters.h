@@ -31,6 +31,7 @@ struct known_interpreter {
 	uint32_t number;
 	uint64_t used_ns; /* when a process last had it */
 	char *path;
+	bool is_rejected; /* its unwinder cannot read it */
 	struct interpreter interpreter;
 };
 
@@ -81,7 +82,11 @@ bool interpreters_are_probing(const struct interpreters *table, int32_t pid);
 const struct interpreter *interpreters_of_process(const struct interpreters *table, int32_t pid);
 const struct interpreter *interpreters_of_number(const struct interpreters *table, uint32_t number);
 
-bool interpreters_have_any(const struct interpreters *table);
+/* Returns a mask of enum runtime_need for the interpreters that can be read. */
+uint32_t interpreters_needs(const struct interpreters *table);
+
+/* Gives up on an interpreter. `reason` goes on from "It". */
+void interpreters_reject(struct interpreters *table, uint32_t number, const char *reason);
 
 /* Returns why the runtime in this file was not read, going on from "It", or NULL. */
 const char *interpreters_failure(const struct interpreters *table, const char *path);

@@ -7,6 +7,7 @@
 struct interpreter {
 	struct runtime_instance instance;
 	const struct runtime *runtime;
+	const char *path; /* of the runtime's file; set and owned by the table of interpreters */
 	struct program_key key;
 	struct source_owner owner;
 	uint64_t owner_id;    /* the same for processes that have the same files and rights */

@@ -1,7 +1,7 @@
 /* All that a live profile knows of its target's interpreters. Collector only. */
 #pragma once
 
-#include "src/runtimes/code_table.h"
+#include "src/runtimes/unwind_jobs.h"
 
 /* It must not move, and must outlive the workers. */
 struct runtimes {
@@ -9,6 +9,7 @@ struct runtimes {
 	uint64_t frameless_events; /* a mask of the events whose samples cannot have frames, and stay native */
 	struct interpreters interpreters;
 	struct code_table codes;
+	struct unwind_jobs unwinds;
 };
 
 static inline void runtimes_init(struct runtimes *runtimes, struct workers *workers, struct dso_pool *pool,
@@ -17,10 +18,12 @@ static inline void runtimes_init(struct runtimes *runtimes, struct workers *work
 	*runtimes = (struct runtimes){ 0 };
 	interpreters_init(&runtimes->interpreters, workers, filter);
 	code_table_init(&runtimes->codes, &runtimes->interpreters, pool);
+	unwind_jobs_init(&runtimes->unwinds, &runtimes->interpreters, &runtimes->codes);
 }
 
 static inline void runtimes_deinit(struct runtimes *runtimes)
 {
+	unwind_jobs_deinit(&runtimes->unwinds);
 	code_table_deinit(&runtimes->codes);
 	interpreters_deinit(&runtimes->interpreters);
 }
@@ -35,5 +38,6 @@ static inline void runtimes_configure(struct runtimes *runtimes, bool is_enabled
 static inline void runtimes_sweep(struct runtimes *runtimes)
 {
 	interpreters_sweep(&runtimes->interpreters);
+	unwind_jobs_sweep(&runtimes->unwinds);
 	code_table_sweep(&runtimes->codes);
 }

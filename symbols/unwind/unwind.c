@@ -247,13 +247,32 @@ static bool is_outside_copy(const struct unwinding *unwinding)
 	return unwinding->registers.values[unwinding->machine.sp] - unwinding->copy.address >= unwinding->copy.size;
 }
 
+static bool step_runtime(struct unwinding *unwinding, enum stack_end *end)
+{
+	const struct walk *const walk = unwinding->walk;
+
+	if (!walk->step_runtime(walk->context, &unwinding->registers, unwinding->was_interrupted, &unwinding->copy,
+	                        end))
+		return false;
+	unwinding->was_interrupted = unwinding->followed_fp = false;
+	unwinding->knows_sp = true;
+	unwinding->last_rule_kind = RULE_NONE;
+	return true;
+}
+
 static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 {
 	struct walk *const walk = unwinding->walk;
 
 	for (const uint32_t first = walk->depth;;) {
-		enum stack_end end = walk_add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
+		enum stack_end end;
 
+		if (walk->step_runtime && step_runtime(unwinding, &end)) {
+			if (!unwinding->registers.pc)
+				return end;
+			continue;
+		}
+		end = walk_add_frame(walk, unwinding->registers.pc - !unwinding->was_interrupted);
 		if (end != STACK_COMPLETE)
 			return end == STACK_UNMAPPED && unwinding->followed_fp ? STACK_NO_RULES : end;
 		if (walk->stack_pointers)
@@ -325,7 +344,8 @@ enum stack_end unwind_copy(struct walk *walk, const struct registers *registers,
 	const enum stack_end end = walk_frames(&unwinding, is_cut);
 	if (unwinding.is_code_pending)
 		return STACK_DROPPED;
-	return end == STACK_COMPLETE && (unwinding.is_uncertain || dso_kind(walk->code.dso) == DSO_VDSO)
+	return end == STACK_COMPLETE &&
+	                       (unwinding.is_uncertain || (walk->code.dso && dso_kind(walk->code.dso) == DSO_VDSO))
 	               ? STACK_NO_RULES
 	               : end;
 }

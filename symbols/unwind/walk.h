@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/dso/address_space.h"
+#include "symbols/dwarf/stack_copy.h"
 #include "symbols/unwind/frames.h"
 
 enum {
@@ -45,6 +46,14 @@ struct walk {
 	 * needs its call frame information. Any result but STACK_COMPLETE ends the walk.
 	 */
 	enum stack_end (*find_code)(void *context, uint64_t address, struct mapping *code);
+
+	/*
+	 * If not NULL, this is offered each frame of a copy first. If the code is a runtime's, it appends that
+	 * runtime's frames and returns true. It then either sets `end`, and the pc to 0, or leaves the registers at the
+	 * next native frame.
+	 */
+	bool (*step_runtime)(void *context, struct registers *registers, bool is_interrupted,
+	                     const struct stack_copy *copy, enum stack_end *end);
 	void *context;
 	bool stops_at_program; /* at the first frame outside the C runtime */
 	struct fp_chain chain; /* may be empty; it takes the unwinding of a copy to Go's other stacks */

@@ -63,6 +63,13 @@ static void retry_parked(struct ingest *ingest, int32_t pid)
 	ingest->parked.count = kept;
 }
 
+static void ask_for_frames(struct ingest *ingest)
+{
+	offcpu_ask_for_frames(&ingest->offcpu);
+	if (ingest->store->config.runtimes)
+		unwind_jobs_submit(&ingest->store->config.runtimes->unwinds);
+}
+
 void ingest_retry(struct ingest *ingest)
 {
 	size_t kept = 0;
@@ -72,7 +79,7 @@ void ingest_retry(struct ingest *ingest)
 			ingest->parked.items[kept++] = *entry;
 	ingest->parked.count = kept;
 	offcpu_retry(&ingest->offcpu);
-	offcpu_ask_for_frames(&ingest->offcpu);
+	ask_for_frames(ingest);
 }
 
 /* Returns NULL unless interpreters are looked for in this process. The probes themselves check its user and cgroup. */
@@ -233,7 +240,7 @@ void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 	sample_batch_drop_complete(batch);
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
-	offcpu_ask_for_frames(&ingest->offcpu);
+	ask_for_frames(ingest);
 	resolver_ask_for_wanted_scans(&ingest->resolver);
 	take_losses(ingest, batch);
 }

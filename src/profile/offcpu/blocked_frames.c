@@ -83,7 +83,7 @@ static const struct interpreter *interpreter_of(const struct resolver *resolver,
 	const struct interpreter *const interpreter =
 		interpreters_of_process(&resolver->store->config.runtimes->interpreters, wait->start.key.pid);
 
-	return interpreter && interpreter->may_read_memory ? interpreter : NULL;
+	return interpreter && interpreter->may_read_memory && interpreter->runtime->ops->walk ? interpreter : NULL;
 }
 
 /* A sample has the kernel's frames and all registers, so only the interpreter's frames are added to it. */

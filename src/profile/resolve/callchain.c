@@ -1,6 +1,7 @@
 #include "src/profile/resolve/callchain.h"
 
 #include "src/profile/resolve/mixed_stack.h"
+#include "src/profile/resolve/runtime_frames.h"
 
 /* The state of unwinding one sample. */
 struct callchain {
@@ -11,6 +12,7 @@ struct callchain {
 	bool is_pending;     /* a worker has yet to read something that the stack needs */
 	struct dso *suspect; /* the first DSO in the stack that may hold an interpreter, or NULL */
 	struct interpreted_stack interpreted;
+	struct runtime_frames runtime;
 	uint32_t numbers[MAX_STACK_DEPTH];
 	uint64_t stack_pointers[MAX_STACK_DEPTH];
 };
@@ -68,6 +70,14 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 	return STACK_COMPLETE;
 }
 
+static bool step_runtime(void *argument, struct registers *registers, bool is_interrupted,
+                         const struct stack_copy *copy, enum stack_end *end)
+{
+	struct callchain *const callchain = argument;
+
+	return runtime_frames_step(&callchain->runtime, &callchain->walk, registers, is_interrupted, copy, end);
+}
+
 static void add_kernel_frames(struct callchain *callchain)
 {
 	const struct histogram_entry *const entry = callchain->context.entry;
@@ -90,11 +100,14 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 	const bool is_in_kernel = context->entry->key.mode == MODE_KERNEL;
 
 	callchain->context = *context;
+	if (!runtime_frames_begin(&callchain->runtime, &callchain->context, !raw_stack->is_top_only))
+		return false;
 	callchain->walk =
 		(struct walk){ .frames = &context->resolver->store->stacks.frames,
 		               .find_code = find_code,
 		               .context = callchain,
-		               .stops_at_program = raw_stack->is_top_only,
+		               .step_runtime = callchain->runtime.interpreter ? step_runtime : NULL,
+		               .stops_at_program = raw_stack->is_top_only && !callchain->runtime.interpreter,
 		               .chain = { raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth,
 		                          raw_stack->kernel_depth + raw_stack->user_depth >= PERF_MAX_STACK_DEPTH },
 		               .numbers = callchain->numbers,
@@ -118,8 +131,11 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 		callchain->end = STACK_COMPLETE;
 	if (raw_stack->is_deferred)
 		callchain->end = STACK_NOT_COPIED;
-	return (!callchain->is_pending || !context->may_wait) &&
-	       interpreted_find(context, callchain->suspect, &callchain->interpreted);
+	if ((callchain->is_pending && context->may_wait) ||
+	    !interpreted_find(context, callchain->suspect, &callchain->interpreted))
+		return false;
+	runtime_frames_end(&callchain->runtime);
+	return true;
 }
 
 static struct frame *frame_at(const struct callchain *callchain, uint32_t depth)
@@ -212,6 +228,32 @@ static bool resolve_mixed(struct callchain *callchain, uint32_t own, struct cell
 	return true;
 }
 
+/*
+ * A sample in a runtime's own code is in the row of the innermost function of its language. If the whole stack has
+ * none, it keeps its native row.
+ */
+static void resolve_runtime_leaf(struct callchain *callchain, struct cell_key *key)
+{
+	struct store *const store = callchain->context.resolver->store;
+
+	if (callchain->runtime.innermost != UINT32_MAX) {
+		key->stack = split_at(callchain, callchain->runtime.innermost, key);
+		return;
+	}
+
+	const uint32_t own = callchain->walk.depth && frame_at(callchain, 0)->dso == dso_canonical(key->dso) &&
+	                     frame_at(callchain, 0)->offset == key->offset;
+	key->stack =
+		stacks_intern(&store->stacks, callchain->numbers + own, callchain->walk.depth - own, 0, callchain->end);
+	if (callchain->end != STACK_COMPLETE && !own) {
+		const struct dso_offset unknown =
+			code_table_label(&store->config.runtimes->codes, callchain->runtime.interpreter, NULL);
+
+		key->dso = unknown.dso;
+		key->offset = unknown.offset;
+	}
+}
+
 bool callchain_resolve(const struct resolve_context *context, struct cell_key *key)
 {
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
@@ -220,10 +262,15 @@ bool callchain_resolve(const struct resolve_context *context, struct cell_key *k
 
 	if (!raw_stack || raw_stack->is_top_only) {
 		key->stack = context->entry->key.lost_stack ? stacks_intern(stacks, NULL, 0, 0, STACK_DROPPED) : NULL;
-		return !context->resolver->store->config.runtimes || interpreted_resolve(context, key);
+		return !context->resolver->store->config.runtimes ||
+		       (interpreted_resolve(context, key) && runtime_frames_resolve(context, key));
 	}
 	if (!unwind_sample(&callchain, context))
 		return false;
+	if (callchain.runtime.owns_leaf && context->entry->key.mode == MODE_USER) {
+		resolve_runtime_leaf(&callchain, key);
+		return true;
+	}
 
 	const uint32_t own = raw_stack->has_skid                     ? count_own_frames(&callchain)
 	                     : context->entry->key.mode == MODE_USER ? callchain.walk.depth > 0
@@ -338,7 +385,10 @@ bool callchain_resolve_wait(const struct resolve_context *context, struct cell_k
 	if (!key->attr)
 		*kernel_frames = stacks_intern(stacks, callchain.numbers, callchain.kernel_depth, 0, STACK_ABSENT);
 
-	const uint32_t own = find_waiter(&callchain, (enum wait_kind)key->attr);
+	const bool is_in_runtime =
+		callchain.runtime.innermost != UINT32_MAX && (key->attr != WAIT_CPU || callchain.runtime.owns_leaf);
+	const uint32_t own =
+		is_in_runtime ? callchain.runtime.innermost : find_waiter(&callchain, (enum wait_kind)key->attr);
 	if (!interpreted_has_frames(&callchain.interpreted)) {
 		key->stack = split_at(&callchain, own, key);
 		return true;

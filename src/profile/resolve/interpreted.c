@@ -46,6 +46,8 @@ bool interpreted_find(const struct resolve_context *context, struct dso *suspect
 	    context->process->program_ns > entry->last_ns)
 		return true;
 	interpreters_expect(&runtimes->interpreters, entry->key.pid, suspect, runtime_of_dso(suspect));
+	if (runtime_of_dso(suspect)->ops->unwinder)
+		return true;
 	*stack = (struct interpreted_stack){ .interpreter =
 		                                     interpreters_of_process(&runtimes->interpreters, entry->key.pid),
 		                             .end = FRAMES_BROKEN };

@@ -6,20 +6,22 @@
 
 #define NOTICEABLE_PERCENT 5.0
 
-/* A saved profile has the notices that it was saved with. */
+/* A saved profile has the notices that it was saved with. A runtime that only generates code may have no samples
+ * itself. */
 static const struct runtime *runtime_in(struct dso *dso)
 {
-	return dso_state(dso) == DSO_LOADED && dso_canonical(dso) == dso && !dso_ops(dso)->is_saved
-	               ? runtime_of_dso(dso)
-	               : NULL;
+	return dso_canonical(dso) == dso && !dso_ops(dso)->is_saved ? runtime_of_dso(dso) : NULL;
 }
 
-static double percent_in(const struct aggregate *aggregate, const struct dso *dso)
+static double percent_in(const struct aggregate *aggregate, const struct dso *dso, bool with_generated)
 {
 	uint64_t count = 0;
 
 	map_for_each(const struct aggregate_entry, entry, &aggregate->entries.all)
-		count += dso_canonical(entry->label_cell.dso) == dso ? entry_sort_count(aggregate, entry) : 0;
+		count += dso_canonical(entry->label_cell.dso) == dso ||
+		                         (with_generated && dso_is_generated(entry->label_cell.dso))
+		                 ? entry_sort_count(aggregate, entry)
+		                 : 0;
 	return percent_of(count, aggregate->zoom_weight.sum);
 }
 
@@ -31,7 +33,9 @@ static void warn_native_rows(const struct store *store, const struct aggregate *
 	const struct runtime *const runtime = runtime_in(dso);
 	const char *const failure =
 		runtime && runtimes ? interpreters_failure(&runtimes->interpreters, dso_path(dso)) : NULL;
-	const double percent = runtime && (failure || !runtimes || !runtime->ops) ? percent_in(aggregate, dso) : 0;
+	const double percent = runtime && (failure || !runtimes || !runtime->ops)
+	                               ? percent_in(aggregate, dso, failure && runtime->ops->unwinder)
+	                               : 0;
 
 	if (percent < NOTICEABLE_PERCENT)
 		return;

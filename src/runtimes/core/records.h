@@ -34,8 +34,10 @@ struct program_key {
 
 /* All that a walk needs to know of one interpreter. */
 struct runtime_instance {
-	uint32_t number;                       /* is never reused */
-	uint32_t runtime;                      /* enum runtime_id */
+	uint32_t number;  /* is never reused */
+	uint32_t runtime; /* enum runtime_id */
+	uint64_t code_offset,
+		code_size; /* a part of the runtime's file that its unwinder takes, beside all generated code */
 	uint64_t layout[RUNTIME_LAYOUT_WORDS]; /* the runtime's own */
 };
 

@@ -22,6 +22,7 @@ struct remote {
 	memory_reader *read;
 	void *context;
 	int32_t tid;
+	bool has_gone;
 	byte_vector *descriptions;
 	struct walk_state state;
 	struct own_ids ids[NAMESPACE_SLOTS];

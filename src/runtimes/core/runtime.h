@@ -11,6 +11,7 @@
 #include "symbols/kinds/interpreted.h"
 
 struct remote;
+struct unwinder_ops;
 
 /* Reads up to `size` bytes of a task's memory, and returns their number. */
 typedef size_t memory_reader(void *context, int32_t tid, uint64_t address, void *to, size_t size);
@@ -25,6 +26,7 @@ struct code_info {
 	char *name, *file;
 	uint32_t first_line, last_line;
 	VECTOR(struct line_range) lines; /* sorted; later positions have no known line */
+	bool positions_are_lines;        /* in place of `lines` */
 	bool is_hidden;                  /* the interpreter has made it up, and it is left out of stacks */
 	bool needs_source;               /* the name lacks its class, which only the source file tells */
 };
@@ -37,7 +39,10 @@ enum native_role {
 	NATIVE_TRAMPOLINE /* generated code that only calls on */
 };
 
-/* All operations may run on any thread. What they parse is untrusted. */
+/*
+ * All operations may run on any thread. What they parse is untrusted. A runtime whose frames are on the native stack
+ * has an `unwinder`, and none of the members that follow it.
+ */
 struct runtime_ops {
 	/*
 	 * Fills in the layout of an instance from the runtime's file, which is mapped with this bias. The message of a
@@ -45,11 +50,13 @@ struct runtime_ops {
 	 */
 	bool (*probe)(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);
 
-	/* Does in ptop what frames.bpf.c does in the kernel (remote.h). */
-	void (*walk)(struct remote *remote, const struct runtime_instance *instance);
-
 	/* Decodes what follows a struct code_record. The caller frees `code` even after a failure. */
 	bool (*decode)(struct cursor description, struct code_info *code);
+
+	const struct unwinder_ops *unwinder;
+
+	/* Does in ptop what frames.bpf.c does in the kernel (remote.h). */
+	void (*walk)(struct remote *remote, const struct runtime_instance *instance);
 
 	/* Completes the names of those codes that the text of their common source file defines. */
 	void (*qualify)(const char *source, size_t size, struct code_info *codes, size_t count);
@@ -75,4 +82,15 @@ static inline void code_info_deinit(struct code_info *code)
 	free(code->file);
 	vector_deinit(&code->lines);
 	code->name = code->file = NULL;
+}
+
+/* What samples must bring for a runtime to be read. */
+enum runtime_need {
+	NEED_FRAMES = 1, /* the frames from a walk */
+	NEED_TOPS = 2    /* the registers and at least the top of the stack */
+};
+
+static inline uint32_t runtime_need_of(const struct runtime *runtime)
+{
+	return !runtime ? 0 : runtime->ops->unwinder ? NEED_TOPS : NEED_FRAMES;
 }
