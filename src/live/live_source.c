@@ -286,7 +286,7 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 		live->next_round_ns = 0;
 }
 
-static void start_profile(struct live *live, const struct query *first, struct grid grid)
+static void start_profile(struct live *live, const struct query *first, struct grid grid, struct dso_cache *dsos)
 {
 	const struct options *const options = live->source.config.options;
 	struct capture *const capture = &live->setup->capture;
@@ -309,20 +309,16 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.leaves_out_idle = capture->evlist.config.samples_idle,
 		.counters = capture_configure(capture),
 	};
-	struct dso_cache *const dsos =
-		dso_cache_create(live->source.workers, &options->search,
-	                         &(struct code_origin){ .is_own_command = target->is_command }, NULL);
 	id_vector running = { 0 };
 
-	runtime_watch_init(&live->watch, capture, live->source.workers, dso_cache_pool(dsos));
 	profile_init(&live->profile, &config, dsos, live->source.workers, &capture->attacher.descendants);
-	capture_list_processes(capture, &live->profile.ingest.resolver.tasks, &running);
-	runtime_watch_search(&live->watch, &running);
+	if (target->filter.kind != FILTER_TASKS)
+		capture_list_processes(capture, &live->profile.ingest.resolver.tasks, &running);
 	if (features->has[FEATURE_KERNEL] && ((target->reach == REACH_CPUS && target->filter.kind == FILTER_NONE) ||
 	                                      events_have_wait(&capture->evlist.events)))
 		kernel_prepare(dso_cache_kernel(live->profile.store.dsos));
-	for (size_t i = 0; target->filter.kind != FILTER_TASKS && i < running.count; i++)
-		resolver_prescan(&live->profile.ingest.resolver, running.items[i]);
+	vector_for_each(pid, &running)
+		resolver_prescan(&live->profile.ingest.resolver, *pid);
 	vector_deinit(&running);
 	sampling_scan_blocked(&live->sampling);
 }
@@ -333,6 +329,13 @@ static bool start(struct source *source, const struct query *first, struct error
 
 	if (!(source->workers = workers_create(source->config.wakeup_fd, error)))
 		return false;
+
+	struct capture *const capture = &live->setup->capture;
+	struct dso_cache *const dsos =
+		dso_cache_create(source->workers, &source->config.options->search,
+	                         &(struct code_origin){ .is_own_command = capture->target->is_command }, NULL);
+
+	runtime_watch_init(&live->watch, capture, source->workers, dso_cache_pool(dsos));
 	if (live->schedule.is_interactive)
 		cpu_load_meter_init(&live->load);
 	live->origin_ns = now_ns();
@@ -340,13 +343,12 @@ static bool start(struct source *source, const struct query *first, struct error
 	live->next_round_ns = schedule_next_round(&live->schedule, 0);
 
 	const struct grid grid = { live->origin_ns, live->schedule.step_ns };
-	const bool is_sampling =
-		sampling_init(&live->sampling, &live->setup->capture, &live->profile, &live->watch, grid, error);
+	const bool is_sampling = sampling_init(&live->sampling, capture, &live->profile, &live->watch, grid, error);
 
-	start_profile(live, first, grid);
-	source->profile = &live->profile;
 	if (is_sampling)
-		sampling_follow_runtimes(&live->sampling);
+		runtime_watch_follow(&live->watch, live->sampling.readers);
+	start_profile(live, first, grid, dsos);
+	source->profile = &live->profile;
 	return is_sampling;
 }
 

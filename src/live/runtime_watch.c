@@ -3,11 +3,14 @@
 #include <sys/stat.h>
 
 #include "src/base/file.h"
+#include "src/base/thread.h"
 #include "src/profile/tasks/proc_scan.h"
 #include "src/runtimes/registry.h"
 
 /* Changing the counters disturbs a run a little, so frames are still read this long after the last interpreter. */
 #define LINGER_NS (30 * SECOND)
+
+#define FIRST_PROBES_NS (100 * MILLISECOND)
 
 /* While programs keep starting that are no interpreters, each pause of the exec watch is twice as long as the last. */
 #define SHORTEST_PAUSE_NS (MILLISECOND / 2)
@@ -40,16 +43,21 @@ static void list_named_processes(const struct task_filter *filter, id_vector *pi
 		vector_push(pids, thread->pid);
 }
 
+static void list_candidates(const struct target *target, id_vector *pids)
+{
+	if (target->filter.kind == FILTER_TASKS)
+		list_named_processes(&target->filter, pids);
+	else
+		file_list_ids(pids, "/proc");
+}
+
 uint32_t runtime_watch_expects(const struct target *target, const char *command)
 {
 	const struct probe_filter filter = filter_of(target);
 	uint32_t needs = command ? runtime_need_of(runtime_of_path(command)) : 0;
 	id_vector pids = { 0 };
 
-	if (target->filter.kind == FILTER_TASKS)
-		list_named_processes(&target->filter, &pids);
-	else
-		file_list_ids(&pids, "/proc");
+	list_candidates(target, &pids);
 	vector_for_each(pid, &pids) {
 		const uint32_t need = runtime_need_of(probe_executable(*pid));
 
@@ -65,28 +73,24 @@ static void note_needs(struct runtime_watch *watch, uint32_t needs)
 	watch->tops_ns = needs & NEED_TOPS ? now_ns() : watch->tops_ns;
 }
 
-void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
-                        struct dso_pool *dsos)
+/* A probe can hang, so the wait has a limit. */
+static void probe_running(struct runtime_watch *watch)
 {
-	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1 };
-	note_needs(watch, capture->runtime_needs);
-	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
-	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, 0);
-}
+	const id_vector *const descendants = &watch->capture->attacher.descendants;
+	struct interpreters *const interpreters = &watch->runtimes.interpreters;
+	const uint64_t deadline_ns = now_ns() + FIRST_PROBES_NS;
+	id_vector pids = { 0 };
 
-void runtime_watch_deinit(struct runtime_watch *watch)
-{
-	frame_readers_destroy(watch->readers);
-	exec_watch_close(&watch->execs);
-	vector_deinit(&watch->published);
-	runtimes_deinit(&watch->runtimes);
-}
-
-void runtime_watch_search(struct runtime_watch *watch, const id_vector *pids)
-{
-	for (size_t i = 0; watch->runtimes.is_enabled && watch->capture->runtime_needs && i < pids->count; i++)
-		if (probe_executable(pids->items[i]))
-			interpreters_suspect(&watch->runtimes.interpreters, pids->items[i]);
+	list_candidates(watch->capture->target, &pids);
+	vector_append(&pids, descendants->items, descendants->count);
+	vector_for_each(pid, &pids)
+		if (probe_executable(*pid))
+			interpreters_suspect(interpreters, *pid);
+	vector_for_each(pid, &pids)
+		while (interpreters_are_probing(interpreters, *pid) && now_ns() < deadline_ns)
+			if (!workers_finish(interpreters->workers))
+				poll_until(NULL, 0, now_ns() + SHORTEST_PAUSE_NS);
+	vector_deinit(&pids);
 }
 
 static bool lingers(uint64_t needed_ns)
@@ -156,10 +160,10 @@ static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
 	}
 }
 
-void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
+/* Does the part of runtime_watch_follow that needs no readers. */
+static void follow_capture(struct runtime_watch *watch)
 {
 	const struct capture *const capture = watch->capture;
-	const struct frame_source *const source = &capture->frames;
 	struct interpreters *const interpreters = &watch->runtimes.interpreters;
 
 	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, capture_frameless_events(capture));
@@ -168,24 +172,51 @@ void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
 	watch->has_tried_execs |= watch->runtimes.is_enabled;
 	if (!interpreters->needs_ptrace && !capture_may_have_bpf(capture))
 		interpreters_need_ptrace(interpreters);
-	if (source->waking_events && !watch->readers) {
-		watch->readers = frame_readers_create(&capture->rings, pool);
-		watch->published_changes = 0;
-	} else if (source->waking_events) {
-		frame_readers_extend(watch->readers);
-	} else {
-		frame_readers_destroy(watch->readers);
-		watch->readers = NULL;
+	if (capture->frames.bpf && watch->published_changes != interpreters->changes) {
+		watch->published_changes = interpreters->changes;
+		publish(watch, capture->frames.bpf);
 	}
+}
+
+void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
+                        struct dso_pool *dsos)
+{
+	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1 };
+	note_needs(watch, capture->runtime_needs);
+	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
+	if (capture->runtime_needs)
+		probe_running(watch);
+	follow_capture(watch);
+}
+
+void runtime_watch_deinit(struct runtime_watch *watch)
+{
+	frame_readers_destroy(watch->readers);
+	exec_watch_close(&watch->execs);
+	vector_deinit(&watch->published);
+	runtimes_deinit(&watch->runtimes);
+}
+
+void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
+{
+	const struct capture *const capture = watch->capture;
+	const struct interpreters *const interpreters = &watch->runtimes.interpreters;
+	const bool starts_readers = capture->frames.waking_events && !watch->readers;
+
+	follow_capture(watch);
 	if (capture->runtime_needs & NEED_TOPS)
 		set_top_pids(interpreters, pool);
-	if (watch->published_changes == interpreters->changes || !(source->bpf || watch->readers))
+	if (!capture->frames.waking_events) {
+		frame_readers_destroy(watch->readers);
+		watch->readers = NULL;
 		return;
-	watch->published_changes = interpreters->changes;
-	if (source->bpf)
-		publish(watch, source->bpf);
-	else
+	}
+	if (starts_readers)
+		watch->readers = frame_readers_create(&capture->rings, pool);
+	frame_readers_extend(watch->readers);
+	if (starts_readers || watch->published_changes != interpreters->changes)
 		frame_readers_set_processes(watch->readers, interpreters);
+	watch->published_changes = interpreters->changes;
 }
 
 int runtime_watch_fd(const struct runtime_watch *watch, uint64_t *deadline_ns)

@@ -30,12 +30,11 @@ struct runtime_watch {
 /* Returns the needs of the runtimes that the targets seem to run already, which the first counters should serve. */
 uint32_t runtime_watch_expects(const struct target *target, const char *command);
 
+/* Also probes the processes that runtime_watch_expects has seen, and waits briefly, so that no sample comes too early.
+ */
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
                         struct dso_pool *dsos);
 void runtime_watch_deinit(struct runtime_watch *watch);
-
-/* Probes those of the processes whose executables suggest an interpreter. */
-void runtime_watch_search(struct runtime_watch *watch, const id_vector *pids);
 
 /* Returns a mask of the enum runtime_need that the counters should serve. */
 uint32_t runtime_watch_needs(struct runtime_watch *watch);

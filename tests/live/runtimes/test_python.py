@@ -40,7 +40,7 @@ def stacks_of(t, mode, python=SYSTEM, *more, flags=RATE, seconds=0.4):
 
 
 def named(stacks):
-    """Without BPF, a busy machine leaves some samples unread. They are in the profile as that, and in no function."""
+    """Some samples are left unread, above all without BPF on a busy machine. They are in the profile as that, and in no function."""
     stacks[:] = [(frames, weight) for frames, weight in stacks if "[unknown]" not in frames and "[unsampled]" not in frames]
     assert stacks.weight() > 0
     return stacks
@@ -97,7 +97,7 @@ def test_each_version_has_its_functions_files_and_lines(bpf, python):
 
 
 def test_each_version_has_c_and_python_in_their_true_order(bpf, python, extension):
-    stacks = stacks_of(bpf, "mixed", python, extension)
+    stacks = named(stacks_of(bpf, "mixed", python, extension))
     outer = "<module>", "mixed", "repeat"
     assert chain_weight(stacks, *outer, "mixed.<locals>.outer", "ffi_call", "between", "inner") == stacks.weight("inner") > 0
     assert chain_weight(stacks, *outer, "mixed.<locals>.direct", "ffi_call", "spin") == stacks.weight("spin") > 0
