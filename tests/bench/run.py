@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals ...]
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals|python ...]
 
 Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
 """
@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, quantiles
 
-from terminal import Terminal, build, started
+import python
+from terminal import Terminal, build, head, line, started
 
 TURNS = 3
 LIVE = ("-e", "cpu-clock", "-F", 4000, "-d", 1)
@@ -21,14 +22,6 @@ DEFAULT_EVENTS = "cycles,instructions,cache-misses,branch-misses,cpu-clock"
 DEFAULT_RATE = 997
 RUNS_FOR_INTERVALS = 30
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
-
-
-def head(title, *columns):
-    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
-
-
-def line(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def versus(ours, theirs, digits):
@@ -178,6 +171,7 @@ def intervals(folder):
 
 
 PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, intervals)}
+PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python,)})
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
     sys.exit(__doc__)
 BUILD = Path(sys.argv[1]).resolve()

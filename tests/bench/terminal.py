@@ -1,4 +1,4 @@
-"""A profiler on a terminal of its own, and the workloads that it is measured on."""
+"""What the benchmarks share: a profiler on a terminal of its own, the workloads that it is measured on, and tables."""
 import contextlib
 import fcntl
 import os
@@ -12,6 +12,14 @@ import time
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+
+
+def head(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def line(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def build(folder, name, *flags):
