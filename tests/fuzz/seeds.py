@@ -174,6 +174,15 @@ CONFIGS = [
     "\f\n-i\na\n--baseline\nb\n--annotate\nmain\n-K\n--list-events\ncyc"]
 
 
+def python_inputs() -> Iterator[bytes]:
+    """For each version: a sound process, a changed one, a description of code, and a source file."""
+    for version in range(6):
+        lines = compile("for a in b:\n    c\n", "", "exec").co_linetable
+        described = struct.pack("<iHHHBBBBBB", 1, 2, 1, len(lines), 2, 1, min(version, 2), 1, 0, 0) + b"f\0a" + lines
+        for rest in b"", struct.pack("<HBBI", 400, 7, 1, 512), described, b"class A:\n  def f(x):\n    g(lambda: '''\n''')\n":
+            yield bytes([version]) + rest
+
+
 def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) -> None:
     folder.mkdir(parents=True)
     for place, seed in enumerate(seeds):
@@ -193,6 +202,7 @@ def main(ptop: str, folder: Path) -> None:
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)
     write(folder / "pprof", profiles(ptop), literals("src/report/pprof/*", "src/file/pprof/*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
+    write(folder / "python", python_inputs(), EXTREMES + literals("src/runtimes/python/scopes.c"))
     write(folder / "records", records(), EXTREMES + paths)
     write(folder / "unwind", stacks(), EXTREMES + literals("symbols/dwarf/cfi.c", "symbols/elf/plt.c", "symbols/unwind/unwind.c", "symbols/unwind/frames.c", "symbols/elf/decompress.c"))
 
