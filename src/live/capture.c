@@ -341,17 +341,20 @@ struct counter_setup capture_configure(struct capture *capture)
 
 static void describe_bpf(const struct capture *capture, notice_vector *notices)
 {
+	const char *const failure = capture->bpf_failure ? capture->bpf_failure : capture->frames_failure;
+	const bool lacks_filter = capture->bpf_failure && needs_bpf(capture, &capture->evlist.events);
 	char loss[KIB] = "";
 
-	if (!capture->bpf_failure || !needs_bpf(capture, &capture->evlist.events))
-		return;
-	if (capture->attacher.reach != REACH_CPUS)
+	if (lacks_filter && capture->attacher.reach != REACH_CPUS)
 		text_append(loss, sizeof(loss), " Counters follow each thread, and miss those that run briefly.");
-	if (events_have_wait(&capture->evlist.events))
+	if (lacks_filter && events_have_wait(&capture->evlist.events))
 		text_append(loss, sizeof(loss), " Wake-ups are estimated.");
-	if (capture->target->filter.kind == FILTER_USER)
+	if (lacks_filter && capture->target->filter.kind == FILTER_USER)
 		text_append(loss, sizeof(loss), " A process that becomes this user may be missed for two seconds.");
-	notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", capture->bpf_failure, loss);
+	if (failure && capture->runtime_needs & NEED_FRAMES)
+		text_append(loss, sizeof(loss), " Python is read after each sample, which costs more and misses some.");
+	if (lacks_filter || *loss)
+		notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", failure, loss);
 }
 
 static void describe_cpus(const struct capture *capture, struct snapshot *snapshot)

@@ -159,6 +159,11 @@ def test_a_thread_that_blocked_before_ptop_began_waits_in_its_function_in_every_
     assert way.folded("-g", "-e", "off-cpu", "-d", 0.4, "-p", target.pid).share(*THREAD, "doze") > 40
 
 
+def test_root_is_told_what_python_loses_without_bpf(root):
+    root.forbid_bpf()
+    assert "Python is read after each sample" in root.snapshot("-d", 0.2, "-p", start(root, "split").pid).notice("no-bpf")
+
+
 def test_short_waits_have_their_function(bpf):
     assert bpf.snapshot("-e", "off-cpu", "-s", "wait,symbol", "-d", 0.4, "-p", start(bpf, "waits").pid).share(symbol="nap", wait="sleep") > 25
 
