@@ -134,11 +134,15 @@ static bool step_generally(struct unwinding *unwinding)
 	                &unwinding->was_interrupted);
 }
 
-/* Steps to the caller. Every step must lead up the stack, except the first out of an interrupted function. */
+/*
+ * Steps to the caller. Every step must lead up the stack, except the first out of an interrupted function. libffi runs
+ * in a frame that its caller has allocated, so there only the frame pointer goes up.
+ */
 static bool step(struct unwinding *unwinding, const struct rule *rule)
 {
 	struct registers *const registers = &unwinding->registers;
 	const uint64_t sp = registers->values[unwinding->machine.sp];
+	const uint64_t fp = registers->values[unwinding->machine.fp];
 	const bool is_innermost = unwinding->was_interrupted;
 
 	unwinding->copy.missed = 0;
@@ -153,7 +157,10 @@ static bool step(struct unwinding *unwinding, const struct rule *rule)
 	                                                             : step_by_fp(unwinding, is_innermost)))
 		return false;
 	registers->pc = unwinding_strip(unwinding, registers->values[unwinding->machine.link]);
-	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + is_innermost > sp;
+
+	const bool may_stay =
+		is_innermost || (rule->kind == RULE_PLAIN && registers->values[unwinding->machine.fp] > fp);
+	return unwinding->was_interrupted || registers->values[unwinding->machine.sp] + may_stay > sp;
 }
 
 /*
@@ -241,6 +248,15 @@ static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *fra
 	       frames_return_site(frame, reader) == SITE_NO_CALL;
 }
 
+/* On arm64, glibc's start-up code in older versions has no call frame information, and its frame pointer is not null.
+ */
+static bool is_program_start(const struct frame *frame)
+{
+	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
+
+	return sym_is_named(&sym) && strcmp(symtab_name(dso_symtab(frame->dso), sym.symbol), "_start") == 0;
+}
+
 /* The frame is on another stack, such as the one that a signal has interrupted. */
 static bool is_outside_copy(const struct unwinding *unwinding)
 {
@@ -295,6 +311,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 
 		/* A null frame pointer ends a chain of them. Anywhere else it is just a register that is 0. */
 		if (rule->kind == RULE_OUTERMOST ||
+		    (rule->kind == RULE_NONE && !walk->traits.is_generated && is_program_start(frame)) ||
 		    (rule->kind == RULE_NONE && unwinding->followed_fp &&
 		     !unwinding->registers.values[unwinding->machine.fp] && !walk->traits.is_generated))
 			return STACK_COMPLETE;
