@@ -84,7 +84,7 @@ check-local: check-layers check-TESTS
 .PHONY: bench check-guest check-layers check-live check-unit soak
 
 EXTRA_DIST += .ci/allowed-skips CONTRIBUTING.md LICENSE NEWS.md README.md bootstrap build-aux/check-layers \
-	build-aux/screenshot docs src/report/pprof/pprof.proto tests/bench tests/fixtures $(FUZZ_FILES) tests/guest \
+	build-aux/install-runtimes build-aux/screenshot docs src/report/pprof/pprof.proto tests/bench tests/fixtures $(FUZZ_FILES) tests/guest \
 	tests/live tests/workloads
 
 include build-aux/install.am

@@ -84,4 +84,4 @@ def test_each_line_of_the_list_of_ci_has_a_probe_and_a_reason():
     path = SOURCE / ".ci/allowed-skips"
     names = allowed_skips(path)
     assert len(names) == len(re.findall(r"^[^#\n]", path.read_text(), re.M))
-    assert set(names) - PROBES.keys() == {"the public recordings"}  # a step of .ci/run
+    assert set(names) - PROBES.keys() == {"micromamba", "the public recordings"}  # steps of .ci/run
