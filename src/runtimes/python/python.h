@@ -1,4 +1,4 @@
-/* Reads CPython 3.9 to 3.14. docs/runtimes.md has the method and its limits. */
+/* Reads CPython 3.9 to 3.14. docs/python.md has the method and its limits. */
 #pragma once
 
 #include "src/runtimes/core/runtime.h"
