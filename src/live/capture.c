@@ -146,7 +146,7 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 	if (code)
 		capture->frames_failure = easprintf("its programs do not load: %s", strerror(code));
 	if (capture_may_have_bpf(capture))
-		return (struct frame_source){ .bpf = capture->frames_bpf };
+		return (struct frame_source){ .bpf = frame_hooks_programs(events) ? capture->frames_bpf : NULL };
 	vector_for_each(event, events)
 		source.waking_events |= may_wake(event, reach) ? EVENT_BIT(event->id) : 0;
 	return source;

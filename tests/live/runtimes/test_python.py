@@ -164,6 +164,11 @@ def test_root_is_told_what_python_loses_without_bpf(root):
     assert "Python is read after each sample" in root.snapshot("-d", 0.2, "-p", start(root, "split").pid).notice("no-bpf")
 
 
+def test_events_that_only_count_need_no_frames(bpf):
+    needs("the msr PMU")
+    assert bpf.snapshot("-e", "msr/tsc/", "--no-metrics", "-d", 0.1, "-p", start(bpf, "split").pid)["rows"] == []
+
+
 def test_short_waits_have_their_function(bpf):
     assert bpf.snapshot("-e", "off-cpu", "-s", "wait,symbol", "-d", 0.4, "-p", start(bpf, "waits").pid).share(symbol="nap", wait="sleep") > 25
 
