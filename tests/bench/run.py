@@ -32,7 +32,7 @@ def versus(ours, theirs, digits):
 def watch_once(tool, workload, hot, flags):
     with started(*workload) as target:
         flags = [target.pid if flag == "PID" else flag for flag in flags]
-        with Terminal(*tool, *LIVE, *flags, awaited=hot) as terminal:
+        with Terminal(*tool, *LIVE, *flags, *["--no-runtimes"] * (tool == [PTOP] and "-a" in flags), awaited=hot) as terminal:
             cpu = terminal.cpu_ms_per_second(3, 8)
             if terminal.first is None:
                 sys.exit(f"{tool[0]} never showed {hot}")
@@ -75,7 +75,7 @@ def target(folder):
 
     head("Slowdown of a fixed job", "Profiler", "Median", "Quartiles")
     with started(build(folder, "job")) as job:
-        for title, tool in (("`ptop`", [PTOP]), ("`perf top`", ["perf", "top"]), ("`ptop -g -p PID`", [PTOP, "-g", "-p", job.pid]),
+        for title, tool in (("`ptop`", [PTOP, "--no-runtimes"]), ("`perf top`", ["perf", "top"]), ("`ptop -g -p PID`", [PTOP, "-g", "-p", job.pid]),
                             ("`perf top -g -p PID`", ["perf", "top", "-g", "-p", job.pid]),
                             ("`perf top --call-graph dwarf -p PID`", ["perf", "top", "--call-graph", "dwarf", "-p", job.pid]),
                             ("None: the noise", ["sleep", 60])):

@@ -27,7 +27,7 @@ with tempfile.TemporaryDirectory() as folder:
     bare = build(folder, "split", "-Wl,--build-id=none")
     script = (f"{storm} {2 * seconds} & {maze} {2 * seconds} & "
               f"while n=$((n + 1)); do cp {bare} {folder}/new$n; {folder}/new$n 0.02; rm {folder}/new$n; sleep 0.05; done")
-    with Terminal(ptop, "-a") as whole, Terminal(ptop, "-g", "--", "sh", "-c", script) as traced:
+    with Terminal(ptop, "-a", "--no-runtimes") as whole, Terminal(ptop, "-g", "--", "sh", "-c", script) as traced:
         screens, looks = {"-a": whole, "-g": traced}, {"-a": [], "-g": []}
         try:
             print("seconds" + "".join(f"  {name}: MB, descriptors" for name in screens))

@@ -159,6 +159,13 @@ class Bench:
         assert process.stdout.readline() == b"ready\n"
         return process
 
+    def command(self, *arguments):
+        """ptop with these arguments. Where it may sample processes that the test has not started, it reads no one's memory."""
+        given = words(arguments)
+        options = {word[:2] if word[:2] in ("-p", "-t", "-G", "-i") else word for word in given[:given.index("--") if "--" in given else None]}
+        has_target = "--" in given or options & {"-p", "--pid", "-t", "--tid", "-G", "--cgroup", "-i", "--input"}
+        return [self.ptop, *["--no-runtimes"] * bool(options & {"-a", "--all-cpus", "-u", "--uid"} or not has_target), *given]
+
     def spawn_ptop(self, *arguments, under=()):
         """Skips the test if it asks for what this ptop was built without, unless it writes --option=value."""
         for option, value in zip(arguments, arguments[1:]):
@@ -166,7 +173,7 @@ class Bench:
                 needs_library(FORMATS[value.lower()])
             if option == "--annotate":
                 needs_library("a disassembler")
-        return self.spawn(*under, *self.preload, self.ptop, *arguments, stderr=subprocess.PIPE)
+        return self.spawn(*under, *self.preload, *self.command(*arguments), stderr=subprocess.PIPE)
 
     def stream(self, *arguments):
         """ptop printing one snapshot after another; returns once the first has shown that it is sampling."""

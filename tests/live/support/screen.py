@@ -11,7 +11,7 @@ class Screen:
         socket = tempfile.mkdtemp(dir=bench.dir) + "/tmux"
         self.tmux = lambda *command: bench.sh("tmux", "-u", "-S", socket, "-f", "/dev/null", *command)
         self.pid_file = Path(socket + ".pid")
-        ptop = shlex.join(words(["sh", "-c", f'echo $$ >{self.pid_file}; exec "$@"', "sh", "env", *env, *bench.user, bench.ptop, *arguments]))
+        ptop = shlex.join(words(["sh", "-c", f'echo $$ >{self.pid_file}; exec "$@"', "sh", "env", *env, *bench.user, *bench.command(*arguments)]))
         script = (f'ulimit -c 0; trap : INT; modes=$(stty -g); {ptop}; echo EXIT $?; '
                   '[ "$(stty -g)" = "$modes" ] && echo MODES KEPT; sleep 60')
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "sh", *(["-i"] if in_shell else ["-c", script]))
