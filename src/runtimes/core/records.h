@@ -17,6 +17,7 @@ enum {
 
 enum runtime_id {
 	RUNTIME_PYTHON,
+	RUNTIME_NODE,
 	RUNTIME_PYPY,
 	RUNTIME_RUBY,
 	RUNTIME_PHP,
