@@ -119,10 +119,13 @@ static void probe_file(struct probe *probe, int32_t task, const char *stat, cons
 	probe->found_path = estrdup(path);
 }
 
-/* Returns false if the task shows no mappings, as one that has exited does. */
+/*
+ * Returns false if the task shows no mappings, as one that has exited does. V8 maps a part of its code a second time,
+ * which tells nothing of where the rest is. The loader's mapping begins the file, or follows its read-only data.
+ */
 static bool probe_task(struct probe *probe, int32_t task)
 {
-	AUTO_FREE char *stat = file_read("/proc/%d/stat", task), *line = NULL;
+	AUTO_FREE char *stat = file_read("/proc/%d/stat", task), *line = NULL, *data_path = NULL;
 	AUTO_FCLOSE FILE *maps = file_open("/proc/%d/maps", task);
 	struct proc_maps_line map;
 	size_t capacity = 0;
@@ -131,7 +134,13 @@ static bool probe_task(struct probe *probe, int32_t task)
 	probe->interpreter.key = key_of(stat);
 	while (maps && !probe->found_path && getline(&line, &capacity, maps) > 0) {
 		has_maps = true;
-		if (!proc_maps_parse_line(line, &map) || !map.is_executable || *map.path != '/')
+		if (!proc_maps_parse_line(line, &map) || *map.path != '/')
+			continue;
+
+		const bool is_loaded = !map.range.offset || (data_path && strcmp(data_path, map.path) == 0);
+		free(data_path);
+		data_path = map.is_executable ? NULL : estrdup(map.path);
+		if (!map.is_executable || !is_loaded)
 			continue;
 
 		AUTO_FREE char *path = proc_maps_bare_path(map.path);
