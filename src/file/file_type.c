@@ -27,8 +27,7 @@ static const struct {
 	  "it is in speedscope's format, which ptop does not read. Have the profiler write folded stacks (py-spy: "
 	  "--format raw)" },
 	{ "\"callFrame\" *:",
-	  "it is a .cpuprofile of V8, which ptop does not read. Profile the program with ptop, and node "
-	  "--perf-basic-prof" },
+	  "it is a .cpuprofile of V8, which ptop does not read. Profile the program with ptop itself" },
 	{ "^(heap|goroutine|threadcreate) profile: |^--- (contention|mutex|heap)",
 	  "it is a text profile of gperftools or Go, which " GPERFTOOLS },
 	{ "^# ========$|^[^;]* [0-9]+\\.[0-9]{6,9}: |^\t +[0-9a-f]+ .* \\(.*\\)\r?$",

@@ -119,6 +119,15 @@ def profiles(ptop: str) -> Iterator[bytes]:
     yield from (foreign, gzip.compress(foreign, mtime=0), folded, lzma.compress(folded))
 
 
+def node_changes() -> Iterator[bytes]:
+    """For each version, at the start of the optimised code, within it and past it: no change, and one of each kind."""
+    for version in range(3):
+        for offset in 0, 40, 255:
+            head = bytes([version, offset, 0, 3])
+            yield head
+            yield head + b"".join(struct.pack("<HBQ", 700 + 9 * kind, kind, 600) for kind in range(4))
+
+
 def jit_files() -> Iterator[bytes]:
     def entry(kind: int, time: int, body: bytes) -> bytes:
         return u32(kind, 16 + len(body)) + words(time) + body
@@ -191,6 +200,7 @@ def main(ptop: str, folder: Path) -> None:
           EXTREMES + literals("symbols/elf/go_file.c") + [u32(magic) for magic in go_table.MAGICS])
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
+    write(folder / "node", node_changes(), EXTREMES)
     write(folder / "perf_data", recordings(), EXTREMES + paths)
     write(folder / "pprof", profiles(ptop), literals("src/report/pprof/*", "src/file/pprof/*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
     write(folder / "records", records(), EXTREMES + paths)

@@ -168,6 +168,7 @@ static struct v8_code read_code(struct v8_codes *codes, struct v8_functions *fun
 	struct v8_code code = { .start = header->start,
 		                .end = header->start + header->size,
 		                .fingerprint = hash_bytes(0, header, sizeof(*header)),
+		                .first_batch = heap->batch,
 		                .batch = heap->batch,
 		                .tier = header->kind < baseline    ? TIER_OTHER
 		                        : header->kind == baseline ? TIER_BASELINE

@@ -1,6 +1,6 @@
 #include "src/runtimes/node/node.h"
 
-#include "src/runtimes/node/frames.h"
+#include "src/runtimes/node/unwind.h"
 #include "src/runtimes/node/versions.h"
 
 const struct runtime_ops node_ops = { .probe = node_probe, .decode = unwinder_decode, .unwinder = &node_unwinder };

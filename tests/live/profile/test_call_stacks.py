@@ -161,7 +161,7 @@ def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, re
 def test_node_unwinds_through_its_generated_code(t):
     needs("node")
     script = "function hot(n){return n<2?n:hot(n-1)+hot(n-2)} for(const end=Date.now()+700;Date.now()<end;)hot(24)"
-    stacks = t.folded("-g", "--", shutil.which("node"), "-e", script)
+    stacks = t.folded("-g", "--no-runtimes", "--", shutil.which("node"), "-e", script)
     assert stacks.share("[generated code]", "[generated code]") > 40
     assert stacks.share("[incomplete]") < 5
 

@@ -19,6 +19,8 @@ from pathlib import Path
 
 import pytest
 
+import nodes
+
 HERE = Path(__file__).resolve().parent
 PTOP = Path(os.environ.get("PTOP", HERE.parents[2] / "ptop"))
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
@@ -129,6 +131,7 @@ PROBES = {
     "a 32-bit libc": lambda: builds_empty_program("cc -m32"),
     "bash-completion": BASH_COMPLETION.exists,
     "Java 17": lambda: succeeds("java -XX:+UnlockDiagnosticVMOptions -XX:-DumpPerfMapAtExit --version"),
+    "a Node that ptop reads": lambda: nodes.major_version("node") in nodes.READABLE,
     "libdebuginfod": lambda: succeeds("/sbin/ldconfig -p | grep -F libdebuginfod.so.1"),
     "perf record": lambda: succeeds("perf record -N -o data -e cpu-clock true"),
     **{f"perf record {option}": partial(succeeds, f"perf record -N -o data -e cpu-clock {option} true") for option in PERF_OPTIONS},

@@ -200,13 +200,13 @@ def test_node_started_before_and_after(t):
     needs("node")
     target = t.start("node", "--perf-basic-prof", "-e", FIB + "for (;;) fibonacci(30)")
     forget_map(t, target.pid)
-    assert "fibonacci" in t.snapshot(*CLOCK, "-p", target.pid)["rows"][0]["symbol"]
+    assert "fibonacci" in t.snapshot(*CLOCK, "--no-runtimes", "-p", target.pid)["rows"][0]["symbol"]
     target.kill()
     for flag in "--perf-basic-prof", "--perf-prof":
-        top = t.snapshot(*CLOCK, "-s", "symbol,process", "--", "node", flag, "-e", FIB + "fibonacci(37)")["rows"][0]
+        top = t.snapshot(*CLOCK, "--no-runtimes", "-s", "symbol,process", "--", "node", flag, "-e", FIB + "fibonacci(37)")["rows"][0]
         forget_map(t, top["pid"])
         assert "fibonacci" in top["symbol"]
-    assert "--perf-basic-prof" in t.snapshot(*CLOCK, "--", "node", "-e", FIB + "fibonacci(35)").notice("no-symbols")
+    assert "--perf-basic-prof" in t.snapshot(*CLOCK, "--no-runtimes", "--", "node", "-e", FIB + "fibonacci(35)").notice("no-symbols")
 
 
 def test_java_is_named_once_jcmd_has_written_its_map(t, open_screen):

@@ -1,0 +1,95 @@
+"""Compares ptop with node --cpu-prof on the TypeScript compiler, and measures what ptop -g costs a Node program.
+
+The compiler is the file that TSC names, or tsc on PATH. It checks its own declarations and those of the DOM.
+"""
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+TOP = 12
+TURNS = 7
+UNNAMED = "[unknown]", "[generated code]"
+NO_FUNCTION = "(root)", "(program)", "(idle)", "(garbage collector)"
+JOB = """
+function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+function nest(depth) { return depth ? nest(depth - 1) + 1 : fibonacci(38); }
+nest(30);
+const start = process.hrtime.bigint();
+for (let i = 0; i < 3; i++) nest(30);
+require("fs").writeFileSync(process.argv[1], String(process.hrtime.bigint() - start));
+"""
+
+
+def output(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True).stdout
+
+
+def own_samples(profile: Path) -> Counter[str]:
+    """Of each function in a .cpuprofile. A builtin has no script, and its samples go to its caller."""
+    content = json.loads(profile.read_text())
+    nodes = {node["id"]: node for node in content["nodes"]}
+    parents = {child: node for node in nodes.values() for child in node.get("children", [])}
+    samples: Counter[str] = Counter()
+    for number, count in Counter(content["samples"]).items():
+        node = nodes[number]
+        while not node["callFrame"]["url"] and node["callFrame"]["functionName"] not in NO_FUNCTION:
+            node = parents[node["id"]]
+        if node["callFrame"]["url"]:
+            samples[node["callFrame"]["functionName"] or "(anonymous)"] += count
+    return samples
+
+
+def compare(ptop: str, compiler: Path, folder: Path) -> None:
+    """Both watch the same run. V8 counts the C++ that a function calls as that function's, except for the collector."""
+    saved = folder / "tsc.pb.gz"
+    output(ptop, "-g", "-e", "cpu-clock", "-o", saved, "--", "node", "--cpu-prof", f"--cpu-prof-dir={folder}", compiler,
+           "--noEmit", "--lib", "esnext,dom", compiler.parents[1] / "lib/typescript.d.ts")
+    rows = json.loads(output(ptop, "-i", saved, "--format", "json"))["rows"]
+    generated = [row for row in rows if row["dso"] == "[node]" or row["symbol"] == "[generated code]"]
+    named = sum(row["percent"] for row in generated if row["symbol"] not in UNNAMED) / sum(row["percent"] for row in generated)
+    theirs = own_samples(next(folder.glob("*.cpuprofile")))
+    functions = {row["symbol"] for row in generated} | set(theirs)
+
+    ours: Counter[str] = Counter()
+    counted = whole = 0
+    for line in output(ptop, "-i", saved, "--format", "folded").splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        if innermost := next((frame for frame in reversed(stack.split(";")) if frame in functions), None):
+            counted += int(weight)
+            whole += int(weight) * ("[incomplete]" not in stack)
+            ours[innermost] += int(weight) * ("Heap::CollectGarbage" not in stack)
+
+    print(f"\nThe TypeScript compiler on Node {output('node', '--version').strip()}: {named:.1%} of the samples in generated code "
+          f"have a name, and {whole / counted:.1%} of the stacks with JavaScript are whole.\n")
+    print("| Function | ptop | node --cpu-prof |\n|---|---|---|")
+    for name, _ in theirs.most_common(TOP):
+        print(f"| {name} | {ours[name] / ours.total():.1%} | {theirs[name] / theirs.total():.1%} |")
+
+
+def slowdown(ptop: str, folder: Path) -> None:
+    """The job times itself once it is warm, in turns with and without ptop."""
+    def seconds(*under: str) -> float:
+        output(*under, "node", "-e", JOB, folder / "time")
+        return int((folder / "time").read_text()) / 1e9
+
+    alone, watched = zip(*((seconds(), seconds(ptop, "-g", "-b", "--")) for _ in range(TURNS)))
+    print(f"\nA fixed job takes {median(alone):.3f} s ({min(alone):.3f} to {max(alone):.3f}) alone, and {median(watched):.3f} s "
+          f"({min(watched):.3f} to {max(watched):.3f}) under ptop -g: {median(watched) / median(alone) - 1:+.1%}.", flush=True)
+
+
+def run(ptop: str) -> None:
+    if not shutil.which("node"):
+        print("\nNode is not measured: there is no node on PATH.")
+        return
+    compiler = os.environ.get("TSC") or shutil.which("tsc")
+    with tempfile.TemporaryDirectory() as folder:
+        if compiler:
+            compare(ptop, Path(compiler).resolve(), Path(folder))
+        else:
+            print("\nNode is not compared with --cpu-prof: set TSC to the bin/tsc of npm's package typescript.")
+        slowdown(ptop, Path(folder))
