@@ -37,8 +37,9 @@ const unnamed = Array.of(
   () => { let x = sink | 0; for (let i = 0; i < 3003; i++) x = Math.imul(x, x + 3); sink = x & 0xffff; }, // the longer
   () => { let x = sink | 0; for (let i = 0; i < 1001; i++) x = Math.imul(x, x + 3); sink = x & 0xffff; }, // the shorter
 );
+Shop.prototype.assigned = function () { unnamed[0](); };
 function anonymous() {
-  unnamed[0]();
+  shop.assigned();
   unnamed[1]();
 }
 

@@ -168,7 +168,7 @@ static struct v8_code read_code(struct v8_codes *codes, struct v8_functions *fun
 	struct v8_code code = { .start = header->start,
 		                .end = header->start + header->size,
 		                .fingerprint = hash_bytes(0, header, sizeof(*header)),
-		                .first_batch = heap->batch,
+		                .found_ns = now_ns(),
 		                .batch = heap->batch,
 		                .tier = header->kind < baseline    ? TIER_OTHER
 		                        : header->kind == baseline ? TIER_BASELINE
@@ -229,6 +229,8 @@ const struct v8_code *codes_find(struct v8_codes *codes, struct v8_functions *fu
 	    !search(codes, heap, address, time_ns, &header))
 		return heap_has_gone(heap) ? known : NULL;
 
-	const struct v8_code code = read_code(codes, functions, heap, &header);
+	struct v8_code code = read_code(codes, functions, heap, &header);
+	if (known && known->fingerprint == code.fingerprint)
+		code.found_ns = known->found_ns;
 	return insert(codes, &code);
 }

@@ -19,8 +19,8 @@ struct inlined_call {
 
 struct v8_code {
 	uint64_t start, end; /* of its instructions */
-	uint64_t fingerprint;
-	uint64_t first_batch, batch; /* in which it was read, and last checked */
+	uint64_t fingerprint, batch;
+	uint64_t found_ns; /* it may not have been there for an earlier sample */
 	enum code_tier tier;
 	bool is_partial;                    /* something could not be read, and a later batch tries again */
 	uint64_t bytecode;                  /* of baseline code */

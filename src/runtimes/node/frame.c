@@ -135,19 +135,23 @@ static void add_marked(struct frame_walk *walk, uint64_t type)
 	}
 }
 
-/* Code that is new to the cache may be newer than the sample, in the place of code that the collector has freed. */
-static bool contradicts_frame(const struct frame_walk *walk, const struct v8_code *code,
-                              const struct frame_slots *slots)
+/*
+ * Code that was found after the sample may have taken the place of code that the collector has freed since. So it is
+ * believed only if the frame, as far as that was copied, is of the same function.
+ */
+static bool is_in_doubt(const struct frame_walk *walk, const struct v8_code *code, const struct frame_slots *slots)
 {
-	if (code->first_batch != walk->heap->batch || heap_has_gone(walk->heap))
+	if (code->found_ns < walk->request->time_ns || heap_has_gone(walk->heap) || !slots->closure)
 		return false;
 	if (!walk->is_interrupted && !walk_follows_call(walk, walk->pc) && !returns_to_exit(walk, code))
 		return true;
 	if (code->tier == TIER_BASELINE)
-		return slots->bytecode && slots->bytecode != code->bytecode;
+		return slots->bytecode != code->bytecode;
 
-	const struct v8_function *const called = functions_of_closure(&walk->state->functions, walk->heap, slots);
-	return called && code->function && called->names.id != code->function->names.id;
+	const struct v8_function *const called =
+		functions_of_shared(&walk->state->functions, walk->heap,
+	                            heap_word(walk->heap, slots->closure, walk->heap->layout.at.closure_shared));
+	return code->function && (!called || called->names.id != code->function->names.id);
 }
 
 bool frame_add(struct frame_walk *walk)
@@ -159,7 +163,7 @@ bool frame_add(struct frame_walk *walk)
 	const bool is_begun = walk->is_interrupted && walk->fp - walk->sp < V8_FRAME_CLOSURE;
 	bool is_known = true;
 
-	if (code && code->tier != TIER_OTHER && contradicts_frame(walk, code, &slots))
+	if (code && code->tier != TIER_OTHER && is_in_doubt(walk, code, &slots))
 		add_function(walk, NULL, 0);
 	else if (code && code->tier != TIER_OTHER)
 		frame_add_code(walk, code, &slots);

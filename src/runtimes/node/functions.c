@@ -74,15 +74,53 @@ static bool read_scope(struct v8_heap *heap, uint64_t info, struct scope *scope)
 	       v8_is_smi(scope->end) && v8_smi(scope->start) <= v8_smi(scope->end);
 }
 
-/* V8 infers a name such as Cart.total for a function that is assigned to a member. Returns NULL if a read fails. */
-static char *name_of(struct v8_heap *heap, const struct scope *scope)
+/* Removes the spaces at the end of the text, and then this word if it is there. */
+static bool strip(utf16_vector *text, const char *word)
+{
+	const size_t length = strlen(word);
+
+	while (text->count && text->items[text->count - 1] <= ' ')
+		text->count--;
+	for (size_t i = 0; i < length; i++)
+		if (text->count < length || text->items[text->count - length + i] != (uint8_t)word[i])
+			return false;
+	text->count -= length;
+	return true;
+}
+
+/* A function starts at its parameters. */
+static bool is_assigned(struct v8_heap *heap, uint64_t script, int32_t start)
+{
+	enum {
+		HEAD_UNITS = 64
+	};
+	const uint32_t count = (uint32_t)CLAMP(start, 0, HEAD_UNITS);
+	utf16_vector head = { 0 };
+
+	if (!string_read(heap, heap_word(heap, script, V8_SCRIPT_SOURCE), (uint32_t)start - count, count, &head))
+		head.count = 0;
+	strip(&head, "*");
+	strip(&head, "function");
+	strip(&head, "async");
+
+	const bool follows_equals = strip(&head, "=");
+	vector_deinit(&head);
+	return follows_equals;
+}
+
+/*
+ * V8 infers a name such as Cart.total for a function that is assigned to a member. For others it joins any names that
+ * are near, which would mislead. Returns NULL if a read fails.
+ */
+static char *name_of(struct v8_heap *heap, uint64_t script, const struct scope *scope)
 {
 	const uint64_t names[] = { scope->name, scope->inferred_name };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		if (v8_is_object(names[i]) && heap_type(heap, names[i]) == HEAP_NO_TYPE)
 			return NULL;
-		if (string_is(heap, names[i]) && string_length(heap, names[i]))
+		if (string_is(heap, names[i]) && string_length(heap, names[i]) &&
+		    (!i || is_assigned(heap, script, v8_smi(scope->start))))
 			return string_text(heap, names[i]);
 	}
 	return estrdup("(anonymous)");
@@ -98,11 +136,11 @@ static const struct v8_function *read_function(struct v8_functions *functions, s
 	if (heap_type(heap, script) == at->debug_info_type)
 		script = heap_word(heap, script, V8_DEBUG_INFO_SCRIPT);
 	if (heap_type(heap, script) != at->script_type)
-		return heap_type(heap, script) == HEAP_NO_TYPE ? NULL : &builtin;
+		return heap_type(heap, script) == at->oddball_type ? &builtin : NULL;
 	if (!read_scope(heap, info, &scope))
 		return NULL;
 
-	AUTO_FREE char *name = name_of(heap, &scope);
+	AUTO_FREE char *name = name_of(heap, script, &scope);
 	struct v8_function function = { .script = scripts_find(&functions->scripts, heap, script),
 		                        .start = v8_smi(scope.start),
 		                        .end = v8_smi(scope.end) };

@@ -15,7 +15,8 @@ enum effect {
 	KEEPS,
 	BRANCHES,
 	RETURNS,
-	POPS_ADDRESS,
+	POPS_TO_R9,
+	POPS_TO_R10,
 	PUSHES_ADDRESS
 };
 
@@ -35,8 +36,10 @@ static const struct {
 	{ { 0x0f, 0x8f }, 2, 6, BRANCHES },
 	{ { 0xc2 }, 1, 3, RETURNS },
 	{ { 0xc3 }, 1, 1, RETURNS },
-	{ { 0x41, 0x5a }, 2, 2, POPS_ADDRESS },   /* pop %r10 */
-	{ { 0x41, 0x52 }, 2, 2, PUSHES_ADDRESS }, /* push %r10 */
+	{ { 0x41, 0x59 }, 2, 2, POPS_TO_R9 }, /* in Maglev's code */
+	{ { 0x41, 0x51 }, 2, 2, PUSHES_ADDRESS },
+	{ { 0x41, 0x5a }, 2, 2, POPS_TO_R10 }, /* in TurboFan's */
+	{ { 0x41, 0x52 }, 2, 2, PUSHES_ADDRESS },
 };
 
 /* Follows an epilogue from after the end of its frame to the end of `code`. */
@@ -56,8 +59,10 @@ static enum return_place follow_epilogue(struct cursor code)
 			return RETURN_IN_FRAME;
 		cursor_take(&code, epilogue[i].size);
 		has_branch = epilogue[i].effect == BRANCHES;
-		if (epilogue[i].effect == POPS_ADDRESS || epilogue[i].effect == PUSHES_ADDRESS)
-			place = epilogue[i].effect == POPS_ADDRESS ? RETURN_IN_R10 : RETURN_AT_SP;
+		if (epilogue[i].effect == POPS_TO_R9 || epilogue[i].effect == POPS_TO_R10)
+			place = epilogue[i].effect == POPS_TO_R9 ? RETURN_IN_R9 : RETURN_IN_R10;
+		else if (epilogue[i].effect == PUSHES_ADDRESS)
+			place = RETURN_AT_SP;
 	}
 	return place;
 }

@@ -13,6 +13,7 @@ enum return_place {
 	RETURN_IN_FRAME, /* the frame pointer is the code's own */
 	RETURN_AT_SP,
 	RETURN_ABOVE_SP, /* the caller's frame pointer has been pushed, and is still in its register */
+	RETURN_IN_R9,
 	RETURN_IN_R10
 };
 

@@ -36,8 +36,8 @@ enum {
 /* What differs between versions. All members have one type, so that a table can fill them in. */
 struct v8_constants {
 	/* Instance types. That of the instructions is Code up to V8 10, and then InstructionStream. */
-	uint16_t map_type, shared_type, scope_type, script_type, debug_info_type, bytecode_type, interpreter_data_type,
-		code_type, instructions_type;
+	uint16_t map_type, oddball_type, shared_type, scope_type, script_type, debug_info_type, bytecode_type,
+		interpreter_data_type, code_type, instructions_type;
 
 	uint16_t entry_frame, construct_entry_frame, wasm_frame, js_to_wasm_frame;
 	uint16_t baseline_kind; /* the kinds of optimised code follow it */

@@ -75,8 +75,10 @@ static void leave_function(struct frame_walk *walk, const struct v8_code *code)
 	if (place == RETURN_IN_FRAME)
 		return;
 	frame_add_code(walk, code, &(struct frame_slots){ .closure = registers[RDI] });
-	walk->pc = place == RETURN_IN_R10 ? registers[R10]
-	                                  : walk_stack_word(walk, walk->sp + (place == RETURN_ABOVE_SP ? V8_WORD : 0));
+	if (place == RETURN_IN_R9 || place == RETURN_IN_R10)
+		walk->pc = registers[place == RETURN_IN_R9 ? R9 : R10];
+	else
+		walk->pc = walk_stack_word(walk, walk->sp + (place == RETURN_ABOVE_SP ? V8_WORD : 0));
 	walk->is_interrupted = false;
 }
 

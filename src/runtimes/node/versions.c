@@ -57,6 +57,7 @@ static const struct {
 	size_t member;
 } published[] = {
 	{ "type_Map__", MEMBER(map_type) },
+	{ "type_Oddball__", MEMBER(oddball_type) },
 	{ "type_SharedFunctionInfo__", MEMBER(shared_type) },
 	{ "type_ScopeInfo__", MEMBER(scope_type) },
 	{ "type_Script__", MEMBER(script_type) },

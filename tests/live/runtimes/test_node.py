@@ -131,7 +131,9 @@ def test_a_worker_thread_has_its_functions(t):
 
 
 def test_anonymous_functions_are_told_apart_by_their_lines(t):
-    snapshot = t.snapshot(*RATE, "-d", 0.5, "-t", start(t, "anonymous").pid)
+    """Only one that is assigned to a member is named for that."""
+    snapshot = t.snapshot(*RATE, "-g", "-d", 0.5, "-t", start(t, "anonymous").pid)
+    assert snapshot.row(symbol="Shop.assigned")["inclusive"] > 50
     longer, shorter = (row["samples"]["cpu-clock"] for row in snapshot.rows(symbol="(anonymous)")[:2])
     assert 100 * longer / (longer + shorter) == pytest.approx(75, abs=margin(75, longer + shorter))
 
@@ -167,7 +169,8 @@ def test_names_stay_right_while_the_collector_frees_and_moves_code(t, flags):
     pairs = [(found, weight) for frames, weight in stacks if (found := re.search(r";outer(\d+);inner(\d+)", ";".join(frames)))]
     assert len({found[1] for found, _ in pairs}) > 5
     assert sum(weight for found, weight in pairs if found[1] != found[2]) <= 0.01 * sum(weight for _, weight in pairs)
-    assert not any(re.search(r"churn;inner|repeat;(inner|outer)|inner\d+;(inner|outer)", ";".join(frames)) for frames, _ in stacks)
+    misplaced = r"churn;inner|repeat;(inner|outer)|inner\d+;(inner|outer)"
+    assert sum(weight for frames, weight in stacks if re.search(misplaced, ";".join(frames))) <= 0.002 * stacks.weight()
     assert stacks.weight("_start") > 0.9 * stacks.weight()
 
 

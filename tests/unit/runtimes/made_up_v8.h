@@ -29,6 +29,7 @@ enum made_type {
 	TYPE_SLICED = 3,
 	TYPE_ONE_BYTE = 8,
 	TYPE_MAP = 200,
+	TYPE_ODDBALL,
 	TYPE_SHARED,
 	TYPE_SCOPE,
 	TYPE_SCRIPT,
@@ -227,6 +228,7 @@ static inline void made_layout(struct made_v8 *v8, size_t version)
 		                         0,
 		                         5,
 		                         { TYPE_MAP,
+		                           TYPE_ODDBALL,
 		                           TYPE_SHARED,
 		                           TYPE_SCOPE,
 		                           TYPE_SCRIPT,
@@ -287,7 +289,7 @@ static inline void made_v8_init(struct made_v8 *v8, size_t version)
 	made_layout(v8, version);
 	v8->words[0] = v8->maps[TYPE_MAP];
 	v8->words[1] = made_smi(TYPE_MAP);
-	for (int32_t type = 0; type < TYPE_COUNT; type = type == TYPE_ONE_BYTE ? TYPE_SHARED : type + 1) {
+	for (int32_t type = 0; type < TYPE_COUNT; type = type == TYPE_ONE_BYTE ? TYPE_ODDBALL : type + 1) {
 		v8->maps[type] = made_object(v8, TYPE_MAP, 16);
 		made_set(v8, v8->maps[type], V8_WORD, made_smi(type));
 	}
@@ -301,7 +303,7 @@ static inline void made_v8_init(struct made_v8 *v8, size_t version)
 	const uint64_t serve = made_function(v8, "serve", "function serve", "total();", &serve_bytecode);
 	const uint64_t top = made_function(v8, "", "serve();", "();", &top_bytecode),
 		       builtin = made_object(v8, TYPE_SHARED, 48);
-	made_set(v8, builtin, v8->layout.at.shared_script, v8->context);
+	made_set(v8, builtin, v8->layout.at.shared_script, made_object(v8, TYPE_ODDBALL, 16));
 	v8->baseline = made_code(v8, 11, serve_bytecode, made_bytes(v8, "\x08\x08\x08\x08", 4), &code);
 
 	const uint64_t frames[MADE_STACK_WORDS] = { [2] = made_closure(v8, v8->total),
