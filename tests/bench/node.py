@@ -8,13 +8,13 @@ import shutil
 import subprocess
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
 TOP = 12
 TURNS = 7
 UNNAMED = "[unknown]", "[generated code]"
-NO_FUNCTION = "(root)", "(program)", "(idle)", "(garbage collector)"
 JOB = """
 function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 function nest(depth) { return depth ? nest(depth - 1) + 1 : fibonacci(38); }
@@ -29,19 +29,29 @@ def output(*command: object) -> str:
     return subprocess.run([str(word) for word in command], check=True, capture_output=True, text=True).stdout
 
 
-def own_samples(profile: Path) -> Counter[str]:
-    """Of each function in a .cpuprofile. A builtin has no script, and its samples go to its caller."""
+def read_cpuprofile(profile: Path) -> Iterator[tuple[list[str], int]]:
+    """Yields the functions of each stack, innermost first, and its samples. A builtin has no script, and is left out."""
     content = json.loads(profile.read_text())
     nodes = {node["id"]: node for node in content["nodes"]}
     parents = {child: node for node in nodes.values() for child in node.get("children", [])}
-    samples: Counter[str] = Counter()
     for number, count in Counter(content["samples"]).items():
-        node = nodes[number]
-        while not node["callFrame"]["url"] and node["callFrame"]["functionName"] not in NO_FUNCTION:
-            node = parents[node["id"]]
-        if node["callFrame"]["url"]:
-            samples[node["callFrame"]["functionName"] or "(anonymous)"] += count
-    return samples
+        functions, node = [], nodes[number]
+        while node:
+            functions += [node["callFrame"]["functionName"] or "(anonymous)"] * bool(node["callFrame"]["url"])
+            node = parents.get(node["id"])
+        if functions:
+            yield functions, count
+
+
+def shares(stacks: list[tuple[list[str], int]]) -> tuple[Counter[str], Counter[str]]:
+    """Returns each function's own and inclusive percent."""
+    own: Counter[str] = Counter()
+    inclusive: Counter[str] = Counter()
+    whole = sum(weight for _, weight in stacks)
+    for functions, weight in stacks:
+        own.update({functions[0]: 100 * weight / whole})
+        inclusive.update(dict.fromkeys(functions, 100 * weight / whole))
+    return own, inclusive
 
 
 def compare(ptop: str, compiler: Path, folder: Path) -> None:
@@ -52,23 +62,24 @@ def compare(ptop: str, compiler: Path, folder: Path) -> None:
     rows = json.loads(output(ptop, "-i", saved, "--format", "json"))["rows"]
     generated = [row for row in rows if row["dso"] == "[node]" or row["symbol"] == "[generated code]"]
     named = sum(row["percent"] for row in generated if row["symbol"] not in UNNAMED) / sum(row["percent"] for row in generated)
-    theirs = own_samples(next(folder.glob("*.cpuprofile")))
-    functions = {row["symbol"] for row in generated} | set(theirs)
+    theirs = list(read_cpuprofile(next(folder.glob("*.cpuprofile"))))
+    names = {row["symbol"] for row in generated} | {name for functions, _ in theirs for name in functions}
 
-    ours: Counter[str] = Counter()
+    ours = []
     counted = whole = 0
     for line in output(ptop, "-i", saved, "--format", "folded").splitlines():
         stack, weight = line.rsplit(" ", 1)
-        if innermost := next((frame for frame in reversed(stack.split(";")) if frame in functions), None):
+        if functions := [frame for frame in reversed(stack.split(";")) if frame in names]:
             counted += int(weight)
             whole += int(weight) * ("[incomplete]" not in stack)
-            ours[innermost] += int(weight) * ("Heap::CollectGarbage" not in stack)
+            ours.append((functions, int(weight) * ("Heap::CollectGarbage" not in stack)))
 
     print(f"\nThe TypeScript compiler on Node {output('node', '--version').strip()}: {named:.1%} of the samples in generated code "
           f"have a name, and {whole / counted:.1%} of the stacks with JavaScript are whole.\n")
-    print("| Function | ptop | node --cpu-prof |\n|---|---|---|")
-    for name, _ in theirs.most_common(TOP):
-        print(f"| {name} | {ours[name] / ours.total():.1%} | {theirs[name] / theirs.total():.1%} |")
+    print("| Function | Own %: ptop | --cpu-prof | Inclusive %: ptop | --cpu-prof |\n|---|---|---|---|---|")
+    (our_own, our_inclusive), (their_own, their_inclusive) = shares(ours), shares(theirs)
+    for name, _ in (our_own + their_own).most_common(TOP):
+        print(f"| {name} | {our_own[name]:.1f} | {their_own[name]:.1f} | {our_inclusive[name]:.1f} | {their_inclusive[name]:.1f} |")
 
 
 def slowdown(ptop: str, folder: Path) -> None:

@@ -125,7 +125,7 @@ def test_a_program_in_its_own_namespaces_has_its_names_and_source(root):
 
 
 def test_a_worker_thread_has_its_functions(t):
-    stacks = t.folded(*RATE, "-g", "-d", 0.5, "-p", start(t, "worker").pid)
+    stacks = t.folded("-e", "cpu-clock", "-F", 499, "-g", "-d", 0.8, "-p", start(t, "worker").pid)
     assert stacks.share("repeat", "split", "sixty") > 40
     assert stacks.share("[incomplete]") < 5
 
