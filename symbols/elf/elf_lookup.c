@@ -3,7 +3,13 @@
 #include "src/base/registers.h"
 #include "symbols/elf/elf_file.h"
 
-static void search_table(Elf *elf, GElf_Word type, const char *const *names, size_t count, uint64_t *addresses)
+struct search {
+	const char *const *names;
+	size_t count;
+	uint64_t *addresses;
+};
+
+static void visit_table(Elf *elf, GElf_Word type, symbol_visitor *visit, void *context)
 {
 	Elf_Scn *const section = elf_file_section_of_type(elf, type);
 	GElf_Shdr header;
@@ -15,18 +21,34 @@ static void search_table(Elf *elf, GElf_Word type, const char *const *names, siz
 		const char *const name =
 			symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, header.sh_link, symbol.st_name);
 
-		for (size_t i = 0; name && i < count; i++)
-			if (strcmp(name, names[i]) == 0)
-				addresses[i] = symbol.st_value;
+		if (name)
+			visit(context, name, &symbol);
 	}
+}
+
+void elf_lookup_each(Elf *elf, symbol_visitor *visit, void *context)
+{
+	visit_table(elf, SHT_DYNSYM, visit, context);
+	visit_table(elf, SHT_SYMTAB, visit, context);
+}
+
+static void match(void *context, const char *name, const GElf_Sym *symbol)
+{
+	const struct search *const search = context;
+
+	for (size_t i = 0; i < search->count; i++)
+		if (strcmp(name, search->names[i]) == 0)
+			search->addresses[i] = symbol->st_value;
 }
 
 void elf_lookup_symbols(Elf *elf, const char *const *names, size_t count, uint64_t *addresses)
 {
+	struct search search = { names, count, addresses };
+
 	memset(addresses, 0, count * sizeof(*addresses));
-	search_table(elf, SHT_DYNSYM, names, count, addresses);
+	visit_table(elf, SHT_DYNSYM, match, &search);
 	if (!addresses[0])
-		search_table(elf, SHT_SYMTAB, names, count, addresses);
+		visit_table(elf, SHT_SYMTAB, match, &search);
 }
 
 bool elf_lookup_bias(Elf *elf, const struct mapped_range *mapping, uint64_t *bias)

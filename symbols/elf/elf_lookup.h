@@ -11,6 +11,11 @@
  */
 void elf_lookup_symbols(Elf *elf, const char *const *names, size_t count, uint64_t *addresses);
 
+typedef void symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
+
+/* Visits each symbol that the file defines: the exported ones, and then those of the .symtab. */
+void elf_lookup_each(Elf *elf, symbol_visitor *visit, void *context);
+
 /* Finds what is added to the file's addresses in a process that has this executable mapping of it. */
 bool elf_lookup_bias(Elf *elf, const struct mapped_range *mapping, uint64_t *bias);
 

@@ -1,8 +1,8 @@
 #include "src/runtimes/node/versions.h"
 
 #include "src/base/text.h"
-#include "src/runtimes/node/image.h"
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/elf_image.h"
 
 /* Each release line of Node stays with one version of V8. */
 static const struct {
@@ -130,9 +130,10 @@ bool v8_constants_of(uint32_t major, uint32_t minor, struct v8_constants *consta
 	return false;
 }
 
-static void note_symbol(struct found_symbols *found, const char *name, const GElf_Sym *symbol)
+static void note_symbol(void *context, const char *name, const GElf_Sym *symbol)
 {
 	static const char prefix[] = "v8dbg_";
+	struct found_symbols *const found = context;
 
 	for (size_t i = 0; i < SYMBOL_COUNT; i++)
 		if (strcmp(name, symbol_names[i]) == 0)
@@ -140,23 +141,6 @@ static void note_symbol(struct found_symbols *found, const char *name, const GEl
 	for (size_t i = 0; text_starts_with(name, prefix) && i < ARRAY_SIZE(published); i++)
 		if (text_starts_with(name + strlen(prefix), published[i].name))
 			found->published[i] = symbol->st_value;
-}
-
-static void search_table(Elf *elf, GElf_Word type, struct found_symbols *found)
-{
-	Elf_Scn *const section = elf_file_section_of_type(elf, type);
-	GElf_Shdr header;
-	Elf_Data *const data =
-		gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_BYTES ? elf_getdata(section, NULL) : NULL;
-	GElf_Sym symbol;
-
-	for (int32_t index = 0; data && gelf_getsym(data, index, &symbol); index++) {
-		const char *const name =
-			symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(elf, header.sh_link, symbol.st_name);
-
-		if (name)
-			note_symbol(found, name, &symbol);
-	}
 }
 
 /* Returns 0 if the file has no contents there, as for a variable that starts as 0. */
@@ -191,14 +175,17 @@ static bool find_builtins(Elf *elf, const GElf_Sym *symbols, uint64_t bias, stru
 {
 	const bool has_symbols = symbols[BUILTINS].st_value && symbols[BUILTINS_SIZE].st_value;
 	const uint64_t variable =
-		has_symbols ? symbols[BUILTINS].st_value : image_operand_of(elf, symbols[BUILTINS_GETTER].st_value);
-	const uint64_t size = int_at(elf, has_symbols ? symbols[BUILTINS_SIZE].st_value
-	                                              : image_operand_of(elf, symbols[BUILTINS_SIZE_GETTER].st_value));
+		has_symbols ? symbols[BUILTINS].st_value : elf_image_operand_of(elf, symbols[BUILTINS_GETTER].st_value);
+	const uint64_t size =
+		int_at(elf, has_symbols ? symbols[BUILTINS_SIZE].st_value
+	                                : elf_image_operand_of(elf, symbols[BUILTINS_SIZE_GETTER].st_value));
 	GElf_Phdr text;
 
 	/* Up to V8 10, the symbol is that of a pointer to the code. */
-	const uint64_t start = image_code_segment(elf, variable, &text) ? variable : image_pointer_at(elf, variable);
-	if (!variable || !size || !image_code_segment(elf, start, &text) || size > text.p_vaddr + text.p_filesz - start)
+	const uint64_t start =
+		elf_image_code_segment(elf, variable, &text) ? variable : elf_image_pointer_at(elf, variable);
+	if (!variable || !size || !elf_image_code_segment(elf, start, &text) ||
+	    size > text.p_vaddr + text.p_filesz - start)
 		return false;
 	layout->text_start = text.p_vaddr + bias;
 	layout->text_size = text.p_filesz;
@@ -217,12 +204,12 @@ bool node_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, stru
 	const GElf_Sym *const symbols = found.named;
 	struct v8_layout layout = { 0 };
 
-	search_table(elf, SHT_DYNSYM, &found);
-	search_table(elf, SHT_SYMTAB, &found);
+	elf_lookup_each(elf, note_symbol, &found);
 	if (!symbols[NODE].st_value)
 		return FAIL(error, ERROR_SYSTEM, "%s", "");
-	if (MACHINE_HOST != MACHINE_X86_64 || !elf_is_native_64_bit(elf))
-		return FAIL(error, ERROR_SYSTEM, "is not a build for x86-64");
+	if (!elf_image_is_x86_64(elf) || !elf_is_native_64_bit(elf))
+		return FAIL(error, ERROR_SYSTEM,
+		            "is not a build for x86-64, the only machine on which ptop reads Node");
 
 	const uint32_t major = int_at(elf, symbols[MAJOR].st_value), minor = int_at(elf, symbols[MINOR].st_value);
 	if (!major || !symbols[TAGGED_SIZE].st_value)

@@ -1,9 +1,16 @@
-#include "src/runtimes/node/image.h"
+#include "symbols/elf/elf_image.h"
 
 #include "src/base/cursor.h"
 #include "symbols/elf/elf_file.h"
 
-bool image_code_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
+bool elf_image_is_x86_64(Elf *elf)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64;
+}
+
+bool elf_image_code_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
 {
 	for (int32_t index = 0; index < UINT16_MAX && gelf_getphdr(elf, index, segment); index++)
 		if (segment->p_type == PT_LOAD && segment->p_flags & PF_X &&
@@ -12,7 +19,7 @@ bool image_code_segment(Elf *elf, uint64_t address, GElf_Phdr *segment)
 	return false;
 }
 
-uint64_t image_pointer_at(Elf *elf, uint64_t address)
+uint64_t elf_image_pointer_at(Elf *elf, uint64_t address)
 {
 	Elf_Scn *const section = elf_file_section(elf, ".rela.dyn");
 	GElf_Shdr header;
@@ -34,7 +41,7 @@ static bool skip(struct cursor *code, const char *bytes)
 	return code->left >= size && memcmp(code->next, bytes, size) == 0 && cursor_take(code, size);
 }
 
-uint64_t image_operand_of(Elf *elf, uint64_t function)
+uint64_t elf_image_operand_of(Elf *elf, uint64_t function)
 {
 	uint8_t bytes[16];
 	struct cursor code = cursor_over(bytes, sizeof(bytes));
