@@ -93,6 +93,13 @@ static int32_t bytecode_offset(const struct frame_walk *walk, const struct frame
 	return (int32_t)((uint32_t)v8_smi(slots->offset) - first);
 }
 
+/* A return address in the builtins is the interpreter's or that of a builtin's own frame. */
+static bool lacks_interpreter_slots(const struct frame_walk *walk, const struct frame_slots *slots)
+{
+	return !walk->is_interrupted && walk_is_builtin(walk, walk->pc) && v8_is_object(slots->context) &&
+	       v8_is_object(slots->closure) && !(v8_is_object(slots->bytecode) && v8_is_smi(slots->offset));
+}
+
 /*
  * Adds a frame that its code does not name: the interpreter's, a builtin's, or one whose code has gone. The closure
  * comes first, as other frames may have the bytecode of an earlier frame in a slot that they have not used yet. Returns
@@ -105,8 +112,8 @@ static bool add_by_slots(struct frame_walk *walk, const struct frame_slots *slot
 	uint64_t *const builtin_return = &walk->state->builtin_returns[walk->pc % BUILTIN_RETURNS];
 	uint32_t line;
 
-	if (called ? !called->script : *builtin_return == walk->pc) {
-		*builtin_return = walk->is_interrupted ? *builtin_return : walk->pc;
+	if (called ? !called->script : *builtin_return == walk->pc || lacks_interpreter_slots(walk, slots)) {
+		*builtin_return = called && !walk->is_interrupted ? walk->pc : *builtin_return;
 		add_builtin(walk);
 		return true;
 	}

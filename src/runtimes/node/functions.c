@@ -225,7 +225,7 @@ static uint64_t find_owner(struct v8_heap *heap, const struct frame_slots *slots
 	return 0;
 }
 
-/* V8 makes the table of positions only when it first needs it. */
+/* V8 may put off making the table of positions, and then has another object in its place. */
 static void read_positions(struct v8_heap *heap, struct known_bytecode *known)
 {
 	byte_vector table = { 0 };

@@ -14,10 +14,8 @@ RATE = ("-e", "cpu-clock", "-F", 1999)
 SPLIT = {"sixty": 60, "thirty": 30, "größe": 10}
 SOURCE_LINES = (WORKLOADS / "program.js").read_text(encoding="utf-8").splitlines()
 
-# V8 keeps the lines of bytecode only once it has needed them, unless it is told to.
-WITH_LINES = "--no-enable-lazy-source-positions"
-TIERS = {"interpreter": ("--no-opt", "--no-maglev", "--no-sparkplug", WITH_LINES),
-         "Sparkplug": ("--no-opt", "--no-maglev", "--always-sparkplug", WITH_LINES),
+TIERS = {"interpreter": ("--no-opt", "--no-maglev", "--no-sparkplug"),
+         "Sparkplug": ("--no-opt", "--no-maglev", "--always-sparkplug"),
          "Maglev": ("--maglev", "--no-turbofan"),
          "TurboFan": ("--no-maglev",)}
 FIRST_WITH_MAGLEV_LINES = 25
