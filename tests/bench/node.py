@@ -19,9 +19,10 @@ JOB = """
 function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 function nest(depth) { return depth ? nest(depth - 1) + 1 : fibonacci(38); }
 nest(30);
-const start = process.hrtime.bigint();
+const start = performance.now(), used = process.cpuUsage();
 for (let i = 0; i < 3; i++) nest(30);
-require("fs").writeFileSync(process.argv[1], String(process.hrtime.bigint() - start));
+const { user, system } = process.cpuUsage(used);
+require("fs").writeFileSync(process.argv[1], JSON.stringify([(performance.now() - start) / 1e3, (user + system) / 1e6]));
 """
 
 
@@ -55,7 +56,10 @@ def shares(stacks: list[tuple[list[str], int]]) -> tuple[Counter[str], Counter[s
 
 
 def compare(ptop: str, compiler: Path, folder: Path) -> None:
-    """Both watch the same run. V8 counts the C++ that a function calls as that function's, except for the collector."""
+    """
+    Both watch the same run. V8 counts the C++ that a function calls as that function's, except for the collector. It stops
+    in process.exit, to write its profile.
+    """
     saved = folder / "tsc.pb.gz"
     output(ptop, "-g", "-e", "cpu-clock", "-o", saved, "--", "node", "--cpu-prof", f"--cpu-prof-dir={folder}", compiler,
            "--noEmit", "--lib", "esnext,dom", compiler.parents[1] / "lib/typescript.d.ts")
@@ -72,7 +76,7 @@ def compare(ptop: str, compiler: Path, folder: Path) -> None:
         if functions := [frame for frame in reversed(stack.split(";")) if frame in names]:
             counted += int(weight)
             whole += int(weight) * ("[incomplete]" not in stack)
-            ours.append((functions, int(weight) * ("Heap::CollectGarbage" not in stack)))
+            ours.append((functions, int(weight) * ("Heap::CollectGarbage" not in stack and "exit" not in functions)))
 
     print(f"\nThe TypeScript compiler on Node {output('node', '--version').strip()}: {named:.1%} of the samples in generated code "
           f"have a name, and {whole / counted:.1%} of the stacks with JavaScript are whole.\n")
@@ -84,13 +88,17 @@ def compare(ptop: str, compiler: Path, folder: Path) -> None:
 
 def slowdown(ptop: str, folder: Path) -> None:
     """The job times itself once it is warm, in turns with and without ptop."""
-    def seconds(*under: str) -> float:
+    def seconds(*under: str) -> list[float]:
         output(*under, "node", "-e", JOB, folder / "time")
-        return int((folder / "time").read_text()) / 1e9
+        return json.loads((folder / "time").read_text())
 
-    alone, watched = zip(*((seconds(), seconds(ptop, "-g", "-b", "--")) for _ in range(TURNS)))
-    print(f"\nA fixed job takes {median(alone):.3f} s ({min(alone):.3f} to {max(alone):.3f}) alone, and {median(watched):.3f} s "
-          f"({min(watched):.3f} to {max(watched):.3f}) under ptop -g: {median(watched) / median(alone) - 1:+.1%}.", flush=True)
+    turns = [(seconds(), seconds(ptop, "-g", "-b", "--")) for _ in range(TURNS)]
+    print("\n| A fixed job | Alone | Under ptop -g | Median change (least to most) |\n|---|---|---|---|")
+    for index, clock in enumerate(("elapsed", "CPU time")):
+        alone, watched = ([turn[side][index] for turn in turns] for side in (0, 1))
+        changes = [after / before - 1 for before, after in zip(alone, watched)]
+        print(f"| {clock} | {median(alone):.3f} s | {median(watched):.3f} s | "
+              f"{median(changes):+.1%} ({min(changes):+.1%} to {max(changes):+.1%}) |", flush=True)
 
 
 def run(ptop: str) -> None:
