@@ -21,6 +21,11 @@ bool unwinder_read(struct remote *remote, uint64_t address, void *to, size_t siz
 	return is_read;
 }
 
+void unwinder_forget_reads(struct remote *remote)
+{
+	remote->block_count = 0;
+}
+
 bool unwinder_process_has_gone(const struct remote *remote)
 {
 	return remote->has_gone;

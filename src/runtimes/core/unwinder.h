@@ -47,6 +47,9 @@ struct unwinder_ops {
 /* Reads the process's memory. Within a batch, small reads are cached. Returns false unless all could be read. */
 MUST_CHECK bool unwinder_read(struct remote *remote, uint64_t address, void *to, size_t size);
 
+/* Empties that cache, so that a read can tell whether the memory has changed. */
+void unwinder_forget_reads(struct remote *remote);
+
 /* Whether a read has found that the process has ended. What was cached before that is then the best there is. */
 bool unwinder_process_has_gone(const struct remote *remote);
 
