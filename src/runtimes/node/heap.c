@@ -70,9 +70,12 @@ uint16_t heap_type_of_map(struct v8_heap *heap, uint64_t map)
 	return cached->type;
 }
 
+/* When the collector has copied an object, the old copy has the address of the new one in place of its map. */
 uint16_t heap_type(struct v8_heap *heap, uint64_t object)
 {
-	return heap_type_of_map(heap, heap_word(heap, object, 0));
+	const uint64_t map = heap_word(heap, object, 0);
+
+	return heap_type_of_map(heap, map && map % V8_WORD == 0 ? heap_word(heap, map + 1, 0) : map);
 }
 
 static bool length_of(struct v8_heap *heap, uint64_t array, uint32_t *length)

@@ -95,15 +95,10 @@ static bool find_lines(struct v8_heap *heap, uint64_t source, uint32_t length, s
 /* If the collector has moved a string in the meantime, what was read of it cannot be trusted. */
 static bool is_still_at(struct v8_heap *heap, uint64_t object, uint64_t offset, uint64_t string)
 {
-	uint8_t members[2 * 4096];
 	uint64_t now;
 
-	/* A read of this size passes by the remote's cache. It may run past the end of the heap, which proves nothing.
-	 */
-	if (!unwinder_read(heap->remote, object - 1 + offset, members, sizeof(members)))
-		return !heap_has_gone(heap);
-	memcpy(&now, members, sizeof(now));
-	return now == string;
+	unwinder_forget_reads(heap->remote);
+	return unwinder_read(heap->remote, object - 1 + offset, &now, sizeof(now)) && now == string;
 }
 
 static struct v8_script *read_script(struct v8_heap *heap, const struct script_key *key, uint64_t source)

@@ -113,6 +113,18 @@ TEST(an_address_that_is_used_again_never_gives_the_old_or_the_new_name_wrongly)
 	made_unwinder_deinit(&unwinder);
 }
 
+TEST(a_script_is_read_while_the_collector_moves_its_source)
+{
+	struct made_unwinder unwinder;
+	AUTO_FREE struct made_v8 *v8 = start(&unwinder, 1);
+	const uint64_t old = made_string(v8, MADE_SOURCE);
+
+	made_set(v8, v8->script, V8_SCRIPT_SOURCE, old);
+	made_set(v8, old, 0, made_string(v8, MADE_SOURCE) - 1);
+	assert_stack(&unwinder, made_request(v8, v8->optimised + 8, 0, 4), UNWIND_LEFT, "total:5 " CALLERS);
+	made_unwinder_deinit(&unwinder);
+}
+
 TEST(a_process_that_has_ended_is_named_from_the_cache)
 {
 	struct made_unwinder unwinder;
@@ -204,6 +216,7 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(each_kind_of_frame_has_its_function_and_line),
 	          cmocka_unit_test(code_that_has_no_frame_keeps_its_caller),
 	          cmocka_unit_test(an_address_that_is_used_again_never_gives_the_old_or_the_new_name_wrongly),
+	          cmocka_unit_test(a_script_is_read_while_the_collector_moves_its_source),
 	          cmocka_unit_test(a_process_that_has_ended_is_named_from_the_cache),
 	          cmocka_unit_test(a_broken_chain_of_frames_ends_the_stack),
 	          cmocka_unit_test(strings_are_read_in_each_representation),
