@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals|python ...]
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals|python|java|node ...]
 
 Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
 """
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, quantiles
 
+import node
 import python
 from terminal import Terminal, build, head, line, started
 
@@ -171,7 +172,7 @@ def intervals(folder):
 
 
 PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, intervals)}
-PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python,)})
+PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python, node)})
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
     sys.exit(__doc__)
 BUILD = Path(sys.argv[1]).resolve()
