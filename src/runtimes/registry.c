@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "src/base/text.h"
+#include "src/runtimes/java/java.h"
 #include "src/runtimes/python/python.h"
 
 const struct runtime runtime_table[RUNTIME_COUNT] = {
@@ -11,6 +12,12 @@ const struct runtime runtime_table[RUNTIME_COUNT] = {
 	                     "From 3.12 on, python -X perf puts their names into stacks.",
 	                     "[python]",
 	                     &python_ops },
+	[RUNTIME_JAVA] = { "Java",
+	                   { "java", "libjvm" },
+	                   "JVM_StartThread",
+	                   "From 17 on, jcmd PID Compiler.perfmap names compiled methods.",
+	                   "[java]",
+	                   &java_ops },
 	[RUNTIME_PYPY] = { "PyPy", .marker = "pypy_main_startup", .advice = "Its own profiler is vmprof." },
 	[RUNTIME_RUBY] = { "Ruby", .marker = "rb_eval_string",
 	                   .advice = "ruby --yjit-perf (3.3 on) names compiled methods, and rbspy reads all." },

@@ -17,6 +17,7 @@ enum {
 
 enum runtime_id {
 	RUNTIME_PYTHON,
+	RUNTIME_JAVA,
 	RUNTIME_PYPY,
 	RUNTIME_RUBY,
 	RUNTIME_PHP,
