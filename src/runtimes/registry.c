@@ -12,7 +12,7 @@ const struct runtime runtime_table[RUNTIME_COUNT] = {
 	                     "From 3.12 on, python -X perf puts their names into stacks.",
 	                     "[python]",
 	                     &python_ops },
-	[RUNTIME_JAVA] = { "Java",
+	[RUNTIME_JAVA] = { "JVM",
 	                   { "java", "libjvm" },
 	                   "JVM_StartThread",
 	                   "From 17 on, jcmd PID Compiler.perfmap names compiled methods.",

@@ -1,10 +1,7 @@
 #include "src/runtimes/java/blobs.h"
 
-#include "src/base/clock.h"
 #include "src/base/hash.h"
-
-/* After this long without a look at an address, more than one blob may have come and gone there. */
-#define TRUST_NS SECOND
+#include "src/base/text.h"
 
 #define MAX_EXTENT_BYTES (4 * MIB)
 
@@ -118,7 +115,7 @@ static uint64_t read_fingerprint(struct java_reader reader, uint64_t start, enum
 static enum blob_kind read_kind(struct java_reader *reader, uint64_t start)
 {
 	static const struct {
-		const char *name;
+		const char *prefix;
 		enum blob_kind kind;
 	} kinds[] = {
 		{ "nmethod", BLOB_COMPILED },
@@ -128,13 +125,15 @@ static enum blob_kind read_kind(struct java_reader *reader, uint64_t start)
 		{ "InlineCacheBuffer", BLOB_DISPATCH },
 		{ "I2C/C2I adapters", BLOB_ADAPTER },
 		{ "MethodHandles adapters", BLOB_LINKER },
+		{ "flush_icache_", BLOB_FOR_NATIVE },
+		{ "jni_fast_Get", BLOB_FOR_NATIVE },
 		{ "SafepointBlob", BLOB_SAFEPOINT },
 	};
 	char name[32];
 
 	java_read_text(reader, java_read_field(reader, start, BLOB_NAME), name, sizeof(name));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (strcmp(name, kinds[i].name) == 0)
+		if (text_starts_with(name, kinds[i].prefix))
 			return kinds[i].kind;
 	return BLOB_STUB;
 }
@@ -268,10 +267,10 @@ static void add_blob(struct java_blobs *blobs, struct java_blob *blob, uint64_t 
 	const struct blob_slot slot = { blob->start, blob };
 	size_t first = end;
 
-	while (first && blobs->sorted.items[first - 1].blob->end > blob->start)
-		first--;
+	for (; first && blobs->sorted.items[first - 1].blob->end > blob->start; first--)
+		blob->replaced_ns = MAX(blob->replaced_ns,
+		                        MIN(batch_ns, blobs->sorted.items[first - 1].blob->seen_ns + JAVA_TRUST_NS));
 	blob->checked_ns = blob->seen_ns = batch_ns;
-	blob->replaced_ns = first < end ? batch_ns : 0;
 	vector_splice(&blobs->sorted, first, end - first, &slot, 1);
 	vector_push(&blobs->all, blob);
 	blobs->bytes += sizeof(*blob) + blob->scopes.capacity + blob->points.capacity * sizeof(struct java_point) +
@@ -305,10 +304,8 @@ struct java_blob *java_blobs_find(struct java_blobs *blobs, struct java_reader r
 		if (found)
 			add_blob(blobs, blob = found, times.batch_ns);
 	}
-	return blob && address >= blob->code && times.sample_ns >= blob->replaced_ns &&
-	                       times.sample_ns < blob->seen_ns + TRUST_NS
-	               ? blob
-	               : NULL;
+	return blob && address >= blob->code && java_is_current(reader, times, blob->replaced_ns, blob->seen_ns) ? blob
+	                                                                                                         : NULL;
 }
 
 struct cursor java_blobs_bytes(struct java_blobs *blobs, struct java_reader reader, struct java_blob *blob,

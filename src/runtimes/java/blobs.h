@@ -18,6 +18,7 @@ enum blob_kind {
 	BLOB_DISPATCH,    /* only picks a method and jumps to it */
 	BLOB_ADAPTER,     /* moves arguments between the conventions of the interpreter and of compiled code */
 	BLOB_LINKER,      /* the interpreter's entries of method handles */
+	BLOB_FOR_NATIVE,  /* has no frame, and only native code calls it */
 	BLOB_SAFEPOINT    /* is entered from a poll, not by a call */
 };
 
@@ -50,7 +51,7 @@ struct java_blob {
 	byte_vector bytes; /* from `start` to `end`; empty until they have been needed */
 	uint64_t fingerprint;
 	uint64_t checked_ns, seen_ns; /* the last batches that looked for the blob, and that found it */
-	uint64_t replaced_ns;         /* the batch that found it in place of another, or 0 */
+	uint64_t replaced_ns;         /* earlier samples may be of a blob that had its memory before */
 };
 
 struct code_heap {

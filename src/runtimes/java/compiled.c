@@ -61,7 +61,7 @@ static enum frame_state state_of(const struct java_walk *walk, const struct java
 static bool add_methods(struct java_walk *walk, struct java_blob *blob, enum frame_state state)
 {
 	const uint64_t pc = walk->frame.pc;
-	const bool is_entering = pc < blob->frame_complete && walk->is_interrupted;
+	const bool is_entering = pc < blob->frame_complete;
 	const struct java_point *const point = !is_entering && (state == FRAME_WHOLE || state == FRAME_UNKNOWN)
 	                                               ? java_blob_point(blob, pc + walk->is_interrupted)
 	                                               : NULL;
@@ -92,6 +92,17 @@ static void leave_call_stub(struct java_walk *walk, const struct java_blob *blob
 		java_walk_return(walk, (struct java_frame){ top, walk->frame.sp + WORD_BYTES, walk->frame.fp });
 }
 
+/* Only calls without a point can have arguments below the frame. */
+static void skip_arguments(struct java_walk *walk, const struct java_blob *blob)
+{
+	const struct java_point *const point = java_blob_point(blob, walk->frame.pc);
+	struct java_code code;
+
+	if (!walk->is_interrupted && !(point && blob->code + point->offset == walk->frame.pc) &&
+	    java_walk_read_code(walk, walk->frame.pc, &code) && java_x86_pops_arguments(&code))
+		walk->frame.sp += 2 * WORD_BYTES;
+}
+
 bool java_step_compiled(struct java_walk *walk, struct java_blob *blob)
 {
 	struct java_frame caller;
@@ -99,6 +110,7 @@ bool java_step_compiled(struct java_walk *walk, struct java_blob *blob)
 	if (!restore_pc(walk, blob))
 		return false;
 	leave_call_stub(walk, blob);
+	skip_arguments(walk, blob);
 
 	const enum frame_state state = state_of(walk, blob);
 	const uint64_t size = state == FRAME_ABSENT   ? WORD_BYTES

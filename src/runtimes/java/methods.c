@@ -1,10 +1,6 @@
 #include "src/runtimes/java/methods.h"
 
-#include "src/base/clock.h"
 #include "src/base/hash.h"
-
-/* After this long without a look at an address, more than one method may have come and gone there. */
-#define TRUST_NS SECOND
 
 enum {
 	SYMBOL_BYTES = 1000,
@@ -17,7 +13,7 @@ struct method_slot {
 	uint64_t fingerprint;
 	uint64_t checked_ns;  /* the last batch that looked at the address */
 	uint64_t seen_ns;     /* the last batch that found the method there */
-	uint64_t replaced_ns; /* the batch that found it in place of another, or 0 */
+	uint64_t replaced_ns; /* earlier samples may be of the method that had the address before */
 	const struct java_method *method;
 };
 
@@ -172,7 +168,7 @@ static struct method_slot *check_slot(struct java_methods *methods, struct java_
 
 	const uint64_t fingerprint = fingerprint_of(&identity);
 	if (!slot || slot->fingerprint != fingerprint) {
-		const uint64_t replaced_ns = slot ? batch_ns : 0;
+		const uint64_t replaced_ns = slot ? MIN(batch_ns, slot->seen_ns + JAVA_TRUST_NS) : 0;
 
 		slot = map_insert(&methods->by_address, &address, NULL);
 		*slot = (struct method_slot){ address,  fingerprint, batch_ns,
@@ -187,6 +183,5 @@ const struct java_method *java_methods_find(struct java_methods *methods, struct
 {
 	const struct method_slot *const slot = check_slot(methods, reader, address, times.batch_ns);
 
-	return slot && times.sample_ns >= slot->replaced_ns && times.sample_ns < slot->seen_ns + TRUST_NS ? slot->method
-	                                                                                                  : NULL;
+	return slot && java_is_current(reader, times, slot->replaced_ns, slot->seen_ns) ? slot->method : NULL;
 }

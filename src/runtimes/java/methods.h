@@ -4,9 +4,16 @@
  */
 #pragma once
 
+#include "src/base/clock.h"
 #include "src/base/map.h"
 #include "src/runtimes/java/layout.h"
 #include "src/runtimes/java/streams.h"
+
+/*
+ * What a batch has found at an address counts for samples up to this much later, if it has gone by then. If something
+ * else has taken its place, those samples may belong to either, and get no name.
+ */
+#define JAVA_TRUST_NS (SECOND / 4)
 
 struct java_method {
 	struct runtime_function function;
@@ -21,10 +28,19 @@ struct java_methods {
 	size_t bytes;
 };
 
-/* The moments between which a cached thing may have been replaced. */
+/* When a sample was taken, and when the batch that reads memory for it began. */
 struct java_times {
 	uint64_t sample_ns, batch_ns;
 };
+
+/* Whether a sample can be of what was last seen at `seen_ns`. Once the process has ended, nothing newer can be known.
+ */
+static inline bool java_is_current(struct java_reader reader, struct java_times times, uint64_t replaced_ns,
+                                   uint64_t seen_ns)
+{
+	return times.sample_ns >= replaced_ns &&
+	       (times.sample_ns < seen_ns + JAVA_TRUST_NS || unwinder_process_has_gone(reader.remote));
+}
 
 void java_methods_init(struct java_methods *methods);
 

@@ -5,14 +5,39 @@ enum {
 	MAX_STUB_FRAME_BYTES = 4096
 };
 
+static bool leave(struct java_walk *walk, struct java_frame caller)
+{
+	if (java_blobs_cover(&walk->jvm->blobs, caller.pc))
+		return false;
+	walk->frame = caller;
+	return java_walk_end(walk, UNWIND_LEFT);
+}
+
+/* The stub that guards the entry of a compiled method pushes a word of ones before it builds its frame. */
+static bool caller_by_fp(struct java_walk *walk, struct java_frame *caller)
+{
+	if (walk->frame.fp - walk->frame.sp >= MAX_STUB_FRAME_BYTES || !java_walk_caller_by_fp(walk, caller))
+		return false;
+	if (caller->pc != UINT64_MAX)
+		return true;
+	caller->sp += WORD_BYTES;
+	return java_walk_read_stack(walk, caller->sp - WORD_BYTES, &caller->pc);
+}
+
 bool java_step_to_native(struct java_walk *walk)
 {
 	struct java_frame caller;
 
-	if (!java_walk_caller_by_fp(walk, &caller) || java_blobs_cover(&walk->jvm->blobs, caller.pc))
-		return false;
-	walk->frame = caller;
-	return java_walk_end(walk, UNWIND_LEFT);
+	return java_walk_caller_by_fp(walk, &caller) && leave(walk, caller);
+}
+
+/* A native method may end by jumping to such a stub, which then returns to Java. */
+static bool step_for_native(struct java_walk *walk)
+{
+	struct java_frame caller;
+
+	return java_walk_caller_at(walk, walk->frame.sp + WORD_BYTES, false, &caller) &&
+	       (java_walk_return(walk, caller) || leave(walk, caller));
 }
 
 /* While an adapter has the JVM correct its caller's call, r13 points at the return address. */
@@ -85,8 +110,10 @@ static bool step_interrupted(struct java_walk *walk, const struct java_blob *blo
 	    java_walk_return(walk, caller))
 		return true;
 
-	const bool has_fp =
-		walk->frame.fp - walk->frame.sp < MAX_STUB_FRAME_BYTES && java_walk_caller_by_fp(walk, &caller);
+	const bool has_fp = caller_by_fp(walk, &caller);
+	/* Here rbp cannot be left over from a caller, so the frame is the stub's own. */
+	if (has_fp && (walk->frame.fp == walk->frame.sp || caller.sp == walk->frame.sp + blob->frame_bytes))
+		return java_walk_return(walk, caller) || leave(walk, caller);
 	if ((has_fp && return_if_called(walk, blob, caller)) ||
 	    (blob->frame_bytes && walk->frame.pc != blob->code && try_frame_size(walk, blob, blob->frame_bytes, true)))
 		return true;
@@ -109,10 +136,10 @@ static bool step_calling(struct java_walk *walk, const struct java_blob *blob)
 		if (java_walk_return(walk, caller))
 			return true;
 	}
-	if (walk->frame.fp - walk->frame.sp >= MAX_STUB_FRAME_BYTES || !java_walk_caller_by_fp(walk, &caller))
+	if (!caller_by_fp(walk, &caller))
 		return false;
 	return blob->frame_bytes ? return_if_called(walk, blob, caller)
-	                         : java_walk_return(walk, caller) || java_step_to_native(walk);
+	                         : java_walk_return(walk, caller) || leave(walk, caller);
 }
 
 bool java_step_stub(struct java_walk *walk, const struct java_blob *blob)
@@ -123,6 +150,8 @@ bool java_step_stub(struct java_walk *walk, const struct java_blob *blob)
 	case BLOB_LINKER:
 		return walk->is_interrupted && walk->registers &&
 		       java_walk_return_early(walk, walk->registers[JAVA_R13]);
+	case BLOB_FOR_NATIVE:
+		return step_for_native(walk);
 	case BLOB_ADAPTER:
 		return step_adapter(walk, blob);
 	case BLOB_SAFEPOINT:

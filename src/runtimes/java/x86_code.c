@@ -179,6 +179,20 @@ bool java_x86_follows_call(const struct java_code *code, uint64_t pc, uint64_t *
 	return cursor_u8(&indirect) == INDIRECT && (cursor_u8(&indirect) & ~REGISTER_BITS) == CALL_REGISTER;
 }
 
+static bool take_pop(struct cursor *code)
+{
+	cursor_take(code, starts_with(*code, "\x41"));
+	return (cursor_u8(code) & ~REGISTER_BITS) == POP;
+}
+
+bool java_x86_pops_arguments(const struct java_code *code)
+{
+	struct cursor rest = back(code, 0);
+	const bool has_first = take_pop(&rest);
+
+	return has_first && take_pop(&rest);
+}
+
 bool java_x86_is_at_edge(const struct java_code *code)
 {
 	return code->bytes[JAVA_CODE_BEFORE] == PUSH_RBP || code->bytes[JAVA_CODE_BEFORE] == RET;

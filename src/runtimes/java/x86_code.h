@@ -51,6 +51,9 @@ bool java_x86_exit(const struct java_code *code, struct java_exit *exit);
 /* Whether a call ends at `pc`. Sets `target`, to 0 if the code does not tell it. */
 bool java_x86_follows_call(const struct java_code *code, uint64_t pc, uint64_t *target);
 
+/* Whether the next two instructions pop registers, as they do after a call with arguments that C1 has pushed. */
+bool java_x86_pops_arguments(const struct java_code *code);
+
 /* Whether the next instruction is the first or the last of a stub. */
 bool java_x86_is_at_edge(const struct java_code *code);
 
