@@ -328,3 +328,10 @@ const struct java_point *java_blob_point(const struct java_blob *blob, uint64_t 
 
 	return index < blob->points.count ? &blob->points.items[index] : NULL;
 }
+
+bool java_blob_has_point(const struct java_blob *blob, uint64_t address)
+{
+	const struct java_point *const point = java_blob_point(blob, address);
+
+	return point && blob->code + point->offset == address;
+}

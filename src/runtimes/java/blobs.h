@@ -90,3 +90,4 @@ struct cursor java_blobs_bytes(struct java_blobs *blobs, struct java_reader read
 
 /* Returns the first point at or after this address, or NULL. */
 const struct java_point *java_blob_point(const struct java_blob *blob, uint64_t address);
+bool java_blob_has_point(const struct java_blob *blob, uint64_t address);

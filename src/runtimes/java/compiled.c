@@ -1,5 +1,7 @@
 #include "src/runtimes/java/compiled.h"
 
+#include "src/runtimes/java/points.h"
+
 enum {
 	MAX_PROLOGUE_BYTES = 256,
 	MAX_OSR_PROLOGUE_BYTES = 64
@@ -54,17 +56,24 @@ static enum frame_state state_of(const struct java_walk *walk, const struct java
 	return java_walk_read_code(walk, pc, &code) ? java_x86_epilogue(&code, blob->frame_bytes) : FRAME_UNKNOWN;
 }
 
-/*
- * A point describes the instructions that lead up to it. Outside the body of the method there are none, and a sample
- * there is the method's own.
- */
+static bool is_at_point(const struct java_walk *walk, const struct java_blob *blob)
+{
+	return !walk->is_interrupted && java_blob_has_point(blob, walk->frame.pc);
+}
+
+static const struct java_point *point_of(const struct java_walk *walk, const struct java_blob *blob)
+{
+	if (is_at_point(walk, blob) || !blob->points.count)
+		return java_blob_point(blob, walk->frame.pc);
+	return java_point_ahead(blob, java_walk_bytes(walk, blob->code, blob->end - blob->code), walk->frame.pc);
+}
+
+/* The prologue and the epilogue are the compiled method's own. */
 static bool add_methods(struct java_walk *walk, struct java_blob *blob, enum frame_state state)
 {
-	const uint64_t pc = walk->frame.pc;
-	const bool is_entering = pc < blob->frame_complete;
-	const struct java_point *const point = !is_entering && (state == FRAME_WHOLE || state == FRAME_UNKNOWN)
-	                                               ? java_blob_point(blob, pc + walk->is_interrupted)
-	                                               : NULL;
+	const bool is_entering = walk->frame.pc < blob->frame_complete;
+	const struct java_point *const point =
+		!is_entering && (state == FRAME_WHOLE || state == FRAME_UNKNOWN) ? point_of(walk, blob) : NULL;
 
 	return point ? add_scopes(walk, blob, point)
 	             : java_walk_add(walk, method_of(walk, &blob->own), is_entering ? 0 : -1);
@@ -95,11 +104,10 @@ static void leave_call_stub(struct java_walk *walk, const struct java_blob *blob
 /* Only calls without a point can have arguments below the frame. */
 static void skip_arguments(struct java_walk *walk, const struct java_blob *blob)
 {
-	const struct java_point *const point = java_blob_point(blob, walk->frame.pc);
 	struct java_code code;
 
-	if (!walk->is_interrupted && !(point && blob->code + point->offset == walk->frame.pc) &&
-	    java_walk_read_code(walk, walk->frame.pc, &code) && java_x86_pops_arguments(&code))
+	if (!walk->is_interrupted && !is_at_point(walk, blob) && java_walk_read_code(walk, walk->frame.pc, &code) &&
+	    java_x86_pops_arguments(&code))
 		walk->frame.sp += 2 * WORD_BYTES;
 }
 

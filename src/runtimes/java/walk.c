@@ -63,14 +63,13 @@ bool java_walk_add(struct java_walk *walk, const struct java_method *method, int
 bool java_walk_is_return(const struct java_walk *walk, uint64_t pc)
 {
 	const struct java_blob *const blob = java_walk_blob(walk, pc);
-	const struct java_point *const point = blob ? java_blob_point(blob, pc) : NULL;
 	struct java_code code;
 	uint64_t target;
 
-	return blob && (pc == walk->jvm->call_stub_return || blob->kind == BLOB_INTERPRETER ||
-	                (point && blob->code + point->offset == pc) || pc == blob->deopt_handlers[0] ||
-	                pc == blob->deopt_handlers[1] ||
-	                (java_walk_read_code(walk, pc, &code) && java_x86_follows_call(&code, pc, &target)));
+	return blob &&
+	       (pc == walk->jvm->call_stub_return || blob->kind == BLOB_INTERPRETER || java_blob_has_point(blob, pc) ||
+	        pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1] ||
+	        (java_walk_read_code(walk, pc, &code) && java_x86_follows_call(&code, pc, &target)));
 }
 
 bool java_walk_return(struct java_walk *walk, struct java_frame caller)
