@@ -265,6 +265,10 @@ bool callchain_resolve(const struct resolve_context *context, struct cell_key *k
 		return !context->resolver->store->config.runtimes ||
 		       (interpreted_resolve(context, key) && runtime_frames_resolve(context, key));
 	}
+	/* A chain of frame pointers has no stack for a runtime's unwinder, which then names only the sampled address.
+	 */
+	if (!raw_stack->registers.machine && !runtime_frames_resolve(context, key))
+		return false;
 	if (!unwind_sample(&callchain, context))
 		return false;
 	if (callchain.runtime.owns_leaf && context->entry->key.mode == MODE_USER) {
