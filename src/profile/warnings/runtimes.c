@@ -25,7 +25,10 @@ static double percent_in(const struct aggregate *aggregate, const struct dso *ds
 	return percent_of(count, aggregate->zoom_weight.sum);
 }
 
-/* An interpreter that ptop reads has native rows too, for its start and its end. Those get no notice. */
+/*
+ * An interpreter that ptop reads has native rows too, for its start and its end. Those get no notice. Nor does a
+ * recording of a runtime that generates code, whose own file has only its compilers and its collector.
+ */
 static void warn_native_rows(const struct store *store, const struct aggregate *aggregate, struct dso *dso,
                              struct snapshot *snapshot)
 {
@@ -33,7 +36,7 @@ static void warn_native_rows(const struct store *store, const struct aggregate *
 	const struct runtime *const runtime = runtime_in(dso);
 	const char *const failure =
 		runtime && runtimes ? interpreters_failure(&runtimes->interpreters, dso_path(dso)) : NULL;
-	const double percent = runtime && (failure || !runtimes || !runtime->ops)
+	const double percent = runtime && (failure || !runtime->ops || (!runtimes && !runtime->ops->unwinder))
 	                               ? percent_in(aggregate, dso, failure && runtime->ops->unwinder)
 	                               : 0;
 
