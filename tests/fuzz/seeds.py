@@ -174,6 +174,18 @@ CONFIGS = [
     "\f\n-i\na\n--baseline\nb\n--annotate\nmain\n-K\n--list-events\ncyc"]
 
 
+def java_steps() -> Iterator[bytes]:
+    """Samples in the compiled method, the interpreter and the stubs of tests/unit/runtimes/made_jvm.h, and changes between them."""
+    def sample(offset: int, word: int) -> bytes:
+        return struct.pack("<BHBB4H", 0, offset, word, 1, 1408, 0, 2048 + 8 * 14, 2048 + 8 * 4)
+
+    samples = sample(256 + 12, 0) + sample(256 + 8, 2) + sample(256 + 40, 0) + sample(1280 + 20, 3) + sample(1280 + 128, 4) + sample(1792 + 32, 3)
+    changes = struct.pack("<BHB", 1, 256, 0x90) + struct.pack("<BHQ", 2, 3, 6) + struct.pack("<BHH", 3, 256, 1408) + struct.pack("<BHB", 4, 16000, 0)
+    for kind, version in enumerate((8, 11, 17, 21, 23, 25)):
+        yield bytes([version]) + samples + changes + samples
+        yield bytes([version, 5, kind]) + samples
+
+
 def write(folder: Path, seeds: Iterable[bytes | str], known: Iterable[bytes]) -> None:
     folder.mkdir(parents=True)
     for place, seed in enumerate(seeds):
@@ -189,6 +201,7 @@ def main(ptop: str, folder: Path) -> None:
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
     write(folder / "go", [go_table.program(machine, magic) for machine in elf_file.MACHINES for magic in go_table.MAGICS],
           EXTREMES + literals("symbols/elf/go_file.c") + [u32(magic) for magic in go_table.MAGICS])
+    write(folder / "java", java_steps(), EXTREMES)
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)

@@ -86,7 +86,7 @@ enum java_field {
 	KLASS_SOURCE_INDEX,
 	SYMBOL_LENGTH,
 	SYMBOL_BODY,
-	FIELD_COUNT
+	JAVA_FIELD_COUNT
 };
 
 enum java_width {
@@ -108,9 +108,9 @@ struct java_field_row {
 
 struct java_layout {
 	uint32_t version;
-	uint64_t at[FIELD_COUNT];
-	enum java_width widths[FIELD_COUNT];
-	bool has[FIELD_COUNT];
+	uint64_t at[JAVA_FIELD_COUNT];
+	enum java_width widths[JAVA_FIELD_COUNT];
+	bool has[JAVA_FIELD_COUNT];
 };
 
 /* Reads from one JVM. A read that fails returns 0 and sets `failed`, so a caller need only check when it is done. */

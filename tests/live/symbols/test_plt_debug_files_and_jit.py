@@ -216,11 +216,11 @@ def test_java_is_named_once_jcmd_has_written_its_map(t, open_screen):
                                     'if (i == 20) System.out.println("ready"); } } }')
     target = t.start("java", "Fib.java")
     forget_map(t, target.pid)
-    ui = open_screen("-e", "cpu-clock", "--window", "all", "-p", target.pid, size=(160, 24))
+    ui = open_screen("--no-runtimes", "-e", "cpu-clock", "--window", "all", "-p", target.pid, size=(160, 24))
     ui.shows("[generated code]", f"jcmd {target.pid} Compiler.perfmap")
     t.sh("jcmd", target.pid, "Compiler.perfmap")
     ui.shows(such_that=lambda text: re.search(r"^ +(9\d|100)\.\d%.*fibonacci", text, re.M))
-    assert "fibonacci" in t.snapshot(*CLOCK, "-d", 0.3, "-p", target.pid)["rows"][0]["symbol"]
+    assert "fibonacci" in t.snapshot(*CLOCK, "--no-runtimes", "-d", 0.3, "-p", target.pid)["rows"][0]["symbol"]
 
 
 def test_java_that_ptop_starts_and_that_writes_its_map_at_exit(t):
@@ -228,6 +228,6 @@ def test_java_that_ptop_starts_and_that_writes_its_map_at_exit(t):
     flags = "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"
     (t.dir / "Fib.java").write_text("class Fib { static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); } "
                                     "public static void main(String[] a) { fibonacci(42); } }")
-    top = t.snapshot(*CLOCK, "-s", "symbol,process", "--dsos", "[jit]", "--", "java", *flags, "Fib.java")["rows"][0]
+    top = t.snapshot(*CLOCK, "--no-runtimes", "-s", "symbol,process", "--dsos", "[jit]", "--", "java", *flags, "Fib.java")["rows"][0]
     forget_map(t, top["pid"])
     assert "fibonacci" in top["symbol"]
