@@ -6,12 +6,16 @@
 #include "src/profile/resolve/callchain.h"
 #include "src/profile/resolve/idle.h"
 #include "src/profile/resolve/mem_branch.h"
+#include "src/runtimes/runtimes.h"
 
 /* No record reports that a process has changed its user or, on old kernels, its cgroup. So /proc is polled. */
 #define RECHECK_NS SECOND
 
 /* The limit on parked raw stacks. Beyond it, a stack is cut off at the first frame that would have to wait. */
 #define MAX_PARKED_BYTES (16 * MIB)
+
+/* Every sample of a runtime with an unwinder is parked, so there must be room for several whole batches. */
+#define MAX_PARKED_BYTES_WITH_RUNTIMES (64 * MIB)
 
 /* Switch records carry no cgroup, so they get the cgroup of the thread's last sample. */
 static uint64_t cgroup_of(const struct resolver *resolver, const struct thread *thread,
@@ -101,8 +105,12 @@ static void add_parts(struct resolver *resolver, struct cell whole, const struct
 
 static bool may_wait(const struct resolver *resolver, const struct histogram_entry *entry)
 {
+	const struct runtimes *const runtimes = resolver->store->config.runtimes;
+	const size_t limit =
+		runtimes && runtimes->interpreters.processes.count ? MAX_PARKED_BYTES_WITH_RUNTIMES : MAX_PARKED_BYTES;
+
 	return resolver->store->config.is_offline || (entry->last_ns + MAX_PARKED_NS > resolver->store->time_ns &&
-	                                              (!entry->raw_stack || resolver->parked_bytes < MAX_PARKED_BYTES));
+	                                              (!entry->raw_stack || resolver->parked_bytes < limit));
 }
 
 /*
