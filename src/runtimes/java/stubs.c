@@ -2,6 +2,7 @@
 
 enum {
 	MAX_PUSHED_WORDS = 16,
+	SEARCHED_BYTES = 256,
 	MAX_STUB_FRAME_BYTES = 4096
 };
 
@@ -95,6 +96,17 @@ static bool try_frame_size(struct java_walk *walk, const struct java_blob *blob,
 	       return_if_called(walk, blob, caller);
 }
 
+/* Whether rbp cannot be left over from a caller. */
+static bool has_own_fp(const struct java_walk *walk, const struct java_blob *blob, struct java_frame caller)
+{
+	const uint64_t before = MIN(walk->frame.pc - blob->code, (uint64_t)SEARCHED_BYTES);
+
+	return walk->frame.fp == walk->frame.sp || caller.sp == walk->frame.sp + blob->frame_bytes ||
+	       (walk->frame.pc < walk->jvm->call_stub_return &&
+	        walk->jvm->call_stub_return - walk->frame.pc < SEARCHED_BYTES &&
+	        java_x86_has_entered(java_walk_bytes(walk, walk->frame.pc - before, before)));
+}
+
 /*
  * Nothing describes a stub at each instruction. Most have a frame that rbp points into, some one of a fixed size, and
  * the rest push at most a few registers. One that native code has called is not a part of any Java method.
@@ -111,8 +123,7 @@ static bool step_interrupted(struct java_walk *walk, const struct java_blob *blo
 		return true;
 
 	const bool has_fp = caller_by_fp(walk, &caller);
-	/* Here rbp cannot be left over from a caller, so the frame is the stub's own. */
-	if (has_fp && (walk->frame.fp == walk->frame.sp || caller.sp == walk->frame.sp + blob->frame_bytes))
+	if (has_fp && has_own_fp(walk, blob, caller))
 		return java_walk_return(walk, caller) || leave(walk, caller);
 	if ((has_fp && return_if_called(walk, blob, caller)) ||
 	    (blob->frame_bytes && walk->frame.pc != blob->code && try_frame_size(walk, blob, blob->frame_bytes, true)))

@@ -211,6 +211,14 @@ size_t java_x86_frame_start(struct cursor entry)
 	return found ? (size_t)(found + 1 - entry.next) : entry.left;
 }
 
+/* The sequence is: push rbp; mov rbp, rsp. A byte that only looks like a return errs on the safe side. */
+bool java_x86_has_entered(struct cursor code)
+{
+	const uint8_t *const last_return = code.left ? memrchr(code.next, RET, code.left) : NULL;
+
+	return search(from(code, last_return ? (size_t)(last_return - code.next) : 0), "\x55\x48\x8b\xec");
+}
+
 /* The sequence is "pop rax; mov r13, rsp", or "lea r13, [rsp + 8]". */
 bool java_x86_has_saved_sp(struct cursor adapter)
 {

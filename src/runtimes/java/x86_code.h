@@ -60,5 +60,8 @@ bool java_x86_is_at_edge(const struct java_code *code);
 /* Returns the offset at which an entry of the interpreter pushes rbp to start its frame, or the size of the code. */
 size_t java_x86_frame_start(struct cursor entry);
 
+/* Whether this code has the start of a frame that rbp points into, and no return after it. */
+bool java_x86_has_entered(struct cursor code);
+
 /* Whether this start of an adapter has put the stack pointer of a compiled caller into r13. */
 bool java_x86_has_saved_sp(struct cursor adapter);

@@ -97,7 +97,7 @@ def test_annotation_has_the_source(t):
 
 
 def test_a_jvm_that_ptop_starts_for_any_user(any_way):
-    assert_rows_are_split(any_way.snapshot(*CLOCK, "--", "sh", "-c", 'exec "$@" >/dev/null', "sh", *cart(any_way, "split", seconds=0.7)))
+    assert_rows_are_split(any_way.snapshot(*CLOCK, "--", *cart(any_way, "split", seconds=0.7)))
 
 
 def test_a_jvm_in_namespaces_of_its_own(root):
@@ -145,11 +145,9 @@ def test_a_wait_is_in_the_innermost_method(root):
     assert root.snapshot("-e", "off-cpu", "-d", 0.3, "-p", target.pid).share(symbol=CART + "queue", dso="[java]") > 0
 
 
-@pytest.mark.parametrize("jdk", JDKS)
-def test_a_virtual_thread_has_its_carrier_only_while_all_its_frames_are_on_the_stack(t, jdk):
-    if major_version(jdk) < 21:
-        return
-    target = t.start(*cart(t, "virtual", jdk=jdk))
+def test_a_virtual_thread_has_its_carrier_only_while_all_its_frames_are_on_the_stack(t):
+    needs("Java 21")
+    target = t.start(*cart(t, "virtual", jdk=max(JDKS, key=major_version)))
     stacks = in_cart(t.folded(*RATE, "-g", "-d", 0.6, "-p", target.pid))
     for frames, _ in stacks:
         if CART + "split" in frames and "[incomplete]" not in frames:

@@ -129,6 +129,8 @@ PROBES = {
     "a 32-bit libc": lambda: builds_empty_program("cc -m32"),
     "bash-completion": BASH_COMPLETION.exists,
     "Java 17": lambda: succeeds("java -XX:+UnlockDiagnosticVMOptions -XX:-DumpPerfMapAtExit --version"),
+    "Java 21": lambda: succeeds("""for java in java "$PTOP_RUNTIMES"/java-*/bin/java; do "$java" -version 2>&1; done |
+                                   grep -E 'version "(2[1-9]|[3-9][0-9])'"""),
     "libdebuginfod": lambda: succeeds("/sbin/ldconfig -p | grep -F libdebuginfod.so.1"),
     "perf record": lambda: succeeds("perf record -N -o data -e cpu-clock true"),
     **{f"perf record {option}": partial(succeeds, f"perf record -N -o data -e cpu-clock {option} true") for option in PERF_OPTIONS},
