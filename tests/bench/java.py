@@ -66,11 +66,15 @@ def without_number(name: str) -> str:
     return re.sub(r"(\$\$Lambda|\$[DB]?MH).*\.", r"\1.", name)
 
 
-def recorded_methods(folder: Path) -> Counter[str]:
+def overlap(first: Counter[str], second: Counter[str]) -> float:
+    return sum(min(first[name] / first.total(), second[name] / second.total()) for name in first)
+
+
+def recorded_methods(folder: Path) -> list[str]:
     text = execute(folder, "jfr", "print", "--events", "jdk.ExecutionSample", "--stack-depth", 1, "--json", "run.jfr").stdout
     tops = [event["values"]["stackTrace"]["frames"][0]["method"] for event in json.loads(text)["recording"]["events"]
             if event["values"]["stackTrace"] and event["values"]["sampledThread"]["javaName"] == "main"]
-    return Counter(without_number(f"{top['type']['name'].replace('/', '.')}.{top['name']}") for top in tops)
+    return [without_number(f"{top['type']['name'].replace('/', '.')}.{top['name']}") for top in tops]
 
 
 def compare(ptop: str, folder: Path) -> None:
@@ -85,12 +89,14 @@ def compare(ptop: str, folder: Path) -> None:
     lines = execute(folder, ptop, "-i", "run.pb.gz", "--format", "folded").stdout.splitlines()
     stacks = [(stack, int(weight)) for stack, weight in (line.rsplit(" ", 1) for line in lines if line.startswith("javac;"))]
     whole = sum(weight for stack, weight in stacks if "[incomplete]" not in stack) / sum(weight for _, weight in stacks)
-    theirs = recorded_methods(folder)
+    recorded = recorded_methods(folder)
+    theirs = Counter(recorded)
 
     print(f"javac on {CLASSES * METHODS * METHOD.count(chr(10))} lines: {ours.total()} samples of ptop, {theirs.total()} of JFR")
     print(f"  named, of the samples in generated code: {ours.total() / sum(row['samples']['cpu-clock'] for row in generated):.1%}")
     print(f"  whole, of the main thread's stacks:      {whole:.1%}")
-    print(f"  overlap of all methods' shares:          {sum(min(ours[name] / ours.total(), theirs[name] / theirs.total()) for name in ours):.1%}")
+    print(f"  overlap of all methods' shares:          {overlap(ours, theirs):.1%}")
+    print(f"  that of JFR's even and odd samples:      {overlap(Counter(recorded[::2]), Counter(recorded[1::2])):.1%}")
     print("   ptop    JFR  method")
     for name in dict.fromkeys(name for counts in (ours, theirs) for name, _ in counts.most_common(TOP)):
         print(f"  {ours[name] / ours.total():5.1%}  {theirs[name] / theirs.total():5.1%}  {name}")
