@@ -23,13 +23,28 @@ static bool read_slot(struct java_walk *walk, uint64_t slot, uint64_t *word)
 	return java_walk_read_stack(walk, walk->frame.fp - slot * WORD_BYTES, word);
 }
 
+/* An intrinsic such as Math.sin has called a stub. Without r13, only a caller that needs no stack pointer can be found.
+ */
+static bool step_intrinsic(struct java_walk *walk)
+{
+	struct java_frame caller;
+
+	if (!java_walk_caller_at(walk, walk->frame.sp + WORD_BYTES, false, &caller))
+		return false;
+
+	const struct java_blob *const blob = java_walk_blob(walk, caller.pc);
+	return blob && blob->kind == BLOB_INTERPRETER && java_walk_return(walk, caller);
+}
+
 /* On entry, rbx has the method and r13 the caller's stack pointer. An entry without a frame may reuse rbx. */
 static bool step_before_frame(struct java_walk *walk, const struct java_entry *entry)
 {
 	const uint64_t *const registers = walk->registers;
 	struct java_frame caller;
 
-	if (!registers || !walk->copy->size)
+	if (!registers)
+		return entry->frame_start == entry->end && step_intrinsic(walk);
+	if (!walk->copy->size)
 		return false;
 	if (entry->frame_start != entry->end && !java_walk_add(walk, method_at(walk, registers[JAVA_RBX]), 0))
 		return false;
