@@ -40,7 +40,7 @@ static void warn_native_rows(const struct store *store, const struct aggregate *
 	                               ? percent_in(aggregate, dso, failure && runtime->ops->unwinder)
 	                               : 0;
 
-	if (percent < NOTICEABLE_PERCENT)
+	if (!runtime || percent < NOTICEABLE_PERCENT)
 		return;
 	if (failure)
 		notices_add(&snapshot->notices, NOTICE_RUNTIME,
