@@ -30,11 +30,12 @@ static bool probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, st
 {
 	static const char *const marker[] = { "JVM_StartThread" };
 	uint64_t address;
+	GElf_Ehdr header;
 
 	elf_lookup_symbols(elf, marker, ARRAY_SIZE(marker), &address);
 	if (!address)
 		return false;
-	if (MACHINE_HOST != MACHINE_X86_64 || !elf_is_native_64_bit(elf))
+	if (!elf_is_native_64_bit(elf) || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
 		return FAIL(error, ERROR_SYSTEM, "is not for x86-64, the only machine on which ptop reads Java");
 	elf_lookup_symbols(elf, java_export_names, EXPORT_COUNT, instance->layout);
 	for (size_t i = 0; i < EXPORT_COUNT; i++) {

@@ -166,8 +166,8 @@ static inline uint64_t made_blob(struct made_jvm *jvm, uint64_t map, uint64_t bl
 {
 	const uint64_t blob = made_blob_at(block), header = made_offset(BLOCK_SIZEOF);
 
-	for (uint8_t i = 0; i < size >> MADE_SEGMENT_SHIFT; i++)
-		made_put(jvm, map + (block >> MADE_SEGMENT_SHIFT) + i, &i, 1);
+	for (uint64_t i = 0; i < size >> MADE_SEGMENT_SHIFT; i++)
+		made_put(jvm, map + (block >> MADE_SEGMENT_SHIFT) + i, &(uint8_t){ (uint8_t)i }, 1);
 	made_set(jvm, MADE_BASE + block, BLOCK_USED, true);
 	made_set(jvm, blob, BLOB_NAME, made_text(jvm, name));
 	made_set(jvm, blob, BLOB_SIZE, size - header);
