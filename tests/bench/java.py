@@ -26,7 +26,7 @@ METHOD = """
     }}
 """
 
-# It prints how long a fixed amount of work takes, fifty frames deep, once that has been compiled.
+# It prints the elapsed time and the CPU time of a fixed amount of work, fifty frames deep, once that has been compiled.
 JOB = """
 public class Job {
     static long work(int depth, long x) {
@@ -38,12 +38,16 @@ public class Job {
     }
 
     public static void main(String[] arguments) {
-        long x = 1, start = 0;
+        java.lang.management.ThreadMXBean threads = java.lang.management.ManagementFactory.getThreadMXBean();
+        long x = 1, start = 0, cpu = 0;
         for (int i = 0; i < 70000; i++) {
-            start = i == 20000 ? System.nanoTime() : start;
+            if (i == 20000) {
+                start = System.nanoTime();
+                cpu = threads.getCurrentThreadCpuTime();
+            }
             x = work(50, x | 1);
         }
-        System.err.println("took " + (System.nanoTime() - start) + " " + x);
+        System.err.println("took " + (System.nanoTime() - start) + " " + (threads.getCurrentThreadCpuTime() - cpu) + " " + x);
     }
 }
 """
@@ -103,14 +107,17 @@ def compare(ptop: str, folder: Path) -> None:
 
 
 def measure_slowdown(ptop: str, folder: Path) -> None:
-    def seconds(*before: object) -> float:
-        return int(execute(folder, *before, "java", "-cp", ".", "Job").stderr.partition("took ")[2].split()[0]) / 1e9
+    def seconds(*before: object) -> list[float]:
+        return [int(word) / 1e9 for word in execute(folder, *before, "java", "-cp", ".", "Job").stderr.partition("took ")[2].split()[:2]]
 
     (folder / "Job.java").write_text(JOB)
     execute(folder, "javac", "Job.java")
-    alone, profiled = zip(*((seconds(), seconds(ptop, "-g", "-o", "job.txt", "--")) for _ in range(ROUNDS)))
-    print(f"a fixed job of {min(alone):.2f} s under ptop -g, in {ROUNDS} runs each: the best is {min(profiled) / min(alone) - 1:+.1%}, "
-          f"the median {statistics.median(profiled) / statistics.median(alone) - 1:+.1%}")
+    rounds = [(seconds(), seconds(ptop, "-g", "-o", "job.txt", "--")) for _ in range(ROUNDS)]
+    print(f"a fixed job under ptop -g, in {ROUNDS} runs each")
+    for index, what in enumerate(("elapsed time", "CPU time")):
+        alone, profiled = ([pair[side][index] for pair in rounds] for side in (0, 1))
+        print(f"  {what} of {min(alone):.2f} s: the best is {min(profiled) / min(alone) - 1:+.1%}, "
+              f"the median {statistics.median(profiled) / statistics.median(alone) - 1:+.1%}")
 
 
 def run(ptop: str) -> None:
