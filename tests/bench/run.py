@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, quantiles
 
+import java
 import node
 import python
 from terminal import Terminal, build, head, line, started
@@ -172,7 +173,7 @@ def intervals(folder):
 
 
 PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, intervals)}
-PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python, node)})
+PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python, java, node)})
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
     sys.exit(__doc__)
 BUILD = Path(sys.argv[1]).resolve()

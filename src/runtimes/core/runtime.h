@@ -71,7 +71,7 @@ struct runtime {
 	const char *name;
 	const char *file_prefixes[2]; /* how the names of its usual files begin */
 	const char *marker;           /* a function that only the file with the runtime defines */
-	const char *advice;           /* what its users can do where ptop does not read it */
+	const char *advice;           /* what its users can do where ptop does not read it; NULL with an unwinder */
 	const char *dso_name;         /* NULL unless it has `ops` */
 	const struct runtime_ops *ops;
 };

@@ -27,8 +27,8 @@ PTOP = Path(os.environ.get("PTOP", HERE.parents[2] / "ptop"))
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
-TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy perf perl prlimit
-           setcap setpriv strace tmux unshare xz zsh""".split()
+TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java javac jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy perf perl
+           prlimit setcap setpriv strace tmux unshare xz zsh""".split()
 
 # A compiler and a flag that it may lack the linker, library or back end for. Any other flag must work.
 COMPILER_FLAGS = ["cc -flto", "cc -fcf-protection", "cc -fuse-ld=gold", "cc -fuse-ld=lld", "cc -gz", "cc -static", "cc -static-pie",
@@ -132,6 +132,8 @@ PROBES = {
     "a 32-bit libc": lambda: builds_empty_program("cc -m32"),
     "bash-completion": BASH_COMPLETION.exists,
     "Java 17": lambda: succeeds("java -XX:+UnlockDiagnosticVMOptions -XX:-DumpPerfMapAtExit --version"),
+    "Java 21": lambda: succeeds("""for java in java "$PTOP_RUNTIMES"/java-*/bin/java; do "$java" -version 2>&1; done |
+                                   grep -E 'version "(2[1-9]|[3-9][0-9])'"""),
     "a Node that ptop reads": lambda: nodes.major_version("node") in nodes.READABLE,
     "libdebuginfod": lambda: succeeds("/sbin/ldconfig -p | grep -F libdebuginfod.so.1"),
     "perf record": lambda: succeeds("perf record -N -o data -e cpu-clock true"),
