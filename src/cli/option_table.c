@@ -415,7 +415,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
 	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
-	DEFAULT(0, "no-runtimes", NULL, RUNTIMES, set_no_runtimes, "Show an interpreter's own functions, not those that it runs"),
+	DEFAULT(0, "no-runtimes", NULL, RUNTIMES, set_no_runtimes, "Show the native code of Python, Java and Node, and read no memory"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,
 	    .doc = "List the events and metrics that this machine has" }, NULL, set_list, SETTING_NONE },
 

@@ -50,7 +50,7 @@ const struct keymap_entry keymap[] = {
 	{ .help = "Measure" },
 	{ "e", "Add or remove events; the run goes on", { { 'e', ACTION_EVENTS } } },
 	{ "m", "Show or hide metrics, or define one", { { 'm', ACTION_METRICS } } },
-	{ "R", "Python's functions, or the interpreter's own", { { 'R', ACTION_RUNTIMES } } },
+	{ "R", "Python, Java and Node by name, or their native code", { { 'R', ACTION_RUNTIMES } } },
 
 	{ .help = "Time" },
 	{ "Space", "Pause the screen; sampling goes on", { { ' ', ACTION_PAUSE } } },

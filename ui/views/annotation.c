@@ -154,8 +154,7 @@ static void select_instruction(struct view *view, const struct annotation_text *
 static void cycle_mode(struct view *view, const struct annotation_text *before)
 {
 	if (before->annotation->listing.is_interpreted) {
-		state_set_message(view->state,
-		                  "An interpreted function has no instructions. R shows the interpreter's own.");
+		state_set_message(view->state, "A runtime's function has only its source. R shows the native code.");
 		return;
 	}
 

@@ -51,7 +51,7 @@ static const char *explain(enum stack_end end, const struct event *event)
 		       "callers "
 		       "are not known.";
 	case STACK_UNREAD:
-		return "lack frames of their interpreter, which could not be read at the moment of the sample.";
+		return "lack frames of Python, Java or Node that could not be read.";
 	default:
 		return NULL;
 	}
