@@ -8,9 +8,6 @@
 #define CODE_LIFE_NS (3 * (UINT64_C(1) << DESCRIPTION_PERIOD_SHIFT))
 #define MAX_BYTES (32 * MIB)
 
-#define UNKNOWN_REASON                                                                                                 \
-	"ran before ptop had found its interpreter, or its frames could not be read at the moment of the sample."
-
 struct known_code {
 	uint64_t id;
 	uint64_t described_ns;
@@ -176,7 +173,7 @@ static struct dso *dso_for(struct code_table *table, const struct interpreter *i
 		found->dso = NULL;
 	}
 	if (!found->dso)
-		found->dso = interpreted_create(table->pool, interpreter->runtime->dso_name, UNKNOWN_REASON);
+		found->dso = interpreted_create(table->pool, interpreter->runtime->dso_name);
 	found->used_ns = table->time_ns;
 	interpreted_set_owner(found->dso, &interpreter->owner);
 	return found->dso;

@@ -16,5 +16,8 @@ const struct dso_kind_info dso_kinds[DSO_KIND_COUNT] = {
 	[DSO_KSYMBOL] = { CODE_KERNEL, "[unknown]", .lines_remedy = NO_LINES },
 	[DSO_LABEL] = { CODE_OTHER, NULL, .lacks_names_by_nature = true, .lines_remedy = NO_LINES },
 	[DSO_OTHER] = { CODE_OTHER, "[unknown]", .lines_remedy = NO_LINES },
-	[DSO_INTERPRETED] = { CODE_INTERPRETED, "[unknown]", .lines_remedy = "Its interpreter keeps none." },
+	[DSO_INTERPRETED] = { CODE_INTERPRETED, "[unknown]",
+	                      .unnamed_reason =
+	                              "ran before ptop had found its runtime, or its frames could not be read in time.",
+	                      .lines_remedy = "Its runtime keeps none." },
 };

@@ -34,6 +34,7 @@ struct dso_kind_info {
 	const char *unnamed; /* the label of code that no symbol covers; NULL for the DSO's own name */
 	bool has_lines;
 	bool lacks_names_by_nature; /* code without a name is normal here, and gets no notice */
+	const char *unnamed_reason; /* why code has no name, after the DSO's; NULL if that depends on the DSO */
 	const char *lines_remedy;   /* how to get source lines; NULL if that depends on the file */
 };
 

@@ -86,6 +86,8 @@ char *dso_explain(const struct dso *dso)
 
 	if (own || dso_kinds[dso_kind(dso)].lacks_names_by_nature || (dso_code_kind(dso) == CODE_OTHER && !error))
 		return own;
+	if (dso_kinds[dso_kind(dso)].unnamed_reason)
+		return easprintf("%s %s", name, dso_kinds[dso_kind(dso)].unnamed_reason);
 	if (dso_state(dso) != DSO_LOADED)
 		return easprintf("%s is still being read.", name);
 	if (dso_is_kernel(dso) && error == DSO_ERROR_ELSEWHERE)

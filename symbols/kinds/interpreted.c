@@ -12,7 +12,6 @@ struct known_function {
 
 struct interpreted {
 	struct source_owner owner;
-	const char *unknown_reason;
 	struct map functions; /* struct known_function */
 };
 
@@ -30,25 +29,17 @@ static void describe_file(const struct dso *dso, UNUSED const struct sym_locatio
 	file->open = open_root;
 }
 
-static char *explain(const struct dso *dso)
-{
-	return easprintf("%s %s", dso_name(dso), ((const struct interpreted *)dso_data(dso))->unknown_reason);
-}
-
 static void destroy(void *data)
 {
 	map_deinit(&((struct interpreted *)data)->functions);
 	free(data);
 }
 
-struct dso *interpreted_create(struct dso_pool *pool, const char *name, const char *unknown_reason)
+struct dso *interpreted_create(struct dso_pool *pool, const char *name)
 {
-	static const struct dso_ops ops = {
-		.describe_file = describe_file, .explain = explain, .destroy = destroy, .is_growing = true
-	};
+	static const struct dso_ops ops = { .describe_file = describe_file, .destroy = destroy, .is_growing = true };
 	struct interpreted *const data = ecalloc(1, sizeof(*data));
 
-	data->unknown_reason = unknown_reason;
 	map_init(&data->functions, sizeof(uint64_t), sizeof(struct known_function));
 	return dso_create(pool,
 	                  &(struct dso_config){ .kind = DSO_INTERPRETED, .ops = &ops, .data = data, .path = name });

@@ -24,8 +24,7 @@ struct source_owner {
 	uint64_t started_ns; /* in real time; a source file that is newer may not be the one that ran */
 };
 
-/* `unknown_reason` says why some samples have no function. It must outlive the DSO. */
-struct dso *interpreted_create(struct dso_pool *pool, const char *name, const char *unknown_reason);
+struct dso *interpreted_create(struct dso_pool *pool, const char *name);
 
 void interpreted_set_owner(struct dso *dso, const struct source_owner *owner);
 

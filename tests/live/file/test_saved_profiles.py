@@ -210,3 +210,7 @@ def test_the_flame_graph_zooms_and_searches_in_a_browser(bench):
     assert "match" in boxes["fill"].get("class") and "match" not in boxes["seldom"].get("class", "")
     matched = next(element.text for element in picture.iter() if element.get("id") == "matched")
     assert float(matched.split("%")[0]) == pytest.approx(Snapshot(bench.snapshot("-i", SAVED)).row(symbol="fill")["inclusive"], abs=0.06)
+
+
+def test_a_saved_runtime_says_why_some_of_its_samples_have_no_function(bench):
+    assert "[python] ran before ptop had found its runtime" in bench.output("-b", "-i", FIXTURES / "format-3.pb.gz", "--dsos", "[python]")
