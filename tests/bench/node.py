@@ -38,7 +38,8 @@ def read_cpuprofile(profile: Path) -> Iterator[tuple[list[str], int]]:
     for number, count in Counter(content["samples"]).items():
         functions, node = [], nodes[number]
         while node:
-            functions += [node["callFrame"]["functionName"] or "(anonymous)"] * bool(node["callFrame"]["url"])
+            frame = node["callFrame"]
+            functions += [frame["functionName"] or f"(anonymous) {Path(frame['url']).name}:{frame['lineNumber'] + 1}"] * bool(frame["url"])
             node = parents.get(node["id"])
         if functions:
             yield functions, count

@@ -180,10 +180,11 @@ char *calls_label(const struct canvas *canvas, const struct callee *callee, int3
 	static const char mark[] = " [inlined]";
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
 	const bool is_marked = callee->is_inlined && text_width(escaped) + text_width(mark) <= width;
+	const char *const ellipsis = canvas->glyphs->ellipsis;
 	AUTO_FREE char *fitted =
-		(*escaped != '['        ? ellipsize_symbol
-	         : strchr(escaped, '+') ? ellipsize_start
-	                                : ellipsize_end)(escaped, MAX(width, 1), canvas->glyphs->ellipsis);
+		*escaped != '['
+			? ellipsize_function(escaped, callee->code, MAX(width, 1), ellipsis)
+			: (strchr(escaped, '+') ? ellipsize_start : ellipsize_end)(escaped, MAX(width, 1), ellipsis);
 
 	return easprintf("%s%s", fitted, is_marked ? mark : "");
 }

@@ -17,7 +17,7 @@ typedef VECTOR(const struct call_node *) node_vector;
 static void write_name(FILE *out, const struct callee *callee, int32_t width)
 {
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = ellipsize_symbol(escaped, width, "..");
+	AUTO_FREE char *fitted = ellipsize_function(escaped, callee->code, width, "..");
 
 	fprintf(out, "%s%s", fitted, callee->is_inlined ? " [inlined]" : "");
 }

@@ -61,7 +61,7 @@ static void put_box(FILE *out, const struct snapshot *snapshot, const struct cal
 	const double x = MARGIN + from * (WIDTH - 2 * MARGIN), width = part * (WIDTH - 2 * MARGIN);
 	const int32_t y = bottom_y - (int32_t)node->depth * ROW_HEIGHT, letters = (int32_t)(width - 4) / LETTER_WIDTH;
 	AUTO_FREE char *escaped = text_escape(callee->symbol, ESCAPE_UNPRINTABLE);
-	AUTO_FREE char *fitted = letters > 2 ? ellipsize_symbol(escaped, letters, "..") : estrdup("");
+	AUTO_FREE char *fitted = letters > 2 ? ellipsize_function(escaped, callee->code, letters, "..") : estrdup("");
 
 	fprintf(out, "<g data-from=\"%.9f\" data-part=\"%.9f\" data-name=\"", from, part);
 	put_text(out, callee->symbol);

@@ -157,9 +157,9 @@ static char *with_source(const char *symbol, const char *source, int32_t width, 
 	AUTO_FREE char *file = text_escape(source_label(source), ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *both = easprintf("%s (%s)", symbol, file);
 
-	return text_width(symbol) + MIN_SOURCE_WIDTH < width || width >= text_width(both)
+	return !strstr(symbol, file) && (text_width(symbol) + MIN_SOURCE_WIDTH < width || width >= text_width(both))
 	               ? ellipsize_end(both, width, ellipsis)
-	               : ellipsize_start(symbol, width, ellipsis);
+	               : ellipsize_dotted(symbol, width, ellipsis);
 }
 
 char *cell_of_field(const struct table_cell *cell)

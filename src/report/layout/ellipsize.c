@@ -142,6 +142,21 @@ char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis)
 	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : estrdup(shorter);
 }
 
+/* An anonymous function's name ends with its file and line. */
+char *ellipsize_dotted(const char *name, int32_t width, const char *ellipsis)
+{
+	const char *rest = name;
+
+	if (text_width(name) <= width || *name == '(')
+		return ellipsize_start(name, width, ellipsis);
+	for (const char *dot; (dot = strchr(rest, '.')) && dot[1];) {
+		rest = dot + 1;
+		if (text_width(ellipsis) + text_width(rest) <= width)
+			return easprintf("%s%s", ellipsis, rest);
+	}
+	return ellipsize_end(rest, width, ellipsis);
+}
+
 const char *source_label(const char *path)
 {
 	const char *const name = basename(path);

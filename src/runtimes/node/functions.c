@@ -110,7 +110,7 @@ static bool is_assigned(struct v8_heap *heap, uint64_t script, int32_t start)
 
 /*
  * V8 infers a name such as Cart.total for a function that is assigned to a member. For others it joins any names that
- * are near, which would mislead. Returns NULL if a read fails.
+ * are near, which would mislead, so their name is empty. Returns NULL if a read fails.
  */
 static char *name_of(struct v8_heap *heap, uint64_t script, const struct scope *scope)
 {
@@ -123,7 +123,7 @@ static char *name_of(struct v8_heap *heap, uint64_t script, const struct scope *
 		    (!i || is_assigned(heap, script, v8_smi(scope->start))))
 			return string_text(heap, names[i]);
 	}
-	return estrdup("(anonymous)");
+	return estrdup("");
 }
 
 static const struct v8_function *read_function(struct v8_functions *functions, struct v8_heap *heap, uint64_t info,
@@ -146,9 +146,13 @@ static const struct v8_function *read_function(struct v8_functions *functions, s
 		                        .end = v8_smi(scope.end) };
 	if (!name || !function.script || heap_has_gone(heap))
 		return NULL;
-	runtime_function_init(&function.names, name, function.script->file,
-	                      script_line(function.script, function.start), script_line(function.script, function.end));
-	heap->cached_bytes += sizeof(function) + strlen(name) + strlen(function.names.file);
+
+	const char *const file = function.script->file;
+	const uint32_t line = script_line(function.script, function.start);
+	AUTO_FREE char *label = *name ? estrdup(name) : easprintf("(anonymous) %s:%u", basename(file), line);
+
+	runtime_function_init(&function.names, label, file, line, script_line(function.script, function.end));
+	heap->cached_bytes += sizeof(function) + strlen(label) + strlen(function.names.file);
 	vector_push(&functions->all, memcpy(emalloc(sizeof(function)), &function, sizeof(function)));
 	return functions->all.items[functions->all.count - 1];
 }

@@ -89,7 +89,7 @@ def test_each_tier_of_each_version_has_its_functions_lines_and_callers(t, name, 
     assert_split(t.snapshot("-i", "saved.pb.gz", "-s", "line"), lambda name: {"line": line_of(f"// in {name}")})
     stacks = t.folded("-i", "saved.pb.gz")
     for function in SPLIT:
-        assert stacks.weight("(anonymous)", "repeat", "split", function) >= 0.98 * stacks.weight(function) > 0
+        assert stacks.weight("(anonymous) program.js:1", "repeat", "split", function) >= 0.98 * stacks.weight(function) > 0
     assert chain_weight(stacks, "_start", "repeat") > 0.95 * stacks.weight()
 
 
@@ -132,7 +132,7 @@ def test_anonymous_functions_are_told_apart_by_their_lines(t):
     """Only one that is assigned to a member is named for that."""
     snapshot = t.snapshot(*RATE, "-g", "-d", 0.5, "-t", start(t, "anonymous").pid)
     assert snapshot.row(symbol="Shop.assigned")["inclusive"] > 50
-    longer, shorter = (row["samples"]["cpu-clock"] for row in snapshot.rows(symbol="(anonymous)")[:2])
+    longer, shorter = (samples(snapshot, symbol=f"(anonymous) program.js:{line_of(text)}") for text in ("the longer", "the shorter"))
     assert 100 * longer / (longer + shorter) == pytest.approx(75, abs=margin(75, longer + shorter))
 
 

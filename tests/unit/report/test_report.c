@@ -23,6 +23,12 @@ TEST(a_long_name_drops_parameters_then_templates_then_scopes)
 	assert_new_string_equal(ellipsize_symbol(name, 25, "~"), "Table::find_slot const");
 	assert_new_string_equal(ellipsize_symbol(name, 20, "~"), "~le::find_slot const");
 	assert_new_string_equal(ellipsize_symbol(name, 10, "~"), "find_slot~");
+
+	assert_new_string_equal(ellipsize_dotted("java.util.TimSort.mergeLo", 25, "~"), "java.util.TimSort.mergeLo");
+	assert_new_string_equal(ellipsize_dotted("java.util.TimSort.mergeLo", 20, "~"), "~TimSort.mergeLo");
+	assert_new_string_equal(ellipsize_dotted("java.util.TimSort.mergeLo", 7, "~"), "mergeLo");
+	assert_new_string_equal(ellipsize_dotted("java.util.TimSort.mergeLo", 6, "~"), "merge~");
+	assert_new_string_equal(ellipsize_dotted("(anonymous) app.js:12", 10, "~"), "~app.js:12");
 }
 
 TEST(operators_lambdas_and_traits_keep_their_own_names)

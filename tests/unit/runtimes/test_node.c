@@ -8,7 +8,7 @@
 #include "tests/unit/runtimes/made_up_v8.h"
 
 #define BYTES(text) cursor_over(text, sizeof(text) - 1)
-#define CALLERS "serve:3 native (anonymous):1 "
+#define CALLERS "serve:3 native (anonymous) cart.mjs:1:1 "
 
 enum {
 	VERSIONS = 3
