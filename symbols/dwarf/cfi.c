@@ -128,6 +128,11 @@ bool cfi_is_go_before_1_21(const struct cfi *cfi)
 	return cfi->go.is_before_1_21;
 }
 
+bool cfi_has_go_callbacks(const struct cfi *cfi)
+{
+	return cfi->go.has_callbacks;
+}
+
 struct rule cfi_go_rule(const struct cfi *cfi, uint64_t address)
 {
 	return sp_deltas_rule(&cfi->go, address);

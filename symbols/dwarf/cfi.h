@@ -35,6 +35,7 @@ bool cfi_is_entry(const struct cfi *cfi, uint64_t address);
 struct rule cfi_go_rule(const struct cfi *cfi, uint64_t address);
 
 bool cfi_is_go_before_1_21(const struct cfi *cfi);
+bool cfi_has_go_callbacks(const struct cfi *cfi);
 
 /* Whether the file is a Go program without such rules. Its functions that call another have frame pointers. */
 bool cfi_has_frame_pointers(const struct cfi *cfi);

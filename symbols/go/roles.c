@@ -13,6 +13,7 @@ static const struct {
 	{ "runtime.rt0_go", GO_ROLE_OUTERMOST },
 	{ "runtime.clone", GO_ROLE_LEAVES },
 	{ "runtime.mcall", GO_ROLE_LEAVES },
+	{ "runtime.systemstack", GO_ROLE_SYSTEMSTACK },
 	{ "runtime.asmcgocall", GO_ROLE_CALLS_C },
 	{ "runtime.cgocallback", GO_ROLE_CALLBACK },
 	{ "runtime.cgocallback_gofunc", GO_ROLE_CALLBACK },
@@ -40,7 +41,6 @@ static const struct {
 	{ "runtime.nanotime", GO_ROLE_SWITCHES },
 	{ "runtime.nanotime1", GO_ROLE_SWITCHES },
 	{ "runtime.sigfwd", GO_ROLE_SWITCHES },
-	{ "runtime.systemstack", GO_ROLE_SWITCHES },
 	{ "runtime.walltime", GO_ROLE_SWITCHES },
 	{ "runtime.walltime1", GO_ROLE_SWITCHES },
 };

@@ -24,6 +24,12 @@ static void add_function(struct sp_deltas *deltas, const struct go_table *table,
 	add_row(deltas, (struct sp_delta){ .offset = (uint32_t)(values.end - deltas->start) });
 }
 
+/* cgo makes a function of the first kind for each export. The second is the entry of callbacks made without cgo. */
+static bool is_callback(const char *name)
+{
+	return strstr(name, "_cgoexp") || strstr(name, "callbackasm");
+}
+
 void sp_deltas_init(struct sp_deltas *deltas, const struct go_table *table)
 {
 	struct go_function function;
@@ -36,6 +42,7 @@ void sp_deltas_init(struct sp_deltas *deltas, const struct go_table *table)
 		/* The format of the table does not tell, but Go 1.21 has removed this function. */
 		const char *const name = go_table_name(table, function.name);
 		deltas->is_before_1_21 |= name && strcmp(name, "runtime.gentraceback") == 0;
+		deltas->has_callbacks |= name && is_callback(name);
 		if (!deltas->rows.count)
 			deltas->start = function.start;
 		if (function.end - deltas->start <= UINT32_MAX)

@@ -18,6 +18,7 @@ struct sp_delta {
 struct sp_deltas {
 	uint64_t start;
 	bool is_before_1_21;
+	bool has_callbacks; /* it has functions that C may call */
 	VECTOR(struct sp_delta) rows;
 };
 

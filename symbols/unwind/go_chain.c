@@ -32,6 +32,12 @@ bool go_chain_has_fp(const struct unwinding *unwinding)
 	return find_index(unwinding);
 }
 
+void go_chain_advance(struct unwinding *unwinding)
+{
+	unwinding->chain_index = find_index(unwinding);
+	unwinding->chain_fp = unwinding->registers.values[unwinding->machine.fp];
+}
+
 enum record_owner go_chain_record_of_c(const struct unwinding *unwinding, const struct rule *rule)
 {
 	const struct machine_info *const machine = &unwinding->machine;
@@ -57,7 +63,7 @@ enum go_role go_chain_role_at(const struct walk *walk, uint64_t address)
 	return frame_go_role(&(struct frame){ .dso = code->dso, .offset = address - code->bias });
 }
 
-/* Returns the name of the function that is called directly before a return address in the current code, or NULL. */
+/* As go_chain_callee, and sets `start` to the offset of that function. */
 static const char *find_callee(struct unwinding *unwinding, uint64_t return_address, uint64_t *start)
 {
 	const struct mapping *const code = &unwinding->walk->code;
@@ -71,12 +77,18 @@ static const char *find_callee(struct unwinding *unwinding, uint64_t return_addr
 	return frame_symbol_name(&(struct frame){ .dso = code->dso, .offset = *start });
 }
 
+const char *go_chain_callee(struct unwinding *unwinding, uint64_t return_address)
+{
+	uint64_t start;
+
+	return find_callee(unwinding, return_address, &start);
+}
+
 /* Names are compared, as the wrapper that jumps from one of Go's calling conventions to the other has the same. */
 bool go_chain_is_caller(struct unwinding *unwinding, uint64_t return_address)
 {
-	uint64_t start;
 	const char *const name = frame_symbol_name(walk_last_frame(unwinding->walk));
-	const char *const callee = find_callee(unwinding, return_address, &start);
+	const char *const callee = go_chain_callee(unwinding, return_address);
 
 	return name && callee && strcmp(name, callee) == 0;
 }
@@ -91,7 +103,7 @@ static bool find_enclosing_function(const struct unwinding *unwinding, uint64_t 
 	const struct walk *const walk = unwinding->walk;
 
 	if (walk->depth < unwinding->first_depth + 2 || go_chain_role_at(walk, return_address) != GO_ROLE_OUTERMOST ||
-	    strcmp(frame_symbol_name(walk_last_frame(walk)), "runtime.systemstack") != 0)
+	    frame_go_role(walk_last_frame(walk)) != GO_ROLE_SYSTEMSTACK)
 		return false;
 
 	const char *const closure = frame_symbol_name(&walk->frames->all.items[walk->numbers[walk->depth - 2]]);
@@ -161,12 +173,22 @@ static enum record_owner record_of_last_frame(struct unwinding *unwinding)
 	                                                                                            : RECORD_OWN;
 }
 
+/*
+ * A callback may move the goroutine's stack. That leaves the C code with a frame pointer into the old one, where
+ * another goroutine may have called C since. Nothing in a sample tells whether that has happened.
+ */
+static bool may_have_stale_fp(const struct walk *walk)
+{
+	return frame_go_role(walk_last_frame(walk)) == GO_ROLE_CALLS_C && walk->traits.cfi &&
+	       cfi_has_go_callbacks(walk->traits.cfi);
+}
+
 /* Returns STACK_COMPLETE if it has added the caller, and with it any function that the chain has skipped. */
 static enum stack_end add_caller(struct unwinding *unwinding, enum record_owner owner, uint64_t return_address)
 {
 	struct walk *const walk = unwinding->walk;
 
-	if (owner == RECORD_UNKNOWN)
+	if (owner == RECORD_UNKNOWN || may_have_stale_fp(walk))
 		return STACK_NOT_COPIED;
 	unwinding->was_interrupted = frame_go_role(walk_last_frame(walk)) == GO_ROLE_INJECTED;
 	if (owner == RECORD_CALLERS || (owner == RECORD_EITHER && !go_chain_is_caller(unwinding, return_address))) {

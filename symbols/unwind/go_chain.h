@@ -23,11 +23,17 @@ bool go_chain_follow_c(struct unwinding *unwinding);
 /* Whether the kernel's chain has passed through the current frame pointer. */
 bool go_chain_has_fp(const struct unwinding *unwinding);
 
+/* Call this before leaving a copy for another, to find the current frame pointer's place in the chain. */
+void go_chain_advance(struct unwinding *unwinding);
+
 /* Tells from the call frame information of a function that is not Go's. */
 enum record_owner go_chain_record_of_c(const struct unwinding *unwinding, const struct rule *rule);
 
 /* Returns the role of the function at an address, if that is in the same code as the last frame. */
 enum go_role go_chain_role_at(const struct walk *walk, uint64_t address);
+
+/* Returns the name of the function that is called directly before a return address in the current code, or NULL. */
+const char *go_chain_callee(struct unwinding *unwinding, uint64_t return_address);
 
 /* Whether the code before a return address calls the last frame's function directly. */
 bool go_chain_is_caller(struct unwinding *unwinding, uint64_t return_address);

@@ -6,6 +6,7 @@
 #include "symbols/unwind/go_step.h"
 
 #include "symbols/unwind/go_chain.h"
+#include "symbols/unwind/go_resume.h"
 
 enum {
 	ARM64_INJECTED_BYTES = 16, /* hold the link register of an interrupted function */
@@ -231,9 +232,22 @@ static bool step_out_of_callback(struct unwinding *unwinding, int32_t delta, enu
 	return true;
 }
 
+/* Steps to the function that has called for the switch, on the goroutine's stack. */
+static bool step_to_goroutine(struct unwinding *unwinding, int32_t delta, enum go_role role)
+{
+	struct unwinding attempt = *unwinding;
+
+	if (!go_resume_switch(&attempt, role) || !step_by_delta(&attempt, delta) ||
+	    !go_chain_is_caller(unwinding, attempt.registers.pc))
+		return false;
+	*unwinding = attempt;
+	return true;
+}
+
 static bool step_out_of_switch(struct unwinding *unwinding, int32_t delta, enum go_role role, enum stack_end *end)
 {
-	if (step_if_unswitched(unwinding, delta) || step_by_record(unwinding, delta))
+	if (step_to_goroutine(unwinding, delta, role) || step_if_unswitched(unwinding, delta) ||
+	    step_by_record(unwinding, delta))
 		return true;
 	if (role == GO_ROLE_LEAVES || role == GO_ROLE_MORESTACK)
 		*end = role == GO_ROLE_LEAVES ? STACK_COMPLETE : STACK_NOT_COPIED;
@@ -263,14 +277,18 @@ bool go_step(struct unwinding *unwinding, struct rule rule, enum stack_end *end)
 	struct walk *const walk = unwinding->walk;
 	const enum go_role role = frame_go_role(walk_last_frame(walk));
 
-	unwinding->has_go_frames = true;
+	walk->go_code = walk->code.start;
 	unwinding->followed_fp = false;
 	unwinding->last_rule_kind = (enum rule_kind)rule.kind;
 	unwinding->copy.missed = 0;
+	go_resume_interrupted(unwinding);
 	if ((role == GO_ROLE_OUTERMOST || !unwinding->was_interrupted) &&
 	    go_chain_ends_here(walk, unwinding->first_depth, end)) {
-		if (*end != STACK_COMPLETE)
-			*end = follow_growing_stack(unwinding);
+		if (*end == STACK_COMPLETE)
+			return false;
+		if (go_resume_morestack(unwinding))
+			return true;
+		*end = follow_growing_stack(unwinding);
 		return false;
 	}
 

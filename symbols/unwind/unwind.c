@@ -171,6 +171,8 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 {
 	const struct stack_copy *const copy = &unwinding->copy;
 
+	if (unwinding->is_in_goroutine)
+		is_cut = unwinding->walk->goroutine.is_cut;
 	if (copy->missed && copy->missed - copy->address < MAX_STACK_BYTES)
 		return is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
 	return unwinding->registers.values[unwinding->machine.sp] - copy->address < copy->size ? STACK_NO_RULES
@@ -241,12 +243,6 @@ static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *fra
 	       frames_return_site(frame, reader) == SITE_NO_CALL;
 }
 
-/* The frame is on another stack, such as the one that a signal has interrupted. */
-static bool is_outside_copy(const struct unwinding *unwinding)
-{
-	return unwinding->registers.values[unwinding->machine.sp] - unwinding->copy.address >= unwinding->copy.size;
-}
-
 static bool step_runtime(struct unwinding *unwinding, enum stack_end *end)
 {
 	const struct walk *const walk = unwinding->walk;
@@ -308,7 +304,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		if (needs_check(unwinding, rule)) {
 			if (!step_with_check(unwinding, rule, is_cut, &end))
 				return end;
-		} else if (unwinding->has_go_frames && is_outside_copy(unwinding)) {
+		} else if (walk->go_code && unwinding_is_outside_copy(unwinding)) {
 			return go_chain_follow(unwinding, go_chain_record_of_c(unwinding, rule));
 		} else if (!step(unwinding, rule)) {
 			return explain_failure(unwinding, is_cut);

@@ -20,9 +20,9 @@ struct unwinding {
 	uint32_t first_depth; /* of the innermost user frame */
 
 	/* The members below are for Go. */
-	bool has_go_frames;
-	uint64_t callee_sp;  /* the stack pointer before the last step out of a Go function */
-	uint64_t assumed_fp; /* a frame pointer that could not be read, and is right only on the same stack; or 0 */
+	bool is_in_goroutine; /* `copy` has become that of the walk's goroutine */
+	uint64_t callee_sp;   /* the stack pointer before the last step out of a Go function */
+	uint64_t assumed_fp;  /* a frame pointer that could not be read, and is right only on the same stack; or 0 */
 
 	/* The frame record at `chain_fp` gave the kernel the address at `chain_index`. That is 0 if none is known. */
 	uint32_t chain_index;
@@ -34,6 +34,12 @@ struct unwinding {
 static inline struct code_reader unwinding_reader(const struct unwinding *unwinding)
 {
 	return (struct code_reader){ dso_read_code, unwinding->walk->code.dso, unwinding->registers.machine, false };
+}
+
+/* Whether the frame is on another stack, such as the one that a signal has interrupted. */
+static inline bool unwinding_is_outside_copy(const struct unwinding *unwinding)
+{
+	return unwinding->registers.values[unwinding->machine.sp] - unwinding->copy.address >= unwinding->copy.size;
 }
 
 static inline uint64_t unwinding_strip(const struct unwinding *unwinding, uint64_t return_address)

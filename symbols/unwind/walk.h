@@ -37,6 +37,16 @@ struct fp_chain {
 	bool is_cut;
 };
 
+/* The goroutine of a thread that was sampled on its own stack or its signal stack. A zeroed struct stands for none. */
+struct goroutine {
+	uint64_t g;          /* the address of the runtime's struct */
+	uint64_t stack_end;  /* the high end of its stack */
+	uint64_t sp, pc, lr; /* as it has saved them; `sp` is 0 in a signal handler, where they say nothing */
+	uint64_t system_sp;  /* where the thread starts on its own stack when it leaves a goroutine's */
+	struct stack_copy copy;
+	bool is_cut;
+};
+
 /* The state of unwinding one stack. */
 struct walk {
 	struct frames *frames;
@@ -55,14 +65,16 @@ struct walk {
 	bool (*step_runtime)(void *context, struct registers *registers, bool is_interrupted,
 	                     const struct stack_copy *copy, enum stack_end *end);
 	void *context;
-	bool stops_at_program; /* at the first frame outside the C runtime */
-	struct fp_chain chain; /* may be empty; it takes the unwinding of a copy to Go's other stacks */
+	bool stops_at_program;      /* at the first frame outside the C runtime */
+	struct fp_chain chain;      /* may be empty; it takes the unwinding of a copy to Go's other stacks */
+	struct goroutine goroutine; /* does so too, and is preferred */
 
 	uint32_t *numbers;        /* the frame numbers, innermost first; with room for MAX_STACK_DEPTH */
 	uint64_t *stack_pointers; /* one for each of `numbers`, or 0 where no copy has given it; may be NULL */
 	uint32_t depth;
 	struct mapping code;       /* contains the last frame */
 	struct code_traits traits; /* of the DSO of `code` */
+	uint64_t go_code;          /* an address in the Go code that a copy was last unwound from, or 0 */
 };
 
 /* The walk must have room for the frame. */
