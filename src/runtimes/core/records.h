@@ -21,6 +21,7 @@ enum runtime_id {
 	RUNTIME_RUBY,
 	RUNTIME_PHP,
 	RUNTIME_PERL,
+	RUNTIME_GO,
 	RUNTIME_COUNT
 };
 

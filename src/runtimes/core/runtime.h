@@ -65,6 +65,8 @@ struct runtime_ops {
 
 	const char *lock_label; /* the frame of a wait for the global lock */
 	uint32_t lock_bytes;    /* the size of that lock, with all its futexes */
+
+	bool copies_goroutines; /* it is Go, which has only this and `probe` */
 };
 
 struct runtime {
@@ -72,7 +74,7 @@ struct runtime {
 	const char *file_prefixes[2]; /* how the names of its usual files begin */
 	const char *marker;           /* a function that only the file with the runtime defines */
 	const char *advice;           /* what its users can do where ptop does not read it */
-	const char *dso_name;         /* NULL unless it has `ops` */
+	const char *dso_name;         /* NULL unless ptop reads its functions */
 	const struct runtime_ops *ops;
 };
 
@@ -86,8 +88,9 @@ static inline void code_info_deinit(struct code_info *code)
 
 /* What samples must bring for a runtime to be read. */
 enum runtime_need {
-	NEED_FRAMES = 1, /* the frames from a walk */
-	NEED_TOPS = 2    /* the registers and at least the top of the stack */
+	NEED_FRAMES = 1,    /* the frames from a walk */
+	NEED_TOPS = 2,      /* the registers and at least the top of the stack */
+	NEED_GOROUTINES = 4 /* the stack of a goroutine that the thread has left, which only BPF can copy */
 };
 
 static inline uint32_t runtime_need_of(const struct runtime *runtime)
