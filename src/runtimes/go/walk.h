@@ -1,0 +1,118 @@
+/*
+ * Finds the goroutine that a thread works for while it is on its own stack (that of its g0) or on its signal stack, and
+ * copies that goroutine's stack. The kernel copies only the stack that the thread is on.
+ */
+#pragma once
+
+#include "src/runtimes/core/walk.h"
+#include "src/runtimes/go/layout.h"
+
+enum {
+	GO_RECORD_BYTES = 16 /* on arm64, a frame record begins below the stack pointer */
+};
+
+/* The verifier does not know that the last read ends with the copy, so there is room for a page more. */
+struct goroutine_buffer {
+	struct goroutine_record record;
+	uint8_t bytes[GO_MAX_COPY_BYTES + GO_PAGE_BYTES];
+};
+
+/* How a struct g begins, in every version. */
+struct go_g {
+	uint64_t stack_start, stack_end;
+	uint64_t guards[2], panic, defer;
+	uint64_t m;
+	uint64_t sched_sp, sched_pc, sched_g;
+};
+
+/* Returns 0 if the word cannot be read. */
+WALK_INLINE uint64_t go_word(struct walk_host *host, uint64_t address)
+{
+	uint64_t word;
+
+	return host_read(host, &word, sizeof(word), address) ? word : 0;
+}
+
+/* Returns the g that a thread has in its thread-local storage, or 0. */
+WALK_INLINE uint64_t go_current_g(struct walk_host *host, const struct go_instance *go, uint64_t thread_pointer)
+{
+	const uint64_t offset = go->tls_offset_address ? go_word(host, go->tls_offset_address) : go->tls_offset;
+
+	return offset ? go_word(host, thread_pointer + offset) : 0;
+}
+
+/* Returns where the copy begins if the stack pointer is unknown. The pages below may never have been touched. */
+WALK_INLINE uint64_t go_lowest_in_memory(struct walk_host *host, const struct go_g *g)
+{
+	uint64_t lowest = g->stack_end;
+	uint8_t byte;
+
+	for (uint32_t i = 0; i < GO_MAX_COPY_BYTES / GO_PAGE_BYTES && lowest > g->stack_start; i++) {
+		if (!host_read(host, &byte, sizeof(byte), lowest - 1))
+			break;
+		lowest = (lowest - 1) / GO_PAGE_BYTES * GO_PAGE_BYTES;
+	}
+	return lowest > g->stack_start ? lowest : g->stack_start;
+}
+
+/* Copies up to the end of the stack, the limit, or a page that is not in memory. Returns the size. */
+WALK_INLINE uint64_t go_copy_stack(struct walk_host *host, struct goroutine_buffer *buffer)
+{
+	const uint64_t start = buffer->record.copy_address;
+	const uint64_t wanted = at_most(buffer->record.stack_end - start, GO_MAX_COPY_BYTES);
+	uint64_t size = 0;
+
+	for (uint32_t i = 0; i <= GO_MAX_COPY_BYTES / GO_PAGE_BYTES && size < wanted; i++) {
+		const uint64_t part = at_most(wanted - size, GO_PAGE_BYTES - (start + size) % GO_PAGE_BYTES);
+
+		if (!host_read(host, buffer->bytes + at_most(size, GO_MAX_COPY_BYTES),
+		               (uint32_t)at_most(part, GO_PAGE_BYTES), start + size))
+			break;
+		size += part;
+	}
+	buffer->record.frames.end = size < wanted                              ? FRAMES_BROKEN
+	                            : start + size == buffer->record.stack_end ? FRAMES_COMPLETE
+	                                                                       : FRAMES_CUT;
+	return size;
+}
+
+/*
+ * Fills in all of the record but its `instance` and `stack_start`. Returns its size, or 0 if the thread is on a
+ * goroutine's stack, works for none, or has structures that do not point to each other.
+ */
+WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *go, uint64_t current,
+                             struct goroutine_buffer *buffer)
+{
+	struct goroutine_record *const record = &buffer->record;
+	struct go_g g;
+
+	if (!current || !host_read(host, &g, sizeof(g), current))
+		return 0;
+
+	const uint64_t m = g.m;
+	const bool is_in_handler = current == go_word(host, m + go->offsets.m_gsignal);
+	if (!is_in_handler && current != go_word(host, m))
+		return 0;
+	record->system_sp = g.sched_sp;
+	record->g = go_word(host, m + go->offsets.m_curg);
+	if (!record->g || !host_read(host, &g, sizeof(g), record->g) || g.m != m || g.sched_g != record->g ||
+	    g.stack_start >= g.stack_end)
+		return 0;
+
+	/* A signal leaves the goroutine's context in the signal frame, and `sched` as it last was. */
+	if (!is_in_handler && (g.sched_sp < g.stack_start + GO_RECORD_BYTES || g.sched_sp >= g.stack_end))
+		return 0;
+	record->stack_end = g.stack_end;
+	record->sp = is_in_handler ? 0 : g.sched_sp;
+	record->pc = g.sched_pc;
+	record->lr = go_word(host, record->g + go->offsets.g_sched_lr);
+	record->copy_address = is_in_handler ? go_lowest_in_memory(host, &g) : g.sched_sp - GO_RECORD_BYTES;
+	record->frames.lock = 0;
+	record->frames.header.kind = RUNTIME_RECORD_FRAMES;
+	record->frames.header.size = (uint32_t)(sizeof(*record) + go_copy_stack(host, buffer));
+
+	/* The collector may have moved the stack meanwhile, from another thread. */
+	if (!host_read(host, &g, sizeof(g), record->g) || g.stack_end != record->stack_end)
+		return 0;
+	return record->frames.header.size;
+}
