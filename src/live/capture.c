@@ -99,7 +99,8 @@ static void load_bpf(struct capture *capture)
 /* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
 static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
 {
-	if (needs_bpf(capture, events) || (capture->runtime_needs & NEED_FRAMES && capture_may_have_bpf(capture)))
+	if (needs_bpf(capture, events) ||
+	    (capture->runtime_needs & (NEED_FRAMES | NEED_GOROUTINES) && capture_may_have_bpf(capture)))
 		load_bpf(capture);
 	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
 		return NULL;
@@ -136,7 +137,7 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 {
 	struct frame_source source = { 0 };
 
-	if (!(capture->runtime_needs & NEED_FRAMES))
+	if (!(capture->runtime_needs & (NEED_FRAMES | NEED_GOROUTINES)))
 		return source;
 	if (capture_may_have_bpf(capture) && !capture->frames_bpf)
 		capture->frames_bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf);
@@ -148,7 +149,8 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 	if (capture_may_have_bpf(capture))
 		return (struct frame_source){ .bpf = capture->frames_bpf };
 	vector_for_each(event, events)
-		source.waking_events |= may_wake(event, reach) ? EVENT_BIT(event->id) : 0;
+		source.waking_events |=
+			capture->runtime_needs & NEED_FRAMES && may_wake(event, reach) ? EVENT_BIT(event->id) : 0;
 	return source;
 }
 

@@ -63,6 +63,7 @@ static void note_needs(struct runtime_watch *watch, uint32_t needs)
 {
 	watch->frames_ns = needs & NEED_FRAMES ? now_ns() : watch->frames_ns;
 	watch->tops_ns = needs & NEED_TOPS ? now_ns() : watch->tops_ns;
+	watch->goroutines_ns = needs & NEED_GOROUTINES ? now_ns() : watch->goroutines_ns;
 }
 
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
@@ -94,12 +95,21 @@ static bool lingers(uint64_t needed_ns)
 	return needed_ns && now_ns() - needed_ns < LINGER_NS;
 }
 
+static bool wants_goroutines(const struct runtime_watch *watch)
+{
+	vector_for_each(event, &watch->capture->evlist.events)
+		if (event->stacks.mode == STACKS_COPIED)
+			return lingers(watch->goroutines_ns);
+	return false;
+}
+
 uint32_t runtime_watch_needs(struct runtime_watch *watch)
 {
 	note_needs(watch, interpreters_needs(&watch->runtimes.interpreters));
 	if (!watch->capture->evlist.config.runtimes)
 		return 0;
-	return (lingers(watch->frames_ns) ? NEED_FRAMES : 0U) | (lingers(watch->tops_ns) ? NEED_TOPS : 0U);
+	return (lingers(watch->frames_ns) ? NEED_FRAMES : 0U) | (lingers(watch->tops_ns) ? NEED_TOPS : 0U) |
+	       (wants_goroutines(watch) ? NEED_GOROUTINES : 0U);
 }
 
 static void set_top_pids(const struct interpreters *interpreters, struct reader_pool *pool)
@@ -138,10 +148,8 @@ static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
 	size_t kept = 0;
 
 	vector_for_each(published, &watch->published) {
-		const struct interpreter *const interpreter = interpreters_of_number(interpreters, published->number);
-
 		last_number = MAX(last_number, published->number);
-		if (interpreter && interpreter->key.stack_start)
+		if (interpreters_for_bpf(interpreters, published->number))
 			watch->published.items[kept++] = *published;
 		else
 			frames_bpf_set_instance(bpf, &published->key, NULL);
@@ -150,7 +158,7 @@ static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
 	map_for_each(const struct known_interpreter, known, &interpreters->all) {
 		const struct interpreter *const interpreter = &known->interpreter;
 
-		if (known->number > last_number && interpreter->runtime->ops->walk && interpreter->key.stack_start &&
+		if (known->number > last_number && interpreters_for_bpf(interpreters, known->number) &&
 		    !frames_bpf_set_instance(bpf, &interpreter->key, &interpreter->instance))
 			vector_push(&watch->published, (struct published_instance){ known->number, interpreter->key });
 	}

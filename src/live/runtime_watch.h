@@ -24,7 +24,7 @@ struct runtime_watch {
 	struct frame_readers *readers;               /* NULL unless frames are read without BPF */
 	VECTOR(struct published_instance) published; /* what the BPF programs have been told */
 	uint64_t published_changes;
-	uint64_t frames_ns, tops_ns; /* when each enum runtime_need was last needed; 0 for never */
+	uint64_t frames_ns, tops_ns, goroutines_ns; /* when each enum runtime_need was last needed; 0 for never */
 };
 
 /* Returns the needs of the runtimes that the targets seem to run already, which the first counters should serve. */

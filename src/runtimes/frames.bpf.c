@@ -3,6 +3,7 @@
  * that sample. events/bpf/frames_bpf.h loads those that the events need.
  */
 #include "events/bpf/target.bpf.h"
+#include "src/runtimes/go/sample.bpf.h"
 #include "src/runtimes/python/walk.h"
 
 enum {
@@ -114,6 +115,12 @@ static __always_inline void walk(void *context, struct task_struct *task, bool i
 
 	struct walk_state *const state = &scratch->state;
 	scratch->is_busy = true;
+	if (instance->runtime == RUNTIME_GO) {
+		if (is_whole)
+			go_sample(context, task, instance, key.stack_start);
+		scratch->is_busy = false;
+		return;
+	}
 	state->pid = id_in_own_namespace(BPF_CORE_READ(task, group_leader));
 	state->tid = id_in_own_namespace(task);
 	state->time_ns = bpf_ktime_get_ns();

@@ -49,9 +49,25 @@ void interpreters_deinit(struct interpreters *table)
 	map_deinit(&table->processes);
 }
 
+static bool is_go(const struct known_interpreter *known)
+{
+	return known && known->interpreter.runtime->ops->copies_goroutines;
+}
+
+bool interpreters_is_go(const struct interpreters *table, uint32_t number)
+{
+	return is_go(map_find(&table->all, &number));
+}
+
+static bool has_interpreter(const struct interpreters *table, const struct probed_process *process)
+{
+	return process->number && !interpreters_is_go(table, process->number);
+}
+
 static bool is_readable(const struct interpreters *table, const struct known_interpreter *known)
 {
-	return known && !known->is_rejected && (known->interpreter.may_read_memory || !table->needs_ptrace);
+	return known && !is_go(known) && !known->is_rejected &&
+	       (known->interpreter.may_read_memory || !table->needs_ptrace);
 }
 
 const char *interpreters_failure(const struct interpreters *table, const char *path)
@@ -144,7 +160,7 @@ static void finish_probe(struct job *base)
 		return;
 	process->number = number ? number : process->number;
 	process->is_probing = false;
-	if (process->needs_another_probe && !probe->found_path)
+	if (process->needs_another_probe && (!probe->found_path || interpreters_is_go(table, number)))
 		start_probe(table, process, NULL, NULL);
 }
 
@@ -158,7 +174,8 @@ static void start_probe(struct interpreters *table, struct probed_process *proce
 		                            .number = process->number,
 		                            .since_ns = now_ns(),
 		                            .is_probing = true,
-		                            .knows_file = path };
+		                            .knows_file = path && !runtime->ops->copies_goroutines,
+		                            .has_tried_go = process->has_tried_go };
 	*job = (struct probe_job){
 		.job.type = &type,
 		.table = table,
@@ -175,7 +192,7 @@ void interpreters_suspect(struct interpreters *table, int32_t pid)
 
 	if (process->is_probing)
 		process->needs_another_probe = true;
-	else if (!process->number)
+	else if (!has_interpreter(table, process))
 		start_probe(table, process, NULL, NULL);
 }
 
@@ -184,11 +201,21 @@ void interpreters_expect(struct interpreters *table, int32_t pid, const struct d
 	struct probed_process *const process = map_insert(&table->processes, &pid, NULL);
 	const struct known_interpreter *const known = map_find(&table->all, &process->number);
 
-	if (known && !known->interpreter.may_read_memory && table->needs_ptrace)
+	if (known && !is_go(known) && !known->interpreter.may_read_memory && table->needs_ptrace)
 		note_failure(table, known->path, MEMORY_DENIED);
 	if (!process->is_probing &&
-	    ((!process->number && !process->knows_file) || now_ns() - process->since_ns > REPROBE_NS))
+	    ((!has_interpreter(table, process) && !process->knows_file) || now_ns() - process->since_ns > REPROBE_NS))
 		start_probe(table, process, dso_path(dso), runtime);
+}
+
+void interpreters_expect_go(struct interpreters *table, int32_t pid, const struct dso *dso, const struct runtime *go)
+{
+	struct probed_process *const process = table->needs_ptrace ? NULL : map_insert(&table->processes, &pid, NULL);
+
+	if (!process || process->number || process->is_probing || process->has_tried_go)
+		return;
+	process->has_tried_go = true;
+	start_probe(table, process, dso_path(dso), go);
 }
 
 /* A probe that began after a fork or an exec has seen the new program already. */
@@ -251,6 +278,14 @@ const struct interpreter *interpreters_of_number(const struct interpreters *tabl
 	return is_readable(table, known) ? &known->interpreter : NULL;
 }
 
+const struct interpreter *interpreters_for_bpf(const struct interpreters *table, uint32_t number)
+{
+	const struct known_interpreter *const known = map_find(&table->all, &number);
+	const bool is_walked = is_go(known) || (is_readable(table, known) && known->interpreter.runtime->ops->walk);
+
+	return is_walked && known->interpreter.key.stack_start ? &known->interpreter : NULL;
+}
+
 const struct interpreter *interpreters_of_process(const struct interpreters *table, int32_t pid)
 {
 	const struct probed_process *const process = map_find(&table->processes, &pid);
@@ -263,7 +298,9 @@ uint32_t interpreters_needs(const struct interpreters *table)
 	uint32_t needs = 0;
 
 	map_for_each(const struct known_interpreter, known, &table->all)
-		needs |= is_readable(table, known) ? runtime_need_of(known->interpreter.runtime) : 0;
+		needs |= is_go(known)                ? NEED_GOROUTINES
+		         : is_readable(table, known) ? runtime_need_of(known->interpreter.runtime)
+		                                     : 0;
 	return needs;
 }
 

@@ -24,6 +24,7 @@ struct probed_process {
 	bool is_probing;
 	bool needs_another_probe; /* it has mapped a likely file since the running probe began */
 	bool knows_file;          /* the last probe was told a file that holds a runtime */
+	bool has_tried_go;
 	bool has_gone;
 };
 
@@ -75,6 +76,17 @@ bool interpreters_want(const struct interpreters *table, const struct sideband_r
  */
 void interpreters_expect(struct interpreters *table, int32_t pid, const struct dso *dso, const struct runtime *runtime);
 
+/*
+ * Call this for a sample whose stack has Go code in this DSO. It probes the process once, if there is BPF. A process
+ * has only one instance, so Go gives way to any interpreter. A Go program is no interpreter that can be read.
+ */
+void interpreters_expect_go(struct interpreters *table, int32_t pid, const struct dso *dso, const struct runtime *go);
+
+bool interpreters_is_go(const struct interpreters *table, uint32_t number);
+
+/* Returns the interpreter or Go program of this number if the BPF programs are to know it, or NULL. */
+const struct interpreter *interpreters_for_bpf(const struct interpreters *table, uint32_t number);
+
 /* Whether the process's first probe is under way. */
 bool interpreters_are_probing(const struct interpreters *table, int32_t pid);
 
@@ -82,7 +94,7 @@ bool interpreters_are_probing(const struct interpreters *table, int32_t pid);
 const struct interpreter *interpreters_of_process(const struct interpreters *table, int32_t pid);
 const struct interpreter *interpreters_of_number(const struct interpreters *table, uint32_t number);
 
-/* Returns a mask of enum runtime_need for the interpreters that can be read. */
+/* Returns a mask of enum runtime_need for the interpreters that can be read, and for Go. */
 uint32_t interpreters_needs(const struct interpreters *table);
 
 /* Gives up on an interpreter. `reason` goes on from "It". */

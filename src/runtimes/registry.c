@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "src/base/text.h"
+#include "src/runtimes/go/go.h"
 #include "src/runtimes/python/python.h"
 
 const struct runtime runtime_table[RUNTIME_COUNT] = {
@@ -19,6 +20,7 @@ const struct runtime runtime_table[RUNTIME_COUNT] = {
 	                          "With its JIT on, -d opcache.jit_debug=0x10 names compiled code; phpspy reads all." },
 	[RUNTIME_PERL] = { "Perl", .marker = "Perl_runops_standard",
 	                   .advice = "perl -d:NYTProf (Devel::NYTProf) profiles them." },
+	[RUNTIME_GO] = { "Go", .ops = &go_ops }, /* the unwinder recognizes it, and no name or marker */
 };
 
 /* A DSO's note is 0 until it is known, and then one of these. */
@@ -33,7 +35,7 @@ const struct runtime *runtime_of_path(const char *path)
 
 	for (const struct runtime *runtime = runtime_table; runtime < runtime_table + RUNTIME_COUNT; runtime++)
 		for (size_t i = 0; runtime->ops && i < ARRAY_SIZE(runtime->file_prefixes); i++)
-			if (text_starts_with(name, runtime->file_prefixes[i]))
+			if (runtime->file_prefixes[i] && text_starts_with(name, runtime->file_prefixes[i]))
 				return runtime;
 	return NULL;
 }
@@ -41,7 +43,7 @@ const struct runtime *runtime_of_path(const char *path)
 static uint8_t note_for(const struct dso *dso)
 {
 	for (size_t id = 0; id < RUNTIME_COUNT; id++)
-		if (symtab_has_name(dso_symtab(dso), runtime_table[id].marker))
+		if (runtime_table[id].marker && symtab_has_name(dso_symtab(dso), runtime_table[id].marker))
 			return (uint8_t)(NOTE_FIRST_RUNTIME + id);
 	return NOTE_NONE;
 }

@@ -1,5 +1,6 @@
 #include "src/profile/resolve/callchain.h"
 
+#include "src/profile/resolve/goroutine.h"
 #include "src/profile/resolve/mixed_stack.h"
 #include "src/profile/resolve/runtime_frames.h"
 
@@ -110,6 +111,7 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 		               .stops_at_program = raw_stack->is_top_only && !callchain->runtime.interpreter,
 		               .chain = { raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth,
 		                          raw_stack->kernel_depth + raw_stack->user_depth >= PERF_MAX_STACK_DEPTH },
+		               .goroutine = goroutine_of_sample(context),
 		               .numbers = callchain->numbers,
 		               .stack_pointers = callchain->stack_pointers };
 	callchain->suspect = NULL;
@@ -123,6 +125,8 @@ static bool unwind_sample(struct callchain *callchain, const struct resolve_cont
 	                         : unwind_chain(&callchain->walk, raw_stack->words + raw_stack->kernel_depth,
 	                                        raw_stack->user_depth, raw_stack->is_cut);
 	callchain->is_pending |= callchain->end == STACK_DROPPED;
+	if (callchain->walk.go_code)
+		goroutine_expect(context, callchain->walk.go_code);
 
 	/* In the middle of an exec, the user registers are still those of the old program. */
 	if (callchain->end == STACK_UNMAPPED && is_in_kernel && callchain->walk.depth == callchain->kernel_depth &&

@@ -17,6 +17,8 @@ static void read_record(const struct runtimes *runtimes, const struct raw_stack 
 	struct frames_record record;
 
 	cursor_read(&bytes, &record, sizeof(record));
+	if (interpreters_is_go(&runtimes->interpreters, record.instance))
+		return;
 	*stack = (struct interpreted_stack){
 		.interpreter = interpreters_of_number(&runtimes->interpreters, record.instance),
 		.end = (enum frames_end)MIN(record.end, (uint32_t)FRAMES_BROKEN),
