@@ -1,5 +1,6 @@
-// switches MODE SECONDS: spends that much CPU time in one of the ways in which Go code gets off its plain stack.
-// main.outer calls the function that is named after the mode. It must build with Go 1.13.
+// switches MODE SECONDS [FILE]: spends that much CPU time in one of the ways in which Go code gets off its plain stack.
+// main.outer calls the function that is named after the mode. It first idles until FILE exists.
+// It must build with Go 1.13.
 package main
 
 import (
@@ -68,6 +69,20 @@ func vdso() {
 		sink += uint64(time.Now().Nanosecond())
 	}
 }
+
+//go:noinline
+func descend(depth int) {
+	if depth == 0 {
+		system()
+	} else {
+		descend(depth - 1)
+	}
+}
+
+// It has more frames than the kernel's chain.
+//
+//go:noinline
+func deep() { descend(150) }
 
 var trace = make([]uintptr, 64)
 
@@ -179,7 +194,7 @@ func sleeps() {
 }
 
 var modes = map[string]func(){"split": split, "tiny": tiny, "vdso": vdso, "system": system, "grows": grows,
-	"signals": signals, "faults": faults, "collects": collects, "yields": yields, "sleeps": sleeps}
+	"signals": signals, "faults": faults, "collects": collects, "yields": yields, "sleeps": sleeps, "deep": deep}
 
 func cpuSeconds() float64 {
 	var usage syscall.Rusage
@@ -197,11 +212,24 @@ func outer(mode string, seconds float64) {
 	}
 }
 
+// It takes enough CPU time to be sampled.
+//
+//go:noinline
+func await(path string) {
+	for syscall.Access(path, 0) != nil {
+		spin(100003)
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
 func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
 	debug.SetGCPercent(-1)
 	if os.Args[1] == "signals" {
 		runtime.LockOSThread()
 	}
-	outer(os.Args[1], seconds)
+	if len(os.Args) > 3 {
+		await(os.Args[3])
+	}
+	outer(os.Args[1], seconds+cpuSeconds())
 }

@@ -2,24 +2,28 @@
 package main
 
 /*
-static __attribute__((noinline, unused)) void c_leaf(void) { for (volatile long i = 0; i < 100003; i++); }
+static __attribute__((noinline)) void c_leaf(void) { for (volatile long i = 0; i < 100003; i++); }
 static __attribute__((noinline, unused)) void c_middle(void) { c_leaf(); __asm__ volatile(""); }
 
-void backInGo(void);
-static __attribute__((noinline, unused)) void c_caller(void) { backInGo(); __asm__ volatile(""); }
+// It uses the frame pointer's register for data, as most optimized C code does.
+static __attribute__((noinline, unused, optimize("omit-frame-pointer"))) void c_clobbers(void)
+{
+#ifdef __x86_64__
+	__asm__ volatile("mov $1, %%ebp" ::: "rbp");
+#endif
+	c_leaf();
+	__asm__ volatile("");
+}
 */
 import "C"
 
 //go:noinline
 func cgo() { C.c_middle() }
 
-//export backInGo
-func backInGo() { sixty() }
-
 //go:noinline
-func callback() { C.c_caller() }
+func clobbers() { C.c_clobbers() }
 
 func init() {
 	modes["cgo"] = cgo
-	modes["callback"] = callback
+	modes["clobbers"] = clobbers
 }

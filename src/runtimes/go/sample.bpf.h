@@ -13,14 +13,47 @@ struct task_struct___x86 {
 	struct thread_struct___x86 thread;
 } RELOCATED;
 
+struct thread_struct___arm64 {
+	struct {
+		unsigned long tp_value;
+	} uw;
+} RELOCATED;
+
+struct task_struct___arm64 {
+	struct thread_struct___arm64 thread;
+} RELOCATED;
+
+enum bpf_func_id___5_15 {
+	BPF_FUNC_task_pt_regs___5_15
+};
+
+enum {
+	ARM64_G_REGISTER = 28
+};
+
 _Static_assert(sizeof(struct goroutine_buffer) <= sizeof(struct code_buffer), "the walk borrows the code buffer");
 
-static __always_inline uint64_t go_g_of_task(struct task_struct *task, const struct go_instance *go)
+/* On arm64, Go code has its g in a register. C code does not, but only with cgo is it in thread-local storage too. */
+static __always_inline uint64_t go_g_on_arm64(struct task_struct___arm64 *task, const struct go_instance *go)
 {
-	struct task_struct___x86 *const x86 = (void *)task;
+	uint64_t current = go_current_g(NULL, go, BPF_CORE_READ(task, thread.uw.tp_value));
+	struct go_g g;
 
-	return bpf_core_field_exists(x86->thread.fsbase) ? go_current_g(NULL, go, BPF_CORE_READ(x86, thread.fsbase))
-	                                                 : 0;
+	if (bpf_core_enum_value_exists(enum bpf_func_id___5_15, BPF_FUNC_task_pt_regs___5_15) &&
+	    !go_is_of_thread(NULL, go, current, &g))
+		bpf_probe_read_kernel(&current, sizeof(current),
+		                      (uint64_t *)bpf_task_pt_regs(bpf_get_current_task_btf()) + ARM64_G_REGISTER);
+	return current;
+}
+
+static __always_inline uint64_t go_g_of_task(void *task, const struct go_instance *go)
+{
+	struct task_struct___x86 *const x86 = task;
+	struct task_struct___arm64 *const arm64 = task;
+
+	if (bpf_core_field_exists(x86->thread.fsbase))
+		return go_current_g(NULL, go, BPF_CORE_READ(x86, thread.fsbase));
+	return bpf_core_field_exists(arm64->thread.uw.tp_value) ? go_g_on_arm64(arm64, go) : 0;
 }
 
 static __always_inline void go_sample(void *context, struct task_struct *task, const struct runtime_instance *instance,

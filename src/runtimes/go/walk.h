@@ -41,6 +41,13 @@ WALK_INLINE uint64_t go_current_g(struct walk_host *host, const struct go_instan
 	return offset ? go_word(host, thread_pointer + offset) : 0;
 }
 
+/* Whether this is the g0 or the gsignal of its thread. It is read into `g`. */
+WALK_INLINE bool go_is_of_thread(struct walk_host *host, const struct go_instance *go, uint64_t address, struct go_g *g)
+{
+	return address && host_read(host, g, sizeof(*g), address) &&
+	       (address == go_word(host, g->m) || address == go_word(host, g->m + go->offsets.m_gsignal));
+}
+
 /* Returns where the copy begins if the stack pointer is unknown. The pages below may never have been touched. */
 WALK_INLINE uint64_t go_lowest_in_memory(struct walk_host *host, const struct go_g *g)
 {
@@ -86,13 +93,11 @@ WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *g
 	struct goroutine_record *const record = &buffer->record;
 	struct go_g g;
 
-	if (!current || !host_read(host, &g, sizeof(g), current))
+	if (!go_is_of_thread(host, go, current, &g))
 		return 0;
 
 	const uint64_t m = g.m;
 	const bool is_in_handler = current == go_word(host, m + go->offsets.m_gsignal);
-	if (!is_in_handler && current != go_word(host, m))
-		return 0;
 	record->system_sp = g.sched_sp;
 	record->g = go_word(host, m + go->offsets.m_curg);
 	if (!record->g || !host_read(host, &g, sizeof(g), record->g) || g.m != m || g.sched_g != record->g ||

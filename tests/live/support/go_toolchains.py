@@ -29,11 +29,13 @@ def minor_version(toolchain):
     return int(run_go(toolchain, "version").split()[2].split(".")[1])
 
 
-def build_switches(toolchain, folder, *flags, cgo=False, **variables):
+def build_switches(toolchain, folder, *flags, cgo=False, callbacks=False, **variables):
     """The program is shared between tests: change only a copy."""
-    program = folder / hashlib.sha1(repr((toolchain, flags, cgo, variables)).encode()).hexdigest()[:8] / "switches"
+    cgo |= callbacks
+    program = folder / hashlib.sha1(repr((toolchain, flags, cgo, callbacks, variables)).encode()).hexdigest()[:8] / "switches"
     if cgo:
         needs("cc")
     if not program.exists():
-        run_go(toolchain, "build", *flags, "-o", program, "switches.go", *["switches_cgo.go"] * cgo, CGO_ENABLED=str(int(cgo)), **variables)
+        run_go(toolchain, "build", *flags, "-o", program, "switches.go", *["switches_cgo.go"] * cgo, *["switches_callback.go"] * callbacks,
+               CGO_ENABLED=str(int(cgo)), **variables)
     return program

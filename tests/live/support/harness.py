@@ -89,6 +89,12 @@ class Folded(list):
     def share(self, *chain):
         return 100 * self.weight(*chain) / self.weight()
 
+    def only(self, function):
+        """The stacks that have this function."""
+        kept = Folded("")
+        kept.extend((frames, weight) for frames, weight in self if function in frames)
+        return kept
+
 
 class Bench:
     def __init__(self, programs, cleanup):

@@ -176,20 +176,20 @@ def test_c_has_its_go_callers(t, go):
 
 @pytest.mark.needs("x86-64")
 def test_a_callback_has_the_go_callers_of_its_c_callers(t, go):
-    stacks = stacks_of(t, stripped(t, go, cgo=True), "callback")
+    stacks = stacks_of(t, stripped(t, go, callbacks=True), "callback")
     assert stacks.share(*OUTER, "main.callback", "main._Cfunc_c_caller", "runtime.cgocall", "[switches]") > 85
     assert stacks.share("crosscall2", "runtime.cgocallback") > 85 and stacks.share("main.sixty") > 85
 
 
 @pytest.mark.needs("x86-64")
 def test_with_frame_pointers_it_has_the_c_callers_too(t):
-    stacks = stacks_of(t, build_switches("go", t.programs, cgo=True, CGO_CFLAGS="-O2 -fno-omit-frame-pointer"), "callback")
+    stacks = stacks_of(t, build_switches("go", t.programs, callbacks=True, CGO_CFLAGS="-O2 -fno-omit-frame-pointer"), "callback")
     assert stacks.share("main._Cfunc_c_caller", "runtime.cgocall", "runtime.asmcgocall", "c_caller", "backInGo", "crosscall2") > 85
 
 
 @pytest.mark.needs("cc")
 def test_a_library_for_c_has_names(t, go):
-    library = stripped(t, go, "-buildmode=c-shared", cgo=True)
+    library = stripped(t, go, "-buildmode=c-shared", callbacks=True)
     (t.dir / "host.c").write_text("void backInGo(void); int main(void) { for (int i = 0; i < 1000; i++) backInGo(); }")
     t.sh("cc", "host.c", library, "-o", "host")
     stacks = t.folded(*CLOCK, "-g", "--", "./host")
