@@ -1,8 +1,9 @@
-/* Fuzzes the readers of .gopclntab: for symbols, for lines and for unwinding rules. The input is an ELF file. */
+/* Fuzzes the readers of .gopclntab: for symbols, lines and unwinding rules, and the probe. The input is an ELF file. */
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>
 
+#include "src/runtimes/go/go.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/elf_symbols.h"
@@ -62,6 +63,11 @@ void fuzz_one(UNUSED const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		check_table(&table, reader);
 		line_reader_close(reader);
 	}
+
+	struct runtime_instance instance = { 0 };
+	struct error error = { 0 };
+	go_ops.probe(elf, 0, &instance, &error);
+	REQUIRE(!*error.message);
 	elf_read_functions(elf, NULL, &symbols);
 	symtab_deinit(&symbols);
 }

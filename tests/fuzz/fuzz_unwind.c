@@ -1,11 +1,13 @@
 /*
  * Fuzzes the unwinder, and the ELF file that gives it its rules. The input has a byte each for the machine and the
  * flags, two for the size of the stack, then the pc, the registers, the stack and the file. With HAS_CHAIN, a byte
- * for the length of the kernel's callchain and that chain precede the file.
+ * for the length of the kernel's callchain and that chain precede the file. With HAS_GOROUTINE, two bytes for the size
+ * of a goroutine's record and that record come next.
  */
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/cursor.h"
+#include "src/runtimes/go/go.h"
 #include "symbols/dso/dso_ops.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/elf_symbols.h"
@@ -18,7 +20,8 @@ enum flag {
 	IS_VDSO = 2,
 	IS_RUNTIME = 4,
 	STOPS_AT_PROGRAM = 8,
-	HAS_CHAIN = 16
+	HAS_CHAIN = 16,
+	HAS_GOROUTINE = 32
 };
 
 enum {
@@ -72,6 +75,10 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	AUTO_FREE uint64_t *chain = ecalloc(chain_count, sizeof(*chain));
 	cursor_read(&input, chain, chain_count * sizeof(*chain));
 
+	const uint16_t record_size = flags & HAS_GOROUTINE ? cursor_u16(&input) : 0;
+	AUTO_FREE uint8_t *record = ecalloc(record_size, 1);
+	cursor_read(&input, record, record_size);
+
 	AUTO_FREE char *path = fuzz_save(fuzz, "code", input.next, input.left);
 	struct dso_pool *const pool =
 		dso_pool_create(fuzz->workers, &(struct search_paths){ .symfs = "" }, &(struct code_origin){ 0 });
@@ -85,6 +92,7 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 		                    .context = &program,
 		                    .stops_at_program = flags & STOPS_AT_PROGRAM,
 		                    .chain = { chain, chain_count, flags & IS_CUT },
+		                    .goroutine = go_decode_goroutine(cursor_over(record, record_size)),
 		                    .numbers = numbers };
 	struct walk walk = fresh;
 

@@ -156,8 +156,30 @@ def stacks() -> Iterator[bytes]:
             returns = [elf_file.TEXT + go_table.SIZE * place + 16 for place in range(first, len(go_table.NAMES))]
             stack = b"".join(struct.pack(f"4{machine.letter}", address, 0, 0x7010 + 32 * place, address) for place, address in enumerate(returns[1:], 1))
             registers = words(*(0x7010 if place == machine.fp else 0x7000 for place in range(32)))
-            yield (struct.pack("=BBHQ", number, 16, len(stack), returns[0]) + registers + stack + bytes([len(returns)]) + words(*returns)
-                   + go_table.program(machine, go_table.MAGICS[-1]))
+            sample = registers + stack + bytes([len(returns)]) + words(*returns)
+            program = go_table.program(machine, go_table.MAGICS[-1])
+            yield struct.pack("=BBHQ", number, 16, len(stack), returns[0]) + sample + program
+
+            saved_pc = elf_file.TEXT + go_table.SIZE * (go_table.NAMES.index("runtime.morestack") + 1) + 16
+            record = bytes(32) + words(0xc000, 0x9000 + len(stack), 0x9000, saved_pc, returns[-1], 0x7020, 0x9000) + stack
+            yield struct.pack("=BBHQ", number, 48, len(stack), returns[0]) + sample + struct.pack("H", len(record)) + record + program
+
+
+def go_programs() -> Iterator[bytes]:
+    """The last of them have the instructions that load the current g."""
+    yield from (go_table.program(machine, magic) for machine in elf_file.MACHINES for magic in go_table.MAGICS)
+    for machine in elf_file.MACHINES:
+        code = struct.pack("3I", 0xd53bd040, 0xd280021b, 0xf87b681c) if machine.number == 183 else bytes.fromhex("48c7c1f8ffffff64488b39")
+        program = go_table.program(machine, go_table.MAGICS[-1]).replace(b"runtime.goexit", b"runtime.load_g")
+        yield program.replace(go_table.code(machine), code.ljust(go_table.SIZE, b"\0") * len(go_table.NAMES))
+
+
+def go_threads() -> Iterator[bytes]:
+    """The current g, an m, its g0, gsignal and curg, and the stack of that."""
+    m, g0, gsignal, curg, stack = (0x10000 + offset for offset in (8, 32, 112, 192, 272))
+    for current in g0, gsignal:
+        yield (words(current, g0, gsignal, curg) + 2 * words(*[0] * 6, m, 0, 0, 0)
+               + words(stack, stack + 4000, 0, 0, 0, 0, m, stack + 64, 0, curg) + bytes(range(250)) * 16)
 
 
 EVENTS = [
@@ -187,8 +209,8 @@ def main(ptop: str, folder: Path) -> None:
     numbers = [b"-1", b"1e308", b"1e-308", b"4294967295", b"9223372036854775807", b"-9223372036854775808"]
     write(folder / "config", CONFIGS, literals("src/cli/option_table.c", "src/profile/keys/keys.c", "events/parse/branch_filter.c") + numbers)
     write(folder / "events", EVENTS, names + literals("events/parse/grammar.c", "events/parse/terms.c") + numbers)
-    write(folder / "go", [go_table.program(machine, magic) for machine in elf_file.MACHINES for magic in go_table.MAGICS],
-          EXTREMES + literals("symbols/elf/go_file.c") + [u32(magic) for magic in go_table.MAGICS])
+    write(folder / "go", go_programs(), EXTREMES + literals("symbols/elf/go_file.c") + [u32(magic) for magic in go_table.MAGICS])
+    write(folder / "goroutine", go_threads(), EXTREMES)
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "perf_data", recordings(), EXTREMES + paths)

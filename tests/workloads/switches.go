@@ -71,18 +71,21 @@ func vdso() {
 }
 
 //go:noinline
-func descend(depth int) {
+func descend(depth int, last func()) {
 	if depth == 0 {
-		system()
+		last()
 	} else {
-		descend(depth - 1)
+		descend(depth-1, last)
 	}
 }
 
-// It has more frames than the kernel's chain.
+// These two have more frames than the kernel's chain.
 //
 //go:noinline
-func deep() { descend(150) }
+func deep() { descend(150, system) }
+
+//go:noinline
+func interrupted() { descend(150, signals) }
 
 var trace = make([]uintptr, 64)
 
@@ -194,7 +197,8 @@ func sleeps() {
 }
 
 var modes = map[string]func(){"split": split, "tiny": tiny, "vdso": vdso, "system": system, "grows": grows,
-	"signals": signals, "faults": faults, "collects": collects, "yields": yields, "sleeps": sleeps, "deep": deep}
+	"signals": signals, "faults": faults, "collects": collects, "yields": yields, "sleeps": sleeps, "deep": deep,
+	"interrupted": interrupted}
 
 func cpuSeconds() float64 {
 	var usage syscall.Rusage
@@ -225,7 +229,7 @@ func await(path string) {
 func main() {
 	seconds, _ := strconv.ParseFloat(os.Args[2], 64)
 	debug.SetGCPercent(-1)
-	if os.Args[1] == "signals" {
+	if os.Args[1] == "signals" || os.Args[1] == "interrupted" {
 		runtime.LockOSThread()
 	}
 	if len(os.Args) > 3 {

@@ -17,6 +17,9 @@ import "C"
 //export backInGo
 func backInGo() { sixty() }
 
+//export deepInGo
+func deepInGo() { deep() }
+
 //go:noinline
 func callback() { C.c_caller() }
 

@@ -68,4 +68,4 @@ def program(machine: Machine, magic: int) -> bytes:
     tree = u32(0, name_base, 0, 0, 0, 0) if version == 3 else u32(0, 0, 0, name_base, 0, 0)
     return elf_file.elf(machine, [Section(".text", code(machine), flags=elf_file.ALLOC | elf_file.EXECUTABLE), Section(".rodata", tree),
                                   Section(".gopclntab", table), Section(".noptrdata", words(*module, *[tree_at] * (41 - len(module)))),
-                                  Section(".go.buildinfo", b"")])
+                                  Section(".go.buildinfo", b"\xff Go buildinf:\x08\x02" + bytes(16) + b"\x08go1.21.0")])

@@ -1,12 +1,15 @@
 """Names, lines and stacks of Go programs, with each toolchain that is installed."""
+import contextlib
 import struct
+import time
+from pathlib import Path
 
 import pytest
 
 import elf_file
 import go_table
 from go_toolchains import TOOLCHAINS, build_switches, minor_version
-from harness import CLOCK, WORKLOADS
+from harness import CLOCK, PATIENCE, WORKLOADS, Folded, wait_for
 from needs import needs
 from perf_data import Attr, file
 
@@ -28,7 +31,28 @@ def stripped(t, go="go", *flags, **options):
 
 
 def stacks_of(t, program, mode, *options):
-    return t.folded(*CLOCK, *(options or ["-g"]), "--", program, mode, SECONDS)
+    """By the kernel's chain alone."""
+    return t.folded(*CLOCK, *(options or ["-g"]), "--no-runtimes", "--", program, mode, SECONDS)
+
+
+def reads_frames_with_bpf(ptop):
+    """Those programs alone have a hash map, with a key of three words."""
+    for path in Path(f"/proc/{ptop.pid}/fdinfo").iterdir():
+        with contextlib.suppress(OSError):
+            if "map_type:\t1\nkey_size:\t24\n" in path.read_text():
+                return True
+    return False
+
+
+def stacks_with_bpf(t, *command, events=CLOCK):
+    """The program idles until ptop has had time to find it."""
+    ptop = t.spawn_ptop("--format", "folded", *events, "-g", "--", *command, "start")
+    wait_for(lambda: reads_frames_with_bpf(ptop), "ptop loads no program for Go")
+    time.sleep(0.5)
+    (t.dir / "start").touch()
+    out, err = ptop.communicate(timeout=PATIENCE)
+    assert ptop.returncode == 0, err
+    return Folded(out.decode())
 
 
 def assert_split(snapshot):
@@ -185,6 +209,83 @@ def test_a_callback_has_the_go_callers_of_its_c_callers(t, go):
 def test_with_frame_pointers_it_has_the_c_callers_too(t):
     stacks = stacks_of(t, build_switches("go", t.programs, callbacks=True, CGO_CFLAGS="-O2 -fno-omit-frame-pointer"), "callback")
     assert stacks.share("main._Cfunc_c_caller", "runtime.cgocall", "runtime.asmcgocall", "c_caller", "backInGo", "crosscall2") > 85
+
+
+CALLS_C = "runtime.cgocall", "runtime.asmcgocall"
+
+# For each mode, a function that runs on another stack, and frames that must be among its callers.
+SWITCHES = {
+    "clobbers": ("c_leaf", [*OUTER, "main.clobbers", "main._Cfunc_c_clobbers", *CALLS_C, "c_clobbers", "c_leaf"]),
+    "moves": ("c_busy", ["main.mover", "main.callC", "main._Cfunc_c_after_move", *CALLS_C, "c_after_move", "c_busy"]),
+    "grows": ("runtime.copystack", ["main.deepen", ..., "runtime.morestack", "runtime.newstack", "runtime.copystack"]),
+    "deep": ("runtime.callers.func1", [*OUTER, "main.deep", *["main.descend"] * 151, "main.system"]),
+    "collects": ("runtime.gcDrain", ["runtime.gcBgMarkWorker", "runtime.systemstack", "runtime.gcBgMarkWorker.func2"]),
+    "interrupted": ("runtime.sighandler", [*OUTER, "main.interrupted", *["main.descend"] * 151, "main.signals", "main.raise"]),
+}
+
+
+@pytest.mark.needs("x86-64")
+@pytest.mark.parametrize("mode", SWITCHES)
+def test_with_bpf_stacks_are_whole_across_every_switch(bpf, go, mode):
+    inner, callers = SWITCHES[mode]
+    stacks = stacks_with_bpf(bpf, build_switches(go, bpf.programs, callbacks=True), mode, SECONDS).only(inner)
+    assert stacks.share(*callers) > 85 and stacks.share("[incomplete]") < 10, stacks
+    assert not stacks.weight("main.decoy")
+
+
+@pytest.mark.parametrize("linking", ["plain", "pie", "cgo pie"])
+def test_with_bpf_a_stripped_program_has_the_callers_of_a_growing_stack(bpf, go, linking):
+    program = stripped(bpf, go, *["-buildmode=pie"] * ("pie" in linking), cgo="cgo" in linking)
+    stacks = stacks_with_bpf(bpf, program, "grows", SECONDS)
+    assert stacks.only("runtime.copystack").share("main.sprout", "main.deepen") > 90
+    assert_only_called_by(stacks, "main.wide", "main.deepen")
+    assert_only_called_by(stacks, "main.deepen", "main.deepen", "main.sprout")
+
+
+@pytest.mark.needs("cc")
+def test_with_bpf_a_library_for_c_has_whole_stacks(bpf, go):
+    library = stripped(bpf, go, "-buildmode=c-shared", callbacks=True)
+    (bpf.dir / "host.c").write_text("""#include <unistd.h>
+        void backInGo(void), deepInGo(void);
+        int main(void) { for (; access("start", F_OK); usleep(20000)) backInGo(); for (int i = 0; i < 20; i++) deepInGo(); }""")
+    bpf.sh("cc", "host.c", library, "-o", "host")
+    assert stacks_with_bpf(bpf, "./host").only("runtime.callers.func1").share("main.deep", *["main.descend"] * 151, "main.system") > 90
+
+
+def test_with_bpf_the_scheduler_still_works_for_no_goroutine(bpf, go):
+    stacks = stacks_with_bpf(bpf, stripped(bpf, go), "yields", SECONDS).only("runtime.gosched_m")
+    assert stacks.share("switches", "runtime.mcall", "runtime.gosched_m") > 95 and not stacks.weight("main.yields")
+
+
+@pytest.mark.needs("kernel samples", "x86-64")
+def test_with_bpf_a_wait_in_c_has_its_go_callers(bpf):
+    stacks = stacks_with_bpf(bpf, build_switches("go", bpf.programs, callbacks=True), "moves", SECONDS, events=("-e", "off-cpu"))
+    assert stacks.only("main._Cfunc_c_rest").weight("main.decoy", "main.callC") > 0.05 * SECONDS * 1e9
+
+
+@pytest.mark.needs("x86-64")
+@pytest.mark.parametrize("mode, inner", [("moves", "c_busy"), ("clobbers", "c_leaf")])
+def test_without_bpf_c_has_no_callers_that_frame_pointers_do_not_prove(root, go, mode, inner):
+    root.forbid_bpf()
+    stacks = root.folded(*CLOCK, "-g", "--", build_switches(go, root.programs, callbacks=mode == "moves", cgo=True), mode, SECONDS)
+    assert stacks.only(inner).share("[incomplete]", "runtime.asmcgocall") > 95 and not stacks.only(inner).weight("main.decoy")
+
+
+@pytest.mark.parametrize("options, version", [((), b"go1."), (("--call-graph", "fp"), b"go1."), (("-e", "off-cpu"), b"go1."),
+                                              (("-g", "--no-runtimes"), b"go1."), (("-g",), b"go2.")])
+def test_no_bpf_is_loaded_for_go_unless_it_is_of_use(bpf, options, version):
+    program = bpf.copy(stripped(bpf))
+    program.write_bytes(program.read_bytes().replace(b"go1.", version))
+    ptop = bpf.stream(*CLOCK, *options, "-d", 0.3, "--", program, "split", 60)
+    assert ptop.stdout.readline() and ptop.stdout.readline() and not reads_frames_with_bpf(ptop)
+
+
+def test_with_bpf_go_is_still_native_code(bpf):
+    ptop = bpf.stream(*CLOCK, "-g", "-d", 0.3, "--", stripped(bpf), "system", 60)
+    wait_for(lambda: reads_frames_with_bpf(ptop), "ptop loads no program for Go")
+    time.sleep(0.5)
+    snapshot = bpf.finish(ptop)[-2]
+    assert snapshot.share(dso="switches") > 80 and not snapshot.notice("runtime")
 
 
 @pytest.mark.needs("cc")
