@@ -40,6 +40,17 @@ void go_resume_interrupted(struct unwinding *unwinding)
 		enter_copy(unwinding, sp_of(unwinding));
 }
 
+bool go_resume_at_fp(struct unwinding *unwinding)
+{
+	const struct stack_copy *const copy = &unwinding->walk->goroutine.copy;
+	const uint64_t fp = unwinding->registers.values[unwinding->machine.fp];
+
+	if (!may_resume(unwinding) || unwinding->walk->goroutine.sp || fp - copy->address >= copy->size)
+		return false;
+	enter_copy(unwinding, fp);
+	return true;
+}
+
 /* To find its way back, runtime.asmcgocall saves the g, and how deep it was in that goroutine's stack. */
 static bool has_saved_goroutine(const struct unwinding *unwinding, uint64_t offset)
 {

@@ -9,6 +9,9 @@
 /* Does so if the stack pointer has left the sampled stack for that one, as it does below a signal handler. */
 void go_resume_interrupted(struct unwinding *unwinding);
 
+/* Does so if the frame pointer points there, as it does while a function calls the vdso on the thread's stack. */
+bool go_resume_at_fp(struct unwinding *unwinding);
+
 /*
  * Does so if the last frame, which has this role, is the runtime.systemstack or runtime.asmcgocall that has left the
  * goroutine. The stack pointer is then the one that it had there.

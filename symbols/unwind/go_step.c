@@ -131,16 +131,17 @@ static bool step_if_unswitched(struct unwinding *unwinding, int32_t delta)
 	return true;
 }
 
-/* Steps out of such a function by its frame record, if that is in the copy after all. */
+/* Steps out of such a function by its frame record, if that is in the copy after all, or in the goroutine's. */
 static bool step_by_record(struct unwinding *unwinding, int32_t delta)
 {
 	const struct machine_info *const machine = &unwinding->machine;
 	const uint64_t fp = unwinding->registers.values[machine->fp];
 	struct unwinding attempt = *unwinding;
+	const bool is_resumed = go_resume_at_fp(&attempt);
 
 	attempt.was_interrupted = false;
 	attempt.registers.values[machine->sp] = fp - record_address(unwinding, 0, delta);
-	if (!delta || fp == unwinding->assumed_fp || fp < unwinding->registers.values[machine->sp] ||
+	if (!delta || fp == unwinding->assumed_fp || (!is_resumed && fp < unwinding->registers.values[machine->sp]) ||
 	    !step_by_delta(&attempt, delta) || !go_chain_is_caller(unwinding, attempt.registers.pc))
 		return false;
 	*unwinding = attempt;

@@ -41,7 +41,7 @@ struct fp_chain {
 struct goroutine {
 	uint64_t g;          /* the address of the runtime's struct */
 	uint64_t stack_end;  /* the high end of its stack */
-	uint64_t sp, pc, lr; /* as it has saved them; `sp` is 0 in a signal handler, where they say nothing */
+	uint64_t sp, pc, lr; /* as it has saved them; `sp` is 0 if it has not, as for a signal */
 	uint64_t system_sp;  /* where the thread starts on its own stack when it leaves a goroutine's */
 	struct stack_copy copy;
 	bool is_cut;

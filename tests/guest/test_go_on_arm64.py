@@ -8,14 +8,15 @@ from harness import Folded
 
 FOLDED = "ptop --format folded -e cpu-clock -F 499 -g --no-metrics"
 MODES = "split", "tiny", "vdso", "system", "grows", "signals", "faults", "yields", "cgo", "callback"
-BPF_MODES = {"system": "go_plain", "grows": "go_plain", "signals": "go_plain", "cgo": "go_cgo", "moves": "go_cgo", "collects": "go_cgo"}
+BPF_MODES = {"system": "go_plain", "grows": "go_plain", "signals": "go_plain", "vdso": "go_plain",
+             "cgo": "go_cgo", "moves": "go_cgo", "collects": "go_cgo"}
 OUTER = "runtime.goexit", "runtime.main", "main.main", "main.outer"
 
 
 def with_bpf(program, mode):
-    """The program idles until ptop has a map for its BPF programs' output, and a little longer."""
-    return (f"rm -f /tmp/go; {FOLDED} -- {program} {mode} 0.3 /tmp/go & for i in $(seq 100); do sleep 0.1; "
-            "grep -qs '^map_type:.4$' /proc/$!/fdinfo/* && break; done; sleep 1; touch /tmp/go; wait")
+    """The program idles until ptop has loaded its second BPF program for samples, and a little longer."""
+    return (f"rm -f /tmp/go; {FOLDED} -- {program} {mode} 0.5 /tmp/go & for i in $(seq 120); do sleep 1; "
+            "[ $(grep -ls '^prog_type:.7$' /proc/$!/fdinfo/* | wc -l) -gt 1 ] && break; done; sleep 3; touch /tmp/go; wait")
 
 
 @pytest.fixture(scope="module", params=TOOLCHAINS)
@@ -75,6 +76,7 @@ def test_go_stacks_go_on_beyond_a_handler_or_the_vdso_from_1_21(ran, mode, inner
 @pytest.mark.parametrize("mode, outer, inner", [
     ("system", [*OUTER, "main.system"], "runtime.callers.func1"), ("signals", [*OUTER, "main.signals", "main.raise"], "runtime.sighandler"),
     ("grows", ["main.sprout", "main.deepen"], "runtime.copystack"), ("collects", ["runtime.gcBgMarkWorker", "runtime.systemstack"], "runtime.gcDrain"),
+    ("vdso", [*OUTER, "main.vdso"], "__kernel_clock_gettime"),
     ("cgo", [*OUTER, "main.cgo", "main._Cfunc_c_middle", "runtime.cgocall"], "runtime.asmcgocall"),
     ("moves", ["main.mover", "main.callC", "main._Cfunc_c_after_move", "runtime.cgocall"], "runtime.asmcgocall")])
 def test_with_bpf_go_stacks_are_whole_across_a_switch(ran, mode, outer, inner):

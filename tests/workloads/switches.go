@@ -79,13 +79,16 @@ func descend(depth int, last func()) {
 	}
 }
 
-// These two have more frames than the kernel's chain.
+// These three have more frames than the kernel's chain.
 //
 //go:noinline
 func deep() { descend(150, system) }
 
 //go:noinline
 func interrupted() { descend(150, signals) }
+
+//go:noinline
+func timed() { descend(150, vdso) }
 
 var trace = make([]uintptr, 64)
 
@@ -198,7 +201,7 @@ func sleeps() {
 
 var modes = map[string]func(){"split": split, "tiny": tiny, "vdso": vdso, "system": system, "grows": grows,
 	"signals": signals, "faults": faults, "collects": collects, "yields": yields, "sleeps": sleeps, "deep": deep,
-	"interrupted": interrupted}
+	"interrupted": interrupted, "timed": timed}
 
 func cpuSeconds() float64 {
 	var usage syscall.Rusage

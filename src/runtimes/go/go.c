@@ -9,7 +9,7 @@ static const struct {
 	uint32_t first_minor, last_minor;
 	struct go_offsets offsets;
 } versions[] = {
-	{ 16, 24, { .g_sched_lr = 96, .m_gsignal = 80, .m_curg = 192 } },
+	{ 13, 24, { .g_sched_lr = 96, .m_gsignal = 80, .m_curg = 192 } },
 	{ 25, 26, { .g_sched_lr = 88, .m_gsignal = 72, .m_curg = 184 } },
 };
 

@@ -41,11 +41,12 @@ WALK_INLINE uint64_t go_current_g(struct walk_host *host, const struct go_instan
 	return offset ? go_word(host, thread_pointer + offset) : 0;
 }
 
-/* Whether this is the g0 or the gsignal of its thread. It is read into `g`. */
+/* Whether this is the g0, the gsignal or the goroutine of a thread. It is read into `g`. */
 WALK_INLINE bool go_is_of_thread(struct walk_host *host, const struct go_instance *go, uint64_t address, struct go_g *g)
 {
 	return address && host_read(host, g, sizeof(*g), address) &&
-	       (address == go_word(host, g->m) || address == go_word(host, g->m + go->offsets.m_gsignal));
+	       (address == go_word(host, g->m) || address == go_word(host, g->m + go->offsets.m_gsignal) ||
+	        address == go_word(host, g->m + go->offsets.m_curg));
 }
 
 /* Returns where the copy begins if the stack pointer is unknown. The pages below may never have been touched. */
@@ -85,9 +86,10 @@ WALK_INLINE uint64_t go_copy_stack(struct walk_host *host, struct goroutine_buff
 
 /*
  * Fills in all of the record but its `instance` and `stack_start`. Returns its size, or 0 if the thread is on a
- * goroutine's stack, works for none, or has structures that do not point to each other.
+ * goroutine's stack, works for none, or has structures that do not point to each other. `sp` is the thread's stack
+ * pointer, or 0 if that is unknown.
  */
-WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *go, uint64_t current,
+WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *go, uint64_t current, uint64_t sp,
                              struct goroutine_buffer *buffer)
 {
 	struct goroutine_record *const record = &buffer->record;
@@ -97,21 +99,25 @@ WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *g
 		return 0;
 
 	const uint64_t m = g.m;
-	const bool is_in_handler = current == go_word(host, m + go->offsets.m_gsignal);
+	const bool has_saved = current == go_word(host, m);
 	record->system_sp = g.sched_sp;
 	record->g = go_word(host, m + go->offsets.m_curg);
+
+	/* The current g stays the goroutine in the vdso, and at the start and the end of a signal handler. */
+	if (current == record->g && (!sp || sp - g.stack_start < g.stack_end - g.stack_start))
+		return 0;
 	if (!record->g || !host_read(host, &g, sizeof(g), record->g) || g.m != m || g.sched_g != record->g ||
 	    g.stack_start >= g.stack_end)
 		return 0;
 
-	/* A signal leaves the goroutine's context in the signal frame, and `sched` as it last was. */
-	if (!is_in_handler && (g.sched_sp < g.stack_start + GO_RECORD_BYTES || g.sched_sp >= g.stack_end))
+	/* Only a switch to the g0 saves the goroutine's context in `sched`. */
+	if (has_saved && (g.sched_sp < g.stack_start + GO_RECORD_BYTES || g.sched_sp >= g.stack_end))
 		return 0;
 	record->stack_end = g.stack_end;
-	record->sp = is_in_handler ? 0 : g.sched_sp;
+	record->sp = has_saved ? g.sched_sp : 0;
 	record->pc = g.sched_pc;
 	record->lr = go_word(host, record->g + go->offsets.g_sched_lr);
-	record->copy_address = is_in_handler ? go_lowest_in_memory(host, &g) : g.sched_sp - GO_RECORD_BYTES;
+	record->copy_address = has_saved ? g.sched_sp - GO_RECORD_BYTES : go_lowest_in_memory(host, &g);
 	record->frames.lock = 0;
 	record->frames.header.kind = RUNTIME_RECORD_FRAMES;
 	record->frames.header.size = (uint32_t)(sizeof(*record) + go_copy_stack(host, buffer));

@@ -36,12 +36,12 @@ def stacks_of(t, program, mode, *options):
 
 
 def reads_frames_with_bpf(ptop):
-    """Those programs alone have a hash map, with a key of three words."""
+    """The first of its BPF programs for samples only filters them."""
+    count = 0
     for path in Path(f"/proc/{ptop.pid}/fdinfo").iterdir():
         with contextlib.suppress(OSError):
-            if "map_type:\t1\nkey_size:\t24\n" in path.read_text():
-                return True
-    return False
+            count += "prog_type:\t7\n" in path.read_text()
+    return count > 1
 
 
 def stacks_with_bpf(t, *command, events=CLOCK):
@@ -220,6 +220,7 @@ SWITCHES = {
     "grows": ("runtime.copystack", ["main.deepen", ..., "runtime.morestack", "runtime.newstack", "runtime.copystack"]),
     "deep": ("runtime.callers.func1", [*OUTER, "main.deep", *["main.descend"] * 151, "main.system"]),
     "collects": ("runtime.gcDrain", ["runtime.gcBgMarkWorker", "runtime.systemstack", "runtime.gcBgMarkWorker.func2"]),
+    "timed": ("main.vdso", [*OUTER, "main.timed", *["main.descend"] * 151, "main.vdso"]),
     "interrupted": ("runtime.sighandler", [*OUTER, "main.interrupted", *["main.descend"] * 151, "main.signals", "main.raise"]),
 }
 
@@ -281,9 +282,9 @@ def test_no_bpf_is_loaded_for_go_unless_it_is_of_use(bpf, options, version):
 
 
 def test_with_bpf_go_is_still_native_code(bpf):
-    ptop = bpf.stream(*CLOCK, "-g", "-d", 0.3, "--", stripped(bpf), "system", 60)
+    ptop = bpf.stream(*CLOCK, "-g", "-d", 0.3, "-p", bpf.spawn(stripped(bpf), "system", 60).pid)
     wait_for(lambda: reads_frames_with_bpf(ptop), "ptop loads no program for Go")
-    time.sleep(0.5)
+    time.sleep(0.7)
     snapshot = bpf.finish(ptop)[-2]
     assert snapshot.share(dso="switches") > 80 and not snapshot.notice("runtime")
 

@@ -28,7 +28,7 @@ enum {
 struct fixture {
 	struct made_thread thread;
 	struct go_instance go;
-	uint64_t missing_page;
+	uint64_t sp, missing_page;
 	struct goroutine_buffer buffer;
 };
 
@@ -55,7 +55,8 @@ static void make(struct fixture *made)
 static struct goroutine walk(struct fixture *made)
 {
 	struct walk_host host = { cursor_over(&made->thread, sizeof(made->thread)), made->missing_page };
-	const uint32_t size = go_walk(&host, &made->go, go_current_g(&host, &made->go, THREAD_POINTER), &made->buffer);
+	const uint32_t size =
+		go_walk(&host, &made->go, go_current_g(&host, &made->go, THREAD_POINTER), made->sp, &made->buffer);
 
 	return go_decode_goroutine(cursor_over(&made->buffer, size));
 }
@@ -119,6 +120,19 @@ TEST(a_signal_handler_gives_the_top_of_the_stack_and_no_context)
 	assert_copies(&made, STACK_END - 2048, STACK_END, false);
 }
 
+TEST(a_goroutine_is_copied_only_if_the_thread_is_off_its_stack)
+{
+	struct fixture made;
+
+	make(&made);
+	made.thread.current = AT(curg);
+	made.sp = STACK_END - DEPTH;
+	assert_int_equal(walk(&made).g, 0);
+	made.sp = SYSTEM_SP;
+	assert_int_equal(walk(&made).sp, 0);
+	assert_copies(&made, STACK_END - GO_MAX_COPY_BYTES, STACK_END, false);
+}
+
 TEST(structures_that_disagree_give_no_goroutine)
 {
 	static const struct {
@@ -151,5 +165,6 @@ int main(void)
 	          cmocka_unit_test(a_library_has_the_offset_in_memory),
 	          cmocka_unit_test(the_copy_ends_at_the_limit_or_a_missing_page),
 	          cmocka_unit_test(a_signal_handler_gives_the_top_of_the_stack_and_no_context),
+	          cmocka_unit_test(a_goroutine_is_copied_only_if_the_thread_is_off_its_stack),
 	          cmocka_unit_test(structures_that_disagree_give_no_goroutine));
 }
