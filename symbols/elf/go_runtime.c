@@ -10,8 +10,7 @@ enum {
 	BUILD_INFO_HEADER_BYTES = 32,
 	HAS_INLINE_STRINGS = 2, /* a flag, from Go 1.18 on */
 	VERSION_BYTES = 8,      /* enough for "go1.21." */
-	X86_64_CODE_BYTES = 16,
-	ARM64_INSTRUCTIONS = 8
+	CODE_BYTES = 16
 };
 
 /* Returns the address of the version's text, or 0. */
@@ -90,7 +89,7 @@ static uint64_t take_displacement(struct cursor *code)
 static bool find_on_x86_64(Elf *elf, struct go_tls *tls)
 {
 	const uint64_t start = find_function(elf, "runtime.morestack");
-	uint8_t bytes[X86_64_CODE_BYTES];
+	uint8_t bytes[CODE_BYTES];
 	struct cursor code = cursor_over(bytes, sizeof(bytes));
 
 	if (!start || !elf_file_read_at(elf, start, bytes, sizeof(bytes)))
@@ -112,54 +111,10 @@ static bool find_on_x86_64(Elf *elf, struct go_tls *tls)
 	return take_opcode(&code, "\x64\x48\x8b", 0x01); /* mov %fs:(%rcx), REGISTER */
 }
 
-/* Takes the one or two instructions at this address that put the offset in x27, and the load that uses it. */
-static bool take_arm64_offset(struct cursor code, uint64_t address, struct go_tls *tls)
-{
-	const uint32_t immediate = UINT16_MAX << 5, movz = 0xd280001b, movz_high = 0xd2a0001b, movk = 0xf280001b;
-	const uint32_t adrp = 0x9000001b, adrp_mask = 0x9f00001f, ldr = 0xf940037b, ldr_mask = 0xffc003ff;
-	const uint32_t load_g = 0xf87b681c; /* ldr x28, [x0, x27] */
-	const uint32_t first = cursor_u32(&code), second = cursor_u32(&code);
-
-	if ((first & ~immediate) == movz) {
-		tls->offset = (first & immediate) >> 5;
-		return second == load_g;
-	}
-	if ((first & ~immediate) == movz_high && (second & ~immediate) == movk) {
-		tls->offset = (first & immediate) << 11 | (second & immediate) >> 5;
-	} else if ((first & adrp_mask) == adrp && (second & ldr_mask) == ldr) {
-		/* The offset table lies after the code, so the distance is not negative. */
-		const uint64_t pages = (first >> 5 & 0x7ffff) << 2 | (first >> 29 & 3);
-
-		tls->offset_address = (((address >> 12) + pages) << 12) + (second >> 10 & 0xfff) * sizeof(uint64_t);
-	} else {
-		return false;
-	}
-	return cursor_u32(&code) == load_g;
-}
-
-/* Only a program with cgo stores the pointer there, but all have runtime.load_g. */
-static bool find_on_arm64(Elf *elf, struct go_tls *tls)
-{
-	const uint32_t read_thread_pointer = 0xd53bd040; /* mrs x0, tpidr_el0 */
-	const uint64_t start = find_function(elf, "runtime.load_g");
-	uint32_t words[ARM64_INSTRUCTIONS];
-	struct cursor code = cursor_over(words, sizeof(words));
-
-	if (!start || !elf_file_read_at(elf, start, words, sizeof(words)))
-		return false;
-	while (code.left)
-		if (cursor_u32(&code) == read_thread_pointer)
-			return take_arm64_offset(code, start + sizeof(words) - code.left, tls);
-	return false;
-}
-
 bool go_runtime_find_tls(Elf *elf, struct go_tls *tls)
 {
 	GElf_Ehdr header;
 
 	*tls = (struct go_tls){ 0 };
-	if (!gelf_getehdr(elf, &header))
-		return false;
-	return header.e_machine == EM_X86_64 ? find_on_x86_64(elf, tls)
-	                                     : header.e_machine == EM_AARCH64 && find_on_arm64(elf, tls);
+	return gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64 && find_on_x86_64(elf, tls);
 }

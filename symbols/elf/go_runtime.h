@@ -13,5 +13,6 @@ struct go_tls {
 /* Returns the 21 of Go 1.21.3, or 0 unless the file names a release of Go. */
 uint32_t go_runtime_minor(Elf *elf);
 
-/* Takes it from the instructions of a function of the runtime. Returns false if they have no known form. */
+/* Takes it from the instructions of a function of the runtime. Returns false if they have no known form, as on any
+ * machine but x86-64. */
 bool go_runtime_find_tls(Elf *elf, struct go_tls *tls);

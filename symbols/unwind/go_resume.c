@@ -4,10 +4,10 @@
 #include "symbols/unwind/go_chain.h"
 
 enum {
-	/* Go 1.16 puts a return address on the thread's stack first, which on arm64 takes two words. */
-	MAX_PLANTED_WORDS = 2,
+	/* Up to Go 1.16, runtime.systemstack first puts a return address on the thread's stack. */
+	PLANTED_BYTES = 8,
 
-	/* Where runtime.asmcgocall saves the goroutine in older versions for x86-64. Newer ones use its first words. */
+	/* Where runtime.asmcgocall saves the goroutine in older versions. Newer ones use its first words. */
 	OLD_SAVE_OFFSET = 40
 };
 
@@ -18,8 +18,8 @@ static uint64_t sp_of(const struct unwinding *unwinding)
 
 static bool may_resume(const struct unwinding *unwinding)
 {
-	return unwinding->walk->goroutine.copy.size && !unwinding->is_in_goroutine && unwinding->knows_sp &&
-	       unwinding->machine.word_size == unwinding->walk->goroutine.copy.word_size;
+	return unwinding->walk->goroutine.copy.size && !unwinding->is_in_goroutine &&
+	       unwinding->registers.machine == MACHINE_X86_64;
 }
 
 /* The kernel's chain may still be needed, where the goroutine's copy ends or a callback has C callers. */
@@ -55,13 +55,12 @@ bool go_resume_at_fp(struct unwinding *unwinding)
 static bool has_saved_goroutine(const struct unwinding *unwinding, uint64_t offset)
 {
 	const struct goroutine *const goroutine = &unwinding->walk->goroutine;
-	const bool is_g_first = unwinding->registers.machine == MACHINE_ARM64;
 	struct stack_copy copy = unwinding->copy;
-	uint64_t words[2];
+	uint64_t depth, g;
 
-	return stack_read(&copy, sp_of(unwinding) + offset, &words[0]) &&
-	       stack_read(&copy, sp_of(unwinding) + offset + sizeof(uint64_t), &words[1]) &&
-	       words[!is_g_first] == goroutine->g && words[is_g_first] == goroutine->stack_end - goroutine->sp;
+	return stack_read(&copy, sp_of(unwinding) + offset, &depth) &&
+	       stack_read(&copy, sp_of(unwinding) + offset + sizeof(uint64_t), &g) && g == goroutine->g &&
+	       depth == goroutine->stack_end - goroutine->sp;
 }
 
 /* On the thread's stack, runtime.systemstack only jumps to its function. It may be sampled there, but is no caller. */
@@ -71,8 +70,7 @@ static bool has_left_goroutine(const struct unwinding *unwinding, enum go_role r
 
 	if (role == GO_ROLE_CALLS_C)
 		return has_saved_goroutine(unwinding, 0) || has_saved_goroutine(unwinding, OLD_SAVE_OFFSET);
-	return role == GO_ROLE_SYSTEMSTACK &&
-	       depth <= (unwinding->was_interrupted ? 0 : MAX_PLANTED_WORDS * sizeof(uint64_t));
+	return role == GO_ROLE_SYSTEMSTACK && depth <= (unwinding->was_interrupted ? 0 : PLANTED_BYTES);
 }
 
 bool go_resume_switch(struct unwinding *unwinding, enum go_role role)
@@ -88,17 +86,16 @@ bool go_resume_switch(struct unwinding *unwinding, enum go_role role)
 bool go_resume_morestack(struct unwinding *unwinding)
 {
 	const struct goroutine *const goroutine = &unwinding->walk->goroutine;
-	const bool is_arm64 = unwinding->registers.machine == MACHINE_ARM64;
 	const char *const callee =
 		may_resume(unwinding) && goroutine->sp ? go_chain_callee(unwinding, goroutine->pc) : NULL;
 	struct stack_copy copy = goroutine->copy;
-	uint64_t return_address = goroutine->lr;
+	uint64_t return_address;
 
 	if (!callee || !text_starts_with(callee, "runtime.morestack") ||
-	    !(is_arm64 || stack_read(&copy, goroutine->sp, &return_address)) ||
+	    !stack_read(&copy, goroutine->sp, &return_address) ||
 	    walk_add_frame(unwinding->walk, goroutine->pc - 1) != STACK_COMPLETE)
 		return false;
-	enter_copy(unwinding, goroutine->sp + (is_arm64 ? 0 : sizeof(uint64_t)));
+	enter_copy(unwinding, goroutine->sp + sizeof(uint64_t));
 	unwinding->registers.pc = return_address;
 	return true;
 }

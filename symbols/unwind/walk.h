@@ -39,10 +39,10 @@ struct fp_chain {
 
 /* The goroutine of a thread that was sampled on its own stack or its signal stack. A zeroed struct stands for none. */
 struct goroutine {
-	uint64_t g;          /* the address of the runtime's struct */
-	uint64_t stack_end;  /* the high end of its stack */
-	uint64_t sp, pc, lr; /* as it has saved them; `sp` is 0 if it has not, as for a signal */
-	uint64_t system_sp;  /* where the thread starts on its own stack when it leaves a goroutine's */
+	uint64_t g;         /* the address of the runtime's struct */
+	uint64_t stack_end; /* the high end of its stack */
+	uint64_t sp, pc;    /* as it has saved them; `sp` is 0 if it has not, as for a signal */
+	uint64_t system_sp; /* where the thread starts on its own stack when it leaves a goroutine's */
 	struct stack_copy copy;
 	bool is_cut;
 };

@@ -7,7 +7,7 @@
 
 void fuzz_one(UNUSED const struct fuzz *fuzz, const uint8_t *data, size_t size)
 {
-	static const struct go_instance go = { .tls_offset = MEMORY_START, .offsets = { 80, 8, 16 } };
+	static const struct go_instance go = { .tls_offset = MEMORY_START, .offsets = { 8, 16 } };
 	struct walk_host host = { cursor_over(data, size), 0 };
 	AUTO_FREE struct goroutine_buffer *buffer = emalloc(sizeof(*buffer));
 	const uint32_t sent = go_walk(&host, &go, go_current_g(&host, &go, 0), size % 2, buffer);

@@ -161,17 +161,17 @@ def stacks() -> Iterator[bytes]:
             yield struct.pack("=BBHQ", number, 16, len(stack), returns[0]) + sample + program
 
             saved_pc = elf_file.TEXT + go_table.SIZE * (go_table.NAMES.index("runtime.morestack") + 1) + 16
-            record = bytes(32) + words(0xc000, 0x9000 + len(stack), 0x9000, saved_pc, returns[-1], 0x7020, 0x9000) + stack
+            record = bytes(32) + words(0xc000, 0x9000 + len(stack), 0x9000, saved_pc, 0x7020, 0x9000) + stack
             yield struct.pack("=BBHQ", number, 48, len(stack), returns[0]) + sample + struct.pack("H", len(record)) + record + program
 
 
 def go_programs() -> Iterator[bytes]:
     """The last of them have the instructions that load the current g."""
     yield from (go_table.program(machine, magic) for machine in elf_file.MACHINES for magic in go_table.MAGICS)
-    for machine in elf_file.MACHINES:
-        code = struct.pack("3I", 0xd53bd040, 0xd280021b, 0xf87b681c) if machine.number == 183 else bytes.fromhex("48c7c1f8ffffff64488b39")
-        program = go_table.program(machine, go_table.MAGICS[-1]).replace(b"runtime.goexit", b"runtime.load_g")
-        yield program.replace(go_table.code(machine), code.ljust(go_table.SIZE, b"\0") * len(go_table.NAMES))
+    x86_64 = elf_file.MACHINES[0]
+    for code in "64488b3c25f8ffffff", "48c7c1f8ffffff64488b39", "488b0d0010000064488b39":
+        functions = bytes.fromhex(code).ljust(go_table.SIZE, b"\0") * len(go_table.NAMES)
+        yield go_table.program(x86_64, go_table.MAGICS[-1]).replace(go_table.code(x86_64), functions)
 
 
 def go_threads() -> Iterator[bytes]:

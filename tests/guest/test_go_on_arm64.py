@@ -6,17 +6,9 @@ import pytest
 from go_toolchains import TOOLCHAINS, build_switches, minor_version
 from harness import Folded
 
-FOLDED = "ptop --format folded -e cpu-clock -F 499 -g --no-metrics"
+FOLDED = "ptop --format folded -e cpu-clock -F 499 -g --no-metrics --"
 MODES = "split", "tiny", "vdso", "system", "grows", "signals", "faults", "yields", "cgo", "callback"
-BPF_MODES = {"system": "go_plain", "grows": "go_plain", "signals": "go_plain", "vdso": "go_plain",
-             "cgo": "go_cgo", "moves": "go_cgo", "collects": "go_cgo"}
 OUTER = "runtime.goexit", "runtime.main", "main.main", "main.outer"
-
-
-def with_bpf(program, mode):
-    """The program idles until ptop has loaded its second BPF program for samples, and a little longer."""
-    return (f"rm -f /tmp/go; {FOLDED} -- {program} {mode} 0.5 /tmp/go & for i in $(seq 120); do sleep 1; "
-            "[ $(grep -ls '^prog_type:.7$' /proc/$!/fdinfo/* | wc -l) -gt 1 ] && break; done; sleep 3; touch /tmp/go; wait")
 
 
 @pytest.fixture(scope="module", params=TOOLCHAINS)
@@ -24,13 +16,11 @@ def ran(request, boot, payload, tmp_path_factory):
     folder, go = tmp_path_factory.mktemp("go"), request.param
     for name, flags, cgo in ("go_plain", ["-buildmode=pie"], False), ("go_cgo", [], True):
         shutil.copy(build_switches(go, folder, "-ldflags=-s -w", *flags, callbacks=cgo, GOARCH="arm64", CC="aarch64-linux-gnu-gcc"), payload / name)
-    steps = boot(**{mode: f"{FOLDED} --no-runtimes -- {'go_cgo' if mode in ('cgo', 'callback') else 'go_plain'} {mode} 0.4" for mode in MODES},
-                 **{f"bpf_{mode}": with_bpf(program, mode) for mode, program in BPF_MODES.items()},
+    steps = boot(**{mode: f"{FOLDED} {'go_cgo' if mode in ('cgo', 'callback') else 'go_plain'} {mode} 0.4" for mode in MODES},
                  inline="ptop --format json -e cpu-clock -F 499 -s inline -- go_plain split 0.3")
     for name in "go_plain", "go_cgo":
         (payload / name).unlink()
-    return {"version": minor_version(go), "inline": steps["inline"].snapshot,
-            **{name: Folded(step.stdout.strip()) for name, step in steps.items() if name != "inline"}}
+    return {"version": minor_version(go), "inline": steps["inline"].snapshot, **{mode: Folded(steps[mode].stdout.strip()) for mode in MODES}}
 
 
 def callers(stacks, function):
@@ -71,17 +61,6 @@ def test_no_switch_of_go_stacks_gives_a_false_caller(ran):
 def test_go_stacks_go_on_beyond_a_handler_or_the_vdso_from_1_21(ran, mode, inner):
     whole = sum(weight for frames, weight in ran[mode] if inner in frames and frames[1:6] == [*OUTER, f"main.{mode}"])
     assert (whole > 0.5 * ran[mode].weight(inner)) == (ran["version"] >= 21) and ran[mode].weight(inner)
-
-
-@pytest.mark.parametrize("mode, outer, inner", [
-    ("system", [*OUTER, "main.system"], "runtime.callers.func1"), ("signals", [*OUTER, "main.signals", "main.raise"], "runtime.sighandler"),
-    ("grows", ["main.sprout", "main.deepen"], "runtime.copystack"), ("collects", ["runtime.gcBgMarkWorker", "runtime.systemstack"], "runtime.gcDrain"),
-    ("vdso", [*OUTER, "main.vdso"], "__kernel_clock_gettime"),
-    ("cgo", [*OUTER, "main.cgo", "main._Cfunc_c_middle", "runtime.cgocall"], "runtime.asmcgocall"),
-    ("moves", ["main.mover", "main.callC", "main._Cfunc_c_after_move", "runtime.cgocall"], "runtime.asmcgocall")])
-def test_with_bpf_go_stacks_are_whole_across_a_switch(ran, mode, outer, inner):
-    stacks = ran[f"bpf_{mode}"].only(inner)
-    assert stacks.share(*outer) > 75 and stacks.share("[incomplete]") < 10, stacks
 
 
 def test_the_go_scheduler_has_no_caller(ran):

@@ -4,13 +4,13 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/elf/go_runtime.h"
 
-/* Go 1.25 has removed a word from struct gobuf, of which g and m each have one. */
+/* Go 1.25 has removed a word from struct gobuf, of which m has one. */
 static const struct {
 	uint32_t first_minor, last_minor;
 	struct go_offsets offsets;
 } versions[] = {
-	{ 13, 24, { .g_sched_lr = 96, .m_gsignal = 80, .m_curg = 192 } },
-	{ 25, 26, { .g_sched_lr = 88, .m_gsignal = 72, .m_curg = 184 } },
+	{ 13, 24, { .m_gsignal = 80, .m_curg = 192 } },
+	{ 25, 26, { .m_gsignal = 72, .m_curg = 184 } },
 };
 
 static const struct go_offsets *offsets_of(uint32_t minor)
@@ -53,7 +53,6 @@ struct goroutine go_decode_goroutine(struct cursor record)
 		                   .stack_end = start.stack_end,
 		                   .sp = start.sp,
 		                   .pc = start.pc,
-		                   .lr = start.lr,
 		                   .system_sp = start.system_sp,
 		                   .copy = { record.next, start.copy_address, record.left, sizeof(uint64_t), 0 },
 		                   .is_cut = start.frames.end == FRAMES_CUT };

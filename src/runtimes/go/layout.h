@@ -8,9 +8,8 @@ enum {
 	GO_MAX_COPY_BYTES = 6 * GO_PAGE_BYTES
 };
 
-/* Offsets in the runtime's struct g, which describes a goroutine, and its struct m, which describes a thread. */
+/* Offsets in the runtime's struct m, which describes a thread. */
 struct go_offsets {
-	uint16_t g_sched_lr;
 	uint16_t m_gsignal, m_curg;
 };
 
@@ -30,7 +29,7 @@ _Static_assert(sizeof(struct go_instance) <= RUNTIME_LAYOUT_WORDS * sizeof(uint6
 struct goroutine_record {
 	struct frames_record frames;
 	uint64_t g, stack_end;
-	uint64_t sp, pc, lr;
+	uint64_t sp, pc;
 	uint64_t system_sp;
 	uint64_t copy_address;
 };

@@ -7,10 +7,6 @@
 #include "src/runtimes/core/walk.h"
 #include "src/runtimes/go/layout.h"
 
-enum {
-	GO_RECORD_BYTES = 16 /* on arm64, a frame record begins below the stack pointer */
-};
-
 /* The verifier does not know that the last read ends with the copy, so there is room for a page more. */
 struct goroutine_buffer {
 	struct goroutine_record record;
@@ -111,13 +107,12 @@ WALK_INLINE uint32_t go_walk(struct walk_host *host, const struct go_instance *g
 		return 0;
 
 	/* Only a switch to the g0 saves the goroutine's context in `sched`. */
-	if (has_saved && (g.sched_sp < g.stack_start + GO_RECORD_BYTES || g.sched_sp >= g.stack_end))
+	if (has_saved && (g.sched_sp < g.stack_start || g.sched_sp >= g.stack_end))
 		return 0;
 	record->stack_end = g.stack_end;
 	record->sp = has_saved ? g.sched_sp : 0;
 	record->pc = g.sched_pc;
-	record->lr = go_word(host, record->g + go->offsets.g_sched_lr);
-	record->copy_address = has_saved ? g.sched_sp - GO_RECORD_BYTES : go_lowest_in_memory(host, &g);
+	record->copy_address = has_saved ? g.sched_sp : go_lowest_in_memory(host, &g);
 	record->frames.lock = 0;
 	record->frames.header.kind = RUNTIME_RECORD_FRAMES;
 	record->frames.header.size = (uint32_t)(sizeof(*record) + go_copy_stack(host, buffer));

@@ -234,6 +234,7 @@ def test_with_bpf_stacks_are_whole_across_every_switch(bpf, go, mode):
     assert not stacks.weight("main.decoy")
 
 
+@pytest.mark.needs("x86-64")
 @pytest.mark.parametrize("linking", ["plain", "pie", "cgo pie"])
 def test_with_bpf_a_stripped_program_has_the_callers_of_a_growing_stack(bpf, go, linking):
     program = stripped(bpf, go, *["-buildmode=pie"] * ("pie" in linking), cgo="cgo" in linking)
@@ -243,7 +244,7 @@ def test_with_bpf_a_stripped_program_has_the_callers_of_a_growing_stack(bpf, go,
     assert_only_called_by(stacks, "main.deepen", "main.deepen", "main.sprout")
 
 
-@pytest.mark.needs("cc")
+@pytest.mark.needs("cc", "x86-64")
 def test_with_bpf_a_library_for_c_has_whole_stacks(bpf, go):
     library = stripped(bpf, go, "-buildmode=c-shared", callbacks=True)
     (bpf.dir / "host.c").write_text("""#include <unistd.h>
@@ -253,6 +254,7 @@ def test_with_bpf_a_library_for_c_has_whole_stacks(bpf, go):
     assert stacks_with_bpf(bpf, "./host").only("runtime.callers.func1").share("main.deep", *["main.descend"] * 151, "main.system") > 90
 
 
+@pytest.mark.needs("x86-64")
 def test_with_bpf_the_scheduler_still_works_for_no_goroutine(bpf, go):
     stacks = stacks_with_bpf(bpf, stripped(bpf, go), "yields", SECONDS).only("runtime.gosched_m")
     assert stacks.share("switches", "runtime.mcall", "runtime.gosched_m") > 95 and not stacks.weight("main.yields")
@@ -281,6 +283,7 @@ def test_no_bpf_is_loaded_for_go_unless_it_is_of_use(bpf, options, version):
     assert ptop.stdout.readline() and ptop.stdout.readline() and not reads_frames_with_bpf(ptop)
 
 
+@pytest.mark.needs("x86-64")
 def test_with_bpf_go_is_still_native_code(bpf):
     ptop = bpf.stream(*CLOCK, "-g", "-d", 0.3, "-p", bpf.spawn(stripped(bpf), "system", 60).pid)
     wait_for(lambda: reads_frames_with_bpf(ptop), "ptop loads no program for Go")

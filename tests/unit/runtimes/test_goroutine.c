@@ -10,7 +10,6 @@ struct made_thread {
 		uint64_t g0, gsignal, curg;
 	} m;
 	struct go_g g0, gsignal, curg;
-	uint64_t lr;
 	_Alignas(GO_PAGE_BYTES) uint8_t stack[2 * GO_MAX_COPY_BYTES];
 };
 
@@ -21,7 +20,6 @@ enum {
 	THREAD_POINTER = MEMORY_START + 8,
 	DEPTH = 5000,
 	PC = 0x401234,
-	LR = 0x405678,
 	SYSTEM_SP = 0x7ff000
 };
 
@@ -42,11 +40,9 @@ static void make(struct fixture *made)
 		            .m = { AT(g0), AT(gsignal), AT(curg) },
 		            .g0 = { .m = AT(m), .sched_sp = SYSTEM_SP },
 		            .gsignal.m = AT(m),
-		            .curg = { AT(stack), STACK_END, .m = AT(m), STACK_END - DEPTH, PC, AT(curg) },
-		            .lr = LR },
+		            .curg = { AT(stack), STACK_END, .m = AT(m), STACK_END - DEPTH, PC, AT(curg) } },
 		.go = { .tls_offset = (uint64_t)-8,
-		        .offsets = { sizeof(struct go_g), offsetof(struct made_m, gsignal),
-		                     offsetof(struct made_m, curg) } },
+		        .offsets = { offsetof(struct made_m, gsignal), offsetof(struct made_m, curg) } },
 	};
 	for (size_t i = 0; i < sizeof(made->thread.stack); i++)
 		made->thread.stack[i] = (uint8_t)random_below(&seed, UINT8_MAX);
@@ -76,11 +72,11 @@ TEST(a_thread_on_its_own_stack_gives_the_saved_context)
 	struct fixture made;
 
 	make(&made);
-	assert_copies(&made, STACK_END - DEPTH - GO_RECORD_BYTES, STACK_END, false);
+	assert_copies(&made, STACK_END - DEPTH, STACK_END, false);
 
 	const struct goroutine found = walk(&made);
 	assert_true(found.g == AT(curg) && found.stack_end == STACK_END && found.system_sp == SYSTEM_SP);
-	assert_true(found.sp == STACK_END - DEPTH && found.pc == PC && found.lr == LR);
+	assert_true(found.sp == STACK_END - DEPTH && found.pc == PC);
 }
 
 TEST(a_library_has_the_offset_in_memory)
@@ -100,7 +96,7 @@ TEST(the_copy_ends_at_the_limit_or_a_missing_page)
 	struct fixture made;
 
 	make(&made);
-	made.thread.curg.sched_sp = start + GO_RECORD_BYTES;
+	made.thread.curg.sched_sp = start;
 	assert_copies(&made, start, start + GO_MAX_COPY_BYTES, true);
 	made.missing_page = AT(stack) + UINT64_C(2) * GO_PAGE_BYTES;
 	assert_copies(&made, start, made.missing_page, false);
