@@ -178,6 +178,8 @@ static enum stack_end explain_failure(const struct unwinding *unwinding, bool is
 {
 	const struct stack_copy *const copy = &unwinding->copy;
 
+	if (unwinding->is_in_goroutine)
+		is_cut = unwinding->walk->goroutine.is_cut;
 	if (copy->missed && copy->missed - copy->address < MAX_STACK_BYTES)
 		return is_cut ? STACK_TOO_DEEP : STACK_NOT_COPIED;
 	return unwinding->registers.values[unwinding->machine.sp] - copy->address < copy->size ? STACK_NO_RULES
@@ -248,19 +250,12 @@ static bool is_end_of_fiber(const struct unwinding *unwinding, struct frame *fra
 	       frames_return_site(frame, reader) == SITE_NO_CALL;
 }
 
-/* On arm64, glibc's start-up code in older versions has no call frame information, and its frame pointer is not null.
- */
+/* On arm64, the start-up code of old glibc has no call frame information, and its frame pointer is not null. */
 static bool is_program_start(const struct frame *frame)
 {
 	const struct sym_location sym = dso_resolve(frame->dso, frame->offset);
 
 	return sym_is_named(&sym) && strcmp(symtab_name(dso_symtab(frame->dso), sym.symbol), "_start") == 0;
-}
-
-/* The frame is on another stack, such as the one that a signal has interrupted. */
-static bool is_outside_copy(const struct unwinding *unwinding)
-{
-	return unwinding->registers.values[unwinding->machine.sp] - unwinding->copy.address >= unwinding->copy.size;
 }
 
 static bool step_runtime(struct unwinding *unwinding, enum stack_end *end)
@@ -325,7 +320,7 @@ static enum stack_end walk_frames(struct unwinding *unwinding, bool is_cut)
 		if (needs_check(unwinding, rule)) {
 			if (!step_with_check(unwinding, rule, is_cut, &end))
 				return end;
-		} else if (unwinding->has_go_frames && is_outside_copy(unwinding)) {
+		} else if (walk->go_code && unwinding_is_outside_copy(unwinding)) {
 			return go_chain_follow(unwinding, go_chain_record_of_c(unwinding, rule));
 		} else if (!step(unwinding, rule)) {
 			return explain_failure(unwinding, is_cut);

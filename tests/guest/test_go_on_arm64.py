@@ -15,7 +15,7 @@ OUTER = "runtime.goexit", "runtime.main", "main.main", "main.outer"
 def ran(request, boot, payload, tmp_path_factory):
     folder, go = tmp_path_factory.mktemp("go"), request.param
     for name, flags, cgo in ("go_plain", ["-buildmode=pie"], False), ("go_cgo", [], True):
-        shutil.copy(build_switches(go, folder, "-ldflags=-s -w", *flags, cgo=cgo, GOARCH="arm64", CC="aarch64-linux-gnu-gcc"), payload / name)
+        shutil.copy(build_switches(go, folder, "-ldflags=-s -w", *flags, callbacks=cgo, GOARCH="arm64", CC="aarch64-linux-gnu-gcc"), payload / name)
     steps = boot(**{mode: f"{FOLDED} {'go_cgo' if mode in ('cgo', 'callback') else 'go_plain'} {mode} 0.4" for mode in MODES},
                  inline="ptop --format json -e cpu-clock -F 499 -s inline -- go_plain split 0.3")
     for name in "go_plain", "go_cgo":
