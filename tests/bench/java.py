@@ -2,15 +2,16 @@
 import json
 import re
 import shutil
-import statistics
 import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from slowdown import AS_NOBODY, measure, ptop_runs
+from terminal import started
+
 CLASSES, METHODS = 150, 20
 TOP = 15
-ROUNDS = 7
 
 METHOD = """
     static <T extends Comparable<T>> Map<String, List<T>> group{n}(Collection<? extends T> items, int limit) throws Exception {{
@@ -26,7 +27,6 @@ METHOD = """
     }}
 """
 
-# It prints the elapsed time and the CPU time of a fixed amount of work, fifty frames deep, once that has been compiled.
 JOB = """
 public class Job {
     static long work(int depth, long x) {
@@ -37,17 +37,21 @@ public class Job {
         return x;
     }
 
-    public static void main(String[] arguments) {
-        java.lang.management.ThreadMXBean threads = java.lang.management.ManagementFactory.getThreadMXBean();
-        long x = 1, start = 0, cpu = 0;
-        for (int i = 0; i < 70000; i++) {
-            if (i == 20000) {
-                start = System.nanoTime();
-                cpu = threads.getCurrentThreadCpuTime();
-            }
-            x = work(50, x | 1);
-        }
-        System.err.println("took " + (System.nanoTime() - start) + " " + (threads.getCurrentThreadCpuTime() - cpu) + " " + x);
+    static long sink;
+
+    static double job() {
+        long start = System.nanoTime();
+        for (int i = 0; i < 3000; i++)
+            sink = work(28, sink | 1);
+        return (System.nanoTime() - start) / 1e9;
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        for (int i = 0; i < 10; i++)
+            job();
+        System.out.println("ready");
+        while (System.in.read() >= 0)
+            System.out.println(job());
     }
 }
 """
@@ -107,17 +111,11 @@ def compare(ptop: str, folder: Path) -> None:
 
 
 def measure_slowdown(ptop: str, folder: Path) -> None:
-    def seconds(*before: object) -> list[float]:
-        return [int(word) / 1e9 for word in execute(folder, *before, "java", "-cp", ".", "Job").stderr.partition("took ")[2].split()[:2]]
-
     (folder / "Job.java").write_text(JOB)
     execute(folder, "javac", "Job.java")
-    rounds = [(seconds(), seconds(ptop, "-g", "-o", "job.txt", "--")) for _ in range(ROUNDS)]
-    print(f"a fixed job under ptop -g, in {ROUNDS} runs each")
-    for index, what in enumerate(("elapsed time", "CPU time")):
-        alone, profiled = ([pair[side][index] for pair in rounds] for side in (0, 1))
-        print(f"  {what} of {min(alone):.2f} s: the best is {min(profiled) / min(alone) - 1:+.1%}, "
-              f"the median {statistics.median(profiled) / statistics.median(alone) - 1:+.1%}")
+    folder.chmod(0o755)
+    with started(*AS_NOBODY, "java", "-XX:-UsePerfData", "-cp", folder, "Job") as job:
+        measure("Java, 30 frames deep", job, ptop_runs(shutil.copy(ptop, folder), job.pid))
 
 
 def run(ptop: str) -> None:

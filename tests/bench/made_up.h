@@ -204,8 +204,11 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	hotplug_poll(&capture->hotplug);
 	capture->attacher = (struct attacher){ .target = &machine->setup.target };
 	capture->attacher.counters =
-		counters_create(&(struct counters_config){ &machine->features, &capture->rings, &machine->pmus,
-	                                                   &capture->evlist.events, &machine->setup.target.online_cpus,
-	                                                   &machine->setup.target.online_cpus, false, NULL, NULL },
+		counters_create(&(struct counters_config){ .features = &machine->features,
+	                                                   .rings = &capture->rings,
+	                                                   .pmus = &machine->pmus,
+	                                                   .events = &capture->evlist.events,
+	                                                   .online_cpus = &machine->setup.target.online_cpus,
+	                                                   .sampled_cpus = &machine->setup.target.online_cpus },
 	                        &error);
 }

@@ -10,19 +10,23 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
+
+from slowdown import AS_NOBODY, measure, ptop_runs
+from terminal import started
 
 TOP = 12
-TURNS = 7
 UNNAMED = "[unknown]", "[generated code]"
 JOB = """
+const fs = require("fs");
 function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
-function nest(depth) { return depth ? nest(depth - 1) + 1 : fibonacci(38); }
-nest(30);
-const start = performance.now(), used = process.cpuUsage();
-for (let i = 0; i < 3; i++) nest(30);
-const { user, system } = process.cpuUsage(used);
-require("fs").writeFileSync(process.argv[1], JSON.stringify([(performance.now() - start) / 1e3, (user + system) / 1e6]));
+function job() {
+  const start = performance.now();
+  fibonacci(33);
+  return (performance.now() - start) / 1e3;
+}
+for (let i = 0; i < 10; i++) job();
+fs.writeSync(1, "ready\\n");
+while (fs.readSync(0, Buffer.alloc(1))) fs.writeSync(1, job() + "\\n");
 """
 
 
@@ -88,18 +92,9 @@ def compare(ptop: str, compiler: Path, folder: Path) -> None:
 
 
 def slowdown(ptop: str, folder: Path) -> None:
-    """The job times itself once it is warm, in turns with and without ptop."""
-    def seconds(*under: str) -> list[float]:
-        output(*under, "node", "-e", JOB, folder / "time")
-        return json.loads((folder / "time").read_text())
-
-    turns = [(seconds(), seconds(ptop, "-g", "-b", "--")) for _ in range(TURNS)]
-    print("\n| A fixed job | Alone | Under ptop -g | Median change (least to most) |\n|---|---|---|---|")
-    for index, clock in enumerate(("elapsed", "CPU time")):
-        alone, watched = ([turn[side][index] for turn in turns] for side in (0, 1))
-        changes = [after / before - 1 for before, after in zip(alone, watched)]
-        print(f"| {clock} | {median(alone):.3f} s | {median(watched):.3f} s | "
-              f"{median(changes):+.1%} ({min(changes):+.1%} to {max(changes):+.1%}) |", flush=True)
+    folder.chmod(0o755)
+    with started(*AS_NOBODY, "node", "-e", JOB) as job:
+        measure("Node, 30 frames deep", job, ptop_runs(shutil.copy(ptop, folder), job.pid))
 
 
 def run(ptop: str) -> None:

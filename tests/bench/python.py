@@ -10,13 +10,11 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
-from statistics import median, quantiles
 
+from slowdown import AS_NOBODY, measure, ptop_runs
 from terminal import WORKLOADS, head, line, started
 
 PYTHON = "/usr/bin/python3"
-AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
-TURNS = 15
 
 # A fixed job at the depth that its argument gives. Each line of input makes it print the seconds that the job took.
 JOB = """
@@ -45,57 +43,12 @@ for page in itertools.cycle(["/", "/stock", "/order?item=7&count=3"]):
 """
 
 
-def profilers(ptop, folder, pid):
-    """Each takes about 1,000 samples a second, but py-spy, which cannot keep up with that."""
-    out = Path(folder) / "out"
-    batch = (ptop, "-d", 60, "-p", pid, "--format")
-    return {"`ptop`": (*batch, "json"), "`ptop -g`": (*batch, "folded", "-g"),
-            "`ptop`, by a user": (*AS_NOBODY, *batch, "json"), "`ptop -g`, by a user": (*AS_NOBODY, *batch, "folded", "-g"),
-            "`austin -i 1ms`": ("austin", "-i", "1ms", "-o", out, "-p", pid),
-            "`py-spy record`, at 100 Hz": ("py-spy", "record", "-f", "raw", "-o", out, "-p", pid)}
-
-
-class Running:
-    def __init__(self, command):
-        self.process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        if self.process.poll() is not None:
-            sys.exit(f"{self.process.args} has ended")
-        self.process.terminate()
-        self.process.wait()
-
-    def cpu_seconds(self):
-        return time.clock_gettime((~self.process.pid << 3) | 2)
-
-
-def time_job(job):
-    job.stdin.write(b"\n" * 5)
-    job.stdin.flush()
-    return median(float(job.stdout.readline()) for _ in range(5))
-
-
 def cost(ptop, folder):
-    """Each turn under a profiler lies between two without, as the speed of a machine drifts."""
-    head("Python, 30 frames deep", "Profiler", "CPU, ms a second", "Slowdown", "Quartiles")
     with started(*AS_NOBODY, PYTHON, "-c", JOB, 27) as job:
-        for title, command in {**profilers(ptop, folder, job.pid), "None: the noise": ("sleep", 60)}.items():
-            cpu, slowdowns, before = [], [], time_job(job)
-            for _ in range(TURNS):
-                with Running(command) as profiler:
-                    time.sleep(0.3)
-                    time_job(job)
-                    began, cpu_before = time.monotonic(), profiler.cpu_seconds()
-                    watched = time_job(job)
-                    cpu.append(1000 * (profiler.cpu_seconds() - cpu_before) / (time.monotonic() - began))
-                after = time_job(job)
-                slowdowns.append(100 * (2 * watched / (before + after) - 1))
-                before = after
-            low, middle, high = quantiles(slowdowns)
-            line(title, f"{median(cpu):.1f}", f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
+        out = Path(folder) / "out"
+        measure("Python, 30 frames deep", job, {**ptop_runs(ptop, job.pid),
+                                                "`austin -i 1ms`": ("austin", "-i", "1ms", "-o", out, "-p", job.pid),
+                                                "`py-spy record`, at 100 Hz": ("py-spy", "record", "-f", "raw", "-o", out, "-p", job.pid)})
 
 
 def shares(stacks):

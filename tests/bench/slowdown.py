@@ -1,0 +1,58 @@
+"""Measures what profilers cost a running program. For each line of input, that does a fixed job and prints the seconds it took."""
+import subprocess
+import sys
+import time
+from statistics import median, quantiles
+
+from terminal import head, line
+
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+TURNS = 15
+
+
+def ptop_runs(ptop, pid):
+    batch = (ptop, "-d", 60, "-p", pid, "--format")
+    return {"`ptop`": (*batch, "json"), "`ptop -g`": (*batch, "folded", "-g"),
+            "`ptop`, by a user": (*AS_NOBODY, *batch, "json"), "`ptop -g`, by a user": (*AS_NOBODY, *batch, "folded", "-g")}
+
+
+class Running:
+    def __init__(self, command):
+        self.process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is not None:
+            sys.exit(f"{self.process.args} has ended")
+        self.process.terminate()
+        self.process.wait()
+
+    def cpu_seconds(self):
+        return time.clock_gettime((~self.process.pid << 3) | 2)
+
+
+def time_job(job):
+    job.stdin.write(b"\n" * 5)
+    job.stdin.flush()
+    return median(float(job.stdout.readline()) for _ in range(5))
+
+
+def measure(title, job, profilers):
+    """Each turn under a profiler lies between two without, as the speed of a machine drifts."""
+    head(title, "Profiler", "CPU, ms a second", "Slowdown", "Quartiles")
+    for name, command in {**profilers, "None: the noise": ("sleep", 60)}.items():
+        cpu, slowdowns, before = [], [], time_job(job)
+        for _ in range(TURNS):
+            with Running(command) as profiler:
+                time.sleep(0.3)
+                time_job(job)
+                began, cpu_before = time.monotonic(), profiler.cpu_seconds()
+                watched = time_job(job)
+                cpu.append(1000 * (profiler.cpu_seconds() - cpu_before) / (time.monotonic() - began))
+            after = time_job(job)
+            slowdowns.append(100 * (2 * watched / (before + after) - 1))
+            before = after
+        low, middle, high = quantiles(slowdowns)
+        line(name, f"{median(cpu):.1f}", f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
