@@ -54,6 +54,7 @@ static void free_blob(struct java_blob *blob)
 	vector_deinit(&blob->points);
 	vector_deinit(&blob->metadata);
 	vector_deinit(&blob->scopes);
+	map_deinit(&blob->sampled_points);
 	vector_deinit(&blob->bytes);
 	free(blob);
 }
@@ -334,4 +335,15 @@ bool java_blob_has_point(const struct java_blob *blob, uint64_t address)
 	const struct java_point *const point = java_blob_point(blob, address);
 
 	return point && blob->code + point->offset == address;
+}
+
+struct java_sampled_point *java_blobs_sampled_point(struct java_blobs *blobs, struct java_blob *blob, uint64_t pc,
+                                                    bool *is_new)
+{
+	if (!blob->sampled_points.count)
+		map_init(&blob->sampled_points, sizeof(pc), sizeof(struct java_sampled_point));
+
+	struct java_sampled_point *const sampled = map_insert(&blob->sampled_points, &pc, is_new);
+	blobs->bytes += *is_new ? 2 * sizeof(*sampled) : 0;
+	return sampled;
 }

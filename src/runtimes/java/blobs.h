@@ -27,6 +27,12 @@ struct java_point {
 	uint32_t offset, scope;
 };
 
+/* The point that a sampled instruction runs into (points.h). */
+struct java_sampled_point {
+	uint64_t pc;
+	const struct java_point *point;
+};
+
 /* An entry of compiled code's metadata. */
 struct java_metadata {
 	uint64_t address;
@@ -47,6 +53,7 @@ struct java_blob {
 	VECTOR(struct java_point) points; /* sorted */
 	VECTOR(struct java_metadata) metadata;
 	byte_vector scopes;
+	struct map sampled_points; /* struct java_sampled_point */
 
 	byte_vector bytes; /* from `start` to `end`; empty until they have been needed */
 	uint64_t fingerprint;
@@ -87,6 +94,10 @@ struct java_blob *java_blobs_find(struct java_blobs *blobs, struct java_reader r
 /* Returns at most `size` of the blob's bytes from this address on, as they were when they were first asked for. */
 struct cursor java_blobs_bytes(struct java_blobs *blobs, struct java_reader reader, struct java_blob *blob,
                                uint64_t address, uint64_t size);
+
+/* Returns the blob's entry for a pc. If it is new, the caller sets its point. */
+struct java_sampled_point *java_blobs_sampled_point(struct java_blobs *blobs, struct java_blob *blob, uint64_t pc,
+                                                    bool *is_new);
 
 /* Returns the first point at or after this address, or NULL. */
 const struct java_point *java_blob_point(const struct java_blob *blob, uint64_t address);

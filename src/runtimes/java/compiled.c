@@ -61,11 +61,19 @@ static bool is_at_point(const struct java_walk *walk, const struct java_blob *bl
 	return !walk->is_interrupted && java_blob_has_point(blob, walk->frame.pc);
 }
 
-static const struct java_point *point_of(const struct java_walk *walk, const struct java_blob *blob)
+static const struct java_point *point_of(const struct java_walk *walk, struct java_blob *blob)
 {
+	bool is_new;
+
 	if (is_at_point(walk, blob) || !blob->points.count)
 		return java_blob_point(blob, walk->frame.pc);
-	return java_point_ahead(blob, java_walk_bytes(walk, blob->code, blob->end - blob->code), walk->frame.pc);
+
+	struct java_sampled_point *const sampled =
+		java_blobs_sampled_point(&walk->jvm->blobs, blob, walk->frame.pc, &is_new);
+	if (is_new)
+		sampled->point = java_point_ahead(blob, java_walk_bytes(walk, blob->code, blob->end - blob->code),
+		                                  walk->frame.pc);
+	return sampled->point;
 }
 
 /* The prologue and the epilogue are the compiled method's own. */
