@@ -160,6 +160,8 @@ static void finish_probe(struct job *base)
 		return;
 	process->number = number ? number : process->number;
 	process->is_probing = false;
+	if (probe->found_path && !probe->interpreter.runtime->ops->copies_goroutines)
+		process->found_in = probe->interpreter.key;
 	if (process->needs_another_probe && (!probe->found_path || interpreters_is_go(table, number)))
 		start_probe(table, process, NULL, NULL);
 }
@@ -173,16 +175,18 @@ static void start_probe(struct interpreters *table, struct probed_process *proce
 	*process = (struct probed_process){ .pid = process->pid,
 		                            .number = process->number,
 		                            .since_ns = now_ns(),
+		                            .found_in = process->found_in,
 		                            .is_probing = true,
 		                            .knows_file = path && !runtime->ops->copies_goroutines,
 		                            .has_tried_go = process->has_tried_go };
-	*job = (struct probe_job){
-		.job.type = &type,
-		.table = table,
-		.filter = table->filter,
-		.since_ns = process->since_ns,
-		.probe = { .pid = process->pid, .path = path ? estrdup(path) : NULL, .runtime = runtime }
-	};
+	*job = (struct probe_job){ .job.type = &type,
+		                   .table = table,
+		                   .filter = table->filter,
+		                   .since_ns = process->since_ns,
+		                   .probe = { .pid = process->pid,
+		                              .path = path ? estrdup(path) : NULL,
+		                              .runtime = runtime,
+		                              .known = path ? process->found_in : (struct program_key){ 0 } } };
 	workers_submit(table->workers, &job->job);
 }
 

@@ -19,8 +19,9 @@ struct probe_filter {
 
 struct probed_process {
 	int32_t pid;
-	uint32_t number;   /* of its interpreter's instance; 0 if it has none that can be read */
-	uint64_t since_ns; /* the entry holds for the program that ran at this time */
+	uint32_t number;             /* of its interpreter's instance; 0 if it has none that can be read */
+	uint64_t since_ns;           /* the entry holds for the program that ran at this time */
+	struct program_key found_in; /* the program in which a probe has found a runtime, readable or not */
 	bool is_probing;
 	bool needs_another_probe; /* it has mapped a likely file since the running probe began */
 	bool knows_file;          /* the last probe was told a file that holds a runtime */

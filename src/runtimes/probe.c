@@ -132,6 +132,8 @@ static bool probe_task(struct probe *probe, int32_t task)
 	bool has_maps = false;
 
 	probe->interpreter.key = key_of(stat);
+	if (probe->known.stack_start && memcmp(&probe->known, &probe->interpreter.key, sizeof(probe->known)) == 0)
+		return true;
 	while (maps && !probe->found_path && getline(&line, &capacity, maps) > 0) {
 		has_maps = true;
 		if (!proc_maps_parse_line(line, &map) || *map.path != '/')

@@ -19,6 +19,7 @@ struct probe {
 	int32_t pid;
 	char *path;                    /* a mapped file that holds a runtime though its name does not say so, or NULL */
 	const struct runtime *runtime; /* of that file */
+	struct program_key known;      /* if the process still runs this program, nothing is looked for */
 
 	/* The results. `found_path` is NULL if the process has no runtime, or has gone. */
 	char *found_path;
