@@ -71,6 +71,6 @@ bool elf_is_native_64_bit(Elf *elf)
 	GElf_Ehdr header;
 
 	return gelf_getehdr(elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
-	       ((MACHINE_HOST == MACHINE_X86_64 && header.e_machine == EM_X86_64) ||
-	        (MACHINE_HOST == MACHINE_ARM64 && header.e_machine == EM_AARCH64));
+	       header.e_machine == (MACHINE_HOST == MACHINE_ARM64 ? EM_AARCH64 : EM_X86_64) &&
+	       sizeof(void *) == sizeof(uint64_t);
 }

@@ -1,11 +1,10 @@
 """Node programs by name, with no flag that names their code. The workload is program.js."""
-import math
 import re
 from pathlib import Path
 
 import pytest
 
-from harness import FOREVER, WORKLOADS
+from harness import FOREVER, WORKLOADS, margin
 from nodes import NODES, READABLE, major_version
 
 pytestmark = pytest.mark.needs("node", "a Node that ptop reads", "x86-64", "ptrace")
@@ -26,11 +25,6 @@ CASES = [(name, tier) for name, node in NODES.items() for tier in TIERS
 def line_of(text):
     [number] = [index + 1 for index, line in enumerate(SOURCE_LINES) if text in line]
     return number
-
-
-def margin(percent, samples):
-    """Five standard errors, and three points for the calls and loops around what is measured."""
-    return 500 * math.sqrt(percent / 100 * (1 - percent / 100) / samples) + 3
 
 
 def command(t, mode, *flags, node="node", seconds=FOREVER):
@@ -61,14 +55,6 @@ def assert_split(snapshot, labels=lambda name: {"symbol": name}):
         assert 100 * counts[name] / whole == pytest.approx(percent, abs=margin(percent, whole))
 
 
-def chain_weight(stacks, *frames):
-    """Of the stacks that have these frames in this order, with any others in between."""
-    def holds(stack):
-        rest = iter(stack)
-        return all(frame in rest for frame in frames)
-    return sum(weight for stack, weight in stacks if holds(stack))
-
-
 def assert_calls_of_frameless(stacks):
     callees = {"repeat": {"frameless"}, "frameless": {"lookUp", "ping"}, "ping": {"pong"}, "pong": {"ping"}, "lookUp": set()}
     calls = [(caller, callee, weight) for frames, weight in stacks for caller, callee in zip(frames, frames[1:])
@@ -90,7 +76,7 @@ def test_each_tier_of_each_version_has_its_functions_lines_and_callers(t, name, 
     stacks = t.folded("-i", "saved.pb.gz")
     for function in SPLIT:
         assert stacks.weight("(anonymous) program.js:1", "repeat", "split", function) >= 0.98 * stacks.weight(function) > 0
-    assert chain_weight(stacks, "_start", "repeat") > 0.95 * stacks.weight()
+    assert stacks.weight_through("_start", "repeat") > 0.95 * stacks.weight()
 
 
 @pytest.mark.parametrize("name", [name for name, node in NODES.items() if major_version(node) in READABLE])
@@ -150,14 +136,14 @@ def test_builtins_and_native_code_are_between_the_functions_that_they_connect(t)
         through = sum(weight for frames, weight in between if re.search(rf"{called}|\[libnode", ";".join(frames)))
         assert through > 0.95 * stacks.weight(callback) > 0.2 * stacks.weight()
     assert not any(re.search("Trampoline|Handler$", frame) for frames, _ in stacks for frame in frames if frame.startswith("Builtins_"))
-    assert chain_weight(stacks, "_start", "repeat") > 0.95 * stacks.weight()
+    assert stacks.weight_through("_start", "repeat") > 0.95 * stacks.weight()
 
 
 def test_regular_expressions_and_webassembly_keep_their_callers(t):
     stacks = stacks_of(t, "foreign")
     matching, counting = stacks.share("foreign", "match"), stacks.share("foreign", "countDown", "(WebAssembly)")
     assert matching > 5 and counting > 5 and matching + counting > 90
-    assert chain_weight(stacks, "_start", "repeat") > 0.95 * stacks.weight()
+    assert stacks.weight_through("_start", "repeat") > 0.95 * stacks.weight()
 
 
 @pytest.mark.parametrize("flags", [(), ("--stress-compaction",)], ids=["as it is", "moving all"])

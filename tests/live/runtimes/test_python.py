@@ -1,11 +1,10 @@
 """Python programs by name: every version that is installed, by BPF and without it. The workload is script.py."""
-import math
 import os
 import shutil
 
 import pytest
 
-from harness import FOREVER, WORKLOADS
+from harness import FOREVER, WORKLOADS, margin
 from needs import needs, needs_library
 from pythons import FREE_THREADED, PYTHONS, SYSTEM, library_flags, newest
 
@@ -20,11 +19,6 @@ SOURCE_LINES = (WORKLOADS / "script.py").read_text(encoding="utf-8").splitlines(
 def line_of(text):
     [number] = [index + 1 for index, line in enumerate(SOURCE_LINES) if text in line]
     return number
-
-
-def margin(percent, samples):
-    """Five standard errors, and three points for the calls and loops around what is measured."""
-    return 500 * math.sqrt(percent / 100 * (1 - percent / 100) / samples) + 3
 
 
 def script(t):
@@ -52,14 +46,6 @@ def assert_split(snapshot):
     assert whole > 0.3 * snapshot["events"][0]["samples"], snapshot
     for name, percent in SPLIT.items():
         assert 100 * samples[name] / whole == pytest.approx(percent, abs=margin(percent, whole))
-
-
-def chain_weight(stacks, *frames):
-    """Of the stacks that have these frames in this order, with any others in between."""
-    def holds(stack):
-        rest = iter(stack)
-        return all(frame in rest for frame in frames)
-    return sum(weight for stack, weight in stacks if holds(stack))
 
 
 @pytest.fixture(params=["BPF", "unprivileged", "root without BPF"])
@@ -99,8 +85,8 @@ def test_each_version_has_its_functions_files_and_lines(bpf, python):
 def test_each_version_has_c_and_python_in_their_true_order(bpf, python, extension):
     stacks = named(stacks_of(bpf, "mixed", python, extension))
     outer = "<module>", "mixed", "repeat"
-    assert chain_weight(stacks, *outer, "mixed.<locals>.outer", "ffi_call", "between", "inner") == stacks.weight("inner") > 0
-    assert chain_weight(stacks, *outer, "mixed.<locals>.direct", "ffi_call", "spin") == stacks.weight("spin") > 0
+    assert stacks.weight_through(*outer, "mixed.<locals>.outer", "ffi_call", "between", "inner") == stacks.weight("inner") > 0
+    assert stacks.weight_through(*outer, "mixed.<locals>.direct", "ffi_call", "spin") == stacks.weight("spin") > 0
     assert not any(frame.startswith(("_PyEval", "PyEval", "Py_", "[python3")) for frames, _ in stacks for frame in frames)
     assert stacks.share("[incomplete]") < 10
 
@@ -139,7 +125,7 @@ def test_each_version_is_read_without_root(t, python):
 
 def test_a_command_has_whole_stacks_in_every_way(way, extension):
     stacks = named(way.folded("-g", "--", SYSTEM, script(way), "mixed", 0.7, extension))
-    assert chain_weight(stacks, "repeat", "mixed.<locals>.outer", "between", "inner") > 0.95 * stacks.weight("inner") > 0
+    assert stacks.weight_through("repeat", "mixed.<locals>.outer", "between", "inner") > 0.95 * stacks.weight("inner") > 0
 
 
 def test_a_function_has_its_own_faults_in_every_way(way):
@@ -190,7 +176,7 @@ def test_the_last_of_many_threads_is_found(bpf):
 
 def test_an_interpreter_within_another_has_the_frames_of_both(bpf):
     stacks = stacks_of(bpf, "nested")
-    assert chain_weight(stacks, "<module>", "nested", "<module>", "within") == stacks.weight("within") > 0
+    assert stacks.weight_through("<module>", "nested", "<module>", "within") == stacks.weight("within") > 0
 
 
 def test_a_deep_stack_is_whole_and_one_past_the_limit_is_marked(bpf):

@@ -2,6 +2,7 @@
 import contextlib
 import hashlib
 import json
+import math
 import os
 import shutil
 import signal
@@ -47,6 +48,11 @@ def wait_for(condition, what):
     return result
 
 
+def margin(percent, samples):
+    """Five standard errors, and three points for the calls and loops around what is measured."""
+    return 500 * math.sqrt(percent / 100 * (1 - percent / 100) / samples) + 3
+
+
 class Snapshot(dict):
     def rows(self, **labels):
         return [row for row in self["rows"] if labels.items() <= row.items()]
@@ -85,6 +91,13 @@ class Folded(list):
             return any(all(want in (..., frame) for want, frame in zip(chain, frames[at:]))
                        for at in range(len(frames) - len(chain) + 1))
         return sum(weight for frames, weight in self if holds(frames))
+
+    def weight_through(self, *frames):
+        """Of the stacks that have these frames in this order, with any others in between."""
+        def holds(stack):
+            rest = iter(stack)
+            return all(frame in rest for frame in frames)
+        return sum(weight for stack, weight in self if holds(stack))
 
     def share(self, *chain):
         return 100 * self.weight(*chain) / self.weight()
