@@ -19,6 +19,8 @@ struct frames_bpf {
 	struct cursor file;
 	const struct target_bpf *target;
 	VECTOR(struct bpf_object *) objects; /* one for each load; the first has the maps that all share */
+	struct bpf_object *first;            /* opened for the first load, and NULL from then on */
+	int first_error;
 	uint32_t loaded;
 	int program_fds[ARRAY_SIZE(program_names)];
 };
@@ -27,7 +29,8 @@ struct frames_bpf *frames_bpf_create(struct cursor object, const struct target_b
 {
 	struct frames_bpf *const bpf = emalloc(sizeof(*bpf));
 
-	*bpf = (struct frames_bpf){ .file = object, .target = target };
+	*bpf = (struct frames_bpf){ .file = object, .target = target, .first = target_bpf_open_beside(target, object) };
+	bpf->first_error = bpf->first ? 0 : errno;
 	return bpf;
 }
 
@@ -37,6 +40,7 @@ void frames_bpf_destroy(struct frames_bpf *bpf)
 		return;
 	vector_for_each(object, &bpf->objects)
 		bpf_object__close(*object);
+	bpf_object__close(bpf->first);
 	vector_deinit(&bpf->objects);
 	free(bpf);
 }
@@ -54,10 +58,14 @@ static bool share_map(const struct frames_bpf *bpf, struct bpf_object *object, c
 int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs)
 {
 	const uint32_t missing = programs & ~bpf->loaded;
-	struct bpf_object *const object = missing ? target_bpf_open_beside(bpf->target, bpf->file) : NULL;
 
+	if (!missing || bpf->first_error)
+		return bpf->first_error;
+
+	struct bpf_object *const object = bpf->first ? bpf->first : target_bpf_open_beside(bpf->target, bpf->file);
+	bpf->first = NULL;
 	if (!object)
-		return missing ? errno : 0;
+		return errno;
 	for (uint32_t i = 0; i < ARRAY_SIZE(program_names); i++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(object, program_names[i]), missing & BIT(i));
 	if (!share_map(bpf, object, "instances") || !share_map(bpf, object, "outputs") || bpf_object__load(object)) {

@@ -23,7 +23,10 @@ static inline uint32_t frames_program(enum hook hook, bool is_whole)
 
 struct frames_bpf;
 
-/* Loads nothing yet. The programs filter as `target` does. `object` and `target` must outlive the result. */
+/*
+ * Loads nothing yet. The programs filter as `target` does. `object` must outlive the result, and so must `target` if
+ * there is to be more than one load.
+ */
 struct frames_bpf *frames_bpf_create(struct cursor object, const struct target_bpf *target);
 void frames_bpf_destroy(struct frames_bpf *bpf);
 

@@ -122,6 +122,59 @@ bool capture_may_have_bpf(const struct capture *capture)
 	return capture->target->reach == REACH_CPUS && !capture->bpf_failure && !capture->frames_failure;
 }
 
+struct preload_job {
+	struct job job;
+	struct capture *capture; /* only `finish` may use this */
+	struct frames_bpf *bpf;
+	uint32_t programs;
+};
+
+/* A failure is reported when the counters are opened, which tries again. */
+static void run_preload(struct job *base)
+{
+	const struct preload_job *const job = (struct preload_job *)base;
+
+	frames_bpf_load(job->bpf, job->programs);
+}
+
+static void finish_preload(struct job *base)
+{
+	struct preload_job *const job = (struct preload_job *)base;
+
+	job->capture->is_preloading = false;
+	if (!job->capture->frames_bpf) {
+		job->capture->frames_bpf = job->bpf;
+		job->bpf = NULL;
+	}
+}
+
+static void destroy_preload(struct job *base)
+{
+	frames_bpf_destroy(((struct preload_job *)base)->bpf);
+	free(base);
+}
+
+bool capture_preload(struct capture *capture, uint32_t needs, struct workers *workers)
+{
+	static const struct job_type type = { run_preload, finish_preload, destroy_preload, JOB_URGENT };
+
+	if (capture->is_preloading || capture->frames_bpf || !(needs & (NEED_FRAMES | NEED_GOROUTINES)))
+		return !capture->is_preloading;
+	if (capture_may_have_bpf(capture))
+		load_bpf(capture);
+	if (!capture_may_have_bpf(capture))
+		return true;
+
+	struct preload_job *const job = emalloc(sizeof(*job));
+	*job = (struct preload_job){ .job.type = &type,
+		                     .capture = capture,
+		                     .bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf),
+		                     .programs = frame_hooks_programs(&capture->evlist.events) };
+	capture->is_preloading = true;
+	workers_submit(workers, &job->job);
+	return false;
+}
+
 /*
  * A wait's frames are read at leisure. On whole CPUs, the thread that a sample wakes would itself cause samples of
  * context switches and tracepoints, and so never rest.

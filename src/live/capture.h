@@ -6,6 +6,7 @@
 #pragma once
 
 #include "events/open/hotplug.h"
+#include "src/base/workers.h"
 #include "src/evlist/evlist.h"
 #include "src/live/attach.h"
 #include "src/profile/store/store.h"
@@ -20,6 +21,7 @@ struct capture {
 	char *bpf_failure;                       /* why BPF is unavailable; NULL unless an attempt has failed */
 	uint32_t runtime_needs;                  /* as last given to capture_serve_runtimes */
 	struct frames_bpf *frames_bpf;           /* NULL until that is first needed */
+	bool is_preloading;                      /* a worker is loading it */
 	char *frames_failure;                    /* why it does not load; NULL unless an attempt has failed */
 	struct frame_source frames, next_frames; /* of the current counters and of the new ones */
 	struct frame_hooks hooks;
@@ -38,6 +40,12 @@ void capture_deinit(struct capture *capture);
 
 /* Says what the counters that are opened from now on bring for runtimes, as a mask of enum runtime_need. */
 void capture_serve_runtimes(struct capture *capture, uint32_t needs);
+
+/*
+ * Returns whether counters for these needs can be opened without a long wait. If not, a worker is loading their BPF
+ * programs, as stacks would overflow their queues while the collector did that.
+ */
+bool capture_preload(struct capture *capture, uint32_t needs, struct workers *workers);
 
 /* Whether frames are read by BPF, or may be once they are wanted. */
 bool capture_may_have_bpf(const struct capture *capture);

@@ -99,7 +99,8 @@ void sampling_follow_runtimes(struct sampling *sampling)
 	const uint32_t needs = runtime_watch_needs(sampling->watch);
 	struct error ignored;
 
-	if (needs != capture->runtime_needs) {
+	if (needs != capture->runtime_needs &&
+	    capture_preload(capture, needs, sampling->watch->runtimes.interpreters.workers)) {
 		capture_serve_runtimes(capture, needs);
 		if (renew_counters(sampling, &capture->evlist, &ignored))
 			store_set_counters(&sampling->profile->store, capture_configure(capture));
