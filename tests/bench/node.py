@@ -18,10 +18,15 @@ TOP = 12
 UNNAMED = "[unknown]", "[generated code]"
 JOB = """
 const fs = require("fs");
-function fibonacci(n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+let sink = 1;
+function work(depth, x) {
+  if (depth) return work(depth - 1, x) + 1 | 0;
+  for (let i = 0; i < 20000; i++) x = Math.imul(x, x + 3 | 0);
+  return x;
+}
 function job() {
   const start = performance.now();
-  fibonacci(33);
+  for (let i = 0; i < 2000; i++) sink = work(24, sink | 1);
   return (performance.now() - start) / 1e3;
 }
 for (let i = 0; i < 10; i++) job();

@@ -18,13 +18,14 @@ PYTHON = "/usr/bin/python3"
 
 # A fixed job at the depth that its argument gives. Each line of input makes it print the seconds that the job took.
 JOB = """
-import sys, time
+import hashlib, sys, time
+DATA = bytes(2000)
 def leaf():
-    for _ in (None,) * 1000: pass
+    hashlib.md5(DATA).digest()
 def job():
     for _ in sys.stdin:
         began = time.perf_counter()
-        for _ in range(8000): leaf()
+        for _ in range(16000): leaf()
         print(time.perf_counter() - began, flush=True)
 for level in range(int(sys.argv[1])):
     exec(f"def level_{level}(): {f'level_{level - 1}' if level else 'job'}()")

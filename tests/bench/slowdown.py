@@ -1,4 +1,7 @@
-"""Measures what profilers cost a running program. For each line of input, that does a fixed job and prints the seconds it took."""
+"""Measures what profilers cost a running program. For each line of input, that does a fixed job and prints the seconds it took.
+
+The jobs are chains of dependent instructions, as the speed of other code swings by a third with what else its core runs.
+"""
 import subprocess
 import sys
 import time
@@ -39,20 +42,33 @@ def time_job(job):
     return median(float(job.stdout.readline()) for _ in range(5))
 
 
+def steady_cpu(job, command):
+    """In ms a second, once the profiler has read its symbols."""
+    def work(seconds):
+        began = time.monotonic()
+        while time.monotonic() < began + seconds:
+            time_job(job)
+        return time.monotonic() - began
+
+    with Running(command) as profiler:
+        work(2)
+        before = profiler.cpu_seconds()
+        seconds = work(2)
+        return 1000 * (profiler.cpu_seconds() - before) / seconds
+
+
 def measure(title, job, profilers):
     """Each turn under a profiler lies between two without, as the speed of a machine drifts."""
     head(title, "Profiler", "CPU, ms a second", "Slowdown", "Quartiles")
     for name, command in {**profilers, "None: the noise": ("sleep", 60)}.items():
-        cpu, slowdowns, before = [], [], time_job(job)
+        slowdowns, before = [], time_job(job)
         for _ in range(TURNS):
-            with Running(command) as profiler:
+            with Running(command):
                 time.sleep(0.3)
                 time_job(job)
-                began, cpu_before = time.monotonic(), profiler.cpu_seconds()
                 watched = time_job(job)
-                cpu.append(1000 * (profiler.cpu_seconds() - cpu_before) / (time.monotonic() - began))
             after = time_job(job)
             slowdowns.append(100 * (2 * watched / (before + after) - 1))
             before = after
         low, middle, high = quantiles(slowdowns)
-        line(name, f"{median(cpu):.1f}", f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
+        line(name, f"{steady_cpu(job, command):.1f}", f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
