@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from harness import WORKLOADS, Folded
-from pythons import RUNTIMES
+from installed import installed
 
-PREFIXES = {"system": None, **{path.name: path for path in (sorted(Path(RUNTIMES).glob("arm64-python-*")) if RUNTIMES else ())}}
+PREFIXES = {"system": None, **{name: Path(path) for name, path in installed("arm64-python-*").items()}}
 UNUSED = shutil.ignore_patterns("test", "site-packages", "idlelib", "ensurepip", "config-*", "sitecustomize.py", "*.opt-?.pyc")
 START = "ready() {{ rm -f /tmp/ready; python/bin/python3 script.py {} 999 ./extension.so >/tmp/ready & until [ -s /tmp/ready ]; do sleep 0.1; done; }}"
 

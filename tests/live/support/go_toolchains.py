@@ -3,16 +3,13 @@ import hashlib
 import os
 import subprocess
 import tempfile
-from pathlib import Path
 
 from harness import WORKLOADS
+from installed import installed
 from needs import needs
 
-RUNTIMES = os.environ.get("PTOP_RUNTIMES")
-OTHERS = sorted(Path(RUNTIMES).glob("go-*/bin/go")) if RUNTIMES else []
-
 # The system's, and those in the folders go-VERSION of PTOP_RUNTIMES.
-TOOLCHAINS = {"go": "go", **{path.parents[1].name: str(path) for path in OTHERS}}
+TOOLCHAINS = {"go": "go", **installed("go-*/bin/go")}
 
 
 def run_go(toolchain, *arguments, **variables):

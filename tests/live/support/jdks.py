@@ -1,20 +1,17 @@
 """Finds JDKs, and builds the workload "Cart" with them."""
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 from harness import WORKLOADS
+from installed import installed
 from needs import needs
 
 SOURCES = WORKLOADS / "java"
 CART = SOURCES / "com/shop/Cart.java"
-RUNTIMES = os.environ.get("PTOP_RUNTIMES")
-OTHERS = sorted(Path(RUNTIMES).glob("java-*/bin/java")) if RUNTIMES else []
 
 # The system's, and those in the folders java-VERSION of PTOP_RUNTIMES.
-JDKS = {"java": "java", **{path.parents[1].name: str(path) for path in OTHERS}}
+JDKS = {"java": "java", **installed("java-*/bin/java")}
 
 
 def major_version(jdk):

@@ -1,12 +1,12 @@
 """Finds Python interpreters: the system's, and those in the folders python-VERSION of PTOP_RUNTIMES."""
-import os
 import subprocess
 from functools import cache
 from pathlib import Path
 
+from installed import installed
+
 SYSTEM = "/usr/bin/python3"
-RUNTIMES = os.environ.get("PTOP_RUNTIMES")
-INSTALLED = {path.parents[1].name: str(path) for path in sorted(Path(RUNTIMES).glob("python-*/bin/python3"))} if RUNTIMES else {}
+INSTALLED = installed("python-*/bin/python3")
 
 FREE_THREADED = next((path for name, path in INSTALLED.items() if name.endswith("t")), None)
 PYTHONS = {"system": SYSTEM, **{name: path for name, path in INSTALLED.items() if not name.endswith("t")}}
