@@ -82,6 +82,9 @@ static bool needs_bpf(const struct capture *capture, const event_vector *events)
 	        reach_for(capture, events, false) != REACH_CPUS);
 }
 
+/* The runtime needs that the BPF programs for frames serve. */
+#define NEEDS_MET_BY_BPF (NEED_FRAMES | NEED_GOROUTINES)
+
 static void load_bpf(struct capture *capture)
 {
 	static const enum target_kind kinds[] = {
@@ -99,8 +102,7 @@ static void load_bpf(struct capture *capture)
 /* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
 static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
 {
-	if (needs_bpf(capture, events) ||
-	    (capture->runtime_needs & (NEED_FRAMES | NEED_GOROUTINES) && capture_may_have_bpf(capture)))
+	if (needs_bpf(capture, events) || (capture->runtime_needs & NEEDS_MET_BY_BPF && capture_may_have_bpf(capture)))
 		load_bpf(capture);
 	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
 		return NULL;
@@ -158,7 +160,7 @@ bool capture_preload(struct capture *capture, uint32_t needs, struct workers *wo
 {
 	static const struct job_type type = { run_preload, finish_preload, destroy_preload, JOB_URGENT };
 
-	if (capture->is_preloading || capture->frames_bpf || !(needs & (NEED_FRAMES | NEED_GOROUTINES)))
+	if (capture->is_preloading || capture->frames_bpf || !(needs & NEEDS_MET_BY_BPF))
 		return !capture->is_preloading;
 	if (capture_may_have_bpf(capture))
 		load_bpf(capture);
@@ -190,7 +192,7 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 {
 	struct frame_source source = { 0 };
 
-	if (!(capture->runtime_needs & (NEED_FRAMES | NEED_GOROUTINES)))
+	if (!(capture->runtime_needs & NEEDS_MET_BY_BPF))
 		return source;
 	if (capture_may_have_bpf(capture) && !capture->frames_bpf)
 		capture->frames_bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf);
