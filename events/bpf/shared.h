@@ -23,13 +23,15 @@ struct target_settings {
 	uint32_t user;
 	uint32_t inherit;       /* threads and processes that a target starts are targets too */
 	uint32_t pid_namespace; /* the inode number of ptop's pid namespace; 0 for the initial one */
+	uint64_t cgroup;        /* with TARGET_ALL: only the tasks in or below the cgroup2 with this id; or 0 */
 };
 
 enum switch_kind {
 	SWITCH_BLOCKS,
 	SWITCH_IS_PREEMPTED,
 	SWITCH_IS_WOKEN,
-	SWITCH_RESUMES
+	SWITCH_RESUMES,
+	SWITCH_IS_WAKING /* written by the waker, before SWITCH_IS_WOKEN and possibly before SWITCH_BLOCKS */
 };
 
 /* The raw data of a sample of the BPF output event. The ids are those of ptop's pid namespace. */
