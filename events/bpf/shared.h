@@ -26,6 +26,20 @@ struct target_settings {
 	uint64_t cgroup;        /* with TARGET_ALL: only the tasks in or below the cgroup2 with this id; or 0 */
 };
 
+/*
+ * The slots of the programs that others reach by a tail call, all of which are raw tracepoint programs. A slot for
+ * frames or a site is empty until a runtime needs it, and its program ends with a tail call to the next step.
+ */
+enum step {
+	STEP_WAKER_FRAMES,
+	STEP_WAKER_SAMPLE,
+	STEP_SYSCALL_SITE,
+	STEP_SYSCALL_COUNT,
+	STEP_SYSCALL_FRAMES,
+	STEP_SYSCALL_SAMPLE,
+	STEP_COUNT
+};
+
 enum switch_kind {
 	SWITCH_BLOCKS,
 	SWITCH_IS_PREEMPTED,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/bpf/causes.h"
+#include "events/bpf/resources.h"
 
 enum syscall_argument {
 	ARGUMENT_NONE,
@@ -13,3 +14,7 @@ enum syscall_argument {
 const char *syscall_name(uint16_t syscall);
 
 enum syscall_argument syscall_argument(uint16_t syscall);
+
+/* Returns where the call has its resource, of which the BPF programs can read more kinds than syscall_argument tells.
+ */
+enum resource_source syscall_resource_source(uint16_t syscall);

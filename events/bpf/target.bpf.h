@@ -15,7 +15,8 @@
 #define RELOCATED __attribute__((preserve_access_index))
 
 enum {
-	MAX_NAMESPACE_LEVEL = 32
+	MAX_NAMESPACE_LEVEL = 32,
+	MAX_CGROUP_LEVEL = 32
 };
 
 struct ns_common {
@@ -48,6 +49,23 @@ struct mm_struct {
 	unsigned long start_code, end_code, start_stack;
 } RELOCATED;
 
+struct kernfs_node {
+	uint64_t id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+	struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+	struct cgroup_subsys_state self; /* the first member in every kernel */
+	struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+} RELOCATED;
+
 struct task_struct {
 	uint32_t __state; /* NOLINT: the kernel's name */
 	int32_t pid;
@@ -55,6 +73,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct cred *cred;
 	struct mm_struct *mm;
+	struct css_set *cgroups;
 } RELOCATED;
 
 char licence_of_programs[] SEC("license") = "Dual MIT/GPL";
@@ -69,13 +88,20 @@ struct {
 	__uint(value_size, MARKS_PER_PAGE);
 } marks SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, STEP_COUNT);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(uint32_t));
+} steps SEC(".maps");
+
 static __always_inline struct upid *id_at_level(struct pid *ids, uint32_t level)
 {
 	return (void *)((uint8_t *)ids->numbers + (uint64_t)level * bpf_core_type_size(struct upid));
 }
 
-/* Returns the task's id in ptop's pid namespace, or 0 for the idle task and for tasks outside that namespace. */
-static __noinline int32_t id_of(struct task_struct *task)
+/* This is id_of for programs that make tail calls, which cannot call functions too on arm64 before Linux 6.0. */
+static __always_inline int32_t inlined_id_of(struct task_struct *task)
 {
 	if (!settings.pid_namespace)
 		return BPF_CORE_READ(task, pid);
@@ -91,6 +117,24 @@ static __noinline int32_t id_of(struct task_struct *task)
 	return 0;
 }
 
+/* Returns the task's id in ptop's pid namespace, or 0 for the idle task and for tasks outside that namespace. */
+static __noinline __attribute__((unused)) int32_t id_of(struct task_struct *task)
+{
+	return inlined_id_of(task);
+}
+
+static __always_inline bool is_in_cgroup(struct task_struct *task)
+{
+	struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	for (uint32_t level = 0; group && level < MAX_CGROUP_LEVEL; level++) {
+		if (BPF_CORE_READ(group, kn, id) == settings.cgroup)
+			return true;
+		group = (void *)BPF_CORE_READ(group, self.parent);
+	}
+	return false;
+}
+
 static __always_inline uint8_t *mark_of(int32_t tid)
 {
 	const uint32_t page = (uint32_t)tid / MARKS_PER_PAGE;
@@ -102,7 +146,7 @@ static __always_inline uint8_t *mark_of(int32_t tid)
 static __always_inline bool is_target(struct task_struct *task, int32_t tid)
 {
 	if (tid <= 0 || settings.kind == TARGET_ALL)
-		return tid > 0;
+		return tid > 0 && (!settings.cgroup || is_in_cgroup(task));
 
 	const uint8_t *const mark = mark_of(tid);
 	return (mark && *mark) ||

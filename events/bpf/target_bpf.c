@@ -56,12 +56,17 @@ static struct bpf_object *open_object(const struct target_bpf *bpf, struct curso
 	return NULL;
 }
 
+static bool share_map(const struct target_bpf *bpf, struct bpf_object *object, const char *name)
+{
+	return !bpf_map__reuse_fd(bpf_object__find_map_by_name(object, name),
+	                          bpf_object__find_map_fd_by_name(bpf->object, name));
+}
+
 struct bpf_object *target_bpf_open_beside(const struct target_bpf *bpf, struct cursor file)
 {
 	struct bpf_object *const object = open_object(bpf, file);
 
-	if (!object || !bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "marks"),
-	                                  bpf_object__find_map_fd_by_name(bpf->object, "marks")))
+	if (!object || (share_map(bpf, object, "marks") && share_map(bpf, object, "steps")))
 		return object;
 
 	const int code = errno;
@@ -152,6 +157,16 @@ int target_bpf_set_output(const struct target_bpf *bpf, int32_t cpu, int output_
 	return -bpf_map_update_elem(bpf_object__find_map_fd_by_name(bpf->object, "outputs"), &cpu, &output_fd, BPF_ANY);
 }
 
+int target_bpf_set_step(const struct target_bpf *bpf, enum step step, int program_fd)
+{
+	const int steps = bpf_object__find_map_fd_by_name(bpf->object, "steps");
+	const uint32_t slot = step;
+	const int code = program_fd < 0 ? -bpf_map_delete_elem(steps, &slot)
+	                                : -bpf_map_update_elem(steps, &slot, &program_fd, BPF_ANY);
+
+	return code == ENOENT ? 0 : code;
+}
+
 int target_bpf_report_switches(struct target_bpf *bpf, bool reports)
 {
 	const int code = reports && bpf->filters ? attach(bpf, "report_switch", &bpf->switches) : 0;
@@ -198,6 +213,11 @@ int target_bpf_filter(UNUSED const struct target_bpf *bpf, UNUSED int counter_fd
 }
 
 int target_bpf_set_output(UNUSED const struct target_bpf *bpf, UNUSED int32_t cpu, UNUSED int output_fd)
+{
+	return ENOSYS;
+}
+
+int target_bpf_set_step(UNUSED const struct target_bpf *bpf, UNUSED enum step step, UNUSED int program_fd)
 {
 	return ENOSYS;
 }
