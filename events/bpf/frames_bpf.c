@@ -12,8 +12,9 @@
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 
-static const char *const program_names[2 * HOOK_COUNT] = { "sample_top",  "sample_stack", "trace_top",
-	                                                   "trace_stack", "probe_top",    "probe_stack" };
+static const char *const program_names[2 * HOOK_COUNT] = { "sample_top",  "sample_stack", "trace_top", "trace_stack",
+	                                                   "probe_top",   "probe_stack",  "waker_top", "waker_stack",
+	                                                   "syscall_top", "syscall_stack" };
 
 struct frames_bpf {
 	struct cursor file;
@@ -23,6 +24,7 @@ struct frames_bpf {
 	int first_error;
 	uint32_t loaded;
 	int program_fds[ARRAY_SIZE(program_names)];
+	int site_fds[ARRAY_SIZE(program_names)]; /* for HOOK_SYSCALL: the site program that shares its cache */
 };
 
 struct frames_bpf *frames_bpf_create(struct cursor object, const struct target_bpf *target)
@@ -55,7 +57,12 @@ static bool share_map(const struct frames_bpf *bpf, struct bpf_object *object, c
 	return !bpf->objects.count || !bpf_map__reuse_fd(bpf_object__find_map_by_name(object, name), map_fd(bpf, name));
 }
 
-int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs)
+static uint32_t programs_of(enum hook hook)
+{
+	return BIT(frames_program(hook, false)) | BIT(frames_program(hook, true));
+}
+
+static int load_object(struct frames_bpf *bpf, uint32_t programs)
 {
 	const uint32_t missing = programs & ~bpf->loaded;
 
@@ -66,21 +73,61 @@ int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs)
 	bpf->first = NULL;
 	if (!object)
 		return errno;
+
+	struct bpf_program *const site = bpf_object__find_program_by_name(object, "syscall_site");
+	bpf_program__set_autoload(site, missing & programs_of(HOOK_SYSCALL));
 	for (uint32_t i = 0; i < ARRAY_SIZE(program_names); i++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(object, program_names[i]), missing & BIT(i));
-	if (!share_map(bpf, object, "instances") || !share_map(bpf, object, "outputs") || bpf_object__load(object)) {
+	if (!share_map(bpf, object, "instances") || !share_map(bpf, object, "outputs") ||
+	    !share_map(bpf, object, "sites") || bpf_object__load(object)) {
 		const int code = errno;
 
 		bpf_object__close(object);
 		return code;
 	}
 	for (uint32_t i = 0; i < ARRAY_SIZE(program_names); i++)
-		if (missing & BIT(i))
+		if (missing & BIT(i)) {
 			bpf->program_fds[i] =
 				bpf_program__fd(bpf_object__find_program_by_name(object, program_names[i]));
+			bpf->site_fds[i] = bpf_program__fd(site);
+		}
 	bpf->loaded |= missing;
 	vector_push(&bpf->objects, object);
 	return 0;
+}
+
+/* Each kind of step has an object, and so a scratch space, of its own: a sample can interrupt its walk. */
+int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs)
+{
+	const uint32_t wakers = programs_of(HOOK_WAKER), syscalls = programs_of(HOOK_SYSCALL);
+	int code = load_object(bpf, programs & ~(wakers | syscalls));
+
+	if (!code)
+		code = load_object(bpf, programs & wakers);
+	return code ? code : load_object(bpf, programs & syscalls);
+}
+
+static int set_step(const struct frames_bpf *bpf, enum step step, const int *fds, uint32_t programs)
+{
+	const uint32_t usable = programs & bpf->loaded;
+
+	/* If both are wanted, the last is the one that reads the whole stack. */
+	return target_bpf_set_step(bpf->target, step, usable ? fds[31 - __builtin_clz(usable)] : -1);
+}
+
+int frames_bpf_set_steps(const struct frames_bpf *bpf, uint32_t programs)
+{
+	const uint32_t syscalls = programs & programs_of(HOOK_SYSCALL);
+	int code = set_step(bpf, STEP_WAKER_FRAMES, bpf->program_fds, programs & programs_of(HOOK_WAKER));
+
+	if (!code)
+		code = set_step(bpf, STEP_SYSCALL_FRAMES, bpf->program_fds, syscalls);
+	return code ? code : set_step(bpf, STEP_SYSCALL_SITE, bpf->site_fds, syscalls);
+}
+
+int frames_bpf_sites_fd(const struct frames_bpf *bpf)
+{
+	return bpf->objects.count ? map_fd(bpf, "sites") : -1;
 }
 
 int frames_bpf_attach(const struct frames_bpf *bpf, uint32_t program, int counter_fd)
@@ -110,12 +157,22 @@ void frames_bpf_destroy(UNUSED struct frames_bpf *bpf)
 {
 }
 
+int frames_bpf_sites_fd(UNUSED const struct frames_bpf *bpf)
+{
+	return -1;
+}
+
 int frames_bpf_load(UNUSED struct frames_bpf *bpf, UNUSED uint32_t programs)
 {
 	return ENOSYS;
 }
 
 int frames_bpf_attach(UNUSED const struct frames_bpf *bpf, UNUSED uint32_t program, UNUSED int counter_fd)
+{
+	return ENOSYS;
+}
+
+int frames_bpf_set_steps(UNUSED const struct frames_bpf *bpf, UNUSED uint32_t programs)
 {
 	return ENOSYS;
 }

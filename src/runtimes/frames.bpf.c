@@ -4,6 +4,7 @@
  */
 #include "events/bpf/target.bpf.h"
 #include "src/runtimes/go/sample.bpf.h"
+#include "src/runtimes/python/site.h"
 #include "src/runtimes/python/walk.h"
 
 enum {
@@ -48,6 +49,14 @@ struct {
 	__uint(value_size, sizeof(struct code_buffer));
 } code_buffers SEC(".maps");
 
+/* What syscall_site has found. The next step takes it, and leaves 0. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(uint64_t));
+} sites SEC(".maps");
+
 /* The host is the program's context. Only host_send needs it, and global functions pass NULL. */
 static __always_inline bool host_read(__attribute__((unused)) struct walk_host *host, void *to, uint32_t size,
                                       uint64_t address)
@@ -85,6 +94,7 @@ static __always_inline int32_t id_in_own_namespace(struct task_struct *task)
 
 int step_once(void);
 int step_round(void);
+int step_to_site(void);
 
 /* The verifier checks a global function once, however often it is called. These return whether there is more to do. */
 __noinline int step_once(void)
@@ -100,6 +110,13 @@ __noinline int step_round(void)
 		if (!step_once())
 			return false;
 	return true;
+}
+
+__noinline int step_to_site(void)
+{
+	struct scratch *const scratch = own_scratch();
+
+	return scratch && python_step_to_site(NULL, &scratch->state, &scratch->python);
 }
 
 static __always_inline void walk(void *context, struct task_struct *task, bool is_whole)
@@ -163,3 +180,58 @@ PROGRAM(trace_top, "tracepoint", false, false)
 PROGRAM(trace_stack, "tracepoint", false, true)
 PROGRAM(probe_top, "kprobe", false, false)
 PROGRAM(probe_stack, "kprobe", false, true)
+
+/* The program that makes the tail call has checked the target, and the next step writes the sample. */
+#define STEP(name, next, is_whole)                                                                                     \
+	int name(void *context);                                                                                       \
+	SEC("raw_tp") int name(void *context)                                                                          \
+	{                                                                                                              \
+		walk(context, (void *)bpf_get_current_task(), is_whole);                                               \
+		bpf_tail_call(context, &steps, next);                                                                  \
+		return 0;                                                                                              \
+	}
+
+STEP(waker_top, STEP_WAKER_SAMPLE, false)
+STEP(waker_stack, STEP_WAKER_SAMPLE, true)
+STEP(syscall_top, STEP_SYSCALL_SAMPLE, false)
+STEP(syscall_stack, STEP_SYSCALL_SAMPLE, true)
+
+/*
+ * Returns a hash of the place in Python's code that the current thread is at, or 0. This runs for every system call, so
+ * the search for the thread is short. The walk of a sample searches on, and leaves what it finds in the cache.
+ */
+static __always_inline uint64_t interpreted_site(void)
+{
+	struct task_struct *const task = bpf_get_current_task_btf();
+	const struct mm_struct *const memory = task->mm;
+	const struct program_key key = { memory->start_code, memory->end_code, memory->start_stack };
+	const struct runtime_instance *const instance = bpf_map_lookup_elem(&instances, &key);
+	struct scratch *const scratch = instance && instance->runtime == RUNTIME_PYTHON ? own_scratch() : NULL;
+
+	if (!scratch)
+		return 0;
+
+	struct walk_state *const state = &scratch->state;
+	state->pid = id_in_own_namespace(task->group_leader);
+	state->tid = task == task->group_leader ? state->pid : id_in_own_namespace(task);
+	walk_begin(state, instance);
+	python_begin(NULL, state, &scratch->python, instance);
+	for (uint32_t i = 0; i < STEPS_PER_ROUND; i++)
+		if (!step_to_site())
+			break;
+	return state->count ? mix(mix(0, state->frames[0].code), (uint32_t)state->frames[0].position) : 0;
+}
+
+int syscall_site(void *context);
+
+SEC("raw_tp")
+int syscall_site(void *context)
+{
+	const uint64_t site = interpreted_site();
+	uint64_t *const slot = site ? bpf_map_lookup_elem(&sites, &(uint32_t){ 0 }) : NULL;
+
+	if (slot)
+		*slot = site;
+	bpf_tail_call(context, &steps, STEP_SYSCALL_COUNT);
+	return 0;
+}
