@@ -11,7 +11,7 @@ struct waits_bpf;
 
 /*
  * Loads and attaches the programs. Returns NULL on failure, and the error's message is then a clause that says why.
- * `target` must outlive the result.
+ * `target` must outlive the result, and can have only one at a time.
  */
 struct waits_bpf *waits_bpf_create(const struct target_bpf *target, struct error *error);
 void waits_bpf_destroy(struct waits_bpf *bpf);
