@@ -105,9 +105,13 @@ static char *address_text(const char *bytes, size_t length)
 	memcpy(&address, bytes, sizeof(address));
 	switch (address.inet.sin_family) {
 	case AF_INET:
-		return inet_text(AF_INET, &address.inet.sin_addr, ntohs(address.inet.sin_port));
+		return length < INET_ADDRESS_SIZE
+		               ? NULL
+		               : inet_text(AF_INET, &address.inet.sin_addr, ntohs(address.inet.sin_port));
 	case AF_INET6:
-		return inet_text(AF_INET6, &address.inet6.sin6_addr, ntohs(address.inet6.sin6_port));
+		return length < INET6_ADDRESS_SIZE
+		               ? NULL
+		               : inet_text(AF_INET6, &address.inet6.sin6_addr, ntohs(address.inet6.sin6_port));
 	case AF_UNIX:
 		return length > path_offset ? unix_text(bytes + path_offset, length - path_offset) : NULL;
 	default:

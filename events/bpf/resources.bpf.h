@@ -14,9 +14,7 @@ enum {
 	NAME_PERIOD_SHIFT = 28,
 	RESOURCE_SCRATCHES = 2,
 	CURRENT_DIRECTORY = -100, /* AT_FDCWD */
-	MAPS_NO_FILE = 0x20,      /* MAP_ANONYMOUS */
-	INET_ADDRESS_SIZE = 8,    /* without the padding */
-	INET6_ADDRESS_SIZE = 24   /* without the scope */
+	MAPS_NO_FILE = 0x20       /* MAP_ANONYMOUS */
 };
 
 struct resource {
@@ -95,7 +93,9 @@ static __always_inline bool read_path(struct file_scratch *scratch, uint64_t add
 		                               (const char *)address + size - RESOURCE_TEXT_SIZE);
 	}
 	scratch->name.length = size > 1 ? (uint32_t)size : 0;
-	return size > 0 && size <= RESOURCE_TEXT_SIZE;
+
+	/* Older kernels give an empty string the size 0. */
+	return size >= 0 && size <= RESOURCE_TEXT_SIZE;
 }
 
 /* Leaves the length 0 for an address that ptop cannot show. */

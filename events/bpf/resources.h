@@ -8,7 +8,9 @@
 
 enum {
 	SYSCALL_NUMBERS = 1024, /* calls with higher numbers have no resource */
-	RESOURCE_TEXT_SIZE = 512
+	RESOURCE_TEXT_SIZE = 512,
+	INET_ADDRESS_SIZE = 8,  /* of a struct sockaddr_in without its padding */
+	INET6_ADDRESS_SIZE = 24 /* of a struct sockaddr_in6 without its scope */
 };
 
 /* Which arguments of a system call say what it works on. */

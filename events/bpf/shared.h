@@ -30,7 +30,7 @@ struct target_settings {
  * The slots of the programs that others reach by a tail call, all of which are raw tracepoint programs. A slot for
  * frames or a site is empty until a runtime needs it, and its program ends with a tail call to the next step.
  */
-enum step {
+enum bpf_step {
 	STEP_WAKER_FRAMES,
 	STEP_WAKER_SAMPLE,
 	STEP_SYSCALL_SITE,

@@ -157,7 +157,7 @@ int target_bpf_set_output(const struct target_bpf *bpf, int32_t cpu, int output_
 	return -bpf_map_update_elem(bpf_object__find_map_fd_by_name(bpf->object, "outputs"), &cpu, &output_fd, BPF_ANY);
 }
 
-int target_bpf_set_step(const struct target_bpf *bpf, enum step step, int program_fd)
+int target_bpf_set_step(const struct target_bpf *bpf, enum bpf_step step, int program_fd)
 {
 	const int steps = bpf_object__find_map_fd_by_name(bpf->object, "steps");
 	const uint32_t slot = step;
@@ -217,7 +217,7 @@ int target_bpf_set_output(UNUSED const struct target_bpf *bpf, UNUSED int32_t cp
 	return ENOSYS;
 }
 
-int target_bpf_set_step(UNUSED const struct target_bpf *bpf, UNUSED enum step step, UNUSED int program_fd)
+int target_bpf_set_step(UNUSED const struct target_bpf *bpf, UNUSED enum bpf_step step, UNUSED int program_fd)
 {
 	return ENOSYS;
 }

@@ -38,7 +38,7 @@ int target_bpf_filter(const struct target_bpf *bpf, int counter_fd);
 int target_bpf_set_output(const struct target_bpf *bpf, int32_t cpu, int output_fd);
 
 /* Puts a program into the slot that tail calls to this step reach, or with -1 empties the slot. */
-int target_bpf_set_step(const struct target_bpf *bpf, enum step step, int program_fd);
+int target_bpf_set_step(const struct target_bpf *bpf, enum bpf_step step, int program_fd);
 
 /* Starts or stops the switch and wake-up reports, which add a little to every context switch on the machine. */
 int target_bpf_report_switches(struct target_bpf *bpf, bool reports);
