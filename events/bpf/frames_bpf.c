@@ -107,7 +107,7 @@ int frames_bpf_load(struct frames_bpf *bpf, uint32_t programs)
 	return code ? code : load_object(bpf, programs & syscalls);
 }
 
-static int set_step(const struct frames_bpf *bpf, enum step step, const int *fds, uint32_t programs)
+static int set_step(const struct frames_bpf *bpf, enum bpf_step step, const int *fds, uint32_t programs)
 {
 	const uint32_t usable = programs & bpf->loaded;
 

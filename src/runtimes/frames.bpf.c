@@ -119,6 +119,20 @@ __noinline int step_to_site(void)
 	return scratch && python_step_to_site(NULL, &scratch->state, &scratch->python);
 }
 
+/*
+ * Returns whether there is more to do. Inlined, this can give its caller's loop a back edge that is no jump, which
+ * the verifier of Linux 6.1 refuses.
+ */
+static __noinline bool walk_round(void *context, struct walk_state *state, bool is_whole)
+{
+	if (step_round())
+		return true;
+	if (!state->has_description)
+		return false;
+	walk_send_description(context, state);
+	return is_whole;
+}
+
 static __always_inline void walk(void *context, struct task_struct *task, bool is_whole)
 {
 	struct mm_struct *const memory = BPF_CORE_READ(task, mm);
@@ -145,15 +159,9 @@ static __always_inline void walk(void *context, struct task_struct *task, bool i
 	state->record.header.stack_start = key.stack_start;
 	walk_begin(state, instance);
 	python_begin(context, state, &scratch->python, instance);
-	for (uint32_t i = 0; i < (is_whole ? MAX_ROUNDS : SEARCH_ROUNDS); i++) {
-		if (step_round())
-			continue;
-		if (!state->has_description)
+	for (uint32_t i = 0; i < (is_whole ? MAX_ROUNDS : SEARCH_ROUNDS); i++)
+		if (!walk_round(context, state, is_whole))
 			break;
-		walk_send_description(context, state);
-		if (!is_whole)
-			break;
-	}
 	walk_send(context, state);
 	scratch->is_busy = false;
 }
