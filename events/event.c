@@ -13,7 +13,7 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 		return false;
 	if (a->generic && a->generic == b->generic)
 		return true;
-	if (event_is_wait(a) || event_is_wait(b))
+	if (event_computed(a) || event_computed(b))
 		return false;
 	return first->type == second->type && memcmp(first->config, second->config, sizeof(first->config)) == 0 &&
 	       (!event_is_uncore(a) || first->pmu == second->pmu);
@@ -34,7 +34,7 @@ bool events_add(event_vector *events, const struct event *event, struct error *e
 			return FAIL(error, ERROR_USAGE,
 			            "the event '%s' is given twice. Leave one out, or tell them apart with /name=NAME/",
 			            event->name);
-		if (event_is_wait(event) && other->generic == event->generic)
+		if (event_computed(event) && other->generic == event->generic)
 			return FAIL(error, ERROR_USAGE, "the event '%s' is given twice. Leave one out",
 			            event->generic->name);
 		if (!other->is_renamed && !event->is_renamed && counts_the_same(other, event) &&
@@ -69,10 +69,10 @@ struct event *events_find_id(const event_vector *events, uint32_t id)
 	return NULL;
 }
 
-struct event *events_find_wait(const event_vector *events, enum wait_event wait)
+struct event *events_find_computed(const event_vector *events, enum computed_event computed)
 {
 	vector_for_each(event, events)
-		if (event->generic && event->generic->wait == wait)
+		if (event_computed(event) == computed)
 			return event;
 	return NULL;
 }
@@ -81,6 +81,14 @@ struct event *events_first_wait(const event_vector *events)
 {
 	vector_for_each(event, events)
 		if (event_is_wait(event))
+			return event;
+	return NULL;
+}
+
+struct event *events_first_clock(const event_vector *events)
+{
+	vector_for_each(event, events)
+		if (event_is_clock(event) && !event->counts_only)
 			return event;
 	return NULL;
 }
@@ -223,7 +231,8 @@ bool event_needs_kernel(const struct event *event)
 	if (event_is_wait(event))
 		return false;
 	return (levels & (LEVEL_KERNEL | LEVEL_HYPERVISOR) && !(levels & LEVEL_USER)) ||
-	       event->encodings->type == PERF_TYPE_TRACEPOINT || is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       event->encodings->type == PERF_TYPE_TRACEPOINT || event_is_syscalls(event) ||
+	       is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
 	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 

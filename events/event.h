@@ -136,8 +136,9 @@ MUST_CHECK bool events_add(event_vector *events, const struct event *event, stru
 /* These return the matching event, or NULL. A name may be in any letter case. */
 struct event *events_find_name(const event_vector *events, const char *name);
 struct event *events_find_id(const event_vector *events, uint32_t id);
-struct event *events_find_wait(const event_vector *events, enum wait_event wait);
+struct event *events_find_computed(const event_vector *events, enum computed_event computed);
 struct event *events_first_wait(const event_vector *events);
+struct event *events_first_clock(const event_vector *events);
 struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind kind);
 
 /*
@@ -168,21 +169,48 @@ bool event_is_clock(const struct event *event);
 
 bool event_counts_switches(const struct event *event);
 
+static inline enum computed_event event_computed(const struct event *event)
+{
+	return event->generic ? event->generic->computed : COMPUTED_NONE;
+}
+
 /* Returns whether the event counts nanoseconds off the CPU. All wait events share the counters of the first one. */
 static inline bool event_is_wait(const struct event *event)
 {
-	return event->generic && event->generic->wait;
+	return event_computed(event) == COMPUTED_OFF_CPU || event_computed(event) == COMPUTED_CPU_WAIT;
+}
+
+static inline bool event_is_syscalls(const struct event *event)
+{
+	return event_computed(event) == COMPUTED_SYSCALLS;
+}
+
+/* Returns whether ptop sees each occurrence of the event, with its duration and its cause. */
+static inline bool event_is_timed(const struct event *event)
+{
+	return event_is_wait(event) || event_is_syscalls(event);
+}
+
+static inline bool event_counts_time(const struct event *event)
+{
+	return event_is_clock(event) || event_is_wait(event) || event_computed(event) == COMPUTED_WALL;
 }
 
 /* Returns whether the event's shares have no sampling error, or none that can be estimated. */
 static inline bool event_is_exact(const struct event *event)
 {
-	return event_is_wait(event) || event->has_no_samples;
+	return event_is_timed(event) || event->has_no_samples;
 }
 
 static inline bool events_have_wait(const event_vector *events)
 {
 	return events_first_wait(events);
+}
+
+/* Returns whether the events need to know when the target's threads get and leave their CPUs. */
+static inline bool events_need_switches(const event_vector *events)
+{
+	return events_have_wait(events) || events_find_computed(events, COMPUTED_WALL);
 }
 
 /* Returns whether the event is a software event or a tracepoint, which needs no hardware counter. */

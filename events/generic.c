@@ -3,14 +3,14 @@
 #include <linux/perf_event.h>
 #include <strings.h>
 
-#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, 0, WAIT_EVENT_NONE
-#define SOFTWARE(config, usual_period) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, usual_period, WAIT_EVENT_NONE
-#define WAIT(kind) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1, WAIT_EVENT_##kind
+#define HARDWARE(config) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config, 0, COMPUTED_NONE
+#define SOFTWARE(config, usual_period) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, usual_period, COMPUTED_NONE
+#define COMPUTED(config, kind) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config, 1, COMPUTED_##kind
 
 /* clang-format off */
 #define CACHE_CONFIG(cache, operation, result) \
 	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 | \
-	PERF_COUNT_HW_CACHE_RESULT_##result << 16, 0, WAIT_EVENT_NONE
+	PERF_COUNT_HW_CACHE_RESULT_##result << 16, 0, COMPUTED_NONE
 
 #define CACHE_OPERATION(name, cache, level, operation, one, many, words) \
 	{ name "-" many, NULL, NULL, CACHE_CONFIG(cache, operation, ACCESS), words " that go to " level }, \
@@ -45,8 +45,11 @@ const struct generic_event generic_events[] = {
 	{ "cpu-migrations", "migrations", "Migr", SOFTWARE(CPU_MIGRATIONS, 3), "Times that a task moved to another CPU" },
 	{ "alignment-faults", NULL, "AlignFlt", SOFTWARE(ALIGNMENT_FAULTS, 3), "Unaligned accesses that the kernel mended" },
 	{ "emulation-faults", NULL, "EmulFlt", SOFTWARE(EMULATION_FAULTS, 3), "Instructions that the kernel emulated" },
-	{ "off-cpu", "offcpu", "Blocked", WAIT(BLOCKED), "Time spent blocked: on a lock, asleep or for I/O" },
-	{ "cpu-wait", NULL, "Queued", WAIT(QUEUED), "Time spent waiting for a CPU, once woken or preempted" },
+	{ "off-cpu", "offcpu", "Blocked", COMPUTED(CONTEXT_SWITCHES, OFF_CPU), "Time spent blocked: on a lock, asleep or for I/O" },
+	{ "cpu-wait", NULL, "Queued", COMPUTED(CONTEXT_SWITCHES, CPU_WAIT),
+	  "Time spent waiting for a CPU, once woken or preempted" },
+	{ "syscalls", NULL, "Syscalls", COMPUTED(BPF_OUTPUT, SYSCALLS), "System calls, with their errors and times" },
+	{ "wall", NULL, "Wall", COMPUTED(DUMMY, WALL), "Elapsed time, divided among the threads that ran" },
 
 	CACHE("L1-dcache", L1D, "the first-level data cache"),
 	CACHE("L1-icache", L1I, "the first-level instruction cache"),
@@ -55,7 +58,7 @@ const struct generic_event generic_events[] = {
 	CACHE("iTLB", ITLB, "the instruction TLB"),
 	CACHE("branch", BPU, "the branch predictor"),
 	CACHE("node", NODE, "the local node's memory"),
-	{ NULL, NULL, NULL, 0, 0, 0, WAIT_EVENT_NONE, NULL },
+	{ NULL, NULL, NULL, 0, 0, 0, COMPUTED_NONE, NULL },
 };
 /* clang-format on */
 
@@ -76,7 +79,7 @@ const struct generic_event *generic_find(const char *name, const char **spelling
 const struct generic_event *generic_decode(uint32_t type, uint64_t config)
 {
 	for (const struct generic_event *generic = generic_events; generic->name; generic++)
-		if (generic->type == type && generic->config == config && !generic->wait)
+		if (generic->type == type && generic->config == config && !generic->computed)
 			return generic;
 	return NULL;
 }

@@ -3,11 +3,13 @@
 
 #include "src/base/util.h"
 
-/* off-cpu and cpu-wait are not kernel counts. ptop computes them from the times between context-switch records. */
-enum wait_event {
-	WAIT_EVENT_NONE,
-	WAIT_EVENT_BLOCKED,
-	WAIT_EVENT_QUEUED
+/* The events that are not kernel counts. ptop computes them from context switches, system calls and clock samples. */
+enum computed_event {
+	COMPUTED_NONE,
+	COMPUTED_OFF_CPU,
+	COMPUTED_CPU_WAIT,
+	COMPUTED_SYSCALLS,
+	COMPUTED_WALL
 };
 
 struct generic_event {
@@ -19,7 +21,7 @@ struct generic_event {
 	 * The default period of an event that comes in bursts, which frequency mode weights badly. It is 0 for others.
 	 */
 	uint64_t usual_period;
-	enum wait_event wait;
+	enum computed_event computed;
 	const char *description;
 };
 

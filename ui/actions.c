@@ -26,9 +26,26 @@ static void set_base_view(struct view_stack *views, const struct registry_entry 
 	state_enable_stacks(views->state);
 }
 
+static void zoom_out(struct view_stack *views)
+{
+	const enum calls_shape shape = zoom_is_active(views) ? zoom_pop(views) : views->state->query.calls.shape;
+
+	if (shape != views->state->query.calls.shape)
+		set_base_view(views, registry_find_shape(shape));
+}
+
+/* Undoes the zooms that hold for only one event. */
+static void leave_causes(struct view_stack *views)
+{
+	while (zoom_is_active(views) && (views->state->query.is_of_wakers || views->state->query.zoom.keys & KEYS_CAUSE))
+		zoom_out(views);
+}
+
 static void open_tab(struct view_stack *views, const struct registry_entry *entry)
 {
 	view_close_layers(views, LAYER_PAGE);
+	if (keys_event(entry->keys))
+		leave_causes(views);
 	if (!row_keys_enable(entry->keys, views->state))
 		return;
 	zoom_set_row_keys(views, entry->keys);
@@ -44,14 +61,6 @@ static void toggle_page(struct view_stack *views, const struct view_ops *ops)
 		view_close_layers(views, LAYER_PAGE);
 		view_push(views, ops, LAYER_PAGE);
 	}
-}
-
-static void zoom_out(struct view_stack *views)
-{
-	const enum calls_shape shape = zoom_is_active(views) ? zoom_pop(views) : views->state->query.calls.shape;
-
-	if (shape != views->state->query.calls.shape)
-		set_base_view(views, registry_find_shape(shape));
 }
 
 HANDLER(move_lines)
@@ -103,6 +112,36 @@ HANDLER(show_callers)
 	selection_move(views->selection, 0);
 	if (item.function)
 		butterfly_open(views, *item.function);
+}
+
+/* Zooms to the waits with the row's cause, whichever function they are in, and shows the stacks of their wakers. */
+HANDLER(show_wakers)
+{
+	const struct row *const row = view_selected(views->top).row;
+	const uint32_t keys = row ? views->state->query.keys & KEYS_CAUSE : 0;
+	const struct snapshot *const snapshot = views->state->snapshot;
+
+	if (views->state->query.is_of_wakers) {
+		while (views->state->query.is_of_wakers)
+			zoom_out(views);
+		return;
+	}
+	if (!snapshot || !event_is_wait(snapshot_sort_event(snapshot))) {
+		state_set_message(views->state, "W shows who ends waits. 9 shows the waits.");
+		return;
+	}
+
+	const char *const resource = keys & BIT(KEY_RESOURCE) ? row->labels[FIELD_RESOURCE].text : "";
+	AUTO_FREE char *breadcrumb = easprintf("wakers%s%s", *resource ? " of " : "", resource);
+	struct zoom *const zoom = zoom_push(views, breadcrumb);
+
+	zoom->keys |= keys;
+	for (uint32_t key = 0; key < KEY_COUNT; key++)
+		if (keys & BIT(key))
+			zoom->id.parts[key] = row->id.parts[key];
+	state_requery(views->state)->is_of_wakers = true;
+	zoom_set_row_keys(views, KEYS_SYMBOL);
+	set_base_view(views, registry_find_shape(CALLS_UP));
 }
 
 HANDLER(invert_tree)
@@ -183,8 +222,12 @@ HANDLER(invert_sort)
 	state_requery(views->state)->order.inverted ^= true;
 }
 
+/* Rows by cause have no other event to show, so the functions come back with the next one. */
 HANDLER(cycle_event)
 {
+	leave_causes(views);
+	if (views->state->query.keys & KEYS_CAUSE)
+		zoom_set_row_keys(views, KEYS_SYMBOL);
 	state_cycle_event(views->state, argument);
 }
 
@@ -314,6 +357,7 @@ static const struct handler {
 	[ACTION_ANNOTATE] = { .run = annotate, .closes_page = true },
 	[ACTION_SYNTAX] = { .run = toggle_syntax },
 	[ACTION_CALLERS] = { .run = show_callers, .closes_page = true },
+	[ACTION_WAKERS] = { .run = show_wakers, .closes_page = true },
 	[ACTION_INVERT_TREE] = { .run = invert_tree, .closes_page = true },
 	[ACTION_INLINED] = { .run = toggle_inlined },
 	[ACTION_PAUSE] = { .run = toggle_pause },

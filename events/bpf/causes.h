@@ -20,14 +20,14 @@ enum resource_kind {
 	RESOURCE_UNNAMED     /* new names came too fast, or the name could not be read */
 };
 
-enum file_type {
-	FILE_TYPE_NONE,
-	FILE_TYPE_STORED, /* a regular file, a directory or a block device */
-	FILE_TYPE_SOCKET,
-	FILE_TYPE_PIPE,
-	FILE_TYPE_TERMINAL,
-	FILE_TYPE_ANONYMOUS, /* such as an eventfd or an epoll instance */
-	FILE_TYPE_OTHER
+enum open_file_type {
+	OPEN_FILE_NONE,
+	OPEN_FILE_STORED, /* a regular file, a directory or a block device */
+	OPEN_FILE_SOCKET,
+	OPEN_FILE_PIPE,
+	OPEN_FILE_TERMINAL,
+	OPEN_FILE_ANONYMOUS, /* such as an eventfd or an epoll instance */
+	OPEN_FILE_OTHER
 };
 
 enum wait_flag {
@@ -47,7 +47,7 @@ struct wait_cause {
 	int32_t owner;            /* the tid that a C library's mutex at that address would have as its owner, or 0 */
 	uint16_t syscall;
 	uint8_t resource_kind; /* enum resource_kind */
-	uint8_t file_type;     /* enum file_type */
+	uint8_t file_type;     /* enum open_file_type */
 	uint32_t flags;        /* a mask of enum wait_flag */
 	uint32_t unused;
 };
@@ -81,8 +81,8 @@ struct cause_record {
 };
 
 /*
- * The raw data of a sample of a thread's user stack as it leaves a system call. A site stands for the calls of one thread
- * that seem to come from the same code.
+ * The raw data of a sample of a thread's user stack as it leaves a system call. A site stands for the calls of one
+ * thread that seem to come from the same code.
  */
 struct syscall_sample {
 	uint64_t call; /* the sampled call is counted under this site, which no other call has */

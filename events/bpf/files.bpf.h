@@ -257,18 +257,18 @@ static __always_inline void classify_file(struct file_scratch *scratch)
 
 	if (magic == ANON_INODE_FS_MAGIC || magic == PIDFS_MAGIC_NUMBER) {
 		name->form = magic == ANON_INODE_FS_MAGIC ? NAME_ANONYMOUS : NAME_PIDFD;
-		name->file_type = FILE_TYPE_ANONYMOUS;
+		name->file_type = OPEN_FILE_ANONYMOUS;
 	} else if (type == INODE_FIFO) {
 		name->form = magic == PIPEFS_MAGIC ? NAME_PIPE : NAME_PATH;
-		name->file_type = FILE_TYPE_PIPE;
+		name->file_type = OPEN_FILE_PIPE;
 	} else if (type == INODE_SOCKET) {
-		name->file_type = FILE_TYPE_SOCKET;
+		name->file_type = OPEN_FILE_SOCKET;
 	} else if (type == INODE_REGULAR || type == INODE_DIRECTORY || type == INODE_BLOCK_DEVICE) {
-		name->file_type = FILE_TYPE_STORED;
+		name->file_type = OPEN_FILE_STORED;
 	} else {
 		name->file_type = type == INODE_CHARACTER_DEVICE && is_terminal(BPF_CORE_READ(inode, i_rdev))
-		                          ? FILE_TYPE_TERMINAL
-		                          : FILE_TYPE_OTHER;
+		                          ? OPEN_FILE_TERMINAL
+		                          : OPEN_FILE_OTHER;
 	}
 }
 

@@ -20,7 +20,7 @@ enum {
 struct resource {
 	uint64_t id;
 	uint8_t kind;      /* enum resource_kind */
-	uint8_t file_type; /* enum file_type; FILE_TYPE_NONE for a path argument */
+	uint8_t file_type; /* enum open_file_type; OPEN_FILE_NONE for a path argument */
 };
 
 struct name_budget {
@@ -116,7 +116,7 @@ static __always_inline void read_socket_address(struct file_scratch *scratch, ui
 	else
 		return;
 	scratch->name.form = NAME_ADDRESS;
-	scratch->name.file_type = FILE_TYPE_SOCKET;
+	scratch->name.file_type = OPEN_FILE_SOCKET;
 }
 
 /* CPUs that begin a period at the same time may allow a few names more. */
@@ -205,7 +205,7 @@ static __always_inline struct resource current_resource(enum resource_source sou
 		return (struct resource){ .kind = RESOURCE_UNNAMED };
 	scratch->id = scratch->name.length = scratch->name.is_cut = 0;
 	scratch->name.form = NAME_PATH;
-	scratch->name.file_type = FILE_TYPE_NONE;
+	scratch->name.file_type = OPEN_FILE_NONE;
 	scratch->file = NULL;
 	scratch->place.dentry = NULL;
 	if (!read_pointed_to(scratch, source, arguments, &fd))

@@ -56,7 +56,7 @@ struct resource_name {
 	struct socket_ends ends;
 	uint32_t length;   /* of the text */
 	uint8_t form;      /* enum name_form */
-	uint8_t file_type; /* enum file_type */
+	uint8_t file_type; /* enum open_file_type */
 	uint8_t is_cut;    /* the path's beginning is missing */
 	uint8_t unused;
 	char text[RESOURCE_TEXT_SIZE];

@@ -85,14 +85,25 @@ static bool is_multiplexed(const event_vector *events, const struct event *event
 	return false;
 }
 
+static const struct waits_bpf *waits_bpf_of(const struct attachment_config *config)
+{
+	return config->bpf && config->tracers && events_have_wait(&config->events) ? config->tracers->waits : NULL;
+}
+
+static bool bpf_reports_switches(const struct attachment_config *config)
+{
+	return target_bpf_filters(config->bpf) || waits_bpf_of(config);
+}
+
 /*
  * Opens the counters that see waits end. A thread that blocks on a sampled CPU may be woken from any CPU, and resume on
- * any. On a sampled CPU, the wait event itself reports switches, unless BPF reports them instead.
+ * any. On a sampled CPU, a wait event itself reports switches, unless BPF reports them instead.
  */
 static int add_switch_counters(struct attachment *attachment, const struct attachment_config *config,
                                const struct cpu_slot *slot, int cgroup_fd)
 {
 	const struct event *const wait = events_first_wait(&config->events);
+	const struct event *const event = wait ? wait : events_find_computed(&config->events, COMPUTED_WALL);
 	struct counter counter = { .cpu = (uint16_t)slot->ring->cpu, .role = COUNTER_SWITCHES };
 	struct counter_request request = { .attr = attr_for_switches(config->features),
 		                           .cgroup_fd = cgroup_fd,
@@ -100,17 +111,52 @@ static int add_switch_counters(struct attachment *attachment, const struct attac
 		                           .ring = slot->ring,
 		                           .only_ends_waits = !slot->sampled };
 
-	if (!wait)
+	if (!event || (!wait && !slot->sampled))
 		return 0;
-	counter.event = (uint16_t)wait->id;
+	counter.event = (uint16_t)event->id;
 
-	const int code = slot->sampled || target_bpf_filters(config->bpf)
-	                         ? 0
-	                         : add_counter(attachment, config, counter, &request);
+	int code = (wait && slot->sampled) || bpf_reports_switches(config) ? 0 : add_counter(attachment, config, counter, &request);
 	request.attr = attr_for_bpf_output(config->features);
 	request.cgroup_fd = -1;
 	counter.is_bpf_output = true;
-	return code || !config->bpf ? code : add_counter(attachment, config, counter, &request);
+	code = code || !config->bpf ? code : add_counter(attachment, config, counter, &request);
+	if (code || !waits_bpf_of(config))
+		return code;
+	request.attr = attr_for_callers(event, config->features);
+	request.copies_top_only = event->stacks.mode == STACKS_NONE;
+	counter.role = COUNTER_WAKERS;
+	return add_counter(attachment, config, counter, &request);
+}
+
+/* Opens the event that BPF writes the stacks of some system calls to, or else the tracepoints of all of them. */
+static int add_syscall_counters(struct attachment *attachment, const struct attachment_config *config,
+                                const struct cpu_slot *slot, int cgroup_fd)
+{
+	const struct event *const event = events_find_computed(&config->events, COMPUTED_SYSCALLS);
+
+	if (!event || !slot->sampled)
+		return 0;
+
+	const struct counter counter = { .event = (uint16_t)event->id,
+		                         .cpu = (uint16_t)slot->ring->cpu,
+		                         .role = COUNTER_SYSCALLS,
+		                         .is_bpf_output = config->bpf };
+	struct counter_request request = { .attr = attr_for_callers(event, config->features),
+		                           .cgroup_fd = config->bpf ? -1 : cgroup_fd,
+		                           .leader_fd = -1,
+		                           .ring = slot->ring,
+		                           .syscall_records = SYSCALL_RECORDS_SAMPLES,
+		                           .copies_top_only = event->stacks.mode == STACKS_NONE };
+
+	if (config->bpf)
+		return add_counter(attachment, config, counter, &request);
+	request.attr = attr_for_syscall_tracepoint(event, config->tracers->entry_tracepoint, false, config->features);
+	request.syscall_records = SYSCALL_RECORDS_ENTRIES;
+
+	const int code = add_counter(attachment, config, counter, &request);
+	request.attr = attr_for_syscall_tracepoint(event, config->tracers->exit_tracepoint, true, config->features);
+	request.syscall_records = SYSCALL_RECORDS_EXITS;
+	return code ? code : add_counter(attachment, config, counter, &request);
 }
 
 /* Opens the events on one CPU. A group is led by its first member that the CPU's core type has. */
@@ -123,7 +169,7 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 	vector_for_each(event, &config->events) {
 		const struct encoding *const encoding = event_encoding_on(event, slot->core);
 
-		if (!encoding || (event_is_wait(event) && event != events_first_wait(&config->events)))
+		if (!encoding || (event_computed(event) && event != events_first_wait(&config->events)))
 			continue;
 
 		struct counter_request request = {
@@ -140,7 +186,8 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 			                                                                       : config->frames.bpf,
 			.frames_program = frame_hooks_program(event),
 		};
-		request.attr.context_switch &= !request.bpf;
+		request.attr.context_switch &= !bpf_reports_switches(config);
+		request.needs_times = event == events_first_clock(&config->events) && events_find_computed(&config->events, COMPUTED_WALL);
 		request.attr.wakeup_events = (config->frames.waking_events & EVENT_BIT(event->id)) != 0;
 		if (event_is_tuned(event))
 			request.attr.sample_period = config->tunings[event->id].period;
@@ -186,6 +233,8 @@ int attachment_open(struct attachment *attachment, const struct attachment_confi
 			code = add_event_counters(attachment, config, slot, cgroup_fd);
 		if (!code && mode != ATTACH_TRACK_ONLY)
 			code = add_switch_counters(attachment, config, slot, cgroup_fd);
+		if (!code && mode != ATTACH_TRACK_ONLY)
+			code = add_syscall_counters(attachment, config, slot, cgroup_fd);
 	}
 	return code;
 }
@@ -220,7 +269,17 @@ int attachment_open_uncore(struct attachment *attachment, const struct attachmen
 	return code;
 }
 
-void attachment_enable(struct attachment *attachment, const struct target_bpf *bpf, bool enable)
+static void set_output(const struct attachment_config *config, const struct counter *counter)
+{
+	if (counter->role == COUNTER_SYSCALLS)
+		syscalls_bpf_set_output(config->tracers->syscalls, counter->cpu, counter->fd);
+	else if (waits_bpf_of(config))
+		waits_bpf_set_output(waits_bpf_of(config), counter->cpu, counter->fd, counter->role == COUNTER_WAKERS);
+	else
+		target_bpf_set_output(config->bpf, counter->cpu, counter->fd);
+}
+
+void attachment_enable(struct attachment *attachment, const struct attachment_config *config, bool enable)
 {
 	/* The kernel enables a command's counters for the first time, at its exec. */
 	if (attachment->mode == ATTACH_FROM_EXEC) {
@@ -230,7 +289,7 @@ void attachment_enable(struct attachment *attachment, const struct target_bpf *b
 	}
 	vector_for_each(counter, &attachment->counters) {
 		if (enable && counter->is_bpf_output)
-			target_bpf_set_output(bpf, counter->cpu, counter->fd);
+			set_output(config, counter);
 		if (counter->is_leader && counter->event != TRACKING_EVENT)
 			counter_enable(counter, enable);
 	}

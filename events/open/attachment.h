@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "events/open/tracers.h"
 #include "events/open/frame_hooks.h"
 #include "events/open/multiplex.h"
 #include "events/period_tuning.h"
@@ -25,6 +26,7 @@ struct cpu_slot {
 struct attachment_config {
 	const struct features *features;
 	const struct target_bpf *bpf; /* may be NULL */
+	const struct tracers *tracers; /* may be NULL if no event is computed; its programs are used only with `bpf` */
 	struct frame_source frames;
 	event_vector events;
 	VECTOR(struct cpu_slot) cpu_slots;
@@ -58,7 +60,7 @@ MUST_CHECK int attachment_open_uncore(struct attachment *attachment, const struc
 void attachment_deinit(struct attachment *attachment);
 
 /* Starts or stops sampling. The tracking events stay enabled. */
-void attachment_enable(struct attachment *attachment, const struct target_bpf *bpf, bool enable);
+void attachment_enable(struct attachment *attachment, const struct attachment_config *config, bool enable);
 
 /* Adds what the counters have counted since the last call to `readings`. */
 void attachment_read(struct attachment *attachment, struct readings *readings);

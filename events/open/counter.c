@@ -37,6 +37,8 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	layout.is_wait = request->is_wait;
 	layout.is_bpf_output = attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_BPF_OUTPUT;
 	layout.is_runtime_output = request->is_runtime_output;
+	layout.syscall_records = (uint8_t)request->syscall_records;
+	layout.needs_times = request->needs_times;
 	layout.awaits_frames = attr->wakeup_events == 1;
 	layout.only_ends_waits = request->only_ends_waits;
 	layout.copies_top_only = request->copies_top_only;

@@ -15,7 +15,9 @@ enum counter_role {
 	COUNTER_MAIN,        /* its reading is the event's count */
 	COUNTER_EXTRA_CLOCK, /* takes a share of a clock event's samples (events/open/clock_periods.h) */
 	COUNTER_FIRST_TICKS, /* samples until the other timers first fire, and then stops permanently */
-	COUNTER_SWITCHES     /* only reports context switches or wake-ups */
+	COUNTER_SWITCHES,    /* only reports context switches or wake-ups */
+	COUNTER_WAKERS,      /* reports wake-ups with the stack of the waker */
+	COUNTER_SYSCALLS     /* reports system calls, or the stacks of some */
 };
 
 struct counter {
@@ -47,7 +49,8 @@ struct counter_request {
 
 	/* These are copied to the struct record_layout. */
 	uint16_t branch_event;
-	bool is_wait, only_ends_waits, copies_top_only, is_runtime_output;
+	enum syscall_records syscall_records;
+	bool is_wait, only_ends_waits, copies_top_only, is_runtime_output, needs_times;
 };
 
 /* Opens a counter whose event, CPU and role are set, and connects it to its ring. Returns 0 or the errno. */

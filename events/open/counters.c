@@ -67,6 +67,7 @@ struct counters *counters_create(const struct counters_config *config, struct er
 	*counters = (struct counters){
 		.config.features = config->features,
 		.config.bpf = config->bpf,
+		.config.tracers = config->tracers,
 		.config.frames = config->frames,
 		.config.inherit = config->inherit,
 		.config.clocks = 1,
@@ -157,11 +158,12 @@ int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_m
 
 size_t counters_descriptors(const struct counters *counters, size_t more_threads)
 {
+	const bool has_syscalls = events_find_computed(&counters->config.events, COMPUTED_SYSCALLS);
 	size_t each = 0;
 
 	vector_for_each(slot, &counters->config.cpu_slots)
 		each += 1 +
-		        (slot->sampled ? counters->config.events.count : events_have_wait(&counters->config.events));
+		        (slot->sampled ? counters->config.events.count + has_syscalls : events_have_wait(&counters->config.events));
 	return 2 * counters->rings->rings.count + /* each ring, and its reader's wakeup */
 	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
 }
@@ -170,7 +172,7 @@ void counters_enable(struct counters *counters, bool enable)
 {
 	counters->config.enabled = enable;
 	vector_for_each(attachment, &counters->attachments)
-		attachment_enable(attachment, counters->config.bpf, enable);
+		attachment_enable(attachment, &counters->config, enable);
 }
 
 void counters_read(struct counters *counters, struct readings *readings)

@@ -18,6 +18,7 @@ struct counters_config {
 	bool inherit;                   /* threads and children of an attached thread are sampled too */
 	const struct counters *earlier; /* the counters that the new ones replace, or NULL */
 	const struct target_bpf *bpf;   /* for CPU-wide counters; may be NULL */
+	const struct tracers *tracers;
 	struct frame_source frames;
 };
 

@@ -25,6 +25,17 @@ uint32_t frame_hooks_programs(const event_vector *events)
 	return programs;
 }
 
+uint32_t frame_hooks_steps(const event_vector *events)
+{
+	uint32_t programs = 0;
+
+	vector_for_each(event, events)
+		if (event_is_timed(event))
+			programs |= BIT(frames_program(event_is_wait(event) ? HOOK_WAKER : HOOK_SYSCALL,
+			                               needs_whole_stack(event)));
+	return programs;
+}
+
 static void add_output(struct frame_hooks *hooks, const struct frames_bpf *bpf, const struct cpu_rings *rings,
                        int32_t cpu)
 {

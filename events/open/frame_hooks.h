@@ -23,6 +23,9 @@ uint32_t frame_hooks_program(const struct event *event);
 /* Returns a mask of the programs that these events need. */
 uint32_t frame_hooks_programs(const event_vector *events);
 
+/* Returns a mask of the programs that read the frames of wakers and of system calls, as these events need them. */
+uint32_t frame_hooks_steps(const event_vector *events);
+
 /* Replaces any open hooks. What cannot be opened is left out, and its samples then have no frames. */
 void frame_hooks_open(struct frame_hooks *hooks, struct frames_bpf *bpf, const event_vector *events,
                       const struct cpu_rings *rings, const id_vector *cpus);

@@ -28,8 +28,10 @@ struct lookup {
 bool lookup_is_plain(const char *base)
 {
 	uint64_t code;
+	const struct generic_event *const generic = generic_find(base, NULL);
 
-	return generic_find(base, NULL) || terms_read_raw(base, &code);
+	/* "syscalls" is also a system of tracepoints, and takes no modifier. */
+	return generic ? generic->computed != COMPUTED_SYSCALLS : terms_read_raw(base, &code);
 }
 
 static enum outcome add_found(const struct lookup *lookup, const struct event *event)

@@ -19,6 +19,12 @@ enum {
 	RUNTIME_WAIT_BYTES = 6144
 };
 
+/* The kernel reserves this room in every record. Wake-ups and traced system calls can be very many, so they get less. */
+enum {
+	MAX_WAKER_BYTES = 16384,
+	TRACED_SYSCALL_BYTES = 512
+};
+
 /* The kernel truncates a copied stack to fit a record, but leaves no room for the REGS_INTR that follow the stack. */
 enum {
 	MAX_PRECISE_COPY_BYTES = MAX_COPY_BYTES - 4096
@@ -84,12 +90,12 @@ struct perf_event_attr attr_for_bpf_output(const struct features *features)
 /* A context switch happens in the kernel, so a user who may not sample the kernel gets no samples of it. */
 uint32_t attr_copied_bytes(const struct event *event, const struct features *features)
 {
-	if (event_is_wait(event) && !features->has[FEATURE_KERNEL])
+	if ((event_is_wait(event) && !features->has[FEATURE_KERNEL]) || event_computed(event) == COMPUTED_WALL)
 		return 0;
 	if (event->stacks.mode == STACKS_NONE)
 		return !raw_stack_register_mask()                  ? 0
-		       : event_is_wait(event) && event->copies_top ? RUNTIME_WAIT_BYTES
-		       : event_is_wait(event) || event->copies_top ? STACK_TOP_BYTES
+		       : event_is_timed(event) && event->copies_top ? RUNTIME_WAIT_BYTES
+		       : event_is_timed(event) || event->copies_top ? STACK_TOP_BYTES
 		                                                   : 0;
 	return event->stacks.mode == STACKS_COPIED ? event->stacks.bytes : 0;
 }
@@ -107,6 +113,30 @@ static void set_stacks(struct perf_event_attr *attr, const struct event *event, 
 	attr->exclude_callchain_user = event->stacks.mode == STACKS_NONE;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = raw_stack_register_mask();
+}
+
+struct perf_event_attr attr_for_callers(const struct event *event, const struct features *features)
+{
+	struct perf_event_attr attr = attr_for_bpf_output(features);
+
+	attr.sample_type |= features->has[FEATURE_CGROUP] ? PERF_SAMPLE_CGROUP : 0;
+	set_stacks(&attr, event, features);
+	attr.exclude_callchain_kernel = 1;
+	if (event_is_wait(event))
+		attr.sample_stack_user = MIN(attr.sample_stack_user, (uint32_t)MAX_WAKER_BYTES);
+	return attr;
+}
+
+struct perf_event_attr attr_for_syscall_tracepoint(const struct event *event, uint64_t id, bool is_exit,
+                                                   const struct features *features)
+{
+	struct perf_event_attr attr = is_exit ? attr_for_callers(event, features) : attr_for_bpf_output(features);
+
+	attr.type = PERF_TYPE_TRACEPOINT;
+	attr.config = id;
+	if (event->stacks.mode == STACKS_NONE && !event->copies_top)
+		attr.sample_stack_user = MIN(attr.sample_stack_user, (uint32_t)TRACED_SYSCALL_BYTES);
+	return attr;
 }
 
 static void set_sampling(struct perf_event_attr *attr, const struct event *event, const struct features *features)

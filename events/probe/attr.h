@@ -17,6 +17,13 @@ struct perf_event_attr attr_for_switches(const struct features *features);
 /* Returns the attr of the event that the BPF programs write their switch records to. */
 struct perf_event_attr attr_for_bpf_output(const struct features *features);
 
+/* As attr_for_bpf_output, with the user stack of a wait event's waker, or of a thread in a system call. */
+struct perf_event_attr attr_for_callers(const struct event *event, const struct features *features);
+
+/* Returns the attr of one of the two tracepoints that stand in for BPF for the event syscalls. */
+struct perf_event_attr attr_for_syscall_tracepoint(const struct event *event, uint64_t id, bool is_exit,
+                                                   const struct features *features);
+
 /* Returns the attr of the tracking event, a dummy event that reports tasks and mappings. */
 struct perf_event_attr attr_for_tracking(const struct features *features);
 

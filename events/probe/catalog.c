@@ -11,7 +11,7 @@ static bool opens(struct known_event *known, const struct pmus *pmus, const stru
 	if (!event_parse(pmus, known->name, &event, &ignored))
 		return false;
 	event.rate =
-		event_is_wait(&event) ? (struct rate){ .period = 1 } : (struct rate){ .frequency = DEFAULT_FREQUENCY };
+		event_computed(&event) ? (struct rate){ .period = 1 } : (struct rate){ .frequency = DEFAULT_FREQUENCY };
 	if (!probe_event(&event, features, &ignored))
 		return false;
 	known->counts_only = event.counts_only;

@@ -188,9 +188,9 @@ static bool check_precision(const struct event *event, struct error *error)
 
 bool probe_event(struct event *event, const struct features *features, struct error *error)
 {
-	if (event_is_wait(event) && (event->rate.period != 1 || event->modifiers.levels || event->braces))
-		return FAIL(error, ERROR_USAGE, "%s measures every wait, so it takes no rate, modifier or group",
-		            event->generic->name);
+	if (event_computed(event) && (event->rate.period != 1 || event->modifiers.levels || event->braces))
+		return FAIL(error, ERROR_USAGE, "%s %s, so it takes no rate, modifier or group", event->generic->name,
+ event_is_wait(event) ? "measures every wait" : event_is_syscalls(event) ? "measures every call" : "comes from the samples of the clock");
 	if (!check_permission(event, features, error))
 		return false;
 	clamp_rate(event);

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "events/bpf/causes.h"
 #include "events/event.h"
 #include "events/record/data_src.h"
 
@@ -41,19 +42,38 @@ static inline void weight_add(struct weight *weight, const struct weight *more)
 	weight->squares += more->squares;
 }
 
-/* A reader counts only ENTRY_SAMPLES. Every other kind is a single scheduling event of one thread. */
+/* A reader counts only ENTRY_SAMPLES. The next kinds are single scheduling events of one thread. */
 enum entry_kind {
 	ENTRY_SAMPLES,
 	/* Where a thread left its CPU. ENTRY_BLOCKS or ENTRY_IS_PREEMPTED comes just before or after. */
 	ENTRY_SWITCH_SAMPLE,
 	ENTRY_BLOCKS,
 	ENTRY_IS_PREEMPTED,
+	ENTRY_IS_WAKING, /* the raw stack, if any, is the waker's */
 	ENTRY_IS_WOKEN,
 	ENTRY_RESUMES,
-	/* The remaining kinds are polled from /proc when no event reports wake-ups. */
+	/* These three kinds are polled from /proc when no event reports wake-ups. */
 	ENTRY_IS_ASLEEP,
 	ENTRY_IS_RUNNABLE,
-	ENTRY_RUN_DELAY /* weight.sum is the total time that the thread has waited for a CPU */
+	ENTRY_RUN_DELAY, /* weight.sum is the total time that the thread has waited for a CPU */
+
+	ENTRY_SYSCALL_SAMPLE, /* the stack of one call */
+	ENTRY_SYSCALLS,       /* the sum of some calls; key.ip is their site */
+	/* The two tracepoints that stand in for BPF. The second has the call's stack. */
+	ENTRY_SYSCALL_ENTERS,
+	ENTRY_SYSCALL_EXITS
+};
+
+/* What a struct syscall_count has beside its task, its CPU, its site and its time. */
+struct syscall_sums {
+	uint64_t resource, count, total_ns, longest_ns;
+	uint16_t syscall, error;
+	uint8_t resource_kind;
+};
+
+struct traced_syscall {
+	int64_t number;
+	int64_t value; /* the first argument, or the result */
 };
 
 struct raw_stack;
@@ -61,12 +81,29 @@ struct raw_stack;
 struct histogram_entry {
 	struct histogram_key key;
 	uint64_t first_ns, last_ns;
-	struct weight weight;
 	enum entry_kind kind;
-	struct mem_branch_info hardware;
-	uint64_t address;            /* the data address, or the branch target */
+	uint32_t running_threads; /* for the event wall: the target's threads that ran at that moment; else 0 */
+	union {
+		struct {
+			struct weight weight;
+			struct mem_branch_info hardware;
+			uint64_t address; /* the data address, or the branch target */
+		};
+		struct wait_cause cause;              /* ENTRY_BLOCKS */
+		struct waker waker;                   /* ENTRY_IS_WAKING and ENTRY_RESUMES */
+		struct syscall_sample syscall_sample; /* ENTRY_SYSCALL_SAMPLE */
+		struct syscall_sums syscalls;         /* ENTRY_SYSCALLS */
+		struct traced_syscall traced;         /* ENTRY_SYSCALL_ENTERS and ENTRY_SYSCALL_EXITS */
+	};
 	struct raw_stack *raw_stack; /* owned; NULL unless the entry is a single sample with a stack */
 };
+
+/* Returns the entry with only its task, its time and its stack, as which any kind can be resolved. */
+static inline struct histogram_entry histogram_entry_bare(const struct histogram_entry *entry)
+{
+	return (struct histogram_entry){ entry->key, entry->first_ns, entry->last_ns, entry->kind,
+		                         .raw_stack = entry->raw_stack };
+}
 
 /* Adds a sample to the entry. A new entry must be zero except for its key. */
 static inline void histogram_entry_add_sample(struct histogram_entry *entry, uint64_t time_ns, uint64_t period)

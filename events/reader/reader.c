@@ -138,17 +138,34 @@ static bool take_runtime_record(struct reader *reader, const struct perf_event_h
 }
 
 /*
+ * Queues a sample of a waker or of a system call. Those that BPF writes give only a function to what is counted anyway,
+ * so they are given up once the kernel's ring is half full.
+ */
+static bool take_caller(struct reader *reader, const struct record_layout *layout,
+                        const struct perf_event_header *record, struct sample *sample)
+{
+	if (reader->frames_tid && reader->frames_tid == sample->tid)
+		raw_stack_trim(sample, layout, reader->stack_start);
+	if (!sample_queue_push_sample(&reader->sample_queue, record, sample))
+		return layout->is_bpf_output && is_half_full(reader);
+	reader->frames_tid = 0;
+	return true;
+}
+
+/*
  * Counts or queues a sample. Returns false if there is no room. Stacks are given up first: once the kernel's ring is
  * half full, a sample that does not fit in the queue is counted without its stack.
  */
 static bool take_sample(struct reader *reader, const struct record_layout *layout,
                         const struct perf_event_header *record, struct sample *sample)
 {
-	if (layout->is_bpf_output)
+	if (layout->is_bpf_output && !record_layout_has_stacks(layout))
 		return layout->is_runtime_output ? take_runtime_record(reader, record, sample)
 		                                 : ring_push(&reader->sample_queue, record);
 	if (layout->unwanted_modes & BIT(sample->mode))
 		return true;
+	if (layout->is_bpf_output || layout->syscall_records)
+		return take_caller(reader, layout, record, sample);
 
 	const bool has_frames = reader->frames_tid && reader->frames_tid == sample->tid;
 	if (!((has_frames || needs_top(reader, layout, sample->pid)) && sample->mode == MODE_USER) &&

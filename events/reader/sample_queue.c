@@ -71,7 +71,7 @@ void sample_queue_add_sample(struct sample_batch *batch, const struct sample *sa
 	}
 	vector_push(&batch->entries, entry);
 	batch->raw_stack_bytes += raw_stack_size(entry.raw_stack);
-	batch->is_ordered |= layout->is_wait;
+	batch->is_ordered |= layout->is_wait || layout->needs_times;
 }
 
 void sample_queue_add_branches(struct sample_batch *batch, const struct sample *sample,
@@ -97,25 +97,46 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 	}
 }
 
-/* Fills in the entry from a BPF switch record. Returns false if the record is invalid or not needed. */
+/* Fills in the entry from a BPF switch record, with or without a cause. Returns false if it is invalid or not needed. */
 static bool read_bpf_switch(const struct sample *sample, const struct record_layout *layout,
                             struct histogram_entry *entry)
 {
 	static const enum entry_kind kinds[] = { [SWITCH_BLOCKS] = ENTRY_BLOCKS,
 		                                 [SWITCH_IS_PREEMPTED] = ENTRY_IS_PREEMPTED,
 		                                 [SWITCH_IS_WOKEN] = ENTRY_IS_WOKEN,
-		                                 [SWITCH_RESUMES] = ENTRY_RESUMES };
+		                                 [SWITCH_RESUMES] = ENTRY_RESUMES,
+		                                 [SWITCH_IS_WAKING] = ENTRY_IS_WAKING };
 	struct cursor raw = sample->raw;
-	struct switch_record record;
+	struct cause_record record = { 0 };
 
-	cursor_read(&raw, &record, sizeof(record));
-	if (raw.failed || record.kind >= ARRAY_SIZE(kinds))
+	cursor_read(&raw, &record, raw.left < sizeof(record) ? sizeof(record.header) : sizeof(record));
+	if (raw.failed || record.header.kind >= ARRAY_SIZE(kinds))
 		return false;
-	entry->key.pid = record.pid;
-	entry->key.tid = record.tid;
+	entry->key.pid = record.header.pid;
+	entry->key.tid = record.header.tid;
 	entry->key.mode = MODE_UNKNOWN;
-	entry->kind = kinds[record.kind];
-	return !layout->only_ends_waits || record.kind >= SWITCH_IS_WOKEN;
+	entry->kind = kinds[record.header.kind];
+	if (entry->kind == ENTRY_BLOCKS)
+		entry->cause = record.cause;
+	else
+		entry->waker = record.waker;
+	return !layout->only_ends_waits || record.header.kind >= SWITCH_IS_WOKEN;
+}
+
+/* The data of a tracepoint starts with eight bytes that all tracepoints have. */
+static bool read_syscall(const struct sample *sample, const struct record_layout *layout, struct histogram_entry *entry)
+{
+	struct cursor raw = sample->raw;
+
+	if (layout->syscall_records == SYSCALL_RECORDS_SAMPLES) {
+		entry->kind = ENTRY_SYSCALL_SAMPLE;
+		cursor_read(&raw, &entry->syscall_sample, sizeof(entry->syscall_sample));
+	} else {
+		entry->kind = layout->syscall_records == SYSCALL_RECORDS_EXITS ? ENTRY_SYSCALL_EXITS : ENTRY_SYSCALL_ENTERS;
+		cursor_u64(&raw);
+		cursor_read(&raw, &entry->traced, sizeof(entry->traced));
+	}
+	return !raw.failed;
 }
 
 struct cursor sample_queue_runtime_record(const struct sample *sample, struct runtime_record *header)
@@ -140,31 +161,30 @@ static void take_runtime_record(const struct sample *sample, struct held_frames 
 	held->time_ns = sample->time_ns;
 }
 
-static void take_sample(const struct sample *sample, const struct record_layout *layout, struct held_frames *held,
-                        struct sample_batch *batch)
+/* Gives the batch's last entry the held frames, if they are those of its sample. */
+static void add_held_frames(const struct sample *sample, struct held_frames *held, bool has_room,
+                            struct sample_batch *batch)
 {
-	const bool has_room = batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES;
-
-	sample_queue_add_sample(batch, sample, layout, has_room);
 	if (has_room && held->record.count && held->tid == sample->tid &&
 	    MAX(held->time_ns, sample->time_ns) - MIN(held->time_ns, sample->time_ns) < MAX_FRAMES_AGE_NS)
 		sample_batch_add_frames(batch, &batch->entries.items[batch->entries.count - 1],
 		                        cursor_over(held->record.items, held->record.count));
 	held->record.count = 0;
-	sample_queue_add_branches(batch, sample, layout);
 }
 
 static void take_one(const struct perf_event_header *record, const struct record_layout *layout, int32_t cpu,
                      struct held_frames *held, struct sample_batch *batch)
 {
-	const bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE, has_room = batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES;
 	struct sample sample;
 
 	if (!(is_sample ? record_to_sample(record, layout, &sample) : record_to_switch(record, layout, &sample)))
 		return;
 	sample.cpu = (uint32_t)cpu;
-	if (is_sample && !layout->is_bpf_output) {
-		take_sample(&sample, layout, held, batch);
+	if (is_sample && !layout->is_bpf_output && !layout->syscall_records) {
+		sample_queue_add_sample(batch, &sample, layout, has_room);
+		add_held_frames(&sample, held, has_room, batch);
+		sample_queue_add_branches(batch, &sample, layout);
 		return;
 	}
 	if (is_sample && layout->is_runtime_output) {
@@ -172,12 +192,18 @@ static void take_one(const struct perf_event_header *record, const struct record
 		return;
 	}
 
-	struct histogram_entry entry = entry_of(&sample, layout);
-	entry.kind = kind_of_switch(record);
-	if (is_sample && !read_bpf_switch(&sample, layout, &entry))
+	struct histogram_entry entry = { .first_ns = sample.time_ns, .last_ns = sample.time_ns, .kind = kind_of_switch(record) };
+	const bool has_stack = is_sample && record_layout_has_stacks(layout);
+
+	sample_queue_set_key(&entry.key, &sample, layout);
+	if (is_sample && !(layout->syscall_records ? read_syscall : read_bpf_switch)(&sample, layout, &entry))
 		return;
+	entry.raw_stack = has_stack && has_room ? raw_stack_create(&sample, layout) : NULL;
 	vector_push(&batch->entries, entry);
+	batch->raw_stack_bytes += raw_stack_size(entry.raw_stack);
 	batch->is_ordered = true;
+	if (has_stack)
+		add_held_frames(&sample, held, has_room, batch);
 }
 
 void sample_queue_take(const struct ring *queue, const struct id_table *id_table, int32_t cpu, struct held_frames *held,

@@ -14,6 +14,14 @@
 /* PERF_FORMAT_LOST, which kernel headers have only from Linux 6.0. */
 #define READ_FORMAT_LOST (UINT64_C(1) << 4)
 
+/* What a counter's samples say about system calls. */
+enum syscall_records {
+	SYSCALL_RECORDS_NONE,
+	SYSCALL_RECORDS_SAMPLES, /* struct syscall_sample of events/bpf/causes.h */
+	SYSCALL_RECORDS_ENTRIES, /* those of the tracepoint raw_syscalls:sys_enter */
+	SYSCALL_RECORDS_EXITS
+};
+
 /* How the records of one counter are laid out, and how to interpret them. */
 struct record_layout {
 	uint64_t id;
@@ -27,6 +35,8 @@ struct record_layout {
 	uint16_t branch_event;       /* the id of the event that the branch records count for */
 	uint8_t unwanted_modes;      /* a mask of the cpu_modes that the kernel should have excluded */
 	uint8_t interrupt_registers; /* the number of registers in sample_regs_intr */
+	uint8_t syscall_records;     /* enum syscall_records */
+	bool needs_times;            /* each sample is weighed by what else ran at its moment */
 	bool lacks_sample_id;        /* sample_id_all is off: other records do not end with task, time and id */
 	bool has_addresses;          /* samples have data addresses */
 	bool has_build_ids;          /* the counter requested build ids in its map records */
@@ -162,7 +172,7 @@ static inline bool record_layout_keeps_stacks(const struct record_layout *layout
 static inline bool record_layout_needs_queue(const struct record_layout *layout)
 {
 	return record_layout_keeps_stacks(layout) || layout->sample_type & PERF_SAMPLE_BRANCH_STACK ||
-	       layout->has_addresses || layout->awaits_frames;
+	       layout->has_addresses || layout->awaits_frames || layout->needs_times;
 }
 
 /* Returns the id of a record that has this layout, with or without PERF_SAMPLE_IDENTIFIER, or 0 if it has no id. */

@@ -79,7 +79,7 @@ static struct query first_query(const struct session *session)
 	                      : query.from_ns + session->source->interval_ns;
 	if (!options->has_row_limit)
 		query.row_limit = options->format->default_rows;
-	if (options->format->calls != CALLS_WITH_ROWS || (source->has_stacks && query.keys == KEYS_SYMBOL))
+	if (options->format->calls != CALLS_WITH_ROWS || (source->has_stacks && query.keys & (BIT(KEY_SYMBOL) | KEYS_WAKER) && !(query.keys & KEYS_IN_FUNCTION)))
 		query.calls.shape = options->format->calls;
 	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;
 	query.wants_archive = options->format->wants_archive;

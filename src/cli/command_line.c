@@ -99,6 +99,13 @@ static bool choose_format(struct options *options, struct error *error)
 	return !named || output_format_find(named->name, &options->format, error);
 }
 
+/* System calls have resources too, so -e syscalls -s resource needs no off-cpu. */
+static bool has_event_for_resources(const struct options *options)
+{
+	return keys_event(options->query.keys & ~BIT(KEY_RESOURCE)) == COMPUTED_NONE &&
+	       events_find_computed(&options->events, COMPUTED_SYSCALLS);
+}
+
 static bool apply_arguments(struct options *options, const struct parser *parser, struct error *error)
 {
 	if (parser->reads_config &&
@@ -117,7 +124,8 @@ static bool apply_arguments(struct options *options, const struct parser *parser
 			options->given & BIT(SETTING_BRANCHES) ? BIT(KEY_BRANCH) | BIT(KEY_DSO) : KEYS_SYMBOL;
 	if (keys_sample_attr(options->query.keys) == SAMPLE_ATTR_BRANCH && !options->branch_filter)
 		options->branch_filter = ALL_BRANCHES;
-	options->off_cpu |= keys_need_off_cpu(options->query.keys);
+	if (keys_event(options->query.keys) && !has_event_for_resources(options))
+		options->computed |= BIT(keys_event(options->query.keys));
 	if (!choose_format(options, error))
 		return false;
 	if (options->window_is_interval)

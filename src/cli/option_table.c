@@ -42,7 +42,8 @@ SWITCH(set_hide_user, options->samples.hide_user = true)
 SWITCH(set_verbose, options->verbose = true)
 SWITCH(set_no_config, (void)options) /* command_line.c acts on it before any option is applied */
 SWITCH(set_batch, options->batch = true)
-SWITCH(set_off_cpu, options->off_cpu = true)
+SWITCH(set_off_cpu, options->computed |= BIT(COMPUTED_OFF_CPU))
+SWITCH(set_wall, options->computed |= BIT(COMPUTED_WALL))
 SWITCH(set_inline, options->query.calls.with_inlined = true)
 SWITCH(set_children, (options->query.hides_callers = false, options->query.order.kind = BY_INCLUSIVE))
 SWITCH(set_no_children, (options->query.hides_callers = true, options->query.order.kind = BY_SHARE))
@@ -413,6 +414,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "call-graph", "MODE", STACKS, set_call_graph,
 		"fp (cheap, needs frame pointers), dwarf[,BYTES] (as -g; 64K) or none"),
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
+	DEFAULT(0, "wall", NULL, WALL, set_wall, "Add each row's share of the elapsed time, in which serial work stands out"),
 	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
 	DEFAULT(0, "no-runtimes", NULL, RUNTIMES, set_no_runtimes, "Show the native code of Python, Java and Node, and read no memory"),
@@ -421,8 +423,9 @@ const struct option_spec option_specs[] = {
 
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
-		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, data or branch"),
-	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, or by delta"),
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, reason, resource, "
+		"waker, syscall, data or branch"),
+	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, by time, mean, p99, max or errors, or by delta"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
 	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
 	DEFAULT('z', "zero", NULL, WINDOW, set_zero, "The screen covers one interval"),

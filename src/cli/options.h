@@ -36,7 +36,7 @@ struct options {
 	char *list_pattern;    /* NULL for none */
 	struct rate rate;
 	struct call_graph stacks;
-	bool off_cpu;
+	uint32_t computed; /* the events to add, as a mask of enum computed_event */
 	uint64_t branch_filter; /* 0 for no branches */
 	bool runtimes;          /* false with --no-runtimes */
 	bool companions;        /* false with --no-metrics */
@@ -78,6 +78,7 @@ enum setting {
 	SETTING_RINGS,
 	SETTING_STACKS,
 	SETTING_OFF_CPU,
+	SETTING_WALL,
 	SETTING_BRANCHES,
 	SETTING_CHILDREN,
 	SETTING_INLINE,

@@ -36,6 +36,17 @@ static bool refuse_unknown(const char *name, const event_vector *events, const m
 	return false;
 }
 
+/* Returns TIMING_FIGURES if there is none of this name. */
+static enum timing_figure find_timing_figure(const char *name)
+{
+	static const char *const names[TIMING_FIGURES] = { "count", "errors", "time", "mean", "p99", "max" };
+	enum timing_figure figure = 0;
+
+	while (figure < TIMING_FIGURES && strcasecmp(name, names[figure]) != 0)
+		figure++;
+	return figure;
+}
+
 static bool resolve_order(const struct options *options, const event_vector *events, const metric_vector *metrics,
                           struct query *query, struct error *error)
 {
@@ -59,6 +70,11 @@ static bool resolve_order(const struct options *options, const event_vector *eve
 			                                (is_delta ? FIRST_METRIC_DELTA : 0) };
 		return order_by_metric(events, metric, query, error);
 	}
+	if (!event && !is_delta && find_timing_figure(name) < TIMING_FIGURES) {
+		query->order = (struct order){ .kind = BY_TIMING, .index = find_timing_figure(name) };
+		return event_is_timed(events_find_id(events, query->sort_event)) ||
+		       FAIL(error, ERROR_USAGE, "--order %s is for waits and system calls. Add -s reason or -s syscall", name);
+	}
 	if (!event)
 		return refuse_unknown(name, events, metrics, error);
 	if (event->counts_only)
@@ -77,10 +93,19 @@ static bool resolve_order(const struct options *options, const event_vector *eve
 bool sort_option_apply(const struct options *options, const event_vector *events, const metric_vector *metrics,
                        struct query *query, struct error *error)
 {
-	const struct event *const off_cpu =
-		keys_need_off_cpu(query->keys) ? events_find_wait(events, WAIT_EVENT_BLOCKED) : NULL;
+	const enum computed_event implied = keys_event(query->keys);
+	const struct event *const wall = events_find_computed(events, COMPUTED_WALL);
+	const struct event *event = implied ? events_find_computed(events, implied) : NULL;
 
-	query->sort_event = off_cpu ? off_cpu->id : query->sort_event;
+	if (!event && query->keys & BIT(KEY_RESOURCE))
+		event = events_find_computed(events, COMPUTED_SYSCALLS);
+	query->sort_event = event ? event->id : query->sort_event;
+	if (options->computed & BIT(COMPUTED_WALL) && !wall)
+		return FAIL(error, ERROR_USAGE, "--wall needs a profile that was taken with --wall");
+	if (!options->order && query->order.kind == BY_SHARE && query->keys & BIT(KEY_REASON))
+		query->order = (struct order){ .kind = BY_WAIT };
+	else if (!options->order && query->order.kind == BY_SHARE && options->computed & BIT(COMPUTED_WALL) && !event)
+		query->order = (struct order){ .kind = BY_EVENT, .index = wall->id };
 	if (!options->order || (options->input && options->order_line) ||
 	    resolve_order(options, events, metrics, query, error))
 		return true;

@@ -63,13 +63,22 @@ static bool add_defaults(struct evlist *evlist, notice_vector *notices, struct e
 	return true;
 }
 
+static bool add_computed(struct evlist *evlist, struct error *error)
+{
+	for (const struct generic_event *generic = generic_events; generic->name; generic++)
+		if (generic->computed && evlist->config.computed & BIT(generic->computed) &&
+		    !events_find_computed(&evlist->events, generic->computed) &&
+		    !evlist_add_named(evlist, generic->name, ROLE_ASKED, error))
+			return false;
+	return true;
+}
+
 bool evlist_build(struct evlist *evlist, const struct evlist_config *config, const event_vector *events,
                   const metric_vector *metrics, notice_vector *notices, struct error *error)
 {
 	evlist_init_empty(evlist, config, metrics);
 	if (!(events->count ? evlist_add_asked(evlist, events, error) : add_defaults(evlist, notices, error)) ||
-	    (config->off_cpu && !events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED) &&
-	     !evlist_add_named(evlist, "off-cpu", ROLE_ASKED, error)) ||
+	    !add_computed(evlist, error) || !companions_add_for_wall(evlist, error) ||
 	    !companions_add_for_asked_metrics(evlist, error) ||
 	    (config->addresses && !evlist_add_addresses(evlist, !events->count, error)) ||
 	    (config->branch_filter && !evlist_add_branches(evlist, config->branch_filter, error)))

@@ -116,9 +116,15 @@ void companions_add_denominator(struct evlist *evlist, struct event sole)
 
 void companions_add_cpu_wait(struct evlist *evlist)
 {
-	if (events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED) &&
-	    !events_find_wait(&evlist->events, WAIT_EVENT_QUEUED))
+	if (events_find_computed(&evlist->events, COMPUTED_OFF_CPU) &&
+	    !events_find_computed(&evlist->events, COMPUTED_CPU_WAIT))
 		evlist_add_if_sampled(evlist, "cpu-wait", ROLE_COMPANION);
+}
+
+bool companions_add_for_wall(struct evlist *evlist, struct error *error)
+{
+	return !events_find_computed(&evlist->events, COMPUTED_WALL) || events_first_clock(&evlist->events) ||
+	       evlist_add_named(evlist, "cpu-clock", ROLE_COMPANION, error);
 }
 
 void companions_add(struct evlist *evlist)

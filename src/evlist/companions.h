@@ -26,3 +26,6 @@ void companions_add_cpu_wait(struct evlist *evlist);
 
 /* Adds all the companions for the start of a run: a denominator, a clock for CPU%, and cpu-wait. */
 void companions_add(struct evlist *evlist);
+
+/* Adds the clock whose samples the event wall is computed from, if that is needed and missing. */
+MUST_CHECK bool companions_add_for_wall(struct evlist *evlist, struct error *error);

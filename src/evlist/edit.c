@@ -9,12 +9,12 @@ static bool add_events(struct evlist *evlist, const char *text, struct error *er
 {
 	event_vector events = { 0 };
 	const bool ok =
-		events_parse(evlist->config.pmus, text, &events, error) && evlist_add_asked(evlist, &events, error);
+		events_parse(evlist->config.pmus, text, &events, error) && evlist_add_asked(evlist, &events, error) && companions_add_for_wall(evlist, error);
 	const struct event *const sole = companions_sole_hardware_event(&evlist->events);
 
 	if (ok && sole && evlist->config.companions && events_find_name(&events, sole->name))
 		companions_add_denominator(evlist, *sole);
-	if (ok && evlist->config.companions && events_find_wait(&events, WAIT_EVENT_BLOCKED))
+	if (ok && evlist->config.companions && events_find_computed(&events, COMPUTED_OFF_CPU))
 		companions_add_cpu_wait(evlist);
 	vector_deinit(&events);
 	return ok;
@@ -29,6 +29,8 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 		return FAIL(error, ERROR_USAGE, "%s is not being measured", name);
 	if (evlist->events.count == 1 + (event->branch_filter != 0))
 		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
+	if (event == events_first_clock(&evlist->events) && events_find_computed(&evlist->events, COMPUTED_WALL))
+		return FAIL(error, ERROR_USAGE, "wall is computed from %s. Remove wall first", name);
 	vector_for_each(metric, &evlist->metrics)
 		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
 			metric->state = METRIC_AUTOMATIC;
@@ -38,9 +40,9 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 		evlist_remove_branches(evlist);
 
 	/* Without off-cpu, its companion cpu-wait would keep the whole cost of sampling context switches. */
-	const struct event *const queued = events_find_wait(&evlist->events, WAIT_EVENT_QUEUED);
+	const struct event *const queued = events_find_computed(&evlist->events, COMPUTED_CPU_WAIT);
 	if (queued && queued->role == ROLE_COMPANION && evlist->events.count > 1 &&
-	    !events_find_wait(&evlist->events, WAIT_EVENT_BLOCKED))
+	    !events_find_computed(&evlist->events, COMPUTED_OFF_CPU))
 		evlist_remove(evlist, queued);
 	return true;
 }

@@ -35,7 +35,7 @@ static struct rate rate_for(const struct evlist *evlist, const struct event *eve
 
 	if (is_set(event->rate))
 		return event->rate;
-	if (is_set(common) && event->role == ROLE_ASKED && !event_is_wait(event))
+	if (is_set(common) && event->role == ROLE_ASKED && !event_computed(event))
 		return common;
 	if (usual_period)
 		return (struct rate){ .period = usual_period };
@@ -103,14 +103,19 @@ void evlist_remove(struct evlist *evlist, const struct event *event)
 }
 
 /*
- * Frame pointers are cheap enough for all events. Stacks are copied only for wait events, and for the events given to
- * evlist_add_stacks.
+ * Frame pointers are cheap enough for all events. Stacks are copied only for waits, system calls, the clock that wall is
+ * computed from, and the events given to evlist_add_stacks.
  */
 static void apply_stack_mode(struct evlist *evlist)
 {
 	vector_for_each(event, &evlist->events)
-		if (!event->counts_only && (evlist->config.stacks.mode == STACKS_FP || event_is_wait(event)))
+		if (!event->counts_only && (evlist->config.stacks.mode == STACKS_FP || event_is_timed(event)))
 			event->stacks = evlist->config.stacks;
+
+	struct event *const wall = events_find_computed(&evlist->events, COMPUTED_WALL),
+		     *const clock = events_first_clock(&evlist->events);
+	if (wall && clock && evlist->config.stacks.mode != STACKS_NONE)
+		wall->stacks = clock->stacks = evlist->config.stacks;
 }
 
 void evlist_add_stacks(struct evlist *evlist, uint32_t id)

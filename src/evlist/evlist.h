@@ -14,7 +14,7 @@ struct evlist_config {
 	struct rate rate;                /* -F or -c, for events without a rate of their own */
 	bool companions;                 /* add companion events, and show metrics that were not asked for */
 	struct call_graph stacks;
-	bool off_cpu;           /* add the off-cpu event */
+	uint32_t computed;      /* the events to add, as a mask of enum computed_event */
 	bool addresses;         /* sample data addresses */
 	uint64_t branch_filter; /* 0 for no branches */
 	bool samples_idle;      /* the target includes the interrupts that idle CPUs serve */

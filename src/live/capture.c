@@ -1,65 +1,26 @@
 #include "src/live/capture.h"
 
-#include <inttypes.h>
+#include <sys/stat.h>
 
 #include "events/probe/attr.h"
-#include "events/probe/probe.h"
 #include "src/base/cpus.h"
 #include "src/base/file.h"
-#include "src/base/text.h"
+#include "src/live/ring_sizes.h"
 #include "src/profile/store/store.h"
 #include "src/runtimes/registry.h"
 
-#define USUAL_RING_BYTES (512 * KIB)
-#define LARGEST_RING_BYTES (16 * MIB)
-#define ALL_RINGS_BYTES (256 * MIB)
-#define MIN_WAKE_BYTES (8 * KIB)
-#define MAX_WAKE_BYTES (128 * KIB)
-
-/* A ring holds 1/RING_FILLS_PER_SECOND seconds of copied stacks, as its reader may wait that long for a CPU. */
 enum {
-	RING_FILLS_PER_SECOND = 16,
-	MIN_STACKS_IN_RING = 4,
-	WAKES_PER_SECOND = 4,
-	USUAL_SAMPLE_BYTES = 56,
-	ASSUMED_RATE = 2000 /* samples a second, for an event with a fixed period */
+	MIN_STACKS_IN_RING = 4
 };
 
-static size_t ring_pages_for(const struct capture *capture, const event_vector *events)
+static size_t pages_for(const struct capture *capture, const event_vector *events)
 {
-	const size_t most = MIN(LARGEST_RING_BYTES, ALL_RINGS_BYTES / MAX(capture->hotplug.online.count, 1));
-	uint64_t bytes_per_second = 0;
-	size_t bytes = USUAL_RING_BYTES;
-
-	vector_for_each(event, events)
-		bytes_per_second += attr_copied_bytes(event, capture->evlist.config.features) *
-		                    (event->rate.frequency ? event->rate.frequency : ASSUMED_RATE);
-	while (bytes < bytes_per_second / RING_FILLS_PER_SECOND && 2 * bytes <= most)
-		bytes *= 2;
-	return MAX(bytes / (size_t)getpagesize(), 1);
-}
-
-/*
- * A busy CPU wakes its reader about four times a second, which is how often an otherwise idle collector learns of new
- * tasks. Stacks fill rings faster than that, so their rings and watermarks are larger.
- */
-size_t capture_wake_bytes(const event_vector *events, size_t ring_pages)
-{
-	uint64_t rate = 0;
-
-	vector_for_each(event, events) {
-		if (event->stacks.mode != STACKS_NONE || event_is_wait(event) || event->copies_top)
-			return MAX(MAX_WAKE_BYTES, ring_pages * (size_t)getpagesize() / 4);
-		if (!event->counts_only &&
-		    (event_is_clock(event) || !event_is_software(event) || event == events->items))
-			rate += event->rate.frequency ? event->rate.frequency : ASSUMED_RATE;
-	}
-	return (size_t)CLAMP(rate * USUAL_SAMPLE_BYTES / WAKES_PER_SECOND, MIN_WAKE_BYTES, MAX_WAKE_BYTES);
+	return ring_pages_for(events, capture->evlist.config.features, capture->hotplug.online.count);
 }
 
 static bool copies_stacks(const struct event *event)
 {
-	return event->stacks.mode == STACKS_COPIED || event_is_wait(event) || event->copies_top;
+	return event->stacks.mode == STACKS_COPIED || event_is_timed(event) || event->copies_top;
 }
 
 /* ptop never copies the stack of a task that is not a target. That takes BPF, or else counters on each thread. */
@@ -75,11 +36,12 @@ static enum reach reach_for(const struct capture *capture, const event_vector *e
 	return REACH_CPUS;
 }
 
-static bool needs_bpf(const struct capture *capture, const event_vector *events)
+bool capture_needs_bpf(const struct capture *capture, const event_vector *events)
 {
 	return reach_for(capture, events, true) == REACH_CPUS &&
-	       (events_have_wait(events) || capture->target->filter.kind == FILTER_USER ||
-	        reach_for(capture, events, false) != REACH_CPUS);
+	       (events_have_wait(events) || events_find_computed(events, COMPUTED_SYSCALLS) ||
+	        (events_need_switches(events) && capture->target->filter.kind != FILTER_NONE) ||
+	        capture->target->filter.kind == FILTER_USER || reach_for(capture, events, false) != REACH_CPUS);
 }
 
 /* The runtime needs that the BPF programs for frames serve. */
@@ -91,8 +53,12 @@ static void load_bpf(struct capture *capture)
 		[FILTER_NONE] = TARGET_ALL, [FILTER_TASKS] = TARGET_MARKED, [FILTER_USER] = TARGET_USER
 	};
 	const struct task_filter *const filter = &capture->target->filter;
+	struct stat cgroup = { 0 };
+
+	fstat(capture->target->cgroup_fd, &cgroup);
+
 	const struct target_settings settings = { kinds[filter->kind], filter->user, filter->inherit,
-		                                  own_pid_namespace() };
+		                                  own_pid_namespace(), cgroup.st_ino };
 	struct error error;
 
 	if (!capture->bpf && !capture->bpf_failure && !(capture->bpf = target_bpf_create(settings, &error)))
@@ -102,12 +68,17 @@ static void load_bpf(struct capture *capture)
 /* Returns NULL if these events need no BPF, or BPF is unavailable. Once loaded, BPF filters every event that it can. */
 static struct target_bpf *bpf_for(struct capture *capture, const event_vector *events)
 {
-	if (needs_bpf(capture, events) || (capture->runtime_needs & NEEDS_MET_BY_BPF && capture_may_have_bpf(capture)))
+	if (capture_needs_bpf(capture, events) ||
+	    (capture->runtime_needs & NEEDS_MET_BY_BPF && capture_may_have_bpf(capture)))
 		load_bpf(capture);
 	if (!capture->bpf || capture->bpf_failure || reach_for(capture, events, true) != REACH_CPUS)
 		return NULL;
+	if (events_find_computed(events, COMPUTED_SYSCALLS) && !tracers_load_syscalls(&capture->tracers, capture->bpf))
+		return NULL;
 
-	const int code = events_have_wait(events) ? target_bpf_report_switches(capture->bpf, true) : 0;
+	const bool has_causes = events_have_wait(events) && tracers_load_waits(&capture->tracers, capture->bpf);
+	const int code =
+		events_need_switches(events) && !has_causes ? target_bpf_report_switches(capture->bpf, true) : 0;
 	if (code)
 		capture->bpf_failure = easprintf("its programs do not attach to the scheduler: %s", strerror(code));
 	return code ? NULL : capture->bpf;
@@ -171,7 +142,8 @@ bool capture_preload(struct capture *capture, uint32_t needs, struct workers *wo
 	*job = (struct preload_job){ .job.type = &type,
 		                     .capture = capture,
 		                     .bpf = frames_bpf_create(runtime_bpf_object(), capture->bpf),
-		                     .programs = frame_hooks_programs(&capture->evlist.events) };
+		                     .programs = frame_hooks_programs(&capture->evlist.events) |
+		                                 frame_hooks_steps(&capture->evlist.events) };
 	capture->is_preloading = true;
 	workers_submit(workers, &job->job);
 	return false;
@@ -183,7 +155,7 @@ bool capture_preload(struct capture *capture, uint32_t needs, struct workers *wo
  */
 static bool may_wake(const struct event *event, enum reach reach)
 {
-	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && !event_computed(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
 	       (reach != REACH_CPUS || (event_can_be_filtered(event) && !event_counts_switches(event)));
 }
 
@@ -201,6 +173,9 @@ static struct frame_source frames_for(struct capture *capture, const event_vecto
 		capture_may_have_bpf(capture) ? frames_bpf_load(capture->frames_bpf, frame_hooks_programs(events)) : 0;
 	if (code)
 		capture->frames_failure = easprintf("its programs do not load: %s", strerror(code));
+	/* On kernels that refuse the steps, wakers and system calls have no frames. */
+	if (capture_may_have_bpf(capture))
+		frames_bpf_load(capture->frames_bpf, frame_hooks_steps(events));
 	if (capture_may_have_bpf(capture))
 		return (struct frame_source){ .bpf = frame_hooks_programs(events) ? capture->frames_bpf : NULL };
 	vector_for_each(event, events)
@@ -216,7 +191,7 @@ uint64_t capture_frameless_events(const struct capture *capture)
 	vector_for_each(event, &capture->evlist.events)
 		if (event->sample_attr == SAMPLE_ATTR_BRANCH ||
 		    (!capture_may_have_bpf(capture) && !event_is_wait(event) &&
-		     !may_wake(event, capture->attacher.reach)))
+		     event_computed(event) != COMPUTED_WALL && !may_wake(event, capture->attacher.reach)))
 			events |= EVENT_BIT(event->id);
 	return events;
 }
@@ -229,6 +204,10 @@ static void use_frames(struct capture *capture, const event_vector *events)
 		                 &capture->hotplug.online);
 	else
 		frame_hooks_close(&capture->hooks);
+	if (capture->frames_bpf)
+		frames_bpf_set_steps(capture->frames_bpf, capture->frames.bpf ? frame_hooks_steps(events) : 0);
+	if (capture->frames.bpf && capture->tracers.syscalls)
+		syscalls_bpf_set_frames(capture->tracers.syscalls, capture->frames_bpf);
 }
 
 void capture_list_processes(const struct capture *capture, const struct tasks *tasks, id_vector *pids)
@@ -239,6 +218,23 @@ void capture_list_processes(const struct capture *capture, const struct tasks *t
 		vector_append(pids, capture->attacher.pids.items, capture->attacher.pids.count);
 	else
 		file_list_ids(pids, "/proc");
+}
+
+/* Samples of system calls may take a quarter of a ring in the time that its reader may wait for a CPU. */
+void capture_count_syscalls(const struct capture *capture, struct grid grid)
+{
+	enum {
+		RECORD_BYTES = 256
+	};
+	const struct event *const event = events_find_computed(&capture->evlist.events, COMPUTED_SYSCALLS);
+
+	if (!event || !capture->tracers.syscalls)
+		return;
+
+	const size_t size = cpu_rings_find(&capture->rings, capture->hotplug.online.items[0])->ring.size;
+	const size_t samples = size / 4 / (attr_copied_bytes(event, capture->evlist.config.features) + RECORD_BYTES);
+	syscalls_bpf_configure(capture->tracers.syscalls,
+	                       (struct syscalls_settings){ grid.origin_ns, grid.step_ns, (uint32_t)MAX(samples, 1) });
 }
 
 void capture_sampled_cpus(const struct capture *capture, id_vector *cpus)
@@ -277,14 +273,15 @@ static struct counters *create_counters(struct capture *capture, const event_vec
 		.inherit = capture->target->filter.inherit,
 		.earlier = capture->attacher.counters,
 		.bpf = bpf,
+		.tracers = &capture->tracers,
 		.frames = capture->next_frames,
 	};
 
 	capture_sampled_cpus(capture, &sampled);
-	capture->rings.wake_bytes = capture_wake_bytes(events, capture->sizes_rings ? ring_pages_for(capture, events)
-	                                                                            : capture->rings.pages);
+	capture->rings.wake_bytes =
+		ring_wake_bytes(events, capture->sizes_rings ? pages_for(capture, events) : capture->rings.pages);
 	if (capture->sizes_rings && capture->rings.rings.count)
-		cpu_rings_enlarge(&capture->rings, &capture->hotplug.online, ring_pages_for(capture, events));
+		cpu_rings_enlarge(&capture->rings, &capture->hotplug.online, pages_for(capture, events));
 
 	struct counters *const counters = cpu_rings_extend(&capture->rings, &capture->hotplug.online, error) &&
 	                                                  check_ring_size(capture, events, error)
@@ -302,7 +299,9 @@ static bool start_attacher(struct capture *capture, struct attacher *attacher, c
 
 	capture->next_frames = frames_for(capture, events, reach);
 
-	struct counters *const counters = create_counters(capture, events, bpf, error);
+	const bool lacks_syscalls = !bpf && events_find_computed(events, COMPUTED_SYSCALLS) &&
+	                            !tracers_find_tracepoints(&capture->tracers, error);
+	struct counters *const counters = lacks_syscalls ? NULL : create_counters(capture, events, bpf, error);
 	*attacher = (struct attacher){ .counters = counters,
 		                       .target = capture->target,
 		                       .reach = reach,
@@ -316,7 +315,7 @@ bool capture_open(struct capture *capture, const struct target *target, size_t r
 	capture->target = target;
 	capture->sizes_rings = !ring_pages;
 	hotplug_init(&capture->hotplug, &target->online_cpus);
-	ring_pages = ring_pages ? ring_pages : ring_pages_for(capture, &capture->evlist.events);
+	ring_pages = ring_pages ? ring_pages : pages_for(capture, &capture->evlist.events);
 	capture->rings = (struct cpu_rings){ .features = capture->evlist.config.features,
 		                             .pages = ring_pages,
 		                             .tried_pages = ring_pages };
@@ -332,6 +331,7 @@ void capture_deinit(struct capture *capture)
 	attacher_deinit(&capture->successor);
 	attacher_deinit(&capture->attacher);
 	frame_hooks_close(&capture->hooks);
+	tracers_deinit(&capture->tracers);
 	frames_bpf_destroy(capture->frames_bpf);
 	free(capture->frames_failure);
 	target_bpf_destroy(capture->bpf);
@@ -358,6 +358,7 @@ bool capture_prepare(struct capture *capture, const event_vector *events, const 
 
 void capture_abandon(struct capture *capture)
 {
+	tracers_release(&capture->tracers, &capture->evlist.events);
 	attacher_deinit(&capture->successor);
 }
 
@@ -378,7 +379,9 @@ struct counter_setup capture_configure(struct capture *capture)
 	const bool has_waits = events_have_wait(&capture->evlist.events);
 	id_vector cpus = { 0 };
 
-	if (capture->bpf && !(has_waits && capture->attacher.bpf))
+	tracers_release(&capture->tracers, capture->attacher.bpf ? &capture->evlist.events : &(event_vector){ 0 });
+	if (capture->bpf &&
+	    (capture->tracers.waits || !(events_need_switches(&capture->evlist.events) && capture->attacher.bpf)))
 		target_bpf_report_switches(capture->bpf, false);
 	capture_sampled_cpus(capture, &cpus);
 
@@ -387,6 +390,7 @@ struct counter_setup capture_configure(struct capture *capture)
 		.clocks_count_idle = capture->attacher.reach == REACH_CPUS,
 		.follows_tasks = capture->attacher.reach != REACH_CPUS,
 		.misses_tasks = capture->attacher.missed_threads || capture->attacher.denied_processes,
+		.has_causes = capture->tracers.waits,
 		.lacks_wakeups = has_waits && !capture->attacher.bpf,
 	};
 	vector_for_each(event, &capture->evlist.events)
@@ -394,61 +398,4 @@ struct counter_setup capture_configure(struct capture *capture)
 			setup.filtered_events |= EVENT_BIT(event->id);
 	vector_deinit(&cpus);
 	return setup;
-}
-
-static void describe_bpf(const struct capture *capture, notice_vector *notices)
-{
-	const char *const failure = capture->bpf_failure ? capture->bpf_failure : capture->frames_failure;
-	const bool lacks_filter = capture->bpf_failure && needs_bpf(capture, &capture->evlist.events);
-	char loss[KIB] = "";
-
-	if (lacks_filter && capture->attacher.reach != REACH_CPUS)
-		text_append(loss, sizeof(loss), " Counters follow each thread, and miss those that run briefly.");
-	if (lacks_filter && events_have_wait(&capture->evlist.events))
-		text_append(loss, sizeof(loss), " Wake-ups are estimated.");
-	if (lacks_filter && capture->target->filter.kind == FILTER_USER)
-		text_append(loss, sizeof(loss), " A process that becomes this user may be missed for two seconds.");
-	if (failure && capture->runtime_needs & NEED_FRAMES)
-		text_append(loss, sizeof(loss), " Python is read after each sample, which costs more and misses some.");
-	if (lacks_filter || *loss)
-		notices_add(notices, NOTICE_NO_BPF, "Less exact without BPF: %s.%s", failure, loss);
-}
-
-static void describe_cpus(const struct capture *capture, struct snapshot *snapshot)
-{
-	id_vector offline = { 0 };
-
-	capture_sampled_cpus(capture, &snapshot->cpus);
-	vector_for_each(cpu, &capture->target->cpus)
-		if (capture->target->has_own_cpus && !id_vector_has(&snapshot->cpus, *cpu))
-			vector_push(&offline, *cpu);
-
-	AUTO_FREE char *list = cpus_format(&offline), *target = target_describe(capture->target, snapshot->cpus.count);
-	snapshot->target = snapshot_copy_text(snapshot, target);
-	if (offline.count)
-		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
-		            "Offline, and sampled again on its return: CPU %s.", list);
-	vector_deinit(&offline);
-}
-
-void capture_describe(const struct capture *capture, struct snapshot *snapshot)
-{
-	event_vector events = { 0 };
-
-	vector_for_each(summary, &snapshot->events)
-		vector_push(&events, summary->event);
-	probe_add_notices(&events, &snapshot->notices);
-	vector_deinit(&events);
-	describe_cpus(capture, snapshot);
-	describe_bpf(capture, &snapshot->notices);
-	if (capture->attacher.denied_processes)
-		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
-		            "%zu of the target's descendants may not be profiled by this user. Run ptop with sudo.",
-		            capture->attacher.denied_processes);
-	if (capture->attacher.missed_threads)
-		notices_add(
-			&snapshot->notices, NOTICE_NOT_ATTACHED,
-			"Up to %zu threads are not profiled, for want of descriptors. Raise the limit (ulimit -n), or "
-			"choose processes with -p.",
-			capture->attacher.missed_threads);
 }

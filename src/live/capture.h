@@ -25,6 +25,7 @@ struct capture {
 	char *frames_failure;                    /* why it does not load; NULL unless an attempt has failed */
 	struct frame_source frames, next_frames; /* of the current counters and of the new ones */
 	struct frame_hooks hooks;
+	struct tracers tracers;
 	struct attacher attacher;  /* has the current counters */
 	struct attacher successor; /* has the new counters, between capture_prepare and capture_take_over */
 	struct readings readings;  /* the counts since the last slice closed */
@@ -53,8 +54,8 @@ bool capture_may_have_bpf(const struct capture *capture);
 /* Returns a mask of the events whose samples get no frames, though frames are wanted. */
 uint64_t capture_frameless_events(const struct capture *capture);
 
-/* Returns the watermark: how many bytes a ring of `ring_pages` pages collects before its reader is woken. */
-size_t capture_wake_bytes(const event_vector *events, size_t ring_pages);
+/* Whether these events would be measured more exactly with BPF. */
+bool capture_needs_bpf(const struct capture *capture, const event_vector *events);
 
 /* Opens new, disabled counters for these events on the online CPUs. `tasks` has the target's current tasks. */
 MUST_CHECK bool capture_prepare(struct capture *capture, const event_vector *events, const struct tasks *tasks,
@@ -70,6 +71,9 @@ void capture_abandon(struct capture *capture);
 /* Takes ownership of an edited evlist, whose counters must already be in place, and frees the old one. */
 void capture_set_evlist(struct capture *capture, const struct evlist *evlist);
 
+/* Makes BPF count system calls in the slices of this grid or, if its step is 0, stop that. */
+void capture_count_syscalls(const struct capture *capture, struct grid grid);
+
 /* Appends the processes that have counters and may be targets. */
 void capture_list_processes(const struct capture *capture, const struct tasks *tasks, id_vector *pids);
 
@@ -81,6 +85,3 @@ void capture_sampled_cpus(const struct capture *capture, id_vector *cpus);
  * and returns how the counters cover the target.
  */
 struct counter_setup capture_configure(struct capture *capture);
-
-/* Adds the target's description, the sampled CPUs, and notices about the events and the attachment to a snapshot. */
-void capture_describe(const struct capture *capture, struct snapshot *snapshot);

@@ -4,6 +4,7 @@
 
 #include "src/base/thread.h"
 #include "src/evlist/edit.h"
+#include "src/live/capture_notices.h"
 #include "src/live/sampling.h"
 #include "src/live/schedule.h"
 #include "src/profile/query_run.h"
@@ -298,6 +299,8 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.metrics = &capture->evlist.metrics,
 		.cpus = target->has_own_cpus ? &target->cpus : NULL,
 		.runtimes = &live->watch.runtimes,
+		.name_resource = tracers_name_resource,
+		.resource_names = &capture->tracers,
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
 		.unasked_keys = live->schedule.is_interactive

@@ -34,6 +34,7 @@ bool sampling_init(struct sampling *sampling, struct capture *capture, struct pr
 		                       .edited_ns = grid.origin_ns,
 		                       .batch.complete_ns = grid.origin_ns };
 	counters_enable(capture->attacher.counters, true);
+	capture_count_syscalls(capture, grid);
 	counters_zero(capture->attacher.counters);
 	take_switches(sampling);
 	sampling->readers = reader_pool_create(&capture->rings, grid, error);
@@ -55,6 +56,11 @@ bool sampling_gather(struct sampling *sampling)
 
 static void flush(struct sampling *sampling, uint64_t until_ns)
 {
+	struct capture *const capture = sampling->capture;
+	const struct event *const syscalls = events_find_computed(&capture->evlist.events, COMPUTED_SYSCALLS);
+
+	if (syscalls && capture->tracers.syscalls)
+		tracers_take_syscalls(&capture->tracers, syscalls->id, &sampling->batch);
 	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
 }
 
@@ -108,6 +114,11 @@ void sampling_follow_runtimes(struct sampling *sampling)
 	runtime_watch_follow(sampling->watch, sampling->readers);
 }
 
+static void count_syscalls(const struct sampling *sampling)
+{
+	capture_count_syscalls(sampling->capture, sampling->is_stopped ? (struct grid){ 0 } : sampling->profile->store.config.grid);
+}
+
 void sampling_enable(struct sampling *sampling, bool enable)
 {
 	const uint64_t before_ns = now_ns();
@@ -119,6 +130,7 @@ void sampling_enable(struct sampling *sampling, bool enable)
 			(struct sideband_record){ .kind = enable ? SIDEBAND_WAITS_BEGIN : SIDEBAND_WAITS_END,
 		                                  .time_ns = enable ? now_ns() : before_ns });
 	sampling->is_stopped = !enable;
+	count_syscalls(sampling);
 }
 
 void sampling_scan_blocked(struct sampling *sampling)
@@ -230,8 +242,8 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 		flush(sampling, now_ns());
 		ingest(sampling);
 	}
-	/* A thread's run delay cannot be read after it has exited, so rounds must stay frequent. */
-	return has_sideband || is_throttled || sampling->profile->store.config.counters.lacks_wakeups;
+	/* A thread's run delay cannot be read after it has exited, and the kernel has room for only so many sums of system calls, so rounds must stay frequent. */
+	return has_sideband || is_throttled || sampling->capture->tracers.syscalls || sampling->profile->store.config.counters.lacks_wakeups;
 }
 
 void sampling_read_counters(struct sampling *sampling, bool closes_slice)
@@ -271,6 +283,7 @@ bool sampling_edit(struct sampling *sampling, const struct edit *edit, struct er
 	capture_set_evlist(sampling->capture, &edited);
 	sampling->edited_ns = sampling->read_ns;
 	store_set_counters(&sampling->profile->store, capture_configure(sampling->capture));
+	count_syscalls(sampling);
 	profile_set_events(sampling->profile, now_ns());
 	sampling_follow_runtimes(sampling);
 	return true;

@@ -37,7 +37,7 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 		                              options->rate,
 		                              options->companions,
 		                              options->stacks,
-		                              options->off_cpu,
+		                              options->computed,
 		                              keys_sample_attr(options->query.keys) == SAMPLE_ATTR_DATA,
 		                              options->branch_filter,
 		                              samples_idle(setup),

@@ -138,6 +138,7 @@ static struct query_result summarize_window(struct profile *profile, const struc
 		aggregate->zoom_weight.sum ? 100 * sort_event->bias / (double)aggregate->zoom_weight.sum : 0;
 	snapshot->skid_percent = skid_percent_of(snapshot);
 	snapshot->has_stacks = aggregate->has_stacks;
+	snapshot->has_timing = aggregate->timed_events;
 	snapshot->mem_branch = aggregate->mem_branch;
 	for (size_t end = 0; end < STACK_END_COUNT; end++)
 		snapshot->stack_percents[end] = percent_of(aggregate->stack_ends[end], aggregate->zoom_weight.sum);
@@ -216,17 +217,9 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
                            struct span window)
 {
 	const struct store *const store = &profile->store;
-	const struct event *const off_cpu =
-		query->prefers_off_cpu ? events_find_wait(store->config.events, WAIT_EVENT_BLOCKED) : NULL;
-	const struct event *const chosen = off_cpu ? off_cpu : events_find_id(store->config.events, query->sort_event);
-	const struct event *const with_attr =
-		query_sample_attr(query) ? events_find_sample_attr(store->config.events, query_sample_attr(query))
-					 : NULL;
-	const struct event *const event =
-		with_attr && (!chosen || chosen->sample_attr != with_attr->sample_attr) ? with_attr : chosen;
 	struct query resolved = *query;
 
-	resolved.sort_event = (event && !event->counts_only ? event : events_first_sampled(store->config.events))->id;
+	resolved.sort_event = query_sort_event(query, store->config.events)->id;
 
 	const struct query_result now = summarize_window(profile, &resolved, window);
 	struct snapshot *const snapshot = now.snapshot;

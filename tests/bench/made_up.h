@@ -193,7 +193,7 @@ static inline void made_up_init(struct made_up *machine, struct shape shape)
 	metrics_bind(&capture->evlist.metrics, &machine->pmus, &capture->evlist.events);
 	capture->target = &machine->setup.target;
 	capture->evlist.config.features = capture->rings.features = &machine->features;
-	capture->rings.wake_bytes = capture_wake_bytes(&capture->evlist.events, RING_BYTES / (size_t)getpagesize());
+	capture->rings.wake_bytes = ring_wake_bytes(&capture->evlist.events, RING_BYTES / (size_t)getpagesize());
 	for (uint32_t cpu = 0; cpu < shape.cpus; cpu++)
 		made_up_add_ring(machine, cpu);
 

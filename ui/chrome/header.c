@@ -19,7 +19,6 @@ enum {
 };
 
 enum {
-	WIDTH_FOR_ALL_TABS = 90,
 	GOOD_STACKS_PERCENT = 98
 };
 
@@ -82,10 +81,13 @@ static void choose_titles(const struct registry_entry *const *tabs, const char *
 	for (int32_t i = 0; i < count; i++)
 		width += text_width(titles[i] = tabs[i]->title) + 4;
 	for (int32_t pass = 0; pass < count && width > room; pass++) {
-		int32_t longest = 0;
+		int32_t longest = -1;
 
 		for (int32_t i = 0; i < count; i++)
-			longest = strlen(titles[i]) >= strlen(titles[longest]) ? i : longest;
+			if (titles[i] != tabs[i]->short_title && (longest < 0 || strlen(titles[i]) >= strlen(titles[longest])))
+				longest = i;
+		if (longest < 0)
+			break;
 		width -= text_width(titles[longest]) - text_width(tabs[longest]->short_title);
 		titles[longest] = tabs[longest]->short_title;
 	}
@@ -100,7 +102,7 @@ static void draw_tabs(struct canvas *canvas, int32_t y)
 	int32_t count = 0;
 
 	for (const struct registry_entry *entry = registry; entry->ops && count < MAX_TABS; entry++)
-		if (entry->title && row_keys_have_tab(entry->keys, snapshot, pen.limit >= WIDTH_FOR_ALL_TABS))
+		if (entry->title && row_keys_have_tab(entry->keys, snapshot))
 			tabs[count++] = entry;
 	choose_titles(tabs, titles, count, pen.limit);
 	for (int32_t i = 0; i < count; i++) {

@@ -11,7 +11,8 @@ const struct keymap_entry keymap[] = {
 	  { { '1', ACTION_SYMBOLS }, { '2', ACTION_THREADS }, { '3', ACTION_DSOS },
 	    { '4', ACTION_PROCESSES }, { '5', ACTION_CPUS }, { '6', ACTION_CGROUPS } } },
 	{ "7, 8", "Call tree, flame graph; they turn stacks on", { { '7', ACTION_CALL_TREE }, { '8', ACTION_FLAME } } },
-	{ "9", "Where threads wait, and for what; it turns off-cpu on", { { '9', ACTION_WAITS } } },
+	{ "9", "Who waits, for what and for whom; it turns off-cpu on", { { '9', ACTION_WAITS } } },
+	{ "S", "System calls, with files and times; it turns syscalls on", { { 'S', ACTION_SYSCALLS } } },
 	{ "0, J", "The data that is touched; the branches that are taken",
 	  { { '0', ACTION_DATA }, { 'J', ACTION_BRANCHES } } },
 	{ "Up, Down", "Move the selection; it then stays on its row",
@@ -42,6 +43,7 @@ const struct keymap_entry keymap[] = {
 
 	{ .help = "Calls" },
 	{ "c", "Callers and callees of the row's function", { { 'c', ACTION_CALLERS } } },
+	{ "W", "Stacks of the threads that end the row's waits", { { 'W', ACTION_WAKERS } } },
 	{ "r", "The call tree from the bottom up, or from the top down", { { 'r', ACTION_INVERT_TREE } } },
 	{ "x", "Show or hide inlined functions in stacks", { { 'x', ACTION_INLINED } } },
 	{ .keys = "Enter, arrows", .help = "There: open, walk or zoom; move among the calls" },

@@ -13,25 +13,33 @@ uint32_t row_keys_after_zoom(uint32_t keys, enum row_key zoomed)
 	return keys == BIT(zoomed) || (zoomed == KEY_THREAD && keys == BIT(KEY_PROCESS)) ? KEYS_SYMBOL : keys;
 }
 
-bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot, bool is_wide)
+bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot)
 {
 	const enum sample_attr_kind attr = keys_sample_attr(keys);
 
-	if (keys_need_off_cpu(keys))
-		return (is_wide && !snapshot->file) || snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED);
+	if (keys_event(keys))
+		return !snapshot->file || snapshot_has_computed(snapshot, keys_event(keys));
 	return !attr || snapshot_has_sample_attr(snapshot, attr);
 }
 
-static void enable_off_cpu(struct ui_state *state)
+static bool enable_computed(struct ui_state *state, enum computed_event computed)
 {
-	state_sort_by_off_cpu(state);
-	if (!state->snapshot || snapshot_has_wait(state->snapshot, WAIT_EVENT_BLOCKED))
-		return;
-	if (state->snapshot->state == RUN_ENDED)
-		state_set_message(state, "The run has ended without off-cpu. Next time, start ptop with --off-cpu.");
-	else
-		state_measure(state, EDIT_ADD_EVENTS, "off-cpu",
-		              "Measuring off-cpu from now on. Tab goes back to time on the CPU");
+	const bool is_wait = computed == COMPUTED_OFF_CPU;
+	const char *const name = is_wait ? "off-cpu" : "syscalls";
+	AUTO_FREE char *confirmation = easprintf("Measuring %s from now on. Tab goes back to time on the CPU", name);
+
+	if (state->snapshot && !snapshot_has_computed(state->snapshot, computed)) {
+		if (state->snapshot->state == RUN_ENDED) {
+			state_set_message(state, "The run has ended without %s. Next time, start ptop with %s.", name,
+			                  is_wait ? "--off-cpu" : "-s syscall");
+			return false;
+		}
+		state_measure(state, EDIT_ADD_EVENTS, name, confirmation);
+	}
+	state_sort_by_computed(state, computed,
+	                       is_wait ? (struct order){ .kind = BY_WAIT }
+	                               : (struct order){ .kind = BY_TIMING, .index = TIMING_COUNT });
+	return state->snapshot;
 }
 
 static bool enable_sample_attr(struct ui_state *state, enum sample_attr_kind attr)
@@ -58,7 +66,5 @@ bool row_keys_enable(uint32_t keys, struct ui_state *state)
 		return false;
 	if (keys_sample_attr(state->query.keys) == SAMPLE_ATTR_BRANCH && !attr)
 		state_requery(state)->sort_event = MAX_EVENTS; /* no event has this id, so the first is taken */
-	if (keys_need_off_cpu(keys))
-		enable_off_cpu(state);
-	return true;
+	return !keys_event(keys) || enable_computed(state, keys_event(keys));
 }

@@ -10,8 +10,8 @@ char *row_keys_dominant_breadcrumb(enum row_key key, const struct dominant *domi
 /* Returns the keys to show after a zoom to a dominant DSO or thread: symbols, if just one row would be left. */
 uint32_t row_keys_after_zoom(uint32_t keys, enum row_key zoomed);
 
-/* Returns whether the header has a tab for the keys. A wide header has room for a tab that has no data yet. */
-bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot, bool is_wide);
+/* Returns whether the header has a tab for the keys. */
+bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot);
 
 /* Turns on the sampling that the keys need, and picks the sort event. Returns false if they cannot be shown. */
 bool row_keys_enable(uint32_t keys, struct ui_state *state);

@@ -101,17 +101,17 @@ void state_enable_stacks(struct ui_state *state)
 	}
 }
 
-static bool is_sorted_by_wait(const struct snapshot *snapshot)
+static bool is_sorted_by_timed(const struct snapshot *snapshot)
 {
-	return event_is_wait(&snapshot->events.items[snapshot->sort_index].event);
+	return event_is_timed(snapshot_sort_event(snapshot));
 }
 
-void state_sort_by_off_cpu(struct ui_state *state)
+void state_sort_by_computed(struct ui_state *state, enum computed_event computed, struct order order)
 {
-	if (state->snapshot && !is_sorted_by_wait(state->snapshot))
-		state->event_before_off_cpu = state->query.sort_event + 1;
-	state->query.prefers_off_cpu = true;
-	state_requery(state)->order = (struct order){ 0 };
+	if (state->snapshot && !is_sorted_by_timed(state->snapshot))
+		state->event_before_timed = state->query.sort_event + 1;
+	state->query.preferred_event = computed;
+	state_requery(state)->order = order;
 }
 
 void state_cycle_event(struct ui_state *state, int32_t step)
@@ -123,10 +123,10 @@ void state_cycle_event(struct ui_state *state, int32_t step)
 	for (size_t i = 0; i < count; i++)
 		if (snapshot->events.items[i].event.id == state->query.sort_event)
 			from = i;
-	for (size_t i = 0; i < count && step > 0 && is_sorted_by_wait(snapshot); i++)
-		if (snapshot->events.items[i].event.id + 1 == state->event_before_off_cpu)
+	for (size_t i = 0; i < count && step > 0 && is_sorted_by_timed(snapshot); i++)
+		if (snapshot->events.items[i].event.id + 1 == state->event_before_timed)
 			from = i + count - 1;
-	state->event_before_off_cpu = 0;
+	state->event_before_timed = 0;
 	for (size_t distance = 1; distance <= count; distance++) {
 		const size_t index = (step < 0 ? from + count - distance : from + distance) % count;
 
@@ -151,7 +151,7 @@ void state_set_snapshot(struct ui_state *state, struct snapshot *snapshot)
 	snapshot_destroy(state->snapshot);
 	state->snapshot = snapshot;
 	state->query.sort_event = snapshot->query.sort_event;
-	state->query.prefers_off_cpu = false;
+	state->query.preferred_event = COMPUTED_NONE;
 	state->query.order = snapshot->query.order;
 	if (*state->confirmation)
 		text_copy(state->message, sizeof(state->message), state->confirmation);

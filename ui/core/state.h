@@ -22,7 +22,7 @@ struct ui_state {
 	char confirmation[256]; /* becomes the message when the edit has succeeded */
 
 	enum annotation_mode annotation_mode; /* lasts from one annotation to the next */
-	uint32_t event_before_off_cpu; /* the id, plus one, of the sort event that off-cpu has replaced; else 0 */
+	uint32_t event_before_timed; /* the id, plus one, of the sort event that off-cpu or syscalls has replaced; else 0 */
 };
 
 void state_init(struct ui_state *state, const struct ui_config *config);
@@ -53,8 +53,8 @@ void state_measure(struct ui_state *state, enum edit_kind kind, const char *text
 /* Turns on call stacks for the sort event, if the query is for calls and the event has none. */
 void state_enable_stacks(struct ui_state *state);
 
-/* Makes off-cpu the sort event. The next step forward of state_cycle_event returns to the present one. */
-void state_sort_by_off_cpu(struct ui_state *state);
+/* Makes this the sort event. The next step forward of state_cycle_event returns to the present one. */
+void state_sort_by_computed(struct ui_state *state, enum computed_event computed, struct order order);
 
 /* Makes the next (1) or the previous (-1) sampled event the sort event. */
 void state_cycle_event(struct ui_state *state, int32_t step);

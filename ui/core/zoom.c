@@ -32,6 +32,7 @@ enum calls_shape zoom_pop(struct view_stack *stack)
 	query->keys = level->previous.keys;
 	query->order = level->previous.order;
 	query->zoom = level->previous.zoom;
+	query->is_of_wakers = level->previous.is_of_wakers;
 	memcpy(query->filter, level->previous.filter, sizeof(query->filter));
 	selection_set(stack->selection, &((struct zoom_level *)level)->cursor);
 	view_close(level);

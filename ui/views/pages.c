@@ -64,6 +64,9 @@ static void write_help(const struct view *view, struct document *document)
 	add(document, view->canvas->glyphs->plus_minus, STYLE_PLAIN, "Half the share's 95%% interval, in points");
 	add(document, "CPU%", STYLE_PLAIN, "100 is one CPU, busy for the whole window");
 	add(document, "Blocked%, Queued%", STYLE_PLAIN, "100 is one thread, blocked or waiting for a CPU all along");
+	add(document, "Wait%", STYLE_PLAIN, "Both together; rows of threads that are merely idle are dim");
+	add(document, "Wall%", STYLE_PLAIN, "Of the elapsed time, divided among the threads that ran");
+	add(document, "Count to Max", STYLE_PLAIN, "Of the waits or system calls that ended in the window");
 	add(document, view->canvas->glyphs->delta, STYLE_PLAIN,
 	    "The change since the baseline; dim and with ~ if it may be noise");
 	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
@@ -154,6 +157,18 @@ static void write_accesses(const struct row *row, struct document *document)
 		    row->mem_branch->mispredicted + row->mem_branch->predicted);
 }
 
+static void write_timing(const char *term, const struct timing *timing, struct document *document)
+{
+	const uint64_t *const figures = timing->figures;
+
+	if (figures[TIMING_COUNT])
+		add(document, term, STYLE_PLAIN, "%" PRIu64 " in %s: mean %s, p99 %s, max %s", figures[TIMING_COUNT],
+		    units_duration((double)figures[TIMING_TOTAL]).text, units_duration((double)figures[TIMING_MEAN]).text,
+		    units_duration((double)figures[TIMING_P99]).text, units_duration((double)figures[TIMING_MAX]).text);
+	for (size_t i = 0; i < timing->error_count; i++)
+		add(document, timing->errors[i].name, STYLE_WARM, "%" PRIu64, timing->errors[i].count);
+}
+
 static void write_details(const struct view *view, struct document *document)
 {
 	const struct snapshot *const snapshot = view->state->snapshot;
@@ -192,6 +207,8 @@ static void write_details(const struct view *view, struct document *document)
 	}
 	if (snapshot_has_inclusive(snapshot))
 		add(document, "Total", STYLE_PLAIN, "%.2f%% with all that it calls", row->inclusive);
+	write_timing("Ended", &row->timing, document);
+	write_timing("In the baseline", &row->timing_before, document);
 	write_accesses(row, document);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
 	write_figures(view, row, document);

@@ -7,11 +7,16 @@
 static enum style style_of_cell(const struct snapshot *snapshot, const struct column *column, const struct row *row,
                                 const char *text)
 {
-	if (strcmp(text, "-") == 0)
+	if (strcmp(text, "-") == 0 || row->is_idle)
 		return STYLE_FAINT;
 	switch (column->kind) {
 	case COLUMN_SHARE:
 		return style_of_share(row->percent);
+	case COLUMN_WAIT:
+		return style_of_share(percent_of(snapshot_waited_ns(snapshot, row->tallies),
+		                                 snapshot->events.items[snapshot->sort_index].open_ns));
+	case COLUMN_TIMING:
+		return column->index == TIMING_ERRORS ? STYLE_WARM : STYLE_PLAIN;
 	case COLUMN_INCLUSIVE:
 		return style_of_share(row->inclusive);
 	case COLUMN_METRIC:
@@ -45,6 +50,15 @@ static void draw_cell(struct pen *pen, const struct column *column, const char *
 {
 	pen_fill(pen, column->flush_left ? column->x : MAX(column->x + column->width - text_width(text), pen->x + 1));
 	pen_put(pen, style, text);
+}
+
+static void draw_states(struct pen *pen, const struct column *column, const struct row *row)
+{
+	static const enum style styles[TASK_STATE_COUNT] = { STYLE_PLAIN, STYLE_GOOD, STYLE_WARNING, STYLE_FAINT };
+
+	pen_fill(pen, column->x);
+	for (size_t point = 0; point < STATE_POINTS; point++)
+		pen_put(pen, styles[row->states[point]], pen->theme->glyphs->states[row->states[point]]);
 }
 
 static void draw_titles(struct canvas *canvas, const struct layout *layout)
@@ -81,8 +95,12 @@ static void draw_row(const struct canvas *canvas, const struct layout *layout, c
 	struct pen pen = { &canvas->theme, y, 0, screen_width(), selected ? STYLE_SELECTED : STYLE_PLAIN };
 
 	vector_for_each(column, &layout->columns) {
-		AUTO_FREE char *text = layout_cell(layout, column, row);
+		if (column->kind == COLUMN_STATES) {
+			draw_states(&pen, column, row);
+			continue;
+		}
 
+		AUTO_FREE char *text = layout_cell(layout, column, row);
 		/* A bar in the selection's own colours would look like a hole in it. */
 		draw_cell(&pen, column, text,
 		          selected && column->kind == COLUMN_BAR ? STYLE_SELECTED_BAR
@@ -137,6 +155,7 @@ static void draw_hints(struct view *view)
 	const struct hint hints[] = {
 		{ "Enter", "Open", ACTION_OPEN, 2 },
 		{ "Esc", "Back", ACTION_BACK, zoom_is_active(view->stack) || *state->query.filter ? 1 : -1 },
+		{ "W", "Waker's stack", ACTION_WAKERS, state->query.keys & KEYS_WAKER ? 2 : -1 },
 		{ "/", "Filter", ACTION_SEARCH, 3 },
 		{ "<>", "Sort", ACTION_SORT_NEXT, 5 },
 		{ "Tab", "Next event", ACTION_NEXT_EVENT, state->snapshot->events.count > 1 ? 9 : -1 },

@@ -28,7 +28,7 @@ struct sample_import {
 	const char *keys[LABEL_COUNT];
 	struct {
 		int64_t samples, sum;
-	} totals[CELL_OF_CALLER + 1][MAX_EVENTS]; /* by role, for overflow checks; CELL_OF_CODE counts as CELL_WHOLE */
+	} totals[CELL_ROLE_COUNT][MAX_EVENTS]; /* by role, for overflow checks; CELL_OF_CODE counts as CELL_WHOLE */
 	const char *program;                      /* the process name for samples without one */
 };
 
@@ -169,10 +169,13 @@ static void add_detail(const struct labels *labels, struct archived_cell *cell)
 {
 	const char *const *const texts = labels->texts;
 	const int64_t mispredicted = labels->numbers[LABEL_MISPREDICTED];
-	const char *const other = texts[texts[LABEL_DATA] ? LABEL_OWNER : LABEL_TO];
 
-	cell->attr.name = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
-	cell->attr.other = other ? other : "";
+	cell->attr.reason = wait_reason_of_name(texts[LABEL_REASON]);
+	cell->attr.waker_tid = (int32_t)labels->numbers[LABEL_WAKER_TID];
+	for (enum attr_text text = TEXT_SYSCALL; text < TEXT_COUNT; text++)
+		cell->attr.texts[text] = texts[pprof_label_of_text(text)];
+	cell->attr.texts[TEXT_NAME] = texts[texts[LABEL_DATA] ? LABEL_DATA : LABEL_FROM];
+	cell->attr.texts[TEXT_OTHER] = texts[texts[LABEL_DATA] ? LABEL_OWNER : LABEL_TO];
 	cell->attr.hardware = (struct mem_branch_info){
 		.latency = (uint32_t)labels->numbers[LABEL_LATENCY],
 		.kind = texts[LABEL_DATA]   ? SAMPLE_ATTR_DATA
@@ -207,6 +210,9 @@ static bool add_cell(struct sample_import *samples, struct archived_cell cell, c
 	 */
 	cell.weight = (struct weight){ (uint64_t)MAX(count, !samples->import->notes), (uint64_t)sum,
 		                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
+	if (cell.role == CELL_OF_TIMING)
+		cell.durations = (struct durations){ (uint64_t)count, (uint64_t)sum,
+ (uint64_t)CLAMP(labels->numbers[LABEL_LONGEST], 0, sum) };
 	if (sum || count)
 		vector_push(&samples->import->archive->cells, cell);
 	return true;
@@ -222,7 +228,7 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 		.task = task_of(samples, &labels),
 		.stack = NO_STACK,
 		.cpu = (uint64_t)labels.numbers[LABEL_CPU] < MAX_CPUS ? (uint16_t)labels.numbers[LABEL_CPU] : NO_CPU,
-		.role = import->notes ? (enum cell_role)CLAMP(labels.numbers[LABEL_ROLE], 0, CELL_OF_CALLER)
+		.role = import->notes ? (enum cell_role)CLAMP(labels.numbers[LABEL_ROLE], 0, CELL_ROLE_COUNT - 1)
 		                      : CELL_WHOLE,
 		.is_coarse = import->notes && labels.numbers[LABEL_COARSE],
 		.counts_for_dso = labels.numbers[LABEL_DSO]

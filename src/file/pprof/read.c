@@ -49,8 +49,9 @@ static struct event foreign_event(struct import *import, const Pprof__ValueType 
 	                       text_starts_with(name, "goroutine") || strcmp(name, "threadcreate") == 0;
 	const bool is_clock =
 		!is_amount && strcmp(unit, "nanoseconds") == 0 && (strcmp(name, "cpu") == 0 || strstr(name, "-clock"));
-	const struct generic_event *const generic =
-		is_amount ? NULL : generic_find(is_clock ? "cpu-clock" : name, NULL);
+	const struct generic_event *const named = is_amount ? NULL : generic_find(is_clock ? "cpu-clock" : name, NULL);
+	/* In the profiles of other programs, "wall" is the time of every thread, whether it runs or not. */
+	const struct generic_event *const generic = named && named->computed == COMPUTED_WALL ? NULL : named;
 	struct event event = {
 		.generic = generic,
 		.encodings = { { .type = generic ? generic->type : PERF_TYPE_RAW,
@@ -66,7 +67,7 @@ static struct event foreign_event(struct import *import, const Pprof__ValueType 
 	if (is_clock && period > 0 && period <= (int64_t)SECOND)
 		event.rate.frequency = SECOND / (uint64_t)period;
 	else
-		event.rate.period = event_is_wait(&event) ? 1 : UINT64_MAX;
+		event.rate.period = event_computed(&event) ? 1 : UINT64_MAX;
 	text_copy(event.name, sizeof(event.name), *name ? name : "samples");
 	text_copy(event.unit, sizeof(event.unit), generic || strcmp(unit, "count") == 0 ? "" : unit);
 	return event;

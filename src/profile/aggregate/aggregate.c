@@ -75,13 +75,19 @@ static void add_dso_sum(struct aggregate *aggregate, struct map *sums, uint64_t 
 static void add_stack_sum(struct aggregate *aggregate, const struct cell *cell, const struct sym_location *sym)
 {
 	const bool has_inlined = aggregate->query.calls.with_inlined && !cell->key.is_coarse;
+	const bool is_waker = cell->key.role == CELL_OF_WAKER;
+	const uint32_t row_keys = calls_row_keys(aggregate->query.keys, is_waker);
+	const uint64_t row = aggregate->query.calls.shape == CALLS_WITH_ROWS
+	                             ? keys_hash(&aggregate->context, row_keys, &cell->key, sym)
+	                             : 0;
 	const uint64_t parts[] = { (uintptr_t)cell->key.stack, sym->dso_id, sym->symbol_id,
 		                   has_inlined ? hash_word((uintptr_t)cell->key.dso, cell->key.offset) : 0,
-		                   cell->key.task->comm_id };
+		                   is_waker ? hash_string(1, cell_thread_name(aggregate->store, &cell->key)) : cell->key.task->comm_id, row };
 	const uint64_t key = hash_bytes(0, parts, sizeof(parts));
 	struct stack_sum *const stack_sum = map_insert(&aggregate->stack_sums, &key, NULL);
 
 	stack_sum->cell = cell->key;
+	stack_sum->row = row;
 	stack_sum->count += cell->weight.sum;
 	if (!stack_sum->count)
 		map_remove(&aggregate->stack_sums, &key);
@@ -92,7 +98,7 @@ static void add_sort_event_sums(struct aggregate *aggregate, const struct cell *
 {
 	const struct query *const query = &aggregate->query;
 
-	if (sample_attr_has_names(cell->key.attr))
+	if (sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr))
 		add_mem_branch(aggregate, &aggregate->mem_branch, cell);
 	if (query->calls.shape)
 		add_stack_sum(aggregate, cell, sym);
@@ -139,7 +145,8 @@ static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, co
 		aggregate->zoom_weight.sum += cell->weight.sum;
 		add_squares(aggregate, &aggregate->zoom_weight.squares, cell->weight.squares,
 		            aggregate->zoom_weight.sum);
-		aggregate->gil_waits += cell->key.attr == WAIT_GIL ? cell->weight.sum : 0;
+		if (cell->key.is_wait && sample_attr_at(&aggregate->store->attrs, cell->key.attr)->wait == WAIT_GIL)
+			aggregate->gil_waits += cell->weight.sum;
 		aggregate->stack_ends[stack_end_of(cell->key.stack)] += cell->weight.sum;
 		if (stack_end_of(cell->key.stack) == STACK_NO_RULES &&
 		    jit_is_java(outermost_dso(aggregate, &cell->key)))
@@ -183,9 +190,9 @@ static void flush_batch(struct aggregate *aggregate, struct cell_batch *batch)
 		if (batch->mode == UPDATE_TREND_ONLY)
 			continue;
 		add_to_event_sets(aggregate, batch->events, entry, cell);
-		if (is_sort_event && sample_attr_has_names(cell->key.attr) && !entry->mem_branch)
+		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr) && !entry->mem_branch)
 			entry->mem_branch = ecalloc(1, sizeof(*entry->mem_branch));
-		if (is_sort_event && sample_attr_has_names(cell->key.attr))
+		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr))
 			add_mem_branch(aggregate, entry->mem_branch, cell);
 	}
 	batch->count = 0;
@@ -208,21 +215,52 @@ static void add_caller(struct aggregate *aggregate, const struct cell *cell)
 		entries_add_inclusive(&aggregate->entries, cell, &sym);
 }
 
+bool aggregate_takes_cell(struct aggregate *aggregate, const struct cell_key *cell, const struct sym_location *sym)
+{
+	const struct query *const query = &aggregate->query;
+
+	return (!query->zoom.kernel_only || dso_is_kernel(cell->dso)) &&
+	       zoom_has_cell(&aggregate->context, &query->zoom, UINT32_MAX, cell, sym) &&
+	       sample_filter_passes_task(query->sample_filter, cell) &&
+	       sample_filter_passes_code(query->sample_filter, cell, sym);
+}
+
+/* Adds a cell that repeats the samples of others, where the query has a use for it. */
+static void add_repeated(struct aggregate *aggregate, const struct cell *cell)
+{
+	const struct query *const query = &aggregate->query;
+	const bool is_sort_event = cell->key.event == query->sort_event;
+
+	if (cell->key.role == CELL_OF_CALLER && aggregate->needs_inclusive && is_sort_event && !query->is_of_wakers) {
+		add_caller(aggregate, cell);
+	} else if (cell->key.role == CELL_OF_TIMING && aggregate->timed_events & EVENT_BIT(cell->key.event)) {
+		const struct sym_location sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
+
+		if (aggregate_takes_cell(aggregate, &cell->key, &sym))
+			entries_add_timing(&aggregate->entries, cell, &sym);
+	} else if (cell->key.role == CELL_OF_WAKER && query->calls.shape == CALLS_WITH_ROWS && is_sort_event &&
+	           query->keys & KEYS_WAKER && sample_filter_passes_task(query->sample_filter, &cell->key)) {
+		const struct sym_location sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
+
+		add_stack_sum(aggregate, cell, &sym);
+	}
+}
+
 /* Processes the cell at batch->cells[batch->count], and keeps it in the batch if it belongs in a row. */
 static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 {
 	const struct cell *const cell = &batch->cells[batch->count];
 	struct sym_location sym = { 0 };
+	const bool is_waker = cell->key.role == CELL_OF_WAKER;
 
-	if (cell->key.role == CELL_OF_CALLER) {
-		if (aggregate->needs_inclusive && batch->mode != UPDATE_TREND_ONLY &&
-		    cell->key.event == aggregate->query.sort_event)
-			add_caller(aggregate, cell);
+	if (cell->key.role >= CELL_OF_CALLER && !(is_waker && aggregate->query.is_of_wakers)) {
+		if (batch->mode != UPDATE_TREND_ONLY)
+			add_repeated(aggregate, cell);
 		return;
 	}
-	if (batch->mode != UPDATE_TREND_ONLY)
+	if (batch->mode != UPDATE_TREND_ONLY && !is_waker)
 		add_to_event_sets(aggregate, batch->events, NULL, cell);
-	if (!(aggregate->row_events & EVENT_BIT(cell->key.event)))
+	if (!(aggregate->row_events & EVENT_BIT(cell->key.event)) || is_waker != aggregate->query.is_of_wakers)
 		return;
 	if (aggregate->needs_symbols)
 		sym = dso_resolve_cached(cell->key.dso, cell->key.offset);
@@ -251,9 +289,9 @@ void aggregate_update(struct aggregate *aggregate, const struct slice *slice, co
 	batch.mode = mode;
 	batch.count = 0;
 	for (size_t i = 0; i < count && (is_in_trend || mode != UPDATE_TREND_ONLY); i++) {
-		batch.cells[batch.count] =
-			(struct cell){ cells[i].key,
-			               mode == UPDATE_REMOVE ? negative_of(&cells[i].weight) : cells[i].weight };
+		batch.cells[batch.count] = cells[i];
+		if (mode == UPDATE_REMOVE)
+			batch.cells[batch.count].weight = negative_of(&cells[i].weight);
 		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.role != aggregate->unused_half)
 			add_cell(aggregate, &batch);
 	}
@@ -304,6 +342,7 @@ void aggregate_init(struct aggregate *aggregate, const struct store *store, cons
 		.context = query_key_context(query, store, query->is_by_name),
 		.steady_events = find_steady_events(&store->timeline, window),
 		.row_events = query_row_events(query, events),
+		.timed_events = query_timed_events(query, events),
 		.event_count = events->count,
 		.unused_half = query_unused_half(query),
 		.needs_symbols = query_needed_keys(query) & KEYS_CODE,

@@ -12,6 +12,7 @@
 struct stack_sum {
 	uint64_t key;
 	struct cell_key cell;
+	uint64_t row; /* as calls_row_id takes it; only with CALLS_WITH_ROWS */
 	uint64_t count;
 };
 
@@ -47,6 +48,7 @@ struct aggregate {
 	VECTOR(struct event_set) event_sets;
 	uint64_t steady_events;           /* the events that were open throughout the window */
 	uint64_t row_events;              /* the events whose samples can be in a row */
+	uint64_t timed_events;            /* as query_timed_events returns them */
 	size_t event_indexes[MAX_EVENTS]; /* by event id */
 	size_t event_count;
 	enum cell_role unused_half;
@@ -97,6 +99,9 @@ static inline struct span aggregate_window(const struct aggregate *aggregate)
 /* Adds or removes cells of one slice. Call after aggregate_set_window. */
 void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
                       enum update_mode mode);
+
+/* Whether a cell passes the zoom and the sample filter. `sym` is its resolved offset. */
+bool aggregate_takes_cell(struct aggregate *aggregate, const struct cell_key *cell, const struct sym_location *sym);
 
 /* Keeps the cache from reusing the aggregate. */
 static inline void aggregate_invalidate(struct aggregate *aggregate)

@@ -6,6 +6,7 @@
 struct cached_aggregate {
 	struct aggregate aggregate;
 	uint64_t renamings; /* dso_pool_renamings when the cells were added */
+	uint64_t replacements; /* and sample_attrs.replacements */
 	uint64_t used_ns;   /* store.time_ns at the last use */
 };
 
@@ -53,7 +54,11 @@ void aggregate_cache_forget(struct aggregate_cache *cache, const struct slice *s
 /* A cell can be removed only if it still maps to the entry that it was added to. */
 static bool is_reusable(const struct aggregate_cache *cache, const struct cached_aggregate *cached)
 {
+	const struct query *const query = &cached->aggregate.query;
+
 	return !cached->aggregate.is_stale &&
+	       (cached->replacements == cache->store->attrs.replacements ||
+	        !((query->keys | query->zoom.keys) & (BIT(KEY_REASON) | KEYS_WAKER))) &&
 	       cached->renamings == dso_pool_renamings(dso_cache_pool(cache->store->dsos));
 }
 
@@ -67,7 +72,7 @@ static bool has_same_aggregate(const struct query *a, const struct query *b)
 {
 	return a->keys == b->keys && a->sort_event == b->sort_event && has_same_zoom(&a->zoom, &b->zoom) &&
 	       a->sample_filter == b->sample_filter && a->is_by_name == b->is_by_name &&
-	       a->hides_callers == b->hides_callers && a->is_interactive == b->is_interactive &&
+	       a->hides_callers == b->hides_callers && a->is_of_wakers == b->is_of_wakers && a->is_interactive == b->is_interactive &&
 	       query_wants_rows(a) == query_wants_rows(b) && !a->calls.shape == !b->calls.shape &&
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
@@ -94,10 +99,22 @@ static bool is_worth_moving(const struct timeline *timeline, struct span old, st
 	return leaving <= staying || (old.to_ns <= window.to_ns && window.from_ns <= old.to_ns);
 }
 
-/* A task's row has its newest name, which cannot be undone, so rows of tasks cannot move back in time. */
+static bool drops_slices(const struct timeline *timeline, struct span old, struct span window)
+{
+	vector_for_each(slice, &timeline->slices)
+		if (slice_is_in(slice, old) && !slice_is_in(slice, window))
+			return true;
+	return false;
+}
+
+/*
+ * A task's row has its newest name, which cannot be undone, so rows of tasks cannot move back in time. Nor can a longest
+ * duration be undone.
+ */
 static bool can_move(const struct timeline *timeline, const struct aggregate *aggregate, struct span window)
 {
 	return (aggregate->to_ns <= window.to_ns || !(aggregate->query.keys & KEYS_RENAMED)) &&
+	       !(aggregate->timed_events && drops_slices(timeline, aggregate_window(aggregate), window)) &&
 	       has_whole_slices(timeline, aggregate) &&
 	       is_worth_moving(timeline, aggregate_window(aggregate), window) &&
 	       aggregate_fits_window(aggregate, window);
@@ -173,6 +190,7 @@ struct aggregate *aggregate_cache_get(struct aggregate_cache *cache, const struc
 	if (!cached) {
 		cached = ecalloc(1, sizeof(*cached));
 		cached->renamings = dso_pool_renamings(dso_cache_pool(cache->store->dsos));
+		cached->replacements = cache->store->attrs.replacements;
 		aggregate_init(&cached->aggregate, cache->store, query, window);
 		move_window(cache, &cache->store->timeline, &cached->aggregate, window);
 	}

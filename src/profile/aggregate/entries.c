@@ -12,8 +12,10 @@ void aggregate_entries_init(struct entries *entries, struct key_context *context
 
 void aggregate_entries_deinit(struct entries *entries)
 {
-	map_for_each(struct aggregate_entry, entry, &entries->all)
+	map_for_each(struct aggregate_entry, entry, &entries->all) {
 		free(entry->mem_branch);
+		timing_histogram_destroy(entry->timing);
+	}
 	map_deinit(&entries->all);
 	vector_deinit(&entries->frames);
 }
@@ -21,6 +23,7 @@ void aggregate_entries_deinit(struct entries *entries)
 void entries_remove(struct entries *entries, struct aggregate_entry *entry)
 {
 	free(entry->mem_branch);
+	timing_histogram_destroy(entry->timing);
 	map_remove(&entries->all, &(uint64_t){ entry->key });
 }
 
@@ -99,6 +102,17 @@ void entries_add_inclusive(struct entries *entries, const struct cell *cell, con
 		if (is_in_function)
 			return;
 	}
+}
+
+void entries_add_timing(struct entries *entries, const struct cell *cell, const struct sym_location *sym)
+{
+	const uint32_t position = find_entry(entries, &cell->key, sym);
+	struct aggregate_entry *const entry = map_at(&entries->all, position - 1);
+
+	if (!entry->timing)
+		entry->timing = ecalloc(1, sizeof(*entry->timing));
+	timing_histogram_add(entry->timing, &cell->durations,
+	                     sample_attr_at(&entries->context->store->attrs, cell->key.attr)->texts[TEXT_ERROR]);
 }
 
 void entries_cut_trends(struct entries *entries, struct step_range kept, uint64_t newest)

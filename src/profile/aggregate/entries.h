@@ -20,6 +20,7 @@ struct aggregate_entry {
 	uint64_t trend_step;        /* the newest step with a point; step n is at n % TREND_POINTS */
 	float trend[TREND_POINTS];
 	struct mem_branch_stats *mem_branch; /* NULL unless the sort event has data or branches */
+	struct timing_histogram *timing;     /* NULL unless a wait or a system call has ended */
 	struct tally tallies[];              /* for each event set, one for each event */
 };
 
@@ -75,6 +76,9 @@ static inline void entries_note_cell(const struct entries *entries, struct aggre
  * is filtered out.
  */
 void entries_add_inclusive(struct entries *entries, const struct cell *cell, const struct sym_location *sym);
+
+/* Adds a CELL_OF_TIMING. It cannot be removed again. */
+void entries_add_timing(struct entries *entries, const struct cell *cell, const struct sym_location *sym);
 
 static inline void entry_add_to_trend(struct aggregate_entry *entry, uint64_t step, uint64_t count)
 {

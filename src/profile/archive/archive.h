@@ -58,7 +58,10 @@ struct archived_cell {
 	uint8_t event;
 	enum cell_role role;
 	bool is_coarse, counts_for_dso;
-	struct weight weight;
+	union { /* as in struct cell */
+		struct weight weight;
+		struct durations durations;
+	};
 	struct sample_attr attr;
 };
 

@@ -149,12 +149,13 @@ static void restore_slices(struct restorer *restorer)
 			.cpu = cell->cpu,
 			.event = cell->event,
 			.is_wait = cell->attr.wait,
-			.role = cell->role & 3U,
+			.role = cell->role & 7U,
 			.counts_for_dso = cell->counts_for_dso,
 			.is_coarse = cell->is_coarse,
 		};
 
-		vector_push(&slice->cells, (struct cell){ key, cell->weight });
+		vector_push(&slice->cells, cell->role == CELL_OF_TIMING ? (struct cell){ key, .durations = cell->durations }
+		                                                        : (struct cell){ key, .weight = cell->weight });
 		if (cell_is_in_total(&slice->cells.items[slice->cells.count - 1]))
 			slice_stats_at(&slice->stats, cell->event)->total += cell->weight.sum;
 	}

@@ -157,7 +157,6 @@ static uint32_t add_stack(struct archiver *archiver, const struct stack *stack)
 static void add_cell(struct archiver *archiver, const struct cell *cell)
 {
 	const struct cell_key *const key = &cell->key;
-	const bool has_names = sample_attr_has_names(key->attr);
 	struct archived_cell archived = { .slice = (uint32_t)archiver->archive->slices.count - 1,
 		                          .cpu = key->cpu,
 		                          .event = archiver->events[key->event],
@@ -169,8 +168,12 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 	assign_index(&archiver->task_labels, (struct index_slot){ { (uintptr_t)key->task }, 0 },
 	             archiver->task_labels.count, &archived.task);
 	archived.attr = *sample_attr_at(&archiver->store->attrs, key->attr);
-	archived.attr.name = has_names ? intern(archiver, archived.attr.name) : NULL;
-	archived.attr.other = has_names ? intern(archiver, archived.attr.other) : NULL;
+	for (size_t i = 0; i < TEXT_COUNT; i++)
+		archived.attr.texts[i] = key->attr >= WAIT_KIND_COUNT && *archived.attr.texts[i]
+		                                 ? intern(archiver, archived.attr.texts[i])
+		                                 : NULL;
+	if (key->role == CELL_OF_TIMING)
+		archived.durations = cell->durations;
 	archived.location = add_location(archiver, key);
 	archived.stack = add_stack(archiver, key->stack);
 	vector_push(&archiver->archive->cells, archived);

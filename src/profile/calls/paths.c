@@ -116,6 +116,19 @@ static struct expansion expand_address(struct path_builder *builder, const struc
 	return expansion;
 }
 
+static struct expansion expand_row(struct path_builder *builder, const struct stack_sum *stack_sum)
+{
+	struct dso *const dso = dso_canonical(stack_sum->cell.dso);
+	const struct sym_location sym = dso_resolve(dso, stack_sum->cell.offset);
+	const uint32_t index = callee_at(builder, dso, &sym).index;
+	struct callee callee = builder->calls->callees.items[index];
+
+	callee.id = calls_row_id(callee.id, stack_sum->row, stack_sum->cell.role == CELL_OF_WAKER);
+
+	const struct known_callee *const known = find_callee(builder, &callee);
+	return (known ? known : add_callee(builder, callee))->alone;
+}
+
 static void append(struct path_builder *builder, struct expansion expansion)
 {
 	for (uint32_t i = 0; i < expansion.length; i++)
@@ -142,9 +155,10 @@ static void add_path(struct path_builder *builder, const struct stack_sum *stack
 {
 	const struct calls_request *const request = &builder->snapshot->query.calls;
 	const struct stack *const stack = stack_sum->cell.stack;
-	const struct expansion root = expand_pseudo_frame(builder, stack_sum->cell.task->names.comm, CODE_MIXED);
-	const struct expansion own =
-		expand_address(builder, &stack_sum->cell, request->with_inlined && request->shape != CALLS_WITH_ROWS);
+	const struct expansion root = expand_pseudo_frame(builder, cell_thread_name(builder->store, &stack_sum->cell), CODE_MIXED);
+	const struct expansion own = request->shape == CALLS_WITH_ROWS
+	                                     ? expand_row(builder, stack_sum)
+	                                     : expand_address(builder, &stack_sum->cell, request->with_inlined);
 	struct calls *const calls = builder->calls;
 	struct path path = { .start = (uint32_t)calls->steps.count, .count = stack_sum->count };
 	bool matches = !*builder->snapshot->query.filter;

@@ -18,6 +18,7 @@ void ingest_init(struct ingest *ingest, struct store *store, struct aggregate_ca
 		                   .verified_ns = store->config.grid.origin_ns };
 	resolver_init(&ingest->resolver, store, aggregates, workers);
 	offcpu_init(&ingest->offcpu, &ingest->resolver);
+	syscalls_init(&ingest->syscalls, &ingest->resolver);
 	for (size_t i = 0; descendants && i < descendants->count; i++)
 		tasks_adopt(&ingest->resolver.tasks, descendants->items[i]);
 	ingest_follow_events(ingest, 0);
@@ -27,6 +28,8 @@ void ingest_init(struct ingest *ingest, struct store *store, struct aggregate_ca
 void ingest_deinit(struct ingest *ingest)
 {
 	entries_deinit(&ingest->parked);
+	running_deinit(&ingest->running);
+	syscalls_deinit(&ingest->syscalls);
 	offcpu_deinit(&ingest->offcpu);
 	resolver_deinit(&ingest->resolver);
 }
@@ -35,14 +38,17 @@ void ingest_follow_events(struct ingest *ingest, uint64_t now)
 {
 	struct tasks *const tasks = &ingest->resolver.tasks;
 	const bool has_addresses = events_find_sample_attr(ingest->store->config.events, SAMPLE_ATTR_DATA);
+	const struct event *const clock = events_first_clock(ingest->store->config.events);
 
+	ingest->wall_clock = clock && events_find_computed(ingest->store->config.events, COMPUTED_WALL) ? clock->id : MAX_EVENTS;
 	tasks_follow_memory(tasks, has_addresses ? MIN(now, tasks->memory_since_ns) : NEVER);
 }
 
 /* Returns false if the entry must be parked. */
 static bool resolve_entry(struct ingest *ingest, const struct histogram_entry *entry)
 {
-	if (resolve_samples(&ingest->resolver, entry) == RESOLVE_LATER)
+	if (entry->kind == ENTRY_SAMPLES ? resolve_samples(&ingest->resolver, entry) == RESOLVE_LATER
+ : !syscalls_resolve(&ingest->syscalls, entry))
 		return false;
 	resolver_free_stack(&ingest->resolver, entry->raw_stack);
 	return true;
@@ -79,6 +85,7 @@ void ingest_retry(struct ingest *ingest)
 			ingest->parked.items[kept++] = *entry;
 	ingest->parked.count = kept;
 	offcpu_retry(&ingest->offcpu);
+	syscalls_flush(&ingest->syscalls);
 	ask_for_frames(ingest);
 }
 
@@ -142,6 +149,9 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 		apply_scans(ingest, sideband->time_ns);
 		tasks_apply_sideband(&ingest->resolver.tasks, sideband, has_late_samples(ingest));
 		offcpu_apply_sideband(&ingest->offcpu, sideband);
+		running_apply_sideband(&ingest->running, sideband);
+		if (sideband->kind == SIDEBAND_WAITS_END || sideband->kind == SIDEBAND_WAITS_BEGIN)
+			syscalls_forget_entered(&ingest->syscalls);
 		if (interpreters_for(ingest, sideband->pid))
 			interpreters_apply_sideband(interpreters_for(ingest, sideband->pid), sideband);
 		unsampled_note_tasks(&ingest->unsampled, sideband->kind == SIDEBAND_FORK, 0);
@@ -155,24 +165,43 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 	store_advance(ingest->store, until_ns);
 }
 
-static void take_entry(struct ingest *ingest, const struct histogram_entry *entry)
+static void resolve_or_park(struct ingest *ingest, const struct histogram_entry *entry)
 {
-	if (entry->kind != ENTRY_SAMPLES) {
-		offcpu_apply_entry(&ingest->offcpu, entry);
-		return;
-	}
-
-	struct event_stats *const stats =
-		slice_stats_at(&store_slice(ingest->store, entry->first_ns)->stats, entry->key.event);
-	stats->samples += entry->weight.samples;
-	stats->sampled += entry->weight.sum;
-	unsampled_note_samples(&ingest->unsampled, entry);
 	resolver_hold_stack(&ingest->resolver, entry->raw_stack);
 	while (!resolve_entry(ingest, entry)) {
 		if (!ingest->store->config.is_offline || !workers_wait(ingest->resolver.scanner.workers)) {
 			vector_push(&ingest->parked, *entry);
 			return;
 		}
+	}
+}
+
+static void take_samples(struct ingest *ingest, struct histogram_entry *entry)
+{
+	struct event_stats *const stats =
+		slice_stats_at(&store_slice(ingest->store, entry->first_ns)->stats, entry->key.event);
+
+	stats->samples += entry->weight.samples;
+	stats->sampled += entry->weight.sum;
+	unsampled_note_samples(&ingest->unsampled, entry);
+	if (entry->key.event == ingest->wall_clock)
+		entry->running_threads = running_apply_entry(&ingest->running, &ingest->resolver, entry);
+	resolve_or_park(ingest, entry);
+}
+
+static void take_entry(struct ingest *ingest, struct histogram_entry *entry)
+{
+	struct histogram_entry taken[2];
+
+	if (entry->kind == ENTRY_SAMPLES) {
+		take_samples(ingest, entry);
+	} else if (entry->kind >= ENTRY_SYSCALL_SAMPLE) {
+		for (size_t i = 0, count = syscalls_take(&ingest->syscalls, entry, taken); i < count; i++)
+			resolve_or_park(ingest, &taken[i]);
+	} else {
+		if (ingest->wall_clock != MAX_EVENTS)
+			running_apply_entry(&ingest->running, &ingest->resolver, entry);
+		offcpu_apply_entry(&ingest->offcpu, entry);
 	}
 }
 
@@ -190,7 +219,7 @@ static void take_entries(struct ingest *ingest, struct sample_batch *batch, stru
 		vector_push(&order, (struct keyed){ entries->items[i].last_ns, i });
 	radix_sort(&order);
 	for (size_t i = 0; i < entries->count; i++) {
-		const struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].value : i];
+		struct histogram_entry *const entry = &entries->items[has_order ? order.items[i].value : i];
 
 		if (i + AHEAD < order.count) {
 			__builtin_prefetch(&entries->items[order.items[i + AHEAD].value]);
@@ -240,6 +269,7 @@ void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 	sample_batch_drop_complete(batch);
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
+	syscalls_flush(&ingest->syscalls);
 	ask_for_frames(ingest);
 	resolver_ask_for_wanted_scans(&ingest->resolver);
 	take_losses(ingest, batch);
@@ -267,6 +297,9 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 	vector_for_each(entry, &ingest->parked)
 		if (minus_or_zero(entry->first_ns, ingest->store->config.grid.origin_ns) < before_ns)
 			return true;
+	vector_for_each(calls, &ingest->syscalls.cells)
+		if (minus_or_zero(calls->time_ns, ingest->store->config.grid.origin_ns) < before_ns)
+			return true;
 	return offcpu_has_parked(&ingest->offcpu, ingest->store->config.grid.origin_ns + before_ns);
 }
 
@@ -289,5 +322,7 @@ void ingest_mark_tasks(struct ingest *ingest)
 void ingest_mark_pending(struct ingest *ingest)
 {
 	offcpu_mark(&ingest->offcpu);
+	syscalls_mark(&ingest->syscalls);
+	resolver_sweep(&ingest->resolver);
 	unsampled_mark(&ingest->unsampled);
 }

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include "src/profile/ingest/syscalls.h"
+#include "src/profile/ingest/running.h"
 #include "src/profile/ingest/unsampled.h"
 #include "src/profile/offcpu/offcpu.h"
 
@@ -14,7 +16,10 @@ struct ingest {
 	struct store *store;
 	struct resolver resolver;
 	struct offcpu offcpu;
+	struct syscalls syscalls;
+	struct running running;
 	struct unsampled unsampled;
+	uint32_t wall_clock;  /* the id of the clock that wall is computed from; MAX_EVENTS without wall */
 	entry_vector parked;  /* entries that wait for a scan, for JIT symbols or for unwinding rules */
 	uint64_t verified_ns; /* when the tasks were last checked against /proc */
 };
@@ -52,7 +57,7 @@ void ingest_reap_tasks(struct ingest *ingest);
 
 /*
  * Before a sweep, ingest_mark_tasks marks what the tasks refer to, including their mapped DSOs. ingest_mark_pending
- * marks what the pending waits and the row [unsampled] refer to.
+ * marks what the pending waits, system calls and the row [unsampled] refer to.
  */
 void ingest_mark_tasks(struct ingest *ingest);
 void ingest_mark_pending(struct ingest *ingest);

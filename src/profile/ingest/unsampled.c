@@ -12,7 +12,7 @@
  */
 static bool is_comparable(const struct event *event)
 {
-	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && !event_computed(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
 	       !(event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST));
 }
 
@@ -63,8 +63,7 @@ static struct cell cell_of(struct unsampled *unsampled, const struct event *even
 		         .task = unsampled->task,
 		         .attr = sample_attrs_intern(&store->attrs,
 		                                     (struct sample_attr){ .hardware.kind = (uint8_t)event->sample_attr,
-		                                                           .name = UNSAMPLED_NAME,
-		                                                           .other = "" }),
+		                                                           .texts[TEXT_NAME] = UNSAMPLED_NAME }),
 		         .cpu = NO_CPU,
 		         .event = (uint8_t)event->id },
 		.weight = { 0, amount, (double)amount * (double)usual_period(unsampled, event) },

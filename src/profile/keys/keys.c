@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "src/profile/keys/cause_keys.h"
 #include "src/base/text.h"
 #include "src/profile/keys/attr_keys.h"
 #include "src/profile/keys/code_keys.h"
@@ -16,6 +17,13 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_COMM] = { "comm", "Command", comm_field, FIELD_IS_NAME, { 15, 15, 15 } },
 	[FIELD_CGROUP] = { "cgroup", "Cgroup", cgroup_field, FIELD_IS_PATH, { 12, 48, 36 } },
 	[FIELD_WAIT] = { "wait", "Wait", wait_field, FIELD_IS_NAME, { 7, 7, 7 } },
+	[FIELD_REASON] = { "reason", "Reason", reason_field, FIELD_IS_NAME, { 11, 11, 11 } },
+	[FIELD_SYSCALL] = { "syscall", "Syscall", syscall_field, FIELD_IS_NAME, { 15, 22, 22 } },
+	[FIELD_RESOURCE] = { "resource", "Resource", resource_field, FIELD_IS_PATH, { 16, 60, 28 } },
+	[FIELD_WAKER_TID] = { "waker_tid", "WakerTID", waker_tid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_WAKER_COMM] = { "waker_comm", "WakerComm", waker_comm_field, FIELD_IS_NAME, { 15, 15, 15 } },
+	[FIELD_WAKER] = { "waker", "Waker", waker_field, FIELD_IS_FUNCTION, { 16, 48, 24 } },
+	[FIELD_WAKER_NAME] = { "waker_name", "Waker", waker_name_field, FIELD_IS_FUNCTION, { 16, 48, 24 } },
 	[FIELD_DSO] = { "dso", "DSO", dso_field, FIELD_IS_NAME, { 12, 28, 22 } },
 	[FIELD_SYMBOL] = { "symbol", "Symbol", symbol_field, FIELD_IS_FUNCTION, { 0, 0, 34 } },
 	[FIELD_LINE] = { "line", "Line", line_field, FIELD_IS_NUMBER, { 5, 5, 5 } },
@@ -34,7 +42,6 @@ struct row_key_info {
 	key_id_function *name_id; /* for matching rows with a baseline's; NULL if the id will do */
 	uint32_t implied;         /* keys that come with it */
 	enum sample_attr_kind needs_attr;
-	bool needs_off_cpu;
 
 	/* A zoom to a row. Of several keys, the one with the highest priority decides; one with none forbids it. */
 	struct {
@@ -68,7 +75,17 @@ static const struct row_key_info key_infos[KEY_COUNT] = {
 	[KEY_INLINE] = { "inline", "inline", BIT(FIELD_INLINE), inline_key_id, inline_key_name_id,
 		.implied = BIT(KEY_DSO) },
 	[KEY_WAIT] = { "wait", "wait", BIT(FIELD_WAIT), wait_key_id,
-		.needs_off_cpu = true, .zoom = { 4, BIT(KEY_PROCESS), "", BIT(FIELD_WAIT) } },
+		.zoom = { 4, BIT(KEY_PROCESS), "", BIT(FIELD_WAIT) } },
+	[KEY_REASON] = { "reason", "reason", BIT(FIELD_REASON), reason_key_id,
+		.zoom = { 10, KEYS_SYMBOL, "", BIT(FIELD_REASON) } },
+	[KEY_RESOURCE] = { "resource", "resource", BIT(FIELD_RESOURCE), resource_key_id,
+		.zoom = { 14, KEYS_SYMBOL, "", BIT(FIELD_RESOURCE) } },
+	[KEY_WAKER] = { "waker", "waker", BIT(FIELD_WAKER) | BIT(FIELD_WAKER_TID) | BIT(FIELD_WAKER_COMM), waker_key_id,
+		.zoom = { 13, KEYS_SYMBOL, "woken by", BIT(FIELD_WAKER) } },
+	[KEY_WAKER_NAME] = { "waker-name", "waker_name", BIT(FIELD_WAKER_NAME), waker_name_key_id,
+		.zoom = { 12, BIT(KEY_WAKER), "woken by", BIT(FIELD_WAKER_NAME) } },
+	[KEY_SYSCALL] = { "syscall", "syscalls", BIT(FIELD_SYSCALL), syscall_key_id,
+		.zoom = { 11, BIT(KEY_RESOURCE), "", BIT(FIELD_SYSCALL) } },
 	[KEY_DATA] = { "data", "symbol_daddr", BIT(FIELD_OWNER) | BIT(FIELD_DATA), attr_names_key_id,
 		.needs_attr = SAMPLE_ATTR_DATA, .zoom = { 9, KEYS_SYMBOL, "data", BIT(FIELD_DATA) } },
 	[KEY_BRANCH] = { "branch", "branch", BIT(FIELD_FROM) | BIT(FIELD_TO), attr_names_key_id,
@@ -104,6 +121,8 @@ bool keys_parse(const char *text, uint32_t *keys, struct error *error)
 	vector_for_each(name, &names)
 		ok = ok && add_key(*name, keys, error);
 	string_vector_deinit(&names);
+	if (ok && *keys & KEYS_SAMPLE_ATTR && *keys & KEYS_CAUSE)
+		return FAIL(error, ERROR_USAGE, "waits and system calls have no data or branches. Leave out one of those keys");
 	return ok && ((*keys & KEYS_SAMPLE_ATTR) != KEYS_SAMPLE_ATTR ||
 	              FAIL(error, ERROR_USAGE, "no sample has both data and a branch. Give one of those keys"));
 }
@@ -126,13 +145,11 @@ enum sample_attr_kind keys_sample_attr(uint32_t keys)
 	return kind;
 }
 
-bool keys_need_off_cpu(uint32_t keys)
+enum computed_event keys_event(uint32_t keys)
 {
-	bool needs = false;
-
-	for_each_key(info, keys)
-		needs |= info->needs_off_cpu;
-	return needs;
+	if (keys & (BIT(KEY_WAIT) | BIT(KEY_REASON) | KEYS_WAKER))
+		return COMPUTED_OFF_CPU;
+	return keys & BIT(KEY_SYSCALL) ? COMPUTED_SYSCALLS : keys & BIT(KEY_RESOURCE) ? COMPUTED_OFF_CPU : COMPUTED_NONE;
 }
 
 /* NULL if such rows cannot be zoomed to. */

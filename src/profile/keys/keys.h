@@ -38,7 +38,9 @@ uint32_t keys_fields(uint32_t keys);
 
 /* What samples must say for these keys. */
 enum sample_attr_kind keys_sample_attr(uint32_t keys);
-bool keys_need_off_cpu(uint32_t keys);
+
+/* The event that these keys turn on and sort by, or COMPUTED_NONE. */
+enum computed_event keys_event(uint32_t keys);
 
 /* The keys of the rows that one such row opens into; 0 if it is code, and opens into its annotation. */
 uint32_t keys_finer(uint32_t keys);

@@ -50,6 +50,7 @@ static void finish(struct job *base)
 		wait->frames_ns = blocked->read_ns;
 		wait->frames = blocked->state.raw_stack;
 		wait->frames_kind = blocked->state.kind;
+		wait->frames_reason = blocked->state.reason;
 		blocked->state.raw_stack = NULL;
 	}
 }
@@ -59,7 +60,7 @@ static void destroy(struct job *base)
 	struct frames_job *const job = (struct frames_job *)base;
 
 	vector_for_each(blocked, &job->threads)
-		free(blocked->state.raw_stack);
+		blocked_state_deinit(&blocked->state);
 	vector_deinit(&job->threads);
 	vector_deinit(&job->descriptions);
 	free(job);
@@ -70,7 +71,7 @@ static bool lacks_frames(const struct resolver *resolver, const struct wait *wai
 	const struct runtimes *const runtimes = resolver->store->config.runtimes;
 
 	if (!runtimes || !runtimes->is_enabled || !runtimes->interpreters.processes.count ||
-	    wait->frames_state == FRAMES_SETTLED || wait->kind == WAIT_CPU || wait->kernel_frames ||
+	    wait->frames_state == FRAMES_SETTLED || wait->found.kind == WAIT_CPU || wait->found.kernel_frames ||
 	    (wait->start.raw_stack && wait->start.raw_stack->frames_bytes))
 		return false;
 
@@ -97,7 +98,8 @@ static void take_frames(struct resolver *resolver, struct wait *wait)
 	} else {
 		wait->start.raw_stack = wait->frames;
 		wait->start.key.mode = MODE_USER;
-		wait->kind = wait->kind ? wait->kind : wait->frames_kind;
+		wait->found.of_kernel = wait->found.kind ? wait->found.of_kernel : wait->frames_reason;
+		wait->found.kind = wait->found.kind ? wait->found.kind : wait->frames_kind;
 		wait->frames = NULL;
 	}
 	resolver_hold_stack(resolver, wait->start.raw_stack);

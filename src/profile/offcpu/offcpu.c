@@ -1,8 +1,8 @@
 #include "src/profile/offcpu/offcpu.h"
 
 #include "src/profile/offcpu/blocked_frames.h"
-#include "src/profile/resolve/callchain.h"
-#include "src/profile/resolve/sample.h"
+#include "src/profile/offcpu/wait_cells.h"
+#include "src/profile/offcpu/wait_resolve.h"
 
 /* The least time between scans for blocked threads. Under overload, losses would call for new scans all the time. */
 #define RESCAN_NS SECOND
@@ -12,12 +12,18 @@
 /* A running thread gets a clock sample within this many periods. */
 #define SILENT_PERIODS 20
 
+struct pending_waking {
+	int32_t tid;
+	struct waking waking;
+};
+
 void offcpu_init(struct offcpu *offcpu, struct resolver *resolver)
 {
 	*offcpu = (struct offcpu){ .resolver = resolver,
 		                   .store = resolver->store,
 		                   .began_ns = resolver->store->config.grid.origin_ns };
 	map_init(&offcpu->open, sizeof(int32_t), sizeof(struct wait));
+	map_init(&offcpu->wakings, sizeof(int32_t), sizeof(struct pending_waking));
 	run_delays_init(&offcpu->delays);
 }
 
@@ -25,92 +31,19 @@ void offcpu_deinit(struct offcpu *offcpu)
 {
 	map_for_each(struct wait, wait, &offcpu->open) {
 		free(wait->start.raw_stack);
+		free(wait->waking.sample.raw_stack);
 		free(wait->frames);
 	}
-	vector_for_each(wait, &offcpu->ended)
+	vector_for_each(wait, &offcpu->ended) {
 		free(wait->start.raw_stack);
+		free(wait->waking.sample.raw_stack);
+	}
+	map_for_each(struct pending_waking, pending, &offcpu->wakings)
+		free(pending->waking.sample.raw_stack);
+	map_deinit(&offcpu->wakings);
 	map_deinit(&offcpu->open);
 	vector_deinit(&offcpu->ended);
 	run_delays_deinit(&offcpu->delays);
-}
-
-static void drop_raw_stack(struct offcpu *offcpu, struct wait *wait)
-{
-	resolver_free_stack(offcpu->resolver, wait->start.raw_stack);
-	wait->start.raw_stack = NULL;
-}
-
-/* Returns whether the wait is resolved. The wait of a thread that is not a target resolves with no task label. */
-static bool try_resolve(struct offcpu *offcpu, struct wait *wait)
-{
-	if (wait->is_resolved || !wait->since_ns)
-		return wait->is_resolved;
-	if (blocked_frames_are_pending(offcpu->resolver, wait))
-		return false;
-	if (!wait->kernel_frames) {
-		const enum resolve_result result =
-			resolve_wait(offcpu->resolver, &wait->start, wait->kind, &wait->key, &wait->kernel_frames);
-
-		if (result != RESOLVED)
-			wait->key = (struct cell_key){ 0 };
-		if (result == RESOLVE_LATER)
-			return false;
-		drop_raw_stack(offcpu, wait);
-	}
-	if (wait->kernel_frames)
-		wait->key.attr = callchain_wait_kind(&offcpu->store->stacks.frames, wait->kernel_frames->frames,
-		                                     wait->kernel_frames->depth);
-	wait->kernel_frames = wait->key.attr ? NULL : wait->kernel_frames;
-	return wait->is_resolved = !wait->kernel_frames;
-}
-
-/* Updates the wait's task label. A blocked thread can be renamed by another, as often happens to new threads. */
-static void follow_name(struct offcpu *offcpu, struct wait *wait)
-{
-	struct thread *const thread = tasks_find_thread(&offcpu->resolver->tasks, wait->tid);
-
-	if (!wait->key.task || !thread || thread->serial != wait->key.task->names.thread || !thread->named ||
-	    thread->process->program_ns > wait->start.last_ns || strcmp(thread->comm, wait->key.task->names.comm) == 0)
-		return;
-
-	struct task_names labels = wait->key.task->names;
-	memcpy(labels.comm, thread->comm, COMM_SIZE);
-	memcpy(labels.process_comm, thread->process->comm, COMM_SIZE);
-	wait->key.task = tasks_label_thread(&offcpu->resolver->tasks, thread, &labels);
-}
-
-/* Time that falls into a discarded slice is dropped. */
-static void add_span(struct offcpu *offcpu, struct cell_key key, enum wait_event which, struct span span)
-{
-	const struct event *const event =
-		span.from_ns < span.to_ns ? events_find_wait(offcpu->store->config.events, which) : NULL;
-	const uint64_t origin_ns = offcpu->store->config.grid.origin_ns, to_ns = minus_or_zero(span.to_ns, origin_ns);
-
-	if (!event || !key.task)
-		return;
-	key.event = (uint8_t)event->id;
-	if (which == WAIT_EVENT_QUEUED)
-		key.attr = WAIT_CPU;
-	for (uint64_t from_ns = minus_or_zero(span.from_ns, origin_ns); from_ns < to_ns;) {
-		struct slice *const slice = timeline_slice(&offcpu->store->timeline, from_ns);
-		const uint64_t length_ns = minus_or_zero(MIN(to_ns, slice->to_ns), MAX(from_ns, slice->from_ns));
-
-		from_ns = slice->to_ns;
-		if (length_ns)
-			resolver_add_cell(
-				offcpu->resolver, slice,
-				(struct cell){ key, { 1, length_ns, (double)length_ns * (double)length_ns } });
-	}
-}
-
-static void add_time(struct offcpu *offcpu, struct wait *wait, uint64_t until_ns)
-{
-	const uint64_t woken_ns = wait->queued_ns ? MIN(MAX(wait->queued_ns, wait->since_ns), until_ns) : until_ns;
-
-	follow_name(offcpu, wait);
-	add_span(offcpu, wait->key, WAIT_EVENT_BLOCKED, (struct span){ wait->since_ns, woken_ns });
-	add_span(offcpu, wait->key, WAIT_EVENT_QUEUED, (struct span){ MAX(woken_ns, wait->since_ns), until_ns });
-	wait->since_ns = MAX(wait->since_ns, until_ns);
 }
 
 /* Ends the wait and removes it from the open ones. If `time_ns` is 0, time that is not yet in the slices is dropped. */
@@ -120,16 +53,18 @@ static void end_wait(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
 
 	wait->until_ns = time_ns;
 
-	const bool counts = wait->since_ns && time_ns, is_resolved = counts && try_resolve(offcpu, wait);
+	const bool counts = wait->since_ns && time_ns, is_resolved = counts && wait_resolve(offcpu->resolver, wait);
 	free(wait->frames);
 	wait->frames = NULL;
 	wait->frames_state = FRAMES_SETTLED;
+	if (!counts || offcpu->store->config.counters.lacks_wakeups)
+		wait_drop_stack(offcpu->resolver, &wait->waking.sample);
 	if (!counts)
-		drop_raw_stack(offcpu, wait);
+		wait_drop_stack(offcpu->resolver, &wait->start);
 	else if (offcpu->store->config.counters.lacks_wakeups && (!is_resolved || wait->key.task))
 		run_delays_take(&offcpu->delays, wait, &offcpu->ended);
-	else if (is_resolved)
-		add_time(offcpu, wait, time_ns);
+	else if (is_resolved && waking_resolve(offcpu->resolver, &wait->waking))
+		wait_cells_finish(offcpu->resolver, wait);
 	else
 		vector_push(&offcpu->ended, *wait);
 	map_remove(&offcpu->open, &tid);
@@ -139,7 +74,7 @@ static void set_start(struct offcpu *offcpu, struct wait *wait, const struct his
 {
 	const struct event *const event = events_first_wait(offcpu->store->config.events);
 
-	wait->start = *start;
+	wait->start = histogram_entry_bare(start);
 	wait->start.key.event = (uint8_t)(event ? event->id : 0);
 	resolver_hold_stack(offcpu->resolver, start->raw_stack);
 }
@@ -149,6 +84,7 @@ static struct wait *add_wait(struct offcpu *offcpu, const struct histogram_entry
 	struct wait *const wait = map_insert(&offcpu->open, &start->key.tid, NULL);
 
 	set_start(offcpu, wait, start);
+	wait->cause.syscall = NO_SYSCALL;
 	return wait;
 }
 
@@ -159,15 +95,23 @@ static bool lacks_sample(const struct wait *wait)
 
 static void begin_wait(struct offcpu *offcpu, struct wait *wait, enum wait_kind kind, uint64_t time_ns)
 {
-	wait->kind = kind;
-	wait->since_ns = MAX(time_ns, 1);
+	wait->found.kind = kind;
+	wait->from_ns = wait->since_ns = MAX(time_ns, 1);
 	wait->queued_ns = kind == WAIT_CPU ? wait->since_ns : 0;
-	offcpu->unresolved += lacks_sample(wait) || !try_resolve(offcpu, wait);
+	offcpu->unresolved += lacks_sample(wait) || !wait_resolve(offcpu->resolver, wait);
 }
 
 static bool is_on_sampled_cpu(const struct offcpu *offcpu, uint16_t cpu)
 {
 	return !offcpu->store->config.cpus || id_vector_has(offcpu->store->config.cpus, cpu);
+}
+
+static void resume(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *entry)
+{
+	wait->has_resumed = true;
+	wait->has_rival = offcpu->store->config.counters.has_causes;
+	wait->rival = entry->waker;
+	end_wait(offcpu, wait, entry->last_ns);
 }
 
 /* A new thread is in the run queue from its fork until it first runs. */
@@ -179,8 +123,9 @@ static void add_first_wait(struct offcpu *offcpu, const struct thread *thread, c
 		return;
 
 	struct wait *const wait = add_wait(offcpu, entry);
+	wait->began_ns = thread->born_ns;
 	begin_wait(offcpu, wait, WAIT_CPU, thread->born_ns);
-	end_wait(offcpu, wait, entry->last_ns);
+	resume(offcpu, wait, entry);
 }
 
 /* If two attachments cover a thread, each of its records arrives twice. The duplicate has no effect. */
@@ -194,7 +139,10 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 
 	if (wait && (entry->kind == ENTRY_RESUMES || entry->kind == ENTRY_SWITCH_SAMPLE || wait->end_may_be_lost ||
 	             wait->may_be_running)) {
-		end_wait(offcpu, wait, entry->kind == ENTRY_RESUMES ? entry->last_ns : 0);
+		if (entry->kind == ENTRY_RESUMES)
+			resume(offcpu, wait, entry);
+		else
+			end_wait(offcpu, wait, 0);
 		wait = NULL;
 	}
 	if (is_tracked && entry->kind == ENTRY_RESUMES && !thread->switched_ns && thread->born_ns > offcpu->began_ns)
@@ -210,6 +158,8 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 		wait->began_ns = entry->last_ns;
 		wait->start.key.lost_stack = offcpu->store->config.sees_kernel;
 	}
+	if (entry->kind == ENTRY_BLOCKS && offcpu->store->config.counters.has_causes)
+		wait->cause = entry->cause;
 	if (entry->kind != ENTRY_SWITCH_SAMPLE)
 		begin_wait(offcpu, wait, entry->kind == ENTRY_IS_PREEMPTED ? WAIT_CPU : WAIT_NONE, entry->last_ns);
 }
@@ -217,11 +167,13 @@ static void apply_switch(struct offcpu *offcpu, struct wait *wait, const struct 
 /* BPF reports a switch just before the sample that has the switch's stack. */
 static void take_late_sample(struct offcpu *offcpu, struct wait *wait, const struct histogram_entry *entry)
 {
-	drop_raw_stack(offcpu, wait);
+	wait_drop_stack(offcpu->resolver, &wait->start);
 	set_start(offcpu, wait, entry);
 	wait->start.key.lost_stack = true;
 	wait->is_resolved = false;
-	offcpu->unresolved += !try_resolve(offcpu, wait);
+	wait->key = (struct cell_key){ 0 };
+	wait->found = (struct wait_frames){ .kind = wait->found.kind == WAIT_CPU ? WAIT_CPU : WAIT_NONE };
+	offcpu->unresolved += !wait_resolve(offcpu->resolver, wait);
 }
 
 /* A thread that is found runnable is assumed to have woken halfway since it was last known to be asleep. */
@@ -237,11 +189,49 @@ static void apply_state(struct wait *wait, const struct histogram_entry *entry)
 		wait->queued_ns = MAX(asleep_ns + minus_or_zero(entry->last_ns, asleep_ns) / 2, wait->since_ns);
 }
 
+static void drop_waking(struct offcpu *offcpu, struct pending_waking *pending)
+{
+	wait_drop_stack(offcpu->resolver, &pending->waking.sample);
+	map_remove(&offcpu->wakings, &(int32_t){ pending->tid });
+}
+
+/* The waker's record can come before the thread has blocked, so it is kept until the thread has been woken. */
+static void apply_waking(struct offcpu *offcpu, const struct histogram_entry *entry)
+{
+	struct waking *const waking = &((struct pending_waking *)map_insert(&offcpu->wakings, &entry->key.tid, NULL))->waking;
+
+	wait_drop_stack(offcpu->resolver, &waking->sample);
+	*waking = (struct waking){ .waker = entry->waker, .sample = histogram_entry_bare(entry) };
+	waking->sample.key.pid = entry->waker.pid;
+	waking->sample.key.tid = entry->waker.tid;
+	waking->sample.key.mode = MODE_KERNEL;
+	resolver_hold_stack(offcpu->resolver, entry->raw_stack);
+}
+
+static void take_waking(struct offcpu *offcpu, struct wait *wait, int32_t tid)
+{
+	struct pending_waking *const pending = map_find(&offcpu->wakings, &tid);
+
+	if (!pending)
+		return;
+	if (wait && wait->since_ns && !wait->queued_ns) {
+		wait->waking = pending->waking;
+		pending->waking.sample.raw_stack = NULL;
+		waking_resolve(offcpu->resolver, &wait->waking);
+	}
+	drop_waking(offcpu, pending);
+}
+
 void offcpu_apply_entry(struct offcpu *offcpu, const struct histogram_entry *entry)
 {
 	struct wait *const wait = map_find(&offcpu->open, &entry->key.tid);
 
+	if (entry->kind == ENTRY_IS_WOKEN)
+		take_waking(offcpu, wait, entry->key.tid);
 	switch (entry->kind) {
+	case ENTRY_IS_WAKING:
+		apply_waking(offcpu, entry);
+		break;
 	case ENTRY_IS_WOKEN:
 	case ENTRY_IS_ASLEEP:
 	case ENTRY_IS_RUNNABLE:
@@ -288,10 +278,13 @@ static bool is_off_cpu(const struct offcpu *offcpu, const struct wait *wait, uin
 static void begin_gap(struct offcpu *offcpu, const struct sideband_record *sideband)
 {
 	offcpu->open_gaps++;
+	while (offcpu->wakings.count)
+		drop_waking(offcpu, map_at(&offcpu->wakings, 0));
 	for (size_t i = offcpu->open.count; i--;) {
 		struct wait *const wait = map_at(&offcpu->open, i);
 
 		wait->end_may_be_lost = true;
+		wait->has_resumed = sideband->is_loss; /* so that its waker is unknown, and not yet to come */
 		if (wait->may_be_running || !sideband->is_loss ||
 		    (wait->began_ns && wait->began_ns + LONG_WAIT_NS > sideband->time_ns))
 			end_wait(offcpu, wait, is_off_cpu(offcpu, wait, sideband->time_ns) ? sideband->time_ns : 0);
@@ -316,7 +309,7 @@ static void check_lost_end(struct offcpu *offcpu, const struct scanned_thread *f
 	if (wait && wait->end_may_be_lost && (!found->blocked.kind || found->blocked.kind == WAIT_CPU))
 		end_wait(offcpu, wait, offcpu->began_ns);
 	else if (wait)
-		wait->end_may_be_lost = false;
+		wait->end_may_be_lost = wait->has_resumed = false;
 }
 
 void offcpu_apply_scan(struct offcpu *offcpu, struct scan *scan)
@@ -344,6 +337,10 @@ void offcpu_apply_scan(struct offcpu *offcpu, struct scan *scan)
 		found->blocked.raw_stack = NULL;
 
 		struct wait *const wait = add_wait(offcpu, &start);
+		wait->cause = found->blocked.cause;
+		if (found->blocked.resource)
+			wait->cause.resource = resolver_add_resource(offcpu->resolver, found->blocked.resource);
+		wait->found.of_kernel = found->blocked.reason;
 		wait->may_be_running = found->blocked.kind == WAIT_CPU;
 		begin_wait(offcpu, wait, found->blocked.kind, offcpu->began_ns);
 	}
@@ -365,8 +362,10 @@ void offcpu_retry(struct offcpu *offcpu)
 	size_t kept = 0;
 
 	vector_for_each(wait, &offcpu->ended) {
-		if (try_resolve(offcpu, wait))
-			add_time(offcpu, wait, wait->until_ns);
+		const bool has_waker = waking_resolve(offcpu->resolver, &wait->waking);
+
+		if (wait_resolve(offcpu->resolver, wait) && has_waker)
+			wait_cells_finish(offcpu->resolver, wait);
 		else
 			offcpu->ended.items[kept++] = *wait;
 	}
@@ -377,10 +376,10 @@ void offcpu_retry(struct offcpu *offcpu)
 	map_for_each(struct wait, wait, &offcpu->open) {
 		if (wait->is_resolved || !wait->since_ns)
 			continue;
-		if (!try_resolve(offcpu, wait))
+		if (!wait_resolve(offcpu->resolver, wait))
 			offcpu->unresolved++;
 		else if (!wait->may_be_running)
-			add_time(offcpu, wait,
+			wait_cells_add(offcpu->resolver, wait,
 			         offcpu->store->config.grid.origin_ns + offcpu->store->timeline.closed_ns);
 	}
 }
@@ -414,7 +413,7 @@ void offcpu_flush(struct offcpu *offcpu, uint64_t until_ns)
 		if (!thread || thread->exited || (wait->may_be_running && has_run(offcpu, wait)))
 			end_wait(offcpu, wait, 0);
 		else if (wait->is_resolved && is_off_cpu(offcpu, wait, until_ns))
-			add_time(offcpu, wait, until_ns);
+			wait_cells_add(offcpu->resolver, wait, until_ns);
 	}
 }
 
@@ -435,21 +434,13 @@ bool offcpu_has_parked(const struct offcpu *offcpu, uint64_t before_ns)
 	return false;
 }
 
-static void mark(struct store *store, struct wait *wait)
-{
-	if (wait->key.task)
-		store_mark_cell(store, &wait->key);
-	if (wait->kernel_frames)
-		stacks_mark(&store->stacks, wait->kernel_frames);
-}
-
 void offcpu_mark(struct offcpu *offcpu)
 {
 	map_for_each(struct wait, wait, &offcpu->open)
-		mark(offcpu->store, wait);
+		wait_mark(offcpu->store, wait);
 	vector_for_each(wait, &offcpu->ended)
-		mark(offcpu->store, wait);
+		wait_mark(offcpu->store, wait);
 	map_for_each(struct thread_delay, thread, &offcpu->delays.threads)
 		vector_for_each(wait, &thread->held)
-			mark(offcpu->store, wait);
+			wait_mark(offcpu->store, wait);
 }

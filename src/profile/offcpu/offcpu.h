@@ -12,6 +12,7 @@ struct offcpu {
 	struct resolver *resolver;
 	struct store *store; /* the same as resolver->store */
 	struct map open;     /* the waits in progress: struct wait, by tid */
+	struct map wakings;  /* by the tid of a thread that is being woken, which may not have blocked yet */
 	wait_vector ended;   /* waits that have ended and are not yet in the slices */
 	struct run_delays delays;
 	size_t unresolved;   /* an upper bound on the number of open waits that are unresolved */
@@ -24,7 +25,7 @@ struct offcpu {
 void offcpu_init(struct offcpu *offcpu, struct resolver *resolver);
 void offcpu_deinit(struct offcpu *offcpu);
 
-/* Applies an entry of any kind but ENTRY_SAMPLES. Takes ownership of its raw stack. */
+/* Applies an entry of a scheduling event. Takes ownership of its raw stack. */
 void offcpu_apply_entry(struct offcpu *offcpu, const struct histogram_entry *entry);
 
 void offcpu_apply_sideband(struct offcpu *offcpu, const struct sideband_record *sideband);

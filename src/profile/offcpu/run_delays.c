@@ -47,7 +47,7 @@ void run_delays_take(struct run_delays *delays, const struct wait *wait, wait_ve
 {
 	struct thread_delay *const thread = thread_of(delays, wait->start.key.pid, wait->tid);
 
-	if (wait->kind == WAIT_CPU || (wait->queued_ns && wait->queued_ns < wait->since_ns)) {
+	if (wait->found.kind == WAIT_CPU || (wait->queued_ns && wait->queued_ns < wait->since_ns)) {
 		thread->explained_ns += minus_or_zero(wait->until_ns, wait->queued_ns);
 		vector_push(ended, *wait);
 	} else {

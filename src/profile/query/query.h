@@ -20,9 +20,11 @@ struct order {
 		BY_EVENT,
 		BY_METRIC,
 		BY_DELTA,
-		BY_FIELD
+		BY_FIELD,
+		BY_TIMING,
+		BY_WAIT /* the time blocked and queued, with idle threads after those that are held up */
 	} kind;
-	uint32_t index; /* the id of the event, metric or delta; with BY_FIELD, an enum field */
+	uint32_t index; /* the id of the event, metric or delta; or an enum field or enum timing_figure */
 	bool inverted;  /* numbers are sorted descending and labels ascending, unless this is set */
 };
 
@@ -67,6 +69,18 @@ struct calls_request {
 	bool is_detailed;            /* keep nodes ten times smaller, as an SVG file cannot query again */
 };
 
+/* With CALLS_WITH_ROWS, each row has callers of its own. These keys tell apart the rows that have the same function. */
+static inline uint32_t calls_row_keys(uint32_t keys, bool is_of_waker)
+{
+	return is_of_waker ? keys & KEYS_CAUSE : keys & ~KEYS_CODE;
+}
+
+/* Returns the id of the callee at which a row's callers begin. `row` is the row_id_hash of its calls_row_keys. */
+static inline struct function_id calls_row_id(struct function_id function, uint64_t row, bool is_of_waker)
+{
+	return is_of_waker ? (struct function_id){ 0, row } : (struct function_id){ function.dso, function.symbol ^ row };
+}
+
 /* The baseline that a query is compared with. */
 struct baseline_request {
 	enum {
@@ -98,7 +112,7 @@ struct query {
 
 	uint32_t keys;        /* the row keys, as a mask */
 	uint32_t sort_event;  /* the sort event's id; if no such event is sampled, the first that is */
-	bool prefers_off_cpu; /* use off-cpu in place of `event`, for a caller that lacks its id */
+	enum computed_event preferred_event; /* replaces `sort_event`, for a caller that lacks its id */
 	struct order order;
 	struct zoom zoom;
 	struct annotation_request annotate;
@@ -106,6 +120,7 @@ struct query {
 	struct baseline_request baseline;
 	bool is_by_name; /* row ids are hashes of names, as in the query of a baseline */
 	bool wants_archive;
+	bool is_of_wakers; /* waits have the code and the stacks of the threads that ended them */
 	bool hides_callers; /* leave out the rows of functions that have no samples of their own */
 	const struct sample_filter *sample_filter; /* NULL, or constant and outlives the collector */
 	char filter[MAX_FILTER_LENGTH + 1];        /* matches rows by label, and stacks by any function */
@@ -143,8 +158,14 @@ static inline enum sample_attr_kind query_sample_attr(const struct query *query)
 	return keys_sample_attr(query->keys | query->zoom.keys);
 }
 
+/* Returns the event to sort by: the one that the query names, unless its rows or its zoom need another. */
+const struct event *query_sort_event(const struct query *query, const event_vector *events);
+
 /* Returns the mask of the events whose samples can be in the query's rows. */
 uint64_t query_row_events(const struct query *query, const event_vector *events);
+
+/* Returns the mask of the events whose durations make up the timing of the rows. */
+uint64_t query_timed_events(const struct query *query, const event_vector *events);
 
 /* Returns the row keys whose data the query reads, for its rows, zoom, filters or call graph. */
 uint32_t query_needed_keys(const struct query *query);

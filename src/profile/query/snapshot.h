@@ -39,6 +39,19 @@ struct dominant {
 	int32_t tid; /* NO_ID for a DSO */
 };
 
+/* What a task did in one part of the window. */
+enum task_state {
+	TASK_ABSENT,
+	TASK_RUNS,
+	TASK_IS_QUEUED,
+	TASK_IS_BLOCKED,
+	TASK_STATE_COUNT
+};
+
+enum {
+	STATE_POINTS = 20
+};
+
 struct row {
 	struct row_id id;
 	union label labels[FIELD_COUNT];
@@ -46,6 +59,7 @@ struct row {
 	const struct estimate *metrics; /* one for each metric */
 	double percent, error;
 	const struct mem_branch_stats *mem_branch; /* the sort event's memory and branch statistics, or NULL */
+	struct timing timing, timing_before;       /* if the snapshot has timing; the second is the baseline's */
 	double inclusive;                          /* the percent including all callees */
 
 	/*
@@ -54,6 +68,7 @@ struct row {
 	 */
 	const struct delta *deltas;
 	float trend[TREND_POINTS]; /* the sort event's rate in the latest steps, oldest first */
+	uint8_t states[STATE_POINTS]; /* enum task_state, over the window, if the snapshot has states */
 	struct dominant thread, dso;
 	struct function_id function; /* the dominant function */
 	const char *path;            /* of the DSO's file, or NULL */
@@ -61,6 +76,7 @@ struct row {
 	const char *aliases;         /* the function's other names, one on each line; or NULL */
 	enum code_kind code_kind;
 	bool unnamed;
+	bool is_idle; /* the row has a reason, and its threads are not held up */
 	bool has_dominant; /* if false, `thread`, `dso` and `function` come from an arbitrary sample */
 };
 
@@ -165,6 +181,7 @@ struct snapshot {
 
 	struct mem_branch_stats mem_branch; /* summed over all rows */
 
+	bool has_timing, has_states;
 	bool has_stacks;                        /* the sort event is sampled with stacks */
 	double stack_percents[STACK_END_COUNT]; /* the share of the zoom for each enum stack_end */
 	double java_stack_percent;              /* the share that ends with STACK_NO_RULES in Java code */
@@ -210,12 +227,33 @@ static inline double snapshot_seconds(const struct snapshot *snapshot)
 	return seconds_of(snapshot->to_ns - snapshot->from_ns);
 }
 
-static inline bool snapshot_has_wait(const struct snapshot *snapshot, enum wait_event wait)
+/* Returns the index of a computed event, or -1. */
+static inline int32_t snapshot_find_computed(const struct snapshot *snapshot, enum computed_event computed)
 {
 	vector_for_each(summary, &snapshot->events)
-		if (summary->event.generic && summary->event.generic->wait == wait)
-			return true;
-	return false;
+		if (event_computed(&summary->event) == computed)
+			return (int32_t)(summary - snapshot->events.items);
+	return -1;
+}
+
+static inline bool snapshot_has_computed(const struct snapshot *snapshot, enum computed_event computed)
+{
+	return snapshot_find_computed(snapshot, computed) >= 0;
+}
+
+/* Returns the time that these tallies, one for each event, have spent blocked or waiting for a CPU. */
+static inline uint64_t snapshot_waited_ns(const struct snapshot *snapshot, const struct tally *tallies)
+{
+	uint64_t waited_ns = 0;
+
+	for (size_t i = 0; i < snapshot->events.count; i++)
+		waited_ns += event_is_wait(&snapshot->events.items[i].event) ? tallies[i].count : 0;
+	return waited_ns;
+}
+
+static inline const struct event *snapshot_sort_event(const struct snapshot *snapshot)
+{
+	return &snapshot->events.items[snapshot->sort_index].event;
 }
 
 static inline bool snapshot_has_sample_attr(const struct snapshot *snapshot, enum sample_attr_kind kind)
@@ -267,6 +305,14 @@ static inline double summary_rate(const struct event_summary *summary, uint64_t 
 static inline uint64_t summary_count(const struct event_summary *summary)
 {
 	return summary->event.counts_only ? summary->counted : summary->total.count;
+}
+
+/* Returns the row's percent of the elapsed time. The snapshot must have the event wall. */
+static inline double row_wall_percent(const struct snapshot *snapshot, const struct row *row)
+{
+	const int32_t index = snapshot_find_computed(snapshot, COMPUTED_WALL);
+
+	return 100 * summary_rate(&snapshot->events.items[index], row->tallies[index].count) / (double)SECOND;
 }
 
 /* Whether the event's coverage is low enough to be shown. */

@@ -251,7 +251,8 @@ double fold_stacks(struct store *store, struct slice *slice)
 		if (!stack || stack->common_depth >= caller_count(stack) ||
 		    outer_frame(stack, stack->common_depth) == state.folded_frame)
 			continue;
-		add_callers(&state, cell);
+		if (cell->key.role != CELL_OF_WAKER)
+			add_callers(&state, cell);
 		cell->key.stack = fold_stack(&state, stack);
 		freed += (double)(stack_bytes(stack) * cell_samples(cell)) / (double)MAX(stack->samples, 1);
 		slice->stats.folded = true;

@@ -20,7 +20,7 @@ bool slice_is_crowded(const struct slice *slice)
 	return __builtin_popcountll(cpus) >= CROWDED_CPUS;
 }
 
-/* The task half of all split cells with one thread, CPU, event and kind of wait. */
+/* The task half of all split cells with one thread, CPU, event and folded attributes. */
 struct task_half {
 	uint64_t id[2];
 	struct task_label *folded; /* the label that the code halves get; NULL for cells in the focus */
@@ -51,12 +51,12 @@ void split_slice(const struct reclaim *reclaim, struct slice *slice, uint64_t mo
 	map_init(&halves, offsetof(struct task_half, folded), sizeof(struct task_half));
 	vector_for_each(cell, &slice->cells) {
 		struct cell_key *const key = &cell->key;
-		const uint64_t id[] = { (uintptr_t)key->task, (uint64_t)key->cpu << 16 | (uint64_t)key->event << 8 |
-			                                              sample_attr_at(&store->attrs, key->attr)->wait };
 
 		if (key->role != CELL_WHOLE || cell_samples(cell) > most_samples || !cell->weight.samples)
 			continue;
 
+		const uint64_t attr = key->attr ? sample_attrs_fold(&store->attrs, key->attr) : 0;
+		const uint64_t id[] = { (uintptr_t)key->task, attr << 32 | (uint64_t)key->cpu << 8 | key->event };
 		struct task_half *const half = map_insert(&halves, id, &added);
 		if (added && !(reclaim->focus.keys & KEYS_TASK &&
 		               zoom_has_cell(&context, &reclaim->focus, KEYS_TASK, key, NULL)))

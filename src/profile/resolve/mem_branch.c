@@ -2,13 +2,10 @@
 
 #include <inttypes.h>
 
-#include "symbols/demangle.h"
+#include "src/profile/resolve/variable.h"
 
 /* A stack grows only after a fault below it, so an address this far below the stack still belongs to it. */
 #define STACK_ROOM (8 * MIB)
-
-/* A file's variables lie no further than this from its code. */
-#define FARTHEST_VARIABLE (UINT64_C(1) << 32)
 
 static const struct mapping *find_memory(const struct resolve_context *context)
 {
@@ -24,57 +21,21 @@ static const struct mapping *find_memory(const struct resolve_context *context)
 	               : NULL;
 }
 
-/*
- * Returns the code mapping of the file that may hold the variable at the entry's address. Variables follow their file's
- * code, except for constants, which may precede it.
- */
-static struct mapping *find_variable_dso(const struct resolve_context *context, const struct mapping *memory)
-{
-	const address_space *const code = &context->process->mappings;
-	const uint64_t address = context->entry->address;
-	const struct mapping *const next = address_space_find_from(code, address);
-	const size_t after = next ? (size_t)(next - code->items) : code->count;
-	const bool is_of_file = memory && *dso_path(memory->dso) == '/';
-
-	for (size_t index = after + 1; index-- && index + 1 >= after;) {
-		const struct mapping *const near = index < code->count ? &code->items[index] : NULL;
-
-		if (near && dso_kind(near->dso) == DSO_FILE &&
-		    (is_of_file ? strcmp(dso_path(near->dso), dso_path(memory->dso)) == 0
-		                : address - near->start < FARTHEST_VARIABLE))
-			return resolve_mapping(context, near->start);
-	}
-	return NULL;
-}
-
 static bool resolve_data(const struct resolve_context *context, uint32_t *attr)
 {
 	const struct histogram_entry *const entry = context->entry;
 	struct store *const store = context->resolver->store;
 	const struct mapping *const memory = find_memory(context);
-	struct mapping *const code_mapping = find_variable_dso(context, memory);
-	struct dso *const dso =
-		code_mapping ? dso_canonical(dso_cache_locate_user(store->dsos, code_mapping, code_mapping->start,
-	                                                           entry->key.pid, entry->key.tid)
-	                                             .dso)
-			     : NULL;
-
-	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) && context->may_wait)
-		return false;
-
-	const struct symbol *const variable =
-		dso ? symtab_find(dso_variables(dso), entry->address - code_mapping->bias) : NULL;
-	const char *const name = variable ? symtab_name(dso_variables(dso), variable) : NULL;
-	AUTO_FREE char *demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
 	const char *const region = memory                              ? dso_path(memory->dso)
 	                           : address_is_kernel(entry->address) ? "[kernel]"
 	                                                               : "[unknown]";
+	struct variable variable;
 
+	if (!resolve_variable(context, entry->address, memory, &variable))
+		return false;
 	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->hardware,
-	                                                                 .name = demangled ? demangled
-	                                                                         : name    ? name
-	                                                                                   : region,
-	                                                                 .other = name ? dso_name(dso) : "" });
+		.texts = { variable.name ? variable.name : region, variable.name ? dso_name(variable.dso) : "" } });
+	free(variable.name);
 	return true;
 }
 
@@ -119,7 +80,7 @@ static bool resolve_branch(const struct resolve_context *context, uint32_t *attr
 	if (from && to)
 		*attr = sample_attrs_intern(
 			&context->resolver->store->attrs,
-			(struct sample_attr){ .hardware = entry->hardware, .name = from, .other = to });
+			(struct sample_attr){ .hardware = entry->hardware, .texts = { from, to } });
 	return from && to;
 }
 

@@ -1,16 +1,61 @@
 #include "src/profile/resolve/resolver.h"
 
+struct resource_name {
+	uint64_t id;
+	char *text;
+};
+
 void resolver_init(struct resolver *resolver, struct store *store, struct aggregate_cache *aggregates,
                    struct workers *workers)
 {
 	*resolver = (struct resolver){ .store = store, .aggregates = aggregates, .scanner.workers = workers };
 	tasks_init(&resolver->tasks, store->config.filter, store->dsos, store->cgroups, &store->task_labels);
+	for (size_t i = 0; i < ARRAY_SIZE(resolver->resource_names); i++)
+		map_init(&resolver->resource_names[i], sizeof(uint64_t), sizeof(struct resource_name));
 	if (store->config.is_offline || store->config.pid_0_is_idle)
 		tasks_name_idle(&resolver->tasks);
 }
 
+static void free_names(struct map *names)
+{
+	map_for_each(struct resource_name, name, names)
+		free(name->text);
+	map_deinit(names);
+}
+
+void resolver_sweep(struct resolver *resolver)
+{
+	free_names(&resolver->resource_names[1]);
+	resolver->resource_names[1] = resolver->resource_names[0];
+	map_init(&resolver->resource_names[0], sizeof(uint64_t), sizeof(struct resource_name));
+}
+
+const char *resolver_resource_name(struct resolver *resolver, uint64_t resource)
+{
+	const struct profile_config *const config = &resolver->store->config;
+	struct resource_name *const name = map_insert(&resolver->resource_names[0], &resource, NULL);
+	const struct resource_name *const older = name->text ? NULL : map_find(&resolver->resource_names[1], &resource);
+
+	if (!name->text && config->name_resource)
+		name->text = config->name_resource(config->resource_names, resource);
+	if (!name->text && older && older->text)
+		name->text = estrdup(older->text);
+	return name->text;
+}
+
+uint64_t resolver_add_resource(struct resolver *resolver, const char *name)
+{
+	const uint64_t id = hash_string(0, name);
+	struct resource_name *const known = map_insert(&resolver->resource_names[0], &id, NULL);
+
+	known->text = known->text ? known->text : estrdup(name);
+	return id;
+}
+
 void resolver_deinit(struct resolver *resolver)
 {
+	free_names(&resolver->resource_names[0]);
+	free_names(&resolver->resource_names[1]);
 	tasks_deinit(&resolver->tasks);
 	scanner_deinit(&resolver->scanner);
 }

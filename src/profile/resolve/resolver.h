@@ -20,6 +20,7 @@ struct resolver {
 	struct aggregate_cache *aggregates; /* is told of cells that arrive after their slice has closed */
 	struct tasks tasks;
 	struct scanner scanner;
+	struct map resource_names[2]; /* those used since the last sweep, and those used only before that */
 	size_t parked_bytes; /* the size of the raw stacks that have yet to be resolved */
 };
 
@@ -38,6 +39,15 @@ void resolver_prescan(struct resolver *resolver, int32_t pid);
 
 /* Scans a process for blocked threads. Call this for every target when offcpu_want_scans returns true. */
 void resolver_scan_blocked(struct resolver *resolver, int32_t pid, const struct blocked_request *blocked);
+
+/* Returns the name of a RESOURCE_NAMED, or NULL. It is valid until the next sweep. */
+const char *resolver_resource_name(struct resolver *resolver, uint64_t resource);
+
+/* Returns the id of a RESOURCE_NAMED for a name that does not come from BPF. */
+uint64_t resolver_add_resource(struct resolver *resolver, const char *name);
+
+/* Frees the names of resources that have not been used since the sweep before. */
+void resolver_sweep(struct resolver *resolver);
 
 static inline void resolver_add_cell(struct resolver *resolver, struct slice *slice, struct cell cell)
 {

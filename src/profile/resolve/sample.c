@@ -103,6 +103,19 @@ static void add_parts(struct resolver *resolver, struct cell whole, const struct
 	}
 }
 
+/* Each moment of the elapsed time is divided among the threads that ran in it. */
+static void add_wall(struct resolver *resolver, struct cell cell, const struct histogram_entry *entry)
+{
+	const struct event *const wall = events_find_computed(resolver->store->config.events, COMPUTED_WALL);
+
+	if (!wall)
+		return;
+	cell.key.event = (uint8_t)wall->id;
+	cell.weight.sum /= entry->running_threads;
+	cell.weight.squares /= (double)entry->running_threads * entry->running_threads;
+	resolver_add_cell(resolver, store_slice(resolver->store, entry->first_ns), cell);
+}
+
 static bool may_wait(const struct resolver *resolver, const struct histogram_entry *entry)
 {
 	const struct runtimes *const runtimes = resolver->store->config.runtimes;
@@ -197,22 +210,20 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 		add_parts(resolver, cell, entry, &code);
 	else
 		resolver_add_cell(resolver, store_slice(resolver->store, entry->first_ns), cell);
+	if (entry->running_threads)
+		add_wall(resolver, cell, entry);
 	return RESOLVED;
 }
 
-enum resolve_result resolve_wait(struct resolver *resolver, const struct histogram_entry *entry, enum wait_kind kind,
-                                 struct cell_key *key, struct stack **kernel_frames)
+enum resolve_result resolve_task(struct resolver *resolver, const struct histogram_entry *entry,
+                                 struct resolve_context *context, struct cell_key *key)
 {
 	struct thread *thread;
 	const enum resolve_result result = find_thread(resolver, entry, &thread);
 
 	if (result != RESOLVED)
 		return result;
-	*key = (struct cell_key){ .cpu = entry->key.cpu, .event = entry->key.event, .attr = kind, .is_wait = true };
-	if (!callchain_resolve_wait(
-		    &(struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry) }, key,
-		    kernel_frames))
-		return RESOLVE_LATER;
-	key->task = label_of(resolver, thread, entry);
+	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry) };
+	*key = (struct cell_key){ .task = label_of(resolver, thread, entry), .cpu = entry->key.cpu, .event = entry->key.event };
 	return RESOLVED;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "src/profile/resolve/resolver.h"
+#include "src/profile/resolve/address.h"
 
 enum resolve_result {
 	RESOLVED,
@@ -15,6 +15,9 @@ enum resolve_result {
 /* Resolves the entry's samples, and adds their cell to its slice. */
 enum resolve_result resolve_samples(struct resolver *resolver, const struct histogram_entry *entry);
 
-/* Sets `key` to the cell for a thread's off-CPU time. `kernel_frames` is as for callchain_resolve_wait. */
-enum resolve_result resolve_wait(struct resolver *resolver, const struct histogram_entry *entry, enum wait_kind kind,
-                                 struct cell_key *key, struct stack **kernel_frames);
+/*
+ * Resolves only the task of an entry that is no sample of an event, and makes the context for resolving the rest. The
+ * key gets the task, the CPU and the event. The entry must outlive the context.
+ */
+enum resolve_result resolve_task(struct resolver *resolver, const struct histogram_entry *entry,
+                                 struct resolve_context *context, struct cell_key *key);

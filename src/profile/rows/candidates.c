@@ -54,6 +54,18 @@ static bool is_large_enough(const struct candidates *candidates, const struct ca
 	       query->percent_limit;
 }
 
+/* The screen's table of waits has no rows that would read 0.0, until it is filtered or sorted by something else. */
+static bool is_negligible_wait(const struct candidates *candidates, const struct candidate *candidate)
+{
+	const struct snapshot *const snapshot = candidates->now.snapshot;
+	const struct query *const query = &snapshot->query;
+
+	return query->order.kind == BY_WAIT && query->is_interactive && query->keys & BIT(KEY_REASON) && !*query->filter &&
+	       !candidate->before &&
+	       percent_of(snapshot_waited_ns(snapshot, candidate_now(candidates, candidate)->tallies),
+	                  snapshot->events.items[snapshot->sort_index].open_ns) < 0.05;
+}
+
 /* Removes the candidates that fail the text filter or the percent limit. */
 static void apply_filters(struct candidates *candidates)
 {
@@ -74,7 +86,7 @@ static void apply_filters(struct candidates *candidates)
 
 		if (*query->filter)
 			candidates_prefetch(candidates, (size_t)(candidate - candidates->all.items), 1);
-		if ((query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
+		if (is_negligible_wait(candidates, candidate) || (query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
 		    (*query->filter && !has_matching_label(&filter, aggregate, entry)))
 			continue;
 		shown -= candidate->key;
@@ -185,11 +197,23 @@ static void set_values(const struct query_result *result, uint32_t index, struct
 
 	row->tallies = entry->tallies;
 	row->mem_branch = entry->mem_branch;
+	row->timing = timing_of(entry->timing);
 	row->percent = percent_of(entry_sort_count(aggregate, entry), aggregate->zoom_weight.sum);
 	row->inclusive = percent_of(inclusive_of(aggregate, entry), aggregate->zoom_weight.sum);
 	row->error = share_error(result->snapshot, row->percent);
 	row->metrics = metrics;
 	metric_values_estimate(aggregate, entry->tallies, result->snapshot, metrics);
+}
+
+/* A read that never returns is as idle as a poll. The wait for a lock or a device is not, however long it lasts. */
+bool candidate_is_idle(const struct candidates *candidates, const struct candidate *candidate)
+{
+	struct aggregate *aggregate;
+	const struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
+	const struct sample_attr *const attr = sample_attr_at(&aggregate->store->attrs, entry->label_cell.attr);
+
+	return aggregate->query.keys & BIT(KEY_REASON) && attr->reason &&
+	       (wait_reason_is_idle(attr->reason) || (!wait_reason_is_contention(attr->reason) && !entry->timing));
 }
 
 void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row)
@@ -207,6 +231,7 @@ void candidate_values(const struct candidates *candidates, const struct candidat
 		return;
 	if (candidate->before)
 		set_values(&candidates->before, candidate->before - 1, &before, candidates->metrics_before);
+	row->timing_before = candidate->before ? before.timing : (struct timing){ 0 };
 	row->deltas = candidates->deltas;
 	diff_row(&(struct comparison){ candidates->now.snapshot, candidates->before.snapshot, candidates->events }, row,
 	         candidate->before ? &before : NULL, baseline_fraction(candidates, candidate), candidates->deltas);

@@ -52,11 +52,7 @@ void dominant_guess(const struct aggregate_entry *entry, struct row *row, struct
 static bool is_in_entry(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
                         const struct sym_location *sym)
 {
-	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key &&
-	       (!aggregate->query.zoom.kernel_only || dso_is_kernel(cell->dso)) &&
-	       zoom_has_cell(&aggregate->context, &aggregate->query.zoom, UINT32_MAX, cell, sym) &&
-	       sample_filter_passes_task(aggregate->query.sample_filter, cell) &&
-	       sample_filter_passes_code(aggregate->query.sample_filter, cell, sym);
+	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key && aggregate_takes_cell(aggregate, cell, sym);
 }
 
 static bool may_share_dso(const struct dso *one, const struct dso *other)
@@ -87,7 +83,8 @@ void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *en
 			const uint64_t weight = cell->key.event == aggregate->query.sort_event ? cell->weight.sum : 0;
 
 			if (!(slice->events & aggregate->row_events & EVENT_BIT(cell->key.event)) ||
-			    cell->key.role == aggregate->unused_half ||
+			    cell->key.role == aggregate->unused_half || cell->key.role == CELL_OF_TIMING ||
+			    (cell->key.role == CELL_OF_WAKER) != aggregate->query.is_of_wakers ||
 			    !is_in_entry(aggregate, entry, &cell->key, &sym))
 				continue;
 			if (cell->key.role != CELL_OF_CODE)

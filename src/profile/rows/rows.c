@@ -1,5 +1,6 @@
 #include "src/profile/rows/rows.h"
 
+#include "src/profile/rows/task_states.h"
 #include "src/profile/rows/dominant.h"
 #include "src/profile/rows/sort.h"
 
@@ -63,6 +64,11 @@ static void copy_values(struct snapshot *snapshot, struct row *row)
 	row->metrics = snapshot_copy(snapshot, row->metrics, metrics * sizeof(*row->metrics));
 	if (row->mem_branch)
 		row->mem_branch = snapshot_copy(snapshot, row->mem_branch, sizeof(*row->mem_branch));
+	if (row->timing.error_count)
+		row->timing.errors =
+			snapshot_copy(snapshot, row->timing.errors, row->timing.error_count * sizeof(struct error_count));
+	row->timing_before.errors = NULL;
+	row->timing_before.error_count = 0;
 	if (row->deltas)
 		row->deltas =
 			snapshot_copy(snapshot, row->deltas, snapshot_delta_count(snapshot) * sizeof(*row->deltas));
@@ -79,6 +85,7 @@ static void add_row(struct row_builder *builder, const struct candidate *candida
 	candidate_values(&builder->candidates, candidate, &row);
 	copy_values(snapshot, &row);
 	copy_labels(builder, aggregate, entry, &row);
+	row.is_idle = candidate_is_idle(&builder->candidates, candidate);
 	if (snapshot->query.is_interactive && candidate->now)
 		entry_trend(aggregate, entry, row.trend);
 	if (viewport->wants_dominant && memcmp(&row.id, &viewport->id, sizeof(row.id)) == 0)
@@ -134,6 +141,7 @@ void rows_add(struct query_result now, struct query_result before)
 	vector_reserve(&snapshot->rows, end - snapshot->first_row);
 	for (size_t i = snapshot->first_row; i < end; i++)
 		add_row(&builder, &builder.candidates.all.items[i]);
+	task_states_add(now.aggregate, snapshot);
 	sorter_deinit(&sorter);
 	candidates_deinit(&builder.candidates);
 }

@@ -51,6 +51,9 @@ static int compare_values(const struct candidates *candidates, const struct cand
 	int result =
 		COMPARE(other ? entry_sort_count(aggregate, other) : 0, one ? entry_sort_count(aggregate, one) : 0);
 
+	if (!result && aggregate->timed_events)
+		result = COMPARE(timing_of(other ? other->timing : NULL).figures[TIMING_TOTAL],
+		                 timing_of(one ? one->timing : NULL).figures[TIMING_TOTAL]);
 	if (!result && (a->before || b->before))
 		result = COMPARE(candidate_percent_before(candidates, b), candidate_percent_before(candidates, a));
 	if (!result)
@@ -217,7 +220,8 @@ static bool find_column(const struct snapshot *snapshot, const struct order *ord
 		if (snapshot->metrics.items[*column].id == order->index && snapshot->metrics.items[*column].is_for_rows)
 			return true;
 	*column = snapshot->sort_index;
-	return order->kind == BY_SHARE ||
+	return order->kind == BY_SHARE || (order->kind == BY_TIMING && snapshot->has_timing) ||
+	       (order->kind == BY_WAIT && snapshot->query.keys & BIT(KEY_REASON)) ||
 	       (order->kind == BY_FIELD && keys_fields(snapshot->query.keys) & BIT(order->index)) ||
 	       (order->kind == BY_INCLUSIVE && snapshot_has_inclusive(snapshot));
 }
@@ -230,6 +234,20 @@ static double key_of_delta(const struct delta *deltas, size_t column)
 	if (column != COST_DELTA && column != INCLUSIVE_COST_DELTA)
 		return -deltas[column].change;
 	return deltas[column].is_noise ? 1 / (1 + size) : -size;
+}
+
+/* A wait too short to hold anything up goes among the idle ones, so that it does not hide a long one of those. */
+static double key_of_wait(const struct candidates *candidates, const struct candidate *candidate)
+{
+	const double least_percent = 0.5;
+	const struct snapshot *const snapshot = candidates->now.snapshot;
+	const struct aggregate_entry *const entry = candidate_now(candidates, candidate);
+	const uint64_t waited_ns = entry ? snapshot_waited_ns(snapshot, entry->tallies) : 0;
+
+	return candidate_is_idle(candidates, candidate) ||
+	                       percent_of(waited_ns, snapshot->events.items[snapshot->sort_index].open_ns) < least_percent
+	               ? 1 / (1 + (double)waited_ns)
+	               : -(double)waited_ns;
 }
 
 /* Returns an ascending key, so measurements are negated. It is NAN if the row has no value. */
@@ -246,6 +264,10 @@ static double key_of(struct sorter *sorter, const struct order *order, const str
 		               : 0;
 	case BY_INCLUSIVE:
 		return entry ? -(double)entry->inclusive : 0;
+	case BY_TIMING:
+		return entry && entry->timing ? -(double)timing_of(entry->timing).figures[order->index] : (double)NAN;
+	case BY_WAIT:
+		return key_of_wait(sorter->candidates, candidate);
 	case BY_METRIC:
 	case BY_DELTA:
 		candidate_values(sorter->candidates, candidate, &row);
@@ -268,7 +290,7 @@ void sorter_init(struct sorter *sorter, struct candidates *candidates)
 		*order = (struct order){ 0 };
 	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index
 	                                                                     : last_field(sorter->fields | 1);
-	sorter->has_one_value = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
+	sorter->has_one_value = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks && !snapshot->has_timing &&
 	                        !candidates->before.aggregate;
 
 	/* Rows without a value come last in both directions. */

@@ -56,6 +56,17 @@ void slice_deinit(struct slice *slice)
 	slice_stats_deinit(&slice->stats);
 }
 
+static inline bool add_if_same(struct cell *sum, const struct cell *cell)
+{
+	if (memcmp(&sum->key, &cell->key, sizeof(cell->key)) != 0 || cell_bucket(sum) != cell_bucket(cell))
+		return false;
+	if (cell->key.role == CELL_OF_TIMING)
+		durations_add(&sum->durations, &cell->durations);
+	else
+		weight_add(&sum->weight, &cell->weight);
+	return true;
+}
+
 /* Adds `cell` to the kept cell with the same key. If there is none, stores it as cells[kept] and returns true. */
 static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell, uint32_t *index, uint32_t mask,
                       uint32_t hash)
@@ -69,10 +80,8 @@ static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell
 			return true;
 		}
 		if (!((found ^ hash) & ~mask) &&
-		    memcmp(&cells[(found & mask) - 1].key, &cell->key, sizeof(cell->key)) == 0) {
-			weight_add(&cells[(found & mask) - 1].weight, &cell->weight);
+		    add_if_same(&cells[(found & mask) - 1], cell))
 			return false;
-		}
 	}
 }
 
@@ -93,7 +102,7 @@ void slice_compact(struct slice *slice)
 
 		if (i < count) {
 			cells[i].key.dso = dso_canonical(cells[i].key.dso);
-			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key));
+			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key)) + cell_bucket(&cells[i]) * UINT32_C(0x9e3779b9);
 			__builtin_prefetch(&index[hashes[i % AHEAD] & mask]);
 		}
 		if (i >= AHEAD)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "src/profile/store/timing.h"
 #include "events/open/multiplex.h"
 #include "events/reader/histogram.h"
 #include "src/base/clock.h"
@@ -17,7 +18,11 @@ enum cell_role {
 	/* Splitting makes two cells of one, each with the full weight (src/profile/reclaim/split.h). */
 	CELL_OF_CODE,
 	CELL_OF_TASK,
-	CELL_OF_CALLER /* counts only towards its function's Total (src/profile/reclaim/fold_stacks.h) */
+	CELL_OF_CALLER, /* counts only towards its function's Total (src/profile/reclaim/fold_stacks.h) */
+	/* The waits or system calls that ended in the slice, and whose durations are of one duration_bucket. */
+	CELL_OF_TIMING,
+	CELL_OF_WAKER, /* the time of waits again, with the code and the stack of the thread that ended them */
+	CELL_ROLE_COUNT
 };
 
 /* Keys are hashed and compared as bytes, so this struct must have no padding. */
@@ -37,8 +42,17 @@ struct cell_key {
 
 struct cell {
 	struct cell_key key;
-	struct weight weight; /* scaled for multiplexing once the slice is closed */
+	union {
+		struct weight weight;        /* scaled for multiplexing once the slice is closed */
+		struct durations durations; /* in a CELL_OF_TIMING */
+	};
 };
+
+/* Returns 0 for a cell of another role. Cells are added up only if their keys and these are the same. */
+static inline uint32_t cell_bucket(const struct cell *cell)
+{
+	return cell->key.role == CELL_OF_TIMING ? duration_bucket(cell->durations.longest_ns) : 0;
+}
 
 /* Returns whether the cell counts towards its event's total. Each sample is in exactly one such cell. */
 static inline bool cell_is_in_total(const struct cell *cell)

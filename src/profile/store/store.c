@@ -49,7 +49,7 @@ void store_mark_cell(struct store *store, struct cell_key *cell)
 {
 	cell->dso = dso_mark(cell->dso, cell->offset);
 	task_label_mark(cell->task);
-	sample_attrs_mark(&store->attrs, cell->attr);
+	cell->attr = sample_attrs_mark(&store->attrs, cell->attr);
 	if (cell->stack && !cell->stack->is_marked)
 		stacks_mark(&store->stacks, cell->stack);
 }

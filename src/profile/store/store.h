@@ -20,6 +20,7 @@ struct counter_setup {
 	bool clocks_count_idle;   /* the clocks are CPU-wide, so their readings include idle time */
 	bool follows_tasks;       /* the counters are attached to tasks, so their readings are the target's */
 	bool misses_tasks;        /* some of the target's tasks have no counters */
+	bool has_causes;          /* switch records are struct cause_record */
 	bool lacks_wakeups;       /* no event reports wake-ups, so they are estimated */
 	uint64_t filtered_events; /* a mask of the events whose samples BPF limits to the target */
 	size_t cpu_count;         /* the number of sampled CPUs */
@@ -33,6 +34,9 @@ struct profile_config {
 	const id_vector *cpus;     /* the sampled CPUs; NULL for all */
 	const id_vector *sockets;  /* each CPU's socket, if the profile is from a file; otherwise NULL */
 	struct runtimes *runtimes; /* NULL if the profile is from a file */
+	/* Optional. Returns the name of a RESOURCE_NAMED, to free, or NULL. It is passed `resource_names`. */
+	char *(*name_resource)(void *resource_names, uint64_t resource);
+	void *resource_names;
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* row keys that no query will need; they are folded first when memory is short */
@@ -92,6 +96,13 @@ static inline struct slice *store_slice(struct store *store, uint64_t time_ns)
 /* Returns the source line of a cell whose offset resolves to `sym`, or NULL while a worker is reading the line. */
 const struct line_info *store_line_of(const struct store *store, const struct cell_key *cell,
                                       const struct sym_location *sym);
+
+/* Returns the name of the thread whose code and stack the cell has. */
+static inline const char *cell_thread_name(const struct store *store, const struct cell_key *cell)
+{
+	return cell->role == CELL_OF_WAKER ? sample_attr_at(&store->attrs, cell->attr)->texts[TEXT_WAKER_COMM]
+	                                   : cell->task->names.comm;
+}
 
 /* Returns the bytes that count towards the memory budget. */
 size_t store_bytes(const struct store *store);

@@ -148,7 +148,7 @@ bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *c
 		struct event_stats *const stats = slice_stats_at(&slice->stats, cell->key.event);
 
 		scale(cell, reading_factor(&stats->reading));
-		stats->total += cell->weight.sum;
+		stats->total += cell_is_in_total(cell) ? cell->weight.sum : 0;
 	}
 	vector_push(&slice->cells, *cell);
 	compact_if_grown(slice);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
+#include "src/profile/tasks/proc_cause.h"
 #include "src/base/file.h"
 #include "src/profile/tasks/cgroups.h"
 
@@ -11,28 +12,30 @@ enum {
 };
 
 /* Root may read a thread's whole kernel stack. The thread's own user gets only one function, from wchan. */
-static enum wait_kind read_kind(int32_t pid, int32_t tid)
+static void read_kind(int32_t pid, int32_t tid, struct blocked_state *state)
 {
 	AUTO_FREE char *stack = file_read("/proc/%d/task/%d/stack", pid, tid);
 	AUTO_FREE char *channel = stack && *stack ? NULL : file_read("/proc/%d/task/%d/wchan", pid, tid);
 	char *rest = channel ? channel : stack;
-	enum wait_kind kind = WAIT_OTHER;
+	const bool is_known = rest && *rest && *rest != '0';
 
-	if (!rest || !*rest || *rest == '0')
-		return WAIT_UNKNOWN;
-	while (rest && kind == WAIT_OTHER)
-		kind = wait_kind_of_function(strsep(&rest, "\n"));
-	return kind;
+	state->kind = is_known ? WAIT_OTHER : WAIT_UNKNOWN;
+	state->reason = is_known ? REASON_OTHER : REASON_UNKNOWN;
+	while (is_known && rest) {
+		const char *const function = strsep(&rest, "\n");
+
+		state->kind = state->kind == WAIT_OTHER ? wait_kind_of_function(function) : state->kind;
+		state->reason = MIN(state->reason, wait_reason_of_kernel_function(function));
+	}
 }
 
 /*
  * /proc/PID/syscall has the number and the arguments of any system call, and ends in the stack pointer and the pc.
  * Reading any other register would stop the thread.
  */
-static struct raw_stack *read_raw_stack(int32_t pid, int32_t tid, const struct blocked_request *request)
+static struct raw_stack *read_raw_stack(int32_t tid, const char *call, const struct blocked_request *request)
 {
-	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
-	char *const last = call ? strrchr(call, ' ') : NULL;
+	const char *const last = call ? strrchr(call, ' ') : NULL;
 	const char *const before_last = last ? memrchr(call, ' ', (size_t)(last - call)) : NULL;
 	const uint64_t sp = before_last ? strtoull(before_last, NULL, 16) : 0;
 
@@ -64,13 +67,23 @@ struct blocked_state proc_blocked_read(int32_t pid, int32_t tid, const struct bl
 	if (!field || !field[1] || !field[2] || !strchr("RSDITt", field[2]))
 		return (struct blocked_state){ .kind = WAIT_NONE };
 
-	const bool is_runnable = field[2] == 'R';
+	const char letter = field[2];
 	for (size_t i = 0; field && i <= FIELDS_FROM_STATE_TO_CPU; i++)
 		field = strchr(field + 1, ' ');
 
 	const uint16_t cpu = field ? (uint16_t)strtoul(field, NULL, 10) : 0;
-	return is_runnable ? (struct blocked_state){ WAIT_CPU, cpu, NULL }
-	                   : (struct blocked_state){ read_kind(pid, tid), cpu, read_raw_stack(pid, tid, request) };
+	struct blocked_state state = { .kind = WAIT_CPU, .cpu = cpu, .cause.syscall = NO_SYSCALL };
+
+	if (letter == 'R')
+		return state;
+
+	AUTO_FREE char *call = file_read("/proc/%d/task/%d/syscall", pid, tid);
+	read_kind(pid, tid, &state);
+	state.raw_stack = read_raw_stack(tid, call, request);
+	if (state.raw_stack)
+		state.resource = proc_cause_read(pid, tid, call, state.raw_stack->registers.machine != MACHINE_HOST, &state.cause);
+	state.cause.flags = letter == 'D' ? WAIT_FLAG_UNINTERRUPTIBLE : letter == 'I' ? WAIT_FLAG_IDLE : letter == 'S' ? 0 : WAIT_FLAG_STOPPED;
+	return state;
 }
 
 /* A cgroup's id is the inode number of its directory. */

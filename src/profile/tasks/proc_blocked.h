@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "src/profile/tasks/wait_reasons.h"
 #include "events/record/raw_stack.h"
 #include "src/profile/tasks/wait_kinds.h"
 
@@ -11,7 +12,16 @@ struct blocked_state {
 	enum wait_kind kind;         /* WAIT_CPU if the thread is runnable or running; WAIT_NONE if it has exited */
 	uint16_t cpu;                /* the CPU that the thread last ran on */
 	struct raw_stack *raw_stack; /* owned; NULL if ptop may not read the thread's registers */
+	enum wait_reason reason;     /* by the kernel's functions alone */
+	struct wait_cause cause;
+	char *resource; /* owned: the name of a RESOURCE_NAMED, which has no id yet; or NULL */
 };
+
+static inline void blocked_state_deinit(struct blocked_state *state)
+{
+	free(state->raw_stack);
+	free(state->resource);
+}
 
 struct blocked_request {
 	bool is_wanted;

@@ -107,7 +107,7 @@ void scan_deinit(struct scan *scan)
 		free(map->path);
 	vector_deinit(&scan->maps);
 	vector_for_each(thread, &scan->threads)
-		free(thread->blocked.raw_stack);
+		blocked_state_deinit(&thread->blocked);
 	vector_deinit(&scan->threads);
 	vector_deinit(&scan->children);
 	free(scan->cgroup);

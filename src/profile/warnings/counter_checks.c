@@ -33,7 +33,7 @@ static double shortfall_of(const struct store *store, const struct event *event,
 	 * Whatever is sampled, a clock counts idle time and all privilege levels, and a software event counts both
 	 * guest and host.
 	 */
-	if (event->counts_only || event_is_wait(event) || stats->is_filtered || !stats->reading.count ||
+	if (event->counts_only || event_computed(event) || stats->is_filtered || !stats->reading.count ||
 	    (event_is_clock(event) && (store->config.counters.clocks_count_idle || event->modifiers.levels)) ||
 	    (event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST)) ||
 	    fabs(missing) < MIN_PERIODS * (double)MAX(typical_period, 1))

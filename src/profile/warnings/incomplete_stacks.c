@@ -61,7 +61,7 @@ void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	const bool has_waits =
-		snapshot_has_wait(snapshot, WAIT_EVENT_BLOCKED) || snapshot_has_wait(snapshot, WAIT_EVENT_QUEUED);
+		snapshot_has_computed(snapshot, COMPUTED_OFF_CPU) || snapshot_has_computed(snapshot, COMPUTED_CPU_WAIT);
 
 	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
 		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))

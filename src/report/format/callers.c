@@ -70,24 +70,40 @@ static void write_chain(FILE *out, const struct calls *calls, const struct call_
 	fputc('\n', out);
 }
 
-void callers_write(FILE *out, const struct snapshot *snapshot, const struct row *row, int32_t x)
+static void write_chains(FILE *out, const struct snapshot *snapshot, const struct row *row, int32_t x, bool is_of_waker)
 {
 	const struct calls *const calls = &snapshot->calls;
+	const struct function_id id =
+		calls_row_id((struct function_id){ row->id.parts[KEY_DSO], row->id.parts[KEY_SYMBOL] },
+	                     row_id_hash(&row->id, calls_row_keys(snapshot->query.keys, is_of_waker)), is_of_waker);
+	const struct callee *own = NULL;
 	node_vector ends = { 0 };
 
 	call_node_for_each_child(node, calls, calls->nodes.items)
 	{
-		const struct function_id id = calls_callee(calls, node)->id;
-
-		if (id.dso == row->id.parts[KEY_DSO] && id.symbol == row->id.parts[KEY_SYMBOL])
-			find_chains(calls, node, &ends);
+		if (memcmp(&calls_callee(calls, node)->id, &id, sizeof(id)) != 0)
+			continue;
+		own = calls_callee(calls, node);
+		find_chains(calls, node, &ends);
 	}
 	vector_sort(&ends, compare_totals);
 	for (size_t i = 0; i < MIN(ends.count, (size_t)MAX_CHAINS); i++) {
 		fprintf(out, "%*s%5.1f%%", x, "", percent_of(ends.items[i]->total, calls->whole));
+		if (is_of_waker) {
+			fputs(" woken by ", out);
+			write_name(out, own, NAME_WIDTH);
+		}
 		write_chain(out, calls, ends.items[i]);
 	}
 	vector_deinit(&ends);
+}
+
+void callers_write(FILE *out, const struct snapshot *snapshot, const struct row *row, int32_t x)
+{
+	if (snapshot->query.keys & BIT(KEY_SYMBOL))
+		write_chains(out, snapshot, row, x, false);
+	if (snapshot->query.keys & KEYS_WAKER)
+		write_chains(out, snapshot, row, x, true);
 }
 
 void callers_write_tree(FILE *out, const struct snapshot *snapshot)

@@ -96,6 +96,20 @@ static void put_details(struct line *line, const struct row *row)
 		           with_level ? percent_of(row->mem_branch->levels[level], with_level) : (double)NAN);
 }
 
+static void put_timing(struct line *line, const struct row *row)
+{
+	static const char *const names[TIMING_FIGURES] = { "count", "errors", "total_ns", "mean_ns", "p99_ns", "max_ns" };
+
+	for (enum timing_figure figure = 0; figure < TIMING_FIGURES; figure++) {
+		if (figure == TIMING_ERRORS && !event_is_syscalls(snapshot_sort_event(line->snapshot)))
+			continue;
+		if (figure < TIMING_TOTAL || row->timing.figures[TIMING_COUNT])
+			put_integer(line, "timing:", names[figure], (int64_t)row->timing.figures[figure]);
+		else
+			put_figure(line, "timing:", names[figure], NAN);
+	}
+}
+
 /* Writes the header line if `data_row` is NULL. */
 static void put_row(FILE *out, const struct snapshot *snapshot, const struct row *data_row)
 {
@@ -133,6 +147,10 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 		put_cost(&line, "cost:", row->deltas ? &row->deltas[COST_DELTA] : NULL);
 		put_cost(&line, "total_cost:", snapshot->baseline.is_compared ? &snapshot->baseline.cost : NULL);
 	}
+	if (snapshot_has_computed(snapshot, COMPUTED_WALL))
+		put_figure(&line, "", "wall", data_row ? row_wall_percent(snapshot, row) : 0);
+	if (snapshot->has_timing)
+		put_timing(&line, row);
 	fputc('\n', out);
 }
 

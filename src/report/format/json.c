@@ -133,6 +133,36 @@ static json_t *delta_of(const struct delta *delta)
 	                                        "significant", !delta->is_noise);
 }
 
+/* The times are null until a wait of the row has ended. */
+static json_t *timing_object(const struct timing *timing)
+{
+	static const char *const names[TIMING_FIGURES] = {
+		[TIMING_TOTAL] = "total_ns", [TIMING_MEAN] = "mean_ns", [TIMING_P99] = "p99_ns", [TIMING_MAX] = "max_ns"
+	};
+	json_t *const object = json_pack("{sI}", "count", (json_int_t)timing->figures[TIMING_COUNT]);
+
+	for (enum timing_figure figure = TIMING_TOTAL; figure < TIMING_FIGURES; figure++)
+		set(object, names[figure],
+		    timing->figures[TIMING_COUNT] ? json_integer((json_int_t)timing->figures[figure]) : json_null());
+	return object;
+}
+
+static void add_timing(const struct snapshot *snapshot, const struct row *row, json_t *object)
+{
+	set(object, "timing", timing_object(&row->timing));
+	if (row->deltas)
+		set(object, "baseline_timing", timing_object(&row->timing_before));
+	if (snapshot->query.keys & BIT(KEY_REASON))
+		set(object, "idle", json_boolean(row->is_idle));
+	if (!event_is_syscalls(snapshot_sort_event(snapshot)))
+		return;
+
+	json_t *const errors = json_object();
+	for (size_t i = 0; i < row->timing.error_count; i++)
+		set(errors, row->timing.errors[i].name, json_integer((json_int_t)row->timing.errors[i].count));
+	set(object, "errors", errors);
+}
+
 static void add_deltas(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
 	json_t *const rates = json_object(), *const metrics = json_object();
@@ -207,6 +237,10 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 	json_object_set_new(object, "counts", counts);
 	add_metrics(snapshot, row, object);
 	add_details(snapshot, row, object);
+	if (snapshot_has_computed(snapshot, COMPUTED_WALL))
+		set(object, "wall", json_real(rounded(row_wall_percent(snapshot, row))));
+	if (snapshot->has_timing)
+		add_timing(snapshot, row, object);
 	if (row->deltas)
 		add_deltas(snapshot, row, object);
 	return object;

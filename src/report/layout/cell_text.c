@@ -50,7 +50,7 @@ char *cell_of_delta(const struct table_cell *cell)
 	const size_t event_index = cell->column->index - (size_t)FIRST_EVENT_DELTA;
 	const struct event *const event =
 		event_index < snapshot->events.count ? &snapshot->events.items[event_index].event : NULL;
-	const bool is_time = event && ((int32_t)event_index == snapshot->clock_index || event_is_wait(event));
+	const bool is_time = event && ((int32_t)event_index == snapshot->clock_index || (event_counts_time(event) && !event_is_clock(event)));
 	const char *const mark = delta->is_noise ? "~" : "", *const sign = delta->change < 0 ? "-" : "+";
 
 	if (isnan(delta->change) || (delta->before == 0 && delta->change == 0))
@@ -84,6 +84,40 @@ char *cell_of_cpu(const struct table_cell *cell)
 	                                  cell->snapshot->events.items[cell->column->index].open_ns);
 
 	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
+}
+
+char *cell_of_wait(const struct table_cell *cell)
+{
+	const double percent = percent_of(snapshot_waited_ns(cell->snapshot, cell->row->tallies),
+	                                  cell->snapshot->events.items[cell->snapshot->sort_index].open_ns);
+
+	return percent > 0 ? easprintf("%.*f", percent < 9999, percent) : estrdup("-");
+}
+
+/* A count is exact where there is room for it. */
+char *cell_of_timing(const struct table_cell *cell)
+{
+	const uint64_t value = cell->row->timing.figures[cell->column->index];
+
+	if (!value)
+		return estrdup("-");
+	if (cell->column->index >= TIMING_TOTAL)
+		return estrdup(units_duration((double)value).text);
+	return value < 1000000 || !cell->snapshot->query.is_interactive ? easprintf("%" PRIu64, value)
+	                                                                : estrdup(units_amount((double)value).text);
+}
+
+char *cell_of_states(const struct table_cell *cell)
+{
+	char_vector line = { 0 };
+
+	for (size_t point = 0; point < STATE_POINTS; point++) {
+		const char *const piece = cell->glyphs->states[cell->row->states[point]];
+
+		vector_append(&line, piece, strlen(piece));
+	}
+	vector_push(&line, '\0');
+	return line.items;
 }
 
 char *cell_of_latency(const struct table_cell *cell)
@@ -173,7 +207,7 @@ char *cell_of_field(const struct table_cell *cell)
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
 	AUTO_FREE char *text =
-		text_escape(column->index == FIELD_OWNER && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
+		text_escape((column->index == FIELD_OWNER || BIT(column->index) & keys_fields(KEYS_CAUSE)) && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
 	if (column->index == FIELD_SYMBOL && row->source)
 		return with_source(text, row->source, column->width, ellipsis);
 	if (field_infos[column->index].type == FIELD_IS_FUNCTION && *text != '[')

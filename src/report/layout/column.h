@@ -13,6 +13,8 @@ enum column_kind {
 	COLUMN_BAR,       /* the share as a bar */
 	COLUMN_ERROR,     /* the sampling error of the share */
 	COLUMN_CPU,       /* time on or off a CPU, in percent of the window */
+	COLUMN_WAIT,      /* time blocked or queued, in the same unit */
+	COLUMN_TIMING,    /* an enum timing_figure */
 	COLUMN_METRIC,
 	COLUMN_LATENCY,      /* of memory accesses */
 	COLUMN_LEVELS,       /* the memory levels that served the accesses */
@@ -20,6 +22,7 @@ enum column_kind {
 	COLUMN_SAMPLES,      /* of the sort event */
 	COLUMN_EVENT,        /* an event's rate; in an annotation, the share of the function */
 	COLUMN_TREND,        /* a sparkline of the latest slices */
+	COLUMN_STATES,       /* when a task ran, was queued or was blocked */
 	COLUMN_FIELD,        /* a label of the row, such as the symbol */
 };
 

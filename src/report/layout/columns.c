@@ -11,7 +11,10 @@ enum {
 	COST_CHANGE_WIDTH = 8,
 	MAX_TITLE_WIDTH = 18, /* on a screen */
 	LEADING_METRICS = 2,
-	SYMBOL_ROOM_FOR_METRICS = 8
+	SYMBOL_ROOM_FOR_METRICS = 8,
+	LEAST_LABEL_WIDTH = 13,
+	USUAL_LABEL_WIDTH = 16,
+	ROWS_FOR_WIDTHS = 32
 };
 
 /* How important a column is. When room is short, columns are dropped from the end of this list. */
@@ -45,6 +48,8 @@ static const struct {
 	[COLUMN_BAR] = { "", BAR_WIDTH, true, false, RANK_BAR, cell_of_bar },
 	[COLUMN_ERROR] = { NULL, 4, false, false, RANK_ERROR, cell_of_error },
 	[COLUMN_CPU] = { "CPU%", 6, false, true, RANK_CPU, cell_of_cpu },
+	[COLUMN_WAIT] = { "Wait%", 6, false, true, RANK_ALWAYS, cell_of_wait },
+	[COLUMN_TIMING] = { NULL, 6, false, true, RANK_METRIC, cell_of_timing },
 	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, cell_of_metric },
 	[COLUMN_LATENCY] = { "Latency", 7, false, false, RANK_ASKED_METRIC, cell_of_latency },
 	[COLUMN_LEVELS] = { "Found in", 15, true, false, RANK_CPU, cell_of_levels },
@@ -52,6 +57,7 @@ static const struct {
 	[COLUMN_SAMPLES] = { "Samples", 7, false, false, RANK_SAMPLES, cell_of_samples },
 	[COLUMN_EVENT] = { NULL, 6, false, true, RANK_EVENT, cell_of_event },
 	[COLUMN_TREND] = { "Trend", TREND_POINTS, true, false, RANK_TREND, cell_of_trend },
+	[COLUMN_STATES] = { "Trend", STATE_POINTS, true, false, RANK_CPU, cell_of_states },
 	[COLUMN_FIELD] = { NULL, 0, true, true, RANK_ALWAYS, cell_of_field },
 };
 
@@ -62,6 +68,8 @@ bool column_order(const struct column *column, struct order *order)
 		        : column->kind == COLUMN_INCLUSIVE ? BY_INCLUSIVE
 		        : column->kind == COLUMN_DELTA     ? BY_DELTA
 		        : column->kind == COLUMN_FIELD     ? BY_FIELD
+		        : column->kind == COLUMN_WAIT ? BY_WAIT
+		        : column->kind == COLUMN_TIMING ? BY_TIMING
 		        : column->kind == COLUMN_METRIC    ? BY_METRIC
 		                                           : BY_EVENT,
 		.index = column->id,
@@ -112,24 +120,51 @@ static void add_metrics(struct layout *layout)
 	}
 }
 
+/* Rows by cause have the samples of only the sort event, or of both wait events. */
+static bool is_by_cause(const struct snapshot *snapshot)
+{
+	return (snapshot->query.keys | snapshot->query.zoom.keys) & KEYS_CAUSE;
+}
+
 /* Adds the columns of time on and off a CPU. They share one unit: 100 is one thread for the whole window. */
 static void add_times(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
 
-	if (query_sample_attr(&snapshot->query))
+	if (query_sample_attr(&snapshot->query) || snapshot->query.keys & BIT(KEY_REASON))
 		return;
-	if (snapshot->clock_index >= 0)
+	if (snapshot->clock_index >= 0 && !is_by_cause(snapshot))
 		add_column(layout, COLUMN_CPU, (uint32_t)snapshot->clock_index,
 		           snapshot->events.items[snapshot->clock_index].event.id, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
-		AUTO_FREE char *title = event_is_wait(event) ? easprintf("%s%%", event_title(event)) : NULL;
+		AUTO_FREE char *title = easprintf("%s%%", event_title(event));
 
-		if (title)
+		if (is_by_cause(snapshot) ? event_is_wait(event) && event_is_wait(snapshot_sort_event(snapshot))
+		                          : event_counts_time(event) && !event_is_clock(event))
 			add_column(layout, COLUMN_CPU, i, event->id, title)->rank =
 				event->role == ROLE_COMPANION ? RANK_LEADING_METRIC : RANK_CPU;
 	}
+}
+
+static void add_timing(struct layout *layout)
+{
+	static const struct {
+		const char *title;
+		enum rank rank; /* in rows by cause */
+		bool is_for_waits;
+	} figures[TIMING_FIGURES] = {
+		[TIMING_COUNT] = { "Count", RANK_CPU, true },       [TIMING_ERRORS] = { "Errors", RANK_CPU, false },
+		[TIMING_TOTAL] = { "Time", RANK_ASKED_METRIC, false }, [TIMING_MEAN] = { "Mean", RANK_ASKED_METRIC, true },
+		[TIMING_P99] = { "p99", RANK_ERROR, true },         [TIMING_MAX] = { "Max", RANK_LEADING_METRIC, true },
+	};
+	const struct snapshot *const snapshot = layout->snapshot;
+	const bool is_of_calls = event_is_syscalls(snapshot_sort_event(snapshot));
+
+	for (uint32_t i = 0; snapshot->has_timing && i < TIMING_FIGURES; i++)
+		if (is_of_calls || figures[i].is_for_waits)
+			add_column(layout, COLUMN_TIMING, i, i, figures[i].title)->rank =
+				(int32_t)(is_by_cause(snapshot) || is_of_calls ? figures[i].rank : RANK_EVENT);
 }
 
 static void add_details(struct layout *layout)
@@ -149,8 +184,22 @@ static bool has_rate(const struct snapshot *snapshot, const struct event *event)
 {
 	const enum sample_attr_kind needed = query_sample_attr(&snapshot->query);
 
-	return !event->counts_only && !event_is_wait(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	if (event_computed(event) || is_by_cause(snapshot))
+		return event_is_syscalls(event) && (!is_by_cause(snapshot) || event == snapshot_sort_event(snapshot));
+	return !event->counts_only && event->sample_attr != SAMPLE_ATTR_BRANCH &&
 	       (!needed || event->sample_attr == needed);
+}
+
+/* The title of the states is their legend. */
+static void add_trend(struct layout *layout)
+{
+	const char *const *const glyphs = layout->glyphs->states;
+	struct column *const column =
+		add_column(layout, layout->snapshot->has_states ? COLUMN_STATES : COLUMN_TREND, 0, 0, NULL);
+
+	if (layout->snapshot->has_states)
+		snprintf(column->title, sizeof(column->title), "%srun %squeue %sblock", glyphs[TASK_RUNS],
+		         glyphs[TASK_IS_QUEUED], glyphs[TASK_IS_BLOCKED]);
 }
 
 static void add_plain_figures(struct layout *layout)
@@ -158,19 +207,23 @@ static void add_plain_figures(struct layout *layout)
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool on_screen = snapshot->query.is_interactive;
 	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
+	const bool has_causes = snapshot->query.keys & KEYS_CAUSE;
 
-	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL);
+	if (snapshot->query.keys & BIT(KEY_REASON))
+		add_column(layout, COLUMN_WAIT, 0, 0, NULL);
+	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL)->rank = has_causes ? RANK_EVENT : RANK_ALWAYS;
 	if (!event_is_exact(&snapshot->events.items[snapshot->sort_index].event) && !snapshot->baseline.is_compared)
 		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
-	if (on_screen)
+	if (on_screen && !has_causes)
 		add_column(layout, COLUMN_BAR, 0, 0, NULL);
 	if (has_inclusive)
 		add_column(layout, COLUMN_INCLUSIVE, 0, 0, NULL);
 	add_times(layout);
+	add_timing(layout);
 	add_details(layout);
 	if (on_screen)
 		add_metrics(layout);
-	if (!snapshot->events.items[snapshot->sort_index].event.has_no_samples)
+	if (!snapshot->events.items[snapshot->sort_index].event.has_no_samples && !snapshot->has_timing)
 		add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
@@ -180,7 +233,7 @@ static void add_plain_figures(struct layout *layout)
 			add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen && snapshot_has_time(snapshot))
-		add_column(layout, COLUMN_TREND, 0, 0, NULL);
+		add_trend(layout);
 	if (!on_screen)
 		add_metrics(layout);
 }
@@ -281,13 +334,19 @@ static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, siz
 	return widest;
 }
 
+/* Rows by cause have several long labels, which get the room that they need. Their DSO is left to the details. */
+static bool fits_labels(const struct layout *layout, int32_t width)
+{
+	return width != UNLIMITED_WIDTH && layout->snapshot->query.keys & KEYS_CAUSE;
+}
+
 /* On a screen the widths do not depend on the rows, so that columns stay where they are from frame to frame. */
 static void add_labels(struct layout *layout, int32_t width)
 {
 	const uint32_t fields = keys_fields(layout->snapshot->query.keys);
 
 	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
-		if (!(fields & BIT(field)))
+		if (!(fields & BIT(field)) || (field == FIELD_DSO && fields & BIT(FIELD_SYMBOL) && fits_labels(layout, width)))
 			continue;
 
 		struct column *const column = add_column(layout, COLUMN_FIELD, field, field, field_infos[field].title);
@@ -317,13 +376,13 @@ static int32_t position_columns(struct layout *layout)
 	return x;
 }
 
-/* Drops the least important column that the rows are not sorted by. Returns false if no column may be dropped. */
-static bool drop_column(struct layout *layout)
+/* Drops the least important column that ranks after `kept` and that the rows are not sorted by, or returns false. */
+static bool drop_column(struct layout *layout, enum rank kept)
 {
 	const struct column *least = NULL;
 
 	vector_for_each(column, &layout->columns)
-		if (column->rank != RANK_ALWAYS && !column_is_sorted(column, &layout->snapshot->query.order) &&
+		if (column->rank > (int32_t)kept && !column_is_sorted(column, &layout->snapshot->query.order) &&
 		    (!least || column->rank >= least->rank))
 			least = column;
 	if (!least)
@@ -333,12 +392,39 @@ static bool drop_column(struct layout *layout)
 	return true;
 }
 
+static int32_t limit_labels(struct layout *layout, const int32_t needed[FIELD_COUNT], int32_t most)
+{
+	vector_for_each(column, &layout->columns)
+		if (column->kind == COLUMN_FIELD && column->flush_left)
+			column->width = MIN(needed[column->index], most);
+	return position_columns(layout);
+}
+
+/* Figures give way until each label has USUAL_LABEL_WIDTH. Then the widest labels share what is left. */
+static void fit_labels(struct layout *layout, int32_t width)
+{
+	int32_t needed[FIELD_COUNT] = { 0 }, most = width;
+
+	vector_for_each(column, &layout->columns)
+		if (column->kind == COLUMN_FIELD && column->flush_left)
+			needed[column->index] = MAX(widest_label(layout->snapshot, column->index, ROWS_FOR_WIDTHS),
+			                            text_width(column->title) + 1);
+	while (limit_labels(layout, needed, USUAL_LABEL_WIDTH + width / 16) > width && drop_column(layout, RANK_CPU))
+		continue;
+	while (limit_labels(layout, needed, LEAST_LABEL_WIDTH) > width && drop_column(layout, RANK_ALWAYS))
+		continue;
+	while (limit_labels(layout, needed, most) > width && most > LEAST_LABEL_WIDTH / 2)
+		most--;
+}
+
 void layout_init(struct layout *layout, const struct snapshot *snapshot, const struct glyphs *glyphs, int32_t width)
 {
 	*layout = (struct layout){ .snapshot = snapshot, .glyphs = glyphs };
 	add_figures(layout);
 	add_labels(layout, width);
-	while (position_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout))
+	if (fits_labels(layout, width))
+		fit_labels(layout, width);
+	while (position_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout, RANK_ALWAYS))
 		continue;
 
 	struct column *const last = &layout->columns.items[layout->columns.count - 1];
@@ -356,7 +442,7 @@ void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *gl
 	add_labels(&all, width);
 	layout_init(&fitting, snapshot, glyphs, width);
 	vector_for_each(column, &all.columns) {
-		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_DELTA;
+		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_TIMING || column->kind == COLUMN_DELTA;
 
 		vector_for_each(shown, &fitting.columns)
 			is_offered |= shown->kind == column->kind && shown->index == column->index;

@@ -35,6 +35,9 @@ char *describe_no_rows(const struct snapshot *snapshot)
 		return estrdup("No event is sampled, so there are no rows.");
 	if (detail && sorting->event.sample_attr != detail)
 		return easprintf("No event has %s.", detail == SAMPLE_ATTR_DATA ? "data addresses" : "branches");
+	if (snapshot->query.keys & KEYS_CAUSE && !event_is_timed(&sorting->event))
+		return easprintf("The event %s was not measured.",
+		                 keys_event(snapshot->query.keys) == COMPUTED_SYSCALLS ? "syscalls" : "off-cpu");
 	if (sorting->total.count && (*snapshot->query.filter || query_has_sample_filter(&snapshot->query)))
 		return estrdup("Nothing passes the filters.");
 	if (sorting->total.count)

@@ -9,6 +9,7 @@
 const struct glyphs glyphs_ascii = {
 	.heights = { "_", ".", ":", "-", "=", "+", "*", "#" },
 	.widths = { " ", " ", " ", "|", "|", "|", "|", "|" },
+	.states = { " ", "#", "q", "." },
 	.ellipsis = "..",
 	.plus_minus = "+/-",
 	.down = "-",
@@ -36,6 +37,7 @@ const struct glyphs glyphs_ascii = {
 static const struct glyphs glyphs_unicode = {
 	.heights = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 	.widths = { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" },
+	.states = { " ", "▇", "▒", "·" },
 	.ellipsis = "…",
 	.plus_minus = "±",
 	.down = "▼",

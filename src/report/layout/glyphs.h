@@ -11,6 +11,7 @@ enum {
 struct glyphs {
 	const char *heights[GLYPH_LEVELS]; /* of a sparkline, lowest first */
 	const char *widths[GLYPH_LEVELS];  /* of the end of a bar, thinnest first */
+	const char *states[4];             /* by enum task_state */
 	const char *ellipsis, *plus_minus, *delta, *dot;
 	const char *down, *up;                          /* the direction of the sort */
 	const char *crumb;                              /* between breadcrumbs */

@@ -49,6 +49,10 @@ struct short_text units_sample_rate(const struct event *event)
 		snprintf(result.text, sizeof(result.text), "only counts");
 	else if (event_is_wait(event))
 		snprintf(result.text, sizeof(result.text), "every wait");
+	else if (event_is_syscalls(event))
+		snprintf(result.text, sizeof(result.text), "every call");
+	else if (event_computed(event))
+		snprintf(result.text, sizeof(result.text), "by the clock");
 	else if (event->is_amount)
 		snprintf(result.text, sizeof(result.text), "amount");
 	else if (event->rate.period == UINT64_MAX)
@@ -73,6 +77,8 @@ struct short_text units_event_rate(const struct event_summary *summary, uint64_t
 		snprintf(result.text, sizeof(result.text), "%.2f CPUs", rate / (double)SECOND);
 	else if (event_is_wait(&summary->event))
 		snprintf(result.text, sizeof(result.text), "%.2f threads", rate / (double)SECOND);
+	else if (event_counts_time(&summary->event))
+		snprintf(result.text, sizeof(result.text), "%.0f%% of the time", 100 * rate / (double)SECOND);
 	else if (strcmp(unit, "Joules") == 0)
 		snprintf(result.text, sizeof(result.text), "%.20s W", units_ratio(rate).text);
 	else if (*unit)
@@ -113,20 +119,22 @@ struct short_text units_estimate(const struct metric_summary *metric, const stru
 	return result;
 }
 
-struct short_text units_cost(const struct snapshot *snapshot, double cost)
+struct short_text units_duration(double ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	struct short_text result;
 	size_t step = 0;
 
-	if (!event_is_clock(event) && !event_is_wait(event))
-		return units_amount(cost);
-	for (; cost >= 999.5 && step + 1 < ARRAY_SIZE(units); step++)
-		cost /= 1000;
-	snprintf(result.text, sizeof(result.text), "%.*f%s", step ? (cost < 9.995) + (cost < 99.95) : 0, cost,
-	         cost >= 0.5 ? units[step] : "");
+	for (; ns >= 999.5 && step + 1 < ARRAY_SIZE(units); step++)
+		ns /= 1000;
+	snprintf(result.text, sizeof(result.text), "%.*f%s", step ? (ns < 9.995) + (ns < 99.95) : 0, ns,
+	         ns >= 0.5 ? units[step] : "");
 	return result;
+}
+
+struct short_text units_cost(const struct snapshot *snapshot, double cost)
+{
+	return event_counts_time(snapshot_sort_event(snapshot)) ? units_duration(cost) : units_amount(cost);
 }
 
 struct short_text units_cost_delta(const struct snapshot *snapshot, const struct delta *delta)

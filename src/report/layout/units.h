@@ -14,6 +14,9 @@ struct short_text units_amount(double amount);
 /* Formats a duration: "5 s", "0.4 s". */
 struct short_text units_seconds(double seconds);
 
+/* Formats a short time with three digits: "950ns", "20.1ms". */
+struct short_text units_duration(double ns);
+
 /* Formats a time since the start of the run: "0:17", "1:02:03". */
 struct short_text units_elapsed(uint64_t ns);
 

@@ -6,7 +6,7 @@
 
 /* Raise the version for any change that an earlier ptop would misread, and keep reading every earlier version. */
 enum {
-	SAVED_FORMAT_VERSION = 3
+	SAVED_FORMAT_VERSION = 4
 };
 
 /* The start of the comment that holds ptop's notes. pprof leaves a comment that starts with # out of its reports. */
@@ -25,6 +25,13 @@ enum {
 	X(LABEL_THREAD, "thread", NULL)                                                                                \
 	X(LABEL_CGROUP, "cgroup", NULL)                                                                                \
 	X(LABEL_WAIT, "wait", NULL)                                                                                    \
+	X(LABEL_REASON, "reason", NULL) \
+	X(LABEL_SYSCALL, "syscall", NULL) \
+	X(LABEL_ERROR, "error", NULL) \
+	X(LABEL_RESOURCE, "resource", NULL) \
+	X(LABEL_WAKER, "waker", NULL) \
+	X(LABEL_WAKER_COMM, "waker_comm", NULL) \
+	X(LABEL_WAKER_TID, "waker_tid", "id") \
 	X(LABEL_STACK, "stack", NULL)                                                                                  \
 	X(LABEL_DATA, "data", NULL)                                                                                    \
 	X(LABEL_OWNER, "data_dso", NULL)                                                                               \
@@ -45,7 +52,8 @@ enum {
 	X(LABEL_DSO, "ptop.dso", "count")                                                                              \
 	X(LABEL_EVENT, "ptop.event", "id")                                                                             \
 	X(LABEL_SAMPLES, "ptop.samples", "count")                                                                      \
-	X(LABEL_SUM, "ptop.sum", "count")
+	X(LABEL_SUM, "ptop.sum", "count") \
+	X(LABEL_LONGEST, "ptop.longest", "nanoseconds")
 
 enum pprof_label {
 #define X(constant, key, unit) constant,
@@ -53,6 +61,13 @@ enum pprof_label {
 #undef X
 	LABEL_COUNT
 };
+
+/* The labels from LABEL_SYSCALL on have the texts from TEXT_SYSCALL on, in the same order. */
+static inline enum pprof_label pprof_label_of_text(enum attr_text text)
+{
+	_Static_assert(LABEL_WAKER_COMM - LABEL_SYSCALL == TEXT_COUNT - 1 - TEXT_SYSCALL, "each text has a label");
+	return (enum pprof_label)(LABEL_SYSCALL + text - TEXT_SYSCALL);
+}
 
 static inline const char *pprof_label_key(enum pprof_label label)
 {
