@@ -73,21 +73,26 @@ static void draw_title(const struct canvas *canvas)
 	draw_status(canvas, &status);
 }
 
-/* Shortens the titles of the tabs, the longest first, until all fit. */
-static void choose_titles(const struct registry_entry *const *tabs, const char **titles, int32_t count, int32_t room)
+/* Shortens the titles of the tabs, the longest first and the active one last, until all fit. */
+static void choose_titles(const struct registry_entry *const *tabs, const char **titles, int32_t count, int32_t room,
+                          const struct query *query)
 {
 	int32_t width = -1;
 
 	for (int32_t i = 0; i < count; i++)
 		width += text_width(titles[i] = tabs[i]->title) + 4;
 	for (int32_t pass = 0; pass < count && width > room; pass++) {
-		int32_t longest = -1;
+		int32_t longest = 0;
+		size_t most = 0;
 
-		for (int32_t i = 0; i < count; i++)
-			if (titles[i] != tabs[i]->short_title && (longest < 0 || strlen(titles[i]) >= strlen(titles[longest])))
-				longest = i;
-		if (longest < 0)
-			break;
+		for (int32_t i = 0; i < count; i++) {
+			const size_t length = titles[i] == tabs[i]->short_title  ? 0
+			                      : registry_matches(tabs[i], query) ? 1
+			                                                         : strlen(titles[i]);
+
+			longest = length >= most ? i : longest;
+			most = MAX(most, length);
+		}
 		width -= text_width(titles[longest]) - text_width(tabs[longest]->short_title);
 		titles[longest] = tabs[longest]->short_title;
 	}
@@ -104,7 +109,7 @@ static void draw_tabs(struct canvas *canvas, int32_t y)
 	for (const struct registry_entry *entry = registry; entry->ops && count < MAX_TABS; entry++)
 		if (entry->title && row_keys_have_tab(entry->keys, snapshot))
 			tabs[count++] = entry;
-	choose_titles(tabs, titles, count, pen.limit);
+	choose_titles(tabs, titles, count, pen.limit, &snapshot->query);
 	for (int32_t i = 0; i < count; i++) {
 		const bool active = registry_matches(tabs[i], &snapshot->query);
 		const int32_t from_x = pen.x;

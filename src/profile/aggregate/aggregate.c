@@ -80,9 +80,13 @@ static void add_stack_sum(struct aggregate *aggregate, const struct cell *cell, 
 	const uint64_t row = aggregate->query.calls.shape == CALLS_WITH_ROWS
 	                             ? keys_hash(&aggregate->context, row_keys, &cell->key, sym)
 	                             : 0;
-	const uint64_t parts[] = { (uintptr_t)cell->key.stack, sym->dso_id, sym->symbol_id,
+	const uint64_t parts[] = { (uintptr_t)cell->key.stack,
+		                   sym->dso_id,
+		                   sym->symbol_id,
 		                   has_inlined ? hash_word((uintptr_t)cell->key.dso, cell->key.offset) : 0,
-		                   is_waker ? hash_string(1, cell_thread_name(aggregate->store, &cell->key)) : cell->key.task->comm_id, row };
+		                   is_waker ? hash_string(1, cell_thread_name(aggregate->store, &cell->key))
+		                            : cell->key.task->comm_id,
+		                   row };
 	const uint64_t key = hash_bytes(0, parts, sizeof(parts));
 	struct stack_sum *const stack_sum = map_insert(&aggregate->stack_sums, &key, NULL);
 
@@ -190,7 +194,8 @@ static void flush_batch(struct aggregate *aggregate, struct cell_batch *batch)
 		if (batch->mode == UPDATE_TREND_ONLY)
 			continue;
 		add_to_event_sets(aggregate, batch->events, entry, cell);
-		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr) && !entry->mem_branch)
+		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr) &&
+		    !entry->mem_branch)
 			entry->mem_branch = ecalloc(1, sizeof(*entry->mem_branch));
 		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr))
 			add_mem_branch(aggregate, entry->mem_branch, cell);
@@ -346,7 +351,7 @@ void aggregate_init(struct aggregate *aggregate, const struct store *store, cons
 		.event_count = events->count,
 		.unused_half = query_unused_half(query),
 		.needs_symbols = query_needed_keys(query) & KEYS_CODE,
-		.needs_inclusive = has_stacks && query->keys & KEYS_CODE && query_wants_rows(query),
+		.needs_inclusive = has_stacks && query_wants_inclusive(query) && query_wants_rows(query),
 		.has_stacks = has_stacks,
 	};
 	for (size_t index = 0; index < events->count; index++)

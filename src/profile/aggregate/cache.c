@@ -5,9 +5,9 @@
 
 struct cached_aggregate {
 	struct aggregate aggregate;
-	uint64_t renamings; /* dso_pool_renamings when the cells were added */
+	uint64_t renamings;    /* dso_pool_renamings when the cells were added */
 	uint64_t replacements; /* and sample_attrs.replacements */
-	uint64_t used_ns;   /* store.time_ns at the last use */
+	uint64_t used_ns;      /* store.time_ns at the last use */
 };
 
 struct aggregate_cache {
@@ -72,8 +72,9 @@ static bool has_same_aggregate(const struct query *a, const struct query *b)
 {
 	return a->keys == b->keys && a->sort_event == b->sort_event && has_same_zoom(&a->zoom, &b->zoom) &&
 	       a->sample_filter == b->sample_filter && a->is_by_name == b->is_by_name &&
-	       a->hides_callers == b->hides_callers && a->is_of_wakers == b->is_of_wakers && a->is_interactive == b->is_interactive &&
-	       query_wants_rows(a) == query_wants_rows(b) && !a->calls.shape == !b->calls.shape &&
+	       a->hides_callers == b->hides_callers && a->is_of_wakers == b->is_of_wakers &&
+	       a->is_interactive == b->is_interactive && query_wants_rows(a) == query_wants_rows(b) &&
+	       query_wants_inclusive(a) == query_wants_inclusive(b) && !a->calls.shape == !b->calls.shape &&
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
 
@@ -108,8 +109,8 @@ static bool drops_slices(const struct timeline *timeline, struct span old, struc
 }
 
 /*
- * A task's row has its newest name, which cannot be undone, so rows of tasks cannot move back in time. Nor can a longest
- * duration be undone.
+ * A task's row has its newest name, which cannot be undone, so rows of tasks cannot move back in time. Nor can a
+ * longest duration be undone.
  */
 static bool can_move(const struct timeline *timeline, const struct aggregate *aggregate, struct span window)
 {

@@ -84,7 +84,9 @@ static struct syscall_sums sums_of(const struct entered_call *call, const struct
 		.longest_ns = length_ns,
 		.syscall = syscall,
 		.error = (uint16_t)(error >= FIRST_RESTART_ERRNO && error <= LAST_RESTART_ERRNO ? EINTR : error),
-		.resource_kind = argument == ARGUMENT_FUTEX ? RESOURCE_ADDRESS : argument ? RESOURCE_DESCRIPTOR : RESOURCE_NONE,
+		.resource_kind = argument == ARGUMENT_FUTEX ? RESOURCE_ADDRESS
+		                 : argument                 ? RESOURCE_DESCRIPTOR
+		                                            : RESOURCE_NONE,
 	};
 }
 
@@ -94,7 +96,8 @@ static size_t take_exit(struct syscalls *syscalls, const struct histogram_entry 
 	const struct entered_call *const call = map_find(&syscalls->entered, &entry->key.tid);
 	const struct process *const process = tasks_find_process(&syscalls->resolver->tasks, entry->key.pid);
 	const bool is_paired = call && (call->traced.number == entry->traced.number || entry->traced.number < 0);
-	const bool has_caller = is_paired && entry->traced.number >= 0 && process && process->program_ns < call->time_ns;
+	const bool has_caller =
+		is_paired && entry->traced.number >= 0 && process && process->program_ns < call->time_ns;
 
 	taken[0] = histogram_entry_bare(entry);
 	taken[0].kind = ENTRY_SYSCALL_SAMPLE;
@@ -136,7 +139,8 @@ static struct site_stack *find_stack(const struct site *site, const struct cell_
 /* A sample that was not drawn at random counts only while its site has no other, or once the site has moved on. */
 static void add_stack(struct site *site, const struct cell_key *key, uint64_t weight)
 {
-	if (weight ? site->is_used || site->weight <= 0 : !find_stack(site, key) && (site->is_used || site->weight <= 0)) {
+	if (weight ? site->is_used || site->weight <= 0
+	           : !find_stack(site, key) && (site->is_used || site->weight <= 0)) {
 		site->stacks.count = 0;
 		site->weight = 0;
 		site->is_used = false;
@@ -154,8 +158,9 @@ static bool resolve_sample(struct syscalls *syscalls, const struct histogram_ent
 	const struct histogram_entry bare = histogram_entry_bare(entry);
 	struct resolve_context context;
 	struct cell_key key;
-	const enum resolve_result result =
-		entry->raw_stack && (ids[0] || ids[1]) ? resolve_task(syscalls->resolver, &bare, &context, &key) : RESOLVE_NOT_TARGET;
+	const enum resolve_result result = entry->raw_stack && (ids[0] || ids[1])
+	                                           ? resolve_task(syscalls->resolver, &bare, &context, &key)
+	                                           : RESOLVE_NOT_TARGET;
 
 	if (result == RESOLVE_LATER || (result == RESOLVED && !caller_resolve(&context, &key, NULL)))
 		return false;
@@ -176,7 +181,8 @@ static bool resolve_sums(struct syscalls *syscalls, const struct histogram_entry
 	const id_vector *const cpus = syscalls->resolver->store->config.cpus;
 	const struct syscall_sums *const sums = &entry->syscalls;
 	const struct histogram_entry bare = histogram_entry_bare(entry);
-	struct syscall_cell cell = { entry->key.ip, entry->last_ns, .durations = { sums->count, sums->total_ns, sums->longest_ns } };
+	struct syscall_cell cell = { entry->key.ip, entry->last_ns,
+		                     .durations = { sums->count, sums->total_ns, sums->longest_ns } };
 	struct resolve_context context;
 	const enum resolve_result result = !cpus || id_vector_has(cpus, entry->key.cpu)
 	                                           ? resolve_task(syscalls->resolver, &bare, &context, &cell.key)
@@ -192,10 +198,11 @@ static bool resolve_sums(struct syscalls *syscalls, const struct histogram_entry
 	const char *const error = sums->error ? strerrorname_np(sums->error) : "";
 	if (!error)
 		snprintf(number, sizeof(number), "E%u", sums->error);
-	cell.key.attr = sample_attrs_intern(&syscalls->resolver->store->attrs,
-	                                    (struct sample_attr){ .texts = { [TEXT_SYSCALL] = syscall_label(sums->syscall, name),
-	                                                                     [TEXT_ERROR] = error ? error : number,
-	                                                                     [TEXT_RESOURCE] = resource } });
+	cell.key.attr = sample_attrs_intern(
+		&syscalls->resolver->store->attrs,
+		(struct sample_attr){ .texts = { [TEXT_SYSCALL] = syscall_label(sums->syscall, name),
+	                                         [TEXT_ERROR] = error ? error : number,
+	                                         [TEXT_RESOURCE] = resource } });
 	vector_push(&syscalls->cells, cell);
 	return true;
 }
@@ -212,11 +219,12 @@ static void add_cells(struct resolver *resolver, const struct syscall_cell *call
 	struct slice *const slice = store_slice(resolver->store, calls->time_ns);
 	struct cell_key key = calls->key;
 
-	key.dso = caller ? caller->dso : dso_cache_pseudo(resolver->store->dsos, PSEUDO_WAIT);
+	key.dso = caller ? caller->dso : dso_cache_pseudo(resolver->store->dsos, PSEUDO_UNKNOWN);
 	key.offset = caller ? caller->offset : 0;
 	key.stack = caller ? caller->stack : NULL;
-	resolver_add_cell(resolver, slice,
-	                  (struct cell){ key, .weight = { durations.count, durations.count, (double)durations.count } });
+	resolver_add_cell(
+		resolver, slice,
+		(struct cell){ key, .weight = { durations.count, durations.count, (double)durations.count } });
 	key.stack = NULL;
 	key.role = CELL_OF_TIMING;
 	resolver_add_cell(resolver, slice, (struct cell){ key, .durations = durations });
@@ -238,7 +246,8 @@ static void divide(struct resolver *resolver, const struct syscall_cell *calls, 
 		const uint64_t count = (uint64_t)CLAMP(most->owed, 1, (double)left.count);
 		const uint64_t total_ns = count == left.count ? left.total_ns : left.total_ns / left.count * count;
 
-		add_cells(resolver, calls, &most->key, (struct durations){ count, total_ns, MIN(left.longest_ns, total_ns) });
+		add_cells(resolver, calls, &most->key,
+		          (struct durations){ count, total_ns, MIN(left.longest_ns, total_ns) });
 		most->owed -= (double)count;
 		left.count -= count;
 		left.total_ns -= total_ns;
@@ -265,7 +274,8 @@ void syscalls_flush(struct syscalls *syscalls)
 		if (site && site->stacks.count > 1)
 			divide(syscalls->resolver, calls, site);
 		else
-			add_cells(syscalls->resolver, calls, site && site->stacks.count ? &site->stacks.items->key : NULL, calls->durations);
+			add_cells(syscalls->resolver, calls,
+			          site && site->stacks.count ? &site->stacks.items->key : NULL, calls->durations);
 		if (site && site->is_one_call)
 			remove_site(syscalls, site);
 		else if (site)

@@ -78,7 +78,8 @@ static inline uint32_t calls_row_keys(uint32_t keys, bool is_of_waker)
 /* Returns the id of the callee at which a row's callers begin. `row` is the row_id_hash of its calls_row_keys. */
 static inline struct function_id calls_row_id(struct function_id function, uint64_t row, bool is_of_waker)
 {
-	return is_of_waker ? (struct function_id){ 0, row } : (struct function_id){ function.dso, function.symbol ^ row };
+	return is_of_waker ? (struct function_id){ 0, row }
+	                   : (struct function_id){ function.dso, function.symbol ^ row };
 }
 
 /* The baseline that a query is compared with. */
@@ -110,8 +111,8 @@ struct query {
 	uint64_t window_ns;      /* NEVER for the whole run */
 	uint64_t from_ns, to_ns; /* the window, unless `follows_latest`; `to_ns` may be NEVER for the end */
 
-	uint32_t keys;        /* the row keys, as a mask */
-	uint32_t sort_event;  /* the sort event's id; if no such event is sampled, the first that is */
+	uint32_t keys;                       /* the row keys, as a mask */
+	uint32_t sort_event;                 /* the sort event's id; if no such event is sampled, the first that is */
 	enum computed_event preferred_event; /* replaces `sort_event`, for a caller that lacks its id */
 	struct order order;
 	struct zoom zoom;
@@ -120,7 +121,7 @@ struct query {
 	struct baseline_request baseline;
 	bool is_by_name; /* row ids are hashes of names, as in the query of a baseline */
 	bool wants_archive;
-	bool is_of_wakers; /* waits have the code and the stacks of the threads that ended them */
+	bool is_of_wakers;  /* waits have the code and the stacks of the threads that ended them */
 	bool hides_callers; /* leave out the rows of functions that have no samples of their own */
 	const struct sample_filter *sample_filter; /* NULL, or constant and outlives the collector */
 	char filter[MAX_FILTER_LENGTH + 1];        /* matches rows by label, and stacks by any function */
@@ -137,6 +138,13 @@ static inline bool query_has_sample_filter(const struct query *query)
 	return query->percent_limit > 0 ||
 	       (filter && (filter->comms.count || filter->dsos.count || filter->symbols.count || filter->hide_kernel ||
 	                   filter->hide_user));
+}
+
+/* Rows of code get the samples of their callees too. In rows by cause, callers would bury the causes, unless asked for.
+ */
+static inline bool query_wants_inclusive(const struct query *query)
+{
+	return query->keys & KEYS_CODE && (!(query->keys & KEYS_CAUSE) || query->order.kind == BY_INCLUSIVE);
 }
 
 static inline bool query_wants_rows(const struct query *query)

@@ -67,7 +67,7 @@ struct row {
 	 * events, then one for each of its metrics.
 	 */
 	const struct delta *deltas;
-	float trend[TREND_POINTS]; /* the sort event's rate in the latest steps, oldest first */
+	float trend[TREND_POINTS];    /* the sort event's rate in the latest steps, oldest first */
 	uint8_t states[STATE_POINTS]; /* enum task_state, over the window, if the snapshot has states */
 	struct dominant thread, dso;
 	struct function_id function; /* the dominant function */
@@ -76,7 +76,7 @@ struct row {
 	const char *aliases;         /* the function's other names, one on each line; or NULL */
 	enum code_kind code_kind;
 	bool unnamed;
-	bool is_idle; /* the row has a reason, and its threads are not held up */
+	bool is_idle;      /* the row has a reason, and its threads are not held up */
 	bool has_dominant; /* if false, `thread`, `dso` and `function` come from an arbitrary sample */
 };
 
@@ -290,7 +290,13 @@ static inline bool snapshot_has_time(const struct snapshot *snapshot)
 /* Whether the rows have inclusive shares, which takes stacks and rows of code. */
 static inline bool snapshot_has_inclusive(const struct snapshot *snapshot)
 {
-	return snapshot->has_stacks && snapshot->query.keys & KEYS_CODE;
+	return snapshot->has_stacks && query_wants_inclusive(&snapshot->query);
+}
+
+/* The inclusive share of a row that is not of code is its own. */
+static inline bool snapshot_knows_inclusive(const struct snapshot *snapshot)
+{
+	return snapshot_has_inclusive(snapshot) || (snapshot->has_stacks && !(snapshot->query.keys & KEYS_CODE));
 }
 
 /* Converts a count to an amount per second. If the event has no time base (is_amount), returns the amount itself. */

@@ -28,7 +28,8 @@ static bool classify(struct wait_frames *wait, struct frames *frames, const uint
 
 			if (dso_state(frame->dso) != DSO_LOADED && dso_kind(frame->dso) == DSO_KERNEL)
 				return false;
-			frame_set_note(frame, (uint8_t)(name ? wait_kind_of_function(name) << NOTE_SHIFT | wait_reason_of_kernel_function(name)
+			frame_set_note(frame, (uint8_t)(name ? wait_kind_of_function(name) << NOTE_SHIFT |
+			                                                wait_reason_of_kernel_function(name)
 			                                     : WAIT_UNKNOWN << NOTE_SHIFT | REASON_UNKNOWN));
 		}
 		kind = kind >= WAIT_OTHER ? MIN(kind, (enum wait_kind)(frame->note >> NOTE_SHIFT)) : kind;
@@ -55,7 +56,8 @@ static struct library_function function_at(const struct unwound *unwound, uint32
 		struct label_buffer buffer;
 		const struct library_function function = library_function_of(dso_symbol_label(dso, &sym, &buffer));
 
-		frame_set_note(frame, (uint8_t)(NOTE_IS_EXAMINED | (function.is_wrapper ? NOTE_IS_WRAPPER : 0) | function.reason));
+		frame_set_note(frame, (uint8_t)(NOTE_IS_EXAMINED | (function.is_wrapper ? NOTE_IS_WRAPPER : 0) |
+		                                function.reason));
 	}
 	return (struct library_function){ (enum wait_reason)(frame->note & NOTE_REASON),
 		                          frame->note & NOTE_IS_WRAPPER || dso_is_c_runtime(frame->dso) };
@@ -99,7 +101,8 @@ static uint32_t find_own(const struct unwound *unwound, bool is_preempted)
 		return innermost != UINT32_MAX && unwound->runtime.owns_leaf ? innermost : unwound->kernel_depth;
 	if (innermost != UINT32_MAX)
 		return skip_wrappers(unwound, innermost);
-	return unwound->context.entry->raw_stack->copied ? skip_wrappers(unwound, unwound->kernel_depth) : unwound->kernel_depth;
+	return unwound->context.entry->raw_stack->copied ? skip_wrappers(unwound, unwound->kernel_depth)
+	                                                 : unwound->kernel_depth;
 }
 
 /* An outer function knows better what it makes of an inner one: Java's monitors are made of condition variables. */
@@ -170,7 +173,7 @@ bool caller_resolve(const struct resolve_context *context, struct cell_key *key,
 		found.kind = WAIT_GIL;
 	if (!raw_stack || !(unwound.walk.depth || interpreted_has_frames(&unwound.interpreted))) {
 		found.kind = found.kind ? found.kind : WAIT_UNKNOWN;
-		key->dso = dso_cache_pseudo(context->resolver->store->dsos, PSEUDO_WAIT);
+		key->dso = dso_cache_pseudo(context->resolver->store->dsos, wait ? PSEUDO_WAIT : PSEUDO_UNKNOWN);
 		key->stack = stacks_intern(stacks, NULL, 0, 0,
 		                           raw_stack                        ? unwound.end
 		                           : context->entry->key.lost_stack ? STACK_DROPPED

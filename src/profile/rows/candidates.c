@@ -37,7 +37,7 @@ static bool has_matching_label(struct label_filter *filter, struct aggregate *ag
 /* Rows that are not of code have no callees, so their inclusive count is their own. */
 static uint64_t inclusive_of(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
-	return aggregate->query.keys & KEYS_CODE ? entry->inclusive : entry_sort_count(aggregate, entry);
+	return query_wants_inclusive(&aggregate->query) ? entry->inclusive : entry_sort_count(aggregate, entry);
 }
 
 static bool is_large_enough(const struct candidates *candidates, const struct candidate *candidate)
@@ -60,8 +60,8 @@ static bool is_negligible_wait(const struct candidates *candidates, const struct
 	const struct snapshot *const snapshot = candidates->now.snapshot;
 	const struct query *const query = &snapshot->query;
 
-	return query->order.kind == BY_WAIT && query->is_interactive && query->keys & BIT(KEY_REASON) && !*query->filter &&
-	       !candidate->before &&
+	return query->order.kind == BY_WAIT && query->is_interactive && query->keys & BIT(KEY_REASON) &&
+	       !*query->filter && !candidate->before &&
 	       percent_of(snapshot_waited_ns(snapshot, candidate_now(candidates, candidate)->tallies),
 	                  snapshot->events.items[snapshot->sort_index].open_ns) < 0.05;
 }
@@ -86,7 +86,8 @@ static void apply_filters(struct candidates *candidates)
 
 		if (*query->filter)
 			candidates_prefetch(candidates, (size_t)(candidate - candidates->all.items), 1);
-		if (is_negligible_wait(candidates, candidate) || (query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
+		if (is_negligible_wait(candidates, candidate) ||
+		    (query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
 		    (*query->filter && !has_matching_label(&filter, aggregate, entry)))
 			continue;
 		shown -= candidate->key;

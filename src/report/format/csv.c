@@ -98,7 +98,9 @@ static void put_details(struct line *line, const struct row *row)
 
 static void put_timing(struct line *line, const struct row *row)
 {
-	static const char *const names[TIMING_FIGURES] = { "count", "errors", "total_ns", "mean_ns", "p99_ns", "max_ns" };
+	static const char *const names[TIMING_FIGURES] = {
+		"count", "errors", "total_ns", "mean_ns", "p99_ns", "max_ns"
+	};
 
 	for (enum timing_figure figure = 0; figure < TIMING_FIGURES; figure++) {
 		if (figure == TIMING_ERRORS && !event_is_syscalls(snapshot_sort_event(line->snapshot)))
@@ -126,7 +128,7 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 	}
 	put_figure(&line, "", "percent", row->percent);
 	put_figure(&line, "", "error", row->error);
-	if (snapshot->has_stacks)
+	if (snapshot_knows_inclusive(snapshot))
 		put_figure(&line, "", "inclusive", row->inclusive);
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		put_integer(&line, "samples:", snapshot->events.items[i].event.name,

@@ -231,7 +231,7 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 		json_object_set_new(object, "aliases", list_of_lines(row->aliases));
 	json_object_set_new(object, "percent", json_real(rounded(row->percent)));
 	json_object_set_new(object, "error", json_real(rounded(row->error)));
-	if (snapshot->has_stacks)
+	if (snapshot_knows_inclusive(snapshot))
 		set(object, "inclusive", json_real(rounded(row->inclusive)));
 	json_object_set_new(object, "samples", samples);
 	json_object_set_new(object, "counts", counts);

@@ -12,8 +12,8 @@ enum {
 	MAX_TITLE_WIDTH = 18, /* on a screen */
 	LEADING_METRICS = 2,
 	SYMBOL_ROOM_FOR_METRICS = 8,
-	LEAST_LABEL_WIDTH = 13,
-	USUAL_LABEL_WIDTH = 16,
+	LEAST_LABEL_WIDTH = 15,
+	USUAL_LABEL_WIDTH = 12,
 	ROWS_FOR_WIDTHS = 32
 };
 
@@ -68,8 +68,8 @@ bool column_order(const struct column *column, struct order *order)
 		        : column->kind == COLUMN_INCLUSIVE ? BY_INCLUSIVE
 		        : column->kind == COLUMN_DELTA     ? BY_DELTA
 		        : column->kind == COLUMN_FIELD     ? BY_FIELD
-		        : column->kind == COLUMN_WAIT ? BY_WAIT
-		        : column->kind == COLUMN_TIMING ? BY_TIMING
+		        : column->kind == COLUMN_WAIT      ? BY_WAIT
+		        : column->kind == COLUMN_TIMING    ? BY_TIMING
 		        : column->kind == COLUMN_METRIC    ? BY_METRIC
 		                                           : BY_EVENT,
 		.index = column->id,
@@ -154,9 +154,12 @@ static void add_timing(struct layout *layout)
 		enum rank rank; /* in rows by cause */
 		bool is_for_waits;
 	} figures[TIMING_FIGURES] = {
-		[TIMING_COUNT] = { "Count", RANK_CPU, true },       [TIMING_ERRORS] = { "Errors", RANK_CPU, false },
-		[TIMING_TOTAL] = { "Time", RANK_ASKED_METRIC, false }, [TIMING_MEAN] = { "Mean", RANK_ASKED_METRIC, true },
-		[TIMING_P99] = { "p99", RANK_ERROR, true },         [TIMING_MAX] = { "Max", RANK_LEADING_METRIC, true },
+		[TIMING_COUNT] = { "Count", RANK_CPU, true },
+		[TIMING_ERRORS] = { "Errors", RANK_CPU, false },
+		[TIMING_TOTAL] = { "Time", RANK_ASKED_METRIC, false },
+		[TIMING_MEAN] = { "Mean", RANK_ASKED_METRIC, true },
+		[TIMING_P99] = { "p99", RANK_ERROR, true },
+		[TIMING_MAX] = { "Max", RANK_LEADING_METRIC, true },
 	};
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool is_of_calls = event_is_syscalls(snapshot_sort_event(snapshot));
@@ -211,7 +214,8 @@ static void add_plain_figures(struct layout *layout)
 
 	if (snapshot->query.keys & BIT(KEY_REASON))
 		add_column(layout, COLUMN_WAIT, 0, 0, NULL);
-	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL)->rank = has_causes ? RANK_EVENT : RANK_ALWAYS;
+	add_column(layout, COLUMN_SHARE, 0, 0, has_inclusive ? "Self" : NULL)->rank =
+		has_causes ? RANK_EVENT : RANK_ALWAYS;
 	if (!event_is_exact(&snapshot->events.items[snapshot->sort_index].event) && !snapshot->baseline.is_compared)
 		add_column(layout, COLUMN_ERROR, 0, 0, layout->glyphs->plus_minus);
 	if (on_screen && !has_causes)
@@ -346,7 +350,8 @@ static void add_labels(struct layout *layout, int32_t width)
 	const uint32_t fields = keys_fields(layout->snapshot->query.keys);
 
 	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
-		if (!(fields & BIT(field)) || (field == FIELD_DSO && fields & BIT(FIELD_SYMBOL) && fits_labels(layout, width)))
+		if (!(fields & BIT(field)) ||
+		    (field == FIELD_DSO && fields & BIT(FIELD_SYMBOL) && fits_labels(layout, width)))
 			continue;
 
 		struct column *const column = add_column(layout, COLUMN_FIELD, field, field, field_infos[field].title);
@@ -442,7 +447,8 @@ void layout_list_orders(const struct snapshot *snapshot, const struct glyphs *gl
 	add_labels(&all, width);
 	layout_init(&fitting, snapshot, glyphs, width);
 	vector_for_each(column, &all.columns) {
-		bool is_offered = column->kind == COLUMN_METRIC || column->kind == COLUMN_TIMING || column->kind == COLUMN_DELTA;
+		bool is_offered =
+			column->kind == COLUMN_METRIC || column->kind == COLUMN_TIMING || column->kind == COLUMN_DELTA;
 
 		vector_for_each(shown, &fitting.columns)
 			is_offered |= shown->kind == column->kind && shown->index == column->index;
