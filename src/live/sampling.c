@@ -81,6 +81,12 @@ static const struct tasks *current_tasks(struct sampling *sampling)
 	return &sampling->profile->ingest.resolver.tasks;
 }
 
+static void count_syscalls(const struct sampling *sampling)
+{
+	capture_count_syscalls(sampling->capture,
+	                       sampling->is_stopped ? (struct grid){ 0 } : sampling->profile->store.config.grid);
+}
+
 static bool renew_counters(struct sampling *sampling, struct evlist *evlist, struct error *error)
 {
 	evlist_lower_rates(evlist);
@@ -94,6 +100,7 @@ static bool renew_counters(struct sampling *sampling, struct evlist *evlist, str
 	const uint64_t from_ns = now_ns();
 
 	capture_take_over(sampling->capture, &evlist->events, tasks);
+	count_syscalls(sampling);
 	sample_batch_add_switch_gap(&sampling->batch, (struct span){ from_ns, now_ns() }, false);
 	return true;
 }
@@ -112,11 +119,6 @@ void sampling_follow_runtimes(struct sampling *sampling)
 			store_set_counters(&sampling->profile->store, capture_configure(capture));
 	}
 	runtime_watch_follow(sampling->watch, sampling->readers);
-}
-
-static void count_syscalls(const struct sampling *sampling)
-{
-	capture_count_syscalls(sampling->capture, sampling->is_stopped ? (struct grid){ 0 } : sampling->profile->store.config.grid);
 }
 
 void sampling_enable(struct sampling *sampling, bool enable)
@@ -242,8 +244,10 @@ bool sampling_advance(struct sampling *sampling, uint64_t until_ns)
 		flush(sampling, now_ns());
 		ingest(sampling);
 	}
-	/* A thread's run delay cannot be read after it has exited, and the kernel has room for only so many sums of system calls, so rounds must stay frequent. */
-	return has_sideband || is_throttled || sampling->capture->tracers.syscalls || sampling->profile->store.config.counters.lacks_wakeups;
+	/* A thread's run delay cannot be read after it has exited, and the kernel has room for only so many sums of
+	 * system calls, so rounds must stay frequent. */
+	return has_sideband || is_throttled || sampling->capture->tracers.syscalls ||
+	       sampling->profile->store.config.counters.lacks_wakeups;
 }
 
 void sampling_read_counters(struct sampling *sampling, bool closes_slice)

@@ -219,8 +219,9 @@ static void add_cells(struct resolver *resolver, const struct syscall_cell *call
 	struct slice *const slice = store_slice(resolver->store, calls->time_ns);
 	struct cell_key key = calls->key;
 
-	key.dso = caller ? caller->dso : dso_cache_pseudo(resolver->store->dsos, PSEUDO_UNKNOWN);
+	key.dso = caller ? caller->dso : dso_cache_pseudo(resolver->store->dsos, PSEUDO_UNSAMPLED);
 	key.offset = caller ? caller->offset : 0;
+	key.is_coarse = caller && caller->is_coarse;
 	key.stack = caller ? caller->stack : NULL;
 	resolver_add_cell(
 		resolver, slice,

@@ -9,6 +9,9 @@
 
 /* A wait that has lasted this long is unlikely to end just while records are being lost. */
 #define LONG_WAIT_NS (100 * MILLISECOND)
+/* A lock that has had no release for this long is forgotten. */
+#define HOLDERS_LIFE_NS (5 * SECOND)
+
 /* A running thread gets a clock sample within this many periods. */
 #define SILENT_PERIODS 20
 
@@ -24,6 +27,7 @@ void offcpu_init(struct offcpu *offcpu, struct resolver *resolver)
 		                   .began_ns = resolver->store->config.grid.origin_ns };
 	map_init(&offcpu->open, sizeof(int32_t), sizeof(struct wait));
 	map_init(&offcpu->wakings, sizeof(int32_t), sizeof(struct pending_waking));
+	lock_holders_init(&offcpu->holders);
 	run_delays_init(&offcpu->delays);
 }
 
@@ -43,6 +47,7 @@ void offcpu_deinit(struct offcpu *offcpu)
 	map_deinit(&offcpu->wakings);
 	map_deinit(&offcpu->open);
 	vector_deinit(&offcpu->ended);
+	lock_holders_deinit(&offcpu->holders);
 	run_delays_deinit(&offcpu->delays);
 }
 
@@ -198,7 +203,8 @@ static void drop_waking(struct offcpu *offcpu, struct pending_waking *pending)
 /* The waker's record can come before the thread has blocked, so it is kept until the thread has been woken. */
 static void apply_waking(struct offcpu *offcpu, const struct histogram_entry *entry)
 {
-	struct waking *const waking = &((struct pending_waking *)map_insert(&offcpu->wakings, &entry->key.tid, NULL))->waking;
+	struct waking *const waking =
+		&((struct pending_waking *)map_insert(&offcpu->wakings, &entry->key.tid, NULL))->waking;
 
 	wait_drop_stack(offcpu->resolver, &waking->sample);
 	*waking = (struct waking){ .waker = entry->waker, .sample = histogram_entry_bare(entry) };
@@ -206,6 +212,15 @@ static void apply_waking(struct offcpu *offcpu, const struct histogram_entry *en
 	waking->sample.key.tid = entry->waker.tid;
 	waking->sample.key.mode = MODE_KERNEL;
 	resolver_hold_stack(offcpu->resolver, entry->raw_stack);
+}
+
+static bool is_handed_a_lock(const struct offcpu *offcpu, const struct wait *wait)
+{
+	const enum wait_reason reason = sample_attr_at(&offcpu->store->attrs, wait->key.attr)->reason;
+	const uint32_t waker = wait->waking.waker.kind;
+
+	return (reason == REASON_MUTEX || reason == REASON_RWLOCK) && wait->cause.resource_kind == RESOURCE_ADDRESS &&
+	       (waker == WAKER_TARGET || waker == WAKER_OUTSIDE);
 }
 
 static void take_waking(struct offcpu *offcpu, struct wait *wait, int32_t tid)
@@ -217,7 +232,8 @@ static void take_waking(struct offcpu *offcpu, struct wait *wait, int32_t tid)
 	if (wait && wait->since_ns && !wait->queued_ns) {
 		wait->waking = pending->waking;
 		pending->waking.sample.raw_stack = NULL;
-		waking_resolve(offcpu->resolver, &wait->waking);
+		if (waking_resolve(offcpu->resolver, &wait->waking) && is_handed_a_lock(offcpu, wait))
+			lock_holders_apply(&offcpu->holders, wait, wait->waking.sample.last_ns);
 	}
 	drop_waking(offcpu, pending);
 }
@@ -380,7 +396,7 @@ void offcpu_retry(struct offcpu *offcpu)
 			offcpu->unresolved++;
 		else if (!wait->may_be_running)
 			wait_cells_add(offcpu->resolver, wait,
-			         offcpu->store->config.grid.origin_ns + offcpu->store->timeline.closed_ns);
+			               offcpu->store->config.grid.origin_ns + offcpu->store->timeline.closed_ns);
 	}
 }
 
@@ -436,6 +452,7 @@ bool offcpu_has_parked(const struct offcpu *offcpu, uint64_t before_ns)
 
 void offcpu_mark(struct offcpu *offcpu)
 {
+	lock_holders_mark(&offcpu->holders, offcpu->store, minus_or_zero(offcpu->store->time_ns, HOLDERS_LIFE_NS));
 	map_for_each(struct wait, wait, &offcpu->open)
 		wait_mark(offcpu->store, wait);
 	vector_for_each(wait, &offcpu->ended)

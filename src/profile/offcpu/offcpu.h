@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "src/profile/offcpu/lock_holders.h"
 #include "src/profile/offcpu/run_delays.h"
 #include "src/profile/resolve/resolver.h"
 
@@ -15,6 +16,7 @@ struct offcpu {
 	struct map wakings;  /* by the tid of a thread that is being woken, which may not have blocked yet */
 	wait_vector ended;   /* waits that have ended and are not yet in the slices */
 	struct run_delays delays;
+	struct lock_holders holders;
 	size_t unresolved;   /* an upper bound on the number of open waits that are unresolved */
 	bool awaits_records; /* frames have been read that only later switch records can confirm */
 	uint32_t open_gaps;  /* switch records may be missing while this is nonzero */

@@ -37,7 +37,8 @@ static void add_span(struct resolver *resolver, struct cell_key key, struct span
 		from_ns = slice->to_ns;
 		if (length_ns)
 			resolver_add_cell(resolver, slice,
-			                  (struct cell){ key, .weight = { 1, length_ns, (double)length_ns * (double)length_ns } });
+			                  (struct cell){ key, .weight = { 1, length_ns,
+			                                                  (double)length_ns * (double)length_ns } });
 	}
 }
 
@@ -53,15 +54,17 @@ static struct sample_attr attr_without_waker(const struct store *store, const st
 {
 	if (part == BLOCKED)
 		return *sample_attr_at(&store->attrs, wait->key.attr);
-	return (struct sample_attr){ .wait = WAIT_CPU, .reason = wait->rival.is_throttled ? REASON_THROTTLED : REASON_CPU };
+	return (struct sample_attr){ .wait = WAIT_CPU,
+		                     .reason = wait->rival.is_throttled ? REASON_THROTTLED : REASON_CPU };
 }
 
 /* A thread that still waits for a mutex has the one that held it when the wait began, if that is of its process. */
 static struct sample_attr attr_while_waiting(const struct resolver *resolver, const struct wait *wait, enum part part)
 {
 	struct sample_attr attr = attr_without_waker(resolver->store, wait, part);
-	const struct thread *const owner =
-		attr.reason == REASON_MUTEX && wait->cause.owner > 0 ? tasks_find_thread(&resolver->tasks, wait->cause.owner) : NULL;
+	const struct thread *const owner = attr.reason == REASON_MUTEX && wait->cause.owner > 0
+	                                           ? tasks_find_thread(&resolver->tasks, wait->cause.owner)
+	                                           : NULL;
 
 	attr.texts[TEXT_WAKER] = STILL_WAITING;
 	if (owner && owner->process->pid == wait->key.task->names.pid) {
@@ -75,15 +78,16 @@ void wait_cells_add(struct resolver *resolver, struct wait *wait, uint64_t until
 {
 	follow_name(resolver, wait);
 	for (enum part part = 0; part < PARTS && wait->key.task; part++) {
-		const struct event *const event = events_find_computed(resolver->store->config.events, part_events[part]);
+		const struct event *const event =
+			events_find_computed(resolver->store->config.events, part_events[part]);
 		const struct span span = span_of(wait, part, wait->since_ns, until_ns);
 		struct cell_key key = wait->key;
 
 		if (!event || span.from_ns >= span.to_ns)
 			continue;
 		if (!wait->provisional[part])
-			wait->provisional[part] =
-				sample_attrs_add_provisional(&resolver->store->attrs, attr_while_waiting(resolver, wait, part));
+			wait->provisional[part] = sample_attrs_add_provisional(
+				&resolver->store->attrs, attr_while_waiting(resolver, wait, part));
 		key.event = (uint8_t)event->id;
 		key.attr = wait->provisional[part];
 		add_span(resolver, key, span);
@@ -91,10 +95,13 @@ void wait_cells_add(struct resolver *resolver, struct wait *wait, uint64_t until
 	wait->since_ns = MAX(wait->since_ns, until_ns);
 }
 
-static const char *name_waker(const struct wait *wait, enum part part, const struct waker *waker, struct label_buffer *buffer)
+static const char *name_waker(const struct wait *wait, enum part part, const struct waker *waker,
+                              struct label_buffer *buffer)
 {
-	static const char *const labels[] = { [WAKER_OUTSIDE] = "[outside]", [WAKER_KERNEL] = "[kernel]",
-		                              [WAKER_EXIT] = "[exit]",       [WAKER_TIMER] = "[timer]",
+	static const char *const labels[] = { [WAKER_OUTSIDE] = "[outside]",
+		                              [WAKER_KERNEL] = "[kernel]",
+		                              [WAKER_EXIT] = "[exit]",
+		                              [WAKER_TIMER] = "[timer]",
 		                              [WAKER_INTERRUPT] = "[interrupt]" };
 
 	if (part == BLOCKED && wait->waking.key.task) {
@@ -161,6 +168,7 @@ static void finish_part(struct resolver *resolver, const struct wait *wait, enum
 	key.dso = wait->waking.key.dso;
 	key.offset = wait->waking.key.offset;
 	key.stack = wait->waking.key.stack;
+	key.is_coarse = wait->waking.key.is_coarse;
 	key.role = CELL_OF_WAKER;
 	add_span(resolver, key, whole);
 }

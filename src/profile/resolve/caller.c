@@ -1,5 +1,6 @@
 #include "src/profile/resolve/caller.h"
 
+#include "src/base/text.h"
 #include "src/profile/resolve/mixed_stack.h"
 #include "src/profile/resolve/unwound.h"
 #include "symbols/dso/labels.h"
@@ -9,7 +10,8 @@ enum {
 	NOTE_SHIFT = 5,
 	NOTE_REASON = (1 << NOTE_SHIFT) - 1,
 	NOTE_IS_EXAMINED = 1 << NOTE_SHIFT,
-	NOTE_IS_WRAPPER = 2 << NOTE_SHIFT
+	NOTE_IS_WRAPPER = 2 << NOTE_SHIFT,
+	NOTE_HAS_NO_TAIL_CALL = 4 << NOTE_SHIFT
 };
 
 _Static_assert(REASON_COUNT <= NOTE_REASON + 1 && WAIT_UNKNOWN << NOTE_SHIFT <= UINT8_MAX, "a note has room");
@@ -115,18 +117,57 @@ static void note_library(const struct unwound *unwound, uint32_t first, uint32_t
 	}
 }
 
+static void insert_frame(struct walk *walk, uint32_t depth, struct dso_offset location)
+{
+	memmove(walk->numbers + depth + 1, walk->numbers + depth, (walk->depth++ - depth) * sizeof(*walk->numbers));
+	walk->numbers[depth] = frames_intern(walk->frames, location.dso, location.offset);
+}
+
+/* Whether this is the start of one of the program's own functions, and not of a stub or a wrapper. */
+static bool starts_function(struct dso *dso, uint64_t offset)
+{
+	const struct sym_location sym = dso_resolve(dso, offset);
+	struct label_buffer buffer;
+	const char *const name = dso_symbol_label(dso, &sym, &buffer);
+
+	return sym_is_named(&sym) && dso_function_offset(dso, offset) == offset && !strstr(name, "@plt") &&
+	       !text_starts_with(name, "__x86_") && !library_function_of(name).is_wrapper;
+}
+
+/*
+ * A function that ends by unlocking jumps into the library, and so has no frame. Its caller's call instruction still
+ * names it, though not its line. Returns false while a worker reads that instruction.
+ */
+static bool restore_tail_caller(struct unwound *unwound, uint32_t own, struct cell_key *key)
+{
+	struct frame *const frame = unwound_frame(unwound, own);
+	struct dso *const dso = dso_canonical(frame->dso);
+	const struct frame *const callee = unwound_frame(unwound, own - 1);
+	struct code_reader reader = { dso_read_code, dso, unwound->context.entry->raw_stack->registers.machine, false };
+	uint64_t target;
+
+	if (frame->note & NOTE_HAS_NO_TAIL_CALL || dso_kind(dso) != DSO_FILE || unwound->walk.depth == MAX_STACK_DEPTH)
+		return true;
+	if (return_site_callee(&reader, frame->offset + 1, &target) && starts_function(dso, target) &&
+	    (dso_canonical(callee->dso) != dso || dso_function_offset(dso, callee->offset) != target)) {
+		insert_frame(&unwound->walk, own, (struct dso_offset){ dso, target });
+		key->is_coarse = true;
+	} else if (!reader.is_pending) {
+		frame_set_note(frame, frame->note | NOTE_HAS_NO_TAIL_CALL);
+	}
+	return !reader.is_pending || !unwound->context.may_wait;
+}
+
 /* Puts a frame for the global lock below the function that waits for it. Returns that function's new depth. */
 static uint32_t add_lock_frame(struct unwound *unwound, uint32_t own)
 {
 	const struct interpreter *const interpreter = unwound->interpreted.interpreter;
 	const struct dso_offset lock = code_table_label(&unwound->context.resolver->store->config.runtimes->codes,
 	                                                interpreter, interpreter->runtime->ops->lock_label);
-	struct walk *const walk = &unwound->walk;
 
-	if (walk->depth == MAX_STACK_DEPTH)
+	if (unwound->walk.depth == MAX_STACK_DEPTH)
 		return own;
-	memmove(walk->numbers + own + 1, walk->numbers + own, (walk->depth++ - own) * sizeof(*walk->numbers));
-	walk->numbers[own] = frames_intern(walk->frames, lock.dso, lock.offset);
+	insert_frame(&unwound->walk, own, lock);
 	return own + 1;
 }
 
@@ -186,6 +227,9 @@ bool caller_resolve(const struct resolve_context *context, struct cell_key *key,
 		note_library(&unwound, first, own, &found);
 		found.is_in_libc = first < unwound.walk.depth && dso_is_c_runtime(unwound_frame(&unwound, first)->dso);
 		found.is_in_runtime = unwound.runtime.innermost != UINT32_MAX;
+		if (own > first && !found.is_in_runtime && !interpreted_has_frames(&unwound.interpreted) &&
+		    !restore_tail_caller(&unwound, own, key))
+			return false;
 		if (!interpreted_has_frames(&unwound.interpreted))
 			key->stack = unwound_split(&unwound, own, key);
 		else if (!resolve_mixed(&unwound, own, key, &found))

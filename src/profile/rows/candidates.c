@@ -206,15 +206,18 @@ static void set_values(const struct query_result *result, uint32_t index, struct
 	metric_values_estimate(aggregate, entry->tallies, result->snapshot, metrics);
 }
 
-/* A read that never returns is as idle as a poll. The wait for a lock or a device is not, however long it lasts. */
-bool candidate_is_idle(const struct candidates *candidates, const struct candidate *candidate)
+/* A read that takes seconds is as idle as a poll. The wait for a lock or a device is not, however long it lasts. */
+enum urgency candidate_urgency(const struct candidates *candidates, const struct candidate *candidate)
 {
 	struct aggregate *aggregate;
 	const struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
 	const struct sample_attr *const attr = sample_attr_at(&aggregate->store->attrs, entry->label_cell.attr);
 
-	return aggregate->query.keys & BIT(KEY_REASON) && attr->reason &&
-	       (wait_reason_is_idle(attr->reason) || (!wait_reason_is_contention(attr->reason) && !entry->timing));
+	if (!(aggregate->query.keys & BIT(KEY_REASON)) || !attr->reason)
+		return MAY_BE_IDLE;
+	if (wait_reason_urgency(attr->reason) != MAY_BE_IDLE)
+		return wait_reason_urgency(attr->reason);
+	return !entry->timing || timing_of(entry->timing).figures[TIMING_MEAN] >= SECOND ? IS_IDLE : MAY_BE_IDLE;
 }
 
 void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row)

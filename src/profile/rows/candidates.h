@@ -83,5 +83,5 @@ double candidate_percent_before(const struct candidates *candidates, const struc
 /* Fills in the row's counts, shares, metrics and deltas. What they point to is valid until the next call. */
 void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row);
 
-/* Whether the row has a reason, and its threads only wait for something to do. */
-bool candidate_is_idle(const struct candidates *candidates, const struct candidate *candidate);
+/* Says whether the threads of a row by reason are held up. */
+enum urgency candidate_urgency(const struct candidates *candidates, const struct candidate *candidate);

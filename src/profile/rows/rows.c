@@ -1,8 +1,8 @@
 #include "src/profile/rows/rows.h"
 
-#include "src/profile/rows/task_states.h"
 #include "src/profile/rows/dominant.h"
 #include "src/profile/rows/sort.h"
+#include "src/profile/rows/task_states.h"
 
 /* The last text that was copied into the snapshot. Consecutive rows often have the same DSO and path. */
 struct shared_text {
@@ -65,8 +65,8 @@ static void copy_values(struct snapshot *snapshot, struct row *row)
 	if (row->mem_branch)
 		row->mem_branch = snapshot_copy(snapshot, row->mem_branch, sizeof(*row->mem_branch));
 	if (row->timing.error_count)
-		row->timing.errors =
-			snapshot_copy(snapshot, row->timing.errors, row->timing.error_count * sizeof(struct error_count));
+		row->timing.errors = snapshot_copy(snapshot, row->timing.errors,
+		                                   row->timing.error_count * sizeof(struct error_count));
 	row->timing_before.errors = NULL;
 	row->timing_before.error_count = 0;
 	if (row->deltas)
@@ -85,7 +85,7 @@ static void add_row(struct row_builder *builder, const struct candidate *candida
 	candidate_values(&builder->candidates, candidate, &row);
 	copy_values(snapshot, &row);
 	copy_labels(builder, aggregate, entry, &row);
-	row.is_idle = candidate_is_idle(&builder->candidates, candidate);
+	row.is_idle = candidate_urgency(&builder->candidates, candidate) == IS_IDLE;
 	if (snapshot->query.is_interactive && candidate->now)
 		entry_trend(aggregate, entry, row.trend);
 	if (viewport->wants_dominant && memcmp(&row.id, &viewport->id, sizeof(row.id)) == 0)

@@ -236,18 +236,23 @@ static double key_of_delta(const struct delta *deltas, size_t column)
 	return deltas[column].is_noise ? 1 / (1 + size) : -size;
 }
 
-/* A wait too short to hold anything up goes among the idle ones, so that it does not hide a long one of those. */
+/*
+ * Contention comes first, then the waits that may be idleness, then idleness; each by time. A short wait goes further
+ * down, so that it hides no long one.
+ */
 static double key_of_wait(const struct candidates *candidates, const struct candidate *candidate)
 {
-	const double least_percent = 0.5;
+	const double least_contention = 5, least_percent = 0.5;
 	const struct snapshot *const snapshot = candidates->now.snapshot;
 	const struct aggregate_entry *const entry = candidate_now(candidates, candidate);
-	const uint64_t waited_ns = entry ? snapshot_waited_ns(snapshot, entry->tallies) : 0;
+	const double percent = percent_of(entry ? snapshot_waited_ns(snapshot, entry->tallies) : 0,
+	                                  snapshot->events.items[snapshot->sort_index].open_ns);
+	const enum urgency urgency = candidate_urgency(candidates, candidate);
+	const double group = urgency == IS_CONTENTION && percent >= least_contention ? 0
+	                     : urgency != IS_IDLE && percent >= least_percent        ? 1
+	                                                                             : 2;
 
-	return candidate_is_idle(candidates, candidate) ||
-	                       percent_of(waited_ns, snapshot->events.items[snapshot->sort_index].open_ns) < least_percent
-	               ? 1 / (1 + (double)waited_ns)
-	               : -(double)waited_ns;
+	return group + 1 / (2 + percent);
 }
 
 /* Returns an ascending key, so measurements are negated. It is NAN if the row has no value. */
@@ -290,8 +295,8 @@ void sorter_init(struct sorter *sorter, struct candidates *candidates)
 		*order = (struct order){ 0 };
 	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index
 	                                                                     : last_field(sorter->fields | 1);
-	sorter->has_one_value = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks && !snapshot->has_timing &&
-	                        !candidates->before.aggregate;
+	sorter->has_one_value = order->kind == BY_SHARE && snapshot->events.count == 1 && !snapshot->has_stacks &&
+	                        !snapshot->has_timing && !candidates->before.aggregate;
 
 	/* Rows without a value come last in both directions. */
 	vector_for_each(candidate, &candidates->all) {

@@ -10,12 +10,6 @@ enum {
 	CONTENDED_MUTEX = 2 /* the futex value of glibc's mutexes and of its internal locks */
 };
 
-enum urgency {
-	MAY_BE_IDLE,
-	IS_IDLE,
-	IS_CONTENTION
-};
-
 /* The table has substrings, because function names change from one kernel version to the next. */
 static const struct {
 	const char *name;
@@ -160,7 +154,17 @@ static const struct {
 	WRAPPER("net.(\\*netFD).*", NONE),
 	WRAPPER("net.(\\*conn).*", NONE),
 
+	/* libuv */
+	WRAPPER("uv_cond_*", CONDITION),
+	WRAPPER("uv_mutex_*lock", MUTEX),
+	WRAPPER("uv_rwlock_*lock", RWLOCK),
+	WRAPPER("uv_sem_*", SEMAPHORE),
+
 	/* Java */
+	WRAPPER("os::Platform*::*", NONE),
+	WRAPPER("PlatformM*::*", NONE),
+	WRAPPER("Monitor::wait*", CONDITION),
+	WRAPPER("PosixSemaphore::*", WORK),
 	HINT("ObjectMonitor::[Ee]nter*", MUTEX),
 	HINT("ObjectMonitor::wait*", CONDITION),
 	HINT("JVM_Sleep*", TIMER),
@@ -202,14 +206,9 @@ enum wait_reason wait_reason_of_name(const char *name)
 	return REASON_NONE;
 }
 
-bool wait_reason_is_idle(enum wait_reason reason)
+enum urgency wait_reason_urgency(enum wait_reason reason)
 {
-	return reasons[reason].urgency == IS_IDLE;
-}
-
-bool wait_reason_is_contention(enum wait_reason reason)
-{
-	return reasons[reason].urgency == IS_CONTENTION;
+	return reasons[reason].urgency;
 }
 
 enum wait_reason wait_reason_of_kernel_function(const char *name)

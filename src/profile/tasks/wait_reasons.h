@@ -35,7 +35,7 @@ enum wait_reason {
 	REASON_CONDITION,
 	REASON_JOIN,
 	REASON_GIL,
-	REASON_WORK, /* a kernel thread has none */
+	REASON_WORK, /* a thread of the kernel or of the JVM has none */
 	REASON_CPU,
 	REASON_THROTTLED,
 	REASON_COUNT
@@ -46,11 +46,13 @@ const char *wait_reason_name(enum wait_reason reason);
 /* Returns REASON_NONE for a name that is not known. */
 enum wait_reason wait_reason_of_name(const char *name);
 
-/* Whether a thread that waits for this has nothing to do, or has chosen to wait, rather than being held up. */
-bool wait_reason_is_idle(enum wait_reason reason);
+enum urgency {
+	MAY_BE_IDLE,  /* a read from a socket can wait for a reply, or for the next request */
+	IS_IDLE,      /* the thread has nothing to do, or has chosen to wait */
+	IS_CONTENTION /* it has work, and needs a lock, a device or a CPU for that */
+};
 
-/* Whether only the holder of the resource can end such a wait, or a device. It is then not idle however long it lasts. */
-bool wait_reason_is_contention(enum wait_reason reason);
+enum urgency wait_reason_urgency(enum wait_reason reason);
 
 /* Returns REASON_OTHER if the function implies no reason. */
 enum wait_reason wait_reason_of_kernel_function(const char *name);
@@ -65,8 +67,8 @@ struct library_function {
 struct library_function library_function_of(const char *name);
 
 /*
- * Returns the reason of a blocked thread from those of its kernel frames and of its outermost library function, and from
- * its cause, which may be zeroed. `is_in_libc` says that the C library made the system call for a lock of its own.
+ * Returns the reason of a blocked thread from those of its kernel frames and of its outermost library function, and
+ * from its cause, which may be zeroed. `is_in_libc` says that the C library made the system call for a lock of its own.
  */
 enum wait_reason wait_reason_combine(enum wait_reason of_kernel, enum wait_reason of_library, bool is_in_libc,
                                      const struct wait_cause *cause);
