@@ -53,10 +53,14 @@ include tests/fuzz/fuzz.am
 check-layers:
 	$(srcdir)/build-aux/check-layers $(srcdir)
 
+# With pytest-xdist, the tests that allow it run two at a time. loadgroup hands them out one by one, in their order.
+# A sanitizer makes ptop too slow to share the CPUs.
+PYTEST_WORKERS = $$(case '$(CFLAGS)' in (*-fsanitize*) exit ;; esac; $(PYTEST) -VV 2>&1 | grep -q pytest-xdist && \
+	echo --numprocesses=logical --maxprocesses=2 --dist=loadgroup)
 check-live: ptop
 	@test -n "$(PYTEST)" || { echo "pytest is missing: ./bootstrap check installs it" >&2; exit 1; }
-	PTOP="$(abs_builddir)/ptop" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_FLAGS) \
-		$(srcdir)/tests/live
+	PTOP="$(abs_builddir)/ptop" PYTHONDONTWRITEBYTECODE=1 $(PYTEST) -q -ra -p no:cacheprovider $(PYTEST_WORKERS) \
+		$(PYTEST_FLAGS) $(srcdir)/tests/live
 
 # Cross-built from a copy of the sources, as a tree that is configured in place cannot be built from elsewhere too.
 GUEST_DIR = $(abs_builddir)/_guest

@@ -12,22 +12,42 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parent / "support"))
 pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
 
-from harness import Bench  # noqa: E402
+import parallel  # noqa: E402
+from harness import Bench, locked  # noqa: E402
 from needs import PTOP, install, needs, needs_library  # noqa: E402
 from screen import Screen  # noqa: E402
+
+PROGRAMS = pytest.StashKey()
+
+
+def make_programs_folder(config):
+    folder = tempfile.TemporaryDirectory(prefix="ptop-programs-")
+    config.add_cleanup(folder.cleanup)
+    os.chmod(folder.name, 0o755)
+    return folder.name
 
 
 def pytest_configure(config):
     install(config)
+    is_worker = hasattr(config, "workerinput")
+    config.stash[PROGRAMS] = Path(config.workerinput["programs"] if is_worker else make_programs_folder(config))
+    parallel.install(config, config.stash[PROGRAMS] / "running")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    """The workers of pytest-xdist share what they build."""
+    node.workerinput["programs"] = str(node.config.stash[PROGRAMS])
 
 
 @pytest.fixture(scope="session")
-def programs():
+def programs(pytestconfig):
     """A folder that an unprivileged user can reach too."""
-    with tempfile.TemporaryDirectory(prefix="ptop-programs-") as name:
-        os.chmod(name, 0o755)
-        shutil.copy(PTOP, Path(name) / "ptop")
-        yield Path(name)
+    folder = pytestconfig.stash[PROGRAMS]
+    with locked(folder):
+        if not (folder / "ptop").exists():
+            shutil.copy(PTOP, folder / "ptop")
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,8 @@ import pytest
 from harness import FOREVER, SOURCE, wait_for
 from needs import BASH_COMPLETION, cgroup_root, needs
 
+pytestmark = pytest.mark.parallel
+
 COMPLETIONS = SOURCE / "build-aux" / "completion"
 
 # Ctrl-T writes the line into a file, and Ctrl-L lists what could come next.
@@ -138,6 +140,7 @@ def test_files_and_folders_complete(shell):
     shell.completes("other --symfs tr", "ee/")
 
 
+@pytest.mark.alone
 def test_tasks_users_and_cpus_complete(shell):
     bench = shell.bench
     process = bench.spawn(bench.copy(Path("/bin/sleep"), "od$(d) name"), FOREVER)

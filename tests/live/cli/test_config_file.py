@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+pytestmark = pytest.mark.parallel
+
 CLEAN = "event = cpu-clock,minor-faults\nsort = process\nmetric mine = [minor-faults]/seconds\n"
 
 

@@ -29,6 +29,7 @@ def test_cache_misses_on_some_cpus_come_with_their_ratio(t):
     assert row["metrics"] == pytest.approx({"cache-mpki": FAULTS / row["counts"]["instructions"] * 1000}, rel=0.05)
 
 
+@pytest.mark.parallel
 def test_the_defaults_are_one_group_with_three_ratios(t):
     FakePmu(t)
     assert groups(t) == {"cycles": "cycles", "instructions": "cycles", "cache-misses": "cycles",
@@ -46,6 +47,7 @@ def test_a_ratio_that_does_not_fit_its_group_takes_turns(t):
     assert (found["branch-misses"], found["cache-references"]) == ("cycles", None)
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("arguments, events, metrics", [
     ("-e cycles", "cycles instructions cpu-clock", "ipc"),
     ("-e instructions:upp", "instructions:upp cycles:u cpu-clock", "ipc"),
@@ -156,6 +158,7 @@ def test_an_unprivileged_user_is_refused_uncore_events(t):
     t.refuses(1, "perf_event_paranoid=0", "-b", "-e", "power/energy-pkg/")
 
 
+@pytest.mark.parallel
 def test_cores_that_cannot_sample_still_count(t):
     FakePmu(t, quirk="no-interrupt")
     assert t.snapshot("--", "true").notice("no-pmu")

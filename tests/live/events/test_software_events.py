@@ -91,6 +91,7 @@ def test_a_ratio_is_blank_where_too_few_samples_support_it(t):
         assert (row["metrics"]["ms"] is None) == (row["samples"]["cpu-clock"] < 30) or row["samples"]["cpu-clock"] == 30
 
 
+@pytest.mark.parallel
 def test_faults_for_each_millisecond_are_not_given_by_code(t):
     faults = t.build("faults")
     snapshot = t.snapshot("-e", "cpu-clock,page-faults", "--", faults)
@@ -108,6 +109,7 @@ def test_rows_sort_by_a_metric_in_text_too(t):
     assert any(line.startswith("# metric: fpm = [page-faults]") for line in lines)
 
 
+@pytest.mark.parallel
 def test_lost_samples_make_a_ratio_unreliable(root):
     target = root.start(root.build("split"), FOREVER)
     ptop = root.stream("-e", "cpu-clock", "-F", 3989, "-m", 1, "--metric", "cpus=[cpu-clock]/1e9/seconds", "-p", target.pid)
@@ -119,6 +121,7 @@ def test_lost_samples_make_a_ratio_unreliable(root):
                for snapshot in snapshots)
 
 
+@pytest.mark.parallel
 def test_names_of_events_and_metrics_stay_text(t):
     arguments = "-e", "cpu-clock,page-faults/name=a\x1b[31m\udcff/", "--metric", "b\x1b\udcff=1", "--", t.build("faults")
     assert "\x1b" not in t.output("-b", *arguments)

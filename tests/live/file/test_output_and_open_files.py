@@ -9,19 +9,21 @@ from pathlib import Path
 import pytest
 
 import perf_data as made
-from harness import CLOCK, FOREVER, SOURCE, wait_for
+from harness import CLOCK, FOREVER, PERF_RECORD, SOURCE, wait_for
 from needs import needs
 
 pytestmark = pytest.mark.built_with("Jansson", "protobuf-c")
 NO_LINK_ORDER = "ASAN_OPTIONS=verify_asan_link_order=0"
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("hiding", [("--symbols", "ten"), ("--dsos", "libc.so.6"), ("--comms", "other"), ("-U",)])
 def test_saving_keeps_the_samples_that_filters_hide(t, hiding):
     t.output(*CLOCK, *hiding, "-o", "all.pb.gz", "--", t.build("split"), 0.4)
     t.snapshot("-i", "all.pb.gz").assert_split()
 
 
+@pytest.mark.parallel
 def test_the_name_gives_the_format_unless_one_is_asked_for(t):
     t.output(*CLOCK, "-g", "-o", "run.pb.gz", "--", t.build("split"), 0.05)
     for name, start in ("a.PPROF", b"\x1f\x8b"), ("a.svg", b"<"), ("a.json", b"{"), ("a.csv", b"symbol,"), ("a.folded", b"split;"), ("a.txt", b"#"):
@@ -31,6 +33,7 @@ def test_the_name_gives_the_format_unless_one_is_asked_for(t):
     assert (t.dir / "b.json").read_text().startswith("#")
 
 
+@pytest.mark.parallel
 def test_a_saved_profile_is_its_owners_alone(t, open_screen):
     t.output(*CLOCK, "-o", "batch.pb.gz", "--", "true", under=("sh", "-c", 'umask 0; exec "$@"', "sh"))
     ui = open_screen(*CLOCK, "--", t.build("split"), FOREVER)
@@ -53,10 +56,11 @@ def test_the_output_never_takes_the_place_of_an_input(bench):
     assert (bench.dir / "only.data").read_bytes() == data
 
 
+@pytest.mark.parallel
 def test_w_on_a_recording_keeps_its_lines(t, open_screen):
     needs("perf", "perf record")
     program = t.copy(t.build("split"))
-    t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, program, 0.1)
+    t.sh(*PERF_RECORD, "-q", "-o", "perf.data", *CLOCK, program, 0.1)
     ui = open_screen("-i", "perf.data")
     ui.shows("sixty")
     ui.press("w", "q")
@@ -85,6 +89,7 @@ def test_a_second_save_waits_behind_a_slow_one_and_the_screen_does_not(t, open_s
     assert [bool(gzip.decompress(path.read_bytes())) for path in t.dir.glob("ptop*.pb.gz")] == [True] * count
 
 
+@pytest.mark.parallel
 def test_running_out_of_memory_is_said_and_gives_the_terminal_back(t, open_screen):
     needs("ptop without a sanitizer")  # which has its own allocator
     target = t.start(t.build("split"), FOREVER)

@@ -176,10 +176,12 @@ def test_a_view_that_cannot_be_had_is_refused(t):
 
 
 def record(t, *arguments):
+    """Unlike PERF_RECORD, it leaves in what perf writes by default about BPF programs."""
     needs("perf", "perf record")
     t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *arguments)
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("options", ["-g", "--call-graph dwarf", pytest.param("-z", marks=pytest.mark.built_with("libzstd")),
                                      "-e {cpu-clock,task-clock}:S", "--threads"])
 def test_a_fresh_recording_has_the_totals_of_perf_report(t, options):
@@ -197,6 +199,7 @@ def test_a_fresh_recording_has_the_totals_of_perf_report(t, options):
         assert t.snapshot("-i", "perf.tgz")["rows"] == snapshot["rows"]
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("options", [(), ("-B",)])
 def test_a_rebuilt_program_gives_no_names_and_a_copy_of_the_old_one_does(t, options):
     program = t.copy(t.build("split"))

@@ -158,6 +158,7 @@ def test_the_timeline_tells_lost_and_unmeasured_time_from_idleness(root, open_sc
     ui.shows("live", such_that=lambda text: re.search(r"\S {3,}\S", timeline_of(text)))
 
 
+@pytest.mark.parallel
 def test_an_ended_command_is_shown_whole(t, open_screen):
     ui = open_screen(*CLOCK, "--", t.build("phases"), 0, 0.5, 5.2)
     ui.shows("exited", "calm", such_that=lambda text: re.search(r"^ +([6-9]|1[01])\.\d% .* spike", text, re.M))

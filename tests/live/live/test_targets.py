@@ -36,6 +36,7 @@ def test_with_no_target_running_programs_are_seen(any_way):
     any_way.snapshot(*CLOCK, "-d", 0.6).assert_split()
 
 
+@pytest.mark.parallel
 def test_threads_have_one_row_under_the_name_they_took(any_way):
     snapshot = any_way.snapshot(*CLOCK, "-s", "thread", "--", any_way.build("tasks"), "pair", 0.8)
     assert snapshot.row(comm="big")["percent"] == pytest.approx(75, abs=8)
@@ -57,6 +58,7 @@ def test_a_process_whose_main_thread_has_exited_has_names(any_way):
     assert not snapshot.notice("target-exited")
 
 
+@pytest.mark.parallel
 def test_new_threads_and_children_are_followed_unless_told_not_to(any_way):
     command = ("--", any_way.build("tasks"), "family", 0.2)
     followed, alone = any_way.snapshot(*CLOCK, *command), any_way.snapshot(*CLOCK, "--no-inherit", *command)
@@ -72,6 +74,7 @@ def test_threads_that_come_and_go_while_attaching_are_no_error_and_count_once(an
     assert 0 < snapshot.seconds(symbol="brief") <= 0.52
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("stacks", [(), ("-g",)], ids=["alone", "with stacks"])
 def test_the_workers_that_a_server_already_has_are_profiled_unless_told_not_to(any_way, stacks):
     server = any_way.start("sh", "-c", f"({any_way.build('split')} {FOREVER} & wait) & wait")
@@ -79,6 +82,7 @@ def test_the_workers_that_a_server_already_has_are_profiled_unless_told_not_to(a
     assert not any_way.snapshot(*CLOCK, *stacks, "-d", 0.1, "--no-inherit", "-p", server.pid).rows(dso="split")
 
 
+@pytest.mark.parallel
 def test_a_pid_that_has_gone_is_named_and_the_others_are_profiled(any_way):
     target, gone = any_way.start(any_way.build("split"), FOREVER), any_way.spawn("true")
     gone.wait()
@@ -174,6 +178,7 @@ def test_a_command_beside_another_target_only_says_for_how_long(t):
     assert 0.5 <= snapshot["window"]["seconds"] < FOREVER
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("option", ["-p", "-t"])
 def test_the_end_of_the_target_ends_the_snapshot(any_way, option):
     target = any_way.start(any_way.build("split"), FOREVER)

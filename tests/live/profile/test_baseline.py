@@ -23,6 +23,7 @@ def about(*values):
     return tuple(value if isinstance(value, bool) else pytest.approx(value, abs=0.06) for value in values)
 
 
+@pytest.mark.parallel
 def test_twice_the_work_is_twice_the_cost_at_the_same_shares(t, before):
     after = t.snapshot(*CLOCK, "-g", *before, "--", t.build("phases"), 0.8, 0.2)
     assert seconds(after["cost"]) == about(0.5, 0.5, True)
@@ -31,6 +32,7 @@ def test_twice_the_work_is_twice_the_cost_at_the_same_shares(t, before):
     assert after.row(symbol="calm")["delta"] == pytest.approx(0, abs=8)
 
 
+@pytest.mark.parallel
 def test_the_function_that_got_faster_is_on_top_and_the_other_has_not_changed(t, before):
     after = t.snapshot(*CLOCK, *before, "--order", "delta", "--", t.build("phases"), 0.1, 0.1)
     assert after["rows"][0]["symbol"] == "calm" and seconds(after["rows"][0]["cost"]) == about(0.4, -0.3, True)
@@ -43,6 +45,7 @@ def test_what_is_not_a_whole_run_costs_so_much_a_second(t, before):
     assert after["cost"]["baseline"] + after["cost"]["delta"] == pytest.approx(after.seconds() * 1e9 / 0.3, rel=0.01)
 
 
+@pytest.mark.parallel
 def test_every_format_has_the_change_of_cost(t, before):
     t.output(*CLOCK, "-g", "--format", "pprof", "-o", "after.pb.gz", "--", t.build("phases"), 0.8, 0.2)
     both = ("-i", "after.pb.gz", *before)
@@ -54,11 +57,13 @@ def test_every_format_has_the_change_of_cost(t, before):
     assert re.search(r"<title>calm [^<]*cost [34]\d\dms to [78]\d\dms", t.output("--format", "svg", *both))
 
 
+@pytest.mark.parallel
 def test_the_screen_has_it_at_80_columns(t, before, open_screen):
     ui = open_screen(*CLOCK, *before, "--order", "delta", "--", t.build("phases"), 0.1, 0.1)
     ui.shows("exited", "ΔCost", such_that=lambda text: re.search(r"Symbol.*\n.* -[23]\d\dms +-[678]\d% .* calm", text))
 
 
+@pytest.mark.parallel
 def test_a_rebuilt_program_compares_by_name(t, before):
     after = t.snapshot(*CLOCK, "-g", *before, "--order", "delta", "--", t.build("phases", "-O1", "-no-pie"), 0.1, 0.4)
     calm, spike = sorted(after["rows"][:2], key=lambda row: row["symbol"])
@@ -69,6 +74,7 @@ def test_a_rebuilt_program_compares_by_name(t, before):
     assert sum(row["delta"] for row in after["rows"]) == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.parallel
 def test_a_row_that_has_vanished_is_in_every_format(t, before):
     command = (*CLOCK, *before, "--percent-limit", 5, "--", t.build("phases"), 0.2)
     row = t.snapshot(*command).row(symbol="spike")
@@ -87,11 +93,13 @@ def test_threads_compare_by_name_and_ratios_have_their_change(t):
     assert change["delta"] < 0 and change["baseline"] + change["delta"] == pytest.approx(row["metrics"]["per-second"])
 
 
+@pytest.mark.parallel
 def test_a_baseline_without_the_event_says_so(t, before):
     snapshot = t.snapshot("-e", "page-faults@1", *before, "--", "true")
     assert "has no page-faults" in snapshot.notice("baseline") and "delta" not in snapshot["rows"][0]
 
 
+@pytest.mark.parallel
 def test_a_baseline_that_is_missing_stops_the_run_before_it_starts(t):
     t.refuses(1, "cannot open none.pb.gz", "-b", "--baseline", "none.pb.gz", "--", "touch", "ran")
     t.refuses(2, "--baseline", "-b", "--order", "delta", "--", "touch", "ran")

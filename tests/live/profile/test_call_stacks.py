@@ -7,6 +7,8 @@ import pytest
 from harness import CLOCK, FOREVER, NOBODY, AS_NOBODY, as_user
 from needs import needs
 
+pytestmark = pytest.mark.parallel
+
 PLAIN = ("-fno-builtin", "-fomit-frame-pointer")
 
 
@@ -16,6 +18,7 @@ def assert_split(stacks):
     assert stacks.share("[incomplete]") - stacks.share("[unsampled]") < 2
 
 
+@pytest.mark.alone
 def test_callers_without_frame_pointers(any_way):
     assert_split(any_way.folded(*CLOCK, "-g", "--", any_way.build("callers", *PLAIN), "split", 0.5))
 
@@ -52,6 +55,7 @@ def test_no_prologue_or_stub_skips_a_caller(t, linker):
     assert all("brief" in frames for frames, _ in stacks if "tiny" in frames and any("strlen" in frame for frame in frames))
 
 
+@pytest.mark.alone
 def test_a_program_keeps_its_stacks_though_it_execs_before_its_file_is_read(t):
     stacks = t.folded(*CLOCK, "-g", "--", t.build("callers", *PLAIN), "before_exec", 0.015)
     assert stacks.weight("callers", "_start", ..., ..., "main", "before_exec", "burn") > 7e6
@@ -71,6 +75,7 @@ def test_an_unfinished_stack_is_marked_and_explained(t, arguments, mode, reason,
     assert t.folded(*command).share("callers", "[incomplete]") > 85
 
 
+@pytest.mark.alone
 def test_frame_pointers_alone_copy_nothing(any_way):
     program = any_way.build("callers", "-O0", "-fno-omit-frame-pointer")
     done = any_way.run("-v", "--format", "json", *CLOCK, "--call-graph", " FP ", "--", "true")
@@ -136,6 +141,7 @@ def test_a_name_stays_one_frame_of_one_line(t):
     assert {frames[0] for frames, _ in stacks} == {r"a:b\x0ac \x1b[1m"}
 
 
+@pytest.mark.alone
 def test_stacks_give_way_to_the_memory_budget_and_totals_stay(t):
     snapshot = t.snapshot(*CLOCK, "-g", "--memory", "1M", "--", t.build("callers", *PLAIN), "diverse", 1.2)
     assert snapshot["stacks"]["folded"] > 20 and snapshot.notice("truncated")
@@ -143,6 +149,7 @@ def test_stacks_give_way_to_the_memory_budget_and_totals_stay(t):
     assert sum(row["samples"]["cpu-clock"] for row in snapshot["rows"]) == snapshot["events"][0]["samples"]
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("way", ["-p", "-u"])
 @pytest.mark.parametrize("with_bpf", [True, False], ids=["with BPF", "without"])
 def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, request, way, with_bpf):
@@ -158,6 +165,7 @@ def test_stacks_are_copied_only_by_counters_that_are_kept_to_the_target(root, re
     assert {(tid, bool(is_filtered)) for tid, _, is_filtered in copiers} == {("-1", True) if with_bpf else (str(target.pid), False)}
 
 
+@pytest.mark.alone
 def test_node_unwinds_through_its_generated_code(t):
     needs("node")
     script = "function hot(n){return n<2?n:hot(n-1)+hot(n-2)} for(const end=Date.now()+700;Date.now()<end;)hot(24)"

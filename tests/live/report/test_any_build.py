@@ -13,6 +13,7 @@ def assert_split(shares):
     assert [100 * part / sum(parts) for part in parts] == pytest.approx([60, 30, 10], abs=8)
 
 
+@pytest.mark.parallel
 def test_text_gives_each_function_its_share(any_way):
     text = any_way.output("-b", *CLOCK, "--", any_way.build("split"), 0.3)
     assert_split({name: float(share) for share, name in re.findall(r"^ *([\d.]+)% .* split +(\w+)$", text, re.M)})

@@ -12,6 +12,7 @@ from harness import CLOCK, FOREVER, PATIENCE, Snapshot, wait_for
 from needs import needs
 
 
+@pytest.mark.parallel
 def test_rows_add_up_for_every_key_and_event(t):
     for keys in ("symbol", "thread", "dso", "process", "comm", "cpu", "socket", "cgroup", " PID , Sym "):
         snapshot = t.snapshot("-s", keys, "--", t.build("split"), 0.05)
@@ -65,6 +66,7 @@ def test_the_defaults_say_when_there_is_no_pmu(t):
         t.refuses(1, "cycles", "-b", "-e", "cycles")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("arguments, symbols", [
     (("--filter", "^(sixty|ten)$"), ["sixty", "ten"]),
     (("--filter", "SIXTY"), []),
@@ -79,6 +81,7 @@ def test_filters_leave_out_rows_and_keep_shares(t, arguments, symbols):
     assert snapshot.share() < 97
 
 
+@pytest.mark.parallel
 def test_text_has_a_header_and_says_what_it_cuts(t):
     text = t.output("-b", *CLOCK, "-E", 2, "--", t.build("split"), 0.3)
     for part in ("# target: command ", "# window: ", "# event:  cpu-clock, 3989 Hz", "# losses: lost 0", "more rows"):
@@ -86,6 +89,7 @@ def test_text_has_a_header_and_says_what_it_cuts(t):
     assert text.index("sixty") < text.index("thirty") and " ten\n" not in text
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("old_kernel", [False, True])
 def test_what_is_lost_while_ptop_is_stopped_is_counted_and_names_come_back(t, old_kernel):
     if old_kernel:
@@ -113,6 +117,7 @@ def test_a_child_whose_fork_was_lost_is_found(root):
     wait_for(lambda: b'"sixty"' in stream.stdout.readline(), "the child is never seen")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_prints_what_there_is_and_reaches_the_command(t, number):
     ptop = t.spawn_ptop(*CLOCK, "--format", "json", "--", "sh", "-c", f"{t.build('split')} 0.3 >/dev/null; echo done; exec sleep 60")
@@ -155,6 +160,7 @@ def test_a_failed_write_is_an_error_and_a_closed_pipe_is_quiet(t):
     assert (stream.wait(PATIENCE), stream.stderr.read()) == (1, b"")
 
 
+@pytest.mark.parallel
 def test_a_signal_ends_ptop_although_nobody_reads_its_output(t):
     os.mkfifo(t.dir / "pipe")
     ptop = t.spawn_ptop("-n", 0, "-d", 0.01, "-o", "pipe", "--", "sleep", FOREVER)

@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 
-from harness import WORKLOADS
+from harness import WORKLOADS, locked
 from installed import installed
 from needs import needs
 
@@ -32,7 +32,8 @@ def build_switches(toolchain, folder, *flags, cgo=False, callbacks=False, **vari
     program = folder / hashlib.sha1(repr((toolchain, flags, cgo, callbacks, variables)).encode()).hexdigest()[:8] / "switches"
     if cgo:
         needs("cc")
-    if not program.exists():
-        run_go(toolchain, "build", *flags, "-o", program, "switches.go", *["switches_cgo.go"] * cgo, *["switches_callback.go"] * callbacks,
-               CGO_ENABLED=str(int(cgo)), **variables)
+    with locked(program.parent):
+        if not program.exists():
+            run_go(toolchain, "build", *flags, "-o", program, "switches.go", *["switches_cgo.go"] * cgo, *["switches_callback.go"] * callbacks,
+                   CGO_ENABLED=str(int(cgo)), **variables)
     return program

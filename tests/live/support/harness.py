@@ -1,5 +1,6 @@
 """Builds workloads, runs ptop on them, and reads its snapshots."""
 import contextlib
+import fcntl
 import hashlib
 import json
 import math
@@ -18,6 +19,7 @@ from needs import needs, needs_compiler, needs_library
 SOURCE = Path(__file__).resolve().parents[3]
 WORKLOADS = SOURCE / "tests/workloads"
 CLOCK = ("-e", "cpu-clock", "-F", 3989)
+PERF_RECORD = ("perf", "record", "-N", "--no-bpf-event")  # its thread for BPF events takes up to a second to end
 NOBODY = 65534
 FOREVER = 60
 FAULTS = 50_000  # that the workload "faults" takes
@@ -46,6 +48,18 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, what() if callable(what) else what
         time.sleep(0.02)
     return result
+
+
+@contextlib.contextmanager
+def locked(folder, kind=fcntl.LOCK_EX):
+    """Makes the folder if it is missing, and locks it against the other workers of pytest-xdist."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, kind)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def margin(percent, samples):
@@ -150,11 +164,11 @@ class Bench:
         compiler = compiler or ("cc" if source.suffix == ".c" else "c++")
         needs_compiler(compiler, *flags)
         needs(*WORKLOAD_NEEDS.get(name, ()))
-        if not program.exists():
-            program.parent.mkdir(exist_ok=True)
-            done = subprocess.run(words([compiler, "-O2", "-g", "-pthread", source, *flags, "-o", program]),
-                                  capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
+        with locked(program.parent):
+            if not program.exists():
+                done = subprocess.run(words([compiler, "-O2", "-g", "-pthread", source, *flags, "-o", program]),
+                                      capture_output=True, text=True)
+                assert done.returncode == 0, done.stderr
         return program
 
     def copy(self, program, name=None):

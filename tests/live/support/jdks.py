@@ -3,7 +3,7 @@ import re
 import shutil
 import subprocess
 
-from harness import WORKLOADS
+from harness import WORKLOADS, locked
 from installed import installed
 from needs import needs
 
@@ -24,8 +24,9 @@ def build_cart(folder):
     """Returns the class path, which all JDKs and tests share."""
     needs("java", "javac")
     classes = folder / "cart"
-    if not classes.exists():
-        subprocess.run([shutil.which("javac"), "-nowarn", "--release", "8", "-d", classes, CART], check=True, capture_output=True)
+    with locked(classes):
+        if not any(classes.iterdir()):
+            subprocess.run([shutil.which("javac"), "-nowarn", "--release", "8", "-d", classes, CART], check=True, capture_output=True)
     return classes
 
 

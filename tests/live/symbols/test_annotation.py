@@ -10,6 +10,8 @@ import pytest
 from harness import CLOCK, FOREVER, WORKLOADS
 from needs import kernel_build_id, needs, needs_compiler, needs_library
 
+pytestmark = pytest.mark.parallel
+
 SOURCE = (WORKLOADS / "lines.c").read_text().splitlines()
 HEAVY, LIGHT = (next(number for number, text in enumerate(SOURCE, 1) if mark in text) for mark in ("heavy line", "light line"))
 
@@ -103,6 +105,7 @@ def test_source_that_is_missing_elsewhere_newer_or_hostile(t):
     assert "is newer than the binary" in text and "\\x1b[2J\\xff" in text and "\x1b" not in text
 
 
+@pytest.mark.alone
 def test_the_code_is_that_which_ran_after_an_upgrade(t):
     lines = t.copy(t.build("lines"))
     target = t.start(lines, FOREVER)
@@ -110,17 +113,20 @@ def test_the_code_is_that_which_ran_after_an_upgrade(t):
     assert_lines(annotate(t, "-d", 0.3, "-p", target.pid))
 
 
+@pytest.mark.alone
 def test_also_when_its_process_and_file_have_gone(t):
     lines = t.copy(t.build("lines"))
     assert_lines(annotate(t, "--", "sh", "-c", f"{lines} 0.6; rm {lines}; sleep 0.1"))
 
 
+@pytest.mark.alone
 def test_a_file_that_is_written_over_shows_no_code(t):
     lines = t.copy(t.build("lines"))
     snapshot = annotate(t, "--", "sh", "-c", f"{lines} 0.6; cat {t.build('split')} >{lines}")
     assert not snapshot["annotation"]["instructions"] and "changed" in snapshot.notice("annotation")
 
 
+@pytest.mark.alone
 def test_source_and_debug_file_come_from_the_container(root):
     lines = build_here(root)
     script = (f"mkdir held && cp lines lines.c held && cd held && mount -t tmpfs none {root.dir} && cp * {root.dir} && cd {root.dir} && "
@@ -178,6 +184,7 @@ def test_damaged_debug_information_costs_only_lines(t):
         assert annotate(t, "--", "./damaged", 0.05)["annotation"]["instructions"]
 
 
+@pytest.mark.alone
 @pytest.mark.built_with("a disassembler")
 def test_the_screen_drills_down_follows_a_call_and_returns(t, open_screen):
     ui = open_screen("-e", "cpu-clock", "--", t.build("lines"), FOREVER, size=(100, 30))
@@ -198,6 +205,7 @@ def test_the_screen_drills_down_follows_a_call_and_returns(t, open_screen):
     ui.shows("Share", without=["assembly"])
 
 
+@pytest.mark.alone
 @pytest.mark.built_with("a disassembler")
 def test_an_annotation_is_live_and_keeps_to_the_zoom(t, open_screen):
     lines = t.build("lines")

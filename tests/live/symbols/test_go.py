@@ -9,7 +9,7 @@ import pytest
 import elf_file
 import go_table
 from go_toolchains import TOOLCHAINS, build_switches, minor_version
-from harness import CLOCK, PATIENCE, WORKLOADS, Folded, wait_for
+from harness import CLOCK, PATIENCE, PERF_RECORD, WORKLOADS, Folded, wait_for
 from needs import needs
 from perf_data import Attr, file
 
@@ -77,6 +77,7 @@ def without_section_headers(t, program):
     return copy
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("linking", ["plain", "pie", "cgo", "cgo pie", "no sections"])
 def test_a_stripped_program_has_names_lines_and_callers(t, go, linking):
     program = stripped(t, go, *["-buildmode=pie"] * (linking not in ("plain", "cgo")), cgo="cgo" in linking)
@@ -91,12 +92,13 @@ def test_a_stripped_program_has_names_lines_and_callers(t, go, linking):
     assert t.snapshot("-i", "run.pb.gz", "-s", "line").share(file=str(SOURCE), line=INNER_LINE) > 50
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("flags", [(), ("-trimpath",)])
 def test_stripping_changes_no_name_or_line(t, go, flags):
     """The same addresses are looked up in both builds, by giving a recording of one the other file."""
     needs("perf record", "objcopy")
     program = t.copy(build_switches(go, t.programs, *flags, "-ldflags=-B 0x0123456789abcdef0123456789abcdef01234567"))
-    t.sh("perf", "record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-F", 3989, program, "grows", SECONDS)
+    t.sh(*PERF_RECORD, "-o", "perf.data", "-e", "cpu-clock:u", "-F", 3989, program, "grows", SECONDS)
 
     def rows():
         snapshot = t.snapshot("-i", "perf.data", "--symfs", t.dir / "root", "--entries", 10000, "-s", "dso,symbol,inline,line")
@@ -111,6 +113,7 @@ def test_stripping_changes_no_name_or_line(t, go, flags):
     assert rows() == before and len(before) > 30
 
 
+@pytest.mark.parallel
 @pytest.mark.built_with("a disassembler")
 def test_annotation_has_the_source_and_names_callees(t):
     text = t.output(*CLOCK, "--annotate", "main.sixty", "--", stripped(t), "split", SECONDS)
@@ -140,6 +143,7 @@ def test_an_unknown_format_has_no_names_and_says_so(t):
     assert "switches is a stripped Go program whose table" in snapshot.notice("no-symbols")
 
 
+@pytest.mark.parallel
 def test_no_prologue_or_leaf_skips_a_caller(t, go):
     stacks = stacks_of(t, stripped(t, go), "tiny")
     assert stacks.share(*OUTER, "main.tiny") > 85
@@ -147,6 +151,7 @@ def test_no_prologue_or_leaf_skips_a_caller(t, go):
     assert_only_called_by(stacks, "main.brief", "main.tiny")
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 @pytest.mark.parametrize("mode, inner", [("vdso", "clock_gettime"), ("system", "runtime.systemstack"), ("faults", "runtime.sigpanic")])
 def test_stacks_are_whole_across_a_switch(t, go, mode, inner):
@@ -158,6 +163,7 @@ def test_stacks_are_whole_across_a_switch(t, go, mode, inner):
         assert stacks.weight("runtime.callers", "runtime.systemstack", "runtime.callers.func1") > 0.95 * stacks.weight("runtime.callers.func1")
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 def test_the_collector_has_whole_stacks(t, go):
     stacks = stacks_of(t, stripped(t, go), "collects")
@@ -165,6 +171,7 @@ def test_the_collector_has_whole_stacks(t, go):
     assert stacks.weight("runtime.gcBgMarkWorker", "runtime.systemstack") > 0.9 * marking > 0
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 @pytest.mark.parametrize("cgo", [False, True])
 def test_a_signal_handler_has_the_interrupted_stack(t, go, cgo):
@@ -175,6 +182,7 @@ def test_a_signal_handler_has_the_interrupted_stack(t, go, cgo):
     assert stacks.share("[incomplete]") < 8
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 def test_a_growing_stack_has_no_false_caller(t, go):
     stacks = stacks_of(t, stripped(t, go), "grows")
@@ -185,6 +193,7 @@ def test_a_growing_stack_has_no_false_caller(t, go):
     assert sum(stacks.weight(caller, "runtime.morestack", "runtime.newstack", "runtime.copystack") for caller in callers) > 0.9 * growing > 0
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("mode", ["dwarf", "fp"])
 def test_the_scheduler_works_for_no_goroutine(t, go, mode):
     stacks = stacks_of(t, stripped(t, go), "yields", "--call-graph", mode)
@@ -192,12 +201,14 @@ def test_the_scheduler_works_for_no_goroutine(t, go, mode):
     assert not stacks.weight("main.yields", "runtime.mcall", "runtime.gosched_m")
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 def test_c_has_its_go_callers(t, go):
     stacks = stacks_of(t, build_switches(go, t.programs, cgo=True), "cgo")
     assert stacks.share(*OUTER, "main.cgo", "main._Cfunc_c_middle", "runtime.cgocall", "runtime.asmcgocall", "c_middle", "c_leaf") > 75
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 def test_a_callback_has_the_go_callers_of_its_c_callers(t, go):
     stacks = stacks_of(t, stripped(t, go, callbacks=True), "callback")
@@ -205,6 +216,7 @@ def test_a_callback_has_the_go_callers_of_its_c_callers(t, go):
     assert stacks.share("crosscall2", "runtime.cgocallback") > 85 and stacks.share("main.sixty") > 85
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 def test_with_frame_pointers_it_has_the_c_callers_too(t):
     stacks = stacks_of(t, build_switches("go", t.programs, callbacks=True, CGO_CFLAGS="-O2 -fno-omit-frame-pointer"), "callback")
@@ -266,6 +278,7 @@ def test_with_bpf_a_wait_in_c_has_its_go_callers(bpf):
     assert stacks.only("main._Cfunc_c_rest").weight("main.decoy", "main.callC") > 0.05 * SECONDS * 1e9
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")
 @pytest.mark.parametrize("mode, inner", [("moves", "c_busy"), ("clobbers", "c_leaf")])
 def test_without_bpf_c_has_no_callers_that_frame_pointers_do_not_prove(root, go, mode, inner):
@@ -274,6 +287,7 @@ def test_without_bpf_c_has_no_callers_that_frame_pointers_do_not_prove(root, go,
     assert stacks.only(inner).share("[incomplete]", "runtime.asmcgocall") > 95 and not stacks.only(inner).weight("main.decoy")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("options, version", [((), b"go1."), (("--call-graph", "fp"), b"go1."), (("-e", "off-cpu"), b"go1."),
                                               (("-g", "--no-runtimes"), b"go1."), (("-g",), b"go2.")])
 def test_no_bpf_is_loaded_for_go_unless_it_is_of_use(bpf, options, version):
@@ -292,6 +306,7 @@ def test_with_bpf_go_is_still_native_code(bpf):
     assert snapshot.share(dso="switches") > 80 and not snapshot.notice("runtime")
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("cc")
 def test_a_library_for_c_has_names(t, go):
     library = stripped(t, go, "-buildmode=c-shared", callbacks=True)
@@ -302,14 +317,16 @@ def test_a_library_for_c_has_names(t, go):
     assert_only_called_by(stacks, "runtime.cgocallback", "crosscall2")
 
 
+@pytest.mark.parallel
 def test_only_the_c_functions_of_a_stripped_program_lack_names(t):
     snapshot = t.snapshot(*CLOCK, "--", stripped(t, cgo=True), "cgo", SECONDS)
     assert snapshot["rows"][0]["symbol"].startswith("[switches+0x") and "is stripped" in snapshot.notice("no-symbols")
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("perf record --call-graph dwarf", "x86-64")
 def test_a_recording_without_the_chain_ends_at_a_switch(t):
-    t.sh("perf", "record", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,4096", stripped(t), "system", SECONDS)
+    t.sh(*PERF_RECORD, "-o", "perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,4096", stripped(t), "system", SECONDS)
     stacks = t.folded("-i", "perf.data")
     assert stacks.weight("[incomplete]", "runtime.systemstack") + stacks.weight("runtime.callers", "runtime.systemstack") > 0.4 * stacks.weight()
     assert not stacks.weight("main.system", "runtime.systemstack")

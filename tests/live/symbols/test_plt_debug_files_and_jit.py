@@ -22,6 +22,7 @@ LINKS = {
 }
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("link", LINKS)
 def test_each_kind_of_stub(t, link):
     snapshot = t.snapshot(*CLOCK, "--annotate", "caller", "--", t.build("stubs", "-fno-builtin", *LINKS[link]), 0.2)
@@ -30,6 +31,7 @@ def test_each_kind_of_stub(t, link):
     assert not [row for row in snapshot.rows(dso="stubs") if row["symbol"].startswith("[") and row["percent"] > 1]
 
 
+@pytest.mark.parallel
 @pytest.mark.needs("x86-64")  # only x86 calls through the table in one instruction
 def test_calls_without_stubs_are_named_too(t):
     snapshot = t.snapshot(*CLOCK, "--annotate", "caller", "--", t.build("stubs", "-fno-plt"), 0.1)
@@ -40,6 +42,7 @@ def build_id(t, program):
     return re.search(r"Build ID: (\w+)", t.sh("readelf", "-n", program).decode())[1]
 
 
+@pytest.mark.parallel
 @pytest.mark.built_with("liblzma")
 def test_mini_debug_info(t):
     needs("xz")
@@ -49,6 +52,7 @@ def test_mini_debug_info(t):
     t.snapshot(*CLOCK, "--", split, 0.4).assert_split()
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("place", ["{path}", "/split", "/.build-id/{id}.debug", "/usr/lib/debug/.build-id/{id}.debug"])
 def test_symfs_gives_only_the_matching_file(t, place):
     whole = t.build("split")
@@ -93,6 +97,7 @@ def serve(t, content):
     return asked
 
 
+@pytest.mark.parallel
 def test_debuginfod_gives_names_and_lines(t, stripped):
     asked = serve(t, t.build("split"))
     snapshot = t.snapshot(*CLOCK, "--annotate", "sixty", "--", stripped, 0.4)
@@ -100,6 +105,7 @@ def test_debuginfod_gives_names_and_lines(t, stripped):
     assert snapshot["annotation"]["lines"] and f"/buildid/{build_id(t, stripped)}/debuginfo" in asked
 
 
+@pytest.mark.parallel
 def test_a_server_that_sends_another_file_names_nothing(t, stripped):
     serve(t, t.build("split", "-O1"))
     snapshot = t.snapshot(*CLOCK, "--", stripped, 0.2)
@@ -126,6 +132,7 @@ def test_text_on_anonymous_memory_keeps_its_names(any_way):
     assert any_way.snapshot(*CLOCK, "-d", 0.3, "-p", any_way.start(remapped, FOREVER).pid).share(symbol="moved") > 80
 
 
+@pytest.mark.parallel
 def test_other_code_in_its_place_does_not_get_them(root):
     snapshot = root.snapshot(*CLOCK, "--", root.build("remapped"), 0.5, "other")
     assert snapshot.share(dso="[jit]") > 80 and not snapshot.rows(symbol="moved")
@@ -157,6 +164,7 @@ def test_a_runtime_that_tells_nothing_gets_the_remedy(t):
     assert f"/tmp/perf-{snapshot['rows'][0]['pid']}.map" in snapshot.notice("no-symbols")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("fault", ["older", "another user's", "a pipe", "too big"])
 def test_a_map_that_is_too_big_or_not_the_processes_own_is_not_used(root, fault):
     target = root.start(root.build("runtime"), "nothing", FOREVER)

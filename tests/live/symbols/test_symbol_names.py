@@ -26,6 +26,7 @@ def plugin(t, name, *flags):
     return t.build("plugin", "-shared", "-fPIC", f"-DNAME={name}", *flags)
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_any_layout_is_named_from_records_and_from_proc(t, layout):
     split = t.build("split", *LAYOUTS[layout])
@@ -33,17 +34,20 @@ def test_any_layout_is_named_from_records_and_from_proc(t, layout):
     t.snapshot(*CLOCK, "-d", 0.4, "-p", t.start(split, FOREVER).pid).assert_split()
 
 
+@pytest.mark.parallel
 def test_a_32_bit_program_is_named(t):
     bare = t.build("bare", "-m32", "-nostdlib", "-static")
     assert t.snapshot(*CLOCK, "-n", 1, "-d", 0.3, "--", bare).share(symbol="narrow", dso="bare") > 80
 
 
+@pytest.mark.parallel
 def test_a_stripped_program_has_its_exported_names_and_a_row_for_each_other_function(t):
     snapshot = t.snapshot(*CLOCK, "--", t.build("split", "-s", "-rdynamic"), 0.5)
     assert [row["symbol"][:9] for row in snapshot.rows(dso="split")[:3]] == ["sixty", "thirty", "[split+0x"]
     assert "split is stripped" in snapshot.notice("no-symbols")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_a_debug_link_is_followed_only_to_the_matching_file(t, flags):
     split = t.copy(t.build("split", *flags))
@@ -65,6 +69,7 @@ def test_a_debug_file_is_found_by_build_id_in_the_targets_own_root(root):
     root.snapshot(*CLOCK, "-d", 0.4, "-p", root.start("chroot", root.dir, "/split", FOREVER).pid).assert_split()
 
 
+@pytest.mark.parallel
 def test_each_program_keeps_its_samples_across_exec(any_way):
     first = any_way.build("split", "-no-pie")
     second = any_way.copy(any_way.build("split", "-no-pie", "-Dsixty=other"), "second")
@@ -74,6 +79,7 @@ def test_each_program_keeps_its_samples_across_exec(any_way):
     assert not snapshot.rows(comm="second", symbol="sixty") and not snapshot.rows(comm="split", symbol="other")
 
 
+@pytest.mark.parallel
 def test_libraries_that_take_turns_at_one_address_keep_their_samples(any_way):
     host = any_way.build("host", "-ldl")
     snapshot = any_way.snapshot(*CLOCK, "--", host, 20, plugin(any_way, "aaa"), 0.03, plugin(any_way, "bbb"), 0.01)
@@ -89,6 +95,7 @@ def test_a_reused_pid_is_another_process(root):
     assert (first["comm"], second["comm"]) == ("big", "tasks")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_a_file_that_is_rewritten_between_runs_never_lends_its_names(any_way, flags):
     old, new = any_way.build("split", *flags), any_way.build("split", "-Dsixty=newer", *flags)
@@ -112,6 +119,7 @@ def test_a_file_that_is_rewritten_before_ptop_can_open_it_has_no_names(root, fla
     assert any("job" in snapshot.notice("no-symbols") for snapshot in snapshots)
 
 
+@pytest.mark.parallel
 def test_a_program_that_was_replaced_before_ptop_started_keeps_its_names(any_way):
     target = any_way.start(any_way.copy(any_way.build("split")), FOREVER)
     any_way.copy(any_way.build("split", "-Dsixty=newer"), "next").rename(any_way.dir / "split")
@@ -124,6 +132,7 @@ def test_a_file_known_from_proc_and_from_records_is_one_dso(root):
     assert len(snapshot.rows(symbol="sixty")) == 1
 
 
+@pytest.mark.parallel
 def test_damage_past_the_code_costs_only_names(t):
     whole = t.build("split", "-g0").read_bytes()
     tables = whole.index(b"GCC: ") if b"GCC: " in whole else len(whole) - 3000
@@ -138,6 +147,7 @@ def test_damage_past_the_code_costs_only_names(t):
         assert t.snapshot(*CLOCK, "-s", "dso", "--", program, 0.05)["rows"][0]["dso"] == program.name
 
 
+@pytest.mark.parallel
 @pytest.mark.built_with("libiberty")
 def test_cpp_names_are_demangled(t):
     symbol = t.snapshot(*CLOCK, "--", t.build("templates", "-std=c++17"), 0.2)["rows"][0]["symbol"]
@@ -151,12 +161,14 @@ def test_kernel_code_is_named(root):
     assert sum(row["percent"] for row in snapshot["rows"] if row["symbol"] in known) > 85
 
 
+@pytest.mark.parallel
 def test_the_vdso_is_named(any_way):
     snapshot = any_way.snapshot(*CLOCK, "--", any_way.build("places"), "vdso", 0.3)
     symbol = snapshot.rows(dso="[vdso]")[0]["symbol"]
     assert "clock_gettime" in symbol or symbol.startswith("[vdso+0x")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("memory", ["anonymous", "memfd"])
 def test_generated_code_has_a_row_and_a_reason(root, memory):
     needs("x86-64 or arm64", "executable memory")

@@ -9,6 +9,8 @@ import pytest
 from harness import AS_NOBODY, CLOCK, FOREVER, WORKLOADS, wait_for
 from needs import needs
 
+pytestmark = pytest.mark.parallel
+
 SECRET = "not for nobody"
 
 
@@ -121,6 +123,7 @@ def test_a_map_that_the_target_may_not_read_gives_no_names(root, suspect, fault)
     assert snapshot["rows"][0]["symbol"] == "[generated code]" and "sudo" not in snapshot.notice("no-symbols")
 
 
+@pytest.mark.alone
 def test_a_file_that_is_cut_again_and_again_while_it_is_read(t):
     """The program keeps its code: only the symbols and the debug information behind that come and go."""
     plugin = t.copy(t.build("plugin", "-shared", "-fPIC"))

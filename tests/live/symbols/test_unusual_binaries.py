@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CLOCK, FOREVER, WORKLOADS, wait_for
+from harness import CLOCK, FOREVER, PERF_RECORD, WORKLOADS, wait_for
 from needs import needs
 
 NO_BUILD_ID = "-Wl,--build-id=none"
@@ -18,18 +18,21 @@ def user_share(snapshot, **labels):
     return 100 * snapshot.share(**labels) / (100 - snapshot.share(dso="[kernel]"))
 
 
+@pytest.mark.parallel
 def test_one_program_without_a_build_id_is_one_row_however_often_it_runs(t):
     program = t.build("split", NO_BUILD_ID)
     snapshot = t.snapshot(*CLOCK, "--", "sh", "-c", f"for i in 1 2 3 4 5 6; do {program} 0.05; sleep 0.15; done >/dev/null")
     assert len(snapshot.rows(symbol="sixty")) == 1
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("flags", [(), ("-gdwarf-4",), ("-fuse-ld=lld",)])
 def test_the_lines_of_a_dropped_function_are_not_given_to_live_code(t, flags):
     program = t.build("packaged", "-ffunction-sections", "-Wl,--gc-sections", "-pie", "-fPIE", *flags)
     assert user_share(t.snapshot(*CLOCK, "-s", "line", "--", program, "twin"), line=HOT_LINE) > 90
 
 
+@pytest.mark.parallel
 def test_folded_functions_are_known_by_each_name_also_once_saved(t):
     program = t.build("packaged", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all")
     t.output(*CLOCK, "-o", "run.pb.gz", "--", program, "twin")
@@ -40,6 +43,7 @@ def test_folded_functions_are_known_by_each_name_also_once_saved(t):
             assert {row["symbol"], *row["aliases"]} == {"twin", "never_called"} and snapshot["annotation"]
 
 
+@pytest.mark.parallel
 def test_a_file_without_section_headers_has_names_and_callers(t):
     needs("a 64-bit machine")
     program = t.copy(t.build("split", "-rdynamic"))
@@ -49,6 +53,7 @@ def test_a_file_without_section_headers_has_names_and_callers(t):
     assert t.folded(*CLOCK, "-g", "--", program, 0.3).share("main", "sixty") > 40
 
 
+@pytest.mark.parallel
 def test_a_library_that_is_mapped_from_inside_a_zip(t):
     library = t.build("packaged", "-shared", "-fPIC")
     member = zipfile.ZipInfo("lib/native.so")
@@ -71,6 +76,7 @@ def test_a_daemon_that_has_called_chroot_keeps_its_debug_file(root):
     assert user_share(root.snapshot(*CLOCK, "-d", 0.3, "-s", "symbol,line", "-p", target.pid), symbol="twin", line=HOT_LINE) > 90
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("version, packer", [(4, "dwp"), (5, "llvm-dwp")])
 def test_inlined_functions_come_from_a_dwp(t, version, packer):
     needs(packer)
@@ -105,11 +111,12 @@ def test_two_builds_with_one_inode_in_two_btrfs_subvolumes(root):
     assert [[row["pid"] for row in snapshot.rows(symbol=name)] for name in ("first", "other")] == [[pid] for pid in pids]
 
 
+@pytest.mark.parallel
 def test_a_program_that_is_replaced_during_a_recording_does_not_get_the_new_names(t):
     needs("perf", "perf record")
     for name in "older", "newer":
         t.copy(t.build("split", f"-Dsixty={name}"), name)
-    t.sh("perf", "record", "-q", "-N", "-o", "perf.data", *CLOCK, "sh", "-c", "mv older app; ./app 0.6; mv newer app; ./app 0.2")
+    t.sh(*PERF_RECORD, "-q", "-o", "perf.data", *CLOCK, "sh", "-c", "mv older app; ./app 0.6; mv newer app; ./app 0.2")
     snapshot = t.snapshot("-i", "perf.data")
     assert 5 < snapshot.share(symbol="newer") < 25 and not snapshot.rows(symbol="older")
 
@@ -120,6 +127,7 @@ def generated_code_of(t, target):
     return path, next(line for line in Path(f"/proc/{target.pid}/maps").read_text().splitlines() if "rwx" in line).split("-")[0]
 
 
+@pytest.mark.parallel
 def test_a_java_map_names_nothing_once_it_may_be_older_than_the_code(t):
     target = t.start(t.copy(t.build("runtime"), "java"), "nothing", FOREVER)
     path, start = generated_code_of(t, target)

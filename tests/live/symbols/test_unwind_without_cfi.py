@@ -4,7 +4,7 @@ import pytest
 from harness import CLOCK
 from needs import needs
 
-pytestmark = pytest.mark.built_with("a disassembler", "Jansson", "protobuf-c")
+pytestmark = [pytest.mark.parallel, pytest.mark.built_with("a disassembler", "Jansson", "protobuf-c")]
 FRAME_POINTERS = "-fno-omit-frame-pointer"
 
 

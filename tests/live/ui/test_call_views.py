@@ -38,6 +38,7 @@ def test_c_turns_stacks_on_and_walks_both_ways(any_way, open_screen):
     ui.shows("Self", "Total", without=["Called by"])
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("key, view", [("c", "Called by"), ("a", "sixty in split"), ("Enter", "sixty in split")])
 def test_a_row_is_not_opened_before_its_names_have_come(t, open_screen, key, view):
     shim = t.build("slow_disk", "-shared", "-fPIC", "-ldl")
@@ -52,6 +53,7 @@ def test_a_row_is_not_opened_before_its_names_have_come(t, open_screen, key, vie
     ui.shows(view)
 
 
+@pytest.mark.parallel
 def test_the_tree_opens_the_hot_path_and_turns_over(t, open_screen):
     ui = open_split(t, open_screen, size=(100, 30))
     ui.press("7")
@@ -86,6 +88,7 @@ def test_the_flame_graph_zooms_searches_and_leads_to_annotation(t, open_screen):
     ui.shows("▏often", "% match")
 
 
+@pytest.mark.parallel
 def test_a_function_keeps_its_colour(t, open_screen):
     ui = open_split(t, open_screen, "-g", size=(160, 30), env=["TERM=xterm-256color"])
     ui.press("8")
@@ -98,6 +101,7 @@ def test_a_function_keeps_its_colour(t, open_screen):
     assert len(colours) == 1
 
 
+@pytest.mark.parallel
 def test_inlined_frames_and_the_chosen_event(t, open_screen):
     ui = open_screen("-e", "cpu-clock,task-clock", "-g", "-d", 0.2, "--", t.build("callers", *PLAIN), "inlining", FOREVER, size=(100, 30))
     ui.shows("burn")

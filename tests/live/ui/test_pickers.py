@@ -18,6 +18,7 @@ def seconds_shown(text):
     return float(re.search(r"last ([\d.]+) s", text)[1])
 
 
+@pytest.mark.parallel
 def test_an_event_is_added_and_removed_while_the_run_goes_on(either_user, open_screen):
     """The command's child started before the event was picked, and its other children start after."""
     t = either_user
@@ -47,6 +48,7 @@ def test_own_processes_get_a_picked_event_too(t, open_screen):
     ui.shows(" pf ", such_that=lambda text: re.search(r"^ *\d\d+\.\d%.* toucher", text, re.M))
 
 
+@pytest.mark.parallel
 def test_a_refused_edit_says_why_and_changes_nothing(t, open_screen):
     ui = open_screen("-e", "cpu-clock", "-p", t.start(t.build("split"), FOREVER).pid)
     ui.shows("sixty")
@@ -58,6 +60,7 @@ def test_a_refused_edit_says_why_and_changes_nothing(t, open_screen):
     ui.shows("the metric 'x' is wrong", "sixty")
 
 
+@pytest.mark.parallel
 def test_the_search_takes_every_key_and_f10_still_quits(t, open_screen):
     ui = open_screen("-e", "cpu-clock", "--", t.build("split"), FOREVER)
     ui.shows("sixty")
@@ -96,6 +99,7 @@ def test_a_metric_is_defined_sorted_by_and_hidden_with_its_event(t, open_screen)
     ui.shows("Share▼", without=["page-faults", "Flt/ms"])
 
 
+@pytest.mark.parallel
 def test_a_software_ratio_has_a_column_where_it_means_something(t, open_screen):
     ui = open_screen("-e", "cpu-clock,page-faults", "--", "sh", "-c", f"for turn in $(seq 99); do {t.build('faults')}; done")
     titles = lambda text: next(line for line in text.splitlines() if "Share" in line)  # noqa: E731

@@ -27,22 +27,26 @@ def ui(open_screen, target):
     return screen
 
 
+@pytest.mark.parallel
 def test_the_first_frame_does_not_wait_for_the_interval(open_screen, target):
     open_screen("-d", 600, "-p", target.pid).shows(f"pid {target.pid}", "sixty", "lost 0", "CPU%", "Trend", "q Quit")
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("option, length", [(("-z",), "0.2 s"), (("--window", "0.6s"), "0.6 s")])
 def test_the_window_slides_and_is_stated(t, open_screen, option, length):
     ui = open_screen(*CLOCK, "-d", 0.2, *option, "--", t.build("split"), 1, t.build("tasks"), "orphan", "x")
     ui.shows("big_work", f"last {length}", without=["sixty"])
 
 
+@pytest.mark.parallel
 def test_each_view_has_its_columns(ui, target):
     for key, title in zip("23456", ("TID", "DSO\n", "PID  Command", " CPU\n", "Cgroup\n")):
         ui.press(key)
         ui.shows(title, without=["sixty"])
 
 
+@pytest.mark.parallel
 def test_drilling_down_leaves_a_trail_that_esc_walks_back(ui, target):
     ui.press("4", "Enter", "Enter", "Enter")
     ui.shows(f"thread {target.pid} split › split", "sixty")
@@ -54,6 +58,7 @@ def test_drilling_down_leaves_a_trail_that_esc_walks_back(ui, target):
     ui.shows(without=["›"])
 
 
+@pytest.mark.parallel
 def test_zooms_undo_themselves(ui):
     for key, crumb in (("d", "› split"), ("t", "› thread"), ("k", "› kernel")):
         ui.press(key)
@@ -62,6 +67,7 @@ def test_zooms_undo_themselves(ui):
         ui.shows("sixty", without=["›"])
 
 
+@pytest.mark.parallel
 def test_the_filter_works_while_it_is_typed_and_takes_every_letter(ui):
     ui.press("/", "thi")
     ui.shows("thirty", without=["sixty"])
@@ -73,6 +79,7 @@ def test_the_filter_works_while_it_is_typed_and_takes_every_letter(ui):
     ui.shows("sixty")
 
 
+@pytest.mark.parallel
 def test_sorting_by_keys_and_the_selection_stays_on_its_row(ui):
     ui.press("Down", "<")
     ui.shows("Symbol▲", such_that=in_order("sixty", " ten", "thirty"))
@@ -100,6 +107,7 @@ def test_an_unknown_escape_sequence_is_not_taken_for_keys(ui):
     ui.shows("Share▲", "sixty")
 
 
+@pytest.mark.parallel
 def test_tab_shows_shares_of_the_next_event(t, open_screen):
     ui = open_screen("-e", "cpu-clock,page-faults", "-K", "--", t.build("faults"))
     ui.shows("ended", such_that=in_order("spinner", "toucher"))
@@ -107,6 +115,7 @@ def test_tab_shows_shares_of_the_next_event(t, open_screen):
     ui.shows("period 97", such_that=in_order("toucher", "spinner"))
 
 
+@pytest.mark.parallel
 def test_a_pause_holds_the_window_in_every_view(ui, target):
     ui.press("Space")
     title = ui.shows("up to", "paused").splitlines()[0]
@@ -116,6 +125,7 @@ def test_a_pause_holds_the_window_in_every_view(ui, target):
     ui.shows(title.split("lost")[0], "TID", "split")
 
 
+@pytest.mark.parallel
 def test_space_pauses_and_resumes(ui):
     ui.press("Space")
     ui.shows("paused", "Resume")
@@ -123,6 +133,7 @@ def test_space_pauses_and_resumes(ui):
     ui.shows("live", "last")
 
 
+@pytest.mark.parallel
 def test_z_and_f_start_the_window_anew(t, open_screen):
     os.mkfifo(t.dir / "go")
     ui = open_screen(*CLOCK, "-K", "--window", "all", "-d", 0.2, "--", "sh", "-c",
@@ -140,6 +151,7 @@ def test_z_and_f_start_the_window_anew(t, open_screen):
     ui.shows("live", "big_work")
 
 
+@pytest.mark.parallel
 def test_the_screen_stays_when_the_command_ends(t, open_screen):
     ui = open_screen(*CLOCK, "--window", 0.5, "-d", 0.1, "--", "sh", "-c", f"{t.build('split')} 0.3; printf 'a\\033[2Jb' >&2; exit 3")
     ui.shows("exited with status 3", "ended", without=["ready"])
@@ -153,6 +165,7 @@ def test_the_screen_stays_when_the_command_ends(t, open_screen):
     ui.ends_cleanly(0)
 
 
+@pytest.mark.parallel
 def test_the_screen_follows_a_daemon_and_ends_it_on_quitting(t, open_screen):
     ui = open_screen(*CLOCK, "--", "sh", "-c", f"{t.build('split')} {FOREVER} & echo $! >daemon")
     ui.shows("still profiled", "sixty", "live")
@@ -161,6 +174,7 @@ def test_the_screen_follows_a_daemon_and_ends_it_on_quitting(t, open_screen):
     wait_for(lambda: not stat.exists() or ") Z " in stat.read_text(), "the daemon lives on")
 
 
+@pytest.mark.parallel
 @pytest.mark.built_with("libiberty")
 def test_a_long_cpp_name_keeps_the_functions_own(t, open_screen):
     ui = open_screen(*CLOCK, "--", t.build("templates", "-std=c++17"), FOREVER)
@@ -169,6 +183,7 @@ def test_a_long_cpp_name_keeps_the_functions_own(t, open_screen):
     ui.shows("storage::engine::ConcurrentHashTable<std::")
 
 
+@pytest.mark.parallel
 def test_wide_and_joined_characters_keep_the_columns(t, open_screen):
     name = "日本語e\u0301x"
     ui = open_screen(*CLOCK, "-K", "--", shutil.copy(t.build("split"), t.dir / name), FOREVER)
@@ -199,6 +214,7 @@ def test_an_unprivileged_user_sees_what_is_left_out(t, open_screen):
     open_screen("--", t.build("split"), FOREVER).shows("sixty", "user code only", "Kernel time is not measured")
 
 
+@pytest.mark.parallel
 def test_no_color_and_ascii(open_screen, target, ui):
     colour = re.compile(r"\x1b\[(\d+;)*[34][0-7]m")
     plain = open_screen("-p", target.pid, env=["NO_COLOR=1", "LC_ALL=C"])
@@ -206,12 +222,14 @@ def test_no_color_and_ascii(open_screen, target, ui):
     assert colour.search(ui.text("-e")) and not colour.search(plain.text("-e"))
 
 
+@pytest.mark.parallel
 def test_a_larger_terminal_gets_more_columns(ui):
     ui.shows(without=["Samples"])
     ui.resize(200, 50)
     ui.shows("Samples", "dropped 0", such_that=lambda text: "q Quit" in text.splitlines()[-1])
 
 
+@pytest.mark.parallel
 def test_any_key_at_any_size(t, open_screen):
     ui = open_screen("-d", 0.1, "--", t.build("tasks"), "pair", FOREVER)
     ui.shows("big_work")
@@ -228,6 +246,7 @@ def test_any_key_at_any_size(t, open_screen):
     ui.ends_cleanly(0)
 
 
+@pytest.mark.parallel
 @pytest.mark.parametrize("number, status", [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGHUP, 0),
                                             (signal.SIGQUIT, 131), (signal.SIGABRT, 134), (signal.SIGUSR1, 138)])
 def test_a_signal_gives_the_terminal_back(ui, number, status):
@@ -236,6 +255,7 @@ def test_a_signal_gives_the_terminal_back(ui, number, status):
     ui.ends_cleanly(status)
 
 
+@pytest.mark.parallel
 def test_suspending_gives_the_terminal_back_and_takes_it_again(open_screen, target):
     ui = open_screen(*CLOCK, "-p", target.pid, in_shell=True)
     ui.shows("sixty")
@@ -248,12 +268,14 @@ def test_suspending_gives_the_terminal_back_and_takes_it_again(open_screen, targ
     ui.shows("TID")
 
 
+@pytest.mark.parallel
 def test_ptop_ends_when_its_terminal_goes(ui):
     stat = Path(f"/proc/{ui.pid}/stat")
     ui.close()
     wait_for(lambda: not stat.exists() or ") Z " in stat.read_text(), "ptop lives on")
 
 
+@pytest.mark.parallel
 def test_errors_are_readable_after_the_screen(open_screen):
     ui = open_screen("--", "no-such-program")
     ui.ends_cleanly(127)
@@ -261,6 +283,7 @@ def test_errors_are_readable_after_the_screen(open_screen):
     open_screen("--", "true", env=["TERM=dumb"]).shows("EXIT 1", "use -b")
 
 
+@pytest.mark.parallel
 def test_any_of_many_rows_can_be_reached_followed_and_written(bench, open_screen):
     ui = open_screen(*CLOCK, "--window", "all", "-K", "--dsos", "wide", "--filter", "wide_",
                 "-p", bench.start(bench.build("wide", "-DFUNCTIONS=1000"), FOREVER).pid, size=(140, 24))

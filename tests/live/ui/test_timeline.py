@@ -6,6 +6,8 @@ import pytest
 
 from harness import CLOCK, FOREVER
 
+pytestmark = pytest.mark.parallel
+
 
 def window_of(text):
     """Its length and its end, as the title gives them."""
