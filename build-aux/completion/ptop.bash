@@ -57,7 +57,7 @@ _ptop_values()
 	case $1 in
 	EVENTS) _ptop_events ;;
 	NAME) _ptop_metrics ;;
-	COLUMN) _ptop_events; _ptop_metrics; echo delta ;;
+	COLUMN) _ptop_events; _ptop_metrics; printf '%s\n' delta count errors time mean p99 max ;;
 	KEYS | FORMAT | FILTER) _ptop_choices "$option" ;;
 	MODE) printf '%s\n' fp dwarf none ;;
 	SYNTAX) printf '%s\n' att intel ;;

@@ -65,7 +65,7 @@ _ptop_value() {
 	case $value:$option in
 	EVENTS:*) _ptop_events $comma; return ;;
 	NAME:*) _ptop_metrics $comma; return ;;
-	COLUMN:*) _alternative 'events:event:{_ptop_events}' 'metrics:metric:{_ptop_metrics}' 'changes:change:(delta)'; return ;;
+	COLUMN:*) _alternative 'events:event:{_ptop_events}' 'metrics:metric:{_ptop_metrics}' 'changes:change:(delta)' 'timing:timing:(count errors time mean p99 max)'; return ;;
 	PIDS:*) _ptop_tasks process /proc/<->/comm(N); return ;;
 	TIDS:*) _ptop_tasks thread /proc/<->/task/<->/comm(N); return ;;
 	USER:*) _users; return ;;

@@ -1,7 +1,6 @@
 #include "events/open/tracers.h"
 
 #include "events/parse/tracepoints.h"
-#include "src/base/clock.h"
 
 void tracers_deinit(struct tracers *tracers)
 {
@@ -23,7 +22,8 @@ bool tracers_load_syscalls(struct tracers *tracers, const struct target_bpf *tar
 {
 	struct error error;
 
-	if (!tracers->syscalls && !tracers->syscalls_failure && !(tracers->syscalls = syscalls_bpf_create(target, &error)))
+	if (!tracers->syscalls && !tracers->syscalls_failure &&
+	    !(tracers->syscalls = syscalls_bpf_create(target, &error)))
 		tracers->syscalls_failure = estrdup(error.message);
 	return tracers->syscalls;
 }
@@ -60,33 +60,7 @@ void tracers_release(struct tracers *tracers, const event_vector *events)
 	if (!events_find_computed(events, COMPUTED_SYSCALLS)) {
 		syscalls_bpf_destroy(tracers->syscalls);
 		tracers->syscalls = NULL;
-		vector_deinit(&tracers->counts);
 	}
-}
-
-void tracers_take_syscalls(struct tracers *tracers, uint32_t event, struct sample_batch *batch)
-{
-	tracers->counts.count = 0;
-
-	const uint64_t before_ns = now_ns(), lost = syscalls_bpf_take(tracers->syscalls, &tracers->counts);
-	vector_for_each(count, &tracers->counts)
-		vector_push(&batch->entries,
-		            (struct histogram_entry){ .key = { .ip = count->site,
-		                                               .cgroup = count->cgroup,
-		                                               .pid = count->pid,
-		                                               .tid = count->tid,
-		                                               .cpu = count->cpu,
-		                                               .event = (uint8_t)event },
-		                                      .first_ns = count->last_ns,
-		                                      .last_ns = count->last_ns,
-		                                      .kind = ENTRY_SYSCALLS,
-		                                      .syscalls = { count->resource, count->count, count->total_ns,
-		                                                    count->longest_ns, count->syscall, count->error,
-		                                                    count->resource_kind } });
-	batch->is_ordered |= tracers->counts.count > 0;
-
-	const uint64_t lost_ns = MIN(batch->complete_ns + 1, before_ns);
-	sample_batch_add_losses(batch, (struct span){ lost_ns, lost_ns }, &(struct losses){ .lost = lost });
 }
 
 char *tracers_name_resource(void *tracers, uint64_t resource)

@@ -6,7 +6,7 @@
 
 #include "events/bpf/syscalls_bpf.h"
 #include "events/bpf/waits_bpf.h"
-#include "events/reader/sample_batch.h"
+#include "events/event.h"
 
 /* Zeroed tracers are closed. */
 struct tracers {
@@ -14,7 +14,6 @@ struct tracers {
 	struct syscalls_bpf *syscalls;
 	char *waits_failure, *syscalls_failure; /* why those programs do not load; NULL unless an attempt has failed */
 	uint64_t entry_tracepoint, exit_tracepoint; /* their ids, once they are needed */
-	syscall_count_vector counts;                /* scratch space */
 };
 
 void tracers_deinit(struct tracers *tracers);
@@ -27,9 +26,6 @@ MUST_CHECK bool tracers_find_tracepoints(struct tracers *tracers, struct error *
 
 /* Unloads the programs that these events do not need. */
 void tracers_release(struct tracers *tracers, const event_vector *events);
-
-/* Adds the system calls that have ended since the last time to the batch, as entries of this event. */
-void tracers_take_syscalls(struct tracers *tracers, uint32_t event, struct sample_batch *batch);
 
 /* Returns the name of a RESOURCE_NAMED, to free, or NULL. The context is a struct tracers. */
 char *tracers_name_resource(void *tracers, uint64_t resource);

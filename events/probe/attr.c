@@ -19,7 +19,8 @@ enum {
 	RUNTIME_WAIT_BYTES = 6144
 };
 
-/* The kernel reserves this room in every record. Wake-ups and traced system calls can be very many, so they get less. */
+/* The kernel reserves this room in every record. Wake-ups and traced system calls can be very many, so they get less.
+ */
 enum {
 	MAX_WAKER_BYTES = 16384,
 	TRACED_SYSCALL_BYTES = 512
@@ -93,10 +94,10 @@ uint32_t attr_copied_bytes(const struct event *event, const struct features *fea
 	if ((event_is_wait(event) && !features->has[FEATURE_KERNEL]) || event_computed(event) == COMPUTED_WALL)
 		return 0;
 	if (event->stacks.mode == STACKS_NONE)
-		return !raw_stack_register_mask()                  ? 0
+		return !raw_stack_register_mask()                   ? 0
 		       : event_is_timed(event) && event->copies_top ? RUNTIME_WAIT_BYTES
 		       : event_is_timed(event) || event->copies_top ? STACK_TOP_BYTES
-		                                                   : 0;
+		                                                    : 0;
 	return event->stacks.mode == STACKS_COPIED ? event->stacks.bytes : 0;
 }
 
@@ -134,6 +135,7 @@ struct perf_event_attr attr_for_syscall_tracepoint(const struct event *event, ui
 
 	attr.type = PERF_TYPE_TRACEPOINT;
 	attr.config = id;
+	attr.exclude_kernel = 0;
 	if (event->stacks.mode == STACKS_NONE && !event->copies_top)
 		attr.sample_stack_user = MIN(attr.sample_stack_user, (uint32_t)TRACED_SYSCALL_BYTES);
 	return attr;

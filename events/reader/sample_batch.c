@@ -45,6 +45,24 @@ void sample_batch_add_frames(struct sample_batch *batch, struct histogram_entry 
 	batch->raw_stack_bytes += raw_stack_size(entry->raw_stack);
 }
 
+void sample_batch_add_syscalls(struct sample_batch *batch, uint32_t event, const struct syscall_count *count)
+{
+	vector_push(&batch->entries,
+	            (struct histogram_entry){ .key = { .ip = count->site,
+	                                               .cgroup = count->cgroup,
+	                                               .pid = count->pid,
+	                                               .tid = count->tid,
+	                                               .cpu = count->cpu,
+	                                               .event = (uint8_t)event },
+	                                      .first_ns = count->last_ns,
+	                                      .last_ns = count->last_ns,
+	                                      .kind = ENTRY_SYSCALLS,
+	                                      .syscalls = { count->resource, count->count, count->total_ns,
+	                                                    count->longest_ns, count->syscall, count->error,
+	                                                    count->resource_kind } });
+	batch->is_ordered = true;
+}
+
 /* Losses that are close in time are merged, and so are all losses beyond a limit. */
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses)
 {

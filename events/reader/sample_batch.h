@@ -39,6 +39,9 @@ void sample_batch_add_sideband(struct sample_batch *batch, struct sideband_recor
 /* Gives one of the batch's entries, which is a single sample, the record of its interpreter's frames. */
 void sample_batch_add_frames(struct sample_batch *batch, struct histogram_entry *entry, struct cursor frames);
 
+/* Adds a sum of system calls as an entry of this event. */
+void sample_batch_add_syscalls(struct sample_batch *batch, uint32_t event, const struct syscall_count *count);
+
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses);
 
 /* Marks that sideband records may be missing during `gap`. An empty span is ignored. */

@@ -17,8 +17,13 @@ static struct loaded_profile *profile_of(const struct source *source)
 
 static bool check_keys(const struct loaded_profile *loaded, const struct query *query, struct error *error)
 {
-	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA;
+	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA,
+		   is_of_calls = keys_event(query->keys) == COMPUTED_SYSCALLS;
 
+	if (query->keys & KEYS_CAUSE)
+		return query_has_causes(query, query_sort_event(query, &loaded->archive->events)) ||
+		       FAIL(error, ERROR_SYSTEM, "%s has no %s. Take a profile with %s %s", loaded->name,
+		            is_of_calls ? "system calls" : "waits", OWN_NAME, is_of_calls ? "-s syscall" : "--off-cpu");
 	return query_row_events(query, &loaded->archive->events) ||
 	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", loaded->name,
 	            is_of_data ? "data addresses" : "branches",

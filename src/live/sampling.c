@@ -54,13 +54,26 @@ bool sampling_gather(struct sampling *sampling)
 	return sampling->batch.sideband.count;
 }
 
+/* Calls that could not be counted were made since the last round. */
+static void take_syscalls(struct sampling *sampling, uint64_t until_ns)
+{
+	const struct capture *const capture = sampling->capture;
+	const struct event *const event = events_find_computed(&capture->evlist.events, COMPUTED_SYSCALLS);
+	syscall_count_vector counts = { 0 };
+
+	if (!event || !capture->tracers.syscalls)
+		return;
+
+	const struct losses losses = { .lost = syscalls_bpf_take(capture->tracers.syscalls, &counts) };
+	vector_for_each(count, &counts)
+		sample_batch_add_syscalls(&sampling->batch, event->id, count);
+	sample_batch_add_losses(&sampling->batch, (struct span){ sampling->batch.complete_ns, until_ns }, &losses);
+	vector_deinit(&counts);
+}
+
 static void flush(struct sampling *sampling, uint64_t until_ns)
 {
-	struct capture *const capture = sampling->capture;
-	const struct event *const syscalls = events_find_computed(&capture->evlist.events, COMPUTED_SYSCALLS);
-
-	if (syscalls && capture->tracers.syscalls)
-		tracers_take_syscalls(&capture->tracers, syscalls->id, &sampling->batch);
+	take_syscalls(sampling, until_ns);
 	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
 }
 

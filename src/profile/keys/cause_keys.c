@@ -20,10 +20,10 @@ static const char *waker_of(const struct sample_attr *attr)
 	return *attr->texts[TEXT_WAKER] ? attr->texts[TEXT_WAKER] : "[unknown]";
 }
 
-/* The name of the waker's thread stands in where it has no function, and is what matters of one that took a CPU. */
+/* The name of the waker's thread stands in where it has no function, not even one like [file+0x1234]. */
 static const char *shown_comm_of(const struct sample_attr *attr)
 {
-	return *waker_of(attr) == '[' || attr->wait == WAIT_CPU ? attr->texts[TEXT_WAKER_COMM] : "";
+	return *waker_of(attr) == '[' && !strchr(waker_of(attr), '+') ? attr->texts[TEXT_WAKER_COMM] : "";
 }
 
 uint64_t reason_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
@@ -31,13 +31,13 @@ uint64_t reason_key_id(struct key_context *context, const struct cell_key *cell,
 	return reason_of(attr_of(context, cell));
 }
 
-uint64_t resource_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
+uint64_t resource_key_id(struct key_context *context, const struct cell_key *cell,
+                         UNUSED const struct sym_location *sym)
 {
 	return hash_string(0, attr_of(context, cell)->texts[TEXT_RESOURCE]);
 }
 
-uint64_t waker_key_id(struct key_context *context, const struct cell_key *cell,
-                           UNUSED const struct sym_location *sym)
+uint64_t waker_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
 {
 	const struct sample_attr *const attr = attr_of(context, cell);
 	const uint64_t tid = context->matching == MATCH_ACROSS_RUNS ? 0 : (uint32_t)attr->waker_tid;
@@ -49,9 +49,8 @@ uint64_t waker_name_key_id(struct key_context *context, const struct cell_key *c
                            UNUSED const struct sym_location *sym)
 {
 	const struct sample_attr *const attr = attr_of(context, cell);
-	const char *const comm = shown_comm_of(attr);
 
-	return hash_string(hash_string(0, *comm && *waker_of(attr) != '[' ? "" : waker_of(attr)), comm);
+	return hash_string(hash_string(0, waker_of(attr)), shown_comm_of(attr));
 }
 
 uint64_t syscall_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
@@ -74,7 +73,8 @@ union label waker_field(struct key_context *context, const struct cell_key *cell
 	return (union label){ .text = waker_of(attr_of(context, cell)) };
 }
 
-union label waker_tid_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+union label waker_tid_field(struct key_context *context, const struct cell_key *cell,
+                            UNUSED struct label_buffer *buffer)
 {
 	const int32_t tid = attr_of(context, cell)->waker_tid;
 
@@ -92,7 +92,7 @@ union label waker_name_field(struct key_context *context, const struct cell_key 
 	const struct sample_attr *const attr = attr_of(context, cell);
 	const char *const comm = shown_comm_of(attr), *const waker = waker_of(attr);
 
-	if (!*comm || *waker != '[')
+	if (!*comm || strcmp(waker, OF_THE_TARGET) == 0)
 		return (union label){ .text = *comm ? comm : waker };
 	snprintf(buffer->text, sizeof(buffer->text), "%.64s %.64s", comm, waker);
 	return (union label){ .text = buffer->text };

@@ -112,7 +112,9 @@ static const char *name_waker(const struct wait *wait, enum part part, const str
 	}
 	if (waker->kind < ARRAY_SIZE(labels) && labels[waker->kind])
 		return labels[waker->kind];
-	return part == BLOCKED || !wait->has_rival ? "[unknown]" : waker->kind == WAKER_TARGET ? "[target]" : "[idle]";
+	return part == BLOCKED || !wait->has_rival ? "[unknown]"
+	       : waker->kind == WAKER_TARGET       ? OF_THE_TARGET
+	                                           : "[idle]";
 }
 
 /* The quota of a throttled cgroup comes back by a timer, whoever has the CPU meanwhile. */

@@ -2,9 +2,21 @@
 #include "src/profile/keys/key_context.h"
 
 /* System calls have neither reasons nor wakers. Waits have all causes. */
-static bool has_causes(const struct event *event, uint32_t keys)
+bool query_has_causes(const struct query *query, const struct event *event)
 {
+	const uint32_t keys = query->keys | query->zoom.keys;
+
 	return event_is_wait(event) || (event_is_syscalls(event) && !(keys & (BIT(KEY_REASON) | KEYS_WAKER)));
+}
+
+static const struct event *find_event_with_causes(const struct query *query, const event_vector *events)
+{
+	const struct event *const implied = events_find_computed(events, keys_event(query->keys | query->zoom.keys));
+
+	vector_for_each(event, events)
+		if (!implied && query_has_causes(query, event))
+			return event;
+	return implied;
 }
 
 const struct event *query_sort_event(const struct query *query, const event_vector *events)
@@ -12,14 +24,15 @@ const struct event *query_sort_event(const struct query *query, const event_vect
 	const uint32_t keys = query->keys | query->zoom.keys;
 	const enum sample_attr_kind attr = query_sample_attr(query);
 	const struct event *const wall = events_find_computed(events, COMPUTED_WALL);
-	const struct event *event = query->preferred_event ? events_find_computed(events, query->preferred_event) : NULL;
+	const struct event *event =
+		query->preferred_event ? events_find_computed(events, query->preferred_event) : NULL;
 	const struct event *needed = NULL;
 
 	event = event ? event : events_find_id(events, query->sort_event);
 	if (attr && (!event || event->sample_attr != attr))
 		needed = events_find_sample_attr(events, attr);
-	else if (keys & KEYS_CAUSE && (!event || !has_causes(event, keys)))
-		needed = events_find_computed(events, keys_event(keys));
+	else if (keys & KEYS_CAUSE && (!event || !query_has_causes(query, event)))
+		needed = find_event_with_causes(query, events);
 	else if (wall && !query_wants_rows(query) && query->order.kind == BY_EVENT && query->order.index == wall->id)
 		needed = wall; /* a call graph has no columns to be ordered by */
 	event = needed ? needed : event;
@@ -34,7 +47,7 @@ uint64_t query_row_events(const struct query *query, const event_vector *events)
 	uint64_t mask = 0;
 
 	vector_for_each(event, events)
-		if (keys & KEYS_CAUSE ? has_causes(event, keys) && event_is_wait(event) == event_is_wait(sorting)
+		if (keys & KEYS_CAUSE ? query_has_causes(query, event) && event_is_wait(event) == event_is_wait(sorting)
 		                      : !needed || event->sample_attr == needed)
 			mask |= EVENT_BIT(event->id);
 	return mask;
@@ -68,8 +81,8 @@ uint32_t query_needed_keys(const struct query *query)
 
 enum cell_role query_unused_half(const struct query *query)
 {
-	const bool is_by_task =
-		query->zoom.keys & KEYS_TASK || !(query_needed_keys(query) & (KEYS_CODE | KEYS_SAMPLE_ATTR | KEYS_CAUSE));
+	const bool is_by_task = query->zoom.keys & KEYS_TASK ||
+	                        !(query_needed_keys(query) & (KEYS_CODE | KEYS_SAMPLE_ATTR | KEYS_CAUSE));
 
 	return is_by_task ? CELL_OF_CODE : CELL_OF_TASK;
 }

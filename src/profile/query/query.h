@@ -166,6 +166,9 @@ static inline enum sample_attr_kind query_sample_attr(const struct query *query)
 	return keys_sample_attr(query->keys | query->zoom.keys);
 }
 
+/* Whether the event's samples have the causes that the query's rows and zoom are by. */
+bool query_has_causes(const struct query *query, const struct event *event);
+
 /* Returns the event to sort by: the one that the query names, unless its rows or its zoom need another. */
 const struct event *query_sort_event(const struct query *query, const event_vector *events);
 

@@ -1,7 +1,7 @@
 /*
  * Sample attributes are what a sample says besides its task and its code: what its thread waited for, which system call
- * it made, which data it touched, or which branch it took. Each distinct set of attributes is interned, and a cell holds
- * the set's number.
+ * it made, which data it touched, or which branch it took. Each distinct set of attributes is interned, and a cell
+ * holds the set's number.
  */
 #pragma once
 
@@ -16,6 +16,9 @@
 
 /* The waker of a wait that has not ended. */
 #define STILL_WAITING "[still waiting]"
+
+/* The waker of a wait for a CPU that another thread of the target had. */
+#define OF_THE_TARGET "[target]"
 
 enum attr_text {
 	TEXT_NAME,  /* the variable or the memory region of data, or the source of a branch */

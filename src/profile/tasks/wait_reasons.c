@@ -99,7 +99,10 @@ static const struct {
 
 	/* C++ */
 	WRAPPER("__gthread_*", NONE),
-	WRAPPER("std::*mutex::*lock*", NONE),
+	WRAPPER("std::mutex::*", NONE),
+	WRAPPER("std::recursive_mutex::*", NONE),
+	WRAPPER("std::*timed_mutex::*", NONE),
+	WRAPPER("std::shared_mutex::*", NONE),
 	WRAPPER("std::lock_guard<*", NONE),
 	WRAPPER("std::unique_lock<*", NONE),
 	WRAPPER("std::scoped_lock<*", NONE),

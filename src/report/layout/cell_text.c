@@ -50,7 +50,8 @@ char *cell_of_delta(const struct table_cell *cell)
 	const size_t event_index = cell->column->index - (size_t)FIRST_EVENT_DELTA;
 	const struct event *const event =
 		event_index < snapshot->events.count ? &snapshot->events.items[event_index].event : NULL;
-	const bool is_time = event && ((int32_t)event_index == snapshot->clock_index || (event_counts_time(event) && !event_is_clock(event)));
+	const bool is_time = event && ((int32_t)event_index == snapshot->clock_index ||
+	                               (event_counts_time(event) && !event_is_clock(event)));
 	const char *const mark = delta->is_noise ? "~" : "", *const sign = delta->change < 0 ? "-" : "+";
 
 	if (isnan(delta->change) || (delta->before == 0 && delta->change == 0))
@@ -206,12 +207,17 @@ char *cell_of_field(const struct table_cell *cell)
 	if (field_is_number(column->index))
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 
-	AUTO_FREE char *text =
-		text_escape((column->index == FIELD_OWNER || BIT(column->index) & keys_fields(KEYS_CAUSE)) && !*label->text ? "-" : label->text, ESCAPE_UNPRINTABLE);
+	AUTO_FREE char *text = text_escape(
+		(column->index == FIELD_OWNER || BIT(column->index) & keys_fields(KEYS_CAUSE)) && !*label->text
+			? "-"
+			: label->text,
+		ESCAPE_UNPRINTABLE);
 	if (column->index == FIELD_SYMBOL && row->source)
 		return with_source(text, row->source, column->width, ellipsis);
 	if (field_infos[column->index].type == FIELD_IS_FUNCTION && *text != '[')
 		return ellipsize_symbol(text, column->width, ellipsis);
+	if (column->index == FIELD_RESOURCE)
+		return ellipsize_resource(text, column->width, ellipsis);
 	if (column->index == FIELD_SYMBOL || field_infos[column->index].type == FIELD_IS_PATH)
 		return ellipsize_start(text, column->width, ellipsis);
 	return ellipsize_end(text, column->width, ellipsis);

@@ -26,6 +26,21 @@ char *ellipsize_start(const char *text, int32_t width, const char *ellipsis)
 	return easprintf("%s%s", ellipsis, rest);
 }
 
+char *ellipsize_resource(const char *text, int32_t width, const char *ellipsis)
+{
+	const char *const file = strrchr(text, '/');
+	const char *const first = file && text_width(text) > width ? strstr(file, "000000") : NULL, *last = first;
+
+	if (!first)
+		return ellipsize_start(text, width, ellipsis);
+	for (const char *next; (next = strstr(last + 1, "000000"));)
+		last = next;
+
+	AUTO_FREE char *shorter =
+		easprintf("%.*s%s%s", (int)(first - text) + 1, text, ellipsis, last + strlen("00000"));
+	return ellipsize_start(shorter, width, ellipsis);
+}
+
 /*
  * Returns the length of the token at `at` if it only looks like a bracket, as operator<<, operator() and Rust's -> do;
  * else 0.

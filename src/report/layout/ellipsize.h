@@ -13,6 +13,9 @@ char *ellipsize_end(const char *text, int32_t width, const char *ellipsis);
 /* Cuts the start. This suits paths, whose last component says most. */
 char *ellipsize_start(const char *text, int32_t width, const char *ellipsis);
 
+/* As ellipsize_start, but first cuts long runs of zeros, so that a numbered file keeps its folder. */
+char *ellipsize_resource(const char *text, int32_t width, const char *ellipsis);
+
 /*
  * Shortens a C++ or Rust symbol and keeps the function's own name. Removes, as far as needed and in this order:
  * parameters, template arguments from the innermost outwards, scopes from the outermost inwards, and last the class.

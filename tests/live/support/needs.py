@@ -118,6 +118,15 @@ def cgroup_root():
                      + [mount[1] for mount in mounts if mount[2] == "cgroup2"]), "")
 
 
+def cpu_cgroup_root():
+    """The mount point of the hierarchy in which a new cgroup can have a CPU quota, or ""."""
+    for _, folder, kind, options, *_ in (line.split() for line in read("/proc/self/mounts").splitlines()):
+        if (kind == "cgroup" and "cpu" in options.split(",") and os.path.exists(f"{folder}/cpu.cfs_quota_us")) or \
+                (kind == "cgroup2" and "cpu" in read(f"{folder}/cgroup.subtree_control").split()):
+            return folder
+    return ""
+
+
 def kernel_build_id():
     """In hexadecimal, or ""."""
     notes = Path("/sys/kernel/notes")
@@ -159,6 +168,7 @@ PROBES = {
     "file capabilities": has_file_capabilities,
     "ptrace": lambda: kernel_allows("ptrace"),
     "writable cgroups": lambda: os.access(cgroup_root(), os.W_OK),
+    "a CPU quota": lambda: os.access(cpu_cgroup_root(), os.W_OK),
     "no chroot": is_outside_chroot,
 
     # The kernel

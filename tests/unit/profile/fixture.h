@@ -56,8 +56,8 @@ static inline void forked(struct fixture *fixture, uint64_t time_ns, int32_t par
 }
 
 /* Adds samples with a period of 10. The entry is valid until the next is added. */
-static struct histogram_entry *sampled(struct fixture *fixture, uint64_t first_ns, uint64_t last_ns, int32_t pid,
-                                       uint64_t samples)
+static inline struct histogram_entry *sampled(struct fixture *fixture, uint64_t first_ns, uint64_t last_ns, int32_t pid,
+                                              uint64_t samples)
 {
 	vector_push(&fixture->batch.entries, (struct histogram_entry){
 						     .key = { .ip = CODE, .pid = pid, .tid = pid, .mode = MODE_USER },
