@@ -50,6 +50,7 @@ void exec_watch_open(struct exec_watch *watch, const struct features *features, 
 	struct perf_event_attr attr = attr_for_ring(features);
 
 	attr.mmap = 1; /* which brings the records of forks too */
+	attr.comm = 1;
 	attr.disabled = 0;
 	*watch = (struct exec_watch){ .fd = epoll_create1(EPOLL_CLOEXEC), .layout = record_layout_of_attr(&attr) };
 	vector_for_each(cpu, cpus) {
@@ -86,8 +87,8 @@ bool exec_watch_take(struct exec_watch *watch, bool (*is_wanted)(void *context, 
 		struct ring_view view = ring_begin(&watched->ring);
 
 		for (const struct perf_event_header *record; (record = ring_peek(&view, &scratch, &damaged));) {
-			has_wanted = has_wanted || (record_to_sideband(record, &watch->layout, &sideband) &&
-			                            is_wanted(context, &sideband));
+			has_wanted |=
+				record_to_sideband(record, &watch->layout, &sideband) && is_wanted(context, &sideband);
 			ring_advance(&view, record);
 		}
 		ring_commit(&view);

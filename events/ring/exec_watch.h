@@ -1,8 +1,8 @@
 /*
- * Tells at once when a task forks or maps code. The rings of samples wake their readers only a few times a second,
- * which is too late for something that must be set up before a new program's first samples. So the watch has small
- * rings of its own, which wake for every record. It may miss records, and the sideband records stay the only complete
- * account.
+ * Tells at once when a task forks, execs or maps code. The rings of samples wake their readers only a few times a
+ * second, which is too late for something that must be set up before a new program's first samples. So the watch has
+ * small rings of its own, which wake for every record. It may miss records, and the sideband records stay the only
+ * complete account.
  */
 #pragma once
 

@@ -131,6 +131,7 @@ static void describe(struct source *source, struct snapshot *snapshot)
 	snapshot->file = snapshot_copy_text(snapshot, loaded->name);
 	snapshot->state = source->config.is_interactive || snapshot->to_ns >= end_ns(source) ? RUN_ENDED : RUN_SAMPLING;
 	snapshot->began_ns = facts->began_ns;
+	snapshot->began_is_guess = facts->began_is_guess;
 	id_vector_assign(&snapshot->cpus, &facts->cpus);
 	notices_add_all(&snapshot->notices, &facts->notices);
 	if (source->config.is_interactive)

@@ -165,6 +165,7 @@ static void finish(struct import *import)
 	timeline_tidy(&profile->store.timeline, &(struct retention){ 0, NEVER, 0 }, 1);
 	facts->step_ns = facts->interval_ns = MIN(profile->store.timeline.step_ns, length_ns);
 	store_set_grid(&profile->store, (struct grid){ origin_ns, facts->step_ns });
+	facts->began_is_guess = !header->sections.calendar_ns;
 	facts->began_ns = header->sections.calendar_ns
 	                          ? header->sections.calendar_ns + (origin_ns - header->sections.clock_ns)
 	                          : minus_or_zero(recording_written_ns(import->recording), length_ns);

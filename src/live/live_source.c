@@ -1,5 +1,6 @@
 #include "src/live/live_source.h"
 
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "src/base/thread.h"
@@ -32,9 +33,11 @@ struct live {
 	struct sampling sampling;
 	struct profile profile;
 	struct runtime_watch watch;
-	struct cpu_load_meter load; /* used only in interactive mode */
-	uint64_t began_ns;          /* the start of the run, on CLOCK_REALTIME */
-	uint64_t origin_ns;         /* the start of the run, on CLOCK_MONOTONIC; the times below count from here */
+	struct exec_reads exec_reads;
+	bool has_meters; /* the screen shows the load of the CPUs, and a saved profile keeps it */
+	struct cpu_load_meter load;
+	uint64_t began_ns;  /* the start of the run, on CLOCK_REALTIME */
+	uint64_t origin_ns; /* the start of the run, on CLOCK_MONOTONIC; the times below count from here */
 	uint64_t round_ns, next_round_ns, caught_up_ns, lag_ns;
 	enum run_state state;
 	bool is_interrupted;
@@ -111,7 +114,7 @@ static void close_slices(struct live *live, const struct query *query, uint64_t 
 	struct schedule *const schedule = &live->schedule;
 	cpu_load_vector load = { 0 };
 
-	if (schedule->is_interactive)
+	if (live->has_meters)
 		cpu_load_read(&live->load, &load);
 	profile_set_focus(&live->profile, &query->zoom);
 	if (schedule->stopped)
@@ -285,6 +288,22 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 		note_activity(live);
 	if (fds[EXECS].revents && runtime_watch_take_execs(&live->watch))
 		live->next_round_ns = 0;
+	if (live->exec_reads.records.count)
+		exec_reads_submit(&live->exec_reads, &live->profile.ingest.resolver.commands,
+		                  live->profile.store.time_ns);
+}
+
+static bool may_show_processes(const struct live *live, const struct query *first)
+{
+	return live->schedule.is_interactive || live->source.config.options->format->wants_archive ||
+	       query_needed_keys(first) & BIT(KEY_PROCESS);
+}
+
+static uint64_t cgroup_id_of(const struct target *target)
+{
+	struct stat cgroup;
+
+	return fstat(target->cgroup_fd, &cgroup) ? 0 : cgroup.st_ino;
 }
 
 static void start_profile(struct live *live, const struct query *first, struct grid grid, struct dso_cache *dsos)
@@ -301,11 +320,13 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.runtimes = &live->watch.runtimes,
 		.name_resource = tracers_name_resource,
 		.resource_names = &capture->tracers,
+		.cgroup = cgroup_id_of(target),
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
 		.unasked_keys = live->schedule.is_interactive
 		                        ? 0
 		                        : ~(query_needed_keys(first) | (first->annotate.is_wanted ? KEYS_CODE : 0)),
+		.reads_processes = may_show_processes(live, first),
 		.samples_have_cgroup = features->has[FEATURE_CGROUP],
 		.sees_kernel = features->has[FEATURE_KERNEL],
 		.pid_0_is_idle = !own_pid_namespace(),
@@ -338,8 +359,10 @@ static bool start(struct source *source, const struct query *first, struct error
 		dso_cache_create(source->workers, &source->config.options->search,
 	                         &(struct code_origin){ .is_own_command = capture->target->is_command }, NULL);
 
-	runtime_watch_init(&live->watch, capture, source->workers, dso_cache_pool(dsos));
-	if (live->schedule.is_interactive)
+	runtime_watch_init(&live->watch, capture, source->workers, dso_cache_pool(dsos),
+	                   may_show_processes(live, first) ? &live->exec_reads : NULL);
+	live->has_meters = live->schedule.is_interactive || source->config.options->format->wants_archive;
+	if (live->has_meters)
 		cpu_load_meter_init(&live->load);
 	live->origin_ns = now_ns();
 	live->began_ns = clock_read_ns(CLOCK_REALTIME);
@@ -364,7 +387,8 @@ static void destroy(struct source *source)
 		runtime_watch_deinit(&live->watch);
 		sampling_deinit(&live->sampling);
 		profile_deinit(&live->profile);
-		if (live->schedule.is_interactive)
+		exec_reads_deinit(&live->exec_reads);
+		if (live->has_meters)
 			cpu_load_meter_deinit(&live->load);
 	}
 	live_setup_deinit(live->setup);

@@ -15,6 +15,9 @@
 /* While programs keep starting that are no interpreters, each pause of the exec watch is twice as long as the last. */
 #define SHORTEST_PAUSE_NS (MILLISECOND / 2)
 #define LONGEST_PAUSE_NS (128 * MILLISECOND)
+#define LONGEST_PAUSE_FOR_COMMANDS_NS                                                                                  \
+	(4 * MILLISECOND) /* a process must outlive this to have its command line read                                 \
+	                   */
 
 static bool admits(const struct probe_filter *filter, int32_t pid)
 {
@@ -187,9 +190,9 @@ static void follow_capture(struct runtime_watch *watch)
 }
 
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
-                        struct dso_pool *dsos)
+                        struct dso_pool *dsos, struct exec_reads *exec_reads)
 {
-	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1 };
+	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1, .exec_reads = exec_reads };
 	note_needs(watch, capture->runtime_needs);
 	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
 	if (capture->runtime_needs)
@@ -242,7 +245,10 @@ static bool is_wanted(void *context, const struct sideband_record *record)
 {
 	const struct runtime_watch *const watch = context;
 
-	return (record->kind == SIDEBAND_MAP || !watch->capture->frames.bpf) &&
+	if (watch->exec_reads)
+		exec_reads_note(watch->exec_reads, record);
+	return record->kind != SIDEBAND_EXEC && record->kind != SIDEBAND_COMM &&
+	       (record->kind == SIDEBAND_MAP || !watch->capture->frames.bpf) &&
 	       interpreters_want(&watch->runtimes.interpreters, record);
 }
 
@@ -254,7 +260,8 @@ bool runtime_watch_take_execs(struct runtime_watch *watch)
 	if (has_wanted || now > watch->paused_until_ns + 4 * watch->pause_ns)
 		watch->pause_ns = SHORTEST_PAUSE_NS;
 	else
-		watch->pause_ns = MIN(2 * watch->pause_ns, LONGEST_PAUSE_NS);
+		watch->pause_ns =
+			MIN(2 * watch->pause_ns, watch->exec_reads ? LONGEST_PAUSE_FOR_COMMANDS_NS : LONGEST_PAUSE_NS);
 	watch->paused_until_ns = now + watch->pause_ns;
 	return has_wanted;
 }

@@ -6,6 +6,7 @@
 
 #include "events/ring/exec_watch.h"
 #include "src/live/capture.h"
+#include "src/live/exec_reads.h"
 #include "src/live/frame_readers.h"
 #include "src/runtimes/runtimes.h"
 
@@ -19,6 +20,7 @@ struct runtime_watch {
 	struct capture *capture;
 	struct runtimes runtimes;
 	struct exec_watch execs;
+	struct exec_reads *exec_reads; /* is told of all records of the exec watch; may be NULL */
 	bool has_tried_execs;
 	uint64_t pause_ns, paused_until_ns;          /* the exec watch rests after records that were of no interest */
 	struct frame_readers *readers;               /* NULL unless frames are read without BPF */
@@ -33,7 +35,7 @@ uint32_t runtime_watch_expects(const struct target *target, const char *command)
 /* Also probes the processes that runtime_watch_expects has seen, and waits briefly, so that no sample comes too early.
  */
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
-                        struct dso_pool *dsos);
+                        struct dso_pool *dsos, struct exec_reads *exec_reads);
 void runtime_watch_deinit(struct runtime_watch *watch);
 
 /* Returns a mask of the enum runtime_need that the counters should serve. */

@@ -119,6 +119,9 @@ static struct query_result summarize_window(struct profile *profile, const struc
 	snapshot->query = *query;
 	snapshot->from_ns = aggregate->from_ns;
 	snapshot->to_ns = aggregate->to_ns;
+	aggregate->context.until_ns = aggregate->to_ns;
+	snapshot->has_command_lines = store->task_labels.processes.has_texts;
+	snapshot->has_lifetimes = store->task_labels.processes.has_starts;
 	snapshot->losses = aggregate->stats.losses;
 	cpu_load_add(&snapshot->load, &aggregate->stats.load);
 	summarize_events(store, aggregate, snapshot);

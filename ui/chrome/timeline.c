@@ -1,11 +1,13 @@
 #include "ui/chrome/timeline.h"
 
 #include "src/base/text.h"
-#include "src/report/layout/units.h"
+#include "src/report/layout/time_of_day.h"
 
 enum {
 	LABEL_WIDTH = 9,
 	BRACKETS = 2,
+	WIDTH_FOR_TIME = 60,  /* a narrower screen has no time of day, */
+	WIDTH_FOR_DATE = 120, /* and a narrower one than this has only that of the window's start */
 	MAX_COLUMNS_PER_STEP = 4,
 	SIZE_STEPS = 5 /* a long window is resized by a fifth of its length */
 };
@@ -23,13 +25,31 @@ static int32_t column_of(const struct axis *axis, uint64_t time_ns)
 	return (int32_t)MIN(minus_or_zero(time_ns, axis->from_ns) / axis->column_ns, (uint64_t)axis->columns - 1);
 }
 
+/* Says when the window is, with a margin before it. Its length does not change, so that the bars stay in place. */
+static struct short_text window_time(const struct snapshot *snapshot)
+{
+	const int64_t from_ns = (int64_t)snapshot->from_ns, to_ns = (int64_t)snapshot->to_ns;
+	struct short_text text = { "" };
+
+	if (!snapshot_has_time_of_day(snapshot) || screen_width() < WIDTH_FOR_TIME)
+		return text;
+	if (screen_width() < WIDTH_FOR_DATE)
+		text_append(text.text, sizeof(text.text), " from %s", time_of_day(snapshot, from_ns, TIME_CLOCK).text);
+	else
+		text_append(
+			text.text, sizeof(text.text), " %s %s to %s", time_of_day(snapshot, from_ns, TIME_DATE).text,
+			time_of_day(snapshot, from_ns, TIME_CLOCK).text, time_of_day(snapshot, to_ns, TIME_CLOCK).text);
+	return text;
+}
+
 /* Returns false if there is no history yet. */
 static bool find_axis(const struct snapshot *snapshot, struct axis *axis)
 {
 	if (!snapshot || !snapshot->history.count)
 		return false;
 
-	const uint64_t room = (uint64_t)MAX(screen_width() - 2 * LABEL_WIDTH - BRACKETS, 1),
+	const uint64_t room = (uint64_t)MAX(
+			       screen_width() - 2 * LABEL_WIDTH - BRACKETS - text_width(window_time(snapshot).text), 1),
 		       step_ns = snapshot->step_ns;
 
 	axis->from_ns = snapshot->history.items->from_ns;
@@ -121,6 +141,11 @@ void timeline_bar_draw(struct timeline_bar *timeline, const struct canvas *canva
 		pen_put(&pen, STYLE_STRONG, column == axis.last ? "]" : "");
 	}
 	pen_printf(&pen, STYLE_FAINT, " %s", units_elapsed(axis.to_ns).text);
+
+	const struct short_text time = window_time(canvas->snapshot);
+	if (*time.text)
+		pen_fill(&pen, screen_width() - text_width(time.text) - 1);
+	pen_put(&pen, STYLE_FAINT, time.text);
 }
 
 static void set_window(struct ui_state *state, const struct axis *axis, uint64_t window_ns, uint64_t to_ns)

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 
 #include "src/base/text.h"
-#include "src/report/layout/units.h"
+#include "src/report/layout/time_of_day.h"
 #include "ui/core/view.h"
 
 #define MIN_TEXT_WIDTH 8
@@ -69,6 +69,7 @@ static void write_help(const struct view *view, struct document *document)
 	add(document, "Count to Max", STYLE_PLAIN, "Of the waits or system calls that ended in the window");
 	add(document, view->canvas->glyphs->delta, STYLE_PLAIN,
 	    "The change since the baseline; dim and with ~ if it may be noise");
+	add(document, "Started, Lived", STYLE_PLAIN, "A process's fork, and the time to its exit or the window's end");
 	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
 	vector_for_each(metric, &view->state->snapshot->metrics)
 		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
@@ -163,10 +164,30 @@ static void write_timing(const char *term, const struct timing *timing, struct d
 
 	if (figures[TIMING_COUNT])
 		add(document, term, STYLE_PLAIN, "%" PRIu64 " in %s: mean %s, p99 %s, max %s", figures[TIMING_COUNT],
-		    units_duration((double)figures[TIMING_TOTAL]).text, units_duration((double)figures[TIMING_MEAN]).text,
-		    units_duration((double)figures[TIMING_P99]).text, units_duration((double)figures[TIMING_MAX]).text);
+		    units_duration((double)figures[TIMING_TOTAL]).text,
+		    units_duration((double)figures[TIMING_MEAN]).text, units_duration((double)figures[TIMING_P99]).text,
+		    units_duration((double)figures[TIMING_MAX]).text);
 	for (size_t i = 0; i < timing->error_count; i++)
 		add(document, timing->errors[i].name, STYLE_WARM, "%" PRIu64, timing->errors[i].count);
+}
+
+static void write_lifetime(const struct snapshot *snapshot, const struct row *row, struct document *document)
+{
+	const union label ppid = row->labels[FIELD_PPID], start = row->labels[FIELD_STARTED],
+			  duration = row->labels[FIELD_DURATION];
+	const bool has_start = label_is_known(FIELD_STARTED, start);
+
+	if (label_is_known(FIELD_PPID, ppid))
+		add(document, "Parent", STYLE_PLAIN, "%" PRId64, ppid.number);
+	if (has_start)
+		add(document, "Started", STYLE_PLAIN, "%s%s%s %s the run",
+		    time_of_day(snapshot, start.number, TIME_FULL).text, snapshot_has_time_of_day(snapshot) ? ", " : "",
+		    units_lifetime((uint64_t)llabs(start.number)).text, start.number < 0 ? "before" : "into");
+	if (label_is_known(FIELD_DURATION, duration))
+		add(document, "Lived", STYLE_PLAIN, "%s%s", units_lifetime((uint64_t)duration.number).text,
+		    has_start && start.number + duration.number >= (int64_t)snapshot->to_ns
+		            ? ", and ran on past the window"
+		            : "");
 }
 
 static void write_details(const struct view *view, struct document *document)
@@ -180,11 +201,19 @@ static void write_details(const struct view *view, struct document *document)
 		return;
 	}
 	for (uint32_t field = FIELD_COUNT; field--;) {
+		if (BIT(field) & FIELDS_OF_PROCESS ||
+		    (fields & BIT(field) && !label_is_known(field, row->labels[field])))
+			continue;
 		if (fields & BIT(field) && field_is_number(field))
 			add(document, field_infos[field].title, STYLE_STRONG, "%" PRId64, row->labels[field].number);
 		else if (fields & BIT(field))
 			add(document, field_infos[field].title, STYLE_STRONG, "%s", row->labels[field].text);
 	}
+	if (fields & FIELDS_OF_PROCESS)
+		write_lifetime(snapshot, row, document);
+	if (fields & BIT(FIELD_CMDLINE))
+		add(document, "Command line", STYLE_PLAIN, "%s",
+		    *row->labels[FIELD_CMDLINE].text ? row->labels[FIELD_CMDLINE].text : "unknown");
 	for (const char *alias = row->aliases; alias; alias = strchr(alias, '\n') ? strchr(alias, '\n') + 1 : NULL)
 		add(document, alias == row->aliases ? "Same code as" : "", STYLE_PLAIN, "%.*s",
 		    (int)strcspn(alias, "\n"), alias);

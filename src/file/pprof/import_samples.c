@@ -29,7 +29,7 @@ struct sample_import {
 	struct {
 		int64_t samples, sum;
 	} totals[CELL_ROLE_COUNT][MAX_EVENTS]; /* by role, for overflow checks; CELL_OF_CODE counts as CELL_WHOLE */
-	const char *program;                      /* the process name for samples without one */
+	const char *program;                   /* the process name for samples without one */
 };
 
 /* The labels of one sample. */
@@ -79,7 +79,8 @@ static uint32_t task_of(struct sample_import *samples, const struct labels *labe
 			return 0;
 		task.labels.process = archive->task_labels.items[index].labels.process;
 		task.labels.thread = archive->task_labels.items[index].labels.thread;
-		archive->task_labels.items[index] = task;
+		archive->task_labels.items[index].labels = task.labels;
+		archive->task_labels.items[index].cgroup = task.cgroup;
 		return (uint32_t)index;
 	}
 	task.labels.process =
@@ -212,7 +213,7 @@ static bool add_cell(struct sample_import *samples, struct archived_cell cell, c
 		                       (double)sum * (double)sum / (double)MAX(count, 1) * spread };
 	if (cell.role == CELL_OF_TIMING)
 		cell.durations = (struct durations){ (uint64_t)count, (uint64_t)sum,
- (uint64_t)CLAMP(labels->numbers[LABEL_LONGEST], 0, sum) };
+			                             (uint64_t)CLAMP(labels->numbers[LABEL_LONGEST], 0, sum) };
 	if (sum || count)
 		vector_push(&samples->import->archive->cells, cell);
 	return true;

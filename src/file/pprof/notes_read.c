@@ -14,7 +14,8 @@ enum {
 	NUMBERS_PER_MISSING = 3,
 	NUMBERS_PER_CPU = 3,
 	NUMBERS_PER_SEGMENT = 3,
-	NUMBERS_PER_TASK = 2
+	NUMBERS_PER_TASK = 2,
+	NUMBERS_PER_PROCESS = 4
 };
 
 /* With these accessors, a value that is missing or of another type reads as 0, "" or false. */
@@ -184,6 +185,28 @@ static void migrate_format_1(struct archive *archive)
 		slice->stats.lacks_callers = slice->stats.folded;
 }
 
+/* Formats before 4 have no such list. */
+static void read_processes(json_t *notes, struct archive *archive)
+{
+	json_t *const processes = json_object_get(notes, "processes"), *const list = json_object_get(notes, "cmdlines");
+	const size_t text_count = json_array_size(list);
+	AUTO_FREE const char **texts = ecalloc(text_count + 1, sizeof(*texts));
+
+	for (size_t i = 0; i < text_count; i++)
+		texts[i + 1] = strings_intern(&archive->strings, json_string_value(json_array_get(list, i)));
+	for (size_t i = 0; i < MIN(archive->task_labels.count, json_array_size(processes) / NUMBERS_PER_PROCESS); i++) {
+		struct archived_task *const task = &archive->task_labels.items[i];
+		const size_t at = i * NUMBERS_PER_PROCESS;
+
+		task->has_lifetime = true;
+		task->lifetime = (struct lifetime){ .ppid = (int32_t)number_at(processes, at),
+			                            .start_ns = (int64_t)number_at(processes, at + 1),
+			                            .end_ns = (int64_t)number_at(processes, at + 2) };
+		task->command_line =
+			number_at(processes, at + 3) <= text_count ? texts[number_at(processes, at + 3)] : NULL;
+	}
+}
+
 bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 {
 	struct run_info *const facts = &archive->info;
@@ -193,6 +216,7 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 		.target = strings_intern(&archive->strings, text_of(notes, "target")),
 		.host = strings_intern(&archive->strings, text_of(notes, "host")),
 		.began_ns = number_of(notes, "began"),
+		.began_is_guess = flag_of(notes, "began_is_guess"),
 		.step_ns = number_of(notes, "step"),
 		.interval_ns = number_of(notes, "interval"),
 		.event = (uint32_t)number_of(notes, "event"),
@@ -207,6 +231,7 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 		vector_push(&archive->task_labels,
 		            (struct archived_task){ .labels = { .process = number_at(task_labels, at),
 		                                                .thread = number_at(task_labels, at + 1) } });
+	read_processes(notes, archive);
 	if (!read_each(notes, "events", read_event, archive) || !read_each(notes, "metrics", read_metric, archive) ||
 	    !read_each(notes, "slices", read_slice, archive) || !read_each(notes, "notices", read_notice, archive) ||
 	    facts->event >= archive->events.count || facts->step_ns - 1 >= MAX_TIME_NS ||

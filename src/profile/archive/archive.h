@@ -48,8 +48,11 @@ struct archived_stack {
 
 /* A task label. The table is in order of creation, so a task's newest name comes last. */
 struct archived_task {
-	struct task_names labels; /* its cgroup id is not used */
+	struct task_names labels; /* its cgroup id and its pointers are not used */
 	const char *cgroup;       /* the path; NULL if unknown */
+	const char *command_line; /* NULL if unknown */
+	bool has_lifetime;
+	struct lifetime lifetime;
 };
 
 struct archived_cell {
@@ -73,7 +76,8 @@ struct archived_slice {
 /* The metadata of a run. */
 struct run_info {
 	const char *target, *host;
-	uint64_t began_ns; /* in wall-clock time; 0 if unknown */
+	uint64_t began_ns;   /* in wall-clock time; 0 if unknown */
+	bool began_is_guess; /* `began_ns` is only taken from the age of a file */
 	uint64_t step_ns, interval_ns;
 	uint32_t event;          /* the index of the sort event */
 	id_vector cpus, sockets; /* the sampled CPUs, and the socket of each CPU by number */

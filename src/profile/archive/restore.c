@@ -112,17 +112,42 @@ static void restore_stacks(struct restorer *restorer)
 	}
 }
 
+/* The labels of all threads of a process share one text. */
+struct restored_line {
+	const char *text; /* interned */
+	struct command_line *line;
+};
+
+static struct command_line *restore_command_line(struct process_infos *infos, struct map *lines, const char *text)
+{
+	struct restored_line *const restored = map_insert(lines, &text, NULL);
+
+	if (!restored->line) {
+		restored->line = process_infos_add_command_line(infos);
+		process_infos_set_text(infos, restored->line, text);
+	}
+	return restored->line;
+}
+
 static void restore_task_labels(struct restorer *restorer)
 {
+	struct process_infos *const infos = &restorer->store->task_labels.processes;
+	struct map lines;
+
+	map_init(&lines, sizeof(const char *), sizeof(struct restored_line));
 	for (size_t i = 0; i < restorer->archive->task_labels.count; i++) {
 		const struct archived_task *const task = &restorer->archive->task_labels.items[i];
 		struct task_names labels = task->labels;
 
 		labels.cgroup = task->cgroup ? hash_string(0, task->cgroup) : 0;
+		labels.lifetime = task->has_lifetime ? process_infos_add_lifetime(infos, task->lifetime) : NULL;
+		labels.command_line =
+			task->command_line ? restore_command_line(infos, &lines, task->command_line) : NULL;
 		if (task->cgroup)
 			cgroups_name(restorer->store->cgroups, labels.cgroup, task->cgroup);
 		restorer->task_labels[i] = task_labels_add(&restorer->store->task_labels, &labels);
 	}
+	map_deinit(&lines);
 }
 
 static void restore_slices(struct restorer *restorer)
@@ -154,8 +179,9 @@ static void restore_slices(struct restorer *restorer)
 			.is_coarse = cell->is_coarse,
 		};
 
-		vector_push(&slice->cells, cell->role == CELL_OF_TIMING ? (struct cell){ key, .durations = cell->durations }
-		                                                        : (struct cell){ key, .weight = cell->weight });
+		vector_push(&slice->cells, cell->role == CELL_OF_TIMING
+		                                   ? (struct cell){ key, .durations = cell->durations }
+		                                   : (struct cell){ key, .weight = cell->weight });
 		if (cell_is_in_total(&slice->cells.items[slice->cells.count - 1]))
 			slice_stats_at(&slice->stats, cell->event)->total += cell->weight.sum;
 	}

@@ -218,8 +218,16 @@ static void add_task_labels(struct archiver *archiver)
 		if (!slot)
 			continue;
 		indexes[slot->index] = (uint32_t)archive->task_labels.count;
-		vector_push(&archive->task_labels,
-		            (struct archived_task){ (*task)->names, *path == '/' ? intern(archiver, path) : NULL });
+
+		struct archived_task archived = { .labels = (*task)->names,
+			                          .cgroup = *path == '/' ? intern(archiver, path) : NULL,
+			                          .command_line = intern(
+							  archiver, command_line_text((*task)->names.command_line)),
+			                          .has_lifetime = true,
+			                          .lifetime = store_lifetime_of(archiver->store, *task) };
+		archived.labels.lifetime = NULL;
+		archived.labels.command_line = NULL;
+		vector_push(&archive->task_labels, archived);
 	}
 	vector_for_each(cell, &archive->cells)
 		cell->task = indexes[cell->task];

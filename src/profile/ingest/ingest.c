@@ -40,7 +40,8 @@ void ingest_follow_events(struct ingest *ingest, uint64_t now)
 	const bool has_addresses = events_find_sample_attr(ingest->store->config.events, SAMPLE_ATTR_DATA);
 	const struct event *const clock = events_first_clock(ingest->store->config.events);
 
-	ingest->wall_clock = clock && events_find_computed(ingest->store->config.events, COMPUTED_WALL) ? clock->id : MAX_EVENTS;
+	ingest->wall_clock =
+		clock && events_find_computed(ingest->store->config.events, COMPUTED_WALL) ? clock->id : MAX_EVENTS;
 	tasks_follow_memory(tasks, has_addresses ? MIN(now, tasks->memory_since_ns) : NEVER);
 }
 
@@ -48,7 +49,7 @@ void ingest_follow_events(struct ingest *ingest, uint64_t now)
 static bool resolve_entry(struct ingest *ingest, const struct histogram_entry *entry)
 {
 	if (entry->kind == ENTRY_SAMPLES ? resolve_samples(&ingest->resolver, entry) == RESOLVE_LATER
- : !syscalls_resolve(&ingest->syscalls, entry))
+	                                 : !syscalls_resolve(&ingest->syscalls, entry))
 		return false;
 	resolver_free_stack(&ingest->resolver, entry->raw_stack);
 	return true;
@@ -118,10 +119,14 @@ static void apply_scans(struct ingest *ingest, uint64_t until_ns)
 	struct scan scan;
 
 	while (ingest->resolver.scanner.done.count && scanner_take(&ingest->resolver.scanner, until_ns, &scan)) {
-		tasks_apply_scan(&ingest->resolver.tasks, &scan);
-		find_interpreter(ingest, &scan);
-		offcpu_apply_scan(&ingest->offcpu, &scan);
-		retry_parked(ingest, scan.request.pid);
+		if (scan_is_of_command(&scan.request)) {
+			command_reads_apply(&ingest->resolver.commands, &scan);
+		} else {
+			tasks_apply_scan(&ingest->resolver.tasks, &scan);
+			find_interpreter(ingest, &scan);
+			offcpu_apply_scan(&ingest->offcpu, &scan);
+			retry_parked(ingest, scan.request.pid);
+		}
 		scan_deinit(&scan);
 	}
 }
@@ -294,6 +299,9 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 {
 	if (ingest->store->config.is_offline)
 		return false;
+	if (command_reads_are_awaited(&ingest->resolver.commands, minus_or_zero(ingest->store->time_ns, MAX_PARKED_NS),
+	                              ingest->store->config.grid.origin_ns + MIN(before_ns, NEVER / 2)))
+		return true;
 	vector_for_each(entry, &ingest->parked)
 		if (minus_or_zero(entry->first_ns, ingest->store->config.grid.origin_ns) < before_ns)
 			return true;

@@ -16,6 +16,7 @@ struct key_context {
 	uint32_t keys; /* the row keys of the query */
 	enum key_matching matching;
 
+	uint64_t until_ns;      /* the end of the window, for the durations of running processes */
 	id_vector sockets;      /* a cache of each CPU's socket */
 	struct map last_labels; /* a cache of each task's newest label, built on first use */
 	bool is_provisional;    /* an id was returned that may change when a worker finishes */

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "src/profile/keys/cause_keys.h"
 #include "src/base/text.h"
 #include "src/profile/keys/attr_keys.h"
+#include "src/profile/keys/cause_keys.h"
 #include "src/profile/keys/code_keys.h"
 #include "src/profile/keys/key_context.h"
 #include "src/profile/keys/task_keys.h"
@@ -13,6 +13,12 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_SOCKET] = { "socket", "Socket", socket_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
 	[FIELD_CPU] = { "cpu", "CPU", cpu_field, FIELD_IS_NUMBER, { 4, 4, 4 } },
 	[FIELD_PID] = { "pid", "PID", pid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_PPID] = { "ppid", "PPID", ppid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
+	[FIELD_STARTED] = { "started", "Started", started_field, FIELD_IS_NUMBER, { 8, 8, 8 } },
+	[FIELD_DURATION] = { "duration", "Lived", duration_field, FIELD_IS_NUMBER, { 6, 6, 6 } },
+	[FIELD_CMDLINE] = { "cmdline", "Command line", cmdline_field, FIELD_IS_NAME, { 15, 60, 34 } },
+	[FIELD_CONTAINER] = { "container", "Container", container_field, FIELD_IS_NAME, { 23, 23, 23 } },
+	[FIELD_UNIT] = { "unit", "Unit", unit_field, FIELD_IS_NAME, { 23, 40, 23 } },
 	[FIELD_TID] = { "tid", "TID", tid_field, FIELD_IS_NUMBER, { 7, 7, 7 } },
 	[FIELD_COMM] = { "comm", "Command", comm_field, FIELD_IS_NAME, { 15, 15, 15 } },
 	[FIELD_CGROUP] = { "cgroup", "Cgroup", cgroup_field, FIELD_IS_PATH, { 12, 48, 36 } },
@@ -60,7 +66,8 @@ static const struct row_key_info key_infos[KEY_COUNT] = {
 		.zoom = { 8, KEYS_SYMBOL, "", BIT(FIELD_DSO) } },
 	[KEY_THREAD] = { "thread", "tid", BIT(FIELD_PID) | BIT(FIELD_TID) | BIT(FIELD_COMM), thread_key_id,
 		thread_key_name_id, .zoom = { 7, BIT(KEY_DSO), "thread", BIT(FIELD_TID) | BIT(FIELD_COMM) } },
-	[KEY_PROCESS] = { "process", "pid", BIT(FIELD_PID) | BIT(FIELD_COMM), process_key_id, process_key_name_id,
+	[KEY_PROCESS] = { "process", "pid", BIT(FIELD_PID) | BIT(FIELD_COMM) | FIELDS_OF_PROCESS, process_key_id,
+		process_key_name_id,
 		.zoom = { 6, BIT(KEY_THREAD), "process", BIT(FIELD_PID) | BIT(FIELD_COMM) } },
 	[KEY_COMM] = { "comm", "comm", BIT(FIELD_COMM), comm_key_id,
 		.zoom = { 5, BIT(KEY_PROCESS), "", BIT(FIELD_COMM) } },
@@ -68,7 +75,7 @@ static const struct row_key_info key_infos[KEY_COUNT] = {
 		.zoom = { 2, BIT(KEY_PROCESS), "CPU", BIT(FIELD_CPU) } },
 	[KEY_SOCKET] = { "socket", "socket", BIT(FIELD_SOCKET), socket_key_id,
 		.zoom = { 1, BIT(KEY_PROCESS), "socket", BIT(FIELD_SOCKET) } },
-	[KEY_CGROUP] = { "cgroup", "cgroup", BIT(FIELD_CGROUP), cgroup_key_id, cgroup_key_name_id,
+	[KEY_CGROUP] = { "cgroup", "cgroup", BIT(FIELD_CGROUP) | FIELDS_OF_CGROUP, cgroup_key_id, cgroup_key_name_id,
 		.zoom = { 3, BIT(KEY_PROCESS), "cgroup", BIT(FIELD_CGROUP) } },
 	[KEY_LINE] = { "line", "srcline", BIT(FIELD_FILE) | BIT(FIELD_LINE), line_key_id, line_key_name_id,
 		.implied = BIT(KEY_DSO) },
@@ -122,7 +129,8 @@ bool keys_parse(const char *text, uint32_t *keys, struct error *error)
 		ok = ok && add_key(*name, keys, error);
 	string_vector_deinit(&names);
 	if (ok && *keys & KEYS_SAMPLE_ATTR && *keys & KEYS_CAUSE)
-		return FAIL(error, ERROR_USAGE, "waits and system calls have no data or branches. Leave out one of those keys");
+		return FAIL(error, ERROR_USAGE,
+		            "waits and system calls have no data or branches. Leave out one of those keys");
 	return ok && ((*keys & KEYS_SAMPLE_ATTR) != KEYS_SAMPLE_ATTR ||
 	              FAIL(error, ERROR_USAGE, "no sample has both data and a branch. Give one of those keys"));
 }
@@ -149,7 +157,9 @@ enum computed_event keys_event(uint32_t keys)
 {
 	if (keys & (BIT(KEY_WAIT) | BIT(KEY_REASON) | KEYS_WAKER))
 		return COMPUTED_OFF_CPU;
-	return keys & BIT(KEY_SYSCALL) ? COMPUTED_SYSCALLS : keys & BIT(KEY_RESOURCE) ? COMPUTED_OFF_CPU : COMPUTED_NONE;
+	return keys & BIT(KEY_SYSCALL)    ? COMPUTED_SYSCALLS
+	       : keys & BIT(KEY_RESOURCE) ? COMPUTED_OFF_CPU
+	                                  : COMPUTED_NONE;
 }
 
 /* NULL if such rows cannot be zoomed to. */

@@ -31,6 +31,16 @@ static inline bool field_is_number(uint32_t field)
 	return field_infos[field].type == FIELD_IS_NUMBER;
 }
 
+/* Whether a field has a value. Only those of FIELDS_OPTIONAL can lack one. */
+static inline bool label_is_known(uint32_t field, union label label)
+{
+	if (!(BIT(field) & FIELDS_OPTIONAL))
+		return true;
+	return BIT(field) & FIELDS_OF_TIME ? label.number != UNKNOWN_TIME
+	       : field_is_number(field)    ? label.number >= 0
+	                                   : *label.text != '\0';
+}
+
 /* Adds the keys of a comma-separated list, and those that they imply. */
 MUST_CHECK bool keys_parse(const char *text, uint32_t *keys, struct error *error);
 

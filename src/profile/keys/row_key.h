@@ -36,9 +36,15 @@ enum field {
 	FIELD_SOCKET,
 	FIELD_CPU,
 	FIELD_PID,
+	FIELD_PPID,
 	FIELD_TID,
+	FIELD_STARTED,  /* a run time, or UNKNOWN_TIME */
+	FIELD_DURATION, /* up to the process's exit or the window's end, or UNKNOWN_TIME */
 	FIELD_COMM,
+	FIELD_CONTAINER,
+	FIELD_UNIT,
 	FIELD_CGROUP,
+	FIELD_CMDLINE,
 	FIELD_WAIT,
 	FIELD_REASON,
 	FIELD_SYSCALL,
@@ -67,6 +73,13 @@ enum field {
 #define KEYS_CAUSE (BIT(KEY_REASON) | BIT(KEY_RESOURCE) | KEYS_WAKER | BIT(KEY_SYSCALL))
 #define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SOCKET))
 #define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
+
+/* These fields describe a row without telling it from others. Their text is empty where it is unknown. */
+#define FIELDS_OF_TIME (BIT(FIELD_STARTED) | BIT(FIELD_DURATION))
+#define FIELDS_OF_LIFETIME (BIT(FIELD_PPID) | FIELDS_OF_TIME)
+#define FIELDS_OF_PROCESS (FIELDS_OF_LIFETIME | BIT(FIELD_CMDLINE))
+#define FIELDS_OF_CGROUP (BIT(FIELD_CONTAINER) | BIT(FIELD_UNIT))
+#define FIELDS_OPTIONAL (FIELDS_OF_PROCESS | FIELDS_OF_CGROUP)
 
 /* A task can be renamed, so a row of these keys takes its labels from its newest cell. */
 #define KEYS_RENAMED (BIT(KEY_THREAD) | BIT(KEY_PROCESS))

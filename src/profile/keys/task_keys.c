@@ -2,6 +2,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/file.h"
+#include "src/profile/keys/cgroup_names.h"
 #include "src/profile/keys/key_context.h"
 
 int32_t socket_of_cpu(struct key_context *context, uint32_t cpu)
@@ -133,6 +134,46 @@ union label comm_field(struct key_context *context, const struct cell_key *cell,
 union label cgroup_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
 {
 	return (union label){ .text = cgroups_path(context->store->cgroups, cell->task->names.cgroup) };
+}
+
+union label unit_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	cgroup_unit(cgroup_field(context, cell, buffer).text, buffer->text, sizeof(buffer->text));
+	return (union label){ .text = buffer->text };
+}
+
+union label container_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
+{
+	cgroup_container(cgroup_field(context, cell, buffer).text, buffer->text, sizeof(buffer->text));
+	return (union label){ .text = buffer->text };
+}
+
+union label ppid_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = store_lifetime_of(context->store, cell->task).ppid };
+}
+
+union label started_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .number = store_lifetime_of(context->store, cell->task).start_ns };
+}
+
+union label duration_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	const struct lifetime lifetime = store_lifetime_of(context->store, cell->task);
+	const int64_t end_ns = MIN(lifetime.end_ns, (int64_t)MIN(context->until_ns, (uint64_t)MAX_LIFETIME_NS));
+
+	return (union label){ .number = lifetime.start_ns == UNKNOWN_TIME || end_ns < lifetime.start_ns
+		                                ? UNKNOWN_TIME
+		                                : end_ns - lifetime.start_ns };
+}
+
+union label cmdline_field(UNUSED struct key_context *context, const struct cell_key *cell,
+                          UNUSED struct label_buffer *buffer)
+{
+	const char *const text = command_line_text(cell->task->names.command_line);
+
+	return (union label){ .text = text ? text : "" };
 }
 
 union label cpu_field(UNUSED struct key_context *context, const struct cell_key *cell,

@@ -14,3 +14,4 @@ field_label_function pid_field, tid_field, comm_field, cgroup_field, cpu_field, 
 
 /* Returns the socket of a CPU, or NO_ID if it is unknown. */
 int32_t socket_of_cpu(struct key_context *context, uint32_t cpu);
+field_label_function ppid_field, started_field, duration_field, cmdline_field, unit_field, container_field;

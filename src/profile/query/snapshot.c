@@ -83,6 +83,7 @@ void snapshot_finish_archive(struct snapshot *snapshot, const char *host, uint64
 	facts->target = strings_intern(&archive->strings, snapshot->target);
 	facts->host = strings_intern(&archive->strings, host);
 	facts->began_ns = snapshot->began_ns;
+	facts->began_is_guess = snapshot->began_is_guess;
 	facts->interval_ns = interval_ns;
 	id_vector_assign(&facts->cpus, &snapshot->cpus);
 	vector_for_each(notice, &snapshot->notices)

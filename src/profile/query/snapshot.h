@@ -152,6 +152,7 @@ struct snapshot {
 	uint64_t from_ns, to_ns;
 	const char *target;
 	uint64_t began_ns;                    /* the start of the run in wall-clock time; 0 if unknown */
+	bool began_is_guess;                  /* `began_ns` is only taken from the age of a file */
 	uint64_t step_ns;                     /* the length of the shortest slices */
 	VECTOR(struct history_point) history; /* for the screen; it ends where the live window ends */
 	enum run_state state;
@@ -181,6 +182,7 @@ struct snapshot {
 
 	struct mem_branch_stats mem_branch; /* summed over all rows */
 
+	bool has_command_lines, has_lifetimes; /* of any process of the profile */
 	bool has_timing, has_states;
 	bool has_stacks;                        /* the sort event is sampled with stacks */
 	double stack_percents[STACK_END_COUNT]; /* the share of the zoom for each enum stack_end */
@@ -285,6 +287,11 @@ static inline bool snapshot_has_time(const struct snapshot *snapshot)
 		if (!summary->event.is_amount)
 			return true;
 	return !snapshot->events.count;
+}
+
+static inline bool snapshot_has_time_of_day(const struct snapshot *snapshot)
+{
+	return snapshot->began_ns && !snapshot->began_is_guess;
 }
 
 /* Whether the rows have inclusive shares, which takes stacks and rows of code. */

@@ -9,6 +9,9 @@ void resolver_init(struct resolver *resolver, struct store *store, struct aggreg
                    struct workers *workers)
 {
 	*resolver = (struct resolver){ .store = store, .aggregates = aggregates, .scanner.workers = workers };
+	resolver->commands = (struct command_reads){ .tasks = &resolver->tasks,
+		                                     .scanner = &resolver->scanner,
+		                                     .within_cgroup = store->config.cgroup };
 	tasks_init(&resolver->tasks, store->config.filter, store->dsos, store->cgroups, &store->task_labels);
 	for (size_t i = 0; i < ARRAY_SIZE(resolver->resource_names); i++)
 		map_init(&resolver->resource_names[i], sizeof(uint64_t), sizeof(struct resource_name));
@@ -56,6 +59,7 @@ void resolver_deinit(struct resolver *resolver)
 {
 	free_names(&resolver->resource_names[0]);
 	free_names(&resolver->resource_names[1]);
+	command_reads_deinit(&resolver->commands);
 	tasks_deinit(&resolver->tasks);
 	scanner_deinit(&resolver->scanner);
 }

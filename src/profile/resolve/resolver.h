@@ -6,7 +6,7 @@
 #pragma once
 
 #include "src/profile/aggregate/cache.h"
-#include "src/profile/tasks/scanner.h"
+#include "src/profile/tasks/command_reads.h"
 
 /*
  * How long a sample may stay parked before it is resolved as unknown. There has to be a limit, because reading /proc
@@ -19,9 +19,10 @@ struct resolver {
 	struct store *store;
 	struct aggregate_cache *aggregates; /* is told of cells that arrive after their slice has closed */
 	struct tasks tasks;
+	struct command_reads commands;
 	struct scanner scanner;
 	struct map resource_names[2]; /* those used since the last sweep, and those used only before that */
-	size_t parked_bytes; /* the size of the raw stacks that have yet to be resolved */
+	size_t parked_bytes;          /* the size of the raw stacks that have yet to be resolved */
 };
 
 void resolver_init(struct resolver *resolver, struct store *store, struct aggregate_cache *aggregates,

@@ -31,11 +31,13 @@ static uint64_t cgroup_of(const struct resolver *resolver, const struct thread *
 static struct task_label *label_of(struct resolver *resolver, struct thread *thread,
                                    const struct histogram_entry *entry)
 {
-	const struct process *const process = thread->process;
+	const struct profile_config *const config = &resolver->store->config;
+	struct process *const process = thread->process;
 	struct task_names labels = {
 		.process = process->serial,
 		.thread = thread->serial,
 		.cgroup = cgroup_of(resolver, thread, entry),
+		.lifetime = process->lifetime,
 		.pid = process->pid,
 		.tid = thread->tid,
 	};
@@ -45,10 +47,15 @@ static struct task_label *label_of(struct resolver *resolver, struct thread *thr
 
 		text_copy(labels.comm, COMM_SIZE, is_known ? process->earlier.comm : "[unknown]");
 		memcpy(labels.process_comm, labels.comm, COMM_SIZE);
+		labels.command_line = is_known ? process->earlier.command_line : NULL;
 	} else {
 		memcpy(labels.comm, thread->comm, COMM_SIZE);
 		memcpy(labels.process_comm, process->comm, COMM_SIZE);
+		labels.command_line = process->command_line;
 	}
+	process_note_sample(process, thread, entry->last_ns, MAX(entry->weight.samples, 1));
+	if (config->reads_processes && entry->last_ns >= process->command_due_ns)
+		command_reads_ask(&resolver->commands, process, entry->first_ns, config->runtimes->is_enabled);
 	return tasks_label_thread(&resolver->tasks, thread, &labels);
 }
 
@@ -224,6 +231,8 @@ enum resolve_result resolve_task(struct resolver *resolver, const struct histogr
 	if (result != RESOLVED)
 		return result;
 	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry) };
-	*key = (struct cell_key){ .task = label_of(resolver, thread, entry), .cpu = entry->key.cpu, .event = entry->key.event };
+	*key = (struct cell_key){ .task = label_of(resolver, thread, entry),
+		                  .cpu = entry->key.cpu,
+		                  .event = entry->key.event };
 	return RESOLVED;
 }

@@ -71,7 +71,7 @@ static void apply_filters(struct candidates *candidates)
 {
 	struct snapshot *const snapshot = candidates->now.snapshot;
 	const struct query *const query = &snapshot->query;
-	struct label_filter filter = { .fields = keys_fields(query->keys) };
+	struct label_filter filter = { .fields = keys_fields(query->keys) & ~FIELDS_OF_LIFETIME };
 	struct error ignored;
 	double shown = 0, top = 0;
 	size_t kept = 0;

@@ -42,6 +42,8 @@ static void copy_labels(struct row_builder *builder, struct aggregate *aggregate
 			                      ? snapshot_copy_text(snapshot, label->text)
 			                      : copy_shared(snapshot, &builder->labels[field], label->text);
 	}
+	if (aggregate != builder->candidates.now.aggregate && snapshot->baseline.name) /* it is of another run */
+		row->labels[FIELD_STARTED].number = UNKNOWN_TIME;
 	if (!(keys & BIT(KEY_DSO)))
 		return;
 

@@ -290,7 +290,8 @@ void sorter_init(struct sorter *sorter, struct candidates *candidates)
 
 	_Static_assert(FIRST_METRIC_DELTA - FIRST_EVENT_DELTA == MAX_EVENTS, "each event has the id of a delta");
 
-	*sorter = (struct sorter){ .candidates = candidates, .fields = keys_fields(snapshot->query.keys) };
+	*sorter = (struct sorter){ .candidates = candidates,
+		                   .fields = keys_fields(snapshot->query.keys) & ~FIELDS_OPTIONAL };
 	if (!find_column(snapshot, order, &sorter->column))
 		*order = (struct order){ 0 };
 	sorter->field = order->kind == BY_FIELD && order->index != FIELD_DSO ? (enum field)order->index

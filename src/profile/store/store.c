@@ -1,5 +1,10 @@
 #include "src/profile/store/store.h"
 
+/* Command lines may take one part in so many of the budget, so that a long build's do not push out its samples. */
+enum {
+	COMMAND_LINES_PART = 4
+};
+
 void store_init(struct store *store, const struct profile_config *config, struct dso_cache *dsos,
                 struct workers *workers)
 {
@@ -39,10 +44,33 @@ const struct line_info *store_line_of(const struct store *store, const struct ce
 	               : annotation_cache_line(dso_cache_annotations(store->dsos), dso_canonical(cell->dso), sym);
 }
 
+/* A file may have any times. */
+static int64_t run_time_of(const struct store *store, int64_t time_ns)
+{
+	int64_t run_ns;
+
+	if (time_ns == UNKNOWN_TIME || time_ns == NOT_ENDED)
+		return time_ns;
+	return __builtin_sub_overflow(time_ns, store->config.grid.origin_ns, &run_ns) || run_ns > MAX_LIFETIME_NS ||
+	                       run_ns < -MAX_LIFETIME_NS
+	               ? UNKNOWN_TIME
+	               : run_ns;
+}
+
+struct lifetime store_lifetime_of(const struct store *store, const struct task_label *task)
+{
+	const struct lifetime *const own = task->names.lifetime;
+
+	return own ? (struct lifetime){ run_time_of(store, own->start_ns), run_time_of(store, own->end_ns), own->ppid,
+		                        false }
+	           : UNKNOWN_LIFETIME;
+}
+
 size_t store_bytes(const struct store *store)
 {
 	return timeline_bytes(&store->timeline) + 2 * store->task_labels.all.count * sizeof(struct task_label) +
-	       stacks_bytes(&store->stacks) + store->attrs.bytes + dso_pool_bytes(dso_cache_pool(store->dsos));
+	       process_infos_bytes(&store->task_labels.processes) + stacks_bytes(&store->stacks) + store->attrs.bytes +
+	       dso_pool_bytes(dso_cache_pool(store->dsos));
 }
 
 void store_mark_cell(struct store *store, struct cell_key *cell)
@@ -61,7 +89,7 @@ void store_sweep(struct store *store)
 			store_mark_cell(store, &cell->key);
 	stacks_sweep(&store->stacks);
 	sample_attrs_sweep(&store->attrs);
-	task_labels_sweep(&store->task_labels);
+	task_labels_sweep(&store->task_labels, store->config.memory_budget / COMMAND_LINES_PART);
 	dso_cache_sweep(store->dsos);
 	vector_for_each(task, &store->task_labels.all)
 		cgroups_use(store->cgroups, (*task)->names.cgroup);

@@ -37,6 +37,7 @@ struct profile_config {
 	/* Optional. Returns the name of a RESOURCE_NAMED, to free, or NULL. It is passed `resource_names`. */
 	char *(*name_resource)(void *resource_names, uint64_t resource);
 	void *resource_names;
+	uint64_t cgroup; /* the id of the target's cgroup, or 0 */
 	struct grid grid;
 	size_t memory_budget;
 	uint32_t unasked_keys; /* row keys that no query will need; they are folded first when memory is short */
@@ -44,6 +45,7 @@ struct profile_config {
 	 * The samples come from a recording. Tasks are not in /proc, and a sample may wait for workers without limit.
 	 */
 	bool is_offline;
+	bool reads_processes; /* parents, starts and, while runtimes are enabled, command lines are read from /proc */
 	bool samples_have_cgroup;
 	bool sees_kernel;     /* the kernel may be sampled, and so context switches have samples */
 	bool pid_0_is_idle;   /* false in a pid namespace, where pid 0 is also any task outside */
@@ -96,6 +98,9 @@ static inline struct slice *store_slice(struct store *store, uint64_t time_ns)
 /* Returns the source line of a cell whose offset resolves to `sym`, or NULL while a worker is reading the line. */
 const struct line_info *store_line_of(const struct store *store, const struct cell_key *cell,
                                       const struct sym_location *sym);
+
+/* Returns the lifetime of a label's process, in run time. */
+struct lifetime store_lifetime_of(const struct store *store, const struct task_label *task);
 
 /* Returns the name of the thread whose code and stack the cell has. */
 static inline const char *cell_thread_name(const struct store *store, const struct cell_key *cell)

@@ -87,7 +87,10 @@ void scan_run(struct scan *scan)
 
 	scan->began_ns = now_ns();
 	scan->other_user = request->only_user != ANY_USER && scan_user(request->pid) != request->only_user;
-	if (!scan->other_user)
+	scan->command = (struct scanned_command){ NULL, UNKNOWN_TIME, NO_ID };
+	if (!scan->other_user && scan_is_of_command(request))
+		scan->command = proc_command_read(request->pid, &request->command);
+	else if (!scan->other_user)
 		read_threads(scan);
 	if (scan->threads.count && (request->wants_cgroup || request->blocked.is_wanted)) {
 		AUTO_FREE char *text = file_read("/proc/%d/task/%d/cgroup", request->pid,
@@ -111,4 +114,5 @@ void scan_deinit(struct scan *scan)
 	vector_deinit(&scan->threads);
 	vector_deinit(&scan->children);
 	free(scan->cgroup);
+	free(scan->command.text);
 }

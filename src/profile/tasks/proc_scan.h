@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "src/profile/tasks/proc_blocked.h"
+#include "src/profile/tasks/proc_command.h"
 #include "src/profile/tasks/task_labels.h"
 
 #define ANY_USER ((uid_t)-1)
@@ -16,7 +17,14 @@ struct scan_request {
 	uid_t only_user; /* a process of any other user is skipped; may be ANY_USER */
 	bool wants_maps, wants_memory, wants_children, wants_cgroup;
 	struct blocked_request blocked;
+	struct command_request command;
 };
+
+/* Whether the scan reads only what `command` asks for. */
+static inline bool scan_is_of_command(const struct scan_request *request)
+{
+	return request->command.wants_start || request->command.wants_text;
+}
 
 struct scanned_thread {
 	int32_t tid;
@@ -39,6 +47,7 @@ struct scan {
 	id_vector children;
 	char *cgroup;
 	uint64_t cgroup_id; /* 0 unless request.blocked.is_wanted */
+	struct scanned_command command;
 };
 
 /* Fills in a scan, which must be zero except for its request. */

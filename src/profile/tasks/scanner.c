@@ -61,11 +61,16 @@ static void submit(struct scanner *scanner, const struct job_type *type, const s
 	workers_submit(scanner->workers, &job->job);
 }
 
-void scanner_ask(struct scanner *scanner, const struct scan_request *request)
+void scanner_ask_all(struct scanner *scanner, const struct scan_request *requests, size_t count)
 {
 	static const struct job_type type = { run, finish, destroy, JOB_URGENT };
 
-	submit(scanner, &type, request, 1);
+	submit(scanner, &type, requests, count);
+}
+
+void scanner_ask(struct scanner *scanner, const struct scan_request *request)
+{
+	scanner_ask_all(scanner, request, 1);
 }
 
 static void submit_background(struct scanner *scanner);

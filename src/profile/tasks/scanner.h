@@ -17,6 +17,9 @@ void scanner_deinit(struct scanner *scanner);
 /* Starts an urgent scan, for a process whose samples are parked. */
 void scanner_ask(struct scanner *scanner, const struct scan_request *request);
 
+/* Starts several urgent scans as one job. */
+void scanner_ask_all(struct scanner *scanner, const struct scan_request *requests, size_t count);
+
 /* Queues a background scan. Background scans use one worker at a time, and the newest request goes first. */
 void scanner_ask_later(struct scanner *scanner, const struct scan_request *request);
 

@@ -20,6 +20,7 @@ void task_labels_deinit(struct task_labels *task_labels)
 		free(*task);
 	vector_deinit(&task_labels->all);
 	map_deinit(&task_labels->folded);
+	process_infos_deinit(&task_labels->processes);
 }
 
 struct task_label *task_labels_add(struct task_labels *task_labels, const struct task_names *labels)
@@ -47,13 +48,14 @@ struct task_label *task_labels_fold(struct task_labels *task_labels, const struc
 	return folded->task;
 }
 
-void task_labels_sweep(struct task_labels *task_labels)
+void task_labels_sweep(struct task_labels *task_labels, size_t text_budget)
 {
 	size_t kept = 0;
 
 	vector_for_each(task, &task_labels->all) {
 		if ((*task)->is_marked) {
 			(*task)->is_marked = false;
+			process_info_mark((*task)->names.lifetime, (*task)->names.command_line);
 			task_labels->all.items[kept++] = *task;
 			continue;
 		}
@@ -62,4 +64,5 @@ void task_labels_sweep(struct task_labels *task_labels)
 		free(*task);
 	}
 	task_labels->all.count = kept;
+	process_infos_sweep(&task_labels->processes, text_budget);
 }

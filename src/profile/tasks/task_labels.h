@@ -5,7 +5,7 @@
 #pragma once
 
 #include "src/base/map.h"
-#include "src/base/vector.h"
+#include "src/profile/tasks/process_info.h"
 
 enum {
 	COMM_SIZE = 32,
@@ -16,6 +16,8 @@ enum {
 struct task_names {
 	uint64_t process, thread; /* serial numbers, which are never reused as pids and tids are */
 	uint64_t cgroup;
+	struct lifetime *lifetime;         /* NULL if the label is not of one process */
+	struct command_line *command_line; /* NULL if the program is unknown */
 	int32_t pid, tid;
 	char comm[COMM_SIZE], process_comm[COMM_SIZE];
 };
@@ -31,6 +33,7 @@ struct task_labels {
 	VECTOR(struct task_label *) all;
 	struct map folded;
 	uint64_t made;
+	struct process_infos processes;
 };
 
 void task_labels_init(struct task_labels *task_labels);
@@ -50,5 +53,5 @@ static inline void task_label_mark(struct task_label *task)
 	task->is_marked = true;
 }
 
-/* Frees the labels that are not marked, and clears the marks. */
-void task_labels_sweep(struct task_labels *task_labels);
+/* Frees the labels that are not marked, and clears the marks. `text_budget` is as for process_infos_sweep. */
+void task_labels_sweep(struct task_labels *task_labels, size_t text_budget);

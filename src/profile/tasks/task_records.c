@@ -28,6 +28,10 @@ static struct process *fork_process(struct tasks *tasks, const struct sideband_r
 	child->lost_records = from->lost_records;
 	child->cgroup = from->cgroup;
 	child->program_ns = sideband->time_ns;
+	command_line_inherit(child->command_line, from->command_line);
+	/* perf makes up records without a time for the processes that already run. */
+	process_infos_set_start(&tasks->labels->processes, child->lifetime, sideband->parent.pid,
+	                        sideband->time_ns ? (int64_t)sideband->time_ns : UNKNOWN_TIME);
 	if (tasks->inherited + from->mappings.count + from->memory.count > MAX_INHERITED) {
 		child->needs_maps = true;
 		return child;
@@ -88,6 +92,13 @@ static void apply_exec(struct tasks *tasks, struct thread *thread, const struct 
 	process->needs_maps = process->lost_records = false;
 	process->program_ns = sideband->time_ns;
 	process->is_target |= process->awaits_exec;
+	process->earlier.command_line = process->command_line;
+	tasks_renew_command_line(tasks, process);
+	process->has_lost_main_thread = false;
+	process->lifetime->end_ns = NOT_ENDED;
+	if (process->awaits_exec) /* The command has waited for ptop since its fork. */
+		process_infos_set_start(&tasks->labels->processes, process->lifetime, getpid(),
+		                        (int64_t)sideband->time_ns);
 	/* When a secondary thread execs, the main thread exits and the other takes over its tid. */
 	thread->exited = false;
 	thread->origin = 0;
@@ -142,6 +153,8 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 	thread->seen_ns = sideband->time_ns;
 	if (sideband->kind == SIDEBAND_EXIT) {
 		tasks_end_thread(tasks, thread);
+		if (thread->process->has_lost_main_thread |= thread->tid == sideband->pid)
+			thread->process->lifetime->end_ns = (int64_t)sideband->time_ns;
 		if (thread->process->jit &&
 		    thread->tid == sideband->pid) /* A JIT runtime may write its symbols just before it exits. */
 			jit_poll(thread->process->jit, NULL, &thread->process->mappings, sideband->time_ns);
@@ -169,6 +182,9 @@ static void apply_gap(struct tasks *tasks, const struct sideband_record *sideban
 
 		slot->thread->named = false;
 		forget_mappings(process);
+		if (!slot->thread->exited &&
+		    (process->command_line->samples || process->command_line->text || process->command_line->inherited))
+			tasks_renew_command_line(tasks, process);
 		process->is_target |= process->awaits_exec;
 
 		/* Only /proc knows the children that the process started during the gap. */

@@ -60,6 +60,8 @@ static void forget_code(struct process *process)
 {
 	process->mappings.count = process->earlier.mappings.count = process->memory.count = 0;
 	process->jit = NULL;
+	if (process->lifetime->end_ns == NOT_ENDED)
+		process->lifetime->end_ns = UNKNOWN_TIME;
 }
 
 void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid)
@@ -81,6 +83,12 @@ void tasks_end_thread(struct tasks *tasks, struct thread *thread)
 	vector_push(&tasks->exited, thread->tid);
 }
 
+void tasks_renew_command_line(struct tasks *tasks, struct process *process)
+{
+	process->command_line = process_infos_add_command_line(&tasks->labels->processes);
+	process->command_due_ns = process->command_pause_ns = 0;
+}
+
 void thread_set_name(struct thread *thread, const char *comm)
 {
 	text_copy(thread->comm, COMM_SIZE, comm);
@@ -98,6 +106,8 @@ struct process *tasks_add_process(struct tasks *tasks, int32_t pid)
 	process->pid = pid;
 	process->serial = ++tasks->serials;
 	process->is_target = tasks->filter->kind == FILTER_NONE;
+	process->lifetime = process_infos_add_lifetime(&tasks->labels->processes, UNKNOWN_LIFETIME);
+	tasks_renew_command_line(tasks, process);
 	process->needs_maps = true;
 	process->lost_records = tasks->gap_ns;
 	text_copy(process->comm, COMM_SIZE, "[unknown]");
@@ -284,6 +294,13 @@ static void mark_task(const struct thread *thread)
 		task_label_mark(thread->label);
 }
 
+static void mark_process_info(const struct process *process)
+{
+	process_info_mark(process->lifetime, process->command_line);
+	process_info_mark(NULL, process->earlier.command_line);
+	process->command_line->is_current = process->lifetime->end_ns == NOT_ENDED;
+}
+
 void tasks_reap(struct tasks *tasks, uint64_t seen_before_ns)
 {
 	size_t kept = 0, next = 0;
@@ -302,8 +319,10 @@ void tasks_reap(struct tasks *tasks, uint64_t seen_before_ns)
 
 void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
 {
-	map_for_each(const struct thread_slot, slot, &tasks->threads)
+	map_for_each(const struct thread_slot, slot, &tasks->threads) {
 		mark_task(slot->thread);
+		mark_process_info(slot->thread->process);
+	}
 
 	/* A process whose pid has been reused is never looked up again, so its DSOs need no mark. */
 	map_for_each(const struct process_slot, slot, &tasks->processes) {
@@ -315,15 +334,22 @@ void tasks_mark(struct tasks *tasks, uint64_t replaced_before_ns)
 		if (slot->process->jit)
 			dso_mark_whole(slot->process->jit);
 		mark_task(&slot->process->unhashed);
+		mark_process_info(slot->process);
 		cgroups_use(tasks->cgroups, slot->process->cgroup);
 	}
 }
 
 void tasks_verify(struct tasks *tasks)
 {
-	map_for_each(struct thread_slot, slot, &tasks->threads)
-		if (!slot->thread->exited && kill(slot->tid, 0) && errno == ESRCH)
-			tasks_end_thread(tasks, slot->thread);
+	map_for_each(struct thread_slot, slot, &tasks->threads) {
+		struct process *const process = slot->thread->process;
+
+		if (slot->thread->exited || !kill(slot->tid, 0) || errno != ESRCH)
+			continue;
+		tasks_end_thread(tasks, slot->thread);
+		if (slot->tid == process->pid && process->lifetime->end_ns == NOT_ENDED)
+			process->lifetime->end_ns = UNKNOWN_TIME;
+	}
 }
 
 bool tasks_still_run(void *tasks, const struct dso *dso, const struct dso_use *use)

@@ -73,11 +73,17 @@ struct process {
 	uint64_t program_ns; /* the time of the fork or the last exec; 0 if that was before profiling began */
 	uint64_t scanned_ns;
 
+	struct lifetime *lifetime;
+	struct command_line *command_line;
+	uint64_t command_due_ns, command_pause_ns; /* a sample from then on has the command line read again */
+	bool has_lost_main_thread;
+
 	/* The program before the last exec. It is kept briefly for parked samples. */
 	struct {
 		address_space mappings;
 		char comm[COMM_SIZE];
 		uint64_t program_ns;
+		struct command_line *command_line;
 	} earlier;
 
 	struct thread unhashed; /* stands for exiting threads, whose last samples have no tid */
@@ -136,6 +142,16 @@ static inline bool thread_is_target(const struct thread *thread)
 static inline void thread_note_sample(struct thread *thread, uint64_t time_ns)
 {
 	thread->seen_ns = MAX(thread->seen_ns, time_ns);
+}
+
+/* A process whose main thread has exited runs on in its other threads. */
+static inline void process_note_sample(struct process *process, const struct thread *thread, uint64_t time_ns,
+                                       uint64_t samples)
+{
+	process->command_line->samples += samples;
+	if (process->has_lost_main_thread && !thread->exited && thread->tid > 0 &&
+	    (int64_t)time_ns > process->lifetime->end_ns)
+		process->lifetime->end_ns = NOT_ENDED;
 }
 
 static inline void thread_note_switch(struct thread *thread, uint64_t time_ns)
@@ -206,6 +222,9 @@ bool tasks_still_run(void *tasks, const struct dso *dso, const struct dso_use *u
 /* Forgets the tasks that had these ids. Call this when a new task gets the ids, whether or not it is a target. */
 void tasks_release_ids(struct tasks *tasks, int32_t pid, int32_t tid);
 void tasks_end_thread(struct tasks *tasks, struct thread *thread);
+
+/* Gives the process an unread command line. */
+void tasks_renew_command_line(struct tasks *tasks, struct process *process);
 void thread_set_name(struct thread *thread, const char *comm);
 struct process *tasks_add_process(struct tasks *tasks, int32_t pid);
 struct thread *tasks_add_thread(struct tasks *tasks, struct process *process, int32_t tid);

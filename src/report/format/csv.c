@@ -112,12 +112,30 @@ static void put_timing(struct line *line, const struct row *row)
 	}
 }
 
+/* The command line comes last, as it is long. */
+static void put_optional_fields(struct line *line, const struct row *row)
+{
+	for (uint32_t fields = keys_fields(line->snapshot->query.keys) & FIELDS_OPTIONAL; fields;
+	     fields &= fields - 1) {
+		const uint32_t field = (uint32_t)__builtin_ctz(fields);
+		const union label label = row->labels[field];
+
+		if (!line->row || !field_is_number(field))
+			put_text(line, "", line->row ? label.text : field_infos[field].name);
+		else if (!label_is_known(field, label))
+			put_figure(line, "", field_infos[field].name, NAN);
+		else
+			put_figure(line, "", field_infos[field].name,
+			           (double)label.number / (BIT(field) & FIELDS_OF_TIME ? (double)SECOND : 1));
+	}
+}
+
 /* Writes the header line if `data_row` is NULL. */
 static void put_row(FILE *out, const struct snapshot *snapshot, const struct row *data_row)
 {
 	static const struct row blank;
 	const struct row *const row = data_row ? data_row : &blank;
-	const uint32_t fields = keys_fields(snapshot->query.keys);
+	const uint32_t fields = keys_fields(snapshot->query.keys) & ~FIELDS_OPTIONAL;
 	struct line line = { out, snapshot, data_row, false };
 
 	for (uint32_t field = FIELD_COUNT; field--;) {
@@ -153,6 +171,7 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 		put_figure(&line, "", "wall", data_row ? row_wall_percent(snapshot, row) : 0);
 	if (snapshot->has_timing)
 		put_timing(&line, row);
+	put_optional_fields(&line, row);
 	fputc('\n', out);
 }
 

@@ -7,6 +7,7 @@
 #include "src/base/text.h"
 #include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/layout/annotation_text.h"
+#include "src/report/layout/time_of_day.h"
 
 enum {
 	FORMAT_VERSION = 1
@@ -90,15 +91,26 @@ static json_t *notices_of(const struct snapshot *snapshot)
 	return notices;
 }
 
+static json_t *window_of(const struct snapshot *snapshot)
+{
+	const struct short_text time = time_of_day(snapshot, (int64_t)snapshot->from_ns, TIME_RFC_3339);
+	json_t *const window = json_pack("{sf sf}", "start", rounded(seconds_of(snapshot->from_ns)), "seconds",
+	                                 rounded(snapshot_seconds(snapshot)));
+
+	if (*time.text)
+		set(window, "time", json_string(time.text));
+	return window;
+}
+
 static json_t *header_of(const struct snapshot *snapshot)
 {
 	const struct losses *const losses = &snapshot->losses;
 
-	return json_pack("{si so s{sf sf} so so sI sI sI so}", "format", FORMAT_VERSION, "target",
-	                 string_of(snapshot->target), "window", "start", rounded(seconds_of(snapshot->from_ns)),
-	                 "seconds", rounded(snapshot_seconds(snapshot)), "events", events_of(snapshot), "metrics",
-	                 metrics_of(snapshot), "lost", (json_int_t)losses->lost, "dropped", (json_int_t)losses->dropped,
-	                 "throttled", (json_int_t)losses->throttled, "notices", notices_of(snapshot));
+	return json_pack("{si so so so so sI sI sI so}", "format", FORMAT_VERSION, "target",
+	                 string_of(snapshot->target), "window", window_of(snapshot), "events", events_of(snapshot),
+	                 "metrics", metrics_of(snapshot), "lost", (json_int_t)losses->lost, "dropped",
+	                 (json_int_t)losses->dropped, "throttled", (json_int_t)losses->throttled, "notices",
+	                 notices_of(snapshot));
 }
 
 static json_t *stacks_of(const struct snapshot *snapshot)
@@ -209,6 +221,15 @@ static json_t *list_of_lines(const char *lines)
 	return list;
 }
 
+static json_t *label_of(uint32_t field, union label label)
+{
+	if (!label_is_known(field, label))
+		return json_null();
+	if (BIT(field) & FIELDS_OF_TIME)
+		return json_real(rounded((double)label.number / (double)SECOND));
+	return field_is_number(field) ? json_integer(label.number) : string_of(label.text);
+}
+
 static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 {
 	const uint32_t fields = keys_fields(snapshot->query.keys);
@@ -216,9 +237,7 @@ static json_t *row_of(const struct snapshot *snapshot, const struct row *row)
 
 	for (uint32_t field = FIELD_COUNT; field--;)
 		if (fields & BIT(field))
-			json_object_set_new(object, field_infos[field].name,
-			                    field_is_number(field) ? json_integer(row->labels[field].number)
-			                                           : string_of(row->labels[field].text));
+			json_object_set_new(object, field_infos[field].name, label_of(field, row->labels[field]));
 	for (size_t i = 0; i < snapshot->events.count; i++) {
 		const char *const name = snapshot->events.items[i].event.name;
 

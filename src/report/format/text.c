@@ -8,7 +8,7 @@
 #include "src/report/layout/annotation_text.h"
 #include "src/report/layout/columns.h"
 #include "src/report/layout/describe.h"
-#include "src/report/layout/units.h"
+#include "src/report/layout/time_of_day.h"
 
 enum {
 	CALLERS_X = 12
@@ -66,6 +66,8 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	if (snapshot_has_time(snapshot))
 		fprintf(out, "# window: %s, from %s into the run\n", units_seconds(snapshot_seconds(snapshot)).text,
 		        units_seconds(seconds_of(snapshot->from_ns)).text);
+	if (snapshot_has_time_of_day(snapshot))
+		write_line(out, "time:", time_of_day(snapshot, (int64_t)snapshot->from_ns, TIME_FULL).text);
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
 	vector_for_each(metric, &snapshot->metrics)

@@ -4,8 +4,9 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/report/layout/command_text.h"
 #include "src/report/layout/ellipsize.h"
-#include "src/report/layout/units.h"
+#include "src/report/layout/time_of_day.h"
 
 enum {
 	MIN_SOURCE_WIDTH = 8
@@ -197,13 +198,55 @@ static char *with_source(const char *symbol, const char *source, int32_t width, 
 	               : ellipsize_dotted(symbol, width, ellipsis);
 }
 
+/* As in ps, a start that is more than a day before the window's end is shown as a date. */
+static char *cell_of_start(const struct snapshot *snapshot, int64_t start_ns)
+{
+	const bool is_old = (double)snapshot->to_ns - (double)start_ns > 24 * 3600 * (double)SECOND;
+	const struct short_text time = time_of_day(snapshot, start_ns, is_old ? TIME_SHORT_DATE : TIME_CLOCK);
+
+	if (*time.text)
+		return estrdup(time.text);
+	return easprintf("%s%s", start_ns < 0 ? "-" : "+", units_lifetime((uint64_t)llabs(start_ns)).text);
+}
+
+/*
+ * On the screen this cell also stands for the process's name. That is added in brackets if the command line is unknown
+ * or does not have it.
+ */
+static char *cell_of_command_line(const struct table_cell *cell)
+{
+	const char *const raw = cell->row->labels[FIELD_CMDLINE].text, *const raw_name =
+									       cell->row->labels[FIELD_COMM].text;
+	AUTO_FREE char *text = text_escape(raw, ESCAPE_UNPRINTABLE), *name = text_escape(raw_name, ESCAPE_UNPRINTABLE);
+
+	if (!cell->snapshot->query.is_interactive)
+		return estrdup(*text ? text : "-");
+	if (*raw && strstr(raw, raw_name))
+		return ellipsize_command(text, cell->column->width, cell->glyphs->ellipsis);
+
+	AUTO_FREE char *rest =
+		ellipsize_command(text, MAX(cell->column->width - text_width(name) - 3, 1), cell->glyphs->ellipsis);
+	AUTO_FREE char *both = *name == '[' ? easprintf("%s %s", name, rest) : easprintf("[%s] %s", name, rest);
+	return ellipsize_end(text_trim(both), cell->column->width, cell->glyphs->ellipsis);
+}
+
 char *cell_of_field(const struct table_cell *cell)
 {
 	const struct column *const column = cell->column;
 	const struct row *const row = cell->row;
-	const union label *const label = &row->labels[column->index];
+	const union label *const label =
+		&row->labels[column->index == FIELD_UNIT && *row->labels[FIELD_CONTAINER].text ? FIELD_CONTAINER
+	                                                                                       : column->index];
 	const char *const ellipsis = cell->glyphs->ellipsis;
 
+	if (column->index == FIELD_CMDLINE)
+		return cell_of_command_line(cell);
+	if (!label_is_known(column->index, *label))
+		return estrdup("-");
+	if (column->index == FIELD_STARTED)
+		return cell_of_start(cell->snapshot, label->number);
+	if (column->index == FIELD_DURATION)
+		return estrdup(units_lifetime((uint64_t)label->number).text);
 	if (field_is_number(column->index))
 		return label->number < 0 ? estrdup("-") : easprintf("%" PRId64, label->number);
 

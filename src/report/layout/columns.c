@@ -20,6 +20,7 @@ enum {
 /* How important a column is. When room is short, columns are dropped from the end of this list. */
 enum rank {
 	RANK_ALWAYS,
+	RANK_SORT_EVENT, /* gives way only to the last label's LEAST_LABEL_WIDTH */
 	RANK_ASKED_METRIC,
 	RANK_CPU,
 	RANK_LEADING_METRIC,
@@ -102,6 +103,34 @@ static struct column *add_column(struct layout *layout, enum column_kind kind, u
 	return &layout->columns.items[layout->columns.count - 1];
 }
 
+/* Returns the fields that have a column. Those that only describe a row have one where rows are of that alone. */
+static uint32_t shown_fields(const struct snapshot *snapshot)
+{
+	const uint32_t keys = snapshot->query.keys;
+	uint32_t hidden = BIT(FIELD_CONTAINER); /* it is shown in place of the unit */
+
+	if (keys != BIT(KEY_CGROUP))
+		hidden |= BIT(FIELD_UNIT);
+	if (keys & ~(BIT(KEY_PROCESS) | BIT(KEY_CGROUP) | BIT(KEY_CPU) | BIT(KEY_SOCKET)))
+		hidden |= FIELDS_OF_PROCESS;
+	hidden |= (snapshot->has_lifetimes ? 0 : FIELDS_OF_LIFETIME) |
+	          (snapshot->has_command_lines ? 0 : BIT(FIELD_CMDLINE));
+	if (snapshot->query.is_interactive && keys & BIT(KEY_PROCESS) && !(hidden & BIT(FIELD_CMDLINE)))
+		hidden |= BIT(FIELD_COMM);
+	return keys_fields(keys) & ~hidden;
+}
+
+/* Rows by process leave the ratios of software events, which are mostly blank there, to the details. */
+static bool has_column(const struct snapshot *snapshot, const struct metric_summary *metric)
+{
+	const struct order *const order = &snapshot->query.order;
+
+	return metric->is_for_rows && (metric->is_asked || metric->is_for_code || !metric->help ||
+	                               !(shown_fields(snapshot) & FIELDS_OF_PROCESS) ||
+	                               (order->kind == BY_METRIC && order->index == metric->id) ||
+	                               (order->kind == BY_DELTA && order->index == FIRST_METRIC_DELTA + metric->id));
+}
+
 static void add_metrics(struct layout *layout)
 {
 	const struct snapshot *const snapshot = layout->snapshot;
@@ -110,7 +139,7 @@ static void add_metrics(struct layout *layout)
 	for (uint32_t i = 0; i < snapshot->metrics.count; i++) {
 		const struct metric_summary *const metric = &snapshot->metrics.items[i];
 
-		if (!metric->is_for_rows)
+		if (!has_column(snapshot, metric))
 			continue;
 
 		struct column *const column = add_column(layout, COLUMN_METRIC, i, metric->id, metric->title);
@@ -304,11 +333,24 @@ static void add_deltas(struct layout *layout)
 	vector_deinit(&plain);
 }
 
+/* Whether the column has the sort event's own amount: its cost, its count of calls, its time or its rate. */
+static bool is_of_sort_event(const struct snapshot *snapshot, const struct column *column)
+{
+	if (snapshot->baseline.is_compared)
+		return column->kind == COLUMN_COST;
+	if (snapshot->has_timing && event_is_syscalls(snapshot_sort_event(snapshot)))
+		return column->kind == COLUMN_TIMING && column->index == TIMING_COUNT;
+	return (column->kind == COLUMN_CPU || column->kind == COLUMN_EVENT) && column->index == snapshot->sort_index;
+}
+
 static void add_figures(struct layout *layout)
 {
 	add_plain_figures(layout);
 	if (layout->snapshot->baseline.is_compared)
 		add_deltas(layout);
+	vector_for_each(column, &layout->columns)
+		if (is_of_sort_event(layout->snapshot, column))
+			column->rank = RANK_SORT_EVENT;
 }
 
 /* Whether there are metrics, inclusive shares, deltas or wait times, for which the symbol column gives up some room. */
@@ -331,7 +373,9 @@ static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, siz
 			field == FIELD_SYMBOL && row->source
 				? easprintf("%s (%s)", row->labels[field].text, source_label(row->source))
 				: NULL;
-		AUTO_FREE char *text = text_escape(whole ? whole : row->labels[field].text, ESCAPE_UNPRINTABLE);
+		const bool is_container = field == FIELD_UNIT && *row->labels[FIELD_CONTAINER].text;
+		AUTO_FREE char *text = text_escape(
+			whole ? whole : row->labels[is_container ? FIELD_CONTAINER : field].text, ESCAPE_UNPRINTABLE);
 
 		widest = MAX(widest, text_width(text));
 	}
@@ -347,7 +391,7 @@ static bool fits_labels(const struct layout *layout, int32_t width)
 /* On a screen the widths do not depend on the rows, so that columns stay where they are from frame to frame. */
 static void add_labels(struct layout *layout, int32_t width)
 {
-	const uint32_t fields = keys_fields(layout->snapshot->query.keys);
+	const uint32_t fields = shown_fields(layout->snapshot);
 
 	for (uint32_t field = 0; field < FIELD_COUNT; field++) {
 		if (!(fields & BIT(field)) ||
@@ -358,8 +402,20 @@ static void add_labels(struct layout *layout, int32_t width)
 		const int32_t extra = MAX(width - 80, 0);
 
 		column->flush_left = !field_is_number(field);
+		if (BIT(field) & FIELDS_OF_LIFETIME)
+			column->rank = field == FIELD_PPID      ? RANK_METRIC
+			               : field == FIELD_STARTED ? RANK_ERROR
+			                                        : RANK_LEADING_METRIC;
 		if (width == UNLIMITED_WIDTH && column->flush_left)
 			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
+		else if (field == FIELD_CMDLINE)
+			column->width = extra / 3 +
+			                (layout->snapshot->has_states
+			                         ? field_infos[field].width.least
+			                         : field_infos[field].width.as_last -
+			                                   (has_extra_figures(layout) ? SYMBOL_ROOM_FOR_METRICS : 0));
+		else if (field == FIELD_CGROUP && fields & BIT(FIELD_UNIT))
+			column->width = LEAST_LABEL_WIDTH + extra / 3;
 		else if (fields >> field == 1 && column->flush_left)
 			column->width =
 				field_infos[field].width.as_last + extra / 5 -
@@ -416,7 +472,7 @@ static void fit_labels(struct layout *layout, int32_t width)
 			                            text_width(column->title) + 1);
 	while (limit_labels(layout, needed, USUAL_LABEL_WIDTH + width / 16) > width && drop_column(layout, RANK_CPU))
 		continue;
-	while (limit_labels(layout, needed, LEAST_LABEL_WIDTH) > width && drop_column(layout, RANK_ALWAYS))
+	while (limit_labels(layout, needed, LEAST_LABEL_WIDTH) > width && drop_column(layout, RANK_SORT_EVENT))
 		continue;
 	while (limit_labels(layout, needed, most) > width && most > LEAST_LABEL_WIDTH / 2)
 		most--;
@@ -429,8 +485,12 @@ void layout_init(struct layout *layout, const struct snapshot *snapshot, const s
 	add_labels(layout, width);
 	if (fits_labels(layout, width))
 		fit_labels(layout, width);
-	while (position_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout, RANK_ALWAYS))
+	while (position_columns(layout) > width && width != UNLIMITED_WIDTH && drop_column(layout, RANK_SORT_EVENT))
 		continue;
+	if (width != UNLIMITED_WIDTH && position_columns(layout) > width &&
+	    layout->columns.items[layout->columns.count - 1].x + LEAST_LABEL_WIDTH > width &&
+	    drop_column(layout, RANK_ALWAYS))
+		position_columns(layout);
 
 	struct column *const last = &layout->columns.items[layout->columns.count - 1];
 	if (width != UNLIMITED_WIDTH && last->flush_left)

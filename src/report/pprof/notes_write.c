@@ -122,6 +122,27 @@ static void add_code(json_t *notes, const struct archive *archive, const uint32_
 	json_object_set_new(notes, "inlined", inlined);
 }
 
+/* Each task label has its parent, its start, its end, and the number of its command line from 1 on, or 0. */
+static void add_processes(json_t *notes, const struct archive *archive)
+{
+	json_t *const processes = add_list(notes, "processes"), *const texts = add_list(notes, "cmdlines");
+	struct map known;
+
+	map_init(&known, sizeof(const char *), sizeof(const char *));
+	vector_for_each(task, &archive->task_labels) {
+		const struct lifetime lifetime = task->has_lifetime ? task->lifetime : UNKNOWN_LIFETIME;
+		bool added = false;
+		const uint64_t number =
+			task->command_line ? map_index(&known, map_insert(&known, &task->command_line, &added)) + 1 : 0;
+
+		if (added)
+			json_array_append_new(texts, string_of(task->command_line));
+		ADD_NUMBERS(processes, (uint64_t)lifetime.ppid, (uint64_t)lifetime.start_ns, (uint64_t)lifetime.end_ns,
+		            number);
+	}
+	map_deinit(&known);
+}
+
 json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functions, size_t function_count,
                            uint64_t digest)
 {
@@ -151,6 +172,8 @@ json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functi
 		json_array_append_new(slices, slice_of(slice));
 	vector_for_each(task, &archive->task_labels)
 		ADD_NUMBERS(task_labels, task->labels.process, task->labels.thread);
+	add_processes(notes, archive);
+	json_object_set_new(notes, "began_is_guess", json_boolean(facts->began_is_guess));
 	add_code(notes, archive, functions, function_count);
 	return notes;
 }
