@@ -110,6 +110,21 @@ static double fill_bars(const struct snapshot *snapshot, const struct axis *axis
 	return peak;
 }
 
+/* Returns how many columns come before the target has got going. They are blank, as nothing has dipped there. */
+static int32_t count_leading_columns(const struct canvas *canvas, const struct axis *axis, const struct bar *bars,
+                                     double peak)
+{
+	const int32_t end_of_first_step = column_of(axis, canvas->snapshot->step_ns - 1);
+	int32_t column = 0;
+
+	while (peak > 0 && !axis->from_ns && column < axis->columns &&
+	       (bars[column].rate <= 0 ||
+	        (column <= end_of_first_step &&
+	         glyphs_height(canvas->glyphs, bars[column].rate / peak) == glyphs_height(canvas->glyphs, 0))))
+		column++;
+	return column;
+}
+
 void timeline_bar_draw(struct timeline_bar *timeline, const struct canvas *canvas, int32_t y)
 {
 	struct pen pen = pen_at(&canvas->theme, y);
@@ -121,6 +136,7 @@ void timeline_bar_draw(struct timeline_bar *timeline, const struct canvas *canva
 
 	AUTO_FREE struct bar *bars = ecalloc((size_t)axis.columns, sizeof(*bars));
 	const double peak = fill_bars(canvas->snapshot, &axis, bars);
+	const int32_t leading = count_leading_columns(canvas, &axis, bars, peak);
 	pen_printf(&pen, STYLE_FAINT, " %s ", units_elapsed(axis.from_ns).text);
 	for (int32_t column = 0; column < axis.columns; column++) {
 		const struct baseline_request *const baseline = &canvas->snapshot->query.baseline;
@@ -135,7 +151,7 @@ void timeline_bar_draw(struct timeline_bar *timeline, const struct canvas *canva
 		        : is_baseline                                 ? STYLE_WARNING
 		                                                      : STYLE_FAINT,
 		        bars[column].has_losses ? "?"
-		        : !bars[column].is_measured
+		        : !bars[column].is_measured || column < leading
 		                ? " "
 		                : glyphs_height(canvas->glyphs, peak > 0 ? bars[column].rate / peak : 0));
 		pen_put(&pen, STYLE_STRONG, column == axis.last ? "]" : "");

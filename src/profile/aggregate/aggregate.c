@@ -423,7 +423,8 @@ void aggregate_set_window(struct aggregate *aggregate, struct span window)
 
 		if (slice_is_in(slice, window))
 			add_slice_stats(aggregate, slice);
-		if (slice->to_ns <= window.to_ns && age < TREND_POINTS)
+		if (slice->to_ns <= window.to_ns && age < TREND_POINTS &&
+		    slice->events & EVENT_BIT(aggregate->query.sort_event))
 			aggregate->trend_seconds[age] += (float)seconds_of(slice->to_ns - slice->from_ns);
 	}
 }

@@ -168,19 +168,23 @@ char *cell_of_metric(const struct table_cell *cell)
 	return estrdup(units_estimate(&snapshot->metrics.items[cell->column->index], estimate).text);
 }
 
-/* The sparkline is scaled from zero to the row's own peak, so that a steady row is flat. */
+/* The sparkline is scaled from zero to the row's own peak, so that a steady row is flat. A row that began at the very
+ * end of a step did not dip there, so that point is blank. */
 char *cell_of_trend(const struct table_cell *cell)
 {
 	char_vector line = { 0 };
 	float peak = 0;
+	bool is_first = cell->row->trend[0] <= 0 || cell->snapshot->to_ns <= TREND_POINTS * cell->snapshot->step_ns;
 
 	for (size_t point = 0; point < TREND_POINTS; point++)
 		peak = MAX(peak, cell->row->trend[point]);
 	for (size_t point = 0; point < TREND_POINTS; point++) {
 		const char *const piece =
 			cell->row->trend[point] > 0 ? glyphs_height(cell->glyphs, cell->row->trend[point] / peak) : " ";
+		const char *const shown = is_first && piece == glyphs_height(cell->glyphs, 0) ? " " : piece;
 
-		vector_append(&line, piece, strlen(piece));
+		is_first &= cell->row->trend[point] <= 0;
+		vector_append(&line, shown, strlen(shown));
 	}
 	vector_push(&line, '\0');
 	return line.items;
