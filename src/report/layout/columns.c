@@ -12,6 +12,7 @@ enum {
 	MAX_TITLE_WIDTH = 18, /* on a screen */
 	LEADING_METRICS = 2,
 	SYMBOL_ROOM_FOR_METRICS = 8,
+	SYMBOL_ROOM_FOR_RATE = 4, /* so that the sort event's rate pushes out no leading metric at 80 columns */
 	LEAST_LABEL_WIDTH = 15,
 	USUAL_LABEL_WIDTH = 12,
 	ROWS_FOR_WIDTHS = 32
@@ -353,14 +354,18 @@ static void add_figures(struct layout *layout)
 			column->rank = RANK_SORT_EVENT;
 }
 
-/* Whether there are metrics, inclusive shares, deltas or wait times, for which the symbol column gives up some room. */
-static bool has_extra_figures(const struct layout *layout)
+/* Returns the room that a long last label gives up for metrics, inclusive shares, deltas or wait times. */
+static int32_t room_for_figures(const struct layout *layout)
 {
-	vector_for_each(column, &layout->columns)
+	bool has_extra = false, has_sort_rate = false;
+
+	vector_for_each(column, &layout->columns) {
+		has_sort_rate |= column->kind == COLUMN_EVENT && column->rank == RANK_SORT_EVENT;
 		if (column->kind == COLUMN_METRIC || column->kind == COLUMN_INCLUSIVE || column->kind == COLUMN_DELTA ||
 		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock_index))
-			return true;
-	return false;
+			has_extra = true;
+	}
+	return has_extra ? SYMBOL_ROOM_FOR_METRICS + (has_sort_rate ? SYMBOL_ROOM_FOR_RATE : 0) : 0;
 }
 
 static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, size_t rows)
@@ -409,17 +414,14 @@ static void add_labels(struct layout *layout, int32_t width)
 		if (width == UNLIMITED_WIDTH && column->flush_left)
 			column->width = MAX(column->width, widest_label(layout->snapshot, field, SIZE_MAX));
 		else if (field == FIELD_CMDLINE)
-			column->width = extra / 3 +
-			                (layout->snapshot->has_states
-			                         ? field_infos[field].width.least
-			                         : field_infos[field].width.as_last -
-			                                   (has_extra_figures(layout) ? SYMBOL_ROOM_FOR_METRICS : 0));
+			column->width = extra / 3 + (layout->snapshot->has_states ? field_infos[field].width.least
+			                                                          : field_infos[field].width.as_last -
+			                                                                    room_for_figures(layout));
 		else if (field == FIELD_CGROUP && fields & BIT(FIELD_UNIT))
 			column->width = LEAST_LABEL_WIDTH + extra / 3;
 		else if (fields >> field == 1 && column->flush_left)
-			column->width =
-				field_infos[field].width.as_last + extra / 5 -
-				(field == FIELD_SYMBOL && has_extra_figures(layout) ? SYMBOL_ROOM_FOR_METRICS : 0);
+			column->width = field_infos[field].width.as_last + extra / 5 -
+			                (field == FIELD_SYMBOL ? room_for_figures(layout) : 0);
 		else
 			column->width = MIN(field_infos[field].width.least + extra / 6, field_infos[field].width.most);
 	}

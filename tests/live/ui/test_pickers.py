@@ -105,7 +105,9 @@ def test_a_software_ratio_has_a_column_where_it_means_something(t, open_screen):
     titles = lambda text: next(line for line in text.splitlines() if "Share" in line)  # noqa: E731
     assert "Flt/ms" not in titles(ui.shows("spinner"))
     ui.press("4")
-    assert "Flt/ms" in titles(ui.shows("PID"))
+    assert "Flt/ms" not in titles(ui.shows("Lived"))
+    ui.press("2")
+    assert "Flt/ms" in titles(ui.shows("TID"))
     ui.press("i")
     ui.shows("faults-per-ms", "overall")
 

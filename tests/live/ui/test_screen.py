@@ -41,7 +41,7 @@ def test_the_window_slides_and_is_stated(t, open_screen, option, length):
 
 @pytest.mark.parallel
 def test_each_view_has_its_columns(ui, target):
-    for key, title in zip("23456", ("TID", "DSO\n", "PID  Command", " CPU\n", "Cgroup\n")):
+    for key, title in zip("23456", ("TID", "DSO\n", "Lived  Command line", " CPU\n", "Cgroup\n")):
         ui.press(key)
         ui.shows(title, without=["sixty"])
 
@@ -52,7 +52,7 @@ def test_drilling_down_leaves_a_trail_that_esc_walks_back(ui, target):
     ui.shows(f"thread {target.pid} split › split", "sixty")
     ui.press("i")
     ui.shows("Details", "sixty", "File", without=["thirty"])
-    for expected in ("thirty", "DSO\n", "TID", "PID  Command"):
+    for expected in ("thirty", "DSO\n", "TID", "Lived  Command line"):
         ui.press("Escape")
         ui.shows(expected)
     ui.shows(without=["›"])

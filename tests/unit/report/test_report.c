@@ -101,7 +101,7 @@ TEST(metric_columns_outlast_the_trend_and_each_can_be_sorted_by)
 	struct layout layout;
 	size_t shown = 0, sortable = 0;
 
-	vector_push(&snapshot->events, (struct event_summary){ .event.name = "cpu-clock" });
+	vector_push(&snapshot->events, (struct event_summary){ .event.name = "cycles" });
 	for (uint32_t id = 0; id < 10; id++)
 		vector_push(&snapshot->metrics,
 		            (struct metric_summary){ .id = id, .title = "Miss/ki", .is_for_rows = true });

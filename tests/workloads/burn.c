@@ -1,0 +1,11 @@
+/* burn SECONDS [WORD...]: spins for that CPU time. The words only tell one run from another. */
+#include "spin.h"
+
+int main(int argc, char **argv)
+{
+	if (argc < 2)
+		return 2;
+	say_ready();
+	BURN(atof(argv[1]));
+	return 0;
+}
