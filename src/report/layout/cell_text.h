@@ -1,6 +1,6 @@
 /*
  * The text of a table cell, with one function for each kind of column. Each returns escaped text that the caller frees.
- * The table of kinds in columns.c refers to these functions.
+ * The table of kinds in column_kinds.c refers to these functions.
  */
 #pragma once
 

@@ -112,8 +112,9 @@ TEST(metric_columns_outlast_the_trend_and_each_can_be_sorted_by)
 		assert_int_not_equal(column->kind, COLUMN_TREND);
 		shown |= column->kind == COLUMN_METRIC ? BIT(column->id) : 0;
 	}
-	assert_int_equal(shown, BIT(0) | BIT(1) | BIT(9));
-	assert_int_equal(layout.hidden_metrics, 7);
+	assert_int_equal(shown, BIT(0) | BIT(9));
+	assert_int_equal(layout.hidden_metrics, 8);
+	assert_string_equal(layout.columns.items[layout.columns.count - 3].title, "cycles/s");
 	layout_list_orders(snapshot, &glyphs_ascii, 79, &orders);
 	vector_for_each(order, &orders)
 		sortable += order->kind == BY_METRIC;
