@@ -1,14 +1,16 @@
 """Rows by process say which process and when, and a snapshot has the time of day."""
 import csv
 import datetime
+import json
 import os
 import re
 import time
+from pathlib import Path
 
 import pytest
 
-from harness import FOREVER, PERF_RECORD
-from needs import needs
+from harness import FOREVER, PERF_RECORD, Snapshot, wait_for
+from needs import cgroup_root, needs
 
 pytestmark = pytest.mark.parallel
 BY_PROCESS = ("-e", "cpu-clock", "-s", "process", "-E", 0)
@@ -113,6 +115,34 @@ def test_arguments_are_read_only_of_targets_and_only_if_rows_may_show_them(t, op
     t.spawn("sh", "-c", f"while :; do {spinner(t, 0.01)} >/dev/null; done")
     t.snapshot(*options, "-d", 0.3, "-p", target.pid, under=("strace", "-f", "-o", "calls", "-e", "openat"))
     assert set(re.findall(r"/proc/(\d+)/cmdline", (t.dir / "calls").read_text())) == ({str(target.pid)} if is_read else set())
+
+
+@pytest.fixture
+def service(root):
+    needs("writable cgroups")
+    group = Path(cgroup_root()) / f"{root.dir.name}\\x2dweb.service"
+    group.mkdir()
+    root.cleanup.callback(lambda: wait_for(lambda: not (group / "cgroup.procs").read_text(), "the cgroup is in use") and group.rmdir())
+    return group
+
+
+@pytest.mark.needs("strace")
+def test_a_cgroup_has_its_unit_and_only_its_own_processes_are_read(root, service):
+    target = root.start("sh", "-c", f"echo $$ >'{service}/cgroup.procs'; exec {spinner(root, FOREVER)}")
+    root.spawn("sh", "-c", f"while :; do {spinner(root, 0.01)} >/dev/null; done")
+    snapshot = root.snapshot("-s", "cgroup,process", "-d", 0.3, "-G", service.name, under=("strace", "-f", "-o", "calls", "-e", "openat"))
+    row = snapshot.row(pid=target.pid)
+    assert (row["unit"], row["container"], row["cmdline"]) == (f"{root.dir.name}-web.service", None, spinner(root, FOREVER))
+    assert set(re.findall(r"/proc/(\d+)/cmdline", (root.dir / "calls").read_text())) == {str(target.pid)}
+
+
+@pytest.mark.alone
+@pytest.mark.built_with("Jansson")
+def test_short_processes_of_the_whole_machine_have_their_arguments(root):
+    """In a pid namespace of its own, ptop can read no process that the test has not started."""
+    script = f"while :; do {spinner(root, 0.02, 'x')}; done >/dev/null & exec {root.ptop} -a --format json -s process -E 0 -d 1"
+    rows = Snapshot(json.loads(root.sh(*root.own_pid_namespace(), "sh", "-c", script))).rows(comm="burn")
+    assert len(rows) > 5 and sum(row["cmdline"] == spinner(root, 0.02, "x") for row in rows) > len(rows) / 2
 
 
 def test_the_sort_event_keeps_its_column_among_many(t, open_screen):
