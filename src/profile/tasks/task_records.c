@@ -153,7 +153,8 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 	thread->seen_ns = sideband->time_ns;
 	if (sideband->kind == SIDEBAND_EXIT) {
 		tasks_end_thread(tasks, thread);
-		if (thread->process->has_lost_main_thread |= thread->tid == sideband->pid)
+		thread->process->has_lost_main_thread |= thread->tid == sideband->pid;
+		if (thread->process->has_lost_main_thread)
 			thread->process->lifetime->end_ns = (int64_t)sideband->time_ns;
 		if (thread->process->jit &&
 		    thread->tid == sideband->pid) /* A JIT runtime may write its symbols just before it exits. */
