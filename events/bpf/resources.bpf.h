@@ -1,7 +1,7 @@
 /*
  * How a BPF program tells what the current task's system call works on. An id is a hash of what identifies the
- * resource, and only a new one has its name read. The loader must call resource_names_set_up. Everything here is
- * inlined, so a program should use current_resource once.
+ * resource, and only a new one has its name read. The file that includes this defines MAX_RESOURCE_NAMES, and its
+ * loader must call resource_names_set_up. Everything here is inlined, so a program should use current_resource once.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 #include "events/bpf/syscall.bpf.h"
 
 enum {
-	MAX_RESOURCE_NAMES = 8192,
-	NEW_NAMES_PER_PERIOD = 2048,
+	/* New names displace the oldest, which must last until ptop has collected them: at this rate, for 0.7 s. */
+	NEW_NAMES_PER_PERIOD = MAX_RESOURCE_NAMES / 8 * 3,
 	NAME_PERIOD_SHIFT = 28,
 	RESOURCE_SCRATCHES = 2,
 	CURRENT_DIRECTORY = -100, /* AT_FDCWD */

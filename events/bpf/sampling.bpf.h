@@ -19,6 +19,7 @@ struct sampler {
 	uint64_t rate_window, calls;
 	uint64_t level; /* a call is drawn with a probability of 2^-level */
 	uint64_t limit_window, samples;
+	uint64_t random; /* is seeded in each window of the limit */
 };
 
 /* Sites, each plus the period of its last sample. CPUs share this cache without a lock. */
@@ -53,7 +54,15 @@ static __always_inline void sampler_adapt(struct sampler *sampler, uint64_t now_
 	if (sampler->limit_window != now_ns >> LIMIT_WINDOW_SHIFT) {
 		sampler->limit_window = now_ns >> LIMIT_WINDOW_SHIFT;
 		sampler->samples = 0;
+		sampler->random += bpf_get_prandom_u32();
 	}
+}
+
+/* These are the upper bits of Knuth's linear congruential generator, which is cheaper than a call into the kernel. */
+static __always_inline uint32_t sampler_random(struct sampler *sampler)
+{
+	sampler->random = sampler->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	return (uint32_t)(sampler->random >> 32);
 }
 
 /* Returns whether to sample a call, and if so sets its weight. */
@@ -70,7 +79,7 @@ static __always_inline bool sampler_draw(struct sampler *sampler, uint64_t site,
 	const uint64_t level = sampler->level + (excess ? 16 * excess / max_samples + 1 : 0);
 
 	*weight = (UINT64_C(1) << (level < MAX_LEVEL ? level : MAX_LEVEL)) - 1;
-	if (bpf_get_prandom_u32() & *weight) {
+	if (sampler_random(sampler) & *weight) {
 		const uint64_t *const slots = sampled_slots(site), value = sampled_value(site, now_ns);
 
 		if (slots[0] == value || slots[1] == value)

@@ -9,6 +9,8 @@
 
 enum {
 	SITE_WORDS = 48,
+	KNOWN_SITES = 64,
+	KNOWN_RETURNS = 15,
 	SMALLEST_PAGE = 4096,
 	VERDICT_SLOTS = 8192,
 	VERDICT_PERIOD_SHIFT = 30, /* code is mapped and unmapped, so a verdict holds for about a second */
@@ -43,8 +45,17 @@ struct range {
 	uint64_t start, size;
 };
 
-/* The state of one hash. It is too large for a program's stack. */
+/* Where an earlier scan found its return addresses. If those are the same, so are the callers. */
+struct known_site {
+	uint64_t key; /* stands for all that is hashed before the stack, and for the period */
+	uint64_t hash;
+	uint8_t count; /* may exceed the array, and the site is then always scanned */
+	uint8_t indexes[KNOWN_RETURNS];
+};
+
+/* The state of one CPU's scans. It is too large for a program's stack. */
 struct site_scan {
+	struct known_site known[KNOWN_SITES], found;
 	struct range code;
 	uint64_t salt; /* stands for the process, its program and the period */
 	uint64_t hash;
@@ -57,9 +68,9 @@ struct site_scan {
 /* Salted addresses, whose lowest bit says whether they are return addresses. CPUs share this cache without a lock. */
 uint64_t verdicts[VERDICT_SLOTS];
 
-static __always_inline struct user_place current_place(uint16_t syscall)
+static __always_inline struct user_place current_place(const void *registers, uint16_t syscall)
 {
-	const volatile struct pt_regs___x86_site *const x86 = current_user_registers();
+	const volatile struct pt_regs___x86_site *const x86 = registers;
 	const volatile struct pt_regs___arm64_site *const arm64 = (const volatile void *)x86;
 	struct user_place place = { 0 };
 
@@ -111,7 +122,7 @@ __noinline int follows_call(uint64_t address, uint64_t is_in_executable)
 	return is_arm64() ? address % 4 == 0 && arm64_is_call((uint32_t)(bytes >> 32)) : x86_ends_with_call(bytes);
 }
 
-static __always_inline void site_add_address(struct site_scan *scan, uint64_t word)
+static __always_inline void site_add_address(struct site_scan *scan, uint64_t word, uint32_t index)
 {
 	const uint64_t key = (scan->salt ^ word) * UINT64_C(0x9e3779b97f4a7c15);
 	uint64_t *const slot = &verdicts[key >> 48 & (VERDICT_SLOTS - 1)];
@@ -121,16 +132,22 @@ static __always_inline void site_add_address(struct site_scan *scan, uint64_t wo
 		verdict = (key & ~UINT64_C(1)) | (follows_call(word, word - scan->code.start < scan->code.size) & 1);
 		*slot = verdict;
 	}
-	if (verdict & 1)
-		scan->hash = mix(scan->hash, word);
+	if (!(verdict & 1))
+		return;
+	scan->hash = mix(scan->hash, word);
+
+	uint64_t count = scan->found.count++;
+	barrier_var(count);
+	if (count < KNOWN_RETURNS)
+		scan->found.indexes[count] = (uint8_t)index;
 }
 
 /* The ranges are passed by value so that they stay in registers. */
 static __always_inline void site_add_word(struct site_scan *scan, struct range code, struct range libraries,
-                                          uint64_t word)
+                                          uint64_t word, uint32_t index)
 {
 	if (__builtin_expect(word - code.start < code.size || word - libraries.start < libraries.size, false))
-		site_add_address(scan, word);
+		site_add_address(scan, word, index);
 }
 
 static __always_inline void site_read_stack(struct site_scan *scan, uint64_t sp)
@@ -142,9 +159,33 @@ static __always_inline void site_read_stack(struct site_scan *scan, uint64_t sp)
 		bpf_probe_read_user(scan->words, (uint32_t)in_page, (const void *)sp);
 }
 
+/* On arm64, the upper bits of a return address may be its signature. */
+static __always_inline uint64_t without_signature(uint64_t word)
+{
+	return is_arm64() ? word & ((UINT64_C(1) << 48) - 1) : word;
+}
+
+static __always_inline bool site_is_known(const struct site_scan *scan, const struct known_site *known)
+{
+	const uint32_t count = known->count;
+	uint64_t hash = scan->hash;
+
+	if (known->key != scan->found.key || !count || count > KNOWN_RETURNS)
+		return false;
+	for (uint32_t i = 0; i < KNOWN_RETURNS && i < count; i++) {
+		uint64_t index = known->indexes[i];
+
+		barrier_var(index);
+		if (index >= SITE_WORDS)
+			return false;
+		hash = mix(hash, without_signature(scan->words[index]));
+	}
+	return hash == known->hash;
+}
+
 /* Returns the site of the current thread's call, which is never 0. */
-static __always_inline uint64_t site_hash(struct site_scan *scan, const struct task_struct *task, uint64_t seed,
-                                          struct user_place place, uint64_t now_ns)
+static __always_inline uint64_t site_hash(struct site_scan *scan, const struct task_struct *task, const void *registers,
+                                          uint64_t seed, struct user_place place, uint64_t now_ns)
 {
 	const struct mm_struct *const memory = task->mm;
 	const struct task_struct___site *const own = (const void *)task;
@@ -161,18 +202,27 @@ static __always_inline uint64_t site_hash(struct site_scan *scan, const struct t
 		const struct range libraries = { COMPAT_LIBRARIES, low_memory - COMPAT_LIBRARIES };
 
 		for (uint32_t i = 0; i < SITE_WORDS; i++)
-			site_add_word(scan, code, libraries, scan->compat_words[i]);
+			site_add_word(scan, code, libraries, scan->compat_words[i], i);
 		return scan->hash | 1;
 	}
 
-	/* On arm64, the upper bits of a return address may be its signature. */
-	const uint64_t mask = is_arm64() ? (UINT64_C(1) << 48) - 1 : UINT64_MAX;
 	const struct range libraries = { mmap_base > range + low_memory ? mmap_base - range : low_memory, 2 * range };
 	if (is_arm64())
-		site_add_word(scan, code, libraries,
-		              ((struct pt_regs___arm64_site *)current_user_registers())->regs[ARM64_LINK_REGISTER] &
-		                      mask);
+		site_add_word(
+			scan, code, libraries,
+			without_signature(((const struct pt_regs___arm64_site *)registers)->regs[ARM64_LINK_REGISTER]),
+			0);
+	barrier();
+	scan->found.key = scan->hash ^ scan->salt;
+	scan->found.count = 0;
+
+	const struct known_site *const known = &scan->known[scan->found.key % KNOWN_SITES];
+	if (site_is_known(scan, known))
+		return known->hash | 1;
 	for (uint32_t i = 0; i < SITE_WORDS; i++)
-		site_add_word(scan, code, libraries, scan->words[i] & mask);
+		site_add_word(scan, code, libraries, without_signature(scan->words[i]), i);
+	barrier();
+	scan->found.hash = scan->hash;
+	scan->known[scan->found.key % KNOWN_SITES] = scan->found;
 	return scan->hash | 1;
 }

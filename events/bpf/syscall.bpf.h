@@ -44,16 +44,17 @@ static __always_inline bool is_arm64(void)
 	return bpf_core_field_exists(((struct pt_regs___arm64_call *)0)->orig_x0);
 }
 
+/* This takes a call into the kernel, so the functions below are given its result. */
 static __always_inline void *current_user_registers(void)
 {
 	return (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
 }
 
 /* Returns NO_SYSCALL in a fault or an interrupt from user space, and for the kernel's own threads. */
-static __always_inline uint16_t current_syscall(void)
+static __always_inline uint16_t current_syscall(const void *registers)
 {
 	const struct task_struct___call *const task = (void *)bpf_get_current_task_btf();
-	const struct pt_regs___x86_call *const x86 = current_user_registers();
+	const struct pt_regs___x86_call *const x86 = registers;
 	const struct pt_regs___arm64_call *const arm64 = (const void *)x86;
 	uint32_t number = NO_SYSCALL;
 	bool is_compat = false;
@@ -73,10 +74,30 @@ static __always_inline uint16_t current_syscall(void)
 	return (uint16_t)(number >= NO_SYSCALL ? NO_SYSCALL : is_compat ? number | SYSCALL_IS_COMPAT : number);
 }
 
-/* The registers keep the arguments until the call has returned, unless it is an exec or a return from a signal. */
-static __always_inline void read_syscall_arguments(uint16_t syscall, struct syscall_arguments *arguments)
+/* Returns the lower half of the first argument, which is all of a descriptor. */
+static __always_inline uint32_t read_first_argument(const void *registers, uint16_t syscall)
 {
-	const volatile struct pt_regs___x86_call *const x86 = current_user_registers();
+	const volatile struct pt_regs___x86_call *const x86 = registers;
+	const volatile struct pt_regs___arm64_call *const arm64 = registers;
+	uint64_t argument = 0;
+
+	/* The barriers keep the compiler from merging the loads, which libbpf must relocate one by one. */
+	if (is_arm64())
+		argument = arm64->orig_x0;
+	barrier();
+	if (is_x86() && syscall & SYSCALL_IS_COMPAT)
+		argument = x86->bx;
+	barrier();
+	if (is_x86() && !(syscall & SYSCALL_IS_COMPAT))
+		argument = x86->di;
+	return (uint32_t)argument;
+}
+
+/* The registers keep the arguments until the call has returned, unless it is an exec or a return from a signal. */
+static __always_inline void read_syscall_arguments(const void *registers, uint16_t syscall,
+                                                   struct syscall_arguments *arguments)
+{
+	const volatile struct pt_regs___x86_call *const x86 = registers;
 	const volatile struct pt_regs___arm64_call *const arm64 = (const volatile void *)x86;
 
 	if (is_arm64())

@@ -5,10 +5,12 @@
  * The kernel never runs a program on a tracepoint twice at once on one CPU, even if it can be preempted, so these steps
  * have their CPU's `struct leaving` to themselves. enter_call must not touch that.
  */
+#define MAX_RESOURCE_NAMES 32768
+
 #include "events/bpf/resources.bpf.h"
 #include "events/bpf/sampling.bpf.h"
 #include "events/bpf/site.bpf.h"
-#include "events/bpf/syscalls_shared.h"
+#include "events/bpf/sums.bpf.h"
 
 enum {
 	MAX_ERROR = 4095,
@@ -17,6 +19,7 @@ enum {
 	NO_IOCTL_CODE = 515,      /* ENOIOCTLCMD */
 	LAST_RESTART_CODE = 516,  /* ERESTART_RESTARTBLOCK */
 	RECENT_FILES = 4,
+	NATIVE_NS = 1000000, /* for how long a process that has no runtime is not asked again */
 	CPU_BITS = 13
 };
 
@@ -24,9 +27,6 @@ enum {
 	ENTRY_SCRATCH,
 	EXIT_SCRATCH
 };
-
-/* The sites of sampled calls have this bit, and no others. */
-#define SITE_IS_CALL (UINT64_C(1) << 63)
 
 /* A file that a thread has used during the current tick. */
 struct recent_file {
@@ -41,6 +41,7 @@ struct call {
 	uint64_t tick, tick_ns; /* the jiffies and the time at which the thread last read the clock for a resource */
 	struct user_place place;
 	int32_t pid, tid;
+	int32_t kernel_tid; /* changes with `tid`, when a thread that is not the first calls exec */
 	uint16_t syscall;
 	uint8_t resource_kind;
 	uint8_t source;                          /* enum resource_source */
@@ -52,7 +53,10 @@ struct leaving {
 	struct sum_key key;
 	uint64_t duration_ns, end_ns;
 	struct syscall_sample sample;
-	uint64_t serial; /* of the last sample */
+	uint64_t serial;          /* of the last sample */
+	uint64_t native_until_ns; /* until then, the process `native_pid` is taken to have no runtime */
+	int32_t native_pid;
+	bool is_native;
 	struct sampler sampler;
 	struct site_scan scan;
 };
@@ -72,34 +76,12 @@ struct {
 } leavings SEC(".maps");
 
 struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(uint32_t));
-	__uint(value_size, sizeof(struct syscall_control));
-} controls SEC(".maps");
-
-/* The loader sets the sizes of this map and of the maps of sums. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(key_size, sizeof(uint32_t));
-	__uint(value_size, sizeof(struct syscall_cpu));
-} cpus SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(key_size, sizeof(struct sum_key));
-	__uint(value_size, sizeof(struct sum));
-} even_sums SEC(".maps"), odd_sums SEC(".maps");
-
-struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__uint(key_size, sizeof(uint32_t));
 	__uint(value_size, sizeof(uint32_t));
 } outputs SEC(".maps");
 
-/* Holds the map in which STEP_SYSCALL_SITE leaves a hash of the place in interpreted code, once there is one. */
+/* Holds the map `sites` of the program in STEP_SYSCALL_SITE, once there is one. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, 1);
@@ -118,19 +100,6 @@ static __always_inline void *only_value(void *map)
 	return bpf_map_lookup_elem(map, &(uint32_t){ 0 });
 }
 
-static __always_inline struct syscall_cpu *own_cpu(void)
-{
-	return bpf_map_lookup_elem(&cpus, &(uint32_t){ bpf_get_smp_processor_id() });
-}
-
-static __always_inline void note_lost(bool is_unpaired)
-{
-	struct syscall_cpu *const cpu = own_cpu();
-
-	if (cpu)
-		__sync_fetch_and_add(is_unpaired ? &cpu->unpaired : &cpu->lost, 1);
-}
-
 static __always_inline uint16_t error_of(int64_t result, uint16_t syscall)
 {
 	const int64_t error = syscall & SYSCALL_IS_COMPAT ? -(int64_t)(int32_t)result : -result;
@@ -139,63 +108,6 @@ static __always_inline uint16_t error_of(int64_t result, uint16_t syscall)
 		return 0;
 	return error >= FIRST_RESTART_CODE && error <= LAST_RESTART_CODE && error != NO_IOCTL_CODE ? ERROR_INTERRUPTED
 	                                                                                           : (uint16_t)error;
-}
-
-static __always_inline bool add_to_sum(void *sums, const struct leaving *leaving)
-{
-	struct sum *const sum = bpf_map_lookup_elem(sums, &leaving->key);
-
-	if (!sum)
-		return false;
-	sum->count++;
-	sum->total_ns += leaving->duration_ns;
-	if (sum->longest_ns < leaving->duration_ns)
-		sum->longest_ns = leaving->duration_ns;
-	sum->last_ns = leaving->end_ns;
-	return true;
-}
-
-static __always_inline bool add_to_map(void *sums, uint64_t *filled, uint64_t nearly_full, struct leaving *leaving)
-{
-	struct sum_key *const key = &leaving->key;
-
-	if (add_to_sum(sums, leaving))
-		return true;
-	if (*filled >= nearly_full) {
-		/* A call that has been sampled keeps its site, or its sample would belong to no call. */
-		key->site = key->site & SITE_IS_CALL ? key->site : 0;
-		key->resource = 0;
-		key->resource_kind = key->resource_kind == RESOURCE_NONE ? RESOURCE_NONE : RESOURCE_UNNAMED;
-		if (add_to_sum(sums, leaving))
-			return true;
-	}
-
-	const struct sum sum = { 1, leaving->duration_ns, leaving->duration_ns, leaving->end_ns,
-		                 bpf_get_current_cgroup_id() };
-	if (bpf_map_update_elem(sums, key, &sum, BPF_NOEXIST))
-		return false;
-	__sync_fetch_and_add(filled, 1);
-	return true;
-}
-
-static __always_inline void add_call(struct syscall_control *control, struct leaving *leaving)
-{
-	const uint64_t step_ns = *(volatile uint64_t *)&control->step_ns;
-	struct syscall_cpu *const cpu = own_cpu();
-
-	if (!cpu || !step_ns)
-		return;
-	leaving->key.slice_end_ns = leaving->end_ns - (leaving->end_ns + control->phase_ns) % step_ns + step_ns;
-
-	/* The exchanges are also memory barriers. */
-	const uint64_t sequence = cpu->sequence;
-	__sync_lock_test_and_set(&cpu->sequence, sequence + 1);
-	const bool is_added = *(volatile uint32_t *)&control->current
-	                              ? add_to_map(&odd_sums, &control->filled[1], control->nearly_full, leaving)
-	                              : add_to_map(&even_sums, &control->filled[0], control->nearly_full, leaving);
-	__sync_lock_test_and_set(&cpu->sequence, sequence + 2);
-	if (!is_added)
-		__sync_fetch_and_add(&cpu->lost, 1);
 }
 
 static __always_inline void forget_files(struct call *call)
@@ -229,25 +141,25 @@ static __always_inline void read_resource(struct call *call, const struct syscal
  * A dentry that has a parent is freed only after an RCU grace period, so within a tick its address tells the file. That
  * takes a quarter of the reads of current_resource. Any call on a path may rename the file.
  */
-static __always_inline void read_resource_at_entry(struct call *call)
+static __always_inline void read_resource_at_entry(struct call *call, const void *registers)
 {
 	struct file_scratch *const scratch = bpf_map_lookup_elem(&file_scratches, &(uint32_t){ ENTRY_SCRATCH });
 	struct syscall_arguments arguments;
 
 	if (!scratch)
 		return;
-	read_syscall_arguments(call->syscall, &arguments);
 	follow_tick(call);
 
-	struct recent_file *const recent = &call->recent[arguments.at[0] % RECENT_FILES];
-	if (call->source == SOURCE_DESCRIPTOR && recent->place.dentry &&
-	    find_file(scratch, (uint32_t)arguments.at[0]) && scratch->place.dentry == recent->place.dentry &&
-	    scratch->place.mount == recent->place.mount) {
+	const uint32_t fd = read_first_argument(registers, call->syscall);
+	struct recent_file *const recent = &call->recent[fd % RECENT_FILES];
+	if (call->source == SOURCE_DESCRIPTOR && recent->place.dentry && find_file(scratch, fd) &&
+	    scratch->place.dentry == recent->place.dentry && scratch->place.mount == recent->place.mount) {
 		call->resource = recent->resource;
 		call->resource_kind = RESOURCE_NAMED;
 		return;
 	}
 	barrier();
+	read_syscall_arguments(registers, call->syscall, &arguments);
 	read_resource(call, &arguments, ENTRY_SCRATCH);
 	barrier();
 	if (call->source != SOURCE_DESCRIPTOR)
@@ -260,11 +172,24 @@ static __always_inline void read_resource_at_entry(struct call *call)
 		*recent = (struct recent_file){ scratch->place, call->resource };
 }
 
-static __always_inline void read_resource_at_exit(struct call *call)
+/*
+ * A path that had to be read early may have been in an absent page. If the call has failed, it is still there. After an
+ * execve, the kernel has left a copy behind the new environment.
+ */
+static __always_inline bool can_read_at_exit(const struct call *call, uint16_t error, bool has_moved)
+{
+	return is_read_at_exit(call->source) ||
+	       (call->resource_kind == RESOURCE_UNNAMED &&
+	        (has_moved ? call->source == SOURCE_EARLY_PATH : call->source >= SOURCE_EARLY_PATH && error));
+}
+
+static __always_inline void read_resource_at_exit(struct call *call, const void *registers, bool has_moved)
 {
 	struct syscall_arguments arguments;
 
-	read_syscall_arguments(call->syscall, &arguments);
+	read_syscall_arguments(registers, call->syscall, &arguments);
+	if (has_moved && call->source == SOURCE_EARLY_PATH)
+		arguments.at[0] = bpf_get_current_task_btf()->mm->env_end;
 	follow_tick(call);
 	forget_files(call);
 	read_resource(call, &arguments, EXIT_SCRATCH);
@@ -283,6 +208,29 @@ static __always_inline uint64_t take_interpreted_site(void)
 	return site;
 }
 
+static __always_inline void finish_site(struct leaving *leaving)
+{
+	const uint64_t interpreted = leaving->is_native ? 0 : take_interpreted_site();
+
+	if (!interpreted && !leaving->is_native) {
+		leaving->native_pid = leaving->key.pid;
+		leaving->native_until_ns = leaving->end_ns + NATIVE_NS;
+	}
+	leaving->key.site = ((leaving->key.site ^ interpreted) & ~SITE_IS_CALL) | 1;
+}
+
+/* In a pid namespace an id takes many reads, which are saved for the targets and for the tasks in no namespace. */
+static __always_inline int32_t current_tid(struct task_struct *task)
+{
+	if (!settings.pid_namespace)
+		return task->pid;
+	if (!task->thread_pid->level)
+		return 0;
+
+	const struct call *const call = bpf_task_storage_get(&calls, task, NULL, 0);
+	return call && call->kernel_tid == task->pid ? call->tid : id_of(task);
+}
+
 int enter_call(void *context);
 int leave_call(struct bpf_raw_tracepoint_args *context);
 int count_call(void *context);
@@ -292,7 +240,7 @@ SEC("raw_tp/sys_enter")
 int enter_call(__attribute__((unused)) void *context)
 {
 	struct task_struct *const task = bpf_get_current_task_btf();
-	const int32_t tid = settings.pid_namespace ? id_of(task) : task->pid;
+	const int32_t tid = current_tid(task);
 
 	if (!is_target(task, tid))
 		return 0;
@@ -302,16 +250,20 @@ int enter_call(__attribute__((unused)) void *context)
 		note_lost(call);
 	if (!call)
 		return 0;
-	if (call->tid != tid)
+	if (call->tid != tid) {
 		call->pid = id_of(task->group_leader);
-	call->tid = tid;
-	call->syscall = current_syscall();
-	call->place = current_place(call->syscall);
+		call->tid = tid;
+		call->kernel_tid = task->pid;
+	}
+
+	const void *const registers = current_user_registers();
+	call->syscall = current_syscall(registers);
+	call->place = current_place(registers, call->syscall);
 	call->source = (uint8_t)resource_source_of(call->syscall);
 	call->resource = call->resource_kind = RESOURCE_NONE;
 	barrier();
 	if (call->source != SOURCE_NONE && !is_read_at_exit(call->source))
-		read_resource_at_entry(call);
+		read_resource_at_entry(call, registers);
 	call->start_ns = bpf_ktime_get_ns();
 	return 0;
 }
@@ -339,7 +291,8 @@ int leave_call(struct bpf_raw_tracepoint_args *context)
 	}
 
 	/* After a sigreturn or a successful execve, the registers and the stack are not those of the call. */
-	const struct user_place place = current_place(call->syscall);
+	const void *const registers = current_user_registers();
+	const struct user_place place = current_place(registers, call->syscall);
 	const bool has_moved = place.ip != call->place.ip || place.sp != call->place.sp;
 	leaving->end_ns = end_ns;
 	leaving->duration_ns = end_ns - start_ns;
@@ -351,19 +304,16 @@ int leave_call(struct bpf_raw_tracepoint_args *context)
 
 	/* The call may have changed the thread's user, and the stack of one that is no target must not be read. */
 	if (!has_moved && is_target(task, call->tid))
-		leaving->key.site = site_hash(&leaving->scan, task, (uint64_t)(uint32_t)call->tid << 32 | call->syscall,
-		                              place, end_ns);
+		leaving->key.site = site_hash(&leaving->scan, task, registers,
+		                              (uint64_t)(uint32_t)call->tid << 32 | call->syscall, place, end_ns);
 	barrier();
-
-	/* A path that had to be read early may have been in an absent page. If the call has failed, it is still there.
-	 */
-	if (is_read_at_exit(call->source) ||
-	    (call->source >= SOURCE_EARLY_PATH && leaving->key.error && call->resource_kind == RESOURCE_UNNAMED))
-		read_resource_at_exit(call);
+	if (can_read_at_exit(call, leaving->key.error, has_moved))
+		read_resource_at_exit(call, registers, has_moved);
 	barrier();
 	leaving->key.resource = call->resource;
 	leaving->key.resource_kind = call->resource_kind;
-	if (leaving->key.site)
+	leaving->is_native = leaving->native_pid == call->pid && end_ns < leaving->native_until_ns;
+	if (leaving->key.site && !leaving->is_native)
 		bpf_tail_call(context, &steps, STEP_SYSCALL_SITE);
 	bpf_tail_call(context, &steps, STEP_SYSCALL_COUNT);
 	return 0;
@@ -378,17 +328,19 @@ int count_call(void *context)
 	if (!control || !leaving)
 		return 0;
 	if (leaving->key.site)
-		leaving->key.site = ((leaving->key.site ^ take_interpreted_site()) & ~SITE_IS_CALL) | 1;
+		finish_site(leaving);
 	leaving->key.bucket = (uint8_t)duration_bucket(leaving->duration_ns);
 
 	/* A sampled call takes a sum of its own. */
 	const bool has_room = (control->current ? control->filled[1] : control->filled[0]) < control->nearly_full;
 	if (leaving->key.site && sampler_draw(&leaving->sampler, leaving->key.site, leaving->end_ns,
 	                                      has_room ? control->max_samples : 0, &leaving->sample.weight)) {
-		bpf_tail_call(context, &steps, STEP_SYSCALL_FRAMES);
+		/* Interpreted frames must not stand for the calls of a site that does not tell them apart. */
+		if (!leaving->is_native)
+			bpf_tail_call(context, &steps, STEP_SYSCALL_FRAMES);
 		bpf_tail_call(context, &steps, STEP_SYSCALL_SAMPLE);
 	}
-	add_call(control, leaving);
+	add_call(control, &leaving->key, leaving->duration_ns, leaving->end_ns);
 	return 0;
 }
 
@@ -411,6 +363,6 @@ int sample_call(void *context)
 		leaving->key.site = leaving->sample.call;
 		leaving->end_ns = bpf_ktime_get_ns();
 	}
-	add_call(control, leaving);
+	add_call(control, &leaving->key, leaving->duration_ns, leaving->end_ns);
 	return 0;
 }

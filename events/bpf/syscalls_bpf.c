@@ -17,7 +17,7 @@
 
 enum {
 	SUMS_PER_CPU = 8192,
-	MIN_SUMS = 16384,
+	MIN_SUMS = 65536, /* a walk of directories makes several sums for each name */
 	MAX_SUMS = 131072,
 	SUMS_PER_BATCH = 512,
 	MAX_WAIT_NS = 1000000
@@ -214,7 +214,21 @@ static struct syscall_count count_of(const struct sum_key *key, const struct sum
 		                       .cgroup = sum->cgroup };
 }
 
-/* Empties the old map, if there is one. Returns false if that has to be tried again later. */
+static void drain_caches(struct syscalls_bpf *bpf, uint32_t old, syscall_count_vector *counts)
+{
+	for (struct syscall_cpu *cpu = bpf->cpus; cpu < bpf->cpus + bpf->cpu_count; cpu++) {
+		if (!cpu->has_cached[old])
+			continue;
+		for (struct cached_sum *cached = cpu->cached[old]; cached < cpu->cached[old] + CACHED_SUMS; cached++) {
+			if (cached->sum.count)
+				vector_push(counts, count_of(&cached->key, &cached->sum));
+			cached->sum.count = 0;
+		}
+		cpu->has_cached[old] = false;
+	}
+}
+
+/* Empties the old map and its caches, if there is one. Returns false if that has to be tried again later. */
 static bool drain(struct syscalls_bpf *bpf, syscall_count_vector *counts, uint64_t deadline_ns)
 {
 	if (!bpf->is_flipped)
@@ -225,7 +239,8 @@ static bool drain(struct syscalls_bpf *bpf, syscall_count_vector *counts, uint64
 	const uint32_t old = !bpf->control->current;
 	const int fd = bpf_map__fd(map_of(bpf, sum_maps[old]));
 	uint32_t position = 0;
-	for (int result = 0; result != -ENOENT;) {
+	drain_caches(bpf, old, counts);
+	for (int result = bpf->control->filled[old] ? 0 : -ENOENT; result != -ENOENT;) {
 		uint32_t count = SUMS_PER_BATCH;
 
 		result = bpf_map_lookup_and_delete_batch(fd, &position, &position, bpf->keys, bpf->sums, &count, NULL);
@@ -277,8 +292,7 @@ static uint64_t take_lost(struct syscalls_bpf *bpf)
 
 uint64_t syscalls_bpf_take(struct syscalls_bpf *bpf, syscall_count_vector *counts)
 {
-	if (drain(bpf, counts, now_ns() + MAX_WAIT_NS) &&
-	    __atomic_load_n(&bpf->control->filled[bpf->control->current], __ATOMIC_RELAXED)) {
+	if (drain(bpf, counts, now_ns() + MAX_WAIT_NS)) {
 		flip(bpf);
 		drain(bpf, counts, now_ns() + MAX_WAIT_NS);
 	}

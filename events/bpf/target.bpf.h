@@ -46,7 +46,7 @@ struct cred {
 } RELOCATED;
 
 struct mm_struct {
-	unsigned long start_code, end_code, start_stack;
+	unsigned long start_code, end_code, start_stack, env_end;
 } RELOCATED;
 
 struct kernfs_node {

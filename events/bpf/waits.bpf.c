@@ -4,6 +4,8 @@
  */
 #include <linux/futex.h>
 
+#define MAX_RESOURCE_NAMES 8192
+
 #include "events/bpf/resources.bpf.h"
 #include "events/bpf/run_queue.bpf.h"
 
@@ -168,7 +170,7 @@ static __always_inline void describe_call(struct wait_cause *cause, uint64_t now
 
 	if (has_lost_resource(source))
 		return;
-	read_syscall_arguments(cause->syscall, &arguments);
+	read_syscall_arguments(current_user_registers(), cause->syscall, &arguments);
 
 	const struct resource resource = current_resource(source, &arguments, 0, now_ns);
 	cause->resource = resource.id;
@@ -196,7 +198,8 @@ __noinline int report_blocking(struct bpf_raw_tracepoint_args *context, int32_t 
 	struct cause_record record = { .header = { pid, tid, SWITCH_BLOCKS } };
 
 	/* A thread that was killed still has the registers of the call that it was in. */
-	record.cause.syscall = current_details()->flags & PF_EXITING ? NO_SYSCALL : current_syscall();
+	record.cause.syscall =
+		current_details()->flags & PF_EXITING ? NO_SYSCALL : current_syscall(current_user_registers());
 	describe_call(&record.cause, now_ns);
 	record.cause.flags = current_wait_flags();
 	return send(context, &outputs, &record, sizeof(record));

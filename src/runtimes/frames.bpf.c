@@ -205,8 +205,9 @@ STEP(syscall_top, STEP_SYSCALL_SAMPLE, false)
 STEP(syscall_stack, STEP_SYSCALL_SAMPLE, true)
 
 /*
- * Returns a hash of the place in Python's code that the current thread is at, or 0. This runs for every system call, so
- * the search for the thread is short. The walk of a sample searches on, and leaves what it finds in the cache.
+ * Returns a hash of the place in Python's code that the current thread is at, or else 1, or 0 if its process has no
+ * runtime. This runs for every system call, so the search for the thread is short. The walk of a sample searches on,
+ * and leaves what it finds in the cache.
  */
 static __always_inline uint64_t interpreted_site(void)
 {
@@ -217,17 +218,18 @@ static __always_inline uint64_t interpreted_site(void)
 	struct scratch *const scratch = instance && instance->runtime == RUNTIME_PYTHON ? own_scratch() : NULL;
 
 	if (!scratch)
-		return 0;
+		return instance != NULL;
 
 	struct walk_state *const state = &scratch->state;
-	state->pid = id_in_own_namespace(task->group_leader);
-	state->tid = task == task->group_leader ? state->pid : id_in_own_namespace(task);
+	const bool is_in_namespace = task->thread_pid->level;
+	state->pid = is_in_namespace ? id_in_own_namespace(task->group_leader) : task->group_leader->pid;
+	state->tid = is_in_namespace ? id_in_own_namespace(task) : task->pid;
 	walk_begin(state, instance);
 	python_begin(NULL, state, &scratch->python, instance);
 	for (uint32_t i = 0; i < STEPS_PER_ROUND; i++)
 		if (!step_to_site())
 			break;
-	return state->count ? mix(mix(0, state->frames[0].code), (uint32_t)state->frames[0].position) : 0;
+	return state->count ? mix(mix(0, state->frames[0].code), (uint32_t)state->frames[0].position) | 1 : 1;
 }
 
 int syscall_site(void *context);
