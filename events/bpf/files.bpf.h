@@ -11,6 +11,7 @@ enum {
 	MAX_PATH_SIZE = 4096,
 	MAX_PART_SIZE = 256,
 	MAX_PATH_STEPS = 40, /* directories and mounts */
+	EMBEDDED_FILES = 64, /* NR_OPEN_DEFAULT */
 	SUN_PATH_SIZE = 108,
 	PIDFS_MAGIC_NUMBER = 0x50494446,
 	FAMILY_UNIX = 1,
@@ -77,7 +78,8 @@ struct fdtable {
 } RELOCATED;
 
 struct files_struct {
-	struct fdtable *fdt;
+	struct fdtable *fdt, fdtab;
+	struct file *fd_array[1];
 } RELOCATED;
 
 struct fs_struct {
@@ -152,13 +154,41 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 32;
 }
 
+/*
+ * A small table of descriptors is part of its files_struct, and can be read without a call into the kernel. The
+ * verifier allows that only at a constant offset, so each bit of the descriptor takes a branch.
+ */
+static __always_inline struct file *embedded_file(const struct files_struct *files, uint32_t fd)
+{
+	struct file *const *slot = (const void *)((const uint8_t *)files + bpf_core_field_offset(files->fd_array));
+
+#pragma unroll
+	for (uint32_t bit = 1; bit < EMBEDDED_FILES; bit *= 2)
+		if (fd & bit) {
+			slot += bit;
+			barrier_var(slot);
+		}
+	return *slot;
+}
+
 /* Sets `file` and `place`, and returns whether the descriptor is open. */
 static __always_inline bool find_file(struct file_scratch *scratch, uint32_t fd)
 {
-	const struct fdtable *const table = ((struct task_struct___files *)bpf_get_current_task_btf())->files->fdt;
+	const struct files_struct *const files = ((struct task_struct___files *)bpf_get_current_task_btf())->files;
+	const struct fdtable *const table = files->fdt;
 
 	if (fd >= table->max_fds)
 		return false;
+	if (table == &files->fdtab) {
+		struct file *const file = embedded_file(files, fd);
+
+		scratch->file = file;
+		if (!file)
+			return false;
+		scratch->place = (struct place){ file->f_path.mnt, file->f_path.dentry };
+		barrier();
+		return true;
+	}
 	scratch->table = table->fd;
 	barrier();
 	bpf_probe_read_kernel(&scratch->file, sizeof(void *), scratch->table + fd);

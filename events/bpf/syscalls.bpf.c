@@ -1,6 +1,7 @@
 /*
  * The BPF programs that count and time the target's system calls, and sample the stacks of some. A call's exit passes
  * through the steps leave_call, STEP_SYSCALL_SITE, count_call and, to be sampled, STEP_SYSCALL_FRAMES and sample_call.
+ * A process that has no runtime mostly skips the two steps for runtimes.
  *
  * The kernel never runs a program on a tracepoint twice at once on one CPU, even if it can be preempted, so these steps
  * have their CPU's `struct leaving` to themselves. enter_call must not touch that.
@@ -27,6 +28,10 @@ enum {
 	ENTRY_SCRATCH,
 	EXIT_SCRATCH
 };
+
+struct task_struct___storage {
+	struct bpf_local_storage *bpf_storage;
+} RELOCATED;
 
 /* A file that a thread has used during the current tick. */
 struct recent_file {
@@ -139,7 +144,7 @@ static __always_inline void read_resource(struct call *call, const struct syscal
 
 /*
  * A dentry that has a parent is freed only after an RCU grace period, so within a tick its address tells the file. That
- * takes a quarter of the reads of current_resource. Any call on a path may rename the file.
+ * takes few of the reads of current_resource. Any call on a path may rename the file.
  */
 static __always_inline void read_resource_at_entry(struct call *call, const void *registers)
 {
@@ -219,6 +224,12 @@ static __always_inline void finish_site(struct leaving *leaving)
 	leaving->key.site = ((leaving->key.site ^ interpreted) & ~SITE_IS_CALL) | 1;
 }
 
+/* Most tasks have no storage of any kind, and are spared the call into the kernel. */
+static __always_inline struct call *known_call(struct task_struct *task)
+{
+	return ((struct task_struct___storage *)task)->bpf_storage ? bpf_task_storage_get(&calls, task, NULL, 0) : NULL;
+}
+
 /* In a pid namespace an id takes many reads, which are saved for the targets and for the tasks in no namespace. */
 static __always_inline int32_t current_tid(struct task_struct *task)
 {
@@ -227,7 +238,7 @@ static __always_inline int32_t current_tid(struct task_struct *task)
 	if (!task->thread_pid->level)
 		return 0;
 
-	const struct call *const call = bpf_task_storage_get(&calls, task, NULL, 0);
+	const struct call *const call = known_call(task);
 	return call && call->kernel_tid == task->pid ? call->tid : id_of(task);
 }
 
@@ -273,7 +284,7 @@ SEC("raw_tp/sys_exit")
 int leave_call(struct bpf_raw_tracepoint_args *context)
 {
 	struct task_struct *const task = bpf_get_current_task_btf();
-	struct call *const call = bpf_task_storage_get(&calls, task, NULL, 0);
+	struct call *const call = known_call(task);
 
 	if (!call)
 		return 0;

@@ -1,7 +1,7 @@
 /*
  * call_cost write|hand-off COUNT: writes a byte to /dev/null, or hands a turn from one of two threads to the other,
  * that many times. It does so in rounds, and prints to standard error the nanoseconds that each time took in the median
- * round: by the clock, and in CPU time.
+ * round, by the clock and in CPU time. COUNT must be a multiple of 2,000.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-	ROUNDS = 200
+	ROUNDS = 1000
 };
 
 static sem_t ping, pong;
