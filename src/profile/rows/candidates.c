@@ -37,7 +37,7 @@ static bool has_matching_label(struct label_filter *filter, struct aggregate *ag
 /* Rows that are not of code have no callees, so their inclusive count is their own. */
 static uint64_t inclusive_of(const struct aggregate *aggregate, const struct aggregate_entry *entry)
 {
-	return aggregate->query.keys & KEYS_CODE ? entry->inclusive : entry_sort_count(aggregate, entry);
+	return query_wants_inclusive(&aggregate->query) ? entry->inclusive : entry_sort_count(aggregate, entry);
 }
 
 static bool is_large_enough(const struct candidates *candidates, const struct candidate *candidate)
@@ -60,8 +60,8 @@ static bool is_negligible_wait(const struct candidates *candidates, const struct
 	const struct snapshot *const snapshot = candidates->now.snapshot;
 	const struct query *const query = &snapshot->query;
 
-	return query->order.kind == BY_WAIT && query->is_interactive && query->keys & BIT(KEY_REASON) && !*query->filter &&
-	       !candidate->before &&
+	return query->order.kind == BY_WAIT && query->is_interactive && query->keys & BIT(KEY_REASON) &&
+	       !*query->filter && !candidate->before &&
 	       percent_of(snapshot_waited_ns(snapshot, candidate_now(candidates, candidate)->tallies),
 	                  snapshot->events.items[snapshot->sort_index].open_ns) < 0.05;
 }
@@ -86,7 +86,8 @@ static void apply_filters(struct candidates *candidates)
 
 		if (*query->filter)
 			candidates_prefetch(candidates, (size_t)(candidate - candidates->all.items), 1);
-		if (is_negligible_wait(candidates, candidate) || (query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
+		if (is_negligible_wait(candidates, candidate) ||
+		    (query->percent_limit > 0 && !is_large_enough(candidates, candidate)) ||
 		    (*query->filter && !has_matching_label(&filter, aggregate, entry)))
 			continue;
 		shown -= candidate->key;
@@ -205,15 +206,18 @@ static void set_values(const struct query_result *result, uint32_t index, struct
 	metric_values_estimate(aggregate, entry->tallies, result->snapshot, metrics);
 }
 
-/* A read that never returns is as idle as a poll. The wait for a lock or a device is not, however long it lasts. */
-bool candidate_is_idle(const struct candidates *candidates, const struct candidate *candidate)
+/* A read that takes seconds is as idle as a poll. The wait for a lock or a device is not, however long it lasts. */
+enum urgency candidate_urgency(const struct candidates *candidates, const struct candidate *candidate)
 {
 	struct aggregate *aggregate;
 	const struct aggregate_entry *const entry = candidate_entry(candidates, candidate, &aggregate);
 	const struct sample_attr *const attr = sample_attr_at(&aggregate->store->attrs, entry->label_cell.attr);
 
-	return aggregate->query.keys & BIT(KEY_REASON) && attr->reason &&
-	       (wait_reason_is_idle(attr->reason) || (!wait_reason_is_contention(attr->reason) && !entry->timing));
+	if (!(aggregate->query.keys & BIT(KEY_REASON)) || !attr->reason)
+		return MAY_BE_IDLE;
+	if (wait_reason_urgency(attr->reason) != MAY_BE_IDLE)
+		return wait_reason_urgency(attr->reason);
+	return !entry->timing || timing_of(entry->timing).figures[TIMING_MEAN] >= SECOND ? IS_IDLE : MAY_BE_IDLE;
 }
 
 void candidate_values(const struct candidates *candidates, const struct candidate *candidate, struct row *row)
