@@ -57,7 +57,7 @@ enum waker_kind {
 	WAKER_TARGET, /* a target's thread. With SWITCH_IS_WAKING, the record's sample has its user stack */
 	WAKER_OUTSIDE,
 	WAKER_KERNEL, /* a kernel thread */
-	WAKER_EXIT,   /* a thread that is exiting */
+	WAKER_EXIT,   /* a thread that is exiting, or whose process is */
 	WAKER_TIMER,
 	WAKER_INTERRUPT
 };

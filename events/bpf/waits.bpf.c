@@ -27,13 +27,19 @@ enum softirq {
 
 enum {
 	PF_FROZEN = 0x10000, /* before Linux 6.1; later kernels use the bit for a kernel thread */
-	LOCK_PI2 = 13,       /* FUTEX_LOCK_PI2 */
+	SIGNAL_GROUP_EXIT = 0x4,
+	LOCK_PI2 = 13, /* FUTEX_LOCK_PI2 */
 	FUTEX2_WAIT_CALL = 455,
 	CONTENDED_MUTEX = 2,   /* the value of glibc's mutex while threads wait for it */
 	MUTEX_OWNER_OFFSET = 8 /* of its member __owner */
 };
 
+struct signal_struct___waits {
+	uint32_t flags;
+} RELOCATED;
+
 struct task_struct___waits {
+	struct signal_struct___waits *signal;
 	uint32_t flags;
 	int32_t tgid;
 	char comm[16];
@@ -313,7 +319,7 @@ PROGRAM(on_waking)
 	barrier();
 	if (record->waker.kind == WAKER_NONE) {
 		describe_current(&record->waker);
-		if (current_details()->flags & PF_EXITING)
+		if (current_details()->flags & PF_EXITING || current_details()->signal->flags & SIGNAL_GROUP_EXIT)
 			record->waker.kind = WAKER_EXIT;
 	}
 	if (record->waker.kind != WAKER_TARGET) {

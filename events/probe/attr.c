@@ -19,10 +19,8 @@ enum {
 	RUNTIME_WAIT_BYTES = 6144
 };
 
-/* The kernel reserves this room in every record. Wake-ups and traced system calls can be very many, so they get less.
- */
+/* The kernel reserves this room in every record, and traced system calls can be very many. */
 enum {
-	MAX_WAKER_BYTES = 16384,
 	TRACED_SYSCALL_BYTES = 512
 };
 

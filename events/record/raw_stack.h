@@ -10,7 +10,8 @@
 
 enum {
 	MIN_COPY_BYTES = 512,
-	MAX_COPY_BYTES = 65528 /* a record's size has 16 bits */
+	MAX_COPY_BYTES = 65528, /* a record's size has 16 bits */
+	MAX_WAKER_BYTES = 16384 /* less, as wake-ups can be very many and the kernel reserves this room for each */
 };
 
 /* A raw stack is a single allocation, released with free(). */

@@ -230,7 +230,7 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	if (query_wants_rows(query))
 		rows_add(now, before);
 	snapshot_destroy(before.snapshot);
-	warn_incomplete_stacks(snapshot, store->config.sees_kernel);
+	warn_incomplete_stacks(snapshot, store->config.sees_kernel, query->is_of_wakers);
 	warn_data_loss(store, now.aggregate, snapshot);
 	warn_missing_symbols(store, now.aggregate, snapshot);
 	warn_runtimes(store, now.aggregate, snapshot);

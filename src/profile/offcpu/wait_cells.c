@@ -95,8 +95,8 @@ void wait_cells_add(struct resolver *resolver, struct wait *wait, uint64_t until
 	wait->since_ns = MAX(wait->since_ns, until_ns);
 }
 
-static const char *name_waker(const struct wait *wait, enum part part, const struct waker *waker,
-                              struct label_buffer *buffer)
+static const char *name_waker(const struct resolver *resolver, const struct wait *wait, enum part part,
+                              const struct waker *waker, struct label_buffer *buffer)
 {
 	static const char *const labels[] = { [WAKER_OUTSIDE] = "[outside]",
 		                              [WAKER_KERNEL] = "[kernel]",
@@ -110,6 +110,8 @@ static const char *name_waker(const struct wait *wait, enum part part, const str
 
 		return dso_symbol_label(dso, &sym, buffer);
 	}
+	if (waker->kind == WAKER_KERNEL && (resolver->store->config.filter->kind != FILTER_NONE || !waker->tid))
+		return labels[WAKER_OUTSIDE];
 	if (waker->kind < ARRAY_SIZE(labels) && labels[waker->kind])
 		return labels[waker->kind];
 	return part == BLOCKED || !wait->has_rival ? "[unknown]"
@@ -132,7 +134,7 @@ static uint32_t final_attr(struct resolver *resolver, const struct wait *wait, e
 		return sample_attrs_intern(&resolver->store->attrs, attr_while_waiting(resolver, wait, part));
 	memcpy(comm, waker->comm, has_thread ? sizeof(waker->comm) : 0);
 	attr.waker_tid = has_thread ? waker->tid : 0;
-	attr.texts[TEXT_WAKER] = name_waker(wait, part, waker, &buffer);
+	attr.texts[TEXT_WAKER] = name_waker(resolver, wait, part, waker, &buffer);
 	attr.texts[TEXT_WAKER_COMM] = comm;
 	return sample_attrs_intern(&resolver->store->attrs, attr);
 }

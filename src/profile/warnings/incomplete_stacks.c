@@ -15,11 +15,13 @@ const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {
 	[STACK_UNREAD] = { "unread", "frames not read" },
 };
 
-static const char *explain_depth(const struct call_graph *stacks)
+static const char *explain_depth(const struct call_graph *stacks, bool is_of_wakers)
 {
 	if (stacks->mode == STACKS_FP)
 		return "are deeper than the kernel follows (sysctl kernel.perf_event_max_stack), and lack their outer "
 		       "frames.";
+	if (is_of_wakers && stacks->bytes >= MAX_WAKER_BYTES)
+		return "are deeper than the 16 KiB that are copied of a waker, and lack their outer frames.";
 	return stacks->bytes < MAX_COPY_BYTES
 	               ? "are deeper than was copied, and lack their outer frames. -g copies the most."
 	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames (512 of an "
@@ -27,11 +29,11 @@ static const char *explain_depth(const struct call_graph *stacks)
 }
 
 /* Returns the end of the sentence "N% of the stacks ...", or NULL if this kind of end needs no notice here. */
-static const char *explain(enum stack_end end, const struct event *event)
+static const char *explain(enum stack_end end, const struct event *event, bool is_of_wakers)
 {
 	switch (end) {
 	case STACK_TOO_DEEP:
-		return explain_depth(&event->stacks);
+		return explain_depth(&event->stacks, is_of_wakers);
 	case STACK_NOT_COPIED:
 		return "go on where the kernel could not copy them: on another stack, past a page that was not in "
 		       "memory, or in a process that was ending.";
@@ -57,16 +59,16 @@ static const char *explain(enum stack_end end, const struct event *event)
 	}
 }
 
-void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel)
+void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel, bool is_of_wakers)
 {
 	const struct event *const event = &snapshot->events.items[snapshot->sort_index].event;
 	const bool has_waits =
 		snapshot_has_computed(snapshot, COMPUTED_OFF_CPU) || snapshot_has_computed(snapshot, COMPUTED_CPU_WAIT);
 
 	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
-		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))
+		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event, is_of_wakers))
 			notices_add(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s%s",
-			            snapshot->stack_percents[end], explain(end, event),
+			            snapshot->stack_percents[end], explain(end, event, is_of_wakers),
 			            end == STACK_NO_RULES && snapshot->java_stack_percent >= NOTICEABLE_PERCENT
 			                    ? " Start Java with -XX:+PreserveFramePointer."
 			                    : "");

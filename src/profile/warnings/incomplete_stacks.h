@@ -11,4 +11,4 @@ struct stack_end_info {
 extern const struct stack_end_info stack_end_infos[STACK_END_COUNT];
 
 /* Adds notices that say what is missing from the stacks and the off-CPU data, and how to get it. */
-void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel);
+void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel, bool is_of_wakers);
