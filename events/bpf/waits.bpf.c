@@ -4,6 +4,8 @@
  */
 #include <linux/futex.h>
 
+#define MAX_RESOURCE_NAMES 8192
+
 #include "events/bpf/resources.bpf.h"
 #include "events/bpf/run_queue.bpf.h"
 
@@ -25,13 +27,19 @@ enum softirq {
 
 enum {
 	PF_FROZEN = 0x10000, /* before Linux 6.1; later kernels use the bit for a kernel thread */
-	LOCK_PI2 = 13,       /* FUTEX_LOCK_PI2 */
+	SIGNAL_GROUP_EXIT = 0x4,
+	LOCK_PI2 = 13, /* FUTEX_LOCK_PI2 */
 	FUTEX2_WAIT_CALL = 455,
 	CONTENDED_MUTEX = 2,   /* the value of glibc's mutex while threads wait for it */
 	MUTEX_OWNER_OFFSET = 8 /* of its member __owner */
 };
 
+struct signal_struct___waits {
+	uint32_t flags;
+} RELOCATED;
+
 struct task_struct___waits {
+	struct signal_struct___waits *signal;
 	uint32_t flags;
 	int32_t tgid;
 	char comm[16];
@@ -168,7 +176,7 @@ static __always_inline void describe_call(struct wait_cause *cause, uint64_t now
 
 	if (has_lost_resource(source))
 		return;
-	read_syscall_arguments(cause->syscall, &arguments);
+	read_syscall_arguments(current_user_registers(), cause->syscall, &arguments);
 
 	const struct resource resource = current_resource(source, &arguments, 0, now_ns);
 	cause->resource = resource.id;
@@ -196,7 +204,8 @@ __noinline int report_blocking(struct bpf_raw_tracepoint_args *context, int32_t 
 	struct cause_record record = { .header = { pid, tid, SWITCH_BLOCKS } };
 
 	/* A thread that was killed still has the registers of the call that it was in. */
-	record.cause.syscall = current_details()->flags & PF_EXITING ? NO_SYSCALL : current_syscall();
+	record.cause.syscall =
+		current_details()->flags & PF_EXITING ? NO_SYSCALL : current_syscall(current_user_registers());
 	describe_call(&record.cause, now_ns);
 	record.cause.flags = current_wait_flags();
 	return send(context, &outputs, &record, sizeof(record));
@@ -310,7 +319,7 @@ PROGRAM(on_waking)
 	barrier();
 	if (record->waker.kind == WAKER_NONE) {
 		describe_current(&record->waker);
-		if (current_details()->flags & PF_EXITING)
+		if (current_details()->flags & PF_EXITING || current_details()->signal->flags & SIGNAL_GROUP_EXIT)
 			record->waker.kind = WAKER_EXIT;
 	}
 	if (record->waker.kind != WAKER_TARGET) {
