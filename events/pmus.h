@@ -37,7 +37,16 @@ struct pmus {
 	VECTOR(struct pmu) all;
 	const struct pmu *cores[MAX_CORE_TYPES];
 	size_t core_count;
+
+	/* Tries an event, so that no message suggests one that the kernel refuses. With NULL, any event may be
+	 * suggested. */
+	bool (*can_measure)(const struct pmus *pmus, const char *event);
 };
+
+static inline bool pmus_can_measure(const struct pmus *pmus, const char *event)
+{
+	return !pmus->can_measure || pmus->can_measure(pmus, event);
+}
 
 /* `sysfs` is the mount point of sysfs. If nothing is mounted there, the list is empty. */
 void pmus_load(struct pmus *pmus, const char *sysfs);

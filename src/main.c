@@ -3,7 +3,9 @@
 #include <sys/auxv.h>
 
 #include "config.h"
+#include "events/probe/catalog.h"
 #include "src/app/batch_loop.h"
+#include "src/app/first_word.h"
 #include "src/app/list_events.h"
 #include "src/app/screen_loop.h"
 #include "src/cli/command_line.h"
@@ -65,8 +67,10 @@ int main(int argc, char **argv)
 	output_formats_set_up();
 	drop_unsafe_settings();
 	pmus_load(&pmus, sysfs && *sysfs ? sysfs : "/sys");
+	pmus.can_measure = catalog_can_measure;
 	options_init(&options, &pmus);
-	if (!command_line_parse(&options, argc, argv, &error) || !run(&options, &status, &error)) {
+	if (!command_line_parse(&options, argc, argv, &error) || !first_word_check(&options, argv, &error) ||
+	    !run(&options, &status, &error)) {
 		status = (int)error.kind;
 		if (*error.message)
 			report_message(error.message);

@@ -9,7 +9,7 @@ _ptop_read_options()
 	while read -r line; do
 		[[ $line == -* ]] || continue
 		line=${line%%  *} value=
-		[[ $line =~ (\[?)=([A-Z]+) ]] && value=${BASH_REMATCH[1]}${BASH_REMATCH[2]}
+		[[ $line =~ (\[?)=\+?([A-Z]+) ]] && value=${BASH_REMATCH[1]}${BASH_REMATCH[2]}
 		while [[ $line =~ (^| )(--?[[:alnum:]_-]+)(.*) ]]; do
 			name=${BASH_REMATCH[2]} line=${BASH_REMATCH[3]}
 			takes[$name]=$value
@@ -52,6 +52,11 @@ _ptop_cgroups()
 	compgen -d -- "$root${1//\\\\/\\}" | while read -r path; do printf '%s/\n' "${path#"$root"}"; done
 }
 
+_ptop_process_names()
+{
+	compgen -G '/proc/[0-9]*/comm' | xargs cat 2>/dev/null
+}
+
 _ptop_values()
 {
 	case $1 in
@@ -65,10 +70,10 @@ _ptop_values()
 	SECONDS) [[ $option != --w* ]] || echo all ;;
 	USER) compgen -u ;;
 	CGROUP) _ptop_cgroups "$cur" ;;
-	PIDS) compgen -G '/proc/[0-9]*' | sed 's|.*/||' ;;
+	PIDS) compgen -G '/proc/[0-9]*' | sed 's|.*/||'; [[ $cur != [!0-9]* ]] || _ptop_process_names ;;
 	TIDS) compgen -G '/proc/[0-9]*/task/*' | sed 's|.*/||' ;;
 	CPUS) compgen -G '/sys/devices/system/cpu/cpu[0-9]*' | sed 's|.*/cpu||' ;;
-	NAMES) [[ $option != --c* ]] || compgen -G '/proc/[0-9]*/comm' | xargs cat 2>/dev/null ;;
+	NAMES) [[ $option != --c* ]] || _ptop_process_names ;;
 	esac
 }
 

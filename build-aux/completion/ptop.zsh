@@ -66,7 +66,9 @@ _ptop_value() {
 	EVENTS:*) _ptop_events $comma; return ;;
 	NAME:*) _ptop_metrics $comma; return ;;
 	COLUMN:*) _alternative 'events:event:{_ptop_events}' 'metrics:metric:{_ptop_metrics}' 'changes:change:(delta)' 'timing:timing:(count errors time mean p99 max)'; return ;;
-	PIDS:*) _ptop_tasks process /proc/<->/comm(N); return ;;
+	PIDS:*)
+		[[ $PREFIX == [^0-9]* ]] || { _ptop_tasks process /proc/<->/comm(N); return }
+		reply=(${(fu)"$(cat /proc/<->/comm 2>/dev/null)"}) ;;
 	TIDS:*) _ptop_tasks thread /proc/<->/task/<->/comm(N); return ;;
 	USER:*) _users; return ;;
 	CGROUP:*) _ptop_cgroups; return ;;
@@ -92,7 +94,7 @@ _ptop() {
 	for line in ${(f)"$(_call_program options ${(q)program} --help 2>/dev/null)"}; do
 		[[ $line == (#b)' '##(-*[^ ])'  '##([^ ]*) ]] || continue
 		names=(${(s:, :)match[1]}) text=${match[2]//(#m)[][\\:]/\\$MATCH} value= action=
-		[[ $names[-1] == (#b)[^=]##=([A-Z]##)* ]] && value=$match[1]
+		[[ $names[-1] == (#b)[^=]##=+#([A-Z]##)* ]] && value=$match[1]
 		[[ -n $value ]] && action=":${(L)value}: _ptop_value ${names[-1]%%[[=]*} $value"
 		for name in $names; do
 			case $name in

@@ -5,6 +5,7 @@
 
 #include "events/parse/lookup.h"
 #include "events/parse/terms.h"
+#include "src/base/quantity.h"
 #include "src/base/text.h"
 #include "src/base/typo.h"
 
@@ -105,10 +106,13 @@ static bool set_rate(const struct parser *parser, const char *piece, const char 
 	if (rate->frequency || rate->period)
 		return REFUSE(parser, piece, "the event has two rates. Give one");
 	if (!(is_frequency && strcasecmp(number, "max") == 0) &&
-	    !(terms_read_number(number, &value) && value && value <= INT64_MAX))
+	    !((terms_read_number(number, &value) ||
+	       (is_frequency ? quantity_parse_rate : quantity_parse_count)(number, &value)) &&
+	      value && value <= INT64_MAX))
 		return REFUSE(parser, piece,
 		              "the rate is wrong. Write @N or /period=N/ for a period, and @fN or /freq=N/ for a "
-		              "frequency, with N from 1 on");
+		              "frequency, with N from 1 on, as in @1M or @f4k%s",
+		              quantity_explain_count(number));
 	*(is_frequency ? &rate->frequency : &rate->period) = value;
 	return true;
 }
@@ -116,9 +120,9 @@ static bool set_rate(const struct parser *parser, const char *piece, const char 
 static bool parse_rate(const struct parser *parser, char *text, struct rate *rate)
 {
 	char *const piece = text_trim(text);
-	const bool is_frequency = tolower((unsigned char)*piece) == 'f';
+	const bool has_prefix = tolower((unsigned char)*piece) == 'f';
 
-	return set_rate(parser, piece, text_trim(piece + is_frequency), is_frequency, rate);
+	return set_rate(parser, piece, text_trim(piece + has_prefix), has_prefix || strcasestr(piece, "Hz"), rate);
 }
 
 static bool set_name(const struct parser *parser, const char *key, char *name, struct settings *settings)
@@ -210,7 +214,7 @@ static bool add_events(const struct parser *parser, struct event_spec *spec, con
 	event_vector found = { 0 };
 
 	if (!*spec->base)
-		return REFUSE(parser, spec->base, "an event's name must come here, such as cycles or cpu-clock");
+		return REFUSE(parser, spec->base, "an event's name must come here, such as cpu-clock");
 	if (strlen(spec->base) >= EVENT_NAME_SIZE)
 		return REFUSE(parser, spec->base, "the event's name is longer than the limit of %d bytes",
 		              EVENT_NAME_SIZE - 1);

@@ -168,7 +168,8 @@ static enum outcome find_tracepoints(const struct lookup *lookup)
 	return lookup->found->count ? FOUND : NOT_THIS_KIND;
 }
 
-/* Suggests the nearest known name, or returns false if none is close. A PMU's aliases match without the PMU's name. */
+/* Suggests the nearest known name. Returns false if none is close, or if that event cannot be measured. A PMU's aliases
+ * match without the PMU's name. */
 static bool suggest_event(const struct lookup *lookup)
 {
 	const char *const typed = lookup->spec->base;
@@ -188,11 +189,15 @@ static bool suggest_event(const struct lookup *lookup)
 	vector_for_each(name, &names)
 		if (!nearest && strchr(*name, ':') && strcasecmp(strchr(*name, ':') + 1, typed) == 0)
 			nearest = *name;
-	if (nearest)
+
+	const bool is_suggested = nearest && pmus_can_measure(lookup->pmus, nearest);
+	if (is_suggested)
 		error_append(lookup->error, ". Did you mean '%s'?", nearest);
+	else if (nearest)
+		error_append(lookup->error, ", and the one with the closest name cannot be measured here");
 	string_vector_deinit(&names);
 	known_events_deinit(&known);
-	return nearest;
+	return is_suggested;
 }
 
 static enum outcome find_vendor(const struct lookup *lookup)
@@ -258,10 +263,12 @@ static void refuse_name(const struct lookup *lookup)
 		return;
 	}
 	error_set(lookup->error, ERROR_USAGE, "there is no event '%s'", name);
-	if (!suggest_event(lookup))
+	if (text_starts_with(name, "trace=")) /* as in strace */
+		error_append(lookup->error, ". For system calls, use -s syscall, and narrow them with --filter");
+	else if (!suggest_event(lookup))
 		error_append(lookup->error, "%s",
 		             strpbrk(name, " \t;") ? ". Separate events with commas"
-		                                   : ". Try cycles or cpu-clock, or see them all with --list-events");
+		                                   : ". Try cpu-clock, or see them all with --list-events");
 }
 
 bool lookup_events(const struct pmus *pmus, struct event_spec *spec, event_vector *found, struct error *error)

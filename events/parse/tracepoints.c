@@ -173,10 +173,10 @@ bool tracepoints_filter_last(event_vector *events, const char *filter, struct er
 	struct tracefs tracefs;
 
 	if (!index || !*events->items[index - 1].tracepoint)
-		return FAIL(error, ERROR_USAGE,
-		            "--event-filter must follow a tracepoint%s%s, as in -e sched:sched_switch --event-filter "
-		            "'prev_pid != 0'",
-		            index ? ", not " : "", index ? events->items[index - 1].name : "");
+		return FAIL(
+			error, ERROR_USAGE,
+			"--event-filter must follow a tracepoint%s%s, as in -e SYSTEM:NAME --event-filter 'FIELD != 0'",
+			index ? ", not " : "", index ? events->items[index - 1].name : "");
 
 	bool ok = tracefs_open(&tracefs, error);
 	do {

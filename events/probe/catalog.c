@@ -3,19 +3,31 @@
 #include "events/parse/grammar.h"
 #include "events/probe/probe.h"
 
-static bool opens(struct known_event *known, const struct pmus *pmus, const struct features *features)
+static bool opens(const char *name, const struct pmus *pmus, const struct features *features, bool *counts_only)
 {
 	struct event event;
 	struct error ignored;
 
-	if (!event_parse(pmus, known->name, &event, &ignored))
+	if (!event_parse(pmus, name, &event, &ignored))
 		return false;
 	event.rate =
 		event_computed(&event) ? (struct rate){ .period = 1 } : (struct rate){ .frequency = DEFAULT_FREQUENCY };
 	if (!probe_event(&event, features, &ignored))
 		return false;
-	known->counts_only = event.counts_only;
+	*counts_only = event.counts_only;
 	return true;
+}
+
+/* A user who may measure nothing is told so next, and then needs the right name as root. */
+bool catalog_can_measure(const struct pmus *pmus, const char *name)
+{
+	struct pmus unchecked = *pmus;
+	struct features features;
+	struct error ignored;
+	bool counts_only;
+
+	unchecked.can_measure = NULL; /* a name that does not parse must not lead back here */
+	return !features_probe(&features, &ignored) || opens(name, &unchecked, &features, &counts_only);
 }
 
 /* Vendor events and tracepoints are not probed singly: there are thousands, and all or none of a kind will open. */
@@ -28,9 +40,10 @@ struct catalog *catalog_create(const struct pmus *pmus, const struct features *f
 
 	known_events_collect(pmus, &catalog->events, &failure);
 	vector_for_each(known, &catalog->events) {
-		const bool is_available = known->kind == KNOWN_VENDOR       ? has_pmu
-		                          : known->kind == KNOWN_TRACEPOINT ? features->has[FEATURE_KERNEL]
-		                                                            : opens(known, pmus, features);
+		const bool is_available = known->kind == KNOWN_VENDOR ? has_pmu
+		                          : known->kind == KNOWN_TRACEPOINT
+		                                  ? features->has[FEATURE_KERNEL]
+		                                  : opens(known->name, pmus, features, &known->counts_only);
 
 		has_pmu |= is_available && known->kind == KNOWN_HARDWARE;
 		if (is_available)

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "src/app/atomic_file.h"
+#include "src/app/fail_if.h"
 #include "src/app/output.h"
 #include "src/app/output_name.h"
 #include "src/base/thread.h"
@@ -18,6 +19,7 @@ struct batch {
 	bool writes_files; /* each snapshot goes to its own file, and `output` is unused */
 	struct output output;
 	struct output_namer namer;
+	struct fail_if fail_if;
 	int signal; /* the signal that interrupted the run, or 0 */
 };
 
@@ -79,7 +81,8 @@ static struct query first_query(const struct session *session)
 	                      : query.from_ns + session->source->interval_ns;
 	if (!options->has_row_limit)
 		query.row_limit = options->format->default_rows;
-	if (options->format->calls != CALLS_WITH_ROWS || (source->has_stacks && query.keys & (BIT(KEY_SYMBOL) | KEYS_WAKER) && !(query.keys & KEYS_IN_FUNCTION)))
+	if (options->format->calls != CALLS_WITH_ROWS ||
+	    (source->has_stacks && query.keys & (BIT(KEY_SYMBOL) | KEYS_WAKER) && !(query.keys & KEYS_IN_FUNCTION)))
 		query.calls.shape = options->format->calls;
 	query.calls.is_detailed = query.calls.shape == CALLS_FLAME;
 	query.wants_archive = options->format->wants_archive;
@@ -99,6 +102,9 @@ static bool print_snapshots(struct batch *batch, struct error *error)
 		const bool is_last = ++query.serial == count || snapshot->state == RUN_ENDED ||
 		                     (batch->signal && session->source->ops->is_file);
 		const bool is_written = write_snapshot(batch, snapshot, error);
+
+		if (session->options->has_fail_if)
+			fail_if_add(&batch->fail_if, session->options, mailbox_take_changes(&session->mailbox));
 
 		/* The slices of a saved profile can be longer than an interval. */
 		query.from_ns = MAX(query.to_ns, snapshot->to_ns);
@@ -143,5 +149,12 @@ bool batch_loop_run(struct session *session, int *status, struct error *error)
 	/* ptop kills a command that outlasts the snapshots, so such a command has no exit status to pass on. */
 	*status = batch.signal && session->workload.pid ? 128 + batch.signal : 0;
 	workload_wait(&session->workload, batch.signal ? COMMAND_TIMEOUT_NS : 0, status);
+	if (printed && closed && session->options->has_fail_if) {
+		if (*status)
+			report_message("--fail-if is not checked, as the command has failed.");
+		else
+			*status = fail_if_report(&batch.fail_if, session->options);
+	}
+	fail_if_deinit(&batch.fail_if);
 	return printed && closed;
 }

@@ -7,8 +7,9 @@
 
 /* The values are the exit statuses. */
 enum error_kind {
-	ERROR_SYSTEM = 1, /* cannot measure, read or write */
-	ERROR_USAGE = 2,  /* a wrong command line */
+	ERROR_SYSTEM = 1,     /* cannot measure, read or write */
+	ERROR_USAGE = 2,      /* a wrong command line */
+	ERROR_REGRESSION = 3, /* the cost has risen by more than --fail-if allows */
 	ERROR_NOT_EXECUTABLE = 126,
 	ERROR_NOT_FOUND = 127,
 };

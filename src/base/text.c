@@ -83,25 +83,6 @@ bool text_to_number(const char *text, uint64_t *number)
 	return rest && !*rest;
 }
 
-bool text_to_size(const char *text, uint64_t *bytes)
-{
-	static const char units[] = "kmg";
-	const char *rest = read_number(text, bytes);
-
-	if (!rest)
-		return false;
-
-	const char *const unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-	if (unit) {
-		if (__builtin_mul_overflow(*bytes, UINT64_C(1024) << (10 * (unit - units)), bytes))
-			return false;
-		rest += strncasecmp(rest + 1, "ib", 2) == 0 ? 2 : 1;
-	}
-	if (tolower((unsigned char)*rest) == 'b')
-		rest++;
-	return !*skip_space(rest);
-}
-
 size_t text_decode(const char *text, wchar_t *character)
 {
 	mbstate_t state = { 0 };

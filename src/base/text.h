@@ -28,9 +28,6 @@ void text_split(const char *text, const char *separators, string_vector *parts);
 /* Parses an unsigned decimal integer. Only white space may surround it. */
 MUST_CHECK bool text_to_number(const char *text, uint64_t *number);
 
-/* Parses a number of bytes, with an optional K, M or G (powers of 1024) and B or iB, in any letter case. */
-MUST_CHECK bool text_to_size(const char *text, uint64_t *bytes);
-
 enum escape {
 	ESCAPE_INVALID,     /* bytes that are not a valid character in the thread's locale */
 	ESCAPE_UNPRINTABLE, /* invalid bytes, control characters, and bidirectional overrides */

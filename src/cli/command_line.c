@@ -3,6 +3,8 @@
 #include "events/parse/branch_filter.h"
 #include "src/base/text.h"
 #include "src/cli/config_defaults.h"
+#include "src/cli/foreign_options.h"
+#include "src/cli/ids.h"
 #include "src/cli/option_table.h"
 #include "src/report/output_format.h"
 
@@ -20,8 +22,10 @@ struct argument {
 struct parser {
 	VECTOR(struct argument) arguments;
 	char *const *command;
+	const char *rejected; /* the word at which argp gave up, or NULL */
+	int next;             /* the index of the first word that argp has not finished */
 	uint32_t settings;
-	bool has_list_events, reads_config;
+	bool command_is_bare, has_list_events, reads_config;
 };
 
 static int key_of(size_t index)
@@ -29,9 +33,31 @@ static int key_of(size_t index)
 	return option_specs[index].argp.key ? option_specs[index].argp.key : FIRST_LONG_KEY + (int)index;
 }
 
+/*
+ * A number after the value of -p or -t is another id, as from an unquoted $(pidof NAME). "-p sleep 5" is left alone:
+ * that is what remains of "-p $(pidof NAME) sleep 5" if no process has the name.
+ */
+static bool take_further_id(struct parser *parser, const char *word)
+{
+	if (!parser->arguments.count || !ids_are_numbers(word))
+		return false;
+
+	const struct argument last = parser->arguments.items[parser->arguments.count - 1];
+	if ((last.spec->argp.key != 'p' && last.spec->argp.key != 't') || strcmp(last.value, "sleep") == 0)
+		return false;
+	vector_push(&parser->arguments, (struct argument){ last.spec, word });
+	return true;
+}
+
 static error_t parse_one(int key, char *argument, struct argp_state *state)
 {
 	struct parser *const parser = state->input;
+
+	if (key == ARGP_KEY_ERROR)
+		parser->rejected = parser->next < state->argc ? state->argv[parser->next] : NULL;
+	parser->next = MAX(state->next, 1);
+	if (key == ARGP_KEY_ARG && !state->quoted && take_further_id(parser, argument))
+		return 0;
 
 	/* argp accepts an optional value only after an equals sign. This makes "--list-events REGEX" work too. */
 	if (key == ARGP_KEY_ARG && parser->has_list_events) {
@@ -44,6 +70,7 @@ static error_t parse_one(int key, char *argument, struct argp_state *state)
 	}
 	if (key == ARGP_KEY_ARG) {
 		parser->command = &state->argv[state->next - 1];
+		parser->command_is_bare = !state->quoted;
 		state->next = state->argc;
 		return 0;
 	}
@@ -112,6 +139,7 @@ static bool apply_arguments(struct options *options, const struct parser *parser
 	    (!config_file_read(&options->config, error) || !config_apply(options, parser->settings, error)))
 		return false;
 	options->target.command = parser->command;
+	options->target.command_is_bare = parser->command_is_bare;
 	options->given = parser->settings;
 	vector_for_each(argument, &parser->arguments) {
 		AUTO_FREE char *value = estrdup(argument->value);
@@ -138,17 +166,33 @@ static bool apply_arguments(struct options *options, const struct parser *parser
 	return config_check_metrics(options, error) && options_check_together(options, error);
 }
 
+/* Adds a remedy, where one is known, to the message that argp has printed. */
+static void advise(const char *word, bool is_last, struct error *error)
+{
+	const char *const advice = foreign_options_advise(word);
+	const char *const letter = word[0] == '-' && word[1] != '-' ? word + strlen(word) - 1 : "";
+
+	if (advice)
+		error_set(error, ERROR_USAGE, "%s", advice);
+	else if (is_last && (*letter == 'p' || strcmp(word, "--pid") == 0))
+		ids_refuse_missing("-p", error);
+	else if (is_last && (*letter == 't' || strcmp(word, "--tid") == 0))
+		ids_refuse_missing("-t", error);
+}
+
 bool command_line_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	AUTO_FREE struct argp_option *rows = NULL;
 	const struct argp argp = make_argp(&rows);
 	struct parser parser = { .reads_config = true };
 
-	/* For an option that does not exist or lacks its value, argp has printed the message. */
+	/* For an option that does not exist or lacks its value, argp prints the message. */
 	*error = (struct error){ .kind = ERROR_USAGE };
 
 	const bool ok = !argp_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_EXIT | ARGP_NO_HELP, NULL, &parser) &&
 	                apply_arguments(options, &parser, error);
+	if (parser.rejected)
+		advise(parser.rejected, parser.rejected == argv[argc - 1], error);
 	vector_deinit(&parser.arguments);
 	return ok;
 }

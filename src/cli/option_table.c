@@ -1,7 +1,6 @@
 #include "src/cli/option_table.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -10,13 +9,16 @@
 #include "events/parse/tracepoints.h"
 #include "events/record/raw_stack.h"
 #include "src/base/cpus.h"
+#include "src/base/quantity.h"
 #include "src/base/text.h"
+#include "src/cli/ids.h"
 #include "src/profile/query/pattern.h"
 #include "src/report/output_format.h"
 #include "symbols/annotate/listing.h"
 
-#define MIN_SECONDS 0.01
-#define MAX_SECONDS 1e7
+#define MIN_TIME_NS (10 * MILLISECOND)
+#define MAX_TIME_NS (10000000 * SECOND)
+#define MAX_RISE_PERCENT 1e9
 #define MAX_RING_BYTES (1024 * MIB)
 #define MIN_MEMORY_BYTES MIB
 
@@ -67,23 +69,11 @@ static bool set_once(char **field, const char *option, const char *value, struct
 	return true;
 }
 
-/* Spaces and newlines separate ids too, as pidof and pgrep print them. */
-static bool add_ids(id_vector *ids, const char *option, const char *value, struct error *error)
+static bool refuse_count(const char *option, const char *wanted, const char *value, struct error *error)
 {
-	static const char wanted[] = "ids such as 812,815";
-	string_vector parts = { 0 };
-	uint64_t id = 0;
-
-	text_split(value, ", \t\n", &parts);
-	bool ok = parts.count || refuse(option, wanted, value, error);
-	vector_for_each(part, &parts) {
-		ok = ok &&
-		     ((text_to_number(*part, &id) && id && id <= INT32_MAX) || refuse(option, wanted, *part, error));
-		if (ok && !id_vector_has(ids, (int32_t)id))
-			vector_push(ids, (int32_t)id);
-	}
-	string_vector_deinit(&parts);
-	return ok;
+	refuse(option, wanted, value, error);
+	error_append(error, "%s", quantity_explain_count(value));
+	return false;
 }
 
 static bool add_names(string_vector *names, const char *option, const char *value, struct error *error)
@@ -106,13 +96,11 @@ static bool read_decimal(const char *value, const char *unit, double low, double
 	return (!*rest || strcasecmp(rest, unit) == 0) && *number >= low && *number <= high;
 }
 
-static bool read_seconds(const char *value, uint64_t *ns)
+static bool read_time(const char *value, uint64_t *ns)
 {
-	double seconds;
-
-	if (!read_decimal(value, "s", MIN_SECONDS, MAX_SECONDS, &seconds))
+	if (!quantity_parse_time(value, ns) || *ns < MIN_TIME_NS || *ns > MAX_TIME_NS)
 		return false;
-	*ns = (uint64_t)llround(seconds * 1e6) * 1000;
+	*ns = (*ns + 500) / 1000 * 1000;
 	return true;
 }
 
@@ -123,12 +111,12 @@ OPTION(set_cpus)
 
 OPTION(set_pids)
 {
-	return add_ids(&options->target.pids, "-p", value, error);
+	return ids_parse("-p", value, &options->target.pids, &options->target.names, error);
 }
 
 OPTION(set_tids)
 {
-	return add_ids(&options->target.tids, "-t", value, error);
+	return ids_parse("-t", value, &options->target.tids, NULL, error);
 }
 
 OPTION(set_user)
@@ -150,6 +138,13 @@ OPTION(set_baseline)
 {
 	options->query.baseline.kind = BASELINE_FILE;
 	return set_once(&options->baseline, "--baseline", value, error);
+}
+
+OPTION(set_fail_if)
+{
+	options->batch = options->has_fail_if = true;
+	return read_decimal(value, "%", 0, MAX_RISE_PERCENT, &options->fail_if_percent) ||
+	       refuse("--fail-if", "the rise in cost that is allowed, such as +10%", value, error);
 }
 
 OPTION(set_events)
@@ -180,16 +175,16 @@ OPTION(set_frequency)
 	uint64_t *const frequency = &options->rate.frequency;
 
 	*frequency = FREQUENCY_MAX;
-	return strcasecmp(value, "max") == 0 || (text_to_number(value, frequency) && *frequency) ||
-	       refuse("-F", "a number of samples a second, or max", value, error);
+	return strcasecmp(value, "max") == 0 || (quantity_parse_rate(value, frequency) && *frequency) ||
+	       refuse_count("-F", "a number of samples a second, such as 99 or 4k, or max", value, error);
 }
 
 OPTION(set_period)
 {
 	uint64_t *const period = &options->rate.period;
 
-	return (text_to_number(value, period) && *period && *period <= INT64_MAX) ||
-	       refuse("-c", "a number of occurrences for each sample", value, error);
+	return (quantity_parse_count(value, period) && *period && *period <= INT64_MAX) ||
+	       refuse_count("-c", "a number of occurrences for each sample, such as 1000 or 1M", value, error);
 }
 
 OPTION(set_ring)
@@ -197,7 +192,7 @@ OPTION(set_ring)
 	const uint64_t page = (uint64_t)getpagesize();
 	uint64_t pages = 0, bytes;
 
-	if (!text_to_number(value, &pages) && text_to_size(value, &bytes))
+	if (!text_to_number(value, &pages) && quantity_parse_size(value, &bytes))
 		pages = bytes / page + (bytes % page != 0);
 	if (!pages || pages > MAX_RING_BYTES / page)
 		return refuse("-m", "a number of pages, or a size such as 512K, up to 1G", value, error);
@@ -215,9 +210,10 @@ OPTION(set_call_graph)
 
 	const bool is_dwarf = parts.count && strcasecmp(parts.items[0], "dwarf") == 0;
 	const bool is_fp = parts.count == 1 && strcasecmp(parts.items[0], "fp") == 0;
-	const bool ok = is_dwarf ? parts.count == 1 || (parts.count == 2 && text_to_size(parts.items[1], &bytes) &&
-	                                                bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
-	                         : is_fp || strcasecmp(value, "none") == 0;
+	const bool ok =
+		is_dwarf ? parts.count == 1 || (parts.count == 2 && quantity_parse_size(parts.items[1], &bytes) &&
+	                                        bytes >= MIN_COPY_BYTES && bytes <= 64 * KIB)
+			 : is_fp || strcasecmp(value, "none") == 0;
 
 	string_vector_deinit(&parts);
 	options->stacks = is_dwarf ? (struct call_graph){ STACKS_COPIED, (uint32_t)MIN(roundup(bytes, sizeof(uint64_t)),
@@ -247,16 +243,16 @@ OPTION(set_order)
 
 OPTION(set_interval)
 {
-	return read_seconds(value, &options->interval_ns) ||
-	       refuse("-d", "seconds from 0.01 to 10000000, such as 0.5", value, error);
+	return read_time(value, &options->interval_ns) ||
+	       refuse("-d", "a time from 10ms to 115d, such as 0.5, 500ms or 2m", value, error);
 }
 
 OPTION(set_window)
 {
 	options->has_window = true;
 	options->query.window_ns = NEVER;
-	return strcasecmp(value, "all") == 0 || read_seconds(value, &options->query.window_ns) ||
-	       refuse("--window", "seconds from 0.01 to 10000000, or all", value, error);
+	return strcasecmp(value, "all") == 0 || read_time(value, &options->query.window_ns) ||
+	       refuse("--window", "a time from 10ms to 115d, such as 30s or 5m, or all", value, error);
 }
 
 OPTION(set_filter)
@@ -291,8 +287,8 @@ OPTION(set_entries)
 {
 	uint64_t rows;
 
-	if (!text_to_number(value, &rows))
-		return refuse("-E", "a number of rows, or 0 for all", value, error);
+	if (!quantity_parse_count(value, &rows))
+		return refuse_count("-E", "a number of rows, or 0 for all", value, error);
 	options->has_row_limit = true;
 	options->query.row_limit = (size_t)rows;
 	return true;
@@ -306,8 +302,8 @@ OPTION(set_percent_limit)
 
 OPTION(set_memory)
 {
-	return (text_to_size(value, &options->memory_bytes) && options->memory_bytes >= MIN_MEMORY_BYTES) ||
-	       refuse("--memory", "a size of at least 1M, such as 64M", value, error);
+	return (quantity_parse_size(value, &options->memory_bytes) && options->memory_bytes >= MIN_MEMORY_BYTES) ||
+	       refuse("--memory", "a size of at least 1M, such as 64M or 1.5G", value, error);
 }
 
 static bool set_path(char path[SEARCH_PATH_SIZE], const char *option, mode_t kind, const char *value,
@@ -362,8 +358,8 @@ OPTION(set_annotate)
 OPTION(set_count)
 {
 	options->has_count = true;
-	return text_to_number(value, &options->count) ||
-	       refuse("-n", "a number of snapshots, or 0 for no limit", value, error);
+	return quantity_parse_count(value, &options->count) ||
+	       refuse_count("-n", "a number of snapshots, or 0 for no limit", value, error);
 }
 
 OPTION(set_format)
@@ -393,7 +389,7 @@ const struct option_spec option_specs[] = {
 	HEADING("What to profile:"),
 	ROW('a', "all-cpus", NULL, NULL, set_all, "All CPUs (the default); with a command, for as long as it runs"),
 	ROW('C', "cpu", "CPUS", NULL, set_cpus, "These CPUs, as in 0-3,8"),
-	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes, with their descendants"),
+	ROW('p', "pid", "PIDS", NULL, set_pids, "These processes, by id or name, with their descendants"),
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
@@ -402,12 +398,12 @@ const struct option_spec option_specs[] = {
 
 	HEADING("What to measure:"),
 	DEFAULT('e', "event", "EVENTS", EVENTS, set_events,
-		"Events such as cycles,cache-misses; the first sorts the table"),
+		"Events such as cpu-clock,page-faults; the first sorts the table"),
 	DEFAULT(0, "event-filter", "EXPR", EVENTS, set_event_filter,
 		"Kernel-side filter for the tracepoint before it, as in 'fd == 1'"),
 	DEFAULT(0, "metric", "NAME[=EXPR]", METRICS, set_metric,
 		"A ratio column, as in ipc or 'fps=[page-faults]/seconds'"),
-	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, or max (997)"),
+	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, as in 4k, or max (997)"),
 	DEFAULT('c', "count", "PERIOD", RATE, set_period, "One sample for every PERIOD occurrences"),
 	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K, or more for stacks)"),
 	DEFAULT('g', "stacks", NULL, STACKS, set_stacks, "Call stacks, right with or without frame pointers"),
@@ -426,8 +422,8 @@ const struct option_spec option_specs[] = {
 		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, reason, resource, "
 		"waker, syscall, data or branch"),
 	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, by time, mean, p99, max or errors, or by delta"),
-	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots (1)"),
-	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, or all (5)"),
+	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots, as in 500ms (1)"),
+	DEFAULT(0, "window", "SECONDS", WINDOW, set_window, "Time that the screen covers, as in 5m, or all (5)"),
 	DEFAULT('z', "zero", NULL, WINDOW, set_zero, "The screen covers one interval"),
 	ROW(0, "filter", "REGEX", NULL, set_filter, "Only rows that match; case-blind unless it has a capital"),
 	ROW(0, "comms", "NAMES", NULL, set_comms, "Only samples of threads with these names"),
@@ -456,6 +452,7 @@ const struct option_spec option_specs[] = {
 	ROW(0, "format", "FORMAT", NULL, set_format, "text, json, csv, folded, pprof or svg"),
 	ROW('o', "output", "FILE", NULL, set_output, "Write to FILE, in the format of its ending; with -n, pprof and svg take strftime's %"),
 	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
+	ROW(0, "fail-if", "+P%", NULL, set_fail_if, "Exit with 3 if the cost is significantly and more than P% above the baseline's"),
 
 	HEADING("Other:"),
 	ROW(0, "no-config", NULL, NULL, set_no_config, "Do not read $XDG_CONFIG_HOME/ptop/config"),

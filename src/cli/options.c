@@ -17,8 +17,8 @@ static bool check_files(const struct options *options, struct error *error)
 	                           BIT(SETTING_BRANCHES);
 	const bool is_series = options->has_count && options->count != 1;
 
-	if (options->input && (target->all || target->cpus.count || target->pids.count || target->tids.count ||
-	                       target->user || target->cgroup || target->command))
+	if (options->input && (target->all || target->cpus.count || target_options_have_tasks(target) || target->user ||
+	                       target->cgroup || target->command))
 		return FAIL(
 			error, ERROR_USAGE,
 			"-i opens a profile, and takes no other target. Narrow it with --comms, --dsos or --filter");
@@ -29,6 +29,10 @@ static bool check_files(const struct options *options, struct error *error)
 	if (options->input && options->baseline && strcmp(options->input, "-") == 0 &&
 	    strcmp(options->baseline, "-") == 0)
 		return FAIL(error, ERROR_USAGE, "-i and --baseline cannot both read standard input");
+	if (options->has_fail_if && !options->baseline)
+		return FAIL(
+			error, ERROR_USAGE,
+			"--fail-if compares with a baseline. Save one with -o old.pb.gz, and add --baseline old.pb.gz");
 	if (options->format->is_one_snapshot && is_series && !(options->output && strchr(options->output, '%')))
 		return FAIL(error, ERROR_USAGE,
 		            "a file in the format %s holds one snapshot. With -n, give each its own, as in -o "
@@ -45,8 +49,8 @@ bool options_check_together(const struct options *options, struct error *error)
 
 	if (target->all)
 		chosen[count++] = "-a";
-	if (target->pids.count || target->tids.count)
-		chosen[count++] = target->pids.count ? "-p" : "-t";
+	if (target_options_have_tasks(target))
+		chosen[count++] = target->pids.count || target->names.count ? "-p" : "-t";
 	if (target->user)
 		chosen[count++] = "-u";
 	if (target->cgroup)
@@ -98,6 +102,7 @@ void options_deinit(struct options *options)
 	vector_deinit(&options->target.cpus);
 	vector_deinit(&options->target.pids);
 	vector_deinit(&options->target.tids);
+	string_vector_deinit(&options->target.names);
 	vector_deinit(&options->events);
 	vector_deinit(&options->metrics);
 	config_file_deinit(&options->config);

@@ -14,10 +14,17 @@ struct target_options {
 	bool all;
 	id_vector cpus; /* empty for all */
 	id_vector pids, tids;
+	string_vector names; /* of processes, from -p */
 	char *user, *cgroup;
 	char *const *command; /* NULL for none */
+	bool command_is_bare; /* no "--" precedes the command, so the word may have been meant as something else */
 	bool inherit;
 };
+
+static inline bool target_options_have_tasks(const struct target_options *target)
+{
+	return target->pids.count || target->tids.count || target->names.count;
+}
 
 enum run_mode {
 	MODE_PROFILE,
@@ -36,7 +43,7 @@ struct options {
 	char *list_pattern;    /* NULL for none */
 	struct rate rate;
 	struct call_graph stacks;
-	uint32_t computed; /* the events to add, as a mask of enum computed_event */
+	uint32_t computed;      /* the events to add, as a mask of enum computed_event */
 	uint64_t branch_filter; /* 0 for no branches */
 	bool runtimes;          /* false with --no-runtimes */
 	bool companions;        /* false with --no-metrics */
@@ -53,6 +60,9 @@ struct options {
 	bool has_format;
 	bool has_window, window_is_interval, has_row_limit;
 	uint32_t given; /* BIT(setting) for each setting that the command line has */
+
+	bool has_fail_if;
+	double fail_if_percent;
 
 	bool batch, has_count;
 	uint64_t count; /* of snapshots (-n); 0 for no limit */

@@ -9,6 +9,7 @@
 #include "src/base/cpus.h"
 #include "src/base/file.h"
 #include "src/base/text.h"
+#include "src/live/process_names.h"
 #include "src/live/target_exit.h"
 #include "src/profile/tasks/proc_scan.h"
 #include "src/profile/tasks/tasks.h"
@@ -59,6 +60,36 @@ static bool check_task(int32_t id, bool is_thread, int32_t *pid, struct error *e
 	return true;
 }
 
+/* Returns whether any process has the name. */
+static bool add_named(struct target *target, const char *name)
+{
+	id_vector pids = { 0 };
+
+	process_names_find(name, &pids);
+	vector_for_each(pid, &pids)
+		if (!id_vector_has(&target->filter.pids, *pid))
+			vector_push(&target->filter.pids, *pid);
+
+	const size_t count = pids.count;
+	if (count)
+		vector_push(&target->found_names, count == 1 ? easprintf("%s (pid %d)", name, *pids.items)
+		                                             : easprintf("%s (%zu processes)", name, count));
+	vector_deinit(&pids);
+	return count;
+}
+
+static void choose_named(struct target *target, const string_vector *names, struct error *error)
+{
+	vector_for_each(name, names)
+		if (!add_named(target, *name))
+			vector_push(&target->missing_names, estrdup(*name));
+	if (!target->missing_names.count || target->filter.pids.count || target->filter.threads.count)
+		return;
+	process_names_refuse(*target->missing_names.items, error);
+	if (strchr(*target->missing_names.items, ' '))
+		error_append(error, "\nA name may contain spaces, so separate names with commas");
+}
+
 /* A list of ids is often out of date by the time ptop reads it, so one running task is enough. */
 static bool choose_tasks(struct target *target, const struct target_options *options, struct error *error)
 {
@@ -79,9 +110,10 @@ static bool choose_tasks(struct target *target, const struct target_options *opt
 		else
 			vector_push(&filter->pids, pid);
 	}
+	choose_named(target, &options->names, error);
 	if (filter->pids.count || filter->threads.count)
 		return true;
-	if (target->missing.count > 1)
+	if (target->missing.count > 1 && !options->names.count)
 		error_prefix(error, "none of the %zu ids is running: ", target->missing.count);
 	return false;
 }
@@ -142,7 +174,7 @@ bool target_init(struct target *target, const struct target_options *options, st
 	*target = (struct target){ .cgroup_fd = -1, .filter.inherit = options->inherit };
 	if (!choose_cpus(target, &options->cpus, error))
 		return false;
-	if (options->pids.count || options->tids.count)
+	if (target_options_have_tasks(options))
 		return choose_tasks(target, options, error);
 	if (options->user)
 		return choose_user(&target->filter, options->user, error);
@@ -159,6 +191,8 @@ void target_deinit(struct target *target)
 	vector_deinit(&target->online_cpus);
 	vector_deinit(&target->cpus);
 	vector_deinit(&target->missing);
+	string_vector_deinit(&target->missing_names);
+	string_vector_deinit(&target->found_names);
 	vector_deinit(&target->filter.pids);
 	vector_deinit(&target->filter.threads);
 	close_fd(&target->cgroup_fd);
@@ -181,6 +215,8 @@ static void describe_ids(FILE *out, const char *kind, const id_vector *ids, cons
 
 static void describe_tasks(FILE *out, const struct target *target, const struct target_options *options)
 {
+	vector_for_each(name, &target->found_names)
+		fprintf(out, "%s%s", ftell(out) ? " and " : "", *name);
 	describe_ids(out, "pid", &options->pids, &target->missing);
 	describe_ids(out, "tid", &options->tids, &target->missing);
 	if (options->user)
@@ -262,6 +298,8 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
 	if (target->is_command)
 		target->filter.command_pid = command_pid;
 	add_missing_notice(&target->missing, notices);
+	vector_for_each(name, &target->missing_names)
+		notices_add(notices, NOTICE_TARGET_MISSING, "No process is named '%.200s', so it is left out.", *name);
 	target->description = describe(target, options);
 	return true;
 }

@@ -16,9 +16,11 @@ struct target {
 	id_vector online_cpus, cpus; /* the online CPUs and the target's CPUs, at the start of the run */
 	bool has_own_cpus;           /* the user chose CPUs; otherwise the target has whichever are online */
 	struct task_filter filter;
-	id_vector missing; /* the pids and tids that were requested and are not running */
-	int cgroup_fd;     /* -1 for none */
-	bool is_command;   /* the command is the target; otherwise a command only sets the run's length */
+	id_vector missing;           /* the pids and tids that were requested and are not running */
+	string_vector missing_names; /* the names that were requested and that no process has */
+	string_vector found_names;   /* each of the other names, with its processes, as the header shows it */
+	int cgroup_fd;               /* -1 for none */
+	bool is_command;             /* the command is the target; otherwise a command only sets the run's length */
 	enum reach reach;
 	char *description; /* empty for the whole machine */
 };

@@ -100,6 +100,21 @@ static struct snapshot *try_query(struct collector *collector, struct pending_qu
 	return snapshot;
 }
 
+/* --fail-if needs every row's change in cost, whatever the output's format, order and filters leave of them. */
+static void publish_changes(struct collector *collector, const struct query *shown, struct span window)
+{
+	const struct query query = { .from_ns = shown->from_ns,
+		                     .to_ns = shown->to_ns,
+		                     .keys = shown->keys,
+		                     .sort_event = shown->sort_event,
+		                     .order = { .kind = BY_DELTA, .index = COST_DELTA },
+		                     .baseline = shown->baseline,
+		                     .hides_callers = true };
+
+	mailbox_publish_changes(collector->mailbox,
+	                        query_run(collector->source->profile, collector->baseline, &query, window));
+}
+
 static void answer(struct collector *collector)
 {
 	struct source *const source = collector->source;
@@ -113,6 +128,8 @@ static void answer(struct collector *collector)
 		try_query(collector, &collector->answer, &collector->query, window, &is_final);
 	if (!snapshot)
 		return;
+	if (source->config.options->has_fail_if)
+		publish_changes(collector, &snapshot->query, window);
 	mailbox_publish(collector->mailbox, snapshot);
 	collector->answer.is_pending = collector->answer.is_answered = !is_final && source->config.is_interactive;
 

@@ -12,6 +12,7 @@ void mailbox_deinit(struct mailbox *mailbox)
 {
 	snapshot_destroy(mailbox->snapshot);
 	snapshot_destroy(mailbox->to_save);
+	snapshot_destroy(mailbox->changes);
 	choices_destroy(mailbox->choices);
 	free(mailbox->refusal);
 	vector_deinit(&mailbox->edits);
@@ -120,4 +121,14 @@ void mailbox_publish_to_save(struct mailbox *mailbox, struct snapshot *snapshot)
 struct snapshot *mailbox_take_to_save(struct mailbox *mailbox)
 {
 	return EXCHANGE(mailbox, to_save, NULL);
+}
+
+void mailbox_publish_changes(struct mailbox *mailbox, struct snapshot *changes)
+{
+	snapshot_destroy(EXCHANGE(mailbox, changes, changes));
+}
+
+struct snapshot *mailbox_take_changes(struct mailbox *mailbox)
+{
+	return EXCHANGE(mailbox, changes, NULL);
 }

@@ -26,7 +26,7 @@ struct mailbox {
 	uint32_t requests;
 	struct query query;
 	edit_vector edits;
-	struct snapshot *snapshot, *to_save;
+	struct snapshot *snapshot, *to_save, *changes;
 	struct choices *choices;
 	char *refusal;
 	int request_fd, snapshot_fd; /* wakeups for the collector and for the main thread */
@@ -65,6 +65,10 @@ void mailbox_offer(struct mailbox *mailbox, struct choices *choices);
 char *mailbox_take_refusal(struct mailbox *mailbox);
 struct choices *mailbox_take_choices(struct mailbox *mailbox);
 struct snapshot *mailbox_take_to_save(struct mailbox *mailbox);
+struct snapshot *mailbox_take_changes(struct mailbox *mailbox);
+
+/* With --fail-if, the collector hands over the changes in a window just before it publishes that window's snapshot. */
+void mailbox_publish_changes(struct mailbox *mailbox, struct snapshot *changes);
 
 /* The collector answers REQUEST_SAVE. The mailbox takes ownership of the snapshot, and signals `snapshot_fd`. */
 void mailbox_publish_to_save(struct mailbox *mailbox, struct snapshot *snapshot);

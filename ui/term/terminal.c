@@ -97,6 +97,8 @@ bool terminal_open(struct terminal *terminal, struct error *error)
 	if (getauxval(AT_SECURE))
 		unsetenv("HOME"); /* for ~/.terminfo; a command has been forked by now, and keeps it */
 	terminal->screen = newterm(NULL, stdout, terminal->input);
+	if (!terminal->screen) /* terminfo lacks the type, as often over ssh, and nearly all terminals act like xterm */
+		terminal->screen = newterm("xterm", stdout, terminal->input);
 	if (!terminal->screen || !tigetstr("cup"))
 		return FAIL(error, ERROR_SYSTEM,
 		            "cannot draw on a terminal of type '%s'. Try TERM=xterm, or use -b to print snapshots",

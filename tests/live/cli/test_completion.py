@@ -120,7 +120,8 @@ def test_a_value_completes_however_its_option_is_written(shell):
                          ("-sthr", "ead"), ("-bgs thr", "ead"), ("-s cpu,dso,thr", "ead"), ("--sort=cpu,thr", "ead"),
                          ("-d 2 -e a:b --window=5 --format fol", "ded"), ("--call-graph dw", "arf"), ("-M in", "tel"),
                          ("--window a", "ll"), ("-F m", "ax"), ("-j any,ind_c", "all"), ("--order del", "ta"),
-                         ("--metric faults-per-ms,switches-p", "er-ms"), ("--percent-limit bi", "")]:
+                         ("--metric faults-per-ms,switches-p", "er-ms"), ("--percent-limit bi", ""),
+                         ("--fail-if +5% -s thr", "ead")]:
         shell.completes(f"other {typed}", added)
 
 
@@ -149,6 +150,7 @@ def test_tasks_users_and_cpus_complete(shell):
         assert shell.offers(f"other {option} 1,{pid[:-1]}", pid[-1])
     assert shell.offers("other -C ", str(max(os.sched_getaffinity(0))))
     shell.completes("other --comms sh,od", r"\$\(d\)\ name")
+    shell.completes("other -p 1,od", r"\$\(d\)\ name")
     user = pwd.getpwuid(0).pw_name
     shell.completes(f"other -u {user[:-1]}", user[-1])
 

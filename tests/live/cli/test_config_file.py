@@ -48,7 +48,7 @@ def test_xdg_config_home_comes_before_home(t):
 @pytest.mark.parametrize("line, cause", [
     ("frq = 99", "Did you mean 'freq'"),
     ("freq = fast", "-F takes"),
-    ("event = cycels", "Did you mean 'cycles'"),
+    ("event = cpu-clokc", "Did you mean 'cpu-clock'"),
     ("metric x = 1 +", "must come at the end"),
     ("metric x = [page-fault]", "Did you mean 'page-faults'"),
     ("metric nope", "no metric 'nope'"),

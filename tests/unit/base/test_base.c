@@ -118,21 +118,6 @@ TEST(cpu_lists_are_read_as_people_type_them)
 	vector_deinit(&cpus);
 }
 
-TEST(sizes_take_any_spelling_of_their_unit_and_never_overflow)
-{
-	static const char *const right[] = { "64M", "64m", " 64 MB ", "64MiB", "65536k", "67108864" };
-	static const char *const wrong[] = { "",    "M",    "-1",           "1.5M",
-		                             "64X", "64MM", "17179869184G", "99999999999999999999" };
-	uint64_t bytes;
-
-	for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
-		assert_true(text_to_size(right[i], &bytes));
-		assert_int_equal(bytes, 64 * MIB);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
-		assert_false(text_to_size(wrong[i], &bytes));
-}
-
 TEST(control_bytes_and_broken_characters_become_text)
 {
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
@@ -262,7 +247,6 @@ int main(void)
 	          cmocka_unit_test(a_split_cursor_has_just_its_bytes_or_both_cursors_fail),
 	          cmocka_unit_test(the_upper_bound_agrees_with_counting_the_items),
 	          cmocka_unit_test(cpu_lists_are_read_as_people_type_them),
-	          cmocka_unit_test(sizes_take_any_spelling_of_their_unit_and_never_overflow),
 	          cmocka_unit_test(control_bytes_and_broken_characters_become_text),
 	          cmocka_unit_test(a_hung_job_holds_up_neither_other_jobs_nor_quitting),
 	          cmocka_unit_test(any_number_of_hung_jobs_leave_a_worker_for_the_next),

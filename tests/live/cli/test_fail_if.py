@@ -1,0 +1,71 @@
+"""--fail-if. The workload "phases" takes the CPU time that it is told to, in calm and in spike."""
+import pytest
+from harness import CLOCK, FOREVER
+
+pytestmark = pytest.mark.parallel
+
+GATE = ("--baseline", "old.pb.gz", "--fail-if", "+50%")
+saves = pytest.mark.built_with("protobuf-c")
+
+
+@pytest.fixture
+def phases(t):
+    t.output(*CLOCK, "-g", "-o", "old.pb.gz", "--", t.build("phases"), 0.2, 0.1)
+    return t.build("phases")
+
+
+def named_rows(done):
+    return [line.split("%")[-1].split() for line in done.stderr.partition("rose most:\n")[2].splitlines() if "%" in line]
+
+
+@saves
+def test_a_rise_fails_whatever_is_printed_and_names_its_row(t, phases):
+    done = t.run(*CLOCK, "-g", *GATE, "-o", "new.pb.gz", "--", phases, 0.2, 0.5)
+    assert done.returncode == 3 and "spike" in named_rows(done)[0], done.stderr
+    for options in ["--format folded", "--format svg", "--format csv -E 1", "--symbols calm", "--filter calm", "-U"]:
+        done = t.run("-i", "new.pb.gz", *GATE, *options.split())
+        assert done.returncode == 3 and "spike" in named_rows(done)[0], done.stderr
+    t.refuses(0, "passed", "-i", "new.pb.gz", "--baseline", "old.pb.gz", "--fail-if", "300")
+    t.refuses(0, "passed", "-i", "old.pb.gz", "--baseline", "new.pb.gz", "--fail-if", "0")
+
+
+@saves
+def test_the_same_work_passes_and_a_failed_command_comes_first(t, phases):
+    t.refuses(0, "passed", *CLOCK, *GATE, "--", phases, 0.2, 0.1)
+    t.refuses(7, "not checked", *CLOCK, *GATE, "--", "sh", "-c", f"{phases} 0.7 0; exit 7")
+
+
+@saves
+def test_a_rise_within_the_sampling_error_passes_and_says_so(t):
+    slowly = ("-e", "cpu-clock", "-F", 50)
+    t.output(*slowly, "-o", "old.pb.gz", "--", t.build("phases"), 0.3, 0)  # 15 samples, so the error is above 50%
+    t.refuses(0, "within the sampling error", *slowly, "--baseline", "old.pb.gz", "--fail-if", "+1%", "--",
+              t.build("phases"), 0.4, 0)
+
+
+@saves
+def test_nothing_to_compare_is_a_failure(t, phases):
+    t.refuses(1, "the baseline lacks it", "-e", "minor-faults", *GATE, "--", phases, 0.1, 0)
+    t.refuses(1, "this run has no samples", "-e", "cpu-clock", "-F", 1, *GATE, "--", "true")
+
+
+@saves
+@pytest.mark.alone
+def test_each_snapshot_of_a_series_is_checked(t):
+    t.output(*CLOCK, "-o", "old.pb.gz", "--", "sh", "-c", f"{t.build('phases')} 0.05 0; sleep 0.6")
+    done = t.run(*CLOCK, *GATE, "-n", 2, "-d", 0.3, "-p", t.start(t.build("phases"), FOREVER).pid)
+    assert done.returncode == 3 and "in 2 of 2 snapshots" in done.stderr and "per second" in done.stderr, done.stderr
+
+
+def test_the_limit_alone_decides_for_exact_figures(bench):
+    (bench.dir / "old").write_text("main;parse 600000\nmain;emit 400000\n")
+    (bench.dir / "new").write_text("main;parse 600000\nmain;emit 500000\n")
+    files = ("-i", "new", "--baseline", "old", "--fail-if")
+    bench.refuses(0, "passed", *files, "+10%")
+    done = bench.run(*files, "+9.9%")
+    assert done.returncode == 3 and [row[-1] for row in named_rows(done)] == ["emit"], done.stderr
+
+
+@pytest.mark.parametrize("cause, value", [("--baseline", "+10%"), ("such as +10%", "-10%"), ("such as +10%", "nan")])
+def test_a_wrong_gate(bench, cause, value):
+    bench.refuses(2, cause, "--fail-if", value, "--", "true")
