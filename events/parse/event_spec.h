@@ -1,6 +1,7 @@
 /* The parts of one event's text, which the grammar passes on to the name lookup and to the encoder of PMU terms. */
 #pragma once
 
+#include "events/pmus.h"
 #include "src/base/vector.h"
 
 /* A term is KEY or KEY=VALUE, written between slashes. */
@@ -12,6 +13,7 @@ typedef VECTOR(struct term) term_vector;
 
 /* One event as it was written, without its modifiers, its rate and its name= term. */
 struct event_spec {
+	const struct pmus *pmus; /* NULL, or says which events a message may suggest */
 	const char *base;
 	bool has_slashes;
 	term_vector terms;

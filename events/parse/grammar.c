@@ -232,7 +232,9 @@ static bool parse_event(const struct parser *parser, char *text, const struct se
 	char *const rate = cut_at(text, "@"), *const terms = cut_at(text, "/");
 	char *const after_terms = terms ? cut_at(terms, "/") : NULL;
 	struct settings settings = { .modifiers = shared->modifiers, .braces = shared->braces };
-	struct event_spec spec = { .has_slashes = terms, .wants_suggestion = parser->wants_suggestion };
+	struct event_spec spec = { .pmus = parser->pmus,
+		                   .has_slashes = terms,
+		                   .wants_suggestion = parser->wants_suggestion };
 
 	if (terms && !after_terms)
 		return REFUSE(parser, terms - 1, "this '/' is not closed. Write terms as in cpu/event=0x3c/");

@@ -62,19 +62,33 @@ static int32_t word_of(const char *key)
 	return -1;
 }
 
+static void list_measurable_aliases(const struct encoder *encoder, string_vector *measurable)
+{
+	string_vector aliases = { 0 };
+
+	pmu_list_aliases(encoder->pmu, &aliases);
+	vector_for_each(alias, &aliases) {
+		AUTO_FREE char *event = easprintf("%s/%s/", encoder->pmu->name, *alias);
+
+		if (!encoder->spec->pmus || pmus_can_measure(encoder->spec->pmus, event))
+			vector_push(measurable, estrdup(*alias));
+	}
+	string_vector_deinit(&aliases);
+}
+
 static bool refuse_key(struct encoder *encoder, const struct term *term)
 {
 	string_vector known = { 0 };
 
 	if (!term->value)
-		pmu_list_aliases(encoder->pmu, &known);
+		list_measurable_aliases(encoder, &known);
 	pmu_list_formats(encoder->pmu, &known);
 	vector_push(&known, estrdup("period"));
 	vector_push(&known, estrdup("freq"));
 	vector_push(&known, estrdup("name"));
 	error_set(encoder->error, ERROR_USAGE, "the PMU %s has no %s '%.40s'", encoder->pmu->name,
 	          term->value ? "term" : "event or term", term->key);
-	typo_suggest(encoder->error, term->key, &known, "It has");
+	typo_suggest(encoder->error, term->key, &known, "You can use");
 	string_vector_deinit(&known);
 	return false;
 }

@@ -28,7 +28,7 @@ static double rise_percent(const struct snapshot *snapshot)
 }
 
 /* Returns why the snapshot says nothing about a rise, or NULL. */
-static const char *find_obstacle(const struct snapshot *snapshot)
+static const char *find_obstacle(const struct snapshot *snapshot, const struct options *options)
 {
 	const struct event_summary *const summary = &snapshot->events.items[snapshot->sort_index];
 	const struct delta *const cost = &snapshot->baseline.cost;
@@ -39,6 +39,12 @@ static const char *find_obstacle(const struct snapshot *snapshot)
 		return "the baseline lacks it. Measure the same events on both sides, or choose one with --order";
 	if (!summary->open_ns)
 		return "it was not measured in this run";
+
+	/* A job that keeps a CPU busy has the same cost per second however long it takes, so it would always pass. */
+	if (snapshot->is_whole_run && !snapshot->baseline.compares_totals && !options->has_count)
+		return "this is a whole run of a command, and the baseline is not known to be one. Save the baseline "
+		       "with "
+		       "-o old.pb.gz -- COMMAND, or compare the costs per second with -n";
 
 	/* No page faults can be a result, but a program that took no CPU time has not run. */
 	if (!event_is_clock(&summary->event) && !event_is_on_core(&summary->event))
@@ -51,7 +57,7 @@ static const char *find_obstacle(const struct snapshot *snapshot)
 
 static enum outcome judge(const struct snapshot *snapshot, const struct options *options)
 {
-	if (find_obstacle(snapshot))
+	if (find_obstacle(snapshot, options))
 		return NOT_COMPARED;
 	if (rise_percent(snapshot) <= options->fail_if_percent)
 		return WITHIN_LIMIT;
@@ -80,7 +86,9 @@ static void append_row(struct error *verdict, const struct snapshot *snapshot, c
 		const enum field field = (enum field)__builtin_ctz(fields);
 
 		if (field_is_number(field)) {
-			error_append(verdict, " %s %" PRId64, field_infos[field].name, row->labels[field].number);
+			if (row->labels[field].number >= 0)
+				error_append(verdict, " %s %" PRId64, field_infos[field].name,
+				             row->labels[field].number);
 		} else if (row->labels[field].text) {
 			AUTO_FREE char *label = text_escape(row->labels[field].text, ESCAPE_UNPRINTABLE);
 
@@ -132,7 +140,7 @@ int fail_if_report(const struct fail_if *check, const struct options *options)
 
 	if (outcome == NOT_COMPARED) {
 		error_set(&verdict, ERROR_SYSTEM, "--fail-if cannot compare %s: %s",
-		          snapshot_sort_event(snapshot)->name, find_obstacle(snapshot));
+		          snapshot_sort_event(snapshot)->name, find_obstacle(snapshot, options));
 		report_message(verdict.message);
 		return ERROR_SYSTEM;
 	}

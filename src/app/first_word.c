@@ -7,6 +7,7 @@
 #include "src/base/quantity.h"
 #include "src/base/text.h"
 #include "src/cli/ids.h"
+#include "src/cli/option_table.h"
 #include "src/file/file_type.h"
 #include "src/live/process_names.h"
 
@@ -19,20 +20,21 @@ struct words {
 
 static const struct subcommand {
 	const char *name;
-	const char *options; /* what replaces the word */
-	const char *operand; /* the last of `options` takes this, unless the next word is no option */
-	bool reads_file;     /* perf reads perf.data unless -i is given */
-	const char *event;   /* what the options measure, if not everybody may */
+	const char *options;    /* what replaces the word */
+	const char *operand;    /* the last of `options` takes this, unless the next word is no option */
+	bool reads_file;        /* perf reads perf.data unless -i is given */
+	const char *event;      /* what the options measure, if not everybody may */
+	const char *dropped[6]; /* perf's options that ptop lacks or uses otherwise; "=" follows one with a value */
 } subcommands[] = {
-	{ .name = "top", .options = "" },
-	{ .name = "stat", .options = "-b" },
-	{ .name = "record", .options = "--format pprof" },
-	{ .name = "report", .options = "", .reads_file = true },
+	{ .name = "top", .options = "", .dropped = { "-n", "--tui" } },
+	{ .name = "stat", .options = "-b", .dropped = { "-d", "-dd", "-ddd", "--detailed", "-r=", "--repeat=" } },
+	{ .name = "record", .options = "--format pprof", .dropped = { "-q", "--quiet", "-N", "-B", "-z", "-s" } },
+	{ .name = "report", .options = "", .reads_file = true, .dropped = { "-n", "-f", "--force", "--tui" } },
 	{ .name = "annotate", .options = "--annotate", .operand = "SYMBOL", .reads_file = true },
 	{ .name = "script", .options = "--format folded", .reads_file = true },
 	{ .name = "diff", .options = "--order delta --baseline", .operand = "perf.data.old", .reads_file = true },
 	{ .name = "list", .options = "--list-events" },
-	{ .name = "trace", .options = "-s syscall", .event = "syscalls" },
+	{ .name = "trace", .options = "-s syscall", .event = "syscalls", .dropped = { "-s", "-S", "--summary" } },
 	{ .name = "sched", .options = "-s thread,reason", .event = "off-cpu" },
 	{ .name = "lock", .options = "-s reason,resource", .event = "off-cpu" },
 	{ .name = "mem", .options = "-s data" },
@@ -130,6 +132,40 @@ static bool has_option(const struct words *words, const char *letter, const char
 	return false;
 }
 
+static bool takes_next_word(const char *word)
+{
+	for (const struct option_spec *spec = option_specs; spec < option_specs + option_spec_count; spec++)
+		if (spec->argp.arg && (word[1] == '-' ? strcmp(word + 2, spec->argp.name) == 0
+		                                      : word[strlen(word) - 1] == spec->argp.key))
+			return true;
+	return false;
+}
+
+/* Returns how many words to leave out, from this one on. */
+static size_t count_dropped(const struct subcommand *subcommand, char *const *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(subcommand->dropped) && subcommand->dropped[i]; i++) {
+		const char *const name = subcommand->dropped[i];
+
+		if (strlen(*word) == strcspn(name, "=") && text_starts_with(name, *word))
+			return strchr(name, '=') && word[1] ? 2 : 1;
+	}
+	return 0;
+}
+
+static void append_perf_arguments(struct error *error, const struct subcommand *subcommand, char *const *word)
+{
+	while (*word && **word == '-' && strcmp(*word, "--") != 0) {
+		const size_t dropped = count_dropped(subcommand, word);
+		char *const *const next = word + (dropped ? dropped : word[1] && takes_next_word(*word) ? 2 : 1);
+
+		if (!dropped)
+			append_words(error, word, next);
+		word = next;
+	}
+	append_words(error, word, NULL);
+}
+
 static bool refuse_subcommand(const struct options *options, const struct words *words,
                               const struct subcommand *subcommand, struct error *error)
 {
@@ -155,7 +191,7 @@ static bool refuse_subcommand(const struct options *options, const struct words 
 		append_word(error, operand);
 	if (strcmp(subcommand->name, "record") == 0 && !has_option(words, "-o", "--output"))
 		error_append(error, " -o profile.pb.gz");
-	append_words(error, rest, NULL);
+	append_perf_arguments(error, subcommand, rest);
 	if (is_in_path(subcommand->name))
 		error_append(error, "\nTo profile the program %s, put -- before it", subcommand->name);
 	return false;
@@ -230,6 +266,9 @@ bool first_word_check(const struct options *options, char *const *argv, struct e
 	if (is_unit(&words))
 		return FAIL(error, ERROR_USAGE, "'%s' is not a command. Write a unit without a space, as in %s%s", word,
 		            words.first[-1], word);
+	if (!strchr(word, '/') && is_executable(word))
+		return FAIL(error, ERROR_NOT_FOUND,
+		            "cannot run %s: command not found. For the file in this folder, write ./%s", word, word);
 	if (strchr(word, '/') || !is_running(word))
 		return true;
 	error_set(error, ERROR_NOT_FOUND, "cannot run %s: command not found. A running process has that name", word);

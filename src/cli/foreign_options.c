@@ -19,6 +19,9 @@ static const struct {
 	{ { "--events" }, "events are chosen with -e" },
 	{ { "--flamegraph", "--flame", "--svg" }, "for a flame graph, use -g -o flame.svg" },
 	{ { "--json", "--csv", "-x" }, "the output format is chosen as in --format json or --format csv" },
+	{ { "-T", "--syscall-times", "--summary", "--summary-only" },
+	  "for the counts and times of system calls, use -s syscall" },
+	{ { "--usage" }, "the options are listed by --help" },
 	{ { "--tui" }, "the screen is the default, so leave the option out" },
 };
 

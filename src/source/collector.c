@@ -100,8 +100,11 @@ static struct snapshot *try_query(struct collector *collector, struct pending_qu
 	return snapshot;
 }
 
-/* --fail-if needs every row's change in cost, whatever the output's format, order and filters leave of them. */
-static void publish_changes(struct collector *collector, const struct query *shown, struct span window)
+/*
+ * --fail-if needs every row's change in cost, whatever the output's format, order and filters leave of them. Returns
+ * false to wait for the workers, which are still reading the labels of such rows.
+ */
+static bool publish_changes(struct collector *collector, const struct query *shown, struct span window)
 {
 	const struct query query = { .from_ns = shown->from_ns,
 		                     .to_ns = shown->to_ns,
@@ -110,9 +113,14 @@ static void publish_changes(struct collector *collector, const struct query *sho
 		                     .order = { .kind = BY_DELTA, .index = COST_DELTA },
 		                     .baseline = shown->baseline,
 		                     .hides_callers = true };
+	struct snapshot *const changes = query_run(collector->source->profile, collector->baseline, &query, window);
 
-	mailbox_publish_changes(collector->mailbox,
-	                        query_run(collector->source->profile, collector->baseline, &query, window));
+	if (changes->is_partial && may_wait(collector, &collector->answer)) {
+		snapshot_destroy(changes);
+		return false;
+	}
+	mailbox_publish_changes(collector->mailbox, changes);
+	return true;
 }
 
 static void answer(struct collector *collector)
@@ -128,8 +136,10 @@ static void answer(struct collector *collector)
 		try_query(collector, &collector->answer, &collector->query, window, &is_final);
 	if (!snapshot)
 		return;
-	if (source->config.options->has_fail_if)
-		publish_changes(collector, &snapshot->query, window);
+	if (source->config.options->has_fail_if && !publish_changes(collector, &snapshot->query, window)) {
+		snapshot_destroy(snapshot);
+		return;
+	}
 	mailbox_publish(collector->mailbox, snapshot);
 	collector->answer.is_pending = collector->answer.is_answered = !is_final && source->config.is_interactive;
 

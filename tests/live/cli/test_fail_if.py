@@ -47,6 +47,8 @@ def test_a_rise_within_the_sampling_error_passes_and_says_so(t):
 def test_nothing_to_compare_is_a_failure(t, phases):
     t.refuses(1, "the baseline lacks it", "-e", "minor-faults", *GATE, "--", phases, 0.1, 0)
     t.refuses(1, "this run has no samples", "-e", "cpu-clock", "-F", 1, *GATE, "--", "true")
+    t.output(*CLOCK, "-d", 0.2, "-o", "old.pb.gz", "-p", t.start(phases, FOREVER).pid)
+    t.refuses(1, "not known to be one", *CLOCK, *GATE, "--", phases, 0.1, 0)
 
 
 @saves

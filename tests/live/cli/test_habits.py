@@ -93,6 +93,7 @@ def test_a_mistake_has_its_cause(bench, cause, arguments):
     ("stat sh -c \"echo 'a b'\"", "-b sh -c \"echo 'a b'\""),
     ("record -g -- true", "--format pprof -o profile.pb.gz -g -- true"),
     ("record -o x true", "--format pprof -o x true"),
+    ("stat -d -r 5 -e cs ls -d", "-b -e cs ls -d"),
     ("report", "-i perf.data"),
     ("report -i x --stdio", "-i x --stdio"),
     ("annotate main", "-i perf.data --annotate main"),
