@@ -1,6 +1,7 @@
 """--fail-if. The workload "phases" takes the CPU time that it is told to, in calm and in spike."""
 import pytest
 from harness import CLOCK, FOREVER
+from pprof_data import message
 
 pytestmark = pytest.mark.parallel
 
@@ -36,11 +37,18 @@ def test_the_same_work_passes_and_a_failed_command_comes_first(t, phases):
 
 
 @saves
-def test_a_rise_within_the_sampling_error_passes_and_says_so(t):
-    slowly = ("-e", "cpu-clock", "-F", 50)
-    t.output(*slowly, "-o", "old.pb.gz", "--", t.build("phases"), 0.3, 0)  # 15 samples, so the error is above 50%
-    t.refuses(0, "within the sampling error", *slowly, "--baseline", "old.pb.gz", "--fail-if", "+1%", "--",
-              t.build("phases"), 0.4, 0)
+def test_a_rise_within_the_sampling_error_passes_and_says_so(bench):
+    def check(before, after):
+        strings = [(6, text) for text in (b"", b"samples", b"count", b"cpu", b"nanoseconds")]
+        for name, samples in ("old", before), ("new", after):
+            (bench.dir / name).write_bytes(message(
+                (1, message((1, 1), (2, 2))), (1, message((1, 3), (2, 4))), (4, message((1, 1), (3, 4096))),
+                (2, message((1, 1), (2, samples), (2, samples * 10**6))), *strings, (10, 2 * 10**9)))
+        return bench.run("-i", "new", "--baseline", "old", "--fail-if", "+10%")
+
+    few = check(10, 15)  # 1.96 * sqrt(10 + 15) is about 10 samples
+    assert few.returncode == 0 and "within the sampling error" in few.stderr, few.stderr
+    assert check(1000, 1500).returncode == 3
 
 
 @saves
