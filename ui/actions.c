@@ -37,7 +37,8 @@ static void zoom_out(struct view_stack *views)
 /* Undoes the zooms that hold for only one event. */
 static void leave_causes(struct view_stack *views)
 {
-	while (zoom_is_active(views) && (views->state->query.is_of_wakers || views->state->query.zoom.keys & KEYS_CAUSE))
+	while (zoom_is_active(views) &&
+	       (views->state->query.is_of_wakers || views->state->query.zoom.keys & KEYS_CAUSE))
 		zoom_out(views);
 }
 
@@ -110,8 +111,17 @@ HANDLER(show_callers)
 	if (item.row && selection_fetch_dominant(views->selection, KEY_SYMBOL))
 		return;
 	selection_move(views->selection, 0);
-	if (item.function)
-		butterfly_open(views, *item.function);
+	if (!item.function)
+		return;
+
+	const bool is_by_inlined = item.row && views->state->query.keys & BIT(KEY_INLINE);
+	butterfly_open(views, *item.function);
+	if (is_by_inlined && views->state->query.calls.shape == CALLS_AROUND) {
+		struct calls_request *const calls = &state_requery(views->state)->calls;
+
+		calls->with_inlined = true;
+		calls->inlined = calls_inlined_id(item.row->labels[FIELD_INLINE].text);
+	}
 }
 
 /* Zooms to the waits with the row's cause, whichever function they are in, and shows the stacks of their wakers. */
@@ -231,11 +241,19 @@ HANDLER(cycle_event)
 	state_cycle_event(views->state, argument);
 }
 
+/* In the table of symbols the rows change, and the views of calls follow them. */
 HANDLER(toggle_inlined)
 {
-	const bool with_inlined = state_requery(views->state)->calls.with_inlined ^= true;
+	struct query *const query = state_requery(views->state);
 
-	state_set_message(views->state, "Stacks are shown %s inlined functions", with_inlined ? "with" : "without");
+	if (query_wants_rows(query) && (query->keys == KEYS_SYMBOL || query->keys == KEYS_INLINED)) {
+		query->calls.with_inlined = query->keys == KEYS_SYMBOL;
+		zoom_set_row_keys(views, query->calls.with_inlined ? KEYS_INLINED : KEYS_SYMBOL);
+		return;
+	}
+	query->calls.with_inlined ^= true;
+	state_set_message(views->state, "Stacks are shown %s inlined functions",
+	                  query->calls.with_inlined ? "with" : "without");
 }
 
 HANDLER(toggle_syntax)

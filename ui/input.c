@@ -88,7 +88,7 @@ static void handle_key(struct view_stack *views, struct key key)
 	const bool works_while_typing = action == ACTION_UP || action == ACTION_DOWN || action == ACTION_PAGE_UP ||
 	                                action == ACTION_PAGE_DOWN || (action == ACTION_QUIT && key.is_function);
 
-	state_set_message(views->state, "%s", "");
+	state_clear_messages(views->state);
 	selection_take_deferred(views->selection); /* its data is late, and the user has moved on */
 	if (views->top->ops->is_modal && !works_while_typing) {
 		type_in_modal(views, key, action);

@@ -1,5 +1,6 @@
 #include "ui/ui.h"
 
+#include "src/base/clock.h"
 #include "src/report/format/text.h"
 #include "ui/chrome/footer.h"
 #include "ui/chrome/header.h"
@@ -110,13 +111,25 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot)
 bool ui_add_output(struct ui *ui, const char *bytes, size_t size)
 {
 	state_add_output(&ui->state, bytes, size);
-	return ui->views.top->ops->shows_output;
+	return ui->views.top->ops->shows_output || ui->state.shows_failure;
 }
 
-void ui_draw(struct ui *ui)
+void ui_show_failure(struct ui *ui)
 {
+	state_set_failed(&ui->state);
+}
+
+string_vector ui_last_output(const struct ui *ui, size_t count)
+{
+	return state_last_output(&ui->state, count);
+}
+
+uint64_t ui_draw(struct ui *ui)
+{
+	const uint64_t time_ns = now_ns();
+
 	if (!ui->state.snapshot)
-		return;
+		return NEVER;
 	canvas_begin(&ui->canvas, ui->state.snapshot);
 
 	const int32_t y = header_draw(&ui->views, &ui->timeline), end_y = footer_draw(ui->views.top, y);
@@ -124,6 +137,7 @@ void ui_draw(struct ui *ui)
 	if (y < end_y)
 		ui->views.top->ops->draw(ui->views.top);
 	canvas_end(&ui->canvas);
+	return notice_timer_next_ns(&ui->canvas.notice_timer, time_ns);
 }
 
 void ui_reset(__attribute__((unused)) struct ui *ui)

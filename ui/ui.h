@@ -43,7 +43,14 @@ bool ui_show(struct ui *ui, struct snapshot *snapshot);
 /* Appends what the started command has written. Returns whether the output is on the screen, and needs a redraw. */
 bool ui_add_output(struct ui *ui, const char *bytes, size_t size);
 
-void ui_draw(struct ui *ui);
+/* Says that the started command has failed, so that the end of its output is shown. */
+void ui_show_failure(struct ui *ui);
+
+/* Returns the last lines of the command's output, unescaped. The caller deinitializes them. */
+string_vector ui_last_output(const struct ui *ui, size_t count);
+
+/* Returns the time at which to draw again even if nothing happens, or NEVER. */
+uint64_t ui_draw(struct ui *ui);
 
 /* Reads the terminal's size again, and makes the next ui_draw repaint everything. Call it after a resize or a stop. */
 void ui_reset(struct ui *ui);

@@ -17,12 +17,17 @@
 /* The command's output causes a redraw at most this often. */
 #define OUTPUT_REDRAW_NS (100 * MILLISECOND)
 
+enum {
+	PRINTED_OUTPUT_LINES = 10
+};
+
 struct screen_loop {
 	struct session *session;
 	struct ui *ui;
 	struct save_thread save_thread;
 	bool awaits_archive;
 	uint64_t keys_held_until_ns, redraw_ns;
+	int failure; /* the exit status of the started command, once it has failed */
 	bool quit;
 };
 
@@ -51,6 +56,36 @@ static void take_output(struct screen_loop *loop)
 		loop->redraw_ns = MIN(loop->redraw_ns, now_ns() + OUTPUT_REDRAW_NS);
 	if (length == 0 || (length < 0 && errno != EAGAIN))
 		close_fd(&loop->session->workload.output_fd);
+}
+
+/* The pipe holds no more than one read takes, so all that the command itself wrote has then been taken. */
+static void check_command(struct screen_loop *loop)
+{
+	if (loop->failure || !(loop->failure = workload_failure(&loop->session->workload)))
+		return;
+	if (loop->session->workload.output_fd >= 0)
+		take_output(loop);
+	ui_show_failure(loop->ui);
+	loop->redraw_ns = 0;
+}
+
+/* Returns the message about a failed command to print after the screen, or NULL. The caller frees it. */
+static char *describe_failure(const struct screen_loop *loop)
+{
+	if (!loop->failure)
+		return NULL;
+
+	string_vector lines = ui_last_output(loop->ui, PRINTED_OUTPUT_LINES);
+	char *text = easprintf("%s failed with status %d%s", loop->session->workload.name, loop->failure,
+	                       lines.count ? ". Its output ends with:" : ", and wrote nothing.");
+
+	vector_for_each(line, &lines) {
+		AUTO_FREE char *start = text;
+
+		text = easprintf("%s\n%s", start, *line);
+	}
+	string_vector_deinit(&lines);
+	return text;
 }
 
 static void take_keys(struct screen_loop *loop)
@@ -100,6 +135,8 @@ static void take_answers(struct screen_loop *loop)
 		ui_tell(loop->ui, saved);
 		loop->redraw_ns = 0;
 	}
+	if (snapshot)
+		check_command(loop);
 	if (choices)
 		ui_offer(loop->ui, choices);
 	if (refusal)
@@ -139,10 +176,8 @@ static void poll_once(struct screen_loop *loop)
 		take_answers(loop);
 	if (fds[KEYS].revents || (held_ns && now_ns() >= loop->keys_held_until_ns))
 		take_keys(loop);
-	if (!loop->quit && now_ns() >= loop->redraw_ns) {
-		ui_draw(loop->ui);
-		loop->redraw_ns = NEVER;
-	}
+	if (!loop->quit && now_ns() >= loop->redraw_ns)
+		loop->redraw_ns = ui_draw(loop->ui);
 }
 
 /* Finishes the saves that the user requested before quitting. Only a further signal abandons them. */
@@ -188,7 +223,13 @@ bool screen_loop_run(struct session *session, struct error *error)
 	loop.keys_held_until_ns = now_ns() + TYPE_AHEAD_NS;
 	while (ok && !loop.quit)
 		poll_once(&loop);
+	if (ok)
+		check_command(&loop);
+
+	AUTO_FREE char *failure = describe_failure(&loop);
 	ui_destroy(loop.ui);
+	if (failure)
+		report_message(failure);
 	finish_saving(&loop);
 	return ok;
 }

@@ -102,6 +102,15 @@ bool workload_wait(struct workload *workload, uint64_t timeout_ns, int *status)
 	return true;
 }
 
+int workload_failure(const struct workload *workload)
+{
+	siginfo_t info = { 0 };
+
+	if (!workload->pid || waitid(P_PID, (id_t)workload->pid, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+		return 0;
+	return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
 void workload_deinit(struct workload *workload)
 {
 	int status;

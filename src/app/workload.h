@@ -39,5 +39,8 @@ void workload_signal(const struct workload *workload, int signal);
  */
 bool workload_wait(struct workload *workload, uint64_t timeout_ns, int *status);
 
+/* Returns the exit status as a shell gives it if the workload has ended, else 0. It is not reaped. */
+int workload_failure(const struct workload *workload);
+
 /* Sends SIGTERM if the workload still runs, and waits briefly for it. */
 void workload_deinit(struct workload *workload);

@@ -1,4 +1,5 @@
-/* The footer: a message or the notices, and below them the key bar or the search field. */
+/* The footer: a message, or a failed command's output and the notices, and below them the key bar or the search field.
+ */
 #pragma once
 
 #include "ui/core/view.h"

@@ -73,28 +73,38 @@ static void draw_title(const struct canvas *canvas)
 	draw_status(canvas, &status);
 }
 
-/* Shortens the titles of the tabs, the longest first and the active one last, until all fit. */
-static void choose_titles(const struct registry_entry *const *tabs, const char **titles, int32_t count, int32_t room,
-                          const struct query *query)
+/* In a tight bar the key touches the title, or is its first letter. */
+static const char *after_key(const struct registry_entry *tab, const char *title)
 {
-	int32_t width = -1;
+	return title + (*title == *tab->key);
+}
 
+static int32_t tight_width(const struct registry_entry *tab, const char *title)
+{
+	return text_width(after_key(tab, title)) + 2;
+}
+
+/* Shortens the titles of a tight bar until all fit: first where that saves most, and the active one last. */
+static void shorten_titles(const struct registry_entry *const *tabs, const char **titles, int32_t count, int32_t room,
+                           const struct query *query)
+{
 	for (int32_t i = 0; i < count; i++)
-		width += text_width(titles[i] = tabs[i]->title) + 4;
-	for (int32_t pass = 0; pass < count && width > room; pass++) {
-		int32_t longest = 0;
-		size_t most = 0;
+		room -= tight_width(tabs[i], titles[i]);
+	for (int32_t pass = 0; pass < count && room < 0; pass++) {
+		int32_t best = 0, best_rank = 0;
 
 		for (int32_t i = 0; i < count; i++) {
-			const size_t length = titles[i] == tabs[i]->short_title  ? 0
-			                      : registry_matches(tabs[i], query) ? 1
-			                                                         : strlen(titles[i]);
+			const int32_t saved =
+				tight_width(tabs[i], titles[i]) - tight_width(tabs[i], tabs[i]->short_title);
+			const int32_t rank = registry_matches(tabs[i], query) ? MIN(saved, 1)
+			                     : saved                          ? text_width(titles[i])
+			                                                      : 0;
 
-			longest = length >= most ? i : longest;
-			most = MAX(most, length);
+			best = rank >= best_rank ? i : best;
+			best_rank = MAX(best_rank, rank);
 		}
-		width -= text_width(titles[longest]) - text_width(tabs[longest]->short_title);
-		titles[longest] = tabs[longest]->short_title;
+		room += tight_width(tabs[best], titles[best]) - tight_width(tabs[best], tabs[best]->short_title);
+		titles[best] = tabs[best]->short_title;
 	}
 }
 
@@ -104,19 +114,30 @@ static void draw_tabs(struct canvas *canvas, int32_t y)
 	struct pen pen = pen_at(&canvas->theme, y);
 	const struct registry_entry *tabs[MAX_TABS];
 	const char *titles[MAX_TABS];
-	int32_t count = 0;
+	int32_t count = 0, width = -1;
+	bool follows_active = false;
 
-	for (const struct registry_entry *entry = registry; entry->ops && count < MAX_TABS; entry++)
-		if (entry->title && row_keys_have_tab(entry->keys, snapshot))
-			tabs[count++] = entry;
-	choose_titles(tabs, titles, count, pen.limit, &snapshot->query);
+	for (const struct registry_entry *entry = registry; entry->ops && count < MAX_TABS; entry++) {
+		if (!entry->title || !row_keys_have_tab(entry->keys, snapshot))
+			continue;
+		width += text_width(entry->title) + 4;
+		titles[count] = entry->title;
+		tabs[count++] = entry;
+	}
+
+	const bool is_tight = width > pen.limit;
+	if (is_tight)
+		shorten_titles(tabs, titles, count, pen.limit, &snapshot->query);
 	for (int32_t i = 0; i < count; i++) {
 		const bool active = registry_matches(tabs[i], &snapshot->query);
 		const int32_t from_x = pen.x;
 
-		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, " %s", tabs[i]->key);
-		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, " %s ", titles[i]);
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_ACCENT, "%s%s", is_tight && follows_active ? "" : " ",
+		           tabs[i]->key);
+		pen_printf(&pen, active ? STYLE_BADGE : STYLE_PLAIN, "%s%s%s", is_tight ? "" : " ",
+		           is_tight ? after_key(tabs[i], titles[i]) : titles[i], is_tight && !active ? "" : " ");
 		canvas_add_button(canvas, &pen, from_x, tabs[i]->action);
+		follows_active = active;
 	}
 
 	AUTO_FREE char *rows =

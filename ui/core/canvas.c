@@ -15,13 +15,19 @@ void canvas_init(struct canvas *canvas)
 void canvas_deinit(struct canvas *canvas)
 {
 	vector_deinit(&canvas->buttons);
+	notice_timer_deinit(&canvas->notice_timer);
 }
 
 void canvas_begin(struct canvas *canvas, const struct snapshot *snapshot)
 {
 	erase();
 	canvas->snapshot = snapshot;
-	canvas->buttons.count = 0;
+	canvas->buttons.count = canvas->hidden_notices = 0;
+}
+
+void canvas_set_hidden_notices(struct canvas *canvas, size_t count)
+{
+	canvas->hidden_notices = count;
 }
 
 void canvas_set_body(struct canvas *canvas, int32_t y, int32_t end_y)
@@ -106,7 +112,7 @@ static void draw_hint(struct canvas *canvas, struct pen *pen, const struct hint 
 	const int32_t from_x = pen->x;
 
 	pen_printf(pen, STYLE_ACCENT, " %s", hint->key);
-	pen_printf(pen, STYLE_PLAIN, " %s ", hint->label);
+	pen_printf(pen, hint->action == ACTION_NOTICES ? STYLE_WARNING : STYLE_PLAIN, " %s ", hint->label);
 	canvas_add_button(canvas, pen, from_x, hint->action);
 }
 
@@ -114,7 +120,11 @@ void canvas_draw_hints(struct canvas *canvas, const struct hint *hints, size_t c
 {
 	static const struct hint help = { "?", "Help", ACTION_HELP, 0 }, quit = { "q", "Quit", ACTION_QUIT, 0 };
 	struct pen pen = pen_at(&canvas->theme, screen_height() - 1);
-	int32_t room = pen.limit + 1 - hint_width(&help) - hint_width(&quit);
+	AUTO_FREE char *label =
+		easprintf("%zu notice%s", canvas->hidden_notices, canvas->hidden_notices == 1 ? "" : "s");
+	const struct hint notices = { "!", label, ACTION_NOTICES, 0 };
+	int32_t room = pen.limit + 1 - hint_width(&help) - hint_width(&quit) -
+	               (canvas->hidden_notices ? hint_width(&notices) : 0);
 	uint32_t chosen = 0;
 
 	for (int32_t rank = 1; rank <= MAX_HINT_RANK; rank++)
@@ -124,6 +134,8 @@ void canvas_draw_hints(struct canvas *canvas, const struct hint *hints, size_t c
 	for (size_t i = 0; i < count; i++)
 		if (chosen & BIT(i))
 			draw_hint(canvas, &pen, &hints[i]);
+	if (canvas->hidden_notices)
+		draw_hint(canvas, &pen, &notices);
 	draw_hint(canvas, &pen, &help);
 	draw_hint(canvas, &pen, &quit);
 }

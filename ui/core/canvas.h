@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ui/core/keymap.h"
+#include "ui/core/notice_timer.h"
 #include "ui/core/styles.h"
 
 /* A part of a line that reacts to a click. */
@@ -27,6 +28,8 @@ struct canvas {
 	const struct snapshot *snapshot; /* NULL except between canvas_begin and canvas_end */
 	int32_t body_y, body_height;     /* the view's title is on the line above the body */
 	VECTOR(struct button) buttons;
+	struct notice_timer notice_timer;
+	size_t hidden_notices; /* those that the footer does not show, which the key bar counts */
 };
 
 /* The canvas must be zeroed, and the terminal open. */
@@ -35,6 +38,7 @@ void canvas_deinit(struct canvas *canvas);
 
 void canvas_begin(struct canvas *canvas, const struct snapshot *snapshot);
 void canvas_set_body(struct canvas *canvas, int32_t y, int32_t end_y);
+void canvas_set_hidden_notices(struct canvas *canvas, size_t count);
 void canvas_end(struct canvas *canvas);
 
 /* The last column of the screen is kept for the scroll bar. */
@@ -62,10 +66,23 @@ int32_t canvas_draw_paragraph(const struct canvas *canvas, enum style style, con
 /* Draws the scroll bar of a body that shows `total` lines from `top` on. */
 void canvas_draw_scroll_bar(const struct canvas *canvas, size_t top, size_t total);
 
-/* Draws the key bar: as many of the hints as fit, of at most 32, and then those for help and quit. */
+/* Draws the key bar: as many of the hints as fit, of at most 32, and then those for hidden notices, help and quit. */
 void canvas_draw_hints(struct canvas *canvas, const struct hint *hints, size_t count);
 
+/* The way out of a pause is always offered. */
 static inline struct hint hint_pause(const struct query *query, int32_t rank)
 {
-	return (struct hint){ "Space", query->follows_latest ? "Pause" : "Resume", ACTION_PAUSE, rank };
+	return (struct hint){ "Space", query->follows_latest ? "Pause" : "Resume", ACTION_PAUSE,
+		              query->follows_latest ? rank : MIN(rank, 2) };
+}
+
+static inline struct hint hint_inlined(bool is_shown, int32_t rank)
+{
+	return (struct hint){ "x", is_shown ? "Hide inlined" : "Inlined", ACTION_INLINED, rank };
+}
+
+/* Whether a function may have code to show. One without a name does if its bounds are known, as in [app+0x1130]. */
+static inline bool has_listing(const char *symbol, bool is_unnamed)
+{
+	return !is_unnamed || strstr(symbol, "+0x");
 }

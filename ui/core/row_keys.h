@@ -4,6 +4,9 @@
 
 #include "ui/core/state.h"
 
+/* The rows of the table of symbols while inlined functions are shown. */
+#define KEYS_INLINED (BIT(KEY_DSO) | BIT(KEY_INLINE))
+
 /* Returns the breadcrumb of a zoom to a row's dominant DSO or thread, which the caller frees. */
 char *row_keys_dominant_breadcrumb(enum row_key key, const struct dominant *dominant);
 

@@ -181,3 +181,37 @@ void state_add_output(struct ui_state *state, const char *bytes, size_t size)
 	if (state->output.count > MAX_OUTPUT_BYTES)
 		vector_splice(&state->output, 0, state->output.count - MAX_OUTPUT_BYTES, NULL, 0);
 }
+
+string_vector state_last_output(const struct ui_state *state, size_t count)
+{
+	AUTO_FREE char *copy = estrndup(state->output.count ? state->output.items : "", state->output.count);
+	string_vector lines = { 0 };
+
+	for (char *end = strchr(copy, '\0'), *line; end && lines.count<count; end = line> copy ? line - 1 : NULL) {
+		*end = '\0';
+		for (line = end; line > copy && !strchr("\n\r", line[-1]);)
+			line--;
+		if (!line[strspn(line, " ")])
+			continue;
+
+		char *const kept = estrdup(line);
+		vector_splice(&lines, 0, 0, &kept, 1);
+
+		/* Of a progress line that is rewritten with carriage returns, only the last text counts. */
+		while (line > copy && line[-1] != '\n')
+			line--;
+	}
+	return lines;
+}
+
+void state_set_failed(struct ui_state *state)
+{
+	state->has_failed = state->shows_failure = true;
+	state->message[0] = '\0';
+}
+
+void state_clear_messages(struct ui_state *state)
+{
+	state->shows_failure = false;
+	state->message[0] = '\0';
+}

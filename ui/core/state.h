@@ -15,6 +15,9 @@ struct ui_state {
 	struct choices *choices;   /* NULL until a picker has asked for them */
 	char_vector output;        /* the end of what the started command has written */
 
+	bool has_failed;    /* the started command has exited with an error */
+	bool shows_failure; /* the footer has the end of its output, until the next key */
+
 	uint32_t commands; /* a mask of enum ui_command, for ui_read_keys to return */
 	struct edit edit;  /* for UI_EDIT */
 
@@ -22,7 +25,8 @@ struct ui_state {
 	char confirmation[256]; /* becomes the message when the edit has succeeded */
 
 	enum annotation_mode annotation_mode; /* lasts from one annotation to the next */
-	uint32_t event_before_timed; /* the id, plus one, of the sort event that off-cpu or syscalls has replaced; else 0 */
+	uint32_t event_before_timed; /* the id, plus one, of the sort event that off-cpu or syscalls has replaced; else
+	                                0 */
 };
 
 void state_init(struct ui_state *state, const struct ui_config *config);
@@ -32,6 +36,12 @@ void state_deinit(struct ui_state *state);
 static inline bool state_is_current(const struct ui_state *state)
 {
 	return state->snapshot && state->snapshot->query.serial == state->query.serial;
+}
+
+/* Whether the sort event has stacks, or they can still be turned on. There must be a snapshot. */
+static inline bool state_can_show_calls(const struct ui_state *state)
+{
+	return state->snapshot->has_stacks || (!state->config.is_of_file && state->snapshot->state != RUN_ENDED);
 }
 
 /* Asks for a new snapshot, and returns the query for the caller to change. The snapshot stops being current. */
@@ -70,3 +80,11 @@ void state_set_choices(struct ui_state *state, struct choices *choices);
 void state_widen_after_exit(struct ui_state *state);
 
 void state_add_output(struct ui_state *state, const char *bytes, size_t size);
+
+/* Returns up to `count` of the output's last lines that are not blank, unescaped. The caller deinitializes them. */
+string_vector state_last_output(const struct ui_state *state, size_t count);
+
+void state_set_failed(struct ui_state *state);
+
+/* Removes what is shown only until the next key. */
+void state_clear_messages(struct ui_state *state);

@@ -361,7 +361,8 @@ static void draw_titles(const struct view *view, const struct annotation_text *l
 	pen_fill(&pen, layout->text_x + 1);
 
 	AUTO_FREE char *symbol =
-		ellipsize_symbol(escaped, MAX(pen_room(&pen) - text_width(right), 12), view->canvas->glyphs->ellipsis);
+		ellipsize_function(escaped, annotation->listing.is_interpreted ? CODE_INTERPRETED : CODE_USER,
+	                           MAX(pen_room(&pen) - text_width(right), 12), view->canvas->glyphs->ellipsis);
 	pen_put(&pen, STYLE_TITLES, symbol);
 	if (pen_room(&pen) > text_width(right) + text_width(annotation->dso) + 4)
 		pen_printf(&pen, STYLE_TITLES, " in %s", annotation->dso);
@@ -400,17 +401,20 @@ static void draw(struct view *view)
 
 static void draw_hints(struct view *view)
 {
+	const struct annotation *const annotation = view->state->snapshot->annotation;
+	const bool has_rows = annotation && !listing_is_empty(&annotation->listing);
+	const bool has_code = has_rows && annotation->listing.instructions.count;
 	const struct hint hints[] = {
-		{ "Enter", "Follow", ACTION_OPEN, 2 },
+		{ "Enter", "Follow", ACTION_OPEN, has_code ? 2 : -1 },
 		{ "Esc", "Back", ACTION_BACK, 1 },
-		{ "s", "Mode", ACTION_SOURCE_MODE, 2 },
-		{ "H", "Hottest", ACTION_HOTTEST, 3 },
-		{ "n", "Next", ACTION_NEXT_MATCH, 3 },
-		{ "/", "Search", ACTION_SEARCH, 3 },
-		{ "M", "Syntax", ACTION_SYNTAX, 5 },
+		{ "s", "Mode", ACTION_SOURCE_MODE, has_code && annotation->listing.lines.count ? 2 : -1 },
+		{ "H", "Hottest", ACTION_HOTTEST, has_rows ? 3 : -1 },
+		{ "n", "Next", ACTION_NEXT_MATCH, has_rows ? 3 : -1 },
+		{ "/", "Search", ACTION_SEARCH, has_rows ? 3 : -1 },
+		{ "M", "Syntax", ACTION_SYNTAX, has_code ? 5 : -1 },
 		hint_pause(&view->state->query, view->state->config.is_of_file ? -1 : 4),
-		{ "[]", "Rewind", ACTION_EARLIER, 6 },
-		{ "c", "Callers", ACTION_CALLERS, view->state->snapshot->has_stacks ? 4 : 9 },
+		{ "[]", "Rewind", ACTION_EARLIER, has_rows ? 6 : -1 },
+		{ "c", "Callers", ACTION_CALLERS, state_can_show_calls(view->state) ? 4 : -1 },
 	};
 
 	canvas_draw_hints(view->canvas, hints, ARRAY_SIZE(hints));

@@ -41,9 +41,9 @@ static bool walk(struct view *view, const struct call_node *node)
 	return node != centre_of(view);
 }
 
-static const struct view_ops butterfly_view =
-	CALLS_VIEW_OPS(OUTLINE_OPS, .list_rows = list_rows, .open_label = "Walk", .open = walk,
-                       .title = "Callers and callees: the share of each call");
+static const struct view_ops butterfly_view = CALLS_VIEW_OPS(
+	OUTLINE_OPS, .list_rows = list_rows, .open_label = "Walk", .open = walk,
+	.title = "Callers and callees: the share of each call", .wakers_title = "Callers and callees among the wakers");
 
 void butterfly_open(struct view_stack *stack, struct function_id function)
 {

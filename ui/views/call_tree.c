@@ -92,16 +92,17 @@ static void move_sideways(struct view *view, int32_t step)
 		calls_select(view, &calls_of(view)->nodes.items[step < 0 ? node->parent : node->first_child]);
 }
 
-static bool reveal(struct view *view, const struct call_node *node)
+static void reveal(struct view *view, const struct call_node *node)
 {
 	while (node->depth > 1)
 		calls_set_expanded(view, node = &calls_of(view)->nodes.items[node->parent], true);
-	return true;
 }
 
 #define TREE_OPS                                                                                                       \
 	OUTLINE_OPS, .list_rows = list_rows, .open_label = "Open", .shows_all_stacks = true, .can_invert = true,       \
 		     .move_sideways = move_sideways, .open = toggle, .reveal = reveal
 
-const struct view_ops top_down_view = CALLS_VIEW_OPS(TREE_OPS, .title = "Top-down: each calls those below");
-const struct view_ops bottom_up_view = CALLS_VIEW_OPS(TREE_OPS, .title = "Bottom-up: each is called by those below");
+const struct view_ops top_down_view = CALLS_VIEW_OPS(TREE_OPS, .title = "Top-down: each calls those below",
+                                                     .wakers_title = "Wakers, top-down: each calls those below");
+const struct view_ops bottom_up_view = CALLS_VIEW_OPS(TREE_OPS, .title = "Bottom-up: each is called by those below",
+                                                      .wakers_title = "Wakers, bottom-up: called by those below");

@@ -65,9 +65,12 @@ void calls_collapse_all(struct view *view)
 static void show_hot_path(struct calls_view *self)
 {
 	self->selected_id = 0;
-	self->is_pinned = self->root->is_manual = false;
-	calls_collapse_all(&self->view);
+	self->is_pinned = false;
 	view_set_position(&self->view, 0, 0);
+	if (self->root != self) /* the expanded nodes are those of the tree below this view */
+		return;
+	self->is_manual = false;
+	calls_collapse_all(&self->view);
 }
 
 const struct call_node *calls_hottest_child(const struct calls *calls, const struct call_node *node)
@@ -138,7 +141,6 @@ static void find_match(struct view *view, const struct calls_ops *ops, int32_t s
 	const struct calls *const calls = calls_of(view);
 	const struct call_node *const selected = ops->selected(view);
 	VECTOR(const struct call_node *) matches = { 0 };
-	bool is_revealed = false;
 
 	vector_for_each(node, &calls->nodes)
 		if (node->depth && calls_callee(calls, node)->matches)
@@ -148,15 +150,17 @@ static void find_match(struct view *view, const struct calls_ops *ops, int32_t s
 	size_t at = step > 0 ? matches.count - 1 : 0;
 	for (size_t i = 0; i < matches.count; i++)
 		at = matches.items[i] == selected ? i : at;
-	for (size_t i = 0; i < matches.count && !is_revealed; i++) {
-		at = (step > 0 ? at + 1 : at + matches.count - 1) % matches.count;
-		is_revealed = !ops->reveal || ops->reveal(view, matches.items[at]);
-	}
-	if (is_revealed)
-		calls_select(view, matches.items[at]);
-	else
+	if (matches.count) {
+		const struct call_node *const match =
+			matches.items[(step > 0 ? at + 1 : at + matches.count - 1) % matches.count];
+
+		if (ops->reveal)
+			ops->reveal(view, match);
+		calls_select(view, match);
+	} else {
 		state_set_message(view->state, *view->state->query.filter ? "No match is large enough to be shown."
 		                                                          : "/ searches for a function first.");
+	}
 	vector_deinit(&matches);
 }
 
@@ -225,19 +229,24 @@ void calls_draw_hints(struct view *view)
 	const struct calls_ops *const ops = calls_ops_of(view);
 	const struct query *const query = &view->state->query;
 	const bool can_go_back = view->layer == LAYER_CALL_STEP || zoom_is_active(view->stack) || *query->filter;
+	const struct callee *const callee = calls_selected(view).callee;
+	const bool has_nodes = drawable_ops(view),
+		   has_code = callee && callee->outer_id.dso && has_listing(callee->symbol, callee->unnamed);
 	const struct hint hints[] = {
-		{ "Enter", ops->open_label, ACTION_OPEN, 2 },
+		{ "Enter", ops->open_label, ACTION_OPEN, has_nodes ? 2 : -1 },
 		{ "Esc", "Back", ACTION_BACK, can_go_back ? 1 : -1 },
-		{ "/", "Search", ACTION_SEARCH, 3 },
+		{ "/", "Search", ACTION_SEARCH, has_nodes ? 3 : -1 },
 		{ "n", "Next", ACTION_NEXT_MATCH, *query->filter ? 4 : -1 },
-		{ "a", "Annotate", ACTION_ANNOTATE, 3 },
-		{ "c", "Callers", ACTION_CALLERS, ops->shows_all_stacks ? 6 : -1 },
+		{ "a", "Annotate", ACTION_ANNOTATE, has_code ? 3 : -1 },
+		{ "c", "Callers", ACTION_CALLERS, ops->shows_all_stacks && has_nodes ? 6 : -1 },
 		{ "r", query->calls.shape == CALLS_UP ? "Top-down" : "Bottom-up", ACTION_INVERT_TREE,
-		  ops->can_invert ? 5 : -1 },
-		{ "x", "Inlined", ACTION_INLINED, 8 },
-		{ "H", "Hot path", ACTION_HOTTEST, ops->shows_all_stacks ? 9 : -1 },
+		  ops->can_invert && has_nodes ? 4 : -1 },
+		hint_inlined(query->calls.with_inlined, !has_nodes                            ? -1
+		                                        : callee && callee->code == CODE_USER ? 5
+		                                                                              : 8),
+		{ "H", "Hot path", ACTION_HOTTEST, ops->shows_all_stacks && has_nodes ? 9 : -1 },
 		{ "Tab", "Next event", ACTION_NEXT_EVENT, view->state->snapshot->events.count > 1 ? 10 : -1 },
-		hint_pause(query, 7),
+		hint_pause(query, view->state->config.is_of_file ? -1 : 7),
 		{ "[]", "Rewind", ACTION_EARLIER, 8 },
 		{ "b", "Baseline", ACTION_BASELINE, 11 },
 	};

@@ -45,14 +45,14 @@ struct calls_ops {
 	/* Returns false if there is nothing to open, to have the node annotated. */
 	bool (*open)(struct view *view, const struct call_node *node);
 
-	/* Makes the node visible. Returns false if it cannot be shown. NULL if all nodes are visible. */
-	bool (*reveal)(struct view *view, const struct call_node *node);
+	/* Makes the node visible. NULL if selecting it is enough. */
+	void (*reveal)(struct view *view, const struct call_node *node);
 
 	/* Returns the node that is drawn at this line of the body and this column, or NULL. */
 	const struct call_node *(*node_at)(struct view *view, size_t line, int32_t x);
 
 	/* Only for an outline. */
-	const char *title;
+	const char *title, *wakers_title;
 	outline (*list_rows)(struct view *view);
 };
 

@@ -1,66 +1,45 @@
 /* The flame graph view, with its root on top. A box is as wide as its share, and its name decides its colour. */
-#include <math.h>
-
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "src/report/layout/units.h"
 #include "ui/views/calls.h"
+#include "ui/views/flame_layout.h"
 
-/* Where a node is drawn. A node that is too narrow to be shown has a width of 0. */
-struct box {
-	uint64_t before; /* the sum of the counts to the left of the box */
-	int32_t x, width;
+enum {
+	MIN_NAME_WIDTH = 14
 };
 
-/* Returns one box for each node. The caller frees the array. */
-static struct box *lay_out(const struct calls *calls)
+#define AUTO_LAYOUT __attribute__((cleanup(flame_layout_deinit))) struct flame_layout
+
+static struct flame_layout lay_out(const struct view *view, const struct call_node *selected)
 {
-	struct box *const boxes = ecalloc(calls->nodes.count, sizeof(*boxes));
-	const double scale = (double)canvas_body_width() / (double)MAX(calls->nodes.items->total, 1);
-
-	vector_for_each(node, &calls->nodes) {
-		uint64_t before = boxes[node - calls->nodes.items].before;
-
-		call_node_for_each_child(child, calls, node)
-		{
-			const int32_t x = (int32_t)lround((double)before * scale);
-
-			boxes[child - calls->nodes.items] =
-				(struct box){ before, x, (int32_t)lround((double)(before + child->total) * scale) - x };
-			before += child->total;
-		}
-	}
-	return boxes;
+	return flame_layout_make(calls_of(view),
+	                         &(struct flame_request){ canvas_body_width(), view->canvas->body_height,
+	                                                  view->state->snapshot->query.calls.focus_depth, selected });
 }
 
-/* At first the selection is where the graph begins to spread out, as the boxes above that are all alike. */
-static const struct call_node *first_selection(const struct calls *calls)
+/* At first the selection is where the time divides, as far as that is on the screen together with the root. */
+static const struct call_node *first_selection(const struct view *view)
 {
+	const struct calls *const calls = calls_of(view);
 	const struct call_node *node = calls_hottest_child(calls, calls->nodes.items);
 	const uint64_t threshold = node->total - node->total / 4;
+	AUTO_LAYOUT layout = lay_out(view, NULL);
 
 	for (const struct call_node *child;
-	     (child = calls_hottest_child(calls, node)) && child->total >= threshold && child->child_count;)
+	     (child = calls_hottest_child(calls, node)) && flame_box_of(&layout, node)->kind != FLAME_SLIVERS &&
+	     flame_box_of(&layout, child)->line < view->canvas->body_height &&
+	     (flame_box_of(&layout, node)->kind == FLAME_TRUNK || (child->total >= threshold && child->child_count));)
 		node = child;
 	return node;
 }
 
-/* While the selected node is too narrow to be shown, its nearest visible caller is selected in its place. */
 static const struct call_node *selected_node(struct view *view)
 {
-	const struct calls *const calls = calls_of(view);
-	const struct call_node *node = NULL;
-	AUTO_FREE struct box *boxes = lay_out(calls);
-
-	vector_for_each(candidate, &calls->nodes)
-		if (!node && calls_view_of(view)->is_pinned && candidate->depth &&
-		    candidate->id == calls_view_of(view)->selected_id)
-			node = candidate;
-	if (!node)
-		node = first_selection(calls);
-	while (node->depth > 1 && !boxes[node - calls->nodes.items].width)
-		node = &calls->nodes.items[node->parent];
-	return node;
+	vector_for_each(node, &calls_of(view)->nodes)
+		if (calls_view_of(view)->is_pinned && node->depth && node->id == calls_view_of(view)->selected_id)
+			return node;
+	return first_selection(view);
 }
 
 static enum style style_of_box(const struct snapshot *snapshot, const struct call_node *node)
@@ -86,16 +65,55 @@ static enum style style_of_box(const struct snapshot *snapshot, const struct cal
 	       shade;
 }
 
-static void draw_box(const struct canvas *canvas, const struct call_node *node, const struct box *box, bool selected,
-                     size_t line)
+/* A trunk reads "first › 12 more › last", or as much of that as fits. */
+static char *label_trunk(const struct canvas *canvas, const struct flame_box *box, int32_t room)
 {
-	const enum style style = selected ? STYLE_FLAME_SELECTED : style_of_box(canvas->snapshot, node);
-	struct pen pen = { &canvas->theme, canvas->body_y + (int32_t)line, box->x, box->x + box->width, style };
+	const struct calls *const calls = &canvas->snapshot->calls;
+	const char *const crumb = canvas->glyphs->crumb;
+	AUTO_FREE char *middle = box->node_count > 2 ? easprintf(" %s %u more %s ", crumb, box->node_count - 2, crumb)
+	                                             : easprintf(" %s ", crumb);
+	AUTO_FREE char *count = easprintf(" +%u", box->node_count - 1);
+	const int32_t both_room = room - text_width(middle);
 
+	if (both_room < 2 * MIN_NAME_WIDTH) {
+		const bool has_count = room - text_width(count) >= MIN_NAME_WIDTH / 2;
+		AUTO_FREE char *name = calls_label(canvas, calls_callee(calls, box->first),
+		                                   room - (has_count ? text_width(count) : 1));
+
+		return easprintf("%s%s", name, has_count ? count : "+");
+	}
+
+	AUTO_FREE char *last = calls_label(canvas, calls_callee(calls, box->last), both_room / 2);
+	AUTO_FREE char *first = calls_label(canvas, calls_callee(calls, box->first), both_room - text_width(last));
+	return easprintf("%s%s%s", first, middle, last);
+}
+
+static char *label_slivers(const struct flame_box *box, int32_t room)
+{
+	AUTO_FREE char *words = easprintf("%u more", box->node_count), *count = easprintf("+%u", box->node_count);
+
+	return estrdup(text_width(words) <= room ? words : text_width(count) <= room ? count : "");
+}
+
+static void draw_box(const struct view *view, const struct flame_box *box, bool selected)
+{
+	const struct canvas *const canvas = view->canvas;
+	const bool is_merged = box->kind == FLAME_SLIVERS && box->node_count > 1;
+	const enum style style = selected    ? STYLE_FLAME_SELECTED
+	                         : is_merged ? STYLE_FLAME_LABEL
+	                                     : style_of_box(canvas->snapshot, box->first);
+	struct pen pen = { &canvas->theme, canvas->body_y + box->line - (int32_t)view->top, box->x, box->x + box->width,
+		           style };
+
+	if (!box->width || (size_t)box->line - view->top >= (size_t)canvas->body_height)
+		return;
 	pen_put(&pen, style, canvas->glyphs->edge);
 	if (pen_room(&pen) > 1) {
 		AUTO_FREE char *label =
-			calls_label(canvas, calls_callee(&canvas->snapshot->calls, node), pen_room(&pen));
+			is_merged ? label_slivers(box, pen_room(&pen))
+			: box->kind == FLAME_TRUNK
+				? label_trunk(canvas, box, pen_room(&pen))
+				: calls_label(canvas, calls_callee(calls_of(view), box->first), pen_room(&pen));
 
 		pen_put(&pen, style, label);
 	}
@@ -108,6 +126,8 @@ static void draw_title(const struct canvas *canvas, const struct call_node *node
 	const struct callee *const callee = calls_callee(&snapshot->calls, node);
 	struct pen pen = canvas_title_pen(canvas);
 
+	if (snapshot->query.is_of_wakers)
+		pen_put(&pen, STYLE_TITLES, " Wakers ");
 	pen_printf(&pen, STYLE_SORTED_TITLE, " %5.1f%%", percent_of(node->total, snapshot->calls.whole));
 	if (snapshot->calls.has_deltas)
 		pen_printf(&pen, STYLE_TITLES, "  %s %s %s", canvas->glyphs->delta,
@@ -124,62 +144,72 @@ static void draw_title(const struct canvas *canvas, const struct call_node *node
 
 static void draw(struct view *view)
 {
-	const struct calls *const calls = calls_of(view);
 	const struct call_node *const selected = selected_node(view);
-	const size_t line = selected->depth - 1;
-	AUTO_FREE struct box *boxes = lay_out(calls);
-	size_t lines = 0;
+	const bool is_pinned = calls_view_of(view)->is_pinned;
+	AUTO_LAYOUT layout = lay_out(view, selected);
+	const struct flame_box *const selected_box = flame_box_of(&layout, selected);
+	const size_t lines = (size_t)flame_layout_lines(&layout);
 
-	vector_for_each(node, &calls->nodes)
-		lines = boxes[node - calls->nodes.items].width ? node->depth : lines;
-	view_set_position(view, line, calls_view_of(view)->is_pinned ? view->top : (size_t)minus_or_zero(line, 1));
-	view_scroll(view, lines, 0, (size_t)view->canvas->body_height / 4);
+	view_set_position(view, (size_t)selected_box->line, is_pinned ? view->top : 0);
+	view_scroll(view, lines, 0, is_pinned ? (size_t)view->canvas->body_height / 4 : 0);
 	draw_title(view->canvas, selected);
-	vector_for_each(node, &calls->nodes) {
-		const struct box *const box = &boxes[node - calls->nodes.items];
-
-		if (box->width && node->depth - 1 - view->top < (size_t)view->canvas->body_height)
-			draw_box(view->canvas, node, box, node == selected, node->depth - 1 - view->top);
-	}
+	vector_for_each(box, &layout.boxes)
+		draw_box(view, box, false);
+	draw_box(view, selected_box, true);
 	canvas_draw_scroll_bar(view->canvas, view->top, lines);
 }
 
+/* A trunk is one line, and so one step. */
 static void move(struct view *view, int64_t lines)
 {
 	const struct calls *const calls = calls_of(view);
 	const struct call_node *node = selected_node(view);
-	AUTO_FREE struct box *boxes = lay_out(calls);
+	AUTO_LAYOUT layout = lay_out(view, node);
 
-	for (; lines < 0 && node->depth > 1; lines++)
-		node = &calls->nodes.items[node->parent];
-	for (const struct call_node *child;
-	     lines > 0 && (child = calls_hottest_child(calls, node)) && boxes[child - calls->nodes.items].width;
-	     lines--)
-		node = child;
+	for (; lines < 0 && node->depth > 1; lines++) {
+		const struct call_node *const caller =
+			&calls->nodes.items[(flame_box_of(&layout, node)->kind == FLAME_TRUNK
+		                                     ? flame_box_of(&layout, node)->first
+		                                     : node)
+		                                    ->parent];
+
+		node = flame_box_of(&layout, caller)->kind == FLAME_TRUNK ? flame_box_of(&layout, caller)->first
+		                                                          : caller;
+	}
+	for (; lines > 0; lines--) {
+		const struct flame_box *const box = flame_box_of(&layout, node);
+		const struct call_node *const child =
+			calls_hottest_child(calls, box->kind == FLAME_TRUNK ? box->last : node);
+
+		node = child && flame_box_of(&layout, child)->width ? child : node;
+		if (node != child)
+			break;
+	}
 	calls_select(view, node);
 }
 
-static bool is_visible(struct view *view, const struct call_node *node)
+/* Whether, in the direction of `step`, one node is before another: by box, and within a box by their indexes. */
+static bool precedes(const struct flame_layout *layout, const struct call_node *a, const struct call_node *b,
+                     int32_t step)
 {
-	AUTO_FREE struct box *boxes = lay_out(calls_of(view));
+	const struct flame_box *const box_a = flame_box_of(layout, a), *const box_b = flame_box_of(layout, b);
 
-	return boxes[node - calls_of(view)->nodes.items].width;
+	return (box_a != box_b ? COMPARE(box_b, box_a) : COMPARE(b, a)) == step;
 }
 
-/* The nodes of one depth are adjacent in the snapshot, from left to right. */
+/* Goes through all nodes of the line, also those that share a box. The title names them. */
 static void move_sideways(struct view *view, int32_t step)
 {
-	const struct calls *const calls = calls_of(view);
-	const struct call_node *const from = selected_node(view);
-	AUTO_FREE struct box *boxes = lay_out(calls);
+	const struct call_node *const from = selected_node(view), *next = NULL;
+	AUTO_LAYOUT layout = lay_out(view, from);
 
-	for (const struct call_node *node = from + step;
-	     node < calls->nodes.items + calls->nodes.count && node->depth == from->depth; node += step) {
-		if (boxes[node - calls->nodes.items].width) {
-			calls_select(view, node);
-			return;
-		}
-	}
+	vector_for_each(node, &calls_of(view)->nodes)
+		if (flame_box_of(&layout, node)->line == flame_box_of(&layout, from)->line &&
+		    flame_box_of(&layout, node)->width && precedes(&layout, from, node, step) &&
+		    (!next || precedes(&layout, node, next, step)))
+			next = node;
+	if (next)
+		calls_select(view, next);
 }
 
 /* Opens another flame graph, of only the stacks that run through the node. */
@@ -195,25 +225,19 @@ static bool focus(struct view *view, const struct call_node *node)
 	request->focus_depth = node->depth;
 	calls_select(view, node);
 	calls_select(focused, node);
-	view_set_position(focused, 0, (size_t)minus_or_zero(node->depth, 2));
 	return true;
 }
 
 static const struct call_node *node_at(struct view *view, size_t line, int32_t x)
 {
-	const struct calls *const calls = calls_of(view);
-	AUTO_FREE struct box *boxes = lay_out(calls);
+	AUTO_LAYOUT layout = lay_out(view, selected_node(view));
 
-	vector_for_each(node, &calls->nodes) {
-		const struct box *const box = &boxes[node - calls->nodes.items];
-
-		if (node->depth == view->top + line + 1 && x >= box->x && x < box->x + box->width)
-			return node;
-	}
+	vector_for_each(box, &layout.boxes)
+		if ((size_t)box->line == view->top + line && x >= box->x && x < box->x + box->width)
+			return box->first;
 	return NULL;
 }
 
 const struct view_ops flame_view =
 	CALLS_VIEW_OPS(.open_label = "Zoom", .shows_all_stacks = true, .draw = draw, .selected = selected_node,
-                       .move = move, .move_sideways = move_sideways, .open = focus, .reveal = is_visible,
-                       .node_at = node_at);
+                       .move = move, .move_sideways = move_sideways, .open = focus, .node_at = node_at);

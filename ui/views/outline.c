@@ -162,7 +162,8 @@ void outline_draw(struct view *view)
 	pen_fill(&pen, layout.dso);
 	pen_put(&pen, STYLE_TITLES, "DSO");
 	pen_fill(&pen, layout.name);
-	pen_put(&pen, STYLE_TITLES, calls_ops_of(view)->title);
+	pen_put(&pen, STYLE_TITLES,
+	        canvas->snapshot->query.is_of_wakers ? calls_ops_of(view)->wakers_title : calls_ops_of(view)->title);
 	pen_fill(&pen, pen.limit);
 	view_draw_lines(view, rows.count, draw_row, &layout);
 }

@@ -2,6 +2,7 @@
 #include "src/base/text.h"
 #include "src/report/layout/describe.h"
 #include "src/report/layout/units.h"
+#include "ui/core/row_keys.h"
 #include "ui/core/zoom.h"
 
 static enum style style_of_cell(const struct snapshot *snapshot, const struct column *column, const struct row *row,
@@ -149,29 +150,48 @@ static void draw(struct view *view)
 	layout_deinit(&layout);
 }
 
+/* Whether the selected row is a hot native function, of which most may be the code of others, inlined into it. */
+static bool may_hide_inlined(const struct query *query, const struct row *row)
+{
+	return query->keys == KEYS_SYMBOL && row && row->code_kind == CODE_USER && !row->unnamed &&
+	       row->percent >= HOT_PERCENT;
+}
+
 static void draw_hints(struct view *view)
 {
 	const struct ui_state *const state = view->state;
+	const struct query *const shown = &state->snapshot->query;
+	const struct row *const row = snapshot_row(state->snapshot, view->stack->selection->cursor.index);
+	const bool has_code = row && (!row->unnamed || has_listing(row->labels[FIELD_SYMBOL].text, true));
+	const bool has_ended = state->config.is_of_file || state->snapshot->state == RUN_ENDED;
+	const bool is_by_inlined = shown->keys == KEYS_INLINED;
 	const struct hint hints[] = {
-		{ "Enter", "Open", ACTION_OPEN, 2 },
+		{ "Enter", "Open", ACTION_OPEN, has_code || (row && keys_finer(shown->keys)) ? 2 : -1 },
 		{ "Esc", "Back", ACTION_BACK, zoom_is_active(view->stack) || *state->query.filter ? 1 : -1 },
 		{ "W", "Waker's stack", ACTION_WAKERS, state->query.keys & KEYS_WAKER ? 2 : -1 },
+		{ "c", "Callers", ACTION_CALLERS,
+		  !row || !state_can_show_calls(state) ? -1
+		  : shown->keys & KEYS_CODE            ? 3
+		                                       : 9 },
+		hint_inlined(is_by_inlined, is_by_inlined || may_hide_inlined(shown, row) ? 3 : -1),
 		{ "/", "Filter", ACTION_SEARCH, 3 },
 		{ "<>", "Sort", ACTION_SORT_NEXT, 5 },
 		{ "Tab", "Next event", ACTION_NEXT_EVENT, state->snapshot->events.count > 1 ? 9 : -1 },
-		{ "e", "Events", ACTION_EVENTS, state->config.is_of_file ? -1 : 7 },
+		{ "e", "Events", ACTION_EVENTS, has_ended ? -1 : 7 },
 		{ "m", "Metrics", ACTION_METRICS, 8 },
-		hint_pause(&state->query, state->config.is_of_file ? -1 : 4),
+		hint_pause(&state->query, state->config.is_of_file || (has_ended && shown->follows_latest) ? -1 : 4),
 		{ "[]", "Rewind", ACTION_EARLIER, 4 },
 		{ "b", "Baseline", ACTION_BASELINE,
 		  state->query.follows_latest && !state->query.baseline.kind ? 6 : 3 },
 		{ "w", "Save", ACTION_SAVE, 10 },
-		{ "a", "Annotate", ACTION_ANNOTATE, 9 },
-		{ "c", "Callers", ACTION_CALLERS, state->snapshot->has_stacks ? 4 : 9 },
+		{ "a", "Annotate", ACTION_ANNOTATE, has_code ? 9 : -1 },
 		{ "k", "Kernel", ACTION_ZOOM_KERNEL, 11 },
-		{ "i", "Details", ACTION_DETAILS, 10 },
-		{ "z", "Restart", ACTION_RESTART, 12 },
-		{ "o", "Output", ACTION_OUTPUT, state->config.has_command ? 7 : -1 },
+		{ "i", "Details", ACTION_DETAILS, row ? 10 : -1 },
+		{ "z", "Restart", ACTION_RESTART, has_ended ? -1 : 12 },
+		{ "o", "Output", ACTION_OUTPUT,
+		  state->has_failed           ? 2
+		  : state->config.has_command ? 7
+		                              : -1 },
 	};
 
 	canvas_draw_hints(view->canvas, hints, ARRAY_SIZE(hints));

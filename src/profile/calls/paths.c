@@ -102,7 +102,7 @@ static struct expansion expand_address(struct path_builder *builder, const struc
 		struct callee inlined = builder->calls->callees.items[outer.index];
 
 		inlined.symbol = strsep(&rest, "\n");
-		inlined.id.symbol = inlined.baseline_id.symbol = hash_string(1, inlined.symbol);
+		inlined.id.symbol = inlined.baseline_id.symbol = calls_inlined_id(inlined.symbol);
 		inlined.is_inlined = true;
 		inlined.unnamed = false;
 
@@ -155,7 +155,8 @@ static void add_path(struct path_builder *builder, const struct stack_sum *stack
 {
 	const struct calls_request *const request = &builder->snapshot->query.calls;
 	const struct stack *const stack = stack_sum->cell.stack;
-	const struct expansion root = expand_pseudo_frame(builder, cell_thread_name(builder->store, &stack_sum->cell), CODE_MIXED);
+	const struct expansion root =
+		expand_pseudo_frame(builder, cell_thread_name(builder->store, &stack_sum->cell), CODE_MIXED);
 	const struct expansion own = request->shape == CALLS_WITH_ROWS
 	                                     ? expand_row(builder, stack_sum)
 	                                     : expand_address(builder, &stack_sum->cell, request->with_inlined);

@@ -195,18 +195,29 @@ static void count_neighbours(struct tree_builder *builder, uint32_t callee)
 	commit_children(builder, 1, 0);
 }
 
+/* Returns the index of the callee, or the number of callees if there is none with this id. */
+static uint32_t find_callee(const struct calls *calls, struct function_id id)
+{
+	uint32_t callee = 0;
+
+	while (callee < calls->callees.count && memcmp(&calls->callees.items[callee].id, &id, sizeof(id)) != 0)
+		callee++;
+	return callee;
+}
+
 static void build_around(struct tree_builder *builder)
 {
+	const struct calls_request *const request = builder->request;
 	struct calls *const calls = builder->calls;
+	uint32_t callee = find_callee(calls, (struct function_id){ request->function.dso, request->inlined });
 
-	for (uint32_t callee = 0; callee < calls->callees.count; callee++) {
-		if (memcmp(&calls->callees.items[callee].id, &builder->request->function, sizeof(struct function_id)) !=
-		    0)
-			continue;
-		find_child(builder, 0, callee, false);
-		commit_children(builder, 0, 0);
-		count_neighbours(builder, callee);
-	}
+	if (!request->inlined || callee == calls->callees.count)
+		callee = find_callee(calls, request->function);
+	if (callee == calls->callees.count)
+		return;
+	find_child(builder, 0, callee, false);
+	commit_children(builder, 0, 0);
+	count_neighbours(builder, callee);
 }
 
 void tree_build(struct calls *calls, const struct calls_request *request)

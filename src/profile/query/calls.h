@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "src/base/hash.h"
 #include "symbols/dso/kind.h"
 #include "symbols/sym_location.h"
 
@@ -32,6 +33,12 @@ struct callee {
 	bool unnamed, is_inlined;
 	bool matches; /* the query has a filter, and the symbol or the DSO matches it */
 };
+
+/* Returns the symbol in the id of an inlined function. */
+static inline uint64_t calls_inlined_id(const char *name)
+{
+	return hash_string(1, name);
+}
 
 /* A stack as a sequence of callees, outermost first. The first is the thread's name. */
 struct path {

@@ -64,6 +64,7 @@ struct calls_request {
 	enum calls_shape shape;
 	bool with_inlined;
 	struct function_id function; /* the function at the centre of CALLS_AROUND */
+	uint64_t inlined;            /* if not 0, the centre is this function where it is inlined in the same DSO */
 	uint64_t focus;              /* CALLS_FLAME has only the stacks through the node with this id */
 	uint32_t focus_depth;        /* the depth of the focus node; 0 for no focus */
 	bool is_detailed;            /* keep nodes ten times smaller, as an SVG file cannot query again */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "src/base/text.h"
+#include "src/report/layout/rust_names.h"
 
 char *ellipsize_end(const char *text, int32_t width, const char *ellipsis)
 {
@@ -109,6 +110,9 @@ static char *without_collapsed_brackets(const char *name, const char *ellipsis)
 		if (at > name && strchr("(<", *at) && text_starts_with(at + 1, ellipsis) && at[1 + length] &&
 		    strchr(")>", at[1 + length]))
 			at += length + 2;
+		else if (at > name && text_starts_with(at, "::<") && text_starts_with(at + 3, ellipsis) &&
+		         at[3 + length] == '>')
+			at += 2; /* Rust writes :: before a function's type arguments */
 		else
 			*end++ = *at++;
 	}
@@ -137,23 +141,83 @@ static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 	return ellipsize_start(bare, width, ellipsis);
 }
 
+/* Returns the length of the hash at `at`, by which a compiler has made the name unique; else 0. */
+static size_t hash_length(const char *at)
+{
+	static const char *const suffixes[] = { ".llvm.", ".__uniq." };
+	static const char hex[] = "0123456789abcdef";
+	const size_t rust_digits = 16;
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
+		if (text_starts_with(at, suffixes[i]))
+			return strlen(suffixes[i]) + strspn(at + strlen(suffixes[i]), "0123456789ABCDEF");
+	if (text_starts_with(at, "::h") && strspn(at + 3, hex) == rust_digits && strchr(".", at[3 + rust_digits]))
+		return 3 + rust_digits;
+
+	const size_t digits = *at == '[' ? strspn(at + 1, hex) : 0;
+	return digits >= rust_digits - 2 && text_starts_with(at + 1 + digits, "]::") ? digits + 2 : 0;
+}
+
+static size_t abi_tag_length(const char *at)
+{
+	const char *const end = text_starts_with(at, "[abi:") ? strchr(at, ']') : NULL;
+
+	return end ? (size_t)(end + 1 - at) : 0;
+}
+
+/* Returns a copy without the parts for which `length_of` is not 0. The name's start is always kept. */
+static char *without(const char *name, size_t (*length_of)(const char *at))
+{
+	char *const bare = estrdup(name);
+	char *end = bare;
+
+	for (const char *at = name; *at;) {
+		const size_t length = at > name ? length_of(at) : 0;
+
+		if (length)
+			at += length;
+		else
+			*end++ = *at++;
+	}
+	*end = '\0';
+	return bare;
+}
+
+static void replace(char **text, char *next)
+{
+	free(*text);
+	*text = next;
+}
+
+/* What drop_in_place drops says more than its scopes do, and a method's type more than its trait. */
+static void shorten_rust(char **name, int32_t width, const char *ellipsis)
+{
+	static const char drop_scope[] = "core::ptr::";
+
+	replace(name, rust_name_without_modules(*name));
+	if (text_width(*name) > width && text_starts_with(*name, drop_scope) &&
+	    text_starts_with(*name + strlen(drop_scope), "drop_in_place"))
+		replace(name, estrdup(*name + strlen(drop_scope)));
+	for (int32_t depth = 3; depth >= 2 && text_width(*name) > width; depth--)
+		replace(name, collapse(*name, "<>", depth, ellipsis));
+	if (text_width(*name) > width)
+		replace(name, rust_name_without_trait(*name));
+}
+
 char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis)
 {
 	static const struct {
 		const char *brackets;
 		int32_t depth;
 	} steps[] = { { "()", 1 }, { "<>", 3 }, { "<>", 2 }, { "<>", 1 } };
-	if (text_width(name) <= width)
-		return estrdup(name);
+	AUTO_FREE char *shorter = without(name, hash_length);
 
-	AUTO_FREE char *shorter = estrdup(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(steps) && text_width(shorter) > width; i++) {
-		char *const next = collapse(shorter, steps[i].brackets, steps[i].depth, ellipsis);
-
-		free(shorter);
-		shorter = next;
-	}
+	if (text_width(shorter) > width)
+		replace(&shorter, without(shorter, abi_tag_length));
+	if (text_width(shorter) > width && rust_name_has_types(shorter))
+		shorten_rust(&shorter, width, ellipsis);
+	for (size_t i = 0; i < ARRAY_SIZE(steps) && text_width(shorter) > width; i++)
+		replace(&shorter, collapse(shorter, steps[i].brackets, steps[i].depth, ellipsis));
 	return text_width(shorter) > width ? drop_scopes(shorter, width, ellipsis) : estrdup(shorter);
 }
 

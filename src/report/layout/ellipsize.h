@@ -17,8 +17,9 @@ char *ellipsize_start(const char *text, int32_t width, const char *ellipsis);
 char *ellipsize_resource(const char *text, int32_t width, const char *ellipsis);
 
 /*
- * Shortens a C++ or Rust symbol and keeps the function's own name. Removes, as far as needed and in this order:
- * parameters, template arguments from the innermost outwards, scopes from the outermost inwards, and last the class.
+ * Shortens a C++ or Rust symbol and keeps the function's own name. Always removes the compiler's hashes. Then, as far
+ * as needed and in this order: ABI tags, the modules and the trait of a Rust type, parameters, template arguments from
+ * the innermost outwards, scopes from the outermost inwards, and last the class.
  */
 char *ellipsize_symbol(const char *name, int32_t width, const char *ellipsis);
 

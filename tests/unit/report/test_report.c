@@ -41,12 +41,39 @@ TEST(operators_lambdas_and_traits_keep_their_own_names)
 		ellipsize_symbol("server::worker::parse(char*)::{lambda(int)#1}::operator()(int) const", 30, "~"),
 		"parse::{lambda#1}::operator()~");
 	assert_new_string_equal(ellipsize_symbol("<alloc::vec::Vec<T> as core::ops::Drop>::drop_slow", 20, "~"),
-	                        "<~>::drop_slow");
+	                        "Vec<~>::drop_slow");
+}
+
+TEST(rust_names_keep_their_type_and_lose_their_hashes)
+{
+	static const struct {
+		const char *name;
+		int32_t width;
+		const char *expected;
+	} cases[] = {
+		{ "<app::sink::Foo as std::io::Write>::write", 41, "<app::sink::Foo as std::io::Write>::write" },
+		{ "<app::sink::Foo as std::io::Write>::write", 40, "<Foo as Write>::write" },
+		{ "<app::sink::Foo as std::io::Write>::write.llvm.6276548789469232733", 20, "Foo::write" },
+		{ "<&mut W as core::fmt::Write>::write_str", 20, "Write::write_str" },
+		{ "<app::Parser<fn() -> u8>>::next", 16, "Parser<~>::next" },
+		{ "core::fmt::num::<impl core::fmt::Display for u64>::fmt", 14, "~::u64::fmt" },
+		{ "core::ptr::drop_in_place<alloc::vec::Vec<app::Row>>", 24, "drop_in_place<Vec<Row>>" },
+		{ "app::sort::<alloc::string::String, app::Less>", 6, "sort" },
+		{ "app::parse.llvm.6276548789469232733", 80, "app::parse" },
+		{ "app::parse::h0123456789abcdef", 80, "app::parse" },
+		{ "app[3c1c0f2a9b8d7e6f]::parse.cold", 80, "app::parse.cold" },
+		{ "app::name[abi:cxx11](int)", 25, "app::name[abi:cxx11](int)" },
+		{ "app::name[abi:cxx11](int)", 24, "app::name(int)" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_new_string_equal(ellipsize_symbol(cases[i].name, cases[i].width, "~"), cases[i].expected);
 }
 
 TEST(nothing_shortened_is_wider_than_its_column)
 {
-	static const char *const pieces[] = { "a", "::", "<", ">", "(", ")", "operator", "日", "->", "{", " " };
+	static const char *const pieces[] = { "a", "::", "<",    ">",      "(",     ")",      "operator", "日", "->",
+		                              "{", " ",  " as ", "<impl ", " for ", ".llvm.", "[abi:",    "]" };
 	uint64_t seed = 5;
 
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
