@@ -1,4 +1,4 @@
-/* A notice tells the user something needed to read a profile correctly, with the remedy if there is one. */
+/* A notice tells the user something needed to read a profile correctly. It begins with the remedy, if there is one. */
 #pragma once
 
 #include "src/base/vector.h"
@@ -57,6 +57,12 @@ const char *notice_code(enum notice_kind kind);
 
 /* Adds a notice, keeping the list sorted by kind. */
 void notices_add(notice_vector *notices, enum notice_kind kind, const char *format, ...) PRINTF(3, 4);
+
+/*
+ * As notices_add, for a text that is put together from a fact and its remedy, in that order. What follows the first
+ * sentence is moved to the front, where a narrow screen does not cut it off. What follows a newline stays at the end.
+ */
+void notices_add_remedy_first(notice_vector *notices, enum notice_kind kind, const char *format, ...) PRINTF(3, 4);
 
 void notices_add_all(notice_vector *notices, const notice_vector *more);
 bool notices_have(const notice_vector *notices, enum notice_kind kind);

@@ -42,10 +42,10 @@ static const char *add_hardware_defaults(struct evlist *evlist)
 	}
 	if (evlist->events.count)
 		return NULL;
-	return evlist->config.pmus->core_count
-	               ? "The hardware counters (PMU) do not open: sampling software events. -e cycles tells why."
-	               : "No hardware counters (PMU) here: sampling software events. "
-	                 "In a virtual machine, enable its virtual PMU to get cycles and misses.";
+	return evlist->config.pmus->core_count ? "Try -e cycles to learn why the hardware counters (PMU) do not open. "
+	                                         "Sampling software events instead."
+	                                       : "In a virtual machine, enable its virtual PMU to get cycles and "
+	                                         "misses. No hardware counters (PMU) here: sampling software events.";
 }
 
 static bool add_defaults(struct evlist *evlist, notice_vector *notices, struct error *error)

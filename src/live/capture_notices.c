@@ -69,12 +69,11 @@ void capture_describe(const struct capture *capture, struct snapshot *snapshot)
 	describe_bpf(capture, &snapshot->notices);
 	if (capture->attacher.denied_processes)
 		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
-		            "%zu of the target's descendants may not be profiled by this user. Run ptop with sudo.",
+		            "Run ptop with sudo: %zu of the target's descendants may not be profiled by this user.",
 		            capture->attacher.denied_processes);
 	if (capture->attacher.missed_threads)
-		notices_add(
-			&snapshot->notices, NOTICE_NOT_ATTACHED,
-			"Up to %zu threads are not profiled, for want of descriptors. Raise the limit (ulimit -n), or "
-			"choose processes with -p.",
-			capture->attacher.missed_threads);
+		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
+		            "Raise ulimit -n, or choose processes with -p: up to %zu threads are not profiled, for "
+		            "want of descriptors.",
+		            capture->attacher.missed_threads);
 }

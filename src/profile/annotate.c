@@ -238,8 +238,8 @@ static void add_hints(const struct annotation_cache *annotations, struct snapsho
 	if (snapshot->annotation->listing.instructions.count &&
 	    (event_is_clock(event) || (!event_is_software(event) && !event->encodings->precision)))
 		notices_add(&snapshot->notices, NOTICE_SKID,
-		            "Skid: a sample often lands just after the instruction that caused it.%s",
-		            event_is_clock(event) ? "" : " An event with :P lands closer.");
+		            "%sSkid: a sample often lands just after the instruction that caused it.",
+		            event_is_clock(event) ? "" : "Add :P to the event for closer samples. ");
 }
 
 static void fill_annotation(struct annotator *annotator, const struct function *function,

@@ -54,16 +54,17 @@ char *dso_aliases(struct dso *dso, const struct sym_location *sym)
 	return text.items;
 }
 
-/* Returns the words that follow "Install its debug symbols", to free. */
-static char *debug_remedy(const struct dso *dso)
+/* Returns how to get the DSO's debug symbols, to free. `build` is the way for one's own programs. */
+static char *debug_remedy(const struct dso *dso, const char *build)
 {
 	const bool is_libc = text_starts_with(dso_name(dso), "libc.so") || text_starts_with(dso_name(dso), "libm.so") ||
 	                     text_starts_with(dso_name(dso), "ld-linux");
 
 	if (is_libc)
-		return estrdup("(libc6-dbg or glibc-debuginfo), set DEBUGINFOD_URLS");
-	return easprintf("(the -dbgsym or -debuginfo of its package: dpkg -S or rpm -qf %s), set DEBUGINFOD_URLS",
-	                 dso_path(dso));
+		return estrdup("Install libc6-dbg or glibc-debuginfo, or set DEBUGINFOD_URLS.");
+	return easprintf("Build %s, set DEBUGINFOD_URLS, or install the debug symbols of %s (the -dbgsym or -debuginfo "
+	                 "of its package: dpkg -S or rpm -qf %s).",
+	                 build, dso_name(dso), dso_path(dso));
 }
 
 char *dso_lines_remedy(const struct dso *dso, const struct sym_location *sym)
@@ -73,9 +74,7 @@ char *dso_lines_remedy(const struct dso *dso, const struct sym_location *sym)
 
 	if (dso_kinds[kind].lines_remedy)
 		return estrdup(dso_kinds[kind].lines_remedy);
-
-	AUTO_FREE char *remedy = debug_remedy(dso);
-	return easprintf("Install its debug symbols %s, or build it with -g.", remedy);
+	return debug_remedy(dso, "with -g");
 }
 
 char *dso_explain(const struct dso *dso)
@@ -91,15 +90,16 @@ char *dso_explain(const struct dso *dso)
 	if (dso_state(dso) != DSO_LOADED)
 		return easprintf("%s is still being read.", name);
 	if (dso_is_kernel(dso) && error == DSO_ERROR_ELSEWHERE)
-		return easprintf("%s is not known to be the one that runs here.%s", name,
-		                 strcmp(name, "[kernel]") == 0
-		                         ? " Name its vmlinux with -k, or unpack what perf archive makes into ~/.debug."
-		                         : "");
+		return easprintf(
+			"%s is not known to be the one that runs here.%s", name,
+			strcmp(name, "[kernel]") == 0
+				? " Name the kernel's vmlinux with -k, or unpack what perf archive makes into ~/.debug."
+				: "");
 	if (dso_is_kernel(dso) && !error)
 		return estrdup("kernel code that /proc/kallsyms does not list.");
 	if (error != DSO_ERROR_STRIPPED)
 		return easprintf("%s %s", name, dso_error_explain(error));
 
-	AUTO_FREE char *remedy = debug_remedy(dso);
-	return easprintf("%s %s %s, or build it without -s.", name, dso_error_explain(error), remedy);
+	AUTO_FREE char *remedy = debug_remedy(dso, "without -s");
+	return easprintf("%s %s %s", name, dso_error_explain(error), remedy);
 }

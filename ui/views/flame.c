@@ -47,8 +47,6 @@ static enum style style_of_box(const struct snapshot *snapshot, const struct cal
 	const struct callee *const callee = calls_callee(&snapshot->calls, node);
 	const uint32_t shade = (uint32_t)(hash_string(0, callee->symbol) % FLAME_SHADES);
 
-	if (callee->matches)
-		return STYLE_MATCH;
 	if (snapshot->calls.has_deltas && node->delta.is_noise)
 		return STYLE_FLAME_LABEL;
 	if (snapshot->calls.has_deltas)
@@ -99,9 +97,10 @@ static void draw_box(const struct view *view, const struct flame_box *box, bool 
 {
 	const struct canvas *const canvas = view->canvas;
 	const bool is_merged = box->kind == FLAME_SLIVERS && box->node_count > 1;
-	const enum style style = selected    ? STYLE_FLAME_SELECTED
-	                         : is_merged ? STYLE_FLAME_LABEL
-	                                     : style_of_box(canvas->snapshot, box->first);
+	const enum style style = selected       ? STYLE_FLAME_SELECTED
+	                         : box->matches ? STYLE_MATCH
+	                         : is_merged    ? STYLE_FLAME_LABEL
+	                                        : style_of_box(canvas->snapshot, box->first);
 	struct pen pen = { &canvas->theme, canvas->body_y + box->line - (int32_t)view->top, box->x, box->x + box->width,
 		           style };
 

@@ -148,6 +148,9 @@ static struct flame_layout build(const struct calls *calls, const struct flame_r
 	vector_push(&builder.layout.boxes, (struct flame_box){ FLAME_FUNCTION, root, root, .line = -1 });
 	for (uint32_t index = 0; index < builder.layout.boxes.count; index++)
 		add_children(&builder, index);
+	for (size_t i = 1; i < calls->nodes.count; i++)
+		builder.layout.boxes.items[builder.layout.box_indexes[i]].matches |=
+			calls_callee(calls, root + i)->matches;
 	return builder.layout;
 }
 

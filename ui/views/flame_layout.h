@@ -17,6 +17,7 @@ struct flame_box {
 	enum flame_box_kind kind;
 	const struct call_node *first, *last;
 	uint32_t node_count;
+	bool matches;           /* one of its nodes matches the filter */
 	uint32_t parent;        /* the index of the box above */
 	uint64_t before, total; /* `before` is the count to the left of the box */
 	int32_t line, x, width; /* the width may be 0 */

@@ -41,23 +41,30 @@ static double shortfall_of(const struct store *store, const struct event *event,
 	return 100 * missing / (double)stats->reading.count;
 }
 
-/* Returns a sentence with the cause of a shortfall, or "" if the statistics establish none. */
-static const char *explain_shortfall(const struct store *store, const struct event *event,
-                                     const struct slice_stats *stats, double missing)
+/* What goes before and after the notice's own sentence. Both are "" if the statistics establish no cause. */
+struct shortfall_cause {
+	const char *remedy, *reason;
+};
+
+static struct shortfall_cause explain_shortfall(const struct store *store, const struct event *event,
+                                                const struct slice_stats *stats, double missing)
 {
 	const struct event_stats own = slice_stats_of(stats, event->id);
-	const bool lacks_kernel = event_is_clock(event) && !store->config.sees_kernel;
+	const bool is_biased = (double)own.bias >= missing / 2;
 
 	if (slice_stats_lost_share(stats) * (double)own.reading.count >= missing / 2)
-		return " Samples were lost.";
+		return (struct shortfall_cause){ "Lower the rate (-F): ", " Samples were lost." };
 	if (stats->losses.throttles[event->id])
-		return " The kernel throttled it.";
-	if ((double)own.bias >= missing / 2)
-		return lacks_kernel
-		               ? " That is time in the kernel, or in threads that ran too briefly for a sample; as "
-		                 "root, ptop sees both."
-		               : " Counters that follow threads miss those that run too briefly for a sample.";
-	return lacks_kernel ? " That is time in the kernel, which root may sample." : "";
+		return (struct shortfall_cause){ "Lower the rate (-F): ", " The kernel throttled it." };
+	if (event_is_clock(event) && !store->config.sees_kernel)
+		return (struct shortfall_cause){
+			"Run ptop as root: ",
+			is_biased ? " That is time in the kernel, or in threads that ran too briefly for a sample."
+				  : " That is time in the kernel."
+		};
+	return (struct shortfall_cause){
+		"", is_biased ? " Counters that follow threads miss those that run too briefly for a sample." : ""
+	};
 }
 
 static void check_event(const struct store *store, const struct event *event, const struct slice_stats *stats,
@@ -70,8 +77,8 @@ static void check_event(const struct store *store, const struct event *event, co
 
 	if (own.reading.enabled_ns >= MULTIPLEX_ROTATION_NS && !own.reading.running_ns)
 		notices_add(notices, NOTICE_NOT_COUNTED,
-		            "%s never got a hardware counter. End other profilers, make its group smaller, or free the "
-		            "watchdog's: sudo sysctl kernel.nmi_watchdog=0",
+		            "End other profilers: %s never got a hardware counter. Or make its group smaller, or free "
+		            "the watchdog's: sudo sysctl kernel.nmi_watchdog=0",
 		            event->name);
 	if (own.reading.running_ns >= MULTIPLEX_ROTATION_NS && !own.reading.count && !event_is_software(event))
 		notices_add(notices, NOTICE_NOT_COUNTED,
@@ -79,10 +86,12 @@ static void check_event(const struct store *store, const struct event *event, co
 		            "or its "
 		            "hypervisor does not count it.",
 		            event->name, seconds_of(own.reading.running_ns));
-	if (percent >= (own.unsampled ? UNSAMPLED_ROW_PERCENT : UNSAMPLED_PERCENT))
-		notices_add(notices, NOTICE_UNSAMPLED, "%.0f%% of %s was counted but is in no sample%s.%s", percent,
-		            event->name, own.unsampled ? ": the row " UNSAMPLED_NAME : "",
-		            explain_shortfall(store, event, stats, missing));
+	if (percent < (own.unsampled ? UNSAMPLED_ROW_PERCENT : UNSAMPLED_PERCENT))
+		return;
+
+	const struct shortfall_cause cause = explain_shortfall(store, event, stats, missing);
+	notices_add(notices, NOTICE_UNSAMPLED, "%s%.0f%% of %s was counted but is in no sample%s.%s", cause.remedy,
+	            percent, event->name, own.unsampled ? ": the row " UNSAMPLED_NAME : "", cause.reason);
 }
 
 /*
@@ -159,8 +168,8 @@ static void check_metrics(const struct store *store, const struct aggregate *agg
 			text_append(names, sizeof(names), "%s%s", count++ ? ", " : "", other->name);
 		}
 		if (first == metric)
-			notices_add(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,
-			            count > 1 ? "are" : "is", metric->unreliable_reason);
+			notices_add_remedy_first(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,
+			                         count > 1 ? "are" : "is", metric->unreliable_reason);
 	}
 }
 

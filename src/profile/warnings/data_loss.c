@@ -7,32 +7,33 @@ static void warn_losses(const struct slice_stats *stats, bool copies_stacks, not
 	const struct losses *const losses = &stats->losses;
 
 	if (losses->lost)
-		notices_add(notices, NOTICE_LOST,
-		            "The kernel lost %" PRIu64
-		            " samples, so counts are too low. Lower the rate (-F)%s or enlarge the rings (-m).",
-		            losses->lost, copies_stacks ? ", copy less (--call-graph dwarf,8K)" : "");
+		notices_add(
+			notices, NOTICE_LOST,
+			"Lower the rate (-F) or enlarge the rings (-m): counts are too low. The kernel lost %" PRIu64
+			" samples.%s",
+			losses->lost, copies_stacks ? " Copying less helps too (--call-graph dwarf,8K)." : "");
 	if (losses->dropped)
 		notices_add(notices, NOTICE_DROPPED,
-		            "ptop could not keep up and dropped %" PRIu64
-		            " samples, so counts are too low. Lower the rate (-F).",
+		            "Lower the rate (-F): counts are too low, as ptop could not keep up and dropped %" PRIu64
+		            " samples.",
 		            losses->dropped);
 	if (stats->has_gap)
 		notices_add(notices, NOTICE_TASKS_LOST,
-		            "Records of tasks and mappings were lost: code of that time is [unknown], and short-lived "
-		            "children may be missing. Enlarge the rings (-m).");
+		            "Enlarge the rings (-m): records of tasks and mappings were lost. Code of that time is "
+		            "[unknown], and short-lived children may be missing.");
 	if (stats->has_hotplug_gap)
 		notices_add(notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online. Its first moments were not sampled, and user code of that time is "
 		            "[unknown].");
 	if (losses->throttled)
 		notices_add(notices, NOTICE_THROTTLED,
-		            "The kernel throttled sampling %" PRIu64
-		            " times, so counts are too low. Lower the rate (-F) or "
-		            "lengthen the period (-c).",
+		            "Lower the rate (-F) or lengthen the period (-c): counts are too low. The kernel throttled "
+		            "sampling %" PRIu64 " times.",
 		            losses->throttled);
 	if (stats->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
-		            "To stay within --memory, rare samples lost frames or their line, or were merged into "
+		            "Raise --memory: to stay within it, rare samples lost frames or their line, or were merged "
+		            "into "
 		            "[folded] rows. Each event's total is exact%s.",
 		            stats->lacks_callers ? "; some functions' Totals may be too low" : "");
 }
@@ -43,7 +44,8 @@ static void warn_split(const struct aggregate *aggregate, struct snapshot *snaps
 
 	if (aggregate->stats.was_split && needed & KEYS_TASK && needed & (KEYS_CODE | KEYS_SAMPLE_ATTR))
 		notices_add(&snapshot->notices, NOTICE_TRUNCATED,
-		            "To stay within --memory, rare samples are kept by code and by task, but not by both: here "
+		            "Raise --memory: to stay within it, rare samples are kept by code and by task, but not by "
+		            "both: here "
 		            "they are [folded].%s",
 		            snapshot->query.is_interactive && snapshot->query.zoom.keys & KEYS_TASK &&
 		                            snapshot->query.follows_latest

@@ -20,8 +20,8 @@ void warn_idle_target(const struct store *store, const struct aggregate *aggrega
 
 	const double percent = percent_of(clock->total.count, clock->open_ns);
 	if (percent < idle_percent)
-		notices_add(&snapshot->notices, NOTICE_IDLE, "The target is mostly idle or waiting (%.0f%% CPU). %s",
-		            percent,
-		            snapshot->query.is_interactive ? "Press 9 to see its waits (off-CPU)."
-		                                           : "--off-cpu shows where it waits.");
+		notices_add(&snapshot->notices, NOTICE_IDLE, "%s: the target is mostly idle or waiting (%.0f%% CPU).",
+		            snapshot->query.is_interactive ? "Press 9 to see its waits"
+		                                           : "Add --off-cpu to see its waits",
+		            percent);
 }

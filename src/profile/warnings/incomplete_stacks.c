@@ -18,10 +18,10 @@ const struct stack_end_info stack_end_infos[STACK_END_COUNT] = {
 static const char *explain_depth(const struct call_graph *stacks)
 {
 	if (stacks->mode == STACKS_FP)
-		return "are deeper than the kernel follows (sysctl kernel.perf_event_max_stack), and lack their outer "
-		       "frames.";
+		return "are deeper than the kernel follows, and lack their outer frames. Raise sysctl "
+		       "kernel.perf_event_max_stack.";
 	return stacks->bytes < MAX_COPY_BYTES
-	               ? "are deeper than was copied, and lack their outer frames. -g copies the most."
+	               ? "are deeper than was copied, and lack their outer frames. Use -g, which copies the most."
 	               : "are deeper than the 64 KiB that the kernel can copy, or than 1024 frames (512 of an "
 	                 "interpreter), and lack their outer frames.";
 }
@@ -37,7 +37,8 @@ static const char *explain(enum stack_end end, const struct event *event)
 		       "memory, or in a process that was ending.";
 	case STACK_NO_RULES:
 		if (event->stacks.mode == STACKS_FP)
-			return "end in code without frame pointers, and may have skipped callers. -g needs none.";
+			return "end in code without frame pointers, and may have skipped callers. Use -g, which needs "
+			       "no frame pointers.";
 		return event_is_wait(event)
 		               ? "end in code for which ptop has no unwinding rules, or need a register that "
 		                 "is unknown for a thread that blocked before ptop began."
@@ -65,15 +66,15 @@ void warn_incomplete_stacks(struct snapshot *snapshot, bool sees_kernel)
 
 	for (enum stack_end end = 0; snapshot->has_stacks && end < STACK_END_COUNT; end++)
 		if (snapshot->stack_percents[end] >= NOTICEABLE_PERCENT && explain(end, event))
-			notices_add(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s%s",
-			            snapshot->stack_percents[end], explain(end, event),
-			            end == STACK_NO_RULES && snapshot->java_stack_percent >= NOTICEABLE_PERCENT
-			                    ? " Start Java with -XX:+PreserveFramePointer."
-			                    : "");
+			notices_add_remedy_first(&snapshot->notices, NOTICE_STACKS, "%.0f%% of the stacks %s%s",
+			                         snapshot->stack_percents[end], explain(end, event),
+			                         end == STACK_NO_RULES &&
+			                                         snapshot->java_stack_percent >= NOTICEABLE_PERCENT
+			                                 ? " Start Java with -XX:+PreserveFramePointer."
+			                                 : "");
 	if (has_waits && !sees_kernel)
 		notices_add(&snapshot->notices, NOTICE_WAITS,
-		            "Time off the CPU is known for each thread (-s thread), but where and for what it waits is "
-		            "missing: "
-		            "that needs the kernel's samples. Run ptop with sudo, or: sudo sysctl "
-		            "kernel.perf_event_paranoid=1");
+		            "Run ptop with sudo: where and for what it waits is missing. Time off the CPU is known for "
+		            "each thread (-s thread), but the rest needs the kernel's samples. Without sudo they take: "
+		            "sudo sysctl kernel.perf_event_paranoid=1");
 }

@@ -38,9 +38,9 @@ static void warn_no_symbols(const struct store *store, const struct aggregate *a
 		AUTO_FREE char *reason = dso_explain(sum->dso),
 			       *download = annotation_cache_describe_download(annotations, sum->dso);
 		if (reason)
-			notices_add(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s%s%s",
-			            percent_of(sum->tally.count, aggregate->zoom_weight.sum), reason,
-			            download ? " " : "", download ? download : "");
+			notices_add_remedy_first(&snapshot->notices, NOTICE_NO_SYMBOLS, "%.0f%% has no name: %s%s%s",
+			                         percent_of(sum->tally.count, aggregate->zoom_weight.sum), reason,
+			                         download ? "\n" : "", download ? download : "");
 	}
 	vector_deinit(&hot);
 }
@@ -56,11 +56,19 @@ static void warn_no_lines(const struct aggregate *aggregate, struct snapshot *sn
 		const char *const dso_name = dso_label(sum->dso, &sym, &buffer);
 		const enum dso_error error =
 			annotation_cache_lines_error(dso_cache_annotations(aggregate->store->dsos), sum->dso);
-		AUTO_FREE char *remedy =
-			error ? easprintf("Its file %s", dso_error_explain(error)) : dso_lines_remedy(sum->dso, &sym);
+		const double percent = percent_of(sum->tally.count, aggregate->zoom_weight.sum);
+		AUTO_FREE char *remedy = error ? NULL : dso_lines_remedy(sum->dso, &sym);
 
-		notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s",
-		            percent_of(sum->tally.count, aggregate->zoom_weight.sum), dso_name, remedy);
+		if (error)
+			notices_add_remedy_first(&snapshot->notices, NOTICE_NO_LINES,
+			                         "%.0f%% in %s has no lines: its file %s", percent, dso_name,
+			                         dso_error_explain(error));
+		else if (dso_kinds[dso_kind(sum->dso)].has_lines)
+			notices_add(&snapshot->notices, NOTICE_NO_LINES, "%s %.0f%% in %s has no lines.", remedy,
+			            percent, dso_name);
+		else
+			notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s", percent,
+			            dso_name, remedy);
 	}
 	vector_deinit(&hot);
 }

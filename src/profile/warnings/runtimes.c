@@ -47,9 +47,10 @@ static void warn_native_rows(const struct store *store, const struct aggregate *
 		            "%.0f%% is in a %s whose functions ptop cannot show: %s %s.", percent, runtime->name,
 		            dso_name(dso), failure);
 	else
-		notices_add(&snapshot->notices, NOTICE_RUNTIME, "%.0f%% is in %s (%s), whose functions %s. %s", percent,
-		            runtime->name, dso_name(dso),
-		            runtime->ops ? "ptop reads only while it runs" : "ptop cannot show", runtime->advice);
+		notices_add_remedy_first(
+			&snapshot->notices, NOTICE_RUNTIME, "%.0f%% is in %s (%s), whose functions %s. %s", percent,
+			runtime->name, dso_name(dso),
+			runtime->ops ? "ptop reads only while it runs" : "ptop cannot show", runtime->advice);
 }
 
 void warn_runtimes(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
@@ -59,9 +60,8 @@ void warn_runtimes(const struct store *store, const struct aggregate *aggregate,
 
 	if (gil_percent >= NOTICEABLE_PERCENT)
 		notices_add(&snapshot->notices, NOTICE_GIL,
-		            "%.0f%% of this time is waiting for the GIL: only one of a Python process's threads runs "
-		            "Python at "
-		            "a time. -s wait,symbol tells those waits from others.",
+		            "Use -s wait,symbol: %.0f%% of this time is waiting for the GIL, and that tells those "
+		            "waits from others. Only one of a Python process's threads runs Python at a time.",
 		            gil_percent);
 	if (!(snapshot->query.keys & BIT(KEY_DSO)) || (store->config.runtimes && !store->config.runtimes->is_enabled))
 		return;
