@@ -247,8 +247,12 @@ HANDLER(toggle_inlined)
 	struct query *const query = state_requery(views->state);
 
 	if (query_wants_rows(query) && (query->keys == KEYS_SYMBOL || query->keys == KEYS_INLINED)) {
-		query->calls.with_inlined = query->keys == KEYS_SYMBOL;
+		query->calls.with_inlined = query->skips_library = query->keys == KEYS_SYMBOL;
+		query->order = query->order.kind == BY_INCLUSIVE ? (struct order){ 0 } : query->order;
 		zoom_set_row_keys(views, query->calls.with_inlined ? KEYS_INLINED : KEYS_SYMBOL);
+		if (query->skips_library)
+			state_set_message(views->state,
+			                  "Inlined functions have rows, but for the standard library's. 7 shows all.");
 		return;
 	}
 	query->calls.with_inlined ^= true;

@@ -45,7 +45,7 @@ const struct keymap_entry keymap[] = {
 	{ "c", "Callers and callees of the row's function", { { 'c', ACTION_CALLERS } } },
 	{ "W", "Stacks of the threads that end the row's waits", { { 'W', ACTION_WAKERS } } },
 	{ "r", "The call tree from the bottom up, or from the top down", { { 'r', ACTION_INVERT_TREE } } },
-	{ "x", "Show or hide inlined functions in stacks", { { 'x', ACTION_INLINED } } },
+	{ "x", "Show or hide inlined functions in rows and stacks", { { 'x', ACTION_INLINED } } },
 	{ .keys = "Enter, arrows", .help = "There: open, walk or zoom; move among the calls" },
 	{ .keys = "/, n, N, H", .help = "There: search; next or previous match; the hot path" },
 

@@ -76,8 +76,8 @@ static void add_wide(struct flame_builder *builder, uint32_t parent, const struc
 	     node = &builder->layout.calls->nodes.items[node->parent])
 		builder->layout.box_indexes[index_of(builder, node)] = (uint32_t)builder->layout.boxes.count;
 	add_box(builder,
-	        (struct flame_box){ count >= MIN_TRUNK_NODES ? FLAME_TRUNK : FLAME_FUNCTION, first, last, count, parent,
-	                            before, .total = first->total },
+	        (struct flame_box){ count >= MIN_TRUNK_NODES ? FLAME_TRUNK : FLAME_FUNCTION, first, last, count,
+	                            .parent = parent, .before = before, .total = first->total },
 	        false);
 }
 

@@ -194,7 +194,10 @@ static void shorten_rust(char **name, int32_t width, const char *ellipsis)
 {
 	static const char drop_scope[] = "core::ptr::";
 
-	replace(name, rust_name_without_modules(*name));
+	if (**name == '<' && !strstr(*name, " as "))
+		replace(name, rust_name_without_trait(*name));
+	if (text_width(*name) > width)
+		replace(name, rust_name_without_modules(*name));
 	if (text_width(*name) > width && text_starts_with(*name, drop_scope) &&
 	    text_starts_with(*name + strlen(drop_scope), "drop_in_place"))
 		replace(name, estrdup(*name + strlen(drop_scope)));

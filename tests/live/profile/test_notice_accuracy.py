@@ -5,7 +5,7 @@ import pytest
 from harness import CLOCK, FOREVER
 from needs import needs
 
-GUESSES = re.compile("deleted|replaced|/proc is missing|Mount it|no such|hidden|damaged|split is stripped|in split has no lines. Install")
+GUESSES = re.compile("deleted|replaced|/proc is missing|Mount it|no such|hidden|damaged|split is stripped|debug symbols of split")
 
 
 @pytest.mark.parametrize("view", [(), ("-s", "line")], ids=["names", "lines"])
