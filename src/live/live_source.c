@@ -246,8 +246,8 @@ static void describe(struct source *source, struct snapshot *snapshot)
 		            live->state == RUN_ENDED ? "" : " What it started is still profiled.");
 	if (live->lag_ns >= NOTICEABLE_LAG_NS)
 		notices_add(&snapshot->notices, NOTICE_LAG,
-		            "ptop is %.0f s behind. If the CPUs are crowded, try: sudo nice -n -10 %s",
-		            seconds_of(live->lag_ns), OWN_NAME);
+		            "If the CPUs are crowded, try: sudo nice -n -10 %s (ptop is %.0f s behind)", OWN_NAME,
+		            seconds_of(live->lag_ns));
 	if (live->sampling.failure)
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online and is not sampled, so user code is [unknown]: %s",

@@ -55,7 +55,7 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 	if (!setup->features.has[FEATURE_KERNEL]) {
 		AUTO_FREE char *cause = features_explain(&setup->features, PARANOID_KERNEL);
 
-		notices_add(&setup->notices, NOTICE_USER_ONLY, "Kernel time is not measured: %s", cause);
+		notices_add_remedy_first(&setup->notices, NOTICE_USER_ONLY, "Kernel time is not measured: %s", cause);
 	}
 	query->sort_event = events_first_sampled(&evlist->events)->id;
 	if (!sort_option_apply(options, &evlist->events, &evlist->metrics, query, error))

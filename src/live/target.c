@@ -226,7 +226,8 @@ static bool fall_back_to_own(struct target *target, const struct target_options 
 		            options->cgroup ? "the cgroup" : "the other user",
 		            options->cgroup ? options->cgroup : options->user, cause);
 	if (!options->user)
-		notices_add(notices, NOTICE_OWN_PROCESSES, "Only your own processes are profiled: %s", cause);
+		notices_add_remedy_first(notices, NOTICE_OWN_PROCESSES, "Only your own processes are profiled: %s",
+		                         cause);
 	target->reach = REACH_OWN;
 	target->filter.kind = FILTER_NONE;
 	return true;

@@ -16,14 +16,14 @@ const struct runtime runtime_table[RUNTIME_COUNT] = {
 	                     &python_ops },
 	[RUNTIME_JAVA] = { "JVM", { "java", "libjvm" }, "JVM_StartThread", NULL, "[java]", &java_ops },
 	[RUNTIME_NODE] = { "Node", { "node", "libnode" }, "node_module_register", NULL, "[node]", &node_ops },
-	[RUNTIME_PYPY] = { "PyPy", .marker = "pypy_main_startup", .advice = "Its own profiler is vmprof." },
+	[RUNTIME_PYPY] = { "PyPy", .marker = "pypy_main_startup", .advice = "PyPy's own profiler is vmprof." },
 	[RUNTIME_RUBY] = { "Ruby", .marker = "rb_eval_string",
 	                   .advice = "ruby --yjit-perf (3.3 on) names compiled methods, and rbspy reads all." },
 	[RUNTIME_PHP] = { "PHP", .marker = "zend_execute",
-	                  .advice =
-	                          "With its JIT on, -d opcache.jit_debug=0x10 names compiled code; phpspy reads all." },
+	                  .advice = "With PHP's JIT on, -d opcache.jit_debug=0x10 names compiled code; phpspy reads "
+	                            "all." },
 	[RUNTIME_PERL] = { "Perl", .marker = "Perl_runops_standard",
-	                   .advice = "perl -d:NYTProf (Devel::NYTProf) profiles them." },
+	                   .advice = "perl -d:NYTProf (Devel::NYTProf) profiles Perl code." },
 	[RUNTIME_GO] = { "Go", .ops = &go_ops }, /* the unwinder recognizes it, and no name or marker */
 };
 

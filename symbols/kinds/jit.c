@@ -342,26 +342,26 @@ static char *remedy_for(const struct jit *jit)
 	static const struct {
 		const char *runtime, *remedy;
 	} remedies[] = {
-		{ "node", "Start it with --perf-basic-prof" },
-		{ "deno", "Start it with --v8-flags=--perf-basic-prof" },
-		{ "chrom", "Start it with --no-sandbox --js-flags=--perf-basic-prof" },
-		{ "python", "Start it with -X perf" },
-		{ "dotnet", "Start it with DOTNET_PerfMapEnabled=1" },
-		{ "ruby", "Start it with --yjit-perf" },
-		{ "beam", "Start it with +JPperf true" },
-		{ "php", "Start it with -d opcache.jit_debug=0x10" },
-		{ "wasmtime", "Start it with --profile=perfmap" },
+		{ "node", "Start the program with --perf-basic-prof" },
+		{ "deno", "Start the program with --v8-flags=--perf-basic-prof" },
+		{ "chrom", "Start the program with --no-sandbox --js-flags=--perf-basic-prof" },
+		{ "python", "Start the program with -X perf" },
+		{ "dotnet", "Start the program with DOTNET_PerfMapEnabled=1" },
+		{ "ruby", "Start the program with --yjit-perf" },
+		{ "beam", "Start the program with +JPperf true" },
+		{ "php", "Start the program with -d opcache.jit_debug=0x10" },
+		{ "wasmtime", "Start the program with --profile=perfmap" },
 	};
 
 	if (is_java(jit))
 		return easprintf("Run: jcmd %d Compiler.perfmap%s", jit->owner.pid,
 		                 jit->cursor.kind ? " again. Its names hold for five seconds" : "");
 	if (jit->cursor.kind)
-		return estrdup("Its runtime has not listed that code");
+		return estrdup("The runtime has not listed some code");
 	for (size_t i = 0; i < ARRAY_SIZE(remedies); i++)
 		if (text_starts_with(jit->runtime, remedies[i].runtime))
 			return estrdup(remedies[i].remedy);
-	return easprintf("Have its runtime write /tmp/perf-%d.map or a jitdump",
+	return easprintf("Have the runtime write /tmp/perf-%d.map or a jitdump",
 	                 jit->cursor.namespace_pid ? jit->cursor.namespace_pid : jit->owner.pid);
 }
 
