@@ -73,8 +73,9 @@ static bool has_same_aggregate(const struct query *a, const struct query *b)
 	return a->keys == b->keys && a->sort_event == b->sort_event && has_same_zoom(&a->zoom, &b->zoom) &&
 	       a->sample_filter == b->sample_filter && a->is_by_name == b->is_by_name &&
 	       a->hides_callers == b->hides_callers && a->is_of_wakers == b->is_of_wakers &&
-	       a->is_interactive == b->is_interactive && query_wants_rows(a) == query_wants_rows(b) &&
-	       query_wants_inclusive(a) == query_wants_inclusive(b) && !a->calls.shape == !b->calls.shape &&
+	       a->skips_library == b->skips_library && a->is_interactive == b->is_interactive &&
+	       query_wants_rows(a) == query_wants_rows(b) && query_wants_inclusive(a) == query_wants_inclusive(b) &&
+	       !a->calls.shape == !b->calls.shape &&
 	       (!a->calls.shape || a->calls.with_inlined == b->calls.with_inlined);
 }
 

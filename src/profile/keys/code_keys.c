@@ -1,5 +1,6 @@
 #include "src/profile/keys/code_keys.h"
 #include "src/profile/keys/key_context.h"
+#include "src/profile/keys/own_functions.h"
 
 uint64_t dso_key_id(UNUSED struct key_context *context, UNUSED const struct cell_key *cell,
                     const struct sym_location *sym)
@@ -31,14 +32,34 @@ uint64_t line_key_id(struct key_context *context, const struct cell_key *cell, c
 	return !info ? 0 : info->line_id ? info->line_id : sym->symbol_id + 1;
 }
 
+/* Returns the inlined function that a row by inline stands for, or NULL for the function that it is all in. */
+static const char *inlined_name(const struct key_context *context, const struct srcline *srcline,
+                                struct label_buffer *buffer)
+{
+	size_t length = 0;
+
+	if (!context->skips_library)
+		return srcline->inlined;
+
+	const char *const own = innermost_own_function(srcline->chain, &length);
+	if (!own || !own[length])
+		return own;
+	snprintf(buffer->text, sizeof(buffer->text), "%.*s", (int)length, own);
+	return buffer->text;
+}
+
 /* A function is one row, whether it is inlined or called. */
 uint64_t inline_key_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct line_info *const info = line_of(context, cell, sym);
 	struct label_buffer buffer;
 
-	if (!info || info->inlined_id)
+	if (!info || (info->inlined_id && !context->skips_library))
 		return info ? info->inlined_id : 0;
+
+	const char *const name = inlined_name(context, &info->srcline, &buffer);
+	if (name)
+		return hash_string(0, name);
 	return sym->file ? sym->symbol_id : hash_string(0, dso_symbol_label(dso_canonical(cell->dso), sym, &buffer));
 }
 
@@ -102,9 +123,10 @@ uint64_t line_key_name_id(struct key_context *context, const struct cell_key *ce
 uint64_t inline_key_name_id(struct key_context *context, const struct cell_key *cell, const struct sym_location *sym)
 {
 	const struct line_info *const info = line_of(context, cell, sym);
+	struct label_buffer buffer;
+	const char *const name = info ? inlined_name(context, &info->srcline, &buffer) : NULL;
 
-	return info && info->srcline.inlined ? hash_function_name(info->srcline.inlined)
-	                                     : symbol_key_name_id(context, cell, sym);
+	return name ? hash_function_name(name) : symbol_key_name_id(context, cell, sym);
 }
 
 static struct sym_location resolve(const struct cell_key *cell)
@@ -160,8 +182,7 @@ union label line_field(struct key_context *context, const struct cell_key *cell,
 union label inline_field(struct key_context *context, const struct cell_key *cell, struct label_buffer *buffer)
 {
 	const struct srcline *const srcline = srcline_of(context, cell);
+	const char *const name = srcline ? inlined_name(context, srcline, buffer) : "[loading]";
 
-	if (srcline && !srcline->inlined)
-		return symbol_field(context, cell, buffer);
-	return (union label){ .text = srcline ? srcline->inlined : "[loading]" };
+	return name ? (union label){ .text = name } : symbol_field(context, cell, buffer);
 }

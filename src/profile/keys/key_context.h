@@ -10,11 +10,12 @@ enum key_matching {
 	MATCH_ACROSS_RUNS /* tasks are matched by name too, as their ids differ between runs */
 };
 
-/* The state that key and field functions share. Set the first three members, and zero the others. */
+/* The state that key and field functions share. Set the first four members, and zero the others. */
 struct key_context {
 	const struct store *store;
 	uint32_t keys; /* the row keys of the query */
 	enum key_matching matching;
+	bool skips_library; /* as in the query */
 
 	id_vector sockets;      /* a cache of each CPU's socket */
 	struct map last_labels; /* a cache of each task's newest label, built on first use */

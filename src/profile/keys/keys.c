@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "src/profile/keys/cause_keys.h"
 #include "src/base/text.h"
 #include "src/profile/keys/attr_keys.h"
+#include "src/profile/keys/cause_keys.h"
 #include "src/profile/keys/code_keys.h"
 #include "src/profile/keys/key_context.h"
 #include "src/profile/keys/task_keys.h"
@@ -28,7 +28,7 @@ const struct field_info field_infos[FIELD_COUNT] = {
 	[FIELD_SYMBOL] = { "symbol", "Symbol", symbol_field, FIELD_IS_FUNCTION, { 0, 0, 34 } },
 	[FIELD_LINE] = { "line", "Line", line_field, FIELD_IS_NUMBER, { 5, 5, 5 } },
 	[FIELD_FILE] = { "file", "File", file_field, FIELD_IS_PATH, { 16, 48, 28 } },
-	[FIELD_INLINE] = { "inline", "Function, inlined or not", inline_field, FIELD_IS_FUNCTION, { 24, 48, 34 } },
+	[FIELD_INLINE] = { "inline", "Function", inline_field, FIELD_IS_FUNCTION, { 24, 48, 34 } },
 	[FIELD_OWNER] = { "data_dso", "Variable of", attr_other_field, FIELD_IS_NAME, { 12, 28, 22 } },
 	[FIELD_DATA] = { "data", "Data", attr_name_field, FIELD_IS_PATH, { 20, 48, 28 } },
 	[FIELD_FROM] = { "from", "From", attr_name_field, FIELD_IS_PATH, { 22, 60, 22 } },
@@ -122,7 +122,8 @@ bool keys_parse(const char *text, uint32_t *keys, struct error *error)
 		ok = ok && add_key(*name, keys, error);
 	string_vector_deinit(&names);
 	if (ok && *keys & KEYS_SAMPLE_ATTR && *keys & KEYS_CAUSE)
-		return FAIL(error, ERROR_USAGE, "waits and system calls have no data or branches. Leave out one of those keys");
+		return FAIL(error, ERROR_USAGE,
+		            "waits and system calls have no data or branches. Leave out one of those keys");
 	return ok && ((*keys & KEYS_SAMPLE_ATTR) != KEYS_SAMPLE_ATTR ||
 	              FAIL(error, ERROR_USAGE, "no sample has both data and a branch. Give one of those keys"));
 }
@@ -149,7 +150,9 @@ enum computed_event keys_event(uint32_t keys)
 {
 	if (keys & (BIT(KEY_WAIT) | BIT(KEY_REASON) | KEYS_WAKER))
 		return COMPUTED_OFF_CPU;
-	return keys & BIT(KEY_SYSCALL) ? COMPUTED_SYSCALLS : keys & BIT(KEY_RESOURCE) ? COMPUTED_OFF_CPU : COMPUTED_NONE;
+	return keys & BIT(KEY_SYSCALL)    ? COMPUTED_SYSCALLS
+	       : keys & BIT(KEY_RESOURCE) ? COMPUTED_OFF_CPU
+	                                  : COMPUTED_NONE;
 }
 
 /* NULL if such rows cannot be zoomed to. */

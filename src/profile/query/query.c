@@ -93,5 +93,6 @@ struct key_context query_key_context(const struct query *query, const struct sto
 
 	return (struct key_context){ .store = store,
 		                     .keys = query->keys,
+		                     .skips_library = query->skips_library,
 		                     .matching = is_by_name ? by_name : MATCH_BY_ID };
 }

@@ -122,6 +122,7 @@ struct query {
 	struct baseline_request baseline;
 	bool is_by_name; /* row ids are hashes of names, as in the query of a baseline */
 	bool wants_archive;
+	bool skips_library; /* in rows by inline, what is inlined from a standard library counts as its caller */
 	bool is_of_wakers;  /* waits have the code and the stacks of the threads that ended them */
 	bool hides_callers; /* leave out the rows of functions that have no samples of their own */
 	const struct sample_filter *sample_filter; /* NULL, or constant and outlives the collector */
@@ -145,7 +146,8 @@ static inline bool query_has_sample_filter(const struct query *query)
  */
 static inline bool query_wants_inclusive(const struct query *query)
 {
-	return query->keys & KEYS_CODE && (!(query->keys & KEYS_CAUSE) || query->order.kind == BY_INCLUSIVE);
+	return query->keys & KEYS_CODE && !(query->skips_library && query->keys & BIT(KEY_INLINE)) &&
+	       (!(query->keys & KEYS_CAUSE) || query->order.kind == BY_INCLUSIVE);
 }
 
 static inline bool query_wants_rows(const struct query *query)
