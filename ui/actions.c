@@ -252,7 +252,7 @@ HANDLER(toggle_inlined)
 		zoom_set_row_keys(views, query->calls.with_inlined ? KEYS_INLINED : KEYS_SYMBOL);
 		if (query->skips_library)
 			state_set_message(views->state,
-			                  "Inlined functions have rows, but for the standard library's. 7 shows all.");
+			                  "Inlined functions have rows, except the standard library's. 7 shows all.");
 		return;
 	}
 	query->calls.with_inlined ^= true;

@@ -224,6 +224,16 @@ void calls_draw(struct view *view)
 	canvas_draw_empty(view->canvas, explain_emptiness(view), "");
 }
 
+/* Whether the selected node is a native function with so much time of its own that it is worth dividing. */
+static bool may_hide_inlined(struct view *view)
+{
+	const struct call_node *const node = current_ops(view) ? current_ops(view)->selected(view) : NULL;
+
+	return node && !view->state->query.calls.with_inlined &&
+	       calls_callee(calls_of(view), node)->code == CODE_USER &&
+	       percent_of(node->self, calls_of(view)->whole) >= HOT_PERCENT;
+}
+
 void calls_draw_hints(struct view *view)
 {
 	const struct calls_ops *const ops = calls_ops_of(view);
@@ -241,9 +251,10 @@ void calls_draw_hints(struct view *view)
 		{ "c", "Callers", ACTION_CALLERS, ops->shows_all_stacks && has_nodes ? 6 : -1 },
 		{ "r", query->calls.shape == CALLS_UP ? "Top-down" : "Bottom-up", ACTION_INVERT_TREE,
 		  ops->can_invert && has_nodes ? 4 : -1 },
-		hint_inlined(query->calls.with_inlined, !has_nodes                            ? -1
-		                                        : callee && callee->code == CODE_USER ? 5
-		                                                                              : 8),
+		hint_inlined(query->calls.with_inlined, !has_nodes                  ? -1
+		                                        : may_hide_inlined(view)    ? 2
+		                                        : query->calls.with_inlined ? 5
+		                                                                    : 8),
 		{ "H", "Hot path", ACTION_HOTTEST, ops->shows_all_stacks && has_nodes ? 9 : -1 },
 		{ "Tab", "Next event", ACTION_NEXT_EVENT, view->state->snapshot->events.count > 1 ? 10 : -1 },
 		hint_pause(query, view->state->config.is_of_file ? -1 : 7),

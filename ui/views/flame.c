@@ -72,8 +72,10 @@ static char *label_trunk(const struct canvas *canvas, const struct flame_box *bo
 	                                             : easprintf(" %s ", crumb);
 	AUTO_FREE char *count = easprintf(" +%u", box->node_count - 1);
 	const int32_t both_room = room - text_width(middle);
+	AUTO_FREE char *whole_first = calls_label(canvas, calls_callee(calls, box->first), room);
+	const int32_t first_width = text_width(whole_first);
 
-	if (both_room < 2 * MIN_NAME_WIDTH) {
+	if (both_room < MIN(first_width, MIN_NAME_WIDTH) + MIN_NAME_WIDTH) {
 		const bool has_count = room - text_width(count) >= MIN_NAME_WIDTH / 2;
 		AUTO_FREE char *name = calls_label(canvas, calls_callee(calls, box->first),
 		                                   room - (has_count ? text_width(count) : 1));
@@ -81,7 +83,8 @@ static char *label_trunk(const struct canvas *canvas, const struct flame_box *bo
 		return easprintf("%s%s", name, has_count ? count : "+");
 	}
 
-	AUTO_FREE char *last = calls_label(canvas, calls_callee(calls, box->last), both_room / 2);
+	AUTO_FREE char *last =
+		calls_label(canvas, calls_callee(calls, box->last), MAX(both_room / 2, both_room - first_width));
 	AUTO_FREE char *first = calls_label(canvas, calls_callee(calls, box->first), both_room - text_width(last));
 	return easprintf("%s%s%s", first, middle, last);
 }

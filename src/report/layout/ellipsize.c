@@ -136,7 +136,7 @@ static char *drop_scopes(const char *name, int32_t width, const char *ellipsis)
 
 	if (!own || text_width(bare) <= width)
 		return ellipsize_end(bare, width, ellipsis);
-	if (text_width(ellipsis) + 2 + text_width(own) > width)
+	if (text_width(ellipsis) + 2 + text_width(own) > width || text_starts_with(bare, "(anonymous namespace)"))
 		return ellipsize_end(own, width, ellipsis);
 	return ellipsize_start(bare, width, ellipsis);
 }

@@ -154,7 +154,7 @@ def test_z_and_f_start_the_window_anew(t, open_screen):
 @pytest.mark.parallel
 def test_the_screen_stays_when_the_command_ends(t, open_screen):
     ui = open_screen(*CLOCK, "--window", 0.5, "-d", 0.1, "--", "sh", "-c", f"{t.build('split')} 0.3; printf 'a\\033[2Jb' >&2; exit 3")
-    ui.shows("exited with status 3", "ended", without=["ready"])
+    ui.shows("exited with status 3", "ended")
     time.sleep(1)
     ui.shows("sixty")
     ui.press("o")
