@@ -133,7 +133,7 @@ def test_an_idle_target_leads_to_its_waits(root, open_screen):
     ui = open_screen("-d", 0.2, "-p", root.start(root.build("waiter"), "stuck").pid)
     ui.shows("mostly idle", "Press 9")
     ui.press("9")
-    ui.shows("Blocked%", "off-cpu 5.00 threads", such_that=line_with("100.0", "lock", "take_lock"))
+    ui.shows("Wait%", "off-cpu 5.00 threads", such_that=line_with("100.0", "lock", "take_lock"))
     ui.press("f")
     ui.shows("stopped")
     ui.press("f", "2")

@@ -211,7 +211,8 @@ def test_the_view_is_written_to_a_new_file(t, ui):
 
 def test_an_unprivileged_user_sees_what_is_left_out(t, open_screen):
     t.drop_privileges()
-    open_screen("--", t.build("split"), FOREVER).shows("sixty", "user code only", "Kernel time is not measured")
+    open_screen("--", t.build("split"), FOREVER).shows("sixty", "user code only", " ! Run ptop with sudo",
+                                                      such_that=lambda text: "Kernel time is not measured" in " ".join(text.split()))
 
 
 @pytest.mark.parallel

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/keys/own_functions.h"
 #include "src/report/layout/columns.h"
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/units.h"
@@ -68,6 +69,34 @@ TEST(rust_names_keep_their_type_and_lose_their_hashes)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_new_string_equal(ellipsize_symbol(cases[i].name, cases[i].width, "~"), cases[i].expected);
+}
+
+TEST(inlined_code_of_a_standard_library_is_named_after_its_caller)
+{
+	static const char chain[] =
+		"app::sum\n<core::slice::Iter<app::Row> as core::iter::Iterator>::fold\n<app::Row as "
+	        "core::ops::Add>::add\n<u64 as core::ops::Add>::add\n<u64>::wrapping_add\ncore::intrinsics::add";
+	size_t length = 0;
+
+	assert_ptr_equal(innermost_own_function(chain, &length), strstr(chain, "<app::Row as"));
+	assert_int_equal(length, strlen("<app::Row as core::ops::Add>::add"));
+	assert_null(innermost_own_function(strstr(chain, "<u64 as"), &length));
+	assert_null(innermost_own_function("<alloc::vec::Vec<app::Row>>::push", &length));
+	assert_non_null(innermost_own_function("<u64 as app::Mix>::mix", &length));
+	assert_null(innermost_own_function(NULL, &length));
+}
+
+TEST(a_remedy_is_moved_before_its_fact)
+{
+	notice_vector notices = { 0 };
+
+	notices_add_remedy_first(&notices, NOTICE_LAG, "libc.so.6 is stripped. Install %s.\nDownloading.", "it");
+	notices_add_remedy_first(&notices, NOTICE_LOST, "It is hidden. Run: sysctl a.b=1");
+	notices_add_remedy_first(&notices, NOTICE_DROPPED, "Nothing helps.");
+	assert_string_equal(notices.items[0].text, "Install it. libc.so.6 is stripped. Downloading.");
+	assert_string_equal(notices.items[1].text, "Run: sysctl a.b=1 (It is hidden)");
+	assert_string_equal(notices.items[2].text, "Nothing helps.");
+	notices_deinit(&notices);
 }
 
 TEST(nothing_shortened_is_wider_than_its_column)
