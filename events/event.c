@@ -232,8 +232,7 @@ bool event_needs_kernel(const struct event *event)
 		return false;
 	return (levels & (LEVEL_KERNEL | LEVEL_HYPERVISOR) && !(levels & LEVEL_USER)) ||
 	       event->encodings->type == PERF_TYPE_TRACEPOINT || event_is_syscalls(event) ||
-	       is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-	       is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
+	       is_software(event, PERF_COUNT_SW_CONTEXT_SWITCHES) || is_software(event, PERF_COUNT_SW_CPU_MIGRATIONS);
 }
 
 const struct encoding *event_encoding_on(const struct event *event, const struct pmu *core)

@@ -4,7 +4,7 @@ static const char *const reasons[DSO_ERROR_COUNT] = {
 	[DSO_ERROR_NONE] = "has code that none of its symbols covers.",
 	[DSO_ERROR_STRIPPED] = "is stripped: only exported functions have names.",
 	[DSO_ERROR_GONE] = "was deleted or replaced before ptop could read it. Run ptop as root, which can read "
-	                   "deleted files that are still mapped.",
+			   "deleted files that are still mapped.",
 	[DSO_ERROR_DENIED] = "cannot be read by this user. Run ptop with sudo.",
 	[DSO_ERROR_CHANGED] = "has changed since it was mapped, so its names might be wrong. Restart the program.",
 	[DSO_ERROR_NOT_ELF] = "is not an ELF file, so ptop cannot read names from it.",
@@ -16,7 +16,7 @@ static const char *const reasons[DSO_ERROR_COUNT] = {
 	[DSO_ERROR_FOREIGN] = "is generated code whose map in /tmp is older than its process, or another user's.",
 	[DSO_ERROR_UNMAPPED] = "is code whose mapping ptop has not seen.",
 	[DSO_ERROR_ELSEWHERE] = "is not here, or is another build. Name a folder that has the file with --symfs, or "
-	                        "unpack what perf archive makes into ~/.debug.",
+				"unpack what perf archive makes into ~/.debug.",
 	[DSO_ERROR_UNPROVEN] = "has no build id in the recording, and no file here is known to be the same. "
 			       "Record with --buildid-mmap, or name a folder that has the file with --symfs.",
 	[DSO_ERROR_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",

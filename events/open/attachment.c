@@ -115,7 +115,9 @@ static int add_switch_counters(struct attachment *attachment, const struct attac
 		return 0;
 	counter.event = (uint16_t)event->id;
 
-	int code = (wait && slot->sampled) || bpf_reports_switches(config) ? 0 : add_counter(attachment, config, counter, &request);
+	int code = (wait && slot->sampled) || bpf_reports_switches(config)
+	                   ? 0
+	                   : add_counter(attachment, config, counter, &request);
 	request.attr = attr_for_bpf_output(config->features);
 	request.cgroup_fd = -1;
 	counter.is_bpf_output = true;
@@ -187,7 +189,8 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 			.frames_program = frame_hooks_program(event),
 		};
 		request.attr.context_switch &= !bpf_reports_switches(config);
-		request.needs_times = event == events_first_clock(&config->events) && events_find_computed(&config->events, COMPUTED_WALL);
+		request.needs_times = event == events_first_clock(&config->events) &&
+		                      events_find_computed(&config->events, COMPUTED_WALL);
 		request.attr.wakeup_events = (config->frames.waking_events & EVENT_BIT(event->id)) != 0;
 		if (event_is_tuned(event))
 			request.attr.sample_period = config->tunings[event->id].period;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "events/open/tracers.h"
 #include "events/open/frame_hooks.h"
 #include "events/open/multiplex.h"
+#include "events/open/tracers.h"
 #include "events/period_tuning.h"
 
 enum attach_mode {
@@ -25,7 +25,7 @@ struct cpu_slot {
 /* What to open for a new attachment. */
 struct attachment_config {
 	const struct features *features;
-	const struct target_bpf *bpf; /* may be NULL */
+	const struct target_bpf *bpf;  /* may be NULL */
 	const struct tracers *tracers; /* may be NULL if no event is computed; its programs are used only with `bpf` */
 	struct frame_source frames;
 	event_vector events;

@@ -162,8 +162,8 @@ size_t counters_descriptors(const struct counters *counters, size_t more_threads
 	size_t each = 0;
 
 	vector_for_each(slot, &counters->config.cpu_slots)
-		each += 1 +
-		        (slot->sampled ? counters->config.events.count + has_syscalls : events_have_wait(&counters->config.events));
+		each += 1 + (slot->sampled ? counters->config.events.count + has_syscalls
+		                           : events_have_wait(&counters->config.events));
 	return 2 * counters->rings->rings.count + /* each ring, and its reader's wakeup */
 	       counters->descriptors_of_earlier + counters->descriptors + more_threads * each;
 }

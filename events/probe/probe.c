@@ -190,7 +190,9 @@ bool probe_event(struct event *event, const struct features *features, struct er
 {
 	if (event_computed(event) && (event->rate.period != 1 || event->modifiers.levels || event->braces))
 		return FAIL(error, ERROR_USAGE, "%s %s, so it takes no rate, modifier or group", event->generic->name,
- event_is_wait(event) ? "measures every wait" : event_is_syscalls(event) ? "measures every call" : "comes from the samples of the clock");
+		            event_is_wait(event)       ? "measures every wait"
+		            : event_is_syscalls(event) ? "measures every call"
+		                                       : "comes from the samples of the clock");
 	if (!check_permission(event, features, error))
 		return false;
 	clamp_rate(event);

@@ -97,7 +97,8 @@ void sample_queue_add_branches(struct sample_batch *batch, const struct sample *
 	}
 }
 
-/* Fills in the entry from a BPF switch record, with or without a cause. Returns false if it is invalid or not needed. */
+/* Fills in the entry from a BPF switch record, with or without a cause. Returns false if it is invalid or not needed.
+ */
 static bool read_bpf_switch(const struct sample *sample, const struct record_layout *layout,
                             struct histogram_entry *entry)
 {
@@ -132,7 +133,8 @@ static bool read_syscall(const struct sample *sample, const struct record_layout
 		entry->kind = ENTRY_SYSCALL_SAMPLE;
 		cursor_read(&raw, &entry->syscall_sample, sizeof(entry->syscall_sample));
 	} else {
-		entry->kind = layout->syscall_records == SYSCALL_RECORDS_EXITS ? ENTRY_SYSCALL_EXITS : ENTRY_SYSCALL_ENTERS;
+		entry->kind =
+			layout->syscall_records == SYSCALL_RECORDS_EXITS ? ENTRY_SYSCALL_EXITS : ENTRY_SYSCALL_ENTERS;
 		cursor_u64(&raw);
 		cursor_read(&raw, &entry->traced, sizeof(entry->traced));
 	}
@@ -175,7 +177,8 @@ static void add_held_frames(const struct sample *sample, struct held_frames *hel
 static void take_one(const struct perf_event_header *record, const struct record_layout *layout, int32_t cpu,
                      struct held_frames *held, struct sample_batch *batch)
 {
-	const bool is_sample = record->type == PERF_RECORD_SAMPLE, has_room = batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES;
+	const bool is_sample = record->type == PERF_RECORD_SAMPLE,
+		   has_room = batch->raw_stack_bytes < MAX_BATCH_STACK_BYTES;
 	struct sample sample;
 
 	if (!(is_sample ? record_to_sample(record, layout, &sample) : record_to_switch(record, layout, &sample)))
@@ -192,7 +195,9 @@ static void take_one(const struct perf_event_header *record, const struct record
 		return;
 	}
 
-	struct histogram_entry entry = { .first_ns = sample.time_ns, .last_ns = sample.time_ns, .kind = kind_of_switch(record) };
+	struct histogram_entry entry = { .first_ns = sample.time_ns,
+		                         .last_ns = sample.time_ns,
+		                         .kind = kind_of_switch(record) };
 	const bool has_stack = is_sample && record_layout_has_stacks(layout);
 
 	sample_queue_set_key(&entry.key, &sample, layout);

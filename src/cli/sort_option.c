@@ -73,7 +73,8 @@ static bool resolve_order(const struct options *options, const event_vector *eve
 	if (!event && !is_delta && find_timing_figure(name) < TIMING_FIGURES) {
 		query->order = (struct order){ .kind = BY_TIMING, .index = find_timing_figure(name) };
 		return event_is_timed(events_find_id(events, query->sort_event)) ||
-		       FAIL(error, ERROR_USAGE, "--order %s is for waits and system calls. Add -s reason or -s syscall", name);
+		       FAIL(error, ERROR_USAGE, "--order %s is for waits and system calls. Add -s reason or -s syscall",
+		            name);
 	}
 	if (!event)
 		return refuse_unknown(name, events, metrics, error);

@@ -8,8 +8,8 @@
 static bool add_events(struct evlist *evlist, const char *text, struct error *error)
 {
 	event_vector events = { 0 };
-	const bool ok =
-		events_parse(evlist->config.pmus, text, &events, error) && evlist_add_asked(evlist, &events, error) && companions_add_for_wall(evlist, error);
+	const bool ok = events_parse(evlist->config.pmus, text, &events, error) &&
+	                evlist_add_asked(evlist, &events, error) && companions_add_for_wall(evlist, error);
 	const struct event *const sole = companions_sole_hardware_event(&evlist->events);
 
 	if (ok && sole && evlist->config.companions && events_find_name(&events, sole->name))

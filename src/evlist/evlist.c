@@ -103,8 +103,8 @@ void evlist_remove(struct evlist *evlist, const struct event *event)
 }
 
 /*
- * Frame pointers are cheap enough for all events. Stacks are copied only for waits, system calls, the clock that wall is
- * computed from, and the events given to evlist_add_stacks.
+ * Frame pointers are cheap enough for all events. Stacks are copied only for waits, system calls, the clock that wall
+ * is computed from, and the events given to evlist_add_stacks.
  */
 static void apply_stack_mode(struct evlist *evlist)
 {
@@ -113,7 +113,7 @@ static void apply_stack_mode(struct evlist *evlist)
 			event->stacks = evlist->config.stacks;
 
 	struct event *const wall = events_find_computed(&evlist->events, COMPUTED_WALL),
-		     *const clock = events_first_clock(&evlist->events);
+			    *const clock = events_first_clock(&evlist->events);
 	if (wall && clock && evlist->config.stacks.mode != STACKS_NONE)
 		wall->stacks = clock->stacks = evlist->config.stacks;
 }

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "src/profile/ingest/syscalls.h"
 #include "src/profile/ingest/running.h"
+#include "src/profile/ingest/syscalls.h"
 #include "src/profile/ingest/unsampled.h"
 #include "src/profile/offcpu/offcpu.h"
 

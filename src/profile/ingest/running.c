@@ -19,13 +19,16 @@ uint32_t running_apply_entry(struct running *running, struct resolver *resolver,
 	const id_vector *const cpus = resolver->store->config.cpus;
 	const bool runs = entry->kind == ENTRY_SAMPLES || entry->kind == ENTRY_RESUMES;
 
-	if ((!runs && entry->kind != ENTRY_BLOCKS && entry->kind != ENTRY_IS_PREEMPTED) || (cpus && !id_vector_has(cpus, key->cpu)))
+	if ((!runs && entry->kind != ENTRY_BLOCKS && entry->kind != ENTRY_IS_PREEMPTED) ||
+	    (cpus && !id_vector_has(cpus, key->cpu)))
 		return 0;
 
 	/* Whether a process is the user's may not be known yet, but then BPF has let only the user's through. */
-	const struct thread *const thread = runs && key->pid > 0 ? tasks_thread(&resolver->tasks, key->pid, key->tid) : NULL;
-	const bool is_target = thread && (thread_is_target(thread) || (resolver->store->config.filter->kind == FILTER_USER &&
-	                                                               resolver->store->config.counters.filtered_events));
+	const struct thread *const thread =
+		runs && key->pid > 0 ? tasks_thread(&resolver->tasks, key->pid, key->tid) : NULL;
+	const bool is_target =
+		thread && (thread_is_target(thread) || (resolver->store->config.filter->kind == FILTER_USER &&
+	                                                resolver->store->config.counters.filtered_events));
 
 	set_thread(running, key->cpu, is_target ? key->tid : 0);
 	return is_target ? running->count : 0;

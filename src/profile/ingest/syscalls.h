@@ -26,8 +26,8 @@ void syscalls_init(struct syscalls *syscalls, struct resolver *resolver);
 void syscalls_deinit(struct syscalls *syscalls);
 
 /*
- * Takes an entry of a system call in time order, and writes those that stand for it. Returns their number. Each must then
- * be passed to syscalls_resolve until that succeeds, and the caller keeps its raw stack.
+ * Takes an entry of a system call in time order, and writes those that stand for it. Returns their number. Each must
+ * then be passed to syscalls_resolve until that succeeds, and the caller keeps its raw stack.
  */
 size_t syscalls_take(struct syscalls *syscalls, const struct histogram_entry *entry, struct histogram_entry taken[2]);
 

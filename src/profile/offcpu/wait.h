@@ -39,12 +39,13 @@ struct wait {
 	struct wait_frames found;     /* its kind is WAIT_NONE while the stack has yet to decide it */
 	enum frames_state frames_state;
 	uint64_t frames_ns; /* when the frames were asked for and, later, when they had been read */
-	struct raw_stack *frames; /* owned: what the worker has read, until the wait is known to have lasted that long */
+	struct raw_stack
+		*frames; /* owned: what the worker has read, until the wait is known to have lasted that long */
 	enum wait_kind frames_kind;
 	enum wait_reason frames_reason;
 	struct cell_key key; /* once resolved, its attributes are those of the blocked time, without the waker */
 	struct waking waking;
-	struct waker rival;       /* who had the CPU while the thread was queued */
+	struct waker rival;      /* who had the CPU while the thread was queued */
 	uint32_t provisional[2]; /* the attributes of the blocked and of the queued time in the slices; 0 for none */
 };
 

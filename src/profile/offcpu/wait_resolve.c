@@ -48,14 +48,16 @@ static bool resolve_cause(const struct resolve_context *context, struct wait *wa
 		return false;
 	wait->key.attr = sample_attrs_intern(
 		&context->resolver->store->attrs,
-		(struct sample_attr){ .wait = wait->found.kind,
-	                              .reason = reason,
-	                              .texts = { [TEXT_SYSCALL] = has_syscall ? syscall_label(wait->cause.syscall, buffer) : "",
-	                                         [TEXT_RESOURCE] = resource } });
+		(struct sample_attr){
+			.wait = wait->found.kind,
+			.reason = reason,
+			.texts = { [TEXT_SYSCALL] = has_syscall ? syscall_label(wait->cause.syscall, buffer) : "",
+	                           [TEXT_RESOURCE] = resource } });
 	return true;
 }
 
-/* The stack is resolved first, and freed. The cause may then still have to wait for the kernel's or a file's symbols. */
+/* The stack is resolved first, and freed. The cause may then still have to wait for the kernel's or a file's symbols.
+ */
 bool wait_resolve(struct resolver *resolver, struct wait *wait)
 {
 	if (wait->is_resolved || !wait->since_ns)
@@ -86,8 +88,9 @@ bool wait_resolve(struct resolver *resolver, struct wait *wait)
 
 	/* The thread may have been freed while kernel symbols were loading. */
 	if (result != RESOLVED && wait->key.task)
-		wait->key.attr = sample_attrs_intern(&resolver->store->attrs,
-		                                     (struct sample_attr){ .wait = wait->found.kind, .reason = reason_of(wait) });
+		wait->key.attr =
+			sample_attrs_intern(&resolver->store->attrs, (struct sample_attr){ .wait = wait->found.kind,
+		                                                                           .reason = reason_of(wait) });
 	return wait->is_resolved = result != RESOLVED || resolve_cause(&context, wait);
 }
 

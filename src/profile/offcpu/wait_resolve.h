@@ -3,7 +3,8 @@
 
 #include "src/profile/offcpu/wait.h"
 
-/* Returns whether the wait's start is resolved. The wait of a thread that is not a target resolves with no task label. */
+/* Returns whether the wait's start is resolved. The wait of a thread that is not a target resolves with no task label.
+ */
 bool wait_resolve(struct resolver *resolver, struct wait *wait);
 
 /* Returns whether the waker is resolved, or has no stack to resolve. */

@@ -61,8 +61,7 @@ static void resolve_runtime_leaf(struct unwound *unwound, struct cell_key *key)
 
 	const uint32_t own = unwound->walk.depth && unwound_frame(unwound, 0)->dso == dso_canonical(key->dso) &&
 	                     unwound_frame(unwound, 0)->offset == key->offset;
-	key->stack =
-		stacks_intern(&store->stacks, unwound->numbers + own, unwound->walk.depth - own, 0, unwound->end);
+	key->stack = stacks_intern(&store->stacks, unwound->numbers + own, unwound->walk.depth - own, 0, unwound->end);
 	if (unwound->end != STACK_COMPLETE && !own) {
 		const struct dso_offset unknown =
 			code_table_label(&store->config.runtimes->codes, unwound->runtime.interpreter, NULL);

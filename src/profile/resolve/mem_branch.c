@@ -33,8 +33,10 @@ static bool resolve_data(const struct resolve_context *context, uint32_t *attr)
 
 	if (!resolve_variable(context, entry->address, memory, &variable))
 		return false;
-	*attr = sample_attrs_intern(&store->attrs, (struct sample_attr){ .hardware = entry->hardware,
-		.texts = { variable.name ? variable.name : region, variable.name ? dso_name(variable.dso) : "" } });
+	*attr = sample_attrs_intern(&store->attrs,
+	                            (struct sample_attr){ .hardware = entry->hardware,
+	                                                  .texts = { variable.name ? variable.name : region,
+	                                                             variable.name ? dso_name(variable.dso) : "" } });
 	free(variable.name);
 	return true;
 }
@@ -78,9 +80,8 @@ static bool resolve_branch(const struct resolve_context *context, uint32_t *attr
 	                                        entry->address);
 
 	if (from && to)
-		*attr = sample_attrs_intern(
-			&context->resolver->store->attrs,
-			(struct sample_attr){ .hardware = entry->hardware, .texts = { from, to } });
+		*attr = sample_attrs_intern(&context->resolver->store->attrs,
+		                            (struct sample_attr){ .hardware = entry->hardware, .texts = { from, to } });
 	return from && to;
 }
 

@@ -29,12 +29,15 @@ static bool name_futex(const struct resolve_context *context, uint64_t address, 
 
 bool resolve_resource(const struct resolve_context *context, struct resource resource, char **name)
 {
-	const char *const known = resource.kind == RESOURCE_NAMED ? resolver_resource_name(context->resolver, resource.id) : NULL;
+	const char *const known =
+		resource.kind == RESOURCE_NAMED ? resolver_resource_name(context->resolver, resource.id) : NULL;
 
 	if (resource.kind == RESOURCE_ADDRESS)
 		return name_futex(context, resource.id, name);
 	*name = resource.kind == RESOURCE_DESCRIPTOR ? easprintf("fd %" PRId32, (int32_t)resource.id)
-	                                             : estrdup(known ? known : resource.kind ? "[unnamed]" : "");
+	                                             : estrdup(known           ? known
+	                                                       : resource.kind ? "[unnamed]"
+	                                                                       : "");
 	return true;
 }
 

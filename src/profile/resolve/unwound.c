@@ -42,8 +42,7 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 
 	struct dso *const dso =
 		dso_canonical(dso_cache_locate_user(dsos, mapping, address, entry->key.pid, entry->key.tid).dso);
-	const bool needs_rules =
-		entry->raw_stack->copied && (dso_is_c_runtime(dso) || !unwound->walk.stops_at_program);
+	const bool needs_rules = entry->raw_stack->copied && (dso_is_c_runtime(dso) || !unwound->walk.stops_at_program);
 
 	if (dso_is_generated(dso))
 		return find_generated(unwound, address, code);
@@ -86,14 +85,16 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 	const bool is_in_kernel = context->entry->key.mode == MODE_KERNEL;
 
 	unwound->context = *context;
-	if (!runtime_frames_begin(&unwound->runtime, &unwound->context, !raw_stack->is_top_only || extent != UNWIND_AS_STORED))
+	if (!runtime_frames_begin(&unwound->runtime, &unwound->context,
+	                          !raw_stack->is_top_only || extent != UNWIND_AS_STORED))
 		return false;
 	unwound->walk =
 		(struct walk){ .frames = &context->resolver->store->stacks.frames,
 		               .find_code = find_code,
 		               .context = unwound,
 		               .step_runtime = unwound->runtime.interpreter ? step_runtime : NULL,
-		               .stops_at_program = raw_stack->is_top_only && !unwound->runtime.interpreter && extent != UNWIND_ALL,
+		               .stops_at_program =
+		                       raw_stack->is_top_only && !unwound->runtime.interpreter && extent != UNWIND_ALL,
 		               .chain = { raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth,
 		                          raw_stack->kernel_depth + raw_stack->user_depth >= PERF_MAX_STACK_DEPTH },
 		               .goroutine = goroutine_of_sample(context),
@@ -105,10 +106,10 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 	if (is_in_kernel)
 		add_kernel_frames(unwound);
 	unwound->end = raw_stack->registers.machine
-	                         ? unwind_copy(&unwound->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
-	                                       raw_stack->copied, raw_stack->is_cut)
-	                         : unwind_chain(&unwound->walk, raw_stack->words + raw_stack->kernel_depth,
-	                                        raw_stack->user_depth, raw_stack->is_cut);
+	                       ? unwind_copy(&unwound->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
+	                                     raw_stack->copied, raw_stack->is_cut)
+	                       : unwind_chain(&unwound->walk, raw_stack->words + raw_stack->kernel_depth,
+	                                      raw_stack->user_depth, raw_stack->is_cut);
 	unwound->is_pending |= unwound->end == STACK_DROPPED;
 	if (unwound->walk.go_code)
 		goroutine_expect(context, unwound->walk.go_code);
@@ -130,8 +131,7 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 bool unwound_merge_interpreted(struct unwound *unwound, uint32_t skipped, uint32_t *innermost)
 {
 	const bool is_copy = unwound->context.entry->raw_stack->registers.machine;
-	struct mixed_stack stack = { unwound->numbers, unwound->stack_pointers, unwound->walk.depth,
-		                     unwound->end, 0 };
+	struct mixed_stack stack = { unwound->numbers, unwound->stack_pointers, unwound->walk.depth, unwound->end, 0 };
 
 	memset(unwound->stack_pointers, 0, (is_copy ? unwound->kernel_depth : stack.depth) * sizeof(uint64_t));
 	if (!mixed_stack_merge(&unwound->context, &unwound->interpreted, skipped, &stack))
@@ -151,6 +151,5 @@ struct stack *unwound_split(struct unwound *unwound, uint32_t own, struct cell_k
 	if (unwound->context.entry->raw_stack->is_top_only)
 		return NULL;
 	memmove(unwound->numbers + own, unwound->numbers + own + 1, (others - own) * sizeof(*unwound->numbers));
-	return stacks_intern(&unwound->context.resolver->store->stacks, unwound->numbers, others, own,
-	                     unwound->end);
+	return stacks_intern(&unwound->context.resolver->store->stacks, unwound->numbers, others, own, unwound->end);
 }

@@ -9,7 +9,8 @@
  * Returns the code mapping of the file that may hold the variable at the address. Variables follow their file's
  * code, except for constants, which may precede it.
  */
-static struct mapping *find_variable_dso(const struct resolve_context *context, uint64_t address, const struct mapping *memory)
+static struct mapping *find_variable_dso(const struct resolve_context *context, uint64_t address,
+                                         const struct mapping *memory)
 {
 	const address_space *const code = &context->process->mappings;
 	const struct mapping *const next = address_space_find_from(code, address);
@@ -32,9 +33,10 @@ bool resolve_variable(const struct resolve_context *context, uint64_t address, c
 {
 	const struct histogram_key *const key = &context->entry->key;
 	struct mapping *const code = find_variable_dso(context, address, memory);
-	struct dso *const dso =
-		code ? dso_canonical(dso_cache_locate_user(context->resolver->store->dsos, code, code->start, key->pid, key->tid).dso)
-		     : NULL;
+	struct dso *const dso = code ? dso_canonical(dso_cache_locate_user(context->resolver->store->dsos, code,
+	                                                                   code->start, key->pid, key->tid)
+	                                                     .dso)
+	                             : NULL;
 
 	variable->name = NULL;
 	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) && context->may_wait)

@@ -9,6 +9,7 @@ struct variable {
 	uint64_t offset, size; /* of the address within the variable, and of the variable */
 };
 
-/* `memory` is the address's mapping, or NULL if that is not known. Returns false if the entry must wait for a worker. */
+/* `memory` is the address's mapping, or NULL if that is not known. Returns false if the entry must wait for a worker.
+ */
 MUST_CHECK bool resolve_variable(const struct resolve_context *context, uint64_t address, const struct mapping *memory,
                                  struct variable *variable);

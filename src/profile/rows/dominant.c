@@ -52,7 +52,8 @@ void dominant_guess(const struct aggregate_entry *entry, struct row *row, struct
 static bool is_in_entry(struct aggregate *aggregate, const struct aggregate_entry *entry, const struct cell_key *cell,
                         const struct sym_location *sym)
 {
-	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key && aggregate_takes_cell(aggregate, cell, sym);
+	return keys_hash(&aggregate->context, aggregate->query.keys, cell, sym) == entry->key &&
+	       aggregate_takes_cell(aggregate, cell, sym);
 }
 
 static bool may_share_dso(const struct dso *one, const struct dso *other)

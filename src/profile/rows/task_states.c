@@ -44,7 +44,8 @@ static void add_slice(struct aggregate *aggregate, const struct slice *slice, co
                       const struct map *rows)
 {
 	vector_for_each(cell, &slice->cells) {
-		if (!states[cell->key.event] || cell->key.role >= CELL_OF_CALLER || cell->key.role == aggregate->unused_half)
+		if (!states[cell->key.event] || cell->key.role >= CELL_OF_CALLER ||
+		    cell->key.role == aggregate->unused_half)
 			continue;
 
 		const uint64_t key = keys_hash(&aggregate->context, aggregate->query.keys, &cell->key, NULL);
@@ -75,7 +76,8 @@ void task_states_add(struct aggregate *aggregate, struct snapshot *snapshot)
 		states[of_state[state]->id] = (uint8_t)state;
 		needed |= EVENT_BIT(of_state[state]->id);
 	}
-	snapshot->has_states = snapshot->query.is_interactive && !(keys & ~KEYS_RENAMED) && !snapshot->query.is_of_wakers;
+	snapshot->has_states =
+		snapshot->query.is_interactive && !(keys & ~KEYS_RENAMED) && !snapshot->query.is_of_wakers;
 	if (!snapshot->has_states)
 		return;
 	map_init(&rows, sizeof(uint64_t), sizeof(struct row_shares));

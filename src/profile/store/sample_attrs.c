@@ -22,8 +22,9 @@ void sample_attrs_init(struct sample_attrs *attrs)
 	*attrs = (struct sample_attrs){ 0 };
 	map_init(&attrs->numbers, sizeof(uint64_t), sizeof(struct attr_slot));
 	for (enum wait_kind wait = 0; wait < WAIT_KIND_COUNT; wait++)
-		vector_push(&attrs->all, (struct interned_attr){ .attr = with_all_texts((struct sample_attr){
-						 .wait = wait, .texts[TEXT_NAME] = "[unknown]" }) });
+		vector_push(&attrs->all,
+		            (struct interned_attr){ .attr = with_all_texts((struct sample_attr){
+							    .wait = wait, .texts[TEXT_NAME] = "[unknown]" }) });
 }
 
 void sample_attrs_deinit(struct sample_attrs *attrs)

@@ -79,8 +79,7 @@ static bool keep_cell(struct cell *cells, uint32_t kept, const struct cell *cell
 			cells[kept] = *cell;
 			return true;
 		}
-		if (!((found ^ hash) & ~mask) &&
-		    add_if_same(&cells[(found & mask) - 1], cell))
+		if (!((found ^ hash) & ~mask) && add_if_same(&cells[(found & mask) - 1], cell))
 			return false;
 	}
 }
@@ -102,7 +101,8 @@ void slice_compact(struct slice *slice)
 
 		if (i < count) {
 			cells[i].key.dso = dso_canonical(cells[i].key.dso);
-			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key)) + cell_bucket(&cells[i]) * UINT32_C(0x9e3779b9);
+			hashes[i % AHEAD] = (uint32_t)hash_slot(&cells[i].key, sizeof(struct cell_key)) +
+			                    cell_bucket(&cells[i]) * UINT32_C(0x9e3779b9);
 			__builtin_prefetch(&index[hashes[i % AHEAD] & mask]);
 		}
 		if (i >= AHEAD)

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "src/profile/store/timing.h"
 #include "events/open/multiplex.h"
 #include "events/reader/histogram.h"
 #include "src/base/clock.h"
 #include "src/profile/store/stacks.h"
+#include "src/profile/store/timing.h"
 #include "src/profile/tasks/cpu_load.h"
 #include "src/profile/tasks/task_labels.h"
 
@@ -43,7 +43,7 @@ struct cell_key {
 struct cell {
 	struct cell_key key;
 	union {
-		struct weight weight;        /* scaled for multiplexing once the slice is closed */
+		struct weight weight;       /* scaled for multiplexing once the slice is closed */
 		struct durations durations; /* in a CELL_OF_TIMING */
 	};
 };

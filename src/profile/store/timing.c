@@ -39,7 +39,8 @@ void timing_histogram_add(struct timing_histogram *histogram, const struct durat
 		index++;
 	if (index && duration_bucket(histogram->buckets.items[index - 1].longest_ns) == bucket)
 		durations_add(&histogram->buckets.items[index - 1], durations);
-	else if (index < histogram->buckets.count && duration_bucket(histogram->buckets.items[index].longest_ns) == bucket)
+	else if (index < histogram->buckets.count &&
+	         duration_bucket(histogram->buckets.items[index].longest_ns) == bucket)
 		durations_add(&histogram->buckets.items[index], durations);
 	else
 		vector_splice(&histogram->buckets, index, 0, durations, 1);
@@ -71,7 +72,8 @@ static uint64_t duration_within(const struct durations *bucket, uint64_t longer)
 	const uint64_t others = bucket->count - 1;
 	const double mean = (double)minus_or_zero(bucket->total_ns, bucket->longest_ns) / (double)others;
 	const double reach = MAX(MIN(mean - (double)lowest_ns, (double)bucket->longest_ns - mean), 0);
-	return (uint64_t)MIN(mean + reach * (1 - (2 * (double)longer - 1) / (double)others), (double)bucket->longest_ns);
+	return (uint64_t)MIN(mean + reach * (1 - (2 * (double)longer - 1) / (double)others),
+	                     (double)bucket->longest_ns);
 }
 
 struct timing timing_of(const struct timing_histogram *histogram)

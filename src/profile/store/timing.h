@@ -23,7 +23,7 @@ struct error_count {
 
 /* A zeroed histogram is empty. */
 struct timing_histogram {
-	VECTOR(struct durations) buckets; /* those that are not empty, shortest first */
+	VECTOR(struct durations) buckets;  /* those that are not empty, shortest first */
 	VECTOR(struct error_count) errors; /* the most frequent first */
 };
 
@@ -37,7 +37,8 @@ enum timing_figure {
 	TIMING_FIGURES
 };
 
-/* Times are in nanoseconds, and 0 if the count is. All are exact but the 99th percentile, which is within its bucket. */
+/* Times are in nanoseconds, and 0 if the count is. All are exact but the 99th percentile, which is within its bucket.
+ */
 struct timing {
 	uint64_t figures[TIMING_FIGURES];
 	const struct error_count *errors;

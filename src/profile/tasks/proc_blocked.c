@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "src/profile/tasks/proc_cause.h"
 #include "src/base/file.h"
 #include "src/profile/tasks/cgroups.h"
+#include "src/profile/tasks/proc_cause.h"
 
 enum {
 	FIELDS_FROM_STATE_TO_CPU = 36
@@ -81,8 +81,12 @@ struct blocked_state proc_blocked_read(int32_t pid, int32_t tid, const struct bl
 	read_kind(pid, tid, &state);
 	state.raw_stack = read_raw_stack(tid, call, request);
 	if (state.raw_stack)
-		state.resource = proc_cause_read(pid, tid, call, state.raw_stack->registers.machine != MACHINE_HOST, &state.cause);
-	state.cause.flags = letter == 'D' ? WAIT_FLAG_UNINTERRUPTIBLE : letter == 'I' ? WAIT_FLAG_IDLE : letter == 'S' ? 0 : WAIT_FLAG_STOPPED;
+		state.resource = proc_cause_read(pid, tid, call, state.raw_stack->registers.machine != MACHINE_HOST,
+		                                 &state.cause);
+	state.cause.flags = letter == 'D'   ? WAIT_FLAG_UNINTERRUPTIBLE
+	                    : letter == 'I' ? WAIT_FLAG_IDLE
+	                    : letter == 'S' ? 0
+	                                    : WAIT_FLAG_STOPPED;
 	return state;
 }
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "src/profile/tasks/wait_reasons.h"
 #include "events/record/raw_stack.h"
 #include "src/profile/tasks/wait_kinds.h"
+#include "src/profile/tasks/wait_reasons.h"
 
 struct blocked_state {
 	enum wait_kind kind;         /* WAIT_CPU if the thread is runnable or running; WAIT_NONE if it has exited */

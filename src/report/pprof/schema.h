@@ -25,13 +25,13 @@ enum {
 	X(LABEL_THREAD, "thread", NULL)                                                                                \
 	X(LABEL_CGROUP, "cgroup", NULL)                                                                                \
 	X(LABEL_WAIT, "wait", NULL)                                                                                    \
-	X(LABEL_REASON, "reason", NULL) \
-	X(LABEL_SYSCALL, "syscall", NULL) \
-	X(LABEL_ERROR, "error", NULL) \
-	X(LABEL_RESOURCE, "resource", NULL) \
-	X(LABEL_WAKER, "waker", NULL) \
-	X(LABEL_WAKER_COMM, "waker_comm", NULL) \
-	X(LABEL_WAKER_TID, "waker_tid", "id") \
+	X(LABEL_REASON, "reason", NULL)                                                                                \
+	X(LABEL_SYSCALL, "syscall", NULL)                                                                              \
+	X(LABEL_ERROR, "error", NULL)                                                                                  \
+	X(LABEL_RESOURCE, "resource", NULL)                                                                            \
+	X(LABEL_WAKER, "waker", NULL)                                                                                  \
+	X(LABEL_WAKER_COMM, "waker_comm", NULL)                                                                        \
+	X(LABEL_WAKER_TID, "waker_tid", "id")                                                                          \
 	X(LABEL_STACK, "stack", NULL)                                                                                  \
 	X(LABEL_DATA, "data", NULL)                                                                                    \
 	X(LABEL_OWNER, "data_dso", NULL)                                                                               \
@@ -52,7 +52,7 @@ enum {
 	X(LABEL_DSO, "ptop.dso", "count")                                                                              \
 	X(LABEL_EVENT, "ptop.event", "id")                                                                             \
 	X(LABEL_SAMPLES, "ptop.samples", "count")                                                                      \
-	X(LABEL_SUM, "ptop.sum", "count") \
+	X(LABEL_SUM, "ptop.sum", "count")                                                                              \
 	X(LABEL_LONGEST, "ptop.longest", "nanoseconds")
 
 enum pprof_label {

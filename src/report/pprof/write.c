@@ -221,8 +221,10 @@ static void add_detail(struct writer *writer, struct labels *labels, const struc
 	const struct mem_branch_info *const facts = &cell->attr.hardware;
 	const bool is_of_data = facts->kind == SAMPLE_ATTR_DATA;
 
-	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM, string_index(writer, cell->attr.texts[TEXT_NAME]), true);
-	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO, string_index(writer, cell->attr.texts[TEXT_OTHER]), true);
+	add_label(writer, labels, is_of_data ? LABEL_DATA : LABEL_FROM,
+	          string_index(writer, cell->attr.texts[TEXT_NAME]), true);
+	add_label(writer, labels, is_of_data ? LABEL_OWNER : LABEL_TO,
+	          string_index(writer, cell->attr.texts[TEXT_OTHER]), true);
 	add_label(writer, labels, LABEL_LEVEL, facts->level ? string_index(writer, memory_level_name(facts->level)) : 0,
 	          true);
 	add_label(writer, labels, LABEL_LATENCY, facts->latency, facts->latency);
@@ -245,7 +247,8 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	const struct archived_task *const task = &archive->task_labels.items[cell->task];
 	const double even = (double)cell->weight.sum * (double)cell->weight.sum / (double)MAX(cell->weight.samples, 1);
 	const bool is_timing = cell->role == CELL_OF_TIMING;
-	const int64_t spread = even > 0 && !is_timing ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
+	const int64_t spread =
+		even > 0 && !is_timing ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
 	add_label(writer, labels, LABEL_HOST, string_index(writer, archive->info.host), true);
@@ -275,7 +278,8 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_WAKER_TID, cell->attr.waker_tid, cell->attr.waker_tid);
 	for (enum attr_text text = TEXT_SYSCALL; text < TEXT_COUNT; text++)
 		if (cell->attr.texts[text])
-			add_label(writer, labels, pprof_label_of_text(text), string_index(writer, cell->attr.texts[text]), true);
+			add_label(writer, labels, pprof_label_of_text(text),
+			          string_index(writer, cell->attr.texts[text]), true);
 	if (cell->attr.hardware.kind)
 		add_detail(writer, labels, cell);
 }

@@ -75,7 +75,7 @@ TEST(inlined_code_of_a_standard_library_is_named_after_its_caller)
 {
 	static const char chain[] =
 		"app::sum\n<core::slice::Iter<app::Row> as core::iter::Iterator>::fold\n<app::Row as "
-	        "core::ops::Add>::add\n<u64 as core::ops::Add>::add\n<u64>::wrapping_add\ncore::intrinsics::add";
+		"core::ops::Add>::add\n<u64 as core::ops::Add>::add\n<u64>::wrapping_add\ncore::intrinsics::add";
 	size_t length = 0;
 
 	assert_ptr_equal(innermost_own_function(chain, &length), strstr(chain, "<app::Row as"));
