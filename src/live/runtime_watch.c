@@ -15,9 +15,8 @@
 /* While programs keep starting that are no interpreters, each pause of the exec watch is twice as long as the last. */
 #define SHORTEST_PAUSE_NS (MILLISECOND / 2)
 #define LONGEST_PAUSE_NS (128 * MILLISECOND)
-#define LONGEST_PAUSE_FOR_COMMANDS_NS                                                                                  \
-	(4 * MILLISECOND) /* a process must outlive this to have its command line read                                 \
-	                   */
+/* A process must outlive this to have its command line read. */
+#define LONGEST_PAUSE_FOR_COMMANDS_NS (4 * MILLISECOND)
 
 static bool admits(const struct probe_filter *filter, int32_t pid)
 {
@@ -171,6 +170,12 @@ static void publish(struct runtime_watch *watch, const struct frames_bpf *bpf)
 	}
 }
 
+static bool watches_execs(const struct runtime_watch *watch)
+{
+	return watch->runtimes.is_enabled ||
+	       (watch->exec_reads && command_lines_are_read(&watch->capture->target->filter, false));
+}
+
 /* Does the part of runtime_watch_follow that needs no readers. */
 static void follow_capture(struct runtime_watch *watch)
 {
@@ -178,9 +183,9 @@ static void follow_capture(struct runtime_watch *watch)
 	struct interpreters *const interpreters = &watch->runtimes.interpreters;
 
 	runtimes_configure(&watch->runtimes, capture->evlist.config.runtimes, capture_frameless_events(capture));
-	if (watch->runtimes.is_enabled && !watch->has_tried_execs)
+	if (watches_execs(watch) && !watch->has_tried_execs)
 		open_exec_watch(watch);
-	watch->has_tried_execs |= watch->runtimes.is_enabled;
+	watch->has_tried_execs |= watches_execs(watch);
 	if (!interpreters->needs_ptrace && !capture_may_have_bpf(capture))
 		interpreters_need_ptrace(interpreters);
 	if (capture->frames.bpf && watch->published_changes != interpreters->changes) {
@@ -232,7 +237,7 @@ void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
 
 int runtime_watch_fd(const struct runtime_watch *watch, uint64_t *deadline_ns)
 {
-	if (!watch->runtimes.is_enabled)
+	if (!watches_execs(watch))
 		return -1;
 	if (now_ns() >= watch->paused_until_ns)
 		return watch->execs.fd;
@@ -247,7 +252,7 @@ static bool is_wanted(void *context, const struct sideband_record *record)
 
 	if (watch->exec_reads)
 		exec_reads_note(watch->exec_reads, record);
-	return record->kind != SIDEBAND_EXEC && record->kind != SIDEBAND_COMM &&
+	return watch->runtimes.is_enabled && record->kind != SIDEBAND_EXEC && record->kind != SIDEBAND_COMM &&
 	       (record->kind == SIDEBAND_MAP || !watch->capture->frames.bpf) &&
 	       interpreters_want(&watch->runtimes.interpreters, record);
 }

@@ -4,7 +4,7 @@
 
 #define KERNEL_LINES                                                                                                   \
 	"Install the kernel's debug package (linux-image-*-dbg, kernel-debuginfo), or name its vmlinux with -k."
-#define NO_LINES "ptop reads none for generated code, modules and BPF."
+#define NO_LINES "ptop reads no lines of generated code, modules and BPF."
 
 const struct dso_kind_info dso_kinds[DSO_KIND_COUNT] = {
 	[DSO_FILE] = { CODE_USER, "[unknown]", .has_lines = true },
@@ -19,5 +19,5 @@ const struct dso_kind_info dso_kinds[DSO_KIND_COUNT] = {
 	[DSO_INTERPRETED] = { CODE_INTERPRETED, "[unknown]",
 	                      .unnamed_reason =
 	                              "ran before ptop had found its runtime, or its frames could not be read in time.",
-	                      .lines_remedy = "Its runtime keeps none." },
+	                      .lines_remedy = "Some runtimes keep no lines." },
 };

@@ -58,30 +58,73 @@ static void drop_unneeded(struct store *store, struct cell_key *key, bool is_clo
 		key->task = task_labels_fold(&store->task_labels, key->task, false);
 	if (is_closed && !(needed & (BIT(KEY_CPU) | BIT(KEY_SOCKET))))
 		key->cpu = 0;
+	if (key->attr >= WAIT_KIND_COUNT)
+		key->attr = sample_attrs_without(&store->attrs, key->attr, !(needed & BIT(KEY_RESOURCE)),
+		                                 !(needed & KEYS_WAKER));
 }
 
-struct function_samples {
-	uint64_t id[3];
+struct group_samples {
+	uint64_t id[4];
 	uint64_t samples;
 };
 
-static uint64_t *samples_of_function(struct map *functions, struct cell_key key)
+/* The samples of a slice, added up in groups of cells that lose their detail together. */
+struct rarity {
+	const struct store *store;
+	struct map functions;
+	struct map causes;     /* by task, function and attributes; empty unless the slice has durations */
+	uint64_t timed_events; /* a mask of the events that have durations */
+};
+
+static uint64_t *samples_of_group(struct map *groups, struct cell_key key, const struct task_label *task, uint64_t attr)
 {
 	key.dso = dso_canonical(key.dso);
 	drop_address(&key);
 
-	const uint64_t id[] = { (uintptr_t)key.dso, key.offset, key.event };
-	return &((struct function_samples *)map_insert(functions, id, NULL))->samples;
+	const uint64_t id[] = { (uintptr_t)key.dso, key.offset, (uintptr_t)task, attr << 8 | key.event };
+	return &((struct group_samples *)map_insert(groups, id, NULL))->samples;
+}
+
+static uint64_t *samples_of_function(struct rarity *rarity, struct cell_key key)
+{
+	return samples_of_group(&rarity->functions, key, NULL, 0);
+}
+
+static uint64_t *samples_of_cause(struct rarity *rarity, struct cell_key key)
+{
+	return samples_of_group(&rarity->causes, key, key.task,
+	                        sample_attrs_canonical(&rarity->store->attrs, key.attr));
+}
+
+static bool is_timed(const struct rarity *rarity, const struct cell *cell)
+{
+	return rarity->timed_events >> cell->key.event & 1 && cell->key.role != CELL_OF_CALLER;
+}
+
+static void rarity_init(struct rarity *rarity, const struct store *store, const struct slice *slice, uint32_t level)
+{
+	*rarity = (struct rarity){ .store = store };
+	map_init(&rarity->functions, offsetof(struct group_samples, samples), sizeof(struct group_samples));
+	map_init(&rarity->causes, offsetof(struct group_samples, samples), sizeof(struct group_samples));
+	vector_for_each(cell, &slice->cells)
+		rarity->timed_events |= (uint64_t)(cell->key.role == CELL_OF_TIMING) << cell->key.event;
+	vector_for_each(cell, &slice->cells) {
+		if (level >= FIRST_LEVEL_FOR_CODE)
+			*samples_of_function(rarity, cell->key) += cell_samples(cell);
+		if (is_timed(rarity, cell))
+			*samples_of_cause(rarity, cell->key) += cell_samples(cell);
+	}
 }
 
 /*
  * Drops detail from a rare cell, and returns whether any was lost. A hot function is spread over many rare cells if it
- * has many stacks or threads, so code is dropped only if the whole function is rare.
+ * has many stacks or threads, so code is dropped only if the whole function is rare. The durations of a row are in
+ * other cells than its time, and must stay in the same row.
  */
-static bool drop_if_rare(struct store *store, struct cell *cell, struct map *functions, uint32_t level)
+static bool drop_if_rare(struct store *store, struct cell *cell, struct rarity *rarity, uint32_t level)
 {
 	const struct cell_key before = cell->key;
-	const uint64_t samples = cell_samples(cell);
+	const uint64_t samples = is_timed(rarity, cell) ? *samples_of_cause(rarity, before) : cell_samples(cell);
 	const uint64_t rarest = level >= FIRST_LEVEL_FOR_CODE ? UINT64_C(1) << (level - FIRST_LEVEL_FOR_CODE) : 0;
 	const bool is_rarest = samples <= rarest;
 
@@ -92,7 +135,7 @@ static bool drop_if_rare(struct store *store, struct cell *cell, struct map *fun
 		drop_address(&cell->key);
 	if (level >= FIRST_LEVEL_FOR_THREADS && samples <= UINT64_C(8) << level)
 		cell->key.task = task_labels_fold(&store->task_labels, cell->key.task, is_rarest);
-	if (is_rarest && *samples_of_function(functions, before) <= rarest)
+	if (is_rarest && *samples_of_function(rarity, before) <= rarest)
 		drop_code(store, &cell->key);
 	if (is_rarest)
 		cell->key.attr = sample_attrs_fold(&store->attrs, cell->key.attr);
@@ -102,19 +145,17 @@ static bool drop_if_rare(struct store *store, struct cell *cell, struct map *fun
 
 static void drop_rare(struct store *store, struct slice *slice, uint32_t level)
 {
-	struct map functions;
+	struct rarity rarity;
 
-	map_init(&functions, offsetof(struct function_samples, samples), sizeof(struct function_samples));
-	vector_for_each(cell, &slice->cells)
-		if (level >= FIRST_LEVEL_FOR_CODE)
-			*samples_of_function(&functions, cell->key) += cell_samples(cell);
+	rarity_init(&rarity, store, slice, level);
 	vector_for_each(cell, &slice->cells) {
 		const struct dso *const dso = dso_canonical(cell->key.dso);
 
-		slice->stats.folded |= drop_if_rare(store, cell, &functions, level);
+		slice->stats.folded |= drop_if_rare(store, cell, &rarity, level);
 		slice->stats.lacks_callers |= cell->key.stack && dso_canonical(cell->key.dso) != dso;
 	}
-	map_deinit(&functions);
+	map_deinit(&rarity.functions);
+	map_deinit(&rarity.causes);
 }
 
 /* Removes the caller cells that have lost their code, as they count towards no function. */

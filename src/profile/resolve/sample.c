@@ -55,7 +55,8 @@ static struct task_label *label_of(struct resolver *resolver, struct thread *thr
 	}
 	process_note_sample(process, thread, entry->last_ns, MAX(entry->weight.samples, 1));
 	if (config->reads_processes && entry->last_ns >= process->command_due_ns)
-		command_reads_ask(&resolver->commands, process, entry->first_ns, config->runtimes->is_enabled);
+		command_reads_ask(&resolver->commands, process, entry->first_ns,
+		                  command_lines_are_read(config->filter, config->runtimes->is_enabled));
 	return tasks_label_thread(&resolver->tasks, thread, &labels);
 }
 

@@ -106,7 +106,7 @@ void sample_attrs_replace(struct sample_attrs *attrs, uint32_t provisional, uint
 /* A name in brackets stands for many samples already, and stays. */
 static const char *fold_text(const char *text)
 {
-	return *text && *text != '[' ? FOLDED : text;
+	return *text && (*text != '[' || text[strlen(text) - 1] != ']') ? FOLDED : text;
 }
 
 uint32_t sample_attrs_fold(struct sample_attrs *attrs, uint32_t number)
@@ -125,6 +125,24 @@ uint32_t sample_attrs_fold(struct sample_attrs *attrs, uint32_t number)
 	                                                     [TEXT_RESOURCE] = fold_text(attr->texts[TEXT_RESOURCE]),
 	                                                     [TEXT_WAKER] = fold_text(attr->texts[TEXT_WAKER]) },
 					  });
+}
+
+uint32_t sample_attrs_without(struct sample_attrs *attrs, uint32_t number, bool drops_resource, bool drops_waker)
+{
+	struct sample_attr attr = *sample_attr_at(attrs, number);
+
+	drops_resource &= fold_text(attr.texts[TEXT_RESOURCE]) != attr.texts[TEXT_RESOURCE];
+	drops_waker &= attr.waker_tid || fold_text(attr.texts[TEXT_WAKER]) != attr.texts[TEXT_WAKER];
+	if (!(drops_resource || drops_waker) || !attrs->all.items[sample_attrs_canonical(attrs, number)].id)
+		return number;
+	if (drops_resource)
+		attr.texts[TEXT_RESOURCE] = FOLDED;
+	if (drops_waker) {
+		attr.texts[TEXT_WAKER] = fold_text(attr.texts[TEXT_WAKER]);
+		attr.texts[TEXT_WAKER_COMM] = "";
+		attr.waker_tid = 0;
+	}
+	return sample_attrs_intern(attrs, attr);
 }
 
 void sample_attrs_sweep(struct sample_attrs *attrs)

@@ -71,6 +71,9 @@ void sample_attrs_replace(struct sample_attrs *attrs, uint32_t provisional, uint
 /* Returns the number of the set that replaces `number` when its names are dropped to save memory. */
 uint32_t sample_attrs_fold(struct sample_attrs *attrs, uint32_t number);
 
+/* The same for only some of its names. A provisional set stays as it is. */
+uint32_t sample_attrs_without(struct sample_attrs *attrs, uint32_t number, bool drops_resource, bool drops_waker);
+
 static inline uint32_t sample_attrs_canonical(const struct sample_attrs *attrs, uint32_t number)
 {
 	return attrs->all.items[number].replacement ? attrs->all.items[number].replacement - 1 : number;

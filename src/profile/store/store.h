@@ -45,7 +45,7 @@ struct profile_config {
 	 * The samples come from a recording. Tasks are not in /proc, and a sample may wait for workers without limit.
 	 */
 	bool is_offline;
-	bool reads_processes; /* parents, starts and, while runtimes are enabled, command lines are read from /proc */
+	bool reads_processes; /* parents, starts and command lines are read from /proc */
 	bool samples_have_cgroup;
 	bool sees_kernel;     /* the kernel may be sampled, and so context switches have samples */
 	bool pid_0_is_idle;   /* false in a pid namespace, where pid 0 is also any task outside */

@@ -22,6 +22,12 @@ struct command_reads {
 	VECTOR(struct awaited_read) awaited;
 };
 
+/* A command line is in its process's memory, and without runtimes ptop reads only that of processes that were named. */
+static inline bool command_lines_are_read(const struct task_filter *filter, bool has_runtimes)
+{
+	return has_runtimes || filter->kind == FILTER_TASKS;
+}
+
 void command_reads_deinit(struct command_reads *reads);
 
 /* Call this for a target's sample once `process->command_due_ns` has come. Without `wants_text`, no memory is read. */

@@ -33,8 +33,7 @@ static void warn_losses(const struct slice_stats *stats, bool copies_stacks, not
 	if (stats->folded)
 		notices_add(notices, NOTICE_TRUNCATED,
 		            "Raise --memory: to stay within it, rare samples lost frames or their line, or were merged "
-		            "into "
-		            "[folded] rows. Each event's total is exact%s.",
+		            "into [folded] rows. Each event's total is exact%s.",
 		            stats->lacks_callers ? "; some functions' Totals may be too low" : "");
 }
 
@@ -45,8 +44,7 @@ static void warn_split(const struct aggregate *aggregate, struct snapshot *snaps
 	if (aggregate->stats.was_split && needed & KEYS_TASK && needed & (KEYS_CODE | KEYS_SAMPLE_ATTR))
 		notices_add(&snapshot->notices, NOTICE_TRUNCATED,
 		            "Raise --memory: to stay within it, rare samples are kept by code and by task, but not by "
-		            "both: here "
-		            "they are [folded].%s",
+		            "both: here they are [folded].%s",
 		            snapshot->query.is_interactive && snapshot->query.zoom.keys & KEYS_TASK &&
 		                            snapshot->query.follows_latest
 		                    ? " Those of this zoom are kept whole from now on."

@@ -63,12 +63,9 @@ static void warn_no_lines(const struct aggregate *aggregate, struct snapshot *sn
 			notices_add_remedy_first(&snapshot->notices, NOTICE_NO_LINES,
 			                         "%.0f%% in %s has no lines: its file %s", percent, dso_name,
 			                         dso_error_explain(error));
-		else if (dso_kinds[dso_kind(sum->dso)].has_lines)
+		else
 			notices_add(&snapshot->notices, NOTICE_NO_LINES, "%s %.0f%% in %s has no lines.", remedy,
 			            percent, dso_name);
-		else
-			notices_add(&snapshot->notices, NOTICE_NO_LINES, "%.0f%% in %s has no lines. %s", percent,
-			            dso_name, remedy);
 	}
 	vector_deinit(&hot);
 }

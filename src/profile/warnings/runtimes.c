@@ -60,8 +60,8 @@ void warn_runtimes(const struct store *store, const struct aggregate *aggregate,
 
 	if (gil_percent >= NOTICEABLE_PERCENT)
 		notices_add(&snapshot->notices, NOTICE_GIL,
-		            "Use -s wait,symbol: %.0f%% of this time is waiting for the GIL, and that tells those "
-		            "waits from others. Only one of a Python process's threads runs Python at a time.",
+		            "Use processes in place of threads: %.0f%% of this time is waiting for the GIL, which lets "
+		            "only one thread at a time run Python.",
 		            gil_percent);
 	if (!(snapshot->query.keys & BIT(KEY_DSO)) || (store->config.runtimes && !store->config.runtimes->is_enabled))
 		return;

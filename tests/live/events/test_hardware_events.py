@@ -177,7 +177,7 @@ def test_the_list_has_what_opens(root):
 def test_the_screen_has_ratio_columns_at_80_columns(t, open_screen):
     target = t.start(t.build("split"), FOREVER)
     ui = open_screen("-p", target.pid, env=FakePmu(t).env)
-    ui.shows("IPC", "Miss/ki", "instructions", such_that=lambda text: re.search(r" (0\.[89]|1\.[01])\d +split +sixty", text))
+    ui.shows("IPC", "Miss/ki", "instructions", such_that=lambda text: re.search(r" (0\.[89]|1\.[01])\d +\S+M +split +sixty", text))
     ui.press(">", ">", ">", ">")
     ui.shows("BrM/ki▼")
     ui.press("m", "cache-miss-r", "Enter")

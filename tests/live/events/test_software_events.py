@@ -105,7 +105,7 @@ def test_rows_sort_by_a_metric_in_text_too(t):
     both = "sh", "-c", f"{t.build('split')} 1 & {t.build('faults')}; wait"
     lines = t.output("-b", "-e", "cpu-clock", "--metric", FPM, "--order", "FPM", "-s", "process", "--", *both).splitlines()
     titles, first, second = [line.split() for line in lines if line and line != "ready" and not line.startswith("#")][:3]
-    assert first[-1] == "faults" and float(first[titles.index("fpm")]) > 1 and second[titles.index("fpm")] == "-"
+    assert first[-1].endswith("/faults") and float(first[titles.index("fpm")]) > 1 and second[titles.index("fpm")] == "-"
     assert any(line.startswith("# metric: fpm = [page-faults]") for line in lines)
 
 

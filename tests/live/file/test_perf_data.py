@@ -222,6 +222,6 @@ def test_the_screen_goes_from_data_to_the_code_that_touches_it(t, open_screen):
     ui = open_screen("-d", 0.2, "--", "sh", "-c", f"for turn in $(seq {FOREVER}); do {t.build('faults', '-DGLOBAL')}; done")
     ui.shows("Symbol")
     ui.press("0")
-    ui.shows("0 Data", such_that=lambda text: re.search(r"Data.*\n.* faults +pool", text))
+    ui.shows("0Data", such_that=lambda text: re.search(r"Data.*\n.* faults +pool", text))
     ui.press("Enter")
     ui.shows("data pool", "toucher", without=["spinner"])

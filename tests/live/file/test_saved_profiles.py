@@ -39,8 +39,7 @@ def test_every_format_version_opens_whole(bench, fixture):
         assert len(snapshots) == len(expected["snapshots"])
         for snapshot, then in zip(snapshots, expected["snapshots"]):
             assert snapshot["window"].pop("time").startswith("20")  # its text depends on the time zone
-    then["window"].pop("time", None)
-    assert (snapshot["window"], len(snapshot["rows"])) == (then["window"], len(then["rows"]))
+            assert (snapshot["window"], len(snapshot["rows"])) == (then["window"], len(then["rows"]))
             assert all(old.items() <= new.items() for old, new in zip(then["rows"] + then["events"], snapshot["rows"] + snapshot["events"]))
 
 

@@ -143,7 +143,7 @@ def test_losses_are_told_in_the_windows_that_had_them(root):
 
 
 def timeline_of(text):
-    return re.search(r"^ 0:00 (.*) \d:\d\d$", text, re.M)[1].replace("[", "").replace("]", "")
+    return re.search(r"^ 0:00 (.*) \d:\d\d +from ", text, re.M)[1].replace("[", "").replace("]", "")
 
 
 def test_the_timeline_tells_lost_and_unmeasured_time_from_idleness(root, open_screen):

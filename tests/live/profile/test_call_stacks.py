@@ -62,7 +62,7 @@ def test_a_program_keeps_its_stacks_though_it_execs_before_its_file_is_read(t):
 
 
 @pytest.mark.parametrize("arguments, mode, reason, remedy", [
-    (("--call-graph", "dwarf,1K"), "recursive", "too-deep", "-g copies the most"),
+    (("--call-graph", "dwarf,1K"), "recursive", "too-deep", "Use -g, which copies the most"),
     (("-g",), "on_other_stack", "not-copied", "another stack"),
     (("--call-graph", "fp"), "recursive", "no-rules", "without frame pointers"),
 ])

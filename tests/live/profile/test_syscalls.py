@@ -115,7 +115,7 @@ def test_the_screen_loads_their_programs_only_when_they_are_asked_for(bpf, open_
         return "bpf-prog" in bpf.sh("sh", "-c", f"ls -l /proc/{screen.pid}/fd 2>&1; true").decode()
 
     screen = open_screen("-d", 0.3, "-p", bpf.start(bpf.build("causes"), "lock", 1).pid)
-    screen.shows("S Sys")
+    screen.shows("Syscalls")
     assert not programs()
     screen.press("S")
     screen.shows("Count", "Errors", "Mean", "futex", "lookup", "index_lock")

@@ -142,7 +142,7 @@ def test_causes_are_saved_filtered_and_compared(bpf):
 
 def test_the_screen_opens_on_the_holder_and_has_its_stack_a_key_away(bpf, open_screen):
     screen = open_screen("-d", 0.3, "-p", bpf.start(bpf.build("causes"), "lock", 1).pid)
-    screen.shows("9 Waits")
+    screen.shows("9Waits")
     screen.press("9")
     screen.shows(such_that=lambda text: re.search(r"Waker *\n.* mutex +lookup +index_lock +rebuild\b(.*\n)+.*condition", text), without=["running"])
     screen.press("Space", "Home", "W")

@@ -109,12 +109,21 @@ def test_a_recording_has_lifetimes_and_only_with_clock_data_a_time_of_day(t):
 
 
 @pytest.mark.needs("strace")
-@pytest.mark.parametrize("options, is_read", [(("-s", "process"), True), (("-s", "process", "--no-runtimes"), False), ((), False)])
+@pytest.mark.parametrize("options, is_read", [(("-s", "process"), True), (("-s", "process", "--no-runtimes"), True), ((), False)])
 def test_arguments_are_read_only_of_targets_and_only_if_rows_may_show_them(t, options, is_read):
     target = t.start(t.build("burn"), FOREVER)
     t.spawn("sh", "-c", f"while :; do {spinner(t, 0.01)} >/dev/null; done")
     t.snapshot(*options, "-d", 0.3, "-p", target.pid, under=("strace", "-f", "-o", "calls", "-e", "openat"))
     assert set(re.findall(r"/proc/(\d+)/cmdline", (t.dir / "calls").read_text())) == ({str(target.pid)} if is_read else set())
+
+
+@pytest.mark.alone
+@pytest.mark.needs("strace")
+def test_a_whole_machine_without_runtimes_reads_no_arguments(root):
+    busy = root.start(root.build("burn"), FOREVER)
+    snapshot = root.snapshot("-a", "--no-runtimes", *BY_PROCESS, "-d", 0.3, under=("strace", "-f", "-o", "calls", "-e", "openat"))
+    assert snapshot.row(pid=busy.pid)["ppid"] == os.getpid()
+    assert not re.findall(r"/proc/\d+/cmdline", (root.dir / "calls").read_text())
 
 
 @pytest.fixture

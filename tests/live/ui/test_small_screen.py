@@ -41,7 +41,7 @@ def test_every_view_has_a_tab(t, open_screen):
 
 def test_the_flame_graph_has_its_root_and_its_leaves_on_one_screen(deep):
     lines = [line for line in deep.text().splitlines() if line.startswith("▏")]
-    assert "▏app" in lines[0] and lines[-3].endswith("more › layer59") and lines[-2] == "▏dispatch"
+    assert "▏app" in lines[1] and lines[-3].endswith("more › layer59") and lines[-2] == "▏dispatch"
     assert re.fullmatch("▏parse +▏render +▏20 more", lines[-1])
     deep.shows(such_that=lambda text: re.search(r"100\.0%  self 0\.0%.* dispatch", text))
 

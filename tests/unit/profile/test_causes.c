@@ -151,6 +151,52 @@ FIXTURE_TEST(a_moving_window_has_the_count_mean_percentile_and_longest_of_its_ca
 	}
 }
 
+/* Each lock is used 1 to 40 times, with durations that are all in different buckets. */
+static void use_many_locks(struct fixture *fixture, uint64_t locks)
+{
+	measure(fixture);
+	for (uint64_t lock = 1; lock <= locks; lock++) {
+		for (uint64_t call = 0; call < 1 + lock % 40; call++) {
+			struct histogram_entry *const entry = record(fixture, 100 + lock, SHELL, ENTRY_SYSCALLS);
+
+			entry->key.event = SYSCALLS;
+			entry->syscalls = (struct syscall_sums){ 64 * lock, 1, UINT64_C(1) << call, UINT64_C(1) << call,
+				                                 .resource_kind = RESOURCE_ADDRESS };
+		}
+	}
+	close_at(fixture, 2 * SECOND, (struct reading){ 0 });
+}
+
+static const struct snapshot *shrink(struct fixture *fixture, size_t divisor, uint32_t keys)
+{
+	fixture->profile.store.config.memory_budget = store_bytes(&fixture->profile.store) / divisor;
+	profile_tidy(&fixture->profile, &(struct retention){ 0, NEVER, SECOND }, 1);
+	snapshot_destroy(fixture->snapshot);
+	return fixture->snapshot =
+	               query_run(&fixture->profile, NULL, &(struct query){ .keys = keys, .sort_event = SYSCALLS },
+	                         (struct span){ 0, 2 * SECOND });
+}
+
+FIXTURE_TEST(over_the_budget_a_row_keeps_the_durations_of_all_its_calls)
+{
+	use_many_locks(fixture, 400);
+
+	const struct snapshot *const snapshot = shrink(fixture, 2, BIT(KEY_RESOURCE));
+	assert_in_range(snapshot->rows.count, 2, 399);
+	vector_for_each(row, &snapshot->rows)
+		assert_int_equal(row->timing.figures[TIMING_COUNT], row->tallies[SYSCALLS].count);
+}
+
+FIXTURE_TEST(over_the_budget_resources_that_no_row_shows_go_first)
+{
+	fixture->profile.store.config.unasked_keys = BIT(KEY_RESOURCE);
+	use_many_locks(fixture, 400);
+
+	const struct snapshot *const snapshot = shrink(fixture, 2, BIT(KEY_SYSCALL));
+	assert_false(has_notice(snapshot, NOTICE_TRUNCATED));
+	assert_int_equal(snapshot->rows.items->timing.figures[TIMING_COUNT], 10 * (40 * 41 / 2));
+}
+
 static void sample_site(struct fixture *fixture, uint64_t time_ns, uint64_t address, struct syscall_sample sample)
 {
 	struct histogram_entry *const entry = record(fixture, time_ns, SHELL, ENTRY_SYSCALL_SAMPLE);
@@ -256,6 +302,8 @@ int main(void)
 	RUN_TESTS(cmocka_unit_test(time_that_was_stored_while_a_wait_went_on_gets_its_waker_at_the_end),
 	          cmocka_unit_test(waiters_that_wake_each_other_all_have_the_holder),
 	          cmocka_unit_test(a_moving_window_has_the_count_mean_percentile_and_longest_of_its_calls),
+	          cmocka_unit_test(over_the_budget_a_row_keeps_the_durations_of_all_its_calls),
+	          cmocka_unit_test(over_the_budget_resources_that_no_row_shows_go_first),
 	          cmocka_unit_test(a_site_with_two_callers_is_divided_by_its_samples_and_loses_no_call),
 	          cmocka_unit_test(states_keep_their_proportions_and_their_times),
 	          cmocka_unit_test(a_futex_gets_its_reason_from_its_library_or_its_arguments));

@@ -56,7 +56,7 @@ TEST(rust_names_keep_their_type_and_lose_their_hashes)
 		{ "<app::sink::Foo as std::io::Write>::write", 40, "<Foo as Write>::write" },
 		{ "<app::sink::Foo as std::io::Write>::write.llvm.6276548789469232733", 20, "Foo::write" },
 		{ "<&mut W as core::fmt::Write>::write_str", 20, "Write::write_str" },
-		{ "<app::Parser<fn() -> u8>>::next", 16, "Parser<~>::next" },
+		{ "<app::Parser<fn() -> u8>>::next", 16, "Parser::next" },
 		{ "core::fmt::num::<impl core::fmt::Display for u64>::fmt", 14, "~::u64::fmt" },
 		{ "core::ptr::drop_in_place<alloc::vec::Vec<app::Row>>", 24, "drop_in_place<Vec<Row>>" },
 		{ "app::sort::<alloc::string::String, app::Less>", 6, "sort" },
@@ -207,6 +207,9 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_long_name_drops_parameters_then_templates_then_scopes),
 	          cmocka_unit_test(operators_lambdas_and_traits_keep_their_own_names),
+	          cmocka_unit_test(rust_names_keep_their_type_and_lose_their_hashes),
+	          cmocka_unit_test(inlined_code_of_a_standard_library_is_named_after_its_caller),
+	          cmocka_unit_test(a_remedy_is_moved_before_its_fact),
 	          cmocka_unit_test(nothing_shortened_is_wider_than_its_column),
 	          cmocka_unit_test(amounts_have_three_digits), cmocka_unit_test(ratios_of_any_size_fit_their_column),
 	          cmocka_unit_test(metric_columns_outlast_the_trend_and_each_can_be_sorted_by),
