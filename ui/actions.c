@@ -140,6 +140,10 @@ HANDLER(show_wakers)
 		state_set_message(views->state, "W shows who ends waits. 9 shows the waits.");
 		return;
 	}
+	if (row && row->lacks_waker) {
+		state_set_message(views->state, "No function of the target ends these waits, so there is no stack.");
+		return;
+	}
 
 	const char *const resource = keys & BIT(KEY_RESOURCE) ? row->labels[FIELD_RESOURCE].text : "";
 	AUTO_FREE char *breadcrumb = easprintf("wakers%s%s", *resource ? " of " : "", resource);

@@ -276,6 +276,6 @@ void query_add_history(const struct store *store, struct snapshot *snapshot, uin
 			            (struct history_point){
 					    slice->from_ns, slice->to_ns,
 					    is_measured ? slice_stats_of(&slice->stats, event).total : 0, is_measured,
-					    slice_stats_lost_share(&slice->stats) >= NOTICEABLE_LOSS });
+					    is_measured && slice_stats_lost_share(&slice->stats) >= NOTICEABLE_LOSS });
 	}
 }

@@ -357,6 +357,11 @@ const char *dso_symbol_name(struct dso *dso, const struct symbol *symbol)
 	return demangle_cache_get(&dso->demangled, symbol->start, symtab_name(&dso->table, symbol));
 }
 
+bool dso_may_have_code(const struct dso *dso, const struct sym_location *sym)
+{
+	return sym->symbol && !(dso->ops->lacks_code && dso->ops->lacks_code(dso));
+}
+
 bool dso_prepare(struct dso *dso, enum section which)
 {
 	if (dso->sections.states[which] == SECTION_UNREAD && dso->table.segments.count)

@@ -106,6 +106,9 @@ uint64_t dso_offset_of(const struct dso *dso, uint64_t address);
 /* Returns the demangled name of a symbol, which must have a name. It is valid until the DSO's symbols change. */
 const char *dso_symbol_name(struct dso *dso, const struct symbol *symbol);
 
+/* Returns false if annotation is sure to have nothing to show for this code. */
+bool dso_may_have_code(const struct dso *dso, const struct sym_location *sym);
+
 /* Returns what a worker needs to read the file, or the code of `function` if not NULL. The caller destroys it. */
 struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location *function);
 

@@ -32,6 +32,9 @@ struct dso_ops {
 	/* Returns why some of the DSO's code has no name, as a string to free, or NULL for the usual explanation. */
 	char *(*explain)(const struct dso *dso);
 
+	/* Whether it is known already that none of the code can be read. */
+	bool (*lacks_code)(const struct dso *dso);
+
 	void (*destroy)(void *data);
 
 	bool ids_are_names; /* functions reuse addresses, so a symbol's id is a hash of its name */

@@ -57,14 +57,17 @@ char *dso_aliases(struct dso *dso, const struct sym_location *sym)
 /* Returns how to get the DSO's debug symbols, to free. `build` is the way for one's own programs. */
 static char *debug_remedy(const struct dso *dso, const char *build)
 {
+	const char *const path = dso_path(dso);
 	const bool is_libc = text_starts_with(dso_name(dso), "libc.so") || text_starts_with(dso_name(dso), "libm.so") ||
 	                     text_starts_with(dso_name(dso), "ld-linux");
 
 	if (is_libc)
 		return estrdup("Install libc6-dbg or glibc-debuginfo, or set DEBUGINFOD_URLS.");
-	return easprintf("Build %s, set DEBUGINFOD_URLS, or install the debug symbols of %s (the -dbgsym or -debuginfo "
-	                 "of its package: dpkg -S or rpm -qf %s).",
-	                 build, dso_name(dso), dso_path(dso));
+	if (text_starts_with(path, "/lib") ||
+	    (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/")))
+		return easprintf("Install the -dbgsym or -debuginfo package of %s, or set DEBUGINFOD_URLS.",
+		                 dso_name(dso));
+	return easprintf("Build %s, or install the debug symbols of %s.", build, dso_name(dso));
 }
 
 char *dso_lines_remedy(const struct dso *dso, const struct sym_location *sym)

@@ -5,6 +5,7 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/kernel/kcore.h"
 #include "symbols/kinds/saved.h"
+#include <fcntl.h>
 
 struct kallsyms_job {
 	struct dso_job base;
@@ -12,10 +13,27 @@ struct kallsyms_job {
 	char *module_list;    /* /proc/modules: the previous text at first, then the job's own */
 	bool has_all_modules; /* some DSO has the symbols of every module in `module_list` */
 	bool has_same_modules;
+	struct search_paths search;
+	bool has_kcore, has_vmlinux;
 	struct kernel_text text;
 	struct symtab table;
 	enum dso_error error;
 };
+
+static bool has_kcore(void)
+{
+	AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0;
+}
+
+/* With -k, annotation says what is wrong with that file. */
+static bool has_vmlinux(const struct search_paths *search, struct build_id id)
+{
+	AUTO_CLOSE int fd = *search->vmlinux ? -1 : kernel_open_vmlinux(search, &id, 0, &(uint64_t){ 0 });
+
+	return *search->vmlinux || fd >= 0;
+}
 
 static void read_kallsyms(struct job *base)
 {
@@ -32,6 +50,8 @@ static void read_kallsyms(struct job *base)
 	job->error = symbols ? kallsyms_read(symbols, before, &job->table, job->wants_kernel ? &job->text : NULL)
 	                     : dso_error_of_errno(errno, DSO_ERROR_HIDDEN);
 	job->module_list = file_read("/proc/modules");
+	job->has_kcore = job->wants_kernel && has_kcore();
+	job->has_vmlinux = job->wants_kernel && has_vmlinux(&job->search, kernel_build_id());
 	job->has_all_modules = kallsyms_drop_moved(&job->table, earlier, before, job->module_list);
 }
 
@@ -43,6 +63,8 @@ static void finish_kallsyms(struct job *base)
 
 	if (job->wants_kernel) {
 		kernel->text = job->text;
+		kernel->has_kcore = job->has_kcore;
+		kernel->has_vmlinux = job->has_vmlinux;
 		kernel->follows_modules = !job->error;
 	}
 	if (!job->has_same_modules) {
@@ -75,6 +97,7 @@ static void load_running(struct dso *dso)
 
 	*job = (struct kallsyms_job){ .base = dso_job_for(dso),
 		                      .wants_kernel = dso == kernel->dso,
+		                      .search = dso_pool_loader(kernel->pool)->search,
 		                      .module_list = kernel->module_list ? estrdup(kernel->module_list) : NULL,
 		                      .has_all_modules = kernel->complete_modules };
 	loader_submit(&job->base, job->wants_kernel ? &kernel_type : &modules_type);
@@ -104,6 +127,8 @@ static void load_recorded(struct dso *dso)
 		if (!symtab_module(&all, symbol) || kernel->recorded->kallsyms)
 			all.symbols.items[kept++] = *symbol;
 	all.symbols.count = kept;
+	kernel->has_kcore = kernel->recorded->is_running && has_kcore();
+	kernel->has_vmlinux = has_vmlinux(&loader->search, kernel->recorded->build_id);
 	dso_set_symbols(dso, &all, error);
 }
 
@@ -164,8 +189,19 @@ static void describe_file(const struct dso *dso, const struct sym_location *func
 	describe_code(dso_data(dso), dso, function, file);
 }
 
-static const struct dso_ops running_ops = { .load = load_running, .describe_file = describe_file };
-static const struct dso_ops recorded_ops = { .load = load_recorded, .describe_file = describe_file };
+static bool lacks_code(const struct dso *dso)
+{
+	const struct kernel *const kernel = dso_data(dso);
+
+	return !kernel->has_kcore && !(kernel->has_vmlinux && dso == kernel->dso);
+}
+
+static const struct dso_ops running_ops = { .load = load_running,
+	                                    .describe_file = describe_file,
+	                                    .lacks_code = lacks_code };
+static const struct dso_ops recorded_ops = { .load = load_recorded,
+	                                     .describe_file = describe_file,
+	                                     .lacks_code = lacks_code };
 
 /* The `data` of a BPF program or a trampoline. Its one symbol starts at offset 0. */
 struct ksymbol {
@@ -176,6 +212,11 @@ struct ksymbol {
 static void describe_ksymbol(const struct dso *dso, const struct sym_location *function, struct dso_file *file)
 {
 	describe_code(((const struct ksymbol *)dso_data(dso))->kernel, dso, function, file);
+}
+
+static bool ksymbol_lacks_code(const struct dso *dso)
+{
+	return !((const struct ksymbol *)dso_data(dso))->kernel->has_kcore;
 }
 
 static uint64_t ksymbol_address_of(const struct dso *dso, uint64_t offset)
@@ -192,6 +233,7 @@ void kernel_add_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end, con
                         uint64_t time_ns)
 {
 	static const struct dso_ops ops = { .describe_file = describe_ksymbol,
+		                            .lacks_code = ksymbol_lacks_code,
 		                            .address_of = ksymbol_address_of,
 		                            .offset_of = ksymbol_offset_of,
 		                            .destroy = free,

@@ -9,8 +9,9 @@ struct kernel {
 	struct dso_pool *pool;
 	struct recorded_kernel *recorded; /* NULL for the running kernel */
 	struct dso *dso;
-	struct kernel_text text; /* known once `dso` has loaded */
-	address_space ksymbols;  /* BPF programs and trampolines, and the modules of a recording */
+	struct kernel_text text;     /* known once `dso` has loaded */
+	bool has_kcore, has_vmlinux; /* likewise */
+	address_space ksymbols;      /* BPF programs and trampolines, and the modules of a recording */
 
 	/* The members below are for the running kernel only. */
 	bool follows_modules;         /* addresses outside `text` are taken to be in modules */

@@ -12,9 +12,19 @@ static void open_file(struct dso_file *file)
 		file->error = dso_error_of_errno(errno, DSO_ERROR_ELSEWHERE);
 }
 
+static bool is_in_file(const struct dso *dso)
+{
+	return dso_kind(dso) == DSO_FILE && dso_symtab(dso)->segments.count;
+}
+
+static bool lacks_code(const struct dso *dso)
+{
+	return !is_in_file(dso) && !dso_is_interpreted(dso);
+}
+
 static void describe_file(const struct dso *dso, UNUSED const struct sym_location *function, struct dso_file *file)
 {
-	const bool has_code = dso_kind(dso) == DSO_FILE && dso_symtab(dso)->segments.count;
+	const bool has_code = is_in_file(dso);
 
 	file->open = has_code ? open_file : NULL;
 	file->missing =
@@ -24,7 +34,9 @@ static void describe_file(const struct dso *dso, UNUSED const struct sym_locatio
 struct dso *saved_dso_create(struct dso_pool *pool, enum dso_kind kind, const char *path, struct symtab *table,
                              enum dso_error error, struct located_file *file)
 {
-	static const struct dso_ops ops = { .describe_file = describe_file, .is_saved = true };
+	static const struct dso_ops ops = { .describe_file = describe_file,
+		                            .lacks_code = lacks_code,
+		                            .is_saved = true };
 	struct dso *const dso = dso_create(pool, &(struct dso_config){ .kind = kind, .ops = &ops, .path = path });
 
 	dso_set_id(dso, hash_word(dso_id(dso), dso_pool_count(pool)));

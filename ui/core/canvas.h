@@ -80,9 +80,3 @@ static inline struct hint hint_inlined(bool is_shown, int32_t rank)
 {
 	return (struct hint){ "x", is_shown ? "Hide inlined" : "Inlined", ACTION_INLINED, rank };
 }
-
-/* Whether a function may have code to show. One without a name does if its bounds are known, as in [app+0x1130]. */
-static inline bool has_listing(const char *symbol, bool is_unnamed)
-{
-	return !is_unnamed || strstr(symbol, "+0x");
-}

@@ -240,8 +240,7 @@ void calls_draw_hints(struct view *view)
 	const struct query *const query = &view->state->query;
 	const bool can_go_back = view->layer == LAYER_CALL_STEP || zoom_is_active(view->stack) || *query->filter;
 	const struct callee *const callee = calls_selected(view).callee;
-	const bool has_nodes = drawable_ops(view),
-		   has_code = callee && callee->outer_id.dso && has_listing(callee->symbol, callee->unnamed);
+	const bool has_nodes = drawable_ops(view), has_code = callee && callee->has_code;
 	const struct hint hints[] = {
 		{ "Enter", ops->open_label, ACTION_OPEN, has_nodes ? 2 : -1 },
 		{ "Esc", "Back", ACTION_BACK, can_go_back ? 1 : -1 },

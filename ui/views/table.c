@@ -162,13 +162,13 @@ static void draw_hints(struct view *view)
 	const struct ui_state *const state = view->state;
 	const struct query *const shown = &state->snapshot->query;
 	const struct row *const row = snapshot_row(state->snapshot, view->stack->selection->cursor.index);
-	const bool has_code = row && (!row->unnamed || has_listing(row->labels[FIELD_SYMBOL].text, true));
+	const bool has_code = row && !row->lacks_code;
 	const bool has_ended = state->config.is_of_file || state->snapshot->state == RUN_ENDED;
 	const bool is_by_inlined = shown->keys == KEYS_INLINED;
 	const struct hint hints[] = {
 		{ "Enter", "Open", ACTION_OPEN, has_code || (row && keys_finer(shown->keys)) ? 2 : -1 },
 		{ "Esc", "Back", ACTION_BACK, zoom_is_active(view->stack) || *state->query.filter ? 1 : -1 },
-		{ "W", "Waker's stack", ACTION_WAKERS, state->query.keys & KEYS_WAKER ? 2 : -1 },
+		{ "W", "Waker's stack", ACTION_WAKERS, shown->keys & KEYS_WAKER && row && !row->lacks_waker ? 2 : -1 },
 		{ "c", "Callers", ACTION_CALLERS,
 		  !row || !state_can_show_calls(state) ? -1
 		  : shown->keys & KEYS_CODE            ? 3

@@ -74,6 +74,7 @@ static struct known_callee callee_at(struct path_builder *builder, struct dso *d
 	callee.dso = dso_label(dso, sym, &buffers[1]);
 	callee.code = dso_code_kind(dso);
 	callee.unnamed = !sym_is_named(sym);
+	callee.has_code = dso_may_have_code(dso, sym);
 
 	/* A path shows no DSOs, so a frame without a symbol is named after its DSO. */
 	if (!sym->symbol && dso_state(dso) == DSO_LOADED && (dso_kind(dso) == DSO_FILE || dso_kind(dso) == DSO_VDSO)) {

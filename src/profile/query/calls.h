@@ -30,7 +30,7 @@ struct callee {
 		outer_id; /* the function that it is inlined into, else its own id; zero for a pseudo-frame */
 	const char *symbol, *dso;
 	enum code_kind code;
-	bool unnamed, is_inlined;
+	bool unnamed, is_inlined, has_code;
 	bool matches; /* the query has a filter, and the symbol or the DSO matches it */
 };
 

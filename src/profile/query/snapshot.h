@@ -76,6 +76,8 @@ struct row {
 	const char *aliases;         /* the function's other names, one on each line; or NULL */
 	enum code_kind code_kind;
 	bool unnamed;
+	bool lacks_waker;  /* its waits are not ended by a function of the target */
+	bool lacks_code;   /* the row is a function that cannot be annotated */
 	bool is_idle;      /* the row has a reason, and its threads are not held up */
 	bool has_dominant; /* if false, `thread`, `dso` and `function` come from an arbitrary sample */
 };

@@ -44,6 +44,8 @@ static void copy_labels(struct row_builder *builder, struct aggregate *aggregate
 	}
 	if (aggregate != builder->candidates.now.aggregate && snapshot->baseline.name) /* it is of another run */
 		row->labels[FIELD_STARTED].number = UNKNOWN_TIME;
+	row->lacks_waker = keys & KEYS_WAKER &&
+	                   !sample_attr_has_waker(sample_attr_at(&aggregate->store->attrs, entry->label_cell.attr));
 	if (!(keys & BIT(KEY_DSO)))
 		return;
 
@@ -53,6 +55,7 @@ static void copy_labels(struct row_builder *builder, struct aggregate *aggregate
 	if (sym.file && keys & BIT(KEY_SYMBOL) && !(keys_fields(keys) & BIT(FIELD_FILE)))
 		row->source = snapshot_copy_text(snapshot, sym.file);
 	row->unnamed = keys & BIT(KEY_SYMBOL) && !sym_is_named(&sym);
+	row->lacks_code = keys & BIT(KEY_SYMBOL) && !dso_may_have_code(dso, &sym);
 
 	AUTO_FREE char *aliases = keys & BIT(KEY_SYMBOL) ? dso_aliases(dso, &sym) : NULL;
 	row->aliases = aliases ? snapshot_copy_text(snapshot, aliases) : NULL;

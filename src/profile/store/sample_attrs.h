@@ -85,6 +85,15 @@ static inline const struct sample_attr *sample_attr_at(const struct sample_attrs
 	return &attrs->all.items[sample_attrs_canonical(attrs, number)].attr;
 }
 
+/* Returns whether a function of the target has ended the wait. One without a name reads as [app+0x1130] does. */
+static inline bool sample_attr_has_waker(const struct sample_attr *attr)
+{
+	const char *const waker = attr->texts[TEXT_WAKER];
+
+	return *waker && (*waker != '[' || strstr(waker, "+0x") || strcmp(waker, "[folded]") == 0 ||
+	                  (strcmp(waker, "[unknown]") == 0 && attr->waker_tid));
+}
+
 /* Returns whether the set describes a data access or a branch. */
 static inline bool sample_attr_is_of_hardware(const struct sample_attrs *attrs, uint32_t number)
 {

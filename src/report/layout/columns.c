@@ -129,8 +129,9 @@ static void fit_labels(struct layout *layout, int32_t width)
 
 	vector_for_each(column, &layout->columns)
 		if (column->kind == COLUMN_FIELD && column->flush_left)
-			needed[column->index] = MAX(widest_label(layout->snapshot, column->index, ROWS_FOR_WIDTHS),
-			                            text_width(column->title) + 1);
+			needed[column->index] = MAX(
+				widest_label(layout->snapshot, column->index, (size_t)MAX(ROWS_FOR_WIDTHS, width / 3)),
+				text_width(column->title) + 1);
 	while (limit_labels(layout, needed, USUAL_LABEL_WIDTH + width / 16) > width && drop_column(layout, RANK_CPU))
 		continue;
 	while (limit_labels(layout, needed, LEAST_LABEL_WIDTH) > width && drop_column(layout, RANK_SORT_EVENT))

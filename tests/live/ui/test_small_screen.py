@@ -3,7 +3,7 @@ import re
 import time
 
 import pytest
-from harness import CLOCK, FOREVER
+from harness import CLOCK, FOREVER, SOURCE
 
 pytestmark = pytest.mark.parallel
 
@@ -93,7 +93,7 @@ def test_advice_is_put_away_after_a_while_and_a_warning_stays(t, open_screen):
     stripped = open_screen(*CLOCK, "-K", "--", t.build("split", "-s"), 0.3)
     idle = open_screen("-e", "cpu-clock", "-d", 0.2, "-p", t.start(t.build("waiter"), "stuck").pid)
     idle.shows(" ! Press 9 to see its waits: the target is mostly idle")
-    stripped.shows(" ! Build without -s, set DEBUGINFOD_URLS", "ended")
+    stripped.shows(" ! Build without -s, or install", "ended")
     stripped.shows("exited with status 0", without=["Build without"],
                    such_that=lambda text: re.search(r"! \d notices?", key_bar(text)))
     time.sleep(1)
@@ -118,3 +118,10 @@ def test_a_command_that_has_not_failed_keeps_its_output_to_itself(open_screen, e
     ui.shows("ended" if end == "true" else "live", without=["42x"])
     ui.press("q")
     ui.shows("EXIT 0", without=["42x", "failed"])
+
+
+@pytest.mark.built_with("protobuf-c")
+def test_code_that_a_saved_profile_cannot_have_is_not_offered(open_screen):
+    saved = ("-i", SOURCE / "tests/fixtures/format-1.pb.gz")
+    open_screen(*saved, "-K").shows("c Callers", "Enter Open")
+    open_screen(*saved, "-U").shows("[kernel]", "c Callers", without=["Enter Open", "Annotate"])
