@@ -6,6 +6,9 @@
 #include <thread>
 
 struct Store {
+#ifdef PADDING
+	char padding[PADDING];
+#endif
 	std::mutex mutex;
 
 	__attribute__((noinline)) void get()

@@ -45,9 +45,10 @@ bool resolve_variable(const struct resolve_context *context, uint64_t address, c
 	const struct symbol *const symbol = dso ? symtab_find(dso_variables(dso), address - code->bias) : NULL;
 	const char *const name = symbol ? symtab_name(dso_variables(dso), symbol) : NULL;
 	char *const demangled = name && may_be_mangled(name) ? demangle(name) : NULL;
+	uint64_t in_file = dso ? address - code->bias : 0;
 
-	if (name)
-		*variable = (struct variable){ demangled ? demangled : estrdup(name), dso,
-			                       address - code->bias - symbol->start, symbol->size };
+	if (name && symtab_to_address(dso_variables(dso), &in_file))
+		*variable = (struct variable){ demangled ? demangled : estrdup(name), dso, in_file - symbol->start,
+			                       symbol->size };
 	return true;
 }

@@ -85,6 +85,12 @@ def test_a_locks_waits_go_to_its_holder_and_come_before_idle_threads(bpf, waiter
     assert snapshot["rows"].index(row) < snapshot["rows"].index(idle)
 
 
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_a_lock_inside_a_variable_has_its_offset(bpf, linking):
+    snapshot = bpf.snapshot(*CAUSES, "-d", 0.3, "-p", bpf.start(bpf.build("guarded", "-DPADDING=256", linking)).pid)
+    assert longest(snapshot, "mutex")["resource"] == "store+0x100"
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_wrappers_of_cpp_are_neither_waiter_nor_holder(bpf, level):
     snapshot = bpf.snapshot(*CAUSES, "-d", 0.4, "-p", bpf.start(bpf.build("guarded", level)).pid)
