@@ -88,7 +88,7 @@ def test_a_locks_waits_go_to_its_holder_and_come_before_idle_threads(bpf, waiter
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
 def test_a_lock_inside_a_variable_has_its_offset(bpf, linking):
     snapshot = bpf.snapshot(*CAUSES, "-d", 0.3, "-p", bpf.start(bpf.build("guarded", "-DPADDING=256", linking)).pid)
-    assert longest(snapshot, "mutex")["resource"] == "store+0x100"
+    assert {row["resource"] for row in snapshot.rows(reason="mutex")} == {"store+0x100"}
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
