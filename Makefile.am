@@ -3,7 +3,7 @@ WARNINGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $
 TYPE_WARNINGS = -Wconversion -Wsign-conversion -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wwrite-strings -Wcast-qual
 AM_CFLAGS = $(WARNINGS) $(TYPE_WARNINGS) $(HARDENING_CFLAGS) $(ELF_CFLAGS) $(JANSSON_CFLAGS) $(PROTOBUF_CFLAGS) \
-	$(LIBBPF_CFLAGS) $(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
+	$(LIBBPF_CFLAGS) $(SECCOMP_CFLAGS) $(filter -I%,$(CURSES_CFLAGS)) -DNCURSES_WIDECHAR
 AM_LDFLAGS = $(HARDENING_LDFLAGS)
 ARFLAGS = cr
 BUILT_SOURCES =
@@ -17,7 +17,7 @@ dist_man_MANS = man/ptop.1
 noinst_LIBRARIES = libapp.a libui.a libreport.a libprofile.a libruntimes.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
 ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
-	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS)
+	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS) $(SECCOMP_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 include src/sources.am

@@ -72,6 +72,11 @@ PTOP_OPTIONAL([zstd], [do not read debug sections and recordings that zstd has p
 		zstd=yes
 		AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])])
 
+PTOP_OPTIONAL([libseccomp], [parse files without a seccomp filter], [seccomp], [libseccomp-dev],
+	[PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5], [
+		seccomp=yes
+		AC_DEFINE([HAVE_LIBSECCOMP], [1], [Define to give the parsers a seccomp filter.])], [:])])
+
 PTOP_OPTIONAL([libarchive], [do not open compressed files and archives], [archives], [libarchive-dev],
 	[AC_CHECK_DECL([archive_read_support_filter_zstd], [
 		archives=yes
@@ -167,6 +172,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   zstd                      $zstd
   Packed files              $archives
   BPF                       $bpf
+  Seccomp filter            $seccomp
   Hardening                 $hardening
   make check                $tests
 ])

@@ -11,7 +11,7 @@
 #include "src/cli/command_line.h"
 #include "src/report/message.h"
 #include "src/report/output_format.h"
-#include "symbols/find/debuginfod.h"
+#include "symbols/helpers/spawner.h"
 
 static bool run(const struct options *options, int *status, struct error *error)
 {
@@ -28,9 +28,12 @@ static bool run(const struct options *options, int *status, struct error *error)
 		return (fflush(stdout) == 0 && !ferror(stdout)) ||
 		       FAIL(error, ERROR_SYSTEM, "cannot write to standard output: %m");
 
+	spawner_start();
+
 	const bool ok = session_init(&session, options, is_interactive, error) &&
 	                (is_interactive ? screen_loop_run(&session, error) : batch_loop_run(&session, status, error));
 	session_deinit(&session);
+	spawner_stop();
 	return ok;
 }
 
@@ -74,12 +77,6 @@ int main(int argc, char **argv)
 		status = (int)error.kind;
 		if (*error.message)
 			report_message(error.message);
-	}
-
-	/* A debuginfod download may still be running, and exit handlers would tear down the libraries that it uses. */
-	if (debuginfod_is_configured()) {
-		fflush(NULL);
-		_exit(status);
 	}
 	options_deinit(&options);
 	pmus_deinit(&pmus);

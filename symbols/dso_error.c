@@ -22,6 +22,10 @@ static const char *const reasons[DSO_ERROR_COUNT] = {
 	[DSO_ERROR_NO_DESCRIPTORS] = "could not be read, as ptop ran out of descriptors. Raise the limit (ulimit -n).",
 	[DSO_ERROR_NO_MEMORY] = "could not be read, as ptop ran out of memory.",
 	[DSO_ERROR_UNREADABLE] = "could not be read, as its file system gave an error.",
+	[DSO_ERROR_PARSER_DIED] = "could not be read, as its parser crashed, was killed or ran out of memory.",
+	[DSO_ERROR_PARSER_HUNG] = "could not be read, as its parser reached the limit on CPU time.",
+	[DSO_ERROR_NO_HELPER] = "could not be read, as a helper process has died or could not start. Check the limit "
+				"on processes (ulimit -u).",
 	[DSO_ERROR_GO_TABLE] = "is a stripped Go program whose table of functions is damaged, or not in a format of "
 			       "Go 1.13 to 1.26. Build without -ldflags=-s.",
 };

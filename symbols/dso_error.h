@@ -23,14 +23,21 @@ enum dso_error {
 	DSO_ERROR_NO_MEMORY,
 	DSO_ERROR_UNREADABLE, /* its file system gave an error */
 	DSO_ERROR_GO_TABLE,   /* a stripped Go program whose .gopclntab cannot be read */
+	DSO_ERROR_PARSER_DIED,
+	DSO_ERROR_PARSER_HUNG,
+	DSO_ERROR_NO_HELPER, /* a helper process or its thread could not start, or the opener has died */
 	DSO_ERROR_COUNT
 };
 
-/* Returns the error for an errno that is not the file's fault, such as a shortage, and `otherwise` for any other. */
+/* Returns the error for the errno of a shortage, a file system or a helper process, and `otherwise` for any other. */
 static inline enum dso_error dso_error_of_errno(int code, enum dso_error otherwise)
 {
 	if (code == EMFILE || code == ENFILE)
 		return DSO_ERROR_NO_DESCRIPTORS;
+	if (code == ECHILD || code == ETIME)
+		return code == ECHILD ? DSO_ERROR_PARSER_DIED : DSO_ERROR_PARSER_HUNG;
+	if (code == EUSERS)
+		return DSO_ERROR_NO_HELPER;
 	if (code == ENOMEM)
 		return DSO_ERROR_NO_MEMORY;
 	return code == EIO || code == ENOTCONN || code == ETIMEDOUT ? DSO_ERROR_UNREADABLE : otherwise;
@@ -42,5 +49,11 @@ const char *dso_error_explain(enum dso_error error);
 /* Whether another try may succeed. */
 static inline bool dso_error_is_transient(enum dso_error error)
 {
-	return error == DSO_ERROR_NO_DESCRIPTORS || error == DSO_ERROR_NO_MEMORY || error == DSO_ERROR_UNREADABLE;
+	return error == DSO_ERROR_NO_DESCRIPTORS || error == DSO_ERROR_NO_MEMORY || error == DSO_ERROR_UNREADABLE ||
+	       error == DSO_ERROR_NO_HELPER;
+}
+
+static inline bool dso_error_is_of_parser(enum dso_error error)
+{
+	return error == DSO_ERROR_PARSER_DIED || error == DSO_ERROR_PARSER_HUNG;
 }

@@ -225,6 +225,33 @@ void symtab_finish(struct symtab *table)
 	vector_shrink(&table->names);
 }
 
+static bool are_valid(const struct symtab *table, const struct symbol *symbols, size_t count)
+{
+	bool is_valid = true;
+
+	for (size_t i = 0; i < count; i++)
+		is_valid &= (!symbols[i].name ||
+		             (symbols[i].name < table->names.count && !(flags_of(table, &symbols[i]) & FLAG_MODULE))) &&
+		            symbols[i].size && (!i || symbols[i - 1].start <= symbols[i].start);
+	return is_valid;
+}
+
+bool symtab_is_valid(const struct symtab *table)
+{
+	vector_for_each(alias, &table->aliases)
+		if (!alias->name)
+			return false;
+	return (!table->names.count || !table->names.items[table->names.count - 1]) &&
+	       are_valid(table, table->symbols.items, table->symbols.count) &&
+	       are_valid(table, table->aliases.items, table->aliases.count);
+}
+
+size_t symtab_bytes(const struct symtab *table)
+{
+	return vector_bytes(&table->symbols) + vector_bytes(&table->segments) + vector_bytes(&table->aliases) +
+	       vector_bytes(&table->names) + vector_bytes(&table->index);
+}
+
 /* A kernel's modules lie far from the rest, so the bucket size is fitted to the first half of the symbols. */
 void symtab_build_index(struct symtab *table)
 {

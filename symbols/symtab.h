@@ -61,6 +61,11 @@ void symtab_add(struct symtab *table, const struct symbol_source *source);
 /* Sorts, chooses among aliases and gives open-ended symbols their ends. */
 void symtab_finish(struct symtab *table);
 
+/* Whether a finished table without modules or an index, as a parser sends it, is sorted and has all its names. */
+bool symtab_is_valid(const struct symtab *table);
+
+size_t symtab_bytes(const struct symtab *table);
+
 /* Speeds up symtab_find in a table that will not change again. */
 void symtab_build_index(struct symtab *table);
 

@@ -1,5 +1,6 @@
 #include "src/app/session.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 

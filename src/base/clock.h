@@ -17,7 +17,7 @@ static inline uint64_t timespec_ns(struct timespec time)
 
 static inline uint64_t clock_read_ns(clockid_t clock)
 {
-	struct timespec time;
+	struct timespec time = { 0 }; /* the clock of a process goes with it */
 
 	clock_gettime(clock, &time);
 	return timespec_ns(time);

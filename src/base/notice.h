@@ -25,6 +25,7 @@
 	X(NOTICE_USER_ONLY, "user-only")                                                                               \
 	X(NOTICE_TARGET_MISSING, "target-missing")                                                                     \
 	X(NOTICE_EARLIER_CHILDREN, "earlier-children") /* only in profiles of format 1 */                              \
+	X(NOTICE_NO_SANDBOX, "no-sandbox")                                                                             \
 	X(NOTICE_NO_BPF, "no-bpf")                                                                                     \
 	X(NOTICE_IDLE, "idle")                                                                                         \
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \

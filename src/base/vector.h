@@ -16,6 +16,9 @@
 
 #define vector_item_size(vector) sizeof(__typeof__(*(vector)->items))
 
+/* Returns the memory that the vector has allocated. */
+#define vector_bytes(vector) ((vector)->capacity * vector_item_size(vector))
+
 /* Makes room for `extra` more items. */
 #define vector_reserve(vector, extra)                                                                                  \
 	((vector)->items = vector_grow((vector)->items, &(vector)->capacity, (vector)->count + (extra),                \

@@ -22,8 +22,8 @@ struct job_list {
 struct worker {
 	struct worker *next;
 	enum job_priority priority;
-	bool is_awaited; /* the job is being run, not destroyed, so the owner will finish it */
-	clockid_t clock;
+	clockid_t own_clock;
+	_Atomic clockid_t clock;
 	uint64_t cpu_ns, progressed_ns; /* the thread's CPU time, and when it was last seen to change */
 };
 
@@ -37,6 +37,8 @@ struct workers {
 	int wakeup_fd;
 	bool abandoned; /* the owner has destroyed the pool; the last thread to exit frees it */
 };
+
+static _Thread_local struct worker *this_worker;
 
 static void list_push(struct job_list *list, struct job *job)
 {
@@ -156,23 +158,24 @@ static void wake_worker(struct workers *workers)
 
 static void run_job(struct workers *workers, struct job *job)
 {
-	struct worker worker = { workers->running, job->type->priority, !job->is_finished, 0, 0, now_ns() };
+	struct worker worker = { workers->running, job->type->priority, 0, 0, 0, now_ns() };
 	struct worker **link = &workers->running;
 
-	pthread_getcpuclockid(pthread_self(), &worker.clock);
+	pthread_getcpuclockid(pthread_self(), &worker.own_clock);
+	worker.clock = worker.own_clock;
+	this_worker = &worker;
 	workers->running = &worker;
 	workers->idle--;
 	if (has_queued(workers))
 		wake_worker(workers);
 	pthread_mutex_unlock(&workers->lock);
-	(worker.is_awaited ? job->type->run : job->type->destroy)(job);
+	job->type->run(job);
+	this_worker = NULL;
 	pthread_mutex_lock(&workers->lock);
 	while (*link != &worker)
 		link = &(*link)->next;
 	*link = worker.next;
 	workers->idle++;
-	if (!worker.is_awaited)
-		return;
 	workers->unfinished--;
 	list_push(&workers->done, job);
 	pthread_cond_signal(&workers->finished);
@@ -241,8 +244,8 @@ void workers_destroy(struct workers *workers)
 void workers_submit(struct workers *workers, struct job *job)
 {
 	pthread_mutex_lock(&workers->lock);
-	list_push(&workers->queues[job->is_finished ? JOB_ORDINARY : job->type->priority], job);
-	workers->unfinished += !job->is_finished;
+	list_push(&workers->queues[job->type->priority], job);
+	workers->unfinished++;
 	wake_worker(workers);
 	pthread_mutex_unlock(&workers->lock);
 }
@@ -257,8 +260,7 @@ bool workers_finish(struct workers *workers)
 	const bool any = done.first;
 	for (struct job *job; (job = list_pop(&done));) {
 		job->type->finish(job);
-		job->is_finished = true;
-		workers_submit(workers, job);
+		job->type->destroy(job);
 	}
 	return any;
 }
@@ -268,7 +270,7 @@ static bool are_all_blocked_for(struct workers *workers, uint64_t length_ns)
 	uint32_t blocked = 0;
 
 	for (struct worker *worker = workers->running; worker; worker = worker->next)
-		blocked += worker->is_awaited && is_blocked_for(worker, length_ns);
+		blocked += is_blocked_for(worker, length_ns);
 	return blocked && blocked == workers->unfinished && !workers->done.first;
 }
 
@@ -290,39 +292,8 @@ bool workers_are_stuck(struct workers *workers)
 	return are_stuck;
 }
 
-struct disposal {
-	struct job job;
-	void (*dispose)(void *object);
-	void *object;
-};
-
-static void run_disposal(struct job *job)
+void workers_follow_clock(const clockid_t *clock)
 {
-	((struct disposal *)job)->dispose(((struct disposal *)job)->object);
-	free(job);
-}
-
-void workers_dispose(struct workers *workers, void (*dispose)(void *object), void *object)
-{
-	static const struct job_type type = { NULL, NULL, run_disposal, JOB_ORDINARY };
-
-	if (!workers) {
-		dispose(object);
-		return;
-	}
-
-	struct disposal *const disposal = emalloc(sizeof(*disposal));
-	*disposal = (struct disposal){ { .type = &type, .is_finished = true }, dispose, object };
-	workers_submit(workers, &disposal->job);
-}
-
-static void close_descriptor(void *fd)
-{
-	close((int)(intptr_t)fd);
-}
-
-void workers_close(struct workers *workers, int *fd)
-{
-	if (*fd >= 0)
-		workers_dispose(workers, close_descriptor, (void *)(intptr_t)take_fd(fd));
+	if (this_worker)
+		this_worker->clock = clock ? *clock : this_worker->own_clock;
 }

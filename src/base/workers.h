@@ -8,6 +8,7 @@
 #pragma once
 
 #include "src/base/error.h"
+#include <time.h>
 
 struct job;
 
@@ -21,7 +22,7 @@ enum job_priority {
 struct job_type {
 	void (*run)(struct job *job);     /* called on a worker */
 	void (*finish)(struct job *job);  /* called on the owner after `run`, unless the pool was destroyed */
-	void (*destroy)(struct job *job); /* called on a worker, as closing a file may hang too */
+	void (*destroy)(struct job *job); /* called after that or, if the pool was destroyed, on any thread */
 	enum job_priority priority;
 };
 
@@ -29,7 +30,6 @@ struct job_type {
 struct job {
 	const struct job_type *type;
 	struct job *next;
-	bool is_finished;
 };
 
 struct workers;
@@ -59,8 +59,7 @@ bool workers_wait(struct workers *workers);
 bool workers_are_stuck(struct workers *workers);
 
 /*
- * These have a worker call `dispose`, or close the descriptor (`*fd` becomes -1 at once). If `workers` is NULL, the
- * calling thread does the work.
+ * A job calls this while another process works for it, and then with NULL. Meanwhile it counts as blocked only if that
+ * process uses no CPU time. It does nothing outside a job.
  */
-void workers_dispose(struct workers *workers, void (*dispose)(void *object), void *object);
-void workers_close(struct workers *workers, int *fd);
+void workers_follow_clock(const clockid_t *clock);

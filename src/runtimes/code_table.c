@@ -52,8 +52,9 @@ struct qualify_job {
 static void run_qualify(struct job *base)
 {
 	struct qualify_job *const job = (struct qualify_job *)base;
-	AUTO_CLOSE int root_fd = locate_root(&(struct mapping_owner){ .pid = job->owner.pid, .tid = job->owner.pid });
-	const struct located_file file = { .fd = -1, .root_fd = root_fd, .access = job->owner.access };
+	AUTO_HELD struct held_file *root =
+		locate_root(&(struct mapping_owner){ .pid = job->owner.pid, .tid = job->owner.pid });
+	const struct located_file file = { .root = root, .access = job->owner.access };
 	size_t size;
 	uint64_t written_ns;
 	AUTO_FREE char *source = source_read(job->codes.items->file, &(struct source_search){ &job->search, &file, 0 },

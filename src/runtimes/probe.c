@@ -9,6 +9,7 @@
 #include "src/runtimes/registry.h"
 #include "symbols/elf/elf_file.h"
 #include "symbols/find/proc_maps.h"
+#include "symbols/helpers/parser.h"
 
 /* The numbers of fields in /proc/PID/stat. */
 enum {
@@ -65,10 +66,7 @@ static uint64_t namespace_of(int32_t task, const char *kind)
 static uint64_t owner_id_of(int32_t task, const struct located_file *file)
 {
 	const struct access *const access = &file->access;
-	struct stat root = { 0 };
-
-	fstat(file->root_fd, &root);
-
+	const struct stat root = file->root ? held_file_status(file->root)->stat : (struct stat){ 0 };
 	const uint64_t words[] = { namespace_of(task, "mnt"), root.st_dev, root.st_ino, access->user, access->group };
 	return hash_bytes(hash_bytes(0, words, sizeof(words)), access->groups, access->group_count * sizeof(gid_t));
 }
@@ -92,6 +90,46 @@ static void describe_process(struct probe *probe, int32_t task, const char *stat
 	interpreter->has_own_ids = namespace_of(task, "pid") != namespace_of(getpid(), "pid");
 }
 
+/* It runs in a parser. */
+static void serve_probe(struct channel *channel, const int *fds)
+{
+	const struct runtime *const runtime = &runtime_table[channel_get_number(channel, RUNTIME_COUNT - 1)];
+	AUTO_ELF Elf *elf = elf_file_open(*fds);
+	struct runtime_instance instance = { 0 };
+	struct error error = { 0 };
+	struct mapped_range range;
+	uint64_t bias;
+
+	channel_get(channel, &range, sizeof(range));
+	channel_put_number(channel, elf && elf_lookup_bias(elf, &range, &bias) &&
+	                                    runtime->ops->probe(elf, bias, &instance, &error));
+	channel_put(channel, &instance, sizeof(instance));
+	channel_put_text(channel, error.message);
+}
+
+/* As the `probe` of struct runtime_ops. */
+static bool parse_instance(struct interpreter *interpreter, const struct held_file *file,
+                           const struct mapped_range *range, struct error *error)
+{
+	const struct runtime_ops *const ops = interpreter->runtime->ops;
+	struct channel *const channel = parser_begin(serve_probe, file, NULL);
+	struct runtime_instance instance;
+
+	channel_put_number(channel, (uint64_t)(interpreter->runtime - runtime_table));
+	channel_put(channel, range, sizeof(*range));
+
+	const bool is_found = channel_get_number(channel, true);
+	channel_get(channel, &instance, sizeof(instance));
+
+	AUTO_FREE char *message = channel_get_text(channel, sizeof(error->message));
+	channel_require(channel, message && !instance.number && (!is_found || !ops->check || ops->check(&instance)));
+	if (!parser_end(channel))
+		return FAIL(error, ERROR_SYSTEM, "is in a file that ptop cannot parse");
+	if (is_found)
+		interpreter->instance = instance;
+	return is_found || FAIL(error, ERROR_SYSTEM, "%s", message);
+}
+
 /* Sets `found_path` unless the file turns out to hold no runtime, as a program that only links libpython does. */
 static void probe_file(struct probe *probe, int32_t task, const char *stat, const struct proc_maps_line *map,
                        const char *path)
@@ -102,21 +140,19 @@ static void probe_file(struct probe *probe, int32_t task, const char *stat, cons
 		                            .mapped_ns = now_ns() };
 	struct located_file file;
 	const enum dso_error missing = locate_running(&wanted, &file);
-	AUTO_CLOSE int fd = file.fd, root_fd = file.root_fd;
-	AUTO_ELF Elf *elf = missing ? NULL : elf_file_open(fd);
 	struct error error = { 0 };
-	uint64_t bias;
 
 	if (missing && missing != DSO_ERROR_GONE)
 		error_set(&error, ERROR_SYSTEM, "is in a file that ptop cannot open");
-	if (elf && elf_lookup_bias(elf, &map->range, &bias) &&
-	    probe->interpreter.runtime->ops->probe(elf, bias, &probe->interpreter.instance, &error))
+
+	const bool is_found = !missing && parse_instance(&probe->interpreter, file.file, &map->range, &error);
+	if (is_found)
 		describe_process(probe, task, stat, &file);
 	else if (*error.message)
 		probe->failure = estrdup(error.message);
-	else
-		return;
-	probe->found_path = estrdup(path);
+	if (is_found || *error.message)
+		probe->found_path = estrdup(path);
+	located_file_close(&file);
 }
 
 /*

@@ -2,6 +2,7 @@
 
 #include "src/base/thread.h"
 #include "src/profile/query_run.h"
+#include "symbols/helpers/parser.h"
 
 /* How long an answer waits for symbols. The screen is redrawn when late ones arrive, but printed output is final. */
 #define SCREEN_TIMEOUT_NS (50 * MILLISECOND)
@@ -140,6 +141,10 @@ static void answer(struct collector *collector)
 		snapshot_destroy(snapshot);
 		return;
 	}
+
+	AUTO_FREE char *sandbox = parser_explain_sandbox();
+	if (sandbox)
+		notices_add(&snapshot->notices, NOTICE_NO_SANDBOX, "%s", sandbox);
 	mailbox_publish(collector->mailbox, snapshot);
 	collector->answer.is_pending = collector->answer.is_answered = !is_final && source->config.is_interactive;
 

@@ -1,6 +1,5 @@
 #include "symbols/annotate/cache.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 
 #include "src/base/clock.h"
@@ -11,6 +10,14 @@
 
 #define MAX_IDLE_NS (60 * SECOND)
 #define DOWNLOAD_WAIT_NS (5 * SECOND)
+
+/* A parser is kept for further lines, though it holds their memory and keeps their mount busy. */
+#define PARSER_IDLE_NS (10 * SECOND)
+#define ENDED_PARSER_IDLE_NS (250 * MILLISECOND)
+
+enum {
+	MAX_IDLE_PARSERS = 8
+};
 
 struct cached_srcline {
 	uint64_t offset;
@@ -24,7 +31,7 @@ struct dso_lines {
 	struct map srclines;
 	struct strings strings;
 	VECTOR(uint64_t) wanted;          /* offsets that no job has been given yet */
-	struct line_reader *reader;       /* NULL while a job has it */
+	struct line_parser *parser;       /* NULL while a job has it */
 	const struct annotation_job *job; /* the one that is running, or NULL */
 	bool is_outdated;                 /* `job` began before a better debug file arrived */
 	bool has_no_lines;
@@ -69,22 +76,16 @@ static struct dso_lines *lines_of(struct annotation_cache *cache, struct dso *ds
 
 	if (!slot->lines) {
 		slot->lines = emalloc(sizeof(*slot->lines));
-		*slot->lines = (struct dso_lines){ .dso = dso, .download.fd = -1 };
+		*slot->lines = (struct dso_lines){ .dso = dso };
 		map_init(&slot->lines->srclines, sizeof(uint64_t), sizeof(struct cached_srcline));
 	}
 	return slot->lines;
 }
 
-static void close_reader(void *reader)
+static void drop_parser(struct dso_lines *lines)
 {
-	line_reader_close(reader);
-}
-
-static void drop_reader(struct annotation_cache *cache, struct dso_lines *lines)
-{
-	if (lines->reader)
-		workers_dispose(cache->workers, close_reader, lines->reader);
-	lines->reader = NULL;
+	line_parser_close(lines->parser);
+	lines->parser = NULL;
 }
 
 /* Forgets the DSO's listings and, unless `keeps_lines` is set, its lines, so that they are read again. */
@@ -96,7 +97,7 @@ static void reset(struct annotation_cache *cache, struct dso_lines *lines, bool 
 		strings_deinit(&lines->strings);
 	}
 	vector_deinit(&lines->wanted);
-	drop_reader(cache, lines);
+	drop_parser(lines);
 	lines->has_no_lines = false;
 	lines->is_outdated = lines->job;
 }
@@ -104,7 +105,7 @@ static void reset(struct annotation_cache *cache, struct dso_lines *lines, bool 
 static void forget(struct annotation_cache *cache, struct dso_lines *lines)
 {
 	reset(cache, lines, false);
-	workers_close(cache->workers, &lines->download.fd);
+	held_file_close(&lines->download.file);
 	map_remove(&cache->dsos, &lines->dso);
 	free(lines);
 }
@@ -112,7 +113,6 @@ static void forget(struct annotation_cache *cache, struct dso_lines *lines)
 void annotation_cache_destroy(struct annotation_cache *cache)
 {
 	workers_destroy(cache->downloaders);
-	cache->workers = NULL;
 	while (cache->dsos.count)
 		forget(cache, ((struct dso_slot *)map_at(&cache->dsos, 0))->lines);
 	map_deinit(&cache->dsos);
@@ -258,10 +258,10 @@ static void finish_job(struct job *base)
 	lines->job = NULL;
 	lines->used_ns = now_ns();
 	if (!lines->is_outdated) {
-		lines->reader = work->reader;
+		lines->parser = work->parser;
 		lines->has_no_lines = work->has_no_lines;
 		lines->error = work->file->error ? work->file->error : lines->error;
-		work->reader = NULL;
+		work->parser = NULL;
 		vector_for_each(found, &work->srclines)
 			add_srcline(lines, found->offset, &found->srcline);
 		listings_finish(&job->cache->listings, lines->dso, &work->listing);
@@ -270,6 +270,7 @@ static void finish_job(struct job *base)
 	if (lines->has_no_lines)
 		annotation_cache_download(job->cache, lines->dso);
 	start_job(job->cache, lines);
+	annotation_cache_release_parsers(job->cache);
 }
 
 static void destroy_job(struct job *base)
@@ -283,14 +284,14 @@ static void destroy_job(struct job *base)
 static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 {
 	static const struct job_type type = { run_job, finish_job, destroy_job, JOB_BACKGROUND };
-	struct annotation_job work = { .reader = lines->reader, .has_no_lines = lines->has_no_lines };
+	struct annotation_job work = { .parser = lines->parser, .has_no_lines = lines->has_no_lines };
 	struct sym_location function;
 	const bool has_listing = !lines->job && listings_start(&cache->listings, lines->dso, &work, &function);
 
 	if (lines->job || !(has_listing || lines->wanted.count))
 		return;
 	work.file = dso_copy_file(lines->dso, has_listing ? &function : NULL);
-	work.downloaded_fd = fcntl(lines->download.fd, F_DUPFD_CLOEXEC, 0);
+	work.downloaded = held_file_dup(lines->download.file);
 	vector_for_each(offset, &lines->wanted)
 		vector_push(&work.srclines, (struct found_srcline){ .offset = *offset,
 		                                                    .address = dso_address_of(lines->dso, *offset) });
@@ -299,7 +300,7 @@ static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 	*job = (struct lines_job){ .job.type = &type, .cache = cache, .lines = lines, .work = work };
 	job->source = has_listing && function.file ? estrdup(function.file) : NULL;
 	vector_deinit(&lines->wanted);
-	lines->reader = NULL;
+	lines->parser = NULL;
 	lines->job = &job->work;
 	workers_submit(cache->workers, &job->job);
 }
@@ -344,8 +345,6 @@ void annotation_cache_mark(struct annotation_cache *cache)
 	map_for_each(const struct dso_slot, slot, &cache->dsos) {
 		if (slot->lines->job || slot->lines->download.state == DOWNLOAD_RUNNING)
 			dso_mark_whole(slot->lines->dso);
-		if (slot->lines->used_ns < stale_ns)
-			drop_reader(cache, slot->lines);
 	}
 }
 
@@ -359,9 +358,21 @@ void annotation_cache_sweep(struct annotation_cache *cache)
 	}
 }
 
-void annotation_cache_release_roots(struct annotation_cache *cache)
+void annotation_cache_release_parsers(struct annotation_cache *cache)
 {
-	map_for_each(const struct dso_slot, slot, &cache->dsos)
-		if (dso_located(slot->dso)->root_fd < 0 && dso_located(slot->dso)->access.is_confined)
-			drop_reader(cache, slot->lines);
+	const uint64_t now = now_ns();
+	struct dso_lines *oldest = NULL;
+	size_t count = 0;
+
+	map_for_each(const struct dso_slot, slot, &cache->dsos) {
+		struct dso_lines *const lines = slot->lines;
+
+		/* A DSO has a root directory until its program has ended. */
+		if (now - lines->used_ns > (dso_located(lines->dso)->root ? PARSER_IDLE_NS : ENDED_PARSER_IDLE_NS))
+			drop_parser(lines);
+		count += lines->parser != NULL;
+		oldest = lines->parser && (!oldest || lines->used_ns < oldest->used_ns) ? lines : oldest;
+	}
+	if (oldest && count > MAX_IDLE_PARSERS)
+		drop_parser(oldest);
 }

@@ -55,14 +55,11 @@ bool annotation_cache_finish(struct annotation_cache *cache);
  */
 bool annotation_cache_is_idle(const struct annotation_cache *cache);
 
-/* Marks the DSOs that have a listing, a job or a download, and closes debug information that has long been unused. */
+/* Marks the DSOs that have a listing, a job or a download. */
 void annotation_cache_mark(struct annotation_cache *cache);
 
 /* Forgets the DSOs that are not marked. Call it before dso_pool_sweep. */
 void annotation_cache_sweep(struct annotation_cache *cache);
 
-/*
- * A line reader keeps the root directory of its DSO's container open. This closes the readers of the DSOs that have
- * released that directory.
- */
-void annotation_cache_release_roots(struct annotation_cache *cache);
+/* Ends the parsers of lines that have not been used for a while. Call it several times a second. */
+void annotation_cache_release_parsers(struct annotation_cache *cache);

@@ -2,8 +2,6 @@
 
 #include "src/base/clock.h"
 #include "symbols/dso/dso_ops.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/elf_symbols.h"
 #include "symbols/find/debuginfod.h"
 
 struct download_job {
@@ -13,7 +11,8 @@ struct download_job {
 
 	struct dso_file *file;
 	bool wants_symbols;
-	int fd, error;
+	struct held_file *debug;
+	int error;
 	struct symtab table;
 };
 
@@ -22,27 +21,26 @@ static void run(struct job *base)
 {
 	struct download_job *const job = (struct download_job *)base;
 	const struct build_id wanted = job->file->located.build_id;
-	const int result = debuginfod_fetch(&wanted, FETCH_DEBUG_FILE);
-	AUTO_CLOSE int fd = MAX(result, -1);
-	AUTO_ELF Elf *debug = elf_file_open(fd);
-	const struct build_id id = debug ? elf_file_build_id(debug) : (struct build_id){ 0 };
+	AUTO_HELD struct held_file *debug = debuginfod_fetch(&wanted, FETCH_DEBUG_FILE);
+	const int code = errno;
+	const struct elf_summary summary = parse_summary(debug);
 
-	job->error = result < 0 ? -result : memcmp(&id, &wanted, sizeof(id)) != 0 ? ENOEXEC : 0;
+	job->error = !debug ? code : memcmp(&summary.build_id, &wanted, sizeof(wanted)) != 0 ? ENOEXEC : 0;
 	if (job->error)
 		return;
-
-	AUTO_ELF Elf *elf = job->wants_symbols && elf_file_has_symtab(debug) ? dso_file_open(job->file) : NULL;
-	if (elf && elf_read_functions(elf, debug, &job->table))
+	if (job->wants_symbols && summary.features & ELF_HAS_SYMTAB && dso_file_open(job->file) &&
+	    parse_functions(job->file->located.file, debug, &job->table))
 		symtab_deinit(&job->table);
 	symtab_move_segments(&job->table, job->file->located.start);
-	job->fd = take_fd(&fd);
+	job->debug = held_file_take(&debug);
 }
 
 static void finish(struct job *base)
 {
 	struct download_job *const job = (struct download_job *)base;
 
-	*job->download = (struct download){ .state = DOWNLOAD_ENDED, .fd = take_fd(&job->fd), .error = job->error };
+	*job->download =
+		(struct download){ .state = DOWNLOAD_ENDED, .file = held_file_take(&job->debug), .error = job->error };
 	dso_note_renaming(job->dso);
 	if (job->table.symbols.count)
 		dso_set_symbols(job->dso, &job->table, DSO_ERROR_NONE);
@@ -54,7 +52,7 @@ static void destroy(struct job *base)
 
 	dso_file_destroy(job->file);
 	symtab_deinit(&job->table);
-	close_fd(&job->fd);
+	held_file_close(&job->debug);
 	free(job);
 }
 
@@ -72,9 +70,8 @@ void download_start(struct download *download, struct dso *dso, struct workers *
 		                      .download = download,
 		                      .dso = dso,
 		                      .file = dso_copy_file(dso, NULL),
-		                      .wants_symbols = dso_error(dso) == DSO_ERROR_STRIPPED,
-		                      .fd = -1 };
-	*download = (struct download){ .state = DOWNLOAD_RUNNING, .fd = -1, .began_ns = now_ns() };
+		                      .wants_symbols = dso_error(dso) == DSO_ERROR_STRIPPED };
+	*download = (struct download){ .state = DOWNLOAD_RUNNING, .began_ns = now_ns() };
 	workers_submit(workers, &job->job);
 }
 

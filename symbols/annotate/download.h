@@ -14,8 +14,8 @@ struct download {
 		DOWNLOAD_ENDED, /* until download_take_result has been called */
 		DOWNLOAD_DONE
 	} state;
-	int fd;    /* of the debug file, or -1 */
-	int error; /* an errno, or 0 */
+	struct held_file *file; /* the debug file, or NULL */
+	int error;              /* an errno, or 0 */
 	uint64_t began_ns;
 };
 

@@ -1,46 +1,65 @@
 #include "symbols/annotate/job.h"
 
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "src/base/clock.h"
-#include "symbols/annotate/disassemble.h"
+#include "symbols/annotate/listing_parser.h"
 #include "symbols/annotate/source.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/elf_symbols.h"
-#include "symbols/elf/go_file.h"
-#include "symbols/elf/got.h"
 
 void annotation_job_deinit(struct annotation_job *job)
 {
 	dso_file_destroy(job->file);
-	close_fd(&job->downloaded_fd);
-	line_reader_close(job->reader);
+	held_file_close(&job->downloaded);
+	line_parser_close(job->parser);
 	vector_deinit(&job->srclines);
 	strings_deinit(&job->strings);
 	listing_deinit(&job->listing);
 	free(job->lines_remedy);
 }
 
-static void open_lines(struct annotation_job *job, Elf *elf)
+/* A file that has made its parser fail is not tried again. */
+static void note_failure(struct annotation_job *job)
+{
+	job->file->error = dso_error_of_errno(errno, DSO_ERROR_NONE);
+	job->has_no_lines = !dso_error_is_transient(job->file->error);
+	line_parser_close(job->parser);
+	job->parser = NULL;
+}
+
+static void open_lines(struct annotation_job *job)
 {
 	struct dso_file *const file = job->file;
-	const struct debug_search search = dso_file_search(file, elf_file_has_lines);
+	const struct debug_search search = dso_file_search(file);
 
 	errno = 0;
 
-	AUTO_CLOSE int debug_fd = elf_file_has_lines(elf) ? -1 : locate_debug_file(elf, &search);
-	const int fd = elf_file_has_lines(elf) ? file->located.fd : debug_fd >= 0 ? debug_fd : job->downloaded_fd;
+	const struct elf_summary summary = parse_summary(file->located.file);
+	AUTO_HELD struct held_file *found = summary.features & ELF_HAS_LINES
+	                                            ? held_file_dup(file->located.file)
+	                                            : locate_debug_file(&summary, ELF_HAS_LINES, &search);
+	struct held_file *const debug = found ? found : job->downloaded;
+	const struct held_file *const go_program = summary.features & ELF_MAY_BE_GO ? file->located.file : NULL;
 
-	job->reader = fd < 0 ? NULL : line_reader_open(fd, &search);
-	if (go_file_is_possible(elf))
-		job->reader = line_reader_add_go(job->reader, file->located.fd);
-	file->error = job->reader ? DSO_ERROR_NONE : dso_error_of_errno(errno, DSO_ERROR_NONE);
-	job->has_no_lines = !job->reader && !file->error;
+	if (debug || go_program)
+		job->parser = line_parser_open(debug, go_program, &search);
+	if (!job->parser)
+		note_failure(job);
+}
+
+/* Returns a srcline for each address, to free. They are empty if there are no lines. */
+static struct srcline *find_srclines(struct annotation_job *job, const uint64_t *addresses, size_t count,
+                                     struct strings *strings)
+{
+	struct srcline *const srclines = ecalloc(count, sizeof(*srclines));
+
+	if (job->parser && count && !line_parser_find(job->parser, addresses, count, strings, srclines))
+		note_failure(job);
+	return srclines;
 }
 
 /* Returns NULL on success, and else why there is no code. */
-static const char *read_code(const struct dso_file *file, Elf *elf, const struct listing *listing, uint8_t *bytes)
+static const char *read_code(const struct dso_file *file, const struct held_file *elf, const struct listing *listing,
+                             uint8_t *bytes)
 {
 	const size_t size = (size_t)listing->size;
 
@@ -48,48 +67,8 @@ static const char *read_code(const struct dso_file *file, Elf *elf, const struct
 		return file->read_code(file, elf, listing->address, bytes, size);
 	if (!elf)
 		return file->missing;
-	return elf_file_read_at(elf, listing->address, bytes, size)
-	               ? NULL
-	               : "The file does not have this code: it is damaged.";
-}
-
-/* Names the targets of calls that go through the GOT, as all calls into libraries do with -fno-plt. */
-static void resolve_slots(struct listing *listing, Elf *elf)
-{
-	struct map slots;
-
-	got_init(&slots);
-	vector_for_each(instruction, &listing->instructions)
-		if (instruction->slot)
-			map_insert(&slots, &instruction->slot, NULL);
-	got_resolve(elf, &slots);
-	vector_for_each(instruction, &listing->instructions) {
-		const struct got_slot *const slot = instruction->slot ? map_find(&slots, &instruction->slot) : NULL;
-
-		if (slot) {
-			instruction->target_name = strings_intern(&listing->strings, slot->name);
-			instruction->target = slot->is_ifunc ? 0 : slot->target;
-		}
-	}
-	map_deinit(&slots);
-}
-
-/* Names call targets from the file, as a saved profile has only the functions that were on a stack. */
-static void name_targets(struct listing *listing, Elf *elf)
-{
-	struct symtab table = { 0 };
-
-	elf_read_functions(elf, NULL, &table);
-	vector_deinit(&table.segments);
-	vector_for_each(instruction, &listing->instructions) {
-		const struct symbol *const symbol =
-			instruction->target ? symtab_find(&table, instruction->target) : NULL;
-
-		if (symbol && symbol->start == instruction->target && symbol->start != listing->address &&
-		    !instruction->target_name)
-			instruction->target_name = strings_intern(&listing->strings, symtab_name(&table, symbol));
-	}
-	symtab_deinit(&table);
+	return parse_code(elf, listing->address, bytes, size) ? NULL
+	                                                      : "The file does not have this code: it is damaged.";
 }
 
 static char *explain_no_lines(const struct annotation_job *job)
@@ -101,34 +80,47 @@ static char *explain_no_lines(const struct annotation_job *job)
 	return easprintf("No lines. %s", job->lines_remedy);
 }
 
-static void make_listing(struct annotation_job *job, Elf *elf)
+static void add_source(struct annotation_job *job)
+{
+	const struct dso_file *const file = job->file;
+	struct listing *const listing = &job->listing;
+	const size_t count = listing->instructions.count;
+	struct source_search search = { &file->search, &file->located, 0 };
+	AUTO_FREE uint64_t *addresses = ecalloc(count, sizeof(*addresses));
+
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = listing->instructions.items[i].address - file->load_bias;
+	if (file->kind != DSO_VDSO && file->located.file)
+		search.built_ns = timespec_ns(held_file_status(file->located.file)->stat.st_mtim);
+
+	AUTO_FREE struct srcline *srclines = find_srclines(job, addresses, count, &listing->strings);
+	if (!source_add_lines(listing, srclines, &search))
+		vector_push(&listing->remarks, explain_no_lines(job));
+}
+
+static void make_listing(struct annotation_job *job, const struct held_file *elf)
 {
 	const struct dso_file *const file = job->file;
 	struct listing *const listing = &job->listing;
 	AUTO_FREE uint8_t *bytes = ecalloc((size_t)listing->size, 1);
-	const char *const failure = read_code(file, elf, listing, bytes);
-	struct source_search search = { &file->search, &file->located, 0 };
-	GElf_Ehdr header = { .e_machine = disassemble_own_machine() };
-	struct stat status;
 
+	errno = 0;
+
+	const char *const failure = read_code(file, elf, listing, bytes);
+	const enum dso_error error = elf ? dso_error_of_errno(errno, file->error) : file->error;
 	if (failure) {
-		vector_push(&listing->remarks, dso_error_is_transient(file->error) || file->error == DSO_ERROR_DENIED
-		                                       ? easprintf("Its file %s", dso_error_explain(file->error))
-		                                       : estrdup(failure));
+		vector_push(&listing->remarks,
+		            dso_error_is_transient(error) || dso_error_is_of_parser(error) || error == DSO_ERROR_DENIED
+		                    ? easprintf("Its file %s", dso_error_explain(error))
+		                    : estrdup(failure));
 		return;
 	}
-	if (elf)
-		gelf_getehdr(elf, &header);
-	disassemble(listing, bytes, header.e_machine, job->syntax);
-	if (elf && file->kind == DSO_FILE)
-		resolve_slots(listing, elf);
-	if (elf && file->is_saved)
-		name_targets(listing, elf);
-	if (file->kind != DSO_VDSO && fstat(file->located.fd, &status) == 0)
-		search.built_ns = timespec_ns(status.st_mtim);
-	if (listing->instructions.count &&
-	    !(job->reader && source_add_lines(listing, job->reader, file->load_bias, &search)))
-		vector_push(&listing->remarks, explain_no_lines(job));
+	listing_parse(listing, bytes, elf, job->syntax,
+	              file->is_saved           ? TARGETS_ALL
+	              : file->kind == DSO_FILE ? TARGETS_THROUGH_GOT
+	                                       : TARGETS_NONE);
+	if (listing->instructions.count)
+		add_source(job);
 }
 
 static int compare_srclines(const void *a, const void *b)
@@ -136,23 +128,39 @@ static int compare_srclines(const void *a, const void *b)
 	return COMPARE(((const struct found_srcline *)a)->address, ((const struct found_srcline *)b)->address);
 }
 
+static void find_wanted(struct annotation_job *job)
+{
+	const size_t count = job->srclines.count;
+	AUTO_FREE uint64_t *addresses = ecalloc(count, sizeof(*addresses));
+
+	vector_sort(&job->srclines, compare_srclines);
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = job->srclines.items[i].address - job->file->load_bias;
+
+	AUTO_FREE struct srcline *srclines = find_srclines(job, addresses, count, &job->strings);
+	for (size_t i = 0; i < count; i++)
+		job->srclines.items[i].srcline = srclines[i];
+}
+
+static void close_if_spent(struct annotation_job *job)
+{
+	if (job->parser && line_parser_is_spent(job->parser)) {
+		line_parser_close(job->parser);
+		job->parser = NULL;
+	}
+}
+
 void annotation_job_run(struct annotation_job *job)
 {
-	AUTO_ELF Elf *elf = dso_file_open(job->file);
+	const struct held_file *const elf = dso_file_open(job->file) ? job->file->located.file : NULL;
 
 	atomic_store(&job->stage, STAGE_DEBUG_INFO);
-	if (!job->reader && !job->has_no_lines && elf)
-		open_lines(job, elf);
+	close_if_spent(job);
+	if (!job->parser && !job->has_no_lines && elf)
+		open_lines(job);
 	atomic_store(&job->stage, STAGE_LINES);
-	vector_sort(&job->srclines, compare_srclines);
-	vector_for_each(found, &job->srclines)
-		if (job->reader)
-			found->srcline =
-				line_reader_find(job->reader, found->address - job->file->load_bias, &job->strings);
+	find_wanted(job);
 	if (job->listing.size)
 		make_listing(job, elf);
-	if (job->reader && line_reader_has_copies(job->reader)) {
-		line_reader_close(job->reader);
-		job->reader = NULL;
-	}
+	close_if_spent(job);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "symbols/annotate/line_parser.h"
 #include "symbols/annotate/listing.h"
 #include "symbols/dso/dso_file.h"
 #include "symbols/dwarf/lines.h"
@@ -22,9 +23,9 @@ struct found_srcline {
 /* The cache fills in what is wanted, and the worker the rest. */
 struct annotation_job {
 	struct dso_file *file;
-	int downloaded_fd;          /* the debug file that debuginfod gave, or -1 */
-	struct line_reader *reader; /* lent by the cache, and given back; NULL if none is open */
-	bool has_no_lines;          /* as this job or an earlier one has found */
+	struct held_file *downloaded; /* the debug file that debuginfod gave, or NULL */
+	struct line_parser *parser;   /* lent by the cache, and given back; NULL if none is open */
+	bool has_no_lines;            /* as this job or an earlier one has found */
 	_Atomic enum annotation_stage stage;
 
 	VECTOR(struct found_srcline) srclines;

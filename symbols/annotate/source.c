@@ -55,20 +55,20 @@ static void arrange_lines(struct listing *listing, const struct line_use *uses, 
 }
 
 /* A file in a --source-dir is opened with ptop's rights. A link that leads out of it is followed with the target's. */
-static int open_below(const char *folder, const char *path, const struct access *access, struct stat *status)
+static struct held_file *open_below(const char *folder, const char *path, const struct access *access)
 {
-	AUTO_CLOSE int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_HELD struct held_file *root = held_file_open_root(folder);
 	AUTO_FREE char *whole = easprintf("%s/%s", folder, path);
-	const int fd = folder_fd < 0 ? -1 : access_open_own(folder_fd, path, status);
+	struct held_file *const file = root ? held_file_open(OWN_ACCESS, root, path) : NULL;
 
-	return fd >= 0 ? fd : access_open(access, -1, whole, status);
+	return file ? file : locate_open_path(&(struct located_file){ .access = *access }, whole);
 }
 
 /*
  * Tries ever shorter ends of the path below each --source-dir, and then the path itself. A relative path starts from
  * ptop's working directory.
  */
-static int open_source(const char *path, const struct source_search *search, struct stat *status)
+static struct held_file *open_source(const char *path, const struct source_search *search)
 {
 	const struct access *const access = &search->file->access;
 
@@ -76,13 +76,14 @@ static int open_source(const char *path, const struct source_search *search, str
 		const char *end = path;
 
 		do {
-			const int fd = open_below(search->paths->source_dirs[i], end, access, status);
+			struct held_file *const file = open_below(search->paths->source_dirs[i], end, access);
 
-			if (fd >= 0 || !*end)
-				return fd;
+			if (file || !*end)
+				return file;
 		} while ((end = strchr(end + 1, '/')));
 	}
-	return access_open(access, *path == '/' || access->is_confined ? search->file->root_fd : -1, path, status);
+	return *path == '/' || access->is_confined ? locate_open_path(search->file, path)
+	                                           : held_file_open(access, NULL, path);
 }
 
 static const char *intern_text(struct listing *listing, const char *line, size_t length)
@@ -103,17 +104,15 @@ static const char *intern_text(struct listing *listing, const char *line, size_t
 
 char *source_read(const char *path, const struct source_search *search, size_t *size, uint64_t *written_ns)
 {
-	struct stat status;
-	AUTO_CLOSE int fd = open_source(path, search, &status);
+	AUTO_HELD struct held_file *file = open_source(path, search);
+	const struct stat *const status = file ? &held_file_status(file)->stat : NULL;
 
-	if (fd < 0 || !status.st_size || (uint64_t)status.st_size > MAX_SOURCE_BYTES)
+	if (!status || !status->st_size || (uint64_t)status->st_size > MAX_SOURCE_BYTES)
 		return NULL;
 
-	char *const bytes = ecalloc((size_t)status.st_size + 2, 1);
-	const ssize_t count = read(fd, bytes, (size_t)status.st_size);
-
-	*size = (size_t)MAX(count, 0);
-	*written_ns = timespec_ns(status.st_mtim);
+	char *const bytes = ecalloc((size_t)status->st_size + 2, 1);
+	*size = held_file_read(file, bytes, (size_t)status->st_size, 0);
+	*written_ns = timespec_ns(status->st_mtim);
 	bytes[*size] = '\n';
 	return bytes;
 }
@@ -163,8 +162,7 @@ static void add_texts(struct listing *listing, const struct source_search *searc
 	}
 }
 
-bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t load_bias,
-                      const struct source_search *search)
+bool source_add_lines(struct listing *listing, const struct srcline *srclines, const struct source_search *search)
 {
 	VECTOR(struct line_use) uses = { 0 };
 	struct map blocks;
@@ -172,8 +170,7 @@ bool source_add_lines(struct listing *listing, struct line_reader *reader, uint6
 
 	map_init(&blocks, 2 * sizeof(const char *), sizeof(struct block));
 	for (size_t i = 0; i < listing->instructions.count; i++) {
-		const struct srcline srcline =
-			line_reader_find(reader, listing->instructions.items[i].address - load_bias, &listing->strings);
+		const struct srcline srcline = srclines[i];
 
 		if (!srcline.file)
 			continue;

@@ -3,6 +3,7 @@
 
 #include "symbols/annotate/listing.h"
 #include "symbols/dwarf/lines.h"
+#include "symbols/find/locate.h"
 
 #define MAX_SOURCE_BYTES (64 * MIB)
 
@@ -12,9 +13,8 @@ struct source_search {
 	uint64_t built_ns;               /* when the binary was written, in real time; 0 if that is not known */
 };
 
-/* `load_bias` is the listing's addresses minus those in the debug information. Returns whether any line was found. */
-bool source_add_lines(struct listing *listing, struct line_reader *reader, uint64_t load_bias,
-                      const struct source_search *search);
+/* Each instruction has a srcline, whose text is interned in the listing. Returns whether any has a line. */
+bool source_add_lines(struct listing *listing, const struct srcline *srclines, const struct source_search *search);
 
 /* Fills in the listing of an interpreted function, whose `address` and `size` are set. `file` may be NULL. */
 void source_list_function(struct listing *listing, const char *file, const struct source_search *search);

@@ -341,7 +341,7 @@ bool dso_cache_is_idle(const struct dso_cache *dsos, uint64_t requested_before_n
 void dso_cache_release_files(struct dso_cache *dsos, dso_is_running_function *is_running, void *context)
 {
 	dso_pool_release_files(dsos->pool, is_running, context);
-	annotation_cache_release_roots(dsos->annotations);
+	annotation_cache_release_parsers(dsos->annotations);
 }
 
 void dso_cache_begin_sweep(struct dso_cache *dsos, uint64_t now, uint64_t idle_ns)

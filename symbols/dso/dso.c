@@ -1,13 +1,10 @@
 #include "symbols/dso/dso.h"
 
-#include <fcntl.h>
-
 #include "src/base/clock.h"
 #include "src/base/hash.h"
 #include "src/base/text.h"
 #include "symbols/demangle.h"
 #include "symbols/dso/dso_ops.h"
-#include "symbols/elf/elf_file.h"
 
 struct dso {
 	struct dso *canonical; /* itself, unless another has the same code */
@@ -67,8 +64,7 @@ struct dso *dso_create(struct dso_pool *pool, const struct dso_config *config)
 		             .error = config->error,
 		             .pool = pool,
 		             .path = estrdup(config->path),
-		             .wanted = { .identity = config->identity, .origin = pool->loader.origin },
-		             .file = OPEN_FILE_NONE };
+		             .wanted = { .identity = config->identity, .origin = pool->loader.origin } };
 	dso->state = dso->ops->load ? DSO_UNLOADED : DSO_LOADED;
 	dso->name = basename(dso->path);
 	dso->is_c_runtime = is_c_runtime(dso->name);
@@ -84,8 +80,7 @@ static void destroy(struct dso *dso)
 	demangle_cache_clear(&dso->demangled);
 	symtab_deinit(&dso->table);
 	sections_drop(&dso->sections);
-	close_fd(&dso->file.located.fd);
-	close_fd(&dso->file.located.root_fd);
+	located_file_close(&dso->file.located);
 	free(dso->marked_symbols);
 	free(dso->path);
 	free(dso);
@@ -209,10 +204,8 @@ struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location 
 		                   .missing = MISSING_SINCE_RUN };
 	file->wanted.path = file->path;
 	file->wanted.symfs = file->search.symfs;
-	if (file->located.fd >= 0) {
-		file->located.fd = fcntl(file->located.fd, F_DUPFD_CLOEXEC, 0);
-		file->located.root_fd = fcntl(file->located.root_fd, F_DUPFD_CLOEXEC, 0);
-	}
+	held_file_dup(file->located.file);
+	held_file_dup(file->located.root);
 	if (dso->ops->describe_file)
 		dso->ops->describe_file(dso, function, file);
 	return file;
@@ -262,8 +255,8 @@ void dso_set_error(struct dso *dso, enum dso_error error)
 /* The vdso's file is a copy in memory, and there is no other, so it is never closed. */
 void dso_set_file(struct dso *dso, struct located_file *file)
 {
-	open_file_set(&dso->file, file, dso->canonical == dso && file->fd >= 0);
-	if (dso->file.located.fd >= 0 && dso->kind != DSO_VDSO)
+	open_file_set(&dso->file, file, dso->canonical == dso && file->file);
+	if (dso->file.located.file && dso->kind != DSO_VDSO)
 		open_files_add(&dso->pool->files, &dso->file, dso_job_for(dso));
 }
 
@@ -411,7 +404,6 @@ struct dso_pool *dso_pool_create(struct workers *workers, const struct search_pa
 
 	pool->loader = (struct loader){ .workers = workers, .search = *search, .origin = *origin };
 	open_files_init(&pool->files);
-	elf_file_setup();
 	return pool;
 }
 

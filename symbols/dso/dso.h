@@ -44,7 +44,7 @@ const char *dso_path(const struct dso *dso);
 const char *dso_name(const struct dso *dso);
 const struct symtab *dso_symtab(const struct dso *dso);
 
-/* Returns the DSO's file as it was found. The descriptors are -1 while the file is not open. */
+/* Returns the DSO's file as it was found. Its `file` is NULL while it is not open. */
 const struct located_file *dso_located(const struct dso *dso);
 
 /* Returns the build id of the DSO's file, or else that of its mapping. The size is 0 if there is none. */

@@ -1,36 +1,40 @@
 #include "symbols/dso/dso_file.h"
 
-#include "symbols/elf/elf_file.h"
-
 void dso_file_destroy(struct dso_file *file)
 {
 	if (!file)
 		return;
-	close_fd(&file->located.fd);
-	close_fd(&file->located.root_fd);
+	located_file_close(&file->located);
 	free(file->path);
 	free(file->data);
 	free(file->no_lines);
 	free(file);
 }
 
-Elf *dso_file_open(struct dso_file *file)
+/* A file has no stamp once the opener that held it has died. */
+bool dso_file_open(struct dso_file *file)
 {
-	if (file->located.fd < 0 && file->open)
+	uint64_t stamp = locate_stamp(file->located.file);
+
+	if (!stamp && file->open) {
+		located_file_close(&file->located);
 		file->open(file);
-	if (file->located.fd >= 0 && locate_stamp(file->located.fd) != file->located.stamp)
-		file->error = DSO_ERROR_CHANGED;
-	return file->error ? NULL : elf_file_open(file->located.fd);
+		stamp = locate_stamp(file->located.file);
+	}
+	if (file->located.file && stamp != file->located.stamp)
+		file->error = stamp ? DSO_ERROR_CHANGED : dso_error_of_errno(errno, DSO_ERROR_NO_HELPER);
+	return file->located.file && !file->error;
 }
 
-struct debug_search dso_file_search(const struct dso_file *file, bool (*is_useful)(Elf *candidate))
+struct debug_search dso_file_search(const struct dso_file *file)
 {
-	return (struct debug_search){ file->path, &file->located, file->search.symfs, is_useful };
+	return (struct debug_search){ file->path, &file->located, file->search.symfs };
 }
 
-int dso_file_find_symtab(const struct dso_file *file, Elf *elf)
+struct held_file *dso_file_find_debug(const struct dso_file *file, enum elf_feature feature)
 {
-	const struct debug_search search = dso_file_search(file, elf_file_has_symtab);
+	const struct debug_search search = dso_file_search(file);
+	const struct elf_summary summary = parse_summary(file->located.file);
 
-	return elf_file_has_symtab(elf) ? -1 : locate_debug_file(elf, &search);
+	return !summary.features || summary.features & feature ? NULL : locate_debug_file(&summary, feature, &search);
 }

@@ -16,12 +16,12 @@ struct dso_file {
 	char *path;
 	struct search_paths search;
 	struct wanted_file wanted;   /* points to `path` and `search` */
-	struct located_file located; /* with descriptors of its own, or -1 */
+	struct located_file located; /* with duplicates of its own, or NULL */
 	enum dso_error error;        /* why the file or its debug information could not be opened */
 
 	/* The members below are set by the DSO's describe_file operation, and may stay zero. */
 
-	/* Opens the file when the DSO holds no descriptor for it. Sets `located`, or else `error`. */
+	/* Opens the file when the DSO does not hold it open. Sets `located`, or else `error`. */
 	void (*open)(struct dso_file *file);
 	enum dso_error (*locate)(const struct wanted_file *wanted, struct located_file *found); /* for `open` */
 
@@ -29,7 +29,8 @@ struct dso_file {
 	 * Reads code that is not simply in the ELF file. `elf` may be NULL. Returns NULL on success, and else a message
 	 * for the user.
 	 */
-	const char *(*read_code)(const struct dso_file *file, Elf *elf, uint64_t address, uint8_t *bytes, size_t size);
+	const char *(*read_code)(const struct dso_file *file, const struct held_file *elf, uint64_t address,
+	                         uint8_t *bytes, size_t size);
 
 	void *data;          /* for `open` and `read_code`; dso_file_destroy frees it */
 	uint64_t load_bias;  /* the run-time address of the code minus its address in the file */
@@ -42,14 +43,12 @@ struct dso_file {
 
 void dso_file_destroy(struct dso_file *file);
 
-/*
- * Opens the file if necessary, and checks that it has not changed. Returns NULL if it is missing, changed or no ELF
- * file.
- */
-Elf *dso_file_open(struct dso_file *file);
+/* Opens the file if necessary, and checks that it has not changed. Returns false if it is missing or changed. */
+bool dso_file_open(struct dso_file *file);
 
 /* Returns where to look for the separate debug files of an open file. */
-struct debug_search dso_file_search(const struct dso_file *file, bool (*is_useful)(Elf *candidate));
+struct debug_search dso_file_search(const struct dso_file *file);
 
-/* Opens the debug file with the .symtab that `elf` lacks. Returns -1 if none is needed or none is found. */
-int dso_file_find_symtab(const struct dso_file *file, Elf *elf);
+/* Opens the debug file that has a feature which the open file lacks. Returns NULL if none is needed or none is found.
+ */
+struct held_file *dso_file_find_debug(const struct dso_file *file, enum elf_feature feature);

@@ -79,7 +79,7 @@ void dso_set_error(struct dso *dso, enum dso_error error);
  */
 void dso_note_renaming(struct dso *dso);
 
-/* Records which file the DSO was read from. A canonical DSO also takes over the descriptors. */
+/* Records which file the DSO was read from. A canonical DSO also takes over the open files. */
 void dso_set_file(struct dso *dso, struct located_file *file);
 
 /* DSOs with the same id are one to the user. The id starts as a hash of the name. */

@@ -1,12 +1,9 @@
 #include "symbols/dso/open_files.h"
 
-#include <fcntl.h>
 #include <stdbool.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "src/base/clock.h"
-#include "symbols/elf/elf_file.h"
 
 /* How long a file stays open after its last sample. Late samples still need the file and its root directory. */
 #define GRACE_NS (250 * MILLISECOND)
@@ -22,24 +19,23 @@ void open_files_init(struct open_files *files)
 {
 	struct rlimit limit = { 0 };
 
-	/* Each file takes two descriptors, and the counters have priority. */
+	/* Each file takes two descriptors of the opener, whose limit is that of ptop. */
 	getrlimit(RLIMIT_NOFILE, &limit);
-	*files = (struct open_files){ .limit = (size_t)CLAMP(limit.rlim_cur / 64, 1, MAX_OPEN_FILES) };
+	*files = (struct open_files){ .limit = (size_t)CLAMP(limit.rlim_cur / 16, 1, MAX_OPEN_FILES) };
 }
 
 void open_file_set(struct open_file *file, struct located_file *located, bool keeps_open)
 {
 	file->located = *located;
-	file->located.fd = keeps_open ? take_fd(&located->fd) : -1;
-	file->located.root_fd = keeps_open ? take_fd(&located->root_fd) : -1;
+	file->located.file = keeps_open ? held_file_take(&located->file) : NULL;
+	file->located.root = keeps_open ? held_file_take(&located->root) : NULL;
 }
 
 static void close_file(struct open_files *files, struct open_file **slot)
 {
 	struct open_file *const file = *slot;
 
-	workers_close(file->job.loader->workers, &file->located.fd);
-	workers_close(file->job.loader->workers, &file->located.root_fd);
+	located_file_close(&file->located);
 	files->copied_bytes -= file->copied_bytes;
 	file->copied_bytes = 0;
 	*slot = files->all.items[--files->all.count];
@@ -68,7 +64,7 @@ void open_files_add(struct open_files *files, struct open_file *file, struct dso
 
 void open_files_close(struct open_files *files, const struct open_file *file)
 {
-	for (size_t i = files->all.count; file->located.fd >= 0 && i--;)
+	for (size_t i = files->all.count; file->located.file && i--;)
 		if (files->all.items[i] == file)
 			close_file(files, &files->all.items[i]);
 }
@@ -77,7 +73,7 @@ struct copy_job {
 	struct dso_job base;
 	struct open_files *files; /* only `finish` may use `files` and `file` */
 	struct open_file *file;
-	int fd, copy_fd;
+	struct held_file *original, *copy;
 	uint64_t stamp;
 	size_t size; /* 0 unless the copy is whole */
 };
@@ -88,10 +84,10 @@ static void copy(struct job *base)
 	struct copy_job *const job = (struct copy_job *)base;
 	struct stat status;
 
-	if (fstat(job->fd, &status) || (uint64_t)status.st_size > MAX_COPY_BYTES)
+	if (!held_file_stat(job->original, &status) || (uint64_t)status.st_size > MAX_COPY_BYTES)
 		return;
-	job->copy_fd = elf_file_copy("code", job->fd, 0, (size_t)status.st_size);
-	if (job->copy_fd >= 0 && locate_stamp(job->copy_fd) == job->stamp && locate_stamp(job->fd) == job->stamp)
+	job->copy = held_file_copy(job->original, 0, (size_t)status.st_size);
+	if (locate_stamp(job->copy) == job->stamp && locate_stamp(job->original) == job->stamp)
 		job->size = (size_t)status.st_size;
 }
 
@@ -109,7 +105,7 @@ static void finish_copy(struct job *base)
 	while (files->copied_bytes + job->size > MAX_ALL_COPIES_BYTES)
 		close_oldest(files, true);
 	open_files_add(files, file, file->job);
-	file->located.fd = take_fd(&job->copy_fd);
+	file->located.file = held_file_take(&job->copy);
 	files->copied_bytes += file->copied_bytes = job->size;
 }
 
@@ -117,8 +113,8 @@ static void destroy_copy(struct job *base)
 {
 	struct copy_job *const job = (struct copy_job *)base;
 
-	close_fd(&job->fd);
-	close_fd(&job->copy_fd);
+	held_file_close(&job->original);
+	held_file_close(&job->copy);
 	free(job);
 }
 
@@ -130,8 +126,7 @@ static void start_copy(struct open_files *files, struct open_file *file)
 	*job = (struct copy_job){ .base = file->job,
 		                  .files = files,
 		                  .file = file,
-		                  .fd = fcntl(file->located.fd, F_DUPFD_CLOEXEC, 0),
-		                  .copy_fd = -1,
+		                  .original = held_file_dup(file->located.file),
 		                  .stamp = file->located.stamp };
 	file->is_being_copied = true;
 	loader_submit(&job->base, &type);

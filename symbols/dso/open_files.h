@@ -23,7 +23,7 @@ struct dso_use {
 typedef bool dso_is_running_function(void *context, const struct dso *dso, const struct dso_use *use);
 
 struct open_file {
-	struct located_file located; /* the descriptors are -1 while the file is closed */
+	struct located_file located; /* its files are NULL while it is closed */
 	struct dso_job job;          /* the first member of the job that will copy the file */
 	struct dso_use use;
 	bool was_used; /* since `used_ns` */
@@ -31,8 +31,6 @@ struct open_file {
 	size_t copied_bytes; /* the size of the copy in memory; 0 for the original file */
 	bool is_being_copied;
 };
-
-#define OPEN_FILE_NONE ((struct open_file){ .located = { .fd = -1, .root_fd = -1 } })
 
 struct open_files {
 	VECTOR(struct open_file *) all;
@@ -48,13 +46,13 @@ static inline void open_file_note_use(struct open_file *file, struct dso_use use
 	file->was_used = true;
 }
 
-/* Copies `located` into the file. With `keeps_open`, it also takes over the descriptors. */
+/* Copies `located` into the file. With `keeps_open`, it also takes over the open files. */
 void open_file_set(struct open_file *file, struct located_file *located, bool keeps_open);
 
 /* Starts to track an open file. At the limit, the file that has gone longest without samples is closed. */
 void open_files_add(struct open_files *files, struct open_file *file, struct dso_job job);
 
-/* Has a worker close the file, if open_files_add has added it. */
+/* Closes the file, if open_files_add has added it. */
 void open_files_close(struct open_files *files, const struct open_file *file);
 
 /* Starts to copy the files whose programs have ended. Call it several times a second. */

@@ -1,8 +1,6 @@
 #include "symbols/dso/sections.h"
 
 #include "src/base/clock.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/elf_symbols.h"
 
 #define CODE_PAGE_BYTES (128 * KIB)
 
@@ -22,7 +20,7 @@ struct section_job {
 
 void sections_drop(struct sections *sections)
 {
-	cfi_close(sections->cfi);
+	cfi_destroy(sections->cfi);
 	sections->cfi = NULL;
 	symtab_deinit(&sections->variables);
 	vector_for_each(page, &sections->pages)
@@ -60,7 +58,7 @@ static uint8_t *read_page(const struct located_file *file, uint64_t offset)
 	const uint64_t gap = minus_or_zero(file->start, offset);
 	uint8_t *const bytes = ecalloc(size, 1);
 
-	if (gap < size && pread(file->fd, bytes + gap, size - gap, (off_t)(offset + gap - file->start)) > 0)
+	if (gap < size && held_file_read(file->file, bytes + gap, size - gap, offset + gap - file->start))
 		return bytes;
 	free(bytes);
 	return NULL;
@@ -69,21 +67,22 @@ static uint8_t *read_page(const struct located_file *file, uint64_t offset)
 static void run(struct job *base)
 {
 	struct section_job *const job = (struct section_job *)base;
-	const struct debug_search search = dso_file_search(job->file, NULL);
-	AUTO_ELF Elf *elf = dso_file_open(job->file);
+	const struct located_file *const located = &job->file->located;
 
-	if (!elf)
+	if (!dso_file_open(job->file))
 		return;
-	if (job->which == SECTION_CFI) {
-		job->cfi = cfi_open(job->file->located.fd, &search);
-	} else if (job->which == SECTION_CODE) {
-		job->page.bytes = read_page(&job->file->located, job->page.offset);
-	} else {
-		AUTO_CLOSE int debug_fd = dso_file_find_symtab(job->file, elf);
-		AUTO_ELF Elf *debug = elf_file_open(debug_fd);
+	if (job->which == SECTION_CODE) {
+		job->page.bytes = read_page(located, job->page.offset);
+		return;
+	}
 
-		elf_read_variables(elf, debug, &job->variables);
-		symtab_move_segments(&job->variables, job->file->located.start);
+	AUTO_HELD struct held_file *debug =
+		dso_file_find_debug(job->file, job->which == SECTION_CFI ? ELF_HAS_DEBUG_FRAME : ELF_HAS_SYMTAB);
+	if (job->which == SECTION_CFI) {
+		job->cfi = parse_cfi(located->file, debug);
+	} else {
+		parse_variables(located->file, debug, &job->variables);
+		symtab_move_segments(&job->variables, located->start);
 	}
 }
 
@@ -111,7 +110,7 @@ static void destroy(struct job *base)
 	struct section_job *const job = (struct section_job *)base;
 
 	dso_file_destroy(job->file);
-	cfi_close(job->cfi);
+	cfi_destroy(job->cfi);
 	free(job->page.bytes);
 	symtab_deinit(&job->variables);
 	free(job);

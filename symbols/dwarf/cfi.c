@@ -1,116 +1,58 @@
 #include "symbols/dwarf/cfi.h"
 
-#include <dwarf.h>
-#include <sys/stat.h>
-
-#include "symbols/dwarf/cfi_expression.h"
-#include "symbols/dwarf/debug_file.h"
-#include "symbols/elf/eh_frame.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/go_file.h"
-#include "symbols/go/sp_deltas.h"
-
 enum {
-	ENTRY_BYTES = 128,
-	REGISTER_OPS = 3 /* the room that libdw wants for a register's rule */
+	ENTRY_BYTES = 128
 };
 
-struct cfi {
-	Elf *elf;
-	Dwarf_CFI *eh_frame;
-	struct debug_file *debug; /* with .debug_frame, or NULL */
-	struct sp_deltas go;
-	uint64_t entry;
-	bool is_unknown_go; /* a Go program whose .gopclntab cannot be read */
-};
-
-static Elf_Scn *find_debug_frame(Elf *elf)
-{
-	return elf_file_debug_section(elf, "frame");
-}
-
-static bool has_debug_frame(Elf *elf)
-{
-	return find_debug_frame(elf);
-}
-
-static struct debug_file *read_debug_frame(int fd)
-{
-	struct debug_file *const file = debug_file_open_frames(fd);
-
-	if (!file || eh_frame_is_within_limits(file->elf, find_debug_frame(file->elf), false))
-		return file;
-	debug_file_close(file);
-	return NULL;
-}
-
-/*
- * Where only a segment leads to .eh_frame, libdw reads the whole file, and libelf then never frees the sections that
- * it has read before. So such a file is opened anew, and read whole first.
- */
-static void read_eh_frame(struct cfi *cfi, int fd)
-{
-	Elf_Scn *const section = elf_file_section(cfi->elf, ".eh_frame");
-	GElf_Shdr header;
-	struct stat status;
-
-	if (gelf_getshdr(section, &header)) {
-		if (header.sh_size <= MAX_TABLE_BYTES && eh_frame_is_within_limits(cfi->elf, section, true))
-			cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
-	} else if (elf_file_segment(cfi->elf, PT_GNU_EH_FRAME, &(GElf_Phdr){ 0 }) && fstat(fd, &status) == 0 &&
-	           (uint64_t)status.st_size <= MAX_TABLE_BYTES) {
-		elf_end(cfi->elf);
-		cfi->elf = elf_file_open(fd);
-		cfi->eh_frame = elf_rawfile(cfi->elf, NULL) ? dwarf_getcfi_elf(cfi->elf) : NULL;
-	}
-	elf_cntl(cfi->elf, ELF_C_FDDONE);
-}
-
-/* The file is opened once more, so that the table does not stay in memory. */
-static enum go_status read_sp_deltas(struct sp_deltas *deltas, int fd)
-{
-	AUTO_ELF Elf *elf = elf_file_open(fd);
-	struct go_table table;
-	const enum go_status status = elf ? go_file_read_table(elf, &table) : GO_ABSENT;
-
-	if (status == GO_READ)
-		sp_deltas_init(deltas, &table);
-	return status;
-}
-
-struct cfi *cfi_open(int fd, const struct debug_search *search)
-{
-	Elf *const elf = elf_file_open(fd);
-	GElf_Ehdr file;
-
-	if (!gelf_getehdr(elf, &file)) {
-		elf_end(elf);
-		return NULL;
-	}
-
-	struct cfi *const cfi = ecalloc(1, sizeof(*cfi));
-	const struct debug_search for_frames = { search->path, search->file, search->symfs, has_debug_frame };
-	AUTO_CLOSE int debug_fd = has_debug_frame(elf) ? -1 : locate_debug_file(elf, &for_frames);
-
-	*cfi = (struct cfi){ .elf = elf, .entry = file.e_entry };
-
-	const enum go_status go = go_file_is_possible(elf) ? read_sp_deltas(&cfi->go, fd) : GO_ABSENT;
-	cfi->is_unknown_go = go == GO_UNREADABLE;
-	if (go != GO_READ && (has_debug_frame(elf) || debug_fd >= 0))
-		cfi->debug = read_debug_frame(debug_fd >= 0 ? debug_fd : fd);
-	read_eh_frame(cfi, fd);
-	return cfi;
-}
-
-void cfi_close(struct cfi *cfi)
+void cfi_destroy(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
-	dwarf_cfi_end(cfi->eh_frame);
-	debug_file_close(cfi->debug);
+	vector_deinit(&cfi->blocks);
+	vector_deinit(&cfi->rows);
+	vector_deinit(&cfi->rules);
+	vector_deinit(&cfi->ops);
 	sp_deltas_deinit(&cfi->go);
-	elf_end(cfi->elf);
 	free(cfi);
+}
+
+static bool is_valid_rule(const struct cfi *cfi, const struct rule *rule)
+{
+	uint8_t may_be_outermost;
+
+	memcpy(&may_be_outermost, &rule->may_be_outermost, sizeof(may_be_outermost));
+	if (rule->kind > RULE_OUTERMOST || may_be_outermost || rule->cfa_register >= MAX_REGISTERS ||
+	    rule->save_count > MAX_SAVES)
+		return false;
+	for (size_t i = 0; i < rule->save_count; i++)
+		if (rule->saves[i].number >= MAX_REGISTERS)
+			return false;
+	return rule->kind != RULE_GENERAL ||
+	       ((uint32_t)rule->pointer_offset <= MAX_RULE_OPS &&
+	        (uint64_t)(uint32_t)rule->cfa_offset + (uint32_t)rule->pointer_offset <= cfi->ops.count);
+}
+
+bool cfi_is_valid(const struct cfi *cfi)
+{
+	uint64_t first_row = 0;
+	bool is_valid = cfi->machine < MACHINE_COUNT;
+
+	vector_for_each(block, &cfi->blocks) {
+		is_valid &= block->first_row >= first_row && block->first_row < cfi->rows.count;
+		first_row = block->first_row;
+	}
+	vector_for_each(row, &cfi->rows)
+		is_valid &= row->rule < cfi->rules.count;
+	vector_for_each(rule, &cfi->rules)
+		is_valid &= is_valid_rule(cfi, rule);
+	return is_valid;
+}
+
+size_t cfi_bytes(const struct cfi *cfi)
+{
+	return cfi ? vector_bytes(&cfi->blocks) + vector_bytes(&cfi->rows) + vector_bytes(&cfi->rules) +
+	                       vector_bytes(&cfi->ops) + vector_bytes(&cfi->go.rows)
+	           : 0;
 }
 
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address)
@@ -138,94 +80,62 @@ struct rule cfi_go_rule(const struct cfi *cfi, uint64_t address)
 	return sp_deltas_rule(&cfi->go, address);
 }
 
-/* Returns a frame to free, or NULL if nothing describes the address. */
-static Dwarf_Frame *find_frame(const struct cfi *cfi, uint64_t address)
+/* Returns NULL if nothing describes the address. */
+static const struct rule *find_rule(const struct cfi *cfi, uint64_t address, enum machine machine)
 {
-	Dwarf_Frame *frame;
+	const size_t after = machine == cfi->machine ? vector_upper_bound(&cfi->blocks, start, address) : 0;
 
-	if (dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0 ||
-	    (cfi->debug && dwarf_cfi_addrframe(dwarf_getcfi(cfi->debug->dwarf), address, &frame) == 0))
-		return frame;
-	return NULL;
+	if (!after)
+		return NULL;
+
+	const struct cfi_block *const block = &cfi->blocks.items[after - 1];
+	const struct {
+		const struct cfi_row *items;
+		size_t count;
+	} rows = { cfi->rows.items + block->first_row,
+		   (size_t)((after < cfi->blocks.count ? block[1].first_row : cfi->rows.count) - block->first_row) };
+	const size_t row = vector_upper_bound(&rows, offset, address - block->start);
+
+	return row ? &cfi->rules.items[rows.items[row - 1].rule] : NULL;
 }
 
-static uint32_t register_count(enum machine machine)
-{
-	return machine_info(machine).link + 1U;
-}
-
-/* Returns false unless the register is unchanged or saved at a fixed offset from the CFA. */
-static bool add_save(struct rule *rule, Dwarf_Frame *frame, uint32_t number, const struct machine_info *machine)
-{
-	Dwarf_Op room[REGISTER_OPS], *ops;
-	size_t count;
-
-	if (dwarf_frame_register(frame, (int)number, room, &ops, &count))
-		return false;
-	if (!count && ops && number == machine->link)
-		rule->kind = RULE_OUTERMOST;
-	if (!count)
-		return true;
-
-	const int64_t offset = count == 2 ? (int64_t)ops[1].number : 0, slot = offset / machine->word_size;
-	if (count > 2 || ops->atom != DW_OP_call_frame_cfa || (count == 2 && ops[1].atom != DW_OP_plus_uconst) ||
-	    offset % machine->word_size || slot != (int16_t)slot || rule->save_count == MAX_SAVES)
-		return false;
-	rule->saves[rule->save_count].number = (uint16_t)number;
-	rule->saves[rule->save_count++].slot = (int16_t)slot;
-	return true;
-}
-
-/* Each address is looked up separately, as the range that libdw gives is wrong after DW_CFA_restore_state. */
 struct rule cfi_rule(const struct cfi *cfi, uint64_t address, enum machine machine)
 {
-	const struct machine_info info = machine_info(machine);
-	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
-	struct rule rule = { .kind = RULE_PLAIN };
-	bool is_signal;
-	Dwarf_Op *cfa;
-	size_t count;
+	const struct rule *const rule = find_rule(cfi, address, machine);
 
-	if (!frame || dwarf_frame_info(frame, NULL, NULL, &is_signal) != info.link ||
-	    dwarf_frame_cfa(frame, &cfa, &count) || !count)
-		return (struct rule){ .kind = RULE_NONE };
-
-	bool is_plain = !is_signal && count == 1 && cfa->atom == DW_OP_bregx && cfa->number < MAX_REGISTERS &&
-	                (int64_t)cfa->number2 == (int32_t)cfa->number2;
-	for (uint32_t number = 0; number < register_count(machine); number++)
-		is_plain &= number == info.sp || add_save(&rule, frame, number, &info);
-	if (!is_plain || rule.kind == RULE_OUTERMOST)
-		return (struct rule){ .kind = rule.kind == RULE_OUTERMOST ? RULE_OUTERMOST : RULE_GENERAL };
-	rule.cfa_register = (uint8_t)cfa->number;
-	rule.cfa_offset = (int32_t)cfa->number2;
-	return rule;
+	return rule && rule->kind == RULE_PLAIN ? *rule : (struct rule){ .kind = rule ? rule->kind : RULE_NONE };
 }
 
 bool cfi_step(const struct cfi *cfi, uint64_t address, struct registers *registers, struct stack_copy *copy,
               bool *was_interrupted)
 {
 	const struct machine_info info = machine_info(registers->machine);
+	const struct rule *const rule = find_rule(cfi, address, registers->machine);
 	const struct registers callee = *registers;
 	struct cfi_context context = { &callee, copy, 0 };
-	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
-	Dwarf_Op room[REGISTER_OPS], *ops;
-	size_t count;
-	uint64_t cfa;
+	bool has_cfa = false;
 
-	if (!frame || dwarf_frame_info(frame, NULL, NULL, was_interrupted) < 0 ||
-	    dwarf_frame_cfa(frame, &ops, &count) || !cfi_evaluate(&context, ops, count, false, &cfa))
+	if (!rule || rule->kind != RULE_GENERAL)
 		return false;
-	registers->values[info.sp] = context.cfa = cfa;
-	for (uint32_t number = 0; number < register_count(registers->machine); number++) {
-		const bool is_known = dwarf_frame_register(frame, (int)number, room, &ops, &count) == 0 &&
-		                      (!count || cfi_evaluate(&context, ops, count, true, &registers->values[number]));
 
-		/*
-		 * Only the return address is essential. An epilogue may have restored another register, from below the
-		 * copy.
-		 */
-		if (!is_known && number == info.link)
+	const struct cfi_op *const ops = cfi->ops.items + (uint32_t)rule->cfa_offset;
+	for (size_t first = 0, end = 0; end < (size_t)rule->pointer_offset; end++) {
+		const struct cfi_op *const set = &ops[end];
+
+		if (set->atom < CFI_OP_SET_CFA)
+			continue;
+		if (set->atom != CFI_OP_SET_REGISTER) {
+			*was_interrupted = set->atom == CFI_OP_SET_SIGNAL_CFA;
+			has_cfa = cfi_evaluate(&context, ops + first, end - first, false, &context.cfa);
+			registers->values[info.sp] = has_cfa ? context.cfa : registers->values[info.sp];
+		} else if (!has_cfa || set->number >= MAX_REGISTERS ||
+		           /* Only the return address is essential. An epilogue may have restored another register, from
+		              below the copy. */
+		           (!cfi_evaluate(&context, ops + first, end - first, true, &registers->values[set->number]) &&
+		            set->number == info.link)) {
 			return false;
+		}
+		first = end + 1;
 	}
-	return true;
+	return has_cfa;
 }

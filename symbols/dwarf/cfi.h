@@ -1,25 +1,54 @@
 /*
- * The call frame information of one file, which says how to get from a function to its caller. A worker reads all of
- * it into memory and hands it over, so that its later owner, the collector, never touches the file.
+ * The call frame information of one file, which says how to get from a function to its caller. A parser compiles it
+ * into these flat tables (cfi_compile.h), so the collector needs neither the file nor libdw.
  */
 #pragma once
 
-#include <string.h>
-
-#include "src/base/registers.h"
-#include "src/base/util.h"
 #include "symbols/code/rule.h"
-#include "symbols/dwarf/stack_copy.h"
-#include "symbols/find/debug_search.h"
+#include "symbols/dwarf/cfi_expression.h"
+#include "symbols/go/sp_deltas.h"
 
-struct cfi;
+/* The rows from `first_row` to that of the next block start within 64 KiB of `start`. */
+struct cfi_block {
+	uint64_t start, first_row;
+};
+
+/* A row holds until the next one. */
+struct cfi_row {
+	uint16_t offset, rule;
+};
 
 /*
- * Reads .eh_frame, and .gopclntab or else .debug_frame from the file or its debug file. Returns NULL if it is no ELF
- * file. Workers only.
+ * A general rule is a program in `ops`. Each of its expressions is followed by one of these operations, the CFA's
+ * first. They are numbers that DWARF leaves to vendors.
  */
-struct cfi *cfi_open(int fd, const struct debug_search *search);
-void cfi_close(struct cfi *cfi);
+enum {
+	CFI_OP_SET_CFA = 0xfd,
+	CFI_OP_SET_SIGNAL_CFA, /* the caller was stopped by a signal */
+	CFI_OP_SET_REGISTER,
+	MAX_RULE_OPS = 1024
+};
+
+/* A zeroed struct describes no code. */
+struct cfi {
+	enum machine machine;
+	VECTOR(struct cfi_block) blocks;
+	VECTOR(struct cfi_row) rows;
+	VECTOR(struct rule)
+	rules; /* a general one has its first op in `cfa_offset`, and their count in `pointer_offset` */
+	VECTOR(struct cfi_op) ops;
+	struct sp_deltas go;
+	uint64_t entry;
+	bool is_unknown_go; /* a Go program whose .gopclntab cannot be read */
+};
+
+/* Frees the struct too, which may be NULL. */
+void cfi_destroy(struct cfi *cfi);
+
+/* Whether the functions below can use these tables without reading outside them. */
+bool cfi_is_valid(const struct cfi *cfi);
+
+size_t cfi_bytes(const struct cfi *cfi);
 
 /* Returns the rule at an address. All addresses here are those that the file's symbols use. */
 struct rule cfi_rule(const struct cfi *cfi, uint64_t address, enum machine machine);

@@ -31,7 +31,7 @@ static bool push_register(const struct cfi_context *context, struct operands *op
 	return number < MAX_REGISTERS && push(operands, registers->values[number] + offset);
 }
 
-static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
+static bool combine(uint64_t atom, uint64_t *left, uint64_t right)
 {
 	switch (atom) {
 	case DW_OP_plus:
@@ -62,14 +62,14 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-static bool apply(const struct cfi_context *context, struct operands *operands, const Dwarf_Op *op)
+static bool apply(const struct cfi_context *context, struct operands *operands, const struct cfi_op *op)
 {
 	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		return push(operands, (uint64_t)(op->atom - DW_OP_lit0));
+		return push(operands, op->atom - DW_OP_lit0);
 	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
 		return push(operands, op->number);
 	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return push_register(context, operands, (uint64_t)(op->atom - DW_OP_breg0), op->number);
+		return push_register(context, operands, op->atom - DW_OP_breg0, op->number);
 	if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
 		return push_register(context, operands, op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
 	if (op->atom == DW_OP_call_frame_cfa)
@@ -93,7 +93,7 @@ static bool apply(const struct cfi_context *context, struct operands *operands, 
 	}
 }
 
-bool cfi_evaluate(const struct cfi_context *context, const Dwarf_Op *ops, size_t count, bool is_location,
+bool cfi_evaluate(const struct cfi_context *context, const struct cfi_op *ops, size_t count, bool is_location,
                   uint64_t *value)
 {
 	struct operands operands = { 0 };

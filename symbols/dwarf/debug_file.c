@@ -3,6 +3,7 @@
 #include "src/base/text.h"
 #include "symbols/elf/decompress.h"
 #include "symbols/elf/elf_file.h"
+#include <sys/mman.h>
 
 /*
  * Hides a section from libdw, which reads every section that it knows unless it has no contents. Only the header in
@@ -30,12 +31,12 @@ static bool is_not_frames(const char *name)
 	return !strstr(name, "debug_frame");
 }
 
-/* libdw would read past the end of a last string without a NUL. The bytes are a private copy. */
+/* libdw would read past the end of a last string without a NUL. */
 static void terminate_strings(struct debug_file *file, Elf_Scn *section, Elf_Data *data)
 {
-	((char *)data->d_buf)[data->d_size - 1] = '\0';
-	if (data->d_size < MIB) { /* a larger section is not worth a copy for the slack after its last string */
-		char *const bytes = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size);
+	/* A larger section is not worth a copy for the slack after its last string. */
+	if (data->d_size < MIB || ((const char *)data->d_buf)[data->d_size - 1]) {
+		char *const bytes = memcpy(ecalloc(data->d_size + STRING_SLACK, 1), data->d_buf, data->d_size - 1);
 
 		decompress_replace_contents(section, bytes, data->d_size);
 		vector_push(&file->buffers, bytes);
@@ -43,7 +44,15 @@ static void terminate_strings(struct debug_file *file, Elf_Scn *section, Elf_Dat
 	vector_push(&file->strings, data);
 }
 
-/* Every section is read now, as libdw gets no descriptor. */
+/* The mapping of a file is private, so this changes nothing outside the process. */
+static char *make_writable(char *string)
+{
+	const size_t within_page = (uintptr_t)string % (size_t)getpagesize();
+
+	return mprotect(string - within_page, within_page + STRING_SLACK, PROT_READ | PROT_WRITE) ? NULL : string;
+}
+
+/* If the file could not be mapped, every section is read now, as libdw gets no descriptor. */
 static void read_section(struct debug_file *file, Elf_Scn *section, const char *name)
 {
 	Elf_Data *const data = elf_getdata(section, NULL);
@@ -59,7 +68,7 @@ char *debug_file_find_string(const struct debug_file *file, const char *string)
 		const uintptr_t offset = (uintptr_t)string - (uintptr_t)(*data)->d_buf;
 
 		if (offset < (*data)->d_size - ((*data)->d_size < MIB ? 0 : STRING_SLACK))
-			return (char *)(*data)->d_buf + offset;
+			return make_writable((char *)(*data)->d_buf + offset);
 	}
 	return NULL;
 }
@@ -90,13 +99,8 @@ static void prepare_sections(struct debug_file *file, bool (*is_unwanted)(const 
 	}
 }
 
-static bool is_any(Elf *elf)
-{
-	return elf;
-}
-
 /* Opens the file that dwz shares. The section .gnu_debugaltlink has its path, and then its build id. */
-static int locate_shared(Elf *elf, struct debug_search search)
+static int locate_shared(Elf *elf, const struct debug_finder *finder)
 {
 	Elf_Scn *const section = elf_file_section(elf, ".gnu_debugaltlink");
 	GElf_Shdr header;
@@ -109,55 +113,48 @@ static int locate_shared(Elf *elf, struct debug_search search)
 		return -1;
 	id.size = (uint32_t)(data->d_size - length - 1);
 	memcpy(id.bytes, (const char *)data->d_buf + length + 1, id.size);
-	search.is_useful = is_any;
-	return locate_by_build_id(&id, data->d_buf, &search);
+	return finder->open_shared(finder->context, &id, data->d_buf);
 }
 
-static struct debug_file *open_sections(int fd, const struct debug_search *search,
-                                        bool (*is_unwanted)(const char *name))
+static struct debug_file *open_sections(int fd, bool (*is_unwanted)(const char *name))
 {
 	struct debug_file *const file = ecalloc(1, sizeof(*file));
 
-	file->elf = elf_file_open(fd);
-
-	AUTO_CLOSE int shared_fd = file->elf && search ? locate_shared(file->elf, *search) : -1;
+	file->elf = elf_file_map(fd);
 	if (file->elf) {
 		prepare_sections(file, is_unwanted);
 		/* From a descriptor libdw would get a path, and open FILE.dwp beside it with none of our checks. */
 		elf_cntl(file->elf, ELF_C_FDDONE);
-		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	}
+	return file;
+}
+
+struct debug_file *debug_file_open(int fd, const struct debug_finder *finder)
+{
+	AUTO_ELF Elf *elf = finder ? elf_file_open(fd) : NULL;
+	AUTO_CLOSE int shared_fd = elf ? locate_shared(elf, finder) : -1;
+	struct debug_file *const file = open_sections(fd, is_needless);
+
+	file->dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 	if (!file->dwarf) {
 		debug_file_close(file);
 		return NULL;
 	}
 	dwarf_new_oom_handler(file->dwarf, out_of_memory);
-	file->shared = shared_fd >= 0 ? open_sections(shared_fd, NULL, is_unwanted) : NULL;
+	file->shared = shared_fd >= 0 ? debug_file_open(shared_fd, NULL) : NULL;
 	if (file->shared)
 		dwarf_setalt(file->dwarf, file->shared->dwarf);
 	return file;
 }
 
-struct debug_file *debug_file_open(int fd, const struct debug_search *search)
-{
-	return open_sections(fd, search, is_needless);
-}
-
 struct debug_file *debug_file_open_package(int fd)
 {
-	struct debug_file *const file = ecalloc(1, sizeof(*file));
-
-	file->elf = elf_file_open(fd);
-	if (file->elf) {
-		prepare_sections(file, is_needless);
-		elf_cntl(file->elf, ELF_C_FDDONE);
-	}
-	return file;
+	return open_sections(fd, is_needless);
 }
 
 struct debug_file *debug_file_open_frames(int fd)
 {
-	return open_sections(fd, NULL, is_not_frames);
+	return open_sections(fd, is_not_frames);
 }
 
 void debug_file_close(struct debug_file *file)

@@ -7,7 +7,7 @@
 #include <elfutils/libdw.h>
 
 #include "src/base/vector.h"
-#include "symbols/find/debug_search.h"
+#include "symbols/elf/elf_file.h"
 
 #define MAX_DEBUG_SECTION_BYTES (4096 * (uint64_t)MIB)
 
@@ -15,8 +15,16 @@ enum {
 	STRING_SLACK = 32
 };
 
+/* Gets the further files that debug information names. Both functions return a descriptor, or -1. */
+struct debug_finder {
+	const char *path; /* of the program */
+	int (*open_path)(void *context, const char *path);
+	int (*open_shared)(void *context, const struct build_id *id, const char *link); /* the file of dwz */
+	void *context;
+};
+
 struct debug_file {
-	VECTOR(Elf_Data *) strings; /* the string sections, which are writable copies */
+	VECTOR(Elf_Data *) strings; /* the string sections, in copies or mapped from the file */
 	Elf *elf;
 	Dwarf *dwarf;
 	VECTOR(char *) buffers;
@@ -25,10 +33,10 @@ struct debug_file {
 	bool has_searched_package;
 };
 
-/* Reads all needed sections at once, and keeps no descriptor. Returns NULL if libdw cannot use the file. */
-struct debug_file *debug_file_open(int fd, const struct debug_search *search);
+/* Maps the file, and keeps no descriptor. Returns NULL if libdw cannot use the file. */
+struct debug_file *debug_file_open(int fd, const struct debug_finder *finder);
 
-/* Opens a file for its .debug_frame alone. */
+/* Opens a file for its .debug_frame alone. `dwarf` stays NULL. */
 struct debug_file *debug_file_open_frames(int fd);
 
 /*

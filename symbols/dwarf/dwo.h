@@ -13,4 +13,4 @@
 const char *dwo_name(Dwarf_Die *unit);
 
 /* Sets `full` to the full unit. Returns false if its file cannot be read. The copy stays until `file` is closed. */
-bool dwo_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_search *search, Dwarf_Die *full);
+bool dwo_open(struct debug_file *file, Dwarf_Die *unit, const struct debug_finder *finder, Dwarf_Die *full);

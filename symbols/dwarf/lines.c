@@ -1,7 +1,6 @@
 #include "symbols/dwarf/lines.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
 
 #include "src/base/text.h"
 #include "symbols/demangle.h"
@@ -35,10 +34,7 @@ struct line_reader {
 	struct go_table go_table;
 	struct go_inline_trees go_trees;
 
-	/* The members below are for finding the files of split units. */
-	char *path;
-	struct located_file located;
-	struct debug_search search;
+	const struct debug_finder *finder;
 };
 
 /* What the linker has dropped lies at address 0. */
@@ -65,9 +61,9 @@ static struct die_range *find_range(const die_ranges *ranges, uint64_t address)
 	return after && address < ranges->items[after - 1].end ? &ranges->items[after - 1] : NULL;
 }
 
-struct line_reader *line_reader_open(int fd, const struct debug_search *search)
+struct line_reader *line_reader_open(int fd, const struct debug_finder *finder)
 {
-	struct debug_file *const file = debug_file_open(fd, search);
+	struct debug_file *const file = debug_file_open(fd, finder);
 	Dwarf_Die die;
 
 	if (!file)
@@ -75,11 +71,7 @@ struct line_reader *line_reader_open(int fd, const struct debug_search *search)
 
 	struct line_reader *const reader = ecalloc(1, sizeof(*reader));
 	reader->file = file;
-	reader->path = estrdup(search->path);
-	reader->located = (struct located_file){ .fd = -1,
-		                                 .root_fd = fcntl(search->file->root_fd, F_DUPFD_CLOEXEC, 0),
-		                                 .access = search->file->access };
-	reader->search = (struct debug_search){ reader->path, &reader->located, "", NULL };
+	reader->finder = finder;
 	for (Dwarf_CU *unit = NULL; dwarf_get_units(file->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
 		add_ranges(&die, &reader->units);
 	vector_sort(&reader->units, compare_ranges);
@@ -95,10 +87,8 @@ struct line_reader *line_reader_add_go(struct line_reader *reader, int fd)
 		elf_end(elf);
 		return reader;
 	}
-	if (!reader) {
+	if (!reader)
 		reader = ecalloc(1, sizeof(*reader));
-		reader->located.root_fd = -1;
-	}
 	reader->go_file = elf;
 	reader->go_table = table;
 	reader->go_trees = go_file_read_inline_trees(elf, &table);
@@ -115,8 +105,6 @@ void line_reader_close(struct line_reader *reader)
 	vector_deinit(&reader->lines);
 	debug_file_close(reader->file);
 	elf_end(reader->go_file);
-	close_fd(&reader->located.root_fd);
-	free(reader->path);
 	free(reader);
 }
 
@@ -167,7 +155,7 @@ static void index_functions(struct line_reader *reader, Dwarf_Die *unit)
 
 	reader->indexed_unit = unit->addr;
 	reader->functions.count = 0;
-	if (is_split && !dwo_open(reader->file, unit, &reader->search, &full))
+	if (is_split && !dwo_open(reader->file, unit, reader->finder, &full))
 		return;
 	reader->has_split_units |= is_split;
 	dwarf_getfuncs(&full, add_ranges, &reader->functions, 0);

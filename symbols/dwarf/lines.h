@@ -1,8 +1,8 @@
-/* Finds the source line of an address, and the functions inlined there. One thread at a time may use a reader. */
+/* Finds the source line of an address, and the functions inlined there. Parsers only. */
 #pragma once
 
 #include "src/base/intern.h"
-#include "symbols/find/debug_search.h"
+#include "symbols/dwarf/debug_file.h"
 
 struct srcline {
 	const char *file;    /* NULL if the address has no line */
@@ -13,8 +13,8 @@ struct srcline {
 
 struct line_reader;
 
-/* Returns NULL if the file has no debug information that can be read. */
-struct line_reader *line_reader_open(int fd, const struct debug_search *search);
+/* Returns NULL if the file has no debug information that can be read. The finder must outlive the reader. */
+struct line_reader *line_reader_open(int fd, const struct debug_finder *finder);
 
 /*
  * Lets a reader also use the .gopclntab of a program, if it has one. `reader` may be NULL, and so may the result if

@@ -1,34 +1,28 @@
 #include "symbols/elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/stat.h>
 
-void elf_file_setup(void)
+static Elf *only_elf(Elf *elf)
 {
-	elf_version(EV_CURRENT);
-}
-
-Elf *elf_file_open(int fd)
-{
-	Elf *const elf = elf_begin(fd, ELF_C_READ, NULL);
-
 	if (elf_kind(elf) == ELF_K_ELF)
 		return elf;
 	elf_end(elf);
 	return NULL;
 }
 
-int elf_file_copy(const char *name, int fd, uint64_t start, size_t size)
+Elf *elf_file_open(int fd)
 {
-	AUTO_CLOSE int copy = memfd_create(name, MFD_CLOEXEC);
-	struct stat status;
+	return fd >= 0 && elf_version(EV_CURRENT) ? only_elf(elf_begin(fd, ELF_C_READ, NULL)) : NULL;
+}
 
-	if (sendfile(copy, fd, &(off_t){ (off_t)start }, size) <= 0 || fstat(fd, &status) ||
-	    futimens(copy, (const struct timespec[]){ status.st_atim, status.st_mtim }))
-		return -1;
-	return take_fd(&copy);
+Elf *elf_file_map(int fd)
+{
+	return fd >= 0 && elf_version(EV_CURRENT) ? only_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL)) : NULL;
+}
+
+Elf *elf_file_of_memory(char *bytes, size_t size)
+{
+	return bytes && elf_version(EV_CURRENT) ? only_elf(elf_memory(bytes, size)) : NULL;
 }
 
 struct build_id elf_file_build_id(Elf *elf)

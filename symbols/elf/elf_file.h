@@ -1,4 +1,4 @@
-/* Helpers for ELF files of any layout and class. Files are read, never mapped: a truncated file would raise SIGBUS. */
+/* Helpers for ELF files of any layout and class. Only a parser may use them on a target's file. */
 #pragma once
 
 #include <gelf.h>
@@ -13,17 +13,14 @@ static inline void cleanup_elf(Elf **elf)
 	elf_end(*elf);
 }
 
-/* Call it once, before any worker runs. */
-void elf_file_setup(void);
-
 /* Returns NULL unless the descriptor is that of an ELF file. */
 Elf *elf_file_open(int fd);
 
-/*
- * Copies up to `size` bytes of a file, from `start` on, into a memfd called `name`. The copy gets the times of the
- * original, which locate_stamp depends on. Returns its descriptor, or -1 if nothing could be copied.
- */
-int elf_file_copy(const char *name, int fd, uint64_t start, size_t size);
+/* The same, but only the pages that are used take memory. Truncating the file then raises SIGBUS. */
+Elf *elf_file_map(int fd);
+
+/* The bytes must outlive the result. They may be NULL. */
+Elf *elf_file_of_memory(char *bytes, size_t size);
 
 /* The size is 0 if the file has no build id, or one longer than the kernel would report. */
 struct build_id elf_file_build_id(Elf *elf);

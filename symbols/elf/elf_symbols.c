@@ -156,8 +156,8 @@ enum dso_error elf_read_functions(Elf *elf, Elf *debug, struct symtab *table)
 	size_t mini_size = 0;
 	AUTO_FREE char *mini_bytes =
 		debug || elf_file_has_symtab(elf) ? NULL : decompress_mini_debug_info(elf, &mini_size);
-	AUTO_ELF Elf *mini = mini_bytes ? elf_memory(mini_bytes, mini_size) : NULL;
-	Elf *const named = debug ? debug : elf_kind(mini) == ELF_K_ELF ? mini : elf;
+	AUTO_ELF Elf *mini = elf_file_of_memory(mini_bytes, mini_size);
+	Elf *const named = debug ? debug : mini ? mini : elf;
 	Elf_Scn *const all = elf_file_section_of_type(named, SHT_SYMTAB), *const exported = elf_file_section_of_type(
 										  elf, SHT_DYNSYM);
 	Elf_Scn *const frames = elf_file_section(elf, ".eh_frame");

@@ -2,8 +2,6 @@
 
 #include "symbols/elf/elf_file.h"
 
-#define MAX_EMBEDDED_BYTES (256 * MIB)
-
 enum {
 	ALIGNMENT = 4096
 };
@@ -13,7 +11,7 @@ enum {
  */
 static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 {
-	char page[ALIGNMENT];
+	_Alignas(Elf64_Ehdr) char page[ALIGNMENT] = "";
 	union {
 		Elf32_Ehdr narrow;
 		Elf64_Ehdr wide;
@@ -27,8 +25,7 @@ static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 	const bool is_wide = page[EI_CLASS] == ELFCLASS64;
 	const uint64_t size = is_wide ? file.wide.e_shoff + (uint64_t)file.wide.e_shnum * file.wide.e_shentsize
 	                              : file.narrow.e_shoff + (uint64_t)file.narrow.e_shnum * file.narrow.e_shentsize;
-	AUTO_CLOSE int head = elf_file_copy("embedded", fd, start, ALIGNMENT);
-	AUTO_ELF Elf *elf = elf_file_open(head);
+	AUTO_ELF Elf *elf = elf_file_of_memory(page, sizeof(page));
 	uint64_t end = 0;
 	GElf_Phdr header;
 
@@ -40,10 +37,8 @@ static uint64_t size_of(int fd, uint64_t start, uint64_t offset)
 	return has_code && MAX(size, end) <= MAX_EMBEDDED_BYTES ? MAX(size, end) : 0;
 }
 
-/*
- * A mapped ELF file must start on a page. The copy gets the outer file's time, so that every copy has the same stamp.
- */
-int embedded_open(int fd, uint64_t offset, uint64_t *start)
+/* A mapped ELF file must start on a page. */
+uint64_t embedded_find(int fd, uint64_t offset, uint64_t *start)
 {
 	char magic[SELFMAG];
 
@@ -55,10 +50,8 @@ int embedded_open(int fd, uint64_t offset, uint64_t *start)
 			continue;
 
 		const uint64_t size = size_of(fd, *start, offset - *start);
-		const int copy = size ? elf_file_copy("embedded", fd, *start, (size_t)size) : -1;
-
-		if (copy >= 0)
-			return copy;
+		if (size)
+			return size;
 	}
-	return -1;
+	return 0;
 }

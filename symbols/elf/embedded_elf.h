@@ -1,10 +1,9 @@
-/* Opens an ELF file that is mapped from within another file, as a library is from an uncompressed zip. Workers only. */
+/* Finds an ELF file that is mapped from within another file, as a library is from an uncompressed zip. */
 #pragma once
 
-#include <stdint.h>
+#include "src/base/util.h"
 
-/*
- * Copies the embedded file that has code at `offset` into a memfd, and sets `start` to its offset in the outer file.
- * Returns -1 if there is none.
- */
-int embedded_open(int fd, uint64_t offset, uint64_t *start);
+#define MAX_EMBEDDED_BYTES (256 * MIB)
+
+/* Returns the size of the embedded file that has code at `offset`, and sets its start. Returns 0 if there is none. */
+uint64_t embedded_find(int fd, uint64_t offset, uint64_t *start);

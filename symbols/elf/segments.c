@@ -97,21 +97,20 @@ static void add_exported(Elf *elf, struct symtab *table)
 }
 
 /* .eh_frame_hdr starts with the distance to .eh_frame, in the one encoding that linkers use. */
-static void add_from_eh_frame(Elf *elf, struct symtab *table)
+Elf_Data *segments_eh_frame(Elf *elf, uint64_t *address)
 {
 	GElf_Phdr header;
 
-	if (!elf_file_segment(elf, PT_GNU_EH_FRAME, &header) || elf_file_section(elf, ".eh_frame"))
-		return;
+	if (!elf_file_segment(elf, PT_GNU_EH_FRAME, &header))
+		return NULL;
 
 	struct cursor start = bytes_at(elf, header.p_vaddr, 8);
 	const uint8_t version = cursor_u8(&start), encoding = cursor_u8(&start);
-
 	cursor_u16(&start);
-
-	const uint64_t address = header.p_vaddr + sizeof(uint32_t) + (uint64_t)(int64_t)cursor_s32(&start);
-	if (version == 1 && encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) && !start.failed)
-		eh_frame_add_functions(elf, elf_file_data_at(elf, address, 64 * MIB, ELF_T_BYTE), address, table);
+	*address = header.p_vaddr + sizeof(uint32_t) + (uint64_t)(int64_t)cursor_s32(&start);
+	return version == 1 && encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) && !start.failed
+	               ? elf_file_data_at(elf, *address, 64 * MIB, ELF_T_BYTE)
+	               : NULL;
 }
 
 Elf_Data *segments_relocations(Elf *elf)
@@ -124,6 +123,28 @@ Elf_Data *segments_relocations(Elf *elf)
 
 void segments_add_functions(Elf *elf, struct symtab *table)
 {
+	uint64_t address = 0;
+	Elf_Data *const frames = elf_file_section(elf, ".eh_frame") ? NULL : segments_eh_frame(elf, &address);
+
 	add_exported(elf, table);
-	add_from_eh_frame(elf, table);
+	eh_frame_add_functions(elf, frames, address, table);
+}
+
+bool segments_find_bias(Elf *elf, uint64_t wanted, bool by_address, uint64_t *bias)
+{
+	const uint64_t page = (uint64_t)getpagesize();
+	GElf_Phdr header;
+	bool found = false;
+
+	for (int index = 0; gelf_getphdr(elf, index, &header); index++) {
+		const uint64_t start = by_address ? header.p_vaddr : header.p_offset;
+
+		if (header.p_type != PT_LOAD || (by_address && !(header.p_flags & PF_X)) ||
+		    wanted < (start & ~(page - 1)) || wanted >= start + header.p_filesz || (found && by_address))
+			continue;
+		if (!found)
+			*bias = header.p_vaddr - header.p_offset;
+		found = true;
+	}
+	return found;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "src/base/file_identity.h"
+#include "symbols/helpers/held_file.h"
 
 bool debuginfod_is_configured(void);
 
@@ -12,5 +13,5 @@ enum fetched_part {
 	FETCH_PROGRAM
 };
 
-/* Returns a descriptor or a negative errno, where ELIBACC means that libdebuginfod is missing. It can take minutes. */
-int debuginfod_fetch(const struct build_id *id, enum fetched_part part);
+/* Returns NULL with errno set, where ELIBACC means that libdebuginfod is missing. It can take minutes. */
+struct held_file *debuginfod_fetch(const struct build_id *id, enum fetched_part part);

@@ -1,14 +1,14 @@
 /*
  * Opens the file that a process really mapped. Workers only: any of this can hang.
  *
- * Paths come from the target, so they are opened through symbols/find/access.h, and whatever is found must prove its
- * identity.
+ * Paths come from the target, so they are opened through symbols/helpers/safe_open.h, and whatever is found must prove
+ * its identity.
  */
 #pragma once
 
 #include "src/base/file_identity.h"
 #include "symbols/dso_error.h"
-#include "symbols/find/access.h"
+#include "symbols/helpers/held_file.h"
 #include "symbols/search.h"
 
 /* A task that has the file mapped, and where. It may have gone by now. */
@@ -27,9 +27,9 @@ struct wanted_file {
 };
 
 struct located_file {
-	int fd;
-	int root_fd;          /* the mapping owner's root directory, or -1 */
-	struct access access; /* for the paths that are in the file */
+	struct held_file *file; /* NULL while it is not open */
+	struct held_file *root; /* the mapping owner's root directory, or NULL */
+	struct access access;   /* for the paths that are in the file */
 	struct build_id build_id;
 	uint64_t stamp;      /* from locate_stamp, to detect later writes */
 	uint64_t start;      /* of the ELF file within the one that was mapped; usually 0 */
@@ -38,18 +38,30 @@ struct located_file {
 	uint64_t content_id; /* the same for the same file, however it was identified */
 };
 
+static inline void located_file_close(struct located_file *located)
+{
+	held_file_close(&located->file);
+	held_file_close(&located->root);
+}
+
 /*
- * These open the file of a process on this machine, and that of a process in a recording. They set both descriptors in
- * any case; the caller closes those that are not -1.
+ * These open the file of a process on this machine, and that of a process in a recording. The caller closes `found` in
+ * any case.
  */
 enum dso_error locate_running(const struct wanted_file *wanted, struct located_file *found);
 enum dso_error locate_recorded(const struct wanted_file *wanted, struct located_file *found);
 
 /* Returns a hash of the open file's size and modification time, or 0 on failure. */
-uint64_t locate_stamp(int fd);
+uint64_t locate_stamp(const struct held_file *file);
 
-/* Returns a descriptor of the task's root directory, or -1. */
-int locate_root(const struct mapping_owner *owner);
+/* Returns the task's root directory, or NULL. */
+struct held_file *locate_root(const struct mapping_owner *owner);
+
+/* Reads the rights of a task whose root directory this is. Returns false if the task has gone. */
+bool locate_access(int32_t task, const struct held_file *root, struct access *access);
+
+/* Opens a path that is in the file, with its target's rights and in its target's root. */
+struct held_file *locate_open_path(const struct located_file *from, const char *path);
 
 /* Returns a path such as ".build-id/12/3456", to free. */
 char *locate_build_id_path(const struct build_id *id);
@@ -61,6 +73,6 @@ char *locate_in_cache(const struct build_id *id, const char *ending);
 
 /*
  * Opens the file of a saved profile, at `path` or below `symfs`. It must have the build id of `known` or, without one,
- * its stamp. Sets the descriptor and the access of `known`.
+ * its stamp. Sets the file and the access of `known`.
  */
 bool locate_saved(const char *path, struct located_file *known, const char *symfs);

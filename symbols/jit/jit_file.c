@@ -1,165 +1,13 @@
 #include "symbols/jit/jit_file.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <sys/stat.h>
 
-#include "src/base/clock.h"
-#include "src/base/cursor.h"
 #include "src/base/file.h"
-#include "src/base/hash.h"
-#include "src/base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/helpers/parser.h"
 
 /* File times come from a coarse clock. */
 #define FILE_TIME_SLACK_NS (20 * MILLISECOND)
-
-/* An update takes several times the size of its lines in memory until it has been applied. */
-#define MAP_BYTES_PER_POLL (8 * MIB)
-
-enum {
-	DUMP_MAGIC = 0x4A695444,
-	DUMP_HEADER_SIZE = 40,
-	RECORD_HEADER_SIZE = 16,
-	RECORD_LOAD = 0,
-	RECORD_MOVE = 1,
-	LOAD_SIZE = 40, /* before the name */
-	TAIL_SIZE = 256
-};
-
-void jit_update_deinit(struct jit_update *update)
-{
-	vector_deinit(&update->functions);
-	vector_deinit(&update->names);
-	vector_deinit(&update->ranges);
-}
-
-static void add_function(struct jit_update *update, struct jit_function function, const char *name, uint64_t time_ns)
-{
-	if (!function.size || function.size > UINT32_MAX || function.address + function.size < function.address ||
-	    !*name)
-		return;
-	function.name = update->names.count;
-	vector_append(&update->names, name, strlen(name) + 1);
-	vector_push(&update->ranges, (struct jit_range){ function.address, function.address + function.size,
-	                                                 update->functions.count, time_ns, time_ns });
-	vector_push(&update->functions, function);
-}
-
-static bool read_hexadecimal(char **text, uint64_t *number)
-{
-	*text += strspn(*text, " \t");
-	if (!isxdigit((unsigned char)**text))
-		return false;
-	*number = strtoull(*text, text, 16);
-	return **text == ' ' || **text == '\t';
-}
-
-/* Lines read "7f3a2c001000 1a0 some name", with or without 0x. A name past the limit is cut. */
-void jit_file_read_map(struct jit_cursor *cursor, FILE *file, struct jit_update *update)
-{
-	char line[MAX_SYMBOL_NAME];
-	uint64_t offset = cursor->offset;
-	size_t length = 0;
-
-	fseeko(file, (off_t)offset, SEEK_SET);
-
-	const uint64_t end = MIN(offset + MAP_BYTES_PER_POLL, MAX_JIT_FILE_BYTES);
-	for (int byte; offset < end && (byte = getc_unlocked(file)) != EOF;) {
-		struct jit_function function = { 0 };
-		char *rest = line;
-
-		offset++;
-		if (byte != '\n' && !cursor->skips_line && length < sizeof(line) - 1) {
-			line[length++] = (char)byte;
-			continue;
-		}
-		line[length] = '\0';
-		if (!cursor->skips_line && read_hexadecimal(&rest, &function.address) &&
-		    read_hexadecimal(&rest, &function.size))
-			add_function(update, function, text_trim(rest), 0);
-		cursor->skips_line = byte != '\n';
-		cursor->offset = offset;
-		length = 0;
-	}
-}
-
-static size_t read_at(FILE *file, uint64_t offset, void *bytes, size_t size)
-{
-	return fseeko(file, (off_t)offset, SEEK_SET) ? 0 : fread(bytes, 1, size, file);
-}
-
-/*
- * A load record has the name and then the code. A move record has no name, so code that was loaded in an earlier poll
- * loses its name when it moves.
- */
-static void read_record(struct cursor body, uint32_t kind, uint64_t end, uint64_t time_ns, struct jit_update *update)
-{
-	cursor_take(&body, 16); /* pid, tid and the address of its mapping */
-
-	const uint64_t address = cursor_u64(&body), second = cursor_u64(&body), third = cursor_u64(&body);
-	if (body.failed)
-		return;
-	if (kind == RECORD_LOAD) {
-		const size_t left = body.left;
-		AUTO_FREE char *name = estrndup(cursor_take(&body, left), left);
-
-		add_function(update, (struct jit_function){ address, second, second < end ? end - second : 0, 0 }, name,
-		             time_ns);
-		return;
-	}
-	for (size_t i = update->functions.count, oldest = minus_or_zero(i, 4096); i-- > oldest;) {
-		const struct jit_function old = update->functions.items[i];
-
-		if (old.address == address) {
-			AUTO_FREE char *name = estrdup(update->names.items + old.name);
-
-			add_function(update, (struct jit_function){ .address = second, .size = third }, name, time_ns);
-			return;
-		}
-	}
-	add_function(update, (struct jit_function){ .address = second, .size = third }, "[moved code]", time_ns);
-}
-
-static bool read_dump_header(struct jit_cursor *cursor, FILE *file, struct jit_update *update)
-{
-	uint8_t bytes[DUMP_HEADER_SIZE];
-	struct cursor header = cursor_over(bytes, read_at(file, 0, bytes, sizeof(bytes)));
-	const uint32_t magic = cursor_u32(&header), version = cursor_u32(&header), size = cursor_u32(&header);
-
-	cursor_take(&header, 20); /* machine, pid and time */
-	cursor->has_own_clock = cursor_u64(&header) & 1;
-	if (header.failed)
-		return false;
-	if (magic != DUMP_MAGIC || !version || size < DUMP_HEADER_SIZE)
-		update->error = DSO_ERROR_DAMAGED;
-	else
-		cursor->offset = size;
-	return cursor->offset;
-}
-
-void jit_file_read_dump(struct jit_cursor *cursor, FILE *file, uint64_t size, struct jit_update *update)
-{
-	uint8_t bytes[LOAD_SIZE + KIB];
-
-	if (!cursor->offset && !read_dump_header(cursor, file, update))
-		return;
-	while (update->names.count < MAX_JIT_FILE_BYTES) {
-		struct cursor header = cursor_over(bytes, read_at(file, cursor->offset, bytes, RECORD_HEADER_SIZE));
-		const uint32_t kind = cursor_u32(&header), length = cursor_u32(&header);
-		const uint64_t time_ns = cursor_u64(&header), end = cursor->offset + length;
-
-		if (!header.failed && length < RECORD_HEADER_SIZE)
-			update->error = DSO_ERROR_DAMAGED;
-		if (header.failed || length < RECORD_HEADER_SIZE || end > size)
-			return;
-		if (kind == RECORD_LOAD || kind == RECORD_MOVE)
-			read_record(cursor_over(bytes,
-			                        fread(bytes, 1, MIN(length - RECORD_HEADER_SIZE, sizeof(bytes)), file)),
-			            kind, end, cursor->has_own_clock || time_ns > now_ns() ? 0 : time_ns, update);
-		cursor->offset = end;
-	}
-}
 
 /* Reads the start time, users and pid of a process, if it is alive. The last NSpid is that of its own namespace. */
 static void read_process_info(struct jit_cursor *cursor, int32_t pid)
@@ -192,53 +40,117 @@ static uint64_t written_ns(const struct stat *status)
 }
 
 /* Anyone can put a file into /tmp, and those of earlier processes with the same pid stay there. */
-static int open_map(const struct jit_cursor *cursor, int root_fd, int32_t pid, struct stat *status,
-                    enum dso_error *error)
+static struct held_file *open_map(const struct jit_cursor *cursor, const struct held_file *root, int32_t pid,
+                                  enum dso_error *error)
 {
 	AUTO_FREE char *path = easprintf("/tmp/perf-%d.map", pid);
-	AUTO_CLOSE int fd = access_open(&cursor->access, root_fd, path, status);
+	AUTO_HELD struct held_file *file = held_file_open(&cursor->access, root, path);
 
-	if (fd < 0 && errno == EACCES)
-		*error = geteuid() ? DSO_ERROR_DENIED : DSO_ERROR_FOREIGN;
-	else if (fd < 0)
-		*error = dso_error_of_errno(errno, *error);
-	if (fd < 0)
-		return -1;
+	if (!file) {
+		*error = errno != EACCES ? dso_error_of_errno(errno, *error)
+		         : geteuid()     ? DSO_ERROR_DENIED
+		                         : DSO_ERROR_FOREIGN;
+		return NULL;
+	}
+
+	const struct stat *const status = &held_file_status(file)->stat;
 	if (written_ns(status) + FILE_TIME_SLACK_NS < cursor->process_start_ns ||
 	    (cursor->namespace_pid && status->st_uid && status->st_uid != geteuid() &&
 	     status->st_uid != cursor->users[0] && status->st_uid != cursor->users[1])) {
 		*error = DSO_ERROR_FOREIGN;
-		return -1;
+		return NULL;
 	}
-	return take_fd(&fd);
+	return held_file_take(&file);
 }
 
-static int open_file(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
-                     struct stat *status, enum dso_error *error)
+static struct held_file *open_file(struct jit_cursor *cursor, const struct mapping_owner *owner, const char *dump_path,
+                                   enum dso_error *error)
 {
-	AUTO_CLOSE int root_fd = locate_root(owner);
-	int fd = -1;
+	AUTO_HELD struct held_file *root = locate_root(owner);
+	struct held_file *file = NULL;
 
-	if (root_fd >= 0 && !cursor->kind && !access_of_task(owner->tid, root_fd, &cursor->access))
-		access_of_task(owner->pid, root_fd, &cursor->access);
-	if (cursor->kind != JIT_DUMP && root_fd >= 0 && cursor->namespace_pid)
-		fd = open_map(cursor, root_fd, cursor->namespace_pid, status, error);
-	if (cursor->kind != JIT_DUMP && fd < 0 && (root_fd < 0 || cursor->namespace_pid != owner->pid))
-		fd = open_map(cursor, OUR_ROOT, owner->pid, status, error);
-	if (fd >= 0)
+	if (root && !cursor->kind && !locate_access(owner->tid, root, &cursor->access))
+		locate_access(owner->pid, root, &cursor->access);
+	if (cursor->kind != JIT_DUMP && root && cursor->namespace_pid)
+		file = open_map(cursor, root, cursor->namespace_pid, error);
+	if (cursor->kind != JIT_DUMP && !file && (!root || cursor->namespace_pid != owner->pid))
+		file = open_map(cursor, NULL, owner->pid, error);
+	if (file)
 		cursor->kind = JIT_MAP;
 	else if (cursor->kind != JIT_MAP && *dump_path &&
-	         (fd = access_open(&cursor->access, root_fd, dump_path, status)) >= 0)
+	         (file = locate_open_path(&(struct located_file){ .root = root, .access = cursor->access }, dump_path)))
 		cursor->kind = JIT_DUMP;
-	return fd;
+	return file;
 }
 
-static uint64_t hash_tail(FILE *file, uint64_t offset)
+/* It runs in a parser. */
+static void serve_update(struct channel *channel, const int *fds)
 {
-	uint8_t bytes[TAIL_SIZE];
-	const size_t size = (size_t)MIN(offset, sizeof(bytes));
+	AUTO_FCLOSE FILE *file = fdopen(dup(*fds), "r");
+	const bool is_dump = channel_get_number(channel, true);
+	const uint64_t size = channel_get_number(channel, UINT64_MAX);
+	struct jit_update update = { 0 };
+	struct jit_position position;
 
-	return hash_bytes(0, bytes, read_at(file, offset - size, bytes, size));
+	channel_get(channel, &position, sizeof(position));
+	if (file)
+		jit_format_read(&position, file, is_dump, size, &update);
+
+	const uint64_t numbers[] = { position.offset,        position.tail_hash,  position.skips_line,
+		                     position.has_own_clock, update.first_offset, update.error != DSO_ERROR_NONE };
+	channel_put(channel, numbers, sizeof(numbers));
+	channel_put_vector(channel, &update.functions);
+	channel_put_vector(channel, &update.names);
+	channel_put_vector(channel, &update.ranges);
+	jit_update_deinit(&update);
+}
+
+/* Each function has a name, and one range with its bounds. */
+static bool is_valid(const struct jit_update *update)
+{
+	bool ok = update->ranges.count == update->functions.count &&
+	          (!update->names.count || !update->names.items[update->names.count - 1]);
+
+	for (size_t i = 0; ok && i < update->ranges.count; i++) {
+		const struct jit_function *const function = &update->functions.items[i];
+		const struct jit_range *const range = &update->ranges.items[i];
+
+		ok = function->name < update->names.count &&
+		     strnlen(update->names.items + function->name, MAX_SYMBOL_NAME) < MAX_SYMBOL_NAME &&
+		     function->size <= UINT32_MAX && range->function == i && range->start == function->address &&
+		     range->start < range->end && range->end - range->start == function->size &&
+		     range->earliest_ns == range->latest_ns;
+	}
+	return ok;
+}
+
+static void parse_update(struct jit_cursor *cursor, const struct held_file *file, uint64_t size,
+                         struct jit_update *update)
+{
+	struct channel *const channel = parser_begin(serve_update, file, NULL);
+	struct jit_position position;
+
+	channel_put_number(channel, cursor->kind == JIT_DUMP);
+	channel_put_number(channel, size);
+	channel_put(channel, &cursor->position, sizeof(cursor->position));
+	position.offset = channel_get_number(channel, INT64_MAX);
+	position.tail_hash = channel_get_number(channel, UINT64_MAX);
+	position.skips_line = channel_get_number(channel, true);
+	position.has_own_clock = channel_get_number(channel, true);
+	update->first_offset = channel_get_number(channel, position.offset);
+	update->error = channel_get_number(channel, true) ? DSO_ERROR_DAMAGED : DSO_ERROR_NONE;
+	channel_get_vector(channel, &update->functions, 2 * MAX_JIT_FILE_BYTES);
+	channel_get_vector(channel, &update->names, 2 * MAX_JIT_FILE_BYTES);
+	channel_get_vector(channel, &update->ranges, 2 * MAX_JIT_FILE_BYTES);
+	channel_require(channel, is_valid(update));
+	if (parser_end(channel)) {
+		cursor->position = position;
+		return;
+	}
+	jit_update_deinit(update);
+	update->first_offset = cursor->position.offset;
+	update->error = dso_error_of_errno(errno, DSO_ERROR_NO_HELPER);
+	cursor->failure = dso_error_is_of_parser(update->error) ? update->error : DSO_ERROR_NONE;
 }
 
 /*
@@ -262,37 +174,35 @@ void jit_file_read(struct jit_cursor *cursor, const struct mapping_owner *owner,
                    struct jit_update *update)
 {
 	const uint64_t last_poll_ns = cursor->read_ns;
-	struct stat status;
 
 	cursor->read_ns = now_ns();
+	update->error = cursor->failure;
 	if (!cursor->namespace_pid)
 		read_process_info(cursor, owner->pid);
 
-	AUTO_CLOSE int fd = open_file(cursor, owner, dump_path, &status, &update->error);
-	AUTO_FCLOSE FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-
+	AUTO_HELD struct held_file *file = cursor->failure ? NULL : open_file(cursor, owner, dump_path, &update->error);
 	if (!file)
 		return;
-	take_fd(&fd);
-	update->error = DSO_ERROR_NONE;
-	if (status.st_ino != cursor->inode || hash_tail(file, cursor->offset) != cursor->tail_hash)
-		cursor->offset = cursor->skips_line = false;
-	cursor->inode = status.st_ino;
 
-	const uint64_t first_offset = cursor->offset;
-	update->is_rewritten = !first_offset && status.st_size;
+	struct stat status = held_file_status(file)->stat;
+	const uint64_t size = (uint64_t)status.st_size;
+	update->error = cursor->kind == JIT_MAP && size > MAX_JIT_FILE_BYTES ? DSO_ERROR_TOO_BIG : DSO_ERROR_NONE;
+	if (status.st_ino != cursor->inode)
+		cursor->position = (struct jit_position){ 0 };
+	cursor->inode = status.st_ino;
+	update->first_offset = cursor->position.offset;
+
+	/* A file that has not been written to since well before the last poll has nothing new. */
+	if (!update->error && (cursor->position.offset != size || written_ns(&status) + SECOND > last_poll_ns))
+		parse_update(cursor, file, size, update);
+	update->is_rewritten = !update->first_offset && size && !update->error;
 	update->is_first = !last_poll_ns;
-	cursor->is_log = first_offset && (cursor->is_log || written_ns(&status) > cursor->written_ns + SECOND);
+	cursor->is_log = update->first_offset && (cursor->is_log || written_ns(&status) > cursor->written_ns + SECOND);
 	cursor->written_ns = written_ns(&status);
-	if (cursor->kind == JIT_DUMP)
-		jit_file_read_dump(cursor, file, (uint64_t)status.st_size, update);
-	else if ((uint64_t)status.st_size > MAX_JIT_FILE_BYTES)
-		update->error = DSO_ERROR_TOO_BIG;
-	else
-		jit_file_read_map(cursor, file, update);
-	if (cursor->kind == JIT_MAP && cursor->offset - first_offset > MAP_BYTES_PER_POLL - MAX_SYMBOL_NAME)
+	if (cursor->kind == JIT_MAP &&
+	    cursor->position.offset - update->first_offset > MAP_BYTES_PER_POLL - MAX_SYMBOL_NAME)
 		cursor->read_ns = last_poll_ns; /* the next poll continues this one */
-	cursor->tail_hash = hash_tail(file, cursor->offset);
-	date_ranges(update, last_poll_ns, fstat(fileno(file), &status) ? now_ns() : written_ns(&status));
+	if (update->ranges.count)
+		date_ranges(update, last_poll_ns, held_file_stat(file, &status) ? written_ns(&status) : now_ns());
 	jit_ranges_flatten(&update->ranges);
 }

@@ -8,6 +8,7 @@
 #include "symbols/elf/elf_file.h"
 #include "symbols/find/locate.h"
 #include "symbols/kernel/kallsyms.h"
+#include "symbols/parse/elf_calls.h"
 
 struct build_id kernel_build_id(void)
 {
@@ -30,22 +31,20 @@ struct build_id kernel_build_id(void)
 	return id;
 }
 
-static int try_vmlinux(const char *path, const struct build_id *id, uint64_t text_start, uint64_t *load_bias)
+static struct held_file *try_vmlinux(const char *path, const struct build_id *id, uint64_t text_start,
+                                     uint64_t *load_bias)
 {
-	struct stat status;
-	AUTO_CLOSE int fd = access_open_own(OUR_ROOT, path, &status);
-	AUTO_ELF Elf *elf = elf_file_open(fd);
-	const struct build_id its_id = elf ? elf_file_build_id(elf) : (struct build_id){ 0 };
-	GElf_Shdr text;
+	AUTO_HELD struct held_file *file = id->size ? held_file_open(OWN_ACCESS, NULL, path) : NULL;
+	const struct elf_summary summary = parse_summary(file);
 
-	if (!id->size || !build_id_equals(id, &its_id) || !gelf_getshdr(elf_file_section(elf, ".text"), &text))
-		return -1;
-	*load_bias = text_start - text.sh_addr;
-	return take_fd(&fd);
+	if (!(summary.features & ELF_HAS_TEXT) || !build_id_equals(id, &summary.build_id))
+		return NULL;
+	*load_bias = text_start - summary.text_address;
+	return held_file_take(&file);
 }
 
-int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
-                        uint64_t *load_bias)
+struct held_file *kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
+                                      uint64_t *load_bias)
 {
 	static const char *const usual_paths[][2] = {
 		{ "/usr/lib/debug/boot/vmlinux-", "" },
@@ -56,23 +55,24 @@ int kernel_open_vmlinux(const struct search_paths *search, const struct build_id
 	const char *const path = search->vmlinux, *const symfs = search->symfs;
 	AUTO_FREE char *cached = locate_in_cache(id, "/elf"), *copy = easprintf("%s/vmlinux", symfs);
 	struct utsname system;
-	int fd = -1;
+	struct held_file *file = NULL;
 
 	if (*path || uname(&system))
 		return try_vmlinux(path, id, text_start, load_bias);
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(usual_paths) && fd < 0; i++) {
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(usual_paths) && !file; i++) {
 		AUTO_FREE char *candidate = easprintf("%s%s%s%s", i % 2 ? "" : symfs, usual_paths[i / 2][0],
 		                                      system.release, usual_paths[i / 2][1]);
 
-		fd = try_vmlinux(candidate, id, text_start, load_bias);
+		file = try_vmlinux(candidate, id, text_start, load_bias);
 	}
-	if (fd < 0 && *symfs)
-		fd = try_vmlinux(copy, id, text_start, load_bias);
-	if (fd < 0 && cached)
-		fd = try_vmlinux(cached, id, text_start, load_bias);
-	return fd;
+	if (!file && *symfs)
+		file = try_vmlinux(copy, id, text_start, load_bias);
+	if (!file && cached)
+		file = try_vmlinux(cached, id, text_start, load_bias);
+	return file;
 }
 
+/* The kernel's own file needs no parser, and cannot hang. */
 bool kernel_read_code(uint64_t address, void *bytes, size_t size)
 {
 	AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);

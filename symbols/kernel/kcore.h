@@ -2,14 +2,15 @@
 #pragma once
 
 #include "src/base/file_identity.h"
+#include "symbols/helpers/held_file.h"
 #include "symbols/search.h"
 
 /*
- * Opens the vmlinux with this build id: the one that the user has named, or else one at a usual path. Returns -1 if
+ * Opens the vmlinux with this build id: the one that the user has named, or else one at a usual path. Returns NULL if
  * there is none. `text_start` is where the kernel's code lay, and `load_bias` gets that minus its link address.
  */
-int kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
-                        uint64_t *load_bias);
+struct held_file *kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
+                                      uint64_t *load_bias);
 
 /* Reads code from /proc/kcore, and so with whatever the kernel has patched. */
 bool kernel_read_code(uint64_t address, void *bytes, size_t size);

@@ -2,10 +2,9 @@
 
 #include "src/base/file.h"
 #include "src/base/text.h"
-#include "symbols/elf/elf_file.h"
-#include "symbols/elf/elf_symbols.h"
 #include "symbols/find/locate.h"
 #include "symbols/kernel/kcore.h"
+#include "symbols/parse/elf_calls.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 
@@ -104,10 +103,9 @@ static bool read_vmlinux(const struct recorded_kernel *recorded, const struct se
                          struct symtab *table, struct kernel_text *text)
 {
 	uint64_t delta = 0;
-	AUTO_CLOSE int fd = kernel_open_vmlinux(search, &recorded->build_id, 0, &delta);
-	AUTO_ELF Elf *elf = elf_file_open(fd);
+	AUTO_HELD struct held_file *file = kernel_open_vmlinux(search, &recorded->build_id, 0, &delta);
 
-	if (!elf || elf_read_functions(elf, NULL, table))
+	if (!file || parse_functions(file, NULL, table) || !table->segments.count)
 		return false;
 	*text = (struct kernel_text){ .start = -delta, .base = table->segments.items->address };
 	vector_deinit(&table->segments);
@@ -118,9 +116,11 @@ static bool read_vmlinux(const struct recorded_kernel *recorded, const struct se
 static bool read_cached(const struct recorded_kernel *recorded, struct symtab *table, struct kernel_text *text)
 {
 	AUTO_FREE char *path = locate_in_cache(&recorded->build_id, "/kallsyms");
-	struct stat status;
-	const int fd = path ? access_open_own(OUR_ROOT, path, &status) : -1;
-	AUTO_FCLOSE FILE *symbols = fd < 0 ? NULL : fdopen(fd, "r");
+	AUTO_HELD struct held_file *file = path ? held_file_open(OWN_ACCESS, NULL, path) : NULL;
+	const size_t most = file ? (size_t)MIN((uint64_t)held_file_status(file)->stat.st_size, MAX_TABLE_BYTES) : 0;
+	AUTO_FREE char *bytes = emalloc(most);
+	const size_t size = file ? held_file_read(file, bytes, most, 0) : 0;
+	AUTO_FCLOSE FILE *symbols = size ? fmemopen(bytes, size, "r") : NULL;
 
 	return !kallsyms_read(symbols, NULL, table, text) && move_to_anchor(recorded, table, text);
 }

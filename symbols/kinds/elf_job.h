@@ -17,10 +17,7 @@ struct elf_job {
 void elf_job_start(struct dso *dso, const struct job_type *type, struct dso_file *file,
                    const struct simpleperf_tables *fallback);
 
-/* Reads the functions of `elf` and of its debug file into the job's table. Runs on a worker. */
-void elf_job_read_symbols(struct elf_job *job, Elf *elf);
-
-/* Calls elf_job_read_symbols for the job's file, which must have been located. Runs on a worker. */
+/* Reads the functions of the job's file, which must have been located, and of its debug file. Runs on a worker. */
 void elf_job_read_file(struct job *base);
 
 /* Gives the DSO its symbols and its file. After an error, it falls back to a table that simpleperf has embedded. */

@@ -17,7 +17,7 @@ struct interpreted {
 
 static void open_root(struct dso_file *file)
 {
-	file->located.root_fd = locate_root(&file->wanted.owner);
+	file->located.root = locate_root(&file->wanted.owner);
 }
 
 static void describe_file(const struct dso *dso, UNUSED const struct sym_location *function, struct dso_file *file)
@@ -49,7 +49,7 @@ struct dso *interpreted_create(struct dso_pool *pool, const char *name)
 void interpreted_set_owner(struct dso *dso, const struct source_owner *owner)
 {
 	((struct interpreted *)dso_data(dso))->owner = *owner;
-	dso_set_file(dso, &(struct located_file){ .fd = -1, .root_fd = -1, .stamp = owner->started_ns });
+	dso_set_file(dso, &(struct located_file){ .stamp = owner->started_ns });
 }
 
 uint64_t interpreted_add(struct dso *dso, const struct source_function *function)

@@ -84,13 +84,18 @@ static void replace_ranges(struct jit *jit, const struct jit_update *update, con
 	jit->current = current;
 }
 
+static bool has_given_up(const struct dso *dso)
+{
+	return dso_error(dso) == DSO_ERROR_TOO_BIG || dso_error_is_of_parser(dso_error(dso));
+}
+
 /* After an update has been missed, the known code may have been overwritten, so later samples get no names. */
 void jit_apply_update(struct dso *dso, const struct jit_update *update)
 {
 	struct jit *const jit = dso_data(dso);
 	jit_ranges added = { 0 }, listed = { 0 };
 
-	if (dso_error(dso) == DSO_ERROR_TOO_BIG)
+	if (has_given_up(dso))
 		return;
 	dso_set_error(dso, update->error ? update->error : jit->cursor.kind ? DSO_ERROR_NONE : DSO_ERROR_GENERATED);
 	for (size_t i = 0; i < update->ranges.count && dso_error(dso) != DSO_ERROR_TOO_BIG; i++) {
@@ -144,7 +149,7 @@ size_t jit_locate(const struct dso *dso, uint64_t address, uint64_t first_ns, ui
 	const struct jit_range *const replaced = jit_ranges_find(&jit->replaced, address);
 
 	parts[0] = (struct jit_part){ current ? offset_in(dso, current, address) : address % JIT_FIRST_OFFSET, 1 };
-	if (dso_error(dso) == DSO_ERROR_TOO_BIG ||
+	if (has_given_up(dso) ||
 	    (is_one_shot_map(jit) && last_ns != NEVER && last_ns > jit->cursor.written_ns + JAVA_MAP_LIFE_NS) ||
 	    (!current && jit_ranges_find(&jit->first, address)))
 		parts[0].offset = 0;
@@ -292,19 +297,19 @@ struct jit_function_file {
 	char dump_path[];
 };
 
-static const char *read_code(const struct dso_file *file, UNUSED Elf *elf, uint64_t address, uint8_t *bytes,
-                             size_t size)
+static const char *read_code(const struct dso_file *file, UNUSED const struct held_file *elf, uint64_t address,
+                             uint8_t *bytes, size_t size)
 {
 	const struct jit_function_file *const function = file->data;
 	const struct mapping_owner *const owner = &file->wanted.owner;
 	const struct iovec to = { bytes, size }, from = { (void *)(uintptr_t)address, size };
-	AUTO_CLOSE int root_fd = locate_root(owner);
-	struct stat status;
-	AUTO_CLOSE int fd =
-		function->dump_offset ? access_open(&file->located.access, root_fd, function->dump_path, &status) : -1;
+	AUTO_HELD struct held_file *root = locate_root(owner);
+	const struct located_file process = { .root = root, .access = file->located.access };
+	AUTO_HELD struct held_file *dump =
+		function->dump_offset ? locate_open_path(&process, function->dump_path) : NULL;
 
-	if (fd >= 0 && status.st_ino == file->wanted.identity.inode &&
-	    pread(fd, bytes, size, (off_t)function->dump_offset) == (ssize_t)size)
+	if (dump && held_file_status(dump)->stat.st_ino == file->wanted.identity.inode &&
+	    held_file_read(dump, bytes, size, function->dump_offset) == size)
 		return NULL;
 	if (function->is_overwritten)
 		return "Other code has taken its place. A jitdump would have kept it.";
@@ -371,7 +376,7 @@ static char *explain(const struct dso *dso)
 	const enum dso_error error = dso_error(dso);
 	AUTO_FREE char *remedy = remedy_for(jit);
 
-	if (error == DSO_ERROR_DENIED || dso_error_is_transient(error))
+	if (error == DSO_ERROR_DENIED || dso_error_is_transient(error) || dso_error_is_of_parser(error))
 		return NULL;
 	if (error == DSO_ERROR_TOO_BIG || error == DSO_ERROR_DAMAGED)
 		return easprintf("[jit] of %s is generated code whose list of names is %s.", jit->runtime,

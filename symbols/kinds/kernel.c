@@ -2,7 +2,6 @@
 
 #include "src/base/file.h"
 #include "symbols/dso/dso_ops.h"
-#include "symbols/elf/elf_file.h"
 #include "symbols/kernel/kcore.h"
 #include "symbols/kinds/saved.h"
 #include <fcntl.h>
@@ -30,9 +29,10 @@ static bool has_kcore(void)
 /* With -k, annotation says what is wrong with that file. */
 static bool has_vmlinux(const struct search_paths *search, struct build_id id)
 {
-	AUTO_CLOSE int fd = *search->vmlinux ? -1 : kernel_open_vmlinux(search, &id, 0, &(uint64_t){ 0 });
+	AUTO_HELD struct held_file *file =
+		*search->vmlinux ? NULL : kernel_open_vmlinux(search, &id, 0, &(uint64_t){ 0 });
 
-	return *search->vmlinux || fd >= 0;
+	return *search->vmlinux || file;
 }
 
 static void read_kallsyms(struct job *base)
@@ -145,20 +145,21 @@ static void open_vmlinux(struct dso_file *file)
 	const struct kernel_file *const kernel = file->data;
 	const struct build_id id = kernel->is_running ? kernel_build_id() : kernel->build_id;
 
-	file->located.fd = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->load_bias);
-	file->located.stamp = locate_stamp(file->located.fd);
-	if (file->located.fd < 0 && *file->search.vmlinux && !file->no_lines)
+	file->located.file = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->load_bias);
+	file->located.stamp = locate_stamp(file->located.file);
+	if (!file->located.file && *file->search.vmlinux && !file->no_lines)
 		file->no_lines =
 			easprintf("No lines: %s is not the kernel that ran, by its build id.", file->search.vmlinux);
 }
 
-static const char *read_code(const struct dso_file *file, Elf *elf, uint64_t address, uint8_t *bytes, size_t size)
+static const char *read_code(const struct dso_file *file, const struct held_file *elf, uint64_t address, uint8_t *bytes,
+                             size_t size)
 {
 	const struct kernel_file *const kernel = file->data;
 	const char *const symbol = kernel->transient_symbol;
 
 	if (!(kernel->is_running && kernel_read_code(address, bytes, size)) &&
-	    !(elf && !*symbol && elf_file_read_at(elf, address - file->load_bias, bytes, size)))
+	    !(elf && !*symbol && parse_code(elf, address - file->load_bias, bytes, size)))
 		return file->missing;
 	return *symbol && !kernel_still_has(symbol, address) ? "It is no longer in the kernel." : NULL;
 }

@@ -51,8 +51,6 @@ void fuzz_one(UNUSED const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	struct go_table table;
 
 	REQUIRE(write(fd, data, size) == (ssize_t)size);
-	elf_file_setup();
-
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	if (!elf)
 		return;

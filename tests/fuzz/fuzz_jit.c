@@ -7,27 +7,21 @@
 #include "symbols/kinds/jit.h"
 
 enum {
-	NO_SUCH_PID = 9000000,
 	PIECES = 3
 };
 
 static void poll_file(const struct fuzz *fuzz, struct dso *dso, const uint8_t *data, size_t size, bool is_dump)
 {
 	AUTO_FREE char *path = fuzz_save(fuzz, "jit", data, size);
-	AUTO_FCLOSE FILE *map = is_dump ? NULL : fopen(path, "re");
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
 	struct jit_update update = { 0 };
 	uint64_t end = 0;
 
-	if (is_dump) {
-		jit_file_read(&jit_of(dso)->cursor, &(struct mapping_owner){ .pid = NO_SUCH_PID, .tid = NO_SUCH_PID },
-		              path, &update);
-	} else {
-		jit_file_read_map(&jit_of(dso)->cursor, map, &update);
-		jit_ranges_flatten(&update.ranges);
-	}
+	jit_format_read(&jit_of(dso)->cursor.position, file, is_dump, size, &update);
+	jit_ranges_flatten(&update.ranges);
 	jit_apply_update(dso, &update);
 	jit_update_deinit(&update);
-	REQUIRE(is_dump || jit_of(dso)->cursor.offset <= size);
+	REQUIRE(is_dump || jit_of(dso)->cursor.position.offset <= size);
 	vector_for_each(range, &jit_of(dso)->current) {
 		REQUIRE(range->start >= end && range->end > range->start);
 		end = range->end;

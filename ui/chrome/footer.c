@@ -42,6 +42,7 @@ static bool stays(enum notice_kind kind)
 	case NOTICE_USER_ONLY: /* the header goes on saying these two */
 	case NOTICE_STACKS:
 	case NOTICE_TARGET_MISSING:
+	case NOTICE_NO_SANDBOX:
 	case NOTICE_NO_BPF:
 	case NOTICE_RATE_CLAMPED:
 	case NOTICE_SKID:

@@ -64,7 +64,7 @@ static void restore_dsos(struct restorer *restorer)
 	restore_symbols(archive, tables);
 	for (size_t i = 0; i < archive->dsos.count; i++) {
 		const struct archived_dso *const dso = &archive->dsos.items[i];
-		struct located_file file = { .fd = -1, .root_fd = -1, .build_id = dso->build_id, .stamp = dso->stamp };
+		struct located_file file = { .build_id = dso->build_id, .stamp = dso->stamp };
 
 		if (dso->has_bounds && dso->segment_count)
 			vector_append(&tables[i].segments, archive->segments.items + dso->first_segment,

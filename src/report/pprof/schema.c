@@ -2,10 +2,11 @@
 
 const char *const pprof_dso_kinds[] = { "file", "vdso",  "jit",   "kernel",      "modules",
 	                                "bpf",  "label", "other", "interpreted", NULL };
-const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",   "changed",
-	                                 "not-elf",   "damaged",    "too-big",   "hidden",   "generated",
-	                                 "foreign",   "unmapped",   "elsewhere", "unproven", "no-descriptors",
-	                                 "no-memory", "unreadable", "go-table",  NULL };
+const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",      "denied",      "changed",
+	                                 "not-elf",   "damaged",    "too-big",   "hidden",      "generated",
+	                                 "foreign",   "unmapped",   "elsewhere", "unproven",    "no-descriptors",
+	                                 "no-memory", "unreadable", "go-table",  "parser-died", "parser-hung",
+	                                 "no-helper", NULL };
 const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
 const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };

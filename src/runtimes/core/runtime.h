@@ -50,6 +50,9 @@ struct runtime_ops {
 	 */
 	bool (*probe)(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);
 
+	/* That runs in a parser, so this tells whether its layout is safe to use. It is NULL if any layout is. */
+	bool (*check)(const struct runtime_instance *instance);
+
 	/* Decodes what follows a struct code_record. The caller frees `code` even after a failure. */
 	bool (*decode)(struct cursor description, struct code_info *code);
 

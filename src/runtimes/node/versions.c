@@ -230,3 +230,25 @@ bool node_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, stru
 	memcpy(instance->layout, &layout, sizeof(layout));
 	return true;
 }
+
+/* A file chooses the constants that it publishes anyway. The others must be those of a version. */
+bool node_check(const struct runtime_instance *instance)
+{
+	struct v8_layout layout;
+
+	memcpy(&layout, instance->layout, sizeof(layout));
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		struct v8_constants expected = versions[i].at;
+		bool has_all = true;
+
+		for (size_t j = 0; j < ARRAY_SIZE(published); j++) {
+			uint8_t *const member = (uint8_t *)&expected + published[j].member;
+
+			memcpy(member, (const uint8_t *)&layout.at + published[j].member, sizeof(uint16_t));
+			has_all &= member[0] || member[1];
+		}
+		if (has_all && memcmp(&expected, &layout.at, sizeof(expected)) == 0)
+			return true;
+	}
+	return false;
+}

@@ -7,5 +7,6 @@
 /* Sets the constants that this version of V8 does not publish. Returns false if ptop does not know the version. */
 bool v8_constants_of(uint32_t major, uint32_t minor, struct v8_constants *constants);
 
-/* The `probe` of struct runtime_ops. */
+/* The `probe` and the `check` of struct runtime_ops. */
 bool node_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, struct error *error);
+bool node_check(const struct runtime_instance *instance);

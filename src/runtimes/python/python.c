@@ -33,6 +33,7 @@ static enum native_role role_of(const char *symbol)
 
 const struct runtime_ops python_ops = {
 	.probe = python_probe,
+	.check = python_check,
 	.walk = walk,
 	.decode = python_decode,
 	.qualify = python_qualify,

@@ -189,3 +189,13 @@ bool python_probe(Elf *elf, uint64_t bias, struct runtime_instance *instance, st
 	layout->code_type = symbols[CODE_TYPE] + bias;
 	return true;
 }
+
+bool python_check(const struct runtime_instance *instance)
+{
+	const struct python_layout *const given = (const struct python_layout *)instance->layout;
+	struct python_layout sized = *given;
+
+	return set_sizes(&sized) && sized.thread_size == given->thread_size && sized.frame_size == given->frame_size &&
+	       sized.code_size == given->code_size && given->frames <= PYTHON_ENTRY_FRAMES &&
+	       given->lines <= PYTHON_LOCATIONS;
+}

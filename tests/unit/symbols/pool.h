@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "src/base/text.h"
 #include "src/base/thread.h"
 #include "symbols/dso/dso_ops.h"
 #include "symbols/elf/elf_file.h"
@@ -37,12 +38,14 @@ static inline void test_pool_destroy(struct test_pool pool)
 static inline struct dso *load_file(struct dso_pool *dsos, enum dso_kind kind, const char *path, const char *name)
 {
 	struct dso *const dso = dso_create(dsos, &(struct dso_config){ .kind = kind, .path = name });
-	struct located_file file = { .fd = open(path, O_RDONLY | O_CLOEXEC), .root_fd = -1 };
-	AUTO_ELF Elf *elf = elf_file_open(file.fd);
+	AUTO_FREE char *own_path = text_starts_with(path, "/proc/self/")
+	                                   ? easprintf("/proc/%d/%s", getpid(), path + strlen("/proc/self/"))
+	                                   : estrdup(path);
+	struct located_file file = { .file = held_file_open(OWN_ACCESS, NULL, own_path) };
 	struct symtab table = { 0 };
 
-	dso_set_symbols(dso, &table, elf ? elf_read_functions(elf, NULL, &table) : DSO_ERROR_NOT_ELF);
-	file.stamp = locate_stamp(file.fd);
+	dso_set_symbols(dso, &table, file.file ? parse_functions(file.file, NULL, &table) : DSO_ERROR_NOT_ELF);
+	file.stamp = locate_stamp(file.file);
 	dso_set_file(dso, &file);
 	while (!dso_prepare(dso, SECTION_CFI) || !dso_prepare(dso, SECTION_VARIABLES))
 		workers_wait(dso_pool_loader(dsos)->workers);

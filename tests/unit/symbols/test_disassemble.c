@@ -79,8 +79,6 @@ TEST(instructions_start_where_objdump_says)
 	assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
 	ask_objdump(libc.dli_fname, &expected);
 	assert_true(expected.count > 0);
-	elf_file_setup();
-
 	AUTO_CLOSE int fd = open(libc.dli_fname, O_RDONLY | O_CLOEXEC);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 

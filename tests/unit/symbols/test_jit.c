@@ -13,7 +13,7 @@ static void read_map(struct dso *dso, const char *text, uint64_t earliest_ns, ui
 	AUTO_FCLOSE FILE *file = fmemopen(copy, strlen(copy), "r");
 	struct jit_update update = { 0 };
 
-	jit_file_read_map(&jit_of(dso)->cursor, file, &update);
+	jit_format_read_map(&jit_of(dso)->cursor.position, file, &update);
 	vector_for_each(range, &update.ranges) {
 		range->earliest_ns = earliest_ns;
 		range->latest_ns = latest_ns;
@@ -63,7 +63,7 @@ TEST(a_name_past_the_limit_is_cut_and_read_only_once)
 	AUTO_FREE char *whole = easprintf("%s\n3000 10 z\n", start);
 
 	read_map(dso, start, 0, 0);
-	assert_int_equal(jit_of(dso)->cursor.offset, strlen(start));
+	assert_int_equal(jit_of(dso)->cursor.position.offset, strlen(start));
 	read_map(dso, whole, 0, 0);
 	assert_string_equal(name_at(dso, 0x1000), "x");
 	assert_string_equal(name_at(dso, 0x2000), "[generated code]");
@@ -102,7 +102,7 @@ TEST(a_map_that_is_written_anew_adds_only_what_has_changed)
 	struct dso *const dso = jit_create(pool.dsos, "java", 0);
 
 	read_map(dso, "1000 10 a\n2000 10 b\n", 0, 0);
-	jit_of(dso)->cursor.offset = 0;
+	jit_of(dso)->cursor.position.offset = 0;
 	read_map(dso, "1000 10 a\n2000 10 c\n", 5, 6);
 	assert_int_equal(dso_symtab(dso)->symbols.count, 3);
 	test_pool_destroy(pool);
@@ -148,7 +148,7 @@ TEST(a_damaged_jitdump_is_read_within_its_bounds)
 	for (int round = 0; round < 2000; round++) {
 		uint8_t bytes[sizeof(whole)];
 		const size_t size = round ? 1 + random_below(&seed, sizeof(bytes)) : sizeof(bytes);
-		struct jit_cursor cursor = { 0 };
+		struct jit_position position = { 0 };
 		struct jit_update update = { 0 };
 
 		memcpy(bytes, whole, sizeof(bytes));
@@ -156,7 +156,7 @@ TEST(a_damaged_jitdump_is_read_within_its_bounds)
 			bytes[random_below(&seed, sizeof(bytes))] = (uint8_t)random_below(&seed, 256);
 
 		AUTO_FCLOSE FILE *file = fmemopen(bytes, size, "r");
-		jit_file_read_dump(&cursor, file, size, &update);
+		jit_format_read_dump(&position, file, size, &update);
 		assert_true(round ? update.functions.count <= 1
 		                  : update.functions.count == 1 && update.functions.items->dump_offset == 100);
 		jit_update_deinit(&update);

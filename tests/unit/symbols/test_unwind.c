@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
+#include "symbols/dwarf/cfi_compile.h"
 #include "symbols/dwarf/cfi_expression.h"
 #include "symbols/elf/decompress.h"
 #include "tests/unit/symbols/own_stack.h"
@@ -97,9 +98,9 @@ TEST(a_scrambled_stack_ends_and_has_only_mapped_code)
 /* As GNU ld describes the PLT of x86-64: a stub has pushed a word from its eleventh byte on. */
 TEST(the_expression_for_a_plt_stub_depends_on_the_pc)
 {
-	const Dwarf_Op ops[] = { { DW_OP_breg7, 8, 0, 0 }, { .atom = DW_OP_breg16 }, { .atom = DW_OP_lit15 },
-		                 { .atom = DW_OP_and },    { .atom = DW_OP_lit11 },  { .atom = DW_OP_ge },
-		                 { .atom = DW_OP_lit3 },   { .atom = DW_OP_shl },    { .atom = DW_OP_plus } };
+	const struct cfi_op ops[] = { { DW_OP_breg7, 8, 0 },  { .atom = DW_OP_breg16 }, { .atom = DW_OP_lit15 },
+		                      { .atom = DW_OP_and },  { .atom = DW_OP_lit11 },  { .atom = DW_OP_ge },
+		                      { .atom = DW_OP_lit3 }, { .atom = DW_OP_shl },    { .atom = DW_OP_plus } };
 	struct registers registers = { .machine = MACHINE_X86_64, .values[7] = 1000 };
 	const struct cfi_context context = { &registers, &(struct stack_copy){ .word_size = 8 }, 0 };
 	uint64_t cfa;
@@ -110,8 +111,8 @@ TEST(the_expression_for_a_plt_stub_depends_on_the_pc)
 	}
 	assert_false(cfi_evaluate(&context, ops, ARRAY_SIZE(ops), true, &cfa));
 	assert_false(cfi_evaluate(&context, ops + 2, 2, false, &cfa));
-	assert_false(
-		cfi_evaluate(&context, (Dwarf_Op[]){ { .atom = DW_OP_lit1 }, { .atom = DW_OP_bra } }, 2, false, &cfa));
+	assert_false(cfi_evaluate(&context, (struct cfi_op[]){ { .atom = DW_OP_lit1 }, { .atom = DW_OP_bra } }, 2,
+	                          false, &cfa));
 }
 
 /* Returns a copy of this program in which the section has another name. */
@@ -122,7 +123,6 @@ static int copy_without(const char *name)
 	GElf_Shdr header, names;
 	size_t index;
 
-	elf_file_setup();
 	assert_true(sendfile(copy, own, NULL, INT32_MAX) > 0);
 
 	AUTO_ELF Elf *elf = elf_file_open(own);
@@ -136,19 +136,18 @@ static int copy_without(const char *name)
 /* Whether the file has a rule for the program's first instruction. */
 static bool describes_entry(int fd)
 {
-	struct cfi *const cfi =
-		cfi_open(fd, &(struct debug_search){ "", &(struct located_file){ .root_fd = -1 }, "", NULL });
+	struct cfi *const cfi = cfi_compile(fd, -1);
 	AUTO_ELF Elf *elf = elf_file_open(fd);
 	GElf_Ehdr file;
 
 	assert_non_null(gelf_getehdr(elf, &file));
 
 	const struct rule rule = cfi_rule(cfi, file.e_entry, MACHINE_HOST);
-	cfi_close(cfi);
+	cfi_destroy(cfi);
 	return rule.kind != RULE_NONE;
 }
 
-TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit)
+TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak)
 {
 	if (MACHINE_HOST == MACHINE_OTHER)
 		skip_without("x86 or arm64");
@@ -162,8 +161,6 @@ TEST(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_l
 		assert_true(describes_entry(fd));
 	}
 	assert_true(mallinfo2().uordblks < before + 8 * KIB);
-	assert_int_equal(ftruncate(fd, MAX_TABLE_BYTES + 1), 0);
-	assert_false(describes_entry(fd));
 }
 
 static uint64_t peak_kib(void)
@@ -191,9 +188,7 @@ TEST(a_compressed_section_gets_no_room_for_more_than_it_can_hold)
 		                         .sh_flags = SHF_COMPRESSED,
 		                         .sh_offset = sizeof(made.file) + sizeof(made.sections),
 		                         .sh_size = sizeof(made.compression) + sizeof(made.compressed) };
-	elf_file_setup();
-
-	AUTO_ELF Elf *elf = elf_memory((char *)&made, sizeof(made));
+	AUTO_ELF Elf *elf = elf_file_of_memory((char *)&made, sizeof(made));
 	const uint64_t before = peak_kib();
 
 	assert_non_null(gelf_getchdr(elf_getscn(elf, 1), &(GElf_Chdr){ 0 }));
@@ -208,6 +203,6 @@ int main(void)
 	          cmocka_unit_test(no_stack_is_deeper_than_the_limit),
 	          cmocka_unit_test(a_scrambled_stack_ends_and_has_only_mapped_code),
 	          cmocka_unit_test(the_expression_for_a_plt_stub_depends_on_the_pc),
-	          cmocka_unit_test(rules_that_only_a_segment_leads_to_are_read_without_a_leak_and_within_the_limit),
+	          cmocka_unit_test(rules_that_only_a_segment_leads_to_are_read_without_a_leak),
 	          cmocka_unit_test(a_compressed_section_gets_no_room_for_more_than_it_can_hold));
 }

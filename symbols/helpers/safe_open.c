@@ -1,67 +1,26 @@
-#include "symbols/find/access.h"
+#include "symbols/helpers/safe_open.h"
 
-#include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
-#include "src/base/file.h"
-
-/* No account has this id. */
-#define NOBODY ((uid_t)-2)
+#include "src/base/util.h"
 
 #ifndef SYS_setgroups32
 #define SYS_setgroups32 SYS_setgroups
 #endif
 
-static bool is_our_root(int root_fd)
+bool safe_open_is_our_root(int root_fd)
 {
 	struct stat ours, theirs;
 
 	return stat("/", &ours) == 0 && fstat(root_fd, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
 	       ours.st_ino == theirs.st_ino;
-}
-
-/* Returns the file system uid or gid, which is the fourth id in its line of /proc/PID/status. */
-static uint32_t file_id(const char *status, const char *field)
-{
-	const char *ids = status_field(status, field);
-	char *rest;
-	uint32_t id = NOBODY;
-
-	for (size_t i = 0; i < 4 && isdigit((unsigned char)*ids); i++, ids = rest + (*rest == '\t'))
-		id = (uint32_t)strtoul(ids, &rest, 10);
-	return id;
-}
-
-bool access_of_task(int32_t task, int root_fd, struct access *access)
-{
-	AUTO_FREE char *status = file_read("/proc/%d/status", task);
-	char *rest;
-
-	if (!status)
-		return false;
-	*access = (struct access){ .is_confined = root_fd >= 0 && !is_our_root(root_fd),
-		                   .user = file_id(status, "Uid"),
-		                   .group = file_id(status, "Gid") };
-	access->is_limited = access->user != 0;
-	for (const char *at = status_field(status, "Groups");
-	     isdigit((unsigned char)*at) && access->group_count < MAX_GROUPS; at = rest + (*rest == ' '))
-		access->groups[access->group_count++] = (gid_t)strtoul(at, &rest, 10);
-	return true;
-}
-
-struct access access_of_owner(const struct stat *status)
-{
-	return (struct access){ .is_limited = status->st_uid != 0, .user = status->st_uid, .group = NOBODY };
-}
-
-struct access access_of_nobody(void)
-{
-	return (struct access){ .is_limited = true, .user = NOBODY, .group = NOBODY };
 }
 
 /* Before Linux 5.6, a path stays inside a root only if it has neither links nor a way up. */
@@ -84,14 +43,14 @@ static int look_up(int root_fd, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 
-	if (root_fd == OUR_ROOT)
+	if (root_fd == AT_FDCWD)
 		return open(path, O_PATH | O_CLOEXEC);
 
 	const int fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 	if (fd >= 0 || (errno != ENOSYS && errno != EPERM))
 		return fd;
-	return is_our_root(root_fd) ? openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC)
-	                            : walk_down(root_fd, path);
+	return safe_open_is_our_root(root_fd) ? openat(root_fd, path + strspn(path, "/"), O_PATH | O_CLOEXEC)
+	                                      : walk_down(root_fd, path);
 }
 
 /* The kernel's own files look regular, but reading one can block or have effects. */
@@ -103,7 +62,7 @@ static bool is_on_pseudo_filesystem(int fd)
 	                                     system.f_type == DEBUGFS_MAGIC || system.f_type == TRACEFS_MAGIC);
 }
 
-int access_open_own(int root_fd, const char *path, struct stat *status)
+static int open_regular(int root_fd, const char *path, struct stat *status)
 {
 	AUTO_CLOSE int handle = look_up(root_fd, path);
 	char proc_path[32];
@@ -133,7 +92,7 @@ static int open_as_user(const struct access *access, int root_fd, const char *pa
 	setfsuid(access->user);
 
 	const bool is_user = has_groups && (uid_t)setfsuid((uid_t)-1) == access->user;
-	int fd = access_open_own(root_fd, path, status), code = errno;
+	int fd = open_regular(root_fd, path, status), code = errno;
 
 	setfsuid(geteuid());
 	setfsgid(getegid());
@@ -149,13 +108,10 @@ static int open_as_user(const struct access *access, int root_fd, const char *pa
 	return fd;
 }
 
-int access_open(const struct access *access, int root_fd, const char *path, struct stat *status)
+int safe_open(const struct access *access, int root_fd, const char *path)
 {
-	if (root_fd == -1 && access->is_confined) {
-		errno = ENOENT;
-		return -1;
-	}
-	root_fd = root_fd == -1 ? OUR_ROOT : root_fd;
-	return access->is_limited && geteuid() == 0 ? open_as_user(access, root_fd, path, status)
-	                                            : access_open_own(root_fd, path, status);
+	struct stat status;
+
+	return access->is_limited && geteuid() == 0 ? open_as_user(access, root_fd, path, &status)
+	                                            : open_regular(root_fd, path, &status);
 }
