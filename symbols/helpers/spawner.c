@@ -108,7 +108,6 @@ static void run_spawner(int socket)
 	id_vector children = { 0 };
 	sigset_t signals;
 
-	prctl(PR_SET_NAME, "ptop-spawner");
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
@@ -133,6 +132,7 @@ static void run_spawner(int socket)
 static bool restart(void)
 {
 	sigset_t all, ours;
+	char name[16];
 	int ends[2];
 
 	close_fd(&spawner.control);
@@ -142,8 +142,11 @@ static bool restart(void)
 		return false;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &ours);
+	prctl(PR_GET_NAME, name);
+	prctl(PR_SET_NAME, "ptop-spawner"); /* before the fork, so that -p never finds a second ptop */
 	if (!(spawner.pid = fork()))
 		run_spawner(ends[1]);
+	prctl(PR_SET_NAME, name);
 
 	pthread_sigmask(SIG_SETMASK, &ours, NULL);
 	close(ends[1]);

@@ -13,6 +13,14 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
+#ifdef __SANITIZE_THREAD__
+/* A test that needs the spawner forks it when it has threads already. */
+__attribute__((weak)) const char *__tsan_default_options(void)
+{
+	return "die_after_fork=0";
+}
+#endif
+
 #define SKIPPED 77 /* the status that tells Automake so */
 
 /* Says what is missing. Returns false if PTOP_ALLOWED_SKIPS names a file that has no line "NAME: REASON" for it. */

@@ -75,8 +75,8 @@ def test_notes_with_too_many_items_are_refused(bench):
 
 
 @pytest.mark.parametrize("form", [".eh_frame", ".debug_frame", ".zdebug_frame"])
-@pytest.mark.parametrize("register, states, is_used", [(1023, 1024, True), (1024, 0, False), (100_000_000, 0, False), (3, 1025, False)])
-def test_rules_that_libdw_would_need_too_much_room_for_are_not_used(bench, form, register, states, is_used):
+@pytest.mark.parametrize("register, states, is_used", [(100_000_000, 1024, True), (3, 1025, False)])
+def test_rules_may_name_any_register_but_remember_only_so_many_states(bench, form, register, states, is_used):
     machine, code = elf_file.MACHINES[0], bench.dir / "code"
     code.write_bytes(elf_file.with_rules(machine, form, [b"\x07" + varint(register) + b"\x0a" * states, bytes([0x07, machine.link])]))
     attr, status = Attr("ip tid time period callchain regs stack"), code.stat()

@@ -137,6 +137,7 @@ def test_a_dead_file_server_holds_up_no_other_name_and_no_snapshot(root, file_se
     healthy = root.start(root.build("split", "-Dsixty=healthy"), FOREVER).pid
     ptop = root.spawn_ptop(*CLOCK, "--format", "json", "-p", ",".join(map(str, [*stuck, healthy])))
     assert b'"healthy"' in ptop.stdout.readline()
+    assert ptop.wait(timeout=20) == 0
 
 
 def test_q_gives_the_terminal_back_beside_a_dead_file_server(root, file_server, open_screen):
@@ -151,7 +152,7 @@ def test_q_gives_the_terminal_back_beside_a_dead_file_server(root, file_server, 
         before = ui.text()
         ui.shows(such_that=lambda text: text != before)
     ui.press("q")
-    wait_for(lambda: not ui.is_taken(), "it keeps the terminal")
+    ui.shows("EXIT 0")
 
 
 def test_late_names_reach_the_screen_of_an_ended_run_beside_a_dead_file_server(root, file_server, open_screen):

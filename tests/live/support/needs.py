@@ -39,7 +39,7 @@ PERF_OPTIONS = ["--call-graph dwarf", "--threads", "-z", "-e {cpu-clock,task-clo
 
 # What configure defines for each optional library.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
-             "libzstd": "HAVE_ZSTD", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
+             "libzstd": "HAVE_ZSTD", "libseccomp": "HAVE_LIBSECCOMP", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
              "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
 
 
