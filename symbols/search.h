@@ -1,8 +1,9 @@
-/* Where to look for code, debug files and source. These are plain values, so that a job can hold its own copy. */
+/* Where to look for code, debug files and source. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 enum {
 	SEARCH_PATH_SIZE = 1024,
@@ -24,3 +25,21 @@ struct code_origin {
 	uint64_t calendar_ns;  /* an inode number identifies only a file that has not changed since this time */
 	bool has_this_release; /* it was made on this host, under the kernel release that is running */
 };
+
+/* One copy of the paths for a pool and all its jobs, of which there may be thousands, and which may outlive it. */
+struct shared_search {
+	struct search_paths paths;
+	_Atomic uint32_t owners;
+};
+
+static inline struct shared_search *shared_search_dup(struct shared_search *search)
+{
+	search->owners++;
+	return search;
+}
+
+static inline void shared_search_release(struct shared_search *search)
+{
+	if (!--search->owners)
+		free(search);
+}

@@ -16,6 +16,10 @@
 #define UNWINDER_ROUND_NS (50 * MILLISECOND) /* what a runtime's unwinder reads changes all the time */
 #define CATCH_UP_NS (2 * SECOND)
 
+/* The anonymous memory beside --memory. That for each CPU is mostly the queues of its readers. */
+#define BASE_BYTES (20 * MIB)
+#define BASE_BYTES_PER_CPU (3 * MIB)
+
 /*
  * A batch with this many entries and sideband records, or bytes of stacks, starts the next round early. The limits grow
  * with the number of rings, because a round wakes every reader.
@@ -323,6 +327,8 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.cgroup = cgroup_id_of(target),
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
+		.resident_limit = options_memory_budget(options) + BASE_BYTES +
+		                  capture->hotplug.online.count * BASE_BYTES_PER_CPU,
 		.unasked_keys = live->schedule.is_interactive
 		                        ? 0
 		                        : ~(query_needed_keys(first) | (first->annotate.is_wanted ? KEYS_CODE : 0)),

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/profile/ingest/ingest.h"
+#include "src/profile/reclaim/resident.h"
 #include "src/profile/reclaim/split.h"
 
 /* The collector owns the profile. It must not move, and must outlive the workers. */
@@ -13,6 +14,7 @@ struct profile {
 	struct ingest ingest;
 	struct aggregate_cache *aggregates;
 	struct reclaim reclaim;
+	struct resident resident;
 	uint64_t swept_ns;
 };
 

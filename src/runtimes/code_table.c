@@ -104,7 +104,7 @@ static void start_qualify(struct code_table *table)
 		                     .table = table,
 		                     .ops = interpreter->runtime->ops,
 		                     .owner = interpreter->owner,
-		                     .search = loader->search };
+		                     .search = loader->search->paths };
 	vector_for_each(id, &table->unqualified) {
 		const struct known_code *const code = map_find(&table->codes, id);
 

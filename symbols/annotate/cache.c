@@ -246,7 +246,7 @@ static void run_job(struct job *base)
 	if (file->open)
 		file->open(file);
 	source_list_function(&job->work.listing, job->source,
-	                     &(struct source_search){ &file->search, &file->located, file->located.stamp });
+	                     &(struct source_search){ &file->search->paths, &file->located, file->located.stamp });
 }
 
 static void finish_job(struct job *base)

@@ -85,7 +85,7 @@ static void add_source(struct annotation_job *job)
 	const struct dso_file *const file = job->file;
 	struct listing *const listing = &job->listing;
 	const size_t count = listing->instructions.count;
-	struct source_search search = { &file->search, &file->located, 0 };
+	struct source_search search = { &file->search->paths, &file->located, 0 };
 	AUTO_FREE uint64_t *addresses = ecalloc(count, sizeof(*addresses));
 
 	for (size_t i = 0; i < count; i++)

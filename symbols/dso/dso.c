@@ -22,16 +22,18 @@ struct dso {
 	bool *marked_symbols; /* a flag for each symbol during the sweep that prunes the DSO; else NULL */
 	struct symtab table;
 	struct demangle_cache demangled;
-	struct sections sections;
+	struct sections *sections; /* NULL until one is needed */
 
 	struct dso_pool *pool;
 	char *path;
 	const char *name;
 	struct wanted_file wanted;
-	struct open_file file;
+	struct dso_use use;     /* until it has a file */
+	struct open_file *file; /* NULL unless a file has been found */
 	uint64_t requested_ns;
 	uint64_t sampled_ns; /* the time of the last sweep that found `was_sampled` set */
 	bool is_pruned;
+	bool is_history; /* at the last sweep, nothing could get new samples in it */
 };
 
 struct dso_pool {
@@ -39,6 +41,7 @@ struct dso_pool {
 	struct open_files files;
 	VECTOR(struct dso *) all;
 	uint64_t renamings;
+	size_t history_bytes;
 };
 
 static bool is_c_runtime(const char *name)
@@ -73,14 +76,23 @@ struct dso *dso_create(struct dso_pool *pool, const struct dso_config *config)
 	return dso;
 }
 
+static struct sections *sections_of(struct dso *dso)
+{
+	return dso->sections ? dso->sections : (dso->sections = ecalloc(1, sizeof(*dso->sections)));
+}
+
 static void destroy(struct dso *dso)
 {
 	if (dso->ops->destroy)
 		dso->ops->destroy(dso->data);
 	demangle_cache_clear(&dso->demangled);
 	symtab_deinit(&dso->table);
-	sections_drop(&dso->sections);
-	located_file_close(&dso->file.located);
+	if (dso->sections)
+		sections_drop(dso->sections);
+	if (dso->file)
+		located_file_close(&dso->file->located);
+	free(dso->sections);
+	free(dso->file);
 	free(dso->marked_symbols);
 	free(dso->path);
 	free(dso);
@@ -138,17 +150,21 @@ const struct symtab *dso_symtab(const struct dso *dso)
 
 const struct cfi *dso_cfi(const struct dso *dso)
 {
-	return dso->sections.cfi;
+	return dso->sections ? dso->sections->cfi : NULL;
 }
 
 const struct symtab *dso_variables(const struct dso *dso)
 {
-	return &dso->sections.variables;
+	static const struct symtab none;
+
+	return dso->sections ? &dso->sections->variables : &none;
 }
 
 const struct located_file *dso_located(const struct dso *dso)
 {
-	return &dso->file.located;
+	static const struct located_file none;
+
+	return dso->file ? &dso->file->located : &none;
 }
 
 const struct wanted_file *dso_wanted(const struct dso *dso)
@@ -163,7 +179,7 @@ uint64_t dso_requested_ns(const struct dso *dso)
 
 struct build_id dso_build_id(const struct dso *dso)
 {
-	return dso->file.located.build_id.size ? dso->file.located.build_id : dso->wanted.identity.build_id;
+	return dso_located(dso)->build_id.size ? dso_located(dso)->build_id : dso->wanted.identity.build_id;
 }
 
 bool dso_is_c_runtime(const struct dso *dso)
@@ -198,12 +214,12 @@ struct dso_file *dso_copy_file(const struct dso *dso, const struct sym_location 
 	*file = (struct dso_file){ .kind = dso->kind,
 		                   .is_saved = dso->ops->is_saved,
 		                   .path = estrdup(dso->path),
-		                   .search = dso->pool->loader.search,
+		                   .search = shared_search_dup(dso->pool->loader.search),
 		                   .wanted = dso->wanted,
-		                   .located = dso->file.located,
+		                   .located = *dso_located(dso),
 		                   .missing = MISSING_SINCE_RUN };
 	file->wanted.path = file->path;
-	file->wanted.symfs = file->search.symfs;
+	file->wanted.symfs = file->search->paths.symfs;
 	held_file_dup(file->located.file);
 	held_file_dup(file->located.root);
 	if (dso->ops->describe_file)
@@ -255,9 +271,14 @@ void dso_set_error(struct dso *dso, enum dso_error error)
 /* The vdso's file is a copy in memory, and there is no other, so it is never closed. */
 void dso_set_file(struct dso *dso, struct located_file *file)
 {
-	open_file_set(&dso->file, file, dso->canonical == dso && file->file);
-	if (dso->file.located.file && dso->kind != DSO_VDSO)
-		open_files_add(&dso->pool->files, &dso->file, dso_job_for(dso));
+	if (!dso->file && !file->file && !file->stamp && !file->build_id.size && dso->error)
+		return;
+	if (!dso->file)
+		dso->file = ecalloc(1, sizeof(*dso->file));
+	open_file_set(dso->file, file, dso->canonical == dso && file->file);
+	open_file_note_use(dso->file, dso->use);
+	if (dso->file->located.file && dso->kind != DSO_VDSO)
+		open_files_add(&dso->pool->files, dso->file, dso_job_for(dso));
 }
 
 void dso_set_id(struct dso *dso, uint64_t id)
@@ -281,7 +302,10 @@ void dso_set_kind(struct dso *dso, enum dso_kind kind, const char *name)
 bool dso_note_use(struct dso *dso, struct dso_use use)
 {
 	dso->canonical->was_sampled = true;
-	open_file_note_use(&dso->canonical->file, use);
+	if (dso->canonical->file)
+		open_file_note_use(dso->canonical->file, use);
+	else
+		dso->canonical->use = use;
 	return dso->state == DSO_LOADED && (!dso->error || dso->error == DSO_ERROR_STRIPPED);
 }
 
@@ -357,18 +381,22 @@ bool dso_may_have_code(const struct dso *dso, const struct sym_location *sym)
 
 bool dso_prepare(struct dso *dso, enum section which)
 {
-	if (dso->sections.states[which] == SECTION_UNREAD && dso->table.segments.count)
-		sections_load(&dso->sections, which, 0, dso_job_for(dso), dso_copy_file(dso, NULL));
-	return dso->sections.states[which] != SECTION_LOADING;
+	if (!dso->table.segments.count && !dso->sections)
+		return true;
+	if (sections_of(dso)->states[which] == SECTION_UNREAD && dso->table.segments.count)
+		sections_load(dso->sections, which, 0, dso_job_for(dso), dso_copy_file(dso, NULL));
+	return dso->sections->states[which] != SECTION_LOADING;
 }
 
 enum code_read dso_read_code(void *code, uint64_t offset, uint8_t *bytes)
 {
 	struct dso *const dso = code;
 
-	if (!sections_have_page(&dso->sections, offset) && symtab_to_address(&dso->table, &(uint64_t){ offset }))
-		sections_load(&dso->sections, SECTION_CODE, offset, dso_job_for(dso), dso_copy_file(dso, NULL));
-	return sections_read_code(&dso->sections, offset, bytes);
+	if (!dso->sections && dso->error && dso->kind == DSO_FILE && !dso_located(dso)->stamp)
+		return CODE_ABSENT;
+	if (!sections_have_page(sections_of(dso), offset) && symtab_to_address(&dso->table, &(uint64_t){ offset }))
+		sections_load(dso->sections, SECTION_CODE, offset, dso_job_for(dso), dso_copy_file(dso, NULL));
+	return sections_read_code(dso->sections, offset, bytes);
 }
 
 struct dso *dso_mark(struct dso *dso, uint64_t offset)
@@ -402,7 +430,10 @@ struct dso_pool *dso_pool_create(struct workers *workers, const struct search_pa
 {
 	struct dso_pool *const pool = ecalloc(1, sizeof(*pool));
 
-	pool->loader = (struct loader){ .workers = workers, .search = *search, .origin = *origin };
+	pool->loader = (struct loader){ .workers = workers,
+		                        .search = emalloc(sizeof(struct shared_search)),
+		                        .origin = *origin };
+	*pool->loader.search = (struct shared_search){ *search, 1 };
 	open_files_init(&pool->files);
 	return pool;
 }
@@ -414,6 +445,7 @@ void dso_pool_destroy(struct dso_pool *pool)
 	vector_deinit(&pool->all);
 	vector_deinit(&pool->files.all);
 	vector_deinit(&pool->loader.running);
+	shared_search_release(pool->loader.search);
 	free(pool);
 }
 
@@ -434,7 +466,7 @@ struct dso *dso_pool_at(const struct dso_pool *pool, size_t index)
 
 size_t dso_pool_bytes(const struct dso_pool *pool)
 {
-	return pool->all.count * sizeof(struct dso);
+	return pool->history_bytes;
 }
 
 uint64_t dso_pool_renamings(const struct dso_pool *pool)
@@ -450,12 +482,13 @@ void dso_pool_release_files(struct dso_pool *pool, dso_is_running_function *is_r
 void dso_pool_begin_sweep(struct dso_pool *pool, uint64_t now, uint64_t idle_ns)
 {
 	vector_for_each(running, &pool->loader.running)
-		dso_mark_whole(running->dso);
+		dso_mark_whole((*running)->request.dso);
 	vector_for_each(slot, &pool->all) {
 		struct dso *const dso = *slot;
 
 		dso->sampled_ns = dso->was_sampled || !dso->sampled_ns ? now : dso->sampled_ns;
 		dso->was_sampled = false;
+		dso->is_history = !dso->is_marked;
 		if ((dso->kind == DSO_FILE || dso->kind == DSO_INTERPRETED) && !dso->is_marked && !dso->is_pruned &&
 		    dso->table.symbols.count && minus_or_zero(now, dso->sampled_ns) >= idle_ns)
 			dso->marked_symbols = ecalloc(dso->table.symbols.count, sizeof(bool));
@@ -468,21 +501,30 @@ static void prune(struct dso *dso)
 
 	symtab_copy_wanted(&dso->table, dso->marked_symbols, &table);
 	dso_set_symbols(dso, &table, dso->error);
-	sections_drop(&dso->sections);
+	if (dso->sections)
+		sections_drop(dso->sections);
 	free(dso->marked_symbols);
 	dso->marked_symbols = NULL;
 	dso->is_pruned = true;
+}
+
+/* A table that is still whole will be pruned, whatever history keeps of it. */
+static size_t history_bytes(const struct dso *dso)
+{
+	return sizeof(*dso) + strlen(dso->path) + (dso->file ? sizeof(*dso->file) : 0) +
+	       (dso->sections ? sizeof(*dso->sections) : 0) + (dso->is_pruned ? symtab_bytes(&dso->table) : 0);
 }
 
 void dso_pool_sweep(struct dso_pool *pool)
 {
 	size_t kept = 0;
 
+	pool->history_bytes = 0;
 	vector_for_each(slot, &pool->all) {
 		struct dso *const dso = *slot;
 
-		if (!dso->is_marked || dso->marked_symbols)
-			open_files_close(&pool->files, &dso->file);
+		if (dso->file && (!dso->is_marked || dso->marked_symbols))
+			open_files_close(&pool->files, dso->file);
 		if (dso->marked_symbols)
 			prune(dso);
 		if (!dso->is_marked) {
@@ -491,6 +533,7 @@ void dso_pool_sweep(struct dso_pool *pool)
 		}
 		dso->is_marked = false;
 		pool->all.items[kept++] = dso;
+		pool->history_bytes += dso->is_history ? history_bytes(dso) : 0;
 	}
 	pool->all.count = kept;
 }

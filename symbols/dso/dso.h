@@ -133,7 +133,7 @@ const struct loader *dso_pool_loader(const struct dso_pool *pool);
 size_t dso_pool_count(const struct dso_pool *pool);
 struct dso *dso_pool_at(const struct dso_pool *pool, size_t index);
 
-/* Returns the memory of the DSOs themselves, without their symbols. */
+/* Returns the memory of the DSOs that only samples and stacks kept through the last sweep. */
 size_t dso_pool_bytes(const struct dso_pool *pool);
 
 /* Returns a counter that grows whenever an id from dso_resolve_cached may have changed. */

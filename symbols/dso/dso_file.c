@@ -5,6 +5,7 @@ void dso_file_destroy(struct dso_file *file)
 	if (!file)
 		return;
 	located_file_close(&file->located);
+	shared_search_release(file->search);
 	free(file->path);
 	free(file->data);
 	free(file->no_lines);
@@ -28,7 +29,7 @@ bool dso_file_open(struct dso_file *file)
 
 struct debug_search dso_file_search(const struct dso_file *file)
 {
-	return (struct debug_search){ file->path, &file->located, file->search.symfs };
+	return (struct debug_search){ file->path, &file->located, file->search->paths.symfs };
 }
 
 struct held_file *dso_file_find_debug(const struct dso_file *file, enum elf_feature feature)

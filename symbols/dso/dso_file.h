@@ -14,7 +14,7 @@ struct dso_file {
 	enum dso_kind kind;
 	bool is_saved;
 	char *path;
-	struct search_paths search;
+	struct shared_search *search;
 	struct wanted_file wanted;   /* points to `path` and `search` */
 	struct located_file located; /* with duplicates of its own, or NULL */
 	enum dso_error error;        /* why the file or its debug information could not be opened */

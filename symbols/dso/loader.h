@@ -19,9 +19,9 @@ struct dso_request {
 /* A loader is ready once `workers`, `search` and `origin` are set and the rest is zero. */
 struct loader {
 	struct workers *workers;
-	struct search_paths search;
+	struct shared_search *search;
 	struct code_origin origin;
-	VECTOR(struct dso_request) running; /* one for each job; these DSOs must not be freed */
+	VECTOR(struct dso_job *) running; /* their DSOs must not be freed */
 };
 
 /* The first member of a job's own structure. Only the job's `finish` may use the loader and the DSO. */
@@ -29,31 +29,31 @@ struct dso_job {
 	struct job job;
 	struct loader *loader;
 	struct dso_request request;
+	size_t index; /* in `running` */
 };
 
 static inline void loader_submit(struct dso_job *job, const struct job_type *type)
 {
 	job->job.type = type;
-	vector_push(&job->loader->running, job->request);
+	job->index = job->loader->running.count;
+	vector_push(&job->loader->running, job);
 	workers_submit(job->loader->workers, &job->job);
 }
 
 /* Each job's `finish` calls this. */
 static inline void loader_finish(const struct dso_job *job)
 {
-	vector_for_each(running, &job->loader->running) {
-		if (running->dso == job->request.dso && running->requested_ns == job->request.requested_ns) {
-			*running = job->loader->running.items[--job->loader->running.count];
-			break;
-		}
-	}
+	struct loader *const loader = job->loader;
+	struct dso_job *const last = loader->running.items[--loader->running.count];
+
+	loader->running.items[last->index = job->index] = last;
 }
 
 /* Whether no job runs for a DSO whose symbols were asked for before this time. */
 static inline bool loader_is_done(const struct loader *loader, uint64_t requested_before_ns)
 {
 	vector_for_each(running, &loader->running)
-		if (running->requested_ns < requested_before_ns)
+		if ((*running)->request.requested_ns < requested_before_ns)
 			return false;
 	return true;
 }

@@ -48,13 +48,6 @@ bool cfi_is_valid(const struct cfi *cfi)
 	return is_valid;
 }
 
-size_t cfi_bytes(const struct cfi *cfi)
-{
-	return cfi ? vector_bytes(&cfi->blocks) + vector_bytes(&cfi->rows) + vector_bytes(&cfi->rules) +
-	                       vector_bytes(&cfi->ops) + vector_bytes(&cfi->go.rows)
-	           : 0;
-}
-
 bool cfi_is_entry(const struct cfi *cfi, uint64_t address)
 {
 	return cfi->entry && address - cfi->entry < ENTRY_BYTES;

@@ -48,8 +48,6 @@ void cfi_destroy(struct cfi *cfi);
 /* Whether the functions below can use these tables without reading outside them. */
 bool cfi_is_valid(const struct cfi *cfi);
 
-size_t cfi_bytes(const struct cfi *cfi);
-
 /* Returns the rule at an address. All addresses here are those that the file's symbols use. */
 struct rule cfi_rule(const struct cfi *cfi, uint64_t address, enum machine machine);
 

@@ -97,7 +97,7 @@ static void load_running(struct dso *dso)
 
 	*job = (struct kallsyms_job){ .base = dso_job_for(dso),
 		                      .wants_kernel = dso == kernel->dso,
-		                      .search = dso_pool_loader(kernel->pool)->search,
+		                      .search = dso_pool_loader(kernel->pool)->search->paths,
 		                      .module_list = kernel->module_list ? estrdup(kernel->module_list) : NULL,
 		                      .has_all_modules = kernel->complete_modules };
 	loader_submit(&job->base, job->wants_kernel ? &kernel_type : &modules_type);
@@ -110,7 +110,7 @@ static void load_recorded(struct dso *dso)
 	const struct loader *const loader = dso_pool_loader(kernel->pool);
 	struct symtab all = { 0 };
 	const enum dso_error error =
-		recorded_kernel_read(kernel->recorded, &loader->search, &loader->origin, &all, &kernel->text);
+		recorded_kernel_read(kernel->recorded, &loader->search->paths, &loader->origin, &all, &kernel->text);
 	size_t kept = 0;
 
 	vector_for_each(module, &kernel->recorded->modules) {
@@ -128,7 +128,7 @@ static void load_recorded(struct dso *dso)
 			all.symbols.items[kept++] = *symbol;
 	all.symbols.count = kept;
 	kernel->has_kcore = kernel->recorded->is_running && has_kcore();
-	kernel->has_vmlinux = has_vmlinux(&loader->search, kernel->recorded->build_id);
+	kernel->has_vmlinux = has_vmlinux(&loader->search->paths, kernel->recorded->build_id);
 	dso_set_symbols(dso, &all, error);
 }
 
@@ -145,11 +145,11 @@ static void open_vmlinux(struct dso_file *file)
 	const struct kernel_file *const kernel = file->data;
 	const struct build_id id = kernel->is_running ? kernel_build_id() : kernel->build_id;
 
-	file->located.file = kernel_open_vmlinux(&file->search, &id, kernel->text_start, &file->load_bias);
+	file->located.file = kernel_open_vmlinux(&file->search->paths, &id, kernel->text_start, &file->load_bias);
 	file->located.stamp = locate_stamp(file->located.file);
-	if (!file->located.file && *file->search.vmlinux && !file->no_lines)
-		file->no_lines =
-			easprintf("No lines: %s is not the kernel that ran, by its build id.", file->search.vmlinux);
+	if (!file->located.file && *file->search->paths.vmlinux && !file->no_lines)
+		file->no_lines = easprintf("No lines: %s is not the kernel that ran, by its build id.",
+		                           file->search->paths.vmlinux);
 }
 
 static const char *read_code(const struct dso_file *file, const struct held_file *elf, uint64_t address, uint8_t *bytes,

@@ -6,7 +6,7 @@
 static void open_file(struct dso_file *file)
 {
 	errno = 0;
-	if (locate_saved(file->path, &file->located, file->search.symfs))
+	if (locate_saved(file->path, &file->located, file->search->paths.symfs))
 		file->located.stamp = locate_stamp(file->located.file);
 	else
 		file->error = dso_error_of_errno(errno, DSO_ERROR_ELSEWHERE);

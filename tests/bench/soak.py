@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """usage: soak.py BUILD_FOLDER [SECONDS]
 
-Leaves two screens running, ten minutes by default, on a fork storm, ever new programs and ever new stacks: one on the
-whole machine and one with stacks on those workloads. It fails unless their memory and descriptors level off, and they
-still answer keys and quit. It needs root.
+Leaves two screens running, ten minutes by default, on a fork storm, ever new programs, stacks and Python code: one on the
+whole machine and one with stacks on those workloads. It fails unless their memory, with their helpers', stays within
+what the manual states, their descriptors level off, and they still answer keys and quit. It needs root.
 """
 import os
 import signal

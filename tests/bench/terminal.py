@@ -89,8 +89,26 @@ class Terminal:
             raise SystemExit(f"{key!r} changed nothing")
         return reacted - pressed, self.last - pressed
 
+    def family(self):
+        """The process and, of ptop, its helpers."""
+        def children(pid):
+            return [int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in read(task).split()]
+
+        spawners = [pid for pid in children(self.process.pid) if read(f"/proc/{pid}/comm") == "ptop-spawner
+"]
+        return [self.process.pid, *spawners, *(helper for pid in spawners for helper in children(pid))]
+
     def cpu_seconds(self):
-        return time.clock_gettime((~self.process.pid << 3) | 2)  # the process's CPU clock, of all its threads
+        """Of all threads, with the helpers that run and those that have ended."""
+        def own(pid):
+            try:
+                return time.clock_gettime((~pid << 3) | 2)
+            except OSError:
+                return 0
+
+        family = self.family()
+        ticks = sum(map(int, read(f"/proc/{family[1]}/stat").rpartition(")")[2].split()[13:15])) if family[1:] else 0
+        return sum(map(own, family)) + ticks / os.sysconf("SC_CLK_TCK")
 
     def cpu_ms_per_second(self, since, until):
         self.watch(since)

@@ -220,6 +220,12 @@ size_t aggregate_cache_retentions(const struct aggregate_cache *cache,
 	return cache->all.count;
 }
 
+void aggregate_cache_drop_earlier(struct aggregate_cache *cache)
+{
+	while (cache->all.count && cache->all.items[0]->used_ns < cache->all.items[cache->all.count - 1]->used_ns)
+		drop(cache, 0);
+}
+
 void aggregate_cache_sweep(struct aggregate_cache *cache)
 {
 	const uint64_t last_ns = cache->all.count ? cache->all.items[cache->all.count - 1]->used_ns : 0;

@@ -32,6 +32,9 @@ void aggregate_cache_add_late_cell(struct aggregate_cache *cache, const struct s
 void aggregate_cache_forget(struct aggregate_cache *cache, const struct slice *slice);
 void aggregate_cache_clear(struct aggregate_cache *cache);
 
+/* Drops the aggregates of all views but the latest. */
+void aggregate_cache_drop_earlier(struct aggregate_cache *cache);
+
 /* Writes the cached windows as retentions, so that no slices merge across their ends. Returns their number. */
 size_t aggregate_cache_retentions(const struct aggregate_cache *cache,
                                   struct retention retentions[MAX_CACHED_AGGREGATES]);

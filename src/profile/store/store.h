@@ -39,6 +39,7 @@ struct profile_config {
 	void *resource_names;
 	uint64_t cgroup; /* the id of the target's cgroup, or 0 */
 	struct grid grid;
+	size_t resident_limit; /* of all anonymous memory; 0 for none */
 	size_t memory_budget;
 	uint32_t unasked_keys; /* row keys that no query will need; they are folded first when memory is short */
 	/*
