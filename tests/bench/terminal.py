@@ -22,6 +22,14 @@ def line(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def read(path):
+    """Empty if the process has gone."""
+    try:
+        return Path(path).read_text()
+    except OSError:
+        return ""
+
+
 def build(folder, name, *flags):
     program = Path(folder) / "".join([name, *(re.sub(r"\D", "", flag) for flag in flags if flag.startswith("-D"))])
     if not program.exists():
@@ -91,11 +99,12 @@ class Terminal:
 
     def family(self):
         """The process and, of ptop, its helpers."""
-        def children(pid):
-            return [int(child) for task in Path(f"/proc/{pid}/task").glob("*/children") for child in read(task).split()]
+        stats = {int(pid): read(f"/proc/{pid}/stat").rpartition(")")[2].split() for pid in os.listdir("/proc") if pid.isdigit()}
 
-        spawners = [pid for pid in children(self.process.pid) if read(f"/proc/{pid}/comm") == "ptop-spawner
-"]
+        def children(parent):
+            return sorted(pid for pid, fields in stats.items() if fields[1:2] == [str(parent)])
+
+        spawners = [pid for pid in children(self.process.pid) if read(f"/proc/{pid}/comm") == "ptop-spawner\n"]
         return [self.process.pid, *spawners, *(helper for pid in spawners for helper in children(pid))]
 
     def cpu_seconds(self):
@@ -117,7 +126,13 @@ class Terminal:
         return 1000 * (self.cpu_seconds() - before) / (until - since)
 
     def megabytes(self, kind="VmHWM"):
-        return int(re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024
+        """Helpers count with their anonymous memory, as they share the rest with ptop."""
+        return sum(int(size) for pid in self.family()
+                   for size in re.findall(rf"{kind if pid == self.process.pid else 'RssAnon'}:\s+(\d+)", read(f"/proc/{pid}/status"))) / 1024
+
+    def ring_megabytes(self):
+        rings = re.findall(r"perf_event\]\n.*?^Rss: +(\d+)", read(f"/proc/{self.process.pid}/smaps"), re.M | re.S)
+        return sum(map(int, rings)) / 1024
 
     def descriptors(self):
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+        return sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in self.family() if read(f"/proc/{pid}/comm") not in ("", "ptop-parser\n"))
