@@ -13,6 +13,7 @@
 #include "src/base/hash.h"
 #include "src/base/thread.h"
 #include "src/live/capture.h"
+#include "src/live/ring_sizes.h"
 #include "src/live/setup.h"
 #include "tests/unit/events/records.h"
 

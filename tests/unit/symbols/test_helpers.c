@@ -177,8 +177,12 @@ TEST(damaged_rules_are_refused_or_name_only_registers_that_exist)
 
 			assert_true(rule.kind <= RULE_OUTERMOST && rule.cfa_register < MAX_REGISTERS &&
 			            rule.save_count <= MAX_SAVES);
-			assert_true(!cfi_step(cfi, address, &(struct registers){ .machine = MACHINE_X86_64 },
-			         &(struct stack_copy){ .word_size = 8 }, &(bool){ false }) || rule.kind == RULE_GENERAL);
+
+			struct registers registers = { .machine = MACHINE_X86_64 };
+			struct stack_copy stack = { .word_size = 8 };
+			bool signal_frame = false;
+			const bool stepped = cfi_step(cfi, address, &registers, &stack, &signal_frame);
+			assert_true(!stepped || rule.kind == RULE_GENERAL);
 		}
 		cfi_destroy(cfi);
 	}
