@@ -6,6 +6,6 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		return 2;
 	say_ready();
-	BURN(atof(argv[1]));
+	BURN(strtod(argv[1], NULL));
 	return 0;
 }

@@ -2,7 +2,9 @@
  * A library to preload into ptop. Reading a file that has the text FAULT_MARKER crashes, and with NO_SECCOMP the
  * kernel seems to lack seccomp.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 
 int main(int argc, char **argv)
 {
-	const double seconds = atof(argv[1]);
+	const double seconds = strtod(argv[1], NULL);
 	const size_t room = (size_t)(strchr(argv[argc - 1], '\0') - argv[0]);
 	char titles[8][64];
 
