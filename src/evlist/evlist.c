@@ -22,6 +22,23 @@ void evlist_copy(const struct evlist *evlist, struct evlist *to)
 	vector_append(&to->metrics, evlist->metrics.items, evlist->metrics.count);
 }
 
+/*
+ * The collector keeps up with the default events of so many busy CPUs. Each doubling beyond that halves the rate, which
+ * keeps the machine's samples a second, and so the errors of its shares. Primes fall into step with no common timer.
+ */
+uint64_t evlist_default_frequency(size_t cpu_count)
+{
+	static const uint64_t frequencies[] = { DEFAULT_FREQUENCY, 499, 251, 127, 61, 31 };
+	enum {
+		CPUS_AT_FULL_RATE = 256
+	};
+	size_t halvings = 0;
+
+	while (halvings + 1 < ARRAY_SIZE(frequencies) && cpu_count > (size_t)CPUS_AT_FULL_RATE << halvings)
+		halvings++;
+	return frequencies[halvings];
+}
+
 static bool is_set(struct rate rate)
 {
 	return rate.frequency || rate.period;
@@ -39,7 +56,8 @@ static struct rate rate_for(const struct evlist *evlist, const struct event *eve
 		return common;
 	if (usual_period)
 		return (struct rate){ .period = usual_period };
-	return (struct rate){ .frequency = common.frequency ? common.frequency : DEFAULT_FREQUENCY };
+	return (struct rate){ .frequency = common.frequency ? common.frequency
+		                                            : evlist_default_frequency(evlist->config.cpu_count) };
 }
 
 /* Ids are assigned round-robin, so that a removed event's last samples are long gone when another event gets its id. */

@@ -20,6 +20,7 @@ struct evlist_config {
 	bool samples_idle;      /* the target includes the interrupts that idle CPUs serve */
 	bool runtimes;          /* show the functions that interpreters run */
 	bool copies_tops;       /* as in struct event */
+	size_t cpu_count;       /* how many CPUs are sampled */
 };
 
 struct evlist {
@@ -29,6 +30,9 @@ struct evlist {
 	uint32_t next_id;
 	uint32_t braces; /* the offset that keeps the {group} numbers of separately parsed lists distinct */
 };
+
+/* Returns the frequency of events for which the user has set none. */
+uint64_t evlist_default_frequency(size_t cpu_count);
 
 /* Starts an evlist with a copy of the metrics and no events. */
 void evlist_init_empty(struct evlist *evlist, const struct evlist_config *config, const metric_vector *metrics);

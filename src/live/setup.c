@@ -42,7 +42,8 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 		                              options->branch_filter,
 		                              samples_idle(setup),
 		                              options->runtimes,
-		                              false };
+		                              false,
+		                              setup->target.cpus.count };
 	struct evlist *const evlist = &setup->capture.evlist;
 
 	if (!evlist_build(evlist, &config, &options->events, &options->metrics, &setup->notices, error)) {

@@ -42,12 +42,14 @@ def test_c_turns_stacks_on_and_walks_both_ways(any_way, open_screen):
 @pytest.mark.parametrize("key, view", [("c", "Called by"), ("a", "sixty in split"), ("Enter", "sixty in split")])
 def test_a_row_is_not_opened_before_its_names_have_come(t, open_screen, key, view):
     shim = t.build("slow_disk", "-shared", "-fPIC", "-ldl")
+    (t.dir / "go").write_text("0")
     ui = open_screen(*CLOCK, "-d", 0.2, "--", t.build("split"), FOREVER,
                      env=[f"LD_PRELOAD={shim}", "ASAN_OPTIONS=verify_asan_link_order=0"])
     ui.shows("[loading]", such_that=lambda text: re.search(r"^ *(9\d|100)\.\d%.* split\b", text, re.M))
     ui.press(key)
     ui.shows("Its file is still being read", "[loading]")
-    (t.dir / "go").touch()
+    with open(t.dir / "go", "r+") as go:
+        go.write("1")
     ui.shows("sixty", without=["[loading]"], such_that=lambda text: share_of("sixty", text) > 45)
     ui.press("Home", key)
     ui.shows(view)

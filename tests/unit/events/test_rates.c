@@ -6,6 +6,7 @@
 #include "events/open/clock_periods.h"
 #include "events/period_tuning.h"
 #include "src/base/clock.h"
+#include "src/evlist/evlist.h"
 
 enum {
 	FREQUENCY = 997,
@@ -105,9 +106,18 @@ TEST(a_burst_of_cycles_after_an_idle_hour_is_no_flood)
 	assert_in_range(samples_per_second(&tuning, 3e9), FREQUENCY, 4 * FREQUENCY);
 }
 
+TEST(a_larger_machine_takes_no_more_samples_than_one_of_256_cpus)
+{
+	for (size_t cpus = 1; cpus <= 256; cpus++)
+		assert_int_equal(evlist_default_frequency(cpus), FREQUENCY);
+	for (size_t cpus = 257; cpus <= 8192; cpus++)
+		assert_in_range(cpus * evlist_default_frequency(cpus), 120000, 261000);
+}
+
 int main(void)
 {
-	RUN_TESTS(cmocka_unit_test(clocks_together_have_the_rate_that_was_asked_for),
+	RUN_TESTS(cmocka_unit_test(a_larger_machine_takes_no_more_samples_than_one_of_256_cpus),
+	          cmocka_unit_test(clocks_together_have_the_rate_that_was_asked_for),
 	          cmocka_unit_test(a_loop_in_step_with_the_rate_has_half_the_ticks_in_its_first_half),
 	          cmocka_unit_test(a_period_settles_near_the_frequency_and_then_stays),
 	          cmocka_unit_test(a_period_rises_at_once_and_outlasts_a_lull),
