@@ -325,6 +325,21 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t offset)
 	return NULL;
 }
 
+void symtab_prefetch(const struct symtab *table, uint64_t offset, enum prefetch_stage stage)
+{
+	if (!table->index.count || !symtab_to_address(table, &offset))
+		return;
+
+	const uint32_t *const before = &table->index.items[MIN(
+		(offset - table->symbols.items->start) >> table->index_shift, table->index.count - 1)];
+	if (stage == PREFETCH_INDEX) {
+		__builtin_prefetch(before);
+	} else {
+		__builtin_prefetch(&table->symbols.items[*before - (*before > 0)]);
+		__builtin_prefetch(&table->symbols.items[MIN(*before + 3, table->symbols.count - 1)]);
+	}
+}
+
 uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset)
 {
 	const struct symbol *const symbol = symtab_find(table, offset);

@@ -72,6 +72,16 @@ void symtab_build_index(struct symtab *table);
 /* Returns the symbol that contains this offset, or NULL: never a neighbour. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t offset);
 
+/*
+ * Prefetches what symtab_find will read for this offset: first the index, and some time later the symbols that it
+ * leads to.
+ */
+enum prefetch_stage {
+	PREFETCH_INDEX,
+	PREFETCH_SYMBOLS
+};
+void symtab_prefetch(const struct symtab *table, uint64_t offset, enum prefetch_stage stage);
+
 /* Returns the offset at which the function that contains `offset` starts, or `offset` itself if there is none. */
 uint64_t symtab_function_offset(const struct symtab *table, uint64_t offset);
 

@@ -202,9 +202,10 @@ static bool advance(struct source *source, const struct query *query, bool jobs_
 
 	live->needs_refresh = false;
 	if (jobs_have_finished) {
+		if (ingest_has_parked(&live->profile.ingest, NEVER))
+			note_activity(live);
 		sampling_follow_runtimes(&live->sampling);
 		ingest_retry(&live->profile.ingest);
-		note_activity(live);
 	}
 	check_target(live);
 	if (round_is_due(live))

@@ -8,7 +8,11 @@
 #define MIN_WAKE_BYTES (8 * KIB)
 #define MAX_WAKE_BYTES (128 * KIB)
 
-/* A ring holds 1/RING_FILLS_PER_SECOND seconds of copied stacks, as its reader may wait that long for a CPU. */
+/*
+ * A ring holds 1/RING_FILLS_PER_SECOND seconds of copied stacks, as its reader may wait that long for a CPU. Where all
+ * rings together stay within SPARE_BYTES it holds twice that, since waking the reader is most of what reading costs.
+ */
+#define SPARE_BYTES (64 * MIB)
 enum {
 	RING_FILLS_PER_SECOND = 16,
 	WAKES_PER_SECOND = 4,
@@ -28,6 +32,9 @@ size_t ring_pages_for(const event_vector *events, const struct features *feature
 		                                                          : event_is_timed(event) ? ASSUMED_TIMED_RATE
 		                                                                                  : ASSUMED_RATE);
 	while (bytes < bytes_per_second / RING_FILLS_PER_SECOND && 2 * bytes <= most)
+		bytes *= 2;
+	if (bytes < 2 * bytes_per_second / RING_FILLS_PER_SECOND &&
+	    2 * bytes <= MIN(most, SPARE_BYTES / MAX(cpu_count, 1)))
 		bytes *= 2;
 	return MAX(bytes / (size_t)getpagesize(), 1);
 }

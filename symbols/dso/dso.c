@@ -349,6 +349,11 @@ struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset)
 	return sym;
 }
 
+void dso_prefetch(const struct dso *dso, uint64_t offset, enum prefetch_stage stage)
+{
+	symtab_prefetch(&dso->canonical->table, offset, stage);
+}
+
 uint64_t dso_function_offset(const struct dso *dso, uint64_t offset)
 {
 	return symtab_function_offset(&dso->table, table_offset(dso, offset));

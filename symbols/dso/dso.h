@@ -92,6 +92,9 @@ bool dso_note_use(struct dso *dso, struct dso_use use);
 /* Resolves an offset for a caller that caches the ids. dso_pool_renamings tells when cached ids are out of date. */
 struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset);
 
+/* Makes a later dso_resolve_cached faster, as symtab_prefetch does. */
+void dso_prefetch(const struct dso *dso, uint64_t offset, enum prefetch_stage stage);
+
 /* ---- 2. Symbols and code, for a canonical DSO ---- */
 
 struct sym_location dso_resolve(const struct dso *dso, uint64_t offset);

@@ -279,6 +279,20 @@ static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 		flush_batch(aggregate, batch);
 }
 
+/* Between refreshes, the cells and the symbol tables leave the CPU's cache. */
+static void prefetch_symbols(const struct cell *next, const struct cell *end)
+{
+	enum {
+		AHEAD = 6
+	};
+
+	if (end - next <= 4 * AHEAD)
+		return;
+	__builtin_prefetch(&next[4 * AHEAD]);
+	dso_prefetch(next[2 * AHEAD].key.dso, next[2 * AHEAD].key.offset, PREFETCH_INDEX);
+	dso_prefetch(next[AHEAD].key.dso, next[AHEAD].key.offset, PREFETCH_SYMBOLS);
+}
+
 void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
                       enum update_mode mode)
 {
@@ -294,6 +308,8 @@ void aggregate_update(struct aggregate *aggregate, const struct slice *slice, co
 	batch.mode = mode;
 	batch.count = 0;
 	for (size_t i = 0; i < count && (is_in_trend || mode != UPDATE_TREND_ONLY); i++) {
+		if (aggregate->needs_symbols)
+			prefetch_symbols(&cells[i], &cells[count]);
 		batch.cells[batch.count] = cells[i];
 		if (mode == UPDATE_REMOVE)
 			batch.cells[batch.count].weight = negative_of(&cells[i].weight);

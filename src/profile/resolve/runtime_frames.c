@@ -119,8 +119,9 @@ bool runtime_frames_step(struct runtime_frames *frames, struct walk *walk, struc
 }
 
 /* Code of the runtime that no function of the language has called, as far as can be seen, keeps its native row. */
-bool runtime_frames_resolve(const struct resolve_context *context, struct cell_key *key)
+static __attribute__((noinline)) bool find_innermost(struct runtime_frames *frames, struct cell_key *key)
 {
+	const struct resolve_context *const context = frames->context;
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
 	const bool has_top = raw_stack && raw_stack->registers.machine == MACHINE_HOST && !raw_stack->has_skid;
 	struct registers registers = has_top ? raw_stack->registers : (struct registers){ .machine = MACHINE_HOST };
@@ -129,26 +130,30 @@ bool runtime_frames_resolve(const struct resolve_context *context, struct cell_k
 		                         has_top ? raw_stack->copied : 0, sizeof(uint64_t), 0 };
 	uint32_t numbers[MAX_STACK_DEPTH];
 	struct walk walk = { .frames = &context->resolver->store->stacks.frames, .numbers = numbers };
-	struct runtime_frames frames;
 	enum stack_end end;
 
-	if (context->entry->key.mode != MODE_USER)
-		return true;
-	if (!runtime_frames_begin(&frames, context, false))
-		return false;
 	registers.pc = context->entry->key.ip;
-	if (!frames.interpreter || !runtime_frames_step(&frames, &walk, &registers, true, &copy, &end))
+	if (!runtime_frames_step(frames, &walk, &registers, true, &copy, &end))
 		return true;
-	if (frames.is_pending && context->may_wait)
+	if (frames->is_pending && context->may_wait)
 		return false;
-	runtime_frames_end(&frames);
+	runtime_frames_end(frames);
 	if (walk.depth || end != STACK_COMPLETE) {
 		const struct dso_offset unknown =
 			walk.depth ? (struct dso_offset){ 0 }
-				   : code_table_label(&runtimes_of(context)->codes, frames.interpreter, NULL);
+				   : code_table_label(&runtimes_of(context)->codes, frames->interpreter, NULL);
 
 		key->dso = walk.depth ? walk.frames->all.items[numbers[0]].dso : unknown.dso;
 		key->offset = walk.depth ? walk.frames->all.items[numbers[0]].offset : unknown.offset;
 	}
 	return true;
+}
+
+/* Every native sample comes here, so the large stack frame of find_innermost is kept out of it. */
+bool runtime_frames_resolve(const struct resolve_context *context, struct cell_key *key)
+{
+	struct runtime_frames frames;
+
+	return context->entry->key.mode != MODE_USER ||
+	       (runtime_frames_begin(&frames, context, false) && (!frames.interpreter || find_innermost(&frames, key)));
 }
