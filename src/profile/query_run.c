@@ -5,6 +5,7 @@
 #include "events/open/clock_periods.h"
 #include "src/profile/annotate.h"
 #include "src/profile/archive/save.h"
+#include "src/profile/calls/neighbours.h"
 #include "src/profile/calls/paths.h"
 #include "src/profile/calls/tree.h"
 #include "src/profile/keys/key_context.h"
@@ -77,18 +78,17 @@ static void summarize_events(const struct store *store, const struct aggregate *
 	snapshot->sort_index = aggregate->event_indexes[snapshot->query.sort_event];
 }
 
-static void add_calls(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
+static void add_calls(struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	const struct query *const query = &snapshot->query;
-	uint64_t shown = 0;
+	const bool needs_paths = query->calls.shape == CALLS_PATHS || query->calls.shape == CALLS_AROUND;
+	const uint64_t shown = needs_paths ? paths_collect(aggregate, snapshot) : tree_build(aggregate, snapshot);
 
-	paths_collect(store, aggregate, snapshot);
-	vector_for_each(path, &snapshot->calls.paths)
-		shown += path->count;
+	snapshot->calls.whole = aggregate->zoom_weight.sum;
 	if (!query_wants_rows(query))
 		snapshot->shown_percent = percent_of(shown, aggregate->zoom_weight.sum);
-	if (query->calls.shape != CALLS_PATHS)
-		tree_build(&snapshot->calls, &query->calls);
+	if (query->calls.shape == CALLS_AROUND)
+		neighbours_find(&snapshot->calls, &query->calls);
 }
 
 /* Returns snapshot.skid_percent, assuming a wake-up for each context switch. A negligible value becomes 0. */
@@ -149,7 +149,7 @@ static struct query_result summarize_window(struct profile *profile, const struc
 	metric_values_summarize(store, aggregate, snapshot);
 
 	if (query->calls.shape)
-		add_calls(store, aggregate, snapshot);
+		add_calls(aggregate, snapshot);
 	return (struct query_result){ aggregate, snapshot };
 }
 

@@ -388,6 +388,7 @@ void aggregate_deinit(struct aggregate *aggregate)
 {
 	aggregate_entries_deinit(&aggregate->entries);
 	map_deinit(&aggregate->stack_sums);
+	call_trie_deinit(&aggregate->trie);
 	map_deinit(&aggregate->without_symbols);
 	map_deinit(&aggregate->without_lines);
 	slice_stats_deinit(&aggregate->stats);

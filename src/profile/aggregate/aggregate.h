@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "src/profile/aggregate/call_trie.h"
 #include "src/profile/aggregate/entries.h"
 #include "src/profile/keys/key_context.h"
 
@@ -14,6 +15,7 @@ struct stack_sum {
 	struct cell_key cell;
 	uint64_t row; /* as calls_row_id takes it; only with CALLS_WITH_ROWS */
 	uint64_t count;
+	struct trie_place place;
 };
 
 /* The sort event's samples in the code of one DSO that lacks symbols, or lacks lines. */
@@ -41,8 +43,9 @@ struct aggregate {
 	const struct store *store;
 	struct key_context context;
 
-	struct entries entries;     /* not all are rows: see entry_is_row */
-	struct map stack_sums;      /* struct stack_sum; empty unless the query wants calls */
+	struct entries entries; /* not all are rows: see entry_is_row */
+	struct map stack_sums;  /* struct stack_sum; empty unless the query wants calls */
+	struct call_trie trie;
 	struct map without_symbols; /* struct dso_sum */
 	struct map without_lines;   /* struct dso_sum; empty unless the rows are by line or inline */
 	VECTOR(struct event_set) event_sets;

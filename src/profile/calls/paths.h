@@ -1,7 +1,8 @@
-/* Turns the stacks of an aggregate into paths of named functions, with inlined functions if the query wants them. */
+/* Lists the stacks of an aggregate as whole paths of named functions. */
 #pragma once
 
 #include "src/profile/aggregate/aggregate.h"
+#include "src/profile/query/snapshot.h"
 
-/* Fills in the snapshot's callees, steps and paths. Paths that fail the query's filter are left out. */
-void paths_collect(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot);
+/* Fills in the snapshot's callees, steps and paths. Returns the count of the paths that pass the query's filter. */
+uint64_t paths_collect(const struct aggregate *aggregate, struct snapshot *snapshot);

@@ -1,245 +1,260 @@
 /*
- * Each node has a linked list of the paths that run through it, and distributes them among its children. Only nodes
- * large enough to be seen are expanded, so a million different stacks cost little more than reading them once.
+ * Each stack rests at a node of the trie, and moves down from there only when that node is large enough to be seen. So
+ * a refresh reads the frames of new stacks alone, and of those only as many as can be shown.
  */
 #include "src/profile/calls/tree.h"
 
-#define NO_PATH UINT32_MAX
+#include "src/base/text.h"
+#include "src/profile/calls/nodes.h"
+#include "src/profile/calls/path_reader.h"
+
+#define NONE UINT32_MAX
 
 enum {
-	MIN_NODE_DIVISOR = 2000, /* a node is kept if it has at least the root's total divided by this */
-	MAX_NODES = 200000
+	MIN_NODE_DIVISOR = 2000, /* a node is shown if it has at least the root's total divided by this */
+	MAX_NODES = 200000,
+	MIN_GROWTH = 16384 /* of a trie's size, before it is begun anew to drop the nodes of stacks that have gone */
 };
 
-/* A child of the node that is being expanded, before it is known whether the child is large enough. */
-struct pending_child {
-	struct call_node node;
-	uint32_t paths;     /* the head of its list of paths */
-	uint32_t last_path; /* the last path that was counted, so that recursion counts once */
+struct trie_edge {
+	uint32_t parent, callee;
+};
+
+/* The root comes first, and every node after its parent. */
+struct trie_node {
+	struct trie_edge edge;
+	uint32_t first_child, next_sibling; /* 0 for none */
+
+	/* These hold for one query. */
+	uint64_t total;
+	uint32_t resting; /* the first of the stacks that rest here and go on, or NONE */
 };
 
 struct tree_builder {
-	struct calls *calls;
-	const struct calls_request *request;
-	bool is_upwards;
-	uint32_t *next;         /* by path: the next path in the same list */
-	VECTOR(uint32_t) lists; /* by node: the head of its list of paths */
-	VECTOR(struct pending_child) pending;
-	uint32_t *pending_by_callee; /* indexes into `pending` plus one, at 2 * callee + is_caller */
+	struct call_trie *trie;
+	struct stack_sum *sums;
+	struct path_reader reader;
+	uint32_t *next_resting;     /* by stack sum */
+	VECTOR(uint32_t) shown;     /* for each node of the snapshot, its node in the trie */
+	VECTOR(uint32_t) copies;    /* for each callee of the trie, its index in the snapshot, or NONE */
+	VECTOR(uint32_t) originals; /* and the reverse */
 };
 
-static uint64_t child_id(const struct calls *calls, uint64_t parent, uint32_t callee)
+static struct trie_node *node_at(const struct call_trie *trie, uint32_t index)
 {
-	return hash_bytes(parent, &calls->callees.items[callee].id, sizeof(struct function_id));
+	return map_at(&trie->nodes, index);
 }
 
-/* Read upwards, a path starts at the sampled function and ends before the thread's name. */
-static uint32_t length_of(const struct tree_builder *builder, const struct path *path)
+static size_t size_of(const struct call_trie *trie)
 {
-	return builder->is_upwards ? path->own_length - 1 : path->length;
+	return trie->nodes.count + trie->callees.all.count;
 }
 
-static uint32_t step_of(const struct tree_builder *builder, const struct path *path, uint32_t depth)
+static bool serves(const struct call_trie *trie, const struct call_trie *wanted)
 {
-	return builder->calls->steps.items[path->start + (builder->is_upwards ? path->own_length - 1 - depth : depth)];
+	return trie->nodes.count && !trie->is_provisional && size_of(trie) < 3 * trie->first_size + MIN_GROWTH &&
+	       trie->is_upwards == wanted->is_upwards && trie->has_baseline == wanted->has_baseline &&
+	       trie->focus_depth == wanted->focus_depth && trie->focus == wanted->focus &&
+	       strcmp(trie->filter, wanted->filter) == 0;
 }
 
-static struct pending_child *find_child(struct tree_builder *builder, uint32_t parent, uint32_t callee, bool is_caller)
+static void prepare_trie(struct aggregate *aggregate, const struct query *query)
 {
-	const struct call_node *const above = &builder->calls->nodes.items[parent];
-	uint32_t *const position = &builder->pending_by_callee[2 * callee + is_caller];
+	const struct calls_request *const request = &query->calls;
+	const bool has_focus = request->shape == CALLS_FLAME && request->focus_depth;
+	struct call_trie wanted = { .focus = has_focus ? request->focus : 0,
+		                    .focus_depth = has_focus ? request->focus_depth : 0,
+		                    .is_upwards = request->shape == CALLS_UP || request->shape == CALLS_WITH_ROWS,
+		                    .has_baseline = query->baseline.kind,
+		                    .steps = aggregate->trie.steps };
 
-	if (!*position) {
-		const struct call_node node = { .id = child_id(builder->calls, above->id + is_caller, callee),
-			                        .baseline_id =
-			                                hash_bytes(above->baseline_id + is_caller,
-			                                           &builder->calls->callees.items[callee].baseline_id,
-			                                           sizeof(struct function_id)),
-			                        .callee = callee,
-			                        .parent = parent,
-			                        .depth = above->depth + 1,
-			                        .is_caller = is_caller };
-
-		vector_push(&builder->pending, (struct pending_child){ node, NO_PATH, NO_PATH });
-		*position = (uint32_t)builder->pending.count;
-	}
-	return &builder->pending.items[*position - 1];
+	text_copy(wanted.filter, sizeof(wanted.filter), query->filter);
+	if (serves(&aggregate->trie, &wanted))
+		return;
+	call_trie_deinit(&aggregate->trie);
+	aggregate->trie = wanted;
+	map_init(&aggregate->trie.nodes, sizeof(struct trie_edge), sizeof(struct trie_node));
+	map_insert(&aggregate->trie.nodes, &(struct trie_edge){ NONE, NONE }, NULL);
+	map_for_each(struct stack_sum, sum, &aggregate->stack_sums)
+		sum->place = (struct trie_place){ 0 };
 }
 
-/*
- * Callers come first, then the largest. A flame graph is sorted by name, so that its boxes do not swap between
- * refreshes.
- */
-static int compare_children(const void *left, const void *right, void *context)
+static enum trie_state first_state(struct tree_builder *builder, const struct stack_sum *sum)
 {
-	const struct tree_builder *const builder = context;
-	const struct call_node *const a = left, *const b = right;
-
-	if (a->is_caller != b->is_caller)
-		return COMPARE(b->is_caller, a->is_caller);
-	if (builder->request->shape != CALLS_FLAME && a->total != b->total)
-		return COMPARE(b->total, a->total);
-
-	const struct callee *const one = calls_callee(builder->calls, a), *const other =
-										  calls_callee(builder->calls, b);
-	const int by_name = strcmp(one->symbol, other->symbol),
-		  by_dso = strcmp(one->dso ? one->dso : "", other->dso ? other->dso : "");
-
-	if (by_name || by_dso)
-		return by_name ? by_name : by_dso;
-	return one->id.symbol != other->id.symbol ? COMPARE(one->id.symbol, other->id.symbol) : COMPARE(a->id, b->id);
-}
-
-/* Turns the pending children with a total of at least `least` into nodes, and discards the others. */
-static void commit_children(struct tree_builder *builder, uint32_t parent, uint64_t least)
-{
-	struct calls *const calls = builder->calls;
-	size_t kept = 0;
-
-	vector_for_each(child, &builder->pending) {
-		builder->pending_by_callee[2 * child->node.callee + child->node.is_caller] = 0;
-		if (child->node.total >= least)
-			builder->pending.items[kept++] = *child;
-	}
-	if (kept > 1)
-		qsort_r(builder->pending.items, kept, sizeof(struct pending_child), compare_children, builder);
-	calls->nodes.items[parent].first_child = (uint32_t)calls->nodes.count;
-	calls->nodes.items[parent].child_count = (uint32_t)kept;
-	for (size_t i = 0; i < kept; i++) {
-		vector_push(&calls->nodes, builder->pending.items[i].node);
-		vector_push(&builder->lists, builder->pending.items[i].paths);
-	}
-	builder->pending.count = 0;
-}
-
-static void expand_node(struct tree_builder *builder, uint32_t index)
-{
-	struct calls *const calls = builder->calls;
-	const uint32_t depth = calls->nodes.items[index].depth;
-
-	for (uint32_t at = builder->lists.items[index], following; at != NO_PATH; at = following) {
-		const struct path *const path = &calls->paths.items[at];
-
-		following = builder->next[at];
-		if (depth == length_of(builder, path))
-			continue;
-
-		struct pending_child *const child = find_child(builder, index, step_of(builder, path, depth), false);
-		child->node.total += path->count;
-		child->node.self += depth + 1 == (builder->is_upwards ? 1 : path->length) ? path->count : 0;
-		builder->next[at] = child->paths;
-		child->paths = at;
-	}
-	commit_children(builder, index,
-	                calls->nodes.items->total / MIN_NODE_DIVISOR / (builder->request->is_detailed ? 10 : 1));
-}
-
-static bool is_in_focus(const struct tree_builder *builder, const struct path *path)
-{
-	const struct calls_request *const request = builder->request;
+	const struct call_trie *const trie = builder->trie;
+	struct path_cursor cursor = { 0 };
 	uint64_t id = 0;
 
-	if (request->shape != CALLS_FLAME || !request->focus_depth)
-		return true;
-	for (uint32_t depth = 0; depth < MIN(request->focus_depth, path->length); depth++)
-		id = child_id(builder->calls, id, step_of(builder, path, depth));
-	return id == request->focus;
+	if (!path_passes_filter(&builder->reader, sum))
+		return TRIE_FILTERED;
+	for (uint32_t depth = 0, callee;
+	     depth < trie->focus_depth && path_next(&builder->reader, sum, &cursor, &callee); depth++)
+		id = nodes_child_id(id, trie->callees.all.items[callee].id);
+	return id == trie->focus ? TRIE_GOES_ON : TRIE_OUT_OF_FOCUS;
 }
 
-static void build_tree(struct tree_builder *builder)
+static void rest_at(struct tree_builder *builder, uint32_t sum, struct trie_node *node)
 {
-	struct calls *const calls = builder->calls;
-
-	for (uint32_t at = 0; at < calls->paths.count; at++) {
-		if (!is_in_focus(builder, &calls->paths.items[at]))
-			continue;
-		calls->nodes.items->total += calls->paths.items[at].count;
-		builder->next[at] = builder->lists.items[0];
-		builder->lists.items[0] = at;
-	}
-	for (uint32_t index = 0; index < calls->nodes.count && calls->nodes.count < MAX_NODES; index++)
-		expand_node(builder, index);
-}
-
-/* Counts path `at` towards a caller or callee of the centre, once however often the call recurs in it. */
-static void count_neighbour(struct tree_builder *builder, uint32_t at, uint32_t callee, bool is_caller)
-{
-	struct pending_child *const child = find_child(builder, 1, callee, is_caller);
-
-	child->node.total += child->last_path == at ? 0 : builder->calls->paths.items[at].count;
-	child->last_path = at;
-}
-
-static void count_neighbours(struct tree_builder *builder, uint32_t callee)
-{
-	struct calls *const calls = builder->calls;
-
-	for (uint32_t at = 0; at < calls->paths.count; at++) {
-		const struct path *const path = &calls->paths.items[at];
-		const uint32_t *const steps = calls->steps.items + path->start;
-		bool is_on_path = false;
-
-		calls->nodes.items->total += path->count;
-		for (uint32_t depth = 0; depth < path->length; depth++) {
-			if (steps[depth] != callee)
-				continue;
-			is_on_path = true;
-			if (depth > 1)
-				count_neighbour(builder, at, steps[depth - 1], true);
-			if (depth + 1 < path->length)
-				count_neighbour(builder, at, steps[depth + 1], false);
-		}
-		calls->nodes.items[1].total += is_on_path ? path->count : 0;
-		calls->nodes.items[1].self += steps[path->length - 1] == callee ? path->count : 0;
-	}
-	commit_children(builder, 1, 0);
-}
-
-/* Returns the index of the callee, or the number of callees if there is none with this id. */
-static uint32_t find_callee(const struct calls *calls, struct function_id id)
-{
-	uint32_t callee = 0;
-
-	while (callee < calls->callees.count && memcmp(&calls->callees.items[callee].id, &id, sizeof(id)) != 0)
-		callee++;
-	return callee;
-}
-
-static void build_around(struct tree_builder *builder)
-{
-	const struct calls_request *const request = builder->request;
-	struct calls *const calls = builder->calls;
-	uint32_t callee = find_callee(calls, (struct function_id){ request->function.dso, request->inlined });
-
-	if (!request->inlined || callee == calls->callees.count)
-		callee = find_callee(calls, request->function);
-	if (callee == calls->callees.count)
+	node->total += builder->sums[sum].count;
+	if (builder->sums[sum].place.state != TRIE_GOES_ON)
 		return;
-	find_child(builder, 0, callee, false);
-	commit_children(builder, 0, 0);
-	count_neighbours(builder, callee);
+	builder->next_resting[sum] = node->resting;
+	node->resting = sum;
 }
 
-void tree_build(struct calls *calls, const struct calls_request *request)
+/* Returns the count of the stacks that pass the filter. Going backwards makes the lists run forwards. */
+static uint64_t add_up(struct tree_builder *builder, size_t sum_count)
 {
-	struct tree_builder builder = {
-		.calls = calls,
-		.request = request,
-		.is_upwards = request->shape == CALLS_UP || request->shape == CALLS_WITH_ROWS,
-		.next = ecalloc(calls->paths.count + 1, sizeof(uint32_t)),
-		.pending_by_callee = ecalloc(2 * calls->callees.count + 1, sizeof(uint32_t)),
-	};
+	const struct call_trie *const trie = builder->trie;
+	uint64_t passing = 0;
 
-	vector_push(&calls->nodes, (struct call_node){ 0 });
-	vector_push(&builder.lists, NO_PATH);
-	if (request->shape == CALLS_AROUND)
-		build_around(&builder);
-	else
-		build_tree(&builder);
-	vector_deinit(&calls->steps);
-	vector_deinit(&calls->paths);
-	vector_deinit(&builder.lists);
-	vector_deinit(&builder.pending);
-	free(builder.next);
-	free(builder.pending_by_callee);
+	map_for_each(struct trie_node, node, &trie->nodes) {
+		node->total = 0;
+		node->resting = NONE;
+	}
+	for (uint32_t i = (uint32_t)sum_count; i--;) {
+		struct stack_sum *const sum = &builder->sums[i];
+
+		if (sum->place.state == TRIE_NEW)
+			sum->place.state = first_state(builder, sum);
+		passing += sum->place.state == TRIE_FILTERED ? 0 : sum->count;
+		if (sum->place.state == TRIE_GOES_ON || sum->place.state == TRIE_ENDED)
+			rest_at(builder, i, node_at(trie, sum->place.node));
+	}
+	for (uint32_t i = (uint32_t)trie->nodes.count; --i;)
+		node_at(trie, node_at(trie, i)->edge.parent)->total += node_at(trie, i)->total;
+	return passing;
+}
+
+static uint32_t find_child(struct call_trie *trie, struct trie_edge edge)
+{
+	bool added;
+	struct trie_node *const child = map_insert(&trie->nodes, &edge, &added);
+	const uint32_t index = (uint32_t)map_index(&trie->nodes, child);
+
+	if (added) {
+		child->resting = NONE;
+		child->next_sibling = node_at(trie, edge.parent)->first_child;
+		node_at(trie, edge.parent)->first_child = index;
+	}
+	return index;
+}
+
+static void prefetch_stack(const struct tree_builder *builder, uint32_t sum)
+{
+	__builtin_prefetch(builder->sums[sum].cell.stack);
+	if (builder->next_resting[sum] != NONE)
+		__builtin_prefetch(&builder->sums[builder->next_resting[sum]].cell.stack);
+}
+
+static void move_stacks_down(struct tree_builder *builder, uint32_t parent)
+{
+	struct call_trie *const trie = builder->trie;
+	uint32_t child = 0;
+
+	for (uint32_t at = node_at(trie, parent)->resting, next, callee; at != NONE; at = next) {
+		struct stack_sum *const sum = &builder->sums[at];
+
+		next = builder->next_resting[at];
+		if (next != NONE)
+			prefetch_stack(builder, next);
+		if (!path_next(&builder->reader, sum, &sum->place.cursor, &callee)) {
+			sum->place.state = TRIE_ENDED;
+			continue;
+		}
+		if (!child || node_at(trie, child)->edge.callee != callee)
+			child = find_child(trie, (struct trie_edge){ parent, callee });
+		sum->place.node = child;
+		rest_at(builder, at, node_at(trie, child));
+		trie->steps++;
+	}
+	node_at(trie, parent)->resting = NONE;
+}
+
+/* Depth first, so that the stacks of a subtree stay in the CPU's cache. show_children would do without it. */
+static void move_all_down(struct tree_builder *builder, uint64_t least)
+{
+	VECTOR(uint32_t) pending = { 0 };
+
+	vector_push(&pending, 0);
+	for (size_t visited = 0; pending.count && visited < MAX_NODES; visited++) {
+		const uint32_t parent = pending.items[--pending.count];
+
+		move_stacks_down(builder, parent);
+		for (uint32_t at = node_at(builder->trie, parent)->first_child; at;
+		     at = node_at(builder->trie, at)->next_sibling)
+			if (node_at(builder->trie, at)->total >= least)
+				vector_push(&pending, at);
+	}
+	vector_deinit(&pending);
+}
+
+static uint32_t copy_of(struct tree_builder *builder, uint32_t callee)
+{
+	while (builder->copies.count <= callee)
+		vector_push(&builder->copies, NONE);
+	if (builder->copies.items[callee] == NONE) {
+		builder->copies.items[callee] = path_copy_callee(&builder->reader, callee);
+		vector_push(&builder->originals, callee);
+	}
+	return builder->copies.items[callee];
+}
+
+/* A flame graph is sorted by name, so that its boxes do not swap between refreshes. */
+static void show_children(struct tree_builder *builder, struct snapshot *snapshot, uint32_t index, uint64_t least)
+{
+	struct calls *const calls = &snapshot->calls;
+	struct call_trie *const trie = builder->trie;
+	const uint32_t parent = builder->shown.items[index];
+	const size_t first = calls->nodes.count;
+	uint64_t self = node_at(trie, parent)->total;
+
+	move_stacks_down(builder, parent);
+	for (uint32_t at = node_at(trie, parent)->first_child; at; at = node_at(trie, at)->next_sibling) {
+		const struct trie_node *const child = node_at(trie, at);
+
+		self -= child->total;
+		if (child->total < least || first >= MAX_NODES)
+			continue;
+
+		struct call_node node = nodes_make_child(calls, index, copy_of(builder, child->edge.callee), false);
+		node.total = child->total;
+		vector_push(&calls->nodes, node);
+	}
+
+	struct call_node *const own = &calls->nodes.items[index];
+	own->self = !trie->is_upwards ? self : own->depth == 1 ? own->total : 0;
+	nodes_adopt(calls, index, first, snapshot->query.calls.shape == CALLS_FLAME);
+	for (size_t i = first; i < calls->nodes.count; i++)
+		vector_push(&builder->shown,
+		            find_child(trie, (struct trie_edge){
+						     parent, builder->originals.items[calls->nodes.items[i].callee] }));
+}
+
+uint64_t tree_build(struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	struct call_trie *const trie = &aggregate->trie;
+	struct tree_builder builder = { .trie = trie,
+		                        .sums = aggregate->stack_sums.entries,
+		                        .next_resting = ecalloc(aggregate->stack_sums.count + 1, sizeof(uint32_t)) };
+
+	prepare_trie(aggregate, &snapshot->query);
+	path_reader_init(&builder.reader, aggregate->store, snapshot, &trie->callees, trie->is_upwards);
+
+	const uint64_t passing = add_up(&builder, aggregate->stack_sums.count), total = node_at(trie, 0)->total;
+	const uint64_t least = MAX(total / MIN_NODE_DIVISOR / (snapshot->query.calls.is_detailed ? 10 : 1), 1);
+	move_all_down(&builder, least);
+	vector_push(&snapshot->calls.nodes, (struct call_node){ .total = total });
+	vector_push(&builder.shown, 0);
+	for (uint32_t index = 0; index < snapshot->calls.nodes.count; index++)
+		show_children(&builder, snapshot, index, least);
+
+	trie->is_provisional = builder.reader.is_provisional;
+	trie->first_size = trie->first_size ? trie->first_size : size_of(trie);
+	path_reader_deinit(&builder.reader);
+	vector_deinit(&builder.shown);
+	vector_deinit(&builder.copies);
+	vector_deinit(&builder.originals);
+	free(builder.next_resting);
+	return passing;
 }

@@ -1,8 +1,11 @@
-/* Builds a call tree from paths: top-down, bottom-up, for a flame graph, or around one function. */
+/* Makes the call tree of a snapshot: top-down, bottom-up, or for a flame graph. */
 #pragma once
 
-#include "src/profile/query/calls.h"
-#include "src/profile/query/query.h"
+#include "src/profile/aggregate/aggregate.h"
+#include "src/profile/query/snapshot.h"
 
-/* Fills in calls->nodes, and frees the steps and the paths. */
-void tree_build(struct calls *calls, const struct calls_request *request);
+/*
+ * Brings the aggregate's trie up to date, and fills in the snapshot's nodes and their callees. Returns the count of the
+ * stacks that pass the query's filter.
+ */
+uint64_t tree_build(struct aggregate *aggregate, struct snapshot *snapshot);

@@ -43,7 +43,6 @@ static inline uint64_t calls_inlined_id(const char *name)
 /* A stack as a sequence of callees, outermost first. The first is the thread's name. */
 struct path {
 	uint32_t start, length; /* a range of calls.steps */
-	uint32_t own_length;    /* the steps up to the sampled function; only an off-CPU stack has more */
 	uint64_t count;
 	/* Set in place of `count` on a path from the baseline, and scaled to the length of the query's window. */
 	uint64_t before;

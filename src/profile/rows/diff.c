@@ -165,7 +165,7 @@ static void append_paths(struct snapshot *snapshot, const struct snapshot *basel
 	vector_for_each(step, &baseline->calls.steps)
 		vector_push(&calls->steps, first_callee + *step);
 	vector_for_each(path, &baseline->calls.paths)
-		vector_push(&calls->paths, (struct path){ first_step + path->start, path->length, path->own_length, 0,
+		vector_push(&calls->paths, (struct path){ first_step + path->start, path->length, 0,
 		                                          (uint64_t)fmin((double)path->count * scale + 0.5, 0x1p62) });
 	calls->has_deltas = true;
 }

@@ -1,6 +1,8 @@
 /* Tests cached aggregates across refreshes, the viewport, the pruning of symbols, and split cells. */
 #include "tests/unit/profile/random_profile.h"
 
+#include <inttypes.h>
+
 #include "src/live/schedule.h"
 #include "src/profile/aggregate/cache.h"
 #include "src/profile/reclaim/split.h"
@@ -37,6 +39,9 @@ static char *text_of(struct snapshot *snapshot)
 		for (size_t i = 0; i < TREND_POINTS && !snapshot->query.follows_latest; i++)
 			fprintf(out, " %.0f", (double)row->trend[i]);
 	}
+	vector_for_each(node, &snapshot->calls.nodes)
+		fprintf(out, "\n%" PRIx64 " %" PRIu64 " %" PRIu64 " %s", node->id, node->total, node->self,
+		        node->depth ? calls_callee(&snapshot->calls, node)->symbol : "");
 	fclose(out);
 	snapshot_destroy(snapshot);
 	return text;

@@ -1,6 +1,8 @@
 /* Tests call trees and inclusive counts on random stacks of made-up kernel functions, against a naive count. */
 #include "tests/unit/profile/fixture.h"
 
+#include "src/profile/aggregate/cache.h"
+
 enum {
 	FUNCTIONS = 6,
 	STACKS = 400,
@@ -129,6 +131,38 @@ FIXTURE_TEST(each_node_of_a_tree_has_the_stacks_that_run_through_it)
 	}
 }
 
+/* The stacks are of four seconds. Each window has more or fewer of them, until the last has all. */
+FIXTURE_TEST(a_refresh_reads_only_the_stacks_that_are_new_to_its_tree)
+{
+	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, 8);
+	const uint64_t seconds[][2] = { { 0, 3 }, { 0, 3 }, { 0, 4 }, { 1, 4 }, { 0, 4 } };
+
+	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
+	for (enum calls_shape shape = CALLS_DOWN; shape <= CALLS_FLAME; shape++) {
+		const struct query query = { .keys = KEYS_SYMBOL, .calls.shape = shape, .is_interactive = true };
+		uint64_t steps[ARRAY_SIZE(seconds)];
+
+		aggregate_cache_clear(fixture->profile.aggregates);
+		for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
+			const struct span window = { seconds[i][0] * SECOND, seconds[i][1] * SECOND };
+
+			snapshot_destroy(fixture->snapshot);
+			fixture->snapshot = query_run(&fixture->profile, NULL, &query, window);
+			steps[i] = aggregate_cache_get(fixture->profile.aggregates, &query, window)->trie.steps;
+			assert_int_equal(fixture->snapshot->calls.nodes.items->total,
+			                 10 * STACKS / 4 * (seconds[i][1] - seconds[i][0]));
+		}
+		assert_int_equal(steps[1], steps[0]);
+		assert_in_range(steps[2] - steps[1], steps[0] / 6, steps[0] / 2);
+		assert_int_equal(steps[3], steps[2]);
+
+		const struct calls *const calls = &fixture->snapshot->calls;
+		for (size_t i = 1; i < calls->nodes.count; i++)
+			assert_int_equal(calls->nodes.items[i].total,
+			                 weight_through(stacks, calls, &calls->nodes.items[i], shape == CALLS_UP));
+	}
+}
+
 FIXTURE_TEST(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it)
 {
 	AUTO_FREE struct made_stack *stacks = sample_stacks(fixture, STACKS, 8);
@@ -234,6 +268,7 @@ int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(a_row_includes_each_stack_that_it_is_on_once),
 	          cmocka_unit_test(each_node_of_a_tree_has_the_stacks_that_run_through_it),
+	          cmocka_unit_test(a_refresh_reads_only_the_stacks_that_are_new_to_its_tree),
 	          cmocka_unit_test(a_flame_graph_in_focus_has_that_node_whole_and_nothing_beside_it),
 	          cmocka_unit_test(callers_and_callees_count_a_stack_once),
 	          cmocka_unit_test(over_the_budget_old_stacks_are_folded_first),
