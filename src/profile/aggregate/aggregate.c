@@ -283,14 +283,16 @@ static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 static void prefetch_symbols(const struct cell *next, const struct cell *end)
 {
 	enum {
-		AHEAD = 6
+		SYMBOLS_AHEAD = 6,
+		INDEX_AHEAD = 12,
+		CELLS_AHEAD = 24
 	};
 
-	if (end - next <= 4 * AHEAD)
+	if (end - next <= CELLS_AHEAD)
 		return;
-	__builtin_prefetch(&next[4 * AHEAD]);
-	dso_prefetch(next[2 * AHEAD].key.dso, next[2 * AHEAD].key.offset, PREFETCH_INDEX);
-	dso_prefetch(next[AHEAD].key.dso, next[AHEAD].key.offset, PREFETCH_SYMBOLS);
+	__builtin_prefetch(&next[CELLS_AHEAD]);
+	dso_prefetch(next[INDEX_AHEAD].key.dso, next[INDEX_AHEAD].key.offset, PREFETCH_INDEX);
+	dso_prefetch(next[SYMBOLS_AHEAD].key.dso, next[SYMBOLS_AHEAD].key.offset, PREFETCH_SYMBOLS);
 }
 
 void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
