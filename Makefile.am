@@ -41,7 +41,7 @@ EXTRA_tests_bench_machine_DEPENDENCIES = $(noinst_LIBRARIES)
 tests_bench_unwind_CFLAGS = $(TEST_CFLAGS)
 EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
 
-# BENCH picks some of its parts: cost target machines growth keys intervals python java node.
+# BENCH picks some of its parts: cost target machines growth keys calls mappings intervals python java node syscalls waits.
 bench: ptop tests/bench/machine
 	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/run.py . $(BENCH)
 

@@ -2,7 +2,8 @@
  * machine PROGRAM EVENTS CPUS THREADS STACKS FREQUENCY WINDOW SECONDS
  *
  * Runs the real readers, histogram and collector on made-up rings in real time, with the screen's query, and prints
- * what the last five seconds cost as a line of JSON. PROGRAM is a build of tests/workloads/wide.c. WINDOW 0 is all.
+ * what the last five seconds cost as a line of JSON. PROGRAM is a build of tests/workloads/wide.c. WINDOW 0 is all,
+ * and FREQUENCY 0 the default.
  */
 #include "tests/bench/made_up.h"
 
@@ -127,9 +128,11 @@ static void measure(struct run *run, uint64_t length_ns, double bytes_before)
 	run_until(run, length_ns);
 
 	const double samples = (double)(run->machine.made - run->machine.lost - made);
-	printf("{\"samples_per_second\": %.0f, \"reader_ns\": %.1f, \"collector_ns\": %.1f, \"bytes\": %.0f, "
+	printf("{\"rate\": %u, \"samples_per_second\": %.0f, \"reader_ns\": %.1f, \"collector_ns\": %.1f, \"bytes\": "
+	       "%.0f, "
 	       "\"frames\": %" PRIu64,
-	       samples / seconds_of(MEASURED_NS), (cpu_ns_of("ptop-reader") - readers_ns) / samples,
+	       run->machine.shape.frequency, samples / seconds_of(MEASURED_NS),
+	       (cpu_ns_of("ptop-reader") - readers_ns) / samples,
 	       (cpu_ns_of("ptop-collector") - collector_ns) / samples, status_bytes("VmHWM:") - bytes_before,
 	       run->frames - frames);
 }
@@ -153,8 +156,10 @@ int main(int argc, char **argv)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 
 	const double bytes_before = status_bytes("VmRSS:") + DRAWS * sizeof(uint32_t);
-	made_up_init(&run.machine, (struct shape){ number_of(argv[3]), number_of(argv[4]), number_of(argv[5]),
-	                                           number_of(argv[6]), argv[2], argv[1] });
+	const uint32_t cpus = number_of(argv[3]);
+	const uint32_t frequency = number_of(argv[6]) ? number_of(argv[6]) : (uint32_t)evlist_default_frequency(cpus);
+	made_up_init(&run.machine,
+	             (struct shape){ cpus, number_of(argv[4]), number_of(argv[5]), frequency, argv[2], argv[1] });
 
 	first_ring_fd = run.machine.setup.capture.rings.rings.items[0]->fd;
 	last_ring_fd = run.machine.setup.capture.rings.rings.items[run.machine.shape.cpus - 1]->fd;

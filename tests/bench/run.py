@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|intervals|python|java|node|syscalls|waits ...]
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|calls|mappings|intervals|python|java|node|syscalls|waits ...]
 
 Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
 """
@@ -94,7 +94,7 @@ def target(folder):
             line(title, f"{middle:.1f}%", f"{low:.1f} to {high:.1f}")
 
 
-def made_up(folder, cpus, threads=None, functions=10_000, events=DEFAULT_EVENTS, stacks=0, rate=DEFAULT_RATE, window=5, seconds=15):
+def made_up(folder, cpus, threads=None, functions=10_000, events=DEFAULT_EVENTS, stacks=0, rate=0, window=5, seconds=15):
     arguments = build(folder, "wide", f"-DFUNCTIONS={functions}"), events, cpus, threads or 4 * cpus, stacks, rate, window, seconds
     run = json.loads(subprocess.run([BUILD / "tests/bench/machine", *map(str, arguments)], check=True, stdout=subprocess.PIPE).stdout)
     if run["kept"] + run["lost"] + run["dropped"] != run["made"]:
@@ -104,11 +104,13 @@ def made_up(folder, cpus, threads=None, functions=10_000, events=DEFAULT_EVENTS,
 
 def machines(folder):
     head("Made-up machines", "CPUs", "Rate", "Samples a second", "Readers, ns a sample", "Collector, ns a sample",
-         "Collector's load", "MB a CPU", "Lost or dropped", "Folded")
-    for cpus, times in (2, 1), (8, 1), (32, 1), (128, 1), (256, 1), (512, 1), (256, 2), (256, 3), (256, 4), (256, 6):
-        run = made_up(folder, cpus, rate=times * DEFAULT_RATE)
-        line(cpus, f"{times * DEFAULT_RATE} Hz", f"{5 * cpus * times * DEFAULT_RATE:,}", round(run["reader_ns"]), round(run["collector_ns"]),
-             f"{run['collector_ns'] * run['samples_per_second'] / 1e7:.1f}%", f"{run['bytes'] / cpus / 2**20:.1f}",
+         "Collector's load", "Of the machine", "MB a CPU", "Lost or dropped", "Folded")
+    for cpus, rate in (2, 0), (8, 0), (32, 0), (128, 0), (256, 0), (512, 0), (1024, 0), (512, DEFAULT_RATE):
+        run = made_up(folder, cpus, rate=rate)
+        made = 5 * cpus * run["rate"]
+        line(cpus, f"{run['rate']} Hz", f"{made:,}", round(run["reader_ns"]), round(run["collector_ns"]),
+             f"{run['collector_ns'] * run['samples_per_second'] / 1e7:.1f}%",
+             f"{(run['reader_ns'] + run['collector_ns']) * run['samples_per_second'] / cpus / 1e7:.2f}%", f"{run['bytes'] / cpus / 2**20:.1f}",
              f"{100 * (run['lost'] + run['dropped']) / run['made']:.0f}%", f"{run['nameless_percent']:.0f}%")
 
 
@@ -139,6 +141,29 @@ def keys(folder):
                               ("Another view and back", "2", "1"), ("`i`", "i", "i"), ("`[`, `]`", "[", "]")):
             firsts, lasts = zip(*(terminal.press(key) for _ in range(TURNS) for key in steps))
             line(title, *(f"{1000 * seconds:.0f}" for seconds in (median(firsts), median(lasts), max(lasts))))
+
+
+def calls(folder):
+    """Every sample has a stack of its own."""
+    head("The flame graph", "Window", "The table, ms a second", "The flame graph", "Opening it, ms", "To the tree and back", "Turning the tree over")
+    for window in 5, "all":
+        with started(build(folder, "maze", "-fno-omit-frame-pointer"), 60) as job, \
+                Terminal(PTOP, *LIVE, "--call-graph", "fp", "--window", window, "-p", job.pid) as terminal:
+            table = terminal.cpu_ms_per_second(6, 10)
+            _, opening = terminal.press("8")
+            flame = terminal.cpu_ms_per_second(11, 15)
+            terminal.press(" ")
+            switching = median(terminal.press(key)[1] for key in "78787")
+            turning = median(terminal.press("r")[1] for _ in range(TURNS))
+            line(window, f"{table:.0f}", f"{flame:.0f}", *(f"{1000 * seconds:.0f}" for seconds in (opening, switching, turning)))
+
+
+def mappings(folder):
+    head("A program that maps many files as code, and runs in all of them", "Files", "Peak memory, MB")
+    for count in 650, 6500, 65_000:
+        with Terminal(PTOP, "--", "env", "-C", folder, build(folder, "mapper"), count, 8) as terminal:
+            terminal.watch(8)
+            line(f"{count:,}", f"{terminal.megabytes():.0f}")
 
 
 def hold_truth(folder, prefix, flags, mode):
@@ -173,7 +198,7 @@ def intervals(folder):
     line("All", *(f"{100 * mean(held):.0f}%" for held in everything.values()))
 
 
-PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, intervals)}
+PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, calls, mappings, intervals)}
 PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python, java, node)})
 PARTS.update({part.__name__: lambda folder, part=part: part(PTOP, folder) for part in (syscalls.syscalls, syscalls.waits)})
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
