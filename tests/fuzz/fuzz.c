@@ -1,6 +1,7 @@
 /* Keeps a target away from the user's files and from the network, and gives each input a limit of CPU time. */
 #include "tests/fuzz/fuzz.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <locale.h>
 #include <signal.h>

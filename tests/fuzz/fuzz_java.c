@@ -14,7 +14,7 @@ enum fuzz_step {
 	STEP_POINTER,     /* the index of a word there, and an offset to point at */
 	STEP_TABLE,       /* an offset anywhere, and a byte */
 	STEP_RENAME_STUB, /* the kind of blob that the stubs become */
-	STEP_COUNT
+	FUZZ_STEP_COUNT
 };
 
 enum {
@@ -81,7 +81,7 @@ static void rename_stubs(struct made_jvm *jvm, uint8_t choice)
 
 static void take_step(struct run *run, struct cursor *input)
 {
-	const enum fuzz_step step = (enum fuzz_step)(cursor_u8(input) % STEP_COUNT);
+	const enum fuzz_step step = (enum fuzz_step)(cursor_u8(input) % FUZZ_STEP_COUNT);
 
 	if (step == STEP_SAMPLE) {
 		sample(run, input);

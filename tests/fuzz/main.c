@@ -1,6 +1,8 @@
 /* Runs a target on the files that are named, where it is built without libFuzzer. */
 #include "tests/fuzz/fuzz.h"
 
+#include <fcntl.h>
+
 int main(int argc, char **argv)
 {
 	REQUIRE(argc > 1);
