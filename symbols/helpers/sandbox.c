@@ -6,13 +6,13 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #ifdef HAVE_LIBSECCOMP
 #include <seccomp.h>
-#include <string.h>
 #endif
 
 #include "src/base/util.h"
@@ -26,7 +26,7 @@ enum {
 	MAX_DESCRIPTORS = 16
 };
 
-static bool lower_limit(__typeof__(RLIMIT_AS) resource, uint64_t most)
+static bool lower_limit(uint32_t resource, uint64_t most)
 {
 	struct rlimit limit;
 
