@@ -130,9 +130,12 @@ static struct rule rule_of(const struct compiler *compiler, const struct cfi_sta
 		return (struct rule){ .kind = RULE_NONE };
 	if (state->registers[machine->link].kind == LOCATION_UNDEFINED)
 		return (struct rule){ .kind = RULE_OUTERMOST };
-	for (uint32_t number = 0; number <= machine->link; number++)
-		is_plain &=
-			number == machine->sp || add_save(&rule, &state->registers[number], number, machine->word_size);
+	for (uint32_t left = state->mentioned; left; left &= left - 1) {
+		const uint32_t number = (uint32_t)__builtin_ctz(left);
+
+		is_plain &= number == machine->sp || number > machine->link ||
+		            add_save(&rule, &state->registers[number], number, machine->word_size);
+	}
 	return is_plain ? rule : general_rule(compiler, state);
 }
 

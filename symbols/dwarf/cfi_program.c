@@ -47,6 +47,7 @@ static bool set_register(struct machine_state *machine, uint8_t code, uint32_t n
 	struct cfi_location *const location =
 		number < MAX_REGISTERS ? &machine->state.registers[number] : &machine->ignored;
 
+	machine->state.mentioned |= number < MAX_REGISTERS ? BIT(number) : 0;
 	if (code == DW_CFA_offset_extended || code == DW_CFA_offset_extended_sf ||
 	    code == DW_CFA_GNU_negative_offset_extended) {
 		const uint64_t offset = (uint64_t)read_factored(machine, code == DW_CFA_offset_extended_sf);

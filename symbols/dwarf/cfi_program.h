@@ -22,6 +22,7 @@ struct cfi_location {
 
 struct cfi_state {
 	struct cfi_location cfa, registers[MAX_REGISTERS];
+	uint32_t mentioned; /* a mask of registers, outside which all are LOCATION_UNCHANGED */
 };
 
 /* The state holds from `address` until the next call's. */

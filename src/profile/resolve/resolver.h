@@ -12,7 +12,7 @@
  * How long a sample may stay parked before it is resolved as unknown. There has to be a limit, because reading /proc
  * hangs while a process is stuck in the kernel.
  */
-#define MAX_PARKED_NS SECOND
+#define MAX_PARKED_NS (2 * SECOND)
 
 /* A resolver must not move, and must outlive the workers. */
 struct resolver {
