@@ -1,12 +1,19 @@
 #include "symbols/helpers/channel.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 
 #include "src/base/clock.h"
 #include "src/base/workers.h"
 
 #define CPU_CHECK_NS SECOND
+
+/*
+ * A descriptor that one of the opener's threads has answered with may come back in a call to another. That orders the
+ * two threads, by way of ptop. This counter tells ThreadSanitizer so, which sees only one process.
+ */
+static _Atomic uint32_t messages;
 
 void channel_init(struct channel *channel, int fd)
 {
@@ -60,6 +67,7 @@ static size_t receive_some(struct channel *channel, uint8_t *bytes, size_t size)
 
 void channel_flush(struct channel *channel)
 {
+	atomic_fetch_add_explicit(&messages, 1, memory_order_release);
 	send_all(channel, channel->out, channel->out_count);
 	channel->out_count = 0;
 }
@@ -195,6 +203,7 @@ bool channel_receive_call(int socket, helper_function **function, int *fds)
 
 	if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != sizeof(call))
 		return false;
+	(void)atomic_load_explicit(&messages, memory_order_acquire);
 	for (size_t i = 0; i < MAX_PASSED_FDS; i++) {
 		fds[i] = -1;
 		if (call.passed & BIT(i) && message.msg_controllen && CMSG_LEN(size) < control.header.cmsg_len) {

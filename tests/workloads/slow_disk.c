@@ -38,7 +38,7 @@ Elf *elf_begin(int fd, Elf_Cmd command, Elf *parent)
 	Elf *(*const real)(int, Elf_Cmd, Elf *) = dlsym(RTLD_NEXT, "elf_begin");
 
 	while (*go != '1')
-		usleep(10000);
+		continue; /* a parser may not sleep */
 	return real(fd, command, parent);
 }
 #endif

@@ -311,20 +311,28 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 	return offcpu_has_parked(&ingest->offcpu, ingest->store->config.grid.origin_ns + before_ns);
 }
 
+/* Returns the time before which a task must have exited for no sample to need it any more. */
+static uint64_t oldest_needed_ns(const struct ingest *ingest, uint64_t parked_ns)
+{
+	uint64_t oldest_ns = minus_or_zero(ingest->store->time_ns, parked_ns);
+
+	vector_for_each(entry, &ingest->parked)
+		oldest_ns = MIN(oldest_ns, entry->first_ns);
+	return minus_or_zero(oldest_ns, AFTER_EXIT_NS);
+}
+
 void ingest_reap_tasks(struct ingest *ingest)
 {
 	if (ingest->store->time_ns > ingest->verified_ns + VERIFY_NS && !ingest->store->config.is_offline) {
 		tasks_verify(&ingest->resolver.tasks);
 		ingest->verified_ns = ingest->store->time_ns;
 	}
-	tasks_reap(
-		&ingest->resolver.tasks,
-		minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + (has_late_samples(ingest) ? MAX_PARKED_NS : 0)));
+	tasks_reap(&ingest->resolver.tasks, oldest_needed_ns(ingest, has_late_samples(ingest) ? MAX_PARKED_NS : 0));
 }
 
 void ingest_mark_tasks(struct ingest *ingest)
 {
-	tasks_mark(&ingest->resolver.tasks, minus_or_zero(ingest->store->time_ns, AFTER_EXIT_NS + MAX_PARKED_NS));
+	tasks_mark(&ingest->resolver.tasks, oldest_needed_ns(ingest, MAX_PARKED_NS));
 }
 
 void ingest_mark_pending(struct ingest *ingest)

@@ -9,7 +9,8 @@ struct resolve_context {
 	struct resolver *resolver;
 	struct process *process;
 	const struct histogram_entry *entry;
-	bool may_wait; /* the entry may be parked for a worker; if not, whatever is missing stays unknown */
+	bool may_wait;           /* the entry may be parked for a worker; if not, whatever is missing stays unknown */
+	bool may_wait_for_files; /* without `may_wait`, it may still be parked for the files of its stack */
 };
 
 /* The code at one address. There are several parts only if generated code was replaced between the samples. */

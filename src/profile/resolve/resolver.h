@@ -12,7 +12,13 @@
  * How long a sample may stay parked before it is resolved as unknown. There has to be a limit, because reading /proc
  * hangs while a process is stuck in the kernel.
  */
-#define MAX_PARKED_NS (2 * SECOND)
+#define MAX_PARKED_NS SECOND
+
+/*
+ * A stack waits longer for symbols and unwinding rules, while workers get on with them. It meets its files one after
+ * another, and on a crowded CPU each takes a while.
+ */
+#define MAX_PARKED_FOR_FILES_NS (10 * SECOND)
 
 /* A resolver must not move, and must outlive the workers. */
 struct resolver {

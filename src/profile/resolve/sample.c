@@ -124,14 +124,19 @@ static void add_wall(struct resolver *resolver, struct cell cell, const struct h
 	resolver_add_cell(resolver, store_slice(resolver->store, entry->first_ns), cell);
 }
 
-static bool may_wait(const struct resolver *resolver, const struct histogram_entry *entry)
+static bool may_wait_for(const struct resolver *resolver, const struct histogram_entry *entry, uint64_t longest_ns)
 {
 	const struct runtimes *const runtimes = resolver->store->config.runtimes;
 	const size_t limit =
 		runtimes && runtimes->interpreters.processes.count ? MAX_PARKED_BYTES_WITH_RUNTIMES : MAX_PARKED_BYTES;
 
-	return resolver->store->config.is_offline || (entry->last_ns + MAX_PARKED_NS > resolver->store->time_ns &&
+	return resolver->store->config.is_offline || (entry->last_ns + longest_ns > resolver->store->time_ns &&
 	                                              (!entry->raw_stack || resolver->parked_bytes < limit));
+}
+
+static bool may_wait(const struct resolver *resolver, const struct histogram_entry *entry)
+{
+	return may_wait_for(resolver, entry, MAX_PARKED_NS);
 }
 
 /*
@@ -198,7 +203,8 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 	if (!thread_accepts_origin(thread, entry->key.origin))
 		return RESOLVE_NOT_TARGET;
 
-	const struct resolve_context context = { resolver, thread->process, entry, may_wait(resolver, entry) };
+	const struct resolve_context context = { resolver, thread->process, entry, may_wait(resolver, entry),
+		                                 may_wait_for(resolver, entry, MAX_PARKED_FOR_FILES_NS) };
 	struct code_parts code;
 	const bool is_known = resolve_address(&context, entry->key.mode, entry->key.ip, entry->first_ns, &code);
 	struct cell cell = {
@@ -231,7 +237,7 @@ enum resolve_result resolve_task(struct resolver *resolver, const struct histogr
 
 	if (result != RESOLVED)
 		return result;
-	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry) };
+	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry), false };
 	*key = (struct cell_key){ .task = label_of(resolver, thread, entry),
 		                  .cpu = entry->key.cpu,
 		                  .event = entry->key.event };

@@ -46,8 +46,10 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 
 	if (dso_is_generated(dso))
 		return find_generated(unwound, address, code);
-	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI)))
+	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI))) {
+		unwound->awaits_file = true;
 		return set_pending(unwound);
+	}
 	if (!unwound->suspect && interpreted_suspects(context, dso))
 		unwound->suspect = dso;
 	*code = *mapping;
@@ -78,6 +80,16 @@ static void add_kernel_frames(struct unwound *unwound)
 	unwound->kernel_depth = walk->depth;
 }
 
+static bool must_wait(const struct unwound *unwound)
+{
+	const struct resolve_context *const context = &unwound->context;
+
+	if (context->may_wait)
+		return unwound->is_pending;
+	return unwound->awaits_file && context->may_wait_for_files &&
+	       !workers_are_stuck(context->resolver->scanner.workers);
+}
+
 /* The arrays need no clearing. */
 bool unwound_init(struct unwound *unwound, const struct resolve_context *context, enum unwind_extent extent)
 {
@@ -102,7 +114,7 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 		               .stack_pointers = unwound->stack_pointers };
 	unwound->suspect = NULL;
 	unwound->kernel_depth = 0;
-	unwound->is_pending = false;
+	unwound->is_pending = unwound->awaits_file = false;
 	if (is_in_kernel)
 		add_kernel_frames(unwound);
 	unwound->end = raw_stack->registers.machine
@@ -121,8 +133,7 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 		unwound->end = STACK_COMPLETE;
 	if (raw_stack->is_deferred)
 		unwound->end = STACK_NOT_COPIED;
-	if ((unwound->is_pending && context->may_wait) ||
-	    !interpreted_find(context, unwound->suspect, &unwound->interpreted))
+	if (must_wait(unwound) || !interpreted_find(context, unwound->suspect, &unwound->interpreted))
 		return false;
 	runtime_frames_end(&unwound->runtime);
 	return true;

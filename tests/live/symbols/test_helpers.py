@@ -100,3 +100,14 @@ def test_a_sandbox_that_cannot_be_set_up_is_told_of(t):
     t.env["LD_PRELOAD"] = str(t.build("parser_faults", "-shared", "-fPIC", "-DNO_SECCOMP"))
     snapshot = t.snapshot(*job)
     assert snapshot.rows(symbol="sixty") and "no seccomp filter" in snapshot.notice("no-sandbox")
+
+
+@pytest.mark.parallel
+def test_stacks_wait_for_a_file_that_takes_seconds_to_read(t):
+    needs("ptop without a sanitizer")
+    program, shim = t.build("split"), t.build("slow_disk", "-shared", "-fPIC", "-ldl")
+    (t.dir / "go").write_text("0")
+    t.start("sh", "-c", "echo ready; sleep 3; printf 1 1<>go")
+    t.env["LD_PRELOAD"] = str(shim)
+    snapshot = t.snapshot("-g", *CLOCK, "--", program, 0.3)
+    assert snapshot["stacks"]["dropped"] == 0 and snapshot.row(symbol="main")["inclusive"] > 85
