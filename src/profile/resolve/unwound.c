@@ -46,10 +46,8 @@ static enum stack_end find_code(void *argument, uint64_t address, struct mapping
 
 	if (dso_is_generated(dso))
 		return find_generated(unwound, address, code);
-	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI))) {
-		unwound->awaits_file = true;
+	if (dso_state(dso) != DSO_LOADED || (needs_rules && !dso_prepare(dso, SECTION_CFI)))
 		return set_pending(unwound);
-	}
 	if (!unwound->suspect && interpreted_suspects(context, dso))
 		unwound->suspect = dso;
 	*code = *mapping;
@@ -86,7 +84,7 @@ static bool must_wait(const struct unwound *unwound)
 
 	if (context->may_wait)
 		return unwound->is_pending;
-	return unwound->awaits_file && context->may_wait_for_files &&
+	return unwound->end == STACK_DROPPED && !unwound->runtime.is_pending && context->may_wait_for_files &&
 	       !workers_are_stuck(context->resolver->scanner.workers);
 }
 
@@ -114,7 +112,7 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 		               .stack_pointers = unwound->stack_pointers };
 	unwound->suspect = NULL;
 	unwound->kernel_depth = 0;
-	unwound->is_pending = unwound->awaits_file = false;
+	unwound->is_pending = false;
 	if (is_in_kernel)
 		add_kernel_frames(unwound);
 	unwound->end = raw_stack->registers.machine

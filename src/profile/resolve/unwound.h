@@ -17,7 +17,6 @@ struct unwound {
 	uint32_t kernel_depth;
 	enum stack_end end;
 	bool is_pending;     /* a worker has yet to read something that the stack needs */
-	bool awaits_file;    /* that is a file's symbols or its unwinding rules */
 	struct dso *suspect; /* the first DSO in the stack that may hold an interpreter, or NULL */
 	struct interpreted_stack interpreted;
 	struct runtime_frames runtime;
