@@ -318,7 +318,10 @@ static uint64_t oldest_needed_ns(const struct ingest *ingest, uint64_t parked_ns
 
 	vector_for_each(entry, &ingest->parked)
 		oldest_ns = MIN(oldest_ns, entry->first_ns);
-	return minus_or_zero(oldest_ns, AFTER_EXIT_NS);
+	vector_for_each(wait, &ingest->offcpu.ended)
+		oldest_ns = MIN(oldest_ns, wait->start.first_ns);
+	return minus_or_zero(MAX(oldest_ns, minus_or_zero(ingest->store->time_ns, MAX_PARKED_FOR_FILES_NS)),
+	                     AFTER_EXIT_NS);
 }
 
 void ingest_reap_tasks(struct ingest *ingest)

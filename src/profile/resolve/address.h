@@ -13,6 +13,12 @@ struct resolve_context {
 	bool may_wait_for_files; /* without `may_wait`, it may still be parked for the files of its stack */
 };
 
+static inline bool resolve_may_wait_for_files(const struct resolve_context *context)
+{
+	return context->may_wait ||
+	       (context->may_wait_for_files && !workers_are_stuck(context->resolver->scanner.workers));
+}
+
 /* The code at one address. There are several parts only if generated code was replaced between the samples. */
 struct code_parts {
 	struct dso *dso;

@@ -155,7 +155,7 @@ static bool restore_tail_caller(struct unwound *unwound, uint32_t own, struct ce
 	} else if (!reader.is_pending) {
 		frame_set_note(frame, frame->note | NOTE_HAS_NO_TAIL_CALL);
 	}
-	return !reader.is_pending || !unwound->context.may_wait;
+	return !reader.is_pending || !resolve_may_wait_for_files(&unwound->context);
 }
 
 /* Puts a frame for the global lock below the function that waits for it. Returns that function's new depth. */

@@ -237,7 +237,8 @@ enum resolve_result resolve_task(struct resolver *resolver, const struct histogr
 
 	if (result != RESOLVED)
 		return result;
-	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry), false };
+	*context = (struct resolve_context){ resolver, thread->process, entry, may_wait(resolver, entry),
+		                             may_wait_for(resolver, entry, MAX_PARKED_FOR_FILES_NS) };
 	*key = (struct cell_key){ .task = label_of(resolver, thread, entry),
 		                  .cpu = entry->key.cpu,
 		                  .event = entry->key.event };

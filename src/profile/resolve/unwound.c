@@ -84,8 +84,7 @@ static bool must_wait(const struct unwound *unwound)
 
 	if (context->may_wait)
 		return unwound->is_pending;
-	return unwound->end == STACK_DROPPED && !unwound->runtime.is_pending && context->may_wait_for_files &&
-	       !workers_are_stuck(context->resolver->scanner.workers);
+	return unwound->end == STACK_DROPPED && !unwound->runtime.is_pending && resolve_may_wait_for_files(context);
 }
 
 /* The arrays need no clearing. */

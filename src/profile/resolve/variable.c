@@ -39,7 +39,8 @@ bool resolve_variable(const struct resolve_context *context, uint64_t address, c
 	                             : NULL;
 
 	variable->name = NULL;
-	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) && context->may_wait)
+	if (dso && (dso_state(dso) != DSO_LOADED || !dso_prepare(dso, SECTION_VARIABLES)) &&
+	    resolve_may_wait_for_files(context))
 		return false;
 
 	const struct symbol *const symbol = dso ? symtab_find(dso_variables(dso), address - code->bias) : NULL;
