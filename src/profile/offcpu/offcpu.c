@@ -68,10 +68,11 @@ static void end_wait(struct offcpu *offcpu, struct wait *wait, uint64_t time_ns)
 		wait_drop_stack(offcpu->resolver, &wait->start);
 	else if (offcpu->store->config.counters.lacks_wakeups && (!is_resolved || wait->key.task))
 		run_delays_take(&offcpu->delays, wait, &offcpu->ended);
-	else if (is_resolved && waking_resolve(offcpu->resolver, &wait->waking))
+	else if (is_resolved && !wait->awaits_holder && waking_resolve(offcpu->resolver, &wait->waking))
 		wait_cells_finish(offcpu->resolver, wait);
 	else
 		vector_push(&offcpu->ended, *wait);
+	offcpu->awaits_holders |= counts && wait->awaits_holder;
 	map_remove(&offcpu->open, &tid);
 }
 
@@ -232,7 +233,13 @@ static void take_waking(struct offcpu *offcpu, struct wait *wait, int32_t tid)
 	if (wait && wait->since_ns && !wait->queued_ns) {
 		wait->waking = pending->waking;
 		pending->waking.sample.raw_stack = NULL;
-		if (waking_resolve(offcpu->resolver, &wait->waking) && is_handed_a_lock(offcpu, wait))
+
+		const bool has_waker = waking_resolve(offcpu->resolver, &wait->waking);
+		if (!wait->is_resolved)
+			wait->awaits_holder = wait->cause.resource_kind == RESOURCE_ADDRESS;
+		else if (is_handed_a_lock(offcpu, wait) && (!has_waker || offcpu->awaits_holders))
+			wait->awaits_holder = true;
+		else if (is_handed_a_lock(offcpu, wait))
 			lock_holders_apply(&offcpu->holders, wait, wait->waking.sample.last_ns);
 	}
 	drop_waking(offcpu, pending);
@@ -373,19 +380,31 @@ bool offcpu_want_scans(struct offcpu *offcpu)
 	return true;
 }
 
-void offcpu_retry(struct offcpu *offcpu)
+/* A waiter resumes before it releases the lock, so the waits for one lock end in the order of its releases. */
+static void retry_ended(struct offcpu *offcpu)
 {
 	size_t kept = 0;
 
+	offcpu->awaits_holders = false;
 	vector_for_each(wait, &offcpu->ended) {
 		const bool has_waker = waking_resolve(offcpu->resolver, &wait->waking);
 
-		if (wait_resolve(offcpu->resolver, wait) && has_waker)
-			wait_cells_finish(offcpu->resolver, wait);
-		else
+		if (!wait_resolve(offcpu->resolver, wait) || !has_waker ||
+		    (wait->awaits_holder && offcpu->awaits_holders)) {
+			offcpu->awaits_holders |= wait->awaits_holder;
 			offcpu->ended.items[kept++] = *wait;
+			continue;
+		}
+		if (wait->awaits_holder && is_handed_a_lock(offcpu, wait))
+			lock_holders_apply(&offcpu->holders, wait, wait->waking.sample.last_ns);
+		wait_cells_finish(offcpu->resolver, wait);
 	}
 	offcpu->ended.count = kept;
+}
+
+void offcpu_retry(struct offcpu *offcpu)
+{
+	retry_ended(offcpu);
 	if (!offcpu->unresolved)
 		return;
 	offcpu->unresolved = 0;

@@ -17,6 +17,7 @@ struct offcpu {
 	wait_vector ended;   /* waits that have ended and are not yet in the slices */
 	struct run_delays delays;
 	struct lock_holders holders;
+	bool awaits_holders; /* some ended wait has `awaits_holder` */
 	size_t unresolved;   /* an upper bound on the number of open waits that are unresolved */
 	bool awaits_records; /* frames have been read that only later switch records can confirm */
 	uint32_t open_gaps;  /* switch records may be missing while this is nonzero */

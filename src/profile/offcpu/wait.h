@@ -24,16 +24,17 @@ struct waking {
 struct wait {
 	int32_t tid;
 	bool is_resolved;
-	bool end_may_be_lost;         /* the wait was open during a gap in the switch records */
-	bool may_be_running;          /* /proc showed the thread as runnable, which includes running */
-	bool has_resumed;             /* a record has shown the end of the wait */
-	bool has_rival;               /* that record says who had the CPU, if anyone */
-	uint64_t began_ns;            /* 0 if the wait began before switch records did */
-	uint64_t from_ns;             /* the first value of `since_ns` */
-	uint64_t since_ns;            /* the time before this is already in the slices; 0 until the wait has begun */
-	uint64_t queued_ns;           /* when the thread entered the run queue; 0 while it is blocked */
-	uint64_t asleep_ns;           /* when /proc last showed the thread blocked; 0 if never */
-	uint64_t until_ns;            /* when the wait ended */
+	bool end_may_be_lost; /* the wait was open during a gap in the switch records */
+	bool may_be_running;  /* /proc showed the thread as runnable, which includes running */
+	bool has_resumed;     /* a record has shown the end of the wait */
+	bool has_rival;       /* that record says who had the CPU, if anyone */
+	bool awaits_holder;   /* lock_holders_apply has to wait for its stacks, or for those of an earlier wait */
+	uint64_t began_ns;    /* 0 if the wait began before switch records did */
+	uint64_t from_ns;     /* the first value of `since_ns` */
+	uint64_t since_ns;    /* the time before this is already in the slices; 0 until the wait has begun */
+	uint64_t queued_ns;   /* when the thread entered the run queue; 0 while it is blocked */
+	uint64_t asleep_ns;   /* when /proc last showed the thread blocked; 0 if never */
+	uint64_t until_ns;    /* when the wait ended */
 	struct histogram_entry start; /* where the wait began; owns its raw stack until the wait is resolved */
 	struct wait_cause cause;      /* if it is not known, it has NO_SYSCALL and is otherwise zeroed */
 	struct wait_frames found;     /* its kind is WAIT_NONE while the stack has yet to decide it */

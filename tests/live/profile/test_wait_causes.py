@@ -85,6 +85,17 @@ def test_a_locks_waits_go_to_its_holder_and_come_before_idle_threads(bpf, waiter
     assert snapshot["rows"].index(row) < snapshot["rows"].index(idle)
 
 
+def test_waits_go_to_the_holder_even_if_they_end_before_its_file_is_read(bpf):
+    needs("ptop without a sanitizer")
+    target, shim = bpf.start(bpf.build("causes"), "lock", 6), bpf.build("slow_disk", "-shared", "-fPIC", "-ldl")
+    (bpf.dir / "go").write_text("0")
+    bpf.start("sh", "-c", "echo ready; sleep 2; printf 1 1<>go")
+    bpf.env["LD_PRELOAD"] = str(shim)
+    snapshot = bpf.snapshot(*CAUSES, "-d", 0.7, "-p", target.pid)
+    ended = waited(snapshot, symbol="lookup", reason="mutex") - waited(snapshot, symbol="lookup", waker="[still waiting]")
+    assert waited(snapshot, symbol="lookup", reason="mutex", waker="rebuild") > max(0.7 * ended, 1)
+
+
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
 def test_a_lock_inside_a_variable_has_its_offset(bpf, linking):
     snapshot = bpf.snapshot(*CAUSES, "-d", 0.3, "-p", bpf.start(bpf.build("guarded", "-DPADDING=256", linking)).pid)
