@@ -10,6 +10,7 @@
 #include "events/parse/tracepoints.h"
 #include "src/base/hash.h"
 #include "src/base/thread.h"
+#include "symbols/helpers/spawner.h"
 #include "tests/unit/events/hybrid.h"
 
 enum {
@@ -111,6 +112,7 @@ static void set_up(struct fuzz *fuzz)
 	unsetenv("PERF_BUILDID_DIR");
 	unsetenv("DEBUGINFOD_URLS");
 	setlocale(LC_CTYPE, "C.UTF-8");
+	spawner_start();
 	make_up_machine(fuzz);
 	REQUIRE(wakeup_open(&wakeup_fd, &error) && (fuzz->workers = workers_create(wakeup_fd, &error)));
 	REQUIRE((fuzz->nowhere = fopen("/dev/null", "we")));

@@ -10,11 +10,12 @@
 
 #include "src/base/hash.h"
 #include "src/base/util.h"
+#include "symbols/helpers/spawner.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 #ifdef __SANITIZE_THREAD__
-/* A test that needs the spawner forks it when it has threads already. */
+/* A spawner that a test has killed is forked again when there are threads. */
 __attribute__((weak)) const char *__tsan_default_options(void)
 {
 	return "die_after_fork=0";
@@ -50,11 +51,12 @@ static inline void skip_without(const char *name)
 }
 #undef skip
 
-/* The alarm makes a hang a failure. */
+/* The alarm makes a hang a failure. The spawner comes before any thread, as a sanitizer's locks do not survive fork. */
 #define RUN_TESTS(...)                                                                                                 \
 	const struct CMUnitTest tests[] = { __VA_ARGS__ };                                                             \
 	if (access("/proc/self", F_OK))                                                                                \
 		return may_skip_without("/proc") ? SKIPPED : 1;                                                        \
+	spawner_start();                                                                                               \
 	alarm(120);                                                                                                    \
 	return cmocka_run_group_tests(tests, NULL, NULL)
 

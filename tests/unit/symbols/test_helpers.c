@@ -239,7 +239,6 @@ TEST(the_compiled_rules_of_the_c_library_are_those_that_libdw_finds)
 
 int main(void)
 {
-	spawner_start();
 	RUN_TESTS(cmocka_unit_test(a_parser_can_read_its_file_and_do_nothing_else),
 	          cmocka_unit_test(a_parser_that_dies_spins_or_lies_costs_one_call),
 	          cmocka_unit_test(a_damaged_table_of_symbols_is_refused_or_stays_within_its_names),
