@@ -87,6 +87,9 @@ static const struct allowed_calls {
 	{ "fcntl fcntl64", 1, UINT32_MAX, F_GETFL },
 	{ "newfstatat fstatat64", 3, AT_EMPTY_PATH, AT_EMPTY_PATH }, /* the C library's fstat */
 	{ "statx", 2, AT_EMPTY_PATH, AT_EMPTY_PATH },
+#ifdef __SANITIZE_ADDRESS__
+	{ .names = "sigaltstack" }, /* which it calls before any function that does not return */
+#endif
 };
 
 static int add_rules(scmp_filter_ctx filter, uint32_t action, const struct allowed_calls *calls)
