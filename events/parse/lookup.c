@@ -194,7 +194,7 @@ static bool suggest_event(const struct lookup *lookup)
 	if (is_suggested)
 		error_append(lookup->error, ". Did you mean '%s'?", nearest);
 	else if (nearest)
-		error_append(lookup->error, ", and the one with the closest name cannot be measured here");
+		error_append(lookup->error, ", and the closest, '%s', cannot be measured here", nearest);
 	string_vector_deinit(&names);
 	known_events_deinit(&known);
 	return is_suggested;
