@@ -1,7 +1,5 @@
 #include "src/live/capture.h"
 
-#include <sys/stat.h>
-
 #include "events/probe/attr.h"
 #include "src/base/cpus.h"
 #include "src/base/file.h"
@@ -53,12 +51,9 @@ static void load_bpf(struct capture *capture)
 		[FILTER_NONE] = TARGET_ALL, [FILTER_TASKS] = TARGET_MARKED, [FILTER_USER] = TARGET_USER
 	};
 	const struct task_filter *const filter = &capture->target->filter;
-	struct stat cgroup = { 0 };
-
-	fstat(capture->target->cgroup_fd, &cgroup);
 
 	const struct target_settings settings = { kinds[filter->kind], filter->user, filter->inherit,
-		                                  own_pid_namespace(), cgroup.st_ino };
+		                                  own_pid_namespace(), target_cgroup_id(capture->target) };
 	struct error error;
 
 	if (!capture->bpf && !capture->bpf_failure && !(capture->bpf = target_bpf_create(settings, &error)))

@@ -1,6 +1,5 @@
 #include "src/live/live_source.h"
 
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "src/base/thread.h"
@@ -304,13 +303,6 @@ static bool may_show_processes(const struct live *live, const struct query *firs
 	       query_needed_keys(first) & BIT(KEY_PROCESS);
 }
 
-static uint64_t cgroup_id_of(const struct target *target)
-{
-	struct stat cgroup;
-
-	return fstat(target->cgroup_fd, &cgroup) ? 0 : cgroup.st_ino;
-}
-
 static void start_profile(struct live *live, const struct query *first, struct grid grid, struct dso_cache *dsos)
 {
 	const struct options *const options = live->source.config.options;
@@ -325,7 +317,7 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.runtimes = &live->watch.runtimes,
 		.name_resource = tracers_name_resource,
 		.resource_names = &capture->tracers,
-		.cgroup = cgroup_id_of(target),
+		.cgroup = target_cgroup_id(target),
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
 		.resident_limit = options_memory_budget(options) + BASE_BYTES +

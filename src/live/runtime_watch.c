@@ -1,7 +1,5 @@
 #include "src/live/runtime_watch.h"
 
-#include <sys/stat.h>
-
 #include "src/base/file.h"
 #include "src/base/thread.h"
 #include "src/profile/tasks/proc_scan.h"
@@ -31,11 +29,8 @@ static bool admits(const struct probe_filter *filter, int32_t pid)
 
 static struct probe_filter filter_of(const struct target *target)
 {
-	struct stat cgroup = { 0 };
-
-	fstat(target->cgroup_fd, &cgroup);
 	return (struct probe_filter){ admits, target->filter.kind == FILTER_USER ? target->filter.user : ANY_USER,
-		                      cgroup.st_ino };
+		                      target_cgroup_id(target) };
 }
 
 static void list_named_processes(const struct task_filter *filter, id_vector *pids)

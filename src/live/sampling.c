@@ -1,7 +1,5 @@
 #include "src/live/sampling.h"
 
-#include <sys/stat.h>
-
 #include "events/probe/attr.h"
 #include "src/base/file.h"
 #include "src/evlist/edit.h"
@@ -151,7 +149,6 @@ void sampling_enable(struct sampling *sampling, bool enable)
 void sampling_scan_blocked(struct sampling *sampling)
 {
 	const struct capture *const capture = sampling->capture;
-	struct stat cgroup = { 0 };
 	id_vector pids = { 0 };
 
 	if (!offcpu_want_scans(&sampling->profile->ingest.offcpu))
@@ -160,12 +157,11 @@ void sampling_scan_blocked(struct sampling *sampling)
 	/* /proc shows a user the stacks of their own threads, even if the user may not sample the kernel. */
 	const struct event *const event = events_first_wait(&capture->evlist.events);
 	const struct features with_kernel = { .has[FEATURE_KERNEL] = true };
-	fstat(capture->target->cgroup_fd, &cgroup);
+	const uint64_t cgroup = target_cgroup_id(capture->target);
 	capture_list_processes(capture, &sampling->profile->ingest.resolver.tasks, &pids);
 	vector_for_each(pid, &pids)
 		resolver_scan_blocked(&sampling->profile->ingest.resolver, *pid,
-		                      &(struct blocked_request){ true, cgroup.st_ino,
-		                                                 attr_copied_bytes(event, &with_kernel),
+		                      &(struct blocked_request){ true, cgroup, attr_copied_bytes(event, &with_kernel),
 		                                                 event->stacks.mode == STACKS_NONE });
 	vector_deinit(&pids);
 }

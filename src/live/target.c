@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <pwd.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "src/base/cpus.h"
@@ -303,4 +304,11 @@ bool target_choose_reach(struct target *target, const struct target_options *opt
 		notices_add(notices, NOTICE_TARGET_MISSING, "No process is named '%.200s', so it is left out.", *name);
 	target->description = describe(target, options);
 	return true;
+}
+
+uint64_t target_cgroup_id(const struct target *target)
+{
+	struct stat cgroup;
+
+	return fstat(target->cgroup_fd, &cgroup) ? 0 : cgroup.st_ino;
 }

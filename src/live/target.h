@@ -35,3 +35,6 @@ MUST_CHECK bool target_choose_reach(struct target *target, const struct target_o
 
 /* Returns the target's description for the header. The caller frees it. */
 char *target_describe(const struct target *target, size_t cpu_count);
+
+/* Returns the id of the target's cgroup, or 0 if it has none. */
+uint64_t target_cgroup_id(const struct target *target);
