@@ -17,12 +17,18 @@ pytest.register_assert_rewrite("harness")
 from harness import WORKLOADS, Snapshot  # noqa: E402
 from needs import install, needs  # noqa: E402
 
-# What the steps can call. `stream` returns once ptop is sampling; `until_line` waits for a snapshot that matches.
+# What the steps can call. `stream` returns once ptop is sampling. `until_line` waits until any snapshot so far matches: a notice
+# may be in one alone, and ptop prints several at once when it has waited for names.
 PRELUDE = r"""
 dmesg -n 1
 as_user() { su user -c "$*"; }
 set_cpu() { echo "$2" >"/sys/devices/system/cpu/cpu$1/online"; }
-until_line() { until tail -n 1 /tmp/stream | grep -q "$1"; do sleep 0.1; done; }
+until_line() {
+	for _ in $(seq 600); do grep -q "$1" /tmp/stream && return; sleep 0.1; done
+	{ echo "no snapshot has '$1'"; ps -T; tail -n 2 /tmp/stream; } >&2
+	kill -KILL "$(cat /tmp/pid)"
+	exit 1
+}
 stream() {
 	rm -f /tmp/stream /tmp/pid
 	${STREAM_AS:-sh -c} "echo \$\$ >/tmp/pid; exec ptop --format json -n 0 -d 0.5 $* >/tmp/stream" &

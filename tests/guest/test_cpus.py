@@ -31,7 +31,7 @@ def plugged(boot):
         later=f"{watch}; set_cpu 3 1; {came}; taskset -c 3 {WORK}; finish",
         back=f"{watch} -C 2-3; set_cpu 3 0; until_line Offline; set_cpu 3 1; until_line 'came online'; taskset -c 3 {WORK}; finish",
         unseen=f"{watch}; kill -STOP $(cat /tmp/pid); set_cpu 2 0; set_cpu 2 1; kill -CONT $(cat /tmp/pid); "
-               f"until grep -q cpus-changed /tmp/stream; do sleep 0.1; done; taskset -c 2 {WORK}; finish",
+               f"{came}; taskset -c 2 {WORK}; finish",
         slower=f"{watch} -F 199; set_cpu 1 0; sysctl -q -w kernel.perf_event_max_sample_rate=150; set_cpu 1 1; {came}; "
                f"taskset -c 1 {WORK}; finish",
     )
