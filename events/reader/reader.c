@@ -152,6 +152,22 @@ static bool take_caller(struct reader *reader, const struct record_layout *layou
 	return true;
 }
 
+/* A runtime's unwinder needs the copy itself. Returns false if the sample has not been queued. */
+static __attribute__((noinline)) bool queue_unwound(struct reader *reader, const struct record_layout *layout,
+                                                    const struct perf_event_header *record, const struct sample *sample)
+{
+	struct registers registers = { 0 };
+	struct raw_frame frames[MAX_RAW_FRAMES];
+
+	if (!reader->config.rules || !record_layout_has_stacks(layout) || layout->copies_top_only || layout->has_skid ||
+	    needs_top(reader, layout, sample->pid))
+		return false;
+	raw_stack_read_registers(sample, layout, &registers);
+
+	const size_t count = rule_cache_unwind(reader->config.rules, sample->pid, &registers, sample->memory, frames);
+	return count && sample_queue_push_unwound(&reader->sample_queue, record, sample, frames, count);
+}
+
 /*
  * Counts or queues a sample. Returns false if there is no room. Stacks are given up first: once the kernel's ring is
  * half full, a sample that does not fit in the queue is counted without its stack.
@@ -173,7 +189,8 @@ static bool take_sample(struct reader *reader, const struct record_layout *layou
 		return count_sample(reader, layout, sample);
 	if (has_frames)
 		raw_stack_trim(sample, layout, reader->stack_start);
-	if (sample_queue_push_sample(&reader->sample_queue, record, sample)) {
+	if ((sample->memory.left && queue_unwound(reader, layout, record, sample)) ||
+	    sample_queue_push_sample(&reader->sample_queue, record, sample)) {
 		reader->frames_tid = 0;
 		return true;
 	}

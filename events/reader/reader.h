@@ -1,11 +1,12 @@
 /*
- * A reader is the thread that drains one CPU's ring. It counts samples in its shard of the histogram, and queues the
- * records that cannot be counted. It takes no lock, allocates nothing and resolves no names. The collector calls every
- * function here except reader_step.
+ * A reader is the thread that drains one CPU's ring. It counts samples in its shard of the histogram, unwinds the
+ * stacks that it has rules for, and queues the records that cannot be counted. It takes no lock, allocates nothing and
+ * resolves no names. The collector calls every function here except reader_step.
  */
 #pragma once
 
 #include "events/reader/pid_set.h"
+#include "events/reader/rule_cache.h"
 #include "events/reader/sample_batch.h"
 #include "events/ring/id_table.h"
 #include "events/ring/ring.h"
@@ -17,7 +18,8 @@ struct reader_config {
 	int ring_fd; /* polls readable when the ring is filling; -1 for none */
 	const struct id_table *id_table;
 	struct grid grid;
-	int collector_fd; /* a wakeup that the reader signals when there is something to take */
+	int collector_fd;               /* a wakeup that the reader signals when there is something to take */
+	const struct rule_cache *rules; /* may be NULL */
 };
 
 struct reader;

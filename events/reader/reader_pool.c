@@ -11,6 +11,7 @@
 struct reader_pool {
 	const struct cpu_rings *rings;
 	struct grid grid;
+	const struct rule_cache *rules;
 	VECTOR(struct reader *) readers;
 	int wakeup_fd;
 	uint64_t behind_since_ns;
@@ -21,8 +22,8 @@ bool reader_pool_extend(struct reader_pool *pool, struct error *error)
 {
 	while (pool->readers.count < pool->rings->rings.count) {
 		const struct cpu_ring *const ring = pool->rings->rings.items[pool->readers.count];
-		const struct reader_config config = { ring->cpu,       ring->ring, ring->fd,
-			                              &ring->id_table, pool->grid, pool->wakeup_fd };
+		const struct reader_config config = { ring->cpu,  ring->ring,      ring->fd,   &ring->id_table,
+			                              pool->grid, pool->wakeup_fd, pool->rules };
 		struct reader *const reader = reader_create(&config, error);
 
 		if (!reader || !reader_start(reader, error)) {
@@ -34,12 +35,14 @@ bool reader_pool_extend(struct reader_pool *pool, struct error *error)
 	return true;
 }
 
-struct reader_pool *reader_pool_create(const struct cpu_rings *rings, struct grid grid, struct error *error)
+struct reader_pool *reader_pool_create(const struct cpu_rings *rings, struct grid grid, const struct rule_cache *rules,
+                                       struct error *error)
 {
 	struct reader_pool *const pool = ecalloc(1, sizeof(*pool));
 
 	pool->rings = rings;
 	pool->grid = grid;
+	pool->rules = rules;
 	if (wakeup_open(&pool->wakeup_fd, error) && reader_pool_extend(pool, error))
 		return pool;
 	reader_pool_destroy(pool);

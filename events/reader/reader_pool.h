@@ -3,12 +3,14 @@
 
 #include "events/open/counters.h"
 #include "events/reader/pid_set.h"
+#include "events/reader/rule_cache.h"
 #include "events/reader/sample_batch.h"
 
 struct reader_pool;
 
-/* `rings` must outlive the pool. */
-struct reader_pool *reader_pool_create(const struct cpu_rings *rings, struct grid grid, struct error *error);
+/* `rings` and `rules` must outlive the pool. */
+struct reader_pool *reader_pool_create(const struct cpu_rings *rings, struct grid grid, const struct rule_cache *rules,
+                                       struct error *error);
 void reader_pool_destroy(struct reader_pool *pool);
 
 /* Starts a reader on each ring that has none. */

@@ -8,28 +8,48 @@
 /* Frames that are further than this from a sample in time belong to another sample, which was lost. */
 #define MAX_FRAMES_AGE_NS (5 * MILLISECOND)
 
-/* The kernel reserves the full requested stack size in each sample. The unfilled part is not copied to the queue. */
-bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
-                              const struct sample *sample)
+/* In the `misc` of a queued sample. The kernel has no use for the bit there. */
+#define MISC_IS_UNWOUND PERF_RECORD_MISC_SWITCH_OUT
+
+/* Queues the sample with `content` in place of its stack. `room` is at least that large, and is whole words. */
+static bool push_with(const struct ring *queue, const struct perf_event_header *record, const struct sample *sample,
+                      struct cursor content, uint64_t room, uint16_t misc)
 {
 	const uint8_t *const start = (const uint8_t *)record, *const memory = sample->memory.next;
-	const uint64_t room = MIN((sample->memory.left / sizeof(uint64_t) + 1) * sizeof(uint64_t), sample->memory_room);
-	struct perf_event_header header = *record;
+	const struct perf_event_header header = { record->type, misc,
+		                                  (uint16_t)(record->size - (sample->memory_room - room)) };
+	const uint64_t filled = content.left;
 
-	header.size = (uint16_t)(record->size - (sample->memory_room - room));
 	if (ring_used(queue) + header.size > queue->size - queue->size / 8)
 		return false;
 	if (!sample->memory_room)
 		return ring_push(queue, record);
 
+	const uint8_t *const rest = memory + sample->memory_room + sizeof(filled);
 	const struct ring_part parts[] = {
-		{ &header, sizeof(header) },
-		{ record + 1, (size_t)(memory - start) - sizeof(header) - sizeof(room) },
-		{ &room, sizeof(room) },
-		{ memory, (size_t)room },
-		{ memory + sample->memory_room, record->size - (size_t)(memory - start) - sample->memory_room },
+		{ &header, sizeof(header) }, { record + 1, (size_t)(memory - start) - sizeof(header) - sizeof(room) },
+		{ &room, sizeof(room) },     { content.next, (size_t)room },
+		{ &filled, sizeof(filled) }, { rest, record->size - (size_t)(rest - start) },
 	};
 	return ring_push_parts(queue, parts, ARRAY_SIZE(parts));
+}
+
+/* The kernel reserves the full requested stack size in each sample. The unfilled part is not copied to the queue. */
+bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
+                              const struct sample *sample)
+{
+	return push_with(queue, record, sample, sample->memory,
+	                 MIN((sample->memory.left / sizeof(uint64_t) + 1) * sizeof(uint64_t), sample->memory_room),
+	                 record->misc & (uint16_t)~MISC_IS_UNWOUND);
+}
+
+bool sample_queue_push_unwound(const struct ring *queue, const struct perf_event_header *record,
+                               const struct sample *sample, const struct raw_frame *frames, size_t count)
+{
+	const size_t size = count * sizeof(*frames);
+
+	return size <= sample->memory_room &&
+	       push_with(queue, record, sample, cursor_over(frames, size), size, record->misc | MISC_IS_UNWOUND);
 }
 
 bool sample_queue_push_switch(const struct ring *queue, const struct perf_event_header *record,
@@ -186,6 +206,8 @@ static void take_one(const struct perf_event_header *record, const struct record
 	sample.cpu = (uint32_t)cpu;
 	if (is_sample && !layout->is_bpf_output && !layout->syscall_records) {
 		sample_queue_add_sample(batch, &sample, layout, has_room);
+		if (has_room && sample.memory_room && record->misc & MISC_IS_UNWOUND)
+			batch->entries.items[batch->entries.count - 1].raw_stack->is_unwound = true;
 		add_held_frames(&sample, held, has_room, batch);
 		sample_queue_add_branches(batch, &sample, layout);
 		return;

@@ -7,12 +7,15 @@
 
 #include "events/bpf/shared.h"
 #include "events/reader/sample_batch.h"
+#include "events/record/raw_stack.h"
 #include "events/ring/id_table.h"
 #include "events/ring/ring.h"
 
 /* The reader calls these. They return false if there is no room. Samples leave some room free for switch records. */
 MUST_CHECK bool sample_queue_push_sample(const struct ring *queue, const struct perf_event_header *record,
                                          const struct sample *sample);
+MUST_CHECK bool sample_queue_push_unwound(const struct ring *queue, const struct perf_event_header *record,
+                                          const struct sample *sample, const struct raw_frame *frames, size_t count);
 MUST_CHECK bool sample_queue_push_switch(const struct ring *queue, const struct perf_event_header *record,
                                          const struct record_layout *layout);
 

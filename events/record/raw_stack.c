@@ -28,7 +28,8 @@ struct call_graph raw_stack_best_mode(void)
 	                                 : (struct call_graph){ STACKS_FP, 0 };
 }
 
-static void read_registers(const struct sample *sample, const struct record_layout *layout, struct registers *registers)
+void raw_stack_read_registers(const struct sample *sample, const struct record_layout *layout,
+                              struct registers *registers)
 {
 	const bool is_32_bit = sample->abi == PERF_SAMPLE_REGS_ABI_32;
 	const bool is_x86 = layout->machine == MACHINE_X86_64 || layout->machine == MACHINE_I386;
@@ -53,7 +54,7 @@ void raw_stack_trim(struct sample *sample, const struct record_layout *layout, u
 {
 	struct registers registers = { 0 };
 
-	read_registers(sample, layout, &registers);
+	raw_stack_read_registers(sample, layout, &registers);
 	if (registers.machine == MACHINE_HOST)
 		sample->memory.left =
 			(size_t)MIN(sample->memory.left, end - registers.values[machine_info(MACHINE_HOST).sp]);
@@ -138,7 +139,7 @@ struct raw_stack *raw_stack_create(const struct sample *sample, const struct rec
 	if (calls_size)
 		raw_stack->user_depth =
 			read_calls(sample, raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth);
-	read_registers(sample, layout, &raw_stack->registers);
+	raw_stack_read_registers(sample, layout, &raw_stack->registers);
 	find_skid(raw_stack, sample, layout);
 	raw_stack->is_deferred =
 		!raw_stack->user_depth && !sample->memory_room && read_cookie(sample->chain, &raw_stack->cookie);

@@ -14,6 +14,18 @@ enum {
 	MAX_WAKER_BYTES = 16384 /* less, as wake-ups can be very many and the kernel reserves this room for each */
 };
 
+enum {
+	MAX_RAW_FRAMES = 512,
+	SHORT_RULE_BITS = 40
+};
+
+/* A frame that a reader has unwound (events/reader/rule_cache.h). */
+struct raw_frame {
+	uint64_t address;                /* in a caller, of the last byte of its call */
+	uint64_t rule : SHORT_RULE_BITS; /* what the reader took to lead to the next frame */
+	uint64_t offset : 16;            /* of the frame's stack pointer from the sampled one */
+};
+
 /* A raw stack is a single allocation, released with free(). */
 struct raw_stack {
 	/* The lengths of the kernel and user callchains in `words`. Each starts with the innermost frame. */
@@ -26,6 +38,7 @@ struct raw_stack {
 	bool is_top_only; /* it serves only to find the function of the row, and is not stored as a stack */
 	bool has_skid;    /* it was taken by an interrupt, at another address than the sample's */
 	bool is_deferred; /* the user callchain is missing, and comes in a later record with `cookie` */
+	bool is_unwound;  /* the copied bytes are no stack memory, but each a struct raw_frame */
 	uint64_t cookie;
 	struct registers registers;
 	uint64_t words[];
@@ -53,6 +66,10 @@ static inline struct cursor raw_stack_frames(const struct raw_stack *raw_stack)
 struct raw_stack *raw_stack_add_frames(struct raw_stack *raw_stack, struct cursor frames);
 
 struct raw_stack *raw_stack_create(const struct sample *sample, const struct record_layout *layout);
+
+/* Sets the user registers that the sample has. `registers` must be zeroed. */
+void raw_stack_read_registers(const struct sample *sample, const struct record_layout *layout,
+                              struct registers *registers);
 
 /* Shortens the stack memory of a sample so that it ends at this address, if that lies within it. */
 void raw_stack_trim(struct sample *sample, const struct record_layout *layout, uint64_t end);

@@ -24,6 +24,9 @@ enum machine {
 #define MACHINE_COMPAT MACHINE_OTHER
 #endif
 
+/* Pointer authentication signs a return address in the bits above these. */
+#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
 enum {
 	MAX_REGISTERS = 32
 };

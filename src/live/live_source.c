@@ -315,6 +315,7 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.metrics = &capture->evlist.metrics,
 		.cpus = target->has_own_cpus ? &target->cpus : NULL,
 		.runtimes = &live->watch.runtimes,
+		.reader_rules = &live->sampling.rules,
 		.name_resource = tracers_name_resource,
 		.resource_names = &capture->tracers,
 		.cgroup = target_cgroup_id(target),

@@ -35,13 +35,15 @@ bool sampling_init(struct sampling *sampling, struct capture *capture, struct pr
 	capture_count_syscalls(capture, grid);
 	counters_zero(capture->attacher.counters);
 	take_switches(sampling);
-	sampling->readers = reader_pool_create(&capture->rings, grid, error);
+	rule_cache_init(&sampling->rules, capture->hotplug.online.count);
+	sampling->readers = reader_pool_create(&capture->rings, grid, &sampling->rules, error);
 	return sampling->readers;
 }
 
 void sampling_deinit(struct sampling *sampling)
 {
 	reader_pool_destroy(sampling->readers);
+	rule_cache_deinit(&sampling->rules);
 	sample_batch_deinit(&sampling->batch);
 	free(sampling->failure);
 }

@@ -14,6 +14,7 @@ struct sampling {
 	struct profile *profile;
 	struct runtime_watch *watch;
 	struct reader_pool *readers;
+	struct rule_cache rules;
 	struct sample_batch batch;
 	bool is_stopped;
 	uint64_t read_ns;       /* when the counters were last read */

@@ -33,7 +33,7 @@ static void build_index(struct frames *frames)
 void frames_init(struct frames *frames)
 {
 	*frames = (struct frames){ 0 };
-	map_init(&frames->rules, sizeof(struct rule), sizeof(struct rule));
+	map_init(&frames->rules, sizeof(struct rule), sizeof(struct interned_rule));
 	map_init(&frames->found, sizeof(uint64_t), sizeof(struct found_offset));
 	build_index(frames);
 }
@@ -258,8 +258,8 @@ void frames_compute_rule(struct frames *frames, struct frame *frame, struct code
 	if (reader->is_pending)
 		return;
 
-	const struct rule *const interned = map_insert(&frames->rules, &rule, NULL);
-	frame->rule = (uint32_t)(interned - (const struct rule *)frames->rules.entries) + 1;
+	const void *const interned = map_insert(&frames->rules, &rule, NULL);
+	frame->rule = (uint32_t)map_index(&frames->rules, interned) + 1;
 }
 
 void frames_sweep(struct frames *frames)

@@ -28,12 +28,17 @@ struct found_offset {
 	uint64_t offset;
 };
 
+struct interned_rule {
+	struct rule rule;
+	uint64_t note; /* as in a frame */
+};
+
 struct frames {
 	VECTOR(struct frame) all;
 	VECTOR(uint32_t) unused;
 	uint32_t *index; /* a hash table of frame numbers plus one, at most half full */
 	size_t index_size;
-	struct map rules; /* struct rule: a few hundred serve all frames */
+	struct map rules; /* struct interned_rule: a few hundred serve all frames */
 	struct x86_functions functions;
 	struct map found; /* struct found_offset; emptied by each sweep */
 };
@@ -65,6 +70,12 @@ static inline uint32_t frames_intern(struct frames *frames, struct dso *dso, uin
 	}
 }
 
+/* The frame must have its rule. */
+static inline struct interned_rule *frames_known_rule(const struct frames *frames, const struct frame *frame)
+{
+	return map_at(&frames->rules, frame->rule - 1);
+}
+
 /* The slow path of frames_rule. */
 void frames_compute_rule(struct frames *frames, struct frame *frame, struct code_reader *reader, bool is_caller);
 
@@ -77,7 +88,7 @@ static inline const struct rule *frames_rule(struct frames *frames, struct frame
 {
 	if (!frame->rule)
 		frames_compute_rule(frames, frame, reader, is_caller);
-	return frame->rule ? map_at(&frames->rules, frame->rule - 1) : NULL;
+	return frame->rule ? &frames_known_rule(frames, frame)->rule : NULL;
 }
 
 /* Classifies the return address of a caller's frame, and caches the result. */

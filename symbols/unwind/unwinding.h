@@ -3,9 +3,6 @@
 
 #include "symbols/unwind/walk.h"
 
-/* Pointer authentication signs a return address in the bits above these. */
-#define ARM64_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-
 struct unwinding {
 	struct walk *walk;
 	struct machine_info machine;

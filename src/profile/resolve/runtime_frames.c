@@ -123,7 +123,8 @@ static __attribute__((noinline)) bool find_innermost(struct runtime_frames *fram
 {
 	const struct resolve_context *const context = frames->context;
 	const struct raw_stack *const raw_stack = context->entry->raw_stack;
-	const bool has_top = raw_stack && raw_stack->registers.machine == MACHINE_HOST && !raw_stack->has_skid;
+	const bool has_top = raw_stack && raw_stack->registers.machine == MACHINE_HOST && !raw_stack->has_skid &&
+	                     !raw_stack->is_unwound;
 	struct registers registers = has_top ? raw_stack->registers : (struct registers){ .machine = MACHINE_HOST };
 	const struct stack_copy copy = { has_top ? raw_stack_memory(raw_stack) : NULL,
 		                         registers.values[machine_info(MACHINE_HOST).sp],

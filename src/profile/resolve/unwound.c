@@ -2,6 +2,7 @@
 
 #include "src/profile/resolve/goroutine.h"
 #include "src/profile/resolve/mixed_stack.h"
+#include "src/profile/resolve/reader_frames.h"
 
 static enum stack_end set_pending(struct unwound *unwound)
 {
@@ -78,6 +79,27 @@ static void add_kernel_frames(struct unwound *unwound)
 	unwound->kernel_depth = walk->depth;
 }
 
+static enum stack_end add_user_frames(struct unwound *unwound)
+{
+	const struct resolve_context *const context = &unwound->context;
+	const struct raw_stack *const raw_stack = context->entry->raw_stack;
+	struct rule_cache *const rules = context->resolver->store->config.reader_rules;
+	struct walk *const walk = &unwound->walk;
+
+	if (raw_stack->is_unwound)
+		return reader_frames_add(rules, context->process->pid, raw_stack, walk);
+	if (!raw_stack->registers.machine)
+		return unwind_chain(walk, raw_stack->words + raw_stack->kernel_depth, raw_stack->user_depth,
+		                    raw_stack->is_cut);
+
+	const enum stack_end end = unwind_copy(walk, &raw_stack->registers, raw_stack_memory(raw_stack),
+	                                       raw_stack->copied, raw_stack->is_cut);
+	if (end == STACK_COMPLETE && rules && !raw_stack->is_top_only && !walk->step_runtime &&
+	    context->entry->kind <= ENTRY_SWITCH_SAMPLE && context->process->program_ns <= context->entry->last_ns)
+		reader_frames_share_rules(rules, context->process->pid, raw_stack, walk, unwound->kernel_depth);
+	return end;
+}
+
 static bool must_wait(const struct unwound *unwound)
 {
 	const struct resolve_context *const context = &unwound->context;
@@ -114,11 +136,7 @@ bool unwound_init(struct unwound *unwound, const struct resolve_context *context
 	unwound->is_pending = false;
 	if (is_in_kernel)
 		add_kernel_frames(unwound);
-	unwound->end = raw_stack->registers.machine
-	                       ? unwind_copy(&unwound->walk, &raw_stack->registers, raw_stack_memory(raw_stack),
-	                                     raw_stack->copied, raw_stack->is_cut)
-	                       : unwind_chain(&unwound->walk, raw_stack->words + raw_stack->kernel_depth,
-	                                      raw_stack->user_depth, raw_stack->is_cut);
+	unwound->end = add_user_frames(unwound);
 	unwound->is_pending |= unwound->end == STACK_DROPPED;
 	if (unwound->walk.go_code)
 		goroutine_expect(context, unwound->walk.go_code);

@@ -27,7 +27,7 @@ static void fixture_init(struct fixture *fixture, size_t ring_size)
 	assert_true(wakeup_open(&fixture->wakeup_fd, &error));
 	fixture->reader = reader_create(
 		&(struct reader_config){
-			3, fixture->memory.ring, -1, &fixture->id_table, { 0, SECOND }, fixture->wakeup_fd },
+			3, fixture->memory.ring, -1, &fixture->id_table, { 0, SECOND }, fixture->wakeup_fd, NULL },
 		&error);
 }
 
