@@ -321,8 +321,9 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.cgroup = target_cgroup_id(target),
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
-		.resident_limit = options_memory_budget(options) + BASE_BYTES +
-		                  capture->hotplug.online.count * BASE_BYTES_PER_CPU,
+		.resident_limit = IS_SANITIZED ? 0
+		                               : options_memory_budget(options) + BASE_BYTES +
+		                                         capture->hotplug.online.count * BASE_BYTES_PER_CPU,
 		.unasked_keys = live->schedule.is_interactive
 		                        ? 0
 		                        : ~(query_needed_keys(first) | (first->annotate.is_wanted ? KEYS_CODE : 0)),

@@ -6,6 +6,14 @@
 #include "symbols/demangle.h"
 #include "symbols/dso/dso_ops.h"
 
+struct symbols {
+	struct symtab table;
+	struct demangle_cache demangled;
+};
+
+/* Most DSOs are mapped and never sampled. They share this, and nothing writes to it. */
+static struct symbols no_symbols;
+
 struct dso {
 	struct dso *canonical; /* itself, unless another has the same code */
 	const struct dso_ops *ops;
@@ -20,8 +28,7 @@ struct dso {
 	bool was_sampled; /* since the last sweep */
 	uint64_t id;
 	bool *marked_symbols; /* a flag for each symbol during the sweep that prunes the DSO; else NULL */
-	struct symtab table;
-	struct demangle_cache demangled;
+	struct symbols *symbols;
 	struct sections *sections; /* NULL until one is needed */
 
 	struct dso_pool *pool;
@@ -65,6 +72,7 @@ struct dso *dso_create(struct dso_pool *pool, const struct dso_config *config)
 		             .data = config->data,
 		             .kind = config->kind,
 		             .error = config->error,
+		             .symbols = &no_symbols,
 		             .pool = pool,
 		             .path = estrdup(config->path),
 		             .wanted = { .identity = config->identity, .origin = pool->loader.origin } };
@@ -81,12 +89,26 @@ static struct sections *sections_of(struct dso *dso)
 	return dso->sections ? dso->sections : (dso->sections = ecalloc(1, sizeof(*dso->sections)));
 }
 
+static struct symbols *own_symbols(struct dso *dso)
+{
+	return dso->symbols != &no_symbols ? dso->symbols : (dso->symbols = ecalloc(1, sizeof(*dso->symbols)));
+}
+
+static void drop_symbols(struct dso *dso)
+{
+	if (dso->symbols == &no_symbols)
+		return;
+	demangle_cache_clear(&dso->symbols->demangled);
+	symtab_deinit(&dso->symbols->table);
+	free(dso->symbols);
+	dso->symbols = &no_symbols;
+}
+
 static void destroy(struct dso *dso)
 {
 	if (dso->ops->destroy)
 		dso->ops->destroy(dso->data);
-	demangle_cache_clear(&dso->demangled);
-	symtab_deinit(&dso->table);
+	drop_symbols(dso);
 	if (dso->sections)
 		sections_drop(dso->sections);
 	if (dso->file)
@@ -145,7 +167,7 @@ const char *dso_name(const struct dso *dso)
 
 const struct symtab *dso_symtab(const struct dso *dso)
 {
-	return &dso->table;
+	return &dso->symbols->table;
 }
 
 const struct cfi *dso_cfi(const struct dso *dso)
@@ -246,12 +268,11 @@ void dso_load(struct dso *dso, const struct mapping_owner *owner, uint64_t mappe
 
 void dso_set_symbols(struct dso *dso, struct symtab *table, enum dso_error error)
 {
-	demangle_cache_clear(&dso->demangled);
-	symtab_deinit(&dso->table);
-	if (table) {
-		dso->table = *table;
+	drop_symbols(dso);
+	if (table && (table->symbols.items || table->segments.items || table->names.items)) {
+		own_symbols(dso)->table = *table;
 		*table = (struct symtab){ 0 };
-		symtab_build_index(&dso->table);
+		symtab_build_index(&dso->symbols->table);
 	}
 	dso->state = DSO_LOADED;
 	dso->error = error;
@@ -260,7 +281,7 @@ void dso_set_symbols(struct dso *dso, struct symtab *table, enum dso_error error
 
 void dso_add_symbol(struct dso *dso, const struct symbol_source *symbol)
 {
-	symtab_add(&dso->table, symbol);
+	symtab_add(&own_symbols(dso)->table, symbol);
 }
 
 void dso_set_error(struct dso *dso, enum dso_error error)
@@ -318,23 +339,24 @@ struct sym_location dso_resolve(const struct dso *dso, uint64_t offset)
 {
 	struct sym_location sym = { .dso_id = dso->id, .offset = table_offset(dso, offset) };
 
-	sym.symbol = symtab_find(&dso->table, sym.offset);
+	sym.symbol = symtab_find(&dso->symbols->table, sym.offset);
 	if (!sym.symbol) {
 		sym.symbol_id = dso->state == DSO_LOADED ? SYMBOL_UNKNOWN : SYMBOL_LOADING;
 		return sym;
 	}
 
 	if (dso->kind == DSO_INTERPRETED) {
-		sym.file = symtab_module(&dso->table, sym.symbol);
+		sym.file = symtab_module(&dso->symbols->table, sym.symbol);
 		sym.symbol_id = hash_string(hash_string(source_line_at(sym.symbol->start), sym.file ? sym.file : ""),
-		                            sym_is_named(&sym) ? symtab_name(&dso->table, sym.symbol) : "");
+		                            sym_is_named(&sym) ? symtab_name(&dso->symbols->table, sym.symbol) : "");
 		return sym;
 	}
 
 	/* Modules reuse each other's addresses, so their symbols' ids are hashes of the names. */
-	sym.module = dso_is_kernel(dso) ? symtab_module(&dso->table, sym.symbol) : NULL;
-	sym.symbol_id = sym.module || dso->ops->ids_are_names ? hash_string(0, symtab_name(&dso->table, sym.symbol))
-	                                                      : sym.symbol->start + FIRST_SYMBOL;
+	sym.module = dso_is_kernel(dso) ? symtab_module(&dso->symbols->table, sym.symbol) : NULL;
+	sym.symbol_id = sym.module || dso->ops->ids_are_names
+	                        ? hash_string(0, symtab_name(&dso->symbols->table, sym.symbol))
+	                        : sym.symbol->start + FIRST_SYMBOL;
 	if (sym.module)
 		sym.dso_id = hash_string(1, sym.module);
 	return sym;
@@ -351,19 +373,19 @@ struct sym_location dso_resolve_cached(struct dso *dso, uint64_t offset)
 
 void dso_prefetch(const struct dso *dso, uint64_t offset, enum prefetch_stage stage)
 {
-	symtab_prefetch(&dso->canonical->table, offset, stage);
+	symtab_prefetch(&dso->canonical->symbols->table, offset, stage);
 }
 
 uint64_t dso_function_offset(const struct dso *dso, uint64_t offset)
 {
-	return symtab_function_offset(&dso->table, table_offset(dso, offset));
+	return symtab_function_offset(&dso->symbols->table, table_offset(dso, offset));
 }
 
 uint64_t dso_address_of(const struct dso *dso, uint64_t offset)
 {
 	if (dso->ops->address_of)
 		return dso->ops->address_of(dso, offset);
-	symtab_to_address(&dso->table, &offset);
+	symtab_to_address(&dso->symbols->table, &offset);
 	return offset;
 }
 
@@ -371,12 +393,12 @@ uint64_t dso_offset_of(const struct dso *dso, uint64_t address)
 {
 	if (dso->ops->offset_of)
 		return dso->ops->offset_of(dso, address);
-	return symtab_to_offset(&dso->table, &address) ? address : UINT64_MAX;
+	return symtab_to_offset(&dso->symbols->table, &address) ? address : UINT64_MAX;
 }
 
 const char *dso_symbol_name(struct dso *dso, const struct symbol *symbol)
 {
-	return demangle_cache_get(&dso->demangled, symbol->start, symtab_name(&dso->table, symbol));
+	return demangle_cache_get(&dso->symbols->demangled, symbol->start, symtab_name(&dso->symbols->table, symbol));
 }
 
 bool dso_may_have_code(const struct dso *dso, const struct sym_location *sym)
@@ -386,9 +408,9 @@ bool dso_may_have_code(const struct dso *dso, const struct sym_location *sym)
 
 bool dso_prepare(struct dso *dso, enum section which)
 {
-	if (!dso->table.segments.count && !dso->sections)
+	if (!dso->symbols->table.segments.count && !dso->sections)
 		return true;
-	if (sections_of(dso)->states[which] == SECTION_UNREAD && dso->table.segments.count)
+	if (sections_of(dso)->states[which] == SECTION_UNREAD && dso->symbols->table.segments.count)
 		sections_load(dso->sections, which, 0, dso_job_for(dso), dso_copy_file(dso, NULL));
 	return dso->sections->states[which] != SECTION_LOADING;
 }
@@ -399,7 +421,8 @@ enum code_read dso_read_code(void *code, uint64_t offset, uint8_t *bytes)
 
 	if (!dso->sections && dso->error && dso->kind == DSO_FILE && !dso_located(dso)->stamp)
 		return CODE_ABSENT;
-	if (!sections_have_page(sections_of(dso), offset) && symtab_to_address(&dso->table, &(uint64_t){ offset }))
+	if (!sections_have_page(sections_of(dso), offset) &&
+	    symtab_to_address(&dso->symbols->table, &(uint64_t){ offset }))
 		sections_load(dso->sections, SECTION_CODE, offset, dso_job_for(dso), dso_copy_file(dso, NULL));
 	return sections_read_code(dso->sections, offset, bytes);
 }
@@ -407,10 +430,11 @@ enum code_read dso_read_code(void *code, uint64_t offset, uint8_t *bytes)
 struct dso *dso_mark(struct dso *dso, uint64_t offset)
 {
 	struct dso *const canonical = dso->canonical;
-	const struct symbol *const symbol = canonical->marked_symbols ? symtab_find(&canonical->table, offset) : NULL;
+	const struct symbol *const symbol =
+		canonical->marked_symbols ? symtab_find(&canonical->symbols->table, offset) : NULL;
 
 	if (symbol)
-		canonical->marked_symbols[symbol - canonical->table.symbols.items] = true;
+		canonical->marked_symbols[symbol - canonical->symbols->table.symbols.items] = true;
 	canonical->is_marked = true;
 	return canonical;
 }
@@ -495,8 +519,8 @@ void dso_pool_begin_sweep(struct dso_pool *pool, uint64_t now, uint64_t idle_ns)
 		dso->was_sampled = false;
 		dso->is_history = !dso->is_marked;
 		if ((dso->kind == DSO_FILE || dso->kind == DSO_INTERPRETED) && !dso->is_marked && !dso->is_pruned &&
-		    dso->table.symbols.count && minus_or_zero(now, dso->sampled_ns) >= idle_ns)
-			dso->marked_symbols = ecalloc(dso->table.symbols.count, sizeof(bool));
+		    dso->symbols->table.symbols.count && minus_or_zero(now, dso->sampled_ns) >= idle_ns)
+			dso->marked_symbols = ecalloc(dso->symbols->table.symbols.count, sizeof(bool));
 	}
 }
 
@@ -504,7 +528,7 @@ static void prune(struct dso *dso)
 {
 	struct symtab table = { 0 };
 
-	symtab_copy_wanted(&dso->table, dso->marked_symbols, &table);
+	symtab_copy_wanted(&dso->symbols->table, dso->marked_symbols, &table);
 	dso_set_symbols(dso, &table, dso->error);
 	if (dso->sections)
 		sections_drop(dso->sections);
@@ -517,7 +541,8 @@ static void prune(struct dso *dso)
 static size_t history_bytes(const struct dso *dso)
 {
 	return sizeof(*dso) + strlen(dso->path) + (dso->file ? sizeof(*dso->file) : 0) +
-	       (dso->sections ? sizeof(*dso->sections) : 0) + (dso->is_pruned ? symtab_bytes(&dso->table) : 0);
+	       (dso->sections ? sizeof(*dso->sections) : 0) +
+	       (dso->is_pruned ? sizeof(*dso->symbols) + symtab_bytes(&dso->symbols->table) : 0);
 }
 
 void dso_pool_sweep(struct dso_pool *pool)

@@ -41,18 +41,13 @@ static bool limit_resources(void)
 {
 	const uint64_t half_of_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / 2;
 	AUTO_FCLOSE FILE *score = fopen("/proc/self/oom_score_adj", "we");
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-	const bool has_shadow_memory = true;
-#else
-	const bool has_shadow_memory = false;
-#endif
 
 	if (score)
 		fputs("1000", score);
 	return lower_limit(RLIMIT_CORE, 0) && lower_limit(RLIMIT_NOFILE, MAX_DESCRIPTORS) &&
 	       lower_limit(RLIMIT_FSIZE, MAX_MEMFD_BYTES) &&
-	       (has_shadow_memory || (lower_limit(RLIMIT_DATA, MIN(half_of_memory, MAX_HEAP_BYTES)) &&
-	                              lower_limit(RLIMIT_AS, MAX_MAPPED_BYTES)));
+	       (IS_SANITIZED || (lower_limit(RLIMIT_DATA, MIN(half_of_memory, MAX_HEAP_BYTES)) &&
+	                         lower_limit(RLIMIT_AS, MAX_MAPPED_BYTES)));
 }
 
 /* Only root can become another user, and any other is unprivileged as it is. */

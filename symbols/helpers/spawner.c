@@ -32,9 +32,8 @@ static int close_all_but(int kept)
 	close(STDIN_FILENO);
 	open("/dev/null", O_RDWR);
 	dup2(STDIN_FILENO, STDOUT_FILENO);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-	dup2(STDIN_FILENO, STDERR_FILENO);
-#endif
+	if (!IS_SANITIZED)
+		dup2(STDIN_FILENO, STDERR_FILENO);
 	close(STDIN_FILENO); /* makes room for the folder */
 	file_list_ids(&fds, "/proc/self/fd");
 	dup2(STDOUT_FILENO, STDIN_FILENO);

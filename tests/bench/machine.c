@@ -15,6 +15,7 @@
 #include "src/base/file.h"
 #include "src/live/live_source.h"
 #include "src/live/schedule.h"
+#include "src/profile/archive/archive.h"
 #include "src/report/output_format.h"
 #include "src/source/collector.h"
 
@@ -137,6 +138,21 @@ static void measure(struct run *run, uint64_t length_ns, double bytes_before)
 	       run->frames - frames);
 }
 
+/* Samples go on meanwhile, so any that saving has cost are counted afterwards. */
+static void save(struct run *run)
+{
+	const uint64_t asked_ns = now_ns();
+	struct snapshot *saved;
+
+	mailbox_request(&run->mailbox, REQUEST_SAVE, NULL);
+	while (!(saved = mailbox_take_to_save(&run->mailbox)))
+		run_until(run, now_ns() - run->began_ns + TICK_NS);
+	printf(", \"save_ms\": %.0f, \"saved_cells\": %zu", 1000 * seconds_of(now_ns() - asked_ns),
+	       saved->archive->cells.count);
+	snapshot_destroy(saved);
+	run_until(run, now_ns() - run->began_ns + SECOND);
+}
+
 static uint32_t number_of(const char *text)
 {
 	return (uint32_t)strtoul(text, NULL, 10);
@@ -182,6 +198,7 @@ int main(int argc, char **argv)
 	run.began_ns = now_ns();
 	made_up_start_tasks(&run.machine);
 	measure(&run, number_of(argv[8]) * SECOND, bytes_before);
+	save(&run);
 	print_sample_counts(&run, options.query);
 	fflush(stdout);
 	_exit(0);

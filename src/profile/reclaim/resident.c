@@ -42,9 +42,6 @@ static size_t budget_for(const struct resident *resident, size_t anonymous, size
 
 void resident_init(struct resident *resident, size_t limit, size_t budget)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-	limit = 0; /* most of the memory is theirs */
-#endif
 	*resident = (struct resident){ .limit = limit, .budget = budget, .full_budget = budget };
 }
 
