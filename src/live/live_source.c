@@ -290,7 +290,8 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 	poll_until(fds, WATCHED + watched, MIN(live->origin_ns + live->next_round_ns, deadline_ns));
 	if (fds[SAMPLES].revents && sampling_gather(&live->sampling))
 		note_activity(live);
-	if (fds[EXECS].revents && runtime_watch_take_execs(&live->watch))
+	if (fds[EXECS].revents &&
+	    runtime_watch_take_execs(&live->watch, live->profile.ingest.resolver.tasks.lasting_exits))
 		live->next_round_ns = 0;
 	if (live->exec_reads.records.count)
 		exec_reads_submit(&live->exec_reads, &live->profile.ingest.resolver.commands,

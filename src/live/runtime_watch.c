@@ -15,6 +15,15 @@
 #define LONGEST_PAUSE_NS (128 * MILLISECOND)
 /* A process must outlive this to have its command line read. */
 #define LONGEST_PAUSE_FOR_COMMANDS_NS (4 * MILLISECOND)
+/*
+ * Such short pauses cost ten times as much as all else in a storm of tiny processes, whose arguments tell little. So
+ * they are rationed: time earns a few, and each process that has lasted earns enough for the next like it.
+ */
+#define SHORT_PAUSE_EVERY_NS (250 * MILLISECOND)
+enum {
+	MAX_SHORT_PAUSES = 256,
+	SHORT_PAUSES_PER_EXIT = 16
+};
 
 static bool admits(const struct probe_filter *filter, int32_t pid)
 {
@@ -192,7 +201,9 @@ static void follow_capture(struct runtime_watch *watch)
 void runtime_watch_init(struct runtime_watch *watch, struct capture *capture, struct workers *workers,
                         struct dso_pool *dsos, struct exec_reads *exec_reads)
 {
-	*watch = (struct runtime_watch){ .capture = capture, .execs.fd = -1, .exec_reads = exec_reads };
+	*watch = (struct runtime_watch){
+		.capture = capture, .execs.fd = -1, .exec_reads = exec_reads, .short_pauses = MAX_SHORT_PAUSES
+	};
 	note_needs(watch, capture->runtime_needs);
 	runtimes_init(&watch->runtimes, workers, dsos, filter_of(capture->target));
 	if (capture->runtime_needs)
@@ -252,16 +263,29 @@ static bool is_wanted(void *context, const struct sideband_record *record)
 	       interpreters_want(&watch->runtimes.interpreters, record);
 }
 
-bool runtime_watch_take_execs(struct runtime_watch *watch)
+static bool take_short_pause(struct runtime_watch *watch, uint64_t lasting_exits, uint64_t now)
+{
+	const uint64_t earned = (lasting_exits - watch->lasting_exits) * SHORT_PAUSES_PER_EXIT +
+	                        minus_or_zero(now, watch->paused_until_ns) / SHORT_PAUSE_EVERY_NS;
+	const uint64_t left = MIN(watch->short_pauses + earned, (uint64_t)MAX_SHORT_PAUSES);
+
+	watch->lasting_exits = lasting_exits;
+	watch->short_pauses = minus_or_zero(left, 1);
+	return left;
+}
+
+bool runtime_watch_take_execs(struct runtime_watch *watch, uint64_t lasting_exits)
 {
 	const bool has_wanted = exec_watch_take(&watch->execs, is_wanted, watch);
 	const uint64_t now = now_ns();
+	const bool may_be_short = take_short_pause(watch, lasting_exits, now);
 
-	if (has_wanted || now > watch->paused_until_ns + 4 * watch->pause_ns)
+	if (has_wanted || (may_be_short && now > watch->paused_until_ns + 4 * watch->pause_ns))
 		watch->pause_ns = SHORTEST_PAUSE_NS;
 	else
 		watch->pause_ns =
-			MIN(2 * watch->pause_ns, watch->exec_reads ? LONGEST_PAUSE_FOR_COMMANDS_NS : LONGEST_PAUSE_NS);
+			MIN(2 * watch->pause_ns,
+		            may_be_short && watch->exec_reads ? LONGEST_PAUSE_FOR_COMMANDS_NS : LONGEST_PAUSE_NS);
 	watch->paused_until_ns = now + watch->pause_ns;
 	return has_wanted;
 }

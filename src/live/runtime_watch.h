@@ -22,8 +22,10 @@ struct runtime_watch {
 	struct exec_watch execs;
 	struct exec_reads *exec_reads; /* is told of all records of the exec watch; may be NULL */
 	bool has_tried_execs;
-	uint64_t pause_ns, paused_until_ns;          /* the exec watch rests after records that were of no interest */
-	struct frame_readers *readers;               /* NULL unless frames are read without BPF */
+	uint64_t pause_ns, paused_until_ns; /* the exec watch rests after records that were of no interest */
+	uint64_t short_pauses,
+		lasting_exits;         /* how many more pauses may be short, and the count that this has taken in */
+	struct frame_readers *readers; /* NULL unless frames are read without BPF */
 	VECTOR(struct published_instance) published; /* what the BPF programs have been told */
 	uint64_t published_changes;
 	uint64_t frames_ns, tops_ns, goroutines_ns; /* when each enum runtime_need was last needed; 0 for never */
@@ -47,5 +49,6 @@ void runtime_watch_follow(struct runtime_watch *watch, struct reader_pool *pool)
 /* Returns the descriptor to poll for new programs, or -1. `deadline_ns` is lowered to the end of a pause. */
 int runtime_watch_fd(const struct runtime_watch *watch, uint64_t *deadline_ns);
 
-/* Call this when that descriptor is readable. Returns whether an interpreter may have started or forked. */
-bool runtime_watch_take_execs(struct runtime_watch *watch);
+/* Call this when that descriptor is readable, with the task table's count. Returns whether an interpreter may have
+ * started or forked. */
+bool runtime_watch_take_execs(struct runtime_watch *watch, uint64_t lasting_exits);

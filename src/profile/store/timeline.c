@@ -150,6 +150,8 @@ bool timeline_add(struct timeline *timeline, struct slice *slice, struct cell *c
 		scale(cell, reading_factor(&stats->reading));
 		stats->total += cell_is_in_total(cell) ? cell->weight.sum : 0;
 	}
+	if (!slice->cells.count && !is_closed)
+		vector_reserve(&slice->cells, slice->distinct + slice->distinct / 2);
 	vector_push(&slice->cells, *cell);
 	compact_if_grown(slice);
 	return is_closed;

@@ -156,6 +156,8 @@ static void apply_to_thread(struct tasks *tasks, const struct sideband_record *s
 		thread->process->has_lost_main_thread |= thread->tid == sideband->pid;
 		if (thread->process->has_lost_main_thread)
 			thread->process->lifetime->end_ns = (int64_t)sideband->time_ns;
+		tasks->lasting_exits += thread->tid == sideband->pid && thread->process->is_target &&
+		                        sideband->time_ns >= thread->process->program_ns + LASTING_NS;
 		if (thread->process->jit &&
 		    thread->tid == sideband->pid) /* A JIT runtime may write its symbols just before it exits. */
 			jit_poll(thread->process->jit, NULL, &thread->process->mappings, sideband->time_ns);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "events/record/record.h"
+#include "src/base/clock.h"
 #include "src/profile/tasks/cgroups.h"
 #include "src/profile/tasks/task_labels.h"
 #include "symbols/cache/dso_cache.h"
@@ -99,6 +100,8 @@ struct process_slot {
 	struct process *process;
 };
 
+#define LASTING_NS (8 * MILLISECOND)
+
 struct tasks {
 	const struct task_filter *filter;
 	struct dso_cache *dsos;
@@ -106,7 +109,8 @@ struct tasks {
 	struct task_labels *labels;
 	struct map threads, processes;
 	uint64_t serials;
-	size_t inherited; /* the sum of `inherited` over all processes */
+	size_t inherited;       /* the sum of `inherited` over all processes */
+	uint64_t lasting_exits; /* of targets whose program ran for LASTING_NS or more */
 	uint32_t open_gaps;
 	uint64_t gap_ns;          /* when a gap in the sideband records last began or ended; 0 if never */
 	uint64_t memory_since_ns; /* since when data mappings have had records; NEVER if they have none */
