@@ -70,8 +70,9 @@ static void retry_parked(struct ingest *ingest, int32_t pid)
 	ingest->parked.count = kept;
 }
 
-static void ask_for_frames(struct ingest *ingest)
+static void submit_jobs(struct ingest *ingest)
 {
+	command_reads_submit(&ingest->resolver.commands);
 	offcpu_ask_for_frames(&ingest->offcpu);
 	if (ingest->store->config.runtimes)
 		unwind_jobs_submit(&ingest->store->config.runtimes->unwinds);
@@ -87,7 +88,7 @@ void ingest_retry(struct ingest *ingest)
 	ingest->parked.count = kept;
 	offcpu_retry(&ingest->offcpu);
 	syscalls_flush(&ingest->syscalls);
-	ask_for_frames(ingest);
+	submit_jobs(ingest);
 }
 
 /* Returns NULL unless interpreters are looked for in this process. The probes themselves check its user and cgroup. */
@@ -275,7 +276,7 @@ void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
 	syscalls_flush(&ingest->syscalls);
-	ask_for_frames(ingest);
+	submit_jobs(ingest);
 	resolver_ask_for_wanted_scans(&ingest->resolver);
 	take_losses(ingest, batch);
 }

@@ -14,10 +14,11 @@ enum {
 void command_reads_deinit(struct command_reads *reads)
 {
 	vector_deinit(&reads->awaited);
+	vector_deinit(&reads->asked);
 }
 
 /* A read that hangs is the last of its program, because only its result makes another one due. */
-static bool submit(struct command_reads *reads, struct process *process, bool wants_text)
+static bool ask(struct command_reads *reads, struct process *process, bool wants_text)
 {
 	const struct scan_request request = { .pid = process->pid,
 		                              .only_user = ANY_USER,
@@ -28,7 +29,7 @@ static bool submit(struct command_reads *reads, struct process *process, bool wa
 	if (process->pid <= 0 || process->lifetime->end_ns != NOT_ENDED || !scan_is_of_command(&request))
 		return false;
 	process->command_due_ns = NEVER;
-	scanner_ask(reads->scanner, &request);
+	vector_push(&reads->asked, request);
 	return true;
 }
 
@@ -41,13 +42,36 @@ void command_reads_ask(struct command_reads *reads, struct process *process, uin
 	/* The child may be gone before it is read, and so may its siblings. */
 	if (is_first && parent && parent->is_target && parent->command_line == line->inherited &&
 	    !parent->command_due_ns)
-		submit(reads, parent, wants_text);
+		ask(reads, parent, wants_text);
 	process->command_due_ns = time_ns + SHORTEST_PAUSE_NS;
-	if (!submit(reads, process, wants_text) || !is_first)
+	if (!ask(reads, process, wants_text) || !is_first)
 		return;
 	if (reads->awaited.count == MAX_AWAITED)
 		vector_splice(&reads->awaited, 0, MAX_AWAITED / 2, NULL, 0);
 	vector_push(&reads->awaited, (struct awaited_read){ process->pid, time_ns });
+}
+
+static void stop_awaiting(struct command_reads *reads, int32_t pid)
+{
+	size_t kept = 0;
+
+	vector_for_each(awaited, &reads->awaited)
+		if (awaited->pid != pid)
+			reads->awaited.items[kept++] = *awaited;
+	reads->awaited.count = kept;
+}
+
+void command_reads_submit(struct command_reads *reads)
+{
+	vector_for_each(request, &reads->asked) {
+		const struct process *const process = tasks_find_process(reads->tasks, request->pid);
+
+		if (process && process->lifetime->end_ns == NOT_ENDED)
+			scanner_ask(reads->scanner, request);
+		else
+			stop_awaiting(reads, request->pid);
+	}
+	reads->asked.count = 0;
 }
 
 void command_reads_ask_at_exec(const struct command_reads *reads, const id_vector *pids)
@@ -73,12 +97,9 @@ void command_reads_apply(struct command_reads *reads, const struct scan *scan)
 	struct process_infos *const infos = &tasks->labels->processes;
 	struct process *const process = tasks_find_process(tasks, scan->request.pid);
 	const bool is_at_exec = scan->request.command.follows_exec;
-	size_t kept = 0;
 
-	vector_for_each(awaited, &reads->awaited)
-		if (awaited->pid != scan->request.pid || (is_at_exec && !scan->command.text))
-			reads->awaited.items[kept++] = *awaited;
-	reads->awaited.count = kept;
+	if (!is_at_exec || scan->command.text)
+		stop_awaiting(reads, scan->request.pid);
 	if (!process)
 		return;
 

@@ -20,6 +20,7 @@ struct command_reads {
 	struct scanner *scanner;
 	uint64_t within_cgroup; /* the id of the target's cgroup, or 0 */
 	VECTOR(struct awaited_read) awaited;
+	VECTOR(struct scan_request) asked; /* since command_reads_submit */
 };
 
 /* A command line is in its process's memory, and without runtimes ptop reads only that of processes that were named. */
@@ -32,6 +33,9 @@ void command_reads_deinit(struct command_reads *reads);
 
 /* Call this for a target's sample once `process->command_due_ns` has come. Without `wants_text`, no memory is read. */
 void command_reads_ask(struct command_reads *reads, struct process *process, uint64_t time_ns, bool wants_text);
+
+/* Starts the reads that were asked for. Call it after a batch, which shows that most short processes are gone. */
+void command_reads_submit(struct command_reads *reads);
 
 /* Reads processes that have just exec'd, which the task table need not know yet. */
 void command_reads_ask_at_exec(const struct command_reads *reads, const id_vector *pids);
