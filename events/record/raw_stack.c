@@ -66,9 +66,10 @@ static uint32_t read_chain(const struct sample *sample, uint64_t wanted, uint64_
 	uint64_t context = (uint64_t)(sample->mode == MODE_KERNEL ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
 	uint32_t count = 0;
 
-	for (struct cursor chain = sample->chain; chain.left;) {
-		const uint64_t word = cursor_u64(&chain);
+	for (size_t at = 0; at + sizeof(uint64_t) <= sample->chain.left; at += sizeof(uint64_t)) {
+		uint64_t word;
 
+		memcpy(&word, sample->chain.next + at, sizeof(word));
 		if (word >= (uint64_t)PERF_CONTEXT_MAX)
 			context = word;
 		else if (context == wanted)

@@ -383,7 +383,8 @@ enum stack_end unwind_chain(struct walk *walk, const uint64_t *addresses, size_t
 
 	for (size_t i = 0; i < count && end == STACK_COMPLETE; i++) {
 		end = walk_add_frame(walk, addresses[i] - (i > 0));
-		if (end == STACK_COMPLETE && i > 0 && go_chain_ends_here(walk, first, &end))
+		if (end == STACK_COMPLETE && i > 0 && walk_last_frame(walk)->go_role != GO_ROLE_NONE &&
+		    go_chain_ends_here(walk, first, &end))
 			return end;
 	}
 	if (end != STACK_COMPLETE && (end != STACK_UNMAPPED || walk->depth == first))

@@ -56,6 +56,7 @@ def cost(folder):
             ("10,000 hot functions", [build(folder, "wide"), 60], "wide_", ["-p", "PID"]),
             ("All stacks different", [build(folder, "maze", "-fno-omit-frame-pointer"), 60], "leaf", ["--call-graph", "fp", "-p", "PID"]),
             ("Fork and exec storm, `-a`", [build(folder, "storm"), 60], "brief", ["-a"]),
+            ("The storm with `-p`, which also reads command lines", [build(folder, "storm"), 60], "brief", ["-p", "PID"]),
             ("An idle target", ["sh", "-c", "echo; exec sleep 60"], "cpu-clock", ["-p", "PID"])):
         turns = [[watch_once(tool, workload, hot, flags) for tool in ([PTOP], ["perf", "top"])] for _ in range(TURNS)]
         ours, theirs = (list(zip(*runs)) for runs in zip(*turns))
@@ -104,14 +105,14 @@ def made_up(folder, cpus, threads=None, functions=10_000, events=DEFAULT_EVENTS,
 
 def machines(folder):
     head("Made-up machines", "CPUs", "Rate", "Samples a second", "Readers, ns a sample", "Collector, ns a sample",
-         "Collector's load", "Of the machine", "MB a CPU", "Lost or dropped", "Folded")
+         "Collector's load", "Of the machine", "MB a CPU", "Saving, ms", "Lost or dropped", "Folded")
     for cpus, rate in (2, 0), (8, 0), (32, 0), (128, 0), (256, 0), (512, 0), (1024, 0), (512, DEFAULT_RATE):
         run = made_up(folder, cpus, rate=rate)
         made = 5 * cpus * run["rate"]
         line(cpus, f"{run['rate']} Hz", f"{made:,}", round(run["reader_ns"]), round(run["collector_ns"]),
              f"{run['collector_ns'] * run['samples_per_second'] / 1e7:.1f}%",
              f"{(run['reader_ns'] + run['collector_ns']) * run['samples_per_second'] / cpus / 1e7:.2f}%", f"{run['bytes'] / cpus / 2**20:.1f}",
-             f"{100 * (run['lost'] + run['dropped']) / run['made']:.0f}%", f"{run['nameless_percent']:.0f}%")
+             run["save_ms"], f"{100 * (run['lost'] + run['dropped']) / run['made']:.0f}%", f"{run['nameless_percent']:.0f}%")
 
 
 def growth(folder):
