@@ -56,11 +56,13 @@ def cost(folder):
             ("10,000 hot functions", [build(folder, "wide"), 60], "wide_", ["-p", "PID"]),
             ("All stacks different", [build(folder, "maze", "-fno-omit-frame-pointer"), 60], "leaf", ["--call-graph", "fp", "-p", "PID"]),
             ("Fork and exec storm, `-a`", [build(folder, "storm"), 60], "brief", ["-a"]),
-            ("The storm with `-p`, which also reads command lines", [build(folder, "storm"), 60], "brief", ["-p", "PID"]),
             ("An idle target", ["sh", "-c", "echo; exec sleep 60"], "cpu-clock", ["-p", "PID"])):
         turns = [[watch_once(tool, workload, hot, flags) for tool in ([PTOP], ["perf", "top"])] for _ in range(TURNS)]
         ours, theirs = (list(zip(*runs)) for runs in zip(*turns))
         line(title, *(versus(*figures) for figures in zip(ours, theirs, (1, 1, 2))))
+
+    alone = zip(*(watch_once([PTOP], [build(folder, "storm"), 60], "brief", ["-p", "PID"]) for _ in range(TURNS)))
+    line("The storm with `-p`, where perf follows no child", *(f"{median(figures):.2f}" for figures in alone))
 
     recording = f"{folder}/perf.data"
     subprocess.run(["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "50000", "-o", recording, build(folder, "wide"), "8"],
