@@ -34,15 +34,18 @@ include src/base/sources.am
 TEST_CFLAGS = $(WARNINGS) $(HARDENING_CFLAGS) $(CMOCKA_CFLAGS) -DSOURCE_DIR='"$(abs_top_srcdir)"'
 include tests/unit/unit.am
 
-EXTRA_PROGRAMS = tests/bench/machine tests/bench/unwind
+EXTRA_PROGRAMS = tests/bench/fortnight tests/bench/machine tests/bench/unwind
+tests_bench_fortnight_CFLAGS = $(TEST_CFLAGS)
+EXTRA_tests_bench_fortnight_DEPENDENCIES = $(noinst_LIBRARIES)
 tests_bench_machine_CFLAGS = $(TEST_CFLAGS)
 tests_bench_machine_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=poll_until
 EXTRA_tests_bench_machine_DEPENDENCIES = $(noinst_LIBRARIES)
 tests_bench_unwind_CFLAGS = $(TEST_CFLAGS)
 EXTRA_tests_bench_unwind_DEPENDENCIES = $(noinst_LIBRARIES)
 
-# BENCH picks some of its parts: cost target machines growth keys calls mappings intervals python java node syscalls waits.
-bench: ptop tests/bench/machine
+# BENCH picks some of its parts: cost target machines growth keys calls mappings intervals python java node syscalls waits
+# fortnight recorder.
+bench: ptop tests/bench/fortnight tests/bench/machine
 	PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/bench/run.py . $(BENCH)
 
 soak: ptop

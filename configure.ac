@@ -82,6 +82,11 @@ PTOP_OPTIONAL([libarchive], [do not open compressed files and archives], [archiv
 		archives=yes
 		AC_DEFINE([HAVE_LIBARCHIVE], [1], [Define to open compressed files and archives.])], [], [[#include <archive.h>]])])
 
+PTOP_OPTIONAL([libcurl], [leave out --push], [push], [libcurl4-openssl-dev 7.66],
+	[AC_CHECK_DECL([CURLINFO_RETRY_AFTER], [
+		push=yes
+		AC_DEFINE([HAVE_LIBCURL], [1], [Define to push profiles to Pyroscope.])], [], [[#include <curl/curl.h>]])])
+
 # For the target "bpf", clang does not look where this machine keeps the kernel's headers.
 AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF programs])
 AC_CHECK_PROGS([BPF_CC], [clang])
@@ -171,6 +176,7 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   MiniDebugInfo             $mini_debug_info
   zstd                      $zstd
   Packed files              $archives
+  Pushing to Pyroscope      $push
   BPF                       $bpf
   Seccomp filter            $seccomp
   Hardening                 $hardening

@@ -7,17 +7,26 @@
 #include "src/app/batch_loop.h"
 #include "src/app/first_word.h"
 #include "src/app/list_events.h"
+#include "src/app/record_loop.h"
 #include "src/app/screen_loop.h"
 #include "src/cli/command_line.h"
 #include "src/report/message.h"
 #include "src/report/output_format.h"
 #include "symbols/helpers/spawner.h"
 
-static bool run(const struct options *options, int *status, struct error *error)
+static bool show(const struct options *options, int *status, struct error *error)
 {
 	const bool is_interactive = !options->batch && !options->has_count && isatty(STDOUT_FILENO);
 	struct session session;
+	const bool ok = session_init(&session, options, is_interactive, error) &&
+	                (is_interactive ? screen_loop_run(&session, error) : batch_loop_run(&session, status, error));
 
+	session_deinit(&session);
+	return ok;
+}
+
+static bool run(const struct options *options, int *status, struct error *error)
+{
 	if (options->mode == MODE_HELP)
 		command_line_write_help(stdout);
 	if (options->mode == MODE_VERSION)
@@ -30,9 +39,7 @@ static bool run(const struct options *options, int *status, struct error *error)
 
 	spawner_start();
 
-	const bool ok = session_init(&session, options, is_interactive, error) &&
-	                (is_interactive ? screen_loop_run(&session, error) : batch_loop_run(&session, status, error));
-	session_deinit(&session);
+	const bool ok = options->record.folder ? record_loop_run(options, status, error) : show(options, status, error);
 	spawner_stop();
 	return ok;
 }

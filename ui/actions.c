@@ -2,6 +2,7 @@
 
 #include "src/profile/tasks/task_labels.h"
 #include "ui/chrome/timeline.h"
+#include "ui/core/dated_window.h"
 #include "ui/core/row_keys.h"
 #include "ui/core/zoom.h"
 #include "ui/term/terminal.h"
@@ -293,12 +294,24 @@ HANDLER(toggle_pause)
 
 HANDLER(move_window)
 {
-	timeline_bar_move(views->state, argument);
+	if (views->state->snapshot && views->state->snapshot->is_of_folder)
+		dated_window_move(views->state, argument);
+	else
+		timeline_bar_move(views->state, argument);
 }
 
 HANDLER(resize_window)
 {
-	timeline_bar_resize(views->state, argument);
+	if (views->state->snapshot && views->state->snapshot->is_of_folder)
+		dated_window_resize(views->state, argument);
+	else
+		timeline_bar_resize(views->state, argument);
+}
+
+HANDLER(show_peak)
+{
+	if (views->state->snapshot && views->state->snapshot->history.count)
+		dated_window_show_peak(views->state);
 }
 
 /* Clearing a baseline that is a window of this run brings back the one of --baseline. */
@@ -391,6 +404,7 @@ static const struct handler {
 	[ACTION_LATER] = { .run = move_window, .argument = 1 },
 	[ACTION_NARROW] = { .run = resize_window, .argument = -1 },
 	[ACTION_WIDEN] = { .run = resize_window, .argument = 1 },
+	[ACTION_PEAK] = { .run = show_peak },
 	[ACTION_LIVE] = { .run = go_live },
 	[ACTION_SAMPLING] = { .run = go_live, .argument = UI_TOGGLE_SAMPLING },
 	[ACTION_RESTART] = { .run = go_live, .argument = UI_RESTART_WINDOW },

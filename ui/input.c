@@ -8,6 +8,7 @@
 
 #include "src/base/text.h"
 #include "ui/actions.h"
+#include "ui/chrome/dated_timeline.h"
 
 enum {
 	WHEEL_LINES = 3,
@@ -71,6 +72,10 @@ static void edit_search(struct view *view, struct key key, enum action action)
 /* In a modal view, Tab toggles the selected item, Esc closes the view, and Enter does both. */
 static void type_in_modal(struct view_stack *views, struct key key, enum action action)
 {
+	if (action == ACTION_OPEN && views->top->ops->prompt) {
+		actions_run(views, action);
+		return;
+	}
 	if (action == ACTION_OPEN || action == ACTION_NEXT_EVENT)
 		actions_run(views, ACTION_TOGGLE_ITEM);
 	if (action == ACTION_OPEN || action == ACTION_BACK)
@@ -131,14 +136,21 @@ static void click(struct view_stack *views, int32_t y, int32_t x)
 
 static void handle_mouse_event(struct view_stack *views, struct timeline_bar *timeline, MEVENT event)
 {
-	if (event.bstate & BUTTON1_PRESSED && event.y == timeline->y)
+	const bool has_dates = views->state->snapshot && views->state->snapshot->is_of_folder;
+	const bool is_on_timeline = timeline->y >= 0 && event.y >= timeline->y && event.y <= timeline->y + has_dates;
+
+	if (event.bstate & BUTTON1_PRESSED && is_on_timeline && has_dates)
+		dated_timeline_press(timeline, views->state, event.x);
+	else if (event.bstate & BUTTON1_PRESSED && is_on_timeline)
 		timeline_bar_press(timeline, views->state, event.x);
 	else if (event.bstate & BUTTON1_PRESSED)
 		click(views, event.y, event.x);
+	else if (event.bstate & BUTTON1_RELEASED && has_dates)
+		dated_timeline_release(timeline, views->state, event.x);
 	else if (event.bstate & BUTTON1_RELEASED)
 		timeline_bar_release(timeline, views->state, event.x);
-	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && event.y == timeline->y)
-		timeline_bar_move(views->state, event.bstate & BUTTON4_PRESSED ? -1 : 1);
+	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED) && is_on_timeline)
+		actions_run(views, event.bstate & BUTTON4_PRESSED ? ACTION_EARLIER : ACTION_LATER);
 	else if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
 		views->top->ops->move(views->top, event.bstate & BUTTON4_PRESSED ? -WHEEL_LINES : WHEEL_LINES);
 }

@@ -9,6 +9,7 @@
 #include "src/cli/ids.h"
 #include "src/cli/option_table.h"
 #include "src/file/file_type.h"
+#include "src/file/folder/file_list.h"
 #include "src/live/process_names.h"
 
 #define SAFE_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
@@ -120,7 +121,7 @@ static bool is_profile(const char *path)
 	size_t stem_length;
 	const struct output_format *const format = output_format_of_path(path, &stem_length);
 
-	return has_profile_contents(path) || (format && format->wants_archive) ||
+	return has_profile_contents(path) || file_list_is_folder(path) || (format && format->wants_archive) ||
 	       (text_starts_with(basename(path), "perf.data") && !is_executable(path));
 }
 

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "src/base/clock.h"
+#include "src/base/moment.h"
 #include "src/base/text.h"
+#include "src/file/folder/recorded_name.h"
 #include "src/report/output_format.h"
 
 bool output_name_at(const struct options *options, uint64_t calendar_ns, char name[PATH_MAX], struct error *error)
@@ -22,21 +24,13 @@ bool output_name_at(const struct options *options, uint64_t calendar_ns, char na
 	                    PATH_MAX - 1);
 }
 
-static long utc_offset_at(time_t seconds)
-{
-	struct tm local = { 0 };
-
-	localtime_r(&seconds, &local);
-	return local.tm_gmtoff;
-}
-
 /* Whether this local time occurs for the second time, as after the end of daylight saving time. */
 static bool is_repeated_local_time(uint64_t calendar_ns)
 {
-	const time_t seconds = (time_t)(calendar_ns / SECOND), day = 86400;
-	const long step = utc_offset_at(seconds - day) - utc_offset_at(seconds);
+	const int64_t offset = moment_utc_offset(calendar_ns);
+	const int64_t step = moment_utc_offset(minus_or_zero(calendar_ns, 86400 * SECOND)) - offset;
 
-	return step > 0 && utc_offset_at(seconds - step) == utc_offset_at(seconds) + step;
+	return step > 0 && moment_utc_offset(calendar_ns - (uint64_t)step * SECOND) == offset + step;
 }
 
 static char *add_number(const char *name, uint32_t number)
@@ -82,7 +76,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 
 /*
  * Whether `path` is the file `input`, or is in the perf.data directory `input`, whose files are "data", "data.0" and so
- * on.
+ * on. Beside any folder, a recorder's file counts too.
  */
 static bool is_part_of(const char *path, const char *input)
 {
@@ -93,13 +87,18 @@ static bool is_part_of(const char *path, const char *input)
 		return false;
 	if (!S_ISDIR(read.st_mode))
 		return S_ISREG(read.st_mode) && stat(real, &written) == 0 && is_same_file(&read, &written);
+	if (recorded_name_parse(strrchr(real, '/') + 1, &(struct recorded_name){ 0 }))
+		return true;
 	return text_starts_with(strrchr(real, '/'), "/data") && stat(dirname(real), &written) == 0 &&
 	       is_same_file(&read, &written);
 }
 
 bool output_name_check(const struct options *options, const char *path, struct error *error)
 {
-	const bool is_input = is_part_of(path, options->input);
+	bool is_input = false;
+
+	vector_for_each(input, &options->inputs)
+		is_input |= is_part_of(path, *input);
 
 	return !(is_input || is_part_of(path, options->baseline)) ||
 	       FAIL(error, ERROR_USAGE, "-o would overwrite %s, which %s reads. Name another file", path,

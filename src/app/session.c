@@ -6,6 +6,8 @@
 
 #include "src/app/output_name.h"
 #include "src/file/file_source.h"
+#include "src/file/folder/file_list.h"
+#include "src/file/folder_source.h"
 #include "src/file/open.h"
 #include "src/live/live_source.h"
 
@@ -36,7 +38,7 @@ static bool prepare_command(struct session *session, struct error *error)
 
 	if (session->is_interactive)
 		streams = STREAMS_CAPTURED;
-	else if (options->format->is_machine_readable && !options->output)
+	else if (options->format->is_machine_readable && !options->output && !options->record.folder)
 		streams = STREAMS_STDOUT_TO_STDERR;
 	if (!workload_prepare(&session->workload, options->target.command, streams, error))
 		return false;
@@ -69,7 +71,7 @@ static bool prepare_process(struct session *session, struct error *error)
 }
 
 /* The first source that accepts the options is opened. The last one is the default. */
-static const struct source_ops *const sources[] = { &file_source_ops, &live_source_ops };
+static const struct source_ops *const sources[] = { &folder_source_ops, &file_source_ops, &live_source_ops };
 
 static bool open_source(struct session *session, struct error *error)
 {
@@ -83,6 +85,16 @@ static bool open_source(struct session *session, struct error *error)
 	return (session->source = sources[chosen]->open(&config, error));
 }
 
+static bool load_baseline(struct session *session, struct error *error)
+{
+	const struct options *const options = session->options;
+
+	return (session->baseline = file_list_is_folder(options->baseline) ||
+	                                            (options_have_range(options) && !options->inputs.count)
+	                                    ? folder_source_open_baseline(options, error)
+	                                    : open_baseline(options, session->mailbox.request_fd, error));
+}
+
 bool session_init(struct session *session, const struct options *options, bool is_interactive, struct error *error)
 {
 	*session = (struct session){
@@ -90,9 +102,8 @@ bool session_init(struct session *session, const struct options *options, bool i
 	};
 	if (!mailbox_init(&session->mailbox, error) ||
 	    (options->output && !output_name_check(options, options->output, error)) || !check_descriptors(error) ||
-	    (options->baseline && !(session->baseline = open_baseline(options, session->mailbox.request_fd, error))) ||
-	    !open_source(session, error) || (options->target.command && !prepare_command(session, error)) ||
-	    !prepare_process(session, error))
+	    (options->baseline && !load_baseline(session, error)) || !open_source(session, error) ||
+	    (options->target.command && !prepare_command(session, error)) || !prepare_process(session, error))
 		return false;
 	return !session->source->ops->attach ||
 	       session->source->ops->attach(session->source, session->workload.pid, error);

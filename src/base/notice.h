@@ -6,6 +6,10 @@
 /* X(constant, code in JSON), in order of priority. */
 #define NOTICE_KINDS(X)                                                                                                \
 	X(NOTICE_ANNOTATION, "annotation")                                                                             \
+	X(NOTICE_DAMAGED, "damaged")                                                                                   \
+	X(NOTICE_GAP, "gap")                                                                                           \
+	X(NOTICE_CLOCK, "clock")                                                                                       \
+	X(NOTICE_WIDER, "wider-window")                                                                                \
 	X(NOTICE_TARGET_EXITED, "target-exited")                                                                       \
 	X(NOTICE_LAG, "lag")                                                                                           \
 	X(NOTICE_LOST, "lost")                                                                                         \
@@ -31,6 +35,7 @@
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
 	X(NOTICE_SOME_CORES, "some-cores")                                                                             \
+	X(NOTICE_SUMMARY, "summary")                                                                                   \
 	X(NOTICE_STACKS, "incomplete-stacks")                                                                          \
 	X(NOTICE_SKID, "skid")                                                                                         \
 	X(NOTICE_RUNTIME, "runtime")                                                                                   \

@@ -6,7 +6,9 @@
 #include "src/cli/foreign_options.h"
 #include "src/cli/ids.h"
 #include "src/cli/option_table.h"
+#include "src/cli/record_options.h"
 #include "src/report/output_format.h"
+#include <sys/stat.h>
 
 /* The argp key of an option without a letter is FIRST_LONG_KEY plus its index in the table. */
 enum {
@@ -49,6 +51,22 @@ static bool take_further_id(struct parser *parser, const char *word)
 	return true;
 }
 
+/* A file after the value of -i is another input, as from -i *.pb.gz. A program there was meant as a command. */
+static bool take_further_input(struct parser *parser, const char *word)
+{
+	const struct argument *const last =
+		parser->arguments.count ? &parser->arguments.items[parser->arguments.count - 1] : NULL;
+	struct stat status;
+
+	if (!last || last->spec->argp.key != 'i' || stat(word, &status) ||
+	    (!S_ISDIR(status.st_mode) && !output_format_of_path(word, &(size_t){ 0 })))
+		return false;
+
+	const struct argument next = { last->spec, word };
+	vector_push(&parser->arguments, next);
+	return true;
+}
+
 static error_t parse_one(int key, char *argument, struct argp_state *state)
 {
 	struct parser *const parser = state->input;
@@ -56,7 +74,8 @@ static error_t parse_one(int key, char *argument, struct argp_state *state)
 	if (key == ARGP_KEY_ERROR)
 		parser->rejected = parser->next < state->argc ? state->argv[parser->next] : NULL;
 	parser->next = MAX(state->next, 1);
-	if (key == ARGP_KEY_ARG && !state->quoted && take_further_id(parser, argument))
+	if (key == ARGP_KEY_ARG && !state->quoted &&
+	    (take_further_id(parser, argument) || take_further_input(parser, argument)))
 		return 0;
 
 	/* argp accepts an optional value only after an equals sign. This makes "--list-events REGEX" work too. */
@@ -154,7 +173,8 @@ static bool apply_arguments(struct options *options, const struct parser *parser
 		options->branch_filter = ALL_BRANCHES;
 	if (keys_event(options->query.keys) && !has_event_for_resources(options))
 		options->computed |= BIT(keys_event(options->query.keys));
-	if (!choose_format(options, error))
+	if (!choose_format(options, error) || !record_options_finish(options, error) ||
+	    !range_options_finish(options, error))
 		return false;
 	if (options->window_is_interval)
 		options->query.window_ns = options->interval_ns;

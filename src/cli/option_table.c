@@ -12,6 +12,7 @@
 #include "src/base/quantity.h"
 #include "src/base/text.h"
 #include "src/cli/ids.h"
+#include "src/cli/record_options.h"
 #include "src/profile/query/pattern.h"
 #include "src/report/output_format.h"
 #include "symbols/annotate/listing.h"
@@ -131,7 +132,41 @@ OPTION(set_cgroup)
 
 OPTION(set_input)
 {
-	return set_once(&options->input, "-i", value, error);
+	if (*value)
+		vector_push(&options->inputs, estrdup(value));
+	return *value || refuse("-i", "a name", value, error);
+}
+
+OPTION(set_from)
+{
+	return *value ? set_once(&options->from, "--from", value, error) : refuse("--from", "a time", value, error);
+}
+
+OPTION(set_to)
+{
+	return *value ? set_once(&options->to, "--to", value, error) : refuse("--to", "a time", value, error);
+}
+
+OPTION(set_record)
+{
+	return set_once(&options->record.folder, "--record", value, error);
+}
+
+OPTION(set_keep)
+{
+	return record_options_set_keep(&options->record, value, error);
+}
+
+/* The URL is not repeated in a message, as it may have a password. */
+OPTION(set_push)
+{
+	return options->record.push_url ? FAIL(error, ERROR_USAGE, "--push is given twice. It takes one URL")
+	                                : set_once(&options->record.push_url, "--push", value, error);
+}
+
+OPTION(set_push_auth)
+{
+	return set_once(&options->record.push_auth, "--push-auth", value, error);
 }
 
 OPTION(set_baseline)
@@ -393,7 +428,9 @@ const struct option_spec option_specs[] = {
 	ROW('t', "tid", "TIDS", NULL, set_tids, "These threads"),
 	ROW('u', "uid", "USER", "user", set_user, "The processes of this user"),
 	ROW('G', "cgroup", "CGROUP", NULL, set_cgroup, "The tasks in this cgroup and below it"),
-	ROW('i', "input", "FILE", NULL, set_input, "Open a pprof file, folded stacks or a perf.data; - is standard input"),
+	ROW('i', "input", "FILE", NULL, set_input, "Open a folder or saved profiles, a pprof file, folded stacks or a perf.data; - is standard input"),
+	ROW(0, "from", "TIME", NULL, set_from, "With -i, start at a time such as 03:00, '2026-12-28 03:00' or -10m"),
+	ROW(0, "to", "TIME", NULL, set_to, "With -i, end at this time"),
 	ROW(0, "no-inherit", NULL, NULL, set_no_inherit, "Leave out the threads and children that targets start"),
 
 	HEADING("What to measure:"),
@@ -419,7 +456,7 @@ const struct option_spec option_specs[] = {
 
 	HEADING("What to show:"),
 	DEFAULT('s', "sort", "KEYS", KEYS, set_keys,
-		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, line, inline, wait, reason, resource, "
+		"Rows by symbol, thread, dso, process, comm, cpu, socket, cgroup, host, line, inline, wait, reason, resource, "
 		"waker, syscall, data or branch"),
 	DEFAULT(0, "order", "COLUMN", ORDER, set_order, "Sort by this metric, by this event and give shares of it, by time, mean, p99, max or errors, or by delta"),
 	DEFAULT('d', "delay", "SECONDS", INTERVAL, set_interval, "Time between refreshes or snapshots, as in 500ms (1)"),
@@ -437,7 +474,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "children", NULL, CHILDREN, set_children, "With stacks, sort by the time of a row and all that it calls"),
 	DEFAULT(0, "no-children", NULL, CHILDREN, set_no_children, "With stacks, no rows for code that only calls"),
 	DEFAULT(0, "inline", NULL, INLINE, set_inline, "Show inlined functions in stacks"),
-	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile or a perf.data"),
+	ROW(0, "baseline", "FILE", NULL, set_baseline, "Compare with a saved profile, a folder or a perf.data"),
 	DEFAULT(0, "memory", "SIZE", MEMORY, set_memory, "Budget for profile data (32M, and 512K for each CPU)"),
 
 	HEADING("Code and source:"),
@@ -454,6 +491,11 @@ const struct option_spec option_specs[] = {
 	ROW(0, "annotate", "SYMBOL", NULL, set_annotate, "Add this function's lines and instructions"),
 	ROW(0, "fail-if", "+P%", NULL, set_fail_if, "Exit with 3 if the cost is significantly and more than P% above the baseline's"),
 
+	HEADING("The recorder:"),
+	ROW(0, "record", "DIR", NULL, set_record, "Keep recording into this folder, with stacks, at 97 Hz and every 10 s"),
+	ROW(0, "keep", "LIMIT", NULL, set_keep, "How much to keep: an age, a size, or both (14d,1G)"),
+	ROW(0, "push", "URL", NULL, set_push, "Send each interval to this Pyroscope server too"),
+	ROW(0, "push-auth", "FILE", NULL, set_push_auth, "The file with that server's credentials and tenant"),
 	HEADING("Other:"),
 	ROW(0, "no-config", NULL, NULL, set_no_config, "Do not read $XDG_CONFIG_HOME/ptop/config"),
 	ROW('v', "verbose", NULL, NULL, set_verbose, "Print each perf_event_attr, and each fallback taken"),

@@ -17,17 +17,18 @@ static bool check_files(const struct options *options, struct error *error)
 	                           BIT(SETTING_BRANCHES);
 	const bool is_series = options->has_count && options->count != 1;
 
-	if (options->input && (target->all || target->cpus.count || target_options_have_tasks(target) || target->user ||
-	                       target->cgroup || target->command))
+	if (options->inputs.count && (target->all || target->cpus.count || target_options_have_tasks(target) ||
+	                              target->user || target->cgroup || target->command))
 		return FAIL(
 			error, ERROR_USAGE,
 			"-i opens a profile, and takes no other target. Narrow it with --comms, --dsos or --filter");
-	if (options->input && options->given & measuring)
+	if (options->inputs.count && options->given & measuring)
 		return FAIL(
 			error, ERROR_USAGE,
 			"-i opens a profile, which has been measured already. Choose one of its events with --order");
-	if (options->input && options->baseline && strcmp(options->input, "-") == 0 &&
-	    strcmp(options->baseline, "-") == 0)
+	if (options->inputs.count > 1 && text_find(&options->inputs, "-"))
+		return FAIL(error, ERROR_USAGE, "-i reads standard input alone, and not beside other files");
+	if (options->baseline && text_find(&options->inputs, "-") && strcmp(options->baseline, "-") == 0)
 		return FAIL(error, ERROR_USAGE, "-i and --baseline cannot both read standard input");
 	if (options->has_fail_if && !options->baseline)
 		return FAIL(
@@ -80,6 +81,8 @@ void options_init(struct options *options, const struct pmus *pmus)
 		.companions = true,
 		.runtimes = true,
 		.query = { .window_ns = DEFAULT_WINDOW_NS, .sample_filter = &options->samples },
+		.range.to_ns = NEVER,
+		.record = { .keep_ns = DEFAULT_KEEP_NS, .keep_bytes = DEFAULT_KEEP_BYTES },
 		.interval_ns = SECOND,
 		.format = output_formats,
 	};
@@ -115,7 +118,12 @@ void options_deinit(struct options *options)
 	free(options->target.cgroup);
 	free(options->order);
 	free(options->annotate);
-	free(options->input);
+	string_vector_deinit(&options->inputs);
+	free(options->from);
+	free(options->to);
+	free(options->record.folder);
+	free(options->record.push_url);
+	free(options->record.push_auth);
 	free(options->baseline);
 	free(options->output);
 }

@@ -26,6 +26,16 @@ static inline bool target_options_have_tasks(const struct target_options *target
 	return target->pids.count || target->tids.count || target->names.count;
 }
 
+#define DEFAULT_KEEP_NS (SECOND * 86400 * 14)
+#define DEFAULT_KEEP_BYTES (1024 * MIB)
+
+struct record_options {
+	char *folder; /* NULL without --record */
+	uint64_t keep_ns, keep_bytes;
+	bool has_keep;
+	char *push_url, *push_auth; /* or NULL */
+};
+
 enum run_mode {
 	MODE_PROFILE,
 	MODE_LIST,
@@ -55,7 +65,11 @@ struct options {
 	struct sample_filter samples;
 	struct search_paths search;
 	char *order, *annotate;
-	char *input, *baseline; /* the paths of -i and --baseline, or NULL */
+	string_vector inputs; /* the paths of -i */
+	char *baseline;       /* or NULL */
+	char *from, *to;      /* as given, or NULL */
+	struct span range;    /* those on CLOCK_REALTIME; from 0 and to NEVER by default */
+	struct record_options record;
 	uint64_t interval_ns;
 	bool has_format;
 	bool has_window, window_is_interval, has_row_limit;
@@ -108,6 +122,11 @@ enum setting {
 
 /* Sets the defaults. The options must not move, and `pmus` must outlive them. */
 void options_init(struct options *options, const struct pmus *pmus);
+
+static inline bool options_have_range(const struct options *options)
+{
+	return options->from || options->to;
+}
 
 /* Fails for options that contradict each other. */
 MUST_CHECK bool options_check_together(const struct options *options, struct error *error);

@@ -107,7 +107,7 @@ bool sort_option_apply(const struct options *options, const event_vector *events
 		query->order = (struct order){ .kind = BY_WAIT };
 	else if (!options->order && query->order.kind == BY_SHARE && options->computed & BIT(COMPUTED_WALL) && !event)
 		query->order = (struct order){ .kind = BY_EVENT, .index = wall->id };
-	if (!options->order || (options->input && options->order_line) ||
+	if (!options->order || (options->inputs.count && options->order_line) ||
 	    resolve_order(options, events, metrics, query, error))
 		return true;
 	if (options->order_line)

@@ -1,117 +1,17 @@
 #include "src/file/file_source.h"
 
-#include "src/base/thread.h"
-#include "src/cli/sort_option.h"
+#include "src/file/loaded_source.h"
 #include "src/file/open.h"
 #include "src/profile/query_run.h"
 
 struct file_source {
 	struct source source;
-	struct loaded_profile *loaded;
+	uint64_t end_ns; /* of the profile or, in batch mode, of what --to leaves of it */
 };
-
-static struct loaded_profile *profile_of(const struct source *source)
-{
-	return ((const struct file_source *)source)->loaded;
-}
-
-static bool check_keys(const struct loaded_profile *loaded, const struct query *query, struct error *error)
-{
-	const bool is_of_data = query_sample_attr(query) == SAMPLE_ATTR_DATA,
-		   is_of_calls = keys_event(query->keys) == COMPUTED_SYSCALLS;
-
-	if (query->keys & KEYS_CAUSE)
-		return query_has_causes(query, query_sort_event(query, &loaded->archive->events)) ||
-		       FAIL(error, ERROR_SYSTEM, "%s has no %s. Take a profile with %s %s", loaded->name,
-		            is_of_calls ? "system calls" : "waits", OWN_NAME, is_of_calls ? "-s syscall" : "--off-cpu");
-	return query_row_events(query, &loaded->archive->events) ||
-	       FAIL(error, ERROR_SYSTEM, "%s has no %s. Record them with %s, or %s %s", loaded->name,
-	            is_of_data ? "data addresses" : "branches",
-	            is_of_data ? "perf mem record, perf record -d -e page-faults" : "perf record -b", OWN_NAME,
-	            is_of_data ? "-s data" : "-j any");
-}
-
-static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struct error *error)
-{
-	metrics_bind(&archive->metrics, pmus, &archive->events);
-	vector_for_each(metric, &archive->metrics) {
-		if (metric->state == METRIC_ASKED && !metric->is_bound) {
-			metric->state = METRIC_AUTOMATIC;
-			return FAIL(error, ERROR_SYSTEM,
-			            "the metric '%s' needs events that the profile does not have: %s", metric->name,
-			            metric->expression.text);
-		}
-	}
-	return true;
-}
-
-/* A metric that only the configuration file requests is optional here, as a file cannot open more events. */
-bool file_source_choose_metrics(struct loaded_profile *loaded, const struct options *options, struct error *error)
-{
-	metric_vector *const metrics = &loaded->archive->metrics;
-
-	vector_for_each(wanted, &options->metrics) {
-		struct metric *const known = metrics_find(metrics, wanted->name);
-		const bool is_asked = wanted->state == METRIC_ASKED && !options->metrics_line;
-
-		if (known && wanted->is_on_command_line)
-			*known = *wanted;
-		else if (known && is_asked)
-			known->state = METRIC_ASKED;
-		else if (!known)
-			vector_push(metrics, *wanted);
-		if (!known && !is_asked && wanted->state == METRIC_ASKED)
-			metrics->items[metrics->count - 1].state = METRIC_AUTOMATIC;
-	}
-	vector_for_each(metric, metrics)
-		if (!options->companions && metric->state == METRIC_AUTOMATIC)
-			metric->state = METRIC_HIDDEN;
-	return bind_metrics(loaded->archive, options->pmus, error);
-}
-
-static bool make_edit(struct source *source, const struct edit *edit, struct error *error)
-{
-	struct archive *const archive = profile_of(source)->archive;
-	struct metric *const hidden =
-		edit->kind == EDIT_HIDE_METRIC ? metrics_find(&archive->metrics, edit->text) : NULL;
-
-	if (hidden) {
-		hidden->state = METRIC_HIDDEN;
-		return true;
-	}
-	if (edit->kind != EDIT_SHOW_METRIC)
-		return FAIL(error, ERROR_USAGE, "A saved profile has the events and stacks that it was saved with.");
-	vector_for_each(metric, &archive->metrics)
-		metric->is_on_command_line = false;
-
-	const bool is_known = metrics_ask(&archive->metrics, edit->text, error);
-	struct error other;
-	bool is_bound = bind_metrics(archive, source->config.options->pmus, is_known ? error : &other);
-
-	for (bool rest_is_bound = is_bound; !rest_is_bound;)
-		rest_is_bound = bind_metrics(archive, source->config.options->pmus, &other);
-	return is_known && is_bound;
-}
-
-static struct choices *list_choices(struct source *source)
-{
-	struct choices *const choices = ecalloc(1, sizeof(*choices));
-
-	choices->catalog = ecalloc(1, sizeof(*choices->catalog));
-	vector_for_each(metric, &profile_of(source)->archive->metrics)
-		vector_push(&choices->metrics, metric_choice_of(metric, metric->is_bound));
-	return choices;
-}
-
-/* While code is being read for an annotation, the screen is refreshed to show the progress. */
-static bool advance(struct source *source, UNUSED const struct query *query, bool jobs_have_finished)
-{
-	return jobs_have_finished || !annotation_cache_is_idle(dso_cache_annotations(source->profile->store.dsos));
-}
 
 static uint64_t end_ns(const struct source *source)
 {
-	return source->profile->store.timeline.closed_ns;
+	return ((const struct file_source *)source)->end_ns;
 }
 
 static bool find_window(const struct source *source, const struct query *query, struct span *window)
@@ -124,53 +24,42 @@ static bool find_window(const struct source *source, const struct query *query, 
 
 static void describe(struct source *source, struct snapshot *snapshot)
 {
-	const struct loaded_profile *const loaded = profile_of(source);
-	const struct run_info *const facts = &loaded->archive->info;
-
-	snapshot->target = snapshot_copy_text(snapshot, *facts->target ? facts->target : loaded->name);
-	snapshot->file = snapshot_copy_text(snapshot, loaded->name);
-	snapshot->state = source->config.is_interactive || snapshot->to_ns >= end_ns(source) ? RUN_ENDED : RUN_SAMPLING;
-	snapshot->began_ns = facts->began_ns;
-	snapshot->began_is_guess = facts->began_is_guess;
-	id_vector_assign(&snapshot->cpus, &facts->cpus);
-	notices_add_all(&snapshot->notices, &facts->notices);
+	loaded_source_describe(source, snapshot, end_ns(source));
 	if (source->config.is_interactive)
-		query_add_history(&loaded->profile.store, snapshot, end_ns(source));
-	if (snapshot->archive)
-		snapshot_finish_archive(snapshot, facts->host, facts->interval_ns);
-	vector_for_each(notice, &facts->notices)
-		if (snapshot->archive && notice->kind == NOTICE_TRUNCATED)
-			notices_add(&snapshot->archive->info.notices, notice->kind, "%s", notice->text);
-}
-
-static void wait_for_wakeup(struct source *source, uint64_t deadline_ns)
-{
-	poll_until(&(struct pollfd){ .fd = source->config.wakeup_fd, .events = POLLIN }, 1, deadline_ns);
+		query_add_history(&source->profile->store, snapshot, end_ns(source));
 }
 
 static void destroy(struct source *source)
 {
 	workers_destroy(source->workers);
-	loaded_profile_destroy(profile_of(source));
+	loaded_profile_destroy(loaded_source_profile(source));
 	free(source);
 }
 
-static bool apply_options(struct source *source, struct loaded_profile *loaded, struct error *error)
+static bool choose_range(struct file_source *file, struct error *error)
 {
-	const struct options *const options = source->config.options;
-	const struct archive *const archive = loaded->archive;
+	const struct options *const options = file->source.config.options;
+	const struct loaded_profile *const loaded = loaded_source_profile(&file->source);
 	const struct timeline *const timeline = &loaded->profile.store.timeline;
+	const struct run_info *const info = &loaded->archive->info;
+	struct span range = { timeline->slices.count ? timeline->slices.items->from_ns : 0, timeline->closed_ns };
 
-	source->profile = &loaded->profile;
-	source->first_ns = timeline->slices.count ? timeline->slices.items->from_ns : 0;
-	source->interval_ns = options->given & BIT(SETTING_INTERVAL) ? options->interval_ns : archive->info.interval_ns;
-	source->query.sort_event = archive->info.event;
-	if (!(options->given & BIT(SETTING_WINDOW)))
-		source->query.window_ns = NEVER;
-	if (!check_keys(loaded, &source->query, error) || !file_source_choose_metrics(loaded, options, error) ||
-	    !sort_option_apply(options, &archive->events, &archive->metrics, &source->query, error))
-		return false;
-	source->has_stacks = archive->events.items[source->query.sort_event].stacks.mode != STACKS_NONE;
+	if (options_have_range(options)) {
+		if (!info->began_ns || info->began_is_guess)
+			return FAIL(error, ERROR_SYSTEM,
+			            "%s does not say when it was taken, so --from and --to cannot be used. perf record "
+			            "tells with -k "
+			            "CLOCK_MONOTONIC",
+			            loaded->name);
+		if (!loaded_source_find_range(
+			    options, loaded->name,
+			    (struct span){ info->began_ns + range.from_ns, info->began_ns + range.to_ns }, &range,
+			    error))
+			return false;
+		range = (struct span){ range.from_ns - info->began_ns, range.to_ns - info->began_ns };
+	}
+	file->end_ns = file->source.config.is_interactive ? timeline->closed_ns : range.to_ns;
+	loaded_source_set_range(&file->source, range, info->interval_ns);
 	return true;
 }
 
@@ -181,9 +70,12 @@ static struct source *open_file(const struct source_config *config, struct error
 	struct source *const source = &file->source;
 
 	*source = (struct source){ .ops = &file_source_ops, .config = *config, .query = config->options->query };
-	if ((source->workers = workers_create(config->wakeup_fd, error)) &&
-	    (file->loaded = open_input(config->options, config->is_interactive, source->workers, error)) &&
-	    apply_options(source, file->loaded, error))
+	source->workers = workers_create(config->wakeup_fd, error);
+
+	struct loaded_profile *const loaded =
+		source->workers ? open_input(config->options, config->is_interactive, source->workers, error) : NULL;
+	source->profile = loaded ? &loaded->profile : NULL;
+	if (loaded && choose_range(file, error) && loaded_source_apply_options(source, error))
 		return source;
 	destroy(source);
 	return NULL;
@@ -191,7 +83,7 @@ static struct source *open_file(const struct source_config *config, struct error
 
 static bool accepts(const struct options *options)
 {
-	return options->input;
+	return options->inputs.count;
 }
 
 const struct source_ops file_source_ops = {
@@ -200,11 +92,11 @@ const struct source_ops file_source_ops = {
 	.accepts = accepts,
 	.open = open_file,
 	.destroy = destroy,
-	.edit = make_edit,
-	.list_choices = list_choices,
-	.advance = advance,
+	.edit = loaded_source_edit,
+	.list_choices = loaded_source_list_choices,
+	.advance = loaded_source_advance,
 	.window = find_window,
 	.end_ns = end_ns,
 	.describe = describe,
-	.wait = wait_for_wakeup,
+	.wait = loaded_source_wait,
 };

@@ -53,7 +53,7 @@ static struct loaded_profile *open_extracted(int fd, struct extracted *found,
 	if (found->fd < 0)
 		return NULL;
 	return found->type.kind == FILE_TYPE_PERF ? perf_data_import_run(take_fd(&found->fd), &with_parts, error)
-	                                          : open_archive(pprof_read(found->fd, error), config);
+	                                          : open_archive(pprof_read(found->fd, PPROF_ALL, error), config);
 }
 
 static struct loaded_profile *open_other(int fd, const struct perf_data_import_config *config, struct error *error)
@@ -77,7 +77,7 @@ static struct loaded_profile *open_profile(int given, const struct perf_data_imp
 	if (fd < 0)
 		return NULL;
 
-	struct loaded_profile *const loaded = open_archive(pprof_read(fd, error), config);
+	struct loaded_profile *const loaded = open_archive(pprof_read(fd, PPROF_ALL, error), config);
 	return loaded ? loaded : open_other(fd, config, error);
 }
 
@@ -103,18 +103,18 @@ static struct loaded_profile *open_path(const char *path, const struct perf_data
 struct loaded_profile *open_input(const struct options *options, bool is_interactive, struct workers *workers,
                                   struct error *error)
 {
-	struct perf_data_import_config config = config_for(options, options->input);
+	struct perf_data_import_config config = config_for(options, *options->inputs.items);
 	struct query query = options->query;
 
 	query.calls.shape = options->format->calls;
 	query.wants_archive = options->format->wants_archive;
 	config.workers = workers;
-	config.max_slices = options->has_count                      ? SLICES_OF_SERIES
-	                    : is_interactive || query.wants_archive ? SLICES_OF_SCREEN
-	                                                            : 1;
+	config.max_slices = options->has_count || options_have_range(options) ? SLICES_OF_SERIES
+	                    : is_interactive || query.wants_archive           ? SLICES_OF_SCREEN
+	                                                                      : 1;
 	config.unasked_keys = is_interactive || options->annotate ? 0 : ~query_needed_keys(&query);
 
-	struct loaded_profile *const loaded = open_path(options->input, &config, error);
+	struct loaded_profile *const loaded = open_path(*options->inputs.items, &config, error);
 	if (loaded && loaded_profile_is_recording(loaded) && options->has_count)
 		loaded->archive->info.interval_ns = options->interval_ns;
 	return loaded;

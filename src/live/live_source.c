@@ -14,6 +14,7 @@
 #define NOTICEABLE_LAG_NS SECOND
 #define UNWINDER_ROUND_NS (50 * MILLISECOND) /* what a runtime's unwinder reads changes all the time */
 #define CATCH_UP_NS (2 * SECOND)
+#define RECORD_TIMEOUT_NS (2 * SECOND) /* while a recorder waits for names, a kill would lose two intervals */
 
 /* The anonymous memory beside --memory. That for each CPU is mostly the queues of its readers. */
 #define BASE_BYTES (20 * MIB)
@@ -39,9 +40,8 @@ struct live {
 	struct exec_reads exec_reads;
 	bool has_meters; /* the screen shows the load of the CPUs, and a saved profile keeps it */
 	struct cpu_load_meter load;
-	uint64_t began_ns;  /* the start of the run, on CLOCK_REALTIME */
-	uint64_t origin_ns; /* the start of the run, on CLOCK_MONOTONIC; the times below count from here */
-	uint64_t round_ns, next_round_ns, caught_up_ns, lag_ns;
+	struct utsname system;
+	uint64_t round_ns, next_round_ns, caught_up_ns, lag_ns; /* run times */
 	enum run_state state;
 	bool is_interrupted;
 	bool needs_refresh;
@@ -50,7 +50,7 @@ struct live {
 
 static uint64_t run_time(const struct live *live)
 {
-	return now_ns() - live->origin_ns;
+	return now_ns() - live->source.origin_ns;
 }
 
 static void set_state(struct live *live, enum run_state state)
@@ -157,10 +157,10 @@ static void run_round(struct live *live, const struct query *query)
 	live->round_ns = began_ns;
 	if (schedule->is_interactive)
 		timeline_catch_up(&live->profile.store.timeline, now);
-	if (sampling_advance(&live->sampling, live->origin_ns + now))
+	if (sampling_advance(&live->sampling, live->source.origin_ns + now))
 		note_activity(live);
 
-	const uint64_t complete_ns = live->sampling.batch.complete_ns - live->origin_ns;
+	const uint64_t complete_ns = live->sampling.batch.complete_ns - live->source.origin_ns;
 	const uint64_t closable_ns = schedule_closable(schedule, complete_ns);
 
 	if (MIN(closable_ns, until_ns) > live->profile.store.timeline.closed_ns)
@@ -240,7 +240,6 @@ static void describe(struct source *source, struct snapshot *snapshot)
 	const struct schedule *const schedule = &live->schedule;
 	const bool reaches_stop =
 		schedule->stopped && (schedule->is_interactive || snapshot->to_ns >= schedule->shown_ns);
-	struct utsname system = { 0 };
 
 	capture_describe(&live->setup->capture, snapshot);
 	snapshot->has_runtimes = live->watch.runtimes.is_enabled;
@@ -259,10 +258,10 @@ static void describe(struct source *source, struct snapshot *snapshot)
 		notices_add(&snapshot->notices, NOTICE_CPUS_CHANGED,
 		            "A CPU came online and is not sampled, so user code is [unknown]: %s",
 		            live->sampling.failure);
-	snapshot->began_ns = live->began_ns;
-	uname(&system);
+	snapshot->began_ns = live->source.began_ns;
+	uname(&live->system);
 	if (snapshot->archive)
-		snapshot_finish_archive(snapshot, system.nodename, schedule->interval_ns);
+		snapshot_finish_archive(snapshot, live->system.nodename, schedule->interval_ns);
 	else
 		preload_kernel_symbols(live, snapshot);
 }
@@ -287,7 +286,7 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 
 	for (size_t i = 0; i < watched; i++)
 		fds[WATCHED + i] = target_exit->fds.items[i];
-	poll_until(fds, WATCHED + watched, MIN(live->origin_ns + live->next_round_ns, deadline_ns));
+	poll_until(fds, WATCHED + watched, MIN(live->source.origin_ns + live->next_round_ns, deadline_ns));
 	if (fds[SAMPLES].revents && sampling_gather(&live->sampling))
 		note_activity(live);
 	if (fds[EXECS].revents &&
@@ -319,6 +318,7 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.reader_rules = &live->sampling.rules,
 		.name_resource = tracers_name_resource,
 		.resource_names = &capture->tracers,
+		.host = live->system.nodename,
 		.cgroup = target_cgroup_id(target),
 		.grid = grid,
 		.memory_budget = options_memory_budget(options),
@@ -349,6 +349,14 @@ static void start_profile(struct live *live, const struct query *first, struct g
 	sampling_scan_blocked(&live->sampling);
 }
 
+/* A recorder's intervals end at round times of day, so its run time starts at the last of those. */
+static void align_origin(struct source *source)
+{
+	source->first_ns = MIN(source->began_ns % source->interval_ns, source->origin_ns - 1);
+	source->origin_ns -= source->first_ns;
+	source->began_ns -= source->first_ns;
+}
+
 static bool start(struct source *source, const struct query *first, struct error *error)
 {
 	struct live *const live = (struct live *)source;
@@ -366,16 +374,21 @@ static bool start(struct source *source, const struct query *first, struct error
 	live->has_meters = live->schedule.is_interactive || source->config.options->format->wants_archive;
 	if (live->has_meters)
 		cpu_load_meter_init(&live->load);
-	live->origin_ns = now_ns();
-	live->began_ns = clock_read_ns(CLOCK_REALTIME);
-	live->next_round_ns = schedule_next_round(&live->schedule, 0);
+	uname(&live->system);
+	live->source.origin_ns = now_ns();
+	live->source.began_ns = clock_read_ns(CLOCK_REALTIME);
+	if (source->config.options->record.folder)
+		align_origin(source);
+	schedule_note_activity(&live->schedule, source->first_ns);
+	live->next_round_ns = source->first_ns + schedule_next_round(&live->schedule, 0);
 
-	const struct grid grid = { live->origin_ns, live->schedule.step_ns };
+	const struct grid grid = { live->source.origin_ns, live->schedule.step_ns };
 	const bool is_sampling = sampling_init(&live->sampling, capture, &live->profile, &live->watch, grid, error);
 
 	if (is_sampling)
 		runtime_watch_follow(&live->watch, live->sampling.readers);
 	start_profile(live, first, grid, dsos);
+	timeline_begin_at(&live->profile.store.timeline, source->first_ns);
 	source->profile = &live->profile;
 	return is_sampling;
 }
@@ -405,11 +418,15 @@ struct source *live_source_create(const struct source_config *config, struct liv
 	struct live *const live = ecalloc(1, sizeof(*live));
 
 	schedule_init(&live->schedule, options->interval_ns, options->query.window_ns, config->is_interactive,
-	              options->format->wants_archive);
+	              options->format->wants_archive && !options->record.folder);
 	live->source = (struct source){ .ops = &live_source_ops,
 		                        .config = *config,
 		                        .query = options->query,
 		                        .interval_ns = live->schedule.interval_ns,
+		                        .batch_timeout_ns = options->record.folder
+		                                                    ? CLAMP(options->interval_ns / 2, RECORD_TIMEOUT_NS,
+		                                                            8 * RECORD_TIMEOUT_NS)
+		                                                    : 0,
 		                        .has_stacks = options->stacks.mode != STACKS_NONE };
 	live->setup = setup;
 	return &live->source;
@@ -433,7 +450,7 @@ static bool attach(struct source *source, int32_t command_pid, struct error *err
 
 static bool accepts(const struct options *options)
 {
-	return !options->input;
+	return !options->inputs.count;
 }
 
 const struct source_ops live_source_ops = {

@@ -11,6 +11,8 @@ struct loaded_profile *loaded_profile_create(struct archive *archive, const stru
 		.events = &archive->events,
 		.metrics = &archive->metrics,
 		.sockets = &archive->info.sockets,
+		.host = archive->info.host,
+		.spans_runs = load->spans_runs,
 		.memory_budget = load->memory_budget,
 		.unasked_keys = load->unasked_keys,
 		.is_offline = load->recorded,

@@ -19,6 +19,7 @@ struct load_config {
 	const char *name;
 	struct workers *workers; /* may be NULL, but then nothing can be annotated */
 	const struct search_paths *search;
+	bool spans_runs; /* as in struct profile_config */
 
 	/* The remaining members are only for a recording. */
 	const struct recorded_symbols *recorded;

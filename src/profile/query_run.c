@@ -19,8 +19,6 @@
 #include "src/profile/warnings/missing_symbols.h"
 #include "src/profile/warnings/runtimes.h"
 
-#define NOTICEABLE_LOSS 0.2
-
 /* Returns what the event counts beyond the target, or NULL. A count-only event has no samples to filter by task. */
 static const char *scope_of(const struct store *store, const struct event *event)
 {
@@ -178,10 +176,9 @@ static struct query query_by_name(const struct store *store, const struct aggreg
  * Runs the query on the baseline, and compares the totals and the calls. The result is zeroed if the baseline lacks the
  * sort event.
  */
-static struct query_result query_baseline(struct profile *profile, struct loaded_profile *file,
+static struct query_result query_baseline(struct profile *profile, struct loaded_profile *loaded,
                                           const struct aggregate *aggregate, struct snapshot *snapshot)
 {
-	struct loaded_profile *const loaded = snapshot->query.baseline.kind == BASELINE_FILE ? file : NULL;
 	struct profile *const other = loaded ? &loaded->profile : profile;
 	const struct event *const ours = &snapshot->events.items[snapshot->sort_index].event;
 	const struct event *const theirs = diff_find_event(other->store.config.events, ours);
@@ -205,7 +202,8 @@ static struct query_result query_baseline(struct profile *profile, struct loaded
 	}
 	snapshot->baseline = (struct baseline_summary){
 		.is_compared = true,
-		.name = loaded ? snapshot_copy_text(snapshot, loaded->name) : NULL,
+		.name = loaded && query.baseline.kind == BASELINE_FILE ? snapshot_copy_text(snapshot, loaded->name)
+		                                                       : NULL,
 		.from_ns = baseline.snapshot->from_ns,
 		.to_ns = baseline.snapshot->to_ns,
 		.compares_totals = (snapshot->is_whole_run && baseline.snapshot->is_whole_run) ||
@@ -274,8 +272,15 @@ void query_add_history(const struct store *store, struct snapshot *snapshot, uin
 		if (slice->to_ns <= until_ns)
 			vector_push(&snapshot->history,
 			            (struct history_point){
-					    slice->from_ns, slice->to_ns,
-					    is_measured ? slice_stats_of(&slice->stats, event).total : 0, is_measured,
-					    is_measured && slice_stats_lost_share(&slice->stats) >= NOTICEABLE_LOSS });
+					    slice->from_ns,
+					    slice->to_ns,
+					    is_measured
+						    ? (uint64_t)((double)slice_stats_of(&slice->stats, event).total *
+			                                         ((double)(slice->to_ns - slice->from_ns) /
+			                                          (double)slice_open_ns(slice, event)))
+						    : 0,
+					    is_measured,
+					    is_measured && slice_stats_lost_share(&slice->stats) >= NOTICEABLE_LOSS,
+					    { slice->from_ns, slice->to_ns } });
 	}
 }

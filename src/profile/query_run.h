@@ -5,8 +5,8 @@
 
 /*
  * Returns a snapshot for the caller to destroy. The caller has computed the window from the query. `baseline` is the
- * profile for BASELINE_FILE, or NULL. If lines or code are missing, workers start to read them and the snapshot is
- * marked as partial.
+ * profile that has the query's baseline, or NULL if that is a window of `profile`. If lines or code are missing,
+ * workers start to read them and the snapshot is marked as partial.
  */
 struct snapshot *query_run(struct profile *profile, struct loaded_profile *baseline, const struct query *query,
                            struct span window);

@@ -76,6 +76,11 @@ static bool may_wait(const struct collector *collector, const struct pending_que
 	       !(pending->names_from_ns && workers_are_stuck(collector->source->workers));
 }
 
+static struct loaded_profile *baseline_of(const struct collector *collector, const struct query *query)
+{
+	return query->baseline.kind == BASELINE_FILE ? collector->baseline : collector->source->baseline_window;
+}
+
 /* Runs the query, or returns NULL to wait for the workers. Sets `is_final` if no worker has more to add. */
 static struct snapshot *try_query(struct collector *collector, struct pending_query *pending, const struct query *query,
                                   struct span window, bool *is_final)
@@ -91,7 +96,7 @@ static struct snapshot *try_query(struct collector *collector, struct pending_qu
 		return NULL;
 
 	/* Only the query itself can tell which lines, code and debug files it lacks. */
-	struct snapshot *const snapshot = query_run(source->profile, collector->baseline, query, window);
+	struct snapshot *const snapshot = query_run(source->profile, baseline_of(collector, query), query, window);
 	*is_final &= !snapshot->is_partial;
 	if (!*is_final && !pending->is_answered && may_wait(collector, pending)) {
 		snapshot_destroy(snapshot);
@@ -206,7 +211,8 @@ struct collector *collector_start(struct source *source, struct loaded_profile *
 		                         .baseline = baseline,
 		                         .mailbox = mailbox,
 		                         .query = *first,
-		                         .batch_timeout_ns = BATCH_TIMEOUT_NS };
+		                         .batch_timeout_ns = source->batch_timeout_ns ? source->batch_timeout_ns
+		                                                                      : BATCH_TIMEOUT_NS };
 	queue_answer(collector, SCREEN_TIMEOUT_NS);
 	if ((!source->ops->start || source->ops->start(source, first, error)) &&
 	    thread_start(&collector->thread, "ptop-collector", 0, run, collector, error))

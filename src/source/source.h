@@ -23,12 +23,17 @@ struct source {
 	/* `open` sets these members. */
 	struct query query; /* the query from the options, with the sort event and the order filled in */
 	uint64_t interval_ns;
-	uint64_t first_ns; /* the run time at which the profile begins */
-	bool has_stacks;   /* the sort event has call stacks */
+	uint64_t first_ns;         /* the run time at which the profile begins */
+	uint64_t batch_timeout_ns; /* how long an answer in batch mode waits for symbols; 0 for the default */
+	bool has_stacks;           /* the sort event has call stacks */
 
 	/* `open` or `start` sets these members. */
 	struct profile *profile;
 	struct workers *workers;
+	uint64_t origin_ns, began_ns; /* run time 0 on CLOCK_MONOTONIC and on CLOCK_REALTIME, in a live source */
+
+	/* A folder loads another profile for each window, and this one for a baseline that is a window too. */
+	struct loaded_profile *baseline_window;
 };
 
 struct source_ops {

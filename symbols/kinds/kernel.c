@@ -1,6 +1,7 @@
 #include "symbols/kinds/kernel.h"
 
 #include "src/base/file.h"
+#include "src/base/hash.h"
 #include "symbols/dso/dso_ops.h"
 #include "symbols/kernel/kcore.h"
 #include "symbols/kinds/saved.h"
@@ -120,8 +121,10 @@ static void load_recorded(struct dso *dso)
 		address_space_fill(&kernel->ksymbols,
 		                   &(struct mapping){ .start = module->start,
 		                                      .end = module->end,
-		                                      .dso = saved_dso_create(kernel->pool, DSO_KERNEL, module->name,
-		                                                              &table, module_error, NULL) });
+		                                      .dso = saved_dso_create(
+							      kernel->pool,
+							      hash_string(dso_pool_count(kernel->pool), module->name),
+							      DSO_KERNEL, module->name, &table, module_error, NULL) });
 	}
 	vector_for_each(symbol, &all.symbols)
 		if (!symtab_module(&all, symbol) || kernel->recorded->kallsyms)

@@ -31,15 +31,15 @@ static void describe_file(const struct dso *dso, UNUSED const struct sym_locatio
 		has_code ? MISSING_HERE : "A saved profile has no code, and does not place this function in a file.";
 }
 
-struct dso *saved_dso_create(struct dso_pool *pool, enum dso_kind kind, const char *path, struct symtab *table,
-                             enum dso_error error, struct located_file *file)
+struct dso *saved_dso_create(struct dso_pool *pool, uint64_t id, enum dso_kind kind, const char *path,
+                             struct symtab *table, enum dso_error error, struct located_file *file)
 {
 	static const struct dso_ops ops = { .describe_file = describe_file,
 		                            .lacks_code = lacks_code,
 		                            .is_saved = true };
 	struct dso *const dso = dso_create(pool, &(struct dso_config){ .kind = kind, .ops = &ops, .path = path });
 
-	dso_set_id(dso, hash_word(dso_id(dso), dso_pool_count(pool)));
+	dso_set_id(dso, id);
 	dso_set_symbols(dso, table, error);
 	if (file)
 		dso_set_file(dso, file);

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "src/base/thread.h"
-#include "src/file/file_source.h"
+#include "src/file/loaded_source.h"
 #include "src/file/open.h"
 #include "src/file/pprof/read.h"
 #include "src/profile/query_run.h"
@@ -46,7 +46,7 @@ static void save_and_open(const struct fuzz *fuzz, const struct output_format *f
 	output_format_write(format, file, snapshot);
 	REQUIRE(fflush(file) == 0 && lseek(fileno(file), 0, SEEK_SET) == 0);
 
-	struct archive *const archive = pprof_read(fileno(file), &error);
+	struct archive *const archive = pprof_read(fileno(file), PPROF_ALL, &error);
 	if (!archive)
 		fuzz_fail(error.message, __FILE__, __LINE__);
 	archive_destroy(archive);
@@ -132,7 +132,7 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	struct error error = { 0 };
 
 	options_init(&options, &fuzz->pmus);
-	options.input = fuzz_save(fuzz, "input", data, size);
+	vector_push(&options.inputs, fuzz_save(fuzz, "input", data, size));
 	options.has_count = !choose(&choice, 4);
 	options.memory_bytes = choose(&choice, 4) ? 0 : 4 * KIB; /* so that small inputs are folded too */
 
@@ -141,12 +141,12 @@ void fuzz_open(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	if (loaded && !choose(&choice, 8)) {
 		int wakeup_fd;
 
-		options.baseline = estrdup(options.input);
+		options.baseline = estrdup(*options.inputs.items);
 		REQUIRE(wakeup_open(&wakeup_fd, &error));
 		REQUIRE((comparing.baseline = open_baseline(&options, wakeup_fd, &error)));
 		close(wakeup_fd);
 	}
-	if (loaded && file_source_choose_metrics(loaded, &options, &error))
+	if (loaded && loaded_source_choose_metrics(loaded, &options, &error))
 		fuzz_ask(&comparing, &loaded->profile, loaded->archive->info.event, choice);
 	while (workers_wait(fuzz->workers))
 		continue;

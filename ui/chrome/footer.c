@@ -18,11 +18,15 @@ enum {
 
 static void draw_search_field(const struct view *view)
 {
-	const char *const hint =
-		view->ops->is_modal ? "Enter Toggle  Tab Toggle and stay  Esc Close " : "Enter Keep  Esc Clear ";
+	const char *const hint = view->ops->prompt     ? "Enter Go  Esc Close "
+	                         : view->ops->is_modal ? "Enter Toggle  Tab Toggle and stay  Esc Close "
+	                                               : "Enter Keep  Esc Clear ";
 	struct pen pen = pen_at(&view->canvas->theme, screen_height() - 1);
 
-	pen_put(&pen, STYLE_ACCENT, view->ops->search ? " Search: " : " Filter: ");
+	pen_printf(&pen, STYLE_ACCENT, " %s: ",
+	           view->ops->prompt   ? view->ops->prompt
+	           : view->ops->search ? "Search"
+	                               : "Filter");
 
 	AUTO_FREE char *escaped = text_escape(view_search_text(view), ESCAPE_UNPRINTABLE);
 	AUTO_FREE char *fitted = ellipsize_start(escaped, MAX(pen_room(&pen) - 2, 1), view->canvas->glyphs->ellipsis);
@@ -41,6 +45,7 @@ static bool stays(enum notice_kind kind)
 	switch (kind) {
 	case NOTICE_USER_ONLY: /* the header goes on saying these two */
 	case NOTICE_STACKS:
+	case NOTICE_SUMMARY:
 	case NOTICE_TARGET_MISSING:
 	case NOTICE_NO_SANDBOX:
 	case NOTICE_NO_BPF:

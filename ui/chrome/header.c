@@ -3,7 +3,9 @@
 #include "src/base/text.h"
 #include "src/report/layout/describe.h"
 #include "src/report/layout/ellipsize.h"
+#include "src/report/layout/time_of_day.h"
 #include "src/report/layout/units.h"
+#include "ui/chrome/dated_timeline.h"
 #include "ui/chrome/meters.h"
 #include "ui/chrome/totals.h"
 #include "ui/core/row_keys.h"
@@ -39,7 +41,9 @@ static void draw_status(const struct canvas *canvas, struct pen *pen)
 	draw_loss(pen, "lost", snapshot->losses.lost, true);
 	draw_loss(pen, "dropped", snapshot->losses.dropped, wide);
 	draw_loss(pen, "throttled", snapshot->losses.throttled, wide);
-	if (snapshot->file)
+	if (snapshot->is_of_folder && snapshot->query.follows_latest)
+		pen_printf(pen, STYLE_GOOD, "%s latest ", canvas->glyphs->dot);
+	else if (snapshot->file)
 		pen_printf(pen, STYLE_ACCENT, "%s saved ", canvas->glyphs->dot);
 	else if (snapshot->state == RUN_ENDED)
 		pen_printf(pen, STYLE_BAD, "%s ended ", canvas->glyphs->dot);
@@ -51,15 +55,26 @@ static void draw_status(const struct canvas *canvas, struct pen *pen)
 		pen_printf(pen, STYLE_GOOD, "%s live ", canvas->glyphs->dot);
 }
 
+static char *describe_window(const struct snapshot *snapshot)
+{
+	const struct short_text length = units_seconds(snapshot_seconds(snapshot));
+
+	if (snapshot->is_of_folder)
+		return estrdup(calendar_short_range(snapshot->began_ns + snapshot->from_ns,
+		                                    snapshot->began_ns + snapshot->to_ns)
+		                       .text);
+	if (!snapshot_has_time(snapshot))
+		return estrdup("");
+	return snapshot->query.follows_latest && snapshot->state == RUN_SAMPLING
+	               ? easprintf("last %s", length.text)
+	               : easprintf("%s up to %s", length.text, units_elapsed(snapshot->to_ns).text);
+}
+
 static void draw_title(const struct canvas *canvas)
 {
 	const struct snapshot *const snapshot = canvas->snapshot;
-	const struct short_text length = units_seconds(snapshot_seconds(snapshot));
 	const struct short_text rate = units_sample_rate(&snapshot->events.items[snapshot->sort_index].event);
-	AUTO_FREE char *window = !snapshot_has_time(snapshot) ? estrdup("")
-	                         : snapshot->query.follows_latest && snapshot->state == RUN_SAMPLING
-	                                 ? easprintf("last %s", length.text)
-	                                 : easprintf("%s up to %s", length.text, units_elapsed(snapshot->to_ns).text);
+	AUTO_FREE char *window = describe_window(snapshot);
 	struct pen pen = pen_at(&canvas->theme, 0), status = { .theme = &canvas->theme };
 
 	draw_status(canvas, &status); /* with no room, this only measures */
@@ -206,8 +221,12 @@ int32_t header_draw(const struct view_stack *views, struct timeline_bar *timelin
 		draw_stacks(canvas, y++);
 	if (height >= METERS_MIN_HEIGHT && canvas->snapshot->load.count)
 		y = meters_draw(canvas, y);
-	if (height >= TIMELINE_MIN_HEIGHT && snapshot_has_time(canvas->snapshot))
+	if (height >= TIMELINE_MIN_HEIGHT && canvas->snapshot->is_of_folder) {
+		dated_timeline_draw(timeline, canvas, y);
+		y += 2;
+	} else if (height >= TIMELINE_MIN_HEIGHT && snapshot_has_time(canvas->snapshot)) {
 		timeline_bar_draw(timeline, canvas, y++);
+	}
 	if (height >= TABS_MIN_HEIGHT)
 		draw_tabs(canvas, y++);
 	if (height >= TABS_MIN_HEIGHT &&

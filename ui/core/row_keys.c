@@ -17,6 +17,8 @@ bool row_keys_have_tab(uint32_t keys, const struct snapshot *snapshot)
 {
 	const enum sample_attr_kind attr = keys_sample_attr(keys);
 
+	if (keys == BIT(KEY_HOST))
+		return snapshot->has_hosts || snapshot->query.keys == keys;
 	if (keys_event(keys))
 		return !snapshot->file || snapshot_has_computed(snapshot, keys_event(keys));
 	return !attr || snapshot_has_sample_attr(snapshot, attr);

@@ -10,7 +10,8 @@
 void state_init(struct ui_state *state, const struct ui_config *config)
 {
 	*state = (struct ui_state){ .config = *config, .query = config->query, .annotation_mode = ANNOTATION_MIXED };
-	state->query.follows_latest = state->query.is_interactive = true;
+	state->query.follows_latest = !state->query.to_ns;
+	state->query.is_interactive = true;
 }
 
 void state_deinit(struct ui_state *state)

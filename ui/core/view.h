@@ -36,6 +36,7 @@ struct view_ops {
 	int32_t notice_lines; /* how many lines the footer may take for notices; 0 for no notices */
 	bool hides_header;    /* all but its first line */
 	bool is_modal;        /* keys always go to the search field */
+	const char *prompt;   /* of a modal view that asks for one text, and gets ACTION_OPEN for Enter */
 	bool needs_dominant;  /* it describes the selected row, with the row's dominant thread and DSO */
 	bool shows_output;    /* of the started command, so it is redrawn when more arrives */
 

@@ -70,7 +70,8 @@ static void write_help(const struct view *view, struct document *document)
 	add(document, view->canvas->glyphs->delta, STYLE_PLAIN,
 	    "The change since the baseline; dim and with ~ if it may be noise");
 	add(document, "Started, Lived", STYLE_PLAIN, "A process's fork, and the time to its exit or the window's end");
-	add(document, "Trend", STYLE_PLAIN, "The last %d time slices, from zero to the row's peak", TREND_POINTS);
+	add(document, "Trend", STYLE_PLAIN,
+	    "The last %d time slices or, in a folder, the window; from zero to the row's peak", TREND_POINTS);
 	vector_for_each(metric, &view->state->snapshot->metrics)
 		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
 	add(document, "", STYLE_PLAIN, "A ratio is blank with too few samples, and has a ? if unreliable");

@@ -3,7 +3,7 @@
 #include "ui/core/row_keys.h"
 
 extern const struct view_ops table_view, top_down_view, bottom_up_view, flame_view, event_picker_view,
-	metric_picker_view, details_view, notices_view, output_view, help_view;
+	metric_picker_view, details_view, notices_view, output_view, help_view, go_to_time_view;
 
 const struct registry_entry registry[] = {
 	{ &table_view, ACTION_SYMBOLS, KEYS_SYMBOL, CALLS_NONE, "1", "Symbols", "Syms" },
@@ -12,6 +12,7 @@ const struct registry_entry registry[] = {
 	{ &table_view, ACTION_PROCESSES, BIT(KEY_PROCESS), CALLS_NONE, "4", "Processes", "Procs" },
 	{ &table_view, ACTION_CPUS, BIT(KEY_CPU), CALLS_NONE, "5", "CPUs", "CPUs" },
 	{ &table_view, ACTION_CGROUPS, BIT(KEY_CGROUP), CALLS_NONE, "6", "Cgroups", "Cgrps" },
+	{ &table_view, ACTION_HOSTS, BIT(KEY_HOST), CALLS_NONE, "O", "Hosts", "Hosts" },
 	{ &top_down_view, ACTION_CALL_TREE, KEYS_SYMBOL, CALLS_DOWN, "7", "Calls", "Calls" },
 	{ &flame_view, ACTION_FLAME, KEYS_SYMBOL, CALLS_FLAME, "8", "Flame", "Flame" },
 	{ &table_view, ACTION_WAITS, KEYS_SYMBOL | BIT(KEY_REASON) | BIT(KEY_RESOURCE) | BIT(KEY_WAKER_NAME),
@@ -26,6 +27,7 @@ const struct registry_entry registry[] = {
 	{ &details_view, .action = ACTION_DETAILS },
 	{ &notices_view, .action = ACTION_NOTICES },
 	{ &output_view, .action = ACTION_OUTPUT },
+	{ &go_to_time_view, .action = ACTION_GO_TO_TIME },
 	{ &help_view, .action = ACTION_HELP },
 	{ 0 },
 };

@@ -63,7 +63,8 @@ static uint32_t task_of(struct sample_import *samples, const struct labels *labe
 {
 	struct archive *const archive = samples->import->archive;
 	const char *const process = labels->texts[LABEL_PROCESS] ? labels->texts[LABEL_PROCESS] : samples->program;
-	struct archived_task task = { .labels = { .pid = (int32_t)labels->numbers[LABEL_PID],
+	struct archived_task task = { .labels = { .host = labels->texts[LABEL_HOST],
+		                                  .pid = (int32_t)labels->numbers[LABEL_PID],
 		                                  .tid = (int32_t)labels->numbers[LABEL_TID] },
 		                      .cgroup = labels->texts[LABEL_CGROUP] };
 	const uint64_t index = (uint64_t)labels->numbers[LABEL_TASK];
@@ -232,6 +233,7 @@ static bool add_sample(struct sample_import *samples, const Pprof__Sample *sampl
 		.role = import->notes ? (enum cell_role)CLAMP(labels.numbers[LABEL_ROLE], 0, CELL_ROLE_COUNT - 1)
 		                      : CELL_WHOLE,
 		.is_coarse = import->notes && labels.numbers[LABEL_COARSE],
+		.is_cpu_apart = import->notes && labels.numbers[LABEL_CPU_APART],
 		.counts_for_dso = labels.numbers[LABEL_DSO]
 	};
 

@@ -14,6 +14,7 @@ enum {
 	NUMBERS_PER_MISSING = 3,
 	NUMBERS_PER_CPU = 3,
 	NUMBERS_PER_SEGMENT = 3,
+	NUMBERS_PER_PEAK = 4,
 	NUMBERS_PER_TASK = 2,
 	NUMBERS_PER_PROCESS = 4
 };
@@ -115,6 +116,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 		           .has_hotplug_gap = flag_of(object, "cpu_came"),
 		           .folded = flag_of(object, "folded"),
 		           .was_split = flag_of(object, "split"),
+		           .is_summary = flag_of(object, "summary"),
 		           .lacks_callers = flag_of(object, "lacks_callers") },
 	};
 
@@ -132,6 +134,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 			.unsampled = number_at(missing, id * NUMBERS_PER_MISSING),
 			.bias = number_at(missing, id * NUMBERS_PER_MISSING + 1),
 			.is_filtered = number_at(missing, id * NUMBERS_PER_MISSING + 2),
+			.open_ns = MIN(number_at(json_object_get(object, "open"), id), MAX_TIME_NS),
 		};
 		slice.stats.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);
 	}
@@ -207,6 +210,43 @@ static void read_processes(json_t *notes, struct archive *archive)
 	}
 }
 
+static bool read_peaks(json_t *list, uint32_t event, struct history *history)
+{
+	uint64_t end_ms = 0;
+
+	for (size_t at = 0; at < json_array_size(list); at += NUMBERS_PER_PEAK) {
+		const uint64_t from_ms = end_ms + number_at(list, at), length_ms = number_at(list, at + 1);
+
+		end_ms = from_ms + length_ms;
+		if (MAX(from_ms, length_ms) > MAX_TIME_NS / MILLISECOND)
+			return false;
+		vector_push(&history->peaks, (struct peak){ { from_ms * MILLISECOND, end_ms * MILLISECOND },
+		                                            (float)((double)number_at(list, at + 2) / RATE_UNITS),
+		                                            (uint8_t)event,
+		                                            number_at(list, at + 3) });
+	}
+	return true;
+}
+
+/* Only a recorder's files have these lists. */
+static bool read_history(json_t *notes, struct archive *archive)
+{
+	json_t *const marks = json_object_get(notes, "marks");
+
+	for (size_t i = 0; i < MIN(json_array_size(marks), (size_t)MAX_MARKS); i++) {
+		json_t *const mark = json_array_get(marks, i);
+
+		vector_push(&archive->info.history.marks, (struct mark){ enum_of(mark, "kind", pprof_mark_kinds),
+		                                                         MIN(number_of(mark, "from"), MAX_TIME_NS),
+		                                                         MIN(number_of(mark, "to"), MAX_TIME_NS) });
+	}
+	for (uint32_t event = 0; event < archive->events.count; event++)
+		if (!read_peaks(json_array_get(json_object_get(notes, "history"), event), event,
+		                &archive->info.history))
+			return false;
+	return true;
+}
+
 bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 {
 	struct run_info *const facts = &archive->info;
@@ -234,8 +274,8 @@ bool pprof_notes_read_run(json_t *notes, struct archive *archive)
 	read_processes(notes, archive);
 	if (!read_each(notes, "events", read_event, archive) || !read_each(notes, "metrics", read_metric, archive) ||
 	    !read_each(notes, "slices", read_slice, archive) || !read_each(notes, "notices", read_notice, archive) ||
-	    facts->event >= archive->events.count || facts->step_ns - 1 >= MAX_TIME_NS ||
-	    facts->interval_ns - 1 >= MAX_TIME_NS)
+	    !read_history(notes, archive) || facts->event >= archive->events.count ||
+	    facts->step_ns - 1 >= MAX_TIME_NS || facts->interval_ns - 1 >= MAX_TIME_NS)
 		return false;
 	if (number_of(notes, "format") == 1)
 		migrate_format_1(archive);

@@ -145,7 +145,7 @@ static bool drop_negative_events(struct import *import, uint64_t negative, struc
 	return true;
 }
 
-static bool import_all(struct import *import, struct map *locations, struct error *error)
+static bool import_all(struct import *import, struct map *locations, enum pprof_parts parts, struct error *error)
 {
 	struct value_indexes values[MAX_EVENTS];
 	uint64_t negative = 0;
@@ -155,6 +155,8 @@ static bool import_all(struct import *import, struct map *locations, struct erro
 		read_own_run(import, values);
 	else if (!read_foreign_run(import, values, error))
 		return false;
+	if (parts == PPROF_NOTES && !import->is_damaged)
+		return true;
 	if (!import->is_damaged)
 		import_code(import, locations);
 	if (!import->is_damaged && !import_samples(import, locations, values, &negative, error))
@@ -167,7 +169,7 @@ static bool import_all(struct import *import, struct map *locations, struct erro
 	return !import->is_damaged || FAIL(error, ERROR_SYSTEM, "it is damaged: its parts do not fit together");
 }
 
-struct archive *pprof_read(int fd, struct error *error)
+struct archive *pprof_read(int fd, enum pprof_parts parts, struct error *error)
 {
 	struct archive *const archive = ecalloc(1, sizeof(*archive));
 	struct import import;
@@ -175,7 +177,7 @@ struct archive *pprof_read(int fd, struct error *error)
 
 	map_init(&locations, sizeof(uint64_t), sizeof(struct imported_location));
 
-	const bool ok = import_init(&import, fd, archive, error) && import_all(&import, &locations, error);
+	const bool ok = import_init(&import, fd, archive, error) && import_all(&import, &locations, parts, error);
 	import_deinit(&import);
 	map_deinit(&locations);
 	if (ok)

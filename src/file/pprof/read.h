@@ -8,11 +8,16 @@
 #include "src/profile/archive/archive.h"
 #include "src/report/pprof/write.h"
 
+enum pprof_parts {
+	PPROF_ALL,
+	PPROF_NOTES /* only the run's facts, events, metrics and slices */
+};
+
 #ifdef HAVE_PPROF
 /* Returns a new archive, or NULL on failure. The error gives the reason and does not name the file. */
-struct archive *pprof_read(int fd, struct error *error);
+struct archive *pprof_read(int fd, enum pprof_parts parts, struct error *error);
 #else
-static inline struct archive *pprof_read(__attribute__((unused)) int fd, struct error *error)
+static inline struct archive *pprof_read(UNUSED int fd, UNUSED enum pprof_parts parts, struct error *error)
 {
 	error_set(error, ERROR_SYSTEM, "this ptop cannot read profiles. Build it with " PPROF_LIBRARIES);
 	return NULL;

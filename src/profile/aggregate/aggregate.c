@@ -47,8 +47,8 @@ static inline void add_to_event_sets(struct aggregate *aggregate, uint64_t event
 void entry_trend(const struct aggregate *aggregate, const struct aggregate_entry *entry, float trend[TREND_POINTS])
 {
 	for (uint64_t age = 0; age < TREND_POINTS; age++) {
-		const uint64_t step = aggregate->trend_step - age;
-		const float seconds = aggregate->trend_seconds[age];
+		const uint64_t begun = age + aggregate->trend_repeats[age], step = aggregate->trend_step - begun;
+		const float seconds = aggregate->trend_seconds[begun];
 
 		trend[TREND_POINTS - 1 - age] =
 			seconds > 0 && step <= entry->trend_step ? entry->trend[step % TREND_POINTS] / seconds : 0;
@@ -315,7 +315,9 @@ void aggregate_update(struct aggregate *aggregate, const struct slice *slice, co
 		batch.cells[batch.count] = cells[i];
 		if (mode == UPDATE_REMOVE)
 			batch.cells[batch.count].weight = negative_of(&cells[i].weight);
-		if (wanted & EVENT_BIT(cells[i].key.event) && cells[i].key.role != aggregate->unused_half)
+		if (cells[i].key.role == CELL_OF_CPU)
+			batch.cells[batch.count].key.role = CELL_WHOLE;
+		if (wanted & EVENT_BIT(cells[i].key.event) && aggregate_uses_role(aggregate, &cells[i].key))
 			add_cell(aggregate, &batch);
 	}
 	flush_batch(aggregate, &batch);
@@ -339,9 +341,14 @@ static uint64_t find_steady_events(const struct timeline *timeline, struct span 
 {
 	uint64_t events = UINT64_MAX;
 
-	vector_for_each(slice, &timeline->slices)
-		if (slice_is_in(slice, window))
-			events &= slice->events;
+	vector_for_each(slice, &timeline->slices) {
+		if (!slice_is_in(slice, window))
+			continue;
+		events &= slice->events;
+		for (uint32_t id = 0; id < slice->stats.events.count; id++)
+			events &=
+				slice_open_ns(slice, id) == slice->to_ns - slice->from_ns ? UINT64_MAX : ~EVENT_BIT(id);
+	}
 	return events;
 }
 
@@ -368,6 +375,7 @@ void aggregate_init(struct aggregate *aggregate, const struct store *store, cons
 		.timed_events = query_timed_events(query, events),
 		.event_count = events->count,
 		.unused_half = query_unused_half(query),
+		.takes_cpu_cells = query_takes_cpu_cells(query),
 		.needs_symbols = query_needed_keys(query) & KEYS_CODE,
 		.needs_inclusive = has_stacks && query_wants_inclusive(query) && query_wants_rows(query),
 		.has_stacks = has_stacks,
@@ -398,19 +406,27 @@ void aggregate_deinit(struct aggregate *aggregate)
 	key_context_deinit(&aggregate->context);
 }
 
+static uint64_t length_of_set(const struct slice *slice, uint64_t events)
+{
+	uint64_t length_ns = events ? NEVER : slice->to_ns - slice->from_ns;
+
+	for (; events; events &= events - 1)
+		length_ns = MIN(length_ns, slice_open_ns(slice, (uint32_t)__builtin_ctzll(events)));
+	return length_ns;
+}
+
 static void add_slice_stats(struct aggregate *aggregate, const struct slice *slice)
 {
 	const event_vector *const events = aggregate->store->config.events;
-	const uint64_t length_ns = slice->to_ns - slice->from_ns;
 
 	aggregate->from_ns = MIN(aggregate->from_ns, slice->from_ns);
 	slice_stats_add(&aggregate->stats, &slice->stats);
 	vector_for_each(event, events)
-		aggregate->open_ns[event->id] += slice->events & EVENT_BIT(event->id) ? length_ns : 0;
+		aggregate->open_ns[event->id] += slice_open_ns(slice, event->id);
 	vector_for_each(event_set, &aggregate->event_sets) {
 		if (event_set->events & ~slice->events)
 			continue;
-		event_set->length_ns += length_ns;
+		event_set->length_ns += length_of_set(slice, event_set->events);
 		vector_for_each(event, events) {
 			const struct reading reading = slice_stats_of(&slice->stats, event->id).reading;
 
@@ -431,6 +447,7 @@ void aggregate_set_window(struct aggregate *aggregate, struct span window)
 	aggregate->stats = (struct slice_stats){ 0 };
 	memset(aggregate->open_ns, 0, sizeof(aggregate->open_ns));
 	memset(aggregate->trend_seconds, 0, sizeof(aggregate->trend_seconds));
+	memset(aggregate->trend_repeats, 0, sizeof(aggregate->trend_repeats));
 	vector_for_each(event_set, &aggregate->event_sets) {
 		event_set->length_ns = 0;
 		vector_for_each(event, store->config.events)
@@ -442,9 +459,12 @@ void aggregate_set_window(struct aggregate *aggregate, struct span window)
 
 		if (slice_is_in(slice, window))
 			add_slice_stats(aggregate, slice);
-		if (slice->to_ns <= window.to_ns && age < TREND_POINTS &&
-		    slice->events & EVENT_BIT(aggregate->query.sort_event))
-			aggregate->trend_seconds[age] += (float)seconds_of(slice->to_ns - slice->from_ns);
+		if (slice->to_ns > window.to_ns || age >= TREND_POINTS)
+			continue;
+		aggregate->trend_seconds[age] += (float)seconds_of(slice_open_ns(slice, aggregate->query.sort_event));
+		for (uint64_t later = aggregate->trend_step - (slice->to_ns - 1) / store->timeline.step_ns;
+		     later <= age; later++)
+			aggregate->trend_repeats[later] = (uint8_t)(age - later);
 	}
 }
 

@@ -55,7 +55,7 @@ struct aggregate {
 	size_t event_indexes[MAX_EVENTS]; /* by event id */
 	size_t event_count;
 	enum cell_role unused_half;
-	bool needs_symbols, needs_inclusive;
+	bool takes_cpu_cells, needs_symbols, needs_inclusive;
 	/* The sums cannot be reused for another query: they have a provisional id, or have lost precision. */
 	bool is_stale;
 
@@ -70,9 +70,10 @@ struct aggregate {
 	/* Set by aggregate_set_window. */
 	uint64_t from_ns, to_ns;
 	struct slice_stats stats;
-	uint64_t open_ns[MAX_EVENTS];      /* by event id */
-	uint64_t trend_step;               /* the newest step of the timeline's grid in the window */
-	float trend_seconds[TREND_POINTS]; /* the time that each trend point covers, newest first */
+	uint64_t open_ns[MAX_EVENTS];        /* by event id */
+	uint64_t trend_step;                 /* the newest step of the timeline's grid in the window */
+	uint8_t trend_repeats[TREND_POINTS]; /* for a point within a long slice: how many points before that began */
+	float trend_seconds[TREND_POINTS];   /* the time that each trend point covers, newest first */
 };
 
 /* The trend of a row covers the last TREND_POINTS steps, which may reach back before the window. */
@@ -102,6 +103,13 @@ static inline struct span aggregate_window(const struct aggregate *aggregate)
 /* Adds or removes cells of one slice. Call after aggregate_set_window. */
 void aggregate_update(struct aggregate *aggregate, const struct slice *slice, const struct cell *cells, size_t count,
                       enum update_mode mode);
+
+/* Where the same samples are in two cells, this is true for the one that the query reads. */
+static inline bool aggregate_uses_role(const struct aggregate *aggregate, const struct cell_key *cell)
+{
+	return cell->role != aggregate->unused_half &&
+	       (aggregate->takes_cpu_cells ? !cell->is_cpu_apart : cell->role != CELL_OF_CPU);
+}
 
 /* Whether a cell passes the zoom and the sample filter. `sym` is its resolved offset. */
 bool aggregate_takes_cell(struct aggregate *aggregate, const struct cell_key *cell, const struct sym_location *sym);

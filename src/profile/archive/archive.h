@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/base/notice.h"
+#include "src/profile/archive/history.h"
 #include "src/profile/metrics/metrics.h"
 #include "src/profile/store/sample_attrs.h"
 #include "src/profile/store/slice.h"
@@ -22,6 +23,9 @@ struct archived_dso {
 	bool has_bounds; /* offsets and function bounds are real ones: an ELF file's, or lines */
 	uint32_t first_segment, segment_count;
 };
+
+/* Returns an id that is the same for the same code in any archive. */
+uint64_t archived_dso_id(const struct archived_dso *dso);
 
 struct archived_function {
 	uint32_t dso;
@@ -48,7 +52,7 @@ struct archived_stack {
 
 /* A task label. The table is in order of creation, so a task's newest name comes last. */
 struct archived_task {
-	struct task_names labels; /* its cgroup id and its pointers are not used */
+	struct task_names labels; /* its cgroup id, lifetime and command line are not used */
 	const char *cgroup;       /* the path; NULL if unknown */
 	const char *command_line; /* NULL if unknown */
 	bool has_lifetime;
@@ -60,7 +64,7 @@ struct archived_cell {
 	uint16_t cpu;
 	uint8_t event;
 	enum cell_role role;
-	bool is_coarse, counts_for_dso;
+	bool is_coarse, counts_for_dso, is_cpu_apart;
 	union { /* as in struct cell */
 		struct weight weight;
 		struct durations durations;
@@ -82,6 +86,7 @@ struct run_info {
 	uint32_t event;          /* the index of the sort event */
 	id_vector cpus, sockets; /* the sampled CPUs, and the socket of each CPU by number */
 	notice_vector notices;
+	struct history history; /* empty unless a recorder wrote the archive */
 	bool clocks_count_idle, sees_kernel, has_targets;
 	bool is_whole_run; /* the archive covers a command from its start to its end */
 };
@@ -104,6 +109,29 @@ struct archive {
 };
 
 void archive_destroy(struct archive *archive);
+
+/*
+ * Returns the index of the archive's event with the same name and filter. It is added if there is none. Returns
+ * MAX_EVENTS if there is no room for it.
+ */
+uint32_t archive_adopt_event(struct archive *archive, const struct event *event);
+
+/* These add metrics, which replace those of the same name. They have yet to be bound. */
+void archive_adopt_metric(struct archive *archive, const struct metric *metric);
+void archive_adopt_metrics(struct archive *archive, const struct archive *from);
+
+/* Returns the run time that the slices cover. */
+static inline struct span archive_span(const struct archive *archive)
+{
+	return archive->slices.count ? (struct span){ archive->slices.items->from_ns,
+		                                      archive->slices.items[archive->slices.count - 1].to_ns }
+	                             : (struct span){ 0 };
+}
+
+static inline uint64_t archived_slice_open_ns(const struct archived_slice *slice, uint32_t event)
+{
+	return slice_stats_open_ns(&slice->stats, slice->events, event, slice->to_ns - slice->from_ns);
+}
 
 /* These return placeholders for the PMUs of the recording machine: one for each core type, and an uncore one. */
 const struct pmu *archive_core_pmu(uint32_t core_type);

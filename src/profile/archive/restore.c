@@ -10,16 +10,41 @@ struct restorer {
 	struct store *store;
 	const struct archive *archive;
 	struct dso **dsos;
+	uint64_t *starts;             /* by the index of the archived function */
 	struct dso_offset *locations; /* by the index of the archived location */
 	struct stack **stacks;
 	struct task_label **task_labels;
 };
 
-static uint64_t start_of(const struct archive *archive, uint32_t index)
+/* Returns the first of the ids from `wanted` on that is not in the set yet, and adds it. */
+static uint64_t claim(struct map *taken, uint64_t wanted, uint64_t step)
 {
-	const struct archived_function *const function = &archive->functions.items[index];
+	bool added;
 
-	return archive->dsos.items[function->dso].has_bounds ? function->start : (index + UINT64_C(1)) << 32;
+	while (map_insert(taken, &wanted, &added) && !added)
+		wanted += step;
+	return wanted;
+}
+
+/* Ids are made of starts. They follow from the names, so that a row keeps its id when another stretch is loaded. */
+static void choose_starts(struct restorer *restorer)
+{
+	const struct archive *const archive = restorer->archive;
+	struct map taken;
+
+	map_init(&taken, sizeof(uint64_t), sizeof(uint64_t));
+	for (size_t i = 0; i < archive->functions.count; i++) {
+		const struct archived_function *const function = &archive->functions.items[i];
+		const struct archived_dso *const dso = &archive->dsos.items[function->dso];
+
+		restorer->starts[i] =
+			dso->has_bounds
+				? function->start
+				: claim(&taken,
+		                        ((hash_string(hash_string(0, dso->path), function->name) >> 34) + 1) << 32,
+		                        UINT64_C(1) << 32);
+	}
+	map_deinit(&taken);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -30,14 +55,16 @@ static int compare_starts(const void *a, const void *b)
 }
 
 /* Fills a symbol table for each DSO. */
-static void restore_symbols(const struct archive *archive, struct symtab *tables)
+static void restore_symbols(const struct restorer *restorer, struct symtab *tables)
 {
+	const struct archive *const archive = restorer->archive;
+
 	for (uint32_t i = 0; i < archive->functions.count; i++) {
 		const struct archived_function *const function = &archive->functions.items[i];
 		const bool has_size = archive->dsos.items[function->dso].has_bounds || !function->size;
 
 		symtab_add(&tables[function->dso],
-		           &(struct symbol_source){ .start = start_of(archive, i),
+		           &(struct symbol_source){ .start = restorer->starts[i],
 		                                    .size = has_size ? function->size : MADE_UP_SIZE,
 		                                    .name = function->is_named ? function->name : NULL,
 		                                    .module = function->file,
@@ -50,7 +77,7 @@ static void restore_symbols(const struct archive *archive, struct symtab *tables
 		AUTO_FREE char *aliases = function->aliases ? estrdup(function->aliases) : NULL;
 
 		for_each_alias(alias, aliases)
-			symtab_add_alias(&tables[function->dso], start_of(archive, i), alias);
+			symtab_add_alias(&tables[function->dso], restorer->starts[i], alias);
 	}
 	for (size_t i = 0; i < archive->dsos.count; i++)
 		vector_sort(&tables[i].aliases, compare_starts);
@@ -61,7 +88,10 @@ static void restore_dsos(struct restorer *restorer)
 	const struct archive *const archive = restorer->archive;
 	AUTO_FREE struct symtab *tables = ecalloc(archive->dsos.count + 1, sizeof(*tables));
 
-	restore_symbols(archive, tables);
+	struct map ids;
+
+	map_init(&ids, sizeof(uint64_t), sizeof(uint64_t));
+	restore_symbols(restorer, tables);
 	for (size_t i = 0; i < archive->dsos.count; i++) {
 		const struct archived_dso *const dso = &archive->dsos.items[i];
 		struct located_file file = { .build_id = dso->build_id, .stamp = dso->stamp };
@@ -69,14 +99,17 @@ static void restore_dsos(struct restorer *restorer)
 		if (dso->has_bounds && dso->segment_count)
 			vector_append(&tables[i].segments, archive->segments.items + dso->first_segment,
 			              dso->segment_count);
-		restorer->dsos[i] = saved_dso_create(dso_cache_pool(restorer->store->dsos), dso->kind, dso->path,
-		                                     &tables[i], dso->error, &file);
+		restorer->dsos[i] =
+			saved_dso_create(dso_cache_pool(restorer->store->dsos), claim(&ids, archived_dso_id(dso), 1),
+		                         dso->kind, dso->path, &tables[i], dso->error, &file);
 	}
+	map_deinit(&ids);
 }
 
 static void restore_locations(struct restorer *restorer)
 {
 	const struct archive *const archive = restorer->archive;
+	struct dso *const folded = dso_cache_pseudo(restorer->store->dsos, PSEUDO_FOLDED);
 
 	for (size_t i = 0; i < archive->locations.count; i++) {
 		const struct archived_location *const archived = &archive->locations.items[i];
@@ -84,9 +117,12 @@ static void restore_locations(struct restorer *restorer)
 		const struct dso_offset location = { restorer->dsos[dso],
 			                             archive->dsos.items[dso].has_bounds
 			                                     ? archived->offset
-			                                     : start_of(archive, archived->function) + i };
+			                                     : restorer->starts[archived->function] + i };
 
 		restorer->locations[i] = location;
+		if (archive->dsos.items[dso].kind == DSO_LABEL &&
+		    strcmp(archive->dsos.items[dso].path, dso_name(folded)) == 0)
+			restorer->locations[i] = (struct dso_offset){ folded, 0 };
 		if (archived->srcline.file || archived->srcline.inlined)
 			annotation_cache_restore_srcline(dso_cache_annotations(restorer->store->dsos), location.dso,
 			                                 location.offset, &archived->srcline);
@@ -174,7 +210,8 @@ static void restore_slices(struct restorer *restorer)
 			.cpu = cell->cpu,
 			.event = cell->event,
 			.is_wait = cell->attr.wait,
-			.role = cell->role & 7U,
+			.role = cell->role & 15U,
+			.is_cpu_apart = cell->is_cpu_apart,
 			.counts_for_dso = cell->counts_for_dso,
 			.is_coarse = cell->is_coarse,
 		};
@@ -194,8 +231,10 @@ void archive_restore(struct archive *archive, struct store *store)
 	AUTO_FREE struct stack **stacks = ecalloc(archive->stacks.count + 1, sizeof(struct stack *));
 	AUTO_FREE struct task_label **task_labels =
 		ecalloc(archive->task_labels.count + 1, sizeof(struct task_label *));
-	struct restorer restorer = { store, archive, dsos, locations, stacks, task_labels };
+	AUTO_FREE uint64_t *starts = ecalloc(archive->functions.count + 1, sizeof(*starts));
+	struct restorer restorer = { store, archive, dsos, starts, locations, stacks, task_labels };
 
+	choose_starts(&restorer);
 	restore_dsos(&restorer);
 	restore_locations(&restorer);
 	restore_stacks(&restorer);

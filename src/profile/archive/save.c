@@ -163,6 +163,7 @@ static void add_cell(struct archiver *archiver, const struct cell *cell)
 		                          .role = key->role,
 		                          .is_coarse = key->is_coarse,
 		                          .counts_for_dso = key->counts_for_dso,
+		                          .is_cpu_apart = key->is_cpu_apart,
 		                          .weight = cell->weight };
 
 	assign_index(&archiver->task_labels, (struct index_slot){ { (uintptr_t)key->task }, 0 },
@@ -225,6 +226,7 @@ static void add_task_labels(struct archiver *archiver)
 							  archiver, command_line_text((*task)->names.command_line)),
 			                          .has_lifetime = true,
 			                          .lifetime = store_lifetime_of(archiver->store, *task) };
+		archived.labels.host = intern(archiver, archived.labels.host);
 		archived.labels.lifetime = NULL;
 		archived.labels.command_line = NULL;
 		vector_push(&archive->task_labels, archived);

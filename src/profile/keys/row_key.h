@@ -17,6 +17,7 @@ enum row_key {
 	KEY_CPU,
 	KEY_SOCKET,
 	KEY_CGROUP,
+	KEY_HOST,
 	KEY_LINE,
 	KEY_INLINE,
 	KEY_WAIT,
@@ -33,6 +34,7 @@ enum row_key {
 
 /* The fields are in the order of their columns. */
 enum field {
+	FIELD_HOST,
 	FIELD_SOCKET,
 	FIELD_CPU,
 	FIELD_PID,
@@ -71,7 +73,8 @@ enum field {
 #define KEYS_SAMPLE_ATTR (BIT(KEY_DATA) | BIT(KEY_BRANCH))
 #define KEYS_WAKER (BIT(KEY_WAKER) | BIT(KEY_WAKER_NAME))
 #define KEYS_CAUSE (BIT(KEY_REASON) | BIT(KEY_RESOURCE) | KEYS_WAKER | BIT(KEY_SYSCALL))
-#define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | BIT(KEY_CPU) | BIT(KEY_SOCKET))
+#define KEYS_CPU (BIT(KEY_CPU) | BIT(KEY_SOCKET))
+#define KEYS_TASK (BIT(KEY_THREAD) | BIT(KEY_PROCESS) | KEYS_CPU)
 #define KEYS_CODE (KEYS_SYMBOL | KEYS_IN_FUNCTION)
 
 /* These fields describe a row without telling it from others. Their text is empty where it is unknown. */

@@ -55,6 +55,23 @@ uint64_t socket_key_id(struct key_context *context, const struct cell_key *cell,
 	return (uint64_t)socket_of_cpu(context, cell->cpu);
 }
 
+static const char *host_of(const struct key_context *context, const struct cell_key *cell)
+{
+	const char *const host = cell->task->names.host ? cell->task->names.host : context->store->config.host;
+
+	return host && *host ? host : "[unknown]";
+}
+
+uint64_t host_key_id(struct key_context *context, const struct cell_key *cell, UNUSED const struct sym_location *sym)
+{
+	return hash_string(0, host_of(context, cell));
+}
+
+union label host_field(struct key_context *context, const struct cell_key *cell, UNUSED struct label_buffer *buffer)
+{
+	return (union label){ .text = host_of(context, cell) };
+}
+
 /* An entry of key_context.last_labels: the newest label of one thread or process. */
 struct last_task {
 	uint64_t key, serial; /* KEY_THREAD or KEY_PROCESS, and the serial number of that task */

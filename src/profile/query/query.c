@@ -87,9 +87,19 @@ enum cell_role query_unused_half(const struct query *query)
 	return is_by_task ? CELL_OF_CODE : CELL_OF_TASK;
 }
 
+bool query_takes_cpu_cells(const struct query *query)
+{
+	const uint32_t others = query_needed_keys(query) & ~(KEYS_CPU | BIT(KEY_HOST) | BIT(KEY_COMM));
+
+	return query->zoom.keys & KEYS_CPU ||
+	       (query->keys & KEYS_CPU && !others && !((query->keys | query->zoom.keys) & BIT(KEY_COMM)) &&
+	        !(query->sample_filter && query->sample_filter->comms.count));
+}
+
 struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name)
 {
-	const enum key_matching by_name = query->baseline.kind == BASELINE_FILE ? MATCH_ACROSS_RUNS : MATCH_BY_NAME;
+	const enum key_matching by_name =
+		query->baseline.kind == BASELINE_FILE || store->config.spans_runs ? MATCH_ACROSS_RUNS : MATCH_BY_NAME;
 
 	return (struct key_context){ .store = store,
 		                     .keys = query->keys,

@@ -187,5 +187,8 @@ uint32_t query_needed_keys(const struct query *query);
 /* Returns the half of each split cell (src/profile/reclaim/split.h) that the query must skip. */
 enum cell_role query_unused_half(const struct query *query);
 
+/* Returns whether the query reads CELL_OF_CPU, in place of the cells that those repeat. */
+bool query_takes_cpu_cells(const struct query *query);
+
 /* Returns a context for the ids of the query's rows or, with `is_by_name`, for their ids in the baseline. */
 struct key_context query_key_context(const struct query *query, const struct store *store, bool is_by_name);

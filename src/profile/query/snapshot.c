@@ -34,6 +34,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	vector_deinit(&snapshot->load);
 	vector_deinit(&snapshot->rows);
 	vector_deinit(&snapshot->history);
+	vector_deinit(&snapshot->marks);
 	archive_destroy(snapshot->archive);
 	calls_deinit(&snapshot->calls);
 	notices_deinit(&snapshot->notices);

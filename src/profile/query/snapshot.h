@@ -7,6 +7,7 @@
 #include <obstack.h>
 
 #include "src/profile/archive/archive.h"
+#include "src/profile/archive/history.h"
 #include "src/profile/query/calls.h"
 #include "src/profile/query/query.h"
 #include "src/profile/store/mem_branch_stats.h"
@@ -126,9 +127,10 @@ struct annotation {
 /* One time slice of the run, for the timeline on the screen. */
 struct history_point {
 	uint64_t from_ns, to_ns;
-	uint64_t count;   /* the sort event's total, regardless of the zoom */
-	bool is_measured; /* the sort event was open, and sampling was on */
-	bool has_losses;  /* so many samples were lost that the count is unreliable */
+	uint64_t count;      /* the sort event's total, regardless of the zoom */
+	bool is_measured;    /* the sort event was open, and sampling was on */
+	bool has_losses;     /* so many samples were lost that the count is unreliable */
+	struct span busiest; /* the slice itself; in a folder, the interval that the count's rate is of */
 };
 
 struct baseline_summary {
@@ -157,6 +159,10 @@ struct snapshot {
 	bool began_is_guess;                  /* `began_ns` is only taken from the age of a file */
 	uint64_t step_ns;                     /* the length of the shortest slices */
 	VECTOR(struct history_point) history; /* for the screen; it ends where the live window ends */
+	/* The history of a folder covers only some time around the window. These say what else there is. */
+	bool is_of_folder, has_hosts;
+	struct span recorded;
+	mark_vector marks;
 	enum run_state state;
 	/* Workers are still reading lines or code that the query needs. Run the query again when they are idle. */
 	bool is_partial;

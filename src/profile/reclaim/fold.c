@@ -21,7 +21,7 @@ static void prepare_stacks(struct store *store, uint32_t level)
 	const uint32_t count = ARRAY_SIZE(stack_levels);
 
 	fold_stacks_prepare(store, stack_levels[MIN(level, count) - 1] << minus_or_zero(level, count),
-	                    level <= count + LEVELS_KEEPING_HOT_FRAMES ? 0.01 : 0.25);
+	                    level <= count + LEVELS_KEEPING_HOT_FRAMES ? 0.01 : 0.25, NULL, NULL);
 }
 
 static void drop_code(const struct store *store, struct cell_key *key)

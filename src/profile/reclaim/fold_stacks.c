@@ -22,7 +22,7 @@ static uint32_t outer_frame(const struct stack *stack, uint32_t depth)
 }
 
 /* Lists the stacks in use, and sets each one's samples, summed over all its cells. Returns the grand total. */
-static uint64_t list_stacks(struct store *store, stack_vector *stacks)
+static uint64_t list_stacks(struct store *store, cell_weigher *weigh, const void *context, stack_vector *stacks)
 {
 	uint64_t all = 0;
 
@@ -33,7 +33,7 @@ static uint64_t list_stacks(struct store *store, stack_vector *stacks)
 	vector_for_each(slice, &store->timeline.slices) {
 		vector_for_each(cell, &slice->cells) {
 			struct stack *const stack = cell->key.stack;
-			const uint64_t samples = MAX(cell_samples(cell), 1);
+			const uint64_t samples = MAX(weigh ? weigh(context, slice, cell) : cell_samples(cell), 1);
 
 			if (stack && !stack->samples)
 				vector_push(stacks, stack);
@@ -72,11 +72,13 @@ static size_t branch_end(struct stack *const *stacks, struct subtree tree, uint6
 	return end;
 }
 
-void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share)
+void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share, cell_weigher *weigh,
+                         const void *context)
 {
 	stack_vector stacks = { 0 };
 	VECTOR(struct subtree) pending = { 0 };
-	const uint64_t least = MIN(samples, (uint64_t)((double)list_stacks(store, &stacks) * most_share));
+	const uint64_t least =
+		MIN(samples, (uint64_t)((double)list_stacks(store, weigh, context, &stacks) * most_share));
 
 	vector_sort(&stacks, compare_from_outside);
 	for (vector_push(&pending, (struct subtree){ 0, stacks.count, 0 }); pending.count;) {

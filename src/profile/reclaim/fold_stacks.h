@@ -8,10 +8,14 @@
 
 #include "src/profile/store/store.h"
 
+/* Returns how many samples a cell is to count as. */
+typedef uint64_t cell_weigher(const void *context, const struct slice *slice, const struct cell *cell);
+
 /*
  * Decides how many outer frames each stack keeps: those shared by at least `samples` samples, or by the fraction
- * `most_share` of all samples if that is fewer.
+ * `most_share` of all samples if that is fewer. `weigh` may be NULL, for cell_samples.
  */
-void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share);
+void fold_stacks_prepare(struct store *store, uint64_t samples, double most_share, cell_weigher *weigh,
+                         const void *context);
 /* Folds the stacks of a slice as fold_stacks_prepare decided. Returns about how many bytes of stacks are freed. */
 double fold_stacks(struct store *store, struct slice *slice);

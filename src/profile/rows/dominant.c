@@ -84,7 +84,7 @@ void dominant_find(struct aggregate *aggregate, const struct aggregate_entry *en
 			const uint64_t weight = cell->key.event == aggregate->query.sort_event ? cell->weight.sum : 0;
 
 			if (!(slice->events & aggregate->row_events & EVENT_BIT(cell->key.event)) ||
-			    cell->key.role == aggregate->unused_half || cell->key.role == CELL_OF_TIMING ||
+			    !aggregate_uses_role(aggregate, &cell->key) || cell->key.role == CELL_OF_TIMING ||
 			    (cell->key.role == CELL_OF_WAKER) != aggregate->query.is_of_wakers ||
 			    !is_in_entry(aggregate, entry, &cell->key, &sym))
 				continue;

@@ -23,6 +23,7 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 		event->total += more->events.items[id].total;
 		event->unsampled += more->events.items[id].unsampled;
 		event->bias += more->events.items[id].bias;
+		event->open_ns += more->events.items[id].open_ns;
 		event->is_filtered |= more->events.items[id].is_filtered;
 	}
 	losses_add(&sum->losses, &more->losses);
@@ -31,6 +32,7 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 	sum->has_hotplug_gap |= more->has_hotplug_gap;
 	sum->folded |= more->folded;
 	sum->lacks_callers |= more->lacks_callers;
+	sum->is_summary |= more->is_summary;
 	sum->was_split |= more->was_split;
 }
 

@@ -22,6 +22,7 @@ enum cell_role {
 	/* The waits or system calls that ended in the slice, and whose durations are of one duration_bucket. */
 	CELL_OF_TIMING,
 	CELL_OF_WAKER, /* the time of waits again, with the code and the stack of the thread that ended them */
+	CELL_OF_CPU,   /* the samples of cells with `is_cpu_apart` again, with their CPU and no task or code */
 	CELL_ROLE_COUNT
 };
 
@@ -34,7 +35,8 @@ struct cell_key {
 	uint32_t attr; /* a number from sample_attrs_intern */
 	uint16_t cpu;
 	uint8_t event;
-	uint8_t role : 5; /* enum cell_role */
+	uint8_t role : 4;      /* enum cell_role */
+	bool is_cpu_apart : 1; /* a CELL_OF_CPU says where the samples were taken (src/profile/reclaim/summarize.h) */
 	bool is_wait : 1;
 	bool counts_for_dso : 1; /* a CELL_OF_CALLER also counts towards its DSO's Total */
 	bool is_coarse : 1;      /* `offset` identifies only the function, not the instruction */
@@ -74,6 +76,11 @@ struct event_stats {
 	bool is_filtered;          /* `reading` covers all tasks, but BPF let through only the target's samples */
 	uint64_t unsampled;        /* the unscaled count of the row [unsampled] (src/profile/ingest/unsampled.h) */
 	uint64_t bias;             /* how far the count of any other row may be off, unscaled */
+	/*
+	 * For how long the event was open, in a slice that was merged from several files. 0 stands for the whole slice.
+	 * It is less if the files had gaps, and more if the clock was set back.
+	 */
+	uint64_t open_ns;
 };
 
 /* The statistics of a slice, or of several slices added up, apart from the cells. */
@@ -84,6 +91,7 @@ struct slice_stats {
 	bool has_gap;         /* task or map records were lost */
 	bool has_hotplug_gap; /* such records are missing because a CPU came online */
 	bool folded, was_split;
+	bool is_summary;    /* it has lost detail to make a file small */
 	bool lacks_callers; /* some functions have lost part of their Totals */
 };
 
@@ -102,12 +110,30 @@ struct slice {
 void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more);
 void slice_stats_deinit(struct slice_stats *stats);
 
+/* From this share on, a timeline shows that samples were lost, in place of a rate. */
+#define NOTICEABLE_LOSS 0.2
+
 /* Returns the fraction of all samples that the kernel lost or ptop dropped, from 0 to 1. */
 double slice_stats_lost_share(const struct slice_stats *stats);
 
 /* slice_stats_at returns an event's statistics for writing, and adds them if need be. slice_stats_of only reads. */
 struct event_stats *slice_stats_at(struct slice_stats *stats, uint32_t event);
 struct event_stats slice_stats_of(const struct slice_stats *stats, uint32_t event);
+
+/* Returns for how long an event was open in a slice of this length, which has this mask of events. */
+static inline uint64_t slice_stats_open_ns(const struct slice_stats *stats, uint64_t events, uint32_t event,
+                                           uint64_t length_ns)
+{
+	if (!(events & EVENT_BIT(event)))
+		return 0;
+	return event < stats->events.count && stats->events.items[event].open_ns ? stats->events.items[event].open_ns
+	                                                                         : length_ns;
+}
+
+static inline uint64_t slice_open_ns(const struct slice *slice, uint32_t event)
+{
+	return slice_stats_open_ns(&slice->stats, slice->events, event, slice->to_ns - slice->from_ns);
+}
 
 /* A slice belongs to a window if it ends within the window. */
 static inline bool slice_is_in(const struct slice *slice, struct span window)

@@ -39,7 +39,8 @@ struct profile_config {
 	/* Optional. Returns the name of a RESOURCE_NAMED, to free, or NULL. It is passed `resource_names`. */
 	char *(*name_resource)(void *resource_names, uint64_t resource);
 	void *resource_names;
-	uint64_t cgroup; /* the id of the target's cgroup, or 0 */
+	const char *host; /* may be NULL */
+	uint64_t cgroup;  /* the id of the target's cgroup, or 0 */
 	struct grid grid;
 	size_t resident_limit; /* of all anonymous memory; 0 for none */
 	size_t memory_budget;
@@ -48,6 +49,7 @@ struct profile_config {
 	 * The samples come from a recording. Tasks are not in /proc, and a sample may wait for workers without limit.
 	 */
 	bool is_offline;
+	bool spans_runs;      /* two windows may be of different runs, so a baseline's tasks are matched by name */
 	bool reads_processes; /* parents, starts and command lines are read from /proc */
 	bool samples_have_cgroup;
 	bool sees_kernel;     /* the kernel may be sampled, and so context switches have samples */

@@ -34,6 +34,12 @@ enum {
 void timeline_init(struct timeline *timeline, uint64_t step_ns, uint64_t events);
 void timeline_deinit(struct timeline *timeline);
 
+/* Makes the first slice start at this time. */
+static inline void timeline_begin_at(struct timeline *timeline, uint64_t time_ns)
+{
+	timeline->closed_ns = time_ns;
+}
+
 /* Sets the mask of open events. If a new event reuses an id, the data of the id's earlier event is dropped. */
 void timeline_set_events(struct timeline *timeline, uint64_t events);
 

@@ -8,7 +8,7 @@
 
 #define UNKNOWN_TIME INT64_MIN
 #define NOT_ENDED INT64_MAX
-#define MAX_LIFETIME_NS (INT64_C(1) << 61) /* no run time that is shown is further from 0 */
+#define MAX_LIFETIME_NS (INT64_MAX / 2) /* no run time that is shown is further from 0 */
 
 enum {
 	MAX_COMMAND_LINE = 4096 /* in bytes, with the terminator */
@@ -22,6 +22,15 @@ struct lifetime {
 };
 
 #define UNKNOWN_LIFETIME ((struct lifetime){ UNKNOWN_TIME, NOT_ENDED, -1, false })
+
+/* Moves a start or an end to another time scale. One that is unknown, or far from 0, becomes UNKNOWN_TIME. */
+static inline int64_t lifetime_shift(int64_t time_ns, int64_t shift_ns)
+{
+	return time_ns < -MAX_LIFETIME_NS || time_ns > MAX_LIFETIME_NS ||
+	                       __builtin_add_overflow(time_ns, shift_ns, &time_ns)
+	               ? UNKNOWN_TIME
+	               : time_ns;
+}
 
 /* The arguments of one process from its fork or exec to its next exec. */
 struct command_line {

@@ -36,7 +36,9 @@ struct task_label *task_labels_add(struct task_labels *task_labels, const struct
 
 struct task_label *task_labels_fold(struct task_labels *task_labels, const struct task_label *task, bool all_threads)
 {
-	struct task_names labels = { .cgroup = all_threads ? 0 : task->names.cgroup, .pid = NO_ID, .tid = NO_ID };
+	struct task_names labels = {
+		.cgroup = all_threads ? 0 : task->names.cgroup, .host = task->names.host, .pid = NO_ID, .tid = NO_ID
+	};
 	bool added;
 
 	text_copy(labels.comm, COMM_SIZE, all_threads ? "[folded]" : task->names.comm);

@@ -18,6 +18,7 @@ struct task_names {
 	uint64_t cgroup;
 	struct lifetime *lifetime;         /* NULL if the label is not of one process */
 	struct command_line *command_line; /* NULL if the program is unknown */
+	const char *host;                  /* NULL for that of the profile; an archive owns it */
 	int32_t pid, tid;
 	char comm[COMM_SIZE], process_comm[COMM_SIZE];
 };

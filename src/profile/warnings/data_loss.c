@@ -51,6 +51,19 @@ static void warn_split(const struct aggregate *aggregate, struct snapshot *snaps
 		                    : "");
 }
 
+static void warn_summary(const struct aggregate *aggregate, struct snapshot *snapshot)
+{
+	const uint32_t keys = snapshot->query.keys | snapshot->query.zoom.keys;
+
+	if (aggregate->stats.is_summary)
+		notices_add(&snapshot->notices, NOTICE_SUMMARY,
+		            "A shorter or newer stretch has more detail: here %s. Each event's total is exact%s.",
+		            keys & KEYS_CPU && keys & ~(KEYS_CPU | BIT(KEY_HOST))
+		                    ? "it is not kept what ran on which CPU"
+		                    : "rare stacks, lines and functions are [folded], and tasks of one name are merged",
+		            aggregate->stats.lacks_callers ? "; some functions' Totals may be too low" : "");
+}
+
 void warn_data_loss(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot)
 {
 	bool copies_stacks = false;
@@ -59,4 +72,5 @@ void warn_data_loss(const struct store *store, const struct aggregate *aggregate
 		copies_stacks |= event->stacks.mode == STACKS_COPIED;
 	warn_losses(&aggregate->stats, copies_stacks, &snapshot->notices);
 	warn_split(aggregate, snapshot);
+	warn_summary(aggregate, snapshot);
 }

@@ -63,7 +63,11 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	const struct losses *const losses = &snapshot->losses;
 
 	write_line(out, "target:", snapshot->target);
-	if (snapshot_has_time(snapshot))
+	if (snapshot->is_of_folder)
+		fprintf(out, "# window: %s, %s\n", units_seconds(snapshot_seconds(snapshot)).text,
+		        calendar_range(snapshot->began_ns + snapshot->from_ns, snapshot->began_ns + snapshot->to_ns)
+		                .text);
+	else if (snapshot_has_time(snapshot))
 		fprintf(out, "# window: %s, from %s into the run\n", units_seconds(snapshot_seconds(snapshot)).text,
 		        units_seconds(seconds_of(snapshot->from_ns)).text);
 	if (snapshot_has_time_of_day(snapshot))

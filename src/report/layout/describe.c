@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/profile/warnings/incomplete_stacks.h"
+#include "src/report/layout/time_of_day.h"
 #include "src/report/layout/units.h"
 
 char *describe_stack_ends(const struct snapshot *snapshot)
@@ -59,5 +60,9 @@ char *describe_baseline(const struct snapshot *snapshot)
 	if (baseline->name)
 		return easprintf("%s (%s)", baseline->name,
 		                 units_seconds(seconds_of(baseline->to_ns - baseline->from_ns)).text);
+	if (snapshot->is_of_folder)
+		return estrdup(calendar_short_range(snapshot->began_ns + baseline->from_ns,
+		                                    snapshot->began_ns + baseline->to_ns)
+		                       .text);
 	return easprintf("%s to %s", units_elapsed(baseline->from_ns).text, units_elapsed(baseline->to_ns).text);
 }

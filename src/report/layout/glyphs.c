@@ -30,6 +30,7 @@ const struct glyphs glyphs_ascii = {
 	.dash = "-",
 	.opened = "-",
 	.closed = "+",
+	.gap = "/",
 	.edge = "|",
 	.delta = "d",
 };
@@ -58,6 +59,7 @@ static const struct glyphs glyphs_unicode = {
 	.dash = "─",
 	.opened = "▾",
 	.closed = "▸",
+	.gap = "░",
 	.edge = "▏",
 	.delta = "Δ",
 };

@@ -19,6 +19,7 @@ struct glyphs {
 	const char *scroll;                             /* the thumb of a scroll bar */
 	const char *arrow_top, *arrow_line, *arrow_bottom, *arrow_head, *jump_up, *jump_down; /* jumps in assembly */
 	const char *branch, *dash, *opened, *closed; /* the lines and nodes of a call tree */
+	const char *gap;                             /* in a timeline, where nothing is recorded */
 	const char *edge;                            /* the left edge of a box in a flame graph */
 };
 

@@ -2,27 +2,28 @@
 
 #include "src/base/text.h"
 
-static bool find_local_time(const struct snapshot *snapshot, int64_t time_ns, struct tm *local, uint64_t *rest_ns)
+struct short_text time_of_day(const struct snapshot *snapshot, int64_t time_ns, enum time_style style)
 {
 	int64_t calendar_ns;
 
-	if (!snapshot_has_time_of_day(snapshot) || __builtin_add_overflow(snapshot->began_ns, time_ns, &calendar_ns) ||
-	    calendar_ns < 0)
-		return false;
-	*rest_ns = (uint64_t)calendar_ns % SECOND;
-	return localtime_r(&(time_t){ calendar_ns / (int64_t)SECOND }, local);
+	return snapshot_has_time_of_day(snapshot) &&
+	                       !__builtin_add_overflow(snapshot->began_ns, time_ns, &calendar_ns) && calendar_ns >= 0
+	               ? calendar_time((uint64_t)calendar_ns, style)
+	               : (struct short_text){ "" };
 }
 
-struct short_text time_of_day(const struct snapshot *snapshot, int64_t time_ns, enum time_style style)
+struct short_text calendar_time(uint64_t calendar_ns, enum time_style style)
 {
+	const uint64_t rest_ns = calendar_ns % SECOND;
 	struct short_text text = { "" };
 	struct tm local;
-	uint64_t rest_ns;
 
-	if (!find_local_time(snapshot, time_ns, &local, &rest_ns))
+	if (!localtime_r(&(time_t){ (time_t)(calendar_ns / SECOND) }, &local))
 		return text;
 	if (style == TIME_CLOCK)
 		strftime(text.text, sizeof(text.text), "%H:%M:%S", &local);
+	else if (style == TIME_MINUTE)
+		strftime(text.text, sizeof(text.text), "%H:%M", &local);
 	else if (style == TIME_DATE)
 		strftime(text.text, sizeof(text.text), "%Y-%m-%d", &local);
 	else if (style == TIME_SHORT_DATE)
@@ -34,6 +35,29 @@ struct short_text time_of_day(const struct snapshot *snapshot, int64_t time_ns, 
 		            local.tm_gmtoff < 0 ? '-' : '+', labs(local.tm_gmtoff) / 3600,
 		            labs(local.tm_gmtoff) / 60 % 60);
 	return text;
+}
+
+static struct range_text range_in(uint64_t from_ns, uint64_t to_ns, enum time_style date, enum time_style across_days)
+{
+	const struct short_text from_date = calendar_time(from_ns, date), to_date = calendar_time(to_ns, date);
+	const bool is_one_day =
+		strcmp(calendar_time(from_ns, TIME_DATE).text, calendar_time(to_ns, TIME_DATE).text) == 0;
+	const enum time_style clock = is_one_day || to_ns - from_ns < 3600 * SECOND ? TIME_CLOCK : across_days;
+	struct range_text text = { "" };
+
+	text_append(text.text, sizeof(text.text), "%s %s to %s%s%s", from_date.text, calendar_time(from_ns, clock).text,
+	            is_one_day ? "" : to_date.text, is_one_day ? "" : " ", calendar_time(to_ns, clock).text);
+	return text;
+}
+
+struct range_text calendar_range(uint64_t from_ns, uint64_t to_ns)
+{
+	return range_in(from_ns, to_ns, TIME_DATE, TIME_CLOCK);
+}
+
+struct range_text calendar_short_range(uint64_t from_ns, uint64_t to_ns)
+{
+	return range_in(from_ns, to_ns, TIME_SHORT_DATE, TIME_MINUTE);
 }
 
 struct short_text units_lifetime(uint64_t ns)

@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/report/pprof/schema.h"
+#include <math.h>
 
 static json_t *string_of(const char *text)
 {
@@ -30,6 +31,14 @@ static json_t *ids_of(const id_vector *ids)
 	return array;
 }
 
+/* Three digits do for a graph, and compress well. */
+static uint64_t round_rate(float rate)
+{
+	const double units = fmin((double)rate * RATE_UNITS, 1e18), step = pow(10, fmax(floor(log10(units)) - 2, 0));
+
+	return (uint64_t)llround(units / step) * (uint64_t)step;
+}
+
 static json_t *event_of(const struct event *event)
 {
 	int32_t core = -1;
@@ -54,7 +63,8 @@ static json_t *event_of(const struct event *event)
 static json_t *slice_of(const struct archived_slice *slice)
 {
 	const struct slice_stats *const stats = &slice->stats;
-	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array();
+	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array(),
+		      *const open = json_array();
 
 	for (size_t i = 0; i < stats->events.count; i++) {
 		const struct event_stats *const event = &stats->events.items[i];
@@ -62,14 +72,16 @@ static json_t *slice_of(const struct archived_slice *slice)
 		ADD_NUMBERS(counters, slice->events >> i & 1, event->reading.count, event->reading.enabled_ns,
 		            event->reading.running_ns, event->samples, event->sampled, stats->losses.throttles[i]);
 		ADD_NUMBERS(missing, event->unsampled, event->bias, event->is_filtered);
+		ADD_NUMBERS(open, event->open_ns);
 	}
 	vector_for_each(cpu, &stats->load)
 		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
-	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb}", "from", (json_int_t)slice->from_ns, "to",
+	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb so sb}", "from", (json_int_t)slice->from_ns, "to",
 	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
 	                 (json_int_t)stats->losses.lost, "dropped", (json_int_t)stats->losses.dropped, "throttled",
 	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->has_hotplug_gap,
-	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers);
+	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers,
+	                 "open", open, "summary", stats->is_summary);
 }
 
 static json_t *dso_of(const struct archive *archive, const struct archived_dso *dso)
@@ -143,6 +155,31 @@ static void add_processes(json_t *notes, const struct archive *archive)
 	map_deinit(&known);
 }
 
+/* Times are in milliseconds, and each point starts from the end of the one before. */
+static void add_history(json_t *notes, const struct archive *archive)
+{
+	const struct history *const history = &archive->info.history;
+	json_t *const lists = add_list(notes, "history"), *const marks = add_list(notes, "marks");
+
+	for (uint32_t event = 0; history->peaks.count && event < archive->events.count; event++) {
+		json_t *const list = json_array();
+		uint64_t end_ms = 0;
+
+		vector_for_each(peak, &history->peaks) {
+			if (peak->event != event)
+				continue;
+			ADD_NUMBERS(list, peak->span.from_ns / MILLISECOND - end_ms,
+			            peak->span.to_ns / MILLISECOND - peak->span.from_ns / MILLISECOND,
+			            round_rate(peak->rate), peak->has_losses);
+			end_ms = peak->span.to_ns / MILLISECOND;
+		}
+		json_array_append_new(lists, list);
+	}
+	vector_for_each(mark, &history->marks)
+		json_array_append_new(marks, json_pack("{ss sI sI}", "kind", pprof_mark_kinds[mark->kind], "from",
+		                                       (json_int_t)mark->from_ns, "to", (json_int_t)mark->to_ns));
+}
+
 json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functions, size_t function_count,
                            uint64_t digest)
 {
@@ -164,15 +201,18 @@ json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functi
 	vector_for_each(event, &archive->events)
 		json_array_append_new(events, event_of(event));
 	vector_for_each(metric, &archive->metrics)
-		json_array_append_new(metrics, json_pack("{so so so sb ss}", "name", string_of(metric->name), "formula",
-		                                         string_of(metric->expression.text), "title",
-		                                         string_of(metric->title), "builtin", metric->builtin != NULL,
-		                                         "state", pprof_metric_states[metric->state]));
+		if (!metric->builtin || metric->state != METRIC_AUTOMATIC)
+			json_array_append_new(metrics,
+			                      json_pack("{so so so sb ss}", "name", string_of(metric->name), "formula",
+			                                string_of(metric->expression.text), "title",
+			                                string_of(metric->title), "builtin", metric->builtin != NULL,
+			                                "state", pprof_metric_states[metric->state]));
 	vector_for_each(slice, &archive->slices)
 		json_array_append_new(slices, slice_of(slice));
 	vector_for_each(task, &archive->task_labels)
 		ADD_NUMBERS(task_labels, task->labels.process, task->labels.thread);
 	add_processes(notes, archive);
+	add_history(notes, archive);
 	json_object_set_new(notes, "began_is_guess", json_boolean(facts->began_is_guess));
 	add_code(notes, archive, functions, function_count);
 	return notes;

@@ -18,6 +18,9 @@ enum {
 /* LABEL_SPREAD says by how many parts in SPREAD_UNIT uneven periods raise the sum of the squared periods. */
 #define SPREAD_UNIT 1e12
 
+/* The rates of a recorder's history count so many for each occurrence a second. */
+#define RATE_UNITS 1000.0
+
 /* The labels of a sample, as X(constant, key, unit). A label with a unit is a number, and one without is a string. */
 #define PPROF_LABELS(X)                                                                                                \
 	X(LABEL_HOST, "host", NULL)                                                                                    \
@@ -50,6 +53,7 @@ enum {
 	X(LABEL_SPREAD, "ptop.spread", "count")                                                                        \
 	X(LABEL_ROLE, "ptop.role", "id")                                                                               \
 	X(LABEL_DSO, "ptop.dso", "count")                                                                              \
+	X(LABEL_CPU_APART, "ptop.cpu", "count")                                                                        \
 	X(LABEL_EVENT, "ptop.event", "id")                                                                             \
 	X(LABEL_SAMPLES, "ptop.samples", "count")                                                                      \
 	X(LABEL_SUM, "ptop.sum", "count")                                                                              \
@@ -97,6 +101,7 @@ extern const char *const pprof_dso_kinds[];
 extern const char *const pprof_dso_errors[];
 extern const char *const pprof_vendors[];
 extern const char *const pprof_roles[];
+extern const char *const pprof_mark_kinds[];
 extern const char *const pprof_stack_modes[];
 extern const char *const pprof_metric_states[];
 extern const char *const pprof_sample_attr_kinds[];

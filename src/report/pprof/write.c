@@ -1,24 +1,13 @@
 #include "src/report/pprof/write.h"
 
 #include <math.h>
-#include <zlib.h>
 
 #include "src/base/cpus.h"
 #include "src/base/text.h"
 #include "src/profile/warnings/incomplete_stacks.h"
+#include "src/report/pprof/encoder.h"
 #include "src/report/pprof/notes_write.h"
 #include "src/report/pprof/schema.h"
-
-enum {
-	GZIP_WINDOW_BITS = 15 + 16,
-	GZIP_LEVEL = 4,
-	MEMORY_LEVEL = 8
-};
-
-struct string_entry {
-	const char *text; /* interned */
-	int64_t index;
-};
 
 /* A pprof function has one source file, so an archive's function becomes one for each file that it has lines in. */
 struct function_entry {
@@ -29,73 +18,15 @@ struct function_entry {
 
 struct writer {
 	const struct archive *archive;
-	FILE *out;
-	z_stream zip;
-	byte_vector buffer;
-	struct strings strings;
-	struct map string_indexes; /* struct string_entry */
+	struct encoder encoder;
 	VECTOR(uint32_t) functions;
 	uint64_t digest;
 	int64_t keys[LABEL_COUNT], units[LABEL_COUNT];
 };
 
-static void flush(struct writer *writer, int how)
-{
-	uint8_t block[16 * KIB];
-
-	writer->zip.next_in = writer->buffer.items;
-	writer->zip.avail_in = (uInt)writer->buffer.count;
-	do {
-		writer->zip.next_out = block;
-		writer->zip.avail_out = sizeof(block);
-		deflate(&writer->zip, how);
-		fwrite(block, 1, sizeof(block) - writer->zip.avail_out, writer->out);
-	} while (!writer->zip.avail_out);
-	writer->buffer.count = 0;
-}
-
-/* Appends a partial Profile. Concatenated protobuf messages merge, so the file is encoded one item at a time. */
-static void put(struct writer *writer, const Pprof__Profile *part)
-{
-	vector_reserve(&writer->buffer, pprof__profile__get_packed_size(part));
-	writer->buffer.count += pprof__profile__pack(part, writer->buffer.items + writer->buffer.count);
-	if (writer->buffer.count > 64 * KIB)
-		flush(writer, Z_NO_FLUSH);
-}
-
-#define PUT_ONE(writer, field, item)                                                                                   \
-	do {                                                                                                           \
-		Pprof__Profile part = PPROF__PROFILE__INIT;                                                            \
-		__typeof__(*part.field) one = (item);                                                                  \
-                                                                                                                       \
-		part.field = &one;                                                                                     \
-		part.n_##field = 1;                                                                                    \
-		put(writer, &part);                                                                                    \
-	} while (0)
-
-/* Returns the index of a string in the string table, and writes the string if it is new. */
 static int64_t string_index(struct writer *writer, const char *text)
 {
-	const char *const interned = strings_intern(&writer->strings, text ? text : "");
-	bool added;
-	struct string_entry *const entry = map_insert(&writer->string_indexes, &interned, &added);
-
-	if (added) {
-		AUTO_FREE char *valid = text_escape(interned, ESCAPE_INVALID);
-
-		entry->index = (int64_t)writer->string_indexes.count - 1;
-		PUT_ONE(writer, string_table, ((ProtobufCBinaryData){ strlen(valid), (uint8_t *)valid }));
-	}
-	return entry->index;
-}
-
-static Pprof__ValueType type_of(struct writer *writer, const char *name, const char *unit)
-{
-	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
-
-	type.type = string_index(writer, name);
-	type.unit = string_index(writer, unit);
-	return type;
+	return encoder_string(&writer->encoder, text);
 }
 
 static const char *unit_of(const struct event *event)
@@ -110,16 +41,16 @@ static void put_header(struct writer *writer)
 	const struct archive *const archive = writer->archive;
 	const struct event *const sorting = &archive->events.items[archive->info.event];
 	const uint64_t from_ns = archive->slices.count ? archive->slices.items->from_ns : 0;
-	Pprof__ValueType period_type = type_of(writer, sorting->name, unit_of(sorting));
+	Pprof__ValueType period_type = encoder_type(&writer->encoder, sorting->name, unit_of(sorting));
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 
 	vector_for_each(event, &archive->events) {
 		AUTO_FREE char *name = easprintf("%s" SAMPLES_SUFFIX, event->name);
-		Pprof__ValueType samples = type_of(writer, name, "count"),
-				 total = type_of(writer, event->name, unit_of(event));
+		Pprof__ValueType samples = encoder_type(&writer->encoder, name, "count"),
+				 total = encoder_type(&writer->encoder, event->name, unit_of(event));
 
-		PUT_ONE(writer, sample_type, &samples);
-		PUT_ONE(writer, sample_type, &total);
+		ENCODER_PUT_ONE(&writer->encoder, sample_type, &samples);
+		ENCODER_PUT_ONE(&writer->encoder, sample_type, &total);
 	}
 	header.time_nanos = archive->info.began_ns ? (int64_t)(archive->info.began_ns + from_ns) : 0;
 	header.duration_nanos =
@@ -128,7 +59,7 @@ static void put_header(struct writer *writer)
 	header.period = (int64_t)(sorting->rate.frequency && event_is_clock(sorting) ? SECOND / sorting->rate.frequency
 	                                                                             : sorting->rate.period);
 	header.default_sample_type = period_type.type;
-	put(writer, &header);
+	encoder_put(&writer->encoder, &header);
 }
 
 /*
@@ -149,7 +80,7 @@ static void put_mappings(struct writer *writer)
 		mapping.filename = string_index(writer, dso->path);
 		mapping.build_id = string_index(writer, hex);
 		mapping.has_functions = mapping.has_filenames = mapping.has_line_numbers = true;
-		PUT_ONE(writer, mapping, &mapping);
+		ENCODER_PUT_ONE(&writer->encoder, mapping, &mapping);
 	}
 }
 
@@ -168,7 +99,7 @@ static uint64_t put_function(struct writer *writer, struct map *functions, const
 	function.name = string_index(writer, own->name);
 	function.filename = string_index(writer, file);
 	function.start_line = own->file ? source_line_at(own->start) + 1 : 0;
-	PUT_ONE(writer, function, &function);
+	ENCODER_PUT_ONE(&writer->encoder, function, &function);
 	return entry->id;
 }
 
@@ -193,7 +124,7 @@ static void put_locations(struct writer *writer)
 		location.line = lines;
 		location.n_line = 1;
 		writer->digest = pprof_digest(writer->digest, &location);
-		PUT_ONE(writer, location, &location);
+		ENCODER_PUT_ONE(&writer->encoder, location, &location);
 	}
 	map_deinit(&functions);
 }
@@ -251,7 +182,8 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 		even > 0 && !is_timing ? llround(MIN(cell->weight.squares / even - 1, 1e6) * SPREAD_UNIT) : 0;
 
 	labels->count = 0;
-	add_label(writer, labels, LABEL_HOST, string_index(writer, archive->info.host), true);
+	add_label(writer, labels, LABEL_HOST,
+	          string_index(writer, task->labels.host ? task->labels.host : archive->info.host), true);
 	add_label(writer, labels, LABEL_PROCESS, string_index(writer, task->labels.process_comm), true);
 	add_label(writer, labels, LABEL_THREAD, string_index(writer, task->labels.comm), true);
 	add_label(writer, labels, LABEL_CGROUP, string_index(writer, task->cgroup), true);
@@ -269,6 +201,7 @@ static void add_labels(struct writer *writer, struct labels *labels, const struc
 	add_label(writer, labels, LABEL_SPREAD, spread, spread);
 	add_label(writer, labels, LABEL_ROLE, cell->role, cell->role);
 	add_label(writer, labels, LABEL_DSO, 1, cell->counts_for_dso);
+	add_label(writer, labels, LABEL_CPU_APART, 1, cell->is_cpu_apart);
 	add_label(writer, labels, LABEL_EVENT, cell->event, !has_values(cell));
 	add_label(writer, labels, LABEL_SAMPLES, (int64_t)cell->weight.samples, !has_values(cell));
 	add_label(writer, labels, LABEL_SUM, (int64_t)cell->weight.sum, !has_values(cell));
@@ -306,7 +239,7 @@ static void put_sample(struct writer *writer, const struct archived_cell *cell)
 	sample.n_value = 2 * archive->events.count;
 	sample.label = labels.pointers;
 	sample.n_label = labels.count;
-	PUT_ONE(writer, sample, &sample);
+	ENCODER_PUT_ONE(&writer->encoder, sample, &sample);
 }
 
 static void put_notes(struct writer *writer)
@@ -317,21 +250,17 @@ static void put_notes(struct writer *writer)
 	AUTO_FREE char *comment = easprintf(NOTES_PREFIX "%s", text ? text : "");
 
 	json_decref(notes);
-	PUT_ONE(writer, comment, string_index(writer, comment));
+	ENCODER_PUT_ONE(&writer->encoder, comment, string_index(writer, comment));
 }
 
-void report_write_pprof(FILE *out, const struct snapshot *snapshot)
+void pprof_write_archive(FILE *out, const struct archive *archive)
 {
 #define X(constant, key, unit) unit,
 	static const char *const units[] = { PPROF_LABELS(X) };
 #undef X
-	struct writer writer = { .archive = snapshot->archive, .out = out };
+	struct writer writer = { .archive = archive };
 
-	if (deflateInit2(&writer.zip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) !=
-	    Z_OK)
-		out_of_memory();
-	map_init(&writer.string_indexes, sizeof(const char *), sizeof(struct string_entry));
-	string_index(&writer, "");
+	encoder_init(&writer.encoder, out);
 	for (enum pprof_label label = 0; label < LABEL_COUNT; label++) {
 		writer.keys[label] = string_index(&writer, pprof_label_key(label));
 		writer.units[label] = string_index(&writer, units[label]);
@@ -342,10 +271,11 @@ void report_write_pprof(FILE *out, const struct snapshot *snapshot)
 	vector_for_each(cell, &writer.archive->cells)
 		put_sample(&writer, cell);
 	put_notes(&writer);
-	flush(&writer, Z_FINISH);
-	deflateEnd(&writer.zip);
-	vector_deinit(&writer.buffer);
+	encoder_finish(&writer.encoder);
 	vector_deinit(&writer.functions);
-	map_deinit(&writer.string_indexes);
-	strings_deinit(&writer.strings);
+}
+
+void report_write_pprof(FILE *out, const struct snapshot *snapshot)
+{
+	pprof_write_archive(out, snapshot->archive);
 }

@@ -89,6 +89,7 @@ static int set_up(void **state)
 	                                       .metrics = &fixture->metrics,
 	                                       .grid = { 0, SECOND },
 	                                       .memory_budget = MIB,
+	                                       .host = "host",
 	                                       .samples_have_cgroup = true,
 	                                       .pid_0_is_idle = true },
 	             dso_cache_create(fixture->workers, &(struct search_paths){ .symfs = "" },
@@ -140,7 +141,8 @@ static inline const struct snapshot *ask(struct fixture *fixture, struct query q
 	close_at(fixture, 5 * SECOND, (struct reading){ 0 });
 	snapshot_destroy(fixture->snapshot);
 	return fixture->snapshot =
-	               query_run(&fixture->profile, fixture->baseline, &query, (struct span){ from_ns, 5 * SECOND });
+	               query_run(&fixture->profile, query.baseline.kind == BASELINE_FILE ? fixture->baseline : NULL,
+	                         &query, (struct span){ from_ns, 5 * SECOND });
 }
 
 static inline bool has_notice(const struct snapshot *snapshot, enum notice_kind kind)

@@ -63,7 +63,7 @@ static struct loaded_profile *reopen(int fd)
 
 	lseek(fd, 0, SEEK_SET);
 
-	struct archive *const archive = pprof_read(fd, &error);
+	struct archive *const archive = pprof_read(fd, PPROF_ALL, &error);
 	close(fd);
 	if (archive)
 		metrics_bind(&archive->metrics, &(struct pmus){ 0 }, &archive->events);

@@ -1,0 +1,8 @@
+/* Removes the recorder's files that are too old, that a coarser level can stand in for, or that there is no room for.
+ */
+#pragma once
+
+#include "src/recorder/directory.h"
+
+/* Files that end before `oldest_ns` go. The newest file stays, whatever its size. */
+void retention_apply(struct directory *directory, uint64_t oldest_ns, uint64_t max_bytes);
