@@ -270,6 +270,8 @@ void directory_remove(struct directory *directory, uint32_t level, size_t index)
 	recorded_name_format(&directory->files[level].items[index].name, name);
 	unlinkat(folder, name, 0);
 	vector_splice(&directory->files[level], index, 1, NULL, 0);
+	if (level && !directory->files[level].count)
+		unlinkat(directory->fd, directory_levels[level].folder, AT_REMOVEDIR);
 	pthread_mutex_unlock(&directory->mutex);
 }
 

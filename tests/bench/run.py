@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|calls|mappings|intervals|python|java|node|syscalls|waits ...]
+"""usage: run.py BUILD_FOLDER [cost|target|machines|growth|keys|calls|mappings|intervals|python|java|node|syscalls|waits|fortnight|recorder ...]
 
 Prints the tables of docs/performance.md. It needs root, perf and an otherwise idle machine.
 """
@@ -16,6 +16,7 @@ from statistics import mean, median, quantiles
 import java
 import node
 import python
+import recorder
 import syscalls
 from terminal import Terminal, build, head, line, started
 
@@ -203,7 +204,7 @@ def intervals(folder):
 
 PARTS = {part.__name__: part for part in (cost, target, machines, growth, keys, calls, mappings, intervals)}
 PARTS.update({runtime.__name__: lambda _, runtime=runtime: runtime.run(str(PTOP)) for runtime in (python, java, node)})
-PARTS.update({part.__name__: lambda folder, part=part: part(PTOP, folder) for part in (syscalls.syscalls, syscalls.waits)})
+PARTS.update({part.__name__: lambda folder, part=part: part(PTOP, folder) for part in (syscalls.syscalls, syscalls.waits, recorder.fortnight, recorder.recorder)})
 if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]) or os.geteuid() or not shutil.which("perf"):
     sys.exit(__doc__)
 BUILD = Path(sys.argv[1]).resolve()

@@ -98,7 +98,9 @@ static uint64_t next_length(uint64_t length_ns, uint64_t least_ns, int32_t step)
 void dated_window_resize(struct ui_state *state, int32_t step)
 {
 	const struct span window = dated_window_get(state);
-	const uint64_t length_ns = next_length(length_of(window), state->snapshot->step_ns, step);
+	const uint64_t shown_ns =
+		step > 0 && state_is_current(state) ? state->snapshot->to_ns - state->snapshot->from_ns : 0;
+	const uint64_t length_ns = next_length(MAX(length_of(window), shown_ns), state->snapshot->step_ns, step);
 	const bool is_all = length_ns >= length_of(dated_window_limits(state->snapshot));
 
 	if (!is_all && !state->query.follows_latest) {

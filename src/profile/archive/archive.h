@@ -38,6 +38,10 @@ struct archived_function {
 	                     NULL */
 };
 
+/* In a summary, this function of a DSO stands for its rare ones. In a file it is at an address beyond all code. */
+#define FOLDED_FUNCTION "[folded]"
+#define FOLDED_ADDRESS (UINT64_C(1) << 50)
+
 /* An address in a function, with its source line. */
 struct archived_location {
 	uint32_t function;

@@ -99,6 +99,10 @@ static void restore_dsos(struct restorer *restorer)
 		if (dso->has_bounds && dso->segment_count)
 			vector_append(&tables[i].segments, archive->segments.items + dso->first_segment,
 			              dso->segment_count);
+		if (tables[i].symbols.count &&
+		    tables[i].symbols.items[tables[i].symbols.count - 1].start == FOLDED_ADDRESS &&
+		    !symtab_to_address(&tables[i], &(uint64_t){ FOLDED_ADDRESS }))
+			vector_push(&tables[i].segments, (struct segment){ FOLDED_ADDRESS, 1, FOLDED_ADDRESS });
 		restorer->dsos[i] =
 			saved_dso_create(dso_cache_pool(restorer->store->dsos), claim(&ids, archived_dso_id(dso), 1),
 		                         dso->kind, dso->path, &tables[i], dso->error, &file);

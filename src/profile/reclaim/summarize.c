@@ -4,6 +4,7 @@
 
 #include "src/base/cpus.h"
 #include "src/base/hash.h"
+#include "src/profile/archive/archive.h"
 #include "src/profile/reclaim/fold_stacks.h"
 #include "src/profile/reclaim/task_groups.h"
 
@@ -20,11 +21,17 @@ struct summarizer {
 	struct store *store;
 	double (*scales)[MAX_EVENTS]; /* by slice and event: the weight of one count */
 	struct task_groups tasks;
-	struct map sums; /* struct sum, by function and by attributes */
+	struct map sums;   /* struct sum, by function, by DSO and by attributes */
+	struct map folded; /* struct folded_function */
 };
 
 struct sum {
 	uint64_t key, weight;
+};
+
+struct folded_function {
+	const struct dso *dso;
+	uint64_t offset; /* UINT64_MAX if the DSO has none */
 };
 
 static size_t compact(struct store *store)
@@ -99,6 +106,29 @@ static uint64_t *function_sum(struct summarizer *summarizer, const struct cell_k
 	return &((struct sum *)map_insert(&summarizer->sums, &key, NULL))->weight;
 }
 
+static uint64_t *dso_sum(struct summarizer *summarizer, const struct cell_key *cell)
+{
+	return &((struct sum *)map_insert(&summarizer->sums, &(uint64_t){ hash_word(0, dso_id(cell->dso)) }, NULL))
+	                ->weight;
+}
+
+static uint64_t folded_offset(struct summarizer *summarizer, const struct dso *dso)
+{
+	bool added;
+	struct folded_function *const folded = map_insert(&summarizer->folded, &dso, &added);
+
+	if (!added)
+		return folded->offset;
+	folded->offset = UINT64_MAX;
+	vector_for_each(symbol, &dso_symtab(dso)->symbols) {
+		const char *const name = symtab_name(dso_symtab(dso), symbol);
+
+		if (name && strcmp(name, FOLDED_FUNCTION) == 0)
+			folded->offset = symbol->start;
+	}
+	return folded->offset;
+}
+
 static uint64_t *attr_sum(struct summarizer *summarizer, const struct cell_key *cell)
 {
 	return &((struct sum *)map_insert(&summarizer->sums, &(uint64_t){ cell->attr }, NULL))->weight;
@@ -112,6 +142,7 @@ static void add_up(struct summarizer *summarizer)
 			const uint64_t weight = weigh(summarizer, slice, cell);
 
 			*function_sum(summarizer, &cell->key) += weight;
+			*dso_sum(summarizer, &cell->key) += cell->key.role <= CELL_OF_CODE ? weight : 0;
 			*attr_sum(summarizer, &cell->key) += cell->key.role <= CELL_OF_CODE ? weight : 0;
 		}
 	}
@@ -133,8 +164,11 @@ static bool reduce_cell(struct summarizer *summarizer, struct slice *slice, stru
 		return key->role != CELL_OF_CALLER;
 	if (*function_sum(summarizer, key) < (key->role == CELL_OF_CALLER ? least : least / RARE_FUNCTION_DIVISOR)) {
 		slice->stats.lacks_callers |= key->stack || key->role == CELL_OF_CALLER;
-		key->dso = folded;
-		key->offset = 0;
+		key->offset = *dso_sum(summarizer, key) < least ? UINT64_MAX : folded_offset(summarizer, key->dso);
+		if (key->offset == UINT64_MAX) {
+			key->dso = folded;
+			key->offset = 0;
+		}
 		key->is_coarse = true;
 		return key->role != CELL_OF_CALLER;
 	}
@@ -182,6 +216,7 @@ void summarize(struct store *store, size_t max_cells)
 	}
 	choose_scales(&summarizer);
 	map_init(&summarizer.sums, sizeof(uint64_t), sizeof(struct sum));
+	map_init(&summarizer.folded, sizeof(const struct dso *), sizeof(struct folded_function));
 	task_groups_init(&summarizer.tasks, store);
 	for (uint64_t least = WHOLE / max_cells / 8 + 2; compact(store) > max_cells && least < 8 * WHOLE;
 	     least += least / 2) {
@@ -190,5 +225,6 @@ void summarize(struct store *store, size_t max_cells)
 	}
 	task_groups_deinit(&summarizer.tasks);
 	map_deinit(&summarizer.sums);
+	map_deinit(&summarizer.folded);
 	free(summarizer.scales);
 }

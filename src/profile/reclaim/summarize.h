@@ -5,7 +5,7 @@
  * 1. Cells lose their CPU, and a CELL_OF_CPU for each keeps the table of CPUs.
  * 2. Then, with a limit for "rare" that rises until the cells are few enough: rare threads and processes merge with
  *    others of their name, rare cells lose their address, rare stacks their inner frames, and rare functions their
- * name.
+ *    name. Those go to the FOLDED_FUNCTION of their DSO, unless that is rare too.
  *
  * A task or a function is merged in all cells or in none, so a row that keeps its name keeps its whole count.
  */

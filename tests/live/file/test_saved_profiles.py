@@ -12,17 +12,12 @@ import pytest
 
 from harness import CLOCK, FOREVER, PATIENCE, SOURCE, WORKLOADS, Snapshot, wait_for, words
 from needs import needs
+from pprof_data import go
 
 FIXTURES = SOURCE / "tests/fixtures"
 SAVED = FIXTURES / "format-1.pb.gz"
 PPROF = ("--format", "pprof")
 pytestmark = pytest.mark.built_with("protobuf-c")
-
-
-def go(t, *arguments):
-    needs("go")
-    t.env.update(GOCACHE=str(t.programs / "go"), GOPROXY="off", GOTOOLCHAIN="local", GOFLAGS="-mod=mod")
-    return t.sh("go", *arguments).decode()
 
 
 def top_of_pprof(t, *arguments):

@@ -27,7 +27,7 @@ PTOP = Path(os.environ.get("PTOP", HERE.parents[2] / "ptop"))
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
-TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java javac jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy perf perl
+TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java javac jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy openssl perf perl
            prlimit setcap setpriv strace tmux unshare xz zsh""".split()
 
 # A compiler and a flag that it may lack the linker, library or back end for. Any other flag must work.
@@ -40,7 +40,7 @@ PERF_OPTIONS = ["--call-graph dwarf", "--threads", "-z", "-e {cpu-clock,task-clo
 # What configure defines for each optional library.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
              "libzstd": "HAVE_ZSTD", "libseccomp": "HAVE_LIBSECCOMP", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
-             "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+             "libcurl": "HAVE_LIBCURL", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
 
 
 def read(path):

@@ -1,4 +1,7 @@
-"""Makes up protocol buffers, as pprof's files and simpleperf's tables have them."""
+"""Makes up and reads protocol buffers, as pprof's files and simpleperf's tables have them, and runs Go's pprof."""
+from collections import defaultdict
+
+from needs import needs
 
 
 def varint(value: int) -> bytes:
@@ -8,3 +11,22 @@ def varint(value: int) -> bytes:
 def message(*fields: tuple[int, int | bytes]) -> bytes:
     return b"".join(varint(tag << 3) + varint(value) if isinstance(value, int) else varint(tag << 3 | 2) + varint(len(value)) + value
                     for tag, value in fields)
+
+
+def fields(data: bytes) -> dict[int, list]:
+    """The values of each tag."""
+    values, rest = defaultdict(list), iter(data)
+
+    def number(byte):
+        return byte if byte < 0x80 else byte & 0x7f | number(next(rest)) << 7
+
+    for key in map(number, rest):
+        value = number(next(rest))
+        values[key >> 3].append(bytes(next(rest) for _ in range(value)) if key & 7 == 2 else value)
+    return values
+
+
+def go(t, *arguments):
+    needs("go")
+    t.env.update(GOCACHE=str(t.programs / "go"), GOPROXY="off", GOTOOLCHAIN="local", GOFLAGS="-mod=mod")
+    return t.sh("go", *arguments).decode()

@@ -178,13 +178,15 @@ static inline struct archive *made_up_interval_create(struct made_up_interval sh
 	metrics_add_builtins(&archive->metrics);
 	vector_push(&archive->slices,
 	            (struct archived_slice){ .to_ns = shape.span.to_ns - shape.span.from_ns, .events = EVENT_BIT(0) });
+	vector_push(&archive->segments, (struct segment){ 0, 16 * MIB, 0 });
 	for (uint32_t program = 0; program < MADE_UP_PROGRAMS; program++) {
 		AUTO_FREE char *path = easprintf("/made-up/server%u", program);
 
 		vector_push(&archive->dsos, (struct archived_dso){ .path = strings_intern(&archive->strings, path),
 		                                                   .kind = DSO_FILE,
 		                                                   .stamp = 1 + program,
-		                                                   .has_bounds = true });
+		                                                   .has_bounds = true,
+		                                                   .segment_count = 1 });
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		map_init(maps[i], sizeof(uint64_t), sizeof(struct made_up_index));

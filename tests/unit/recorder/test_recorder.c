@@ -195,7 +195,8 @@ TEST(a_large_interval_is_summarized_with_every_sample_in_every_table)
 	add(bench, 0, 3 * MAX_CELLS_OF_INTERVAL / 2, SPIKE);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		assert_exact(bench, look(bench, span_of(0, 1), keys[i]));
-	assert_int_equal(bench->snapshot->rows.count, MADE_UP_PROGRAMS);
+	vector_for_each(row, &bench->snapshot->rows)
+		assert_true(!row->tallies->samples || text_starts_with(row->labels[FIELD_DSO].text, "server"));
 	assert_true(notices_have(&bench->snapshot->notices, NOTICE_SUMMARY));
 	assert_int_equal(look(bench, span_of(0, 1), BIT(KEY_CPU))->rows.count, MADE_UP_CPUS);
 	bench_destroy(bench);
@@ -203,11 +204,11 @@ TEST(a_large_interval_is_summarized_with_every_sample_in_every_table)
 
 TEST(a_spike_stays_in_sight_and_apart_when_its_interval_has_gone)
 {
-	struct bench *const bench = bench_create(14 * DAY, 400 * KIB);
+	struct bench *const bench = bench_create(14 * DAY, 700 * KIB);
 	const struct history_point *highest = NULL;
 
 	for (uint64_t number = 0; number < INTERVALS; number++)
-		add(bench, number, 5, number == 37 ? SPIKE : 0);
+		add(bench, number, 2, number == 37 ? SPIKE : 0);
 	assert_true(bench->recorder.directory.files[1].items->name.first > 40);
 
 	const struct row *const top = look(bench, span_of(37, 38), KEYS_SYMBOL)->rows.items;
