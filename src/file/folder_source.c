@@ -4,6 +4,7 @@
 #include "src/file/folder/overview.h"
 #include "src/file/folder/stretch.h"
 #include "src/file/loaded_source.h"
+#include "src/profile/archive/merge.h"
 #include "src/profile/query_run.h"
 
 #define POLL_NS SECOND
@@ -167,6 +168,8 @@ static void describe(struct source *source, struct snapshot *snapshot)
 	                                 : NULL;
 
 	loaded_source_describe(source, snapshot, end_ns(source));
+	if (snapshot->archive)
+		archive_begin_at(snapshot->archive, archive_span(snapshot->archive).from_ns);
 	snapshot->is_of_folder = true;
 	snapshot->has_hosts = folder->index.host_count > 1;
 	snapshot->target = target ? snapshot_copy_text(snapshot, target) : snapshot->target;

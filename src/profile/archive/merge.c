@@ -267,9 +267,9 @@ static void join_slices(struct merger *merger, struct span filled)
 		cell->slice = indexes[cell->slice];
 }
 
-static void shift(struct archive *archive, uint64_t began_ns)
+void archive_begin_at(struct archive *archive, uint64_t began_ns)
 {
-	archive->info.began_ns = began_ns;
+	archive->info.began_ns += began_ns;
 	vector_for_each(slice, &archive->slices) {
 		slice->from_ns = minus_or_zero(slice->from_ns, began_ns);
 		slice->to_ns = MAX(minus_or_zero(slice->to_ns, began_ns), slice->from_ns + 1);
@@ -288,7 +288,7 @@ struct archive *merger_finish(struct merger *merger, uint64_t began_ns, struct s
 		archive->info = (struct run_info){ .target = "", .host = "", .step_ns = SECOND, .interval_ns = SECOND };
 	join_slices(merger, (struct span){ MAX(filled.from_ns, merger->inner.from_ns),
 	                                   MIN(filled.to_ns, merger->inner.to_ns) });
-	shift(archive, began_ns ? began_ns : archive_span(archive).from_ns);
+	archive_begin_at(archive, began_ns ? began_ns : archive_span(archive).from_ns);
 	history_limit(&archive->info.history);
 	vector_for_each(merged, &merger->slices)
 		slice_stats_deinit(&merged->slice.stats);

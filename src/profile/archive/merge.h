@@ -47,6 +47,9 @@ void merger_return_cells(struct merger *merger, struct archive *cells);
  */
 struct archive *merger_finish(struct merger *merger, uint64_t began_ns, struct span filled);
 
+/* Makes the archive's run time count from this run time. Its times of day stay as they are. */
+void archive_begin_at(struct archive *archive, uint64_t began_ns);
+
 /* Returns the history of an archive. If it has none, that is made from its slices. */
 struct history archive_history(const struct archive *archive);
 

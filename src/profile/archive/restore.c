@@ -19,10 +19,9 @@ struct restorer {
 /* Returns the first of the ids from `wanted` on that is not in the set yet, and adds it. */
 static uint64_t claim(struct map *taken, uint64_t wanted, uint64_t step)
 {
-	bool added;
-
-	while (map_insert(taken, &wanted, &added) && !added)
+	while (map_find(taken, &wanted))
 		wanted += step;
+	map_insert(taken, &wanted, NULL);
 	return wanted;
 }
 

@@ -144,6 +144,13 @@ def test_a_damaged_file_costs_its_own_stretch_at_most(bench):
     assert samples_of(damaged) == samples_of(whole) - lost < samples_of(whole) and "is left out" in damaged.notice("damaged")
 
 
+def test_a_stretch_is_saved_as_a_profile_that_begins_with_it(bench):
+    stretch = "-i", FOLDER, "--from", "2026-12-28T02:59:56Z", "--to", "2026-12-28T02:59:58Z"
+    bench.output(*stretch, "-o", "saved.pb.gz")
+    shown, saved = (bench.snapshot(*source, "-s", "host,symbol") for source in (stretch, ("-i", "saved.pb.gz")))
+    assert saved["window"] == {**shown["window"], "start": 0} and saved["rows"] == shown["rows"]
+
+
 def test_a_folder_is_a_baseline(bench):
     """Its cost is for each second that was recorded, so the gap does not lower it."""
     rate = bench.snapshot("-i", FOLDER / "db1")["events"][0]["rate"] / 1e9
