@@ -6,7 +6,7 @@
 
 enum {
 	MAX_SLICES = 6,
-	CELLS_OF_FIRST_SLICE = 3000,
+	CELLS_OF_FIRST_SLICE = 5000,
 	CELLS_OF_NEXT_SLICE = 300,
 	MAX_MERGED_CELLS = 120000,
 	LEAST_PERIODS_KEPT = 8 /* so that the age of the oldest samples is over --keep by an eighth at most */

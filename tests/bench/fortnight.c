@@ -21,8 +21,8 @@
 enum {
 	FULL_LOAD = MADE_UP_CPUS * MADE_UP_RATE * 10, /* samples in an interval */
 	DRAWS = FULL_LOAD / 10 * 7,
-	VARIANTS = 13,
-	MAX_FILES = 1800, /* of a level, and of single intervals: */
+	VARIANTS = 7,
+	MAX_FILES = 900, /* of a level, and of single intervals: */
 	MAX_INTERVALS = 600
 };
 

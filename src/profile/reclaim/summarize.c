@@ -11,10 +11,11 @@
 /* Cells are weighed by their share, so that events of any unit compare. This is the weight of the largest slice. */
 #define WHOLE (UINT64_C(1) << 24)
 
-/* The limits for "rare", as multiples of that for a stack. */
+/* The limits for "rare", from that for a stack. A function costs a cell for each of its stacks, so stacks go first. */
 enum {
 	RARE_CELL_FACTOR = 2,
-	RARE_FUNCTION_DIVISOR = 4
+	RARE_GROUP_DIVISOR = 32, /* for tasks and DSOs */
+	RARE_FUNCTION_DIVISOR = 128
 };
 
 struct summarizer {
@@ -158,13 +159,15 @@ static bool reduce_cell(struct summarizer *summarizer, struct slice *slice, stru
 
 	if (key->role == CELL_OF_CPU)
 		return true;
-	if (key->attr >= WAIT_KIND_COUNT && *attr_sum(summarizer, key) < least)
+	if (key->attr >= WAIT_KIND_COUNT && *attr_sum(summarizer, key) < least / RARE_GROUP_DIVISOR)
 		key->attr = sample_attrs_fold(&store->attrs, key->attr);
 	if (key->dso == folded)
 		return key->role != CELL_OF_CALLER;
 	if (*function_sum(summarizer, key) < (key->role == CELL_OF_CALLER ? least : least / RARE_FUNCTION_DIVISOR)) {
 		slice->stats.lacks_callers |= key->stack || key->role == CELL_OF_CALLER;
-		key->offset = *dso_sum(summarizer, key) < least ? UINT64_MAX : folded_offset(summarizer, key->dso);
+		key->offset = *dso_sum(summarizer, key) < least / RARE_GROUP_DIVISOR
+		                      ? UINT64_MAX
+		                      : folded_offset(summarizer, key->dso);
 		if (key->offset == UINT64_MAX) {
 			key->dso = folded;
 			key->offset = 0;
@@ -218,9 +221,9 @@ void summarize(struct store *store, size_t max_cells)
 	map_init(&summarizer.sums, sizeof(uint64_t), sizeof(struct sum));
 	map_init(&summarizer.folded, sizeof(const struct dso *), sizeof(struct folded_function));
 	task_groups_init(&summarizer.tasks, store);
-	for (uint64_t least = WHOLE / max_cells / 8 + 2; compact(store) > max_cells && least < 8 * WHOLE;
-	     least += least / 2) {
-		task_groups_merge(&summarizer.tasks, least, weigh, &summarizer);
+	for (uint64_t least = WHOLE / max_cells + 2;
+	     compact(store) > max_cells && least < WHOLE * 8 * RARE_FUNCTION_DIVISOR; least += least / 2) {
+		task_groups_merge(&summarizer.tasks, least / RARE_GROUP_DIVISOR + 1, weigh, &summarizer);
 		reduce_code(&summarizer, least);
 	}
 	task_groups_deinit(&summarizer.tasks);
