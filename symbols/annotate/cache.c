@@ -15,8 +15,12 @@
 #define PARSER_IDLE_NS (10 * SECOND)
 #define ENDED_PARSER_IDLE_NS (250 * MILLISECOND)
 
+/* With rations, a sample without its line is worth this much reading: 1% of the time that it stands for at 97 Hz. */
+#define CREDIT_OF_SAMPLE_NS (MILLISECOND / 10)
+
 enum {
-	MAX_IDLE_PARSERS = 8
+	MAX_IDLE_PARSERS = 8,
+	MAX_RATIONED_LINES = 65536 /* of a DSO */
 };
 
 struct cached_srcline {
@@ -37,6 +41,9 @@ struct dso_lines {
 	bool has_no_lines;
 	enum dso_error error;
 	uint64_t used_ns;
+	uint64_t started_ns; /* of `job`, if it needs a new parser; else 0 */
+	uint64_t cost_ns,
+		credit_ns; /* how long the last job with a new parser took, and what samples have earned since */
 	struct download download;
 };
 
@@ -50,6 +57,7 @@ struct annotation_cache {
 	struct workers *downloaders; /* separate, so that a silent server blocks no other job; NULL until needed */
 	struct map dsos;
 	struct listings listings;
+	bool is_rationed;
 	bool has_new_requests; /* since annotation_cache_submit */
 };
 
@@ -99,6 +107,7 @@ static void reset(struct annotation_cache *cache, struct dso_lines *lines, bool 
 	vector_deinit(&lines->wanted);
 	drop_parser(lines);
 	lines->has_no_lines = false;
+	lines->cost_ns = 0;
 	lines->is_outdated = lines->job;
 }
 
@@ -135,6 +144,20 @@ static const struct line_info *add_srcline(struct dso_lines *lines, uint64_t off
 	return &cached->info;
 }
 
+void annotation_cache_ration(struct annotation_cache *cache)
+{
+	cache->is_rationed = true;
+}
+
+void annotation_cache_note_samples(struct annotation_cache *cache, const struct dso *dso, uint64_t offset,
+                                   uint64_t samples)
+{
+	struct dso_lines *const lines = cache->is_rationed ? find_lines(cache, dso) : NULL;
+
+	if (lines && !map_find(&lines->srclines, &offset))
+		lines->credit_ns += samples * CREDIT_OF_SAMPLE_NS;
+}
+
 const struct line_info *annotation_cache_line(struct annotation_cache *cache, struct dso *dso,
                                               const struct sym_location *sym)
 {
@@ -155,7 +178,8 @@ const struct line_info *annotation_cache_line(struct annotation_cache *cache, st
 		return &none;
 
 	struct dso_lines *const lines = lines_of(cache, dso);
-	if (lines->has_no_lines)
+	if (lines->has_no_lines ||
+	    (cache->is_rationed && lines->credit_ns < lines->cost_ns && !map_find(&lines->srclines, &sym->offset)))
 		return &none;
 
 	const struct cached_srcline *const cached = map_insert(&lines->srclines, &sym->offset, &added);
@@ -257,6 +281,8 @@ static void finish_job(struct job *base)
 
 	lines->job = NULL;
 	lines->used_ns = now_ns();
+	lines->cost_ns = lines->started_ns ? lines->used_ns - lines->started_ns : lines->cost_ns;
+	lines->credit_ns = 0;
 	if (!lines->is_outdated) {
 		lines->parser = work->parser;
 		lines->has_no_lines = work->has_no_lines;
@@ -300,6 +326,7 @@ static void start_job(struct annotation_cache *cache, struct dso_lines *lines)
 	*job = (struct lines_job){ .job.type = &type, .cache = cache, .lines = lines, .work = work };
 	job->source = has_listing && function.file ? estrdup(function.file) : NULL;
 	vector_deinit(&lines->wanted);
+	lines->started_ns = lines->parser ? 0 : now_ns();
 	lines->parser = NULL;
 	lines->job = &job->work;
 	workers_submit(cache->workers, &job->job);
@@ -355,6 +382,9 @@ void annotation_cache_sweep(struct annotation_cache *cache)
 
 		if (!dso_is_marked(slot->dso))
 			forget(cache, slot->lines);
+		else if (cache->is_rationed && !slot->lines->job && slot->lines->srclines.count > MAX_RATIONED_LINES &&
+		         now_ns() - slot->lines->used_ns > PARSER_IDLE_NS)
+			reset(cache, slot->lines, false);
 	}
 }
 

@@ -63,3 +63,12 @@ void annotation_cache_sweep(struct annotation_cache *cache);
 
 /* Ends the parsers of lines that have not been used for a while. Call it several times a second. */
 void annotation_cache_release_parsers(struct annotation_cache *cache);
+
+/*
+ * For a run of months, in which each interval has a few new addresses, and each would have a debug file opened anew.
+ * After its first lines, a DSO gets more only when enough of the samples that the second function is told of lack
+ * theirs.
+ */
+void annotation_cache_ration(struct annotation_cache *cache);
+void annotation_cache_note_samples(struct annotation_cache *cache, const struct dso *dso, uint64_t offset,
+                                   uint64_t samples);

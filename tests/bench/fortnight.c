@@ -22,7 +22,7 @@ enum {
 	FULL_LOAD = MADE_UP_CPUS * MADE_UP_RATE * 10, /* samples in an interval */
 	DRAWS = FULL_LOAD / 10 * 7,
 	VARIANTS = 7,
-	MAX_FILES = 900, /* of a level, and of single intervals: */
+	MAX_FILES = 1900, /* of a level, and of single intervals: */
 	MAX_INTERVALS = 600
 };
 

@@ -9,7 +9,7 @@ from statistics import median
 from terminal import Terminal, build, head, line, started
 
 DAYS = 14
-SECONDS = 120
+SECONDS = 60
 
 
 def fortnight(ptop, scratch):
@@ -28,15 +28,15 @@ def fortnight(ptop, scratch):
     line("The first screen", f"{median(firsts):.2f}", f"{max(firsts):.2f}")
     with Terminal(ptop, "-i", folder) as terminal:
         terminal.watch(2)
-        for title, keys in (("`-`, from all to the last interval", "-" * 9), ("`+`, back to all", "+" * 9), ("`p`, and `+` around the spike", "p++++++"),
-                            ("`[` and `]`, by three days", "[[]"), ("`b`, and `]` with a baseline", "b]")):
+        for title, keys in (("`-`, from all to the last interval", "-" * 9), ("`+`, back to all", "+" * 9), ("`p`, and `+` around the spike", "p++++"),
+                            ("`[` and `]`", "[[]"), ("`b`, and `]` with a baseline", "b]")):
             seconds = [terminal.press(key, within=5)[1] for key in keys]
             line(title, f"{median(seconds):.2f}", f"{max(seconds):.2f}")
         print(f"\nPeak memory: {terminal.megabytes():.0f} MB")
 
 
 def recorder(ptop, scratch):
-    """Each CPU gets a copy of the workload."""
+    """Each CPU gets a copy of the workload. The first interval, for which files are read, does not count."""
     head(f"The recorder, over {SECONDS} s with all CPUs busy", "Workload", "Of one CPU", "Peak memory, MB", "KB an interval")
     script = Path(__file__).resolve().parent.parent / "workloads/script.py"
     for number, (title, workload) in enumerate((("3 hot functions", [build(scratch, "split"), 600]), ("10,000 hot functions", [build(scratch, "wide"), 600]),
@@ -45,5 +45,5 @@ def recorder(ptop, scratch):
         with contextlib.ExitStack() as stack:
             pids = [stack.enter_context(started(*workload)).pid for _ in os.sched_getaffinity(0)]
             terminal = stack.enter_context(Terminal(ptop, "--record", folder, "-p", ",".join(map(str, pids))))
-            cpu = terminal.cpu_ms_per_second(5, 5 + SECONDS)
+            cpu = terminal.cpu_ms_per_second(15, 15 + SECONDS)
             line(title, f"{cpu / 10:.2f}%", f"{terminal.megabytes():.0f}", f"{median(path.stat().st_size for path in folder.glob('*.gz')) / 1000:.0f}")

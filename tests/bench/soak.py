@@ -56,9 +56,10 @@ with tempfile.TemporaryDirectory() as folder:
                 screen.process.send_signal(signal.SIGTERM)  # ptop then ends its command
             statuses = [screen.process.wait(10) for screen in screens.values()]
 
+for name, peak in peaks.items():
+    print(f"ptop {name}: at most {peak:.1f} MB beside its rings, of {LIMIT_MB:.0f}")
 for name, seen in looks.items():
     descriptors = [count for _, count in seen]
-    print(f"ptop {name}: at most {peaks[name]:.1f} MB beside its rings, of {LIMIT_MB:.0f}")
     if peaks[name] > LIMIT_MB:
         sys.exit(f"ptop {name}: its memory is over the limit")
     if max(descriptors[LOOKS * 3 // 4:]) > SLACK * max(descriptors[:LOOKS * 3 // 4]):

@@ -294,6 +294,12 @@ struct archive *archive_create(const struct store *store, struct span window, ui
 	add_events(&archiver, event, is_whole_run);
 	add_program(&archiver);
 	vector_for_each(slice, &store->timeline.slices)
+		vector_for_each(cell, &slice->cells)
+			if (slice_is_in(slice, window) && cell_is_in_total(cell))
+				annotation_cache_note_samples(dso_cache_annotations(store->dsos),
+				                              dso_canonical(cell->key.dso), cell->key.offset,
+				                              cell->weight.samples);
+	vector_for_each(slice, &store->timeline.slices)
 		if (slice_is_in(slice, window))
 			add_slice(&archiver, slice);
 	add_task_labels(&archiver);
