@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "src/base/thread.h"
-#include "src/profile/profile.h"
 #include "src/recorder/pusher.h"
 #include "src/recorder/recorder.h"
 #include "src/recorder/wall_clock.h"
@@ -124,7 +123,6 @@ static bool record(struct record_loop *loop, int *status, struct error *error)
 {
 	const struct source *const source = loop->session.source;
 
-	annotation_cache_ration(dso_cache_annotations(source->profile->store.dsos));
 	loop->query = query_for_saving(&source->query);
 	loop->query.to_ns = source->interval_ns;
 	if ((loop->pusher &&

@@ -389,6 +389,8 @@ static bool start(struct source *source, const struct query *first, struct error
 		runtime_watch_follow(&live->watch, live->sampling.readers);
 	start_profile(live, first, grid, dsos);
 	timeline_begin_at(&live->profile.store.timeline, source->first_ns);
+	if (is_sampling && source->config.options->record.folder)
+		annotation_cache_ration(dso_cache_annotations(live->profile.store.dsos));
 	source->profile = &live->profile;
 	return is_sampling;
 }

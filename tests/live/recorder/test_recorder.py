@@ -47,7 +47,7 @@ def test_a_folder_has_functions_and_stacks_without_the_program_and_can_be_cut_by
 def test_code_that_gets_hot_later_has_its_lines(t):
     assert record(t, "-F", 3989, "--", t.build("phases"), 0.2, 1).wait() == 0
     rows = t.snapshot("-i", "history", "-s", "line", "--symbols", "spike")["rows"]
-    assert sum(row["percent"] for row in rows if row["line"] > 0) > 0
+    assert sum(row["percent"] for row in rows if row["line"] > 0) > sum(row["percent"] for row in rows) / 3
 
 
 def test_a_kill_at_any_moment_loses_no_finished_interval(t):
