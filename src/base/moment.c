@@ -88,8 +88,7 @@ static bool read_text(const char *text, uint64_t now, struct reading *reading)
 	return rest && !*rest;
 }
 
-/* Finds when local time was as the fields say, earliest first: never or twice where the clocks change, and else once.
- */
+/* Finds when local time was as the fields say, earliest first: once, but never or twice where clocks change. */
 static size_t find_local_times(struct tm fields, uint64_t times_ns[2])
 {
 	const time_t as_utc = timegm(&fields);

@@ -48,8 +48,7 @@ static bool choose_range(struct file_source *file, struct error *error)
 		if (!info->began_ns || info->began_is_guess)
 			return FAIL(error, ERROR_SYSTEM,
 			            "%s does not say when it was taken, so --from and --to cannot be used. perf record "
-			            "tells with -k "
-			            "CLOCK_MONOTONIC",
+			            "tells with -k CLOCK_MONOTONIC",
 			            loaded->name);
 		if (!loaded_source_find_range(
 			    options, loaded->name,

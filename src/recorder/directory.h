@@ -39,8 +39,7 @@ struct directory {
 	kept_file_vector files[LEVEL_COUNT]; /* in the order of their serial numbers */
 };
 
-/* Creates the folder if need be, and locks it. `path` is borrowed. Call directory_deinit whether or not this succeeds.
- */
+/* Creates the folder if need be, and locks it. `path` is borrowed. Call directory_deinit even after a failure. */
 MUST_CHECK bool directory_init(struct directory *directory, const char *path, struct error *error);
 void directory_deinit(struct directory *directory);
 
@@ -56,10 +55,8 @@ struct archive *directory_read(const struct directory *directory, const struct k
 
 void directory_remove(struct directory *directory, uint32_t level, size_t index);
 
-/* Opens the finest file that has the first of the intervals after this one, and none before. Returns -1 if there is
- * none. */
+/* Opens the finest file that has the first of the intervals after this one, and none before. Returns -1 for none. */
 int directory_open_after(struct directory *directory, uint64_t serial, struct kept_file *file);
 
-/* Opens a file of the recorder's own state for reading and writing, and creates it if need be. Returns -1 on failure.
- */
+/* Opens or creates a file of the recorder's own state, for reading and writing. Returns -1 on failure. */
 int directory_open_state(struct directory *directory, const char *name, struct error *error);

@@ -68,8 +68,7 @@ static bool is_stopping(const struct pusher *pusher)
 	return atomic_load(&pusher->deadline_ns) != NEVER;
 }
 
-/* Credentials and the URL can be mended, and the intervals are then still wanted. So only a fault of the body is final.
- */
+/* Only a fault of the body is final. Credentials and the URL can be mended, and the intervals are then wanted. */
 static bool is_final(int32_t status)
 {
 	enum {

@@ -1,5 +1,4 @@
-/* Removes the recorder's files that are too old, that a coarser level can stand in for, or that there is no room for.
- */
+/* Removes the recorder's files that are too old or have no room, and first those that a coarser level has too. */
 #pragma once
 
 #include "src/recorder/directory.h"

@@ -51,8 +51,7 @@ struct archive *folder_index_read(struct folder_index *index, const struct liste
 	return read_file(index, file, PPROF_ALL);
 }
 
-/* Files of one run, as from saving it twice, are numbered by their times. Other programs' files do not tell their run.
- */
+/* Files of one run, as from saving it twice, are numbered by their times. Other programs' files name no run. */
 static struct recorded_name name_of(const struct archive *archive, const char *path)
 {
 	const struct run_info *const info = &archive->info;

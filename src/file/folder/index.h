@@ -28,9 +28,8 @@ struct folder_index {
 	struct file_list list;
 	VECTOR(struct indexed_file) files; /* those that can be read, as far as is known */
 	VECTOR(const struct listed_file *) damaged;
-	struct map known; /* struct file_facts */
-	struct archive
-		*facts; /* has the events and metrics of all files, and the interval and sort event of the newest */
+	struct map known;      /* struct file_facts */
+	struct archive *facts; /* the events and metrics of all files; the interval and sort event of the newest */
 	struct span span;
 	size_t host_count;
 	bool is_stale, shows_progress;
@@ -40,9 +39,7 @@ struct folder_index {
 	for (const struct indexed_file *file = (index)->files.items;                                                   \
 	     file && file < (index)->files.items + (index)->files.count; file = (index)->files.items + file->end)
 
-/* Fails unless there is a file that can be read. `paths` is borrowed. Call folder_index_deinit whether or not this
- * succeeds.
- */
+/* Fails unless a file can be read. `paths` is borrowed. Call folder_index_deinit even after a failure. */
 MUST_CHECK bool folder_index_init(struct folder_index *index, const string_vector *paths, struct error *error);
 void folder_index_deinit(struct folder_index *index);
 
