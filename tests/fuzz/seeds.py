@@ -102,6 +102,8 @@ def recordings() -> Iterator[bytes]:
 
 def profiles(ptop: str) -> Iterator[bytes]:
     yield gzip.decompress((ROOT / "tests/fixtures/format-1.pb.gz").read_bytes())
+    for recorded in "folder-4/db1/1m/*", "folder-4/db1/*T030006*":  # with a history, and with a mark
+        yield gzip.decompress(next((ROOT / "tests/fixtures").glob(recorded)).read_bytes())
     for recording in list(recordings())[:8:2]:
         done = subprocess.run([ptop, "--no-config", "-i", "-", "--format", "pprof", "--metric", "mine=1/seconds"],
                               input=recording, capture_output=True, env={"HOME": "/nonexistent"})

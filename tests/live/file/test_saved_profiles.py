@@ -163,7 +163,7 @@ def test_a_bad_file_gets_its_reason(bench, make, cause):
 
 
 @pytest.mark.parametrize("status, cause, arguments", [
-    (1, "is a directory", ("-i", ".")),
+    (1, "a folder without saved profiles", ("-i", ".")),
     (2, "takes no other target", ("-i", SAVED, "-p", 1)),
     (2, "measured already", ("-i", SAVED, "-e", "cpu-clock")),
     (1, "does not have", ("-i", SAVED, "--metric", "ipc")),
