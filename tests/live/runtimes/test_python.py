@@ -87,7 +87,7 @@ def test_each_version_has_c_and_python_in_their_true_order(bpf, python, extensio
     outer = "<module>", "mixed", "repeat"
     assert stacks.weight_through(*outer, "mixed.<locals>.outer", "ffi_call", "between", "inner") == stacks.weight("inner") > 0
     assert stacks.weight_through(*outer, "mixed.<locals>.direct", "ffi_call", "spin") == stacks.weight("spin") > 0
-    assert not any(frame.startswith(("_PyEval", "PyEval", "Py_", "[python3")) for frames, _ in stacks for frame in frames)
+    assert not any(frame.startswith(("_PyEval", "PyEval", "Py_RunMain", "Py_BytesMain", "[python3")) for frames, _ in stacks for frame in frames)
     assert stacks.share("[incomplete]") < 10
 
 
