@@ -20,6 +20,9 @@ AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_DEFUN([PTOP_MISSING], [AC_MSG_ERROR([$1 is missing. Install $2, or let ./bootstrap do it.])])
 
+AC_CHECK_DECL([__GLIBC__], [],
+	[AC_MSG_ERROR([ptop needs glibc, for argp and obstacks. The programs that it profiles may use any C library.])],
+	[[#include <features.h>]])
 AC_SEARCH_LIBS([pthread_create], [pthread], [], [PTOP_MISSING([pthreads], [libc6-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
@@ -40,12 +43,12 @@ AC_DEFUN([PTOP_OPTIONAL], [
 	AS_IF([test "x$AS_TR_SH([with_$1])" = xyes && test "$$3" != yes], [AC_MSG_ERROR([--with-$1 needs $4.])])])
 
 PTOP_OPTIONAL([libiberty], [do not demangle C++ and Rust names], [demangling], [libiberty-dev],
-	[AC_CHECK_HEADER([libiberty/demangle.h],
+	[AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [has_demangle_h=yes; break], [], [[#define HAVE_DECL_BASENAME 1]])
+	AS_IF([test "x$has_demangle_h" = xyes],
 		[AC_CHECK_LIB([iberty], [rust_demangle_callback], [
 			demangling=yes
 			AC_SUBST([IBERTY_LIBS], [-liberty])
-			AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle names.])])],
-		[], [[#define HAVE_DECL_BASENAME 1]])])
+			AC_DEFINE([HAVE_LIBIBERTY], [1], [Define to demangle names.])])])])
 
 PTOP_OPTIONAL([jansson], [leave out --format json, and saved profiles], [json], [libjansson-dev],
 	[PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [

@@ -7,7 +7,11 @@
 
 #ifdef HAVE_LIBIBERTY
 
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 
 struct output {

@@ -31,17 +31,16 @@ static bool load(struct pfm *pfm)
 #undef FIND
 }
 
-/* Gets libpfm4's next PMU model from `*id` on. Returns false after the last. */
+/* Gets the next PMU model from `*id` on. Returns false after the last, which may be beyond this build's PFM_PMU_MAX. */
 static bool next_model(const struct pfm *pfm, int *id, pfm_pmu_info_t *model)
 {
-	for (; *id < PFM_PMU_MAX; ++*id) {
+	int status;
+
+	do {
 		*model = (pfm_pmu_info_t){ .size = sizeof(*model) };
-		if (pfm->get_pmu_info((pfm_pmu_t)*id, model) == PFM_SUCCESS) {
-			++*id;
-			return true;
-		}
-	}
-	return false;
+		status = pfm->get_pmu_info((pfm_pmu_t)(*id)++, model);
+	} while (status == PFM_ERR_NOTSUPP);
+	return status == PFM_SUCCESS;
 }
 
 static bool is_own_core(const pfm_pmu_info_t *model)
@@ -162,6 +161,20 @@ enum libpfm_answer libpfm_encode(const struct pmus *pmus, const char *name, stru
 	if (after_model && names_another_cpu(pfm, name, (size_t)(after_model - name)))
 		return status == PFM_ERR_NOTFOUND ? LIBPFM_OTHER_CPU : LIBPFM_MISUSED;
 	return status == PFM_ERR_NOTFOUND ? LIBPFM_UNKNOWN : LIBPFM_MISUSED;
+}
+
+/* On an Intel CPU that it does not know, libpfm4 has only the few events that all of them have. */
+bool libpfm_knows_cpu(void)
+{
+	pfm_pmu_info_t model;
+	struct pfm pfm[1];
+
+	if (!load(pfm) || pfm->initialize() != PFM_SUCCESS)
+		return false;
+	for (int id = 0; next_model(pfm, &id, &model);)
+		if (is_own_core(&model) && model.pmu != PFM_PMU_INTEL_X86_ARCH)
+			return true;
+	return false;
 }
 
 static void visit_event(const struct pfm *pfm, int index,

@@ -16,5 +16,7 @@ enum libpfm_answer {
 /* Sets the event's encodings, privilege levels and normalized name. With LIBPFM_MISUSED, `*reason` says why. */
 enum libpfm_answer libpfm_encode(const struct pmus *pmus, const char *name, struct event *event, const char **reason);
 
+bool libpfm_knows_cpu(void);
+
 /* Calls `visit` for each event of this machine's cores. `name` is valid only during the call. */
 void libpfm_for_each(void (*visit)(void *context, const char *name, const char *description), void *context);

@@ -263,9 +263,18 @@ static void refuse_name(const struct lookup *lookup)
 		return;
 	}
 	error_set(lookup->error, ERROR_USAGE, "there is no event '%s'", name);
-	if (text_starts_with(name, "trace=")) /* as in strace */
+	if (text_starts_with(name, "trace=")) { /* as in strace */
 		error_append(lookup->error, ". For system calls, use -s syscall, and narrow them with --filter");
-	else if (!suggest_event(lookup))
+		return;
+	}
+	if (suggest_event(lookup))
+		return;
+	if (lookup->pmus->core_count && strpbrk(name, "._") && !strpbrk(name, " \t;") && !libpfm_knows_cpu())
+		error_set(lookup->error, ERROR_SYSTEM,
+		          "cannot look up '%s': libpfm4 does not know this CPU. Install a newer libpfm4, or give the "
+		          "event's code, as in %s/event=0xNN/",
+		          name, lookup->pmus->cores[0]->name);
+	else
 		error_append(lookup->error, "%s",
 		             strpbrk(name, " \t;") ? ". Separate events with commas"
 		                                   : ". Try cpu-clock, or see them all with --list-events");

@@ -10,6 +10,9 @@
 #endif
 #ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
+#if CS_API_MAJOR < 6
+#define CS_ARCH_AARCH64 CS_ARCH_ARM64
+#endif
 #endif
 
 uint16_t disassemble_own_machine(void)
@@ -86,10 +89,11 @@ static void disassemble_x86(struct listing *listing, const uint8_t *bytes, bool 
 #endif
 
 #ifdef HAVE_CAPSTONE
-/* A target is the last operand, as in "tbz w0, #3, #0x1234". */
+/* A target is the last operand, as in "tbz w0, #3, #0x1234". Capstone 6 writes it without the #. */
 static void find_arm64_target(const cs_insn *decoded, struct instruction *instruction)
 {
-	const char *const name = decoded->mnemonic, *const last = strrchr(decoded->op_str, '#');
+	const char *const name = decoded->mnemonic, *const space = strrchr(decoded->op_str, ' ');
+	const char *const last = space ? space + 1 : decoded->op_str;
 
 	if (strcmp(name, "bl") == 0 || text_starts_with(name, "blr"))
 		instruction->flow = FLOW_CALL;
@@ -98,8 +102,8 @@ static void find_arm64_target(const cs_insn *decoded, struct instruction *instru
 	else if (text_starts_with(name, "b.") ||
 	         (strchr("ct", *name) && (!strcmp(name + 1, "bz") || !strcmp(name + 1, "bnz"))))
 		instruction->flow = FLOW_BRANCH;
-	if (instruction->flow && last)
-		instruction->target = strtoull(last + 1, NULL, 0);
+	if (instruction->flow) /* a register gives 0 */
+		instruction->target = strtoull(last + (*last == '#'), NULL, 0);
 }
 
 static void disassemble_arm64(struct listing *listing, const uint8_t *bytes)
@@ -107,7 +111,7 @@ static void disassemble_arm64(struct listing *listing, const uint8_t *bytes)
 	csh decoder;
 	char text[256];
 
-	if (cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &decoder) != CS_ERR_OK)
+	if (cs_open(CS_ARCH_AARCH64, CS_MODE_LITTLE_ENDIAN, &decoder) != CS_ERR_OK)
 		return;
 
 	cs_insn *const decoded = cs_malloc(decoder);

@@ -136,8 +136,8 @@ def test_the_highest_precision_is_found_for_each_type_of_core(t):
 def test_a_ratio_of_events_on_different_cores_is_unreliable(t):
     FakePmu(t, hybrid=True)
     snapshot = t.snapshot("-e", "stalled-cycles-backend,cycles", "--", "true")
-    assert "cpu_atom" in snapshot.notice("some-cores") and "backend-stalls" in snapshot.notice("unreliable")
-    assert not t.snapshot("-e", "cpu_atom/stalled-cycles-backend/", "--", "true").notice("unreliable")
+    assert "cpu_atom" in snapshot.notice("some-cores") and re.search("backend-stalls .* core", snapshot.notice("unreliable"))
+    assert " core" not in t.snapshot("-e", "cpu_atom/stalled-cycles-backend/", "--", "true").notice("unreliable")
 
 
 def test_uncore_events_are_rates_in_the_header(root):
@@ -203,3 +203,11 @@ def test_real_counters_take_turns(real_pmu):
     snapshot = real_pmu.snapshot("-e", events, "-F", 499, "--", real_pmu.build("split"), 3)
     totals = [event["total"] for event in snapshot["events"][:24]]
     assert all(0 < event["coverage"] < 0.9 for event in snapshot["events"][:24]) and max(totals) < 1.5 * min(totals)
+
+
+@pytest.mark.needs("x86-64")
+@pytest.mark.parametrize("model, status, cause", [("ix86arch", 1, "does not know this CPU"), ("skl", 2, "there is no event")])
+def test_a_name_is_not_called_wrong_on_a_cpu_that_libpfm4_does_not_know(bench, model, status, cause):
+    FakePmu(bench)
+    bench.env["LIBPFM_FORCE_PMU"] = model
+    bench.refuses(status, cause, "-b", "-e", "serialization.c01_ms_scb", "--", "true")
