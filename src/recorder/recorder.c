@@ -57,8 +57,8 @@ static struct archive *prepare(struct recorder *recorder, const struct archive *
 	if (!recorder->has_begun)
 		mark_start(recorder, archive->info.began_ns, booted_ns);
 	archive->info.history = archive_history(archive);
-	archive->info.history.marks = recorder->marks;
-	recorder->marks = (mark_vector){ 0 };
+	vector_append(&archive->info.history.marks, recorder->marks.items, recorder->marks.count);
+	recorder->marks.count = 0;
 	return summary_create(archive, MAX_CELLS_OF_INTERVAL);
 }
 
