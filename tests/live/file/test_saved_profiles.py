@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import CLOCK, FOREVER, PATIENCE, SOURCE, WORKLOADS, Snapshot, wait_for, words
+from harness import CLOCK, FOREVER, PATIENCE, SOURCE, WORKLOADS, Snapshot, go, wait_for, words
 from needs import needs
-from pprof_data import go
 
 FIXTURES = SOURCE / "tests/fixtures"
 SAVED = FIXTURES / "format-1.pb.gz"

@@ -11,9 +11,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from harness import FOREVER, wait_for
+from harness import FOREVER, go, wait_for
 from needs import needs
-from pprof_data import fields, go
+from pprof_data import fields
 from recording import intervals, record, stop, wait_for_more
 
 pytestmark = [pytest.mark.parallel, pytest.mark.built_with("protobuf-c"), pytest.mark.built_with("libcurl")]

@@ -67,6 +67,12 @@ def margin(percent, samples):
     return 500 * math.sqrt(percent / 100 * (1 - percent / 100) / samples) + 3
 
 
+def go(t, *arguments):
+    needs("go")
+    t.env.update(GOCACHE=str(t.programs / "go"), GOPROXY="off", GOTOOLCHAIN="local", GOFLAGS="-mod=mod")
+    return t.sh("go", *arguments).decode()
+
+
 class Snapshot(dict):
     def rows(self, **labels):
         return [row for row in self["rows"] if labels.items() <= row.items()]

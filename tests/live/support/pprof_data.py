@@ -1,7 +1,5 @@
-"""Makes up and reads protocol buffers, as pprof's files and simpleperf's tables have them, and runs Go's pprof."""
+"""Makes up and reads protocol buffers, as pprof's files and simpleperf's tables have them."""
 from collections import defaultdict
-
-from needs import needs
 
 
 def varint(value: int) -> bytes:
@@ -24,9 +22,3 @@ def fields(data: bytes) -> dict[int, list]:
         value = number(next(rest))
         values[key >> 3].append(bytes(next(rest) for _ in range(value)) if key & 7 == 2 else value)
     return values
-
-
-def go(t, *arguments):
-    needs("go")
-    t.env.update(GOCACHE=str(t.programs / "go"), GOPROXY="off", GOTOOLCHAIN="local", GOFLAGS="-mod=mod")
-    return t.sh("go", *arguments).decode()
