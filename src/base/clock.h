@@ -8,6 +8,9 @@
 
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
 #define NEVER UINT64_MAX
 
 static inline uint64_t timespec_ns(struct timespec time)

@@ -5,6 +5,8 @@
 
 #include "src/base/vector.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8; some editors start a file with it */
+
 /* Copies as much as fits and zeroes the rest of `to`, so that the array can be compared as bytes. */
 void text_copy(char *to, size_t size, const char *from);
 

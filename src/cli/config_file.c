@@ -7,7 +7,6 @@
 #include "src/base/text.h"
 
 #define MAX_BYTES (64 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
 #define NO_BREAK_SPACE "\xc2\xa0"
 

@@ -7,7 +7,6 @@
 #include "src/base/hash.h"
 #include "src/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_LINE_BYTES (4 * MIB)
 
 enum {

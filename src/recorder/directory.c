@@ -12,8 +12,6 @@
 #include "src/file/pprof/read.h"
 #include "src/report/pprof/write.h"
 
-#define MINUTE (60 * SECOND)
-#define DAY (1440 * MINUTE)
 #define BLOCK_BYTES (4 * KIB)
 #define ID_FORMAT "ptop recorder %08" PRIx64 "\n"
 

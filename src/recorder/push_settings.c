@@ -10,7 +10,6 @@
 #include "src/base/text.h"
 
 #define PREFIX "PTOP_PUSH_"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MAX_FILE_BYTES (64 * KIB)
 
 static const struct key {

@@ -14,8 +14,6 @@
 #include "src/recorder/retention.h"
 
 #define INTERVAL_NS (10 * SECOND)
-#define HOUR (3600 * SECOND)
-#define DAY (24 * HOUR)
 #define RECORDED_NS (600 * SECOND)
 
 enum {

@@ -4,10 +4,6 @@
 #include "src/base/text.h"
 #include "src/report/layout/time_of_day.h"
 
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
-
 static const uint64_t round_lengths_ns[] = { SECOND,   10 * SECOND, MINUTE,  5 * MINUTE, 15 * MINUTE, HOUR,
 	                                     6 * HOUR, DAY,         3 * DAY, 7 * DAY,    28 * DAY };
 

@@ -5,8 +5,6 @@
 #include "src/base/moment.h"
 
 #define NOW (UINT64_C(1798452000) * SECOND) /* 2026-12-28 11:00:00 +0100 */
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
 
 static uint64_t parse_after(const char *text, uint64_t after_ns)
 {

@@ -15,8 +15,6 @@
 #include "tests/unit/recorder/made_up_interval.h"
 
 #define MIDNIGHT (UINT64_C(1798416000) * SECOND)
-#define MINUTE (60 * SECOND)
-#define DAY (1440 * MINUTE)
 #define INTERVAL (30 * SECOND)
 
 enum {
