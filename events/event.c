@@ -176,7 +176,10 @@ struct event event_of_branches(void)
 
 bool event_may_have_addresses(const struct event *event)
 {
-	return is_software(event, PERF_COUNT_SW_PAGE_FAULTS) || is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+	const struct pmu *const pmu = event->encodings->pmu;
+
+	return (pmu && pmu->name && strcmp(pmu->name, "ibs_op") == 0) ||
+	       is_software(event, PERF_COUNT_SW_PAGE_FAULTS) || is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
 	       is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ) || event->encodings->type == PERF_TYPE_BREAKPOINT ||
 	       (!event_is_software(event) && !event->counts_only && event->encodings->precision &&
 	        !(event->generic && event->generic->type == PERF_TYPE_HARDWARE &&
@@ -245,6 +248,16 @@ const struct encoding *event_encoding_on(const struct event *event, const struct
 			return encoding;
 	}
 	return NULL;
+}
+
+bool event_is_led_by(const struct event *event, const struct event *leader)
+{
+	event_for_each_encoding(own, event)
+		event_for_each_encoding(other, leader)
+			if (own->leader && !own->absent && !other->absent && other->type == own->type &&
+			    other->config[0] == own->leader)
+				return true;
+	return false;
 }
 
 uint32_t event_partial_cores(const struct event *event)

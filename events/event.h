@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "events/cpu_vendor.h"
+#include "events/cpu_model.h"
 #include "events/generic.h"
 #include "events/pmus.h"
 
@@ -54,8 +54,9 @@ struct encoding {
 	/* These are set by probe_event. */
 	bool absent;
 	bool untyped;      /* the kernel takes no PMU type in a generic config, and picks the PMU by CPU */
-	bool avoids_guest; /* the PMU cannot count while a guest runs, and requires exclude_guest */
+	bool avoids_guest; /* exclude_guest is set unasked, as the PMU requires it or guests need the PMU */
 	uint32_t precision;
+	uint64_t leader; /* the code of the event that must lead this one's group, or 0 */
 };
 
 /* How call stacks are collected. */
@@ -79,7 +80,8 @@ enum sample_attr_kind {
 enum event_role {
 	ROLE_ASKED,
 	ROLE_FOR_METRIC,
-	ROLE_COMPANION
+	ROLE_COMPANION,
+	ROLE_AUXILIARY /* for top-down analysis, or to lead a group; it has no column of its own */
 };
 
 struct event {
@@ -105,8 +107,9 @@ struct event {
 	uint32_t group;
 	struct rate asked_rate;
 	enum cpu_vendor vendor; /* the vendor of the CPU that counts the event */
-	double busy_rate;       /* occurrences per second in a spinning thread; only for a tuned period */
+	double busy_rate;       /* occurrences per second in a busy thread; only for a tuned period */
 	bool counts_only;       /* the event can be counted but not sampled */
+	bool follows_threads;   /* it only counts, and does so on the target's threads even if whole CPUs are sampled */
 	bool samples_idle;      /* a clock event also samples the idle task, to see its interrupts */
 	struct call_graph stacks;
 	bool copies_top; /* without stacks, samples have the registers and the top of the stack, for a runtime's
@@ -242,6 +245,9 @@ bool event_needs_kernel(const struct event *event);
  * NULL unless the CPU is hybrid.
  */
 const struct encoding *event_encoding_on(const struct event *event, const struct pmu *core);
+
+/* Returns whether `leader` is the event that must lead the group of `event`. */
+bool event_is_led_by(const struct event *event, const struct event *leader);
 
 /* Returns the core types that count the event, as a mask by core_index, or 0 if all core types count it. */
 uint32_t event_partial_cores(const struct event *event);

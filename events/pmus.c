@@ -53,12 +53,30 @@ static void add_pmu(struct pmus *pmus, const char *root, const char *name)
 	add_box(pmus, family, kind, path, (uint32_t)type);
 }
 
+static void identify_core(struct pmu *pmu, const char *sysfs, bool has_smt)
+{
+	id_vector cpus = { 0 };
+
+	pmu_box_cpus(pmu->boxes.items, &cpus);
+	pmu->cpu = cpu_model_of(sysfs, cpus.count ? cpus.items[0] : 0);
+	pmu->topdown = topdown_model_find(pmu->cpu.id, pmu->name, has_smt);
+	vector_deinit(&cpus);
+}
+
+static bool is_mediated_by(const char *sysfs, const char *module)
+{
+	AUTO_FREE char *setting = file_read("%s/module/%s/parameters/enable_mediated_pmu", sysfs, module);
+
+	return setting && *setting == 'Y';
+}
+
 void pmus_load(struct pmus *pmus, const char *sysfs)
 {
 	AUTO_FREE char *root = easprintf("%s/bus/event_source/devices", sysfs);
 	string_vector names = { 0 };
 
-	*pmus = (struct pmus){ 0 };
+	*pmus = (struct pmus){ .has_smt = file_read_number(0, "%s/devices/system/cpu/smt/active", sysfs),
+		               .is_mediated = is_mediated_by(sysfs, "kvm_intel") || is_mediated_by(sysfs, "kvm_amd") };
 	file_list_names(&names, "%s", root);
 	vector_for_each(name, &names)
 		add_pmu(pmus, root, *name);
@@ -71,6 +89,7 @@ void pmus_load(struct pmus *pmus, const char *sysfs)
 			continue;
 		pmu->core_index = (uint32_t)pmus->core_count;
 		pmus->cores[pmus->core_count++] = pmu;
+		identify_core(pmu, sysfs, pmus->has_smt);
 	}
 	vector_for_each(pmu, &pmus->all)
 		pmu->core_types = (uint32_t)pmus->core_count;
@@ -142,6 +161,13 @@ char *pmu_read_alias(const struct pmu *pmu, const char *alias, const char *suffi
 	AUTO_FREE char *text = file_read("%s/events/%s%s", pmu->boxes.items->path, alias, suffix);
 
 	return text ? estrdup(text_trim(text)) : NULL;
+}
+
+uint64_t pmu_read_number(const struct pmu *pmu, const char *file)
+{
+	AUTO_FREE char *text = file_read("%s/%s", pmu->boxes.items->path, file);
+
+	return text ? strtoull(text, NULL, 0) : 0;
 }
 
 /* Reads a format file, such as "config:0-7,32-35". Returns false if it is malformed or names a word beyond config2. */

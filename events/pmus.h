@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "events/cpu_model.h"
+#include "events/topdown_models.h"
 #include "src/base/error.h"
 #include "src/base/vector.h"
 
@@ -31,12 +33,18 @@ struct pmu {
 	VECTOR(struct pmu_box) boxes;
 	bool is_numbered;                /* the PMU is one member of such a family */
 	uint32_t core_index, core_types; /* a core PMU's index in pmus.cores, and the number of core PMUs */
+
+	/* These are only for a core PMU. */
+	struct cpu_model cpu;
+	const struct topdown_model *topdown; /* NULL for an unknown CPU */
 };
 
 struct pmus {
 	VECTOR(struct pmu) all;
 	const struct pmu *cores[MAX_CORE_TYPES];
 	size_t core_count;
+	bool has_smt;
+	bool is_mediated; /* KVM lends the core PMU to guests, which then start only if no event would count them */
 
 	/* Tries an event, so that no message suggests one that the kernel refuses. With NULL, any event may be
 	 * suggested. */
@@ -68,6 +76,9 @@ void pmu_list_aliases(const struct pmu *pmu, string_vector *names);
 
 /* Returns the text of the file events/ALIAS, with a suffix such as ".unit" or "", or NULL. The caller frees it. */
 char *pmu_read_alias(const struct pmu *pmu, const char *alias, const char *suffix);
+
+/* Returns the number in one of the PMU's files, such as caps/slots, or 0 if there is none. */
+uint64_t pmu_read_number(const struct pmu *pmu, const char *file);
 
 /* Stores `value` in the config bits that `format` selects. `format` must be spelled as pmu_list_formats spells it. */
 MUST_CHECK bool pmu_set_format(const struct pmu *pmu, const char *format, uint64_t value, uint64_t config[PMU_CONFIGS],

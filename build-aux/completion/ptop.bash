@@ -66,6 +66,7 @@ _ptop_values()
 	KEYS | FORMAT | FILTER) _ptop_choices "$option" ;;
 	MODE) printf '%s\n' fp dwarf none ;;
 	SYNTAX) printf '%s\n' att intel ;;
+	LEVEL) printf '%s\n' 1 2 ;;
 	HZ) echo max ;;
 	SECONDS) [[ $option != --w* ]] || echo all ;;
 	USER) compgen -u ;;

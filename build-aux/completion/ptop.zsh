@@ -77,6 +77,7 @@ _ptop_value() {
 	KEYS:* | FORMAT:* | FILTER:*) _ptop_choices $option ;;
 	MODE:*) reply=(fp dwarf none) ;;
 	SYNTAX:*) reply=(att intel) ;;
+	LEVEL:*) reply=(1 2) ;;
 	HZ:*) reply=(max) ;;
 	*:--window) reply=(all) ;;
 	CPUS:*) reply=(/sys/devices/system/cpu/cpu<->(N:t:s/cpu//)) ;;

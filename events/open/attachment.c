@@ -25,6 +25,7 @@ static int add_counter(struct attachment *attachment, const struct attachment_co
 
 	request->tid = attachment->tid;
 	request->origin = config->origin;
+	request->is_on_any_cpu = attachment->only_counts;
 
 	/* The tracking event is always inherited: a new thread can map code that a sampled thread runs. */
 	attr->inherit = attachment->tid >= 0 && (tracks || config->inherit);
@@ -171,7 +172,8 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 	vector_for_each(event, &config->events) {
 		const struct encoding *const encoding = event_encoding_on(event, slot->core);
 
-		if (!encoding || (event_computed(event) && event != events_first_wait(&config->events)))
+		if (!encoding || (event_computed(event) && event != events_first_wait(&config->events)) ||
+		    (attachment->only_counts ? !event->follows_threads : event->follows_threads && attachment->tid < 0))
 			continue;
 
 		struct counter_request request = {
@@ -195,9 +197,12 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 		if (event_is_tuned(event))
 			request.attr.sample_period = config->tunings[event->id].period;
 
+		/* On a hybrid CPU, a counter on any CPU would take the thread's time on other cores for multiplexing.
+		 */
 		const struct counter counter = { .event = (uint16_t)event->id,
 			                         .cpu = (uint16_t)slot->ring->cpu,
-			                         .is_multiplexed = is_multiplexed(&config->events, event) };
+			                         .is_multiplexed = is_multiplexed(&config->events, event) &&
+			                                           !(attachment->only_counts && slot->core) };
 		const size_t first = attachment->counters.count;
 		const int code = event_is_clock(event) && !event->counts_only
 		                         ? add_clocks(attachment, config, counter, request, event->group)
@@ -213,12 +218,31 @@ static int add_event_counters(struct attachment *attachment, const struct attach
 	return 0;
 }
 
+/* Opens one counter of each event for each type of core. */
+static int add_thread_counters(struct attachment *attachment, const struct attachment_config *config)
+{
+	uint32_t done = 0;
+	int code = 0;
+
+	vector_for_each(slot, &config->cpu_slots) {
+		const uint32_t type = BIT(slot->core ? slot->core->core_index : MAX_CORE_TYPES);
+
+		code = code || done & type ? code : add_event_counters(attachment, config, slot, -1);
+		done |= type;
+	}
+	return code;
+}
+
 int attachment_open(struct attachment *attachment, const struct attachment_config *config, int32_t tid, int cgroup_fd,
                     enum attach_mode mode)
 {
 	int code = 0;
 
-	*attachment = (struct attachment){ .tid = tid, .mode = mode };
+	*attachment = (struct attachment){ .tid = tid,
+		                           .mode = mode == ATTACH_COUNT_FROM_EXEC ? ATTACH_FROM_EXEC : mode,
+		                           .only_counts = mode >= ATTACH_COUNT };
+	if (attachment->only_counts)
+		return add_thread_counters(attachment, config);
 	for (const struct cpu_slot *slot = config->cpu_slots.items;
 	     !code && slot < config->cpu_slots.items + config->cpu_slots.count; slot++) {
 		struct counter_request request = { .attr = attr_for_tracking(config->features),
@@ -320,20 +344,24 @@ void attachment_read(struct attachment *attachment, struct readings *readings)
 		struct reading reading = counter_read(counter);
 		if (!counter->is_multiplexed)
 			reading.enabled_ns = reading.running_ns = 0;
-		else if (attachment->tid >= 0)
+		else if (attachment->tid >= 0 && !attachment->only_counts)
 			reading.enabled_ns = MIN(reading.enabled_ns, on_cpu_ns);
 		readings_add(readings, counter->cpu, counter->event, &reading);
 		readings->partial_periods[counter->event] += MIN(reading.count, counter->period);
 	}
 }
 
-/* A counter reports POLLHUP once its thread and all threads that inherited it have exited. */
+/*
+ * A counter reports POLLHUP once its thread and all threads that inherited it have exited. One without a ring always
+ * does, so those stay open.
+ */
 bool attachment_has_ended(const struct attachment *attachment)
 {
 	struct pollfd first = { .fd = attachment->counters.items[0].fd };
 
 	/* Poll only after the thread has exited: polling a live counter would take a wake-up from the ring's reader. */
-	return attachment->tid >= 0 && kill(attachment->tid, 0) && errno == ESRCH && poll(&first, 1, 0) > 0;
+	return attachment->tid >= 0 && !attachment->only_counts && kill(attachment->tid, 0) && errno == ESRCH &&
+	       poll(&first, 1, 0) > 0;
 }
 
 /*

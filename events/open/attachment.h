@@ -13,6 +13,8 @@ enum attach_mode {
 	ATTACH_SAMPLE,
 	ATTACH_FROM_EXEC,  /* sampling starts when the thread calls exec */
 	ATTACH_TRACK_ONLY, /* a sibling of a target thread: its mappings are needed, but not its samples */
+	ATTACH_COUNT,      /* only the events with `follows_threads`, beside counters on whole CPUs */
+	ATTACH_COUNT_FROM_EXEC
 };
 
 /* An online CPU. */
@@ -40,6 +42,7 @@ struct attachment {
 	int32_t tid; /* -1 for whole CPUs */
 	enum attach_mode mode;
 	VECTOR(struct counter) counters; /* grouped by CPU, each group starting with its tracking event */
+	bool only_counts;                /* as ATTACH_COUNT; there is then no tracking event */
 	const struct event *refused;     /* after a failure: the event that did not open, or NULL */
 };
 

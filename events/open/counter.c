@@ -21,7 +21,8 @@ int counter_open(struct counter *counter, struct counter_request *request)
 	const bool in_cgroup = request->cgroup_fd >= 0;
 
 	counter->is_leader = request->leader_fd < 0;
-	counter->fd = perf_open(attr, in_cgroup ? request->cgroup_fd : request->tid, counter->cpu, request->leader_fd,
+	counter->fd = perf_open(attr, in_cgroup ? request->cgroup_fd : request->tid,
+	                        request->is_on_any_cpu ? -1 : counter->cpu, request->leader_fd,
 	                        in_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 	if (counter->fd < 0)
 		return errno;

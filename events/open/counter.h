@@ -37,6 +37,7 @@ struct counter {
 struct counter_request {
 	struct perf_event_attr attr;
 	int32_t tid;              /* -1 for a whole CPU */
+	bool is_on_any_cpu;       /* the counter's `cpu` only says where its readings go */
 	int cgroup_fd, leader_fd; /* -1 for none */
 	const char *filter;       /* NULL or empty for none */
 	struct cpu_ring *ring;    /* the ring to write to; NULL if the counter only counts */

@@ -13,6 +13,8 @@ struct counters {
 	size_t descriptors, descriptors_of_earlier;
 	uint64_t first_periods[MAX_EVENTS]; /* the tuned periods at opening, which inherited counters may still have */
 	uint64_t tuned_ns;
+	size_t counted_threads;
+	bool is_on_cpus, lacks_threads;
 };
 
 /* Keeps a newly opened attachment, or closes it if `code` is an errno or it has no counters. Returns `code`. */
@@ -139,6 +141,7 @@ bool counters_attach_cpus(struct counters *counters, int cgroup_fd, struct error
 {
 	struct attachment attachment;
 
+	counters->is_on_cpus = true;
 	counters->config.clocks = cgroup_fd < 0 ? affordable_clocks(counters) : 1;
 
 	const int code = attach(counters, &attachment, -1, cgroup_fd, ATTACH_SAMPLE);
@@ -154,6 +157,38 @@ int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_m
 	struct attachment attachment;
 
 	return attach(counters, &attachment, tid, -1, mode);
+}
+
+bool counters_need_threads(const struct counters *counters)
+{
+	vector_for_each(event, &counters->config.events)
+		if (event->follows_threads)
+			return counters->is_on_cpus && !counters->lacks_threads;
+	return false;
+}
+
+void counters_count_thread(struct counters *counters, int32_t tid, bool from_exec)
+{
+	if (!counters_need_threads(counters))
+		return;
+
+	const int code =
+		++counters->counted_threads > MAX_COUNTED_THREADS
+			? EMFILE
+			: counters_attach_thread(counters, tid, from_exec ? ATTACH_COUNT_FROM_EXEC : ATTACH_COUNT);
+	counters->lacks_threads = code && code != ESRCH;
+	for (size_t i = counters->attachments.count; counters->lacks_threads && i--;) {
+		if (!counters->attachments.items[i].only_counts)
+			continue;
+		counters->descriptors -= counters->attachments.items[i].counters.count;
+		attachment_deinit(&counters->attachments.items[i]);
+		vector_splice(&counters->attachments, i, 1, NULL, 0);
+	}
+}
+
+bool counters_lack_threads(const struct counters *counters)
+{
+	return counters->lacks_threads;
 }
 
 size_t counters_descriptors(const struct counters *counters, size_t more_threads)
@@ -264,8 +299,7 @@ bool counters_tune(struct counters *counters)
 		TOLERATED_FACTOR = 6
 	};
 	const uint64_t now = now_ns(), elapsed_ns = now - counters->tuned_ns;
-	const bool are_inherited = counters->config.inherit && counters->attachments.count &&
-	                           counters->attachments.items[counters->attachments.count - 1].tid >= 0;
+	const bool are_inherited = counters->config.inherit && !counters->is_on_cpus;
 	double rates[MAX_EVENTS] = { 0 };
 	bool are_far_off = false;
 

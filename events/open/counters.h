@@ -7,6 +7,10 @@
 
 #include "events/open/attachment.h"
 
+enum {
+	MAX_COUNTED_THREADS = 128
+};
+
 struct counters;
 
 struct counters_config {
@@ -34,6 +38,16 @@ MUST_CHECK bool counters_attach_cpus(struct counters *counters, int cgroup_fd, s
  * of the thread stays open.
  */
 MUST_CHECK int counters_attach_thread(struct counters *counters, int32_t tid, enum attach_mode mode);
+
+/* Whether counters on whole CPUs leave some events to counters_count_thread. */
+bool counters_need_threads(const struct counters *counters);
+
+/*
+ * Counts the events with `follows_threads` in one thread. If that fails, or past MAX_COUNTED_THREADS, they are closed
+ * for all threads, and counters_lack_threads says so.
+ */
+void counters_count_thread(struct counters *counters, int32_t tid, bool from_exec);
+bool counters_lack_threads(const struct counters *counters);
 
 /* Returns an upper bound on the open descriptors after `more_threads` more threads are attached. */
 size_t counters_descriptors(const struct counters *counters, size_t more_threads);

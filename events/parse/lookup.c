@@ -267,6 +267,13 @@ static void refuse_name(const struct lookup *lookup)
 		error_append(lookup->error, ". For system calls, use -s syscall, and narrow them with --filter");
 		return;
 	}
+	if (strncasecmp(name, "mem-", strlen("mem-")) == 0 && pmus_find(lookup->pmus, "ibs_op")) {
+		error_set(lookup->error, ERROR_SYSTEM,
+		          "AMD's CPUs have no event '%s'. Use -e ibs_op//, which samples all operations, with the "
+		          "addresses of loads and stores",
+		          name);
+		return;
+	}
 	if (suggest_event(lookup))
 		return;
 	if (lookup->pmus->core_count && strpbrk(name, "._") && !strpbrk(name, " \t;") && !libpfm_knows_cpu())

@@ -154,7 +154,7 @@ static bool apply_term(struct encoder *encoder, const struct term *term, char wr
 	const char *name = NULL;
 	const struct generic_event *const generic = is_alone ? generic_find(term->key, &name) : NULL;
 	char alias[EVENT_NAME_SIZE];
-	uint64_t code;
+	uint64_t code = 0;
 
 	encoder->spec->fault = term->key;
 	encoder->event->generic = generic && generic->type != PERF_TYPE_SOFTWARE ? generic : NULL;
@@ -178,9 +178,11 @@ static bool apply_term(struct encoder *encoder, const struct term *term, char wr
 	            term->value ? term->value : "");
 	for (char *letter = written + start; *letter; letter++)
 		*letter = (char)tolower((unsigned char)*letter);
-	if (term->value || text_find(&encoder->formats, term->key) || !terms_read_raw(term->key, &code))
+
+	const struct topdown_event *const known = topdown_model_event(encoder->pmu->topdown, term->key);
+	if (term->value || text_find(&encoder->formats, term->key) || !(known || terms_read_raw(term->key, &code)))
 		return set_bits(encoder, term);
-	encoder->encoding->config[0] = code;
+	encoder->encoding->config[0] = known ? known->code | encoder->encoding->config[0] : code;
 	return true;
 }
 

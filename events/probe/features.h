@@ -6,7 +6,7 @@
 
 #include <linux/perf_event.h>
 
-#include "events/cpu_vendor.h"
+#include "events/cpu_model.h"
 #include "src/base/error.h"
 
 enum feature {

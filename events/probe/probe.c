@@ -7,6 +7,7 @@
 
 #include "events/probe/attr.h"
 #include "src/base/clock.h"
+#include "src/base/cpus.h"
 #include "src/base/text.h"
 
 /* Returns a CPU that has the PMU, or -1 while all such CPUs are offline. */
@@ -27,11 +28,25 @@ static int open_on(struct perf_event_attr *attr, int32_t cpu, int leader_fd, con
 	return cpu < 0 ? -1 : perf_open(attr, features->has[FEATURE_CPU_WIDE] ? -1 : 0, cpu, leader_fd, 0);
 }
 
+/* Opens the event that must lead the group of this one. */
+static int open_leader(const struct event *event, const struct encoding *encoding, const struct features *features)
+{
+	const struct event leader = { .modifiers.levels = event->modifiers.levels, .counts_only = true };
+	const struct encoding leading = { .type = encoding->type,
+		                          .config = { encoding->leader },
+		                          .avoids_guest = encoding->avoids_guest };
+	struct perf_event_attr attr = attr_for_event(&leader, &leading, features);
+
+	return open_on(&attr, cpu_for(encoding->pmu), -1, features);
+}
+
 /* The try_ functions open the event and return 0 or the errno. A filter that the kernel refuses gives EILSEQ. */
 static int try_open(const struct event *event, const struct encoding *encoding, const struct features *features)
 {
 	struct perf_event_attr attr = attr_for_event(event, encoding, features);
-	AUTO_CLOSE int fd = open_on(&attr, cpu_for(encoding->pmu), -1, features);
+	AUTO_CLOSE int leader_fd = encoding->leader ? open_leader(event, encoding, features) : -1;
+	AUTO_CLOSE int fd =
+		encoding->leader && leader_fd < 0 ? -1 : open_on(&attr, cpu_for(encoding->pmu), leader_fd, features);
 
 	if (fd < 0)
 		return errno;
@@ -59,7 +74,7 @@ static int try_encoding(const struct event *event, struct encoding *encoding, co
 		code = try_open(event, &other, features);
 	}
 	if (means_unsupported(code) && !(event->modifiers.levels & LEVEL_GUEST)) {
-		other.avoids_guest = true;
+		other.avoids_guest = !other.avoids_guest;
 		code = try_open(event, &other, features) ? code : 0;
 	}
 	if (!code)
@@ -198,6 +213,13 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	clamp_rate(event);
 	event->vendor = features->vendor;
 	event->counts_only = event_is_uncore(event);
+	event_for_each_encoding(encoding, event) {
+		if (event->vendor == VENDOR_INTEL && event_is_on_core(event) && !event->generic &&
+		    slots_code_is_member(encoding->config[0])) {
+			encoding->leader = SLOTS_CODE;
+			event->counts_only = true;
+		}
+	}
 
 	/* Closing a tracepoint takes the kernel tens of milliseconds, and one that tracefs lists is known to exist. */
 	if (*event->tracepoint && !*event->filter && !event->modifiers.precision && features->has[FEATURE_CPU_WIDE])
@@ -213,12 +235,43 @@ bool probe_event(struct event *event, const struct features *features, struct er
 	return code ? explain_failure(event, code, features, error) : check_precision(event, error);
 }
 
-bool probe_again(const struct event *event, const struct features *features)
+/* From Golden Cove on, the kernel refuses the data source of loads unless mem-loads-aux leads their group. */
+bool probe_again(struct event *event, const struct features *features)
 {
-	event_for_each_encoding(encoding, event)
-		if (!encoding->absent && (errno = try_open(event, encoding, features)))
+	const uint64_t mem_loads_aux = 0x8203;
+	struct event again = *event;
+
+	event_for_each_encoding(encoding, &again) {
+		int code = encoding->absent ? 0 : try_open(&again, encoding, features);
+
+		if (code == ENODATA) {
+			encoding->leader = mem_loads_aux;
+			code = try_open(&again, encoding, features);
+		}
+		if ((errno = code))
 			return false;
+	}
+	*event = again;
 	return true;
+}
+
+/* Moves this thread to one of the CPUs of the core type that it may run on. Returns that CPU, or -1. */
+static int32_t move_to(const struct pmu *core)
+{
+	id_vector cpus = { 0 };
+	int32_t reached = -1;
+
+	if (!core || !pmu_box_cpus(core->boxes.items, &cpus) || id_vector_has(&cpus, sched_getcpu()))
+		vector_splice(&cpus, 0, 0, &(int32_t){ MAX(sched_getcpu(), 0) }, 1);
+	vector_for_each(cpu, &cpus) {
+		cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = { 0 };
+
+		CPU_SET_S((size_t)*cpu, sizeof(only), only);
+		if (reached < 0 && sched_setaffinity(0, sizeof(only), only) == 0)
+			reached = *cpu;
+	}
+	vector_deinit(&cpus);
+	return reached;
 }
 
 /*
@@ -226,10 +279,9 @@ bool probe_again(const struct event *event, const struct features *features)
  * NMI watchdog may hold a counter permanently. So the group is opened pinned: it then takes priority over multiplexed
  * events, and reads as empty if it still does not fit.
  */
-static bool fits_on(const struct pmu *core, const event_vector *events, uint64_t members,
-                    const struct features *features)
+static bool fits_on_cpu(const struct pmu *core, int32_t cpu, const event_vector *events, uint64_t members,
+                        const struct features *features)
 {
-	const int32_t cpu = cpu_for(core);
 	int fds[MAX_EVENTS];
 	size_t count = 0;
 	uint64_t reading[4];
@@ -250,6 +302,20 @@ static bool fits_on(const struct pmu *core, const event_vector *events, uint64_t
 		fits = ioctl(fds[0], PERF_EVENT_IOC_ENABLE, 0) == 0 && read(fds[0], reading, sizeof(reading)) > 0;
 	for (size_t i = 0; i < count; i++)
 		close_fd(&fds[i]);
+	return fits;
+}
+
+/* Without the right to sample whole CPUs, the group follows this thread, and runs only while that is on its CPU. */
+static bool fits_on(const struct pmu *core, const event_vector *events, uint64_t members,
+                    const struct features *features)
+{
+	cpu_set_t before[MAX_CPUS / CPU_SETSIZE];
+	const int32_t reached =
+		features->has[FEATURE_CPU_WIDE] || sched_getaffinity(0, sizeof(before), before) ? -1 : move_to(core);
+	const bool fits = fits_on_cpu(core, reached >= 0 ? reached : cpu_for(core), events, members, features);
+
+	if (reached >= 0)
+		sched_setaffinity(0, sizeof(before), before);
 	return fits;
 }
 
@@ -316,7 +382,7 @@ void probe_add_notices(const event_vector *events, notice_vector *notices)
 	vector_for_each(event, events) {
 		if (event_partial_cores(event) && !event->only_on)
 			add_partial_cores_notice(event, notices);
-		if (event->counts_only)
+		if (event->counts_only && event->role != ROLE_AUXILIARY)
 			text_append(counted, sizeof(counted), "%s%s", count++ ? ", " : "", event->name);
 	}
 	if (*counted)

@@ -16,7 +16,7 @@ MUST_CHECK bool probe_event(struct event *event, const struct features *features
 uint64_t probe_max_frequency(void);
 
 /* Returns whether a probed event still opens after sample fields were added to it. If not, errno says why. */
-bool probe_again(const struct event *event, const struct features *features);
+bool probe_again(struct event *event, const struct features *features);
 
 /* Returns whether the probed events in the mask `members` can all have a counter at the same time. */
 bool probe_group(const event_vector *events, uint64_t members, const struct features *features);

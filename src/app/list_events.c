@@ -74,16 +74,19 @@ bool list_events_run(const struct options *options, struct error *error)
 {
 	struct features features;
 	struct pattern pattern;
-	const struct evlist evlist = { .config = { .pmus = options->pmus, .features = &features },
-		                       .metrics = options->metrics };
 	const bool ok =
 		pattern_init_ignoring_case(&pattern, options->list_pattern ? options->list_pattern : "", error) &&
 		features_probe(&features, error);
 
 	if (ok) {
-		struct choices *const choices = evlist_choices(&evlist);
+		struct evlist evlist;
 
+		evlist_init_empty(&evlist, &(struct evlist_config){ .pmus = options->pmus, .features = &features },
+		                  &options->metrics);
+
+		struct choices *const choices = evlist_choices(&evlist);
 		write_choices(choices, &pattern);
+		evlist_deinit(&evlist);
 		choices_destroy(choices);
 	}
 	pattern_deinit(&pattern);

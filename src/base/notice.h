@@ -35,6 +35,8 @@
 	X(NOTICE_UNSAMPLED, "unsampled")                                                                               \
 	X(NOTICE_RATE_CLAMPED, "rate-clamped")                                                                         \
 	X(NOTICE_SOME_CORES, "some-cores")                                                                             \
+	X(NOTICE_NO_GUESTS, "no-guests")                                                                               \
+	X(NOTICE_TOPDOWN, "topdown")                                                                                   \
 	X(NOTICE_SUMMARY, "summary")                                                                                   \
 	X(NOTICE_STACKS, "incomplete-stacks")                                                                          \
 	X(NOTICE_SKID, "skid")                                                                                         \

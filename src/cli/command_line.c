@@ -67,6 +67,18 @@ static bool take_further_input(struct parser *parser, const char *word)
 	return true;
 }
 
+/* argp accepts an optional value only after an equals sign. This makes "--topdown 2" work too. */
+static bool take_level(struct parser *parser, const char *word)
+{
+	struct argument *const last =
+		parser->arguments.count ? &parser->arguments.items[parser->arguments.count - 1] : NULL;
+
+	if (!last || last->spec->setting != SETTING_TOPDOWN || *last->value || !ids_are_numbers(word))
+		return false;
+	last->value = word;
+	return true;
+}
+
 static error_t parse_one(int key, char *argument, struct argp_state *state)
 {
 	struct parser *const parser = state->input;
@@ -75,13 +87,13 @@ static error_t parse_one(int key, char *argument, struct argp_state *state)
 		parser->rejected = parser->next < state->argc ? state->argv[parser->next] : NULL;
 	parser->next = MAX(state->next, 1);
 	if (key == ARGP_KEY_ARG && !state->quoted &&
-	    (take_further_id(parser, argument) || take_further_input(parser, argument)))
+	    (take_further_id(parser, argument) || take_further_input(parser, argument) || take_level(parser, argument)))
 		return 0;
 
-	/* argp accepts an optional value only after an equals sign. This makes "--list-events REGEX" work too. */
+	/* The pattern of --list-events may be any later word. */
 	if (key == ARGP_KEY_ARG && parser->has_list_events) {
 		vector_for_each(earlier, &parser->arguments) {
-			if (earlier->spec->argp.flags & OPTION_ARG_OPTIONAL && !*earlier->value) {
+			if (strcmp(earlier->spec->argp.name, "list-events") == 0 && !*earlier->value) {
 				earlier->value = argument;
 				return 0;
 			}

@@ -93,7 +93,7 @@ bool config_apply(struct options *options, uint32_t given, struct error *error)
 	bool ok = true;
 
 	if (given & BIT(SETTING_COMPANIONS))
-		given |= BIT(SETTING_METRICS);
+		given |= BIT(SETTING_METRICS) | BIT(SETTING_TOPDOWN);
 
 	/*
 	 * The file's order refers to the file's events, metrics and row keys, so overriding any of those overrides the
@@ -120,7 +120,7 @@ bool config_check_metrics(const struct options *options, struct error *error)
 
 	vector_for_each(metric, &options->metrics) {
 		for (size_t i = 0; metric->line && i < metric->expression.operand_count; i++) {
-			AUTO_FREE char *name = expression_operand(&metric->expression, i);
+			const char *const name = expression_operand(&metric->expression, i);
 
 			if (events_find_name(&options->events, name) || text_find(&options->overridden_events, name) ||
 			    event_parse(options->pmus, name, &event, error) || error->kind == ERROR_SYSTEM)

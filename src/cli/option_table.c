@@ -194,7 +194,22 @@ OPTION(set_event_filter)
 
 OPTION(set_metric)
 {
-	return metrics_ask(&options->metrics, value, error);
+	options->topdown_level = MAX(options->topdown_level, topdown_level_find(value));
+	return topdown_level_find(value) || metrics_ask(&options->metrics, value, error);
+}
+
+/* The words are for the configuration file. */
+OPTION(set_topdown)
+{
+	static const char *const levels[][5] = { { "0", "no", "false", "off" },
+		                                 { "1", "yes", "true", "on", "" },
+		                                 { "2" } };
+
+	for (options->topdown_level = 0; options->topdown_level < ARRAY_SIZE(levels); options->topdown_level++)
+		for (size_t i = 0; i < ARRAY_SIZE(levels[0]) && levels[options->topdown_level][i]; i++)
+			if (strcasecmp(value, levels[options->topdown_level][i]) == 0)
+				return true;
+	return refuse("--topdown", "the level 1 or 2", value, error);
 }
 
 OPTION(set_list)
@@ -440,6 +455,8 @@ const struct option_spec option_specs[] = {
 		"Kernel-side filter for the tracepoint before it, as in 'fd == 1'"),
 	DEFAULT(0, "metric", "NAME[=EXPR]", METRICS, set_metric,
 		"A ratio column, as in ipc or 'fps=[page-faults]/seconds'"),
+	{ { .name = "topdown", .arg = "LEVEL", .flags = OPTION_ARG_OPTIONAL,
+	    .doc = "Each row's bottleneck, by top-down analysis; level 2 goes deeper" }, NULL, set_topdown, SETTING_TOPDOWN },
 	DEFAULT('F', "freq", "HZ", RATE, set_frequency, "Samples a second of each event, as in 4k, or max (997)"),
 	DEFAULT('c', "count", "PERIOD", RATE, set_period, "One sample for every PERIOD occurrences"),
 	DEFAULT('m', "mmap-pages", "PAGES", RINGS, set_ring, "Size of each CPU's ring, in pages or as in 2M (512K, or more for stacks)"),

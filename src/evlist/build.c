@@ -2,6 +2,7 @@
 
 #include "events/probe/self_test.h"
 #include "src/evlist/companions.h"
+#include "src/evlist/finalize.h"
 #include "src/evlist/sample_fields.h"
 
 /*
@@ -24,7 +25,11 @@ static const char *add_hardware_defaults(struct evlist *evlist)
 	};
 	struct error ignored;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+	/* Top-down analysis needs all free counters. Only Intel has one that counts nothing but instructions. */
+	const size_t count = !evlist->config.topdown_level                     ? ARRAY_SIZE(names)
+	                     : evlist->config.features->vendor == VENDOR_INTEL ? 2
+	                                                                       : 1;
+	for (size_t i = 0; i < count; i++) {
 		if (!evlist_add_named(evlist, names[i], ROLE_ASKED, &ignored))
 			continue;
 
@@ -55,6 +60,10 @@ static bool add_defaults(struct evlist *evlist, notice_vector *notices, struct e
 
 	if (!reason)
 		return true;
+	if (evlist->config.topdown_level)
+		return FAIL(
+			error, ERROR_SYSTEM,
+			"top-down analysis needs working hardware counters. Run ptop without it to see what they lack");
 	notices_add(notices, NOTICE_NO_PMU, "%s", reason);
 	if (!evlist_add_named(evlist, software[0], ROLE_ASKED, error))
 		return false;
@@ -73,11 +82,32 @@ static bool add_computed(struct evlist *evlist, struct error *error)
 	return true;
 }
 
+/* A category that --metric or --order has asked for stays asked for, whatever its level. */
+static bool ask_for_topdown(struct evlist *evlist, notice_vector *notices, struct error *error)
+{
+	const uint32_t level = evlist->config.topdown_level;
+	id_vector asked = { 0 };
+
+	vector_for_each(metric, &evlist->metrics)
+		if (metric->state == METRIC_ASKED)
+			vector_push(&asked, (int32_t)(metric - evlist->metrics.items));
+
+	const bool ok = !level || companions_ask_for_topdown(evlist, level, error);
+	vector_for_each(id, &asked)
+		evlist->metrics.items[*id].state = METRIC_ASKED;
+	vector_deinit(&asked);
+	if (ok && level > metrics_defined_topdown_level(&evlist->metrics))
+		notices_add(notices, NOTICE_TOPDOWN, "Top-down analysis has only level 1 on %s.",
+		            evlist->config.pmus->cores[0]->topdown->name);
+	return ok;
+}
+
 bool evlist_build(struct evlist *evlist, const struct evlist_config *config, const event_vector *events,
                   const metric_vector *metrics, notice_vector *notices, struct error *error)
 {
 	evlist_init_empty(evlist, config, metrics);
-	if (!(events->count ? evlist_add_asked(evlist, events, error) : add_defaults(evlist, notices, error)) ||
+	if (!ask_for_topdown(evlist, notices, error) ||
+	    !(events->count ? evlist_add_asked(evlist, events, error) : add_defaults(evlist, notices, error)) ||
 	    !add_computed(evlist, error) || !companions_add_for_wall(evlist, error) ||
 	    !companions_add_for_asked_metrics(evlist, error) ||
 	    (config->addresses && !evlist_add_addresses(evlist, !events->count, error)) ||
@@ -85,5 +115,13 @@ bool evlist_build(struct evlist *evlist, const struct evlist_config *config, con
 		return false;
 	if (config->companions)
 		companions_add(evlist);
+	vector_for_each(event, &evlist->events)
+		if (config->pmus->is_mediated && event->encodings->avoids_guest &&
+		    !notices_have(notices, NOTICE_NO_GUESTS))
+			notices_add(notices, NOTICE_NO_GUESTS,
+			            "Sort by cpu-clock to see virtual machines: KVM lends them the hardware counters, "
+			            "so %s "
+			            "leaves them out.",
+			            event->name);
 	return evlist_finalize(evlist, error);
 }

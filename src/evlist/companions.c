@@ -2,6 +2,7 @@
 
 #include "events/parse/grammar.h"
 #include "src/base/text.h"
+#include "src/profile/metrics/cpu_formulas.h"
 
 /*
  * Returns the name of a generic event with the privilege levels, core type and frequency of `model`, which may be NULL.
@@ -29,10 +30,21 @@ static const struct event *find_operand_event(const struct evlist *evlist, const
 	for (*operand = 0; *operand < 2; ++*operand)
 		vector_for_each(event, &evlist->events)
 			if (metric_accepts_event(metric, *operand, event) &&
-			    (event_is_on_core(event) ? !event->only_on || !strstr(metric->expression.text, "cpu-clock")
+			    (event_is_on_core(event) ? !event->only_on || !strstr(metric->formula, "cpu-clock")
 			                             : !event->modifiers.levels))
 				return event;
 	return NULL;
+}
+
+static bool refuse_undefined(const struct evlist *evlist, const struct metric *metric, struct error *error)
+{
+	if (cpu_formulas_check_topdown(evlist->config.pmus, error))
+		return FAIL(
+			error, ERROR_SYSTEM,
+			"the metric '%s' %s no formula on this CPU. See what there is with: %s --list-events metric",
+			metric->name, *metric->formula ? "names one that has" : "has", OWN_NAME);
+	error_prefix(error, "the metric '%s' depends on the CPU: ", metric->name);
+	return false;
 }
 
 bool companions_add_for_metric(struct evlist *evlist, const struct metric *metric, struct error *error)
@@ -40,18 +52,37 @@ bool companions_add_for_metric(struct evlist *evlist, const struct metric *metri
 	size_t operand = SIZE_MAX;
 	const struct event *const found = metric->builtin ? find_operand_event(evlist, metric, &operand) : NULL;
 	const struct event model = found ? *found : (struct event){ 0 };
+	const bool is_topdown = metric->kind == METRIC_TOPDOWN;
 
+	if (metric->expression.is_undefined)
+		return refuse_undefined(evlist, metric, error);
 	for (size_t i = 0; i < metric->expression.operand_count; i++) {
-		AUTO_FREE char *name = expression_operand(&metric->expression, i);
-		AUTO_FREE char *text = spell_like(name, found ? &model : NULL);
+		AUTO_FREE char *text = spell_like(expression_operand(&metric->expression, i), found ? &model : NULL);
 
-		if ((found && i == operand) || events_find(evlist->config.pmus, &evlist->events, text))
+		if ((found && i == operand) || (is_topdown ? events_find_name(&evlist->events, text)
+		                                           : events_find(evlist->config.pmus, &evlist->events, text)))
 			continue;
-		if (!evlist_add_named(evlist, text, ROLE_FOR_METRIC, error)) {
+		if (evlist_add_named(evlist, text, is_topdown ? ROLE_AUXILIARY : ROLE_FOR_METRIC, error))
+			continue;
+		if (is_topdown)
+			error_prefix(error, "top-down analysis needs an event: ");
+		else
 			error_prefix(error, "the metric '%s' needs an event: ", metric->name);
-			return false;
-		}
+		return false;
 	}
+	return true;
+}
+
+bool companions_ask_for_topdown(struct evlist *evlist, uint32_t level, struct error *error)
+{
+	if (!cpu_formulas_check_topdown(evlist->config.pmus, error))
+		return false;
+	for (enum topdown_category category = 0; category < TOPDOWN_FIRST_OF_LEVEL_2; category++)
+		if (metrics_find(&evlist->metrics, topdown_infos[category].name)->kind != METRIC_TOPDOWN)
+			return FAIL(error, ERROR_USAGE,
+			            "top-down analysis has a metric '%s' of its own. Give yours another name",
+			            topdown_infos[category].name);
+	metrics_set_topdown_level(&evlist->metrics, level);
 	return true;
 }
 
@@ -97,8 +128,7 @@ void companions_add_denominator(struct evlist *evlist, struct event sole)
 		if (!ratio && metric->builtin && metric_accepts_event(metric, 0, &sole))
 			ratio = metric;
 
-	AUTO_FREE char *name = ratio ? expression_operand(&ratio->expression, 1) : estrdup("instructions");
-	AUTO_FREE char *text = spell_like(name, &sole);
+	AUTO_FREE char *text = spell_like(ratio ? expression_operand(&ratio->expression, 1) : "instructions", &sole);
 
 	evlist_add_if_sampled(evlist, text, ROLE_COMPANION);
 	evlist_bind_metrics(evlist);

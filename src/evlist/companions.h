@@ -10,6 +10,9 @@
 MUST_CHECK bool companions_add_for_metric(struct evlist *evlist, const struct metric *metric, struct error *error);
 MUST_CHECK bool companions_add_for_asked_metrics(struct evlist *evlist, struct error *error);
 
+/* Asks for the metrics of top-down analysis, as deep as this CPU has them. Fails for a CPU that ptop does not know. */
+MUST_CHECK bool companions_ask_for_topdown(struct evlist *evlist, uint32_t level, struct error *error);
+
 /* Returns the sampled event of a core PMU if there is exactly one, and else NULL. */
 const struct event *companions_sole_hardware_event(const event_vector *events);
 

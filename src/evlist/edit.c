@@ -3,6 +3,7 @@
 #include "events/parse/branch_filter.h"
 #include "events/parse/grammar.h"
 #include "src/evlist/companions.h"
+#include "src/evlist/finalize.h"
 #include "src/evlist/sample_fields.h"
 
 static bool add_events(struct evlist *evlist, const char *text, struct error *error)
@@ -31,9 +32,15 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
 	if (event == events_first_clock(&evlist->events) && events_find_computed(&evlist->events, COMPUTED_WALL))
 		return FAIL(error, ERROR_USAGE, "wall is computed from %s. Remove wall first", name);
-	vector_for_each(metric, &evlist->metrics)
-		if (metric->state == METRIC_ASKED && metric_events(metric) & EVENT_BIT(event->id))
+	vector_for_each(metric, &evlist->metrics) {
+		if (metric->state != METRIC_ASKED || !(metric_events(metric) & EVENT_BIT(event->id)))
+			continue;
+		if (metric->kind != METRIC_TOPDOWN)
 			metric->state = METRIC_AUTOMATIC;
+		else if (!metrics_hide(&evlist->metrics, metric->name, error))
+			return false;
+	}
+
 	const bool ends_branches = event->branch_filter || event->sample_attr == SAMPLE_ATTR_BRANCH;
 	evlist_remove(evlist, event);
 	if (ends_branches)
@@ -50,13 +57,11 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 /* Also removes the events that were added only for this metric. A clock stays, for the CPU% column. */
 static bool hide_metric(struct evlist *evlist, const char *name, struct error *error)
 {
-	struct metric *const hidden = metrics_find(&evlist->metrics, name);
+	const struct metric *const hidden = metrics_find(&evlist->metrics, name);
+	uint64_t unneeded = hidden ? metric_events(hidden) : 0;
 
-	if (!hidden)
-		return FAIL(error, ERROR_USAGE, "there is no metric '%s'", name);
-
-	uint64_t unneeded = metric_events(hidden);
-	hidden->state = METRIC_HIDDEN;
+	if (!metrics_hide(&evlist->metrics, name, error))
+		return false;
 	vector_for_each(metric, &evlist->metrics)
 		if (metric->state == METRIC_ASKED)
 			unneeded &= ~metric_events(metric);
@@ -71,9 +76,15 @@ static bool hide_metric(struct evlist *evlist, const char *name, struct error *e
 
 static bool show_metric(struct evlist *evlist, const char *text, struct error *error)
 {
+	const uint32_t level = topdown_level_find(text);
+
 	vector_for_each(metric, &evlist->metrics)
 		metric->is_on_command_line = false;
-	return metrics_ask(&evlist->metrics, text, error) && companions_add_for_asked_metrics(evlist, error);
+	if (level > 1 && metrics_defined_topdown_level(&evlist->metrics) == 1)
+		return FAIL(error, ERROR_SYSTEM, "top-down analysis has only level 1 on this CPU");
+	return (level ? companions_ask_for_topdown(evlist, level, error)
+	              : metrics_ask(&evlist->metrics, text, error)) &&
+	       companions_add_for_asked_metrics(evlist, error);
 }
 
 static bool add_stacks(struct evlist *evlist, const char *name, struct error *error)
@@ -126,7 +137,8 @@ bool evlist_has_same_events(const struct evlist *a, const struct evlist *b)
 		const struct event *const other = events_find_id(&b->events, event->id);
 
 		if (event->stacks.mode != other->stacks.mode || event->sample_attr != other->sample_attr ||
-		    event->group != other->group || event->branch_filter != other->branch_filter)
+		    event->group != other->group || event->counts_only != other->counts_only ||
+		    event->branch_filter != other->branch_filter)
 			return false;
 	}
 	return true;
@@ -149,7 +161,13 @@ struct choices *evlist_choices(const struct evlist *evlist)
 	struct choices *const choices = ecalloc(1, sizeof(*choices));
 
 	choices->catalog = catalog_create(evlist->config.pmus, evlist->config.features);
+
+	const bool has_topdown =
+		is_possible(evlist, metrics_find(&evlist->metrics, topdown_infos[TOPDOWN_BACKEND].name));
+	metric_choices_add_topdown(&choices->metrics,
+	                           has_topdown ? metrics_defined_topdown_level(&evlist->metrics) : 0);
 	vector_for_each(metric, &evlist->metrics)
-		vector_push(&choices->metrics, metric_choice_of(metric, is_possible(evlist, metric)));
+		metric_choices_add(&choices->metrics, metric,
+		                   metric_is_of_cpu(metric) ? has_topdown : is_possible(evlist, metric));
 	return choices;
 }

@@ -4,12 +4,14 @@
 #include "events/probe/probe.h"
 #include "events/probe/self_test.h"
 #include "events/record/raw_stack.h"
-#include "src/evlist/groups.h"
+#include "src/profile/metrics/cpu_formulas.h"
 
 void evlist_init_empty(struct evlist *evlist, const struct evlist_config *config, const metric_vector *metrics)
 {
 	*evlist = (struct evlist){ .config = *config };
 	vector_append(&evlist->metrics, metrics->items, metrics->count);
+	cpu_formulas_define(&evlist->metrics, config->pmus);
+	metrics_link(&evlist->metrics);
 	vector_for_each(metric, &evlist->metrics)
 		if (!config->companions && metric->state == METRIC_AUTOMATIC)
 			metric->state = METRIC_HIDDEN;
@@ -68,16 +70,35 @@ bool evlist_add_probed(struct evlist *evlist, struct event event, struct error *
 	if (!events_add(&evlist->events, &event, error))
 		return false;
 	evlist->next_id = (event.id + 1) % MAX_EVENTS;
+
+	/* The kernel lets slots take samples only if it leads no group. */
+	vector_for_each(leader, &evlist->events)
+		vector_for_each(member, &evlist->events)
+			leader->counts_only |=
+				leader->encodings->config[0] == SLOTS_CODE && event_is_led_by(member, leader);
 	return true;
+}
+
+static double busy_rate_of(const struct evlist *evlist, const struct event *event)
+{
+	const struct encoding *const encoding = event->encodings;
+	const double known = encoding->pmu && !event->generic
+	                             ? topdown_model_peak_rate(encoding->pmu->topdown, encoding->config[0])
+	                             : 0;
+
+	return known > 0 ? known : self_test_rate(event, evlist->config.features);
 }
 
 static bool add_event(struct evlist *evlist, struct event event, struct error *error)
 {
 	event.rate = rate_for(evlist, &event);
 	event.samples_idle = evlist->config.samples_idle;
+	event_for_each_encoding(encoding, &event)
+		encoding->avoids_guest = evlist->config.pmus->is_mediated && event_is_on_core(&event) &&
+		                         !(event.modifiers.levels & (LEVEL_GUEST | LEVEL_HOST));
 	if (!probe_event(&event, evlist->config.features, error))
 		return false;
-	event.busy_rate = event_is_tuned(&event) ? self_test_rate(&event, evlist->config.features) : 0;
+	event.busy_rate = event_is_tuned(&event) ? busy_rate_of(evlist, &event) : 0;
 	return evlist_add_probed(evlist, event, error);
 }
 
@@ -88,6 +109,9 @@ bool evlist_add_named(struct evlist *evlist, const char *text, enum event_role r
 	if (!event_parse(evlist->config.pmus, text, &event, error))
 		return false;
 	event.role = role;
+
+	/* Formulas find an auxiliary event by its name, so it may count the same as another. */
+	event.is_renamed |= role == ROLE_AUXILIARY;
 	return add_event(evlist, event, error);
 }
 
@@ -159,13 +183,10 @@ void evlist_bind_metrics(struct evlist *evlist)
 	metrics_bind(&evlist->metrics, evlist->config.pmus, &evlist->events);
 }
 
-bool evlist_finalize(struct evlist *evlist, struct error *error)
+void evlist_apply_stacks(struct evlist *evlist)
 {
-	evlist->config.rate.period = 0; /* -c is not meant for events that are added later */
 	apply_stack_mode(evlist);
 	evlist_copy_tops(evlist, evlist->config.copies_tops);
-	evlist_bind_metrics(evlist);
-	return evlist_arrange_groups(&evlist->events, &evlist->metrics, evlist->config.features, error);
 }
 
 bool evlist_lower_rates(struct evlist *evlist)

@@ -21,6 +21,8 @@ struct evlist_config {
 	bool runtimes;          /* show the functions that interpreters run */
 	bool copies_tops;       /* as in struct event */
 	size_t cpu_count;       /* how many CPUs are sampled */
+	uint32_t topdown_level; /* 0 for no top-down analysis */
+	bool targets_tasks;     /* the target is some threads, wherever they run */
 };
 
 struct evlist {
@@ -61,8 +63,8 @@ void evlist_copy_tops(struct evlist *evlist, bool copies_tops);
 /* Resolves the operands of each metric to the events that the evlist has now. */
 void evlist_bind_metrics(struct evlist *evlist);
 
-/* Call after the last change to the events. Applies the stack mode, binds the metrics and arranges the groups. */
-MUST_CHECK bool evlist_finalize(struct evlist *evlist, struct error *error);
+/* Gives each event the stacks that the configuration asks for. */
+void evlist_apply_stacks(struct evlist *evlist);
 
 /* Limits every frequency to the kernel's current perf_event_max_sample_rate. Returns whether any was lowered. */
 bool evlist_lower_rates(struct evlist *evlist);

@@ -8,8 +8,8 @@
 #include "src/profile/metrics/metrics.h"
 
 /*
- * Sets each event's group. Events written in {braces} form a group, or this fails. Other events are grouped with the
- * other operands of their metrics, as far as the PMU has counters.
+ * Sets each event's group. Events written in {braces} form a group, as do a leader and the events that need it, or this
+ * fails. Other events are grouped with the other operands of their metrics, as far as the PMU has counters.
  */
 MUST_CHECK bool evlist_arrange_groups(event_vector *events, const metric_vector *metrics,
                                       const struct features *features, struct error *error);

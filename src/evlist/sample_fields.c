@@ -1,5 +1,6 @@
 #include "src/evlist/sample_fields.h"
 
+#include "events/parse/grammar.h"
 #include "events/probe/probe.h"
 
 bool evlist_add_addresses(struct evlist *evlist, bool may_add_event, struct error *error)
@@ -21,6 +22,26 @@ bool evlist_add_addresses(struct evlist *evlist, bool may_add_event, struct erro
 	            "stores, as in mem-loads:P");
 }
 
+static bool try_branches(const struct evlist *evlist, struct event *event, uint64_t filter)
+{
+	event->branch_filter = filter;
+	if (probe_again(event, evlist->config.features))
+		return true;
+	event->branch_filter = 0;
+	return false;
+}
+
+/* Zen 3 records branches only for this one event, which is added if it is missing. Returns NULL on other CPUs. */
+static struct event *branch_sampling_event(struct evlist *evlist)
+{
+	static const char name[] = "cpu/branch-brs/";
+	const struct pmus *const pmus = evlist->config.pmus;
+
+	if (!events_find(pmus, &evlist->events, name))
+		evlist_add_if_sampled(evlist, name, ROLE_COMPANION);
+	return events_find(pmus, &evlist->events, name);
+}
+
 bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *error)
 {
 	struct event *sampled = NULL;
@@ -34,12 +55,15 @@ bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *e
 		return FAIL(error, ERROR_SYSTEM,
 		            "cannot sample branches: that needs a hardware event such as cycles, on a CPU that records "
 		            "its branches (LBR, BRS or BRBE). Most virtual machines have neither");
-	sampled->branch_filter = filter;
-	if (!probe_again(sampled, evlist->config.features))
-		return FAIL(error, ERROR_SYSTEM,
-		            "cannot sample branches with %s (%m): this CPU does not record them (LBR, BRS or BRBE), or "
-		            "not with this filter, or a virtual machine hides them",
-		            sampled->name);
+	if (!try_branches(evlist, sampled, filter)) {
+		error_set(error, ERROR_SYSTEM,
+		          "cannot sample branches with %s (%m): this CPU does not record them (LBR, BRS or BRBE), or "
+		          "not with this filter, or a virtual machine hides them",
+		          sampled->name);
+		sampled = branch_sampling_event(evlist);
+		if (!sampled || !try_branches(evlist, sampled, filter))
+			return false;
+	}
 
 	const uint32_t id = sampled->id;
 	if (!evlist_add_probed(evlist, event_of_branches(), error))

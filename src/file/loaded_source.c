@@ -25,20 +25,50 @@ static bool bind_metrics(struct archive *archive, const struct pmus *pmus, struc
 	metrics_bind(&archive->metrics, pmus, &archive->events);
 	vector_for_each(metric, &archive->metrics) {
 		if (metric->state == METRIC_ASKED && !metric->is_bound) {
-			metric->state = METRIC_AUTOMATIC;
+			metric->state = metric_is_of_cpu(metric) ? METRIC_HIDDEN : METRIC_AUTOMATIC;
 			return FAIL(error, ERROR_SYSTEM,
-			            "the metric '%s' needs events that the profile does not have: %s", metric->name,
-			            metric->expression.text);
+			            "the metric '%s' needs events that the profile does not have%s%s", metric->name,
+			            *metric->formula ? ": " : ". Take one with --topdown=2", metric->formula);
 		}
 	}
 	return true;
+}
+
+static bool show_topdown(struct archive *archive, uint32_t level, struct error *error)
+{
+	const struct metric *const slots = metrics_find(&archive->metrics, topdown_infos[TOPDOWN_SLOTS].name);
+
+	if (slots && slots->has_conflict)
+		return FAIL(error, ERROR_SYSTEM,
+		            "these profiles are of different CPUs, so they have no top-down analysis in common. Open "
+		            "those of one");
+	if (level > metrics_defined_topdown_level(&archive->metrics))
+		return FAIL(error, ERROR_SYSTEM, "the profile has no top-down analysis%s. Take one with --topdown%s",
+		            level > 1 ? " of level 2" : "", level > 1 ? "=2" : "");
+	metrics_set_topdown_level(&archive->metrics, level);
+	return true;
+}
+
+/* Profiles that are merged may lack what each had alone. */
+static void drop_unbound_requests(struct archive *archive, const struct pmus *pmus)
+{
+	struct error ignored;
+
+	while (!bind_metrics(archive, pmus, &ignored))
+		continue;
 }
 
 /* A metric that only the configuration file requests is optional here, as a file cannot open more events. */
 bool loaded_source_choose_metrics(struct loaded_profile *loaded, const struct options *options, struct error *error)
 {
 	metric_vector *const metrics = &loaded->archive->metrics;
+	const bool is_topdown_given = options->given & (BIT(SETTING_TOPDOWN) | BIT(SETTING_METRICS));
 
+	drop_unbound_requests(loaded->archive, options->pmus);
+	if (options->topdown_level && is_topdown_given && !show_topdown(loaded->archive, options->topdown_level, error))
+		return false;
+	if (!options->topdown_level && options->given & (BIT(SETTING_TOPDOWN) | BIT(SETTING_COMPANIONS)))
+		metrics_set_topdown_level(metrics, 0);
 	vector_for_each(wanted, &options->metrics) {
 		struct metric *const known = metrics_find(metrics, wanted->name);
 		const bool is_asked = wanted->state == METRIC_ASKED && !options->metrics_line;
@@ -61,25 +91,21 @@ bool loaded_source_choose_metrics(struct loaded_profile *loaded, const struct op
 bool loaded_source_edit(struct source *source, const struct edit *edit, struct error *error)
 {
 	struct archive *const archive = loaded_source_profile(source)->archive;
-	struct metric *const hidden =
-		edit->kind == EDIT_HIDE_METRIC ? metrics_find(&archive->metrics, edit->text) : NULL;
+	const uint32_t level = topdown_level_find(edit->text);
 
-	if (hidden) {
-		hidden->state = METRIC_HIDDEN;
-		return true;
-	}
+	if (edit->kind == EDIT_HIDE_METRIC)
+		return metrics_hide(&archive->metrics, edit->text, error);
 	if (edit->kind != EDIT_SHOW_METRIC)
 		return FAIL(error, ERROR_USAGE, "A saved profile has the events and stacks that it was saved with.");
 	vector_for_each(metric, &archive->metrics)
 		metric->is_on_command_line = false;
 
-	const bool is_known = metrics_ask(&archive->metrics, edit->text, error);
-	struct error other;
-	bool is_bound = bind_metrics(archive, source->config.options->pmus, is_known ? error : &other);
+	const bool is_shown =
+		(level ? show_topdown(archive, level, error) : metrics_ask(&archive->metrics, edit->text, error)) &&
+		bind_metrics(archive, source->config.options->pmus, error);
 
-	for (bool rest_is_bound = is_bound; !rest_is_bound;)
-		rest_is_bound = bind_metrics(archive, source->config.options->pmus, &other);
-	return is_known && is_bound;
+	drop_unbound_requests(archive, source->config.options->pmus);
+	return is_shown;
 }
 
 struct choices *loaded_source_list_choices(struct source *source)
@@ -87,8 +113,10 @@ struct choices *loaded_source_list_choices(struct source *source)
 	struct choices *const choices = ecalloc(1, sizeof(*choices));
 
 	choices->catalog = ecalloc(1, sizeof(*choices->catalog));
+	metric_choices_add_topdown(&choices->metrics,
+	                           metrics_defined_topdown_level(&loaded_source_profile(source)->archive->metrics));
 	vector_for_each(metric, &loaded_source_profile(source)->archive->metrics)
-		vector_push(&choices->metrics, metric_choice_of(metric, metric->is_bound));
+		metric_choices_add(&choices->metrics, metric, metric->is_bound);
 	return choices;
 }
 

@@ -53,6 +53,8 @@ static int attach_thread(struct attacher *attacher, const struct tasks *tasks, i
 	struct rlimit limit;
 
 	const int code = mode == ATTACH_SAMPLE ? mark(attacher, tid) : 0;
+	if (mode == ATTACH_SAMPLE)
+		counters_count_thread(attacher->counters, tid, false);
 	if (code || attacher->reach == REACH_CPUS)
 		return code;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -122,10 +124,10 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot attach to process %d: %s", pid, strerror(code));
 }
 
-/* Returns whether each thread must be attached or marked. Sampling whole CPUs with no BPF filter needs neither. */
+/* Returns whether each thread must be attached, counted or marked. Mere sampling of whole CPUs needs none of that. */
 static bool reaches_each_thread(const struct attacher *attacher)
 {
-	return attacher->reach == REACH_TASKS ||
+	return attacher->reach == REACH_TASKS || counters_need_threads(attacher->counters) ||
 	       (target_bpf_filters(attacher->bpf) && attacher->target->filter.kind == FILTER_TASKS);
 }
 
@@ -141,7 +143,9 @@ static bool attach_roots(struct attacher *attacher, struct error *error)
 			return false;
 
 	int code = filter->command_pid ? mark(attacher, filter->command_pid) : 0;
-	if (!code && filter->command_pid && !attacher->bpf)
+	if (filter->command_pid)
+		counters_count_thread(attacher->counters, filter->command_pid, true);
+	if (!code && filter->command_pid && attacher->reach != REACH_CPUS)
 		code = counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC);
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
 }

@@ -67,6 +67,12 @@ void capture_describe(const struct capture *capture, struct snapshot *snapshot)
 	vector_deinit(&events);
 	describe_cpus(capture, snapshot);
 	describe_bpf(capture, &snapshot->notices);
+	if (counters_lack_threads(capture->attacher.counters))
+		notices_add(
+			&snapshot->notices, NOTICE_NOT_COUNTED,
+			"Intel's slots group is not counted: it needs counters on each thread, for at most %d threads. "
+			"Top-down analysis takes its totals from the samples.",
+			MAX_COUNTED_THREADS);
 	if (capture->attacher.denied_processes)
 		notices_add(&snapshot->notices, NOTICE_NOT_ATTACHED,
 		            "Run ptop with sudo: %zu of the target's descendants may not be profiled by this user.",

@@ -43,7 +43,10 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 		                              samples_idle(setup),
 		                              options->runtimes,
 		                              false,
-		                              setup->target.cpus.count };
+		                              setup->target.cpus.count,
+		                              options->topdown_level,
+		                              setup->target.filter.kind == FILTER_TASKS &&
+		                                      !setup->target.has_own_cpus };
 	struct evlist *const evlist = &setup->capture.evlist;
 
 	if (!evlist_build(evlist, &config, &options->events, &options->metrics, &setup->notices, error)) {

@@ -24,7 +24,7 @@ static const char *scope_of(const struct store *store, const struct event *event
 {
 	if (event_is_uncore(event))
 		return "whole machine";
-	return event->counts_only && store->config.counters.clocks_count_idle &&
+	return event->counts_only && !event->follows_threads && store->config.counters.clocks_count_idle &&
 	                       store->config.filter->kind != FILTER_NONE
 	               ? "all tasks"
 	               : NULL;
@@ -64,6 +64,7 @@ static void summarize_events(const struct store *store, const struct aggregate *
 			.open_ns = open_ns,
 			.coverage = reading_coverage(&reading) *
 			            (open_ns < length_ns ? (double)open_ns / (double)length_ns : 1),
+			.counter_coverage = reading_coverage(&reading),
 			.is_multiplexed = reading.enabled_ns,
 			.scope = scope_of(store, event),
 		};

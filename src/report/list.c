@@ -18,7 +18,8 @@ void list_write_event(FILE *out, const struct known_event *event)
 
 void list_write_metric(FILE *out, const struct metric_choice *metric)
 {
-	AUTO_FREE char *help = easprintf("%s%s", metric->help ? metric->help : "", metric->help ? ": " : "");
+	AUTO_FREE char *help =
+		easprintf("%s%s", metric->help ? metric->help : "", metric->help && metric->formula ? ": " : "");
 
-	write_line(out, metric->name, "metric", help, metric->formula);
+	write_line(out, metric->name, "metric", help, metric->formula ? metric->formula : "");
 }

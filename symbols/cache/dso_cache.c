@@ -59,6 +59,7 @@ struct dso_cache *dso_cache_create(struct workers *workers, const struct search_
 		[PSEUDO_GUEST_USER] = { DSO_LABEL, .path = "[guest]" },
 		[PSEUDO_GUEST_KERNEL] = { DSO_LABEL, .path = "[guest-kernel]" },
 		[PSEUDO_HYPERVISOR] = { DSO_LABEL, .path = "[hypervisor]" },
+		[PSEUDO_SKID] = { DSO_LABEL, .path = "[skid]" },
 		[PSEUDO_WAIT] = { DSO_LABEL, .path = "[off-cpu]" },
 		[PSEUDO_UNSAMPLED] = { DSO_LABEL, .path = "[unsampled]" },
 	};

@@ -14,6 +14,7 @@ enum pseudo_dso {
 	PSEUDO_GUEST_USER,
 	PSEUDO_GUEST_KERNEL,
 	PSEUDO_HYPERVISOR,
+	PSEUDO_SKID,      /* an event of user code was sampled only after the thread had entered the kernel */
 	PSEUDO_WAIT,      /* a thread was off its CPU in unknown code */
 	PSEUDO_UNSAMPLED, /* counted events that no sample accounts for */
 	PSEUDO_COUNT

@@ -5,22 +5,26 @@
 
 #include "events/parse/grammar.h"
 
-static void evaluate(const struct expression *expression)
+static void evaluate(metric_vector *metrics, size_t id)
 {
-	static const double operands[MAX_OPERANDS] = { 3, 0, 1e300, 7, 1e-300, 11 };
-	AUTO_FREE char *text = easprintf("-(%s)", expression->text);
-	const double value = expression_evaluate(expression, operands, 2);
-	struct expression negated;
+	static const struct measurement operands[MAX_OPERANDS] = {
+		{ 3, { 1 } }, { 0 }, { 1e300, { 0, 1e300 } }, { .value = 7 }, { .value = 1e-300 }
+	};
+	AUTO_FREE char *text = easprintf("negated by the fuzzer=-(%s)", metrics->items[id].formula);
+	const double value = expression_evaluate(&metrics->items[id].expression, operands, 2).value;
 	struct error error;
-	size_t fault;
 
 	REQUIRE(!isinf(value));
-	if (!expression_parse(&negated, text, &fault, &error)) {
-		REQUIRE(strstr(error.message, "limit"));
+	if (metrics->items[id].expression.is_undefined)
+		return;
+
+	const struct metric *const negated = metrics_define(metrics, text, &error);
+	if (!negated) {
+		REQUIRE(strstr(error.message, "limit") || strstr(error.message, "twice"));
 		return;
 	}
 
-	const double other = expression_evaluate(&negated, operands, 2);
+	const double other = expression_evaluate(&negated->expression, operands, 2).value;
 	REQUIRE(isnan(value) ? isnan(other) : other == -value);
 }
 
@@ -43,10 +47,10 @@ void fuzz_one(const struct fuzz *fuzz, const uint8_t *data, size_t size)
 	}
 	REQUIRE(metrics.count <= builtins + MAX_USER_METRICS);
 	metrics_bind(&metrics, &fuzz->pmus, &events);
-	vector_for_each(metric, &metrics) {
-		REQUIRE(!(metric_events(metric) & ~events_mask(&events)));
-		if (metric->state == METRIC_ASKED)
-			evaluate(&metric->expression);
+	for (size_t id = 0, count = metrics.count; id < count; id++) {
+		REQUIRE(!(metric_events(&metrics.items[id]) & ~events_mask(&events)));
+		if (metrics.items[id].state == METRIC_ASKED)
+			evaluate(&metrics, id);
 	}
 	vector_deinit(&metrics);
 	vector_deinit(&events);

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "support"))
-pytest.register_assert_rewrite("harness", "screen", "fake_pmu")
+pytest.register_assert_rewrite("harness", "screen", "fake_pmu", "simulated_pmu")
 
 import parallel  # noqa: E402
 from harness import Bench, locked  # noqa: E402

@@ -5,7 +5,7 @@
  *
  * With FAKE_PMU_ATOM, that CPU and those above it are of a second type. FAKE_PMU_QUIRK is "untyped" for a kernel that
  * takes no PMU type in a config, "no-interrupt" for cores that refuse to sample, "never-interrupts" for those that
- * agree to and do not, or "counts-nothing".
+ * agree to and do not, "counts-nothing", or "any-code" for cores on which every raw event is a nanosecond.
  */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -51,6 +51,8 @@ static int stand_in(const struct perf_event_attr *attr, int cpu)
 {
 	const unsigned code = (unsigned)attr->config, named_type = (unsigned)(attr->config >> 32);
 
+	if (attr->type != PERF_TYPE_HARDWARE && has_quirk("any-code"))
+		return PERF_COUNT_SW_CPU_CLOCK;
 	if (attr->type != PERF_TYPE_HARDWARE)
 		return attr->type != type_of(cpu) ? -1
 		       : code == CYCLES_CODE      ? PERF_COUNT_SW_CPU_CLOCK

@@ -7,6 +7,7 @@
 #include "src/report/layout/units.h"
 #include "ui/chrome/dated_timeline.h"
 #include "ui/chrome/meters.h"
+#include "ui/chrome/topdown.h"
 #include "ui/chrome/totals.h"
 #include "ui/core/row_keys.h"
 #include "ui/core/zoom.h"
@@ -216,7 +217,7 @@ int32_t header_draw(const struct view_stack *views, struct timeline_bar *timelin
 	if (views->top->ops->hides_header)
 		return y;
 	if (height >= TOTALS_MIN_HEIGHT)
-		y = totals_draw(canvas, y);
+		y = topdown_header_draw(canvas, totals_draw(canvas, y));
 	if (height >= TOTALS_MIN_HEIGHT && canvas->snapshot->has_stacks)
 		draw_stacks(canvas, y++);
 	if (height >= METERS_MIN_HEIGHT && canvas->snapshot->load.count)

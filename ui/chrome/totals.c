@@ -84,9 +84,16 @@ static int32_t count_lines(const struct totals *totals)
 	return lines;
 }
 
+/* Top-down analysis has lines of its own. */
+static bool is_left_out(const struct snapshot *snapshot, size_t index)
+{
+	return index < snapshot->events.count ? !snapshot_shows_event(snapshot, index)
+	                                      : snapshot->metrics.items[index - snapshot->events.count].is_topdown;
+}
+
 static bool show_if_room(struct totals *totals, size_t index, int32_t lines)
 {
-	if (totals->items[index].is_shown)
+	if (totals->items[index].is_shown || is_left_out(totals->canvas->snapshot, index))
 		return true;
 	totals->items[index].is_shown = true;
 	return totals->items[index].is_shown = count_lines(totals) <= lines;
@@ -130,7 +137,7 @@ int32_t totals_draw(struct canvas *canvas, int32_t y)
 	}
 	choose_totals(&(struct totals){ canvas, items, count });
 	for (size_t i = 0; i < count; i++) {
-		hidden += i < events && !items[i].is_shown;
+		hidden += i < events && !items[i].is_shown && !is_left_out(canvas->snapshot, i);
 		if (!items[i].is_shown)
 			continue;
 		if (advance(&x, items[i].width))

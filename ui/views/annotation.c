@@ -2,6 +2,7 @@
 
 #include "src/base/text.h"
 #include "src/report/layout/ellipsize.h"
+#include "ui/core/topdown_bar.h"
 
 /* n and N stop at the rows that have at least this share of the function. */
 #define HOT_SPOT_PERCENT 1.0
@@ -285,17 +286,27 @@ static void draw_jump(struct pen *pen, const struct listing *listing, const stru
 		pen_put(pen, STYLE_ACCENT, " ");
 }
 
+static enum style style_of_figure(const struct annotation_text *layout, const struct column *column,
+                                  const struct annotation_values *figures)
+{
+	const struct snapshot *const snapshot = layout->snapshot;
+
+	if (figures && column->kind == COLUMN_BOTTLENECK)
+		return style_of_bottleneck(
+			&(struct topdown_result){ snapshot, snapshot->topdown.items, figures->metrics });
+	if (figures && column->kind == COLUMN_METRIC)
+		return style_of_estimate(&snapshot->metrics.items[column->index], &figures->metrics[column->index],
+		                         STYLE_PLAIN);
+	return style_of_share(annotation_text_percent(layout, column, figures));
+}
+
 static void draw_figures(struct pen *pen, const struct annotation_text *layout, const struct annotation_values *figures)
 {
 	vector_for_each(column, &layout->columns) {
 		AUTO_FREE char *text = annotation_text_cell(layout, column, figures);
-		const enum style style = column->kind != COLUMN_METRIC || !figures
-		                                 ? style_of_share(annotation_text_percent(layout, column, figures))
-		                                 : style_of_estimate(&layout->snapshot->metrics.items[column->index],
-		                                                     &figures->metrics[column->index], STYLE_PLAIN);
 
 		pen_fill(pen, column->x + column->width - text_width(text));
-		pen_put(pen, style, text);
+		pen_put(pen, style_of_figure(layout, column, figures), text);
 	}
 	pen_fill(pen, layout->text_x);
 }

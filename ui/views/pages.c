@@ -5,6 +5,7 @@
 
 #include "src/base/text.h"
 #include "src/report/layout/time_of_day.h"
+#include "ui/core/topdown_bar.h"
 #include "ui/core/view.h"
 
 #define MIN_TEXT_WIDTH 8
@@ -72,8 +73,15 @@ static void write_help(const struct view *view, struct document *document)
 	add(document, "Started, Lived", STYLE_PLAIN, "A process's fork, and the time to its exit or the window's end");
 	add(document, "Trend", STYLE_PLAIN,
 	    "The last %d time slices or, in a folder, the window; from zero to the row's peak", TREND_POINTS);
+	if (view->state->snapshot->topdown.count) {
+		add(document, "Top-down", STYLE_PLAIN,
+		    "What became of the pipeline's slots; the header has the legend");
+		add(document, "Bottleneck", STYLE_PLAIN,
+		    "The largest loss of slots; i says what it means and what helps");
+	}
 	vector_for_each(metric, &view->state->snapshot->metrics)
-		add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
+		if (!metric->is_minor)
+			add(document, metric->title, STYLE_PLAIN, "%s", metric->help ? metric->help : metric->formula);
 	add(document, "", STYLE_PLAIN, "A ratio is blank with too few samples, and has a ? if unreliable");
 	add_heading(document, "Colours");
 	add(document, "", STYLE_USER, "User code");
@@ -124,6 +132,8 @@ static void write_figures(const struct view *view, const struct row *row, struct
 		const struct metric_summary *const metric = &snapshot->metrics.items[i];
 		const struct estimate *const estimate = &row->metrics[i];
 
+		if (metric->is_topdown)
+			continue;
 		if (metric->is_for_rows && isnan(estimate->value))
 			add(document, metric->name, STYLE_FAINT, "%10s  too few samples", "-");
 		else if (metric->is_for_rows)
@@ -144,6 +154,64 @@ static void write_figures(const struct view *view, const struct row *row, struct
 			    units_event_rate(summary, tally->count).text,
 			    percent_of(tally->count, summary->total.count), tally->samples, coverage);
 	}
+}
+
+/* A hybrid CPU has a further column for each type of core. */
+static void write_category(const struct view *view, const struct row *row, enum topdown_category category,
+                           struct document *document)
+{
+	const struct snapshot *const snapshot = view->state->snapshot;
+	const struct topdown_result whole = topdown_of(snapshot, NULL);
+	AUTO_FREE char *term =
+		easprintf("%s%s", topdown_level_of(category) == 1 ? "" : "  ", topdown_infos[category].name);
+	char line[KIB] = "";
+	bool is_measured = false;
+
+	vector_for_each(cores, &snapshot->topdown) {
+		const struct estimate estimate =
+			topdown_estimate(&(struct topdown_result){ snapshot, cores, row->metrics }, category);
+
+		is_measured |= cores->metrics[category] >= 0;
+		if (isnan(estimate.value))
+			text_append(line, sizeof(line), "%6s%*s", "-", 7 + text_width(view->canvas->glyphs->plus_minus),
+			            "");
+		else
+			text_append(line, sizeof(line), "%5.1f%% %s %-5.1f", estimate.value,
+			            view->canvas->glyphs->plus_minus, estimate.error);
+	}
+	if (snapshot->topdown.count == 1 && !isnan(topdown_estimate(&whole, category).value))
+		text_append(line, sizeof(line), "  %5.1f%% overall", topdown_estimate(&whole, category).value);
+	if (is_measured)
+		add(document, term, topdown_unreliable_reason(&whole) ? STYLE_FAINT : STYLE_PLAIN, "%s", line);
+}
+
+static void write_topdown(const struct view *view, const struct row *row, struct document *document)
+{
+	const struct snapshot *const snapshot = view->state->snapshot;
+	const struct topdown_result result = topdown_of(snapshot, row->metrics);
+	const struct bottleneck bottleneck = topdown_bottleneck(&result);
+	char heading[KIB] = "";
+
+	if (!bottleneck.word)
+		add(document, "Bottleneck", STYLE_FAINT, "Too few samples to tell. A longer window has more.");
+	else
+		add(document, "Bottleneck", style_of_bottleneck(&result), "%s: %s", topdown_word(&result).text,
+		    bottleneck.category ? topdown_infos[bottleneck.category].meaning
+		                        : "No one loss is clearly the largest.");
+	if (bottleneck.category)
+		add(document, "What usually helps", STYLE_PLAIN, "%s", topdown_infos[bottleneck.category].advice);
+	vector_for_each(cores, &snapshot->topdown)
+		text_append(heading, sizeof(heading), "%-*.12s", 13 + text_width(view->canvas->glyphs->plus_minus),
+		            cores->core ? cores->core : "all cores");
+	if (snapshot->topdown.count > 1 && topdown_is_known(&result))
+		add(document, NULL, STYLE_FAINT, "%s", heading);
+	for (enum topdown_category category = TOPDOWN_RETIRING; topdown_is_known(&result) && category <= TOPDOWN_SMT;
+	     category++) {
+		write_category(view, row, category, document);
+		for (uint32_t part = 0; category != TOPDOWN_SMT && part < 2; part++)
+			write_category(view, row, topdown_first_part(category) + part, document);
+	}
+	add(document, NULL, STYLE_PLAIN, "%s", "");
 }
 
 static void write_accesses(const struct row *row, struct document *document)
@@ -241,6 +309,8 @@ static void write_details(const struct view *view, struct document *document)
 	write_timing("In the baseline", &row->timing_before, document);
 	write_accesses(row, document);
 	add(document, NULL, STYLE_PLAIN, "%s", "");
+	if (snapshot_rows_have_topdown(snapshot))
+		write_topdown(view, row, document);
 	write_figures(view, row, document);
 }
 

@@ -143,6 +143,8 @@ static void collect_metrics(const struct view *view, const struct search *search
 			             .kind = "",
 			             .help = metric->help,
 			             .formula = metric->formula,
+			             .is_on = !metric->formula &&
+			                      topdown_level_find(metric->name) <= view->state->snapshot->topdown_level,
 			             .is_possible = metric->is_possible };
 
 		vector_for_each(shown, &view->state->snapshot->metrics)

@@ -3,6 +3,7 @@
 #include "src/report/layout/describe.h"
 #include "src/report/layout/units.h"
 #include "ui/core/row_keys.h"
+#include "ui/core/topdown_bar.h"
 #include "ui/core/zoom.h"
 
 static enum style style_of_cell(const struct snapshot *snapshot, const struct column *column, const struct row *row,
@@ -23,6 +24,8 @@ static enum style style_of_cell(const struct snapshot *snapshot, const struct co
 	case COLUMN_METRIC:
 		return style_of_estimate(&snapshot->metrics.items[column->index], &row->metrics[column->index],
 		                         STYLE_PLAIN);
+	case COLUMN_BOTTLENECK:
+		return style_of_bottleneck(&(struct topdown_result){ snapshot, snapshot->topdown.items, row->metrics });
 	case COLUMN_RELATIVE:
 		return style_of_delta(&row->deltas[column->index]);
 	case COLUMN_DELTA: /* more of a ratio or a share may be good or bad */
@@ -98,6 +101,14 @@ static void draw_row(const struct canvas *canvas, const struct layout *layout, c
 	vector_for_each(column, &layout->columns) {
 		if (column->kind == COLUMN_STATES) {
 			draw_states(&pen, column, row);
+			continue;
+		}
+
+		if (column->kind == COLUMN_TOPDOWN) {
+			const struct topdown_result result = topdown_of(canvas->snapshot, row->metrics);
+
+			pen_fill(&pen, column->x);
+			topdown_bar_draw(&pen, &result, column->width);
 			continue;
 		}
 

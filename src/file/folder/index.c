@@ -64,6 +64,16 @@ static struct recorded_name name_of(const struct archive *archive, const char *p
 		                       span.to_ns - 1 };
 }
 
+/* What the user has chosen for a metric stays, unless it is only now that the metric gets the formula of a CPU. */
+static void adopt_new_metric(struct archive *facts, const struct metric *metric)
+{
+	const struct metric *const known = metrics_find(&facts->metrics, metric->name);
+
+	if (!known ||
+	    (metric_is_of_cpu(known) && metric_is_of_cpu(metric) && strcmp(known->formula, metric->formula) != 0))
+		archive_adopt_metric(facts, metric);
+}
+
 /* Returns NULL if the file cannot be read. */
 static const struct file_facts *read_facts(struct folder_index *index, const struct listed_file *file)
 {
@@ -82,8 +92,7 @@ static const struct file_facts *read_facts(struct folder_index *index, const str
 
 	archive_map_events(index->facts, archive, events);
 	vector_for_each(metric, &archive->metrics)
-		if (!metrics_find(&index->facts->metrics, metric->name))
-			archive_adopt_metric(index->facts, metric);
+		adopt_new_metric(index->facts, metric);
 	history_append(&facts->history, &history, events);
 	facts->name = file->is_recorded ? file->name : name_of(archive, file->path);
 	facts->host = hash_string(0, archive->info.host);

@@ -70,6 +70,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.vendor = enum_of(object, "maker", pprof_vendors),
 		.group = (uint32_t)number_of(object, "group"),
 		.counts_only = flag_of(object, "counts_only"),
+		.follows_threads = flag_of(object, "follows_threads"),
 		.stacks = { enum_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
 		.sample_attr = enum_of(object, "detail", pprof_sample_attr_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
@@ -87,16 +88,16 @@ static bool read_event(json_t *object, struct archive *archive)
 
 static bool read_metric(json_t *object, struct archive *archive)
 {
-	AUTO_FREE char *definition = easprintf("%s=%s", text_of(object, "name"), text_of(object, "formula"));
-	struct error ignored;
-	struct metric *const metric = flag_of(object, "builtin")
-	                                      ? metrics_find(&archive->metrics, text_of(object, "name"))
-	                                      : metrics_define(&archive->metrics, definition, &ignored);
+	const char *const name = text_of(object, "name"), *const formula = text_of(object, "formula");
+	struct metric *const metric = flag_of(object, "builtin") ? metrics_find(&archive->metrics, name)
+	                              : flag_of(object, "of_cpu")
+	                                      ? metrics_set_cpu_formula(&archive->metrics, name, formula)
+	                                      : metrics_restore(&archive->metrics, name, formula);
 
-	if (!metric)
-		return flag_of(object, "builtin"); /* a later ptop may have more built-in metrics */
+	if (!metric) /* a later ptop may have more metrics of its own */
+		return flag_of(object, "builtin") || flag_of(object, "of_cpu");
 	metric->state = enum_of(object, "state", pprof_metric_states);
-	if (!metric->builtin && *text_of(object, "title"))
+	if (metric->kind == METRIC_OF_USER && *text_of(object, "title"))
 		metric->title = strings_intern(&archive->strings, text_of(object, "title"));
 	return true;
 }

@@ -65,6 +65,14 @@ void archive_adopt_metric(struct archive *archive, const struct metric *metric)
 
 	copy.title = strings_intern(&archive->strings, metric->title);
 	copy.is_bound = false;
+	if (known && metric_is_of_cpu(known) && metric_is_of_cpu(metric)) {
+		copy.has_conflict |= known->has_conflict ||
+		                     (*known->formula && *copy.formula && strcmp(known->formula, copy.formula) != 0);
+		if (copy.has_conflict)
+			*copy.formula = '\0';
+		else if (!*copy.formula)
+			return;
+	}
 	if (known)
 		*known = copy;
 	else

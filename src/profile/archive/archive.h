@@ -120,7 +120,10 @@ void archive_destroy(struct archive *archive);
  */
 uint32_t archive_adopt_event(struct archive *archive, const struct event *event);
 
-/* These add metrics, which replace those of the same name. They have yet to be bound. */
+/*
+ * These add metrics, which replace those of the same name. They have yet to be bound. A metric that two CPUs give
+ * different formulas is left with none.
+ */
 void archive_adopt_metric(struct archive *archive, const struct metric *metric);
 void archive_adopt_metrics(struct archive *archive, const struct archive *from);
 

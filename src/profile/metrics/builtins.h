@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "events/cpu_vendor.h"
+#include "events/cpu_model.h"
 
 struct builtin_metric {
 	const char *name, *title;

@@ -30,18 +30,32 @@ struct edit {
 typedef VECTOR(struct edit) edit_vector;
 
 struct metric_choice {
-	char *name, *formula;
-	const char *help; /* NULL for a user-defined metric */
-	bool is_possible; /* this machine has the metric's events, and permits them */
+	char *name, *formula; /* a level of top-down analysis has no formula */
+	const char *help;     /* NULL for a user-defined metric */
+	bool is_possible;     /* this machine has the metric's events, and permits them */
 };
 
-static inline struct metric_choice metric_choice_of(const struct metric *metric, bool is_possible)
+typedef VECTOR(struct metric_choice) metric_choice_vector;
+
+/* Appends a metric, unless only formulas and the analysis of a hybrid CPU have a use for it. */
+static inline void metric_choices_add(metric_choice_vector *choices, const struct metric *metric, bool is_possible)
 {
-	return (struct metric_choice){ estrdup(metric->name), estrdup(metric->expression.text),
-		                       metric->builtin ? metric->builtin->help : NULL, is_possible };
+	if (!metric_is_of_cpu(metric) ||
+	    (metric->category != TOPDOWN_SLOTS && *metric->formula && !*metric_core(metric)))
+		vector_push(choices, (struct metric_choice){ estrdup(metric->name), estrdup(metric->formula),
+		                                             metric_help(metric), is_possible });
 }
 
-typedef VECTOR(struct metric_choice) metric_choice_vector;
+/* Appends the levels of top-down analysis. */
+static inline void metric_choices_add_topdown(metric_choice_vector *choices, uint32_t deepest_possible)
+{
+	static const char *const helps[] = { NULL, "Top-down analysis: each row's bottleneck",
+		                             "Top-down analysis, level 2: memory or core, and so on" };
+
+	for (uint32_t level = 1; level <= MAX_TOPDOWN_LEVEL; level++)
+		vector_push(choices, (struct metric_choice){ estrdup(topdown_level_names[level]), NULL, helps[level],
+		                                             level <= deepest_possible });
+}
 
 struct choices {
 	struct catalog *catalog;

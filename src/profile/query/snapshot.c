@@ -30,6 +30,7 @@ void snapshot_destroy(struct snapshot *snapshot)
 	}
 	vector_deinit(&snapshot->events);
 	vector_deinit(&snapshot->metrics);
+	vector_deinit(&snapshot->topdown);
 	vector_deinit(&snapshot->cpus);
 	vector_deinit(&snapshot->load);
 	vector_deinit(&snapshot->rows);

@@ -87,13 +87,14 @@ struct row {
 struct event_summary {
 	struct event event;
 	struct tally total;
-	uint64_t counted;    /* the reading of a count-only event, scaled for multiplexing */
-	double lost;         /* the estimated count of the lost samples */
-	double bias;         /* how far lost samples and unfinished periods may put a row's count off */
-	uint64_t open_ns;    /* the time for which the event was open; rates are over this time */
-	double coverage;     /* the fraction of the window in which the event was counting */
-	bool is_multiplexed; /* the event, or its group, needs a hardware counter */
-	const char *scope;   /* what the event counts if that is more than the target, else NULL */
+	uint64_t counted;        /* the reading of a count-only event, scaled for multiplexing */
+	double lost;             /* the estimated count of the lost samples */
+	double bias;             /* how far lost samples and unfinished periods may put a row's count off */
+	uint64_t open_ns;        /* the time for which the event was open; rates are over this time */
+	double coverage;         /* the fraction of the window in which the event was counting */
+	double counter_coverage; /* the fraction of `open_ns` in which it had a hardware counter */
+	bool is_multiplexed;     /* the event, or its group, needs a hardware counter */
+	const char *scope;       /* what the event counts if that is more than the target, else NULL */
 };
 
 struct metric_summary {
@@ -102,10 +103,20 @@ struct metric_summary {
 	const char *help; /* NULL for a user-defined metric */
 	uint64_t events;
 	bool is_asked;
+	bool is_topdown;               /* it is in one of the snapshot's `topdown` */
+	bool is_minor;                 /* of those, the slots, or a category of one type of core; it gets no column */
+	bool is_category;              /* of top-down analysis, even if it is shown without the others */
 	bool is_for_rows;              /* the metric has values for the rows of this query */
 	bool is_for_code;              /* the metric is meaningful for a line or an instruction */
 	struct estimate whole;         /* over all samples, regardless of the zoom and the filters */
 	const char *unreliable_reason; /* why the metric is unreliable, or NULL */
+};
+
+/* The metrics of top-down analysis for all cores, or for one type of a hybrid CPU's. */
+struct topdown_summary {
+	const char *core;                    /* the name of that type, or NULL */
+	int32_t metrics[TOPDOWN_CATEGORIES]; /* indexes of the snapshot's metrics; -1 for what is not measured */
+	bool is_counted;                     /* the whole target's figures come from Intel's slots group */
 };
 
 /* The measurements of an annotated function, or of one of its lines or instructions. */
@@ -181,6 +192,8 @@ struct snapshot {
 	double skid_percent; /* the percent of clock samples that may have skidded in a wake-up */
 	VECTOR(struct event_summary) events;
 	VECTOR(struct metric_summary) metrics;
+	VECTOR(struct topdown_summary) topdown; /* empty without the analysis; the first is for all cores */
+	uint32_t topdown_level;
 	size_t sort_index;   /* the index of the sort event in `events` */
 	int32_t clock_index; /* the index of the event that gives CPU%, or -1 */
 	id_vector cpus;      /* the CPUs that are sampled and online */
@@ -235,6 +248,18 @@ static inline size_t snapshot_delta_count(const struct snapshot *snapshot)
 static inline double snapshot_seconds(const struct snapshot *snapshot)
 {
 	return seconds_of(snapshot->to_ns - snapshot->from_ns);
+}
+
+/* An auxiliary event has no column and no total of its own, unless the rows are sorted by it. */
+static inline bool snapshot_shows_event(const struct snapshot *snapshot, size_t index)
+{
+	return snapshot->events.items[index].event.role != ROLE_AUXILIARY || index == snapshot->sort_index;
+}
+
+static inline bool snapshot_rows_have_topdown(const struct snapshot *snapshot)
+{
+	return snapshot->topdown.count &&
+	       snapshot->metrics.items[snapshot->topdown.items->metrics[TOPDOWN_SLOTS]].is_for_rows;
 }
 
 /* Returns the index of a computed event, or -1. */

@@ -26,9 +26,12 @@ static bool resolve_data(const struct resolve_context *context, uint32_t *attr)
 	const struct histogram_entry *const entry = context->entry;
 	struct store *const store = context->resolver->store;
 	const struct mapping *const memory = find_memory(context);
-	const char *const region = memory                              ? dso_path(memory->dso)
-	                           : address_is_kernel(entry->address) ? "[kernel]"
-	                                                               : "[unknown]";
+	const struct event *const event =
+		entry->address ? NULL : events_find_id(store->config.events, entry->key.event);
+	const char *const region = memory                               ? dso_path(memory->dso)
+	                           : event && !event_is_software(event) ? "[no address]"
+	                           : address_is_kernel(entry->address)  ? "[kernel]"
+	                                                                : "[unknown]";
 	struct variable variable;
 
 	if (!resolve_variable(context, entry->address, memory, &variable))

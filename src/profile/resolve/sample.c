@@ -193,6 +193,17 @@ static enum resolve_result find_thread(struct resolver *resolver, const struct h
 	return RESOLVED;
 }
 
+/* Whether a counter that excludes the kernel has overflowed in user code, and its interrupt has come in the kernel. */
+static bool has_skidded(const struct store *store, const struct histogram_entry *entry)
+{
+	const struct event *const event =
+		entry->key.mode == MODE_KERNEL ? events_find_id(store->config.events, entry->key.event) : NULL;
+
+	return event && !event_is_software(event) &&
+	       ((event->modifiers.levels & (LEVEL_USER | LEVEL_KERNEL)) == LEVEL_USER ||
+	        (!store->config.sees_kernel && !store->config.is_offline));
+}
+
 enum resolve_result resolve_samples(struct resolver *resolver, const struct histogram_entry *entry)
 {
 	struct thread *thread;
@@ -205,8 +216,9 @@ enum resolve_result resolve_samples(struct resolver *resolver, const struct hist
 
 	const struct resolve_context context = { resolver, thread->process, entry, may_wait(resolver, entry),
 		                                 may_wait_for(resolver, entry, MAX_PARKED_FOR_FILES_NS) };
-	struct code_parts code;
-	const bool is_known = resolve_address(&context, entry->key.mode, entry->key.ip, entry->first_ns, &code);
+	struct code_parts code = { dso_cache_pseudo(resolver->store->dsos, PSEUDO_SKID), { { 0, 1 } }, 1 };
+	const bool is_known = has_skidded(resolver->store, entry) ||
+	                      resolve_address(&context, entry->key.mode, entry->key.ip, entry->first_ns, &code);
 	struct cell cell = {
 		.key = { .dso = code.dso,
 		         .offset = code.parts->offset,

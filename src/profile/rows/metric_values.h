@@ -6,14 +6,10 @@
 
 #include "src/profile/aggregate/aggregate.h"
 
-enum {
-	/* An event supports a metric if it has this many effective samples, which gives its count to within 36%. */
-	MIN_EFFECTIVE_SAMPLES = 30,
-	/* It also does if it has this many real samples, however uneven their periods. */
-	ALWAYS_ENOUGH_SAMPLES = 200
-};
-
-/* Adds a summary of each shown metric to the snapshot, requested ones first. The snapshot must have its events. */
+/*
+ * Adds a summary of each shown metric to the snapshot, requested ones first, and those of top-down analysis. The
+ * snapshot must have its events.
+ */
 void metric_values_summarize(const struct store *store, const struct aggregate *aggregate, struct snapshot *snapshot);
 
 /* Fills in an estimate for each of the snapshot's metrics. `tallies` is laid out as in struct aggregate_entry. */

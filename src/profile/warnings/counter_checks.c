@@ -67,6 +67,11 @@ static struct shortfall_cause explain_shortfall(const struct store *store, const
 	};
 }
 
+static bool has_counted_nothing(const struct event *event, const struct event_stats *stats)
+{
+	return stats->reading.running_ns >= MULTIPLEX_ROTATION_NS && !stats->reading.count && !event_is_software(event);
+}
+
 static void check_event(const struct store *store, const struct event *event, const struct slice_stats *stats,
                         notice_vector *notices)
 {
@@ -80,7 +85,7 @@ static void check_event(const struct store *store, const struct event *event, co
 		            "End other profilers: %s never got a hardware counter. Or make its group smaller, or free "
 		            "the watchdog's: sudo sysctl kernel.nmi_watchdog=0",
 		            event->name);
-	if (own.reading.running_ns >= MULTIPLEX_ROTATION_NS && !own.reading.count && !event_is_software(event))
+	if (has_counted_nothing(event, &own) && !(event->role == ROLE_AUXILIARY && event->counts_only))
 		notices_add(notices, NOTICE_NOT_COUNTED,
 		            "%s had a counter for %.1f s and counted nothing. Either that never happened, or this CPU "
 		            "or its "
@@ -114,9 +119,10 @@ static bool was_throttled(const struct event *event, uint64_t samples, const str
 	       (double)samples * UNRELIABLE_THROTTLE_PERCENT / 100;
 }
 
-/* Writes why a metric of these events is unreliable, or "" if it is reliable. */
+/* Writes why a metric is unreliable, or "" if it is reliable. */
 static void explain_unreliable(const struct store *store, const struct aggregate *aggregate,
-                               const struct snapshot *snapshot, uint64_t events, char reason[REASON_SIZE])
+                               const struct snapshot *snapshot, const struct metric_summary *metric,
+                               char reason[REASON_SIZE])
 {
 	const struct event *first = NULL;
 
@@ -124,7 +130,7 @@ static void explain_unreliable(const struct store *store, const struct aggregate
 	vector_for_each(summary, &snapshot->events) {
 		const struct event *const event = &summary->event;
 
-		if (*reason || !(events & EVENT_BIT(event->id)) || event->counts_only)
+		if (*reason || !(metric->events & EVENT_BIT(event->id)) || event->counts_only)
 			continue;
 
 		const struct event_stats stats = slice_stats_of(&aggregate->stats, event->id);
@@ -139,7 +145,10 @@ static void explain_unreliable(const struct store *store, const struct aggregate
 		else if (fabs(shortfall) >= UNRELIABLE_PERCENT)
 			text_append(reason, REASON_SIZE, "the samples of %s stand for %.0f%% of what its counter saw",
 			            event->name, 100 - shortfall);
-		else if (event_partial_cores(event) != event_partial_cores(first))
+		else if (metric->is_category && has_counted_nothing(event, &stats))
+			text_append(reason, REASON_SIZE, "%s has counted nothing. A hypervisor may filter it",
+			            event->name);
+		else if (!metric->is_category && event_partial_cores(event) != event_partial_cores(first))
 			text_append(reason, REASON_SIZE, "%s and %s are not counted on the same cores", first->name,
 			            event->name);
 	}
@@ -151,21 +160,24 @@ static void check_metrics(const struct store *store, const struct aggregate *agg
 	char reason[REASON_SIZE];
 
 	vector_for_each(metric, &snapshot->metrics) {
-		explain_unreliable(store, aggregate, snapshot, metric->events, reason);
+		explain_unreliable(store, aggregate, snapshot, metric, reason);
 		metric->unreliable_reason = *reason ? snapshot_copy_text(snapshot, reason) : NULL;
 	}
 	vector_for_each(metric, &snapshot->metrics) {
 		const struct metric_summary *first = NULL;
 		char names[REASON_SIZE] = "";
 		size_t count = 0;
+		bool has_topdown = false;
 
 		vector_for_each(other, &snapshot->metrics) {
 			if (!metric->unreliable_reason || !other->unreliable_reason ||
 			    strcmp(other->unreliable_reason, metric->unreliable_reason) != 0 ||
-			    !(other->is_for_rows || other->is_asked))
+			    !(other->is_for_rows || other->is_asked) || (other->is_topdown && has_topdown))
 				continue;
 			first = first ? first : other;
-			text_append(names, sizeof(names), "%s%s", count++ ? ", " : "", other->name);
+			has_topdown |= other->is_topdown;
+			text_append(names, sizeof(names), "%s%s", count++ ? ", " : "",
+			            other->is_topdown ? "top-down analysis" : other->name);
 		}
 		if (first == metric)
 			notices_add_remedy_first(&snapshot->notices, NOTICE_UNRELIABLE, "%s %s unreliable: %s.", names,

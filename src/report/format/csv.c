@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/query/bottleneck.h"
 
 /* One line of output. The same code writes the header and the rows, so that their columns agree. */
 struct line {
@@ -112,6 +113,14 @@ static void put_timing(struct line *line, const struct row *row)
 	}
 }
 
+static void put_bottleneck(struct line *line, const struct row *row)
+{
+	const struct topdown_result result = topdown_of(line->snapshot, row->metrics);
+	const char *const word = line->row ? topdown_bottleneck(&result).word : "bottleneck";
+
+	put_text(line, "", word ? word : "");
+}
+
 /* The command line comes last, as it is long. */
 static void put_optional_fields(struct line *line, const struct row *row)
 {
@@ -171,6 +180,8 @@ static void put_row(FILE *out, const struct snapshot *snapshot, const struct row
 		put_figure(&line, "", "wall", data_row ? row_wall_percent(snapshot, row) : 0);
 	if (snapshot->has_timing)
 		put_timing(&line, row);
+	if (snapshot_rows_have_topdown(snapshot))
+		put_bottleneck(&line, row);
 	put_optional_fields(&line, row);
 	fputc('\n', out);
 }

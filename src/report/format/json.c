@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "src/base/text.h"
+#include "src/profile/query/bottleneck.h"
 #include "src/profile/warnings/incomplete_stacks.h"
 #include "src/report/layout/annotation_text.h"
 #include "src/report/layout/time_of_day.h"
@@ -122,6 +123,19 @@ static json_t *stacks_of(const struct snapshot *snapshot)
 	return percents;
 }
 
+static json_t *bottleneck_of(const struct snapshot *snapshot, const struct estimate *estimates)
+{
+	const struct topdown_result result = topdown_of(snapshot, estimates);
+
+	return string_of(topdown_bottleneck(&result).word);
+}
+
+static json_t *topdown_summary_of(const struct snapshot *snapshot)
+{
+	return json_pack("{si sb so}", "level", (int)snapshot->topdown_level, "counted",
+	                 snapshot->topdown.items->is_counted, "bottleneck", bottleneck_of(snapshot, NULL));
+}
+
 static void add_metrics(const struct snapshot *snapshot, const struct row *row, json_t *object)
 {
 	json_t *const values = json_object(), *const errors = json_object();
@@ -136,6 +150,8 @@ static void add_metrics(const struct snapshot *snapshot, const struct row *row, 
 	}
 	json_object_set_new(object, "metrics", values);
 	json_object_set_new(object, "metric_errors", errors);
+	if (snapshot_rows_have_topdown(snapshot))
+		set(object, "bottleneck", bottleneck_of(snapshot, row->metrics));
 }
 
 static json_t *delta_of(const struct delta *delta)
@@ -290,6 +306,8 @@ static json_t *with_figures(json_t *object, const struct snapshot *snapshot, con
 	set(object, "samples", samples);
 	set(object, "counts", counts);
 	set(object, "metrics", metrics);
+	if (snapshot->topdown.count)
+		set(object, "bottleneck", bottleneck_of(snapshot, figures->metrics));
 	return object;
 }
 
@@ -346,6 +364,8 @@ static void dump(FILE *out, const char *before, json_t *value, size_t flags)
 void report_write_json(FILE *out, const struct snapshot *snapshot)
 {
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
+	if (snapshot->topdown.count)
+		dump(out, ", \"topdown\": ", topdown_summary_of(snapshot), 0);
 	if (snapshot->has_stacks)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
 	if (snapshot->baseline.is_compared) {

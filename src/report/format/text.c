@@ -9,6 +9,7 @@
 #include "src/report/layout/columns.h"
 #include "src/report/layout/describe.h"
 #include "src/report/layout/time_of_day.h"
+#include "src/report/layout/topdown_text.h"
 
 enum {
 	CALLERS_X = 12
@@ -58,6 +59,19 @@ static void write_metric(FILE *out, const struct metric_summary *metric)
 	write_line(out, "metric:", line);
 }
 
+static void write_topdown(FILE *out, const struct topdown_result *result)
+{
+	for (uint32_t level = 1; level <= result->snapshot->topdown_level; level++) {
+		AUTO_FREE char *list = topdown_list(result, level);
+		AUTO_FREE char *line = easprintf("%s%s%s%s", result->cores->core ? result->cores->core : "",
+		                                 result->cores->core ? ": " : "", *list ? list : "too few samples",
+		                                 *list && result->cores->is_counted ? " (counted)" : "");
+
+		if (*list || level == 1)
+			write_line(out, "topdown:", line);
+	}
+}
+
 static void write_header(FILE *out, const struct snapshot *snapshot)
 {
 	const struct losses *const losses = &snapshot->losses;
@@ -75,7 +89,10 @@ static void write_header(FILE *out, const struct snapshot *snapshot)
 	vector_for_each(summary, &snapshot->events)
 		write_event(out, snapshot, summary);
 	vector_for_each(metric, &snapshot->metrics)
-		write_metric(out, metric);
+		if (!metric->is_topdown)
+			write_metric(out, metric);
+	vector_for_each(cores, &snapshot->topdown)
+		write_topdown(out, &(struct topdown_result){ snapshot, cores, NULL });
 	fprintf(out, "# losses: lost %" PRIu64 ", dropped %" PRIu64 ", throttled %" PRIu64 "\n", losses->lost,
 	        losses->dropped, losses->throttled);
 	if (snapshot->file)

@@ -5,6 +5,7 @@
 
 #include "src/base/text.h"
 #include "src/report/layout/ellipsize.h"
+#include "src/report/layout/topdown_text.h"
 #include "src/report/layout/units.h"
 
 enum {
@@ -23,7 +24,8 @@ static void add_column(struct annotation_text *text, enum column_kind kind, size
 	const struct column column = { .kind = kind,
 		                       .index = (uint32_t)index,
 		                       .x = text->text_x + 1,
-		                       .width = MAX(text_width(fitted), FIGURE_WIDTH) };
+		                       .width = MAX(text_width(fitted),
+		                                    kind == COLUMN_BOTTLENECK ? BOTTLENECK_WIDTH : FIGURE_WIDTH) };
 
 	if (text->columns.count && kind != COLUMN_INCLUSIVE && width != UNLIMITED_WIDTH &&
 	    column.x + column.width + MAX(MIN_CODE_WIDTH, width / 2) > width)
@@ -42,11 +44,14 @@ static void add_columns(struct annotation_text *text, int32_t width)
 	           event_title(&snapshot->events.items[snapshot->sort_index].event), width);
 	if (snapshot->has_stacks)
 		add_column(text, COLUMN_INCLUSIVE, snapshot->sort_index, "Total", width);
+	if (snapshot->topdown.count)
+		add_column(text, COLUMN_BOTTLENECK, 0, "Bottleneck", width);
 	for (size_t i = 0; i < snapshot->metrics.count; i++)
-		if (snapshot->metrics.items[i].is_for_code)
+		if (snapshot->metrics.items[i].is_for_code && !snapshot->metrics.items[i].is_minor)
 			add_column(text, COLUMN_METRIC, i, snapshot->metrics.items[i].title, width);
 	for (size_t i = 0; i < snapshot->events.count; i++)
-		if (i != snapshot->sort_index && !snapshot->events.items[i].event.counts_only)
+		if (i != snapshot->sort_index && !snapshot->events.items[i].event.counts_only &&
+		    snapshot_shows_event(snapshot, i))
 			add_column(text, COLUMN_EVENT, i, event_title(&snapshot->events.items[i].event), width);
 	text->text_x += 1;
 }
@@ -118,6 +123,11 @@ char *annotation_text_cell(const struct annotation_text *text, const struct colu
 {
 	if (!figures)
 		return estrdup("");
+	if (column->kind == COLUMN_BOTTLENECK) {
+		const struct topdown_result result = topdown_of(text->snapshot, figures->metrics);
+
+		return estrdup(topdown_word(&result).text);
+	}
 	if (column->kind != COLUMN_METRIC)
 		return figures->tallies[column->index].samples ||
 		                       (column->kind == COLUMN_INCLUSIVE && figures->inclusive)

@@ -7,6 +7,7 @@
 #include "src/report/layout/command_text.h"
 #include "src/report/layout/ellipsize.h"
 #include "src/report/layout/time_of_day.h"
+#include "src/report/layout/topdown_text.h"
 
 enum {
 	MIN_SOURCE_WIDTH = 8
@@ -166,6 +167,23 @@ char *cell_of_metric(const struct table_cell *cell)
 	if (isnan(estimate->value) && snapshot->query.is_interactive)
 		return estrdup("");
 	return estrdup(units_estimate(&snapshot->metrics.items[cell->column->index], estimate).text);
+}
+
+char *cell_of_topdown(const struct table_cell *cell)
+{
+	const struct topdown_result result = topdown_of(cell->snapshot, cell->row->metrics);
+
+	return topdown_is_known(&result) || cell->snapshot->query.is_interactive
+	               ? topdown_bar(&result, cell->glyphs, cell->column->width)
+	               : estrdup("-");
+}
+
+char *cell_of_bottleneck(const struct table_cell *cell)
+{
+	const struct topdown_result result = topdown_of(cell->snapshot, cell->row->metrics);
+	const struct short_text word = topdown_word(&result);
+
+	return estrdup(*word.text || cell->snapshot->query.is_interactive ? word.text : "-");
 }
 
 /* The sparkline is scaled from zero to the row's own peak, so that a steady row is flat. A row that began at the very

@@ -33,5 +33,7 @@ char *cell_of_mispredicted(const struct table_cell *cell);
 char *cell_of_samples(const struct table_cell *cell);
 char *cell_of_event(const struct table_cell *cell);
 char *cell_of_metric(const struct table_cell *cell);
+char *cell_of_topdown(const struct table_cell *cell);
+char *cell_of_bottleneck(const struct table_cell *cell);
 char *cell_of_trend(const struct table_cell *cell);
 char *cell_of_field(const struct table_cell *cell);

@@ -16,6 +16,8 @@ enum column_kind {
 	COLUMN_WAIT,      /* time blocked or queued, in the same unit */
 	COLUMN_TIMING,    /* an enum timing_figure */
 	COLUMN_METRIC,
+	COLUMN_TOPDOWN, /* the stacked bar of top-down analysis */
+	COLUMN_BOTTLENECK,
 	COLUMN_LATENCY,      /* of memory accesses */
 	COLUMN_LEVELS,       /* the memory levels that served the accesses */
 	COLUMN_MISPREDICTED, /* the percentage of mispredicted branches */

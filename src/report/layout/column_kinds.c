@@ -3,6 +3,7 @@
 #include "src/base/text.h"
 #include "src/report/layout/cell_text.h"
 #include "src/report/layout/ellipsize.h"
+#include "src/report/layout/topdown_text.h"
 
 enum {
 	BAR_WIDTH = 10,
@@ -29,6 +30,8 @@ static const struct {
 	[COLUMN_WAIT] = { "Wait%", 6, false, true, RANK_ALWAYS, cell_of_wait },
 	[COLUMN_TIMING] = { NULL, 6, false, true, RANK_METRIC, cell_of_timing },
 	[COLUMN_METRIC] = { NULL, 6, false, true, RANK_METRIC, cell_of_metric },
+	[COLUMN_TOPDOWN] = { "Top-down", TOPDOWN_BAR_WIDTH, true, false, RANK_ASKED_METRIC, cell_of_topdown },
+	[COLUMN_BOTTLENECK] = { "Bottleneck", BOTTLENECK_WIDTH, true, false, RANK_SORT_EVENT, cell_of_bottleneck },
 	[COLUMN_LATENCY] = { "Latency", 7, false, false, RANK_ASKED_METRIC, cell_of_latency },
 	[COLUMN_LEVELS] = { "Found in", 15, true, false, RANK_CPU, cell_of_levels },
 	[COLUMN_MISPREDICTED] = { "Mispred%", 8, false, false, RANK_ASKED_METRIC, cell_of_mispredicted },

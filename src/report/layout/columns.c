@@ -7,6 +7,7 @@
 enum {
 	SYMBOL_ROOM_FOR_METRICS = 8,
 	SYMBOL_ROOM_FOR_RATE = 4, /* so that the sort event's rate pushes out no leading metric at 80 columns */
+	SYMBOL_ROOM_FOR_TOPDOWN = 4,
 	LEAST_LABEL_WIDTH = 15,
 	USUAL_LABEL_WIDTH = 12,
 	ROWS_FOR_WIDTHS = 32
@@ -23,7 +24,8 @@ static int32_t room_for_figures(const struct layout *layout)
 		    (column->kind == COLUMN_CPU && (int32_t)column->index != layout->snapshot->clock_index))
 			has_extra = true;
 	}
-	return has_extra ? SYMBOL_ROOM_FOR_METRICS + (has_sort_rate ? SYMBOL_ROOM_FOR_RATE : 0) : 0;
+	return (has_extra ? SYMBOL_ROOM_FOR_METRICS + (has_sort_rate ? SYMBOL_ROOM_FOR_RATE : 0) : 0) +
+	       (snapshot_rows_have_topdown(layout->snapshot) ? SYMBOL_ROOM_FOR_TOPDOWN : 0);
 }
 
 static int32_t widest_label(const struct snapshot *snapshot, uint32_t field, size_t rows)

@@ -9,15 +9,21 @@ enum {
 	LEADING_METRICS = 2
 };
 
-/* Rows by process leave the ratios of software events, which are mostly blank there, to the details. */
-static bool has_column(const struct snapshot *snapshot, const struct metric_summary *metric)
+static bool is_sorted_by(const struct snapshot *snapshot, const struct metric_summary *metric)
 {
 	const struct order *const order = &snapshot->query.order;
 
-	return metric->is_for_rows && (metric->is_asked || metric->is_for_code || !metric->help ||
-	                               !(layout_shown_fields(snapshot) & FIELDS_OF_PROCESS) ||
-	                               (order->kind == BY_METRIC && order->index == metric->id) ||
-	                               (order->kind == BY_DELTA && order->index == FIRST_METRIC_DELTA + metric->id));
+	return (order->kind == BY_METRIC && order->index == metric->id) ||
+	       (order->kind == BY_DELTA && order->index == FIRST_METRIC_DELTA + metric->id);
+}
+
+/* Rows by process leave the ratios of software events, which are mostly blank there, to the details. */
+static bool has_column(const struct snapshot *snapshot, const struct metric_summary *metric)
+{
+	return metric->is_for_rows &&
+	       (is_sorted_by(snapshot, metric) ||
+	        (!metric->is_minor && (metric->is_asked || metric->is_for_code || !metric->help ||
+	                               !(layout_shown_fields(snapshot) & FIELDS_OF_PROCESS))));
 }
 
 static void add_metrics(struct layout *layout)
@@ -25,6 +31,10 @@ static void add_metrics(struct layout *layout)
 	const struct snapshot *const snapshot = layout->snapshot;
 	size_t count = 0;
 
+	if (snapshot_rows_have_topdown(snapshot)) {
+		layout_add_column(layout, COLUMN_TOPDOWN, 0, 0, NULL);
+		layout_add_column(layout, COLUMN_BOTTLENECK, 0, 0, NULL);
+	}
 	for (uint32_t i = 0; i < snapshot->metrics.count; i++) {
 		const struct metric_summary *const metric = &snapshot->metrics.items[i];
 
@@ -32,6 +42,8 @@ static void add_metrics(struct layout *layout)
 			continue;
 
 		struct column *const column = layout_add_column(layout, COLUMN_METRIC, i, metric->id, metric->title);
+		if (metric->is_topdown)
+			continue;
 		if (metric->is_asked || count < LEADING_METRICS)
 			column->rank = metric->is_asked ? RANK_ASKED_METRIC : RANK_LEADING_METRIC;
 		count++;
@@ -151,7 +163,8 @@ static void add_plain_figures(struct layout *layout)
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s%s", event_title(event), event->is_amount ? "" : "/s");
 
-		if ((int32_t)i != snapshot->clock_index && has_rate(snapshot, event))
+		if ((int32_t)i != snapshot->clock_index && snapshot_shows_event(snapshot, i) &&
+		    has_rate(snapshot, event))
 			layout_add_column(layout, COLUMN_EVENT, i, event->id, title);
 	}
 	if (on_screen && snapshot_has_time(snapshot))

@@ -12,6 +12,7 @@ struct glyphs {
 	const char *heights[GLYPH_LEVELS]; /* of a sparkline, lowest first */
 	const char *widths[GLYPH_LEVELS];  /* of the end of a bar, thinnest first */
 	const char *states[4];             /* by enum task_state */
+	const char *topdown[6];            /* by enum topdown_category, for level 1 */
 	const char *ellipsis, *plus_minus, *delta, *dot;
 	const char *down, *up;                          /* the direction of the sort */
 	const char *crumb;                              /* between breadcrumbs */

@@ -115,6 +115,8 @@ struct short_text units_estimate(const struct metric_summary *metric, const stru
 		return (struct short_text){ "-" };
 
 	struct short_text result = units_ratio(estimate->value);
+	if (metric->is_category && estimate->value <= 100) /* a percentage, which may be next to nothing */
+		snprintf(result.text, sizeof(result.text), "%.1f", estimate->value);
 	text_append(result.text, sizeof(result.text), "%s", metric->unreliable_reason ? "?" : "");
 	return result;
 }

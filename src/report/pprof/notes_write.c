@@ -47,17 +47,18 @@ static json_t *event_of(const struct event *event)
 		core = event->only_on == archive_core_pmu(index) || (core < 0 && event->only_on->core_index == index)
 		               ? (int32_t)index
 		               : core;
-	return json_pack(
-		"{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss}", "name", string_of(event->name),
-		"generic", event->generic ? event->generic->name : "", "type", (json_int_t)event->encodings->type,
-		"config", (json_int_t)event->encodings->config[0], "levels", (json_int_t)event->modifiers.levels,
-		"precision", (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
-		"period", (json_int_t)event->rate.period, "scale", event->scale, "unit", string_of(event->unit),
-		"filter", string_of(event->filter), "role", pprof_roles[event->role], "group", (json_int_t)event->group,
-		"counts_only", event->counts_only, "stacks", pprof_stack_modes[event->stacks.mode], "copied",
-		(json_int_t)event->stacks.bytes, "core", core, "uncore", event_is_uncore(event), "totals_only",
-		event->has_no_samples, "amount", event->is_amount, "detail",
-		pprof_sample_attr_kinds[event->sample_attr], "maker", pprof_vendors[event->vendor]);
+	return json_pack("{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss sb}", "name",
+	                 string_of(event->name), "generic", event->generic ? event->generic->name : "", "type",
+	                 (json_int_t)event->encodings->type, "config", (json_int_t)event->encodings->config[0],
+	                 "levels", (json_int_t)event->modifiers.levels, "precision",
+	                 (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
+	                 "period", (json_int_t)event->rate.period, "scale", event->scale, "unit",
+	                 string_of(event->unit), "filter", string_of(event->filter), "role", pprof_roles[event->role],
+	                 "group", (json_int_t)event->group, "counts_only", event->counts_only, "stacks",
+	                 pprof_stack_modes[event->stacks.mode], "copied", (json_int_t)event->stacks.bytes, "core", core,
+	                 "uncore", event_is_uncore(event), "totals_only", event->has_no_samples, "amount",
+	                 event->is_amount, "detail", pprof_sample_attr_kinds[event->sample_attr], "maker",
+	                 pprof_vendors[event->vendor], "follows_threads", event->follows_threads);
 }
 
 static json_t *slice_of(const struct archived_slice *slice)
@@ -201,12 +202,13 @@ json_t *pprof_notes_create(const struct archive *archive, const uint32_t *functi
 	vector_for_each(event, &archive->events)
 		json_array_append_new(events, event_of(event));
 	vector_for_each(metric, &archive->metrics)
-		if (!metric->builtin || metric->state != METRIC_AUTOMATIC)
+		if (*metric->formula && (!metric->builtin || metric->state != METRIC_AUTOMATIC))
 			json_array_append_new(metrics,
-			                      json_pack("{so so so sb ss}", "name", string_of(metric->name), "formula",
-			                                string_of(metric->expression.text), "title",
+			                      json_pack("{so so so sb sb ss}", "name", string_of(metric->name),
+			                                "formula", string_of(metric->formula), "title",
 			                                string_of(metric->title), "builtin", metric->builtin != NULL,
-			                                "state", pprof_metric_states[metric->state]));
+			                                "of_cpu", metric_is_of_cpu(metric), "state",
+			                                pprof_metric_states[metric->state]));
 	vector_for_each(slice, &archive->slices)
 		json_array_append_new(slices, slice_of(slice));
 	vector_for_each(task, &archive->task_labels)

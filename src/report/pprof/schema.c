@@ -8,7 +8,7 @@ const char *const pprof_dso_errors[] = { "none",      "stripped",   "gone",     
 	                                 "no-memory", "unreadable", "go-table",  "parser-died", "parser-hung",
 	                                 "no-helper", NULL };
 const char *const pprof_vendors[] = { "unknown", "intel", "amd", "arm", NULL };
-const char *const pprof_roles[] = { "asked", "for-metric", "companion", NULL };
+const char *const pprof_roles[] = { "asked", "for-metric", "companion", "auxiliary", NULL };
 const char *const pprof_mark_kinds[] = { "restart", "reboot", "suspend", "clock", NULL };
 const char *const pprof_stack_modes[] = { "none", "fp", "dwarf", NULL };
 const char *const pprof_sample_attr_kinds[] = { "none", "data", "branch", NULL };

@@ -136,7 +136,7 @@ class Bench:
         self.dir = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ptop-test-")))
         self.dir.chmod(0o777)
         self.env = {**os.environ, "HOME": str(self.dir), "LC_ALL": "C.UTF-8", "TERM": "xterm"}
-        for name in "NO_COLOR", "TMUX", "XDG_CONFIG_HOME", "DEBUGINFOD_URLS", "SYSFS_PATH":
+        for name in "NO_COLOR", "TMUX", "XDG_CONFIG_HOME", "DEBUGINFOD_URLS", "SYSFS_PATH", "PERF_CPUID":
             self.env.pop(name, None)
         self.user = ()  # what runs ptop and the workloads
         self.preload = ()

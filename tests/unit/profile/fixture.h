@@ -91,6 +91,7 @@ static int set_up(void **state)
 	                                       .memory_budget = MIB,
 	                                       .host = "host",
 	                                       .samples_have_cgroup = true,
+	                                       .sees_kernel = true,
 	                                       .pid_0_is_idle = true },
 	             dso_cache_create(fixture->workers, &(struct search_paths){ .symfs = "" },
 	                              &(struct code_origin){ 0 }, NULL),

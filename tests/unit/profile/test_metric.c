@@ -9,16 +9,29 @@
 
 static const struct pmus none;
 
-/* Evaluates a formula over 2 seconds. Its first event has the value 6, and its second 4. */
-static double value_of(const char *text)
+/* Evaluates a formula over 2 seconds. Its first event is 6 with a deviation of 0.3, and its second 4 with one of 0.4.
+ */
+static struct measurement measure(const char *text)
 {
 	struct expression expression;
 	struct error error;
 	size_t fault;
 
-	if (!expression_parse(&expression, text, &fault, &error))
+	if (!expression_parse(&expression, text, NULL, &fault, &error))
 		fail_msg("%s: %s", text, error.message);
-	return expression_evaluate(&expression, (double[]){ 6, 4 }, 2);
+	return expression_evaluate(&expression, (struct measurement[]){ { 6, { 0.3 } }, { 4, { 0, 0.4 } } }, 2);
+}
+
+static double value_of(const char *text)
+{
+	return measure(text).value;
+}
+
+static double deviation_of(const char *text)
+{
+	const struct measurement result = measure(text);
+
+	return sqrt(measurement_variance(&result));
 }
 
 static void assert_refused(const char *text, const char *cause)
@@ -42,6 +55,47 @@ TEST(operators_bind_as_in_arithmetic)
 	assert_float_equal(value_of("2*-3 - -1"), -5, 0);
 	assert_float_equal(value_of(" [ a ] / [b]*1E3\r\n"), 1500, 0);
 	assert_float_equal(value_of("([cpu/event=1/]-[b]+[cpu/event=1/])/Seconds*.5"), 2, 0);
+}
+
+TEST(min_and_max_choose_between_two_values)
+{
+	assert_float_equal(value_of("min([a], [b])"), 4, 0);
+	assert_float_equal(value_of("MAX ( 1 , -[a] ) + max(2*3,min(9,7))"), 8, 0);
+	assert_true(isnan(value_of("max(0, 1/0)")) && isnan(value_of("min(0/0, 1)")));
+}
+
+TEST(errors_follow_the_formula_and_a_nearby_bound_does_not_hide_them)
+{
+	assert_float_equal(deviation_of("[a]-[b]"), 0.5, 1e-6);
+	assert_float_equal(deviation_of("[a]/[b]"), 1.5 * hypot(0.05, 0.1), 1e-6);
+	assert_float_equal(deviation_of("-[a]*[b]/[b]"), 0.3, 1e-6);
+	assert_float_equal(deviation_of("max(0, [a]-[b]-2.5)"), 0.5, 1e-6);
+	assert_float_equal(deviation_of("max(0, [a]-[b]-20)"), 0, 0);
+	assert_float_equal(deviation_of("min([a], 100*[b])"), 0.3, 1e-6);
+}
+
+TEST(a_formula_has_the_events_of_the_metrics_that_it_names_and_follows_their_changes)
+{
+	metric_vector metrics = { 0 };
+	struct error error;
+
+	metrics_add_builtins(&metrics);
+	assert_true(metrics_ask(&metrics, "twice=2*IPC-1", &error) &&
+	            metrics_ask(&metrics, "x=twice - seconds-seconds", &error));
+
+	const struct measurement counts[] = { { .value = 6 }, { .value = 4 } };
+	const struct expression *x = &metrics_find(&metrics, "x")->expression;
+	assert_string_equal(expression_operand(x, 1), "cycles");
+	assert_float_equal(expression_evaluate(x, counts, 0.25).value, 1.5, 0);
+	assert_false(metrics_ask(&metrics, "ipc=x", &error));
+	assert_contains(error.message, "refers to itself");
+	assert_true(metrics_ask(&metrics, "ipc=#slots", &error));
+	metrics_link(&metrics);
+	assert_true(x->is_undefined);
+	metrics_set_cpu_formula(&metrics, "#slots", "5");
+	metrics_link(&metrics);
+	assert_float_equal(expression_evaluate(x, counts, 0.25).value, 8.5, 0);
+	vector_deinit(&metrics);
 }
 
 TEST(what_has_no_value_is_never_a_number)
@@ -100,6 +154,8 @@ TEST(each_mistake_in_a_metric_has_its_own_message)
 	assert_refused("x=[cycles", "'[' is not closed");
 	assert_refused("x=[ ]", "must stand in the brackets");
 	assert_refused("x=cache-misses/2", "[cache-misses]");
+	assert_refused("x=min(1)", "',' must come here");
+	assert_refused("x=x+1", "refers to itself");
 	assert_refused("x=1e999", "too large");
 	assert_refused("[cpu/event=1/]", "needs a name");
 	assert_refused("ipc,cache-mpk", "Did you mean 'cache-mpki'?");
@@ -110,7 +166,7 @@ TEST(each_mistake_in_a_metric_has_its_own_message)
 		text_append(text, sizeof(text), "1+");
 	assert_refused(text, "limit of 128");
 	memset(text + 2, '(', sizeof(text) - 3);
-	assert_refused(text, "limit of 511 bytes");
+	assert_refused(text, "limit of 1023 bytes");
 }
 
 TEST(every_built_in_metric_is_a_ratio_of_two_generic_events)
@@ -118,12 +174,11 @@ TEST(every_built_in_metric_is_a_ratio_of_two_generic_events)
 	metric_vector metrics = { 0 };
 
 	metrics_add_builtins(&metrics);
-	assert_null(builtin_metrics[metrics.count].name);
-	vector_for_each(metric, &metrics) {
+	for (const struct metric *metric = metrics.items; builtin_metrics[metric - metrics.items].name; metric++) {
 		assert_int_equal(metric->expression.operand_count, 2);
 		assert_ptr_equal(metrics_find(&metrics, metric->name), metric);
 		for (size_t i = 0; i < 2; i++) {
-			AUTO_FREE char *name = expression_operand(&metric->expression, i);
+			const char *const name = expression_operand(&metric->expression, i);
 
 			assert_string_equal(generic_find(name, NULL)->name, name);
 		}
@@ -172,6 +227,9 @@ TEST(a_formula_means_exactly_the_events_that_it_names)
 int main(void)
 {
 	RUN_TESTS(cmocka_unit_test(operators_bind_as_in_arithmetic),
+	          cmocka_unit_test(min_and_max_choose_between_two_values),
+	          cmocka_unit_test(errors_follow_the_formula_and_a_nearby_bound_does_not_hide_them),
+	          cmocka_unit_test(a_formula_has_the_events_of_the_metrics_that_it_names_and_follows_their_changes),
 	          cmocka_unit_test(what_has_no_value_is_never_a_number),
 	          cmocka_unit_test(a_random_formula_has_the_value_that_it_was_built_to_have),
 	          cmocka_unit_test(each_mistake_in_a_metric_has_its_own_message),
