@@ -17,7 +17,7 @@ dist_man_MANS = man/ptop.1
 noinst_LIBRARIES = libapp.a libui.a libreport.a libprofile.a libruntimes.a libevents.a libsymbols.a libbase.a
 ptop_SOURCES = src/main.c
 ptop_LDADD = $(noinst_LIBRARIES) $(CURSES_LIBS) $(JANSSON_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) \
-	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS) $(SECCOMP_LIBS)
+	$(LZMA_LIBS) $(ZSTD_LIBS) $(DISASSEMBLER_LIBS) $(PROTOBUF_LIBS) $(LIBBPF_LIBS) $(SECCOMP_LIBS) $(IPT_LIBS)
 ptop_DEPENDENCIES = $(noinst_LIBRARIES)
 
 include src/sources.am

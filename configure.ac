@@ -75,6 +75,17 @@ PTOP_OPTIONAL([zstd], [do not read debug sections and recordings that zstd has p
 		zstd=yes
 		AC_DEFINE([HAVE_ZSTD], [1], [Define to read debug sections and recordings that zstd has packed.])], [:])])
 
+PTOP_OPTIONAL([libipt], [do not decode Intel PT], [intel_pt], [libipt-dev 2.0],
+	[AC_CHECK_LIB([ipt], [pt_insn_event], [
+		intel_pt=yes
+		AC_SUBST([IPT_LIBS], [-lipt])
+		AC_DEFINE([HAVE_LIBIPT], [1], [Define to decode Intel PT.])])])
+
+PTOP_OPTIONAL([opencsd], [do not decode Arm CoreSight], [coresight], [libopencsd-dev 1.1],
+	[AC_CHECK_TYPE([ocsd_ete_cfg], [
+		coresight=yes
+		AC_DEFINE([HAVE_OPENCSD], [1], [Define to decode Arm CoreSight.])], [], [[#include <opencsd/c_api/opencsd_c_api.h>]])])
+
 PTOP_OPTIONAL([libseccomp], [parse files without a seccomp filter], [seccomp], [libseccomp-dev],
 	[PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5], [
 		seccomp=yes
@@ -180,6 +191,8 @@ AC_MSG_NOTICE([$PACKAGE_STRING will be built with:
   zstd                      $zstd
   Packed files              $archives
   Pushing to Pyroscope      $push
+  Intel PT                  $intel_pt
+  Arm CoreSight             $coresight
   BPF                       $bpf
   Seccomp filter            $seccomp
   Hardening                 $hardening

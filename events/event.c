@@ -13,6 +13,8 @@ static bool counts_the_same(const struct event *a, const struct event *b)
 		return false;
 	if (a->generic && a->generic == b->generic)
 		return true;
+	if (a->is_traced || b->is_traced)
+		return a->is_traced == b->is_traced && a->sample_attr == b->sample_attr;
 	if (event_computed(a) || event_computed(b))
 		return false;
 	return first->type == second->type && memcmp(first->config, second->config, sizeof(first->config)) == 0 &&
@@ -101,6 +103,14 @@ struct event *events_find_sample_attr(const event_vector *events, enum sample_at
 	return NULL;
 }
 
+struct event *events_find_traced(const event_vector *events, enum sample_attr_kind kind)
+{
+	vector_for_each(event, events)
+		if (event->is_traced && event->sample_attr == kind)
+			return event;
+	return NULL;
+}
+
 struct event *events_find_like(const event_vector *events, const struct event *wanted)
 {
 	struct event *found = NULL;
@@ -172,6 +182,17 @@ struct event event_of_branches(void)
 		.role = ROLE_COMPANION,
 		.sample_attr = SAMPLE_ATTR_BRANCH
 	};
+}
+
+struct event event_of_trace(enum sample_attr_kind kind)
+{
+	struct event event = event_of_branches();
+
+	text_copy(event.name, sizeof(event.name), kind ? "traced-branches" : "traced-instructions");
+	event.role = kind ? ROLE_COMPANION : ROLE_ASKED;
+	event.sample_attr = kind;
+	event.is_traced = true;
+	return event;
 }
 
 bool event_may_have_addresses(const struct event *event)

@@ -117,6 +117,7 @@ struct event {
 	enum sample_attr_kind sample_attr;
 	uint64_t branch_filter; /* the branch_sample_type, or 0 if the samples have no branch stack */
 	uint16_t branch_event;  /* the id of the event that those branch records count for */
+	bool is_traced;         /* each occurrence is counted, from a hardware trace */
 	bool has_no_samples;    /* another program's profile, which has totals but no sample counts */
 	bool is_amount;         /* the totals cover no time interval, like the sizes in a heap profile */
 };
@@ -129,6 +130,10 @@ typedef VECTOR(struct event) event_vector;
 
 /* Returns the pseudo-event that counts the branch records in other events' samples. It opens no counter. */
 struct event event_of_branches(void);
+
+/* Returns the pseudo-event that counts the instructions in a hardware trace, or with SAMPLE_ATTR_BRANCH its taken
+ * branches. */
+struct event event_of_trace(enum sample_attr_kind kind);
 
 /* Returns whether the kernel can report data addresses in the event's samples. */
 bool event_may_have_addresses(const struct event *event);
@@ -143,6 +148,7 @@ struct event *events_find_computed(const event_vector *events, enum computed_eve
 struct event *events_first_wait(const event_vector *events);
 struct event *events_first_clock(const event_vector *events);
 struct event *events_find_sample_attr(const event_vector *events, enum sample_attr_kind kind);
+struct event *events_find_traced(const event_vector *events, enum sample_attr_kind kind);
 
 /*
  * Returns an event that counts the same as `wanted`, whatever its name and rate, or NULL. An event with the same
@@ -202,7 +208,7 @@ static inline bool event_counts_time(const struct event *event)
 /* Returns whether the event's shares have no sampling error, or none that can be estimated. */
 static inline bool event_is_exact(const struct event *event)
 {
-	return event_is_timed(event) || event->has_no_samples;
+	return event_is_timed(event) || event->is_traced || event->has_no_samples;
 }
 
 static inline bool events_have_wait(const event_vector *events)

@@ -82,7 +82,8 @@ static bool takes_no_samples(const struct recorded_attr *recorded)
 	for (size_t i = 0; recorded->name && i < ARRAY_SIZE(tracers); i++)
 		if (text_starts_with(recorded->name, tracers[i]))
 			return true;
-	return recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_DUMMY;
+	return recorded->is_tracer ||
+	       (recorded->attr.type == PERF_TYPE_SOFTWARE && recorded->attr.config == PERF_COUNT_SW_DUMMY);
 }
 
 static bool is_off_cpu(const struct recorded_attr *recorded)
@@ -230,8 +231,9 @@ static void add_branches(struct recorded_attrs *attrs, event_vector *events)
 }
 
 bool recorded_attrs_to_events(struct recorded_attrs *attrs, enum machine machine, enum cpu_vendor vendor,
-                              event_vector *events, struct error *error)
+                              bool has_trace, event_vector *events, struct error *error)
 {
+	const size_t limit = MAX_EVENTS - (has_trace ? 3 : 1);
 	struct rate rate = { .period = 1 }; /* a group member that is only read has its leader's rate */
 
 	vector_for_each(recorded, attrs) {
@@ -244,8 +246,8 @@ bool recorded_attrs_to_events(struct recorded_attrs *attrs, enum machine machine
 			continue;
 
 		const struct event *const merged = find_hybrid_event(attrs, recorded, events);
-		if (!merged && events->count == MAX_EVENTS - 1)
-			return FAIL(error, ERROR_SYSTEM, "it has more than the limit of %d events", MAX_EVENTS - 1);
+		if (!merged && events->count == limit)
+			return FAIL(error, ERROR_SYSTEM, "it has more than the limit of %zu events", limit);
 		recorded->is_event = true;
 		recorded->layout.event = merged ? (uint16_t)merged->id : add_event(events, event_of(recorded, rate));
 		recorded->layout.has_addresses = events->items[recorded->layout.event].sample_attr == SAMPLE_ATTR_DATA;
@@ -254,9 +256,12 @@ bool recorded_attrs_to_events(struct recorded_attrs *attrs, enum machine machine
 		events->items[recorded->layout.event].vendor = vendor;
 	}
 	add_branches(attrs, events);
+	if (has_trace) {
+		add_event(events, event_of_trace(SAMPLE_ATTR_NONE));
+		add_event(events, event_of_trace(SAMPLE_ATTR_BRANCH));
+	}
 	make_names_unique(events);
-	return events->count || FAIL(error, ERROR_SYSTEM,
-	                             attrs->count ? "it has no event that takes samples. ptop does not decode "
-	                                            "hardware traces; perf inject --itrace makes samples of them"
-	                                          : "it ends before it names any event");
+	return events->count ||
+	       FAIL(error, ERROR_SYSTEM,
+	            attrs->count ? "it has no event that takes samples" : "it ends before it names any event");
 }

@@ -16,6 +16,7 @@ struct recorded_attr {
 	struct record_layout layout;
 	const char *name; /* NULL if the recording has none */
 	uint32_t group;   /* the index of the group's leader plus one; 0 outside a group */
+	bool is_tracer;   /* its PMU writes the recording's hardware trace */
 	bool is_event;    /* the attr's samples count for the event layout.event */
 };
 
@@ -51,7 +52,8 @@ void recorded_attrs_set_group(struct recorded_attrs *attrs, uint32_t leader, uin
 
 /*
  * Fills `events`, whose ids are their indexes, and completes each attr's layout with its event. `machine` and `vendor`
- * describe where the recording was made. Fails if there is no event, or too many.
+ * describe where the recording was made. `has_trace` adds the events of a hardware trace. Fails if there is no event,
+ * or too many.
  */
 MUST_CHECK bool recorded_attrs_to_events(struct recorded_attrs *attrs, enum machine machine, enum cpu_vendor vendor,
-                                         event_vector *events, struct error *error);
+                                         bool has_trace, event_vector *events, struct error *error);

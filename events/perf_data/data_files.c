@@ -6,6 +6,9 @@
 
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
+#include "src/base/file.h"
+
+#define MAX_KALLSYMS_BYTES (128 * MIB)
 
 static bool add_file(struct data_files *files, int fd, uint64_t size)
 {
@@ -17,6 +20,20 @@ static bool add_file(struct data_files *files, int fd, uint64_t size)
 		files->size += MIN((uint64_t)status.st_size, size);
 	vector_push(&files->all, (struct data_file){ .stream = perf_stream_create(fd, size) });
 	return true;
+}
+
+/* perf record --kcore copies the kernel's symbols beside its code. */
+static void read_kallsyms(struct perf_header *header, int folder_fd)
+{
+	AUTO_CLOSE int fd = openat(folder_fd, "kcore_dir/kallsyms", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct stat status;
+	AUTO_FREE char *text =
+		fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= (off_t)MAX_KALLSYMS_BYTES
+			? file_read_fd(fd)
+			: NULL;
+
+	if (text)
+		vector_append(&header->kallsyms, text, strlen(text));
 }
 
 bool data_files_open(struct data_files *files, struct perf_header *header, int given_fd, const id_vector *parts,
@@ -35,6 +52,8 @@ bool data_files_open(struct data_files *files, struct perf_header *header, int g
 		return false;
 	if (header->sections.is_directory && !is_folder && !parts->count)
 		return FAIL(error, ERROR_SYSTEM, "it is a part of a recording. Name the directory that it is in");
+	if (is_folder)
+		read_kallsyms(header, folder_fd);
 	add_file(files, take_fd(&fd), header->data_size);
 	for (size_t i = 0; header->sections.is_directory && i < parts->count; i++)
 		if (!add_file(files, fcntl(parts->items[i], F_DUPFD_CLOEXEC, 0), SIZE_UNKNOWN))

@@ -10,7 +10,7 @@
 struct perf_header {
 	struct recorded_attrs attrs;
 	struct perf_sections sections;
-	char_vector kallsyms;  /* simpleperf's copy of /proc/kallsyms */
+	char_vector kallsyms;  /* the recording's copy of /proc/kallsyms */
 	uint64_t data_size;    /* SIZE_UNKNOWN for a pipe, and for a file that was never finished */
 	bool is_unfinished;    /* sections at the end of the file are missing */
 	bool has_too_many_ids; /* the id sections together exceed MAX_RECORDED_IDS */

@@ -63,7 +63,7 @@ size_t ordered_events_bytes(const struct ordered_events *ordered_events)
 	return ordered_events->samples.count * sizeof(struct buffered_sample) +
 	       batch->entries.count * sizeof(struct histogram_entry) + batch->raw_stack_bytes +
 	       batch->sideband.count * sizeof(struct sideband_record) + batch->name_bytes +
-	       ordered_events->deferred.bytes;
+	       ordered_events->deferred.bytes + batch->trace_bytes;
 }
 
 static int compare_times(const void *a, const void *b)
@@ -84,6 +84,8 @@ uint64_t ordered_events_middle_ns(const struct ordered_events *ordered_events)
 		vector_push(&times, (struct timestamp){ ordered_events->samples.items[i].time_ns });
 	for (size_t i = 0; i < ordered_events->batch.entries.count; i += STRIDE)
 		vector_push(&times, (struct timestamp){ ordered_events->batch.entries.items[i].last_ns });
+	for (size_t i = 0; i < ordered_events->batch.traces.count; i += STRIDE)
+		vector_push(&times, (struct timestamp){ ordered_events->batch.traces.items[i].time_ns });
 	vector_sort(&times, compare_times);
 
 	const uint64_t middle_ns = times.count ? times.items[times.count / 2].ns : ordered_events->span.to_ns;

@@ -2,10 +2,12 @@
 
 #include <sys/utsname.h>
 
+#include "events/perf_data/auxtrace.h"
 #include "events/perf_data/data_files.h"
 #include "events/perf_data/ordered_events.h"
 #include "events/perf_data/replaced_files.h"
 #include "events/perf_data/tracing_data.h"
+#include "events/record/trace_records.h"
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
@@ -30,6 +32,7 @@ struct recording {
 	size_t max_buffered_bytes;
 	const struct perf_event_header *first_sample; /* read by recording_open and not yet processed, or NULL */
 	struct ordered_events ordered_events;
+	struct auxtrace auxtrace;
 	struct map totals;
 	struct replaced_files replaced_files;
 	uint64_t sums[MAX_EVENTS];    /* the sum of each event's periods */
@@ -37,7 +40,8 @@ struct recording {
 	uint64_t flush_ns;            /* records up to this time can be flushed; NEVER once all are read */
 	uint64_t lost_records, lost_samples;
 	bool is_from_this_host;
-	bool has_times, has_aux_trace, was_forced, is_out_of_order;
+	bool has_trace; /* it is decoded; known once recording_open returns */
+	bool has_times, was_forced, is_out_of_order;
 };
 
 static inline const struct recorded_attr *attr_of(const struct recording *recording,
@@ -209,11 +213,34 @@ static void take_loss(struct recording *recording, const struct perf_event_heade
 		add_losses(recording, record_time_ns(record, &attr->layout), &losses);
 }
 
+static bool is_of_trace(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_AUX || record->type == RECORD_AUXTRACE;
+}
+
+/* The span includes the trace, because the slices are fitted to the span. */
+static void take_trace(struct recording *recording, const struct perf_event_header *record, struct perf_stream *stream)
+{
+	struct ordered_events *const ordered_events = &recording->ordered_events;
+	const struct record_layout *const layout = &attr_of(recording, record)->layout;
+	struct trace_record trace;
+
+	if (record->type == RECORD_AUXTRACE) {
+		auxtrace_take_chunk(&recording->auxtrace, record, stream, ordered_events->span.to_ns,
+		                    &ordered_events->batch);
+	} else if (record_to_trace(record, layout, &trace)) {
+		trace.time_ns = MAX(note_time(recording, trace.time_ns, trace.time_ns), 1);
+		if (trace.kind == TRACE_PIECE)
+			span_include(&ordered_events->span, (struct span){ trace.time_ns, trace.time_ns });
+		auxtrace_take_record(&recording->auxtrace, trace, &ordered_events->batch);
+	}
+}
+
 /*
  * Processes a record, and returns whether it ends a round. All records that are earlier than the end of one round have
  * been written by the end of the next.
  */
-static bool take_record(struct recording *recording, const struct perf_event_header *record)
+static bool take_record(struct recording *recording, const struct perf_event_header *record, struct perf_stream *stream)
 {
 	if (record->type == PERF_RECORD_SAMPLE) {
 		take_sample(recording, record);
@@ -223,8 +250,11 @@ static bool take_record(struct recording *recording, const struct perf_event_hea
 		recording->flush_ns = MAX(recording->flush_ns, MIN(recording->round_ns, joined_ns));
 		recording->round_ns = recording->latest_ns;
 		return true;
+	} else if (recording->has_trace && (is_of_trace(record) || record->type == PERF_RECORD_TEXT_POKE ||
+	                                    record->type == PERF_RECORD_SWITCH_CPU_WIDE)) {
+		take_trace(recording, record, stream);
 	} else if (record->type >= RECORD_ATTR) {
-		recording->has_aux_trace |= record->type == RECORD_AUXTRACE;
+		auxtrace_take_info(&recording->auxtrace, record);
 		perf_header_take(&recording->header, record);
 	} else if (recording->header.attrs.count && record_is_sideband(record)) {
 		const struct record_layout layout = layout_of_sideband(recording, record);
@@ -251,7 +281,7 @@ static bool read_chunk(struct recording *recording, struct data_file *file)
 	     i++) {
 		if (!record && !(record = data_file_next(file)))
 			break;
-		has_ended = take_record(recording, record);
+		has_ended = take_record(recording, record, file->stream);
 		record = NULL;
 	}
 	data_files_advance(&recording->files, file, recording->ordered_events.last_ns);
@@ -271,6 +301,7 @@ bool recording_read(struct recording *recording)
 			return true;
 		}
 	}
+	auxtrace_finish(&recording->auxtrace, recording->ordered_events.span.to_ns, &recording->ordered_events.batch);
 	recording->flush_ns = NEVER;
 	return true;
 }
@@ -323,16 +354,32 @@ static bool read_to_first_sample(struct recording *recording, struct error *erro
 	     ordered_events_bytes(&recording->ordered_events) <= recording->max_buffered_bytes &&
 	     (record = data_file_next(file));) {
 		recording->has_times = has_dated_samples(&recording->header);
-		if (record->type == PERF_RECORD_SAMPLE) {
+		if (record->type == PERF_RECORD_SAMPLE || is_of_trace(record) ||
+		    (record->type == PERF_RECORD_TEXT_POKE && recording->auxtrace.config.format)) {
 			recording->first_sample = record;
 			break;
 		}
-		take_record(recording, record);
+		take_record(recording, record, file->stream);
 	}
 	recording->has_times = has_dated_samples(&recording->header);
+	recording->has_trace = recording->auxtrace.config.format && recording->header.attrs.count;
+	auxtrace_configure(&recording->auxtrace, &recording->header);
 	tracing_data_name_attrs(&recording->header.attrs, perf_stream_tracing_data(file->stream));
 	return perf_stream_end(file->stream) != STREAM_NEEDS_ZSTD ||
 	       FAIL(error, ERROR_SYSTEM, "it is compressed, and this ptop was built without libzstd");
+}
+
+#define NOT_DECODED "a hardware trace that is not decoded: %s. perf inject --itrace makes samples of it"
+
+static bool list_events(struct recording *recording, event_vector *events, struct error *error)
+{
+	const struct perf_sections *const sections = &recording->header.sections;
+
+	if (recorded_attrs_to_events(&recording->header.attrs, sections->machine, sections->vendor,
+	                             recording->has_trace, events, error))
+		return true;
+	return !events->count && recording->auxtrace.refusal &&
+	       FAIL(error, ERROR_SYSTEM, "it has only " NOT_DECODED, recording->auxtrace.refusal);
 }
 
 struct recording *recording_open(int fd, const id_vector *parts, size_t max_buffered_bytes, event_vector *events,
@@ -346,7 +393,7 @@ struct recording *recording_open(int fd, const id_vector *parts, size_t max_buff
 	map_init(&recording->totals, offsetof(struct total, value), sizeof(struct total));
 	if (data_files_open(&recording->files, &recording->header, fd, parts, error) &&
 	    read_to_first_sample(recording, error) && perf_header_check_limits(&recording->header, error) &&
-	    recorded_attrs_to_events(&recording->header.attrs, sections->machine, sections->vendor, events, error)) {
+	    list_events(recording, events, error)) {
 		struct utsname system = { 0 };
 
 		uname(&system);
@@ -363,6 +410,7 @@ void recording_close(struct recording *recording)
 	data_files_deinit(&recording->files);
 	perf_header_deinit(&recording->header);
 	ordered_events_deinit(&recording->ordered_events);
+	auxtrace_deinit(&recording->auxtrace);
 	map_deinit(&recording->totals);
 	replaced_files_deinit(&recording->replaced_files);
 	free(recording);
@@ -371,6 +419,11 @@ void recording_close(struct recording *recording)
 const struct perf_header *recording_header(const struct recording *recording)
 {
 	return &recording->header;
+}
+
+const struct trace_config *recording_trace(const struct recording *recording)
+{
+	return recording->has_trace ? &recording->auxtrace.config : NULL;
 }
 
 uint64_t recording_written_ns(const struct recording *recording)
@@ -403,10 +456,9 @@ void recording_add_notices(const struct recording *recording, notice_vector *not
 	else if (!recording->has_times)
 		notices_add(notices, NOTICE_RECORDING,
 		            "The recording has no times, so it counts as one second and its rates are totals.");
-	if (recording->has_aux_trace)
-		notices_add(notices, NOTICE_RECORDING,
-		            "The recording has a hardware trace, which ptop does not decode. perf inject --itrace "
-		            "makes samples of it.");
+	if (recording->auxtrace.refusal)
+		notices_add(notices, NOTICE_RECORDING, "The recording has " NOT_DECODED ".",
+		            recording->auxtrace.refusal);
 	if (recording->is_out_of_order)
 		notices_add(notices, NOTICE_RECORDING,
 		            "Some records came too late to be put in order, so their samples may lack their names or "

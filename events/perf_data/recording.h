@@ -22,6 +22,9 @@ void recording_close(struct recording *recording);
 
 const struct perf_header *recording_header(const struct recording *recording);
 
+/* Returns how to decode the recording's hardware trace, or NULL. */
+const struct trace_config *recording_trace(const struct recording *recording);
+
 /* Returns when the recording was last modified, on CLOCK_REALTIME. */
 uint64_t recording_written_ns(const struct recording *recording);
 

@@ -106,8 +106,9 @@ static void read_machine(struct perf_sections *sections, struct cursor *bytes)
 
 static void read_cpu_id(struct perf_sections *sections, struct cursor *bytes)
 {
+	text_copy(sections->cpu_id, sizeof(sections->cpu_id), take_text(bytes));
 	if (!sections->vendor)
-		sections->vendor = cpu_vendor_of_id(take_text(bytes));
+		sections->vendor = cpu_vendor_of_id(sections->cpu_id);
 }
 
 static void read_cpu_count(struct perf_sections *sections, struct cursor *bytes)
@@ -229,9 +230,14 @@ static void read_symbols2(struct perf_sections *sections, struct cursor *bytes)
 	vector_splice(&sections->symbols[1], 0, sections->symbols[1].count, bytes->next, bytes->left);
 }
 
-static void note_simpleperf(struct perf_sections *sections, __attribute__((unused)) struct cursor *bytes)
+static void note_simpleperf(struct perf_sections *sections, struct cursor *bytes)
 {
 	sections->is_simpleperf = true;
+	for (struct cursor pairs = *bytes; pairs.left;) {
+		const char *const key = cursor_string(&pairs), *const value = cursor_string(&pairs);
+
+		sections->is_cpu_wide |= strcmp(key, "system_wide_collection") == 0 && strcmp(value, "true") == 0;
+	}
 }
 
 /* The section readers, indexed by feature number: perf's HEADER_ constants, and simpleperf's from 128 on. */

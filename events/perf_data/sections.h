@@ -5,6 +5,7 @@
 
 struct perf_sections {
 	char host[MAX_RECORDED_NAME + 1], release[MAX_RECORDED_NAME + 1]; /* empty if unknown */
+	char cpu_id[64];                                                  /* likewise */
 	enum machine machine;
 	enum cpu_vendor vendor;
 	uint32_t cpu_count;
@@ -13,6 +14,7 @@ struct perf_sections {
 	uint64_t last_sample_ns;        /* 0 if unknown */
 	struct map build_ids;           /* by the hash of the path */
 	bool is_simpleperf;
+	bool is_cpu_wide;       /* simpleperf has recorded all tasks */
 	bool is_directory;      /* perf record --threads wrote more records to other files */
 	char_vector symbols[2]; /* simpleperf's symbol tables: its sections FILE and FILE2 */
 };

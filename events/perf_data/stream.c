@@ -4,7 +4,6 @@
 
 #include "config.h"
 #include "src/base/cursor.h"
-#include "src/base/vector.h"
 
 #ifdef HAVE_ZSTD
 #include <zstd.h>
@@ -175,6 +174,21 @@ static __attribute__((noinline)) const struct perf_event_header *find_next(struc
 			read_more(stream);
 	}
 	return NULL;
+}
+
+void perf_stream_read_payload(struct perf_stream *stream, size_t limit, char_vector *payload)
+{
+	struct buffer *const raw = &stream->raw;
+
+	while (stream->to_skip && payload->count < limit && !stream->end) {
+		const size_t size = (size_t)MIN(stream->to_skip, MIN(raw->to - raw->from, limit - payload->count));
+
+		vector_append(payload, raw->bytes + raw->from, size);
+		raw->from += size;
+		stream->to_skip -= size;
+		if (!size)
+			read_more(stream);
+	}
 }
 
 /* The fast path handles nearly all records: samples that are complete and aligned in the buffer. */

@@ -7,7 +7,7 @@
 #include <linux/perf_event.h>
 
 #include "src/base/cursor.h"
-#include "src/base/util.h"
+#include "src/base/vector.h"
 
 /* The record types that perf and simpleperf add to the kernel's. */
 enum tool_record {
@@ -16,7 +16,9 @@ enum tool_record {
 	RECORD_TRACING_DATA = 66,
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
+	RECORD_THREAD_MAP = 73,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
@@ -54,3 +56,9 @@ uint64_t perf_stream_offset(const struct perf_stream *stream);
 
 /* Returns the payload of the latest RECORD_TRACING_DATA, which holds the formats of the tracepoints. */
 struct cursor perf_stream_tracing_data(const struct perf_stream *stream);
+
+/*
+ * Call this after perf_stream_next has returned a RECORD_AUXTRACE. It appends the trace that follows the record, and
+ * makes the record invalid. A trace of more than `limit` bytes is cut off there.
+ */
+void perf_stream_read_payload(struct perf_stream *stream, size_t limit, char_vector *payload);

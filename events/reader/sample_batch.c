@@ -63,6 +63,12 @@ void sample_batch_add_syscalls(struct sample_batch *batch, uint32_t event, const
 	batch->is_ordered = true;
 }
 
+void sample_batch_add_trace(struct sample_batch *batch, struct trace_record record)
+{
+	vector_push(&batch->traces, record);
+	batch->trace_bytes += sizeof(record) + record.size;
+}
+
 /* Losses that are close in time are merged, and so are all losses beyond a limit. */
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses)
 {
@@ -105,8 +111,14 @@ void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bo
 
 void sample_batch_drop_complete(struct sample_batch *batch)
 {
-	size_t entries = 0, records = 0;
+	size_t entries = 0, records = 0, traces = 0;
 
+	vector_for_each(trace, &batch->traces)
+		if (trace->time_ns > batch->complete_ns)
+			batch->traces.items[traces++] = *trace;
+		else
+			batch->trace_bytes -= sizeof(*trace) + trace->size;
+	batch->traces.count = traces;
 	vector_for_each(entry, &batch->entries)
 		if (entry->last_ns > batch->complete_ns)
 			batch->entries.items[entries++] = *entry;
@@ -134,6 +146,7 @@ void sample_batch_deinit(struct sample_batch *batch)
 {
 	vector_deinit(&batch->descriptions);
 	vector_deinit(&batch->losses);
+	trace_records_deinit(&batch->traces);
 	vector_deinit(&batch->names);
 	vector_deinit(&batch->sideband);
 	entries_deinit(&batch->entries);

@@ -7,6 +7,7 @@
 #include "events/reader/histogram.h"
 #include "events/record/raw_stack.h"
 #include "events/record/record.h"
+#include "events/trace/trace.h"
 
 typedef VECTOR(struct histogram_entry) entry_vector;
 
@@ -27,6 +28,8 @@ struct sample_batch {
 	sideband_vector sideband;
 	char_vector names; /* storage for the names in `sideband`; may also hold stale names */
 	VECTOR(struct timed_losses) losses;
+	trace_record_vector traces;
+	size_t trace_bytes;                 /* the memory that they take */
 	byte_vector descriptions;           /* records of RUNTIME_RECORD_CODE, one after another */
 	size_t name_bytes, raw_stack_bytes; /* the sizes of the names in `sideband` and of the stacks in `entries` */
 	bool is_ordered;                    /* some entries must be processed in time order */
@@ -42,6 +45,9 @@ void sample_batch_add_frames(struct sample_batch *batch, struct histogram_entry 
 /* Adds a sum of system calls as an entry of this event. */
 void sample_batch_add_syscalls(struct sample_batch *batch, uint32_t event, const struct syscall_count *count);
 
+/* Takes the record and what it owns. */
+void sample_batch_add_trace(struct sample_batch *batch, struct trace_record record);
+
 void sample_batch_add_losses(struct sample_batch *batch, struct span span, const struct losses *losses);
 
 /* Marks that sideband records may be missing during `gap`. An empty span is ignored. */
@@ -51,8 +57,8 @@ void sample_batch_add_gap(struct sample_batch *batch, struct span gap);
 void sample_batch_add_switch_gap(struct sample_batch *batch, struct span gap, bool is_loss);
 
 /*
- * Removes the descriptions, and the entries and sideband records up to `complete_ns`. The caller must have taken over
- * their raw stacks.
+ * Removes the descriptions, and the entries and records up to `complete_ns`. The caller must have taken over their raw
+ * stacks and bytes.
  */
 void sample_batch_drop_complete(struct sample_batch *batch);
 

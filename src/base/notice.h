@@ -16,6 +16,7 @@
 	X(NOTICE_DROPPED, "dropped")                                                                                   \
 	X(NOTICE_TASKS_LOST, "tasks-lost")                                                                             \
 	X(NOTICE_THROTTLED, "throttled")                                                                               \
+	X(NOTICE_TRACE, "trace")                                                                                       \
 	X(NOTICE_UNRELIABLE, "unreliable")                                                                             \
 	X(NOTICE_NOT_COUNTED, "not-counted")                                                                           \
 	X(NOTICE_BASELINE, "baseline")                                                                                 \

@@ -61,10 +61,11 @@ static void describe_run(const struct import *import, struct archive *archive)
 static void create_profile(struct import *import, struct archive *archive)
 {
 	const struct perf_header *const header = recording_header(import->recording);
+	AUTO_FREE char *kcore_path = easprintf("%s/kcore_dir/kcore", import->config->name);
 	const struct recorded_symbols recorded = {
 		cursor_over(header->sections.symbols[0].items, header->sections.symbols[0].count),
 		cursor_over(header->sections.symbols[1].items, header->sections.symbols[1].count),
-		cursor_over(header->kallsyms.items, header->kallsyms.count)
+		cursor_over(header->kallsyms.items, header->kallsyms.count), kcore_path
 	};
 	struct utsname system = { 0 };
 
@@ -84,6 +85,7 @@ static void create_profile(struct import *import, struct archive *archive)
 	                                                              .workers = import->config->workers,
 	                                                              .search = import->config->search,
 	                                                              .recorded = &recorded,
+	                                                              .trace = recording_trace(import->recording),
 	                                                              .origin = origin,
 	                                                              .memory_budget = import->config->memory_budget,
 	                                                              .unasked_keys = import->config->unasked_keys });
@@ -159,6 +161,7 @@ static void finish(struct import *import)
 	struct profile *const profile = &import->loaded->profile;
 	struct run_info *const facts = &import->loaded->archive->info;
 	const uint64_t length_ns = length_of(import), origin_ns = profile->store.config.grid.origin_ns;
+	const struct event *const traced = events_find_traced(profile->store.config.events, SAMPLE_ATTR_NONE);
 	struct slice_stats all = { 0 };
 
 	timeline_close(&profile->store.timeline, length_ns, &none, &(cpu_load_vector){ 0 });
@@ -177,6 +180,8 @@ static void finish(struct import *import)
 		slice_stats_add(&all, &slice->stats);
 	for (uint32_t id = (uint32_t)all.events.count; id--;)
 		facts->event = all.events.items[id].samples ? id : facts->event;
+	if (traced && slice_stats_of(&all, traced->id).total)
+		facts->event = traced->id;
 	slice_stats_deinit(&all);
 	do
 		progress_show(&import->progress, "Reading names for", import->config->name, 0, 0);

@@ -13,6 +13,7 @@ struct loaded_profile *loaded_profile_create(struct archive *archive, const stru
 		.metrics = &archive->metrics,
 		.sockets = &archive->info.sockets,
 		.host = archive->info.host,
+		.trace = load->trace,
 		.spans_runs = load->spans_runs,
 		.memory_budget = load->memory_budget,
 		.unasked_keys = load->unasked_keys,

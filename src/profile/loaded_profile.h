@@ -23,6 +23,7 @@ struct load_config {
 
 	/* The remaining members are only for a recording. */
 	const struct recorded_symbols *recorded;
+	const struct trace_config *trace; /* may be NULL, and is used only while samples are ingested */
 	struct code_origin origin;
 	size_t memory_budget;
 	uint32_t unasked_keys;

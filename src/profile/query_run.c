@@ -16,6 +16,7 @@
 #include "src/profile/warnings/data_loss.h"
 #include "src/profile/warnings/idle_target.h"
 #include "src/profile/warnings/incomplete_stacks.h"
+#include "src/profile/warnings/incomplete_trace.h"
 #include "src/profile/warnings/missing_symbols.h"
 #include "src/profile/warnings/runtimes.h"
 
@@ -122,6 +123,7 @@ static struct query_result summarize_window(struct profile *profile, const struc
 	snapshot->has_command_lines = store->task_labels.processes.has_texts;
 	snapshot->has_lifetimes = store->task_labels.processes.has_starts;
 	snapshot->losses = aggregate->stats.losses;
+	snapshot->trace = aggregate->stats.trace;
 	cpu_load_add(&snapshot->load, &aggregate->stats.load);
 	summarize_events(store, aggregate, snapshot);
 
@@ -234,6 +236,7 @@ struct snapshot *query_run(struct profile *profile, struct loaded_profile *basel
 	snapshot_destroy(before.snapshot);
 	warn_incomplete_stacks(snapshot, store->config.sees_kernel, query->is_of_wakers);
 	warn_data_loss(store, now.aggregate, snapshot);
+	warn_incomplete_trace(now.aggregate, snapshot);
 	warn_missing_symbols(store, now.aggregate, snapshot);
 	warn_runtimes(store, now.aggregate, snapshot);
 	warn_idle_target(store, now.aggregate, snapshot);

@@ -76,6 +76,7 @@ struct dso_cache *dso_cache_create(struct workers *workers, const struct search_
 		simpleperf_tables_add(&dsos->tables, recorded->tables2, true);
 		recorded_kernel_init(&dsos->recorded_kernel, &dsos->tables, (const char *)recorded->kallsyms.next,
 		                     recorded->kallsyms.left);
+		dsos->recorded_kernel.kcore_path = recorded->kcore_path ? estrdup(recorded->kcore_path) : NULL;
 	}
 	for (size_t i = 0; i < PSEUDO_COUNT; i++)
 		dsos->pseudo[i] = add(dsos, pseudo[i]);

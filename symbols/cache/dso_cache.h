@@ -20,10 +20,11 @@ enum pseudo_dso {
 	PSEUDO_COUNT
 };
 
-/* The symbols that simpleperf has put into a recording. Any may be empty. */
+/* The symbols and code that a recording has with it. Any may be empty. */
 struct recorded_symbols {
 	struct cursor tables, tables2; /* the feature sections "file" and "file2" */
 	struct cursor kallsyms;
+	const char *kcore_path; /* where perf record --kcore has copied the kernel's code, if it has; may be NULL */
 };
 
 struct dso_cache;

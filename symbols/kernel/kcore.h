@@ -12,7 +12,7 @@
 struct held_file *kernel_open_vmlinux(const struct search_paths *search, const struct build_id *id, uint64_t text_start,
                                       uint64_t *load_bias);
 
-/* Reads code from /proc/kcore, and so with whatever the kernel has patched. */
+/* Reads code from /proc/kcore, and so with whatever the kernel has patched. Any thread may call it. */
 bool kernel_read_code(uint64_t address, void *bytes, size_t size);
 
 /* Whether a function of a module or of BPF still starts there, or just after the stub that is counted with it. */

@@ -26,6 +26,8 @@ void recorded_kernel_deinit(struct recorded_kernel *recorded)
 	}
 	vector_deinit(&recorded->modules);
 	free(recorded->kallsyms);
+	free(recorded->kcore_path);
+	held_file_close(&recorded->code);
 }
 
 /* "/lib/modules/6.1/nf-nat.ko.xz" is "[nf_nat]". To free. */
@@ -173,4 +175,17 @@ enum dso_error recorded_kernel_read_module(const struct recorded_kernel *recorde
 	}
 	symtab_finish(table);
 	return table->symbols.count ? DSO_ERROR_NONE : DSO_ERROR_ELSEWHERE;
+}
+
+/* A vmlinux lacks what the kernel has patched as it booted, so none is looked for unasked. */
+bool recorded_kernel_read_code(struct recorded_kernel *recorded, const struct search_paths *search,
+                               const struct kernel_text *text, uint64_t address, uint8_t *bytes, size_t size)
+{
+	if (!recorded->has_sought_code && recorded->kcore_path)
+		recorded->code = held_file_open(OWN_ACCESS, NULL, recorded->kcore_path);
+	if (!recorded->has_sought_code && !recorded->code && *search->vmlinux)
+		recorded->code = kernel_open_vmlinux(search, &recorded->build_id, text->start, &recorded->load_bias);
+	recorded->has_sought_code = true;
+	return recorded->code ? parse_code(recorded->code, address - recorded->load_bias, bytes, size)
+	                      : recorded->is_running && kernel_read_code(address, bytes, size);
 }

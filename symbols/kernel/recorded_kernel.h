@@ -22,6 +22,11 @@ struct recorded_kernel {
 	uint64_t anchor; /* the address of _stext or of _text */
 	bool anchor_is_stext;
 	VECTOR(struct recorded_module) modules;
+
+	char *kcore_path; /* owned; may be NULL */
+	bool has_sought_code;
+	struct held_file *code; /* that copy or a vmlinux, or NULL */
+	uint64_t load_bias;
 };
 
 /* Copies `kallsyms`, whose size may be 0. The tables must outlive `recorded`. */
@@ -39,3 +44,10 @@ enum dso_error recorded_kernel_read(struct recorded_kernel *recorded, const stru
 /* Fills `table` with the symbols of one module, from its embedded table or else from `all`. */
 enum dso_error recorded_kernel_read_module(const struct recorded_kernel *recorded, const struct recorded_module *module,
                                            const struct symtab *all, struct symtab *table);
+
+/*
+ * Reads code from the recording's copy, from the kernel if that still runs, or from a vmlinux that the user has named.
+ * Call it after recorded_kernel_read.
+ */
+bool recorded_kernel_read_code(struct recorded_kernel *recorded, const struct search_paths *search,
+                               const struct kernel_text *text, uint64_t address, uint8_t *bytes, size_t size);

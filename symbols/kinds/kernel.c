@@ -318,3 +318,12 @@ void kernel_mark(const struct kernel *kernel)
 		dso_mark_whole(kernel->complete_modules);
 	address_space_mark(&kernel->ksymbols);
 }
+
+bool kernel_read_as_it_ran(struct kernel *kernel, uint64_t address, uint8_t *bytes, size_t size)
+{
+	kernel_prepare(kernel);
+	return kernel->recorded
+	               ? recorded_kernel_read_code(kernel->recorded, &dso_pool_loader(kernel->pool)->search->paths,
+	                                           &kernel->text, address, bytes, size)
+	               : kernel_read_code(address, bytes, size);
+}

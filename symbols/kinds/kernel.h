@@ -32,6 +32,10 @@ void kernel_prepare(struct kernel *kernel);
  */
 struct dso_offset kernel_locate(struct kernel *kernel, uint64_t address, uint64_t first_ns, uint64_t last_ns);
 
+/* Reads the kernel's code, as far as possible with what the kernel has patched. Only for a recording may that take
+ * long. */
+bool kernel_read_as_it_ran(struct kernel *kernel, uint64_t address, uint8_t *bytes, size_t size);
+
 /* These apply PERF_RECORD_KSYMBOL records. */
 void kernel_add_ksymbol(struct kernel *kernel, uint64_t start, uint64_t end, const char *name, bool is_bpf,
                         uint64_t time_ns);

@@ -74,6 +74,7 @@ static bool read_event(json_t *object, struct archive *archive)
 		.stacks = { enum_of(object, "stacks", pprof_stack_modes), (uint32_t)number_of(object, "copied") },
 		.sample_attr = enum_of(object, "detail", pprof_sample_attr_kinds),
 		.has_no_samples = flag_of(object, "totals_only"),
+		.is_traced = flag_of(object, "traced"),
 		.is_amount = flag_of(object, "amount"),
 	};
 
@@ -105,7 +106,7 @@ static bool read_metric(json_t *object, struct archive *archive)
 static bool read_slice(json_t *object, struct archive *archive)
 {
 	json_t *const counters = json_object_get(object, "counters"), *const load = json_object_get(object, "load");
-	json_t *const missing = json_object_get(object, "missing");
+	json_t *const missing = json_object_get(object, "missing"), *const trace = json_object_get(object, "trace");
 	const uint64_t earliest_ns = archive->slices.count ? archive->slices.items[archive->slices.count - 1].to_ns : 0;
 	struct archived_slice slice = {
 		.from_ns = number_of(object, "from"),
@@ -113,6 +114,8 @@ static bool read_slice(json_t *object, struct archive *archive)
 		.stats = { .losses = { .lost = number_of(object, "lost"),
 		                       .dropped = number_of(object, "dropped"),
 		                       .throttled = number_of(object, "throttled") },
+		           .trace = { number_at(trace, 0), 0, number_at(trace, 1), number_at(trace, 2),
+		                      number_at(trace, 3), number_at(trace, 4), number_at(trace, 5) },
 		           .has_gap = flag_of(object, "gap"),
 		           .has_hotplug_gap = flag_of(object, "cpu_came"),
 		           .folded = flag_of(object, "folded"),

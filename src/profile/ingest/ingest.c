@@ -18,6 +18,7 @@ void ingest_init(struct ingest *ingest, struct store *store, struct aggregate_ca
 		                   .verified_ns = store->config.grid.origin_ns };
 	resolver_init(&ingest->resolver, store, aggregates, workers);
 	offcpu_init(&ingest->offcpu, &ingest->resolver);
+	traces_init(&ingest->traces, &ingest->resolver);
 	syscalls_init(&ingest->syscalls, &ingest->resolver);
 	for (size_t i = 0; descendants && i < descendants->count; i++)
 		tasks_adopt(&ingest->resolver.tasks, descendants->items[i]);
@@ -29,6 +30,7 @@ void ingest_deinit(struct ingest *ingest)
 {
 	entries_deinit(&ingest->parked);
 	running_deinit(&ingest->running);
+	traces_deinit(&ingest->traces);
 	syscalls_deinit(&ingest->syscalls);
 	offcpu_deinit(&ingest->offcpu);
 	resolver_deinit(&ingest->resolver);
@@ -86,6 +88,7 @@ void ingest_retry(struct ingest *ingest)
 		if (!resolve_entry(ingest, entry))
 			ingest->parked.items[kept++] = *entry;
 	ingest->parked.count = kept;
+	ingest->traces.awaits_workers = false;
 	offcpu_retry(&ingest->offcpu);
 	syscalls_flush(&ingest->syscalls);
 	submit_jobs(ingest);
@@ -134,15 +137,52 @@ static void apply_scans(struct ingest *ingest, uint64_t until_ns)
 
 static bool has_late_samples(const struct ingest *ingest)
 {
-	return ingest->parked.count || ingest->offcpu.unresolved || ingest->offcpu.ended.count;
+	return ingest->parked.count || ingest->offcpu.unresolved || ingest->offcpu.ended.count ||
+	       ingest->store->config.trace;
 }
 
-/* The sideband records of a batch, their order by time, and how many of them have been applied. */
+static void resolve_or_park(struct ingest *ingest, const struct histogram_entry *entry)
+{
+	resolver_hold_stack(&ingest->resolver, entry->raw_stack);
+	while (!resolve_entry(ingest, entry)) {
+		if (!ingest->store->config.is_offline || !workers_wait(ingest->resolver.scanner.workers)) {
+			vector_push(&ingest->parked, *entry);
+			return;
+		}
+	}
+}
+
+void ingest_decode_trace(struct ingest *ingest)
+{
+	entry_vector entries = { 0 };
+
+	if (traces_are_ready(&ingest->traces))
+		traces_decode(&ingest->traces, &entries);
+	vector_for_each(entry, &entries)
+		resolve_or_park(ingest, entry);
+	vector_deinit(&entries);
+}
+
+/* The sideband records of a batch, their order by time, and how many of them have been applied. Likewise for its trace
+ * records. */
 struct sideband_queue {
 	const sideband_vector *records;
 	keyed_vector order;
 	size_t applied;
+
+	const trace_record_vector *traces;
+	keyed_vector trace_order;
+	size_t taken;
 };
+
+static void take_traces(struct ingest *ingest, struct sideband_queue *queue, uint64_t until_ns)
+{
+	while (queue->taken < queue->trace_order.count && queue->trace_order.items[queue->taken].key <= until_ns) {
+		traces_take(&ingest->traces, &queue->traces->items[queue->trace_order.items[queue->taken++].value]);
+		if (ingest->store->config.is_offline)
+			ingest_decode_trace(ingest);
+	}
+}
 
 /* Applies the sideband records and the scans up to a clock time. */
 static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uint64_t until_ns)
@@ -152,7 +192,9 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 		const struct sideband_record *const sideband =
 			&queue->records->items[queue->order.items[queue->applied].value];
 
+		take_traces(ingest, queue, minus_or_zero(sideband->time_ns, 1));
 		apply_scans(ingest, sideband->time_ns);
+		traces_apply_sideband(&ingest->traces, sideband);
 		tasks_apply_sideband(&ingest->resolver.tasks, sideband, has_late_samples(ingest));
 		offcpu_apply_sideband(&ingest->offcpu, sideband);
 		running_apply_sideband(&ingest->running, sideband);
@@ -167,19 +209,9 @@ static void apply_until(struct ingest *ingest, struct sideband_queue *queue, uin
 			*(sideband->is_hotplug ? &stats->has_hotplug_gap : &stats->has_gap) = true;
 		}
 	}
+	take_traces(ingest, queue, until_ns);
 	apply_scans(ingest, until_ns);
 	store_advance(ingest->store, until_ns);
-}
-
-static void resolve_or_park(struct ingest *ingest, const struct histogram_entry *entry)
-{
-	resolver_hold_stack(&ingest->resolver, entry->raw_stack);
-	while (!resolve_entry(ingest, entry)) {
-		if (!ingest->store->config.is_offline || !workers_wait(ingest->resolver.scanner.workers)) {
-			vector_push(&ingest->parked, *entry);
-			return;
-		}
-	}
 }
 
 static void take_samples(struct ingest *ingest, struct histogram_entry *entry)
@@ -261,17 +293,22 @@ static void take_losses(struct ingest *ingest, struct sample_batch *batch)
 
 void ingest_advance(struct ingest *ingest, struct sample_batch *batch)
 {
-	struct sideband_queue queue = { .records = &batch->sideband };
+	struct sideband_queue queue = { .records = &batch->sideband, .traces = &batch->traces };
 
 	for (size_t i = 0; i < batch->sideband.count; i++)
 		vector_push(&queue.order, (struct keyed){ batch->sideband.items[i].time_ns, i });
+	for (size_t i = 0; i < batch->traces.count; i++)
+		vector_push(&queue.trace_order, (struct keyed){ batch->traces.items[i].time_ns, i });
 	radix_sort(&queue.order);
+	radix_sort(&queue.trace_order);
 	if (batch->descriptions.count && ingest->store->config.runtimes)
 		code_table_add(&ingest->store->config.runtimes->codes,
 		               cursor_over(batch->descriptions.items, batch->descriptions.count));
 	take_entries(ingest, batch, &queue);
 	apply_until(ingest, &queue, batch->complete_ns);
 	vector_deinit(&queue.order);
+	vector_deinit(&queue.trace_order);
+	ingest->traces.awaits_workers = false;
 	sample_batch_drop_complete(batch);
 	retry_parked(ingest, NO_ID);
 	offcpu_retry(&ingest->offcpu);
@@ -303,6 +340,9 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 	if (command_reads_are_awaited(&ingest->resolver.commands, minus_or_zero(ingest->store->time_ns, MAX_PARKED_NS),
 	                              ingest->store->config.grid.origin_ns + MIN(before_ns, NEVER / 2)))
 		return true;
+	if (ingest->traces.pieces.count &&
+	    minus_or_zero(traces_oldest_ns(&ingest->traces), ingest->store->config.grid.origin_ns) < before_ns)
+		return true;
 	vector_for_each(entry, &ingest->parked)
 		if (minus_or_zero(entry->first_ns, ingest->store->config.grid.origin_ns) < before_ns)
 			return true;
@@ -315,7 +355,7 @@ bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns)
 /* Returns the time before which a task must have exited for no sample to need it any more. */
 static uint64_t oldest_needed_ns(const struct ingest *ingest, uint64_t parked_ns)
 {
-	uint64_t oldest_ns = minus_or_zero(ingest->store->time_ns, parked_ns);
+	uint64_t oldest_ns = MIN(minus_or_zero(ingest->store->time_ns, parked_ns), traces_oldest_ns(&ingest->traces));
 
 	vector_for_each(entry, &ingest->parked)
 		oldest_ns = MIN(oldest_ns, entry->first_ns);

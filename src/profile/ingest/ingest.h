@@ -10,6 +10,7 @@
 #include "src/profile/ingest/syscalls.h"
 #include "src/profile/ingest/unsampled.h"
 #include "src/profile/offcpu/offcpu.h"
+#include "src/profile/trace/traces.h"
 
 /* An ingest must not move, and must outlive the workers. */
 struct ingest {
@@ -17,6 +18,7 @@ struct ingest {
 	struct resolver resolver;
 	struct offcpu offcpu;
 	struct syscalls syscalls;
+	struct traces traces;
 	struct running running;
 	struct unsampled unsampled;
 	uint32_t wall_clock;  /* the id of the clock that wall is computed from; MAX_EVENTS without wall */
@@ -38,7 +40,11 @@ void ingest_advance(struct ingest *ingest, struct sample_batch *batch);
 /* Retries the parked samples and waits. Call this when workers have finished jobs. */
 void ingest_retry(struct ingest *ingest);
 
-/* Returns whether any sample or wait from before this run time is parked. Always false for an offline profile. */
+/* Decodes one piece of the hardware trace, if one is ready. That may take a tenth of a second. */
+void ingest_decode_trace(struct ingest *ingest);
+
+/* Returns whether any sample, wait or trace from before this run time is parked. Always false for an offline profile.
+ */
 bool ingest_has_parked(const struct ingest *ingest, uint64_t before_ns);
 
 /* What the counters and the machine have measured since slices last closed. */

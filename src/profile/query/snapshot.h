@@ -198,6 +198,7 @@ struct snapshot {
 	int32_t clock_index; /* the index of the event that gives CPU%, or -1 */
 	id_vector cpus;      /* the CPUs that are sampled and online */
 	struct losses losses;
+	struct trace_stats trace;
 	cpu_load_vector load;
 	notice_vector notices;
 

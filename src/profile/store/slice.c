@@ -27,6 +27,7 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 		event->is_filtered |= more->events.items[id].is_filtered;
 	}
 	losses_add(&sum->losses, &more->losses);
+	trace_stats_add(&sum->trace, &more->trace);
 	cpu_load_add(&sum->load, &more->load);
 	sum->has_gap |= more->has_gap;
 	sum->has_hotplug_gap |= more->has_hotplug_gap;

@@ -7,6 +7,7 @@
 
 #include "events/open/multiplex.h"
 #include "events/reader/histogram.h"
+#include "events/trace/trace.h"
 #include "src/base/clock.h"
 #include "src/profile/store/stacks.h"
 #include "src/profile/store/timing.h"
@@ -87,6 +88,7 @@ struct event_stats {
 struct slice_stats {
 	VECTOR(struct event_stats) events; /* indexed by event id; ids past the end have no data */
 	struct losses losses;
+	struct trace_stats trace;
 	cpu_load_vector load;
 	bool has_gap;         /* task or map records were lost */
 	bool has_hotplug_gap; /* such records are missing because a CPU came online */

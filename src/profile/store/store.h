@@ -32,10 +32,11 @@ struct profile_config {
 	const struct task_filter *filter;
 	const event_vector *events;
 	const metric_vector *metrics;
-	const id_vector *cpus;           /* the sampled CPUs; NULL for all */
-	const id_vector *sockets;        /* each CPU's socket, if the profile is from a file; otherwise NULL */
-	struct runtimes *runtimes;       /* NULL if the profile is from a file */
-	struct rule_cache *reader_rules; /* likewise */
+	const id_vector *cpus;            /* the sampled CPUs; NULL for all */
+	const id_vector *sockets;         /* each CPU's socket, if the profile is from a file; otherwise NULL */
+	struct runtimes *runtimes;        /* NULL if the profile is from a file */
+	struct rule_cache *reader_rules;  /* likewise */
+	const struct trace_config *trace; /* NULL without a hardware trace to decode */
 	/* Optional. Returns the name of a RESOURCE_NAMED, to free, or NULL. It is passed `resource_names`. */
 	char *(*name_resource)(void *resource_names, uint64_t resource);
 	void *resource_names;

@@ -114,6 +114,14 @@ static json_t *header_of(const struct snapshot *snapshot)
 	                 notices_of(snapshot));
 }
 
+static json_t *trace_of(const struct trace_stats *stats)
+{
+	return json_pack("{sI sI sI sI sI sI}", "bytes", (json_int_t)stats->bytes, "skipped_bytes",
+	                 (json_int_t)(stats->skipped_bytes + stats->pending_bytes), "undecoded_bytes",
+	                 (json_int_t)stats->undecoded_bytes, "overflows", (json_int_t)stats->overflows, "missing_code",
+	                 (json_int_t)stats->missing_code, "errors", (json_int_t)stats->errors);
+}
+
 static json_t *stacks_of(const struct snapshot *snapshot)
 {
 	json_t *const percents = json_object();
@@ -366,6 +374,8 @@ void report_write_json(FILE *out, const struct snapshot *snapshot)
 	dump(out, "{", header_of(snapshot), JSON_EMBED);
 	if (snapshot->topdown.count)
 		dump(out, ", \"topdown\": ", topdown_summary_of(snapshot), 0);
+	if (snapshot->trace.bytes || snapshot->trace.overflows)
+		dump(out, ", \"trace\": ", trace_of(&snapshot->trace), 0);
 	if (snapshot->has_stacks)
 		dump(out, ", \"stacks\": ", stacks_of(snapshot), 0);
 	if (snapshot->baseline.is_compared) {

@@ -30,6 +30,8 @@ static void write_event(FILE *out, const struct snapshot *snapshot, const struct
 	text_append(line, sizeof(line), "%s, %s: ", event->name, units_sample_rate(event).text);
 	if (event_is_syscalls(event))
 		text_append(line, sizeof(line), "%" PRIu64 " calls, ", summary->total.count);
+	else if (event->is_traced)
+		text_append(line, sizeof(line), "%" PRIu64 " in all, ", summary->total.count);
 	else if (!event->counts_only && !event->has_no_samples)
 		text_append(line, sizeof(line), "%" PRIu64 " samples, ", summary->total.samples);
 	text_append(line, sizeof(line), "%s", units_event_rate(summary, summary_count(summary)).text);

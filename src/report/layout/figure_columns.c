@@ -112,14 +112,14 @@ static void add_details(struct layout *layout)
 		layout_add_column(layout, COLUMN_MISPREDICTED, 0, 0, NULL);
 }
 
-/* Whether an event gets a rate column. Branch records cover too few of all branches to give a rate. */
+/* Whether an event gets a rate column. Sampled branch records cover too few of all branches to give a rate. */
 static bool has_rate(const struct snapshot *snapshot, const struct event *event)
 {
 	const enum sample_attr_kind needed = query_sample_attr(&snapshot->query);
 
 	if (event_computed(event) || is_by_cause(snapshot))
 		return event_is_syscalls(event) && (!is_by_cause(snapshot) || event == snapshot_sort_event(snapshot));
-	return !event->counts_only && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && (event->sample_attr != SAMPLE_ATTR_BRANCH || event->is_traced) &&
 	       (!needed || event->sample_attr == needed);
 }
 
@@ -158,7 +158,8 @@ static void add_plain_figures(struct layout *layout)
 	if (on_screen)
 		add_metrics(layout);
 	if (!snapshot->events.items[snapshot->sort_index].event.has_no_samples && !snapshot->has_timing)
-		layout_add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
+		layout_add_column(layout, COLUMN_SAMPLES, 0, 0,
+		                  snapshot_sort_event(snapshot)->is_traced ? "Count" : NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s%s", event_title(event), event->is_amount ? "" : "/s");

@@ -47,6 +47,8 @@ struct short_text units_sample_rate(const struct event *event)
 
 	if (event->counts_only)
 		snprintf(result.text, sizeof(result.text), "only counts");
+	else if (event->is_traced)
+		snprintf(result.text, sizeof(result.text), "every one");
 	else if (event_is_wait(event))
 		snprintf(result.text, sizeof(result.text), "every wait");
 	else if (event_is_syscalls(event))

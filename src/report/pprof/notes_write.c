@@ -47,25 +47,25 @@ static json_t *event_of(const struct event *event)
 		core = event->only_on == archive_core_pmu(index) || (core < 0 && event->only_on->core_index == index)
 		               ? (int32_t)index
 		               : core;
-	return json_pack("{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss sb}", "name",
-	                 string_of(event->name), "generic", event->generic ? event->generic->name : "", "type",
-	                 (json_int_t)event->encodings->type, "config", (json_int_t)event->encodings->config[0],
-	                 "levels", (json_int_t)event->modifiers.levels, "precision",
-	                 (json_int_t)event->encodings->precision, "frequency", (json_int_t)event->rate.frequency,
-	                 "period", (json_int_t)event->rate.period, "scale", event->scale, "unit",
-	                 string_of(event->unit), "filter", string_of(event->filter), "role", pprof_roles[event->role],
-	                 "group", (json_int_t)event->group, "counts_only", event->counts_only, "stacks",
-	                 pprof_stack_modes[event->stacks.mode], "copied", (json_int_t)event->stacks.bytes, "core", core,
-	                 "uncore", event_is_uncore(event), "totals_only", event->has_no_samples, "amount",
-	                 event->is_amount, "detail", pprof_sample_attr_kinds[event->sample_attr], "maker",
-	                 pprof_vendors[event->vendor], "follows_threads", event->follows_threads);
+	return json_pack(
+		"{so ss sI sI sI sI sI sI sf so so ss sI sb ss sI si sb sb sb ss ss sb sb}", "name",
+		string_of(event->name), "generic", event->generic ? event->generic->name : "", "type",
+		(json_int_t)event->encodings->type, "config", (json_int_t)event->encodings->config[0], "levels",
+		(json_int_t)event->modifiers.levels, "precision", (json_int_t)event->encodings->precision, "frequency",
+		(json_int_t)event->rate.frequency, "period", (json_int_t)event->rate.period, "scale", event->scale,
+		"unit", string_of(event->unit), "filter", string_of(event->filter), "role", pprof_roles[event->role],
+		"group", (json_int_t)event->group, "counts_only", event->counts_only, "stacks",
+		pprof_stack_modes[event->stacks.mode], "copied", (json_int_t)event->stacks.bytes, "core", core,
+		"uncore", event_is_uncore(event), "totals_only", event->has_no_samples, "amount", event->is_amount,
+		"detail", pprof_sample_attr_kinds[event->sample_attr], "maker", pprof_vendors[event->vendor],
+		"follows_threads", event->follows_threads, "traced", event->is_traced);
 }
 
 static json_t *slice_of(const struct archived_slice *slice)
 {
 	const struct slice_stats *const stats = &slice->stats;
 	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array(),
-		      *const open = json_array();
+		      *const open = json_array(), *const trace = json_array();
 
 	for (size_t i = 0; i < stats->events.count; i++) {
 		const struct event_stats *const event = &stats->events.items[i];
@@ -77,12 +77,16 @@ static json_t *slice_of(const struct archived_slice *slice)
 	}
 	vector_for_each(cpu, &stats->load)
 		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
-	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb so sb}", "from", (json_int_t)slice->from_ns, "to",
+	if (stats->trace.bytes || stats->trace.overflows)
+		ADD_NUMBERS(trace, stats->trace.bytes, stats->trace.skipped_bytes + stats->trace.pending_bytes,
+		            stats->trace.undecoded_bytes, stats->trace.overflows, stats->trace.missing_code,
+		            stats->trace.errors);
+	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb so sb so}", "from", (json_int_t)slice->from_ns, "to",
 	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
 	                 (json_int_t)stats->losses.lost, "dropped", (json_int_t)stats->losses.dropped, "throttled",
 	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->has_hotplug_gap,
 	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers,
-	                 "open", open, "summary", stats->is_summary);
+	                 "open", open, "summary", stats->is_summary, "trace", trace);
 }
 
 static json_t *dso_of(const struct archive *archive, const struct archived_dso *dso)

@@ -40,7 +40,8 @@ PERF_OPTIONS = ["--call-graph dwarf", "--threads", "-z", "-e {cpu-clock,task-clo
 # What configure defines for each optional library.
 LIBRARIES = {"Jansson": "HAVE_JANSSON", "protobuf-c": "HAVE_PPROF", "libiberty": "HAVE_LIBIBERTY", "liblzma": "HAVE_LZMA",
              "libzstd": "HAVE_ZSTD", "libseccomp": "HAVE_LIBSECCOMP", "libbpf": "HAVE_LIBBPF", "libarchive": "HAVE_LIBARCHIVE",
-             "libcurl": "HAVE_LIBCURL", "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
+             "libcurl": "HAVE_LIBCURL", "libipt": "HAVE_LIBIPT", "OpenCSD": "HAVE_OPENCSD",
+             "a disassembler": "HAVE_(ZYDIS|CAPSTONE)"}
 
 
 def read(path):
