@@ -153,6 +153,8 @@ const char *event_title(const struct event *event)
 {
 	const struct generic_event *const generic = event->generic;
 
+	if (event->is_traced)
+		return event->sample_attr ? "Taken" : "Traced";
 	return generic && generic->title && generic_find(event->name, NULL) == generic ? generic->title : event->name;
 }
 
@@ -216,7 +218,7 @@ bool event_can_be_filtered(const struct event *event)
 {
 	const struct pmu *const pmu = event->encodings->pmu;
 
-	return !event->counts_only && event->encodings->type != PERF_TYPE_TRACEPOINT &&
+	return !event->counts_only && !event->is_traced && event->encodings->type != PERF_TYPE_TRACEPOINT &&
 	       !(pmu && (strcmp(pmu->name, "kprobe") == 0 || strcmp(pmu->name, "uprobe") == 0));
 }
 

@@ -7,7 +7,7 @@
 #include "events/perf_data/ordered_events.h"
 #include "events/perf_data/replaced_files.h"
 #include "events/perf_data/tracing_data.h"
-#include "events/record/trace_records.h"
+#include "events/trace/records.h"
 #include "src/base/clock.h"
 #include "src/base/cpus.h"
 #include "src/base/text.h"
@@ -213,9 +213,11 @@ static void take_loss(struct recording *recording, const struct perf_event_heade
 		add_losses(recording, record_time_ns(record, &attr->layout), &losses);
 }
 
-static bool is_of_trace(const struct perf_event_header *record)
+static bool is_of_trace(const struct recording *recording, const struct perf_event_header *record)
 {
-	return record->type == PERF_RECORD_AUX || record->type == RECORD_AUXTRACE;
+	return recording->auxtrace.config.format && recording->header.attrs.count &&
+	       (record->type == PERF_RECORD_AUX || record->type == RECORD_AUXTRACE ||
+	        record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_SWITCH_CPU_WIDE);
 }
 
 /* The span includes the trace, because the slices are fitted to the span. */
@@ -250,8 +252,7 @@ static bool take_record(struct recording *recording, const struct perf_event_hea
 		recording->flush_ns = MAX(recording->flush_ns, MIN(recording->round_ns, joined_ns));
 		recording->round_ns = recording->latest_ns;
 		return true;
-	} else if (recording->has_trace && (is_of_trace(record) || record->type == PERF_RECORD_TEXT_POKE ||
-	                                    record->type == PERF_RECORD_SWITCH_CPU_WIDE)) {
+	} else if (recording->has_trace && is_of_trace(recording, record)) {
 		take_trace(recording, record, stream);
 	} else if (record->type >= RECORD_ATTR) {
 		auxtrace_take_info(&recording->auxtrace, record);
@@ -354,8 +355,7 @@ static bool read_to_first_sample(struct recording *recording, struct error *erro
 	     ordered_events_bytes(&recording->ordered_events) <= recording->max_buffered_bytes &&
 	     (record = data_file_next(file));) {
 		recording->has_times = has_dated_samples(&recording->header);
-		if (record->type == PERF_RECORD_SAMPLE || is_of_trace(record) ||
-		    (record->type == PERF_RECORD_TEXT_POKE && recording->auxtrace.config.format)) {
+		if (record->type == PERF_RECORD_SAMPLE || is_of_trace(recording, record)) {
 			recording->first_sample = record;
 			break;
 		}

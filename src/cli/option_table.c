@@ -281,6 +281,11 @@ OPTION(set_branches)
 	return branch_filter_parse(value, &options->branch_filter, error);
 }
 
+OPTION(set_addr_filter)
+{
+	return set_once(&options->addr_filter, "--addr-filter", value, error);
+}
+
 OPTION(set_keys)
 {
 	return keys_parse(value, &options->query.keys, error);
@@ -466,6 +471,7 @@ const struct option_spec option_specs[] = {
 	DEFAULT(0, "off-cpu", NULL, OFF_CPU, set_off_cpu, "Add the time that threads are blocked"),
 	DEFAULT(0, "wall", NULL, WALL, set_wall, "Add each row's share of the elapsed time, in which serial work stands out"),
 	DEFAULT('j', "branch-filter", "FILTER", BRANCHES, set_branches, "Sample taken branches: any, any_call, any_ret, cond, u, k and so on"),
+	ROW(0, "addr-filter", "CODE", NULL, set_addr_filter, "Trace only these functions or files, with -e intel_pt// or -e cs_etm//"),
 	DEFAULT(0, "no-metrics", NULL, COMPANIONS, set_no_metrics, "Add no events and no ratios that were not asked for"),
 	DEFAULT(0, "no-runtimes", NULL, RUNTIMES, set_no_runtimes, "Show the native code of Python, Java and Node, and read no memory"),
 	{ { .name = "list-events", .arg = "REGEX", .flags = OPTION_ARG_OPTIONAL,

@@ -22,7 +22,7 @@ static bool check_files(const struct options *options, struct error *error)
 		return FAIL(
 			error, ERROR_USAGE,
 			"-i opens a profile, and takes no other target. Narrow it with --comms, --dsos or --filter");
-	if (options->inputs.count && options->given & measuring)
+	if (options->inputs.count && (options->given & measuring || options->addr_filter))
 		return FAIL(
 			error, ERROR_USAGE,
 			"-i opens a profile, which has been measured already. Choose one of its events with --order");
@@ -117,6 +117,7 @@ void options_deinit(struct options *options)
 	free(options->target.user);
 	free(options->target.cgroup);
 	free(options->order);
+	free(options->addr_filter);
 	free(options->annotate);
 	string_vector_deinit(&options->inputs);
 	free(options->from);

@@ -55,6 +55,7 @@ struct options {
 	struct call_graph stacks;
 	uint32_t computed;      /* the events to add, as a mask of enum computed_event */
 	uint64_t branch_filter; /* 0 for no branches */
+	char *addr_filter;      /* NULL for none */
 	uint32_t topdown_level; /* 0 for no top-down analysis */
 	bool runtimes;          /* false with --no-runtimes */
 	bool companions;        /* false with --no-metrics */

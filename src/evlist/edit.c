@@ -2,14 +2,24 @@
 
 #include "events/parse/branch_filter.h"
 #include "events/parse/grammar.h"
+#include "events/trace/tracer.h"
 #include "src/evlist/companions.h"
 #include "src/evlist/finalize.h"
 #include "src/evlist/sample_fields.h"
 
+static bool check_no_tracer(const event_vector *events, struct error *error)
+{
+	vector_for_each(event, events)
+		if (tracer_format(event))
+			return FAIL(error, ERROR_USAGE, "a hardware trace starts with the run: ptop -e %s",
+			            event->name);
+	return true;
+}
+
 static bool add_events(struct evlist *evlist, const char *text, struct error *error)
 {
 	event_vector events = { 0 };
-	const bool ok = events_parse(evlist->config.pmus, text, &events, error) &&
+	const bool ok = events_parse(evlist->config.pmus, text, &events, error) && check_no_tracer(&events, error) &&
 	                evlist_add_asked(evlist, &events, error) && companions_add_for_wall(evlist, error);
 	const struct event *const sole = companions_sole_hardware_event(&evlist->events);
 
@@ -28,6 +38,9 @@ static bool remove_event(struct evlist *evlist, const char *name, struct error *
 
 	if (!event)
 		return FAIL(error, ERROR_USAGE, "%s is not being measured", name);
+	if (event->is_traced)
+		return FAIL(error, ERROR_USAGE, "%s comes from the hardware trace, which lasts for the whole run",
+		            name);
 	if (evlist->events.count == 1 + (event->branch_filter != 0))
 		return FAIL(error, ERROR_USAGE, "%s is the only event. Add another first", name);
 	if (event == events_first_clock(&evlist->events) && events_find_computed(&evlist->events, COMPUTED_WALL))
@@ -91,7 +104,7 @@ static bool add_stacks(struct evlist *evlist, const char *name, struct error *er
 {
 	const struct event *const event = events_find_name(&evlist->events, name);
 
-	if (!event || event->counts_only)
+	if (!event || event->counts_only || event->is_traced)
 		return FAIL(error, ERROR_USAGE, "%s is not being sampled, so it has no stacks", name);
 	evlist_add_stacks(evlist, event->id);
 	return true;

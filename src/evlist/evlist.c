@@ -4,6 +4,7 @@
 #include "events/probe/probe.h"
 #include "events/probe/self_test.h"
 #include "events/record/raw_stack.h"
+#include "events/trace/tracer.h"
 #include "src/profile/metrics/cpu_formulas.h"
 
 void evlist_init_empty(struct evlist *evlist, const struct evlist_config *config, const metric_vector *metrics)
@@ -19,7 +20,9 @@ void evlist_init_empty(struct evlist *evlist, const struct evlist_config *config
 
 void evlist_copy(const struct evlist *evlist, struct evlist *to)
 {
-	*to = (struct evlist){ .config = evlist->config, .next_id = evlist->next_id, .braces = evlist->braces };
+	*to = (struct evlist){
+		.config = evlist->config, .tracer = evlist->tracer, .next_id = evlist->next_id, .braces = evlist->braces
+	};
 	vector_append(&to->events, evlist->events.items, evlist->events.count);
 	vector_append(&to->metrics, evlist->metrics.items, evlist->metrics.count);
 }
@@ -89,8 +92,21 @@ static double busy_rate_of(const struct evlist *evlist, const struct event *even
 	return known > 0 ? known : self_test_rate(event, evlist->config.features);
 }
 
+static bool add_tracer(struct evlist *evlist, struct event tracer, struct error *error)
+{
+	if (tracer_format(&evlist->tracer))
+		return FAIL(error, ERROR_USAGE, "a thread can have only one hardware trace. Leave out %s or %s",
+		            evlist->tracer.name, tracer.name);
+	evlist->tracer = tracer;
+	return tracer_prepare(&evlist->tracer, evlist->config.features, error) &&
+	       evlist_add_probed(evlist, event_of_trace(SAMPLE_ATTR_NONE), error) &&
+	       evlist_add_probed(evlist, event_of_trace(SAMPLE_ATTR_BRANCH), error);
+}
+
 static bool add_event(struct evlist *evlist, struct event event, struct error *error)
 {
+	if (tracer_format(&event))
+		return add_tracer(evlist, event, error);
 	event.rate = rate_for(evlist, &event);
 	event.samples_idle = evlist->config.samples_idle;
 	event_for_each_encoding(encoding, &event)
@@ -151,7 +167,8 @@ void evlist_remove(struct evlist *evlist, const struct event *event)
 static void apply_stack_mode(struct evlist *evlist)
 {
 	vector_for_each(event, &evlist->events)
-		if (!event->counts_only && (evlist->config.stacks.mode == STACKS_FP || event_is_timed(event)))
+		if (!event->counts_only && !event->is_traced &&
+		    (evlist->config.stacks.mode == STACKS_FP || event_is_timed(event)))
 			event->stacks = evlist->config.stacks;
 
 	struct event *const wall = events_find_computed(&evlist->events, COMPUTED_WALL),
@@ -166,7 +183,7 @@ void evlist_add_stacks(struct evlist *evlist, uint32_t id)
 
 	if (evlist->config.stacks.mode == STACKS_NONE)
 		evlist->config.stacks = raw_stack_best_mode();
-	if (!event->counts_only)
+	if (!event->counts_only && !event->is_traced)
 		event->stacks = evlist->config.stacks;
 	apply_stack_mode(evlist);
 }

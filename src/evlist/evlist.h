@@ -28,6 +28,7 @@ struct evlist_config {
 struct evlist {
 	struct evlist_config config;
 	event_vector events;
+	struct event tracer; /* writes the hardware trace that the traced events come from; zeroed for none */
 	metric_vector metrics;
 	uint32_t next_id;
 	uint32_t braces; /* the offset that keeps the {group} numbers of separately parsed lists distinct */

@@ -1,5 +1,6 @@
 #include "src/evlist/sample_fields.h"
 
+#include "events/parse/branch_filter.h"
 #include "events/parse/grammar.h"
 #include "events/probe/probe.h"
 
@@ -46,6 +47,10 @@ bool evlist_add_branches(struct evlist *evlist, uint64_t filter, struct error *e
 {
 	struct event *sampled = NULL;
 
+	if (events_find_traced(&evlist->events, SAMPLE_ATTR_BRANCH))
+		return filter == ALL_BRANCHES ||
+		       FAIL(error, ERROR_USAGE,
+		            "a hardware trace has every taken branch, so -j takes only 'any' with it");
 	vector_for_each(event, &evlist->events) {
 		if (event->branch_filter)
 			return true;

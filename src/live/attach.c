@@ -47,14 +47,27 @@ static int mark(const struct attacher *attacher, int32_t tid)
 	                                                                        : 0;
 }
 
+/* A thread that has exited, or may not be profiled, is left out as it is by the counters. */
+static void trace(struct attacher *attacher, int32_t tid, bool from_exec)
+{
+	const int code = attacher->tracing && !attacher->trace_code
+	                         ? aux_rings_attach(&attacher->tracing->rings, tid, from_exec)
+	                         : 0;
+
+	if (code && code != ESRCH && !(code == EACCES && (attacher->descendants.count || !task_is_alive(tid, true))))
+		attacher->trace_code = code;
+}
+
 static int attach_thread(struct attacher *attacher, const struct tasks *tasks, int32_t pid, int32_t tid)
 {
 	const enum attach_mode mode = mode_for(attacher, tasks, pid, tid);
 	struct rlimit limit;
 
 	const int code = mode == ATTACH_SAMPLE ? mark(attacher, tid) : 0;
-	if (mode == ATTACH_SAMPLE)
+	if (mode == ATTACH_SAMPLE) {
 		counters_count_thread(attacher->counters, tid, false);
+		trace(attacher, tid, false);
+	}
 	if (code || attacher->reach == REACH_CPUS)
 		return code;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -127,7 +140,7 @@ static bool attach_named(struct attacher *attacher, int32_t pid, struct error *e
 /* Returns whether each thread must be attached, counted or marked. Mere sampling of whole CPUs needs none of that. */
 static bool reaches_each_thread(const struct attacher *attacher)
 {
-	return attacher->reach == REACH_TASKS || counters_need_threads(attacher->counters) ||
+	return attacher->reach == REACH_TASKS || attacher->tracing || counters_need_threads(attacher->counters) ||
 	       (target_bpf_filters(attacher->bpf) && attacher->target->filter.kind == FILTER_TASKS);
 }
 
@@ -143,8 +156,10 @@ static bool attach_roots(struct attacher *attacher, struct error *error)
 			return false;
 
 	int code = filter->command_pid ? mark(attacher, filter->command_pid) : 0;
-	if (filter->command_pid)
+	if (filter->command_pid) {
 		counters_count_thread(attacher->counters, filter->command_pid, true);
+		trace(attacher, filter->command_pid, true);
+	}
 	if (!code && filter->command_pid && attacher->reach != REACH_CPUS)
 		code = counters_attach_thread(attacher->counters, filter->command_pid, ATTACH_FROM_EXEC);
 	return !code || FAIL(error, ERROR_SYSTEM, "cannot open counters for the command: %s", strerror(code));
@@ -183,7 +198,7 @@ static bool attach_tasks(struct attacher *attacher, struct error *error)
 		           descendants_find(&descendants, &filter->pids);
 	}
 	descendants_deinit(&descendants);
-	return ok;
+	return ok && (!attacher->trace_code || tracing_explain(attacher->tracing, attacher->trace_code, error));
 }
 
 static bool is_own(const struct task_filter *filter, int32_t pid)

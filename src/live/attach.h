@@ -6,9 +6,10 @@
 
 #include "events/open/counters.h"
 #include "src/live/target.h"
+#include "src/live/tracing.h"
 #include "src/profile/tasks/tasks.h"
 
-/* A zeroed attacher has no counters. Its owner sets the first five members, and then calls attacher_start. */
+/* A zeroed attacher has no counters. Its owner sets the first six members, and then calls attacher_start. */
 struct attacher {
 	struct counters *counters;
 	const struct target *target;
@@ -16,6 +17,8 @@ struct attacher {
 	struct target_bpf *bpf; /* the BPF filter of counters on whole CPUs, or NULL */
 	struct target_bpf
 		*marks; /* where the target's threads are marked, for that filter or for reading frames; or NULL */
+	struct tracing *tracing; /* attacher_start also attaches this; may be NULL */
+	int trace_code;          /* the first errno of that */
 	id_vector descendants;   /* the descendants that the target's processes had at the start */
 	size_t denied_processes; /* the descendants that this user may not profile */
 	id_vector pids;          /* the processes that have been attached, sorted */

@@ -150,7 +150,8 @@ bool capture_preload(struct capture *capture, uint32_t needs, struct workers *wo
  */
 static bool may_wake(const struct event *event, enum reach reach)
 {
-	return !event->counts_only && !event_computed(event) && event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && !event_computed(event) && !event->is_traced &&
+	       event->sample_attr != SAMPLE_ATTR_BRANCH &&
 	       (reach != REACH_CPUS || (event_can_be_filtered(event) && !event_counts_switches(event)));
 }
 
@@ -184,7 +185,7 @@ uint64_t capture_frameless_events(const struct capture *capture)
 	uint64_t events = 0;
 
 	vector_for_each(event, &capture->evlist.events)
-		if (event->sample_attr == SAMPLE_ATTR_BRANCH ||
+		if (event->is_traced || event->sample_attr == SAMPLE_ATTR_BRANCH ||
 		    (!capture_may_have_bpf(capture) && !event_is_wait(event) &&
 		     event_computed(event) != COMPUTED_WALL && !may_wake(event, capture->attacher.reach)))
 			events |= EVENT_BIT(event->id);
@@ -301,7 +302,8 @@ static bool start_attacher(struct capture *capture, struct attacher *attacher, c
 		                       .target = capture->target,
 		                       .reach = reach,
 		                       .bpf = bpf,
-		                       .marks = bpf || capture->next_frames.bpf ? capture->bpf : NULL };
+		                       .marks = bpf || capture->next_frames.bpf ? capture->bpf : NULL,
+		                       .tracing = !tasks && capture->tracing.config.format ? &capture->tracing : NULL };
 	return counters && attacher_start(attacher, tasks, error);
 }
 
@@ -325,6 +327,7 @@ void capture_deinit(struct capture *capture)
 {
 	attacher_deinit(&capture->successor);
 	attacher_deinit(&capture->attacher);
+	tracing_deinit(&capture->tracing);
 	frame_hooks_close(&capture->hooks);
 	tracers_deinit(&capture->tracers);
 	frames_bpf_destroy(capture->frames_bpf);

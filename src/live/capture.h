@@ -9,6 +9,7 @@
 #include "src/base/workers.h"
 #include "src/evlist/evlist.h"
 #include "src/live/attach.h"
+#include "src/live/tracing.h"
 #include "src/profile/store/store.h"
 
 struct capture {
@@ -26,14 +27,15 @@ struct capture {
 	struct frame_source frames, next_frames; /* of the current counters and of the new ones */
 	struct frame_hooks hooks;
 	struct tracers tracers;
+	struct tracing tracing;
 	struct attacher attacher;  /* has the current counters */
 	struct attacher successor; /* has the new counters, between capture_prepare and capture_take_over */
 	struct readings readings;  /* the counts since the last slice closed */
 };
 
 /*
- * Opens the rings and the counters, disabled. `evlist` must already be built. If `ring_pages` is 0, the rings are as
- * large as the events need. capture_deinit is safe after a failure, and on a zeroed capture.
+ * Opens the rings and the counters, disabled. `evlist` and `tracing` must already be set up. If `ring_pages` is 0, the
+ * rings are as large as the events need. capture_deinit is safe after a failure, and on a zeroed capture.
  */
 MUST_CHECK bool capture_open(struct capture *capture, const struct target *target, size_t ring_pages,
                              struct error *error);

@@ -12,7 +12,8 @@
 
 #define RETRY_ROUND_NS (10 * MILLISECOND)
 #define NOTICEABLE_LAG_NS SECOND
-#define UNWINDER_ROUND_NS (50 * MILLISECOND) /* what a runtime's unwinder reads changes all the time */
+#define SHORT_ROUND_NS                                                                                                 \
+	(50 * MILLISECOND) /* what a runtime's unwinder reads changes all the time, and traces are large */
 #define CATCH_UP_NS (2 * SECOND)
 #define RECORD_TIMEOUT_NS (2 * SECOND) /* while a recorder waits for names, a kill would lose two intervals */
 
@@ -170,8 +171,9 @@ static void run_round(struct live *live, const struct query *query)
 	if (live->lag_ns / NOTICEABLE_LAG_NS != lag_before_ns / NOTICEABLE_LAG_NS)
 		live->needs_refresh = true;
 	live->next_round_ns = live->lag_ns ? run_time(live) + RETRY_ROUND_NS : schedule_next_round(schedule, began_ns);
-	if (live->setup->capture.runtime_needs & NEED_TOPS && live->state == RUN_SAMPLING)
-		live->next_round_ns = MIN(live->next_round_ns, began_ns + UNWINDER_ROUND_NS);
+	if ((live->setup->capture.runtime_needs & NEED_TOPS || live->profile.store.config.trace) &&
+	    live->state == RUN_SAMPLING)
+		live->next_round_ns = MIN(live->next_round_ns, began_ns + SHORT_ROUND_NS);
 	if (live->exit_message && !tasks_count_forked(&live->profile.ingest.resolver.tasks))
 		set_state(live, RUN_ENDED);
 	if (live->state == RUN_SAMPLING && now > live->caught_up_ns + CATCH_UP_NS) {
@@ -209,6 +211,7 @@ static bool advance(struct source *source, const struct query *query, bool jobs_
 	check_target(live);
 	if (round_is_due(live))
 		run_round(live, query);
+	ingest_decode_trace(&live->profile.ingest);
 	return live->needs_refresh;
 }
 
@@ -284,6 +287,8 @@ static void wait_and_gather(struct source *source, uint64_t deadline_ns)
 		[EXECS] = { .fd = runtime_watch_fd(&live->watch, &deadline_ns), .events = POLLIN },
 	};
 
+	if (traces_are_ready(&live->profile.ingest.traces))
+		deadline_ns = now_ns();
 	for (size_t i = 0; i < watched; i++)
 		fds[WATCHED + i] = target_exit->fds.items[i];
 	poll_until(fds, WATCHED + watched, MIN(live->source.origin_ns + live->next_round_ns, deadline_ns));
@@ -316,6 +321,7 @@ static void start_profile(struct live *live, const struct query *first, struct g
 		.cpus = target->has_own_cpus ? &target->cpus : NULL,
 		.runtimes = &live->watch.runtimes,
 		.reader_rules = &live->sampling.rules,
+		.trace = capture->tracing.config.format ? &capture->tracing.config : NULL,
 		.name_resource = tracers_name_resource,
 		.resource_names = &capture->tracers,
 		.host = live->system.nodename,

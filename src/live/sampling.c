@@ -32,6 +32,7 @@ bool sampling_init(struct sampling *sampling, struct capture *capture, struct pr
 		                       .edited_ns = grid.origin_ns,
 		                       .batch.complete_ns = grid.origin_ns };
 	counters_enable(capture->attacher.counters, true);
+	aux_rings_enable(&capture->tracing.rings, true);
 	capture_count_syscalls(capture, grid);
 	counters_zero(capture->attacher.counters);
 	take_switches(sampling);
@@ -71,8 +72,19 @@ static void take_syscalls(struct sampling *sampling, uint64_t until_ns)
 	vector_deinit(&counts);
 }
 
+static void take_traces(struct sampling *sampling)
+{
+	trace_record_vector records = { 0 };
+
+	aux_rings_take(&sampling->capture->tracing.rings, &records);
+	vector_for_each(record, &records)
+		sample_batch_add_trace(&sampling->batch, *record);
+	vector_deinit(&records);
+}
+
 static void flush(struct sampling *sampling, uint64_t until_ns)
 {
+	take_traces(sampling);
 	take_syscalls(sampling, until_ns);
 	reader_pool_flush(sampling->readers, sampling->capture->attacher.counters, until_ns, &sampling->batch);
 }
@@ -139,6 +151,7 @@ void sampling_enable(struct sampling *sampling, bool enable)
 	const uint64_t before_ns = now_ns();
 
 	counters_enable(sampling->capture->attacher.counters, enable);
+	aux_rings_enable(&sampling->capture->tracing.rings, enable);
 	if (enable == sampling->is_stopped)
 		sample_batch_add_sideband(
 			&sampling->batch,

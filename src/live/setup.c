@@ -64,6 +64,10 @@ static bool choose_evlist(struct live_setup *setup, const struct options *option
 	query->sort_event = events_first_sampled(&evlist->events)->id;
 	if (!sort_option_apply(options, &evlist->events, &evlist->metrics, query, error))
 		return false;
+	if (options->stacks.mode != STACKS_NONE && events_find_id(&evlist->events, query->sort_event)->is_traced)
+		return FAIL(error, ERROR_USAGE,
+		            "a hardware trace has no call stacks. Leave them out (--call-graph none), or put a sampled "
+		            "event first");
 	if (options->stacks.mode != STACKS_NONE)
 		evlist_add_stacks(evlist, query->sort_event);
 	return true;
@@ -73,7 +77,8 @@ bool live_setup_init(struct live_setup *setup, const struct options *options, st
 {
 	*setup = (struct live_setup){ .target.cgroup_fd = -1 };
 	return check_namespaces(error) && target_init(&setup->target, &options->target, error) &&
-	       features_probe(&setup->features, error) && choose_evlist(setup, options, query, error);
+	       features_probe(&setup->features, error) && choose_evlist(setup, options, query, error) &&
+	       tracing_init(&setup->capture.tracing, &setup->capture.evlist, &setup->target, options, error);
 }
 
 bool live_setup_attach(struct live_setup *setup, const struct options *options, int32_t command_pid,

@@ -15,6 +15,7 @@ sys.path.insert(0, str(ROOT / "tests/live/support"))
 import elf_file  # noqa: E402
 import go_table  # noqa: E402
 import perf_data as made  # noqa: E402
+import traces  # noqa: E402
 from perf_data import KERNEL, USER, Attr, padded, record, words  # noqa: E402
 from pprof_data import message, varint  # noqa: E402
 
@@ -98,6 +99,25 @@ def recordings() -> Iterator[bytes]:
     plain = Attr("ip tid", type=1)
     yield made.file([plain], record(32774, words(1, 0, 1)), record(71, words(8, 0, 0, 0, 0)), bytes(8), *life(plain))
     yield made.pipe([calls], record(66, words(8)), bytes(8), made.packed(b"".join(life(calls, **DETAILS)), 300))
+
+
+def trace_recordings(folder: Path) -> Iterator[bytes]:
+    """Their code is in `folder`, and is found by its build id."""
+    code = {"branch": b"\x90\x75\xfd\xe8\0\0\0\0\xff\xe0\x0f\x05"}
+    at = traces.ARM_BASE + elf_file.TEXT
+    steps = [traces.Step(at + offset, size, kind) for offset, size, kind in
+             [(0, 1, "plain"), (1, 2, "conditional")] * 9 + [(3, 5, "direct"), (8, 2, "indirect"), (10, 2, "far")]]
+    for is_wide in False, True:
+        for kind, program, pieces in [(traces.PT_TYPE, traces.program(elf_file.MACHINES[0], code), traces.pt_pieces(steps, [5], psb_every=7)),
+                                      (traces.ETM_TYPE, traces.ARM_PROGRAM, [traces.framed({0x10: traces.etm_run([3, 2], 7)})])]:
+            recording, path = traces.Recording(kind, is_wide), folder.resolve() / f"code-{kind}"
+            path.write_bytes(program)
+            recording.identify(path)
+            recording.map(path, traces.ARM_BASE)
+            recording.poke(500, KERNEL_TEXT, b"\x90", b"\xc3")
+            recording.switch_out(900, 7)
+            recording.add(*pieces, is_chunk_first=is_wide)
+            yield recording.file()
 
 
 def profiles(ptop: str) -> Iterator[bytes]:
@@ -247,7 +267,7 @@ def main(ptop: str, folder: Path) -> None:
     write(folder / "jit", jit_files(), EXTREMES + [b"ffffffffffffffff", b"ffffffff"])
     write(folder / "metrics", METRICS, names + literals("src/profile/metrics/builtins.c") + numbers)
     write(folder / "node", node_changes(), EXTREMES)
-    write(folder / "perf_data", recordings(), EXTREMES + paths)
+    write(folder / "perf_data", [*recordings(), *trace_recordings(folder)], EXTREMES + paths)
     write(folder / "pprof", profiles(ptop), literals("src/report/pprof/*", "src/file/pprof/*", "events/generic.c") + numbers + [varint(2**63 - 1), varint(2**64 - 1)])
     write(folder / "python", python_inputs(), EXTREMES + literals("src/runtimes/python/scopes.c"))
     write(folder / "records", records(), EXTREMES + paths)

@@ -19,6 +19,7 @@
 #include "simulated_pmu/counters.h"
 #include "simulated_pmu/rings.h"
 #include "simulated_pmu/steps.h"
+#include "simulated_pmu/trace.h"
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 #define KERNEL_ADDRESS UINT64_C(0xffffffff81000010)
@@ -113,6 +114,11 @@ static void pump(void)
 		for (const struct ring *ring = rings; ring < rings + fd_limit; ring++)
 			if (ring->given && !ring_has_room(ring, ring->given->data_size / 2))
 				return;
+		for_each_counter(counter)
+			if (step->kind == STEP_OF_TRACE && machine_has("traces", counter->type) &&
+			    watches(counter, step))
+				write_piece(counter, &rings[counter->ring < 0 ? counter - counters : counter->ring],
+				            step);
 		for_each_counter(counter)
 			counter->enabled_ns += watches(counter, step) ? step->duration_ns : 0;
 		run_groups(step, &schedule, false);
@@ -271,6 +277,10 @@ int ioctl(int fd, unsigned long request, ...)
 	if (!lock_for(fd))
 		return REAL(ioctl)(fd, request, argument);
 	pump();
+	if (request == PERF_EVENT_IOC_SET_FILTER) {
+		errno = set_filter(&counters[fd], argument);
+		return (int)unlocked(errno ? -1 : 0);
+	}
 	if (request == PERF_EVENT_IOC_ENABLE)
 		enable(&counters[fd]);
 	if (request == PERF_EVENT_IOC_DISABLE)
@@ -315,8 +325,12 @@ static void *real_mmap(void *address, size_t length, int protection, int flags, 
 void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	void *const real = real_mmap(address, length, protection, flags, fd, offset);
 
+	if (offset && lock_for(fd))
+		return (void *)unlocked((long)(rings[fd].area = real_mmap(NULL, length, protection,
+		                                                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)));
+
+	void *const real = real_mmap(address, length, protection, flags, fd, offset);
 	if (real == MAP_FAILED || !lock_for(fd))
 		return real;
 	rings[fd] =

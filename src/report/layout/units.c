@@ -48,7 +48,7 @@ struct short_text units_sample_rate(const struct event *event)
 	if (event->counts_only)
 		snprintf(result.text, sizeof(result.text), "only counts");
 	else if (event->is_traced)
-		snprintf(result.text, sizeof(result.text), "every one");
+		snprintf(result.text, sizeof(result.text), "exact");
 	else if (event_is_wait(event))
 		snprintf(result.text, sizeof(result.text), "every wait");
 	else if (event_is_syscalls(event))

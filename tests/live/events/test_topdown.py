@@ -219,7 +219,7 @@ def test_the_picker_turns_the_analysis_on_and_off_and_the_details_explain_it(t, 
     ui.press("m", "topdown-2", "Enter")
     ui.shows(such_that=lambda text: re.search(r"memory .* pipeline +chase", text))
     ui.press("i")
-    ui.shows("waits for loads and stores", "What usually helps", "memory-bound")
+    ui.shows("waits for loads and stores", "What usually helps", "branch-mispredicts")
     ui.press("Escape")
     ui.shows("Top-down")
     ui.press("m", "topdown", "Enter")

@@ -27,7 +27,7 @@ PTOP = Path(os.environ.get("PTOP", HERE.parents[2] / "ptop"))
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 CAP_SYS_ADMIN, CAP_BPF = 21, 39
 
-TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java javac jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy openssl perf perl
+TOOLS = """bash c++ cc chromium chroot chrt clang dwp dwz go ip java javac jcmd llvm-dwp mkfs.btrfs musl-gcc node objcopy objdump openssl perf perl
            prlimit setcap setpriv strace tmux unshare xz zsh""".split()
 
 # A compiler and a flag that it may lack the linker, library or back end for. Any other flag must work.

@@ -4,9 +4,10 @@ import os
 
 from cpu_models import CYCLES, FUNCTIONS, INSTRUCTIONS, MODELS
 from needs import needs
+from traces import ETM_REGISTERS, ETM_TYPE, PT_TYPE
 
 ANY = -1
-TYPES = {"cpu": 4, "cpu_core": 4, "armv8_pmuv3_0": 8, "cpu_atom": 10, "ibs_op": 11}
+TYPES = {"cpu": 4, "cpu_core": 4, "armv8_pmuv3_0": 12, "cpu_atom": 10, "ibs_op": 11}
 FORMATS = {"format/event": "config:0-7,32-35", "format/umask": "config:8-15"}
 CYCLES_PER_NS = 2
 
@@ -47,6 +48,7 @@ class SimulatedPmu:
 
         core: the type of a CPU's PMU.  counters: the mask of those that an event can have.  rate: occurrences in a nanosecond.
         watchdog, slots, mem-loads-aux, brs, no-exclude: the PMU has that constraint.
+        traces: the PMU writes a trace.  filters: its number of address filters.  only-ranges: those need a size.
         skid: the function's samples come in the kernel.  accesses: they have a data address.
         """
         with self.machine.open("a") as file:
@@ -77,6 +79,19 @@ class SimulatedPmu:
         """The command of the workload. "halves" has a line like "add" and one like "chase"."""
         numbers = "".join(str([*FUNCTIONS, "halves"].index(name)) for name in functions or FUNCTIONS)
         return [self.bench.build("pipeline"), seconds, numbers, *[seed] * (seed is not None)]
+
+    def add_tracer(self, name, pieces, program, address):
+        """In each round of the workload `replay`, the PMU writes these pieces for the program's code at this address."""
+        type, formats = (PT_TYPE, {"pt": 0, "noretcomp": 11, "branch": 13}) if name == "intel_pt" else (ETM_TYPE, {"contextid": 14})
+        self.add_pmu(name, {"type": type, "nr_addr_filters": 2, **{f"format/{term}": f"config:{bit}" for term, bit in formats.items()},
+                            **{f"cpu{cpu}/trcidr/{register}": hex(value) for cpu in self.cpus for register, value in ETM_REGISTERS.items()}})
+        for rule, value in ("traces", 1), ("counters", 1 << 51), ("filters", 2), ("only-ranges", int(name == "intel_pt")):
+            self.rule(rule, type, value=value)
+        self.filter, trace = self.bench.dir / "filter", self.bench.dir / "trace"
+        trace.write_bytes(b"".join(pieces))
+        self.env += [f"SIMULATED_TRACE={trace}", f"SIMULATED_FILTER={self.filter}"]
+        self.bench.preload = ("env", *self.env)
+        self.replay = lambda rounds, pause_us=0: [self.bench.build("replay", "-fpie", "-pie"), program, address, rounds, pause_us, *map(len, pieces)]
 
     def opened(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]

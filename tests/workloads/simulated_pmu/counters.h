@@ -109,6 +109,10 @@ static int counter_check(const struct counter *new)
 	if (!new->usable ||
 	    (new->cpu >= 0 && machine_has("is-core", new->type) && new->type != machine_core_type(new->cpu)))
 		return ENOENT;
+	for_each_counter(other)
+		if (machine_has("traces", new->type) && other->type == new->type && other->pid == new->pid &&
+		    other->cpu == new->cpu)
+			return EBUSY;
 	if (machine_has("no-exclude", new->type) && (attr->exclude_user || attr->exclude_kernel || attr->exclude_guest))
 		return EINVAL;
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && machine_has("brs", new->type) &&

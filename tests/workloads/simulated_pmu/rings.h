@@ -13,6 +13,7 @@
 struct ring {
 	struct perf_event_mmap_page *real, *given;
 	size_t bytes;
+	uint8_t *area; /* for a trace */
 };
 
 struct record {

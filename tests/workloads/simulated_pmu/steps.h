@@ -15,14 +15,15 @@
 #include <unistd.h>
 
 enum {
-	MAX_STEPS = 1 << 18
+	MAX_STEPS = 1 << 18,
+	STEP_OF_TRACE = 100 /* its `ip` and `address` are the offset and the size of a piece in SIMULATED_TRACE */
 };
 
 struct step {
 	uint64_t time_ns, duration_ns;
 	uint64_t ip, address;
 	int32_t ppid, pid, tid, cpu;
-	int32_t kind; /* selects the rates of the events, or a piece of trace */
+	int32_t kind; /* selects the rates of the events, or is STEP_OF_TRACE */
 	atomic_bool is_written;
 };
 

@@ -1,4 +1,4 @@
-#include "events/record/trace_records.h"
+#include "events/trace/records.h"
 
 #include "src/base/cpus.h"
 
