@@ -216,8 +216,9 @@ static void take_loss(struct recording *recording, const struct perf_event_heade
 static bool is_of_trace(const struct recording *recording, const struct perf_event_header *record)
 {
 	return recording->auxtrace.config.format && recording->header.attrs.count &&
-	       (record->type == PERF_RECORD_AUX || record->type == RECORD_AUXTRACE ||
-	        record->type == PERF_RECORD_TEXT_POKE || record->type == PERF_RECORD_SWITCH_CPU_WIDE);
+	       (record->type == PERF_RECORD_ITRACE_START || record->type == PERF_RECORD_AUX ||
+	        record->type == RECORD_AUXTRACE || record->type == PERF_RECORD_TEXT_POKE ||
+	        record->type == PERF_RECORD_SWITCH_CPU_WIDE);
 }
 
 /* The span includes the trace, because the slices are fitted to the span. */
@@ -225,11 +226,15 @@ static void take_trace(struct recording *recording, const struct perf_event_head
 {
 	struct ordered_events *const ordered_events = &recording->ordered_events;
 	const struct record_layout *const layout = &attr_of(recording, record)->layout;
+	uint64_t start_ns = record->type == PERF_RECORD_ITRACE_START ? record_time_ns(record, layout) : 0;
 	struct trace_record trace;
 
 	if (record->type == RECORD_AUXTRACE) {
 		auxtrace_take_chunk(&recording->auxtrace, record, stream, ordered_events->span.to_ns,
 		                    &ordered_events->batch);
+	} else if (record->type == PERF_RECORD_ITRACE_START && recording->has_times && start_ns) {
+		start_ns = note_time(recording, start_ns, true);
+		span_include(&ordered_events->span, (struct span){ start_ns, start_ns });
 	} else if (record_to_trace(record, layout, &trace)) {
 		trace.time_ns = MAX(note_time(recording, trace.time_ns, trace.time_ns), 1);
 		if (trace.kind == TRACE_PIECE)
@@ -444,6 +449,7 @@ uint64_t recording_progress(const struct recording *recording, uint64_t *size)
 
 void recording_add_notices(const struct recording *recording, notice_vector *notices)
 {
+	const struct trace_config *const trace = recording_trace(recording);
 	AUTO_FREE char *end = data_files_explain_end(&recording->files);
 
 	if (!end && recording->header.is_unfinished)
@@ -459,6 +465,10 @@ void recording_add_notices(const struct recording *recording, notice_vector *not
 	if (recording->auxtrace.refusal)
 		notices_add(notices, NOTICE_RECORDING, "The recording has " NOT_DECODED ".",
 		            recording->auxtrace.refusal);
+	if (trace && trace->format == TRACE_INTEL_PT && trace->is_cpu_wide && !trace->pt.has_times)
+		notices_add(notices, NOTICE_TRACE,
+		            "Record one process, or with intel_pt/mtc/ and no -k: this trace of whole CPUs lacks the "
+		            "times that tell whose code ran.");
 	if (recording->is_out_of_order)
 		notices_add(notices, NOTICE_RECORDING,
 		            "Some records came too late to be put in order, so their samples may lack their names or "

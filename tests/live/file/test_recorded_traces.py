@@ -70,6 +70,14 @@ def test_lines_and_annotation_have_exact_counts_which_a_saved_profile_keeps(t):
 
 
 @intel
+def test_the_rate_is_for_the_time_since_the_trace_began(t):
+    run = traced_run(t)
+    recording = recording_of(run, *pt_pieces(run.steps), time=3 * 10**9)
+    recording.records.insert(2, recording.attr.other(12, struct.pack("ii", 7, 7), 10**9))
+    assert opened(t, recording)["window"]["seconds"] == 2
+
+
+@intel
 def test_a_trace_comes_through_a_pipe(t):
     run = traced_run(t)
     (t.dir / "piped").write_bytes(recording_of(run, *pt_pieces(run.steps, [100])).pipe())
@@ -132,6 +140,8 @@ def test_a_trace_of_a_whole_cpu_is_divided_among_its_threads_by_its_times(t):
     recording.add(trace.data, time=5000, pid=9)
     snapshot = opened(t, recording, "-s", "comm")
     assert (counts(snapshot, "comm"), faults(snapshot)) == ({"name7": 2 * len(run.steps), "name8": len(run.steps)}, {})
+    recording.attr = Recording(PT_TYPE).attr
+    assert "lacks the times" in opened(t, recording).notice("trace")
 
 
 @intel
