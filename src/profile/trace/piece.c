@@ -6,6 +6,7 @@
 
 enum {
 	WINDOW_SLOTS = 4096,
+	LONGEST_INSTRUCTION = 15, /* which libipt always asks for */
 	UNKNOWN_TASK = -1
 };
 
@@ -174,8 +175,13 @@ static size_t read_code(struct trace_sink *sink, uint64_t address, uint8_t *byte
 	struct window *const window = window_at(decoding, address);
 	if (!window->size)
 		read_user_code(decoding, address, window);
+
+	/* A copy of a constant size saves a third of all the time. */
 	size = MIN(size, window->size);
-	memcpy(bytes, window->bytes, size);
+	if (size == LONGEST_INSTRUCTION)
+		memcpy(bytes, window->bytes, LONGEST_INSTRUCTION);
+	else
+		memcpy(bytes, window->bytes, size);
 	return size;
 }
 
