@@ -82,16 +82,19 @@ check-guest:
 distclean-local:
 	rm -rf _guest
 
+check-hardware: ptop
+	@PYTHONDONTWRITEBYTECODE=1 $(srcdir)/tests/hardware/check.py ./ptop
+
 check-unit: check-TESTS
 
 # After the unit tests, so that nothing competes with the live tests' workloads for the CPUs.
 check-local: check-layers check-TESTS
 	$(MAKE) $(AM_MAKEFLAGS) check-live
 
-.PHONY: bench check-guest check-layers check-live check-unit soak
+.PHONY: bench check-guest check-hardware check-layers check-live check-unit soak
 
 EXTRA_DIST += .ci/allowed-skips CONTRIBUTING.md LICENSE NEWS.md README.md bootstrap build-aux/check-layers \
 	build-aux/install-runtimes build-aux/screenshot docs src/report/pprof/pprof.proto tests/bench tests/fixtures $(FUZZ_FILES) tests/guest \
-	tests/live tests/workloads
+	tests/hardware tests/live tests/workloads
 
 include build-aux/install.am
