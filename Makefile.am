@@ -94,7 +94,7 @@ check-local: check-layers check-TESTS
 .PHONY: bench check-guest check-hardware check-layers check-live check-unit soak
 
 EXTRA_DIST += .ci/allowed-skips CONTRIBUTING.md LICENSE NEWS.md README.md bootstrap build-aux/check-layers \
-	build-aux/install-runtimes build-aux/screenshot docs src/report/pprof/pprof.proto tests/bench tests/fixtures $(FUZZ_FILES) tests/guest \
+	build-aux/check-newer build-aux/install-runtimes build-aux/screenshot docs src/report/pprof/pprof.proto tests/bench tests/fixtures $(FUZZ_FILES) tests/guest \
 	tests/hardware tests/live tests/workloads
 
 include build-aux/install.am

@@ -11,6 +11,7 @@ enum {
 	FRAME_BYTES = 16,
 	TRACE_IDS = 0x70, /* those from here on, and 0, are of no CPU */
 	RAW_TRACE_ID = 0x10,
+	MAX_TREES = 8,
 	NO_THREAD = -1
 };
 
@@ -38,6 +39,14 @@ struct flow {
 	bool has_tid_in_vmid, is_cpu_wide;
 	int32_t tid; /* as the sink has it */
 	struct source sources[TRACE_IDS];
+};
+
+/* A decode tree, which has a decoder for each trace id. */
+struct tree {
+	dcd_tree_handle_t handle;
+	struct etm_unit unit;
+	bool is_raw, has_id[TRACE_IDS];
+	struct flow *flow;
 };
 
 /* OpenCSD is loaded only when needed, because it pulls in the C++ library. */
@@ -185,20 +194,66 @@ static bool add_decoder(const struct flow *flow, dcd_tree_handle_t tree, const s
 	                               &id) == OCSD_OK;
 }
 
-/*
- * The kernel hands out trace ids as it goes, so they are taken from the frames: an even byte with its low bit set has
- * one. The CPUs that share a buffer are taken to be configured alike.
- */
-static bool add_decoders(const struct flow *flow, dcd_tree_handle_t tree, const struct etm_unit *unit)
+/* Returns whether the piece has any that are new. The kernel hands out trace ids as it goes, so they are taken from the
+ * frames: an even byte with its low bit set has one. */
+static bool add_ids(struct tree *tree, const struct trace_record *piece)
 {
-	bool is_present[TRACE_IDS] = { [RAW_TRACE_ID] = true }, ok = true;
+	bool has_new = !tree->has_id[RAW_TRACE_ID];
 
-	for (size_t i = 0; !flow->piece->is_raw && i < flow->piece->size; i += 2)
-		if (flow->piece->bytes[i] & 1 && flow->piece->bytes[i] >> 1 < TRACE_IDS)
-			is_present[flow->piece->bytes[i] >> 1] = true;
+	tree->has_id[RAW_TRACE_ID] = true;
+	for (size_t i = 0; !piece->is_raw && i < piece->size; i += 2) {
+		const size_t id = piece->bytes[i] >> 1;
+
+		if (piece->bytes[i] & 1 && id && id < TRACE_IDS && !tree->has_id[id])
+			has_new = tree->has_id[id] = true;
+	}
+	return has_new;
+}
+
+static void destroy_handle(const struct flow *flow, struct tree *tree)
+{
+	if (tree->handle)
+		flow->destroy_dcd_tree(tree->handle);
+	tree->handle = NULL;
+}
+
+/* The CPUs that share a buffer are taken to be configured alike. */
+static void create_handle(const struct flow *flow, struct tree *tree)
+{
+	tree->handle =
+		flow->create_dcd_tree(tree->is_raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
+	                              tree->is_raw ? 0 : OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+
+	bool ok = tree->handle;
 	for (uint8_t id = 1; ok && id < TRACE_IDS; id++)
-		ok = !is_present[id] || add_decoder(flow, tree, unit, id);
-	return ok;
+		ok = !tree->has_id[id] || add_decoder(flow, tree->handle, &tree->unit, id);
+	if (!ok || flow->dt_set_gen_elem_outfn(tree->handle, take_element, &tree->flow) != OCSD_OK ||
+	    flow->dt_add_callback_trcid_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
+	                                        &tree->flow) != OCSD_OK)
+		destroy_handle(flow, tree);
+}
+
+/* Trees are kept for later pieces, because OpenCSD 1.3 leaks a little of each one that is destroyed. */
+static struct tree *tree_for(const struct flow *flow, struct etm_unit unit)
+{
+	static struct tree trees[MAX_TREES];
+	static size_t next;
+	struct tree *tree = trees;
+
+	unit.cpu = 0;
+	while (tree < trees + MAX_TREES &&
+	       !(tree->handle && tree->is_raw == flow->piece->is_raw && memcmp(&tree->unit, &unit, sizeof(unit)) == 0))
+		tree++;
+	if (tree == trees + MAX_TREES) {
+		tree = &trees[next++ % MAX_TREES];
+		destroy_handle(flow, tree);
+		*tree = (struct tree){ .unit = unit, .is_raw = flow->piece->is_raw };
+	}
+	if (add_ids(tree, flow->piece)) {
+		destroy_handle(flow, tree);
+		create_handle(flow, tree);
+	}
+	return tree;
 }
 
 /* After an error, the decoders start again at the next synchronization packet. */
@@ -215,23 +270,19 @@ static void feed(struct flow *flow, dcd_tree_handle_t tree)
 		flow->dt_process_data(tree, OCSD_OP_RESET, at, 0, NULL, NULL);
 	}
 	flow->dt_process_data(tree, OCSD_OP_EOT, size, 0, NULL, NULL);
+	flow->dt_process_data(tree, OCSD_OP_RESET, size, 0, NULL, NULL);
 }
 
 static void decode(struct flow *flow, const struct etm_unit *unit)
 {
-	const bool is_raw = flow->piece->is_raw;
-	dcd_tree_handle_t tree =
-		flow->create_dcd_tree(is_raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
-	                              is_raw ? 0 : OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+	struct tree *const tree = tree_for(flow, *unit);
 
-	if (tree && add_decoders(flow, tree, unit) &&
-	    flow->dt_set_gen_elem_outfn(tree, take_element, &flow) == OCSD_OK &&
-	    flow->dt_add_callback_trcid_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code, &flow) == OCSD_OK)
-		feed(flow, tree);
+	tree->flow = flow;
+	if (tree->handle)
+		feed(flow, tree->handle);
 	else
 		flow->sink->stats.undecoded_bytes += flow->piece->size;
-	if (tree)
-		flow->destroy_dcd_tree(tree);
+	tree->flow = NULL;
 }
 
 void coresight_decode(const struct trace_config *config, const struct trace_record *piece, struct trace_sink *sink)

@@ -14,6 +14,10 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/parse/elf_calls.h"
 
+enum {
+	MAX_FILTERS = 16 /* more than any CPU has */
+};
+
 struct action {
 	const char *name, *kernel_name;
 	bool has_size;
@@ -197,9 +201,11 @@ static bool add_filter(struct addr_filter *filter, char *text, const char *progr
 bool addr_filter_parse(struct addr_filter *filter, const char *text, const char *program, struct error *error)
 {
 	string_vector parts = { 0 };
-	bool ok = true;
 
 	text_split(text, ",", &parts);
+
+	bool ok = parts.count <= MAX_FILTERS ||
+	          FAIL(error, ERROR_USAGE, "--addr-filter takes at most %d filters", MAX_FILTERS);
 	vector_for_each(part, &parts)
 		ok = ok && add_filter(filter, *part, program, error);
 	string_vector_deinit(&parts);

@@ -13,3 +13,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 {
 	return fuzz_mutate_fields(data, size, room, seed);
 }
+
+/* OpenCSD, which alone uses the C++ library, leaks when one of its trees is destroyed. */
+const char *__lsan_default_suppressions(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const char *__lsan_default_suppressions(void)  // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+{
+	return "leak:libstdc++";
+}

@@ -9,7 +9,7 @@ enum {
 
 void traces_init(struct traces *traces, struct resolver *resolver)
 {
-	*traces = (struct traces){ .decoder = { resolver, resolver->store->config.trace } };
+	*traces = (struct traces){ .decoder = { .resolver = resolver, .config = resolver->store->config.trace } };
 	kernel_code_init(&traces->decoder.kernel_code, dso_cache_kernel(resolver->store->dsos));
 }
 

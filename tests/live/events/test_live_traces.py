@@ -76,6 +76,7 @@ def test_what_cannot_be_traced_is_refused_with_its_cause(t):
     pmu, run = intel(t)
     for status, cause, *arguments in [
             (2, "takes 3 address filters, and this CPU has 2", *PT, "--addr-filter", "guess,descend,_start"),
+            (2, "at most 16 filters", *PT, "--addr-filter", "guess," * 17),
             (2, "no function or range 'gues'", *PT, "--addr-filter", "gues"),
             (2, "cannot open 'nowhere'", *PT, "--addr-filter", "guess@nowhere"),
             (2, "is empty", *PT, "--addr-filter", "0x1000"),
