@@ -138,6 +138,7 @@ static bool read_slice(json_t *object, struct archive *archive)
 			.unsampled = number_at(missing, id * NUMBERS_PER_MISSING),
 			.bias = number_at(missing, id * NUMBERS_PER_MISSING + 1),
 			.is_filtered = number_at(missing, id * NUMBERS_PER_MISSING + 2),
+			.sources = (uint32_t)number_at(json_object_get(object, "sources"), id),
 			.open_ns = MIN(number_at(json_object_get(object, "open"), id), MAX_TIME_NS),
 		};
 		slice.stats.losses.throttles[id] = (uint32_t)number_at(counters, at + 6);

@@ -28,15 +28,16 @@ static void tally_add(struct aggregate *aggregate, struct tally *tally, const st
 
 /*
  * Adds the cell to each event set that was open in its slice: to the entry's tallies or, if `entry` is NULL, to the
- * totals.
+ * totals. `uneven` is that slice if its events have not all measured the same, and else NULL.
  */
-static inline void add_to_event_sets(struct aggregate *aggregate, uint64_t events, struct aggregate_entry *entry,
-                                     const struct cell *cell)
+static inline void add_to_event_sets(struct aggregate *aggregate, uint64_t events, const struct slice *uneven,
+                                     struct aggregate_entry *entry, const struct cell *cell)
 {
 	const size_t index = aggregate->event_indexes[cell->key.event];
 
 	for (size_t i = 0; i < aggregate->event_sets.count; i++)
-		if (!(aggregate->event_sets.items[i].events & ~events))
+		if (!(aggregate->event_sets.items[i].events & ~events) &&
+		    (!uneven || slice_compares(uneven, aggregate->event_sets.items[i].events)))
 			tally_add(aggregate,
 			          entry ? &entry->tallies[i * aggregate->event_count + index]
 			                : &aggregate->event_sets.items[i].totals[index],
@@ -170,8 +171,9 @@ static bool filter_cell(struct aggregate *aggregate, const struct cell *cell, co
  * looked up at once.
  */
 struct cell_batch {
-	uint64_t events; /* the events that count in the cells' slice */
-	uint64_t step;   /* the slice's step, or NEVER if the cells do not go into the trend */
+	uint64_t events;            /* the events that count in the cells' slice */
+	const struct slice *uneven; /* as for add_to_event_sets */
+	uint64_t step;              /* the slice's step, or NEVER if the cells do not go into the trend */
 	enum update_mode mode;
 	size_t count;
 	struct cell cells[MAP_BATCH];
@@ -193,7 +195,7 @@ static void flush_batch(struct aggregate *aggregate, struct cell_batch *batch)
 			entry_add_to_trend(entry, batch->step, cell->weight.sum);
 		if (batch->mode == UPDATE_TREND_ONLY)
 			continue;
-		add_to_event_sets(aggregate, batch->events, entry, cell);
+		add_to_event_sets(aggregate, batch->events, batch->uneven, entry, cell);
 		if (is_sort_event && sample_attr_is_of_hardware(&aggregate->store->attrs, cell->key.attr) &&
 		    !entry->mem_branch)
 			entry->mem_branch = ecalloc(1, sizeof(*entry->mem_branch));
@@ -264,7 +266,7 @@ static void add_cell(struct aggregate *aggregate, struct cell_batch *batch)
 		return;
 	}
 	if (batch->mode != UPDATE_TREND_ONLY && !is_waker)
-		add_to_event_sets(aggregate, batch->events, NULL, cell);
+		add_to_event_sets(aggregate, batch->events, batch->uneven, NULL, cell);
 	if (!(aggregate->row_events & EVENT_BIT(cell->key.event)) || is_waker != aggregate->query.is_of_wakers)
 		return;
 	if (aggregate->needs_symbols)
@@ -306,6 +308,7 @@ void aggregate_update(struct aggregate *aggregate, const struct slice *slice, co
 	struct cell_batch batch;
 
 	batch.events = events;
+	batch.uneven = slice_compares(slice, slice->events) ? NULL : slice;
 	batch.step = is_in_trend ? step : NEVER;
 	batch.mode = mode;
 	batch.count = 0;
@@ -344,7 +347,7 @@ static uint64_t find_steady_events(const struct timeline *timeline, struct span 
 	vector_for_each(slice, &timeline->slices) {
 		if (!slice_is_in(slice, window))
 			continue;
-		events &= slice->events;
+		events &= slice_compares(slice, slice->events) ? slice->events : 0;
 		for (uint32_t id = 0; id < slice->stats.events.count; id++)
 			events &=
 				slice_open_ns(slice, id) == slice->to_ns - slice->from_ns ? UINT64_MAX : ~EVENT_BIT(id);
@@ -424,7 +427,7 @@ static void add_slice_stats(struct aggregate *aggregate, const struct slice *sli
 	vector_for_each(event, events)
 		aggregate->open_ns[event->id] += slice_open_ns(slice, event->id);
 	vector_for_each(event_set, &aggregate->event_sets) {
-		if (event_set->events & ~slice->events)
+		if (!slice_compares(slice, event_set->events))
 			continue;
 		event_set->length_ns += length_of_set(slice, event_set->events);
 		vector_for_each(event, events) {

@@ -1,6 +1,7 @@
 #include "src/profile/archive/merge.h"
 
 #include "src/base/clock.h"
+#include "src/base/hash.h"
 
 void archive_map_events(struct archive *archive, const struct archive *from, uint8_t events[MAX_EVENTS])
 {
@@ -86,7 +87,9 @@ static bool is_in_window(struct span slice, struct span window)
 	       common_ns >= MIN(MIN(slice.to_ns - slice.from_ns, window.to_ns - window.from_ns) / 2, SECOND);
 }
 
-static void add_stats(struct archived_slice *sum, const struct archived_slice *slice, const uint8_t events[MAX_EVENTS])
+/* `source` tells the slice from all others that are merged. */
+static void add_stats(struct archived_slice *sum, const struct archived_slice *slice, uint64_t source,
+                      const uint8_t events[MAX_EVENTS])
 {
 	struct slice_stats stats = slice->stats;
 
@@ -98,6 +101,8 @@ static void add_stats(struct archived_slice *sum, const struct archived_slice *s
 		sum->events |= EVENT_BIT(events[id]);
 		*slice_stats_at(&stats, events[id]) = slice_stats_of(&slice->stats, id);
 		slice_stats_at(&stats, events[id])->open_ns = archived_slice_open_ns(slice, id);
+		slice_stats_at(&stats, events[id])->sources =
+			(uint32_t)(hash_word(source, slice_stats_of(&slice->stats, id).sources) >> 32);
 		stats.losses.throttles[events[id]] = slice->stats.losses.throttles[id];
 	}
 	slice_stats_add(&sum->stats, &stats);
@@ -131,7 +136,7 @@ static bool add_slices(struct merger *merger, const struct archive *from, const 
 			last = &merger->slices.items[merger->slices.count - 1].slice;
 		}
 		last->to_ns = span.to_ns;
-		add_stats(last, slice, events);
+		add_stats(last, slice, hash_word(merger->slices.count, i), events);
 		indexes[i] = (uint32_t)merger->slices.count - 1;
 	}
 	return last;
@@ -222,7 +227,10 @@ static struct archived_slice join(struct merged_slice *const *parts, size_t coun
 		for (uint32_t id = 0; id < slice->stats.events.count; id++)
 			time->open_ns[id] += slice->stats.events.items[id].open_ns;
 	}
+
+	const bool is_even = slice_compares(&(struct slice){ .events = sum.events, .stats = sum.stats }, sum.events);
 	for (uint32_t id = 0; id < sum.stats.events.count; id++) {
+		sum.stats.events.items[id].sources = is_even ? 0 : sum.stats.events.items[id].sources;
 		sum.stats.events.items[id].open_ns = 0;
 		map_for_each(const struct host_time, time, &hosts)
 			sum.stats.events.items[id].open_ns = MAX(sum.stats.events.items[id].open_ns, time->open_ns[id]);

@@ -24,6 +24,7 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 		event->unsampled += more->events.items[id].unsampled;
 		event->bias += more->events.items[id].bias;
 		event->open_ns += more->events.items[id].open_ns;
+		event->sources += more->events.items[id].sources;
 		event->is_filtered |= more->events.items[id].is_filtered;
 	}
 	losses_add(&sum->losses, &more->losses);
@@ -35,6 +36,16 @@ void slice_stats_add(struct slice_stats *sum, const struct slice_stats *more)
 	sum->lacks_callers |= more->lacks_callers;
 	sum->is_summary |= more->is_summary;
 	sum->was_split |= more->was_split;
+}
+
+bool slice_compares(const struct slice *slice, uint64_t events)
+{
+	const uint32_t sources = events ? slice_stats_of(&slice->stats, (uint32_t)__builtin_ctzll(events)).sources : 0;
+
+	for (uint64_t rest = events & (events - 1); rest; rest &= rest - 1)
+		if (slice_stats_of(&slice->stats, (uint32_t)__builtin_ctzll(rest)).sources != sources)
+			return false;
+	return !(events & ~slice->events);
 }
 
 double slice_stats_lost_share(const struct slice_stats *stats)

@@ -82,6 +82,8 @@ struct event_stats {
 	 * It is less if the files had gaps, and more if the clock was set back.
 	 */
 	uint64_t open_ns;
+	/* A hash of those of the merged slices that had the event. It is 0 if they all had the same events. */
+	uint32_t sources;
 };
 
 /* The statistics of a slice, or of several slices added up, apart from the cells. */
@@ -136,6 +138,9 @@ static inline uint64_t slice_open_ns(const struct slice *slice, uint32_t event)
 {
 	return slice_stats_open_ns(&slice->stats, slice->events, event, slice->to_ns - slice->from_ns);
 }
+
+/* Returns whether these events have all measured the same in the slice, so that their counts can be compared. */
+bool slice_compares(const struct slice *slice, uint64_t events);
 
 /* A slice belongs to a window if it ends within the window. */
 static inline bool slice_is_in(const struct slice *slice, struct span window)

@@ -65,7 +65,7 @@ static json_t *slice_of(const struct archived_slice *slice)
 {
 	const struct slice_stats *const stats = &slice->stats;
 	json_t *const counters = json_array(), *const missing = json_array(), *const load = json_array(),
-		      *const open = json_array(), *const trace = json_array();
+		      *const open = json_array(), *const sources = json_array(), *const trace = json_array();
 
 	for (size_t i = 0; i < stats->events.count; i++) {
 		const struct event_stats *const event = &stats->events.items[i];
@@ -74,6 +74,7 @@ static json_t *slice_of(const struct archived_slice *slice)
 		            event->reading.running_ns, event->samples, event->sampled, stats->losses.throttles[i]);
 		ADD_NUMBERS(missing, event->unsampled, event->bias, event->is_filtered);
 		ADD_NUMBERS(open, event->open_ns);
+		ADD_NUMBERS(sources, event->sources);
 	}
 	vector_for_each(cpu, &stats->load)
 		ADD_NUMBERS(load, cpu->user, cpu->kernel, cpu->total);
@@ -81,12 +82,12 @@ static json_t *slice_of(const struct archived_slice *slice)
 		ADD_NUMBERS(trace, stats->trace.bytes, stats->trace.skipped_bytes + stats->trace.pending_bytes,
 		            stats->trace.undecoded_bytes, stats->trace.overflows, stats->trace.missing_code,
 		            stats->trace.errors);
-	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb so sb so}", "from", (json_int_t)slice->from_ns, "to",
-	                 (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
+	return json_pack("{sI sI so so so sI sI sI sb sb sb sb sb so sb so so}", "from", (json_int_t)slice->from_ns,
+	                 "to", (json_int_t)slice->to_ns, "counters", counters, "missing", missing, "load", load, "lost",
 	                 (json_int_t)stats->losses.lost, "dropped", (json_int_t)stats->losses.dropped, "throttled",
 	                 (json_int_t)stats->losses.throttled, "gap", stats->has_gap, "cpu_came", stats->has_hotplug_gap,
 	                 "folded", stats->folded, "split", stats->was_split, "lacks_callers", stats->lacks_callers,
-	                 "open", open, "summary", stats->is_summary, "trace", trace);
+	                 "open", open, "summary", stats->is_summary, "trace", trace, "sources", sources);
 }
 
 static json_t *dso_of(const struct archive *archive, const struct archived_dso *dso)

@@ -1,5 +1,6 @@
 """Top-down analysis on simulated CPUs, whose counts are known and which have the kernel's constraints."""
 import csv
+import gzip
 import re
 
 import pytest
@@ -206,6 +207,23 @@ def test_the_functions_of_a_runtime_have_figures_too(bpf):
     script = "import time\ndef work():\n    while time.process_time() < 0.5:\n        for _ in range(9999): pass\nwork()"
     snapshot = bpf.snapshot("--topdown", "-e", "cycles,cpu/topdown_retiring.all_p/", "-c", "1M", "--", SYSTEM, "-c", script)
     assert_covers(snapshot.row(dso="[python]", symbol="work"), "retiring", 100 / 6)
+
+
+@pytest.mark.built_with("protobuf-c")
+def test_counts_of_the_same_time_are_not_divided_by_those_of_a_profile_that_lacks_their_events(t):
+    """Both runs have cycles, but only one has the analysis and the instructions. A third has none of the three."""
+    pmu = SimulatedPmu(t, "Zen 4")
+    pmu.add_counters()
+    for name, options in ("all", ("--topdown", "-e", "cycles,instructions")), ("cycles", ("-e", "cycles", "--no-metrics")), ("clock", ("-e", "cpu-clock")):
+        (t.dir / "steps").write_text("")
+        t.output(*options, "-F", 8000, "-o", f"{name}.pb.gz", "--", *pmu.pipeline(0.2, "chase"))
+        packed = gzip.decompress((t.dir / f"{name}.pb.gz").read_bytes())
+        (t.dir / f"{name}.pb.gz").write_bytes(gzip.compress(re.sub(rb'(?<="began":)\d{19}', b"1700000000000000000", packed)))
+    t.output("-i", "all.pb.gz", "-i", "cycles.pb.gz", "-o", "merged.pb.gz")
+    for inputs in ("-i", "all.pb.gz", "-i", "cycles.pb.gz"), ("-i", "merged.pb.gz"):
+        row = t.snapshot(*inputs).row(symbol="chase")
+        assert (row["bottleneck"], row["metrics"]["ipc"]) == (None, None)
+    assert t.snapshot("-i", "all.pb.gz", "-i", "clock.pb.gz").row(symbol="chase")["bottleneck"] == "backend"
 
 
 def test_the_picker_turns_the_analysis_on_and_off_and_the_details_explain_it(t, open_screen):
