@@ -9,6 +9,7 @@
 #define UNACCOUNTED_SLOTS "{topdown-slots} - {retiring} - {frontend-bound} - {backend-bound}"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): the formulas are joined from parts */
 
 /* Skylake and Ice Lake divide two categories in the ratio of other events. */
 #define INTEL_MISPREDICTS \
@@ -225,6 +226,7 @@ static const struct slots_event slots_events[] = {
 	{ "topdown-fetch-lat", 0x8600, "idq_bubbles.cycles_0_uops_deliv.core", 6 },
 	{ "topdown-mem-bound", 0x8700, "topdown.memory_bound_slots", 1 },
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */
 
 const struct topdown_model *topdown_model_find(const char *cpu_id, const char *pmu_name, bool has_smt)

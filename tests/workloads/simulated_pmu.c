@@ -66,10 +66,12 @@ static void count(struct counter *counter, const struct step *step)
 
 	counter->running_ns += step->duration_ns;
 	counter->count += amount;
-	for (counter->since_sample += amount; period > 0 && counter->since_sample >= period;
-	     counter->since_sample -= period)
+	counter->since_sample += amount;
+	while (period > 0 && counter->since_sample >= period) {
+		counter->since_sample -= period;
 		if (counter->ring >= 0 && rings[counter->ring].given)
 			write_sample(counter, step);
+	}
 }
 
 static bool watches(const struct counter *counter, const struct step *step)

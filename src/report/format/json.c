@@ -116,10 +116,12 @@ static json_t *header_of(const struct snapshot *snapshot)
 
 static json_t *trace_of(const struct trace_stats *stats)
 {
+	const uint64_t skipped_bytes = stats->skipped_bytes + stats->pending_bytes;
+
 	return json_pack("{sI sI sI sI sI sI}", "bytes", (json_int_t)stats->bytes, "skipped_bytes",
-	                 (json_int_t)(stats->skipped_bytes + stats->pending_bytes), "undecoded_bytes",
-	                 (json_int_t)stats->undecoded_bytes, "overflows", (json_int_t)stats->overflows, "missing_code",
-	                 (json_int_t)stats->missing_code, "errors", (json_int_t)stats->errors);
+	                 (json_int_t)skipped_bytes, "undecoded_bytes", (json_int_t)stats->undecoded_bytes, "overflows",
+	                 (json_int_t)stats->overflows, "missing_code", (json_int_t)stats->missing_code, "errors",
+	                 (json_int_t)stats->errors);
 }
 
 static json_t *stacks_of(const struct snapshot *snapshot)

@@ -218,7 +218,7 @@ def test_counts_of_the_same_time_are_not_divided_by_those_of_a_profile_that_lack
         (t.dir / "steps").write_text("")
         t.output(*options, "-F", 8000, "-o", f"{name}.pb.gz", "--", *pmu.pipeline(0.2, "chase"))
         packed = gzip.decompress((t.dir / f"{name}.pb.gz").read_bytes())
-        (t.dir / f"{name}.pb.gz").write_bytes(gzip.compress(re.sub(rb'(?<="began":)\d{19}', b"1700000000000000000", packed)))
+        (t.dir / f"{name}.pb.gz").write_bytes(gzip.compress(re.sub(rb'(?<="began":)\d{19}', b"%d" % (17 * 10**17 + len(name)), packed)))
     t.output("-i", "all.pb.gz", "-i", "cycles.pb.gz", "-o", "merged.pb.gz")
     for inputs in ("-i", "all.pb.gz", "-i", "cycles.pb.gz"), ("-i", "merged.pb.gz"):
         row = t.snapshot(*inputs).row(symbol="chase")

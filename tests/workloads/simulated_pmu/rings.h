@@ -44,8 +44,9 @@ static void ring_write(struct ring *ring, const struct record *record)
 {
 	if (!ring_has_room(ring, record->header.size))
 		return;
-	for (size_t i = 0; i < record->header.size; i++)
-		*ring_byte(ring->given, ring->given->data_head + i) = ((const uint8_t *)record)[i];
+	for (size_t i = 0; i < record->header.size; i += sizeof(uint64_t))
+		memcpy(ring_byte(ring->given, ring->given->data_head + i), (const uint8_t *)record + i,
+		       sizeof(uint64_t));
 	__atomic_store_n(&ring->given->data_head, ring->given->data_head + record->header.size, __ATOMIC_RELEASE);
 }
 
