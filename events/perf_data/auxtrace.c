@@ -87,6 +87,8 @@ void auxtrace_take_info(struct auxtrace *auxtrace, const struct perf_event_heade
 		auxtrace->has_thread_map = true;
 		auxtrace->has_all_threads = first == 1 && cursor_s32(&body) == -1;
 	}
+	if (record->type == RECORD_AUXTRACE && !auxtrace->refusal)
+		auxtrace->refusal = "it is not described before it starts";
 	if (record->type != RECORD_AUXTRACE_INFO || auxtrace->config.format || auxtrace->refusal)
 		return;
 	auxtrace->refusal = !format                    ? "ptop knows only Intel PT and CoreSight"

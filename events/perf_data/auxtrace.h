@@ -28,7 +28,7 @@ struct auxtrace {
 
 void auxtrace_deinit(struct auxtrace *auxtrace);
 
-/* Takes a RECORD_AUXTRACE_INFO or a RECORD_THREAD_MAP, and ignores any other. */
+/* Takes a RECORD_AUXTRACE_INFO, a RECORD_THREAD_MAP, or a RECORD_AUXTRACE that is not decoded. It ignores any other. */
 void auxtrace_take_info(struct auxtrace *auxtrace, const struct perf_event_header *record);
 
 /* Completes the config and marks the tracer's attr, once the attrs and the sections have been read. */
