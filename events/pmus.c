@@ -210,3 +210,10 @@ bool pmu_set_format(const struct pmu *pmu, const char *format, uint64_t value, u
 			config[word] |= mask & -mask;
 	return true;
 }
+
+enum trace_format pmu_trace_format(const struct pmu *pmu)
+{
+	return strcmp(pmu->name, "intel_pt") == 0 ? TRACE_INTEL_PT
+	       : strcmp(pmu->name, "cs_etm") == 0 ? TRACE_CORESIGHT
+	                                          : TRACE_NONE;
+}

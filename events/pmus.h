@@ -20,6 +20,13 @@ enum pmu_kind {
 	PMU_OTHER
 };
 
+/* What a PMU writes in place of samples, if ptop can decode it. */
+enum trace_format {
+	TRACE_NONE,
+	TRACE_INTEL_PT,
+	TRACE_CORESIGHT
+};
+
 /* One instance of a PMU, with its directory in sysfs. */
 struct pmu_box {
 	char *path;
@@ -69,6 +76,8 @@ const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type);
  * any CPU will do.
  */
 bool pmu_box_cpus(const struct pmu_box *box, id_vector *cpus);
+
+enum trace_format pmu_trace_format(const struct pmu *pmu);
 
 /* These append the names of the PMU's formats, or of its event aliases. */
 void pmu_list_formats(const struct pmu *pmu, string_vector *names);

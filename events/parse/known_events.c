@@ -74,6 +74,10 @@ void known_events_collect(const struct pmus *pmus, known_vector *known, struct e
 	vector_for_each(pmu, &pmus->all)
 		if (!pmu->is_numbered)
 			add_aliases(known, pmu);
+	vector_for_each(pmu, &pmus->all)
+		if (pmu_trace_format(pmu))
+			add(known, KNOWN_TRACE, easprintf("%s//", pmu->name),
+			    estrdup("Every instruction and taken branch"));
 	libpfm_for_each(add_vendor, known);
 	add_tracepoints(known, failure);
 }
@@ -94,8 +98,10 @@ void known_events_deinit(known_vector *known)
 const char *known_kind_name(enum known_kind kind)
 {
 	static const char *const names[] = {
-		[KNOWN_HARDWARE] = "hardware", [KNOWN_SOFTWARE] = "software", [KNOWN_CACHE] = "cache",
-		[KNOWN_PMU] = "PMU",           [KNOWN_VENDOR] = "vendor",     [KNOWN_TRACEPOINT] = "tracepoint",
+		[KNOWN_HARDWARE] = "hardware",     [KNOWN_SOFTWARE] = "software",
+		[KNOWN_CACHE] = "cache",           [KNOWN_PMU] = "PMU",
+		[KNOWN_TRACE] = "trace",           [KNOWN_VENDOR] = "vendor",
+		[KNOWN_TRACEPOINT] = "tracepoint",
 	};
 
 	return names[kind];

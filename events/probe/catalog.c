@@ -40,7 +40,8 @@ struct catalog *catalog_create(const struct pmus *pmus, const struct features *f
 
 	known_events_collect(pmus, &catalog->events, &failure);
 	vector_for_each(known, &catalog->events) {
-		const bool is_available = known->kind == KNOWN_VENDOR ? has_pmu
+		const bool is_available = known->kind == KNOWN_TRACE    ? true
+		                          : known->kind == KNOWN_VENDOR ? has_pmu
 		                          : known->kind == KNOWN_TRACEPOINT
 		                                  ? features->has[FEATURE_KERNEL]
 		                                  : opens(known->name, pmus, features, &known->counts_only);

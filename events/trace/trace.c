@@ -2,13 +2,6 @@
 
 #include "src/base/text.h"
 
-enum trace_format trace_format_of_pmu(const char *name)
-{
-	return strcmp(name, "intel_pt") == 0 ? TRACE_INTEL_PT
-	       : strcmp(name, "cs_etm") == 0 ? TRACE_CORESIGHT
-	                                     : TRACE_NONE;
-}
-
 void trace_config_set_cpu(struct trace_config *config, const char *id)
 {
 	const int base = strchr(id, ',') ? 10 : 16;

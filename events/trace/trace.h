@@ -5,13 +5,7 @@
  */
 #pragma once
 
-#include "src/base/vector.h"
-
-enum trace_format {
-	TRACE_NONE,
-	TRACE_INTEL_PT,
-	TRACE_CORESIGHT
-};
+#include "events/pmus.h"
 
 struct intel_pt_config {
 	uint32_t family, model, stepping; /* for errata; 0 if unknown */
@@ -99,9 +93,6 @@ struct trace_sink {
 	void (*add_branch)(struct trace_sink *sink, uint64_t from, uint64_t to); /* `to` is 0 if it is unknown */
 	struct trace_stats stats;
 };
-
-/* Returns the format of the PMU with this name. */
-enum trace_format trace_format_of_pmu(const char *name);
 
 /* Takes the model for its errata from an id as struct cpu_model has it, or as in a recording: "GenuineIntel,6,85,4". */
 void trace_config_set_cpu(struct trace_config *config, const char *id);

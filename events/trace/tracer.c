@@ -5,7 +5,7 @@
 
 enum trace_format tracer_format(const struct event *event)
 {
-	return event->encodings->pmu ? trace_format_of_pmu(event->encodings->pmu->name) : TRACE_NONE;
+	return event->encodings->pmu ? pmu_trace_format(event->encodings->pmu) : TRACE_NONE;
 }
 
 /*

@@ -358,7 +358,8 @@ static void draw_titles(const struct view *view, const struct annotation_text *l
 	};
 	const struct annotation *const annotation = layout->annotation;
 	const uint64_t samples = annotation->whole.tallies[layout->snapshot->sort_index].samples;
-	AUTO_FREE char *right = easprintf(" %llu samples, %s ", (unsigned long long)samples,
+	AUTO_FREE char *right = easprintf(" %llu %s, %s ", (unsigned long long)samples,
+	                                  units_of_samples(snapshot_sort_event(layout->snapshot)),
 	                                  modes[annotation->listing.is_interpreted ? ANNOTATION_SOURCE
 	                                        : annotation->listing.lines.count  ? view->state->annotation_mode
 	                                                                           : ANNOTATION_ASSEMBLY]);

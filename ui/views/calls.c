@@ -199,6 +199,8 @@ static const char *explain_emptiness(const struct view *view)
 
 	if (snapshot->query.calls.shape != view->state->query.calls.shape)
 		return "";
+	if (snapshot_sort_event(snapshot)->is_traced)
+		return "A hardware trace has no stacks. Tab goes to another event.";
 	if (!snapshot->has_stacks)
 		return snapshot->file ? "The profile has no stacks of this event."
 		       : snapshot->state == RUN_ENDED

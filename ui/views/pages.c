@@ -150,9 +150,10 @@ static void write_figures(const struct view *view, const struct row *row, struct
 		if (summary_is_partial(summary))
 			text_append(coverage, sizeof(coverage), ", counted %.0f%%", 100 * summary->coverage);
 		if (!summary->event.counts_only)
-			add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " samples%s",
+			add(document, summary->event.name, STYLE_PLAIN, "%10s  %5.1f%% of all  %" PRIu64 " %s%s",
 			    units_event_rate(summary, tally->count).text,
-			    percent_of(tally->count, summary->total.count), tally->samples, coverage);
+			    percent_of(tally->count, summary->total.count), tally->samples,
+			    units_of_samples(&summary->event), coverage);
 	}
 }
 

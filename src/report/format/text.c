@@ -168,9 +168,9 @@ static void write_annotation_table(FILE *out, const struct snapshot *snapshot, e
 static void write_annotation(FILE *out, const struct snapshot *snapshot)
 {
 	const struct annotation *const annotation = snapshot->annotation;
-	AUTO_FREE char *title =
-		easprintf("%s in %s, %" PRIu64 " samples; shares are of the function", annotation->symbol,
-	                  annotation->dso, annotation->whole.tallies[snapshot->sort_index].samples);
+	AUTO_FREE char *title = easprintf("%s in %s, %" PRIu64 " %s; shares are of the function", annotation->symbol,
+	                                  annotation->dso, annotation->whole.tallies[snapshot->sort_index].samples,
+	                                  units_of_samples(snapshot_sort_event(snapshot)));
 
 	write_line(out, "annotation:", title);
 	if (annotation->listing.lines.count)

@@ -137,6 +137,9 @@ static void add_trend(struct layout *layout)
 
 static void add_plain_figures(struct layout *layout)
 {
+	enum {
+		TRACED_COUNT_WIDTH = 11
+	};
 	const struct snapshot *const snapshot = layout->snapshot;
 	const bool on_screen = snapshot->query.is_interactive;
 	const bool has_inclusive = snapshot_has_inclusive(snapshot) && !snapshot->query.hides_callers;
@@ -157,9 +160,10 @@ static void add_plain_figures(struct layout *layout)
 	add_details(layout);
 	if (on_screen)
 		add_metrics(layout);
-	if (!snapshot->events.items[snapshot->sort_index].event.has_no_samples && !snapshot->has_timing)
-		layout_add_column(layout, COLUMN_SAMPLES, 0, 0,
-		                  snapshot_sort_event(snapshot)->is_traced ? "Count" : NULL);
+	if (snapshot_sort_event(snapshot)->is_traced)
+		layout_add_column(layout, COLUMN_SAMPLES, 0, 0, "Count")->width = TRACED_COUNT_WIDTH;
+	else if (!snapshot_sort_event(snapshot)->has_no_samples && !snapshot->has_timing)
+		layout_add_column(layout, COLUMN_SAMPLES, 0, 0, NULL);
 	for (uint32_t i = 0; i < snapshot->events.count; i++) {
 		const struct event *const event = &snapshot->events.items[i].event;
 		AUTO_FREE char *title = easprintf("%s%s", event_title(event), event->is_amount ? "" : "/s");

@@ -46,3 +46,9 @@ struct short_text units_cost_before_and_after(const struct snapshot *snapshot, c
 
 /* Lists the memory levels that served the most accesses, in descending order: "L3:62%,RAM:30%". */
 struct short_text units_memory_levels(const struct mem_branch_stats *sums, size_t max_levels);
+
+/* Returns the word that follows a number of the event's samples. */
+static inline const char *units_of_samples(const struct event *event)
+{
+	return event->is_traced ? "traced" : "samples";
+}

@@ -88,6 +88,7 @@ def test_what_cannot_be_traced_is_refused_with_its_cause(t):
             (2, "no call stacks", *PT, "-g"),
             (2, "Name a process", *PT, "-a")]:
         t.refuses(status, cause, "-b", *arguments, "--", run.program)
+    assert re.search("intel_pt// .*Every instruction", t.output("--list-events", "intel"))
     t.refuses(2, "measured already", "-b", "-i", run.program, "--addr-filter", "guess")
 
 

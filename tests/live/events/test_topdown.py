@@ -49,7 +49,7 @@ def lacking(model):
 def test_each_cpu_gives_each_function_its_bottleneck_with_a_watchdog_and_few_counters(t, model):
     pmu = SimulatedPmu(t, model)
     level = 1 if "Skylake" in model else 2  # its four counters would need many seconds for level 2
-    t.output("--topdown", level, *FAST, "-o", "saved.pb.gz", "--", *pmu.pipeline(1 if "Skylake" in model else 0.6, *FOUR))
+    t.output("--topdown", level, *FAST, "-o", "saved.pb.gz", "--", *pmu.pipeline({"Skylake": 1.5, "Skylake with SMT": 2.5}.get(model, 0.6), *FOUR))
     t.preload = ()  # the profile has all that it needs
     snapshot, expected = t.snapshot("-i", "saved.pb.gz"), set(METRICS if level == 2 else LEVEL_1) - lacking(model)
     assert set(totals(snapshot)) & set(METRICS) == expected
