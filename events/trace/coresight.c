@@ -49,6 +49,21 @@ struct tree {
 	struct flow *flow;
 };
 
+#if IS_SANITIZED
+/* OpenCSD, which alone uses the C++ library, leaks a little of each tree, whether or not that is destroyed. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libopencsd\nleak:libstdc++";
+}
+
+const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+	return "print_suppressions=0";
+}
+#endif
+
 /* OpenCSD is loaded only when needed, because it pulls in the C++ library. */
 static bool load_opencsd(struct flow *flow)
 {

@@ -13,10 +13,3 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 {
 	return fuzz_mutate_fields(data, size, room, seed);
 }
-
-/* OpenCSD, which alone uses the C++ library, leaks when one of its trees is destroyed. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libstdc++";
-}
