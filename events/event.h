@@ -205,6 +205,12 @@ static inline bool event_counts_time(const struct event *event)
 	return event_is_clock(event) || event_is_wait(event) || event_computed(event) == COMPUTED_WALL;
 }
 
+/* Returns whether the event has no counter, and comes from other events' branch records or from a hardware trace. */
+static inline bool event_is_decoded(const struct event *event)
+{
+	return event->is_traced || event->sample_attr == SAMPLE_ATTR_BRANCH;
+}
+
 /* Returns whether the event's shares have no sampling error, or none that can be estimated. */
 static inline bool event_is_exact(const struct event *event)
 {

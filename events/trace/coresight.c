@@ -30,10 +30,14 @@ struct source {
 	bool lacks_code;
 };
 
-struct flow {
+static struct {
 #define X(name) __typeof__(ocsd_##name) *name
 	FUNCTIONS(X);
 #undef X
+	bool is_loaded;
+} opencsd;
+
+struct flow {
 	struct trace_sink *sink;
 	const struct trace_record *piece;
 	bool has_tid_in_vmid, is_cpu_wide;
@@ -65,20 +69,23 @@ const char *__lsan_default_options(void)
 #endif
 
 /* OpenCSD is loaded only when needed, because it pulls in the C++ library. */
-static bool load_opencsd(struct flow *flow)
+static void load_opencsd(void)
 {
 	void *const library = dlopen("libopencsd_c_api.so.1", RTLD_NOW | RTLD_NODELETE);
 	bool ok = library;
 
-#define X(name) ok = ok && (flow->name = (__typeof__(flow->name))dlsym(library, "ocsd_" #name))
+#define X(name) ok = ok && (opencsd.name = (__typeof__(opencsd.name))dlsym(library, "ocsd_" #name))
 	FUNCTIONS(X);
 #undef X
-	return ok;
+	opencsd.is_loaded = ok;
 }
 
 const char *coresight_missing(void)
 {
-	return load_opencsd(&(struct flow){ 0 }) ? NULL : "OpenCSD (libopencsd1) is not installed";
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_opencsd);
+	return opencsd.is_loaded ? NULL : "OpenCSD (libopencsd1) is not installed";
 }
 
 /* The library hands its context back as a pointer to const. */
@@ -191,7 +198,7 @@ static ocsd_datapath_resp_t take_element(const void *context, UNUSED const ocsd_
 	return OCSD_RESP_CONT;
 }
 
-static bool add_decoder(const struct flow *flow, dcd_tree_handle_t tree, const struct etm_unit *unit, uint8_t id)
+static bool add_decoder(dcd_tree_handle_t tree, const struct etm_unit *unit, uint8_t id)
 {
 	const ocsd_ete_cfg ete = { unit->idr0,    unit->idr1, unit->idr2, unit->idr8,     unit->devarch,
 		                   unit->configr, id,         ARCH_AA64,  profile_CortexA };
@@ -204,9 +211,9 @@ static bool add_decoder(const struct flow *flow, dcd_tree_handle_t tree, const s
 		                     .arch_ver = (unit->idr1 >> 4 & 0xf) >= 4 ? ARCH_AA64 : ARCH_V8,
 		                     .core_prof = profile_CortexA };
 
-	return flow->dt_create_decoder(tree, unit->devarch ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-	                               OCSD_CREATE_FLG_FULL_DECODER, unit->devarch ? (const void *)&ete : &etm,
-	                               &id) == OCSD_OK;
+	return opencsd.dt_create_decoder(tree, unit->devarch ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
+	                                 OCSD_CREATE_FLG_FULL_DECODER, unit->devarch ? (const void *)&ete : &etm,
+	                                 &id) == OCSD_OK;
 }
 
 /* Returns whether the piece has any that are new. The kernel hands out trace ids as it goes, so they are taken from the
@@ -225,27 +232,27 @@ static bool add_ids(struct tree *tree, const struct trace_record *piece)
 	return has_new;
 }
 
-static void destroy_handle(const struct flow *flow, struct tree *tree)
+static void destroy_handle(struct tree *tree)
 {
 	if (tree->handle)
-		flow->destroy_dcd_tree(tree->handle);
+		opencsd.destroy_dcd_tree(tree->handle);
 	tree->handle = NULL;
 }
 
 /* The CPUs that share a buffer are taken to be configured alike. */
-static void create_handle(const struct flow *flow, struct tree *tree)
+static void create_handle(struct tree *tree)
 {
 	tree->handle =
-		flow->create_dcd_tree(tree->is_raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
-	                              tree->is_raw ? 0 : OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+		opencsd.create_dcd_tree(tree->is_raw ? OCSD_TRC_SRC_SINGLE : OCSD_TRC_SRC_FRAME_FORMATTED,
+	                                tree->is_raw ? 0 : OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
 
 	bool ok = tree->handle;
 	for (uint8_t id = 1; ok && id < TRACE_IDS; id++)
-		ok = !tree->has_id[id] || add_decoder(flow, tree->handle, &tree->unit, id);
-	if (!ok || flow->dt_set_gen_elem_outfn(tree->handle, take_element, &tree->flow) != OCSD_OK ||
-	    flow->dt_add_callback_trcid_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
-	                                        &tree->flow) != OCSD_OK)
-		destroy_handle(flow, tree);
+		ok = !tree->has_id[id] || add_decoder(tree->handle, &tree->unit, id);
+	if (!ok || opencsd.dt_set_gen_elem_outfn(tree->handle, take_element, &tree->flow) != OCSD_OK ||
+	    opencsd.dt_add_callback_trcid_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
+	                                          &tree->flow) != OCSD_OK)
+		destroy_handle(tree);
 }
 
 /* Trees are kept for later pieces, because OpenCSD 1.3 leaks a little of each one that is destroyed. */
@@ -261,12 +268,12 @@ static struct tree *tree_for(const struct flow *flow, struct etm_unit unit)
 		tree++;
 	if (tree == trees + MAX_TREES) {
 		tree = &trees[next++ % MAX_TREES];
-		destroy_handle(flow, tree);
+		destroy_handle(tree);
 		*tree = (struct tree){ .unit = unit, .is_raw = flow->piece->is_raw };
 	}
 	if (add_ids(tree, flow->piece)) {
-		destroy_handle(flow, tree);
-		create_handle(flow, tree);
+		destroy_handle(tree);
+		create_handle(tree);
 	}
 	return tree;
 }
@@ -279,13 +286,13 @@ static void feed(struct flow *flow, dcd_tree_handle_t tree)
 
 	for (uint32_t at = 0; at < size; at += MAX(roundup(used, unit), unit)) {
 		if (!OCSD_DATA_RESP_IS_FATAL(
-			    flow->dt_process_data(tree, OCSD_OP_DATA, at, size - at, flow->piece->bytes + at, &used)))
+			    opencsd.dt_process_data(tree, OCSD_OP_DATA, at, size - at, flow->piece->bytes + at, &used)))
 			continue;
 		flow->sink->stats.errors++;
-		flow->dt_process_data(tree, OCSD_OP_RESET, at, 0, NULL, NULL);
+		opencsd.dt_process_data(tree, OCSD_OP_RESET, at, 0, NULL, NULL);
 	}
-	flow->dt_process_data(tree, OCSD_OP_EOT, size, 0, NULL, NULL);
-	flow->dt_process_data(tree, OCSD_OP_RESET, size, 0, NULL, NULL);
+	opencsd.dt_process_data(tree, OCSD_OP_EOT, size, 0, NULL, NULL);
+	opencsd.dt_process_data(tree, OCSD_OP_RESET, size, 0, NULL, NULL);
 }
 
 static void decode(struct flow *flow, const struct etm_unit *unit)
@@ -311,7 +318,7 @@ void coresight_decode(const struct trace_config *config, const struct trace_reco
 
 	vector_for_each(own, &config->units)
 		unit = own->cpu == piece->cpu ? own : unit;
-	if (!config->units.count || !load_opencsd(&flow)) {
+	if (!config->units.count || coresight_missing()) {
 		sink->stats.undecoded_bytes += piece->size;
 		return;
 	}

@@ -1,7 +1,6 @@
 #include "events/trace/tracer.h"
 
 #include "events/trace/decode.h"
-#include "src/base/file.h"
 
 enum trace_format tracer_format(const struct event *event)
 {
@@ -58,9 +57,9 @@ static uint32_t etm_configr_of(uint64_t config)
 
 static uint32_t etm_register(const struct event *tracer, int32_t cpu, const char *name)
 {
-	AUTO_FREE char *text = file_read("%s/cpu%d/%s", tracer->encodings->pmu->boxes.items->path, cpu, name);
+	AUTO_FREE char *file = easprintf("cpu%d/%s", cpu, name);
 
-	return text ? (uint32_t)strtoul(text, NULL, 16) : 0;
+	return (uint32_t)pmu_read_number(tracer->encodings->pmu, file);
 }
 
 static struct etm_unit etm_unit_of(const struct event *tracer, int32_t cpu)

@@ -150,8 +150,7 @@ bool capture_preload(struct capture *capture, uint32_t needs, struct workers *wo
  */
 static bool may_wake(const struct event *event, enum reach reach)
 {
-	return !event->counts_only && !event_computed(event) && !event->is_traced &&
-	       event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && !event_computed(event) && !event_is_decoded(event) &&
 	       (reach != REACH_CPUS || (event_can_be_filtered(event) && !event_counts_switches(event)));
 }
 
@@ -185,7 +184,7 @@ uint64_t capture_frameless_events(const struct capture *capture)
 	uint64_t events = 0;
 
 	vector_for_each(event, &capture->evlist.events)
-		if (event->is_traced || event->sample_attr == SAMPLE_ATTR_BRANCH ||
+		if (event_is_decoded(event) ||
 		    (!capture_may_have_bpf(capture) && !event_is_wait(event) &&
 		     event_computed(event) != COMPUTED_WALL && !may_wake(event, capture->attacher.reach)))
 			events |= EVENT_BIT(event->id);

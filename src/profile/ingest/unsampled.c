@@ -12,8 +12,7 @@
  */
 static bool is_comparable(const struct event *event)
 {
-	return !event->counts_only && !event_computed(event) && !event->is_traced &&
-	       event->sample_attr != SAMPLE_ATTR_BRANCH &&
+	return !event->counts_only && !event_computed(event) && !event_is_decoded(event) &&
 	       !(event_is_software(event) && event->modifiers.levels & (LEVEL_GUEST | LEVEL_HOST));
 }
 

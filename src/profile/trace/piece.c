@@ -5,7 +5,7 @@
 #include "src/profile/resolve/sample.h"
 
 enum {
-	WINDOW_SLOTS = 4096,
+	CACHE_ENTRIES = 4096,
 	LONGEST_INSTRUCTION = 15, /* which libipt always asks for */
 	UNKNOWN_TASK = -1
 };
@@ -19,7 +19,7 @@ struct count {
 };
 
 /* The code at one address of the current process, and how often the current thread has run it. */
-struct window {
+struct cached_code {
 	uint64_t address, count;
 	uint8_t bytes[CODE_WINDOW];
 	uint8_t size;
@@ -35,7 +35,7 @@ struct decoding {
 	struct resolve_context context; /* its process is NULL if the thread is unknown, or no target */
 	bool is_pending;
 	struct map counts;
-	struct window windows[WINDOW_SLOTS]; /* by the hash of the address; they save most lookups */
+	struct cached_code cache[CACHE_ENTRIES]; /* by the hash of the address; it saves most lookups */
 };
 
 static struct count *count_at(struct decoding *decoding, uint64_t address, uint64_t target, bool is_branch)
@@ -46,34 +46,34 @@ static struct count *count_at(struct decoding *decoding, uint64_t address, uint6
 	                  NULL);
 }
 
-static void empty_window(struct decoding *decoding, struct window *window)
+static void evict(struct decoding *decoding, struct cached_code *cached)
 {
-	if (window->count)
-		count_at(decoding, window->address, 0, false)->count += window->count;
-	*window = (struct window){ 0 };
+	if (cached->count)
+		count_at(decoding, cached->address, 0, false)->count += cached->count;
+	*cached = (struct cached_code){ 0 };
 }
 
-static void empty_windows(struct decoding *decoding)
+static void evict_all(struct decoding *decoding)
 {
-	for (size_t i = 0; i < WINDOW_SLOTS; i++)
-		empty_window(decoding, &decoding->windows[i]);
+	for (size_t i = 0; i < CACHE_ENTRIES; i++)
+		evict(decoding, &decoding->cache[i]);
 }
 
-static struct window *window_at(struct decoding *decoding, uint64_t address)
+static struct cached_code *cached_at(struct decoding *decoding, uint64_t address)
 {
-	struct window *const window = &decoding->windows[(address ^ address >> 12) % WINDOW_SLOTS];
+	struct cached_code *const cached = &decoding->cache[(address ^ address >> 12) % CACHE_ENTRIES];
 
-	if (window->address != address)
-		empty_window(decoding, window);
-	window->address = address;
-	return window;
+	if (cached->address != address)
+		evict(decoding, cached);
+	cached->address = address;
+	return cached;
 }
 
 static void enter_task(struct decoding *decoding, int32_t pid, int32_t tid)
 {
 	struct cell_key ignored;
 
-	empty_windows(decoding);
+	evict_all(decoding);
 	decoding->task.key.pid = pid;
 	decoding->task.key.tid = tid;
 	decoding->context.process = NULL;
@@ -129,7 +129,7 @@ static uint64_t time_of(const struct process *process, uint64_t address, uint64_
 	               : end_ns;
 }
 
-static enum code_read try_user_code(const struct decoding *decoding, uint64_t address, struct window *window)
+static enum code_read try_user_code(const struct decoding *decoding, uint64_t address, struct cached_code *cached)
 {
 	struct histogram_entry entry = decoding->task;
 	struct resolve_context context = decoding->context;
@@ -145,17 +145,17 @@ static enum code_read try_user_code(const struct decoding *decoding, uint64_t ad
 		dso_cache_locate_user(context.resolver->store->dsos, mapping, address, entry.key.pid, entry.key.tid);
 	struct dso *const dso = dso_canonical(found.dso);
 	const enum code_read result =
-		dso_state(dso) == DSO_LOADED ? dso_read_code(dso, found.offset, window->bytes) : CODE_PENDING;
+		dso_state(dso) == DSO_LOADED ? dso_read_code(dso, found.offset, cached->bytes) : CODE_PENDING;
 
-	window->size = result == CODE_READ ? (uint8_t)MIN(mapping->end - address, (uint64_t)CODE_WINDOW) : 0;
+	cached->size = result == CODE_READ ? (uint8_t)MIN(mapping->end - address, (uint64_t)CODE_WINDOW) : 0;
 	return result;
 }
 
-static void read_user_code(struct decoding *decoding, uint64_t address, struct window *window)
+static void read_user_code(struct decoding *decoding, uint64_t address, struct cached_code *cached)
 {
 	const struct resolver *const resolver = decoding->decoder->resolver;
 
-	while (try_user_code(decoding, address, window) == CODE_PENDING) {
+	while (try_user_code(decoding, address, cached) == CODE_PENDING) {
 		if (!resolver->store->config.is_offline || !workers_wait(resolver->scanner.workers)) {
 			decoding->is_pending |=
 				!resolver->store->config.is_offline && resolve_may_wait_for_files(&decoding->context);
@@ -172,22 +172,22 @@ static size_t read_code(struct trace_sink *sink, uint64_t address, uint8_t *byte
 		return kernel_code_read(&decoding->decoder->kernel_code, decoding->time_ns, address, bytes,
 		                        MIN(size, (size_t)CODE_WINDOW));
 
-	struct window *const window = window_at(decoding, address);
-	if (!window->size)
-		read_user_code(decoding, address, window);
+	struct cached_code *const cached = cached_at(decoding, address);
+	if (!cached->size)
+		read_user_code(decoding, address, cached);
 
 	/* A copy of a constant size saves a third of all the time. */
-	size = MIN(size, window->size);
+	size = MIN(size, cached->size);
 	if (size == LONGEST_INSTRUCTION)
-		memcpy(bytes, window->bytes, LONGEST_INSTRUCTION);
+		memcpy(bytes, cached->bytes, LONGEST_INSTRUCTION);
 	else
-		memcpy(bytes, window->bytes, size);
+		memcpy(bytes, cached->bytes, size);
 	return size;
 }
 
 static void add_instruction(struct trace_sink *sink, uint64_t address)
 {
-	window_at((struct decoding *)sink, address)->count++;
+	cached_at((struct decoding *)sink, address)->count++;
 }
 
 static void add_branch(struct trace_sink *sink, uint64_t from, uint64_t to)
@@ -220,7 +220,7 @@ static void list_entries(struct decoding *decoding, entry_vector *entries)
 	const struct event *const traced[] = { events_find_traced(events, SAMPLE_ATTR_NONE),
 		                               events_find_traced(events, SAMPLE_ATTR_BRANCH) };
 
-	empty_windows(decoding);
+	evict_all(decoding);
 	map_for_each(const struct count, count, &decoding->counts)
 		if (traced[count->is_branch])
 			vector_push(entries, entry_of(decoding, count, (uint8_t)traced[count->is_branch]->id));
